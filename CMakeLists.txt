@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(lplserverd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LPL_BUILD_TESTS "Build the tests" ON)
+set(LPL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Targets)
+
+add_subdirectory(proto)
+add_subdirectory(server)
+
+if(LPL_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

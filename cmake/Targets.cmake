@@ -1,0 +1,29 @@
+# The two kinds of C++ target in this tree: a module under server/, and a test program.
+
+# Marks a target as product code. A file that wraps a throwing library opts back in with
+# set_source_files_properties(FILE PROPERTIES COMPILE_OPTIONS -fexceptions).
+function(lpl_product_flags target)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+endfunction()
+
+# lpl_add_module(NAME SOURCES ... [USES ...] [PRIVATE_USES ...]) makes the static library lpl_NAME.
+function(lpl_add_module name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE_USES" ${ARGN})
+    add_library(lpl_${name} STATIC ${ARG_SOURCES})
+    target_include_directories(lpl_${name} PUBLIC ${PROJECT_SOURCE_DIR}/server)
+    target_link_libraries(lpl_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
+    lpl_product_flags(lpl_${name})
+endfunction()
+
+# lpl_add_test(NAME SOURCES ... USES ... [LABELS ...]) makes the Catch2 program test_NAME and one ctest
+# entry for it. The label `threads` puts it in the ThreadSanitizer run.
+function(lpl_add_test name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;USES;LABELS" ${ARGN})
+    add_executable(test_${name} ${ARG_SOURCES})
+    target_link_libraries(test_${name} PRIVATE lpl_test_support ${ARG_USES})
+    # Test bodies are mostly Catch2 macros: optimising them costs far more time than it saves.
+    target_compile_options(test_${name} PRIVATE -O0)
+    set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+    add_test(NAME ${name} COMMAND test_${name} --warn NoAssertions)
+    set_tests_properties(${name} PROPERTIES LABELS "${ARG_LABELS}" TIMEOUT 300)
+endfunction()

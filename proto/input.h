@@ -1,0 +1,25 @@
+/* What a player does in one tick. The SDK sends it, the frame carries it and the step reads it. */
+#ifndef LPL_PROTO_INPUT_H
+#define LPL_PROTO_INPUT_H
+
+#include <stdint.h>
+
+enum { LPL_PLAYER_AXES = 4 };
+enum { LPL_PLAYER_JUMP = 1 };
+
+/* Every bit pattern is a valid input, so nothing here needs checking on arrival. */
+typedef struct lpl_player_input {
+    /* Where to walk, on the world's axes; 32767 is full speed, and a longer vector is cut to that. */
+    int16_t move_x;
+    int16_t move_z;
+    /* Where the player looks, in 1/65536 turns. Yaw turns about +y, and 0 faces +z. */
+    uint16_t yaw;
+    int16_t pitch;
+    uint32_t buttons; /* the game's own */
+    int16_t axes[LPL_PLAYER_AXES];
+    uint16_t flags; /* LPL_PLAYER_JUMP */
+    /* How many ticks old the world that the player saw was. Its reader clamps it. */
+    uint16_t view_lag_ticks;
+} lpl_player_input;
+
+#endif

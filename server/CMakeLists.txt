@@ -1,0 +1,2 @@
+# One target a folder. docs/architecture.md gives the direction in which they may depend.
+add_subdirectory(core)

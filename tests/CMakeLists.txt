@@ -1,0 +1,4 @@
+# The folders here mirror the source tree.
+add_subdirectory(support)
+
+add_subdirectory(core)

@@ -1,0 +1,8 @@
+find_package(Catch2 2 REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(lpl_test_support STATIC main.cpp)
+target_include_directories(lpl_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(lpl_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+target_compile_options(lpl_test_support PRIVATE -O0)
+target_link_libraries(lpl_test_support PUBLIC Catch2::Catch2 rapidcheck Threads::Threads)
