@@ -1,2 +1,3 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(core)
+add_subdirectory(transport)
