@@ -1,0 +1,190 @@
+/** @file
+ * A game client's connection to lplserverd.
+ *
+ * The library starts no thread, keeps no global state, never blocks and reads no clock. Use one client
+ * from one thread at a time; separate clients are independent. Every `now_ns` is the caller's monotonic
+ * time in nanoseconds, from any origin. A `client` argument must not be null unless stated.
+ */
+#ifndef LPL_CLIENT_H
+#define LPL_CLIENT_H
+
+#include "lpl/common.h"
+#include "lpl/link.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lpl_client lpl_client;
+
+typedef enum lpl_state {
+    LPL_STATE_DISCONNECTED = 0, /**< lpl_client_reason() says why. */
+    LPL_STATE_CONNECTING = 1,
+    LPL_STATE_CONNECTED = 2
+} lpl_state;
+
+/** Why a connection ended, or never began. A newer server may give a value that is not listed. */
+typedef enum lpl_reason {
+    LPL_REASON_NONE = 0,
+    LPL_REASON_QUIT = 1,            /**< The client chose to leave. */
+    LPL_REASON_TIMED_OUT = 2,       /**< The other side fell silent. */
+    LPL_REASON_SERVER_FULL = 3,     /**< `net.max_sessions` is reached. */
+    LPL_REASON_WORLD_FULL = 4,      /**< The world has no room for another avatar. */
+    LPL_REASON_SERVER_STOPPING = 5, /**< The server is shutting down. */
+    LPL_REASON_REPLACED = 6,        /**< The same player connected again. */
+    LPL_REASON_KICKED = 7,
+    LPL_REASON_TOKEN_EXPIRED = 8,
+    LPL_REASON_WRONG_SERVER = 9,    /**< The token lists no address that the server advertises. */
+    LPL_REASON_WRONG_PROTOCOL = 10, /**< The token is for another `auth.protocol_id`. */
+    LPL_REASON_PROTOCOL_ERROR = 11, /**< An authentic packet made no sense. */
+    LPL_REASON_NO_ANSWER = 128,     /**< No server is there, or it has another key. */
+    LPL_REASON_UNREACHABLE = 129,   /**< This host cannot send to the server's address. */
+    LPL_REASON_OUT_OF_MEMORY = 130,
+    LPL_REASON_GAME_FIRST = 256, /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
+    LPL_REASON_GAME_LAST = 65535
+} lpl_reason;
+
+/** One line in English. Never null, and valid for good. */
+LPL_API const char* lpl_reason_text(lpl_reason reason);
+
+typedef struct lpl_client_def {
+    uint32_t size;
+    /** How long to try each of the token's servers. Default 5000. */
+    uint32_t connect_timeout_ms;
+    /** Set both callbacks or neither. With neither, the client opens a UDP socket of its own. */
+    lpl_send_fn* send;
+    lpl_receive_fn* receive;
+    /** Passed to the callbacks. */
+    void* user;
+} lpl_client_def;
+
+static inline lpl_client_def lpl_client_def_default(void) {
+    const lpl_client_def def = {sizeof(lpl_client_def), 5000, NULL, NULL, NULL};
+    return def;
+}
+
+enum { LPL_INPUT_AXES = 4 };
+
+/** What the player does in one tick. Values out of range are clamped, and NaN is read as 0. */
+typedef struct lpl_input {
+    uint32_t size;
+    /** Where to walk, on the world's axes (y is up). A length of 1 is full speed. */
+    float move_x;
+    float move_z;
+    /** Radians about +y, any value; 0 faces +z. */
+    float yaw;
+    /** Radians, from -pi/2 to pi/2. */
+    float pitch;
+    /** The game's own bits. */
+    uint32_t buttons;
+    /** The game's own, from -1 to 1. */
+    float axes[LPL_INPUT_AXES];
+    bool jump;
+} lpl_input;
+
+static inline lpl_input lpl_input_default(void) {
+    const lpl_input input = {sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false};
+    return input;
+}
+
+/** The newest known state of an entity in view. Vectors are x, y, z. */
+typedef struct lpl_entity {
+    uint32_t size;
+    int32_t health;
+    /** The same for every client, and never reused. */
+    uint64_t id;
+    /** The centre in 1/65536 m: exact for the own avatar, and to the nearest 1/512 m for the rest. */
+    int64_t position_q16[3];
+    /** The same in metres. */
+    double position[3];
+    /** Half of the box's width, height and depth, in metres. */
+    float half_size[3];
+    /** A unit quaternion: x, y, z, w. */
+    float rotation[4];
+    /** Whether this client's inputs steer it. */
+    bool is_own_avatar;
+} lpl_entity;
+
+static inline lpl_entity lpl_entity_default(void) {
+    const lpl_entity entity = {sizeof(lpl_entity), 0,    0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0},
+                               {0, 0, 0, 1},       false};
+    return entity;
+}
+
+/** Totals since lpl_client_connect(). Bytes are UDP payloads: our header and encryption are included. */
+typedef struct lpl_stats {
+    uint32_t size;
+    /** The server's ticks a second; 0 until it has answered. */
+    uint32_t tick_rate;
+    /** The tick of the newest snapshot. */
+    uint64_t server_tick;
+    /** Snapshots of which at least one datagram arrived before any of a later one. */
+    uint64_t snapshots;
+    /** Records of an entity appearing or changing. */
+    uint64_t entity_updates;
+    uint64_t received_datagrams;
+    uint64_t received_bytes;
+    /** Those of the received that were malformed, forged or repeated. */
+    uint64_t rejected_datagrams;
+    uint64_t sent_datagrams;
+    uint64_t sent_bytes;
+} lpl_stats;
+
+static inline lpl_stats lpl_stats_default(void) {
+    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    return stats;
+}
+
+/** Makes a disconnected client. A null `def` means the defaults. On failure `*client` is null. */
+LPL_API lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client);
+
+/** Disconnects with #LPL_REASON_QUIT if need be, and frees the client. Accepts null. */
+LPL_API void lpl_client_destroy(lpl_client* client);
+
+/** Starts to connect with a token (see lpl/token.h), which is copied. The client must be disconnected.
+ * lpl_client_update() does the rest. */
+LPL_API lpl_result lpl_client_connect(lpl_client* client, const uint8_t* token, size_t token_bytes,
+                                      uint64_t now_ns);
+
+/** Reads what has arrived, sends what is due and notices timeouts. Call it every frame.
+ * @return The state afterwards. */
+LPL_API lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns);
+
+/** Sends the input for one tick, at once. Call it lpl_stats::tick_rate times a second, or once a frame: the
+ * server applies one input a tick however many arrive, and loses no press of jump or of a button. When
+ * inputs stop for a quarter of a second, so does the avatar.
+ * @return #LPL_ERROR_STATE unless connected. */
+LPL_API lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* input);
+
+/** Tells the server, and is disconnected on return. `reason` is #LPL_REASON_QUIT or one of the game's own.
+ * Does nothing to a client that is disconnected already. */
+LPL_API void lpl_client_disconnect(lpl_client* client, lpl_reason reason);
+
+LPL_API lpl_state lpl_client_state(const lpl_client* client);
+
+/** #LPL_REASON_NONE unless a connection, or an attempt at one, has ended. */
+LPL_API lpl_reason lpl_client_reason(const lpl_client* client);
+
+/** How many entities are in view, the own avatar included. */
+LPL_API size_t lpl_client_entity_count(const lpl_client* client);
+
+/** Fills `entity`, whose `size` must be set. Indices change in lpl_client_update(); ids do not.
+ * @return False if `index` is not below lpl_client_entity_count(). */
+LPL_API bool lpl_client_entity(const lpl_client* client, size_t index, lpl_entity* entity);
+
+/** Fills `entity`, whose `size` must be set, with the own avatar.
+ * @return False until the avatar has arrived. */
+LPL_API bool lpl_client_avatar(const lpl_client* client, lpl_entity* entity);
+
+/** Fills `stats`, whose `size` must be set. They outlast the connection. */
+LPL_API lpl_result lpl_client_stats(const lpl_client* client, lpl_stats* stats);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,40 @@
+/** @file
+ * What every part of the lplserverd SDK shares: results and the export macro.
+ *
+ * A struct that starts with `size` may gain fields at its end. Get one from its `_default` function, or
+ * set `size` to its `sizeof`, and a program keeps working with a newer library.
+ */
+#ifndef LPL_COMMON_H
+#define LPL_COMMON_H
+
+#if defined(_WIN32) && defined(LPL_BUILDING_SHARED)
+#define LPL_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
+#define LPL_API __attribute__((visibility("default")))
+#else
+#define LPL_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Whether a call worked. */
+typedef enum lpl_result {
+    LPL_OK = 0,
+    LPL_ERROR_ARGUMENT = 1, /**< A null pointer, a wrong `size` or a value out of range. */
+    LPL_ERROR_STATE = 2,    /**< The client is not in a state that allows the call. */
+    LPL_ERROR_TOKEN = 3,    /**< The bytes are not a netcode 1.02 connect token. */
+    LPL_ERROR_ADDRESS = 4,  /**< The text is not an IP address and port. */
+    LPL_ERROR_KEY = 5,      /**< The text is not 64 hexadecimal digits. */
+    LPL_ERROR_SYSTEM = 6    /**< The host refused memory or random numbers. */
+} lpl_result;
+
+/** One line in English. Never null, and valid for good. */
+LPL_API const char* lpl_result_text(lpl_result result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

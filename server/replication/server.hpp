@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "replication/settings.hpp"
+#include "session/counters.hpp"
+#include "session/settings.hpp"
+
+#include <memory>
+
+namespace lpl {
+
+class Clock;
+class Simulation;
+class Transport;
+class WorkerPool;
+
+struct ServerSettings {
+    /// How often the caller runs tick(). It must be the simulation's rate.
+    uint32_t tick_rate = 60;
+    SessionSettings session;
+    ReplicationSettings replication;
+};
+
+struct ServerCounters {
+    SessionCounters session;
+    ReplicationCounters replication;
+    uint64_t refused_joins = 0; ///< The world had no room for the avatar.
+    /// Time that the last tick spent outside the simulation's systems.
+    uint64_t last_receive_ns = 0;
+    uint64_t last_send_ns = 0;
+};
+
+/// A whole tick: receive, sessions, frame, step, replication, send. The daemon runs it over the host's clock
+/// and sockets, and tests over simulated ones. Use it from the thread that opened the transport.
+class Server {
+public:
+    /// Adds the system "replication" to the simulation, which must not step once the server is gone. All
+    /// four references must outlive the server.
+    [[nodiscard]] static Result<std::unique_ptr<Server>> create(const ServerSettings& settings, Clock& clock,
+                                                                Transport& transport, Simulation& simulation,
+                                                                WorkerPool& workers);
+    ~Server();
+
+    /// Never sleeps: the caller keeps the rate.
+    void tick();
+    /// Tells every client that the server is stopping, and admits no more.
+    void shut_down();
+
+    [[nodiscard]] ServerCounters counters() const;
+
+private:
+    struct Parts;
+    explicit Server(std::unique_ptr<Parts> parts);
+
+    std::unique_ptr<Parts> parts_;
+};
+
+} // namespace lpl

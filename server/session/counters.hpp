@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace lpl {
+
+/// Why a received datagram had no effect.
+enum class DropReason : uint8_t {
+    malformed,
+    wrong_version,
+    wrong_protocol,
+    forged_token,
+    expired_token,
+    wrong_server,
+    forged_packet,
+    replayed,
+    unknown_connection,
+    wrong_address,
+    unproven_rate_limit,
+    proven_rate_limit,
+    handshakes_full,
+    server_full,
+};
+inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::server_full) + 1;
+
+/// The enumerator's name, as a metric label.
+[[nodiscard]] constexpr std::string_view to_string(DropReason reason) {
+    constexpr std::array<std::string_view, drop_reason_count> names{
+        "malformed",           "wrong_version",     "wrong_protocol",  "forged_token",       "expired_token",
+        "wrong_server",        "forged_packet",     "replayed",        "unknown_connection", "wrong_address",
+        "unproven_rate_limit", "proven_rate_limit", "handshakes_full", "server_full"};
+    return names[static_cast<size_t>(reason)];
+}
+
+/// Totals since the start, but for `sessions` and `handshakes`.
+struct SessionCounters {
+    uint32_t sessions = 0;
+    uint32_t handshakes = 0;
+    uint64_t joins = 0;
+    uint64_t leaves = 0;
+    uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
+    uint64_t replacements = 0; ///< Neither a join nor a leave: the player stays.
+    std::array<uint64_t, drop_reason_count> dropped{};
+
+    [[nodiscard]] uint64_t dropped_for(DropReason reason) const {
+        return dropped[static_cast<size_t>(reason)];
+    }
+};
+
+} // namespace lpl

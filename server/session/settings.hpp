@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/address.hpp"
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace lpl {
+
+using TokenKey = std::array<uint8_t, 32>;
+
+/// The key that the docs publish. Anyone can mint tokens for a server that uses it.
+[[nodiscard]] TokenKey development_key();
+
+struct SessionSettings {
+    static constexpr uint32_t max_sessions_limit = 32'768;
+
+    TokenKey key = development_key();
+    uint64_t protocol_id = 0;
+    /// A token must list one of these. When empty, it must list the address that its packet arrived at.
+    std::vector<Address> advertise;
+    uint32_t max_sessions = 1024;
+    /// Clients that have been accepted and have yet to send a packet under the new keys. At most
+    /// max_sessions_limit.
+    uint32_t max_handshakes = 1024;
+    /// Separate budgets, so that packets with spoofed sources cannot starve those who answered a challenge.
+    uint32_t unproven_handshakes_per_second = 10'000;
+    uint32_t proven_handshakes_per_second = 5'000;
+    /// The rest wait in the transport, so a flood cannot stretch a tick without bound.
+    uint32_t max_datagrams_per_tick = 8192;
+};
+
+} // namespace lpl
