@@ -1,5 +1,7 @@
 find_package(fmt REQUIRED)
+# Only its headers are used: see toml.cpp.
+find_package(tomlplusplus REQUIRED)
 
 lpl_add_module(core
-    SOURCES address.cpp check.cpp clock.cpp
+    SOURCES address.cpp check.cpp clock.cpp spelling.cpp text_file.cpp toml.cpp
     USES lpl_proto fmt::fmt)
