@@ -1,3 +1,6 @@
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
+
 lpl_add_module(transport
-    SOURCES simulated_network.cpp
-    USES lpl_core)
+    SOURCES io_uring_transport.cpp open.cpp simulated_network.cpp socket_transport.cpp udp_socket.cpp
+    USES lpl_core
+    PRIVATE_USES PkgConfig::liburing)

@@ -1,1 +1,3 @@
-lpl_add_test(transport SOURCES simulated_network_test.cpp USES lpl_transport)
+lpl_add_test(transport
+    SOURCES conformance_test.cpp open_test.cpp simulated_network_test.cpp
+    USES lpl_transport)

@@ -1,0 +1,112 @@
+#include "transport/socket_transport.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lpl {
+namespace {
+
+constexpr size_t batch_size = 128;
+
+class SocketTransport final : public Transport {
+public:
+    explicit SocketTransport(std::shared_ptr<UdpSocket> socket) : socket_(std::move(socket)) {
+        for (size_t i = 0; i < batch_size; ++i) {
+            prepare_receive(i);
+        }
+    }
+
+    [[nodiscard]] std::string_view name() const override { return "socket"; }
+    [[nodiscard]] Address local_address() const override { return socket_->address(); }
+
+    [[nodiscard]] size_t receive(std::span<Datagram> out) override {
+        const auto wanted = static_cast<unsigned>(std::min(out.size(), batch_size));
+        const uint64_t skip_limit = counters_.dropped_oversize + max_skipped_datagrams;
+        size_t filled = 0;
+        while (filled == 0 && counters_.dropped_oversize < skip_limit) {
+            const int count =
+                recvmmsg(socket_->descriptor(), incoming_.data(), wanted, MSG_DONTWAIT, nullptr);
+            if (count <= 0) {
+                break;
+            }
+            for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
+                const mmsghdr& message = incoming_[i];
+                if ((message.msg_hdr.msg_flags & MSG_TRUNC) != 0) {
+                    ++counters_.dropped_oversize;
+                } else {
+                    out[filled++] = socket_->unpack(message.msg_hdr, {payloads_[i].data(), message.msg_len});
+                    counters_.received_bytes += message.msg_len;
+                }
+                prepare_receive(i);
+            }
+        }
+        counters_.received_datagrams += filled;
+        return filled;
+    }
+
+    void send(std::span<const Datagram> batch) override {
+        size_t packed = 0;
+        for (const Datagram& datagram : batch) {
+            if (!socket_->pack(datagram, outgoing_envelopes_[packed], outgoing_[packed].msg_hdr)) {
+                ++counters_.dropped_send;
+            } else if (++packed == batch_size) {
+                flush(std::exchange(packed, 0));
+            }
+        }
+        flush(packed);
+    }
+
+    [[nodiscard]] TransportCounters counters() const override {
+        TransportCounters counters = counters_;
+        counters.dropped_receive_queue = socket_->kernel_drops();
+        return counters;
+    }
+
+private:
+    void prepare_receive(size_t index) {
+        Envelope& envelope = incoming_envelopes_[index];
+        envelope.payload = {payloads_[index].data(), max_datagram_bytes};
+        msghdr& message = incoming_[index].msg_hdr;
+        message.msg_name = &envelope.name;
+        message.msg_namelen = sizeof envelope.name;
+        message.msg_iov = &envelope.payload;
+        message.msg_iovlen = 1;
+        message.msg_control = envelope.control;
+        message.msg_controllen = sizeof envelope.control;
+    }
+
+    void flush(size_t count) {
+        std::span<mmsghdr> rest = std::span(outgoing_).first(count);
+        while (!rest.empty()) {
+            // sendmmsg stops at the first message that fails, and reports it only when it comes first.
+            const int sent = sendmmsg(socket_->descriptor(), rest.data(), static_cast<unsigned>(rest.size()),
+                                      MSG_DONTWAIT);
+            if (sent <= 0) {
+                ++counters_.dropped_send;
+                rest = rest.subspan(1);
+                continue;
+            }
+            for (const mmsghdr& message : rest.first(static_cast<size_t>(sent))) {
+                ++counters_.sent_datagrams;
+                counters_.sent_bytes += message.msg_len;
+            }
+            rest = rest.subspan(static_cast<size_t>(sent));
+        }
+    }
+
+    std::shared_ptr<UdpSocket> socket_;
+    TransportCounters counters_;
+    std::array<mmsghdr, batch_size> incoming_{};
+    std::array<Envelope, batch_size> incoming_envelopes_{};
+    std::array<std::array<uint8_t, max_datagram_bytes>, batch_size> payloads_{};
+    std::array<mmsghdr, batch_size> outgoing_{};
+    std::array<Envelope, batch_size> outgoing_envelopes_{};
+};
+
+} // namespace
+
+std::unique_ptr<Transport> open_socket_transport(std::shared_ptr<UdpSocket> socket) {
+    return std::make_unique<SocketTransport>(std::move(socket));
+}
+
+} // namespace lpl

@@ -1,0 +1,218 @@
+#include "transport/udp_socket.hpp"
+
+#include <linux/sock_diag.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+
+namespace lpl {
+namespace {
+
+in6_addr to_ipv6(const Address& address) {
+    in6_addr ip{};
+    if (address.family == LPL_FAMILY_IPV6) {
+        std::memcpy(ip.s6_addr, address.ip, 16);
+    } else {
+        ip.s6_addr[10] = ip.s6_addr[11] = 0xff;
+        std::memcpy(ip.s6_addr + 12, address.ip, 4);
+    }
+    return ip;
+}
+
+in_addr to_ipv4(const Address& address) {
+    in_addr ip{};
+    std::memcpy(&ip, address.ip, sizeof ip);
+    return ip;
+}
+
+Address from_ipv4(in_addr ip, uint16_t port) {
+    Address address{.ip = {}, .port = port, .family = LPL_FAMILY_IPV4};
+    std::memcpy(address.ip, &ip, sizeof ip);
+    return address;
+}
+
+socklen_t to_socket_address(const Address& address, uint16_t socket_family, SocketAddress& out) {
+    if (socket_family == LPL_FAMILY_IPV4) {
+        out.ipv4 = {AF_INET, htons(address.port), to_ipv4(address), {}};
+        return sizeof out.ipv4;
+    }
+    out.ipv6 = {AF_INET6, htons(address.port), 0, to_ipv6(address), 0};
+    return sizeof out.ipv6;
+}
+
+Address from_socket_address(const SocketAddress& name) {
+    return name.any.sa_family == AF_INET
+               ? from_ipv4(name.ipv4.sin_addr, ntohs(name.ipv4.sin_port))
+               : lpl_address_from_ipv6(name.ipv6.sin6_addr.s6_addr, ntohs(name.ipv6.sin6_port));
+}
+
+bool set_option(int descriptor, int level, int option, int value) {
+    return setsockopt(descriptor, level, option, &value, sizeof value) == 0;
+}
+
+size_t set_buffer(int descriptor, int forced_option, int option, size_t bytes) {
+    const int wanted = static_cast<int>(std::min<size_t>(bytes, INT_MAX / 2));
+    // The forced form passes the host's limit, and needs CAP_NET_ADMIN.
+    if (!set_option(descriptor, SOL_SOCKET, forced_option, wanted)) {
+        set_option(descriptor, SOL_SOCKET, option, wanted);
+    }
+    int granted = 0;
+    socklen_t size = sizeof granted;
+    getsockopt(descriptor, SOL_SOCKET, option, &granted, &size);
+    return static_cast<size_t>(granted) / 2; // Linux doubles the figure to cover its bookkeeping.
+}
+
+/// Returns 0 or an errno. There is no SO_REUSEADDR, with which two servers would share one UDP port.
+int bind_patiently(int descriptor, const Address& address) {
+    // The kernel takes down the io_uring of a killed process in the background, and until then its port
+    // stays bound. Waiting a moment lets a restart through.
+    constexpr int attempts = 25;
+    constexpr useconds_t pause_us = 10'000;
+
+    SocketAddress name{};
+    const socklen_t size = to_socket_address(address, address.family, name);
+    for (int attempt = 1; bind(descriptor, &name.any, size) != 0; ++attempt) {
+        if (errno != EADDRINUSE || attempt == attempts) {
+            return errno;
+        }
+        usleep(pause_us);
+    }
+    return 0;
+}
+
+std::unexpected<Error> cannot_listen(const Address& address, int error) {
+    const auto because = [&](std::string_view reason) {
+        return fail("cannot listen on {}: {}", to_string(address), reason);
+    };
+    switch (error) {
+    case EADDRINUSE:
+        return because("the UDP port is in use (stop the program that has it, or choose another port)");
+    case EADDRNOTAVAIL:
+        return because("this host does not have that address (use one that 'ip address' lists, or 0.0.0.0)");
+    case EACCES:
+        return because("permission denied (use a port from 1024 up, or grant CAP_NET_BIND_SERVICE)");
+    case EAFNOSUPPORT:
+        return because("this host has that kind of address turned off (use an IPv4 address)");
+    default:
+        return because(std::strerror(error));
+    }
+}
+
+template <class T>
+void attach_control(msghdr& message, Envelope& envelope, int level, int type, const T& value) {
+    std::ranges::fill(envelope.control, 0);
+    message.msg_control = envelope.control;
+    message.msg_controllen = CMSG_SPACE(sizeof value);
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof value);
+    header->cmsg_level = level;
+    header->cmsg_type = type;
+    std::memcpy(CMSG_DATA(header), &value, sizeof value);
+}
+
+template <class T>
+bool read_control(const msghdr& message, int level, int type, T& value) {
+    const cmsghdr* header = CMSG_FIRSTHDR(&message);
+    if (header == nullptr || header->cmsg_level != level || header->cmsg_type != type ||
+        header->cmsg_len < CMSG_LEN(sizeof value)) {
+        return false;
+    }
+    std::memcpy(&value, CMSG_DATA(header), sizeof value);
+    return true;
+}
+
+} // namespace
+
+Result<std::shared_ptr<UdpSocket>> UdpSocket::open(const Address& address) {
+    const bool ipv6 = address.family == LPL_FAMILY_IPV6;
+    const int descriptor = ::socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0) {
+        return cannot_listen(address, errno);
+    }
+    std::shared_ptr<UdpSocket> socket(new UdpSocket(descriptor));
+
+    socket->wildcard_ = lpl_address_is_wildcard(&address);
+    if (ipv6 && !set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, !socket->wildcard_)) {
+        return cannot_listen(address, errno);
+    }
+    if (socket->wildcard_ && !(ipv6 ? set_option(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
+                                    : set_option(descriptor, IPPROTO_IP, IP_PKTINFO, 1))) {
+        return cannot_listen(address, errno);
+    }
+    if (const int error = bind_patiently(descriptor, address)) {
+        return cannot_listen(address, error);
+    }
+
+    SocketAddress bound{};
+    socklen_t size = sizeof bound;
+    if (getsockname(descriptor, &bound.any, &size) != 0) {
+        return cannot_listen(address, errno);
+    }
+    socket->address_ = from_socket_address(bound);
+    return socket;
+}
+
+UdpSocket::~UdpSocket() {
+    close(descriptor_);
+}
+
+size_t UdpSocket::set_receive_buffer(size_t bytes) {
+    return set_buffer(descriptor_, SO_RCVBUFFORCE, SO_RCVBUF, bytes);
+}
+
+size_t UdpSocket::set_send_buffer(size_t bytes) {
+    return set_buffer(descriptor_, SO_SNDBUFFORCE, SO_SNDBUF, bytes);
+}
+
+uint64_t UdpSocket::kernel_drops() {
+    // Unlike SO_RXQ_OVFL this costs nothing for each datagram, and needs no later one to carry the news.
+    uint32_t memory[SK_MEMINFO_VARS] = {};
+    socklen_t size = sizeof memory;
+    if (getsockopt(descriptor_, SOL_SOCKET, SO_MEMINFO, memory, &size) == 0) {
+        // The kernel's count has 32 bits and wraps.
+        kernel_drops_ += memory[SK_MEMINFO_DROPS] - static_cast<uint32_t>(kernel_drops_);
+    }
+    return kernel_drops_;
+}
+
+Datagram UdpSocket::unpack(const msghdr& message, std::span<const uint8_t> payload) const {
+    SocketAddress name;
+    std::memcpy(&name, message.msg_name, sizeof name);
+    Datagram datagram{from_socket_address(name), payload, address_};
+    if (in_pktinfo ipv4{}; read_control(message, IPPROTO_IP, IP_PKTINFO, ipv4)) {
+        datagram.local = from_ipv4(ipv4.ipi_addr, address_.port);
+    } else if (in6_pktinfo ipv6{}; read_control(message, IPPROTO_IPV6, IPV6_PKTINFO, ipv6)) {
+        datagram.local = lpl_address_from_ipv6(ipv6.ipi6_addr.s6_addr, address_.port);
+    }
+    return datagram;
+}
+
+bool UdpSocket::pack(const Datagram& datagram, Envelope& envelope, msghdr& message) const {
+    const bool reachable =
+        datagram.peer.family == address_.family || (datagram.peer.family == LPL_FAMILY_IPV4 && wildcard_);
+    if (!reachable || datagram.bytes.size() > max_datagram_bytes) {
+        return false;
+    }
+    envelope.payload = {const_cast<uint8_t*>(datagram.bytes.data()), datagram.bytes.size()};
+    message = {};
+    message.msg_name = &envelope.name;
+    message.msg_namelen = to_socket_address(datagram.peer, address_.family, envelope.name);
+    message.msg_iov = &envelope.payload;
+    message.msg_iovlen = 1;
+
+    if (wildcard_ && datagram.local.family == datagram.peer.family) {
+        if (address_.family == LPL_FAMILY_IPV4) {
+            attach_control(message, envelope, IPPROTO_IP, IP_PKTINFO,
+                           in_pktinfo{0, to_ipv4(datagram.local), {}});
+        } else {
+            attach_control(message, envelope, IPPROTO_IPV6, IPV6_PKTINFO,
+                           in6_pktinfo{to_ipv6(datagram.local), 0});
+        }
+    }
+    return true;
+}
+
+} // namespace lpl

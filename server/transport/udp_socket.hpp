@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/transport.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <memory>
+
+namespace lpl {
+
+union SocketAddress {
+    sockaddr any;
+    sockaddr_in ipv4;
+    sockaddr_in6 ipv6;
+};
+
+/// Room for the one control message in use: the local address of a datagram.
+inline constexpr size_t control_bytes = CMSG_SPACE(sizeof(in6_pktinfo));
+
+/// One receive() skips at most this many oversize datagrams, so that a flood of them cannot hold a tick.
+inline constexpr uint64_t max_skipped_datagrams = 4096;
+
+/// What a msghdr points to, apart from the payload.
+struct Envelope {
+    alignas(cmsghdr) uint8_t control[control_bytes];
+    SocketAddress name;
+    iovec payload;
+};
+
+/// A bound UDP socket, and the translation between its messages and Datagram. It is in blocking mode, so
+/// every call on it passes MSG_DONTWAIT.
+class UdpSocket {
+public:
+    [[nodiscard]] static Result<std::shared_ptr<UdpSocket>> open(const Address& address);
+
+    UdpSocket(const UdpSocket&) = delete;
+    UdpSocket& operator=(const UdpSocket&) = delete;
+    ~UdpSocket();
+
+    [[nodiscard]] int descriptor() const { return descriptor_; }
+    [[nodiscard]] const Address& address() const { return address_; }
+
+    /// Each returns the size that the kernel granted.
+    [[nodiscard]] size_t set_receive_buffer(size_t bytes);
+    [[nodiscard]] size_t set_send_buffer(size_t bytes);
+
+    /// How many datagrams the kernel has dropped on their way into this socket.
+    [[nodiscard]] uint64_t kernel_drops();
+
+    /// Reads the addresses out of a received message.
+    [[nodiscard]] Datagram unpack(const msghdr& message, std::span<const uint8_t> payload) const;
+    /// Makes a message that points into `envelope` and the datagram's bytes. False if it cannot be sent.
+    [[nodiscard]] bool pack(const Datagram& datagram, Envelope& envelope, msghdr& message) const;
+
+private:
+    explicit UdpSocket(int descriptor) : descriptor_(descriptor) {}
+
+    int descriptor_;
+    Address address_{};
+    bool wildcard_ = false;
+    uint64_t kernel_drops_ = 0;
+};
+
+} // namespace lpl
