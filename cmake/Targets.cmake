@@ -16,7 +16,8 @@ function(lpl_add_module name)
 endfunction()
 
 # lpl_add_test(NAME SOURCES ... USES ... [LABELS ...]) makes the Catch2 program test_NAME and one ctest
-# entry for it. The label `threads` puts it in the ThreadSanitizer run.
+# entry for it. The label `threads` puts it in the ThreadSanitizer run. The target tests_LABEL builds the
+# programs with that label.
 function(lpl_add_test name)
     cmake_parse_arguments(ARG "" "" "SOURCES;USES;LABELS" ${ARGN})
     add_executable(test_${name} ${ARG_SOURCES})
@@ -26,4 +27,10 @@ function(lpl_add_test name)
     set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
     add_test(NAME ${name} COMMAND test_${name} --warn NoAssertions)
     set_tests_properties(${name} PROPERTIES LABELS "${ARG_LABELS}" TIMEOUT 300)
+    foreach(label IN LISTS ARG_LABELS)
+        if(NOT TARGET tests_${label})
+            add_custom_target(tests_${label})
+        endif()
+        add_dependencies(tests_${label} test_${name})
+    endforeach()
 endfunction()

@@ -1,0 +1,109 @@
+"""Runs clang-tidy in parallel, and skips each file that was clean with exactly the same inputs.
+
+Those inputs are the tool, this script, the file's effective configuration, its compile commands, and the
+name and content of every file that it includes, system headers too.
+"""
+
+import argparse
+import collections
+import concurrent.futures
+import functools
+import hashlib
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+import sys
+import time
+
+TIDY = "clang-tidy-19"
+SCAN_DEPS = "clang-scan-deps-19"
+KEEP_UNUSED_SECONDS = 30 * 24 * 3600
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+JOBS = len(os.sched_getaffinity(0))
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+@functools.cache
+def digest(path):
+    return hashlib.sha256(pathlib.Path(path).read_bytes()).hexdigest()
+
+
+def read_commands(database):
+    commands = collections.defaultdict(list)
+    for entry in json.loads(database.read_text()):
+        commands[pathlib.Path(entry["file"]).resolve()].append(entry["command"])
+    return commands
+
+
+def scan_includes(database):
+    """Maps each source to one list of files for each of its commands that preprocesses without error."""
+    scan = run(SCAN_DEPS, f"-compilation-database={database}", "-format=experimental-full", "-j", str(JOBS))
+    if not scan.stdout:
+        sys.exit(f"{SCAN_DEPS} failed: {scan.stderr}")
+    includes = collections.defaultdict(list)
+    for unit in json.loads(scan.stdout)["translation-units"]:
+        command = unit["commands"][0]
+        includes[pathlib.Path(command["input-file"]).resolve()].append(command["file-deps"])
+    return includes
+
+
+def cache_key(source, build, commands, includes):
+    if len(includes) != len(commands):
+        return None
+    parts = [digest(shutil.which(TIDY)), digest(__file__), run(TIDY, "-p", build, "--dump-config", source).stdout]
+    parts += commands
+    parts += [f"{path} {digest(path)}" for path in {path for files in includes for path in files}]
+    # Without the checkout's path, every clone shares the results.
+    text = "\0".join(sorted(part.replace(str(ROOT), "") for part in parts))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=pathlib.Path, required=True, help="holds compile_commands.json")
+    parser.add_argument("--cache", type=pathlib.Path, required=True)
+    parser.add_argument("files", type=pathlib.Path, nargs="+", help="headers are checked through their users")
+    options = parser.parse_args()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    began = time.time()
+
+    database = options.build / "compile_commands.json"
+    commands = read_commands(database)
+    includes = scan_includes(database)
+
+    def check(name):
+        source = name.resolve()
+        if source not in commands:
+            print(f"{name}: not part of this build, so not checked", flush=True)
+            return "not built"
+        key = cache_key(source, options.build, commands[source], includes[source])
+        if key and (options.cache / key).exists():
+            (options.cache / key).touch()
+            return "unchanged"
+        result = run(TIDY, "-p", options.build, "--quiet", source)
+        if result.returncode != 0:
+            print(result.stdout + result.stderr, flush=True)
+            return "with findings"
+        # A file saved during the run may not be the one that the key describes.
+        if key and all(os.stat(path).st_mtime < began for files in includes[source] for path in files):
+            (options.cache / key).touch()
+        return "clean"
+
+    sources = [name for name in options.files if name.suffix in (".c", ".cpp")]
+    with concurrent.futures.ThreadPoolExecutor(JOBS) as pool:
+        outcomes = collections.Counter(pool.map(check, sources))
+
+    for entry in options.cache.iterdir():
+        if entry.stat().st_mtime < began - KEEP_UNUSED_SECONDS:
+            entry.unlink(missing_ok=True)
+    print("clang-tidy:", ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())))
+    return 1 if outcomes["with findings"] or outcomes["not built"] == len(sources) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
