@@ -9,6 +9,7 @@ include(Toolchain)
 include(Targets)
 
 add_subdirectory(proto)
+add_subdirectory(sdk)
 add_subdirectory(server)
 
 if(LPL_BUILD_TESTS)

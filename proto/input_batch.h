@@ -1,0 +1,33 @@
+/* The input section: a client's latest inputs, repeated in every packet until the server has applied them. */
+#ifndef LPL_PROTO_INPUT_BATCH_H
+#define LPL_PROTO_INPUT_BATCH_H
+
+#include "proto/input.h"
+#include "proto/packet.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    LPL_BATCH_MAX_INPUTS = 16,
+    /* An input takes at most its own size, a bit for "changed" and a bit for each of its twelve words. */
+    LPL_INPUT_SECTION_MAX_BYTES =
+        LPL_SECTION_HEADER_BYTES + 5 + LPL_BATCH_MAX_INPUTS * (sizeof(lpl_player_input) + 2)
+};
+
+typedef struct lpl_input_batch {
+    uint32_t newest_sequence;                      /* of inputs[count - 1]; the first is 1, and they wrap */
+    uint32_t count;                                /* from 1 to LPL_BATCH_MAX_INPUTS */
+    lpl_player_input inputs[LPL_BATCH_MAX_INPUTS]; /* oldest first */
+} lpl_input_batch;
+
+/* Writes a whole section and returns its length. */
+size_t lpl_input_batch_write(uint8_t at[LPL_INPUT_SECTION_MAX_BYTES], const lpl_input_batch* batch);
+bool lpl_input_batch_read(const lpl_section* section, lpl_input_batch* out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

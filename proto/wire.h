@@ -1,0 +1,53 @@
+/* The constants of the wire protocol, which docs/protocol.md describes. This file includes nothing, so that
+ * a packet filter can use it. */
+#ifndef LPL_PROTO_WIRE_H
+#define LPL_PROTO_WIRE_H
+
+enum { LPL_WIRE_VERSION = 1, LPL_WIRE_MAX_BYTES = 1200 };
+
+/* The clear-text header of every datagram. Integers are little-endian. */
+enum {
+    LPL_WIRE_VERSION_OFFSET = 0,    /* u8 */
+    LPL_WIRE_TYPE_OFFSET = 1,       /* u8: the type in the low four bits, the key epoch in the high four */
+    LPL_WIRE_CONNECTION_OFFSET = 2, /* u32 */
+    LPL_WIRE_SEQUENCE_OFFSET = 6,   /* u32: the low half of a 64-bit count */
+    LPL_WIRE_HEADER_BYTES = 10
+};
+
+enum {
+    LPL_WIRE_TAG_BYTES = 16,
+    LPL_WIRE_MAX_PAYLOAD_BYTES = LPL_WIRE_MAX_BYTES - LPL_WIRE_HEADER_BYTES - LPL_WIRE_TAG_BYTES,
+    LPL_WIRE_HELLO_BYTES = 1130 /* a request or a response */
+};
+
+enum {
+    LPL_PACKET_REQUEST = 1,
+    LPL_PACKET_CHALLENGE = 2,
+    LPL_PACKET_RESPONSE = 3,
+    LPL_PACKET_ACCEPT = 4,
+    LPL_PACKET_DENY = 5,
+    LPL_PACKET_DATA = 6
+};
+
+/* The parts of a data packet's payload. A reader skips the types that it does not know. */
+enum { LPL_SECTION_CLOSE = 1, LPL_SECTION_ACK = 2, LPL_SECTION_INPUT = 3, LPL_SECTION_SNAPSHOT = 4 };
+
+/* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */
+enum {
+    LPL_CLOSE_QUIT = 1,
+    LPL_CLOSE_TIMED_OUT = 2,
+    LPL_CLOSE_SERVER_FULL = 3,
+    LPL_CLOSE_WORLD_FULL = 4,
+    LPL_CLOSE_SERVER_STOPPING = 5,
+    LPL_CLOSE_REPLACED = 6,
+    LPL_CLOSE_KICKED = 7,
+    LPL_CLOSE_TOKEN_EXPIRED = 8,
+    LPL_CLOSE_WRONG_SERVER = 9,
+    LPL_CLOSE_WRONG_PROTOCOL = 10,
+    LPL_CLOSE_PROTOCOL_ERROR = 11
+};
+
+/* Nobody stays to resend a close, so it goes out this many times. */
+enum { LPL_CLOSE_COPIES = 4 };
+
+#endif
