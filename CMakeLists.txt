@@ -11,6 +11,7 @@ include(Targets)
 add_subdirectory(proto)
 add_subdirectory(sdk)
 add_subdirectory(server)
+add_subdirectory(bench)
 
 if(LPL_BUILD_TESTS)
     enable_testing()

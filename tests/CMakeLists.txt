@@ -1,5 +1,6 @@
 # The folders here mirror the source tree.
 add_subdirectory(support)
 
+add_subdirectory(bench)
 add_subdirectory(core)
 add_subdirectory(transport)

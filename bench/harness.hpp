@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace lpl::bench {
+
+struct Schedule {
+    uint32_t warmup_ticks = 0;
+    uint32_t timed_ticks = 1;
+    /// Contenders take turns of this many ticks. Turns expose them to the same noise from the host, and
+    /// long ones let most ticks start on a cache that their own side has warmed.
+    uint32_t block_ticks = 10;
+};
+
+/// One side of a comparison. Ticks count from 0, through the warm-up and on.
+struct Contender {
+    /// Not timed. May be empty.
+    std::function<void(uint64_t tick)> before;
+    std::function<Result<>(uint64_t tick)> step;
+    /// Not timed, and not called in the warm-up. May be empty.
+    std::function<void()> after_timed;
+};
+
+struct Timing {
+    double min_ms = 0;
+    double median_ms = 0;
+    double mean_ms = 0;
+    double p99_ms = 0;
+    /// The range of the middle half of the samples, as a fraction of the median.
+    double spread = 0;
+
+    /// The median as a fraction of a 60 Hz tick.
+    [[nodiscard]] double budget_share() const { return median_ms * 60 / 1000; }
+};
+
+/// There must be at least one sample.
+[[nodiscard]] Timing summarise(std::vector<uint64_t> samples_ns);
+
+/// Returns a timing for each contender, or the first error from any step.
+[[nodiscard]] Result<std::vector<Timing>> measure(std::span<const Contender> contenders,
+                                                  const Schedule& schedule);
+
+} // namespace lpl::bench
