@@ -17,7 +17,7 @@ enum {
 };
 
 _Static_assert(TAG_OFFSET + LPL_WIRE_TAG_BYTES == LPL_WIRE_HELLO_BYTES, "hello layout");
-_Static_assert((int)LPL_REPLY_MAX_BYTES <= (int)LPL_WIRE_HELLO_BYTES, "a reply must not amplify its request");
+_Static_assert(LPL_REPLY_MAX_BYTES <= LPL_WIRE_HELLO_BYTES, "a reply must not amplify its request");
 _Static_assert(LPL_CLIENT_RANDOM_BYTES == crypto_generichash_blake2b_SALTBYTES, "the salt");
 
 /* One label for each use of a token's keys, padded with zeros. */

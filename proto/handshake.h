@@ -16,12 +16,10 @@
 extern "C" {
 #endif
 
-enum {
-    LPL_CLIENT_RANDOM_BYTES = 16,
-    LPL_SERVER_RANDOM_BYTES = 32,
-    LPL_COOKIE_BYTES = 24,
-    LPL_REPLY_MAX_BYTES = LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2 + LPL_WIRE_TAG_BYTES
-};
+#define LPL_CLIENT_RANDOM_BYTES 16
+#define LPL_SERVER_RANDOM_BYTES 32
+#define LPL_COOKIE_BYTES 24
+#define LPL_REPLY_MAX_BYTES (LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2 + LPL_WIRE_TAG_BYTES)
 
 /* A request, or a response, which is the request again with the challenge's cookie filled in. Repeating the
  * token is what lets the server keep nothing between the two. */

@@ -9,12 +9,10 @@
 extern "C" {
 #endif
 
-enum {
-    LPL_BATCH_MAX_INPUTS = 16,
-    /* An input takes at most its own size, a bit for "changed" and a bit for each of its twelve words. */
-    LPL_INPUT_SECTION_MAX_BYTES =
-        LPL_SECTION_HEADER_BYTES + 5 + LPL_BATCH_MAX_INPUTS * (sizeof(lpl_player_input) + 2)
-};
+#define LPL_BATCH_MAX_INPUTS 16
+/* An input takes at most its own size, a bit for "changed" and a bit for each of its twelve words. */
+#define LPL_INPUT_SECTION_MAX_BYTES                                                                          \
+    (LPL_SECTION_HEADER_BYTES + 5 + LPL_BATCH_MAX_INPUTS * (sizeof(lpl_player_input) + 2))
 
 typedef struct lpl_input_batch {
     uint32_t newest_sequence;                      /* of inputs[count - 1]; the first is 1, and they wrap */

@@ -61,11 +61,9 @@ typedef struct lpl_payload {
 lpl_open_result lpl_packet_open(const uint8_t* packet, size_t packet_bytes, const uint8_t key[LPL_KEY_BYTES],
                                 lpl_window* window, lpl_payload* out);
 
-enum {
-    LPL_SECTION_HEADER_BYTES = 2,
-    LPL_CLOSE_SECTION_BYTES = LPL_SECTION_HEADER_BYTES + 2,
-    LPL_ACK_SECTION_BYTES = LPL_SECTION_HEADER_BYTES + 12
-};
+#define LPL_SECTION_HEADER_BYTES 2
+#define LPL_CLOSE_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 2)
+#define LPL_ACK_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 12)
 
 typedef struct lpl_section {
     unsigned type;

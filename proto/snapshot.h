@@ -13,12 +13,10 @@
 extern "C" {
 #endif
 
-enum {
-    LPL_GRID_SHIFT = 7, /* positions travel on a grid of 1/512 m, which is 2^7 steps of Q.16 */
-    LPL_MAX_HANDLES = 32768,
-    LPL_NO_HANDLE = LPL_MAX_HANDLES,
-    LPL_MAX_MOVE_BITS = 32
-};
+#define LPL_GRID_SHIFT 7 /* positions travel on a grid of 1/512 m, which is 2^7 steps of Q.16 */
+#define LPL_MAX_HANDLES 32768
+#define LPL_NO_HANDLE (LPL_MAX_HANDLES)
+#define LPL_MAX_MOVE_BITS 32
 
 static inline int64_t lpl_grid_from_q16(int64_t q16) {
     return (int64_t)((uint64_t)q16 + (1U << (LPL_GRID_SHIFT - 1))) >> LPL_GRID_SHIFT;

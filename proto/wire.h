@@ -3,22 +3,19 @@
 #ifndef LPL_PROTO_WIRE_H
 #define LPL_PROTO_WIRE_H
 
-enum { LPL_WIRE_VERSION = 1, LPL_WIRE_MAX_BYTES = 1200 };
+#define LPL_WIRE_VERSION 1
+#define LPL_WIRE_MAX_BYTES 1200
 
 /* The clear-text header of every datagram. Integers are little-endian. */
-enum {
-    LPL_WIRE_VERSION_OFFSET = 0,    /* u8 */
-    LPL_WIRE_TYPE_OFFSET = 1,       /* u8: the type in the low four bits, the key epoch in the high four */
-    LPL_WIRE_CONNECTION_OFFSET = 2, /* u32 */
-    LPL_WIRE_SEQUENCE_OFFSET = 6,   /* u32: the low half of a 64-bit count */
-    LPL_WIRE_HEADER_BYTES = 10
-};
+#define LPL_WIRE_VERSION_OFFSET 0    /* u8 */
+#define LPL_WIRE_TYPE_OFFSET 1       /* u8: the type in the low four bits, the key epoch in the high four */
+#define LPL_WIRE_CONNECTION_OFFSET 2 /* u32 */
+#define LPL_WIRE_SEQUENCE_OFFSET 6   /* u32: the low half of a 64-bit count */
+#define LPL_WIRE_HEADER_BYTES 10
 
-enum {
-    LPL_WIRE_TAG_BYTES = 16,
-    LPL_WIRE_MAX_PAYLOAD_BYTES = LPL_WIRE_MAX_BYTES - LPL_WIRE_HEADER_BYTES - LPL_WIRE_TAG_BYTES,
-    LPL_WIRE_HELLO_BYTES = 1130 /* a request or a response */
-};
+#define LPL_WIRE_TAG_BYTES 16
+#define LPL_WIRE_MAX_PAYLOAD_BYTES (LPL_WIRE_MAX_BYTES - LPL_WIRE_HEADER_BYTES - LPL_WIRE_TAG_BYTES)
+#define LPL_WIRE_HELLO_BYTES 1130 /* a request or a response */
 
 enum {
     LPL_PACKET_REQUEST = 1,

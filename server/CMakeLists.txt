@@ -1,3 +1,4 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(core)
 add_subdirectory(transport)
+add_subdirectory(session)

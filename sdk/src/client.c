@@ -14,7 +14,7 @@ _Static_assert(SAME_REASON(QUIT) && SAME_REASON(TIMED_OUT) && SAME_REASON(SERVER
                    SAME_REASON(KICKED) && SAME_REASON(TOKEN_EXPIRED) && SAME_REASON(WRONG_SERVER) &&
                    SAME_REASON(WRONG_PROTOCOL) && SAME_REASON(PROTOCOL_ERROR),
                "the public reasons are the wire's");
-_Static_assert((int)LPL_MAX_DATAGRAM_BYTES == (int)LPL_WIRE_MAX_BYTES, "the public limit is the wire's");
+_Static_assert(LPL_MAX_DATAGRAM_BYTES == LPL_WIRE_MAX_BYTES, "the public limit is the wire's");
 
 #define NS_PER_MS UINT64_C(1000000)
 

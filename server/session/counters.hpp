@@ -45,6 +45,7 @@ struct SessionCounters {
     uint64_t replacements = 0; ///< Neither a join nor a leave: the player stays.
     std::array<uint64_t, drop_reason_count> dropped{};
 
+    void count(DropReason reason) { ++dropped[static_cast<size_t>(reason)]; }
     [[nodiscard]] uint64_t dropped_for(DropReason reason) const {
         return dropped[static_cast<size_t>(reason)];
     }

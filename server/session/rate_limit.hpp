@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/clock.hpp"
+#include "core/ids.hpp"
+#include "core/random.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace lpl {
+
+/// A token bucket that holds one second's worth, kept as the time at which it will be full again.
+class RateLimit {
+public:
+    [[nodiscard]] bool take(uint64_t now_ns, uint32_t per_second) {
+        const uint64_t full_at_ns = std::max(full_at_ns_, now_ns) + ns_per_second / per_second;
+        if (full_at_ns > now_ns + ns_per_second) {
+            return false;
+        }
+        full_at_ns_ = full_at_ns;
+        return true;
+    }
+
+private:
+    uint64_t full_at_ns_ = 0;
+};
+
+/// A limit on handshakes in total, and a far lower one for each player, so that a flood made from one token
+/// cannot spend everyone's share. It goes by player because an address can be spoofed, and because a thousand
+/// honest players may have the same one.
+class HandshakeBudget {
+public:
+    /// `secret` keeps outsiders from working out which players share a bucket.
+    HandshakeBudget(uint32_t per_second, uint64_t secret) : per_second_(per_second), secret_(secret) {}
+
+    [[nodiscard]] bool take(PlayerId player, uint64_t now_ns) {
+        RateLimit& own = players_[mix64(static_cast<uint64_t>(player) ^ secret_) % buckets];
+        return own.take(now_ns, per_player_per_second) && total_.take(now_ns, per_second_);
+    }
+
+    /// Three times the rate at which a client retries.
+    static constexpr uint32_t per_player_per_second = 30;
+
+private:
+    static constexpr size_t buckets = 16'384;
+
+    uint32_t per_second_;
+    uint64_t secret_;
+    RateLimit total_;
+    std::vector<RateLimit> players_ = std::vector<RateLimit>(buckets);
+};
+
+} // namespace lpl

@@ -1,0 +1,271 @@
+#include "session/sessions.hpp"
+
+#include <sodium.h>
+
+#include <algorithm>
+
+namespace lpl {
+namespace {
+
+constexpr size_t receive_batch = 64;
+
+Session* find(const std::unordered_map<PlayerId, Session*>& sessions, PlayerId player) {
+    const auto found = sessions.find(player);
+    return found == sessions.end() ? nullptr : found->second;
+}
+
+} // namespace
+
+TokenKey development_key() {
+    return std::to_array(lpl_development_key);
+}
+
+Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settings, uint32_t tick_rate,
+                                                   const Clock& clock, Transport& transport) {
+    constexpr uint32_t limit = SessionSettings::max_sessions_limit;
+    if (std::min(settings.max_sessions, settings.max_handshakes) < 1 ||
+        std::max(settings.max_sessions, settings.max_handshakes) > limit) {
+        return fail("the limits on sessions ({}) and handshakes ({}) must each be from 1 to {}",
+                    settings.max_sessions, settings.max_handshakes, limit);
+    }
+    if (settings.unproven_handshakes_per_second == 0 || settings.proven_handshakes_per_second == 0 ||
+        settings.max_datagrams_per_tick == 0) {
+        return fail("the budgets for handshakes and datagrams must be at least 1, or nobody could join");
+    }
+    if (tick_rate < 1 || tick_rate > UINT16_MAX) {
+        return fail("the tick rate ({}) must be from 1 to {}", tick_rate, UINT16_MAX);
+    }
+    if (sodium_init() < 0) {
+        return fail("libsodium cannot start: the host gives no random numbers");
+    }
+    return std::unique_ptr<Sessions>(new Sessions(settings, tick_rate, clock, transport));
+}
+
+Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock,
+                   Transport& transport)
+    : settings_(settings), tick_rate_(tick_rate), clock_(clock), transport_(transport), outbox_(transport),
+      gate_(settings_, clock, transport.local_address(), outbox_, counters_),
+      table_(settings.max_sessions + settings.max_handshakes) {
+    handshakes_.reserve(settings.max_handshakes);
+    established_.reserve(settings.max_sessions);
+    for (Arrivals* arrivals : {&gathering_, &arrivals_}) {
+        arrivals->joins.reserve(settings.max_sessions);
+        arrivals->leaves.reserve(settings.max_sessions);
+        arrivals->inputs.reserve(settings.max_sessions);
+    }
+}
+
+const Arrivals& Sessions::receive() {
+    now_ns_ = clock_.now_ns();
+    // Reading comes before the timeouts, so that a stall of our own is not taken for the clients' silence.
+    read_transport();
+    for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
+        Session* session = table_.at(slot);
+        if (session == nullptr) {
+            continue;
+        }
+        if (!table_.is_published(*session)) {
+            if (session->silence_ns(now_ns_) >= handshake_timeout_ns) {
+                remove(*session);
+            }
+        } else if (session->timed_out(now_ns_)) {
+            ++counters_.timeouts;
+            kick(session->player(), LPL_CLOSE_TIMED_OUT);
+        } else {
+            gathering_.inputs.push_back({session->player(), session->take_input()});
+        }
+    }
+    std::swap(gathering_, arrivals_);
+    gathering_.joins.clear();
+    gathering_.leaves.clear();
+    gathering_.inputs.clear();
+    counters_.joins += arrivals_.joins.size();
+    counters_.leaves += arrivals_.leaves.size();
+    return arrivals_;
+}
+
+void Sessions::flush() {
+    for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
+        Session* session = table_.at(slot);
+        if (session != nullptr && table_.is_published(*session)) {
+            session->keep_alive(outbox_, now_ns_);
+        }
+    }
+    outbox_.flush();
+}
+
+void Sessions::kick(PlayerId player, uint16_t close_reason) {
+    if (established_.contains(player)) {
+        note_leave(player, close_reason);
+        refuse(player, close_reason);
+    }
+}
+
+void Sessions::refuse(PlayerId player, uint16_t close_reason) {
+    if (const Session* session = find(established_, player)) {
+        session->send_close(outbox_, close_reason);
+        remove(*session);
+    }
+}
+
+void Sessions::shut_down() {
+    stopping_ = true;
+    for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
+        if (const Session* session = table_.at(slot)) {
+            if (table_.is_published(*session)) {
+                note_leave(session->player(), LPL_CLOSE_SERVER_STOPPING);
+            }
+            session->send_close(outbox_, LPL_CLOSE_SERVER_STOPPING);
+            remove(*session);
+        }
+    }
+    outbox_.flush();
+}
+
+SessionCounters Sessions::counters() const {
+    SessionCounters counters = counters_;
+    counters.sessions = static_cast<uint32_t>(established_.size());
+    counters.handshakes = static_cast<uint32_t>(handshakes_.size());
+    return counters;
+}
+
+void Sessions::read_transport() {
+    std::array<Datagram, receive_batch> batch;
+    for (size_t budget = settings_.max_datagrams_per_tick; budget != 0;) {
+        const size_t count = transport_.receive(std::span(batch).first(std::min(budget, batch.size())));
+        if (count == 0) {
+            return;
+        }
+        for (const Datagram& datagram : std::span(batch).first(count)) {
+            dispatch(datagram);
+        }
+        budget -= count;
+    }
+}
+
+void Sessions::dispatch(const Datagram& datagram) {
+    lpl_header header;
+    if (!lpl_header_read(datagram.bytes.data(), datagram.bytes.size(), &header)) {
+        counters_.count(DropReason::malformed);
+        return;
+    }
+    const bool hello = header.type == LPL_PACKET_REQUEST || header.type == LPL_PACKET_RESPONSE;
+    if (header.version != LPL_WIRE_VERSION) {
+        counters_.count(DropReason::wrong_version);
+    } else if (header.key_epoch != 0 || (!hello && header.type != LPL_PACKET_DATA)) {
+        counters_.count(DropReason::malformed);
+    } else if (!hello) {
+        deliver(datagram, header.connection_id);
+    } else if (const std::optional<Applicant> applicant = gate_.examine(datagram)) {
+        admit(*applicant);
+    }
+}
+
+void Sessions::admit(const Applicant& applicant) {
+    const PlayerId player = applicant.player();
+    const Session* playing = find(established_, player);
+    const Session* waiting = find(handshakes_, player);
+    if (waiting != nullptr && waiting->client_random() == applicant.client_random &&
+        waiting->path().peer == applicant.path.peer) {
+        // Our accept was lost or is still on its way. A different one would leave the client with wrong keys.
+        gate_.reply(applicant, waiting->accept());
+        return;
+    }
+    // Anyone who has seen a request can have it challenged again, but cannot sign the new cookie. So a
+    // response that is no newer than what the player has already is a replay.
+    const auto is_newer_than = [&](const Session* session) {
+        return session == nullptr || applicant.challenge_stamp_ns > session->challenge_stamp_ns();
+    };
+    if (!is_newer_than(playing) || !is_newer_than(waiting) ||
+        (playing != nullptr && playing->client_random() == applicant.client_random)) {
+        counters_.count(DropReason::replayed);
+        return;
+    }
+    if (stopping_) {
+        gate_.deny(applicant, LPL_CLOSE_SERVER_STOPPING);
+        return;
+    }
+    if (!has_room_for(player)) {
+        counters_.count(DropReason::server_full);
+        gate_.deny(applicant, LPL_CLOSE_SERVER_FULL);
+        return;
+    }
+    if (waiting != nullptr) {
+        remove(*waiting);
+    }
+    Session* session = handshakes_.size() < settings_.max_handshakes
+                           ? table_.insert(applicant, tick_rate_, now_ns_)
+                           : nullptr;
+    if (session == nullptr) {
+        // This passes within a round trip, so the client is left to try again.
+        counters_.count(DropReason::handshakes_full);
+        return;
+    }
+    handshakes_.emplace(player, session);
+    gate_.reply(applicant, session->accept());
+}
+
+void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
+    Session* session = table_.at(Session::slot_of(connection_id));
+    if (session == nullptr || session->connection_id() != connection_id) {
+        counters_.count(DropReason::unknown_connection);
+        return;
+    }
+    const auto received = session->receive(datagram, now_ns_);
+    const bool established = table_.is_published(*session);
+    if (!received) {
+        counters_.count(received.error());
+    } else if (received->close_reason != 0) {
+        if (established) {
+            note_leave(session->player(), received->close_reason);
+        }
+        remove(*session);
+    } else if (!established) {
+        establish(*session);
+    }
+}
+
+void Sessions::establish(Session& session) {
+    const PlayerId player = session.player();
+    // Several clients may have been accepted for the last place.
+    if (!has_room_for(player)) {
+        counters_.count(DropReason::server_full);
+        session.send_close(outbox_, LPL_CLOSE_SERVER_FULL);
+        remove(session);
+        return;
+    }
+    if (const Session* older = find(established_, player)) {
+        ++counters_.replacements;
+        older->send_close(outbox_, LPL_CLOSE_REPLACED);
+        remove(*older);
+    } else {
+        note_join(player);
+    }
+    established_.insert(handshakes_.extract(player));
+    table_.publish(session);
+}
+
+// A join and a leave of one player within a tick cancel out, so the frame need not keep their order.
+void Sessions::note_join(PlayerId player) {
+    if (std::erase_if(gathering_.leaves,
+                      [&](const Arrivals::Leave& leave) { return leave.player == player; }) == 0) {
+        gathering_.joins.push_back(player);
+    }
+}
+
+void Sessions::note_leave(PlayerId player, uint16_t close_reason) {
+    if (std::erase(gathering_.joins, player) == 0) {
+        gathering_.leaves.push_back({player, close_reason});
+    }
+}
+
+void Sessions::remove(const Session& session) {
+    (table_.is_published(session) ? established_ : handshakes_).erase(session.player());
+    table_.remove(session);
+}
+
+bool Sessions::has_room_for(PlayerId player) const {
+    return established_.size() < settings_.max_sessions || established_.contains(player);
+}
+
+} // namespace lpl

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "session/session_table.hpp"
+
+#include <memory>
+#include <unordered_map>
+
+namespace lpl {
+
+/// What the sessions hand to one tick. No player is in both `joins` and `leaves`.
+struct Arrivals {
+    struct Leave {
+        PlayerId player;
+        uint16_t close_reason;
+    };
+    struct Input {
+        PlayerId player;
+        lpl_player_input input;
+    };
+
+    std::vector<PlayerId> joins;
+    std::vector<Leave> leaves;
+    /// One for each connected player, those who have just joined included.
+    std::vector<Input> inputs;
+};
+
+/// The server's end of every connection. One thread drives it; others reach sessions through table().
+///
+/// An accepted client is only a handshake until its first packet under the new keys. That packet cannot be
+/// replayed from anywhere, so it alone makes a session, or replaces the player's older one.
+class Sessions {
+public:
+    static constexpr uint64_t handshake_timeout_ns = 5 * ns_per_second;
+
+    [[nodiscard]] static Result<std::unique_ptr<Sessions>>
+    create(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
+
+    /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
+    [[nodiscard]] const Arrivals& receive();
+    /// Ends a tick: sends handshake replies, closes and keep-alives.
+    void flush();
+
+    /// Tells the client why. The player leaves on the next tick. Does nothing for one who is not connected.
+    void kick(PlayerId player, uint16_t close_reason);
+    /// The same for a player whose join the world has just turned down, and who therefore does not leave.
+    void refuse(PlayerId player, uint16_t close_reason);
+    /// Closes every connection now, and denies whoever comes later.
+    void shut_down();
+
+    [[nodiscard]] const SessionTable& table() const { return table_; }
+    [[nodiscard]] SessionCounters counters() const;
+
+private:
+    using ByPlayer = std::unordered_map<PlayerId, Session*>;
+
+    Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
+
+    void read_transport();
+    void dispatch(const Datagram& datagram);
+    void admit(const Applicant& applicant);
+    void deliver(const Datagram& datagram, uint32_t connection_id);
+    void establish(Session& session);
+    void note_join(PlayerId player);
+    void note_leave(PlayerId player, uint16_t close_reason);
+    void remove(const Session& session);
+    [[nodiscard]] bool has_room_for(PlayerId player) const;
+
+    SessionSettings settings_;
+    uint32_t tick_rate_;
+    const Clock& clock_;
+    Transport& transport_;
+    uint64_t now_ns_ = 0;
+    bool stopping_ = false;
+
+    SessionCounters counters_;
+    Outbox outbox_;
+    Gate gate_;
+    SessionTable table_;
+    ByPlayer handshakes_;
+    ByPlayer established_;
+
+    Arrivals gathering_;
+    Arrivals arrivals_;
+};
+
+} // namespace lpl

@@ -1,0 +1,5 @@
+lpl_add_test(sdk SOURCES client_test.cpp USES lpl_session lpl_virtual_client)
+
+add_test(NAME sdk_exports
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:lpl_sdk_shared>
+            -DHEADERS=${PROJECT_SOURCE_DIR}/sdk/include/lpl -P ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.cmake)

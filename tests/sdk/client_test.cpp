@@ -1,0 +1,209 @@
+#include "proto/snapshot.h"
+#include "session/session_rig.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <cmath>
+#include <numbers>
+#include <set>
+
+using namespace lpl;
+using namespace lpl::testing;
+
+namespace {
+
+/// Sends the first session an authentic packet with this payload.
+void send_payload(SessionRig& rig, const Bytes& payload) {
+    Bytes packet(LPL_WIRE_MAX_BYTES);
+    std::ranges::copy(payload, packet.begin() + LPL_WIRE_HEADER_BYTES);
+    const SessionTable::Reader reader(rig.sessions->table());
+    const Datagram datagram = reader.find(0)->seal(packet, payload.size()).datagram;
+    rig.server_endpoint->send({&datagram, 1});
+}
+
+Bytes snapshot_with(const lpl_record& record) {
+    Bytes section(200);
+    lpl_snapshot_header header{};
+    header.avatar_handle = LPL_NO_HANDLE;
+    const lpl_replica replica{9, {512, -256, 1}, {32768, 65536, 16384}, 0, -5};
+    lpl_snapshot_writer writer;
+    lpl_snapshot_begin(&writer, section.data(), section.size(), &header);
+    REQUIRE(lpl_snapshot_put(&writer, &record, &replica));
+    section.resize(lpl_snapshot_finish(&writer));
+    return section;
+}
+
+} // namespace
+
+TEST_CASE("calls that make no sense are refused") {
+    VirtualNetwork network;
+    lpl_client* client = nullptr;
+    lpl_client_def def = lpl_client_def_default();
+    def.send = lpl_udp_send;
+    CHECK(lpl_client_create(&def, &client) == LPL_ERROR_ARGUMENT);
+    def = {};
+    CHECK(lpl_client_create(&def, &client) == LPL_ERROR_ARGUMENT);
+    CHECK(client == nullptr);
+
+    const VirtualClient idle(network.network, network.clock);
+    const lpl_input input = lpl_input_default();
+    lpl_entity entity = lpl_entity_default();
+    const Bytes token = VirtualNetwork::mint(network.grant(1));
+    CHECK(lpl_client_send_input(idle.handle, &input) == LPL_ERROR_STATE);
+    CHECK(lpl_client_send_input(idle.handle, nullptr) == LPL_ERROR_ARGUMENT);
+    CHECK_FALSE(lpl_client_avatar(idle.handle, &entity));
+    CHECK_FALSE(lpl_client_entity(idle.handle, 0, &entity));
+    CHECK(lpl_client_connect(idle.handle, token.data(), token.size() - 1, 0) == LPL_ERROR_TOKEN);
+    CHECK(lpl_client_connect(idle.handle, Bytes(2048).data(), 2048, 0) == LPL_ERROR_TOKEN);
+    CHECK(lpl_client_connect(idle.handle, token.data(), token.size(), 0) == LPL_OK);
+    CHECK(lpl_client_connect(idle.handle, token.data(), token.size(), 0) == LPL_ERROR_STATE);
+}
+
+TEST_CASE("a struct from a newer header keeps its size and the fields that this library does not know") {
+    SessionRig rig;
+    struct {
+        lpl_stats known = lpl_stats_default();
+        uint64_t added = 77;
+    } newer;
+    newer.known.size = sizeof newer;
+    REQUIRE(lpl_client_stats(rig.admit(1).handle, &newer.known) == LPL_OK);
+    CHECK(newer.known.size == sizeof newer);
+    CHECK(newer.known.tick_rate == tick_rate);
+    CHECK(newer.added == 77);
+}
+
+TEST_CASE("minting refuses what a token cannot hold") {
+    const VirtualNetwork network;
+    Bytes token(LPL_TOKEN_BYTES);
+    const auto mint_with = [&](auto field, auto value) {
+        lpl_token_def grant = network.grant(1);
+        grant.user_data = token.data();
+        grant.*field = value;
+        return lpl_token_mint(&grant, lpl_token_development_key(), token.data());
+    };
+    const char* const host_name = "localhost:7777";
+    CHECK(mint_with(&lpl_token_def::server_count, 0) == LPL_ERROR_ARGUMENT);
+    CHECK(mint_with(&lpl_token_def::server_count, LPL_TOKEN_MAX_SERVERS + 1) == LPL_ERROR_ARGUMENT);
+    CHECK(mint_with(&lpl_token_def::now_unix_seconds, 0) == LPL_ERROR_ARGUMENT);
+    CHECK(mint_with(&lpl_token_def::user_data_bytes, LPL_TOKEN_USER_DATA_BYTES) == LPL_OK);
+    CHECK(mint_with(&lpl_token_def::user_data_bytes, LPL_TOKEN_USER_DATA_BYTES + 1) == LPL_ERROR_ARGUMENT);
+    CHECK(mint_with(&lpl_token_def::servers, &host_name) == LPL_ERROR_ADDRESS);
+}
+
+TEST_CASE("a key is 64 hexadecimal digits, however its file was saved") {
+    const std::string digits = "6c706c7365727665726420646576656c6f706d656e74206b6579203030303031";
+    Bytes key(LPL_TOKEN_KEY_BYTES);
+    for (const std::string& text : {digits, "\xef\xbb\xbf " + digits + "\r\n"}) {
+        REQUIRE(lpl_token_key_parse(text.data(), text.size(), key.data()) == LPL_OK);
+        CHECK(std::equal(key.begin(), key.end(), lpl_token_development_key()));
+    }
+    for (const std::string& text :
+         {std::string(), digits.substr(2), digits + "00", digits.substr(2) + "zz"}) {
+        CHECK(lpl_token_key_parse(text.data(), text.size(), key.data()) == LPL_ERROR_KEY);
+    }
+    Bytes other(LPL_TOKEN_KEY_BYTES);
+    REQUIRE(lpl_token_key_generate(key.data()) == LPL_OK);
+    REQUIRE(lpl_token_key_generate(other.data()) == LPL_OK);
+    CHECK(key != other);
+}
+
+TEST_CASE("each reason has a text of its own") {
+    std::set<std::string> texts;
+    const std::vector reasons{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 100, 128, 129, 130, 300};
+    for (const int reason : reasons) {
+        texts.insert(lpl_reason_text(static_cast<lpl_reason>(reason)));
+    }
+    CHECK(texts.size() == reasons.size());
+}
+
+TEST_CASE("a client tries its token's servers in order, and reports an answer in preference to silence") {
+    SessionRig rig;
+    const char* const servers[] = {"192.0.2.2:7777", server_text, "192.0.2.3:7777"};
+    lpl_token_def grant = rig.grant(1);
+    grant.servers = servers;
+    grant.server_count = 3;
+    const VirtualClient& welcome = rig.join(SessionRig::mint(grant));
+    grant.protocol_id = 1;
+    const VirtualClient& denied = rig.join(SessionRig::mint(grant));
+    rig.run(11 * tick_rate);
+    CHECK(welcome.connected());
+    CHECK(denied.reason() == LPL_REASON_WRONG_PROTOCOL);
+}
+
+TEST_CASE("a client can connect again, and a pause or a clock that steps back does not end it") {
+    SessionRig rig;
+    VirtualClient& client = rig.admit(1);
+    lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    client.connect(SessionRig::mint(rig.grant(1)));
+    rig.run(6);
+    CHECK(client.connected());
+    client.frozen = true;
+    rig.run(5 * tick_rate);
+    client.frozen = false;
+    rig.run(6 * tick_rate);
+    CHECK(lpl_client_update(client.handle, 0) == LPL_STATE_CONNECTED);
+}
+
+TEST_CASE("inputs are clamped and quantised") {
+    SessionRig rig;
+    constexpr float pi = std::numbers::pi_v<float>;
+    rig.admit(1).input =
+        lpl_input{sizeof(lpl_input), 7, NAN, -4.5F * pi, -INFINITY, 0x80000001, {0.5F, -1, -2, 0}, true};
+    rig.run(2);
+    const lpl_player_input& got = rig.inputs[1].back();
+    CHECK(got.move_x == 32767);
+    CHECK(got.move_z == 0);
+    CHECK(got.yaw == 49152);
+    CHECK(got.pitch == -16384);
+    CHECK(got.buttons == 0x80000001);
+    CHECK(std::vector<int>(got.axes, std::end(got.axes)) == std::vector{16384, -32767, -32767, 0});
+    CHECK(got.flags == LPL_PLAYER_JUMP);
+}
+
+TEST_CASE("a client ignores garbage and its own packets, while connecting and after") {
+    SessionRig rig;
+    const VirtualClient& client = rig.join(1);
+    Random random(1);
+    rig.run(1);
+    for (int tick = 0; tick < 100; ++tick) {
+        Bytes garbage(1 + random.below(100));
+        std::ranges::generate(garbage, [&] { return static_cast<uint8_t>(random.below(7)); });
+        const Bytes own = rig.first_sent(tick < 5 ? LPL_PACKET_REQUEST : LPL_PACKET_DATA).bytes;
+        rig.network.inject({address(server_text), client.endpoint->local_address(), garbage});
+        rig.network.inject({address(server_text), client.endpoint->local_address(), own});
+        rig.run(1);
+    }
+    CHECK(client.connected());
+    CHECK(client.stats().rejected_datagrams == 200);
+}
+
+TEST_CASE("an entity is shown in metres, and is gone with the connection") {
+    SessionRig rig;
+    VirtualClient& client = rig.admit(1);
+    send_payload(rig, {31, 0});
+    send_payload(rig, snapshot_with({LPL_MAX_HANDLES - 1, LPL_RECORD_SPAWN, 0, 0, 0}));
+    rig.run(1);
+    const lpl_entity entity = client.entities().at(9);
+    CHECK(std::vector(entity.position, entity.position + 3) == std::vector{1.0, -0.5, 1.0 / 512});
+    CHECK(entity.position_q16[1] == -32768);
+    CHECK(std::vector(entity.half_size, entity.half_size + 3) == std::vector{0.5F, 1.0F, 0.25F});
+    CHECK(entity.rotation[3] == 1);
+    CHECK(entity.health == -5);
+    CHECK_FALSE(entity.is_own_avatar);
+    lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    CHECK(lpl_client_entity_count(client.handle) == 0);
+    CHECK(client.stats().entity_updates == 1);
+}
+
+TEST_CASE("a snapshot that makes no sense ends the connection, and the server is told") {
+    SessionRig rig;
+    const VirtualClient& client = rig.admit(1);
+    const Bytes payloads[] = {snapshot_with({3, LPL_RECORD_UPDATE, 0, 8, 0}), // of an entity never spawned
+                              snapshot_with({LPL_MAX_HANDLES, LPL_RECORD_SPAWN, 0, 0, 0}),
+                              {LPL_SECTION_SNAPSHOT, 0}};
+    send_payload(rig, payloads[GENERATE(0, 1, 2)]);
+    rig.run(2);
+    CHECK(client.reason() == LPL_REASON_PROTOCOL_ERROR);
+    REQUIRE(rig.leaves.size() == 1);
+    CHECK(rig.leaves[0].second == LPL_CLOSE_PROTOCOL_ERROR);
+}

@@ -1,0 +1,7 @@
+# Real SDK clients on the simulated network, for every test that needs a player.
+add_library(lpl_virtual_client STATIC virtual_client.cpp)
+target_include_directories(lpl_virtual_client PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(lpl_virtual_client PUBLIC lpl_sdk lpl_transport)
+
+lpl_add_test(session SOURCES admission_test.cpp connection_test.cpp USES lpl_session lpl_virtual_client)
+lpl_add_test(session_table SOURCES session_table_test.cpp USES lpl_session PkgConfig::SODIUM LABELS threads)

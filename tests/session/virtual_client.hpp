@@ -1,0 +1,65 @@
+#pragma once
+
+#include "lpl/client.h"
+#include "lpl/token.h"
+#include "transport/simulated_network.hpp"
+
+#include <list>
+
+namespace lpl::testing {
+
+using Bytes = std::vector<uint8_t>;
+
+inline constexpr const char* server_text = "192.0.2.1:7777";
+inline constexpr uint32_t tick_rate = 60;
+
+[[nodiscard]] Address address(std::string_view text);
+
+/// A real SDK client on the simulated network.
+class VirtualClient {
+public:
+    VirtualClient(SimulatedNetwork& network, const Clock& clock);
+    VirtualClient(const VirtualClient&) = delete;
+    VirtualClient& operator=(const VirtualClient&) = delete;
+    ~VirtualClient() { lpl_client_destroy(handle); }
+
+    void connect(const Bytes& token);
+    /// Sends `input` too, if there is one. Does nothing while `frozen`.
+    void update();
+
+    [[nodiscard]] bool connected() const { return lpl_client_state(handle) == LPL_STATE_CONNECTED; }
+    [[nodiscard]] lpl_reason reason() const { return lpl_client_reason(handle); }
+    [[nodiscard]] lpl_stats stats() const;
+    [[nodiscard]] lpl_entity avatar() const;
+    [[nodiscard]] std::map<uint64_t, lpl_entity> entities() const;
+
+    std::unique_ptr<SimulatedEndpoint> endpoint;
+    lpl_client* handle = nullptr;
+    std::optional<lpl_input> input;
+    bool frozen = false;
+
+private:
+    const Clock& clock_;
+};
+
+/// A network with clients on it, and the endpoint for a server at `server_text`.
+struct VirtualNetwork {
+    explicit VirtualNetwork(uint64_t seed = 1);
+
+    /// For this server, from now.
+    [[nodiscard]] lpl_token_def grant(uint64_t player) const;
+    [[nodiscard]] static Bytes mint(const lpl_token_def& def,
+                                    const uint8_t* key = lpl_token_development_key());
+
+    VirtualClient& join(const Bytes& token);
+    VirtualClient& join(uint64_t player) { return join(mint(grant(player))); }
+    /// Lets one tick's time pass, and updates every client.
+    void advance();
+
+    SimulatedClock clock;
+    SimulatedNetwork network;
+    std::unique_ptr<SimulatedEndpoint> server_endpoint;
+    std::list<VirtualClient> clients;
+};
+
+} // namespace lpl::testing
