@@ -2,3 +2,4 @@
 add_subdirectory(core)
 add_subdirectory(transport)
 add_subdirectory(session)
+add_subdirectory(replication)

@@ -1,0 +1,3 @@
+lpl_add_module(replication
+    SOURCES view.cpp
+    USES lpl_session)
