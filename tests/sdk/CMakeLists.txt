@@ -1,4 +1,4 @@
-lpl_add_test(sdk SOURCES client_test.cpp USES lpl_session lpl_virtual_client)
+lpl_add_test(sdk SOURCES client_test.cpp udp_test.cpp USES lpl_session lpl_virtual_client)
 
 add_test(NAME sdk_exports
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:lpl_sdk_shared>

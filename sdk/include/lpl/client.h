@@ -63,7 +63,7 @@ typedef struct lpl_client_def {
 } lpl_client_def;
 
 static inline lpl_client_def lpl_client_def_default(void) {
-    const lpl_client_def def = {sizeof(lpl_client_def), 5000, NULL, NULL, NULL};
+    const lpl_client_def def = {sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL};
     return def;
 }
 

@@ -16,7 +16,10 @@
 #endif
 
 #ifdef __cplusplus
+#define LPL_NULL nullptr
 extern "C" {
+#else
+#define LPL_NULL 0
 #endif
 
 /** Whether a call worked. */

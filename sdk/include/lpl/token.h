@@ -47,7 +47,7 @@ typedef struct lpl_token_def {
 } lpl_token_def;
 
 static inline lpl_token_def lpl_token_def_default(void) {
-    const lpl_token_def def = {sizeof(lpl_token_def), 10, 0, 0, 0, 300, 0, NULL, NULL, 0};
+    const lpl_token_def def = {sizeof(lpl_token_def), 10, 0, 0, 0, 300, 0, LPL_NULL, LPL_NULL, 0};
     return def;
 }
 
