@@ -1,0 +1,3 @@
+lpl_add_module(client
+    SOURCES bots.cpp faulty_link.cpp wanderer.cpp
+    USES lpl_core lpl_sdk)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/faulty_link.hpp"
+#include "core/clock.hpp"
+#include "core/error.hpp"
+#include "core/function_ref.hpp"
+#include "lpl/token.h"
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace lpl {
+
+using ConnectToken = std::array<uint8_t, LPL_TOKEN_BYTES>;
+
+struct BotsSettings {
+    uint32_t count = 1;
+    double seconds = 0; ///< 0 runs until stopped.
+    /// How often each bot reads its socket and sends an input.
+    uint32_t frame_rate = 60;
+    LinkFaults faults;
+};
+
+struct BotsReport {
+    uint32_t connected = 0; ///< Got in at some time.
+    uint32_t dropped = 0;   ///< Those of the connected that lost their connection before the end.
+    double seconds = 0;
+    double snapshots_per_second = 0; ///< For one bot, over the time that it was connected.
+    double visible_entities = 0;     ///< The mean over bots and frames, from each bot's first snapshot.
+    double bytes_per_update = 0;     ///< All UDP payload received, over the entity updates in it.
+    /// How many bots gave each reason.
+    std::map<std::string, uint32_t> refusals;
+    std::map<std::string, uint32_t> drops;
+};
+
+/// Plays `count` SDK clients, each with its own socket, from this thread. It returns when the time is up,
+/// when `should_stop` says so, or when no bot is left. `token_for` is called just before a bot connects.
+[[nodiscard]] Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
+                                          FunctionRef<Result<ConnectToken>(uint32_t bot)> token_for,
+                                          FunctionRef<bool()> should_stop);
+
+} // namespace lpl
