@@ -1,0 +1,189 @@
+// Built with exceptions, which is how CLI11 reports everything.
+#include "daemon/command_line.hpp"
+
+#include "core/spelling.hpp"
+#include "daemon/setting_type.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <cstdio>
+
+namespace lpl {
+namespace {
+
+constexpr uint32_t max_players = 32'768;
+
+/// Adds a flag whose text goes through one of our readers. CLI11's own would take "-1" for 2^64 - 1 and
+/// "010" for 8.
+CLI::Option* add_flag(CLI::App& app, const std::string& name, const std::string& value_name,
+                      const std::string& help, std::function<Result<>(const std::string&)> read) {
+    const auto callback = [name, read = std::move(read)](const CLI::results_t& texts) {
+        for (const std::string& text : texts) {
+            if (const auto result = read(text); !result) {
+                throw CLI::ValidationError(name + " " + result.error().message);
+            }
+        }
+        return true;
+    };
+    return app.add_option(name, callback, help)->type_name(value_name);
+}
+
+template <class Stored, class Target>
+CLI::Option* add_typed(CLI::App& app, const std::string& name, const std::string& value_name,
+                       const std::string& help, const SettingType& type, Target& target) {
+    return add_flag(app, name, value_name, help, [type, &target](const std::string& text) -> Result<> {
+        const auto value = read_value(type, text);
+        if (!value) {
+            return std::unexpected(value.error());
+        }
+        target = static_cast<Target>(std::get<Stored>(*value));
+        return {};
+    });
+}
+
+template <class Target>
+CLI::Option* add_integer(CLI::App& app, const std::string& name, const std::string& help, uint64_t min,
+                         uint64_t max, Target& target) {
+    return add_typed<uint64_t>(app, name, "N", help, integer_type(min, max), target);
+}
+
+CLI::Option* add_path(CLI::App& app, const std::string& name, const std::string& help,
+                      std::optional<std::string>& target) {
+    return add_flag(app, name, "FILE", help, [&target](const std::string& text) -> Result<> {
+        if (text.empty()) {
+            return fail("needs a path");
+        }
+        target = text;
+        return {};
+    });
+}
+
+void add_settings(CLI::App& app, SettingsSource& source) {
+    add_path(app, "--config", "Read settings from this TOML file", source.file);
+    add_flag(app, "--set", "KEY=VALUE", "Override one setting; may be repeated",
+             [&source](const std::string& text) -> Result<> {
+                 source.overrides.push_back(text);
+                 return {};
+             })
+        ->take_all();
+}
+
+void add_serve(CLI::App& app, ServeCommand& command) {
+    add_settings(app, command.settings);
+    add_integer(app, "--ticks", "Stop after this many ticks", 0, INT64_MAX, command.ticks);
+    app.add_flag("--status-line", command.status_line, "Keep a live status line on standard error");
+}
+
+/// Returns the --server flag.
+CLI::Option* add_mint(CLI::App& app, MintOptions& mint, const std::string& server_help) {
+    add_settings(app, mint.settings);
+    add_path(app, "--key-file", "The server's key (default: auth.key_file)", mint.key_file);
+    add_integer(app, "--protocol-id", "The server's protocol id (default: auth.protocol_id)", 0, UINT64_MAX,
+                mint.protocol_id);
+    add_integer(app, "--player-id", "The first player's id; the rest count up (default: random)", 0,
+                UINT64_MAX, mint.player_id);
+    return add_flag(app, "--server", "ADDR", server_help, [&mint](const std::string& text) -> Result<> {
+        const auto address = parse_address(text);
+        if (!address) {
+            return std::unexpected(address.error());
+        }
+        mint.servers.push_back(*address);
+        return {};
+    });
+}
+
+void add_token(CLI::App& app, TokenCommand& command) {
+    add_mint(app, command.mint, "An address to list; may be repeated (default: net.advertise, or net.listen)")
+        ->take_all();
+    add_integer(app, "--count", "How many tokens, each for another player (default: 1)", 1, max_players,
+                command.count);
+    add_integer(app, "--lifetime", "Seconds for which it can start a connection (default: 300)", 1,
+                UINT32_MAX, command.lifetime_seconds);
+    add_integer(app, "--timeout", "Seconds of silence that end the connection (default: 10)", 1, INT32_MAX,
+                command.timeout_seconds);
+    add_path(app, "--out", "Write to this file, with mode 0600 (default: standard output)", command.out);
+    app.add_flag("--base64", command.base64, "Write a line of base64 for each token, not its 2048 bytes");
+}
+
+void add_bots(CLI::App& app, BotsCommand& command) {
+    add_mint(app, command.mint, "The server (default: net.advertise, or net.listen)");
+    add_integer(app, "--count", "How many bots (default: 1)", 1, max_players, command.bots.count);
+    add_typed<double>(app, "--seconds", "S", "How long to play (default: until a signal)",
+                      number_type(0.001, 1e9), command.bots.seconds);
+    add_path(app, "--token", "Use these tokens, one for each bot, instead of minting", command.token_file)
+        ->excludes("--key-file", "--protocol-id", "--player-id");
+    add_typed<double>(app, "--loss", "SHARE", "Lose this share of the datagrams each way, such as 0.05",
+                      number_type(0, 1), command.bots.faults.loss);
+    add_integer(app, "--latency", "Add this to the round trip", 0, 10'000, command.bots.faults.latency_ms)
+        ->type_name("MS");
+    add_integer(app, "--frame-rate", "Updates and inputs a second for each bot (default: 60)", 5, 1000,
+                command.bots.frame_rate);
+    app.add_flag("--json", command.json, "Print the report as one JSON object");
+}
+
+Answered refuse(const std::string& message) {
+    (void)std::fprintf(stderr, "lplserverd: %s\n", printable(message).c_str());
+    return {exit_usage};
+}
+
+} // namespace
+
+Command parse_command_line(int argc, const char* const* argv) {
+    CLI::App app("An authoritative simulation server. Without a subcommand, it serves.", "lplserverd");
+    app.set_version_flag("--version", "lplserverd " LPL_VERSION, "Print the version and exit");
+    app.require_subcommand(0, 1);
+
+    ServeCommand serve;
+    CheckCommand check;
+    KeygenCommand keygen;
+    TokenCommand token;
+    BotsCommand bots;
+    add_serve(app, serve);
+    add_serve(*app.add_subcommand("serve", "Run the server"), serve);
+    CLI::App& check_app = *app.add_subcommand("check", "Check the settings, and print those in effect");
+    add_settings(check_app, check.settings);
+    check_app.add_flag("--json", check.json, "Print one JSON object, not TOML");
+    add_path(*app.add_subcommand("keygen", "Make a key for auth.key_file"), "--out,file",
+             "Create this file, with mode 0600 (default: standard output)", keygen.out);
+    add_token(*app.add_subcommand("token", "Mint a connect token"), token);
+    add_bots(*app.add_subcommand("bots", "Load a server with wandering clients"), bots);
+
+    std::vector<std::string_view> names;
+    for (const CLI::App* subcommand : app.get_subcommands({})) {
+        names.emplace_back(subcommand->get_name());
+    }
+    const bool has_subcommand = argc > 1 && argv[1][0] != '-';
+    if (has_subcommand && std::ranges::find(names, argv[1]) == names.end()) {
+        return refuse(
+            fmt::format("unknown command '{}' (did you mean '{}'?)", argv[1], nearest_name(argv[1], names)));
+    }
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return Answered{app.exit(request)};
+    } catch (const CLI::ParseError& error) {
+        return refuse(fmt::format("{} (see --help)", error.what()));
+    }
+    // Flags before a subcommand would go to `serve`, and so be ignored without a word.
+    if (!has_subcommand && !app.get_subcommands().empty()) {
+        return refuse(fmt::format("put '{}' before its flags", app.get_subcommands().front()->get_name()));
+    }
+
+    if (app.got_subcommand("check")) {
+        return check;
+    }
+    if (app.got_subcommand("keygen")) {
+        return keygen;
+    }
+    if (app.got_subcommand("token")) {
+        return token;
+    }
+    if (app.got_subcommand("bots")) {
+        return bots;
+    }
+    return serve;
+}
+
+} // namespace lpl

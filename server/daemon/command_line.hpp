@@ -1,0 +1,67 @@
+#pragma once
+
+#include "client/bots.hpp"
+#include "core/address.hpp"
+#include "daemon/settings_source.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace lpl {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+/// How `token` and `bots` learn what a server accepts: from its settings, and then from flags.
+struct MintOptions {
+    SettingsSource settings;
+    std::optional<std::string> key_file;
+    std::optional<uint64_t> protocol_id;
+    std::vector<Address> servers;
+    std::optional<uint64_t> player_id;
+};
+
+struct ServeCommand {
+    SettingsSource settings;
+    uint64_t ticks = UINT64_MAX;
+    bool status_line = false;
+};
+
+struct CheckCommand {
+    SettingsSource settings;
+    bool json = false;
+};
+
+struct KeygenCommand {
+    std::optional<std::string> out;
+};
+
+struct TokenCommand {
+    MintOptions mint;
+    uint32_t count = 1;
+    uint32_t lifetime_seconds = 300;
+    int32_t timeout_seconds = 10;
+    std::optional<std::string> out;
+    bool base64 = false;
+};
+
+struct BotsCommand {
+    MintOptions mint;
+    BotsSettings bots;
+    std::optional<std::string> token_file;
+    bool json = false;
+};
+
+/// The command line asked for help or the version, or was wrong, and has been answered.
+struct Answered {
+    int exit_status = 0;
+};
+
+using Command = std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand>;
+
+[[nodiscard]] Command parse_command_line(int argc, const char* const* argv);
+
+} // namespace lpl

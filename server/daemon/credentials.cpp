@@ -1,0 +1,160 @@
+#include "daemon/credentials.hpp"
+
+#include "core/text_file.hpp"
+
+#include <sodium.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace lpl {
+namespace {
+
+constexpr size_t max_key_file_bytes = 4096;
+constexpr size_t max_token_file_bytes = size_t{128} << 20;
+constexpr int base64 = sodium_base64_VARIANT_ORIGINAL;
+
+/// Closes the descriptor, and removes the file if it could not be filled.
+Result<> fill_new_file(int descriptor, const std::string& path, std::string_view bytes) {
+    errno = ENOSPC; // what a short write means
+    const bool written =
+        write(descriptor, bytes.data(), bytes.size()) == std::ssize(bytes) && fsync(descriptor) == 0;
+    const int error = errno;
+    close(descriptor);
+    if (!written) {
+        unlink(path.c_str());
+        return fail("cannot write '{}': {}", path, std::strerror(error));
+    }
+    return {};
+}
+
+/// Empty if `text` is not base64. Each token ends in padding, so they are decoded one at a time.
+std::string decode_base64(std::string_view text) {
+    std::string bytes(text.size(), '\0');
+    size_t filled = 0;
+    for (const char *next = text.data(), *end = next + text.size(); next != end;) {
+        size_t length = 0;
+        if (sodium_base642bin(reinterpret_cast<uint8_t*>(bytes.data()) + filled, bytes.size() - filled, next,
+                              static_cast<size_t>(end - next), " \t\n", &length, &next, base64) != 0 ||
+            length == 0) {
+            return {};
+        }
+        filled += length;
+    }
+    bytes.resize(filled);
+    return bytes;
+}
+
+} // namespace
+
+Result<TokenKey> read_key_file(const std::string& path) {
+    if (path.empty()) {
+        return development_key();
+    }
+    TokenKey key{};
+    const auto text = read_text_file(path, max_key_file_bytes);
+    if (!text) {
+        // The usual error quotes the path.
+        const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+        if (lpl_token_key_parse(name.data(), name.size(), key.data()) == LPL_OK) {
+            return fail("a key was given where the path of its file belongs");
+        }
+        return std::unexpected(text.error());
+    }
+    if (lpl_token_key_parse(text->data(), text->size(), key.data()) != LPL_OK) {
+        return fail("'{}' must hold 64 hexadecimal digits and nothing else (`lplserverd keygen` makes one)",
+                    path);
+    }
+    return key;
+}
+
+Result<std::string> generate_key_text() {
+    TokenKey key{};
+    if (const lpl_result result = lpl_token_key_generate(key.data()); result != LPL_OK) {
+        return fail("cannot make a key: {}", lpl_result_text(result));
+    }
+    char digits[2 * sizeof key + 1];
+    return std::string(sodium_bin2hex(digits, sizeof digits, key.data(), key.size())) + "\n";
+}
+
+Result<> create_secret_file(const std::string& path, std::string_view bytes) {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor >= 0) {
+        return fill_new_file(descriptor, path, bytes);
+    }
+    if (errno == EEXIST) {
+        return fail("'{}' exists already, and is left as it is (remove it, or choose another path)", path);
+    }
+    return fail("cannot write '{}': {}", path, std::strerror(errno));
+}
+
+Result<> replace_secret_file(const std::string& path, std::string_view bytes) {
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        return fail("cannot write '{}': it is not a regular file", path);
+    }
+    std::string temporary = path + ".XXXXXX";
+    const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
+    if (descriptor < 0) {
+        return fail("cannot write '{}': {}", path, std::strerror(errno));
+    }
+    auto result = fill_new_file(descriptor, temporary, bytes);
+    if (result && rename(temporary.c_str(), path.c_str()) != 0) {
+        result = fail("cannot write '{}': {}", path, std::strerror(errno));
+        unlink(temporary.c_str());
+    }
+    return result;
+}
+
+Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id, uint64_t now_unix_seconds) {
+    if (grant.servers.size() > LPL_TOKEN_MAX_SERVERS) {
+        return fail("a token lists at most {} servers, not {}", +LPL_TOKEN_MAX_SERVERS, grant.servers.size());
+    }
+    char texts[LPL_TOKEN_MAX_SERVERS][LPL_ADDRESS_TEXT_BYTES];
+    const char* servers[LPL_TOKEN_MAX_SERVERS] = {};
+    lpl_token_def def = lpl_token_def_default();
+    for (const Address& server : grant.servers) {
+        lpl_address_format(&server, texts[def.server_count]);
+        servers[def.server_count] = texts[def.server_count];
+        ++def.server_count;
+    }
+    def.servers = servers;
+    def.protocol_id = grant.protocol_id;
+    def.player_id = player_id;
+    def.now_unix_seconds = now_unix_seconds;
+    def.lifetime_seconds = grant.lifetime_seconds;
+    def.timeout_seconds = grant.timeout_seconds;
+    ConnectToken token{};
+    if (const lpl_result result = lpl_token_mint(&def, grant.key.data(), token.data()); result != LPL_OK) {
+        return fail("cannot mint a token: {}", lpl_result_text(result));
+    }
+    return token;
+}
+
+std::string to_base64(const ConnectToken& token) {
+    char text[sodium_base64_ENCODED_LEN(sizeof token, base64)];
+    return sodium_bin2base64(text, sizeof text, token.data(), token.size(), base64);
+}
+
+Result<std::vector<ConnectToken>> read_token_file(const std::string& path) {
+    auto bytes = read_file(path, max_token_file_bytes);
+    if (!bytes) {
+        return std::unexpected(bytes.error());
+    }
+    // A token's own bytes are never text: its version string ends in a zero.
+    if (const auto text = decode_text(*bytes, path)) {
+        *bytes = decode_base64(*text);
+    }
+    if (bytes->empty() || bytes->size() % sizeof(ConnectToken) != 0) {
+        return fail("'{}' must hold connect tokens of {} bytes each, as they are or in base64", path,
+                    sizeof(ConnectToken));
+    }
+    std::vector<ConnectToken> tokens(bytes->size() / sizeof(ConnectToken));
+    std::memcpy(tokens.data(), bytes->data(), bytes->size());
+    return tokens;
+}
+
+} // namespace lpl

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "client/bots.hpp"
+#include "core/address.hpp"
+#include "session/settings.hpp"
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// No error from this file quotes a key, a token or any part of a file that should hold one.
+namespace lpl {
+
+/// Reads 64 hexadecimal digits. An empty path gives the development key.
+[[nodiscard]] Result<TokenKey> read_key_file(const std::string& path);
+
+/// The text of a key file with a new key.
+[[nodiscard]] Result<std::string> generate_key_text();
+
+/// Makes a file that only its owner can read, and fails if the path exists.
+[[nodiscard]] Result<> create_secret_file(const std::string& path, std::string_view bytes);
+
+/// The same, but an existing regular file is replaced in one step.
+[[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view bytes);
+
+struct TokenGrant {
+    TokenKey key{};
+    uint64_t protocol_id = 0;
+    std::vector<Address> servers;
+    uint32_t lifetime_seconds = 300;
+    int32_t timeout_seconds = 10;
+};
+
+[[nodiscard]] Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id,
+                                              uint64_t now_unix_seconds);
+
+[[nodiscard]] std::string to_base64(const ConnectToken& token);
+
+/// Reads one or more tokens: their bytes end to end, or each in base64.
+[[nodiscard]] Result<std::vector<ConnectToken>> read_token_file(const std::string& path);
+
+} // namespace lpl

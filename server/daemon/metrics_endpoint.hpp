@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/address.hpp"
+
+#include <memory>
+
+namespace prometheus {
+class Collectable;
+class Exposer;
+} // namespace prometheus
+
+namespace lpl {
+
+/// Serves GET /metrics from threads of its own.
+class MetricsEndpoint {
+public:
+    [[nodiscard]] static Result<MetricsEndpoint> open(const Address& address,
+                                                      const std::shared_ptr<prometheus::Collectable>& source);
+    MetricsEndpoint(MetricsEndpoint&&) noexcept;
+    ~MetricsEndpoint();
+
+    /// With the real port, where port 0 was asked for.
+    [[nodiscard]] const Address& address() const { return address_; }
+
+private:
+    MetricsEndpoint(std::unique_ptr<prometheus::Exposer> exposer, const Address& address);
+
+    std::unique_ptr<prometheus::Exposer> exposer_;
+    Address address_;
+};
+
+} // namespace lpl

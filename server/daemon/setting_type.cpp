@@ -1,0 +1,250 @@
+#include "daemon/setting_type.hpp"
+
+#include "core/address.hpp"
+#include "core/spelling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+namespace lpl {
+namespace {
+
+using Kind = SettingType::Kind;
+using TomlKind = TomlValue::Kind;
+
+constexpr uint64_t largest_toml_integer = INT64_MAX;
+
+bool is_list(Kind kind) {
+    return kind == Kind::choice_list || kind == Kind::address_list;
+}
+
+bool is_text(Kind kind) {
+    return kind == Kind::choice || kind == Kind::address || kind == Kind::address_or_off ||
+           kind == Kind::path;
+}
+
+std::string quote(std::string_view text) {
+    std::string out = "\"";
+    for (const char c : text) {
+        if (static_cast<unsigned char>(c) < 0x20 || c == 0x7f) {
+            out += fmt::format("\\u{:04x}", static_cast<int>(c));
+        } else {
+            out += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+        }
+    }
+    return out + '"';
+}
+
+template <class Items>
+std::string quote_each(const Items& items) {
+    std::string out;
+    for (const auto& item : items) {
+        out += (out.empty() ? "" : ", ") + quote(item);
+    }
+    return out;
+}
+
+std::unexpected<Error> refuse(const SettingType& type, const TomlValue& value) {
+    std::string found(describe(value.kind));
+    if (value.kind == TomlKind::integer) {
+        found = std::to_string(value.integer);
+    } else if (value.kind == TomlKind::real) {
+        found = to_toml(value.real);
+    } else if (value.kind == TomlKind::string) {
+        found = "the string " + quote(value.string);
+    }
+    return fail("must be {}, not {}", describe(type), found);
+}
+
+/// Decimal, or hexadecimal after 0x.
+std::optional<uint64_t> parse_uint64(std::string_view text) {
+    const bool hex = text.starts_with("0x") || text.starts_with("0X");
+    const std::string digits(text.substr(hex ? 2 : 0));
+    const char* last = digits.data() + digits.size();
+    uint64_t integer = 0;
+    const auto [end, error] = std::from_chars(digits.data(), last, integer, hex ? 16 : 10);
+    if (error != std::errc{} || end != last) {
+        return std::nullopt;
+    }
+    return integer;
+}
+
+Result<SettingValue> read_integer(const SettingType& type, const TomlValue& value) {
+    std::optional<uint64_t> integer;
+    if (value.kind == TomlKind::integer && value.integer >= 0) {
+        integer = static_cast<uint64_t>(value.integer);
+    } else if (value.kind == TomlKind::string && type.max_integer > largest_toml_integer) {
+        integer = parse_uint64(trim(value.string));
+    }
+    if (!integer || *integer < type.min_integer || *integer > type.max_integer ||
+        (type.kind == Kind::power_of_two && !std::has_single_bit(*integer))) {
+        return refuse(type, value);
+    }
+    return *integer;
+}
+
+Result<SettingValue> read_number(const SettingType& type, const TomlValue& value) {
+    const double number = value.kind == TomlKind::real ? value.real : static_cast<double>(value.integer);
+    const bool numeric = value.kind == TomlKind::real || value.kind == TomlKind::integer;
+    const bool in_range = number >= type.min_number && number <= type.max_number; // false for NaN
+    if (!numeric || !in_range) {
+        return refuse(type, value);
+    }
+    return number;
+}
+
+/// Reads a setting that is one string, or one item of a list.
+Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
+    if (type.kind == Kind::address_or_off && value.kind == TomlKind::boolean && !value.boolean) {
+        return "off";
+    }
+    if (value.kind != TomlKind::string || value.string.contains('\0')) {
+        return refuse(type, value);
+    }
+    if (type.kind == Kind::path) {
+        return value.string;
+    }
+    const std::string_view text = trim(value.string);
+    if (type.kind == Kind::choice || type.kind == Kind::choice_list) {
+        if (const auto choice = match_name(text, type.choices)) {
+            return std::string(*choice);
+        }
+        return fail("must be {}, not {} (did you mean {}?)", describe(type), quote(text),
+                    quote(nearest_name(text, type.choices)));
+    }
+    constexpr std::string_view off[] = {"off", ""};
+    if (type.kind == Kind::address_or_off && match_name(text, off)) {
+        return "off";
+    }
+    const auto address = parse_address(text);
+    if (!address) {
+        return fail("must be {}, not {} (write an address like \"127.0.0.1:7777\" or \"[::1]:7777\")",
+                    describe(type), quote(text));
+    }
+    return to_string(*address);
+}
+
+Result<SettingValue> read_list(const SettingType& type, const TomlValue& value) {
+    std::vector<std::string> items;
+    for (const TomlValue& child : value.kind == TomlKind::array ? value.children : std::vector{value}) {
+        auto item = read_text(type, child);
+        if (!item) {
+            return std::unexpected(item.error());
+        }
+        if (std::ranges::find(items, *item) != items.end()) {
+            return fail("lists {} twice", quote(*item));
+        }
+        items.push_back(std::move(*item));
+    }
+    if (items.empty() && type.kind == Kind::choice_list) {
+        return fail("must be {}, not an empty list", describe(type));
+    }
+    return items;
+}
+
+TomlValue string_value(std::string_view text) {
+    TomlValue value;
+    value.kind = TomlKind::string;
+    value.string = text;
+    return value;
+}
+
+TomlValue bare_list(std::string_view text) {
+    // "[::1]:7777" also starts with a bracket, but does not end with one.
+    if (text.starts_with('[') && text.ends_with(']')) {
+        text = text.substr(1, text.size() - 2);
+    }
+    TomlValue list;
+    list.kind = TomlKind::array;
+    while (!text.empty()) {
+        const size_t comma = std::min(text.find(','), text.size());
+        list.children.push_back(string_value(text.substr(0, comma)));
+        text.remove_prefix(std::min(comma + 1, text.size()));
+    }
+    return list;
+}
+
+} // namespace
+
+std::string describe(const SettingType& type) {
+    switch (type.kind) {
+    case Kind::boolean:
+        return "true or false";
+    case Kind::integer:
+        if (type.max_integer == UINT64_MAX) {
+            return fmt::format("an integer from {} to 2^64 - 1 (in quotes from 2^63 up)", type.min_integer);
+        }
+        return fmt::format("an integer from {} to {}", type.min_integer, type.max_integer);
+    case Kind::power_of_two:
+        return fmt::format("a power of two from {} to {}", type.min_integer, type.max_integer);
+    case Kind::number:
+        return fmt::format("a number from {} to {}", type.min_number, type.max_number);
+    case Kind::choice:
+        return "one of " + quote_each(type.choices);
+    case Kind::choice_list:
+        return "a list of one or more of " + quote_each(type.choices);
+    case Kind::address:
+        return "an IP address and port";
+    case Kind::address_or_off:
+        return "an IP address and port, or \"off\"";
+    case Kind::address_list:
+        return "a list of IP addresses with ports";
+    case Kind::path:
+        return "a path";
+    }
+    std::unreachable();
+}
+
+Result<SettingValue> read_value(const SettingType& type, const TomlValue& value) {
+    if (is_list(type.kind)) {
+        return read_list(type, value);
+    }
+    if (is_text(type.kind)) {
+        return read_text(type, value);
+    }
+    if (type.kind == Kind::number) {
+        return read_number(type, value);
+    }
+    if (type.kind != Kind::boolean) {
+        return read_integer(type, value);
+    }
+    if (value.kind != TomlKind::boolean) {
+        return refuse(type, value);
+    }
+    return value.boolean;
+}
+
+Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
+    text = trim(text);
+    constexpr std::string_view booleans[] = {"true", "false"};
+    const auto parsed = parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "");
+    if (parsed && parsed->children.size() == 1) {
+        const TomlValue& value = parsed->children.front();
+        // A file may well be called 2024 or true.
+        if (type.kind != Kind::path || value.kind == TomlKind::string) {
+            return read_value(type, value);
+        }
+    }
+    return read_value(type, is_list(type.kind) ? bare_list(text) : string_value(text));
+}
+
+std::string to_toml(const SettingValue& value) {
+    if (const auto* boolean = std::get_if<bool>(&value)) {
+        return *boolean ? "true" : "false";
+    }
+    if (const auto* integer = std::get_if<uint64_t>(&value)) {
+        return *integer > largest_toml_integer ? fmt::format("\"{:#x}\"", *integer)
+                                               : std::to_string(*integer);
+    }
+    if (const auto* number = std::get_if<double>(&value)) {
+        const std::string text = fmt::format("{}", *number);
+        return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+    }
+    if (const auto* text = std::get_if<std::string>(&value)) {
+        return quote(*text);
+    }
+    return "[" + quote_each(std::get<std::vector<std::string>>(value)) + "]";
+}
+
+} // namespace lpl

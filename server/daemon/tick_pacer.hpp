@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/clock.hpp"
+
+#include <cstdint>
+
+namespace lpl {
+
+/// Says when each tick starts. Slot n begins n / rate seconds after a fixed origin, so neither rounding
+/// nor a late wake-up accumulates.
+class TickPacer {
+public:
+    /// The first tick is due at once.
+    TickPacer(Clock& clock, uint32_t rate_hz, uint32_t max_catch_up_ticks);
+
+    /// Sleeps until the next tick is due and claims it. Returns false if it woke before that.
+    ///
+    /// After a stall, ticks are due back to back until the schedule is met again. At most
+    /// `max_catch_up_ticks` may be owed, and the rest are skipped: the world's time slips, where a server
+    /// that tried to repay everything would fall further behind.
+    [[nodiscard]] bool wait();
+
+    [[nodiscard]] uint64_t period_ns() const { return ns_per_second / rate_hz_; }
+    [[nodiscard]] uint64_t skipped_ticks() const { return skipped_ticks_; }
+
+private:
+    [[nodiscard]] uint64_t start_of(uint64_t slot) const;
+    [[nodiscard]] uint64_t slot_at(uint64_t time_ns) const;
+
+    Clock& clock_;
+    uint64_t origin_ns_;
+    uint64_t rate_hz_;
+    uint64_t max_catch_up_ticks_;
+    uint64_t next_slot_ = 0;
+    uint64_t skipped_ticks_ = 0;
+};
+
+} // namespace lpl
