@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <future>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,25 +13,19 @@
 namespace lpl {
 namespace {
 
-/// Exposer's exception does not say why it could not listen, so ask the kernel again.
-std::string why_not(const Address& address) {
-    sockaddr_in ipv4{.sin_family = AF_INET, .sin_port = htons(address.port), .sin_addr = {}, .sin_zero = {}};
-    sockaddr_in6 ipv6{};
-    ipv6.sin6_family = AF_INET6;
-    ipv6.sin6_port = ipv4.sin_port;
-    std::memcpy(&ipv4.sin_addr, address.ip, sizeof ipv4.sin_addr);
-    std::memcpy(&ipv6.sin6_addr, address.ip, sizeof ipv6.sin6_addr);
-
-    const bool is_ipv6 = address.family == LPL_FAMILY_IPV6;
-    const int probe = socket(is_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (probe < 0) {
-        return std::strerror(errno);
+/// Calls bind() or connect() on a throwaway TCP socket, and returns the errno or 0.
+int probe(int (*call)(int, const sockaddr*, socklen_t), const Address& address) {
+    sockaddr_in target{
+        .sin_family = AF_INET, .sin_port = htons(address.port), .sin_addr = {}, .sin_zero = {}};
+    std::memcpy(&target.sin_addr, address.ip, sizeof target.sin_addr);
+    const int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0) {
+        return errno;
     }
-    const int bound = is_ipv6 ? bind(probe, reinterpret_cast<const sockaddr*>(&ipv6), sizeof ipv6)
-                              : bind(probe, reinterpret_cast<const sockaddr*>(&ipv4), sizeof ipv4);
-    std::string reason = bound == 0 ? "the HTTP server did not start" : std::strerror(errno);
-    close(probe);
-    return reason;
+    const int error =
+        call(descriptor, reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0 ? 0 : errno;
+    close(descriptor);
+    return error;
 }
 
 } // namespace
@@ -46,14 +41,27 @@ Result<MetricsEndpoint> MetricsEndpoint::open(const Address& address,
         bound.port = static_cast<uint16_t>(exposer->GetListeningPorts().at(0));
         return MetricsEndpoint(std::move(exposer), bound);
     } catch (const std::exception&) {
+        // The exception does not say why, so ask the kernel again.
+        const int error = probe(bind, address);
         return fail("cannot serve metrics on {}: {} (set metrics.listen to another address, or to \"off\")",
-                    to_string(address), why_not(address));
+                    to_string(address), error != 0 ? std::strerror(error) : "the HTTP server did not start");
     }
 }
 
 MetricsEndpoint::MetricsEndpoint(std::unique_ptr<prometheus::Exposer> exposer, const Address& address)
     : exposer_(std::move(exposer)), address_(address) {}
 MetricsEndpoint::MetricsEndpoint(MetricsEndpoint&&) noexcept = default;
-MetricsEndpoint::~MetricsEndpoint() = default;
+
+MetricsEndpoint::~MetricsEndpoint() {
+    if (!exposer_) {
+        return;
+    }
+    // The server's thread sees that it should stop only when its two-second poll returns. A connection ends
+    // the poll, so that a restart does not keep players waiting.
+    const auto stopped = std::async(std::launch::async, [this] { exposer_.reset(); });
+    while (stopped.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
+        probe(connect, address_);
+    }
+}
 
 } // namespace lpl

@@ -11,7 +11,8 @@ class Exposer;
 
 namespace lpl {
 
-/// Serves GET /metrics from threads of its own.
+/// Serves GET /metrics from threads of its own, on IPv4 only: Debian builds the HTTP server under
+/// prometheus-cpp without IPv6.
 class MetricsEndpoint {
 public:
     [[nodiscard]] static Result<MetricsEndpoint> open(const Address& address,

@@ -110,6 +110,9 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
         if (const auto choice = match_name(text, type.choices)) {
             return std::string(*choice);
         }
+        if (text.empty()) {
+            return refuse(type, value);
+        }
         return fail("must be {}, not {} (did you mean {}?)", describe(type), quote(text),
                     quote(nearest_name(text, type.choices)));
     }
