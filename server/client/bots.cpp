@@ -59,7 +59,7 @@ public:
             totals.visible_sum += visible;
             ++totals.visible_samples;
         }
-        const lpl_input input = wanderer_.next(static_cast<float>(frame_ns) / ns_per_second);
+        const lpl_input input = wanderer_.next(static_cast<float>(frame_ns) / 1e9F);
         lpl_client_send_input(client_.get(), &input);
         return true;
     }
