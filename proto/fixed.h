@@ -1,0 +1,124 @@
+/* Q16.16 arithmetic that gives the same bits in C, C++ and CUDA, on every processor. */
+#ifndef LPL_PROTO_FIXED_H
+#define LPL_PROTO_FIXED_H
+
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define LPL_HOST_DEVICE __host__ __device__
+#else
+#define LPL_HOST_DEVICE
+#endif
+
+enum { LPL_FIXED_BITS = 16, LPL_FIXED_ONE = 1 << LPL_FIXED_BITS };
+
+/* Overflow saturates, and at +-INT32_MAX, so that any result can be negated. */
+static inline LPL_HOST_DEVICE int32_t lpl_saturate(int64_t value) {
+    return (int32_t)(value > INT32_MAX ? INT32_MAX : value < -INT32_MAX ? -INT32_MAX : value);
+}
+
+/* Rounds toward zero, so that a motion and its mirror image stay mirror images. */
+static inline LPL_HOST_DEVICE int32_t lpl_fixed_mul(int32_t a, int32_t b) {
+    return lpl_saturate((int64_t)a * b / LPL_FIXED_ONE);
+}
+
+/* Rounds toward zero. Division by zero saturates, and 0/0 is 0. */
+static inline LPL_HOST_DEVICE int32_t lpl_fixed_div(int32_t a, int32_t b) {
+    return lpl_saturate(b == 0 ? (int64_t)a * INT32_MAX : (int64_t)a * LPL_FIXED_ONE / b);
+}
+
+/* The length of a tick in 2^-32 s. The rate must be 2 Hz or more. */
+static inline LPL_HOST_DEVICE uint32_t lpl_tick_length(uint32_t tick_rate_hz) {
+    return (uint32_t)(((UINT64_C(1) << 32) + tick_rate_hz / 2) / tick_rate_hz);
+}
+
+/* What a rate per second amounts to in one tick, to the nearest, with halves away from zero. */
+static inline LPL_HOST_DEVICE int32_t lpl_per_tick(int32_t per_second, uint32_t tick_length) {
+    const uint32_t magnitude = per_second < 0 ? 0U - (uint32_t)per_second : (uint32_t)per_second;
+    const int32_t scaled = (int32_t)(((uint64_t)magnitude * tick_length + (UINT64_C(1) << 31)) >> 32);
+    return per_second < 0 ? -scaled : scaled;
+}
+
+/* The largest integer whose square is at most `value`. */
+static inline LPL_HOST_DEVICE uint32_t lpl_isqrt(uint64_t value) {
+    uint64_t bit = UINT64_C(1) << 62;
+    uint64_t root = 0;
+    while (bit > value) {
+        bit >>= 2;
+    }
+    for (; bit != 0; bit >>= 2) {
+        const uint64_t trial = root + bit;
+        const uint64_t fits = 0 - (uint64_t)(value >= trial);
+        value -= trial & fits;
+        root = (root >> 1) + (bit & fits);
+    }
+    return (uint32_t)root;
+}
+
+/* Shortens (x, z) to `limit` if it is longer, keeping its direction. */
+static inline LPL_HOST_DEVICE void lpl_limit_length(int32_t* x, int32_t* z, int32_t limit) {
+    const uint64_t squared = (uint64_t)((int64_t)*x * *x) + (uint64_t)((int64_t)*z * *z);
+    if (squared > (uint64_t)((int64_t)limit * limit)) {
+        const int64_t length = lpl_isqrt(squared);
+        *x = (int32_t)((int64_t)*x * limit / length);
+        *z = (int32_t)((int64_t)*z * limit / length);
+    }
+}
+
+/* Angles are in 2^-32 turns, so they wrap by themselves. */
+#define LPL_QUARTER_TURN UINT32_C(0x40000000)
+#define LPL_HALF_TURN UINT32_C(0x80000000)
+
+enum { LPL_CORDIC_STEPS = 22 };
+
+/* atan(2^-step) */
+static inline LPL_HOST_DEVICE int32_t lpl_cordic_angle(int step) {
+    static const int32_t angles[LPL_CORDIC_STEPS] = {
+        536870912, 316933406, 167458907, 85004756, 42667331, 21354465, 10679838, 5340245,
+        2670163,   1335087,   667544,    333772,   166886,   83443,    41722,    20861,
+        10430,     5215,      2608,      1304,     652,      326};
+    return angles[step];
+}
+
+/* Both results are Q16.16 and within one unit of the true value. */
+static inline LPL_HOST_DEVICE void lpl_sin_cos(uint32_t angle, int32_t* sine, int32_t* cosine) {
+    /* CORDIC converges within a quarter turn of zero; the other half of the circle is its negation. */
+    const int mirrored = (uint32_t)(angle + LPL_QUARTER_TURN) >= LPL_HALF_TURN;
+    int32_t rest = (int32_t)(mirrored ? angle + LPL_HALF_TURN : angle);
+    int32_t x = 652032874; /* 2^30 over the gain of the rotations */
+    int32_t y = 0;
+    for (int step = 0; step < LPL_CORDIC_STEPS; ++step) {
+        /* The direction is a coin toss to a branch predictor, so it is applied as a sign mask. */
+        const int32_t back = rest >> 31;
+        const int32_t next_x = x - (((y >> step) ^ back) - back);
+        y += ((x >> step) ^ back) - back;
+        x = next_x;
+        rest -= (lpl_cordic_angle(step) ^ back) - back;
+    }
+    x = (x + (1 << 13)) >> 14;
+    y = (y + (1 << 13)) >> 14;
+    *cosine = mirrored ? -x : x;
+    *sine = mirrored ? -y : y;
+}
+
+/* The angle of (x, y) from +x toward +y, within 2^-22 turns. It is 0 for (0, 0). */
+static inline LPL_HOST_DEVICE uint32_t lpl_atan2(int32_t y, int32_t x) {
+    if (x == 0 && y == 0) {
+        return 0;
+    }
+    /* Scaled up so that the shifts below lose nothing, even for a vector one unit long. */
+    const int64_t scale = x < 0 ? -(INT64_C(1) << 28) : INT64_C(1) << 28;
+    int64_t wide_x = x * scale;
+    int64_t wide_y = y * scale;
+    uint32_t angle = x < 0 ? LPL_HALF_TURN : 0;
+    for (int step = 0; step < LPL_CORDIC_STEPS; ++step) {
+        const int64_t sign = wide_y < 0 ? -1 : 1;
+        const int64_t next_x = wide_x + sign * (wide_y >> step);
+        wide_y -= sign * (wide_x >> step);
+        wide_x = next_x;
+        angle += (uint32_t)(sign * lpl_cordic_angle(step));
+    }
+    return angle;
+}
+
+#endif

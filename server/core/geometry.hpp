@@ -1,0 +1,103 @@
+#pragma once
+
+// nvcc reads this header, so it stays C++20.
+
+#include "core/fixed.hpp"
+
+namespace lpl {
+
+/// y is up.
+inline constexpr int axis_x = 0;
+inline constexpr int axis_y = 1;
+inline constexpr int axis_z = 2;
+
+template <class T>
+struct Triple {
+    T x{};
+    T y{};
+    T z{};
+
+    LPL_HOST_DEVICE constexpr T& operator[](int axis) { return axis == axis_x ? x : axis == axis_y ? y : z; }
+    LPL_HOST_DEVICE constexpr const T& operator[](int axis) const {
+        return axis == axis_x ? x : axis == axis_y ? y : z;
+    }
+
+    friend constexpr bool operator==(const Triple&, const Triple&) = default;
+    friend LPL_HOST_DEVICE constexpr Triple operator+(Triple a, Triple b) {
+        return {a.x + b.x, a.y + b.y, a.z + b.z};
+    }
+    friend LPL_HOST_DEVICE constexpr Triple operator-(Triple a, Triple b) {
+        return {a.x - b.x, a.y - b.y, a.z - b.z};
+    }
+    friend LPL_HOST_DEVICE constexpr Triple operator*(Triple a, T scale) {
+        return {a.x * scale, a.y * scale, a.z * scale};
+    }
+};
+
+using Vec3 = Triple<Fixed32>;
+
+/// Q48.16: a place in the world, or a quantity that outgrows Fixed32.
+using WideVec3 = Triple<int64_t>;
+
+LPL_HOST_DEVICE constexpr WideVec3 widen(Vec3 v) {
+    return {v.x.raw, v.y.raw, v.z.raw};
+}
+
+LPL_HOST_DEVICE inline Fixed32 dot(Vec3 a, Vec3 b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+LPL_HOST_DEVICE inline Vec3 cross(Vec3 a, Vec3 b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+/// Q32.32, which holds the square of any Vec3's length.
+LPL_HOST_DEVICE constexpr uint64_t length_squared(Vec3 v) {
+    const WideVec3 w = widen(v);
+    return static_cast<uint64_t>(w.x * w.x) + static_cast<uint64_t>(w.y * w.y) +
+           static_cast<uint64_t>(w.z * w.z);
+}
+
+LPL_HOST_DEVICE inline Fixed32 length(Vec3 v) {
+    return {lpl_saturate(lpl_isqrt(length_squared(v)))};
+}
+
+/// The zero vector stays zero.
+LPL_HOST_DEVICE inline Vec3 normalized(Vec3 v) {
+    const Fixed32 size = length(v);
+    return {v.x / size, v.y / size, v.z / size};
+}
+
+/// An axis-aligned box in world coordinates.
+struct Box {
+    WideVec3 min;
+    WideVec3 max;
+
+    LPL_HOST_DEVICE static constexpr Box around(WideVec3 centre, Vec3 half_size) {
+        return {centre - widen(half_size), centre + widen(half_size)};
+    }
+
+    [[nodiscard]] LPL_HOST_DEVICE constexpr Box grown(int64_t margin) const {
+        const WideVec3 all{margin, margin, margin};
+        return {min - all, max + all};
+    }
+
+    /// All that the box covers on its way to `by` further on.
+    [[nodiscard]] LPL_HOST_DEVICE constexpr Box swept(WideVec3 by) const {
+        Box result = *this;
+        for (int axis = 0; axis < 3; ++axis) {
+            (by[axis] < 0 ? result.min : result.max)[axis] += by[axis];
+        }
+        return result;
+    }
+
+    /// Boxes that only touch count.
+    [[nodiscard]] LPL_HOST_DEVICE constexpr bool meets(const Box& other) const {
+        return min.x <= other.max.x && other.min.x <= max.x && min.z <= other.max.z && other.min.z <= max.z &&
+               min.y <= other.max.y && other.min.y <= max.y;
+    }
+
+    friend constexpr bool operator==(const Box&, const Box&) = default;
+};
+
+} // namespace lpl

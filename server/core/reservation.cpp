@@ -1,0 +1,35 @@
+#include "core/reservation.hpp"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace lpl {
+
+Result<Reservation> Reservation::create(size_t bytes) {
+    void* data =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (data == MAP_FAILED) {
+        return fail(
+            "cannot reserve {} MiB of address space: {} (lower world.max_entities, or lift the limit on "
+            "address space or overcommit)",
+            bytes >> 20, std::strerror(errno));
+    }
+    Reservation reservation;
+    reservation.data_ = static_cast<std::byte*>(data);
+    reservation.bytes_ = bytes;
+    return reservation;
+}
+
+Reservation::~Reservation() {
+    if (data_ != nullptr) {
+        munmap(data_, bytes_);
+    }
+}
+
+void Reservation::prefer_huge_pages() {
+    madvise(data_, bytes_, MADV_HUGEPAGE);
+}
+
+} // namespace lpl

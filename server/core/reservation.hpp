@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace lpl {
+
+/// Zeroed address space that takes memory only where it is touched. A table can thus be sized for its
+/// limit at start, never move, and still cost only what it holds.
+class Reservation {
+public:
+    [[nodiscard]] static Result<Reservation> create(size_t bytes);
+
+    Reservation() = default;
+    Reservation(Reservation&& other) noexcept { *this = std::move(other); }
+    Reservation& operator=(Reservation&& other) noexcept {
+        std::swap(data_, other.data_);
+        std::swap(bytes_, other.bytes_);
+        return *this;
+    }
+    ~Reservation();
+
+    /// Asks for huge pages, which spare a pass over all bodies most of its TLB misses.
+    void prefer_huge_pages();
+
+    [[nodiscard]] std::byte* data() const { return data_; }
+    [[nodiscard]] size_t size() const { return bytes_; }
+
+private:
+    std::byte* data_ = nullptr;
+    size_t bytes_ = 0;
+};
+
+/// An array in a Reservation. Its elements start as zero bytes.
+template <class T>
+class ReservedArray {
+    static_assert(std::is_trivially_destructible_v<T>);
+
+public:
+    [[nodiscard]] Result<> reserve(size_t count) {
+        auto memory = Reservation::create(count * sizeof(T));
+        if (!memory) {
+            return std::unexpected(memory.error());
+        }
+        memory_ = std::move(*memory);
+        return {};
+    }
+
+    T& operator[](size_t index) { return reinterpret_cast<T*>(memory_.data())[index]; }
+    const T& operator[](size_t index) const { return reinterpret_cast<const T*>(memory_.data())[index]; }
+
+private:
+    Reservation memory_;
+};
+
+} // namespace lpl

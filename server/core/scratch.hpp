@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <span>
+#include <type_traits>
+
+namespace lpl {
+
+/// A vector of plain values that is refilled every tick. It keeps its memory, and grows with room to
+/// spare, so a steady tick allocates nothing; and it never initialises what is about to be overwritten.
+template <class T>
+class Scratch {
+    static_assert(std::is_trivially_copyable_v<T>);
+
+public:
+    [[nodiscard]] size_t size() const { return size_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] T* data() { return data_.get(); }
+    [[nodiscard]] const T* data() const { return data_.get(); }
+    [[nodiscard]] T* begin() { return data(); }
+    [[nodiscard]] T* end() { return data() + size_; }
+    [[nodiscard]] const T* begin() const { return data(); }
+    [[nodiscard]] const T* end() const { return data() + size_; }
+    T& operator[](size_t index) { return data()[index]; }
+    const T& operator[](size_t index) const { return data()[index]; }
+    [[nodiscard]] T& back() { return data()[size_ - 1]; }
+
+    void clear() { size_ = 0; }
+
+    /// New elements have no defined value.
+    T* resize(size_t count) {
+        if (count > capacity_) [[unlikely]] {
+            grow(count);
+        }
+        size_ = count;
+        return data();
+    }
+
+    T* assign(size_t count, const T& value) {
+        std::fill_n(resize(count), count, value);
+        return data();
+    }
+
+    /// Adds `count` elements with no defined value, and returns the first.
+    T* extend(size_t count) {
+        const size_t first = size_;
+        return resize(first + count) + first;
+    }
+
+    void push_back(const T& value) { *extend(1) = value; }
+    void append(std::span<const T> values) { std::copy(values.begin(), values.end(), extend(values.size())); }
+
+    [[nodiscard]] size_t memory_bytes() const { return capacity_ * sizeof(T); }
+
+private:
+    static constexpr std::align_val_t alignment{64};
+
+    struct Free {
+        void operator()(T* block) const { ::operator delete(block, alignment); }
+    };
+
+    [[gnu::noinline]] void grow(size_t count) {
+        capacity_ = std::max<size_t>(count * 2, 256);
+        std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(capacity_ * sizeof(T), alignment)));
+        if (size_ != 0) {
+            std::memcpy(larger.get(), data(), size_ * sizeof(T));
+        }
+        data_ = std::move(larger);
+    }
+
+    std::unique_ptr<T, Free> data_;
+    size_t size_ = 0;
+    size_t capacity_ = 0;
+};
+
+template <class... Parts>
+size_t total_memory_bytes(const Parts&... parts) {
+    return (parts.memory_bytes() + ...);
+}
+
+} // namespace lpl
