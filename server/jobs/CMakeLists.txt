@@ -1,0 +1,3 @@
+lpl_add_module(jobs
+    SOURCES scheduler.cpp worker_pool.cpp
+    USES lpl_core Threads::Threads)

@@ -1,0 +1,75 @@
+#include "jobs/scheduler.hpp"
+
+#include "core/clock.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+
+namespace lpl {
+namespace {
+
+constexpr size_t max_systems = 256;
+
+bool covers(std::string_view whole, std::string_view part) {
+    return part.starts_with(whole) && (part.size() == whole.size() || part[whole.size()] == '.');
+}
+
+bool share(const std::vector<std::string>& these, const std::vector<std::string>& those) {
+    return std::ranges::any_of(these, [&](const std::string& a) {
+        return std::ranges::any_of(those, [&](const std::string& b) { return covers(a, b) || covers(b, a); });
+    });
+}
+
+bool conflict(const System& a, const System& b) {
+    return share(a.writes, b.writes) || share(a.writes, b.reads) || share(a.reads, b.writes);
+}
+
+} // namespace
+
+Result<SystemId> Scheduler::add(System system) {
+    if (systems_.size() == max_systems) {
+        return fail("cannot add system '{}': there are {} already, which is the limit", system.name,
+                    max_systems);
+    }
+    if (std::ranges::find(systems_, system.name, &System::name) != systems_.end()) {
+        return fail("there is already a system named '{}'", system.name);
+    }
+    timings_.push_back({.name = system.name});
+    systems_.push_back(std::move(system));
+    plan();
+    return static_cast<SystemId>(systems_.size() - 1);
+}
+
+void Scheduler::plan() {
+    std::vector<size_t> sequence(systems_.size());
+    std::iota(sequence.begin(), sequence.end(), size_t{0});
+    std::ranges::stable_sort(sequence, {}, [this](size_t index) { return systems_[index].order; });
+    depths_.assign(systems_.size(), 0);
+    waves_ = {};
+    for (size_t place = 0; place < sequence.size(); ++place) {
+        const System& system = systems_[sequence[place]];
+        size_t& depth = depths_[sequence[place]];
+        for (const size_t earlier : std::span(sequence).first(place)) {
+            if (systems_[earlier].phase == system.phase && conflict(systems_[earlier], system)) {
+                depth = std::max(depth, depths_[earlier] + 1);
+            }
+        }
+        std::vector<Wave>& waves = waves_[static_cast<size_t>(system.phase)];
+        waves.resize(std::max(waves.size(), depth + 1));
+        waves[depth].push_back(sequence[place]);
+    }
+}
+
+void Scheduler::run(Phase phase) {
+    for (const Wave& wave : waves_[static_cast<size_t>(phase)]) {
+        pool_.parallel_for(wave.size(), [&](size_t member, unsigned) {
+            const size_t index = wave[member];
+            const uint64_t start_ns = stopwatch_ns();
+            systems_[index].run(static_cast<SystemId>(index));
+            timings_[index].last_ns = stopwatch_ns() - start_ns;
+        });
+    }
+}
+
+} // namespace lpl
