@@ -1,0 +1,48 @@
+#pragma once
+
+#include "world/chunk.hpp"
+
+#include <string_view>
+
+namespace lpl {
+
+inline constexpr uint16_t all_layers = 0xffff;
+
+/// All that makes a body. The defaults are a dynamic 1 m cube of 1 kg.
+struct BodyDef {
+    /// The centre. A dynamic body that would start under the ground is put on it.
+    WideVec3 position;
+    Vec3 half_size{0.5_fx, 0.5_fx, 0.5_fx};
+    /// Cut to limits::max_speed on each axis, like the drive.
+    Vec3 velocity;
+    Fixed32 drive_x;
+    Fixed32 drive_z;
+    Fixed32 mass = 1_fx;
+    /// From 0 to just under 2, and from 0 to 1, both kept in 128ths. A pair takes the smaller of each.
+    Fixed32 friction = 0.5_fx;
+    Fixed32 restitution = 0.5_fx;
+    /// Any of trait::chosen.
+    uint32_t traits = 0;
+    uint16_t layers = 1;
+    uint16_t collides_with = all_layers;
+    int32_t health = 100;
+    PackedQuat rotation;
+};
+
+/// Each of these gives the reason why a value is refused, or nothing if it is fine.
+[[nodiscard]] std::string_view position_fault(WideVec3 position);
+[[nodiscard]] std::string_view size_fault(Vec3 half_size, uint32_t traits);
+[[nodiscard]] std::string_view body_fault(const BodyDef& body);
+
+[[nodiscard]] Fixed32 limit_speed(int64_t speed);
+[[nodiscard]] Vec3 limit_speed(WideVec3 velocity);
+
+/// Stores a size, and whether that makes the body `large`.
+void write_half_size(EntityRow entity, Vec3 half_size);
+/// Fills a new row with all but the position, which depends on the chunk.
+void write_body(EntityRow entity, const BodyDef& body);
+
+/// The run of rows that the entity belongs in.
+[[nodiscard]] Partition partition_for(EntityView entity);
+
+} // namespace lpl

@@ -1,0 +1,229 @@
+#include "world/chunk_pool.hpp"
+
+#include <cstring>
+
+namespace lpl {
+namespace {
+
+// An odd number of granules, so that the same row of different columns falls in different cache sets.
+uint32_t capacity_for(uint32_t rows) {
+    return ((rows + rows / 16) / Chunk::row_granule | 1U) * Chunk::row_granule +
+           (rows < Chunk::row_granule ? 0 : 2 * Chunk::row_granule);
+}
+
+// Calls visit(T{}) with the unsigned integer of that size, so that copies of it are single moves.
+template <class Visit>
+void with_word(size_t bytes, Visit visit) {
+    if (bytes == 4) {
+        visit(uint32_t{});
+    } else if (bytes == 8) {
+        visit(uint64_t{});
+    } else if (bytes == 2) {
+        visit(uint16_t{});
+    } else {
+        visit(uint8_t{});
+    }
+}
+
+void copy_value(std::byte* to, const std::byte* from, size_t bytes) {
+    with_word(bytes, [&](auto word) { std::memcpy(to, from, sizeof word); });
+}
+
+constexpr std::byte zeros[8] = {};
+
+size_t partition_of(const Chunk& chunk, uint32_t row) {
+    size_t part = 0;
+    while (row >= chunk.end(static_cast<Partition>(part))) {
+        ++part;
+    }
+    return part;
+}
+
+} // namespace
+
+// At worst each entity has a chunk to itself and all of them move at once. A tighter limit would make
+// results depend on the chunk size, and address space is cheap.
+ChunkPool::ChunkPool(const Schema& schema, Registry& registry, int chunk_shift, uint32_t max_entities)
+    : schema_(schema), registry_(registry), chunk_shift_(chunk_shift), max_entities_(max_entities),
+      indices_(2 * max_entities) {}
+
+Result<> ChunkPool::reserve() {
+    size_t smallest_chunk_bytes = 0;
+    for (size_t group = 0; group < schema_.group_count(); ++group) {
+        smallest_chunk_bytes +=
+            schema_.row_bytes(static_cast<ColumnGroup>(group)) * size_t{Chunk::row_granule} +
+            PageArena::page_bytes;
+    }
+    const size_t max_chunks = 2 * size_t{max_entities_};
+    const Result<> chunks = chunks_.reserve(max_chunks);
+    return chunks ? arena_.reserve((max_chunks + 64) * smallest_chunk_bytes) : chunks;
+}
+
+template <class Visit>
+void ChunkPool::for_each_array(const Chunk& chunk, Visit visit) const {
+    for (size_t group = 0; group < schema_.group_count(); ++group) {
+        if (chunk.blocks_[group] == nullptr) {
+            continue;
+        }
+        for (const ColumnSpec& spec : schema_.columns(static_cast<ColumnGroup>(group))) {
+            visit(chunk.bytes(spec.place, 0), size_t{spec.place.bytes});
+            if (spec.place.double_buffered) {
+                visit(chunk.bytes(spec.place, 1), size_t{spec.place.bytes});
+            }
+        }
+    }
+}
+
+uint32_t ChunkPool::create(ChunkCoord coord) {
+    const uint32_t index = indices_.acquire();
+    Chunk& chunk = chunks_[index] = Chunk();
+    chunk.coord_ = coord;
+    chunk.index_ = index;
+    chunk.origin_x_ = coord.x * (int64_t{1} << chunk_shift_);
+    chunk.origin_z_ = coord.z * (int64_t{1} << chunk_shift_);
+    by_key_.insert(index, KeyOf{this});
+    return index;
+}
+
+void ChunkPool::destroy(Chunk& chunk) {
+    resize(chunk, 0);
+    by_key_.erase(morton_key(chunk.coord_), KeyOf{this});
+    indices_.release(chunk.index_);
+}
+
+void ChunkPool::fit(Chunk& chunk, uint32_t rows) {
+    if (rows > chunk.capacity_ || capacity_for(rows + Chunk::row_granule / 2) * 2 <= chunk.capacity_) {
+        resize(chunk, capacity_for(rows));
+        add_group(chunk, ColumnGroup::dense);
+    }
+}
+
+void ChunkPool::resize(Chunk& chunk, uint32_t capacity) {
+    const Chunk old = chunk;
+    chunk.capacity_ = capacity;
+    chunk.blocks_ = {};
+    for (size_t index = 0; index < schema_.group_count(); ++index) {
+        const auto group = static_cast<ColumnGroup>(index);
+        if (!old.has(group)) {
+            continue;
+        }
+        if (capacity != 0) {
+            add_group(chunk, group);
+            for (const ColumnSpec& spec : schema_.columns(group)) {
+                for (uint32_t buffer = 0; buffer <= uint32_t{spec.place.double_buffered}; ++buffer) {
+                    std::memcpy(chunk.bytes(spec.place, buffer), old.bytes(spec.place, buffer),
+                                size_t{old.size()} * spec.place.bytes);
+                }
+            }
+        }
+        arena_.release(old.blocks_[index], size_t{old.capacity_} * schema_.row_bytes(group));
+    }
+}
+
+void ChunkPool::add_group(Chunk& chunk, ColumnGroup group) {
+    if (!chunk.has(group)) {
+        const size_t bytes = size_t{chunk.capacity_} * schema_.row_bytes(group);
+        std::byte* block = arena_.allocate(bytes);
+        std::memset(block, 0, bytes);
+        chunk.blocks_[static_cast<size_t>(group)] = block;
+    }
+}
+
+void ChunkPool::add_groups_of(EntityView entity, Chunk& chunk) {
+    for (size_t index = 0; index < schema_.group_count(); ++index) {
+        const auto group = static_cast<ColumnGroup>(index);
+        if (!entity.chunk->has(group) || chunk.has(group)) {
+            continue;
+        }
+        for (const ColumnSpec& spec : schema_.columns(group)) {
+            const size_t bytes = spec.place.bytes;
+            if (std::memcmp(entity.chunk->raw(spec.place) + entity.row * bytes, zeros, bytes) != 0) {
+                add_group(chunk, group);
+            }
+        }
+    }
+}
+
+uint32_t ChunkPool::append(Chunk& chunk, uint32_t slot) {
+    const uint32_t row = chunk.ends_.back()++;
+    for_each_array(chunk,
+                   [&](std::byte* array, size_t bytes) { copy_value(array + row * bytes, zeros, bytes); });
+    chunk[column::slot][row] = slot;
+    registry_[slot].chunk = chunk.index_;
+    registry_[slot].row = row;
+    return row;
+}
+
+void ChunkPool::copy_row(EntityView from, EntityRow to) {
+    for (size_t index = 0; index < schema_.group_count(); ++index) {
+        const auto group = static_cast<ColumnGroup>(index);
+        if (!from.chunk->has(group) || !to.chunk->has(group)) {
+            continue;
+        }
+        for (const ColumnSpec& spec : schema_.columns(group)) {
+            const size_t bytes = spec.place.bytes;
+            copy_value(to.chunk->raw(spec.place) + to.row * bytes,
+                       from.chunk->raw(spec.place) + from.row * bytes, bytes);
+        }
+    }
+}
+
+void ChunkPool::remove(Chunk& chunk, uint32_t row) {
+    for (size_t part = partition_of(chunk, row); part < partition_count; ++part) {
+        const uint32_t last = --chunk.ends_[part];
+        if (last != row) {
+            for_each_array(chunk, [&](std::byte* array, size_t bytes) {
+                copy_value(array + row * bytes, array + last * bytes, bytes);
+            });
+            registry_[chunk[column::slot][row]].row = row;
+            row = last;
+        }
+    }
+}
+
+void ChunkPool::swap_rows(Chunk& chunk, uint32_t a, uint32_t b) {
+    if (a == b) {
+        return;
+    }
+    for_each_array(chunk, [&](std::byte* array, size_t bytes) {
+        with_word(bytes, [&](auto held) {
+            std::memcpy(&held, array + a * sizeof held, sizeof held);
+            std::memcpy(array + a * sizeof held, array + b * sizeof held, sizeof held);
+            std::memcpy(array + b * sizeof held, &held, sizeof held);
+        });
+    });
+    registry_[chunk[column::slot][a]].row = a;
+    registry_[chunk[column::slot][b]].row = b;
+}
+
+void ChunkPool::settle(Chunk& chunk, uint32_t row, Partition target) {
+    // The row crosses one boundary at a time, by changing places with the row beside that boundary.
+    size_t part = partition_of(chunk, row);
+    for (; part < static_cast<size_t>(target); ++part) {
+        const uint32_t last = --chunk.ends_[part];
+        swap_rows(chunk, std::exchange(row, last), last);
+    }
+    for (; part > static_cast<size_t>(target); --part) {
+        const uint32_t first = chunk.ends_[part - 1]++;
+        swap_rows(chunk, std::exchange(row, first), first);
+    }
+    for (size_t group = 0; group < schema_.group_count(); ++group) {
+        if (chunk.blocks_[group] == nullptr) {
+            continue;
+        }
+        for (const ColumnSpec& spec : schema_.columns(static_cast<ColumnGroup>(group))) {
+            if (spec.place.double_buffered) {
+                const size_t at = size_t{row} * spec.place.bytes;
+                copy_value(chunk.bytes(spec.place, chunk.front_ ^ 1U) + at, chunk.raw(spec.place) + at,
+                           spec.place.bytes);
+            }
+        }
+    }
+}
+
+size_t ChunkPool::memory_bytes() const {
+    return index_bound() * sizeof(Chunk) + indices_.memory_bytes() + by_key_.memory_bytes() +
+           arena_.high_water_bytes();
+}
+
+} // namespace lpl

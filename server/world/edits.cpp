@@ -1,0 +1,172 @@
+// What each command does to its target. Where the row then belongs is flush.cpp's business.
+
+#include "world/flush.hpp"
+
+#include "core/check.hpp"
+
+#include <algorithm>
+
+namespace lpl {
+namespace {
+
+bool is_dynamic(EntityView entity) {
+    return (entity[column::traits] & (trait::fixture | trait::attached)) == 0;
+}
+
+// The amount for each kilogram. It is cut first, far beyond where the result would be, so as not to overflow.
+WideVec3 per_kilogram(WideVec3 amount, EntityView entity) {
+    constexpr int64_t most = int64_t{1} << 46;
+    for (int axis = 0; axis < 3; ++axis) {
+        amount[axis] = std::clamp(amount[axis], -most, most) * LPL_FIXED_ONE / entity[column::mass];
+    }
+    return amount;
+}
+
+} // namespace
+
+void Flush::apply(const Command& command, Tick tick) {
+    std::visit(
+        [&]<class Kind>(const Kind& edit) {
+            if constexpr (std::is_same_v<Kind, edit::Spawn>) {
+                spawn(command.issuer, edit.body, tick);
+            } else {
+                const uint32_t slot = world_.registry_.slot_of(command.target);
+                if (slot == no_index || world_.registry_[slot].chunk == no_index) {
+                    ++world_.counters_.refused_stale;
+                } else if (!apply(world_.at(slot), edit)) {
+                    ++world_.counters_.refused_invalid;
+                }
+            }
+        },
+        command.edit);
+}
+
+void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
+    if (std::exchange(id_tick_, tick) != tick) {
+        ids_given_ = 0;
+    }
+    if (!body_fault(body).empty()) {
+        ++world_.counters_.refused_invalid;
+    } else if (world_.registry_.full() || ids_given_ == WorldSettings::most_entities) {
+        ++world_.counters_.refused_world_full;
+    } else {
+        const EntityId id = World::id_for(tick, ids_given_++);
+        LPL_CHECK(world_.registry_.slot_of(id) == no_index);
+        add(id, body);
+        spawned_.push_back({issuer, id});
+    }
+}
+
+void Flush::rouse(EntityRow entity) {
+    uint32_t& state = entity[column::motion];
+    if ((state & motion::asleep) != 0) {
+        disturb_above(entity);
+    }
+    state &= ~(motion::asleep | motion::rest_ticks);
+    changed_slots_.insert(entity[column::slot]);
+}
+
+bool Flush::apply(EntityRow entity, const edit::Despawn&) {
+    const uint32_t slot = entity[column::slot];
+    disturbed_.push_back(entity.box());
+    departures_.push_back({entity.chunk->index(), entity.row});
+    changed_slots_.erase(slot);
+    world_.resting_.erase(slot);
+    world_.registry_.remove(slot);
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
+    if (!position_fault(edit.position).empty()) {
+        return false;
+    }
+    disturbed_.push_back(entity.box());
+    rouse(entity);
+    entity[column::motion] = 0;
+    teleports_.push_back({entity[column::id], edit.position});
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
+    if (!size_fault(edit.half_size, entity[column::traits]).empty()) {
+        return false;
+    }
+    disturbed_.push_back(entity.box());
+    rouse(entity);
+    write_half_size(entity, edit.half_size);
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::SetVelocity& edit) {
+    if ((entity[column::traits] & (trait::fixed | trait::attached)) != 0) {
+        return false;
+    }
+    rouse(entity);
+    entity.chunk->set_vector(column::velocity, entity.row, limit_speed(widen(edit.velocity)));
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Impulse& edit) {
+    return is_dynamic(entity) &&
+           apply(entity, edit::SetVelocity{
+                             limit_speed(widen(entity.velocity()) + per_kilogram(edit.impulse, entity))});
+}
+
+bool Flush::apply(EntityRow entity, const edit::Force& edit) {
+    if (!is_dynamic(entity)) {
+        return false;
+    }
+    rouse(entity);
+    world_.add_group(*entity.chunk, ColumnGroup::force);
+    const WideVec3 sum =
+        widen(entity.chunk->vector(column::force, entity.row)) + per_kilogram(edit.force, entity);
+    entity.chunk->set_vector(column::force, entity.row,
+                             {{lpl_saturate(sum.x)}, {lpl_saturate(sum.y)}, {lpl_saturate(sum.z)}});
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Drive& edit) {
+    if (!is_dynamic(entity) || (entity[column::traits] & trait::character) != 0) {
+        return false;
+    }
+    rouse(entity);
+    entity[column::traits] |= trait::driven;
+    entity[column::drive_x] = limit_speed(edit.x.raw).raw;
+    entity[column::drive_z] = limit_speed(edit.z.raw).raw;
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Coast&) {
+    rouse(entity);
+    entity[column::traits] &= ~trait::driven;
+    entity[column::drive_x] = 0;
+    entity[column::drive_z] = 0;
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
+    disturbed_.push_back(entity.box());
+    rouse(entity);
+    entity[column::layers] = edit.layers | uint32_t{edit.collides_with} << 16;
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Wake&) {
+    rouse(entity);
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
+    const ColumnPlace place = edit.place;
+    const bool guarded = place.group == ColumnGroup::dense ? place.offset < column::rotation.offset
+                                                           : place.group <= ColumnGroup::stride;
+    if (guarded) {
+        return false;
+    }
+    world_.add_group(*entity.chunk, place.group);
+    std::memcpy(entity.chunk->raw(place) + size_t{entity.row} * place.bytes, edit.bytes, place.bytes);
+    changed_slots_.insert(entity[column::slot]);
+    return true;
+}
+
+} // namespace lpl

@@ -1,0 +1,314 @@
+#include "world/flush.hpp"
+
+#include <algorithm>
+
+namespace lpl {
+namespace {
+
+// Below this many rows, waking the workers costs more than they save.
+constexpr size_t parallel_rows = 64;
+
+// A sleeper this near to a body counts as touching it.
+constexpr int64_t touch_distance = (0.004_fx).raw;
+
+// How far up a stack one flush wakes. What lies higher wakes when its support starts to move.
+constexpr int wake_levels = 128;
+
+int64_t lowest_height(uint32_t traits, Fixed32 half_height) {
+    return (traits & trait::fixture) != 0 ? limits::bottom : half_height.raw;
+}
+
+void write_position(EntityRow entity, WideVec3 position) {
+    const WideVec3 offset = position - entity.chunk->origin();
+    const int64_t lowest = lowest_height(entity[column::traits], entity.half_size().y);
+    entity[column::position[axis_x]] = static_cast<int32_t>(offset.x);
+    entity[column::position[axis_y]] =
+        static_cast<int32_t>(std::clamp<int64_t>(offset.y, lowest, limits::top));
+    entity[column::position[axis_z]] = static_cast<int32_t>(offset.z);
+}
+
+// Where a body will be during the next step, for the purposes of the resting index.
+Box listed_box(EntityView entity, uint32_t tick_length) {
+    if ((entity[column::traits] & trait::kinematic) == 0) {
+        return entity.box();
+    }
+    const Vec3 velocity = entity.velocity();
+    return entity.box().swept({lpl_per_tick(velocity.x.raw, tick_length),
+                               lpl_per_tick(velocity.y.raw, tick_length),
+                               lpl_per_tick(velocity.z.raw, tick_length)});
+}
+
+} // namespace
+
+void Flush::run(Tick tick) {
+    prepare();
+    CommandQueue& queue = world_.workers_.front().commands;
+    for (World::WorkerRequests& worker : world_.workers_) {
+        for (const uint32_t slot : worker.revisit) {
+            changed_slots_.insert(slot);
+        }
+        for (const uint32_t slot : worker.wake) {
+            rouse(world_.at(slot));
+        }
+        worker.revisit.clear();
+        worker.wake.clear();
+        if (&worker.commands != &queue) {
+            queue.take_from(worker.commands);
+        }
+    }
+    for (const Command& command : queue.sorted()) {
+        apply(command, tick);
+    }
+    finish();
+    world_.counters_.refused_queue_full += queue.clear();
+}
+
+void Flush::load(std::span<const PlacedBody> bodies) {
+    prepare();
+    // Chunk by chunk in Morton order, so that neighbours in space are neighbours in the pool and the
+    // registry.
+    std::vector<std::pair<uint64_t, uint32_t>> order(bodies.size());
+    for (uint32_t index = 0; index < bodies.size(); ++index) {
+        order[index] = {morton_key(world_.chunk_at(bodies[index].body.position)), index};
+    }
+    std::ranges::sort(order);
+    for (const auto& [key, index] : order) {
+        add(bodies[index].id, bodies[index].body);
+    }
+    finish();
+}
+
+void Flush::prepare() {
+    spawned_.clear();
+    changed_slots_.reserve(world_.registry_.slot_bound());
+    placed_slots_.reserve(world_.registry_.slot_bound());
+    changed_chunks_.reserve(world_.chunks_.index_bound());
+}
+
+void Flush::add(EntityId id, const BodyDef& body) {
+    const uint32_t slot = world_.registry_.add(id);
+    changed_slots_.reserve(slot + 1);
+    placed_slots_.reserve(slot + 1);
+    changed_slots_.insert(slot);
+    placed_slots_.insert(slot);
+    arrivals_.push_back({chunk_for(body.position), slot, body.position, &body, {}});
+}
+
+void Flush::finish() {
+    plan_moves();
+    move_rows();
+    changed_slots_.for_each([&](uint32_t slot) { reindex(slot); });
+    wake_disturbed();
+    settle_rows();
+    review_chunks();
+}
+
+uint32_t Flush::chunk_for(WideVec3 position) {
+    const ChunkCoord coord = world_.chunk_at(position);
+    uint32_t index = world_.chunks_.find(coord);
+    if (index == no_index) {
+        index = world_.chunks_.create(coord);
+        changed_chunks_.reserve(index + 1);
+    }
+    return index;
+}
+
+void Flush::plan_move(uint32_t slot, WideVec3 position) {
+    const EntityRow entity = world_.at(slot);
+    for (const int axis : {axis_x, axis_z}) {
+        if (position[axis] < -limits::edge || position[axis] >= limits::edge) [[unlikely]] {
+            position[axis] = std::clamp(position[axis], -limits::edge, limits::edge - 1);
+            entity[column::velocity[static_cast<size_t>(axis)]] = 0;
+        }
+    }
+    if (world_.chunk_at(position) == entity.chunk->coord()) {
+        write_position(entity, position);
+        return;
+    }
+    arrivals_.push_back({chunk_for(position), slot, position, nullptr, entity});
+    departures_.push_back({entity.chunk->index(), entity.row});
+    ++world_.counters_.migrations;
+}
+
+void Flush::plan_moves() {
+    // Backwards, because the last teleport of an entity is the one that counts.
+    for (size_t index = teleports_.size(); index-- > 0;) {
+        const uint32_t slot = world_.registry_.slot_of(teleports_[index].id);
+        if (slot != no_index && placed_slots_.insert(slot)) {
+            plan_move(slot, teleports_[index].position);
+        }
+    }
+    teleports_.clear();
+    changed_slots_.for_each([&](uint32_t slot) {
+        if (!placed_slots_.contains(slot)) {
+            plan_move(slot, world_.at(slot).position());
+        }
+    });
+    placed_slots_.clear();
+}
+
+// Runs job(chunk, items) for each run of items, which must be sorted by chunk.
+template <class Item, class Job>
+void Flush::for_each_chunk_run(Scratch<Item>& items, Job job) {
+    run_starts_.clear();
+    for (uint32_t index = 0; index < items.size(); ++index) {
+        if (index == 0 || items[index].chunk != items[index - 1].chunk) {
+            run_starts_.push_back(index);
+            changed_chunks_.insert(items[index].chunk);
+        }
+    }
+    const size_t runs = run_starts_.size();
+    run_starts_.push_back(static_cast<uint32_t>(items.size()));
+    const auto run_job = [&](size_t run, unsigned) {
+        const std::span<const Item> span(items.begin() + run_starts_[run],
+                                         items.begin() + run_starts_[run + 1]);
+        job(world_.chunks_[span.front().chunk], span);
+    };
+    if (items.size() >= parallel_rows) {
+        world_.pool_.parallel_for(runs, run_job);
+        return;
+    }
+    for (size_t run = 0; run < runs; ++run) {
+        run_job(run, 0);
+    }
+}
+
+void Flush::move_rows() {
+    ChunkPool& chunks = world_.chunks_;
+    std::ranges::sort(arrivals_, [](const Arrival& a, const Arrival& b) {
+        return a.chunk != b.chunk ? a.chunk < b.chunk : a.slot < b.slot;
+    });
+
+    // All blocks are allocated before any row is copied, since a job reads rows of chunks that are not its
+    // own.
+    for_each_chunk_run(arrivals_, [&](Chunk& chunk, std::span<const Arrival> run) {
+        chunks.fit(chunk, chunk.size() + static_cast<uint32_t>(run.size()));
+    });
+    for (const Arrival& arrival : arrivals_) {
+        if (arrival.from) {
+            chunks.add_groups_of(arrival.from, chunks[arrival.chunk]);
+        }
+        // Physics looks for characters only in chunks that have a place for their strides.
+        if (((arrival.from ? arrival.from[column::traits] : arrival.body->traits) & trait::character) != 0) {
+            chunks.add_group(chunks[arrival.chunk], ColumnGroup::stride);
+        }
+    }
+    for_each_chunk_run(arrivals_, [&](Chunk& chunk, std::span<const Arrival> run) {
+        for (const Arrival& arrival : run) {
+            const EntityRow entity{&chunk, chunks.append(chunk, arrival.slot)};
+            if (arrival.from) {
+                chunks.copy_row(arrival.from, entity);
+            } else {
+                entity[column::id] = world_.registry_[arrival.slot].id;
+                write_body(entity, *arrival.body);
+            }
+            write_position(entity, arrival.position);
+        }
+    });
+    arrivals_.clear();
+
+    // Last rows first: a removal moves only later rows, so none that is still to be removed.
+    std::ranges::sort(departures_, [](Chore a, Chore b) {
+        return a.chunk != b.chunk ? a.chunk < b.chunk : a.item > b.item;
+    });
+    for_each_chunk_run(departures_, [&](Chunk& chunk, std::span<const Chore> run) {
+        for (const Chore& departure : run) {
+            chunks.remove(chunk, departure.item);
+        }
+        chunks.fit(chunk, chunk.size());
+    });
+    departures_.clear();
+}
+
+void Flush::reindex(uint32_t slot) {
+    const EntityView entity = world_.at(slot);
+    const uint32_t traits = entity[column::traits];
+    world_.resting_.erase(slot);
+    if ((traits & (trait::fixture | trait::large | trait::attached)) != 0 ||
+        (entity[column::motion] & motion::asleep) != 0) {
+        const Box box = listed_box(entity, world_.tick_length_);
+        world_.resting_.insert(slot, box);
+        if ((traits & trait::fixture) != 0) {
+            disturbed_.push_back(box);
+        }
+    }
+}
+
+// Breadth first, so that the cap on levels cuts at the same bodies whatever the order.
+void Flush::wake_disturbed() {
+    for (int level = 0; level < wake_levels && !disturbed_.empty(); ++level) {
+        woken_.clear();
+        for (const Box& cause : disturbed_) {
+            const Box reach = cause.grown(touch_distance);
+            world_.resting_.for_each_near(reach, [&](uint32_t slot) {
+                const EntityRow entity = world_.at(slot);
+                if ((entity[column::motion] & motion::asleep) != 0 && entity.box().meets(reach)) {
+                    entity[column::motion] = 0;
+                    woken_.push_back(slot);
+                }
+            });
+        }
+        disturbed_.clear();
+        for (const uint32_t slot : woken_) {
+            changed_slots_.insert(slot);
+            reindex(slot);
+            disturb_above(world_.at(slot));
+        }
+    }
+    disturbed_.clear();
+}
+
+void Flush::disturb_above(EntityView entity) {
+    // A sheet just over the top face and short of its rim, which misses the neighbours at its sides.
+    const Box box = entity.box();
+    Box sheet = box.grown(-2 * touch_distance);
+    sheet.min.y = sheet.max.y = box.max.y + 2 * touch_distance;
+    disturbed_.push_back(sheet);
+}
+
+void Flush::settle_rows() {
+    changed_slots_.for_each(
+        [&](uint32_t slot) { settling_.push_back({world_.registry_[slot].chunk, slot}); });
+    changed_slots_.clear();
+    std::ranges::sort(
+        settling_, [](Chore a, Chore b) { return a.chunk != b.chunk ? a.chunk < b.chunk : a.item < b.item; });
+    for_each_chunk_run(settling_, [&](Chunk& chunk, std::span<const Chore> run) {
+        for (const Chore& chore : run) {
+            const EntityRow entity = world_.at(chore.item);
+            world_.chunks_.settle(chunk, entity.row, partition_for(entity));
+        }
+    });
+    settling_.clear();
+}
+
+void Flush::review_chunks() {
+    const uint64_t version = ++world_.version_;
+    Bitset& awake = world_.awake_;
+    awake.reserve(world_.chunks_.index_bound());
+    bool list_changed = false;
+    changed_chunks_.for_each([&](uint32_t index) {
+        Chunk& chunk = world_.chunks_[index];
+        ChunkPool::set_version(chunk, version);
+        if (chunk.end(Partition::kinematic) != 0) {
+            list_changed |= awake.insert(index);
+        } else if (awake.contains(index)) {
+            awake.erase(index);
+            list_changed = true;
+        }
+        if (chunk.size() == 0) {
+            world_.chunks_.destroy(chunk);
+        }
+    });
+    changed_chunks_.clear();
+    if (list_changed) {
+        world_.awake_list_.clear();
+        awake.for_each([&](uint32_t index) { world_.awake_list_.push_back(&world_.chunks_[index]); });
+    }
+}
+
+size_t Flush::memory_bytes() const {
+    return total_memory_bytes(spawned_, changed_slots_, placed_slots_, changed_chunks_, teleports_, arrivals_,
+                              departures_, settling_, run_starts_, disturbed_, woken_);
+}
+
+} // namespace lpl

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "world/world.hpp"
+
+namespace lpl {
+
+/// The one place where entities are created, removed, edited and moved between chunks. It plans on one
+/// thread, in the order of the commands, and moves rows in parallel, a chunk to a job.
+class Flush {
+public:
+    explicit Flush(World& world) : world_(world) {}
+
+    void run(Tick tick);
+    void load(std::span<const PlacedBody> bodies);
+
+    [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    /// An entity on its way into a chunk: from a definition, or else from its old row.
+    struct Arrival {
+        uint32_t chunk;
+        uint32_t slot;
+        WideVec3 position;
+        const BodyDef* body;
+        EntityView from;
+    };
+
+    /// A row to remove, or the slot of one to settle.
+    struct Chore {
+        uint32_t chunk;
+        uint32_t item;
+    };
+
+    struct Teleport {
+        EntityId id;
+        WideVec3 position;
+    };
+
+    // edits.cpp: what each command means. False refuses it as invalid.
+    void apply(const Command& command, Tick tick);
+    void spawn(const Issuer& issuer, const BodyDef& body, Tick tick);
+    bool apply(EntityRow entity, const edit::Despawn& edit);
+    bool apply(EntityRow entity, const edit::Teleport& edit);
+    bool apply(EntityRow entity, const edit::Resize& edit);
+    bool apply(EntityRow entity, const edit::SetVelocity& edit);
+    bool apply(EntityRow entity, const edit::Impulse& edit);
+    bool apply(EntityRow entity, const edit::Force& edit);
+    bool apply(EntityRow entity, const edit::Drive& edit);
+    bool apply(EntityRow entity, const edit::Coast& edit);
+    bool apply(EntityRow entity, const edit::SetLayers& edit);
+    bool apply(EntityRow entity, const edit::Wake& edit);
+    bool apply(EntityRow entity, const edit::SetValue& edit);
+    /// Marks an entity as edited, and wakes it.
+    void rouse(EntityRow entity);
+
+    // flush.cpp: where rows go.
+    void prepare();
+    void add(EntityId id, const BodyDef& body);
+    void finish();
+    void plan_move(uint32_t slot, WideVec3 position);
+    void plan_moves();
+    void move_rows();
+    void reindex(uint32_t slot);
+    void wake_disturbed();
+    void disturb_above(EntityView entity);
+    void settle_rows();
+    void review_chunks();
+    [[nodiscard]] uint32_t chunk_for(WideVec3 position);
+
+    template <class Item, class Job>
+    void for_each_chunk_run(Scratch<Item>& items, Job job);
+
+    World& world_;
+    Tick id_tick_ = 0;
+    uint32_t ids_given_ = 0;
+    Scratch<Spawned> spawned_;
+
+    Bitset changed_slots_;
+    Bitset placed_slots_;
+    Bitset changed_chunks_;
+    Scratch<Teleport> teleports_;
+    Scratch<Arrival> arrivals_;
+    Scratch<Chore> departures_;
+    Scratch<Chore> settling_;
+    Scratch<uint32_t> run_starts_;
+    /// Sleepers that touch one of these wake.
+    Scratch<Box> disturbed_;
+    Scratch<uint32_t> woken_;
+};
+
+} // namespace lpl

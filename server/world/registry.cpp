@@ -1,0 +1,28 @@
+#include "world/registry.hpp"
+
+namespace lpl {
+
+Result<> Registry::reserve() {
+    const Result<> records = records_.reserve(limit_);
+    return records ? generations_.reserve(limit_) : records;
+}
+
+uint32_t Registry::add(EntityId id) {
+    const uint32_t slot = slots_.acquire();
+    records_[slot] = {id, no_index, 0};
+    by_id_.insert(slot, KeyOf{this});
+    return slot;
+}
+
+void Registry::remove(uint32_t slot) {
+    by_id_.erase(static_cast<uint64_t>(records_[slot].id), KeyOf{this});
+    records_[slot] = {EntityId::none, no_index, 0};
+    ++generations_[slot];
+    slots_.release(slot);
+}
+
+size_t Registry::memory_bytes() const {
+    return slot_bound() * (sizeof(Record) + sizeof(uint32_t)) + slots_.memory_bytes() + by_id_.memory_bytes();
+}
+
+} // namespace lpl

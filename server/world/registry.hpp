@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/bitset.hpp"
+#include "core/ids.hpp"
+#include "core/index_table.hpp"
+#include "core/reservation.hpp"
+
+namespace lpl {
+
+/// An entity's slot, and which use of that slot it is. It is local to this process and is never hashed.
+struct SlotHandle {
+    uint32_t slot = no_index;
+    uint32_t generation = 0;
+
+    friend constexpr bool operator==(SlotHandle, SlotHandle) = default;
+};
+
+/// Maps persistent ids to slots, and slots to rows. Only a flush changes it.
+class Registry {
+public:
+    struct Record {
+        EntityId id;
+        /// `no_index` between a spawn and its arrival in a chunk.
+        uint32_t chunk;
+        uint32_t row;
+    };
+
+    explicit Registry(uint32_t limit) : slots_(limit), limit_(limit) {}
+    [[nodiscard]] Result<> reserve();
+
+    [[nodiscard]] uint32_t size() const { return slots_.size(); }
+    [[nodiscard]] bool full() const { return slots_.full(); }
+    /// All slots in use are below this.
+    [[nodiscard]] uint32_t slot_bound() const { return slots_.high_water(); }
+
+    /// `no_index` if no entity has the id.
+    [[nodiscard]] uint32_t slot_of(EntityId id) const {
+        return by_id_.find(static_cast<uint64_t>(id), KeyOf{this});
+    }
+    [[nodiscard]] SlotHandle handle(uint32_t slot) const { return {slot, generations_[slot]}; }
+    [[nodiscard]] bool alive(SlotHandle handle) const {
+        return slots_.in_use(handle.slot) && generations_[handle.slot] == handle.generation;
+    }
+
+    [[nodiscard]] const Record& operator[](uint32_t slot) const { return records_[slot]; }
+    [[nodiscard]] Record& operator[](uint32_t slot) { return records_[slot]; }
+
+    /// The id must be new, and the registry not full.
+    uint32_t add(EntityId id);
+    void remove(uint32_t slot);
+
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    struct KeyOf {
+        const Registry* registry;
+        uint64_t operator()(uint32_t slot) const {
+            return static_cast<uint64_t>(registry->records_[slot].id);
+        }
+    };
+
+    IndexAllocator slots_;
+    uint32_t limit_;
+    ReservedArray<Record> records_;
+    ReservedArray<uint32_t> generations_;
+    IndexTable by_id_;
+};
+
+} // namespace lpl

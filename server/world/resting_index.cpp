@@ -1,0 +1,66 @@
+#include "world/resting_index.hpp"
+
+namespace lpl {
+
+void RestingIndex::insert(uint32_t slot, const Box& box) {
+    if (++size_ * size_t{2} > heads_.size()) {
+        heads_.assign(heads_.size() * 2, no_index);
+        for (uint32_t listed = 0; listed < slot_bound_; ++listed) {
+            if (contains(listed)) {
+                link(listed);
+            }
+        }
+    }
+
+    const int64_t width = std::max(box.max.x - box.min.x, box.max.z - box.min.z);
+    int level = 0;
+    while (width > int64_t{1} << cell_shift(level)) {
+        ++level;
+    }
+    Level& stats = levels_[static_cast<size_t>(level)];
+    ++stats.size;
+    stats.widest = std::max(stats.widest, width);
+    used_levels_ |= 1U << level;
+
+    const int shift = cell_shift(level);
+    const int64_t cell_x = box.min.x >> shift;
+    const int64_t cell_z = box.min.z >> shift;
+    const auto within = [&](int64_t coordinate, int64_t cell) {
+        return static_cast<uint8_t>((coordinate >> (shift - fraction_bits)) - cell * (1 << fraction_bits));
+    };
+    entries_[slot] = {.next = no_index,
+                      .tag = tag_of(level, cell_x, cell_z),
+                      .min_x = within(box.min.x, cell_x),
+                      .max_x = within(box.max.x, cell_x),
+                      .min_z = within(box.min.z, cell_z),
+                      .max_z = within(box.max.z, cell_z),
+                      .min_y = coarse_height(box.min.y),
+                      .max_y = coarse_height(box.max.y)};
+    slot_bound_ = std::max(slot_bound_, slot + 1);
+    link(slot);
+}
+
+void RestingIndex::link(uint32_t slot) {
+    entries_[slot].next = std::exchange(heads_[bucket_of(entries_[slot].tag)], slot);
+}
+
+void RestingIndex::erase(uint32_t slot) {
+    if (!contains(slot)) {
+        return;
+    }
+    const uint32_t tag = std::exchange(entries_[slot].tag, absent);
+    uint32_t* from = &heads_[bucket_of(tag)];
+    while (*from != slot) {
+        from = &entries_[*from].next;
+    }
+    *from = entries_[slot].next;
+
+    --size_;
+    const uint32_t level = (tag >> 28) - 1;
+    if (--levels_[level].size == 0) {
+        levels_[level].widest = 0;
+        used_levels_ &= ~(1U << level);
+    }
+}
+
+} // namespace lpl

@@ -1,0 +1,123 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/ids.hpp"
+#include "core/quat.hpp"
+
+#include <array>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace lpl {
+
+/// Columns come in groups. Every chunk has group 0. It takes memory for another group only once one of its
+/// entities has a value there; until then the group reads as zeros.
+enum class ColumnGroup : uint8_t { dense = 0, force = 1, stride = 2 };
+
+inline constexpr size_t max_column_groups = 32;
+
+/// Where a column lies in each chunk.
+struct ColumnPlace {
+    ColumnGroup group = ColumnGroup::dense;
+    uint8_t bytes = 0;
+    bool double_buffered = false;
+    /// Bytes that each row takes in the group's earlier columns.
+    uint16_t offset = 0;
+
+    [[nodiscard]] constexpr uint16_t end() const {
+        return static_cast<uint16_t>(offset + bytes * (double_buffered ? 2 : 1));
+    }
+};
+
+template <class T>
+struct Column : ColumnPlace {
+    static_assert(std::has_unique_object_representations_v<T>, "the hash reads every byte");
+    static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4 || sizeof(T) == 8);
+};
+
+/// A vector is three columns, so that SIMD code loads one axis of many bodies.
+using VectorColumn = std::array<Column<int32_t>, 3>;
+
+/// The built-in columns. Their places are constants, so reaching one costs a multiplication. Lengths,
+/// speeds and masses are the raw values of Fixed32.
+namespace column {
+
+enum class Buffers : uint8_t { one, two };
+
+template <class T>
+constexpr Column<T> after(ColumnPlace previous, Buffers buffers = Buffers::one) {
+    return {{previous.group, sizeof(T), buffers == Buffers::two, previous.end()}};
+}
+
+constexpr VectorColumn vector_after(ColumnPlace previous, Buffers buffers = Buffers::one) {
+    const auto x = after<int32_t>(previous, buffers);
+    const auto y = after<int32_t>(x, buffers);
+    return {x, y, after<int32_t>(y, buffers)};
+}
+
+/// The centre, from the chunk's origin.
+inline constexpr auto position = vector_after({}, Buffers::two);
+inline constexpr auto velocity = vector_after(position[2], Buffers::two);
+inline constexpr auto motion = after<uint32_t>(velocity[2], Buffers::two);
+inline constexpr auto half_size = vector_after(motion);
+inline constexpr auto traits = after<uint32_t>(half_size[2]);
+inline constexpr auto drive_x = after<int32_t>(traits);
+inline constexpr auto drive_z = after<int32_t>(drive_x);
+inline constexpr auto mass = after<int32_t>(drive_z);
+inline constexpr auto layers = after<uint32_t>(mass);
+inline constexpr auto slot = after<uint32_t>(layers);
+inline constexpr auto id = after<EntityId>(slot);
+inline constexpr auto rotation = after<PackedQuat>(id);
+inline constexpr auto health = after<int32_t>(rotation);
+
+/// For each kilogram. The next step applies it, and leaves zero in the other buffer.
+inline constexpr auto force = vector_after({.group = ColumnGroup::force}, Buffers::two);
+/// How far the character controller moves a character in this tick.
+inline constexpr auto stride = vector_after({.group = ColumnGroup::stride});
+
+} // namespace column
+
+struct ColumnSpec {
+    std::string name;
+    ColumnPlace place;
+    /// False for what is local to this process, or is derived anew in each tick.
+    bool hashed = true;
+};
+
+/// The columns of a world. The world migrates and hashes whatever is declared here, with no code for it.
+class Schema {
+public:
+    /// Declares the built-in columns.
+    Schema();
+
+    [[nodiscard]] Result<ColumnGroup> add_group();
+
+    template <class T>
+    [[nodiscard]] Result<Column<T>> add(std::string name, ColumnGroup group,
+                                        column::Buffers buffers = column::Buffers::one) {
+        const auto added = column::after<T>({.group = group, .offset = row_bytes(group)}, buffers);
+        if (auto declared = declare({std::move(name), added}); !declared) {
+            return std::unexpected(declared.error());
+        }
+        return added;
+    }
+
+    [[nodiscard]] size_t group_count() const { return groups_.size(); }
+    [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {
+        return groups_[static_cast<size_t>(group)];
+    }
+    [[nodiscard]] uint16_t row_bytes(ColumnGroup group) const {
+        return columns(group).empty() ? 0 : columns(group).back().place.end();
+    }
+    /// Null if there is none.
+    [[nodiscard]] const ColumnSpec* find(std::string_view name) const;
+
+private:
+    [[nodiscard]] Result<> declare(ColumnSpec spec);
+
+    std::vector<std::vector<ColumnSpec>> groups_;
+};
+
+} // namespace lpl

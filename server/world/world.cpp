@@ -1,0 +1,113 @@
+#include "world/world.hpp"
+
+#include "world/flush.hpp"
+#include "world/hash.hpp"
+
+namespace lpl {
+
+Result<std::unique_ptr<World>> World::create(const WorldSettings& settings, Schema schema, WorkerPool& pool) {
+    if (!std::has_single_bit(settings.chunk_metres) ||
+        settings.chunk_metres < WorldSettings::min_chunk_metres ||
+        settings.chunk_metres > WorldSettings::max_chunk_metres) {
+        return fail("the chunk size must be a power of two from {} to {} m, not {}",
+                    WorldSettings::min_chunk_metres, WorldSettings::max_chunk_metres, settings.chunk_metres);
+    }
+    if (settings.max_entities == 0 || settings.max_entities > WorldSettings::most_entities) {
+        return fail("the entity limit must be from 1 to {}, not {}", WorldSettings::most_entities,
+                    settings.max_entities);
+    }
+    if (settings.tick_rate_hz < 10 || settings.tick_rate_hz > 1000) {
+        return fail("the tick rate must be from 10 to 1000 Hz, not {}", settings.tick_rate_hz);
+    }
+    std::unique_ptr<World> world(new World(settings, std::move(schema), pool));
+    for (const Result<>& reserved : {world->registry_.reserve(), world->chunks_.reserve(),
+                                     world->resting_.reserve(settings.max_entities)}) {
+        if (!reserved) {
+            return std::unexpected(reserved.error());
+        }
+    }
+    return world;
+}
+
+World::World(const WorldSettings& settings, Schema schema, WorkerPool& pool)
+    : settings_(settings), schema_(std::move(schema)), pool_(pool),
+      chunk_shift_(std::countr_zero(settings.chunk_metres) + LPL_FIXED_BITS),
+      tick_length_(lpl_tick_length(settings.tick_rate_hz)), registry_(settings.max_entities),
+      chunks_(schema_, registry_, chunk_shift_, settings.max_entities),
+      flush_(std::make_unique<Flush>(*this)) {
+    for (unsigned worker = 0; worker < pool.worker_count(); ++worker) {
+        workers_.push_back({CommandQueue(settings.max_commands)});
+    }
+}
+
+World::~World() = default;
+
+Result<> World::load(std::span<const PlacedBody> bodies) {
+    if (bodies.size() > settings_.max_entities - entity_count()) {
+        return fail(
+            "{} more entities do not fit in a world that holds {} of at most {} (raise world.max_entities)",
+            bodies.size(), entity_count(), settings_.max_entities);
+    }
+    std::vector<EntityId> ids;
+    ids.reserve(bodies.size());
+    for (const auto& [id, body] : bodies) {
+        if (const std::string_view fault = body_fault(body); !fault.empty()) {
+            return fail("entity {}: {}", static_cast<uint64_t>(id), fault);
+        }
+        if (id == EntityId::none || find(id)) {
+            return fail("entity {}: its id is taken", static_cast<uint64_t>(id));
+        }
+        ids.push_back(id);
+    }
+    std::ranges::sort(ids);
+    if (const auto twice = std::ranges::adjacent_find(ids); twice != ids.end()) {
+        return fail("entity {}: its id is taken", static_cast<uint64_t>(*twice));
+    }
+    // A flush of its own, whose working memory, in proportion to the load, is freed with it.
+    Flush(*this).load(bodies);
+    return {};
+}
+
+void World::swap_buffers() {
+    ++version_;
+    for (Chunk* chunk : awake_list_) {
+        ChunkPool::swap_buffers(*chunk);
+        ChunkPool::set_version(*chunk, version_);
+    }
+}
+
+void World::flush(Tick tick) {
+    flush_->run(tick);
+}
+
+std::span<const Spawned> World::spawned() const {
+    return flush_->spawned();
+}
+
+uint64_t World::hash() {
+    hashes_.resize(chunks_.index_bound());
+    pool_.parallel_for(hashes_.size(), [&](size_t index, unsigned) {
+        const auto chunk = static_cast<uint32_t>(index);
+        if (!chunks_.in_use(chunk)) {
+            hashes_[index] = {};
+        } else if (hashes_[index].version != chunks_[chunk].version()) {
+            hashes_[index] = {chunks_[chunk].version(), hash_chunk(chunks_[chunk], schema_)};
+        }
+    });
+    uint64_t sum = 0;
+    for (const CachedHash& cached : hashes_) {
+        sum += cached.hash;
+    }
+    return sum;
+}
+
+size_t World::memory_bytes() const {
+    size_t bytes = total_memory_bytes(registry_, chunks_, resting_, awake_, awake_list_, *flush_) +
+                   hashes_.capacity() * sizeof(CachedHash);
+    for (const WorkerRequests& worker : workers_) {
+        bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake);
+    }
+    return bytes;
+}
+
+} // namespace lpl

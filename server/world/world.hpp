@@ -1,0 +1,167 @@
+#pragma once
+
+#include "world/chunk_pool.hpp"
+#include "world/commands.hpp"
+#include "world/resting_index.hpp"
+
+#include <memory>
+
+namespace lpl {
+
+class Flush;
+
+struct WorldSettings {
+    static constexpr uint32_t min_chunk_metres = 16;
+    static constexpr uint32_t max_chunk_metres = 1024;
+    static constexpr uint32_t most_entities = (1U << 24) - 1;
+
+    /// A power of two. It changes speed and memory, never a result.
+    uint32_t chunk_metres = 128;
+    uint32_t max_entities = 1U << 22;
+    /// For each flush.
+    uint32_t max_commands = 1U << 18;
+    uint32_t tick_rate_hz = 60;
+};
+
+/// Totals since the world was made.
+struct WorldCounters {
+    uint64_t refused_world_full = 0; ///< Spawns at max_entities.
+    uint64_t refused_queue_full = 0; ///< Commands past max_commands.
+    uint64_t refused_invalid = 0; ///< A value out of range, or an edit that this kind of body does not take.
+    uint64_t refused_stale = 0;   ///< The target is gone.
+    uint64_t migrations = 0;
+};
+
+/// An entity with its id, as a scene or a store holds it.
+struct PlacedBody {
+    EntityId id;
+    BodyDef body;
+};
+
+struct Spawned {
+    Issuer issuer;
+    EntityId id;
+};
+
+/// The entities, in chunks.
+///
+/// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
+/// from any worker and never waits. A system writes its own columns of awake rows directly, and asks for
+/// everything else with a command.
+class World {
+public:
+    [[nodiscard]] static Result<std::unique_ptr<World>> create(const WorldSettings& settings, Schema schema,
+                                                               WorkerPool& pool);
+    ~World();
+
+    /// The id of the nth entity, from 0, to be spawned in a tick. Tick 0 is the scene's.
+    static constexpr EntityId id_for(Tick tick, uint32_t rank) { return EntityId{(tick << 24) + rank + 1}; }
+
+    [[nodiscard]] const WorldSettings& settings() const { return settings_; }
+    [[nodiscard]] const Schema& schema() const { return schema_; }
+    [[nodiscard]] const WorldCounters& counters() const { return counters_; }
+    [[nodiscard]] const Registry& registry() const { return registry_; }
+    [[nodiscard]] const RestingIndex& resting() const { return resting_; }
+    [[nodiscard]] WorkerPool& pool() const { return pool_; }
+    /// In 2^-32 s.
+    [[nodiscard]] uint32_t tick_length() const { return tick_length_; }
+
+    [[nodiscard]] uint32_t entity_count() const { return registry_.size(); }
+    /// False if no entity has the id.
+    [[nodiscard]] EntityView find(EntityId id) const {
+        const uint32_t slot = registry_.slot_of(id);
+        return slot == no_index ? EntityView{} : at(slot);
+    }
+    /// The slot must be in use.
+    [[nodiscard]] EntityView at(uint32_t slot) const {
+        return {&chunks_[registry_[slot].chunk], registry_[slot].row};
+    }
+    [[nodiscard]] EntityRow at(uint32_t slot) {
+        return {&chunks_[registry_[slot].chunk], registry_[slot].row};
+    }
+
+    /// A Q.16 coordinate shifted down by this is a chunk coordinate.
+    [[nodiscard]] int chunk_shift() const { return chunk_shift_; }
+    [[nodiscard]] ChunkCoord chunk_at(WideVec3 position) const {
+        return {static_cast<int32_t>(position.x >> chunk_shift_),
+                static_cast<int32_t>(position.z >> chunk_shift_)};
+    }
+    [[nodiscard]] uint32_t chunk_count() const { return chunks_.size(); }
+    /// Every chunk's index is below this.
+    [[nodiscard]] uint32_t chunk_index_bound() const { return chunks_.index_bound(); }
+    /// Null where there is no entity.
+    [[nodiscard]] const Chunk* find_chunk(ChunkCoord coord) const {
+        const uint32_t index = chunks_.find(coord);
+        return index == no_index ? nullptr : &chunks_[index];
+    }
+    /// In no defined order.
+    template <class Visit>
+    void for_each_chunk(Visit&& visit) const {
+        for (uint32_t index = 0; index < chunks_.index_bound(); ++index) {
+            if (chunks_.in_use(index)) {
+                visit(chunks_[index]);
+            }
+        }
+    }
+    /// The chunks that have active or kinematic rows, in no defined order.
+    [[nodiscard]] std::span<Chunk* const> awake_chunks() { return awake_list_; }
+
+    /// Lets a system write a group of columns that the chunk may lack. Safe while other systems use the
+    /// chunk's other groups.
+    void add_group(Chunk& chunk, ColumnGroup group) { chunks_.add_group(chunk, group); }
+
+    [[nodiscard]] CommandQueue& commands(unsigned worker) { return workers_[worker].commands; }
+    /// Has the next flush look at an entity that a system moved or put to sleep. Saying so twice, or
+    /// needlessly, does no harm.
+    void revisit(unsigned worker, uint32_t slot) { workers_[worker].revisit.push_back(slot); }
+    /// Has the next flush wake a sleeper.
+    void wake(unsigned worker, uint32_t slot) { workers_[worker].wake.push_back(slot); }
+
+    /// Adds entities that already have ids, stored in the order given. If one is refused, none is added.
+    [[nodiscard]] Result<> load(std::span<const PlacedBody> bodies);
+    /// Makes the buffers that physics wrote the current ones, in the awake chunks.
+    void swap_buffers();
+    /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
+    void flush(Tick tick);
+    /// What the latest flush spawned, in the order of the commands.
+    [[nodiscard]] std::span<const Spawned> spawned() const;
+
+    /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.
+    [[nodiscard]] uint64_t hash();
+    /// What is resident, not what is reserved.
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    friend class Flush;
+
+    struct alignas(64) WorkerRequests {
+        CommandQueue commands;
+        Scratch<uint32_t> revisit{};
+        Scratch<uint32_t> wake{};
+    };
+
+    struct CachedHash {
+        uint64_t version = 0;
+        uint64_t hash = 0;
+    };
+
+    World(const WorldSettings& settings, Schema schema, WorkerPool& pool);
+
+    WorldSettings settings_;
+    Schema schema_;
+    WorkerPool& pool_;
+    int chunk_shift_;
+    uint32_t tick_length_;
+    WorldCounters counters_;
+    Registry registry_;
+    ChunkPool chunks_;
+    RestingIndex resting_;
+    uint64_t version_ = 0;
+    Bitset awake_;
+    Scratch<Chunk*> awake_list_;
+    std::vector<WorkerRequests> workers_;
+    std::vector<CachedHash> hashes_;
+    std::unique_ptr<Flush> flush_;
+};
+
+} // namespace lpl
