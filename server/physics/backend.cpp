@@ -1,0 +1,101 @@
+#include "physics/backend.hpp"
+
+#include "physics/cpu/cpu_backend.hpp"
+#include "physics/scalar_backend.hpp"
+
+namespace lpl {
+namespace {
+
+Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_length) {
+    if (settings.gravity < 0_fx || settings.gravity > 1000_fx) {
+        return fail("gravity must be from 0 to 1000 m/s^2");
+    }
+    if (settings.damping <= 0_fx || settings.damping > 1_fx) {
+        return fail("damping must be over 0 and at most 1");
+    }
+    if (settings.ground_friction < 0_fx || settings.ground_friction > 2_fx) {
+        return fail("the ground's friction must be from 0 to 2");
+    }
+    if (settings.iterations == 0 || settings.iterations > 64 || settings.support_levels == 0) {
+        return fail("the solver needs from 1 to 64 iterations, and at least one support level");
+    }
+    if (settings.sleep_ticks > motion::rest_ticks || settings.sleep_speed < 0_fx ||
+        settings.sleep_speed > 10_fx) {
+        return fail("sleep must come after at most {} ticks, under a speed from 0 to 10 m/s",
+                    motion::rest_ticks);
+    }
+    return StepParams{
+        .tick_length = tick_length,
+        .damping_loss = static_cast<uint32_t>(LPL_FIXED_ONE - settings.damping.raw) << LPL_FIXED_BITS,
+        .gravity_step = lpl_per_tick(settings.gravity.raw, tick_length),
+        .ground_friction = settings.ground_friction.raw >> (LPL_FIXED_BITS - trait::material_bits),
+        .sleep_speed = settings.sleep_speed.raw,
+        .sleep_shift = lpl_per_tick(settings.sleep_speed.raw, tick_length),
+        .sleep_ticks = settings.sleep_ticks,
+        .iterations = settings.iterations,
+        .support_levels = settings.support_levels,
+    };
+}
+
+} // namespace
+
+Result<std::unique_ptr<PhysicsBackend>> PhysicsBackend::create(BackendKind kind, World& world,
+                                                               const PhysicsSettings& settings,
+                                                               uint32_t max_touches) {
+    const Result<StepParams> params = make_params(settings, world.tick_length());
+    if (!params) {
+        return std::unexpected(params.error());
+    }
+    if (kind == BackendKind::scalar) {
+        return std::make_unique<ScalarBackend>(world, *params, max_touches);
+    }
+    return std::make_unique<CpuBackend>(world, *params, max_touches);
+}
+
+PhysicsBackend::PhysicsBackend(World& world, const StepParams& params, uint32_t max_touches)
+    : world_(world), params_(params) {
+    solvers_.reserve(world.pool().worker_count());
+    for (unsigned worker = 0; worker < world.pool().worker_count(); ++worker) {
+        solvers_.emplace_back(world, params_, worker, max_touches);
+    }
+}
+
+void PhysicsBackend::step() {
+    touches().clear();
+    advance();
+    counts_ = {};
+    for (Solver& each : solvers_) {
+        const StepCounts counts = std::exchange(each.counts(), {});
+        counts_.contacts += counts.contacts;
+        counts_.crowded_bodies += counts.crowded_bodies;
+        if (&each != &solvers_.front()) {
+            touches().take_from(each.touches());
+        }
+    }
+}
+
+void PhysicsBackend::advance_unsolved(Chunk& chunk, unsigned worker) {
+    for (uint32_t row = chunk.begin(Partition::kinematic); row < chunk.end(Partition::kinematic); ++row) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            const int32_t velocity = chunk[column::velocity[axis]][row];
+            chunk.next(column::position[axis])[row] =
+                chunk[column::position[axis]][row] + lpl_per_tick(velocity, params_.tick_length);
+        }
+        world_.revisit(worker, chunk[column::slot][row]);
+    }
+    if (chunk.has(ColumnGroup::force)) {
+        for (const Column<int32_t> axis : column::force) {
+            std::fill_n(chunk.next(axis), chunk.end(Partition::active), 0);
+        }
+    }
+}
+
+size_t PhysicsBackend::memory_bytes() const {
+    size_t bytes = 0;
+    for (const Solver& each : solvers_) {
+        bytes += each.memory_bytes();
+    }
+    return bytes;
+}
+
+} // namespace lpl

@@ -1,0 +1,241 @@
+#include "physics/cpu/cpu_backend.hpp"
+
+#include "physics/cpu/free_step.hpp"
+#include "physics/free_motion.hpp"
+
+namespace lpl {
+namespace {
+
+Box free_reach(Chunk& chunk, uint32_t row) {
+    int32_t half[3];
+    WideVec3 shift;
+    for (size_t axis = 0; axis < 3; ++axis) {
+        half[axis] = chunk[column::half_size[axis]][row];
+        shift[static_cast<int>(axis)] =
+            chunk.next(column::position[axis])[row] - chunk[column::position[axis]][row];
+    }
+    return chunk.box(row).swept(shift).grown(margin_of(half, chunk[column::motion][row]));
+}
+
+bool are_neighbours(ChunkCoord a, ChunkCoord b) {
+    return std::abs(a.x - b.x) <= 1 && std::abs(a.z - b.z) <= 1;
+}
+
+} // namespace
+
+CpuBackend::CpuBackend(World& world, const StepParams& params, uint32_t max_touches)
+    : PhysicsBackend(world, params, max_touches), workers_(world.pool().worker_count()) {}
+
+void CpuBackend::advance() {
+    ++step_;
+    if (rims_.size() < world_.chunk_index_bound()) {
+        rims_.resize(std::max<size_t>(2 * size_t{world_.chunk_index_bound()}, 256));
+    }
+    for (Worker& work : workers_) {
+        work.rim_bodies.clear();
+        work.wide_chunks.clear();
+        work.border_pairs.clear();
+        work.border_bodies.clear();
+    }
+    const std::span<Chunk* const> chunks = world_.awake_chunks();
+    world_.pool().parallel_for(chunks.size(),
+                               [&](size_t index, unsigned worker) { move_freely(*chunks[index], worker); });
+    world_.pool().parallel_for(chunks.size(),
+                               [&](size_t index, unsigned worker) { solve_chunk(*chunks[index], worker); });
+    solve_borders();
+}
+
+void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
+    Worker& work = workers_[worker];
+    free_step(chunk, params_);
+    advance_unsolved(chunk, worker);
+    find_rim_rows(chunk, world_.chunk_shift(), work.rows);
+
+    const int64_t side = int64_t{1} << world_.chunk_shift();
+    const Box square{chunk.origin() + WideVec3{0, INT32_MIN, 0},
+                     chunk.origin() + WideVec3{side - 1, INT32_MAX, side - 1}};
+    Box bounds = square;
+    const auto first = static_cast<uint32_t>(work.rim_bodies.size());
+    for (const uint32_t row : work.rows) {
+        const Box reach = free_reach(chunk, row);
+        const uint32_t slot = chunk[column::slot][row];
+        work.rim_bodies.push_back({reach, row, slot, chunk[column::layers][row]});
+        for (const int axis : {axis_x, axis_z}) {
+            bounds.min[axis] = std::min(bounds.min[axis], reach.min[axis]);
+            bounds.max[axis] = std::max(bounds.max[axis], reach.max[axis]);
+        }
+        if ((chunk.next(column::position[axis_x])[row] | chunk.next(column::position[axis_z])[row]) >>
+                world_.chunk_shift() !=
+            0) {
+            world_.revisit(worker, slot);
+        }
+    }
+    const bool wide = std::max({square.min.x - bounds.min.x, square.min.z - bounds.min.z,
+                                bounds.max.x - square.max.x, bounds.max.z - square.max.z}) > side / 2;
+    rims_[chunk.index()] = {step_, bounds, worker, first, static_cast<uint32_t>(work.rows.size()), wide};
+    if (wide) {
+        work.wide_chunks.push_back(&chunk);
+    }
+}
+
+void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) const {
+    const Rim& own = rims_[chunk.index()];
+    work.visitors.clear();
+    const auto gather_from = [&](const Chunk* other) {
+        if (other == nullptr || other == &chunk) {
+            return;
+        }
+        const Rim& rim = rims_[other->index()];
+        if (rim.step == step_ && rim.bounds.meets(own.bounds)) {
+            for (const RimBody& body : bodies_of(rim)) {
+                if (body.reach.meets(own.bounds)) {
+                    work.visitors.push_back(&body);
+                }
+            }
+        }
+    };
+    if (own.wide) {
+        std::ranges::for_each(world_.awake_chunks(), gather_from);
+        return;
+    }
+    for (int32_t dz = -1; dz <= 1; ++dz) {
+        for (int32_t dx = -1; dx <= 1; ++dx) {
+            gather_from(world_.find_chunk({chunk.coord().x + dx, chunk.coord().z + dz}));
+        }
+    }
+    for (const Worker& each : workers_) {
+        for (const Chunk* wide : each.wide_chunks) {
+            if (!are_neighbours(wide->coord(), chunk.coord())) {
+                gather_from(wide);
+            }
+        }
+    }
+}
+
+// Leaves the reaches of the active rows and then of the visitors, their pairs, and the rows marked for the
+// solver.
+void CpuBackend::find_pairs(Chunk& chunk, Worker& work) const {
+    const uint32_t own_count = chunk.end(Partition::active);
+    gather_visitors(chunk, work);
+    work.reaches.reset(own_count + work.visitors.size());
+    find_reaches(chunk, work.reaches, work.rows);
+    work.layers.clear();
+    work.layers.append({chunk[column::layers], own_count});
+    for (const RimBody* visitor : work.visitors) {
+        work.reaches.set(work.layers.size(), visitor->reach, chunk.origin());
+        work.layers.push_back(visitor->layers);
+    }
+
+    // Two rim bodies are found by both of their chunks. The pair is left to the one with the lower slot.
+    const auto accepts = [&](uint32_t own, uint32_t visitor) {
+        const BoxColumns& boxes = work.reaches;
+        const int32_t faces =
+            boxes.min(axis_x)[own] | boxes.max(axis_x)[own] | boxes.min(axis_z)[own] | boxes.max(axis_z)[own];
+        return faces >> world_.chunk_shift() == 0 ||
+               chunk[column::slot][own] < work.visitors[visitor - own_count]->slot;
+    };
+    work.search.find(work.reaches, {work.layers.data(), own_count, accepts}, work.pairs);
+}
+
+void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
+    const uint32_t own_count = chunk.end(Partition::active);
+    if (own_count == 0) {
+        return;
+    }
+    Worker& work = workers_[worker];
+    find_pairs(chunk, work);
+
+    Islands& islands = work.islands;
+    islands.reset(work.reaches.size());
+    for (const Pair pair : work.pairs.pairs()) {
+        islands.add_pair(pair);
+    }
+    for (const uint32_t row : work.rows) {
+        islands.add_node(row);
+    }
+    for (uint32_t row = 0; row < own_count && !world_.resting().empty(); ++row) {
+        if (!islands.contains(row)) {
+            world_.resting().for_each_near(work.reaches.get(row, chunk.origin()),
+                                           [&](uint32_t) { islands.add_node(row); });
+        }
+    }
+
+    // An island with a rim body in it may go on in another chunk.
+    for (const RimBody& body : bodies_of(rims_[chunk.index()])) {
+        if (islands.contains(body.row)) {
+            islands.set_aside(body.row);
+            work.border_bodies.push_back(body.slot);
+        }
+    }
+    for (uint32_t visitor = own_count; visitor < work.reaches.size(); ++visitor) {
+        if (islands.contains(visitor)) {
+            islands.set_aside(visitor);
+        }
+    }
+    islands.make_batches(work.pairs.pairs());
+    const auto slot_of = [&](uint32_t node) {
+        return node < own_count ? chunk[column::slot][node] : work.visitors[node - own_count]->slot;
+    };
+    for (const Pair pair : islands.pairs_set_aside()) {
+        work.border_pairs.push_back({slot_of(pair.a), slot_of(pair.b)});
+    }
+
+    for (size_t index = 0; index < islands.batch_count(); ++index) {
+        const Islands::Batch batch = islands.batch(index);
+        std::ranges::transform(batch.nodes, work.batch.resize(batch.nodes.size()),
+                               [&](uint32_t row) { return EntityRow{&chunk, row}; });
+        solver(worker).solve(work.batch, batch.pairs);
+    }
+}
+
+void CpuBackend::solve_borders() {
+    border_slots_.clear();
+    border_nodes_.clear();
+    border_pairs_.clear();
+    const auto slot_at = [&](uint32_t node) { return uint64_t{border_slots_[node]}; };
+    const auto node_for = [&](uint32_t slot) {
+        uint32_t node = border_nodes_.find(slot, slot_at);
+        if (node == no_index) {
+            node = static_cast<uint32_t>(border_slots_.size());
+            border_slots_.push_back(slot);
+            border_nodes_.insert(node, slot_at);
+        }
+        return node;
+    };
+    for (const Worker& work : workers_) {
+        for (const Pair pair : work.border_pairs) {
+            border_pairs_.push_back({node_for(pair.a), node_for(pair.b)});
+        }
+        std::ranges::for_each(work.border_bodies, node_for);
+    }
+
+    border_islands_.reset(border_slots_.size());
+    for (uint32_t node = 0; node < border_slots_.size(); ++node) {
+        border_islands_.add_node(node);
+    }
+    for (const Pair pair : border_pairs_) {
+        border_islands_.add_pair(pair);
+    }
+    border_islands_.make_batches(border_pairs_);
+
+    world_.pool().parallel_for(border_islands_.batch_count(), [&](size_t index, unsigned worker) {
+        const Islands::Batch batch = border_islands_.batch(index);
+        Scratch<EntityRow>& entities = workers_[worker].batch;
+        std::ranges::transform(batch.nodes, entities.resize(batch.nodes.size()),
+                               [&](uint32_t node) { return world_.at(border_slots_[node]); });
+        solver(worker).solve(entities, batch.pairs);
+    });
+}
+
+size_t CpuBackend::memory_bytes() const {
+    size_t bytes = PhysicsBackend::memory_bytes() + rims_.capacity() * sizeof(Rim) +
+                   total_memory_bytes(border_slots_, border_nodes_, border_pairs_, border_islands_);
+    for (const Worker& work : workers_) {
+        bytes += total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
+                                    work.rows, work.visitors, work.layers, work.reaches, work.search,
+                                    work.pairs, work.islands, work.batch);
+    }
+    return bytes;
+}
+
+} // namespace lpl

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "physics/backend.hpp"
+#include "physics/cpu/islands.hpp"
+#include "physics/cpu/pair_search.hpp"
+
+namespace lpl {
+
+/// The fast back end. A tick is three parallel passes:
+///
+/// 1. Each chunk moves its bodies as if they met nothing, and publishes its rim: those that reach over its
+///    border.
+/// 2. Each chunk finds the pairs among its bodies and its neighbours' rims, and solves the islands that have
+///    no rim body in them, while they are still in the cache.
+/// 3. The remaining islands, which may span chunks, are pieced together and solved.
+class CpuBackend final : public PhysicsBackend {
+public:
+    CpuBackend(World& world, const StepParams& params, uint32_t max_touches);
+
+    [[nodiscard]] size_t memory_bytes() const override;
+
+private:
+    struct RimBody {
+        Box reach;
+        uint32_t row;
+        uint32_t slot;
+        uint32_t layers;
+    };
+
+    struct Rim {
+        /// The step in which it was published. An older one is of a chunk that is no longer awake.
+        uint64_t step = 0;
+        /// Around the chunk and all its bodies' reaches.
+        Box bounds;
+        unsigned worker = 0;
+        uint32_t first = 0;
+        uint32_t count = 0;
+        /// It reaches so far that it can meet the rim of a chunk that is not its neighbour.
+        bool wide = false;
+    };
+
+    struct alignas(64) Worker {
+        Scratch<RimBody> rim_bodies;
+        Scratch<const Chunk*> wide_chunks;
+        /// What is left for the third pass, by slot.
+        Scratch<Pair> border_pairs;
+        Scratch<uint32_t> border_bodies;
+
+        Scratch<uint32_t> rows;
+        Scratch<const RimBody*> visitors;
+        Scratch<uint32_t> layers;
+        BoxColumns reaches;
+        PairSearch search;
+        PairList pairs;
+        Islands islands;
+        Scratch<EntityRow> batch;
+    };
+
+    void advance() override;
+    void move_freely(Chunk& chunk, unsigned worker);
+    void gather_visitors(const Chunk& chunk, Worker& work) const;
+    void find_pairs(Chunk& chunk, Worker& work) const;
+    void solve_chunk(Chunk& chunk, unsigned worker);
+    void solve_borders();
+    [[nodiscard]] std::span<const RimBody> bodies_of(const Rim& rim) const {
+        return {workers_[rim.worker].rim_bodies.data() + rim.first, rim.count};
+    }
+
+    uint64_t step_ = 0;
+    std::vector<Worker> workers_;
+    /// By chunk index.
+    std::vector<Rim> rims_;
+
+    Scratch<uint32_t> border_slots_;
+    IndexTable border_nodes_;
+    Scratch<Pair> border_pairs_;
+    Islands border_islands_;
+};
+
+} // namespace lpl

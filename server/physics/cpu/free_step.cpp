@@ -1,0 +1,272 @@
+#include "physics/cpu/free_step.hpp"
+
+#include "physics/backend.hpp"
+#include "physics/body_io.hpp"
+#include "physics/cpu/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "physics/cpu/free_step.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lpl::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::CappedTag<int32_t, Chunk::row_granule>;
+using Ints = hn::Vec<Tag>;
+using Mask = hn::Mask<Tag>;
+constexpr Tag tag;
+constexpr size_t lanes = hn::MaxLanes(tag);
+
+template <class T>
+HWY_INLINE Ints splat(T value) {
+    return hn::Set(tag, static_cast<int32_t>(value));
+}
+
+template <class T>
+HWY_INLINE Ints load(const T* values) {
+    return hn::Load(tag, reinterpret_cast<const int32_t*>(values));
+}
+
+HWY_INLINE Mask none_of(Ints bits, uint32_t flags) {
+    return (bits & splat(flags)) == hn::Zero(tag);
+}
+
+// (magnitude * factor + bias) >> 32, in each lane.
+HWY_INLINE Ints scale(Ints magnitude, uint32_t factor, uint64_t bias) {
+#if HWY_TARGET == HWY_SCALAR
+    return splat((uint64_t{static_cast<uint32_t>(hn::GetLane(magnitude))} * factor + bias) >> 32);
+#else
+    const hn::RebindToUnsigned<Tag> u32;
+    const hn::RepartitionToWide<decltype(u32)> u64;
+    const auto factors = hn::Set(u32, factor);
+    const auto odd_lanes = hn::BitCast(u32, hn::ShiftRight<32>(hn::BitCast(u64, magnitude)));
+    const auto even = hn::MulEven(hn::BitCast(u32, magnitude), factors) + hn::Set(u64, bias);
+    const auto odd = hn::MulEven(odd_lanes, factors) + hn::Set(u64, bias);
+    return hn::OddEven(hn::BitCast(tag, odd), hn::BitCast(tag, hn::ShiftRight<32>(even)));
+#endif
+}
+
+HWY_INLINE Ints with_sign_of(Ints sign, Ints magnitude) {
+    return hn::IfThenElse(sign < hn::Zero(tag), hn::Neg(magnitude), magnitude);
+}
+
+HWY_INLINE Ints damped(Ints velocity, uint32_t loss) {
+    return velocity - with_sign_of(velocity, scale(hn::Abs(velocity), loss, UINT32_MAX));
+}
+
+HWY_INLINE Ints per_tick(Ints velocity, uint32_t tick_length) {
+    return with_sign_of(velocity, scale(hn::Abs(velocity), tick_length, uint64_t{1} << 31));
+}
+
+// The columns that give a body's reach, taken once so that the loops do not reload them after each store.
+struct ReachColumns {
+    explicit ReachColumns(Chunk& chunk) : motion(chunk[column::motion]) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            from[axis] = chunk[column::position[axis]];
+            to[axis] = chunk.next(column::position[axis]);
+            half[axis] = chunk[column::half_size[axis]];
+        }
+    }
+
+    [[nodiscard]] HWY_INLINE Ints margin(size_t row) const {
+        const Ints thinnest = hn::Min(load(half[0] + row), hn::Min(load(half[1] + row), load(half[2] + row)));
+        return hn::IfThenElse(none_of(load(motion + row), motion::carried),
+                              hn::Min(splat(normal_margin), hn::ShiftRight<1>(thinnest)),
+                              splat(carried_margin));
+    }
+    [[nodiscard]] HWY_INLINE Ints min(int axis, size_t row, Ints margins) const {
+        return hn::Min(load(from[axis] + row), load(to[axis] + row)) - load(half[axis] + row) - margins;
+    }
+    [[nodiscard]] HWY_INLINE Ints max(int axis, size_t row, Ints margins) const {
+        return hn::Max(load(from[axis] + row), load(to[axis] + row)) + load(half[axis] + row) + margins;
+    }
+
+    const int32_t* from[3];
+    int32_t* to[3];
+    const int32_t* half[3];
+    const uint32_t* motion;
+};
+
+HWY_INLINE size_t list_rows(Mask chosen, size_t first_row, size_t row_count, uint32_t* out) {
+    if (hn::AllFalse(tag, chosen)) {
+        return 0;
+    }
+    const Ints rows = hn::Iota(tag, 0) + splat(first_row);
+    const Mask listed = hn::And(chosen, rows < splat(row_count));
+    hn::StoreU(hn::Compress(rows, listed), tag, reinterpret_cast<int32_t*>(out));
+    return hn::CountTrue(tag, listed);
+}
+
+} // namespace
+
+// This repeats, for a body that meets only the ground, what free_motion.hpp and solver_body.hpp do.
+void free_step_rows(Chunk& chunk, const StepParams& step_params) {
+    const StepParams params = step_params;
+    const size_t count = chunk.end(Partition::active);
+    const ReachColumns columns(chunk);
+    const int32_t* const velocity[3] = {chunk[column::velocity[0]], chunk[column::velocity[1]],
+                                        chunk[column::velocity[2]]};
+    int32_t* const next_velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
+                                       chunk.next(column::velocity[2])};
+    const int32_t* const drive_x = chunk[column::drive_x];
+    const int32_t* const drive_z = chunk[column::drive_z];
+    const uint32_t* const all_traits = chunk[column::traits];
+    auto* const next_motion = reinterpret_cast<int32_t*>(chunk.next(column::motion));
+    const Ints zero = hn::Zero(tag);
+
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints traits = load(all_traits + row);
+        const Mask coasting = none_of(traits, trait::driven);
+        const Ints gravity =
+            hn::IfThenElseZero(none_of(traits, trait::weightless), splat(params.gravity_step));
+        const Ints vx = hn::IfThenElse(coasting, damped(load(velocity[axis_x] + row), params.damping_loss),
+                                       load(drive_x + row));
+        const Ints vz = hn::IfThenElse(coasting, damped(load(velocity[axis_z] + row), params.damping_loss),
+                                       load(drive_z + row));
+        Ints vy = hn::Max(damped(load(velocity[axis_y] + row) - gravity, params.damping_loss),
+                          splat(-limits::max_speed));
+
+        const Ints y = load(columns.from[axis_y] + row);
+        const Ints to_ground = load(columns.half[axis_y] + row) - y;
+        const Ints dx = per_tick(vx, params.tick_length);
+        const Ints dy = hn::Max(per_tick(vy, params.tick_length), to_ground);
+        const Ints dz = per_tick(vz, params.tick_length);
+
+        // The speed times the restitution would overflow, so it is multiplied in two parts.
+        const Mask grounded = dy == to_ground;
+        const Ints approach = hn::Neg(vy);
+        const Ints restitution = hn::ShiftRight<trait::restitution_shift>(traits) & splat(0xff);
+        const Ints bounce = hn::ShiftRight<trait::material_bits>(approach) * restitution +
+                            hn::ShiftRight<trait::material_bits>(
+                                (approach & splat((1 << trait::material_bits) - 1)) * restitution);
+        vy = hn::IfThenElse(hn::And(grounded, approach > zero),
+                            hn::IfThenElseZero(approach > splat(bounce_speed), bounce), vy);
+
+        const Ints speed = hn::Max(hn::Abs(vx), hn::Max(hn::Abs(vy), hn::Abs(vz)));
+        const Ints shift = hn::Max(hn::Abs(dx), hn::Max(hn::Abs(dy), hn::Abs(dz)));
+        const Mask slow = hn::AndNot(shift > splat(params.sleep_shift),
+                                     speed < splat(params.sleep_ticks != 0 ? params.sleep_speed : 0));
+        const Mask resting = hn::And(hn::And(slow, hn::Or(grounded, gravity == zero)),
+                                     none_of(traits, trait::steered | trait::sleepless));
+        const Ints rest_ticks =
+            hn::IfThenElseZero(resting, (load(columns.motion + row) & splat(motion::rest_ticks)) + splat(1));
+
+        const Mask falls_asleep = hn::AndNot(rest_ticks < splat(params.sleep_ticks), resting);
+        const Mask slides = hn::AndNot((vx | vz) == zero, hn::And(grounded, coasting));
+        const Mask unusual =
+            hn::Or(hn::Not(none_of(traits, trait::reports | trait::large)), y + dy > splat(limits::top - 1));
+        const Ints state =
+            rest_ticks | hn::IfThenElseZero(grounded, splat(motion::supported)) |
+            hn::IfThenElseZero(hn::Or(falls_asleep, hn::Or(slides, unusual)), splat(needs_solver));
+
+        const Ints results[7] = {load(columns.from[axis_x] + row) + dx,
+                                 y + dy,
+                                 load(columns.from[axis_z] + row) + dz,
+                                 vx,
+                                 vy,
+                                 vz,
+                                 state};
+        int32_t* const targets[7] = {columns.to[0],    columns.to[1],    columns.to[2], next_velocity[0],
+                                     next_velocity[1], next_velocity[2], next_motion};
+        if (HWY_LIKELY(row + lanes <= count)) {
+#pragma GCC unroll 7
+            for (size_t index = 0; index < 7; ++index) {
+                hn::Store(results[index], tag, targets[index] + row);
+            }
+        } else {
+#pragma GCC unroll 7
+            for (size_t index = 0; index < 7; ++index) {
+                hn::BlendedStore(results[index], hn::FirstN(tag, count - row), tag, targets[index] + row);
+            }
+        }
+    }
+}
+
+size_t rim_rows(Chunk& chunk, int chunk_shift, uint32_t* out) {
+    const size_t count = chunk.end(Partition::active);
+    const ReachColumns columns(chunk);
+    size_t listed = 0;
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints margin = columns.margin(row);
+        const Ints faces = columns.min(axis_x, row, margin) | columns.max(axis_x, row, margin) |
+                           columns.min(axis_z, row, margin) | columns.max(axis_z, row, margin);
+        listed += list_rows(hn::Not(none_of(faces, UINT32_MAX << chunk_shift)), row, count, out + listed);
+    }
+    return listed;
+}
+
+size_t reach_rows(Chunk& chunk, BoxColumns& reaches, uint32_t* marked) {
+    const size_t count = chunk.end(Partition::active);
+    const ReachColumns columns(chunk);
+    const uint32_t* const next_motion = chunk.next(column::motion);
+    int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
+    int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
+    size_t listed = 0;
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints margin = columns.margin(row);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; ++axis) {
+            hn::Store(columns.min(axis, row, margin), tag, mins[axis] + row);
+            hn::Store(columns.max(axis, row, margin), tag, maxes[axis] + row);
+        }
+        listed +=
+            list_rows(hn::Not(none_of(load(next_motion + row), needs_solver)), row, count, marked + listed);
+    }
+    return listed;
+}
+
+const char* target_name() {
+    return hwy::TargetName(HWY_TARGET);
+}
+
+} // namespace lpl::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lpl {
+
+HWY_EXPORT(free_step_rows);
+HWY_EXPORT(rim_rows);
+HWY_EXPORT(reach_rows);
+HWY_EXPORT(target_name);
+
+std::string_view simd_target_name() {
+    return HWY_DYNAMIC_DISPATCH(target_name)();
+}
+
+void free_step(Chunk& chunk, const StepParams& params) {
+    HWY_DYNAMIC_DISPATCH(free_step_rows)(chunk, params);
+    if (!chunk.has(ColumnGroup::force) && !chunk.has(ColumnGroup::stride)) {
+        return;
+    }
+    // Forces and characters are too few to deserve lanes.
+    const uint32_t* const traits = chunk[column::traits];
+    const bool forces = chunk.has(ColumnGroup::force);
+    for (uint32_t row = 0; row < chunk.end(Partition::active); ++row) {
+        if ((traits[row] & trait::character) != 0 || (forces && chunk.vector(column::force, row) != Vec3{})) {
+            const FreeMotion free = integrate(read_body({&chunk, row}), params);
+            for (size_t axis = 0; axis < 3; ++axis) {
+                chunk.next(column::position[axis])[row] =
+                    chunk[column::position[axis]][row] + free.shift[axis];
+            }
+            chunk.next(column::motion)[row] = needs_solver;
+        }
+    }
+}
+
+void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows) {
+    uint32_t* const out = rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
+    rows.resize(HWY_DYNAMIC_DISPATCH(rim_rows)(chunk, chunk_shift, out));
+}
+
+void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_rows) {
+    uint32_t* const out = marked_rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
+    marked_rows.resize(HWY_DYNAMIC_DISPATCH(reach_rows)(chunk, reaches, out));
+}
+
+} // namespace lpl
+#endif

@@ -1,0 +1,102 @@
+#include "physics/cpu/islands.hpp"
+
+namespace lpl {
+namespace {
+
+constexpr uint32_t batch_nodes = 96;
+
+} // namespace
+
+void Islands::reset(size_t node_bound) {
+    places_.assign(node_bound, no_index);
+    members_.clear();
+}
+
+void Islands::add_node(uint32_t node) {
+    if (!contains(node)) {
+        places_[node] = static_cast<uint32_t>(members_.size());
+        members_.push_back({node, places_[node], 1, no_index});
+    }
+}
+
+void Islands::add_pair(Pair pair) {
+    add_node(pair.a);
+    add_node(pair.b);
+    const uint32_t a = root(places_[pair.a]);
+    const uint32_t b = root(places_[pair.b]);
+    if (a != b) {
+        // The earlier member stays the root, so that make_batches() meets each parent before its children.
+        members_[std::max(a, b)].parent = std::min(a, b);
+        members_[std::min(a, b)].count += members_[std::max(a, b)].count;
+    }
+}
+
+uint32_t Islands::root(uint32_t member) {
+    while (members_[member].parent != member) {
+        member = members_[member].parent = members_[members_[member].parent].parent;
+    }
+    return member;
+}
+
+void Islands::set_aside(uint32_t node) {
+    members_[root(places_[node])].batch = aside;
+}
+
+void Islands::make_batches(std::span<const Pair> pairs) {
+    batches_.clear();
+    uint32_t node_total = 0;
+    uint32_t open_nodes = batch_nodes;
+    for (uint32_t index = 0; index < members_.size(); ++index) {
+        Member& member = members_[index];
+        if (member.parent != index) {
+            member.batch = members_[member.parent].batch;
+        } else if (member.batch != aside) {
+            if (open_nodes >= batch_nodes) {
+                batches_.push_back({node_total, 0, 0, 0});
+                open_nodes = 0;
+            }
+            member.batch = static_cast<uint32_t>(batches_.size() - 1);
+            open_nodes += member.count;
+            node_total += member.count;
+        }
+    }
+
+    nodes_.resize(node_total);
+    for (Member& member : members_) {
+        if (member.batch != aside) {
+            Extent& extent = batches_[member.batch];
+            member.count = extent.node_count++;
+            nodes_[extent.first_node + member.count] = member.node;
+        }
+    }
+
+    aside_pairs_.clear();
+    for (const Pair pair : pairs) {
+        if (const uint32_t batch = members_[places_[pair.a]].batch; batch != aside) {
+            ++batches_[batch].pair_count;
+        } else {
+            aside_pairs_.push_back(pair);
+        }
+    }
+    uint32_t pair_total = 0;
+    for (Extent& extent : batches_) {
+        extent.first_pair = pair_total;
+        pair_total += std::exchange(extent.pair_count, 0);
+    }
+    pairs_.resize(pair_total);
+    for (const Pair pair : pairs) {
+        const Member& a = members_[places_[pair.a]];
+        if (a.batch != aside) {
+            Extent& extent = batches_[a.batch];
+            pairs_[extent.first_pair + extent.pair_count++] = {a.count, members_[places_[pair.b]].count};
+        }
+    }
+}
+
+Islands::Batch Islands::batch(size_t index) const {
+    const Extent& extent = batches_[index];
+    return {{nodes_.data() + extent.first_node, extent.node_count},
+            {pairs_.data() + extent.first_pair, extent.pair_count}};
+}
+
+} // namespace lpl

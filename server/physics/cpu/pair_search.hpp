@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/function_ref.hpp"
+#include "physics/cpu/box_columns.hpp"
+#include "physics/pairs.hpp"
+
+namespace lpl {
+
+/// Finds the pairs of boxes that meet, among boxes of any mix of sizes.
+///
+/// It cuts the area into strips along x, lists each box in every strip that it covers, and counting-sorts
+/// each strip by x. A box's partners are then among the next few entries, so it compares a whole vector of
+/// entries with the same vector one place on, two places on, and so on, with no branch for each box.
+class PairSearch {
+public:
+    /// Decides whether a pair that meets goes on the list.
+    struct Filter {
+        /// The `layers` of each box.
+        const uint32_t* layers;
+        /// Two boxes at or past this index are never paired. They are another chunk's.
+        uint32_t own_count;
+        /// Has the last word on a pair of an own box and another chunk's.
+        FunctionRef<bool(uint32_t own, uint32_t foreign)> accepts_foreign;
+    };
+
+    void find(const BoxColumns& boxes, const Filter& filter, PairList& pairs);
+
+    [[nodiscard]] size_t memory_bytes() const {
+        return total_memory_bytes(spans_, bin_starts_, sorted_, entry_bins_, entry_boxes_, muted_);
+    }
+
+    /// The entries in order, as the SIMD sweep reads them.
+    struct Entries {
+        const BoxColumns& boxes;
+        /// The entry's bin in the upper half, and the last bin that its box reaches in the lower.
+        const int32_t* bins;
+        /// The box's index, with `continued` set in each strip but its first.
+        const uint32_t* indices;
+        /// All ones for an entry whose box is known to have lost a pair.
+        int32_t* muted;
+    };
+
+    static constexpr uint32_t continued = 1U << 31;
+
+private:
+    void sort(const BoxColumns& boxes);
+
+    /// For each box: its bins in its first strip, as in Entries, and then its number of further strips.
+    Scratch<int32_t> spans_;
+    Scratch<uint32_t> bin_starts_;
+    BoxColumns sorted_;
+    Scratch<int32_t> entry_bins_;
+    Scratch<uint32_t> entry_boxes_;
+    Scratch<int32_t> muted_;
+};
+
+} // namespace lpl

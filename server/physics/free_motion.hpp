@@ -1,0 +1,94 @@
+#pragma once
+
+// How a body moves when nothing but the ground is in its way. nvcc reads this header, so it stays C++20.
+
+#include "core/ids.hpp"
+#include "physics/step_params.hpp"
+#include "world/traits.hpp"
+
+namespace lpl {
+
+LPL_HOST_DEVICE constexpr int32_t min32(int32_t a, int32_t b) {
+    return a < b ? a : b;
+}
+
+LPL_HOST_DEVICE constexpr int32_t max32(int32_t a, int32_t b) {
+    return a > b ? a : b;
+}
+
+LPL_HOST_DEVICE constexpr int32_t clamp32(int32_t value, int32_t low, int32_t high) {
+    return min32(max32(value, low), high);
+}
+
+LPL_HOST_DEVICE constexpr int32_t abs32(int32_t value) {
+    return value < 0 ? -value : value;
+}
+
+/// A body at the start of a tick, as raw Q16.16.
+struct BodyState {
+    WideVec3 position;
+    int32_t half_size[3];
+    int32_t velocity[3];
+    /// What steers the body: the drive on x and z, a character's stride, or else zeros.
+    int32_t steering[3];
+    int32_t force[3];
+    int32_t mass;
+    uint32_t traits;
+    uint32_t motion;
+    uint32_t layers;
+    EntityId id;
+};
+
+struct FreeMotion {
+    int32_t velocity[3];
+    /// How far it moves in this tick.
+    int32_t shift[3];
+};
+
+/// Rounds the loss up, so that every velocity reaches zero, and alike in both directions.
+LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
+    const auto lost =
+        static_cast<int32_t>((uint64_t{static_cast<uint32_t>(abs32(velocity))} * loss + UINT32_MAX) >> 32);
+    return velocity < 0 ? velocity + lost : velocity - lost;
+}
+
+/// Semi-implicit Euler. The ground ends the shift; what it does to the velocity is the solver's business.
+LPL_HOST_DEVICE inline FreeMotion integrate(const BodyState& body, const StepParams& params) {
+    FreeMotion free;
+    const bool pushed = (body.force[0] | body.force[1] | body.force[2]) != 0;
+    const bool character = (body.traits & trait::character) != 0;
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; ++axis) {
+        int32_t velocity = body.velocity[axis];
+        if (pushed) {
+            velocity += lpl_per_tick(body.force[axis], params.tick_length);
+        }
+        if (axis != axis_y && (body.traits & trait::driven) != 0) {
+            velocity = body.steering[axis];
+        } else if (!character) {
+            const bool falls = axis == axis_y && (body.traits & trait::weightless) == 0;
+            velocity = damp(velocity - (falls ? params.gravity_step : 0), params.damping_loss);
+        }
+        free.velocity[axis] = clamp32(velocity, -limits::max_speed, limits::max_speed);
+        free.shift[axis] =
+            character ? body.steering[axis] : lpl_per_tick(free.velocity[axis], params.tick_length);
+    }
+    free.shift[axis_y] =
+        max32(free.shift[axis_y], body.half_size[axis_y] - static_cast<int32_t>(body.position.y));
+    return free;
+}
+
+LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t motion_state) {
+    const int32_t thinnest = min32(half_size[0], min32(half_size[1], half_size[2]));
+    return (motion_state & motion::carried) != 0 ? carried_margin : min32(normal_margin, thinnest >> 1);
+}
+
+/// All that the body can touch in this tick. The solver never lets it out of this box.
+LPL_HOST_DEVICE inline Box reach_of(const BodyState& body, const FreeMotion& free) {
+    const Vec3 half{{body.half_size[0]}, {body.half_size[1]}, {body.half_size[2]}};
+    return Box::around(body.position, half)
+        .swept({free.shift[0], free.shift[1], free.shift[2]})
+        .grown(margin_of(body.half_size, body.motion));
+}
+
+} // namespace lpl

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/index_table.hpp"
+#include "core/scratch.hpp"
+#include "physics/step_params.hpp"
+
+namespace lpl {
+
+/// Two bodies whose reaches meet. A body paired with itself is one that has lost a pair to crowding.
+struct Pair {
+    uint32_t a;
+    uint32_t b;
+};
+
+/// Gathers pairs in bounded memory, by dropping at once those that the solver is sure to drop.
+///
+/// A pair goes only when both of its bodies already have more than `crowded_neighbours` pairs here. So the
+/// pairs that stay show each body to be crowded if and only if it is, in whatever order they came and
+/// however the search was divided.
+class PairList {
+public:
+    void reset(size_t body_count) {
+        pairs_.clear();
+        neighbours_.assign(body_count, 0);
+        any_dropped_ = false;
+    }
+
+    void add(uint32_t a, uint32_t b) {
+        if (neighbours_[a] > crowded_neighbours && neighbours_[b] > crowded_neighbours) [[unlikely]] {
+            mark(a);
+            mark(b);
+            return;
+        }
+        neighbours_[a] += neighbours_[a] <= crowded_neighbours ? 1 : 0;
+        neighbours_[b] += neighbours_[b] <= crowded_neighbours ? 1 : 0;
+        pairs_.push_back({a, b});
+    }
+
+    /// Adding a pair of two such bodies would change nothing, so a search may skip it.
+    [[nodiscard]] bool has_lost_pair(uint32_t body) const { return neighbours_[body] == marked; }
+    [[nodiscard]] bool any_dropped() const { return any_dropped_; }
+    [[nodiscard]] std::span<const Pair> pairs() const { return pairs_; }
+
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(pairs_, neighbours_); }
+
+private:
+    static constexpr uint16_t marked = UINT16_MAX;
+
+    void mark(uint32_t body) {
+        any_dropped_ = true;
+        if (std::exchange(neighbours_[body], marked) != marked) {
+            pairs_.push_back({body, body});
+        }
+    }
+
+    Scratch<Pair> pairs_;
+    Scratch<uint16_t> neighbours_;
+    bool any_dropped_ = false;
+};
+
+} // namespace lpl

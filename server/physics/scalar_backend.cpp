@@ -1,0 +1,37 @@
+#include "physics/scalar_backend.hpp"
+
+#include "physics/body_io.hpp"
+
+namespace lpl {
+
+void ScalarBackend::advance() {
+    const unsigned worker = world_.pool().current_worker();
+    entities_.clear();
+    reaches_.clear();
+    for (Chunk* chunk : world_.awake_chunks()) {
+        advance_unsolved(*chunk, worker);
+        for (uint32_t row = 0; row < chunk->end(Partition::active); ++row) {
+            const BodyState body = read_body({chunk, row});
+            reaches_.push_back({reach_of(body, integrate(body, params_)), body.layers,
+                                static_cast<uint32_t>(entities_.size())});
+            entities_.push_back({chunk, row});
+        }
+    }
+
+    std::ranges::sort(reaches_, {}, [](const Reach& reach) { return reach.box.min.x; });
+    pairs_.reset(entities_.size());
+    for (const Reach* a = reaches_.begin(); a != reaches_.end(); ++a) {
+        for (const Reach* b = a + 1; b != reaches_.end() && b->box.min.x <= a->box.max.x; ++b) {
+            if (a->box.meets(b->box) && layers_meet(a->layers, b->layers)) {
+                pairs_.add(a->body, b->body);
+            }
+        }
+    }
+    solver(worker).solve(entities_, pairs_.pairs());
+}
+
+size_t ScalarBackend::memory_bytes() const {
+    return PhysicsBackend::memory_bytes() + total_memory_bytes(entities_, reaches_, pairs_);
+}
+
+} // namespace lpl

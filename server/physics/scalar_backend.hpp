@@ -1,0 +1,30 @@
+#pragma once
+
+#include "physics/backend.hpp"
+
+namespace lpl {
+
+/// The reference that the fast back ends are checked against. It knows nothing of chunk borders, islands,
+/// threads or SIMD: it finds the pairs of the whole world with one sort, and solves them as one set.
+class ScalarBackend final : public PhysicsBackend {
+public:
+    ScalarBackend(World& world, const StepParams& params, uint32_t max_touches)
+        : PhysicsBackend(world, params, max_touches) {}
+
+    [[nodiscard]] size_t memory_bytes() const override;
+
+private:
+    struct Reach {
+        Box box;
+        uint32_t layers;
+        uint32_t body;
+    };
+
+    void advance() override;
+
+    Scratch<EntityRow> entities_;
+    Scratch<Reach> reaches_;
+    PairList pairs_;
+};
+
+} // namespace lpl

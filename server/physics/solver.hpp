@@ -1,0 +1,72 @@
+#pragma once
+
+#include "physics/contact.hpp"
+#include "physics/pairs.hpp"
+#include "physics/touch.hpp"
+#include "world/world.hpp"
+
+namespace lpl {
+
+/// Of one tick.
+struct StepCounts {
+    uint64_t contacts = 0;
+    /// Bodies that passed through others, because both had too many neighbours.
+    uint64_t crowded_bodies = 0;
+};
+
+/// Takes a set of bodies through a whole tick, from the current buffers to the next. The set must hold every
+/// pair of each of its bodies. The result is then the same however the world is cut into such sets.
+class alignas(64) Solver {
+public:
+    Solver(World& world, const StepParams& params, unsigned worker, uint32_t max_touches)
+        : world_(world), params_(params), worker_(worker), touches_(max_touches) {}
+
+    /// The pairs are indices into `entities`.
+    void solve(std::span<const EntityRow> entities, std::span<const Pair> pairs);
+
+    /// These build up over calls of solve(), until their reader resets them.
+    [[nodiscard]] StepCounts& counts() { return counts_; }
+    [[nodiscard]] TouchSet& touches() { return touches_; }
+
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    /// A body that must be shown its obstacles again once its path is final.
+    struct SecondLook {
+        uint32_t body;
+        bool grazed;
+    };
+
+    /// A body's place in the graph of contacts on y.
+    struct Stacking {
+        uint32_t first_above;
+        uint32_t waiting_below;
+        uint32_t level;
+    };
+
+    void start(std::span<const EntityRow> entities);
+    void make_contacts(std::span<const Pair> pairs);
+    void iterate();
+    void stack();
+    void look_again(EntityView entity, SecondLook look);
+    void report_contacts();
+    void store(std::span<const EntityRow> entities);
+
+    World& world_;
+    const StepParams& params_;
+    unsigned worker_;
+    StepCounts counts_;
+    TouchSet touches_;
+    bool any_reports_ = false;
+
+    Scratch<SolverBody> bodies_;
+    Scratch<Contact> contacts_;
+    Scratch<AxisState*> contact_axes_;
+    Scratch<uint32_t> neighbours_;
+    Scratch<Stacking> stacking_;
+    Scratch<uint32_t> next_above_;
+    Scratch<uint32_t> ready_;
+    Scratch<SecondLook> second_looks_;
+};
+
+} // namespace lpl
