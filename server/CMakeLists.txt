@@ -1,5 +1,9 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(core)
+add_subdirectory(jobs)
+add_subdirectory(world)
+add_subdirectory(physics)
+add_subdirectory(sim)
 add_subdirectory(transport)
 add_subdirectory(session)
 add_subdirectory(replication)

@@ -1,0 +1,55 @@
+/* How an avatar moves among static boxes. The server and a predicting client run this same code, on
+ * integers, so they agree to the bit. Lengths and speeds are Q16.16. */
+#ifndef LPL_PROTO_CHARACTER_H
+#define LPL_PROTO_CHARACTER_H
+
+#include "proto/input.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lpl_character_rules {
+    int32_t half_size[3];
+    int32_t walk_speed;
+    /* How fast it takes up the speed that the player asks for, in m/s^2. */
+    int32_t ground_acceleration;
+    int32_t air_acceleration;
+    int32_t jump_speed;
+    int32_t gravity;
+    /* It walks up, and keeps its feet going down, steps of at most this height. */
+    int32_t step_height;
+    uint32_t tick_length; /* from lpl_tick_length() */
+} lpl_character_rules;
+
+typedef struct lpl_character {
+    int32_t height; /* of its centre over the ground plane */
+    int32_t velocity[3];
+    /* It stands on something that is not among the static boxes, such as a crate or a platform. */
+    bool on_body;
+} lpl_character;
+
+/* A static box, counted from the character's centre. */
+typedef struct lpl_solid {
+    int32_t min[3];
+    int32_t max[3];
+} lpl_solid;
+
+/* The next step can touch no box that is further than this from the character's own. */
+int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character);
+
+/* Works out one tick: updates the velocity, and gives in `stride` how far the character moves. The order of
+ * the boxes does not matter. One that the character is already inside does not stop it. */
+void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input* input,
+                        const lpl_solid* solids, size_t solid_count, lpl_character* character,
+                        int32_t stride[3]);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,148 @@
+#include "sim/players.hpp"
+
+#include "world/hash.hpp"
+
+namespace lpl {
+namespace {
+
+constexpr size_t players_per_job = 64;
+
+} // namespace
+
+Players::Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas)
+    : world_(world), seed_(settings.scene.seed), avatar_(settings.avatar),
+      rules_{.half_size = {},
+             .walk_speed = avatar_.walk_speed.raw,
+             .ground_acceleration = avatar_.ground_acceleration.raw,
+             .air_acceleration = avatar_.air_acceleration.raw,
+             .jump_speed = avatar_.jump_speed.raw,
+             .gravity = settings.physics.gravity.raw,
+             .step_height = avatar_.step_height.raw,
+             .tick_length = world.tick_length()},
+      spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {
+    if (spawn_areas_.empty()) {
+        spawn_areas_.emplace_back();
+    }
+}
+
+size_t Players::place_of(PlayerId id) const {
+    return static_cast<size_t>(std::ranges::lower_bound(players_, id, {}, &Player::id) - players_.begin());
+}
+
+Players::Player* Players::find(PlayerId id) {
+    const size_t place = place_of(id);
+    return place < players_.size() && players_[place].id == id ? &players_[place] : nullptr;
+}
+
+EntityId Players::avatar_of(PlayerId id) const {
+    const size_t place = place_of(id);
+    return place < players_.size() && players_[place].id == id ? players_[place].avatar : EntityId::none;
+}
+
+BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
+    Random random(seed_, tick, static_cast<uint64_t>(id));
+    const SpawnArea& area = spawn_areas_[random.below(static_cast<uint32_t>(spawn_areas_.size()))];
+    BodyDef body;
+    body.position = area.centre + WideVec3{random.between(-area.half_width.raw, area.half_width.raw),
+                                           avatar_.half_size.y.raw,
+                                           random.between(-area.half_depth.raw, area.half_depth.raw)};
+    body.half_size = avatar_.half_size;
+    body.mass = avatar_.mass;
+    body.restitution = 0_fx;
+    body.traits = trait::character;
+    return body;
+}
+
+void Players::apply(const Frame& frame, SystemId system, Tick tick) {
+    CommandQueue& commands = world_.commands(world_.pool().current_worker());
+    for (const PlayerId id : frame.leaves) {
+        if (const Player* player = find(id)) {
+            // Under the lowest issuer, so that the room which a leave frees is there for this tick's joins.
+            commands.push({system, 0}, player->avatar, edit::Despawn{});
+            players_.erase(players_.begin() + (player - players_.data()));
+        }
+    }
+    for (const PlayerId id : frame.joins) {
+        if (find(id) == nullptr) {
+            players_.insert(players_.begin() + static_cast<ptrdiff_t>(place_of(id)),
+                            {id, EntityId::none, {}});
+            commands.spawn({system, static_cast<uint64_t>(id)}, new_avatar(id, tick));
+        }
+    }
+    world_.flush(tick);
+    for (const Spawned& spawned : world_.spawned()) {
+        if (spawned.issuer.system == system) {
+            find(PlayerId{spawned.issuer.id})->avatar = spawned.id;
+        }
+    }
+    if (!frame.joins.empty()) {
+        std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
+    }
+    for (const PlayerInput& given : frame.inputs) {
+        if (Player* player = find(given.player)) {
+            player->input = given.input;
+        }
+    }
+}
+
+void Players::steer() {
+    world_.pool().parallel_for((players_.size() + players_per_job - 1) / players_per_job,
+                               [&](size_t job, unsigned worker) {
+                                   const size_t end = std::min(players_.size(), (job + 1) * players_per_job);
+                                   for (size_t index = job * players_per_job; index < end; ++index) {
+                                       steer_one(players_[index], solids_[worker]);
+                                   }
+                               });
+}
+
+void Players::steer_one(const Player& player, Scratch<lpl_solid>& solids) {
+    const uint32_t slot = world_.registry().slot_of(player.avatar);
+    if (slot == no_index) {
+        return;
+    }
+    const EntityRow avatar = world_.at(slot);
+    if (avatar.row >= avatar.chunk->end(Partition::active)) {
+        return;
+    }
+    const WideVec3 position = avatar.position();
+    lpl_character_rules rules = rules_;
+    lpl_character character{.height = static_cast<int32_t>(position.y),
+                            .velocity = {},
+                            .on_body = (avatar[column::motion] & motion::on_body) != 0};
+    for (size_t axis = 0; axis < 3; ++axis) {
+        rules.half_size[axis] = avatar[column::half_size[axis]];
+        character.velocity[axis] = avatar[column::velocity[axis]];
+    }
+
+    const Box reach = avatar.box().grown(lpl_character_reach(&rules, &character));
+    solids.clear();
+    world_.resting().for_each_near(reach, [&](uint32_t near) {
+        const EntityView other = std::as_const(world_).at(near);
+        if ((other[column::traits] & (trait::fixed | trait::trigger)) != trait::fixed ||
+            !layers_meet(avatar[column::layers], other[column::layers])) {
+            return;
+        }
+        if (const Box box = other.box(); box.meets(reach)) {
+            lpl_solid& solid = *solids.extend(1);
+            for (int axis = 0; axis < 3; ++axis) {
+                solid.min[axis] = static_cast<int32_t>(box.min[axis] - position[axis]);
+                solid.max[axis] = static_cast<int32_t>(box.max[axis] - position[axis]);
+            }
+        }
+    });
+
+    int32_t stride[3];
+    lpl_character_step(&rules, &player.input, solids.data(), solids.size(), &character, stride);
+    for (size_t axis = 0; axis < 3; ++axis) {
+        avatar[column::velocity[axis]] = limit_speed(character.velocity[axis]).raw;
+        avatar[column::stride[axis]] = stride[axis];
+    }
+    avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
+}
+
+uint64_t Players::hash() const {
+    static_assert(std::has_unique_object_representations_v<Player>);
+    return hash_text({reinterpret_cast<const char*>(players_.data()), players_.size() * sizeof(Player)});
+}
+
+} // namespace lpl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "proto/character.h"
+#include "sim/frame.hpp"
+#include "sim/scene.hpp"
+
+namespace lpl {
+
+/// Who is playing, which avatar is theirs, and what they last asked of it.
+class Players {
+public:
+    struct Player {
+        PlayerId id;
+        EntityId avatar;
+        lpl_player_input input;
+    };
+
+    Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas);
+
+    /// Sorted by id.
+    [[nodiscard]] std::span<const Player> all() const { return players_; }
+    [[nodiscard]] EntityId avatar_of(PlayerId id) const;
+    [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
+
+    /// Applies a frame's leaves, joins and inputs, and flushes the world.
+    void apply(const Frame& frame, SystemId system, Tick tick);
+    /// Runs the character controller, and leaves each avatar's stride and velocity for physics.
+    void steer();
+
+    [[nodiscard]] uint64_t hash() const;
+
+private:
+    [[nodiscard]] size_t place_of(PlayerId id) const;
+    [[nodiscard]] Player* find(PlayerId id);
+    [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
+    void steer_one(const Player& player, Scratch<lpl_solid>& solids);
+
+    World& world_;
+    uint64_t seed_;
+    AvatarSettings avatar_;
+    lpl_character_rules rules_;
+    std::vector<SpawnArea> spawn_areas_;
+    std::vector<Player> players_;
+    std::vector<Scratch<lpl_solid>> solids_;
+};
+
+} // namespace lpl

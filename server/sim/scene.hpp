@@ -1,0 +1,36 @@
+#pragma once
+
+#include "sim/settings.hpp"
+
+namespace lpl {
+
+inline constexpr std::array<std::string_view, 5> scene_names = {"crowd", "rain", "pile", "idle", "empty"};
+
+/// A body that is steered by wander_velocity().
+struct Wanderer {
+    EntityId id;
+    Fixed32 speed;
+};
+
+/// A rectangle in which players appear, standing at this height.
+struct SpawnArea {
+    WideVec3 centre;
+    Fixed32 half_width;
+    Fixed32 half_depth;
+};
+
+/// What a world starts with.
+struct Scene {
+    /// The nth has the id World::id_for(0, n).
+    std::vector<PlacedBody> bodies;
+    std::vector<Wanderer> wanderers;
+    std::vector<SpawnArea> spawn_areas;
+
+    EntityId add(const BodyDef& body);
+    /// Also makes the body driven, on its first heading.
+    void add_wanderer(BodyDef body, Fixed32 speed, uint64_t seed);
+};
+
+[[nodiscard]] Result<Scene> make_scene(const SceneSettings& settings);
+
+} // namespace lpl

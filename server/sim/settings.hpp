@@ -1,0 +1,40 @@
+#pragma once
+
+#include "physics/backend.hpp"
+
+#include <optional>
+#include <string>
+
+namespace lpl {
+
+struct SceneSettings {
+    /// One of `scene_names`.
+    std::string name = "crowd";
+    uint32_t bodies = 1000;
+    uint64_t seed = 1;
+    /// Stores the bodies in a random order, which must change nothing.
+    std::optional<uint64_t> shuffle_seed;
+};
+
+/// How avatars are built and how they move.
+struct AvatarSettings {
+    Vec3 half_size{0.3_fx, 0.9_fx, 0.3_fx};
+    Fixed32 mass = 80_fx;
+    Fixed32 walk_speed = 5_fx;
+    Fixed32 ground_acceleration = 60_fx;
+    Fixed32 air_acceleration = 15_fx;
+    Fixed32 jump_speed = 5_fx;
+    Fixed32 step_height = 0.4_fx;
+};
+
+struct SimulationSettings {
+    WorldSettings world;
+    PhysicsSettings physics;
+    BackendKind backend = BackendKind::cpu;
+    SceneSettings scene;
+    AvatarSettings avatar;
+    /// Contacts and trigger overlaps that are tracked at once.
+    uint32_t max_touches = 1U << 16;
+};
+
+} // namespace lpl

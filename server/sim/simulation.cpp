@@ -1,0 +1,105 @@
+#include "sim/simulation.hpp"
+
+#include "core/check.hpp"
+
+namespace lpl {
+namespace {
+
+void shuffle(std::vector<PlacedBody>& bodies, uint64_t seed) {
+    Random random(seed);
+    for (auto count = static_cast<uint32_t>(bodies.size()); count > 1; --count) {
+        std::swap(bodies[count - 1], bodies[random.below(count)]);
+    }
+}
+
+} // namespace
+
+Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings& settings, WorkerPool& pool) {
+    Result<Scene> scene = make_scene(settings.scene);
+    if (!scene) {
+        return std::unexpected(scene.error());
+    }
+    return create(settings, std::move(*scene), pool);
+}
+
+Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings& settings, Scene scene,
+                                                       WorkerPool& pool) {
+    Schema schema;
+    const Result<Wander> wander = Wander::declare(schema, settings.scene.seed);
+    if (!wander) {
+        return std::unexpected(wander.error());
+    }
+    auto world = World::create(settings.world, std::move(schema), pool);
+    if (!world) {
+        return std::unexpected(world.error());
+    }
+    auto physics = PhysicsBackend::create(settings.backend, **world, settings.physics, settings.max_touches);
+    if (!physics) {
+        return std::unexpected(physics.error());
+    }
+    if (settings.scene.shuffle_seed) {
+        shuffle(scene.bodies, *settings.scene.shuffle_seed);
+    }
+    if (const Result<> loaded = (*world)->load(scene.bodies); !loaded) {
+        return std::unexpected(loaded.error());
+    }
+    for (const Wanderer& wanderer : scene.wanderers) {
+        wander->enrol(**world, wanderer.id, wanderer.speed);
+    }
+    return std::unique_ptr<Simulation>(new Simulation(settings, std::move(*world), std::move(*physics),
+                                                      *wander, std::move(scene.spawn_areas)));
+}
+
+Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
+                       std::unique_ptr<PhysicsBackend> physics, Wander wander,
+                       std::vector<SpawnArea> spawn_areas)
+    : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), wander_(wander),
+      players_(*world_, settings, std::move(spawn_areas)), scheduler_(world_->pool()) {
+    add_systems();
+}
+
+void Simulation::add_systems() {
+    const auto add = [this](int order, System system) {
+        system.order = order;
+        LPL_CHECK(scheduler_.add(std::move(system)));
+    };
+    add(-1, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
+                 players_.apply(*frame_, self, tick_);
+             }});
+    add(1, {.name = "wander",
+            .reads = {"world.wander", "world.id"},
+            .writes = {"world.drive"},
+            .run = [this](SystemId) { wander_.run(*world_, tick_); }});
+    add(1, {.name = "characters",
+            .reads = {"players", "world.position", "world.half_size", "world.traits", "world.layers",
+                      "world.motion"},
+            .writes = {"world.velocity", "world.stride", "world.rotation"},
+            .run = [this](SystemId) { players_.steer(); }});
+    add(1, {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
+    add(1, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
+                world_->swap_buffers();
+                world_->flush(tick_);
+            }});
+}
+
+Result<SystemId> Simulation::add_system(System system) {
+    return scheduler_.add(std::move(system));
+}
+
+void Simulation::step(const Frame& frame) {
+    ++tick_;
+    frame_ = &frame;
+    scheduler_.run(Phase::pre_swap);
+    scheduler_.run(Phase::post_swap);
+    frame_ = nullptr;
+}
+
+uint64_t Simulation::hash() {
+    return world_->hash() + mix64(players_.hash() + mix64(tick_));
+}
+
+SimulationCounters Simulation::counters() const {
+    return {world_->entity_count(), world_->chunk_count(), world_->counters(), physics_->counts()};
+}
+
+} // namespace lpl

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "sim/players.hpp"
+#include "sim/wander.hpp"
+
+namespace lpl {
+
+struct SimulationCounters {
+    uint32_t entities = 0;
+    uint32_t chunks = 0;
+    WorldCounters world;
+    /// Of the latest tick.
+    StepCounts physics;
+};
+
+/// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
+/// socket, file or unseeded random number, so the same settings and frames give the same hash everywhere.
+class Simulation {
+public:
+    [[nodiscard]] static Result<std::unique_ptr<Simulation>> create(const SimulationSettings& settings,
+                                                                    WorkerPool& pool);
+    /// With this scene in place of the one that the settings name.
+    [[nodiscard]] static Result<std::unique_ptr<Simulation>> create(const SimulationSettings& settings,
+                                                                    Scene scene, WorkerPool& pool);
+
+    /// Runs the PreSwap systems, swaps and flushes, and runs the PostSwap systems.
+    void step(const Frame& frame);
+
+    /// A PreSwap system runs after the frame has been applied and before movement. Add systems before the
+    /// first step.
+    [[nodiscard]] Result<SystemId> add_system(System system);
+
+    /// The number of steps begun, so within a step it is the tick being made.
+    [[nodiscard]] Tick tick() const { return tick_; }
+    [[nodiscard]] const SimulationSettings& settings() const { return settings_; }
+    [[nodiscard]] const World& world() const { return *world_; }
+    /// Commands that are queued between steps are applied at the start of the next.
+    [[nodiscard]] World& world() { return *world_; }
+    /// `none` if the player is not in, or was refused for lack of room.
+    [[nodiscard]] EntityId avatar_of(PlayerId player) const { return players_.avatar_of(player); }
+    [[nodiscard]] const Players& players() const { return players_; }
+
+    /// Of all simulated state. Call it between steps.
+    [[nodiscard]] uint64_t hash();
+
+    [[nodiscard]] SimulationCounters counters() const;
+    [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(*world_, *physics_); }
+
+private:
+    Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
+               std::unique_ptr<PhysicsBackend> physics, Wander wander, std::vector<SpawnArea> spawn_areas);
+    void add_systems();
+
+    SimulationSettings settings_;
+    std::unique_ptr<World> world_;
+    std::unique_ptr<PhysicsBackend> physics_;
+    Wander wander_;
+    Players players_;
+    Scheduler scheduler_;
+    Tick tick_ = 0;
+    const Frame* frame_ = nullptr;
+};
+
+} // namespace lpl
