@@ -1,3 +1,3 @@
 lpl_add_module(replication
-    SOURCES view.cpp
-    USES lpl_session)
+    SOURCES interest.cpp replicator.cpp server.cpp view.cpp
+    USES lpl_session lpl_sim)

@@ -1,1 +1,5 @@
 lpl_add_test(view SOURCES view_test.cpp USES lpl_replication lpl_virtual_client)
+lpl_add_test(server
+    SOURCES allocation_count.cpp server_test.cpp
+    USES lpl_replication lpl_virtual_client
+    LABELS threads)

@@ -1,0 +1,320 @@
+#include "replication/allocation_count.hpp"
+#include "replication/server.hpp"
+#include "session/virtual_client.hpp"
+#include "sim/simulation.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <cmath>
+
+using namespace lpl;
+using namespace lpl::testing;
+
+namespace {
+
+using Positions = std::map<uint64_t, std::array<int64_t, 3>>;
+
+SimulationSettings scene(const char* name, uint32_t bodies) {
+    SimulationSettings settings;
+    settings.world.max_entities = 10'000;
+    settings.scene.name = name;
+    settings.scene.bodies = bodies;
+    return settings;
+}
+
+/// The real server, with real clients, in virtual time.
+struct ServerRig : VirtualNetwork {
+    explicit ServerRig(const SimulationSettings& world, const ServerSettings& chosen = {},
+                       unsigned threads = 2)
+        : settings(chosen), workers(threads), simulation(Simulation::create(world, workers).value()),
+          server(Server::create(settings, clock, *server_endpoint, *simulation, workers).value()) {}
+
+    void run(uint32_t ticks) {
+        for (uint32_t tick = 0; tick < ticks; ++tick) {
+            server->tick();
+            advance();
+        }
+    }
+
+    VirtualClient& admit(uint64_t player) {
+        VirtualClient& client = join(player);
+        run(10);
+        return client;
+    }
+
+    /// Stops on a tick whose snapshot the client has, which takes a network with no delay.
+    void run_to_snapshot(const VirtualClient& client) {
+        for (uint32_t tick = 0; tick < tick_rate && client.stats().server_tick != simulation->tick();
+             ++tick) {
+            run(1);
+        }
+        REQUIRE(client.stats().server_tick == simulation->tick());
+    }
+
+    void command(EntityId target, const Edit& edit) {
+        simulation->world().commands(0).push({SystemId{1000}, 0}, target, edit);
+    }
+
+    /// What the player should see, by brute force.
+    [[nodiscard]] Positions expected_view(uint64_t player) const {
+        const EntityId avatar = simulation->avatar_of(PlayerId{player});
+        const WideVec3 centre = simulation->world().find(avatar).position();
+        const int64_t radius = metres(settings.replication.view_radius_m);
+        std::map<std::pair<int64_t, EntityId>, WideVec3> by_distance;
+        simulation->world().for_each_chunk([&](const Chunk& chunk) {
+            for (uint32_t row = 0; row < chunk.size(); ++row) {
+                const WideVec3 way = chunk.position(row) - centre;
+                if (std::max(std::abs(way.x), std::abs(way.z)) <= radius) {
+                    by_distance[{way.x * way.x + way.y * way.y + way.z * way.z, chunk[column::id][row]}] =
+                        chunk.position(row);
+                }
+            }
+        });
+        Positions view;
+        for (const auto& [key, position] : by_distance) {
+            if (key.first <= radius * radius && view.size() < settings.replication.max_visible) {
+                for (int axis = 0; axis < 3; ++axis) {
+                    view[static_cast<uint64_t>(key.second)][static_cast<size_t>(axis)] =
+                        key.second == avatar ? position[axis] : (position[axis] + 64) & ~int64_t{127};
+                }
+            }
+        }
+        return view;
+    }
+
+    ServerSettings settings;
+    WorkerPool workers;
+    std::unique_ptr<Simulation> simulation;
+    std::unique_ptr<Server> server;
+};
+
+Positions view_of(const VirtualClient& client) {
+    Positions view;
+    for (const auto& [id, entity] : client.entities()) {
+        view[id] = std::to_array(entity.position_q16);
+    }
+    return view;
+}
+
+lpl_input walking(float x, float z) {
+    lpl_input input = lpl_input_default();
+    input.move_x = x;
+    input.move_z = z;
+    return input;
+}
+
+} // namespace
+
+TEST_CASE("two clients each steer their own avatar, and see the other's move and turn") {
+    ServerRig rig(scene("empty", 0));
+    VirtualClient& one = rig.admit(1);
+    VirtualClient& other = rig.admit(2);
+    rig.command(rig.simulation->avatar_of(PlayerId{1}), edit::Teleport{{metres(2), 0, 0}});
+    rig.command(rig.simulation->avatar_of(PlayerId{2}), edit::Teleport{{metres(-2), 0, 0}});
+    one.input = walking(1, 0);
+    one.input->yaw = 1;
+    other.input = walking(0, -1);
+    rig.run(tick_rate);
+
+    const lpl_entity seen_by_other = other.entities().at(one.avatar().id);
+    const lpl_entity seen_by_one = one.entities().at(other.avatar().id);
+    CHECK(seen_by_other.position[0] == Approx(7).margin(0.6));
+    CHECK(seen_by_other.position[2] == 0);
+    CHECK(seen_by_other.rotation[1] == Approx(std::sin(0.5)).margin(0.002));
+    CHECK_FALSE(seen_by_other.is_own_avatar);
+    CHECK(seen_by_one.position[0] == -2);
+    CHECK(seen_by_one.position[2] == Approx(-5).margin(0.6));
+    CHECK(one.avatar().is_own_avatar);
+    CHECK(EntityId{one.avatar().id} == rig.simulation->avatar_of(PlayerId{1}));
+
+    lpl_client_disconnect(one.handle, LPL_REASON_QUIT);
+    rig.run(4);
+    CHECK(other.entities().size() == 1);
+    CHECK(rig.simulation->world().entity_count() == 1);
+}
+
+TEST_CASE("each snapshot leaves a client with exactly what is in range, for any chunk size") {
+    SimulationSettings world = scene("crowd", 900);
+    world.world.chunk_metres = GENERATE(16, 128);
+    ServerRig rig(world);
+    VirtualClient& client = rig.admit(1);
+    client.input = walking(-1, 0.5F);
+    for (int round = 0; round < 40; ++round) {
+        rig.run(1);
+        rig.run_to_snapshot(client);
+        REQUIRE(view_of(client) == rig.expected_view(1));
+    }
+    CHECK(client.entities().size() > 50);
+    CHECK(client.entities().size() < 300);
+}
+
+TEST_CASE("where more are in range than the limit, the nearest win") {
+    SimulationSettings world = scene("crowd", 900);
+    world.world.chunk_metres = 16;
+    ServerSettings settings;
+    settings.replication.view_radius_m = ReplicationSettings::view_radius_limit_m;
+    settings.replication.max_visible = GENERATE(1, 40);
+    ServerRig rig(world, settings);
+    const VirtualClient& client = rig.admit(1);
+    for (int round = 0; round < 10; ++round) {
+        rig.run(1);
+        rig.run_to_snapshot(client);
+        REQUIRE(view_of(client) == rig.expected_view(1));
+    }
+    CHECK(client.entities().size() == settings.replication.max_visible);
+    CHECK(rig.server->counters().replication.crowded_snapshots ==
+          rig.server->counters().replication.snapshots);
+}
+
+TEST_CASE("clients that join a crowd at 300 ms with loss stay in, and converge once the network calms") {
+    ServerRig rig(scene("crowd", 900), {}, 3);
+    rig.network.set_conditions({.delay_ns = 150 * ns_per_ms,
+                                .jitter_ns = 100 * ns_per_ms,
+                                .loss = 0.2,
+                                .duplication = 0.1,
+                                .reordering = 0.1});
+    for (uint64_t player = 0; player < 6; ++player) {
+        rig.join(player).input =
+            walking(std::cos(static_cast<float>(player)), std::sin(static_cast<float>(player)));
+    }
+    rig.run(6 * tick_rate);
+    rig.network.set_conditions({});
+    rig.run(tick_rate / 2);
+    uint64_t player = 0;
+    for (const VirtualClient& client : rig.clients) {
+        rig.run_to_snapshot(client);
+        CHECK(view_of(client) == rig.expected_view(player++));
+    }
+}
+
+TEST_CASE("edits, a despawn and a jump to the world's edge all reach the client") {
+    ServerRig rig(scene("empty", 0));
+    const VirtualClient& client = rig.admit(1);
+    const EntityId avatar{client.avatar().id};
+    const WideVec3 far{metres(-15'999'990), metres(1), metres(15'999'990)};
+    BodyDef box;
+    box.position = far + WideVec3{metres(5), 0, 0};
+    rig.command(EntityId::none, edit::Spawn{box});
+    rig.command(avatar, edit::Teleport{far});
+    rig.run(4);
+    rig.run_to_snapshot(client);
+    REQUIRE(view_of(client) == rig.expected_view(1));
+    REQUIRE(client.entities().size() == 2);
+
+    const uint64_t id = client.entities().rbegin()->first;
+    rig.command(EntityId{id}, edit::SetValue(column::health, -7));
+    rig.command(EntityId{id}, edit::Resize{{1_fx, 2_fx, 0.25_fx}});
+    rig.run(3);
+    CHECK(client.entities().at(id).health == -7);
+    CHECK(client.entities().at(id).half_size[2] == 0.25F);
+
+    rig.command(avatar, edit::Despawn{});
+    rig.run(3);
+    CHECK(client.connected());
+    CHECK(client.entities().empty());
+}
+
+TEST_CASE("snapshots come at the set rate, and each tick has its share of them") {
+    ServerSettings settings;
+    settings.replication.snapshot_rate = GENERATE(20, 25, 1000);
+    const uint64_t rate = std::min(settings.replication.snapshot_rate, tick_rate);
+    ServerRig rig(scene("empty", 0), settings);
+    for (uint64_t player = 0; player < 12; ++player) {
+        rig.join(player);
+    }
+    rig.run(10);
+    const uint64_t before = rig.clients.back().stats().snapshots;
+    for (uint32_t tick = 0; tick < tick_rate; ++tick) {
+        const uint64_t built = rig.server->counters().replication.snapshots;
+        rig.run(1);
+        REQUIRE(rig.server->counters().replication.snapshots - built == 12 * rate / tick_rate);
+    }
+    CHECK(rig.clients.back().stats().snapshots - before == rate);
+}
+
+TEST_CASE("a moving entity costs under 4 bytes an update, with every overhead") {
+    ServerRig rig(scene("crowd", 2500));
+    rig.network.set_conditions({.delay_ns = 25 * ns_per_ms});
+    VirtualClient& client = rig.join(1);
+    rig.run(tick_rate / 2);
+    rig.command(EntityId{client.avatar().id}, edit::Teleport{{0, 0, 0}});
+    client.input = walking(1, 0);
+    rig.run(tick_rate / 2);
+    const lpl_stats before = client.stats();
+    rig.run(2 * tick_rate);
+    const lpl_stats after = client.stats();
+    const uint64_t updates = after.entity_updates - before.entity_updates;
+    CHECK(updates > 150 * 40);
+    CHECK(after.received_bytes - before.received_bytes < 4 * updates);
+}
+
+TEST_CASE("a client that is killed and comes back has its one avatar, and a whole view") {
+    ServerRig rig(scene("crowd", 400));
+    VirtualClient& killed = rig.admit(1);
+    const uint64_t avatar = killed.avatar().id;
+    killed.frozen = true;
+    const VirtualClient& restarted = rig.admit(1);
+    rig.run_to_snapshot(restarted);
+    CHECK(restarted.avatar().id == avatar);
+    CHECK(view_of(restarted) == rig.expected_view(1));
+    CHECK(rig.simulation->world().entity_count() == 401);
+
+    // This one takes the slot that the first connection left.
+    const VirtualClient& stranger = rig.admit(2);
+    rig.run_to_snapshot(stranger);
+    CHECK(view_of(stranger) == rig.expected_view(2));
+}
+
+TEST_CASE("a full world says so, and has room again when a player leaves") {
+    SimulationSettings world = scene("crowd", 9);
+    world.world.max_entities = 10;
+    ServerRig rig(world);
+    VirtualClient& first = rig.admit(1);
+    const VirtualClient& refused = rig.admit(2);
+    CHECK(refused.reason() == LPL_REASON_WORLD_FULL);
+    CHECK(refused.stats().snapshots == 0);
+    CHECK(rig.server->counters().refused_joins == 1);
+    CHECK(rig.server->counters().session.sessions == 1);
+    lpl_client_disconnect(first.handle, LPL_REASON_QUIT);
+    CHECK(rig.admit(2).connected());
+}
+
+TEST_CASE("a server that shuts down tells its clients why") {
+    ServerRig rig(scene("empty", 0));
+    const VirtualClient& client = rig.admit(1);
+    rig.server->shut_down();
+    rig.advance();
+    CHECK(client.reason() == LPL_REASON_SERVER_STOPPING);
+}
+
+TEST_CASE("a steady tick allocates nothing") {
+    ServerRig rig(scene("crowd", 400));
+    for (uint64_t player = 0; player < 9; ++player) {
+        rig.join(player).input = walking(0.2F, 0);
+    }
+    rig.run(tick_rate);
+    uint64_t allocations = 0;
+    for (uint32_t tick = 0; tick < tick_rate; ++tick) {
+        const uint64_t before = allocation_count();
+        rig.server->tick();
+        allocations += allocation_count() - before;
+        rig.advance();
+    }
+    CHECK(rig.server->counters().session.sessions == 9);
+    CHECK(allocation_count() > 0);
+    CHECK(allocations == 0);
+}
+
+TEST_CASE("settings that cannot work are refused, with the value") {
+    ServerRig rig(scene("empty", 0));
+    const auto refusal = [&](const ServerSettings& settings) {
+        return Server::create(settings, rig.clock, *rig.server_endpoint, *rig.simulation, rig.workers)
+            .error()
+            .message;
+    };
+    ServerSettings settings;
+    settings.replication.view_radius_m = 5000;
+    CHECK_THAT(refusal(settings), Catch::Contains("(5000) must be from 1 to 4096"));
+    settings.tick_rate = 30;
+    CHECK_THAT(refusal(settings), Catch::Contains("tick rate (30)"));
+}
