@@ -1,6 +1,6 @@
 #include "client/bots.hpp"
 
-#include "client/wanderer.hpp"
+#include "client/stroller.hpp"
 #include "lpl/client.h"
 
 #include <memory>
@@ -25,7 +25,7 @@ struct Totals {
 class Bot {
 public:
     Bot(const LinkFaults& faults, uint64_t seed)
-        : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed), wanderer_(~seed) {}
+        : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed), stroller_(~seed) {}
 
     Result<> connect(const ConnectToken& token, uint64_t now_ns) {
         const Link link = link_.link();
@@ -59,7 +59,7 @@ public:
             totals.visible_sum += visible;
             ++totals.visible_samples;
         }
-        const lpl_input input = wanderer_.next(static_cast<float>(frame_ns) / 1e9F);
+        const lpl_input input = stroller_.next(static_cast<float>(frame_ns) / 1e9F);
         lpl_client_send_input(client_.get(), &input);
         return true;
     }
@@ -88,7 +88,7 @@ private:
     std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
     FaultyLink link_;
     std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};
-    Wanderer wanderer_;
+    Stroller stroller_;
     bool got_in_ = false;
 };
 

@@ -130,7 +130,7 @@ Answered refuse(const std::string& message) {
 
 } // namespace
 
-Command parse_command_line(int argc, const char* const* argv) {
+Invocation parse_command_line(int argc, const char* const* argv) {
     CLI::App app("An authoritative simulation server. Without a subcommand, it serves.", "lplserverd");
     app.set_version_flag("--version", "lplserverd " LPL_VERSION, "Print the version and exit");
     app.require_subcommand(0, 1);

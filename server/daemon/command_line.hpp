@@ -60,8 +60,9 @@ struct Answered {
     int exit_status = 0;
 };
 
-using Command = std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand>;
+using Invocation =
+    std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand>;
 
-[[nodiscard]] Command parse_command_line(int argc, const char* const* argv);
+[[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
 
 } // namespace lpl

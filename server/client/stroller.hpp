@@ -8,9 +8,9 @@
 namespace lpl {
 
 /// Plays like someone with nowhere to be: walks ahead, veers for a while, and now and then jumps.
-class Wanderer {
+class Stroller {
 public:
-    explicit Wanderer(uint64_t seed);
+    explicit Stroller(uint64_t seed);
 
     /// The input for a frame that lasts `frame_seconds`.
     [[nodiscard]] lpl_input next(float frame_seconds);
