@@ -1,13 +1,19 @@
+find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 
 add_subdirectory(peers)
 
 # What every benchmark shares: timing, the host's description and the output.
 add_library(lpl_bench_harness STATIC harness.cpp host.cpp report.cpp)
 target_include_directories(lpl_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(lpl_bench_harness PUBLIC lpl_core PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwy)
+target_link_libraries(lpl_bench_harness PUBLIC lpl_core PRIVATE nlohmann_json::nlohmann_json lpl_physics)
 lpl_product_flags(lpl_bench_harness)
 string(STRIP "${CMAKE_BUILD_TYPE} ${LPL_SANITIZE}" build)
 set_property(SOURCE host.cpp PROPERTY COMPILE_DEFINITIONS
     LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${build}")
+
+add_executable(lpl-bench main.cpp peer_scene.cpp physics.cpp)
+target_link_libraries(lpl-bench PRIVATE lpl_bench_harness lpl_sim lpl_bench_peers CLI11::CLI11)
+lpl_product_flags(lpl-bench)
+set_source_files_properties(main.cpp PROPERTIES
+    COMPILE_OPTIONS "-fexceptions;-frtti" COMPILE_DEFINITIONS LPL_VERSION="${PROJECT_VERSION}")

@@ -1,7 +1,8 @@
 #include "host.hpp"
 
+#include "physics/backend.hpp"
+
 #include <fmt/core.h>
-#include <hwy/targets.h>
 
 #include <sched.h>
 #include <sys/utsname.h>
@@ -39,7 +40,7 @@ Host describe_host() {
             .kernel = fmt::format("{} {}", system.sysname, system.release),
             .compiler = LPL_COMPILER,
             .build = LPL_BUILD,
-            .simd = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front())};
+            .simd = std::string(simd_target_name())};
 }
 
 } // namespace lpl::bench

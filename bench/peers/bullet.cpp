@@ -65,11 +65,12 @@ public:
             settings.m_collisionShape =
                 &shapes_.try_emplace({half.x, half.y, half.z}, to_bullet(half)).first->second;
             settings.m_mass = box.mass;
+            settings.m_friction = box.frictionless ? 0 : std::sqrt(scene.friction);
             settings.m_startWorldTransform.setOrigin(to_bullet(box.position));
             btRigidBody& body = bodies_.emplace_back(settings);
             body.setAngularFactor(0);
             body.setLinearVelocity(to_bullet(box.velocity));
-            if (!scene.sleep) {
+            if (!box.may_sleep) {
                 body.setActivationState(DISABLE_DEACTIVATION);
             }
             world_.addRigidBody(&body);
@@ -100,7 +101,7 @@ public:
         return {};
     }
 
-    [[nodiscard]] BodyState state(uint32_t index) const override {
+    [[nodiscard]] BodyMotion state(uint32_t index) const override {
         const btRigidBody& body = bodies_[index];
         return {from_bullet(body.getWorldTransform().getOrigin()), from_bullet(body.getLinearVelocity()),
                 body.isActive()};

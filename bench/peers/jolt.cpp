@@ -95,7 +95,6 @@ public:
         JPH::PhysicsSettings settings;
         settings.mNumVelocitySteps = scene.iterations;
         settings.mMinVelocityForRestitution = scene.restitution_min_speed;
-        settings.mAllowSleeping = scene.sleep;
         settings.mPointVelocitySleepThreshold = scene.sleep_speed;
         settings.mTimeBeforeSleep = scene.sleep_seconds;
         system_.SetPhysicsSettings(settings);
@@ -129,7 +128,7 @@ public:
         return {};
     }
 
-    [[nodiscard]] BodyState state(uint32_t index) const override {
+    [[nodiscard]] BodyMotion state(uint32_t index) const override {
         const JPH::Body& body = *bodies_[index];
         return {from_jolt(body.GetPosition()), from_jolt(body.GetLinearVelocity()), body.IsActive()};
     }
@@ -149,7 +148,6 @@ private:
         settings.mObjectLayer = moving_layer;
         settings.mAllowedDOFs = JPH::EAllowedDOFs::TranslationX | JPH::EAllowedDOFs::TranslationY |
                                 JPH::EAllowedDOFs::TranslationZ;
-        settings.mFriction = scene.friction;
         settings.mRestitution = scene.restitution;
         // Jolt multiplies a velocity by 1 - damping * dt.
         settings.mLinearDamping = (1 - scene.damping_per_tick) / scene.tick_seconds;
@@ -168,6 +166,8 @@ private:
             settings.mPosition = to_jolt(body.position);
             settings.mLinearVelocity = to_jolt(body.velocity);
             settings.mMassPropertiesOverride.mMass = body.mass;
+            settings.mFriction = body.frictionless ? 0 : scene.friction;
+            settings.mAllowSleeping = body.may_sleep;
             bodies_.push_back(interface.CreateBody(settings));
             ids.push_back(bodies_.back()->GetID());
         }

@@ -22,6 +22,8 @@ struct PeerBody {
     Float3 velocity;
     Float3 half_extents;
     float mass = 1;
+    bool frictionless = false;
+    bool may_sleep = true;
 };
 
 /// One of our scenes in metres, seconds and kilograms: boxes that cannot rotate, over a plane at y = 0.
@@ -33,9 +35,8 @@ struct PeerScene {
     float damping_per_tick = 1; ///< The factor on a velocity.
     float restitution = 0;      ///< Of a contact, however the peer combines its two bodies' values.
     float restitution_min_speed = 0;
-    float friction = 0;
+    float friction = 0; ///< Likewise.
     unsigned iterations = 0;
-    bool sleep = false;
     float sleep_speed = 0;
     float sleep_seconds = 0;
 };
@@ -47,7 +48,7 @@ struct PeerSteering {
     float z;
 };
 
-struct BodyState {
+struct BodyMotion {
     Float3 position;
     Float3 velocity;
     bool awake = true;
@@ -63,7 +64,7 @@ public:
     [[nodiscard]] virtual unsigned threads() const = 0;
     /// Fails if the engine left work out, which would make its time too good.
     [[nodiscard]] virtual Result<> step(std::span<const PeerSteering> steering) = 0;
-    [[nodiscard]] virtual BodyState state(uint32_t body) const = 0;
+    [[nodiscard]] virtual BodyMotion state(uint32_t body) const = 0;
 };
 
 /// The best peer that can run here, if any.

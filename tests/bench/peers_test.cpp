@@ -22,9 +22,8 @@ PeerScene cubes_at(std::initializer_list<Float3> positions) {
                     .damping_per_tick = 0.995F,
                     .restitution = 0.5F,
                     .restitution_min_speed = 1,
-                    .friction = 0,
+                    .friction = 0.5F,
                     .iterations = 4,
-                    .sleep = true,
                     .sleep_speed = 0.1F,
                     .sleep_seconds = 0.5F};
     for (const Float3& position : positions) {
@@ -53,9 +52,21 @@ void check_fall_and_bounce(const char* name) {
     CHECK(peer->state(0).velocity.y == Approx(0.5 * impact_speed).epsilon(0.1));
 }
 
+void check_slide(const char* name) {
+    PeerScene scene = cubes_at({{0, 0.5F, 0}});
+    scene.damping_per_tick = 1;
+    scene.bodies[0].velocity.x = 10;
+    const auto peer = make_peer(name, scene, 1).value();
+    run(*peer, 60);
+    CHECK(peer->state(0).velocity.x == Approx(10 - 0.5 * 9.81).epsilon(0.05));
+}
+
 void check_sleep_and_steering(const char* name, bool sleep) {
     PeerScene scene = cubes_at({{0, 0.5F, 0}, {20, 0.5F, 0}, {20, 1.5F, 0}});
-    scene.sleep = sleep;
+    scene.bodies[0].frictionless = true;
+    for (PeerBody& body : scene.bodies) {
+        body.may_sleep = sleep;
+    }
     const auto peer = make_peer(name, scene, 2).value();
     run(*peer, 60);
     CHECK(peer->state(0).awake == !sleep);
@@ -74,6 +85,7 @@ TEST_CASE("a peer follows the scene's physics, or says what to install") {
     INFO(name);
     if (built) {
         check_fall_and_bounce(name);
+        check_slide(name);
         check_sleep_and_steering(name, true);
         check_sleep_and_steering(name, false);
     } else {

@@ -1,0 +1,111 @@
+// Runs the real lpl-bench. Nothing here depends on how long anything takes.
+
+#include <catch2/catch.hpp>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <sys/wait.h>
+
+#include <cstdio>
+
+namespace {
+
+struct Outcome {
+    int status;
+    std::string output; ///< Standard output and error together.
+};
+
+Outcome bench(const std::string& arguments) {
+    FILE* pipe = popen(fmt::format("'{}' {} 2>&1", LPL_BENCH_PATH, arguments).c_str(), "r");
+    REQUIRE(pipe != nullptr);
+    std::string output;
+    for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) {
+        output += static_cast<char>(c);
+    }
+    const int status = pclose(pipe);
+    REQUIRE(WIFEXITED(status));
+    return {WEXITSTATUS(status), output};
+}
+
+nlohmann::json report(const std::string& arguments) {
+    const Outcome outcome = bench(arguments + " --json");
+    INFO(outcome.output);
+    REQUIRE(outcome.status == 0);
+    return nlohmann::json::parse(outcome.output);
+}
+
+} // namespace
+
+TEST_CASE("the physics report has its fixed fields, and the scene's schedule") {
+    const auto json = report("physics --scene pile --bodies 200");
+    CHECK(json.at("scene") == "pile");
+    CHECK(json.at("bodies") == 200);
+    CHECK(json.at("warmup_ticks") == 30);
+    CHECK(json.at("timed_ticks") == 60);
+    CHECK(json.at("ms_per_tick").is_number());
+    CHECK(json.at("bytes_per_body") > 0);
+    CHECK_THAT(json.at("hash").get<std::string>(), Catch::Matches("[0-9a-f]{16}"));
+    CHECK(json.at("mean_height_m").get<double>() == Approx(5).margin(0.01));
+    CHECK_FALSE(json.at("stage_ms").empty());
+    CHECK(json.at("host").at("cores") >= 1);
+    CHECK_FALSE(json.contains("peer_ms_per_tick"));
+}
+
+TEST_CASE("the hash follows the scene, and not the way in which it is run") {
+    const auto hash = [](const std::string& flags) {
+        return report("physics --scene crowd --bodies 900 --warmup 20 --ticks 20 " + flags).at("hash");
+    };
+    const auto expected = hash("");
+    for (const char* flags :
+         {"--threads 2", "--chunk 16", "--chunk 256", "--shuffle 0", "--shuffle 5", "--backend scalar"}) {
+        INFO(flags);
+        CHECK(hash(flags) == expected);
+    }
+    CHECK(hash("--seed 2") != expected);
+}
+
+TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the caveat") {
+    const auto [peer, built] =
+        GENERATE(table<std::string, bool>({{"jolt", LPL_HAVE_JOLT}, {"bullet", LPL_HAVE_BULLET}}));
+    const std::string arguments = "all --bodies 400 --peer " + peer;
+    if (!built) {
+        const Outcome outcome = bench(arguments);
+        CHECK(outcome.status == 1);
+        CHECK_THAT(outcome.output, Catch::Contains("built without"));
+        return;
+    }
+    const auto results = report(arguments).at("results");
+    REQUIRE(results.size() == 4);
+    for (const auto& result : results) {
+        INFO(result.dump());
+        const auto number = [&](const char* key) { return result.at(key).get<double>(); };
+        CHECK(number("ratio") == Approx(number("peer_ms_per_tick") / number("ms_per_tick")));
+        CHECK_THAT(result.at("ratio_note").get<std::string>(), Catch::Contains("general rigid-body"));
+        CHECK(number("peer_mean_height_m") == Approx(number("mean_height_m")).epsilon(0.15));
+        // Rain ends in mid-bounce, by when two solvers have parted ways.
+        const double tolerance = result.at("scene") == "rain" ? 0.5 : 0.1;
+        CHECK(number("peer_mean_speed_m_s") ==
+              Approx(number("mean_speed_m_s")).epsilon(tolerance).margin(0.025));
+    }
+    CHECK_THAT(bench("physics --bodies 10 --peer " + peer).output,
+               Catch::Contains("times as long") && Catch::Contains("general rigid-body"));
+}
+
+TEST_CASE("a bad flag gives one line that names it") {
+    const auto [arguments, named] =
+        GENERATE(table<std::string, std::string>({{"", "--help"},
+                                                  {"chemistry", "chemistry"},
+                                                  {"physics --scene town", "crowd"},
+                                                  {"physics --bodies 0", "--bodies"},
+                                                  {"physics --bodies -1", "--bodies"},
+                                                  {"physics --bodies 1e3", "--bodies"},
+                                                  {"physics --bodies 4000000000", "4000000000"},
+                                                  {"physics --ticks 0", "--ticks"},
+                                                  {"physics --chunk 24", "power of two"},
+                                                  {"physics --backend gpu", "scalar"},
+                                                  {"physics --peer havok", "jolt"}}));
+    const Outcome outcome = bench(arguments);
+    CHECK(outcome.status != 0);
+    CHECK_THAT(outcome.output, Catch::StartsWith("lpl-bench: ") && Catch::Contains(named));
+    CHECK(std::ranges::count(outcome.output, '\n') == 1);
+}
