@@ -1,0 +1,210 @@
+#include "daemon/commands.hpp"
+
+#include "core/spelling.hpp"
+#include "daemon/credentials.hpp"
+#include "daemon/json_output.hpp"
+#include "daemon/preflight.hpp"
+#include "daemon/serve.hpp"
+#include "daemon/stop_signals.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <random>
+#include <unistd.h>
+
+namespace lpl {
+namespace {
+
+using Errors = std::vector<Error>;
+
+void print_error(std::string_view line) {
+    (void)std::fprintf(stderr, "%s\n", printable(line).c_str());
+}
+
+/// Errors in settings start with their own place, as a compiler's do.
+int report(const Errors& errors) {
+    for (const Error& error : errors) {
+        print_error(error.message);
+    }
+    return exit_failed;
+}
+
+Error from_program(const Error& error) {
+    return {"lplserverd: " + error.message};
+}
+
+int report(const Error& error) {
+    return report(Errors{from_program(error)});
+}
+
+int exit_status(const Result<>& result) {
+    return result ? 0 : report(result.error());
+}
+
+Result<> print(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
+        return fail("cannot write to standard output: {}", std::strerror(errno));
+    }
+    return {};
+}
+
+std::expected<TokenGrant, Errors> grant_from(const MintOptions& options) {
+    const auto loaded = read_settings(options.settings);
+    if (!loaded) {
+        return std::unexpected(loaded.error());
+    }
+    const Settings& settings = loaded->settings;
+    const auto key = read_key_file(options.key_file.value_or(settings.key_file));
+    if (!key) {
+        return std::unexpected(Errors{from_program(key.error())});
+    }
+    TokenGrant grant{.key = *key,
+                     .protocol_id = options.protocol_id.value_or(settings.server.session.protocol_id),
+                     .servers =
+                         options.servers.empty() ? settings.server.session.advertise : options.servers};
+    if (grant.servers.empty()) {
+        grant.servers = {settings.listen};
+    }
+    for (const Address& server : grant.servers) {
+        if (!can_be_sent_to(server)) {
+            return std::unexpected(Errors{from_program(
+                {fmt::format("a client cannot send to {} (give the server's address with --server)",
+                             to_string(server))})});
+        }
+    }
+    return grant;
+}
+
+/// Random by default, so that separate runs do not replace one another's players.
+uint64_t first_player_id(const MintOptions& options) {
+    std::random_device device;
+    return options.player_id.value_or(std::uniform_int_distribution<uint64_t>(1, INT64_MAX)(device));
+}
+
+lpl_endpoint to_endpoint(const Address& address) {
+    lpl_endpoint endpoint{};
+    std::memcpy(endpoint.ip, address.ip, sizeof endpoint.ip);
+    endpoint.port = address.port;
+    endpoint.family = address.family == LPL_FAMILY_IPV6 ? LPL_ENDPOINT_IPV6 : LPL_ENDPOINT_IPV4;
+    return endpoint;
+}
+
+std::expected<BotsReport, Errors> play(const BotsCommand& command) {
+    const auto grant = grant_from(command.mint);
+    if (!grant) {
+        return std::unexpected(grant.error());
+    }
+    BotsSettings settings = command.bots;
+    Result<std::vector<ConnectToken>> tokens;
+    if (command.token_file) {
+        tokens = read_token_file(*command.token_file);
+        if (tokens && tokens->size() < settings.count) {
+            tokens = fail("{} bots need a token each, and '{}' holds {} (see `lplserverd token --count`)",
+                          settings.count, *command.token_file, tokens->size());
+        }
+        if (!command.mint.servers.empty()) {
+            settings.faults.redirect = to_endpoint(command.mint.servers.front());
+        }
+    }
+    if (!tokens) {
+        return std::unexpected(Errors{from_program(tokens.error())});
+    }
+
+    const StopSignals signals;
+    LinuxClock clock;
+    const uint64_t first_id = first_player_id(command.mint);
+    const auto token_for = [&](uint32_t bot) -> Result<ConnectToken> {
+        return command.token_file ? (*tokens)[bot] : mint_token(*grant, first_id + bot, clock.unix_seconds());
+    };
+    auto played = run_bots(settings, clock, token_for, [&] { return signals.take().has_value(); });
+    if (!played) {
+        return std::unexpected(Errors{from_program(played.error())});
+    }
+    return std::move(*played);
+}
+
+std::string to_text(const BotsReport& bots) {
+    return fmt::format(
+        "{} connected and {} dropped in {:.1f} s; each had {:.1f} snapshots a second and saw {:.0f} "
+        "entities, at {:.1f} bytes an update\n",
+        bots.connected, bots.dropped, bots.seconds, bots.snapshots_per_second, bots.visible_entities,
+        bots.bytes_per_update);
+}
+
+} // namespace
+
+int run(const ServeCommand& command) {
+    const auto loaded = preflight(command.settings);
+    return loaded ? exit_status(serve(*loaded, command.ticks, command.status_line)) : report(loaded.error());
+}
+
+int run(const CheckCommand& command) {
+    const auto loaded = preflight(command.settings);
+    if (loaded) {
+        return exit_status(print(command.json ? to_json(*loaded) : to_toml(*loaded)));
+    }
+    if (command.json) {
+        exit_status(print(to_json(loaded.error())));
+    }
+    return report(loaded.error());
+}
+
+int run(const KeygenCommand& command) {
+    const auto text = generate_key_text();
+    if (!text) {
+        return report(text.error());
+    }
+    return exit_status(command.out ? create_secret_file(*command.out, *text) : print(*text));
+}
+
+int run(const TokenCommand& command) {
+    auto grant = grant_from(command.mint);
+    if (!grant) {
+        return report(grant.error());
+    }
+    grant->lifetime_seconds = command.lifetime_seconds;
+    grant->timeout_seconds = command.timeout_seconds;
+    const bool as_text = command.base64 || (!command.out && isatty(STDOUT_FILENO) != 0);
+    const uint64_t first_id = first_player_id(command.mint);
+    std::string output;
+    for (uint32_t i = 0; i < command.count; ++i) {
+        const auto token = mint_token(*grant, first_id + i, LinuxClock().unix_seconds());
+        if (!token) {
+            return report(token.error());
+        }
+        output += as_text ? to_base64(*token) + "\n" : std::string(token->begin(), token->end());
+    }
+    if (!command.out) {
+        return exit_status(print(output));
+    }
+    // Tokens are minted again and again, so the file may be replaced. A key is for good.
+    if (std::error_code error;
+        std::filesystem::is_regular_file(*command.out, error) && read_key_file(*command.out)) {
+        return report(Error{fmt::format("'{}' holds a key, and is left as it is", *command.out)});
+    }
+    return exit_status(replace_secret_file(*command.out, output));
+}
+
+int run(const BotsCommand& command) {
+    const auto played = play(command);
+    const BotsReport bots = played.value_or(BotsReport{});
+    if (!played) {
+        report(played.error());
+    }
+    for (const auto& [reason, count] : bots.refusals) {
+        print_error(
+            fmt::format("lplserverd: {} of {} bots did not get in: {}", count, command.bots.count, reason));
+    }
+    for (const auto& [reason, count] : bots.drops) {
+        print_error(
+            fmt::format("lplserverd: {} of {} bots were dropped: {}", count, command.bots.count, reason));
+    }
+    const int status = exit_status(print(command.json         ? to_json(bots)
+                                         : bots.connected > 0 ? to_text(bots)
+                                                              : ""));
+    return bots.connected > 0 ? status : exit_failed;
+}
+
+} // namespace lpl

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "daemon/command_line.hpp"
+
+// Each command returns the process's exit status.
+namespace lpl {
+
+[[nodiscard]] int run(const ServeCommand& command);
+[[nodiscard]] int run(const CheckCommand& command);
+[[nodiscard]] int run(const KeygenCommand& command);
+[[nodiscard]] int run(const TokenCommand& command);
+[[nodiscard]] int run(const BotsCommand& command);
+
+[[nodiscard]] inline int run(const Answered& answered) {
+    return answered.exit_status;
+}
+
+} // namespace lpl

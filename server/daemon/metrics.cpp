@@ -1,0 +1,168 @@
+#include "daemon/metrics.hpp"
+
+#include "core/clock.hpp"
+#include "daemon/settings.hpp"
+
+#include <prometheus/metric_family.h>
+
+#include <limits>
+
+namespace lpl {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+double to_seconds(uint64_t duration_ns) {
+    return static_cast<double>(duration_ns) / ns_per_second;
+}
+
+/// Builds families in order: family() starts one, and each add() gives it a series.
+class Families {
+public:
+    explicit Families(std::vector<MetricFamily> first = {}) : families_(std::move(first)) {}
+
+    Families& family(MetricType type, const char* name, const char* help, const char* label = nullptr) {
+        families_.push_back({name, help, type, {}});
+        label_ = label;
+        return *this;
+    }
+    Families& counter(const char* name, const char* help, const char* label = nullptr) {
+        return family(MetricType::Counter, name, help, label);
+    }
+    Families& gauge(const char* name, const char* help, const char* label = nullptr) {
+        return family(MetricType::Gauge, name, help, label);
+    }
+
+    Families& add(uint64_t value, std::string_view label_value = {}) {
+        ClientMetric& metric = add_series(label_value);
+        metric.counter.value = metric.gauge.value = static_cast<double>(value);
+        return *this;
+    }
+
+    Families& add(const DurationHistogram& durations, std::string_view label_value = {}) {
+        ClientMetric::Histogram& histogram = add_series(label_value).histogram;
+        histogram.sample_sum = to_seconds(durations.sum_ns);
+        for (size_t i = 0; i < durations.buckets.size(); ++i) {
+            histogram.sample_count += durations.buckets[i];
+            const bool bounded = i < DurationHistogram::bounds_ns.size();
+            histogram.bucket.push_back(
+                {histogram.sample_count, bounded ? to_seconds(DurationHistogram::bounds_ns[i])
+                                                 : std::numeric_limits<double>::infinity()});
+        }
+        return *this;
+    }
+
+    std::vector<MetricFamily> take() { return std::move(families_); }
+
+private:
+    ClientMetric& add_series(std::string_view label_value) {
+        ClientMetric& metric = families_.back().metric.emplace_back();
+        if (label_ != nullptr) {
+            metric.label.push_back({label_, std::string(label_value)});
+        }
+        return metric;
+    }
+
+    std::vector<MetricFamily> families_;
+    const char* label_ = nullptr;
+};
+
+void add_loop(Families& out, const Readings& now) {
+    out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
+    out.counter("lpl_tick_overruns_total", "Ticks whose work took longer than their period.")
+        .add(now.overruns);
+    out.counter("lpl_ticks_skipped_total", "Ticks given up after a stall.").add(now.skipped_ticks);
+    out.family(MetricType::Histogram, "lpl_tick_duration_seconds", "The work of a tick.")
+        .add(now.tick_duration);
+    out.family(MetricType::Histogram, "lpl_system_duration_seconds", "The work of one system in a tick.",
+               "system");
+    for (const SystemReading& system : now.systems) {
+        out.add(system.duration, system.name);
+    }
+    out.counter("lpl_log_lines_dropped_total", "Log lines that could not be written.")
+        .add(now.dropped_log_lines);
+}
+
+void add_world(Families& out, const SimulationCounters& now) {
+    out.gauge("lpl_entities", "Entities, by how much of the simulation they get.", "tier")
+        .add(now.entities, "active");
+    out.gauge("lpl_chunks", "Chunks that hold entities.").add(now.chunks);
+    out.gauge("lpl_contacts", "Contacts in the latest tick.").add(now.physics.contacts);
+    out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")
+        .add(now.physics.crowded_bodies);
+    out.counter("lpl_migrations_total", "Moves of an entity from one chunk to another.")
+        .add(now.world.migrations);
+    out.counter("lpl_commands_refused_total", "Commands that could not be applied.", "reason")
+        .add(now.world.refused_invalid, "invalid")
+        .add(now.world.refused_stale, "stale");
+}
+
+void add_sessions(Families& out, const ServerCounters& now) {
+    out.gauge("lpl_sessions", "Connected clients.").add(now.session.sessions);
+    out.gauge("lpl_handshakes", "Accepted clients that have yet to use their keys.")
+        .add(now.session.handshakes);
+    out.counter("lpl_session_events_total", "Changes to the set of clients.", "event")
+        .add(now.session.joins, "joined")
+        .add(now.session.leaves - now.session.timeouts, "left")
+        .add(now.session.timeouts, "timed_out")
+        .add(now.session.replacements, "replaced")
+        .add(now.refused_joins, "world_full");
+    out.counter("lpl_snapshots_total", "Snapshots sent to clients.").add(now.replication.snapshots);
+    out.counter("lpl_snapshot_bytes_total", "Bytes in those snapshots.").add(now.replication.bytes);
+    out.counter("lpl_entity_updates_total", "Entity updates in those snapshots.")
+        .add(now.replication.entity_updates);
+}
+
+void add_traffic(Families& out, const Readings& now) {
+    out.counter("lpl_packets_total", "UDP datagrams.", "direction")
+        .add(now.transport.received_datagrams, "received")
+        .add(now.transport.sent_datagrams, "sent");
+    out.counter("lpl_packet_bytes_total", "UDP payload.", "direction")
+        .add(now.transport.received_bytes, "received")
+        .add(now.transport.sent_bytes, "sent");
+    out.counter("lpl_packets_dropped_total", "Datagrams that had no effect.", "reason");
+    now.for_each_drop([&](std::string_view reason, uint64_t count) { out.add(count, reason); });
+}
+
+} // namespace
+
+Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first)
+    : published_(std::move(first)) {
+    Families out;
+    out.gauge("lpl_build_info", "The version of the daemon.", "version").add(1, LPL_VERSION);
+    out.gauge("lpl_transport_info", "The transport in use.", "transport").add(1, transport);
+    out.gauge("lpl_tick_rate_hertz", "The ticks a second that the loop aims for.")
+        .add(settings.server.tick_rate);
+    out.gauge("lpl_limit", "The value of a setting that bounds one of the gauges.", "setting")
+        .add(settings.server.session.max_sessions, "net.max_sessions")
+        .add(settings.server.session.max_handshakes, "net.max_handshakes")
+        .add(settings.simulation.world.max_entities, "world.max_entities");
+    constants_ = out.take();
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::publish(const Readings& readings) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+        published_ = readings;
+    }
+}
+
+std::vector<MetricFamily> Metrics::Collect() const {
+    const Readings now = [this] {
+        const std::lock_guard lock(mutex_);
+        return published_;
+    }();
+    Families out(constants_);
+    add_loop(out, now);
+    add_world(out, now.simulation);
+    add_sessions(out, now.server);
+    add_traffic(out, now);
+    out.counter("lpl_limit_hits_total", "Times that a limit refused or cut something.", "limit");
+    now.for_each_limit([&](std::string_view limit, uint64_t count) { out.add(count, limit); });
+    return out.take();
+}
+
+} // namespace lpl

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "daemon/readings.hpp"
+
+#include <prometheus/collectable.h>
+
+#include <mutex>
+#include <string>
+
+namespace lpl {
+
+struct Settings;
+
+/// Shows Readings to Prometheus. The tick only copies plain numbers, and the scraper's thread builds the
+/// families from them: the library's own counters and histograms would put locks and look-ups in the tick,
+/// and a scrape could see half of one.
+class Metrics final : public prometheus::Collectable {
+public:
+    /// `first` fixes the list of systems, whose names must outlive this.
+    Metrics(const Settings& settings, std::string_view transport, Readings first);
+    ~Metrics() override;
+
+    /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
+    void publish(const Readings& readings);
+
+    [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
+
+private:
+    std::vector<prometheus::MetricFamily> constants_;
+    mutable std::mutex mutex_;
+    Readings published_;
+};
+
+} // namespace lpl

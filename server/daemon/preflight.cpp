@@ -1,0 +1,120 @@
+#include "daemon/preflight.hpp"
+
+#include "daemon/credentials.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <unistd.h>
+
+namespace lpl {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Errors = std::vector<Error>;
+
+void load_key(LoadedSettings& loaded, Errors& errors) {
+    Settings& settings = loaded.settings;
+    const auto key = read_key_file(settings.key_file);
+    if (!key) {
+        errors.push_back(loaded.error_at("auth.key_file", "is unusable: " + key.error().message));
+        return;
+    }
+    settings.server.session.key = *key;
+    // By value, since a file that holds the published key is no safer than no file.
+    if (*key != development_key() || settings.allow_development_key) {
+        return;
+    }
+    const auto require_loopback = [&](std::string_view setting, const Address& address) {
+        if (!lpl_address_is_loopback(&address)) {
+            errors.push_back(loaded.error_at(
+                setting,
+                fmt::format("has {}, which is not loopback, and anyone can mint tokens for the development "
+                            "key (set auth.key_file to a key from `lplserverd keygen`, or set "
+                            "auth.allow_development_key = true)",
+                            to_string(address))));
+        }
+    };
+    require_loopback("net.listen", settings.listen);
+    for (const Address& address : settings.server.session.advertise) {
+        require_loopback("net.advertise", address);
+    }
+}
+
+void check_advertised(const LoadedSettings& loaded, Errors& errors) {
+    for (const Address& address : loaded.settings.server.session.advertise) {
+        if (!can_be_sent_to(address)) {
+            errors.push_back(loaded.error_at(
+                "net.advertise",
+                fmt::format(
+                    "has {}, which a client cannot send to (give the address and port that players use)",
+                    to_string(address))));
+        }
+    }
+}
+
+void check_world(const LoadedSettings& loaded, Errors& errors) {
+    const SimulationSettings& settings = loaded.settings.simulation;
+    if (settings.scene.name != "empty" && settings.scene.bodies > settings.world.max_entities) {
+        errors.push_back(
+            loaded.error_at("world.bodies", fmt::format("is {}, which is more than world.max_entities ({})",
+                                                        settings.scene.bodies, settings.world.max_entities)));
+    }
+}
+
+void check_metrics(const LoadedSettings& loaded, Errors& errors) {
+    if (const auto& address = loaded.settings.metrics_listen; address && address->family != LPL_FAMILY_IPV4) {
+        errors.push_back(
+            loaded.error_at("metrics.listen", "must be an IPv4 address (the HTTP server has no IPv6)"));
+    }
+}
+
+/// The errno with which opening `path` for writing would fail, or 0.
+int write_error(const fs::path& path) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+        return EISDIR;
+    }
+    const bool writable = access(path.c_str(), W_OK) == 0 ||
+                          (errno == ENOENT && access(path.parent_path().c_str(), W_OK | X_OK) == 0);
+    return writable ? 0 : errno;
+}
+
+void check_log_file(const LoadedSettings& loaded, Errors& errors) {
+    const std::string& path = loaded.settings.log.file;
+    if (path.empty()) {
+        return;
+    }
+    if (const int error = write_error(path); error != 0) {
+        errors.push_back(loaded.error_at(
+            "log.file", fmt::format("is unusable: cannot write '{}': {}", path, std::strerror(error))));
+    } else if (std::error_code ignored; fs::equivalent(path, loaded.settings.key_file, ignored)) {
+        errors.push_back(loaded.error_at("log.file", "is the key file"));
+    }
+}
+
+} // namespace
+
+SettingsResult preflight(const SettingsSource& source) {
+    auto loaded = read_settings(source);
+    if (!loaded) {
+        return loaded;
+    }
+    Errors errors;
+    load_key(*loaded, errors);
+    check_advertised(*loaded, errors);
+    check_world(*loaded, errors);
+    check_metrics(*loaded, errors);
+    check_log_file(*loaded, errors);
+    if (!errors.empty()) {
+        return std::unexpected(std::move(errors));
+    }
+    return loaded;
+}
+
+bool can_be_sent_to(const Address& address) {
+    return address.port != 0 && !lpl_address_is_wildcard(&address);
+}
+
+} // namespace lpl

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "daemon/settings_reader.hpp"
+
+namespace lpl {
+
+/// Reads the settings and loads the key, and refuses whatever would stop the server from starting that can
+/// be known without binding a port or writing a file. `check` and `serve` both begin here.
+[[nodiscard]] SettingsResult preflight(const SettingsSource& source);
+
+/// False for a wildcard and for port 0, which can only be listened on.
+[[nodiscard]] bool can_be_sent_to(const Address& address);
+
+} // namespace lpl

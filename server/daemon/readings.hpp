@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/function_ref.hpp"
+#include "core/transport.hpp"
+#include "replication/server.hpp"
+#include "sim/simulation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace lpl {
+
+struct DurationHistogram {
+    /// Dense below the period of 60 Hz, with the periods of 120, 60, 30 and 20 Hz among the bounds.
+    static constexpr std::array<uint64_t, 15> bounds_ns = {
+        100'000,    250'000,    500'000,    1'000'000,  2'000'000,   4'000'000,   6'000'000,    8'333'333,
+        12'000'000, 16'666'667, 33'333'333, 50'000'000, 100'000'000, 250'000'000, 1'000'000'000};
+
+    std::array<uint64_t, bounds_ns.size() + 1> buckets{}; ///< Not cumulative; the last has no bound.
+    uint64_t sum_ns = 0;
+
+    void add(uint64_t duration_ns) {
+        ++buckets[static_cast<size_t>(std::ranges::lower_bound(bounds_ns, duration_ns) - bounds_ns.begin())];
+        sum_ns += duration_ns;
+    }
+};
+
+struct SystemReading {
+    std::string_view name;
+    DurationHistogram duration = {};
+};
+
+/// All that the daemon knows of its own running, as totals since the start. The metrics, the log's
+/// summaries and the status line are each a view of it. Copying one over another with as many systems
+/// allocates nothing.
+struct Readings {
+    uint64_t ticks = 0;
+    uint64_t overruns = 0;
+    uint64_t skipped_ticks = 0;
+    uint64_t dropped_log_lines = 0;
+    DurationHistogram tick_duration;
+    std::vector<SystemReading> systems;
+    TransportCounters transport;
+    ServerCounters server;
+    SimulationCounters simulation;
+
+    /// Every reason for which a packet can be dropped, always in the same order.
+    void for_each_drop(FunctionRef<void(std::string_view reason, uint64_t count)> visit) const {
+        for (size_t reason = 0; reason < drop_reason_count; ++reason) {
+            visit(to_string(static_cast<DropReason>(reason)), server.session.dropped[reason]);
+        }
+        visit("oversize", transport.dropped_oversize);
+        visit("receive_queue_full", transport.dropped_receive_queue);
+        visit("send_failed", transport.dropped_send);
+    }
+
+    /// Every limit that can refuse or cut something, by the key of its setting.
+    void for_each_limit(FunctionRef<void(std::string_view key, uint64_t hits)> visit) const {
+        visit("net.max_sessions", server.session.dropped_for(DropReason::server_full));
+        visit("net.max_handshakes", server.session.dropped_for(DropReason::handshakes_full));
+        visit("world.max_entities", simulation.world.refused_world_full);
+        visit("world.max_commands", simulation.world.refused_queue_full);
+        visit("replication.max_visible", server.replication.crowded_snapshots);
+        visit("replication.max_packets_per_snapshot", server.replication.truncated_snapshots);
+    }
+};
+
+} // namespace lpl

@@ -1,0 +1,100 @@
+#include "daemon/serve.hpp"
+
+#include "daemon/metrics_endpoint.hpp"
+#include "daemon/stop_signals.hpp"
+#include "daemon/tick_loop.hpp"
+#include "jobs/worker_pool.hpp"
+
+#include <sys/stat.h>
+
+namespace lpl {
+namespace {
+
+void log_transport(Log& log, const OpenedTransport& opened) {
+    for (const PassedOver& passed : opened.passed_over) {
+        log.warning("passed over the transport {}: {}", to_string(passed.kind), passed.reason);
+    }
+    for (const std::string& warning : opened.warnings) {
+        log.warning("{}", warning);
+    }
+}
+
+void log_key(Log& log, const Settings& settings) {
+    struct stat status{};
+    if (settings.server.session.key == development_key()) {
+        log.warning("using the development key, for which anyone can mint tokens (see auth.key_file)");
+    } else if (stat(settings.key_file.c_str(), &status) == 0 && (status.st_mode & S_IROTH) != 0) {
+        log.warning("every user of this host can read the key in '{}' (chmod 600 it)", settings.key_file);
+    }
+}
+
+void run_until_stopped(TickLoop& loop, const StopSignals& signals, Log& log, uint64_t max_ticks) {
+    const Readings& readings = loop.readings();
+    while (readings.ticks < max_ticks) {
+        if (const auto signal = signals.take()) {
+            log.info("stopping on {}", *signal);
+            break;
+        }
+        loop.advance();
+    }
+    loop.finish();
+    log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks, readings.overruns,
+             readings.skipped_ticks);
+}
+
+} // namespace
+
+Result<> serve(const LoadedSettings& loaded, uint64_t max_ticks, bool status_line) {
+    const Settings& settings = loaded.settings;
+    const StopSignals signals;
+    auto log = Log::open(settings.log);
+    if (!log) {
+        return std::unexpected(log.error());
+    }
+    // Before the world, so that a busy port is reported at once.
+    const auto opened = open_transport(settings.transports, settings.listen, settings.transport);
+    if (!opened) {
+        return std::unexpected(opened.error());
+    }
+    Transport& transport = *opened->transport;
+
+    WorkerPool workers(settings.threads);
+    const auto simulation = Simulation::create(settings.simulation, workers);
+    if (!simulation) {
+        return std::unexpected(simulation.error());
+    }
+    LinuxClock clock;
+    const auto server = Server::create(settings.server, clock, transport, **simulation, workers);
+    if (!server) {
+        return std::unexpected(server.error());
+    }
+    TickLoop loop(settings, {clock, transport, **simulation, **server, *log}, status_line);
+
+    std::optional<MetricsEndpoint> endpoint;
+    if (settings.metrics_listen) {
+        auto listening = MetricsEndpoint::open(*settings.metrics_listen, loop.metrics());
+        if (!listening) {
+            return std::unexpected(listening.error());
+        }
+        endpoint.emplace(std::move(*listening));
+    }
+
+    log->info("lplserverd {}: scene {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
+              settings.simulation.scene.name, loop.readings().simulation.entities, settings.server.tick_rate,
+              workers.worker_count(),
+              settings.simulation.backend == BackendKind::cpu ? simd_target_name() : "scalar");
+    for (const EffectiveSetting& setting : loaded.effective) {
+        log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
+    }
+    log_transport(*log, *opened);
+    log_key(*log, settings);
+    if (endpoint) {
+        log->info("metrics at http://{}/metrics", to_string(endpoint->address()));
+    }
+    log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
+
+    run_until_stopped(loop, signals, *log, max_ticks);
+    return {};
+}
+
+} // namespace lpl

@@ -1,0 +1,193 @@
+// The table of settings. To add one, add its row here; the tests then print the lines that
+// config/lplserverd.toml and docs/configuration.md lack.
+#include "daemon/settings.hpp"
+
+#include "jobs/worker_pool.hpp"
+#include "sim/scene.hpp"
+
+#include <algorithm>
+
+namespace lpl {
+namespace {
+
+using Kind = SettingType::Kind;
+using V = CheckedValue;
+
+constexpr SettingType choice_type(std::span<const std::string_view> names) {
+    return {.kind = Kind::choice, .choices = names};
+}
+
+/// For an enum whose values are the places of their names.
+template <class Enum>
+Enum chosen(std::span<const std::string_view> names, std::string_view name) {
+    return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+}
+
+Address to_address(const std::string& text) {
+    return *parse_address(text);
+}
+
+TransportKind to_transport(const std::string& name) {
+    return *parse_transport_kind(name);
+}
+
+template <class T>
+std::vector<T> each(V value, T (*convert)(const std::string&)) {
+    std::vector<T> items(value.list().size());
+    std::ranges::transform(value.list(), items.begin(), convert);
+    return items;
+}
+
+template <class Enum, size_t count>
+std::array<std::string_view, count> names_of(const std::array<Enum, count>& values) {
+    std::array<std::string_view, count> names;
+    std::ranges::transform(values, names.begin(), [](Enum value) { return to_string(value); });
+    return names;
+}
+
+const auto transport_names = names_of(all_transport_kinds);
+
+constexpr uint64_t kib = 1024;
+constexpr uint64_t million = 1'000'000;
+
+const Setting table[] = {
+    {"net.listen",
+     {Kind::address},
+     R"("127.0.0.1:7777")",
+     "The UDP address to serve on. [::] takes IPv4 too, and port 0 takes a free port.",
+     [](Settings& s, V v) { s.listen = to_address(v.text()); }},
+    {"net.advertise",
+     {Kind::address_list},
+     "[]",
+     "The addresses at which players reach this server; a token must list one. When empty, a token must list "
+     "the address that its packet arrived at, so set it behind NAT.",
+     [](Settings& s, V v) { s.server.session.advertise = each(v, to_address); }},
+    {"net.transports",
+     {.kind = Kind::choice_list, .choices = transport_names},
+     R"(["io_uring", "socket"])",
+     "The transports to try, in order. The first that works on this host is used.",
+     [](Settings& s, V v) { s.transports = each(v, to_transport); }},
+    {"net.max_sessions", integer_type(1, SessionSettings::max_sessions_limit), "1024",
+     "Clients connected at once. The next is told that the server is full.",
+     [](Settings& s, V v) { s.server.session.max_sessions = v.u32(); }},
+    {"net.max_handshakes", integer_type(1, SessionSettings::max_sessions_limit), "1024",
+     "Clients that have been accepted and have yet to use their new keys.",
+     [](Settings& s, V v) { s.server.session.max_handshakes = v.u32(); }},
+    {"net.unproven_handshakes_per_second", integer_type(1, million), "10000",
+     "The budget for first requests, whose source address may be forged.",
+     [](Settings& s, V v) { s.server.session.unproven_handshakes_per_second = v.u32(); }},
+    {"net.proven_handshakes_per_second", integer_type(1, million), "5000",
+     "The budget for requests that have answered a challenge.",
+     [](Settings& s, V v) { s.server.session.proven_handshakes_per_second = v.u32(); }},
+    {"net.max_packets_per_tick", integer_type(1, million), "8192",
+     "Datagrams read in one tick. The rest wait, so a flood cannot stretch a tick without bound.",
+     [](Settings& s, V v) { s.server.session.max_datagrams_per_tick = v.u32(); }},
+    {"net.receive_buffer_kib", integer_type(64, 512 * kib), "4096",
+     "The kernel's buffer for datagrams that await the next tick. The sysctl net.core.rmem_max caps it.",
+     [](Settings& s, V v) { s.transport.receive_buffer_bytes = v.u64() * kib; }},
+    {"net.send_buffer_kib", integer_type(64, 512 * kib), "4096",
+     "The kernel's buffer for a tick's output. The sysctl net.core.wmem_max caps it.",
+     [](Settings& s, V v) { s.transport.send_buffer_bytes = v.u64() * kib; }},
+
+    {"auth.key_file",
+     {Kind::path},
+     R"("")",
+     "A file with the 64 hexadecimal digits of the key that tokens are minted with. When empty, the "
+     "published "
+     "development key is used.",
+     [](Settings& s, V v) { s.key_file = v.text(); }},
+    {"auth.protocol_id", integer_type(0, UINT64_MAX), "0",
+     "Names the game and its version. A token must carry the same number.",
+     [](Settings& s, V v) { s.server.session.protocol_id = v.u64(); }},
+    {"auth.allow_development_key",
+     {Kind::boolean},
+     "false",
+     "Allows the development key off loopback. Anyone who can reach the port can then join as any player.",
+     [](Settings& s, V v) { s.allow_development_key = v.boolean(); }},
+
+    {"sim.tick_rate", integer_type(10, 1000), "60", "Ticks a second.",
+     [](Settings& s, V v) { s.server.tick_rate = s.simulation.world.tick_rate_hz = v.u32(); }},
+    {"sim.threads", integer_type(0, WorkerPool::max_workers), "0",
+     "Threads that share a tick; 0 means one for each core. The results do not depend on it.",
+     [](Settings& s, V v) { s.threads = v.u32(); }},
+    {"sim.max_catch_up_ticks", integer_type(0, 1000), "5",
+     "Missed ticks that are run back to back after a stall. The rest are skipped and counted.",
+     [](Settings& s, V v) { s.max_catch_up_ticks = v.u32(); }},
+
+    {"world.scene", choice_type(scene_names), R"("crowd")", "What the world starts with.",
+     [](Settings& s, V v) { s.simulation.scene.name = v.text(); }},
+    {"world.bodies", integer_type(0, WorldSettings::most_entities), "1000", "Bodies in the scene.",
+     [](Settings& s, V v) { s.simulation.scene.bodies = v.u32(); }},
+    {"world.seed", integer_type(0, UINT64_MAX), "1",
+     "Seeds the scene and every random number of the simulation.",
+     [](Settings& s, V v) { s.simulation.scene.seed = v.u64(); }},
+    {"world.chunk_size",
+     {Kind::power_of_two, WorldSettings::min_chunk_metres, WorldSettings::max_chunk_metres},
+     "128",
+     "The side of a chunk in metres. It changes speed and memory, never a result.",
+     [](Settings& s, V v) { s.simulation.world.chunk_metres = v.u32(); }},
+    {"world.max_entities", integer_type(1, WorldSettings::most_entities), "4194304",
+     "Entities at once, avatars included. A player who would exceed it is told that the world is full.",
+     [](Settings& s, V v) { s.simulation.world.max_entities = v.u32(); }},
+    {"world.max_commands", integer_type(kib, 16 * kib * kib), "262144",
+     "Spawns, despawns and edits that can wait to be applied. The rest are refused and counted.",
+     [](Settings& s, V v) { s.simulation.world.max_commands = v.u32(); }},
+
+    {"physics.backend", choice_type(backend_names), R"("cpu")",
+     "Both give the same bits: cpu uses SIMD and every thread, and scalar is the plain reference.",
+     [](Settings& s, V v) { s.simulation.backend = chosen<BackendKind>(backend_names, v.text()); }},
+    {"physics.gravity", number_type(0, 1000), "9.81", "The downward acceleration in m/s^2.",
+     [](Settings& s, V v) { s.simulation.physics.gravity = v.fixed(); }},
+    {"physics.damping", number_type(0.001, 1), "0.995",
+     "The share of its velocity that a body keeps each tick.",
+     [](Settings& s, V v) { s.simulation.physics.damping = v.fixed(); }},
+    {"physics.ground_friction", number_type(0, 2), "1.0", "The friction of the ground plane.",
+     [](Settings& s, V v) { s.simulation.physics.ground_friction = v.fixed(); }},
+    {"physics.iterations", integer_type(1, 64), "4", "Passes of the contact solver in each tick.",
+     [](Settings& s, V v) { s.simulation.physics.iterations = v.u32(); }},
+    {"physics.support_levels", integer_type(1, 4096), "128", "How many bodies high a stack is held exactly.",
+     [](Settings& s, V v) { s.simulation.physics.support_levels = v.u32(); }},
+    {"physics.sleep_ticks", integer_type(0, motion::rest_ticks), "30",
+     "A body sleeps after this many ticks under physics.sleep_speed; 0 means never.",
+     [](Settings& s, V v) { s.simulation.physics.sleep_ticks = v.u32(); }},
+    {"physics.sleep_speed", number_type(0, 10), "0.1",
+     "The speed in m/s under which a body counts as resting.",
+     [](Settings& s, V v) { s.simulation.physics.sleep_speed = v.fixed(); }},
+
+    {"replication.view_radius", integer_type(1, ReplicationSettings::view_radius_limit_m), "32",
+     "Metres from a player's avatar within which entities are sent.",
+     [](Settings& s, V v) { s.server.replication.view_radius_m = v.u32(); }},
+    {"replication.snapshot_rate", integer_type(1, 1000), "20",
+     "Snapshots a second for each client. There is at most one a tick.",
+     [](Settings& s, V v) { s.server.replication.snapshot_rate = v.u32(); }},
+    {"replication.max_visible", integer_type(1, ReplicationSettings::max_visible_limit), "400",
+     "Entities that one client sees. Where more are in range, the nearest win.",
+     [](Settings& s, V v) { s.server.replication.max_visible = v.u32(); }},
+    {"replication.max_packets_per_snapshot", integer_type(1, ReplicationSettings::max_datagrams_limit), "4",
+     "Datagrams in one snapshot. What does not fit goes first in the next.",
+     [](Settings& s, V v) { s.server.replication.max_datagrams_per_snapshot = v.u32(); }},
+
+    {"metrics.listen",
+     {Kind::address_or_off},
+     R"("127.0.0.1:9777")",
+     "The IPv4 address that serves /metrics to Prometheus over HTTP, with no authentication.",
+     [](Settings& s, V v) {
+         s.metrics_listen = v.text() == "off" ? std::nullopt : std::optional(to_address(v.text()));
+     }},
+
+    {"log.level", choice_type(log_level_names), R"("info")", "The least severe lines that are written.",
+     [](Settings& s, V v) { s.log.level = chosen<LogLevel>(log_level_names, v.text()); }},
+    {"log.file",
+     {Kind::path},
+     R"("")",
+     "A file to append the log to. When empty, it goes to standard error.",
+     [](Settings& s, V v) { s.log.file = v.text(); }},
+};
+
+} // namespace
+
+std::span<const Setting> setting_table() {
+    return table;
+}
+
+} // namespace lpl

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "daemon/settings.hpp"
+#include "daemon/settings_source.hpp"
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lpl {
+
+struct EffectiveSetting {
+    const Setting* row = nullptr;
+    SettingValue value;
+    std::string origin; ///< "FILE:LINE" or "--set"; empty for a default.
+
+    [[nodiscard]] std::string where() const { return origin.empty() ? "default" : origin; }
+};
+
+struct LoadedSettings {
+    Settings settings;
+    std::vector<EffectiveSetting> effective; ///< In the order of the table.
+
+    /// An error about `key`, led by the place that set it.
+    [[nodiscard]] Error error_at(std::string_view key, std::string_view what) const;
+};
+
+using SettingsResult = std::expected<LoadedSettings, std::vector<Error>>;
+
+/// Applies the defaults, the file and the overrides, and checks each value on its own. It reports every
+/// wrong key and value, not only the first.
+[[nodiscard]] SettingsResult read_settings(const SettingsSource& source);
+
+/// The effective settings as a file that read_settings() accepts.
+[[nodiscard]] std::string to_toml(const LoadedSettings& loaded);
+
+} // namespace lpl

@@ -1,0 +1,65 @@
+#include "daemon/tick_loop.hpp"
+
+namespace lpl {
+namespace {
+
+/// The server's work before and after the step is shown as two more systems, so that all of a tick is
+/// accounted for.
+void for_each_system(const Simulation& simulation, const ServerCounters& server,
+                     FunctionRef<void(std::string_view name, uint64_t last_ns)> visit) {
+    visit("receive", server.last_receive_ns);
+    for (const SystemTiming& system : simulation.timings()) {
+        visit(system.name, system.last_ns);
+    }
+    visit("send", server.last_send_ns);
+}
+
+Readings first_readings(const Simulation& simulation) {
+    Readings readings;
+    readings.simulation = simulation.counters();
+    for_each_system(simulation, {},
+                    [&](std::string_view name, uint64_t) { readings.systems.push_back({name}); });
+    return readings;
+}
+
+} // namespace
+
+TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
+    : parts_(parts), pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
+      readings_(first_readings(parts.simulation)),
+      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_)),
+      reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {}
+
+void TickLoop::advance() {
+    if (!pacer_.wait()) {
+        return;
+    }
+    const uint64_t start_ns = parts_.clock.now_ns();
+    parts_.server.tick();
+    const uint64_t end_ns = parts_.clock.now_ns();
+    record_tick(end_ns - start_ns);
+    metrics_->publish(readings_);
+    reporter_.update(readings_, end_ns);
+}
+
+void TickLoop::finish() {
+    parts_.server.shut_down();
+    reporter_.summarise(readings_);
+}
+
+void TickLoop::record_tick(uint64_t work_ns) {
+    ++readings_.ticks;
+    readings_.overruns += work_ns > pacer_.period_ns() ? 1 : 0;
+    readings_.skipped_ticks = pacer_.skipped_ticks();
+    readings_.dropped_log_lines = parts_.log.dropped_lines();
+    readings_.tick_duration.add(work_ns);
+    readings_.transport = parts_.transport.counters();
+    readings_.server = parts_.server.counters();
+    readings_.simulation = parts_.simulation.counters();
+    size_t index = 0;
+    for_each_system(parts_.simulation, readings_.server, [&](std::string_view, uint64_t last_ns) {
+        readings_.systems.at(index++).duration.add(last_ns);
+    });
+}
+
+} // namespace lpl

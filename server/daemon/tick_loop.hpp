@@ -1,0 +1,46 @@
+#pragma once
+
+#include "daemon/metrics.hpp"
+#include "daemon/reporter.hpp"
+#include "daemon/settings.hpp"
+#include "daemon/tick_pacer.hpp"
+
+#include <memory>
+
+namespace lpl {
+
+/// Runs a server at its rate and keeps its readings. A steady tick allocates nothing here, and waits for
+/// nothing but the clock.
+class TickLoop {
+public:
+    /// All must outlive the loop.
+    struct Parts {
+        Clock& clock;
+        const Transport& transport;
+        const Simulation& simulation;
+        Server& server;
+        Log& log;
+    };
+
+    TickLoop(const Settings& settings, Parts parts, bool status_line);
+
+    /// Sleeps until a tick is due and runs it. It may return early, having run none.
+    void advance();
+    /// Tells the clients that the server is stopping, and logs what has yet to be summarised.
+    void finish();
+
+    [[nodiscard]] const Readings& readings() const { return readings_; }
+    /// It must not be collected once the simulation is gone.
+    [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
+
+private:
+    void record_tick(uint64_t work_ns);
+
+    Parts parts_;
+    TickPacer pacer_;
+    Readings readings_;
+    std::shared_ptr<Metrics> metrics_;
+    Reporter reporter_;
+};
+
+} // namespace lpl

@@ -1,0 +1,213 @@
+#include "daemon/preflight.hpp"
+#include "sim/simulation.hpp"
+#include "support/scratch_folder.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <cstring>
+
+using namespace lpl;
+using Catch::Contains;
+using Catch::StartsWith;
+
+namespace {
+
+std::string errors_of(const SettingsResult& result) {
+    std::string lines;
+    for (const Error& error : result ? std::vector<Error>{} : result.error()) {
+        lines += error.message + "\n";
+    }
+    return lines;
+}
+
+std::string effective(const SettingsResult& result) {
+    INFO(errors_of(result));
+    REQUIRE(result.has_value());
+    return to_toml(*result);
+}
+
+SettingsResult with(std::vector<std::string> overrides) {
+    return preflight({.overrides = std::move(overrides)});
+}
+
+template <class T>
+    requires std::has_unique_object_representations_v<T>
+bool same_bytes(const T& a, const T& b) {
+    return std::memcmp(&a, &b, sizeof a) == 0;
+}
+
+struct Files {
+    test::ScratchFolder folder;
+
+    [[nodiscard]] SettingsResult read(std::string_view text) const {
+        return preflight({.file = folder.write("s.toml", text)});
+    }
+};
+
+} // namespace
+
+TEST_CASE_METHOD(Files, "an empty file gives the defaults, and what check prints reads back the same") {
+    CHECK(effective(read("")) == effective(with({})));
+    const std::string changed = effective(
+        with({"auth.protocol_id=0xffffffffffffffff", "replication.view_radius=7", "metrics.listen=off",
+              "log.file=" + folder.path("a \"b\"\\\t"), "net.advertise=[::1]:1,127.0.0.1:2"}));
+    CHECK(effective(read(changed)) == changed);
+}
+
+TEST_CASE("the table's defaults are the modules' own, which tests and benchmarks run with") {
+    const Settings table = with({}).value().settings;
+    const Settings modules;
+    CHECK(same_bytes(table.simulation.world, modules.simulation.world));
+    CHECK(same_bytes(table.simulation.physics, modules.simulation.physics));
+    CHECK(same_bytes(table.server.replication, modules.server.replication));
+    CHECK(same_bytes(table.transport, modules.transport));
+    CHECK(std::ranges::equal(table.transports, all_transport_kinds));
+}
+
+TEST_CASE("the simulation accepts both ends of every range") {
+    const bool high = GENERATE(false, true);
+    std::vector<std::string> overrides;
+    for (const Setting& row : setting_table()) {
+        if (row.type.max_integer != 0) {
+            overrides.push_back(
+                fmt::format("{}={}", row.key, high ? row.type.max_integer : row.type.min_integer));
+        } else if (row.type.max_number != 0) {
+            overrides.push_back(
+                fmt::format("{}={}", row.key, high ? row.type.max_number : row.type.min_number));
+        }
+    }
+    overrides.emplace_back("world.bodies=1");
+    const Settings settings = with(overrides).value().settings;
+    WorkerPool workers(1);
+    const auto simulation = Simulation::create(settings.simulation, workers);
+    INFO((simulation ? "" : simulation.error().message));
+    CHECK(simulation.has_value());
+}
+
+TEST_CASE("every number is accepted to the ends of its range, and refused beyond") {
+    using Kind = SettingType::Kind;
+    for (const Setting& row : setting_table()) {
+        const auto accepts = [&](const auto& value) {
+            return read_settings({.overrides = {fmt::format("{}={}", row.key, value)}}).has_value();
+        };
+        const SettingType& type = row.type;
+        CAPTURE(row.key);
+        if (type.kind == Kind::integer || type.kind == Kind::power_of_two) {
+            CHECK((accepts(type.min_integer) && accepts(type.max_integer)));
+            CHECK_FALSE(accepts(static_cast<int64_t>(type.min_integer) - 1));
+            CHECK_FALSE(accepts(static_cast<__uint128_t>(type.max_integer) + 1));
+            CHECK_FALSE(accepts("1.5"));
+        } else if (type.kind == Kind::number) {
+            CHECK((accepts(type.min_number) && accepts(type.max_number)));
+            CHECK_FALSE((accepts(type.min_number - 0.01) || accepts(type.max_number + 0.01)));
+            CHECK_FALSE((accepts("nan") || accepts("inf")));
+        }
+    }
+}
+
+TEST_CASE_METHOD(Files, "every setting refuses a value of another type, by file, line and key") {
+    for (const Setting& row : setting_table()) {
+        for (const char* value : {"1979-05-27", "{ a = 1 }", "[[1]]"}) {
+            CHECK_THAT(errors_of(read(fmt::format("[{}]\n\n{} = {}\n", row.table(), row.name(), value))),
+                       StartsWith(fmt::format("{}:3: '{}' must be ", folder.path("s.toml"), row.key)));
+        }
+    }
+}
+
+TEST_CASE_METHOD(Files, "all the errors of a file come at once, in its order, with the nearest valid name") {
+    const std::string errors = errors_of(read("seed = 1\n"
+                                              "log = 'debug'\n"
+                                              "[sim]\n"
+                                              "tickrate = 60\n"
+                                              "threads = '2'\n"
+                                              "[net]\n"
+                                              "transports = ['iouring']\n"
+                                              "listen = 'localhost:7777'\n"
+                                              "[metric]\n"));
+    CHECK_THAT(errors, Catch::Matches(R"(.*:1: unknown key 'seed' \(did you mean 'world.seed'\?\)
+.*:2: 'log' must be a table .*
+.*:4: unknown key 'sim.tickrate' \(did you mean 'sim.tick_rate'\?\)
+.*:5: 'sim.threads' must be an integer from 0 to \d+, not the string "2"
+.*:7: 'net.transports' must be .* \(did you mean "io_uring"\?\)
+.*:8: 'net.listen' must be an IP address and port, not "localhost:7777" .*
+.*:9: unknown table 'metric' \(did you mean 'metrics'\?\)
+)"));
+    CHECK_THAT(errors_of(read("'sim.threads' = 1\nsim.threads = 2\n")),
+               Contains(":2: 'sim.threads' is set at"));
+}
+
+TEST_CASE_METHOD(Files, "a file from Windows, with names in any case, reads as the clean one") {
+    const std::string clean = effective(read("[net]\ntransports = ['io_uring']\n[log]\nlevel = 'debug'\n"));
+    const std::string saved = "[net]\r\ntransports = ['IO_URING']\r\n[log]\r\nlevel = 'Debug'\r\n";
+    CHECK(effective(read("\xef\xbb\xbf" + saved)) == clean);
+    std::string utf16 = "\xff\xfe";
+    for (const char c : saved) {
+        utf16 += {c, '\0'};
+    }
+    CHECK(effective(read(utf16)) == clean);
+}
+
+TEST_CASE("--set takes values as a shell leaves them, and the last one wins") {
+    const std::string list = GENERATE(R"(["socket", "io_uring"])", "[socket, io_uring]", "socket,IO_URING");
+    const Settings settings =
+        with({"net.transports=" + list, "net.advertise=[::1]:7", "net.listen='[::1]:0'", "sim.tick_rate=20",
+              "sim.tick_rate = 30", "auth.allow_development_key=True",
+              "auth.protocol_id=18446744073709551615", "metrics.listen="})
+            .value()
+            .settings;
+    CHECK(settings.transports == std::vector{TransportKind::socket, TransportKind::io_uring});
+    CHECK(to_string(settings.server.session.advertise.at(0)) == "[::1]:7");
+    CHECK(to_string(settings.listen) == "[::1]:0");
+    CHECK(settings.server.tick_rate == 30);
+    CHECK(settings.allow_development_key);
+    CHECK(settings.server.session.protocol_id == UINT64_MAX);
+    CHECK_FALSE(settings.metrics_listen);
+}
+
+TEST_CASE("a wrong --set is refused") {
+    CHECK(errors_of(with({"sim.tickrate=1"})) ==
+          "--set: unknown key 'sim.tickrate' (did you mean 'sim.tick_rate'?)\n");
+    CHECK_THAT(errors_of(with({"sim.tick_rate"})), Contains("expected KEY=VALUE"));
+    CHECK_THAT(errors_of(with({"sim.tick_rate=30\nsim.threads=1"})), Contains("must be an integer"));
+    CHECK_THAT(errors_of(with({"net.transports="})), Contains("not an empty list"));
+    CHECK_THAT(errors_of(with({"net.transports=socket,socket"})), Contains("twice"));
+    CHECK_THAT(errors_of(with({"world.chunk_size=48"})), Contains("a power of two"));
+}
+
+TEST_CASE_METHOD(Files, "a relative path starts from the file that holds it, or from where --set was typed") {
+    const SettingsSource source{.file = folder.write("s.toml", "auth.key_file = 'key'"),
+                                .overrides = {"log.file=2024"}};
+    const Settings settings = read_settings(source).value().settings;
+    CHECK(settings.key_file == folder.path("key"));
+    CHECK(settings.log.file == std::filesystem::current_path() / "2024");
+}
+
+TEST_CASE_METHOD(Files, "the development key is for loopback unless a setting allows more") {
+    const std::string exposed = GENERATE("net.listen=0.0.0.0:7777", "net.listen=[::]:7777",
+                                         "net.listen=192.0.2.1:7777", "net.advertise=192.0.2.1:7777");
+    CHECK_THAT(errors_of(with({exposed})), Contains("development key"));
+    CHECK(with({exposed, "auth.allow_development_key=true"}).has_value());
+    CHECK(with({exposed, "auth.key_file=" + folder.write("own", std::string(64, 'a'))}).has_value());
+
+    std::string published;
+    for (const uint8_t byte : development_key()) {
+        published += fmt::format("{:02x}", byte);
+    }
+    CHECK_THAT(errors_of(with({exposed, "auth.key_file=" + folder.write("published", published)})),
+               Contains("development key"));
+}
+
+TEST_CASE_METHOD(Files, "what would stop the server from starting is found beforehand") {
+    CHECK_THAT(errors_of(read("\nauth.key_file = 'absent'")),
+               Contains(":2: 'auth.key_file'") && Contains("No such file"));
+    CHECK_THAT(errors_of(read("log.file = 'absent/log'")), Contains("No such file"));
+    CHECK_THAT(errors_of(read("metrics.listen = '[::1]:9777'")), Contains("IPv4"));
+    CHECK_THAT(errors_of(read("log.file = '.'")), Contains("Is a directory"));
+    folder.write("key", std::string(64, 'a'));
+    CHECK_THAT(errors_of(read("log.file = 'key'\nauth.key_file = './key'")), Contains("is the key file"));
+    CHECK_THAT(errors_of(read("net.advertise = ['127.0.0.1:0']")), Contains("cannot send to"));
+    CHECK_THAT(errors_of(read("[world]\nbodies = 11\nmax_entities = 10")), Contains("world.max_entities"));
+
+    CHECK(read("log.file = 'log'").has_value());
+    CHECK_FALSE(std::filesystem::exists(folder.path("log")));
+}

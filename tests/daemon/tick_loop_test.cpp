@@ -1,0 +1,105 @@
+#include "daemon/tick_loop.hpp"
+
+#include "daemon/settings_reader.hpp"
+#include "replication/allocation_count.hpp"
+#include "support/scratch_folder.hpp"
+#include "transport/simulated_network.hpp"
+
+#include <catch2/catch.hpp>
+#include <prometheus/metric_family.h>
+
+#include <thread>
+
+using namespace lpl;
+
+namespace {
+
+/// The real server at 100 Hz in virtual time, with a system that takes as long as the test says.
+struct Rig {
+    Rig() {
+        System slow;
+        slow.name = "slow";
+        slow.run = [this](SystemId) { clock.advance(work_ns); };
+        REQUIRE(simulation->add_system(std::move(slow)).has_value());
+        server = Server::create(settings.server, clock, *transport, *simulation, workers).value();
+        loop.emplace(settings, TickLoop::Parts{clock, *transport, *simulation, *server, log}, false);
+    }
+
+    void run(int ticks) {
+        for (int tick = 0; tick < ticks; ++tick) {
+            loop->advance();
+        }
+    }
+
+    test::ScratchFolder folder;
+    Settings settings = read_settings({.overrides = {"sim.tick_rate=100", "sim.max_catch_up_ticks=2",
+                                                     "world.scene=pile", "world.bodies=20"}})
+                            .value()
+                            .settings;
+    Log log = Log::open({.file = folder.path("log")}).value();
+    SimulatedClock clock;
+    uint64_t work_ns = 0;
+    SimulatedNetwork network{clock, 1};
+    std::unique_ptr<Transport> transport = network.open(settings.listen).value();
+    WorkerPool workers{1};
+    std::unique_ptr<Simulation> simulation = Simulation::create(settings.simulation, workers).value();
+    std::unique_ptr<Server> server;
+    std::optional<TickLoop> loop;
+};
+
+prometheus::ClientMetric first_series(const std::vector<prometheus::MetricFamily>& families,
+                                      std::string_view name) {
+    const auto family = std::ranges::find(families, name, &prometheus::MetricFamily::name);
+    LPL_CHECK(family != families.end());
+    return family->metric.at(0);
+}
+
+} // namespace
+
+TEST_CASE_METHOD(Rig, "a long tick is one overrun, and the ticks that it cost are repaid or counted") {
+    work_ns = 10 * ns_per_ms; // exactly the period, which is not over it
+    run(5);
+    work_ns = 75 * ns_per_ms;
+    run(1);
+    work_ns = 0;
+    run(4);
+    CHECK(clock.now_ns() == 130 * ns_per_ms);
+    CHECK(simulation->tick() == 10);
+
+    const auto families = loop->metrics()->Collect();
+    CHECK(first_series(families, "lpl_ticks_total").counter.value == 10);
+    CHECK(first_series(families, "lpl_tick_overruns_total").counter.value == 1);
+    CHECK(first_series(families, "lpl_ticks_skipped_total").counter.value == 4);
+    CHECK(first_series(families, "lpl_entities").gauge.value == 20);
+    const auto durations = first_series(families, "lpl_tick_duration_seconds").histogram;
+    CHECK(durations.sample_sum == Approx(0.125));
+    for (const auto& [count, bound] : durations.bucket) {
+        CHECK(count == (bound < 0.010 ? 4 : bound < 0.075 ? 9 : 10));
+    }
+    CHECK(std::ranges::count(loop->readings().systems, "slow", &SystemReading::name) == 1);
+}
+
+TEST_CASE_METHOD(Rig, "a steady tick allocates nothing") {
+    run(10);
+    const uint64_t before = testing::allocation_count();
+    run(1200);
+    const uint64_t after = testing::allocation_count();
+    CHECK(after == before);
+}
+
+TEST_CASE_METHOD(Rig, "a scrape from another thread sees whole ticks") {
+    std::atomic<int> scrapes = 0;
+    std::atomic<int> torn = 0;
+    std::jthread scraper([&](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); ++scrapes) {
+            const auto families = loop->metrics()->Collect();
+            const auto ticks = static_cast<uint64_t>(first_series(families, "lpl_ticks_total").counter.value);
+            torn +=
+                ticks != first_series(families, "lpl_system_duration_seconds").histogram.sample_count ? 1 : 0;
+        }
+    });
+    while (scrapes < 100) {
+        run(1);
+    }
+    CHECK(torn == 0);
+}
