@@ -1,0 +1,12 @@
+# Starts the real daemon and real SDK clients, on loopback only.
+add_library(lpl_e2e_support STATIC daemon.cpp loopback_socket.cpp player.cpp process.cpp)
+target_link_libraries(lpl_e2e_support PUBLIC lpl_core lpl_sdk lpl_test_support)
+target_compile_options(lpl_e2e_support PRIVATE -O0)
+set_source_files_properties(process.cpp PROPERTIES
+    COMPILE_DEFINITIONS LPL_DAEMON_PATH="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lplserverd")
+add_dependencies(lpl_e2e_support lplserverd)
+
+lpl_add_test(e2e
+    SOURCES bots_test.cpp commands_test.cpp monitoring_test.cpp play_test.cpp
+    USES lpl_e2e_support
+    LABELS threads)

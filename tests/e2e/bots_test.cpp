@@ -1,0 +1,106 @@
+#include "e2e/daemon.hpp"
+#include "e2e/loopback_socket.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <csignal>
+
+using namespace lpl::test;
+using Catch::Contains;
+
+namespace {
+
+double field(const std::string& json, const std::string& name) {
+    return std::stod(word_after(json, '"' + name + "\":"));
+}
+
+/// Waits until the server has `sessions`, and has since sent each of them a good many snapshots.
+void let_play(const Daemon& daemon, double sessions) {
+    REQUIRE(eventually([&] { return daemon.metric("lpl_sessions") == sessions; }));
+    const double before = daemon.metric("lpl_snapshots_total");
+    REQUIRE(eventually([&] { return daemon.metric("lpl_snapshots_total") > before + 20 * sessions; }));
+}
+
+} // namespace
+
+TEST_CASE("two bots processes share a server, and report when a signal stops them") {
+    const Daemon daemon({"world.bodies=100"});
+    // The soft limit is too low for 40 sockets.
+    Process many({"sh", "-c", R"(ulimit -Sn 24 && exec "$0" bots --server "$1" --count 40 --json)",
+                  lplserverd({}).front(), daemon.address()});
+    Process troubled(lplserverd({"bots", "--server", daemon.address(), "--count", "2", "--loss", "0.05",
+                                 "--latency", "60", "--json"}));
+    let_play(daemon, 42);
+
+    for (const auto& [bots, count] : {std::pair(&many, 40), std::pair(&troubled, 2)}) {
+        bots->signal(SIGINT);
+        REQUIRE(bots->wait() == 0);
+        const std::string json = bots->out();
+        INFO(json);
+        CHECK(count_lines(json) == 1);
+        CHECK(field(json, "connected") == count);
+        CHECK(field(json, "dropped") == 0);
+        CHECK(field(json, "snapshots_per_second") > 0);
+        CHECK(field(json, "visible_entities") > 1);
+        CHECK(field(json, "bytes_per_update") > 0);
+    }
+    CHECK(eventually([&] { return daemon.metric("lpl_sessions") == 0; }));
+}
+
+TEST_CASE("bots join a keyed server by minting or with tokens, and report being dropped") {
+    const ScratchFolder folder;
+    const std::string key = folder.write("key", run(lplserverd({"keygen"})).out);
+    Daemon daemon({"auth.key_file=" + key, "auth.protocol_id=18446744073709551615"});
+    const std::string& address = daemon.address();
+    const std::string id = "0xffffffffffffffff";
+    const Finished tokens = run(lplserverd(
+        {"token", "--server", address, "--key-file", key, "--protocol-id", id, "--count", "2", "--base64"}));
+    Process given(
+        lplserverd({"bots", "--token", folder.write("tokens", tokens.out), "--count", "2", "--json"}));
+    Process minting(
+        lplserverd({"bots", "--server", address, "--key-file", key, "--protocol-id", id, "--json"}));
+    let_play(daemon, 3);
+
+    daemon.process().signal(SIGTERM);
+    CHECK(given.wait() == 0);
+    CHECK(field(given.out(), "dropped") == 2);
+    CHECK_THAT(given.err(), Contains("2 of 2 bots were dropped"));
+    CHECK(minting.wait() == 0);
+    CHECK(field(minting.out(), "connected") == 1);
+}
+
+TEST_CASE("--server sends a token to the bound address when another is advertised") {
+    const LoopbackSocket front(SOCK_DGRAM);
+    const Daemon daemon({"net.advertise=" + front.address()});
+    const ScratchFolder folder;
+    const std::string token =
+        folder.write("token", run(lplserverd({"token", "--server", front.address()})).out);
+    Process bots(lplserverd({"bots", "--server", daemon.address(), "--token", token}));
+    let_play(daemon, 1);
+    bots.signal(SIGTERM);
+    CHECK(bots.wait() == 0);
+    CHECK_THAT(bots.out(), Catch::StartsWith("1 connected and 0 dropped"));
+}
+
+TEST_CASE("when no bot gets in there is still a report, a reason and a failure") {
+    const LoopbackSocket silent(SOCK_DGRAM);
+    const ScratchFolder folder;
+    Arguments arguments =
+        lplserverd({"bots", "--server", silent.address(), "--count", "2", "--seconds", "0.2", "--json"});
+    std::string reason = "2 of 2 bots did not get in";
+    SECTION("nobody answers") {}
+    SECTION("the file holds no token") {
+        arguments.insert(arguments.end(), {"--token", folder.write("token", "not a token")});
+        reason = "must hold connect tokens";
+    }
+    SECTION("the file holds too few") {
+        const Finished one = run(lplserverd({"token", "--server", silent.address()}));
+        arguments.insert(arguments.end(), {"--token", folder.write("token", one.out)});
+        reason = "need a token each";
+    }
+    const Finished finished = run(arguments);
+    CHECK(finished.status == 1);
+    CHECK(field(finished.out, "connected") == 0);
+    CHECK(field(finished.out, "bytes_per_update") == 0);
+    CHECK_THAT(finished.err, Contains(reason));
+}
