@@ -47,8 +47,8 @@ def scan_includes(database):
         sys.exit(f"{SCAN_DEPS} failed: {scan.stderr}")
     includes = collections.defaultdict(list)
     for unit in json.loads(scan.stdout)["translation-units"]:
-        command = unit["commands"][0]
-        includes[pathlib.Path(command["input-file"]).resolve()].append(command["file-deps"])
+        for command in unit["commands"][:1]:
+            includes[pathlib.Path(command["input-file"]).resolve()].append(command["file-deps"])
     return includes
 
 
