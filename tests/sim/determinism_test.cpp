@@ -1,0 +1,88 @@
+#include "support/jumble.hpp"
+#include "support/simd_targets.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <set>
+
+using namespace lpl;
+using namespace lpl::test;
+
+namespace {
+
+// Plays the same thing on the scalar reference and in each other way, and compares hashes along the way.
+void check_one_hash(const Scene& scene, int ticks, const std::function<void(Stage&)>& play) {
+    const auto hashes = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,
+                            std::optional<uint64_t> shuffle) {
+        SimulationSettings settings;
+        settings.backend = backend;
+        settings.world.chunk_metres = chunk_metres;
+        settings.world.max_entities = 10'000;
+        settings.scene.shuffle_seed = shuffle;
+        Stage stage(scene, settings, workers);
+        std::vector<uint64_t> result;
+        for (int tick = 1; tick <= ticks; ++tick) {
+            play(stage);
+            if (tick % 20 == 0) {
+                result.push_back(stage->hash() + stage->counters().physics.contacts +
+                                 (stage->counters().physics.crowded_bodies << 32));
+            }
+        }
+        return result;
+    };
+    const std::vector<uint64_t> reference = hashes(BackendKind::scalar, 1, 64, {});
+    CHECK(std::set(reference.begin(), reference.end()).size() == reference.size());
+    for_each_simd_target([&] {
+        INFO(simd_target_name());
+        CHECK(hashes(BackendKind::cpu, 1, 128, {}) == reference);
+    });
+    CHECK(hashes(BackendKind::cpu, 2, 16, {}) == reference);
+    CHECK(hashes(BackendKind::cpu, 8, 32, 5) == reference);
+}
+
+} // namespace
+
+TEST_CASE("each scene has one hash for any threads, instruction set, chunk size and order of storage") {
+    const std::string name = GENERATE("crowd", "rain", "pile", "idle");
+    INFO(name);
+    check_one_hash(make_scene({.name = name, .bodies = 1000, .seed = 1, .shuffle_seed = {}}).value(),
+                   name == "rain" ? 300 : 100, [](Stage& stage) { stage.run(1); });
+}
+
+TEST_CASE("so has a jumble of all kinds of body, with players and edits") {
+    const uint64_t seed = GENERATE(1U, 2U, 3U);
+    INFO(seed);
+    check_one_hash(jumble(seed), 160, [&](Stage& stage) { jostle(stage, seed); });
+}
+
+TEST_CASE("shuffling really changes the order of storage") {
+    SimulationSettings shuffled;
+    shuffled.scene.shuffle_seed = 5;
+    Stage plain(jumble(1));
+    Stage other(jumble(1), shuffled);
+    int same_row = 0;
+    for (uint32_t rank = 0; rank < 500; ++rank) {
+        same_row += plain[World::id_for(0, rank)].row == other[World::id_for(0, rank)].row;
+    }
+    CHECK(same_row < 50);
+}
+
+TEST_CASE("a scene moved 10,000 km behaves the same") {
+    const WideVec3 far = point(10'000'003.25, 0, -10'000'007.5);
+    Stage here(jumble(4));
+    Stage there(jumble(4, far));
+    for (int tick = 0; tick < 200; ++tick) {
+        jostle(here, 4);
+        jostle(there, 4, far);
+    }
+    REQUIRE(here->counters().entities == there->counters().entities);
+    size_t differences = 0;
+    here->world().for_each_chunk([&](const Chunk& chunk) {
+        for (uint32_t row = 0; row < chunk.size(); ++row) {
+            const EntityView twin = there[chunk[column::id][row]];
+            differences += twin.position() - far != chunk.position(row) ||
+                           twin.velocity() != chunk.vector(column::velocity, row);
+        }
+    });
+    CHECK(differences == 0);
+}

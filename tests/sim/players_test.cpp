@@ -1,0 +1,154 @@
+#include "support/stage.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace lpl;
+using namespace lpl::test;
+
+namespace {
+
+constexpr PlayerId ada{7};
+constexpr PlayerId bob{3};
+
+void press(Stage& stage, PlayerId player, double x, double z, bool jump = false) {
+    lpl_player_input input{};
+    input.move_x = static_cast<int16_t>(x * INT16_MAX);
+    input.move_z = static_cast<int16_t>(z * INT16_MAX);
+    input.flags = jump ? LPL_PLAYER_JUMP : 0;
+    stage.frame.inputs.push_back({player, input});
+}
+
+double feet(const Stage& stage, EntityId avatar) {
+    return to_double(stage[avatar].box().min.y);
+}
+
+} // namespace
+
+TEST_CASE("a player has one avatar from joining to leaving, and a full world refuses") {
+    SimulationSettings settings;
+    settings.world.max_entities = 1;
+    Stage stage({}, settings);
+    stage.frame.joins = {ada, ada};
+    stage.run(1);
+    const EntityId avatar = stage->avatar_of(ada);
+    REQUIRE(stage[avatar]);
+    stage.frame.joins = {bob, ada};
+    stage.run(1);
+    CHECK(stage->avatar_of(ada) == avatar);
+    CHECK(stage->avatar_of(bob) == EntityId::none);
+
+    stage.frame.leaves = {ada, bob};
+    stage.frame.joins = {bob};
+    press(stage, ada, 1, 0);
+    stage.run(1);
+    CHECK_FALSE(stage[avatar]);
+    CHECK(stage->avatar_of(ada) == EntityId::none);
+    CHECK(stage[stage->avatar_of(bob)]);
+}
+
+TEST_CASE("an avatar walks at its speed in any direction, and only on its own player's input") {
+    Stage stage({});
+    const EntityId walker = stage.join(ada, point(0, 0.9, 0));
+    const EntityId other = stage.join(bob, point(-9, 0.9, 0));
+    press(stage, ada, 1, 1);
+    stage.run(60);
+    CHECK(to_double(length(stage[walker].velocity())) == Approx(5).margin(0.001));
+    CHECK(stage.at(walker, axis_x) == Approx(5 / std::sqrt(2)).margin(0.15));
+    CHECK(stage[other].position() == point(-9, 0.9, 0));
+}
+
+TEST_CASE("an avatar jumps only when it stands on something") {
+    const uint32_t floor = GENERATE(values<uint32_t>({trait::fixed, trait::kinematic, 0U, trait::sleepless}));
+    Scene scene;
+    scene.add(box(point(0, 0.5, 0), vec(3, 1, 3), floor));
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ada, point(0, 2, 0));
+    stage.run(60);
+    CHECK(feet(stage, avatar) == 1);
+    press(stage, ada, 0, 0, true);
+    double highest = 0;
+    for (int tick = 0; tick < 200; ++tick) {
+        stage.run(1);
+        highest = std::max(highest, feet(stage, avatar));
+    }
+    CHECK(highest - 1 == Approx(5.0 * 5 / (2 * 9.81)).epsilon(0.05));
+}
+
+TEST_CASE("an avatar climbs stairs, is stopped by a high step, and slides along it") {
+    Scene scene;
+    for (int step = 1; step <= 5; ++step) {
+        scene.add(box(point(10 + step * 0.5, step * 0.125, 0), vec(18, step * 0.25, 100), trait::fixed));
+    }
+    for (int piece = 0; piece < 40; ++piece) {
+        scene.add(box(point(8, 1.5, piece), vec(1, 0.5, 1), trait::fixed));
+    }
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ada, point(0, 0.9, 0));
+    press(stage, ada, 0.8, 0.6);
+    stage.run(240);
+    CHECK(feet(stage, avatar) == 1.25);
+    CHECK(to_double(stage[avatar].box().max.x) == 7.5);
+    CHECK(stage.at(avatar, axis_z) > 9);
+}
+
+TEST_CASE("an avatar pushes a crate, and rides a platform") {
+    Scene scene;
+    const EntityId crate = scene.add(box(point(2, 0.5, 0)));
+    const EntityId platform = scene.add(box(point(0, 5, 50), vec(4, 1, 4), trait::kinematic));
+    Stage stage(scene);
+    const EntityId pusher = stage.join(ada, point(0, 0.9, 0));
+    const EntityId rider = stage.join(bob, point(0, 6.4, 50));
+    stage.run(60);
+    press(stage, ada, 0.5, 0);
+    stage.edit(platform, edit::SetVelocity{vec(6, 1, 0)});
+    stage.run(180);
+    CHECK(stage.at(pusher, axis_x) > 6);
+    CHECK(stage.at(crate, axis_x) > stage.at(pusher, axis_x) + 0.79);
+    CHECK(stage.at(rider, axis_x) == Approx(stage.at(platform, axis_x)).margin(0.1));
+    CHECK(stage[rider].box().min.y == stage[platform].box().max.y);
+}
+
+TEST_CASE("among static boxes the controller alone predicts the server to the bit") {
+    Random random(GENERATE(range(0U, 5U)));
+    Scene scene;
+    for (int index = 0; index < 150; ++index) {
+        const WideVec3 centre =
+            point(random.between(-40, 40) / 4.0, random.between(0, 10) / 4.0 * (random.below(4) == 0),
+                  random.between(-40, 40) / 4.0);
+        scene.add(box(centre,
+                      vec(random.between(1, 8) / 4.0, random.between(1, 8) / 4.0, random.between(1, 8) / 4.0),
+                      trait::fixed));
+    }
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ada, point(0, 9, 0));
+    lpl_character_rules rules = stage->players().rules();
+    lpl_character character{};
+    for (int axis = 0; axis < 3; ++axis) {
+        rules.half_size[axis] = stage[avatar].half_size()[axis].raw;
+        character.velocity[axis] = stage[avatar].velocity()[axis].raw;
+    }
+    WideVec3 position = stage[avatar].position();
+    lpl_player_input input{};
+    for (int tick = 0; tick < 1500; ++tick) {
+        if (tick % 15 == 0) {
+            press(stage, ada,
+                  random.between(-8, 8) / 10.0 - std::clamp(to_double(position.x) / 50, -0.2, 0.2),
+                  random.between(-8, 8) / 10.0 - std::clamp(to_double(position.z) / 50, -0.2, 0.2),
+                  random.below(4) == 0);
+            input = stage.frame.inputs.back().input;
+        }
+        std::vector<lpl_solid> solids;
+        for (const PlacedBody& placed : scene.bodies) {
+            const Box solid = Box::around(placed.body.position - position, placed.body.half_size);
+            solids.push_back({{int32_t(solid.min.x), int32_t(solid.min.y), int32_t(solid.min.z)},
+                              {int32_t(solid.max.x), int32_t(solid.max.y), int32_t(solid.max.z)}});
+        }
+        int32_t stride[3];
+        character.height = static_cast<int32_t>(position.y);
+        lpl_character_step(&rules, &input, solids.data(), solids.size(), &character, stride);
+        position = position + WideVec3{stride[0], stride[1], stride[2]};
+        stage.run(1);
+        CAPTURE(tick);
+        REQUIRE(stage[avatar].position() == position);
+    }
+}

@@ -1,0 +1,1 @@
+lpl_add_test(world SOURCES world_test.cpp USES lpl_world LABELS threads)
