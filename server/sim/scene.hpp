@@ -19,12 +19,20 @@ struct SpawnArea {
     Fixed32 half_depth;
 };
 
+/// A named place that keeps the world around it running, as a player does.
+struct Anchor {
+    std::string name;
+    WideVec3 position;
+};
+
 /// What a world starts with.
 struct Scene {
     /// The nth has the id World::id_for(0, n).
     std::vector<PlacedBody> bodies;
     std::vector<Wanderer> wanderers;
     std::vector<SpawnArea> spawn_areas;
+    /// No two have the same name.
+    std::vector<Anchor> anchors;
 
     EntityId add(const BodyDef& body);
     /// Also makes the body driven, on its first heading.
