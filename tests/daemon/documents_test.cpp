@@ -54,7 +54,7 @@ TEST_CASE("the sample settings file shows every setting under its table, and cha
     for (const Setting& row : setting_table()) {
         const size_t start = std::min(sample.find(fmt::format("\n[{}]\n", row.table())), sample.size());
         require_in(sample.substr(start, sample.find("\n[", start + 1) - start),
-                   as_comment(fmt::format("{} Takes {}.", row.description, describe(row.type))) +
+                   as_comment(fmt::format("{} Values: {}.", row.description, describe(row.type))) +
                        fmt::format("#{} = {}\n", row.name(), row.default_toml));
     }
     CHECK(count_lines_like(sample, [](const std::string& line) {

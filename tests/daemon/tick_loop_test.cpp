@@ -20,7 +20,7 @@ struct Rig {
         System slow;
         slow.name = "slow";
         slow.run = [this](SystemId) { clock.advance(work_ns); };
-        REQUIRE(simulation->add_system(std::move(slow)).has_value());
+        REQUIRE(simulation->add_system(slow).has_value());
         server = Server::create(settings.server, clock, *transport, *simulation, workers).value();
         loop.emplace(settings, TickLoop::Parts{clock, *transport, *simulation, *server, log}, false);
     }

@@ -4,7 +4,13 @@
 
 #include <catch2/catch.hpp>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <future>
 
 using namespace lpl;
 using namespace lpl::test;
@@ -25,6 +31,21 @@ unsigned mode_of(const std::string& path) {
     struct stat status{};
     REQUIRE(stat(path.c_str(), &status) == 0);
     return status.st_mode & 0777;
+}
+
+/// As in a container whose profile forbids it. The filter covers one thread and what that starts.
+Finished run_without_io_uring(const Arguments& arguments) {
+    const auto confined = [&] {
+        sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 1, 0),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                               BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
+        const sock_fprog filter{std::size(rules), rules};
+        LPL_CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+        LPL_CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+        return run(arguments);
+    };
+    return std::async(std::launch::async, confined).get();
 }
 
 } // namespace
@@ -70,6 +91,13 @@ TEST_CASE("an empty file runs, and --ticks ends the run") {
     CHECK(served.status == 0);
     CHECK_THAT(served.err, Contains("stopped after 3 ticks"));
     CHECK(served.out.empty());
+}
+
+TEST_CASE("a transport that is passed over gets a line with the reason") {
+    const Finished served = run_without_io_uring(serve_arguments({}, {"--ticks", "1"}));
+    CHECK(served.status == 0);
+    CHECK_THAT(served.err, Contains("passed over the transport io_uring: ") && Contains("seccomp") &&
+                               Contains("with socket"));
 }
 
 TEST_CASE("the development key is refused off loopback") {
