@@ -242,7 +242,7 @@ void Solver::store(std::span<const EntityRow> entities) {
         }
         chunk->next(column::motion)[row] = body.motion;
         const bool left_chunk = (position[axis_x] | position[axis_z]) >> chunk_shift != 0;
-        if (left_chunk || (body.motion & motion::asleep) != 0 || (body.traits & trait::large) != 0) {
+        if (left_chunk || (body.motion & motion::asleep) != 0 || (body.traits & trait::watched) != 0) {
             world_.revisit(worker_, (*chunk)[column::slot][row]);
         }
     }

@@ -1,4 +1,4 @@
 lpl_add_module(world
-    SOURCES body.cpp chunk_pool.cpp commands.cpp edits.cpp flush.cpp hash.cpp registry.cpp
+    SOURCES body.cpp chunk_pool.cpp commands.cpp edits.cpp flush.cpp hash.cpp registry.cpp relations.cpp
             resting_index.cpp schema.cpp world.cpp
     USES lpl_jobs)

@@ -3,6 +3,7 @@
 #include "core/scratch.hpp"
 #include "jobs/scheduler.hpp"
 #include "world/body.hpp"
+#include "world/relations.hpp"
 
 #include <cstring>
 #include <variant>
@@ -15,6 +16,7 @@ namespace edit {
 struct Spawn {
     BodyDef body;
 };
+/// Takes the children along, except characters, which are detached.
 struct Despawn {};
 struct Teleport {
     WideVec3 position;
@@ -44,6 +46,16 @@ struct SetLayers {
     uint16_t collides_with = all_layers;
 };
 struct Wake {};
+/// A name is unique in the world.
+struct Rename {
+    Name name;
+};
+/// The child then keeps its place beside the parent, and has its velocity. A dynamic child collides with
+/// nothing; a kinematic one stays solid, or a trigger. A static body cannot be a child.
+struct Attach {
+    Attachment attachment;
+};
+struct Detach {};
 /// Sets rotation, health or a declared column. The columns that physics reads have their own edits.
 struct SetValue {
     template <class T>
@@ -57,9 +69,9 @@ struct SetValue {
 
 } // namespace edit
 
-using Edit =
-    std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
-                 edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Wake, edit::SetValue>;
+using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity,
+                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Wake,
+                          edit::Rename, edit::Attach, edit::Detach, edit::SetValue>;
 
 /// On whose behalf a command is given: a system, and the entity or player that it is working on. All of one
 /// issuer's commands in a tick must come from one job, which makes their order the same on any thread count.

@@ -30,15 +30,19 @@ void Flush::apply(const Command& command, Tick tick) {
             if constexpr (std::is_same_v<Kind, edit::Spawn>) {
                 spawn(command.issuer, edit.body, tick);
             } else {
-                const uint32_t slot = world_.registry_.slot_of(command.target);
-                if (slot == no_index || world_.registry_[slot].chunk == no_index) {
+                if (!has_row(command.target)) {
                     ++world_.counters_.refused_stale;
-                } else if (!apply(world_.at(slot), edit)) {
+                } else if (!apply(row_of(command.target), edit)) {
                     ++world_.counters_.refused_invalid;
                 }
             }
         },
         command.edit);
+}
+
+bool Flush::has_row(EntityId id) const {
+    const uint32_t slot = world_.registry_.slot_of(id);
+    return slot != no_index && world_.registry_[slot].chunk != no_index;
 }
 
 void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
@@ -67,7 +71,20 @@ void Flush::rouse(EntityRow entity) {
 }
 
 bool Flush::apply(EntityRow entity, const edit::Despawn&) {
+    const EntityId id = entity[column::id];
+    while ((entity[column::traits] & trait::parent) != 0) {
+        const EntityRow child = row_of(world_.relations_.first_child(id));
+        if ((child[column::traits] & trait::character) != 0) {
+            apply(child, edit::Detach{});
+        } else {
+            apply(child, edit::Despawn{});
+        }
+    }
+    apply(entity, edit::Detach{});
+    world_.relations_.rename(id, {});
+
     const uint32_t slot = entity[column::slot];
+    world_.note_changed_slot(slot);
     disturbed_.push_back(entity.box());
     departures_.push_back({entity.chunk->index(), entity.row});
     changed_slots_.erase(slot);
@@ -77,7 +94,7 @@ bool Flush::apply(EntityRow entity, const edit::Despawn&) {
 }
 
 bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
-    if (!position_fault(edit.position).empty()) {
+    if (!position_fault(edit.position).empty() || (entity[column::traits] & trait::attached) != 0) {
         return false;
     }
     disturbed_.push_back(entity.box());
@@ -153,6 +170,44 @@ bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
 
 bool Flush::apply(EntityRow entity, const edit::Wake&) {
     rouse(entity);
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Rename& edit) {
+    changed_slots_.insert(entity[column::slot]);
+    return world_.relations_.rename(entity[column::id], edit.name);
+}
+
+bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
+    const EntityId parent = edit.attachment.parent;
+    if ((entity[column::traits] & trait::fixed) != 0 || !has_row(parent) ||
+        !world_.relations_.can_attach(entity[column::id], parent)) {
+        return false;
+    }
+    apply(entity, edit::Detach{});
+    disturbed_.push_back(entity.box());
+    rouse(entity);
+    world_.relations_.attach(entity[column::id], edit.attachment);
+    entity[column::traits] |= trait::attached;
+    entity[column::motion] = 0;
+    row_of(parent)[column::traits] |= trait::parent;
+    changed_slots_.insert(world_.registry_.slot_of(parent));
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::Detach&) {
+    const Attachment* link = world_.relations_.attachment_of(entity[column::id]);
+    if (link == nullptr) {
+        return false;
+    }
+    const EntityRow parent = row_of(link->parent);
+    world_.relations_.detach(entity[column::id]);
+    entity[column::traits] &= ~trait::attached;
+    rouse(entity);
+    if (world_.relations_.first_child(parent[column::id]) == EntityId::none) {
+        parent[column::traits] &= ~trait::parent;
+        changed_slots_.insert(parent[column::slot]);
+    }
     return true;
 }
 

@@ -14,16 +14,16 @@ constexpr int64_t touch_distance = (0.004_fx).raw;
 // How far up a stack one flush wakes. What lies higher wakes when its support starts to move.
 constexpr int wake_levels = 128;
 
-int64_t lowest_height(uint32_t traits, Fixed32 half_height) {
-    return (traits & trait::fixture) != 0 ? limits::bottom : half_height.raw;
+int32_t allowed_height(EntityView entity, int64_t height) {
+    const int64_t lowest =
+        (entity[column::traits] & trait::fixture) != 0 ? limits::bottom : entity.half_size().y.raw;
+    return static_cast<int32_t>(std::clamp<int64_t>(height, lowest, limits::top));
 }
 
 void write_position(EntityRow entity, WideVec3 position) {
     const WideVec3 offset = position - entity.chunk->origin();
-    const int64_t lowest = lowest_height(entity[column::traits], entity.half_size().y);
     entity[column::position[axis_x]] = static_cast<int32_t>(offset.x);
-    entity[column::position[axis_y]] =
-        static_cast<int32_t>(std::clamp<int64_t>(offset.y, lowest, limits::top));
+    entity[column::position[axis_y]] = allowed_height(entity, offset.y);
     entity[column::position[axis_z]] = static_cast<int32_t>(offset.z);
 }
 
@@ -50,6 +50,10 @@ void Flush::run(Tick tick) {
         for (const uint32_t slot : worker.wake) {
             rouse(world_.at(slot));
         }
+        for (const uint32_t chunk : worker.changed_chunks) {
+            changed_chunks_.insert(chunk);
+        }
+        worker.changed_chunks.clear();
         worker.revisit.clear();
         worker.wake.clear();
         if (&worker.commands != &queue) {
@@ -80,6 +84,7 @@ void Flush::load(std::span<const PlacedBody> bodies) {
 
 void Flush::prepare() {
     spawned_.clear();
+    flushed_slots_.clear();
     changed_slots_.reserve(world_.registry_.slot_bound());
     placed_slots_.reserve(world_.registry_.slot_bound());
     changed_chunks_.reserve(world_.chunks_.index_bound());
@@ -121,6 +126,10 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
             entity[column::velocity[static_cast<size_t>(axis)]] = 0;
         }
     }
+    position.y = allowed_height(entity, position.y);
+    if ((entity[column::traits] & trait::parent) != 0) {
+        plan_children(entity, position);
+    }
     if (world_.chunk_at(position) == entity.chunk->coord()) {
         write_position(entity, position);
         return;
@@ -130,7 +139,41 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
     ++world_.counters_.migrations;
 }
 
+void Flush::plan_children(EntityView parent, WideVec3 position) {
+    const Relations& relations = world_.relations_;
+    for (EntityId id = relations.first_child(parent[column::id]); id != EntityId::none;
+         id = relations.next_sibling(id)) {
+        const Attachment& link = *relations.attachment_of(id);
+        const EntityRow child = row_of(id);
+        Vec3 offset = link.offset;
+        if (link.turns) {
+            child[column::rotation] = parent[column::rotation];
+            offset = unpack(parent[column::rotation]).rotate(offset);
+        }
+        if ((child[column::traits] & trait::fixture) != 0) {
+            disturbed_.push_back(child.box());
+        }
+        child.chunk->set_vector(column::velocity, child.row, parent.velocity());
+        changed_slots_.insert(child[column::slot]);
+        placed_slots_.insert(child[column::slot]);
+        plan_move(child[column::slot], position + widen(offset));
+    }
+}
+
 void Flush::plan_moves() {
+    // A child is placed from its root down, so whatever happened to it, its root is what must be looked at.
+    const auto is_child = [&](uint32_t slot) {
+        return (world_.at(slot)[column::traits] & trait::attached) != 0;
+    };
+    if (!world_.relations_.no_links()) {
+        changed_slots_.for_each([&](uint32_t slot) {
+            if (!placed_slots_.contains(slot) && is_child(slot)) {
+                placed_slots_.insert(slot);
+                changed_slots_.insert(
+                    world_.registry_.slot_of(world_.relations_.root_of(world_.registry_[slot].id)));
+            }
+        });
+    }
     // Backwards, because the last teleport of an entity is the one that counts.
     for (size_t index = teleports_.size(); index-- > 0;) {
         const uint32_t slot = world_.registry_.slot_of(teleports_[index].id);
@@ -267,8 +310,11 @@ void Flush::disturb_above(EntityView entity) {
 }
 
 void Flush::settle_rows() {
-    changed_slots_.for_each(
-        [&](uint32_t slot) { settling_.push_back({world_.registry_[slot].chunk, slot}); });
+    changed_slots_.for_each([&](uint32_t slot) {
+        settling_.push_back({world_.registry_[slot].chunk, slot});
+        flushed_slots_.push_back(slot);
+        world_.note_changed_slot(slot);
+    });
     changed_slots_.clear();
     std::ranges::sort(
         settling_, [](Chore a, Chore b) { return a.chunk != b.chunk ? a.chunk < b.chunk : a.item < b.item; });
@@ -282,13 +328,13 @@ void Flush::settle_rows() {
 }
 
 void Flush::review_chunks() {
-    const uint64_t version = ++world_.version_;
+    ++world_.version_;
     Bitset& awake = world_.awake_;
     awake.reserve(world_.chunks_.index_bound());
     bool list_changed = false;
     changed_chunks_.for_each([&](uint32_t index) {
         Chunk& chunk = world_.chunks_[index];
-        ChunkPool::set_version(chunk, version);
+        world_.note_changed_chunk(chunk);
         if (chunk.end(Partition::kinematic) != 0) {
             list_changed |= awake.insert(index);
         } else if (awake.contains(index)) {
@@ -307,8 +353,8 @@ void Flush::review_chunks() {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, changed_slots_, placed_slots_, changed_chunks_, teleports_, arrivals_,
-                              departures_, settling_, run_starts_, disturbed_, woken_);
+    return total_memory_bytes(spawned_, flushed_slots_, changed_slots_, placed_slots_, changed_chunks_,
+                              teleports_, arrivals_, departures_, settling_, run_starts_, disturbed_, woken_);
 }
 
 } // namespace lpl

@@ -14,6 +14,7 @@ public:
     void load(std::span<const PlacedBody> bodies);
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
+    [[nodiscard]] std::span<const uint32_t> flushed_slots() const { return flushed_slots_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -50,7 +51,13 @@ private:
     bool apply(EntityRow entity, const edit::Coast& edit);
     bool apply(EntityRow entity, const edit::SetLayers& edit);
     bool apply(EntityRow entity, const edit::Wake& edit);
+    bool apply(EntityRow entity, const edit::Rename& edit);
+    bool apply(EntityRow entity, const edit::Attach& edit);
+    bool apply(EntityRow entity, const edit::Detach& edit);
     bool apply(EntityRow entity, const edit::SetValue& edit);
+    /// The entity must exist and have a row.
+    [[nodiscard]] EntityRow row_of(EntityId id) { return world_.at(world_.registry_.slot_of(id)); }
+    [[nodiscard]] bool has_row(EntityId id) const;
     /// Marks an entity as edited, and wakes it.
     void rouse(EntityRow entity);
 
@@ -59,6 +66,7 @@ private:
     void add(EntityId id, const BodyDef& body);
     void finish();
     void plan_move(uint32_t slot, WideVec3 position);
+    void plan_children(EntityView parent, WideVec3 position);
     void plan_moves();
     void move_rows();
     void reindex(uint32_t slot);
@@ -75,6 +83,7 @@ private:
     Tick id_tick_ = 0;
     uint32_t ids_given_ = 0;
     Scratch<Spawned> spawned_;
+    Scratch<uint32_t> flushed_slots_;
 
     Bitset changed_slots_;
     Bitset placed_slots_;

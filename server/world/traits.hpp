@@ -39,6 +39,10 @@ inline constexpr uint32_t large = 1U << 8;
 inline constexpr uint32_t attached = 1U << 9;
 inline constexpr uint32_t background = 1U << 10;
 inline constexpr uint32_t hibernated = 1U << 11;
+inline constexpr uint32_t parent = 1U << 12;
+
+/// Whoever moves such a body must call World::revisit(): it is in the resting index, or has children.
+inline constexpr uint32_t watched = large | parent;
 
 /// A fixture is a body that the solver cannot move.
 inline constexpr uint32_t fixture = fixed | kinematic;

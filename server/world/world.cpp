@@ -72,7 +72,7 @@ void World::swap_buffers() {
     ++version_;
     for (Chunk* chunk : awake_list_) {
         ChunkPool::swap_buffers(*chunk);
-        ChunkPool::set_version(*chunk, version_);
+        note_changed_chunk(*chunk);
     }
 }
 
@@ -82,6 +82,39 @@ void World::flush(Tick tick) {
 
 std::span<const Spawned> World::spawned() const {
     return flush_->spawned();
+}
+
+std::span<const uint32_t> World::flushed_slots() const {
+    return flush_->flushed_slots();
+}
+
+Changes& World::track_changes() {
+    return readers_.emplace_back();
+}
+
+void World::note_changed_chunk(Chunk& chunk) {
+    ChunkPool::set_version(chunk, version_);
+    for (Changes& changes : readers_) {
+        changes.chunks.reserve(chunks_.index_bound());
+        changes.chunks.insert(chunk.index());
+    }
+}
+
+void World::note_changed_slot(uint32_t slot) {
+    for (Changes& changes : readers_) {
+        changes.slots.reserve(registry_.slot_bound());
+        changes.slots.insert(slot);
+    }
+}
+
+void World::complete(Changes& changes) const {
+    changes.slots.reserve(registry_.slot_bound());
+    changes.chunks.for_each([&](uint32_t index) {
+        const Chunk& chunk = chunks_[index];
+        for (uint32_t row = 0; row < chunk.begin(Partition::dormant); ++row) {
+            changes.slots.insert(chunk[column::slot][row]);
+        }
+    });
 }
 
 uint64_t World::hash() {
@@ -94,7 +127,7 @@ uint64_t World::hash() {
             hashes_[index] = {chunks_[chunk].version(), hash_chunk(chunks_[chunk], schema_)};
         }
     });
-    uint64_t sum = 0;
+    uint64_t sum = relations_.hash();
     for (const CachedHash& cached : hashes_) {
         sum += cached.hash;
     }
@@ -102,10 +135,11 @@ uint64_t World::hash() {
 }
 
 size_t World::memory_bytes() const {
-    size_t bytes = total_memory_bytes(registry_, chunks_, resting_, awake_, awake_list_, *flush_) +
-                   hashes_.capacity() * sizeof(CachedHash);
+    size_t bytes =
+        total_memory_bytes(registry_, chunks_, resting_, relations_, awake_, awake_list_, *flush_) +
+        hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
-        bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake);
+        bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.changed_chunks);
     }
     return bytes;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "world/changes.hpp"
 #include "world/chunk_pool.hpp"
 #include "world/commands.hpp"
 #include "world/resting_index.hpp"
 
+#include <list>
 #include <memory>
 
 namespace lpl {
@@ -62,6 +64,7 @@ public:
     [[nodiscard]] const WorldCounters& counters() const { return counters_; }
     [[nodiscard]] const Registry& registry() const { return registry_; }
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
+    [[nodiscard]] const Relations& relations() const { return relations_; }
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
     [[nodiscard]] uint32_t tick_length() const { return tick_length_; }
@@ -94,6 +97,9 @@ public:
         const uint32_t index = chunks_.find(coord);
         return index == no_index ? nullptr : &chunks_[index];
     }
+    [[nodiscard]] Chunk* find_chunk(ChunkCoord coord) {
+        return const_cast<Chunk*>(std::as_const(*this).find_chunk(coord));
+    }
     /// In no defined order.
     template <class Visit>
     void for_each_chunk(Visit&& visit) const {
@@ -114,6 +120,10 @@ public:
     /// Has the next flush look at an entity that a system moved or put to sleep. Saying so twice, or
     /// needlessly, does no harm.
     void revisit(unsigned worker, uint32_t slot) { workers_[worker].revisit.push_back(slot); }
+    /// Has the next flush raise the version of a chunk that a system wrote to and that may not be awake.
+    void mark_changed(unsigned worker, const Chunk& chunk) {
+        workers_[worker].changed_chunks.push_back(chunk.index());
+    }
     /// Has the next flush wake a sleeper.
     void wake(unsigned worker, uint32_t slot) { workers_[worker].wake.push_back(slot); }
 
@@ -125,6 +135,14 @@ public:
     void flush(Tick tick);
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
+    /// The entities that the latest flush spawned, edited, moved or woke, in no defined order.
+    [[nodiscard]] std::span<const uint32_t> flushed_slots() const;
+
+    /// Starts a record of changes for one reader. It lives as long as the world.
+    [[nodiscard]] Changes& track_changes();
+    /// Call before reading `changes.slots`. Awake rows change in every tick, so they are entered only now,
+    /// and tracking costs a tick nothing for each body.
+    void complete(Changes& changes) const;
 
     /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.
     [[nodiscard]] uint64_t hash();
@@ -138,6 +156,7 @@ private:
         CommandQueue commands;
         Scratch<uint32_t> revisit{};
         Scratch<uint32_t> wake{};
+        Scratch<uint32_t> changed_chunks{};
     };
 
     struct CachedHash {
@@ -146,6 +165,8 @@ private:
     };
 
     World(const WorldSettings& settings, Schema schema, WorkerPool& pool);
+    void note_changed_chunk(Chunk& chunk);
+    void note_changed_slot(uint32_t slot);
 
     WorldSettings settings_;
     Schema schema_;
@@ -156,6 +177,8 @@ private:
     Registry registry_;
     ChunkPool chunks_;
     RestingIndex resting_;
+    Relations relations_;
+    std::list<Changes> readers_;
     uint64_t version_ = 0;
     Bitset awake_;
     Scratch<Chunk*> awake_list_;

@@ -157,8 +157,8 @@ void free_step_rows(Chunk& chunk, const StepParams& step_params) {
 
         const Mask falls_asleep = hn::AndNot(rest_ticks < splat(params.sleep_ticks), resting);
         const Mask slides = hn::AndNot((vx | vz) == zero, hn::And(grounded, coasting));
-        const Mask unusual =
-            hn::Or(hn::Not(none_of(traits, trait::reports | trait::large)), y + dy > splat(limits::top - 1));
+        const Mask unusual = hn::Or(hn::Not(none_of(traits, trait::reports | trait::watched)),
+                                    y + dy > splat(limits::top - 1));
         const Ints state =
             rest_ticks | hn::IfThenElseZero(grounded, splat(motion::supported)) |
             hn::IfThenElseZero(hn::Or(falls_asleep, hn::Or(slides, unusual)), splat(needs_solver));

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/bitset.hpp"
+
+namespace lpl {
+
+/// What may have changed since a reader last cleared this. Each reader has its own, so a slow one, such as a
+/// checkpoint, misses nothing and holds up no other.
+struct Changes {
+    /// By Chunk::index(). It includes chunks that are gone.
+    Bitset chunks;
+    /// By slot. It includes slots whose entity is gone.
+    Bitset slots;
+
+    void clear() {
+        chunks.clear();
+        slots.clear();
+    }
+};
+
+} // namespace lpl
