@@ -31,6 +31,9 @@ struct Scene {
     std::vector<PlacedBody> bodies;
     std::vector<Wanderer> wanderers;
     std::vector<SpawnArea> spawn_areas;
+    std::vector<std::pair<EntityId, Name>> names;
+    /// By child.
+    std::vector<std::pair<EntityId, Attachment>> attachments;
     /// No two have the same name.
     std::vector<Anchor> anchors;
 

@@ -12,6 +12,22 @@ void shuffle(std::vector<PlacedBody>& bodies, uint64_t seed) {
     }
 }
 
+// In pieces that fit the command queue.
+template <class Kind, class Value>
+Result<> relate(World& world, const std::vector<std::pair<EntityId, Value>>& relations,
+                std::string_view fault) {
+    for (size_t index = 0; index < relations.size(); ++index) {
+        world.commands(0).push({}, relations[index].first, Kind{relations[index].second});
+        if ((index + 1) % world.settings().max_commands == 0 || index + 1 == relations.size()) {
+            world.flush(0);
+        }
+    }
+    if (world.counters().refused_invalid + world.counters().refused_stale != 0) {
+        return fail("the scene has {}", fault);
+    }
+    return {};
+}
+
 } // namespace
 
 Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings& settings, WorkerPool& pool) {
@@ -42,6 +58,17 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     }
     if (const Result<> loaded = (*world)->load(scene.bodies); !loaded) {
         return std::unexpected(loaded.error());
+    }
+    if (const Result<> named =
+            relate<edit::Rename>(**world, scene.names, "a name that is given twice, or to no body");
+        !named) {
+        return std::unexpected(named.error());
+    }
+    if (const Result<> attached = relate<edit::Attach>(
+            **world, scene.attachments,
+            "a child that is static, has no parent, or is in a cycle or more than 16 deep");
+        !attached) {
+        return std::unexpected(attached.error());
     }
     for (const Wanderer& wanderer : scene.wanderers) {
         wander->enrol(**world, wanderer.id, wanderer.speed);
@@ -76,6 +103,9 @@ void Simulation::add_systems() {
             .writes = {"world.velocity", "world.stride", "world.rotation"},
             .run = [this](SystemId) { players_.steer(); }});
     add(1, {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
+    add(1, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
+                events_.update(*world_, physics_->touches());
+            }});
     add(1, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
                 world_->swap_buffers();
                 world_->flush(tick_);
@@ -95,11 +125,12 @@ void Simulation::step(const Frame& frame) {
 }
 
 uint64_t Simulation::hash() {
-    return world_->hash() + mix64(players_.hash() + mix64(tick_));
+    return world_->hash() + events_.hash() + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
-    return {world_->entity_count(), world_->chunk_count(), world_->counters(), physics_->counts()};
+    return {world_->entity_count(), world_->chunk_count(), world_->counters(),
+            physics_->counts(),     events_.touch_count(), events_.overflowed_ticks()};
 }
 
 } // namespace lpl

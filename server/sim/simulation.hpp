@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/events.hpp"
 #include "sim/players.hpp"
 #include "sim/wander.hpp"
 
@@ -11,6 +12,9 @@ struct SimulationCounters {
     WorldCounters world;
     /// Of the latest tick.
     StepCounts physics;
+    /// Contacts and trigger overlaps that are being followed.
+    uint64_t touches = 0;
+    uint64_t touch_overflow_ticks = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -39,13 +43,15 @@ public:
     /// `none` if the player is not in, or was refused for lack of room.
     [[nodiscard]] EntityId avatar_of(PlayerId player) const { return players_.avatar_of(player); }
     [[nodiscard]] const Players& players() const { return players_; }
+    /// A PreSwap system sees the last tick's, and a PostSwap system this tick's. Both declare "events".
+    [[nodiscard]] const Events& events() const { return events_; }
 
     /// Of all simulated state. Call it between steps.
     [[nodiscard]] uint64_t hash();
 
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(*world_, *physics_); }
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(*world_, *physics_, events_); }
 
 private:
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
@@ -57,6 +63,7 @@ private:
     std::unique_ptr<PhysicsBackend> physics_;
     Wander wander_;
     Players players_;
+    Events events_{settings_.max_touches};
     Scheduler scheduler_;
     Tick tick_ = 0;
     const Frame* frame_ = nullptr;

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "physics/touch.hpp"
+#include "world/world.hpp"
+
+namespace lpl {
+
+struct TouchEvent {
+    /// At an end, it is as it was at the beginning.
+    Touch touch;
+    /// Each beginning is followed by one end, at the latest in the tick after either entity is despawned.
+    bool began;
+};
+
+/// Turns what physics finds touching into the beginnings and ends of contacts and of trigger overlaps.
+/// Contacts are followed only where a body has `trait::reports`.
+class Events {
+public:
+    explicit Events(uint32_t max_touches) : max_touches_(max_touches) {}
+
+    /// Call after physics and before the flush, with that step's touches.
+    void update(const World& world, TouchSet& found);
+
+    /// The events of the latest update, sorted by (a, b).
+    [[nodiscard]] std::span<const TouchEvent> contacts() const { return contacts_; }
+    [[nodiscard]] std::span<const TouchEvent> triggers() const { return triggers_; }
+
+    [[nodiscard]] size_t touch_count() const { return open_.size(); }
+    /// Ticks in which there were more touches than the limit, so that some were not followed.
+    [[nodiscard]] uint64_t overflowed_ticks() const { return overflowed_ticks_; }
+
+    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] size_t memory_bytes() const {
+        return total_memory_bytes(open_, next_open_, contacts_, triggers_);
+    }
+
+private:
+    struct Open {
+        Touch touch;
+        SlotHandle a;
+        SlotHandle b;
+    };
+
+    void emit(const Touch& touch, bool began) {
+        (touch.trigger ? triggers_ : contacts_).push_back({touch, began});
+    }
+
+    uint32_t max_touches_;
+    uint64_t overflowed_ticks_ = 0;
+    /// The touches that have begun and not ended, sorted.
+    Scratch<Open> open_;
+    Scratch<Open> next_open_;
+    Scratch<TouchEvent> contacts_;
+    Scratch<TouchEvent> triggers_;
+};
+
+} // namespace lpl
