@@ -1,8 +1,8 @@
 #include "physics/cpu/free_step.hpp"
 
+#include "core/simd.hpp"
 #include "physics/backend.hpp"
 #include "physics/body_io.hpp"
-#include "physics/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "physics/cpu/free_step.cpp"

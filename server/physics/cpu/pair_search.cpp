@@ -1,6 +1,6 @@
 #include "physics/cpu/pair_search.hpp"
 
-#include "physics/cpu/simd.hpp"
+#include "core/simd.hpp"
 #include "world/traits.hpp"
 
 #include <bit>
