@@ -33,7 +33,8 @@ public:
     }
 
     void erase(size_t index) {
-        if ((words_[index / 64] &= ~bit(index)) == 0) {
+        words_[index / 64] &= ~bit(index);
+        if (words_[index / 64] == 0) {
             summary_[index / 4096] &= ~bit(index / 64);
         }
     }

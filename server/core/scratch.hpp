@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <memory>
 #include <new>
 #include <span>
@@ -60,14 +59,14 @@ private:
     static constexpr std::align_val_t alignment{64};
 
     struct Free {
-        void operator()(T* block) const { ::operator delete(block, alignment); }
+        void operator()(T* block) const { ::operator delete(static_cast<void*>(block), alignment); }
     };
 
     [[gnu::noinline]] void grow(size_t count) {
         capacity_ = std::max<size_t>(count * 2, 256);
         std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(capacity_ * sizeof(T), alignment)));
         if (size_ != 0) {
-            std::memcpy(larger.get(), data(), size_ * sizeof(T));
+            std::copy_n(data(), size_, larger.get());
         }
         data_ = std::move(larger);
     }

@@ -71,8 +71,9 @@ void Players::apply(const Frame& frame, SystemId system, Tick tick) {
     }
     world_.flush(tick);
     for (const Spawned& spawned : world_.spawned()) {
-        if (spawned.issuer.system == system) {
-            find(PlayerId{spawned.issuer.id})->avatar = spawned.id;
+        Player* player = spawned.issuer.system == system ? find(PlayerId{spawned.issuer.id}) : nullptr;
+        if (player != nullptr && player->avatar == EntityId::none) {
+            player->avatar = spawned.id;
         }
     }
     if (!frame.joins.empty()) {

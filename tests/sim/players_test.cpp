@@ -46,6 +46,14 @@ TEST_CASE("a player has one avatar from joining to leaving, and a full world ref
     CHECK(stage[stage->avatar_of(bob)]);
 }
 
+TEST_CASE("what a tool spawns under the default issuer is no one's avatar") {
+    Stage stage({});
+    stage->world().commands(0).spawn({}, box(point(0, 1, 0)));
+    stage.run(1);
+    CHECK(stage->counters().entities == 1);
+    CHECK(stage->players().all().empty());
+}
+
 TEST_CASE("an avatar walks at its speed in any direction, and only on its own player's input") {
     Stage stage({});
     const EntityId walker = stage.join(ada, point(0, 0.9, 0));

@@ -55,8 +55,12 @@ inline void jostle(Stage& stage, uint64_t seed, WideVec3 centre = {}) {
     stage.frame.inputs.push_back({player, input});
 
     const WideVec3 amount{within(metres(20)), within(metres(20)), within(metres(20))};
-    const Edit edits[] = {edit::Impulse{amount * 10}, edit::Force{amount * 500},
-                          edit::Teleport{centre + amount}, edit::Despawn{},
+    const Edit edits[] = {edit::Impulse{amount * 10},
+                          edit::Force{amount * 500},
+                          edit::Teleport{centre + amount},
+                          edit::Despawn{},
+                          edit::Attach{{World::id_for(0, random.below(500)), vec(0, 2, 1), true}},
+                          edit::Detach{},
                           edit::Spawn{box(centre + amount)}};
     const EntityId target = World::id_for(0, random.below(500));
     stage.edit(target, edits[random.below(std::size(edits))]);
