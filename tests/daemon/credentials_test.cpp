@@ -8,20 +8,16 @@ using Catch::Contains;
 
 TEST_CASE("a key file may come from any editor") {
     const test::ScratchFolder folder;
-    std::string text = std::string(62, '0') + "aB";
-    SECTION("as it is") {}
-    SECTION("with a byte-order mark and CRLF") {
-        text = "\xef\xbb\xbf " + text + "\r\n";
-    }
-    SECTION("as UTF-16") {
-        for (size_t i = text.size(); i > 0; --i) {
-            text.insert(i, 1, '\0');
-        }
-        text = "\xff\xfe" + text;
+    const std::string digits = std::string(62, '0') + "aB";
+    std::string utf16 = "\xff\xfe";
+    for (const char c : digits) {
+        utf16 += {c, '\0'};
     }
     TokenKey expected{};
     expected.back() = 0xab;
-    CHECK(read_key_file(folder.write("key", text)).value() == expected);
+    for (const std::string& text : {digits, "\xef\xbb\xbf " + digits + "\r\n", utf16}) {
+        CHECK(read_key_file(folder.write("key", text)).value() == expected);
+    }
 }
 
 TEST_CASE("an error about a key never quotes it") {

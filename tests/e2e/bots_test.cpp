@@ -87,16 +87,13 @@ TEST_CASE("when no bot gets in there is still a report, a reason and a failure")
     const ScratchFolder folder;
     Arguments arguments =
         lplserverd({"bots", "--server", silent.address(), "--count", "2", "--seconds", "0.2", "--json"});
-    std::string reason = "2 of 2 bots did not get in";
-    SECTION("nobody answers") {}
-    SECTION("the file holds no token") {
+    const std::string reason =
+        GENERATE("2 of 2 bots did not get in", "must hold connect tokens", "need a token each");
+    if (reason == "must hold connect tokens") {
         arguments.insert(arguments.end(), {"--token", folder.write("token", "not a token")});
-        reason = "must hold connect tokens";
-    }
-    SECTION("the file holds too few") {
+    } else if (reason == "need a token each") {
         const Finished one = run(lplserverd({"token", "--server", silent.address()}));
         arguments.insert(arguments.end(), {"--token", folder.write("token", one.out)});
-        reason = "need a token each";
     }
     const Finished finished = run(arguments);
     CHECK(finished.status == 1);
