@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/platforms.hpp"
 #include "sim/settings.hpp"
 
 namespace lpl {
@@ -30,6 +31,7 @@ struct Scene {
     /// The nth has the id World::id_for(0, n).
     std::vector<PlacedBody> bodies;
     std::vector<Wanderer> wanderers;
+    std::vector<Route> routes;
     std::vector<SpawnArea> spawn_areas;
     std::vector<std::pair<EntityId, Name>> names;
     /// By child.

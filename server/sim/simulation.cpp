@@ -45,6 +45,10 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     if (!wander) {
         return std::unexpected(wander.error());
     }
+    Result<Platforms> platforms = Platforms::declare(schema, std::move(scene.routes));
+    if (!platforms) {
+        return std::unexpected(platforms.error());
+    }
     auto world = World::create(settings.world, std::move(schema), pool);
     if (!world) {
         return std::unexpected(world.error());
@@ -74,14 +78,16 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
         wander->enrol(**world, wanderer.id, wanderer.speed);
     }
     return std::unique_ptr<Simulation>(new Simulation(settings, std::move(*world), std::move(*physics),
-                                                      *wander, std::move(scene.spawn_areas)));
+                                                      *wander, std::move(*platforms),
+                                                      std::move(scene.spawn_areas)));
 }
 
 Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
-                       std::unique_ptr<PhysicsBackend> physics, Wander wander,
+                       std::unique_ptr<PhysicsBackend> physics, Wander wander, Platforms platforms,
                        std::vector<SpawnArea> spawn_areas)
     : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), wander_(wander),
-      players_(*world_, settings, std::move(spawn_areas)), scheduler_(world_->pool()) {
+      platforms_(std::move(platforms)), players_(*world_, settings, std::move(spawn_areas)),
+      scheduler_(world_->pool()) {
     add_systems();
 }
 
@@ -110,6 +116,10 @@ void Simulation::add_systems() {
                 world_->swap_buffers();
                 world_->flush(tick_);
             }});
+    // Ahead of the frame, whose flush applies its commands.
+    add(-2, {.name = "platforms", .reads = {"world"}, .run = [this](SystemId self) {
+                 platforms_.run(*world_, self, tick_);
+             }});
 }
 
 Result<SystemId> Simulation::add_system(System system) {
@@ -125,7 +135,7 @@ void Simulation::step(const Frame& frame) {
 }
 
 uint64_t Simulation::hash() {
-    return world_->hash() + events_.hash() + mix64(players_.hash() + mix64(tick_));
+    return world_->hash() + events_.hash() + platforms_.hash() + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {

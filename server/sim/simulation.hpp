@@ -55,13 +55,15 @@ public:
 
 private:
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
-               std::unique_ptr<PhysicsBackend> physics, Wander wander, std::vector<SpawnArea> spawn_areas);
+               std::unique_ptr<PhysicsBackend> physics, Wander wander, Platforms platforms,
+               std::vector<SpawnArea> spawn_areas);
     void add_systems();
 
     SimulationSettings settings_;
     std::unique_ptr<World> world_;
     std::unique_ptr<PhysicsBackend> physics_;
     Wander wander_;
+    Platforms platforms_;
     Players players_;
     Events events_{settings_.max_touches};
     Scheduler scheduler_;

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "world/world.hpp"
+
+namespace lpl {
+
+/// A kinematic body that goes to each waypoint in turn, and from the last to the first.
+struct Route {
+    static constexpr Fixed32 max_speed = 500_fx;
+
+    EntityId id;
+    std::vector<WideVec3> waypoints;
+    Fixed32 speed;
+    /// At each waypoint, in seconds.
+    Fixed32 wait;
+};
+
+/// The system that drives bodies along their routes.
+///
+/// It aims anew in each tick from where the body is, and its last step lands on the waypoint to the bit. So
+/// every lap is the same as the first, and a body that a game has moved finds its way back.
+class Platforms {
+public:
+    [[nodiscard]] static Result<Platforms> declare(Schema& schema, std::vector<Route> routes);
+
+    /// Only gives commands, so a flush must come between it and physics.
+    void run(World& world, SystemId system, Tick tick) const;
+
+    /// Of the routes, which never change. The progress along them is in the world's columns.
+    [[nodiscard]] uint64_t hash() const { return hash_; }
+
+private:
+    void drive(const Route& route, World& world, Issuer issuer, Tick tick) const;
+
+    std::vector<Route> routes_;
+    uint64_t hash_ = 0;
+    /// The tick in which it may leave the waypoint that it reached last.
+    Column<Tick> departure_;
+    /// The waypoint that it goes to next.
+    Column<uint32_t> goal_;
+};
+
+} // namespace lpl
