@@ -1,7 +1,7 @@
 #include "daemon/tick_loop.hpp"
 
 #include "daemon/settings_reader.hpp"
-#include "replication/allocation_count.hpp"
+#include "support/allocation_count.hpp"
 #include "support/scratch_folder.hpp"
 #include "transport/simulated_network.hpp"
 
@@ -81,9 +81,9 @@ TEST_CASE_METHOD(Rig, "a long tick is one overrun, and the ticks that it cost ar
 
 TEST_CASE_METHOD(Rig, "a steady tick allocates nothing") {
     run(10);
-    const uint64_t before = testing::allocation_count();
+    const uint64_t before = test::allocation_count();
     run(1200);
-    const uint64_t after = testing::allocation_count();
+    const uint64_t after = test::allocation_count();
     CHECK(after == before);
 }
 

@@ -1,5 +1,5 @@
 lpl_add_test(view SOURCES view_test.cpp USES lpl_replication lpl_virtual_client)
 lpl_add_test(server
-    SOURCES allocation_count.cpp server_test.cpp
-    USES lpl_replication lpl_virtual_client
+    SOURCES server_test.cpp
+    USES lpl_replication lpl_virtual_client lpl_allocation_count
     LABELS threads)

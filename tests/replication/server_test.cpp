@@ -1,7 +1,7 @@
-#include "replication/allocation_count.hpp"
 #include "replication/server.hpp"
 #include "session/virtual_client.hpp"
 #include "sim/simulation.hpp"
+#include "support/allocation_count.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -295,13 +295,13 @@ TEST_CASE("a steady tick allocates nothing") {
     rig.run(tick_rate);
     uint64_t allocations = 0;
     for (uint32_t tick = 0; tick < tick_rate; ++tick) {
-        const uint64_t before = allocation_count();
+        const uint64_t before = test::allocation_count();
         rig.server->tick();
-        allocations += allocation_count() - before;
+        allocations += test::allocation_count() - before;
         rig.advance();
     }
     CHECK(rig.server->counters().session.sessions == 9);
-    CHECK(allocation_count() > 0);
+    CHECK(test::allocation_count() > 0);
     CHECK(allocations == 0);
 }
 

@@ -6,3 +6,7 @@ target_include_directories(lpl_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(lpl_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
 target_compile_options(lpl_test_support PRIVATE -O0)
 target_link_libraries(lpl_test_support PUBLIC Catch2::Catch2 rapidcheck Threads::Threads)
+
+# It replaces operator new, so only the programs that count allocations link it.
+add_library(lpl_allocation_count OBJECT allocation_count.cpp)
+target_include_directories(lpl_allocation_count PUBLIC ${PROJECT_SOURCE_DIR}/tests)
