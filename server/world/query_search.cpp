@@ -1,0 +1,126 @@
+#include "world/query_search.hpp"
+
+#include "core/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "world/query_search.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lpl::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Visits the rows, up to the dormant ones, whose small bodies meet the box. Awake bodies move in every tick,
+// so an index of them would have to be built anew each time, for more than a great many scans cost.
+void scan_rows(const Chunk& chunk, const Box& box, FunctionRef<void(uint32_t)> visit) {
+    constexpr hn::CappedTag<int32_t, Chunk::row_granule> tag;
+    constexpr auto lanes = static_cast<uint32_t>(hn::MaxLanes(tag));
+    const Box local{box.min - chunk.origin(), box.max - chunk.origin()};
+    const Box centres = local.grown(limits::small_half_size);
+    const auto min_x = hn::Set(tag, lpl_saturate(centres.min.x));
+    const auto max_x = hn::Set(tag, lpl_saturate(centres.max.x));
+    const auto min_z = hn::Set(tag, lpl_saturate(centres.min.z));
+    const auto max_z = hn::Set(tag, lpl_saturate(centres.max.z));
+    const int32_t* const xs = chunk[column::position[axis_x]];
+    const int32_t* const zs = chunk[column::position[axis_z]];
+    const uint32_t end = chunk.begin(Partition::dormant);
+
+    for (uint32_t first = 0; first < end; first += lanes) {
+        // Two columns rule out most rows, so the other four are seldom read.
+        const auto x = hn::Load(tag, xs + first);
+        const auto z = hn::Load(tag, zs + first);
+        auto apart = hn::Or(hn::Or(x<min_x, x> max_x), hn::Or(z<min_z, z> max_z));
+        if (hn::AllTrue(tag, apart)) [[likely]] {
+            continue;
+        }
+        for (int axis = 0; axis < 3; ++axis) {
+            const auto centre = hn::Load(tag, chunk[column::position[static_cast<size_t>(axis)]] + first);
+            const auto half = hn::Load(tag, chunk[column::half_size[static_cast<size_t>(axis)]] + first);
+            apart =
+                hn::Or(apart, hn::Or(centre +
+                                     half<hn::Set(tag, lpl_saturate(local.min[axis])), centre - half> hn::Set(
+                                         tag, lpl_saturate(local.max[axis]))));
+        }
+        uint8_t bytes[8] = {};
+        hn::StoreMaskBits(tag, hn::AndNot(apart, hn::FirstN(tag, std::min(lanes, end - first))), bytes);
+        for (uint32_t bits = bytes[0] | uint32_t{bytes[1]} << 8; bits != 0; bits &= bits - 1) {
+            visit(first + static_cast<uint32_t>(std::countr_zero(bits)));
+        }
+    }
+}
+
+} // namespace
+} // namespace lpl::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lpl {
+namespace {
+
+HWY_EXPORT(scan_rows);
+
+bool passes(EntityView entity, const QueryFilter& filter) {
+    const uint32_t hidden = trait::hibernated | (filter.triggers ? 0 : trait::trigger);
+    return (entity[column::traits] & hidden) == 0 && (entity[column::layers] & filter.layers) != 0 &&
+           entity[column::id] != filter.ignore;
+}
+
+template <class Visit>
+void for_each_chunk_under(const World& world, const Box& box, Visit visit) {
+    const ChunkCoord first = world.chunk_at(box.min);
+    const ChunkCoord last = world.chunk_at(box.max);
+    if (int64_t{last.x - first.x + 1} * (last.z - first.z + 1) > int64_t{world.chunk_index_bound()} + 4) {
+        // There are more places to look in than chunks to look at.
+        world.for_each_chunk([&](const Chunk& chunk) {
+            const auto [x, z] = chunk.coord();
+            if (x >= first.x && x <= last.x && z >= first.z && z <= last.z) {
+                visit(chunk);
+            }
+        });
+        return;
+    }
+    for (int32_t z = first.z; z <= last.z; ++z) {
+        for (int32_t x = first.x; x <= last.x; ++x) {
+            if (const Chunk* chunk = world.find_chunk({x, z})) {
+                visit(*chunk);
+            }
+        }
+    }
+}
+
+} // namespace
+
+void for_each_body_meeting(const World& world, const Box& box, const QueryFilter& filter, BodyVisitor visit) {
+    // Cutting the box to where bodies can be loses none of them, and keeps chunk coordinates in range.
+    constexpr Box inhabited = Box{}.grown(limits::edge + limits::max_fixture_half_size);
+    Box cut;
+    for (int axis = 0; axis < 3; ++axis) {
+        cut.min[axis] = std::max(box.min[axis], inhabited.min[axis]);
+        cut.max[axis] = std::min(box.max[axis], inhabited.max[axis]);
+        if (cut.min[axis] > cut.max[axis]) {
+            return;
+        }
+    }
+
+    world.resting().for_each_near(cut, [&](uint32_t slot) {
+        const EntityView entity = world.at(slot);
+        if (const Box body = entity.box(); body.meets(cut) && passes(entity, filter)) {
+            visit(entity[column::id], body);
+        }
+    });
+    for_each_chunk_under(world, cut.grown(limits::small_half_size), [&](const Chunk& chunk) {
+        HWY_DYNAMIC_DISPATCH(scan_rows)(chunk, cut, [&](uint32_t row) {
+            const EntityView entity{&chunk, row};
+            const bool listed_as_resting = (entity[column::traits] & (trait::fixture | trait::large)) != 0;
+            if (!listed_as_resting && passes(entity, filter)) {
+                visit(entity[column::id], entity.box());
+            }
+        });
+    });
+}
+
+} // namespace lpl
+#endif

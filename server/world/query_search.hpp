@@ -1,0 +1,23 @@
+#pragma once
+
+// The search that all the queries share.
+
+#include "core/function_ref.hpp"
+#include "world/query.hpp"
+
+namespace lpl {
+
+/// No body, and no query that reaches one, has a point outside this. Sums of such points cannot overflow.
+inline constexpr Box query_space = Box{}.grown(2 * limits::edge);
+
+[[nodiscard]] constexpr bool in_query_space(WideVec3 point) {
+    return query_space.meets({point, point});
+}
+
+using BodyVisitor = FunctionRef<void(EntityId, const Box&)>;
+
+/// Visits each body that passes the filter and meets the box, in no defined order and on rare occasions
+/// twice.
+void for_each_body_meeting(const World& world, const Box& box, const QueryFilter& filter, BodyVisitor visit);
+
+} // namespace lpl
