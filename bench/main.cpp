@@ -2,6 +2,9 @@
 
 #include "peers/peer.hpp"
 #include "physics.hpp"
+#include "queries.hpp"
+#include "scaling.hpp"
+#include "soak.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -44,15 +47,25 @@ void add_choice(CLI::App& app, const std::string& name, const std::string& help,
         ->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
-void add_common(CLI::App& app, PhysicsOptions& options, bool& json) {
-    add_integer(app, "--bodies", "How many bodies (default: 100000)", 1, UINT32_MAX, options.bodies);
+CLI::App& add_benchmark(CLI::App& app, const std::string& name, const std::string& help,
+                        PhysicsOptions& options, bool& json) {
+    CLI::App& benchmark = *app.add_subcommand(name, help);
+    add_integer(benchmark, "--bodies", "How many bodies (default: 100000)", 1, WorldSettings::most_entities,
+                options.bodies);
+    benchmark.add_flag("--json", json, "Print one JSON object");
+    return benchmark;
+}
+
+void add_sides(CLI::App& app, PhysicsOptions& options) {
     add_integer(app, "--threads", "For both sides; 0 for all cores (default: 1)", 0, 256, options.threads);
     add_choice(app, "--peer", "Run this engine on the same scene, in turns with ours",
                {"jolt", "bullet", "none"}, options.peer);
+}
+
+void add_schedule(CLI::App& app, PhysicsOptions& options) {
     add_integer(app, "--warmup", "Ticks before the timed ones (default: the scene's)", 0, max_ticks,
                 options.warmup_ticks);
     add_integer(app, "--ticks", "Timed ticks (default: the scene's)", 1, max_ticks, options.timed_ticks);
-    app.add_flag("--json", json, "Print one JSON object");
 }
 
 void add_physics(CLI::App& app, PhysicsOptions& options) {
@@ -68,8 +81,7 @@ void add_physics(CLI::App& app, PhysicsOptions& options) {
                 options.shuffle_seed);
 }
 
-Result<std::string> report_physics(const PhysicsOptions& options, bool json) {
-    const Result<Measurement> measurement = run_physics(options);
+Result<std::string> report_one(const Result<Measurement>& measurement, bool json) {
     if (!measurement) {
         return std::unexpected(measurement.error());
     }
@@ -77,7 +89,15 @@ Result<std::string> report_physics(const PhysicsOptions& options, bool json) {
                 : format_table({&*measurement, 1}, describe_host()) + '\n' + format_details(*measurement);
 }
 
-Result<std::string> report_all(PhysicsOptions options, bool json) {
+Result<std::string> report_many(const Result<std::vector<Measurement>>& measurements, bool json) {
+    if (!measurements) {
+        return std::unexpected(measurements.error());
+    }
+    return json ? format_json(*measurements, describe_host()) : format_table(*measurements, describe_host());
+}
+
+// All but the soak, which takes minutes by itself.
+Result<std::vector<Measurement>> run_all(PhysicsOptions options, bool json) {
     std::vector<Measurement> measurements;
     for (const SceneSchedule& schedule : physics_scenes) {
         options.scene = schedule.scene;
@@ -90,7 +110,21 @@ Result<std::string> report_all(PhysicsOptions options, bool json) {
         }
         measurements.push_back(std::move(*measurement));
     }
-    return json ? format_json(measurements, describe_host()) : format_table(measurements, describe_host());
+    if (!json) {
+        fmt::print(stderr, "running scaling and queries\n");
+    }
+    options.scene = "crowd";
+    const Result<Measurement> scaling = run_scaling(options);
+    if (!scaling) {
+        return std::unexpected(scaling.error());
+    }
+    measurements.push_back(*scaling);
+    const Result<std::vector<Measurement>> queries = run_queries(options);
+    if (!queries) {
+        return std::unexpected(queries.error());
+    }
+    measurements.insert(measurements.end(), queries->begin(), queries->end());
+    return measurements;
 }
 
 int run(int argc, char** argv) {
@@ -100,12 +134,24 @@ int run(int argc, char** argv) {
 
     PhysicsOptions options;
     bool json = false;
-    CLI::App& physics = *app.add_subcommand("physics", "Time the simulation step on one scene");
+    CLI::App& physics = add_benchmark(app, "physics", "Time the simulation step on one scene", options, json);
     add_physics(physics, options);
-    add_common(physics, options, json);
-    CLI::App& all =
-        *app.add_subcommand("all", "Run every benchmark beside the best peer, and print one table");
-    add_common(all, options, json);
+    add_sides(physics, options);
+    add_schedule(physics, options);
+    CLI::App& scaling = add_benchmark(
+        app, "scaling", "Compare one thread with two, and with ten times the bodies", options, json);
+    add_physics(scaling, options);
+    add_schedule(scaling, options);
+    uint32_t minutes = 10;
+    CLI::App& soak =
+        add_benchmark(app, "soak", "Watch chunks, memory and tick time over a long run", options, json);
+    add_physics(soak, options);
+    add_integer(soak, "--minutes", "Of simulated time (default: 10)", 1, 100'000, minutes);
+    const CLI::App& queries = add_benchmark(app, "queries", "Time the spatial queries", options, json);
+    CLI::App& all = add_benchmark(
+        app, "all", "Run all but the soak, beside the best peer, and print one table", options, json);
+    add_sides(all, options);
+    add_schedule(all, options);
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -122,8 +168,18 @@ int run(int argc, char** argv) {
         options.peer = default_peer();
     }
 
-    const Result<std::string> report =
-        all.parsed() ? report_all(options, json) : report_physics(options, json);
+    Result<std::string> report;
+    if (physics.parsed()) {
+        report = report_one(run_physics(options), json);
+    } else if (scaling.parsed()) {
+        report = report_one(run_scaling(options), json);
+    } else if (soak.parsed()) {
+        report = report_many(run_soak(options, minutes), json);
+    } else if (queries.parsed()) {
+        report = report_many(run_queries(options), json);
+    } else {
+        report = report_many(run_all(options, json), json);
+    }
     if (!report) {
         return refuse(exit_failure, report.error().message);
     }

@@ -2,31 +2,12 @@
 
 #include "core/check.hpp"
 #include "peer_scene.hpp"
-#include "sim/simulation.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace lpl::bench {
 namespace {
-
-SimulationSettings settings_for(const PhysicsOptions& options) {
-    SimulationSettings settings;
-    settings.scene = {options.scene, options.bodies, options.seed, options.shuffle_seed};
-    settings.world.chunk_metres = options.chunk_metres.value_or(settings.world.chunk_metres);
-    settings.world.max_entities = std::max(settings.world.max_entities, options.bodies);
-    const auto backend = std::ranges::find(backend_names, options.backend);
-    LPL_CHECK(backend != backend_names.end());
-    settings.backend = static_cast<BackendKind>(backend - backend_names.begin());
-    return settings;
-}
-
-Schedule schedule_for(const PhysicsOptions& options) {
-    const auto scene = std::ranges::find(physics_scenes, options.scene, &SceneSchedule::scene);
-    LPL_CHECK(scene != physics_scenes.end());
-    return {.warmup_ticks = options.warmup_ticks.value_or(scene->warmup_ticks),
-            .timed_ticks = options.timed_ticks.value_or(scene->timed_ticks)};
-}
 
 /// Adds figures that come out alike only if both sides simulated the same thing.
 void add_motion(std::vector<Figure>& figures, uint32_t bodies, FunctionRef<BodyMotion(uint32_t)> motion_of) {
@@ -50,9 +31,9 @@ public:
         : simulation_(simulation), stage_ns_(simulation.timings().size()) {}
 
     [[nodiscard]] Contender contender() {
-        return {.before = {},
-                .step = [this](uint64_t) { return step(); },
-                .after_timed = [this] { record_stages(); }};
+        Contender ours = stepping(simulation_);
+        ours.after_timed = [this] { record_stages(); };
+        return ours;
     }
 
     void report(Measurement& measurement) {
@@ -73,15 +54,6 @@ public:
     }
 
 private:
-    [[nodiscard]] Result<> step() {
-        simulation_.step(nothing_from_outside_);
-        if (simulation_.counters().physics.crowded_bodies != 0) {
-            return fail(
-                "our solver dropped contacts between crowded bodies, so its time would not be comparable");
-        }
-        return {};
-    }
-
     void record_stages() {
         for (size_t stage = 0; stage < stage_ns_.size(); ++stage) {
             stage_ns_[stage].push_back(simulation_.timings()[stage].last_ns);
@@ -89,7 +61,6 @@ private:
     }
 
     Simulation& simulation_;
-    Frame nothing_from_outside_;
     std::vector<std::vector<uint64_t>> stage_ns_;
 };
 
@@ -117,6 +88,36 @@ struct PeerSide {
 };
 
 } // namespace
+
+SimulationSettings settings_for(const PhysicsOptions& options) {
+    SimulationSettings settings;
+    settings.scene = {options.scene, options.bodies, options.seed, options.shuffle_seed};
+    settings.world.chunk_metres = options.chunk_metres.value_or(settings.world.chunk_metres);
+    settings.world.max_entities = std::max(settings.world.max_entities, options.bodies);
+    const auto backend = std::ranges::find(backend_names, options.backend);
+    LPL_CHECK(backend != backend_names.end());
+    settings.backend = static_cast<BackendKind>(backend - backend_names.begin());
+    return settings;
+}
+
+Schedule schedule_for(const PhysicsOptions& options) {
+    const auto scene = std::ranges::find(physics_scenes, options.scene, &SceneSchedule::scene);
+    LPL_CHECK(scene != physics_scenes.end());
+    return {.warmup_ticks = options.warmup_ticks.value_or(scene->warmup_ticks),
+            .timed_ticks = options.timed_ticks.value_or(scene->timed_ticks)};
+}
+
+Contender stepping(Simulation& simulation) {
+    const auto step = [&simulation](uint64_t) -> Result<> {
+        simulation.step({});
+        if (simulation.counters().physics.crowded_bodies != 0) {
+            return fail(
+                "our solver dropped contacts between crowded bodies, so its time would not be comparable");
+        }
+        return {};
+    };
+    return {.before = {}, .step = step, .after_timed = {}};
+}
 
 Result<Measurement> run_physics(const PhysicsOptions& options) {
     const SimulationSettings settings = settings_for(options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report.hpp"
+#include "sim/simulation.hpp"
 
 #include <array>
 #include <optional>
@@ -30,6 +31,11 @@ struct PhysicsOptions {
     std::optional<uint32_t> warmup_ticks;
     std::optional<uint32_t> timed_ticks;
 };
+
+[[nodiscard]] SimulationSettings settings_for(const PhysicsOptions& options);
+[[nodiscard]] Schedule schedule_for(const PhysicsOptions& options);
+/// Steps with empty frames, and fails if the solver drops a contact.
+[[nodiscard]] Contender stepping(Simulation& simulation);
 
 /// Times the whole simulation step on a built-in scene, and a peer on the same scene if one is named.
 [[nodiscard]] Result<Measurement> run_physics(const PhysicsOptions& options);

@@ -119,7 +119,14 @@ std::string format_table(std::span<const Measurement> measurements, const Host& 
     for (size_t note = 0; note < caveats.size(); ++note) {
         text += fmt::format("[{}] {}\n", note + 1, caveats[note]);
     }
-    return text;
+    std::string summaries;
+    for (const Measurement& measurement : measurements) {
+        if (!measurement.summary.empty()) {
+            summaries += fmt::format("{} {}:\n  {}\n", measurement.benchmark, measurement.variant,
+                                     measurement.summary);
+        }
+    }
+    return summaries.empty() ? text : text + '\n' + summaries;
 }
 
 std::string format_details(const Measurement& measurement) {

@@ -39,6 +39,8 @@ struct Measurement {
     std::vector<Figure> figures;
     std::vector<StageTime> stages;
     std::optional<PeerResult> peer;
+    /// The chief figures in words, for the table. May be empty.
+    std::string summary{};
 };
 
 [[nodiscard]] std::string format_table(std::span<const Measurement> measurements, const Host& host);

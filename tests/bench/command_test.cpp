@@ -75,8 +75,12 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
         return;
     }
     const auto results = report(arguments).at("results");
-    REQUIRE(results.size() == 4);
+    const auto is_physics = [](const nlohmann::json& result) { return result.at("benchmark") == "physics"; };
+    REQUIRE(std::count_if(results.begin(), results.end(), is_physics) == 4);
     for (const auto& result : results) {
+        if (!is_physics(result)) {
+            continue;
+        }
         INFO(result.dump());
         const auto number = [&](const char* key) { return result.at(key).get<double>(); };
         CHECK(number("ratio") == Approx(number("peer_ms_per_tick") / number("ms_per_tick")));
@@ -91,6 +95,32 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
                Catch::Contains("times as long") && Catch::Contains("general rigid-body"));
 }
 
+TEST_CASE("scaling compares the scene that physics runs with a larger one") {
+    const auto json = report("scaling --scene pile --bodies 200");
+    const auto number = [&](const char* key) { return json.at(key).get<double>(); };
+    CHECK(json.at("hash") == report("physics --scene pile --bodies 200").at("hash"));
+    CHECK(json.at("large_bytes_per_body") ==
+          report("physics --scene pile --bodies 2000").at("bytes_per_body"));
+    CHECK(number("two_threads_speedup") == Approx(number("ms_per_tick") / number("two_threads_ms_per_tick")));
+    CHECK(number("time_per_body_ratio") == Approx(number("large_ms_per_tick") / 10 / number("ms_per_tick")));
+}
+
+TEST_CASE("each minute of a soak is 3,600 ticks of one run") {
+    const auto minutes = report("soak --bodies 20 --minutes 2").at("results");
+    REQUIRE(minutes.size() == 2);
+    CHECK(minutes[1].at("hash") == report("physics --bodies 20 --warmup 0 --ticks 7200").at("hash"));
+    CHECK(minutes[1].at("chunks") > 0);
+    CHECK(minutes[1].at("memory_bytes") > 0);
+    CHECK(minutes[1].at("resident_bytes") > 0);
+}
+
+TEST_CASE("the dense world of the query benchmark is one chunk") {
+    const auto results = report("queries --bodies 300").at("results");
+    REQUIRE(results.size() == 3);
+    CHECK(results[2].at("fullest_chunk") == 300);
+    CHECK(results[2].at("ray_us").is_number());
+}
+
 TEST_CASE("a bad flag gives one line that names it") {
     const auto [arguments, named] =
         GENERATE(table<std::string, std::string>({{"", "--help"},
@@ -100,6 +130,8 @@ TEST_CASE("a bad flag gives one line that names it") {
                                                   {"physics --bodies -1", "--bodies"},
                                                   {"physics --bodies 1e3", "--bodies"},
                                                   {"physics --bodies 4000000000", "4000000000"},
+                                                  {"scaling --bodies 2000000", "2000000"},
+                                                  {"soak --minutes 0", "--minutes"},
                                                   {"physics --ticks 0", "--ticks"},
                                                   {"physics --chunk 24", "power of two"},
                                                   {"physics --backend gpu", "scalar"},
