@@ -13,11 +13,14 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 find_program(LPL_CCACHE ccache)
 if(LPL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # Relative paths let every checkout of the project share one cache.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${LPL_CCACHE})
+    cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_NOHASHDIR=1 ${LPL_CCACHE})
     set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Werror>")
+# Clang blames the caller of std::stable_sort for a deprecated function that libstdc++ 12 uses inside it.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>")
 
 if(LPL_SANITIZE)
     # The vptr check needs RTTI, which the product is built without.

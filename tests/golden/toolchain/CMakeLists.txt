@@ -1,0 +1,33 @@
+# Builds only the simulation and golden_hashes, with whichever compiler it is given. ../CMakeLists.txt runs it.
+cmake_minimum_required(VERSION 3.25)
+project(golden_hashes LANGUAGES C CXX)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
+foreach(language C CXX)
+    set(CMAKE_${language}_FLAGS_RELEASE "-O2 -DNDEBUG")
+    set(CMAKE_${language}_FLAGS_DEBUG "-O0")
+endforeach()
+include(${root}/cmake/Toolchain.cmake)
+include(${root}/cmake/Targets.cmake)
+include(${LPL_SOURCE_LIST})
+
+# An archive, so that the linker asks for nothing that only unused files need.
+add_library(simulation STATIC ${simulation_sources} ${root}/proto/character.c ${root}/proto/packed_rotation.c)
+target_include_directories(simulation PUBLIC ${root} ${root}/server)
+target_link_libraries(simulation PUBLIC Threads::Threads)
+lpl_product_flags(simulation)
+
+if(CMAKE_CROSSCOMPILING)
+    # Headers suit every architecture, so this needs no library for the target but the compiler's own. With
+    # one instruction set to choose from, Highway needs none of its library.
+    target_compile_definitions(simulation PUBLIC FMT_HEADER_ONLY HWY_COMPILE_ONLY_STATIC)
+    target_link_options(simulation PUBLIC -static)
+else()
+    find_package(fmt REQUIRED)
+    find_package(hwy REQUIRED)
+    target_link_libraries(simulation PUBLIC fmt::fmt hwy::hwy)
+endif()
+
+add_executable(golden_hashes ../golden_hashes.cpp)
+target_include_directories(golden_hashes PRIVATE ${root}/tests)
+target_link_libraries(golden_hashes PRIVATE simulation)
