@@ -31,6 +31,7 @@ lpl_replica replica_of(EntityView entity) {
 Interest::Interest(const ReplicationSettings& settings)
     : full_radius_(metres(settings.view_radius_m)), max_others_(settings.max_visible - 1) {
     candidates_.reserve(2 * settings.max_visible);
+    large_slots_.reserve(settings.max_visible);
     visible_.reserve(settings.max_visible);
 }
 
@@ -42,6 +43,7 @@ Interest::Sight Interest::look(const World& world, EntityView avatar) {
     crowded_ = false;
     candidates_.clear();
     search(world);
+    search_large(world);
     keep_nearest();
 
     visible_.clear();
@@ -74,6 +76,30 @@ void Interest::search(const World& world) {
     }
 }
 
+/// A long wall or a wide floor can be underfoot while its centre is far out of sight, so large bodies go by
+/// their nearest point.
+void Interest::search_large(const World& world) {
+    const Box sight = Box{centre_, centre_}.grown(radius_);
+    large_slots_.clear();
+    world.resting().for_each_near(sight, [&](uint32_t slot) {
+        const EntityView entity = world.at(slot);
+        if ((entity[column::traits] & trait::large) != 0 && entity.box().meets(sight)) {
+            large_slots_.push_back(slot);
+        }
+    });
+    // The index may name one twice.
+    std::ranges::sort(large_slots_);
+    for (const uint32_t slot : std::span(large_slots_.begin(), std::ranges::unique(large_slots_).begin())) {
+        const EntityView entity = world.at(slot);
+        const Box box = entity.box();
+        WideVec3 nearest;
+        for (int axis = 0; axis < 3; ++axis) {
+            nearest[axis] = std::clamp(centre_[axis], box.min[axis], box.max[axis]);
+        }
+        consider(entity, nearest - centre_);
+    }
+}
+
 void Interest::scan(const Chunk& chunk) {
     const WideVec3 centre = centre_ - chunk.origin();
     const int32_t* xs = chunk[column::position[axis_x]];
@@ -94,7 +120,9 @@ void Interest::scan(const Chunk& chunk) {
                               static_cast<uint32_t>(zs[row]) - min_z) <= width;
         }
         for (const uint32_t row : std::span(near).first(count)) {
-            consider({&chunk, row}, WideVec3{xs[row], ys[row], zs[row]} - centre);
+            if ((chunk[column::traits][row] & trait::large) == 0) {
+                consider({&chunk, row}, WideVec3{xs[row], ys[row], zs[row]} - centre);
+            }
         }
     }
 }

@@ -32,6 +32,7 @@ private:
     };
 
     void search(const World& world);
+    void search_large(const World& world);
     void scan(const Chunk& chunk);
     void consider(EntityView entity, WideVec3 offset);
     void keep_nearest();
@@ -46,6 +47,7 @@ private:
     uint64_t radius_squared_ = 0;
     bool crowded_ = false;
     std::vector<Candidate> candidates_;
+    std::vector<uint32_t> large_slots_;
     std::vector<lpl_replica> visible_;
 };
 
