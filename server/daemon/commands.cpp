@@ -136,8 +136,9 @@ std::string to_text(const BotsReport& bots) {
 } // namespace
 
 int run(const ServeCommand& command) {
-    const auto loaded = preflight(command.settings);
-    return loaded ? exit_status(serve(*loaded, command.ticks, command.status_line)) : report(loaded.error());
+    auto loaded = preflight(command.settings);
+    return loaded ? exit_status(serve(std::move(*loaded), command.ticks, command.status_line))
+                  : report(loaded.error());
 }
 
 int run(const CheckCommand& command) {

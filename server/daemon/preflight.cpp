@@ -1,6 +1,8 @@
 #include "daemon/preflight.hpp"
 
+#include "core/text_file.hpp"
 #include "daemon/credentials.hpp"
+#include "sim/scene_file.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -55,9 +57,23 @@ void check_advertised(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
-void check_world(const LoadedSettings& loaded, Errors& errors) {
+void load_scene_file(LoadedSettings& loaded, Errors& errors) {
     const SimulationSettings& settings = loaded.settings.simulation;
-    if (settings.scene.name != "empty" && settings.scene.bodies > settings.world.max_entities) {
+    const auto text = read_text_file(settings.scene.name, max_scene_file_bytes);
+    if (!text) {
+        errors.push_back(loaded.error_at("world.scene", "is unusable: " + text.error().message));
+    } else if (SceneResult scene = parse_scene(*text, settings.scene.name, settings)) {
+        loaded.scene = std::move(*scene);
+    } else {
+        errors.insert(errors.end(), scene.error().begin(), scene.error().end());
+    }
+}
+
+void check_world(LoadedSettings& loaded, Errors& errors) {
+    const SimulationSettings& settings = loaded.settings.simulation;
+    if (std::ranges::find(scene_names, settings.scene.name) == scene_names.end()) {
+        load_scene_file(loaded, errors);
+    } else if (settings.scene.name != "empty" && settings.scene.bodies > settings.world.max_entities) {
         errors.push_back(
             loaded.error_at("world.bodies", fmt::format("is {}, which is more than world.max_entities ({})",
                                                         settings.scene.bodies, settings.world.max_entities)));

@@ -44,7 +44,7 @@ void run_until_stopped(TickLoop& loop, const StopSignals& signals, Log& log, uin
 
 } // namespace
 
-Result<> serve(const LoadedSettings& loaded, uint64_t max_ticks, bool status_line) {
+Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     const Settings& settings = loaded.settings;
     const StopSignals signals;
     auto log = Log::open(settings.log);
@@ -59,7 +59,9 @@ Result<> serve(const LoadedSettings& loaded, uint64_t max_ticks, bool status_lin
     Transport& transport = *opened->transport;
 
     WorkerPool workers(settings.threads);
-    const auto simulation = Simulation::create(settings.simulation, workers);
+    const auto simulation = loaded.scene
+                                ? Simulation::create(settings.simulation, std::move(*loaded.scene), workers)
+                                : Simulation::create(settings.simulation, workers);
     if (!simulation) {
         return std::unexpected(simulation.error());
     }

@@ -20,8 +20,13 @@ bool is_list(Kind kind) {
 }
 
 bool is_text(Kind kind) {
-    return kind == Kind::choice || kind == Kind::address || kind == Kind::address_or_off ||
-           kind == Kind::path;
+    return kind == Kind::choice || kind == Kind::choice_or_path || kind == Kind::address ||
+           kind == Kind::address_or_off || kind == Kind::path;
+}
+
+bool is_path_text(Kind kind, std::string_view text) {
+    return kind == Kind::choice_or_path ? text.find_first_of("./") != std::string_view::npos
+                                        : kind == Kind::path;
 }
 
 std::string quote(std::string_view text) {
@@ -102,11 +107,11 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
     if (value.kind != TomlKind::string || value.string.contains('\0')) {
         return refuse(type, value);
     }
-    if (type.kind == Kind::path) {
+    if (is_path_text(type.kind, value.string)) {
         return value.string;
     }
     const std::string_view text = trim(value.string);
-    if (type.kind == Kind::choice || type.kind == Kind::choice_list) {
+    if (!type.choices.empty()) {
         if (const auto choice = match_name(text, type.choices)) {
             return std::string(*choice);
         }
@@ -170,6 +175,11 @@ TomlValue bare_list(std::string_view text) {
 
 } // namespace
 
+bool is_path(const SettingType& type, const SettingValue& value) {
+    const auto* text = std::get_if<std::string>(&value);
+    return text != nullptr && !text->empty() && is_path_text(type.kind, *text);
+}
+
 std::string describe(const SettingType& type) {
     switch (type.kind) {
     case Kind::boolean:
@@ -185,6 +195,8 @@ std::string describe(const SettingType& type) {
         return fmt::format("a number from {} to {}", type.min_number, type.max_number);
     case Kind::choice:
         return "one of " + quote_each(type.choices);
+    case Kind::choice_or_path:
+        return "one of " + quote_each(type.choices) + ", or a path with a dot or a slash in it";
     case Kind::choice_list:
         return "a list of one or more of " + quote_each(type.choices);
     case Kind::address:

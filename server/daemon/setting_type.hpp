@@ -23,6 +23,8 @@ struct SettingType {
         power_of_two,
         number,
         choice,
+        /// Text with a dot or a slash in it is a path.
+        choice_or_path,
         choice_list,
         address,
         address_or_off,
@@ -45,6 +47,9 @@ struct SettingType {
 [[nodiscard]] constexpr SettingType number_type(double min, double max) {
     return {.kind = SettingType::Kind::number, .min_number = min, .max_number = max};
 }
+
+/// Whether the value names a file, and so is relative to the settings file.
+[[nodiscard]] bool is_path(const SettingType& type, const SettingValue& value);
 
 /// Completes "must be ...", and fills the reference's column of values.
 [[nodiscard]] std::string describe(const SettingType& type);

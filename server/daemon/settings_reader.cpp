@@ -68,7 +68,7 @@ public:
         for (const EffectiveSetting& setting : effective_) {
             setting.row->store(settings, {setting.value});
         }
-        return LoadedSettings{std::move(settings), std::move(effective_)};
+        return LoadedSettings{std::move(settings), std::move(effective_), std::nullopt};
     }
 
 private:
@@ -108,8 +108,8 @@ private:
         }
         setting.value = std::move(*value);
         setting.origin = origin;
-        auto* path = std::get_if<std::string>(&setting.value);
-        if (setting.row->type.kind == SettingType::Kind::path && !path->empty()) {
+        if (is_path(setting.row->type, setting.value)) {
+            auto* path = std::get_if<std::string>(&setting.value);
             std::error_code error;
             const fs::path absolute = fs::absolute(folder_ / *path, error);
             *path = error ? folder_ / *path : absolute;

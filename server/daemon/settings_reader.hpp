@@ -2,6 +2,7 @@
 
 #include "daemon/settings.hpp"
 #include "daemon/settings_source.hpp"
+#include "sim/scene.hpp"
 
 #include <expected>
 #include <string>
@@ -21,6 +22,8 @@ struct EffectiveSetting {
 struct LoadedSettings {
     Settings settings;
     std::vector<EffectiveSetting> effective; ///< In the order of the table.
+    /// What preflight() read from the scene file. Nothing for a built-in scene.
+    std::optional<Scene> scene;
 
     /// An error about `key`, led by the place that set it.
     [[nodiscard]] Error error_at(std::string_view key, std::string_view what) const;

@@ -211,3 +211,18 @@ TEST_CASE_METHOD(Files, "what would stop the server from starting is found befor
     CHECK(read("log.file = 'log'").has_value());
     CHECK_FALSE(std::filesystem::exists(folder.path("log")));
 }
+
+TEST_CASE_METHOD(Files, "a scene file is found beside the settings, and is checked with them") {
+    folder.write("yard.toml", "\xef\xbb\xbf# A yard\r\nformat = 1\r\n[[body]]\r\nbase = [1, 0, 0]\r\n");
+    const SettingsResult loaded = read("[world]\nscene = 'yard.toml'\nmax_entities = 5");
+    CHECK_THAT(effective(loaded), Contains(folder.path("yard.toml")));
+    CHECK(loaded->scene.value().bodies.at(0).body.position.x == metres(1));
+
+    folder.write("yard.toml", "format = 1\r\n[[body]]\r\nbase = 1\r\nmass = 0\r\n");
+    CHECK_THAT(errors_of(read("world.scene = 'yard.toml'")),
+               Contains("yard.toml:3: 'base'") && Contains("yard.toml:4: 'mass'"));
+    CHECK_THAT(errors_of(read("world.scene = 'gone.toml'")),
+               Contains("s.toml:1: 'world.scene' is unusable: cannot read"));
+    CHECK_THAT(errors_of(with({"world.scene=crwod"})), Contains("(did you mean \"crowd\"?)"));
+    CHECK_FALSE(with({"world.scene=Pile"}).value().scene);
+}
