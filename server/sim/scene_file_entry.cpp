@@ -199,6 +199,11 @@ Label read_name(Fields& fields, std::string_view key) {
                       fmt::format("must be at most {} bytes, with no control characters", Name::max_bytes));
         return {};
     }
+    // It looks like a space, so nobody who read the name could type it.
+    if (name.contains("\u00a0")) {
+        fields.refuse(key, "has a no-break space in it (replace it with a plain one)");
+        return {};
+    }
     return {name, fields.line_of(key)};
 }
 

@@ -187,6 +187,7 @@ TEST_CASE("each mistake is one error, which says where it is and what to do") {
         {"body = [{base = [0, 0, 0], layers = 3}]", "a list of layers"},
         {"body = [{base = [0, 0, 0], name = \"a\\nb\"}]", "no control characters"},
         {"body = [{base = [0, 0, 0], \"a\\u001bb\" = 1}]", "'a\\x1bb'"},
+        {"body = [{base = [0, 0, 0], name = 'a\u00a0b'}]", "no-break space"},
         {"platform = [{waypoints = [[0, 0, 0]]}]", "a list of 2 to 1024 points"},
         {"platform = [{base = [0, 0, 0], speed = 1}]", "needs 'waypoints'"},
         {"platform = [{waypoints = [[0, 0, 0], [16e6, 0, 0]]}]", "past the world's edge"},
