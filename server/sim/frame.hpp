@@ -1,8 +1,12 @@
 #pragma once
 
+#include "core/geometry.hpp"
 #include "core/ids.hpp"
 #include "proto/input.h"
+#include "sim/tier_settings.hpp"
 
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace lpl {
@@ -10,6 +14,12 @@ namespace lpl {
 struct PlayerInput {
     PlayerId player;
     lpl_player_input input;
+};
+
+/// Adds or moves the anchor of this name, or with no position removes it.
+struct AnchorChange {
+    std::string name;
+    std::optional<WideVec3> position;
 };
 
 /// All that reaches the simulation from outside in one tick. Leaves are applied first, then joins, then
@@ -21,11 +31,16 @@ struct Frame {
     /// A player who is in already keeps their avatar. One for whom there is no room gets none.
     std::vector<PlayerId> joins;
     std::vector<PlayerInput> inputs;
+    /// Applied in order. One that is invalid is refused and counted, like invalid radii.
+    std::vector<AnchorChange> anchors;
+    std::optional<TierRadii> tier_radii;
 
     void clear() {
         leaves.clear();
         joins.clear();
         inputs.clear();
+        anchors.clear();
+        tier_radii.reset();
     }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "physics/backend.hpp"
+#include "sim/tier_settings.hpp"
 
 #include <optional>
 #include <string>
@@ -33,6 +34,7 @@ struct SimulationSettings {
     BackendKind backend = BackendKind::cpu;
     SceneSettings scene;
     AvatarSettings avatar;
+    TierSettings tiers;
     /// Contacts and trigger overlaps that are tracked at once.
     uint32_t max_touches = 1U << 16;
 };

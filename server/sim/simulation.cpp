@@ -77,16 +77,20 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     for (const Wanderer& wanderer : scene.wanderers) {
         wander->enrol(**world, wanderer.id, wanderer.speed);
     }
+    auto tiers = settings.tiers.enabled ? Tiers::create(**world, settings.tiers, scene.anchors) : nullptr;
+    if (!tiers) {
+        return std::unexpected(tiers.error());
+    }
     return std::unique_ptr<Simulation>(new Simulation(settings, std::move(*world), std::move(*physics),
-                                                      *wander, std::move(*platforms),
+                                                      std::move(*tiers), *wander, std::move(*platforms),
                                                       std::move(scene.spawn_areas)));
 }
 
 Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
-                       std::unique_ptr<PhysicsBackend> physics, Wander wander, Platforms platforms,
-                       std::vector<SpawnArea> spawn_areas)
-    : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), wander_(wander),
-      platforms_(std::move(platforms)), players_(*world_, settings, std::move(spawn_areas)),
+                       std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
+                       Platforms platforms, std::vector<SpawnArea> spawn_areas)
+    : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), tiers_(std::move(tiers)),
+      wander_(wander), platforms_(std::move(platforms)), players_(*world_, settings, std::move(spawn_areas)),
       scheduler_(world_->pool()) {
     add_systems();
 }
@@ -99,6 +103,12 @@ void Simulation::add_systems() {
     add(-1, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
                  players_.apply(*frame_, self, tick_);
              }});
+    if (tiers_) {
+        add(-1,
+            {.name = "tiers", .reads = {"players"}, .writes = {"world", "tiers"}, .run = [this](SystemId) {
+                 tiers_->update(*frame_, players_.all(), tick_);
+             }});
+    }
     add(1, {.name = "wander",
             .reads = {"world.wander", "world.id"},
             .writes = {"world.drive"},
@@ -112,6 +122,11 @@ void Simulation::add_systems() {
     add(1, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
                 events_.update(*world_, physics_->touches());
             }});
+    if (tiers_) {
+        add(1, {.name = "background", .reads = {"tiers"}, .writes = {"world"}, .run = [this](SystemId) {
+                    tiers_->move_background(tick_);
+                }});
+    }
     add(1, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
                 world_->swap_buffers();
                 world_->flush(tick_);
@@ -135,12 +150,19 @@ void Simulation::step(const Frame& frame) {
 }
 
 uint64_t Simulation::hash() {
-    return world_->hash() + events_.hash() + platforms_.hash() + mix64(players_.hash() + mix64(tick_));
+    return world_->hash() + events_.hash() + platforms_.hash() + (tiers_ ? tiers_->hash() : 0) +
+           mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
-    return {world_->entity_count(), world_->chunk_count(), world_->counters(),
-            physics_->counts(),     events_.touch_count(), events_.overflowed_ticks()};
+    return {world_->entity_count(),
+            world_->chunk_count(),
+            world_->counters(),
+            physics_->counts(),
+            events_.touch_count(),
+            events_.overflowed_ticks(),
+            tiers_ ? tiers_->counts() : TierCounts{.active = world_->entity_count()},
+            tiers_ ? tiers_->refused_changes() : 0};
 }
 
 } // namespace lpl

@@ -2,6 +2,7 @@
 
 #include "sim/events.hpp"
 #include "sim/players.hpp"
+#include "sim/tiers.hpp"
 #include "sim/wander.hpp"
 
 namespace lpl {
@@ -15,6 +16,8 @@ struct SimulationCounters {
     /// Contacts and trigger overlaps that are being followed.
     uint64_t touches = 0;
     uint64_t touch_overflow_ticks = 0;
+    TierCounts tiers;
+    uint64_t refused_tier_changes = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -45,23 +48,28 @@ public:
     [[nodiscard]] const Players& players() const { return players_; }
     /// A PreSwap system sees the last tick's, and a PostSwap system this tick's. Both declare "events".
     [[nodiscard]] const Events& events() const { return events_; }
+    /// Null when tiers are off.
+    [[nodiscard]] const Tiers* tiers() const { return tiers_.get(); }
 
     /// Of all simulated state. Call it between steps.
     [[nodiscard]] uint64_t hash();
 
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(*world_, *physics_, events_); }
+    [[nodiscard]] size_t memory_bytes() const {
+        return total_memory_bytes(*world_, *physics_, events_) + (tiers_ ? tiers_->memory_bytes() : 0);
+    }
 
 private:
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
-               std::unique_ptr<PhysicsBackend> physics, Wander wander, Platforms platforms,
-               std::vector<SpawnArea> spawn_areas);
+               std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
+               Platforms platforms, std::vector<SpawnArea> spawn_areas);
     void add_systems();
 
     SimulationSettings settings_;
     std::unique_ptr<World> world_;
     std::unique_ptr<PhysicsBackend> physics_;
+    std::unique_ptr<Tiers> tiers_;
     Wander wander_;
     Platforms platforms_;
     Players players_;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sim/tier_chunks.hpp"
+
+namespace lpl {
+
+/// The system that moves the awake bodies of the background tier: along the ground only, through whatever is
+/// in the way, and a whole period's worth at a time. Each tile of the map has its own tick in the period.
+class BackgroundMotion {
+public:
+    explicit BackgroundMotion(uint32_t period_ticks) : period_ticks_(period_ticks) {}
+
+    /// The world must be flushed afterwards.
+    void run(World& world, const TierMap& map, Tick tick);
+
+    [[nodiscard]] size_t memory_bytes() const { return due_.memory_bytes(); }
+
+private:
+    [[nodiscard]] bool is_due(TierMap::TileCoord tile, Tick tick) const;
+    void move_rows(World& world, Chunk& chunk, Tick tick, unsigned worker) const;
+
+    uint32_t period_ticks_;
+    ChunksUnderCells due_;
+};
+
+} // namespace lpl

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "sim/tier_background.hpp"
+#include "sim/tier_observers.hpp"
+
+namespace lpl {
+
+/// Entities in each tier. Fixtures count as active.
+struct TierCounts {
+    uint32_t active = 0;
+    uint32_t background = 0;
+    uint32_t hibernated = 0;
+
+    friend constexpr bool operator==(TierCounts, TierCounts) = default;
+};
+
+[[nodiscard]] constexpr Tier tier_of(uint32_t traits) {
+    return (traits & trait::hibernated) != 0   ? Tier::hibernated
+           : (traits & trait::background) != 0 ? Tier::background
+                                               : Tier::active;
+}
+
+/// Decides how much of the simulation each body gets, by its distance from the avatars and anchors.
+///
+/// After update() every dynamic body has the tier of the cell that holds its centre. That one rule is why
+/// it does not matter which bodies were looked at, and so why chunk size and storage order do not.
+class Tiers {
+public:
+    /// Gives the bodies that the world already holds their first tier.
+    [[nodiscard]] static Result<std::unique_ptr<Tiers>> create(World& world, const TierSettings& settings,
+                                                               std::span<const Anchor> anchors);
+
+    /// Applies a frame's anchors and radii, recomputes the map if it is due, and moves bodies between
+    /// tiers. No command may be waiting, since it flushes the world if any body has changed tier.
+    void update(const Frame& frame, std::span<const Players::Player> players, Tick tick);
+    /// The world must be flushed afterwards.
+    void move_background(Tick tick) { background_.run(world_, map_, tick); }
+
+    [[nodiscard]] const TierMap& map() const { return map_; }
+    [[nodiscard]] TierRadii radii() const { return radii_; }
+    [[nodiscard]] std::span<const Anchor> anchors() const { return observers_.anchors(); }
+    /// As of the latest update.
+    [[nodiscard]] TierCounts counts() const { return counts_; }
+    /// Changes of an anchor or of the radii that were refused, since the start.
+    [[nodiscard]] uint64_t refused_changes() const { return refused_changes_; }
+
+    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    struct alignas(64) WorkerFinds {
+        Scratch<uint32_t> slots;
+    };
+
+    Tiers(World& world, const TierSettings& settings);
+
+    /// False if the frame changed nothing.
+    bool apply(const Frame& frame);
+    void recompute(std::span<const Players::Player> players);
+    /// Lists the bodies, among each chunk's rows up to the end of `last`, that may be in the wrong tier.
+    void find_strays(std::span<Chunk* const> chunks, Partition last);
+    [[nodiscard]] bool is_all_active(const Chunk& chunk) const;
+    void find_strays_in(const Chunk& chunk, uint32_t end, Scratch<uint32_t>& strays) const;
+    void reassign(Tick tick);
+    void review(uint32_t slot);
+    [[nodiscard]] Tier due_tier(EntityView entity) const;
+    void assign(EntityRow entity, Tier tier);
+    void count(uint32_t slot, Tier tier);
+
+    World& world_;
+    /// The world's record of what was spawned, edited, moved or removed since the last update.
+    Changes& changes_;
+    TierRadii radii_;
+    TierObservers observers_;
+    TierMap map_;
+    BackgroundMotion background_;
+
+    ChunksUnderCells remapped_;
+    std::vector<WorkerFinds> strays_;
+    bool flush_needed_ = false;
+    /// By slot, since the row of a body that is gone cannot say which count to lower.
+    std::vector<Tier> counted_as_;
+    TierCounts counts_;
+    uint64_t refused_changes_ = 0;
+};
+
+} // namespace lpl

@@ -1,0 +1,105 @@
+#include "sim/tier_stage.hpp"
+#include "support/jumble.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <set>
+
+using namespace lpl;
+using namespace lpl::test;
+
+namespace {
+
+WideVec3 somewhere(Random& random) {
+    const auto reach = static_cast<int32_t>(metres(200));
+    return {random.between(-reach, reach), metres(1), random.between(-reach, reach)};
+}
+
+// A jumble in the middle of a field of walkers, some with children, and of buildings for them to wake in.
+Scene countryside(uint64_t seed) {
+    Scene scene = jumble(seed);
+    Random random(seed);
+    for (int index = 0; index < 800; ++index) {
+        if (index % 8 == 0) {
+            scene.add(box(somewhere(random), vec(15, 6, 15), trait::fixed));
+        }
+        scene.add_wanderer(box(somewhere(random), index % 50 == 0 ? vec(9, 1, 9) : vec(1, 1, 1)), 20_fx,
+                           seed);
+        if (index % 20 == 0) {
+            const EntityId parent = scene.bodies.back().id;
+            scene.attachments.push_back({scene.add(box({})), {.parent = parent, .offset = vec(9, 2, 0)}});
+        }
+    }
+    return scene;
+}
+
+void roam(Stage& stage, uint64_t seed) {
+    Random random(seed, stage->tick(), 1);
+    const uint32_t roll = random.below(40);
+    if (roll < 6) {
+        stage.edit(stage->avatar_of(PlayerId{random.below(8)}), edit::Teleport{somewhere(random)});
+    } else if (roll < 8) {
+        stage.frame.anchors.push_back({"fair", roll == 6 ? std::optional(somewhere(random)) : std::nullopt});
+    } else if (roll == 8) {
+        stage.frame.tier_radii = TierRadii{16 + random.below(20), 40 + random.below(60)};
+    }
+    jostle(stage, seed);
+}
+
+// What the tiers must be at the point in a tick where a game's systems run, by brute force.
+int count_faults(const Simulation& simulation) {
+    const World& world = simulation.world();
+    int faults = 0;
+    std::array<uint32_t, 3> counts{};
+    world.for_each_chunk([&](const Chunk& chunk) {
+        for (uint32_t row = 0; row < chunk.size(); ++row) {
+            const Tier actual = tier_of(chunk[column::traits][row]);
+            const EntityView root = world.find(world.relations().root_of(chunk[column::id][row]));
+            const bool fixture = (root[column::traits] & trait::fixture) != 0;
+            const Partition part = partition_for({&chunk, row});
+            faults += actual != (fixture ? Tier::active : simulation.tiers()->map().at(root.position()));
+            faults += row < chunk.begin(part) || row >= chunk.end(part);
+            ++counts.at(static_cast<size_t>(actual));
+        }
+    });
+    return faults + (simulation.counters().tiers != TierCounts{counts[0], counts[1], counts[2]});
+}
+
+} // namespace
+
+TEST_CASE("with tiers on there is one hash for any threads, back end, chunk size and order of storage") {
+    const uint64_t seed = GENERATE(1U, 2U);
+    INFO(seed);
+    const Scene scene = countryside(seed);
+    const auto hashes = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,
+                            std::optional<uint64_t> shuffle) {
+        SimulationSettings settings = tiered();
+        settings.tiers.radii = {20, 60};
+        settings.backend = backend;
+        settings.world.chunk_metres = chunk_metres;
+        settings.scene.shuffle_seed = shuffle;
+        Stage stage(scene, settings, workers);
+        int faults = 0;
+        System audit{.name = "audit", .reads = {"world", "tiers"}, .run = {}};
+        audit.run = [&](SystemId) { faults += count_faults(*stage.operator->()); };
+        REQUIRE(stage->add_system(std::move(audit)).has_value());
+
+        std::vector<uint64_t> result;
+        for (int tick = 1; tick <= 200; ++tick) {
+            roam(stage, seed);
+            if (tick % 10 == 0) {
+                result.push_back(stage->hash());
+            }
+        }
+        CHECK(faults == 0);
+        const TierCounts counts = stage->counters().tiers;
+        CHECK(std::min({counts.active, counts.background, counts.hibernated}) > 50);
+        return result;
+    };
+    const std::vector<uint64_t> reference = hashes(BackendKind::scalar, 1, 64, {});
+    CHECK(std::set(reference.begin(), reference.end()).size() == reference.size());
+    CHECK(hashes(BackendKind::cpu, 1, 128, {}) == reference);
+    CHECK(hashes(BackendKind::cpu, 2, 16, {}) == reference);
+    CHECK(hashes(BackendKind::cpu, 8, 32, 5) == reference);
+    CHECK(hashes(BackendKind::cpu, 3, 1024, 6) == reference);
+}
