@@ -71,6 +71,7 @@ private:
 
 void add_loop(Families& out, const Readings& now) {
     out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
+    out.gauge("lpl_paused", "1 while the world is paused.").add(now.paused ? 1 : 0);
     out.counter("lpl_tick_overruns_total", "Ticks whose work took longer than their period.")
         .add(now.overruns);
     out.counter("lpl_ticks_skipped_total", "Ticks given up after a stall.").add(now.skipped_ticks);
@@ -87,7 +88,9 @@ void add_loop(Families& out, const Readings& now) {
 
 void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_entities", "Entities, by how much of the simulation they get.", "tier")
-        .add(now.entities, "active");
+        .add(now.tiers.active, "active")
+        .add(now.tiers.background, "background")
+        .add(now.tiers.hibernated, "hibernated");
     out.gauge("lpl_chunks", "Chunks that hold entities.").add(now.chunks);
     out.gauge("lpl_contacts", "Contacts in the latest tick.").add(now.physics.contacts);
     out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")
@@ -95,7 +98,7 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.counter("lpl_migrations_total", "Moves of an entity from one chunk to another.")
         .add(now.world.migrations);
     out.counter("lpl_commands_refused_total", "Commands that could not be applied.", "reason")
-        .add(now.world.refused_invalid, "invalid")
+        .add(now.world.refused_invalid + now.refused_tier_changes, "invalid")
         .add(now.world.refused_stale, "stale");
 }
 

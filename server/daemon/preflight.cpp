@@ -80,6 +80,32 @@ void check_world(LoadedSettings& loaded, Errors& errors) {
     }
 }
 
+void check_tiers(const LoadedSettings& loaded, Errors& errors) {
+    const TierSettings& tiers = loaded.settings.simulation.tiers;
+    const ServerSettings& server = loaded.settings.server;
+    if (!tiers.enabled) {
+        return;
+    }
+    const auto refuse = [&](std::string_view key, uint32_t value, std::string_view than, uint32_t bound) {
+        errors.push_back(loaded.error_at(key, fmt::format("is {}, which is {} ({})", value, than, bound)));
+    };
+    if (tiers.radii.active_m < server.replication.view_radius_m) {
+        refuse("tiers.active_radius", tiers.radii.active_m, "less than replication.view_radius",
+               server.replication.view_radius_m);
+    } else if (tiers.radii.active_m < TierRadii::least_m) {
+        refuse("tiers.active_radius", tiers.radii.active_m, "less than the side of a cell",
+               TierRadii::least_m);
+    }
+    if (tiers.radii.background_m < tiers.radii.active_m) {
+        refuse("tiers.background_radius", tiers.radii.background_m, "less than tiers.active_radius",
+               tiers.radii.active_m);
+    }
+    if (tiers.background_rate_hz > server.tick_rate) {
+        refuse("tiers.background_rate", tiers.background_rate_hz, "more than sim.tick_rate",
+               server.tick_rate);
+    }
+}
+
 void check_metrics(const LoadedSettings& loaded, Errors& errors) {
     if (const auto& address = loaded.settings.metrics_listen; address && address->family != LPL_FAMILY_IPV4) {
         errors.push_back(
@@ -121,6 +147,7 @@ SettingsResult preflight(const SettingsSource& source) {
     load_key(*loaded, errors);
     check_advertised(*loaded, errors);
     check_world(*loaded, errors);
+    check_tiers(*loaded, errors);
     check_metrics(*loaded, errors);
     check_log_file(*loaded, errors);
     if (!errors.empty()) {

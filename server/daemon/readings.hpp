@@ -37,6 +37,8 @@ struct SystemReading {
 /// summaries and the status line are each a view of it. Copying one over another with as many systems
 /// allocates nothing.
 struct Readings {
+    bool paused = false;
+    /// Those that stepped the world.
     uint64_t ticks = 0;
     uint64_t overruns = 0;
     uint64_t skipped_ticks = 0;

@@ -98,8 +98,11 @@ void Reporter::show_status(const Readings& now, uint64_t elapsed_ns) {
     Line line;
     fmt::format_to(fmt::appender(line),
                    "tick {}, {:.0f} Hz, {:.2f} ms, {} overruns, {} entities, {} sessions, {:.0f} kB/s",
-                   now.ticks, ticks / seconds, work_ns / ticks / ns_per_ms, now.overruns,
+                   now.ticks, ticks / seconds, work_ns / std::max(ticks, 1.0) / ns_per_ms, now.overruns,
                    now.simulation.entities, now.server.session.sessions, sent_bytes / seconds / 1000);
+    if (now.paused) {
+        fmt::format_to(fmt::appender(line), ", paused");
+    }
     log_.status(view(line));
     at_status_ = now;
 }

@@ -1,6 +1,7 @@
 #include "daemon/serve.hpp"
 
 #include "daemon/metrics_endpoint.hpp"
+#include "daemon/pause_signals.hpp"
 #include "daemon/stop_signals.hpp"
 #include "daemon/tick_loop.hpp"
 #include "jobs/worker_pool.hpp"
@@ -28,12 +29,16 @@ void log_key(Log& log, const Settings& settings) {
     }
 }
 
-void run_until_stopped(TickLoop& loop, const StopSignals& signals, Log& log, uint64_t max_ticks) {
+void run_until_stopped(TickLoop& loop, const StopSignals& signals, const PauseSignals& pauses, Log& log,
+                       uint64_t max_ticks) {
     const Readings& readings = loop.readings();
     while (readings.ticks < max_ticks) {
         if (const auto signal = signals.take()) {
             log.info("stopping on {}", *signal);
             break;
+        }
+        if (const std::optional<bool> paused = pauses.take()) {
+            loop.set_paused(*paused);
         }
         loop.advance();
     }
@@ -47,6 +52,7 @@ void run_until_stopped(TickLoop& loop, const StopSignals& signals, Log& log, uin
 Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     const Settings& settings = loaded.settings;
     const StopSignals signals;
+    const PauseSignals pauses;
     auto log = Log::open(settings.log);
     if (!log) {
         return std::unexpected(log.error());
@@ -95,7 +101,7 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     }
     log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
 
-    run_until_stopped(loop, signals, *log, max_ticks);
+    run_until_stopped(loop, signals, pauses, *log, max_ticks);
     return {};
 }
 

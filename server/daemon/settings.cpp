@@ -170,6 +170,31 @@ const Setting table[] = {
      "Datagrams in one snapshot. What does not fit goes first in the next.",
      [](Settings& s, V v) { s.server.replication.max_datagrams_per_snapshot = v.u32(); }},
 
+    // After replication.view_radius, which the defaults of the radii are stored from.
+    {"tiers.enabled",
+     {Kind::boolean},
+     "true",
+     "Slows down, and then stops, the bodies that are far from every player and anchor.",
+     [](Settings& s, V v) { s.simulation.tiers.enabled = v.boolean(); }},
+    {"tiers.active_radius", integer_type(0, TierRadii::most_m), "0",
+     "Metres from a player or anchor within which bodies get the whole simulation; 0 means 1.5 times "
+     "replication.view_radius, and at least 16.",
+     [](Settings& s, V v) {
+         const uint32_t usual =
+             std::max((3 * s.server.replication.view_radius_m + 1) / 2, TierRadii::least_m);
+         s.simulation.tiers.radii.active_m = v.u32() != 0 ? v.u32() : usual;
+     }},
+    {"tiers.background_radius", integer_type(0, TierRadii::most_m), "0",
+     "Metres within which bodies still move, and beyond which they hibernate; 0 means twice "
+     "replication.view_radius, and at least the active radius.",
+     [](Settings& s, V v) {
+         TierRadii& radii = s.simulation.tiers.radii;
+         const uint32_t usual = std::max(2 * s.server.replication.view_radius_m, radii.active_m);
+         radii.background_m = v.u32() != 0 ? v.u32() : usual;
+     }},
+    {"tiers.background_rate", integer_type(1, 1000), "10", "Moves a second for each body in the background.",
+     [](Settings& s, V v) { s.simulation.tiers.background_rate_hz = v.u32(); }},
+
     {"metrics.listen",
      {Kind::address_or_off},
      R"("127.0.0.1:9777")",

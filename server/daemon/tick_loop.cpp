@@ -37,9 +37,19 @@ void TickLoop::advance() {
     const uint64_t start_ns = parts_.clock.now_ns();
     parts_.server.tick();
     const uint64_t end_ns = parts_.clock.now_ns();
-    record_tick(end_ns - start_ns);
+    read_counters();
+    if (!readings_.paused) {
+        record_tick(end_ns - start_ns);
+    }
     metrics_->publish(readings_);
     reporter_.update(readings_, end_ns);
+}
+
+void TickLoop::set_paused(bool paused) {
+    if (paused != parts_.server.paused()) {
+        parts_.server.set_paused(paused);
+        parts_.log.info("{} at tick {}", paused ? "paused" : "resumed", parts_.simulation.tick());
+    }
 }
 
 void TickLoop::finish() {
@@ -47,15 +57,19 @@ void TickLoop::finish() {
     reporter_.summarise(readings_);
 }
 
-void TickLoop::record_tick(uint64_t work_ns) {
-    ++readings_.ticks;
-    readings_.overruns += work_ns > pacer_.period_ns() ? 1 : 0;
+void TickLoop::read_counters() {
+    readings_.paused = parts_.server.paused();
     readings_.skipped_ticks = pacer_.skipped_ticks();
     readings_.dropped_log_lines = parts_.log.dropped_lines();
-    readings_.tick_duration.add(work_ns);
     readings_.transport = parts_.transport.counters();
     readings_.server = parts_.server.counters();
     readings_.simulation = parts_.simulation.counters();
+}
+
+void TickLoop::record_tick(uint64_t work_ns) {
+    ++readings_.ticks;
+    readings_.overruns += work_ns > pacer_.period_ns() ? 1 : 0;
+    readings_.tick_duration.add(work_ns);
     size_t index = 0;
     for_each_system(parts_.simulation, readings_.server, [&](std::string_view, uint64_t last_ns) {
         readings_.systems.at(index++).duration.add(last_ns);

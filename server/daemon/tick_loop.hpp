@@ -26,6 +26,8 @@ public:
 
     /// Sleeps until a tick is due and runs it. It may return early, having run none.
     void advance();
+    /// See Server::set_paused(). The loop keeps its rate, since the sockets still need reading.
+    void set_paused(bool paused);
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.
     void finish();
 
@@ -34,6 +36,7 @@ public:
     [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
 
 private:
+    void read_counters();
     void record_tick(uint64_t work_ns);
 
     Parts parts_;

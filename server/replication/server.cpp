@@ -7,12 +7,19 @@
 namespace lpl {
 namespace {
 
-void fill_frame(Frame& frame, const Arrivals& arrivals) {
-    frame.clear();
-    frame.joins.assign(arrivals.joins.begin(), arrivals.joins.end());
+// A join and a leave that a pause has held back cancel out, so the frame stays within max_sessions.
+void add_to_frame(Frame& frame, const Arrivals& arrivals) {
     for (const Arrivals::Leave& leave : arrivals.leaves) {
-        frame.leaves.push_back(leave.player);
+        if (std::erase(frame.joins, leave.player) == 0) {
+            frame.leaves.push_back(leave.player);
+        }
     }
+    for (const PlayerId player : arrivals.joins) {
+        if (std::erase(frame.leaves, player) == 0) {
+            frame.joins.push_back(player);
+        }
+    }
+    frame.inputs.clear();
     for (const Arrivals::Input& input : arrivals.inputs) {
         frame.inputs.push_back({input.player, input.input});
     }
@@ -35,6 +42,7 @@ struct Server::Parts {
     std::unique_ptr<Sessions> sessions;
     Replicator replicator;
     Frame frame;
+    bool paused = false;
     ServerCounters counters;
 };
 
@@ -74,8 +82,12 @@ Server::~Server() = default;
 void Server::tick() {
     Parts& parts = *parts_;
     const uint64_t receive_start_ns = stopwatch_ns();
-    fill_frame(parts.frame, parts.sessions->receive());
+    add_to_frame(parts.frame, parts.sessions->receive());
     parts.counters.last_receive_ns = stopwatch_ns() - receive_start_ns;
+    if (parts.paused) {
+        parts.sessions->flush();
+        return;
+    }
 
     parts.simulation.step(parts.frame);
 
@@ -86,9 +98,18 @@ void Server::tick() {
             parts.sessions->refuse(player, LPL_CLOSE_WORLD_FULL);
         }
     }
+    parts.frame.clear();
     parts.replicator.send(parts.transport);
     parts.sessions->flush();
     parts.counters.last_send_ns = stopwatch_ns() - send_start_ns;
+}
+
+void Server::set_paused(bool paused) {
+    parts_->paused = paused;
+}
+
+bool Server::paused() const {
+    return parts_->paused;
 }
 
 void Server::shut_down() {

@@ -43,6 +43,10 @@ public:
 
     /// Never sleeps: the caller keeps the rate.
     void tick();
+    /// While paused, tick() only keeps the connections: no system runs, no snapshot is sent, and the tick
+    /// number stands still. Joins and leaves wait for the first tick after the pause; inputs are dropped.
+    void set_paused(bool paused);
+    [[nodiscard]] bool paused() const;
     /// Tells every client that the server is stopping, and admits no more.
     void shut_down();
 

@@ -64,6 +64,25 @@ TEST_CASE("the table's defaults are the modules' own, which tests and benchmarks
     CHECK(std::ranges::equal(table.transports, all_transport_kinds));
 }
 
+TEST_CASE("the tiers' radii follow the view radius unless they are set, and must fit each other") {
+    const auto radii = [](std::vector<std::string> overrides) {
+        const TierRadii result = with(std::move(overrides)).value().settings.simulation.tiers.radii;
+        return std::vector{result.active_m, result.background_m};
+    };
+    using Metres = std::vector<uint32_t>;
+    CHECK(with({}).value().settings.simulation.tiers.enabled);
+    CHECK(radii({}) == Metres{TierRadii{}.active_m, TierRadii{}.background_m});
+    CHECK(radii({"replication.view_radius=100"}) == Metres{150, 200});
+    CHECK(radii({"replication.view_radius=1"}) == Metres{16, 16});
+    CHECK(radii({"tiers.active_radius=90"}) == Metres{90, 90});
+
+    CHECK_THAT(errors_of(with({"tiers.active_radius=31"})), Contains("less than replication.view_radius"));
+    CHECK_THAT(errors_of(with({"tiers.active_radius=9", "replication.view_radius=5"})), Contains("(16)"));
+    CHECK_THAT(errors_of(with({"tiers.background_radius=47"})), Contains("less than tiers.active_radius"));
+    CHECK_THAT(errors_of(with({"tiers.background_rate=61"})), Contains("more than sim.tick_rate"));
+    CHECK(with({"tiers.background_rate=61", "tiers.enabled=false"}).has_value());
+}
+
 TEST_CASE("the simulation accepts both ends of every range") {
     const bool high = GENERATE(false, true);
     std::vector<std::string> overrides;

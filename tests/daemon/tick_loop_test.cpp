@@ -32,10 +32,11 @@ struct Rig {
     }
 
     test::ScratchFolder folder;
-    Settings settings = read_settings({.overrides = {"sim.tick_rate=100", "sim.max_catch_up_ticks=2",
-                                                     "world.scene=pile", "world.bodies=20"}})
-                            .value()
-                            .settings;
+    Settings settings =
+        read_settings({.overrides = {"sim.tick_rate=100", "sim.max_catch_up_ticks=2", "world.scene=pile",
+                                     "world.bodies=20", "tiers.enabled=false"}})
+            .value()
+            .settings;
     Log log = Log::open({.file = folder.path("log")}).value();
     SimulatedClock clock;
     uint64_t work_ns = 0;
@@ -77,6 +78,25 @@ TEST_CASE_METHOD(Rig, "a long tick is one overrun, and the ticks that it cost ar
         CHECK(count == (bound < 0.010 ? 4 : bound < 0.075 ? 9 : 10));
     }
     CHECK(std::ranges::count(loop->readings().systems, "slow", &SystemReading::name) == 1);
+}
+
+TEST_CASE_METHOD(Rig, "a pause runs no system, counts no tick, and leaves none to be repaid") {
+    run(5);
+    loop->set_paused(true);
+    work_ns = ns_per_second;
+    run(100);
+    CHECK(clock.now_ns() == 1040 * ns_per_ms);
+    CHECK(first_series(loop->metrics()->Collect(), "lpl_paused").gauge.value == 1);
+
+    work_ns = 0;
+    loop->set_paused(false);
+    run(5);
+    CHECK(clock.now_ns() == 1090 * ns_per_ms);
+    CHECK(simulation->tick() == 10);
+    const auto families = loop->metrics()->Collect();
+    CHECK(first_series(families, "lpl_paused").gauge.value == 0);
+    CHECK(first_series(families, "lpl_ticks_total").counter.value == 10);
+    CHECK(first_series(families, "lpl_ticks_skipped_total").counter.value == 0);
 }
 
 TEST_CASE_METHOD(Rig, "a steady tick allocates nothing") {

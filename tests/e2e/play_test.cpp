@@ -104,3 +104,20 @@ TEST_CASE("a signal stops the daemon cleanly, and its clients are told") {
     CHECK(daemon.process().wait() == 0);
     CHECK_THAT(daemon.log(), Contains("stopping on " + name) && !Contains("metrics at"));
 }
+
+TEST_CASE("signals pause and resume the world, which hibernates until a player is in it") {
+    Daemon daemon({"world.scene=crowd", "world.bodies=16"});
+    const auto hibernated = [&] { return daemon.metric(R"(lpl_entities{tier="hibernated"})"); };
+    daemon.process().signal(SIGUSR1);
+    REQUIRE(eventually([&] { return daemon.metric("lpl_paused") == 1; }));
+    const double ticks = daemon.metric("lpl_ticks_total");
+
+    Player player(development_token(daemon.address(), 1));
+    REQUIRE(eventually([&] { return player.update() == LPL_STATE_CONNECTED; }));
+    CHECK(daemon.metric("lpl_ticks_total") == ticks);
+    CHECK(hibernated() == 16);
+
+    daemon.process().signal(SIGUSR2);
+    CHECK(player.join());
+    CHECK(eventually([&] { return hibernated() == 0; }));
+}

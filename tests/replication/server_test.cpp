@@ -318,3 +318,34 @@ TEST_CASE("settings that cannot work are refused, with the value") {
     settings.tick_rate = 30;
     CHECK_THAT(refusal(settings), Catch::Contains("tick rate (30)"));
 }
+
+TEST_CASE("a pause stops the world and keeps the clients, and joins and leaves wait for its end") {
+    ServerRig rig(scene("crowd", 100));
+    VirtualClient& stayer = rig.admit(1);
+    VirtualClient& leaver = rig.admit(2);
+    stayer.input = walking(1, 0);
+    const Tick tick = rig.simulation->tick();
+    const uint64_t hash = rig.simulation->hash();
+    const uint64_t snapshots = rig.server->counters().replication.snapshots;
+
+    rig.server->set_paused(true);
+    const VirtualClient& joiner = rig.admit(3);
+    VirtualClient& visitor = rig.admit(4);
+    rig.run(tick_rate);
+    lpl_client_disconnect(leaver.handle, LPL_REASON_QUIT);
+    lpl_client_disconnect(visitor.handle, LPL_REASON_QUIT);
+    // Far longer than any timeout.
+    rig.run(120 * tick_rate);
+    CHECK(rig.simulation->tick() == tick);
+    CHECK(rig.simulation->hash() == hash);
+    CHECK(rig.server->counters().replication.snapshots == snapshots);
+    CHECK((stayer.connected() && joiner.connected()));
+
+    rig.server->set_paused(false);
+    rig.run(1);
+    CHECK(rig.simulation->tick() == tick + 1);
+    CHECK(rig.simulation->players().all().size() == 2);
+    rig.run(10);
+    CHECK(EntityId{joiner.avatar().id} == rig.simulation->avatar_of(PlayerId{3}));
+    CHECK(stayer.stats().server_tick > tick);
+}
