@@ -46,6 +46,15 @@ void roam(Stage& stage, uint64_t seed) {
     jostle(stage, seed);
 }
 
+Tier expected_tier(const Simulation& simulation, EntityView entity) {
+    if ((entity[column::traits] & (trait::fixture | trait::character)) != 0) {
+        return Tier::active;
+    }
+    const Attachment* link = simulation.world().relations().attachment_of(entity[column::id]);
+    return link != nullptr ? expected_tier(simulation, simulation.world().find(link->parent))
+                           : simulation.tiers()->map().at(entity.position());
+}
+
 // What the tiers must be at the point in a tick where a game's systems run, by brute force.
 int count_faults(const Simulation& simulation) {
     const World& world = simulation.world();
@@ -54,10 +63,8 @@ int count_faults(const Simulation& simulation) {
     world.for_each_chunk([&](const Chunk& chunk) {
         for (uint32_t row = 0; row < chunk.size(); ++row) {
             const Tier actual = tier_of(chunk[column::traits][row]);
-            const EntityView root = world.find(world.relations().root_of(chunk[column::id][row]));
-            const bool fixture = (root[column::traits] & trait::fixture) != 0;
             const Partition part = partition_for({&chunk, row});
-            faults += actual != (fixture ? Tier::active : simulation.tiers()->map().at(root.position()));
+            faults += actual != expected_tier(simulation, {&chunk, row});
             faults += row < chunk.begin(part) || row >= chunk.end(part);
             ++counts.at(static_cast<size_t>(actual));
         }
