@@ -1,5 +1,6 @@
 // Built with exceptions: CLI11 reports by throwing.
 
+#include "hibernation.hpp"
 #include "peers/peer.hpp"
 #include "physics.hpp"
 #include "queries.hpp"
@@ -111,7 +112,7 @@ Result<std::vector<Measurement>> run_all(PhysicsOptions options, bool json) {
         measurements.push_back(std::move(*measurement));
     }
     if (!json) {
-        fmt::print(stderr, "running scaling and queries\n");
+        fmt::print(stderr, "running scaling, hibernation and queries\n");
     }
     options.scene = "crowd";
     const Result<Measurement> scaling = run_scaling(options);
@@ -119,6 +120,11 @@ Result<std::vector<Measurement>> run_all(PhysicsOptions options, bool json) {
         return std::unexpected(scaling.error());
     }
     measurements.push_back(*scaling);
+    const Result<Measurement> hibernation = run_hibernation(options);
+    if (!hibernation) {
+        return std::unexpected(hibernation.error());
+    }
+    measurements.push_back(*hibernation);
     const Result<std::vector<Measurement>> queries = run_queries(options);
     if (!queries) {
         return std::unexpected(queries.error());
@@ -142,6 +148,10 @@ int run(int argc, char** argv) {
         app, "scaling", "Compare one thread with two, and with ten times the bodies", options, json);
     add_physics(scaling, options);
     add_schedule(scaling, options);
+    CLI::App& hibernation =
+        add_benchmark(app, "hibernation",
+                      "Time a tenth of the bodies with and without ten times them hibernated", options, json);
+    add_schedule(hibernation, options);
     uint32_t minutes = 10;
     CLI::App& soak =
         add_benchmark(app, "soak", "Watch chunks, memory and tick time over a long run", options, json);
@@ -173,6 +183,8 @@ int run(int argc, char** argv) {
         report = report_one(run_physics(options), json);
     } else if (scaling.parsed()) {
         report = report_one(run_scaling(options), json);
+    } else if (hibernation.parsed()) {
+        report = report_one(run_hibernation(options), json);
     } else if (soak.parsed()) {
         report = report_many(run_soak(options, minutes), json);
     } else if (queries.parsed()) {

@@ -105,6 +105,14 @@ TEST_CASE("scaling compares the scene that physics runs with a larger one") {
     CHECK(number("time_per_body_ratio") == Approx(number("large_ms_per_tick") / 10 / number("ms_per_tick")));
 }
 
+TEST_CASE("hibernation keeps the crowd active and the rest hibernated") {
+    const auto json = report("hibernation --bodies 1000");
+    const auto number = [&](const char* key) { return json.at(key).get<double>(); };
+    CHECK(json.at("active") == 100);
+    CHECK(json.at("hibernated") == 10'000);
+    CHECK(number("ratio") == Approx(number("ms_per_tick") / number("alone_ms_per_tick")));
+}
+
 TEST_CASE("each minute of a soak is 3,600 ticks of one run") {
     const auto minutes = report("soak --bodies 20 --minutes 2").at("results");
     REQUIRE(minutes.size() == 2);
