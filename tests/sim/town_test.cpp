@@ -65,7 +65,7 @@ TEST_CASE("in a minute of play in the town, nothing gets into a wall or out of t
     Stage stage(scene, settings);
     for (int second = 0; second < 60; ++second) {
         INFO("seed " << settings.scene.seed << ", second " << second);
-        REQUIRE(misplaced(stage->world(), scene) == std::vector<uint64_t>{});
+        REQUIRE_THAT(misplaced(stage->world(), scene), Catch::Equals(std::vector<uint64_t>{}));
         play(stage, second);
     }
     CHECK(misplaced(stage->world(), scene).empty());
