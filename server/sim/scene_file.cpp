@@ -95,14 +95,17 @@ void number_bodies(Plan& plan, uint32_t max_entities, Faults& faults) {
 }
 
 Plan read_plan(Fields& top, Faults& faults) {
-    Plan plan;
+    // TOML gathers the tables of one name, but ids follow the order of the file.
+    std::multimap<uint32_t, std::pair<std::string_view, const TomlValue*>> by_line;
     for (const std::string_view name : entry_tables) {
         for (const TomlValue& table : tables_under(top, name)) {
-            plan.entries.push_back(read_entry(name, table, faults));
+            by_line.emplace(table.line, std::pair(name, &table));
         }
     }
-    // TOML gathers the tables of one name, but ids follow the order of the file.
-    std::ranges::stable_sort(plan.entries, {}, &Entry::line);
+    Plan plan;
+    for (const auto& [line, table] : by_line) {
+        plan.entries.push_back(read_entry(table.first, *table.second, faults));
+    }
     read_spawns(top, plan, faults);
     read_anchors(top, plan, faults);
     return plan;

@@ -38,11 +38,9 @@ std::string on_axis(std::string_view key, int axis) {
 } // namespace
 
 std::vector<Error> Faults::errors(std::string_view file_name) const {
-    auto sorted = listed_;
-    std::ranges::stable_sort(sorted, {}, [](const auto& fault) { return fault.first; });
     std::vector<Error> errors;
-    errors.reserve(sorted.size() + 1);
-    for (const auto& [line, what] : sorted) {
+    errors.reserve(listed_.size() + 1);
+    for (const auto& [line, what] : listed_) {
         errors.push_back({fmt::format("{}:{}: {}", file_name, line, what)});
     }
     if (count_ > listed_.size()) {

@@ -3,6 +3,7 @@
 #include "core/geometry.hpp"
 #include "core/toml.hpp"
 
+#include <map>
 #include <span>
 
 namespace lpl::scene_file {
@@ -15,7 +16,7 @@ public:
     template <class... Args>
     void add(uint32_t line, fmt::format_string<Args...> format, Args&&... args) {
         if (count_++ < most_listed) {
-            listed_.emplace_back(line, fmt::format(format, std::forward<Args>(args)...));
+            listed_.emplace(line, fmt::format(format, std::forward<Args>(args)...));
         }
     }
 
@@ -25,7 +26,7 @@ public:
     [[nodiscard]] std::vector<Error> errors(std::string_view file_name) const;
 
 private:
-    std::vector<std::pair<uint32_t, std::string>> listed_;
+    std::multimap<uint32_t, std::string> listed_;
     size_t count_ = 0;
 };
 

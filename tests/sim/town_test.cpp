@@ -61,6 +61,7 @@ void play(Stage& stage, int second) {
 TEST_CASE("in a minute of play in the town, nothing gets into a wall or out of the town") {
     SimulationSettings settings;
     settings.scene.seed = GENERATE(1U, 2U, 3U);
+    settings.tiers.enabled = GENERATE(false, true);
     const Scene scene = town(settings);
     Stage stage(scene, settings);
     for (int second = 0; second < 60; ++second) {
