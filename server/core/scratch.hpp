@@ -63,7 +63,8 @@ private:
     };
 
     [[gnu::noinline]] void grow(size_t count) {
-        capacity_ = std::max<size_t>(count * 2, 256);
+        // Small counts swing widely from tick to tick, and large ones do not.
+        capacity_ = std::max<size_t>(count + std::max(count / 4, std::min<size_t>(count, 4096)), 256);
         std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(capacity_ * sizeof(T), alignment)));
         if (size_ != 0) {
             std::copy_n(data(), size_, larger.get());

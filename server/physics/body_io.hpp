@@ -7,53 +7,130 @@
 
 namespace lpl {
 
-inline BodyState read_body(EntityView entity) {
-    BodyState body;
-    body.position = entity.position();
-    body.traits = entity[column::traits];
+/// The columns that the solver reads and writes in one chunk, looked up once for all its rows.
+class BodyColumns {
+public:
+    explicit BodyColumns(Chunk& chunk)
+        : chunk_(&chunk), traits_(chunk[column::traits]), drive_x_(chunk[column::drive_x]),
+          drive_z_(chunk[column::drive_z]), mass_(chunk[column::mass]), motion_(chunk[column::motion]),
+          next_motion_(chunk.next(column::motion)), layers_(chunk[column::layers]), ids_(chunk[column::id]) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            position_[axis] = chunk[column::position[axis]];
+            velocity_[axis] = chunk[column::velocity[axis]];
+            half_size_[axis] = chunk[column::half_size[axis]];
+            next_position_[axis] = chunk.next(column::position[axis]);
+            next_velocity_[axis] = chunk.next(column::velocity[axis]);
+        }
+    }
+
+    /// Costs nothing if it is the same chunk as before.
+    void turn_to(Chunk& chunk) {
+        if (chunk_ != &chunk) {
+            *this = BodyColumns(chunk);
+        }
+    }
+
+    [[nodiscard, gnu::always_inline]] BodyState read(uint32_t row) const {
+        BodyState body;
+        body.position = chunk_->origin() + WideVec3{position_[0][row], position_[1][row], position_[2][row]};
+        body.traits = traits_[row];
 #pragma GCC unroll 3
-    for (size_t axis = 0; axis < 3; ++axis) {
-        body.half_size[axis] = entity[column::half_size[axis]];
-        body.velocity[axis] = entity[column::velocity[axis]];
-        body.force[axis] = entity.value(column::force[axis]);
-        body.steering[axis] = (body.traits & trait::character) != 0 ? entity.value(column::stride[axis]) : 0;
+        for (size_t axis = 0; axis < 3; ++axis) {
+            body.half_size[axis] = half_size_[axis][row];
+            body.velocity[axis] = velocity_[axis][row];
+            body.force[axis] = 0;
+        }
+        body.steering[axis_x] = drive_x_[row];
+        body.steering[axis_y] = 0;
+        body.steering[axis_z] = drive_z_[row];
+        if (chunk_->has(ColumnGroup::force)) [[unlikely]] {
+            read_vector(column::force, row, body.force);
+        }
+        if ((body.traits & trait::character) != 0) [[unlikely]] {
+            read_vector(column::stride, row, body.steering);
+        }
+        body.mass = mass_[row];
+        body.motion = motion_[row];
+        body.layers = layers_[row];
+        body.id = ids_[row];
+        return body;
     }
-    if ((body.traits & trait::driven) != 0) {
-        body.steering[axis_x] = entity[column::drive_x];
-        body.steering[axis_z] = entity[column::drive_z];
+
+    /// Returns the new offsets on x and z, or-ed together: enough to tell whether it has left the chunk.
+    int32_t write(uint32_t row, const SolverBody& body) const {
+#pragma GCC unroll 3
+        for (size_t axis = 0; axis < 3; ++axis) {
+            next_position_[axis][row] = position_[axis][row] + body.axes[axis].shift;
+            next_velocity_[axis][row] = body.axes[axis].velocity;
+        }
+        next_motion_[row] = body.motion;
+        return next_position_[axis_x][row] | next_position_[axis_z][row];
     }
-    body.mass = entity[column::mass];
-    body.motion = entity[column::motion];
-    body.layers = entity[column::layers];
-    body.id = entity[column::id];
-    return body;
+
+private:
+    [[gnu::always_inline]] void read_vector(const VectorColumn& axes, uint32_t row,
+                                            int32_t (&values)[3]) const {
+        values[0] = (*chunk_)[axes[0]][row];
+        values[1] = (*chunk_)[axes[1]][row];
+        values[2] = (*chunk_)[axes[2]][row];
+    }
+
+    Chunk* chunk_;
+    const int32_t* position_[3];
+    const int32_t* velocity_[3];
+    const int32_t* half_size_[3];
+    int32_t* next_position_[3];
+    int32_t* next_velocity_[3];
+    const uint32_t* traits_;
+    const int32_t* drive_x_;
+    const int32_t* drive_z_;
+    const int32_t* mass_;
+    const uint32_t* motion_;
+    uint32_t* next_motion_;
+    const uint32_t* layers_;
+    const EntityId* ids_;
+};
+
+inline BodyState read_body(EntityRow entity) {
+    return BodyColumns(*entity.chunk).read(entity.row);
 }
 
-/// Calls visit(obstacle, slot) for each fixture and sleeper that is within the reach and on a layer that the
-/// body meets. It may name one twice.
+/// False unless the slot holds a fixture or a sleeper that is within the reach and on a layer that meets
+/// these.
+inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Box& reach,
+                          uint32_t layers) {
+    const EntityView entity = world.at(slot);
+    obstacle = {};
+    obstacle.traits = entity[column::traits];
+    const WideVec3 position = entity.position();
+    const Vec3 half_size = entity.half_size();
+    Box box = Box::around(position, half_size);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; ++axis) {
+        obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
+        obstacle.half_size[axis] = half_size[axis].raw;
+    }
+    if ((obstacle.traits & trait::kinematic) != 0) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            obstacle.velocity[axis] = entity[column::velocity[axis]];
+            obstacle.shift[axis] = lpl_per_tick(obstacle.velocity[axis], world.tick_length());
+        }
+        box = box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
+    }
+    if (!box.meets(reach)) {
+        return false;
+    }
+    obstacle.id = entity[column::id];
+    const bool in_the_way =
+        (obstacle.traits & trait::fixture) != 0 || (entity[column::motion] & motion::asleep) != 0;
+    return in_the_way && layers_meet(layers, entity[column::layers]);
+}
+
+/// Calls visit(obstacle, slot) for each obstacle within the reach. It may name one twice.
 template <class Visit>
 void for_each_obstacle(const World& world, const Box& reach, uint32_t layers, Visit&& visit) {
     world.resting().for_each_near(reach, [&](uint32_t slot) {
-        const EntityView entity = world.at(slot);
-        Obstacle obstacle{};
-        obstacle.traits = entity[column::traits];
-        const bool in_the_way =
-            (obstacle.traits & trait::fixture) != 0 || (entity[column::motion] & motion::asleep) != 0;
-        if (!in_the_way || !layers_meet(layers, entity[column::layers])) {
-            return;
-        }
-        const WideVec3 position = entity.position();
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; ++axis) {
-            obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
-            obstacle.half_size[axis] = entity[column::half_size[static_cast<size_t>(axis)]];
-            if ((obstacle.traits & trait::kinematic) != 0) {
-                obstacle.velocity[axis] = entity[column::velocity[static_cast<size_t>(axis)]];
-                obstacle.shift[axis] = lpl_per_tick(obstacle.velocity[axis], world.tick_length());
-            }
-        }
-        if (entity.box().swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]}).meets(reach)) {
-            obstacle.id = entity[column::id];
+        if (Obstacle obstacle; read_obstacle(obstacle, world, slot, reach, layers)) {
             visit(obstacle, slot);
         }
     });

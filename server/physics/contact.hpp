@@ -22,7 +22,8 @@ struct Contact {
 };
 
 /// False if the pair needs no contact. `a` and `b` are the bodies' indices.
-LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bodies, uint32_t a, uint32_t b) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bodies,
+                                                                uint32_t a, uint32_t b) {
     Encounter meeting;
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; ++axis) {
@@ -53,7 +54,8 @@ LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bod
 LPL_HOST_DEVICE inline void weigh_contact(Contact& contact, const SolverBody* bodies) {
     const uint32_t low = bodies[contact.low].contact_counts[contact.axis];
     const uint32_t high = bodies[contact.high].contact_counts[contact.axis];
-    contact.weight = static_cast<int32_t>(LPL_FIXED_ONE / (low > high ? low : high));
+    const uint32_t most = low > high ? low : high;
+    contact.weight = static_cast<int32_t>(most <= 2 ? LPL_FIXED_ONE >> (most - 1) : LPL_FIXED_ONE / most);
 }
 
 /// What one contact asks of its bodies in one iteration. Each number counts away from the other body.
@@ -68,13 +70,17 @@ LPL_HOST_DEVICE inline int32_t part_of(int32_t amount, int32_t share) {
     return static_cast<int32_t>((int64_t{amount} * share) >> LPL_FIXED_BITS);
 }
 
-/// Reads only what the last iteration left, so contacts can be taken in any order, or all at once.
+/// Whether the contact has nothing to ask for: the bodies are apart, or touch and are not closing in.
+LPL_HOST_DEVICE inline bool is_satisfied(const Contact& contact, const AxisState& low,
+                                         const AxisState& high) {
+    return low.shift - high.shift - contact.gap + (low.velocity > high.velocity ? 1 : 0) <= 0;
+}
+
+/// For a contact that is not satisfied. It reads only what the last iteration left, so contacts can be taken
+/// in any order, or all at once.
 LPL_HOST_DEVICE inline Correction correct(const Contact& contact, const AxisState& low, const AxisState& high,
                                           bool may_bounce) {
     const int32_t depth = low.shift - high.shift - contact.gap;
-    if (depth < 0) {
-        return {};
-    }
     // What a wall keeps one body from giving, the other gives.
     const int32_t low_room = low.walls[below].room + low.shift;
     const int32_t high_room = high.walls[above].room - high.shift;

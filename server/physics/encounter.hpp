@@ -54,23 +54,12 @@ LPL_HOST_DEVICE inline bool passes_corner(const Encounter& meeting, int axis) {
     return false;
 }
 
-/// The axis on which to keep the boxes apart, or `no_axis` if one passes a corner of the other. The answer
-/// is the same with A and B swapped.
-LPL_HOST_DEVICE inline int contact_axis(const Encounter& meeting) {
+/// contact_axis() for boxes that are apart, or flush, on more than one axis.
+LPL_HOST_DEVICE inline int diagonal_contact_axis(const Encounter& meeting) {
     // Ties go to the earlier one here, so that boxes which only share an edge do not hold each other up.
     constexpr int sideways_first[3] = {axis_x, axis_z, axis_y};
-    int widest = axis_x;
-    int apart_count = 0;
-    for (const int axis : sideways_first) {
-        widest = meeting.gap(axis) > meeting.gap(widest) ? axis : widest;
-        apart_count += meeting.gap(axis) >= -skin ? 1 : 0;
-    }
-    if (apart_count <= 1) {
-        const int32_t gap = meeting.gap(widest);
-        return gap > 0 && meeting.closing(widest) >= gap && passes_corner(meeting, widest) ? no_axis : widest;
-    }
 
-    // They are diagonal to each other. An axis on which they stay apart anyway disturbs nothing.
+    // An axis on which they stay apart anyway disturbs nothing.
     int clear = no_axis;
     int32_t clearance = INT32_MIN;
     for (const int axis : sideways_first) {
@@ -101,6 +90,30 @@ LPL_HOST_DEVICE inline int contact_axis(const Encounter& meeting) {
         }
     }
     return flush;
+}
+
+/// The axis on which to keep the boxes apart, or `no_axis` if one passes a corner of the other. The answer
+/// is the same with A and B swapped.
+[[gnu::always_inline]] LPL_HOST_DEVICE inline int contact_axis(const Encounter& meeting) {
+    const int32_t gap_x = meeting.gap(axis_x);
+    const int32_t gap_y = meeting.gap(axis_y);
+    const int32_t gap_z = meeting.gap(axis_z);
+    const int32_t sideways = max32(gap_x, gap_z);
+    const int32_t second_widest = max32(min32(gap_x, gap_z), min32(sideways, gap_y));
+    if (second_widest >= -skin) {
+        return diagonal_contact_axis(meeting);
+    }
+    const int widest = gap_y > sideways ? axis_y : gap_z > gap_x ? axis_z : axis_x;
+    const int32_t gap = max32(sideways, gap_y);
+    // Only boxes that part sideways within the tick can pass a corner, and those are few.
+    bool may_part = false;
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; ++axis) {
+        may_part |=
+            (axis != widest) & (abs32(meeting.offset[axis] + meeting.shift[axis]) > meeting.span[axis]);
+    }
+    return may_part && gap > 0 && meeting.closing(widest) >= gap && passes_corner(meeting, widest) ? no_axis
+                                                                                                   : widest;
 }
 
 /// The part of the tick, in 2^-16, after which the boxes first overlap: 0 if they do at the start, and

@@ -29,7 +29,7 @@ struct BodyState {
     WideVec3 position;
     int32_t half_size[3];
     int32_t velocity[3];
-    /// What steers the body: the drive on x and z, a character's stride, or else zeros.
+    /// A character's stride, or else the drive on x and z.
     int32_t steering[3];
     int32_t force[3];
     int32_t mass;
@@ -53,25 +53,33 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
 }
 
 /// Semi-implicit Euler. The ground ends the shift; what it does to the velocity is the solver's business.
-LPL_HOST_DEVICE inline FreeMotion integrate(const BodyState& body, const StepParams& params) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline FreeMotion integrate(const BodyState& body,
+                                                                   const StepParams& params) {
     FreeMotion free;
     const bool pushed = (body.force[0] | body.force[1] | body.force[2]) != 0;
     const bool character = (body.traits & trait::character) != 0;
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; ++axis) {
         int32_t velocity = body.velocity[axis];
-        if (pushed) {
-            velocity += lpl_per_tick(body.force[axis], params.tick_length);
+        if (pushed) [[unlikely]] {
+            velocity = clamp32(velocity + lpl_per_tick(body.force[axis], params.tick_length),
+                               -limits::max_speed, limits::max_speed);
         }
-        if (axis != axis_y && (body.traits & trait::driven) != 0) {
+        if (character) [[unlikely]] {
+            free.velocity[axis] = velocity;
+            free.shift[axis] = body.steering[axis];
+            continue;
+        }
+        if (axis == axis_y) {
+            velocity -= (body.traits & trait::weightless) == 0 ? params.gravity_step : 0;
+            velocity = max32(damp(velocity, params.damping_loss), -limits::max_speed);
+        } else if ((body.traits & trait::driven) != 0) {
             velocity = body.steering[axis];
-        } else if (!character) {
-            const bool falls = axis == axis_y && (body.traits & trait::weightless) == 0;
-            velocity = damp(velocity - (falls ? params.gravity_step : 0), params.damping_loss);
+        } else if (velocity != 0) {
+            velocity = damp(velocity, params.damping_loss);
         }
-        free.velocity[axis] = clamp32(velocity, -limits::max_speed, limits::max_speed);
-        free.shift[axis] =
-            character ? body.steering[axis] : lpl_per_tick(free.velocity[axis], params.tick_length);
+        free.velocity[axis] = velocity;
+        free.shift[axis] = velocity == 0 ? 0 : lpl_per_tick(velocity, params.tick_length);
     }
     free.shift[axis_y] =
         max32(free.shift[axis_y], body.half_size[axis_y] - static_cast<int32_t>(body.position.y));

@@ -27,9 +27,17 @@ int touching_axis(const Encounter& meeting) {
 
 } // namespace
 
-void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pairs) {
-    start(entities);
-    make_contacts(pairs);
+void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
+                   const RestingIndex::Search* near) {
+    if (entities.empty()) {
+        return;
+    }
+    start(entities, near);
+    make_contacts(thin_out(pairs));
+    for (const uint32_t body : drifting_) {
+        drift(bodies_[body]);
+    }
+    counts_.crowded_bodies += drifting_.size();
     iterate();
     stack();
     for (const SecondLook look : second_looks_) {
@@ -41,94 +49,138 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     store(entities);
 }
 
-void Solver::start(std::span<const EntityRow> entities) {
-    bodies_.resize(entities.size());
+void Solver::start(std::span<const EntityRow> entities, const RestingIndex::Search* near) {
+    const StepParams params = params_;
+    SolverBody* const bodies = bodies_.resize(entities.size());
     second_looks_.clear();
+    const uint32_t hit_by_default = world_.resting().empty() ? no_index : RestingIndex::Search::skipped;
     uint32_t all_traits = 0;
+    BodyColumns columns(*entities.front().chunk);
     for (uint32_t index = 0; index < entities.size(); ++index) {
-        SolverBody& body = bodies_[index];
-        const BodyState state = read_body(entities[index]);
-        const FreeMotion free = integrate(state, params_);
-        start_body(body, state, free, params_);
+        const auto [chunk, row] = entities[index];
+        columns.turn_to(*chunk);
+        const BodyState state = columns.read(row);
+        const FreeMotion free = integrate(state, params);
+        SolverBody& body = bodies[index];
+        start_body(body, state, free, params);
         all_traits |= state.traits;
-        if (!world_.resting().empty()) {
-            bool again = false;
-            bool grazed = false;
-            for_each_obstacle(
-                world_, reach_of(state, free), state.layers, [&](const Obstacle& obstacle, uint32_t slot) {
-                    again |= ((obstacle.traits | state.traits) & (trait::trigger | trait::reports)) != 0;
-                    if ((obstacle.traits & trait::trigger) == 0) {
-                        const ObstacleVerdict verdict = meet_obstacle(body, obstacle, params_);
-                        if (verdict.wake) {
-                            world_.wake(worker_, slot);
-                        }
-                        again |= verdict.rests_on_body;
-                        grazed |= verdict.grazed;
-                    }
-                });
-            if (again || grazed) {
-                second_looks_.push_back({index, grazed});
-            }
+        const uint32_t first_hit = near != nullptr ? near->first_hit(row) : hit_by_default;
+        if (first_hit == no_index) {
+            // The ground and the top of the world are its only walls.
+            keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
+        } else {
+            meet_obstacles(index, reach_of(state, free), state.layers, near, first_hit);
         }
-        meet_walls(body);
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
 
-void Solver::make_contacts(std::span<const Pair> pairs) {
-    constexpr uint32_t lost_a_pair = 1U << 31;
-    uint32_t* neighbours = neighbours_.assign(bodies_.size(), 0);
-    for (const auto [a, b] : pairs) {
-        neighbours[a] += a != b ? 1 : 0;
-        neighbours[b] += a != b ? 1 : 0;
+void Solver::meet_obstacles(uint32_t index, const Box& reach, uint32_t layers,
+                            const RestingIndex::Search* near, uint32_t first_hit) {
+    SolverBody& body = bodies_[index];
+    bool again = false;
+    bool grazed = false;
+    const auto meet = [&](uint32_t slot) {
+        Obstacle obstacle;
+        if (!read_obstacle(obstacle, world_, slot, reach, layers)) {
+            return;
+        }
+        again |= ((obstacle.traits | body.traits) & (trait::trigger | trait::reports)) != 0;
+        if ((obstacle.traits & trait::trigger) == 0) {
+            const ObstacleVerdict verdict = meet_obstacle(body, obstacle, params_);
+            if (verdict.wake) {
+                world_.wake(worker_, slot);
+            }
+            again |= verdict.rests_on_body;
+            grazed |= verdict.grazed;
+        }
+    };
+    if (first_hit == RestingIndex::Search::skipped) {
+        world_.resting().for_each_near(reach, meet);
+    } else {
+        for (uint32_t hit = first_hit; hit != no_index; hit = near->hits()[hit].next) {
+            meet(near->hits()[hit].slot);
+        }
     }
+    if (again || grazed) {
+        second_looks_.push_back({index, grazed});
+    }
+    meet_walls(body);
+}
 
-    Contact* const contacts = contacts_.resize(pairs.size());
-    AxisState** const axes = contact_axes_.resize(2 * pairs.size() + 1);
-    size_t contact_count = 0;
-    size_t axis_count = 0;
-    bool any_lost = false;
+// Takes out the pairs of two crowded bodies, and lists those bodies.
+std::span<const Pair> Solver::thin_out(std::span<const Pair> pairs) {
+    drifting_.clear();
+    constexpr uint32_t lost_a_pair = 1U << 31;
+    uint32_t* const neighbours = neighbours_.assign(bodies_.size(), 0);
+    // A body is paired with itself only if it is crowded anyway, so counting that pair changes nothing.
     for (const auto [a, b] : pairs) {
-        Contact& contact = contacts[contact_count];
-        if (std::min(neighbours[a], neighbours[b]) > crowded_neighbours) [[unlikely]] {
-            neighbours[a] |= lost_a_pair;
-            neighbours[b] |= lost_a_pair;
-            any_lost = true;
-        } else if (make_contact(contact, bodies_.data(), a, b)) {
-            ++contact_count;
-            for (SolverBody* body : {&bodies_[a], &bodies_[b]}) {
-                axes[axis_count] = &body->axes[contact.axis];
-                axis_count += body->contact_counts[contact.axis]++ == 0 ? 1 : 0;
+        ++neighbours[a];
+        ++neighbours[b];
+    }
+    if (std::ranges::max(neighbours_) <= crowded_neighbours) [[likely]] {
+        return pairs;
+    }
+    kept_pairs_.clear();
+    for (const Pair pair : pairs) {
+        if (std::min(neighbours[pair.a], neighbours[pair.b]) <= crowded_neighbours) {
+            kept_pairs_.push_back(pair);
+            continue;
+        }
+        for (const uint32_t body : {pair.a, pair.b}) {
+            if (std::exchange(neighbours[body], lost_a_pair) != lost_a_pair) {
+                drifting_.push_back(body);
             }
         }
     }
-    contacts_.resize(contact_count);
-    contact_axes_.resize(axis_count);
-    counts_.contacts += contact_count;
-    for (Contact& contact : contacts_) {
-        weigh_contact(contact, bodies_.data());
-    }
+    return kept_pairs_;
+}
 
-    for (size_t index = 0; any_lost && index < bodies_.size(); ++index) {
-        if ((neighbours[index] & lost_a_pair) != 0) {
-            drift(bodies_[index]);
-            ++counts_.crowded_bodies;
+void Solver::make_contacts(std::span<const Pair> pairs) {
+    SolverBody* const bodies = bodies_.data();
+    Contact* const first = contacts_.resize(pairs.size());
+    Contact* contact = first;
+    for (const auto [a, b] : pairs) {
+        if (make_contact(*contact, bodies, a, b)) {
+            ++bodies[a].contact_counts[contact->axis];
+            ++bodies[b].contact_counts[contact->axis];
+            ++contact;
         }
+    }
+    contacts_.resize(static_cast<size_t>(contact - first));
+    counts_.contacts += contacts_.size();
+
+    Sides* sides = sides_.resize(contacts_.size());
+    for (Contact& made : contacts_) {
+        weigh_contact(made, bodies);
+        *sides++ = {&bodies[made.low].axes[made.axis], &bodies[made.high].axes[made.axis]};
     }
 }
 
 void Solver::iterate() {
+    const std::span<const Contact> contacts = contacts_;
+    AxisState** const changed = changed_axes_.resize(2 * contacts.size());
     for (uint32_t iteration = 0; iteration < params_.iterations; ++iteration) {
-        for (const Contact& contact : contacts_) {
-            AxisState& low = bodies_[contact.low].axes[contact.axis];
-            AxisState& high = bodies_[contact.high].axes[contact.axis];
+        size_t changed_count = 0;
+        const Sides* sides = sides_.data();
+        for (const Contact& contact : contacts) {
+            AxisState& low = *sides->low;
+            AxisState& high = *sides++->high;
+            if (is_satisfied(contact, low, high)) {
+                continue;
+            }
             const Correction correction = correct(contact, low, high, iteration == 0);
             low.shift_sum -= correction.low_shift;
             low.velocity_sum -= correction.low_velocity;
             high.shift_sum += correction.high_shift;
             high.velocity_sum += correction.high_velocity;
+            changed[changed_count++] = &low;
+            changed[changed_count++] = &high;
         }
-        for (AxisState* state : contact_axes_) {
+        if (changed_count == 0) {
+            break;
+        }
+        for (AxisState* state : std::span(changed, changed_count)) {
             apply_sums(*state);
         }
     }
@@ -136,39 +188,45 @@ void Solver::iterate() {
 
 // Takes the bodies from the bottom up. Contacts on y follow the order of the centres, so they form no cycle.
 void Solver::stack() {
-    Stacking* const stacking = stacking_.assign(bodies_.size(), {no_index, 0, 0});
-    uint32_t* const next_above = next_above_.resize(contacts_.size());
-    for (uint32_t index = 0; index < contacts_.size(); ++index) {
-        const Contact& contact = contacts_[index];
+    const StepParams params = params_;
+    SolverBody* const bodies = bodies_.data();
+    const Contact* const contacts = contacts_.data();
+    const auto body_count = static_cast<uint32_t>(bodies_.size());
+    const auto contact_count = static_cast<uint32_t>(contacts_.size());
+    Stacking* const stacking = stacking_.assign(body_count, {no_index, 0, 0});
+    uint32_t* const next_above = next_above_.resize(contact_count);
+    for (uint32_t index = 0; index < contact_count; ++index) {
+        const Contact& contact = contacts[index];
         if (contact.axis == axis_y) {
             next_above[index] = std::exchange(stacking[contact.low].first_above, index);
             ++stacking[contact.high].waiting_below;
         }
     }
-    uint32_t* const ready = ready_.resize(bodies_.size() + 1);
-    size_t ready_count = 0;
-    for (uint32_t body = 0; body < bodies_.size(); ++body) {
-        ready[ready_count] = body;
-        ready_count += stacking[body].waiting_below == 0 ? 1 : 0;
+    uint32_t* const ready = ready_.resize(body_count + 1);
+    uint32_t* ready_end = ready;
+    for (uint32_t body = 0; body < body_count; ++body) {
+        *ready_end = body;
+        ready_end += stacking[body].waiting_below == 0 ? 1 : 0;
     }
-    for (size_t done = 0; done < ready_count; ++done) {
-        SolverBody& body = bodies_[ready[done]];
-        const Stacking place = stacking[ready[done]];
-        stand_on_support(body, params_);
-        for (uint32_t index = place.first_above; index != no_index; index = next_above[index]) {
-            const Contact& contact = contacts_[index];
+    for (const uint32_t* next = ready; next != ready_end; ++next) {
+        SolverBody& body = bodies[*next];
+        const uint32_t level_above = stacking[*next].level + 1;
+        stand_on_support(body, params);
+        for (uint32_t index = stacking[*next].first_above; index != no_index; index = next_above[index]) {
+            const Contact& contact = contacts[index];
             Stacking& upper = stacking[contact.high];
-            if (place.level + 1 < params_.support_levels) {
-                offer_support(bodies_[contact.high].support, as_support(body, contact.gap));
+            if (level_above < params.support_levels) {
+                offer_support(bodies[contact.high].support, as_support(body, contact.gap));
             }
-            upper.level = std::max(upper.level, place.level + 1);
-            ready[ready_count] = contact.high;
-            ready_count += --upper.waiting_below == 0 ? 1 : 0;
+            upper.level = std::max(upper.level, level_above);
+            if (--upper.waiting_below == 0) {
+                *ready_end++ = contact.high;
+            }
         }
     }
 }
 
-void Solver::look_again(EntityView entity, SecondLook look) {
+void Solver::look_again(EntityRow entity, SecondLook look) {
     SolverBody& body = bodies_[look.body];
     const BodyState state = read_body(entity);
     const Box reach = reach_of(state, integrate(state, params_));
@@ -228,20 +286,15 @@ void Solver::report_contacts() {
 }
 
 void Solver::store(std::span<const EntityRow> entities) {
+    const StepParams params = params_;
     const int chunk_shift = world_.chunk_shift();
+    BodyColumns columns(*entities.front().chunk);
     for (size_t index = 0; index < entities.size(); ++index) {
         SolverBody& body = bodies_[index];
         const auto [chunk, row] = entities[index];
-        finish_body(body, params_);
-        int32_t position[3];
-#pragma GCC unroll 3
-        for (size_t axis = 0; axis < 3; ++axis) {
-            position[axis] = (*chunk)[column::position[axis]][row] + body.axes[axis].shift;
-            chunk->next(column::position[axis])[row] = position[axis];
-            chunk->next(column::velocity[axis])[row] = body.axes[axis].velocity;
-        }
-        chunk->next(column::motion)[row] = body.motion;
-        const bool left_chunk = (position[axis_x] | position[axis_z]) >> chunk_shift != 0;
+        finish_body(body, params);
+        columns.turn_to(*chunk);
+        const bool left_chunk = columns.write(row, body) >> chunk_shift != 0;
         if (left_chunk || (body.motion & motion::asleep) != 0 || (body.traits & trait::watched) != 0) {
             world_.revisit(worker_, (*chunk)[column::slot][row]);
         }
@@ -249,8 +302,8 @@ void Solver::store(std::span<const EntityRow> entities) {
 }
 
 size_t Solver::memory_bytes() const {
-    return total_memory_bytes(touches_, bodies_, contacts_, contact_axes_, neighbours_, stacking_,
-                              next_above_, ready_, second_looks_);
+    return total_memory_bytes(touches_, bodies_, contacts_, sides_, changed_axes_, neighbours_, kept_pairs_,
+                              drifting_, stacking_, next_above_, ready_, second_looks_);
 }
 
 } // namespace lpl

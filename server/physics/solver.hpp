@@ -3,6 +3,7 @@
 #include "physics/contact.hpp"
 #include "physics/pairs.hpp"
 #include "physics/touch.hpp"
+#include "world/resting_search.hpp"
 #include "world/world.hpp"
 
 namespace lpl {
@@ -21,8 +22,10 @@ public:
     Solver(World& world, const StepParams& params, unsigned worker, uint32_t max_touches)
         : world_(world), params_(params), worker_(worker), touches_(max_touches) {}
 
-    /// The pairs are indices into `entities`.
-    void solve(std::span<const EntityRow> entities, std::span<const Pair> pairs);
+    /// The pairs are indices into `entities`. If those are all in one chunk, `near` may hold, by row, what
+    /// rests near them; otherwise the solver looks for itself.
+    void solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
+               const RestingIndex::Search* near = nullptr);
 
     /// These build up over calls of solve(), until their reader resets them.
     [[nodiscard]] StepCounts& counts() { return counts_; }
@@ -37,6 +40,12 @@ private:
         bool grazed;
     };
 
+    /// The two states that a contact works on.
+    struct Sides {
+        AxisState* low;
+        AxisState* high;
+    };
+
     /// A body's place in the graph of contacts on y.
     struct Stacking {
         uint32_t first_above;
@@ -44,11 +53,14 @@ private:
         uint32_t level;
     };
 
-    void start(std::span<const EntityRow> entities);
+    void start(std::span<const EntityRow> entities, const RestingIndex::Search* near);
+    void meet_obstacles(uint32_t index, const Box& reach, uint32_t layers, const RestingIndex::Search* near,
+                        uint32_t first_hit);
+    [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
     void iterate();
     void stack();
-    void look_again(EntityView entity, SecondLook look);
+    void look_again(EntityRow entity, SecondLook look);
     void report_contacts();
     void store(std::span<const EntityRow> entities);
 
@@ -61,8 +73,11 @@ private:
 
     Scratch<SolverBody> bodies_;
     Scratch<Contact> contacts_;
-    Scratch<AxisState*> contact_axes_;
+    Scratch<AxisState*> changed_axes_;
+    Scratch<Sides> sides_;
     Scratch<uint32_t> neighbours_;
+    Scratch<Pair> kept_pairs_;
+    Scratch<uint32_t> drifting_;
     Scratch<Stacking> stacking_;
     Scratch<uint32_t> next_above_;
     Scratch<uint32_t> ready_;

@@ -67,7 +67,7 @@ LPL_HOST_DEVICE inline void add_wall(Wall& nearest, Wall wall) {
     }
 }
 
-LPL_HOST_DEVICE inline void offer_support(Support& best, const Support& offer) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void offer_support(Support& best, const Support& offer) {
     const bool firm = (offer.kind & motion::supported) != 0;
     const bool best_firm = (best.kind & motion::supported) != 0;
     if (offer.height != best.height ? offer.height > best.height
@@ -78,8 +78,8 @@ LPL_HOST_DEVICE inline void offer_support(Support& best, const Support& offer) {
 }
 
 /// Starts the body on its free motion, walled in by its reach, the ground and the top of the world.
-LPL_HOST_DEVICE inline void start_body(SolverBody& body, const BodyState& state, const FreeMotion& free,
-                                       const StepParams& params) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void
+start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, const StepParams& params) {
     body.margin = margin_of(state.half_size, state.motion);
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; ++axis) {
@@ -96,8 +96,13 @@ LPL_HOST_DEVICE inline void start_body(SolverBody& body, const BodyState& state,
         body.contact_counts[axis] = 0;
     }
     const auto height = static_cast<int32_t>(state.position.y);
-    add_wall(body.axes[axis_y].walls[below], {height - state.half_size[axis_y], 0});
-    add_wall(body.axes[axis_y].walls[above], {limits::top - height, 0});
+    const int32_t rooms[2] = {height - state.half_size[axis_y], limits::top - height};
+#pragma GCC unroll 2
+    for (int side = below; side <= above; ++side) {
+        if (rooms[side] <= body.axes[axis_y].walls[side].room) {
+            body.axes[axis_y].walls[side] = {rooms[side], 0};
+        }
+    }
     body.mass = state.mass;
     body.traits = state.traits;
     body.motion = state.motion & motion::rest_ticks;
@@ -118,9 +123,12 @@ LPL_HOST_DEVICE inline int32_t rebound(int32_t approach, int32_t restitution) {
                : 0;
 }
 
-LPL_HOST_DEVICE inline void keep_within_walls(AxisState& state, int32_t restitution) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void keep_within_walls(AxisState& state, int32_t restitution) {
     const Wall low = state.walls[below];
     const Wall high = state.walls[above];
+    if (state.shift > -low.room && state.shift < high.room) {
+        return;
+    }
     state.shift = clamp32(state.shift, -low.room, high.room);
     if (state.shift == -low.room && -state.velocity > low.speed) {
         state.velocity = rebound(-state.velocity - low.speed, restitution) - low.speed;
@@ -156,7 +164,7 @@ LPL_HOST_DEVICE inline void drift(SolverBody& body) {
 }
 
 /// Ends an iteration. Doing it twice changes nothing.
-LPL_HOST_DEVICE inline void apply_sums(AxisState& state) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void apply_sums(AxisState& state) {
     state.shift += state.shift_sum;
     state.velocity += state.velocity_sum;
     state.shift_sum = 0;
@@ -171,9 +179,6 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
     AxisState& z = body.axes[axis_z];
     int32_t slip_x = x.velocity - body.support.velocity[axis_x];
     int32_t slip_z = z.velocity - body.support.velocity[axis_z];
-    if ((slip_x | slip_z) == 0) {
-        return;
-    }
     const int64_t load = max32(body.axes[axis_y].velocity - body.free_velocity[axis_y], 0);
     const int32_t friction = min32(trait::friction(body.traits), body.support.friction);
     lpl_limit_length(&slip_x, &slip_z, lpl_saturate((load * friction) >> trait::material_bits));
@@ -189,7 +194,8 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
 
 /// The support pass for one body, once everything under it has had its own: lifts it onto its support,
 /// though never through a ceiling, and keeps it from sinking any further.
-LPL_HOST_DEVICE inline void stand_on_support(SolverBody& body, const StepParams& params) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void stand_on_support(SolverBody& body,
+                                                                    const StepParams& params) {
     AxisState& y = body.axes[axis_y];
     const Support& support = body.support;
     if (y.shift > support.height) {
@@ -203,7 +209,10 @@ LPL_HOST_DEVICE inline void stand_on_support(SolverBody& body, const StepParams&
     y.velocity = max32(y.velocity, support.velocity[axis_y]);
     body.motion |= support.kind;
     if ((body.traits & trait::steered) == 0) {
-        apply_friction(body, params);
+        if (body.axes[axis_x].velocity != support.velocity[axis_x] ||
+            body.axes[axis_z].velocity != support.velocity[axis_z]) {
+            apply_friction(body, params);
+        }
     } else if ((support.shift_x | support.shift_z) != 0) {
         body.motion |= motion::carried;
         body.axes[axis_x].shift += support.shift_x;
@@ -214,7 +223,7 @@ LPL_HOST_DEVICE inline void stand_on_support(SolverBody& body, const StepParams&
 }
 
 /// What a body that has had its support pass offers to one that starts `gap` above it.
-LPL_HOST_DEVICE inline Support as_support(const SolverBody& body, int32_t gap) {
+[[gnu::always_inline]] LPL_HOST_DEVICE inline Support as_support(const SolverBody& body, int32_t gap) {
     return {body.axes[axis_y].shift - gap,
             (body.motion & (motion::supported | motion::carried)) | motion::on_body,
             body.id,
@@ -225,17 +234,22 @@ LPL_HOST_DEVICE inline Support as_support(const SolverBody& body, int32_t gap) {
 }
 
 /// Leaves the body's final velocity and motion state, and puts it to sleep if it has rested long enough.
-LPL_HOST_DEVICE inline void finish_body(SolverBody& body, const StepParams& params) {
-    const bool held = (body.motion & motion::supported) != 0 || (body.traits & trait::weightless) != 0 ||
-                      params.gravity_step == 0;
-    bool resting = held && params.sleep_ticks != 0 &&
-                   (body.traits & (trait::steered | trait::sleepless)) == 0 &&
-                   (body.motion & motion::carried) == 0;
-#pragma GCC unroll 3
-    for (AxisState& state : body.axes) {
-        state.velocity = clamp32(state.velocity, -limits::max_speed, limits::max_speed);
-        resting &= abs32(state.velocity) < params.sleep_speed && abs32(state.shift) <= params.sleep_shift;
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void finish_body(SolverBody& body, const StepParams& params) {
+    const AxisState* const axes = body.axes;
+    const int32_t speed =
+        max32(abs32(axes[0].velocity), max32(abs32(axes[1].velocity), abs32(axes[2].velocity)));
+    if (speed > limits::max_speed) [[unlikely]] {
+        for (AxisState& state : body.axes) {
+            state.velocity = clamp32(state.velocity, -limits::max_speed, limits::max_speed);
+        }
     }
+    const bool resting = (body.traits & (trait::steered | trait::sleepless)) == 0 &&
+                         speed < params.sleep_speed && params.sleep_ticks != 0 &&
+                         max32(abs32(axes[0].shift), max32(abs32(axes[1].shift), abs32(axes[2].shift))) <=
+                             params.sleep_shift &&
+                         (body.motion & motion::carried) == 0 &&
+                         ((body.motion & motion::supported) != 0 || (body.traits & trait::weightless) != 0 ||
+                          params.gravity_step == 0);
     const uint32_t rest_ticks = resting ? (body.motion & motion::rest_ticks) + 1 : 0;
     // Friction keeps any other body up with its platform, so only a steered one needs the wide margin.
     const uint32_t kept =

@@ -7,8 +7,7 @@ namespace {
 
 // An odd number of granules, so that the same row of different columns falls in different cache sets.
 uint32_t capacity_for(uint32_t rows) {
-    return ((rows + rows / 16) / Chunk::row_granule | 1U) * Chunk::row_granule +
-           (rows < Chunk::row_granule ? 0 : 2 * Chunk::row_granule);
+    return ((rows / Chunk::row_granule + 1) | 1U) * Chunk::row_granule;
 }
 
 // Calls visit(T{}) with the unsigned integer of that size, so that copies of it are single moves.
@@ -92,8 +91,11 @@ void ChunkPool::destroy(Chunk& chunk) {
 }
 
 void ChunkPool::fit(Chunk& chunk, uint32_t rows) {
-    if (rows > chunk.capacity_ || capacity_for(rows + Chunk::row_granule / 2) * 2 <= chunk.capacity_) {
-        resize(chunk, capacity_for(rows));
+    // A chunk that has outgrown its room once is in a busy place, and gets more to spare than a new one.
+    const uint32_t wanted =
+        capacity_for(rows + (chunk.capacity_ == 0 ? rows / 32 : rows / 8 + Chunk::row_granule));
+    if (rows > chunk.capacity_ || wanted * 2 <= chunk.capacity_) {
+        resize(chunk, wanted);
         add_group(chunk, ColumnGroup::dense);
     }
 }

@@ -195,9 +195,9 @@ template <class Item, class Job>
 void Flush::for_each_chunk_run(Scratch<Item>& items, Job job) {
     run_starts_.clear();
     for (uint32_t index = 0; index < items.size(); ++index) {
-        if (index == 0 || items[index].chunk != items[index - 1].chunk) {
+        if (index == 0 || chunk_of(items[index]) != chunk_of(items[index - 1])) {
             run_starts_.push_back(index);
-            changed_chunks_.insert(items[index].chunk);
+            changed_chunks_.insert(chunk_of(items[index]));
         }
     }
     const size_t runs = run_starts_.size();
@@ -205,7 +205,7 @@ void Flush::for_each_chunk_run(Scratch<Item>& items, Job job) {
     const auto run_job = [&](size_t run, unsigned) {
         const std::span<const Item> span(items.begin() + run_starts_[run],
                                          items.begin() + run_starts_[run + 1]);
-        job(world_.chunks_[span.front().chunk], span);
+        job(world_.chunks_[chunk_of(span.front())], span);
     };
     if (items.size() >= parallel_rows) {
         world_.pool_.parallel_for(runs, run_job);
@@ -251,12 +251,12 @@ void Flush::move_rows() {
     arrivals_.clear();
 
     // Last rows first: a removal moves only later rows, so none that is still to be removed.
-    std::ranges::sort(departures_, [](Chore a, Chore b) {
-        return a.chunk != b.chunk ? a.chunk < b.chunk : a.item > b.item;
+    std::ranges::sort(departures_, [](Departure a, Departure b) {
+        return a.chunk != b.chunk ? a.chunk < b.chunk : a.row > b.row;
     });
-    for_each_chunk_run(departures_, [&](Chunk& chunk, std::span<const Chore> run) {
-        for (const Chore& departure : run) {
-            chunks.remove(chunk, departure.item);
+    for_each_chunk_run(departures_, [&](Chunk& chunk, std::span<const Departure> run) {
+        for (const Departure& departure : run) {
+            chunks.remove(chunk, departure.row);
         }
         chunks.fit(chunk, chunk.size());
     });
@@ -311,20 +311,18 @@ void Flush::disturb_above(EntityView entity) {
 
 void Flush::settle_rows() {
     changed_slots_.for_each([&](uint32_t slot) {
-        settling_.push_back({world_.registry_[slot].chunk, slot});
         flushed_slots_.push_back(slot);
         world_.note_changed_slot(slot);
     });
     changed_slots_.clear();
-    std::ranges::sort(
-        settling_, [](Chore a, Chore b) { return a.chunk != b.chunk ? a.chunk < b.chunk : a.item < b.item; });
-    for_each_chunk_run(settling_, [&](Chunk& chunk, std::span<const Chore> run) {
-        for (const Chore& chore : run) {
-            const EntityRow entity = world_.at(chore.item);
+    std::ranges::sort(flushed_slots_, {},
+                      [&](uint32_t slot) { return uint64_t{chunk_of(slot)} << 32 | slot; });
+    for_each_chunk_run(flushed_slots_, [&](Chunk& chunk, std::span<const uint32_t> run) {
+        for (const uint32_t slot : run) {
+            const EntityRow entity = world_.at(slot);
             world_.chunks_.settle(chunk, entity.row, partition_for(entity));
         }
     });
-    settling_.clear();
 }
 
 void Flush::review_chunks() {
@@ -354,7 +352,7 @@ void Flush::review_chunks() {
 
 size_t Flush::memory_bytes() const {
     return total_memory_bytes(spawned_, flushed_slots_, changed_slots_, placed_slots_, changed_chunks_,
-                              teleports_, arrivals_, departures_, settling_, run_starts_, disturbed_, woken_);
+                              teleports_, arrivals_, departures_, run_starts_, disturbed_, woken_);
 }
 
 } // namespace lpl

@@ -27,10 +27,9 @@ private:
         EntityView from;
     };
 
-    /// A row to remove, or the slot of one to settle.
-    struct Chore {
+    struct Departure {
         uint32_t chunk;
-        uint32_t item;
+        uint32_t row;
     };
 
     struct Teleport {
@@ -76,6 +75,9 @@ private:
     void review_chunks();
     [[nodiscard]] uint32_t chunk_for(WideVec3 position);
 
+    [[nodiscard]] static uint32_t chunk_of(const Arrival& arrival) { return arrival.chunk; }
+    [[nodiscard]] static uint32_t chunk_of(Departure departure) { return departure.chunk; }
+    [[nodiscard]] uint32_t chunk_of(uint32_t slot) const { return world_.registry_[slot].chunk; }
     template <class Item, class Job>
     void for_each_chunk_run(Scratch<Item>& items, Job job);
 
@@ -90,8 +92,7 @@ private:
     Bitset changed_chunks_;
     Scratch<Teleport> teleports_;
     Scratch<Arrival> arrivals_;
-    Scratch<Chore> departures_;
-    Scratch<Chore> settling_;
+    Scratch<Departure> departures_;
     Scratch<uint32_t> run_starts_;
     /// Sleepers that touch one of these wake.
     Scratch<Box> disturbed_;

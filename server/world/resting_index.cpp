@@ -20,6 +20,7 @@ void RestingIndex::insert(uint32_t slot, const Box& box) {
     Level& stats = levels_[static_cast<size_t>(level)];
     ++stats.size;
     stats.widest = std::max(stats.widest, width);
+    stats.top = std::max(stats.top, box.max.y);
     used_levels_ |= 1U << level;
 
     const int shift = cell_shift(level);
@@ -29,7 +30,7 @@ void RestingIndex::insert(uint32_t slot, const Box& box) {
         return static_cast<uint8_t>((coordinate >> (shift - fraction_bits)) - cell * (1 << fraction_bits));
     };
     entries_[slot] = {.next = no_index,
-                      .tag = tag_of(level, cell_x, cell_z),
+                      .tag = tag_of(level, cell_x, row_hash(cell_z)),
                       .min_x = within(box.min.x, cell_x),
                       .max_x = within(box.max.x, cell_x),
                       .min_z = within(box.min.z, cell_z),
@@ -58,7 +59,7 @@ void RestingIndex::erase(uint32_t slot) {
     --size_;
     const uint32_t level = (tag >> 28) - 1;
     if (--levels_[level].size == 0) {
-        levels_[level].widest = 0;
+        levels_[level] = {};
         used_levels_ &= ~(1U << level);
     }
 }

@@ -33,6 +33,9 @@ public:
     template <class Visit>
     void for_each_near(const Box& box, Visit&& visit) const;
 
+    /// See resting_search.hpp.
+    class Search;
+
     [[nodiscard]] size_t memory_bytes() const {
         return slot_bound_ * sizeof(Entry) + heads_.size() * sizeof(uint32_t);
     }
@@ -53,8 +56,9 @@ private:
 
     struct Level {
         uint32_t size = 0;
-        /// The widest entry since the level was last empty.
+        /// The widest entry, and the highest top, since the level was last empty.
         int64_t widest = 0;
+        int64_t top = INT64_MIN;
     };
 
     static constexpr int cell_shift(int level) { return LPL_FIXED_BITS - 1 + 2 * level; }
@@ -64,13 +68,60 @@ private:
         return static_cast<uint16_t>(std::clamp<int64_t>((y >> 15) + 24'576, 0, UINT16_MAX));
     }
 
-    /// The cells of an 8 by 8 tile get consecutive buckets, so that one search touches few cache lines.
-    static uint32_t tag_of(int level, int64_t cell_x, int64_t cell_z) {
-        const uint64_t tile = static_cast<uint64_t>(cell_x >> 3) * 0x9e3779b97f4a7c15 +
-                              static_cast<uint64_t>(cell_z >> 3) * 0xc2b2ae3d27d4eb4f;
-        const uint32_t bucket = static_cast<uint32_t>(tile >> 36 ^ tile >> 47) +
-                                static_cast<uint32_t>((cell_z & 7) << 3 | (cell_x & 7));
-        return static_cast<uint32_t>(level + 1) << 28 | (bucket & 0x0fffffff);
+    /// Cells that follow each other on x get consecutive buckets, so that one search touches few cache lines.
+    static uint32_t row_hash(int64_t cell_z) {
+        return static_cast<uint32_t>(static_cast<uint64_t>(cell_z) * 0x9e3779b97f4a7c15 >> 32);
+    }
+    static uint32_t tag_of(int level, int64_t cell_x, uint32_t row) {
+        return static_cast<uint32_t>(level + 1) << 28 | ((row + static_cast<uint32_t>(cell_x)) & 0x0fffffff);
+    }
+
+    /// A box as the entries of one cell count it.
+    struct Probe {
+        int32_t min_x, max_x, min_z, max_z, min_y, max_y;
+
+        /// For the entries of the cell this many further on. One sign test takes the place of six branches
+        /// that no predictor could learn.
+        [[nodiscard]] bool meets(const Entry& entry, int32_t cells_x, int32_t cells_z) const {
+            const int32_t x = cells_x << fraction_bits;
+            const int32_t z = cells_z << fraction_bits;
+            return ((max_x - x - entry.min_x) | (entry.max_x + x - min_x) | (max_z - z - entry.min_z) |
+                    (entry.max_z + z - min_z) | (max_y - entry.min_y) | (entry.max_y - min_y)) >= 0;
+        }
+    };
+
+    /// The cells of one level in which an entry that meets a box can be listed.
+    struct Cells {
+        int64_t first_x, first_z, count_x, count_z;
+    };
+
+    [[nodiscard]] Cells cells_for(int level, const Box& box) const {
+        const int shift = cell_shift(level);
+        const int64_t widest = levels_[static_cast<size_t>(level)].widest;
+        const int64_t first_x = (box.min.x - widest) >> shift;
+        const int64_t first_z = (box.min.z - widest) >> shift;
+        return {first_x, first_z, (box.max.x >> shift) - first_x + 1, (box.max.z >> shift) - first_z + 1};
+    }
+
+    /// For the first of the cells, of which there must be under 2^24 on each side.
+    static Probe probe_for(int level, const Box& box, const Cells& cells) {
+        const auto within = [fine = cell_shift(level) - fraction_bits](int64_t coordinate, int64_t cell) {
+            return static_cast<int32_t>((coordinate >> fine) - cell * (1 << fraction_bits));
+        };
+        return {within(box.min.x, cells.first_x), within(box.max.x, cells.first_x),
+                within(box.min.z, cells.first_z), within(box.max.z, cells.first_z),
+                coarse_height(box.min.y),         coarse_height(box.max.y)};
+    }
+
+    /// Calls visit(tag, x, z) for each cell, counting from the first.
+    template <class Visit>
+    static void for_each_cell(int level, const Cells& cells, Visit visit) {
+        for (int32_t z = 0; z < cells.count_z; ++z) {
+            const uint32_t row = row_hash(cells.first_z + z);
+            for (int32_t x = 0; x < cells.count_x; ++x) {
+                visit(tag_of(level, cells.first_x + x, row), x, z);
+            }
+        }
     }
 
     [[nodiscard]] size_t bucket_of(uint32_t tag) const { return tag & (heads_.size() - 1); }
@@ -96,17 +147,12 @@ void RestingIndex::for_each_near(const Box& box, Visit&& visit) const {
 
 template <class Visit>
 void RestingIndex::search_level(int level, const Box& box, Visit& visit) const {
-    const int shift = cell_shift(level);
-    const int64_t widest = levels_[static_cast<size_t>(level)].widest;
-    const int64_t first_x = (box.min.x - widest) >> shift;
-    const int64_t first_z = (box.min.z - widest) >> shift;
-    const int64_t last_x = box.max.x >> shift;
-    const int64_t last_z = box.max.z >> shift;
-    const uint16_t min_y = coarse_height(box.min.y);
-    const uint16_t max_y = coarse_height(box.max.y);
-
-    if ((last_x - first_x) * (last_z - first_z) > int64_t{slot_bound_} + 64) [[unlikely]] {
-        // There are more cells to look in than entries to look at.
+    if (box.min.y > levels_[static_cast<size_t>(level)].top) {
+        return;
+    }
+    const Cells cells = cells_for(level, box);
+    if (cells.count_x * cells.count_z > int64_t{slot_bound_} / 2 + 64) [[unlikely]] {
+        // Looking at every entry is quicker than looking in so many cells.
         for (uint32_t slot = 0; slot < slot_bound_; ++slot) {
             if (entries_[slot].tag >> 28 == static_cast<uint32_t>(level + 1)) {
                 visit(slot);
@@ -114,26 +160,14 @@ void RestingIndex::search_level(int level, const Box& box, Visit& visit) const {
         }
         return;
     }
-
-    const int fine = shift - fraction_bits;
-    for (int64_t z = first_z; z <= last_z; ++z) {
-        const int64_t min_z = (box.min.z >> fine) - z * (1 << fraction_bits);
-        const int64_t max_z = (box.max.z >> fine) - z * (1 << fraction_bits);
-        for (int64_t x = first_x; x <= last_x; ++x) {
-            const int64_t min_x = (box.min.x >> fine) - x * (1 << fraction_bits);
-            const int64_t max_x = (box.max.x >> fine) - x * (1 << fraction_bits);
-            const uint32_t tag = tag_of(level, x, z);
-            for (uint32_t slot = heads_[bucket_of(tag)]; slot != no_index; slot = entries_[slot].next) {
-                const Entry& entry = entries_[slot];
-                // One sign test in place of six branches that no predictor could learn.
-                const int64_t apart = (max_x - entry.min_x) | (entry.max_x - min_x) | (max_z - entry.min_z) |
-                                      (entry.max_z - min_z) | (max_y - entry.min_y) | (entry.max_y - min_y);
-                if (apart >= 0 && entry.tag == tag) {
-                    visit(slot);
-                }
+    const Probe probe = probe_for(level, box, cells);
+    for_each_cell(level, cells, [&](uint32_t tag, int32_t x, int32_t z) {
+        for (uint32_t slot = heads_[bucket_of(tag)]; slot != no_index; slot = entries_[slot].next) {
+            if (probe.meets(entries_[slot], x, z) && entries_[slot].tag == tag) {
+                visit(slot);
             }
         }
-    }
+    });
 }
 
 } // namespace lpl

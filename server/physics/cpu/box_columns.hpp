@@ -21,6 +21,8 @@ public:
     }
 
     [[nodiscard]] size_t size() const { return count_; }
+    /// From one face's array to the next.
+    [[nodiscard]] size_t stride() const { return stride_; }
     [[nodiscard]] int32_t* min(int axis) { return values_.data() + static_cast<size_t>(axis) * stride_; }
     [[nodiscard]] int32_t* max(int axis) { return min(axis + 3); }
     [[nodiscard]] const int32_t* min(int axis) const {

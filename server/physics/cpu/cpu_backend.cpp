@@ -147,16 +147,18 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
 
     Islands& islands = work.islands;
     islands.reset(work.reaches.size());
-    for (const Pair pair : work.pairs.pairs()) {
-        islands.add_pair(pair);
-    }
+    islands.add_pairs(work.pairs.pairs());
     for (const uint32_t row : work.rows) {
         islands.add_node(row);
     }
-    for (uint32_t row = 0; row < own_count && !world_.resting().empty(); ++row) {
-        if (!islands.contains(row)) {
-            world_.resting().for_each_near(work.reaches.get(row, chunk.origin()),
-                                           [&](uint32_t) { islands.add_node(row); });
+    const bool any_resting = !world_.resting().empty();
+    if (any_resting) {
+        work.near.run(world_.resting(), own_count,
+                      [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); });
+        for (uint32_t row = 0; row < own_count; ++row) {
+            if (work.near.first_hit(row) != no_index) {
+                islands.add_node(row);
+            }
         }
     }
 
@@ -172,7 +174,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
             islands.set_aside(visitor);
         }
     }
-    islands.make_batches(work.pairs.pairs());
+    islands.make_batches();
     const auto slot_of = [&](uint32_t node) {
         return node < own_count ? chunk[column::slot][node] : work.visitors[node - own_count]->slot;
     };
@@ -184,7 +186,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
         const Islands::Batch batch = islands.batch(index);
         std::ranges::transform(batch.nodes, work.batch.resize(batch.nodes.size()),
                                [&](uint32_t row) { return EntityRow{&chunk, row}; });
-        solver(worker).solve(work.batch, batch.pairs);
+        solver(worker).solve(work.batch, batch.pairs, any_resting ? &work.near : nullptr);
     }
 }
 
@@ -213,10 +215,8 @@ void CpuBackend::solve_borders() {
     for (uint32_t node = 0; node < border_slots_.size(); ++node) {
         border_islands_.add_node(node);
     }
-    for (const Pair pair : border_pairs_) {
-        border_islands_.add_pair(pair);
-    }
-    border_islands_.make_batches(border_pairs_);
+    border_islands_.add_pairs(border_pairs_);
+    border_islands_.make_batches();
 
     world_.pool().parallel_for(border_islands_.batch_count(), [&](size_t index, unsigned worker) {
         const Islands::Batch batch = border_islands_.batch(index);
@@ -233,7 +233,7 @@ size_t CpuBackend::memory_bytes() const {
     for (const Worker& work : workers_) {
         bytes += total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
                                     work.rows, work.visitors, work.layers, work.reaches, work.search,
-                                    work.pairs, work.islands, work.batch);
+                                    work.pairs, work.near, work.islands, work.batch);
     }
     return bytes;
 }

@@ -52,6 +52,7 @@ private:
         BoxColumns reaches;
         PairSearch search;
         PairList pairs;
+        RestingIndex::Search near;
         Islands islands;
         Scratch<EntityRow> batch;
     };

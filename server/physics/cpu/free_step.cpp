@@ -205,8 +205,28 @@ size_t reach_rows(Chunk& chunk, BoxColumns& reaches, uint32_t* marked) {
     const uint32_t* const next_motion = chunk.next(column::motion);
     int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
     int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
+    // The solver will pick rows out of these columns in no order that the processor could foresee. Asked
+    // for now, they arrive while the pairs are being searched.
+    const int32_t* const wanted[] = {chunk[column::velocity[0]],
+                                     chunk[column::velocity[1]],
+                                     chunk[column::velocity[2]],
+                                     chunk.next(column::velocity[0]),
+                                     chunk.next(column::velocity[1]),
+                                     chunk.next(column::velocity[2]),
+                                     chunk[column::drive_x],
+                                     chunk[column::drive_z],
+                                     chunk[column::mass],
+                                     reinterpret_cast<const int32_t*>(chunk[column::traits]),
+                                     reinterpret_cast<const int32_t*>(chunk[column::layers])};
+    const EntityId* const ids = chunk[column::id];
     size_t listed = 0;
     for (size_t row = 0; row < count; row += lanes) {
+#pragma GCC unroll 11
+        for (const int32_t* values : wanted) {
+            __builtin_prefetch(values + row, 0, 2);
+        }
+        __builtin_prefetch(ids + row, 0, 2);
+        __builtin_prefetch(ids + row + lanes / 2, 0, 2);
         const Ints margin = columns.margin(row);
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; ++axis) {

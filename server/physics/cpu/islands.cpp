@@ -12,23 +12,29 @@ void Islands::reset(size_t node_bound) {
     members_.clear();
 }
 
-void Islands::add_node(uint32_t node) {
-    if (!contains(node)) {
-        places_[node] = static_cast<uint32_t>(members_.size());
-        members_.push_back({node, places_[node], 1, no_index});
+void Islands::add_pairs(std::span<const Pair> pairs) {
+    added_ = pairs;
+    uint32_t* const places = places_.data();
+    auto count = static_cast<uint32_t>(members_.size());
+    Member* const members = members_.resize(places_.size() + 1);
+    // Whether a node is new is a coin toss, so the member is written either way and kept only if it is.
+    const auto root_for = [&](uint32_t node) {
+        members[count] = {node, count, 1, no_index};
+        const uint32_t member = places[node] = std::min(places[node], count);
+        count += member == count ? 1 : 0;
+        return root(member);
+    };
+    for (const Pair pair : pairs) {
+        const uint32_t a = root_for(pair.a);
+        const uint32_t b = root_for(pair.b);
+        if (a != b) {
+            // The earlier member stays the root, so that make_batches() meets each parent before its
+            // children.
+            members[std::max(a, b)].parent = std::min(a, b);
+            members[std::min(a, b)].count += members[std::max(a, b)].count;
+        }
     }
-}
-
-void Islands::add_pair(Pair pair) {
-    add_node(pair.a);
-    add_node(pair.b);
-    const uint32_t a = root(places_[pair.a]);
-    const uint32_t b = root(places_[pair.b]);
-    if (a != b) {
-        // The earlier member stays the root, so that make_batches() meets each parent before its children.
-        members_[std::max(a, b)].parent = std::min(a, b);
-        members_[std::min(a, b)].count += members_[std::max(a, b)].count;
-    }
+    members_.resize(count);
 }
 
 uint32_t Islands::root(uint32_t member) {
@@ -42,7 +48,8 @@ void Islands::set_aside(uint32_t node) {
     members_[root(places_[node])].batch = aside;
 }
 
-void Islands::make_batches(std::span<const Pair> pairs) {
+void Islands::make_batches() {
+    const std::span<const Pair> pairs = added_;
     batches_.clear();
     uint32_t node_total = 0;
     uint32_t open_nodes = batch_nodes;

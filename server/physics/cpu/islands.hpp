@@ -16,15 +16,20 @@ public:
 
     /// Starts a graph whose nodes are below this bound. A node is part of it only once it has been added.
     void reset(size_t node_bound);
-    void add_node(uint32_t node);
-    void add_pair(Pair pair);
+    void add_node(uint32_t node) {
+        if (!contains(node)) {
+            places_[node] = static_cast<uint32_t>(members_.size());
+            members_.push_back({node, places_[node], 1, no_index});
+        }
+    }
+    /// Also adds their nodes. Call it once; the pairs must outlive make_batches().
+    void add_pairs(std::span<const Pair> pairs);
 
     [[nodiscard]] bool contains(uint32_t node) const { return places_[node] != no_index; }
     /// Leaves the node's island out of the batches. Call after the last add.
     void set_aside(uint32_t node);
 
-    /// `pairs` must be those that were added.
-    void make_batches(std::span<const Pair> pairs);
+    void make_batches();
     [[nodiscard]] size_t batch_count() const { return batches_.size(); }
     [[nodiscard]] Batch batch(size_t index) const;
     /// The pairs that are in no batch, as nodes.
@@ -56,6 +61,7 @@ private:
 
     /// Where each node is in `members_`.
     Scratch<uint32_t> places_;
+    std::span<const Pair> added_;
     Scratch<Member> members_;
     Scratch<Extent> batches_;
     Scratch<uint32_t> nodes_;

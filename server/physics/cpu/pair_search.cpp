@@ -22,37 +22,60 @@ using Ints = hn::Vec<Tag>;
 constexpr Tag tag;
 constexpr size_t lanes = hn::MaxLanes(tag);
 
-HWY_INLINE uint32_t mask_bits(hn::Mask<Tag> mask) {
-    uint8_t bytes[8] = {};
-    hn::StoreMaskBits(tag, mask, bytes);
-    return bytes[0] | uint32_t{bytes[1]} << 8;
-}
+// Hits wait here until there are enough to be worth a loop, which spares the sweep a branch for each.
+class Hits {
+public:
+    Hits(const PairSearch::Entries& entries, const PairSearch::Filter& filter, PairList& pairs)
+        : entries_(entries), filter_(filter), pairs_(pairs) {}
 
-HWY_INLINE void take_pair(const PairSearch::Entries& entries, size_t first, size_t second,
-                          const PairSearch::Filter& filter, PairList& pairs) {
-    const uint32_t tagged_a = entries.indices[first];
-    const uint32_t tagged_b = entries.indices[second];
-    // Two boxes that both come from an earlier strip have met there.
-    if ((tagged_a & tagged_b & PairSearch::continued) != 0) {
-        return;
-    }
-    const uint32_t a = tagged_a & ~PairSearch::continued;
-    const uint32_t b = tagged_b & ~PairSearch::continued;
-    if (std::max(a, b) >= filter.own_count) {
-        const uint32_t own = std::min(a, b);
-        if (own >= filter.own_count || !filter.accepts_foreign(own, std::max(a, b))) {
-            return;
+    HWY_INLINE void add(hn::Mask<Tag> met, Ints firsts, Ints seconds) {
+        hn::StoreU(hn::Compress(firsts, met), tag, firsts_ + count_);
+        hn::StoreU(hn::Compress(seconds, met), tag, seconds_ + count_);
+        count_ += hn::CountTrue(tag, met);
+        if (HWY_UNLIKELY(count_ >= capacity)) {
+            drain();
         }
     }
-    if (layers_meet(filter.layers[a], filter.layers[b])) {
-        pairs.add(a, b);
+
+    HWY_NOINLINE void drain() {
+        const uint32_t* const layers = filter_.layers;
+        const uint32_t own_count = filter_.own_count;
+        for (size_t hit = 0, count = std::exchange(count_, 0); hit < count; ++hit) {
+            const uint32_t a = static_cast<uint32_t>(firsts_[hit]) & ~PairSearch::continued;
+            const uint32_t b = static_cast<uint32_t>(seconds_[hit]) & ~PairSearch::continued;
+            if (HWY_UNLIKELY(std::max(a, b) >= own_count) &&
+                (std::min(a, b) >= own_count || !filter_.accepts_foreign(std::min(a, b), std::max(a, b)))) {
+                continue;
+            }
+            if (layers_meet(layers[a], layers[b])) {
+                pairs_.add(a, b);
+            }
+        }
     }
-}
+
+    // Brings `muted` up to date for a vector of entries.
+    void mute(size_t first) {
+        for (size_t entry = first; entry < std::min(first + lanes, entries_.boxes.size()); ++entry) {
+            entries_.muted[entry] =
+                pairs_.has_lost_pair(entries_.indices[entry] & ~PairSearch::continued) ? -1 : 0;
+        }
+    }
+
+private:
+    static constexpr size_t capacity = 256;
+
+    const PairSearch::Entries& entries_;
+    const PairSearch::Filter& filter_;
+    PairList& pairs_;
+    size_t count_ = 0;
+    int32_t firsts_[capacity + lanes];
+    int32_t seconds_[capacity + lanes];
+};
 
 } // namespace
 
-/// Chooses the grid, fills `spans` and returns (bins in a strip, bins in all).
-std::pair<uint32_t, uint32_t> bin_boxes(const BoxColumns& boxes, int32_t* spans, int32_t* further_strips) {
+/// Chooses the grid, lists the entries in no order, and returns the number of bins.
+uint32_t list_entries(const BoxColumns& boxes, Scratch<int32_t>& bins, Scratch<uint32_t>& indices) {
     const size_t count = boxes.size();
     const int32_t* const min_x = boxes.min(axis_x);
     const int32_t* const max_x = boxes.max(axis_x);
@@ -78,12 +101,12 @@ std::pair<uint32_t, uint32_t> bin_boxes(const BoxColumns& boxes, int32_t* spans,
     const auto width = static_cast<uint32_t>(hn::GetLane(hn::MaxOfLanes(tag, right) - left));
     const auto depth = static_cast<uint32_t>(hn::GetLane(hn::MaxOfLanes(tag, far) - near));
 
-    // The grid changes only how fast the pairs are found, so a float may help to choose it. Strips some
-    // boxes deep keep the share that is listed twice low.
+    // The grid changes only how fast the pairs are found, so a float may help to choose it. Strips two to
+    // four boxes deep weigh the boxes that are listed twice against the comparisons that find nothing.
     const auto mean_depth =
         static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(floats, depths)) / static_cast<float>(count));
     const auto most_bins = static_cast<uint32_t>(std::min<size_t>(2 * count, 16384));
-    int strip_shift = std::min(static_cast<int>(std::bit_width(mean_depth)) + 2, 30);
+    int strip_shift = std::min(static_cast<int>(std::bit_width(mean_depth)) + 1, 30);
     while ((depth >> strip_shift) >= most_bins / 8) {
         ++strip_shift;
     }
@@ -91,16 +114,40 @@ std::pair<uint32_t, uint32_t> bin_boxes(const BoxColumns& boxes, int32_t* spans,
     const int bin_shift = static_cast<int>(std::bit_width(width / (most_bins / strips)));
     const uint32_t strip_bins = (width >> bin_shift) + 1;
 
+    // The first entries are those of each box's first strip, and the continued ones follow.
+    size_t listed = (count + lanes - 1) / lanes * lanes;
+    bins.resize(listed);
+    indices.resize(listed);
     for (size_t index = 0; index < count; index += lanes) {
         const Ints strip = hn::ShiftRightSame(hn::Load(tag, min_z + index) - near, strip_shift);
         const Ints last_strip = hn::ShiftRightSame(hn::Load(tag, max_z + index) - near, strip_shift);
         const Ints base = strip * hn::Set(tag, static_cast<int32_t>(strip_bins));
         const Ints bin = base + hn::ShiftRightSame(hn::Load(tag, min_x + index) - left, bin_shift);
         const Ints last_bin = base + hn::ShiftRightSame(hn::Load(tag, max_x + index) - left, bin_shift);
-        hn::StoreU(hn::ShiftLeft<16>(bin) | last_bin, tag, spans + index);
-        hn::StoreU(last_strip - strip, tag, further_strips + index);
+        const Ints box = hn::Iota(tag, static_cast<int32_t>(index));
+        Ints span = hn::ShiftLeft<16>(bin) | last_bin;
+        hn::Store(span, tag, bins.data() + index);
+        hn::Store(box, tag, reinterpret_cast<int32_t*>(indices.data()) + index);
+
+        Ints further = hn::IfThenElseZero(hn::FirstN(tag, count - index), last_strip - strip);
+        do {
+            const auto goes_on = further > hn::Zero(tag);
+            span += hn::Set(tag, static_cast<int32_t>(strip_bins * 0x10001));
+            hn::StoreU(hn::Compress(span, goes_on), tag, bins.resize(listed + lanes) + listed);
+            hn::StoreU(hn::Compress(box, goes_on) | hn::SignBit(tag), tag,
+                       reinterpret_cast<int32_t*>(indices.resize(listed + lanes)) + listed);
+            listed += hn::CountTrue(tag, goes_on);
+            further -= hn::Set(tag, 1);
+        } while (!hn::AllFalse(tag, further > hn::Zero(tag)));
     }
-    return {strip_bins, strips * strip_bins};
+    // The last entries fill the gap that the padding of the first ones left.
+    const size_t gap = (lanes - count % lanes) % lanes;
+    const size_t moved = std::min(gap, listed - count - gap);
+    std::copy_n(bins.data() + listed - moved, moved, bins.data() + count);
+    std::copy_n(indices.data() + listed - moved, moved, indices.data() + count);
+    bins.resize(listed - gap);
+    indices.resize(listed - gap);
+    return strips * strip_bins;
 }
 
 void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter, PairList& pairs) {
@@ -113,10 +160,14 @@ void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter,
     const int32_t* const min_z = entries.boxes.min(axis_z);
     const int32_t* const max_z = entries.boxes.max(axis_z);
 
+    const auto* const indices = reinterpret_cast<const int32_t*>(entries.indices);
+    Hits hits(entries, filter, pairs);
+
     for (size_t first = 0; first < count; first += lanes) {
         // Entries from this key on start past the box's end. The padding's limit is 0, which none is under.
         const Ints limit = hn::IfThenElseZero(
             hn::FirstN(tag, count - first), hn::ShiftLeft<16>(hn::Load(tag, bins + first) + hn::Set(tag, 1)));
+        const Ints own = hn::Load(tag, indices + first);
         const Ints left = hn::Load(tag, min_x + first);
         const Ints right = hn::Load(tag, max_x + first);
         const Ints bottom = hn::Load(tag, min_y + first);
@@ -133,22 +184,24 @@ void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter,
                                  hn::LoadU(tag, max_x + second) - left, top - hn::LoadU(tag, min_y + second));
             apart |= hn::Or3(hn::LoadU(tag, max_y + second) - bottom, far - hn::LoadU(tag, min_z + second),
                              hn::LoadU(tag, max_z + second) - near);
-            if (HWY_UNLIKELY(pairs.any_dropped())) {
-                apart |= hn::LoadU(tag, entries.muted + first) & hn::LoadU(tag, entries.muted + second);
+            // Two boxes that both come from an earlier strip have met there.
+            const Ints others = hn::LoadU(tag, indices + second);
+            apart = hn::OrAnd(apart, own, others);
+            if (HWY_LIKELY(!pairs.any_dropped())) {
+                hits.add(hn::AndNot(apart < hn::Zero(tag), in_range), own, others);
+                continue;
             }
-            for (uint32_t hits = mask_bits(hn::AndNot(apart < hn::Zero(tag), in_range)); hits != 0;
-                 hits &= hits - 1) {
-                const auto lane = static_cast<size_t>(std::countr_zero(hits));
-                take_pair(entries, first + lane, second + lane, filter, pairs);
-                if (HWY_UNLIKELY(pairs.any_dropped())) {
-                    for (const size_t entry : {first + lane, second + lane}) {
-                        entries.muted[entry] =
-                            pairs.has_lost_pair(entries.indices[entry] & ~PairSearch::continued) ? -1 : 0;
-                    }
-                }
+            apart = hn::OrAnd(apart, hn::LoadU(tag, entries.muted + first),
+                              hn::LoadU(tag, entries.muted + second));
+            if (const auto met = hn::AndNot(apart < hn::Zero(tag), in_range); !hn::AllFalse(tag, met)) {
+                hits.add(met, own, others);
+                hits.drain();
+                hits.mute(first);
+                hits.mute(second);
             }
         }
     }
+    hits.drain();
 }
 
 } // namespace lpl::HWY_NAMESPACE
@@ -157,7 +210,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lpl {
 
-HWY_EXPORT(bin_boxes);
+HWY_EXPORT(list_entries);
 HWY_EXPORT(sweep);
 
 namespace {
@@ -168,46 +221,32 @@ constexpr size_t few_boxes = 40;
 } // namespace
 
 void PairSearch::sort(const BoxColumns& boxes) {
-    const size_t count = boxes.size();
-    int32_t* const spans = spans_.resize(2 * (count + BoxColumns::padding));
-    int32_t* const further_strips = spans + count + BoxColumns::padding;
-    const auto [strip_bins, bin_count] = HWY_DYNAMIC_DISPATCH(bin_boxes)(boxes, spans, further_strips);
+    const uint32_t bin_count = HWY_DYNAMIC_DISPATCH(list_entries)(boxes, unsorted_bins_, unsorted_boxes_);
+    const size_t count = unsorted_bins_.size();
+    const int32_t* const unsorted_bins = unsorted_bins_.data();
+    const uint32_t* const unsorted_boxes = unsorted_boxes_.data();
 
     uint32_t* const starts = bin_starts_.assign(bin_count, 0);
-    for (size_t box = 0; box < count; ++box) {
-        uint32_t bin = static_cast<uint32_t>(spans[box]) >> 16;
-        ++starts[bin];
-        for (int32_t strip = 0; strip < further_strips[box]; ++strip) {
-            ++starts[bin += strip_bins];
-        }
+    for (size_t entry = 0; entry < count; ++entry) {
+        ++starts[unsorted_bins[entry] >> 16];
     }
-    uint32_t entry_count = 0;
-    for (uint32_t bin = 0; bin < bin_count; ++bin) {
-        entry_count += std::exchange(starts[bin], entry_count);
-    }
+    std::exclusive_scan(starts, starts + bin_count, starts, 0U);
 
-    int32_t* const bins = entry_bins_.resize(entry_count + BoxColumns::padding);
-    uint32_t* const indices = entry_boxes_.resize(entry_count);
-    for (uint32_t box = 0; box < count; ++box) {
-        int32_t span = spans[box];
-        for (int32_t strip = 0; strip <= further_strips[box]; ++strip) {
-            const uint32_t entry = starts[span >> 16]++;
-            bins[entry] = span;
-            indices[entry] = box | (strip == 0 ? 0 : continued);
-            span += static_cast<int32_t>(strip_bins * 0x10001);
-        }
-    }
-
-    sorted_.reset(entry_count);
-    for (int axis = 0; axis < 3; ++axis) {
-        const int32_t* const mins = boxes.min(axis);
-        const int32_t* const maxes = boxes.max(axis);
-        int32_t* const sorted_mins = sorted_.min(axis);
-        int32_t* const sorted_maxes = sorted_.max(axis);
-        for (uint32_t entry = 0; entry < entry_count; ++entry) {
-            const uint32_t box = indices[entry] & ~continued;
-            sorted_mins[entry] = mins[box];
-            sorted_maxes[entry] = maxes[box];
+    int32_t* const bins = entry_bins_.resize(count + BoxColumns::padding);
+    uint32_t* const indices = entry_boxes_.resize(count + BoxColumns::padding);
+    sorted_.reset(count);
+    const int32_t* const from = boxes.min(axis_x);
+    int32_t* const to = sorted_.min(axis_x);
+    const size_t from_stride = boxes.stride();
+    const size_t to_stride = sorted_.stride();
+    for (size_t entry = 0; entry < count; ++entry) {
+        const uint32_t place = starts[unsorted_bins[entry] >> 16]++;
+        const uint32_t box = unsorted_boxes[entry] & ~continued;
+        bins[place] = unsorted_bins[entry];
+        indices[place] = unsorted_boxes[entry];
+#pragma GCC unroll 6
+        for (size_t face = 0; face < 6; ++face) {
+            to[face * to_stride + place] = from[face * from_stride + box];
         }
     }
 }
@@ -217,12 +256,12 @@ void PairSearch::find(const BoxColumns& boxes, const Filter& filter, PairList& p
     const bool few = boxes.size() <= few_boxes;
     if (few) {
         entry_bins_.assign(boxes.size() + BoxColumns::padding, 0);
-        entry_boxes_.resize(boxes.size());
+        entry_boxes_.resize(boxes.size() + BoxColumns::padding);
         std::iota(entry_boxes_.begin(), entry_boxes_.end(), 0U);
     } else {
         sort(boxes);
     }
-    const size_t count = entry_boxes_.size();
+    const size_t count = entry_boxes_.size() - BoxColumns::padding;
     std::fill_n(entry_bins_.data() + count, BoxColumns::padding, INT32_MAX);
     muted_.assign(count + BoxColumns::padding, 0);
     HWY_DYNAMIC_DISPATCH(sweep)(

@@ -26,7 +26,8 @@ public:
     void find(const BoxColumns& boxes, const Filter& filter, PairList& pairs);
 
     [[nodiscard]] size_t memory_bytes() const {
-        return total_memory_bytes(spans_, bin_starts_, sorted_, entry_bins_, entry_boxes_, muted_);
+        return total_memory_bytes(unsorted_bins_, unsorted_boxes_, bin_starts_, sorted_, entry_bins_,
+                                  entry_boxes_, muted_);
     }
 
     /// The entries in order, as the SIMD sweep reads them.
@@ -45,8 +46,8 @@ public:
 private:
     void sort(const BoxColumns& boxes);
 
-    /// For each box: its bins in its first strip, as in Entries, and then its number of further strips.
-    Scratch<int32_t> spans_;
+    Scratch<int32_t> unsorted_bins_;
+    Scratch<uint32_t> unsorted_boxes_;
     Scratch<uint32_t> bin_starts_;
     BoxColumns sorted_;
     Scratch<int32_t> entry_bins_;
