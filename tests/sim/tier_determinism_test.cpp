@@ -89,7 +89,7 @@ TEST_CASE("with tiers on there is one hash for any threads, back end, chunk size
         int faults = 0;
         System audit{.name = "audit", .reads = {"world", "tiers"}, .run = {}};
         audit.run = [&](SystemId) { faults += count_faults(*stage.operator->()); };
-        REQUIRE(stage->add_system(std::move(audit)).has_value());
+        REQUIRE(stage->add_system(audit).has_value());
 
         std::vector<uint64_t> result;
         for (int tick = 1; tick <= 200; ++tick) {
