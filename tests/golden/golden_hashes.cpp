@@ -12,8 +12,10 @@ namespace lpl::test {
 namespace {
 
 // Folds in hashes along the way, so that a difference counts even if the body that had it is gone by the end.
-std::string play(std::string_view name, Scene scene, int ticks, FunctionRef<void(Stage&)> run_tick) {
+std::string play(std::string_view name, Scene scene, int ticks, FunctionRef<void(Stage&)> run_tick,
+                 const TierSettings& tiers = {}) {
     SimulationSettings settings;
+    settings.tiers = tiers;
     settings.world.max_entities = 10'000;
     Stage stage(std::move(scene), settings, 2);
     uint64_t hash = 0;
@@ -37,6 +39,8 @@ std::string play_all() {
     lines += play("jumble", jumble(1), 300, [](Stage& stage) { jostle(stage, 1); });
     const WideVec3 far = point(-10'000'003.25, 0, 10'000'007.5);
     lines += play("far_jumble", jumble(2, far), 300, [&](Stage& stage) { jostle(stage, 2, far); });
+    lines += play("tiered_jumble", jumble(3), 300, [](Stage& stage) { jostle(stage, 3); },
+                  {.enabled = true, .radii = {.active_m = 16, .background_m = 64}});
     return lines;
 }
 

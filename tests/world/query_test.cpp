@@ -90,12 +90,13 @@ constexpr EntityId second = World::id_for(0, 1);
 
 TEST_CASE("queries from several workers at once agree with brute force, in a jumble in motion") {
     const uint32_t chunk_metres = GENERATE(16U, 128U);
-    const uint64_t seed = GENERATE(1U, 2U);
+    const uint64_t seed = GENERATE(1U, 2U, 3U);
     const WideVec3 centre = seed == 1 ? WideVec3{} : point(-10'000'000, 0, 15'999'990 - 40);
     SimulationSettings settings;
     settings.world.chunk_metres = chunk_metres;
     settings.world.max_entities = 10'000;
     settings.scene.shuffle_seed = chunk_metres;
+    settings.tiers = {.enabled = seed == 3, .radii = {.active_m = 16, .background_m = 64}};
     Stage stage(jumble(seed, centre), settings, 4);
 
     Round total;
@@ -119,6 +120,10 @@ TEST_CASE("queries from several workers at once agree with brute force, in a jum
                 total.misses += round.misses;
             }
         });
+    }
+    if (settings.tiers.enabled) {
+        CHECK(stage->counters().tiers.background > 0);
+        CHECK(stage->counters().tiers.hibernated > 0);
     }
     CHECK(total.found > 1000);
     CHECK(total.truncated > 50);
