@@ -23,7 +23,7 @@ struct Round {
 
 Round ask_at_random(const World& world, Random random, WideVec3 centre) {
     const auto up_to = [&](int64_t limit) { return Fixed32{random.between(0, int32_t(metres(limit)))}; };
-    const auto within = [&](int64_t limit) { return up_to(limit) - up_to(limit); };
+    const auto within = [&](int64_t limit) { return up_to(2 * limit) - Fixed32{int32_t(metres(limit))}; };
     const QueryFilter filter{.layers = static_cast<uint16_t>(1 + random.below(3)),
                              .ignore = World::id_for(0, random.below(500)),
                              .triggers = random.below(2) == 0,
@@ -112,8 +112,8 @@ TEST_CASE("queries from several workers at once agree with brute force, in a jum
                 rounds[job] = ask_at_random(world, Random(seed, stage->tick(), job), centre);
             });
             for (const Round& round : rounds) {
-                CAPTURE(chunk_metres, seed, tick, simd_target_name());
-                REQUIRE(round.wrong == "");
+                CAPTURE(chunk_metres, seed, tick, simd_target_name(), round.wrong);
+                REQUIRE(round.wrong.empty());
                 total.found += round.found;
                 total.truncated += round.truncated;
                 total.faces_hit += round.faces_hit;
