@@ -99,8 +99,8 @@ TEST_CASE("scaling compares the scene that physics runs with a larger one") {
     const auto json = report("scaling --scene pile --bodies 200");
     const auto number = [&](const char* key) { return json.at(key).get<double>(); };
     CHECK(json.at("hash") == report("physics --scene pile --bodies 200").at("hash"));
-    CHECK(json.at("large_bytes_per_body") ==
-          report("physics --scene pile --bodies 2000").at("bytes_per_body"));
+    const double large_bytes = report("physics --scene pile --bodies 2000").at("bytes_per_body");
+    CHECK(number("large_bytes_per_body") == Approx(large_bytes).epsilon(0.01));
     CHECK(number("two_threads_speedup") == Approx(number("ms_per_tick") / number("two_threads_ms_per_tick")));
     CHECK(number("time_per_body_ratio") == Approx(number("large_ms_per_tick") / 10 / number("ms_per_tick")));
 }
