@@ -19,8 +19,6 @@ if(LPL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Werror>")
-# Clang blames the caller of std::stable_sort for a deprecated function that libstdc++ 12 uses inside it.
-add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>")
 
 if(LPL_SANITIZE)
     # The vptr check needs RTTI, which the product is built without.

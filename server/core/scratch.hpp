@@ -53,9 +53,10 @@ public:
     void push_back(const T& value) { *extend(1) = value; }
     void append(std::span<const T> values) { std::copy(values.begin(), values.end(), extend(values.size())); }
 
-    [[nodiscard]] size_t memory_bytes() const { return capacity_ * sizeof(T); }
+    [[nodiscard]] size_t memory_bytes() const { return capacity_ * element_bytes; }
 
 private:
+    static constexpr size_t element_bytes = sizeof(T[1]);
     static constexpr std::align_val_t alignment{64};
 
     struct Free {
@@ -65,7 +66,7 @@ private:
     [[gnu::noinline]] void grow(size_t count) {
         // Small counts swing widely from tick to tick, and large ones do not.
         capacity_ = std::max<size_t>(count + std::max(count / 4, std::min<size_t>(count, 4096)), 256);
-        std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(capacity_ * sizeof(T), alignment)));
+        std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(memory_bytes(), alignment)));
         if (size_ != 0) {
             std::copy_n(data(), size_, larger.get());
         }

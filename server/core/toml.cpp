@@ -26,7 +26,8 @@ TomlValue convert(const toml::node& node) {
             value.children.push_back(convert(child));
             value.children.back().key = key.str();
         }
-        std::ranges::stable_sort(value.children, {}, &TomlValue::line);
+        std::ranges::sort(value.children, {},
+                          [](const TomlValue& child) { return std::tie(child.line, child.key); });
     } else if (const auto* array = node.as_array()) {
         value.kind = TomlValue::Kind::array;
         for (const toml::node& child : *array) {

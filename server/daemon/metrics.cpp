@@ -95,6 +95,7 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_contacts", "Contacts in the latest tick.").add(now.physics.contacts);
     out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")
         .add(now.physics.crowded_bodies);
+    out.gauge("lpl_touches", "Contacts and trigger overlaps that are followed for events.").add(now.touches);
     out.counter("lpl_migrations_total", "Moves of an entity from one chunk to another.")
         .add(now.world.migrations);
     out.counter("lpl_commands_refused_total", "Commands that could not be applied.", "reason")
@@ -141,7 +142,8 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
     out.gauge("lpl_limit", "The value of a setting that bounds one of the gauges.", "setting")
         .add(settings.server.session.max_sessions, "net.max_sessions")
         .add(settings.server.session.max_handshakes, "net.max_handshakes")
-        .add(settings.simulation.world.max_entities, "world.max_entities");
+        .add(settings.simulation.world.max_entities, "world.max_entities")
+        .add(settings.simulation.max_touches, "physics.max_touches");
     constants_ = out.take();
 }
 

@@ -65,6 +65,7 @@ struct Readings {
         visit("net.max_handshakes", server.session.dropped_for(DropReason::handshakes_full));
         visit("world.max_entities", simulation.world.refused_world_full);
         visit("world.max_commands", simulation.world.refused_queue_full);
+        visit("physics.max_touches", simulation.touch_overflow_ticks);
         visit("replication.max_visible", server.replication.crowded_snapshots);
         visit("replication.max_packets_per_snapshot", server.replication.truncated_snapshots);
     }

@@ -156,6 +156,9 @@ const Setting table[] = {
     {"physics.sleep_speed", number_type(0, 10), "0.1",
      "The speed in m/s under which a body counts as resting.",
      [](Settings& s, V v) { s.simulation.physics.sleep_speed = v.fixed(); }},
+    {"physics.max_touches", integer_type(1, 16 * kib * kib), "65536",
+     "Contacts and trigger overlaps that are followed at once for events. Further ones give no event.",
+     [](Settings& s, V v) { s.simulation.max_touches = v.u32(); }},
 
     {"replication.view_radius", integer_type(1, ReplicationSettings::view_radius_limit_m), "32",
      "Metres from a player's avatar within which entities are sent.",

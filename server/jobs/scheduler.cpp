@@ -44,7 +44,7 @@ Result<SystemId> Scheduler::add(System system) {
 void Scheduler::plan() {
     std::vector<size_t> sequence(systems_.size());
     std::iota(sequence.begin(), sequence.end(), size_t{0});
-    std::ranges::stable_sort(sequence, {}, [this](size_t index) { return systems_[index].order; });
+    std::ranges::sort(sequence, {}, [this](size_t index) { return std::pair(systems_[index].order, index); });
     depths_.assign(systems_.size(), 0);
     waves_ = {};
     for (size_t place = 0; place < sequence.size(); ++place) {

@@ -81,12 +81,15 @@ void Interest::search(const World& world) {
 void Interest::search_large(const World& world) {
     const Box sight = Box{centre_, centre_}.grown(radius_);
     large_slots_.clear();
-    world.resting().for_each_near(sight, [&](uint32_t slot) {
-        const EntityView entity = world.at(slot);
-        if ((entity[column::traits] & trait::large) != 0 && entity.box().meets(sight)) {
-            large_slots_.push_back(slot);
-        }
-    });
+    world.resting().for_each_near(
+        sight,
+        [&](uint32_t slot) {
+            const EntityView entity = world.at(slot);
+            if ((entity[column::traits] & trait::large) != 0 && entity.box().meets(sight)) {
+                large_slots_.push_back(slot);
+            }
+        },
+        2 * int64_t{limits::small_half_size});
     // The index may name one twice.
     std::ranges::sort(large_slots_);
     for (const uint32_t slot : std::span(large_slots_.begin(), std::ranges::unique(large_slots_).begin())) {

@@ -84,7 +84,6 @@ void Flush::load(std::span<const PlacedBody> bodies) {
 
 void Flush::prepare() {
     spawned_.clear();
-    flushed_slots_.clear();
     changed_slots_.reserve(world_.registry_.slot_bound());
     placed_slots_.reserve(world_.registry_.slot_bound());
     changed_chunks_.reserve(world_.chunks_.index_bound());
@@ -311,18 +310,18 @@ void Flush::disturb_above(EntityView entity) {
 
 void Flush::settle_rows() {
     changed_slots_.for_each([&](uint32_t slot) {
-        flushed_slots_.push_back(slot);
+        settling_.push_back(slot);
         world_.note_changed_slot(slot);
     });
     changed_slots_.clear();
-    std::ranges::sort(flushed_slots_, {},
-                      [&](uint32_t slot) { return uint64_t{chunk_of(slot)} << 32 | slot; });
-    for_each_chunk_run(flushed_slots_, [&](Chunk& chunk, std::span<const uint32_t> run) {
+    std::ranges::sort(settling_, {}, [&](uint32_t slot) { return uint64_t{chunk_of(slot)} << 32 | slot; });
+    for_each_chunk_run(settling_, [&](Chunk& chunk, std::span<const uint32_t> run) {
         for (const uint32_t slot : run) {
             const EntityRow entity = world_.at(slot);
             world_.chunks_.settle(chunk, entity.row, partition_for(entity));
         }
     });
+    settling_.clear();
 }
 
 void Flush::review_chunks() {
@@ -351,8 +350,8 @@ void Flush::review_chunks() {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, flushed_slots_, changed_slots_, placed_slots_, changed_chunks_,
-                              teleports_, arrivals_, departures_, run_starts_, disturbed_, woken_);
+    return total_memory_bytes(spawned_, settling_, changed_slots_, placed_slots_, changed_chunks_, teleports_,
+                              arrivals_, departures_, run_starts_, disturbed_, woken_);
 }
 
 } // namespace lpl

@@ -14,7 +14,6 @@ public:
     void load(std::span<const PlacedBody> bodies);
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
-    [[nodiscard]] std::span<const uint32_t> flushed_slots() const { return flushed_slots_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -85,7 +84,7 @@ private:
     Tick id_tick_ = 0;
     uint32_t ids_given_ = 0;
     Scratch<Spawned> spawned_;
-    Scratch<uint32_t> flushed_slots_;
+    Scratch<uint32_t> settling_;
 
     Bitset changed_slots_;
     Bitset placed_slots_;

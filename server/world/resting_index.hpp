@@ -29,9 +29,9 @@ public:
     void erase(uint32_t slot);
 
     /// Calls visit(slot) for each entry that meets the box. It may also name a few that do not, and on
-    /// rare occasions name one twice.
+    /// rare occasions name one twice. It may leave out those that are no wider than `wider_than`.
     template <class Visit>
-    void for_each_near(const Box& box, Visit&& visit) const;
+    void for_each_near(const Box& box, Visit&& visit, int64_t wider_than = 0) const;
 
     /// See resting_search.hpp.
     class Search;
@@ -139,9 +139,12 @@ private:
 };
 
 template <class Visit>
-void RestingIndex::for_each_near(const Box& box, Visit&& visit) const {
+void RestingIndex::for_each_near(const Box& box, Visit&& visit, int64_t wider_than) const {
     for (uint32_t levels = used_levels_; levels != 0; levels &= levels - 1) {
-        search_level(std::countr_zero(levels), box, visit);
+        if (const int level = std::countr_zero(levels);
+            levels_[static_cast<size_t>(level)].widest > wider_than) {
+            search_level(level, box, visit);
+        }
     }
 }
 

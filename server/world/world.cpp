@@ -84,10 +84,6 @@ std::span<const Spawned> World::spawned() const {
     return flush_->spawned();
 }
 
-std::span<const uint32_t> World::flushed_slots() const {
-    return flush_->flushed_slots();
-}
-
 Changes& World::track_changes() {
     return readers_.emplace_back();
 }

@@ -135,8 +135,6 @@ public:
     void flush(Tick tick);
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
-    /// The entities that the latest flush spawned, edited, moved or woke, in no defined order.
-    [[nodiscard]] std::span<const uint32_t> flushed_slots() const;
 
     /// Starts a record of changes for one reader. It lives as long as the world.
     [[nodiscard]] Changes& track_changes();

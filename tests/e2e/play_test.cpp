@@ -16,13 +16,6 @@ TEST_CASE("two clients join, and each sees the other move and leave") {
     CAPTURE(transport, listen);
     const Arguments settings = {"net.listen=" + listen, "replication.view_radius=1000", "world.bodies=16",
                                 "net.transports=" + transport};
-    // Containers often forbid io_uring or lack IPv6. Any other refusal is a failure.
-    if (const Finished trial = run(serve_arguments(settings, {"--ticks", "0", "--set", "log.level=error"}));
-        trial.status != 0) {
-        REQUIRE_THAT(trial.err, Contains("io_uring") || Contains("[::1]"));
-        WARN("this host cannot run the case: " << trial.err);
-        return;
-    }
     const Daemon daemon(settings);
     CHECK(daemon.metric("lpl_transport_info{transport=\"" + transport + "\"}") == 1);
 
