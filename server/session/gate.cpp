@@ -23,7 +23,8 @@ Gate::Gate(const SessionSettings& settings, const Clock& clock, const Address& b
            SessionCounters& counters)
     : settings_(settings), clock_(clock), bound_(bound), outbox_(outbox), counters_(counters),
       unproven_(settings.unproven_handshakes_per_second, random_u64()),
-      proven_(settings.proven_handshakes_per_second, random_u64()) {
+      proven_(settings.proven_handshakes_per_second, random_u64()),
+      denials_(denials_per_second, random_u64()) {
     randombytes_buf(cookie_key_.data(), cookie_key_.size());
 }
 
@@ -48,21 +49,19 @@ std::optional<Applicant> Gate::examine(const Datagram& datagram) {
     applicant.path = {datagram.peer, datagram.local};
     std::ranges::copy(hello.client_random, applicant.client_random.begin());
 
-    const bool proven = proves_address(hello, datagram.peer);
-    if (!(proven ? proven_ : unproven_).take(applicant.player(), clock_.now_ns())) {
-        return drop(proven ? DropReason::proven_rate_limit : DropReason::unproven_rate_limit);
-    }
+    // These come first, so that a token which admits nobody spends nothing that a good one needs.
     if (hello.token.protocol_id != settings_.protocol_id) {
-        deny(applicant, LPL_CLOSE_WRONG_PROTOCOL);
-        return drop(DropReason::wrong_protocol);
+        return turn_away(applicant, LPL_CLOSE_WRONG_PROTOCOL, DropReason::wrong_protocol);
     }
     if (hello.token.expire_unix_seconds <= clock_.unix_seconds()) {
-        deny(applicant, LPL_CLOSE_TOKEN_EXPIRED);
-        return drop(DropReason::expired_token);
+        return turn_away(applicant, LPL_CLOSE_TOKEN_EXPIRED, DropReason::expired_token);
     }
     if (!lists_this_server(applicant)) {
-        deny(applicant, LPL_CLOSE_WRONG_SERVER);
-        return drop(DropReason::wrong_server);
+        return turn_away(applicant, LPL_CLOSE_WRONG_SERVER, DropReason::wrong_server);
+    }
+    const bool proven = proves_address(hello, datagram.peer);
+    if (!(proven ? proven_ : unproven_).take(applicant.player(), applicant.client_random, clock_.now_ns())) {
+        return drop(proven ? DropReason::proven_rate_limit : DropReason::unproven_rate_limit);
     }
     if (!proven) {
         // A response with a bad cookie lands here too: the client may have changed address, or we restarted.
@@ -127,6 +126,13 @@ void Gate::challenge(const Applicant& applicant, const lpl_hello& hello) {
     challenge.type = LPL_PACKET_CHALLENGE;
     std::ranges::copy(bake(hello, applicant.path.peer, last_stamp_ns_), challenge.cookie);
     reply(applicant, challenge);
+}
+
+std::nullopt_t Gate::turn_away(const Applicant& applicant, uint16_t close_reason, DropReason reason) {
+    if (denials_.take(applicant.player(), applicant.client_random, clock_.now_ns())) {
+        deny(applicant, close_reason);
+    }
+    return drop(reason);
 }
 
 std::nullopt_t Gate::drop(DropReason reason) {

@@ -11,8 +11,6 @@
 
 namespace lpl {
 
-using ClientRandom = std::array<uint8_t, LPL_CLIENT_RANDOM_BYTES>;
-
 /// Whoever sent a hello with an authentic token, and holds that token's key.
 struct Applicant {
     Path path;
@@ -29,6 +27,8 @@ struct Applicant {
 class Gate {
 public:
     static constexpr uint64_t cookie_lifetime_ns = 5 * ns_per_second;
+    /// For authentic tokens that are not good here. Beyond it they get no answer.
+    static constexpr uint32_t denials_per_second = 1000;
 
     Gate(const SessionSettings& settings, const Clock& clock, const Address& bound, Outbox& outbox,
          SessionCounters& counters);
@@ -50,6 +50,7 @@ private:
     [[nodiscard]] bool proves_address(const lpl_hello& hello, const Address& peer) const;
     [[nodiscard]] bool lists_this_server(const Applicant& applicant) const;
     void challenge(const Applicant& applicant, const lpl_hello& hello);
+    std::nullopt_t turn_away(const Applicant& applicant, uint16_t close_reason, DropReason reason);
     std::nullopt_t drop(DropReason reason);
 
     const SessionSettings& settings_;
@@ -59,6 +60,7 @@ private:
     SessionCounters& counters_;
     HandshakeBudget unproven_;
     HandshakeBudget proven_;
+    HandshakeBudget denials_;
     std::array<uint8_t, LPL_KEY_BYTES> cookie_key_{};
     uint64_t last_stamp_ns_ = 0;
 };

@@ -266,8 +266,56 @@ TEST_CASE("a flood of garbage and of one copied request locks nobody out") {
     const auto dropped = rig.sessions->counters().dropped;
     const auto challenged = static_cast<uint64_t>(
         std::ranges::count_if(rig.traffic, [](const Captured& packet) { return packet.to.ip[3] == 66; }));
-    CHECK(challenged <= 2 * HandshakeBudget::per_player_per_second);
+    CHECK(challenged <= 2 * HandshakeBudget::per_attempt_per_second);
     CHECK(std::accumulate(dropped.begin(), dropped.end(), challenged) == 20 * 100 * 3);
+}
+
+TEST_CASE("copies of a player's hello, good or expired, do not keep that player out") {
+    SessionRig rig;
+    rig.admit(1).frozen = true;
+    const Bytes hello =
+        rig.first_sent(GENERATE(as<uint8_t>{}, LPL_PACKET_REQUEST, LPL_PACKET_RESPONSE)).bytes;
+    rig.clock.advance(GENERATE(0U, 1000U) * ns_per_second);
+    const VirtualClient* again = nullptr;
+    for (int tick = 0; tick < 20; ++tick) {
+        for (int copy = 0; copy < 50; ++copy) {
+            rig.inject(address("203.0.113.66:6"), hello);
+        }
+        again = tick == 10 ? &rig.join(1) : again;
+        rig.run(1);
+    }
+    CHECK(again->connected());
+}
+
+TEST_CASE("expired tokens spend nothing of the budgets for handshakes, and their denials are limited") {
+    SessionSettings settings;
+    settings.unproven_handshakes_per_second = 10;
+    SessionRig rig(settings);
+    constexpr uint64_t expired = Gate::denials_per_second + 200;
+    for (uint64_t player = 1; player <= expired; ++player) {
+        lpl_token_def grant = rig.grant(player);
+        grant.now_unix_seconds -= 1000;
+        rig.join(SessionRig::mint(grant));
+    }
+    CHECK(rig.admit(expired + 1).connected());
+    CHECK(rig.dropped(DropReason::unproven_rate_limit) == 0);
+    CHECK(rig.dropped(DropReason::expired_token) >= expired);
+    const auto denials =
+        static_cast<uint64_t>(std::ranges::count(rig.traffic, LPL_PACKET_DENY, &Captured::type));
+    CHECK(denials >= Gate::denials_per_second);
+    CHECK(denials < expired);
+}
+
+TEST_CASE("a player who makes up client randoms spends no other player's attempts") {
+    HandshakeBudget budget(10'000, 1);
+    ClientRandom client_random{};
+    uint32_t taken = 0;
+    for (uint64_t attempt = 0; attempt < 1'000'000; ++attempt) {
+        lpl_store_u64(client_random.data(), attempt);
+        taken += budget.take(PlayerId{1}, client_random, 0) ? 1U : 0U;
+    }
+    CHECK(taken == HandshakeBudget::per_player_per_second);
+    CHECK(budget.take(PlayerId{2}, client_random, 0));
 }
 
 TEST_CASE("a client that holds a cookie gets in while the unproven budget is spent") {
