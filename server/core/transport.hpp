@@ -41,9 +41,15 @@ public:
     /// With the real port, where port 0 was asked for.
     [[nodiscard]] virtual Address local_address() const = 0;
 
-    /// Fills the front of `out` and returns how many it filled; 0 means that nothing is waiting. The
-    /// bytes stay valid until the next call of receive().
-    [[nodiscard]] virtual size_t receive(std::span<Datagram> out) = 0;
+    /// Fills the front of `out` and returns how many it filled; 0 means that nothing is waiting or that
+    /// `budget` is spent. Each datagram read takes one from `budget`, even one that is skipped as oversize.
+    /// The bytes stay valid until the next receive.
+    [[nodiscard]] virtual size_t receive_within(std::span<Datagram> out, size_t& budget) = 0;
+    /// The same with no budget, so not for a tick.
+    [[nodiscard]] size_t receive(std::span<Datagram> out) {
+        size_t budget = SIZE_MAX;
+        return receive_within(out, budget);
+    }
     /// Sends in order. The caller may reuse the bytes on return. What cannot be sent is counted.
     virtual void send(std::span<const Datagram> batch) = 0;
 

@@ -132,14 +132,13 @@ SessionCounters Sessions::counters() const {
 void Sessions::read_transport() {
     std::array<Datagram, receive_batch> batch;
     for (size_t budget = settings_.max_datagrams_per_tick; budget != 0;) {
-        const size_t count = transport_.receive(std::span(batch).first(std::min(budget, batch.size())));
+        const size_t count = transport_.receive_within(batch, budget);
         if (count == 0) {
             return;
         }
         for (const Datagram& datagram : std::span(batch).first(count)) {
             dispatch(datagram);
         }
-        budget -= count;
     }
 }
 

@@ -135,15 +135,14 @@ public:
     [[nodiscard]] std::string_view name() const override { return "io_uring"; }
     [[nodiscard]] Address local_address() const override { return socket_->address(); }
 
-    [[nodiscard]] size_t receive(std::span<Datagram> out) override {
+    [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         for (const uint16_t buffer : std::span(lent_).first(std::exchange(lent_count_, 0))) {
             recycle(buffer);
         }
-        const uint64_t skip_limit = counters_.dropped_oversize + max_skipped_datagrams;
         // A receive request ends when the buffers run out, which is ordinary in a burst: the rest waits in
         // the socket for the next request. Two endings in a row with nothing read are a lasting fault.
         int endings = 0;
-        while (lent_count_ < out.size() && counters_.dropped_oversize < skip_limit && endings < 2) {
+        while (lent_count_ < out.size() && budget != 0 && endings < 2) {
             io_uring_cqe* completion = receive_ring_.peek();
             if (completion == nullptr && lent_count_ == 0) {
                 LPL_CHECK(ask_for_datagrams() != -EEXIST); // Only the thread that opened a ring may use it.
@@ -154,6 +153,7 @@ public:
             }
             if ((completion->flags & IORING_CQE_F_BUFFER) != 0) {
                 deliver(*completion, out);
+                --budget;
                 endings = 0;
             }
             if ((completion->flags & IORING_CQE_F_MORE) == 0) {

@@ -140,15 +140,17 @@ SimulatedEndpoint::~SimulatedEndpoint() {
     unbind();
 }
 
-size_t SimulatedEndpoint::receive(std::span<Datagram> out) {
+size_t SimulatedEndpoint::receive_within(std::span<Datagram> out, size_t& budget) {
     release_lent();
     const uint64_t now_ns = network_.clock_.now_ns();
-    while (lent_.size() < out.size() && !arrivals_.empty() && arrivals_.front().due_ns <= now_ns) {
+    while (lent_.size() < out.size() && budget != 0 && !arrivals_.empty() &&
+           arrivals_.front().due_ns <= now_ns) {
         std::pop_heap(arrivals_.begin(), arrivals_.end(), std::greater{});
         SimulatedNetwork::Stored* stored = arrivals_.back().datagram;
         arrivals_.pop_back();
         out[lent_.size()] = {stored->from, std::span(stored->bytes).first(stored->size), stored->to};
         lent_.push_back(stored);
+        --budget;
         ++counters_.received_datagrams;
         counters_.received_bytes += stored->size;
     }

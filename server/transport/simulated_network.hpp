@@ -105,7 +105,7 @@ public:
 
     [[nodiscard]] std::string_view name() const override { return "simulated"; }
     [[nodiscard]] Address local_address() const override { return address_; }
-    [[nodiscard]] size_t receive(std::span<Datagram> out) override;
+    [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override;
     void send(std::span<const Datagram> batch) override;
     [[nodiscard]] TransportCounters counters() const override { return counters_; }
 

@@ -19,16 +19,16 @@ public:
     [[nodiscard]] std::string_view name() const override { return "socket"; }
     [[nodiscard]] Address local_address() const override { return socket_->address(); }
 
-    [[nodiscard]] size_t receive(std::span<Datagram> out) override {
-        const auto wanted = static_cast<unsigned>(std::min(out.size(), batch_size));
-        const uint64_t skip_limit = counters_.dropped_oversize + max_skipped_datagrams;
+    [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         size_t filled = 0;
-        while (filled == 0 && counters_.dropped_oversize < skip_limit) {
+        while (filled == 0 && budget != 0) {
+            const auto wanted = static_cast<unsigned>(std::min({out.size(), batch_size, budget}));
             const int count =
                 recvmmsg(socket_->descriptor(), incoming_.data(), wanted, MSG_DONTWAIT, nullptr);
             if (count <= 0) {
                 break;
             }
+            budget -= static_cast<size_t>(count);
             for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
                 const mmsghdr& message = incoming_[i];
                 if ((message.msg_hdr.msg_flags & MSG_TRUNC) != 0) {

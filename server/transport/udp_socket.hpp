@@ -19,9 +19,6 @@ union SocketAddress {
 /// Room for the one control message in use: the local address of a datagram.
 inline constexpr size_t control_bytes = CMSG_SPACE(sizeof(in6_pktinfo));
 
-/// One receive() skips at most this many oversize datagrams, so that a flood of them cannot hold a tick.
-inline constexpr uint64_t max_skipped_datagrams = 4096;
-
 /// What a msghdr points to, apart from the payload.
 struct Envelope {
     alignas(cmsghdr) uint8_t control[control_bytes];
