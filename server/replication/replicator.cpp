@@ -57,6 +57,8 @@ Replicator::Replicator(const ReplicationSettings& settings, uint32_t tick_rate, 
                        WorkerPool& pool)
     : settings_(settings), tick_rate_(tick_rate), sessions_(sessions), pool_(pool),
       clients_(sessions.capacity()) {
+    // There is at most one snapshot a tick, and views take memory in proportion to the rate.
+    settings_.snapshot_rate = std::min(settings.snapshot_rate, tick_rate);
     workers_.reserve(pool.worker_count());
     for (unsigned worker = 0; worker < pool.worker_count(); ++worker) {
         workers_.emplace_back(settings);

@@ -14,8 +14,12 @@ namespace {
 constexpr uint16_t empty_bucket = UINT16_MAX;
 /// A longer way does not fit a move, and is sent as a spawn.
 constexpr int64_t max_reach = (int64_t{1} << (LPL_MAX_MOVE_BITS - 1)) - 1;
-/// An acknowledgement counts if it comes within this many snapshots of full length.
-constexpr uint32_t remembered_snapshots = 32;
+
+/// An acknowledgement counts if it comes within this many snapshots of full length: two seconds' worth. The
+/// floor is for low rates, at which keep-alives take most of the sequences.
+constexpr uint32_t remembered_snapshots(uint32_t snapshot_rate) {
+    return std::max(2 * snapshot_rate, 32U);
+}
 
 /// A handle is reused only once its removal is acknowledged, so that a client never holds an entity twice.
 /// The spare quarter lets newcomers appear meanwhile.
@@ -38,7 +42,7 @@ unsigned differing_fields(const lpl_replica& a, const lpl_replica& b) {
 
 View::View(const ReplicationSettings& settings)
     : max_handles_(handles_for(settings.max_visible)), max_datagrams_(settings.max_datagrams_per_snapshot),
-      in_flight_(std::bit_ceil(remembered_snapshots * max_datagrams_)) {
+      in_flight_(std::bit_ceil(remembered_snapshots(settings.snapshot_rate) * max_datagrams_)) {
     tracked_.reserve(max_handles_);
 }
 

@@ -38,7 +38,7 @@ struct ViewRig : SessionRig {
             bytes += section.size();
             return sealed.sequence;
         });
-        run(3);
+        run(ticks_per_snapshot);
         traffic.clear();
         return bytes;
     }
@@ -80,6 +80,7 @@ struct ViewRig : SessionRig {
     View::Scratch scratch;
     View::Written last;
     uint64_t tick = 0;
+    uint32_t ticks_per_snapshot = 3;
     std::vector<lpl_replica> visible;
     std::set<State> history;
 };
@@ -190,4 +191,22 @@ TEST_CASE("a whole view is replaced in two round trips") {
     CHECK(rig.held().size() == 11);
     rig.snapshot();
     CHECK(rig.held() == rig.sent());
+}
+
+TEST_CASE("acknowledgements count at a high snapshot rate and a long round trip") {
+    ReplicationSettings settings;
+    settings.snapshot_rate = tick_rate;
+    settings.max_datagrams_per_snapshot = 1;
+    settings.max_visible = 20;
+    ViewRig rig(settings);
+    rig.ticks_per_snapshot = 1;
+    rig.network.set_conditions({.delay_ns = 800 * ns_per_ms});
+    for (const uint64_t first_id : {1U, 100U}) {
+        rig.fill(20, first_id);
+        for (uint32_t snapshot = 0; snapshot < 5 * tick_rate; ++snapshot) {
+            rig.snapshot();
+        }
+        CHECK(rig.held() == rig.sent());
+        CHECK(rig.last.entity_updates == 0);
+    }
 }
