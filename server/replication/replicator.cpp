@@ -124,7 +124,7 @@ void Replicator::build_for(const Simulation& simulation, const Session& session,
     const EntityId avatar_id = simulation.avatar_of(session.player());
     const EntityView avatar = avatar_id == EntityId::none ? EntityView{} : simulation.world().find(avatar_id);
     std::unique_ptr<Client>& client = clients_[session.slot()];
-    if (!client || client->challenge_stamp_ns != session.challenge_stamp_ns()) {
+    if (!client || client->serial != session.serial()) {
         if (!avatar) {
             // The join may be about to be refused, and a snapshot would tell the client that it is in.
             return;
@@ -132,7 +132,7 @@ void Replicator::build_for(const Simulation& simulation, const Session& session,
         if (!client) {
             client = std::make_unique<Client>(settings_);
         }
-        client->challenge_stamp_ns = session.challenge_stamp_ns();
+        client->serial = session.serial();
         client->view.reset();
     }
 

@@ -35,7 +35,7 @@ private:
         explicit Client(const ReplicationSettings& settings);
 
         /// Of the session that `view` belongs to.
-        uint64_t challenge_stamp_ns = 0;
+        uint64_t serial = 0;
         View view;
         std::vector<Packet> packets;
         std::vector<Datagram> unsent;

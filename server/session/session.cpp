@@ -41,9 +41,10 @@ bool read_sections(const lpl_payload& payload, uint64_t newest_sent, Sections& o
 
 } // namespace
 
-Session::Session(const Applicant& applicant, uint32_t slot, uint32_t tick_rate, uint64_t now_ns)
-    : player_(applicant.player()), path_(applicant.path), client_random_(applicant.client_random),
-      challenge_stamp_ns_(applicant.challenge_stamp_ns),
+Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, uint32_t tick_rate,
+                 uint64_t now_ns)
+    : serial_(serial), player_(applicant.player()), path_(applicant.path),
+      client_random_(applicant.client_random), challenge_stamp_ns_(applicant.challenge_stamp_ns),
       timeout_seconds_(applicant.token.terms.timeout_seconds), last_received_ns_(now_ns),
       inputs_(tick_rate * input_hold_ms / 1000) {
     LPL_CHECK(slot <= slot_mask);

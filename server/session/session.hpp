@@ -23,7 +23,7 @@ public:
         uint16_t close_reason = 0; ///< Not 0 if the client is leaving.
     };
 
-    Session(const Applicant& applicant, uint32_t slot, uint32_t tick_rate, uint64_t now_ns);
+    Session(const Applicant& applicant, uint32_t slot, uint64_t serial, uint32_t tick_rate, uint64_t now_ns);
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
     ~Session();
@@ -35,7 +35,9 @@ public:
     [[nodiscard]] PlayerId player() const { return player_; }
     [[nodiscard]] uint32_t slot() const { return slot_of(accept_.connection_id); }
     [[nodiscard]] uint32_t connection_id() const { return accept_.connection_id; }
-    /// Larger for a later attempt, and never the same for two sessions of one server.
+    /// From 1, and never the same for two sessions of one server.
+    [[nodiscard]] uint64_t serial() const { return serial_; }
+    /// Larger for a later attempt. A response that is sent again after a close brings the same one.
     [[nodiscard]] uint64_t challenge_stamp_ns() const { return challenge_stamp_ns_; }
     [[nodiscard]] const ClientRandom& client_random() const { return client_random_; }
     [[nodiscard]] const Path& path() const { return path_; }
@@ -65,6 +67,7 @@ public:
 private:
     static constexpr uint32_t slot_mask = 0xffff;
 
+    uint64_t serial_;
     PlayerId player_;
     Path path_;
     ClientRandom client_random_;

@@ -48,8 +48,8 @@ void start_reclaimer() {
 } // namespace
 
 struct SessionTable::Node : rcu_head {
-    Node(const Applicant& applicant, uint32_t slot, uint32_t tick_rate, uint64_t now_ns)
-        : rcu_head{}, session(applicant, slot, tick_rate, now_ns) {}
+    Node(const Applicant& applicant, uint32_t slot, uint64_t serial, uint32_t tick_rate, uint64_t now_ns)
+        : rcu_head{}, session(applicant, slot, serial, tick_rate, now_ns) {}
 
     static void reclaim(rcu_head* head) {
         auto* node = static_cast<Node*>(head);
@@ -101,7 +101,7 @@ Session* SessionTable::insert(const Applicant& applicant, uint32_t tick_rate, ui
     const uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
     slot_end_.store(std::max(slot_end(), slot + 1), std::memory_order_relaxed);
-    owned_[slot] = new Node(applicant, slot, tick_rate, now_ns);
+    owned_[slot] = new Node(applicant, slot, ++last_serial_, tick_rate, now_ns);
     return &owned_[slot]->session;
 }
 

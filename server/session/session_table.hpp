@@ -56,6 +56,7 @@ private:
     std::vector<Node*> owned_;
     std::vector<std::atomic<const Session*>> published_;
     std::vector<uint32_t> free_slots_; // A heap with the lowest in front.
+    uint64_t last_serial_ = 0;
     std::atomic<uint32_t> slot_end_ = 0;
     std::atomic<uint32_t> awaiting_free_ = 0;
 };

@@ -1,3 +1,5 @@
+#include "proto/handshake.h"
+#include "proto/packet.h"
 #include "replication/server.hpp"
 #include "session/virtual_client.hpp"
 #include "sim/simulation.hpp"
@@ -348,4 +350,49 @@ TEST_CASE("a pause stops the world and keeps the clients, and joins and leaves w
     rig.run(10);
     CHECK(EntityId{joiner.avatar().id} == rig.simulation->avatar_of(PlayerId{3}));
     CHECK(stayer.stats().server_tick > tick);
+}
+
+TEST_CASE("a session made from the same response as the one before it starts with a fresh view") {
+    ServerRig rig(scene("empty", 0));
+    Bytes response;
+    Bytes accept;
+    rig.network.set_tap([&](const NetworkPacket& packet) {
+        const uint8_t type = packet.bytes[LPL_WIRE_TYPE_OFFSET];
+        if (type == LPL_PACKET_RESPONSE || type == LPL_PACKET_ACCEPT) {
+            (type == LPL_PACKET_RESPONSE ? response : accept)
+                .assign(packet.bytes.begin(), packet.bytes.end());
+        }
+        return true;
+    });
+    VirtualClient& client = rig.admit(1);
+    const Bytes resent = response;
+    rig.admit(2);
+    rig.command(rig.simulation->avatar_of(PlayerId{2}), edit::Teleport{{metres(20), 0, 0}});
+    rig.run(tick_rate);
+    const Address from = client.endpoint->local_address();
+    lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    rig.run(2);
+    rig.network.inject({from, address(server_text), resent});
+    rig.run(2);
+    rig.network.set_tap(nullptr);
+
+    lpl_hello hello;
+    lpl_netcode_private token;
+    lpl_reply reply;
+    lpl_connection_keys keys;
+    REQUIRE(lpl_hello_read(resent.data(), resent.size(), &hello));
+    REQUIRE(lpl_netcode_open(&hello.token, lpl_token_development_key(), &token));
+    REQUIRE(lpl_reply_read(accept.data(), accept.size(), hello.client_random,
+                           token.terms.server_to_client_key, &reply));
+    lpl_connection_keys_derive(&token.terms, hello.client_random, reply.server_random, &keys);
+    Bytes data(LPL_WIRE_MAX_BYTES);
+    data.resize(lpl_packet_seal(data.data(), 0, reply.connection_id, 1, keys.client_to_server));
+    rig.network.inject({from, address(server_text), data});
+    rig.run(tick_rate);
+
+    // The new session acknowledges nothing, so each of its snapshots must hold both avatars.
+    const uint64_t before = rig.server->counters().replication.entity_updates;
+    rig.run(tick_rate);
+    CHECK(rig.server->counters().replication.entity_updates - before ==
+          uint64_t{2} * rig.settings.replication.snapshot_rate);
 }
