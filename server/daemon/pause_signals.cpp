@@ -13,8 +13,16 @@ PauseSignals::PauseSignals() {
 
 std::optional<bool> PauseSignals::take() const {
     const timespec no_wait{};
-    const int signal = sigtimedwait(&signals_, nullptr, &no_wait);
-    return signal < 0 ? std::nullopt : std::optional(signal == SIGUSR1);
+    std::optional<bool> paused;
+    // Each of the two is pending at most once, and the kernel does not keep their order.
+    for (int pending = 0; pending < 2; ++pending) {
+        const int signal = sigtimedwait(&signals_, nullptr, &no_wait);
+        if (signal < 0) {
+            break;
+        }
+        paused = paused.value_or(false) || signal == SIGUSR1;
+    }
+    return paused;
 }
 
 } // namespace lpl

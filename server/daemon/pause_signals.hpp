@@ -11,7 +11,7 @@ class PauseSignals {
 public:
     PauseSignals();
 
-    /// Whether to be paused, if a signal has arrived. It does not wait.
+    /// Whether to be paused, if a signal has arrived. If both have, the pause wins. It does not wait.
     [[nodiscard]] std::optional<bool> take() const;
 
 private:
