@@ -2,6 +2,8 @@
 
 Those inputs are the tool, this script, the file's effective configuration, its compile commands, and the
 name and content of every file that it includes, system headers too.
+
+With CI=true a source that is not built is a failure, apart from the Jolt peer where Jolt is missing.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import hashlib
 import json
 import os
 import pathlib
+import re
 import shutil
 import subprocess
 import sys
@@ -21,41 +24,49 @@ TIDY = "clang-tidy-19"
 SCAN_DEPS = "clang-scan-deps-19"
 KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 ROOT = pathlib.Path(__file__).resolve().parent.parent
+JOLT_PEER = ROOT / "bench/peers/jolt.cpp"
 JOBS = len(os.sched_getaffinity(0))
 
 
-def run(*command):
+def run(*command: str | pathlib.Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
 
 
 @functools.cache
-def digest(path):
+def digest(path: str) -> str:
     return hashlib.sha256(pathlib.Path(path).read_bytes()).hexdigest()
 
 
-def read_commands(database):
-    commands = collections.defaultdict(list)
+def read_commands(database: pathlib.Path) -> dict[pathlib.Path, list[str]]:
+    commands: dict[pathlib.Path, list[str]] = collections.defaultdict(list)
     for entry in json.loads(database.read_text()):
         commands[pathlib.Path(entry["file"]).resolve()].append(entry["command"])
     return commands
 
 
-def scan_includes(database):
+def scan_includes(database: pathlib.Path) -> dict[pathlib.Path, list[list[str]]]:
     """Maps each source to one list of files for each of its commands that preprocesses without error."""
     scan = run(SCAN_DEPS, f"-compilation-database={database}", "-format=experimental-full", "-j", str(JOBS))
     if not scan.stdout:
         sys.exit(f"{SCAN_DEPS} failed: {scan.stderr}")
-    includes = collections.defaultdict(list)
+    includes: dict[pathlib.Path, list[list[str]]] = collections.defaultdict(list)
     for unit in json.loads(scan.stdout)["translation-units"]:
         for command in unit["commands"][:1]:
             includes[pathlib.Path(command["input-file"]).resolve()].append(command["file-deps"])
     return includes
 
 
-def cache_key(source, build, commands, includes):
+def lacks_jolt(build: pathlib.Path) -> bool:
+    return not re.search(r"^Jolt_DIR:\w+=(?!.*NOTFOUND$).", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+
+
+def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], includes: list[list[str]]) -> str | None:
     if len(includes) != len(commands):
         return None
-    parts = [digest(shutil.which(TIDY)), digest(__file__), run(TIDY, "-p", build, "--dump-config", source).stdout]
+    tool = shutil.which(TIDY)
+    if tool is None:
+        sys.exit(f"{TIDY} is not on PATH")
+    parts = [digest(tool), digest(__file__), run(TIDY, "-p", build, "--dump-config", source).stdout]
     parts += commands
     parts += [f"{path} {digest(path)}" for path in {path for files in includes for path in files}]
     # Without the checkout's path, every clone shares the results.
@@ -63,7 +74,7 @@ def cache_key(source, build, commands, includes):
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help="holds compile_commands.json")
     parser.add_argument("--cache", type=pathlib.Path, required=True)
@@ -76,9 +87,12 @@ def main():
     commands = read_commands(database)
     includes = scan_includes(database)
 
-    def check(name):
+    def check(name: pathlib.Path) -> str:
         source = name.resolve()
         if source not in commands:
+            if os.environ.get("CI") == "true" and not (source == JOLT_PEER and lacks_jolt(options.build)):
+                print(f"{name}: not part of this build, which CI does not allow", flush=True)
+                return "left out"
             print(f"{name}: not part of this build, so not checked", flush=True)
             return "not built"
         key = cache_key(source, options.build, commands[source], includes[source])
@@ -102,7 +116,7 @@ def main():
         if entry.stat().st_mtime < began - KEEP_UNUSED_SECONDS:
             entry.unlink(missing_ok=True)
     print("clang-tidy:", ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())))
-    return 1 if outcomes["with findings"] or outcomes["not built"] == len(sources) else 0
+    return 1 if outcomes["with findings"] or outcomes["left out"] or outcomes["not built"] == len(sources) else 0
 
 
 if __name__ == "__main__":

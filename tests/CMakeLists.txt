@@ -2,6 +2,7 @@
 add_subdirectory(support)
 
 add_subdirectory(bench)
+add_subdirectory(cmake)
 add_subdirectory(core)
 add_subdirectory(jobs)
 add_subdirectory(world)
