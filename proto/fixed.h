@@ -41,12 +41,9 @@ static inline LPL_HOST_DEVICE int32_t lpl_per_tick(int32_t per_second, uint32_t 
 
 /* The largest integer whose square is at most `value`. */
 static inline LPL_HOST_DEVICE uint32_t lpl_isqrt(uint64_t value) {
-    uint64_t bit = UINT64_C(1) << 62;
     uint64_t root = 0;
-    while (bit > value) {
-        bit >>= 2;
-    }
-    for (; bit != 0; bit >>= 2) {
+    const int top = value >> 48 != 0 ? 62 : value >> 36 != 0 ? 46 : 34;
+    for (uint64_t bit = UINT64_C(1) << top; bit != 0; bit >>= 2) {
         const uint64_t trial = root + bit;
         const uint64_t fits = 0 - (uint64_t)(value >= trial);
         value -= trial & fits;

@@ -24,7 +24,6 @@ Result<> PageArena::reserve(size_t bytes) {
         return std::unexpected(memory.error());
     }
     memory_ = std::move(*memory);
-    memory_.prefer_huge_pages();
     return used_.reserve(pages_for(bytes) / 64 + 1);
 }
 

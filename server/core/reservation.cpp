@@ -16,6 +16,9 @@ Result<Reservation> Reservation::create(size_t bytes) {
             "address space or overcommit)",
             bytes >> 20, std::strerror(errno));
     }
+    if (constexpr size_t small_bytes = size_t{2} << 20; bytes > small_bytes) {
+        madvise(static_cast<std::byte*>(data) + small_bytes, bytes - small_bytes, MADV_HUGEPAGE);
+    }
     Reservation reservation;
     reservation.data_ = static_cast<std::byte*>(data);
     reservation.bytes_ = bytes;
@@ -26,10 +29,6 @@ Reservation::~Reservation() {
     if (data_ != nullptr) {
         munmap(data_, bytes_);
     }
-}
-
-void Reservation::prefer_huge_pages() {
-    madvise(data_, bytes_, MADV_HUGEPAGE);
 }
 
 } // namespace lpl

@@ -9,7 +9,8 @@
 namespace lpl {
 
 /// Zeroed address space that takes memory only where it is touched. A table can thus be sized for its
-/// limit at start, never move, and still cost only what it holds.
+/// limit at start, never move, and still cost only what it holds. Past its first 2 MiB it asks for huge
+/// pages, which spare a large world most of its TLB misses and would only waste a small one's memory.
 class Reservation {
 public:
     [[nodiscard]] static Result<Reservation> create(size_t bytes);
@@ -22,9 +23,6 @@ public:
         return *this;
     }
     ~Reservation();
-
-    /// Asks for huge pages, which spare a pass over all bodies most of its TLB misses.
-    void prefer_huge_pages();
 
     [[nodiscard]] std::byte* data() const { return data_; }
     [[nodiscard]] size_t size() const { return bytes_; }

@@ -95,10 +95,16 @@ inline BodyState read_body(EntityRow entity) {
     return BodyColumns(*entity.chunk).read(entity.row);
 }
 
+/// The body for which obstacles are sought.
+struct Seeker {
+    Box reach;
+    uint32_t layers;
+    EntityId id;
+};
+
 /// False unless the slot holds a fixture or a sleeper that is within the reach and on a layer that meets
 /// these.
-inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Box& reach,
-                          uint32_t layers) {
+inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Seeker& seeker) {
     const EntityView entity = world.at(slot);
     obstacle = {};
     obstacle.traits = entity[column::traits];
@@ -117,20 +123,22 @@ inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot,
         }
         box = box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
     }
-    if (!box.meets(reach)) {
+    if (!box.meets(seeker.reach)) {
         return false;
     }
     obstacle.id = entity[column::id];
     const bool in_the_way =
         (obstacle.traits & trait::fixture) != 0 || (entity[column::motion] & motion::asleep) != 0;
-    return in_the_way && layers_meet(layers, entity[column::layers]);
+    // A child moves with its root, so a root that its own child pushed would never get clear.
+    return in_the_way && layers_meet(seeker.layers, entity[column::layers]) &&
+           ((obstacle.traits & trait::attached) == 0 || world.relations().root_of(obstacle.id) != seeker.id);
 }
 
 /// Calls visit(obstacle, slot) for each obstacle within the reach. It may name one twice.
 template <class Visit>
-void for_each_obstacle(const World& world, const Box& reach, uint32_t layers, Visit&& visit) {
-    world.resting().for_each_near(reach, [&](uint32_t slot) {
-        if (Obstacle obstacle; read_obstacle(obstacle, world, slot, reach, layers)) {
+void for_each_obstacle(const World& world, const Seeker& seeker, Visit&& visit) {
+    world.resting().for_each_near(seeker.reach, [&](uint32_t slot) {
+        if (Obstacle obstacle; read_obstacle(obstacle, world, slot, seeker)) {
             visit(obstacle, slot);
         }
     });

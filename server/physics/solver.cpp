@@ -69,20 +69,20 @@ void Solver::start(std::span<const EntityRow> entities, const RestingIndex::Sear
             // The ground and the top of the world are its only walls.
             keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
         } else {
-            meet_obstacles(index, reach_of(state, free), state.layers, near, first_hit);
+            meet_obstacles(index, {reach_of(state, free), state.layers, state.id}, near, first_hit);
         }
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
 
-void Solver::meet_obstacles(uint32_t index, const Box& reach, uint32_t layers,
-                            const RestingIndex::Search* near, uint32_t first_hit) {
+void Solver::meet_obstacles(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
+                            uint32_t first_hit) {
     SolverBody& body = bodies_[index];
     bool again = false;
     bool grazed = false;
     const auto meet = [&](uint32_t slot) {
         Obstacle obstacle;
-        if (!read_obstacle(obstacle, world_, slot, reach, layers)) {
+        if (!read_obstacle(obstacle, world_, slot, seeker)) {
             return;
         }
         again |= ((obstacle.traits | body.traits) & (trait::trigger | trait::reports)) != 0;
@@ -96,7 +96,7 @@ void Solver::meet_obstacles(uint32_t index, const Box& reach, uint32_t layers,
         }
     };
     if (first_hit == RestingIndex::Search::skipped) {
-        world_.resting().for_each_near(reach, meet);
+        world_.resting().for_each_near(seeker.reach, meet);
     } else {
         for (uint32_t hit = first_hit; hit != no_index; hit = near->hits()[hit].next) {
             meet(near->hits()[hit].slot);
@@ -229,11 +229,11 @@ void Solver::stack() {
 void Solver::look_again(EntityRow entity, SecondLook look) {
     SolverBody& body = bodies_[look.body];
     const BodyState state = read_body(entity);
-    const Box reach = reach_of(state, integrate(state, params_));
+    const Seeker seeker{reach_of(state, integrate(state, params_)), state.layers, state.id};
 
     if (look.grazed && (body.traits & trait::character) == 0) {
         int32_t part = LPL_FIXED_ONE;
-        for_each_obstacle(world_, reach, state.layers, [&](const Obstacle& obstacle, uint32_t) {
+        for_each_obstacle(world_, seeker, [&](const Obstacle& obstacle, uint32_t) {
             if ((obstacle.traits & (trait::fixed | trait::trigger)) == trait::fixed) {
                 part = std::min(part, free_part(body, obstacle));
             }
@@ -244,7 +244,7 @@ void Solver::look_again(EntityRow entity, SecondLook look) {
     }
 
     const bool moved = (body.axes[0].shift | body.axes[1].shift | body.axes[2].shift) != 0;
-    for_each_obstacle(world_, reach, state.layers, [&](const Obstacle& obstacle, uint32_t slot) {
+    for_each_obstacle(world_, seeker, [&](const Obstacle& obstacle, uint32_t slot) {
         const Encounter meeting = encounter(body, obstacle);
         if ((obstacle.traits & trait::trigger) != 0) {
             if (time_of_overlap(meeting) < LPL_FIXED_ONE) {

@@ -8,6 +8,8 @@
 
 namespace lpl {
 
+struct Seeker;
+
 /// Of one tick.
 struct StepCounts {
     uint64_t contacts = 0;
@@ -54,7 +56,7 @@ private:
     };
 
     void start(std::span<const EntityRow> entities, const RestingIndex::Search* near);
-    void meet_obstacles(uint32_t index, const Box& reach, uint32_t layers, const RestingIndex::Search* near,
+    void meet_obstacles(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
                         uint32_t first_hit);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);

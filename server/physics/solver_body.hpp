@@ -145,10 +145,12 @@ LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
         int32_t& low = state.walls[below].room;
         int32_t& high = state.walls[above].room;
         if (low + high < 0) {
-            // It is being crushed. Neither wall may push it any further into the other.
+            // It is being crushed. Neither wall may push it any further into the other than it is where it
+            // is known to be clear of static boxes: at its start, or at the end of a character's stride.
+            const int32_t clear = (body.traits & trait::character) != 0 ? state.shift : 0;
             const int32_t old_low = low;
-            low = max32(low, -max32(high, 0));
-            high = max32(high, -max32(old_low, 0));
+            low = max32(low, -max32(high, clear));
+            high = max32(high, -max32(old_low, -clear));
         }
         keep_within_walls(state, trait::restitution(body.traits));
     }
@@ -243,11 +245,14 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
             state.velocity = clamp32(state.velocity, -limits::max_speed, limits::max_speed);
         }
     }
+    // Its support may be sliding out from under it in this very tick.
+    const bool left_behind =
+        (body.motion & motion::supported) != 0 && (body.support.shift_x | body.support.shift_z) != 0;
     const bool resting = (body.traits & (trait::steered | trait::sleepless)) == 0 &&
                          speed < params.sleep_speed && params.sleep_ticks != 0 &&
                          max32(abs32(axes[0].shift), max32(abs32(axes[1].shift), abs32(axes[2].shift))) <=
                              params.sleep_shift &&
-                         (body.motion & motion::carried) == 0 &&
+                         (body.motion & motion::carried) == 0 && !left_behind &&
                          ((body.motion & motion::supported) != 0 || (body.traits & trait::weightless) != 0 ||
                           params.gravity_step == 0);
     const uint32_t rest_ticks = resting ? (body.motion & motion::rest_ticks) + 1 : 0;

@@ -81,6 +81,7 @@ uint32_t ChunkPool::create(ChunkCoord coord) {
     chunk.origin_x_ = coord.x * (int64_t{1} << chunk_shift_);
     chunk.origin_z_ = coord.z * (int64_t{1} << chunk_shift_);
     by_key_.insert(index, KeyOf{this});
+    ++map_version_;
     return index;
 }
 
@@ -88,6 +89,7 @@ void ChunkPool::destroy(Chunk& chunk) {
     resize(chunk, 0);
     by_key_.erase(morton_key(chunk.coord_), KeyOf{this});
     indices_.release(chunk.index_);
+    ++map_version_;
 }
 
 void ChunkPool::fit(Chunk& chunk, uint32_t rows) {

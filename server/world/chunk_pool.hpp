@@ -25,6 +25,8 @@ public:
     [[nodiscard]] uint32_t find(ChunkCoord coord) const {
         return by_key_.find(morton_key(coord), KeyOf{this});
     }
+    /// Rises with each create() and destroy().
+    [[nodiscard]] uint64_t map_version() const { return map_version_; }
     uint32_t create(ChunkCoord coord);
     void destroy(Chunk& chunk);
 
@@ -68,6 +70,7 @@ private:
     IndexAllocator indices_;
     ReservedArray<Chunk> chunks_;
     IndexTable by_key_;
+    uint64_t map_version_ = 0;
     PageArena arena_;
 };
 

@@ -31,7 +31,7 @@ struct SetVelocity {
 struct Impulse {
     WideVec3 impulse;
 };
-/// In N, for the next step only. Forces add up.
+/// In N, for the next step only. Forces add up. Outside the active tier they do nothing.
 struct Force {
     WideVec3 force;
 };

@@ -13,6 +13,10 @@ bool is_dynamic(EntityView entity) {
     return (entity[column::traits] & (trait::fixture | trait::attached)) == 0;
 }
 
+bool is_in_active_tier(EntityView entity) {
+    return (entity[column::traits] & (trait::background | trait::hibernated)) == 0;
+}
+
 // The amount for each kilogram. It is cut first, far beyond where the result would be, so as not to overflow.
 WideVec3 per_kilogram(WideVec3 amount, EntityView entity) {
     constexpr int64_t most = int64_t{1} << 46;
@@ -63,7 +67,8 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
 
 void Flush::rouse(EntityRow entity) {
     uint32_t& state = entity[column::motion];
-    if ((state & motion::asleep) != 0) {
+    // Outside the active tier no solver will notice that it moves from under a sleeper.
+    if ((state & motion::asleep) != 0 || !is_in_active_tier(entity)) {
         disturb_above(entity);
     }
     state &= ~(motion::asleep | motion::rest_ticks);
@@ -133,6 +138,10 @@ bool Flush::apply(EntityRow entity, const edit::Force& edit) {
     if (!is_dynamic(entity)) {
         return false;
     }
+    // No step would take it, and the forces of many ticks would add up to one enormous one.
+    if (!is_in_active_tier(entity)) {
+        return true;
+    }
     rouse(entity);
     world_.add_group(*entity.chunk, ColumnGroup::force);
     const WideVec3 sum =
@@ -174,7 +183,7 @@ bool Flush::apply(EntityRow entity, const edit::Wake&) {
 }
 
 bool Flush::apply(EntityRow entity, const edit::Rename& edit) {
-    changed_slots_.insert(entity[column::slot]);
+    relabelled_.push_back(entity[column::id]);
     return world_.relations_.rename(entity[column::id], edit.name);
 }
 
@@ -220,7 +229,12 @@ bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
     }
     world_.add_group(*entity.chunk, place.group);
     std::memcpy(entity.chunk->raw(place) + size_t{entity.row} * place.bytes, edit.bytes, place.bytes);
-    changed_slots_.insert(entity[column::slot]);
+    const bool is_rotation = place.group == ColumnGroup::dense && place.offset == column::rotation.offset;
+    if (is_rotation && (entity[column::traits] & (trait::parent | trait::attached)) != 0) {
+        changed_slots_.insert(entity[column::slot]);
+    } else {
+        relabelled_.push_back(entity[column::id]);
+    }
     return true;
 }
 

@@ -6,7 +6,7 @@ namespace lpl {
 namespace {
 
 // Below this many rows, waking the workers costs more than they save.
-constexpr size_t parallel_rows = 64;
+constexpr size_t parallel_rows = 6;
 
 // A sleeper this near to a body counts as touching it.
 constexpr int64_t touch_distance = (0.004_fx).raw;
@@ -103,6 +103,12 @@ void Flush::finish() {
     move_rows();
     changed_slots_.for_each([&](uint32_t slot) { reindex(slot); });
     wake_disturbed();
+    for (const EntityId id : relabelled_) {
+        if (has_row(id)) {
+            changed_slots_.insert(world_.registry_.slot_of(id));
+        }
+    }
+    relabelled_.clear();
     settle_rows();
     review_chunks();
 }
@@ -125,7 +131,10 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
             entity[column::velocity[static_cast<size_t>(axis)]] = 0;
         }
     }
-    position.y = allowed_height(entity, position.y);
+    if (const int32_t height = allowed_height(entity, position.y); height != position.y) {
+        position.y = height;
+        entity[column::velocity[axis_y]] = 0;
+    }
     if ((entity[column::traits] & trait::parent) != 0) {
         plan_children(entity, position);
     }
@@ -269,7 +278,7 @@ void Flush::reindex(uint32_t slot) {
     if ((traits & (trait::fixture | trait::large | trait::attached)) != 0 ||
         (entity[column::motion] & motion::asleep) != 0) {
         const Box box = listed_box(entity, world_.tick_length_);
-        world_.resting_.insert(slot, box);
+        world_.resting_.insert(slot, box, (entity[column::motion] & motion::asleep) != 0);
         if ((traits & trait::fixture) != 0) {
             disturbed_.push_back(box);
         }
@@ -282,7 +291,7 @@ void Flush::wake_disturbed() {
         woken_.clear();
         for (const Box& cause : disturbed_) {
             const Box reach = cause.grown(touch_distance);
-            world_.resting_.for_each_near(reach, [&](uint32_t slot) {
+            world_.resting_.for_each_sleeper_near(reach, [&](uint32_t slot) {
                 const EntityRow entity = world_.at(slot);
                 if ((entity[column::motion] & motion::asleep) != 0 && entity.box().meets(reach)) {
                     entity[column::motion] = 0;
@@ -350,8 +359,9 @@ void Flush::review_chunks() {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, settling_, changed_slots_, placed_slots_, changed_chunks_, teleports_,
-                              arrivals_, departures_, run_starts_, disturbed_, woken_);
+    return total_memory_bytes(spawned_, relabelled_, settling_, changed_slots_, placed_slots_,
+                              changed_chunks_, teleports_, arrivals_, departures_, run_starts_, disturbed_,
+                              woken_);
 }
 
 } // namespace lpl

@@ -89,6 +89,8 @@ private:
     Bitset changed_slots_;
     Bitset placed_slots_;
     Bitset changed_chunks_;
+    /// Changed in a way that moves nothing, and so must wake nothing.
+    Scratch<EntityId> relabelled_;
     Scratch<Teleport> teleports_;
     Scratch<Arrival> arrivals_;
     Scratch<Departure> departures_;

@@ -2,18 +2,33 @@
 
 namespace lpl {
 
-void RestingIndex::insert(uint32_t slot, const Box& box) {
-    if (++size_ * size_t{2} > heads_.size()) {
-        heads_.assign(heads_.size() * 2, no_index);
-        for (uint32_t listed = 0; listed < slot_bound_; ++listed) {
-            if (contains(listed)) {
-                link(listed);
-            }
+Result<> RestingIndex::reserve(uint32_t slot_limit) {
+    if (Result<> heads = heads_.reserve(std::max(fewest_buckets, std::bit_ceil(2 * size_t{slot_limit})));
+        !heads) {
+        return heads;
+    }
+    rebuild(fewest_buckets);
+    return entries_.reserve(slot_limit);
+}
+
+void RestingIndex::rebuild(size_t bucket_count) {
+    bucket_count_ = bucket_count;
+    std::fill_n(&heads_[0], bucket_count, no_index);
+    for (uint32_t slot = 0; slot < slot_bound_; ++slot) {
+        if (contains(slot)) {
+            link(slot);
         }
+    }
+}
+
+void RestingIndex::insert(uint32_t slot, const Box& box, bool sleeper) {
+    ++size_;
+    if (size_ * size_t{2} > bucket_count_) {
+        rebuild(bucket_count_ * 2);
     }
 
     const int64_t width = std::max(box.max.x - box.min.x, box.max.z - box.min.z);
-    int level = 0;
+    int level = sleeper ? size_count : 0;
     while (width > int64_t{1} << cell_shift(level)) {
         ++level;
     }
@@ -57,7 +72,7 @@ void RestingIndex::erase(uint32_t slot) {
     *from = entries_[slot].next;
 
     --size_;
-    const uint32_t level = (tag >> 28) - 1;
+    const uint32_t level = (tag >> level_shift) - 1;
     if (--levels_[level].size == 0) {
         levels_[level] = {};
         used_levels_ &= ~(1U << level);

@@ -16,7 +16,7 @@ namespace lpl {
 /// Only a flush changes it.
 class RestingIndex {
 public:
-    [[nodiscard]] Result<> reserve(uint32_t slot_limit) { return entries_.reserve(slot_limit); }
+    [[nodiscard]] Result<> reserve(uint32_t slot_limit);
 
     [[nodiscard]] bool empty() const { return size_ == 0; }
     [[nodiscard]] bool contains(uint32_t slot) const {
@@ -24,7 +24,7 @@ public:
     }
 
     /// The slot must be absent.
-    void insert(uint32_t slot, const Box& box);
+    void insert(uint32_t slot, const Box& box, bool sleeper = false);
     /// Does nothing if the slot is absent.
     void erase(uint32_t slot);
 
@@ -33,22 +33,34 @@ public:
     template <class Visit>
     void for_each_near(const Box& box, Visit&& visit, int64_t wider_than = 0) const;
 
+    /// The same, among those that were inserted as sleepers.
+    template <class Visit>
+    void for_each_sleeper_near(const Box& box, Visit&& visit) const {
+        for (uint32_t levels = used_levels_ >> size_count << size_count; levels != 0; levels &= levels - 1) {
+            search_level(std::countr_zero(levels), box, visit);
+        }
+    }
+
     /// See resting_search.hpp.
     class Search;
 
     [[nodiscard]] size_t memory_bytes() const {
-        return slot_bound_ * sizeof(Entry) + heads_.size() * sizeof(uint32_t);
+        return slot_bound_ * sizeof(Entry) + bucket_count_ * sizeof(uint32_t);
     }
 
 private:
-    static constexpr int level_count = 9;
+    /// Each cell size has two levels, the later one for sleepers.
+    static constexpr int size_count = 9;
+    static constexpr int level_count = 2 * size_count;
+    static constexpr int level_shift = 27;
+    static constexpr size_t fewest_buckets = 1024;
     static constexpr uint32_t absent = 0;
     /// An entry's box is in 128ths of its cell, so one byte spans the two cells that it can cover.
     static constexpr int fraction_bits = 7;
 
     struct Entry {
         uint32_t next;
-        /// Names the cell. Its low bits are the bucket, and its top four the level plus one.
+        /// Names the cell. Its low bits are the bucket, and its top five the level plus one.
         uint32_t tag;
         uint8_t min_x, max_x, min_z, max_z;
         uint16_t min_y, max_y;
@@ -61,7 +73,9 @@ private:
         int64_t top = INT64_MIN;
     };
 
-    static constexpr int cell_shift(int level) { return LPL_FIXED_BITS - 1 + 2 * level; }
+    static constexpr int cell_shift(int level) {
+        return LPL_FIXED_BITS - 1 + 2 * (level < size_count ? level : level - size_count);
+    }
 
     /// In half metres, from 12,288 m under the ground.
     static uint16_t coarse_height(int64_t y) {
@@ -73,7 +87,8 @@ private:
         return static_cast<uint32_t>(static_cast<uint64_t>(cell_z) * 0x9e3779b97f4a7c15 >> 32);
     }
     static uint32_t tag_of(int level, int64_t cell_x, uint32_t row) {
-        return static_cast<uint32_t>(level + 1) << 28 | ((row + static_cast<uint32_t>(cell_x)) & 0x0fffffff);
+        return static_cast<uint32_t>(level + 1) << level_shift |
+               ((row + static_cast<uint32_t>(cell_x)) & ((1U << level_shift) - 1));
     }
 
     /// A box as the entries of one cell count it.
@@ -124,14 +139,16 @@ private:
         }
     }
 
-    [[nodiscard]] size_t bucket_of(uint32_t tag) const { return tag & (heads_.size() - 1); }
+    [[nodiscard]] size_t bucket_of(uint32_t tag) const { return tag & (bucket_count_ - 1); }
     void link(uint32_t slot);
+    void rebuild(size_t bucket_count);
 
     template <class Visit>
     void search_level(int level, const Box& box, Visit& visit) const;
 
     ReservedArray<Entry> entries_;
-    std::vector<uint32_t> heads_ = std::vector<uint32_t>(1024, no_index);
+    ReservedArray<uint32_t> heads_;
+    size_t bucket_count_ = 0;
     std::array<Level, level_count> levels_{};
     uint32_t used_levels_ = 0;
     uint32_t slot_bound_ = 0;
@@ -157,7 +174,7 @@ void RestingIndex::search_level(int level, const Box& box, Visit& visit) const {
     if (cells.count_x * cells.count_z > int64_t{slot_bound_} / 2 + 64) [[unlikely]] {
         // Looking at every entry is quicker than looking in so many cells.
         for (uint32_t slot = 0; slot < slot_bound_; ++slot) {
-            if (entries_[slot].tag >> 28 == static_cast<uint32_t>(level + 1)) {
+            if (entries_[slot].tag >> level_shift == static_cast<uint32_t>(level + 1)) {
                 visit(slot);
             }
         }

@@ -8,7 +8,7 @@ namespace lpl {
 /// RestingIndex::for_each_near() for many small boxes at once.
 ///
 /// One search mostly waits: for a bucket, then for an entry, with a branch on each that cannot be predicted.
-/// Here all the searches take each step together and without branches, so their cache misses overlap.
+/// Here all the searches take each step together, so their cache misses overlap.
 class RestingIndex::Search {
 public:
     /// Stands for a box that was not searched, being too large or in too dense a place. Search it singly.
@@ -58,8 +58,8 @@ void RestingIndex::Search::run(const RestingIndex& index, uint32_t count, BoxOf 
     hits_.clear();
     Walk* const walks = walks_.resize(boxes_at_once * most_cells + 1);
     Probe probes[boxes_at_once];
-    const uint32_t* const heads = index.heads_.data();
-    const size_t bucket_mask = index.heads_.size() - 1;
+    const uint32_t* const heads = &index.heads_[0];
+    const size_t bucket_mask = index.bucket_count_ - 1;
     for (uint32_t levels = index.used_levels_; levels != 0; levels &= levels - 1) {
         const int level = std::countr_zero(levels);
         const int64_t top = index.levels_[static_cast<size_t>(level)].top;
@@ -77,10 +77,9 @@ void RestingIndex::Search::run(const RestingIndex& index, uint32_t count, BoxOf 
                 }
                 probes[box - first] = probe_for(level, bounds, cells);
                 for_each_cell(level, cells, [&](uint32_t tag, int32_t x, int32_t z) {
-                    const uint32_t head = heads[tag & bucket_mask];
-                    walks[walk_count] = {head, tag, static_cast<uint8_t>(box - first),
-                                         static_cast<uint8_t>(x), static_cast<uint8_t>(z)};
-                    walk_count += head != no_index ? 1 : 0;
+                    __builtin_prefetch(heads + (tag & bucket_mask));
+                    walks[walk_count++] = {no_index, tag, static_cast<uint8_t>(box - first),
+                                           static_cast<uint8_t>(x), static_cast<uint8_t>(z)};
                 });
             }
             finish_walks(index, walk_count, probes, &first_hits_[first]);

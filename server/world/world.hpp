@@ -92,6 +92,8 @@ public:
     [[nodiscard]] uint32_t chunk_count() const { return chunks_.size(); }
     /// Every chunk's index is below this.
     [[nodiscard]] uint32_t chunk_index_bound() const { return chunks_.index_bound(); }
+    /// What find_chunk() gave stays true for as long as this stays the same.
+    [[nodiscard]] uint64_t chunk_map_version() const { return chunks_.map_version(); }
     /// Null where there is no entity.
     [[nodiscard]] const Chunk* find_chunk(ChunkCoord coord) const {
         const uint32_t index = chunks_.find(coord);

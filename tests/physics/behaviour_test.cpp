@@ -263,6 +263,36 @@ TEST_CASE("a sleeping stack wakes when its support goes, moves or slides away") 
     CHECK(stage.at(stack.front(), axis_y) == Approx(0.5).margin(0.001));
 }
 
+TEST_CASE("no box is left asleep in the air, in whichever tick its support slides away") {
+    Scene scene;
+    std::vector<EntityId> supports;
+    std::vector<EntityId> tops;
+    for (int place = 0; place < 40; ++place) {
+        supports.push_back(scene.add(box(point(0, 0.5, 3 * place), vec(1, 1, 1), trait::sleepless)));
+        tops.push_back(scene.add(slippery(box(point(0, 1.5, 3 * place)))));
+    }
+    Stage stage(scene);
+    for (const EntityId support : supports) {
+        stage.edit(support, edit::SetVelocity{vec(100, 0, 0)});
+        stage.run(1);
+    }
+    stage.run(200);
+    CHECK(std::ranges::count_if(tops, [&](EntityId id) { return stage.at(id, axis_y) != 0.5; }) == 0);
+}
+
+TEST_CASE("renaming a floor, or damaging it, wakes nothing") {
+    Scene scene;
+    const EntityId floor = scene.add(box(point(0, 0.5, 0), vec(9, 1, 9), trait::fixed));
+    const EntityId crate = scene.add(box(point(0, 1.5, 0)));
+    Stage stage(scene);
+    stage.run(60);
+    stage.edit(floor, edit::SetValue(column::health, 5));
+    stage.edit(floor, edit::Rename{Name::from("floor").value()});
+    stage.run(1);
+    CHECK(stage[floor][column::health] == 5);
+    CHECK(stage.asleep(crate));
+}
+
 TEST_CASE("a push travels along a row of sleepers") {
     Scene scene;
     const EntityId pusher = scene.add(weighing(box(point(-2, 0.5, 0)), 50_fx));
@@ -305,10 +335,13 @@ TEST_CASE("the world's edge and top stop a body") {
         scene.add(moving(box({limits::edge - metres(5), metres(50), -limits::edge}), vec(900, 0, -900)));
     const EntityId up =
         scene.add(moving(box(point(0, 15'990, 0), vec(1, 1, 1), trait::weightless), vec(0, 1000, 0)));
+    const EntityId lift =
+        scene.add(moving(box(point(50, 15'990, 0), vec(1, 1, 1), trait::kinematic), vec(0, 1000, 0)));
     Stage stage(scene);
     stage.run(1);
     CHECK(stage[up].position().y == limits::top);
     stage.run(5);
+    CHECK(stage[lift].velocity() == Vec3{});
     CHECK(stage[out].position().x == limits::edge - 1);
     CHECK(stage[out].position().z == -limits::edge);
 }

@@ -99,6 +99,20 @@ TEST_CASE("an avatar climbs stairs, is stopped by a high step, and slides along 
     CHECK(stage.at(avatar, axis_z) > 9);
 }
 
+TEST_CASE("a low platform over a step does not press an avatar into the step") {
+    Scene scene;
+    const EntityId step = scene.add(box(point(3, 0.15, 0), vec(2, 0.3, 9), trait::fixed));
+    scene.add(box(point(0, 2.4, 0), vec(20, 1, 9), trait::kinematic));
+    scene.spawn_areas.push_back({point(0, 0, 50), {}, {}});
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ada, point(0, 0.9, 0));
+    press(stage, ada, 1, 0);
+    for (int tick = 0; tick < 60; ++tick) {
+        stage.run(1);
+        REQUIRE_FALSE(stage[avatar].box().meets(stage[step].box().grown(-1)));
+    }
+}
+
 TEST_CASE("an avatar pushes a crate, and rides a platform") {
     Scene scene;
     const EntityId crate = scene.add(box(point(2, 0.5, 0)));

@@ -55,6 +55,42 @@ TEST_CASE("children follow their parent across chunks, turn with it, and keep it
     CHECK(stage.speed(grandchild, axis_y) < 0);
 }
 
+TEST_CASE("a body is neither pushed nor held up by its own solid child") {
+    Scene scene;
+    const EntityId parent = scene.add(box(point(0, 5, 0)));
+    for (const Vec3 offset : {vec(0.9, 0, 0), vec(0, -1, 0)}) {
+        scene.attachments.push_back(
+            {scene.add(box(point(9, 9, 9), vec(1, 1, 1), trait::kinematic)), {parent, offset}});
+    }
+    Stage stage(scene);
+    stage.run(300);
+    CHECK(stage[parent].position() == point(0, 0.5, 0));
+}
+
+TEST_CASE("outside the active tier forces do not pile up, and an edited support wakes its sleeper") {
+    Scene scene;
+    const EntityId support = scene.add(box(point(0, 0.5, 0), vec(1, 1, 1), trait::driven));
+    const EntityId top = scene.add(box(point(0, 1.5, 0)));
+    const EntityId blown = scene.add(box(point(5, 0.5, 0), vec(1, 1, 1), trait::sleepless));
+    scene.anchors.push_back({"eye", {}});
+    SimulationSettings settings;
+    settings.tiers.enabled = true;
+    Stage stage(scene, settings);
+    stage.run(60);
+    REQUIRE(stage.asleep(top));
+    stage.frame.anchors.push_back({"eye", point(9000, 0, 0)});
+    stage.run(2);
+    stage.edit(support, edit::Drive{1_fx, 0_fx});
+    for (int tick = 0; tick < 100; ++tick) {
+        stage.edit(blown, edit::Force{point(100, 0, 0)});
+        stage.run(1);
+    }
+    CHECK_FALSE(stage.asleep(top));
+    stage.frame.anchors.push_back({"eye", WideVec3{}});
+    stage.run(2);
+    CHECK(stage.speed(blown, axis_x) == 0);
+}
+
 TEST_CASE("a despawn takes the children, but lets a passenger go") {
     Scene scene;
     const EntityId car = scene.add(box(point(0, 0.5, 0)));

@@ -29,7 +29,8 @@ CpuBackend::CpuBackend(World& world, const StepParams& params, uint32_t max_touc
 void CpuBackend::advance() {
     ++step_;
     if (rims_.size() < world_.chunk_index_bound()) {
-        rims_.resize(std::max<size_t>(2 * size_t{world_.chunk_index_bound()}, 256));
+        rims_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
+        neighbours_.resize(rims_.size());
     }
     for (Worker& work : workers_) {
         work.rim_bodies.clear();
@@ -38,10 +39,16 @@ void CpuBackend::advance() {
         work.border_bodies.clear();
     }
     const std::span<Chunk* const> chunks = world_.awake_chunks();
-    world_.pool().parallel_for(chunks.size(),
-                               [&](size_t index, unsigned worker) { move_freely(*chunks[index], worker); });
-    world_.pool().parallel_for(chunks.size(),
-                               [&](size_t index, unsigned worker) { solve_chunk(*chunks[index], worker); });
+    for (const auto pass : {&CpuBackend::move_freely, &CpuBackend::solve_chunk}) {
+        world_.pool().parallel_for(chunks.size(), [&](size_t index, unsigned worker) {
+            if (index + 2 < chunks.size()) {
+                __builtin_prefetch(chunks[index + 2]);
+                __builtin_prefetch(reinterpret_cast<const char*>(chunks[index + 2]) + 64);
+                chunks[index + 1]->prefetch_first_rows();
+            }
+            (this->*pass)(*chunks[index], worker);
+        });
+    }
     solve_borders();
 }
 
@@ -72,41 +79,54 @@ void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
     }
     const bool wide = std::max({square.min.x - bounds.min.x, square.min.z - bounds.min.z,
                                 bounds.max.x - square.max.x, bounds.max.z - square.max.z}) > side / 2;
-    rims_[chunk.index()] = {step_, bounds, worker, first, static_cast<uint32_t>(work.rows.size()), wide};
+    rims_[chunk.index()] = {step_, worker, first, static_cast<uint32_t>(work.rows.size()), wide, bounds};
     if (wide) {
         work.wide_chunks.push_back(&chunk);
     }
 }
 
-void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) const {
+std::span<const uint32_t> CpuBackend::neighbours_of(const Chunk& chunk) {
+    Neighbours& known = neighbours_[chunk.index()];
+    if (known.map_version != world_.chunk_map_version()) {
+        known = {.map_version = world_.chunk_map_version()};
+        for (int32_t dz = -1; dz <= 1; ++dz) {
+            for (int32_t dx = -1; dx <= 1; ++dx) {
+                const Chunk* other = world_.find_chunk({chunk.coord().x + dx, chunk.coord().z + dz});
+                if (other != nullptr && other != &chunk) {
+                    known.chunks[known.count++] = other->index();
+                }
+            }
+        }
+    }
+    return {known.chunks, known.count};
+}
+
+void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
     const Rim& own = rims_[chunk.index()];
     work.visitors.clear();
-    const auto gather_from = [&](const Chunk* other) {
-        if (other == nullptr || other == &chunk) {
+    const auto gather_from = [&](uint32_t other) {
+        const Rim& rim = rims_[other];
+        if (rim.count == 0 || rim.step != step_ || &rim == &own || !rim.bounds.meets(own.bounds)) {
             return;
         }
-        const Rim& rim = rims_[other->index()];
-        if (rim.step == step_ && rim.bounds.meets(own.bounds)) {
-            for (const RimBody& body : bodies_of(rim)) {
-                if (body.reach.meets(own.bounds)) {
-                    work.visitors.push_back(&body);
-                }
+        for (const RimBody& body : bodies_of(rim)) {
+            // Negative if they are apart on x or z. One branch is easier to predict than four.
+            const Box& reach = body.reach;
+            if (((own.bounds.max.x - reach.min.x) | (reach.max.x - own.bounds.min.x) |
+                 (own.bounds.max.z - reach.min.z) | (reach.max.z - own.bounds.min.z)) >= 0) {
+                work.visitors.push_back(&body);
             }
         }
     };
     if (own.wide) {
-        std::ranges::for_each(world_.awake_chunks(), gather_from);
+        std::ranges::for_each(world_.awake_chunks(), gather_from, &Chunk::index);
         return;
     }
-    for (int32_t dz = -1; dz <= 1; ++dz) {
-        for (int32_t dx = -1; dx <= 1; ++dx) {
-            gather_from(world_.find_chunk({chunk.coord().x + dx, chunk.coord().z + dz}));
-        }
-    }
+    std::ranges::for_each(neighbours_of(chunk), gather_from);
     for (const Worker& each : workers_) {
         for (const Chunk* wide : each.wide_chunks) {
             if (!are_neighbours(wide->coord(), chunk.coord())) {
-                gather_from(wide);
+                gather_from(wide->index());
             }
         }
     }
@@ -114,7 +134,7 @@ void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) const {
 
 // Leaves the reaches of the active rows and then of the visitors, their pairs, and the rows marked for the
 // solver.
-void CpuBackend::find_pairs(Chunk& chunk, Worker& work) const {
+void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     const uint32_t own_count = chunk.end(Partition::active);
     gather_visitors(chunk, work);
     work.reaches.reset(own_count + work.visitors.size());
@@ -228,7 +248,7 @@ void CpuBackend::solve_borders() {
 }
 
 size_t CpuBackend::memory_bytes() const {
-    size_t bytes = PhysicsBackend::memory_bytes() + rims_.capacity() * sizeof(Rim) +
+    size_t bytes = PhysicsBackend::memory_bytes() + rims_.capacity() * (sizeof(Rim) + sizeof(Neighbours)) +
                    total_memory_bytes(border_slots_, border_nodes_, border_pairs_, border_islands_);
     for (const Worker& work : workers_) {
         bytes += total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,

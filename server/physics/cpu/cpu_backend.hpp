@@ -27,16 +27,23 @@ private:
         uint32_t layers;
     };
 
-    struct Rim {
+    struct alignas(64) Rim {
         /// The step in which it was published. An older one is of a chunk that is no longer awake.
         uint64_t step = 0;
-        /// Around the chunk and all its bodies' reaches.
-        Box bounds;
         unsigned worker = 0;
         uint32_t first = 0;
         uint32_t count = 0;
         /// It reaches so far that it can meet the rim of a chunk that is not its neighbour.
         bool wide = false;
+        /// Around the chunk and all its bodies' reaches.
+        Box bounds;
+    };
+
+    /// The indices of the chunks around one, looked up only when chunks have come or gone.
+    struct Neighbours {
+        uint64_t map_version = 0;
+        uint32_t count = 0;
+        uint32_t chunks[8] = {};
     };
 
     struct alignas(64) Worker {
@@ -59,8 +66,9 @@ private:
 
     void advance() override;
     void move_freely(Chunk& chunk, unsigned worker);
-    void gather_visitors(const Chunk& chunk, Worker& work) const;
-    void find_pairs(Chunk& chunk, Worker& work) const;
+    [[nodiscard]] std::span<const uint32_t> neighbours_of(const Chunk& chunk);
+    void gather_visitors(const Chunk& chunk, Worker& work);
+    void find_pairs(Chunk& chunk, Worker& work);
     void solve_chunk(Chunk& chunk, unsigned worker);
     void solve_borders();
     [[nodiscard]] std::span<const RimBody> bodies_of(const Rim& rim) const {
@@ -71,6 +79,7 @@ private:
     std::vector<Worker> workers_;
     /// By chunk index.
     std::vector<Rim> rims_;
+    std::vector<Neighbours> neighbours_;
 
     Scratch<uint32_t> border_slots_;
     IndexTable border_nodes_;
