@@ -97,14 +97,6 @@ public:
         return Box::around(position(row), vector(column::half_size, row));
     }
 
-    /// Asks the processor for the first rows of the columns that a step uses. Where few rows are awake, a
-    /// chunk is otherwise little but a wait for these.
-    void prefetch_first_rows() const {
-        for (size_t offset = 0; offset <= column::id.offset; offset += sizeof(int32_t)) {
-            __builtin_prefetch(blocks_[0] + offset * capacity_);
-        }
-    }
-
 private:
     friend class ChunkPool;
 

@@ -39,16 +39,10 @@ void CpuBackend::advance() {
         work.border_bodies.clear();
     }
     const std::span<Chunk* const> chunks = world_.awake_chunks();
-    for (const auto pass : {&CpuBackend::move_freely, &CpuBackend::solve_chunk}) {
-        world_.pool().parallel_for(chunks.size(), [&](size_t index, unsigned worker) {
-            if (index + 2 < chunks.size()) {
-                __builtin_prefetch(chunks[index + 2]);
-                __builtin_prefetch(reinterpret_cast<const char*>(chunks[index + 2]) + 64);
-                chunks[index + 1]->prefetch_first_rows();
-            }
-            (this->*pass)(*chunks[index], worker);
-        });
-    }
+    world_.pool().parallel_for(chunks.size(),
+                               [&](size_t index, unsigned worker) { move_freely(*chunks[index], worker); });
+    world_.pool().parallel_for(chunks.size(),
+                               [&](size_t index, unsigned worker) { solve_chunk(*chunks[index], worker); });
     solve_borders();
 }
 
