@@ -1,11 +1,13 @@
 #pragma once
 
+#include "proto/fixed.h"
+
 #include <cstdint>
 
 namespace lpl {
 
 /// A bijection in which every input bit affects every output bit (the SplitMix64 finaliser).
-constexpr uint64_t mix64(uint64_t x) {
+LPL_HOST_DEVICE constexpr uint64_t mix64(uint64_t x) {
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
     x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
     return x ^ (x >> 31);

@@ -95,42 +95,30 @@ inline BodyState read_body(EntityRow entity) {
     return BodyColumns(*entity.chunk).read(entity.row);
 }
 
-/// The body for which obstacles are sought.
-struct Seeker {
-    Box reach;
-    uint32_t layers;
-    EntityId id;
-};
+inline bool is_obstacle(uint32_t traits, uint32_t motion_state) {
+    return (traits & trait::fixture) != 0 || (motion_state & motion::asleep) != 0;
+}
+
+/// Whether the flush must look at a body that has been stepped.
+inline bool needs_revisit(bool left_chunk, uint32_t traits, uint32_t motion_state) {
+    return left_chunk || (motion_state & motion::asleep) != 0 || (traits & trait::watched) != 0;
+}
 
 /// False unless the slot holds a fixture or a sleeper that is within the reach and on a layer that meets
 /// these.
 inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Seeker& seeker) {
     const EntityView entity = world.at(slot);
-    obstacle = {};
     obstacle.traits = entity[column::traits];
-    const WideVec3 position = entity.position();
-    const Vec3 half_size = entity.half_size();
-    Box box = Box::around(position, half_size);
-#pragma GCC unroll 3
-    for (int axis = 0; axis < 3; ++axis) {
-        obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
-        obstacle.half_size[axis] = half_size[axis].raw;
-    }
-    if ((obstacle.traits & trait::kinematic) != 0) {
-        for (size_t axis = 0; axis < 3; ++axis) {
-            obstacle.velocity[axis] = entity[column::velocity[axis]];
-            obstacle.shift[axis] = lpl_per_tick(obstacle.velocity[axis], world.tick_length());
-        }
-        box = box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
-    }
+    const Box box = place_obstacle(
+        obstacle, entity.position(), entity.half_size(), [&] { return entity.velocity(); },
+        world.tick_length());
     if (!box.meets(seeker.reach)) {
         return false;
     }
     obstacle.id = entity[column::id];
-    const bool in_the_way =
-        (obstacle.traits & trait::fixture) != 0 || (entity[column::motion] & motion::asleep) != 0;
     // A child moves with its root, so a root that its own child pushed would never get clear.
-    return in_the_way && layers_meet(seeker.layers, entity[column::layers]) &&
+    return is_obstacle(obstacle.traits, entity[column::motion]) &&
+           layers_meet(seeker.layers, entity[column::layers]) &&
            ((obstacle.traits & trait::attached) == 0 || world.relations().root_of(obstacle.id) != seeker.id);
 }
 

@@ -25,7 +25,7 @@ struct Contact {
 [[gnu::always_inline]] LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bodies,
                                                                 uint32_t a, uint32_t b) {
     Encounter meeting;
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         meeting.offset[axis] = static_cast<int32_t>(bodies[b].centre[axis] - bodies[a].centre[axis]);
         meeting.shift[axis] = bodies[b].axes[axis].shift - bodies[a].axes[axis].shift;

@@ -107,7 +107,7 @@ LPL_HOST_DEVICE inline int diagonal_contact_axis(const Encounter& meeting) {
     const int32_t gap = max32(sideways, gap_y);
     // Only boxes that part sideways within the tick can pass a corner, and those are few.
     bool may_part = false;
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         may_part |=
             (axis != widest) & (abs32(meeting.offset[axis] + meeting.shift[axis]) > meeting.span[axis]);

@@ -6,6 +6,14 @@
 #include "physics/step_params.hpp"
 #include "world/traits.hpp"
 
+// nvcc unrolls such loops by itself, and does not know GCC's pragma.
+#ifdef __CUDACC__
+#define LPL_UNROLL(count)
+#else
+#define LPL_PRAGMA(text) _Pragma(#text)
+#define LPL_UNROLL(count) LPL_PRAGMA(GCC unroll count)
+#endif
+
 namespace lpl {
 
 LPL_HOST_DEVICE constexpr int32_t min32(int32_t a, int32_t b) {
@@ -58,7 +66,7 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
     FreeMotion free;
     const bool pushed = (body.force[0] | body.force[1] | body.force[2]) != 0;
     const bool character = (body.traits & trait::character) != 0;
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         int32_t velocity = body.velocity[axis];
         if (pushed) [[unlikely]] {

@@ -20,9 +20,40 @@ struct Obstacle {
     [[nodiscard]] LPL_HOST_DEVICE bool sleeps() const { return (traits & trait::fixture) == 0; }
 };
 
+/// The body for which obstacles are sought.
+struct Seeker {
+    Box reach;
+    uint32_t layers;
+    EntityId id;
+};
+
+/// Sets where the obstacle is and how it moves, and returns all that it covers in this tick. Its traits
+/// must be set. `velocity()` is called only for a kinematic one.
+template <class ReadVelocity>
+[[gnu::always_inline]] LPL_HOST_DEVICE inline Box place_obstacle(Obstacle& obstacle, WideVec3 position,
+                                                                 Vec3 half_size, ReadVelocity velocity,
+                                                                 uint32_t tick_length) {
+    const Box box = Box::around(position, half_size);
+    LPL_UNROLL(3)
+    for (int axis = 0; axis < 3; ++axis) {
+        obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
+        obstacle.half_size[axis] = half_size[axis].raw;
+        obstacle.velocity[axis] = obstacle.shift[axis] = 0;
+    }
+    if ((obstacle.traits & trait::kinematic) == 0) {
+        return box;
+    }
+    const Vec3 speeds = velocity();
+    for (int axis = 0; axis < 3; ++axis) {
+        obstacle.velocity[axis] = speeds[axis].raw;
+        obstacle.shift[axis] = lpl_per_tick(speeds[axis].raw, tick_length);
+    }
+    return box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
+}
+
 LPL_HOST_DEVICE inline Encounter encounter(const SolverBody& body, const Obstacle& obstacle) {
     Encounter meeting;
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         meeting.offset[axis] = static_cast<int32_t>(obstacle.centre[axis] - body.centre[axis]);
         meeting.shift[axis] = obstacle.shift[axis] - body.axes[axis].shift;

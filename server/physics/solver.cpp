@@ -3,29 +3,6 @@
 #include "physics/body_io.hpp"
 
 namespace lpl {
-namespace {
-
-Touch contact_touch(EntityId low, EntityId high, int axis, int32_t approach) {
-    return {.a = std::min(low, high),
-            .b = std::max(low, high),
-            .speed = {std::max(approach, 0)},
-            .axis = static_cast<int8_t>(axis),
-            .sign = static_cast<int8_t>(low < high ? 1 : -1),
-            .trigger = false};
-}
-
-// The axis across which the boxes touch at the end of the tick, if they do.
-int touching_axis(const Encounter& meeting) {
-    int widest = axis_y;
-    int32_t gaps[3];
-    for (const int axis : {axis_y, axis_x, axis_z}) {
-        gaps[axis] = abs32(meeting.offset[axis] + meeting.shift[axis]) - meeting.span[axis];
-        widest = gaps[axis] > gaps[widest] ? axis : widest;
-    }
-    return gaps[widest] <= skin ? widest : no_axis;
-}
-
-} // namespace
 
 void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
                    const RestingIndex::Search* near) {
@@ -40,11 +17,19 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     counts_.crowded_bodies += drifting_.size();
     iterate();
     stack();
-    for (const SecondLook look : second_looks_) {
-        look_again(entities[look.body], look);
+    for (const auto [body, look] : second_looks_) {
+        const BodyState state = read_body(entities[body]);
+        const Seeker seeker{reach_of(state, integrate(state, params_)), state.layers, state.id};
+        look_again(
+            bodies_[body], look, [&](auto visit) { for_each_obstacle(world_, seeker, visit); }, Out{this});
     }
     if (any_reports_) {
-        report_contacts();
+        for (const SolverBody& body : bodies_) {
+            report_ground(body, Out{this});
+        }
+        for (const Contact& contact : contacts_) {
+            report_contact(contact, bodies_.data(), Out{this});
+        }
     }
     store(entities);
 }
@@ -69,43 +54,29 @@ void Solver::start(std::span<const EntityRow> entities, const RestingIndex::Sear
             // The ground and the top of the world are its only walls.
             keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
         } else {
-            meet_obstacles(index, {reach_of(state, free), state.layers, state.id}, near, first_hit);
+            wall_in(index, {reach_of(state, free), state.layers, state.id}, near, first_hit);
         }
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
 
-void Solver::meet_obstacles(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
-                            uint32_t first_hit) {
-    SolverBody& body = bodies_[index];
-    bool again = false;
-    bool grazed = false;
-    const auto meet = [&](uint32_t slot) {
-        Obstacle obstacle;
-        if (!read_obstacle(obstacle, world_, slot, seeker)) {
+void Solver::wall_in(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
+                     uint32_t first_hit) {
+    const auto obstacles = [&](auto visit) {
+        if (first_hit == RestingIndex::Search::skipped) {
+            for_each_obstacle(world_, seeker, visit);
             return;
         }
-        again |= ((obstacle.traits | body.traits) & (trait::trigger | trait::reports)) != 0;
-        if ((obstacle.traits & trait::trigger) == 0) {
-            const ObstacleVerdict verdict = meet_obstacle(body, obstacle, params_);
-            if (verdict.wake) {
-                world_.wake(worker_, slot);
+        for (uint32_t hit = first_hit; hit != no_index; hit = near->hits()[hit].next) {
+            const uint32_t slot = near->hits()[hit].slot;
+            if (Obstacle obstacle; read_obstacle(obstacle, world_, slot, seeker)) {
+                visit(obstacle, slot);
             }
-            again |= verdict.rests_on_body;
-            grazed |= verdict.grazed;
         }
     };
-    if (first_hit == RestingIndex::Search::skipped) {
-        world_.resting().for_each_near(seeker.reach, meet);
-    } else {
-        for (uint32_t hit = first_hit; hit != no_index; hit = near->hits()[hit].next) {
-            meet(near->hits()[hit].slot);
-        }
+    if (const SecondLook look = meet_obstacles(bodies_[index], params_, obstacles, Out{this}); look.needed) {
+        second_looks_.push_back({index, look});
     }
-    if (again || grazed) {
-        second_looks_.push_back({index, grazed});
-    }
-    meet_walls(body);
 }
 
 // Takes out the pairs of two crowded bodies, and lists those bodies.
@@ -226,65 +197,6 @@ void Solver::stack() {
     }
 }
 
-void Solver::look_again(EntityRow entity, SecondLook look) {
-    SolverBody& body = bodies_[look.body];
-    const BodyState state = read_body(entity);
-    const Seeker seeker{reach_of(state, integrate(state, params_)), state.layers, state.id};
-
-    if (look.grazed && (body.traits & trait::character) == 0) {
-        int32_t part = LPL_FIXED_ONE;
-        for_each_obstacle(world_, seeker, [&](const Obstacle& obstacle, uint32_t) {
-            if ((obstacle.traits & (trait::fixed | trait::trigger)) == trait::fixed) {
-                part = std::min(part, free_part(body, obstacle));
-            }
-        });
-        for (AxisState& axis : body.axes) {
-            axis.shift = lpl_fixed_mul(axis.shift, part);
-        }
-    }
-
-    const bool moved = (body.axes[0].shift | body.axes[1].shift | body.axes[2].shift) != 0;
-    for_each_obstacle(world_, seeker, [&](const Obstacle& obstacle, uint32_t slot) {
-        const Encounter meeting = encounter(body, obstacle);
-        if ((obstacle.traits & trait::trigger) != 0) {
-            if (time_of_overlap(meeting) < LPL_FIXED_ONE) {
-                touches_.add(
-                    {.a = obstacle.id, .b = body.id, .speed = {}, .axis = 0, .sign = 0, .trigger = true});
-            }
-            return;
-        }
-        if (moved && obstacle.sleeps() && rests_on(meeting)) {
-            world_.wake(worker_, slot);
-        }
-        const int axis = touching_axis(meeting);
-        if (axis != no_axis && ((obstacle.traits | body.traits) & trait::reports) != 0) {
-            const int32_t approach = body.free_velocity[axis] - obstacle.velocity[axis];
-            touches_.add(meeting.b_is_above(axis) ? contact_touch(body.id, obstacle.id, axis, approach)
-                                                  : contact_touch(obstacle.id, body.id, axis, -approach));
-        }
-    });
-}
-
-void Solver::report_contacts() {
-    for (const SolverBody& body : bodies_) {
-        const int32_t clearance =
-            static_cast<int32_t>(body.centre[axis_y]) + body.axes[axis_y].shift - body.half_size[axis_y];
-        if ((body.traits & trait::reports) != 0 && clearance <= skin) {
-            touches_.add(contact_touch(EntityId::none, body.id, axis_y, -body.free_velocity[axis_y]));
-        }
-    }
-    for (const Contact& contact : contacts_) {
-        const SolverBody& low = bodies_[contact.low];
-        const SolverBody& high = bodies_[contact.high];
-        const int axis = contact.axis;
-        if (((low.traits | high.traits) & trait::reports) != 0 &&
-            contact.gap + high.axes[axis].shift - low.axes[axis].shift <= skin) {
-            touches_.add(
-                contact_touch(low.id, high.id, axis, low.free_velocity[axis] - high.free_velocity[axis]));
-        }
-    }
-}
-
 void Solver::store(std::span<const EntityRow> entities) {
     const StepParams params = params_;
     const int chunk_shift = world_.chunk_shift();
@@ -295,7 +207,7 @@ void Solver::store(std::span<const EntityRow> entities) {
         finish_body(body, params);
         columns.turn_to(*chunk);
         const bool left_chunk = columns.write(row, body) >> chunk_shift != 0;
-        if (left_chunk || (body.motion & motion::asleep) != 0 || (body.traits & trait::watched) != 0) {
+        if (needs_revisit(left_chunk, body.traits, body.motion)) {
             world_.revisit(worker_, (*chunk)[column::slot][row]);
         }
     }

@@ -1,21 +1,12 @@
 #pragma once
 
-#include "physics/contact.hpp"
+#include "physics/backend_status.hpp"
+#include "physics/body_stages.hpp"
 #include "physics/pairs.hpp"
-#include "physics/touch.hpp"
 #include "world/resting_search.hpp"
 #include "world/world.hpp"
 
 namespace lpl {
-
-struct Seeker;
-
-/// Of one tick.
-struct StepCounts {
-    uint64_t contacts = 0;
-    /// Bodies that passed through others, because both had too many neighbours.
-    uint64_t crowded_bodies = 0;
-};
 
 /// Takes a set of bodies through a whole tick, from the current buffers to the next. The set must hold every
 /// pair of each of its bodies. The result is then the same however the world is cut into such sets.
@@ -36,10 +27,17 @@ public:
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
-    /// A body that must be shown its obstacles again once its path is final.
-    struct SecondLook {
+    /// Where the stages put what they find.
+    struct Out {
+        Solver* solver;
+
+        void wake(uint32_t slot) const { solver->world_.wake(solver->worker_, slot); }
+        void touch(const Touch& touch) const { solver->touches_.add(touch); }
+    };
+
+    struct PendingLook {
         uint32_t body;
-        bool grazed;
+        SecondLook look;
     };
 
     /// The two states that a contact works on.
@@ -56,14 +54,11 @@ private:
     };
 
     void start(std::span<const EntityRow> entities, const RestingIndex::Search* near);
-    void meet_obstacles(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
-                        uint32_t first_hit);
+    void wall_in(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near, uint32_t first_hit);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
     void iterate();
     void stack();
-    void look_again(EntityRow entity, SecondLook look);
-    void report_contacts();
     void store(std::span<const EntityRow> entities);
 
     World& world_;
@@ -83,7 +78,7 @@ private:
     Scratch<Stacking> stacking_;
     Scratch<uint32_t> next_above_;
     Scratch<uint32_t> ready_;
-    Scratch<SecondLook> second_looks_;
+    Scratch<PendingLook> second_looks_;
 };
 
 } // namespace lpl

@@ -81,7 +81,7 @@ LPL_HOST_DEVICE inline void add_wall(Wall& nearest, Wall wall) {
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void
 start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, const StepParams& params) {
     body.margin = margin_of(state.half_size, state.motion);
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t shift = free.shift[axis];
         body.axes[axis] = {
@@ -97,7 +97,7 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
     }
     const auto height = static_cast<int32_t>(state.position.y);
     const int32_t rooms[2] = {height - state.half_size[axis_y], limits::top - height};
-#pragma GCC unroll 2
+    LPL_UNROLL(2)
     for (int side = below; side <= above; ++side) {
         if (rooms[side] <= body.axes[axis_y].walls[side].room) {
             body.axes[axis_y].walls[side] = {rooms[side], 0};
@@ -140,7 +140,7 @@ LPL_HOST_DEVICE inline int32_t rebound(int32_t approach, int32_t restitution) {
 
 /// Call once all walls are known. This is the only moment at which a body bounces off one.
 LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
-#pragma GCC unroll 3
+    LPL_UNROLL(3)
     for (AxisState& state : body.axes) {
         int32_t& low = state.walls[below].room;
         int32_t& high = state.walls[above].room;

@@ -33,6 +33,8 @@ struct StepParams {
     uint32_t support_levels;
 };
 
+inline constexpr uint32_t most_support_levels = 4096;
+
 /// Slower impacts do not bounce, which lets things come to rest.
 inline constexpr int32_t bounce_speed = (1_fx).raw;
 

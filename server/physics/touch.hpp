@@ -1,5 +1,7 @@
 #pragma once
 
+// nvcc reads this header, so it stays C++20.
+
 #include "core/geometry.hpp"
 #include "core/ids.hpp"
 #include "core/scratch.hpp"
