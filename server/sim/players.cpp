@@ -91,12 +91,12 @@ void Players::steer() {
                                [&](size_t job, unsigned worker) {
                                    const size_t end = std::min(players_.size(), (job + 1) * players_per_job);
                                    for (size_t index = job * players_per_job; index < end; ++index) {
-                                       steer_one(players_[index], solids_[worker]);
+                                       steer_one(players_[index], worker);
                                    }
                                });
 }
 
-void Players::steer_one(const Player& player, Scratch<lpl_solid>& solids) {
+void Players::steer_one(const Player& player, unsigned worker) {
     const uint32_t slot = world_.registry().slot_of(player.avatar);
     if (slot == no_index) {
         return;
@@ -116,6 +116,7 @@ void Players::steer_one(const Player& player, Scratch<lpl_solid>& solids) {
     }
 
     const Box reach = avatar.box().grown(lpl_character_reach(&rules, &character));
+    Scratch<lpl_solid>& solids = solids_[worker];
     solids.clear();
     world_.resting().for_each_near(reach, [&](uint32_t near) {
         const EntityView other = std::as_const(world_).at(near);
@@ -139,6 +140,7 @@ void Players::steer_one(const Player& player, Scratch<lpl_solid>& solids) {
         avatar[column::stride[axis]] = stride[axis];
     }
     avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
+    world_.mark_written(worker, slot);
 }
 
 uint64_t Players::hash() const {

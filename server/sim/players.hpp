@@ -33,7 +33,7 @@ private:
     [[nodiscard]] size_t place_of(PlayerId id) const;
     [[nodiscard]] Player* find(PlayerId id);
     [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
-    void steer_one(const Player& player, Scratch<lpl_solid>& solids);
+    void steer_one(const Player& player, unsigned worker);
 
     World& world_;
     uint64_t seed_;

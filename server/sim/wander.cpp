@@ -43,7 +43,7 @@ void Wander::enrol(World& world, EntityId id, Fixed32 speed) const {
 void Wander::run(World& world, Tick tick) const {
     const auto due = static_cast<uint8_t>(tick % wander_period_ticks + 1);
     const std::span<Chunk* const> chunks = world.awake_chunks();
-    world.pool().parallel_for(chunks.size(), [&](size_t index, unsigned) {
+    world.pool().parallel_for(chunks.size(), [&](size_t index, unsigned worker) {
         Chunk& chunk = *chunks[index];
         if (!chunk.has(turn_.group)) {
             return;
@@ -55,6 +55,7 @@ void Wander::run(World& world, Tick tick) const {
             const Vec3 velocity = wander_velocity(seed_, chunk[column::id][row], {chunk[speed_][row]}, tick);
             chunk[column::drive_x][row] = velocity.x.raw;
             chunk[column::drive_z][row] = velocity.z.raw;
+            world.mark_written(worker, chunk[column::slot][row]);
         }
     });
 }

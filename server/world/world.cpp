@@ -77,6 +77,7 @@ void World::swap_buffers() {
 }
 
 void World::flush(Tick tick) {
+    collect_written();
     flush_->run(tick);
 }
 
@@ -100,6 +101,15 @@ void World::note_changed_slot(uint32_t slot) {
     for (Changes& changes : readers_) {
         changes.slots.reserve(registry_.slot_bound());
         changes.slots.insert(slot);
+    }
+}
+
+void World::collect_written() {
+    for (WorkerRequests& worker : workers_) {
+        if (!readers_.empty()) {
+            std::ranges::for_each(worker.written, [&](uint32_t slot) { note_changed_slot(slot); });
+        }
+        worker.written.clear();
     }
 }
 
@@ -135,7 +145,8 @@ size_t World::memory_bytes() const {
         total_memory_bytes(registry_, chunks_, resting_, relations_, awake_, awake_list_, *flush_) +
         hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
-        bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.changed_chunks);
+        bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.written,
+                                    worker.changed_chunks);
     }
     return bytes;
 }
