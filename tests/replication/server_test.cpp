@@ -290,7 +290,8 @@ TEST_CASE("a server that shuts down tells its clients why") {
 }
 
 TEST_CASE("a steady tick allocates nothing") {
-    ServerRig rig(scene("crowd", 400));
+    // With more workers, when each first meets its largest job and makes room for it is a matter of timing.
+    ServerRig rig(scene("crowd", 400), {}, 1);
     for (uint64_t player = 0; player < 9; ++player) {
         rig.join(player).input = walking(0.2F, 0);
     }
