@@ -6,6 +6,7 @@ set(LPL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefin
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
+include(Cuda)
 include(Targets)
 
 add_subdirectory(proto)

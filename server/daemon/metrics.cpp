@@ -103,6 +103,25 @@ void add_world(Families& out, const SimulationCounters& now) {
         .add(now.world.refused_stale, "stale");
 }
 
+void add_backend(Families& out, const Readings& now) {
+    const GpuReadings& gpu = now.simulation.gpu;
+    out.gauge("lpl_physics_backend_info", "The back end that ran the latest tick.", "backend")
+        .add(1, to_string(now.simulation.backend));
+    out.family(MetricType::Histogram, "lpl_gpu_stage_duration_seconds", "One stage of a tick on the GPU.",
+               "stage");
+    for (size_t stage = 0; stage < gpu_stage_names.size() && gpu.steps != 0; ++stage) {
+        out.add(now.gpu_stages.at(stage), gpu_stage_names.at(stage));
+    }
+    out.counter("lpl_gpu_transfer_bytes_total", "Bodies sent to and from the GPU.", "direction")
+        .add(gpu.uploaded_bytes, "up")
+        .add(gpu.downloaded_bytes, "down");
+    out.gauge("lpl_gpu_memory_bytes", "The world's arrays on the GPU.").add(gpu.device_bytes);
+    out.counter("lpl_gpu_repeated_steps_total", "Steps that the GPU ran again with more room.")
+        .add(gpu.repeated_steps);
+    out.counter("lpl_gpu_faults_total", "Failures of the GPU, after which the CPU took over.")
+        .add(gpu.faults);
+}
+
 void add_sessions(Families& out, const ServerCounters& now) {
     out.gauge("lpl_sessions", "Connected clients.").add(now.session.sessions);
     out.gauge("lpl_handshakes", "Accepted clients that have yet to use their keys.")
@@ -163,6 +182,7 @@ std::vector<MetricFamily> Metrics::Collect() const {
     Families out(constants_);
     add_loop(out, now);
     add_world(out, now.simulation);
+    add_backend(out, now);
     add_sessions(out, now.server);
     add_traffic(out, now);
     out.counter("lpl_limit_hits_total", "Times that a limit refused or cut something.", "limit");

@@ -45,6 +45,7 @@ struct Readings {
     uint64_t dropped_log_lines = 0;
     DurationHistogram tick_duration;
     std::vector<SystemReading> systems;
+    std::array<DurationHistogram, gpu_stage_names.size()> gpu_stages;
     TransportCounters transport;
     ServerCounters server;
     SimulationCounters simulation;

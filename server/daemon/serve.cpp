@@ -20,6 +20,16 @@ void log_transport(Log& log, const OpenedTransport& opened) {
     }
 }
 
+void log_gpu(Log& log, const SimulationSettings& settings, const BackendStatus& status) {
+    if (!status.why_no_device.empty()) {
+        log.info("physics runs on the CPU, with no GPU to turn to: {}", status.why_no_device);
+    } else if (settings.backend == BackendKind::automatic) {
+        log.info("physics runs on {} from {} awake bodies", status.device, settings.gpu.min_bodies);
+    } else if (!status.device.empty()) {
+        log.info("physics runs on {}, as {}", status.device, to_string(status.running));
+    }
+}
+
 void log_key(Log& log, const Settings& settings) {
     struct stat status{};
     if (settings.server.session.key == development_key()) {
@@ -90,7 +100,8 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     log->info("lplserverd {}: scene {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
               settings.simulation.scene.name, loop.readings().simulation.entities, settings.server.tick_rate,
               workers.worker_count(),
-              settings.simulation.backend == BackendKind::cpu ? simd_target_name() : "scalar");
+              settings.simulation.backend == BackendKind::scalar ? "scalar" : simd_target_name());
+    log_gpu(*log, settings.simulation, (*simulation)->backend());
     for (const EffectiveSetting& setting : loaded.effective) {
         log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
     }

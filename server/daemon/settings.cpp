@@ -136,9 +136,14 @@ const Setting table[] = {
      "Spawns, despawns and edits that can wait to be applied. The rest are refused and counted.",
      [](Settings& s, V v) { s.simulation.world.max_commands = v.u32(); }},
 
-    {"physics.backend", choice_type(backend_names), R"("cpu")",
-     "Both give the same bits: cpu uses SIMD and every thread, and scalar is the plain reference.",
+    {"physics.backend", choice_type(backend_names), R"("auto")",
+     "Where physics runs. All give the same bits. auto takes a GPU that passes a self-check once the world "
+     "is large; scalar and cuda-host are slow, and only for checking.",
      [](Settings& s, V v) { s.simulation.backend = chosen<BackendKind>(backend_names, v.text()); }},
+    {"physics.gpu_min_bodies", integer_type(0, WorldSettings::most_entities), "200000",
+     "With physics.backend auto, the awake bodies from which the GPU is used, until there are under half as "
+     "many.",
+     [](Settings& s, V v) { s.simulation.gpu.min_bodies = v.u32(); }},
     {"physics.gravity", number_type(0, 1000), "9.81", "The downward acceleration in m/s^2.",
      [](Settings& s, V v) { s.simulation.physics.gravity = v.fixed(); }},
     {"physics.damping", number_type(0.001, 1), "0.995",
@@ -148,7 +153,8 @@ const Setting table[] = {
      [](Settings& s, V v) { s.simulation.physics.ground_friction = v.fixed(); }},
     {"physics.iterations", integer_type(1, 64), "4", "Passes of the contact solver in each tick.",
      [](Settings& s, V v) { s.simulation.physics.iterations = v.u32(); }},
-    {"physics.support_levels", integer_type(1, 4096), "128", "How many bodies high a stack is held exactly.",
+    {"physics.support_levels", integer_type(1, most_support_levels), "128",
+     "How many bodies high a stack is held exactly.",
      [](Settings& s, V v) { s.simulation.physics.support_levels = v.u32(); }},
     {"physics.sleep_ticks", integer_type(0, motion::rest_ticks), "30",
      "A body sleeps after this many ticks under physics.sleep_speed; 0 means never.",

@@ -37,6 +37,7 @@ void TickLoop::advance() {
     const uint64_t start_ns = parts_.clock.now_ns();
     parts_.server.tick();
     const uint64_t end_ns = parts_.clock.now_ns();
+    record_backend(parts_.simulation.backend());
     read_counters();
     if (!readings_.paused) {
         record_tick(end_ns - start_ns);
@@ -55,6 +56,24 @@ void TickLoop::set_paused(bool paused) {
 void TickLoop::finish() {
     parts_.server.shut_down();
     reporter_.summarise(readings_);
+}
+
+void TickLoop::record_backend(const BackendStatus& now) {
+    const SimulationCounters& before = readings_.simulation;
+    if (now.gpu.faults != before.gpu.faults) {
+        parts_.log.warning(
+            "{} failed ({}); physics runs on the CPU from tick {} until a restart, and nothing was lost",
+            now.device, now.why_no_device, parts_.simulation.tick());
+    } else if (now.running != before.backend) {
+        parts_.log.info("physics runs on {} from tick {}",
+                        now.running == BackendKind::cpu ? std::string_view("the CPU") : now.device,
+                        parts_.simulation.tick());
+    }
+    if (now.gpu.steps != before.gpu.steps) {
+        for (size_t stage = 0; stage < gpu_stage_names.size(); ++stage) {
+            readings_.gpu_stages.at(stage).add(now.gpu.last_stage_ns.at(stage));
+        }
+    }
 }
 
 void TickLoop::read_counters() {

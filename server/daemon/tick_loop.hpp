@@ -36,6 +36,8 @@ public:
     [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
 
 private:
+    /// Before read_counters(), since it looks for what has changed.
+    void record_backend(const BackendStatus& now);
     void read_counters();
     void record_tick(uint64_t work_ns);
 

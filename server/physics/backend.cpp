@@ -1,6 +1,8 @@
 #include "physics/backend.hpp"
 
 #include "physics/cpu/cpu_backend.hpp"
+#include "physics/cuda/cuda_backend.hpp"
+#include "physics/cuda/self_check.hpp"
 #include "physics/scalar_backend.hpp"
 
 namespace lpl {
@@ -16,8 +18,10 @@ Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_le
     if (settings.ground_friction < 0_fx || settings.ground_friction > 2_fx) {
         return fail("the ground's friction must be from 0 to 2");
     }
-    if (settings.iterations == 0 || settings.iterations > 64 || settings.support_levels == 0) {
-        return fail("the solver needs from 1 to 64 iterations, and at least one support level");
+    if (settings.iterations == 0 || settings.iterations > 64 || settings.support_levels == 0 ||
+        settings.support_levels > most_support_levels) {
+        return fail("the solver needs from 1 to 64 iterations, and from 1 to {} support levels",
+                    most_support_levels);
     }
     if (settings.sleep_ticks > motion::rest_ticks || settings.sleep_speed < 0_fx ||
         settings.sleep_speed > 10_fx) {
@@ -37,11 +41,37 @@ Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_le
     };
 }
 
+Result<std::unique_ptr<gpu::Device>> open_gpu(const GpuSettings& settings, WorkerPool& pool) {
+    auto device = settings.open_device ? settings.open_device(pool) : gpu::open_cuda_device(pool);
+    if (!device) {
+        return fail("this program was built without CUDA");
+    }
+    if (!device->fault().empty()) {
+        return fail("{}", device->fault());
+    }
+    return device;
+}
+
+Result<std::unique_ptr<gpu::Device>> open_checked_gpu(const GpuSettings& settings, World& world,
+                                                      const StepParams& params) {
+    auto device = open_gpu(settings, world.pool());
+    if (!device) {
+        return device;
+    }
+    const std::string name = (*device)->name();
+    if (const Result<> checked =
+            gpu::self_check(std::move(*device), params, world.settings().tick_rate_hz, world.pool());
+        !checked) {
+        return fail("{} failed its self-check: {}", name, checked.error().message);
+    }
+    return open_gpu(settings, world.pool());
+}
+
 } // namespace
 
 Result<std::unique_ptr<PhysicsBackend>> PhysicsBackend::create(BackendKind kind, World& world,
                                                                const PhysicsSettings& settings,
-                                                               uint32_t max_touches) {
+                                                               uint32_t max_touches, const GpuSettings& gpu) {
     const Result<StepParams> params = make_params(settings, world.tick_length());
     if (!params) {
         return std::unexpected(params.error());
@@ -49,7 +79,31 @@ Result<std::unique_ptr<PhysicsBackend>> PhysicsBackend::create(BackendKind kind,
     if (kind == BackendKind::scalar) {
         return std::make_unique<ScalarBackend>(world, *params, max_touches);
     }
-    return std::make_unique<CpuBackend>(world, *params, max_touches);
+    if (kind == BackendKind::cpu) {
+        return std::make_unique<CpuBackend>(world, *params, max_touches);
+    }
+    const GpuSettings at_any_size{.min_bodies = 0, .mapped_bodies = gpu.mapped_bodies};
+    if (kind == BackendKind::cuda_host) {
+        auto device = gpu.open_device ? gpu.open_device(world.pool()) : gpu::open_host_device(world.pool());
+        return std::make_unique<CudaBackend>(world, *params, max_touches, kind, std::move(device),
+                                             at_any_size);
+    }
+
+    const bool automatic = kind == BackendKind::automatic;
+    auto device = automatic && world.settings().max_entities < gpu.min_bodies
+                      ? fail("the world can never have {} bodies", gpu.min_bodies)
+                      : open_checked_gpu(gpu, world, *params);
+    if (device) {
+        return std::make_unique<CudaBackend>(world, *params, max_touches, BackendKind::cuda,
+                                             std::move(*device), automatic ? gpu : at_any_size);
+    }
+    if (!automatic) {
+        return fail("the physics back end 'cuda' has no usable GPU: {} (use 'auto' or 'cpu')",
+                    device.error().message);
+    }
+    auto backend = std::make_unique<CpuBackend>(world, *params, max_touches);
+    backend->status_.why_no_device = device.error().message;
+    return backend;
 }
 
 PhysicsBackend::PhysicsBackend(World& world, const StepParams& params, uint32_t max_touches)

@@ -2,18 +2,23 @@
 
 #include "physics/solver.hpp"
 
+#include <functional>
 #include <memory>
-#include <optional>
 
 namespace lpl {
 
-enum class BackendKind : uint8_t {
-    cpu,    ///< SIMD, on the worker pool.
-    scalar, ///< The plain reference, on one thread.
-};
+namespace gpu {
+class Device;
+}
 
-/// As spelled in `physics.backend`, in the order of BackendKind.
-inline constexpr std::array<std::string_view, 2> backend_names = {"cpu", "scalar"};
+struct GpuSettings {
+    /// `auto` uses the GPU from this many awake bodies, and until there are under half as many.
+    uint32_t min_bodies = 200'000;
+    /// Up to this many awake bodies, kernels reach the host's memory directly and nothing is copied.
+    uint32_t mapped_bodies = 16'384;
+    /// If set, it opens a device in place of CUDA.
+    std::function<std::unique_ptr<gpu::Device>(WorkerPool&)> open_device{};
+};
 
 /// The SIMD instruction set that the `cpu` back end runs on here.
 [[nodiscard]] std::string_view simd_target_name();
@@ -22,13 +27,17 @@ inline constexpr std::array<std::string_view, 2> backend_names = {"cpu", "scalar
 /// Every back end gives the same bits.
 class PhysicsBackend {
 public:
-    [[nodiscard]] static Result<std::unique_ptr<PhysicsBackend>>
-    create(BackendKind kind, World& world, const PhysicsSettings& settings, uint32_t max_touches);
+    /// The world must still be empty.
+    [[nodiscard]] static Result<std::unique_ptr<PhysicsBackend>> create(BackendKind kind, World& world,
+                                                                        const PhysicsSettings& settings,
+                                                                        uint32_t max_touches,
+                                                                        const GpuSettings& gpu = {});
     virtual ~PhysicsBackend() = default;
 
     void step();
 
     [[nodiscard]] const StepParams& params() const { return params_; }
+    [[nodiscard]] const BackendStatus& status() const { return status_; }
     /// These describe the latest step.
     [[nodiscard]] const StepCounts& counts() const { return counts_; }
     [[nodiscard]] TouchSet& touches() { return solvers_.front().touches(); }
@@ -45,6 +54,7 @@ protected:
 
     World& world_;
     const StepParams params_;
+    BackendStatus status_;
 
 private:
     std::vector<Solver> solvers_;

@@ -9,7 +9,9 @@ namespace lpl {
 class ScalarBackend final : public PhysicsBackend {
 public:
     ScalarBackend(World& world, const StepParams& params, uint32_t max_touches)
-        : PhysicsBackend(world, params, max_touches) {}
+        : PhysicsBackend(world, params, max_touches) {
+        status_.running = BackendKind::scalar;
+    }
 
     [[nodiscard]] size_t memory_bytes() const override;
 

@@ -32,6 +32,7 @@ struct SimulationSettings {
     WorldSettings world;
     PhysicsSettings physics;
     BackendKind backend = BackendKind::cpu;
+    GpuSettings gpu;
     SceneSettings scene;
     AvatarSettings avatar;
     TierSettings tiers;

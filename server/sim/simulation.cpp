@@ -53,7 +53,8 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     if (!world) {
         return std::unexpected(world.error());
     }
-    auto physics = PhysicsBackend::create(settings.backend, **world, settings.physics, settings.max_touches);
+    auto physics = PhysicsBackend::create(settings.backend, **world, settings.physics, settings.max_touches,
+                                          settings.gpu);
     if (!physics) {
         return std::unexpected(physics.error());
     }
@@ -162,7 +163,9 @@ SimulationCounters Simulation::counters() const {
             events_.touch_count(),
             events_.overflowed_ticks(),
             tiers_ ? tiers_->counts() : TierCounts{.active = world_->entity_count()},
-            tiers_ ? tiers_->refused_changes() : 0};
+            tiers_ ? tiers_->refused_changes() : 0,
+            backend().running,
+            backend().gpu};
 }
 
 } // namespace lpl

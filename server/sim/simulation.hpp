@@ -18,6 +18,8 @@ struct SimulationCounters {
     uint64_t touch_overflow_ticks = 0;
     TierCounts tiers;
     uint64_t refused_tier_changes = 0;
+    BackendKind backend = BackendKind::cpu;
+    GpuReadings gpu;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -48,6 +50,7 @@ public:
     [[nodiscard]] const Players& players() const { return players_; }
     /// A PreSwap system sees the last tick's, and a PostSwap system this tick's. Both declare "events".
     [[nodiscard]] const Events& events() const { return events_; }
+    [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
     /// Null when tiers are off.
     [[nodiscard]] const Tiers* tiers() const { return tiers_.get(); }
 

@@ -13,11 +13,14 @@ namespace lpl {
 /// 2. Each chunk finds the pairs among its bodies and its neighbours' rims, and solves the islands that have
 ///    no rim body in them, while they are still in the cache.
 /// 3. The remaining islands, which may span chunks, are pieced together and solved.
-class CpuBackend final : public PhysicsBackend {
+class CpuBackend : public PhysicsBackend {
 public:
     CpuBackend(World& world, const StepParams& params, uint32_t max_touches);
 
     [[nodiscard]] size_t memory_bytes() const override;
+
+protected:
+    void advance() override;
 
 private:
     struct RimBody {
@@ -64,7 +67,6 @@ private:
         Scratch<EntityRow> batch;
     };
 
-    void advance() override;
     void move_freely(Chunk& chunk, unsigned worker);
     [[nodiscard]] std::span<const uint32_t> neighbours_of(const Chunk& chunk);
     void gather_visitors(const Chunk& chunk, Worker& work);

@@ -16,6 +16,8 @@ add_library(simulation STATIC ${simulation_sources} ${root}/proto/character.c ${
 target_include_directories(simulation PUBLIC ${root} ${root}/server)
 target_link_libraries(simulation PUBLIC Threads::Threads)
 lpl_product_flags(simulation)
+set_source_files_properties(${root}/server/physics/cuda/host_device.cpp PROPERTIES
+    COMPILE_OPTIONS "-fexceptions;-frtti")
 
 if(CMAKE_CROSSCOMPILING)
     # Headers suit every architecture, so this needs no library for the target but the compiler's own. With

@@ -1,0 +1,103 @@
+#pragma once
+
+// What one thread does in the kernels that come before the solver. nvcc reads this header, so it stays C++20.
+
+#include "physics/cuda/atomics.hpp"
+#include "physics/cuda/grid.hpp"
+
+namespace lpl::gpu {
+
+template <class T>
+LPL_HOST_DEVICE void append(const List<T>& list, Count& count, const T& item) {
+    if (const Count place = atomic_add(count, Count{1}); place < list.room) {
+        list.items[place] = item;
+    }
+}
+
+/// Returns all that the obstacle covers in this tick.
+LPL_HOST_DEVICE inline Box read_obstacle(Obstacle& obstacle, const BodyState& state,
+                                         const StepParams& params) {
+    const auto as_vector = [](const int32_t* raw) { return Vec3{{raw[0]}, {raw[1]}, {raw[2]}}; };
+    obstacle.traits = state.traits;
+    obstacle.id = state.id;
+    return place_obstacle(
+        obstacle, state.position, as_vector(state.half_size), [&] { return as_vector(state.velocity); },
+        params.tick_length);
+}
+
+LPL_HOST_DEVICE inline const Grid& grid_being_built(const Workspace& work) {
+    return work.building == Role::awake ? work.awake : work.obstacles;
+}
+
+LPL_HOST_DEVICE inline GridEntry entry_for(const Workspace& work, uint32_t slot) {
+    const BodyState& state = work.resident[slot].state;
+    Obstacle obstacle;
+    return grid_entry(work.building == Role::awake ? reach_of(state, integrate(state, work.params))
+                                                   : read_obstacle(obstacle, state, work.params),
+                      state.layers);
+}
+
+namespace thread {
+
+LPL_HOST_DEVICE inline void apply_update(const Workspace& work, uint32_t index) {
+    const ResidentBody update = work.updates[index];
+    work.resident[update.slot] = update;
+}
+
+LPL_HOST_DEVICE inline void flag_role(const Workspace& work, uint32_t slot) {
+    work.flags[slot] = work.resident[slot].role == work.building ? 1 : 0;
+}
+
+LPL_HOST_DEVICE inline void list_role(const Workspace& work, uint32_t slot) {
+    if (work.flags[slot] != 0) {
+        grid_being_built(work).slots[work.places[slot]] = slot;
+    }
+}
+
+LPL_HOST_DEVICE inline void choose_bucket(const Workspace& work, uint32_t index) {
+    const Grid& grid = grid_being_built(work);
+    const GridEntry entry = entry_for(work, grid.slots[index]);
+    grid.buckets[index] = bucket_of(grid, entry);
+    atomic_raise(grid.levels->widest[entry.level], width_of(entry));
+    if ((peek(grid.levels->used) >> entry.level & 1) == 0) {
+        atomic_or(grid.levels->used, 1U << entry.level);
+    }
+}
+
+/// After the sort. Working the entry out again costs less than sorting it along.
+LPL_HOST_DEVICE inline void enter_in_grid(const Workspace& work, uint32_t index) {
+    const Grid& grid = grid_being_built(work);
+    grid.entries[index] = entry_for(work, grid.slots[index]);
+    if (index == 0 || grid.buckets[index] != grid.buckets[index - 1]) {
+        grid.firsts[grid.buckets[index]] = index;
+    }
+    if (work.building == Role::awake) {
+        work.nodes[index] = {0, 0, 0, {none, none}, 0, none, 0, {false, false}};
+    }
+}
+
+/// Drops at once the pairs that are sure to be dropped, as PairList does. Each pair that stays is among the
+/// first 64 of one of its bodies, which bounds their number.
+LPL_HOST_DEVICE inline void find_pairs(const Workspace& work, uint32_t index) {
+    const auto is_crowded = [&](uint32_t body) {
+        uint32_t& neighbours = work.nodes[body].neighbours;
+        return peek(neighbours) > crowded_neighbours || atomic_add(neighbours, 1U) >= crowded_neighbours;
+    };
+    const auto set_adrift = [&](uint32_t body) {
+        if (peek(work.nodes[body].drifts) == 0) {
+            atomic_exchange(work.nodes[body].drifts, 1);
+        }
+    };
+    for_each_partner(work.awake, index, [&](uint32_t other) {
+        const bool crowded = is_crowded(index);
+        if (is_crowded(other) && crowded) {
+            set_adrift(index);
+            set_adrift(other);
+        } else {
+            append(work.links, work.tally->pairs, Link{{index, other, 0, 0, 0, no_axis, 0}, {none, none}});
+        }
+    });
+}
+
+} // namespace thread
+} // namespace lpl::gpu

@@ -1,0 +1,222 @@
+#pragma once
+
+// What one thread does in the kernels of the solver. Solver is the same step with loops for kernels, and
+// the arithmetic is shared with it. nvcc reads this header, so it stays C++20.
+
+#include "physics/cuda/search_kernels.hpp"
+
+namespace lpl::gpu {
+
+/// Where the stages put what they find.
+struct Out {
+    const Workspace& work;
+
+    LPL_HOST_DEVICE void wake(uint32_t slot) const { append(work.wakes, work.tally->wakes, slot); }
+    LPL_HOST_DEVICE void touch(const Touch& touch) const { append(work.touches, work.tally->touches, touch); }
+};
+
+/// The obstacles within an awake body's reach.
+struct ObstaclesNear {
+    const Workspace& work;
+    uint32_t index;
+    EntityId id;
+
+    template <class Visit>
+    LPL_HOST_DEVICE void operator()(Visit visit) const {
+        for_each_near(work.obstacles, work.awake.entries[index], [&](uint32_t found) {
+            const uint32_t slot = work.obstacles.slots[found];
+            if (const ResidentBody& other = work.resident[slot]; other.root != id) {
+                Obstacle obstacle;
+                read_obstacle(obstacle, other.state, work.params);
+                visit(obstacle, slot);
+            }
+        });
+    }
+};
+
+LPL_HOST_DEVICE inline bool changes(const Outcome& outcome, const BodyState& state) {
+    bool differs = outcome.motion != state.motion;
+    for (int axis = 0; axis < 3; ++axis) {
+        differs |= outcome.position[axis] != static_cast<uint32_t>(state.position[axis]) ||
+                   outcome.velocity[axis] != state.velocity[axis];
+    }
+    return differs;
+}
+
+/// All that follows the support pass.
+LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, SolverBody& body,
+                                     SecondLook look) {
+    if (look.needed) {
+        look_again(body, look, ObstaclesNear{work, index, body.id}, Out{work});
+    }
+    report_ground(body, Out{work});
+    finish_body(body, work.params);
+
+    Outcome outcome;
+    outcome.slot = work.awake.slots[index];
+    outcome.motion = body.motion;
+    for (int axis = 0; axis < 3; ++axis) {
+        outcome.position[axis] = body.centre[axis] + static_cast<uint32_t>(body.axes[axis].shift);
+        outcome.velocity[axis] = body.axes[axis].velocity;
+    }
+    work.outcomes[index] = outcome;
+    const ResidentBody& before = work.resident[outcome.slot];
+    work.flags[index] =
+        before.unsettled || (body.traits & trait::watched) != 0 || changes(outcome, before.state) ? 1 : 0;
+}
+
+namespace thread {
+
+/// A body that has no pair goes through the whole tick here, in registers.
+LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
+    const BodyState state = work.resident[work.awake.slots[index]].state;
+    SolverBody body;
+    lpl::start_body(body, state, integrate(state, work.params), work.params);
+    const SecondLook look = meet_obstacles(body, work.params, ObstaclesNear{work, index, body.id}, Out{work});
+    if (work.nodes[index].neighbours == 0) {
+        stand_on_support(body, work.params);
+        conclude(work, index, body, look);
+    } else {
+        work.bodies[index] = body;
+        work.nodes[index].look = look;
+    }
+}
+
+LPL_HOST_DEVICE inline void make_contact(const Workspace& work, uint32_t index) {
+    Link& link = work.links.items[index];
+    const uint32_t a = link.contact.low;
+    const uint32_t b = link.contact.high;
+    if (work.nodes[a].neighbours > crowded_neighbours && work.nodes[b].neighbours > crowded_neighbours) {
+        atomic_exchange(work.nodes[a].drifts, 1);
+        atomic_exchange(work.nodes[b].drifts, 1);
+        return;
+    }
+    Contact& contact = link.contact;
+    if (!lpl::make_contact(contact, work.bodies, a, b)) {
+        return;
+    }
+    atomic_add(work.tally->contacts, Count{1});
+    atomic_add(work.bodies[a].contact_counts[contact.axis], 1U);
+    atomic_add(work.bodies[b].contact_counts[contact.axis], 1U);
+    if (contact.axis == axis_y) {
+        link.next[below] = atomic_exchange(work.nodes[contact.high].first[below], index);
+        link.next[above] = atomic_exchange(work.nodes[contact.low].first[above], index);
+        atomic_add(work.nodes[contact.high].waiting_below, 1U);
+    }
+}
+
+LPL_HOST_DEVICE inline void drift_body(const Workspace& work, uint32_t index) {
+    if (work.nodes[index].drifts != 0) {
+        drift(work.bodies[index]);
+        atomic_add(work.tally->crowded_bodies, Count{1});
+    }
+}
+
+LPL_HOST_DEVICE inline void correct_contact(const Workspace& work, uint32_t index) {
+    Contact& contact = work.links.items[index].contact;
+    if (contact.axis == no_axis) {
+        return;
+    }
+    if (work.first_iteration) {
+        weigh_contact(contact, work.bodies);
+    }
+    AxisState& low = work.bodies[contact.low].axes[contact.axis];
+    AxisState& high = work.bodies[contact.high].axes[contact.axis];
+    if (is_satisfied(contact, low, high)) {
+        return;
+    }
+    const Correction correction = correct(contact, low, high, work.first_iteration);
+    atomic_add(low.shift_sum, -correction.low_shift);
+    atomic_add(low.velocity_sum, -correction.low_velocity);
+    atomic_add(high.shift_sum, correction.high_shift);
+    atomic_add(high.velocity_sum, correction.high_velocity);
+    atomic_or(work.nodes[contact.low].corrected, 1U << contact.axis);
+    atomic_or(work.nodes[contact.high].corrected, 1U << contact.axis);
+}
+
+/// By contact, so that bodies without one cost nothing. The first thread to come to a body does its work.
+LPL_HOST_DEVICE inline void apply_corrections(const Workspace& work, uint32_t index) {
+    const Contact& contact = work.links.items[index].contact;
+    if (contact.axis == no_axis) {
+        return;
+    }
+    const uint32_t bit = 1U << contact.axis;
+    const uint32_t sides[2] = {contact.low, contact.high};
+    for (const uint32_t body : sides) {
+        uint32_t& corrected = work.nodes[body].corrected;
+        if ((peek(corrected) & bit) != 0 && (atomic_and(corrected, ~bit) & bit) != 0) {
+            apply_sums(work.bodies[body].axes[contact.axis]);
+        }
+    }
+}
+
+/// The support pass. A thread starts at each body that has none under it. The one that finishes the last of
+/// a body's supports goes on to that body, so no thread ever waits, and one launch does any height.
+LPL_HOST_DEVICE inline void climb_stack(const Workspace& work, uint32_t index) {
+    if (work.nodes[index].neighbours == 0 || work.nodes[index].first[below] != none) {
+        return;
+    }
+    const Link* const links = work.links.items;
+    for (uint32_t ready = index; ready != none;) {
+        SolverBody& body = work.bodies[ready];
+        Node& node = work.nodes[ready];
+        ready = node.next_ready;
+        uint32_t level = 0;
+        for (uint32_t link = node.first[below]; link != none; link = links[link].next[below]) {
+            const Contact& contact = links[link].contact;
+            const uint32_t level_above = work.nodes[contact.low].level + 1U;
+            if (level_above < work.params.support_levels) {
+                offer_support(body.support, as_support(work.bodies[contact.low], contact.gap));
+            }
+            level = level_above > level ? level_above : level;
+        }
+        node.level = static_cast<uint16_t>(level < most_support_levels ? level : most_support_levels);
+        stand_on_support(body, work.params);
+        for (uint32_t link = node.first[above]; link != none; link = links[link].next[above]) {
+            if (const uint32_t upper = links[link].contact.high;
+                count_down(work.nodes[upper].waiting_below)) {
+                work.nodes[upper].next_ready = ready;
+                ready = upper;
+            }
+        }
+    }
+}
+
+LPL_HOST_DEVICE inline void finish_body(const Workspace& work, uint32_t index) {
+    if (work.nodes[index].neighbours != 0) {
+        conclude(work, index, work.bodies[index], work.nodes[index].look);
+    }
+}
+
+LPL_HOST_DEVICE inline void report_contact(const Workspace& work, uint32_t index) {
+    if (const Contact& contact = work.links.items[index].contact; contact.axis != no_axis) {
+        lpl::report_contact(contact, work.bodies, Out{work});
+    }
+}
+
+/// The only kernel of a step that changes the resident bodies. If a list ran out of room it does not, and
+/// the host runs the step again.
+LPL_HOST_DEVICE inline void commit_body(const Workspace& work, uint32_t index) {
+    if (index + 1 == work.awake.count) {
+        work.tally->outcomes = work.places[index] + work.flags[index];
+    }
+    if (work.flags[index] == 0 || !all_fits(*work.tally, work)) {
+        return;
+    }
+    const Outcome outcome = work.outcomes[index];
+    work.downloads[work.places[index]] = outcome;
+
+    ResidentBody& body = work.resident[outcome.slot];
+    BodyState& state = body.state;
+    body.unsettled = changes(outcome, state);
+    state.motion = outcome.motion;
+    for (int axis = 0; axis < 3; ++axis) {
+        state.position[axis] +=
+            static_cast<int32_t>(outcome.position[axis] - static_cast<uint32_t>(state.position[axis]));
+        state.velocity[axis] = outcome.velocity[axis];
+        state.force[axis] = 0;
+    }
+}
+
+} // namespace thread
+} // namespace lpl::gpu
