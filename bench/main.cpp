@@ -1,5 +1,6 @@
 // Built with exceptions: CLI11 reports by throwing.
 
+#include "flags.hpp"
 #include "hibernation.hpp"
 #include "peers/peer.hpp"
 #include "physics.hpp"
@@ -7,45 +8,14 @@
 #include "scaling.hpp"
 #include "soak.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-
-#include <charconv>
-
 namespace lpl::bench {
 namespace {
 
-constexpr int exit_failure = 1;
-constexpr int exit_usage = 2;
 constexpr uint32_t max_ticks = 10'000'000;
 
 int refuse(int status, std::string_view message) {
     fmt::print(stderr, "lpl-bench: {}\n", message);
     return status;
-}
-
-/// CLI11's own conversion reads -1 as a huge number and 010 as eight.
-template <class Target>
-void add_integer(CLI::App& app, const std::string& name, const std::string& help, uint64_t low, uint64_t high,
-                 Target& target) {
-    const auto store = [=, &target](const std::string& text) {
-        uint64_t value = 0;
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-        if (error != std::errc{} || *end != '\0' || value < low || value > high) {
-            throw CLI::ValidationError(
-                name, fmt::format("'{}' is not a whole number from {} to {}", text, low, high));
-        }
-        target = value;
-    };
-    app.add_option_function<std::string>(name, store, help)->type_name("N");
-}
-
-void add_choice(CLI::App& app, const std::string& name, const std::string& help,
-                const std::vector<std::string>& choices, auto& target) {
-    app.add_option_function<std::string>(
-           name, [&target](const std::string& text) { target = text; }, help)
-        ->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
 CLI::App& add_benchmark(CLI::App& app, const std::string& name, const std::string& help,
@@ -73,7 +43,7 @@ void add_physics(CLI::App& app, PhysicsOptions& options) {
     std::vector<std::string> scenes(physics_scenes.size());
     std::ranges::transform(physics_scenes, scenes.begin(), &SceneSchedule::scene);
     add_choice(app, "--scene", "(default: crowd)", scenes, options.scene);
-    add_choice(app, "--backend", "SIMD, or the scalar reference (default: cpu)", {"cpu", "scalar"},
+    add_choice(app, "--backend", "Where physics runs (default: cpu)", {"cpu", "scalar", "cuda", "cuda-host"},
                options.backend);
     add_integer(app, "--seed", "Of the scene (default: 1)", 0, UINT64_MAX, options.seed);
     add_integer(app, "--chunk", "A chunk's side in metres, a power of two", 1, UINT32_MAX,

@@ -56,8 +56,8 @@ TEST_CASE("the hash follows the scene, and not the way in which it is run") {
         return report("physics --scene crowd --bodies 900 --warmup 20 --ticks 20 " + flags).at("hash");
     };
     const auto expected = hash("");
-    for (const char* flags :
-         {"--threads 2", "--chunk 16", "--chunk 256", "--shuffle 0", "--shuffle 5", "--backend scalar"}) {
+    for (const char* flags : {"--threads 2", "--chunk 16", "--chunk 256", "--shuffle 0", "--shuffle 5",
+                              "--backend scalar", "--backend cuda-host"}) {
         INFO(flags);
         CHECK(hash(flags) == expected);
     }

@@ -1,7 +1,9 @@
 #include "daemon/tick_loop.hpp"
 
+#include "core/text_file.hpp"
 #include "daemon/settings_reader.hpp"
 #include "support/allocation_count.hpp"
+#include "support/faulty_device.hpp"
 #include "support/scratch_folder.hpp"
 #include "transport/simulated_network.hpp"
 
@@ -16,13 +18,15 @@ namespace {
 
 /// The real server at 100 Hz in virtual time, with a system that takes as long as the test says.
 struct Rig {
-    Rig() {
+    explicit Rig(const GpuSettings& gpu = {}) {
+        settings.simulation.gpu = gpu;
+        simulation = Simulation::create(settings.simulation, workers).value();
         System slow;
         slow.name = "slow";
         slow.run = [this](SystemId) { clock.advance(work_ns); };
         REQUIRE(simulation->add_system(slow).has_value());
         server = Server::create(settings.server, clock, *transport, *simulation, workers).value();
-        loop.emplace(settings, TickLoop::Parts{clock, *transport, *simulation, *server, log}, false);
+        loop.emplace(settings, TickLoop::Parts{clock, *transport, *simulation, *server, *log}, false);
     }
 
     void run(int ticks) {
@@ -37,13 +41,13 @@ struct Rig {
                                      "world.bodies=20", "tiers.enabled=false"}})
             .value()
             .settings;
-    Log log = Log::open({.file = folder.path("log")}).value();
+    std::optional<Log> log = Log::open({.file = folder.path("log")}).value();
     SimulatedClock clock;
     uint64_t work_ns = 0;
     SimulatedNetwork network{clock, 1};
     std::unique_ptr<Transport> transport = network.open(settings.listen).value();
     WorkerPool workers{1};
-    std::unique_ptr<Simulation> simulation = Simulation::create(settings.simulation, workers).value();
+    std::unique_ptr<Simulation> simulation;
     std::unique_ptr<Server> server;
     std::optional<TickLoop> loop;
 };
@@ -97,6 +101,34 @@ TEST_CASE_METHOD(Rig, "a pause runs no system, counts no tick, and leaves none t
     CHECK(first_series(families, "lpl_paused").gauge.value == 0);
     CHECK(first_series(families, "lpl_ticks_total").counter.value == 10);
     CHECK(first_series(families, "lpl_ticks_skipped_total").counter.value == 0);
+}
+
+TEST_CASE("the GPU's work and its failure show in the metrics and the log") {
+    test::Faults faults;
+    Rig rig({.min_bodies = 10, .open_device = test::faulty_devices(faults)});
+    const auto series = [&](std::string_view name) {
+        return first_series(rig.loop->metrics()->Collect(), name);
+    };
+    rig.run(5);
+    CHECK(series("lpl_physics_backend_info").label.at(0).value == "cuda");
+    CHECK(series("lpl_gpu_stage_duration_seconds").histogram.sample_count == 5);
+    CHECK(series("lpl_gpu_stage_duration_seconds").histogram.sample_sum > 0);
+    CHECK(series("lpl_gpu_transfer_bytes_total").counter.value > 0);
+    CHECK(series("lpl_gpu_memory_bytes").gauge.value > 0);
+
+    faults.calls_until_failure = 7;
+    rig.run(5);
+    CHECK(series("lpl_ticks_total").counter.value == 10);
+    CHECK(series("lpl_physics_backend_info").label.at(0).value == "cpu");
+    CHECK(series("lpl_gpu_stage_duration_seconds").histogram.sample_count == 5);
+    CHECK(series("lpl_gpu_memory_bytes").gauge.value == 0);
+    CHECK(series("lpl_gpu_faults_total").counter.value == 1);
+
+    rig.loop.reset();
+    rig.log.reset();
+    const std::string log = read_text_file(rig.folder.path("log"), 1 << 20).value();
+    CHECK_THAT(log, Catch::Contains("physics runs on the host from tick 1"));
+    CHECK_THAT(log, Catch::Contains("the host failed (injected fault); physics runs on the CPU from tick 6"));
 }
 
 TEST_CASE_METHOD(Rig, "a steady tick allocates nothing") {

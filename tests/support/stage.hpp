@@ -3,14 +3,27 @@
 #include "sim/simulation.hpp"
 #include "support/bodies.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+
 namespace lpl::test {
 
 /// A simulation of a scene that a test has written out, with short ways to step it and look at it.
+///
+/// With LPL_TRACE_BACKEND set, that back end takes the place of `cpu`, and each stage prints a digest of the
+/// hashes of all its ticks. Any test's scenes can then be compared between back ends.
 class Stage {
 public:
     explicit Stage(Scene scene, const SimulationSettings& settings = {}, unsigned workers = 1)
         : pool_(workers),
-          simulation_(std::move(Simulation::create(settings, std::move(scene), pool_).value())) {}
+          simulation_(std::move(Simulation::create(traced(settings), std::move(scene), pool_).value())) {}
+
+    ~Stage() {
+        if (traced_backend_ != nullptr) {
+            (void)std::printf("stage ran on %s: %llx\n", to_string(simulation_->backend().running).data(),
+                              static_cast<unsigned long long>(digest_));
+        }
+    }
 
     Simulation* operator->() { return simulation_.get(); }
 
@@ -19,6 +32,7 @@ public:
         for (int tick = 0; tick < ticks; ++tick) {
             simulation_->step(frame);
             frame.clear();
+            digest_ = traced_backend_ != nullptr ? mix64(digest_ + simulation_->hash()) : 0;
         }
     }
 
@@ -48,6 +62,16 @@ public:
     Frame frame;
 
 private:
+    [[nodiscard]] SimulationSettings traced(SimulationSettings settings) const {
+        if (traced_backend_ != nullptr && settings.backend == BackendKind::cpu) {
+            settings.backend = static_cast<BackendKind>(std::ranges::find(backend_names, traced_backend_) -
+                                                        backend_names.begin());
+        }
+        return settings;
+    }
+
+    const char* traced_backend_ = std::getenv("LPL_TRACE_BACKEND");
+    uint64_t digest_ = 0;
     WorkerPool pool_;
     std::unique_ptr<Simulation> simulation_;
 };

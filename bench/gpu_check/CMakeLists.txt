@@ -1,0 +1,11 @@
+# Everything is linked in but the C library: CUDA loads the driver at run time, and the driver needs the
+# host's own.
+add_executable(lpl-gpu-check comparison.cpp main.cpp static_libraries.cpp timing.cpp)
+# For the games that the tests play.
+target_include_directories(lpl-gpu-check PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+find_package(hwy REQUIRED)
+target_link_libraries(lpl-gpu-check PRIVATE lpl_bench_scenes CLI11::CLI11 hwy::hwy)
+target_link_options(lpl-gpu-check PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+if(LPL_SANITIZE)
+    set_target_properties(lpl-gpu-check PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
