@@ -6,6 +6,7 @@
 
 enum { LPL_PLAYER_AXES = 4 };
 enum { LPL_PLAYER_JUMP = 1 };
+enum { LPL_LAG_STEPS = 64 };
 
 /* Every bit pattern is a valid input, so nothing here needs checking on arrival. */
 typedef struct lpl_player_input {
@@ -18,8 +19,9 @@ typedef struct lpl_player_input {
     uint32_t buttons; /* the game's own */
     int16_t axes[LPL_PLAYER_AXES];
     uint16_t flags; /* LPL_PLAYER_JUMP */
-    /* How many ticks old the world that the player saw was. Its reader clamps it. */
-    uint16_t view_lag_ticks;
+    /* How far the world that the player saw lay behind the tick of this input, in 1/LPL_LAG_STEPS ticks. A
+     * lag of one tick is the state that this tick starts from. 0 means unknown. Its reader clamps it. */
+    uint16_t view_lag;
 } lpl_player_input;
 
 #endif

@@ -20,7 +20,7 @@ static void to_words(const lpl_player_input* input, uint16_t words[WORDS]) {
         words[6 + axis] = (uint16_t)input->axes[axis];
     }
     words[10] = input->flags;
-    words[11] = input->view_lag_ticks;
+    words[11] = input->view_lag;
 }
 
 static void from_words(const uint16_t words[WORDS], lpl_player_input* input) {
@@ -33,7 +33,7 @@ static void from_words(const uint16_t words[WORDS], lpl_player_input* input) {
         input->axes[axis] = (int16_t)words[6 + axis];
     }
     input->flags = words[10];
-    input->view_lag_ticks = words[11];
+    input->view_lag = words[11];
 }
 
 size_t lpl_input_batch_write(uint8_t at[LPL_INPUT_SECTION_MAX_BYTES], const lpl_input_batch* batch) {

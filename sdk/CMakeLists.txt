@@ -1,10 +1,12 @@
+include(src/sources.cmake)
+
 # lpl_sdk is liblpl.a and lpl_sdk_shared is liblpl.so. Only what the headers mark LPL_API is exported.
 foreach(kind STATIC SHARED)
     set(target lpl_sdk)
     if(kind STREQUAL SHARED)
         set(target lpl_sdk_shared)
     endif()
-    add_library(${target} ${kind} src/client.c src/inputs.c src/replicas.c src/text.c src/token.c src/udp.c)
+    add_library(${target} ${kind} ${lpl_sdk_sources})
     target_include_directories(${target} PUBLIC include)
     target_link_libraries(${target} PRIVATE lpl_proto $<$<PLATFORM_ID:Windows>:ws2_32>)
     set_target_properties(${target} PROPERTIES

@@ -6,6 +6,7 @@
 #include "sim/tier_settings.hpp"
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,14 @@ namespace lpl {
 struct PlayerInput {
     PlayerId player;
     lpl_player_input input;
+};
+
+struct PlayerMessage {
+    PlayerId player;
+    bool reliable;
+    /// Its place in Frame::message_bytes.
+    uint32_t offset;
+    uint32_t size;
 };
 
 /// Adds or moves the anchor of this name, or with no position removes it.
@@ -31,14 +40,23 @@ struct Frame {
     /// A player who is in already keeps their avatar. One for whom there is no room gets none.
     std::vector<PlayerId> joins;
     std::vector<PlayerInput> inputs;
+    /// For the game's systems to read. Each player's reliable ones are in the order in which they were sent.
+    std::vector<PlayerMessage> messages;
+    std::vector<uint8_t> message_bytes;
     /// Applied in order. One that is invalid is refused and counted, like invalid radii.
     std::vector<AnchorChange> anchors;
     std::optional<TierRadii> tier_radii;
+
+    [[nodiscard]] std::span<const uint8_t> bytes_of(const PlayerMessage& message) const {
+        return std::span(message_bytes).subspan(message.offset, message.size);
+    }
 
     void clear() {
         leaves.clear();
         joins.clear();
         inputs.clear();
+        messages.clear();
+        message_bytes.clear();
         anchors.clear();
         tier_radii.reset();
     }

@@ -41,6 +41,8 @@ public:
 
     /// The number of steps begun, so within a step it is the tick being made.
     [[nodiscard]] Tick tick() const { return tick_; }
+    /// Only within a step.
+    [[nodiscard]] const Frame& frame() const { return *frame_; }
     [[nodiscard]] const SimulationSettings& settings() const { return settings_; }
     [[nodiscard]] const World& world() const { return *world_; }
     /// Commands that are queued between steps are applied at the start of the next.

@@ -33,8 +33,10 @@ inline constexpr uint32_t character = 1U << 4; ///< An avatar: only a player's i
 inline constexpr uint32_t reports = 1U << 5;   ///< Its contacts become events.
 inline constexpr uint32_t sleepless = 1U << 6;
 inline constexpr uint32_t weightless = 1U << 7;
+inline constexpr uint32_t rewindable = 1U << 13;     ///< Its recent positions are kept, for lag compensation.
+inline constexpr uint32_t always_visible = 1U << 14; ///< Every client is sent it, at any distance.
 /// The flags above are a game's to choose. The world keeps those below.
-inline constexpr uint32_t chosen = 0xff;
+inline constexpr uint32_t chosen = 0xff | rewindable | always_visible;
 inline constexpr uint32_t large = 1U << 8;
 inline constexpr uint32_t attached = 1U << 9;
 inline constexpr uint32_t background = 1U << 10;
