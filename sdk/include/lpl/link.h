@@ -35,7 +35,9 @@ typedef bool lpl_send_fn(void* user, const lpl_endpoint* to, const uint8_t* byte
  * sender's address is not needed, since the client authenticates every datagram. */
 typedef size_t lpl_receive_fn(void* user, uint8_t* buffer, size_t capacity);
 
-/** A non-blocking UDP socket that talks to one server at a time: the one it last sent to. */
+/** A non-blocking UDP socket that talks to one server at a time: the one it last sent to. Each datagram
+ * leaves from the address that the host has for that route at the time, so it outlives a change of network.
+ */
 typedef struct lpl_udp lpl_udp;
 
 /** Returns null if the host refuses. The socket itself is opened by the first send. */
