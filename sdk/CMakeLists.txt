@@ -1,19 +1,72 @@
+# Builds alone, inside a game's project, or inside the main tree. It needs ../proto and nothing else here.
+cmake_minimum_required(VERSION 3.25)
+project(lpl VERSION 0.1.0 LANGUAGES C)
+
+set(own_build ${PROJECT_IS_TOP_LEVEL})
+if(DEFINED lplserverd_VERSION)
+    set(own_build ON)
+    if(NOT lplserverd_VERSION VERSION_EQUAL PROJECT_VERSION)
+        message(FATAL_ERROR "The SDK's version must be the server's: set it to ${lplserverd_VERSION} above.")
+    endif()
+endif()
+option(LPL_SDK_EXAMPLES "Build the SDK's examples" ${own_build})
+option(LPL_SDK_INSTALL "Install the SDK" ${own_build})
+
+if(PROJECT_IS_TOP_LEVEL)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+    endif()
+    if(NOT MSVC)
+        add_compile_options(-Wall -Wextra -Wshadow)
+    endif()
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+
+if(NOT TARGET lpl_proto_objects)
+    add_subdirectory(../proto proto)
+endif()
 include(src/sources.cmake)
 
-# lpl_sdk is liblpl.a and lpl_sdk_shared is liblpl.so. Only what the headers mark LPL_API is exported.
-foreach(kind STATIC SHARED)
-    set(target lpl_sdk)
-    if(kind STREQUAL SHARED)
-        set(target lpl_sdk_shared)
-    endif()
-    add_library(${target} ${kind} ${lpl_sdk_sources})
-    target_include_directories(${target} PUBLIC include)
-    target_link_libraries(${target} PRIVATE lpl_proto $<$<PLATFORM_ID:Windows>:ws2_32>)
-    set_target_properties(${target} PROPERTIES
-        OUTPUT_NAME lpl POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-endforeach()
-target_compile_definitions(lpl_sdk_shared PRIVATE LPL_BUILDING_SHARED)
-set_target_properties(lpl_sdk_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(WIN32)
+    set(system_libraries ws2_32)
+else()
+    set(system_libraries m)
+endif()
 
-add_executable(lpl-walk examples/walk.c)
-target_link_libraries(lpl-walk PRIVATE lpl_sdk)
+function(lpl_add_sdk_library name kind)
+    add_library(lpl_${name} ${kind} ${lpl_sdk_sources} $<TARGET_OBJECTS:lpl_proto_objects>)
+    add_library(lpl::${name} ALIAS lpl_${name})
+    target_include_directories(lpl_${name}
+        PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+        PRIVATE $<TARGET_PROPERTY:lpl_proto_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_link_libraries(lpl_${name} PRIVATE lpl::sodium ${system_libraries})
+    set_target_properties(lpl_${name} PROPERTIES
+        OUTPUT_NAME lpl EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+lpl_add_sdk_library(sdk STATIC)
+if(MSVC)
+    # lpl.lib is the DLL's import library.
+    set_target_properties(lpl_sdk PROPERTIES OUTPUT_NAME lpl_static)
+endif()
+
+# Only what the headers mark LPL_API is exported.
+lpl_add_sdk_library(sdk_shared SHARED)
+set_target_properties(lpl_sdk_shared PROPERTIES
+    DEFINE_SYMBOL LPL_BUILDING_SHARED VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(WIN32)
+    set_target_properties(lpl_sdk_shared PROPERTIES PREFIX "")
+elseif(NOT APPLE)
+    # A static libsodium would otherwise add its symbols to ours.
+    target_link_options(lpl_sdk_shared PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+if(LPL_SDK_EXAMPLES)
+    add_executable(lpl-walk examples/walk.c)
+    target_link_libraries(lpl-walk PRIVATE lpl::sdk)
+endif()
+
+if(LPL_SDK_INSTALL)
+    include(cmake/install.cmake)
+endif()

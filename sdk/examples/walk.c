@@ -9,11 +9,20 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifdef _WIN32
+#include <windows.h>
+#define wait_for_next_frame() Sleep(1000 / 60)
+static uint64_t now_ns(void) {
+    return GetTickCount64() * 1000000;
+}
+#else
+#define wait_for_next_frame() nanosleep(&(struct timespec){.tv_nsec = 1000000000 / 60}, NULL)
 static uint64_t now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
+#endif
 
 int main(int argc, char** argv) {
     const char* server = argc > 1 ? argv[1] : "127.0.0.1:7777";
@@ -56,7 +65,7 @@ int main(int argc, char** argv) {
                 lpl_client_disconnect(client, LPL_REASON_QUIT);
             }
         }
-        nanosleep(&(struct timespec){.tv_nsec = 1000000000 / 60}, NULL);
+        wait_for_next_frame();
     }
 
     const lpl_reason reason = lpl_client_reason(client);

@@ -1,0 +1,26 @@
+# find_package(lpl) gives lpl::sdk_shared and, where libsodium can be linked, the static lpl::sdk.
+# The components `shared` and `static` insist on one.
+include("${CMAKE_CURRENT_LIST_DIR}/lpl-shared.cmake")
+set(lpl_shared_FOUND TRUE)
+
+include("${CMAKE_CURRENT_LIST_DIR}/lpl-sodium.cmake")
+set(lpl_static_FOUND FALSE)
+set(lpl_static_note "The static lpl::sdk needs libsodium: add its prefix to CMAKE_PREFIX_PATH.")
+if(TARGET lpl::sodium)
+    include("${CMAKE_CURRENT_LIST_DIR}/lpl-static.cmake")
+    set(lpl_static_FOUND TRUE)
+elseif(NOT lpl_FIND_QUIETLY AND NOT lpl_FIND_COMPONENTS)
+    message(STATUS "${lpl_static_note}")
+endif()
+
+foreach(lpl_component IN LISTS lpl_FIND_COMPONENTS)
+    if(lpl_FIND_REQUIRED_${lpl_component} AND NOT lpl_${lpl_component}_FOUND)
+        set(lpl_FOUND FALSE)
+        if(lpl_component STREQUAL "static")
+            set(lpl_NOT_FOUND_MESSAGE "${lpl_static_note}")
+        else()
+            set(lpl_NOT_FOUND_MESSAGE "Unknown component '${lpl_component}': there are 'static' and 'shared'.")
+        endif()
+    endif()
+endforeach()
+unset(lpl_static_note)
