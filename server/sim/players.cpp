@@ -39,6 +39,11 @@ EntityId Players::avatar_of(PlayerId id) const {
     return place < players_.size() && players_[place].id == id ? players_[place].avatar : EntityId::none;
 }
 
+uint16_t Players::view_lag_of(PlayerId id) const {
+    const size_t place = place_of(id);
+    return place < players_.size() && players_[place].id == id ? players_[place].input.view_lag : 0;
+}
+
 BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
     Random random(seed_, tick, static_cast<uint64_t>(id));
     const SpawnArea& area = spawn_areas_[random.below(static_cast<uint32_t>(spawn_areas_.size()))];
@@ -49,7 +54,7 @@ BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
     body.half_size = avatar_.half_size;
     body.mass = avatar_.mass;
     body.restitution = 0_fx;
-    body.traits = trait::character;
+    body.traits = trait::character | trait::rewindable;
     return body;
 }
 

@@ -20,6 +20,8 @@ public:
     /// Sorted by id.
     [[nodiscard]] std::span<const Player> all() const { return players_; }
     [[nodiscard]] EntityId avatar_of(PlayerId id) const;
+    /// Of the input in force. 0 if the player is not in.
+    [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
     [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
 
     /// Applies a frame's leaves, joins and inputs, and flushes the world.

@@ -41,6 +41,8 @@ void read_common(Fields& fields, BodyDef& body) {
     body.collides_with = fields.mask("collides_with").value_or(body.collides_with);
     body.health = static_cast<int32_t>(fields.integer("health", INT32_MIN, INT32_MAX).value_or(body.health));
     read_flag(fields, "reports_contacts", trait::reports, body);
+    read_flag(fields, "rewindable", trait::rewindable, body);
+    read_flag(fields, "always_visible", trait::always_visible, body);
     if (const auto degrees = fields.number("yaw", {-360, 360, " degrees"})) {
         body.rotation = pack(Quat::from_yaw({static_cast<uint32_t>(*degrees * LPL_FIXED_ONE / 360)}));
     }

@@ -38,6 +38,8 @@ struct SimulationSettings {
     TierSettings tiers;
     /// Contacts and trigger overlaps that are tracked at once.
     uint32_t max_touches = 1U << 16;
+    /// Entities whose past positions are kept at once, avatars included.
+    uint32_t max_rewindable = 1U << 16;
 };
 
 } // namespace lpl

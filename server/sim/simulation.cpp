@@ -82,17 +82,21 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     if (!tiers) {
         return std::unexpected(tiers.error());
     }
+    Result<Rewind> rewind = Rewind::create(**world, settings.max_rewindable);
+    if (!rewind) {
+        return std::unexpected(rewind.error());
+    }
     return std::unique_ptr<Simulation>(new Simulation(settings, std::move(*world), std::move(*physics),
                                                       std::move(*tiers), *wander, std::move(*platforms),
-                                                      std::move(scene.spawn_areas)));
+                                                      std::move(*rewind), std::move(scene.spawn_areas)));
 }
 
 Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                        std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
-                       Platforms platforms, std::vector<SpawnArea> spawn_areas)
+                       Platforms platforms, Rewind rewind, std::vector<SpawnArea> spawn_areas)
     : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), tiers_(std::move(tiers)),
       wander_(wander), platforms_(std::move(platforms)), players_(*world_, settings, std::move(spawn_areas)),
-      scheduler_(world_->pool()) {
+      rewind_(std::move(rewind)), scheduler_(world_->pool()) {
     add_systems();
 }
 
@@ -102,7 +106,9 @@ void Simulation::add_systems() {
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
     add(-1, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
+                 rewind_.before_flush();
                  players_.apply(*frame_, self, tick_);
+                 rewind_.after_flush();
              }});
     if (tiers_) {
         add(-1,
@@ -130,8 +136,12 @@ void Simulation::add_systems() {
     }
     add(1, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
                 world_->swap_buffers();
+                rewind_.before_flush();
                 world_->flush(tick_);
+                rewind_.after_flush();
             }});
+    // It claims the world, so that a system which casts rays need declare no more than for any query.
+    add(1, {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { rewind_.record(); }});
     // Ahead of the frame, whose flush applies its commands.
     add(-2, {.name = "platforms", .reads = {"world"}, .run = [this](SystemId self) {
                  platforms_.run(*world_, self, tick_);
@@ -151,8 +161,8 @@ void Simulation::step(const Frame& frame) {
 }
 
 uint64_t Simulation::hash() {
-    return world_->hash() + events_.hash() + platforms_.hash() + (tiers_ ? tiers_->hash() : 0) +
-           mix64(players_.hash() + mix64(tick_));
+    return world_->hash() + events_.hash() + platforms_.hash() + rewind_.history().hash() +
+           (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
@@ -165,7 +175,9 @@ SimulationCounters Simulation::counters() const {
             tiers_ ? tiers_->counts() : TierCounts{.active = world_->entity_count()},
             tiers_ ? tiers_->refused_changes() : 0,
             backend().running,
-            backend().gpu};
+            backend().gpu,
+            rewind_.history().size(),
+            rewind_.history().refused()};
 }
 
 } // namespace lpl

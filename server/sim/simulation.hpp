@@ -2,6 +2,7 @@
 
 #include "sim/events.hpp"
 #include "sim/players.hpp"
+#include "sim/rewind.hpp"
 #include "sim/tiers.hpp"
 #include "sim/wander.hpp"
 
@@ -20,6 +21,10 @@ struct SimulationCounters {
     uint64_t refused_tier_changes = 0;
     BackendKind backend = BackendKind::cpu;
     GpuReadings gpu;
+    /// Entities whose past positions are kept.
+    uint32_t rewindable = 0;
+    /// Rewindable entities that spawned at max_rewindable, and so have no history.
+    uint64_t refused_rewindable = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -56,19 +61,34 @@ public:
     /// Null when tiers are off.
     [[nodiscard]] const Tiers* tiers() const { return tiers_.get(); }
 
+    /// As query_ray(), but into the world as the player saw it, by the `view_lag` of their input in force,
+    /// and through their own avatar. Any worker may ask, in a system that reads "players" and what a query
+    /// reads.
+    [[nodiscard]] std::optional<Hit> ray_seen_by(PlayerId player, WideVec3 from, Vec3 by,
+                                                 const QueryFilter& filter = {}) const {
+        return rewind_.ray(tick_, players_.view_lag_of(player), avatar_of(player), from, by, filter);
+    }
+    /// As query_ray(), but with rewindable entities where they were `lag` 1/LPL_LAG_STEPS ticks before
+    /// tick(), and at most Rewind::max_lag_ms. A lag of 0 rewinds nothing.
+    [[nodiscard]] std::optional<Hit> ray_at_lag(uint32_t lag, WideVec3 from, Vec3 by,
+                                                const QueryFilter& filter = {}) const {
+        return rewind_.ray(tick_, lag, EntityId::none, from, by, filter);
+    }
+
     /// Of all simulated state. Call it between steps.
     [[nodiscard]] uint64_t hash();
 
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
     [[nodiscard]] size_t memory_bytes() const {
-        return total_memory_bytes(*world_, *physics_, events_) + (tiers_ ? tiers_->memory_bytes() : 0);
+        return total_memory_bytes(*world_, *physics_, events_, rewind_) +
+               (tiers_ ? tiers_->memory_bytes() : 0);
     }
 
 private:
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
-               Platforms platforms, std::vector<SpawnArea> spawn_areas);
+               Platforms platforms, Rewind rewind, std::vector<SpawnArea> spawn_areas);
     void add_systems();
 
     SimulationSettings settings_;
@@ -78,6 +98,7 @@ private:
     Wander wander_;
     Platforms platforms_;
     Players players_;
+    Rewind rewind_;
     Events events_{settings_.max_touches};
     Scheduler scheduler_;
     Tick tick_ = 0;

@@ -1,6 +1,6 @@
 // The queries that look for the first thing in the way: ray and sweep.
 
-#include "world/query_search.hpp"
+#include "world/query_stand_ins.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -122,37 +122,58 @@ bool comes_before(const Impact& body, const Impact& other) {
     return order != 0 ? order < 0 : other.entity == EntityId::none || body.entity < other.entity;
 }
 
-} // namespace
-
-std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by, const QueryFilter& filter) {
-    return query_sweep(world, from, {}, by, filter);
-}
-
-std::optional<Hit> query_sweep(const World& world, WideVec3 from, Vec3 half_size, Vec3 by,
-                               const QueryFilter& filter) {
+std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, Vec3 by,
+                             const QueryFilter& filter, const StandIns* stand_ins) {
     if (!in_query_space(from) || std::min({half_size.x, half_size.y, half_size.z}) < 0_fx) {
         return std::nullopt;
     }
     const Cast cast{from, widen(half_size), widen(by)};
     std::optional<Impact> first = filter.ground ? cast.against_ground() : std::nullopt;
+    const auto leads = [&](const std::optional<Impact>& impact) {
+        return impact && (!first || comes_before(*impact, *first));
+    };
 
     // Legs shorter than the box would mostly search the same place again.
     const int64_t stride = std::max({leg_length, cast.half_size.x, cast.half_size.z});
     const int64_t legs = std::max(std::abs(cast.by.x), std::abs(cast.by.z)) / stride + 1;
     for (int64_t leg = 0; leg < legs; ++leg) {
         const Share end = first ? std::min(first->when, Share{leg + 1, legs}) : Share{leg + 1, legs};
-        for_each_body_meeting(world, cast.leg({leg, legs}, end), filter, [&](EntityId id, const Box& body) {
+        const Box region = cast.leg({leg, legs}, end);
+        for_each_body_meeting(world, region, filter, [&](EntityId id, const Box& body) {
             const std::optional<Impact> impact = cast.against(id, body);
-            if (impact && (!first || comes_before(*impact, *first))) {
+            if (leads(impact) && (stand_ins == nullptr || !stand_ins->hides(id))) {
                 first = impact;
             }
         });
+        if (stand_ins != nullptr) {
+            stand_ins->for_each_near(region, [&](EntityId id, const Box& body) {
+                if (const std::optional<Impact> impact = cast.against(id, body); leads(impact)) {
+                    first = impact;
+                }
+            });
+        }
         // A hit past this leg does not end the search: the next leg may hold an earlier one.
         if (first && first->when <= end) {
             break;
         }
     }
     return first ? std::optional(cast.describe(*first)) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by, const QueryFilter& filter) {
+    return first_hit(world, from, {}, by, filter, nullptr);
+}
+
+std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by, const QueryFilter& filter,
+                             const StandIns& stand_ins) {
+    return first_hit(world, from, {}, by, filter, &stand_ins);
+}
+
+std::optional<Hit> query_sweep(const World& world, WideVec3 from, Vec3 half_size, Vec3 by,
+                               const QueryFilter& filter) {
+    return first_hit(world, from, half_size, by, filter, nullptr);
 }
 
 } // namespace lpl

@@ -62,12 +62,6 @@ namespace {
 
 HWY_EXPORT(scan_rows);
 
-bool passes(EntityView entity, const QueryFilter& filter) {
-    const uint32_t hidden = trait::hibernated | (filter.triggers ? 0 : trait::trigger);
-    return (entity[column::traits] & hidden) == 0 && (entity[column::layers] & filter.layers) != 0 &&
-           entity[column::id] != filter.ignore;
-}
-
 template <class Visit>
 void for_each_chunk_under(const World& world, const Box& box, Visit visit) {
     const ChunkCoord first = world.chunk_at(box.min);

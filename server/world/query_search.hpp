@@ -14,6 +14,12 @@ inline constexpr Box query_space = Box{}.grown(2 * limits::edge);
     return query_space.meets({point, point});
 }
 
+[[nodiscard]] inline bool passes(EntityView entity, const QueryFilter& filter) {
+    const uint32_t hidden = trait::hibernated | (filter.triggers ? 0 : trait::trigger);
+    return (entity[column::traits] & hidden) == 0 && (entity[column::layers] & filter.layers) != 0 &&
+           entity[column::id] != filter.ignore;
+}
+
 using BodyVisitor = FunctionRef<void(EntityId, const Box&)>;
 
 /// Visits each body that passes the filter and meets the box, in no defined order and on rare occasions

@@ -54,6 +54,8 @@ TEST_CASE("a scene file reaches every property of a body") {
         health = -3
         reports_contacts = true
         sleepless = true
+        rewindable = true
+        always_visible = true
         weightless = true)"));
     const BodyDef& body = scene.bodies.at(0).body;
     CHECK(body.position == point(1, 2.5, -15000000.25));
@@ -65,7 +67,8 @@ TEST_CASE("a scene file reaches every property of a body") {
     CHECK(Vec3{body.drive_x, {}, body.drive_z} == vec(4, 0, -5));
     CHECK(body.rotation == pack(Quat::from_yaw({3 * LPL_QUARTER_TURN})));
     CHECK(body.health == -3);
-    CHECK(body.traits == (trait::reports | trait::sleepless | trait::weightless | trait::driven));
+    CHECK(body.traits == (trait::reports | trait::sleepless | trait::weightless | trait::driven |
+                          trait::rewindable | trait::always_visible));
 }
 
 TEST_CASE("each table makes its kind of body, in the order of the file") {

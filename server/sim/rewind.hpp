@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sim/rewind_history.hpp"
+#include "world/query.hpp"
+
+namespace lpl {
+
+/// Lag compensation: rays into the world as it was a moment ago. docs/lag-compensation.md has the rules.
+class Rewind {
+public:
+    static constexpr uint32_t max_lag_ms = 500;
+
+    /// The world must outlive it.
+    [[nodiscard]] static Result<Rewind> create(const World& world, uint32_t max_rewindable);
+
+    /// See RewindHistory.
+    void before_flush() { history_.before_flush(*world_); }
+    void after_flush() { history_.after_flush(*world_); }
+    void record();
+
+    /// Into the world `lag` 1/LPL_LAG_STEPS ticks before `tick`, which is the tick last recorded or the next.
+    /// It passes through `shooter`, as well as through what the filter ignores.
+    [[nodiscard]] std::optional<Hit> ray(Tick tick, uint32_t lag, EntityId shooter, WideVec3 from, Vec3 by,
+                                         const QueryFilter& filter) const;
+
+    [[nodiscard]] const RewindHistory& history() const { return history_; }
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(history_, trails_, index_); }
+
+private:
+    Rewind(const World& world, RewindHistory history);
+    void reindex();
+
+    const World* world_;
+    RewindHistory history_;
+    Scratch<Trail> trails_;
+    RewindIndex index_;
+};
+
+} // namespace lpl

@@ -1,0 +1,195 @@
+#include "sim/rewind_history.hpp"
+
+#include "core/random.hpp"
+#include "proto/input.h"
+
+namespace lpl {
+namespace {
+
+bool is_rewindable(EntityView entity) {
+    return (entity[column::traits] & trait::rewindable) != 0;
+}
+
+uint64_t fold(uint64_t hash, WideVec3 vector) {
+    for (int axis = 0; axis < 3; ++axis) {
+        hash = mix64(hash + static_cast<uint64_t>(vector[axis]));
+    }
+    return hash;
+}
+
+// A digest of what places the entity: its links, and the position of its root. Every flush moves a child
+// after its travelling parent, so a child's own position cannot tell a ride from a teleport.
+uint64_t footing_of(const World& world, EntityView entity) {
+    uint64_t digest = 0;
+    while ((entity[column::traits] & trait::attached) != 0) {
+        const Attachment& link = *world.relations().attachment_of(entity[column::id]);
+        digest = fold(mix64(digest + static_cast<uint64_t>(link.parent)) + (link.turns ? 1 : 0),
+                      widen(link.offset));
+        entity = world.find(link.parent);
+    }
+    return fold(digest, entity.position());
+}
+
+} // namespace
+
+Result<RewindHistory> RewindHistory::create(const World& world, uint32_t depth, uint32_t limit) {
+    std::vector<EntityId> ids;
+    world.for_each_chunk([&](const Chunk& chunk) {
+        for (uint32_t row = 0; row < chunk.size(); ++row) {
+            if (is_rewindable({&chunk, row})) {
+                ids.push_back(chunk[column::id][row]);
+            }
+        }
+    });
+    if (ids.size() > limit) {
+        return fail("the scene has {} rewindable bodies, and the limit is {} (raise sim.max_rewindable)",
+                    ids.size(), limit);
+    }
+    std::ranges::sort(ids);
+    RewindHistory history(depth, limit);
+    for (const EntityId id : ids) {
+        history.follow(id, 0);
+    }
+    history.write_samples(world);
+    return history;
+}
+
+void RewindHistory::follow(EntityId id, Tick first_tick) {
+    tracks_.push_back({id, first_tick});
+    watches_.push_back({});
+    std::fill_n(samples_.extend(depth_), depth_, Sample{});
+}
+
+void RewindHistory::before_flush(const World& world) {
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        if (const EntityView entity = world.find(tracks_[index].id)) {
+            watches_[index].position = entity.position();
+            watches_[index].footing = footing_of(world, entity);
+        }
+    }
+}
+
+void RewindHistory::after_flush(const World& world) {
+    size_t kept = 0;
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        const EntityView entity = world.find(tracks_[index].id);
+        if (!entity) {
+            continue;
+        }
+        Watch& watch = watches_[index];
+        watch.jumped |= entity.position() != watch.position && footing_of(world, entity) != watch.footing;
+        if (kept != index) {
+            tracks_[kept] = tracks_[index];
+            watches_[kept] = watch;
+            std::copy_n(&samples_[index * depth_], depth_, &samples_[kept * depth_]);
+        }
+        ++kept;
+    }
+    tracks_.resize(kept);
+    watches_.resize(kept);
+    samples_.resize(kept * depth_);
+
+    // Ids rise with each spawn, so the tracks stay sorted, and at the limit the last commands lose.
+    for (const Spawned& spawned : world.spawned()) {
+        if (const EntityView entity = world.find(spawned.id); entity && is_rewindable(entity)) {
+            if (tracks_.size() < limit_) {
+                follow(spawned.id, newest_tick_ + 1);
+            } else {
+                ++refused_;
+            }
+        }
+    }
+}
+
+void RewindHistory::record(const World& world) {
+    ++newest_tick_;
+    write_samples(world);
+}
+
+void RewindHistory::write_samples(const World& world) {
+    const size_t place = newest_tick_ % depth_;
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        const EntityView entity = world.find(tracks_[index].id);
+        samples_[index * depth_ + place] = {entity.position(), entity.half_size(),
+                                            std::exchange(watches_[index].jumped, false) ? 1U : 0U};
+    }
+}
+
+const RewindHistory::Track* RewindHistory::find(EntityId id) const {
+    const Track* track = std::ranges::lower_bound(tracks_, id, {}, &Track::id);
+    return track != tracks_.end() && track->id == id ? track : nullptr;
+}
+
+const RewindHistory::Sample* RewindHistory::ring_of(const Track& track) const {
+    return &samples_[static_cast<size_t>(&track - tracks_.data()) * depth_];
+}
+
+// Oldest first.
+template <class Visit>
+void RewindHistory::for_each_sample(const Track& track, Visit visit) const {
+    const Sample* const ring = ring_of(track);
+    const Tick count = std::min<Tick>(newest_tick_ + 1 - track.first_tick, depth_);
+    size_t place = (newest_tick_ + 1 - count) % depth_;
+    for (Tick left = count; left != 0; --left) {
+        visit(ring[place]);
+        place = place + 1 == depth_ ? 0 : place + 1;
+    }
+}
+
+std::optional<Box> RewindHistory::box_at(EntityId id, uint64_t time) const {
+    const Track* const track = find(id);
+    const Tick tick = time / LPL_LAG_STEPS;
+    if (track == nullptr || tick < track->first_tick) {
+        return std::nullopt;
+    }
+    const Sample& before = ring_of(*track)[tick % depth_];
+    const Sample& after = ring_of(*track)[(tick + 1) % depth_];
+    const auto steps = static_cast<int64_t>(time % LPL_LAG_STEPS);
+    WideVec3 centre = before.position;
+    if (steps != 0 && after.jumped == 0) {
+        for (int axis = 0; axis < 3; ++axis) {
+            centre[axis] += (after.position[axis] - before.position[axis]) * steps / LPL_LAG_STEPS;
+        }
+    }
+    return Box::around(centre, before.half_size);
+}
+
+void RewindHistory::list_trails(Scratch<Trail>& trails) const {
+    trails.clear();
+    for (const Track& track : tracks_) {
+        // Centres and sizes are bounded apart, since a box between two ticks has the size of only one.
+        Box centres;
+        WideVec3 half_size;
+        bool open = false;
+        const auto close = [&] {
+            if (open) {
+                trails.push_back({track.id, {centres.min - half_size, centres.max + half_size}});
+            }
+        };
+        for_each_sample(track, [&](const Sample& sample) {
+            if (!open || sample.jumped != 0) [[unlikely]] {
+                close();
+                centres = {sample.position, sample.position};
+                half_size = {};
+                open = true;
+            }
+            centres = {lowest(centres.min, sample.position), highest(centres.max, sample.position)};
+            half_size = highest(half_size, widen(sample.half_size));
+        });
+        close();
+    }
+}
+
+uint64_t RewindHistory::hash() const {
+    uint64_t sum = 0;
+    for (const Track& track : tracks_) {
+        uint64_t hash = mix64(mix64(static_cast<uint64_t>(track.id)) + track.first_tick);
+        for_each_sample(track, [&](const Sample& sample) {
+            hash = fold(fold(hash + sample.jumped, sample.position), widen(sample.half_size));
+        });
+        sum += hash;
+    }
+    return sum;
+}
+
+} // namespace lpl

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "sim/rewind_index.hpp"
+#include "world/world.hpp"
+
+#include <optional>
+
+namespace lpl {
+
+/// Where each rewindable entity was at the end of each of the last few ticks.
+///
+/// Its state is two arrays of plain records in the order of ids, and two numbers. It holds no slot, chunk or
+/// pointer, so a copy of it fits any world that has the same entities.
+class RewindHistory {
+public:
+    /// Keeps `depth` ticks for at most `limit` entities, starting with those in the world, as of tick 0.
+    [[nodiscard]] static Result<RewindHistory> create(const World& world, uint32_t depth, uint32_t limit);
+
+    /// These two go around each flush that may apply commands. They find the entities that it spawned,
+    /// despawned and teleported.
+    void before_flush(const World& world);
+    void after_flush(const World& world);
+    /// Adds the state at the end of the next tick.
+    void record(const World& world);
+
+    [[nodiscard]] Tick newest_tick() const { return newest_tick_; }
+    [[nodiscard]] bool follows(EntityId id) const { return find(id) != nullptr; }
+    /// The entity's box at a time in 1/LPL_LAG_STEPS ticks, which must lie within the ticks that are kept.
+    /// Nothing if it is not followed, or had not yet spawned.
+    [[nodiscard]] std::optional<Box> box_at(EntityId id, uint64_t time) const;
+
+    /// Lists boxes that together hold all that box_at() can give. A teleport starts a new one, so that none
+    /// spans the gap.
+    void list_trails(Scratch<Trail>& trails) const;
+
+    [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
+    /// Entities that spawned while the history was full.
+    [[nodiscard]] uint64_t refused() const { return refused_; }
+    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(tracks_, samples_, watches_); }
+
+private:
+    struct Track {
+        EntityId id;
+        /// Of its first sample, which may still be to come.
+        Tick first_tick;
+    };
+
+    struct Sample {
+        WideVec3 position;
+        Vec3 half_size;
+        /// 1 if it did not travel here from the sample before.
+        uint32_t jumped;
+    };
+    static_assert(std::has_unique_object_representations_v<Sample>);
+
+    /// What is noted of a track within one tick. None of it lasts to the next.
+    struct Watch {
+        WideVec3 position;
+        uint64_t footing;
+        bool jumped;
+    };
+
+    RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}
+    void follow(EntityId id, Tick first_tick);
+    void write_samples(const World& world);
+    [[nodiscard]] const Track* find(EntityId id) const;
+    [[nodiscard]] const Sample* ring_of(const Track& track) const;
+    template <class Visit>
+    void for_each_sample(const Track& track, Visit visit) const;
+
+    uint32_t depth_;
+    uint32_t limit_;
+    Tick newest_tick_ = 0;
+    uint64_t refused_ = 0;
+    Scratch<Track> tracks_;
+    /// A ring of `depth_` for each track, indexed by tick.
+    Scratch<Sample> samples_;
+    Scratch<Watch> watches_;
+};
+
+} // namespace lpl
