@@ -2,6 +2,7 @@
 #include "daemon/command_line.hpp"
 
 #include "core/spelling.hpp"
+#include "core/transport.hpp"
 #include "daemon/setting_type.hpp"
 
 #include <CLI/App.hpp>
@@ -107,6 +108,30 @@ void add_token(CLI::App& app, TokenCommand& command) {
     app.add_flag("--base64", command.base64, "Write a line of base64 for each token, not its 2048 bytes");
 }
 
+void add_faults(CLI::App& app, LinkFaults& faults) {
+    constexpr uint32_t max_delay_ms = 10'000;
+    constexpr uint32_t max_udp_payload_bytes = 65'507;
+    const auto add_share = [&](const std::string& name, const std::string& help, double& share) {
+        add_typed<double>(app, name, "SHARE", help, number_type(0, 1), share);
+    };
+    add_share("--loss", "Lose this share of the datagrams each way, such as 0.05", faults.loss);
+    add_integer(app, "--latency", "Add this to the round trip", 0, max_delay_ms, faults.latency_ms)
+        ->type_name("MS");
+    add_integer(app, "--jitter", "Delay each datagram by up to this much more, each way", 0, max_delay_ms,
+                faults.jitter_ms)
+        ->type_name("MS");
+    add_share("--duplicate", "Deliver this share of the datagrams twice, each way", faults.duplication);
+    add_share(
+        "--reorder",
+        fmt::format("Hold back this share of the datagrams by {} ms, each way", LinkFaults::reorder_delay_ms),
+        faults.reordering);
+    add_integer(app, "--mtu",
+                fmt::format("Lose every datagram with a longer UDP payload (the protocol sends up to {})",
+                            max_datagram_bytes),
+                1, max_udp_payload_bytes, faults.mtu_bytes)
+        ->type_name("BYTES");
+}
+
 void add_bots(CLI::App& app, BotsCommand& command) {
     add_mint(app, command.mint, "The server (default: net.advertise, or net.listen)");
     add_integer(app, "--count", "How many bots (default: 1)", 1, max_players, command.bots.count);
@@ -114,10 +139,7 @@ void add_bots(CLI::App& app, BotsCommand& command) {
                       number_type(0.001, 1e9), command.bots.seconds);
     add_path(app, "--token", "Use these tokens, one for each bot, instead of minting", command.token_file)
         ->excludes("--key-file", "--protocol-id", "--player-id");
-    add_typed<double>(app, "--loss", "SHARE", "Lose this share of the datagrams each way, such as 0.05",
-                      number_type(0, 1), command.bots.faults.loss);
-    add_integer(app, "--latency", "Add this to the round trip", 0, 10'000, command.bots.faults.latency_ms)
-        ->type_name("MS");
+    add_faults(app, command.bots.faults);
     add_integer(app, "--frame-rate", "Updates and inputs a second for each bot (default: 60)", 5, 1000,
                 command.bots.frame_rate);
     app.add_flag("--json", command.json, "Print the report as one JSON object");

@@ -28,8 +28,9 @@ TEST_CASE("two bots processes share a server, and report when a signal stops the
     // The soft limit is too low for 40 sockets.
     Process many({"sh", "-c", R"(ulimit -Sn 24 && exec "$0" bots --server "$1" --count 40 --json)",
                   lplserverd({}).front(), daemon.address()});
-    Process troubled(lplserverd({"bots", "--server", daemon.address(), "--count", "2", "--loss", "0.05",
-                                 "--latency", "60", "--json"}));
+    Process troubled(
+        lplserverd({"bots", "--server", daemon.address(), "--count", "2", "--loss", "0.05", "--latency", "60",
+                    "--jitter", "20", "--duplicate", "0.1", "--reorder", "0.1", "--mtu", "1200", "--json"}));
     let_play(daemon, 42);
 
     for (const auto& [bots, count] : {std::pair(&many, 40), std::pair(&troubled, 2)}) {
@@ -100,4 +101,33 @@ TEST_CASE("when no bot gets in there is still a report, a reason and a failure")
     CHECK(field(finished.out, "connected") == 0);
     CHECK(field(finished.out, "bytes_per_update") == 0);
     CHECK_THAT(finished.err, Contains(reason));
+}
+
+TEST_CASE("the server sees the bots' duplicates") {
+    const Daemon daemon({"world.bodies=10"});
+    const Process bots(lplserverd({"bots", "--server", daemon.address(), "--duplicate", "1"}));
+    CHECK(eventually([&] { return daemon.metric("lpl_packets_dropped_total{reason=\"replayed\"}") > 10; }));
+}
+
+TEST_CASE("no bot gets in over a path that is too narrow for the handshake") {
+    const Daemon daemon({"world.bodies=10"});
+    const Finished finished =
+        run(lplserverd({"bots", "--server", daemon.address(), "--mtu", "1129", "--seconds", "0.5"}));
+    CHECK(finished.status == 1);
+    CHECK_THAT(finished.err, Contains("1 of 1 bots did not get in"));
+}
+
+TEST_CASE("a fault out of range is refused with its flag and its range") {
+    const auto [flag, value, range] =
+        GENERATE(table<std::string, std::string, std::string>({{"--jitter", "-1", "0 to 10000"},
+                                                               {"--jitter", "10001", "0 to 10000"},
+                                                               {"--duplicate", "5", "0 to 1"},
+                                                               {"--reorder", "nan", "0 to 1"},
+                                                               {"--mtu", "0", "1 to 65507"}}));
+    const LoopbackSocket silent(SOCK_DGRAM);
+    const Finished finished =
+        run(lplserverd({"bots", "--server", silent.address(), "--seconds", "0.1", flag, value}));
+    CHECK(finished.status == 2);
+    CHECK_THAT(finished.err, Contains(flag) && Contains(range));
+    CHECK(count_lines(finished.err) == 1);
 }
