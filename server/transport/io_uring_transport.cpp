@@ -1,6 +1,7 @@
 #include "transport/io_uring_transport.hpp"
 
 #include "core/check.hpp"
+#include "transport/udp_transport.hpp"
 
 #include <liburing.h>
 #include <sys/mman.h>
@@ -103,9 +104,9 @@ std::unexpected<Error> unavailable(int negated_errno) {
     }
 }
 
-class IoUringTransport final : public Transport {
+class IoUringTransport final : public UdpTransport {
 public:
-    explicit IoUringTransport(std::shared_ptr<UdpSocket> socket) : socket_(std::move(socket)) {
+    explicit IoUringTransport(std::shared_ptr<UdpSocket> socket) : UdpTransport(std::move(socket)) {
         receive_layout_.msg_namelen = name_bytes;
         receive_layout_.msg_controllen = control_bytes;
     }
@@ -133,7 +134,6 @@ public:
     }
 
     [[nodiscard]] std::string_view name() const override { return "io_uring"; }
-    [[nodiscard]] Address local_address() const override { return socket_->address(); }
 
     [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         for (const uint16_t buffer : std::span(lent_).first(std::exchange(lent_count_, 0))) {
@@ -184,12 +184,6 @@ public:
         if (packed > 0) {
             flush(packed);
         }
-    }
-
-    [[nodiscard]] TransportCounters counters() const override {
-        TransportCounters counters = counters_;
-        counters.dropped_receive_queue = socket_->kernel_drops();
-        return counters;
     }
 
 private:
@@ -292,9 +286,6 @@ private:
             io_uring_get_events(receive_ring_.get());
         }
     }
-
-    std::shared_ptr<UdpSocket> socket_;
-    TransportCounters counters_;
 
     std::unique_ptr<ReceiveMemory, Unmap> memory_;
     Ring receive_ring_;

@@ -1,5 +1,7 @@
 #include "transport/socket_transport.hpp"
 
+#include "transport/udp_transport.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -8,16 +10,15 @@ namespace {
 
 constexpr size_t batch_size = 128;
 
-class SocketTransport final : public Transport {
+class SocketTransport final : public UdpTransport {
 public:
-    explicit SocketTransport(std::shared_ptr<UdpSocket> socket) : socket_(std::move(socket)) {
+    explicit SocketTransport(std::shared_ptr<UdpSocket> socket) : UdpTransport(std::move(socket)) {
         for (size_t i = 0; i < batch_size; ++i) {
             prepare_receive(i);
         }
     }
 
     [[nodiscard]] std::string_view name() const override { return "socket"; }
-    [[nodiscard]] Address local_address() const override { return socket_->address(); }
 
     [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         size_t filled = 0;
@@ -56,12 +57,6 @@ public:
         flush(packed);
     }
 
-    [[nodiscard]] TransportCounters counters() const override {
-        TransportCounters counters = counters_;
-        counters.dropped_receive_queue = socket_->kernel_drops();
-        return counters;
-    }
-
 private:
     void prepare_receive(size_t index) {
         Envelope& envelope = incoming_envelopes_[index];
@@ -94,8 +89,6 @@ private:
         }
     }
 
-    std::shared_ptr<UdpSocket> socket_;
-    TransportCounters counters_;
     std::array<mmsghdr, batch_size> incoming_{};
     std::array<Envelope, batch_size> incoming_envelopes_{};
     std::array<std::array<uint8_t, max_datagram_bytes>, batch_size> payloads_{};

@@ -158,3 +158,29 @@ TEST_CASE("the port of a killed server can be opened straight away") {
     REQUIRE(opened);
     CHECK(hears_itself(*opened->transport));
 }
+
+TEST_CASE("the default buffer holds the inputs of 1,000 players through a stall") {
+    // A tick, and the five that the server makes up by default.
+    constexpr size_t inputs = 6 * 1000;
+    const TransportKind kind = GENERATE(from_range(all_transport_kinds));
+    const Address loopback = parse_address("127.0.0.1:0").value();
+    const auto server = open_transport(std::array{kind, TransportKind::socket}, loopback);
+    const auto players = open_transport(std::array{TransportKind::socket}, loopback);
+    REQUIRE((server && players));
+    if (!server->warnings.empty()) {
+        WARN("not checked: " << server->warnings.front());
+        return;
+    }
+    const std::array<uint8_t, 64> input{};
+    players->transport->send(std::vector<Datagram>(inputs, {server->transport->local_address(), input}));
+
+    std::array<Datagram, 64> batch;
+    size_t received = 0;
+    for (int attempt = 0; attempt < 2000 && received < inputs; ++attempt) {
+        usleep(1000);
+        while (const size_t count = server->transport->receive(batch)) {
+            received += count;
+        }
+    }
+    CHECK(received == inputs);
+}
