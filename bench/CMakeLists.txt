@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(network)
 add_subdirectory(peers)
 
 # What every benchmark shares: timing, the host's description and the output.
@@ -18,8 +19,9 @@ lpl_product_flags(lpl_bench_scenes)
 
 add_subdirectory(gpu_check)
 
-add_executable(lpl-bench hibernation.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp)
-target_link_libraries(lpl-bench PRIVATE lpl_bench_scenes lpl_bench_peers CLI11::CLI11)
+add_executable(lpl-bench
+    hibernation.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp)
+target_link_libraries(lpl-bench PRIVATE lpl_bench_scenes lpl_bench_network lpl_bench_peers CLI11::CLI11)
 lpl_product_flags(lpl-bench)
 set_source_files_properties(main.cpp PROPERTIES
     COMPILE_OPTIONS "-fexceptions;-frtti" COMPILE_DEFINITIONS LPL_VERSION="${PROJECT_VERSION}")

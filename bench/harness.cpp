@@ -23,8 +23,11 @@ Result<uint64_t> run_tick(const Contender& contender, uint64_t tick) {
         contender.before(tick);
     }
     const uint64_t start_ns = stopwatch_ns();
-    const Result<> stepped = contender.step(tick);
+    Result<> stepped = contender.step(tick);
     const uint64_t end_ns = stopwatch_ns();
+    if (stepped && contender.check) {
+        stepped = contender.check();
+    }
     if (!stepped) {
         return std::unexpected(stepped.error());
     }

@@ -24,6 +24,8 @@ struct Contender {
     std::function<Result<>(uint64_t tick)> step;
     /// Not timed, and not called in the warm-up. May be empty.
     std::function<void()> after_timed;
+    /// Not timed. Called after every step, and its error ends the run. May be empty.
+    std::function<Result<>()> check{};
 };
 
 struct Timing {
@@ -41,7 +43,7 @@ struct Timing {
 /// There must be at least one sample.
 [[nodiscard]] Timing summarise(std::vector<uint64_t> samples_ns);
 
-/// Returns a timing for each contender, or the first error from any step.
+/// Returns a timing for each contender, or the first error from any step or check.
 [[nodiscard]] Result<std::vector<Timing>> measure(std::span<const Contender> contenders,
                                                   const Schedule& schedule);
 

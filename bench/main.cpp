@@ -7,100 +7,187 @@
 #include "queries.hpp"
 #include "scaling.hpp"
 #include "soak.hpp"
+#include "transport.hpp"
 
 namespace lpl::bench {
 namespace {
 
 constexpr uint32_t max_ticks = 10'000'000;
 
+/// What the flags of all the benchmarks set.
+struct Options {
+    PhysicsOptions physics;
+    uint32_t minutes = 10;
+    std::optional<uint32_t> peers;
+    bool json = false;
+};
+
+using Measurements = Result<std::vector<Measurement>>;
+using AddFlags = void (*)(CLI::App&, Options&);
+using Run = Measurements (*)(const Options&);
+
+struct Benchmark {
+    std::string name;
+    std::string help;
+    std::vector<AddFlags> flags;
+    Run run;
+    /// Its part of `all`, if it has one.
+    Run run_in_all = nullptr;
+    /// It always gives one measurement, which is printed flat and with its details.
+    bool single = false;
+};
+
+void add_bodies(CLI::App& app, Options& options) {
+    add_integer(app, "--bodies", "How many bodies (default: 100000)", 1, WorldSettings::most_entities,
+                options.physics.bodies);
+}
+
+void add_sides(CLI::App& app, Options& options) {
+    add_integer(app, "--threads", "For both sides; 0 for all cores (default: 1)", 0, 256,
+                options.physics.threads);
+    add_choice(app, "--peer", "Run this engine on the same scene, in turns with ours",
+               {"jolt", "bullet", "none"}, options.physics.peer);
+}
+
+void add_schedule(CLI::App& app, Options& options) {
+    add_integer(app, "--warmup", "Ticks before the timed ones (default: the scene's or benchmark's)", 0,
+                max_ticks, options.physics.warmup_ticks);
+    add_integer(app, "--ticks", "Timed ticks (default: the scene's or benchmark's)", 1, max_ticks,
+                options.physics.timed_ticks);
+}
+
+void add_physics(CLI::App& app, Options& options) {
+    std::vector<std::string> scenes(physics_scenes.size());
+    std::ranges::transform(physics_scenes, scenes.begin(), &SceneSchedule::scene);
+    add_choice(app, "--scene", "(default: crowd)", scenes, options.physics.scene);
+    add_choice(app, "--backend", "Where physics runs (default: cpu)", {"cpu", "scalar", "cuda", "cuda-host"},
+               options.physics.backend);
+    add_integer(app, "--seed", "Of the scene (default: 1)", 0, UINT64_MAX, options.physics.seed);
+    add_integer(app, "--chunk", "A chunk's side in metres, a power of two", 1, UINT32_MAX,
+                options.physics.chunk_metres);
+    add_integer(app, "--shuffle", "Insert the bodies in the order that this seed gives", 0, UINT64_MAX,
+                options.physics.shuffle_seed);
+}
+
+void add_minutes(CLI::App& app, Options& options) {
+    add_integer(app, "--minutes", "Of simulated time (default: 10)", 1, 100'000, options.minutes);
+}
+
+void add_peers(CLI::App& app, Options& options) {
+    add_integer(app, "--peers", "How many clients send to the server (default: 1000)", 1,
+                TransportBenchOptions::most_peers, options.peers);
+}
+
+template <Result<Measurement> (*run)(const PhysicsOptions&)>
+Measurements run_one(const Options& options) {
+    Result<Measurement> one = run(options.physics);
+    if (!one) {
+        return std::unexpected(one.error());
+    }
+    return std::vector{std::move(*one)};
+}
+
+Result<> append(std::vector<Measurement>& all, const Measurements& more) {
+    if (!more) {
+        return std::unexpected(more.error());
+    }
+    all.insert(all.end(), more->begin(), more->end());
+    return {};
+}
+
+Measurements run_every_scene(const Options& given) {
+    Options options = given;
+    std::vector<Measurement> all;
+    for (const SceneSchedule& schedule : physics_scenes) {
+        options.physics.scene = schedule.scene;
+        if (!options.json) {
+            fmt::print(stderr, "  {}\n", options.physics.scene);
+        }
+        if (const Result<> ran = append(all, run_one<run_physics>(options)); !ran) {
+            return std::unexpected(ran.error());
+        }
+    }
+    return all;
+}
+
+Measurements run_transport_with(const Options& options, uint32_t default_peers) {
+    return run_transport({.peers = options.peers.value_or(default_peers),
+                          .warmup_ticks = options.physics.warmup_ticks,
+                          .timed_ticks = options.physics.timed_ticks});
+}
+
+/// A row here makes a subcommand, and a part of `all`, which runs them in this order.
+std::vector<Benchmark> benchmarks() {
+    const Run queries = [](const Options& options) { return run_queries(options.physics); };
+    return {
+        {.name = "physics",
+         .help = "Time the simulation step on one scene",
+         .flags = {add_bodies, add_physics, add_sides, add_schedule},
+         .run = run_one<run_physics>,
+         .run_in_all = run_every_scene,
+         .single = true},
+        {.name = "scaling",
+         .help = "Compare one thread with two, and with ten times the bodies",
+         .flags = {add_bodies, add_physics, add_schedule},
+         .run = run_one<run_scaling>,
+         .run_in_all = run_one<run_scaling>,
+         .single = true},
+        {.name = "hibernation",
+         .help = "Time a tenth of the bodies with and without ten times them hibernated",
+         .flags = {add_bodies, add_schedule},
+         .run = run_one<run_hibernation>,
+         .run_in_all = run_one<run_hibernation>,
+         .single = true},
+        // Not in `all`: it takes minutes by itself.
+        {.name = "soak",
+         .help = "Watch chunks, memory and tick time over a long run",
+         .flags = {add_bodies, add_physics, add_minutes},
+         .run = [](const Options& options) { return run_soak(options.physics, options.minutes); }},
+        {.name = "queries",
+         .help = "Time the spatial queries",
+         .flags = {add_bodies},
+         .run = queries,
+         .run_in_all = queries},
+        {.name = "transport",
+         .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
+         .flags = {add_peers, add_schedule},
+         .run =
+             [](const Options& options) {
+                 return run_transport_with(options, TransportBenchOptions::usual_peers);
+             },
+         // A stock limit on socket buffers should not cost the user the rest of the table.
+         .run_in_all = [](const Options& options) { return run_transport_with(options, peers_that_fit()); }},
+    };
+}
+
+Measurements run_all(const Options& options) {
+    std::vector<Measurement> all;
+    for (const Benchmark& benchmark : benchmarks()) {
+        if (benchmark.run_in_all == nullptr) {
+            continue;
+        }
+        if (!options.json) {
+            fmt::print(stderr, "running {}\n", benchmark.name);
+        }
+        if (const Result<> ran = append(all, benchmark.run_in_all(options)); !ran) {
+            return std::unexpected(ran.error());
+        }
+    }
+    return all;
+}
+
+std::string format_report(std::span<const Measurement> measurements, bool single, bool json) {
+    const Host host = describe_host();
+    if (json) {
+        return single ? format_json(measurements.front(), host) : format_json(measurements, host);
+    }
+    const std::string table = format_table(measurements, host);
+    return single ? table + '\n' + format_details(measurements.front()) : table;
+}
+
 int refuse(int status, std::string_view message) {
     fmt::print(stderr, "lpl-bench: {}\n", message);
     return status;
-}
-
-CLI::App& add_benchmark(CLI::App& app, const std::string& name, const std::string& help,
-                        PhysicsOptions& options, bool& json) {
-    CLI::App& benchmark = *app.add_subcommand(name, help);
-    add_integer(benchmark, "--bodies", "How many bodies (default: 100000)", 1, WorldSettings::most_entities,
-                options.bodies);
-    benchmark.add_flag("--json", json, "Print one JSON object");
-    return benchmark;
-}
-
-void add_sides(CLI::App& app, PhysicsOptions& options) {
-    add_integer(app, "--threads", "For both sides; 0 for all cores (default: 1)", 0, 256, options.threads);
-    add_choice(app, "--peer", "Run this engine on the same scene, in turns with ours",
-               {"jolt", "bullet", "none"}, options.peer);
-}
-
-void add_schedule(CLI::App& app, PhysicsOptions& options) {
-    add_integer(app, "--warmup", "Ticks before the timed ones (default: the scene's)", 0, max_ticks,
-                options.warmup_ticks);
-    add_integer(app, "--ticks", "Timed ticks (default: the scene's)", 1, max_ticks, options.timed_ticks);
-}
-
-void add_physics(CLI::App& app, PhysicsOptions& options) {
-    std::vector<std::string> scenes(physics_scenes.size());
-    std::ranges::transform(physics_scenes, scenes.begin(), &SceneSchedule::scene);
-    add_choice(app, "--scene", "(default: crowd)", scenes, options.scene);
-    add_choice(app, "--backend", "Where physics runs (default: cpu)", {"cpu", "scalar", "cuda", "cuda-host"},
-               options.backend);
-    add_integer(app, "--seed", "Of the scene (default: 1)", 0, UINT64_MAX, options.seed);
-    add_integer(app, "--chunk", "A chunk's side in metres, a power of two", 1, UINT32_MAX,
-                options.chunk_metres);
-    add_integer(app, "--shuffle", "Insert the bodies in the order that this seed gives", 0, UINT64_MAX,
-                options.shuffle_seed);
-}
-
-Result<std::string> report_one(const Result<Measurement>& measurement, bool json) {
-    if (!measurement) {
-        return std::unexpected(measurement.error());
-    }
-    return json ? format_json(*measurement, describe_host())
-                : format_table({&*measurement, 1}, describe_host()) + '\n' + format_details(*measurement);
-}
-
-Result<std::string> report_many(const Result<std::vector<Measurement>>& measurements, bool json) {
-    if (!measurements) {
-        return std::unexpected(measurements.error());
-    }
-    return json ? format_json(*measurements, describe_host()) : format_table(*measurements, describe_host());
-}
-
-// All but the soak, which takes minutes by itself.
-Result<std::vector<Measurement>> run_all(PhysicsOptions options, bool json) {
-    std::vector<Measurement> measurements;
-    for (const SceneSchedule& schedule : physics_scenes) {
-        options.scene = schedule.scene;
-        if (!json) {
-            fmt::print(stderr, "running physics {}\n", options.scene);
-        }
-        Result<Measurement> measurement = run_physics(options);
-        if (!measurement) {
-            return std::unexpected(measurement.error());
-        }
-        measurements.push_back(std::move(*measurement));
-    }
-    if (!json) {
-        fmt::print(stderr, "running scaling, hibernation and queries\n");
-    }
-    options.scene = "crowd";
-    const Result<Measurement> scaling = run_scaling(options);
-    if (!scaling) {
-        return std::unexpected(scaling.error());
-    }
-    measurements.push_back(*scaling);
-    const Result<Measurement> hibernation = run_hibernation(options);
-    if (!hibernation) {
-        return std::unexpected(hibernation.error());
-    }
-    measurements.push_back(*hibernation);
-    const Result<std::vector<Measurement>> queries = run_queries(options);
-    if (!queries) {
-        return std::unexpected(queries.error());
-    }
-    measurements.insert(measurements.end(), queries->begin(), queries->end());
-    return measurements;
 }
 
 int run(int argc, char** argv) {
@@ -108,30 +195,19 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "lpl-bench " LPL_VERSION);
     app.require_subcommand(0, 1);
 
-    PhysicsOptions options;
-    bool json = false;
-    CLI::App& physics = add_benchmark(app, "physics", "Time the simulation step on one scene", options, json);
-    add_physics(physics, options);
-    add_sides(physics, options);
-    add_schedule(physics, options);
-    CLI::App& scaling = add_benchmark(
-        app, "scaling", "Compare one thread with two, and with ten times the bodies", options, json);
-    add_physics(scaling, options);
-    add_schedule(scaling, options);
-    CLI::App& hibernation =
-        add_benchmark(app, "hibernation",
-                      "Time a tenth of the bodies with and without ten times them hibernated", options, json);
-    add_schedule(hibernation, options);
-    uint32_t minutes = 10;
-    CLI::App& soak =
-        add_benchmark(app, "soak", "Watch chunks, memory and tick time over a long run", options, json);
-    add_physics(soak, options);
-    add_integer(soak, "--minutes", "Of simulated time (default: 10)", 1, 100'000, minutes);
-    const CLI::App& queries = add_benchmark(app, "queries", "Time the spatial queries", options, json);
-    CLI::App& all = add_benchmark(
-        app, "all", "Run all but the soak, beside the best peer, and print one table", options, json);
-    add_sides(all, options);
-    add_schedule(all, options);
+    std::vector<Benchmark> commands = benchmarks();
+    commands.push_back({.name = "all",
+                        .help = "Run all but the soak, beside the best peer, and print one table",
+                        .flags = {add_bodies, add_sides, add_schedule, add_peers},
+                        .run = run_all});
+    Options options;
+    for (const Benchmark& command : commands) {
+        CLI::App& subcommand = *app.add_subcommand(command.name, command.help);
+        for (const AddFlags add : command.flags) {
+            add(subcommand, options);
+        }
+        subcommand.add_flag("--json", options.json, "Print one JSON object");
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -142,30 +218,19 @@ int run(int argc, char** argv) {
     if (app.get_subcommands().empty()) {
         return refuse(exit_usage, "name a benchmark, or 'all' (see --help)");
     }
-    if (options.peer == "none") {
-        options.peer.reset();
-    } else if (!options.peer && all.parsed()) {
-        options.peer = default_peer();
+    const Benchmark& chosen =
+        *std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Benchmark::name);
+    if (options.physics.peer == "none") {
+        options.physics.peer.reset();
+    } else if (!options.physics.peer && chosen.name == "all") {
+        options.physics.peer = default_peer();
     }
 
-    Result<std::string> report;
-    if (physics.parsed()) {
-        report = report_one(run_physics(options), json);
-    } else if (scaling.parsed()) {
-        report = report_one(run_scaling(options), json);
-    } else if (hibernation.parsed()) {
-        report = report_one(run_hibernation(options), json);
-    } else if (soak.parsed()) {
-        report = report_many(run_soak(options, minutes), json);
-    } else if (queries.parsed()) {
-        report = report_many(run_queries(options), json);
-    } else {
-        report = report_many(run_all(options, json), json);
+    const Measurements measurements = chosen.run(options);
+    if (!measurements) {
+        return refuse(exit_failure, measurements.error().message);
     }
-    if (!report) {
-        return refuse(exit_failure, report.error().message);
-    }
-    fmt::print("{}", *report);
+    fmt::print("{}", format_report(*measurements, chosen.single, options.json));
     return std::fflush(stdout) == 0 ? 0 : refuse(exit_failure, "cannot write the report");
 }
 

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 lpl_add_test(bench
-    SOURCES command_test.cpp harness_test.cpp peers_test.cpp
-    USES lpl_bench_harness lpl_bench_peers nlohmann_json::nlohmann_json)
+    SOURCES command_test.cpp harness_test.cpp peers_test.cpp traffic_test.cpp
+    USES lpl_bench_harness lpl_bench_network lpl_bench_peers nlohmann_json::nlohmann_json)
 target_compile_definitions(test_bench PRIVATE LPL_BENCH_PATH="$<TARGET_FILE:lpl-bench>")
 add_dependencies(test_bench lpl-bench)

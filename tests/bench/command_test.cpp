@@ -15,8 +15,8 @@ struct Outcome {
     std::string output; ///< Standard output and error together.
 };
 
-Outcome bench(const std::string& arguments) {
-    FILE* pipe = popen(fmt::format("'{}' {} 2>&1", LPL_BENCH_PATH, arguments).c_str(), "r");
+Outcome bench(const std::string& arguments, const std::string& shell_setup = "") {
+    FILE* pipe = popen(fmt::format("{}'{}' {} 2>&1", shell_setup, LPL_BENCH_PATH, arguments).c_str(), "r");
     REQUIRE(pipe != nullptr);
     std::string output;
     for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) {
@@ -67,7 +67,7 @@ TEST_CASE("the hash follows the scene, and not the way in which it is run") {
 TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the caveat") {
     const auto [peer, built] =
         GENERATE(table<std::string, bool>({{"jolt", LPL_HAVE_JOLT}, {"bullet", LPL_HAVE_BULLET}}));
-    const std::string arguments = "all --bodies 400 --peer " + peer;
+    const std::string arguments = "all --bodies 400 --peers 3 --peer " + peer;
     if (!built) {
         const Outcome outcome = bench(arguments);
         CHECK(outcome.status == 1);
@@ -77,6 +77,8 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
     const auto results = report(arguments).at("results");
     const auto is_physics = [](const nlohmann::json& result) { return result.at("benchmark") == "physics"; };
     REQUIRE(std::count_if(results.begin(), results.end(), is_physics) == 4);
+    CHECK(std::ranges::any_of(results,
+                              [](const auto& result) { return result.at("benchmark") == "transport"; }));
     for (const auto& result : results) {
         if (!is_physics(result)) {
             continue;
@@ -129,6 +131,40 @@ TEST_CASE("the dense world of the query benchmark is one chunk") {
     CHECK(results[2].at("ray_us").is_number());
 }
 
+TEST_CASE("every transport carries the same datagrams, and ENet's ratio comes with the caveat") {
+    // More peers than one batch, and than io_uring has buffers.
+    const auto results = report("transport --peers 300 --warmup 1 --ticks 11").at("results");
+    REQUIRE(results.size() >= 2);
+    const auto& bare = results.back();
+    CHECK(bare.at("transport") == "bare");
+    CHECK((results.front().at("transport") == "io_uring") !=
+          (bare.value("left_out", "").starts_with("io_uring")));
+    CHECK(bare.at("hash") != report("transport --peers 1 --warmup 1 --ticks 11").at("results")[0].at("hash"));
+    for (size_t side = 0; side + 1 < results.size(); ++side) {
+        const auto& ours = results[side];
+        const auto number = [&](const char* key) { return ours.at(key).get<double>(); };
+        CHECK(ours.at("peers") == 300);
+        CHECK(ours.at("hash") == bare.at("hash"));
+        CHECK(number("over_bare") == Approx(number("ms_per_tick") / bare.at("ms_per_tick").get<double>()));
+        if (LPL_HAVE_ENET) {
+            CHECK(number("ratio") == Approx(number("peer_ms_per_tick") / number("ms_per_tick")));
+            CHECK_THAT(ours.at("ratio_note").get<std::string>(), Catch::Contains("keeps connections"));
+        } else {
+            CHECK_THAT(bare.at("left_out").get<std::string>(), Catch::Contains("libenet-dev"));
+        }
+    }
+}
+
+TEST_CASE("the transport benchmark raises its descriptor limit, or says that it cannot") {
+    const std::string arguments = "transport --peers 50 --warmup 0 --ticks 1";
+    const Outcome raised = bench(arguments, "ulimit -Sn 32; ");
+    CHECK(raised.status == 0);
+    CHECK_THAT(raised.output, Catch::Contains("transport socket, 50 peers"));
+    const Outcome capped = bench(arguments, "ulimit -n 32; ");
+    CHECK(capped.status == 1);
+    CHECK_THAT(capped.output, Catch::Contains("ulimit -Hn"));
+}
+
 TEST_CASE("a bad flag gives one line that names it") {
     const auto [arguments, named] =
         GENERATE(table<std::string, std::string>({{"", "--help"},
@@ -140,6 +176,8 @@ TEST_CASE("a bad flag gives one line that names it") {
                                                   {"physics --bodies 4000000000", "4000000000"},
                                                   {"scaling --bodies 2000000", "2000000"},
                                                   {"soak --minutes 0", "--minutes"},
+                                                  {"transport --peers 0", "--peers"},
+                                                  {"transport --peers 4096", "4095"},
                                                   {"physics --ticks 0", "--ticks"},
                                                   {"physics --chunk 24", "power of two"},
                                                   {"physics --backend gpu", "scalar"},

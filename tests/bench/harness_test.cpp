@@ -45,3 +45,17 @@ TEST_CASE("a step that fails ends the measurement, in the warm-up too") {
     REQUIRE_FALSE(timings);
     CHECK(timings.error().message == "at tick 0");
 }
+
+TEST_CASE("a failed check ends the run, even in the warm-up") {
+    int steps = 0;
+    Contender contender;
+    contender.step = [&](uint64_t) -> Result<> {
+        ++steps;
+        return {};
+    };
+    contender.check = [&]() -> Result<> { return steps < 2 ? Result<>{} : fail("lost"); };
+    const auto timings = measure({&contender, 1}, {.warmup_ticks = 5});
+    REQUIRE_FALSE(timings);
+    CHECK(timings.error().message == "lost");
+    CHECK(steps == 2);
+}
