@@ -8,18 +8,14 @@
 #define HWY_TARGET_INCLUDE "physics/cpu/free_step.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// After foreach_target.h, which includes this file again for each instruction set.
+#include "physics/cpu/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lpl::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Tag = hn::CappedTag<int32_t, Chunk::row_granule>;
-using Ints = hn::Vec<Tag>;
 using Mask = hn::Mask<Tag>;
-constexpr Tag tag;
-constexpr size_t lanes = hn::MaxLanes(tag);
 
 template <class T>
 HWY_INLINE Ints splat(T value) {
@@ -97,7 +93,7 @@ HWY_INLINE size_t list_rows(Mask chosen, size_t first_row, size_t row_count, uin
     }
     const Ints rows = hn::Iota(tag, 0) + splat(first_row);
     const Mask listed = hn::And(chosen, rows < splat(row_count));
-    hn::StoreU(hn::Compress(rows, listed), tag, reinterpret_cast<int32_t*>(out));
+    hn::StoreU(compress(rows, listed), tag, reinterpret_cast<int32_t*>(out));
     return hn::CountTrue(tag, listed);
 }
 

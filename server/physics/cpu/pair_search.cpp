@@ -10,17 +10,12 @@
 #define HWY_TARGET_INCLUDE "physics/cpu/pair_search.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// After foreach_target.h, which includes this file again for each instruction set.
+#include "physics/cpu/lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lpl::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Tag = hn::CappedTag<int32_t, 16>;
-using Ints = hn::Vec<Tag>;
-constexpr Tag tag;
-constexpr size_t lanes = hn::MaxLanes(tag);
 
 // Hits wait here until there are enough to be worth a loop, which spares the sweep a branch for each.
 class Hits {
@@ -29,8 +24,8 @@ public:
         : entries_(entries), filter_(filter), pairs_(pairs) {}
 
     HWY_INLINE void add(hn::Mask<Tag> met, Ints firsts, Ints seconds) {
-        hn::StoreU(hn::Compress(firsts, met), tag, firsts_ + count_);
-        hn::StoreU(hn::Compress(seconds, met), tag, seconds_ + count_);
+        hn::StoreU(compress(firsts, met), tag, firsts_ + count_);
+        hn::StoreU(compress(seconds, met), tag, seconds_ + count_);
         count_ += hn::CountTrue(tag, met);
         if (HWY_UNLIKELY(count_ >= capacity)) {
             drain();
@@ -133,8 +128,8 @@ uint32_t list_entries(const BoxColumns& boxes, Scratch<int32_t>& bins, Scratch<u
         do {
             const auto goes_on = further > hn::Zero(tag);
             span += hn::Set(tag, static_cast<int32_t>(strip_bins * 0x10001));
-            hn::StoreU(hn::Compress(span, goes_on), tag, bins.resize(listed + lanes) + listed);
-            hn::StoreU(hn::Compress(box, goes_on) | hn::SignBit(tag), tag,
+            hn::StoreU(compress(span, goes_on), tag, bins.resize(listed + lanes) + listed);
+            hn::StoreU(compress(box, goes_on) | hn::SignBit(tag), tag,
                        reinterpret_cast<int32_t*>(indices.resize(listed + lanes)) + listed);
             listed += hn::CountTrue(tag, goes_on);
             further -= hn::Set(tag, 1);
