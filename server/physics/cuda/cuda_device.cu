@@ -58,6 +58,8 @@ public:
                 continue;
             }
             if (block.data == nullptr || block.bytes < bytes) {
+                // Queued work may still be using it.
+                cudaDeviceSynchronize();
                 cudaFree(std::exchange(block.data, nullptr));
                 block.bytes = bytes + bytes / 4 + 256;
                 if (const cudaError_t error = cudaMalloc(&block.data, block.bytes); error != cudaSuccess) {
@@ -220,7 +222,7 @@ private:
         }
     }
 
-    std::string name_ = "GPU";
+    std::string name_;
     std::string fault_;
     uint32_t most_blocks_ = 1;
     cudaStream_t stream_ = nullptr;

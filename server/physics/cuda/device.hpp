@@ -28,6 +28,7 @@ public:
 
     virtual ~Device() = default;
 
+    /// Empty if no GPU was found.
     [[nodiscard]] virtual std::string name() const = 0;
     /// Empty until something fails.
     [[nodiscard]] virtual const std::string& fault() const = 0;

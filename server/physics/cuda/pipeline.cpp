@@ -9,6 +9,7 @@ static_assert(gpu_stage_names.size() < Device::mark_count);
 
 // Pairs are bounded by the number of bodies, but touches and wakes only by bodies times obstacles.
 constexpr Count most_reports = 1U << 24;
+constexpr uint32_t usual_reports = 1U << 16;
 
 } // namespace
 
@@ -139,7 +140,7 @@ Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obst
     const uint32_t guess = std::min(awake.count, last_outcomes_ + last_outcomes_ / 4 + updated_);
     Tally tally{};
     tally.pairs = awake.count;
-    tally.touches = tally.wakes = 1;
+    tally.touches = tally.wakes = std::min(awake.count + 1, usual_reports);
     for (bool again = false;; again = true) {
         make_room(awake.count, tally);
         build_grid(work_.awake, awake_, {awake.count, awake.members_changed && !again, true});
@@ -164,6 +165,10 @@ Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obst
         if (tally.touches > most_reports || tally.wakes > most_reports) {
             return fail("a tick had more than {} touches or hits on sleepers", most_reports);
         }
+        // With plenty to spare, since what has outgrown its room once is likely to be growing.
+        tally.pairs += tally.pairs > work_.links.room ? tally.pairs / 2 : 0;
+        tally.touches += tally.touches > work_.touches.room ? tally.touches / 2 : 0;
+        tally.wakes += tally.wakes > work_.wakes.room ? tally.wakes / 2 : 0;
         ++readings_.repeated_steps;
     }
 

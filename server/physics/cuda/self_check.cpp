@@ -6,20 +6,21 @@ namespace lpl::gpu {
 namespace {
 
 constexpr uint32_t body_count = 1000;
+// These fall apart from the rest for the first ticks. A sort of so many takes other kernels than a small one.
+constexpr uint32_t extra_count = 12'000;
+constexpr Tick extra_ticks = 3;
 constexpr uint32_t max_touches = 1U << 14;
 constexpr Tick ticks = 60;
-// The world starts with more awake bodies than this, and has fewer once the despawns are done.
-constexpr uint32_t mapped_bodies = 700;
 
 // A heap of all kinds and sizes, stacks that come to rest beside it, and more bodies on one point than the
 // solver follows.
 std::vector<PlacedBody> make_bodies() {
     constexpr uint32_t kinds[] = {trait::fixed,   trait::kinematic, trait::fixed | trait::trigger,
-                                  trait::reports, trait::driven,    trait::weightless};
+                                  trait::reports, trait::driven,    trait::weightless, trait::character};
     Random random(1);
     const auto within = [&](int32_t range) { return Fixed32{random.between(-range, range)}; };
     std::vector<PlacedBody> bodies;
-    for (uint32_t index = 0; index < body_count; ++index) {
+    for (uint32_t index = 0; index < body_count + extra_count; ++index) {
         BodyDef body;
         if (index < 600) {
             const int32_t largest = index % 50 == 0 ? metres(10) : metres(1);
@@ -30,10 +31,14 @@ std::vector<PlacedBody> make_bodies() {
             body.velocity = {within(metres(5)), within(metres(5)), within(metres(5))};
             body.mass = {random.between(limits::min_mass, metres(100))};
             body.traits = kind < std::size(kinds) ? kinds[kind] : 0;
+            body.layers = index % 9 == 0 ? 2 : 1;
+            body.collides_with = index % 7 == 0 ? 1 : all_layers;
         } else if (index < 900) {
             body.position = {metres(40 + 2 * int64_t{index / 10}), metres(index % 10) + metres(1) / 2, 0};
-        } else {
+        } else if (index < body_count) {
             body.position = {metres(-40), 0, 0};
+        } else {
+            body.position = {metres(2 * (index % 100)), metres(5), metres(100 + 2 * (index / 100))};
         }
         bodies.push_back({World::id_for(0, index), body});
     }
@@ -42,8 +47,14 @@ std::vector<PlacedBody> make_bodies() {
 
 // Returns a digest of all that the tick made.
 uint64_t step(World& world, PhysicsBackend& physics, Tick tick) {
-    for (uint32_t rank = 0; rank < 8; ++rank) {
-        world.commands(0).push({}, World::id_for(0, static_cast<uint32_t>(tick) * 8 + rank), edit::Despawn{});
+    const auto edit = [&](Tick rank, const Edit& change) {
+        world.commands(0).push({}, World::id_for(0, static_cast<uint32_t>(rank)), change);
+    };
+    edit(tick, edit::Despawn{});
+    edit(100 + tick, edit::Force{{metres(500), 0, 0}});
+    edit(200 + tick, edit::Attach{{World::id_for(0, static_cast<uint32_t>(300 + tick))}});
+    for (uint32_t extra = 0; tick == extra_ticks && extra < extra_count; ++extra) {
+        edit(body_count + extra, edit::Despawn{});
     }
     physics.step();
     world.swap_buffers();
@@ -52,6 +63,7 @@ uint64_t step(World& world, PhysicsBackend& physics, Tick tick) {
         mix64(mix64(world.hash() + physics.counts().contacts) + physics.counts().crowded_bodies);
     for (const Touch& touch : physics.touches().sorted()) {
         digest = mix64(mix64(digest + static_cast<uint64_t>(touch.a)) + static_cast<uint64_t>(touch.b));
+        digest = mix64(digest + static_cast<uint64_t>(int64_t{touch.speed.raw} * 8 + touch.axis * 2 + (touch.sign > 0 ? 1 : 0)));
     }
     return digest;
 }
@@ -60,7 +72,7 @@ uint64_t step(World& world, PhysicsBackend& physics, Tick tick) {
 
 Result<> self_check(std::unique_ptr<Device> device, const StepParams& params, uint32_t tick_rate_hz,
                     WorkerPool& pool) {
-    const WorldSettings settings{.max_entities = body_count, .tick_rate_hz = tick_rate_hz};
+    const WorldSettings settings{.max_entities = body_count + extra_count, .tick_rate_hz = tick_rate_hz};
     const auto expected = World::create(settings, {}, pool);
     const auto checked = World::create(settings, {}, pool);
     if (!expected || !checked) {
@@ -68,7 +80,7 @@ Result<> self_check(std::unique_ptr<Device> device, const StepParams& params, ui
     }
     CpuBackend on_cpu(**expected, params, max_touches);
     CudaBackend on_device(**checked, params, max_touches, BackendKind::cuda, std::move(device),
-                          {.min_bodies = 0, .mapped_bodies = mapped_bodies});
+                          {.min_bodies = 0, .mapped_bodies = body_count});
     const std::vector<PlacedBody> bodies = make_bodies();
     for (World* world : {expected->get(), checked->get()}) {
         if (Result<> loaded = world->load(bodies); !loaded) {

@@ -67,7 +67,7 @@ LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, Solv
 
 namespace thread {
 
-/// A body that has no pair goes through the whole tick here, in registers.
+/// A body that has no pair goes through the whole tick here, and takes no place in `work.bodies`.
 LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
     const BodyState state = work.resident[work.awake.slots[index]].state;
     SolverBody body;

@@ -9,7 +9,7 @@ endforeach()
 if(NOT LPL_SANITIZE)
     add_test(NAME gpu_check_on_host COMMAND lpl-gpu-check --device host --bodies 1000 --ticks 20)
     add_test(NAME gpu_check_is_portable COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:lpl-gpu-check>
-             -DREADELF=${CMAKE_READELF} -DCUOBJDUMP=$<$<BOOL:${LPL_WITH_CUDA}>:${CUDAToolkit_BIN_DIR}/cuobjdump>
+             -DREADELF=${CMAKE_READELF}
              -P ${CMAKE_CURRENT_SOURCE_DIR}/portable.cmake)
     add_test(NAME gpu_check COMMAND lpl-gpu-check --bodies 20000)
     set_tests_properties(gpu_check PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)

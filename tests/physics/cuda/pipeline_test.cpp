@@ -66,7 +66,7 @@ TEST_CASE("a step that outgrows its room is run again, and comes out the same") 
     }
     Twins twins(scene, either_mode());
     twins.play(10);
-    CHECK(twins.gpu().repeated_steps >= 2);
+    CHECK(twins.gpu().repeated_steps >= 1);
     CHECK(twins.gpu().steps == 10);
 }
 

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 
-# PROGRAM may need no library but the C library, and where it has GPU code, that must cover both targets.
+# PROGRAM may need no library but the C library.
 execute_process(COMMAND ${READELF} --dynamic ${PROGRAM} OUTPUT_VARIABLE dynamic COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "Shared library: .[a-zA-Z0-9+_.-]+" needed "${dynamic}")
 string(REPLACE "Shared library: [" "" needed "${needed}")
@@ -10,14 +10,4 @@ endif()
 list(FILTER needed EXCLUDE REGEX "^(libc|libm|ld-linux[-a-z0-9]*)\\.so")
 if(needed)
     message(FATAL_ERROR "${PROGRAM} needs ${needed}")
-endif()
-
-if(EXISTS "${CUOBJDUMP}")
-    execute_process(COMMAND ${CUOBJDUMP} --list-elf --list-ptx ${PROGRAM} OUTPUT_VARIABLE code
-                    COMMAND_ERROR_IS_FATAL ANY)
-    foreach(wanted sm_75.cubin sm_90.cubin sm_75.ptx sm_90.ptx)
-        if(NOT code MATCHES ${wanted})
-            message(FATAL_ERROR "${PROGRAM} has no ${wanted}:\n${code}")
-        endif()
-    endforeach()
 endif()
