@@ -1,11 +1,10 @@
 #include "transport.hpp"
 
 #include "core/clock.hpp"
+#include "core/descriptors.hpp"
 #include "network/udp_exchange.hpp"
 #include "peers/enet.hpp"
 #include "transport/open.hpp"
-
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -37,23 +36,6 @@ struct Sides {
     /// Likely causes of a loss.
     std::vector<std::string> warnings;
 };
-
-Result<> reserve_descriptors(uint32_t peers) {
-    constexpr rlim_t spare = 64;
-    const rlim_t needed = (have_enet ? 2 : 1) * rlim_t{peers} + spare;
-    rlimit limit{};
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) {
-        return {};
-    }
-    limit.rlim_cur = needed;
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) {
-        return fail(
-            "{} peers need {} file descriptors, and the hard limit is {} (raise `ulimit -Hn`, or lower "
-            "--peers)",
-            peers, needed, limit.rlim_max);
-    }
-    return {};
-}
 
 Result<Sides> open_sides(const PeerSockets& sockets) {
     const auto peers = static_cast<uint32_t>(sockets.size());
@@ -188,8 +170,9 @@ std::vector<Measurement> compare(const Sides& sides, std::span<const Timing> tim
 } // namespace
 
 Result<std::vector<Measurement>> run_transport(const TransportBenchOptions& options) {
-    if (const Result<> reserved = reserve_descriptors(options.peers); !reserved) {
-        return std::unexpected(reserved.error());
+    if (const Result<> reserved = reserve_descriptors(uint64_t{options.peers} * (have_enet ? 2 : 1));
+        !reserved) {
+        return fail("{} peers need {} (or lower --peers)", options.peers, reserved.error().message);
     }
     const auto sockets = open_peer_sockets(options.peers);
     if (!sockets) {

@@ -3,5 +3,6 @@ find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 lpl_add_module(core
-    SOURCES address.cpp check.cpp clock.cpp page_arena.cpp reservation.cpp spelling.cpp text_file.cpp toml.cpp
+    SOURCES address.cpp check.cpp clock.cpp descriptors.cpp page_arena.cpp reservation.cpp spelling.cpp
+            text_file.cpp toml.cpp
     USES lpl_proto fmt::fmt)
