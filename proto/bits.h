@@ -31,6 +31,15 @@ static inline int64_t lpl_unzigzag(uint64_t code) {
     return (int64_t)(code >> 1 ^ (0 - (code & 1)));
 }
 
+/* Arithmetic on what a peer sent wraps, so that no value is undefined behaviour. */
+static inline int64_t lpl_wrapping_add(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static inline int64_t lpl_wrapping_subtract(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
 /* A copy of a writer is a mark: assigning it back undoes what was written since. */
 typedef struct lpl_bit_writer {
     uint8_t* bytes;
@@ -62,6 +71,10 @@ static inline void lpl_bits_put(lpl_bit_writer* writer, uint64_t value, unsigned
 /* An Elias gamma code of value + 1, so 0 takes one bit and 1 or 2 take three. `value` is below 2^31. */
 static inline void lpl_bits_put_small(lpl_bit_writer* writer, uint32_t value) {
     const unsigned zeros = lpl_bit_length((value + 1) >> 1);
+    if (zeros < 16) {
+        lpl_bits_put(writer, ((uint64_t)(value + 1) << 1 | 1) << zeros, 2 * zeros + 1);
+        return;
+    }
     lpl_bits_put(writer, UINT64_C(1) << zeros, zeros + 1);
     lpl_bits_put(writer, value + 1, zeros);
 }
@@ -72,6 +85,10 @@ static inline void lpl_bits_put_sized(lpl_bit_writer* writer, uint64_t value) {
     lpl_bits_put(writer, length - 1, 6);
     lpl_bits_put(writer, value, length < 32 ? length : 32);
     lpl_bits_put(writer, value >> 32, length < 32 ? 0 : length - 32);
+}
+
+static inline void lpl_bits_put_signed(lpl_bit_writer* writer, int64_t value) {
+    lpl_bits_put_sized(writer, lpl_zigzag(value));
 }
 
 static inline bool lpl_bits_fit(const lpl_bit_writer* writer) {
@@ -105,6 +122,12 @@ static inline lpl_bit_reader lpl_bits_reader(const uint8_t* bytes, size_t byte_c
 
 /* Reads at most 32 bits. Past the end it gives 0 and sets `failed`. */
 static inline uint32_t lpl_bits_get(lpl_bit_reader* reader, unsigned count) {
+    if (reader->pending_bits < count && reader->bytes_left >= 4) {
+        reader->pending |= (uint64_t)lpl_load_u32(reader->next) << reader->pending_bits;
+        reader->pending_bits += 32;
+        reader->next += 4;
+        reader->bytes_left -= 4;
+    }
     while (reader->pending_bits < count) {
         if (reader->bytes_left == 0) {
             reader->failed = true;
@@ -137,9 +160,13 @@ static inline uint64_t lpl_bits_get_sized(lpl_bit_reader* reader) {
     return low | (uint64_t)lpl_bits_get(reader, length < 32 ? 0 : length - 32) << 32;
 }
 
+static inline int64_t lpl_bits_get_signed(lpl_bit_reader* reader) {
+    return lpl_unzigzag(lpl_bits_get_sized(reader));
+}
+
 /* True when nothing is left but the zeros that pad the last byte. */
 static inline bool lpl_bits_at_end(const lpl_bit_reader* reader) {
-    return reader->bytes_left == 0 && reader->pending == 0;
+    return reader->bytes_left == 0 && reader->pending == 0 && reader->pending_bits < 8;
 }
 
 #endif

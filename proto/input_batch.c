@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WORDS = 12, COUNT_BITS = 4 };
+enum { WORDS = 12, COUNT_BITS = 5 };
 
 _Static_assert(sizeof(lpl_player_input) == WORDS * sizeof(uint16_t), "a field is missing from the codec");
 _Static_assert(LPL_BATCH_MAX_INPUTS == 1 << COUNT_BITS, "every count that can be written must be valid");
@@ -39,7 +39,7 @@ static void from_words(const uint16_t words[WORDS], lpl_player_input* input) {
 size_t lpl_input_batch_write(uint8_t at[LPL_INPUT_SECTION_MAX_BYTES], const lpl_input_batch* batch) {
     lpl_bit_writer bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES,
                                           LPL_INPUT_SECTION_MAX_BYTES - LPL_SECTION_HEADER_BYTES);
-    lpl_bits_put(&bits, batch->newest_sequence, 32);
+    lpl_bits_put(&bits, batch->newest_tick, 16);
     lpl_bits_put(&bits, batch->count - 1, COUNT_BITS);
     uint16_t previous[WORDS] = {0};
     for (uint32_t i = 0; i < batch->count; ++i) {
@@ -59,7 +59,7 @@ size_t lpl_input_batch_write(uint8_t at[LPL_INPUT_SECTION_MAX_BYTES], const lpl_
 
 bool lpl_input_batch_read(const lpl_section* section, lpl_input_batch* out) {
     lpl_bit_reader bits = lpl_bits_reader(section->body, section->body_bytes);
-    out->newest_sequence = lpl_bits_get(&bits, 32);
+    out->newest_tick = (uint16_t)lpl_bits_get(&bits, 16);
     out->count = lpl_bits_get(&bits, COUNT_BITS) + 1;
     uint16_t words[WORDS] = {0};
     for (uint32_t i = 0; i < out->count; ++i) {

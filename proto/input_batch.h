@@ -1,4 +1,4 @@
-/* The input section: a client's latest inputs, repeated in every packet until the server has applied them. */
+/* The input section: a client's latest inputs, repeated in every packet until the server has them. */
 #ifndef LPL_PROTO_INPUT_BATCH_H
 #define LPL_PROTO_INPUT_BATCH_H
 
@@ -9,13 +9,13 @@
 extern "C" {
 #endif
 
-#define LPL_BATCH_MAX_INPUTS 16
+#define LPL_BATCH_MAX_INPUTS 32
 /* An input takes at most its own size, a bit for "changed" and a bit for each of its twelve words. */
 #define LPL_INPUT_SECTION_MAX_BYTES                                                                          \
-    (LPL_SECTION_HEADER_BYTES + 5 + LPL_BATCH_MAX_INPUTS * (sizeof(lpl_player_input) + 2))
+    (LPL_SECTION_HEADER_BYTES + 3 + LPL_BATCH_MAX_INPUTS * (sizeof(lpl_player_input) + 2))
 
 typedef struct lpl_input_batch {
-    uint32_t newest_sequence;                      /* of inputs[count - 1]; the first is 1, and they wrap */
+    uint16_t newest_tick;                          /* the low bits of the tick of inputs[count - 1] */
     uint32_t count;                                /* from 1 to LPL_BATCH_MAX_INPUTS */
     lpl_player_input inputs[LPL_BATCH_MAX_INPUTS]; /* oldest first */
 } lpl_input_batch;

@@ -110,31 +110,3 @@ bool lpl_section_next(const lpl_payload* payload, size_t* offset, lpl_section* o
     *offset += LPL_SECTION_HEADER_BYTES + out->body_bytes;
     return *offset <= payload->byte_count;
 }
-
-size_t lpl_close_write(uint8_t* at, uint16_t reason) {
-    lpl_store_u16(at + LPL_SECTION_HEADER_BYTES, reason);
-    return lpl_section_finish(at, LPL_SECTION_CLOSE, LPL_CLOSE_SECTION_BYTES - LPL_SECTION_HEADER_BYTES);
-}
-
-bool lpl_close_read(const lpl_section* section, uint16_t* reason) {
-    if (section->body_bytes < LPL_CLOSE_SECTION_BYTES - LPL_SECTION_HEADER_BYTES) {
-        return false;
-    }
-    *reason = lpl_load_u16(section->body);
-    return *reason != 0;
-}
-
-size_t lpl_ack_write(uint8_t* at, const lpl_window* received) {
-    lpl_store_u32(at + LPL_SECTION_HEADER_BYTES, (uint32_t)received->newest);
-    lpl_store_u64(at + LPL_SECTION_HEADER_BYTES + 4, received->seen);
-    return lpl_section_finish(at, LPL_SECTION_ACK, LPL_ACK_SECTION_BYTES - LPL_SECTION_HEADER_BYTES);
-}
-
-bool lpl_ack_read(const lpl_section* section, uint64_t newest_sent, lpl_window* out) {
-    if (section->body_bytes < LPL_ACK_SECTION_BYTES - LPL_SECTION_HEADER_BYTES) {
-        return false;
-    }
-    out->newest = lpl_sequence_expand(newest_sent, lpl_load_u32(section->body));
-    out->seen = lpl_load_u64(section->body + 4);
-    return out->newest <= newest_sent;
-}

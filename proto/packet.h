@@ -62,8 +62,6 @@ lpl_open_result lpl_packet_open(const uint8_t* packet, size_t packet_bytes, cons
                                 lpl_window* window, lpl_payload* out);
 
 #define LPL_SECTION_HEADER_BYTES 2
-#define LPL_CLOSE_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 2)
-#define LPL_ACK_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 12)
 
 typedef struct lpl_section {
     unsigned type;
@@ -76,14 +74,6 @@ typedef struct lpl_section {
 size_t lpl_section_finish(uint8_t* at, unsigned type, size_t body_bytes);
 /* Reads the section at *offset and steps over it. False if it overruns the payload. */
 bool lpl_section_next(const lpl_payload* payload, size_t* offset, lpl_section* out);
-
-/* Each writer writes a whole section and returns its length. Each reader ignores bytes past those that it
- * knows, so these sections can grow. */
-size_t lpl_close_write(uint8_t* at, uint16_t reason);
-bool lpl_close_read(const lpl_section* section, uint16_t* reason);
-size_t lpl_ack_write(uint8_t* at, const lpl_window* received);
-/* False also if it acknowledges a packet later than `newest_sent`. */
-bool lpl_ack_read(const lpl_section* section, uint64_t newest_sent, lpl_window* out);
 
 #ifdef __cplusplus
 }

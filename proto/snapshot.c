@@ -2,122 +2,114 @@
 
 #include <string.h>
 
-enum { ALL_FIELDS = (1 << LPL_FIELD_COUNT) - 1, KIND_BITS = 2 };
+enum { KIND_BITS = 2, HANDLE_BITS = 15 };
 
-/* Arithmetic on what a peer sent wraps, so that no value is undefined behaviour. */
-static int64_t wrapping_add(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a + (uint64_t)b);
+_Static_assert(LPL_MAX_HANDLES == 1 << HANDLE_BITS, "every handle that can be read must be valid");
+
+static unsigned lowest_bit(uint64_t bits) {
+    return lpl_bit_length(bits & (0 - bits)) - 1;
 }
 
-static int64_t wrapping_subtract(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a - (uint64_t)b);
-}
-
-static void put_signed(lpl_bit_writer* bits, int64_t value) {
-    lpl_bits_put_sized(bits, lpl_zigzag(value));
-}
-
-static int64_t get_signed(lpl_bit_reader* bits) {
-    return lpl_unzigzag(lpl_bits_get_sized(bits));
-}
-
-static unsigned axis_bits(const lpl_record* record, int axis) {
-    return axis == 1 ? record->vertical_bits : record->horizontal_bits;
-}
-
-static lpl_record_context first_context(const lpl_snapshot_header* header) {
-    lpl_record_context context = {0};
+static void start_context(lpl_record_context* context, const lpl_snapshot_header* header,
+                          uint32_t field_count) {
+    context->field_count = field_count;
+    context->next_handle = 0;
+    context->horizontal_bits = context->vertical_bits = 0;
     for (int axis = 0; axis < 3; ++axis) {
-        context.origin[axis] = lpl_grid_from_q16(header->position_q16[axis]);
+        context->position[axis] =
+            header->state_count != 0 ? lpl_grid_from_q16(header->states[0].position_q16[axis]) : 0;
     }
-    return context;
+    memset(context->values, 0, field_count * sizeof context->values[0]);
 }
 
-static void advance_context(lpl_record_context* context, const lpl_record* record) {
+static inline void advance_context(lpl_record_context* context, const lpl_record* record) {
     context->next_handle = record->handle + 1;
     if (record->kind == LPL_RECORD_UPDATE) {
         context->horizontal_bits = record->horizontal_bits;
         context->vertical_bits = record->vertical_bits;
-    }
-}
-
-static void put_fields(lpl_bit_writer* bits, unsigned fields, const lpl_replica* replica) {
-    if (fields & LPL_FIELD_SIZE) {
-        const int32_t* size = replica->half_size_q16;
-        const bool cube = size[0] == size[1] && size[0] == size[2];
-        lpl_bits_put(bits, cube, 1);
-        for (int axis = 0; axis < (cube ? 1 : 3); ++axis) {
-            lpl_bits_put_sized(bits, (uint32_t)size[axis]);
-        }
-    }
-    if (fields & LPL_FIELD_ROTATION) {
-        lpl_bits_put(bits, replica->rotation != 0, 1);
-        lpl_bits_put(bits, replica->rotation, replica->rotation != 0 ? 32 : 0);
-    }
-    if (fields & LPL_FIELD_HEALTH) {
-        put_signed(bits, replica->health);
-    }
-}
-
-static void get_fields(lpl_bit_reader* bits, unsigned fields, lpl_replica* values) {
-    if (fields & LPL_FIELD_SIZE) {
-        const bool cube = lpl_bits_get(bits, 1) != 0;
-        int32_t* size = values->half_size_q16;
-        for (int axis = 0; axis < 3; ++axis) {
-            size[axis] = cube && axis > 0 ? size[0] : (int32_t)lpl_bits_get_sized(bits);
-        }
-    }
-    if (fields & LPL_FIELD_ROTATION) {
-        values->rotation = lpl_bits_get(bits, 1) != 0 ? lpl_bits_get(bits, 32) : 0;
-    }
-    if (fields & LPL_FIELD_HEALTH) {
-        values->health = (int32_t)get_signed(bits);
+    } else if (record->kind == LPL_RECORD_SPAWN) {
+        memcpy(context->position, record->position, sizeof context->position);
+        memmove(context->values, record->values, context->field_count * sizeof context->values[0]);
     }
 }
 
 void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacity_bytes,
-                        const lpl_snapshot_header* header) {
+                        const lpl_snapshot_header* header, uint32_t field_count) {
     writer->section = at;
     writer->bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES, capacity_bytes - LPL_SECTION_HEADER_BYTES);
-    writer->context = first_context(header);
-    lpl_bits_put_sized(&writer->bits, header->tick);
-    lpl_bits_put(&writer->bits, header->input_sequence, 32);
-    lpl_bits_put(&writer->bits, header->avatar_handle, 16);
-    for (int axis = 0; axis < 3; ++axis) {
-        put_signed(&writer->bits, header->position_q16[axis]);
-    }
-    for (int axis = 0; axis < 3; ++axis) {
-        put_signed(&writer->bits, header->velocity_q16[axis]);
+    start_context(&writer->context, header, field_count);
+    lpl_bit_writer* bits = &writer->bits;
+    lpl_bits_put_sized(bits, header->tick);
+    lpl_bits_put(bits, header->has_avatar, 1);
+    lpl_bits_put_small(bits, header->state_count);
+    for (uint32_t i = 0; i < header->state_count; ++i) {
+        const lpl_exact_state* state = &header->states[i];
+        lpl_bits_put(bits, state->handle, HANDLE_BITS);
+        lpl_bits_put(bits, state->on_body, 1);
+        for (int axis = 0; axis < 3; ++axis) {
+            lpl_bits_put_signed(bits, state->position_q16[axis]);
+            lpl_bits_put_signed(bits, state->velocity_q16[axis]);
+        }
     }
 }
 
-bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record, const lpl_replica* replica) {
-    const lpl_record_context* context = &writer->context;
-    lpl_bit_writer bits = writer->bits;
-    lpl_bits_put_small(&bits, record->handle - context->next_handle);
-    const bool move_only = record->kind == LPL_RECORD_UPDATE && record->fields == 0;
-    lpl_bits_put(&bits, move_only, 1);
-    if (!move_only) {
-        lpl_bits_put(&bits, record->kind, KIND_BITS);
+bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes) {
+    lpl_bit_writer limited = writer->bits;
+    limited.capacity_bytes = body_bytes < limited.capacity_bytes ? body_bytes : limited.capacity_bytes;
+    const bool fits = lpl_bits_fit(&limited);
+    writer->bits = fits ? limited : writer->bits;
+    return fits;
+}
+
+static inline void put_move(lpl_bit_writer* bits, const lpl_record_context* context,
+                            const lpl_record* record) {
+    lpl_bits_put_small(bits, (uint32_t)lpl_zigzag(record->horizontal_bits - context->horizontal_bits));
+    lpl_bits_put_small(bits, (uint32_t)lpl_zigzag(record->vertical_bits - context->vertical_bits));
+    lpl_bits_put(bits, (uint64_t)record->position[0], record->horizontal_bits);
+    lpl_bits_put(bits, (uint64_t)record->position[1], record->vertical_bits);
+    lpl_bits_put(bits, (uint64_t)record->position[2], record->horizontal_bits);
+}
+
+static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* values) {
+    for (unsigned next = 0; fields != 0; fields &= fields - 1) {
+        const unsigned field = lowest_bit(fields);
+        lpl_bits_put_small(bits, field - next + 1);
+        lpl_bits_put_sized(bits, values[field]);
+        next = field + 1;
     }
+    lpl_bits_put_small(bits, 0);
+}
+
+static void put_rare_record(lpl_bit_writer* bits, const lpl_record_context* context,
+                            const lpl_record* record) {
+    lpl_bits_put(bits, (unsigned)record->kind << 1, 1 + KIND_BITS);
     if (record->kind == LPL_RECORD_UPDATE) {
-        /* Neighbours tend to move alike, so a width is coded against the one before it. */
-        lpl_bits_put_small(&bits, (uint32_t)lpl_zigzag(record->horizontal_bits - context->horizontal_bits));
-        lpl_bits_put_small(&bits, (uint32_t)lpl_zigzag(record->vertical_bits - context->vertical_bits));
-        for (int axis = 0; axis < 3; ++axis) {
-            lpl_bits_put(&bits, (uint64_t)replica->position[axis], axis_bits(record, axis));
-        }
-        if (!move_only) {
-            lpl_bits_put(&bits, record->fields, LPL_FIELD_COUNT);
-            put_fields(&bits, record->fields, replica);
-        }
+        put_move(bits, context, record);
+        put_fields(bits, record->fields, record->values);
     } else if (record->kind == LPL_RECORD_SPAWN) {
-        lpl_bits_put(&bits, replica->id, 32);
-        lpl_bits_put(&bits, replica->id >> 32, 32);
+        lpl_bits_put_sized(bits, record->id);
         for (int axis = 0; axis < 3; ++axis) {
-            put_signed(&bits, wrapping_subtract(replica->position[axis], context->origin[axis]));
+            lpl_bits_put_signed(bits, lpl_wrapping_subtract(record->position[axis], context->position[axis]));
         }
-        put_fields(&bits, ALL_FIELDS, replica);
+        uint64_t differing = 0;
+        for (uint32_t field = 0; field < context->field_count; ++field) {
+            differing |= (uint64_t)(record->values[field] != context->values[field]) << field;
+        }
+        put_fields(bits, differing, record->values);
+    }
+}
+
+bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record) {
+    /* A copy, which the compiler can keep in registers, and which is dropped if the record does not fit. */
+    lpl_bit_writer bits = writer->bits;
+    lpl_bits_put_small(&bits, record->handle - writer->context.next_handle);
+    if (record->kind == LPL_RECORD_UPDATE && record->fields == 0) {
+        lpl_bits_put(&bits, 1, 1);
+        put_move(&bits, &writer->context, record);
+    } else {
+        lpl_bit_writer in_memory = bits;
+        put_rare_record(&in_memory, &writer->context, record);
+        bits = in_memory;
     }
     if (!lpl_bits_fit(&bits)) {
         return false;
@@ -131,22 +123,31 @@ size_t lpl_snapshot_finish(const lpl_snapshot_writer* writer) {
     return lpl_section_finish(writer->section, LPL_SECTION_SNAPSHOT, lpl_bits_finish(&writer->bits));
 }
 
-bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, lpl_snapshot_header* header) {
+bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, uint32_t field_count,
+                       lpl_snapshot_header* header) {
     reader->bits = lpl_bits_reader(section->body, section->body_bytes);
-    header->tick = lpl_bits_get_sized(&reader->bits);
-    header->input_sequence = lpl_bits_get(&reader->bits, 32);
-    header->avatar_handle = lpl_bits_get(&reader->bits, 16);
-    for (int axis = 0; axis < 3; ++axis) {
-        header->position_q16[axis] = get_signed(&reader->bits);
+    lpl_bit_reader* bits = &reader->bits;
+    header->tick = lpl_bits_get_sized(bits);
+    header->has_avatar = lpl_bits_get(bits, 1) != 0;
+    header->state_count = lpl_bits_get_small(bits);
+    if (header->tick >= LPL_TICK_LIMIT || header->state_count > LPL_MAX_EXACT_STATES ||
+        (header->has_avatar && header->state_count == 0)) {
+        return false;
     }
-    for (int axis = 0; axis < 3; ++axis) {
-        header->velocity_q16[axis] = (int32_t)get_signed(&reader->bits);
+    for (uint32_t i = 0; i < header->state_count; ++i) {
+        lpl_exact_state* state = &header->states[i];
+        state->handle = (uint16_t)lpl_bits_get(bits, HANDLE_BITS);
+        state->on_body = lpl_bits_get(bits, 1) != 0;
+        for (int axis = 0; axis < 3; ++axis) {
+            state->position_q16[axis] = lpl_bits_get_signed(bits);
+            state->velocity_q16[axis] = (int32_t)lpl_bits_get_signed(bits);
+        }
     }
-    reader->context = first_context(header);
-    return !reader->bits.failed && header->avatar_handle <= LPL_NO_HANDLE;
+    start_context(&reader->context, header, field_count);
+    return !bits->failed;
 }
 
-static uint8_t get_width(lpl_bit_reader* bits, uint8_t previous) {
+static inline uint8_t get_width(lpl_bit_reader* bits, uint8_t previous) {
     const int64_t width = previous + lpl_unzigzag(lpl_bits_get_small(bits));
     if (width < 0 || width > LPL_MAX_MOVE_BITS) {
         bits->failed = true;
@@ -155,10 +156,25 @@ static uint8_t get_width(lpl_bit_reader* bits, uint8_t previous) {
     return (uint8_t)width;
 }
 
-bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record, lpl_replica* values) {
+/* Returns a bit for each field that it set. */
+static uint64_t get_fields(lpl_bit_reader* bits, uint32_t field_count, uint64_t* values) {
+    uint64_t fields = 0;
+    uint64_t next = 0;
+    for (uint32_t gap = lpl_bits_get_small(bits); gap != 0; gap = lpl_bits_get_small(bits)) {
+        next += gap;
+        if (next > field_count) {
+            bits->failed = true;
+            break;
+        }
+        values[next - 1] = lpl_bits_get_sized(bits);
+        fields |= UINT64_C(1) << (next - 1);
+    }
+    return fields;
+}
+
+bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
     lpl_bit_reader* bits = &reader->bits;
-    const lpl_record_context* context = &reader->context;
-    /* Every record has a bit set, so none looks like padding. */
+    lpl_record_context* context = &reader->context;
     if (bits->failed || lpl_bits_at_end(bits)) {
         return false;
     }
@@ -169,25 +185,23 @@ bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record, lpl_repli
     if (record->kind == LPL_RECORD_UPDATE) {
         record->horizontal_bits = get_width(bits, context->horizontal_bits);
         record->vertical_bits = get_width(bits, context->vertical_bits);
-        for (int axis = 0; axis < 3; ++axis) {
-            values->position[axis] = lpl_bits_get(bits, axis_bits(record, axis));
-        }
-        if (!move_only) {
-            record->fields = (uint8_t)lpl_bits_get(bits, LPL_FIELD_COUNT);
-            get_fields(bits, record->fields, values);
-        }
+        record->position[0] = lpl_bits_get(bits, record->horizontal_bits);
+        record->position[1] = lpl_bits_get(bits, record->vertical_bits);
+        record->position[2] = lpl_bits_get(bits, record->horizontal_bits);
+        record->fields = move_only ? 0 : get_fields(bits, context->field_count, reader->updated_values);
+        record->values = reader->updated_values;
     } else if (record->kind == LPL_RECORD_SPAWN) {
-        values->id = lpl_bits_get(bits, 32);
-        values->id |= (uint64_t)lpl_bits_get(bits, 32) << 32;
+        record->id = lpl_bits_get_sized(bits);
         for (int axis = 0; axis < 3; ++axis) {
-            values->position[axis] = wrapping_add(context->origin[axis], get_signed(bits));
+            record->position[axis] = lpl_wrapping_add(context->position[axis], lpl_bits_get_signed(bits));
         }
-        get_fields(bits, ALL_FIELDS, values);
+        (void)get_fields(bits, context->field_count, context->values);
+        record->fields = (UINT64_C(1) << context->field_count) - 1;
+        record->values = context->values;
+        bits->failed |= record->id == 0;
     }
-    if (handle >= LPL_MAX_HANDLES || record->kind > LPL_RECORD_UPDATE) {
-        bits->failed = true;
-    }
-    advance_context(&reader->context, record);
+    bits->failed |= handle >= LPL_MAX_HANDLES || record->kind > LPL_RECORD_UPDATE;
+    advance_context(context, record);
     return !bits->failed;
 }
 
@@ -198,25 +212,18 @@ static int64_t nearest_with_low_bits(int64_t held, int64_t low, unsigned count) 
     }
     const uint64_t half = UINT64_C(1) << (count - 1);
     const uint64_t biased = ((uint64_t)low - (uint64_t)held + half) & (2 * half - 1);
-    return wrapping_add(held, (int64_t)biased - (int64_t)half);
+    return lpl_wrapping_add(held, (int64_t)biased - (int64_t)half);
 }
 
-void lpl_replica_apply(lpl_replica* replica, const lpl_record* record, const lpl_replica* values) {
-    if (record->kind == LPL_RECORD_SPAWN) {
-        *replica = *values;
-        return;
-    }
+void lpl_record_apply(const lpl_record* record, int64_t position[3], uint64_t* values) {
     for (int axis = 0; axis < 3; ++axis) {
-        replica->position[axis] =
-            nearest_with_low_bits(replica->position[axis], values->position[axis], axis_bits(record, axis));
+        position[axis] =
+            record->kind == LPL_RECORD_SPAWN
+                ? record->position[axis]
+                : nearest_with_low_bits(position[axis], record->position[axis],
+                                        axis == 1 ? record->vertical_bits : record->horizontal_bits);
     }
-    if (record->fields & LPL_FIELD_SIZE) {
-        memcpy(replica->half_size_q16, values->half_size_q16, sizeof replica->half_size_q16);
-    }
-    if (record->fields & LPL_FIELD_ROTATION) {
-        replica->rotation = values->rotation;
-    }
-    if (record->fields & LPL_FIELD_HEALTH) {
-        replica->health = values->health;
+    for (uint64_t fields = record->fields; fields != 0; fields &= fields - 1) {
+        values[lowest_bit(fields)] = record->values[lowest_bit(fields)];
     }
 }

@@ -1,4 +1,5 @@
-/* The snapshot section: a header about the receiver's own avatar, then records in order of handle.
+/* The snapshot section: a header with the exact states that the receiver predicts from, then records in order
+ * of handle.
  *
  * A move names no baseline. It carries the low bits of the new position, as many as it takes to tell it from
  * every position that the client may hold since its last acknowledgement. So neither side keeps a history,
@@ -7,7 +8,7 @@
 #define LPL_PROTO_SNAPSHOT_H
 
 #include "proto/bits.h"
-#include "proto/packet.h"
+#include "proto/control.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,8 +16,24 @@ extern "C" {
 
 #define LPL_GRID_SHIFT 7 /* positions travel on a grid of 1/512 m, which is 2^7 steps of Q.16 */
 #define LPL_MAX_HANDLES 32768
-#define LPL_NO_HANDLE (LPL_MAX_HANDLES)
 #define LPL_MAX_MOVE_BITS 32
+#define LPL_MAX_FIELDS 62
+#define LPL_MAX_EXACT_STATES (1 + LPL_MAX_PREDICTED_HANDLES)
+
+/* Every world has these fields. The game's follow. */
+enum {
+    LPL_FIELD_HALF_SIZE = 0, /* and the next two */
+    LPL_FIELD_TRAITS = 3,
+    LPL_FIELD_LAYERS = 4,
+    LPL_FIELD_ROTATION = 5,
+    LPL_FIELD_HEALTH = 6,
+    /* For a static box, the bits of its position that the grid drops; otherwise 0. */
+    LPL_FIELD_FINE_POSITION = 7,
+    LPL_BUILT_IN_FIELDS = 8
+};
+
+/* In LPL_FIELD_TRAITS. */
+enum { LPL_TRAIT_STATIC = 1, LPL_TRAIT_KINEMATIC = 2, LPL_TRAIT_TRIGGER = 4, LPL_TRAIT_CHARACTER = 16 };
 
 static inline int64_t lpl_grid_from_q16(int64_t q16) {
     return (int64_t)((uint64_t)q16 + (1U << (LPL_GRID_SHIFT - 1))) >> LPL_GRID_SHIFT;
@@ -31,41 +48,56 @@ static inline uint8_t lpl_move_bits(uint32_t reach) {
     return (uint8_t)(reach == 0 ? 0 : lpl_bit_length(reach) + 1);
 }
 
+/* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */
+static inline uint32_t lpl_fine_position(uint32_t x, uint32_t y, uint32_t z) {
+    return (x & 127) | (y & 127) << 7 | (z & 127) << 14;
+}
+
+static inline int64_t lpl_fine_to_q16(int64_t grid, uint64_t fine, int axis) {
+    return lpl_wrapping_add(lpl_grid_to_q16(grid), (int64_t)((fine >> 7 * axis & 127) ^ 64) - 64);
+}
+
+typedef struct lpl_exact_state {
+    int64_t position_q16[3];
+    int32_t velocity_q16[3];
+    uint16_t handle;
+    bool on_body;
+} lpl_exact_state;
+
 typedef struct lpl_snapshot_header {
     uint64_t tick;
-    uint32_t input_sequence; /* the newest input that this state includes */
-    uint32_t avatar_handle;  /* or LPL_NO_HANDLE */
-    int64_t position_q16[3]; /* the avatar's, exactly */
-    int32_t velocity_q16[3];
+    bool has_avatar; /* if so, it is the first state */
+    uint32_t state_count;
+    lpl_exact_state states[LPL_MAX_EXACT_STATES];
 } lpl_snapshot_header;
 
-/* An entity as a client knows it. */
-typedef struct lpl_replica {
-    uint64_t id;
-    int64_t position[3]; /* on the grid */
-    int32_t half_size_q16[3];
-    uint32_t rotation; /* as proto/packed_rotation.h packs it */
-    int32_t health;
-} lpl_replica;
+/* With the longest header, the longest record still fits a datagram. */
+#define LPL_SNAPSHOT_HEADER_MAX_BYTES 356
 
 enum { LPL_RECORD_REMOVE = 0, LPL_RECORD_SPAWN = 1, LPL_RECORD_UPDATE = 2 };
-enum { LPL_FIELD_SIZE = 1, LPL_FIELD_ROTATION = 2, LPL_FIELD_HEALTH = 4, LPL_FIELD_COUNT = 3 };
 
-/* Which parts of a replica a record carries. A spawn carries them all. */
 typedef struct lpl_record {
     uint32_t handle;
     uint8_t kind;
-    uint8_t fields;          /* LPL_FIELD_*, in an update */
     uint8_t horizontal_bits; /* of x and of z, in an update */
     uint8_t vertical_bits;
+    uint64_t id; /* in a spawn */
+    /* On the grid. A reader gets only the low bits of an update's. */
+    int64_t position[3];
+    /* A bit for each field that an update carries. A spawn has them all. */
+    uint64_t fields;
+    const uint64_t* values; /* by field */
 } lpl_record;
 
 /* What the next record is coded against. */
 typedef struct lpl_record_context {
-    int64_t origin[3];
+    uint32_t field_count;
     uint32_t next_handle;
     uint8_t horizontal_bits;
     uint8_t vertical_bits;
+    /* Of the last spawn. */
+    int64_t position[3];
+    uint64_t values[LPL_MAX_FIELDS];
 } lpl_record_context;
 
 typedef struct lpl_snapshot_writer {
@@ -74,24 +106,28 @@ typedef struct lpl_snapshot_writer {
     lpl_record_context context;
 } lpl_snapshot_writer;
 
-/* `capacity_bytes` counts the whole section. It must hold the header, which takes at most 64. */
+/* `capacity_bytes` counts the whole section, and must hold the header. */
 void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacity_bytes,
-                        const lpl_snapshot_header* header);
+                        const lpl_snapshot_header* header, uint32_t field_count);
+/* Lowers the capacity of the section's body. False, with no effect, if it is over that already. */
+bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes);
 /* Handles must rise. False if the record does not fit, and then nothing is written. */
-bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record, const lpl_replica* replica);
+bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record);
 /* Returns the section's length. */
 size_t lpl_snapshot_finish(const lpl_snapshot_writer* writer);
 
 typedef struct lpl_snapshot_reader {
     lpl_bit_reader bits; /* `failed` tells a malformed section from its end */
     lpl_record_context context;
+    uint64_t updated_values[LPL_MAX_FIELDS];
 } lpl_snapshot_reader;
 
-bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, lpl_snapshot_header* header);
-/* False at the end, or at a malformed record. Of `values`, only what the record carries is set. */
-bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record, lpl_replica* values);
+bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, uint32_t field_count,
+                       lpl_snapshot_header* header);
+/* False at the end, or at a malformed record. Its values last until the next call. */
+bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record);
 /* Applies a spawn or an update that lpl_snapshot_get() gave. */
-void lpl_replica_apply(lpl_replica* replica, const lpl_record* record, const lpl_replica* values);
+void lpl_record_apply(const lpl_record* record, int64_t position[3], uint64_t* values);
 
 #ifdef __cplusplus
 }

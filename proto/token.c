@@ -151,3 +151,13 @@ bool lpl_netcode_open(const lpl_netcode_sealed* sealed, const uint8_t key[LPL_KE
     sodium_memzero(plain, sizeof plain);
     return user_data != NULL;
 }
+
+uint32_t lpl_rights_read(const uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES]) {
+    const uint8_t* at = user_data + LPL_RIGHTS_OFFSET;
+    return memcmp(at, LPL_RIGHTS_MARK, 8) == 0 ? lpl_load_u32(at + 8) : 0;
+}
+
+void lpl_rights_write(uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES], uint32_t rights) {
+    lpl_store_u64(user_data + LPL_RIGHTS_OFFSET, lpl_load_u64((const uint8_t*)LPL_RIGHTS_MARK));
+    lpl_store_u32(user_data + LPL_RIGHTS_OFFSET + 8, rights);
+}

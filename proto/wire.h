@@ -27,7 +27,20 @@ enum {
 };
 
 /* The parts of a data packet's payload. A reader skips the types that it does not know. */
-enum { LPL_SECTION_CLOSE = 1, LPL_SECTION_ACK = 2, LPL_SECTION_INPUT = 3, LPL_SECTION_SNAPSHOT = 4 };
+enum {
+    LPL_SECTION_CLOSE = 1,
+    LPL_SECTION_ACK = 2,
+    LPL_SECTION_INPUT = 3,
+    LPL_SECTION_SNAPSHOT = 4,
+    LPL_SECTION_TIMING = 5,
+    LPL_SECTION_FRAGMENT = 6,
+    LPL_SECTION_FRAGMENT_ACK = 7,
+    LPL_SECTION_MESSAGE = 8,
+    LPL_SECTION_PATH_CHALLENGE = 9,
+    LPL_SECTION_PATH_RESPONSE = 10,
+    LPL_SECTION_CAMERA = 11,
+    LPL_SECTION_PREDICTED = 12
+};
 
 /* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */
 enum {
@@ -43,6 +56,9 @@ enum {
     LPL_CLOSE_WRONG_PROTOCOL = 10,
     LPL_CLOSE_PROTOCOL_ERROR = 11
 };
+
+/* No tick is this high: it is 8,900 years at 1,000 Hz. A double holds a tick and its fraction. */
+#define LPL_TICK_LIMIT (1ULL << 48)
 
 /* Nobody stays to resend a close, so it goes out this many times. */
 enum { LPL_CLOSE_COPIES = 4 };

@@ -1,14 +1,44 @@
-/* The inputs that the server has yet to apply, in the form in which they travel. */
+/* Turns the game's input into one for each tick, and keeps those for sending again and for replays. */
 #ifndef LPL_SDK_INPUTS_H
 #define LPL_SDK_INPUTS_H
 
+#include "clock.h"
 #include "lpl/client.h"
 #include "proto/input_batch.h"
 
-/* Appends under the next sequence number. A full batch forgets its oldest. */
-void lpl_inputs_push(lpl_input_batch* batch, const lpl_input* input);
+typedef struct lpl_saved_input {
+    uint64_t tick;
+    double lead; /* the clock's, when it was made */
+    lpl_player_input input;
+} lpl_saved_input;
 
-/* Forgets those up to and including `applied_sequence`, which may leave none. */
-void lpl_inputs_confirm(lpl_input_batch* batch, uint32_t applied_sequence);
+typedef struct lpl_inputs {
+    lpl_saved_input* ring; /* by the low bits of the tick */
+    uint32_t ring_size;
+    uint64_t newest_tick; /* 0 before the first */
+    /* The server has those up to this tick, or they are of no more use to it. */
+    uint64_t confirmed_tick;
+    /* Those that no tick has taken yet. */
+    uint32_t pressed_buttons;
+    uint16_t pressed_flags;
+} lpl_inputs;
+
+/* False if there is no memory. */
+bool lpl_inputs_start(lpl_inputs* inputs, uint32_t tick_rate);
+void lpl_inputs_free(lpl_inputs* inputs);
+
+/* Makes an input for each tick that has begun, though not for more than the ring holds past `server_tick`.
+ * Returns how many. */
+uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_clock* clock,
+                        uint64_t server_tick);
+/* Null if none was made for that tick. */
+const lpl_saved_input* lpl_inputs_find(const lpl_inputs* inputs, uint64_t tick);
+void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_clock* clock);
+
+static inline bool lpl_inputs_unconfirmed(const lpl_inputs* inputs) {
+    return inputs->confirmed_tick < inputs->newest_tick;
+}
+/* Writes a section with the latest of those, and returns its length. */
+size_t lpl_inputs_write(const lpl_inputs* inputs, uint8_t at[LPL_INPUT_SECTION_MAX_BYTES]);
 
 #endif

@@ -1,55 +1,161 @@
 #include "replicas.h"
 
-#include "proto/packed_rotation.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-void lpl_replicas_clear(lpl_replicas* replicas) {
-    free(replicas->slots);
+/* In grid steps. A spawn of the same entity that is further away than this is a teleport, and not a repeat.
+ */
+enum { TELEPORT_STEPS = 64 * 512 };
+
+void lpl_replicas_free(lpl_replicas* replicas) {
+    free(replicas->welcome);
+    free(replicas->by_handle);
+    free(replicas->values);
+    free(replicas->buckets);
     free(replicas->list);
     memset(replicas, 0, sizeof *replicas);
 }
 
+lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, size_t byte_count,
+                                uint32_t tick_rate) {
+    lpl_welcome welcome;
+    if (replicas->welcome != NULL || !lpl_welcome_read(bytes, byte_count, &welcome)) {
+        return LPL_REASON_PROTOCOL_ERROR;
+    }
+    replicas->welcome = malloc(sizeof welcome);
+    if (replicas->welcome == NULL) {
+        return LPL_REASON_OUT_OF_MEMORY;
+    }
+    *replicas->welcome = welcome;
+    replicas->interval_ticks = (tick_rate + welcome.snapshot_rate - 1) / welcome.snapshot_rate;
+    return LPL_REASON_NONE;
+}
+
+static uint32_t* bucket_of(const lpl_replicas* replicas, uint64_t id) {
+    return &replicas->buckets[(id * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (replicas->capacity - 1)];
+}
+
+static void link(lpl_replicas* replicas, uint32_t handle) {
+    uint32_t* bucket = bucket_of(replicas, replicas->by_handle[handle].id);
+    replicas->by_handle[handle].next_in_bucket = *bucket;
+    *bucket = handle;
+}
+
+/* Keeps the block if it cannot grow. */
+static void* grown(void* block, size_t bytes, bool* all_grew) {
+    void* larger = realloc(block, bytes);
+    *all_grew = *all_grew && larger != NULL;
+    return larger != NULL ? larger : block;
+}
+
 /* The reader has checked the handle against LPL_MAX_HANDLES, which bounds this. */
 static bool reserve(lpl_replicas* replicas, uint32_t handle) {
-    if (handle < replicas->capacity) {
-        return true;
-    }
-    const uint32_t capacity = UINT32_C(1) << lpl_bit_length(handle | 63);
-    lpl_replica_slot* slots = realloc(replicas->slots, capacity * sizeof *slots);
-    if (slots == NULL) {
+    const size_t capacity = (size_t)1 << lpl_bit_length(handle | 63);
+    bool all_grew = true;
+    replicas->by_handle = grown(replicas->by_handle, capacity * sizeof *replicas->by_handle, &all_grew);
+    replicas->values = grown(replicas->values,
+                             capacity * replicas->welcome->field_count * sizeof *replicas->values, &all_grew);
+    replicas->buckets = grown(replicas->buckets, capacity * sizeof *replicas->buckets, &all_grew);
+    replicas->list = grown(replicas->list, capacity * sizeof *replicas->list, &all_grew);
+    if (!all_grew) {
         return false;
     }
-    replicas->slots = slots;
-    uint32_t* list = realloc(replicas->list, capacity * sizeof *list);
-    if (list == NULL) {
-        return false;
+    memset(replicas->by_handle + replicas->capacity, 0,
+           (capacity - replicas->capacity) * sizeof *replicas->by_handle);
+    memset(replicas->buckets, 0xff, capacity * sizeof *replicas->buckets);
+    replicas->capacity = (uint32_t)capacity;
+    for (uint32_t index = 0; index < replicas->count; ++index) {
+        link(replicas, replicas->list[index]);
     }
-    replicas->list = list;
-    memset(slots + replicas->capacity, 0, (capacity - replicas->capacity) * sizeof *slots);
-    replicas->capacity = capacity;
     return true;
 }
 
-static void set_present(lpl_replicas* replicas, uint32_t handle, bool present) {
-    lpl_replica_slot* slot = &replicas->slots[handle];
-    if (present && !slot->present) {
-        slot->list_index = replicas->count;
-        replicas->list[replicas->count++] = handle;
-    } else if (!present && slot->present) {
-        const uint32_t last = replicas->list[--replicas->count];
-        replicas->list[slot->list_index] = last;
-        replicas->slots[last].list_index = slot->list_index;
+static void move_in_list(lpl_replicas* replicas, uint32_t handle, uint32_t index) {
+    const uint32_t other = replicas->list[index];
+    const uint32_t old_index = replicas->by_handle[handle].list_index;
+    replicas->list[old_index] = other;
+    replicas->by_handle[other].list_index = old_index;
+    replicas->list[index] = handle;
+    replicas->by_handle[handle].list_index = index;
+}
+
+static void set_static(lpl_replicas* replicas, uint32_t handle, bool is_static) {
+    if (is_static != (replicas->by_handle[handle].list_index < replicas->static_count)) {
+        move_in_list(replicas, handle, is_static ? replicas->static_count++ : --replicas->static_count);
     }
-    slot->present = present;
+}
+
+static void remove_replica(lpl_replicas* replicas, uint32_t handle) {
+    lpl_replica* replica = &replicas->by_handle[handle];
+    if (replica->id == 0) {
+        return;
+    }
+    uint32_t* from = bucket_of(replicas, replica->id);
+    while (*from != handle) {
+        from = &replicas->by_handle[*from].next_in_bucket;
+    }
+    *from = replica->next_in_bucket;
+    set_static(replicas, handle, false);
+    move_in_list(replicas, handle, --replicas->count);
+    replica->id = 0;
+    replica->trail.count = 0;
+    replicas->event_cursor = 0;
+}
+
+void lpl_replicas_remove_all(lpl_replicas* replicas) {
+    while (replicas->count != 0) {
+        remove_replica(replicas, replicas->list[replicas->count - 1]);
+    }
+}
+
+static void begin_spawn(lpl_replicas* replicas, const lpl_record* record) {
+    lpl_replica* replica = &replicas->by_handle[record->handle];
+    if (replica->id == record->id) {
+        for (int axis = 0; axis < 3; ++axis) {
+            if (lpl_zigzag(lpl_wrapping_subtract(record->position[axis], replica->position[axis])) >
+                2 * TELEPORT_STEPS) {
+                replica->trail.count = 0;
+            }
+        }
+        return;
+    }
+    remove_replica(replicas, record->handle);
+    replica->id = record->id;
+    replica->list_index = replicas->count;
+    replicas->list[replicas->count++] = record->handle;
+    link(replicas, record->handle);
+    replicas->event_cursor = 0;
+}
+
+static uint64_t* values_of(const lpl_replicas* replicas, uint32_t handle) {
+    return replicas->values + (size_t)handle * replicas->welcome->field_count;
+}
+
+static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint64_t tick) {
+    lpl_replica* replica = &replicas->by_handle[record->handle];
+    uint64_t* values = values_of(replicas, record->handle);
+    if (record->kind == LPL_RECORD_SPAWN) {
+        begin_spawn(replicas, record);
+    }
+    lpl_record_apply(record, replica->position, values);
+    /* Most records are only a move, and need not touch the values. */
+    uint32_t rotation = replica->trail.samples[replica->trail.newest].rotation;
+    if (record->fields != 0) {
+        rotation = (uint32_t)values[LPL_FIELD_ROTATION];
+        set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
+    }
+    const lpl_sample sample = {tick, replica->position[0], replica->position[2],
+                               (int32_t)replica->position[1], rotation};
+    lpl_trail_add(&replica->trail, &sample, replicas->interval_ticks);
 }
 
 lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section, uint64_t sequence,
                               lpl_stats* stats) {
     lpl_snapshot_reader reader;
-    lpl_snapshot_header header;
-    if (!lpl_snapshot_open(&reader, section, &header)) {
+    lpl_snapshot_header header = {0};
+    /* The server sends a snapshot only once we have acknowledged the welcome. */
+    if (replicas->welcome == NULL ||
+        !lpl_snapshot_open(&reader, section, replicas->welcome->field_count, &header)) {
         return LPL_REASON_PROTOCOL_ERROR;
     }
     if (sequence > replicas->header_sequence) {
@@ -59,48 +165,46 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
         replicas->header_sequence = sequence;
     }
     lpl_record record;
-    lpl_replica values;
-    while (lpl_snapshot_get(&reader, &record, &values)) {
-        if (!reserve(replicas, record.handle)) {
+    while (lpl_snapshot_get(&reader, &record)) {
+        if (record.handle >= replicas->capacity && !reserve(replicas, record.handle)) {
             return LPL_REASON_OUT_OF_MEMORY;
         }
         stats->entity_updates += record.kind != LPL_RECORD_REMOVE;
-        lpl_replica_slot* slot = &replicas->slots[record.handle];
-        if (sequence <= slot->sequence) {
+        lpl_replica* replica = &replicas->by_handle[record.handle];
+        if (sequence <= replica->sequence) {
             continue;
         }
-        /* The server sends an update only once we have acknowledged the spawn. */
-        if (record.kind == LPL_RECORD_UPDATE && !slot->present) {
+        replica->sequence = sequence;
+        if (record.kind == LPL_RECORD_REMOVE) {
+            remove_replica(replicas, record.handle);
+        } else if (record.kind == LPL_RECORD_SPAWN || replica->id != 0) {
+            apply_record(replicas, &record, header.tick);
+        } else {
+            /* Likewise an update, and the spawn. */
             return LPL_REASON_PROTOCOL_ERROR;
-        }
-        slot->sequence = sequence;
-        set_present(replicas, record.handle, record.kind != LPL_RECORD_REMOVE);
-        if (slot->present) {
-            lpl_replica_apply(&slot->replica, &record, &values);
         }
     }
     return reader.bits.failed ? LPL_REASON_PROTOCOL_ERROR : LPL_REASON_NONE;
 }
 
-bool lpl_replicas_describe(const lpl_replicas* replicas, uint32_t handle, lpl_entity* out) {
-    if (handle >= replicas->capacity || !replicas->slots[handle].present) {
-        return false;
+uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id) {
+    uint32_t handle = replicas->count == 0 ? LPL_NO_HANDLE : *bucket_of(replicas, id);
+    while (handle != LPL_NO_HANDLE && replicas->by_handle[handle].id != id) {
+        handle = replicas->by_handle[handle].next_in_bucket;
     }
-    const double q16 = 1.0 / 65536;
-    const lpl_replica* replica = &replicas->slots[handle].replica;
-    out->id = replica->id;
-    out->health = replica->health;
-    out->is_own_avatar = handle == replicas->header.avatar_handle;
+    return handle;
+}
+
+int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field) {
+    const lpl_field_spec* spec = &replicas->welcome->fields[field];
+    const uint64_t code = values_of(replicas, handle)[field];
+    const bool is_signed = spec->type == LPL_WIRE_SIGNED || spec->type == LPL_WIRE_FIXED;
+    return (int64_t)((is_signed ? (uint64_t)lpl_unzigzag(code) : code) << spec->dropped_bits);
+}
+
+void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]) {
+    const uint64_t fine = values_of(replicas, handle)[LPL_FIELD_FINE_POSITION];
     for (int axis = 0; axis < 3; ++axis) {
-        out->position_q16[axis] = out->is_own_avatar ? replicas->header.position_q16[axis]
-                                                     : lpl_grid_to_q16(replica->position[axis]);
-        out->position[axis] = (double)out->position_q16[axis] * q16;
-        out->half_size[axis] = (float)(replica->half_size_q16[axis] * q16);
+        position_q16[axis] = lpl_fine_to_q16(replicas->by_handle[handle].position[axis], fine, axis);
     }
-    int32_t rotation[4];
-    lpl_rotation_unpack(replica->rotation, rotation);
-    for (int i = 0; i < 4; ++i) {
-        out->rotation[i] = (float)(rotation[i] * q16);
-    }
-    return true;
 }

@@ -1,35 +1,63 @@
-/* The client's copy of the entities in its view, kept up to date from snapshot sections. */
+/* The client's copy of the entities in view. */
 #ifndef LPL_SDK_REPLICAS_H
 #define LPL_SDK_REPLICAS_H
 
 #include "lpl/client.h"
-#include "proto/snapshot.h"
+#include "proto/welcome.h"
+#include "trail.h"
 
-typedef struct lpl_replica_slot {
-    lpl_replica replica;
-    /* The packet of the last record applied. It outlives a removal, so a late packet revives nothing. */
-    uint64_t sequence;
+#define LPL_NO_HANDLE UINT32_MAX
+
+typedef struct lpl_replica {
+    uint64_t id;       /* 0 unless it is present */
+    uint64_t sequence; /* of the packet whose record was last applied, which outlasts a removal */
+    int64_t position[3];
+    lpl_trail trail;
     uint32_t list_index;
-    bool present;
-} lpl_replica_slot;
+    uint32_t next_in_bucket;
+    /* What the game has last been told is here. */
+    uint64_t announced_id;
+} lpl_replica;
 
-/* All zeros is the empty set. */
+/* All zeros is an empty one. */
 typedef struct lpl_replicas {
-    lpl_replica_slot* slots; /* by handle */
-    uint32_t* list;          /* the handles that are present */
+    lpl_welcome* welcome;    /* null until it has come */
+    uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;
+    lpl_replica* by_handle;
+    uint64_t* values;  /* the welcome's field count for each handle */
+    uint32_t* buckets; /* the first handle for each hash of an id */
+    /* The handles that are present, those of static boxes first. */
+    uint32_t* list;
     uint32_t count;
-    lpl_snapshot_header header; /* the newest */
+    uint32_t static_count;
+    /* How far the search for events has got since the set last changed. */
+    uint32_t event_cursor;
+    lpl_snapshot_header header;
     uint64_t header_sequence;
 } lpl_replicas;
 
-void lpl_replicas_clear(lpl_replicas* replicas);
-
-/* Gives LPL_REASON_NONE, or why the connection cannot go on. */
+void lpl_replicas_free(lpl_replicas* replicas);
+/* Each gives LPL_REASON_NONE, or why the connection cannot go on. */
+lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, size_t byte_count,
+                                uint32_t tick_rate);
 lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section, uint64_t sequence,
                               lpl_stats* stats);
+void lpl_replicas_remove_all(lpl_replicas* replicas);
 
-/* False if no entity has that handle. */
-bool lpl_replicas_describe(const lpl_replicas* replicas, uint32_t handle, lpl_entity* out);
+uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id);
+/* 0 if nothing is there. */
+static inline uint64_t lpl_replicas_id(const lpl_replicas* replicas, uint32_t handle) {
+    return handle < replicas->capacity ? replicas->by_handle[handle].id : 0;
+}
+static inline uint32_t lpl_replicas_avatar(const lpl_replicas* replicas) {
+    const uint32_t handle = replicas->header.states[0].handle;
+    return replicas->header.has_avatar && lpl_replicas_id(replicas, handle) != 0 ? handle : LPL_NO_HANDLE;
+}
+
+/* The handle must be present, here and below. */
+int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field);
+/* The centre, which is exact for a static box. */
+void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]);
 
 #endif

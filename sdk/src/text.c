@@ -16,6 +16,13 @@ const char* lpl_result_text(lpl_result result) {
         return "not a key of 64 hexadecimal digits";
     case LPL_ERROR_SYSTEM:
         return "the host refused memory or random numbers";
+    case LPL_ERROR_TOO_LARGE:
+        return "the message is too large: the limits are 256 KiB for a reliable one and 1 KiB for an "
+               "unreliable one";
+    case LPL_ERROR_FULL:
+        return "there is no room now: too many messages are waiting, or too many entities are predicted";
+    case LPL_ERROR_NOT_FOUND:
+        return "no such entity is in view, or the server has no such field";
     }
     return "unknown result";
 }

@@ -14,7 +14,7 @@ _Static_assert((int)LPL_TOKEN_BYTES == (int)LPL_NETCODE_TOKEN_BYTES &&
 lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_KEY_BYTES],
                           uint8_t token[LPL_TOKEN_BYTES]) {
     lpl_token_def grant = lpl_token_def_default();
-    if (!lpl_sized_copy(&grant, def, LPL_SIZE_THROUGH(lpl_token_def, user_data_bytes)) || key == NULL ||
+    if (!lpl_sized_copy(&grant, def, LPL_SIZE_THROUGH(lpl_token_def, spectator)) || key == NULL ||
         token == NULL || grant.servers == NULL || grant.server_count < 1 ||
         grant.server_count > LPL_TOKEN_MAX_SERVERS || grant.user_data_bytes > LPL_TOKEN_USER_DATA_BYTES ||
         (grant.user_data == NULL && grant.user_data_bytes != 0) || grant.now_unix_seconds == 0 ||
@@ -31,6 +31,14 @@ lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_
     }
     if (grant.user_data != NULL) {
         memcpy(contents.user_data, grant.user_data, grant.user_data_bytes);
+    }
+    /* User data that a player has a say in must not be able to grant rights. */
+    if (grant.spectator ? grant.user_data_bytes > LPL_RIGHTS_OFFSET
+                        : lpl_rights_read(contents.user_data) != 0) {
+        return LPL_ERROR_ARGUMENT;
+    }
+    if (grant.spectator) {
+        lpl_rights_write(contents.user_data, LPL_RIGHT_SPECTATOR);
     }
     if (sodium_init() < 0) {
         return LPL_ERROR_SYSTEM;

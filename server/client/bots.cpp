@@ -1,10 +1,10 @@
 #include "client/bots.hpp"
 
 #include "client/stroller.hpp"
+#include "core/descriptors.hpp"
 #include "lpl/client.h"
 
 #include <memory>
-#include <sys/resource.h>
 #include <vector>
 
 namespace lpl {
@@ -17,6 +17,9 @@ struct Totals {
     uint64_t snapshots = 0;
     uint64_t entity_updates = 0;
     uint64_t received_bytes = 0;
+    uint64_t corrections = 0;
+    uint64_t input_ticks = 0;
+    uint64_t round_trip_us = 0;
     uint64_t connected_ns = 0;
     uint64_t visible_sum = 0;
     uint64_t visible_samples = 0;
@@ -80,6 +83,9 @@ public:
         lpl_client_stats(client_.get(), &stats);
         totals.snapshots += stats.snapshots;
         totals.entity_updates += stats.entity_updates;
+        totals.corrections += stats.corrections;
+        totals.input_ticks += stats.input_ticks;
+        totals.round_trip_us += static_cast<uint64_t>(stats.round_trip_ms * 1000);
         totals.received_bytes += stats.received_bytes;
     }
 
@@ -92,23 +98,6 @@ private:
     bool got_in_ = false;
 };
 
-/// The usual soft limit of 1,024 descriptors is too low for a thousand sockets.
-Result<> reserve_descriptors(uint32_t sockets) {
-    constexpr rlim_t spare = 32;
-    const rlim_t needed = sockets + spare;
-    rlimit limit{};
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) {
-        return {};
-    }
-    limit.rlim_cur = needed;
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) {
-        return fail("{} bots need {} file descriptors, and the hard limit is {} (raise `ulimit -Hn`, or run "
-                    "several processes)",
-                    sockets, needed, limit.rlim_max);
-    }
-    return {};
-}
-
 double ratio(uint64_t numerator, uint64_t denominator) {
     return denominator == 0 ? 0 : static_cast<double>(numerator) / static_cast<double>(denominator);
 }
@@ -119,7 +108,7 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
                             FunctionRef<Result<ConnectToken>(uint32_t)> token_for,
                             FunctionRef<bool()> should_stop) {
     if (const auto reserved = reserve_descriptors(settings.count); !reserved) {
-        return std::unexpected(reserved.error());
+        return fail("{} bots need {} (or run several processes)", settings.count, reserved.error().message);
     }
     const uint64_t period_ns = ns_per_second / settings.frame_rate;
     const auto duration_ns = static_cast<uint64_t>(settings.seconds * ns_per_second);
@@ -163,6 +152,8 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
     report.snapshots_per_second = ratio(totals.snapshots, totals.connected_ns) * ns_per_second;
     report.visible_entities = ratio(totals.visible_sum, totals.visible_samples);
     report.bytes_per_update = ratio(totals.received_bytes, totals.entity_updates);
+    report.corrections_per_tick = ratio(totals.corrections, totals.input_ticks);
+    report.round_trip_ms = ratio(totals.round_trip_us, report.connected) / 1000;
     return report;
 }
 

@@ -30,6 +30,8 @@ struct BotsReport {
     double snapshots_per_second = 0; ///< For one bot, over the time that it was connected.
     double visible_entities = 0;     ///< The mean over bots and frames, from each bot's first snapshot.
     double bytes_per_update = 0;     ///< All UDP payload received, over the entity updates in it.
+    double corrections_per_tick = 0; ///< Wrong predictions, over the ticks that were predicted.
+    double round_trip_ms = 0;        ///< The mean over bots, at the end.
     /// How many bots gave each reason.
     std::map<std::string, uint32_t> refusals;
     std::map<std::string, uint32_t> drops;

@@ -104,6 +104,8 @@ void add_token(CLI::App& app, TokenCommand& command) {
                 UINT32_MAX, command.lifetime_seconds);
     add_integer(app, "--timeout", "Seconds of silence that end the connection (default: 10)", 1, INT32_MAX,
                 command.timeout_seconds);
+    app.add_flag("--spectator", command.spectator,
+                 "Admit a spectator, who has no avatar and can look anywhere");
     add_path(app, "--out", "Write to this file, with mode 0600 (default: standard output)", command.out);
     app.add_flag("--base64", command.base64, "Write a line of base64 for each token, not its 2048 bytes");
 }

@@ -44,6 +44,7 @@ struct TokenCommand {
     uint32_t count = 1;
     uint32_t lifetime_seconds = 300;
     int32_t timeout_seconds = 10;
+    bool spectator = false;
     std::optional<std::string> out;
     bool base64 = false;
 };

@@ -167,6 +167,7 @@ int run(const TokenCommand& command) {
     }
     grant->lifetime_seconds = command.lifetime_seconds;
     grant->timeout_seconds = command.timeout_seconds;
+    grant->spectator = command.spectator;
     const bool as_text = command.base64 || (!command.out && isatty(STDOUT_FILENO) != 0);
     const uint64_t first_id = first_player_id(command.mint);
     std::string output;

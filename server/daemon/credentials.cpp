@@ -127,6 +127,7 @@ Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id, uin
     def.now_unix_seconds = now_unix_seconds;
     def.lifetime_seconds = grant.lifetime_seconds;
     def.timeout_seconds = grant.timeout_seconds;
+    def.spectator = grant.spectator;
     ConnectToken token{};
     if (const lpl_result result = lpl_token_mint(&def, grant.key.data(), token.data()); result != LPL_OK) {
         return fail("cannot mint a token: {}", lpl_result_text(result));

@@ -30,6 +30,7 @@ struct TokenGrant {
     std::vector<Address> servers;
     uint32_t lifetime_seconds = 300;
     int32_t timeout_seconds = 10;
+    bool spectator = false;
 };
 
 [[nodiscard]] Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id,

@@ -41,6 +41,8 @@ std::string to_json(const BotsReport& report) {
     object["snapshots_per_second"] = report.snapshots_per_second;
     object["visible_entities"] = report.visible_entities;
     object["bytes_per_update"] = report.bytes_per_update;
+    object["corrections_per_tick"] = report.corrections_per_tick;
+    object["round_trip_ms"] = report.round_trip_ms;
     object["seconds"] = report.seconds;
     object["refusal_reasons"] = report.refusals;
     object["drop_reasons"] = report.drops;

@@ -96,6 +96,7 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")
         .add(now.physics.crowded_bodies);
     out.gauge("lpl_touches", "Contacts and trigger overlaps that are followed for events.").add(now.touches);
+    out.gauge("lpl_rewindable_entities", "Entities whose past positions are kept.").add(now.rewindable);
     out.counter("lpl_migrations_total", "Moves of an entity from one chunk to another.")
         .add(now.world.migrations);
     out.counter("lpl_commands_refused_total", "Commands that could not be applied.", "reason")
@@ -124,6 +125,9 @@ void add_backend(Families& out, const Readings& now) {
 
 void add_sessions(Families& out, const ServerCounters& now) {
     out.gauge("lpl_sessions", "Connected clients.").add(now.session.sessions);
+    out.gauge("lpl_spectators", "Connected clients that have no avatar.").add(now.session.spectators);
+    out.gauge("lpl_backed_off_sessions", "Clients that are sent less than their budget, because of loss.")
+        .add(now.session.backed_off);
     out.gauge("lpl_handshakes", "Accepted clients that have yet to use their keys.")
         .add(now.session.handshakes);
     out.counter("lpl_session_events_total", "Changes to the set of clients.", "event")
@@ -131,7 +135,15 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.leaves - now.session.timeouts, "left")
         .add(now.session.timeouts, "timed_out")
         .add(now.session.replacements, "replaced")
+        .add(now.session.migrations, "changed_address")
         .add(now.refused_joins, "world_full");
+    out.counter("lpl_late_inputs_total", "Inputs that came after their tick.").add(now.session.late_inputs);
+    out.counter("lpl_messages_total", "The game's messages.", "event")
+        .add(now.session.sent_messages, "sent")
+        .add(now.session.received_messages, "received")
+        .add(now.session.dropped_messages, "dropped");
+    out.counter("lpl_resent_fragments_total", "Pieces of reliable messages that were sent again.")
+        .add(now.session.resent_fragments);
     out.counter("lpl_snapshots_total", "Snapshots sent to clients.").add(now.replication.snapshots);
     out.counter("lpl_snapshot_bytes_total", "Bytes in those snapshots.").add(now.replication.bytes);
     out.counter("lpl_entity_updates_total", "Entity updates in those snapshots.")
@@ -162,7 +174,8 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
         .add(settings.server.session.max_sessions, "net.max_sessions")
         .add(settings.server.session.max_handshakes, "net.max_handshakes")
         .add(settings.simulation.world.max_entities, "world.max_entities")
-        .add(settings.simulation.max_touches, "physics.max_touches");
+        .add(settings.simulation.max_touches, "physics.max_touches")
+        .add(settings.simulation.max_rewindable, "sim.max_rewindable");
     constants_ = out.take();
 }
 

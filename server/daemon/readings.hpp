@@ -68,7 +68,9 @@ struct Readings {
         visit("world.max_commands", simulation.world.refused_queue_full);
         visit("physics.max_touches", simulation.touch_overflow_ticks);
         visit("replication.max_visible", server.replication.crowded_snapshots);
-        visit("replication.max_packets_per_snapshot", server.replication.truncated_snapshots);
+        visit("net.client_kib_per_second", server.replication.truncated_snapshots);
+        visit("net.max_queued_kib", server.session.refused_messages);
+        visit("sim.max_rewindable", simulation.refused_rewindable);
     }
 };
 

@@ -82,7 +82,7 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
         return std::unexpected(simulation.error());
     }
     LinuxClock clock;
-    const auto server = Server::create(settings.server, clock, transport, **simulation, workers);
+    const auto server = Server::create(settings.server, clock, transport, **simulation);
     if (!server) {
         return std::unexpected(server.error());
     }

@@ -82,6 +82,12 @@ const Setting table[] = {
     {"net.max_packets_per_tick", integer_type(1, million), "8192",
      "Datagrams read in one tick. The rest wait, so a flood cannot stretch a tick without bound.",
      [](Settings& s, V v) { s.server.session.max_datagrams_per_tick = v.u32(); }},
+    {"net.client_kib_per_second", integer_type(4, 4 * kib), "64",
+     "The most that one client is sent, in snapshots and messages. Heavy loss lowers it, down to an eighth.",
+     [](Settings& s, V v) { s.server.session.bandwidth_bytes_per_second = v.u32() * uint32_t{kib}; }},
+    {"net.max_queued_kib", integer_type(1, 64 * kib), "1024",
+     "Reliable messages that can wait for one client. The game is told when one does not fit.",
+     [](Settings& s, V v) { s.server.session.max_queued_bytes = v.u32() * uint32_t{kib}; }},
     {"net.receive_buffer_kib", integer_type(64, 512 * kib), "4096",
      "The kernel's buffer for datagrams that await the next tick. The sysctl net.core.rmem_max caps it.",
      [](Settings& s, V v) { s.transport.receive_buffer_bytes = v.u64() * kib; }},
@@ -113,6 +119,10 @@ const Setting table[] = {
     {"sim.max_catch_up_ticks", integer_type(0, 1000), "5",
      "Missed ticks that are run back to back after a stall. The rest are skipped and counted.",
      [](Settings& s, V v) { s.max_catch_up_ticks = v.u32(); }},
+    {"sim.max_rewindable", integer_type(1, 16 * kib * kib), "65536",
+     "Entities whose past positions are kept for lag compensation, avatars included. Further ones are hit "
+     "where they are now.",
+     [](Settings& s, V v) { s.simulation.max_rewindable = v.u32(); }},
 
     {"world.scene",
      {.kind = Kind::choice_or_path, .choices = scene_names},
@@ -169,15 +179,16 @@ const Setting table[] = {
     {"replication.view_radius", integer_type(1, ReplicationSettings::view_radius_limit_m), "32",
      "Metres from a player's avatar within which entities are sent.",
      [](Settings& s, V v) { s.server.replication.view_radius_m = v.u32(); }},
+    {"replication.view_margin_percent", integer_type(0, ReplicationSettings::view_margin_limit_percent), "5",
+     "An entity stays in view until it is this much past the radius, so that one at the edge does not "
+     "flicker.",
+     [](Settings& s, V v) { s.server.replication.view_margin_percent = v.u32(); }},
     {"replication.snapshot_rate", integer_type(1, 1000), "20",
      "Snapshots a second for each client. There is at most one a tick.",
      [](Settings& s, V v) { s.server.replication.snapshot_rate = v.u32(); }},
     {"replication.max_visible", integer_type(1, ReplicationSettings::max_visible_limit), "400",
      "Entities that one client sees. Where more are in range, the nearest win.",
      [](Settings& s, V v) { s.server.replication.max_visible = v.u32(); }},
-    {"replication.max_packets_per_snapshot", integer_type(1, ReplicationSettings::max_datagrams_limit), "4",
-     "Datagrams in one snapshot. What does not fit goes first in the next.",
-     [](Settings& s, V v) { s.server.replication.max_datagrams_per_snapshot = v.u32(); }},
 
     // After replication.view_radius, which the defaults of the radii are stored from.
     {"tiers.enabled",

@@ -1,3 +1,3 @@
 lpl_add_module(replication
-    SOURCES interest.cpp replicator.cpp server.cpp view.cpp
+    SOURCES field_store.cpp interest.cpp replicator.cpp server.cpp snapshot_packer.cpp survey.cpp view.cpp
     USES lpl_session lpl_sim)

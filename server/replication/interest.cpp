@@ -1,162 +1,61 @@
 #include "replication/interest.hpp"
 
-#include "proto/packed_rotation.h"
-#include "world/world.hpp"
-
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 
 namespace lpl {
 namespace {
 
-// Every sum in scan() and consider() stays in range because of this.
-static_assert(metres(2 * ReplicationSettings::view_radius_limit_m + WorldSettings::max_chunk_metres) <
-              INT32_MAX);
-
-lpl_replica replica_of(EntityView entity) {
-    const WideVec3 position = entity.position();
-    const Vec3 half_size = entity.half_size();
-    const Quat rotation = unpack(entity[column::rotation]);
-    const int32_t rotation_q16[4] = {rotation.v.x.raw, rotation.v.y.raw, rotation.v.z.raw, rotation.w.raw};
-    return {.id = static_cast<uint64_t>(entity[column::id]),
-            .position = {lpl_grid_from_q16(position.x), lpl_grid_from_q16(position.y),
-                         lpl_grid_from_q16(position.z)},
-            .half_size_q16 = {half_size.x.raw, half_size.y.raw, half_size.z.raw},
-            .rotation = lpl_rotation_pack(rotation_q16),
-            .health = entity[column::health]};
-}
+// Room for the viewer and the crowd to move between two snapshots.
+constexpr double search_growth = 1.25;
+constexpr int64_t search_slack = metres(2);
 
 } // namespace
 
 Interest::Interest(const ReplicationSettings& settings)
-    : full_radius_(metres(settings.view_radius_m)), max_others_(settings.max_visible - 1) {
-    candidates_.reserve(2 * settings.max_visible);
-    large_slots_.reserve(settings.max_visible);
-    visible_.reserve(settings.max_visible);
+    : inner_radius_(metres(settings.view_radius_m)),
+      outer_radius_(inner_radius_ + inner_radius_ * settings.view_margin_percent / 100),
+      max_visible_(settings.max_visible), search_radius_(outer_radius_) {}
+
+int64_t Interest::search_radius(WideVec3 centre) {
+    const WideVec3 way = centre - std::exchange(last_centre_, centre);
+    if (std::max({std::abs(way.x), std::abs(way.y), std::abs(way.z)}) > search_slack) {
+        search_radius_ = outer_radius_;
+    }
+    return search_radius_;
 }
 
-Interest::Sight Interest::look(const World& world, EntityView avatar) {
-    avatar_ = avatar;
-    centre_ = avatar.position();
-    radius_ = full_radius_;
-    radius_squared_ = static_cast<uint64_t>(radius_ * radius_);
-    crowded_ = false;
-    candidates_.clear();
-    search(world);
-    search_large(world);
-    keep_nearest();
-
-    visible_.clear();
-    visible_.push_back(replica_of(avatar));
-    for (const Candidate& candidate : candidates_) {
-        visible_.push_back(replica_of(candidate.entity));
-    }
-    return {visible_, crowded_};
-}
-
-/// Goes outward in square rings of chunks, so that the nearest entities are found first.
-void Interest::search(const World& world) {
-    const ChunkCoord home = world.chunk_at(centre_);
-    const int shift = world.chunk_shift();
-    const int64_t edge = int64_t{1} << shift;
-    uint32_t chunks_left = world.chunk_count();
-    for (int32_t ring = 0; (ring - 1) * edge <= radius_ && chunks_left != 0; ++ring) {
-        for (int32_t z = home.z - ring; z <= home.z + ring; ++z) {
-            const int32_t step = std::abs(z - home.z) == ring ? 1 : 2 * ring;
-            for (int32_t x = home.x - ring; x <= home.x + ring; x += step) {
-                const bool in_range =
-                    x >= (centre_.x - radius_) >> shift && x <= (centre_.x + radius_) >> shift &&
-                    z >= (centre_.z - radius_) >> shift && z <= (centre_.z + radius_) >> shift;
-                if (const Chunk* chunk = in_range ? world.find_chunk({x, z}) : nullptr) {
-                    scan(*chunk);
-                    --chunks_left;
-                }
-            }
-        }
-    }
-}
-
-/// A long wall or a wide floor can be underfoot while its centre is far out of sight, so large bodies go by
-/// their nearest point.
-void Interest::search_large(const World& world) {
-    const Box sight = Box{centre_, centre_}.grown(radius_);
-    large_slots_.clear();
-    world.resting().for_each_near(
-        sight,
-        [&](uint32_t slot) {
-            const EntityView entity = world.at(slot);
-            if ((entity[column::traits] & trait::large) != 0 && entity.box().meets(sight)) {
-                large_slots_.push_back(slot);
-            }
-        },
-        2 * int64_t{limits::small_half_size});
-    // The index may name one twice.
-    std::ranges::sort(large_slots_);
-    for (const uint32_t slot : std::span(large_slots_.begin(), std::ranges::unique(large_slots_).begin())) {
-        const EntityView entity = world.at(slot);
-        const Box box = entity.box();
-        WideVec3 nearest;
-        for (int axis = 0; axis < 3; ++axis) {
-            nearest[axis] = std::clamp(centre_[axis], box.min[axis], box.max[axis]);
-        }
-        consider(entity, nearest - centre_);
-    }
-}
-
-void Interest::scan(const Chunk& chunk) {
-    const WideVec3 centre = centre_ - chunk.origin();
-    const int32_t* xs = chunk[column::position[axis_x]];
-    const int32_t* ys = chunk[column::position[axis_y]];
-    const int32_t* zs = chunk[column::position[axis_z]];
-    // Most of a chunk is out of range, in no order that a branch predictor could learn. So the rows within
-    // the bounding square are listed without a branch first.
-    const auto min_x = static_cast<uint32_t>(centre.x - radius_);
-    const auto min_z = static_cast<uint32_t>(centre.z - radius_);
-    const auto width = static_cast<uint32_t>(2 * radius_);
-    std::array<uint32_t, 256> near;
-    for (uint32_t first = 0; first < chunk.size(); first += near.size()) {
-        const uint32_t end = std::min<uint32_t>(chunk.size(), first + near.size());
-        size_t count = 0;
-        for (uint32_t row = first; row < end; ++row) {
-            near[count] = row;
-            count += std::max(static_cast<uint32_t>(xs[row]) - min_x,
-                              static_cast<uint32_t>(zs[row]) - min_z) <= width;
-        }
-        for (const uint32_t row : std::span(near).first(count)) {
-            if ((chunk[column::traits][row] & trait::large) == 0) {
-                consider({&chunk, row}, WideVec3{xs[row], ys[row], zs[row]} - centre);
-            }
-        }
-    }
-}
-
-void Interest::consider(EntityView entity, WideVec3 offset) {
-    const auto distance_squared =
-        static_cast<uint64_t>(offset.x * offset.x + offset.y * offset.y + offset.z * offset.z);
-    if (distance_squared > radius_squared_ || (entity.chunk == avatar_.chunk && entity.row == avatar_.row) ||
-        (entity[column::traits] & trait::hibernated) != 0) {
-        return;
-    }
-    candidates_.push_back({distance_squared, entity});
-    if (candidates_.size() == candidates_.capacity()) {
-        keep_nearest();
-    }
-}
-
-void Interest::keep_nearest() {
-    if (candidates_.size() <= max_others_) {
-        return;
-    }
-    // Ties go by id, so that a view does not flicker when rows move in storage.
-    const auto first_out = candidates_.begin() + static_cast<ptrdiff_t>(max_others_);
-    std::ranges::nth_element(candidates_, first_out, [](const Candidate& a, const Candidate& b) {
-        return a.distance_squared != b.distance_squared ? a.distance_squared < b.distance_squared
-                                                        : a.entity[column::id] < b.entity[column::id];
+bool Interest::choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const View& view,
+                      const View::Index& index) {
+    const auto inner_squared = static_cast<uint64_t>(inner_radius_ * inner_radius_);
+    const Sighting* end = std::remove_if(sightings.begin(), sightings.end(), [&](const Sighting& sighting) {
+        return sighting.distance_squared > inner_squared && !view.sees(sighting.slot, index);
     });
-    radius_squared_ = first_out->distance_squared;
-    radius_ = std::min(radius_, static_cast<int64_t>(lpl_isqrt(radius_squared_)) + 1);
-    crowded_ = true;
-    candidates_.erase(first_out, candidates_.end());
+    sightings.resize(static_cast<size_t>(end - sightings.begin()));
+
+    const bool crowded = sightings.size() > max_visible_;
+    const double margin = static_cast<double>(outer_radius_) / static_cast<double>(inner_radius_);
+    auto reach = static_cast<double>(search_radius_);
+    if (crowded) {
+        for (Sighting& sighting : sightings) {
+            const double scale = view.sees(sighting.slot, index) ? 1 / (margin * margin) : 1;
+            sighting.distance_squared =
+                sighting.slot == avatar_slot
+                    ? 0
+                    : 1 + static_cast<uint64_t>(static_cast<double>(sighting.distance_squared) * scale);
+        }
+        // Ties go by slot, so that a view does not flicker when rows move in storage.
+        Sighting* const first_out = sightings.begin() + max_visible_;
+        std::nth_element(
+            sightings.begin(), first_out, sightings.end(), [](const Sighting& a, const Sighting& b) {
+                return a.distance_squared != b.distance_squared ? a.distance_squared < b.distance_squared
+                                                                : a.slot < b.slot;
+            });
+        reach = std::sqrt(static_cast<double>(first_out->distance_squared)) * margin;
+        sightings.resize(max_visible_);
+    }
+    search_radius_ = std::min(static_cast<int64_t>(reach * search_growth) + search_slack, outer_radius_);
+    return crowded;
 }
 
 } // namespace lpl

@@ -1,54 +1,30 @@
 #pragma once
 
-#include "proto/snapshot.h"
-#include "replication/settings.hpp"
-#include "world/chunk.hpp"
-
-#include <span>
-#include <vector>
+#include "replication/view.hpp"
 
 namespace lpl {
 
-class World;
-
-/// Finds what an avatar sees. It only reads the world, so each worker has one and uses it for many clients.
+/// Chooses, among what is near one viewer, what it sees.
+///
+/// An entity that is in view counts as being nearer by the margin. So it stays until it is past the radius by
+/// that much, and in a crowd a newcomer has to be that much nearer to take its place.
 class Interest {
 public:
-    struct Sight {
-        /// The avatar is first. It lasts until the next look().
-        std::span<const lpl_replica> visible;
-        /// More were in range than the limit allows.
-        bool crowded = false;
-    };
-
     explicit Interest(const ReplicationSettings& settings);
 
-    [[nodiscard]] Sight look(const World& world, EntityView avatar);
+    /// How far to search from here. In a crowd it is little further than the view reached last time, which
+    /// keeps the cost to what is seen.
+    [[nodiscard]] int64_t search_radius(WideVec3 centre);
+    /// Drops the sightings that are not seen, and never the avatar's. True if some in range had to go.
+    bool choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const View& view,
+                const View::Index& index);
 
 private:
-    struct Candidate {
-        uint64_t distance_squared;
-        EntityView entity;
-    };
-
-    void search(const World& world);
-    void search_large(const World& world);
-    void scan(const Chunk& chunk);
-    void consider(EntityView entity, WideVec3 offset);
-    void keep_nearest();
-
-    int64_t full_radius_;
-    size_t max_others_;
-
-    EntityView avatar_;
-    WideVec3 centre_;
-    // Both shrink once enough nearer entities are known, which cuts the search of a dense area short.
-    int64_t radius_ = 0;
-    uint64_t radius_squared_ = 0;
-    bool crowded_ = false;
-    std::vector<Candidate> candidates_;
-    std::vector<uint32_t> large_slots_;
-    std::vector<lpl_replica> visible_;
+    int64_t inner_radius_;
+    int64_t outer_radius_;
+    size_t max_visible_;
+    int64_t search_radius_;
+    WideVec3 last_centre_;
 };
 
 } // namespace lpl

@@ -9,16 +9,19 @@ namespace lpl {
 namespace {
 
 constexpr size_t send_batch = 256;
+constexpr size_t jobs_per_turn = 8;
+// An acknowledgement counts if it comes within this time.
+constexpr uint32_t remembered_seconds = 2;
 
-lpl_snapshot_header header_for(Tick tick, const Session& session, EntityView avatar) {
-    lpl_snapshot_header header{};
-    header.tick = tick;
-    header.input_sequence = session.applied_input_sequence();
-    for (int axis = 0; avatar && axis < 3; ++axis) {
-        header.position_q16[axis] = avatar.position()[axis];
-        header.velocity_q16[axis] = avatar.velocity()[axis].raw;
+lpl_exact_state exact_state(EntityView entity, uint32_t handle) {
+    lpl_exact_state state{};
+    for (int axis = 0; axis < 3; ++axis) {
+        state.position_q16[axis] = entity.position()[axis];
+        state.velocity_q16[axis] = entity.velocity()[axis].raw;
     }
-    return header;
+    state.handle = static_cast<uint16_t>(handle);
+    state.on_body = (entity[column::motion] & motion::on_body) != 0;
+    return state;
 }
 
 } // namespace
@@ -35,69 +38,196 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
              Range{"the snapshot rate", settings.snapshot_rate, UINT16_MAX},
              Range{"the limit on visible entities", settings.max_visible,
                    ReplicationSettings::max_visible_limit},
-             Range{"the limit on a snapshot's datagrams", settings.max_datagrams_per_snapshot,
-                   ReplicationSettings::max_datagrams_limit},
          }) {
         if (range.value < 1 || range.value > range.limit) {
             return fail("{} ({}) must be from 1 to {}", range.what, range.value, range.limit);
         }
     }
+    if (settings.view_margin_percent > ReplicationSettings::view_margin_limit_percent) {
+        return fail("the view's margin ({}%) must be at most {}%", settings.view_margin_percent,
+                    ReplicationSettings::view_margin_limit_percent);
+    }
     return {};
 }
 
-Replicator::Client::Client(const ReplicationSettings& settings)
-    : view(settings), packets(settings.max_datagrams_per_snapshot) {
-    unsent.reserve(packets.size());
+Replicator::Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
+                       Simulation& simulation, const SessionTable& sessions)
+    : settings_(settings), terms_(terms), simulation_(simulation), sessions_(sessions),
+      fields_(std::move(fields)), survey_(simulation.world(), fields_), clients_(sessions.capacity()),
+      workers_(simulation.world().pool().worker_count()) {
+    settings_.snapshot_rate = std::min(settings.snapshot_rate, terms.tick_rate);
+    jobs_.reserve(sessions.capacity());
 }
 
-Replicator::Worker::Worker(const ReplicationSettings& settings)
-    : interest(settings), scratch(View::make_scratch(settings)) {}
-
-Replicator::Replicator(const ReplicationSettings& settings, uint32_t tick_rate, const SessionTable& sessions,
-                       WorkerPool& pool)
-    : settings_(settings), tick_rate_(tick_rate), sessions_(sessions), pool_(pool),
-      clients_(sessions.capacity()) {
-    // There is at most one snapshot a tick, and views take memory in proportion to the rate.
-    settings_.snapshot_rate = std::min(settings.snapshot_rate, tick_rate);
-    workers_.reserve(pool.worker_count());
-    for (unsigned worker = 0; worker < pool.worker_count(); ++worker) {
-        workers_.emplace_back(settings);
-    }
-    due_slots_.reserve(sessions.capacity());
+std::vector<uint8_t> Replicator::welcome(bool spectator) const {
+    lpl_welcome welcome{};
+    welcome.spectator = spectator;
+    welcome.snapshot_rate = static_cast<uint16_t>(settings_.snapshot_rate);
+    welcome.rules = simulation_.players().rules();
+    fields_.describe(welcome);
+    std::vector<uint8_t> bytes(LPL_WELCOME_MAX_BYTES);
+    bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
+    return bytes;
 }
 
-void Replicator::build(const Simulation& simulation) {
-    tick_of_second_ = (tick_of_second_ + 1) % tick_rate_;
-    due_slots_.clear();
+template <class Step>
+void Replicator::for_each_job(Step step) {
+    simulation_.world().pool().parallel_for(
+        (jobs_.size() + jobs_per_turn - 1) / jobs_per_turn, [&](size_t turn, unsigned worker) {
+            const SessionTable::Reader reader(sessions_);
+            for (size_t index = turn * jobs_per_turn;
+                 index < std::min(jobs_.size(), (turn + 1) * jobs_per_turn); ++index) {
+                if (const Session* session = reader.find(jobs_[index].slot)) {
+                    (this->*step)(jobs_[index], *session, worker);
+                }
+            }
+        });
+}
+
+void Replicator::build() {
+    tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
+    jobs_.clear();
     for (uint32_t slot = 0; slot < sessions_.slot_end(); ++slot) {
         if (is_due(slot)) {
-            due_slots_.push_back(slot);
+            jobs_.push_back({slot});
         }
     }
-    pool_.parallel_for(due_slots_.size(), [&](size_t index, unsigned worker) {
-        const SessionTable::Reader reader(sessions_);
-        if (const Session* session = reader.find(due_slots_[index])) {
-            build_for(simulation, *session, workers_[worker]);
+    if (jobs_.empty()) {
+        return;
+    }
+    const size_t slot_bound = simulation_.world().registry().slot_bound();
+    for (Worker& worker : workers_) {
+        worker.packer.clear();
+        if (worker.index.size() < slot_bound) {
+            worker.index.resize(slot_bound + slot_bound / 4 + 256);
         }
-    });
+    }
+    survey_.begin();
+    for_each_job(&Replicator::plan);
+    survey_.run();
+    for_each_job(&Replicator::finish);
+}
+
+void Replicator::plan(Job& job, const Session& session, unsigned worker) {
+    if (!session.has_welcome()) {
+        return;
+    }
+    job.wanted = true;
+    std::unique_ptr<Client>& client = clients_[job.slot];
+    if (!client) {
+        const uint32_t full_datagrams =
+            std::min<uint32_t>(terms_.bandwidth_bytes_per_second / max_datagram_bytes,
+                               SnapshotPacker::max_datagrams * settings_.snapshot_rate);
+        client = std::make_unique<Client>(Client{
+            session.serial(), Interest(settings_),
+            View(settings_, fields_, remembered_seconds * (full_datagrams + settings_.snapshot_rate))});
+    } else if (client->serial != session.serial()) {
+        client->serial = session.serial();
+        client->interest = Interest(settings_);
+        client->view.reset();
+    }
+
+    const World& world = simulation_.world();
+    const EntityId avatar = session.is_spectator() ? EntityId::none : simulation_.avatar_of(session.player());
+    job.avatar_slot = avatar == EntityId::none ? no_index : world.registry().slot_of(avatar);
+    if (session.is_spectator() || job.avatar_slot != no_index) {
+        const WideVec3 centre =
+            session.is_spectator() ? session.camera() : world.at(job.avatar_slot).position();
+        job.request = survey_.ask(centre, client->interest.search_radius(centre), worker);
+    }
+}
+
+void Replicator::list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const {
+    slots.clear();
+    if (avatar_slot == no_index) {
+        return;
+    }
+    slots.push_back(avatar_slot);
+    const World& world = simulation_.world();
+    for (size_t index = 0; index < slots.size() && fields_.owner_fields() != 0; ++index) {
+        for (EntityId child = world.relations().first_child(world.registry()[slots[index]].id);
+             child != EntityId::none; child = world.relations().next_sibling(child)) {
+            // Another player's avatar is that player's, even while it is carried.
+            if (const uint32_t slot = world.registry().slot_of(child);
+                (world.at(slot)[column::traits] & trait::character) == 0) {
+                slots.push_back(slot);
+            }
+        }
+    }
+}
+
+lpl_snapshot_header Replicator::header_for(const Job& job, const Session& session,
+                                           const View::Index& index) const {
+    const View& view = clients_[job.slot]->view;
+    const World& world = simulation_.world();
+    lpl_snapshot_header header{};
+    header.tick = simulation_.tick();
+    const uint32_t avatar_handle =
+        job.avatar_slot == no_index ? no_index : view.handle_of(job.avatar_slot, index);
+    header.has_avatar = avatar_handle != no_index;
+    if (!header.has_avatar) {
+        return header;
+    }
+    header.states[header.state_count++] = exact_state(world.at(job.avatar_slot), avatar_handle);
+    for (const uint16_t handle : std::span(session.predicted().handles, session.predicted().count)) {
+        if (const uint32_t slot = view.slot_of(handle); slot != no_index) {
+            header.states[header.state_count++] = exact_state(world.at(slot), handle);
+        }
+    }
+    return header;
+}
+
+void Replicator::finish(Job& job, const Session& session, unsigned worker) {
+    if (!job.wanted) {
+        return;
+    }
+    Worker& work = workers_[worker];
+    auto& [serial, interest, view] = *clients_[job.slot];
+    view.acknowledge(session.acknowledged());
+    view.fill(work.index);
+    work.sightings.clear();
+    bool crowded = false;
+    if (job.request) {
+        survey_.find(*job.request, work.sightings);
+        crowded = interest.choose(work.sightings, job.avatar_slot, view, work.index);
+    }
+    list_owned(job.avatar_slot, work.owned);
+    view.observe(work.sightings, work.owned, work.index);
+
+    job.worker = worker;
+    job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
+                                  session.snapshot_bytes_per_second() / settings_.snapshot_rate);
+    work.counters.snapshots += 1;
+    work.counters.datagrams += job.packed.count;
+    work.counters.bytes += job.packed.bytes;
+    work.counters.entity_updates += job.packed.entity_updates;
+    work.counters.crowded_snapshots += crowded ? 1 : 0;
+    work.counters.truncated_snapshots += job.packed.truncated ? 1 : 0;
 }
 
 void Replicator::send(Transport& transport) {
     std::array<Datagram, send_batch> batch;
     size_t count = 0;
-    for (const uint32_t slot : due_slots_) {
-        if (Client* client = clients_[slot].get()) {
-            if (count + client->unsent.size() > batch.size()) {
-                transport.send({batch.data(), std::exchange(count, 0)});
-            }
-            std::ranges::copy(client->unsent, batch.data() + count);
-            count += client->unsent.size();
-            client->unsent.clear();
+    for (const Job& job : jobs_) {
+        if (count + job.packed.count > batch.size()) {
+            transport.send({batch.data(), std::exchange(count, 0)});
+        }
+        for (uint32_t index = 0; index < job.packed.count; ++index) {
+            batch[count++] = workers_[job.worker].packer.datagram(job.packed.first + index);
         }
     }
     if (count != 0) {
         transport.send({batch.data(), count});
     }
+    jobs_.clear();
+}
+
+size_t Replicator::session_memory_bytes() const {
+    size_t bytes = 0;
+    for (const std::unique_ptr<Client>& client : clients_) {
+        bytes += client ? sizeof *client + client->view.memory_bytes() : 0;
+    }
+    return bytes;
 }
 
 ReplicationCounters Replicator::counters() const {
@@ -116,46 +246,8 @@ ReplicationCounters Replicator::counters() const {
 /// True on exactly snapshot_rate ticks of each second, evenly spaced. Neighbouring slots are a tick apart, so
 /// every tick has the same share of the work.
 bool Replicator::is_due(uint32_t slot) const {
-    return (uint64_t{tick_of_second_} + slot) * settings_.snapshot_rate % tick_rate_ <
+    return (uint64_t{tick_of_second_} + slot) * settings_.snapshot_rate % terms_.tick_rate <
            settings_.snapshot_rate;
-}
-
-void Replicator::build_for(const Simulation& simulation, const Session& session, Worker& worker) {
-    const EntityId avatar_id = simulation.avatar_of(session.player());
-    const EntityView avatar = avatar_id == EntityId::none ? EntityView{} : simulation.world().find(avatar_id);
-    std::unique_ptr<Client>& client = clients_[session.slot()];
-    if (!client || client->serial != session.serial()) {
-        if (!avatar) {
-            // The join may be about to be refused, and a snapshot would tell the client that it is in.
-            return;
-        }
-        if (!client) {
-            client = std::make_unique<Client>(settings_);
-        }
-        client->serial = session.serial();
-        client->view.reset();
-    }
-
-    const Interest::Sight sight =
-        avatar ? worker.interest.look(simulation.world(), avatar) : Interest::Sight{};
-    client->view.acknowledge(session.acknowledged());
-    client->view.observe(sight.visible, static_cast<uint64_t>(avatar_id), worker.scratch);
-    client->unsent.clear();
-    const auto seal = [&](std::span<const uint8_t> section) {
-        Packet& packet = client->packets[client->unsent.size()];
-        std::ranges::copy(section, packet.begin() + LPL_WIRE_HEADER_BYTES);
-        const SealedPacket sealed = session.seal(packet, section.size());
-        client->unsent.push_back(sealed.datagram);
-        worker.counters.bytes += sealed.datagram.bytes.size();
-        return sealed.sequence;
-    };
-    const View::Written written = client->view.write(header_for(simulation.tick(), session, avatar), seal);
-
-    worker.counters.snapshots += 1;
-    worker.counters.datagrams += client->unsent.size();
-    worker.counters.entity_updates += written.entity_updates;
-    worker.counters.crowded_snapshots += sight.crowded ? 1 : 0;
-    worker.counters.truncated_snapshots += written.truncated ? 1 : 0;
 }
 
 } // namespace lpl

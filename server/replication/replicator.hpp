@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replication/interest.hpp"
-#include "replication/view.hpp"
+#include "replication/snapshot_packer.hpp"
 #include "session/session_table.hpp"
 
 #include <memory>
@@ -9,7 +9,6 @@
 namespace lpl {
 
 class Simulation;
-class WorkerPool;
 
 /// Builds and seals the snapshots that are due in a tick, in parallel, and holds them for the tick thread.
 class Replicator {
@@ -17,49 +16,68 @@ public:
     [[nodiscard]] static Result<> check(const ReplicationSettings& settings);
 
     /// The settings must have passed check().
-    Replicator(const ReplicationSettings& settings, uint32_t tick_rate, const SessionTable& sessions,
-               WorkerPool& pool);
+    Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
+               Simulation& simulation, const SessionTable& sessions);
+
+    /// What a connection must start with, for its snapshots to make sense.
+    [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
 
     /// Call it once a tick, after the swap, on any worker.
-    void build(const Simulation& simulation);
+    void build();
     /// Sends what build() made, in order of slot, however the work was shared out.
     void send(Transport& transport);
 
     [[nodiscard]] ReplicationCounters counters() const;
+    /// Of all the slots that have had a session.
+    [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
-    using Packet = std::array<uint8_t, max_datagram_bytes>;
-
     /// What is kept for a slot of the session table. It is made on the slot's first use, and then reused.
     struct Client {
-        explicit Client(const ReplicationSettings& settings);
-
-        /// Of the session that `view` belongs to.
-        uint64_t serial = 0;
+        /// Of the session that the rest belongs to.
+        uint64_t serial;
+        Interest interest;
         View view;
-        std::vector<Packet> packets;
-        std::vector<Datagram> unsent;
+    };
+
+    /// One snapshot on its way through a tick.
+    struct Job {
+        uint32_t slot;
+        /// False if there turns out to be nobody to send it to.
+        bool wanted = false;
+        uint32_t avatar_slot = no_index;
+        std::optional<Survey::Request> request{};
+        unsigned worker = 0;
+        SnapshotPacker::Packed packed{};
     };
 
     struct alignas(64) Worker {
-        explicit Worker(const ReplicationSettings& settings);
-
-        Interest interest;
-        View::Scratch scratch;
+        Scratch<Sighting> sightings;
+        Scratch<uint32_t> owned;
+        View::Index index;
+        SnapshotPacker packer;
         ReplicationCounters counters;
     };
 
     [[nodiscard]] bool is_due(uint32_t slot) const;
-    void build_for(const Simulation& simulation, const Session& session, Worker& worker);
+    template <class Step>
+    void for_each_job(Step step);
+    void plan(Job& job, const Session& session, unsigned worker);
+    void finish(Job& job, const Session& session, unsigned worker);
+    void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
+    [[nodiscard]] lpl_snapshot_header header_for(const Job& job, const Session& session,
+                                                 const View::Index& index) const;
 
     ReplicationSettings settings_;
-    uint32_t tick_rate_;
+    SessionTerms terms_;
+    const Simulation& simulation_;
     const SessionTable& sessions_;
-    WorkerPool& pool_;
+    FieldStore fields_;
+    Survey survey_;
     uint32_t tick_of_second_ = 0;
     std::vector<std::unique_ptr<Client>> clients_;
     std::vector<Worker> workers_;
-    std::vector<uint32_t> due_slots_;
+    std::vector<Job> jobs_;
 };
 
 } // namespace lpl

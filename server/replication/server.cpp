@@ -28,10 +28,14 @@ void add_to_frame(Frame& frame, const Arrivals& arrivals) {
 } // namespace
 
 struct Server::Parts {
-    Parts(const ServerSettings& settings, Transport& host_transport, Simulation& stepped, WorkerPool& workers,
+    Parts(const ServerSettings& settings, Transport& host_transport, Simulation& stepped, FieldStore fields,
           std::unique_ptr<Sessions> made_sessions)
         : transport(host_transport), simulation(stepped), sessions(std::move(made_sessions)),
-          replicator(settings.replication, settings.tick_rate, sessions->table(), workers) {
+          replicator(settings.replication, {settings.tick_rate, settings.session.bandwidth_bytes_per_second},
+                     std::move(fields), stepped, sessions->table()) {
+        for (const bool spectator : {false, true}) {
+            sessions->set_welcome(spectator, replicator.welcome(spectator));
+        }
         frame.joins.reserve(settings.session.max_sessions);
         frame.leaves.reserve(settings.session.max_sessions);
         frame.inputs.reserve(settings.session.max_sessions);
@@ -47,8 +51,7 @@ struct Server::Parts {
 };
 
 Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, Clock& clock,
-                                               Transport& transport, Simulation& simulation,
-                                               WorkerPool& workers) {
+                                               Transport& transport, Simulation& simulation) {
     if (const uint32_t stepped_at = simulation.settings().world.tick_rate_hz;
         settings.tick_rate != stepped_at) {
         return fail("the server's tick rate ({}) must be the simulation's ({})", settings.tick_rate,
@@ -61,13 +64,18 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
     if (!sessions) {
         return std::unexpected(sessions.error());
     }
-    auto parts = std::make_unique<Parts>(settings, transport, simulation, workers, std::move(*sessions));
+    auto fields = FieldStore::create(simulation.world().schema(), simulation.world().settings().max_entities);
+    if (!fields) {
+        return std::unexpected(fields.error());
+    }
+    auto parts =
+        std::make_unique<Parts>(settings, transport, simulation, std::move(*fields), std::move(*sessions));
     const auto added = simulation.add_system({
         .name = "replication",
         .phase = Phase::post_swap,
         .reads = {"world", "players"},
         .writes = {"snapshots"},
-        .run = [&replicator = parts->replicator, &simulation](SystemId) { replicator.build(simulation); },
+        .run = [&replicator = parts->replicator](SystemId) { replicator.build(); },
     });
     if (!added) {
         return std::unexpected(added.error());
@@ -82,7 +90,16 @@ Server::~Server() = default;
 void Server::tick() {
     Parts& parts = *parts_;
     const uint64_t receive_start_ns = stopwatch_ns();
-    add_to_frame(parts.frame, parts.sessions->receive());
+    add_to_frame(parts.frame, parts.sessions->receive(parts.simulation.tick() + 1));
+    if (!parts.paused) {
+        parts.sessions->take_messages(
+            [&frame = parts.frame](PlayerId player, const lpl_channel_message& message) {
+                frame.messages.push_back({player, message.reliable,
+                                          static_cast<uint32_t>(frame.message_bytes.size()), message.size});
+                frame.message_bytes.insert(frame.message_bytes.end(), message.bytes,
+                                           message.bytes + message.size);
+            });
+    }
     parts.counters.last_receive_ns = stopwatch_ns() - receive_start_ns;
     if (parts.paused) {
         parts.sessions->flush();
@@ -110,6 +127,14 @@ void Server::set_paused(bool paused) {
 
 bool Server::paused() const {
     return parts_->paused;
+}
+
+SendResult Server::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
+    return parts_->sessions->send_message(player, reliable, bytes);
+}
+
+size_t Server::session_memory_bytes() const {
+    return parts_->sessions->session_memory_bytes() + parts_->replicator.session_memory_bytes();
 }
 
 void Server::shut_down() {

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/ids.hpp"
 #include "replication/settings.hpp"
 #include "session/counters.hpp"
 #include "session/settings.hpp"
 
 #include <memory>
+#include <span>
 
 namespace lpl {
 
 class Clock;
 class Simulation;
 class Transport;
-class WorkerPool;
 
 struct ServerSettings {
     /// How often the caller runs tick(). It must be the simulation's rate.
@@ -35,22 +36,26 @@ struct ServerCounters {
 class Server {
 public:
     /// Adds the system "replication" to the simulation, which must not step once the server is gone. All
-    /// four references must outlive the server.
+    /// three references must outlive the server.
     [[nodiscard]] static Result<std::unique_ptr<Server>> create(const ServerSettings& settings, Clock& clock,
-                                                                Transport& transport, Simulation& simulation,
-                                                                WorkerPool& workers);
+                                                                Transport& transport, Simulation& simulation);
     ~Server();
 
     /// Never sleeps: the caller keeps the rate.
     void tick();
     /// While paused, tick() only keeps the connections: no system runs, no snapshot is sent, and the tick
-    /// number stands still. Joins and leaves wait for the first tick after the pause; inputs are dropped.
+    /// number stands still. Joins, leaves and messages wait for the first tick after the pause; inputs are
+    /// dropped.
     void set_paused(bool paused);
     [[nodiscard]] bool paused() const;
+    /// Queues a message for a player or a spectator. Call it between ticks. Theirs arrive in the frame.
+    [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
     /// Tells every client that the server is stopping, and admits no more.
     void shut_down();
 
     [[nodiscard]] ServerCounters counters() const;
+    /// What is kept for each client, summed over them. It takes time in proportion to their number.
+    [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
     struct Parts;

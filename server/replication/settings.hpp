@@ -6,17 +6,17 @@ namespace lpl {
 
 struct ReplicationSettings {
     static constexpr uint32_t view_radius_limit_m = 4096;
+    static constexpr uint32_t view_margin_limit_percent = 100;
     static constexpr uint32_t max_visible_limit = 16'384;
-    static constexpr uint32_t max_datagrams_limit = 16;
 
     /// From the avatar's centre to an entity's.
     uint32_t view_radius_m = 32;
+    /// An entity stays in view until it is this much further away than the radius.
+    uint32_t view_margin_percent = 5;
     /// Snapshots a second for each client. There is at most one a tick.
     uint32_t snapshot_rate = 20;
     /// Where more are in range, the nearest win.
     uint32_t max_visible = 400;
-    /// What does not fit goes first in the next snapshot.
-    uint32_t max_datagrams_per_snapshot = 4;
 };
 
 /// Totals since the start.
@@ -26,7 +26,7 @@ struct ReplicationCounters {
     uint64_t bytes = 0;
     uint64_t entity_updates = 0;
     uint64_t crowded_snapshots = 0;   ///< More than max_visible entities were in range.
-    uint64_t truncated_snapshots = 0; ///< max_datagrams_per_snapshot did not hold every change.
+    uint64_t truncated_snapshots = 0; ///< The client's bandwidth did not hold every change.
 };
 
 } // namespace lpl

@@ -1,25 +1,17 @@
 #include "replication/view.hpp"
 
-#include "core/random.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <cstring>
-#include <utility>
 
 namespace lpl {
 namespace {
 
-constexpr uint16_t empty_bucket = UINT16_MAX;
-/// A longer way does not fit a move, and is sent as a spawn.
-constexpr int64_t max_reach = (int64_t{1} << (LPL_MAX_MOVE_BITS - 1)) - 1;
-
-/// An acknowledgement counts if it comes within this many snapshots of full length: two seconds' worth. The
-/// floor is for low rates, at which keep-alives take most of the sequences.
-constexpr uint32_t remembered_snapshots(uint32_t snapshot_rate) {
-    return std::max(2 * snapshot_rate, 32U);
-}
+// What a snapshot's wait adds to a priority: from 36 at the edge of the view to 292 at its centre.
+constexpr uint32_t edge_weight = 36;
+constexpr uint32_t removal_weight = 512;
+// A repeat is needed only if the last one was lost.
+constexpr int repeat_shift = 3;
 
 /// A handle is reused only once its removal is acknowledged, so that a client never holds an entity twice.
 /// The spare quarter lets newcomers appear meanwhile.
@@ -32,108 +24,108 @@ bool is_at_or_after(uint32_t snapshot, uint32_t other) {
     return static_cast<int32_t>(snapshot - other) >= 0;
 }
 
-unsigned differing_fields(const lpl_replica& a, const lpl_replica& b) {
-    return (std::memcmp(a.half_size_q16, b.half_size_q16, sizeof a.half_size_q16) != 0 ? LPL_FIELD_SIZE : 0) |
-           (a.rotation != b.rotation ? LPL_FIELD_ROTATION : 0) |
-           (a.health != b.health ? LPL_FIELD_HEALTH : 0);
+uint16_t saturating_add(uint16_t a, uint32_t b) {
+    return static_cast<uint16_t>(std::min<uint32_t>(a + b, UINT16_MAX));
 }
 
 } // namespace
 
-View::View(const ReplicationSettings& settings)
-    : max_handles_(handles_for(settings.max_visible)), max_datagrams_(settings.max_datagrams_per_snapshot),
-      in_flight_(std::bit_ceil(remembered_snapshots(settings.snapshot_rate) * max_datagrams_)) {
+View::View(const ReplicationSettings& settings, const FieldStore& fields, uint32_t remembered_datagrams)
+    : fields_(fields), max_handles_(handles_for(settings.max_visible)),
+      handle_words_((max_handles_ + 63) / 64),
+      distance_scale_(64 /
+                      static_cast<float>(metres(settings.view_radius_m) * metres(settings.view_radius_m))),
+      in_flight_(remembered_datagrams), in_flight_handles_(remembered_datagrams * handle_words_) {
     tracked_.reserve(max_handles_);
-}
-
-View::Scratch View::make_scratch(const ReplicationSettings& settings) {
-    return Scratch(std::bit_ceil(3 * handles_for(settings.max_visible)));
 }
 
 void View::reset() {
     tracked_.clear();
-    std::ranges::fill(in_flight_, InFlight{});
-    resume_handle_ = 0;
+    oldest_in_flight_ = next_in_flight_;
 }
 
 void View::acknowledge(const lpl_window& acknowledged) {
-    for (uint64_t seen = acknowledged.seen; seen != 0; seen &= seen - 1) {
-        const uint64_t sequence = acknowledged.newest - static_cast<uint64_t>(std::countr_zero(seen));
-        InFlight& datagram = in_flight_[sequence & (in_flight_.size() - 1)];
-        if (datagram.sequence == sequence) {
-            for (uint32_t handle = datagram.first; handle < datagram.end; ++handle) {
-                confirm(tracked_[handle], datagram.snapshot);
+    size_t place = oldest_in_flight_ % in_flight_.size();
+    for (uint64_t number = oldest_in_flight_; number < next_in_flight_;
+         ++number, place = place + 1 == in_flight_.size() ? 0 : place + 1) {
+        InFlight& datagram = in_flight_[place];
+        if (datagram.sequence != 0 && lpl_window_has(&acknowledged, datagram.sequence)) {
+            datagram.sequence = 0;
+            Tracked* group = tracked_.data();
+            for (const uint64_t word : handles_in(place)) {
+                for (uint64_t bits = word; bits != 0; bits &= bits - 1) {
+                    confirm(group[std::countr_zero(bits)], datagram.snapshot);
+                }
+                group += 64;
             }
-            datagram = {};
         }
+        const bool settled =
+            datagram.sequence == 0 || datagram.sequence + LPL_WINDOW_PACKETS <= acknowledged.newest;
+        oldest_in_flight_ += number == oldest_in_flight_ && settled ? 1 : 0;
     }
 }
 
-void View::observe(std::span<const lpl_replica> visible, uint64_t avatar_id, Scratch& scratch) {
-    ++snapshot_;
-    std::ranges::fill(scratch, empty_bucket);
+/// The client holds this entity as it was in `snapshot`, or in a later one.
+inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
+    if (!tracked.owes()) {
+        return;
+    }
+    if (is_at_or_after(snapshot, tracked.changed_at)) {
+        tracked.owed = 0;
+        tracked.reach = {};
+        tracked.priority = 0;
+        if (tracked.presence == Presence::leaving) {
+            tracked = {};
+        }
+    } else if (is_at_or_after(snapshot, tracked.milestone)) {
+        tracked.owed = std::exchange(tracked.owed_since_milestone, 0);
+        tracked.reach = std::exchange(tracked.reach_since_milestone, {});
+        tracked.milestone = snapshot_;
+    }
+}
+
+void View::fill(Index& index) const {
     for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
         if (tracked_[handle].presence != Presence::free) {
-            bucket_of(tracked_[handle].latest.id, scratch) = static_cast<uint16_t>(handle);
+            index[tracked_[handle].slot] = static_cast<uint16_t>(handle);
         }
     }
-    avatar_handle_ = LPL_NO_HANDLE;
+}
+
+void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index) {
+    ++snapshot_;
+    const bool has_secrets = fields_.owner_fields() != 0;
     uint32_t last_claimed = 0;
-    for (const lpl_replica& replica : visible) {
-        uint32_t handle = bucket_of(replica.id, scratch);
-        if (handle == empty_bucket) {
+    for (const Sighting& sighting : visible) {
+        uint32_t handle = find(sighting.slot, index);
+        if (handle == no_index) [[unlikely]] {
+            // The last handle is kept for the avatar, which must not have to wait for one.
+            const bool is_avatar = !owned.empty() && sighting.slot == owned.front();
             handle = last_claimed = claim_handle(last_claimed);
-            if (handle == max_handles_) {
+            if (handle >= max_handles_ - (is_avatar ? 0 : 1)) {
                 continue;
             }
+            index[sighting.slot] = static_cast<uint16_t>(handle);
         }
         Tracked& tracked = tracked_[handle];
-        if (tracked.presence == Presence::visible) {
-            follow(tracked, replica);
-        } else {
-            spawn(tracked, replica);
-        }
-        tracked.sighted = true;
-        avatar_handle_ = replica.id == avatar_id ? handle : avatar_handle_;
+        follow(tracked, sighting, has_secrets && std::ranges::count(owned, sighting.slot) != 0);
+        const auto eighths_squared = static_cast<uint32_t>(std::min(
+            static_cast<float>(static_cast<int64_t>(sighting.distance_squared)) * distance_scale_, 64.0F));
+        const uint32_t weight =
+            (edge_weight + 4 * (64 - eighths_squared)) >> (tracked.repeats ? repeat_shift : 0);
+        tracked.priority = tracked.owes() ? saturating_add(tracked.priority, weight) : 0;
     }
     for (Tracked& tracked : tracked_) {
-        if (!std::exchange(tracked.sighted, false) && tracked.presence == Presence::visible) {
-            tracked.presence = Presence::leaving;
-            mark(tracked, presence_part);
-        }
-    }
-}
-
-View::Written View::write(lpl_snapshot_header header, Emit emit) {
-    header.avatar_handle = avatar_handle_;
-    Written written;
-    // Starts where a truncated snapshot stopped and wraps around, so that no handle starves.
-    uint32_t wrap_end = resume_handle_;
-    uint32_t next = resume_handle_;
-    auto end = static_cast<uint32_t>(tracked_.size());
-    for (uint32_t datagram = 0; datagram < max_datagrams_; ++datagram) {
-        next = write_datagram(header, next, end, emit, written);
-        if (next == end) {
-            next = 0;
-            end = std::exchange(wrap_end, 0);
-            if (end == 0) {
-                break;
+        if (tracked.sighted) {
+            tracked.sighted = false;
+        } else if (tracked.presence != Presence::free) {
+            if (tracked.presence == Presence::visible) {
+                owe_presence(tracked, Presence::leaving);
             }
+            tracked.priority =
+                saturating_add(tracked.priority, removal_weight >> (tracked.repeats ? repeat_shift : 0));
         }
     }
-    resume_handle_ = next;
-    written.truncated = end != 0;
-    return written;
-}
-
-/// The bucket that holds the id's handle, or the empty one where it would go.
-uint16_t& View::bucket_of(uint64_t id, Scratch& scratch) const {
-    const size_t mask = scratch.size() - 1;
-    size_t bucket = mix64(id) & mask;
-    while (scratch[bucket] != empty_bucket && tracked_[scratch[bucket]].latest.id != id) {
-        bucket = (bucket + 1) & mask;
-    }
-    return scratch[bucket];
 }
 
 /// The lowest free handle from `from` up, or max_handles_. Dense handles take one bit each on the wire.
@@ -147,95 +139,139 @@ uint32_t View::claim_handle(uint32_t from) {
     return from;
 }
 
-void View::mark(Tracked& tracked, unsigned parts) const {
-    tracked.dirty_parts |= static_cast<uint8_t>(parts);
-    for (; parts != 0; parts &= parts - 1) {
-        tracked.changed_at[static_cast<size_t>(std::countr_zero(parts))] = snapshot_;
+void View::owe_presence(Tracked& tracked, Presence presence) const {
+    tracked.presence = presence;
+    tracked.owed = presence_part;
+    tracked.owed_since_milestone = 0;
+    tracked.reach = tracked.reach_since_milestone = {};
+    tracked.milestone = tracked.changed_at = snapshot_;
+    tracked.moving = tracked.repeats = false;
+}
+
+inline void View::follow(Tracked& tracked, const Sighting& sighting, bool owned) const {
+    const int64_t horizontal = std::max(std::abs(sighting.x - tracked.x), std::abs(sighting.z - tracked.z));
+    const int64_t vertical = std::abs(sighting.y - tracked.y);
+    const bool moved = (horizontal | vertical) != 0;
+    uint64_t parts = tracked.moving && !moved ? stop_part : 0;
+    if (tracked.version != sighting.version || tracked.owned != owned) [[unlikely]] {
+        parts |= fields_.changed_since(sighting.slot, tracked.version) &
+                 (owned ? UINT64_MAX : ~fields_.owner_fields());
+        parts |= tracked.owned != owned ? fields_.owner_fields() : 0;
     }
-}
+    tracked.x = sighting.x;
+    tracked.z = sighting.z;
+    tracked.y = sighting.y;
+    tracked.slot = sighting.slot;
+    tracked.version = sighting.version;
+    tracked.owned = owned;
+    tracked.moving = moved;
+    tracked.sighted = true;
 
-void View::spawn(Tracked& tracked, const lpl_replica& replica) const {
-    tracked = {};
-    tracked.latest = replica;
-    tracked.presence = Presence::visible;
-    mark(tracked, presence_part);
-}
-
-void View::follow(Tracked& tracked, const lpl_replica& replica) const {
-    const auto step = [&](int axis) {
-        return std::abs(replica.position[axis] - tracked.latest.position[axis]);
-    };
-    const int64_t horizontal = std::max(step(0), step(2));
-    const int64_t vertical = step(1);
-    if (std::max(tracked.reach.horizontal + horizontal, tracked.reach.vertical + vertical) > max_reach) {
-        spawn(tracked, replica);
+    // A way of over 128 m is sent as a spawn.
+    if (tracked.presence != Presence::visible || (parts & presence_part) != 0 ||
+        std::max(tracked.reach.horizontal + horizontal, tracked.reach.vertical + vertical) > UINT16_MAX)
+        [[unlikely]] {
+        owe_presence(tracked, Presence::visible);
         return;
     }
-    if ((horizontal | vertical) != 0) {
-        if (tracked.reach.any()) {
-            tracked.reach_since_milestone.horizontal += static_cast<uint32_t>(horizontal);
-            tracked.reach_since_milestone.vertical += static_cast<uint32_t>(vertical);
-        } else {
-            tracked.reach_since_milestone = {};
-            tracked.milestone = snapshot_;
-        }
-        tracked.reach.horizontal += static_cast<uint32_t>(horizontal);
-        tracked.reach.vertical += static_cast<uint32_t>(vertical);
-        tracked.moved_at = snapshot_;
+    if (!moved && parts == 0) {
+        return;
     }
-    mark(tracked, differing_fields(tracked.latest, replica));
-    tracked.latest = replica;
-}
-
-/// The client holds this entity as it was in `snapshot`, or in a later one.
-void View::confirm(Tracked& tracked, uint32_t snapshot) const {
-    for (unsigned parts = tracked.dirty_parts; parts != 0; parts &= parts - 1) {
-        const auto part = static_cast<unsigned>(std::countr_zero(parts));
-        if (is_at_or_after(snapshot, tracked.changed_at[part])) {
-            tracked.dirty_parts &= static_cast<uint8_t>(~(1U << part));
-        }
-    }
-    if (tracked.presence == Presence::leaving && (tracked.dirty_parts & presence_part) == 0) {
-        tracked = {};
-    } else if (!tracked.reach.any() || is_at_or_after(snapshot, tracked.moved_at)) {
-        tracked.reach = {};
-    } else if (is_at_or_after(snapshot, tracked.milestone)) {
-        tracked.reach = std::exchange(tracked.reach_since_milestone, {});
+    const auto add = [&](Reach reach) {
+        return Reach{static_cast<uint16_t>(reach.horizontal + horizontal),
+                     static_cast<uint16_t>(reach.vertical + vertical)};
+    };
+    if (tracked.owes()) {
+        tracked.owed_since_milestone |= parts;
+        tracked.reach_since_milestone = add(tracked.reach_since_milestone);
+    } else {
+        tracked.owed_since_milestone = 0;
+        tracked.reach_since_milestone = {};
         tracked.milestone = snapshot_;
     }
+    tracked.owed |= parts;
+    tracked.reach = add(tracked.reach);
+    tracked.changed_at = snapshot_;
+    tracked.repeats = false;
 }
 
-/// Returns the first handle that did not fit, or `end`.
-uint32_t View::write_datagram(const lpl_snapshot_header& header, uint32_t first, uint32_t end, Emit emit,
-                              Written& written) {
-    std::array<uint8_t, LPL_WIRE_MAX_PAYLOAD_BYTES> section;
-    lpl_snapshot_writer writer;
-    lpl_snapshot_begin(&writer, section.data(), section.size(), &header);
-    uint32_t handle = first;
-    for (; handle < end; ++handle) {
-        const Tracked& tracked = tracked_[handle];
-        if (tracked.dirty_parts == 0 && !tracked.reach.any()) {
-            continue;
-        }
-        lpl_record record{};
-        record.handle = handle;
-        if ((tracked.dirty_parts & presence_part) != 0) {
-            record.kind = tracked.presence == Presence::visible ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
-        } else {
-            record.kind = LPL_RECORD_UPDATE;
-            record.fields = tracked.dirty_parts;
-            record.horizontal_bits = lpl_move_bits(tracked.reach.horizontal);
-            record.vertical_bits = lpl_move_bits(tracked.reach.vertical);
-        }
-        if (!lpl_snapshot_put(&writer, &record, &tracked.latest)) {
-            break;
-        }
-        written.entity_updates += record.kind != LPL_RECORD_REMOVE ? 1 : 0;
+void View::list_owed(Scratch<uint16_t>& handles) const {
+    uint16_t* next = handles.resize(tracked_.size());
+    for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
+        *next = static_cast<uint16_t>(handle);
+        next += tracked_[handle].owes() ? 1 : 0;
     }
-    const uint64_t sequence = emit({section.data(), lpl_snapshot_finish(&writer)});
-    in_flight_[sequence & (in_flight_.size() - 1)] = {sequence, snapshot_, static_cast<uint16_t>(first),
-                                                      static_cast<uint16_t>(handle)};
-    return handle;
+    handles.resize(static_cast<size_t>(next - handles.data()));
+}
+
+void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {
+    // Priorities stop at a ceiling, so ties take turns.
+    const auto urgency = [&](uint16_t handle) {
+        return uint32_t{tracked_[handle].priority} << 16 |
+               static_cast<uint16_t>((handle + snapshot_) * 40'503);
+    };
+    std::ranges::nth_element(handles, handles.begin() + count, std::greater{}, urgency);
+    handles.resize(count);
+    std::ranges::sort(handles);
+}
+
+size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const {
+    std::array<uint64_t, LPL_MAX_FIELDS> values;
+    const uint64_t all_fields = (uint64_t{1} << fields_.field_count()) - 1;
+    lpl_record record{};
+    record.values = values.data();
+    for (size_t count = 0; count < handles.size(); ++count) {
+        const Tracked& tracked = tracked_[handles[count]];
+        record.handle = handles[count];
+        record.kind = LPL_RECORD_UPDATE;
+        record.fields = tracked.owed & all_fields;
+        record.horizontal_bits = lpl_move_bits(tracked.reach.horizontal);
+        record.vertical_bits = lpl_move_bits(tracked.reach.vertical);
+        record.position[0] = tracked.x;
+        record.position[1] = tracked.y;
+        record.position[2] = tracked.z;
+        if ((tracked.owed & presence_part) != 0) [[unlikely]] {
+            const bool spawns = tracked.presence == Presence::visible;
+            record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
+            record.fields = spawns ? all_fields : 0;
+            record.id = spawns ? static_cast<uint64_t>(fields_.id(tracked.slot)) : 0;
+        }
+        for (uint64_t bits = record.fields; bits != 0; bits &= bits - 1) {
+            const auto field = static_cast<uint32_t>(std::countr_zero(bits));
+            values[field] = tracked.owned || (fields_.owner_fields() >> field & 1) == 0
+                                ? fields_.code(tracked.slot, field)
+                                : 0;
+        }
+        if (!lpl_snapshot_put(&writer, &record)) {
+            return count;
+        }
+    }
+    return handles.size();
+}
+
+uint32_t View::note_sent(uint64_t sequence, std::span<const uint16_t> handles) {
+    if (handles.empty()) {
+        return 0;
+    }
+    oldest_in_flight_ += next_in_flight_ - oldest_in_flight_ == in_flight_.size() ? 1 : 0;
+    const size_t place = next_in_flight_++ % in_flight_.size();
+    in_flight_[place] = {sequence, snapshot_};
+    const std::span<uint64_t> words = handles_in(place);
+    std::ranges::fill(words, 0);
+    uint32_t updates = 0;
+    for (const uint16_t handle : handles) {
+        Tracked& tracked = tracked_[handle];
+        words[handle / 64] |= uint64_t{1} << (handle % 64);
+        tracked.priority = 0;
+        tracked.repeats = true;
+        updates += tracked.presence == Presence::visible ? 1 : 0;
+    }
+    return updates;
+}
+
+size_t View::memory_bytes() const {
+    return tracked_.capacity() * sizeof(Tracked) + in_flight_.size() * sizeof(InFlight) +
+           in_flight_handles_.size() * sizeof(uint64_t);
 }
 
 } // namespace lpl

@@ -1,100 +1,132 @@
 #pragma once
 
-#include "core/function_ref.hpp"
-#include "proto/snapshot.h"
 #include "replication/settings.hpp"
-
-#include <array>
-#include <span>
-#include <vector>
+#include "replication/survey.hpp"
 
 namespace lpl {
 
-/// What one client has been told, and what it has yet to acknowledge. It knows nothing of the world.
+/// What one client has been told, and what it has yet to acknowledge.
 ///
-/// There is no list of things to resend. An entity's part stays dirty, and goes out with its newest value in
-/// every snapshot, until the client acknowledges a datagram that held that value.
+/// There is no list of things to resend. What has changed of an entity stays owed, and goes out with its
+/// newest value whenever the entity has its turn, until the client acknowledges a datagram that held that
+/// value.
 class View {
 public:
-    /// Room for looking entities up by id during observe(). One serves all the views of a worker.
-    using Scratch = std::vector<uint16_t>;
-    /// Sends a snapshot section as a datagram, and returns that datagram's sequence.
-    using Emit = FunctionRef<uint64_t(std::span<const uint8_t> section)>;
+    /// Handles by slot, for one view at a time. It is never cleared, since an entry is checked before it is
+    /// believed, so one serves all the views of a worker.
+    using Index = std::vector<uint16_t>;
 
-    struct Written {
-        uint32_t entity_updates = 0;
-        bool truncated = false;
-    };
-
-    explicit View(const ReplicationSettings& settings);
-    [[nodiscard]] static Scratch make_scratch(const ReplicationSettings& settings);
+    /// `remembered_datagrams` is how many may be sent before the acknowledgement of one is no longer of use.
+    View(const ReplicationSettings& settings, const FieldStore& fields, uint32_t remembered_datagrams);
 
     /// Starts afresh for another connection, and keeps the memory.
     void reset();
 
-    // One snapshot is these three calls, in this order.
-
+    // One snapshot is these calls, in this order.
     void acknowledge(const lpl_window& acknowledged);
-    /// `visible` holds distinct ids, at most max_visible of them.
-    void observe(std::span<const lpl_replica> visible, uint64_t avatar_id, Scratch& scratch);
-    /// Emits at least one datagram. It fills in the header's avatar handle.
-    Written write(lpl_snapshot_header header, Emit emit);
+    /// The index must have room for every slot.
+    void fill(Index& index) const;
+    [[nodiscard]] bool sees(uint32_t slot, const Index& index) const {
+        return find(slot, index) != no_index && tracked_[index[slot]].presence == Presence::visible;
+    }
+    /// `visible` holds distinct slots, at most max_visible of them. `owned` are the client's own, avatar
+    /// first.
+    void observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index);
+    /// Lists, in rising order, the handles of which something is owed.
+    void list_owed(Scratch<uint16_t>& handles) const;
+    /// Keeps those that have waited longest for their weight, again in rising order.
+    void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
+    /// Puts the first of the handles, as many as fit, and returns how many that is.
+    [[nodiscard]] size_t write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const;
+    /// Returns how many of them are updates or spawns.
+    uint32_t note_sent(uint64_t sequence, std::span<const uint16_t> handles);
+
+    /// `no_index` unless the entity is in view.
+    [[nodiscard]] uint32_t handle_of(uint32_t slot, const Index& index) const {
+        return sees(slot, index) ? index[slot] : no_index;
+    }
+    [[nodiscard]] uint32_t slot_of(uint32_t handle) const {
+        return handle < tracked_.size() && tracked_[handle].presence == Presence::visible
+                   ? tracked_[handle].slot
+                   : no_index;
+    }
+
+    [[nodiscard]] size_t memory_bytes() const;
 
 private:
     enum class Presence : uint8_t { free, visible, leaving };
 
-    /// A part is a field, whose bit is its LPL_FIELD_*, or the entity's presence.
-    static constexpr unsigned part_count = LPL_FIELD_COUNT + 1;
-    static constexpr unsigned presence_part = 1U << LPL_FIELD_COUNT;
+    /// Above the fields' bits. The entity's presence is owed as a spawn or a removal. That it has stopped is
+    /// owed as a move to where it is, without which the client would take it to be moving on unseen.
+    static constexpr uint64_t presence_part = FieldStore::new_entity;
+    static constexpr uint64_t stop_part = presence_part >> 1;
 
     /// A bound on the grid steps between two positions.
     struct Reach {
-        uint32_t horizontal = 0;
-        uint32_t vertical = 0;
-
-        [[nodiscard]] bool any() const { return (horizontal | vertical) != 0; }
+        uint16_t horizontal = 0;
+        uint16_t vertical = 0;
     };
 
-    /// Times are snapshot numbers. They wrap, so each is read only while its part is dirty.
-    struct Tracked {
-        lpl_replica latest{};
-        /// From the latest position to any that the client may hold. Zero when it holds the latest.
-        Reach reach;
+    /// Times are snapshot numbers. They wrap, so each is read only while something is owed.
+    struct alignas(64) Tracked {
+        int64_t x = 0;
+        int64_t z = 0;
+        int32_t y = 0;
+        uint32_t slot = no_index;
+        /// What the client may lack, and how far it is from any position that the client may hold.
+        uint64_t owed = 0;
         /// The same, once the client is known to have the snapshot `milestone` or a later one. Two bounds
-        /// stand in for a history of positions, at the price of at most one more bit an axis.
-        Reach reach_since_milestone;
+        /// stand in for a history, at the price of at most one more bit an axis and one more round trip of
+        /// repeats.
+        uint64_t owed_since_milestone = 0;
+        Reach reach{};
+        Reach reach_since_milestone{};
         uint32_t milestone = 0;
-        uint32_t moved_at = 0;
-        std::array<uint32_t, part_count> changed_at{};
-        uint8_t dirty_parts = 0;
+        uint32_t changed_at = 0;
+        uint32_t version = 0;
+        /// Grows with each snapshot in which something is owed and not sent.
+        uint16_t priority = 0;
         Presence presence = Presence::free;
-        bool sighted = false;
-    };
+        bool sighted : 1 = false;
+        bool moving : 1 = false;
+        bool owned : 1 = false;
+        /// Nothing has changed since it was last sent.
+        bool repeats : 1 = false;
 
-    /// A datagram that held every dirty part of the handles from `first` up to `end`.
+        [[nodiscard]] bool owes() const { return (owed | reach.horizontal | reach.vertical) != 0; }
+    };
+    static_assert(sizeof(Tracked) == 64);
+
     struct InFlight {
+        /// 0 once it is acknowledged.
         uint64_t sequence = 0;
         uint32_t snapshot = 0;
-        uint16_t first = 0;
-        uint16_t end = 0;
     };
 
-    [[nodiscard]] uint16_t& bucket_of(uint64_t id, Scratch& scratch) const;
+    [[nodiscard]] uint32_t find(uint32_t slot, const Index& index) const {
+        return index[slot] < tracked_.size() && tracked_[index[slot]].slot == slot ? index[slot] : no_index;
+    }
     [[nodiscard]] uint32_t claim_handle(uint32_t from);
-    void mark(Tracked& tracked, unsigned parts) const;
-    void spawn(Tracked& tracked, const lpl_replica& replica) const;
-    void follow(Tracked& tracked, const lpl_replica& replica) const;
+    [[nodiscard]] std::span<uint64_t> handles_in(size_t datagram) {
+        return {in_flight_handles_.data() + datagram * handle_words_, handle_words_};
+    }
+    void owe_presence(Tracked& tracked, Presence presence) const;
+    void follow(Tracked& tracked, const Sighting& sighting, bool owned) const;
     void confirm(Tracked& tracked, uint32_t snapshot) const;
-    [[nodiscard]] uint32_t write_datagram(const lpl_snapshot_header& header, uint32_t first, uint32_t end,
-                                          Emit emit, Written& written);
 
+    const FieldStore& fields_;
     uint32_t max_handles_;
-    uint32_t max_datagrams_;
-    std::vector<Tracked> tracked_;    // By handle.
-    std::vector<InFlight> in_flight_; // By the low bits of the sequence.
-    uint32_t snapshot_ = 0;
-    uint32_t avatar_handle_ = LPL_NO_HANDLE;
-    uint32_t resume_handle_ = 0;
+    size_t handle_words_;
+    /// Turns a squared distance into eighths of the radius, squared.
+    float distance_scale_;
+    std::vector<Tracked> tracked_; // By handle.
+    // A ring, with a bit for each handle that each datagram held.
+    std::vector<InFlight> in_flight_;
+    std::vector<uint64_t> in_flight_handles_;
+    uint64_t oldest_in_flight_ = 0;
+    uint64_t next_in_flight_ = 0;
+    /// It starts just short of wrapping, so that every connection goes through that in its first seconds.
+    uint32_t snapshot_ = UINT32_MAX - 50;
 };
 
 } // namespace lpl

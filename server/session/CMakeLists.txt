@@ -1,6 +1,6 @@
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-bp)
 
 lpl_add_module(session
-    SOURCES gate.cpp input_queue.cpp outbox.cpp session.cpp session_table.cpp sessions.cpp
+    SOURCES gate.cpp input_buffer.cpp outbox.cpp pacer.cpp session.cpp session_table.cpp sessions.cpp
     USES lpl_core
     PRIVATE_USES PkgConfig::SODIUM PkgConfig::URCU Threads::Threads)

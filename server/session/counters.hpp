@@ -18,7 +18,7 @@ enum class DropReason : uint8_t {
     forged_packet,
     replayed,
     unknown_connection,
-    wrong_address,
+    session_rate_limit,
     unproven_rate_limit,
     proven_rate_limit,
     handshakes_full,
@@ -29,20 +29,30 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
 /// The enumerator's name, as a metric label.
 [[nodiscard]] constexpr std::string_view to_string(DropReason reason) {
     constexpr std::array<std::string_view, drop_reason_count> names{
-        "malformed",           "wrong_version",     "wrong_protocol",  "forged_token",       "expired_token",
-        "wrong_server",        "forged_packet",     "replayed",        "unknown_connection", "wrong_address",
-        "unproven_rate_limit", "proven_rate_limit", "handshakes_full", "server_full"};
+        "malformed",          "wrong_version",      "wrong_protocol",      "forged_token",
+        "expired_token",      "wrong_server",       "forged_packet",       "replayed",
+        "unknown_connection", "session_rate_limit", "unproven_rate_limit", "proven_rate_limit",
+        "handshakes_full",    "server_full"};
     return names[static_cast<size_t>(reason)];
 }
 
-/// Totals since the start, but for `sessions` and `handshakes`.
+/// Totals since the start, but for the first four.
 struct SessionCounters {
     uint32_t sessions = 0;
     uint32_t handshakes = 0;
+    uint32_t spectators = 0; ///< Among the sessions.
+    uint32_t backed_off = 0; ///< Sessions that get less than their budget, because of loss.
     uint64_t joins = 0;
     uint64_t leaves = 0;
     uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
     uint64_t replacements = 0; ///< Neither a join nor a leave: the player stays.
+    uint64_t migrations = 0;   ///< Changes of a client's address.
+    uint64_t late_inputs = 0;
+    uint64_t sent_messages = 0;
+    uint64_t received_messages = 0;
+    uint64_t refused_messages = 0; ///< Not sent, because the client's queue was full.
+    uint64_t dropped_messages = 0; ///< Unreliable ones that came faster than they are read.
+    uint64_t resent_fragments = 0;
     std::array<uint64_t, drop_reason_count> dropped{};
 
     void count(DropReason reason) { ++dropped[static_cast<size_t>(reason)]; }

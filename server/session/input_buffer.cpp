@@ -1,31 +1,43 @@
-#include "session/input_queue.hpp"
+#include "session/input_buffer.hpp"
 
 namespace lpl {
 
-void InputQueue::add(const lpl_input_batch& batch) {
-    for (uint32_t i = 0; i < batch.count; ++i) {
-        const uint32_t sequence = batch.newest_sequence - (batch.count - 1 - i);
-        if (static_cast<int32_t>(sequence - newest_sequence_) <= 0) {
+InputBuffer::InputBuffer(uint32_t tick_rate) : ring_(tick_rate) {}
+
+void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick) {
+    const int32_t newest_slack = static_cast<int16_t>(batch.newest_tick - next_tick);
+    const auto known_slack = static_cast<int64_t>(newest_tick_ - next_tick);
+    // A batch that ends before the last one did is from a client whose clock has jumped back.
+    const bool restarted = newest_slack < known_slack;
+    for (uint32_t index = 0; index < batch.count; ++index) {
+        const int32_t slack = newest_slack - static_cast<int32_t>(batch.count - 1 - index);
+        if (slack <= known_slack && !restarted) {
             continue;
         }
-        if (count_ == depth) {
-            pop();
+        const Tick tick = next_tick + static_cast<Tick>(slack);
+        const lpl_player_input& input = batch.inputs[index];
+        if (!report_.has_inputs || slack < report_.slack_ticks) {
+            report_ = {0, true, 0, tick, slack};
         }
-        ring_[(first_ + count_++) % depth] = {batch.inputs[i], sequence};
-        newest_sequence_ = sequence;
+        if (slack < 0) {
+            ++late_count_;
+            pressed_buttons_ |= input.buttons;
+            pressed_flags_ |= input.flags;
+            held_ = input;
+            starved_ticks_ = 0;
+        } else if (static_cast<size_t>(slack) < ring_.size()) {
+            ring_[tick % ring_.size()] = {tick, input};
+        }
     }
+    newest_tick_ = next_tick + static_cast<Tick>(newest_slack);
 }
 
-lpl_player_input InputQueue::take() {
-    backlog_ticks_ = count_ > 1 ? backlog_ticks_ + 1 : 0;
-    if (backlog_ticks_ > backlog_patience_ticks) {
-        backlog_ticks_ = 0;
-        pop();
-    }
-    if (count_ != 0) {
+lpl_player_input InputBuffer::take(Tick tick) {
+    if (Stored& stored = ring_[tick % ring_.size()]; stored.tick == tick) {
+        held_ = std::exchange(stored, {}).input;
+        pressed_flags_ |= held_.flags;
         starved_ticks_ = 0;
-        pop();
-    } else if (starved_ticks_ < hold_ticks_) {
+    } else if (starved_ticks_ < ring_.size() / 4) {
         ++starved_ticks_;
     } else {
         lpl_player_input standing{};
@@ -35,20 +47,16 @@ lpl_player_input InputQueue::take() {
     }
     // A repeated input keeps its buttons down, but does not jump again.
     lpl_player_input input = held_;
-    input.buttons |= pressed_buttons_;
-    input.flags = pressed_flags_;
-    pressed_buttons_ = 0;
-    pressed_flags_ = 0;
+    input.buttons |= std::exchange(pressed_buttons_, 0);
+    input.flags = std::exchange(pressed_flags_, 0);
     return input;
 }
 
-void InputQueue::pop() {
-    held_ = ring_[first_].input;
-    applied_sequence_ = ring_[first_].sequence;
-    pressed_buttons_ |= held_.buttons;
-    pressed_flags_ |= held_.flags;
-    first_ = (first_ + 1) % depth;
-    --count_;
+lpl_timing InputBuffer::report(Tick tick) const {
+    lpl_timing timing = report_.has_inputs ? report_ : lpl_timing{};
+    timing.tick = tick;
+    timing.newest_input_tick = timing.has_inputs ? newest_tick_ : 0;
+    return timing;
 }
 
 } // namespace lpl

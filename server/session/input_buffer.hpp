@@ -1,52 +1,54 @@
 #pragma once
 
+#include "core/ids.hpp"
+#include "proto/control.h"
 #include "proto/input_batch.h"
 
-#include <array>
-#include <cstdint>
+#include <utility>
+#include <vector>
 
 namespace lpl {
 
-/// Turns a client's inputs, which come late, twice, in bursts or not at all, into exactly one a tick.
-class InputQueue {
+/// Holds a client's inputs until the ticks that they are for. There is one place for each tick, so sending
+/// more gains nothing.
+///
+/// How long an input waits here is the client's doing: report() tells it how near to being late its inputs
+/// come, and it keeps its clock just far enough ahead for its connection.
+class InputBuffer {
 public:
-    /// The most ticks by which an input is delayed here.
-    static constexpr uint32_t depth = 4;
-    /// A queue that has not run empty for this many ticks is only adding delay, and skips one input.
-    static constexpr uint32_t backlog_patience_ticks = 30;
+    explicit InputBuffer(uint32_t tick_rate);
 
-    /// With nothing queued, the last input is repeated for `hold_ticks`, and then the player stands still.
-    explicit InputQueue(uint32_t hold_ticks) : hold_ticks_(hold_ticks) {}
+    /// For the batch of the client's newest packet. `next_tick` is the first that has not been taken.
+    void add(const lpl_input_batch& batch, Tick next_tick);
+    /// Where the tick has none, the last is repeated for a quarter of a second, and then the player stands
+    /// still.
+    [[nodiscard]] lpl_player_input take(Tick tick);
 
-    /// Takes those that are newer than any seen before.
-    void add(const lpl_input_batch& batch);
-    [[nodiscard]] lpl_player_input take();
+    /// Of the inputs since the last clear_report().
+    [[nodiscard]] lpl_timing report(Tick tick) const;
+    void clear_report() { report_.has_inputs = false; }
 
-    /// Of the newest input that take() has given or skipped.
-    [[nodiscard]] uint32_t applied_sequence() const { return applied_sequence_; }
+    /// Returns how many came after their tick since the last call.
+    [[nodiscard]] uint32_t take_late_count() { return std::exchange(late_count_, 0); }
+    [[nodiscard]] size_t memory_bytes() const { return ring_.size() * sizeof(Stored); }
 
 private:
-    struct Queued {
-        lpl_player_input input;
-        uint32_t sequence;
+    struct Stored {
+        Tick tick = 0;
+        lpl_player_input input{};
     };
 
-    void pop();
-
-    std::array<Queued, depth> ring_{};
-    uint32_t first_ = 0;
-    uint32_t count_ = 0;
-    uint32_t newest_sequence_ = 0;
-    uint32_t applied_sequence_ = 0;
+    /// A second's worth, by the tick.
+    std::vector<Stored> ring_;
+    Tick newest_tick_ = 0;
+    lpl_timing report_{};
 
     lpl_player_input held_{};
-    // Gathered from every input popped since the last take(), so that skipping one loses no press.
+    // From inputs that came late, so that a press is late and not lost.
     uint32_t pressed_buttons_ = 0;
     uint16_t pressed_flags_ = 0;
-
-    uint32_t hold_ticks_;
+    uint32_t late_count_ = 0;
     uint32_t starved_ticks_ = 0;
-    uint32_t backlog_ticks_ = 0;
 };
 
 } // namespace lpl

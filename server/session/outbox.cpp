@@ -7,7 +7,7 @@
 namespace lpl {
 
 void Outbox::add(const Path& path, std::span<const uint8_t> bytes) {
-    LPL_CHECK(bytes.size() <= max_bytes);
+    LPL_CHECK(bytes.size() <= max_datagram_bytes);
     if (count_ == capacity) {
         flush();
     }

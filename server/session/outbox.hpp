@@ -12,11 +12,9 @@ struct Path {
     Address local{};
 };
 
-/// Gathers short datagrams, so that they leave in batches.
+/// Gathers datagrams, so that they leave in batches.
 class Outbox {
 public:
-    static constexpr size_t max_bytes = 64;
-
     explicit Outbox(Transport& transport) : transport_(transport) {}
 
     /// Copies the bytes. A full outbox is sent first.
@@ -24,12 +22,12 @@ public:
     void flush();
 
 private:
-    static constexpr size_t capacity = 128;
+    static constexpr size_t capacity = 64;
 
     Transport& transport_;
     size_t count_ = 0;
     std::array<Datagram, capacity> datagrams_{};
-    std::array<std::array<uint8_t, max_bytes>, capacity> buffers_{};
+    std::array<std::array<uint8_t, max_datagram_bytes>, capacity> buffers_{};
 };
 
 } // namespace lpl

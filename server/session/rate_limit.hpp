@@ -26,6 +26,11 @@ public:
         return true;
     }
 
+    /// Whether take() would succeed.
+    [[nodiscard]] bool allows(uint64_t now_ns, uint32_t per_second) const {
+        return RateLimit(*this).take(now_ns, per_second);
+    }
+
 private:
     uint64_t full_at_ns_ = 0;
 };

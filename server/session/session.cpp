@@ -12,53 +12,59 @@ namespace {
 static_assert(max_datagram_bytes == LPL_WIRE_MAX_BYTES);
 
 constexpr uint64_t keep_alive_ns = 100 * ns_per_ms;
-constexpr uint32_t input_hold_ms = 250;
+constexpr uint64_t challenge_interval_ns = 100 * ns_per_ms;
+constexpr uint64_t long_silence_ns = ns_per_second;
+// Besides an input for each tick: room for acknowledgements, and for messages at several times their usual
+// rate.
+constexpr uint32_t spare_packets_per_second = 500;
 
-/// A client's payload, checked whole before any of it takes effect.
-struct Sections {
-    uint16_t close_reason = 0;
-    std::optional<lpl_window> acknowledged;
-    std::optional<lpl_input_batch> inputs;
-};
-
-bool read_sections(const lpl_payload& payload, uint64_t newest_sent, Sections& out) {
-    bool valid = true;
-    for (size_t offset = 0; valid && offset < payload.byte_count;) {
-        lpl_section section;
-        if (!lpl_section_next(&payload, &offset, &section)) {
-            return false;
-        }
-        if (section.type == LPL_SECTION_CLOSE) {
-            valid = lpl_close_read(&section, &out.close_reason);
-        } else if (section.type == LPL_SECTION_ACK) {
-            valid = !out.acknowledged && lpl_ack_read(&section, newest_sent, &out.acknowledged.emplace());
-        } else if (section.type == LPL_SECTION_INPUT) {
-            valid = !out.inputs && lpl_input_batch_read(&section, &out.inputs.emplace());
-        }
-    }
-    return valid;
-}
+using Packet = std::array<uint8_t, max_datagram_bytes>;
 
 } // namespace
 
-Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, uint32_t tick_rate,
+/// A client's payload, checked whole before any of it takes effect.
+struct Session::Sections {
+    uint16_t close_reason = 0;
+    bool has_messages = false;
+    std::optional<lpl_ack> ack;
+    std::optional<uint64_t> path_secret;
+    std::optional<std::array<int64_t, 3>> camera;
+    lpl_predicted_handles predicted{};
+    bool has_inputs = false;
+    /// Left unset until it is read, since it is large.
+    lpl_input_batch inputs;
+};
+
+Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
                  uint64_t now_ns)
-    : serial_(serial), player_(applicant.player()), path_(applicant.path),
+    : serial_(serial), player_(applicant.player()),
+      spectator_((lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0),
       client_random_(applicant.client_random), challenge_stamp_ns_(applicant.challenge_stamp_ns),
-      timeout_seconds_(applicant.token.terms.timeout_seconds), last_received_ns_(now_ns),
-      inputs_(tick_rate * input_hold_ms / 1000) {
+      timeout_seconds_(applicant.token.terms.timeout_seconds),
+      max_packets_per_second_(terms.tick_rate + spare_packets_per_second), path_(applicant.path),
+      pacer_(terms.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
+      inputs_(terms.tick_rate) {
     LPL_CHECK(slot <= slot_mask);
     accept_.type = LPL_PACKET_ACCEPT;
-    accept_.tick_rate = static_cast<uint16_t>(tick_rate);
+    accept_.tick_rate = static_cast<uint16_t>(terms.tick_rate);
     // The random half is never 0, and lets most strays be dropped without trying to decrypt them.
     accept_.connection_id = (1 + randombytes_uniform(UINT16_MAX)) << 16 | slot;
     randombytes_buf(accept_.server_random, sizeof accept_.server_random);
+    randombytes_buf(path_key_.data(), path_key_.size());
     lpl_connection_keys_derive(&applicant.token.terms, client_random_.data(), accept_.server_random, &keys_);
     std::ranges::copy(applicant.token.user_data, user_data_.begin());
 }
 
 Session::~Session() {
     sodium_memzero(&keys_, sizeof keys_);
+    lpl_channel_free(&channel_);
+}
+
+size_t Session::write_feedback(uint8_t* at, Tick tick) const {
+    const lpl_ack ack{received_, now_ns_ - newest_received_ns_};
+    const lpl_timing timing = inputs_.report(tick);
+    const size_t ack_bytes = lpl_ack_write(at, &ack);
+    return ack_bytes + lpl_timing_write(at + ack_bytes, &timing);
 }
 
 SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) const {
@@ -67,12 +73,49 @@ SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) cons
     const uint64_t sequence = sent_sequence_.fetch_add(1, std::memory_order_relaxed) + 1;
     const size_t packet_bytes =
         lpl_packet_seal(packet.data(), payload_bytes, connection_id(), sequence, keys_.server_to_client);
+    sealed_bytes_.fetch_add(packet_bytes, std::memory_order_relaxed);
     return {{.peer = path_.peer, .bytes = packet.first(packet_bytes), .local = path_.local}, sequence};
 }
 
-std::expected<Session::Received, DropReason> Session::receive(const Datagram& datagram, uint64_t now_ns) {
-    if (datagram.peer != path_.peer) {
-        return std::unexpected(DropReason::wrong_address);
+bool Session::read_sections(const lpl_payload& payload, Sections& out) const {
+    bool valid = true;
+    for (size_t offset = 0; valid && offset < payload.byte_count;) {
+        lpl_section section;
+        if (!lpl_section_next(&payload, &offset, &section)) {
+            return false;
+        }
+        switch (section.type) {
+        case LPL_SECTION_CLOSE:
+            valid = lpl_close_read(&section, &out.close_reason);
+            break;
+        case LPL_SECTION_ACK:
+            valid = !out.ack && lpl_ack_read(&section, meter_.newest_sent, &out.ack.emplace());
+            break;
+        case LPL_SECTION_INPUT:
+            valid = !std::exchange(out.has_inputs, true) && lpl_input_batch_read(&section, &out.inputs);
+            break;
+        case LPL_SECTION_PATH_RESPONSE:
+            valid = lpl_path_read(&section, &out.path_secret.emplace());
+            break;
+        case LPL_SECTION_CAMERA:
+            valid = lpl_camera_read(&section, out.camera.emplace().data());
+            break;
+        case LPL_SECTION_PREDICTED:
+            lpl_predicted_read(&section, &out.predicted);
+            break;
+        default:
+            valid = lpl_channel_accepts(&section);
+            out.has_messages = true;
+        }
+    }
+    return valid;
+}
+
+std::expected<Session::Received, DropReason> Session::receive(const Datagram& datagram,
+                                                              const SessionTurn& turn) {
+    // Only authentic packets are charged, or anyone who saw the connection id could spend the client's share.
+    if (!packet_limit_.allows(turn.now_ns, max_packets_per_second_)) {
+        return std::unexpected(DropReason::session_rate_limit);
     }
     lpl_payload payload;
     const lpl_open_result opened = lpl_packet_open(datagram.bytes.data(), datagram.bytes.size(),
@@ -81,18 +124,87 @@ std::expected<Session::Received, DropReason> Session::receive(const Datagram& da
         return std::unexpected(opened == LPL_OPEN_REPLAYED ? DropReason::replayed
                                                            : DropReason::forged_packet);
     }
+    (void)packet_limit_.take(turn.now_ns, max_packets_per_second_);
     Sections sections;
-    if (!read_sections(payload, sent_sequence_.load(std::memory_order_relaxed), sections)) {
+    if (!read_sections(payload, sections)) {
         return std::unexpected(DropReason::malformed);
     }
-    last_received_ns_ = now_ns;
-    if (sections.acknowledged && payload.sequence == received_.newest) {
-        acknowledged_ = *sections.acknowledged;
+    last_received_ns_ = turn.now_ns;
+    if (payload.sequence == received_.newest) {
+        take_newest(sections, datagram, turn);
     }
-    if (sections.inputs) {
-        inputs_.add(*sections.inputs);
+    lpl_section section;
+    for (size_t offset = 0; sections.has_messages && lpl_section_next(&payload, &offset, &section);) {
+        lpl_channel_receive(&channel_, &section);
     }
+    turn.counters.dropped_messages += std::exchange(channel_.dropped_unreliable, 0);
     return Received{sections.close_reason};
+}
+
+// All this is repeated in each packet, so one that was overtaken has nothing to add.
+void Session::take_newest(const Sections& sections, const Datagram& datagram, const SessionTurn& turn) {
+    newest_received_ns_ = turn.now_ns;
+    if (sections.ack) {
+        lpl_meter_acknowledged(&meter_, &*sections.ack, turn.now_ns);
+    }
+    if (sections.has_inputs && !spectator_) {
+        inputs_.add(sections.inputs, turn.tick);
+        turn.counters.late_inputs += inputs_.take_late_count();
+    }
+    if (sections.camera) {
+        camera_ = {(*sections.camera)[0], (*sections.camera)[1], (*sections.camera)[2]};
+    }
+    predicted_ = sections.predicted;
+    if (datagram.peer != path_.peer) {
+        follow_path(sections, datagram, turn);
+    }
+}
+
+uint64_t Session::path_secret(const Address& peer) const {
+    static_assert(sizeof path_key_ == crypto_shorthash_KEYBYTES &&
+                  sizeof(uint64_t) == crypto_shorthash_BYTES);
+    std::array<uint8_t, sizeof peer.ip + 3> text{};
+    lpl_store_u16(text.data(), peer.port);
+    text[2] = peer.family;
+    std::ranges::copy(peer.ip, text.begin() + 3);
+    std::array<uint8_t, crypto_shorthash_BYTES> secret{};
+    crypto_shorthash(secret.data(), text.data(), text.size(), path_key_.data());
+    return lpl_load_u64(secret.data());
+}
+
+// A source address can be forged, by the client too. So nothing but a challenge, no longer than the packet
+// that it answers, goes to a new one until the client has shown that it receives there.
+void Session::follow_path(const Sections& sections, const Datagram& datagram, const SessionTurn& turn) {
+    const Path path{datagram.peer, datagram.local};
+    const uint64_t secret = path_secret(path.peer);
+    if (sections.path_secret == secret) {
+        path_ = path;
+        randombytes_buf(path_key_.data(), path_key_.size());
+        ++turn.counters.migrations;
+        return;
+    }
+    std::array<uint8_t, LPL_WIRE_HEADER_BYTES + LPL_PATH_SECTION_BYTES + LPL_WIRE_TAG_BYTES> packet{};
+    if (turn.now_ns >= next_challenge_ns_ && datagram.bytes.size() >= packet.size()) {
+        next_challenge_ns_ = turn.now_ns + challenge_interval_ns;
+        const size_t payload_bytes =
+            lpl_path_write(packet.data() + LPL_WIRE_HEADER_BYTES, LPL_SECTION_PATH_CHALLENGE, secret);
+        const SealedPacket sealed = seal(packet, payload_bytes);
+        turn.outbox.add(path, sealed.datagram.bytes);
+        lpl_meter_sent(&meter_, sealed.sequence, turn.now_ns);
+    }
+}
+
+lpl_player_input Session::take_input(const SessionTurn& turn) {
+    now_ns_ = turn.now_ns;
+    return inputs_.take(turn.tick);
+}
+
+bool Session::queue_welcome(std::span<const uint8_t> welcome) {
+    const lpl_channel_message message{welcome.data(), static_cast<uint32_t>(welcome.size()), LPL_KIND_WELCOME,
+                                      true};
+    const bool queued = lpl_channel_send(&channel_, &message, 0) == LPL_CHANNEL_OK;
+    welcome_bytes_ = channel_.outgoing.size;
+    return queued;
 }
 
 bool Session::timed_out(uint64_t now_ns) const {
@@ -100,23 +212,45 @@ bool Session::timed_out(uint64_t now_ns) const {
            silence_ns(now_ns) >= static_cast<uint64_t>(timeout_seconds_) * ns_per_second;
 }
 
-void Session::keep_alive(Outbox& outbox, uint64_t now_ns) {
-    uint64_t sequence = sent_sequence_.load(std::memory_order_relaxed);
-    if (sequence == 0 || (sequence == noticed_sequence_ && now_ns - last_sent_ns_ >= keep_alive_ns)) {
-        std::array<uint8_t, Outbox::max_bytes> packet{};
-        const SealedPacket sealed = seal(packet, 0);
-        outbox.add(path_, sealed.datagram.bytes);
-        sequence = sealed.sequence;
-    }
-    if (sequence != noticed_sequence_) {
-        noticed_sequence_ = sequence;
+size_t Session::memory_bytes() const {
+    return sizeof *this + inputs_.memory_bytes() + lpl_channel_heap_bytes(&channel_);
+}
+
+uint64_t Session::note_sealed(uint64_t now_ns) {
+    if (const uint64_t sequence = sent_sequence_.load(std::memory_order_relaxed);
+        sequence != meter_.newest_sent) {
+        lpl_meter_sent(&meter_, sequence, now_ns);
         last_sent_ns_ = now_ns;
+        inputs_.clear_report();
     }
+    return sealed_bytes_.load(std::memory_order_relaxed) != 0
+               ? sealed_bytes_.exchange(0, std::memory_order_relaxed)
+               : 0;
+}
+
+void Session::send(const SessionTurn& turn) {
+    const uint64_t now_ns = turn.now_ns;
+    pacer_.update(now_ns, note_sealed(now_ns), meter_.loss, silence_ns(now_ns) >= long_silence_ns);
+    bool due = meter_.newest_sent == 0 || now_ns - last_sent_ns_ >= keep_alive_ns;
+    while (due || channel_.ack_due || channel_.outgoing.size != 0 || channel_.unreliable_out.size != 0) {
+        Packet packet;
+        uint8_t* const payload = packet.data() + LPL_WIRE_HEADER_BYTES;
+        const size_t feedback_bytes = write_feedback(payload, turn.tick);
+        const size_t message_bytes = lpl_channel_write(
+            &channel_, payload + feedback_bytes, LPL_WIRE_MAX_PAYLOAD_BYTES - feedback_bytes,
+            !pacer_.allows_messages(now_ns), now_ns, lpl_meter_patience_ns(&meter_));
+        if (!std::exchange(due, false) && message_bytes == 0) {
+            break;
+        }
+        turn.outbox.add(path_, seal(packet, feedback_bytes + message_bytes).datagram.bytes);
+        pacer_.spend(note_sealed(now_ns), now_ns, message_bytes > LPL_FRAGMENT_ACK_SECTION_BYTES);
+    }
+    turn.counters.resent_fragments += std::exchange(channel_.resent_fragments, 0);
 }
 
 void Session::send_close(Outbox& outbox, uint16_t close_reason) const {
     for (int copy = 0; copy < LPL_CLOSE_COPIES; ++copy) {
-        std::array<uint8_t, Outbox::max_bytes> packet{};
+        Packet packet;
         const size_t payload_bytes = lpl_close_write(packet.data() + LPL_WIRE_HEADER_BYTES, close_reason);
         outbox.add(path_, seal(packet, payload_bytes).datagram.bytes);
     }

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "proto/packet.h"
+#include "core/geometry.hpp"
+#include "proto/channel.h"
 #include "session/gate.hpp"
-#include "session/input_queue.hpp"
+#include "session/input_buffer.hpp"
+#include "session/pacer.hpp"
 
 #include <atomic>
 #include <expected>
@@ -15,15 +17,33 @@ struct SealedPacket {
     uint64_t sequence;
 };
 
+/// What all sessions of a server are made with.
+struct SessionTerms {
+    uint32_t tick_rate = 60;
+    uint32_t bandwidth_bytes_per_second = 64 * 1024;
+};
+
+/// The tick in which a session is called, and where its effects go.
+struct SessionTurn {
+    uint64_t now_ns;
+    /// The one that this turn's inputs go into.
+    Tick tick;
+    Outbox& outbox;
+    SessionCounters& counters;
+};
+
 /// One connection, from its accept to its end. It belongs to the tick thread, but for what is marked.
 class Session {
 public:
+    static constexpr size_t max_feedback_bytes = LPL_ACK_SECTION_MAX_BYTES + LPL_TIMING_SECTION_MAX_BYTES;
+
     /// What an authentic packet held.
     struct Received {
         uint16_t close_reason = 0; ///< Not 0 if the client is leaving.
     };
 
-    Session(const Applicant& applicant, uint32_t slot, uint64_t serial, uint32_t tick_rate, uint64_t now_ns);
+    Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
+            uint64_t now_ns);
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
     ~Session();
@@ -33,6 +53,7 @@ public:
 
     // These never change, and any thread may read them.
     [[nodiscard]] PlayerId player() const { return player_; }
+    [[nodiscard]] bool is_spectator() const { return spectator_; }
     [[nodiscard]] uint32_t slot() const { return slot_of(accept_.connection_id); }
     [[nodiscard]] uint32_t connection_id() const { return accept_.connection_id; }
     /// From 1, and never the same for two sessions of one server.
@@ -40,52 +61,89 @@ public:
     /// Larger for a later attempt. A response that is sent again after a close brings the same one.
     [[nodiscard]] uint64_t challenge_stamp_ns() const { return challenge_stamp_ns_; }
     [[nodiscard]] const ClientRandom& client_random() const { return client_random_; }
-    [[nodiscard]] const Path& path() const { return path_; }
     [[nodiscard]] const lpl_reply& accept() const { return accept_; }
     [[nodiscard]] std::span<const uint8_t> user_data() const { return user_data_; }
 
-    /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`. Any thread may call it at any
-    /// time.
+    // Any thread may call these between Sessions::receive() and Sessions::flush().
+    [[nodiscard]] const Path& path() const { return path_; }
+    /// Which of our packets the client has.
+    [[nodiscard]] const lpl_window& acknowledged() const { return meter_.acknowledged; }
+    [[nodiscard]] bool has_welcome() const { return channel_.delivered_bytes >= welcome_bytes_; }
+    [[nodiscard]] WideVec3 camera() const { return camera_; }
+    [[nodiscard]] const lpl_predicted_handles& predicted() const { return predicted_; }
+    [[nodiscard]] uint32_t snapshot_bytes_per_second() const {
+        return pacer_.snapshot_bytes_per_second(lpl_channel_has_backlog(&channel_));
+    }
+    /// Writes the sections that tell the client how its packets fare, and returns their length.
+    [[nodiscard]] size_t write_feedback(uint8_t* at, Tick tick) const;
+    /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`.
     [[nodiscard]] SealedPacket seal(std::span<uint8_t> packet, size_t payload_bytes) const;
 
-    // These change only inside Sessions::receive(), and any thread may read them outside it.
-    /// Which of our packets the client has.
-    [[nodiscard]] const lpl_window& acknowledged() const { return acknowledged_; }
-    [[nodiscard]] uint32_t applied_input_sequence() const { return inputs_.applied_sequence(); }
-
     /// A packet that is dropped leaves the inputs, the acknowledgements and the timeout as they were.
-    [[nodiscard]] std::expected<Received, DropReason> receive(const Datagram& datagram, uint64_t now_ns);
-    [[nodiscard]] lpl_player_input take_input() { return inputs_.take(); }
+    [[nodiscard]] std::expected<Received, DropReason> receive(const Datagram& datagram,
+                                                              const SessionTurn& turn);
+    /// Call it once in each turn, after the packets.
+    [[nodiscard]] lpl_player_input take_input(const SessionTurn& turn);
+    [[nodiscard]] lpl_channel& channel() { return channel_; }
+    /// Before any other message. False if there is no memory.
+    [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 
     [[nodiscard]] uint64_t silence_ns(uint64_t now_ns) const { return now_ns - last_received_ns_; }
     [[nodiscard]] bool timed_out(uint64_t now_ns) const;
+    [[nodiscard]] bool has_backed_off() const { return pacer_.has_backed_off(); }
+    [[nodiscard]] size_t memory_bytes() const;
 
-    /// Sends an empty packet if nothing has been sealed yet, or not for a while.
-    void keep_alive(Outbox& outbox, uint64_t now_ns);
+    /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
+    /// while.
+    void send(const SessionTurn& turn);
     void send_close(Outbox& outbox, uint16_t close_reason) const;
 
 private:
     static constexpr uint32_t slot_mask = 0xffff;
 
+    struct Sections;
+
+    [[nodiscard]] bool read_sections(const lpl_payload& payload, Sections& out) const;
+    void take_newest(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
+    void follow_path(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
+    [[nodiscard]] uint64_t path_secret(const Address& peer) const;
+    /// Takes note of what has been sealed since it was last called, and returns how many bytes that was.
+    uint64_t note_sealed(uint64_t now_ns);
+
     uint64_t serial_;
     PlayerId player_;
-    Path path_;
+    bool spectator_;
     ClientRandom client_random_;
     uint64_t challenge_stamp_ns_;
     int32_t timeout_seconds_;
+    uint32_t max_packets_per_second_;
     lpl_reply accept_{};
     lpl_connection_keys keys_{};
-    std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};
+
+    Path path_;
+    /// It is replaced with the path, so that an old answer cannot take the connection back.
+    std::array<uint8_t, 16> path_key_{};
+    uint64_t next_challenge_ns_ = 0;
 
     // Atomic, so that no two threads can ever seal under one nonce.
     mutable std::atomic<uint64_t> sent_sequence_ = 0;
-    uint64_t noticed_sequence_ = 0;
+    mutable std::atomic<uint64_t> sealed_bytes_ = 0;
     uint64_t last_sent_ns_ = 0;
+    Pacer pacer_;
 
     lpl_window received_{};
-    lpl_window acknowledged_{};
+    RateLimit packet_limit_;
     uint64_t last_received_ns_;
-    InputQueue inputs_;
+    /// For the delay in an acknowledgement: when the newest packet came, and the time of the latest turn.
+    uint64_t newest_received_ns_ = 0;
+    uint64_t now_ns_;
+    InputBuffer inputs_;
+    WideVec3 camera_;
+    lpl_predicted_handles predicted_{};
+    size_t welcome_bytes_ = 0;
+    lpl_meter meter_{};
+    lpl_channel channel_{};
+    std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};
 };
 
 } // namespace lpl

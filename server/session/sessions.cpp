@@ -29,11 +29,12 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
                     settings.max_sessions, settings.max_handshakes, limit);
     }
     if (settings.unproven_handshakes_per_second == 0 || settings.proven_handshakes_per_second == 0 ||
-        settings.max_datagrams_per_tick == 0) {
-        return fail("the budgets for handshakes and datagrams must be at least 1, or nobody could join");
+        settings.max_datagrams_per_tick == 0 || settings.bandwidth_bytes_per_second == 0) {
+        return fail(
+            "the budgets for handshakes, datagrams and bytes must be at least 1, or nobody could join");
     }
-    if (tick_rate < 1 || tick_rate > UINT16_MAX) {
-        return fail("the tick rate ({}) must be from 1 to {}", tick_rate, UINT16_MAX);
+    if (tick_rate < 10 || tick_rate > 1000) {
+        return fail("the tick rate ({}) must be from 10 to 1000", tick_rate);
     }
     if (sodium_init() < 0) {
         return fail("libsodium cannot start: the host gives no random numbers");
@@ -43,7 +44,8 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
 
 Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock,
                    Transport& transport)
-    : settings_(settings), tick_rate_(tick_rate), clock_(clock), transport_(transport), outbox_(transport),
+    : settings_(settings), terms_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
+      transport_(transport), outbox_(transport),
       gate_(settings_, clock, transport.local_address(), outbox_, counters_),
       table_(settings.max_sessions + settings.max_handshakes) {
     handshakes_.reserve(settings.max_handshakes);
@@ -55,7 +57,8 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
     }
 }
 
-const Arrivals& Sessions::receive() {
+const Arrivals& Sessions::receive(Tick tick) {
+    tick_ = tick;
     now_ns_ = clock_.now_ns();
     // Reading comes before the timeouts, so that a stall of our own is not taken for the clients' silence.
     read_transport();
@@ -69,10 +72,10 @@ const Arrivals& Sessions::receive() {
                 remove(*session);
             }
         } else if (session->timed_out(now_ns_)) {
-            ++counters_.timeouts;
+            counters_.timeouts += session->is_spectator() ? 0 : 1;
             kick(session->player(), LPL_CLOSE_TIMED_OUT);
-        } else {
-            gathering_.inputs.push_back({session->player(), session->take_input()});
+        } else if (const lpl_player_input input = session->take_input(turn()); !session->is_spectator()) {
+            gathering_.inputs.push_back({session->player(), input});
         }
     }
     std::swap(gathering_, arrivals_);
@@ -84,19 +87,73 @@ const Arrivals& Sessions::receive() {
     return arrivals_;
 }
 
+void Sessions::take_messages(FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+    const uint32_t slot_end = table_.slot_end();
+    size_t bytes = 0;
+    for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
+        first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
+        Session* session = table_.at(first_reader_);
+        if (session == nullptr || !table_.is_published(*session)) {
+            continue;
+        }
+        // Unreliable ones first, since the session may not outlive the others.
+        for (const bool reliable : {false, true}) {
+            lpl_channel_message message;
+            lpl_channel_result peeked = LPL_CHANNEL_OK;
+            for (uint32_t count = 0;
+                 count < messages_per_session &&
+                 (peeked = lpl_channel_peek(&session->channel(), reliable, &message)) == LPL_CHANNEL_OK;
+                 ++count) {
+                if (message.kind == LPL_KIND_GAME) {
+                    take(session->player(), message);
+                    ++counters_.received_messages;
+                }
+                bytes += message.size;
+                lpl_channel_pop(&session->channel(), &message);
+            }
+            if (peeked == LPL_CHANNEL_MALFORMED) {
+                kick(session->player(), LPL_CLOSE_PROTOCOL_ERROR);
+            }
+        }
+    }
+}
+
+SendResult Sessions::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
+    Session* session = find(established_, player);
+    if (session == nullptr) {
+        return SendResult::not_connected;
+    }
+    const lpl_channel_message message{bytes.data(),
+                                      static_cast<uint32_t>(std::min<size_t>(bytes.size(), UINT32_MAX)),
+                                      LPL_KIND_GAME, reliable};
+    switch (lpl_channel_send(&session->channel(), &message, settings_.max_queued_bytes)) {
+    case LPL_CHANNEL_OK:
+        ++counters_.sent_messages;
+        return SendResult::queued;
+    case LPL_CHANNEL_TOO_LARGE:
+        return SendResult::too_large;
+    default:
+        ++counters_.refused_messages;
+        return SendResult::full;
+    }
+}
+
 void Sessions::flush() {
+    counters_.spectators = counters_.backed_off = 0;
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
         Session* session = table_.at(slot);
         if (session != nullptr && table_.is_published(*session)) {
-            session->keep_alive(outbox_, now_ns_);
+            session->send(turn());
+            counters_.spectators += session->is_spectator() ? 1 : 0;
+            counters_.backed_off += session->has_backed_off() ? 1 : 0;
         }
     }
     outbox_.flush();
 }
 
 void Sessions::kick(PlayerId player, uint16_t close_reason) {
-    if (established_.contains(player)) {
-        note_leave(player, close_reason);
+    if (const Session* session = find(established_, player)) {
+        note_leave(*session, close_reason);
         refuse(player, close_reason);
     }
 }
@@ -113,7 +170,7 @@ void Sessions::shut_down() {
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
         if (const Session* session = table_.at(slot)) {
             if (table_.is_published(*session)) {
-                note_leave(session->player(), LPL_CLOSE_SERVER_STOPPING);
+                note_leave(*session, LPL_CLOSE_SERVER_STOPPING);
             }
             session->send_close(outbox_, LPL_CLOSE_SERVER_STOPPING);
             remove(*session);
@@ -127,6 +184,14 @@ SessionCounters Sessions::counters() const {
     counters.sessions = static_cast<uint32_t>(established_.size());
     counters.handshakes = static_cast<uint32_t>(handshakes_.size());
     return counters;
+}
+
+size_t Sessions::session_memory_bytes() const {
+    size_t bytes = 0;
+    for (const auto& [player, session] : established_) {
+        bytes += session->memory_bytes();
+    }
+    return bytes;
 }
 
 void Sessions::read_transport() {
@@ -192,9 +257,8 @@ void Sessions::admit(const Applicant& applicant) {
     if (waiting != nullptr) {
         remove(*waiting);
     }
-    Session* session = handshakes_.size() < settings_.max_handshakes
-                           ? table_.insert(applicant, tick_rate_, now_ns_)
-                           : nullptr;
+    Session* session =
+        handshakes_.size() < settings_.max_handshakes ? table_.insert(applicant, terms_, now_ns_) : nullptr;
     if (session == nullptr) {
         // This passes within a round trip, so the client is left to try again.
         counters_.count(DropReason::handshakes_full);
@@ -210,13 +274,13 @@ void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
         counters_.count(DropReason::unknown_connection);
         return;
     }
-    const auto received = session->receive(datagram, now_ns_);
+    const auto received = session->receive(datagram, turn());
     const bool established = table_.is_published(*session);
     if (!received) {
         counters_.count(received.error());
     } else if (received->close_reason != 0) {
         if (established) {
-            note_leave(session->player(), received->close_reason);
+            note_leave(*session, received->close_reason);
         }
         remove(*session);
     } else if (!established) {
@@ -227,7 +291,8 @@ void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
 void Sessions::establish(Session& session) {
     const PlayerId player = session.player();
     // Several clients may have been accepted for the last place.
-    if (!has_room_for(player)) {
+    const std::vector<uint8_t>& welcome = welcomes_.at(session.is_spectator() ? 1 : 0);
+    if (!has_room_for(player) || (!welcome.empty() && !session.queue_welcome(welcome))) {
         counters_.count(DropReason::server_full);
         session.send_close(outbox_, LPL_CLOSE_SERVER_FULL);
         remove(session);
@@ -236,25 +301,26 @@ void Sessions::establish(Session& session) {
     if (const Session* older = find(established_, player)) {
         ++counters_.replacements;
         older->send_close(outbox_, LPL_CLOSE_REPLACED);
+        note_leave(*older, LPL_CLOSE_REPLACED);
         remove(*older);
-    } else {
-        note_join(player);
     }
+    note_join(session);
     established_.insert(handshakes_.extract(player));
     table_.publish(session);
 }
 
-// A join and a leave of one player within a tick cancel out, so the frame need not keep their order.
-void Sessions::note_join(PlayerId player) {
-    if (std::erase_if(gathering_.leaves,
-                      [&](const Arrivals::Leave& leave) { return leave.player == player; }) == 0) {
-        gathering_.joins.push_back(player);
+// A join and a leave of one player within a tick cancel out. So the frame need not keep their order, and the
+// world does not notice when one connection replaces another.
+void Sessions::note_join(const Session& session) {
+    const auto is_theirs = [&](const Arrivals::Leave& leave) { return leave.player == session.player(); };
+    if (!session.is_spectator() && std::erase_if(gathering_.leaves, is_theirs) == 0) {
+        gathering_.joins.push_back(session.player());
     }
 }
 
-void Sessions::note_leave(PlayerId player, uint16_t close_reason) {
-    if (std::erase(gathering_.joins, player) == 0) {
-        gathering_.leaves.push_back({player, close_reason});
+void Sessions::note_leave(const Session& session, uint16_t close_reason) {
+    if (!session.is_spectator() && std::erase(gathering_.joins, session.player()) == 0) {
+        gathering_.leaves.push_back({session.player(), close_reason});
     }
 }
 

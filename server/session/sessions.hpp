@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/function_ref.hpp"
 #include "session/session_table.hpp"
 
 #include <memory>
@@ -7,7 +8,8 @@
 
 namespace lpl {
 
-/// What the sessions hand to one tick. No player is in both `joins` and `leaves`.
+/// What the sessions hand to one tick. No player is in both `joins` and `leaves`, and spectators are in
+/// none of the three.
 struct Arrivals {
     struct Leave {
         PlayerId player;
@@ -35,10 +37,24 @@ public:
     [[nodiscard]] static Result<std::unique_ptr<Sessions>>
     create(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
 
+    /// The most that one tick takes in, from each client and from all. The rest waits.
+    static constexpr uint32_t messages_per_session = 16;
+    static constexpr size_t message_bytes_per_tick = size_t{1} << 20;
+
+    /// What each new player's or spectator's connection starts with.
+    void set_welcome(bool spectator, std::span<const uint8_t> welcome) {
+        welcomes_.at(spectator ? 1 : 0).assign(welcome.begin(), welcome.end());
+    }
+
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
-    [[nodiscard]] const Arrivals& receive();
-    /// Ends a tick: sends handshake replies, closes and keep-alives.
+    [[nodiscard]] const Arrivals& receive(Tick tick);
+    /// Hands over the messages that are whole. Until it does, reliable ones hold their senders back.
+    void take_messages(FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
+    /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
+
+    /// Queues a copy. A refusal leaves the connection as it was.
+    [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
 
     /// Tells the client why. The player leaves on the next tick. Does nothing for one who is not connected.
     void kick(PlayerId player, uint16_t close_reason);
@@ -49,28 +65,35 @@ public:
 
     [[nodiscard]] const SessionTable& table() const { return table_; }
     [[nodiscard]] SessionCounters counters() const;
+    /// Of the sessions that there are.
+    [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
     using ByPlayer = std::unordered_map<PlayerId, Session*>;
 
     Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
 
+    [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_}; }
     void read_transport();
     void dispatch(const Datagram& datagram);
     void admit(const Applicant& applicant);
     void deliver(const Datagram& datagram, uint32_t connection_id);
     void establish(Session& session);
-    void note_join(PlayerId player);
-    void note_leave(PlayerId player, uint16_t close_reason);
+    void note_join(const Session& session);
+    void note_leave(const Session& session, uint16_t close_reason);
     void remove(const Session& session);
     [[nodiscard]] bool has_room_for(PlayerId player) const;
 
     SessionSettings settings_;
-    uint32_t tick_rate_;
+    SessionTerms terms_;
     const Clock& clock_;
     Transport& transport_;
     uint64_t now_ns_ = 0;
+    Tick tick_ = 0;
     bool stopping_ = false;
+    std::array<std::vector<uint8_t>, 2> welcomes_;
+    /// Where take_messages() starts, so that the limit for a tick cuts off a different client each time.
+    uint32_t first_reader_ = 0;
 
     SessionCounters counters_;
     Outbox outbox_;

@@ -13,6 +13,8 @@ using TokenKey = std::array<uint8_t, 32>;
 /// The key that the docs publish. Anyone can mint tokens for a server that uses it.
 [[nodiscard]] TokenKey development_key();
 
+enum class SendResult : uint8_t { queued, not_connected, too_large, full };
+
 struct SessionSettings {
     static constexpr uint32_t max_sessions_limit = 32'768;
 
@@ -29,6 +31,10 @@ struct SessionSettings {
     uint32_t proven_handshakes_per_second = 5'000;
     /// The rest wait in the transport, so a flood cannot stretch a tick without bound.
     uint32_t max_datagrams_per_tick = 8192;
+    /// What one client is sent at most, in UDP payload.
+    uint32_t bandwidth_bytes_per_second = 64 * 1024;
+    /// Reliable messages that wait for one client.
+    uint32_t max_queued_bytes = 1024 * 1024;
 };
 
 } // namespace lpl

@@ -30,6 +30,8 @@ struct AvatarSettings {
 
 struct SimulationSettings {
     WorldSettings world;
+    /// With the game's own columns, if it has any.
+    Schema schema;
     PhysicsSettings physics;
     BackendKind backend = BackendKind::cpu;
     GpuSettings gpu;

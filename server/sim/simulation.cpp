@@ -40,7 +40,7 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
 
 Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings& settings, Scene scene,
                                                        WorkerPool& pool) {
-    Schema schema;
+    Schema schema = settings.schema;
     const Result<Wander> wander = Wander::declare(schema, settings.scene.seed);
     if (!wander) {
         return std::unexpected(wander.error());

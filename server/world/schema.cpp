@@ -1,6 +1,7 @@
 #include "world/schema.hpp"
 
 #include "core/check.hpp"
+#include "world/traits.hpp"
 
 namespace lpl {
 namespace {
@@ -34,6 +35,15 @@ Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
     scalar("health", column::health);
     vector("force", column::force);
     vector("stride", column::stride, false);
+
+    for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {
+        LPL_CHECK(share(name, {Visibility::everyone, ValueType::fixed_point}));
+    }
+    LPL_CHECK(share("traits", {.visibility = Visibility::everyone,
+                               .mask = trait::fixture | trait::trigger | trait::character}));
+    LPL_CHECK(share("layers", {Visibility::everyone}));
+    LPL_CHECK(share("rotation", {Visibility::everyone, ValueType::rotation}));
+    LPL_CHECK(share("health", {Visibility::everyone, ValueType::signed_integer}));
 }
 
 Result<ColumnGroup> Schema::add_group() {
@@ -42,6 +52,25 @@ Result<ColumnGroup> Schema::add_group() {
     }
     groups_.emplace_back();
     return static_cast<ColumnGroup>(groups_.size() - 1);
+}
+
+Result<> Schema::share(std::string_view name, const Sharing& sharing) {
+    auto* spec = const_cast<ColumnSpec*>(find(name));
+    if (spec == nullptr) {
+        return fail("cannot share column '{}': there is none", name);
+    }
+    if (spec->sharing.visibility != Visibility::server) {
+        return fail("cannot share column '{}': it is shared already", name);
+    }
+    const bool fits = sharing.type == ValueType::rotation
+                          ? spec->place.bytes == sizeof(PackedQuat) && sharing.dropped_bits == 0
+                          : sharing.dropped_bits < 8 * spec->place.bytes;
+    if (!fits) {
+        return fail("cannot share column '{}': its {} bytes do not suit that type with {} bits dropped", name,
+                    spec->place.bytes, sharing.dropped_bits);
+    }
+    spec->sharing = sharing;
+    return {};
 }
 
 const ColumnSpec* Schema::find(std::string_view name) const {

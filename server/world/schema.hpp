@@ -79,14 +79,33 @@ inline constexpr auto stride = vector_after({.group = ColumnGroup::stride});
 
 } // namespace column
 
+enum class Visibility : uint8_t {
+    server,   ///< It is never sent.
+    owner,    ///< To the player whose avatar the entity is, or is attached to.
+    everyone, ///< To every client that sees the entity.
+};
+
+enum class ValueType : uint8_t { unsigned_integer, signed_integer, fixed_point, rotation };
+
+/// Which clients get a column, and how exactly.
+struct Sharing {
+    Visibility visibility = Visibility::server;
+    ValueType type = ValueType::unsigned_integer;
+    /// A value is rounded to a multiple of two to this power, and a change within that is not sent.
+    uint8_t dropped_bits = 0;
+    /// The other bits of an unsigned value are sent as zeros.
+    uint64_t mask = UINT64_MAX;
+};
+
 struct ColumnSpec {
     std::string name;
     ColumnPlace place;
     /// False for what is local to this process, or is derived anew in each tick.
     bool hashed = true;
+    Sharing sharing{};
 };
 
-/// The columns of a world. The world migrates and hashes whatever is declared here, with no code for it.
+/// The columns of a world. Whatever is declared here is migrated, hashed and replicated, with no code for it.
 class Schema {
 public:
     /// Declares the built-in columns.
@@ -103,6 +122,9 @@ public:
         }
         return added;
     }
+
+    /// Has a declared column sent to clients.
+    [[nodiscard]] Result<> share(std::string_view name, const Sharing& sharing);
 
     [[nodiscard]] size_t group_count() const { return groups_.size(); }
     [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {

@@ -25,7 +25,7 @@ struct Rig {
         slow.name = "slow";
         slow.run = [this](SystemId) { clock.advance(work_ns); };
         REQUIRE(simulation->add_system(slow).has_value());
-        server = Server::create(settings.server, clock, *transport, *simulation, workers).value();
+        server = Server::create(settings.server, clock, *transport, *simulation).value();
         loop.emplace(settings, TickLoop::Parts{clock, *transport, *simulation, *server, *log}, false);
     }
 

@@ -52,9 +52,9 @@ TEST_CASE("bit streams") {
 
 TEST_CASE("an input batch") {
     rc::prop("survives the trip, and is refused when cut short",
-             [](uint64_t seed, uint32_t sequence, bool dense) {
+             [](uint64_t seed, uint16_t tick, bool dense) {
                  lpl::Random random(seed);
-                 lpl_input_batch batch{sequence, 1 + random.below(LPL_BATCH_MAX_INPUTS), {}};
+                 lpl_input_batch batch{tick, 1 + random.below(LPL_BATCH_MAX_INPUTS), {}};
                  auto* raw = reinterpret_cast<uint8_t*>(batch.inputs);
                  for (size_t i = 0; i < batch.count * sizeof(lpl_player_input); ++i) {
                      raw[i] = dense || random.below(30) == 0 ? static_cast<uint8_t>(random.next()) : 0;
@@ -104,72 +104,64 @@ TEST_CASE("a move") {
         const auto reach = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, 32));
         const int64_t error =
             (at_edge ? reach : *rc::gen::inRange<int64_t>(0, int64_t{reach} + 1)) * (negative ? -1L : 1L);
-        lpl_replica truth{};
-        truth.position[0] = truth.position[1] = truth.position[2] = int64_t{base} * 1000;
-        lpl_replica held = truth;
-        held.position[0] += error;
-        held.position[2] -= error;
+        const int64_t truth = int64_t{base} * 1000;
+        int64_t held[3] = {truth + error, truth, truth - error};
 
         Bytes bytes(100);
         lpl_snapshot_header header{};
         lpl_snapshot_writer writer;
-        lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header);
-        lpl_record record{7, LPL_RECORD_UPDATE, 0, lpl_move_bits(reach), 0};
-        RC_ASSERT(lpl_snapshot_put(&writer, &record, &truth));
+        lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
+        lpl_record record{7,      LPL_RECORD_UPDATE, lpl_move_bits(reach), 0, 0, {truth, truth, truth}, 0,
+                          nullptr};
+        RC_ASSERT(lpl_snapshot_put(&writer, &record));
         bytes.resize(lpl_snapshot_finish(&writer));
 
         const lpl_section section = body_of(bytes);
         lpl_snapshot_reader reader;
-        lpl_replica values{};
-        RC_ASSERT(lpl_snapshot_open(&reader, &section, &header));
-        RC_ASSERT(lpl_snapshot_get(&reader, &record, &values));
-        lpl_replica_apply(&held, &record, &values);
-        RC_ASSERT(std::ranges::equal(held.position, truth.position));
-        RC_ASSERT(!lpl_snapshot_get(&reader, &record, &values) && !reader.bits.failed);
+        RC_ASSERT(lpl_snapshot_open(&reader, &section, LPL_BUILT_IN_FIELDS, &header));
+        RC_ASSERT(lpl_snapshot_get(&reader, &record));
+        lpl_record_apply(&record, held, nullptr);
+        RC_ASSERT(std::ranges::count(held, truth) == 3);
+        RC_ASSERT(!lpl_snapshot_get(&reader, &record) && !reader.bits.failed);
     });
 }
 
-TEST_CASE("the longest snapshot header fits in 64 bytes and survives the trip") {
-    const lpl_snapshot_header header{UINT64_MAX,
-                                     UINT32_MAX,
-                                     LPL_NO_HANDLE,
-                                     {INT64_MIN, INT64_MAX, INT64_MIN},
-                                     {INT32_MIN, INT32_MAX, INT32_MIN}};
-    Bytes bytes(64);
+TEST_CASE("a static box's place survives the grid") {
+    rc::prop("to the bit", [](int32_t x, int32_t y, int32_t z) {
+        const uint32_t fine =
+            lpl_fine_position(static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z));
+        RC_ASSERT(lpl_fine_to_q16(lpl_grid_from_q16(x), fine, 0) == x);
+        RC_ASSERT(lpl_fine_to_q16(lpl_grid_from_q16(y), fine, 1) == y);
+        RC_ASSERT(lpl_fine_to_q16(lpl_grid_from_q16(z), fine, 2) == z);
+    });
+}
+
+TEST_CASE("the longest snapshot header and the longest record fit one datagram, and survive the trip") {
+    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}};
+    std::ranges::fill(header.states, lpl_exact_state{{INT64_MIN, INT64_MAX, INT64_MIN},
+                                                     {INT32_MIN, INT32_MAX, INT32_MIN},
+                                                     LPL_MAX_HANDLES - 1,
+                                                     true});
+    const std::vector<uint64_t> values(LPL_MAX_FIELDS, UINT64_MAX);
+    const lpl_record longest{
+        LPL_MAX_HANDLES - 1, LPL_RECORD_SPAWN, 0, 0, UINT64_MAX, {INT64_MAX, INT64_MIN, INT64_MAX}, 0,
+        values.data()};
+    Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES - LPL_ACK_SECTION_MAX_BYTES - LPL_TIMING_SECTION_MAX_BYTES);
     lpl_snapshot_writer writer;
-    lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header);
+    lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_MAX_FIELDS);
+    CHECK(lpl_snapshot_finish(&writer) <= LPL_SNAPSHOT_HEADER_MAX_BYTES);
+    REQUIRE(lpl_snapshot_put(&writer, &longest));
     bytes.resize(lpl_snapshot_finish(&writer));
+
     const lpl_section section = body_of(bytes);
     lpl_snapshot_reader reader;
     lpl_snapshot_header read;
-    REQUIRE(lpl_snapshot_open(&reader, &section, &read));
+    lpl_record record;
+    REQUIRE(lpl_snapshot_open(&reader, &section, LPL_MAX_FIELDS, &read));
     CHECK(read.tick == header.tick);
-    CHECK(std::ranges::equal(read.position_q16, header.position_q16));
-    CHECK(std::ranges::equal(read.velocity_q16, header.velocity_q16));
-}
-
-TEST_CASE("random bytes yield only records that are in range and in order") {
-    lpl::Random random(2);
-    int records = 0;
-    bool valid = true;
-    for (int round = 0; round < 20'000; ++round) {
-        Bytes bytes(1 + random.below(200));
-        std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(random.next()); });
-        const lpl_section section{LPL_SECTION_SNAPSHOT, bytes.data(), bytes.size()};
-        lpl_snapshot_reader reader;
-        lpl_snapshot_header header;
-        lpl_record record;
-        lpl_replica values{};
-        lpl_replica replica{};
-        const bool opened = lpl_snapshot_open(&reader, &section, &header);
-        for (uint32_t next = 0; opened && lpl_snapshot_get(&reader, &record, &values);
-             next = record.handle + 1) {
-            valid = valid && record.handle >= next && record.handle < LPL_MAX_HANDLES &&
-                    std::max(record.horizontal_bits, record.vertical_bits) <= LPL_MAX_MOVE_BITS;
-            lpl_replica_apply(&replica, &record, &values);
-            ++records;
-        }
-    }
-    CHECK(valid);
-    CHECK(records > 1000);
+    CHECK(std::ranges::equal(read.states[7].position_q16, header.states[7].position_q16));
+    CHECK(std::ranges::equal(read.states[7].velocity_q16, header.states[7].velocity_q16));
+    REQUIRE(lpl_snapshot_get(&reader, &record));
+    CHECK(std::ranges::equal(record.position, longest.position));
+    CHECK(std::equal(values.begin(), values.end(), record.values));
 }

@@ -1,3 +1,4 @@
+#include "proto/control.h"
 #include "proto/handshake.h"
 #include "proto/packet.h"
 
@@ -84,16 +85,17 @@ TEST_CASE("the replay window") {
 
 TEST_CASE("a section must lie within its payload, and an ack within what was sent") {
     lpl_payload payload{};
-    const lpl_window received{70, 0b101};
+    const lpl_ack received{{70, 0b101}, 3'000'000};
     payload.byte_count = lpl_ack_write(payload.bytes, &received);
     size_t offset = 0;
     lpl_section section;
     REQUIRE(lpl_section_next(&payload, &offset, &section));
-    lpl_window read{};
+    lpl_ack read{};
     CHECK_FALSE(lpl_ack_read(&section, 69, &read));
     REQUIRE(lpl_ack_read(&section, 70, &read));
-    CHECK(lpl_window_has(&read, 68));
-    CHECK_FALSE(lpl_window_has(&read, 69));
+    CHECK(read.received.newest == 70);
+    CHECK(read.received.seen == 0b101);
+    CHECK(read.delay_ns == received.delay_ns);
 
     payload.byte_count -= 1;
     offset = 0;

@@ -1,114 +1,15 @@
 #include "proto/handshake.h"
 #include "proto/packet.h"
-#include "replication/server.hpp"
-#include "session/virtual_client.hpp"
-#include "sim/simulation.hpp"
+#include "replication/server_rig.hpp"
 #include "support/allocation_count.hpp"
 
 #include <catch2/catch.hpp>
 
-#include <cmath>
-
 using namespace lpl;
 using namespace lpl::testing;
 
-namespace {
-
-using Positions = std::map<uint64_t, std::array<int64_t, 3>>;
-
-SimulationSettings scene(const char* name, uint32_t bodies) {
-    SimulationSettings settings;
-    settings.world.max_entities = 10'000;
-    settings.scene.name = name;
-    settings.scene.bodies = bodies;
-    return settings;
-}
-
-/// The real server, with real clients, in virtual time.
-struct ServerRig : VirtualNetwork {
-    explicit ServerRig(const SimulationSettings& world, const ServerSettings& chosen = {},
-                       unsigned threads = 2)
-        : settings(chosen), workers(threads), simulation(Simulation::create(world, workers).value()),
-          server(Server::create(settings, clock, *server_endpoint, *simulation, workers).value()) {}
-
-    void run(uint32_t ticks) {
-        for (uint32_t tick = 0; tick < ticks; ++tick) {
-            server->tick();
-            advance();
-        }
-    }
-
-    VirtualClient& admit(uint64_t player) {
-        VirtualClient& client = join(player);
-        run(10);
-        return client;
-    }
-
-    /// Stops on a tick whose snapshot the client has, which takes a network with no delay.
-    void run_to_snapshot(const VirtualClient& client) {
-        for (uint32_t tick = 0; tick < tick_rate && client.stats().server_tick != simulation->tick();
-             ++tick) {
-            run(1);
-        }
-        REQUIRE(client.stats().server_tick == simulation->tick());
-    }
-
-    void command(EntityId target, const Edit& edit) {
-        simulation->world().commands(0).push({SystemId{1000}, 0}, target, edit);
-    }
-
-    /// What the player should see, by brute force.
-    [[nodiscard]] Positions expected_view(uint64_t player) const {
-        const EntityId avatar = simulation->avatar_of(PlayerId{player});
-        const WideVec3 centre = simulation->world().find(avatar).position();
-        const int64_t radius = metres(settings.replication.view_radius_m);
-        std::map<std::pair<int64_t, EntityId>, WideVec3> by_distance;
-        simulation->world().for_each_chunk([&](const Chunk& chunk) {
-            for (uint32_t row = 0; row < chunk.size(); ++row) {
-                const WideVec3 way = chunk.position(row) - centre;
-                if (std::max(std::abs(way.x), std::abs(way.z)) <= radius) {
-                    by_distance[{way.x * way.x + way.y * way.y + way.z * way.z, chunk[column::id][row]}] =
-                        chunk.position(row);
-                }
-            }
-        });
-        Positions view;
-        for (const auto& [key, position] : by_distance) {
-            if (key.first <= radius * radius && view.size() < settings.replication.max_visible) {
-                for (int axis = 0; axis < 3; ++axis) {
-                    view[static_cast<uint64_t>(key.second)][static_cast<size_t>(axis)] =
-                        key.second == avatar ? position[axis] : (position[axis] + 64) & ~int64_t{127};
-                }
-            }
-        }
-        return view;
-    }
-
-    ServerSettings settings;
-    WorkerPool workers;
-    std::unique_ptr<Simulation> simulation;
-    std::unique_ptr<Server> server;
-};
-
-Positions view_of(const VirtualClient& client) {
-    Positions view;
-    for (const auto& [id, entity] : client.entities()) {
-        view[id] = std::to_array(entity.position_q16);
-    }
-    return view;
-}
-
-lpl_input walking(float x, float z) {
-    lpl_input input = lpl_input_default();
-    input.move_x = x;
-    input.move_z = z;
-    return input;
-}
-
-} // namespace
-
 TEST_CASE("two clients each steer their own avatar, and see the other's move and turn") {
-    ServerRig rig(scene("empty", 0));
+    ServerRig rig(scene("empty", 0), {}, 2);
     VirtualClient& one = rig.admit(1);
     VirtualClient& other = rig.admit(2);
     rig.command(rig.simulation->avatar_of(PlayerId{1}), edit::Teleport{{metres(2), 0, 0}});
@@ -116,7 +17,7 @@ TEST_CASE("two clients each steer their own avatar, and see the other's move and
     one.input = walking(1, 0);
     one.input->yaw = 1;
     other.input = walking(0, -1);
-    rig.run(tick_rate);
+    rig.run(tick_rate + 9);
 
     const lpl_entity seen_by_other = other.entities().at(one.avatar().id);
     const lpl_entity seen_by_one = one.entities().at(other.avatar().id);
@@ -135,60 +36,6 @@ TEST_CASE("two clients each steer their own avatar, and see the other's move and
     CHECK(rig.simulation->world().entity_count() == 1);
 }
 
-TEST_CASE("each snapshot leaves a client with exactly what is in range, for any chunk size") {
-    SimulationSettings world = scene("crowd", 900);
-    world.world.chunk_metres = GENERATE(16, 128);
-    ServerRig rig(world);
-    VirtualClient& client = rig.admit(1);
-    client.input = walking(-1, 0.5F);
-    for (int round = 0; round < 40; ++round) {
-        rig.run(1);
-        rig.run_to_snapshot(client);
-        REQUIRE(view_of(client) == rig.expected_view(1));
-    }
-    CHECK(client.entities().size() > 50);
-    CHECK(client.entities().size() < 300);
-}
-
-TEST_CASE("where more are in range than the limit, the nearest win") {
-    SimulationSettings world = scene("crowd", 900);
-    world.world.chunk_metres = 16;
-    ServerSettings settings;
-    settings.replication.view_radius_m = ReplicationSettings::view_radius_limit_m;
-    settings.replication.max_visible = GENERATE(1, 40);
-    ServerRig rig(world, settings);
-    const VirtualClient& client = rig.admit(1);
-    for (int round = 0; round < 10; ++round) {
-        rig.run(1);
-        rig.run_to_snapshot(client);
-        REQUIRE(view_of(client) == rig.expected_view(1));
-    }
-    CHECK(client.entities().size() == settings.replication.max_visible);
-    CHECK(rig.server->counters().replication.crowded_snapshots ==
-          rig.server->counters().replication.snapshots);
-}
-
-TEST_CASE("clients that join a crowd at 300 ms with loss stay in, and converge once the network calms") {
-    ServerRig rig(scene("crowd", 900), {}, 3);
-    rig.network.set_conditions({.delay_ns = 150 * ns_per_ms,
-                                .jitter_ns = 100 * ns_per_ms,
-                                .loss = 0.2,
-                                .duplication = 0.1,
-                                .reordering = 0.1});
-    for (uint64_t player = 0; player < 6; ++player) {
-        rig.join(player).input =
-            walking(std::cos(static_cast<float>(player)), std::sin(static_cast<float>(player)));
-    }
-    rig.run(6 * tick_rate);
-    rig.network.set_conditions({});
-    rig.run(tick_rate / 2);
-    uint64_t player = 0;
-    for (const VirtualClient& client : rig.clients) {
-        rig.run_to_snapshot(client);
-        CHECK(view_of(client) == rig.expected_view(player++));
-    }
-}
-
 TEST_CASE("edits, a despawn and a jump to the world's edge all reach the client") {
     ServerRig rig(scene("empty", 0));
     const VirtualClient& client = rig.admit(1);
@@ -200,7 +47,7 @@ TEST_CASE("edits, a despawn and a jump to the world's edge all reach the client"
     rig.command(avatar, edit::Teleport{far});
     rig.run(4);
     rig.run_to_snapshot(client);
-    REQUIRE(view_of(client) == rig.expected_view(1));
+    REQUIRE(rig.view_errors(client, 1) == 0);
     REQUIRE(client.entities().size() == 2);
 
     const uint64_t id = client.entities().rbegin()->first;
@@ -224,7 +71,7 @@ TEST_CASE("snapshots come at the set rate, and each tick has its share of them")
     for (uint64_t player = 0; player < 12; ++player) {
         rig.join(player);
     }
-    rig.run(10);
+    rig.run(15);
     const uint64_t before = rig.clients.back().stats().snapshots;
     for (uint32_t tick = 0; tick < tick_rate; ++tick) {
         const uint64_t built = rig.server->counters().replication.snapshots;
@@ -258,13 +105,13 @@ TEST_CASE("a client that is killed and comes back has its one avatar, and a whol
     const VirtualClient& restarted = rig.admit(1);
     rig.run_to_snapshot(restarted);
     CHECK(restarted.avatar().id == avatar);
-    CHECK(view_of(restarted) == rig.expected_view(1));
+    CHECK(rig.view_errors(restarted, 1) == 0);
     CHECK(rig.simulation->world().entity_count() == 401);
 
     // This one takes the slot that the first connection left.
     const VirtualClient& stranger = rig.admit(2);
     rig.run_to_snapshot(stranger);
-    CHECK(view_of(stranger) == rig.expected_view(2));
+    CHECK(rig.view_errors(stranger, 2) == 0);
 }
 
 TEST_CASE("a full world says so, and has room again when a player leaves") {
@@ -291,7 +138,7 @@ TEST_CASE("a server that shuts down tells its clients why") {
 
 TEST_CASE("a steady tick allocates nothing") {
     // With more workers, when each first meets its largest job and makes room for it is a matter of timing.
-    ServerRig rig(scene("crowd", 400), {}, 1);
+    ServerRig rig(scene("crowd", 400));
     for (uint64_t player = 0; player < 9; ++player) {
         rig.join(player).input = walking(0.2F, 0);
     }
@@ -311,9 +158,7 @@ TEST_CASE("a steady tick allocates nothing") {
 TEST_CASE("settings that cannot work are refused, with the value") {
     ServerRig rig(scene("empty", 0));
     const auto refusal = [&](const ServerSettings& settings) {
-        return Server::create(settings, rig.clock, *rig.server_endpoint, *rig.simulation, rig.workers)
-            .error()
-            .message;
+        return Server::create(settings, rig.clock, *rig.server_endpoint, *rig.simulation).error().message;
     };
     ServerSettings settings;
     settings.replication.view_radius_m = 5000;
@@ -386,10 +231,17 @@ TEST_CASE("a session made from the same response as the one before it starts wit
     REQUIRE(lpl_reply_read(accept.data(), accept.size(), hello.client_random,
                            token.terms.server_to_client_key, &reply));
     lpl_connection_keys_derive(&token.terms, hello.client_random, reply.server_random, &keys);
-    Bytes data(LPL_WIRE_MAX_BYTES);
-    data.resize(lpl_packet_seal(data.data(), 0, reply.connection_id, 1, keys.client_to_server));
-    rig.network.inject({from, address(server_text), data});
-    rig.run(tick_rate);
+    for (uint64_t sequence = 1; sequence <= 2; ++sequence) {
+        // The second acknowledges the welcome's one fragment.
+        Bytes data(LPL_WIRE_MAX_BYTES);
+        data[LPL_WIRE_HEADER_BYTES + LPL_SECTION_HEADER_BYTES] = static_cast<uint8_t>(sequence - 1);
+        const size_t payload_bytes =
+            lpl_section_finish(&data[LPL_WIRE_HEADER_BYTES], LPL_SECTION_FRAGMENT_ACK, 10);
+        data.resize(lpl_packet_seal(data.data(), payload_bytes, reply.connection_id, sequence,
+                                    keys.client_to_server));
+        rig.network.inject({from, address(server_text), data});
+        rig.run(tick_rate / 2);
+    }
 
     // The new session acknowledges nothing, so each of its snapshots must hold both avatars.
     const uint64_t before = rig.server->counters().replication.entity_updates;

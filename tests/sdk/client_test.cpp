@@ -1,4 +1,4 @@
-#include "proto/snapshot.h"
+#include "proto/welcome.h"
 #include "session/session_rig.hpp"
 
 #include <catch2/catch.hpp>
@@ -21,14 +21,26 @@ void send_payload(SessionRig& rig, const Bytes& payload) {
     rig.server_endpoint->send({&datagram, 1});
 }
 
-Bytes snapshot_with(const lpl_record& record) {
+/// For a client that a test will send snapshots to.
+VirtualClient& admit_with_welcome(SessionRig& rig) {
+    lpl_welcome welcome{};
+    welcome.snapshot_rate = 20;
+    welcome.field_count = LPL_BUILT_IN_FIELDS;
+    welcome.fields[LPL_FIELD_HEALTH].type = LPL_WIRE_SIGNED;
+    Bytes bytes(LPL_WELCOME_MAX_BYTES);
+    bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
+    rig.sessions->set_welcome(false, bytes);
+    return rig.admit(1);
+}
+
+Bytes snapshot_with(uint32_t handle, uint8_t kind) {
     Bytes section(200);
-    lpl_snapshot_header header{};
-    header.avatar_handle = LPL_NO_HANDLE;
-    const lpl_replica replica{9, {512, -256, 1}, {32768, 65536, 16384}, 0, -5};
+    const lpl_snapshot_header header{};
+    const uint64_t values[LPL_BUILT_IN_FIELDS] = {32768, 65536, 16384, 0, 0, 0, lpl_zigzag(-5), 0};
+    const lpl_record record{handle, kind, 8, 0, 9, {512, -256, 1}, 0, values};
     lpl_snapshot_writer writer;
-    lpl_snapshot_begin(&writer, section.data(), section.size(), &header);
-    REQUIRE(lpl_snapshot_put(&writer, &record, &replica));
+    lpl_snapshot_begin(&writer, section.data(), section.size(), &header, LPL_BUILT_IN_FIELDS);
+    REQUIRE(lpl_snapshot_put(&writer, &record));
     section.resize(lpl_snapshot_finish(&writer));
     return section;
 }
@@ -90,6 +102,21 @@ TEST_CASE("minting refuses what a token cannot hold") {
     CHECK(mint_with(&lpl_token_def::servers, &host_name) == LPL_ERROR_ADDRESS);
 }
 
+TEST_CASE("only the back end's word makes a spectator") {
+    const VirtualNetwork network;
+    Bytes token(LPL_TOKEN_BYTES);
+    Bytes user_data(LPL_TOKEN_USER_DATA_BYTES);
+    lpl_rights_write(user_data.data(), LPL_RIGHT_SPECTATOR);
+    lpl_token_def grant = network.grant(1);
+    grant.user_data = user_data.data();
+    grant.user_data_bytes = user_data.size();
+    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_ERROR_ARGUMENT);
+    grant.spectator = true;
+    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_ERROR_ARGUMENT);
+    grant.user_data_bytes = LPL_RIGHTS_OFFSET;
+    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_OK);
+}
+
 TEST_CASE("a key is 64 hexadecimal digits, however its file was saved") {
     const std::string digits = "6c706c7365727665726420646576656c6f706d656e74206b6579203030303031";
     Bytes key(LPL_TOKEN_KEY_BYTES);
@@ -149,7 +176,7 @@ TEST_CASE("inputs are clamped and quantised") {
     constexpr float pi = std::numbers::pi_v<float>;
     rig.admit(1).input =
         lpl_input{sizeof(lpl_input), 7, NAN, -4.5F * pi, -INFINITY, 0x80000001, {0.5F, -1, -2, 0}, true};
-    rig.run(2);
+    rig.run(8);
     const lpl_player_input& got = rig.inputs[1].back();
     CHECK(got.move_x == 32767);
     CHECK(got.move_z == 0);
@@ -179,9 +206,9 @@ TEST_CASE("a client ignores garbage and its own packets, while connecting and af
 
 TEST_CASE("an entity is shown in metres, and is gone with the connection") {
     SessionRig rig;
-    VirtualClient& client = rig.admit(1);
+    VirtualClient& client = admit_with_welcome(rig);
     send_payload(rig, {31, 0});
-    send_payload(rig, snapshot_with({LPL_MAX_HANDLES - 1, LPL_RECORD_SPAWN, 0, 0, 0}));
+    send_payload(rig, snapshot_with(LPL_MAX_HANDLES - 1, LPL_RECORD_SPAWN));
     rig.run(1);
     const lpl_entity entity = client.entities().at(9);
     CHECK(std::vector(entity.position, entity.position + 3) == std::vector{1.0, -0.5, 1.0 / 512});
@@ -197,9 +224,9 @@ TEST_CASE("an entity is shown in metres, and is gone with the connection") {
 
 TEST_CASE("a snapshot that makes no sense ends the connection, and the server is told") {
     SessionRig rig;
-    const VirtualClient& client = rig.admit(1);
-    const Bytes payloads[] = {snapshot_with({3, LPL_RECORD_UPDATE, 0, 8, 0}), // of an entity never spawned
-                              snapshot_with({LPL_MAX_HANDLES, LPL_RECORD_SPAWN, 0, 0, 0}),
+    const VirtualClient& client = admit_with_welcome(rig);
+    const Bytes payloads[] = {snapshot_with(3, LPL_RECORD_UPDATE), // of an entity never spawned
+                              snapshot_with(LPL_MAX_HANDLES, LPL_RECORD_SPAWN),
                               {LPL_SECTION_SNAPSHOT, 0}};
     send_payload(rig, payloads[GENERATE(0, 1, 2)]);
     rig.run(2);

@@ -36,7 +36,7 @@ TEST_CASE("a client joins and leaves over its own socket, on IPv4 and IPv6") {
     REQUIRE(lpl_client_connect(client, token.data(), token.size(), 0) == LPL_OK);
     const auto serve_while = [&](auto waiting) {
         for (int round = 0; round < 10'000 && waiting(); ++round) {
-            (void)sessions->receive();
+            (void)sessions->receive(1);
             sessions->flush();
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
         }

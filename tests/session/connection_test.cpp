@@ -1,3 +1,4 @@
+#include "session/impostor.hpp"
 #include "session/session_rig.hpp"
 
 #include <catch2/catch.hpp>
@@ -9,45 +10,8 @@ using Captured = SessionRig::Captured;
 
 namespace {
 
-bool jumps(const lpl_player_input& input) {
-    return (input.flags & LPL_PLAYER_JUMP) != 0;
-}
-
-/// Takes over a connection with the keys that its client would derive, to send what the SDK never would.
-struct Impostor {
-    Impostor(SessionRig& host, uint64_t player) : rig(host) {
-        const Bytes token = SessionRig::mint(rig.grant(player));
-        VirtualClient& client = rig.join(token);
-        rig.run(6);
-        client.frozen = true;
-        from = client.endpoint->local_address();
-        const SessionTable::Reader reader(rig.sessions->table());
-        const Session* session = reader.find(rig.sessions->table().slot_end() - 1);
-        lpl_netcode_public outside;
-        REQUIRE(lpl_netcode_read(token.data(), &outside));
-        lpl_connection_keys_derive(&outside.terms, session->client_random().data(),
-                                   session->accept().server_random, &keys);
-        connection_id = session->connection_id();
-    }
-
-    void send(const Bytes& payload) {
-        Bytes packet(LPL_WIRE_MAX_BYTES);
-        std::ranges::copy(payload, packet.begin() + LPL_WIRE_HEADER_BYTES);
-        packet.resize(
-            lpl_packet_seal(packet.data(), payload.size(), connection_id, ++sequence, keys.client_to_server));
-        rig.inject(from, packet);
-        rig.run(1);
-    }
-
-    SessionRig& rig;
-    Address from{};
-    lpl_connection_keys keys{};
-    uint32_t connection_id = 0;
-    uint64_t sequence = 1000;
-};
-
-Bytes walk_section() {
-    lpl_input_batch batch{1, 1, {}};
+Bytes walk_section(const SessionRig& rig) {
+    lpl_input_batch batch{static_cast<uint16_t>(rig.tick_number + 1), 1, {}};
     batch.inputs[0].move_x = 1234;
     Bytes section(LPL_INPUT_SECTION_MAX_BYTES);
     section.resize(lpl_input_batch_write(section.data(), &batch));
@@ -119,7 +83,7 @@ TEST_CASE("a damaged, repeated or misdirected packet is dropped under its own re
     const auto [offset, flipped_bits, port_shift, expected] =
         GENERATE(table<size_t, uint8_t, uint16_t, DropReason>({
             {0, 0, 0, DropReason::replayed},
-            {0, 0, 1, DropReason::wrong_address},
+            {0, 0, 1, DropReason::replayed},
             {LPL_WIRE_VERSION_OFFSET, 2, 0, DropReason::wrong_version},
             {LPL_WIRE_TYPE_OFFSET, 0x08, 0, DropReason::malformed},
             {LPL_WIRE_TYPE_OFFSET, 0x10, 0, DropReason::malformed},
@@ -142,12 +106,14 @@ TEST_CASE("a client cannot steer another player, even from that player's address
     SessionRig rig;
     const Impostor victim(rig, 1);
     Impostor attacker(rig, 2);
-    attacker.send(walk_section());
+    attacker.send(walk_section(rig));
+    rig.run(1);
     CHECK(rig.inputs[2].back().move_x == 1234);
 
     attacker.connection_id = victim.connection_id;
     attacker.from = victim.from;
-    attacker.send(walk_section());
+    attacker.send(walk_section(rig));
+    rig.run(1);
     CHECK(rig.dropped(DropReason::forged_packet) == 1);
     CHECK(rig.inputs[1].back().move_x == 0);
 }
@@ -155,85 +121,24 @@ TEST_CASE("a client cannot steer another player, even from that player's address
 TEST_CASE("an unknown section is skipped, and a malformed one voids its whole packet") {
     SessionRig rig;
     Impostor client(rig, 1);
-    Bytes payload = walk_section();
+    Bytes payload = walk_section(rig);
     const auto [tail, valid] = GENERATE(table<Bytes, bool>({
         {{2 << 5 | 31, 0, 0xaa, 0xbb}, true},
         {{2 << 5 | 31, 0, 0xaa}, false},
         {{0}, false},
         {{LPL_SECTION_CLOSE, 0}, false},
+        {{2 << 5 | LPL_SECTION_FRAGMENT, 0, 0, 0}, false},
+        {{LPL_SECTION_FRAGMENT_ACK, 0}, false},
+        {{LPL_SECTION_CAMERA, 0}, false},
+        {{LPL_SECTION_PATH_RESPONSE, 0}, false},
         {{0x80 | LPL_SECTION_ACK, 1, 0xff, 0xff, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0}, false},
     }));
     payload.insert(payload.end(), tail.begin(), tail.end());
     client.send(payload);
+    rig.run(1);
     CHECK(rig.dropped(DropReason::malformed) == (valid ? 0 : 1));
     CHECK(rig.inputs[1].back().move_x == (valid ? 1234 : 0));
     CHECK(rig.leaves.empty());
-}
-
-TEST_CASE("each one-tick jump arrives exactly once over a bad connection") {
-    SessionRig rig({}, GENERATE(1, 2, 3));
-    VirtualClient& client = rig.admit(1);
-    rig.network.set_conditions(
-        {.delay_ns = 50 * ns_per_ms, .jitter_ns = 40 * ns_per_ms, .loss = 0.3, .duplication = 0.2});
-    client.input = lpl_input_default();
-    for (int tick = 0; tick < 30 * 20; ++tick) {
-        client.input->jump = tick % 30 == 0;
-        rig.run(1);
-    }
-    CHECK(std::ranges::count_if(rig.inputs[1], jumps) == 20);
-}
-
-TEST_CASE("sending ten times as fast gives one input a tick, with every press and no backlog") {
-    SessionRig rig;
-    VirtualClient& client = rig.admit(1);
-    rig.inputs.clear();
-    for (int i = 0; i < 1000; ++i) {
-        lpl_input input = lpl_input_default();
-        input.jump = i % 100 == 3;
-        input.buttons = i == 501 ? 4 : 0;
-        input.move_z = i < 900 ? 1 : -1;
-        REQUIRE(lpl_client_send_input(client.handle, &input) == LPL_OK);
-        rig.run(i % 10 == 9 ? 1 : 0);
-    }
-    const std::vector<lpl_player_input>& inputs = rig.inputs[1];
-    REQUIRE(inputs.size() == 100);
-    CHECK(std::ranges::count_if(inputs, jumps) == 10);
-    CHECK(std::ranges::count(inputs, 4U, &lpl_player_input::buttons) == 1);
-    CHECK(inputs[89].move_z == INT16_MAX);
-    CHECK(inputs[90].move_z == -INT16_MAX);
-}
-
-TEST_CASE("a silent client walks on for a quarter of a second, jumps no more, and keeps looking") {
-    SessionRig rig;
-    VirtualClient& client = rig.admit(1);
-    lpl_input input = lpl_input_default();
-    input.move_x = 1;
-    input.yaw = 1;
-    input.jump = true;
-    REQUIRE(lpl_client_send_input(client.handle, &input) == LPL_OK);
-    rig.run(tick_rate);
-    const std::vector<lpl_player_input>& inputs = rig.inputs[1];
-    CHECK(std::ranges::count(inputs, INT16_MAX, &lpl_player_input::move_x) == 1 + tick_rate / 4);
-    CHECK(std::ranges::count_if(inputs, jumps) == 1);
-    CHECK(inputs.back().move_x == 0);
-    CHECK(inputs.back().yaw == 10430);
-}
-
-TEST_CASE("the delay that a burst of inputs leaves drains away, across a wrap of their sequence") {
-    InputQueue queue(15);
-    for (const uint32_t leap : {0x7000'0000U, 0xe000'0000U, 0xffff'ffe0U}) {
-        queue.add({leap, 1, {}});
-        (void)queue.take();
-    }
-    uint32_t newest = 0xffff'ffe0U + 10;
-    queue.add({newest, 10, {}});
-    (void)queue.take();
-    CHECK(newest - queue.applied_sequence() == InputQueue::depth - 1);
-    for (uint32_t tick = 0; tick < InputQueue::depth * InputQueue::backlog_patience_ticks; ++tick) {
-        queue.add({++newest, 3, {}});
-        (void)queue.take();
-    }
-    CHECK(queue.applied_sequence() == newest);
 }
 
 TEST_CASE("a tick reads no more datagrams than its budget") {

@@ -29,7 +29,7 @@ struct SessionRig : VirtualNetwork {
 
     void run(uint32_t ticks) {
         for (uint32_t tick = 0; tick < ticks; ++tick) {
-            const Arrivals& arrivals = sessions->receive();
+            const Arrivals& arrivals = sessions->receive(++tick_number);
             for (const PlayerId player : arrivals.joins) {
                 joins.push_back(static_cast<uint64_t>(player));
             }
@@ -65,6 +65,7 @@ struct SessionRig : VirtualNetwork {
     }
 
     std::unique_ptr<Sessions> sessions;
+    Tick tick_number = 0;
     std::function<bool(const Captured&)> swallow;
     std::vector<Captured> traffic;
     std::vector<uint64_t> joins;

@@ -14,7 +14,7 @@ Session* publish(SessionTable& table, uint64_t player) {
     Applicant applicant{};
     applicant.token.client_id = player;
     applicant.challenge_stamp_ns = ~player;
-    Session* session = table.insert(applicant, 60, 0);
+    Session* session = table.insert(applicant, {}, 0);
     if (session != nullptr) {
         table.publish(*session);
     }
@@ -32,7 +32,7 @@ TEST_CASE("readers see only published sessions, and the lowest free slot is used
     SessionTable table(3);
     const Session* first = publish(table, 1);
     const Session* second = publish(table, 2);
-    REQUIRE(table.insert({}, 60, 0) != nullptr);
+    REQUIRE(table.insert({}, {}, 0) != nullptr);
     CHECK(publish(table, 4) == nullptr);
     const SessionTable::Reader reader(table);
     CHECK(reader.find(1) == second);

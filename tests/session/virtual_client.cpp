@@ -40,13 +40,25 @@ VirtualClient::VirtualClient(SimulatedNetwork& network, const Clock& clock)
 }
 
 void VirtualClient::connect(const Bytes& token) {
-    LPL_CHECK(lpl_client_connect(handle, token.data(), token.size(), clock_.now_ns()) == LPL_OK);
+    LPL_CHECK(lpl_client_connect(handle, token.data(), token.size(), now_ns()) == LPL_OK);
 }
 
 void VirtualClient::update() {
-    if (!frozen && lpl_client_update(handle, clock_.now_ns()) == LPL_STATE_CONNECTED && input) {
+    if (!frozen && ++calls_ % frame_ticks == 0 &&
+        lpl_client_update(handle, now_ns()) == LPL_STATE_CONNECTED && input) {
         LPL_CHECK(lpl_client_send_input(handle, &*input) == LPL_OK);
     }
+}
+
+std::vector<lpl_event> VirtualClient::take_events() {
+    std::vector<lpl_event> events;
+    for (lpl_event event = lpl_event_default(); lpl_client_next_event(handle, &event);) {
+        events.push_back(event);
+        if (event.type == LPL_EVENT_MESSAGE) {
+            messages.emplace_back(event.delivery, Bytes(event.bytes, event.bytes + event.byte_count));
+        }
+    }
+    return events;
 }
 
 lpl_stats VirtualClient::stats() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lpl/client.h"
+#include "lpl/events.h"
 #include "lpl/token.h"
 #include "transport/simulated_network.hpp"
 
@@ -33,13 +33,29 @@ public:
     [[nodiscard]] lpl_entity avatar() const;
     [[nodiscard]] std::map<uint64_t, lpl_entity> entities() const;
 
+    /// Reads all events. Messages are added to `messages`.
+    std::vector<lpl_event> take_events();
+    [[nodiscard]] lpl_result send(const Bytes& message, lpl_delivery delivery = LPL_RELIABLE) const {
+        return lpl_client_send_message(handle, delivery, message.data(), message.size());
+    }
+
     std::unique_ptr<SimulatedEndpoint> endpoint;
     lpl_client* handle = nullptr;
     std::optional<lpl_input> input;
     bool frozen = false;
+    /// It updates on one call in this many.
+    uint32_t frame_ticks = 1;
+    /// Its clock's speed. Set it before connecting.
+    double clock_rate = 1;
+    std::vector<std::pair<lpl_delivery, Bytes>> messages;
 
 private:
+    [[nodiscard]] uint64_t now_ns() const {
+        return static_cast<uint64_t>(static_cast<double>(clock_.now_ns()) * clock_rate);
+    }
+
     const Clock& clock_;
+    uint32_t calls_ = 0;
 };
 
 /// A network with clients on it, and the endpoint for a server at `server_text`.

@@ -20,7 +20,8 @@ public:
 
     ~Stage() {
         if (traced_backend_ != nullptr) {
-            (void)std::printf("stage ran on %s: %llx\n", to_string(simulation_->backend().running).data(),
+            (void)std::printf("stage ran on %s: %llx\n",
+                              std::string(to_string(simulation_->backend().running)).c_str(),
                               static_cast<unsigned long long>(digest_));
         }
     }

@@ -60,10 +60,14 @@ typedef struct lpl_client_def {
     lpl_receive_fn* receive;
     /** Passed to the callbacks. */
     void* user;
+    /** For how long a moving entity goes on when its next position is late. Default 100. */
+    uint32_t max_extrapolation_ms;
+    /** The most that messages may take of the way to the server, in bytes a second. Default 65536. */
+    uint32_t message_bytes_per_second;
 } lpl_client_def;
 
 static inline lpl_client_def lpl_client_def_default(void) {
-    const lpl_client_def def = {sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL};
+    const lpl_client_def def = {sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536};
     return def;
 }
 
@@ -91,31 +95,45 @@ static inline lpl_input lpl_input_default(void) {
     return input;
 }
 
-/** The newest known state of an entity in view. Vectors are x, y, z. */
+/** What kind of body an entity is. With neither of the first two it is dynamic. */
+enum {
+    LPL_ENTITY_STATIC = 1,
+    LPL_ENTITY_KINEMATIC = 2,
+    LPL_ENTITY_TRIGGER = 4, /**< It is not solid. */
+    LPL_ENTITY_AVATAR = 16
+};
+
+/** An entity in view. Vectors are x, y, z. */
 typedef struct lpl_entity {
     uint32_t size;
     int32_t health;
     /** The same for every client, and never reused. */
     uint64_t id;
-    /** The centre in 1/65536 m: exact for the own avatar, and to the nearest 1/512 m for the rest. */
+    /** The centre as the server last gave it, in 1/65536 m: exact for static boxes and for what is predicted,
+     * and to the nearest 1/512 m for the rest. */
     int64_t position_q16[3];
-    /** The same in metres. */
+    /** Where to draw it now, in metres: predicted for the own avatar, and interpolated for the rest. */
     double position[3];
     /** Half of the box's width, height and depth, in metres. */
     float half_size[3];
-    /** A unit quaternion: x, y, z, w. */
+    /** A unit quaternion, interpolated: x, y, z, w. */
     float rotation[4];
     /** Whether this client's inputs steer it. */
     bool is_own_avatar;
+    /** Any of the `LPL_ENTITY_` flags. */
+    uint32_t flags;
+    /** Of `position`, in metres a second. */
+    float velocity[3];
 } lpl_entity;
 
 static inline lpl_entity lpl_entity_default(void) {
-    const lpl_entity entity = {sizeof(lpl_entity), 0,    0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0},
-                               {0, 0, 0, 1},       false};
+    const lpl_entity entity = {sizeof(lpl_entity), 0,     0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0},
+                               {0, 0, 0, 1},       false, 0, {0, 0, 0}};
     return entity;
 }
 
-/** Totals since lpl_client_connect(). Bytes are UDP payloads: our header and encryption are included. */
+/** Counts are totals since lpl_client_connect(). Bytes are UDP payloads: our header and encryption are
+ * included. */
 typedef struct lpl_stats {
     uint32_t size;
     /** The server's ticks a second; 0 until it has answered. */
@@ -132,10 +150,28 @@ typedef struct lpl_stats {
     uint64_t rejected_datagrams;
     uint64_t sent_datagrams;
     uint64_t sent_bytes;
+    /** Ticks for which an input was made. */
+    uint64_t input_ticks;
+    /** Snapshots that showed a prediction to have been wrong. */
+    uint64_t corrections;
+    /** The moment that interpolated entities show, in the server's ticks. */
+    double view_tick;
+    /** The moment that predicted entities show. It lies ahead of the server, so that inputs are in time. */
+    double input_tick;
+    /** Smoothed, and without the time that either side took to answer. */
+    float round_trip_ms;
+    /** The share of about the last hundred datagrams that was lost, in each direction. */
+    float received_loss;
+    float sent_loss;
+    /** Over the last second. */
+    float received_bytes_per_second;
+    float sent_bytes_per_second;
+    /** Of reliable messages that the server has yet to confirm. */
+    uint32_t queued_message_bytes;
 } lpl_stats;
 
 static inline lpl_stats lpl_stats_default(void) {
-    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     return stats;
 }
 
@@ -154,14 +190,15 @@ LPL_API lpl_result lpl_client_connect(lpl_client* client, const uint8_t* token, 
  * @return The state afterwards. */
 LPL_API lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns);
 
-/** Sends the input for one tick, at once. Call it lpl_stats::tick_rate times a second, or once a frame: the
- * server applies one input a tick however many arrive, and loses no press of jump or of a button. When
- * inputs stop for a quarter of a second, so does the avatar.
+/** Gives the player's input. Call it every frame, after lpl_client_update() and before drawing. It stands for
+ * each tick that has begun since the last call; those are predicted, and sent at once. If none has, a press
+ * of jump or of a button is kept for the next. When inputs stop for a quarter of a second, so does the
+ * avatar.
  * @return #LPL_ERROR_STATE unless connected. */
 LPL_API lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* input);
 
 /** Tells the server, and is disconnected on return. `reason` is #LPL_REASON_QUIT or one of the game's own.
- * Does nothing to a client that is disconnected already. */
+ * Messages that are still queued are lost. Does nothing to a client that is disconnected already. */
 LPL_API void lpl_client_disconnect(lpl_client* client, lpl_reason reason);
 
 LPL_API lpl_state lpl_client_state(const lpl_client* client);
@@ -176,9 +213,20 @@ LPL_API size_t lpl_client_entity_count(const lpl_client* client);
  * @return False if `index` is not below lpl_client_entity_count(). */
 LPL_API bool lpl_client_entity(const lpl_client* client, size_t index, lpl_entity* entity);
 
+/** Fills `entity`, whose `size` must be set.
+ * @return False if no entity in view has the id. */
+LPL_API bool lpl_client_find_entity(const lpl_client* client, uint64_t id, lpl_entity* entity);
+
 /** Fills `entity`, whose `size` must be set, with the own avatar.
  * @return False until the avatar has arrived. */
 LPL_API bool lpl_client_avatar(const lpl_client* client, lpl_entity* entity);
+
+/** Whether the token admitted a spectator. False until the server has said so, just after the connection. */
+LPL_API bool lpl_client_is_spectator(const lpl_client* client);
+
+/** Sets where a spectator looks from, in metres. It starts at the origin. The server ignores a player's.
+ * @return #LPL_ERROR_ARGUMENT for a place that is not in the world. */
+LPL_API lpl_result lpl_client_set_camera(lpl_client* client, const double position[3]);
 
 /** Fills `stats`, whose `size` must be set. They outlast the connection. */
 LPL_API lpl_result lpl_client_stats(const lpl_client* client, lpl_stats* stats);

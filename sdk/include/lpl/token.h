@@ -9,6 +9,7 @@
 
 #include "lpl/common.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -44,10 +45,13 @@ typedef struct lpl_token_def {
     const void* user_data;
     /** At most #LPL_TOKEN_USER_DATA_BYTES; the rest is zero. */
     size_t user_data_bytes;
+    /** Admits a spectator, who has no avatar and can look anywhere. The grant takes the last 12 bytes of the
+     * user data. */
+    bool spectator;
 } lpl_token_def;
 
 static inline lpl_token_def lpl_token_def_default(void) {
-    const lpl_token_def def = {sizeof(lpl_token_def), 10, 0, 0, 0, 300, 0, LPL_NULL, LPL_NULL, 0};
+    const lpl_token_def def = {sizeof(lpl_token_def), 10, 0, 0, 0, 300, 0, LPL_NULL, LPL_NULL, 0, false};
     return def;
 }
 

@@ -1,0 +1,50 @@
+/** @file
+ * The values that the server's game keeps for entities. The list arrives before the first entity does.
+ */
+#ifndef LPL_FIELDS_H
+#define LPL_FIELDS_H
+
+#include "lpl/client.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A newer server may give a type that is not listed. */
+typedef enum lpl_field_type {
+    LPL_FIELD_TYPE_UNSIGNED = 0,
+    LPL_FIELD_TYPE_SIGNED = 1,
+    LPL_FIELD_TYPE_FIXED = 2,   /**< Signed, in 1/65536. */
+    LPL_FIELD_TYPE_ROTATION = 3 /**< Packed. lpl_entity::rotation has it unpacked. */
+} lpl_field_type;
+
+typedef struct lpl_field {
+    uint32_t size;
+    lpl_field_type type;
+    /** Valid until the next lpl_client_connect(). */
+    const char* name;
+} lpl_field;
+
+static inline lpl_field lpl_field_default(void) {
+    const lpl_field field = {sizeof(lpl_field), LPL_FIELD_TYPE_UNSIGNED, LPL_NULL};
+    return field;
+}
+
+/** Fills `field`, whose `size` must be set. Handles count from 0, and hold for one connection.
+ * @return False past the last field. */
+LPL_API bool lpl_client_field(const lpl_client* client, uint32_t handle, lpl_field* field);
+
+/** @return #LPL_ERROR_NOT_FOUND if the server has no such field, or has yet to list its fields. */
+LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* name, uint32_t* handle);
+
+/** Gives the newest value, as the server quantised it. Cast an unsigned one to `uint64_t`. A field that only
+ * an entity's owner may see is 0 for everyone else.
+ * @return #LPL_ERROR_NOT_FOUND if the entity is not in view, or there is no such field. */
+LPL_API lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, uint32_t handle,
+                                         int64_t* value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

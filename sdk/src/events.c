@@ -1,0 +1,76 @@
+#include "lpl/events.h"
+
+#include "sized.h"
+#include "state.h"
+
+_Static_assert((int)LPL_MAX_RELIABLE_BYTES == (int)LPL_CHANNEL_MAX_RELIABLE_BYTES &&
+                   (int)LPL_MAX_UNRELIABLE_BYTES == (int)LPL_CHANNEL_MAX_UNRELIABLE_BYTES,
+               "the public limits are the wire's");
+
+enum { MAX_QUEUED_BYTES = 1024 * 1024 };
+
+lpl_result lpl_client_send_message(lpl_client* client, lpl_delivery delivery, const void* bytes,
+                                   size_t byte_count) {
+    if ((bytes == NULL && byte_count != 0) || (delivery != LPL_RELIABLE && delivery != LPL_UNRELIABLE)) {
+        return LPL_ERROR_ARGUMENT;
+    }
+    if (client->phase != LPL_PHASE_CONNECTED) {
+        return LPL_ERROR_STATE;
+    }
+    const lpl_channel_message message = {bytes, byte_count < UINT32_MAX ? (uint32_t)byte_count : UINT32_MAX,
+                                         LPL_KIND_GAME, delivery == LPL_RELIABLE};
+    switch (lpl_channel_send(&client->channel, &message, MAX_QUEUED_BYTES)) {
+    case LPL_CHANNEL_OK:
+        return LPL_OK;
+    case LPL_CHANNEL_TOO_LARGE:
+        return LPL_ERROR_TOO_LARGE;
+    case LPL_CHANNEL_FULL:
+        return LPL_ERROR_FULL;
+    default:
+        return LPL_ERROR_SYSTEM;
+    }
+}
+
+/* Events are not queued but found, where what the game has been told differs from what is there. The cursor
+ * goes over the handles twice. */
+static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
+    for (; replicas->event_cursor < 2 * replicas->capacity; ++replicas->event_cursor) {
+        const bool spawns = replicas->event_cursor >= replicas->capacity;
+        lpl_replica* replica = &replicas->by_handle[replicas->event_cursor & (replicas->capacity - 1)];
+        if (replica->announced_id != replica->id && (spawns || replica->announced_id != 0)) {
+            event->type = spawns ? LPL_EVENT_SPAWN : LPL_EVENT_DESPAWN;
+            event->entity_id = spawns ? replica->id : replica->announced_id;
+            replica->announced_id = spawns ? replica->id : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool next_message(lpl_client* client, lpl_delivery delivery, lpl_event* event) {
+    lpl_channel_message message;
+    while (lpl_channel_peek(&client->channel, delivery == LPL_RELIABLE, &message) == LPL_CHANNEL_OK) {
+        if (message.kind == LPL_KIND_GAME) {
+            client->lent = message;
+            event->type = LPL_EVENT_MESSAGE;
+            event->bytes = message.bytes;
+            event->byte_count = message.size;
+            event->delivery = delivery;
+            return true;
+        }
+        lpl_channel_pop(&client->channel, &message);
+    }
+    return false;
+}
+
+bool lpl_client_next_event(lpl_client* client, lpl_event* event) {
+    const size_t first_release_bytes = LPL_SIZE_THROUGH(lpl_event, delivery);
+    lpl_event whole = lpl_event_default();
+    if (event == NULL || event->size < first_release_bytes) {
+        return false;
+    }
+    lpl_take_back_message(client);
+    return (next_entity_event(&client->replicas, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
+            next_message(client, LPL_UNRELIABLE, &whole)) &&
+           lpl_sized_copy(event, &whole, first_release_bytes);
+}

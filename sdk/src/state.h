@@ -1,0 +1,89 @@
+/* The client, as the files of the library share it. */
+#ifndef LPL_SDK_STATE_H
+#define LPL_SDK_STATE_H
+
+#include "inputs.h"
+#include "predictor.h"
+#include "proto/channel.h"
+#include "proto/handshake.h"
+#include "proto/meter.h"
+#include "replicas.h"
+
+#define LPL_NS_PER_MS UINT64_C(1000000)
+
+/* The longest silence, which serves as the keep-alive and as the handshake's retry. */
+enum { LPL_RESEND_MS = 100 };
+
+typedef enum lpl_phase {
+    LPL_PHASE_IDLE,
+    LPL_PHASE_HELLO,      /* sending requests, or responses once challenged */
+    LPL_PHASE_CONFIRMING, /* accepted, and waiting for the server's first packet under the new keys */
+    LPL_PHASE_CONNECTED
+} lpl_phase;
+
+/* What belongs to one attempt on one server, and is wiped with it. */
+typedef struct lpl_connection {
+    lpl_hello hello;
+    lpl_connection_keys keys;
+    uint32_t id;
+    uint64_t sent_sequence;
+    lpl_meter meter;
+    lpl_window received;
+    lpl_loss received_loss;
+    uint64_t newest_received_ns;
+    /* The newest sequence that an ack has covered. */
+    uint64_t acknowledged_sequence;
+    bool ack_due;
+    bool send_now;
+    bool path_response_due;
+    uint64_t path_secret;
+    /* The server's latest tick, and whether it came in this update. */
+    uint64_t server_tick;
+    bool heard;
+    double message_credit_bytes;
+    uint64_t started_ns;
+    uint64_t last_sent_ns;
+    uint64_t last_received_ns;
+    /* The start of the second over which bandwidth is being measured, and the totals then. */
+    uint64_t measured_ns;
+    uint64_t measured_received_bytes;
+    uint64_t measured_sent_bytes;
+} lpl_connection;
+
+struct lpl_client {
+    lpl_client_def def;
+    lpl_udp* own_socket;
+    lpl_predict_fn* predict;
+    void* predict_user;
+    int64_t camera_q16[3];
+
+    lpl_phase phase;
+    lpl_reason reason;
+    uint64_t now_ns;
+    lpl_netcode_public token;
+    uint32_t server_index;
+    lpl_connection connection;
+    lpl_clock clock;
+    lpl_inputs inputs;
+    lpl_predictor predictor;
+
+    /* These outlast the connection, for the game to read. */
+    lpl_replicas replicas;
+    lpl_channel channel;
+    /* The message that the latest event points into. Its `bytes` are null if there is none. */
+    lpl_channel_message lent;
+    lpl_stats stats;
+};
+
+static inline bool lpl_has_passed(const lpl_client* client, uint64_t since_ns, uint64_t duration_ms) {
+    return client->now_ns - since_ns >= duration_ms * LPL_NS_PER_MS;
+}
+
+static inline void lpl_take_back_message(lpl_client* client) {
+    if (client->lent.bytes != NULL) {
+        lpl_channel_pop(&client->channel, &client->lent);
+        client->lent.bytes = NULL;
+    }
+}
+
+#endif

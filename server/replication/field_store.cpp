@@ -1,0 +1,205 @@
+#include "replication/field_store.hpp"
+
+#include "proto/packed_rotation.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace lpl {
+namespace {
+
+static_assert(trait::fixed == LPL_TRAIT_STATIC && trait::kinematic == LPL_TRAIT_KINEMATIC &&
+              trait::trigger == LPL_TRAIT_TRIGGER && trait::character == LPL_TRAIT_CHARACTER);
+static_assert(static_cast<int>(ValueType::signed_integer) == LPL_WIRE_SIGNED &&
+              static_cast<int>(ValueType::fixed_point) == LPL_WIRE_FIXED &&
+              static_cast<int>(ValueType::rotation) == LPL_WIRE_ROTATION);
+static_assert(std::endian::native == std::endian::little,
+              "a narrow value is read into the start of a wide one");
+
+constexpr std::string_view fine_position_name = "position.fine";
+constexpr std::array<std::string_view, LPL_BUILT_IN_FIELDS> built_in_names = {
+    "half_size.x", "half_size.y", "half_size.z", "traits",
+    "layers",      "rotation",    "health",      fine_position_name};
+
+template <class T>
+T load(const std::byte* at) {
+    T value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+}
+
+uint64_t load_raw(const std::byte* at, size_t bytes) {
+    return bytes == 4   ? load<uint32_t>(at)
+           : bytes == 8 ? load<uint64_t>(at)
+           : bytes == 2 ? load<uint16_t>(at)
+                        : load<uint8_t>(at);
+}
+
+uint64_t encode(uint64_t raw, const ColumnSpec& spec) {
+    const Sharing& sharing = spec.sharing;
+    if (sharing.type == ValueType::rotation) {
+        const Quat rotation = unpack(std::bit_cast<PackedQuat>(raw));
+        const int32_t q16[4] = {rotation.v.x.raw, rotation.v.y.raw, rotation.v.z.raw, rotation.w.raw};
+        return lpl_rotation_pack(q16);
+    }
+    // To the nearest, but never past what the column can hold.
+    const int dropped = sharing.dropped_bits;
+    const int spare = 64 - 8 * spec.place.bytes;
+    raw &= sharing.type == ValueType::unsigned_integer ? sharing.mask : UINT64_MAX;
+    const uint64_t half = dropped == 0 ? 0 : raw >> (dropped - 1) & 1;
+    if (sharing.type == ValueType::unsigned_integer) {
+        return std::min((raw >> dropped) + half, UINT64_MAX >> spare >> dropped);
+    }
+    const int64_t value = static_cast<int64_t>(raw << spare) >> spare;
+    return lpl_zigzag(
+        std::min((value >> dropped) + static_cast<int64_t>(half), INT64_MAX >> spare >> dropped));
+}
+
+} // namespace
+
+Result<FieldStore> FieldStore::create(const Schema& schema, uint32_t slot_limit) {
+    FieldStore store;
+    for (const std::string_view name : built_in_names) {
+        store.fields_.push_back(
+            {name == fine_position_name ? ColumnSpec{std::string(name), {}} : *schema.find(name)});
+    }
+    for (size_t group = 0; group < schema.group_count(); ++group) {
+        for (const ColumnSpec& spec : schema.columns(static_cast<ColumnGroup>(group))) {
+            if (spec.sharing.visibility == Visibility::server ||
+                std::ranges::count(built_in_names.begin(), built_in_names.end() - 1, spec.name) != 0) {
+                continue;
+            }
+            if (spec.name.size() > LPL_MAX_FIELD_NAME_BYTES || spec.name == fine_position_name) {
+                return fail("cannot share column '{}': its name is taken, or over {} bytes", spec.name,
+                            int{LPL_MAX_FIELD_NAME_BYTES});
+            }
+            if (store.fields_.size() == LPL_MAX_FIELDS) {
+                return fail("cannot share column '{}': at most {} can be, besides the built-in ones",
+                            spec.name, LPL_MAX_FIELDS - LPL_BUILT_IN_FIELDS);
+            }
+            store.owner_fields_ |= uint64_t{spec.sharing.visibility == Visibility::owner}
+                                   << store.fields_.size();
+            store.fields_.push_back({spec});
+        }
+    }
+
+    uint32_t offset = sizeof(Head);
+    for (const uint32_t bytes : {8U, 4U, 2U, 1U}) {
+        for (uint32_t index = 0; index < store.fields_.size(); ++index) {
+            if (Field& field = store.fields_[index]; field.spec.place.bytes == bytes) {
+                field.offset = std::exchange(offset, offset + bytes);
+                store.stored_.push_back({field.spec.place, field.offset, index});
+            }
+        }
+        store.wide_end_ = bytes == 8 ? store.stored_.size() : store.wide_end_;
+        store.plain_end_ = bytes == 4 ? store.stored_.size() : store.plain_end_;
+    }
+    store.record_bytes_ = (offset + 7) / 8 * 8;
+    auto records = Reservation::create(slot_limit * store.record_bytes_);
+    auto changed_in = Reservation::create(slot_limit * (store.fields_.size() + 1) * sizeof(uint32_t));
+    if (!records || !changed_in) {
+        return std::unexpected(records ? changed_in.error() : records.error());
+    }
+    store.records_ = std::move(*records);
+    store.changed_in_ = std::move(*changed_in);
+    return store;
+}
+
+void FieldStore::describe(lpl_welcome& welcome) const {
+    welcome.field_count = field_count();
+    for (size_t index = 0; index < fields_.size(); ++index) {
+        const ColumnSpec& spec = fields_[index].spec;
+        welcome.fields[index] = {static_cast<uint8_t>(spec.sharing.type), spec.sharing.dropped_bits, {}};
+        std::ranges::copy(spec.name, welcome.fields[index].name);
+    }
+}
+
+FieldStore::Source FieldStore::source(const Chunk& chunk) const {
+    Source source;
+    source.chunk_ = &chunk;
+    source.has_all_ = true;
+    for (size_t index = 0; index < stored_.size(); ++index) {
+        const bool present = chunk.has(stored_[index].place.group);
+        source.columns_[index] = present ? chunk.raw(stored_[index].place) : nullptr;
+        source.has_all_ &= present;
+    }
+    return source;
+}
+
+uint32_t FieldStore::refresh(const Source& source, uint32_t row, uint32_t slot) {
+    const Chunk& chunk = *source.chunk_;
+    uint32_t fine_position = 0;
+    if ((chunk[column::traits][row] & trait::fixed) != 0) {
+        const auto offset = [&](int axis) {
+            return static_cast<uint32_t>(chunk[column::position[static_cast<size_t>(axis)]][row]);
+        };
+        fine_position = lpl_fine_position(offset(axis_x), offset(axis_y), offset(axis_z));
+    }
+    // Nearly always nothing has changed, so this only compares.
+    const std::byte* at = record(slot) + sizeof(Head);
+    uint64_t differs =
+        (static_cast<uint64_t>(chunk[column::id][row]) ^ static_cast<uint64_t>(head(slot).id)) |
+        (fine_position ^ head(slot).fine_position);
+    size_t index = 0;
+    for (; source.has_all_ && index < wide_end_; ++index, at += 8) {
+        differs |= load<uint64_t>(source.columns_[index] + size_t{row} * 8) ^ load<uint64_t>(at);
+    }
+    for (; source.has_all_ && index < plain_end_; ++index, at += 4) {
+        differs |= load<uint32_t>(source.columns_[index] + size_t{row} * 4) ^ load<uint32_t>(at);
+    }
+    for (; index < stored_.size(); at += stored_[index++].place.bytes) {
+        const size_t bytes = stored_[index].place.bytes;
+        differs |=
+            (source.columns_[index] != nullptr ? load_raw(source.columns_[index] + row * bytes, bytes) : 0) ^
+            load_raw(at, bytes);
+    }
+    if (differs != 0) [[unlikely]] {
+        take_changes(source, row, slot, fine_position);
+    }
+    return head(slot).version;
+}
+
+void FieldStore::take_changes(const Source& source, uint32_t row, uint32_t slot, uint32_t fine_position) {
+    Head& known = head(slot);
+    const uint32_t version = known.version + 1;
+    const auto note_change = [&](size_t field) { changed_in(slot)[field] = known.version = version; };
+    const EntityId id = (*source.chunk_)[column::id][row];
+    const bool is_new = std::exchange(known.id, id) != id;
+    if (is_new) {
+        note_change(fields_.size());
+    }
+    if (std::exchange(known.fine_position, fine_position) != fine_position) {
+        note_change(LPL_FIELD_FINE_POSITION);
+    }
+    for (size_t index = 0; index < stored_.size(); ++index) {
+        const auto [place, offset, field] = stored_[index];
+        const uint64_t now = source.columns_[index] != nullptr
+                                 ? load_raw(source.columns_[index] + size_t{row} * place.bytes, place.bytes)
+                                 : 0;
+        const uint64_t before = load_raw(record(slot) + offset, place.bytes);
+        if (now != before && !is_new &&
+            encode(now, fields_[field].spec) != encode(before, fields_[field].spec)) {
+            note_change(field);
+        }
+        std::memcpy(record(slot) + offset, &now, place.bytes);
+    }
+}
+
+uint64_t FieldStore::changed_since(uint32_t slot, uint32_t version) const {
+    const uint32_t steps = head(slot).version - version;
+    const auto is_later = [&](size_t field) { return changed_in(slot)[field] - version - 1 < steps; };
+    uint64_t fields = 0;
+    for (size_t field = 0; field < fields_.size(); ++field) {
+        fields |= uint64_t{is_later(field)} << field;
+    }
+    return fields | (is_later(fields_.size()) ? new_entity : 0);
+}
+
+uint64_t FieldStore::code(uint32_t slot, uint32_t field) const {
+    const auto& [spec, offset] = fields_[field];
+    return field == LPL_FIELD_FINE_POSITION ? head(slot).fine_position
+                                            : encode(load_raw(record(slot) + offset, spec.place.bytes), spec);
+}
+
+} // namespace lpl

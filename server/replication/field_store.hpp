@@ -1,0 +1,88 @@
+#pragma once
+
+#include "core/reservation.hpp"
+#include "proto/welcome.h"
+#include "world/chunk.hpp"
+
+namespace lpl {
+
+/// One copy, for all clients, of the shared columns of each entity that someone has seen, with a version that
+/// rises when one of them changes. A client's view holds only that version, so it needs no copy of its own,
+/// and no system has to say what it wrote.
+class FieldStore {
+public:
+    /// In changed_since(): the slot holds another entity.
+    static constexpr uint64_t new_entity = uint64_t{1} << 63;
+
+    /// Where the shared columns of one chunk lie.
+    class Source {
+        friend class FieldStore;
+        const Chunk* chunk_;
+        /// In the order of `stored_`. Null where the chunk lacks the column's group.
+        std::array<const std::byte*, LPL_MAX_FIELDS> columns_;
+        bool has_all_;
+    };
+
+    [[nodiscard]] static Result<FieldStore> create(const Schema& schema, uint32_t slot_limit);
+
+    [[nodiscard]] uint32_t field_count() const { return static_cast<uint32_t>(fields_.size()); }
+    /// A bit for each field that only an entity's owner gets.
+    [[nodiscard]] uint64_t owner_fields() const { return owner_fields_; }
+    void describe(lpl_welcome& welcome) const;
+
+    [[nodiscard]] Source source(const Chunk& chunk) const;
+    /// Brings the copy of one entity up to date, and returns its version. Threads may do different slots at
+    /// once.
+    [[nodiscard]] uint32_t refresh(const Source& source, uint32_t row, uint32_t slot);
+    void prefetch(uint32_t slot) const { __builtin_prefetch(record(slot)); }
+
+    // The slot must have been refreshed since the world last changed.
+    [[nodiscard]] uint32_t version(uint32_t slot) const { return head(slot).version; }
+    [[nodiscard]] EntityId id(uint32_t slot) const { return head(slot).id; }
+    /// A bit for each field that has changed since that version. Versions wrap.
+    [[nodiscard]] uint64_t changed_since(uint32_t slot, uint32_t version) const;
+    /// As it is on the wire.
+    [[nodiscard]] uint64_t code(uint32_t slot, uint32_t field) const;
+
+private:
+    /// The start of a record. The columns' bytes follow, the widest first.
+    struct Head {
+        EntityId id;
+        uint32_t version;
+        uint32_t fine_position;
+    };
+
+    struct Field {
+        ColumnSpec spec;
+        uint32_t offset = 0;
+    };
+
+    /// What the loop in refresh() needs of a field.
+    struct Stored {
+        ColumnPlace place;
+        uint32_t offset;
+        uint32_t field;
+    };
+
+    [[nodiscard]] std::byte* record(uint32_t slot) const {
+        return records_.data() + size_t{slot} * record_bytes_;
+    }
+    [[nodiscard]] Head& head(uint32_t slot) const { return *reinterpret_cast<Head*>(record(slot)); }
+    /// The version of each field's last change, and then that of the last new entity.
+    [[nodiscard]] uint32_t* changed_in(uint32_t slot) const {
+        return reinterpret_cast<uint32_t*>(changed_in_.data()) + size_t{slot} * (fields_.size() + 1);
+    }
+    void take_changes(const Source& source, uint32_t row, uint32_t slot, uint32_t fine_position);
+
+    std::vector<Field> fields_;
+    std::vector<Stored> stored_;
+    /// In `stored_`: the end of the columns of 8 bytes, and of those of 4.
+    size_t wide_end_ = 0;
+    size_t plain_end_ = 0;
+    uint64_t owner_fields_ = 0;
+    size_t record_bytes_ = 0;
+    Reservation records_;
+    Reservation changed_in_;
+};
+
+} // namespace lpl

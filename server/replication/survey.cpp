@@ -1,0 +1,251 @@
+#include "replication/survey.hpp"
+
+#include "replication/settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lpl {
+namespace {
+
+// Offsets from a viewer fit 32 bits on x and z because of this.
+static_assert(metres(2 * ReplicationSettings::view_radius_limit_m + WorldSettings::max_chunk_metres) <
+              INT32_MAX);
+
+// These are found in other ways, or not at all.
+constexpr uint32_t not_in_cells = trait::large | trait::always_visible | trait::hibernated;
+
+uint64_t squared(WideVec3 way) {
+    return static_cast<uint64_t>(way.x * way.x) + static_cast<uint64_t>(way.y * way.y) +
+           static_cast<uint64_t>(way.z * way.z);
+}
+
+uint64_t distance_squared(const Box& box, WideVec3 point) {
+    WideVec3 way;
+    for (int axis = 0; axis < 3; ++axis) {
+        way[axis] = std::clamp(point[axis], box.min[axis], box.max[axis]) - point[axis];
+    }
+    return squared(way);
+}
+
+} // namespace
+
+Survey::Survey(World& world, FieldStore& fields)
+    : world_(world), fields_(fields), changes_(world.track_changes()), workers_(world.pool().worker_count()) {
+    world.for_each_chunk([&](const Chunk& chunk) {
+        std::for_each_n(chunk[column::slot], chunk.size(), [&](uint32_t slot) { note_always_visible(slot); });
+    });
+}
+
+void Survey::note_always_visible(uint32_t slot) {
+    const Registry& registry = world_.registry();
+    always_visible_.reserve(registry.slot_bound());
+    if (registry.alive(registry.handle(slot)) &&
+        (world_.at(slot)[column::traits] & trait::always_visible) != 0) {
+        always_visible_.insert(slot);
+    } else if (always_visible_.contains(slot)) {
+        always_visible_.erase(slot);
+    }
+}
+
+void Survey::begin() {
+    changes_.slots.for_each([&](uint32_t slot) { note_always_visible(slot); });
+    changes_.clear();
+    for (Worker& worker : workers_) {
+        worker.wants.clear();
+        worker.large_slots.clear();
+        worker.entries.clear();
+    }
+}
+
+// Calls visit(chunk, first cell, end cell) for each row of cells in each chunk that the sphere reaches.
+template <class Visit>
+void Survey::for_each_run(const Request& request, Visit visit) const {
+    const int chunk_shift = world_.chunk_shift();
+    const int shift = chunk_shift - cell_bits;
+    const int64_t last = (1 << cell_bits) - 1;
+    const auto visit_chunk = [&](const Chunk& chunk) {
+        const WideVec3 centre = request.centre - chunk.origin();
+        const int64_t end_z = std::min((centre.z + request.radius) >> shift, last);
+        for (int64_t z = std::max<int64_t>((centre.z - request.radius) >> shift, 0); z <= end_z; ++z) {
+            const auto across =
+                static_cast<double>(std::clamp(centre.z, z << shift, (z + 1) << shift) - centre.z);
+            const auto radius = static_cast<double>(request.radius);
+            const int64_t along =
+                static_cast<int64_t>(std::sqrt(std::max(radius * radius - across * across, 0.0))) + 16;
+            const int64_t first_x = std::max<int64_t>((centre.x - along) >> shift, 0);
+            const int64_t last_x = std::min((centre.x + along) >> shift, last);
+            if (first_x <= last_x) {
+                visit(chunk, static_cast<size_t>(z << cell_bits | first_x),
+                      static_cast<size_t>(z << cell_bits | last_x) + 1);
+            }
+        }
+    };
+    const WideVec3 corner{request.radius, 0, request.radius};
+    const ChunkCoord low = world_.chunk_at(request.centre - corner);
+    const ChunkCoord high = world_.chunk_at(request.centre + corner);
+    if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > 2 * int64_t{world_.chunk_index_bound()} + 4) {
+        world_.for_each_chunk(visit_chunk);
+        return;
+    }
+    for (int32_t z = low.z; z <= high.z; ++z) {
+        for (int32_t x = low.x; x <= high.x; ++x) {
+            if (const Chunk* chunk = world_.find_chunk({x, z})) {
+                visit_chunk(*chunk);
+            }
+        }
+    }
+}
+
+Survey::Request Survey::ask(WideVec3 centre, int64_t radius, unsigned worker) {
+    Worker& work = workers_[worker];
+    // A spectator's camera can be anywhere.
+    centre = {std::clamp(centre.x, -limits::edge, limits::edge),
+              std::clamp<int64_t>(centre.y, limits::bottom, limits::top),
+              std::clamp(centre.z, -limits::edge, limits::edge)};
+    Request request{centre, radius, worker, static_cast<uint32_t>(work.large_slots.size()), 0};
+    for_each_run(request, [&](const Chunk& chunk, size_t first, size_t end) {
+        if (work.wants.empty() || work.wants.back().chunk != &chunk) {
+            work.wants.push_back({&chunk, 0});
+        }
+        work.wants.back().cells |= ((uint64_t{1} << (end - first)) - 1) << first;
+    });
+
+    const Box sight = Box{centre, centre}.grown(radius);
+    world_.resting().for_each_near(
+        sight,
+        [&](uint32_t slot) {
+            const EntityView entity = world_.at(slot);
+            if ((entity[column::traits] & not_in_cells) == trait::large && entity.box().meets(sight)) {
+                work.large_slots.push_back(slot);
+            }
+        },
+        2 * int64_t{limits::small_half_size});
+    // The index may name one twice.
+    uint32_t* const first = work.large_slots.data() + request.first_large;
+    std::sort(first, work.large_slots.end());
+    request.large_count = static_cast<uint32_t>(std::unique(first, work.large_slots.end()) - first);
+    work.large_slots.resize(request.first_large + request.large_count);
+    return request;
+}
+
+void Survey::refresh(uint32_t slot) {
+    const EntityView entity = world_.at(slot);
+    (void)fields_.refresh(fields_.source(*entity.chunk), entity.row, slot);
+}
+
+Sighting Survey::sighting_of(uint32_t slot, uint64_t distance) const {
+    const WideVec3 position = world_.at(slot).position();
+    return {distance,
+            lpl_grid_from_q16(position.x),
+            lpl_grid_from_q16(position.z),
+            static_cast<int32_t>(lpl_grid_from_q16(position.y)),
+            slot,
+            fields_.version(slot)};
+}
+
+void Survey::run() {
+    if (digests_.size() < world_.chunk_index_bound()) {
+        digests_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
+    }
+    large_slots_.reserve(world_.registry().slot_bound());
+    wanted_chunks_.clear();
+    for (const Worker& worker : workers_) {
+        for (const auto [chunk, cells] : worker.wants) {
+            uint64_t& wanted = digests_[chunk->index()].cells;
+            if (std::exchange(wanted, wanted | cells) == 0) {
+                wanted_chunks_.push_back(chunk);
+            }
+        }
+        for (const uint32_t slot : worker.large_slots) {
+            large_slots_.insert(slot);
+        }
+    }
+    large_slots_.for_each([&](uint32_t slot) { refresh(slot); });
+    large_slots_.clear();
+    always_sighted_.clear();
+    always_visible_.for_each([&](uint32_t slot) {
+        refresh(slot);
+        always_sighted_.push_back(sighting_of(slot, 0));
+    });
+    world_.pool().parallel_for(wanted_chunks_.size(), [&](size_t index, unsigned worker) {
+        digest(*wanted_chunks_[index], worker);
+    });
+}
+
+void Survey::digest(const Chunk& chunk, unsigned worker) {
+    Worker& work = workers_[worker];
+    Digest& made = digests_[chunk.index()];
+    const uint64_t wanted = std::exchange(made.cells, 0);
+    const int shift = world_.chunk_shift() - cell_bits;
+    const int32_t* const xs = chunk[column::position[axis_x]];
+    const int32_t* const ys = chunk[column::position[axis_y]];
+    const int32_t* const zs = chunk[column::position[axis_z]];
+    const uint32_t* const traits = chunk[column::traits];
+    const uint32_t* const slots = chunk[column::slot];
+
+    // Rows come in no order that a branch predictor could learn, so they are chosen without a branch.
+    uint32_t* const rows = work.rows.resize(chunk.size());
+    uint8_t* const cells = work.cells.resize(chunk.size());
+    size_t count = 0;
+    for (uint32_t row = 0, size = chunk.size(); row < size; ++row) {
+        const auto cell = static_cast<uint8_t>((zs[row] >> shift) << cell_bits | xs[row] >> shift);
+        rows[count] = row;
+        cells[count] = cell;
+        count += (wanted >> cell) & ((traits[row] & not_in_cells) == 0 ? 1 : 0);
+    }
+    std::array<uint32_t, cell_count> places{};
+    for (size_t index = 0; index < count; ++index) {
+        ++places[cells[index]];
+    }
+    made.worker = worker;
+    made.starts[0] = static_cast<uint32_t>(work.entries.size());
+    for (size_t cell = 0; cell < cell_count; ++cell) {
+        made.starts[cell + 1] = made.starts[cell] + std::exchange(places[cell], made.starts[cell]);
+    }
+
+    work.entries.extend(count);
+    Entry* const entries = work.entries.data();
+    const FieldStore::Source source = fields_.source(chunk);
+    constexpr size_t ahead = 8;
+    for (size_t index = 0; index < count; ++index) {
+        fields_.prefetch(slots[rows[std::min(index + ahead, count - 1)]]);
+        const uint32_t row = rows[index];
+        entries[places[cells[index]]++] = {xs[row], ys[row], zs[row], slots[row],
+                                           fields_.refresh(source, row, slots[row])};
+    }
+}
+
+void Survey::find(const Request& request, Scratch<Sighting>& out) const {
+    const auto limit = static_cast<uint64_t>(request.radius * request.radius);
+    out.clear();
+    out.append(always_sighted_);
+    for (const uint32_t slot :
+         std::span(workers_[request.worker].large_slots).subspan(request.first_large, request.large_count)) {
+        if (const uint64_t distance = distance_squared(world_.at(slot).box(), request.centre);
+            distance <= limit) {
+            out.push_back(sighting_of(slot, distance));
+        }
+    }
+    for_each_run(request, [&](const Chunk& chunk, size_t first, size_t end) {
+        const Digest& made = digests_[chunk.index()];
+        const std::span entries(workers_[made.worker].entries.data() + made.starts[first],
+                                made.starts[end] - made.starts[first]);
+        const WideVec3 origin = chunk.origin();
+        const WideVec3 centre = request.centre - origin;
+        Sighting* next = out.extend(entries.size());
+        for (const Entry& entry : entries) {
+            const uint64_t distance = squared(WideVec3{entry.x, entry.y, entry.z} - centre);
+            *next = {distance,
+                     lpl_grid_from_q16(origin.x + entry.x),
+                     lpl_grid_from_q16(origin.z + entry.z),
+                     static_cast<int32_t>(lpl_grid_from_q16(entry.y)),
+                     entry.slot,
+                     entry.version};
+            next += distance <= limit ? 1 : 0;
+        }
+        out.resize(static_cast<size_t>(next - out.data()));
+    });
+}
+
+} // namespace lpl
