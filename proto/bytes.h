@@ -12,8 +12,19 @@ static inline uint32_t lpl_load_u32(const uint8_t* at) {
     return (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
 }
 
+/* Compilers do not always merge eight single bytes, and the bit streams live on these two. */
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define LPL_LITTLE_ENDIAN
+#endif
+
 static inline uint64_t lpl_load_u64(const uint8_t* at) {
+#ifdef LPL_LITTLE_ENDIAN
+    uint64_t value;
+    __builtin_memcpy(&value, at, sizeof value);
+    return value;
+#else
     return lpl_load_u32(at) | (uint64_t)lpl_load_u32(at + 4) << 32;
+#endif
 }
 
 static inline void lpl_store_u16(uint8_t* at, uint16_t value) {
@@ -27,8 +38,12 @@ static inline void lpl_store_u32(uint8_t* at, uint32_t value) {
 }
 
 static inline void lpl_store_u64(uint8_t* at, uint64_t value) {
+#ifdef LPL_LITTLE_ENDIAN
+    __builtin_memcpy(at, &value, sizeof value);
+#else
     lpl_store_u32(at, (uint32_t)value);
     lpl_store_u32(at + 4, (uint32_t)(value >> 32));
+#endif
 }
 
 #endif

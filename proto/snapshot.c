@@ -6,10 +6,6 @@ enum { KIND_BITS = 2, HANDLE_BITS = 15 };
 
 _Static_assert(LPL_MAX_HANDLES == 1 << HANDLE_BITS, "every handle that can be read must be valid");
 
-static unsigned lowest_bit(uint64_t bits) {
-    return lpl_bit_length(bits & (0 - bits)) - 1;
-}
-
 static void start_context(lpl_record_context* context, const lpl_snapshot_header* header,
                           uint32_t field_count) {
     context->field_count = field_count;
@@ -61,18 +57,70 @@ bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes) {
     return fits;
 }
 
-static inline void put_move(lpl_bit_writer* bits, const lpl_record_context* context,
-                            const lpl_record* record) {
-    lpl_bits_put_small(bits, (uint32_t)lpl_zigzag(record->horizontal_bits - context->horizontal_bits));
-    lpl_bits_put_small(bits, (uint32_t)lpl_zigzag(record->vertical_bits - context->vertical_bits));
-    lpl_bits_put(bits, (uint64_t)record->position[0], record->horizontal_bits);
-    lpl_bits_put(bits, (uint64_t)record->position[1], record->vertical_bits);
-    lpl_bits_put(bits, (uint64_t)record->position[2], record->horizontal_bits);
+/* The code for a change of width, with its length in the upper half. Working one out takes an instruction
+ * that is slow on AMD's processors, and which of the few common ones it is cannot be foreseen. */
+#define ZIGZAG(change) ((change) < 0 ? -2 * (change) - 1 : 2 * (change))
+#define ZEROS(value)                                                                                         \
+    ((value) >= 31 ? 5 : (value) >= 15 ? 4 : (value) >= 7 ? 3 : (value) >= 3 ? 2 : (value) >= 1)
+#define SMALL(value)                                                                                         \
+    ((((value) + 1 - (1 << ZEROS(value))) << 1 | 1) << ZEROS(value) | (2 * ZEROS(value) + 1) << 16)
+#define CODE(change) SMALL(ZIGZAG(change))
+#define SIX_CODES(first)                                                                                     \
+    CODE(first), CODE((first) + 1), CODE((first) + 2), CODE((first) + 3), CODE((first) + 4), CODE((first) + 5)
+static const uint32_t width_codes[] = {SIX_CODES(-18), SIX_CODES(-12), SIX_CODES(-6), SIX_CODES(0),
+                                       SIX_CODES(6),   SIX_CODES(12),  CODE(18)};
+_Static_assert(sizeof width_codes / sizeof width_codes[0] == 2 * LPL_MAX_MOVE_BITS + 1,
+               "one for each change");
+
+static inline lpl_code widths_code(const lpl_move* move, unsigned last_horizontal_bits,
+                                   unsigned last_vertical_bits) {
+    const uint32_t horizontal = width_codes[LPL_MAX_MOVE_BITS + move->horizontal_bits - last_horizontal_bits];
+    const uint32_t vertical = width_codes[LPL_MAX_MOVE_BITS + move->vertical_bits - last_vertical_bits];
+    return lpl_code_join((lpl_code){horizontal & 0xffff, horizontal >> 16},
+                         (lpl_code){vertical & 0xffff, vertical >> 16});
+}
+
+static inline lpl_code coordinates_code(const lpl_move* move) {
+    const lpl_code x = {lpl_low_bits(move->position[0], move->horizontal_bits), move->horizontal_bits};
+    const lpl_code y = {lpl_low_bits(move->position[1], move->vertical_bits), move->vertical_bits};
+    const lpl_code z = {move->position[2], move->horizontal_bits};
+    return lpl_code_join(lpl_code_join(x, y), z);
+}
+
+size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
+    /* Copies, which the compiler can keep in registers. */
+    lpl_bit_writer bits = writer->bits;
+    uint32_t next_handle = writer->context.next_handle;
+    unsigned horizontal_bits = writer->context.horizontal_bits;
+    unsigned vertical_bits = writer->context.vertical_bits;
+    size_t done = 0;
+    for (; done < count; ++done) {
+        const lpl_move move = moves[done];
+        const lpl_code gap =
+            move.handle == next_handle ? (lpl_code){1, 1} : lpl_small_code(move.handle - next_handle);
+        const lpl_code start = lpl_code_join(lpl_code_join(gap, (lpl_code){1, 1}),
+                                             widths_code(&move, horizontal_bits, vertical_bits));
+        const lpl_code coordinates = coordinates_code(&move);
+        if (8 * bits.flushed_bytes + bits.pending_bits + start.count + coordinates.count >
+            8 * bits.capacity_bytes) {
+            break;
+        }
+        lpl_bits_put(&bits, start.value, start.count);
+        lpl_bits_put(&bits, coordinates.value, coordinates.count);
+        next_handle = move.handle + 1U;
+        horizontal_bits = move.horizontal_bits;
+        vertical_bits = move.vertical_bits;
+    }
+    writer->bits = bits;
+    writer->context.next_handle = next_handle;
+    writer->context.horizontal_bits = horizontal_bits;
+    writer->context.vertical_bits = vertical_bits;
+    return done;
 }
 
 static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* values) {
     for (unsigned next = 0; fields != 0; fields &= fields - 1) {
-        const unsigned field = lowest_bit(fields);
+        const unsigned field = lpl_lowest_bit(fields);
         lpl_bits_put_small(bits, field - next + 1);
         lpl_bits_put_sized(bits, values[field]);
         next = field + 1;
@@ -80,11 +128,19 @@ static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* va
     lpl_bits_put_small(bits, 0);
 }
 
-static void put_rare_record(lpl_bit_writer* bits, const lpl_record_context* context,
-                            const lpl_record* record) {
+static void put_record(lpl_bit_writer* bits, const lpl_record_context* context, const lpl_record* record) {
+    lpl_bits_put_small(bits, record->handle - context->next_handle);
     lpl_bits_put(bits, (unsigned)record->kind << 1, 1 + KIND_BITS);
     if (record->kind == LPL_RECORD_UPDATE) {
-        put_move(bits, context, record);
+        const lpl_move move = {
+            0,
+            record->horizontal_bits,
+            record->vertical_bits,
+            {(uint32_t)record->position[0], (uint32_t)record->position[1], (uint32_t)record->position[2]}};
+        const lpl_code widths = widths_code(&move, context->horizontal_bits, context->vertical_bits);
+        const lpl_code coordinates = coordinates_code(&move);
+        lpl_bits_put(bits, widths.value, widths.count);
+        lpl_bits_put(bits, coordinates.value, coordinates.count);
         put_fields(bits, record->fields, record->values);
     } else if (record->kind == LPL_RECORD_SPAWN) {
         lpl_bits_put_sized(bits, record->id);
@@ -100,17 +156,8 @@ static void put_rare_record(lpl_bit_writer* bits, const lpl_record_context* cont
 }
 
 bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record) {
-    /* A copy, which the compiler can keep in registers, and which is dropped if the record does not fit. */
     lpl_bit_writer bits = writer->bits;
-    lpl_bits_put_small(&bits, record->handle - writer->context.next_handle);
-    if (record->kind == LPL_RECORD_UPDATE && record->fields == 0) {
-        lpl_bits_put(&bits, 1, 1);
-        put_move(&bits, &writer->context, record);
-    } else {
-        lpl_bit_writer in_memory = bits;
-        put_rare_record(&in_memory, &writer->context, record);
-        bits = in_memory;
-    }
+    put_record(&bits, &writer->context, record);
     if (!lpl_bits_fit(&bits)) {
         return false;
     }
@@ -147,13 +194,14 @@ bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, 
     return !bits->failed;
 }
 
-static inline uint8_t get_width(lpl_bit_reader* bits, uint8_t previous) {
-    const int64_t width = previous + lpl_unzigzag(lpl_bits_get_small(bits));
-    if (width < 0 || width > LPL_MAX_MOVE_BITS) {
-        bits->failed = true;
-        return 0;
-    }
-    return (uint8_t)width;
+/* Takes a change of width from the front of a word, and adds the bits that it had to `used`. A width over
+ * LPL_MAX_MOVE_BITS is malformed. */
+static LPL_ALWAYS_INLINE unsigned take_width(uint64_t* word, unsigned* used, unsigned previous) {
+    const unsigned zeros = lpl_lowest_bit(*word | 1U << 8);
+    const uint64_t code = (UINT64_C(1) << zeros | lpl_low_bits(*word >> (zeros + 1), zeros)) - 1;
+    *word >>= 2 * zeros + 1;
+    *used += 2 * zeros + 1;
+    return previous + (unsigned)lpl_unzigzag(code);
 }
 
 /* Returns a bit for each field that it set. */
@@ -172,22 +220,40 @@ static uint64_t get_fields(lpl_bit_reader* bits, uint32_t field_count, uint64_t*
     return fields;
 }
 
-bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
+/* `word` is what lpl_bits_peek() gave `used` bits before the move. */
+static LPL_ALWAYS_INLINE void get_move(lpl_bit_reader* bits, uint64_t word, unsigned used,
+                                       lpl_record_context* context, lpl_record* record) {
+    word >>= used;
+    unsigned horizontal = take_width(&word, &used, context->horizontal_bits);
+    unsigned vertical = take_width(&word, &used, context->vertical_bits);
+    if (horizontal > LPL_MAX_MOVE_BITS || vertical > LPL_MAX_MOVE_BITS) {
+        bits->failed = true;
+        horizontal = vertical = 0;
+    }
+    bits->position += used;
+    word = lpl_bits_peek(bits);
+    lpl_bits_skip(bits, 2 * horizontal + vertical);
+    context->horizontal_bits = horizontal;
+    context->vertical_bits = vertical;
+    record->kind = LPL_RECORD_UPDATE;
+    record->horizontal_bits = (uint8_t)horizontal;
+    record->vertical_bits = (uint8_t)vertical;
+    record->position[0] = (int64_t)lpl_low_bits(word, horizontal);
+    record->position[1] = (int64_t)lpl_low_bits(word >> horizontal, vertical);
+    record->position[2] = (int64_t)lpl_low_bits(word >> (horizontal + vertical), horizontal);
+}
+
+static bool get_any_record(lpl_snapshot_reader* reader, lpl_record* record) {
     lpl_bit_reader* bits = &reader->bits;
     lpl_record_context* context = &reader->context;
-    if (bits->failed || lpl_bits_at_end(bits)) {
+    if (lpl_bits_at_end(bits)) {
         return false;
     }
-    const uint64_t handle = (uint64_t)context->next_handle + lpl_bits_get_small(bits);
+    record->handle += lpl_bits_get_small(bits);
     const bool move_only = lpl_bits_get(bits, 1) != 0;
-    *record = (lpl_record){.handle = (uint32_t)handle,
-                           .kind = move_only ? LPL_RECORD_UPDATE : (uint8_t)lpl_bits_get(bits, KIND_BITS)};
+    record->kind = move_only ? LPL_RECORD_UPDATE : (uint8_t)lpl_bits_get(bits, KIND_BITS);
     if (record->kind == LPL_RECORD_UPDATE) {
-        record->horizontal_bits = get_width(bits, context->horizontal_bits);
-        record->vertical_bits = get_width(bits, context->vertical_bits);
-        record->position[0] = lpl_bits_get(bits, record->horizontal_bits);
-        record->position[1] = lpl_bits_get(bits, record->vertical_bits);
-        record->position[2] = lpl_bits_get(bits, record->horizontal_bits);
+        get_move(bits, lpl_bits_peek(bits), 0, context, record);
         record->fields = move_only ? 0 : get_fields(bits, context->field_count, reader->updated_values);
         record->values = reader->updated_values;
     } else if (record->kind == LPL_RECORD_SPAWN) {
@@ -200,30 +266,27 @@ bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
         record->values = context->values;
         bits->failed |= record->id == 0;
     }
-    bits->failed |= handle >= LPL_MAX_HANDLES || record->kind > LPL_RECORD_UPDATE;
+    bits->failed |= record->kind > LPL_RECORD_UPDATE || record->handle >= LPL_MAX_HANDLES;
     advance_context(context, record);
     return !bits->failed;
 }
 
-/* The value nearest to `held` that ends in the low `count` bits of `low`. */
-static int64_t nearest_with_low_bits(int64_t held, int64_t low, unsigned count) {
-    if (count == 0) {
-        return held;
+bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
+    if (reader->bits.failed) {
+        return false;
     }
-    const uint64_t half = UINT64_C(1) << (count - 1);
-    const uint64_t biased = ((uint64_t)low - (uint64_t)held + half) & (2 * half - 1);
-    return lpl_wrapping_add(held, (int64_t)biased - (int64_t)half);
-}
-
-void lpl_record_apply(const lpl_record* record, int64_t position[3], uint64_t* values) {
-    for (int axis = 0; axis < 3; ++axis) {
-        position[axis] =
-            record->kind == LPL_RECORD_SPAWN
-                ? record->position[axis]
-                : nearest_with_low_bits(position[axis], record->position[axis],
-                                        axis == 1 ? record->vertical_bits : record->horizontal_bits);
+    /* A copy, which the compiler can keep in registers. */
+    lpl_bit_reader bits = {reader->bits.bytes, reader->bits.byte_count, reader->bits.position, false};
+    const uint64_t word = lpl_bits_peek(&bits);
+    const uint32_t handle = record->handle = reader->context.next_handle;
+    record->fields = 0;
+    /* Nearly every record is a move of the next handle. */
+    if ((word & 3) != 3 || handle >= LPL_MAX_HANDLES) {
+        return get_any_record(reader, record);
     }
-    for (uint64_t fields = record->fields; fields != 0; fields &= fields - 1) {
-        values[lowest_bit(fields)] = record->values[lowest_bit(fields)];
-    }
+    get_move(&bits, word, 2, &reader->context, record);
+    reader->context.next_handle = handle + 1;
+    reader->bits.position = bits.position;
+    reader->bits.failed = bits.failed;
+    return !bits.failed;
 }

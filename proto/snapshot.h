@@ -16,7 +16,7 @@ extern "C" {
 
 #define LPL_GRID_SHIFT 7 /* positions travel on a grid of 1/512 m, which is 2^7 steps of Q.16 */
 #define LPL_MAX_HANDLES 32768
-#define LPL_MAX_MOVE_BITS 32
+#define LPL_MAX_MOVE_BITS 18 /* on each axis, so that a move is read at once */
 #define LPL_MAX_FIELDS 62
 #define LPL_MAX_EXACT_STATES (1 + LPL_MAX_PREDICTED_HANDLES)
 
@@ -43,9 +43,10 @@ static inline int64_t lpl_grid_to_q16(int64_t grid) {
     return (int64_t)((uint64_t)grid << LPL_GRID_SHIFT);
 }
 
-/* The bits that a move needs when the client's position may be up to `reach` steps away, either way. */
+/* The bits that a move needs when the client's position may be up to `reach` steps away, either way. It is
+ * under 2^17. */
 static inline uint8_t lpl_move_bits(uint32_t reach) {
-    return (uint8_t)(reach == 0 ? 0 : lpl_bit_length(reach) + 1);
+    return (uint8_t)(lpl_bit_length((uint64_t)reach << 1 | 1) - (reach == 0));
 }
 
 /* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */
@@ -93,8 +94,8 @@ typedef struct lpl_record {
 typedef struct lpl_record_context {
     uint32_t field_count;
     uint32_t next_handle;
-    uint8_t horizontal_bits;
-    uint8_t vertical_bits;
+    unsigned horizontal_bits;
+    unsigned vertical_bits;
     /* Of the last spawn. */
     int64_t position[3];
     uint64_t values[LPL_MAX_FIELDS];
@@ -113,6 +114,17 @@ void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacit
 bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes);
 /* Handles must rise. False if the record does not fit, and then nothing is written. */
 bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record);
+
+/* An update of no field, which is what nearly every record is. */
+typedef struct lpl_move {
+    uint16_t handle;
+    uint8_t horizontal_bits;
+    uint8_t vertical_bits;
+    uint32_t position[3]; /* the low bits, on the grid */
+} lpl_move;
+
+/* Puts as many as fit, and returns how many that is. */
+size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count);
 /* Returns the section's length. */
 size_t lpl_snapshot_finish(const lpl_snapshot_writer* writer);
 
@@ -126,8 +138,29 @@ bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, 
                        lpl_snapshot_header* header);
 /* False at the end, or at a malformed record. Its values last until the next call. */
 bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record);
+
+/* The value nearest to `held` that ends in the low `count` bits of `low`. With a count of 0 it is `held`. */
+static inline int64_t lpl_nearest_with_low_bits(int64_t held, int64_t low, unsigned count) {
+    const uint64_t half = (UINT64_C(1) << count) >> 1;
+    return lpl_wrapping_add(held,
+                            (int64_t)(lpl_low_bits((uint64_t)low - (uint64_t)held + half, count) - half));
+}
+
 /* Applies a spawn or an update that lpl_snapshot_get() gave. */
-void lpl_record_apply(const lpl_record* record, int64_t position[3], uint64_t* values);
+static inline void lpl_record_apply(const lpl_record* record, int64_t position[3], uint64_t* values) {
+    if (record->kind == LPL_RECORD_SPAWN) {
+        position[0] = record->position[0];
+        position[1] = record->position[1];
+        position[2] = record->position[2];
+    } else {
+        position[0] = lpl_nearest_with_low_bits(position[0], record->position[0], record->horizontal_bits);
+        position[1] = lpl_nearest_with_low_bits(position[1], record->position[1], record->vertical_bits);
+        position[2] = lpl_nearest_with_low_bits(position[2], record->position[2], record->horizontal_bits);
+    }
+    for (uint64_t fields = record->fields; fields != 0; fields &= fields - 1) {
+        values[lpl_lowest_bit(fields)] = record->values[lpl_lowest_bit(fields)];
+    }
+}
 
 #ifdef __cplusplus
 }

@@ -39,7 +39,7 @@ static bool describe(const lpl_client* client, uint32_t handle, lpl_entity* out)
 
     const double tick_rate = client->clock.tick_rate;
     lpl_pose pose;
-    lpl_trail_pose(&replica->trail, lpl_clock_view_tick(&client->clock),
+    lpl_trail_pose(&replica->trail, &replicas->older[handle], lpl_clock_view_tick(&client->clock),
                    client->def.max_extrapolation_ms * tick_rate / 1000, &pose);
     lpl_predictor_pose(client, entity.id, &pose);
     const bool is_static = (entity.flags & LPL_ENTITY_STATIC) != 0;
@@ -70,7 +70,7 @@ bool lpl_client_avatar(const lpl_client* client, lpl_entity* entity) {
 }
 
 bool lpl_client_is_spectator(const lpl_client* client) {
-    return client->replicas.welcome != NULL && client->replicas.welcome->spectator;
+    return client->replicas.spectator;
 }
 
 lpl_result lpl_client_set_camera(lpl_client* client, const double position[3]) {

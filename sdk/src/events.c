@@ -36,11 +36,13 @@ lpl_result lpl_client_send_message(lpl_client* client, lpl_delivery delivery, co
 static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
     for (; replicas->event_cursor < 2 * replicas->capacity; ++replicas->event_cursor) {
         const bool spawns = replicas->event_cursor >= replicas->capacity;
-        lpl_replica* replica = &replicas->by_handle[replicas->event_cursor & (replicas->capacity - 1)];
-        if (replica->announced_id != replica->id && (spawns || replica->announced_id != 0)) {
+        const uint32_t handle = replicas->event_cursor & (replicas->capacity - 1);
+        const uint64_t id = replicas->by_handle[handle].id;
+        uint64_t* announced = &replicas->announced_ids[handle];
+        if (*announced != id && (spawns || *announced != 0)) {
             event->type = spawns ? LPL_EVENT_SPAWN : LPL_EVENT_DESPAWN;
-            event->entity_id = spawns ? replica->id : replica->announced_id;
-            replica->announced_id = spawns ? replica->id : 0;
+            event->entity_id = spawns ? id : *announced;
+            *announced = spawns ? id : 0;
             return true;
         }
     }

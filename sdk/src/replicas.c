@@ -10,6 +10,8 @@ enum { TELEPORT_STEPS = 64 * 512 };
 void lpl_replicas_free(lpl_replicas* replicas) {
     free(replicas->welcome);
     free(replicas->by_handle);
+    free(replicas->older);
+    free(replicas->announced_ids);
     free(replicas->values);
     free(replicas->buckets);
     free(replicas->list);
@@ -27,6 +29,7 @@ lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, si
         return LPL_REASON_OUT_OF_MEMORY;
     }
     *replicas->welcome = welcome;
+    replicas->spectator = welcome.spectator;
     replicas->interval_ticks = (tick_rate + welcome.snapshot_rate - 1) / welcome.snapshot_rate;
     return LPL_REASON_NONE;
 }
@@ -53,6 +56,9 @@ static bool reserve(lpl_replicas* replicas, uint32_t handle) {
     const size_t capacity = (size_t)1 << lpl_bit_length(handle | 63);
     bool all_grew = true;
     replicas->by_handle = grown(replicas->by_handle, capacity * sizeof *replicas->by_handle, &all_grew);
+    replicas->older = grown(replicas->older, capacity * sizeof *replicas->older, &all_grew);
+    replicas->announced_ids =
+        grown(replicas->announced_ids, capacity * sizeof *replicas->announced_ids, &all_grew);
     replicas->values = grown(replicas->values,
                              capacity * replicas->welcome->field_count * sizeof *replicas->values, &all_grew);
     replicas->buckets = grown(replicas->buckets, capacity * sizeof *replicas->buckets, &all_grew);
@@ -62,6 +68,8 @@ static bool reserve(lpl_replicas* replicas, uint32_t handle) {
     }
     memset(replicas->by_handle + replicas->capacity, 0,
            (capacity - replicas->capacity) * sizeof *replicas->by_handle);
+    memset(replicas->announced_ids + replicas->capacity, 0,
+           (capacity - replicas->capacity) * sizeof *replicas->announced_ids);
     memset(replicas->buckets, 0xff, capacity * sizeof *replicas->buckets);
     replicas->capacity = (uint32_t)capacity;
     for (uint32_t index = 0; index < replicas->count; ++index) {
@@ -108,12 +116,11 @@ void lpl_replicas_remove_all(lpl_replicas* replicas) {
     }
 }
 
-static void begin_spawn(lpl_replicas* replicas, const lpl_record* record) {
+static void begin_spawn(lpl_replicas* replicas, const lpl_record* record, const int64_t held[3]) {
     lpl_replica* replica = &replicas->by_handle[record->handle];
     if (replica->id == record->id) {
         for (int axis = 0; axis < 3; ++axis) {
-            if (lpl_zigzag(lpl_wrapping_subtract(record->position[axis], replica->position[axis])) >
-                2 * TELEPORT_STEPS) {
+            if (lpl_zigzag(lpl_wrapping_subtract(record->position[axis], held[axis])) > 2 * TELEPORT_STEPS) {
                 replica->trail.count = 0;
             }
         }
@@ -134,19 +141,19 @@ static uint64_t* values_of(const lpl_replicas* replicas, uint32_t handle) {
 static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint64_t tick) {
     lpl_replica* replica = &replicas->by_handle[record->handle];
     uint64_t* values = values_of(replicas, record->handle);
+    int64_t position[3] = {replica->trail.newest.x, replica->trail.newest.y, replica->trail.newest.z};
     if (record->kind == LPL_RECORD_SPAWN) {
-        begin_spawn(replicas, record);
+        begin_spawn(replicas, record, position);
     }
-    lpl_record_apply(record, replica->position, values);
+    lpl_record_apply(record, position, values);
     /* Most records are only a move, and need not touch the values. */
-    uint32_t rotation = replica->trail.samples[replica->trail.newest].rotation;
+    uint32_t rotation = replica->trail.newest.rotation;
     if (record->fields != 0) {
         rotation = (uint32_t)values[LPL_FIELD_ROTATION];
         set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
     }
-    const lpl_sample sample = {tick, replica->position[0], replica->position[2],
-                               (int32_t)replica->position[1], rotation};
-    lpl_trail_add(&replica->trail, &sample, replicas->interval_ticks);
+    const lpl_sample sample = {tick, position[0], position[2], (int32_t)position[1], rotation};
+    lpl_trail_add(&replica->trail, &replicas->older[record->handle], sample, replicas->interval_ticks);
 }
 
 lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section, uint64_t sequence,
@@ -188,6 +195,10 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
 }
 
 uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id) {
+    /* Prediction asks for the avatar in every tick. */
+    if (id != 0 && lpl_replicas_id(replicas, replicas->header.states[0].handle) == id) {
+        return replicas->header.states[0].handle;
+    }
     uint32_t handle = replicas->count == 0 ? LPL_NO_HANDLE : *bucket_of(replicas, id);
     while (handle != LPL_NO_HANDLE && replicas->by_handle[handle].id != id) {
         handle = replicas->by_handle[handle].next_in_bucket;
@@ -204,7 +215,8 @@ int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32
 
 void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]) {
     const uint64_t fine = values_of(replicas, handle)[LPL_FIELD_FINE_POSITION];
-    for (int axis = 0; axis < 3; ++axis) {
-        position_q16[axis] = lpl_fine_to_q16(replicas->by_handle[handle].position[axis], fine, axis);
-    }
+    const lpl_sample* newest = &replicas->by_handle[handle].trail.newest;
+    position_q16[0] = lpl_fine_to_q16(newest->x, fine, 0);
+    position_q16[1] = lpl_fine_to_q16(newest->y, fine, 1);
+    position_q16[2] = lpl_fine_to_q16(newest->z, fine, 2);
 }

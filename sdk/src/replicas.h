@@ -11,22 +11,22 @@
 typedef struct lpl_replica {
     uint64_t id;       /* 0 unless it is present */
     uint64_t sequence; /* of the packet whose record was last applied, which outlasts a removal */
-    int64_t position[3];
     lpl_trail trail;
     uint32_t list_index;
     uint32_t next_in_bucket;
-    /* What the game has last been told is here. */
-    uint64_t announced_id;
 } lpl_replica;
 
 /* All zeros is an empty one. */
 typedef struct lpl_replicas {
-    lpl_welcome* welcome;    /* null until it has come */
+    lpl_welcome* welcome; /* null until it has come */
+    bool spectator;
     uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;
     lpl_replica* by_handle;
-    uint64_t* values;  /* the welcome's field count for each handle */
-    uint32_t* buckets; /* the first handle for each hash of an id */
+    lpl_older_samples* older;
+    uint64_t* announced_ids; /* what the game has last been told is there */
+    uint64_t* values;        /* the welcome's field count for each handle */
+    uint32_t* buckets;       /* the first handle for each hash of an id */
     /* The handles that are present, those of static boxes first. */
     uint32_t* list;
     uint32_t count;

@@ -7,31 +7,9 @@
 
 static const double metres_per_step = (1 << LPL_GRID_SHIFT) / 65536.0;
 
-static const lpl_sample* sample_at(const lpl_trail* trail, unsigned age) {
-    return &trail->samples[(trail->newest + LPL_TRAIL_SAMPLES - age) % LPL_TRAIL_SAMPLES];
-}
-
-static void push(lpl_trail* trail, const lpl_sample* sample) {
-    trail->newest = (trail->newest + 1) % LPL_TRAIL_SAMPLES;
-    trail->count += trail->count < LPL_TRAIL_SAMPLES;
-    trail->samples[trail->newest] = *sample;
-}
-
-void lpl_trail_add(lpl_trail* trail, const lpl_sample* sample, uint32_t interval_ticks) {
-    if (trail->count == 0 || sample->tick <= sample_at(trail, 0)->tick) {
-        trail->count = 0;
-        trail->resting = true;
-        push(trail, sample);
-        return;
-    }
-    lpl_sample last = *sample_at(trail, 0);
-    if (trail->resting && sample->tick - last.tick > interval_ticks) {
-        /* Nothing is sent of what rests, so it was still there one snapshot ago. */
-        last.tick = sample->tick - interval_ticks;
-        push(trail, &last);
-    }
-    trail->resting = sample->x == last.x && sample->y == last.y && sample->z == last.z;
-    push(trail, sample);
+static const lpl_sample* sample_at(const lpl_trail* trail, const lpl_older_samples* older, unsigned age) {
+    return age == 0 ? &trail->newest
+                    : &older->ring[(trail->last_older + LPL_TRAIL_SAMPLES + 1 - age) % LPL_TRAIL_SAMPLES];
 }
 
 static void blend_rotations(uint32_t from, uint32_t to, double share, float out[4]) {
@@ -55,13 +33,14 @@ static void blend_rotations(uint32_t from, uint32_t to, double share, float out[
     }
 }
 
-void lpl_trail_pose(const lpl_trail* trail, double tick, double max_extrapolation_ticks, lpl_pose* out) {
+void lpl_trail_pose(const lpl_trail* trail, const lpl_older_samples* older, double tick,
+                    double max_extrapolation_ticks, lpl_pose* out) {
     unsigned age = 0;
-    while (age + 2 < trail->count && (double)sample_at(trail, age + 1)->tick > tick) {
+    while (age + 2 < trail->count && (double)sample_at(trail, older, age + 1)->tick > tick) {
         ++age;
     }
-    const lpl_sample* to = sample_at(trail, age);
-    const lpl_sample* from = sample_at(trail, trail->count > 1 ? age + 1 : 0);
+    const lpl_sample* to = sample_at(trail, older, age);
+    const lpl_sample* from = sample_at(trail, older, trail->count > 1 ? age + 1 : 0);
     const double span = from == to ? 1 : (double)(to->tick - from->tick);
     const double shown = fmax(fmin(tick, (double)to->tick + max_extrapolation_ticks), (double)from->tick);
     const double share = (shown - (double)from->tick) / span;

@@ -18,15 +18,43 @@ typedef struct lpl_sample {
 
 /* With a count of 0 it is empty. */
 typedef struct lpl_trail {
-    uint8_t count;
-    uint8_t newest;
+    lpl_sample newest;
+    uint8_t count; /* the newest included */
+    uint8_t last_older;
     /* Nothing is known of it having moved: it is new, or its last two samples are in one place. */
     bool resting;
-    lpl_sample samples[LPL_TRAIL_SAMPLES];
 } lpl_trail;
 
+/* A trail's other samples. They lie apart, since adding one only writes here and so never waits for memory.
+ */
+typedef struct lpl_older_samples {
+    lpl_sample ring[LPL_TRAIL_SAMPLES];
+} lpl_older_samples;
+
+static inline void lpl_trail_retire_newest(lpl_trail* trail, lpl_older_samples* older) {
+    trail->last_older = (trail->last_older + 1) % LPL_TRAIL_SAMPLES;
+    trail->count += trail->count <= LPL_TRAIL_SAMPLES;
+    older->ring[trail->last_older] = trail->newest;
+}
+
 /* `interval_ticks` is the time from one snapshot to the next. */
-void lpl_trail_add(lpl_trail* trail, const lpl_sample* sample, uint32_t interval_ticks);
+static inline void lpl_trail_add(lpl_trail* trail, lpl_older_samples* older, lpl_sample sample,
+                                 uint32_t interval_ticks) {
+    const lpl_sample* last = &trail->newest;
+    if (trail->count == 0 || sample.tick <= last->tick) {
+        trail->count = 1;
+        trail->resting = true;
+    } else {
+        if (trail->resting && sample.tick - last->tick > interval_ticks) {
+            /* Nothing is sent of what rests, so it was still there one snapshot ago. */
+            lpl_trail_retire_newest(trail, older);
+            trail->newest.tick = sample.tick - interval_ticks;
+        }
+        lpl_trail_retire_newest(trail, older);
+        trail->resting = sample.x == last->x && sample.y == last->y && sample.z == last->z;
+    }
+    trail->newest = sample;
+}
 
 typedef struct lpl_pose {
     double position[3];
@@ -35,6 +63,7 @@ typedef struct lpl_pose {
 } lpl_pose;
 
 /* In metres. The trail must not be empty. */
-void lpl_trail_pose(const lpl_trail* trail, double tick, double max_extrapolation_ticks, lpl_pose* out);
+void lpl_trail_pose(const lpl_trail* trail, const lpl_older_samples* older, double tick,
+                    double max_extrapolation_ticks, lpl_pose* out);
 
 #endif

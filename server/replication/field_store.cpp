@@ -85,15 +85,11 @@ Result<FieldStore> FieldStore::create(const Schema& schema, uint32_t slot_limit)
     }
 
     uint32_t offset = sizeof(Head);
-    for (const uint32_t bytes : {8U, 4U, 2U, 1U}) {
-        for (uint32_t index = 0; index < store.fields_.size(); ++index) {
-            if (Field& field = store.fields_[index]; field.spec.place.bytes == bytes) {
-                field.offset = std::exchange(offset, offset + bytes);
-                store.stored_.push_back({field.spec.place, field.offset, index});
-            }
-        }
-        store.wide_end_ = bytes == 8 ? store.stored_.size() : store.wide_end_;
-        store.plain_end_ = bytes == 4 ? store.stored_.size() : store.plain_end_;
+    for (Field& field : store.fields_) {
+        field.offset = std::exchange(offset, offset + field.spec.place.bytes);
+    }
+    if (Result<> states = store.states_.reserve(slot_limit); !states) {
+        return std::unexpected(states.error());
     }
     store.record_bytes_ = (offset + 7) / 8 * 8;
     auto records = Reservation::create(slot_limit * store.record_bytes_);
@@ -118,76 +114,60 @@ void FieldStore::describe(lpl_welcome& welcome) const {
 FieldStore::Source FieldStore::source(const Chunk& chunk) const {
     Source source;
     source.chunk_ = &chunk;
-    source.has_all_ = true;
-    for (size_t index = 0; index < stored_.size(); ++index) {
-        const bool present = chunk.has(stored_[index].place.group);
-        source.columns_[index] = present ? chunk.raw(stored_[index].place) : nullptr;
-        source.has_all_ &= present;
+    source.has_game_columns_ = false;
+    for (size_t field = 0; field < fields_.size(); ++field) {
+        const ColumnPlace place = fields_[field].spec.place;
+        const bool present = field != LPL_FIELD_FINE_POSITION && chunk.has(place.group);
+        source.columns_[field] = present ? chunk.raw(place) : nullptr;
+        source.has_game_columns_ |= present && field >= LPL_BUILT_IN_FIELDS;
     }
     return source;
 }
 
-uint32_t FieldStore::refresh(const Source& source, uint32_t row, uint32_t slot) {
-    const Chunk& chunk = *source.chunk_;
-    uint32_t fine_position = 0;
-    if ((chunk[column::traits][row] & trait::fixed) != 0) {
-        const auto offset = [&](int axis) {
-            return static_cast<uint32_t>(chunk[column::position[static_cast<size_t>(axis)]][row]);
-        };
-        fine_position = lpl_fine_position(offset(axis_x), offset(axis_y), offset(axis_z));
+bool FieldStore::game_columns_differ(const Source& source, uint32_t row, uint32_t slot) const {
+    uint64_t differs = 0;
+    for (size_t field = LPL_BUILT_IN_FIELDS; field < fields_.size(); ++field) {
+        if (const size_t bytes = fields_[field].spec.place.bytes; source.columns_[field] != nullptr) {
+            differs |= load_raw(source.columns_[field] + row * bytes, bytes) ^
+                       load_raw(record(slot) + fields_[field].offset, bytes);
+        }
     }
-    // Nearly always nothing has changed, so this only compares.
-    const std::byte* at = record(slot) + sizeof(Head);
-    uint64_t differs =
-        (static_cast<uint64_t>(chunk[column::id][row]) ^ static_cast<uint64_t>(head(slot).id)) |
-        (fine_position ^ head(slot).fine_position);
-    size_t index = 0;
-    for (; source.has_all_ && index < wide_end_; ++index, at += 8) {
-        differs |= load<uint64_t>(source.columns_[index] + size_t{row} * 8) ^ load<uint64_t>(at);
-    }
-    for (; source.has_all_ && index < plain_end_; ++index, at += 4) {
-        differs |= load<uint32_t>(source.columns_[index] + size_t{row} * 4) ^ load<uint32_t>(at);
-    }
-    for (; index < stored_.size(); at += stored_[index++].place.bytes) {
-        const size_t bytes = stored_[index].place.bytes;
-        differs |=
-            (source.columns_[index] != nullptr ? load_raw(source.columns_[index] + row * bytes, bytes) : 0) ^
-            load_raw(at, bytes);
-    }
-    if (differs != 0) [[unlikely]] {
-        take_changes(source, row, slot, fine_position);
-    }
-    return head(slot).version;
+    return differs != 0;
 }
 
-void FieldStore::take_changes(const Source& source, uint32_t row, uint32_t slot, uint32_t fine_position) {
-    Head& known = head(slot);
-    const uint32_t version = known.version + 1;
-    const auto note_change = [&](size_t field) { changed_in(slot)[field] = known.version = version; };
-    const EntityId id = (*source.chunk_)[column::id][row];
-    const bool is_new = std::exchange(known.id, id) != id;
+void FieldStore::take_changes(const Source& source, uint32_t row, uint32_t slot) {
+    const EntityView entity{source.chunk_, row};
+    State& state = states_[slot];
+    state.compared = true;
+    const uint32_t version = state.version + 1;
+    const auto note_change = [&](size_t field) { changed_in(slot)[field] = state.version = version; };
+    const bool is_new = std::exchange(head(slot).id, entity[column::id]) != entity[column::id];
     if (is_new) {
         note_change(fields_.size());
     }
-    if (std::exchange(known.fine_position, fine_position) != fine_position) {
+    const auto offset = [&](size_t axis) { return static_cast<uint32_t>(entity[column::position[axis]]); };
+    const uint64_t fine =
+        (entity[column::traits] & trait::fixed) != 0 ? lpl_fine_position(offset(0), offset(1), offset(2)) : 0;
+    if (std::exchange(head(slot).fine_position, fine) != fine) {
         note_change(LPL_FIELD_FINE_POSITION);
     }
-    for (size_t index = 0; index < stored_.size(); ++index) {
-        const auto [place, offset, field] = stored_[index];
-        const uint64_t now = source.columns_[index] != nullptr
-                                 ? load_raw(source.columns_[index] + size_t{row} * place.bytes, place.bytes)
-                                 : 0;
-        const uint64_t before = load_raw(record(slot) + offset, place.bytes);
-        if (now != before && !is_new &&
-            encode(now, fields_[field].spec) != encode(before, fields_[field].spec)) {
-            note_change(field);
+    for (size_t field = 0; field < fields_.size(); ++field) {
+        const ColumnSpec& spec = fields_[field].spec;
+        const size_t bytes = spec.place.bytes;
+        std::byte* const copy = record(slot) + fields_[field].offset;
+        const uint64_t now =
+            source.columns_[field] != nullptr ? load_raw(source.columns_[field] + row * bytes, bytes) : 0;
+        if (const uint64_t before = bytes != 0 ? load_raw(copy, bytes) : 0; now != before) {
+            std::memcpy(copy, &now, bytes);
+            if (!is_new && encode(now, spec) != encode(before, spec)) {
+                note_change(field);
+            }
         }
-        std::memcpy(record(slot) + offset, &now, place.bytes);
     }
 }
 
 uint64_t FieldStore::changed_since(uint32_t slot, uint32_t version) const {
-    const uint32_t steps = head(slot).version - version;
+    const uint32_t steps = states_[slot].version - version;
     const auto is_later = [&](size_t field) { return changed_in(slot)[field] - version - 1 < steps; };
     uint64_t fields = 0;
     for (size_t field = 0; field < fields_.size(); ++field) {

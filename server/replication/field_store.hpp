@@ -7,8 +7,10 @@
 namespace lpl {
 
 /// One copy, for all clients, of the shared columns of each entity that someone has seen, with a version that
-/// rises when one of them changes. A client's view holds only that version, so it needs no copy of its own,
-/// and no system has to say what it wrote.
+/// rises when one of them changes. A client's view holds only that version, so it needs no copy of its own.
+///
+/// The built-in columns are compared only once the world has recorded a change to the entity. A game's
+/// columns are compared each time, so its systems need not say what they wrote.
 class FieldStore {
 public:
     /// In changed_since(): the slot holds another entity.
@@ -18,9 +20,9 @@ public:
     class Source {
         friend class FieldStore;
         const Chunk* chunk_;
-        /// In the order of `stored_`. Null where the chunk lacks the column's group.
+        /// By field. Null where the chunk lacks the column's group.
         std::array<const std::byte*, LPL_MAX_FIELDS> columns_;
-        bool has_all_;
+        bool has_game_columns_;
     };
 
     [[nodiscard]] static Result<FieldStore> create(const Schema& schema, uint32_t slot_limit);
@@ -31,13 +33,19 @@ public:
     void describe(lpl_welcome& welcome) const;
 
     [[nodiscard]] Source source(const Chunk& chunk) const;
+    void note_changed(uint32_t slot) { states_[slot].compared = false; }
     /// Brings the copy of one entity up to date, and returns its version. Threads may do different slots at
     /// once.
-    [[nodiscard]] uint32_t refresh(const Source& source, uint32_t row, uint32_t slot);
-    void prefetch(uint32_t slot) const { __builtin_prefetch(record(slot)); }
+    [[nodiscard]] uint32_t refresh(const Source& source, uint32_t row, uint32_t slot) {
+        if (!states_[slot].compared || (source.has_game_columns_ && game_columns_differ(source, row, slot)))
+            [[unlikely]] {
+            take_changes(source, row, slot);
+        }
+        return version(slot);
+    }
 
     // The slot must have been refreshed since the world last changed.
-    [[nodiscard]] uint32_t version(uint32_t slot) const { return head(slot).version; }
+    [[nodiscard]] uint32_t version(uint32_t slot) const { return states_[slot].version; }
     [[nodiscard]] EntityId id(uint32_t slot) const { return head(slot).id; }
     /// A bit for each field that has changed since that version. Versions wrap.
     [[nodiscard]] uint64_t changed_since(uint32_t slot, uint32_t version) const;
@@ -45,23 +53,21 @@ public:
     [[nodiscard]] uint64_t code(uint32_t slot, uint32_t field) const;
 
 private:
-    /// The start of a record. The columns' bytes follow, the widest first.
+    /// The start of a record. The columns' bytes follow.
     struct Head {
         EntityId id;
+        uint64_t fine_position;
+    };
+
+    /// Apart from the records, since for most entities in most ticks nothing else is read.
+    struct State {
         uint32_t version;
-        uint32_t fine_position;
+        bool compared;
     };
 
     struct Field {
         ColumnSpec spec;
         uint32_t offset = 0;
-    };
-
-    /// What the loop in refresh() needs of a field.
-    struct Stored {
-        ColumnPlace place;
-        uint32_t offset;
-        uint32_t field;
     };
 
     [[nodiscard]] std::byte* record(uint32_t slot) const {
@@ -72,15 +78,13 @@ private:
     [[nodiscard]] uint32_t* changed_in(uint32_t slot) const {
         return reinterpret_cast<uint32_t*>(changed_in_.data()) + size_t{slot} * (fields_.size() + 1);
     }
-    void take_changes(const Source& source, uint32_t row, uint32_t slot, uint32_t fine_position);
+    [[nodiscard]] bool game_columns_differ(const Source& source, uint32_t row, uint32_t slot) const;
+    void take_changes(const Source& source, uint32_t row, uint32_t slot);
 
     std::vector<Field> fields_;
-    std::vector<Stored> stored_;
-    /// In `stored_`: the end of the columns of 8 bytes, and of those of 4.
-    size_t wide_end_ = 0;
-    size_t plain_end_ = 0;
     uint64_t owner_fields_ = 0;
     size_t record_bytes_ = 0;
+    ReservedArray<State> states_;
     Reservation records_;
     Reservation changed_in_;
 };

@@ -183,6 +183,7 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
     }
     Worker& work = workers_[worker];
     auto& [serial, interest, view] = *clients_[job.slot];
+    view.prefetch();
     view.acknowledge(session.acknowledged());
     view.fill(work.index);
     work.sightings.clear();

@@ -67,6 +67,7 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
         bytes_.resize(start);
     }
 
+    view.note_contention(packed.truncated);
     uint32_t first_handle = 0;
     for (Piece& piece : std::span(pieces_).subspan(packed.first)) {
         const SealedPacket sealed =

@@ -32,6 +32,7 @@ uint64_t distance_squared(const Box& box, WideVec3 point) {
 
 Survey::Survey(World& world, FieldStore& fields)
     : world_(world), fields_(fields), changes_(world.track_changes()), workers_(world.pool().worker_count()) {
+    changes_.with_steering = false;
     world.for_each_chunk([&](const Chunk& chunk) {
         std::for_each_n(chunk[column::slot], chunk.size(), [&](uint32_t slot) { note_always_visible(slot); });
     });
@@ -49,7 +50,10 @@ void Survey::note_always_visible(uint32_t slot) {
 }
 
 void Survey::begin() {
-    changes_.slots.for_each([&](uint32_t slot) { note_always_visible(slot); });
+    changes_.slots.for_each([&](uint32_t slot) {
+        fields_.note_changed(slot);
+        note_always_visible(slot);
+    });
     changes_.clear();
     for (Worker& worker : workers_) {
         worker.wants.clear();
@@ -207,9 +211,7 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
     work.entries.extend(count);
     Entry* const entries = work.entries.data();
     const FieldStore::Source source = fields_.source(chunk);
-    constexpr size_t ahead = 8;
     for (size_t index = 0; index < count; ++index) {
-        fields_.prefetch(slots[rows[std::min(index + ahead, count - 1)]]);
         const uint32_t row = rows[index];
         entries[places[cells[index]]++] = {xs[row], ys[row], zs[row], slots[row],
                                            fields_.refresh(source, row, slots[row])};

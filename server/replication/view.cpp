@@ -41,7 +41,14 @@ View::View(const ReplicationSettings& settings, const FieldStore& fields, uint32
 
 void View::reset() {
     tracked_.clear();
+    contended_ = true;
     oldest_in_flight_ = next_in_flight_;
+}
+
+void View::prefetch() const {
+    for (const Tracked& tracked : tracked_) {
+        __builtin_prefetch(&tracked, 1, 2);
+    }
 }
 
 void View::acknowledge(const lpl_window& acknowledged) {
@@ -109,11 +116,14 @@ void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> 
         }
         Tracked& tracked = tracked_[handle];
         follow(tracked, sighting, has_secrets && std::ranges::count(owned, sighting.slot) != 0);
-        const auto eighths_squared = static_cast<uint32_t>(std::min(
-            static_cast<float>(static_cast<int64_t>(sighting.distance_squared)) * distance_scale_, 64.0F));
-        const uint32_t weight =
-            (edge_weight + 4 * (64 - eighths_squared)) >> (tracked.repeats ? repeat_shift : 0);
-        tracked.priority = tracked.owes() ? saturating_add(tracked.priority, weight) : 0;
+        if (contended_ && tracked.owes()) {
+            const auto eighths_squared = static_cast<uint32_t>(std::min(
+                static_cast<float>(static_cast<int64_t>(sighting.distance_squared)) * distance_scale_,
+                64.0F));
+            const uint32_t weight =
+                (edge_weight + 4 * (64 - eighths_squared)) >> (tracked.repeats ? repeat_shift : 0);
+            tracked.priority = saturating_add(tracked.priority, weight);
+        }
     }
     for (Tracked& tracked : tracked_) {
         if (tracked.sighted) {
@@ -215,35 +225,54 @@ void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {
     std::ranges::sort(handles);
 }
 
-size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const {
-    std::array<uint64_t, LPL_MAX_FIELDS> values;
+bool View::write_record(lpl_snapshot_writer& writer, uint16_t handle) const {
+    const Tracked& tracked = tracked_[handle];
     const uint64_t all_fields = (uint64_t{1} << fields_.field_count()) - 1;
-    lpl_record record{};
-    record.values = values.data();
-    for (size_t count = 0; count < handles.size(); ++count) {
-        const Tracked& tracked = tracked_[handles[count]];
-        record.handle = handles[count];
-        record.kind = LPL_RECORD_UPDATE;
-        record.fields = tracked.owed & all_fields;
-        record.horizontal_bits = lpl_move_bits(tracked.reach.horizontal);
-        record.vertical_bits = lpl_move_bits(tracked.reach.vertical);
-        record.position[0] = tracked.x;
-        record.position[1] = tracked.y;
-        record.position[2] = tracked.z;
-        if ((tracked.owed & presence_part) != 0) [[unlikely]] {
-            const bool spawns = tracked.presence == Presence::visible;
-            record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
-            record.fields = spawns ? all_fields : 0;
-            record.id = spawns ? static_cast<uint64_t>(fields_.id(tracked.slot)) : 0;
+    std::array<uint64_t, LPL_MAX_FIELDS> values;
+    lpl_record record{handle,
+                      LPL_RECORD_UPDATE,
+                      lpl_move_bits(tracked.reach.horizontal),
+                      lpl_move_bits(tracked.reach.vertical),
+                      0,
+                      {tracked.x, tracked.y, tracked.z},
+                      tracked.owed & all_fields,
+                      values.data()};
+    if ((tracked.owed & presence_part) != 0) {
+        const bool spawns = tracked.presence == Presence::visible;
+        record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
+        record.fields = spawns ? all_fields : 0;
+        record.id = spawns ? static_cast<uint64_t>(fields_.id(tracked.slot)) : 0;
+    }
+    for (uint64_t bits = record.fields; bits != 0; bits &= bits - 1) {
+        const auto field = static_cast<uint32_t>(std::countr_zero(bits));
+        values[field] = tracked.owned || (fields_.owner_fields() >> field & 1) == 0
+                            ? fields_.code(tracked.slot, field)
+                            : 0;
+    }
+    return lpl_snapshot_put(&writer, &record);
+}
+
+size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const {
+    std::array<lpl_move, 64> moves;
+    for (size_t written = 0; written < handles.size();) {
+        size_t count = 0;
+        for (const uint16_t handle :
+             handles.subspan(written, std::min(moves.size(), handles.size() - written))) {
+            const Tracked& tracked = tracked_[handle];
+            if ((tracked.owed & ~stop_part) != 0) {
+                break;
+            }
+            moves[count++] = {handle,
+                              lpl_move_bits(tracked.reach.horizontal),
+                              lpl_move_bits(tracked.reach.vertical),
+                              {static_cast<uint32_t>(tracked.x), static_cast<uint32_t>(tracked.y),
+                               static_cast<uint32_t>(tracked.z)}};
         }
-        for (uint64_t bits = record.fields; bits != 0; bits &= bits - 1) {
-            const auto field = static_cast<uint32_t>(std::countr_zero(bits));
-            values[field] = tracked.owned || (fields_.owner_fields() >> field & 1) == 0
-                                ? fields_.code(tracked.slot, field)
-                                : 0;
-        }
-        if (!lpl_snapshot_put(&writer, &record)) {
-            return count;
+        const size_t put = count != 0 ? lpl_snapshot_put_moves(&writer, moves.data(), count)
+                                      : write_record(writer, handles[written]);
+        written += put;
+        if (put < std::max<size_t>(count, 1)) {
+            return written;
         }
     }
     return handles.size();
@@ -259,9 +288,13 @@ uint32_t View::note_sent(uint64_t sequence, std::span<const uint16_t> handles) {
     const std::span<uint64_t> words = handles_in(place);
     std::ranges::fill(words, 0);
     uint32_t updates = 0;
+    // Handles rise, so a word is gathered in a register and need not be read back.
+    size_t word = 0;
+    uint64_t bits = 0;
     for (const uint16_t handle : handles) {
+        bits = (std::exchange(word, handle / 64) == handle / 64U ? bits : 0) | uint64_t{1} << (handle % 64);
+        words[word] = bits;
         Tracked& tracked = tracked_[handle];
-        words[handle / 64] |= uint64_t{1} << (handle % 64);
         tracked.priority = 0;
         tracked.repeats = true;
         updates += tracked.presence == Presence::visible ? 1 : 0;

@@ -23,6 +23,8 @@ public:
     void reset();
 
     // One snapshot is these calls, in this order.
+    /// A view is used once in several ticks, so none of it is in the cache.
+    void prefetch() const;
     void acknowledge(const lpl_window& acknowledged);
     /// The index must have room for every slot.
     void fill(Index& index) const;
@@ -40,6 +42,9 @@ public:
     [[nodiscard]] size_t write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const;
     /// Returns how many of them are updates or spawns.
     uint32_t note_sent(uint64_t sequence, std::span<const uint16_t> handles);
+
+    /// Whether some had to wait. Priorities are kept only while they do.
+    void note_contention(bool contended) { contended_ = contended; }
 
     /// `no_index` unless the entity is in view.
     [[nodiscard]] uint32_t handle_of(uint32_t slot, const Index& index) const {
@@ -110,6 +115,7 @@ private:
     [[nodiscard]] std::span<uint64_t> handles_in(size_t datagram) {
         return {in_flight_handles_.data() + datagram * handle_words_, handle_words_};
     }
+    [[nodiscard]] bool write_record(lpl_snapshot_writer& writer, uint16_t handle) const;
     void owe_presence(Tracked& tracked, Presence presence) const;
     void follow(Tracked& tracked, const Sighting& sighting, bool owned) const;
     void confirm(Tracked& tracked, uint32_t snapshot) const;
@@ -125,6 +131,7 @@ private:
     std::vector<uint64_t> in_flight_handles_;
     uint64_t oldest_in_flight_ = 0;
     uint64_t next_in_flight_ = 0;
+    bool contended_ = true;
     /// It starts just short of wrapping, so that every connection goes through that in its first seconds.
     uint32_t snapshot_ = UINT32_MAX - 50;
 };

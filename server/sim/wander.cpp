@@ -55,7 +55,7 @@ void Wander::run(World& world, Tick tick) const {
             const Vec3 velocity = wander_velocity(seed_, chunk[column::id][row], {chunk[speed_][row]}, tick);
             chunk[column::drive_x][row] = velocity.x.raw;
             chunk[column::drive_z][row] = velocity.z.raw;
-            world.mark_written(worker, chunk[column::slot][row]);
+            world.mark_steered(worker, chunk[column::slot][row]);
         }
     });
 }

@@ -11,6 +11,8 @@ struct Changes {
     Bitset chunks;
     /// By slot. It includes slots whose entity is gone.
     Bitset slots;
+    /// False leaves out the slots that were only steered. See World::mark_steered().
+    bool with_steering = true;
 
     void clear() {
         chunks.clear();

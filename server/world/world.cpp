@@ -106,9 +106,14 @@ void World::note_changed_slot(uint32_t slot) {
 
 void World::collect_written() {
     for (WorkerRequests& worker : workers_) {
-        if (!readers_.empty()) {
-            std::ranges::for_each(worker.written, [&](uint32_t slot) { note_changed_slot(slot); });
+        for (Changes& changes : readers_) {
+            changes.slots.reserve(registry_.slot_bound());
+            const auto insert = [&](uint32_t slot) { changes.slots.insert(slot); };
+            std::ranges::for_each(worker.written, insert);
+            std::for_each_n(worker.steered.begin(), changes.with_steering ? worker.steered.size() : 0,
+                            insert);
         }
+        worker.steered.clear();
         worker.written.clear();
     }
 }
@@ -146,7 +151,7 @@ size_t World::memory_bytes() const {
         hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
         bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.written,
-                                    worker.changed_chunks);
+                                    worker.steered, worker.changed_chunks);
     }
     return bytes;
 }

@@ -49,7 +49,7 @@ struct Spawned {
 ///
 /// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
 /// from any worker and never waits. A system writes its own columns of awake rows directly, and asks for
-/// everything else with a command. One that writes a column that physics reads calls mark_written().
+/// everything else with a command. One that writes a built-in column calls mark_written().
 class World {
 public:
     [[nodiscard]] static Result<std::unique_ptr<World>> create(const WorldSettings& settings, Schema schema,
@@ -122,9 +122,11 @@ public:
     /// Has the next flush look at an entity that a system moved or put to sleep. Saying so twice, or
     /// needlessly, does no harm.
     void revisit(unsigned worker, uint32_t slot) { workers_[worker].revisit.push_back(slot); }
-    /// Says that a system wrote to the current buffers of an awake row. A back end that keeps its own copy of
-    /// the bodies would not see that otherwise.
+    /// Says that a system wrote to the current buffers of an awake row. The GPU and replication keep
+    /// copies, and would not see that otherwise.
     void mark_written(unsigned worker, uint32_t slot) { workers_[worker].written.push_back(slot); }
+    /// The same for a write to the drive alone, which no client sees.
+    void mark_steered(unsigned worker, uint32_t slot) { workers_[worker].steered.push_back(slot); }
     /// Has the next flush raise the version of a chunk that a system wrote to and that may not be awake.
     void mark_changed(unsigned worker, const Chunk& chunk) {
         workers_[worker].changed_chunks.push_back(chunk.index());
@@ -146,8 +148,9 @@ public:
     /// Call before reading `changes.slots`. Awake rows change in every tick, so they are entered only now,
     /// and tracking costs a tick nothing for each body.
     void complete(Changes& changes) const;
-    /// Enters what mark_written() was given in every record of changes. A flush does so too. With that
-    /// alone, a record holds all changes to bodies that are not physics' own or the background tier's.
+    /// Enters what mark_written() and mark_steered() were given in every record of changes. A flush does so
+    /// too. With that alone, a record holds all changes to bodies that are not physics' own or the background
+    /// tier's.
     void collect_written();
 
     /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.
@@ -163,6 +166,7 @@ private:
         Scratch<uint32_t> revisit{};
         Scratch<uint32_t> wake{};
         Scratch<uint32_t> written{};
+        Scratch<uint32_t> steered{};
         Scratch<uint32_t> changed_chunks{};
     };
 

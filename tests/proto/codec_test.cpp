@@ -28,7 +28,7 @@ TEST_CASE("bit streams") {
                      lpl_bit_writer writer = lpl_bits_writer(bytes.data(), bytes.size());
                      for (const uint64_t value : values) {
                          lpl_bits_put(&writer, value, value % 33);
-                         lpl_bits_put_small(&writer, value & INT32_MAX);
+                         lpl_bits_put_small(&writer, value >> 37);
                          lpl_bits_put_sized(&writer, value);
                      }
                      return lpl_bits_finish(&writer);
@@ -39,7 +39,7 @@ TEST_CASE("bit streams") {
                  for (const uint64_t value : values) {
                      RC_ASSERT(lpl_bits_get(&reader, value % 33) ==
                                (value & ((uint64_t{1} << value % 33) - 1)));
-                     RC_ASSERT(lpl_bits_get_small(&reader) == (value & INT32_MAX));
+                     RC_ASSERT(lpl_bits_get_small(&reader) == (value >> 37));
                      RC_ASSERT(lpl_bits_get_sized(&reader) == value);
                  }
                  RC_ASSERT(lpl_bits_at_end(&reader) && !reader.failed);
@@ -101,7 +101,7 @@ TEST_CASE("a packed rotation is within a quarter of a degree") {
 
 TEST_CASE("a move") {
     rc::prop("decodes from any position within its reach", [](int32_t base, bool at_edge, bool negative) {
-        const auto reach = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, 32));
+        const auto reach = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, LPL_MAX_MOVE_BITS));
         const int64_t error =
             (at_edge ? reach : *rc::gen::inRange<int64_t>(0, int64_t{reach} + 1)) * (negative ? -1L : 1L);
         const int64_t truth = int64_t{base} * 1000;
@@ -113,7 +113,11 @@ TEST_CASE("a move") {
         lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
         lpl_record record{7,      LPL_RECORD_UPDATE, lpl_move_bits(reach), 0, 0, {truth, truth, truth}, 0,
                           nullptr};
-        RC_ASSERT(lpl_snapshot_put(&writer, &record));
+        const auto low = static_cast<uint32_t>(truth);
+        const lpl_move move{7, record.horizontal_bits, 0, {low, low, low}};
+        const bool put = (base % 2 == 00 ? lpl_snapshot_put(&writer, &record)
+                                         : lpl_snapshot_put_moves(&writer, &move, 1) == 1);
+        RC_ASSERT(put);
         bytes.resize(lpl_snapshot_finish(&writer));
 
         const lpl_section section = body_of(bytes);
