@@ -53,10 +53,11 @@ static void* grown(void* block, size_t bytes, bool* all_grew) {
 
 /* The reader has checked the handle against LPL_MAX_HANDLES, which bounds this. */
 static bool reserve(lpl_replicas* replicas, uint32_t handle) {
-    const size_t capacity = (size_t)1 << lpl_bit_length(handle | 63);
+    const size_t capacity = (size_t)1 << lpl_bit_length(handle | (LPL_TRAIL_STRIDE - 1));
     bool all_grew = true;
     replicas->by_handle = grown(replicas->by_handle, capacity * sizeof *replicas->by_handle, &all_grew);
-    replicas->older = grown(replicas->older, capacity * sizeof *replicas->older, &all_grew);
+    replicas->older =
+        grown(replicas->older, capacity * LPL_TRAIL_SAMPLES * sizeof *replicas->older, &all_grew);
     replicas->announced_ids =
         grown(replicas->announced_ids, capacity * sizeof *replicas->announced_ids, &all_grew);
     replicas->values = grown(replicas->values,
@@ -153,7 +154,8 @@ static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint6
         set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
     }
     const lpl_sample sample = {tick, position[0], position[2], (int32_t)position[1], rotation};
-    lpl_trail_add(&replica->trail, &replicas->older[record->handle], sample, replicas->interval_ticks);
+    lpl_trail_add(&replica->trail, lpl_replicas_older(replicas, record->handle), sample,
+                  replicas->interval_ticks);
 }
 
 lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section, uint64_t sequence,

@@ -23,7 +23,7 @@ typedef struct lpl_replicas {
     uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;
     lpl_replica* by_handle;
-    lpl_older_samples* older;
+    lpl_sample* older;       /* see lpl_replicas_older() */
     uint64_t* announced_ids; /* what the game has last been told is there */
     uint64_t* values;        /* the welcome's field count for each handle */
     uint32_t* buckets;       /* the first handle for each hash of an id */
@@ -53,6 +53,11 @@ static inline uint64_t lpl_replicas_id(const lpl_replicas* replicas, uint32_t ha
 static inline uint32_t lpl_replicas_avatar(const lpl_replicas* replicas) {
     const uint32_t handle = replicas->header.states[0].handle;
     return replicas->header.has_avatar && lpl_replicas_id(replicas, handle) != 0 ? handle : LPL_NO_HANDLE;
+}
+
+static inline lpl_sample* lpl_replicas_older(const lpl_replicas* replicas, uint32_t handle) {
+    return replicas->older + (size_t)(handle / LPL_TRAIL_STRIDE) * LPL_TRAIL_STRIDE * LPL_TRAIL_SAMPLES +
+           handle % LPL_TRAIL_STRIDE;
 }
 
 /* The handle must be present, here and below. */

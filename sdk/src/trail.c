@@ -7,9 +7,10 @@
 
 static const double metres_per_step = (1 << LPL_GRID_SHIFT) / 65536.0;
 
-static const lpl_sample* sample_at(const lpl_trail* trail, const lpl_older_samples* older, unsigned age) {
+static const lpl_sample* sample_at(const lpl_trail* trail, const lpl_sample* older, unsigned age) {
     return age == 0 ? &trail->newest
-                    : &older->ring[(trail->last_older + LPL_TRAIL_SAMPLES + 1 - age) % LPL_TRAIL_SAMPLES];
+                    : &older[(trail->last_older + LPL_TRAIL_SAMPLES + 1 - age) % LPL_TRAIL_SAMPLES *
+                             LPL_TRAIL_STRIDE];
 }
 
 static void blend_rotations(uint32_t from, uint32_t to, double share, float out[4]) {
@@ -33,7 +34,7 @@ static void blend_rotations(uint32_t from, uint32_t to, double share, float out[
     }
 }
 
-void lpl_trail_pose(const lpl_trail* trail, const lpl_older_samples* older, double tick,
+void lpl_trail_pose(const lpl_trail* trail, const lpl_sample* older, double tick,
                     double max_extrapolation_ticks, lpl_pose* out) {
     unsigned age = 0;
     while (age + 2 < trail->count && (double)sample_at(trail, older, age + 1)->tick > tick) {

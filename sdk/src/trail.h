@@ -25,24 +25,23 @@ typedef struct lpl_trail {
     bool resting;
 } lpl_trail;
 
-/* A trail's other samples. They lie apart, since adding one only writes here and so never waits for memory.
- */
-typedef struct lpl_older_samples {
-    lpl_sample ring[LPL_TRAIL_SAMPLES];
-} lpl_older_samples;
+/* A trail's other samples are a ring, whose places lie this many samples apart with those of other trails
+ * between them. Trails that move start at the same place, so a snapshot writes memory in order. */
+enum { LPL_TRAIL_STRIDE = 64 };
 
-static inline void lpl_trail_retire_newest(lpl_trail* trail, lpl_older_samples* older) {
+static inline void lpl_trail_retire_newest(lpl_trail* trail, lpl_sample* older) {
     trail->last_older = (trail->last_older + 1) % LPL_TRAIL_SAMPLES;
     trail->count += trail->count <= LPL_TRAIL_SAMPLES;
-    older->ring[trail->last_older] = trail->newest;
+    older[trail->last_older * LPL_TRAIL_STRIDE] = trail->newest;
 }
 
 /* `interval_ticks` is the time from one snapshot to the next. */
-static inline void lpl_trail_add(lpl_trail* trail, lpl_older_samples* older, lpl_sample sample,
+static inline void lpl_trail_add(lpl_trail* trail, lpl_sample* older, lpl_sample sample,
                                  uint32_t interval_ticks) {
     const lpl_sample* last = &trail->newest;
     if (trail->count == 0 || sample.tick <= last->tick) {
         trail->count = 1;
+        trail->last_older = (uint8_t)(sample.tick / interval_ticks % LPL_TRAIL_SAMPLES);
         trail->resting = true;
     } else {
         if (trail->resting && sample.tick - last->tick > interval_ticks) {
@@ -63,7 +62,7 @@ typedef struct lpl_pose {
 } lpl_pose;
 
 /* In metres. The trail must not be empty. */
-void lpl_trail_pose(const lpl_trail* trail, const lpl_older_samples* older, double tick,
+void lpl_trail_pose(const lpl_trail* trail, const lpl_sample* older, double tick,
                     double max_extrapolation_ticks, lpl_pose* out);
 
 #endif
