@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -41,6 +42,15 @@ Host describe_host() {
             .compiler = LPL_COMPILER,
             .build = LPL_BUILD,
             .simd = std::string(simd_target_name())};
+}
+
+Result<uint64_t> resident_bytes() {
+    uint64_t mapped_pages = 0;
+    uint64_t resident_pages = 0;
+    if (!(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages)) {
+        return fail("cannot read /proc/self/statm");
+    }
+    return resident_pages * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 } // namespace lpl::bench

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/error.hpp"
+
+#include <cstdint>
 #include <string>
 
 namespace lpl::bench {
@@ -15,5 +18,8 @@ struct Host {
 };
 
 [[nodiscard]] Host describe_host();
+
+/// The kernel's count for this process, which also shows a leak that our own counts miss.
+[[nodiscard]] Result<uint64_t> resident_bytes();
 
 } // namespace lpl::bench

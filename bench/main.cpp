@@ -2,6 +2,9 @@
 
 #include "flags.hpp"
 #include "hibernation.hpp"
+#include "netcode/flood.hpp"
+#include "netcode/prediction.hpp"
+#include "netcode/snapshots.hpp"
 #include "peers/peer.hpp"
 #include "physics.hpp"
 #include "queries.hpp"
@@ -19,6 +22,8 @@ struct Options {
     PhysicsOptions physics;
     uint32_t minutes = 10;
     std::optional<uint32_t> peers;
+    std::optional<uint32_t> seconds;
+    uint32_t flood_rate = FloodOptions{}.datagrams_per_second;
     bool json = false;
 };
 
@@ -78,13 +83,27 @@ void add_peers(CLI::App& app, Options& options) {
                 TransportBenchOptions::most_peers, options.peers);
 }
 
-template <Result<Measurement> (*run)(const PhysicsOptions&)>
-Measurements run_one(const Options& options) {
-    Result<Measurement> one = run(options.physics);
+void add_seconds(CLI::App& app, Options& options) {
+    add_integer(app, "--seconds", "Of simulated time for each seed of prediction (default: 60)", 1, 3600,
+                options.seconds);
+}
+
+void add_flood(CLI::App& app, Options& options) {
+    // Past the tokens' lifetime, the replayed hellos would be merely expired.
+    add_integer(app, "--seconds", "Of real time (default: 20)", 1, 280, options.seconds);
+    add_integer(app, "--rate", "Bad datagrams a second (default: 100000)", 0, 1'000'000, options.flood_rate);
+}
+
+Measurements as_list(Result<Measurement> one) {
     if (!one) {
         return std::unexpected(one.error());
     }
     return std::vector{std::move(*one)};
+}
+
+template <Result<Measurement> (*run)(const PhysicsOptions&)>
+Measurements run_one(const Options& options) {
+    return as_list(run(options.physics));
 }
 
 Result<> append(std::vector<Measurement>& all, const Measurements& more) {
@@ -116,9 +135,16 @@ Measurements run_transport_with(const Options& options, uint32_t default_peers) 
                           .timed_ticks = options.physics.timed_ticks});
 }
 
+Measurements run_snapshots_with(const Options& options, uint32_t default_peers) {
+    return as_list(run_snapshots(options.physics, options.peers.value_or(default_peers)));
+}
+
 /// A row here makes a subcommand, and a part of `all`, which runs them in this order.
 std::vector<Benchmark> benchmarks() {
     const Run queries = [](const Options& options) { return run_queries(options.physics); };
+    const Run prediction = [](const Options& options) {
+        return as_list(run_prediction(options.seconds.value_or(60)));
+    };
     return {
         {.name = "physics",
          .help = "Time the simulation step on one scene",
@@ -157,6 +183,31 @@ std::vector<Benchmark> benchmarks() {
              },
          // A stock limit on socket buffers should not cost the user the rest of the table.
          .run_in_all = [](const Options& options) { return run_transport_with(options, peers_that_fit()); }},
+        {.name = "snapshots",
+         .help = "Time building, encrypting and sending snapshots, beside a bare sendmmsg",
+         .flags = {add_bodies, add_peers, add_schedule},
+         .run =
+             [](const Options& options) {
+                 return run_snapshots_with(options, TransportBenchOptions::usual_peers);
+             },
+         .run_in_all = [](const Options& options) { return run_snapshots_with(options, peers_that_fit()); },
+         .single = true},
+        {.name = "prediction",
+         .help = "Count an avatar's corrections at 150 ms and 5% loss",
+         .flags = {add_seconds},
+         .run = prediction,
+         .run_in_all = prediction,
+         .single = true},
+        // Not in `all`: it runs in real time.
+        {.name = "flood",
+         .help = "Watch players and memory while a server of its own is flooded on loopback",
+         .flags = {add_flood},
+         .run =
+             [](const Options& options) {
+                 return as_list(run_flood({.seconds = options.seconds.value_or(FloodOptions{}.seconds),
+                                           .datagrams_per_second = options.flood_rate}));
+             },
+         .single = true},
     };
 }
 
@@ -197,8 +248,8 @@ int run(int argc, char** argv) {
 
     std::vector<Benchmark> commands = benchmarks();
     commands.push_back({.name = "all",
-                        .help = "Run all but the soak, beside the best peer, and print one table",
-                        .flags = {add_bodies, add_sides, add_schedule, add_peers},
+                        .help = "Run all but soak and flood, beside the best peer, and print one table",
+                        .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds},
                         .run = run_all});
     Options options;
     for (const Benchmark& command : commands) {

@@ -2,24 +2,7 @@
 
 #include "sim/simulation.hpp"
 
-#include <unistd.h>
-
-#include <fstream>
-
 namespace lpl::bench {
-namespace {
-
-// The kernel's count, which would also show a leak that the simulation's own count misses.
-Result<uint64_t> resident_bytes() {
-    uint64_t mapped_pages = 0;
-    uint64_t resident_pages = 0;
-    if (!(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages)) {
-        return fail("cannot read /proc/self/statm");
-    }
-    return resident_pages * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-}
-
-} // namespace
 
 Result<std::vector<Measurement>> run_soak(const PhysicsOptions& options, uint32_t minutes) {
     WorkerPool pool(options.threads);

@@ -67,7 +67,7 @@ TEST_CASE("the hash follows the scene, and not the way in which it is run") {
 TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the caveat") {
     const auto [peer, built] =
         GENERATE(table<std::string, bool>({{"jolt", LPL_HAVE_JOLT}, {"bullet", LPL_HAVE_BULLET}}));
-    const std::string arguments = "all --bodies 400 --peers 3 --peer " + peer;
+    const std::string arguments = "all --bodies 400 --peers 3 --seconds 1 --peer " + peer;
     if (!built) {
         const Outcome outcome = bench(arguments);
         CHECK(outcome.status == 1);
@@ -77,8 +77,12 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
     const auto results = report(arguments).at("results");
     const auto is_physics = [](const nlohmann::json& result) { return result.at("benchmark") == "physics"; };
     REQUIRE(std::count_if(results.begin(), results.end(), is_physics) == 4);
-    CHECK(std::ranges::any_of(results,
-                              [](const auto& result) { return result.at("benchmark") == "transport"; }));
+    const auto has = [&](const char* name) {
+        return std::ranges::any_of(results,
+                                   [&](const auto& result) { return result.at("benchmark") == name; });
+    };
+    CHECK((has("transport") && has("snapshots") && has("prediction")));
+    CHECK_FALSE(has("flood"));
     for (const auto& result : results) {
         if (!is_physics(result)) {
             continue;
@@ -165,6 +169,47 @@ TEST_CASE("the transport benchmark raises its descriptor limit, or says that it 
     CHECK_THAT(capped.output, Catch::Contains("ulimit -Hn"));
 }
 
+TEST_CASE("the snapshots benchmark gives the bare side the bytes that the server sent") {
+    const auto json = report("snapshots --bodies 200 --peers 6 --warmup 6 --ticks 30");
+    INFO(json.dump());
+    const auto number = [&](const char* key) { return json.at(key).get<double>(); };
+    CHECK(json.at("snapshots") == 60);
+    // A busy kernel may deliver a tick's datagrams in the next.
+    CHECK(number("peer_sent_bytes") == Approx(number("sent_bytes")).epsilon(0.2));
+    CHECK(number("over_bare") == Approx(number("us_per_snapshot") / number("peer_us_per_snapshot")));
+    CHECK(number("visible_entities") > 1);
+    CHECK(number("bytes_per_update") > 0);
+    CHECK(number("bytes_per_session") > 0);
+}
+
+TEST_CASE("the prediction benchmark counts every seed, and repeats exactly") {
+    const auto json = report("prediction --seconds 2");
+    INFO(json.dump());
+    CHECK(json.at("input_ticks") > 600);
+    CHECK(json.at("worst_corrected_percent") >= json.at("corrected_percent"));
+    // Neither can be less than the way there.
+    CHECK(json.at("input_lead_ms") > 75);
+    CHECK(json.at("view_lag_ms") > 75);
+    const auto again = report("prediction --seconds 2");
+    for (const char* key : {"hash", "corrections", "late_inputs"}) {
+        CHECK(again.at(key) == json.at(key));
+    }
+}
+
+TEST_CASE("each kind of the flood reaches the check that is meant for it, and no player is dropped") {
+    const auto json = report("flood --seconds 1 --rate 1000");
+    INFO(json.dump());
+    CHECK(json.at("players_connected") >= 25);
+    CHECK(json.at("players_dropped") == 0);
+    CHECK(json.at("flood_per_second") <= 1100);
+    CHECK(json.at("resident_bytes") > 0);
+    for (const char* key : {"dropped_wrong_version", "dropped_forged_token", "dropped_expired_token",
+                            "dropped_forged_packet"}) {
+        CHECK(json.at(key) > 0);
+    }
+    CHECK(json.at("dropped_unknown_connection") == 0);
+}
+
 TEST_CASE("a bad flag gives one line that names it") {
     const auto [arguments, named] =
         GENERATE(table<std::string, std::string>({{"", "--help"},
@@ -178,6 +223,9 @@ TEST_CASE("a bad flag gives one line that names it") {
                                                   {"soak --minutes 0", "--minutes"},
                                                   {"transport --peers 0", "--peers"},
                                                   {"transport --peers 4096", "4095"},
+                                                  {"snapshots --peers 0", "--peers"},
+                                                  {"prediction --seconds 0", "--seconds"},
+                                                  {"flood --rate 1000001", "--rate"},
                                                   {"physics --ticks 0", "--ticks"},
                                                   {"physics --chunk 24", "power of two"},
                                                   {"physics --backend gpu", "scalar"},
