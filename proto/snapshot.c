@@ -131,6 +131,7 @@ static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* va
 static void put_record(lpl_bit_writer* bits, const lpl_record_context* context, const lpl_record* record) {
     lpl_bits_put_small(bits, record->handle - context->next_handle);
     lpl_bits_put(bits, (unsigned)record->kind << 1, 1 + KIND_BITS);
+    lpl_bits_put(bits, record->at_rest, record->kind != LPL_RECORD_REMOVE ? 1 : 0);
     if (record->kind == LPL_RECORD_UPDATE) {
         const lpl_move move = {
             0,
@@ -252,6 +253,7 @@ static bool get_any_record(lpl_snapshot_reader* reader, lpl_record* record) {
     record->handle += lpl_bits_get_small(bits);
     const bool move_only = lpl_bits_get(bits, 1) != 0;
     record->kind = move_only ? LPL_RECORD_UPDATE : (uint8_t)lpl_bits_get(bits, KIND_BITS);
+    record->at_rest = !move_only && record->kind != LPL_RECORD_REMOVE && lpl_bits_get(bits, 1) != 0;
     if (record->kind == LPL_RECORD_UPDATE) {
         get_move(bits, lpl_bits_peek(bits), 0, context, record);
         record->fields = move_only ? 0 : get_fields(bits, context->field_count, reader->updated_values);
@@ -280,6 +282,7 @@ bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
     const uint64_t word = lpl_bits_peek(&bits);
     const uint32_t handle = record->handle = reader->context.next_handle;
     record->fields = 0;
+    record->at_rest = false;
     /* Nearly every record is a move of the next handle. */
     if ((word & 3) != 3 || handle >= LPL_MAX_HANDLES) {
         return get_any_record(reader, record);

@@ -88,6 +88,8 @@ typedef struct lpl_record {
     /* A bit for each field that an update carries. A spawn has them all. */
     uint64_t fields;
     const uint64_t* values; /* by field */
+    /* It has not moved since the snapshot before, so it must not be taken to be moving on. */
+    bool at_rest;
 } lpl_record;
 
 /* What the next record is coded against. */
@@ -115,7 +117,7 @@ bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes);
 /* Handles must rise. False if the record does not fit, and then nothing is written. */
 bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record);
 
-/* An update of no field, which is what nearly every record is. */
+/* An update of no field for an entity that is moving, which is what nearly every record is. */
 typedef struct lpl_move {
     uint16_t handle;
     uint8_t horizontal_bits;

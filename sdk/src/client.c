@@ -30,15 +30,11 @@ static void end_attempt(lpl_client* client) {
     lpl_replicas_remove_all(&client->replicas);
 }
 
-static void forget_server(lpl_client* client) {
-    lpl_replicas_free(&client->replicas);
-    lpl_channel_free(&client->channel);
-    client->lent.bytes = NULL;
-}
-
 static void begin_attempt(lpl_client* client, uint32_t server_index) {
     end_attempt(client);
-    forget_server(client);
+    lpl_replicas_restart(&client->replicas);
+    lpl_channel_free(&client->channel);
+    client->lent.bytes = NULL;
     client->phase = LPL_PHASE_HELLO;
     client->server_index = server_index;
     client->connection =
@@ -218,7 +214,8 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
 void lpl_client_destroy(lpl_client* client) {
     if (client != NULL) {
         lpl_client_disconnect(client, LPL_REASON_QUIT);
-        forget_server(client);
+        lpl_replicas_free(&client->replicas);
+        lpl_channel_free(&client->channel);
         lpl_udp_destroy(client->own_socket);
         free(client);
     }
@@ -274,7 +271,12 @@ lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* input) {
             : lpl_inputs_add(&client->inputs, &whole, &client->clock, client->connection.server_tick);
     if (ticks != 0) {
         client->stats.input_ticks += ticks;
-        lpl_traffic_send(client, true);
+        /* A datagram holds only so many, and a long frame at a high tick rate makes more. */
+        for (uint32_t left = ticks; left != 0;) {
+            left -= left < LPL_BATCH_MAX_INPUTS ? left : LPL_BATCH_MAX_INPUTS;
+            client->inputs.held_back = left;
+            lpl_traffic_send(client, true);
+        }
         lpl_predictor_advance(client);
     }
     return LPL_OK;

@@ -1,4 +1,5 @@
 #include "lpl/fields.h"
+#include "proto/packed_rotation.h"
 #include "sized.h"
 #include "state.h"
 
@@ -121,4 +122,12 @@ lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, u
     }
     *value = lpl_replicas_value(&client->replicas, entity, handle);
     return LPL_OK;
+}
+
+void lpl_unpack_rotation(int64_t value, float rotation[4]) {
+    int32_t parts[4];
+    lpl_rotation_unpack((uint32_t)value, parts);
+    for (int i = 0; i < 4; ++i) {
+        rotation[i] = (float)(parts[i] / q16);
+    }
 }

@@ -34,6 +34,14 @@ lpl_result lpl_client_send_message(lpl_client* client, lpl_delivery delivery, co
 /* Events are not queued but found, where what the game has been told differs from what is there. The cursor
  * goes over the handles twice. */
 static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
+    while (replicas->departed_count != 0) {
+        const uint64_t id = replicas->departed_ids[--replicas->departed_count];
+        if (id != 0) {
+            event->type = LPL_EVENT_DESPAWN;
+            event->entity_id = id;
+            return true;
+        }
+    }
     for (; replicas->event_cursor < 2 * replicas->capacity; ++replicas->event_cursor) {
         const bool spawns = replicas->event_cursor >= replicas->capacity;
         const uint32_t handle = replicas->event_cursor & (replicas->capacity - 1);

@@ -102,13 +102,13 @@ void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_cl
 }
 
 size_t lpl_inputs_write(const lpl_inputs* inputs, uint8_t at[LPL_INPUT_SECTION_MAX_BYTES]) {
-    const uint64_t unconfirmed = inputs->newest_tick - inputs->confirmed_tick;
+    const uint64_t last_tick = inputs->newest_tick - inputs->held_back;
+    const uint64_t unconfirmed = last_tick - inputs->confirmed_tick;
     lpl_input_batch batch;
-    batch.newest_tick = (uint16_t)inputs->newest_tick;
+    batch.newest_tick = (uint16_t)last_tick;
     batch.count = unconfirmed < LPL_BATCH_MAX_INPUTS ? (uint32_t)unconfirmed : LPL_BATCH_MAX_INPUTS;
     for (uint32_t i = 0; i < batch.count; ++i) {
-        batch.inputs[i] =
-            inputs->ring[(inputs->newest_tick - (batch.count - 1 - i)) % inputs->ring_size].input;
+        batch.inputs[i] = inputs->ring[(last_tick - (batch.count - 1 - i)) % inputs->ring_size].input;
     }
     return lpl_input_batch_write(at, &batch);
 }

@@ -18,6 +18,8 @@ typedef struct lpl_inputs {
     uint64_t newest_tick; /* 0 before the first */
     /* The server has those up to this tick, or they are of no more use to it. */
     uint64_t confirmed_tick;
+    /* How many of the newest are for a later datagram. */
+    uint32_t held_back;
     /* Those that no tick has taken yet. */
     uint32_t pressed_buttons;
     uint16_t pressed_flags;

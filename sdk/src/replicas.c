@@ -15,7 +15,19 @@ void lpl_replicas_free(lpl_replicas* replicas) {
     free(replicas->values);
     free(replicas->buckets);
     free(replicas->list);
+    free(replicas->departed_ids);
     memset(replicas, 0, sizeof *replicas);
+}
+
+void lpl_replicas_restart(lpl_replicas* replicas) {
+    /* Despawns come first, so while any of the departed are left, nothing newer has been announced. */
+    uint64_t** kept = replicas->departed_count != 0 ? &replicas->departed_ids : &replicas->announced_ids;
+    uint64_t* ids = *kept;
+    const uint32_t count = replicas->departed_count != 0 ? replicas->departed_count : replicas->capacity;
+    *kept = NULL;
+    lpl_replicas_free(replicas);
+    replicas->departed_ids = ids;
+    replicas->departed_count = count;
 }
 
 lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, size_t byte_count,
@@ -154,7 +166,7 @@ static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint6
         set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
     }
     const lpl_sample sample = {tick, position[0], position[2], (int32_t)position[1], rotation};
-    lpl_trail_add(&replica->trail, lpl_replicas_older(replicas, record->handle), sample,
+    lpl_trail_add(&replica->trail, lpl_replicas_older(replicas, record->handle), sample, record->at_rest,
                   replicas->interval_ticks);
 }
 

@@ -33,11 +33,16 @@ typedef struct lpl_replicas {
     uint32_t static_count;
     /* How far the search for events has got since the set last changed. */
     uint32_t event_cursor;
+    /* The announced ids of an earlier connection, whose despawns the game has yet to read. */
+    uint64_t* departed_ids;
+    uint32_t departed_count;
     lpl_snapshot_header header;
     uint64_t header_sequence;
 } lpl_replicas;
 
 void lpl_replicas_free(lpl_replicas* replicas);
+/* For another connection. */
+void lpl_replicas_restart(lpl_replicas* replicas);
 /* Each gives LPL_REASON_NONE, or why the connection cannot go on. */
 lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, size_t byte_count,
                                 uint32_t tick_rate);

@@ -23,6 +23,8 @@ const char* lpl_result_text(lpl_result result) {
         return "there is no room now: too many messages are waiting, or too many entities are predicted";
     case LPL_ERROR_NOT_FOUND:
         return "no such entity is in view, or the server has no such field";
+    case LPL_RESULT_LIMIT:
+        break;
     }
     return "unknown result";
 }

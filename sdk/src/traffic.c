@@ -6,9 +6,8 @@
 enum {
     /* How long an acknowledgement may wait for an input to ride with. */
     ACK_DELAY_MS = 25,
-    /* A packet of its own costs a message at least this, which keeps their number within the server's limit.
-     */
-    PACKET_COST_BYTES = 600,
+    /* For messages alone. With inputs and acknowledgements that stays within the server's limit. */
+    MESSAGE_PACKETS_PER_SECOND = 300,
     /* After a longer gap between updates, what is read has been waiting, and says nothing about the network.
      */
     STALL_MS = 500
@@ -87,7 +86,8 @@ static bool send_packet(lpl_client* client, bool due) {
         return false;
     }
     link->message_credit_bytes -=
-        (double)(!due && message_bytes < PACKET_COST_BYTES ? PACKET_COST_BYTES : message_bytes);
+        fmax((double)message_bytes,
+             due ? 0 : (double)client->def.message_bytes_per_second / MESSAGE_PACKETS_PER_SECOND);
     link->acknowledged_sequence = link->received.newest;
     link->ack_due = link->path_response_due = false;
     seal_and_transmit(client, packet, bytes + message_bytes);

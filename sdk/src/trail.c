@@ -43,7 +43,8 @@ void lpl_trail_pose(const lpl_trail* trail, const lpl_sample* older, double tick
     const lpl_sample* to = sample_at(trail, older, age);
     const lpl_sample* from = sample_at(trail, older, trail->count > 1 ? age + 1 : 0);
     const double span = from == to ? 1 : (double)(to->tick - from->tick);
-    const double shown = fmax(fmin(tick, (double)to->tick + max_extrapolation_ticks), (double)from->tick);
+    const double shown = fmax(fmin(tick, (double)to->tick + (trail->resting ? 0 : max_extrapolation_ticks)),
+                              (double)from->tick);
     const double share = (shown - (double)from->tick) / span;
 
     const double starts[3] = {(double)from->x, from->y, (double)from->z};

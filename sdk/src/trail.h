@@ -21,7 +21,7 @@ typedef struct lpl_trail {
     lpl_sample newest;
     uint8_t count; /* the newest included */
     uint8_t last_older;
-    /* Nothing is known of it having moved: it is new, or its last two samples are in one place. */
+    /* The server has said so with the newest. */
     bool resting;
 } lpl_trail;
 
@@ -36,13 +36,12 @@ static inline void lpl_trail_retire_newest(lpl_trail* trail, lpl_sample* older) 
 }
 
 /* `interval_ticks` is the time from one snapshot to the next. */
-static inline void lpl_trail_add(lpl_trail* trail, lpl_sample* older, lpl_sample sample,
+static inline void lpl_trail_add(lpl_trail* trail, lpl_sample* older, lpl_sample sample, bool at_rest,
                                  uint32_t interval_ticks) {
     const lpl_sample* last = &trail->newest;
     if (trail->count == 0 || sample.tick <= last->tick) {
         trail->count = 1;
         trail->last_older = (uint8_t)(sample.tick / interval_ticks % LPL_TRAIL_SAMPLES);
-        trail->resting = true;
     } else {
         if (trail->resting && sample.tick - last->tick > interval_ticks) {
             /* Nothing is sent of what rests, so it was still there one snapshot ago. */
@@ -50,9 +49,9 @@ static inline void lpl_trail_add(lpl_trail* trail, lpl_sample* older, lpl_sample
             trail->newest.tick = sample.tick - interval_ticks;
         }
         lpl_trail_retire_newest(trail, older);
-        trail->resting = sample.x == last->x && sample.y == last->y && sample.z == last->z;
     }
     trail->newest = sample;
+    trail->resting = at_rest;
 }
 
 typedef struct lpl_pose {

@@ -38,6 +38,7 @@ struct Server::Parts {
         }
         frame.joins.reserve(settings.session.max_sessions);
         frame.leaves.reserve(settings.session.max_sessions);
+        frame.connections.reserve(settings.session.max_sessions);
         frame.inputs.reserve(settings.session.max_sessions);
     }
 
@@ -93,6 +94,9 @@ void Server::tick() {
     add_to_frame(parts.frame, parts.sessions->receive(parts.simulation.tick() + 1));
     if (!parts.paused) {
         parts.sessions->take_messages(
+            [&frame = parts.frame](const Session& session) {
+                frame.connections.push_back({session.player(), session.is_spectator()});
+            },
             [&frame = parts.frame](PlayerId player, const lpl_channel_message& message) {
                 frame.messages.push_back({player, message.reliable,
                                           static_cast<uint32_t>(frame.message_bytes.size()), message.size});

@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t framing_bytes = LPL_WIRE_HEADER_BYTES + LPL_WIRE_TAG_BYTES;
 // A spawn with every field at 64 bits.
-constexpr size_t longest_record_bytes = (34 + 4 * 70 + LPL_MAX_FIELDS * 73 + 1) / 8 + 1;
+constexpr size_t longest_record_bytes = (35 + 4 * 70 + LPL_MAX_FIELDS * 73 + 1) / 8 + 1;
 static_assert(Session::max_feedback_bytes + LPL_SNAPSHOT_HEADER_MAX_BYTES + longest_record_bytes <=
               LPL_WIRE_MAX_PAYLOAD_BYTES);
 

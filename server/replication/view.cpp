@@ -51,12 +51,12 @@ void View::prefetch() const {
     }
 }
 
-void View::acknowledge(const lpl_window& acknowledged) {
+void View::acknowledge(const AckHistory& acknowledged) {
     size_t place = oldest_in_flight_ % in_flight_.size();
     for (uint64_t number = oldest_in_flight_; number < next_in_flight_;
          ++number, place = place + 1 == in_flight_.size() ? 0 : place + 1) {
         InFlight& datagram = in_flight_[place];
-        if (datagram.sequence != 0 && lpl_window_has(&acknowledged, datagram.sequence)) {
+        if (datagram.sequence != 0 && acknowledged.has(datagram.sequence)) {
             datagram.sequence = 0;
             Tracked* group = tracked_.data();
             for (const uint64_t word : handles_in(place)) {
@@ -66,8 +66,7 @@ void View::acknowledge(const lpl_window& acknowledged) {
                 group += 64;
             }
         }
-        const bool settled =
-            datagram.sequence == 0 || datagram.sequence + LPL_WINDOW_PACKETS <= acknowledged.newest;
+        const bool settled = datagram.sequence == 0 || acknowledged.has_passed(datagram.sequence);
         oldest_in_flight_ += number == oldest_in_flight_ && settled ? 1 : 0;
     }
 }
@@ -236,7 +235,8 @@ bool View::write_record(lpl_snapshot_writer& writer, uint16_t handle) const {
                       0,
                       {tracked.x, tracked.y, tracked.z},
                       tracked.owed & all_fields,
-                      values.data()};
+                      values.data(),
+                      !tracked.moving};
     if ((tracked.owed & presence_part) != 0) {
         const bool spawns = tracked.presence == Presence::visible;
         record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
@@ -259,7 +259,7 @@ size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handle
         for (const uint16_t handle :
              handles.subspan(written, std::min(moves.size(), handles.size() - written))) {
             const Tracked& tracked = tracked_[handle];
-            if ((tracked.owed & ~stop_part) != 0) {
+            if ((tracked.owed & ~stop_part) != 0 || !tracked.moving) {
                 break;
             }
             moves[count++] = {handle,

@@ -2,6 +2,7 @@
 
 #include "replication/settings.hpp"
 #include "replication/survey.hpp"
+#include "session/ack_history.hpp"
 
 namespace lpl {
 
@@ -25,7 +26,7 @@ public:
     // One snapshot is these calls, in this order.
     /// A view is used once in several ticks, so none of it is in the cache.
     void prefetch() const;
-    void acknowledge(const lpl_window& acknowledged);
+    void acknowledge(const AckHistory& acknowledged);
     /// The index must have room for every slot.
     void fill(Index& index) const;
     [[nodiscard]] bool sees(uint32_t slot, const Index& index) const {
@@ -62,7 +63,7 @@ private:
     enum class Presence : uint8_t { free, visible, leaving };
 
     /// Above the fields' bits. The entity's presence is owed as a spawn or a removal. That it has stopped is
-    /// owed as a move to where it is, without which the client would take it to be moving on unseen.
+    /// owed as an update that says so, without which the client would take it to be moving on unseen.
     static constexpr uint64_t presence_part = FieldStore::new_entity;
     static constexpr uint64_t stop_part = presence_part >> 1;
 

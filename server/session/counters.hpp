@@ -51,7 +51,7 @@ struct SessionCounters {
     uint64_t sent_messages = 0;
     uint64_t received_messages = 0;
     uint64_t refused_messages = 0; ///< Not sent, because the client's queue was full.
-    uint64_t dropped_messages = 0; ///< Unreliable ones that came faster than they are read.
+    uint64_t dropped_messages = 0; ///< They came faster than they are read.
     uint64_t resent_fragments = 0;
     std::array<uint64_t, drop_reason_count> dropped{};
 

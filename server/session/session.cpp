@@ -146,6 +146,7 @@ void Session::take_newest(const Sections& sections, const Datagram& datagram, co
     newest_received_ns_ = turn.now_ns;
     if (sections.ack) {
         lpl_meter_acknowledged(&meter_, &*sections.ack, turn.now_ns);
+        acknowledged_.add(sections.ack->received);
     }
     if (sections.has_inputs && !spectator_) {
         inputs_.add(sections.inputs, turn.tick);

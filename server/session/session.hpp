@@ -2,6 +2,7 @@
 
 #include "core/geometry.hpp"
 #include "proto/channel.h"
+#include "session/ack_history.hpp"
 #include "session/gate.hpp"
 #include "session/input_buffer.hpp"
 #include "session/pacer.hpp"
@@ -67,7 +68,7 @@ public:
     // Any thread may call these between Sessions::receive() and Sessions::flush().
     [[nodiscard]] const Path& path() const { return path_; }
     /// Which of our packets the client has.
-    [[nodiscard]] const lpl_window& acknowledged() const { return meter_.acknowledged; }
+    [[nodiscard]] const AckHistory& acknowledged() const { return acknowledged_; }
     [[nodiscard]] bool has_welcome() const { return channel_.delivered_bytes >= welcome_bytes_; }
     [[nodiscard]] WideVec3 camera() const { return camera_; }
     [[nodiscard]] const lpl_predicted_handles& predicted() const { return predicted_; }
@@ -85,6 +86,8 @@ public:
     /// Call it once in each turn, after the packets.
     [[nodiscard]] lpl_player_input take_input(const SessionTurn& turn);
     [[nodiscard]] lpl_channel& channel() { return channel_; }
+    /// True the first time.
+    [[nodiscard]] bool announce() { return !std::exchange(announced_, true); }
     /// Before any other message. False if there is no memory.
     [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 
@@ -141,7 +144,9 @@ private:
     WideVec3 camera_;
     lpl_predicted_handles predicted_{};
     size_t welcome_bytes_ = 0;
+    bool announced_ = false;
     lpl_meter meter_{};
+    AckHistory acknowledged_;
     lpl_channel channel_{};
     std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};
 };

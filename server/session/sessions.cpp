@@ -87,7 +87,33 @@ const Arrivals& Sessions::receive(Tick tick) {
     return arrivals_;
 }
 
-void Sessions::take_messages(FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+// The client has been told that these arrived, and may have left on the strength of that.
+void Sessions::keep_parting_messages(Session& session) {
+    for (const bool reliable : {false, true}) {
+        for (lpl_channel_message message;
+             lpl_channel_peek(&session.channel(), reliable, &message) == LPL_CHANNEL_OK;
+             lpl_channel_pop(&session.channel(), &message)) {
+            if (parting_bytes_.size() + parting_messages_.size() * sizeof(PartingMessage) + message.size >
+                parting_bytes_limit) {
+                ++counters_.dropped_messages;
+            } else if (message.kind == LPL_KIND_GAME) {
+                parting_messages_.push_back({session.player(), message.size, reliable});
+                parting_bytes_.insert(parting_bytes_.end(), message.bytes, message.bytes + message.size);
+            }
+        }
+    }
+}
+
+void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
+                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+    const uint8_t* next = parting_bytes_.data();
+    for (const auto [player, size, reliable] : parting_messages_) {
+        take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
+    }
+    counters_.received_messages += parting_messages_.size();
+    parting_messages_.clear();
+    parting_bytes_.clear();
+
     const uint32_t slot_end = table_.slot_end();
     size_t bytes = 0;
     for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
@@ -95,6 +121,9 @@ void Sessions::take_messages(FunctionRef<void(PlayerId, const lpl_channel_messag
         Session* session = table_.at(first_reader_);
         if (session == nullptr || !table_.is_published(*session)) {
             continue;
+        }
+        if (session->announce()) {
+            begun(*session);
         }
         // Unreliable ones first, since the session may not outlive the others.
         for (const bool reliable : {false, true}) {
@@ -325,6 +354,9 @@ void Sessions::note_leave(const Session& session, uint16_t close_reason) {
 }
 
 void Sessions::remove(const Session& session) {
+    if (table_.is_published(session)) {
+        keep_parting_messages(*table_.at(session.slot()));
+    }
     (table_.is_published(session) ? established_ : handshakes_).erase(session.player());
     table_.remove(session);
 }

@@ -41,6 +41,9 @@ public:
     static constexpr uint32_t messages_per_session = 16;
     static constexpr size_t message_bytes_per_tick = size_t{1} << 20;
 
+    /// What is kept of the messages whose connections have ended before they were taken.
+    static constexpr size_t parting_bytes_limit = size_t{4} << 20;
+
     /// What each new player's or spectator's connection starts with.
     void set_welcome(bool spectator, std::span<const uint8_t> welcome) {
         welcomes_.at(spectator ? 1 : 0).assign(welcome.begin(), welcome.end());
@@ -48,8 +51,10 @@ public:
 
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
-    /// Hands over the messages that are whole. Until it does, reliable ones hold their senders back.
-    void take_messages(FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
+    /// Names the connections that have begun since the last call, and hands over the messages that are whole.
+    /// Until it does, reliable ones hold their senders back.
+    void take_messages(FunctionRef<void(const Session&)> begun,
+                       FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
 
@@ -74,6 +79,7 @@ private:
     Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
 
     [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_}; }
+    void keep_parting_messages(Session& session);
     void read_transport();
     void dispatch(const Datagram& datagram);
     void admit(const Applicant& applicant);
@@ -101,6 +107,14 @@ private:
     SessionTable table_;
     ByPlayer handshakes_;
     ByPlayer established_;
+
+    struct PartingMessage {
+        PlayerId player;
+        uint32_t size;
+        bool reliable;
+    };
+    std::vector<PartingMessage> parting_messages_;
+    std::vector<uint8_t> parting_bytes_;
 
     Arrivals gathering_;
     Arrivals arrivals_;

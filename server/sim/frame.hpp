@@ -17,6 +17,11 @@ struct PlayerInput {
     lpl_player_input input;
 };
 
+struct NewConnection {
+    PlayerId player;
+    bool spectator;
+};
+
 struct PlayerMessage {
     PlayerId player;
     bool reliable;
@@ -40,7 +45,11 @@ struct Frame {
     /// A player who is in already keeps their avatar. One for whom there is no room gets none.
     std::vector<PlayerId> joins;
     std::vector<PlayerInput> inputs;
-    /// For the game's systems to read. Each player's reliable ones are in the order in which they were sent.
+    /// A client that has just connected has had no message yet. Where it took the place of the player's older
+    /// connection, there is no join, and what was still on its way to that one is lost.
+    std::vector<NewConnection> connections;
+    /// For the game's systems to read, like the connections. Each player's reliable ones are in the order in
+    /// which they were sent.
     std::vector<PlayerMessage> messages;
     std::vector<uint8_t> message_bytes;
     /// Applied in order. One that is invalid is refused and counted, like invalid radii.
@@ -55,6 +64,7 @@ struct Frame {
         leaves.clear();
         joins.clear();
         inputs.clear();
+        connections.clear();
         messages.clear();
         message_bytes.clear();
         anchors.clear();

@@ -111,8 +111,8 @@ TEST_CASE("a move") {
         lpl_snapshot_header header{};
         lpl_snapshot_writer writer;
         lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
-        lpl_record record{7,      LPL_RECORD_UPDATE, lpl_move_bits(reach), 0, 0, {truth, truth, truth}, 0,
-                          nullptr};
+        lpl_record record{
+            7, LPL_RECORD_UPDATE, lpl_move_bits(reach), 0, 0, {truth, truth, truth}, 0, nullptr, false};
         const auto low = static_cast<uint32_t>(truth);
         const lpl_move move{7, record.horizontal_bits, 0, {low, low, low}};
         const bool put = (base % 2 == 00 ? lpl_snapshot_put(&writer, &record)
@@ -147,9 +147,15 @@ TEST_CASE("the longest snapshot header and the longest record fit one datagram, 
                                                      LPL_MAX_HANDLES - 1,
                                                      true});
     const std::vector<uint64_t> values(LPL_MAX_FIELDS, UINT64_MAX);
-    const lpl_record longest{
-        LPL_MAX_HANDLES - 1, LPL_RECORD_SPAWN, 0, 0, UINT64_MAX, {INT64_MAX, INT64_MIN, INT64_MAX}, 0,
-        values.data()};
+    const lpl_record longest{LPL_MAX_HANDLES - 1,
+                             LPL_RECORD_SPAWN,
+                             0,
+                             0,
+                             UINT64_MAX,
+                             {INT64_MAX, INT64_MIN, INT64_MAX},
+                             0,
+                             values.data(),
+                             false};
     Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES - LPL_ACK_SECTION_MAX_BYTES - LPL_TIMING_SECTION_MAX_BYTES);
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_MAX_FIELDS);

@@ -49,7 +49,8 @@ TEST_CASE(
                                 .jitter_ns = random.below(150) * ns_per_ms,
                                 .loss = 0.1 * random.below(5),
                                 .duplication = 0.1,
-                                .reordering = 0.2});
+                                .reordering = 0.2,
+                                .mtu_bytes = max_datagram_bytes});
     std::array<Roster, 3> rosters;
     for (uint64_t player = 0; player < rosters.size(); ++player) {
         rig.join(player).input = walking(0.3F, -0.2F);
@@ -91,6 +92,67 @@ TEST_CASE(
         REQUIRE(client.connected());
         rig.run_to_snapshot(client);
         CHECK(rig.view_errors(client, player++) == 0);
+    }
+}
+
+TEST_CASE("what has stopped is drawn where it is, whichever of its records were lost or had to wait") {
+    Scene bodies;
+    for (int index = 0; index < 256; ++index) {
+        const int row = index / 16;
+        bodies.add(box(point(2 * (index % 16) - 16, 5, 2 * row - 16), vec(1, 1, 1), trait::kinematic));
+    }
+    ServerSettings settings;
+    const bool lossy = GENERATE(false, true);
+    settings.session.bandwidth_bytes_per_second = lossy ? 65'536 : 8192;
+    ServerRig rig(bodies, scene("empty", 0), settings);
+    const VirtualClient& client = rig.admit(1);
+    rig.place(1, 0, 0);
+    rig.network.set_conditions({.delay_ns = 10 * ns_per_ms, .loss = lossy ? 0.2 : 0});
+    for (uint32_t tick = 0; tick < 128; ++tick) {
+        for (uint32_t index = 0; index < 256; ++index) {
+            rig.command(World::id_for(0, index), edit::SetVelocity{vec(0, tick < 60 + index / 4 ? 3 : 0, 0)});
+        }
+        rig.run(1);
+    }
+    rig.run(4 * tick_rate);
+    REQUIRE(client.entities().size() == 257);
+    for (const auto& [id, entity] : client.entities()) {
+        REQUIRE(entity.position[1] == Approx(to_double(rig[EntityId{id}].position().y)).margin(0.001));
+    }
+}
+
+TEST_CASE("snapshots are acknowledged however many messages go between them") {
+    ServerSettings settings;
+    const bool fast = GENERATE(false, true);
+    settings.session.bandwidth_bytes_per_second = fast ? 4 << 20 : 128 << 10;
+    settings.replication.snapshot_rate = fast ? 20 : 1;
+    ServerRig rig(scene("crowd", 4000), settings);
+    VirtualClient& client = rig.admit(1);
+    for (uint32_t tick = 0; tick < 12 * tick_rate; ++tick) {
+        if (tick % 120 == 0 && tick < 400) {
+            rig.command(rig.avatar_of(1), edit::Teleport{point(tick / 2.0 - 90, 1, 0)});
+        }
+        (void)rig.server->send_message(PlayerId{1}, true, Bytes(100'000));
+        rig.run(1);
+        (void)client.take_events();
+        client.messages.clear();
+    }
+    rig.run_to_snapshot(client);
+    CHECK(rig.view_errors(client, 1) == 0);
+}
+
+TEST_CASE("events stay true across a new connection, read or not") {
+    ServerRig rig(scene("crowd", 9));
+    VirtualClient& client = rig.admit(1);
+    Roster roster;
+    for (int round = 0; round < 6; ++round) {
+        if (round % 3 != 1) {
+            roster.follow(client);
+            CHECK(roster.ids.size() == 10);
+        }
+        lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+        client.connect(VirtualNetwork::mint(rig.grant(1)));
+        rig.run(15);
     }
 }
 

@@ -59,6 +59,9 @@ TEST_CASE_METHOD(Game, "a client learns the shared fields, and reads each as it 
     CHECK(read(client, avatar, "gold") == -1);
     CHECK(read(client, avatar, "heat") == expected);
     CHECK(read(client, avatar, "health") == 100);
+    float rotation[4];
+    lpl_unpack_rotation(read(client, avatar, "rotation"), rotation);
+    CHECK(rotation[3] == 1);
 
     uint32_t handle = 0;
     int64_t value = 0;

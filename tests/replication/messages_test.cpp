@@ -14,6 +14,7 @@ struct Rig : ServerRig {
         : ServerRig(world, {}, 1, seed) {
         game = [this] {
             const Frame& frame = simulation->frame();
+            connections += frame.connections.size();
             for (const PlayerMessage& message : frame.messages) {
                 const std::span<const uint8_t> bytes = frame.bytes_of(message);
                 (message.reliable ? reliable : unreliable)[static_cast<uint64_t>(message.player)]
@@ -26,6 +27,7 @@ struct Rig : ServerRig {
         return server->send_message(PlayerId{1}, is_reliable, message);
     }
 
+    size_t connections = 0;
     std::map<uint64_t, std::vector<Bytes>> reliable;
     std::map<uint64_t, std::vector<Bytes>> unreliable;
 };
@@ -190,6 +192,30 @@ TEST_CASE("the last messages can be read after the connection has ended, and the
     REQUIRE(client.reason() == LPL_REASON_SERVER_STOPPING);
     CHECK(client.take_events().at(0).type == LPL_EVENT_DESPAWN);
     CHECK(received(client) == std::vector<Bytes>{{42}});
+}
+
+TEST_CASE("the game gets every message that the server confirmed before the client left") {
+    Rig rig;
+    VirtualClient& client = rig.admit(1);
+    std::vector<Bytes> sent;
+    for (uint8_t number = 0; number < 200; ++number) {
+        REQUIRE(client.send(sent.emplace_back(number % 3, number)) == LPL_OK);
+    }
+    while (client.stats().queued_message_bytes != 0) {
+        rig.run(1);
+    }
+    REQUIRE(rig.reliable[1].size() < sent.size());
+    lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    rig.run(2);
+    CHECK(rig.reliable[1] == sent);
+}
+
+TEST_CASE("the game learns of a connection that replaces another") {
+    Rig rig;
+    rig.admit(1).frozen = true;
+    rig.admit(1);
+    CHECK(rig.connections == 2);
+    CHECK(rig.server->counters().session.joins == 1);
 }
 
 TEST_CASE("a client that floods, or lies about a size, harms nobody else") {

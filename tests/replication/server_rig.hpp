@@ -40,6 +40,8 @@ struct ServerRig : VirtualNetwork {
                                                   game();
                                               }
                                           }}));
+        settings.tick_rate = world.world.tick_rate_hz;
+        tick_ns = ns_per_second / settings.tick_rate;
         server = Server::create(settings, clock, *server_endpoint, *simulation).value();
     }
     ServerRig(const ServerRig&) = delete;

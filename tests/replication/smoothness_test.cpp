@@ -57,6 +57,27 @@ TEST_CASE("an avatar among static boxes is predicted to the bit, and seldom wron
     CHECK(client.stats().corrections - before.corrections <= (lossy ? 35 : 0));
 }
 
+TEST_CASE("prediction holds at any tick rate and frame rate") {
+    const auto [rate, frame_ticks] =
+        GENERATE(table<uint32_t, uint32_t>({{10, 1}, {30, 2}, {240, 48}, {1000, 40}, {1000, 1}}));
+    CAPTURE(rate, frame_ticks);
+    SimulationSettings world = scene("empty", 0);
+    world.world.tick_rate_hz = rate;
+    ServerRig rig(obstacle_course(3), world);
+    rig.network.set_conditions({.delay_ns = 30 * ns_per_ms});
+    VirtualClient& client = rig.join(1);
+    client.frame_ticks = frame_ticks;
+    Stroller stroller(3);
+    lpl_stats before{};
+    for (uint32_t tick = 0; tick < 12 * rate; ++tick) {
+        client.input = stroller.next(1.0F / static_cast<float>(rate));
+        rig.run(1);
+        before = tick == 6 * rate ? client.stats() : before;
+    }
+    CHECK(client.stats().input_ticks - before.input_ticks == Approx(6 * rate).epsilon(0.06));
+    CHECK(client.stats().corrections == before.corrections);
+}
+
 TEST_CASE("the avatar answers at once, and a push from the server is smoothed away") {
     ServerRig rig(scene("empty", 0));
     rig.network.set_conditions({.delay_ns = 100 * ns_per_ms});

@@ -37,7 +37,7 @@ Bytes snapshot_with(uint32_t handle, uint8_t kind) {
     Bytes section(200);
     const lpl_snapshot_header header{};
     const uint64_t values[LPL_BUILT_IN_FIELDS] = {32768, 65536, 16384, 0, 0, 0, lpl_zigzag(-5), 0};
-    const lpl_record record{handle, kind, 8, 0, 9, {512, -256, 1}, 0, values};
+    const lpl_record record{handle, kind, 8, 0, 9, {512, -256, 1}, 0, values, false};
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, section.data(), section.size(), &header, LPL_BUILT_IN_FIELDS);
     REQUIRE(lpl_snapshot_put(&writer, &record));

@@ -108,7 +108,7 @@ VirtualClient& VirtualNetwork::join(const Bytes& token) {
 }
 
 void VirtualNetwork::advance() {
-    clock.advance(ns_per_second / tick_rate);
+    clock.advance(tick_ns);
     for (VirtualClient& client : clients) {
         client.update();
     }

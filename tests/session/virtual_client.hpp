@@ -72,6 +72,7 @@ struct VirtualNetwork {
     /// Lets one tick's time pass, and updates every client.
     void advance();
 
+    uint64_t tick_ns = ns_per_second / tick_rate;
     SimulatedClock clock;
     SimulatedNetwork network;
     std::unique_ptr<SimulatedEndpoint> server_endpoint;

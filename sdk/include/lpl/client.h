@@ -62,7 +62,8 @@ typedef struct lpl_client_def {
     void* user;
     /** For how long a moving entity goes on when its next position is late. Default 100. */
     uint32_t max_extrapolation_ms;
-    /** The most that messages may take of the way to the server, in bytes a second. Default 65536. */
+    /** The most that messages may take of the way to the server, in bytes a second. Default 65536. They
+     * never take more than 300 datagrams of their own a second. */
     uint32_t message_bytes_per_second;
 } lpl_client_def;
 

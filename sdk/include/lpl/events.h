@@ -28,7 +28,8 @@ LPL_API lpl_result lpl_client_send_message(lpl_client* client, lpl_delivery deli
 typedef enum lpl_event_type {
     LPL_EVENT_SPAWN = 1,   /**< An entity has come into view. */
     LPL_EVENT_DESPAWN = 2, /**< One that had a spawn event has left the view, or the world. */
-    LPL_EVENT_MESSAGE = 3
+    LPL_EVENT_MESSAGE = 3,
+    LPL_EVENT_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_event_type;
 
 typedef struct lpl_event {
@@ -52,7 +53,7 @@ static inline lpl_event lpl_event_default(void) {
  *
  * Events that are not read take bounded memory: an entity that comes and goes between two calls has none,
  * reliable messages hold the server back, and unreliable ones are dropped. After a connection has ended, the
- * messages that had arrived can still be read, and every entity despawns.
+ * messages that had arrived can be read until the next lpl_client_connect(), and every entity despawns.
  * @return False if there is none. */
 LPL_API bool lpl_client_next_event(lpl_client* client, lpl_event* event);
 

@@ -14,8 +14,9 @@ extern "C" {
 typedef enum lpl_field_type {
     LPL_FIELD_TYPE_UNSIGNED = 0,
     LPL_FIELD_TYPE_SIGNED = 1,
-    LPL_FIELD_TYPE_FIXED = 2,   /**< Signed, in 1/65536. */
-    LPL_FIELD_TYPE_ROTATION = 3 /**< Packed. lpl_entity::rotation has it unpacked. */
+    LPL_FIELD_TYPE_FIXED = 2,        /**< Signed, in 1/65536. */
+    LPL_FIELD_TYPE_ROTATION = 3,     /**< For lpl_unpack_rotation(). */
+    LPL_FIELD_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_field_type;
 
 typedef struct lpl_field {
@@ -42,6 +43,9 @@ LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* n
  * @return #LPL_ERROR_NOT_FOUND if the entity is not in view, or there is no such field. */
 LPL_API lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, uint32_t handle,
                                          int64_t* value);
+
+/** Turns the value of a rotation field into a unit quaternion: x, y, z, w. */
+LPL_API void lpl_unpack_rotation(int64_t value, float rotation[4]);
 
 #ifdef __cplusplus
 }
