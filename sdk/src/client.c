@@ -108,7 +108,7 @@ static bool receive_reply(lpl_client* client, const uint8_t* packet, size_t pack
     } else if (reply.type == LPL_PACKET_ACCEPT) {
         take_accept(client, &reply);
     } else {
-        fail(client, (lpl_reason)reply.reason);
+        fail(client, reply.reason != 0 ? (lpl_reason)reply.reason : LPL_REASON_PROTOCOL_ERROR);
     }
     return true;
 }
