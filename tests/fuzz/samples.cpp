@@ -1,0 +1,102 @@
+#include "samples.hpp"
+
+#include "proto/channel.h"
+#include "proto/input_batch.h"
+
+namespace lpl::fuzz {
+namespace {
+
+constexpr int32_t metre = 65536;
+
+} // namespace
+
+Bytes sample_welcome(bool spectator) {
+    lpl_welcome welcome{};
+    welcome.spectator = spectator;
+    welcome.snapshot_rate = 30;
+    welcome.rules = {{}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, 0};
+    welcome.field_count = sample_field_count;
+    welcome.fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
+    welcome.fields[LPL_BUILT_IN_FIELDS] = {LPL_WIRE_FIXED, 4, "fuel"};
+    Bytes bytes(LPL_WELCOME_MAX_BYTES);
+    bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
+    return bytes;
+}
+
+Bytes sample_snapshot(uint64_t tick, bool spawns) {
+    const lpl_snapshot_header header{
+        tick,
+        true,
+        2,
+        {{{0, metre, 0}, {metre, 0, 0}, 0, false}, {{0, metre, metre}, {0, 0, metre}, 1, true}}};
+    Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES);
+    lpl_snapshot_writer writer;
+    lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, sample_field_count);
+    const int64_t places[4][3] = {{0, 512, 0}, {0, 512, 512}, {0, 512, 520}, {520, -200, 0}};
+    for (uint32_t handle = 0; handle < (spawns ? 4 : 2); ++handle) {
+        const uint64_t traits = handle == 0 ? LPL_TRAIT_CHARACTER : handle == 1 ? 0 : LPL_TRAIT_STATIC;
+        const uint64_t values[sample_field_count] = {metre / 2, metre,     metre / 2, traits,
+                                                     0x10001,   tick << 4, 100};
+        const int64_t* place = places[handle];
+        const lpl_record record{handle,
+                                static_cast<uint8_t>(spawns ? LPL_RECORD_SPAWN : LPL_RECORD_UPDATE),
+                                8,
+                                2,
+                                handle + 1,
+                                {place[0] + static_cast<int64_t>(tick % 8), place[1], place[2]},
+                                uint64_t{handle} << LPL_FIELD_ROTATION,
+                                values};
+        FUZZ_REQUIRE(lpl_snapshot_put(&writer, &record));
+    }
+    if (spawns) {
+        const lpl_record removal{70, LPL_RECORD_REMOVE, 0, 0, 0, {}, 0, nullptr};
+        FUZZ_REQUIRE(lpl_snapshot_put(&writer, &removal));
+    }
+    bytes.resize(lpl_snapshot_finish(&writer));
+    return bytes;
+}
+
+Bytes sample_fragment(uint16_t number, uint8_t kind, View message) {
+    return Script()
+        .put(number, static_cast<uint32_t>(message.size() | uint32_t{kind} << 24))
+        .raw(message)
+        .bytes;
+}
+
+std::vector<Bytes> sample_sections() {
+    std::vector<Bytes> sections;
+    uint8_t at[LPL_WIRE_MAX_PAYLOAD_BYTES];
+    const auto keep = [&](size_t section_bytes) { sections.emplace_back(at, at + section_bytes); };
+    const auto keep_body = [&](unsigned type, View body) {
+        std::memcpy(at + LPL_SECTION_HEADER_BYTES, body.data(), body.size());
+        keep(lpl_section_finish(at, type, body.size()));
+    };
+    const lpl_ack ack{{1, 1}, 1'000'000};
+    keep(lpl_ack_write(at, &ack));
+    const lpl_input_batch batch{8, 6, {{}, {100, -100, 7, 7, 1, {}, LPL_PLAYER_JUMP, 64}}};
+    keep(lpl_input_batch_write(at, &batch));
+    const lpl_timing timing{110, true, 112, 111, 1};
+    keep(lpl_timing_write(at, &timing));
+    keep(lpl_path_write(at, LPL_SECTION_PATH_CHALLENGE, 7));
+    keep(lpl_path_write(at, LPL_SECTION_PATH_RESPONSE, 7));
+    const int64_t camera[3] = {metre, -metre, 0};
+    keep(lpl_camera_write(at, camera));
+    const lpl_predicted_handles predicted{2, {1, 5}};
+    keep(lpl_predicted_write(at, &predicted));
+    const uint8_t message[] = {1, 2, 3};
+    keep_body(LPL_SECTION_MESSAGE, message);
+    keep_body(LPL_SECTION_FRAGMENT, sample_fragment(2, LPL_KIND_GAME, message));
+    keep_body(LPL_SECTION_FRAGMENT, sample_fragment(1, LPL_KIND_GAME, message));
+    keep_body(LPL_SECTION_FRAGMENT_ACK, Script().put(uint16_t{1}, uint64_t{2}).bytes);
+    keep(lpl_close_write(at, LPL_CLOSE_QUIT));
+    return sections;
+}
+
+lpl_netcode_private sample_grant(uint64_t player) {
+    lpl_netcode_private grant{player, {10, 2, {}, {1}, {2}}, {}};
+    FUZZ_REQUIRE(lpl_address_parse(sample_server, &grant.terms.addresses[0]));
+    FUZZ_REQUIRE(lpl_address_parse("[::1]:7777", &grant.terms.addresses[1]));
+    return grant;
+}
+
+} // namespace lpl::fuzz
