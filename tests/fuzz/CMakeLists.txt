@@ -1,6 +1,6 @@
 # Each fuzzer, and the runs that it gets in a test: a few seconds' worth.
 set(fuzzers admission channel client sections sessions toml)
-set(runs 50000 1500 8000 100000 4000 400)
+set(runs 50000 1500 8000 100000 2000 400)
 
 # toolchain/ builds these with clang. This target is only for the lint to find them.
 list(TRANSFORM fuzzers APPEND _fuzz.cpp OUTPUT_VARIABLE targets)

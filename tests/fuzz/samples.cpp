@@ -37,19 +37,22 @@ Bytes sample_snapshot(uint64_t tick, bool spawns) {
         const uint64_t traits = handle == 0 ? LPL_TRAIT_CHARACTER : handle == 1 ? 0 : LPL_TRAIT_STATIC;
         const uint64_t values[sample_field_count] = {metre / 2, metre,     metre / 2, traits,
                                                      0x10001,   tick << 4, 100};
-        const int64_t* place = places[handle];
-        const lpl_record record{handle,
-                                static_cast<uint8_t>(spawns ? LPL_RECORD_SPAWN : LPL_RECORD_UPDATE),
-                                8,
-                                2,
-                                handle + 1,
-                                {place[0] + static_cast<int64_t>(tick % 8), place[1], place[2]},
-                                uint64_t{handle} << LPL_FIELD_ROTATION,
-                                values};
+        lpl_record record{};
+        record.handle = handle;
+        record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_UPDATE;
+        record.horizontal_bits = 8;
+        record.vertical_bits = 2;
+        record.id = handle + 1;
+        std::memcpy(record.position, places[handle], sizeof record.position);
+        record.position[0] += static_cast<int64_t>(tick % 8);
+        record.fields = uint64_t{handle} << LPL_FIELD_ROTATION;
+        record.values = values;
         FUZZ_REQUIRE(lpl_snapshot_put(&writer, &record));
     }
     if (spawns) {
-        const lpl_record removal{70, LPL_RECORD_REMOVE, 0, 0, 0, {}, 0, nullptr};
+        lpl_record removal{};
+        removal.handle = 70;
+        removal.kind = LPL_RECORD_REMOVE;
         FUZZ_REQUIRE(lpl_snapshot_put(&writer, &removal));
     }
     bytes.resize(lpl_snapshot_finish(&writer));

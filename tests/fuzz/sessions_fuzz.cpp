@@ -223,11 +223,12 @@ private:
     void tick(bool takes_messages) {
         check(sessions_->receive(++tick_));
         if (takes_messages) {
-            sessions_->take_messages([](PlayerId, const lpl_channel_message& message) {
-                const Bytes copy(message.bytes, message.bytes + message.size);
-                FUZZ_REQUIRE(copy.size() <= LPL_CHANNEL_MAX_RELIABLE_BYTES);
-                reliable_messages.count += message.reliable ? 1 : 0;
-            });
+            sessions_->take_messages([](const Session&) {},
+                                     [](PlayerId, const lpl_channel_message& message) {
+                                         const Bytes copy(message.bytes, message.bytes + message.size);
+                                         FUZZ_REQUIRE(copy.size() <= LPL_CHANNEL_MAX_RELIABLE_BYTES);
+                                         reliable_messages.count += message.reliable ? 1 : 0;
+                                     });
         }
         sessions_->flush();
         FUZZ_REQUIRE(sessions_->counters().sessions <= max_sessions);
