@@ -38,7 +38,8 @@ int run(int argc, char** argv) {
     WorkerPool pool(1);
     const std::unique_ptr<gpu::Device> device = options.open_device(pool);
     if (!device || !device->fault().empty()) {
-        return refuse(device && !device->name().empty() ? exit_failure : exit_no_device, device ? device->fault() : "this program was built without CUDA");
+        return refuse(device && !device->name().empty() ? exit_failure : exit_no_device,
+                      device ? device->fault() : "this program was built without CUDA");
     }
     const Host host = describe_host();
     fmt::print("device: {}\nhost: {}, {} cores, {}, {}, {}\n\n", device->name(), host.cpu, host.cores,

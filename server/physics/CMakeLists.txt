@@ -10,7 +10,8 @@ lpl_add_module(physics
 # The solver writes a body field by field and reads it back at once. Packing those fields into vectors
 # makes each read wait for the writes to leave the store buffer.
 set_source_files_properties(solver.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
-set_source_files_properties(cuda/host_device.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
+# Thrust 1.17 chooses its system by binding a reference to a null pointer, which it never reads.
+set_source_files_properties(cuda/host_device.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti;-fno-sanitize=null")
 
 if(LPL_WITH_CUDA)
     add_library(lpl_cuda STATIC cuda/cuda_device.cu)

@@ -15,8 +15,9 @@ constexpr Tick ticks = 60;
 // A heap of all kinds and sizes, stacks that come to rest beside it, and more bodies on one point than the
 // solver follows.
 std::vector<PlacedBody> make_bodies() {
-    constexpr uint32_t kinds[] = {trait::fixed,   trait::kinematic, trait::fixed | trait::trigger,
-                                  trait::reports, trait::driven,    trait::weightless, trait::character};
+    constexpr uint32_t kinds[] = {trait::fixed,    trait::kinematic, trait::fixed | trait::trigger,
+                                  trait::reports,  trait::driven,    trait::weightless,
+                                  trait::character};
     Random random(1);
     const auto within = [&](int32_t range) { return Fixed32{random.between(-range, range)}; };
     std::vector<PlacedBody> bodies;
@@ -63,7 +64,8 @@ uint64_t step(World& world, PhysicsBackend& physics, Tick tick) {
         mix64(mix64(world.hash() + physics.counts().contacts) + physics.counts().crowded_bodies);
     for (const Touch& touch : physics.touches().sorted()) {
         digest = mix64(mix64(digest + static_cast<uint64_t>(touch.a)) + static_cast<uint64_t>(touch.b));
-        digest = mix64(digest + static_cast<uint64_t>(int64_t{touch.speed.raw} * 8 + touch.axis * 2 + (touch.sign > 0 ? 1 : 0)));
+        digest = mix64(digest + static_cast<uint64_t>(int64_t{touch.speed.raw} * 8 + touch.axis * 2 +
+                                                      (touch.sign > 0 ? 1 : 0)));
     }
     return digest;
 }
