@@ -71,6 +71,7 @@ TEST_CASE("a TOML syntax error gives the line and, where it can, the cure") {
                                                   {"b = 0xffffffffffffffff", "in quotes"},
                                                   {R"(b = "C:\keys")", "single quotes"},
                                                   {"a = 2", "redefine"},
+                                                  {"é = 1", "saw 'é'"},
                                                   {"[=", "syntax error"}}));
     CHECK_THAT(parse_toml("a = 1\n" + line + "\n", "f").error().message,
                Catch::StartsWith("f:2: ") && Contains(cure));
