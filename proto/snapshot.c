@@ -87,7 +87,7 @@ static inline lpl_code coordinates_code(const lpl_move* move) {
     return lpl_code_join(lpl_code_join(x, y), z);
 }
 
-size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
+static LPL_ALWAYS_INLINE size_t put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
     /* Copies, which the compiler can keep in registers. */
     lpl_bit_writer bits = writer->bits;
     uint32_t next_handle = writer->context.next_handle;
@@ -116,6 +116,23 @@ size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves
     writer->context.horizontal_bits = horizontal_bits;
     writer->context.vertical_bits = vertical_bits;
     return done;
+}
+
+#if defined(__x86_64__) && defined(__linux__)
+/* Nearly all of the work is shifts by a variable, which take a third of the instructions with BMI2. */
+__attribute__((target("bmi2"))) static size_t put_moves_with_bmi2(lpl_snapshot_writer* writer,
+                                                                  const lpl_move* moves, size_t count) {
+    return put_moves(writer, moves, count);
+}
+#endif
+
+size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
+#if defined(__x86_64__) && defined(__linux__)
+    if (__builtin_cpu_supports("bmi2")) {
+        return put_moves_with_bmi2(writer, moves, count);
+    }
+#endif
+    return put_moves(writer, moves, count);
 }
 
 static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* values) {

@@ -10,6 +10,8 @@
 #include "proto/bits.h"
 #include "proto/control.h"
 
+#include <string.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -46,7 +48,12 @@ static inline int64_t lpl_grid_to_q16(int64_t grid) {
 /* The bits that a move needs when the client's position may be up to `reach` steps away, either way. It is
  * under 2^17. */
 static inline uint8_t lpl_move_bits(uint32_t reach) {
-    return (uint8_t)(lpl_bit_length((uint64_t)reach << 1 | 1) - (reach == 0));
+    /* The exponent of a float is the bit length, and on AMD's processors far quicker than the instruction for
+     * it. */
+    const float twice = (float)(int32_t)(2 * reach);
+    uint32_t bits;
+    memcpy(&bits, &twice, sizeof bits);
+    return (uint8_t)(reach == 0 ? 0 : (bits >> 23) - 126);
 }
 
 /* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */

@@ -33,6 +33,7 @@ public:
     void describe(lpl_welcome& welcome) const;
 
     [[nodiscard]] Source source(const Chunk& chunk) const;
+    void prefetch(uint32_t slot) const { __builtin_prefetch(&states_[slot]); }
     void note_changed(uint32_t slot) { states_[slot].compared = false; }
     /// Brings the copy of one entity up to date, and returns its version. Threads may do different slots at
     /// once.

@@ -27,9 +27,9 @@ int64_t Interest::search_radius(WideVec3 centre) {
 
 bool Interest::choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const View& view,
                       const View::Index& index) {
-    const auto inner_squared = static_cast<uint64_t>(inner_radius_ * inner_radius_);
+    const auto inner_squared = static_cast<uint64_t>(inner_radius_ * inner_radius_) >> 2 * LPL_GRID_SHIFT;
     const Sighting* end = std::remove_if(sightings.begin(), sightings.end(), [&](const Sighting& sighting) {
-        return sighting.distance_squared > inner_squared && !view.sees(sighting.slot, index);
+        return sighting.distance_squared > inner_squared && !view.sees(sighting.entity->slot, index);
     });
     sightings.resize(static_cast<size_t>(end - sightings.begin()));
 
@@ -38,9 +38,9 @@ bool Interest::choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const 
     auto reach = static_cast<double>(search_radius_);
     if (crowded) {
         for (Sighting& sighting : sightings) {
-            const double scale = view.sees(sighting.slot, index) ? 1 / (margin * margin) : 1;
+            const double scale = view.sees(sighting.entity->slot, index) ? 1 / (margin * margin) : 1;
             sighting.distance_squared =
-                sighting.slot == avatar_slot
+                sighting.entity->slot == avatar_slot
                     ? 0
                     : 1 + static_cast<uint64_t>(static_cast<double>(sighting.distance_squared) * scale);
         }
@@ -49,9 +49,9 @@ bool Interest::choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const 
         std::nth_element(
             sightings.begin(), first_out, sightings.end(), [](const Sighting& a, const Sighting& b) {
                 return a.distance_squared != b.distance_squared ? a.distance_squared < b.distance_squared
-                                                                : a.slot < b.slot;
+                                                                : a.entity->slot < b.entity->slot;
             });
-        reach = std::sqrt(static_cast<double>(first_out->distance_squared)) * margin;
+        reach = std::sqrt(static_cast<double>(first_out->distance_squared)) * margin * (1 << LPL_GRID_SHIFT);
         sightings.resize(max_visible_);
     }
     search_radius_ = std::min(static_cast<int64_t>(reach * search_growth) + search_slack, outer_radius_);

@@ -105,6 +105,11 @@ void Replicator::build() {
     survey_.begin();
     for_each_job(&Replicator::plan);
     survey_.run();
+    // Neighbours in turn, so that what the survey holds for one is still in the cache for the next.
+    std::ranges::sort(jobs_, {}, [&](const Job& job) {
+        const WideVec3 centre = job.request ? job.request->centre : WideVec3{};
+        return std::pair(morton_key(simulation_.world().chunk_at(centre)), job.slot);
+    });
     for_each_job(&Replicator::finish);
 }
 
@@ -193,7 +198,7 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
         crowded = interest.choose(work.sightings, job.avatar_slot, view, work.index);
     }
     list_owned(job.avatar_slot, work.owned);
-    view.observe(work.sightings, work.owned, work.index);
+    view.observe(work.sightings, work.owned, work.index, work.packer.handles());
 
     job.worker = worker;
     job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),

@@ -24,7 +24,7 @@ public:
 
     /// Call it once a tick, after the swap, on any worker.
     void build();
-    /// Sends what build() made, in order of slot, however the work was shared out.
+    /// Sends what build() made, in an order that does not depend on how the work was shared out.
     void send(Transport& transport);
 
     [[nodiscard]] ReplicationCounters counters() const;

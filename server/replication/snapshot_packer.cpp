@@ -56,7 +56,6 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
     const size_t feedback_bytes = session.write_feedback(feedback.data(), header.tick);
     const size_t start = bytes_.size();
     Packed packed{.first = static_cast<uint32_t>(pieces_.size())};
-    view.list_owed(handles_);
     // Records are coded against each other in order of handle, so their size is known only by writing them.
     // Nearly always all fit. If not, as many of the most urgent are tried, and then a few fewer.
     for (size_t written = 0; (written = write(view, {feedback.data(), feedback_bytes}, header, field_count,

@@ -21,6 +21,8 @@ public:
     };
 
     void clear();
+    /// For View::observe() to fill before each pack().
+    [[nodiscard]] Scratch<uint16_t>& handles() { return handles_; }
     /// Makes at least one datagram, with at least one record if any is owed. Within that it keeps to
     /// `budget_bytes`.
     [[nodiscard]] Packed pack(View& view, const Session& session, const lpl_snapshot_header& header,

@@ -1,16 +1,10 @@
 #include "replication/survey.hpp"
 
-#include "replication/settings.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 namespace lpl {
 namespace {
-
-// Offsets from a viewer fit 32 bits on x and z because of this.
-static_assert(metres(2 * ReplicationSettings::view_radius_limit_m + WorldSettings::max_chunk_metres) <
-              INT32_MAX);
 
 // These are found in other ways, or not at all.
 constexpr uint32_t not_in_cells = trait::large | trait::always_visible | trait::hibernated;
@@ -20,12 +14,16 @@ uint64_t squared(WideVec3 way) {
            static_cast<uint64_t>(way.z * way.z);
 }
 
+WideVec3 on_grid(WideVec3 position) {
+    return {lpl_grid_from_q16(position.x), lpl_grid_from_q16(position.y), lpl_grid_from_q16(position.z)};
+}
+
 uint64_t distance_squared(const Box& box, WideVec3 point) {
     WideVec3 way;
     for (int axis = 0; axis < 3; ++axis) {
         way[axis] = std::clamp(point[axis], box.min[axis], box.max[axis]) - point[axis];
     }
-    return squared(way);
+    return squared(on_grid(way));
 }
 
 } // namespace
@@ -138,14 +136,9 @@ void Survey::refresh(uint32_t slot) {
     (void)fields_.refresh(fields_.source(*entity.chunk), entity.row, slot);
 }
 
-Sighting Survey::sighting_of(uint32_t slot, uint64_t distance) const {
-    const WideVec3 position = world_.at(slot).position();
-    return {distance,
-            lpl_grid_from_q16(position.x),
-            lpl_grid_from_q16(position.z),
-            static_cast<int32_t>(lpl_grid_from_q16(position.y)),
-            slot,
-            fields_.version(slot)};
+Surveyed Survey::surveyed(uint32_t slot) const {
+    const WideVec3 position = on_grid(world_.at(slot).position());
+    return {position.x, position.z, static_cast<int32_t>(position.y), slot, fields_.version(slot)};
 }
 
 void Survey::run() {
@@ -167,10 +160,14 @@ void Survey::run() {
     }
     large_slots_.for_each([&](uint32_t slot) { refresh(slot); });
     large_slots_.clear();
-    always_sighted_.clear();
+    for (Worker& worker : workers_) {
+        std::ranges::transform(worker.large_slots, worker.large.resize(worker.large_slots.size()),
+                               [&](uint32_t slot) { return surveyed(slot); });
+    }
+    always_surveyed_.clear();
     always_visible_.for_each([&](uint32_t slot) {
         refresh(slot);
-        always_sighted_.push_back(sighting_of(slot, 0));
+        always_surveyed_.push_back(surveyed(slot));
     });
     world_.pool().parallel_for(wanted_chunks_.size(), [&](size_t index, unsigned worker) {
         digest(*wanted_chunks_[index], worker);
@@ -188,62 +185,72 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
     const uint32_t* const traits = chunk[column::traits];
     const uint32_t* const slots = chunk[column::slot];
 
-    // Rows come in no order that a branch predictor could learn, so they are chosen without a branch.
-    uint32_t* const rows = work.rows.resize(chunk.size());
-    uint8_t* const cells = work.cells.resize(chunk.size());
-    size_t count = 0;
-    for (uint32_t row = 0, size = chunk.size(); row < size; ++row) {
-        const auto cell = static_cast<uint8_t>((zs[row] >> shift) << cell_bits | xs[row] >> shift);
-        rows[count] = row;
-        cells[count] = cell;
-        count += (wanted >> cell) & ((traits[row] & not_in_cells) == 0 ? 1 : 0);
+    // A loop of its own, which the compiler turns into SIMD.
+    const size_t size = chunk.size();
+    uint8_t* const __restrict cells = work.cells.resize(size);
+    for (size_t row = 0; row < size; ++row) {
+        const auto cell = static_cast<uint32_t>((zs[row] >> shift) << cell_bits | xs[row] >> shift);
+        cells[row] = static_cast<uint8_t>((traits[row] & not_in_cells) != 0 ? uint32_t{cell_count} : cell);
     }
-    std::array<uint32_t, cell_count> places{};
-    for (size_t index = 0; index < count; ++index) {
-        ++places[cells[index]];
+    std::array<uint8_t, cell_count + 1> is_wanted{};
+    for (size_t cell = 0; cell < cell_count; ++cell) {
+        is_wanted[cell] = wanted >> cell & 1;
+    }
+    // Rows come in no order that a branch predictor could learn, so they are chosen without a branch.
+    uint32_t* const rows = work.rows.resize(size);
+    std::array<uint32_t, cell_count + 1> places{};
+    size_t count = 0;
+    for (uint32_t row = 0; row < size; ++row) {
+        rows[count] = row;
+        count += is_wanted[cells[row]];
+        ++places[cells[row]];
     }
     made.worker = worker;
     made.starts[0] = static_cast<uint32_t>(work.entries.size());
     for (size_t cell = 0; cell < cell_count; ++cell) {
-        made.starts[cell + 1] = made.starts[cell] + std::exchange(places[cell], made.starts[cell]);
+        made.starts[cell + 1] =
+            made.starts[cell] + std::exchange(places[cell], made.starts[cell]) * is_wanted[cell];
     }
 
     work.entries.extend(count);
-    Entry* const entries = work.entries.data();
-    const FieldStore::Source source = fields_.source(chunk);
+    Surveyed* const entries = work.entries.data();
+    // Both are reached in no order, and neither is in the cache.
     for (size_t index = 0; index < count; ++index) {
-        const uint32_t row = rows[index];
-        entries[places[cells[index]]++] = {xs[row], ys[row], zs[row], slots[row],
-                                           fields_.refresh(source, row, slots[row])};
+        __builtin_prefetch(entries + made.starts[0] + index, 1);
+        fields_.prefetch(slots[rows[index]]);
+    }
+    const FieldStore::Source source = fields_.source(chunk);
+    const WideVec3 origin = on_grid(chunk.origin());
+    for (const uint32_t row : std::span(rows, count)) {
+        const uint32_t version = fields_.refresh(source, row, slots[row]);
+        entries[places[cells[row]]++] = {
+            origin.x + lpl_grid_from_q16(xs[row]), origin.z + lpl_grid_from_q16(zs[row]),
+            static_cast<int32_t>(lpl_grid_from_q16(ys[row])), slots[row], version};
     }
 }
 
 void Survey::find(const Request& request, Scratch<Sighting>& out) const {
-    const auto limit = static_cast<uint64_t>(request.radius * request.radius);
+    const uint64_t limit = squared(on_grid({request.radius, 0, 0}));
     out.clear();
-    out.append(always_sighted_);
-    for (const uint32_t slot :
-         std::span(workers_[request.worker].large_slots).subspan(request.first_large, request.large_count)) {
-        if (const uint64_t distance = distance_squared(world_.at(slot).box(), request.centre);
+    for (const Surveyed& entity : always_surveyed_) {
+        out.push_back({0, &entity});
+    }
+    for (const Surveyed& entity :
+         std::span(workers_[request.worker].large).subspan(request.first_large, request.large_count)) {
+        if (const uint64_t distance = distance_squared(world_.at(entity.slot).box(), request.centre);
             distance <= limit) {
-            out.push_back(sighting_of(slot, distance));
+            out.push_back({distance, &entity});
         }
     }
-    for_each_run(request, [&](const Chunk& chunk, size_t first, size_t end) {
+    const WideVec3 centre = on_grid(request.centre);
+    for_each_run(request, [&out, this, centre, limit](const Chunk& chunk, size_t first, size_t end) {
         const Digest& made = digests_[chunk.index()];
         const std::span entries(workers_[made.worker].entries.data() + made.starts[first],
                                 made.starts[end] - made.starts[first]);
-        const WideVec3 origin = chunk.origin();
-        const WideVec3 centre = request.centre - origin;
         Sighting* next = out.extend(entries.size());
-        for (const Entry& entry : entries) {
-            const uint64_t distance = squared(WideVec3{entry.x, entry.y, entry.z} - centre);
-            *next = {distance,
-                     lpl_grid_from_q16(origin.x + entry.x),
-                     lpl_grid_from_q16(origin.z + entry.z),
-                     static_cast<int32_t>(lpl_grid_from_q16(entry.y)),
-                     entry.slot,
-                     entry.version};
+        for (const Surveyed& entity : entries) {
+            const uint64_t distance = squared(WideVec3{entity.x, entity.y, entity.z} - centre);
+            *next = {distance, &entity};
             next += distance <= limit ? 1 : 0;
         }
         out.resize(static_cast<size_t>(next - out.data()));

@@ -5,9 +5,8 @@
 
 namespace lpl {
 
-/// An entity near a viewer.
-struct Sighting {
-    uint64_t distance_squared;
+/// An entity as all viewers get it in one tick.
+struct Surveyed {
     /// On the wire's grid.
     int64_t x;
     int64_t z;
@@ -15,6 +14,13 @@ struct Sighting {
     uint32_t slot;
     /// See FieldStore.
     uint32_t version;
+};
+
+/// An entity near one viewer.
+struct Sighting {
+    /// In steps of the grid.
+    uint64_t distance_squared;
+    const Surveyed* entity;
 };
 
 /// The part of a tick's replication that clients share. Each viewer asks for a sphere. Every entity in a cell
@@ -47,13 +53,6 @@ private:
     static constexpr int cell_bits = 3;
     static constexpr size_t cell_count = 64;
 
-    struct Entry {
-        /// From the chunk's origin.
-        int32_t x, y, z;
-        uint32_t slot;
-        uint32_t version;
-    };
-
     struct Want {
         const Chunk* chunk;
         uint64_t cells;
@@ -69,7 +68,9 @@ private:
     struct alignas(64) Worker {
         Scratch<Want> wants;
         Scratch<uint32_t> large_slots;
-        Scratch<Entry> entries;
+        /// One for each of those.
+        Scratch<Surveyed> large;
+        Scratch<Surveyed> entries;
         Scratch<uint8_t> cells;
         Scratch<uint32_t> rows;
     };
@@ -79,13 +80,13 @@ private:
     void note_always_visible(uint32_t slot);
     void refresh(uint32_t slot);
     void digest(const Chunk& chunk, unsigned worker);
-    [[nodiscard]] Sighting sighting_of(uint32_t slot, uint64_t distance_squared) const;
+    [[nodiscard]] Surveyed surveyed(uint32_t slot) const;
 
     const World& world_;
     FieldStore& fields_;
     Changes& changes_;
     Bitset always_visible_;
-    Scratch<Sighting> always_sighted_;
+    Scratch<Surveyed> always_surveyed_;
     std::vector<Worker> workers_;
     Scratch<const Chunk*> wanted_chunks_;
     /// By chunk index.

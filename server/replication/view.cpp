@@ -34,7 +34,8 @@ View::View(const ReplicationSettings& settings, const FieldStore& fields, uint32
     : fields_(fields), max_handles_(handles_for(settings.max_visible)),
       handle_words_((max_handles_ + 63) / 64),
       distance_scale_(64 /
-                      static_cast<float>(metres(settings.view_radius_m) * metres(settings.view_radius_m))),
+                      static_cast<float>(metres(settings.view_radius_m) * metres(settings.view_radius_m) >>
+                                         2 * LPL_GRID_SHIFT)),
       in_flight_(remembered_datagrams), in_flight_handles_(remembered_datagrams * handle_words_) {
     tracked_.reserve(max_handles_);
 }
@@ -98,23 +99,25 @@ void View::fill(Index& index) const {
     }
 }
 
-void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index) {
+void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index,
+                   Scratch<uint16_t>& owed) {
     ++snapshot_;
     const bool has_secrets = fields_.owner_fields() != 0;
     uint32_t last_claimed = 0;
     for (const Sighting& sighting : visible) {
-        uint32_t handle = find(sighting.slot, index);
+        const Surveyed& entity = *sighting.entity;
+        uint32_t handle = find(entity.slot, index);
         if (handle == no_index) [[unlikely]] {
             // The last handle is kept for the avatar, which must not have to wait for one.
-            const bool is_avatar = !owned.empty() && sighting.slot == owned.front();
+            const bool is_avatar = !owned.empty() && entity.slot == owned.front();
             handle = last_claimed = claim_handle(last_claimed);
             if (handle >= max_handles_ - (is_avatar ? 0 : 1)) {
                 continue;
             }
-            index[sighting.slot] = static_cast<uint16_t>(handle);
+            index[entity.slot] = static_cast<uint16_t>(handle);
         }
         Tracked& tracked = tracked_[handle];
-        follow(tracked, sighting, has_secrets && std::ranges::count(owned, sighting.slot) != 0);
+        follow(tracked, entity, has_secrets && std::ranges::count(owned, entity.slot) != 0);
         if (contended_ && tracked.owes()) {
             const auto eighths_squared = static_cast<uint32_t>(std::min(
                 static_cast<float>(static_cast<int64_t>(sighting.distance_squared)) * distance_scale_,
@@ -124,6 +127,8 @@ void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> 
             tracked.priority = saturating_add(tracked.priority, weight);
         }
     }
+    uint16_t* next = owed.resize(tracked_.size());
+    uint16_t handle = 0;
     for (Tracked& tracked : tracked_) {
         if (tracked.sighted) {
             tracked.sighted = false;
@@ -134,7 +139,10 @@ void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> 
             tracked.priority =
                 saturating_add(tracked.priority, removal_weight >> (tracked.repeats ? repeat_shift : 0));
         }
+        *next = handle++;
+        next += tracked.owes() ? 1 : 0;
     }
+    owed.resize(static_cast<size_t>(next - owed.data()));
 }
 
 /// The lowest free handle from `from` up, or max_handles_. Dense handles take one bit each on the wire.
@@ -157,21 +165,21 @@ void View::owe_presence(Tracked& tracked, Presence presence) const {
     tracked.moving = tracked.repeats = false;
 }
 
-inline void View::follow(Tracked& tracked, const Sighting& sighting, bool owned) const {
-    const int64_t horizontal = std::max(std::abs(sighting.x - tracked.x), std::abs(sighting.z - tracked.z));
-    const int64_t vertical = std::abs(sighting.y - tracked.y);
+inline void View::follow(Tracked& tracked, const Surveyed& entity, bool owned) const {
+    const int64_t horizontal = std::max(std::abs(entity.x - tracked.x), std::abs(entity.z - tracked.z));
+    const int64_t vertical = std::abs(entity.y - tracked.y);
     const bool moved = (horizontal | vertical) != 0;
     uint64_t parts = tracked.moving && !moved ? stop_part : 0;
-    if (tracked.version != sighting.version || tracked.owned != owned) [[unlikely]] {
-        parts |= fields_.changed_since(sighting.slot, tracked.version) &
+    if (tracked.version != entity.version || tracked.owned != owned) [[unlikely]] {
+        parts |= fields_.changed_since(entity.slot, tracked.version) &
                  (owned ? UINT64_MAX : ~fields_.owner_fields());
         parts |= tracked.owned != owned ? fields_.owner_fields() : 0;
     }
-    tracked.x = sighting.x;
-    tracked.z = sighting.z;
-    tracked.y = sighting.y;
-    tracked.slot = sighting.slot;
-    tracked.version = sighting.version;
+    tracked.x = entity.x;
+    tracked.z = entity.z;
+    tracked.y = entity.y;
+    tracked.slot = entity.slot;
+    tracked.version = entity.version;
     tracked.owned = owned;
     tracked.moving = moved;
     tracked.sighted = true;
@@ -202,15 +210,6 @@ inline void View::follow(Tracked& tracked, const Sighting& sighting, bool owned)
     tracked.reach = add(tracked.reach);
     tracked.changed_at = snapshot_;
     tracked.repeats = false;
-}
-
-void View::list_owed(Scratch<uint16_t>& handles) const {
-    uint16_t* next = handles.resize(tracked_.size());
-    for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
-        *next = static_cast<uint16_t>(handle);
-        next += tracked_[handle].owes() ? 1 : 0;
-    }
-    handles.resize(static_cast<size_t>(next - handles.data()));
 }
 
 void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {

@@ -34,9 +34,9 @@ public:
     }
     /// `visible` holds distinct slots, at most max_visible of them. `owned` are the client's own, avatar
     /// first.
-    void observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index);
-    /// Lists, in rising order, the handles of which something is owed.
-    void list_owed(Scratch<uint16_t>& handles) const;
+    /// Lists in `owed`, in rising order, the handles of which something is then owed.
+    void observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index,
+                 Scratch<uint16_t>& owed);
     /// Keeps those that have waited longest for their weight, again in rising order.
     void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
     /// Puts the first of the handles, as many as fit, and returns how many that is.
@@ -118,7 +118,7 @@ private:
     }
     [[nodiscard]] bool write_record(lpl_snapshot_writer& writer, uint16_t handle) const;
     void owe_presence(Tracked& tracked, Presence presence) const;
-    void follow(Tracked& tracked, const Sighting& sighting, bool owned) const;
+    void follow(Tracked& tracked, const Surveyed& entity, bool owned) const;
     void confirm(Tracked& tracked, uint32_t snapshot) const;
 
     const FieldStore& fields_;

@@ -95,7 +95,7 @@ TEST_CASE("where more are in range than the limit, the nearest win, also just af
             }
         });
         REQUIRE(seen.size() == settings.replication.max_visible);
-        REQUIRE(furthest_seen <= nearest_unseen * 1.0501);
+        REQUIRE(furthest_seen <= nearest_unseen * 1.05 + 512);
     }
     CHECK(rig.server->counters().replication.crowded_snapshots > 20);
 }

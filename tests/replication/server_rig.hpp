@@ -92,6 +92,8 @@ struct ServerRig : VirtualNetwork {
                                      EntityId avatar = EntityId::none) const {
         const auto inner = static_cast<double>(metres(settings.replication.view_radius_m));
         const double outer = inner * (1 + settings.replication.view_margin_percent / 100.0);
+        // The server measures distances on the grid.
+        constexpr double slack = 256;
         std::map<uint64_t, lpl_entity> seen = client.entities();
         size_t errors = 0;
         simulation->world().for_each_chunk([&](const Chunk& chunk) {
@@ -99,8 +101,8 @@ struct ServerRig : VirtualNetwork {
                 const EntityView entity{&chunk, row};
                 const auto found = seen.extract(static_cast<uint64_t>(entity[column::id]));
                 const double distance = distance_to(entity, centre);
-                errors +=
-                    found ? distance > outer || !matches(found.mapped(), entity, avatar) : distance <= inner;
+                errors += found ? distance > outer + slack || !matches(found.mapped(), entity, avatar)
+                                : distance < inner - slack;
             }
         });
         return errors + seen.size();
