@@ -64,7 +64,8 @@ TEST_CASE("an input batch") {
                  lpl_section section = body_of(bytes);
                  lpl_input_batch read{};
                  RC_ASSERT(lpl_input_batch_read(&section, &read));
-                 RC_ASSERT(std::memcmp(&read, &batch, sizeof batch) == 0);
+                 RC_ASSERT(read.newest_tick == batch.newest_tick && read.count == batch.count);
+                 RC_ASSERT(std::memcmp(read.inputs, batch.inputs, sizeof batch.inputs) == 0);
                  section.body_bytes -= 1;
                  RC_ASSERT_FALSE(lpl_input_batch_read(&section, &read));
              });
