@@ -22,4 +22,21 @@ template <class... Args>
     return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
+/// Goes on with a value, or passes the error along. `next` gives a result, or a plain value to be made one.
+/// The std::expected of GCC 12 has neither and_then() nor transform().
+template <class T, class E, class Next>
+[[nodiscard]] auto then(std::expected<T, E> result, Next&& next) {
+    const auto go_on = [&] {
+        if constexpr (std::is_void_v<T>) {
+            return next();
+        } else {
+            return next(std::move(*result));
+        }
+    };
+    using Given = decltype(go_on());
+    using Wrapped =
+        std::conditional_t<requires { typename Given::unexpected_type; }, Given, std::expected<Given, E>>;
+    return result ? Wrapped(go_on()) : Wrapped(std::unexpect, std::move(result.error()));
+}
+
 } // namespace lpl

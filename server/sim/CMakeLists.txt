@@ -1,6 +1,6 @@
 lpl_add_module(sim
     SOURCES events.cpp platforms.cpp players.cpp scene.cpp scene_file.cpp scene_file_entry.cpp
             scene_file_fields.cpp scene_file_layout.cpp scene_file_relations.cpp simulation.cpp wander.cpp
-            rewind.cpp rewind_history.cpp rewind_index.cpp
+            effects.cpp rewind.cpp rewind_history.cpp rewind_index.cpp tables.cpp timers.cpp
             tier_background.cpp tier_chunks.cpp tier_map.cpp tier_observers.cpp tier_placement.cpp tiers.cpp
     USES lpl_physics)

@@ -20,6 +20,9 @@ struct PlayerInput {
 struct NewConnection {
     PlayerId player;
     bool spectator;
+    /// Where its token's user data is in Frame::message_bytes, without the zeros at its end.
+    uint32_t offset = 0;
+    uint32_t size = 0;
 };
 
 struct PlayerMessage {
@@ -56,8 +59,18 @@ struct Frame {
     std::vector<AnchorChange> anchors;
     std::optional<TierRadii> tier_radii;
 
-    [[nodiscard]] std::span<const uint8_t> bytes_of(const PlayerMessage& message) const {
-        return std::span(message_bytes).subspan(message.offset, message.size);
+    void add_connection(PlayerId player, bool spectator, std::span<const uint8_t> user_data) {
+        while (!user_data.empty() && user_data.back() == 0) {
+            user_data = user_data.first(user_data.size() - 1);
+        }
+        connections.push_back({player, spectator, keep(user_data), static_cast<uint32_t>(user_data.size())});
+    }
+    void add_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
+        messages.push_back({player, reliable, keep(bytes), static_cast<uint32_t>(bytes.size())});
+    }
+    /// Of a message or a connection.
+    [[nodiscard]] std::span<const uint8_t> bytes_of(const auto& item) const {
+        return std::span(message_bytes).subspan(item.offset, item.size);
     }
 
     void clear() {
@@ -69,6 +82,12 @@ struct Frame {
         message_bytes.clear();
         anchors.clear();
         tier_radii.reset();
+    }
+
+private:
+    uint32_t keep(std::span<const uint8_t> bytes) {
+        message_bytes.insert(message_bytes.end(), bytes.begin(), bytes.end());
+        return static_cast<uint32_t>(message_bytes.size() - bytes.size());
     }
 };
 

@@ -29,19 +29,24 @@ size_t Players::place_of(PlayerId id) const {
     return static_cast<size_t>(std::ranges::lower_bound(players_, id, {}, &Player::id) - players_.begin());
 }
 
-Players::Player* Players::find(PlayerId id) {
+const Players::Player* Players::find(PlayerId id) const {
     const size_t place = place_of(id);
     return place < players_.size() && players_[place].id == id ? &players_[place] : nullptr;
 }
 
 EntityId Players::avatar_of(PlayerId id) const {
-    const size_t place = place_of(id);
-    return place < players_.size() && players_[place].id == id ? players_[place].avatar : EntityId::none;
+    const Player* player = find(id);
+    return player != nullptr ? player->avatar : EntityId::none;
+}
+
+std::optional<PlayerId> Players::player_of(EntityId avatar) const {
+    const Owner* owner = owners_.find(avatar);
+    return owner != nullptr ? std::optional(owner->player) : std::nullopt;
 }
 
 uint16_t Players::view_lag_of(PlayerId id) const {
-    const size_t place = place_of(id);
-    return place < players_.size() && players_[place].id == id ? players_[place].input.view_lag : 0;
+    const Player* player = find(id);
+    return player != nullptr ? player->input.view_lag : 0;
 }
 
 BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
@@ -54,7 +59,9 @@ BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
     body.half_size = avatar_.half_size;
     body.mass = avatar_.mass;
     body.restitution = 0_fx;
-    body.traits = trait::character | trait::rewindable;
+    body.traits = trait::character | trait::rewindable | avatar_.traits;
+    body.layers = avatar_.layers;
+    body.collides_with = avatar_.collides_with;
     return body;
 }
 
@@ -64,6 +71,7 @@ void Players::apply(const Frame& frame, SystemId system, Tick tick) {
         if (const Player* player = find(id)) {
             // Under the lowest issuer, so that the room which a leave frees is there for this tick's joins.
             commands.push({system, 0}, player->avatar, edit::Despawn{});
+            owners_.erase(player->avatar);
             players_.erase(players_.begin() + (player - players_.data()));
         }
     }
@@ -75,17 +83,20 @@ void Players::apply(const Frame& frame, SystemId system, Tick tick) {
         }
     }
     world_.flush(tick);
+    joined_.clear();
     for (const Spawned& spawned : world_.spawned()) {
-        Player* player = spawned.issuer.system == system ? find(PlayerId{spawned.issuer.id}) : nullptr;
+        Player* player = spawned.issuer.system == system ? entry_of(PlayerId{spawned.issuer.id}) : nullptr;
         if (player != nullptr && player->avatar == EntityId::none) {
             player->avatar = spawned.id;
+            owners_[spawned.id].player = player->id;
+            joined_.push_back(player->id);
         }
     }
     if (!frame.joins.empty()) {
         std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
     }
     for (const PlayerInput& given : frame.inputs) {
-        if (Player* player = find(given.player)) {
+        if (Player* player = entry_of(given.player)) {
             player->input = given.input;
         }
     }

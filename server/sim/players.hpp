@@ -19,7 +19,13 @@ public:
 
     /// Sorted by id.
     [[nodiscard]] std::span<const Player> all() const { return players_; }
+    /// Null if the player is not in.
+    [[nodiscard]] const Player* find(PlayerId id) const;
     [[nodiscard]] EntityId avatar_of(PlayerId id) const;
+    /// Nothing unless the entity is an avatar.
+    [[nodiscard]] std::optional<PlayerId> player_of(EntityId avatar) const;
+    /// Those who got an avatar in the latest apply(), sorted.
+    [[nodiscard]] std::span<const PlayerId> joined() const { return joined_; }
     /// Of the input in force. 0 if the player is not in.
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
     [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
@@ -32,8 +38,13 @@ public:
     [[nodiscard]] uint64_t hash() const;
 
 private:
+    struct Owner {
+        EntityId id;
+        PlayerId player{};
+    };
+
     [[nodiscard]] size_t place_of(PlayerId id) const;
-    [[nodiscard]] Player* find(PlayerId id);
+    [[nodiscard]] Player* entry_of(PlayerId id) { return const_cast<Player*>(find(id)); }
     [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
     void steer_one(const Player& player, unsigned worker);
 
@@ -43,6 +54,8 @@ private:
     lpl_character_rules rules_;
     std::vector<SpawnArea> spawn_areas_;
     std::vector<Player> players_;
+    IdMap<Owner> owners_;
+    Scratch<PlayerId> joined_;
     std::vector<Scratch<lpl_solid>> solids_;
 };
 

@@ -26,12 +26,27 @@ struct AvatarSettings {
     Fixed32 air_acceleration = 15_fx;
     Fixed32 jump_speed = 5_fx;
     Fixed32 step_height = 0.4_fx;
+    /// Besides those that every avatar has.
+    uint32_t traits = 0;
+    uint16_t layers = 1;
+    uint16_t collides_with = all_layers;
+};
+
+/// What a game keeps in the simulation besides its columns.
+struct GameSettings {
+    /// The names of the kinds of timer, and of the tables.
+    std::vector<std::string> timers;
+    std::vector<std::string> tables;
+    uint32_t max_timers = 1U << 20;
+    uint32_t max_table_entries = 1U << 16;
+    size_t max_effect_bytes = size_t{16} << 20;
 };
 
 struct SimulationSettings {
     WorldSettings world;
     /// With the game's own columns, if it has any.
     Schema schema;
+    GameSettings game;
     PhysicsSettings physics;
     BackendKind backend = BackendKind::cpu;
     GpuSettings gpu;

@@ -105,51 +105,70 @@ void Simulation::add_systems() {
         system.order = order;
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
-    add(-1, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
-                 rewind_.before_flush();
-                 players_.apply(*frame_, self, tick_);
-                 rewind_.after_flush();
-             }});
+    add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
+                           rewind_.before_flush();
+                           players_.apply(*frame_, self, tick_);
+                           after_flush();
+                       }});
     if (tiers_) {
-        add(-1,
+        add(stage::frame,
             {.name = "tiers", .reads = {"players"}, .writes = {"world", "tiers"}, .run = [this](SystemId) {
                  tiers_->update(*frame_, players_.all(), tick_);
              }});
     }
-    add(1, {.name = "wander",
-            .reads = {"world.wander", "world.id"},
-            .writes = {"world.drive"},
-            .run = [this](SystemId) { wander_.run(*world_, tick_); }});
-    add(1, {.name = "characters",
-            .reads = {"players", "world.position", "world.half_size", "world.traits", "world.layers",
-                      "world.motion"},
-            .writes = {"world.velocity", "world.stride", "world.rotation"},
-            .run = [this](SystemId) { players_.steer(); }});
-    add(1, {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
-    add(1, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
-                events_.update(*world_, physics_->touches());
-            }});
+    add(stage::physics, {.name = "wander",
+                         .reads = {"world.wander", "world.id"},
+                         .writes = {"world.drive"},
+                         .run = [this](SystemId) { wander_.run(*world_, tick_); }});
+    add(stage::physics, {.name = "characters",
+                         .reads = {"players", "world.position", "world.half_size", "world.traits",
+                                   "world.layers", "world.motion"},
+                         .writes = {"world.velocity", "world.stride", "world.rotation"},
+                         .run = [this](SystemId) { players_.steer(); }});
+    add(stage::physics,
+        {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
+    add(stage::physics, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
+                             events_.update(*world_, physics_->touches());
+                         }});
     if (tiers_) {
-        add(1, {.name = "background", .reads = {"tiers"}, .writes = {"world"}, .run = [this](SystemId) {
-                    tiers_->move_background(tick_);
-                }});
-    }
-    add(1, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
-                world_->swap_buffers();
-                rewind_.before_flush();
-                world_->flush(tick_);
-                rewind_.after_flush();
-            }});
-    // It claims the world, so that a system which casts rays need declare no more than for any query.
-    add(1, {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { rewind_.record(); }});
-    // Ahead of the frame, whose flush applies its commands.
-    add(-2, {.name = "platforms", .reads = {"world"}, .run = [this](SystemId self) {
-                 platforms_.run(*world_, self, tick_);
+        add(stage::physics,
+            {.name = "background", .reads = {"tiers"}, .writes = {"world"}, .run = [this](SystemId) {
+                 tiers_->move_background(tick_);
              }});
+    }
+    add(stage::physics, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
+                             world_->swap_buffers();
+                             rewind_.before_flush();
+                             world_->flush(tick_);
+                             after_flush();
+                         }});
+    // It claims the world, so that a system which casts rays need declare no more than for any query.
+    add(stage::record,
+        {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { rewind_.record(); }});
+    // Ahead of the frame, whose flush applies its commands.
+    add(stage::platforms, {.name = "platforms", .reads = {"world"}, .run = [this](SystemId self) {
+                               platforms_.run(*world_, self, tick_);
+                           }});
 }
 
 Result<SystemId> Simulation::add_system(System system) {
     return scheduler_.add(std::move(system));
+}
+
+void Simulation::flush() {
+    // Only a command spawns, removes or teleports.
+    if (!world_->has_commands()) {
+        world_->flush(tick_);
+        return;
+    }
+    rewind_.before_flush();
+    world_->flush(tick_);
+    after_flush();
+}
+
+void Simulation::after_flush() {
+    rewind_.after_flush();
+    timers_.forget(world_->despawned());
 }
 
 void Simulation::step(const Frame& frame) {
@@ -161,8 +180,8 @@ void Simulation::step(const Frame& frame) {
 }
 
 uint64_t Simulation::hash() {
-    return world_->hash() + events_.hash() + platforms_.hash() + rewind_.history().hash() +
-           (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
+    return world_->hash() + events_.hash() + platforms_.hash() + rewind_.history().hash() + timers_.hash() +
+           tables_.hash() + (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
@@ -177,7 +196,12 @@ SimulationCounters Simulation::counters() const {
             backend().running,
             backend().gpu,
             rewind_.history().size(),
-            rewind_.history().refused()};
+            rewind_.history().refused(),
+            timers_.size(),
+            timers_.refused(),
+            tables_.size(),
+            tables_.refused(),
+            effects_.dropped()};
 }
 
 } // namespace lpl

@@ -1,12 +1,26 @@
 #pragma once
 
+#include "sim/effects.hpp"
 #include "sim/events.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
+#include "sim/tables.hpp"
 #include "sim/tiers.hpp"
+#include "sim/timers.hpp"
 #include "sim/wander.hpp"
 
 namespace lpl {
+
+/// Values of System::order in the PreSwap phase. The simulation's own systems take some, and leave the rest.
+namespace stage {
+inline constexpr int before_frame = -3; ///< A game's: those who leave in this tick are still there.
+inline constexpr int platforms = -2;
+inline constexpr int frame = -1;
+inline constexpr int before_physics = 0; ///< A game's.
+inline constexpr int physics = 1;
+inline constexpr int after_physics = 2; ///< A game's: the buffers are swapped, and the world is flushed.
+inline constexpr int record = 3;
+} // namespace stage
 
 struct SimulationCounters {
     uint32_t entities = 0;
@@ -25,6 +39,11 @@ struct SimulationCounters {
     uint32_t rewindable = 0;
     /// Rewindable entities that spawned at max_rewindable, and so have no history.
     uint64_t refused_rewindable = 0;
+    uint32_t timers = 0;
+    uint64_t refused_timers = 0;
+    uint32_t table_entries = 0;
+    uint64_t refused_table_entries = 0;
+    uint64_t dropped_effects = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -40,9 +59,10 @@ public:
     /// Runs the PreSwap systems, swaps and flushes, and runs the PostSwap systems.
     void step(const Frame& frame);
 
-    /// A PreSwap system runs after the frame has been applied and before movement. Add systems before the
-    /// first step.
+    /// By default a system runs at stage::before_physics. Add systems before the first step.
     [[nodiscard]] Result<SystemId> add_system(System system);
+    /// Applies the world's commands now. Only a system that writes "world" may call it.
+    void flush();
 
     /// The number of steps begun, so within a step it is the tick being made.
     [[nodiscard]] Tick tick() const { return tick_; }
@@ -55,9 +75,13 @@ public:
     /// `none` if the player is not in, or was refused for lack of room.
     [[nodiscard]] EntityId avatar_of(PlayerId player) const { return players_.avatar_of(player); }
     [[nodiscard]] const Players& players() const { return players_; }
-    /// A PreSwap system sees the last tick's, and a PostSwap system this tick's. Both declare "events".
+    /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
     [[nodiscard]] const Events& events() const { return events_; }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
+    /// Only a system that writes "world" may change these three.
+    [[nodiscard]] Timers& timers() { return timers_; }
+    [[nodiscard]] Tables& tables() { return tables_; }
+    [[nodiscard]] Effects& effects() { return effects_; }
     /// Null when tiers are off.
     [[nodiscard]] const Tiers* tiers() const { return tiers_.get(); }
 
@@ -81,7 +105,7 @@ public:
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
     [[nodiscard]] size_t memory_bytes() const {
-        return total_memory_bytes(*world_, *physics_, events_, rewind_) +
+        return total_memory_bytes(*world_, *physics_, events_, rewind_, timers_, tables_, effects_) +
                (tiers_ ? tiers_->memory_bytes() : 0);
     }
 
@@ -90,6 +114,7 @@ private:
                std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
                Platforms platforms, Rewind rewind, std::vector<SpawnArea> spawn_areas);
     void add_systems();
+    void after_flush();
 
     SimulationSettings settings_;
     std::unique_ptr<World> world_;
@@ -100,6 +125,9 @@ private:
     Players players_;
     Rewind rewind_;
     Events events_{settings_.max_touches};
+    Timers timers_{settings_.game.timers, settings_.game.max_timers};
+    Tables tables_{settings_.game.tables, settings_.game.max_table_entries};
+    Effects effects_{settings_.game.max_effect_bytes};
     Scheduler scheduler_;
     Tick tick_ = 0;
     const Frame* frame_ = nullptr;

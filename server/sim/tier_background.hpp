@@ -13,10 +13,11 @@ public:
     /// The world must be flushed afterwards.
     void run(World& world, const TierMap& map, Tick tick);
 
+    [[nodiscard]] uint32_t period_ticks() const { return period_ticks_; }
+    [[nodiscard]] bool is_due(TierMap::TileCoord tile, Tick tick) const;
     [[nodiscard]] size_t memory_bytes() const { return due_.memory_bytes(); }
 
 private:
-    [[nodiscard]] bool is_due(TierMap::TileCoord tile, Tick tick) const;
     void move_rows(World& world, Chunk& chunk, Tick tick, unsigned worker) const;
 
     uint32_t period_ticks_;

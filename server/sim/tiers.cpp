@@ -64,7 +64,9 @@ Result<std::unique_ptr<Tiers>> Tiers::create(World& world, const TierSettings& s
 Tiers::Tiers(World& world, const TierSettings& settings)
     : world_(world), changes_(world.track_changes()), radii_(settings.radii),
       background_(world.settings().tick_rate_hz / settings.background_rate_hz),
-      strays_(world.pool().worker_count()) {}
+      strays_(world.pool().worker_count()) {
+    changes_.with_steering = false;
+}
 
 void Tiers::update(const Frame& frame, std::span<const Players::Player> players, Tick tick) {
     if (apply(frame) || tick % world_.settings().tick_rate_hz == 0 ||

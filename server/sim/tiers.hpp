@@ -37,6 +37,9 @@ public:
     void move_background(Tick tick) { background_.run(world_, map_, tick); }
 
     [[nodiscard]] const TierMap& map() const { return map_; }
+    /// Whether every cell of the chunk is active.
+    [[nodiscard]] bool is_all_active(const Chunk& chunk) const;
+    [[nodiscard]] const BackgroundMotion& background() const { return background_; }
     [[nodiscard]] TierRadii radii() const { return radii_; }
     [[nodiscard]] std::span<const Anchor> anchors() const { return observers_.anchors(); }
     /// As of the latest update.
@@ -59,7 +62,6 @@ private:
     void recompute(std::span<const Players::Player> players);
     /// Lists the bodies, among each chunk's rows up to the end of `last`, that may be in the wrong tier.
     void find_strays(std::span<Chunk* const> chunks, Partition last);
-    [[nodiscard]] bool is_all_active(const Chunk& chunk) const;
     void find_strays_in(const Chunk& chunk, uint32_t end, Scratch<uint32_t>& strays) const;
     void reassign(Tick tick);
     void review(uint32_t slot);

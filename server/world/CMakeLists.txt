@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
 lpl_add_module(world
-    SOURCES body.cpp chunk_pool.cpp commands.cpp edits.cpp flush.cpp hash.cpp registry.cpp relations.cpp
+    SOURCES body.cpp chunk_pool.cpp edits.cpp flush.cpp hash.cpp registry.cpp relations.cpp
             resting_index.cpp resting_search.cpp schema.cpp world.cpp
             query_cast.cpp query_overlap.cpp query_search.cpp
     USES lpl_jobs

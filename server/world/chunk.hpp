@@ -62,6 +62,16 @@ public:
 
     [[nodiscard]] bool has(ColumnGroup group) const { return blocks_[static_cast<size_t>(group)] != nullptr; }
 
+    /// A note, for those who give a group to some rows only, that every row has it. A new row clears it.
+    /// Workers may set it at once.
+    [[nodiscard]] bool is_filled(ColumnGroup group) const {
+        return (__atomic_load_n(&filled_groups_, __ATOMIC_RELAXED) & bit_of(group)) != 0;
+    }
+    void set_filled(ColumnGroup group) {
+        __atomic_fetch_or(&filled_groups_, bit_of(group), __ATOMIC_RELAXED);
+    }
+    void clear_filled(ColumnGroup group) { filled_groups_ &= ~bit_of(group); }
+
     /// The current values. The chunk must have the column's group.
     template <class T>
     [[nodiscard]] const T* operator[](Column<T> column) const {
@@ -100,6 +110,8 @@ public:
 private:
     friend class ChunkPool;
 
+    static constexpr uint64_t bit_of(ColumnGroup group) { return uint64_t{1} << static_cast<int>(group); }
+
     [[nodiscard]] std::byte* bytes(ColumnPlace place, uint32_t buffer) const {
         const size_t offset = place.offset + (place.double_buffered ? buffer * place.bytes : 0);
         return blocks_[static_cast<size_t>(place.group)] + offset * capacity_;
@@ -113,6 +125,7 @@ private:
     std::array<uint32_t, partition_count> ends_{};
     uint32_t front_ = 0;
     uint64_t version_ = 0;
+    uint64_t filled_groups_ = 0;
     std::array<std::byte*, max_column_groups> blocks_{};
 };
 

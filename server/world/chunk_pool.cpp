@@ -150,6 +150,7 @@ void ChunkPool::add_groups_of(EntityView entity, Chunk& chunk) {
 
 uint32_t ChunkPool::append(Chunk& chunk, uint32_t slot) {
     const uint32_t row = chunk.ends_.back()++;
+    chunk.filled_groups_ = 0;
     for_each_array(chunk,
                    [&](std::byte* array, size_t bytes) { copy_value(array + row * bytes, zeros, bytes); });
     chunk[column::slot][row] = slot;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "core/scratch.hpp"
-#include "jobs/scheduler.hpp"
 #include "world/body.hpp"
+#include "world/ordered_queue.hpp"
 #include "world/relations.hpp"
 
 #include <cstring>
@@ -73,15 +72,6 @@ using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resi
                           edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Wake,
                           edit::Rename, edit::Attach, edit::Detach, edit::SetValue>;
 
-/// On whose behalf a command is given: a system, and the entity or player that it is working on. All of one
-/// issuer's commands in a tick must come from one job, which makes their order the same on any thread count.
-struct Issuer {
-    SystemId system{};
-    uint64_t id = 0;
-
-    friend constexpr auto operator<=>(const Issuer&, const Issuer&) = default;
-};
-
 struct Command {
     Issuer issuer;
     uint64_t sequence = 0;
@@ -89,30 +79,14 @@ struct Command {
     Edit edit;
 };
 
-/// One worker's commands. Past the limit it drops those that come last in the order of application, so
-/// which are refused does not depend on how the work was shared out.
-class CommandQueue {
+class CommandQueue : public OrderedQueue<Command> {
 public:
-    explicit CommandQueue(uint32_t limit) : limit_(limit) {}
+    using OrderedQueue::OrderedQueue;
 
-    void push(Issuer issuer, EntityId target, const Edit& edit);
+    void push(Issuer issuer, EntityId target, const Edit& edit) {
+        OrderedQueue::push({issuer, 0, target, edit});
+    }
     void spawn(Issuer issuer, const BodyDef& body) { push(issuer, EntityId::none, edit::Spawn{body}); }
-
-    /// Moves another queue's commands into this one.
-    void take_from(CommandQueue& other);
-    /// At most the limit, in (system, issuer, sequence) order.
-    [[nodiscard]] std::span<const Command> sorted();
-    /// Empties the queue, and returns how many commands it had to drop.
-    uint64_t clear();
-
-    [[nodiscard]] size_t memory_bytes() const { return commands_.memory_bytes(); }
-
-private:
-    void trim_above(size_t count);
-
-    Scratch<Command> commands_;
-    uint32_t limit_;
-    uint64_t pushed_ = 0;
 };
 
 } // namespace lpl

@@ -95,6 +95,7 @@ bool Flush::apply(EntityRow entity, const edit::Despawn&) {
     changed_slots_.erase(slot);
     world_.resting_.erase(slot);
     world_.registry_.remove(slot);
+    despawned_.push_back(id);
     return true;
 }
 

@@ -84,6 +84,7 @@ void Flush::load(std::span<const PlacedBody> bodies) {
 
 void Flush::prepare() {
     spawned_.clear();
+    despawned_.clear();
     changed_slots_.reserve(world_.registry_.slot_bound());
     placed_slots_.reserve(world_.registry_.slot_bound());
     changed_chunks_.reserve(world_.chunks_.index_bound());
@@ -359,7 +360,7 @@ void Flush::review_chunks() {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, relabelled_, settling_, changed_slots_, placed_slots_,
+    return total_memory_bytes(spawned_, despawned_, relabelled_, settling_, changed_slots_, placed_slots_,
                               changed_chunks_, teleports_, arrivals_, departures_, run_starts_, disturbed_,
                               woken_);
 }

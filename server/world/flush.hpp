@@ -14,6 +14,7 @@ public:
     void load(std::span<const PlacedBody> bodies);
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
+    [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -84,6 +85,7 @@ private:
     Tick id_tick_ = 0;
     uint32_t ids_given_ = 0;
     Scratch<Spawned> spawned_;
+    Scratch<EntityId> despawned_;
     Scratch<uint32_t> settling_;
 
     Bitset changed_slots_;

@@ -54,6 +54,11 @@ Result<ColumnGroup> Schema::add_group() {
     return static_cast<ColumnGroup>(groups_.size() - 1);
 }
 
+Result<ColumnPlace> Schema::add(std::string name, ColumnGroup group, uint8_t bytes) {
+    const ColumnPlace place{.group = group, .bytes = bytes, .offset = row_bytes(group)};
+    return then(declare({std::move(name), place}), [&] { return place; });
+}
+
 Result<> Schema::share(std::string_view name, const Sharing& sharing) {
     auto* spec = const_cast<ColumnSpec*>(find(name));
     if (spec == nullptr) {

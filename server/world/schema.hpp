@@ -5,6 +5,7 @@
 #include "core/quat.hpp"
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -16,7 +17,7 @@ namespace lpl {
 /// entities has a value there; until then the group reads as zeros.
 enum class ColumnGroup : uint8_t { dense = 0, force = 1, stride = 2 };
 
-inline constexpr size_t max_column_groups = 32;
+inline constexpr size_t max_column_groups = 64;
 
 /// Where a column lies in each chunk.
 struct ColumnPlace {
@@ -97,12 +98,21 @@ struct Sharing {
     uint64_t mask = UINT64_MAX;
 };
 
+/// How replication learns that a game's shared column has changed, other than by a command.
+struct Watching {
+    /// By comparing it for each snapshot. Otherwise whoever writes it calls World::mark_written().
+    bool compares = true;
+    /// Only in the rows where this byte of the same group is not 0.
+    std::optional<ColumnPlace> where{};
+};
+
 struct ColumnSpec {
     std::string name;
     ColumnPlace place;
     /// False for what is local to this process, or is derived anew in each tick.
     bool hashed = true;
     Sharing sharing{};
+    Watching watching{};
 };
 
 /// The columns of a world. Whatever is declared here is migrated, hashed and replicated, with no code for it.
@@ -123,8 +133,15 @@ public:
         return added;
     }
 
+    /// The same for a type that is known only at run time. `bytes` must be 1, 2, 4 or 8.
+    [[nodiscard]] Result<ColumnPlace> add(std::string name, ColumnGroup group, uint8_t bytes);
+
     /// Has a declared column sent to clients.
     [[nodiscard]] Result<> share(std::string_view name, const Sharing& sharing);
+    /// The column must exist.
+    void watch(std::string_view name, const Watching& watching) {
+        const_cast<ColumnSpec*>(find(name))->watching = watching;
+    }
 
     [[nodiscard]] size_t group_count() const { return groups_.size(); }
     [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {

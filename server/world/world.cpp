@@ -85,6 +85,14 @@ std::span<const Spawned> World::spawned() const {
     return flush_->spawned();
 }
 
+std::span<const EntityId> World::despawned() const {
+    return flush_->despawned();
+}
+
+bool World::has_commands() const {
+    return !std::ranges::all_of(workers_, &CommandQueue::empty, &WorkerRequests::commands);
+}
+
 Changes& World::track_changes() {
     return readers_.emplace_back();
 }

@@ -111,6 +111,10 @@ public:
             }
         }
     }
+    template <class Visit>
+    void for_each_chunk(Visit&& visit) {
+        std::as_const(*this).for_each_chunk([&](const Chunk& chunk) { visit(const_cast<Chunk&>(chunk)); });
+    }
     /// The chunks that have active or kinematic rows, in no defined order.
     [[nodiscard]] std::span<Chunk* const> awake_chunks() { return awake_list_; }
 
@@ -131,6 +135,11 @@ public:
     void mark_changed(unsigned worker, const Chunk& chunk) {
         workers_[worker].changed_chunks.push_back(chunk.index());
     }
+    /// Counts commands that were refused on their way to the queue.
+    void count_refused(uint64_t stale, uint64_t queue_full) {
+        counters_.refused_stale += stale;
+        counters_.refused_queue_full += queue_full;
+    }
     /// Has the next flush wake a sleeper.
     void wake(unsigned worker, uint32_t slot) { workers_[worker].wake.push_back(slot); }
 
@@ -142,6 +151,9 @@ public:
     void flush(Tick tick);
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
+    /// What the latest flush removed, children included.
+    [[nodiscard]] std::span<const EntityId> despawned() const;
+    [[nodiscard]] bool has_commands() const;
 
     /// Starts a record of changes for one reader. It lives as long as the world.
     [[nodiscard]] Changes& track_changes();

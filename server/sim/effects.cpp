@@ -1,0 +1,35 @@
+#include "sim/effects.hpp"
+
+namespace lpl {
+namespace {
+
+template <class T>
+void drop_front(Scratch<T>& items, size_t count) {
+    if (count != 0) {
+        std::copy(items.begin() + count, items.end(), items.begin());
+        items.resize(items.size() - count);
+    }
+}
+
+} // namespace
+
+void Effects::add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
+    if ((held_.size() + 1) * overhead_bytes + bytes_.size() + bytes.size() > limit_bytes_) {
+        ++dropped_;
+        return;
+    }
+    held_.push_back({tick, effect, bytes.size()});
+    bytes_.append(bytes);
+}
+
+void Effects::release(Tick final_tick, Sink sink) {
+    size_t count = 0;
+    size_t offset = 0;
+    for (; count < held_.size() && held_[count].tick <= final_tick; offset += held_[count++].byte_count) {
+        sink(held_[count].effect, {bytes_.data() + offset, held_[count].byte_count});
+    }
+    drop_front(held_, count);
+    drop_front(bytes_, offset);
+}
+
+} // namespace lpl

@@ -1,0 +1,86 @@
+#include "sim/tables.hpp"
+
+#include "core/random.hpp"
+#include "world/hash.hpp"
+
+namespace lpl {
+namespace {
+
+int64_t combine(Update how, int64_t before, int64_t value) {
+    switch (how) {
+    case Update::add:
+        return static_cast<int64_t>(static_cast<uint64_t>(before) + static_cast<uint64_t>(value));
+    case Update::min:
+        return std::min(before, value);
+    case Update::max:
+        return std::max(before, value);
+    default:
+        return value;
+    }
+}
+
+} // namespace
+
+Tables::Tables(std::span<const std::string> names, uint32_t limit) : limit_(limit) {
+    for (const std::string& name : names) {
+        tables_.push_back({hash_text(name)});
+    }
+}
+
+void Tables::update(uint32_t index, uint64_t key, Update how, int64_t value) {
+    Table& table = tables_[index];
+    const auto hash_of = [&](int64_t held) {
+        return mix64(mix64(table.salt + key) + static_cast<uint64_t>(held));
+    };
+    if (Entry* entry = table.entries.find(EntityId{key})) {
+        hash_ -= hash_of(entry->value);
+        if (how == Update::erase) {
+            table.entries.erase(EntityId{key});
+            table.erased = true;
+            --size_;
+        } else {
+            entry->value = combine(how, entry->value, value);
+            hash_ += hash_of(entry->value);
+        }
+    } else if (how != Update::erase && size_ >= limit_) {
+        ++refused_;
+    } else if (how != Update::erase) {
+        table.entries[EntityId{key}].value = value;
+        table.added.push_back(key);
+        hash_ += hash_of(value);
+        ++size_;
+    }
+}
+
+void Tables::settle() {
+    for (Table& table : tables_) {
+        if (table.added.empty() && !table.erased) {
+            continue;
+        }
+        std::ranges::sort(table.added);
+        uint64_t* const first = merged_.resize(table.keys.size() + table.added.size());
+        uint64_t* last = std::ranges::merge(table.keys, table.added, first).out;
+        if (std::exchange(table.erased, false)) {
+            last = std::remove_if(first, std::unique(first, last),
+                                  [&](uint64_t key) { return table.entries.find(EntityId{key}) == nullptr; });
+        }
+        table.keys.clear();
+        table.keys.append({first, last});
+        table.added.clear();
+    }
+}
+
+std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
+    const Entry* entry = tables_[table].entries.find(EntityId{key});
+    return entry != nullptr ? std::optional(entry->value) : std::nullopt;
+}
+
+size_t Tables::memory_bytes() const {
+    size_t bytes = merged_.memory_bytes();
+    for (const Table& table : tables_) {
+        bytes += total_memory_bytes(table.entries, table.keys, table.added);
+    }
+    return bytes;
+}
+
+} // namespace lpl

@@ -1,0 +1,76 @@
+#include "sim/timers.hpp"
+
+#include "core/random.hpp"
+#include "world/hash.hpp"
+
+namespace lpl {
+
+Timers::Timers(std::span<const std::string> kinds, uint32_t limit) : limit_(limit) {
+    for (const std::string& name : kinds) {
+        kinds_.push_back({hash_text(name)});
+    }
+}
+
+uint64_t Timers::hash_of(const Kind& kind, const Timer& timer) {
+    return mix64(mix64(mix64(kind.salt + static_cast<uint64_t>(timer.id)) + timer.due) +
+                 static_cast<uint64_t>(timer.value));
+}
+
+void Timers::start(uint32_t kind, const Timer& timer) {
+    stop(kind, timer.id);
+    if (size_ >= limit_) {
+        ++refused_;
+        return;
+    }
+    auto& [salt, running, alarms] = kinds_[kind];
+    // A timer that is restarted in every tick would otherwise leave an alarm behind each time.
+    if (alarms.size() >= 2 * running.all().size() + 64) {
+        std::ranges::transform(running.all(), alarms.resize(running.all().size()),
+                               [](const Timer& kept) { return Alarm{kept.due, kept.id}; });
+        std::ranges::make_heap(alarms, std::greater{});
+    }
+    running[timer.id] = timer;
+    alarms.push_back({timer.due, timer.id});
+    std::ranges::push_heap(alarms, std::greater{});
+    hash_ += hash_of(kinds_[kind], timer);
+    ++size_;
+}
+
+void Timers::stop(uint32_t kind, EntityId id) {
+    if (const Timer* timer = kinds_[kind].running.find(id)) {
+        hash_ -= hash_of(kinds_[kind], *timer);
+        kinds_[kind].running.erase(id);
+        --size_;
+    }
+}
+
+void Timers::forget(std::span<const EntityId> gone) {
+    for (uint32_t kind = 0; kind < kinds_.size(); ++kind) {
+        for (size_t index = 0; index < gone.size() && !kinds_[kind].running.all().empty(); ++index) {
+            stop(kind, gone[index]);
+        }
+    }
+}
+
+void Timers::take_due(uint32_t kind, Tick tick, Scratch<Timer>& due) {
+    auto& [salt, running, alarms] = kinds_[kind];
+    while (!alarms.empty() && alarms[0].due <= tick) {
+        const Alarm alarm = alarms[0];
+        std::ranges::pop_heap(alarms, std::greater{});
+        alarms.resize(alarms.size() - 1);
+        if (const Timer* timer = running.find(alarm.id); timer != nullptr && timer->due == alarm.due) {
+            due.push_back(*timer);
+            stop(kind, alarm.id);
+        }
+    }
+}
+
+size_t Timers::memory_bytes() const {
+    size_t bytes = 0;
+    for (const Kind& kind : kinds_) {
+        bytes += total_memory_bytes(kind.running, kind.alarms);
+    }
+    return bytes;
+}
+
+} // namespace lpl

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/function_ref.hpp"
+#include "world/id_map.hpp"
+
+#include <string>
+#include <vector>
+
+namespace lpl {
+
+/// A game's timers. Each entity has at most one of each kind, and so has the world, as `EntityId::none`.
+class Timers {
+public:
+    struct Timer {
+        EntityId id;
+        Tick due = 0;
+        int64_t value = 0;
+    };
+
+    /// A kind is an index into `kinds`, which are names.
+    Timers(std::span<const std::string> kinds, uint32_t limit);
+
+    /// Replaces the entity's timer of that kind. At the limit a new one is refused, and counted.
+    void start(uint32_t kind, const Timer& timer);
+    void stop(uint32_t kind, EntityId id);
+    /// Stops the timers of entities that are gone.
+    void forget(std::span<const EntityId> gone);
+    /// Removes those of the kind that are due by this tick, and appends them in the order of their ids.
+    void take_due(uint32_t kind, Tick tick, Scratch<Timer>& due);
+
+    [[nodiscard]] uint32_t size() const { return size_; }
+    [[nodiscard]] uint64_t refused() const { return refused_; }
+    [[nodiscard]] uint64_t hash() const { return hash_; }
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    struct Alarm {
+        Tick due;
+        EntityId id;
+
+        friend constexpr auto operator<=>(const Alarm&, const Alarm&) = default;
+    };
+
+    struct Kind {
+        uint64_t salt;
+        IdMap<Timer> running{};
+        /// A heap with the earliest in front. An alarm counts only while its timer still has that tick, so
+        /// stopping one need not search here.
+        Scratch<Alarm> alarms{};
+    };
+
+    [[nodiscard]] static uint64_t hash_of(const Kind& kind, const Timer& timer);
+
+    std::vector<Kind> kinds_;
+    uint32_t limit_;
+    uint32_t size_ = 0;
+    uint64_t refused_ = 0;
+    uint64_t hash_ = 0;
+};
+
+} // namespace lpl
