@@ -54,7 +54,9 @@ enum {
     LPL_CLOSE_TOKEN_EXPIRED = 8,
     LPL_CLOSE_WRONG_SERVER = 9,
     LPL_CLOSE_WRONG_PROTOCOL = 10,
-    LPL_CLOSE_PROTOCOL_ERROR = 11
+    LPL_CLOSE_PROTOCOL_ERROR = 11,
+    LPL_CLOSE_REFUSED = 12,
+    LPL_CLOSE_TOO_SLOW = 13
 };
 
 /* No tick is this high: it is 8,900 years at 1,000 Hz. A double holds a tick and its fraction. */

@@ -1,41 +1,11 @@
 #include "inputs.h"
 
 #include "proto/bits.h"
+#include "quantise.h"
 
 #include <stdlib.h>
 
 _Static_assert((int)LPL_INPUT_AXES == (int)LPL_PLAYER_AXES, "the public count is the wire's");
-
-/* Clamps to [-limit, limit] and rounds to the nearest. NaN fails every comparison and gives 0. */
-static int64_t round_within(double value, int64_t limit) {
-    if (value > 0) {
-        return value < (double)limit ? (int64_t)(value + 0.5) : limit;
-    }
-    if (value < 0) {
-        return value > (double)-limit ? (int64_t)(value - 0.5) : -limit;
-    }
-    return 0;
-}
-
-static int16_t quantise_axis(float value) {
-    return (int16_t)round_within((double)value * INT16_MAX, INT16_MAX);
-}
-
-static lpl_player_input quantise(const lpl_input* input) {
-    const double steps_per_radian = 65536 / 6.283185307179586;
-    lpl_player_input quantised = {
-        .move_x = quantise_axis(input->move_x),
-        .move_z = quantise_axis(input->move_z),
-        .yaw = (uint16_t)round_within(input->yaw * steps_per_radian, INT64_C(1) << 52),
-        .pitch = (int16_t)round_within(input->pitch * steps_per_radian, 65536 / 4),
-        .buttons = input->buttons,
-        .flags = input->jump ? LPL_PLAYER_JUMP : 0,
-    };
-    for (int axis = 0; axis < LPL_INPUT_AXES; ++axis) {
-        quantised.axes[axis] = quantise_axis(input->axes[axis]);
-    }
-    return quantised;
-}
 
 bool lpl_inputs_start(lpl_inputs* inputs, uint32_t tick_rate) {
     /* Two seconds or more, which bounds the round trip that prediction can span. */
@@ -51,7 +21,7 @@ void lpl_inputs_free(lpl_inputs* inputs) {
 
 uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_clock* clock,
                         uint64_t server_tick) {
-    lpl_player_input quantised = quantise(input);
+    lpl_player_input quantised = lpl_quantise_input(input);
     inputs->pressed_buttons |= quantised.buttons;
     inputs->pressed_flags |= quantised.flags;
 
@@ -74,7 +44,7 @@ uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_cl
         *saved = (lpl_saved_input){inputs->newest_tick, clock->lead.offset, quantised};
         saved->input.buttons |= inputs->pressed_buttons;
         saved->input.flags |= inputs->pressed_flags;
-        const int64_t lag = round_within(((double)saved->tick - view_tick) * LPL_LAG_STEPS, UINT16_MAX);
+        const int64_t lag = lpl_round_within(((double)saved->tick - view_tick) * LPL_LAG_STEPS, UINT16_MAX);
         saved->input.view_lag = (uint16_t)(lag > 0 ? lag : 0);
         inputs->pressed_buttons = 0;
         inputs->pressed_flags = 0;

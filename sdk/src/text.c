@@ -23,6 +23,8 @@ const char* lpl_result_text(lpl_result result) {
         return "there is no room now: too many messages are waiting, or too many entities are predicted";
     case LPL_ERROR_NOT_FOUND:
         return "no such entity is in view, or the server has no such field";
+    case LPL_ERROR_ACCESS:
+        return "the system did not declare this use of the field, or it is not allowed";
     case LPL_RESULT_LIMIT:
         break;
     }
@@ -55,6 +57,10 @@ const char* lpl_reason_text(lpl_reason reason) {
         return "the connect token is for another protocol id (see auth.protocol_id)";
     case LPL_REASON_PROTOCOL_ERROR:
         return "the other side sent something that this version cannot read";
+    case LPL_REASON_REFUSED:
+        return "the game does not admit this player";
+    case LPL_REASON_TOO_SLOW:
+        return "the client fell too far behind the game's reliable messages";
     case LPL_REASON_NO_ANSWER:
         return "no answer: no server is at that address, or it has another key than the token's";
     case LPL_REASON_UNREACHABLE:

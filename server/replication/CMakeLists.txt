@@ -1,5 +1,5 @@
 lpl_add_module(replication
-    SOURCES field_store.cpp interest.cpp replicator.cpp server.cpp snapshot_packer.cpp survey.cpp view.cpp
+    SOURCES courier.cpp field_store.cpp interest.cpp replicator.cpp server.cpp snapshot_packer.cpp survey.cpp view.cpp
     USES lpl_session lpl_sim)
 
 # At -O2 GCC 12 turns no loop of unknown length into SIMD.

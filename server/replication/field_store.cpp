@@ -114,22 +114,27 @@ void FieldStore::describe(lpl_welcome& welcome) const {
 FieldStore::Source FieldStore::source(const Chunk& chunk) const {
     Source source;
     source.chunk_ = &chunk;
-    source.has_game_columns_ = false;
+    source.watched_ = 0;
     for (size_t field = 0; field < fields_.size(); ++field) {
         const ColumnPlace place = fields_[field].spec.place;
         const bool present = field != LPL_FIELD_FINE_POSITION && chunk.has(place.group);
         source.columns_[field] = present ? chunk.raw(place) : nullptr;
-        source.has_game_columns_ |= present && field >= LPL_BUILT_IN_FIELDS;
+        source.watched_ |=
+            uint64_t{present && field >= LPL_BUILT_IN_FIELDS && fields_[field].spec.watching.compares}
+            << field;
     }
     return source;
 }
 
-bool FieldStore::game_columns_differ(const Source& source, uint32_t row, uint32_t slot) const {
+bool FieldStore::watched_differ(const Source& source, uint32_t row, uint32_t slot) const {
     uint64_t differs = 0;
-    for (size_t field = LPL_BUILT_IN_FIELDS; field < fields_.size(); ++field) {
-        if (const size_t bytes = fields_[field].spec.place.bytes; source.columns_[field] != nullptr) {
+    for (uint64_t rest = source.watched_; rest != 0; rest &= rest - 1) {
+        const auto field = static_cast<size_t>(std::countr_zero(rest));
+        const auto& [spec, offset] = fields_[field];
+        if (!spec.watching.where || source.chunk_->raw(*spec.watching.where)[row] != std::byte{0}) {
+            const size_t bytes = spec.place.bytes;
             differs |= load_raw(source.columns_[field] + row * bytes, bytes) ^
-                       load_raw(record(slot) + fields_[field].offset, bytes);
+                       load_raw(record(slot) + offset, bytes);
         }
     }
     return differs != 0;

@@ -9,8 +9,8 @@ namespace lpl {
 /// One copy, for all clients, of the shared columns of each entity that someone has seen, with a version that
 /// rises when one of them changes. A client's view holds only that version, so it needs no copy of its own.
 ///
-/// The built-in columns are compared only once the world has recorded a change to the entity. A game's
-/// columns are compared each time, so its systems need not say what they wrote.
+/// Columns are compared once the world has recorded a change to the entity. Those that a game's systems write
+/// are also compared each time, so that they need not say what they wrote.
 class FieldStore {
 public:
     /// In changed_since(): the slot holds another entity.
@@ -22,7 +22,8 @@ public:
         const Chunk* chunk_;
         /// By field. Null where the chunk lacks the column's group.
         std::array<const std::byte*, LPL_MAX_FIELDS> columns_;
-        bool has_game_columns_;
+        /// A bit for each field that is compared each time.
+        uint64_t watched_;
     };
 
     [[nodiscard]] static Result<FieldStore> create(const Schema& schema, uint32_t slot_limit);
@@ -38,7 +39,7 @@ public:
     /// Brings the copy of one entity up to date, and returns its version. Threads may do different slots at
     /// once.
     [[nodiscard]] uint32_t refresh(const Source& source, uint32_t row, uint32_t slot) {
-        if (!states_[slot].compared || (source.has_game_columns_ && game_columns_differ(source, row, slot)))
+        if (!states_[slot].compared || (source.watched_ != 0 && watched_differ(source, row, slot)))
             [[unlikely]] {
             take_changes(source, row, slot);
         }
@@ -79,7 +80,7 @@ private:
     [[nodiscard]] uint32_t* changed_in(uint32_t slot) const {
         return reinterpret_cast<uint32_t*>(changed_in_.data()) + size_t{slot} * (fields_.size() + 1);
     }
-    [[nodiscard]] bool game_columns_differ(const Source& source, uint32_t row, uint32_t slot) const;
+    [[nodiscard]] bool watched_differ(const Source& source, uint32_t row, uint32_t slot) const;
     void take_changes(const Source& source, uint32_t row, uint32_t slot);
 
     std::vector<Field> fields_;

@@ -1,7 +1,7 @@
 #include "replication/server.hpp"
 
+#include "replication/courier.hpp"
 #include "replication/replicator.hpp"
-#include "session/sessions.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -25,6 +25,12 @@ void add_to_frame(Frame& frame, const Arrivals& arrivals) {
     }
 }
 
+uint64_t time_ns(FunctionRef<void()> work) {
+    const uint64_t start_ns = stopwatch_ns();
+    work();
+    return stopwatch_ns() - start_ns;
+}
+
 } // namespace
 
 struct Server::Parts {
@@ -32,7 +38,8 @@ struct Server::Parts {
           std::unique_ptr<Sessions> made_sessions)
         : transport(host_transport), simulation(stepped), sessions(std::move(made_sessions)),
           replicator(settings.replication, {settings.tick_rate, settings.session.bandwidth_bytes_per_second},
-                     std::move(fields), stepped, sessions->table()) {
+                     std::move(fields), stepped, sessions->table()),
+          courier(*sessions, stepped, settings.replication.view_radius_m) {
         for (const bool spectator : {false, true}) {
             sessions->set_welcome(spectator, replicator.welcome(spectator));
         }
@@ -46,6 +53,8 @@ struct Server::Parts {
     Simulation& simulation;
     std::unique_ptr<Sessions> sessions;
     Replicator replicator;
+    Courier courier;
+    ServerHooks hooks;
     Frame frame;
     bool paused = false;
     ServerCounters counters;
@@ -88,31 +97,46 @@ Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Server::~Server() = default;
 
+void Server::set_hooks(ServerHooks hooks) {
+    parts_->sessions->set_admission(std::move(hooks.admit));
+    parts_->hooks = std::move(hooks);
+}
+
 void Server::tick() {
     Parts& parts = *parts_;
-    const uint64_t receive_start_ns = stopwatch_ns();
-    add_to_frame(parts.frame, parts.sessions->receive(parts.simulation.tick() + 1));
-    if (!parts.paused) {
-        parts.sessions->take_messages(
-            [&frame = parts.frame](const Session& session) {
-                frame.connections.push_back({session.player(), session.is_spectator()});
-            },
-            [&frame = parts.frame](PlayerId player, const lpl_channel_message& message) {
-                frame.messages.push_back({player, message.reliable,
-                                          static_cast<uint32_t>(frame.message_bytes.size()), message.size});
-                frame.message_bytes.insert(frame.message_bytes.end(), message.bytes,
-                                           message.bytes + message.size);
-            });
-    }
-    parts.counters.last_receive_ns = stopwatch_ns() - receive_start_ns;
+    parts.counters.last_receive_ns = time_ns([&] { receive(); });
     if (parts.paused) {
         parts.sessions->flush();
+    } else {
+        parts.simulation.step(parts.frame);
+        parts.counters.last_send_ns = time_ns([&] { send(); });
+    }
+    if (parts.hooks.after_tick) {
+        parts.counters.last_after_tick_ns = time_ns(parts.hooks.after_tick);
+    }
+}
+
+void Server::receive() {
+    Parts& parts = *parts_;
+    Frame& frame = parts.frame;
+    add_to_frame(frame, parts.sessions->receive(parts.simulation.tick() + 1));
+    if (parts.paused) {
         return;
     }
+    parts.sessions->take_messages(
+        [&](const Session& session) {
+            frame.add_connection(session.player(), session.is_spectator(), session.user_data());
+        },
+        [&](PlayerId player, const lpl_channel_message& message) {
+            frame.add_message(player, message.reliable, {message.bytes, message.size});
+        });
+    if (parts.hooks.add_to_frame) {
+        parts.hooks.add_to_frame(frame);
+    }
+}
 
-    parts.simulation.step(parts.frame);
-
-    const uint64_t send_start_ns = stopwatch_ns();
+void Server::send() {
+    Parts& parts = *parts_;
     for (const PlayerId player : parts.frame.joins) {
         if (parts.simulation.avatar_of(player) == EntityId::none) {
             ++parts.counters.refused_joins;
@@ -121,8 +145,16 @@ void Server::tick() {
     }
     parts.frame.clear();
     parts.replicator.send(parts.transport);
+    // Nothing undoes a tick, so each is final once it has been stepped.
+    parts.courier.begin();
+    parts.simulation.effects().release(parts.simulation.tick(),
+                                       [&](const Effect& effect, std::span<const uint8_t> bytes) {
+                                           parts.courier.deliver(effect, bytes);
+                                           if (parts.hooks.release) {
+                                               parts.hooks.release(effect, bytes);
+                                           }
+                                       });
     parts.sessions->flush();
-    parts.counters.last_send_ns = stopwatch_ns() - send_start_ns;
 }
 
 void Server::set_paused(bool paused) {

@@ -6,6 +6,7 @@
 #include "session/counters.hpp"
 #include "session/settings.hpp"
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -14,12 +15,26 @@ namespace lpl {
 class Clock;
 class Simulation;
 class Transport;
+struct Effect;
+struct Frame;
 
 struct ServerSettings {
     /// How often the caller runs tick(). It must be the simulation's rate.
     uint32_t tick_rate = 60;
     SessionSettings session;
     ReplicationSettings replication;
+};
+
+/// Where plugins take part in a tick, outside the step. Any may be empty.
+struct ServerHooks {
+    /// Gives 0, or the reason for which the client is denied.
+    std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)> admit;
+    /// Just before the step.
+    std::function<void(Frame& frame)> add_to_frame;
+    /// Sees each effect once its tick is final. The server itself carries out messages and kicks.
+    std::function<void(const Effect& effect, std::span<const uint8_t> bytes)> release;
+    /// After all has been sent, and also while paused.
+    std::function<void()> after_tick;
 };
 
 struct ServerCounters {
@@ -29,6 +44,7 @@ struct ServerCounters {
     /// Time that the last tick spent outside the simulation's systems.
     uint64_t last_receive_ns = 0;
     uint64_t last_send_ns = 0;
+    uint64_t last_after_tick_ns = 0;
 };
 
 /// A whole tick: receive, sessions, frame, step, replication, send. The daemon runs it over the host's clock
@@ -40,6 +56,8 @@ public:
     [[nodiscard]] static Result<std::unique_ptr<Server>> create(const ServerSettings& settings, Clock& clock,
                                                                 Transport& transport, Simulation& simulation);
     ~Server();
+
+    void set_hooks(ServerHooks hooks);
 
     /// Never sleeps: the caller keeps the rate.
     void tick();
@@ -60,6 +78,8 @@ public:
 private:
     struct Parts;
     explicit Server(std::unique_ptr<Parts> parts);
+    void receive();
+    void send();
 
     std::unique_ptr<Parts> parts_;
 };

@@ -21,6 +21,7 @@ enum class DropReason : uint8_t {
     session_rate_limit,
     unproven_rate_limit,
     proven_rate_limit,
+    refused_by_game,
     handshakes_full,
     server_full,
 };
@@ -32,7 +33,7 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
         "malformed",          "wrong_version",      "wrong_protocol",      "forged_token",
         "expired_token",      "wrong_server",       "forged_packet",       "replayed",
         "unknown_connection", "session_rate_limit", "unproven_rate_limit", "proven_rate_limit",
-        "handshakes_full",    "server_full"};
+        "refused_by_game",    "handshakes_full",    "server_full"};
     return names[static_cast<size_t>(reason)];
 }
 

@@ -114,16 +114,21 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     parting_messages_.clear();
     parting_bytes_.clear();
 
+    // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
     const uint32_t slot_end = table_.slot_end();
+    for (uint32_t slot = 0; slot < slot_end; ++slot) {
+        if (Session* session = table_.at(slot);
+            session != nullptr && table_.is_published(*session) && session->announce()) {
+            begun(*session);
+        }
+    }
+
     size_t bytes = 0;
     for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
         first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
         Session* session = table_.at(first_reader_);
         if (session == nullptr || !table_.is_published(*session)) {
             continue;
-        }
-        if (session->announce()) {
-            begun(*session);
         }
         // Unreliable ones first, since the session may not outlive the others.
         for (const bool reliable : {false, true}) {
@@ -178,6 +183,12 @@ void Sessions::flush() {
         }
     }
     outbox_.flush();
+}
+
+void Sessions::flush(PlayerId player) {
+    if (Session* session = find(established_, player)) {
+        session->send(turn());
+    }
 }
 
 void Sessions::kick(PlayerId player, uint16_t close_reason) {
@@ -281,6 +292,12 @@ void Sessions::admit(const Applicant& applicant) {
     if (!has_room_for(player)) {
         counters_.count(DropReason::server_full);
         gate_.deny(applicant, LPL_CLOSE_SERVER_FULL);
+        return;
+    }
+    const bool spectator = (lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0;
+    if (const uint16_t reason = admission_ ? admission_(player, spectator, applicant.token.user_data) : 0) {
+        counters_.count(DropReason::refused_by_game);
+        gate_.deny(applicant, reason);
         return;
     }
     if (waiting != nullptr) {

@@ -3,6 +3,7 @@
 #include "core/function_ref.hpp"
 #include "session/session_table.hpp"
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 
@@ -49,6 +50,11 @@ public:
         welcomes_.at(spectator ? 1 : 0).assign(welcome.begin(), welcome.end());
     }
 
+    /// Asked about each client that has proven its address and token. It gives 0, or the reason for a denial.
+    using Admission =
+        std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)>;
+    void set_admission(Admission admission) { admission_ = std::move(admission); }
+
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
@@ -61,6 +67,8 @@ public:
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
 
+    /// Sends what waits for one client now, as far as its budget allows. A kick leaves no time to resend it.
+    void flush(PlayerId player);
     /// Tells the client why. The player leaves on the next tick. Does nothing for one who is not connected.
     void kick(PlayerId player, uint16_t close_reason);
     /// The same for a player whose join the world has just turned down, and who therefore does not leave.
@@ -98,6 +106,7 @@ private:
     Tick tick_ = 0;
     bool stopping_ = false;
     std::array<std::vector<uint8_t>, 2> welcomes_;
+    Admission admission_;
     /// Where take_messages() starts, so that the limit for a tick cuts off a different client each time.
     uint32_t first_reader_ = 0;
 

@@ -41,8 +41,10 @@ typedef enum lpl_reason {
     LPL_REASON_WRONG_SERVER = 9,    /**< The token lists no address that the server advertises. */
     LPL_REASON_WRONG_PROTOCOL = 10, /**< The token is for another `auth.protocol_id`. */
     LPL_REASON_PROTOCOL_ERROR = 11, /**< An authentic packet made no sense. */
-    LPL_REASON_NO_ANSWER = 128,     /**< No server is there, or it has another key. */
-    LPL_REASON_UNREACHABLE = 129,   /**< This host cannot send to the server's address. */
+    LPL_REASON_REFUSED = 12,        /**< The game does not admit the player. */
+    LPL_REASON_TOO_SLOW = 13,     /**< The game's reliable messages came faster than the client took them. */
+    LPL_REASON_NO_ANSWER = 128,   /**< No server is there, or it has another key. */
+    LPL_REASON_UNREACHABLE = 129, /**< This host cannot send to the server's address. */
     LPL_REASON_OUT_OF_MEMORY = 130,
     LPL_REASON_GAME_FIRST = 256, /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
     LPL_REASON_GAME_LAST = 65535

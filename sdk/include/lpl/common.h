@@ -25,15 +25,16 @@ extern "C" {
 /** Whether a call worked. */
 typedef enum lpl_result {
     LPL_OK = 0,
-    LPL_ERROR_ARGUMENT = 1,       /**< A null pointer, a wrong `size` or a value out of range. */
-    LPL_ERROR_STATE = 2,          /**< The client is not in a state that allows the call. */
-    LPL_ERROR_TOKEN = 3,          /**< The bytes are not a netcode 1.02 connect token. */
-    LPL_ERROR_ADDRESS = 4,        /**< The text is not an IP address and port. */
-    LPL_ERROR_KEY = 5,            /**< The text is not 64 hexadecimal digits. */
-    LPL_ERROR_SYSTEM = 6,         /**< The host refused memory or random numbers. */
-    LPL_ERROR_TOO_LARGE = 7,      /**< The message is over its limit. */
-    LPL_ERROR_FULL = 8,           /**< A queue or a list has no room now. */
-    LPL_ERROR_NOT_FOUND = 9,      /**< No such entity is in view, or there is no such field. */
+    LPL_ERROR_ARGUMENT = 1,  /**< A null pointer, a wrong `size` or a value out of range. */
+    LPL_ERROR_STATE = 2,     /**< The client is not in a state that allows the call. */
+    LPL_ERROR_TOKEN = 3,     /**< The bytes are not a netcode 1.02 connect token. */
+    LPL_ERROR_ADDRESS = 4,   /**< The text is not an IP address and port. */
+    LPL_ERROR_KEY = 5,       /**< The text is not 64 hexadecimal digits. */
+    LPL_ERROR_SYSTEM = 6,    /**< The host refused memory or random numbers. */
+    LPL_ERROR_TOO_LARGE = 7, /**< The message is over its limit. */
+    LPL_ERROR_FULL = 8,      /**< A queue or a list has no room now. */
+    LPL_ERROR_NOT_FOUND = 9, /**< No such entity is in view, or there is no such field. */
+    LPL_ERROR_ACCESS = 10,   /**< For plugins: an undeclared use of a field, or one that is not allowed. */
     LPL_RESULT_LIMIT = 0x7fffffff /**< Makes room in the type for the results of a newer library. */
 } lpl_result;
 

@@ -1,0 +1,48 @@
+#include "replication/courier.hpp"
+
+#include "sim/simulation.hpp"
+
+namespace lpl {
+
+Courier::Courier(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m)
+    : sessions_(sessions), simulation_(simulation), view_radius_(metres(view_radius_m)) {}
+
+void Courier::deliver(const Effect& effect, std::span<const uint8_t> bytes) {
+    if (effect.kind == Effect::Kind::kick) {
+        sessions_.flush(effect.player);
+        sessions_.kick(effect.player, effect.code);
+    } else if (effect.kind == Effect::Kind::message) {
+        send(effect.player, effect.reliable != 0, bytes);
+    } else if (effect.is_message()) {
+        list_listeners();
+        for (const auto& [player, place] : listeners_) {
+            if (effect.kind == Effect::Kind::message_to_all || within(place, effect.place, view_radius_)) {
+                send(player, effect.reliable != 0, bytes);
+            }
+        }
+    }
+}
+
+void Courier::list_listeners() {
+    if (std::exchange(listed_, true)) {
+        return;
+    }
+    listeners_.clear();
+    const SessionTable::Reader reader(sessions_.table());
+    for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
+        if (const Session* session = reader.find(slot)) {
+            const EntityView avatar = simulation_.world().find(simulation_.avatar_of(session->player()));
+            listeners_.push_back({session->player(), avatar ? avatar.position() : session->camera()});
+        }
+    }
+}
+
+// The tick that sent it is over, so the game cannot be told. A gap in the channel would be worse than its
+// end.
+void Courier::send(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
+    if (sessions_.send_message(player, reliable, bytes) == SendResult::full && reliable) {
+        sessions_.kick(player, LPL_CLOSE_TOO_SLOW);
+    }
+}
+
+} // namespace lpl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "session/sessions.hpp"
+#include "sim/effects.hpp"
+
+namespace lpl {
+
+class Simulation;
+
+/// Carries a game's messages and kicks to the sessions that they are for.
+class Courier {
+public:
+    Courier(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m);
+
+    /// Call it before each run of deliver(), since sessions come, go and move.
+    void begin() { listed_ = false; }
+    /// Ignores any other kind of effect.
+    void deliver(const Effect& effect, std::span<const uint8_t> bytes);
+
+private:
+    struct Listener {
+        PlayerId player;
+        WideVec3 place;
+    };
+
+    void list_listeners();
+    void send(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+
+    Sessions& sessions_;
+    const Simulation& simulation_;
+    int64_t view_radius_;
+    bool listed_ = false;
+    Scratch<Listener> listeners_;
+};
+
+} // namespace lpl
