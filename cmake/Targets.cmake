@@ -1,4 +1,4 @@
-# The two kinds of C++ target in this tree: a module under server/, and a test program.
+# The kinds of target in this tree: a module under server/, a plugin, and a test program.
 
 # Marks a target as product code. A file that wraps a throwing library opts back in with
 # set_source_files_properties(FILE PROPERTIES COMPILE_OPTIONS -fexceptions).
@@ -13,6 +13,21 @@ function(lpl_add_module name)
     target_include_directories(lpl_${name} PUBLIC ${PROJECT_SOURCE_DIR}/server)
     target_link_libraries(lpl_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
     lpl_product_flags(lpl_${name})
+endfunction()
+
+# lpl_add_plugin(NAME SOURCES ... [FOLDER ...]) makes plugin_NAME, which sees only the public headers. The daemon
+# finds it by name unless it has a FOLDER of its own.
+function(lpl_add_plugin name)
+    cmake_parse_arguments(ARG "" "FOLDER" "SOURCES" ${ARGN})
+    if(NOT ARG_FOLDER)
+        set(ARG_FOLDER ${LPL_PLUGIN_DIRECTORY})
+    endif()
+    add_library(plugin_${name} MODULE ${ARG_SOURCES})
+    target_link_libraries(plugin_${name} PRIVATE lpl::plugin)
+    set_target_properties(plugin_${name} PROPERTIES
+        OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ARG_FOLDER}
+        C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+    lpl_product_flags(plugin_${name})
 endfunction()
 
 # lpl_add_test(NAME SOURCES ... USES ... [LABELS ...]) makes the Catch2 program test_NAME and one ctest

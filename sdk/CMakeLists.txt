@@ -62,6 +62,12 @@ elseif(NOT APPLE)
     target_link_options(lpl_sdk_shared PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
+# A plugin needs the headers, and links nothing.
+add_library(lpl_plugin INTERFACE)
+add_library(lpl::plugin ALIAS lpl_plugin)
+target_include_directories(lpl_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(lpl_plugin PROPERTIES EXPORT_NAME plugin)
+
 if(LPL_SDK_EXAMPLES)
     add_executable(lpl-walk examples/walk.c)
     target_link_libraries(lpl-walk PRIVATE lpl::sdk)

@@ -9,7 +9,7 @@ install(DIRECTORY include/lpl TYPE INCLUDE FILES_MATCHING PATTERN "*.h")
 
 # Two export sets, because only the static library makes its user find libsodium.
 install(TARGETS lpl_sdk EXPORT lpl-static INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS lpl_sdk_shared EXPORT lpl-shared INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lpl_sdk_shared lpl_plugin EXPORT lpl-shared INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT lpl-static NAMESPACE lpl:: DESTINATION ${package_dir})
 install(EXPORT lpl-shared NAMESPACE lpl:: DESTINATION ${package_dir})
 write_basic_package_version_file(lpl-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -1,4 +1,4 @@
-# find_package(lpl) gives lpl::sdk_shared and, where libsodium can be linked, the static lpl::sdk.
+# find_package(lpl) gives lpl::plugin, lpl::sdk_shared and, where libsodium can be linked, the static lpl::sdk.
 # The components `shared` and `static` insist on one.
 include("${CMAKE_CURRENT_LIST_DIR}/lpl-shared.cmake")
 set(lpl_shared_FOUND TRUE)

@@ -1,0 +1,132 @@
+/** @file
+ * What an adapter, such as a view or a device, sees of the world. The functions are in lpl/plugin.h.
+ */
+#ifndef LPL_PLUGIN_ADAPTER_H
+#define LPL_PLUGIN_ADAPTER_H
+
+#include "lpl/events.h"
+#include "lpl/fields.h"
+
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A running adapter. */
+typedef struct lpl_adapter lpl_adapter;
+
+/** The body of an adapter's own thread. It must return soon after lpl_host::is_stopping is true. */
+typedef void lpl_adapter_fn(void* user, lpl_adapter* adapter);
+
+/** A newer host may give a type that is not listed. */
+typedef enum lpl_notice_type {
+    LPL_NOTICE_MESSAGE = 1,           /**< From the game. */
+    LPL_NOTICE_CONTACT = 2,           /**< Only in the daemon, like the next. */
+    LPL_NOTICE_TRIGGER = 3,           /**< `a` is the trigger. */
+    LPL_NOTICE_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
+} lpl_notice_type;
+
+/** Something that happened. */
+typedef struct lpl_notice {
+    uint32_t size;
+    lpl_notice_type type;
+    uint64_t tick;
+    /** Of a message. */
+    const uint8_t* bytes;
+    size_t byte_count;
+    /** Of a contact or a trigger, as in #lpl_touch. The speed is in metres a second. */
+    uint64_t a, b;
+    float speed;
+    bool began;
+} lpl_notice;
+
+/** A copy of a part of the world at one moment. Reach its arrays with the functions below, which allow for
+ * structs that have grown. */
+typedef struct lpl_picture {
+    uint32_t size;
+    uint32_t tick_rate;
+    uint64_t tick;
+    /** Of the player whom this host steers, or 0. */
+    uint64_t avatar;
+    /** In the order of their ids. */
+    const lpl_entity* entities;
+    size_t entity_count;
+    /** The game's fields: all of them in the daemon, and elsewhere those that clients are sent. The list is
+     * the same in every picture. */
+    const lpl_field* fields;
+    size_t field_count;
+    const int64_t* values;
+    /** All since the previous picture that this adapter took, oldest first. */
+    const lpl_notice* notices;
+    size_t notice_count;
+    /** Those for which there was no room, in the same time. */
+    uint64_t lost_notices;
+} lpl_picture;
+
+/** `index` must be below lpl_picture::entity_count. */
+static inline const lpl_entity* lpl_picture_entity(const lpl_picture* picture, size_t index) {
+    return (const lpl_entity*)(const void*)((const char*)picture->entities + index * picture->entities->size);
+}
+
+/** `index` must be below lpl_picture::field_count. */
+static inline const lpl_field* lpl_picture_field(const lpl_picture* picture, size_t index) {
+    return (const lpl_field*)(const void*)((const char*)picture->fields + index * picture->fields->size);
+}
+
+/** `index` must be below lpl_picture::notice_count. */
+static inline const lpl_notice* lpl_picture_notice(const lpl_picture* picture, size_t index) {
+    return (const lpl_notice*)(const void*)((const char*)picture->notices + index * picture->notices->size);
+}
+
+/** @return The entity's index, or lpl_picture::entity_count if it is not in the picture. */
+static inline size_t lpl_picture_find_entity(const lpl_picture* picture, uint64_t id) {
+    size_t low = 0;
+    for (size_t high = picture->entity_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (lpl_picture_entity(picture, middle)->id < id) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < picture->entity_count && lpl_picture_entity(picture, low)->id == id ? low
+                                                                                     : picture->entity_count;
+}
+
+/** @return The field's index, or lpl_picture::field_count if there is none. */
+static inline size_t lpl_picture_find_field(const lpl_picture* picture, const char* name) {
+    size_t index = 0;
+    while (index < picture->field_count && strcmp(lpl_picture_field(picture, index)->name, name) != 0) {
+        ++index;
+    }
+    return index;
+}
+
+/** As lpl_client_read_field() gives it. 0 if either index is out of range. */
+static inline int64_t lpl_picture_value(const lpl_picture* picture, size_t entity, size_t field) {
+    return entity < picture->entity_count && field < picture->field_count
+               ? picture->values[entity * picture->field_count + field]
+               : 0;
+}
+
+/** One client of `lplserverd bots`. */
+typedef struct lpl_bot {
+    uint32_t size;
+    /** New for each call. */
+    uint64_t random;
+    /** Comes in as a stroll's next step. What is left here is sent until the next call. */
+    lpl_input* input;
+    /** Set these to send a reliable message, which is copied once the call has returned. */
+    const void* message;
+    size_t message_bytes;
+} lpl_bot;
+
+/** Decides what a bot does. It is called about five times a second for each bot that has an avatar. */
+typedef void lpl_bot_fn(void* user, const lpl_picture* picture, lpl_bot* bot);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+#pragma once
+
+// Between the types of the plugin ABI and the server's own.
+
+#include "core/geometry.hpp"
+#include "lpl/plugin.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+namespace lpl {
+
+/// The table that every plugin is given.
+[[nodiscard]] const lpl_host& host_table();
+
+// Each fills its part of that table.
+void add_setup_functions(lpl_host& host);
+void add_read_functions(lpl_host& host);
+void add_command_functions(lpl_host& host);
+void add_adapter_functions(lpl_host& host);
+
+/// The size that a struct had in ABI 1. One that grows needs a specialisation, to let older plugins in.
+template <class T>
+inline constexpr size_t least_size = sizeof(T);
+
+/// A plugin's struct, with zeros for the members that it lacks. Nothing if it is null or its size is not set.
+template <class T>
+[[nodiscard]] std::optional<T> read_sized(const T* given) {
+    if (given == nullptr || given->size < least_size<T>) {
+        return std::nullopt;
+    }
+    T copy{};
+    std::memcpy(&copy, given, std::min<size_t>(given->size, sizeof copy));
+    return copy;
+}
+
+/// Fills the members that the plugin's struct has. False if it is null or its size is not set.
+template <class T>
+[[nodiscard]] bool write_sized(T* target, T value) {
+    if (target == nullptr || target->size < least_size<T>) {
+        return false;
+    }
+    value.size = target->size;
+    std::memcpy(target, &value, std::min<size_t>(value.size, sizeof value));
+    return true;
+}
+
+constexpr std::string_view text_of(const char* text) {
+    return text != nullptr ? text : "";
+}
+
+constexpr Vec3 from_abi(lpl_vec vec) {
+    return {{vec.x}, {vec.y}, {vec.z}};
+}
+
+constexpr WideVec3 from_abi(lpl_point point) {
+    return {point.x, point.y, point.z};
+}
+
+constexpr lpl_vec to_abi(Vec3 vec) {
+    return {vec.x.raw, vec.y.raw, vec.z.raw};
+}
+
+constexpr lpl_point to_abi(WideVec3 point) {
+    return {point.x, point.y, point.z};
+}
+
+/// The nearest point so far past the world's edge that nothing is near it, and sums still cannot overflow.
+constexpr WideVec3 bounded(lpl_point point) {
+    constexpr int64_t most = int64_t{1} << 48;
+    return {std::clamp(point.x, -most, most), std::clamp(point.y, -most, most),
+            std::clamp(point.z, -most, most)};
+}
+
+/// Why a plugin may not send this, if so.
+constexpr lpl_result message_fault(lpl_delivery delivery, const void* bytes, size_t byte_count) {
+    if ((delivery != LPL_RELIABLE && delivery != LPL_UNRELIABLE) || (bytes == nullptr && byte_count != 0)) {
+        return LPL_ERROR_ARGUMENT;
+    }
+    const size_t most =
+        delivery == LPL_RELIABLE ? size_t{LPL_MAX_RELIABLE_BYTES} : size_t{LPL_MAX_UNRELIABLE_BYTES};
+    return byte_count > most ? LPL_ERROR_TOO_LARGE : LPL_OK;
+}
+
+} // namespace lpl

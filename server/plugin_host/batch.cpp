@@ -1,0 +1,134 @@
+#include "plugin_host/batch.hpp"
+
+namespace lpl {
+namespace {
+
+// A trial moves the origin by this, which shows up a system that takes a column for a place in the world.
+constexpr auto trial_shift = static_cast<int32_t>(metres(48) + 12'345);
+
+template <class Visit>
+void with_word(size_t bytes, Visit visit) {
+    bytes == 4   ? visit(uint32_t{})
+    : bytes == 8 ? visit(uint64_t{})
+    : bytes == 2 ? visit(uint16_t{})
+                 : visit(uint8_t{});
+}
+
+} // namespace
+
+Batch::Batch(size_t slot_count) : columns_(slot_count) {
+    space_.resize((slot_count + 1) * max_rows);
+    handed_.reserve(slot_count);
+}
+
+void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint32_t first,
+                const uint32_t* rows, uint32_t count) {
+    pass_ = &pass;
+    chunk_ = &chunk;
+    first_ = first;
+    rows_ = rows;
+    count_ = count;
+    const bool is_trial = pass.kind == Pass::Kind::trial;
+    const void* ids = chunk[column::id] + first;
+    if (rows != nullptr) {
+        copy_out(column::id, room(columns_.size()));
+        ids = room(columns_.size());
+    }
+    const int64_t shift = is_trial ? trial_shift : 0;
+    lpl_call call(pass, worker, 0, this);
+    const lpl_batch batch{sizeof batch,
+                          count,
+                          &call,
+                          static_cast<const uint64_t*>(ids),
+                          to_abi(chunk.origin() - WideVec3{shift, shift, shift}),
+                          ticks};
+    pass.routine.system->declared->run(pass.routine.plugin.user, &batch);
+
+    bool wrote = false;
+    for (const auto [field, use] : handed_) {
+        const std::byte* const values = std::exchange(columns_[use.slot], nullptr);
+        if (use.writes && pass.kind != Pass::Kind::plain) {
+            pass.digest += digest(*field, values);
+        }
+        if (use.writes && !is_trial && values == room(use.slot)) {
+            copy_back(*field, values, worker);
+        }
+        wrote |= use.writes;
+    }
+    handed_.clear();
+    if (wrote) {
+        call.world.mark_changed(worker, chunk);
+    }
+}
+
+void* Batch::column(const Field& field, SystemPlan::Use use) {
+    std::byte*& values = columns_[use.slot];
+    if (values != nullptr) {
+        return values;
+    }
+    handed_.push_back({&field, use});
+    if (!chunk_->has(field.place.group)) {
+        values = room(use.slot);
+        std::memset(values, 0, size_t{count_} * field.place.bytes);
+    } else if (rows_ == nullptr && (!use.writes || field.kind == Field::Kind::game)) {
+        values = chunk_->raw(field.place) + size_t{first_} * field.place.bytes;
+    } else {
+        values = room(use.slot);
+        copy_out(field.place, values);
+    }
+    if (pass_->kind == Pass::Kind::trial && field.kind == Field::Kind::position) {
+        std::for_each_n(reinterpret_cast<int32_t*>(values), count_,
+                        [](int32_t& value) { value += trial_shift; });
+    }
+    // So a row that keeps its value counts the same as one whose column was never asked for.
+    if (use.writes && pass_->kind != Pass::Kind::plain) {
+        pass_->digest -= digest(field, values);
+    }
+    return values;
+}
+
+void Batch::copy_out(ColumnPlace place, std::byte* to) const {
+    const std::byte* const from = chunk_->raw(place);
+    if (rows_ == nullptr) {
+        std::memcpy(to, from + size_t{first_} * place.bytes, size_t{count_} * place.bytes);
+        return;
+    }
+    with_word(place.bytes, [to, from, rows = rows_, count = count_](auto word) {
+        for (size_t index = 0; index < count; ++index) {
+            std::memcpy(to + index * sizeof word, from + rows[index] * sizeof word, sizeof word);
+        }
+    });
+}
+
+void Batch::copy_back(const Field& field, const std::byte* from, unsigned worker) {
+    std::byte* const to = chunk_->raw(field.place);
+    with_word(field.place.bytes, [&, rows = rows_, count = count_](auto word) {
+        if (field.kind == Field::Kind::game) {
+            for (size_t index = 0; index < count; ++index) {
+                std::memcpy(to + rows[index] * sizeof word, from + index * sizeof word, sizeof word);
+            }
+            return;
+        }
+        for (uint32_t index = 0; index < count; ++index) {
+            if (const std::byte* value = from + index * sizeof word;
+                std::memcmp(to + row(index) * sizeof word, value, sizeof word) != 0) {
+                write_field(pass_->simulation.world(), worker, {chunk_, row(index)}, field,
+                            load_value(field.type, value));
+            }
+        }
+    });
+}
+
+uint64_t Batch::digest(const Field& field, const std::byte* values) const {
+    const uint64_t salt = mix64(static_cast<uint64_t>(field.place.group) << 16 | field.place.offset);
+    uint64_t sum = 0;
+    for (uint32_t index = 0; index < count_; ++index) {
+        const auto id = static_cast<uint64_t>((*chunk_)[column::id][row(index)]);
+        sum +=
+            mix64(mix64(salt + id) +
+                  static_cast<uint64_t>(load_value(field.type, values + size_t{index} * field.place.bytes)));
+    }
+    return sum;
+}
+
+} // namespace lpl

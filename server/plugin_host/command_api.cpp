@@ -1,0 +1,251 @@
+// The host's functions that give commands and have effects.
+
+#include "plugin_host/call.hpp"
+
+namespace lpl {
+namespace {
+
+static_assert(LPL_UPDATE_ADD == static_cast<int>(Update::add) &&
+              LPL_UPDATE_MIN == static_cast<int>(Update::min) &&
+              LPL_UPDATE_MAX == static_cast<int>(Update::max) &&
+              LPL_UPDATE_SET == static_cast<int>(Update::set) &&
+              LPL_UPDATE_ERASE == static_cast<int>(Update::erase));
+
+constexpr std::string_view bad_handle = "its handle is not valid";
+
+Issuer issuer_of(lpl_actor me) {
+    return {me.call->pass.routine.rank, me.id};
+}
+
+lpl_result queue(lpl_actor me, uint64_t target, const Request& request) {
+    me.call->pass.orders.push(me.call->worker, issuer_of(me), EntityId{target}, request);
+    return LPL_OK;
+}
+
+lpl_result command(lpl_actor me, uint64_t target, const Request& request) {
+    return me.call->knows(EntityId{target}) ? queue(me, target, request) : LPL_ERROR_NOT_FOUND;
+}
+
+lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
+    if (entity != nullptr) {
+        *entity = 0;
+    }
+    const auto def = read_sized(given);
+    if (!def) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "spawn", "its definition is null, or its size is not set");
+    }
+    const bool driven = (def->flags & trait::driven) != 0;
+    const BodyDef body{.position = from_abi(def->position),
+                       .half_size = from_abi(def->half_size),
+                       .velocity = from_abi(def->velocity),
+                       .drive_x = {driven ? def->velocity.x : 0},
+                       .drive_z = {driven ? def->velocity.z : 0},
+                       .mass = {def->mass},
+                       .friction = {def->friction},
+                       .restitution = {def->restitution},
+                       .traits = def->flags,
+                       .layers = def->layers,
+                       .collides_with = def->collides_with,
+                       .health = def->health,
+                       .rotation = def->yaw != 0 ? pack(Quat::from_yaw({def->yaw})) : PackedQuat{}};
+    const std::string_view fault =
+        (def->flags & trait::character) != 0 ? "only a player's join makes an avatar" : body_fault(body);
+    if (!fault.empty()) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "spawn", fault);
+    }
+    const EntityId stand_in = me.call->pass.orders.spawn(me.call->worker, issuer_of(me), body);
+    if (entity != nullptr) {
+        *entity = static_cast<uint64_t>(stand_in);
+    }
+    return LPL_OK;
+}
+
+lpl_result despawn(lpl_actor me, uint64_t id) {
+    if (const EntityView entity = me.call->world.find(EntityId{id});
+        entity && (entity[column::traits] & trait::character) != 0) {
+        return me.call->refuse(LPL_ERROR_ACCESS, "despawn", "an avatar goes only with its player");
+    }
+    return command(me, id, edit::Despawn{});
+}
+
+/// The row, if this is a handler's call and the entity has one. A handler has the world to itself.
+EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value) {
+    lpl_call& call = *me.call;
+    const uint32_t slot = call.batch == nullptr ? call.world.registry().slot_of(EntityId{id}) : no_index;
+    if (slot == no_index) {
+        return {};
+    }
+    if (call.pass.kind != Pass::Kind::plain) {
+        call.pass.digest = mix64(mix64(mix64(call.pass.digest + id) + what) + value);
+    }
+    return call.world.at(slot);
+}
+
+template <uint32_t present>
+lpl_result change_component(lpl_actor me, uint64_t id, lpl_component_id component) {
+    const lpl_call& call = *me.call;
+    if (call.declarations[component] == nullptr) {
+        return call.refuse(LPL_ERROR_ARGUMENT, present != 0 ? "give" : "take", bad_handle);
+    }
+    const order::SetComponent change{component, present};
+    if (const EntityRow entity = writable_now(me, id, ~uint64_t{component.index}, present)) {
+        set_component(call.world, call.declarations, entity, change, call.pass.undo);
+        return LPL_OK;
+    }
+    return command(me, id, change);
+}
+
+template <uint32_t adds>
+lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t value) {
+    constexpr std::string_view function = adds != 0 ? "add" : "set";
+    const lpl_call& call = *me.call;
+    const Field* field = call.declarations[handle];
+    if (field == nullptr) {
+        return call.refuse(LPL_ERROR_ARGUMENT, function, bad_handle);
+    }
+    if (!field->is_settable() ||
+        (adds != 0 && (field->type == LPL_TYPE_ENTITY || field->type == LPL_TYPE_ROTATION))) {
+        return call.refuse(LPL_ERROR_ACCESS, function, "it is not how to change ", field->name);
+    }
+    const order::SetField change{handle, adds, value};
+    if (const auto other = static_cast<EntityId>(value);
+        field->type == LPL_TYPE_ENTITY && is_stand_in(other)) {
+        return call.knows(other) ? command(me, id, change) : LPL_ERROR_NOT_FOUND;
+    }
+    if (const EntityRow entity =
+            writable_now(me, id, 2 * handle.index + adds, static_cast<uint64_t>(value))) {
+        return set_field(call.world, call.declarations, entity, change, call.pass.undo) ? LPL_OK
+                                                                                        : LPL_ERROR_NOT_FOUND;
+    }
+    return command(me, id, change);
+}
+
+lpl_result set_timer(lpl_actor me, uint64_t id, order::SetTimer change) {
+    if (!me.call->declarations.has(change.timer)) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", bad_handle);
+    }
+    return id == 0 ? queue(me, id, change) : command(me, id, change);
+}
+
+void add_body_commands(lpl_host& host) {
+    host.teleport = [](lpl_actor me, uint64_t id, lpl_point position) {
+        const std::string_view fault = position_fault(from_abi(position));
+        return fault.empty() ? command(me, id, edit::Teleport{from_abi(position)})
+                             : me.call->refuse(LPL_ERROR_ARGUMENT, "teleport", fault);
+    };
+    host.resize = [](lpl_actor me, uint64_t id, lpl_vec half_size) {
+        const std::string_view fault = size_fault(from_abi(half_size), trait::fixed);
+        return fault.empty() ? command(me, id, edit::Resize{from_abi(half_size)})
+                             : me.call->refuse(LPL_ERROR_ARGUMENT, "resize", fault);
+    };
+    host.set_velocity = [](lpl_actor me, uint64_t id, lpl_vec velocity) {
+        return command(me, id, edit::SetVelocity{from_abi(velocity)});
+    };
+    host.push = [](lpl_actor me, uint64_t id, lpl_vec impulse) {
+        return command(me, id, edit::Impulse{widen(from_abi(impulse))});
+    };
+    host.apply_force = [](lpl_actor me, uint64_t id, lpl_vec force) {
+        return command(me, id, edit::Force{widen(from_abi(force))});
+    };
+    host.drive = [](lpl_actor me, uint64_t id, lpl_fixed x, lpl_fixed z) {
+        return command(me, id, edit::Drive{{x}, {z}});
+    };
+    host.coast = [](lpl_actor me, uint64_t id) { return command(me, id, edit::Coast{}); };
+    host.set_layers = [](lpl_actor me, uint64_t id, uint16_t layers, uint16_t collides_with) {
+        return command(me, id, edit::SetLayers{layers, collides_with});
+    };
+    host.attach = [](lpl_actor me, uint64_t child, uint64_t parent, lpl_vec offset, bool turns) {
+        return me.call->knows(EntityId{parent})
+                   ? command(me, child, order::Attach{EntityId{parent}, from_abi(offset), turns})
+                   : LPL_ERROR_NOT_FOUND;
+    };
+    host.detach = [](lpl_actor me, uint64_t child) { return command(me, child, edit::Detach{}); };
+    host.rename = [](lpl_actor me, uint64_t id, const char* text) {
+        const std::optional<Name> name = Name::from(text_of(text));
+        return name ? command(me, id, edit::Rename{*name})
+                    : me.call->refuse(LPL_ERROR_TOO_LARGE, "rename", "a name is at most 47 bytes");
+    };
+}
+
+lpl_result cause(lpl_actor me, const Effect& effect, const void* bytes = nullptr, size_t byte_count = 0) {
+    me.call->pass.orders.push(me.call->worker, issuer_of(me), effect,
+                              {static_cast<const uint8_t*>(bytes), byte_count});
+    return LPL_OK;
+}
+
+lpl_result send(lpl_actor me, Effect effect, lpl_delivery delivery, const void* bytes, size_t byte_count) {
+    if (const lpl_result fault = message_fault(delivery, bytes, byte_count); fault != LPL_OK) {
+        return me.call->refuse(fault, "a message", "it is null or too large, or its delivery does not exist");
+    }
+    effect.reliable = delivery == LPL_RELIABLE ? 1 : 0;
+    return cause(me, effect, bytes, byte_count);
+}
+
+void add_effects(lpl_host& host) {
+    using Kind = Effect::Kind;
+    host.send = [](lpl_actor me, uint64_t player, lpl_delivery delivery, const void* bytes,
+                   size_t byte_count) {
+        return send(me, {.kind = Kind::message, .player = PlayerId{player}}, delivery, bytes, byte_count);
+    };
+    host.send_all = [](lpl_actor me, lpl_delivery delivery, const void* bytes, size_t byte_count) {
+        return send(me, {.kind = Kind::message_to_all}, delivery, bytes, byte_count);
+    };
+    host.send_near = [](lpl_actor me, lpl_point place, lpl_delivery delivery, const void* bytes,
+                        size_t byte_count) {
+        return send(me, {.kind = Kind::message_near, .place = bounded(place)}, delivery, bytes, byte_count);
+    };
+    host.kick = [](lpl_actor me, uint64_t player, uint32_t reason) {
+        if (reason != LPL_REASON_KICKED &&
+            (reason < LPL_REASON_GAME_FIRST || reason > LPL_REASON_GAME_LAST)) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "kick",
+                                   "its reason is neither LPL_REASON_KICKED nor the game's");
+        }
+        return cause(me,
+                     {.kind = Kind::kick, .code = static_cast<uint16_t>(reason), .player = PlayerId{player}});
+    };
+    host.log = [](lpl_actor me, lpl_log_level level, const char* text) {
+        if (static_cast<uint32_t>(level) > LPL_LOG_ERROR || text == nullptr) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "log",
+                                   "its text is null, or its level does not exist");
+        }
+        const Effect line{.kind = Kind::log,
+                          .code = static_cast<uint16_t>(level),
+                          .source = me.call->pass.routine.plugin.index};
+        return cause(me, line, text, strnlen(text, Plugins::max_log_line_bytes));
+    };
+    host.measure = [](lpl_actor me, lpl_metric_id id, int64_t value) {
+        const PluginMetric* metric = me.call->declarations[id];
+        if (metric == nullptr || (metric->kind == LPL_COUNTER && value < 0)) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "measure",
+                                   "its handle is not valid, or a counter would fall");
+        }
+        return cause(me, {.kind = Kind::measure, .source = id.index, .value = value});
+    };
+}
+
+} // namespace
+
+void add_command_functions(lpl_host& host) {
+    host.spawn = spawn;
+    host.despawn = despawn;
+    host.give = change_component<1>;
+    host.take = change_component<0>;
+    host.set = change_field<0>;
+    host.add = change_field<1>;
+    host.start_timer = [](lpl_actor me, uint64_t id, lpl_timer_id timer, uint32_t ticks, int64_t value) {
+        return set_timer(me, id, {timer, std::max(ticks, 1U), value});
+    };
+    host.stop_timer = [](lpl_actor me, uint64_t id, lpl_timer_id timer) {
+        return set_timer(me, id, {timer, 0, 0});
+    };
+    host.update = [](lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value) {
+        if (!me.call->declarations.has(table) || static_cast<uint32_t>(how) > LPL_UPDATE_ERASE) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
+        }
+        return queue(me, 0, order::UpdateTable{table, static_cast<uint32_t>(how), key, value});
+    };
+    add_body_commands(host);
+    add_effects(host);
+}
+
+} // namespace lpl

@@ -1,0 +1,98 @@
+#include "plugin_host/daemon_adapters.hpp"
+
+#include "sdk/src/quantise.h"
+
+namespace lpl {
+namespace {
+
+constexpr PlayerId local_player{LPL_LOCAL_PLAYER};
+
+int64_t from_metres(double length) {
+    return to_q16(length, to_double(limits::edge)).value_or(0);
+}
+
+} // namespace
+
+DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarations,
+                               const Simulation& simulation, uint32_t view_radius_m,
+                               uint32_t max_picture_entities)
+    : adapters_(adapters), simulation_(simulation), view_radius_(metres(view_radius_m)),
+      painter_(simulation.world(), declarations, max_picture_entities), noted_tick_(simulation.tick()) {}
+
+void DaemonAdapters::add_to_frame(Frame& frame) {
+    // To the game they are a spectator from the start, as they are in `join`, until they steer.
+    const std::optional<lpl_input> input = adapters_.take_input();
+    const bool joins = input && !std::exchange(joined_, true);
+    if (!std::exchange(connected_, true) || joins) {
+        frame.add_connection(local_player, !joins, {});
+    }
+    if (joins) {
+        frame.joins.push_back(local_player);
+    }
+    if (input) {
+        frame.inputs.push_back({local_player, lpl_quantise_input(&*input)});
+    }
+    adapters_.for_each([&](lpl_adapter& adapter) {
+        adapter.take_messages([&](lpl_delivery delivery, std::span<const uint8_t> bytes) {
+            frame.add_message(local_player, delivery == LPL_RELIABLE, bytes);
+            return true;
+        });
+    });
+}
+
+DaemonAdapters::Sphere DaemonAdapters::sphere_of(const lpl_adapter& adapter) const {
+    const auto& [centre, radius] = adapter.view();
+    Sphere sphere{{}, radius != 0 ? from_metres(radius) : view_radius_};
+    if (centre) {
+        sphere.centre = {from_metres((*centre)[0]), from_metres((*centre)[1]), from_metres((*centre)[2])};
+    } else if (const EntityView avatar = simulation_.world().find(simulation_.avatar_of(local_player))) {
+        sphere.centre = avatar.position();
+    }
+    return sphere;
+}
+
+void DaemonAdapters::release(const Effect& effect, std::span<const uint8_t> bytes) {
+    if (!effect.is_message() || (effect.kind == Effect::Kind::message && effect.player != local_player)) {
+        return;
+    }
+    adapters_.for_each([&](lpl_adapter& adapter) {
+        if (const auto [centre, radius] = sphere_of(adapter);
+            effect.kind != Effect::Kind::message_near || within(centre, effect.place, radius)) {
+            adapter.note(message_notice(simulation_.tick(), bytes));
+        }
+    });
+}
+
+void DaemonAdapters::note_touches(lpl_adapter& adapter, std::span<const TouchEvent> events) const {
+    const Sphere sphere = sphere_of(adapter);
+    const auto in_sight = [&](EntityId id) {
+        const EntityView entity = simulation_.world().find(id);
+        return entity && within(entity.position(), sphere.centre, sphere.radius);
+    };
+    for (const auto& [touch, began] : events) {
+        if (in_sight(touch.b) || in_sight(touch.a)) {
+            adapter.note({sizeof(lpl_notice), touch.trigger ? LPL_NOTICE_TRIGGER : LPL_NOTICE_CONTACT,
+                          simulation_.tick(), nullptr, 0, static_cast<uint64_t>(touch.a),
+                          static_cast<uint64_t>(touch.b), static_cast<float>(to_double(touch.speed)), began});
+        }
+    }
+}
+
+void DaemonAdapters::publish() {
+    const bool stepped = std::exchange(noted_tick_, simulation_.tick()) != simulation_.tick();
+    adapters_.for_each([&](lpl_adapter& adapter) {
+        if (stepped) {
+            note_touches(adapter, simulation_.events().contacts());
+            note_touches(adapter, simulation_.events().triggers());
+        }
+        adapter.publish([&](Picture& picture) {
+            const auto [centre, radius] = sphere_of(adapter);
+            painter_.paint(picture, centre, radius, simulation_.avatar_of(local_player));
+            picture.tick = simulation_.tick();
+            picture.tick_rate = simulation_.settings().world.tick_rate_hz;
+            return true;
+        });
+    });
+}
+
+} // namespace lpl

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "plugin_host/adapters.hpp"
+#include "plugin_host/world_painter.hpp"
+#include "sim/simulation.hpp"
+
+namespace lpl {
+
+/// Serves adapters from a simulation in the same process. Together they are the player LPL_LOCAL_PLAYER, who
+/// joins when one of them first supplies an input.
+class DaemonAdapters {
+public:
+    /// All three must outlive it.
+    DaemonAdapters(Adapters& adapters, const Declarations& declarations, const Simulation& simulation,
+                   uint32_t view_radius_m, uint32_t max_picture_entities);
+
+    void add_to_frame(Frame& frame);
+    /// Passes on a message that is for them, and ignores any other effect.
+    void release(const Effect& effect, std::span<const uint8_t> bytes);
+    /// Call it after each tick, and also while paused, so that a view can still move.
+    void publish();
+
+private:
+    struct Sphere {
+        WideVec3 centre;
+        int64_t radius;
+    };
+
+    [[nodiscard]] Sphere sphere_of(const lpl_adapter& adapter) const;
+    void note_touches(lpl_adapter& adapter, std::span<const TouchEvent> events) const;
+
+    Adapters& adapters_;
+    const Simulation& simulation_;
+    int64_t view_radius_;
+    WorldPainter painter_;
+    bool connected_ = false;
+    bool joined_ = false;
+    Tick noted_tick_;
+};
+
+} // namespace lpl

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "lpl/plugin/game.h"
+#include "world/world.hpp"
+
+namespace lpl {
+
+/// A column as a plugin knows it.
+struct Field {
+    /// What a write to it involves.
+    enum class Kind : uint8_t { game, health, rotation, velocity, drive, position, constant };
+
+    std::string name;
+    ColumnPlace place{};
+    lpl_type type = LPL_TYPE_FIXED;
+    Kind kind = Kind::game;
+    /// 0 for a built-in one.
+    uint32_t component = 0;
+    int64_t initial = 0;
+    /// Whether any client is sent it.
+    bool shared = true;
+
+    /// Through its column.
+    [[nodiscard]] bool is_writable() const { return kind < Kind::position; }
+    /// By lpl_host::set. The others have commands, whose order would be lost.
+    [[nodiscard]] bool is_settable() const { return kind < Kind::velocity; }
+};
+
+/// 0 for a type that does not exist.
+[[nodiscard]] uint8_t bytes_of(lpl_type type);
+[[nodiscard]] ValueType value_type_of(lpl_type type);
+/// The nearest value that the type holds. A 64-bit type takes any bits.
+[[nodiscard]] int64_t limit_to(lpl_type type, int64_t value);
+/// The sum, cut to what the type holds.
+[[nodiscard]] int64_t add_within(lpl_type type, int64_t value, int64_t amount);
+
+[[nodiscard]] int64_t load_value(lpl_type type, const std::byte* at);
+/// The chunk must have the field's group. A position is from the chunk's origin.
+[[nodiscard]] inline int64_t read_field(EntityView entity, const Field& field) {
+    return load_value(field.type, entity.chunk->raw(field.place) + size_t{entity.row} * field.place.bytes);
+}
+/// Stores a value that the type holds, and tells the world what follows from that. The field must be
+/// writable, and the chunk have its group. Workers may write different rows or fields at once.
+void write_field(World& world, unsigned worker, EntityRow entity, const Field& field, int64_t value);
+
+} // namespace lpl

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plugin_host/options.hpp"
+
+namespace lpl {
+
+struct PluginSettings {
+    /// Names or paths.
+    std::vector<std::string> load;
+    /// Of all the plugins.
+    std::vector<GivenOption> options;
+    bool check_determinism = false;
+    uint32_t max_picture_entities = 16'384;
+};
+
+} // namespace lpl

@@ -1,0 +1,135 @@
+#include "plugin_host/world_painter.hpp"
+
+#include "proto/packed_rotation.h"
+
+namespace lpl {
+namespace {
+
+static_assert(static_cast<int>(ValueType::signed_integer) == LPL_FIELD_TYPE_SIGNED &&
+              static_cast<int>(ValueType::fixed_point) == LPL_FIELD_TYPE_FIXED &&
+              static_cast<int>(ValueType::rotation) == LPL_FIELD_TYPE_ROTATION);
+
+float to_float(Fixed32 value) {
+    return static_cast<float>(to_double(value));
+}
+
+lpl_entity describe(EntityView entity, EntityId avatar) {
+    lpl_entity shown = lpl_entity_default();
+    shown.id = static_cast<uint64_t>(entity[column::id]);
+    shown.health = entity[column::health];
+    shown.is_own_avatar = entity[column::id] == avatar;
+    shown.flags = entity[column::traits] & (trait::fixture | trait::trigger | trait::character);
+    const WideVec3 position = entity.position();
+    const Vec3 half_size = entity.half_size();
+    const Vec3 velocity = entity.velocity();
+    const Quat rotation = unpack(entity[column::rotation]);
+    for (int axis = 0; axis < 3; ++axis) {
+        shown.position_q16[axis] = position[axis];
+        shown.position[axis] = to_double(position[axis]);
+        shown.half_size[axis] = to_float(half_size[axis]);
+        shown.velocity[axis] = to_float(velocity[axis]);
+        shown.rotation[axis] = to_float(rotation.v[axis]);
+    }
+    shown.rotation[3] = to_float(rotation.w);
+    return shown;
+}
+
+// As a client has it, so that an adapter reads it the same in either host.
+int64_t as_on_the_wire(int64_t stored_rotation) {
+    const Quat rotation = unpack(std::bit_cast<PackedQuat>(stored_rotation));
+    const int32_t q16[4] = {rotation.v.x.raw, rotation.v.y.raw, rotation.v.z.raw, rotation.w.raw};
+    return lpl_rotation_pack(q16);
+}
+
+} // namespace
+
+WorldPainter::WorldPainter(const World& world, const Declarations& declarations, uint32_t max_entities)
+    : world_(world), max_entities_(max_entities) {
+    const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type) {
+        fields_.push_back(
+            {sizeof(lpl_field), static_cast<lpl_field_type>(value_type_of(type)), name.c_str()});
+        columns_.push_back({place, type});
+    };
+    for (const Component& component : declarations.components()) {
+        add(component.name, component.presence, LPL_TYPE_U8);
+        for (const uint32_t index : component.fields) {
+            const Field& field = *declarations[lpl_field_id{index}];
+            add(field.name, field.place, field.type);
+        }
+    }
+}
+
+void WorldPainter::find(WideVec3 centre, int64_t radius) {
+    found_.clear();
+    const auto consider = [&](EntityView entity, WideVec3 nearest) {
+        if ((entity[column::traits] & trait::hibernated) == 0 && within(nearest, centre, radius)) {
+            const WideVec3 way = nearest - centre;
+            found_.push_back({static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z),
+                              entity[column::id], entity});
+        }
+    };
+    const Box sight = Box{centre, centre}.grown(radius);
+    const ChunkCoord low = world_.chunk_at(sight.min);
+    const ChunkCoord high = world_.chunk_at(sight.max);
+    const auto search = [&](const Chunk& chunk) {
+        const ChunkCoord at = chunk.coord();
+        const bool in_sight = at.x >= low.x && at.x <= high.x && at.z >= low.z && at.z <= high.z;
+        for (uint32_t row = 0; in_sight && row < chunk.size(); ++row) {
+            if ((chunk[column::traits][row] & trait::large) == 0) {
+                consider({&chunk, row}, chunk.position(row));
+            }
+        }
+    };
+    if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > world_.chunk_index_bound()) {
+        world_.for_each_chunk(search);
+    } else {
+        for (ChunkCoord at = low; at.z <= high.z;
+             at = at.x < high.x ? ChunkCoord{at.x + 1, at.z} : ChunkCoord{low.x, at.z + 1}) {
+            if (const Chunk* chunk = world_.find_chunk(at)) {
+                search(*chunk);
+            }
+        }
+    }
+    // A large body counts by its nearest point, and its centre may lie far away.
+    world_.resting().for_each_near(
+        sight,
+        [&](uint32_t slot) {
+            if (const EntityView entity = world_.at(slot); (entity[column::traits] & trait::large) != 0) {
+                const Box box = entity.box();
+                consider(entity, {std::clamp(centre.x, box.min.x, box.max.x),
+                                  std::clamp(centre.y, box.min.y, box.max.y),
+                                  std::clamp(centre.z, box.min.z, box.max.z)});
+            }
+        },
+        2 * int64_t{limits::small_half_size});
+}
+
+void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar) {
+    find(centre, radius);
+    std::span<Found> found = found_;
+    if (found.size() > max_entities_) {
+        std::ranges::nth_element(found, found.begin() + max_entities_, {},
+                                 [](const Found& one) { return std::pair(one.distance_squared, one.id); });
+        found = found.first(max_entities_);
+    }
+    std::ranges::sort(found, {}, &Found::id);
+    // The resting index may name one twice.
+    found = {found.begin(), std::ranges::unique(found, {}, &Found::id).begin()};
+
+    picture.avatar = static_cast<uint64_t>(avatar);
+    std::ranges::copy(fields_, picture.fields.resize(fields_.size()));
+    lpl_entity* shown = picture.entities.resize(found.size());
+    int64_t* value = picture.values.resize(found.size() * columns_.size());
+    for (const auto& [distance_squared, id, entity] : found) {
+        *shown++ = describe(entity, avatar);
+        for (const auto [place, type] : columns_) {
+            const int64_t stored =
+                entity.chunk->has(place.group)
+                    ? load_value(type, entity.chunk->raw(place) + size_t{entity.row} * place.bytes)
+                    : 0;
+            *value++ = type == LPL_TYPE_ROTATION ? as_on_the_wire(stored) : stored;
+        }
+    }
+}
+
+} // namespace lpl

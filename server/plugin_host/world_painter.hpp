@@ -1,0 +1,38 @@
+#pragma once
+
+#include "plugin_host/declarations.hpp"
+#include "plugin_host/picture.hpp"
+
+namespace lpl {
+
+/// Copies a sphere of the world into a picture, with every field of the game's.
+class WorldPainter {
+public:
+    /// Both references must outlive it, and the declarations its pictures too.
+    WorldPainter(const World& world, const Declarations& declarations, uint32_t max_entities);
+
+    /// Where there are too many, the nearest win. Hibernated entities are left out.
+    void paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar);
+
+private:
+    struct Column {
+        ColumnPlace place;
+        lpl_type type;
+    };
+
+    struct Found {
+        uint64_t distance_squared;
+        EntityId id;
+        EntityView entity;
+    };
+
+    void find(WideVec3 centre, int64_t radius);
+
+    const World& world_;
+    uint32_t max_entities_;
+    std::vector<lpl_field> fields_;
+    std::vector<Column> columns_;
+    Scratch<Found> found_;
+};
+
+} // namespace lpl

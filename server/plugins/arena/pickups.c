@@ -1,0 +1,60 @@
+/* Boxes of health and of rockets, which come back a while after they are taken. */
+#include "arena.h"
+
+enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 4 };
+
+void pickups_on_start(const arena* game, lpl_actor me) {
+    lpl_body_def def = lpl_body_def_default();
+    def.flags = LPL_BODY_STATIC | LPL_BODY_TRIGGER;
+    def.layers = LAYER_PICKUP;
+    def.collides_with = LAYER_FIGHTER;
+    uint32_t placed = 0;
+    for (uint32_t draw = 0; placed < game->pickup.count && draw < TRIES_FOR_EACH * game->pickup.count;
+         ++draw) {
+        uint64_t pickup;
+        if (pick_spot(game, me, draw, def.half_size, &def.position) &&
+            host->spawn(me, &def, &pickup) == LPL_OK) {
+            host->give(me, pickup, game->pickup.component);
+            host->set(me, pickup, game->pickup.kind, placed++ % 2 == 0 ? PICKUP_HEALTH : PICKUP_ROCKETS);
+        }
+    }
+}
+
+void pickups_on_trigger(void* user, lpl_actor me, const lpl_touch* touch) {
+    const arena* game = user;
+    const uint64_t pickup = touch->a;
+    const uint64_t fighter = touch->b;
+    if (!touch->began || value_of(me, pickup, game->pickup.ready) == 0 || !is_fighting(game, me, fighter)) {
+        return;
+    }
+    const bool heals = value_of(me, pickup, game->pickup.kind) == PICKUP_HEALTH;
+    const lpl_field_id field = heals ? game->health : game->fighter.rockets;
+    const int64_t lacking = (heals ? FULL_HEALTH : FULL_ROCKETS) - value_of(me, fighter, field);
+    if (lacking <= 0) {
+        return;
+    }
+    host->add(me, fighter, field, heals && lacking > HEALING ? HEALING : lacking);
+    host->set(me, pickup, game->pickup.ready, 0);
+    /* So whoever waits on the spot enters it anew when it is back. */
+    host->set_layers(me, pickup, LAYER_PICKUP, 0);
+    host->start_timer(me, pickup, game->pickup.refill, ticks_in(game, REFILL_MS), 0);
+    host->measure(me, game->pickup.take_count, 1);
+}
+
+static void refill(void* user, lpl_actor me, int64_t unused) {
+    (void)unused;
+    const arena* game = user;
+    host->set(me, me.id, game->pickup.ready, 1);
+    host->set_layers(me, me.id, LAYER_PICKUP, LAYER_FIGHTER);
+}
+
+void pickups_setup(arena* game, lpl_instance* self) {
+    game->pickup.count =
+        (uint32_t)host->setting_integer(self, "pickups", 8 + game->npc.count / 100, 0, 50000);
+    const lpl_component_id pickup = game->pickup.component =
+        host->add_component(self, "pickup", LPL_SERVER_ONLY);
+    game->pickup.kind = declare(self, pickup, "kind", LPL_TYPE_U8, LPL_PUBLIC, 0);
+    game->pickup.ready = declare(self, pickup, "ready", LPL_TYPE_U8, LPL_PUBLIC, 1);
+    game->pickup.refill = host->add_timer(self, "refill", refill);
+    game->pickup.take_count = host->add_metric(self, "pickups_total", LPL_COUNTER, "Pickups taken.");
+}

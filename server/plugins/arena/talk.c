@@ -1,0 +1,223 @@
+/* All that is text: names, chat, news and the scoreboard. */
+#include "arena.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { REASON_NO_NAME = LPL_REASON_GAME_FIRST, REASON_BANNED };
+enum { MAX_CHAT_BYTES = 200, CHAT_GAP_MS = 1000, SCOREBOARD_MS = 2000, SCOREBOARD_ROWS = 10 };
+
+typedef struct name {
+    char text[NAME_BYTES + 1];
+} name;
+
+typedef struct message {
+    char text[1280];
+    size_t length;
+} message;
+
+__attribute__((format(printf, 2, 3))) static void append(message* to, const char* format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t room = sizeof to->text - to->length;
+    const size_t wanted = (size_t)vsnprintf(to->text + to->length, room, format, arguments);
+    to->length += wanted < room ? wanted : room - 1;
+    va_end(arguments);
+}
+
+/* Empty unless the token's user data is a name. */
+static name name_in(const lpl_grant* grant) {
+    name given = {{0}};
+    for (size_t index = 0; grant->user_data[index] != 0; ++index) {
+        const char c = (char)grant->user_data[index];
+        const bool allowed = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                             c == '_' || c == '-';
+        if (!allowed || index == NAME_BYTES) {
+            return (name){{0}};
+        }
+        given.text[index] = c;
+    }
+    return given;
+}
+
+static name name_of(const arena* game, lpl_actor me, uint64_t entity) {
+    name known = {{0}};
+    for (size_t index = 0; index < NAME_BYTES; ++index) {
+        known.text[index] =
+            (char)((uint64_t)value_of(me, entity, game->fighter.name[index / 8]) >> index % 8 * 8);
+    }
+    return known.text[0] != 0 ? known : (name){"*"};
+}
+
+uint32_t talk_admit(void* user, const lpl_grant* grant) {
+    const arena* game = user;
+    const name given = name_in(grant);
+    if (given.text[0] == 0) {
+        return game->talk.require_name && !grant->spectator ? REASON_NO_NAME : 0;
+    }
+    for (uint32_t index = 0; index < game->talk.banned_count; ++index) {
+        if (strcmp(given.text, game->talk.banned[index]) == 0) {
+            return REASON_BANNED;
+        }
+    }
+    return 0;
+}
+
+void talk_christen(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
+    name given = name_in(grant);
+    if (given.text[0] == 0) {
+        (void)snprintf(given.text, sizeof given.text, "guest.%u", (unsigned)(player->id % 100000));
+    }
+    uint64_t words[2] = {0, 0};
+    for (size_t index = 0; index < NAME_BYTES; ++index) {
+        words[index / 8] |= (uint64_t)(uint8_t)given.text[index] << index % 8 * 8;
+    }
+    host->set(me, player->avatar, game->fighter.name[0], (int64_t)words[0]);
+    host->set(me, player->avatar, game->fighter.name[1], (int64_t)words[1]);
+    message news = {.length = 0};
+    append(&news, "joined %s", given.text);
+    host->log(me, LPL_LOG_DEBUG, news.text);
+}
+
+void talk_on_connect(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
+    (void)grant;
+    const arena* game = user;
+    message hello = {.length = 0};
+    append(&hello, "hello %s %d", name_of(game, me, player->avatar).text,
+           (int)value_of(me, player->avatar, game->fighter.team));
+    host->send(me, player->id, LPL_RELIABLE, hello.text, hello.length);
+}
+
+void talk_on_leave(void* user, lpl_actor me, const lpl_player* player) {
+    const arena* game = user;
+    message news = {.length = 0};
+    append(&news, "left %s with %" PRId64 " kills", name_of(game, me, player->avatar).text,
+           value_of(me, player->avatar, game->fighter.kills));
+    host->log(me, LPL_LOG_DEBUG, news.text);
+}
+
+/* The length of the printable UTF-8 character that the bytes start with, or 0. */
+static size_t character_length(const uint8_t* bytes, size_t count) {
+    static const uint32_t least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
+    const size_t length = bytes[0] < 0x7f   ? 1
+                          : bytes[0] < 0xc0 ? 0
+                          : bytes[0] < 0xe0 ? 2
+                          : bytes[0] < 0xf0 ? 3
+                                            : 4;
+    if (length == 0 || length > count || bytes[0] >= 0xf8) {
+        return 0;
+    }
+    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
+    for (size_t index = 1; index < length; ++index) {
+        if ((bytes[index] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[index] & 0x3fU);
+    }
+    return code >= least[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length : 0;
+}
+
+void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const uint8_t* bytes,
+                     size_t byte_count) {
+    const arena* game = user;
+    static const char say[] = "say ";
+    const size_t lead = sizeof say - 1;
+    int64_t quiet_until;
+    if (byte_count <= lead || memcmp(bytes, say, lead) != 0 ||
+        host->get(me, from->avatar, game->fighter.quiet_until, &quiet_until) != LPL_OK) {
+        return;
+    }
+    if (byte_count > lead + MAX_CHAT_BYTES || host->tick(me) < (uint64_t)quiet_until) {
+        static const char refusal[] = "unsaid";
+        host->send(me, from->id, LPL_UNRELIABLE, refusal, sizeof refusal - 1);
+        return;
+    }
+    host->set(me, from->avatar, game->fighter.quiet_until,
+              (int64_t)(host->tick(me) + ticks_in(game, CHAT_GAP_MS)));
+    message chat = {.length = 0};
+    append(&chat, "chat %s ", name_of(game, me, from->avatar).text);
+    for (size_t at = lead; at < byte_count;) {
+        const size_t length = character_length(bytes + at, byte_count - at);
+        append(&chat, "%.*s", length != 0 ? (int)length : 1, length != 0 ? (const char*)bytes + at : "?");
+        at += length != 0 ? length : 1;
+    }
+    host->send_all(me, LPL_RELIABLE, chat.text, chat.length);
+}
+
+void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim) {
+    message news = {.length = 0};
+    append(&news, "kill %s %s", name_of(game, me, killer).text, name_of(game, me, victim).text);
+    /* A fall to an NPC is news only to the fallen. */
+    lpl_body_info body = {.size = sizeof body};
+    if (host->has(me, killer, game->fighter.component)) {
+        host->send_all(me, LPL_RELIABLE, news.text, news.length);
+    } else if (host->body(me, victim, &body) == LPL_OK) {
+        host->send(me, body.player, LPL_RELIABLE, news.text, news.length);
+    }
+}
+
+typedef struct row {
+    uint64_t avatar;
+    int64_t kills, hunted;
+} row;
+
+static size_t list_leaders(const arena* game, lpl_actor me, row leaders[SCOREBOARD_ROWS + 1]) {
+    size_t count = 0;
+    lpl_player player = {.size = sizeof player};
+    for (uint32_t index = 0; host->player_at(me, index, &player) == LPL_OK; ++index) {
+        const row own = {player.avatar, value_of(me, player.avatar, game->fighter.kills),
+                         value_of(me, player.avatar, game->fighter.hunted)};
+        size_t place = count;
+        for (; place > 0 && (own.kills != leaders[place - 1].kills ? own.kills > leaders[place - 1].kills
+                                                                   : own.hunted > leaders[place - 1].hunted);
+             --place) {
+            leaders[place] = leaders[place - 1];
+        }
+        leaders[place] = own;
+        count += count < SCOREBOARD_ROWS;
+    }
+    return count;
+}
+
+static void send_scoreboard(void* user, lpl_actor me, int64_t unused) {
+    (void)unused;
+    const arena* game = user;
+    message board = {.length = 0};
+    append(&board, "score");
+    for (uint32_t team = 1; team <= game->fighter.teams; ++team) {
+        int64_t score;
+        host->lookup(me, game->talk.team_scores, team, &score);
+        append(&board, " %" PRId64, score);
+    }
+    row leaders[SCOREBOARD_ROWS + 1];
+    const size_t count = list_leaders(game, me, leaders);
+    for (const row* leader = leaders; leader != leaders + count; ++leader) {
+        append(&board, "\n%s %d %" PRId64 " %" PRId64 " %" PRId64, name_of(game, me, leader->avatar).text,
+               (int)value_of(me, leader->avatar, game->fighter.team), leader->kills,
+               value_of(me, leader->avatar, game->fighter.deaths), leader->hunted);
+    }
+    /* The next one makes up for one that is lost. */
+    host->send_all(me, LPL_UNRELIABLE, board.text, board.length);
+    talk_on_start(game, me);
+}
+
+void talk_on_start(const arena* game, lpl_actor me) {
+    host->start_timer(me, 0, game->talk.scoreboard, ticks_in(game, SCOREBOARD_MS), 0);
+}
+
+void talk_setup(arena* game, lpl_instance* self) {
+    game->talk.require_name = host->setting_bool(self, "require_name", false);
+    game->talk.banned_count = host->setting_count(self, "banned");
+    if (game->talk.banned_count > MAX_BANNED) {
+        host->fail(self, "plugins.arena.banned lists more than 256 names");
+        return;
+    }
+    for (uint32_t index = 0; index < game->talk.banned_count; ++index) {
+        char key[32];
+        (void)snprintf(key, sizeof key, "banned.%u", index);
+        game->talk.banned[index] = host->setting_text(self, key, "");
+    }
+    game->talk.team_scores = host->add_table(self, "team_scores");
+    game->talk.scoreboard = host->add_timer(self, "scoreboard", send_scoreboard);
+}
