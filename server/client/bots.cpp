@@ -1,8 +1,8 @@
 #include "client/bots.hpp"
 
+#include "client/client_painter.hpp"
 #include "client/stroller.hpp"
 #include "core/descriptors.hpp"
-#include "lpl/client.h"
 
 #include <memory>
 #include <vector>
@@ -12,6 +12,7 @@ namespace {
 
 /// Handshakes are full-size datagrams, and a thousand at once would overflow the server's socket.
 constexpr uint32_t connects_per_frame = 32;
+constexpr uint32_t thought_period_ns = 200 * ns_per_ms;
 
 struct Totals {
     uint64_t snapshots = 0;
@@ -27,49 +28,44 @@ struct Totals {
 
 class Bot {
 public:
-    Bot(const LinkFaults& faults, uint64_t seed)
-        : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed), stroller_(~seed) {}
+    Bot(const BotsSettings& settings, uint64_t seed)
+        : settings_(settings), connection_(settings.faults, seed), stroller_(~seed), random_(seed + 1) {}
 
     Result<> connect(const ConnectToken& token, uint64_t now_ns) {
-        const Link link = link_.link();
-        lpl_client_def def = lpl_client_def_default();
-        def.send = link.send;
-        def.receive = link.receive;
-        def.user = link.user;
-        lpl_client* client = nullptr;
-        lpl_result result = socket_ ? lpl_client_create(&def, &client) : LPL_ERROR_SYSTEM;
-        client_.reset(client);
-        if (result == LPL_OK) {
-            link_.advance(now_ns);
-            result = lpl_client_connect(client, token.data(), token.size(), now_ns);
-        }
-        if (result != LPL_OK) {
-            return fail("cannot connect: {}", lpl_result_text(result));
-        }
-        return {};
+        next_thought_ns_ = now_ns + random_.below(thought_period_ns);
+        return connection_.connect(token, now_ns);
     }
 
-    /// Returns false once the bot is out for good.
-    bool play_frame(uint64_t now_ns, uint64_t frame_ns, Totals& totals) {
-        link_.advance(now_ns);
-        const lpl_state state = lpl_client_update(client_.get(), now_ns);
+    /// Returns false once the bot is out for good. All bots share one picture.
+    bool play_frame(uint64_t now_ns, uint64_t frame_ns, Picture& picture, Totals& totals) {
+        const lpl_state state = connection_.update(now_ns);
         if (state != LPL_STATE_CONNECTED) {
             return state == LPL_STATE_CONNECTING;
         }
+        lpl_client* const client = connection_.client();
         totals.connected_ns += got_in_ ? frame_ns : 0;
         got_in_ = true;
-        if (const size_t visible = lpl_client_entity_count(client_.get()); visible > 0) {
+        if (const size_t visible = lpl_client_entity_count(client); visible > 0) {
             totals.visible_sum += visible;
             ++totals.visible_samples;
         }
-        const lpl_input input = stroller_.next(static_cast<float>(frame_ns) / 1e9F);
-        lpl_client_send_input(client_.get(), &input);
+        const lpl_input stroll = stroller_.next(static_cast<float>(frame_ns) / 1e9F);
+        if (settings_.brain == nullptr) {
+            input_ = stroll;
+        }
+        if (now_ns >= next_thought_ns_) {
+            next_thought_ns_ += ((now_ns - next_thought_ns_) / thought_period_ns + 1) * thought_period_ns;
+            input_ = stroll;
+            think(picture);
+        }
+        lpl_client_send_input(client, &input_);
         return true;
     }
 
     void add_to(BotsReport& report, Totals& totals) const {
-        const bool ended = lpl_client_state(client_.get()) == LPL_STATE_DISCONNECTED;
-        const char* reason = lpl_reason_text(ended ? lpl_client_reason(client_.get()) : LPL_REASON_NO_ANSWER);
+        const lpl_client* const client = connection_.client();
+        const bool ended = lpl_client_state(client) == LPL_STATE_DISCONNECTED;
+        const char* reason = lpl_reason_text(ended ? lpl_client_reason(client) : LPL_REASON_NO_ANSWER);
         if (!got_in_) {
             ++report.refusals[reason];
             return;
@@ -79,8 +75,7 @@ public:
             ++report.dropped;
             ++report.drops[reason];
         }
-        lpl_stats stats = lpl_stats_default();
-        lpl_client_stats(client_.get(), &stats);
+        const lpl_stats stats = connection_.stats();
         totals.snapshots += stats.snapshots;
         totals.entity_updates += stats.entity_updates;
         totals.corrections += stats.corrections;
@@ -90,11 +85,34 @@ public:
     }
 
 private:
-    // In this order, the client's goodbye still has a link and a socket to leave by.
-    std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
-    FaultyLink link_;
-    std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};
+    /// Also with no brain it reads its messages, since unread ones would in the end have it disconnected.
+    void think(Picture& picture) {
+        lpl_client* const client = connection_.client();
+        const uint64_t tick = connection_.stats().server_tick;
+        for (lpl_event event = lpl_event_default(); lpl_client_next_event(client, &event);) {
+            if (event.type == LPL_EVENT_MESSAGE && settings_.brain != nullptr) {
+                notices_.add(message_notice(tick, {event.bytes, event.byte_count}));
+            }
+        }
+        if (settings_.brain == nullptr || !paint(picture, client) || picture.avatar == 0) {
+            return;
+        }
+        const lpl_picture view = picture.view(notices_);
+        lpl_bot bot{sizeof bot, random_.next(), &input_, nullptr, 0};
+        settings_.brain(settings_.brain_user, &view, &bot);
+        notices_.clear();
+        if (bot.message != nullptr) {
+            lpl_client_send_message(client, LPL_RELIABLE, bot.message, bot.message_bytes);
+        }
+    }
+
+    const BotsSettings& settings_;
+    Connection connection_;
     Stroller stroller_;
+    Random random_;
+    Notices notices_;
+    lpl_input input_ = lpl_input_default();
+    uint64_t next_thought_ns_ = 0;
     bool got_in_ = false;
 };
 
@@ -114,6 +132,7 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
     const auto duration_ns = static_cast<uint64_t>(settings.seconds * ns_per_second);
     const uint64_t start_ns = clock.now_ns();
     std::vector<std::unique_ptr<Bot>> bots;
+    Picture picture;
     Totals totals;
     uint64_t now_ns = start_ns;
     for (bool playing = true; playing && !should_stop();) {
@@ -124,14 +143,14 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
                 return std::unexpected(token.error());
             }
             // Seeded by the time too, so that the bots of two processes do not walk in step.
-            bots.push_back(std::make_unique<Bot>(settings.faults, mix64(start_ns) + bots.size()));
+            bots.push_back(std::make_unique<Bot>(settings, mix64(start_ns) + bots.size()));
             if (const auto connecting = bots.back()->connect(*token, now_ns); !connecting) {
                 return std::unexpected(connecting.error());
             }
         }
         playing = bots.size() < settings.count;
         for (const auto& bot : bots) {
-            playing |= bot->play_frame(now_ns, now_ns - previous_ns, totals);
+            playing |= bot->play_frame(now_ns, now_ns - previous_ns, picture, totals);
         }
         if (duration_ns != 0 && now_ns - start_ns >= duration_ns) {
             break;

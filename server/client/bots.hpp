@@ -1,19 +1,16 @@
 #pragma once
 
-#include "client/faulty_link.hpp"
+#include "client/connection.hpp"
 #include "core/clock.hpp"
 #include "core/error.hpp"
 #include "core/function_ref.hpp"
-#include "lpl/token.h"
+#include "lpl/plugin/adapter.h"
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 
 namespace lpl {
-
-using ConnectToken = std::array<uint8_t, LPL_TOKEN_BYTES>;
 
 struct BotsSettings {
     uint32_t count = 1;
@@ -21,6 +18,9 @@ struct BotsSettings {
     /// How often each bot reads its socket and sends an input.
     uint32_t frame_rate = 60;
     LinkFaults faults;
+    /// A game's way of playing, and its `user`. With none they stroll.
+    lpl_bot_fn* brain = nullptr;
+    void* brain_user = nullptr;
 };
 
 struct BotsReport {

@@ -6,8 +6,9 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 
 lpl_add_module(daemon
     SOURCES command_line.cpp commands.cpp credentials.cpp json_output.cpp log.cpp metrics.cpp
-            metrics_endpoint.cpp pause_signals.cpp preflight.cpp reporter.cpp serve.cpp setting_type.cpp
-            settings.cpp settings_reader.cpp stop_signals.cpp tick_loop.cpp tick_pacer.cpp
+            join.cpp metrics_endpoint.cpp pause_signals.cpp plugin_commands.cpp plugin_runtime.cpp preflight.cpp
+            reporter.cpp serve.cpp setting_type.cpp settings.cpp settings_reader.cpp stop_signals.cpp
+            tick_loop.cpp tick_pacer.cpp
     USES lpl_client lpl_replication lpl_sim lpl_transport PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::SODIUM spdlog::spdlog)
 target_compile_definitions(lpl_daemon PRIVATE LPL_VERSION="${PROJECT_VERSION}")
@@ -19,3 +20,4 @@ set_source_files_properties(json_output.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(lplserverd main.cpp)
 target_link_libraries(lplserverd PRIVATE lpl_daemon)
 lpl_product_flags(lplserverd)
+add_dependencies(lplserverd plugin_arena)

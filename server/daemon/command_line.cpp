@@ -3,6 +3,7 @@
 
 #include "core/spelling.hpp"
 #include "core/transport.hpp"
+#include "daemon/plugin_commands.hpp"
 #include "daemon/setting_type.hpp"
 
 #include <CLI/App.hpp>
@@ -77,15 +78,24 @@ void add_serve(CLI::App& app, ServeCommand& command) {
     app.add_flag("--status-line", command.status_line, "Keep a live status line on standard error");
 }
 
-/// Returns the --server flag.
-CLI::Option* add_mint(CLI::App& app, MintOptions& mint, const std::string& server_help) {
+/// Returns the flag or argument for the server.
+CLI::Option* add_mint(CLI::App& app, MintOptions& mint, const std::string& server_help,
+                      const std::string& server_name = "--server") {
     add_settings(app, mint.settings);
     add_path(app, "--key-file", "The server's key (default: auth.key_file)", mint.key_file);
     add_integer(app, "--protocol-id", "The server's protocol id (default: auth.protocol_id)", 0, UINT64_MAX,
                 mint.protocol_id);
     add_integer(app, "--player-id", "The first player's id; the rest count up (default: random)", 0,
                 UINT64_MAX, mint.player_id);
-    return add_flag(app, "--server", "ADDR", server_help, [&mint](const std::string& text) -> Result<> {
+    add_flag(app, "--user-data", "TEXT", "What the token tells the game, such as the player's name",
+             [&mint](const std::string& text) -> Result<> {
+                 mint.user_data = text;
+                 return text.size() <= LPL_TOKEN_USER_DATA_BYTES
+                            ? Result<>()
+                            : fail("must be at most {} bytes, not {}", +LPL_TOKEN_USER_DATA_BYTES,
+                                   text.size());
+             });
+    return add_flag(app, server_name, "ADDR", server_help, [&mint](const std::string& text) -> Result<> {
         const auto address = parse_address(text);
         if (!address) {
             return std::unexpected(address.error());
@@ -104,7 +114,7 @@ void add_token(CLI::App& app, TokenCommand& command) {
                 UINT32_MAX, command.lifetime_seconds);
     add_integer(app, "--timeout", "Seconds of silence that end the connection (default: 10)", 1, INT32_MAX,
                 command.timeout_seconds);
-    app.add_flag("--spectator", command.spectator,
+    app.add_flag("--spectator", command.mint.spectator,
                  "Admit a spectator, who has no avatar and can look anywhere");
     add_path(app, "--out", "Write to this file, with mode 0600 (default: standard output)", command.out);
     app.add_flag("--base64", command.base64, "Write a line of base64 for each token, not its 2048 bytes");
@@ -140,16 +150,37 @@ void add_bots(CLI::App& app, BotsCommand& command) {
     add_typed<double>(app, "--seconds", "S", "How long to play (default: until a signal)",
                       number_type(0.001, 1e9), command.bots.seconds);
     add_path(app, "--token", "Use these tokens, one for each bot, instead of minting", command.token_file)
-        ->excludes("--key-file", "--protocol-id", "--player-id");
+        ->excludes("--key-file", "--protocol-id", "--player-id", "--user-data");
     add_faults(app, command.bots.faults);
     add_integer(app, "--frame-rate", "Updates and inputs a second for each bot (default: 60)", 5, 1000,
                 command.bots.frame_rate);
     app.add_flag("--json", command.json, "Print the report as one JSON object");
 }
 
-Answered refuse(const std::string& message) {
+void add_join(CLI::App& app, JoinCommand& command) {
+    add_mint(app, command.mint, "The server (default: the token's, net.advertise, or net.listen)", "address");
+    app.add_flag("--spectator", command.mint.spectator, "Watch, with no avatar");
+    add_path(app, "--token", "Use this token instead of minting one", command.token_file)
+        ->excludes("--key-file", "--protocol-id", "--player-id", "--user-data", "--spectator");
+    add_typed<double>(app, "--seconds", "S", "How long to stay (default: until a signal)",
+                      number_type(0.001, 1e9), command.join.seconds);
+    add_integer(app, "--frame-rate", "Updates, and so at most pictures, a second (default: 120)", 5, 1000,
+                command.join.frame_rate);
+    add_faults(app, command.join.faults);
+}
+
+std::string list_plugin_commands() {
+    std::string text;
+    for (const lpl_command& command : plugin_commands()) {
+        text += fmt::format("\n  {:<27} {}", printable(command.name),
+                            printable(command.help != nullptr ? command.help : ""));
+    }
+    return text.empty() ? text : "Subcommands of plugins:" + text;
+}
+
+Answered refuse(const std::string& message, int exit_status = exit_usage) {
     (void)std::fprintf(stderr, "lplserverd: %s\n", printable(message).c_str());
-    return {exit_usage};
+    return {exit_status};
 }
 
 } // namespace
@@ -164,6 +195,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     KeygenCommand keygen;
     TokenCommand token;
     BotsCommand bots;
+    JoinCommand join;
     add_serve(app, serve);
     add_serve(*app.add_subcommand("serve", "Run the server"), serve);
     CLI::App& check_app = *app.add_subcommand("check", "Check the settings, and print those in effect");
@@ -172,7 +204,10 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     add_path(*app.add_subcommand("keygen", "Make a key for auth.key_file"), "--out,file",
              "Create this file, with mode 0600 (default: standard output)", keygen.out);
     add_token(*app.add_subcommand("token", "Mint a connect token"), token);
-    add_bots(*app.add_subcommand("bots", "Load a server with wandering clients"), bots);
+    add_bots(*app.add_subcommand("bots", "Load a server with clients that stroll, or play a plugin's game"),
+             bots);
+    add_join(*app.add_subcommand("join", "Connect to a server, and run adapter plugins here"), join);
+    app.footer(list_plugin_commands);
 
     std::vector<std::string_view> names;
     for (const CLI::App* subcommand : app.get_subcommands({})) {
@@ -180,6 +215,16 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     }
     const bool has_subcommand = argc > 1 && argv[1][0] != '-';
     if (has_subcommand && std::ranges::find(names, argv[1]) == names.end()) {
+        const Result<lpl_command> found = find_plugin_command(argv[1]);
+        if (!found) {
+            return refuse(found.error().message, exit_failed);
+        }
+        if (found->run != nullptr) {
+            return PluginCommand{*found, argc - 1, argv + 1};
+        }
+        for (const lpl_command& command : plugin_commands()) {
+            names.emplace_back(command.name);
+        }
         return refuse(
             fmt::format("unknown command '{}' (did you mean '{}'?)", argv[1], nearest_name(argv[1], names)));
     }
@@ -206,6 +251,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     }
     if (app.got_subcommand("bots")) {
         return bots;
+    }
+    if (app.got_subcommand("join")) {
+        return join;
     }
     return serve;
 }

@@ -2,7 +2,9 @@
 
 #include "client/bots.hpp"
 #include "core/address.hpp"
+#include "daemon/join.hpp"
 #include "daemon/settings_source.hpp"
+#include "lpl/plugin.h"
 
 #include <cstdint>
 #include <optional>
@@ -15,13 +17,15 @@ namespace lpl {
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
 
-/// How `token` and `bots` learn what a server accepts: from its settings, and then from flags.
+/// How `token`, `bots` and `join` learn what a server accepts: from its settings, and then from flags.
 struct MintOptions {
     SettingsSource settings;
     std::optional<std::string> key_file;
     std::optional<uint64_t> protocol_id;
     std::vector<Address> servers;
     std::optional<uint64_t> player_id;
+    std::string user_data;
+    bool spectator = false;
 };
 
 struct ServeCommand {
@@ -44,7 +48,6 @@ struct TokenCommand {
     uint32_t count = 1;
     uint32_t lifetime_seconds = 300;
     int32_t timeout_seconds = 10;
-    bool spectator = false;
     std::optional<std::string> out;
     bool base64 = false;
 };
@@ -56,13 +59,26 @@ struct BotsCommand {
     bool json = false;
 };
 
+struct JoinCommand {
+    MintOptions mint;
+    JoinSettings join;
+    std::optional<std::string> token_file;
+};
+
+/// A plugin's subcommand, which reads its own arguments.
+struct PluginCommand {
+    lpl_command command;
+    int argc;
+    const char* const* argv;
+};
+
 /// The command line asked for help or the version, or was wrong, and has been answered.
 struct Answered {
     int exit_status = 0;
 };
 
-using Invocation =
-    std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand>;
+using Invocation = std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand,
+                                BotsCommand, JoinCommand, PluginCommand>;
 
 [[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
 

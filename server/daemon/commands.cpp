@@ -6,6 +6,8 @@
 #include "daemon/preflight.hpp"
 #include "daemon/serve.hpp"
 #include "daemon/stop_signals.hpp"
+#include "plugin_host/abi.hpp"
+#include "plugin_host/plugins.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -50,28 +52,23 @@ Result<> print(std::string_view bytes) {
     return {};
 }
 
-std::expected<TokenGrant, Errors> grant_from(const MintOptions& options) {
-    const auto loaded = read_settings(options.settings);
-    if (!loaded) {
-        return std::unexpected(loaded.error());
-    }
-    const Settings& settings = loaded->settings;
+Result<TokenGrant> grant_from(const MintOptions& options, const Settings& settings) {
     const auto key = read_key_file(options.key_file.value_or(settings.key_file));
     if (!key) {
-        return std::unexpected(Errors{from_program(key.error())});
+        return std::unexpected(key.error());
     }
     TokenGrant grant{.key = *key,
                      .protocol_id = options.protocol_id.value_or(settings.server.session.protocol_id),
-                     .servers =
-                         options.servers.empty() ? settings.server.session.advertise : options.servers};
+                     .servers = options.servers.empty() ? settings.server.session.advertise : options.servers,
+                     .spectator = options.spectator,
+                     .user_data = options.user_data};
     if (grant.servers.empty()) {
         grant.servers = {settings.listen};
     }
     for (const Address& server : grant.servers) {
         if (!can_be_sent_to(server)) {
-            return std::unexpected(Errors{from_program(
-                {fmt::format("a client cannot send to {} (give the server's address with --server)",
-                             to_string(server))})});
+            return fail("a client cannot send to {} (give the server's address with --server)",
+                        to_string(server));
         }
     }
     return grant;
@@ -91,34 +88,50 @@ lpl_endpoint to_endpoint(const Address& address) {
     return endpoint;
 }
 
+/// Gives each of a command's clients a token: from a file, or else minted when it is asked for.
+using TokenSource = std::function<Result<ConnectToken>(uint32_t client)>;
+
+/// With a file, a server that the command names takes the place of the tokens' own in `faults`.
+Result<TokenSource> tokens_for(const MintOptions& mint, const Settings& settings,
+                               const std::optional<std::string>& file, uint32_t count, LinkFaults& faults) {
+    if (!file) {
+        return then(grant_from(mint, settings), [&](const TokenGrant& grant) -> TokenSource {
+            return [grant, first_id = first_player_id(mint)](uint32_t client) {
+                return mint_token(grant, first_id + client, LinuxClock().unix_seconds());
+            };
+        });
+    }
+    auto tokens = read_token_file(*file);
+    if (!tokens) {
+        return std::unexpected(tokens.error());
+    }
+    if (tokens->size() < count) {
+        return fail("{} bots need a token each, and '{}' holds {} (see `lplserverd token --count`)", count,
+                    *file, tokens->size());
+    }
+    if (!mint.servers.empty()) {
+        faults.redirect = to_endpoint(mint.servers.front());
+    }
+    return [tokens = std::move(*tokens)](uint32_t client) { return tokens[client]; };
+}
+
 std::expected<BotsReport, Errors> play(const BotsCommand& command) {
-    const auto grant = grant_from(command.mint);
-    if (!grant) {
-        return std::unexpected(grant.error());
+    const auto loaded = then(read_settings(command.mint.settings), load_plugins);
+    if (!loaded) {
+        return std::unexpected(loaded.error());
     }
     BotsSettings settings = command.bots;
-    Result<std::vector<ConnectToken>> tokens;
-    if (command.token_file) {
-        tokens = read_token_file(*command.token_file);
-        if (tokens && tokens->size() < settings.count) {
-            tokens = fail("{} bots need a token each, and '{}' holds {} (see `lplserverd token --count`)",
-                          settings.count, *command.token_file, tokens->size());
-        }
-        if (!command.mint.servers.empty()) {
-            settings.faults.redirect = to_endpoint(command.mint.servers.front());
-        }
+    if (const auto [brain, plugin] = loaded->plugins->declarations().bot(); brain != nullptr) {
+        settings.brain = brain;
+        settings.brain_user = plugin->user;
     }
-    if (!tokens) {
-        return std::unexpected(Errors{from_program(tokens.error())});
-    }
-
     const StopSignals signals;
     LinuxClock clock;
-    const uint64_t first_id = first_player_id(command.mint);
-    const auto token_for = [&](uint32_t bot) -> Result<ConnectToken> {
-        return command.token_file ? (*tokens)[bot] : mint_token(*grant, first_id + bot, clock.unix_seconds());
-    };
-    auto played = run_bots(settings, clock, token_for, [&] { return signals.take().has_value(); });
+    auto played =
+        then(tokens_for(command.mint, loaded->settings, command.token_file, settings.count, settings.faults),
+             [&](const TokenSource& token_for) {
+                 return run_bots(settings, clock, token_for, [&] { return signals.take().has_value(); });
+             });
     if (!played) {
         return std::unexpected(Errors{from_program(played.error())});
     }
@@ -161,13 +174,16 @@ int run(const KeygenCommand& command) {
 }
 
 int run(const TokenCommand& command) {
-    auto grant = grant_from(command.mint);
+    const auto loaded = read_settings(command.mint.settings);
+    if (!loaded) {
+        return report(loaded.error());
+    }
+    auto grant = grant_from(command.mint, loaded->settings);
     if (!grant) {
         return report(grant.error());
     }
     grant->lifetime_seconds = command.lifetime_seconds;
     grant->timeout_seconds = command.timeout_seconds;
-    grant->spectator = command.spectator;
     const bool as_text = command.base64 || (!command.out && isatty(STDOUT_FILENO) != 0);
     const uint64_t first_id = first_player_id(command.mint);
     std::string output;
@@ -207,6 +223,24 @@ int run(const BotsCommand& command) {
                                          : bots.connected > 0 ? to_text(bots)
                                                               : ""));
     return bots.connected > 0 ? status : exit_failed;
+}
+
+int run(const JoinCommand& command) {
+    const auto loaded = then(read_settings(command.mint.settings), load_plugins);
+    if (!loaded) {
+        return report(loaded.error());
+    }
+    JoinSettings settings = command.join;
+    // The settings may be a server's, whose log file is not for this.
+    const LogSettings log{loaded->settings.log.level, ""};
+    return exit_status(
+        then(then(tokens_for(command.mint, loaded->settings, command.token_file, 1, settings.faults),
+                  [](const TokenSource& token_for) { return token_for(0); }),
+             [&](const ConnectToken& token) { return join(settings, token, *loaded->plugins, log); }));
+}
+
+int run(const PluginCommand& command) {
+    return command.command.run(&host_table(), command.argc, command.argv);
 }
 
 } // namespace lpl

@@ -10,6 +10,8 @@ namespace lpl {
 [[nodiscard]] int run(const KeygenCommand& command);
 [[nodiscard]] int run(const TokenCommand& command);
 [[nodiscard]] int run(const BotsCommand& command);
+[[nodiscard]] int run(const JoinCommand& command);
+[[nodiscard]] int run(const PluginCommand& command);
 
 [[nodiscard]] inline int run(const Answered& answered) {
     return answered.exit_status;

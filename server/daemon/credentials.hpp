@@ -31,6 +31,7 @@ struct TokenGrant {
     uint32_t lifetime_seconds = 300;
     int32_t timeout_seconds = 10;
     bool spectator = false;
+    std::string user_data{};
 };
 
 [[nodiscard]] Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id,

@@ -15,6 +15,26 @@ std::string dump(const Json& object) {
     return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+/// Follows a dotted key, and makes what is missing. A run of numbers from 0 makes an array.
+Json& member_at(Json& object, std::string_view key) {
+    const std::string part(key.substr(0, key.find('.')));
+    const auto is_index = [&](size_t index) { return part == std::to_string(index); };
+    size_t index = 0;
+    while (index < object.size() && !is_index(index)) {
+        ++index;
+    }
+    const bool in_array = (object.is_null() || object.is_array()) && is_index(index);
+    if (!in_array && !object.is_object()) {
+        Json keyed = Json::object();
+        for (size_t item = 0; object.is_array() && item < object.size(); ++item) {
+            keyed[std::to_string(item)] = object[item];
+        }
+        object = std::move(keyed);
+    }
+    Json& member = in_array ? object[index] : object[part];
+    return part.size() == key.size() ? member : member_at(member, key.substr(part.size() + 1));
+}
+
 } // namespace
 
 std::string to_json(const LoadedSettings& loaded) {
@@ -22,6 +42,13 @@ std::string to_json(const LoadedSettings& loaded) {
     for (const EffectiveSetting& setting : loaded.effective) {
         object[std::string(setting.row->table())][std::string(setting.row->name())] =
             std::visit([](const auto& value) { return Json(value); }, setting.value);
+    }
+    for (const auto& [plugin, options] : loaded.plugin_options) {
+        object["plugins"][plugin] = Json::object();
+        for (const auto& [key, value] : options) {
+            member_at(object["plugins"][plugin], key) =
+                std::visit([](const auto& held) { return Json(held); }, value);
+        }
     }
     return dump(object);
 }

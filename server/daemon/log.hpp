@@ -42,6 +42,11 @@ public:
         write(LogLevel::warning, format, fmt::make_format_args(args...));
     }
 
+    template <class... Args>
+    void at(LogLevel level, fmt::format_string<const Args&...> format, const Args&... args) {
+        write(level, format, fmt::make_format_args(args...));
+    }
+
     /// Whether standard error is a terminal that can redraw a line.
     [[nodiscard]] bool has_terminal() const;
     /// On a terminal, replaces the line that stays below the log. Elsewhere it is one more line on

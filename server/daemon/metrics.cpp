@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 #include "daemon/settings.hpp"
+#include "plugin_host/plugins.hpp"
 
 #include <prometheus/metric_family.h>
 
@@ -35,7 +36,7 @@ public:
         return family(MetricType::Gauge, name, help, label);
     }
 
-    Families& add(uint64_t value, std::string_view label_value = {}) {
+    Families& add(std::integral auto value, std::string_view label_value = {}) {
         ClientMetric& metric = add_series(label_value);
         metric.counter.value = metric.gauge.value = static_cast<double>(value);
         return *this;
@@ -97,6 +98,8 @@ void add_world(Families& out, const SimulationCounters& now) {
         .add(now.physics.crowded_bodies);
     out.gauge("lpl_touches", "Contacts and trigger overlaps that are followed for events.").add(now.touches);
     out.gauge("lpl_rewindable_entities", "Entities whose past positions are kept.").add(now.rewindable);
+    out.gauge("lpl_timers", "The plugins' running timers.").add(now.timers);
+    out.gauge("lpl_table_entries", "Entries in the plugins' world-wide tables.").add(now.table_entries);
     out.counter("lpl_migrations_total", "Moves of an entity from one chunk to another.")
         .add(now.world.migrations);
     out.counter("lpl_commands_refused_total", "Commands that could not be applied.", "reason")
@@ -161,10 +164,34 @@ void add_traffic(Families& out, const Readings& now) {
     now.for_each_drop([&](std::string_view reason, uint64_t count) { out.add(count, reason); });
 }
 
+// Adapters change these from their own threads, so they are read as they stand and not with a tick's
+// readings.
+void add_plugins(Families& out, const Plugins* plugins) {
+    const auto each = [&](const char* name, const char* help, std::atomic<uint64_t> lpl_instance::* count) {
+        out.counter(name, help, "plugin");
+        for (size_t index = 0; plugins != nullptr && index < plugins->all().size(); ++index) {
+            const lpl_instance& plugin = *plugins->all()[index];
+            out.add((plugin.*count).load(), plugin.name);
+        }
+    };
+    each("lpl_plugin_mistakes_total", "Calls of the host that were refused as wrong.",
+         &lpl_instance::mistakes);
+    each("lpl_adapter_pictures_total", "Pictures that an adapter has taken.", &lpl_instance::pictures);
+    each("lpl_adapter_lost_notices_total", "Notices that an adapter was too slow for.",
+         &lpl_instance::lost_notices);
+    if (plugins != nullptr) {
+        for (const PluginMetric& metric : plugins->declarations().metrics()) {
+            out.family(metric.kind == LPL_COUNTER ? MetricType::Counter : MetricType::Gauge,
+                       metric.name.c_str(), metric.help.c_str())
+                .add(metric.value.load());
+        }
+    }
+}
+
 } // namespace
 
-Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first)
-    : published_(std::move(first)) {
+Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first, const Plugins* plugins)
+    : plugins_(plugins), published_(std::move(first)) {
     Families out;
     out.gauge("lpl_build_info", "The version of the daemon.", "version").add(1, LPL_VERSION);
     out.gauge("lpl_transport_info", "The transport in use.", "transport").add(1, transport);
@@ -175,7 +202,9 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
         .add(settings.server.session.max_handshakes, "net.max_handshakes")
         .add(settings.simulation.world.max_entities, "world.max_entities")
         .add(settings.simulation.max_touches, "physics.max_touches")
-        .add(settings.simulation.max_rewindable, "sim.max_rewindable");
+        .add(settings.simulation.max_rewindable, "sim.max_rewindable")
+        .add(settings.simulation.game.max_timers, "plugins.max_timers")
+        .add(settings.simulation.game.max_table_entries, "plugins.max_table_entries");
     constants_ = out.take();
 }
 
@@ -198,6 +227,7 @@ std::vector<MetricFamily> Metrics::Collect() const {
     add_backend(out, now);
     add_sessions(out, now.server);
     add_traffic(out, now);
+    add_plugins(out, plugins_);
     out.counter("lpl_limit_hits_total", "Times that a limit refused or cut something.", "limit");
     now.for_each_limit([&](std::string_view limit, uint64_t count) { out.add(count, limit); });
     return out.take();

@@ -9,6 +9,7 @@
 
 namespace lpl {
 
+class Plugins;
 struct Settings;
 
 /// Shows Readings to Prometheus. The tick only copies plain numbers, and the scraper's thread builds the
@@ -16,8 +17,9 @@ struct Settings;
 /// and a scrape could see half of one.
 class Metrics final : public prometheus::Collectable {
 public:
-    /// `first` fixes the list of systems, whose names must outlive this.
-    Metrics(const Settings& settings, std::string_view transport, Readings first);
+    /// `first` fixes the list of systems, whose names must outlive this, as must the plugins.
+    Metrics(const Settings& settings, std::string_view transport, Readings first,
+            const Plugins* plugins = nullptr);
     ~Metrics() override;
 
     /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
@@ -27,6 +29,7 @@ public:
 
 private:
     std::vector<prometheus::MetricFamily> constants_;
+    const Plugins* plugins_;
     mutable std::mutex mutex_;
     Readings published_;
 };

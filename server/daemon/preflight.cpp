@@ -2,6 +2,7 @@
 
 #include "core/text_file.hpp"
 #include "daemon/credentials.hpp"
+#include "plugin_host/plugins.hpp"
 #include "sim/scene_file.hpp"
 
 #include <algorithm>
@@ -150,8 +151,25 @@ SettingsResult preflight(const SettingsSource& source) {
     check_tiers(*loaded, errors);
     check_metrics(*loaded, errors);
     check_log_file(*loaded, errors);
+    loaded = load_plugins(std::move(*loaded));
+    if (!loaded) {
+        errors.insert(errors.end(), loaded.error().begin(), loaded.error().end());
+    }
     if (!errors.empty()) {
         return std::unexpected(std::move(errors));
+    }
+    return loaded;
+}
+
+SettingsResult load_plugins(LoadedSettings loaded) {
+    auto plugins = Plugins::load(loaded.settings.plugins, loaded.settings.simulation);
+    if (!plugins) {
+        return std::unexpected(std::move(plugins.error()));
+    }
+    loaded.plugins = std::move(*plugins);
+    loaded.plugins->declarations().apply_to(loaded.settings.simulation);
+    for (const auto& plugin : loaded.plugins->all()) {
+        loaded.plugin_options.emplace_back(plugin->name, plugin->options.effective());
     }
     return loaded;
 }

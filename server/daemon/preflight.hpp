@@ -4,9 +4,12 @@
 
 namespace lpl {
 
-/// Reads the settings and loads the key, and refuses whatever would stop the server from starting that can
-/// be known without binding a port or writing a file. `check` and `serve` both begin here.
+/// Reads the settings and loads the key and the plugins, and refuses whatever would stop the server from
+/// starting that can be known without binding a port or writing a file. `check` and `serve` both begin here.
 [[nodiscard]] SettingsResult preflight(const SettingsSource& source);
+
+/// Sets up the plugins that the settings name, and adds what they declare to the simulation's settings.
+[[nodiscard]] SettingsResult load_plugins(LoadedSettings loaded);
 
 /// False for a wildcard and for port 0, which can only be listened on.
 [[nodiscard]] bool can_be_sent_to(const Address& address);

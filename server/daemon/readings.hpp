@@ -71,6 +71,9 @@ struct Readings {
         visit("net.client_kib_per_second", server.replication.truncated_snapshots);
         visit("net.max_queued_kib", server.session.refused_messages);
         visit("sim.max_rewindable", simulation.refused_rewindable);
+        visit("plugins.max_timers", simulation.refused_timers);
+        visit("plugins.max_table_entries", simulation.refused_table_entries);
+        visit("plugins.max_effect_kib", simulation.dropped_effects);
     }
 };
 

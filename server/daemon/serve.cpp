@@ -2,9 +2,11 @@
 
 #include "daemon/metrics_endpoint.hpp"
 #include "daemon/pause_signals.hpp"
+#include "daemon/plugin_runtime.hpp"
 #include "daemon/stop_signals.hpp"
 #include "daemon/tick_loop.hpp"
 #include "jobs/worker_pool.hpp"
+#include "plugin_host/plugins.hpp"
 
 #include <sys/stat.h>
 
@@ -39,10 +41,19 @@ void log_key(Log& log, const Settings& settings) {
     }
 }
 
-void run_until_stopped(TickLoop& loop, const StopSignals& signals, const PauseSignals& pauses, Log& log,
-                       uint64_t max_ticks) {
+void log_plugins(Log& log, const Settings& settings, const Plugins& plugins) {
+    for (const auto& plugin : plugins.all()) {
+        log.info("loaded the plugin {}", plugin->name);
+    }
+    if (settings.plugins.check_determinism) {
+        log.warning("plugins.check_determinism runs the plugins twice in each tick");
+    }
+}
+
+void run_until_stopped(TickLoop& loop, const StopSignals& signals, const PauseSignals& pauses,
+                       const PluginRuntime& plugins, Log& log, uint64_t max_ticks) {
     const Readings& readings = loop.readings();
-    while (readings.ticks < max_ticks) {
+    while (readings.ticks < max_ticks && !plugins.fault()) {
         if (const auto signal = signals.take()) {
             log.info("stopping on {}", *signal);
             break;
@@ -67,6 +78,7 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     if (!log) {
         return std::unexpected(log.error());
     }
+    const PluginLog plugin_log(*loaded.plugins, *log);
     // Before the world, so that a busy port is reported at once.
     const auto opened = open_transport(settings.transports, settings.listen, settings.transport);
     if (!opened) {
@@ -86,7 +98,12 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     if (!server) {
         return std::unexpected(server.error());
     }
-    TickLoop loop(settings, {clock, transport, **simulation, **server, *log}, status_line);
+    const auto plugins = PluginRuntime::start(*loaded.plugins, settings, **simulation, **server);
+    if (!plugins) {
+        return std::unexpected(plugins.error());
+    }
+    TickLoop loop(settings, {clock, transport, **simulation, **server, *log, loaded.plugins.get()},
+                  status_line);
 
     std::optional<MetricsEndpoint> endpoint;
     if (settings.metrics_listen) {
@@ -105,6 +122,7 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     for (const EffectiveSetting& setting : loaded.effective) {
         log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
     }
+    log_plugins(*log, settings, *loaded.plugins);
     log_transport(*log, *opened);
     log_key(*log, settings);
     if (endpoint) {
@@ -112,8 +130,8 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     }
     log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
 
-    run_until_stopped(loop, signals, pauses, *log, max_ticks);
-    return {};
+    run_until_stopped(loop, signals, pauses, *plugins, *log, max_ticks);
+    return plugins->fault() ? std::unexpected(*plugins->fault()) : Result<>();
 }
 
 } // namespace lpl

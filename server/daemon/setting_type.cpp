@@ -16,7 +16,7 @@ using TomlKind = TomlValue::Kind;
 constexpr uint64_t largest_toml_integer = INT64_MAX;
 
 bool is_list(Kind kind) {
-    return kind == Kind::choice_list || kind == Kind::address_list;
+    return kind == Kind::choice_list || kind == Kind::address_list || kind == Kind::name_or_path_list;
 }
 
 bool is_text(Kind kind) {
@@ -25,8 +25,9 @@ bool is_text(Kind kind) {
 }
 
 bool is_path_text(Kind kind, std::string_view text) {
-    return kind == Kind::choice_or_path ? text.find_first_of("./") != std::string_view::npos
-                                        : kind == Kind::path;
+    return kind == Kind::choice_or_path || kind == Kind::name_or_path_list
+               ? text.find_first_of("./") != std::string_view::npos
+               : kind == Kind::path;
 }
 
 std::string quote(std::string_view text) {
@@ -111,6 +112,14 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
         return value.string;
     }
     const std::string_view text = trim(value.string);
+    if (type.kind == Kind::name_or_path_list) {
+        // A plugin's name is in lower case.
+        std::string name(text);
+        std::ranges::transform(name, name.begin(), [](char c) {
+            return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+        });
+        return name.empty() ? Result<std::string>(refuse(type, value)) : name;
+    }
     if (!type.choices.empty()) {
         if (const auto choice = match_name(text, type.choices)) {
             return std::string(*choice);
@@ -175,9 +184,8 @@ TomlValue bare_list(std::string_view text) {
 
 } // namespace
 
-bool is_path(const SettingType& type, const SettingValue& value) {
-    const auto* text = std::get_if<std::string>(&value);
-    return text != nullptr && !text->empty() && is_path_text(type.kind, *text);
+bool is_path(const SettingType& type, std::string_view text) {
+    return !text.empty() && is_path_text(type.kind, text);
 }
 
 std::string describe(const SettingType& type) {
@@ -207,6 +215,8 @@ std::string describe(const SettingType& type) {
         return "a list of IP addresses with ports";
     case Kind::path:
         return "a path";
+    case Kind::name_or_path_list:
+        return "a list of names, or of paths with a dot or a slash in them";
     }
     std::unreachable();
 }

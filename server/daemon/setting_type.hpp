@@ -30,6 +30,8 @@ struct SettingType {
         address_or_off,
         address_list,
         path,
+        /// As in choice_or_path.
+        name_or_path_list,
     };
 
     Kind kind = Kind::boolean;
@@ -48,8 +50,9 @@ struct SettingType {
     return {.kind = SettingType::Kind::number, .min_number = min, .max_number = max};
 }
 
-/// Whether the value names a file, and so is relative to the settings file.
-[[nodiscard]] bool is_path(const SettingType& type, const SettingValue& value);
+/// Whether the text of a value, or of an item of a list, names a file, and so is relative to the settings
+/// file.
+[[nodiscard]] bool is_path(const SettingType& type, std::string_view text);
 
 /// Completes "must be ...", and fills the reference's column of values.
 [[nodiscard]] std::string describe(const SettingType& type);

@@ -215,6 +215,33 @@ const Setting table[] = {
     {"tiers.background_rate", integer_type(1, 1000), "10", "Moves a second for each body in the background.",
      [](Settings& s, V v) { s.simulation.tiers.background_rate_hz = v.u32(); }},
 
+    {"plugins.load",
+     {Kind::name_or_path_list},
+     "[]",
+     "The plugins to load, such as \"arena\". Each has its own settings in the table [plugins.NAME].",
+     [](Settings& s, V v) { s.plugins.load = v.list(); }},
+    {"plugins.check_determinism",
+     {Kind::boolean},
+     "false",
+     "Runs each system and handler of the plugins twice in each tick, and stops with the name of one whose "
+     "two "
+     "runs differ. It is slow, and for development.",
+     [](Settings& s, V v) { s.plugins.check_determinism = v.boolean(); }},
+    {"plugins.max_timers", integer_type(1, 64 * kib * kib), "1048576",
+     "Timers that run at once. Further ones are refused and counted.",
+     [](Settings& s, V v) { s.simulation.game.max_timers = v.u32(); }},
+    {"plugins.max_table_entries", integer_type(1, 16 * kib * kib), "65536",
+     "Entries in all the plugins' world-wide tables. Further ones are refused and counted.",
+     [](Settings& s, V v) { s.simulation.game.max_table_entries = v.u32(); }},
+    {"plugins.max_effect_kib", integer_type(512, kib* kib), "16384",
+     "Messages, log lines and measurements that wait for their tick to be final, each counted as its bytes "
+     "and 64 "
+     "more. Further ones are dropped and counted.",
+     [](Settings& s, V v) { s.simulation.game.max_effect_bytes = v.u64() * kib; }},
+    {"plugins.max_picture_entities", integer_type(1, kib* kib), "16384",
+     "Entities in a picture for one of the daemon's adapters. Where more are in range, the nearest win.",
+     [](Settings& s, V v) { s.plugins.max_picture_entities = v.u32(); }},
+
     {"metrics.listen",
      {Kind::address_or_off},
      R"("127.0.0.1:9777")",

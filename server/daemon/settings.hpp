@@ -2,6 +2,7 @@
 
 #include "daemon/log.hpp"
 #include "daemon/setting_type.hpp"
+#include "plugin_host/settings.hpp"
 #include "replication/server.hpp"
 #include "sim/settings.hpp"
 #include "transport/open.hpp"
@@ -23,6 +24,7 @@ struct Settings {
     std::string key_file;
     bool allow_development_key = false;
     SimulationSettings simulation;
+    PluginSettings plugins;
     uint32_t threads = 0;
     uint32_t max_catch_up_ticks = 0;
     std::optional<Address> metrics_listen;

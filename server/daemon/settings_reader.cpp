@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 namespace lpl {
 namespace {
@@ -16,6 +17,33 @@ constexpr size_t max_settings_file_bytes = size_t{1} << 20;
 
 std::string_view key_of(const EffectiveSetting& setting) {
     return setting.row->key;
+}
+
+constexpr std::string_view plugins_prefix = "plugins.";
+
+/// Whether the key lies inside some plugin's own table.
+bool is_plugins_own(std::string_view key) {
+    return key.starts_with(plugins_prefix) && key.substr(plugins_prefix.size()).contains('.');
+}
+
+std::string to_toml(const Options::Effective& option) {
+    std::string line;
+    for (const auto range : option.key | std::views::split('.')) {
+        const std::string part(range.begin(), range.end());
+        const auto is_bare = [](char c) {
+            return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+        };
+        line += line.empty() ? "" : ".";
+        line += !part.empty() && std::ranges::all_of(part, is_bare) ? part : lpl::to_toml(SettingValue(part));
+    }
+    const auto spell = []<class T>(const T& value) {
+        if constexpr (std::is_same_v<T, int64_t>) {
+            return std::to_string(value);
+        } else {
+            return lpl::to_toml(SettingValue(value));
+        }
+    };
+    return fmt::format("{} = {}\n", line, std::visit(spell, option.value));
 }
 
 class Reader {
@@ -55,6 +83,8 @@ public:
         const std::string_view key = trim(text.substr(0, equals));
         if (EffectiveSetting* setting = find(key)) {
             assign(*setting, read_value(setting->row->type, text.substr(equals + 1)), "--set");
+        } else if (is_plugins_own(key)) {
+            override_option(key, trim(text.substr(equals + 1)));
         } else {
             refuse_name("--set", "key", key, keys_);
         }
@@ -68,6 +98,7 @@ public:
         for (const EffectiveSetting& setting : effective_) {
             setting.row->store(settings, {setting.value});
         }
+        settings.plugins.options = std::move(options_);
         return LoadedSettings{std::move(settings), std::move(effective_), std::nullopt};
     }
 
@@ -87,12 +118,14 @@ private:
                    setting->origin.empty() ? read_value(setting->row->type, value)
                                            : fail("is set at {} too", setting->origin),
                    origin);
+        } else if (is_plugins_own(key)) {
+            add_option(key, value, path + ":");
         } else if (!is_table && names_table) {
             errors_.push_back({fmt::format("{}: '{}' must be a table (write [{}] above its keys), not {}",
                                            origin, key, key, describe(value.kind))});
         } else if (!is_table) {
             refuse_name(origin, "key", key, keys_);
-        } else if (value.children.empty() && !names_table) {
+        } else if (value.children.empty() && !names_table && !key.starts_with(plugins_prefix)) {
             refuse_name(origin, "table", key, tables_);
         } else {
             for (const TomlValue& child : value.children) {
@@ -108,11 +141,55 @@ private:
         }
         setting.value = std::move(*value);
         setting.origin = origin;
-        if (is_path(setting.row->type, setting.value)) {
-            auto* path = std::get_if<std::string>(&setting.value);
-            std::error_code error;
-            const fs::path absolute = fs::absolute(folder_ / *path, error);
-            *path = error ? folder_ / *path : absolute;
+        const auto resolve = [&](std::string& text) {
+            if (std::error_code error; is_path(setting.row->type, text)) {
+                const fs::path absolute = fs::absolute(folder_ / text, error);
+                text = error ? folder_ / text : absolute;
+            }
+        };
+        if (auto* text = std::get_if<std::string>(&setting.value)) {
+            resolve(*text);
+        } else if (auto* items = std::get_if<std::vector<std::string>>(&setting.value)) {
+            std::ranges::for_each(*items, resolve);
+        }
+    }
+
+    /// Only the plugin knows which keys it has, so they are kept for it. An empty `file` means --set.
+    void add_option(std::string_view key, const TomlValue& value, const std::string& file) {
+        const bool is_array = value.kind == TomlValue::Kind::array;
+        if (!is_array && value.kind != TomlValue::Kind::table) {
+            GivenOption option{std::string(key.substr(plugins_prefix.size())), value,
+                               file.empty() ? "--set" : file + std::to_string(value.line), folder_};
+            if (const auto twin = std::ranges::find(options_, option.key, &GivenOption::key);
+                twin != options_.end()) {
+                errors_.push_back(
+                    {fmt::format("{}: '{}' is set at {} too", option.origin, key, twin->origin)});
+            }
+            options_.push_back(std::move(option));
+        }
+        for (size_t index = 0; index < value.children.size(); ++index) {
+            const TomlValue& child = value.children[index];
+            add_option(fmt::format("{}.{}", key, is_array ? std::to_string(index) : child.key), child, file);
+        }
+    }
+
+    void override_option(std::string_view key, std::string_view text) {
+        std::erase_if(options_, [&](const GivenOption& old) {
+            return is_under(old.key, key.substr(plugins_prefix.size()));
+        });
+        constexpr std::string_view booleans[] = {"true", "false"};
+        const auto parsed =
+            parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "");
+        TomlValue value;
+        if (parsed && parsed->children.size() == 1) {
+            value = parsed->children.front();
+        } else {
+            value.kind = TomlValue::Kind::string;
+            value.string = text;
+        }
+        add_option(key, value, "");
+        if (value.kind != TomlValue::Kind::array && value.kind != TomlValue::Kind::table) {
+            options_.back().bare_text = text;
         }
     }
 
@@ -125,6 +202,7 @@ private:
     std::vector<EffectiveSetting> effective_;
     std::vector<std::string_view> keys_;
     std::vector<std::string_view> tables_;
+    std::vector<GivenOption> options_;
     std::vector<Error> errors_;
     fs::path folder_; ///< What relative paths start from.
 };
@@ -157,6 +235,12 @@ std::string to_toml(const LoadedSettings& loaded) {
             text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", table);
         }
         text += fmt::format("{} = {}\n", setting.row->name(), to_toml(setting.value));
+    }
+    for (const auto& [plugin, options] : loaded.plugin_options) {
+        text += fmt::format("\n[plugins.{}]\n", plugin);
+        for (const Options::Effective& option : options) {
+            text += to_toml(option);
+        }
     }
     return text;
 }

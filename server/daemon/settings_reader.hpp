@@ -11,6 +11,8 @@
 
 namespace lpl {
 
+class Plugins;
+
 struct EffectiveSetting {
     const Setting* row = nullptr;
     SettingValue value;
@@ -24,6 +26,9 @@ struct LoadedSettings {
     std::vector<EffectiveSetting> effective; ///< In the order of the table.
     /// What preflight() read from the scene file. Nothing for a built-in scene.
     std::optional<Scene> scene;
+    /// These two are from load_plugins(). The options are by plugin.
+    std::shared_ptr<Plugins> plugins{};
+    std::vector<std::pair<std::string, std::vector<Options::Effective>>> plugin_options{};
 
     /// An error about `key`, led by the place that set it.
     [[nodiscard]] Error error_at(std::string_view key, std::string_view what) const;

@@ -3,7 +3,7 @@
 namespace lpl {
 namespace {
 
-/// The server's work before and after the step is shown as two more systems, so that all of a tick is
+/// The server's work before and after the step is shown as three more systems, so that all of a tick is
 /// accounted for.
 void for_each_system(const Simulation& simulation, const ServerCounters& server,
                      FunctionRef<void(std::string_view name, uint64_t last_ns)> visit) {
@@ -12,6 +12,7 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
         visit(system.name, system.last_ns);
     }
     visit("send", server.last_send_ns);
+    visit("adapters", server.last_after_tick_ns);
 }
 
 Readings first_readings(const Simulation& simulation) {
@@ -27,7 +28,7 @@ Readings first_readings(const Simulation& simulation) {
 TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
     : parts_(parts), pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
       readings_(first_readings(parts.simulation)),
-      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_)),
+      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins)),
       reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {}
 
 void TickLoop::advance() {

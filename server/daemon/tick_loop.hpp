@@ -20,6 +20,7 @@ public:
         const Simulation& simulation;
         Server& server;
         Log& log;
+        const Plugins* plugins = nullptr;
     };
 
     TickLoop(const Settings& settings, Parts parts, bool status_line);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "client/faulty_link.hpp"
+#include "core/error.hpp"
+#include "lpl/client.h"
+#include "lpl/token.h"
+
+#include <array>
+#include <memory>
+
+namespace lpl {
+
+using ConnectToken = std::array<uint8_t, LPL_TOKEN_BYTES>;
+
+/// An SDK client on a socket of its own, behind a link that can have faults.
+class Connection {
+public:
+    Connection(const LinkFaults& faults, uint64_t seed)
+        : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed) {}
+
+    /// Call it once, before the rest.
+    [[nodiscard]] Result<> connect(const ConnectToken& token, uint64_t now_ns);
+    lpl_state update(uint64_t now_ns);
+
+    [[nodiscard]] lpl_client* client() const { return client_.get(); }
+    [[nodiscard]] lpl_stats stats() const;
+
+private:
+    // In this order, the client's goodbye still has a link and a socket to leave by.
+    std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
+    FaultyLink link_;
+    std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};
+};
+
+} // namespace lpl

@@ -1,0 +1,36 @@
+#include "client/guest.hpp"
+
+#include "client/client_painter.hpp"
+#include "plugin_host/adapters.hpp"
+
+namespace lpl {
+
+void serve_adapters(lpl_client* client, Adapters& adapters) {
+    if (lpl_client_state(client) == LPL_STATE_CONNECTED) {
+        adapters.for_each([&](lpl_adapter& adapter) {
+            adapter.take_messages([&](lpl_delivery delivery, std::span<const uint8_t> bytes) {
+                return lpl_client_send_message(client, delivery, bytes.data(), bytes.size()) !=
+                       LPL_ERROR_FULL;
+            });
+            if (const auto& centre = adapter.view().centre) {
+                lpl_client_set_camera(client, centre->data());
+            }
+        });
+        const lpl_input input = adapters.take_input().value_or(lpl_input_default());
+        lpl_client_send_input(client, &input);
+    }
+    lpl_stats stats = lpl_stats_default();
+    lpl_client_stats(client, &stats);
+    for (lpl_event event = lpl_event_default(); lpl_client_next_event(client, &event);) {
+        if (event.type == LPL_EVENT_MESSAGE) {
+            adapters.for_each([&](lpl_adapter& adapter) {
+                adapter.note(message_notice(stats.server_tick, {event.bytes, event.byte_count}));
+            });
+        }
+    }
+    adapters.for_each([&](lpl_adapter& adapter) {
+        adapter.publish([&](Picture& picture) { return paint(picture, client); });
+    });
+}
+
+} // namespace lpl

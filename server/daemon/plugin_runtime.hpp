@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <memory>
+#include <optional>
+
+namespace lpl {
+
+class Adapters;
+class DaemonAdapters;
+class Game;
+class Log;
+class Plugins;
+class Server;
+class Simulation;
+struct Settings;
+
+/// The loaded plugins at work in a server: the games in its simulation, and the adapters beside it.
+class PluginRuntime {
+public:
+    /// All must outlive it, and the server must not tick once it is gone.
+    [[nodiscard]] static Result<PluginRuntime> start(Plugins& plugins, const Settings& settings,
+                                                     Simulation& simulation, Server& server);
+    PluginRuntime(PluginRuntime&&) noexcept;
+    ~PluginRuntime();
+
+    /// See Game::fault().
+    [[nodiscard]] const std::optional<Error>& fault() const;
+
+private:
+    PluginRuntime();
+
+    std::unique_ptr<Game> game_;
+    /// It holds what the adapters' pictures point to, so it goes after them.
+    std::unique_ptr<DaemonAdapters> feed_;
+    std::unique_ptr<Adapters> adapters_;
+};
+
+/// Has the plugins write to a log, for as long as this lives.
+class PluginLog {
+public:
+    PluginLog(Plugins& plugins, Log& log);
+    PluginLog(const PluginLog&) = delete;
+    PluginLog& operator=(const PluginLog&) = delete;
+    ~PluginLog();
+
+private:
+    Plugins& plugins_;
+};
+
+/// Nothing that a running adapter uses can be freed, so one that will not stop ends the process, with its
+/// name.
+void stop_or_exit(Adapters& adapters);
+
+} // namespace lpl
