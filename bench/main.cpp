@@ -7,6 +7,7 @@
 #include "netcode/snapshots.hpp"
 #include "peers/peer.hpp"
 #include "physics.hpp"
+#include "plugin/plugin.hpp"
 #include "queries.hpp"
 #include "scaling.hpp"
 #include "soak.hpp"
@@ -142,6 +143,7 @@ Measurements run_snapshots_with(const Options& options, uint32_t default_peers) 
 /// A row here makes a subcommand, and a part of `all`, which runs them in this order.
 std::vector<Benchmark> benchmarks() {
     const Run queries = [](const Options& options) { return run_queries(options.physics); };
+    const Run plugin = [](const Options& options) { return run_plugin(options.physics); };
     const Run prediction = [](const Options& options) {
         return as_list(run_prediction(options.seconds.value_or(60)));
     };
@@ -174,6 +176,11 @@ std::vector<Benchmark> benchmarks() {
          .flags = {add_bodies},
          .run = queries,
          .run_in_all = queries},
+        {.name = "plugin",
+         .help = "Time a plugin's system beside the same loop built in",
+         .flags = {add_bodies, add_schedule},
+         .run = plugin,
+         .run_in_all = plugin},
         {.name = "transport",
          .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
          .flags = {add_peers, add_schedule},

@@ -128,6 +128,10 @@ TEST_CASE("each minute of a soak is 3,600 ticks of one run") {
     CHECK(minutes[1].at("resident_bytes") > 0);
 }
 
+TEST_CASE("the plugin and the built-in loop agree in each of their worlds") {
+    CHECK(report("plugin --bodies 300 --warmup 1 --ticks 3").at("results").at(2).at("ratio") > 0);
+}
+
 TEST_CASE("the dense world of the query benchmark is one chunk") {
     const auto results = report("queries --bodies 300").at("results");
     REQUIRE(results.size() == 3);

@@ -7,6 +7,8 @@ set_source_files_properties(process.cpp PROPERTIES
 add_dependencies(lpl_e2e_support lplserverd)
 
 lpl_add_test(e2e
-    SOURCES bots_test.cpp commands_test.cpp monitoring_test.cpp play_test.cpp
+    SOURCES bots_test.cpp commands_test.cpp monitoring_test.cpp play_test.cpp plugins_test.cpp
     USES lpl_e2e_support
     LABELS threads)
+set_source_files_properties(plugins_test.cpp PROPERTIES COMPILE_DEFINITIONS LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}")
+add_dependencies(test_e2e plugin_probe)

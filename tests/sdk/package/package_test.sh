@@ -124,11 +124,62 @@ step_embedded() {
 }
 
 daemon_pid=
-stop_windows() {
+address=
+
+# start_daemon PROGRAM [ARGUMENT...] sets both of those.
+start_daemon() {
+    timeout 300 "$@" --set net.listen=127.0.0.1:0 --set metrics.listen=127.0.0.1:0 \
+        --set world.bodies=0 --set sim.threads=1 2>daemon.log &
+    daemon_pid=$!
+    local round
+    for ((round = 0; round < 600 && ${#address} == 0; ++round)); do
+        sleep 0.1
+        address=$(sed -nE 's/.*listening on (127\.0\.0\.1:[0-9]+).*/\1/p' daemon.log)
+    done
+    [[ -n $address ]] || fail "the daemon did not start: $(<daemon.log)"
+}
+
+stop_daemon() {
     if [[ -n $daemon_pid ]]; then
         kill "$daemon_pid" || true
         wait "$daemon_pid" || true
     fi
+}
+
+# code_block PAGE LANGUAGE N prints the nth block of that language on a page of docs/.
+code_block() {
+    awk -v fence="\`\`\`$2" -v wanted="$3" \
+        '/^```$/ { inside = 0 } inside; $0 == fence { inside = ++seen == wanted }' "$root/docs/$1"
+}
+
+# Follows docs/plugins.md word for word, and builds the example of docs/adapters.md with CMake.
+step_plugin() {
+    local daemon=$1 flags
+    export PKG_CONFIG_PATH=$installed/lib/pkgconfig LD_LIBRARY_PATH=$installed/lib
+    code_block plugins.md c 1 >jetpack.c
+    code_block plugins.md c 2 >snippet.c
+    code_block plugins.md toml 1 >server.toml
+    code_block plugins.md sh 1 | bash -e
+    # shellcheck disable=SC2162
+    read -a flags <<<"$(pkg-config --cflags --libs lpl)"
+    cc -std=c11 -Wall -Wpedantic -Werror -fsyntax-only jetpack.c "${flags[@]}"
+    cc -I. "$here/pilot.c" -o pilot "${flags[@]}"
+
+    mkdir radar
+    code_block adapters.md c 1 >radar/radar.c
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(radar C)' 'find_package(lpl REQUIRED)' \
+        'add_library(radar MODULE radar.c)' 'target_link_libraries(radar PRIVATE lpl::plugin)' >radar/CMakeLists.txt
+    build radar build -DCMAKE_PREFIX_PATH="$installed" -DCMAKE_C_FLAGS=-Wall
+
+    trap stop_daemon EXIT
+    start_daemon "$daemon" --config server.toml
+    ./pilot "$address" || fail "the jetpack did not work: $(<daemon.log)"
+    [[ $(timeout 60 "$daemon" join "$address" --set plugins.load=build/libradar.so) == "1 entities in view" ]] ||
+        fail "the adapter did not see its avatar"
+}
+
+stop_windows() {
+    stop_daemon
     # Only the server of our own WINEPREFIX.
     wineserver --kill || true
     wineserver --wait || true
@@ -163,15 +214,7 @@ step_windows() {
         timeout 300 "$wine" "game/$program.exe" || fail "$program.exe exited with $?"
     done
 
-    timeout 300 "$daemon" serve --set net.listen=127.0.0.1:0 --set metrics.listen=127.0.0.1:0 \
-        --set world.bodies=0 --set sim.threads=1 2>daemon.log &
-    daemon_pid=$!
-    local address='' round
-    for ((round = 0; round < 600 && ${#address} == 0; ++round)); do
-        sleep 0.1
-        address=$(sed -nE 's/.*listening on (127\.0\.0\.1:[0-9]+).*/\1/p' daemon.log)
-    done
-    [[ -n $address ]] || fail "the daemon did not start: $(<daemon.log)"
+    start_daemon "$daemon" serve
     for program in build/lpl-walk game/walk_shared; do
         timeout 60 "$wine" "$program.exe" "$address" 2 | tee walk.log || fail "$program.exe: $(<daemon.log)"
         # Only the server can move the avatar, so this shows that inputs went there and snapshots came back.

@@ -1,0 +1,21 @@
+set(LPL_TEST_PLUGINS ${CMAKE_CURRENT_BINARY_DIR}/plugins CACHE INTERNAL "Where the plugins for tests are built")
+lpl_add_plugin(probe SOURCES probe.c FOLDER ${LPL_TEST_PLUGINS})
+foreach(flaw no_entry newer_abi no_head unresolved)
+    lpl_add_plugin(${flaw} SOURCES flawed.c FOLDER ${LPL_TEST_PLUGINS}/flawed)
+    string(TOUPPER ${flaw} macro)
+    target_compile_definitions(plugin_${flaw} PRIVATE ${macro})
+    add_dependencies(plugin_probe plugin_${flaw})
+endforeach()
+
+add_library(lpl_script STATIC script.cpp)
+target_link_libraries(lpl_script PUBLIC lpl_plugin_host lpl_test_support)
+# C fills the members that an initialiser leaves out with zeros, and the tests write definitions in the same way.
+target_compile_options(lpl_script PRIVATE -O0 PUBLIC -Wno-missing-field-initializers)
+target_compile_definitions(lpl_script PUBLIC LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}")
+add_dependencies(lpl_script plugin_arena plugin_probe)
+
+lpl_add_test(plugin_host SOURCES handlers_test.cpp setup_test.cpp USES lpl_script)
+lpl_add_test(plugin_threads
+    SOURCES served_test.cpp systems_test.cpp
+    USES lpl_script lpl_daemon lpl_virtual_client
+    LABELS threads)

@@ -1,0 +1,296 @@
+#include "plugin_host/script.hpp"
+#include "support/allocation_count.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <set>
+
+using namespace lpl;
+using namespace lpl::test;
+using Catch::Contains;
+
+namespace {
+
+constexpr uint32_t rifle = 1;
+constexpr uint32_t rocket = 2;
+constexpr uint16_t east = 1 << 14;
+
+Plugins::Loaded load(const std::string& toml) {
+    PluginSettings settings{.load = {LPL_ARENA}};
+    for (const TomlValue root = parse_toml(toml, "").value(); const TomlValue& value : root.children) {
+        settings.options.push_back({"arena." + value.key, value});
+    }
+    return Plugins::load(settings, {});
+}
+
+std::span<const uint8_t> bytes(std::string_view text) {
+    return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+struct Arena : Play {
+    explicit Arena(const std::string& toml = "npcs = 0\npickups = 0", Scene scene = {},
+                   const SimulationSettings& settings = small_world(), unsigned workers = 1,
+                   bool check = true)
+        : Play(load(toml), std::move(scene), settings, workers, check) {}
+    ~Arena() {
+        CHECK(game->fault().value_or(Error{}).message.empty());
+        CHECK(plugins->all()[0]->mistakes == 0);
+    }
+
+    uint64_t join(uint64_t player, std::string_view name, double x, double z = 0) {
+        stage.frame.add_connection(PlayerId{player}, false, bytes(name));
+        return static_cast<uint64_t>(stage.join(PlayerId{player}, point(x, 0.9, z)));
+    }
+    void input(uint64_t player, lpl_player_input given) {
+        stage.frame.inputs.push_back({PlayerId{player}, given});
+    }
+    void move(uint64_t entity, WideVec3 to) { stage.edit(EntityId{entity}, edit::Teleport{to}); }
+    [[nodiscard]] int64_t health(uint64_t entity) const { return value(entity, "health").value(); }
+
+    /// The messages since the last call that start so, a line each.
+    std::string said(std::string_view start) {
+        std::string lines;
+        for (const auto& [effect, text] : std::exchange(effects, {})) {
+            lines += effect.is_message() && text.starts_with(start) ? text + "\n" : "";
+        }
+        return lines;
+    }
+    [[nodiscard]] int64_t metric(std::string_view name) const {
+        return std::ranges::find(plugins->declarations().metrics(), name, &PluginMetric::name)->value;
+    }
+
+    /// Players who walk, aim and fire at random, and come and go.
+    void brawl(Random& random, uint64_t players) {
+        for (uint64_t player = 1; player <= players; ++player) {
+            if (const bool is_in = stage->avatar_of(PlayerId{player}) != EntityId::none;
+                random.below(is_in ? 2000 : 5) == 0) {
+                (is_in ? stage.frame.leaves : stage.frame.joins).push_back(PlayerId{player});
+            } else if (random.below(10) == 0) {
+                const auto any = [&] { return static_cast<int16_t>(random.next()); };
+                input(player, {any(),
+                               any(),
+                               static_cast<uint16_t>(any()),
+                               static_cast<int16_t>(any() / 32),
+                               random.below(4),
+                               {},
+                               0,
+                               static_cast<uint16_t>(random.below(1500))});
+            }
+        }
+    }
+};
+
+} // namespace
+
+TEST_CASE("teams stay even, also for those who join in one tick") {
+    Arena arena("teams = 3");
+    for (uint64_t player = 1; player <= 8; ++player) {
+        arena.stage.frame.joins.push_back(PlayerId{player});
+    }
+    arena.run(1);
+    std::array<int, 4> sizes{};
+    for (const uint64_t fighter : arena.all_with("fighter")) {
+        ++sizes.at(static_cast<size_t>(arena.value(fighter, "fighter.team").value()));
+    }
+    CHECK(sizes == std::array{0, 3, 3, 2});
+}
+
+TEST_CASE("four rifle shots fell an enemy, who scores for the shooter and comes back") {
+    Arena arena;
+    const uint64_t ann = arena.join(1, "ann", 0);
+    const uint64_t bob = arena.join(2, "bob", 10);
+    arena.input(1, {.yaw = east, .buttons = rifle});
+    arena.run(45);
+    CHECK(arena.health(bob) == 25);
+    arena.run(60);
+    CHECK(arena.health(bob) == 0);
+    CHECK(arena.metric("arena_hits_total") == 4);
+    CHECK(arena.value(ann, "fighter.kills") == 1);
+    CHECK(arena.said("kill") == "kill ann bob\n");
+
+    arena.input(1, {});
+    arena.input(2, {.yaw = 3 * east, .buttons = rifle});
+    arena.run(60);
+    CHECK(arena.health(ann) == 100);
+    CHECK(arena.said("score") == "score 1 0\nann 1 1 0 0\nbob 2 0 1 0\n");
+    arena.input(2, {});
+    arena.run(70);
+    CHECK(arena.health(bob) == 100);
+    CHECK(arena.stage.at(EntityId{bob}, axis_x) != 10);
+}
+
+TEST_CASE("a wall stops a shot, and so does a friend, who is not hurt") {
+    Scene scene;
+    scene.add(box(point(0, 2, 5), vec(4, 4, 0.1), trait::fixed));
+    Arena arena("npcs = 0", scene);
+    arena.join(1, "", 0);
+    const uint64_t behind_wall = arena.join(2, "", 0, 10);
+    const uint64_t mate = arena.join(3, "", 5);
+    const uint64_t behind_mate = arena.join(4, "", 10);
+    for (const uint16_t yaw : {uint16_t{0}, east}) {
+        arena.input(1, {.yaw = yaw, .buttons = rifle});
+        arena.run(30);
+    }
+    CHECK(arena.metric("arena_shots_total") == 4);
+    CHECK(arena.health(behind_wall) + arena.health(mate) + arena.health(behind_mate) == 300);
+}
+
+TEST_CASE("the rifle hits where its shooter saw the target") {
+    const uint16_t lag_ticks = GENERATE(0, 20);
+    Arena arena;
+    arena.join(1, "", 0);
+    const uint64_t runner = arena.join(2, "", 10);
+    arena.run(30);
+    arena.input(2, {.move_z = INT16_MAX});
+    arena.run(19);
+    arena.input(
+        1, {.yaw = east, .buttons = rifle, .view_lag = static_cast<uint16_t>(lag_ticks * LPL_LAG_STEPS)});
+    arena.run(1);
+    CHECK(arena.health(runner) == (lag_ticks != 0 ? 75 : 100));
+}
+
+TEST_CASE("a rocket flies, goes off once, and hurts and pushes those near; one that misses burns out") {
+    Arena arena;
+    const uint64_t ann = arena.join(1, "", 0);
+    const uint64_t bob = arena.join(2, "", 15);
+    arena.input(1, {.yaw = east, .buttons = rocket});
+    arena.run(20);
+    CHECK(arena.all_with("rocket").size() == 1);
+    CHECK(arena.health(bob) == 100);
+    arena.run(60);
+    CHECK(arena.all_with("rocket").empty());
+    CHECK(arena.health(bob) == 40);
+    CHECK(arena.stage.at(EntityId{bob}, axis_x) > 15);
+    CHECK(arena.value(ann, "fighter.rockets") == 4);
+
+    arena.input(1, {});
+    arena.run(1);
+    arena.input(1, {.pitch = 4000, .buttons = rocket});
+    arena.run(125);
+    CHECK(std::ranges::count(arena.said("blast"), '\n') == 2);
+    CHECK(arena.stage->world().entity_count() == 2);
+}
+
+TEST_CASE("a pickup goes to one of two who reach it together, and comes back") {
+    Arena arena("npcs = 0\npickups = 1");
+    const uint64_t fighters[] = {arena.join(1, "", 100), arena.join(2, "", 110)};
+    const WideVec3 spot = arena.stage[EntityId{arena.all_with("pickup").at(0)}].position();
+    for (const uint64_t fighter : fighters) {
+        arena.stage.edit(EntityId{fighter}, edit::SetValue(column::health, 20));
+        arena.move(fighter, spot + point(fighter == fighters[0] ? -0.4 : 0.4, 0.4, 0));
+    }
+    arena.run(590);
+    CHECK(arena.health(fighters[0]) + arena.health(fighters[1]) == 90);
+    arena.run(20);
+    CHECK(arena.metric("arena_pickups_total") == 2);
+}
+
+TEST_CASE("an NPC patrols near its home, chases and bites, and is replaced when it is shot") {
+    Arena arena("npcs = 1\npickups = 0");
+    const uint64_t ann = arena.join(1, "ann", 500);
+    const uint64_t npc = arena.all_with("npc").at(0);
+    const WideVec3 home{arena.value(npc, "npc.home_x").value(), metres(1),
+                        arena.value(npc, "npc.home_z").value()};
+    std::set<int64_t> corners;
+    for (int second = 0; second < 30; ++second) {
+        arena.run(60);
+        REQUIRE(within(arena.stage[EntityId{npc}].position(), home, metres(7)));
+        corners.insert(arena.value(npc, "npc.corner").value());
+    }
+    CHECK(corners.size() == 4);
+
+    arena.move(ann, arena.stage[EntityId{npc}].position() + point(-5, 0.3, 0));
+    arena.run(300);
+    CHECK(arena.health(ann) < 100);
+
+    const WideVec3 way = arena.stage[EntityId{npc}].position() - arena.stage[EntityId{ann}].position();
+    const auto x = static_cast<int32_t>(way.x);
+    const auto z = static_cast<int32_t>(way.z);
+    arena.input(1, {.yaw = static_cast<uint16_t>(lpl_atan2(x, z) >> 16),
+                    .pitch = static_cast<int16_t>(lpl_atan2(LPL_Q16(-0.9), host->length({x, 0, z})) >> 16),
+                    .buttons = rifle});
+    arena.run(20);
+    CHECK(arena.value(ann, "fighter.hunted") == 1);
+    CHECK_FALSE(arena.stage[EntityId{npc}]);
+    CHECK(arena.all_with("npc").size() == 1);
+}
+
+TEST_CASE("chat is one line of valid text, at a limited rate") {
+    Arena arena;
+    arena.join(1, "ann", 0);
+    arena.join(123'456, "no\nname", 5);
+    const auto say = [&](uint64_t player, const std::string& text) {
+        arena.stage.frame.add_message(PlayerId{player}, true, bytes("say " + text));
+    };
+    say(1, std::string("100%s é\n\x1b\xff\xc0\x80\xc2\x9b\xe2\x82") + '\0');
+    say(1, "too soon");
+    say(7, "not in");
+    say(123'456, std::string(201, 'x'));
+    say(123'456, "hi");
+    arena.run(1);
+    CHECK(arena.said("chat") == "chat ann 100%s é??????????\nchat guest.23456 hi\n");
+}
+
+TEST_CASE("names are required where the settings say so") {
+    const auto plugins = load("require_name = true\n\"banned.0\" = \"eve\"").value();
+    const auto verdict = [&](std::string name) {
+        name.resize(LPL_TOKEN_USER_DATA_BYTES, name.size() == 1 ? name[0] : '\0');
+        return plugins->admit(PlayerId{1}, false, bytes(name));
+    };
+    CHECK(verdict("ann") == 0);
+    CHECK(verdict("") == 256);
+    CHECK(verdict("x") == 256);
+    CHECK(verdict("eve") == 257);
+}
+
+TEST_CASE("a brawl has the same hash in every tick on 1 and 8 threads, and under the check") {
+    SimulationSettings settings = small_world();
+    settings.tiers = {.enabled = true, .radii = {16, 32}};
+    const std::string rules = "npcs = 1200\nrespawn_ms = 500\nrifle_damage = 100";
+    Arena one(rules, {}, settings, 1, true);
+    settings.world.chunk_metres = 16;
+    Arena eight(rules, {}, settings, 8, false);
+    Random random(7);
+    for (int tick = 0; tick < 300; ++tick) {
+        one.brawl(random, 60);
+        eight.stage.frame = one.stage.frame;
+        one.run(1);
+        eight.run(1);
+        REQUIRE(one.stage->hash() == eight.stage->hash());
+    }
+    CHECK(one.said("") == eight.said(""));
+    CHECK(one.metric("arena_kills_total") > 0);
+    CHECK(one.metric("arena_npc_kills_total") > 20);
+}
+
+// At full size it takes minutes under a sanitizer: test_arena '[full]'
+TEST_CASE("200 players and 50,000 NPCs have the same hash on 1 and 8 threads", "[.][full]") {
+    SimulationSettings settings;
+    settings.tiers.enabled = true;
+    Arena one("npcs = 50000", {}, settings, 1, false);
+    Arena eight("npcs = 50000", {}, settings, 8, false);
+    Random random(7);
+    for (int tick = 0; tick < 1800; ++tick) {
+        one.brawl(random, 200);
+        eight.stage.frame = one.stage.frame;
+        one.run(1);
+        eight.run(1);
+        REQUIRE(one.stage->hash() == eight.stage->hash());
+    }
+    CHECK(one.all_with("npc").size() > 49'900);
+    CHECK(one.metric("arena_npc_kills_total") > 1000);
+}
+
+TEST_CASE("a steady tick of the game allocates nothing") {
+    Arena arena("npcs = 300", {}, small_world(), 1, false);
+    Random random(3);
+    uint64_t allocations = 0;
+    for (int tick = 0; tick < 900; ++tick) {
+        arena.brawl(random, 20);
+        const uint64_t before = allocation_count();
+        arena.stage.run(1);
+        arena.stage->effects().release(arena.stage->tick(), [](const Effect&, std::span<const uint8_t>) {});
+        allocations += tick >= 600 ? allocation_count() - before : 0;
+    }
+    CHECK(allocations == 0);
+}
