@@ -50,9 +50,8 @@ public:
             ++totals.visible_samples;
         }
         const lpl_input stroll = stroller_.next(static_cast<float>(frame_ns) / 1e9F);
-        if (settings_.brain == nullptr) {
-            input_ = stroll;
-        }
+        input_ = settings_.brain != nullptr ? input_ : stroll;
+        input_.jump = stroll.jump;
         if (now_ns >= next_thought_ns_) {
             next_thought_ns_ += ((now_ns - next_thought_ns_) / thought_period_ns + 1) * thought_period_ns;
             input_ = stroll;

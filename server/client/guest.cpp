@@ -7,15 +7,15 @@ namespace lpl {
 
 void serve_adapters(lpl_client* client, Adapters& adapters) {
     if (lpl_client_state(client) == LPL_STATE_CONNECTED) {
+        std::array<double, 3> camera{};
         adapters.for_each([&](lpl_adapter& adapter) {
             adapter.take_messages([&](lpl_delivery delivery, std::span<const uint8_t> bytes) {
                 return lpl_client_send_message(client, delivery, bytes.data(), bytes.size()) !=
                        LPL_ERROR_FULL;
             });
-            if (const auto& centre = adapter.view().centre) {
-                lpl_client_set_camera(client, centre->data());
-            }
+            camera = adapter.view().centre.value_or(camera);
         });
+        lpl_client_set_camera(client, camera.data());
         const lpl_input input = adapters.take_input().value_or(lpl_input_default());
         lpl_client_send_input(client, &input);
     }

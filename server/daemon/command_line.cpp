@@ -222,11 +222,12 @@ Invocation parse_command_line(int argc, const char* const* argv) {
         if (found->run != nullptr) {
             return PluginCommand{*found, argc - 1, argv + 1};
         }
-        for (const lpl_command& command : plugin_commands()) {
+        std::string failures;
+        for (const lpl_command& command : plugin_commands(&failures)) {
             names.emplace_back(command.name);
         }
-        return refuse(
-            fmt::format("unknown command '{}' (did you mean '{}'?)", argv[1], nearest_name(argv[1], names)));
+        return refuse(fmt::format("unknown command '{}' (did you mean '{}'?){}", argv[1],
+                                  nearest_name(argv[1], names), failures));
     }
     try {
         app.parse(argc, argv);

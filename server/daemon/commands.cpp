@@ -67,7 +67,7 @@ Result<TokenGrant> grant_from(const MintOptions& options, const Settings& settin
     }
     for (const Address& server : grant.servers) {
         if (!can_be_sent_to(server)) {
-            return fail("a client cannot send to {} (give the server's address with --server)",
+            return fail("a client cannot send to {} (give the server's address with --server, or after join)",
                         to_string(server));
         }
     }

@@ -16,12 +16,24 @@ Result<> play(const JoinSettings& settings, Connection& connection, Adapters& ad
               const StopSignals& signals, Log& log) {
     const uint64_t period_ns = ns_per_second / settings.frame_rate;
     const uint64_t start_ns = clock.now_ns();
-    uint64_t end_ns = settings.seconds != 0
-                          ? start_ns + static_cast<uint64_t>(settings.seconds * ns_per_second)
-                          : UINT64_MAX;
+    const uint64_t end_ns = settings.seconds != 0
+                                ? start_ns + static_cast<uint64_t>(settings.seconds * ns_per_second)
+                                : UINT64_MAX;
+    uint64_t give_up_ns = UINT64_MAX;
     bool got_in = false;
     for (uint64_t now_ns = start_ns; now_ns < end_ns && !signals.take(); now_ns = clock.now_ns()) {
-        const bool finished = adapters.finished();
+        bool finished = adapters.finished();
+        Result<> failure;
+        adapters.for_each([&](const lpl_adapter& adapter) {
+            const std::string* cause = adapter.quit_cause();
+            finished |= cause != nullptr;
+            if (cause != nullptr && !cause->empty()) {
+                failure = fail("plugin '{}': {}", adapter.plugin().name, *cause);
+            }
+        });
+        if (!failure) {
+            return failure;
+        }
         const lpl_state state = connection.update(now_ns);
         serve_adapters(connection.client(), adapters);
         if (state == LPL_STATE_DISCONNECTED) {
@@ -33,10 +45,15 @@ Result<> play(const JoinSettings& settings, Connection& connection, Adapters& ad
             log.info("joined");
         }
         if (finished && got_in) {
-            if (connection.stats().queued_message_bytes == 0) {
+            bool unsent = connection.stats().queued_message_bytes != 0;
+            adapters.for_each([&](lpl_adapter& adapter) { unsent |= adapter.has_messages(); });
+            if (!unsent) {
                 break;
             }
-            end_ns = std::min(end_ns, now_ns + linger_ns);
+            give_up_ns = std::min(give_up_ns, now_ns + linger_ns);
+            if (now_ns >= give_up_ns) {
+                return fail("the server has not confirmed the adapters' last messages");
+            }
         }
         clock.sleep_until(start_ns + ((now_ns - start_ns) / period_ns + 1) * period_ns);
     }

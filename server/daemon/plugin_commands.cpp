@@ -1,5 +1,6 @@
 #include "daemon/plugin_commands.hpp"
 
+#include "plugin_host/abi.hpp"
 #include "plugin_host/library.hpp"
 
 #include <algorithm>
@@ -8,11 +9,12 @@ namespace lpl {
 namespace {
 
 void append_commands(const lpl_plugin& entry, std::vector<lpl_command>& commands) {
-    for (const lpl_command* command = entry.commands; command != nullptr && command->name != nullptr;
-         ++command) {
-        if (command->run != nullptr) {
+    const lpl_command* next = entry.commands;
+    while (const std::optional<lpl_command> command = read_sized(next)) {
+        if (command->name != nullptr && command->run != nullptr) {
             commands.push_back(*command);
         }
+        next = reinterpret_cast<const lpl_command*>(reinterpret_cast<const char*>(next) + command->size);
     }
 }
 
@@ -23,11 +25,13 @@ lpl_command named(const std::vector<lpl_command>& commands, const std::string& n
 
 } // namespace
 
-std::vector<lpl_command> plugin_commands() {
+std::vector<lpl_command> plugin_commands(std::string* failures) {
     std::vector<lpl_command> commands;
     for (const std::string& name : installed_plugins()) {
         if (const Result<lpl_plugin> entry = open_plugin(name)) {
             append_commands(*entry, commands);
+        } else if (failures != nullptr) {
+            *failures += "; could not ask " + entry.error().message;
         }
     }
     return commands;

@@ -7,8 +7,9 @@
 
 namespace lpl {
 
-/// The subcommands of the installed plugins. A plugin that cannot be loaded has none.
-[[nodiscard]] std::vector<lpl_command> plugin_commands();
+/// The subcommands of the installed plugins. A plugin that cannot be loaded has none, and why is added to
+/// `failures`.
+[[nodiscard]] std::vector<lpl_command> plugin_commands(std::string* failures = nullptr);
 
 /// Null in `run` if there is none. A plugin of that very name is asked first, and is then the only one
 /// loaded; it is an error if that fails.

@@ -176,7 +176,7 @@ TomlValue bare_list(std::string_view text) {
     list.kind = TomlKind::array;
     while (!text.empty()) {
         const size_t comma = std::min(text.find(','), text.size());
-        list.children.push_back(string_value(text.substr(0, comma)));
+        list.children.push_back(string_value(trim(text.substr(0, comma))));
         text.remove_prefix(std::min(comma + 1, text.size()));
     }
     return list;

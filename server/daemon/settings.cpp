@@ -86,7 +86,7 @@ const Setting table[] = {
      "The most that one client is sent, in snapshots and messages. Heavy loss lowers it, down to an eighth.",
      [](Settings& s, V v) { s.server.session.bandwidth_bytes_per_second = v.u32() * uint32_t{kib}; }},
     {"net.max_queued_kib", integer_type(1, 64 * kib), "1024",
-     "Reliable messages that can wait for one client. The game is told when one does not fit.",
+     "Reliable messages that can wait for one client. A client with more is disconnected.",
      [](Settings& s, V v) { s.server.session.max_queued_bytes = v.u32() * uint32_t{kib}; }},
     {"net.receive_buffer_kib", integer_type(64, 512 * kib), "4096",
      "The kernel's buffer for datagrams that await the next tick. The sysctl net.core.rmem_max caps it.",

@@ -118,14 +118,15 @@ private:
                    setting->origin.empty() ? read_value(setting->row->type, value)
                                            : fail("is set at {} too", setting->origin),
                    origin);
-        } else if (is_plugins_own(key)) {
+        } else if (is_plugins_own(key) ||
+                   (is_table && value.children.empty() && key.starts_with(plugins_prefix))) {
             add_option(key, value, path + ":");
         } else if (!is_table && names_table) {
             errors_.push_back({fmt::format("{}: '{}' must be a table (write [{}] above its keys), not {}",
                                            origin, key, key, describe(value.kind))});
         } else if (!is_table) {
             refuse_name(origin, "key", key, keys_);
-        } else if (value.children.empty() && !names_table && !key.starts_with(plugins_prefix)) {
+        } else if (value.children.empty() && !names_table) {
             refuse_name(origin, "table", key, tables_);
         } else {
             for (const TomlValue& child : value.children) {
@@ -157,7 +158,7 @@ private:
     /// Only the plugin knows which keys it has, so they are kept for it. An empty `file` means --set.
     void add_option(std::string_view key, const TomlValue& value, const std::string& file) {
         const bool is_array = value.kind == TomlValue::Kind::array;
-        if (!is_array && value.kind != TomlValue::Kind::table) {
+        if (value.children.empty()) {
             GivenOption option{std::string(key.substr(plugins_prefix.size())), value,
                                file.empty() ? "--set" : file + std::to_string(value.line), folder_};
             if (const auto twin = std::ranges::find(options_, option.key, &GivenOption::key);

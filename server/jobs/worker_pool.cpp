@@ -1,12 +1,12 @@
 #include "jobs/worker_pool.hpp"
 
 #include "core/clock.hpp"
+#include "core/signal_mask.hpp"
 
 #include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <csignal>
 
 namespace lpl {
 namespace {
@@ -67,18 +67,10 @@ struct WorkerPool::Batch {
 
 WorkerPool::WorkerPool(unsigned workers)
     : worker_count_(std::min(workers == 0 ? usable_cores() : workers, max_workers)) {
-    // Workers inherit this mask, which leaves signals to the threads that expect them.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
-        sigdelset(&all, fault);
-    }
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const SignalsBlocked blocked;
     for (unsigned worker = 1; worker < worker_count_; ++worker) {
         threads_.emplace_back([this, worker] { serve(worker); });
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 WorkerPool::~WorkerPool() {

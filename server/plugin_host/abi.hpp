@@ -21,9 +21,28 @@ void add_read_functions(lpl_host& host);
 void add_command_functions(lpl_host& host);
 void add_adapter_functions(lpl_host& host);
 
-/// The size that a struct had in ABI 1. One that grows needs a specialisation, to let older plugins in.
+/// The size that each struct had in ABI 1, through its last member of then. These never change.
 template <class T>
-inline constexpr size_t least_size = sizeof(T);
+inline constexpr size_t least_size = [] {
+    static_assert(sizeof(T) == 0, "add its size here");
+    return 0;
+}();
+#define LPL_FIRST_ENDED_WITH(type, member)                                                                   \
+    template <>                                                                                              \
+    inline constexpr size_t least_size<type> = offsetof(type, member) + sizeof(decltype(type::member)[1])
+LPL_FIRST_ENDED_WITH(lpl_plugin, commands);
+LPL_FIRST_ENDED_WITH(lpl_command, run);
+LPL_FIRST_ENDED_WITH(lpl_field_def, initial);
+LPL_FIRST_ENDED_WITH(lpl_system_def, reserved);
+LPL_FIRST_ENDED_WITH(lpl_handlers, trigger);
+LPL_FIRST_ENDED_WITH(lpl_body_def, yaw);
+LPL_FIRST_ENDED_WITH(lpl_avatar_def, collides_with);
+LPL_FIRST_ENDED_WITH(lpl_body_info, player);
+LPL_FIRST_ENDED_WITH(lpl_player, jump);
+LPL_FIRST_ENDED_WITH(lpl_filter, ignore);
+LPL_FIRST_ENDED_WITH(lpl_hit, normal);
+LPL_FIRST_ENDED_WITH(lpl_input, jump);
+#undef LPL_FIRST_ENDED_WITH
 
 /// A plugin's struct, with zeros for the members that it lacks. Nothing if it is null or its size is not set.
 template <class T>

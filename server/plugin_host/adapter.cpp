@@ -8,9 +8,8 @@
 
 namespace {
 
-// So an adapter that needs a few turns for each picture still finds a new one ready, and one that has stalled
-// soon costs nothing.
-constexpr uint32_t turns_after_asking = 4;
+// An adapter that needs a turn or two for each picture then finds the next one ready.
+constexpr uint64_t usual_max_age = 1;
 constexpr uint64_t input_lifetime_ns = 250 * lpl::ns_per_ms;
 constexpr size_t max_message_bytes = size_t{1} << 20;
 constexpr size_t max_messages = 1024;
@@ -36,7 +35,8 @@ std::optional<lpl_input> lpl_adapter::take_input() {
     std::optional<lpl_input> input = host_.controls.input;
     if (input && lpl::stopwatch_ns() - host_.controls.supplied_ns > input_lifetime_ns) {
         input = {sizeof(lpl_input), 0, 0, input->yaw, input->pitch, 0, {}, false};
-    } else if (input) {
+    }
+    if (input) {
         input->buttons |= pressed;
         input->jump |= jumped;
     }
@@ -57,17 +57,17 @@ void lpl_adapter::publish(lpl::FunctionRef<bool(lpl::Picture&)> paint) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         host_.view = shared_.view;
     }
-    if (asked_.exchange(false) || waiting_) {
-        host_.turns_wanted = turns_after_asking;
-    }
-    const bool painted = host_.turns_wanted != 0 && paint(host_.picture);
-    host_.turns_wanted -= host_.turns_wanted != 0 ? 1 : 0;
+    const bool painted = (asked_.exchange(false) || waiting_) && paint(host_.picture);
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-        std::swap(host_.picture, shared_.picture);
-        shared_.fresh = painted;
-        const uint64_t lost_before = shared_.notices.lost();
+        if (painted) {
+            std::swap(host_.picture, shared_.picture);
+            shared_.age = 0;
+        } else if (shared_.age) {
+            ++*shared_.age;
+        }
         shared_.notices.take_from(host_.notices);
-        plugin_.lost_notices += shared_.notices.lost() - lost_before;
+    } else if (painted) {
+        asked_ = true;
     }
     if (painted && waiting_) {
         wake();
@@ -79,28 +79,44 @@ void lpl_adapter::ask_to_stop() {
     wake();
 }
 
-bool lpl_adapter::take_picture() {
+bool lpl_adapter::has_messages() {
+    const std::lock_guard lock(mutex_);
+    return !host_.messages.empty() || !shared_.messages.empty();
+}
+
+void lpl_adapter::quit(std::string_view cause) {
+    if (const std::lock_guard lock(mutex_); !has_quit_) {
+        quit_cause_ = cause;
+        has_quit_ = true;
+    }
+}
+
+bool lpl_adapter::take_picture(uint64_t max_age) {
     taken_.notices.clear();
     {
         const std::lock_guard lock(mutex_);
-        if (!std::exchange(shared_.fresh, false)) {
+        if (!shared_.age || *shared_.age > max_age) {
             return false;
         }
+        shared_.age.reset();
         std::swap(shared_.picture, taken_.picture);
         std::swap(shared_.notices, taken_.notices);
     }
     taken_.view = taken_.picture.view(taken_.notices);
     ++plugin_.pictures;
+    plugin_.lost_notices += taken_.view.lost_notices;
     return true;
 }
 
 const lpl_picture* lpl_adapter::next_picture(uint32_t timeout_ms) {
     const uint64_t deadline_ns = lpl::stopwatch_ns() + timeout_ms * lpl::ns_per_ms;
-    asked_ = waiting_ = true;
+    waiting_ = true;
     bool taken = false;
-    while (!stopping_ && !(taken = take_picture())) {
+    while (true) {
         const uint64_t now_ns = lpl::stopwatch_ns();
-        if (now_ns >= deadline_ns) {
+        const bool last_try = stopping_ || now_ns >= deadline_ns;
+        taken = take_picture(last_try ? UINT64_MAX : usual_max_age);
+        if (taken || last_try) {
             break;
         }
         pollfd wanted{wake_descriptor_, POLLIN, 0};
@@ -109,6 +125,8 @@ const lpl_picture* lpl_adapter::next_picture(uint32_t timeout_ms) {
         eventfd_t wakes = 0;
         eventfd_read(wake_descriptor_, &wakes);
     }
+    // The next one is painted while the adapter works on this.
+    asked_ = true;
     waiting_ = false;
     return taken ? &taken_.view : nullptr;
 }

@@ -38,16 +38,21 @@ public:
     /// As of the latest publish().
     [[nodiscard]] const View& view() const { return host_.view; }
     void note(const lpl_notice& notice) { host_.notices.add(notice); }
-    /// Ends the host's turn. `paint` is called only if the adapter has asked for a picture of late, and says
+    /// Ends the host's turn. `paint` is called once for each picture that the adapter asks for, and says
     /// whether it made one.
     void publish(lpl::FunctionRef<bool(lpl::Picture&)> paint);
     void ask_to_stop();
+    /// Whether take_messages() has more to give. It may wait.
+    [[nodiscard]] bool has_messages();
+    /// Set once the adapter has quit: to the cause, or to nothing if there was no failure.
+    [[nodiscard]] const std::string* quit_cause() const { return has_quit_ ? &quit_cause_ : nullptr; }
 
     // For the adapter's threads.
 
     [[nodiscard]] const lpl_picture* next_picture(uint32_t timeout_ms);
     [[nodiscard]] bool is_stopping() const { return stopping_; }
     void look(const View& view);
+    void quit(std::string_view cause);
     void supply_input(const lpl_input& input);
     [[nodiscard]] bool supply_message(lpl_delivery delivery, std::span<const uint8_t> bytes);
 
@@ -63,8 +68,8 @@ private:
     };
 
     void wake() const;
-    /// False if there is no new one.
-    bool take_picture();
+    /// False if there is no new one that has waited for at most this many of the host's turns.
+    bool take_picture(uint64_t max_age);
 
     lpl_instance& plugin_;
     int wake_descriptor_;
@@ -72,6 +77,8 @@ private:
     /// These two tell the host that pictures are wanted.
     std::atomic<bool> waiting_ = false;
     std::atomic<bool> asked_ = false;
+    std::atomic<bool> has_quit_ = false;
+    std::string quit_cause_;
 
     struct {
         lpl::Picture picture;
@@ -79,13 +86,13 @@ private:
         View view;
         Controls controls;
         std::deque<Message> messages;
-        uint32_t turns_wanted = 0;
     } host_;
 
     std::mutex mutex_;
     struct {
         lpl::Picture picture;
-        bool fresh = false;
+        /// In turns. Nothing once the picture has been taken.
+        std::optional<uint64_t> age;
         lpl::Notices notices;
         View view;
         Controls controls;

@@ -52,6 +52,12 @@ void add_adapter_functions(lpl_host& host) {
     };
     host.is_stopping = [](const lpl_adapter* adapter) { return adapter->is_stopping(); };
     host.look = look;
+    host.quit = [](lpl_adapter* adapter, const char* why) {
+        if (why != nullptr) {
+            host_table().log_now(&adapter->plugin(), LPL_LOG_ERROR, why);
+        }
+        adapter->quit(text_of(why));
+    };
     host.supply_input = supply_input;
     host.supply_message = [](lpl_adapter* adapter, lpl_delivery delivery, const void* bytes,
                              size_t byte_count) {

@@ -46,7 +46,10 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
 
     bool wrote = false;
     for (const auto [field, use] : handed_) {
-        const std::byte* const values = std::exchange(columns_[use.slot], nullptr);
+        std::byte* const values = std::exchange(columns_[use.slot], nullptr);
+        if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_stand_in)) {
+            defer_stand_ins(call, *field, reinterpret_cast<uint64_t*>(values));
+        }
         if (use.writes && pass.kind != Pass::Kind::plain) {
             pass.digest += digest(*field, values);
         }
@@ -85,6 +88,18 @@ void* Batch::column(const Field& field, SystemPlan::Use use) {
         pass_->digest -= digest(field, values);
     }
     return values;
+}
+
+void Batch::defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* values) const {
+    const lpl_field_id handle{static_cast<uint32_t>(&field - call.declarations.fields().data() + 1)};
+    for (uint32_t index = 0; index < count_; ++index) {
+        if (call.has_spawned(values[index])) {
+            const EntityId id = (*chunk_)[column::id][row(index)];
+            pass_->orders.push(
+                call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
+                order::SetField{handle, 0, static_cast<int64_t>(std::exchange(values[index], 0))});
+        }
+    }
 }
 
 void Batch::copy_out(ColumnPlace place, std::byte* to) const {

@@ -57,8 +57,11 @@ struct lpl_call {
 
     /// Whether it names an entity that exists, or that this call has spawned.
     [[nodiscard]] bool knows(lpl::EntityId id) const {
-        return lpl::is_stand_in(id) ? id >= first_stand_in && id < pass.orders.next_stand_in(worker)
-                                    : world.registry().slot_of(id) != lpl::no_index;
+        return has_spawned(id) || world.registry().slot_of(id) != lpl::no_index;
+    }
+    [[nodiscard]] bool has_spawned(auto stand_in) const {
+        const auto id = static_cast<lpl::EntityId>(stand_in);
+        return id >= first_stand_in && id < pass.orders.next_stand_in(worker);
     }
 
     /// Counts a mistake of the plugin's, logs it if it is the routine's first, and returns `result`.

@@ -12,6 +12,7 @@ static_assert(LPL_UPDATE_ADD == static_cast<int>(Update::add) &&
               LPL_UPDATE_ERASE == static_cast<int>(Update::erase));
 
 constexpr std::string_view bad_handle = "its handle is not valid";
+constexpr std::string_view stray_stand_in = "only an entity field can keep a stand-in";
 
 Issuer issuer_of(lpl_actor me) {
     return {me.call->pass.routine.rank, me.id};
@@ -112,6 +113,9 @@ lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t 
         field->type == LPL_TYPE_ENTITY && is_stand_in(other)) {
         return call.knows(other) ? command(me, id, change) : LPL_ERROR_NOT_FOUND;
     }
+    if (call.has_spawned(value)) {
+        return call.refuse(LPL_ERROR_ARGUMENT, function, stray_stand_in);
+    }
     if (const EntityRow entity =
             writable_now(me, id, 2 * handle.index + adds, static_cast<uint64_t>(value))) {
         return set_field(call.world, call.declarations, entity, change, call.pass.undo) ? LPL_OK
@@ -123,6 +127,9 @@ lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t 
 lpl_result set_timer(lpl_actor me, uint64_t id, order::SetTimer change) {
     if (!me.call->declarations.has(change.timer)) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", bad_handle);
+    }
+    if (me.call->has_spawned(change.value)) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", stray_stand_in);
     }
     return id == 0 ? queue(me, id, change) : command(me, id, change);
 }
@@ -241,6 +248,9 @@ void add_command_functions(lpl_host& host) {
     host.update = [](lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value) {
         if (!me.call->declarations.has(table) || static_cast<uint32_t>(how) > LPL_UPDATE_ERASE) {
             return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
+        }
+        if (me.call->has_spawned(key) || me.call->has_spawned(value)) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_stand_in);
         }
         return queue(me, 0, order::UpdateTable{table, static_cast<uint32_t>(how), key, value});
     };

@@ -22,12 +22,18 @@ DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarati
 void DaemonAdapters::add_to_frame(Frame& frame) {
     // To the game they are a spectator from the start, as they are in `join`, until they steer.
     const std::optional<lpl_input> input = adapters_.take_input();
-    const bool joins = input && !std::exchange(joined_, true);
+    const bool joins = input && simulation_.avatar_of(local_player) == EntityId::none &&
+                       simulation_.tick() >= next_join_tick_;
+    if (joins && connected_) {
+        frame.disconnections.push_back({local_player, LPL_REASON_REPLACED});
+    }
     if (!std::exchange(connected_, true) || joins) {
         frame.add_connection(local_player, !joins, {});
     }
     if (joins) {
         frame.joins.push_back(local_player);
+        // In case the world is full.
+        next_join_tick_ = simulation_.tick() + simulation_.settings().world.tick_rate_hz;
     }
     if (input) {
         frame.inputs.push_back({local_player, lpl_quantise_input(&*input)});
@@ -52,7 +58,8 @@ DaemonAdapters::Sphere DaemonAdapters::sphere_of(const lpl_adapter& adapter) con
 }
 
 void DaemonAdapters::release(const Effect& effect, std::span<const uint8_t> bytes) {
-    if (!effect.is_message() || (effect.kind == Effect::Kind::message && effect.player != local_player)) {
+    if (!effect.is_message() || effect.code == Effect::lost ||
+        (effect.kind == Effect::Kind::message && effect.player != local_player)) {
         return;
     }
     adapters_.for_each([&](lpl_adapter& adapter) {
@@ -65,12 +72,17 @@ void DaemonAdapters::release(const Effect& effect, std::span<const uint8_t> byte
 
 void DaemonAdapters::note_touches(lpl_adapter& adapter, std::span<const TouchEvent> events) const {
     const Sphere sphere = sphere_of(adapter);
-    const auto in_sight = [&](EntityId id) {
-        const EntityView entity = simulation_.world().find(id);
+    const auto in_sight = [&](EntityView entity) {
         return entity && within(entity.position(), sphere.centre, sphere.radius);
     };
+    const auto is_small = [](EntityView entity) {
+        return entity && (entity[column::traits] & trait::large) == 0;
+    };
     for (const auto& [touch, began] : events) {
-        if (in_sight(touch.b) || in_sight(touch.a)) {
+        const EntityView a = simulation_.world().find(touch.a);
+        const EntityView b = simulation_.world().find(touch.b);
+        // The game may have removed the only body that could say where it was, as it does a rocket.
+        if (in_sight(a) || in_sight(b) || (!is_small(a) && !is_small(b))) {
             adapter.note({sizeof(lpl_notice), touch.trigger ? LPL_NOTICE_TRIGGER : LPL_NOTICE_CONTACT,
                           simulation_.tick(), nullptr, 0, static_cast<uint64_t>(touch.a),
                           static_cast<uint64_t>(touch.b), static_cast<float>(to_double(touch.speed)), began});

@@ -34,7 +34,7 @@ private:
     int64_t view_radius_;
     WorldPainter painter_;
     bool connected_ = false;
-    bool joined_ = false;
+    Tick next_join_tick_ = 0;
     Tick noted_tick_;
 };
 

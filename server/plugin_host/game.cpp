@@ -8,9 +8,9 @@ namespace {
 
 using Step = std::function<void()>;
 
-Orders orders_for(const Simulation& simulation) {
+Orders orders_for(const Simulation& simulation, bool for_trials) {
     return {simulation.world().pool().worker_count(), simulation.settings().world.max_commands,
-            simulation.settings().game.max_effect_bytes};
+            simulation.settings().game.max_effect_bytes, for_trials};
 }
 
 void run_all(const std::vector<Step>& steps) {
@@ -23,8 +23,8 @@ void run_all(const std::vector<Step>& steps) {
 
 struct Game::Parts {
     Parts(Plugins& loaded, Simulation& stepped, bool checking)
-        : plugins(loaded), simulation(stepped), check(checking), orders(orders_for(stepped)),
-          trial_orders(orders_for(stepped)) {
+        : plugins(loaded), simulation(stepped), check(checking), orders(orders_for(stepped, false)),
+          trial_orders(orders_for(stepped, true)) {
         size_t slot_count = 0;
         for (const SystemPlan& plan : plugins.systems()) {
             slot_count = std::max<size_t>(slot_count, plan.slot_count);
@@ -129,11 +129,12 @@ void Game::Parts::add_leaving() {
         add_step(steps, *plugin, "message", &lpl_handlers::message, &Handlers::on_parting_message);
     }
     for (const auto& plugin : plugins.all()) {
+        add_step(steps, *plugin, "disconnect", &lpl_handlers::disconnect, &Handlers::on_disconnect);
         add_step(steps, *plugin, "leave", &lpl_handlers::leave, &Handlers::on_leave);
     }
     add_exclusive("leaving", stage::before_frame, [this, steps](SystemId self) {
         handlers.prepare(simulation);
-        if (handlers.anyone_leaves()) {
+        if (handlers.anyone_goes()) {
             run_all(steps);
             orders.apply(simulation, plugins.declarations(), self);
         }

@@ -53,6 +53,7 @@ void Handlers::prepare(const Simulation& simulation) {
         std::ranges::sort(entries);
     };
     list(frame.connections, connections_);
+    list(frame.disconnections, disconnections_);
     list(frame.messages, messages_);
 
     held_.clear();
@@ -63,20 +64,37 @@ void Handlers::prepare(const Simulation& simulation) {
     }
 }
 
+bool Handlers::goes(PlayerId player) const {
+    const auto lists = [&](const Scratch<Entry>& entries) {
+        return std::ranges::binary_search(entries, player, {}, &Entry::player);
+    };
+    return std::ranges::binary_search(leaves_, player) || (lists(disconnections_) && !lists(connections_));
+}
+
 void Handlers::deliver_messages(Pass& pass, bool parting) const {
     const Frame& frame = pass.simulation.frame();
     uint64_t nth = 0;
     for (size_t place = 0; place < messages_.size(); ++place) {
         const auto [player, index] = messages_[place];
         nth = place != 0 && messages_[place - 1].player == player ? nth + 1 : 0;
-        if (std::ranges::binary_search(leaves_, player) == parting) {
+        if (goes(player) == parting) {
             const lpl_player from = describe(pass, player);
             const std::span<const uint8_t> bytes = frame.bytes_of(frame.messages[index]);
             // Never null, so that a plugin may hand it to memcmp.
             static constexpr uint8_t nothing = 0;
-            call(pass, handlers_of(pass).message, player, nth, &from, bytes.empty() ? &nothing : bytes.data(),
-                 bytes.size());
+            const lpl_message message{sizeof message,
+                                      frame.messages[index].reliable ? LPL_RELIABLE : LPL_UNRELIABLE,
+                                      bytes.empty() ? &nothing : bytes.data(), bytes.size()};
+            call(pass, handlers_of(pass).message, player, nth, &from, &message);
         }
+    }
+}
+
+void Handlers::on_disconnect(Pass& pass) const {
+    for (const auto [id, index] : disconnections_) {
+        const lpl_player player = describe(pass, id);
+        call(pass, handlers_of(pass).disconnect, id, 0, &player,
+             pass.simulation.frame().disconnections[index].reason);
     }
 }
 

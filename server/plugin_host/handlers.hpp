@@ -11,10 +11,11 @@ class Handlers {
 public:
     /// Call it before the frame is applied.
     void prepare(const Simulation& simulation);
-    [[nodiscard]] bool anyone_leaves() const { return !leaves_.empty(); }
+    [[nodiscard]] bool anyone_goes() const { return !leaves_.empty() || !disconnections_.empty(); }
 
-    /// From those who leave in this tick.
+    /// From those who go in this tick.
     void on_parting_message(Pass& pass) const { deliver_messages(pass, true); }
+    void on_disconnect(Pass& pass) const;
     void on_leave(Pass& pass) const;
     void on_start(Pass& pass) const;
     void on_join(Pass& pass) const;
@@ -45,6 +46,7 @@ private:
 
     using Greeting = decltype(lpl_handlers::join);
 
+    [[nodiscard]] bool goes(PlayerId player) const;
     void deliver_messages(Pass& pass, bool parting) const;
     /// `connection` may be null.
     static void greet(Pass& pass, Greeting handler, PlayerId player, const NewConnection* connection);
@@ -52,6 +54,7 @@ private:
     // All sorted by player.
     Scratch<PlayerId> leaves_;
     Scratch<Entry> connections_;
+    Scratch<Entry> disconnections_;
     Scratch<Entry> messages_;
     /// In the tick before.
     Scratch<HeldButtons> held_;

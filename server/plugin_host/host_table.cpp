@@ -29,6 +29,9 @@ void add_maths_functions(lpl_host& host) {
     host.rotation = [](lpl_vec axis, lpl_angle angle) {
         return std::bit_cast<int64_t>(pack(Quat::about(from_abi(axis), {angle})));
     };
+    host.rotate = [](int64_t rotation, lpl_vec vec) {
+        return to_abi(unpack(std::bit_cast<PackedQuat>(rotation)).rotate(from_abi(vec)));
+    };
     host.unpack_rotation = [](int64_t value, float rotation[4]) {
         int32_t parts[4];
         lpl_rotation_unpack(static_cast<uint32_t>(value), parts);

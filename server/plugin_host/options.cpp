@@ -28,7 +28,7 @@ std::string quote_value(const TomlValue& value) {
 Options::Options(std::string_view plugin, const std::vector<GivenOption>& all)
     : prefix_(fmt::format("plugins.{}.", plugin)) {
     for (const GivenOption& option : all) {
-        if (is_under(option.key, plugin)) {
+        if (is_under(option.key, plugin) && option.key != plugin) {
             given_.push_back({option});
             given_.back().key.erase(0, plugin.size() + 1);
         }
@@ -41,6 +41,7 @@ const Options::Given* Options::take(std::string_view key, std::string_view wante
     bool complained = false;
     for (Given& given : given_) {
         if (!is_under(given.key, key)) {
+            given.asked |= given.value.kind == Kind::table && is_under(key, given.key);
             continue;
         }
         given.asked = true;
@@ -124,7 +125,9 @@ uint32_t Options::count(std::string_view key) {
     known_keys_.emplace_back(key);
     if (const auto single = std::ranges::find(given_, key, &Given::key); single != given_.end()) {
         single->asked = true;
-        refuse(*single, "an array");
+        if (single->value.kind != Kind::array) {
+            refuse(*single, "an array");
+        }
     }
     uint32_t count = 0;
     for (std::string item;

@@ -12,7 +12,7 @@ namespace lpl {
 struct GivenOption {
     /// From the plugin's name on, such as "arena.npcs".
     std::string key;
-    /// Neither a table nor an array.
+    /// A table or an array only if that is empty.
     TomlValue value;
     /// "FILE:LINE" or "--set".
     std::string origin;

@@ -6,7 +6,10 @@
 namespace lpl {
 namespace {
 
-constexpr int stand_in_worker_shift = 52;
+// Far from any number that a game would use, so that a stand-in can be told from a plain value.
+constexpr uint64_t first_stand_in = 0xb6005eed00000000;
+constexpr int stand_in_worker_shift = 48;
+constexpr int stand_in_trial_shift = 56;
 
 void note(Scratch<Overwritten>* undo, EntityRow entity, ColumnPlace place) {
     if (undo != nullptr) {
@@ -120,12 +123,13 @@ private:
     EntityId target_;
 };
 
-Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes)
+Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
     : max_effect_bytes_(max_effect_bytes) {
     const auto max_effects = static_cast<uint32_t>(max_effect_bytes / Effects::overhead_bytes);
     for (uint64_t worker = 0; worker < workers; ++worker) {
         workers_.push_back({OrderedQueue<Order>(max_commands), OrderedQueue<QueuedEffect>(max_effects),
-                            stand_in_bit | worker << stand_in_worker_shift});
+                            first_stand_in | worker << stand_in_worker_shift |
+                                uint64_t{for_trials} << stand_in_trial_shift});
     }
 }
 
@@ -139,6 +143,9 @@ void Orders::push(unsigned index, Issuer issuer, const Effect& effect, std::span
     Worker& worker = workers_[index];
     if (worker.bytes.size() + bytes.size() > max_effect_bytes_) {
         ++worker.dropped_effects;
+        if (const std::optional<Effect> remnant = effect.remnant()) {
+            worker.effects.push({issuer, 0, *remnant, index, 0, 0});
+        }
         return;
     }
     worker.effects.push({issuer, 0, effect, index, static_cast<uint32_t>(bytes.size()), worker.bytes.size()});
@@ -198,7 +205,12 @@ Orders::Order Orders::resolve(Order order, const Declarations& declarations) con
 
 void Orders::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
     Worker& all = gather();
-    const std::span<const Order> orders = all.commands.sorted();
+    std::span<const Order> orders = all.commands.sorted();
+    // Half of an actor's commands would leave, say, a rocket with no fuse.
+    const size_t within_limit = orders.size();
+    if (all.commands.dropped() != 0) {
+        orders = {orders.begin(), std::ranges::lower_bound(orders, orders.back().issuer, {}, &Order::issuer)};
+    }
     spawn_all(simulation, orders, self);
     uint64_t stale = 0;
     for (const Order& given : orders) {
@@ -211,7 +223,7 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
     }
     simulation.tables().settle();
     simulation.flush();
-    simulation.world().count_refused(stale, all.commands.dropped());
+    simulation.world().count_refused(stale, all.commands.dropped() + within_limit - orders.size());
 
     for (const QueuedEffect& queued : all.effects.sorted()) {
         simulation.effects().add(simulation.tick(), queued.effect, bytes_of(queued));

@@ -72,7 +72,8 @@ bool set_field(World& world, const Declarations& declarations, EntityRow entity,
 /// the plugin's routine.
 class Orders {
 public:
-    Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes);
+    /// A trial gets other stand-ins, so that one which leaks into the state shows.
+    Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
 
     /// Those that a worker has been given lie below this, in rising order.
     [[nodiscard]] EntityId next_stand_in(unsigned worker) const {

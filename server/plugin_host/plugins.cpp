@@ -1,5 +1,6 @@
 #include "plugin_host/plugins.hpp"
 
+#include "core/signal_mask.hpp"
 #include "core/spelling.hpp"
 #include "plugin_host/abi.hpp"
 #include "plugin_host/dependencies.hpp"
@@ -61,6 +62,8 @@ void check_tables(std::span<const lpl_plugin> entries, const std::vector<GivenOp
 } // namespace
 
 Plugins::Loaded Plugins::load(const PluginSettings& settings, const SimulationSettings& base) {
+    // A plugin, or a library of its, may start a thread.
+    const SignalsBlocked blocked;
     std::vector<lpl_plugin> entries;
     Errors errors;
     for (const std::string& name_or_path : settings.load) {
@@ -117,6 +120,12 @@ Plugins::~Plugins() {
             plugin->entry.teardown(plugin->user);
         }
     });
+    // No log was opened, as in `check` or after a refused start.
+    for (const KeptLine& line : kept_lines_) {
+        if (line.level >= LPL_LOG_WARNING) {
+            (void)std::fprintf(stderr, "%s: %s\n", line.plugin->name.c_str(), printable(line.text).c_str());
+        }
+    }
 }
 
 void Plugins::run_setup(lpl_instance& plugin, Errors& errors) {

@@ -105,7 +105,12 @@ void WorldPainter::find(WideVec3 centre, int64_t radius) {
 }
 
 void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar) {
-    find(centre, radius);
+    // Outward in steps, so that a wide view of a dense world costs what it shows.
+    int64_t reach = metres(64);
+    do {
+        reach = std::min(2 * reach, radius);
+        find(centre, reach);
+    } while (reach < radius && found_.size() <= max_entities_);
     std::span<Found> found = found_;
     if (found.size() > max_entities_) {
         std::ranges::nth_element(found, found.begin() + max_entities_, {},

@@ -9,15 +9,14 @@ Courier::Courier(Sessions& sessions, const Simulation& simulation, uint32_t view
 
 void Courier::deliver(const Effect& effect, std::span<const uint8_t> bytes) {
     if (effect.kind == Effect::Kind::kick) {
-        sessions_.flush(effect.player);
-        sessions_.kick(effect.player, effect.code);
+        sessions_.expel(effect.player, effect.code);
     } else if (effect.kind == Effect::Kind::message) {
-        send(effect.player, effect.reliable != 0, bytes);
+        send(effect.player, effect, bytes);
     } else if (effect.is_message()) {
         list_listeners();
         for (const auto& [player, place] : listeners_) {
             if (effect.kind == Effect::Kind::message_to_all || within(place, effect.place, view_radius_)) {
-                send(player, effect.reliable != 0, bytes);
+                send(player, effect, bytes);
             }
         }
     }
@@ -39,8 +38,10 @@ void Courier::list_listeners() {
 
 // The tick that sent it is over, so the game cannot be told. A gap in the channel would be worse than its
 // end.
-void Courier::send(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
-    if (sessions_.send_message(player, reliable, bytes) == SendResult::full && reliable) {
+void Courier::send(PlayerId player, const Effect& message, std::span<const uint8_t> bytes) {
+    const bool reliable = message.reliable != 0;
+    if (message.code == Effect::lost ||
+        (sessions_.send_message(player, reliable, bytes) == SendResult::full && reliable)) {
         sessions_.kick(player, LPL_CLOSE_TOO_SLOW);
     }
 }

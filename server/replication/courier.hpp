@@ -24,7 +24,7 @@ private:
     };
 
     void list_listeners();
-    void send(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+    void send(PlayerId player, const Effect& message, std::span<const uint8_t> bytes);
 
     Sessions& sessions_;
     const Simulation& simulation_;

@@ -46,6 +46,7 @@ struct Server::Parts {
         frame.joins.reserve(settings.session.max_sessions);
         frame.leaves.reserve(settings.session.max_sessions);
         frame.connections.reserve(settings.session.max_sessions);
+        frame.disconnections.reserve(settings.session.max_sessions);
         frame.inputs.reserve(settings.session.max_sessions);
     }
 
@@ -123,6 +124,9 @@ void Server::receive() {
     if (parts.paused) {
         return;
     }
+    parts.sessions->take_ended([&](PlayerId player, uint16_t close_reason) {
+        frame.disconnections.push_back({player, close_reason});
+    });
     parts.sessions->take_messages(
         [&](const Session& session) {
             frame.add_connection(session.player(), session.is_spectator(), session.user_data());

@@ -88,6 +88,7 @@ public:
     [[nodiscard]] lpl_channel& channel() { return channel_; }
     /// True the first time.
     [[nodiscard]] bool announce() { return !std::exchange(announced_, true); }
+    [[nodiscard]] bool is_announced() const { return announced_; }
     /// Before any other message. False if there is no memory.
     [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 

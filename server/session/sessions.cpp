@@ -50,6 +50,7 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
       table_(settings.max_sessions + settings.max_handshakes) {
     handshakes_.reserve(settings.max_handshakes);
     established_.reserve(settings.max_sessions);
+    ended_.reserve(settings.max_sessions);
     for (Arrivals* arrivals : {&gathering_, &arrivals_}) {
         arrivals->joins.reserve(settings.max_sessions);
         arrivals->leaves.reserve(settings.max_sessions);
@@ -185,9 +186,20 @@ void Sessions::flush() {
     outbox_.flush();
 }
 
-void Sessions::flush(PlayerId player) {
+void Sessions::take_ended(FunctionRef<void(PlayerId, uint16_t)> ended) {
+    for (const auto [player, close_reason] : ended_) {
+        ended(player, close_reason);
+    }
+    ended_.clear();
+}
+
+void Sessions::expel(PlayerId player, uint16_t close_reason) {
+    if (const Session* waiting = find(handshakes_, player)) {
+        remove(*waiting);
+    }
     if (Session* session = find(established_, player)) {
         session->send(turn());
+        kick(player, close_reason);
     }
 }
 
@@ -365,6 +377,9 @@ void Sessions::note_join(const Session& session) {
 }
 
 void Sessions::note_leave(const Session& session, uint16_t close_reason) {
+    if (session.is_announced()) {
+        ended_.push_back({session.player(), close_reason});
+    }
     if (!session.is_spectator() && std::erase(gathering_.joins, session.player()) == 0) {
         gathering_.leaves.push_back({session.player(), close_reason});
     }

@@ -61,17 +61,20 @@ public:
     /// Until it does, reliable ones hold their senders back.
     void take_messages(FunctionRef<void(const Session&)> begun,
                        FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
+    /// Names those of the connections that take_messages() named which have ended since the last call.
+    void take_ended(FunctionRef<void(PlayerId, uint16_t close_reason)> ended);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
 
-    /// Sends what waits for one client now, as far as its budget allows. A kick leaves no time to resend it.
-    void flush(PlayerId player);
     /// Tells the client why. The player leaves on the next tick. Does nothing for one who is not connected.
     void kick(PlayerId player, uint16_t close_reason);
-    /// The same for a player whose join the world has just turned down, and who therefore does not leave.
+    /// The same at the game's wish. What waits for the client is sent first, once, and a handshake that it
+    /// has ready is forgotten, since that would cancel the leave.
+    void expel(PlayerId player, uint16_t close_reason);
+    /// As kick(), for a player whose join the world has just turned down, and who therefore does not leave.
     void refuse(PlayerId player, uint16_t close_reason);
     /// Closes every connection now, and denies whoever comes later.
     void shut_down();
@@ -125,6 +128,7 @@ private:
     std::vector<PartingMessage> parting_messages_;
     std::vector<uint8_t> parting_bytes_;
 
+    std::vector<Arrivals::Leave> ended_;
     Arrivals gathering_;
     Arrivals arrivals_;
 };

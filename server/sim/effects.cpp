@@ -15,7 +15,11 @@ void drop_front(Scratch<T>& items, size_t count) {
 
 void Effects::add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
     if ((held_.size() + 1) * overhead_bytes + bytes_.size() + bytes.size() > limit_bytes_) {
-        ++dropped_;
+        dropped_ +=
+            effect.kind != Effect::Kind::kick && !(effect.is_message() && effect.code == Effect::lost);
+        if (const std::optional<Effect> remnant = effect.remnant()) {
+            held_.push_back({tick, *remnant, 0});
+        }
         return;
     }
     held_.push_back({tick, effect, bytes.size()});

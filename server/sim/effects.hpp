@@ -14,7 +14,7 @@ struct Effect {
     Kind kind = Kind::message;
     /// 1 for a reliable message.
     uint8_t reliable = 0;
-    /// A kick's reason, or a log line's level.
+    /// A kick's reason, or a log line's level. On a message, `lost`.
     uint16_t code = 0;
     /// Which plugin logs, or which metric is measured.
     uint32_t source = 0;
@@ -22,7 +22,16 @@ struct Effect {
     int64_t value = 0;
     WideVec3 place{};
 
+    /// Marks a reliable message whose bytes found no room. Those whom it was for must be disconnected.
+    static constexpr uint16_t lost = 1;
+
     [[nodiscard]] bool is_message() const { return kind <= Kind::message_near; }
+    /// What must remain of it, with no bytes, where there is no room.
+    [[nodiscard]] std::optional<Effect> remnant() const {
+        Effect kept = *this;
+        kept.code = reliable != 0 ? lost : code;
+        return reliable != 0 || kind == Kind::kick ? std::optional(kept) : std::nullopt;
+    }
 };
 
 /// Holds effects until their tick can no longer be undone. They are no part of the state.
@@ -35,7 +44,7 @@ public:
 
     explicit Effects(size_t limit_bytes) : limit_bytes_(limit_bytes) {}
 
-    /// Ticks must not fall. Past the limit the effect is dropped, and counted.
+    /// Ticks must not fall. Past the limit only its remnant is kept, and it is counted.
     void add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
     /// For those that found no room on their way here.
     void count_dropped(uint64_t count) { dropped_ += count; }

@@ -25,6 +25,11 @@ struct NewConnection {
     uint32_t size = 0;
 };
 
+struct EndedConnection {
+    PlayerId player;
+    uint16_t reason;
+};
+
 struct PlayerMessage {
     PlayerId player;
     bool reliable;
@@ -51,6 +56,8 @@ struct Frame {
     /// A client that has just connected has had no message yet. Where it took the place of the player's older
     /// connection, there is no join, and what was still on its way to that one is lost.
     std::vector<NewConnection> connections;
+    /// Of connections that an earlier frame named.
+    std::vector<EndedConnection> disconnections;
     /// For the game's systems to read, like the connections. Each player's reliable ones are in the order in
     /// which they were sent.
     std::vector<PlayerMessage> messages;
@@ -78,6 +85,7 @@ struct Frame {
         joins.clear();
         inputs.clear();
         connections.clear();
+        disconnections.clear();
         messages.clear();
         message_bytes.clear();
         anchors.clear();

@@ -36,7 +36,7 @@ void Tables::update(uint32_t index, uint64_t key, Update how, int64_t value) {
         hash_ -= hash_of(entry->value);
         if (how == Update::erase) {
             table.entries.erase(EntityId{key});
-            table.erased = true;
+            table.erased.push_back(key);
             --size_;
         } else {
             entry->value = combine(how, entry->value, value);
@@ -54,19 +54,18 @@ void Tables::update(uint32_t index, uint64_t key, Update how, int64_t value) {
 
 void Tables::settle() {
     for (Table& table : tables_) {
-        if (table.added.empty() && !table.erased) {
+        if (table.added.empty() && table.erased.empty()) {
             continue;
         }
         std::ranges::sort(table.added);
         uint64_t* const first = merged_.resize(table.keys.size() + table.added.size());
-        uint64_t* last = std::ranges::merge(table.keys, table.added, first).out;
-        if (std::exchange(table.erased, false)) {
-            last = std::remove_if(first, std::unique(first, last),
-                                  [&](uint64_t key) { return table.entries.find(EntityId{key}) == nullptr; });
-        }
-        table.keys.clear();
-        table.keys.append({first, last});
+        uint64_t* const last = std::ranges::merge(table.keys, table.added, first).out;
+        // A key that came and went several times is in both lists as often, and these count repeats.
+        std::ranges::sort(table.erased);
+        std::set_difference(first, last, table.erased.begin(), table.erased.end(),
+                            table.keys.resize(table.entries.all().size()));
         table.added.clear();
+        table.erased.clear();
     }
 }
 
@@ -78,7 +77,7 @@ std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
 size_t Tables::memory_bytes() const {
     size_t bytes = merged_.memory_bytes();
     for (const Table& table : tables_) {
-        bytes += total_memory_bytes(table.entries, table.keys, table.added);
+        bytes += total_memory_bytes(table.entries, table.keys, table.added, table.erased);
     }
     return bytes;
 }

@@ -43,7 +43,7 @@ private:
         Scratch<uint64_t> keys{};
         /// Since the last settle().
         Scratch<uint64_t> added{};
-        bool erased = false;
+        Scratch<uint64_t> erased{};
     };
 
     std::vector<Table> tables_;

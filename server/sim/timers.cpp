@@ -18,7 +18,7 @@ uint64_t Timers::hash_of(const Kind& kind, const Timer& timer) {
 
 void Timers::start(uint32_t kind, const Timer& timer) {
     stop(kind, timer.id);
-    if (size_ >= limit_) {
+    if (size_ >= limit_ && timer.id != EntityId::none) {
         ++refused_;
         return;
     }

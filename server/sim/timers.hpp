@@ -20,7 +20,8 @@ public:
     /// A kind is an index into `kinds`, which are names.
     Timers(std::span<const std::string> kinds, uint32_t limit);
 
-    /// Replaces the entity's timer of that kind. At the limit a new one is refused, and counted.
+    /// Replaces the entity's timer of that kind. At the limit a new one is refused and counted, unless it is
+    /// the world's: such a one tends to restart itself, and would stop for good.
     void start(uint32_t kind, const Timer& timer);
     void stop(uint32_t kind, EntityId id);
     /// Stops the timers of entities that are gone.

@@ -49,6 +49,9 @@ TEST_CASE("join says why it cannot get in, or has to leave") {
     CHECK(banned.status == 1);
     CHECK_THAT(banned.err, Contains("cannot join: the game ended the connection (reason 257)"));
     CHECK_THAT(run(lplserverd({"join", daemon.address()})).err, Contains("plugins.load names none"));
+    const Finished troubled = run(join(daemon, {"--set", "plugins.probe.trouble=no headset"}));
+    CHECK(troubled.status == 1);
+    CHECK_THAT(troubled.err, Contains("lplserverd: plugin 'probe': no headset"));
 
     Process guest(join(daemon, {"--set", "plugins.probe.nap_ms=1"}));
     REQUIRE(eventually([&] { return guest.err().contains("joined"); }));
@@ -99,6 +102,13 @@ TEST_CASE("a plugin's table is checked like the rest, and printed so that it rea
     CHECK_THAT(run(lplserverd({"check", "--config", good, "--json"})).out,
                Contains(R"("banned":["a\"b","c"])"));
     CHECK(run(lplserverd({"check", "--config", good, "--set", "plugins.load=[]"})).status == 0);
+
+    for (const char* empty :
+         {"plugins.arena.npcs=[]", "plugins.arena.baned=[]", "plugins.arena.banned=['a b']"}) {
+        CHECK(run(lplserverd({"check", "--config", good, "--set", empty})).status == 1);
+    }
+    CHECK(run(lplserverd({"check", "--config", good, "--set", "plugins.arena.banned=[]"})).status == 0);
+    CHECK(run(lplserverd({"check", "--config", folder.write("typo.toml", "[plugins.arnea]\n")})).status == 1);
 
     const std::string bad =
         folder.write("bad.toml", "plugins.load = ['arena']\n[plugins.arena]\nnpc = 1\nteams = 9\n"

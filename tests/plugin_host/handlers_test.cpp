@@ -41,8 +41,11 @@ TEST_CASE("events come by kind and then by player, however they arrived") {
         note("connect", p, grant->spectator);
     };
     script.input = [&](lpl_actor, const lpl_player* p, uint32_t pressed) { note("input", p, pressed); };
-    script.message = [&](lpl_actor, const lpl_player* p, const uint8_t* text, size_t count) {
-        note("message", p, std::string(text, text + count));
+    script.message = [&](lpl_actor, const lpl_player* p, const lpl_message* sent) {
+        note("message", p, std::string(sent->bytes, sent->bytes + sent->byte_count));
+    };
+    script.disconnect = [&](lpl_actor, const lpl_player* p, uint32_t reason) {
+        note("disconnect", p, reason);
     };
     script.leave = [&](lpl_actor me, const lpl_player* p) {
         note("leave", p, body_of(me, p->avatar).player);
@@ -66,9 +69,12 @@ TEST_CASE("events come by kind and then by player, however they arrived") {
     frame.leaves = {PlayerId{2}, PlayerId{77}};
     frame.inputs.push_back({PlayerId{9}, {.buttons = 6}});
     frame.add_message(PlayerId{2}, true, bytes("bye"));
+    frame.add_message(PlayerId{5}, true, bytes("me too"));
+    frame.disconnections = {{PlayerId{5}, 300}, {PlayerId{2}, 1}};
     play.run(2);
     CHECK(fmt::to_string(fmt::join(seen, ", ")) ==
-          "message 2+ bye, leave 2+ 2, input 9+ 4, tick, input 9+ 0, tick");
+          "message 2+ bye, message 5 me too, disconnect 2+ 1, disconnect 5 300, leave 2+ 2, input 9+ 4, "
+          "tick, input 9+ 0, tick");
 }
 
 TEST_CASE("a leave handler can save what hangs on the avatar") {
@@ -111,6 +117,8 @@ TEST_CASE("a stand-in works wherever an id does, until its call returns") {
         host->set(me, first, other, static_cast<int64_t>(second));
         host->set(me, second, other, static_cast<int64_t>(refused));
         host->add(me, second, weight, 1000);
+        CHECK(host->set(me, first, weight, static_cast<int64_t>(second)) == LPL_ERROR_ARGUMENT);
+        CHECK(host->start_timer(me, 0, fuse, 1, static_cast<int64_t>(second)) == LPL_ERROR_ARGUMENT);
         CHECK(host->despawn(me, refused + 1) == LPL_ERROR_NOT_FOUND);
     };
     script.tick = [&](lpl_actor me) { CHECK(host->despawn(me, kept) == LPL_ERROR_NOT_FOUND); };
@@ -128,6 +136,21 @@ TEST_CASE("a stand-in works wherever an id does, until its call returns") {
     CHECK(rang == ids);
     CHECK(play.stage->counters().world.refused_world_full == 1);
     CHECK(play.stage->counters().world.refused_stale == 2);
+}
+
+TEST_CASE("at the limit on commands, an actor's are applied all or not at all") {
+    Script script;
+    script.join = [](lpl_actor me, const lpl_player* player, const lpl_grant*) {
+        host->rename(me, spawn(me, 0, 0), std::to_string(player->id).c_str());
+    };
+    SimulationSettings settings = small_world();
+    settings.world.max_commands = 3;
+    Play play(set_up({&script}), {}, settings);
+    play.stage.frame.joins = {PlayerId{1}, PlayerId{2}};
+    play.run(1);
+    CHECK(play.stage->world().entity_count() == 3);
+    CHECK(play.stage->world().relations().named("1") != EntityId::none);
+    CHECK(play.stage->counters().world.refused_queue_full == 2);
 }
 
 TEST_CASE("a handler sees its own writes, and a taken component leaves nothing behind") {

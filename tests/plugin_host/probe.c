@@ -11,6 +11,7 @@ static const lpl_host* host;
 static lpl_instance* self;
 static int64_t nap_ms;
 static bool walks;
+static const char* trouble;
 
 static void nap(int64_t milliseconds) {
     const struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
@@ -28,6 +29,9 @@ static bool any_has(const lpl_picture* picture, const char* name) {
 
 static void run(void* user, lpl_adapter* adapter) {
     (void)user;
+    if (trouble[0] != 0) {
+        host->quit(adapter, trouble);
+    }
     lpl_input input = lpl_input_default();
     bool saw_npc = false, moved = !walks, said = false, heard = !walks;
     while (!host->is_stopping(adapter) && (nap_ms != 0 || !(saw_npc && moved && heard))) {
@@ -66,6 +70,7 @@ static void* setup(const lpl_host* given, lpl_instance* instance) {
     host = given;
     self = instance;
     nap_ms = host->setting_integer(self, "nap_ms", 0, 0, 60000);
+    trouble = host->setting_text(self, "trouble", "");
     walks = host->setting_bool(self, "walks", false);
     if (host->setting_bool(self, "wavers", false)) {
         table = host->add_table(self, "calls");
@@ -80,6 +85,6 @@ static int measure(const lpl_host* given, int argc, const char* const* argv) {
     return argc;
 }
 
-static const lpl_command commands[] = {{"measure", "Measures something", measure}, {NULL, NULL, NULL}};
+static const lpl_command commands[] = {{sizeof(lpl_command), "measure", "Measures something", measure}, {0}};
 
 LPL_PLUGIN = {LPL_PLUGIN_HEAD, .name = "probe", .setup = setup, .commands = commands};

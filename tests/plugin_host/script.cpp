@@ -36,6 +36,7 @@ void* set_up_script(const lpl_host*, lpl_instance* self) {
     handlers.size = sizeof handlers;
     bind<&Script::admit>(script, handlers.admit);
     bind<&Script::leave>(script, handlers.leave);
+    bind<&Script::disconnect>(script, handlers.disconnect);
     bind<&Script::start>(script, handlers.start);
     bind<&Script::join>(script, handlers.join);
     bind<&Script::connect>(script, handlers.connect);

@@ -37,8 +37,8 @@ struct Script {
     std::function<void(lpl_actor, const lpl_player*)> leave;
     std::function<void(lpl_actor)> start, tick;
     std::function<void(lpl_actor, const lpl_player*, const lpl_grant*)> join, connect;
-    std::function<void(lpl_actor, const lpl_player*, uint32_t)> input;
-    std::function<void(lpl_actor, const lpl_player*, const uint8_t*, size_t)> message;
+    std::function<void(lpl_actor, const lpl_player*, uint32_t)> input, disconnect;
+    std::function<void(lpl_actor, const lpl_player*, const lpl_message*)> message;
     std::function<void(lpl_actor, const lpl_touch*)> contact, trigger;
     std::function<void(lpl_adapter*)> adapter;
 

@@ -10,6 +10,7 @@
 #include <catch2/catch.hpp>
 
 #include <future>
+#include <sys/eventfd.h>
 
 using namespace lpl;
 using namespace lpl::test;
@@ -230,11 +231,15 @@ TEST_CASE("a game admits or refuses by the token's data, before any state is kep
 
 TEST_CASE("messages reach one, all, or those who are near, and a kick its player") {
     Script script;
-    script.message = [](lpl_actor me, const lpl_player* from, const uint8_t*, size_t count) {
+    script.message = [](lpl_actor me, const lpl_player* from, const lpl_message* sent) {
         host->send(me, from->id, LPL_RELIABLE, "you", 3);
         host->send_all(me, LPL_RELIABLE, "all", 3);
         host->send_near(me, {LPL_Q16(100), 0, 0}, LPL_RELIABLE, "near", 4);
-        (void)(count == 0 && host->kick(me, from->id, 777));
+        (void)(sent->byte_count == 0 && host->kick(me, from->id, 777));
+    };
+    std::string ended;
+    script.disconnect = [&](lpl_actor, const lpl_player* who, uint32_t reason) {
+        ended += fmt::format("{}:{} ", who->id, reason);
     };
     Served served(script);
     VirtualClient& speaker = served.join(1, "");
@@ -255,6 +260,9 @@ TEST_CASE("messages reach one, all, or those who are near, and a kick its player
     CHECK(speaker.reason() == 777);
     CHECK(heard(speaker) == "you all ");
     CHECK(served.rig.avatar_of(1) == EntityId::none);
+    lpl_client_disconnect(watcher.handle, LPL_REASON_QUIT);
+    served.join(2, "");
+    CHECK(ended == "1:777 3:1 2:6 ");
 }
 
 TEST_CASE("a client that cannot take the game's reliable messages is disconnected, not left with a gap") {
@@ -267,6 +275,51 @@ TEST_CASE("a client that cannot take the game's reliable messages is disconnecte
     const VirtualClient& flooded = served.join(1, "");
     CHECK(served.join(2, "").connected());
     CHECK(flooded.reason() == LPL_REASON_TOO_SLOW);
+}
+
+TEST_CASE("past the limit on effects a kick still happens, and a lost reliable message ends its connection") {
+    Script script;
+    const Bytes big(LPL_MAX_RELIABLE_BYTES);
+    script.message = [&](lpl_actor me, const lpl_player*, const lpl_message*) {
+        for (int copy = 0; copy < 80; ++copy) {
+            host->send(me, 99, LPL_RELIABLE, big.data(), big.size());
+        }
+        host->send(me, 1, LPL_RELIABLE, big.data(), big.size());
+        host->kick(me, 2, LPL_REASON_KICKED);
+    };
+    Served served(script);
+    const VirtualClient& cheated = served.join(1, "");
+    const VirtualClient& kicked = served.join(2, "");
+    const VirtualClient& bystander = served.join(3, "");
+    REQUIRE(bystander.send({}) == LPL_OK);
+    served.rig.run(6);
+    CHECK(cheated.reason() == LPL_REASON_TOO_SLOW);
+    CHECK(kicked.reason() == LPL_REASON_KICKED);
+    CHECK(bystander.connected());
+}
+
+TEST_CASE("an adapter that polls now and then gets a picture for each ask, and the last one at a stop") {
+    Script script;
+    script.adapter = [](lpl_adapter*) {};
+    const auto plugins = set_up({&script}).value();
+    lpl_adapter adapter(*script.self, eventfd(0, EFD_NONBLOCK));
+    uint64_t paints = 0;
+    const auto turns = [&](int count) {
+        while (count-- > 0) {
+            adapter.publish([&](Picture& picture) { return (picture.tick = ++paints) != 0; });
+        }
+    };
+    turns(20);
+    CHECK(adapter.next_picture(0) == nullptr);
+    for (uint64_t ask = 1; ask <= 3; ++ask) {
+        turns(20);
+        if (ask == 3) {
+            adapter.ask_to_stop();
+        }
+        const lpl_picture* picture = adapter.next_picture(0);
+        CHECK((picture != nullptr && picture->tick == ask));
+    }
+    CHECK(adapter.next_picture(60'000) == nullptr);
 }
 
 TEST_CASE("an adapter sees the sphere that it asks for, with every field and the events in it") {

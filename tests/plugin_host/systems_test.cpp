@@ -217,6 +217,26 @@ TEST_CASE("a system's tier says how far from the players it runs, for fixtures t
     CHECK(play.value(3, "counter.ticks") == 0);
 }
 
+TEST_CASE("an entity column takes a stand-in") {
+    Script script;
+    lpl_field_id pet{};
+    script.setup = [&] {
+        const lpl_component_id keeper = script.component("keeper");
+        pet = script.field(keeper, "pet", LPL_TYPE_ENTITY);
+        script.start = [=](lpl_actor me) { host->give(me, 2, keeper), host->give(me, 3, keeper); };
+        script.system({.name = "adopt", .writes = "keeper"}, [&](const lpl_batch* batch) {
+            for (uint32_t row = 0; row < batch->count; ++row) {
+                LPL_WRITE(host, batch, uint64_t, pet)[row] = spawn(lpl_row(batch, row), 50, 50);
+            }
+        });
+    };
+    Play play(set_up({&script}), crowd(4), small_world(), 4, true);
+    play.run(1);
+    CHECK(play.value(2, "keeper.pet") == static_cast<int64_t>(World::id_for(1, 0)));
+    CHECK(play.value(3, "keeper.pet") == static_cast<int64_t>(World::id_for(1, 1)));
+    CHECK_FALSE(play.game->fault());
+}
+
 TEST_CASE("undeclared access is refused") {
     Script script;
     lpl_field_id read{}, written{}, hidden{};
@@ -321,7 +341,7 @@ TEST_CASE("the check names the routine that is not deterministic") {
              std::copy_n(LPL_READ(host, batch, lpl_fixed, x), batch->count, marks);
          }},
         {"one row acting for the batch", [&](auto* batch, auto*) { spawn(lpl_row(batch, 0), 0, 0); }},
-        {"a stand-in in a column",
+        {"a stand-in in a column of numbers",
          [&](auto* batch, auto* marks) {
              for (uint32_t row = 0; row < batch->count; ++row) {
                  marks[row] = static_cast<int64_t>(spawn(lpl_row(batch, row), 0, 0));

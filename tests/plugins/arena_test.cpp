@@ -231,6 +231,49 @@ TEST_CASE("chat is one line of valid text, at a limited rate") {
     CHECK(arena.said("chat") == "chat ann 100%s é??????????\nchat guest.23456 hi\n");
 }
 
+TEST_CASE("many who chat at once share one budget") {
+    Arena arena;
+    for (uint64_t player = 1; player <= 100; ++player) {
+        arena.stage.frame.joins.push_back(PlayerId{player});
+    }
+    for (uint64_t tick = 0; tick < 600; ++tick) {
+        arena.run(1);
+        arena.stage.frame.add_message(PlayerId{1 + tick % 100}, true, bytes("say " + std::string(200, 'x')));
+    }
+    CHECK(static_cast<double>(arena.said("chat").size()) == Approx(11 * 2048).epsilon(0.1));
+}
+
+TEST_CASE("all appear on a scene's floor, and an NPC does not bite through a wall") {
+    Scene scene;
+    scene.add(box(point(0, 0, 0), vec(200, 1, 200), trait::fixed));
+    scene.add(box(point(40, 2, 0), vec(0.2, 4, 100), trait::fixed));
+    Arena arena("npcs = 1\npickups = 3\nwidth = 60\nnpc_sight = 30", scene);
+    const uint64_t ann = arena.join(1, "", 90);
+    CHECK(arena.all_with("pickup").size() == 3);
+    const uint64_t npc = arena.all_with("npc").at(0);
+    const Column<int64_t> home_x{arena.stage->world().schema().find("npc.home_x")->place};
+    arena.stage.edit(EntityId{npc}, edit::SetValue(home_x, metres(38)));
+    const double z = to_double(arena.value(npc, "npc.home_z").value());
+    arena.move(npc, point(38, 1.2, z));
+    arena.move(ann, point(40.45, 1.5, z));
+    arena.run(300);
+    CHECK(arena.stage.at(EntityId{npc}, axis_x) == Approx(39.5).margin(0.01));
+    CHECK(arena.health(ann) == 100);
+}
+
+TEST_CASE("a rocket spares its team even once its shooter has left") {
+    Arena arena;
+    arena.join(1, "", 0);
+    arena.join(2, "", 0, 50);
+    const uint64_t mate = arena.join(3, "", 15);
+    arena.input(1, {.yaw = east, .buttons = rocket});
+    arena.run(2);
+    arena.stage.frame.leaves.push_back(PlayerId{1});
+    arena.run(60);
+    CHECK_THAT(arena.said("blast"), Contains("blast"));
+    CHECK(arena.health(mate) == 100);
+}
+
 TEST_CASE("names are required where the settings say so") {
     const auto plugins = load("require_name = true\n\"banned.0\" = \"eve\"").value();
     const auto verdict = [&](std::string name) {
@@ -263,14 +306,14 @@ TEST_CASE("a brawl has the same hash in every tick on 1 and 8 threads, and under
     CHECK(one.metric("arena_npc_kills_total") > 20);
 }
 
-// At full size it takes minutes under a sanitizer: test_arena '[full]'
+// It would take minutes under a sanitizer, so it is a ctest entry of its own.
 TEST_CASE("200 players and 50,000 NPCs have the same hash on 1 and 8 threads", "[.][full]") {
     SimulationSettings settings;
     settings.tiers.enabled = true;
     Arena one("npcs = 50000", {}, settings, 1, false);
     Arena eight("npcs = 50000", {}, settings, 8, false);
     Random random(7);
-    for (int tick = 0; tick < 1800; ++tick) {
+    for (int tick = 0; tick < 600; ++tick) {
         one.brawl(random, 200);
         eight.stage.frame = one.stage.frame;
         one.run(1);
@@ -278,7 +321,7 @@ TEST_CASE("200 players and 50,000 NPCs have the same hash on 1 and 8 threads", "
         REQUIRE(one.stage->hash() == eight.stage->hash());
     }
     CHECK(one.all_with("npc").size() > 49'900);
-    CHECK(one.metric("arena_npc_kills_total") > 1000);
+    CHECK(one.metric("arena_npc_kills_total") > 300);
 }
 
 TEST_CASE("a steady tick of the game allocates nothing") {

@@ -155,12 +155,13 @@ typedef struct lpl_host {
      * actor and call. #LPL_OK says that one was queued. It can still be refused, and is then counted.
      * @{ */
     /** `*entity`, unless null, gets a stand-in for the id. Until the actor's call returns, commands take it
-     * wherever they take an entity, and lpl_host::set takes it as the value of an #LPL_TYPE_ENTITY field. */
+     * wherever they take an entity, and an #LPL_TYPE_ENTITY field takes it as its value. Nothing else does.
+     */
     lpl_result (*spawn)(lpl_actor me, const lpl_body_def* def, uint64_t* entity);
     /** Takes the children along. An avatar goes only with its player. */
     lpl_result (*despawn)(lpl_actor me, uint64_t entity);
-    /** In a handler, this and the next three act at once, unless they name a stand-in. Giving a component
-     * that is there already changes nothing. */
+    /** In a handler, this and the next three act at once, unless they name a stand-in: those wait for the end
+     * of the phase, and so come last. Giving a component that is there already changes nothing. */
     lpl_result (*give)(lpl_actor me, uint64_t entity, lpl_component_id component);
     lpl_result (*take)(lpl_actor me, uint64_t entity, lpl_component_id component);
     /** For a component's field, "health" or "rotation". The value is cut to what the type holds. */
@@ -183,7 +184,8 @@ typedef struct lpl_host {
     /** A name is at most 47 bytes, and unique in the world. "" is none. */
     lpl_result (*rename)(lpl_actor me, uint64_t entity, const char* name);
     /** Runs the handler `ticks` from now, which is at least 1. It replaces the entity's timer of that kind,
-     * and goes with the entity. Entity 0 is the world. */
+     * and goes with the entity. Entity 0 is the world. A timer that is due in this tick rings before this, or
+     * `stop_timer`, is applied. */
     lpl_result (*start_timer)(lpl_actor me, uint64_t entity, lpl_timer_id timer, uint32_t ticks,
                               int64_t value);
     lpl_result (*stop_timer)(lpl_actor me, uint64_t entity, lpl_timer_id timer);
@@ -230,15 +232,22 @@ typedef struct lpl_host {
     lpl_vec (*direction)(lpl_angle yaw, lpl_angle pitch);
     /** The value of an #LPL_TYPE_ROTATION field, about a unit axis. */
     int64_t (*rotation)(lpl_vec axis, lpl_angle angle);
-    /** As lpl_unpack_rotation(), for the value of a rotation field in a picture. */
+    /** Turns a vector by such a value. */
+    lpl_vec (*rotate)(int64_t rotation, lpl_vec vec);
+    /** As lpl_unpack_rotation(). Pictures and clients hold a rotation in a shorter form, and this is only for
+     * that.
+     */
     void (*unpack_rotation)(int64_t value, float rotation[4]);
     /** @} */
 
     /** @name Adapters
      * One thread at a time may take pictures. Any may call the rest, until the adapter's function returns.
      * @{ */
-    /** Waits for a picture that is newer than the last. The host makes none unless it is asked.
-     * @return Null after the timeout, or when stopping. It is good until the next call. */
+    /** Gives a picture that is newer than the last. It waits for one of the latest two ticks, and at the
+     * timeout makes do with an older one. The host makes one for each call, and none unless it is asked.
+     * @return Null if there is none yet, or the host is stopping and has no more. It is good until the next
+     * call.
+     */
     const lpl_picture* (*next_picture)(lpl_adapter* adapter, uint32_t timeout_ms);
     bool (*is_stopping)(const lpl_adapter* adapter);
     /** Sets what pictures hold, in metres. A null centre, as at the start, is the avatar or else the origin,
@@ -249,6 +258,9 @@ typedef struct lpl_host {
     /** To the game, from the same player. @return #LPL_ERROR_FULL while 1 MiB waits. */
     lpl_result (*supply_message)(lpl_adapter* adapter, lpl_delivery delivery, const void* bytes,
                                  size_t byte_count);
+    /** Ends `join`, with exit status 1 and this cause unless it is null. The daemon logs the cause and goes
+     * on. */
+    void (*quit)(lpl_adapter* adapter, const char* why);
     /** @} */
 } lpl_host;
 
@@ -259,6 +271,7 @@ typedef struct lpl_host {
 
 /** A subcommand of `lplserverd`. */
 typedef struct lpl_command {
+    uint32_t size;
     const char* name;
     /** One line, for `--help`. */
     const char* help;
@@ -279,7 +292,7 @@ typedef struct lpl_plugin {
     void (*teardown)(void* user);
     /** The plugins that must be set up first, with spaces between their names. */
     const char* needs;
-    /** Ends with one whose name is null. */
+    /** Ends with one whose size is 0. */
     const lpl_command* commands;
 } lpl_plugin;
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define HIGHEST_FLOOR LPL_Q16(2)
+
 const lpl_host* host;
 
 lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char* name, lpl_type type,
@@ -26,7 +28,14 @@ bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size
     const uint64_t width = 2 * (uint64_t)game->half_width;
     centre->x = (int64_t)((random >> 32) * width >> 32) - game->half_width;
     centre->z = (int64_t)((random & UINT32_MAX) * width >> 32) - game->half_width;
-    centre->y = half_size.y;
+    centre->y = half_size.y + HIGHEST_FLOOR;
+    lpl_filter filter = lpl_filter_default();
+    filter.ground = true;
+    filter.layers = LAYER_WORLD;
+    lpl_hit floor = {.size = sizeof floor};
+    host->sweep(me, *centre, half_size, (lpl_vec){0, -2 * HIGHEST_FLOOR, 0}, &filter, &floor);
+    /* What only touches is in the way too. */
+    centre->y = floor.point.y + LPL_Q16(0.01);
     uint64_t in_the_way;
     return host->in_box(me, *centre, half_size, NULL, &in_the_way, 1) == 0;
 }

@@ -32,7 +32,8 @@ typedef struct arena {
 
     struct {
         lpl_component_id component;
-        lpl_field_id team, kills, deaths, hunted, rockets, reload, down, attacker, quiet_until, name[2];
+        lpl_field_id team, kills, deaths, hunted, rockets, reload, down, attacker, safe_until, quiet_until,
+            name[2];
         lpl_timer_id respawn;
         lpl_metric_id kill_count;
         uint32_t teams, respawn_ticks;
@@ -50,7 +51,7 @@ typedef struct arena {
 
     struct {
         lpl_component_id rocket;
-        lpl_field_id shooter;
+        lpl_field_id shooter, team;
         lpl_timer_id fuse;
         lpl_metric_id shot_count, hit_count;
         int32_t rifle_damage, rocket_damage;
@@ -66,7 +67,7 @@ typedef struct arena {
     } pickup;
 
     struct {
-        lpl_table_id team_scores;
+        lpl_table_id team_scores, chat_clock;
         lpl_timer_id scoreboard;
         bool require_name;
         uint32_t banned_count;
@@ -83,7 +84,8 @@ lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char*
 int64_t value_of(lpl_actor me, uint64_t entity, lpl_field_id field);
 /* At least 1. */
 uint32_t ticks_in(const arena* game, uint32_t milliseconds);
-/* Picks a spot on the ground for a box of this size, by the actor's `draw`. False if it is taken. */
+/* Picks a spot on the ground or on a low floor for a box of this size, by the actor's `draw`. False if it is
+ * taken. */
 bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre);
 
 void fighters_setup(arena* game, lpl_instance* self);
@@ -109,8 +111,7 @@ void talk_on_start(const arena* game, lpl_actor me);
 uint32_t talk_admit(void* user, const lpl_grant* grant);
 void talk_on_connect(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
 void talk_on_leave(void* user, lpl_actor me, const lpl_player* player);
-void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const uint8_t* bytes,
-                     size_t byte_count);
+void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl_message* sent);
 /* Gives a new fighter the name in the token. */
 void talk_christen(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
 void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim);

@@ -14,11 +14,13 @@ enum { RIFLE_RELOAD_MS = 250, ROCKET_RELOAD_MS = 800, FUSE_MS = 2000, MOST_IN_BL
 
 /* The systems notice who has fallen. One who is at 0 already takes no more, so the first to fell them scores.
  */
-static bool hurt(const arena* game, lpl_actor me, uint64_t victim, uint64_t attacker, int32_t damage) {
+static bool hurt(const arena* game, lpl_actor me, uint64_t victim, uint64_t attacker, int64_t attackers_team,
+                 int32_t damage) {
     const bool is_npc = host->has(me, victim, game->npc.component);
     const int64_t team = value_of(me, victim, game->fighter.team);
-    const bool is_friend = victim != attacker && team == value_of(me, attacker, game->fighter.team);
+    const bool is_friend = victim != attacker && team == attackers_team;
     if (value_of(me, victim, game->health) <= 0 ||
+        value_of(me, victim, game->fighter.safe_until) >= (int64_t)host->tick(me) ||
         (!is_npc && (team == 0 || (is_friend && !game->combat.friendly_fire)))) {
         return false;
     }
@@ -34,12 +36,13 @@ static int64_t centimetres(int64_t q16) {
     return q16 * 100 / LPL_Q16(1);
 }
 
-/* For clients to draw. */
-static void show(lpl_actor me, const char* what, uint64_t by, lpl_point place) {
+/* For those near the middle of the way to draw. */
+static void show(lpl_actor me, const char* what, uint64_t by, lpl_point from, lpl_point place) {
     char text[128];
     const int length = snprintf(text, sizeof text, "%s %" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64, what,
                                 by, centimetres(place.x), centimetres(place.y), centimetres(place.z));
-    host->send_near(me, place, LPL_UNRELIABLE, text, (size_t)length);
+    host->send_near(me, lpl_offset(from, lpl_scale(lpl_way(from, place), LPL_Q16(0.5))), LPL_UNRELIABLE, text,
+                    (size_t)length);
 }
 
 static void fire_rifle(const arena* game, lpl_actor me, const lpl_player* player, lpl_point eye,
@@ -50,10 +53,11 @@ static void fire_rifle(const arena* game, lpl_actor me, const lpl_player* player
     lpl_hit hit = {.size = sizeof hit};
     const lpl_vec way = lpl_scale(aim, RIFLE_RANGE);
     const bool stopped = host->ray_seen_by(me, player->id, eye, way, &filter, &hit);
-    if (stopped && hurt(game, me, hit.entity, player->avatar, game->combat.rifle_damage)) {
+    if (stopped && hurt(game, me, hit.entity, player->avatar,
+                        value_of(me, player->avatar, game->fighter.team), game->combat.rifle_damage)) {
         host->measure(me, game->combat.hit_count, 1);
     }
-    show(me, "shot", player->avatar, stopped ? hit.point : lpl_offset(eye, way));
+    show(me, "shot", player->avatar, eye, stopped ? hit.point : lpl_offset(eye, way));
 }
 
 static void fire_rocket(const arena* game, lpl_actor me, const lpl_player* player, lpl_point eye,
@@ -77,6 +81,7 @@ static void fire_rocket(const arena* game, lpl_actor me, const lpl_player* playe
     if (host->spawn(me, &def, &rocket) == LPL_OK) {
         host->give(me, rocket, game->combat.rocket);
         host->set(me, rocket, game->combat.shooter, (int64_t)player->avatar);
+        host->set(me, rocket, game->combat.team, value_of(me, player->avatar, game->fighter.team));
         host->start_timer(me, rocket, game->combat.fuse, ticks_in(game, FUSE_MS), 0);
         host->add(me, player->avatar, game->fighter.rockets, -1);
     }
@@ -106,10 +111,11 @@ static void explode(const arena* game, lpl_actor me, uint64_t rocket) {
         host->body(me, rocket, &body) != LPL_OK) {
         return;
     }
+    const int64_t team = value_of(me, rocket, game->combat.team);
     /* That acts at once, so a rocket that touches two things goes off only once. */
     host->take(me, rocket, game->combat.rocket);
     host->despawn(me, rocket);
-    show(me, "blast", (uint64_t)shooter, body.position);
+    show(me, "blast", (uint64_t)shooter, body.position, body.position);
 
     lpl_filter filter = lpl_filter_default();
     filter.layers = LAYER_FIGHTER | LAYER_NPC;
@@ -121,7 +127,7 @@ static void explode(const arena* game, lpl_actor me, uint64_t rocket) {
         host->body(me, victims[index], &victim);
         const lpl_vec way = lpl_way(body.position, victim.position);
         if (!host->ray(me, body.position, way, &filter, NULL) &&
-            hurt(game, me, victims[index], (uint64_t)shooter, game->combat.rocket_damage)) {
+            hurt(game, me, victims[index], (uint64_t)shooter, team, game->combat.rocket_damage)) {
             host->push(me, victims[index], lpl_scale(host->normalise(way), BLAST_IMPULSE));
         }
     }
@@ -145,6 +151,8 @@ void combat_setup(arena* game, lpl_instance* self) {
     game->combat.friendly_fire = host->setting_bool(self, "friendly_fire", false);
     game->combat.rocket = host->add_component(self, "rocket", LPL_PUBLIC);
     game->combat.shooter = declare(self, game->combat.rocket, "shooter", LPL_TYPE_ENTITY, LPL_SERVER_ONLY, 0);
+    /* Its own copy, since the shooter may leave while it flies. */
+    game->combat.team = declare(self, game->combat.rocket, "team", LPL_TYPE_U8, LPL_SERVER_ONLY, 0);
     game->combat.fuse = host->add_timer(self, "fuse", burn_out);
     game->combat.shot_count = host->add_metric(self, "shots_total", LPL_COUNTER, "Rifle shots and rockets.");
     game->combat.hit_count =

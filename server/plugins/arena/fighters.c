@@ -2,6 +2,8 @@
 #include "arena.h"
 
 enum { SPOT_TRIES = 16, ALERT_PERIOD_MS = 250 };
+/* As far as a shot can be rewound: it could otherwise hit the fighter where the ghost was. */
+enum { SAFE_MS = 500 };
 enum { FIGHTER_MEETS = LAYERS_SOLID | LAYER_ROCKET | LAYER_PICKUP };
 
 bool is_fighting(const arena* game, lpl_actor me, uint64_t entity) {
@@ -48,6 +50,7 @@ static void respawn(void* user, lpl_actor me, int64_t unused) {
     const arena* game = user;
     place(game, me, me.id);
     host->set(me, me.id, game->fighter.down, 0);
+    host->set(me, me.id, game->fighter.safe_until, (int64_t)(host->tick(me) + ticks_in(game, SAFE_MS)));
     host->set(me, me.id, game->fighter.rockets, FULL_ROCKETS);
     host->set_layers(me, me.id, LAYER_FIGHTER, FIGHTER_MEETS);
 }
@@ -108,6 +111,7 @@ void fighters_setup(arena* game, lpl_instance* self) {
     game->fighter.reload = declare(self, fighter, "reload", LPL_TYPE_U16, LPL_SERVER_ONLY, 0);
     game->fighter.down = declare(self, fighter, "down", LPL_TYPE_U8, LPL_SERVER_ONLY, 0);
     game->fighter.attacker = declare(self, fighter, "attacker", LPL_TYPE_ENTITY, LPL_SERVER_ONLY, 0);
+    game->fighter.safe_until = declare(self, fighter, "safe_until", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.quiet_until = declare(self, fighter, "quiet_until", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.name[0] = declare(self, fighter, "name_0", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.name[1] = declare(self, fighter, "name_1", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);

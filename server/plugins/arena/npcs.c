@@ -1,7 +1,9 @@
 /* NPCs patrol a square around their home, and chase a fighter who comes near. */
 #include "arena.h"
 
-enum { NPC_HEALTH = 50, BITE_DAMAGE = 10, SPAWNS_PER_TICK = 1024, ALERTED_AT_ONCE = 3 };
+enum { NPC_HEALTH = 50, BITE_DAMAGE = 10, ALERTED_AT_ONCE = 3 };
+/* At four commands each, they fit the lowest world.max_commands. */
+enum { SPAWNS_PER_TICK = 200 };
 enum { PATROL_THINK_MS = 1000, CHASE_THINK_MS = 200, BITE_MS = 1000 };
 /* Each one's history takes 1.3 KB and some work in every tick. Beyond this, shots find them where they are.
  */
@@ -102,6 +104,13 @@ static plan patrol(lpl_actor me, mind npc) {
                   PATROL_THINK_MS / 2 + (uint32_t)(random >> 32) % PATROL_THINK_MS};
 }
 
+static bool can_bite(lpl_actor me, lpl_point from, lpl_point to) {
+    lpl_filter walls = lpl_filter_default();
+    walls.layers = LAYER_WORLD;
+    return host->length(lpl_way(from, to)) <= BITE_REACH &&
+           !host->ray(me, from, lpl_way(from, to), &walls, NULL);
+}
+
 static plan think(const arena* game, lpl_actor me, mind npc) {
     lpl_body_info prey = {.size = sizeof prey};
     if (*npc.target == 0 || !is_fighting(game, me, *npc.target) ||
@@ -113,7 +122,7 @@ static plan think(const arena* game, lpl_actor me, mind npc) {
     const lpl_vec way = along_ground(npc.place, prey.position);
     lpl_body_info own = {.size = sizeof own};
     if (host->length(way) > BITE_REACH || host->body(me, me.id, &own) != LPL_OK ||
-        host->length(lpl_way(own.position, prey.position)) > BITE_REACH) {
+        !can_bite(me, own.position, prey.position)) {
         return (plan){lpl_scale(host->normalise(way), CHASE_SPEED), CHASE_THINK_MS};
     }
     host->add(me, *npc.target, game->health, -BITE_DAMAGE);

@@ -8,6 +8,9 @@
 enum { REASON_NO_NAME = LPL_REASON_GAME_FIRST, REASON_BANNED };
 enum { MAX_CHAT_BYTES = 200, CHAT_GAP_MS = 1000, SCOREBOARD_MS = 2000, SCOREBOARD_ROWS = 10 };
 
+/* Of all the players together. It is well within what any client's budget carries. */
+enum { CHAT_BYTES_PER_SECOND = 2048, CHAT_OVERHEAD_BYTES = 24 };
+
 typedef struct name {
     char text[NAME_BYTES + 1];
 } name;
@@ -26,11 +29,12 @@ __attribute__((format(printf, 2, 3))) static void append(message* to, const char
     va_end(arguments);
 }
 
-/* Empty unless the token's user data is a name. */
-static name name_in(const lpl_grant* grant) {
+/* Empty unless the text is a name. It reads at most one byte more than a name has. */
+static name name_in(const void* text) {
+    const char* letters = text;
     name given = {{0}};
-    for (size_t index = 0; grant->user_data[index] != 0; ++index) {
-        const char c = (char)grant->user_data[index];
+    for (size_t index = 0; letters[index] != 0; ++index) {
+        const char c = letters[index];
         const bool allowed = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
                              c == '_' || c == '-';
         if (!allowed || index == NAME_BYTES) {
@@ -52,7 +56,7 @@ static name name_of(const arena* game, lpl_actor me, uint64_t entity) {
 
 uint32_t talk_admit(void* user, const lpl_grant* grant) {
     const arena* game = user;
-    const name given = name_in(grant);
+    const name given = name_in(grant->user_data);
     if (given.text[0] == 0) {
         return game->talk.require_name && !grant->spectator ? REASON_NO_NAME : 0;
     }
@@ -65,7 +69,7 @@ uint32_t talk_admit(void* user, const lpl_grant* grant) {
 }
 
 void talk_christen(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
-    name given = name_in(grant);
+    name given = name_in(grant->user_data);
     if (given.text[0] == 0) {
         (void)snprintf(given.text, sizeof given.text, "guest.%u", (unsigned)(player->id % 100000));
     }
@@ -118,9 +122,10 @@ static size_t character_length(const uint8_t* bytes, size_t count) {
     return code >= least[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length : 0;
 }
 
-void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const uint8_t* bytes,
-                     size_t byte_count) {
+void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl_message* sent) {
     const arena* game = user;
+    const uint8_t* bytes = sent->bytes;
+    const size_t byte_count = sent->byte_count;
     static const char say[] = "say ";
     const size_t lead = sizeof say - 1;
     int64_t quiet_until;
@@ -128,13 +133,21 @@ void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const uin
         host->get(me, from->avatar, game->fighter.quiet_until, &quiet_until) != LPL_OK) {
         return;
     }
-    if (byte_count > lead + MAX_CHAT_BYTES || host->tick(me) < (uint64_t)quiet_until) {
+    /* The chat's clock counts bytes. Each line puts it forward, and it may run a second ahead of the world's.
+     */
+    const int64_t now = (int64_t)(host->tick(me) * CHAT_BYTES_PER_SECOND / game->tick_rate);
+    int64_t clock;
+    host->lookup(me, game->talk.chat_clock, 0, &clock);
+    if (byte_count > lead + MAX_CHAT_BYTES || host->tick(me) < (uint64_t)quiet_until ||
+        clock > now + CHAT_BYTES_PER_SECOND) {
         static const char refusal[] = "unsaid";
         host->send(me, from->id, LPL_UNRELIABLE, refusal, sizeof refusal - 1);
         return;
     }
     host->set(me, from->avatar, game->fighter.quiet_until,
               (int64_t)(host->tick(me) + ticks_in(game, CHAT_GAP_MS)));
+    host->update(me, game->talk.chat_clock, 0, LPL_UPDATE_MAX, now);
+    host->update(me, game->talk.chat_clock, 0, LPL_UPDATE_ADD, (int64_t)byte_count + CHAT_OVERHEAD_BYTES);
     message chat = {.length = 0};
     append(&chat, "chat %s ", name_of(game, me, from->avatar).text);
     for (size_t at = lead; at < byte_count;) {
@@ -217,7 +230,13 @@ void talk_setup(arena* game, lpl_instance* self) {
         char key[32];
         (void)snprintf(key, sizeof key, "banned.%u", index);
         game->talk.banned[index] = host->setting_text(self, key, "");
+        if (name_in(game->talk.banned[index]).text[0] == 0) {
+            message why = {.length = 0};
+            append(&why, "plugins.arena.%s is no name: those have 1 to 16 letters, digits, '_' or '-'", key);
+            host->fail(self, why.text);
+        }
     }
     game->talk.team_scores = host->add_table(self, "team_scores");
+    game->talk.chat_clock = host->add_table(self, "chat_clock");
     game->talk.scoreboard = host->add_timer(self, "scoreboard", send_scoreboard);
 }

@@ -29,7 +29,8 @@ typedef struct lpl_timer_id {
     uint32_t index;
 } lpl_timer_id;
 
-/** World-wide state: a map from 64-bit keys to 64-bit values. */
+/** World-wide state: a map from 64-bit keys to 64-bit values. Updates are messages to its one owner, the
+ * host, which applies them in the order of commands. */
 typedef struct lpl_table_id {
     uint32_t index;
 } lpl_table_id;
@@ -136,6 +137,8 @@ typedef struct lpl_system_def {
     const char* after;
     const char* before;
     lpl_tier tier;
+    /** 0. */
+    uint32_t reserved;
 } lpl_system_def;
 
 /** What a player's connect token says. */
@@ -165,6 +168,15 @@ typedef struct lpl_player {
     bool jump;
 } lpl_player;
 
+/** From a client. */
+typedef struct lpl_message {
+    uint32_t size;
+    lpl_delivery delivery;
+    /** Never null. */
+    const uint8_t* bytes;
+    size_t byte_count;
+} lpl_message;
+
 /** The beginning or end of a contact, or of a body's stay in a trigger. At an end, either may be gone. */
 typedef struct lpl_touch {
     uint32_t size;
@@ -177,12 +189,14 @@ typedef struct lpl_touch {
     lpl_vec normal;
 } lpl_touch;
 
-/** Any may be null. All but `admit` are part of the tick, and run on one thread in the order of this list,
- * with timers just before `tick`. Events of one kind come in the order of their ids. */
+/** Any may be null. All but `admit` are part of the tick, and run on one thread. Events of one kind come in
+ * the order of their ids, and the kinds in this order: the messages of those who go, `disconnect`, `leave`,
+ * `start`, `join`, `connect`, `input`, `message`, timers, `tick`, and after physics `contact` and `trigger`.
+ */
 typedef struct lpl_handlers {
     uint32_t size;
-    /** Decides on a client that has proven its token. It runs between ticks, and is never replayed, so it may
-     * read anything; but it must not wait.
+    /** Decides on a client that has proven its token. It runs between ticks and is never replayed, so it may
+     * use the clock or the plugin's own data, but it cannot see the world and must not wait.
      * @return 0 to admit, or else #LPL_REASON_REFUSED or a reason of the game's own. */
     uint32_t (*admit)(void* user, const lpl_grant* grant);
     /** The avatar is still there, and goes once these commands are applied. The player's last messages have
@@ -196,9 +210,10 @@ typedef struct lpl_handlers {
     void (*connect)(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
     /** Once a tick for each player. `pressed` are the buttons that were up in the tick before. */
     void (*input)(void* user, lpl_actor me, const lpl_player* player, uint32_t pressed);
-    /** From a player or a spectator. */
-    void (*message)(void* user, lpl_actor me, const lpl_player* from, const uint8_t* bytes,
-                    size_t byte_count);
+    /** From a player, a spectator, or a client that went within the tick in which it came. */
+    void (*message)(void* user, lpl_actor me, const lpl_player* from, const lpl_message* message);
+    /** The end of what `connect` began. `reason` is an #lpl_reason, which the client may have chosen. */
+    void (*disconnect)(void* user, lpl_actor me, const lpl_player* player, uint32_t reason);
     /** Once in each tick. */
     void (*tick)(void* user, lpl_actor me);
     /** After physics, where either body is #LPL_BODY_REPORTS. */
