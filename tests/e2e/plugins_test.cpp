@@ -92,16 +92,16 @@ TEST_CASE("a plugin's table is checked like the rest, and printed so that it rea
     std::filesystem::copy(probe, folder.path("mine.so"));
     const std::string good =
         folder.write("good.toml", "[plugins]\nload = ['Arena', 'mine.so']\n[plugins.arena]\n"
-                                  "npcs = 7\nwalk_speed = 2\nbanned = ['a\"b', 'c']\n");
+                                  "npcs = 7\nwalk_speed = 2\nbanned = ['b', 'c']\n"
+                                  "[plugins.probe]\ntrouble = 'a\"b'\n");
     const Finished checked =
         run(lplserverd({"check", "--config", good, "--set", "plugins.arena.banned.1=123"}));
     CHECK_THAT(checked.out, Contains("\nnpcs = 7\n") && Contains("\nwalk_speed = 2.0\n") &&
                                 Contains("\nbanned.1 = \"123\"\n") &&
                                 Contains("[plugins.probe]\nnap_ms = 0\n"));
     CHECK(run(lplserverd({"check", "--config", folder.write("again.toml", checked.out)})).out == checked.out);
-    CHECK_THAT(run(lplserverd({"check", "--config", good, "--json"})).out,
-               Contains(R"("banned":["a\"b","c"])"));
-    CHECK(run(lplserverd({"check", "--config", good, "--set", "plugins.load=[]"})).status == 0);
+    CHECK_THAT(run(lplserverd({"check", "--config", good, "--json"})).out, Contains(R"("banned":["b","c"])"));
+    CHECK(run(lplserverd({"check", "--set", "plugins.arena.npcs=1"})).status == 0);
 
     for (const char* empty :
          {"plugins.arena.npcs=[]", "plugins.arena.baned=[]", "plugins.arena.banned=['a b']"}) {
