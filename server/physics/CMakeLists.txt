@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 lpl_add_module(physics
     SOURCES backend.cpp scalar_backend.cpp solver.cpp touch.cpp
-            cpu/cpu_backend.cpp cpu/free_step.cpp cpu/islands.cpp cpu/pair_search.cpp
+            cpu/cpu_backend.cpp cpu/free_step.cpp cpu/islands.cpp cpu/pair_search.cpp cpu/resting_map.cpp
             cuda/cuda_backend.cpp cuda/host_device.cpp cuda/pipeline.cpp cuda/self_check.cpp
     USES lpl_world
     PRIVATE_USES hwy::hwy)

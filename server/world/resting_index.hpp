@@ -19,6 +19,7 @@ public:
     [[nodiscard]] Result<> reserve(uint32_t slot_limit);
 
     [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] bool contains(uint32_t slot) const {
         return slot < slot_bound_ && entries_[slot].tag != absent;
     }
@@ -38,6 +39,17 @@ public:
     void for_each_sleeper_near(const Box& box, Visit&& visit) const {
         for (uint32_t levels = used_levels_ >> size_count << size_count; levels != 0; levels &= levels - 1) {
             search_level(std::countr_zero(levels), box, visit);
+        }
+    }
+
+    [[nodiscard]] size_t bucket_count() const { return bucket_count_; }
+    /// Calls visit(slot) for every entry. It looks in each bucket, and their number never falls.
+    template <class Visit>
+    void for_each(Visit&& visit) const {
+        for (size_t bucket = 0; bucket < bucket_count_; ++bucket) {
+            for (uint32_t slot = heads_[bucket]; slot != no_index; slot = entries_[slot].next) {
+                visit(slot);
+            }
         }
     }
 

@@ -24,6 +24,16 @@ public:
     template <class BoxOf>
     void run(const RestingIndex& index, uint32_t count, BoxOf box_of);
 
+    /// The same, where only the boxes listed, in rising order, can meet anything.
+    template <class BoxOf>
+    void run(const RestingIndex& index, uint32_t count, std::span<const uint32_t> listed, BoxOf box_of) {
+        run(index, static_cast<uint32_t>(listed.size()), [&](uint32_t nth) { return box_of(listed[nth]); });
+        std::fill_n(first_hits_.resize(count) + listed.size(), count - listed.size(), no_index);
+        for (size_t nth = listed.size(); nth-- > 0;) {
+            first_hits_[listed[nth]] = std::exchange(first_hits_[nth], no_index);
+        }
+    }
+
     /// An index into hits(), `no_index` or `skipped`.
     [[nodiscard]] uint32_t first_hit(uint32_t box) const { return first_hits_[box]; }
     [[nodiscard]] std::span<const Hit> hits() const { return hits_; }

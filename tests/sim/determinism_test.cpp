@@ -55,6 +55,21 @@ TEST_CASE("so has a jumble of all kinds of body, with players and edits") {
     check_one_hash(jumble(seed), 160, [&](Stage& stage) { jostle(stage, seed); });
 }
 
+TEST_CASE("so has a crowd among a few fixtures of all sizes, which the resting map sifts for") {
+    Scene scene = make_scene({.name = "crowd", .bodies = 1200, .seed = 1, .shuffle_seed = {}}).value();
+    Random random(9);
+    const auto any = [&](int low, int high) { return random.between(low * 100, high * 100) / 100.0; };
+    for (int index = 0; index < 60; ++index) {
+        const BodyDef body = box(point(any(-70, 70), 0.5, any(-70, 70)),
+                                 vec(index == 0 ? 3000 : 0.1 + any(0, 5), 1, 0.1 + any(0, 5)),
+                                 index % 3 == 1   ? trait::kinematic
+                                 : index % 3 == 0 ? trait::fixed
+                                                  : 0);
+        scene.add(index % 3 == 1 ? moving(body, vec(any(-40, 40), 0, any(-40, 40))) : body);
+    }
+    check_one_hash(scene, 120, [](Stage& stage) { stage.run(1); });
+}
+
 TEST_CASE("shuffling really changes the order of storage") {
     SimulationSettings shuffled;
     shuffled.scene.shuffle_seed = 5;

@@ -38,6 +38,7 @@ void CpuBackend::advance() {
         work.border_pairs.clear();
         work.border_bodies.clear();
     }
+    resting_map_.build(world_);
     const std::span<Chunk* const> chunks = world_.awake_chunks();
     world_.pool().parallel_for(chunks.size(),
                                [&](size_t index, unsigned worker) { move_freely(*chunks[index], worker); });
@@ -167,8 +168,13 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     }
     const bool any_resting = !world_.resting().empty();
     if (any_resting) {
-        work.near.run(world_.resting(), own_count,
-                      [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); });
+        const auto reach_of = [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); };
+        if (resting_map_.usable()) {
+            resting_map_.sift(chunk, work.reaches, own_count, work.rows);
+            work.near.run(world_.resting(), own_count, work.rows, reach_of);
+        } else {
+            work.near.run(world_.resting(), own_count, reach_of);
+        }
         for (uint32_t row = 0; row < own_count; ++row) {
             if (work.near.first_hit(row) != no_index) {
                 islands.add_node(row);
@@ -242,8 +248,9 @@ void CpuBackend::solve_borders() {
 }
 
 size_t CpuBackend::memory_bytes() const {
-    size_t bytes = PhysicsBackend::memory_bytes() + rims_.capacity() * (sizeof(Rim) + sizeof(Neighbours)) +
-                   total_memory_bytes(border_slots_, border_nodes_, border_pairs_, border_islands_);
+    size_t bytes =
+        PhysicsBackend::memory_bytes() + rims_.capacity() * (sizeof(Rim) + sizeof(Neighbours)) +
+        total_memory_bytes(resting_map_, border_slots_, border_nodes_, border_pairs_, border_islands_);
     for (const Worker& work : workers_) {
         bytes += total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
                                     work.rows, work.visitors, work.layers, work.reaches, work.search,

@@ -3,6 +3,7 @@
 #include "physics/backend.hpp"
 #include "physics/cpu/islands.hpp"
 #include "physics/cpu/pair_search.hpp"
+#include "physics/cpu/resting_map.hpp"
 
 namespace lpl {
 
@@ -83,6 +84,7 @@ private:
     std::vector<Rim> rims_;
     std::vector<Neighbours> neighbours_;
 
+    RestingMap resting_map_;
     Scratch<uint32_t> border_slots_;
     IndexTable border_nodes_;
     Scratch<Pair> border_pairs_;
