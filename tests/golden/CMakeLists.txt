@@ -19,6 +19,8 @@ foreach(module core jobs world physics sim)
     get_target_property(folder lpl_${module} SOURCE_DIR)
     get_target_property(files lpl_${module} SOURCES)
     list(FILTER files INCLUDE REGEX "\\.cpp$")
+    # The readers of files are slow to compile, and no part of a hash.
+    list(FILTER files EXCLUDE REGEX "^(scene_file|toml|text_file|spelling)")
     list(TRANSFORM files PREPEND ${folder}/)
     list(APPEND sources ${files})
 endforeach()

@@ -22,7 +22,19 @@ set_source_files_properties(${root}/server/physics/cuda/host_device.cpp PROPERTI
 if(CMAKE_CROSSCOMPILING)
     # Headers suit every architecture, so this needs no library for the target but the compiler's own. With
     # one instruction set to choose from, Highway needs none of its library.
-    target_compile_definitions(simulation PUBLIC FMT_HEADER_ONLY HWY_COMPILE_ONLY_STATIC)
+    target_compile_definitions(simulation PUBLIC HWY_COMPILE_ONLY_STATIC)
+    # fmt's functions are compiled once, here. FMT_HEADER_ONLY would compile them in each file.
+    file(CONFIGURE OUTPUT fmt.cpp CONTENT [[
+        #include <fmt/format-inl.h>
+        namespace fmt::detail {
+        template auto dragonbox::to_decimal(float) noexcept -> dragonbox::decimal_fp<float>;
+        template auto dragonbox::to_decimal(double) noexcept -> dragonbox::decimal_fp<double>;
+        template auto thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
+        template auto decimal_point_impl(locale_ref) -> char;
+        template void vformat_to(buffer<char>&, string_view, format_args, locale_ref);
+        }
+    ]])
+    target_sources(simulation PRIVATE ${PROJECT_BINARY_DIR}/fmt.cpp)
     target_link_options(simulation PUBLIC -static)
 else()
     find_package(fmt REQUIRED)
