@@ -5,15 +5,14 @@
 #include "lpl/client.h"
 #include "proto/input.h"
 
+#include <math.h>
+
 /* Clamps to [-limit, limit] and rounds to the nearest. NaN fails every comparison and gives 0. */
 static inline int64_t lpl_round_within(double value, int64_t limit) {
-    if (value > 0) {
-        return value < (double)limit ? (int64_t)(value + 0.5) : limit;
+    if (value > (double)-limit && value < (double)limit) {
+        return llround(value);
     }
-    if (value < 0) {
-        return value > (double)-limit ? (int64_t)(value - 0.5) : -limit;
-    }
-    return 0;
+    return value > 0 ? limit : value < 0 ? -limit : 0;
 }
 
 static inline int16_t lpl_quantise_axis(float value) {

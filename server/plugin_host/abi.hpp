@@ -4,6 +4,7 @@
 
 #include "core/geometry.hpp"
 #include "lpl/plugin.h"
+#include "sdk/src/sized.h"
 
 #include <algorithm>
 #include <cstring>
@@ -27,22 +28,30 @@ inline constexpr size_t least_size = [] {
     static_assert(sizeof(T) == 0, "add its size here");
     return 0;
 }();
-#define LPL_FIRST_ENDED_WITH(type, member)                                                                   \
-    template <>                                                                                              \
-    inline constexpr size_t least_size<type> = offsetof(type, member) + sizeof(decltype(type::member)[1])
-LPL_FIRST_ENDED_WITH(lpl_plugin, commands);
-LPL_FIRST_ENDED_WITH(lpl_command, run);
-LPL_FIRST_ENDED_WITH(lpl_field_def, initial);
-LPL_FIRST_ENDED_WITH(lpl_system_def, reserved);
-LPL_FIRST_ENDED_WITH(lpl_handlers, trigger);
-LPL_FIRST_ENDED_WITH(lpl_body_def, yaw);
-LPL_FIRST_ENDED_WITH(lpl_avatar_def, collides_with);
-LPL_FIRST_ENDED_WITH(lpl_body_info, player);
-LPL_FIRST_ENDED_WITH(lpl_player, jump);
-LPL_FIRST_ENDED_WITH(lpl_filter, ignore);
-LPL_FIRST_ENDED_WITH(lpl_hit, normal);
-LPL_FIRST_ENDED_WITH(lpl_input, jump);
-#undef LPL_FIRST_ENDED_WITH
+template <>
+inline constexpr size_t least_size<lpl_plugin> = offsetof(lpl_plugin, commands) + sizeof(void*);
+template <>
+inline constexpr size_t least_size<lpl_command> = LPL_SIZE_THROUGH(lpl_command, run);
+template <>
+inline constexpr size_t least_size<lpl_field_def> = LPL_SIZE_THROUGH(lpl_field_def, initial);
+template <>
+inline constexpr size_t least_size<lpl_system_def> = LPL_SIZE_THROUGH(lpl_system_def, reserved);
+template <>
+inline constexpr size_t least_size<lpl_handlers> = LPL_SIZE_THROUGH(lpl_handlers, trigger);
+template <>
+inline constexpr size_t least_size<lpl_body_def> = LPL_SIZE_THROUGH(lpl_body_def, yaw);
+template <>
+inline constexpr size_t least_size<lpl_avatar_def> = LPL_SIZE_THROUGH(lpl_avatar_def, collides_with);
+template <>
+inline constexpr size_t least_size<lpl_body_info> = LPL_SIZE_THROUGH(lpl_body_info, player);
+template <>
+inline constexpr size_t least_size<lpl_player> = LPL_SIZE_THROUGH(lpl_player, jump);
+template <>
+inline constexpr size_t least_size<lpl_filter> = LPL_SIZE_THROUGH(lpl_filter, ignore);
+template <>
+inline constexpr size_t least_size<lpl_hit> = LPL_SIZE_THROUGH(lpl_hit, normal);
+template <>
+inline constexpr size_t least_size<lpl_input> = LPL_SIZE_THROUGH(lpl_input, jump);
 
 /// A plugin's struct, with zeros for the members that it lacks. Nothing if it is null or its size is not set.
 template <class T>

@@ -30,6 +30,7 @@ Result<> check_new(const Items& items, Name name_of, std::string_view name, cons
 template <class Items>
 std::string hint(const Items& items, std::string_view name) {
     std::vector<std::string_view> names;
+    names.reserve(items.size());
     for (const auto& item : items) {
         names.emplace_back(item.name);
     }
@@ -241,8 +242,8 @@ Result<> Declarations::set_bot(const lpl_instance& plugin, lpl_bot_fn* decide) {
     return {};
 }
 
-Result<> Declarations::check_use(const lpl_instance& plugin, uint32_t index) const {
-    const Component* component = at(components_, index);
+Result<> Declarations::check_use(const lpl_instance& plugin, uint32_t component_index) const {
+    const Component* component = at(components_, component_index);
     if (component == nullptr || component->plugin == &plugin ||
         std::ranges::count(plugin.needs, component->plugin) != 0) {
         return {};

@@ -58,8 +58,7 @@ public:
 
     Result<uint32_t> add_component(const lpl_instance& plugin, std::string_view name,
                                    lpl_visibility visibility);
-    Result<uint32_t> add_field(const lpl_instance& plugin, lpl_component_id component,
-                               const lpl_field_def& def);
+    Result<uint32_t> add_field(const lpl_instance& plugin, lpl_component_id id, const lpl_field_def& def);
     Result<> add_system(lpl_instance& plugin, const lpl_system_def& def);
     Result<uint32_t> add_timer(const lpl_instance& plugin, std::string_view name, lpl_timer_fn* handler);
     Result<uint32_t> add_table(const lpl_instance& plugin, std::string_view name);
@@ -100,7 +99,7 @@ private:
     }
 
     Result<ColumnPlace> add_column(const std::string& name, ColumnGroup group, const lpl_field_def& def);
-    [[nodiscard]] Result<> check_use(const lpl_instance& plugin, uint32_t component) const;
+    [[nodiscard]] Result<> check_use(const lpl_instance& plugin, uint32_t component_index) const;
 
     Schema schema_;
     AvatarSettings avatar_;

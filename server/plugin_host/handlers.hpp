@@ -49,7 +49,7 @@ private:
     [[nodiscard]] bool goes(PlayerId player) const;
     void deliver_messages(Pass& pass, bool parting) const;
     /// `connection` may be null.
-    static void greet(Pass& pass, Greeting handler, PlayerId player, const NewConnection* connection);
+    static void greet(Pass& pass, Greeting handler, PlayerId id, const NewConnection* connection);
 
     // All sorted by player.
     Scratch<PlayerId> leaves_;

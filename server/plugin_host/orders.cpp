@@ -139,17 +139,17 @@ EntityId Orders::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
     return stand_in;
 }
 
-void Orders::push(unsigned index, Issuer issuer, const Effect& effect, std::span<const uint8_t> bytes) {
-    Worker& worker = workers_[index];
-    if (worker.bytes.size() + bytes.size() > max_effect_bytes_) {
-        ++worker.dropped_effects;
+void Orders::push(unsigned worker, Issuer issuer, const Effect& effect, std::span<const uint8_t> bytes) {
+    Worker& own = workers_[worker];
+    if (own.bytes.size() + bytes.size() > max_effect_bytes_) {
+        ++own.dropped_effects;
         if (const std::optional<Effect> remnant = effect.remnant()) {
-            worker.effects.push({issuer, 0, *remnant, index, 0, 0});
+            own.effects.push({issuer, 0, *remnant, worker, 0, 0});
         }
         return;
     }
-    worker.effects.push({issuer, 0, effect, index, static_cast<uint32_t>(bytes.size()), worker.bytes.size()});
-    worker.bytes.append(bytes);
+    own.effects.push({issuer, 0, effect, worker, static_cast<uint32_t>(bytes.size()), own.bytes.size()});
+    own.bytes.append(bytes);
 }
 
 Orders::Worker& Orders::gather() {

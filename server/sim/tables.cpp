@@ -27,16 +27,16 @@ Tables::Tables(std::span<const std::string> names, uint32_t limit) : limit_(limi
     }
 }
 
-void Tables::update(uint32_t index, uint64_t key, Update how, int64_t value) {
-    Table& table = tables_[index];
+void Tables::update(uint32_t table, uint64_t key, Update how, int64_t value) {
+    Table& own = tables_[table];
     const auto hash_of = [&](int64_t held) {
-        return mix64(mix64(table.salt + key) + static_cast<uint64_t>(held));
+        return mix64(mix64(own.salt + key) + static_cast<uint64_t>(held));
     };
-    if (Entry* entry = table.entries.find(EntityId{key})) {
+    if (Entry* entry = own.entries.find(EntityId{key})) {
         hash_ -= hash_of(entry->value);
         if (how == Update::erase) {
-            table.entries.erase(EntityId{key});
-            table.erased.push_back(key);
+            own.entries.erase(EntityId{key});
+            own.erased.push_back(key);
             --size_;
         } else {
             entry->value = combine(how, entry->value, value);
@@ -45,8 +45,8 @@ void Tables::update(uint32_t index, uint64_t key, Update how, int64_t value) {
     } else if (how != Update::erase && size_ >= limit_) {
         ++refused_;
     } else if (how != Update::erase) {
-        table.entries[EntityId{key}].value = value;
-        table.added.push_back(key);
+        own.entries[EntityId{key}].value = value;
+        own.added.push_back(key);
         hash_ += hash_of(value);
         ++size_;
     }

@@ -48,7 +48,7 @@ struct Script {
 
 /// What refuses the start, a line each. Empty if nothing does.
 [[nodiscard]] std::string refusal(const Plugins::Loaded& loaded);
-[[nodiscard]] Plugins::Loaded set_up(std::initializer_list<const Script*> scripts,
+[[nodiscard]] Plugins::Loaded set_up(std::initializer_list<const Script*> given,
                                      const PluginSettings& settings = {});
 
 [[nodiscard]] SimulationSettings small_world();
@@ -63,9 +63,9 @@ struct Play {
     /// Collects the effects too.
     void run(int ticks);
     /// Nothing if the entity is gone or lacks the component.
-    [[nodiscard]] std::optional<int64_t> value(uint64_t entity, std::string_view field) const;
+    [[nodiscard]] std::optional<int64_t> value(uint64_t id, std::string_view name) const;
     /// In the order of their ids.
-    [[nodiscard]] std::vector<uint64_t> all_with(std::string_view component);
+    [[nodiscard]] std::vector<uint64_t> all_with(std::string_view name);
 
     std::unique_ptr<Plugins> plugins;
     Stage stage;

@@ -135,7 +135,7 @@ TEST_CASE("a world takes as many components as can be declared, and one more is 
         {55, LPL_PUBLIC, "at most 54 fields and components"},
     }));
     Script script;
-    script.setup = [&, count = count, visibility = visibility] {
+    script.setup = [&] {
         for (int index = 0; index < count; ++index) {
             script.component(("c" + std::to_string(index)).c_str(), visibility);
         }

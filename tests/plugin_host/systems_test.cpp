@@ -147,9 +147,7 @@ TEST_CASE("a system runs once for each entity that has its components, in few ca
     const auto [one_in, most_calls] =
         GENERATE(table<uint64_t, int>({{1, 4}, {2, 4}, {500, 10}, {0, 4 + 10}}));
     // With 0, all but a few have it.
-    const auto chosen = [one_in = one_in](uint64_t id) {
-        return one_in == 0 ? id % 500 != 0 : id % one_in == 0;
-    };
+    const auto chosen = [=](uint64_t id) { return one_in == 0 ? id % 500 != 0 : id % one_in == 0; };
     SimulationSettings settings = small_world();
     settings.world.chunk_metres = 1024;
     Counting script(5000, chosen);
@@ -168,8 +166,8 @@ TEST_CASE(
     "a chunk with more rows than a batch is cut, and one without the component takes no memory for it") {
     Scene scene;
     for (int index = 0; index < 9000; ++index) {
-        scene.add(
-            box(point(1 + index % 100, 0.5, 1 + index / 100), vec(0.5, 1, 0.5), trait::fixed)); // NOLINT
+        const std::div_t place = std::div(index, 100);
+        scene.add(box(point(1 + place.rem, 0.5, 1 + place.quot), vec(0.5, 1, 0.5), trait::fixed));
     }
     const EntityId apart = scene.add(box(point(-500, 0.5, 0)));
     Counting script(9000, [](uint64_t) { return true; });
@@ -349,7 +347,7 @@ TEST_CASE("the check names the routine that is not deterministic") {
          }},
     };
     for (const auto& [name, rule] : rules) {
-        script.setup = [&, &rule = rule] {
+        script.setup = [&] {
             const lpl_component_id marked = script.component("marked");
             mark = script.field(marked, "mark", LPL_TYPE_I64);
             x = host->find_field(script.self, "position.x");

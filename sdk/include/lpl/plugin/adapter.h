@@ -66,17 +66,20 @@ typedef struct lpl_picture {
 
 /** `index` must be below lpl_picture::entity_count. */
 static inline const lpl_entity* lpl_picture_entity(const lpl_picture* picture, size_t index) {
-    return (const lpl_entity*)(const void*)((const char*)picture->entities + index * picture->entities->size);
+    const void* item = (const char*)picture->entities + index * picture->entities->size;
+    return (const lpl_entity*)item;
 }
 
 /** `index` must be below lpl_picture::field_count. */
 static inline const lpl_field* lpl_picture_field(const lpl_picture* picture, size_t index) {
-    return (const lpl_field*)(const void*)((const char*)picture->fields + index * picture->fields->size);
+    const void* item = (const char*)picture->fields + index * picture->fields->size;
+    return (const lpl_field*)item;
 }
 
 /** `index` must be below lpl_picture::notice_count. */
 static inline const lpl_notice* lpl_picture_notice(const lpl_picture* picture, size_t index) {
-    return (const lpl_notice*)(const void*)((const char*)picture->notices + index * picture->notices->size);
+    const void* item = (const char*)picture->notices + index * picture->notices->size;
+    return (const lpl_notice*)item;
 }
 
 /** @return The entity's index, or lpl_picture::entity_count if it is not in the picture. */
