@@ -99,7 +99,7 @@ struct Wiretap {
 const lpl_picture* wait_for_picture(lpl_adapter* adapter,
                                     const std::function<bool(const lpl_picture*)>& wanted) {
     while (!host->is_stopping(adapter)) {
-        if (const lpl_picture* picture = host->next_picture(adapter, 1000);
+        if (const lpl_picture* picture = host->next_picture(adapter, 60'000);
             picture != nullptr && wanted(picture)) {
             return picture;
         }
@@ -335,10 +335,12 @@ TEST_CASE("an adapter sees the sphere that it asks for, with every field and the
         script.field(tank, "fuel", LPL_TYPE_I16, -7);
         script.start = [=](lpl_actor me) { host->give(me, 1, tank); };
     };
+    std::promise<void> looking;
     std::promise<std::string> seen;
     script.adapter = [&](lpl_adapter* adapter) {
         const double centre[] = {200, 0, 0};
         host->look(adapter, centre, 30);
+        looking.set_value();
         const lpl_picture* picture =
             wait_for_picture(adapter, [](auto* next) { return next->notice_count != 0; });
         std::string text =
@@ -354,6 +356,7 @@ TEST_CASE("an adapter sees the sphere that it asks for, with every field and the
     Settings settings;
     settings.plugins.max_picture_entities = 3;
     Served served(script, scene, settings);
+    looking.get_future().wait();
     CHECK(served.run_until(seen) == "1 hit 0: 1@200=-7 3@600=0 4@215=0");
     CHECK(served.rig.simulation->players().all().empty());
 }
