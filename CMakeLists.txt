@@ -12,7 +12,10 @@ include(Targets)
 add_subdirectory(proto)
 add_subdirectory(sdk)
 add_subdirectory(server)
-add_subdirectory(bench)
+# Times mean nothing under a sanitizer, and the benchmarks are a fifth of the build.
+if(NOT LPL_SANITIZE)
+    add_subdirectory(bench)
+endif()
 
 if(LPL_BUILD_TESTS)
     enable_testing()

@@ -1,7 +1,9 @@
 # The folders here mirror the source tree.
 add_subdirectory(support)
 
-add_subdirectory(bench)
+if(TARGET lpl-bench)
+    add_subdirectory(bench)
+endif()
 add_subdirectory(cmake)
 add_subdirectory(core)
 add_subdirectory(jobs)
