@@ -9,9 +9,8 @@ add_library(lpl_bench_harness STATIC harness.cpp host.cpp report.cpp)
 target_include_directories(lpl_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lpl_bench_harness PUBLIC lpl_core PRIVATE nlohmann_json::nlohmann_json lpl_physics)
 lpl_product_flags(lpl_bench_harness)
-string(STRIP "${CMAKE_BUILD_TYPE} ${LPL_SANITIZE}" build)
 set_property(SOURCE host.cpp PROPERTY COMPILE_DEFINITIONS
-    LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${build}")
+    LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${CMAKE_BUILD_TYPE}")
 
 add_library(lpl_bench_scenes STATIC scenes.cpp)
 target_link_libraries(lpl_bench_scenes PUBLIC lpl_bench_harness lpl_sim)
