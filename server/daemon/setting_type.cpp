@@ -240,16 +240,18 @@ Result<SettingValue> read_value(const SettingType& type, const TomlValue& value)
     return value.boolean;
 }
 
-Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
-    text = trim(text);
+std::optional<TomlValue> parse_override(std::string_view text) {
     constexpr std::string_view booleans[] = {"true", "false"};
     const auto parsed = parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "");
-    if (parsed && parsed->children.size() == 1) {
-        const TomlValue& value = parsed->children.front();
-        // A file may well be called 2024 or true.
-        if (type.kind != Kind::path || value.kind == TomlKind::string) {
-            return read_value(type, value);
-        }
+    return parsed && parsed->children.size() == 1 ? std::optional(parsed->children.front()) : std::nullopt;
+}
+
+Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
+    text = trim(text);
+    // A file may well be called 2024 or true.
+    if (const auto value = parse_override(text);
+        value && (type.kind != Kind::path || value->kind == TomlKind::string)) {
+        return read_value(type, *value);
     }
     return read_value(type, is_list(type.kind) ? bare_list(text) : string_value(text));
 }

@@ -4,6 +4,7 @@
 #include "core/toml.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -59,6 +60,9 @@ struct SettingType {
 
 /// An error completes a sentence that starts with the setting's key.
 [[nodiscard]] Result<SettingValue> read_value(const SettingType& type, const TomlValue& value);
+
+/// The VALUE of `--set KEY=VALUE` as TOML, with true and false in any case. Nothing if it is not TOML.
+[[nodiscard]] std::optional<TomlValue> parse_override(std::string_view text);
 
 /// Reads the VALUE of `--set KEY=VALUE`. That is TOML, but a shell eats quotes, so text may be bare and a
 /// list may be just its items with commas between them.

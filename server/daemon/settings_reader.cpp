@@ -178,16 +178,10 @@ private:
         std::erase_if(options_, [&](const GivenOption& old) {
             return is_under(old.key, key.substr(plugins_prefix.size()));
         });
-        constexpr std::string_view booleans[] = {"true", "false"};
-        const auto parsed =
-            parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "");
-        TomlValue value;
-        if (parsed && parsed->children.size() == 1) {
-            value = parsed->children.front();
-        } else {
-            value.kind = TomlValue::Kind::string;
-            value.string = text;
-        }
+        TomlValue bare;
+        bare.kind = TomlValue::Kind::string;
+        bare.string = text;
+        const TomlValue value = parse_override(text).value_or(bare);
         add_option(key, value, "");
         if (value.kind != TomlValue::Kind::array && value.kind != TomlValue::Kind::table) {
             options_.back().bare_text = text;

@@ -1,18 +1,12 @@
 #include "plugin_host/batch.hpp"
 
+#include "world/column_word.hpp"
+
 namespace lpl {
 namespace {
 
 // A trial moves the origin by this, which shows up a system that takes a column for a place in the world.
 constexpr auto trial_shift = static_cast<int32_t>(metres(48) + 12'345);
-
-template <class Visit>
-void with_word(size_t bytes, Visit visit) {
-    bytes == 4   ? visit(uint32_t{})
-    : bytes == 8 ? visit(uint64_t{})
-    : bytes == 2 ? visit(uint16_t{})
-                 : visit(uint8_t{});
-}
 
 } // namespace
 

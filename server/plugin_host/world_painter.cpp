@@ -1,6 +1,6 @@
 #include "plugin_host/world_painter.hpp"
 
-#include "proto/packed_rotation.h"
+#include "core/wire_rotation.hpp"
 
 namespace lpl {
 namespace {
@@ -32,13 +32,6 @@ lpl_entity describe(EntityView entity, EntityId avatar) {
     }
     shown.rotation[3] = to_float(rotation.w);
     return shown;
-}
-
-// As a client has it, so that an adapter reads it the same in either host.
-int64_t as_on_the_wire(int64_t stored_rotation) {
-    const Quat rotation = unpack(std::bit_cast<PackedQuat>(stored_rotation));
-    const int32_t q16[4] = {rotation.v.x.raw, rotation.v.y.raw, rotation.v.z.raw, rotation.w.raw};
-    return lpl_rotation_pack(q16);
 }
 
 } // namespace
@@ -132,7 +125,7 @@ void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, Enti
                 entity.chunk->has(place.group)
                     ? load_value(type, entity.chunk->raw(place) + size_t{entity.row} * place.bytes)
                     : 0;
-            *value++ = type == LPL_TYPE_ROTATION ? as_on_the_wire(stored) : stored;
+            *value++ = type == LPL_TYPE_ROTATION ? to_wire(std::bit_cast<PackedQuat>(stored)) : stored;
         }
     }
 }

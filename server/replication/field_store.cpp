@@ -1,6 +1,6 @@
 #include "replication/field_store.hpp"
 
-#include "proto/packed_rotation.h"
+#include "core/wire_rotation.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -39,9 +39,7 @@ uint64_t load_raw(const std::byte* at, size_t bytes) {
 uint64_t encode(uint64_t raw, const ColumnSpec& spec) {
     const Sharing& sharing = spec.sharing;
     if (sharing.type == ValueType::rotation) {
-        const Quat rotation = unpack(std::bit_cast<PackedQuat>(raw));
-        const int32_t q16[4] = {rotation.v.x.raw, rotation.v.y.raw, rotation.v.z.raw, rotation.w.raw};
-        return lpl_rotation_pack(q16);
+        return to_wire(std::bit_cast<PackedQuat>(raw));
     }
     // To the nearest, but never past what the column can hold.
     const int dropped = sharing.dropped_bits;

@@ -1,5 +1,7 @@
 #include "world/chunk_pool.hpp"
 
+#include "world/column_word.hpp"
+
 #include <cstring>
 
 namespace lpl {
@@ -8,20 +10,6 @@ namespace {
 // An odd number of granules, so that the same row of different columns falls in different cache sets.
 uint32_t capacity_for(uint32_t rows) {
     return ((rows / Chunk::row_granule + 1) | 1U) * Chunk::row_granule;
-}
-
-// Calls visit(T{}) with the unsigned integer of that size, so that copies of it are single moves.
-template <class Visit>
-void with_word(size_t bytes, Visit visit) {
-    if (bytes == 4) {
-        visit(uint32_t{});
-    } else if (bytes == 8) {
-        visit(uint64_t{});
-    } else if (bytes == 2) {
-        visit(uint16_t{});
-    } else {
-        visit(uint8_t{});
-    }
 }
 
 void copy_value(std::byte* to, const std::byte* from, size_t bytes) {

@@ -1,5 +1,7 @@
 #include "world/flush.hpp"
 
+#include "world/listed_box.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -25,17 +27,6 @@ void write_position(EntityRow entity, WideVec3 position) {
     entity[column::position[axis_x]] = static_cast<int32_t>(offset.x);
     entity[column::position[axis_y]] = allowed_height(entity, offset.y);
     entity[column::position[axis_z]] = static_cast<int32_t>(offset.z);
-}
-
-// Where a body will be during the next step, for the purposes of the resting index.
-Box listed_box(EntityView entity, uint32_t tick_length) {
-    if ((entity[column::traits] & trait::kinematic) == 0) {
-        return entity.box();
-    }
-    const Vec3 velocity = entity.velocity();
-    return entity.box().swept({lpl_per_tick(velocity.x.raw, tick_length),
-                               lpl_per_tick(velocity.y.raw, tick_length),
-                               lpl_per_tick(velocity.z.raw, tick_length)});
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "physics/cpu/resting_map.hpp"
 
+#include "world/listed_box.hpp"
+
 namespace lpl {
 namespace {
 
@@ -30,11 +32,7 @@ void RestingMap::build(World& world) {
         grids_[chunk->index()] = {};
     }
     resting.for_each([&](uint32_t slot) {
-        // A kinematic body is met anywhere on its way.
-        const EntityView entity = world.at(slot);
-        const Vec3 velocity = entity.velocity();
-        const Box box = entity.box().swept({lpl_per_tick(velocity.x.raw, world.tick_length()), 0,
-                                            lpl_per_tick(velocity.z.raw, world.tick_length())});
+        const Box box = listed_box(world.at(slot), world.tick_length());
         const ChunkCoord low = world.chunk_at(box.min);
         const ChunkCoord high = world.chunk_at(box.max);
         if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > std::ssize(world.awake_chunks()) + 4) {
