@@ -21,6 +21,13 @@ std::string_view key_of(const EffectiveSetting& setting) {
 
 constexpr std::string_view plugins_prefix = "plugins.";
 
+/// The TOML parser checks the encoding of a comment, and refuses nothing else there but control characters.
+bool is_utf8(std::string_view text) {
+    std::string comment = "#" + std::string(text);
+    std::ranges::replace_if(comment, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, ' ');
+    return parse_toml(comment, "").has_value();
+}
+
 /// Whether the key lies inside some plugin's own table.
 bool is_plugins_own(std::string_view key) {
     return key.starts_with(plugins_prefix) && key.substr(plugins_prefix.size()).contains('.');
@@ -81,6 +88,11 @@ public:
             return;
         }
         const std::string_view key = trim(text.substr(0, equals));
+        // No file could hold such a value, so what `check` prints would not read back.
+        if (!is_utf8(text)) {
+            errors_.push_back({fmt::format("--set: '{}' must be UTF-8 text", key)});
+            return;
+        }
         if (EffectiveSetting* setting = find(key)) {
             assign(*setting, read_value(setting->row->type, text.substr(equals + 1)), "--set");
         } else if (is_plugins_own(key)) {

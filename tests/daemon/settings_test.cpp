@@ -245,3 +245,11 @@ TEST_CASE_METHOD(Files, "a scene file is found beside the settings, and is check
     CHECK_THAT(errors_of(with({"world.scene=crwod"})), Contains("(did you mean \"crowd\"?)"));
     CHECK_FALSE(with({"world.scene=Pile"}).value().scene);
 }
+
+TEST_CASE("an override must be UTF-8, like a file") {
+    for (const std::string key : {"plugins.load", "log.file", "world.scene", "plugins.game.title"}) {
+        CHECK(read_settings({.overrides = {key + "=./caf\xe9"}}).error().at(0).message ==
+              "--set: '" + key + "' must be UTF-8 text");
+        CHECK(read_settings({.overrides = {key + "=./café"}}).has_value());
+    }
+}
