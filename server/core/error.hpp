@@ -22,7 +22,8 @@ template <class... Args>
     return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
-/// Goes on with a value, or passes the error along. `next` gives a result, or a plain value to be made one.
+/// Goes on with a value, or passes the error along. `next` gives a result, or a plain value or nothing to be
+/// made one.
 /// The std::expected of GCC 12 has neither and_then() nor transform().
 template <class T, class E, class Next>
 [[nodiscard]] auto then(std::expected<T, E> result, Next&& next) {
@@ -36,7 +37,15 @@ template <class T, class E, class Next>
     using Given = decltype(go_on());
     using Wrapped =
         std::conditional_t<requires { typename Given::unexpected_type; }, Given, std::expected<Given, E>>;
-    return result ? Wrapped(go_on()) : Wrapped(std::unexpect, std::move(result.error()));
+    if (!result) {
+        return Wrapped(std::unexpect, std::move(result.error()));
+    }
+    if constexpr (std::is_void_v<Given>) {
+        go_on();
+        return Wrapped();
+    } else {
+        return Wrapped(go_on());
+    }
 }
 
 } // namespace lpl

@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <sys/mman.h>
 
 namespace lpl {
 namespace {
+
+constexpr size_t pages_per_huge_page = (size_t{2} << 20) / PageArena::page_bytes;
+constexpr int trims_at_once = 2;
 
 size_t pages_for(size_t bytes) {
     return (bytes + PageArena::page_bytes - 1) / PageArena::page_bytes;
@@ -24,7 +28,8 @@ Result<> PageArena::reserve(size_t bytes) {
         return std::unexpected(memory.error());
     }
     memory_ = std::move(*memory);
-    return used_.reserve(pages_for(bytes) / 64 + 1);
+    return then(used_.reserve(pages_for(bytes) / 64 + 1),
+                [&] { return touched_.reserve(pages_for(bytes) / pages_per_huge_page + 1); });
 }
 
 std::byte* PageArena::allocate(size_t bytes) {
@@ -47,6 +52,8 @@ std::byte* PageArena::allocate(size_t bytes) {
     LPL_CHECK((first + count) * page_bytes <= memory_.size());
     flip(first, count);
     high_water_ = std::max(high_water_, first + count);
+    std::fill(&touched_[first / pages_per_huge_page],
+              &touched_[(first + count - 1) / pages_per_huge_page] + 1, true);
     return memory_.data() + first * page_bytes;
 }
 
@@ -60,6 +67,21 @@ void PageArena::release(std::byte* block, size_t bytes) {
     const size_t classes = end == high_water_ ? search_from_.size() : size_class(end - first) + 1;
     for (size_t rank = 0; rank < classes; ++rank) {
         search_from_[rank] = std::min(search_from_[rank], first);
+    }
+}
+
+void PageArena::trim() {
+    const std::lock_guard lock(mutex_);
+    int trimmed = 0;
+    for (size_t huge = 0; huge < high_water_ / pages_per_huge_page && trimmed < trims_at_once; ++huge) {
+        const size_t first = huge * pages_per_huge_page;
+        const size_t end = first + pages_per_huge_page;
+        if (touched_[huge] && find(first, true, end) == end) {
+            (void)madvise(memory_.data() + first * page_bytes, pages_per_huge_page * page_bytes,
+                          MADV_DONTNEED);
+            touched_[huge] = false;
+            ++trimmed;
+        }
     }
 }
 

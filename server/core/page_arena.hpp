@@ -20,7 +20,10 @@ public:
     [[nodiscard]] std::byte* allocate(size_t bytes);
     void release(std::byte* block, size_t bytes);
 
-    /// The most that was ever spanned, which is what stays resident.
+    /// Gives the system back a few huge pages that are wholly free.
+    void trim();
+
+    /// The most that was ever spanned, which is what stays resident unless it is trimmed.
     [[nodiscard]] size_t high_water_bytes() const { return high_water_ * page_bytes; }
 
 private:
@@ -33,6 +36,8 @@ private:
     Reservation memory_;
     ReservedArray<uint64_t> used_;
     size_t high_water_ = 0;
+    /// By huge page: whether any of it has been handed out since it was last trimmed.
+    ReservedArray<bool> touched_;
     /// No free run of 2^n pages or more starts below entry n, so a search skips the holes that are too small.
     std::array<size_t, 48> search_from_{};
 };

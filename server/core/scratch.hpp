@@ -16,6 +16,15 @@ class Scratch {
     static_assert(std::is_trivially_copyable_v<T>);
 
 public:
+    Scratch() = default;
+    Scratch(Scratch&& other) noexcept { *this = std::move(other); }
+    Scratch& operator=(Scratch&& other) noexcept {
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+        std::swap(capacity_, other.capacity_);
+        return *this;
+    }
+
     [[nodiscard]] size_t size() const { return size_; }
     [[nodiscard]] bool empty() const { return size_ == 0; }
     [[nodiscard]] T* data() { return data_.get(); }
