@@ -30,18 +30,24 @@ void BackgroundMotion::run(World& world, const TierMap& map, Tick tick) {
     }
     const std::span<Chunk* const> chunks = due_.all();
     world.pool().parallel_for(chunks.size(), [&](size_t index, unsigned worker) {
-        move_rows(world, *chunks[index], tick, worker);
+        move_rows(world, map, *chunks[index], tick, worker);
     });
 }
 
-void BackgroundMotion::move_rows(World& world, Chunk& chunk, Tick tick, unsigned worker) const {
-    const bool spans_tiles = world.chunk_shift() > TierMap::tile_shift;
+void BackgroundMotion::move_rows(World& world, const TierMap& map, Chunk& chunk, Tick tick,
+                                 unsigned worker) const {
+    TierMap::Tile tile = map.tile(TierMap::tile_at(chunk.origin()));
     bool moved = false;
     for (uint32_t row = chunk.begin(Partition::background); row < chunk.end(Partition::background); ++row) {
         const EntityRow body{&chunk, row};
         const Vec3 velocity = ground_velocity(body);
-        if ((velocity.x.raw | velocity.z.raw) == 0 ||
-            (spans_tiles && !is_due(TierMap::tile_at(body.position()), tick))) {
+        if (const TierMap::TileCoord coord = TierMap::tile_at(body.position()); coord != tile.coord) {
+            tile = map.tile(coord);
+        }
+        // One that a game has just teleported may be in a cell of another tier. Whether its chunk is looked
+        // at then depends on the chunk size.
+        if ((velocity.x.raw | velocity.z.raw) == 0 || !is_due(tile.coord, tick) ||
+            tile.at(body.position()) != Tier::background) {
             continue;
         }
         bool changed_cell = false;

@@ -18,7 +18,7 @@ public:
     [[nodiscard]] size_t memory_bytes() const { return due_.memory_bytes(); }
 
 private:
-    void move_rows(World& world, Chunk& chunk, Tick tick, unsigned worker) const;
+    void move_rows(World& world, const TierMap& map, Chunk& chunk, Tick tick, unsigned worker) const;
 
     uint32_t period_ticks_;
     ChunksUnderCells due_;
