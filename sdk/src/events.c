@@ -47,7 +47,9 @@ static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
         const uint32_t handle = replicas->event_cursor & (replicas->capacity - 1);
         const uint64_t id = replicas->by_handle[handle].id;
         uint64_t* announced = &replicas->announced_ids[handle];
-        if (*announced != id && (spawns || *announced != 0)) {
+        /* After a rollback or a player's return an entity can get a new handle, and word of that can overtake
+         * the removal of the old. Its spawn then waits for that despawn. */
+        if (*announced != id && (spawns ? !lpl_replicas_is_announced(replicas, id) : *announced != 0)) {
             event->type = spawns ? LPL_EVENT_SPAWN : LPL_EVENT_DESPAWN;
             event->entity_id = spawns ? id : *announced;
             *announced = spawns ? id : 0;

@@ -56,6 +56,15 @@ static void link(lpl_replicas* replicas, uint32_t handle) {
     *bucket = handle;
 }
 
+bool lpl_replicas_is_announced(const lpl_replicas* replicas, uint64_t id) {
+    uint32_t handle = *bucket_of(replicas, id);
+    while (handle != LPL_NO_HANDLE &&
+           (replicas->by_handle[handle].id != id || replicas->announced_ids[handle] != id)) {
+        handle = replicas->by_handle[handle].next_in_bucket;
+    }
+    return handle != LPL_NO_HANDLE;
+}
+
 /* Keeps the block if it cannot grow. */
 static void* grown(void* block, size_t bytes, bool* all_grew) {
     void* larger = realloc(block, bytes);

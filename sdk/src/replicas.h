@@ -51,6 +51,8 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
 void lpl_replicas_remove_all(lpl_replicas* replicas);
 
 uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id);
+/* Whether the game has been told of it, under a handle that still has it. */
+bool lpl_replicas_is_announced(const lpl_replicas* replicas, uint64_t id);
 /* 0 if nothing is there. */
 static inline uint64_t lpl_replicas_id(const lpl_replicas* replicas, uint32_t handle) {
     return handle < replicas->capacity ? replicas->by_handle[handle].id : 0;
