@@ -9,6 +9,9 @@ namespace lpl {
 struct Changes {
     /// By Chunk::index(). It includes chunks that are gone.
     Bitset chunks;
+    /// Those of `chunks` that may have changed in more than `slots` names, and than the motion and the drive
+    /// of awake rows.
+    Bitset rewritten;
     /// By slot. It includes slots whose entity is gone.
     Bitset slots;
     /// False leaves out the slots that were only steered. See World::mark_steered().
@@ -16,6 +19,7 @@ struct Changes {
 
     void clear() {
         chunks.clear();
+        rewritten.clear();
         slots.clear();
     }
 };

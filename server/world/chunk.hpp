@@ -61,6 +61,15 @@ public:
     [[nodiscard]] uint32_t end(Partition part) const { return ends_[static_cast<size_t>(part)]; }
 
     [[nodiscard]] bool has(ColumnGroup group) const { return blocks_[static_cast<size_t>(group)] != nullptr; }
+    /// A bit for each group that it has.
+    [[nodiscard]] uint64_t groups(const Schema& schema) const {
+        uint64_t bits = 0;
+        for (size_t group = 0; group < schema.group_count(); ++group) {
+            bits |= uint64_t{blocks_[group] != nullptr} << group;
+        }
+        return bits;
+    }
+    static constexpr uint64_t bit_of(ColumnGroup group) { return uint64_t{1} << static_cast<int>(group); }
 
     /// A note, for those who give a group to some rows only, that every row has it. A new row clears it.
     /// Workers may set it at once.
@@ -109,8 +118,7 @@ public:
 
 private:
     friend class ChunkPool;
-
-    static constexpr uint64_t bit_of(ColumnGroup group) { return uint64_t{1} << static_cast<int>(group); }
+    friend class Rows;
 
     [[nodiscard]] std::byte* bytes(ColumnPlace place, uint32_t buffer) const {
         const size_t offset = place.offset + (place.double_buffered ? buffer * place.bytes : 0);

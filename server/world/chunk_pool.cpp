@@ -1,6 +1,7 @@
 #include "world/chunk_pool.hpp"
 
 #include "world/column_word.hpp"
+#include "world/rows.hpp"
 
 #include <cstring>
 
@@ -147,6 +148,21 @@ uint32_t ChunkPool::append(Chunk& chunk, uint32_t slot) {
     return row;
 }
 
+void ChunkPool::append(Chunk& chunk, const Chunk& from) {
+    const uint32_t first = chunk.size();
+    fit(chunk, first + from.size());
+    schema_.for_each_column(from.groups(schema_) | chunk.groups(schema_), [&](const ColumnSpec& spec) {
+        const ColumnPlace place = spec.place;
+        add_group(chunk, place.group);
+        for (uint32_t buffer = 0; buffer <= uint32_t{place.double_buffered}; ++buffer) {
+            copy_values(place, from, 0, from.size(),
+                        chunk.bytes(place, buffer) + size_t{first} * place.bytes);
+        }
+    });
+    chunk.ends_.back() += from.size();
+    chunk.filled_groups_ = 0;
+}
+
 void ChunkPool::copy_row(EntityView from, EntityRow to) {
     for (size_t index = 0; index < schema_.group_count(); ++index) {
         const auto group = static_cast<ColumnGroup>(index);
@@ -189,7 +205,7 @@ void ChunkPool::swap_rows(Chunk& chunk, uint32_t a, uint32_t b) {
     registry_[chunk[column::slot][b]].row = b;
 }
 
-void ChunkPool::settle(Chunk& chunk, uint32_t row, Partition target) {
+uint32_t ChunkPool::move_to(Chunk& chunk, uint32_t row, Partition target) {
     // The row crosses one boundary at a time, by changing places with the row beside that boundary.
     size_t part = partition_of(chunk, row);
     for (; part < static_cast<size_t>(target); ++part) {
@@ -200,6 +216,11 @@ void ChunkPool::settle(Chunk& chunk, uint32_t row, Partition target) {
         const uint32_t first = chunk.ends_[part - 1]++;
         swap_rows(chunk, std::exchange(row, first), first);
     }
+    return row;
+}
+
+void ChunkPool::settle(Chunk& chunk, uint32_t row, Partition target) {
+    row = move_to(chunk, row, target);
     for (size_t group = 0; group < schema_.group_count(); ++group) {
         if (chunk.blocks_[group] == nullptr) {
             continue;

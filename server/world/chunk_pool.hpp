@@ -39,12 +39,19 @@ public:
 
     /// Adds a dormant row of zeros for the slot. There must be room.
     uint32_t append(Chunk& chunk, uint32_t slot);
+    /// Adds all of `from` as dormant rows with equal buffers. The caller gives them their slots.
+    void append(Chunk& chunk, const Chunk& from);
     /// Copies the current values. Touches only this row of `to`, and only reads `from`.
     void copy_row(EntityView from, EntityRow to);
     /// Fills the hole with later rows. Rows before it stay where they are.
     void remove(Chunk& chunk, uint32_t row);
-    /// Moves a row into a partition, and makes its two buffers equal.
+    /// Returns where the row then is.
+    uint32_t move_to(Chunk& chunk, uint32_t row, Partition target);
+    /// The same, and makes its two buffers equal.
     void settle(Chunk& chunk, uint32_t row, Partition target);
+
+    static void remove_all(Chunk& chunk) { chunk.ends_ = {}; }
+    void trim() { arena_.trim(); }
 
     static void swap_buffers(Chunk& chunk) { chunk.front_ ^= 1U; }
     static void set_version(Chunk& chunk, uint64_t version) { chunk.version_ = version; }

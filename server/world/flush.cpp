@@ -43,6 +43,7 @@ void Flush::run(Tick tick) {
         }
         for (const uint32_t chunk : worker.changed_chunks) {
             changed_chunks_.insert(chunk);
+            world_.note_rewritten_chunk(chunk);
         }
         worker.changed_chunks.clear();
         worker.revisit.clear();

@@ -12,6 +12,11 @@ public:
 
     void run(Tick tick);
     void load(std::span<const PlacedBody> bodies);
+    /// These are World's functions of the same names.
+    [[nodiscard]] bool restore(std::span<const ChunkCoord> emptied, std::span<const Rows* const> rows);
+    void take_out(std::span<const EntityId> ids);
+    /// The next tick gives its ids anew, even if it has been made once.
+    void forget_ids() { ids_given_ = 0; }
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
     [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }
@@ -59,6 +64,11 @@ private:
     [[nodiscard]] bool has_row(EntityId id) const;
     /// Marks an entity as edited, and wakes it.
     void rouse(EntityRow entity);
+
+    // restore.cpp: rows that come and go as they are.
+    [[nodiscard]] uint32_t slot_of(const Chunk& copy, uint32_t row) const;
+    void empty(Chunk& chunk);
+    [[nodiscard]] bool put_in(const Chunk& copy);
 
     // flush.cpp: where rows go.
     void prepare();

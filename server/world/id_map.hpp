@@ -40,6 +40,11 @@ public:
         records_.resize(records_.size() - 1);
     }
 
+    void clear() {
+        records_.clear();
+        by_id_.clear();
+    }
+
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(records_, by_id_); }
 
 private:

@@ -129,6 +129,59 @@ void Relations::detach(EntityId child) {
     drop_if_alone(old.attachment.parent);
 }
 
+void Relations::add(const Relations& other) {
+    for (const auto& [id, name] : other.names_.all()) {
+        rename(id, name);
+    }
+    for (const Node& node : other.nodes_.all()) {
+        if (node.attachment.parent != EntityId::none) {
+            attach(node.id, node.attachment);
+        }
+    }
+}
+
+void Relations::save(ByteWriter& out) const {
+    const auto write_sorted = [&](auto records, auto write) {
+        std::vector<EntityId> ids(records.size());
+        std::ranges::transform(records, ids.begin(), [](const auto& record) { return record.id; });
+        std::ranges::sort(ids);
+        std::ranges::for_each(ids, write);
+        out.put(EntityId::none);
+    };
+    write_sorted(names_.all(), [&](EntityId id) {
+        out.put(id);
+        out.list(name_of(id));
+    });
+    write_sorted(nodes_.all(), [&](EntityId id) {
+        if (const Attachment* link = attachment_of(id)) {
+            out.put(id, link->parent, link->offset, link->turns);
+        }
+    });
+}
+
+void Relations::restore(ByteReader& in) {
+    names_.clear();
+    owners_.clear();
+    nodes_.clear();
+    hash_ = 0;
+    for (EntityId id; (id = in.get<EntityId>()) != EntityId::none;) {
+        const std::optional<Name> name = Name::from(in.text());
+        in.require(name && rename(id, *name));
+    }
+    for (EntityId id; (id = in.get<EntityId>()) != EntityId::none;) {
+        const Attachment link{in.get<EntityId>(), in.get<Vec3>(), in.flag()};
+        if (in.require(link.parent != EntityId::none && attachment_of(id) == nullptr &&
+                       can_attach(id, link.parent))) {
+            attach(id, link);
+        }
+    }
+}
+
+uint32_t link_traits(const Relations& relations, EntityId id) {
+    return (relations.attachment_of(id) != nullptr ? trait::attached : 0) |
+           (relations.first_child(id) != EntityId::none ? trait::parent : 0);
+}
+
 void Relations::drop_if_alone(EntityId id) {
     if (attachment_of(id) == nullptr && first_child(id) == EntityId::none) {
         nodes_.erase(id);

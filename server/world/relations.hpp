@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bytes.hpp"
 #include "core/geometry.hpp"
 #include "world/id_map.hpp"
 
@@ -60,6 +61,14 @@ public:
     /// The child must have a parent.
     void detach(EntityId child);
 
+    /// Takes on another's names and links, of entities that have none here. A name that is taken is left out.
+    void add(const Relations& other);
+    /// In the order of the ids.
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in);
+
+    /// The entities that have a name, plus those that have a parent or a child.
+    [[nodiscard]] size_t entry_count() const { return names_.all().size() + nodes_.all().size(); }
     [[nodiscard]] uint64_t hash() const { return hash_; }
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(names_, owners_, nodes_); }
 
@@ -91,5 +100,8 @@ private:
     IdMap<Node> nodes_;
     uint64_t hash_ = 0;
 };
+
+/// Those of trait::attached and trait::parent that the entity must have.
+[[nodiscard]] uint32_t link_traits(const Relations& relations, EntityId id);
 
 } // namespace lpl

@@ -106,6 +106,13 @@ struct Watching {
     std::optional<ColumnPlace> where{};
 };
 
+/// What it takes to read a column's values from a store that another schema wrote.
+struct Keeping {
+    bool is_signed = false;
+    /// For a stored entity that lacks the column and has the byte `Watching::where`.
+    int64_t initial = 0;
+};
+
 struct ColumnSpec {
     std::string name;
     ColumnPlace place;
@@ -113,9 +120,11 @@ struct ColumnSpec {
     bool hashed = true;
     Sharing sharing{};
     Watching watching{};
+    Keeping keeping{};
 };
 
-/// The columns of a world. Whatever is declared here is migrated, hashed and replicated, with no code for it.
+/// The columns of a world. Whatever is declared here is migrated, hashed, saved and replicated, with no code
+/// for it.
 class Schema {
 public:
     /// Declares the built-in columns.
@@ -127,7 +136,9 @@ public:
     [[nodiscard]] Result<Column<T>> add(std::string name, ColumnGroup group,
                                         column::Buffers buffers = column::Buffers::one) {
         const auto added = column::after<T>({.group = group, .offset = row_bytes(group)}, buffers);
-        if (auto declared = declare({std::move(name), added}); !declared) {
+        if (auto declared =
+                declare({.name = std::move(name), .place = added, .keeping = {std::is_signed_v<T>}});
+            !declared) {
             return std::unexpected(declared.error());
         }
         return added;
@@ -142,6 +153,9 @@ public:
     void watch(std::string_view name, const Watching& watching) {
         const_cast<ColumnSpec*>(find(name))->watching = watching;
     }
+    void keep(std::string_view name, const Keeping& keeping) {
+        const_cast<ColumnSpec*>(find(name))->keeping = keeping;
+    }
 
     [[nodiscard]] size_t group_count() const { return groups_.size(); }
     [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {
@@ -149,6 +163,15 @@ public:
     }
     [[nodiscard]] uint16_t row_bytes(ColumnGroup group) const {
         return columns(group).empty() ? 0 : columns(group).back().place.end();
+    }
+    /// Visits the columns of each group whose bit is set.
+    template <class Visit>
+    void for_each_column(uint64_t groups, Visit visit) const {
+        for (size_t group = 0; group < groups_.size(); ++group) {
+            for (size_t index = 0; (groups >> group & 1) != 0 && index < groups_[group].size(); ++index) {
+                visit(groups_[group][index]);
+            }
+        }
     }
     /// Null if there is none.
     [[nodiscard]] const ColumnSpec* find(std::string_view name) const;

@@ -97,11 +97,22 @@ Changes& World::track_changes() {
     return readers_.emplace_back();
 }
 
+void World::stop_tracking(const Changes& changes) {
+    readers_.remove_if([&](const Changes& each) { return &each == &changes; });
+}
+
 void World::note_changed_chunk(Chunk& chunk) {
     ChunkPool::set_version(chunk, version_);
     for (Changes& changes : readers_) {
         changes.chunks.reserve(chunks_.index_bound());
         changes.chunks.insert(chunk.index());
+    }
+}
+
+void World::note_rewritten_chunk(uint32_t index) {
+    for (Changes& changes : readers_) {
+        changes.rewritten.reserve(chunks_.index_bound());
+        changes.rewritten.insert(index);
     }
 }
 
@@ -136,7 +147,7 @@ void World::complete(Changes& changes) const {
     });
 }
 
-uint64_t World::hash() {
+uint64_t World::entities_hash() {
     hashes_.resize(chunks_.index_bound());
     pool_.parallel_for(hashes_.size(), [&](size_t index, unsigned) {
         const auto chunk = static_cast<uint32_t>(index);
@@ -146,7 +157,7 @@ uint64_t World::hash() {
             hashes_[index] = {chunks_[chunk].version(), hash_chunk(chunks_[chunk], schema_)};
         }
     });
-    uint64_t sum = relations_.hash();
+    uint64_t sum = 0;
     for (const CachedHash& cached : hashes_) {
         sum += cached.hash;
     }

@@ -11,6 +11,8 @@
 namespace lpl {
 
 class Flush;
+class Rows;
+struct Parcel;
 
 struct WorldSettings {
     static constexpr uint32_t min_chunk_metres = 16;
@@ -49,7 +51,8 @@ struct Spawned {
 ///
 /// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
 /// from any worker and never waits. A system writes its own columns of awake rows directly, and asks for
-/// everything else with a command. One that writes a built-in column calls mark_written().
+/// everything else with a command. One that writes a built-in column calls mark_written(), and one that
+/// writes another calls mark_changed().
 class World {
 public:
     [[nodiscard]] static Result<std::unique_ptr<World>> create(const WorldSettings& settings, Schema schema,
@@ -102,6 +105,10 @@ public:
     [[nodiscard]] Chunk* find_chunk(ChunkCoord coord) {
         return const_cast<Chunk*>(std::as_const(*this).find_chunk(coord));
     }
+    /// Null if no chunk has the index now.
+    [[nodiscard]] const Chunk* chunk_by_index(uint32_t index) const {
+        return chunks_.in_use(index) ? &chunks_[index] : nullptr;
+    }
     /// In no defined order.
     template <class Visit>
     void for_each_chunk(Visit&& visit) const {
@@ -131,7 +138,8 @@ public:
     void mark_written(unsigned worker, uint32_t slot) { workers_[worker].written.push_back(slot); }
     /// The same for a write to the drive alone, which no client sees.
     void mark_steered(unsigned worker, uint32_t slot) { workers_[worker].steered.push_back(slot); }
-    /// Has the next flush raise the version of a chunk that a system wrote to and that may not be awake.
+    /// Has the next flush raise the version of a chunk that a system wrote to, and a checkpoint copy all of
+    /// it.
     void mark_changed(unsigned worker, const Chunk& chunk) {
         workers_[worker].changed_chunks.push_back(chunk.index());
     }
@@ -145,6 +153,20 @@ public:
 
     /// Adds entities that already have ids, stored in the order given. If one is refused, none is added.
     [[nodiscard]] Result<> load(std::span<const PlacedBody> bodies);
+    /// Takes all entities out of the chunks at `emptied`, and puts in `rows`. An entity that is in both keeps
+    /// its slot. Nothing wakes. False if an id would be there twice or the limit passed, and the world is
+    /// then of no more use.
+    [[nodiscard]] bool restore(std::span<const ChunkCoord> emptied, std::span<const Rows* const> rows);
+    /// The traits of the entities must agree, by the next flush.
+    void restore_relations(ByteReader& in) { relations_.restore(in); }
+
+    /// Copies the entities, with their names and the links among them.
+    [[nodiscard]] Parcel copy_out(std::span<const EntityId> ids) const;
+    /// Removes whole families as if they had never been there: nothing wakes, and none counts as despawned.
+    void take_out(std::span<const EntityId> ids);
+    /// Adds entities that were there before `tick`. If one is there now or there is no room, it adds none.
+    [[nodiscard]] bool put_back(const Parcel& parcel, Tick tick);
+
     /// Makes the buffers that physics wrote the current ones, in the awake chunks.
     void swap_buffers();
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
@@ -155,8 +177,9 @@ public:
     [[nodiscard]] std::span<const EntityId> despawned() const;
     [[nodiscard]] bool has_commands() const;
 
-    /// Starts a record of changes for one reader. It lives as long as the world.
+    /// Starts a record of changes for one reader. It lives until the world ends, or it is stopped.
     [[nodiscard]] Changes& track_changes();
+    void stop_tracking(const Changes& changes);
     /// Call before reading `changes.slots`. Awake rows change in every tick, so they are entered only now,
     /// and tracking costs a tick nothing for each body.
     void complete(Changes& changes) const;
@@ -166,7 +189,8 @@ public:
     void collect_written();
 
     /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.
-    [[nodiscard]] uint64_t hash();
+    [[nodiscard]] uint64_t hash() { return entities_hash() + relations_.hash(); }
+    [[nodiscard]] uint64_t entities_hash();
     /// What is resident, not what is reserved.
     [[nodiscard]] size_t memory_bytes() const;
 
@@ -189,6 +213,7 @@ private:
 
     World(const WorldSettings& settings, Schema schema, WorkerPool& pool);
     void note_changed_chunk(Chunk& chunk);
+    void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);
 
     WorldSettings settings_;
