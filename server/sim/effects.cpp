@@ -30,10 +30,18 @@ void Effects::release(Tick final_tick, Sink sink) {
     size_t count = 0;
     size_t offset = 0;
     for (; count < held_.size() && held_[count].tick <= final_tick; offset += held_[count++].byte_count) {
+        releasing_ = held_[count].tick;
         sink(held_[count].effect, {bytes_.data() + offset, held_[count].byte_count});
     }
     drop_front(held_, count);
     drop_front(bytes_, offset);
+}
+
+void Effects::discard_after(Tick tick) {
+    while (!held_.empty() && held_.back().tick > tick) {
+        bytes_.resize(bytes_.size() - held_.back().byte_count);
+        held_.resize(held_.size() - 1);
+    }
 }
 
 } // namespace lpl

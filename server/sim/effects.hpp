@@ -50,7 +50,16 @@ public:
     void count_dropped(uint64_t count) { dropped_ += count; }
     /// Hands over, in order, the effects of the ticks up to this one.
     void release(Tick final_tick, Sink sink);
+    /// Within a sink, the tick of the effect that it has been given.
+    [[nodiscard]] Tick releasing() const { return releasing_; }
+    /// For ticks that are undone.
+    void discard_after(Tick tick);
 
+    /// Whether any of these ticks has effects waiting.
+    [[nodiscard]] bool waiting(Tick first, Tick last) const {
+        const Held* found = std::ranges::lower_bound(held_, first, {}, &Held::tick);
+        return found != held_.end() && found->tick <= last;
+    }
     [[nodiscard]] uint64_t dropped() const { return dropped_; }
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(held_, bytes_); }
 
@@ -65,6 +74,7 @@ private:
     Scratch<Held> held_;
     Scratch<uint8_t> bytes_;
     size_t limit_bytes_;
+    Tick releasing_ = 0;
     uint64_t dropped_ = 0;
 };
 

@@ -4,19 +4,38 @@ namespace lpl {
 namespace {
 
 SlotHandle handle_of(const World& world, EntityId id) {
-    return id == EntityId::none ? SlotHandle{} : world.registry().handle(world.registry().slot_of(id));
+    const uint32_t slot = world.registry().slot_of(id);
+    return slot == no_index ? SlotHandle{} : world.registry().handle(slot);
+}
+
+// The handle only saves a look-up: an entity that has been out of the world comes back in another slot.
+EntityView find(const World& world, EntityId id, SlotHandle& handle) {
+    if (!world.registry().alive(handle) || world.registry()[handle.slot].id != id) {
+        handle = handle_of(world, id);
+    }
+    return handle.slot == no_index ? EntityView{} : world.at(handle.slot);
+}
+
+void write_touch(ByteWriter& out, const Touch& touch) {
+    out.put(touch.a, touch.b, touch.speed, touch.axis, touch.sign, touch.trigger);
+}
+
+constexpr size_t touch_bytes = 23;
+
+Touch read_touch(ByteReader& in) {
+    const Touch touch{in.get<EntityId>(), in.get<EntityId>(), in.get<Fixed32>(),
+                      in.get<int8_t>(),   in.get<int8_t>(),   in.flag()};
+    in.require(touch.axis >= 0 && touch.axis < 3 && touch.sign >= -1 && touch.sign <= 1);
+    return touch;
 }
 
 // Physics reports only on the bodies that it moved. What it passed over still touches what it touched.
-bool passed_over(const World& world, SlotHandle handle) {
-    if (handle.slot == no_index) {
+bool passed_over(const World& world, EntityId id, SlotHandle& handle) {
+    if (id == EntityId::none) {
         return true;
     }
-    if (!world.registry().alive(handle)) {
-        return false;
-    }
-    const EntityView entity = world.at(handle.slot);
-    return entity.row >= entity.chunk->end(Partition::active) &&
+    const EntityView entity = find(world, id, handle);
+    return entity && entity.row >= entity.chunk->end(Partition::active) &&
            (entity[column::traits] & (trait::attached | trait::fixture)) != trait::attached;
 }
 
@@ -28,9 +47,9 @@ void Events::update(const World& world, TouchSet& found) {
     next_open_.clear();
     const std::span<const Touch> touches = found.sorted();
     bool overflowed = found.overflowed();
-    size_t room = max_touches_ - open_.size();
+    size_t room = max_touches_ - std::min<size_t>(open_.size(), max_touches_);
 
-    const Open* old = open_.begin();
+    Open* old = open_.begin();
     for (auto touch = touches.begin(); touch != touches.end() || old != open_.end();) {
         if (old == open_.end() || (touch != touches.end() && touch->before(old->touch))) {
             if (room == 0) {
@@ -44,7 +63,8 @@ void Events::update(const World& world, TouchSet& found) {
             continue;
         }
         const bool found_again = touch != touches.end() && !old->touch.before(*touch);
-        if (found_again || (passed_over(world, old->a) && passed_over(world, old->b))) {
+        if (found_again ||
+            (passed_over(world, old->touch.a, old->a) && passed_over(world, old->touch.b, old->b))) {
             next_open_.push_back(*old);
         } else {
             emit(old->touch, false);
@@ -54,6 +74,47 @@ void Events::update(const World& world, TouchSet& found) {
     }
     std::swap(open_, next_open_);
     overflowed_ticks_ += overflowed ? 1 : 0;
+}
+
+void Events::list_touching(const World& world, Bitset& slots) const {
+    slots.reserve(world.registry().slot_bound());
+    for (Open open : open_) {
+        for (const EntityView entity :
+             {find(world, open.touch.a, open.a), find(world, open.touch.b, open.b)}) {
+            if (entity) {
+                slots.insert(entity[column::slot]);
+            }
+        }
+    }
+}
+
+void Events::save(ByteWriter& out) const {
+    out.number(open_.size());
+    for (const Open& open : open_) {
+        write_touch(out, open.touch);
+    }
+    for (const Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
+        out.number(events->size());
+        for (const auto& [touch, began] : *events) {
+            write_touch(out, touch);
+            out.put(began);
+        }
+    }
+}
+
+void Events::restore(ByteReader& in, const World& world) {
+    open_.clear();
+    for (size_t left = in.count(touch_bytes); left != 0; --left) {
+        const Touch touch = read_touch(in);
+        in.require(open_.empty() || open_.back().touch.before(touch));
+        open_.push_back({touch, handle_of(world, touch.a), handle_of(world, touch.b)});
+    }
+    for (Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
+        events->clear();
+        for (size_t left = in.count(touch_bytes); left != 0; --left) {
+            events->push_back({read_touch(in), in.flag()});
+        }
+    }
 }
 
 uint64_t Events::hash() const {

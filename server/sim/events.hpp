@@ -25,6 +25,12 @@ public:
     [[nodiscard]] std::span<const TouchEvent> contacts() const { return contacts_; }
     [[nodiscard]] std::span<const TouchEvent> triggers() const { return triggers_; }
 
+    /// Adds the slots of the entities in the touches that are being followed.
+    void list_touching(const World& world, Bitset& slots) const;
+
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in, const World& world);
+
     [[nodiscard]] size_t touch_count() const { return open_.size(); }
     /// Ticks in which there were more touches than the limit, so that some were not followed.
     [[nodiscard]] uint64_t overflowed_ticks() const { return overflowed_ticks_; }

@@ -3,14 +3,17 @@
 #include "core/geometry.hpp"
 #include "core/ids.hpp"
 #include "proto/input.h"
-#include "sim/tier_settings.hpp"
+#include "sim/tier_map.hpp"
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace lpl {
+
+struct Parcel;
 
 struct PlayerInput {
     PlayerId player;
@@ -44,6 +47,14 @@ struct AnchorChange {
     std::optional<WideVec3> position;
 };
 
+/// What left memory of one tile of the tier map, in one tick.
+struct Page {
+    TierMap::TileCoord tile;
+    Tick tick = 0;
+    /// Null if it is lost for good.
+    std::shared_ptr<const Parcel> parcel{};
+};
+
 /// All that reaches the simulation from outside in one tick. Leaves are applied first, then joins, then
 /// inputs. A player's last input stays in force until the next.
 ///
@@ -65,6 +76,9 @@ struct Frame {
     /// Applied in order. One that is invalid is refused and counted, like invalid radii.
     std::vector<AnchorChange> anchors;
     std::optional<TierRadii> tier_radii;
+    /// Applied after the players, in order, those that come in first. See Pages for which are ignored.
+    std::vector<Page> page_ins;
+    std::vector<TierMap::TileCoord> page_outs;
 
     void add_connection(PlayerId player, bool spectator, std::span<const uint8_t> user_data) {
         while (!user_data.empty() && user_data.back() == 0) {
@@ -90,6 +104,8 @@ struct Frame {
         message_bytes.clear();
         anchors.clear();
         tier_radii.reset();
+        page_ins.clear();
+        page_outs.clear();
     }
 
 private:

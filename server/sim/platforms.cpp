@@ -77,6 +77,27 @@ Result<Platforms> Platforms::declare(Schema& schema, std::vector<Route> routes) 
     return platforms;
 }
 
+void Platforms::save(ByteWriter& out) const {
+    out.number(routes_.size());
+    for (const Route& route : routes_) {
+        out.put(route.id, route.speed, route.wait);
+        out.list(route.waypoints);
+    }
+}
+
+void Platforms::restore(ByteReader& in) {
+    routes_.clear();
+    hash_ = 0;
+    for (size_t left = in.count(17); left != 0; --left) {
+        Route route{in.get<EntityId>(), {}, in.get<Fixed32>(), in.get<Fixed32>()};
+        in.list(route.waypoints);
+        if (in.require(route_fault(route).empty())) {
+            hash_ += hash_route(route);
+            routes_.push_back(std::move(route));
+        }
+    }
+}
+
 void Platforms::run(World& world, SystemId system, Tick tick) const {
     for (const Route& route : routes_) {
         drive(route, world, {system, static_cast<uint64_t>(route.id)}, tick);

@@ -26,6 +26,9 @@ public:
     /// Only gives commands, so a flush must come between it and physics.
     void run(World& world, SystemId system, Tick tick) const;
 
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in);
+
     /// Of the routes, which never change. The progress along them is in the world's columns.
     [[nodiscard]] uint64_t hash() const { return hash_; }
 

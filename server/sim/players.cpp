@@ -65,7 +65,24 @@ BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
     return body;
 }
 
-void Players::apply(const Frame& frame, SystemId system, Tick tick) {
+void Players::note_connections(const Frame& frame) {
+    for (const EndedConnection& ended : frame.disconnections) {
+        std::erase(connected_, ended.player);
+    }
+    for (const NewConnection& begun : frame.connections) {
+        // One for whom there was no room is turned away, and no frame will say so.
+        if (!begun.spectator && find(begun.player) == nullptr) {
+            continue;
+        }
+        if (const auto place = std::ranges::lower_bound(connected_, begun.player);
+            place == connected_.end() || *place != begun.player) {
+            connected_.insert(place, begun.player);
+        }
+    }
+}
+
+void Players::admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar) {
+
     CommandQueue& commands = world_.commands(world_.pool().current_worker());
     for (const PlayerId id : frame.leaves) {
         if (const Player* player = find(id)) {
@@ -79,7 +96,9 @@ void Players::apply(const Frame& frame, SystemId system, Tick tick) {
         if (find(id) == nullptr) {
             players_.insert(players_.begin() + static_cast<ptrdiff_t>(place_of(id)),
                             {id, EntityId::none, {}});
-            commands.spawn({system, static_cast<uint64_t>(id)}, new_avatar(id, tick));
+            if (!has_avatar(id)) {
+                commands.spawn({system, static_cast<uint64_t>(id)}, new_avatar(id, tick));
+            }
         }
     }
     world_.flush(tick);
@@ -92,9 +111,26 @@ void Players::apply(const Frame& frame, SystemId system, Tick tick) {
             joined_.push_back(player->id);
         }
     }
+}
+
+void Players::complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back) {
+    returned_.clear();
     if (!frame.joins.empty()) {
+        for (Player& player : players_) {
+            if (player.avatar != EntityId::none) {
+                continue;
+            }
+            player.avatar = bring_back(player.id);
+            if (player.avatar != EntityId::none) {
+                owners_[player.avatar].player = player.id;
+                returned_.push_back(player.id);
+            }
+        }
+        joined_.append(returned_);
+        std::ranges::sort(joined_);
         std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
     }
+    note_connections(frame);
     for (const PlayerInput& given : frame.inputs) {
         if (Player* player = entry_of(given.player)) {
             player->input = given.input;
@@ -157,6 +193,33 @@ void Players::steer_one(const Player& player, unsigned worker) {
     }
     avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
     world_.mark_written(worker, slot);
+}
+
+void Players::save(ByteWriter& out) const {
+    out.list(players_);
+    out.list(connected_);
+}
+
+void Players::restore(ByteReader& in) {
+    in.list(players_);
+    in.list(connected_);
+    in.require(std::ranges::adjacent_find(players_, std::greater_equal{}, &Player::id) == players_.end() &&
+               std::ranges::adjacent_find(connected_, std::greater_equal{}) == connected_.end());
+    owners_.clear();
+    for (const Player& player : players_) {
+        const EntityView avatar = world_.find(player.avatar);
+        in.require(player.avatar != EntityId::none && owners_.find(player.avatar) == nullptr &&
+                   (!avatar || (avatar[column::traits] & trait::character) != 0));
+        owners_[player.avatar].player = player.id;
+    }
+}
+
+void Players::restore_spawn_areas(ByteReader& in) {
+    in.list(spawn_areas_);
+    in.require(!spawn_areas_.empty() && std::ranges::all_of(spawn_areas_, [](const SpawnArea& area) {
+        return Box{}.grown(limits::edge).meets({area.centre, area.centre}) && area.half_width >= 0_fx &&
+               area.half_depth >= 0_fx;
+    }));
 }
 
 uint64_t Players::hash() const {

@@ -24,16 +24,27 @@ public:
     [[nodiscard]] EntityId avatar_of(PlayerId id) const;
     /// Nothing unless the entity is an avatar.
     [[nodiscard]] std::optional<PlayerId> player_of(EntityId avatar) const;
-    /// Those who got an avatar in the latest apply(), sorted.
+    /// Those who got an avatar in the latest tick, and those of them whose old one it is. Both are sorted.
     [[nodiscard]] std::span<const PlayerId> joined() const { return joined_; }
+    [[nodiscard]] std::span<const PlayerId> returned() const { return returned_; }
+    /// Players and spectators whose connections a frame has begun and none has ended, sorted. Nothing in the
+    /// step depends on it: it tells a server that starts on this state whose connections to end.
+    [[nodiscard]] std::span<const PlayerId> connected() const { return connected_; }
     /// Of the input in force. 0 if the player is not in.
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
     [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
 
-    /// Applies a frame's leaves, joins and inputs, and flushes the world.
-    void apply(const Frame& frame, SystemId system, Tick tick);
+    /// Applies a frame's leaves and joins, and flushes the world. One who `has_avatar` gets no new one.
+    void admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar);
+    /// Asks for the avatar of each who has joined and has none, and then applies the frame's inputs.
+    void complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back);
     /// Runs the character controller, and leaves each avatar's stride and velocity for physics.
     void steer();
+
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in);
+    void save_spawn_areas(ByteWriter& out) const { out.list(spawn_areas_); }
+    void restore_spawn_areas(ByteReader& in);
 
     [[nodiscard]] uint64_t hash() const;
 
@@ -46,6 +57,7 @@ private:
     [[nodiscard]] size_t place_of(PlayerId id) const;
     [[nodiscard]] Player* entry_of(PlayerId id) { return const_cast<Player*>(find(id)); }
     [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
+    void note_connections(const Frame& frame);
     void steer_one(const Player& player, unsigned worker);
 
     World& world_;
@@ -55,7 +67,9 @@ private:
     std::vector<SpawnArea> spawn_areas_;
     std::vector<Player> players_;
     IdMap<Owner> owners_;
+    std::vector<PlayerId> connected_;
     Scratch<PlayerId> joined_;
+    Scratch<PlayerId> returned_;
     std::vector<Scratch<lpl_solid>> solids_;
 };
 

@@ -17,6 +17,11 @@ public:
     void before_flush() { history_.before_flush(*world_); }
     void after_flush() { history_.after_flush(*world_); }
     void record();
+    void adopt(const Parcel& parcel) { history_.adopt(parcel); }
+    void restore(ByteReader& in, Tick tick) {
+        history_.restore(in, *world_, tick);
+        reindex();
+    }
 
     /// Into the world `lag` 1/LPL_LAG_STEPS ticks before `tick`, which is the tick last recorded or the next.
     /// It passes through `shooter`, as well as through what the filter ignores.

@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "proto/input.h"
+#include "world/parcel.hpp"
 
 namespace lpl {
 namespace {
@@ -99,6 +100,66 @@ void RewindHistory::after_flush(const World& world) {
             }
         }
     }
+}
+
+void RewindHistory::adopt(const Parcel& parcel) {
+    std::vector<EntityId> ids;
+    for (const Rows& rows : parcel.rows) {
+        for (uint32_t row = 0; row < rows.size(); ++row) {
+            if (is_rewindable({&rows.chunk(), row})) {
+                ids.push_back(rows.chunk()[column::id][row]);
+            }
+        }
+    }
+    std::ranges::sort(ids);
+    size_t old = tracks_.size();
+    const size_t count = std::min(ids.size(), limit_ - std::min<size_t>(old, limit_));
+    refused_ += ids.size() - count;
+    tracks_.extend(count);
+    watches_.extend(count);
+    samples_.extend(count * depth_);
+    // A merge from the back, since the ids are old ones.
+    for (size_t left = count; left != 0;) {
+        const size_t place = old + left - 1;
+        if (old != 0 && tracks_[old - 1].id > ids[left - 1]) {
+            tracks_[place] = tracks_[--old];
+            watches_[place] = watches_[old];
+            std::copy_n(&samples_[old * depth_], depth_, &samples_[place * depth_]);
+        } else {
+            tracks_[place] = {ids[--left], newest_tick_ + 1};
+            watches_[place] = {};
+            std::fill_n(&samples_[place * depth_], depth_, Sample{});
+        }
+    }
+}
+
+void RewindHistory::save(ByteWriter& out) const {
+    out.number(depth_);
+    out.list(tracks_);
+    out.list(samples_);
+}
+
+void RewindHistory::restore(ByteReader& in, const World& world, Tick tick) {
+    const uint64_t depth = in.number(UINT32_MAX);
+    in.list(tracks_);
+    in.list(samples_);
+    newest_tick_ = tick;
+    watches_.assign(tracks_.size(), {});
+    EntityId previous = EntityId::none;
+    for (const auto [id, first_tick] : tracks_) {
+        in.require(std::exchange(previous, id) < id && first_tick <= tick && world.find(id));
+    }
+    const auto is_sound = [](const Sample& sample) {
+        return Box{}.grown(limits::edge).meets({sample.position, sample.position}) &&
+               lowest(widen(sample.half_size), {}) == WideVec3{};
+    };
+    if (in.require(samples_.size() == tracks_.size() * depth && std::ranges::all_of(samples_, is_sound)) &&
+        depth != depth_) {
+        std::ranges::for_each(tracks_, [&](Track& track) { track.first_tick = tick; });
+        samples_.assign(tracks_.size() * depth_, {});
+        write_samples(world);
+    }
+    tracks_.resize(in.ok() ? tracks_.size() : 0);
 }
 
 void RewindHistory::record(const World& world) {

@@ -22,6 +22,12 @@ public:
     void after_flush(const World& world);
     /// Adds the state at the end of the next tick.
     void record(const World& world);
+    /// Starts to follow the rewindable ones among entities that are back in the world, as if just spawned.
+    void adopt(const Parcel& parcel);
+
+    void save(ByteWriter& out) const;
+    /// The world must be as after this tick. A history of another depth starts anew.
+    void restore(ByteReader& in, const World& world, Tick tick);
 
     [[nodiscard]] Tick newest_tick() const { return newest_tick_; }
     [[nodiscard]] bool follows(EntityId id) const { return find(id) != nullptr; }

@@ -57,6 +57,8 @@ struct SimulationSettings {
     uint32_t max_touches = 1U << 16;
     /// Entities whose past positions are kept at once, avatars included.
     uint32_t max_rewindable = 1U << 16;
+    /// Players whose avatars are kept for their return.
+    uint32_t max_absent_players = 0;
 };
 
 } // namespace lpl

@@ -88,15 +88,16 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     }
     return std::unique_ptr<Simulation>(new Simulation(settings, std::move(*world), std::move(*physics),
                                                       std::move(*tiers), *wander, std::move(*platforms),
-                                                      std::move(*rewind), std::move(scene.spawn_areas)));
+                                                      std::move(*rewind), std::move(scene)));
 }
 
 Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                        std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
-                       Platforms platforms, Rewind rewind, std::vector<SpawnArea> spawn_areas)
+                       Platforms platforms, Rewind rewind, Scene scene)
     : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), tiers_(std::move(tiers)),
-      wander_(wander), platforms_(std::move(platforms)), players_(*world_, settings, std::move(spawn_areas)),
-      rewind_(std::move(rewind)), scheduler_(world_->pool()) {
+      wander_(wander), platforms_(std::move(platforms)),
+      players_(*world_, settings, std::move(scene.spawn_areas)), rewind_(std::move(rewind)),
+      first_anchors_(std::move(scene.anchors)), scheduler_(world_->pool()) {
     add_systems();
 }
 
@@ -106,14 +107,13 @@ void Simulation::add_systems() {
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
-                           rewind_.before_flush();
-                           players_.apply(*frame_, self, tick_);
-                           after_flush();
+                           apply_players(self);
+                           turn_pages();
                        }});
     if (tiers_) {
         add(stage::frame,
             {.name = "tiers", .reads = {"players"}, .writes = {"world", "tiers"}, .run = [this](SystemId) {
-                 tiers_->update(*frame_, players_.all(), tick_);
+                 tiers_->update(*frame_, players_.all(), pages_, tick_);
              }});
     }
     add(stage::physics, {.name = "wander",
@@ -171,17 +171,28 @@ void Simulation::after_flush() {
     timers_.forget(world_->despawned());
 }
 
-void Simulation::step(const Frame& frame) {
+void Simulation::advance(const Frame& frame) {
     ++tick_;
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
+    frame_ = nullptr;
+}
+
+void Simulation::step(const Frame& frame) {
+    advance(frame);
+    publish(frame);
+}
+
+void Simulation::publish(const Frame& frame) {
+    frame_ = &frame;
     scheduler_.run(Phase::post_swap);
     frame_ = nullptr;
 }
 
-uint64_t Simulation::hash() {
-    return world_->hash() + events_.hash() + platforms_.hash() + rewind_.history().hash() + timers_.hash() +
-           tables_.hash() + (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
+uint64_t Simulation::sections_hash() const {
+    return world_->relations().hash() + pages_.hash() + absentees_.hash() + events_.hash() +
+           platforms_.hash() + rewind_.history().hash() + timers_.hash() + tables_.hash() +
+           (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
@@ -201,7 +212,11 @@ SimulationCounters Simulation::counters() const {
             timers_.refused(),
             tables_.size(),
             tables_.refused(),
-            effects_.dropped()};
+            effects_.dropped(),
+            static_cast<uint32_t>(pages_.all().size()),
+            pages_.entity_count(),
+            absentees_.size(),
+            absentees_.evicted()};
 }
 
 } // namespace lpl

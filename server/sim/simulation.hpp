@@ -1,15 +1,19 @@
 #pragma once
 
+#include "sim/absentees.hpp"
 #include "sim/effects.hpp"
 #include "sim/events.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
+#include "sim/starts.hpp"
 #include "sim/tables.hpp"
 #include "sim/tiers.hpp"
 #include "sim/timers.hpp"
 #include "sim/wander.hpp"
 
 namespace lpl {
+
+struct RowTerms;
 
 /// Values of System::order in the PreSwap phase. The simulation's own systems take some, and leave the rest.
 namespace stage {
@@ -44,6 +48,10 @@ struct SimulationCounters {
     uint32_t table_entries = 0;
     uint64_t refused_table_entries = 0;
     uint64_t dropped_effects = 0;
+    uint32_t pages = 0;
+    uint64_t paged_entities = 0;
+    uint32_t absent_players = 0;
+    uint64_t forgotten_players = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -58,6 +66,9 @@ public:
 
     /// Runs the PreSwap systems, swaps and flushes, and runs the PostSwap systems.
     void step(const Frame& frame);
+    /// Its two halves. A tick that nobody is to be shown needs only the first.
+    void advance(const Frame& frame);
+    void publish(const Frame& frame);
 
     /// By default a system runs at stage::before_physics. Add systems before the first step.
     [[nodiscard]] Result<SystemId> add_system(System system);
@@ -78,7 +89,8 @@ public:
     /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
     [[nodiscard]] const Events& events() const { return events_; }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
-    /// Only a system that writes "world" may change these three.
+    /// Only a system that writes "world" may change these four.
+    [[nodiscard]] Starts& starts() { return starts_; }
     [[nodiscard]] Timers& timers() { return timers_; }
     [[nodiscard]] Tables& tables() { return tables_; }
     [[nodiscard]] Effects& effects() { return effects_; }
@@ -99,22 +111,55 @@ public:
         return rewind_.ray(tick_, lag, EntityId::none, from, by, filter);
     }
 
-    /// Of all simulated state. Call it between steps.
-    [[nodiscard]] uint64_t hash();
+    // All from here to the counters is for between steps, with no command queued.
+
+    /// Of all simulated state.
+    [[nodiscard]] uint64_t hash() { return world_->entities_hash() + sections_hash(); }
+    /// Of all but the entities in memory.
+    [[nodiscard]] uint64_t sections_hash() const;
+
+    /// Names each section. If it has a stamp, that differs whenever the section does.
+    void for_each_section(FunctionRef<void(Section, std::optional<uint64_t> stamp)> visit) const;
+    /// Replaces `bytes`.
+    void save(Section section, Bytes& bytes) const;
+    /// Replaces all of the state, and checks that it is sound. After an error the simulation is of no more
+    /// use.
+    [[nodiscard]] Result<> load(const Snapshot& snapshot);
+    /// Goes back to an earlier state of its own, given all of it that differs. See World::restore().
+    [[nodiscard]] Result<> restore(Tick tick, std::span<const ChunkCoord> emptied,
+                                   std::span<const Rows* const> rows, std::span<const SectionView> sections);
+    /// How to read stored entities for this world.
+    [[nodiscard]] RowTerms row_terms() const;
+
+    [[nodiscard]] const Pages& pages() const { return pages_; }
+    /// The entities that would leave with the tile.
+    [[nodiscard]] std::vector<EntityId> pageable(TierMap::TileCoord tile);
+    /// As Frame::page_outs does, for a world that has yet to be saved for the first time. Nothing if the
+    /// tile is near an avatar or an anchor, is paged out already, or has nothing that may leave.
+    [[nodiscard]] std::optional<Page> page_out(TierMap::TileCoord tile);
 
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
     [[nodiscard]] size_t memory_bytes() const {
-        return total_memory_bytes(*world_, *physics_, events_, rewind_, timers_, tables_, effects_) +
+        return total_memory_bytes(*world_, *physics_, events_, rewind_, timers_, tables_, effects_, pages_) +
                (tiers_ ? tiers_->memory_bytes() : 0);
     }
 
 private:
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
-               Platforms platforms, Rewind rewind, std::vector<SpawnArea> spawn_areas);
+               Platforms platforms, Rewind rewind, Scene scene);
     void add_systems();
     void after_flush();
+    void restore(Section section, ByteReader& in);
+
+    void apply_players(SystemId system);
+    void keep_avatar(PlayerId player);
+    [[nodiscard]] EntityId bring_back(PlayerId player);
+
+    void turn_pages();
+    void page_in(const Page& page);
+    [[nodiscard]] bool list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const;
 
     SimulationSettings settings_;
     std::unique_ptr<World> world_;
@@ -128,6 +173,13 @@ private:
     Timers timers_{settings_.game.timers, settings_.game.max_timers};
     Tables tables_{settings_.game.tables, settings_.game.max_table_entries};
     Effects effects_{settings_.game.max_effect_bytes};
+    Absentees absentees_{settings_.max_absent_players};
+    Pages pages_;
+    Starts starts_;
+    /// The scene's, for when tiers are turned on later in the world's life.
+    std::vector<Anchor> first_anchors_;
+    /// By slot. Only pageable() fills it.
+    Bitset touching_;
     Scheduler scheduler_;
     Tick tick_ = 0;
     const Frame* frame_ = nullptr;

@@ -23,7 +23,7 @@ int64_t combine(Update how, int64_t before, int64_t value) {
 
 Tables::Tables(std::span<const std::string> names, uint32_t limit) : limit_(limit) {
     for (const std::string& name : names) {
-        tables_.push_back({hash_text(name)});
+        tables_.push_back({name, hash_text(name)});
     }
 }
 
@@ -72,6 +72,35 @@ void Tables::settle() {
 std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
     const Entry* entry = tables_[table].entries.find(EntityId{key});
     return entry != nullptr ? std::optional(entry->value) : std::nullopt;
+}
+
+void Tables::save(ByteWriter& out) const {
+    out.number(tables_.size());
+    for (const Table& table : tables_) {
+        out.list(table.name);
+        out.list(table.entries.all());
+    }
+}
+
+void Tables::restore(ByteReader& in) {
+    for (Table& table : tables_) {
+        table.entries.clear();
+        table.keys.clear();
+    }
+    size_ = 0;
+    hash_ = 0;
+    const uint32_t limit = std::exchange(limit_, UINT32_MAX);
+    for (size_t tables_left = in.count(2); tables_left != 0; --tables_left) {
+        const auto table = std::ranges::find(tables_, in.text(), &Table::name);
+        for (size_t left = in.count(sizeof(Entry)); left != 0; --left) {
+            if (const auto [key, value] = in.get<Entry>(); table != tables_.end()) {
+                update(static_cast<uint32_t>(table - tables_.begin()), static_cast<uint64_t>(key),
+                       Update::set, value);
+            }
+        }
+    }
+    limit_ = limit;
+    settle();
 }
 
 size_t Tables::memory_bytes() const {

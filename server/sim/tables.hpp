@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bytes.hpp"
 #include "world/id_map.hpp"
 
 #include <optional>
@@ -25,6 +26,10 @@ public:
     /// In rising order.
     [[nodiscard]] std::span<const uint64_t> keys(uint32_t table) const { return tables_[table].keys; }
 
+    void save(ByteWriter& out) const;
+    /// By name. A table that there no longer is, is dropped. The limit refuses nothing here.
+    void restore(ByteReader& in);
+
     [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] uint64_t refused() const { return refused_; }
     [[nodiscard]] uint64_t hash() const { return hash_; }
@@ -38,6 +43,7 @@ private:
     };
 
     struct Table {
+        std::string name;
         uint64_t salt;
         IdMap<Entry> entries{};
         Scratch<uint64_t> keys{};

@@ -9,10 +9,6 @@ using Cells = TierMap::Cells;
 
 constexpr int cells_across = 8;
 
-uint64_t key_of(TierMap::TileCoord coord) {
-    return uint64_t{static_cast<uint32_t>(coord.x)} << 32 | static_cast<uint32_t>(coord.z);
-}
-
 // Where a disc crosses one row of tiles: a run of cells in each of its eight rows of cells.
 class Band {
 public:
@@ -53,7 +49,7 @@ private:
 } // namespace
 
 uint32_t TierMap::Layer::find(TileCoord coord) const {
-    return index.find(key_of(coord), [this](uint32_t place) { return key_of(tiles[place].coord); });
+    return index.find(coord.key(), [this](uint32_t place) { return tiles[place].coord.key(); });
 }
 
 TierMap::Tile TierMap::Layer::get(TileCoord coord) const {
@@ -69,20 +65,21 @@ void TierMap::Layer::merge(const Tile& tile) {
     }
     tiles.push_back(tile);
     index.insert(static_cast<uint32_t>(tiles.size() - 1),
-                 [this](uint32_t place) { return key_of(tiles[place].coord); });
+                 [this](uint32_t place) { return tiles[place].coord.key(); });
 }
 
-void TierMap::recompute(std::span<const WideVec3> observers, TierRadii radii) {
+void TierMap::recompute(std::span<const WideVec3> observers, TierRadii radii,
+                        FunctionRef<bool(TileCoord)> is_away) {
     std::swap(current_, previous_);
     current_.tiles.clear();
     current_.index.clear();
     for (const WideVec3 observer : observers) {
-        cover(observer, radii);
+        cover(observer, radii, is_away);
     }
     list_changes();
 }
 
-void TierMap::cover(WideVec3 observer, TierRadii radii) {
+void TierMap::cover(WideVec3 observer, TierRadii radii, FunctionRef<bool(TileCoord)> is_away) {
     const Box reach = Box{observer, observer}.grown(metres(radii.background_m + hysteresis_m));
     const TileCoord first = tile_at(reach.min);
     const TileCoord last = tile_at(reach.max);
@@ -94,7 +91,7 @@ void TierMap::cover(WideVec3 observer, TierRadii radii) {
         for (int32_t x = first.x; x <= last.x; ++x) {
             const Tile before = previous_.get({x, z});
             const Cells running = gains_running.cells(x) | (keeps_running.cells(x) & before.running);
-            if (running != 0) {
+            if (running != 0 && !is_away({x, z})) {
                 current_.merge(
                     {{x, z}, gains_active.cells(x) | (keeps_active.cells(x) & before.active), running});
             }
@@ -118,10 +115,20 @@ void TierMap::list_changes() {
     }
 }
 
+void TierMap::restore(ByteReader& in) {
+    current_.tiles.clear();
+    current_.index.clear();
+    for (size_t left = in.count(sizeof(Tile)); left != 0; --left) {
+        if (const auto tile = in.get<Tile>(); in.require(tile.coord.valid())) {
+            current_.merge(tile);
+        }
+    }
+}
+
 uint64_t TierMap::hash() const {
     uint64_t sum = 0;
     for (const Tile& tile : current_.tiles) {
-        sum += mix64(mix64(mix64(key_of(tile.coord)) + tile.active) + tile.running);
+        sum += mix64(mix64(mix64(tile.coord.key()) + tile.active) + tile.running);
     }
     return sum;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/bytes.hpp"
+#include "core/function_ref.hpp"
 #include "core/geometry.hpp"
 #include "core/index_table.hpp"
 #include "core/scratch.hpp"
@@ -27,6 +29,20 @@ public:
     struct TileCoord {
         int32_t x = 0;
         int32_t z = 0;
+
+        [[nodiscard]] constexpr uint64_t key() const {
+            return uint64_t{static_cast<uint32_t>(x)} << 32 | static_cast<uint32_t>(z);
+        }
+        /// Whether it lies in the world or near it.
+        [[nodiscard]] constexpr bool valid() const {
+            constexpr int32_t most = 1 << 17;
+            return -most <= x && x <= most && -most <= z && z <= most;
+        }
+        /// On x and z, and at any height.
+        [[nodiscard]] constexpr Box box() const {
+            constexpr int64_t side = int64_t{1} << tile_shift;
+            return {{x * side, INT32_MIN, z * side}, {(x + 1) * side - 1, INT32_MAX, (z + 1) * side - 1}};
+        }
 
         friend constexpr bool operator==(TileCoord, TileCoord) = default;
     };
@@ -70,7 +86,10 @@ public:
     }
 
     /// A cell's distance is from the observer to its nearest point, on x and z. The radii must be valid.
-    void recompute(std::span<const WideVec3> observers, TierRadii radii);
+    /// A tile that `is_away` stays hibernated.
+    void recompute(
+        std::span<const WideVec3> observers, TierRadii radii,
+        FunctionRef<bool(TileCoord)> is_away = [](TileCoord) { return false; });
 
     [[nodiscard]] Tile tile(TileCoord coord) const { return current_.get(coord); }
     [[nodiscard]] Tier at(WideVec3 position) const { return tile(tile_at(position)).at(position); }
@@ -78,6 +97,9 @@ public:
     [[nodiscard]] std::span<const Tile> tiles() const { return current_.tiles; }
     /// The cells whose tier the latest recompute changed.
     [[nodiscard]] std::span<const Change> changes() const { return changes_; }
+
+    void save(ByteWriter& out) const { out.list(current_.tiles); }
+    void restore(ByteReader& in);
 
     [[nodiscard]] uint64_t hash() const;
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(current_, previous_, changes_); }
@@ -93,7 +115,7 @@ private:
         IndexTable index;
     };
 
-    void cover(WideVec3 observer, TierRadii radii);
+    void cover(WideVec3 observer, TierRadii radii, FunctionRef<bool(TileCoord)> is_away);
     void list_changes();
 
     Layer current_;

@@ -16,6 +16,22 @@ uint64_t hash_place(uint64_t subject, WideVec3 position) {
 
 } // namespace
 
+void write_anchors(ByteWriter& out, std::span<const Anchor> anchors) {
+    out.number(anchors.size());
+    for (const Anchor& anchor : anchors) {
+        out.list(anchor.name);
+        out.put(anchor.position);
+    }
+}
+
+std::vector<Anchor> read_anchors(ByteReader& in) {
+    std::vector<Anchor> anchors(in.count(1 + sizeof(WideVec3)));
+    for (Anchor& anchor : anchors) {
+        anchor = {std::string(in.text()), in.get<WideVec3>()};
+    }
+    return anchors;
+}
+
 std::string_view TierObservers::apply(const AnchorChange& change) {
     const auto place = std::ranges::lower_bound(anchors_, change.name, {}, &Anchor::name);
     const bool exists = place != anchors_.end() && place->name == change.name;
@@ -72,6 +88,27 @@ std::span<const WideVec3> TierObservers::look(const World& world, std::span<cons
         positions_.push_back(anchor.position);
     }
     return positions_;
+}
+
+bool TierObservers::any_in(const Box& box) const {
+    const auto is_in = [&](const auto& seen) { return box.meets({seen.position, seen.position}); };
+    return std::ranges::any_of(sightings_, is_in) || std::ranges::any_of(anchors_, is_in);
+}
+
+void TierObservers::save(ByteWriter& out) const {
+    write_anchors(out, anchors_);
+    out.list(sightings_);
+}
+
+void TierObservers::restore(ByteReader& in) {
+    anchors_.clear();
+    for (Anchor& anchor : read_anchors(in)) {
+        in.require(apply({std::move(anchor.name), anchor.position}).empty());
+    }
+    in.list(sightings_);
+    in.require(std::ranges::all_of(sightings_, [](const Sighting& seen) {
+        return Box{}.grown(limits::edge).meets({seen.position, seen.position});
+    }));
 }
 
 uint64_t TierObservers::hash() const {

@@ -4,6 +4,9 @@
 
 namespace lpl {
 
+void write_anchors(ByteWriter& out, std::span<const Anchor> anchors);
+[[nodiscard]] std::vector<Anchor> read_anchors(ByteReader& in);
+
 /// The places that keep the world around them running: the anchors, and the avatars as last seen.
 class TierObservers {
 public:
@@ -22,6 +25,12 @@ public:
     /// Where all are now. The result lasts until the next look.
     [[nodiscard]] std::span<const WideVec3> look(const World& world,
                                                  std::span<const Players::Player> players);
+
+    /// Whether any was last seen in the box.
+    [[nodiscard]] bool any_in(const Box& box) const;
+
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in);
 
     [[nodiscard]] uint64_t hash() const;
 

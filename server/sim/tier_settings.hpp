@@ -17,6 +17,8 @@ struct TierRadii {
     [[nodiscard]] constexpr bool valid() const {
         return least_m <= active_m && active_m <= background_m && background_m <= most_m;
     }
+
+    friend constexpr bool operator==(TierRadii, TierRadii) = default;
 };
 
 struct TierSettings {

@@ -51,7 +51,7 @@ Result<std::unique_ptr<Tiers>> Tiers::create(World& world, const TierSettings& s
             return fail("anchor '{}': {}", anchor.name, fault);
         }
     }
-    tiers->recompute({});
+    tiers->recompute({}, Pages());
     Bitset& all = tiers->changes_.slots;
     all.reserve(world.registry().slot_bound());
     for (uint32_t slot = 0; slot < world.registry().slot_bound(); ++slot) {
@@ -68,10 +68,13 @@ Tiers::Tiers(World& world, const TierSettings& settings)
     changes_.with_steering = false;
 }
 
-void Tiers::update(const Frame& frame, std::span<const Players::Player> players, Tick tick) {
-    if (apply(frame) || tick % world_.settings().tick_rate_hz == 0 ||
+void Tiers::update(const Frame& frame, std::span<const Players::Player> players, const Pages& pages,
+                   Tick tick) {
+    const bool woken =
+        std::ranges::any_of(pages.moves().in, [&](const Page& page) { return reaches(page.tile); });
+    if (apply(frame) || woken || tick % world_.settings().tick_rate_hz == 0 ||
         observers_.avatars_changed(world_, players)) {
-        recompute(players);
+        recompute(players, pages);
     }
     // Physics tells the world only of a body that leaves its chunk, not of one that leaves its cell.
     find_strays(world_.awake_chunks(), Partition::active);
@@ -94,8 +97,19 @@ bool Tiers::apply(const Frame& frame) {
     return changed;
 }
 
-void Tiers::recompute(std::span<const Players::Player> players) {
-    map_.recompute(observers_.look(world_, players), radii_);
+bool Tiers::reaches(TierMap::TileCoord tile) const {
+    return observers_.any_in(tile.box().grown(metres(radii_.background_m + TierMap::hysteresis_m)));
+}
+
+void Tiers::recompute(std::span<const Players::Player> players, const Pages& pages) {
+    awaited_.clear();
+    map_.recompute(observers_.look(world_, players), radii_, [&](TierMap::TileCoord tile) {
+        const bool away = pages.find(tile) != nullptr;
+        if (away) {
+            awaited_.push_back(tile);
+        }
+        return away;
+    });
     remapped_.clear();
     for (const TierMap::Change& change : map_.changes()) {
         remapped_.add(world_, change.coord, change.cells);
@@ -221,6 +235,39 @@ void Tiers::count(uint32_t slot, Tier tier) {
     const Tier before = std::exchange(counted_as_[slot], tier);
     counts_.background += (tier == Tier::background ? 1U : 0U) - (before == Tier::background ? 1U : 0U);
     counts_.hibernated += (tier == Tier::hibernated ? 1U : 0U) - (before == Tier::hibernated ? 1U : 0U);
+}
+
+void Tiers::recount() {
+    const Registry& registry = world_.registry();
+    counted_as_.resize(registry.slot_bound(), Tier::active);
+    changes_.slots.for_each([&](uint32_t slot) {
+        count(slot, registry.alive(registry.handle(slot)) ? tier_of(world_.at(slot)[column::traits])
+                                                          : Tier::active);
+    });
+    counts_.active = world_.entity_count() - counts_.background - counts_.hibernated;
+}
+
+void Tiers::save(ByteWriter& out) const {
+    out.put(radii_);
+    observers_.save(out);
+    map_.save(out);
+}
+
+void Tiers::restore(ByteReader& in) {
+    radii_ = in.get<TierRadii>();
+    in.require(radii_.valid());
+    observers_.restore(in);
+    map_.restore(in);
+}
+
+void Tiers::restart(TierRadii radii, std::span<const Anchor> anchors) {
+    radii_ = radii;
+    observers_ = {};
+    map_ = {};
+    for (const Anchor& anchor : anchors) {
+        refused_changes_ += observers_.apply({anchor.name, anchor.position}).empty() ? 0 : 1;
+    }
+    map_.recompute(observers_.look(world_, {}), radii_);
 }
 
 uint64_t Tiers::hash() const {

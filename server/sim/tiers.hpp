@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/pages.hpp"
 #include "sim/tier_background.hpp"
 #include "sim/tier_observers.hpp"
 
@@ -32,7 +33,13 @@ public:
 
     /// Applies a frame's anchors and radii, recomputes the map if it is due, and moves bodies between
     /// tiers. No command may be waiting, since it flushes the world if any body has changed tier.
-    void update(const Frame& frame, std::span<const Players::Player> players, Tick tick);
+    void update(const Frame& frame, std::span<const Players::Player> players, const Pages& pages, Tick tick);
+    /// Whether the map may have cells of this tile that are not hibernated, or would if it were not paged
+    /// out.
+    [[nodiscard]] bool reaches(TierMap::TileCoord tile) const;
+    /// Tiles that the latest recompute left hibernated only because they are paged out. It may name one
+    /// twice.
+    [[nodiscard]] std::span<const TierMap::TileCoord> awaited() const { return awaited_; }
     /// The world must be flushed afterwards.
     void move_background(Tick tick) { background_.run(world_, map_, tick); }
 
@@ -47,6 +54,14 @@ public:
     /// Changes of an anchor or of the radii that were refused, since the start.
     [[nodiscard]] uint64_t refused_changes() const { return refused_changes_; }
 
+    void save(ByteWriter& out) const;
+    /// The next update reviews every entity that the world has restored.
+    void restore(ByteReader& in);
+    /// For a world that was saved with tiers off.
+    void restart(TierRadii radii, std::span<const Anchor> anchors);
+    /// Brings the counts up to date without an update.
+    void recount();
+
     [[nodiscard]] uint64_t hash() const;
     [[nodiscard]] size_t memory_bytes() const;
 
@@ -59,7 +74,7 @@ private:
 
     /// False if the frame changed nothing.
     bool apply(const Frame& frame);
-    void recompute(std::span<const Players::Player> players);
+    void recompute(std::span<const Players::Player> players, const Pages& pages);
     /// Lists the bodies, among each chunk's rows up to the end of `last`, that may be in the wrong tier.
     void find_strays(std::span<Chunk* const> chunks, Partition last);
     void find_strays_in(const Chunk& chunk, uint32_t end, Scratch<uint32_t>& strays) const;
@@ -77,6 +92,7 @@ private:
     TierMap map_;
     BackgroundMotion background_;
 
+    Scratch<TierMap::TileCoord> awaited_;
     ChunksUnderCells remapped_;
     std::vector<WorkerFinds> strays_;
     bool flush_needed_ = false;

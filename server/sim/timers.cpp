@@ -7,7 +7,7 @@ namespace lpl {
 
 Timers::Timers(std::span<const std::string> kinds, uint32_t limit) : limit_(limit) {
     for (const std::string& name : kinds) {
-        kinds_.push_back({hash_text(name)});
+        kinds_.push_back({name, hash_text(name)});
     }
 }
 
@@ -22,7 +22,7 @@ void Timers::start(uint32_t kind, const Timer& timer) {
         ++refused_;
         return;
     }
-    auto& [salt, running, alarms] = kinds_[kind];
+    auto& [name, salt, running, alarms] = kinds_[kind];
     // A timer that is restarted in every tick would otherwise leave an alarm behind each time.
     if (alarms.size() >= 2 * running.all().size() + 64) {
         std::ranges::transform(running.all(), alarms.resize(running.all().size()),
@@ -53,7 +53,7 @@ void Timers::forget(std::span<const EntityId> gone) {
 }
 
 void Timers::take_due(uint32_t kind, Tick tick, Scratch<Timer>& due) {
-    auto& [salt, running, alarms] = kinds_[kind];
+    auto& [name, salt, running, alarms] = kinds_[kind];
     while (!alarms.empty() && alarms[0].due <= tick) {
         const Alarm alarm = alarms[0];
         std::ranges::pop_heap(alarms, std::greater{});
@@ -63,6 +63,58 @@ void Timers::take_due(uint32_t kind, Tick tick, Scratch<Timer>& due) {
             stop(kind, alarm.id);
         }
     }
+}
+
+bool Timers::any_for(EntityId id) const {
+    return size_ != 0 &&
+           std::ranges::any_of(kinds_, [&](const Kind& kind) { return kind.running.find(id) != nullptr; });
+}
+
+void Timers::save(ByteWriter& out) const {
+    out.number(kinds_.size());
+    for (const Kind& kind : kinds_) {
+        out.list(kind.name);
+        out.list(kind.running.all());
+    }
+}
+
+void Timers::restore(ByteReader& in) {
+    for (Kind& kind : kinds_) {
+        kind.running.clear();
+        kind.alarms.clear();
+    }
+    size_ = 0;
+    hash_ = 0;
+    resume(in, 0);
+}
+
+void Timers::save_of(std::span<const EntityId> ids, Tick now, ByteWriter& out) const {
+    std::vector<std::pair<std::string_view, Timer>> found;
+    for (const Kind& kind : kinds_) {
+        for (const EntityId id : ids) {
+            if (const Timer* timer = kind.running.find(id)) {
+                found.emplace_back(kind.name, Timer{id, timer->due - now, timer->value});
+            }
+        }
+    }
+    out.number(found.size());
+    for (const auto& [name, timer] : found) {
+        out.list(name);
+        out.list(std::span(&timer, 1));
+    }
+}
+
+void Timers::resume(ByteReader& in, Tick now) {
+    const uint32_t limit = std::exchange(limit_, UINT32_MAX);
+    for (size_t kinds_left = in.count(2); kinds_left != 0; --kinds_left) {
+        const auto kind = std::ranges::find(kinds_, in.text(), &Kind::name);
+        for (size_t left = in.count(sizeof(Timer)); left != 0; --left) {
+            if (const auto timer = in.get<Timer>(); kind != kinds_.end()) {
+                start(static_cast<uint32_t>(kind - kinds_.begin()), {timer.id, timer.due + now, timer.value});
+            }
+        }
+    }
+    limit_ = limit;
 }
 
 size_t Timers::memory_bytes() const {

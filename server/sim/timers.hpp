@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bytes.hpp"
 #include "core/function_ref.hpp"
 #include "world/id_map.hpp"
 
@@ -29,6 +30,15 @@ public:
     /// Removes those of the kind that are due by this tick, and appends them in the order of their ids.
     void take_due(uint32_t kind, Tick tick, Scratch<Timer>& due);
 
+    [[nodiscard]] bool any_for(EntityId id) const;
+
+    void save(ByteWriter& out) const;
+    /// By the kinds' names. Those of a kind that there no longer is are dropped. The limit refuses none.
+    void restore(ByteReader& in);
+    /// The same for the timers of some entities, which stand still in between.
+    void save_of(std::span<const EntityId> ids, Tick now, ByteWriter& out) const;
+    void resume(ByteReader& in, Tick now);
+
     [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] uint64_t refused() const { return refused_; }
     [[nodiscard]] uint64_t hash() const { return hash_; }
@@ -43,6 +53,7 @@ private:
     };
 
     struct Kind {
+        std::string name;
         uint64_t salt;
         IdMap<Timer> running{};
         /// A heap with the earliest in front. An alarm counts only while its timer still has that tick, so

@@ -9,5 +9,6 @@ lpl_add_test(tiers
     SOURCES tier_map_test.cpp tier_placement_test.cpp tiers_test.cpp
     USES lpl_sim lpl_allocation_count)
 lpl_add_test(tier_determinism SOURCES tier_determinism_test.cpp USES lpl_sim LABELS threads)
+lpl_add_test(state SOURCES state_test.cpp USES lpl_sim LABELS threads)
 lpl_add_test(rewind SOURCES rewind_cost_test.cpp rewind_test.cpp USES lpl_sim lpl_allocation_count)
 lpl_add_test(rewind_seeded SOURCES rewind_seeded_test.cpp USES lpl_sim LABELS threads)

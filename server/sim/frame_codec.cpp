@@ -1,0 +1,104 @@
+#include "sim/frame_codec.hpp"
+
+namespace lpl {
+namespace {
+
+template <class Item, class Write>
+void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
+    out.number(items.size());
+    std::ranges::for_each(items, write);
+}
+
+template <class Read>
+void read_each(ByteReader& in, size_t least_bytes, Read read) {
+    for (size_t left = in.count(least_bytes); left != 0 && in.ok(); --left) {
+        read();
+    }
+}
+
+// The nth bytes of all inputs together: most of them are the same for all players.
+void write_inputs(ByteWriter& out, std::span<const PlayerInput> inputs) {
+    static_assert(Plain<PlayerInput>);
+    out.number(inputs.size());
+    const auto* from = reinterpret_cast<const uint8_t*>(inputs.data());
+    uint8_t* to = out.extend(inputs.size_bytes());
+    for (size_t byte = 0; byte < sizeof(PlayerInput); ++byte) {
+        for (size_t index = 0; index < inputs.size(); ++index) {
+            *to++ = from[index * sizeof(PlayerInput) + byte];
+        }
+    }
+}
+
+void read_inputs(ByteReader& in, std::vector<PlayerInput>& inputs) {
+    inputs.resize(in.count(sizeof(PlayerInput)));
+    const uint8_t* from = in.take(inputs.size() * sizeof(PlayerInput)).data();
+    auto* to = reinterpret_cast<uint8_t*>(inputs.data());
+    for (size_t byte = 0; byte < sizeof(PlayerInput); ++byte) {
+        for (size_t index = 0; index < inputs.size(); ++index) {
+            to[index * sizeof(PlayerInput) + byte] = *from++;
+        }
+    }
+}
+
+} // namespace
+
+void write_frame(ByteWriter& out, const Frame& frame) {
+    out.list(frame.leaves);
+    out.list(frame.joins);
+    write_inputs(out, frame.inputs);
+    write_each(out, frame.connections, [&](const NewConnection& connection) {
+        out.put(connection.player, connection.spectator);
+        out.list(frame.bytes_of(connection));
+    });
+    write_each(out, frame.disconnections,
+               [&](const EndedConnection& ended) { out.put(ended.player, ended.reason); });
+    write_each(out, frame.messages, [&](const PlayerMessage& message) {
+        out.put(message.player, message.reliable);
+        out.list(frame.bytes_of(message));
+    });
+    write_each(out, frame.anchors, [&](const AnchorChange& change) {
+        out.list(change.name);
+        out.put(change.position.has_value(), change.position.value_or(WideVec3{}));
+    });
+    out.put(frame.tier_radii.has_value());
+    if (frame.tier_radii) {
+        out.put(*frame.tier_radii);
+    }
+    write_each(out, frame.page_ins,
+               [&](const Page& page) { out.put(page.tile, page.tick, page.parcel != nullptr); });
+    out.list(frame.page_outs);
+}
+
+void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel>& stand_in) {
+    frame.clear();
+    in.list(frame.leaves);
+    in.list(frame.joins);
+    read_inputs(in, frame.inputs);
+    read_each(in, 10, [&] {
+        const auto player = in.get<PlayerId>();
+        const bool spectator = in.flag();
+        frame.add_connection(player, spectator, in.bytes());
+    });
+    read_each(in, 10, [&] { frame.disconnections.push_back({in.get<PlayerId>(), in.get<uint16_t>()}); });
+    read_each(in, 10, [&] {
+        const auto player = in.get<PlayerId>();
+        const bool reliable = in.flag();
+        frame.add_message(player, reliable, in.bytes());
+    });
+    read_each(in, 26, [&] {
+        const std::string_view name = in.text();
+        const bool stays = in.flag();
+        const auto position = in.get<WideVec3>();
+        frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
+    });
+    if (in.flag()) {
+        frame.tier_radii = in.get<TierRadii>();
+    }
+    read_each(in, 17, [&] {
+        frame.page_ins.push_back(
+            {in.get<TierMap::TileCoord>(), in.get<Tick>(), in.flag() ? stand_in : nullptr});
+    });
+    in.list(frame.page_outs);
+}
+
+} // namespace lpl

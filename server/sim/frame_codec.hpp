@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "sim/frame.hpp"
+
+namespace lpl {
+
+/// Of a page it writes only the name.
+void write_frame(ByteWriter& out, const Frame& frame);
+/// Replaces the frame. Each page that was not lost gets `stand_in` for its parcel.
+void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel>& stand_in);
+
+} // namespace lpl

@@ -1,0 +1,43 @@
+#include "sim/pages.hpp"
+
+namespace lpl {
+namespace {
+
+uint64_t stamp_of(const Pages::Entry& entry) {
+    return mix64(mix64(mix64(entry.tile.key()) + entry.tick) + entry.hash);
+}
+
+} // namespace
+
+void Pages::add(const Entry& entry) {
+    entries_[entry.id] = entry;
+    entity_count_ += entry.entities;
+    hash_ += entry.hash;
+    stamp_ += stamp_of(entry);
+}
+
+void Pages::note_out(const Page& page, uint32_t entities, uint64_t hash) {
+    add({EntityId{page.tile.key()}, page.tile, page.tick, entities, hash});
+}
+
+void Pages::note_in(const Page& page) {
+    const Entry entry = *find(page.tile);
+    entries_.erase(entry.id);
+    entity_count_ -= entry.entities;
+    hash_ -= entry.hash;
+    stamp_ -= stamp_of(entry);
+}
+
+void Pages::restore(ByteReader& in) {
+    entries_.clear();
+    entity_count_ = hash_ = stamp_ = 0;
+    for (size_t left = in.count(sizeof(Entry)); left != 0; --left) {
+        if (const auto entry = in.get<Entry>();
+            in.require(entry.tile.valid() && entry.id == EntityId{entry.tile.key()} &&
+                       find(entry.tile) == nullptr)) {
+            add(entry);
+        }
+    }
+}
+
+} // namespace lpl

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "sim/frame.hpp"
+#include "world/id_map.hpp"
+
+namespace lpl {
+
+/// The pages that left and entered the world in one tick.
+struct PageMoves {
+    std::vector<Page> out;
+    std::vector<Page> in;
+};
+
+/// Which tiles of the tier map have entities out of memory. The simulation knows only their number and their
+/// hash: a frame that wakes a page brings it along.
+class Pages {
+public:
+    /// No frame wakes more.
+    static constexpr size_t most_in_a_tick = 16;
+
+    struct Entry {
+        /// The tile's key.
+        EntityId id;
+        TierMap::TileCoord tile{};
+        Tick tick = 0;
+        uint64_t entities = 0;
+        uint64_t hash = 0;
+    };
+
+    [[nodiscard]] const Entry* find(TierMap::TileCoord tile) const {
+        return entries_.find(EntityId{tile.key()});
+    }
+    /// In no defined order.
+    [[nodiscard]] std::span<const Entry> all() const { return entries_.all(); }
+    [[nodiscard]] uint64_t entity_count() const { return entity_count_; }
+
+    /// Of the latest tick.
+    [[nodiscard]] const PageMoves& moves() const { return moves_; }
+    [[nodiscard]] PageMoves& moves() { return moves_; }
+    void forget_moves() {
+        moves_.out.clear();
+        moves_.in.clear();
+    }
+    /// The tile must have no page.
+    void note_out(const Page& page, uint32_t entities, uint64_t hash);
+    /// The tile must have one.
+    void note_in(const Page& page);
+
+    void save(ByteWriter& out) const { out.list(entries_.all()); }
+    void restore(ByteReader& in);
+
+    /// What their entities would add to the world's hash, so that paging itself does not show in it.
+    [[nodiscard]] uint64_t hash() const { return hash_; }
+    /// Differs whenever the pages do.
+    [[nodiscard]] uint64_t stamp() const { return stamp_; }
+    [[nodiscard]] size_t memory_bytes() const { return entries_.memory_bytes(); }
+
+private:
+    void add(const Entry& entry);
+
+    IdMap<Entry> entries_;
+    PageMoves moves_;
+    uint64_t entity_count_ = 0;
+    uint64_t hash_ = 0;
+    uint64_t stamp_ = 0;
+};
+
+} // namespace lpl

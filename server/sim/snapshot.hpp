@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "world/rows.hpp"
+
+#include <map>
+
+namespace lpl {
+
+/// Rises whenever some state and frame give another next state than before. A journal is replayed only by the
+/// version that wrote it.
+inline constexpr uint32_t simulation_version = 1;
+
+/// No world gets this old, and its ids would reach those that stand in for spawns.
+inline constexpr Tick tick_limit = Tick{1} << 38;
+
+/// The state is its entities and these, each of which is saved whole. Stores hold the numbers.
+enum class Section : uint16_t {
+    scenery,
+    relations,
+    players,
+    events,
+    rewind,
+    tiers,
+    timers,
+    tables,
+    pages,
+    starts,
+    /// The first of `absentee_sections`.
+    absentees = 256,
+};
+
+inline constexpr size_t absentee_sections = 256;
+inline constexpr size_t section_bound = static_cast<size_t>(Section::absentees) + absentee_sections;
+
+struct SectionView {
+    Section section;
+    ByteView bytes;
+};
+
+/// All of a simulation's state after a tick, but for what lies in pages.
+struct Snapshot {
+    Tick tick = 0;
+    std::vector<Rows> rows;
+    /// One that is missing is empty.
+    std::map<Section, Bytes> sections;
+};
+
+} // namespace lpl

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/bytes.hpp"
+
+#include <string>
+
+namespace lpl {
+
+/// Which games have had their first tick in this world. One may be added to a world that is old already.
+class Starts {
+public:
+    /// Before the first step or load.
+    size_t declare(std::string game) {
+        games_.push_back({std::move(game)});
+        return games_.size() - 1;
+    }
+    /// True the first time.
+    bool start(size_t game) { return !std::exchange(games_[game].started, true); }
+
+    void save(ByteWriter& out) const {
+        for (const auto& [name, started] : games_) {
+            if (started) {
+                out.list(name);
+            }
+        }
+    }
+    /// A game that is not loaded is forgotten, as its state is.
+    void restore(ByteReader& in) {
+        std::ranges::for_each(games_, [](Game& game) { game.started = false; });
+        while (!in.at_end()) {
+            if (const auto game = std::ranges::find(games_, in.text(), &Game::name); game != games_.end()) {
+                game->started = true;
+            }
+        }
+    }
+
+private:
+    struct Game {
+        std::string name;
+        bool started = false;
+    };
+
+    std::vector<Game> games_;
+};
+
+} // namespace lpl

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "core/clock.hpp"
+#include "sim/pages.hpp"
+#include "sim/rollback_settings.hpp"
+
+#include <functional>
+
+namespace lpl {
+
+class Simulation;
+class StateRing;
+
+/// What there is to keep of a tick.
+struct TickRecord {
+    Tick tick = 0;
+    const Frame* frame = nullptr;
+    PageMoves pages;
+    /// Of the state after it, if StorageHooks::stepped has asked.
+    std::optional<uint64_t> hash;
+};
+
+/// Where a store takes part. The first four are all set, or none.
+struct StorageHooks {
+    std::function<void(Frame& frame)> add_to_frame;
+    /// After each step, also one that makes a tick again.
+    std::function<void(TickRecord& record)> stepped;
+    /// Once for each tick, in order.
+    std::function<void(const TickRecord& record)> finalised;
+    /// After each tick, and also while paused. It gives the last tick whose effects may be released.
+    std::function<Tick(Tick final_tick, bool paused)> between_ticks;
+    /// Someone with no avatar looks at this place, which may be anywhere. It may be empty.
+    std::function<void(WideVec3 place)> watch{};
+};
+
+/// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
+/// input until it is a window old. Without, each is final as soon as it has been made.
+class Timeline {
+public:
+    Timeline(Simulation& simulation, const RollbackSettings& settings, const Clock& clock);
+    ~Timeline();
+
+    void set_storage(StorageHooks hooks) { storage_ = std::move(hooks); }
+
+    /// Offers the input that a player meant for a tick that has been made. It replaces the player's input in
+    /// that frame, and stands for the guesses in the later ones. False leaves all as it was.
+    [[nodiscard]] bool amend(Tick tick, const PlayerInput& late);
+    /// Until the next step, no rollback is begun that would likely take longer than this.
+    void limit_rollback(uint64_t spare_ns) { spare_ns_ = spare_ns; }
+
+    /// Makes the amended ticks again, and then the next. The frame has at most one input for each player.
+    void step(Frame& frame);
+    /// Has what is paged out around a camera brought back, and kept for a while.
+    void watch(WideVec3 place) const {
+        if (storage_.watch) {
+            storage_.watch(place);
+        }
+    }
+    /// Makes every tick so far final.
+    void settle();
+    /// Call it after each step, and also while paused, which takes a settle(). Returns the last tick whose
+    /// effects may be released.
+    [[nodiscard]] Tick between_ticks(bool paused);
+
+    [[nodiscard]] Tick final_tick() const { return final_tick_; }
+    [[nodiscard]] const TimelineCounters& counters() const { return counters_; }
+    /// By the clock, the part of the latest step that made ticks again.
+    [[nodiscard]] uint64_t repeat_ns() const { return repeat_ns_; }
+
+private:
+    struct Recent {
+        Frame frame;
+        TickRecord record;
+    };
+
+    /// A player who has caused a rollback, and the tick from which they may cause the next.
+    struct Rest {
+        EntityId id;
+        Tick until = 0;
+    };
+
+    [[nodiscard]] Recent& recent(Tick tick) { return recent_[tick % recent_.size()]; }
+    [[nodiscard]] lpl_player_input* input_of(Tick tick, PlayerId player);
+    [[nodiscard]] bool afford(Tick from, PlayerId player);
+    void repeat_amended();
+    void record(const Frame& frame);
+    void finalise(Tick last);
+    void time_storage(FunctionRef<void()> work);
+
+    Simulation& simulation_;
+    RollbackSettings settings_;
+    const Clock& clock_;
+    StorageHooks storage_;
+    /// Null without rollback.
+    std::unique_ptr<StateRing> states_;
+    std::vector<Recent> recent_;
+    Tick final_tick_;
+
+    /// The first tick that has been amended since the last step.
+    std::optional<Tick> amended_;
+    /// Ticks that may be made again.
+    uint32_t credit_;
+    IdMap<Rest> resting_;
+    uint64_t spare_ns_ = UINT64_MAX;
+    uint64_t repeat_ns_ = 0;
+    /// What making one tick again is expected to take.
+    uint64_t tick_ns_ = 0;
+    TimelineCounters counters_;
+};
+
+} // namespace lpl
