@@ -14,8 +14,8 @@ public:
 
     /// Call it before each run of deliver(), since sessions come, go and move.
     void begin() { listed_ = false; }
-    /// Ignores any other kind of effect.
-    void deliver(const Effect& effect, std::span<const uint8_t> bytes);
+    /// Ignores any other kind of effect. A message passes over connections that began after its tick.
+    void deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
 
 private:
     struct Listener {
@@ -24,7 +24,7 @@ private:
     };
 
     void list_listeners();
-    void send(PlayerId player, const Effect& message, std::span<const uint8_t> bytes);
+    void send(PlayerId player, Tick tick, const Effect& message, std::span<const uint8_t> bytes);
 
     Sessions& sessions_;
     const Simulation& simulation_;

@@ -84,7 +84,8 @@ void Replicator::for_each_job(Step step) {
         });
 }
 
-void Replicator::build() {
+void Replicator::build(Tick tick) {
+    tick_ = tick;
     tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
     jobs_.clear();
     for (uint32_t slot = 0; slot < sessions_.slot_end(); ++slot) {
@@ -166,7 +167,7 @@ lpl_snapshot_header Replicator::header_for(const Job& job, const Session& sessio
     const View& view = clients_[job.slot]->view;
     const World& world = simulation_.world();
     lpl_snapshot_header header{};
-    header.tick = simulation_.tick();
+    header.tick = tick_;
     const uint32_t avatar_handle =
         job.avatar_slot == no_index ? no_index : view.handle_of(job.avatar_slot, index);
     header.has_avatar = avatar_handle != no_index;

@@ -22,8 +22,8 @@ public:
     /// What a connection must start with, for its snapshots to make sense.
     [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
 
-    /// Call it once a tick, after the swap, on any worker.
-    void build();
+    /// Call it once a tick, after the swap, on any worker. Clients are told that it is this tick.
+    void build(Tick tick);
     /// Sends what build() made, in an order that does not depend on how the work was shared out.
     void send(Transport& transport);
 
@@ -74,6 +74,7 @@ private:
     const SessionTable& sessions_;
     FieldStore fields_;
     Survey survey_;
+    Tick tick_ = 0;
     uint32_t tick_of_second_ = 0;
     std::vector<std::unique_ptr<Client>> clients_;
     std::vector<Worker> workers_;

@@ -3,6 +3,7 @@
 #include "replication/courier.hpp"
 #include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
+#include "sim/timeline.hpp"
 
 namespace lpl {
 namespace {
@@ -34,12 +35,14 @@ uint64_t time_ns(FunctionRef<void()> work) {
 } // namespace
 
 struct Server::Parts {
-    Parts(const ServerSettings& settings, Transport& host_transport, Simulation& stepped, FieldStore fields,
-          std::unique_ptr<Sessions> made_sessions)
-        : transport(host_transport), simulation(stepped), sessions(std::move(made_sessions)),
+    Parts(const ServerSettings& settings, Clock& host_clock, Transport& host_transport, Simulation& stepped,
+          FieldStore fields, std::unique_ptr<Sessions> made_sessions)
+        : clock(host_clock), period_ns(ns_per_second / settings.tick_rate), transport(host_transport),
+          simulation(stepped), sessions(std::move(made_sessions)),
           replicator(settings.replication, {settings.tick_rate, settings.session.bandwidth_bytes_per_second},
                      std::move(fields), stepped, sessions->table()),
-          courier(*sessions, stepped, settings.replication.view_radius_m) {
+          courier(*sessions, stepped, settings.replication.view_radius_m),
+          timeline(stepped, settings.rollback, host_clock) {
         for (const bool spectator : {false, true}) {
             sessions->set_welcome(spectator, replicator.welcome(spectator));
         }
@@ -48,14 +51,34 @@ struct Server::Parts {
         frame.connections.reserve(settings.session.max_sessions);
         frame.disconnections.reserve(settings.session.max_sessions);
         frame.inputs.reserve(settings.session.max_sessions);
+        for (const Players::Player& player : stepped.players().all()) {
+            frame.leaves.push_back(player.id);
+        }
+        for (const PlayerId player : stepped.players().connected()) {
+            frame.disconnections.push_back({player, LPL_CLOSE_SERVER_STOPPING});
+        }
+        if (const Tiers* tiers = stepped.tiers();
+            tiers != nullptr && tiers->radii() != stepped.settings().tiers.radii) {
+            frame.tier_radii = stepped.settings().tiers.radii;
+        }
+        if (settings.rollback.enabled) {
+            sessions->set_late_input_sink([this](PlayerId player, Tick tick, const lpl_player_input& input) {
+                return timeline.amend(tick, {player, input});
+            });
+        }
     }
 
+    Clock& clock;
+    uint64_t period_ns;
     Transport& transport;
     Simulation& simulation;
     std::unique_ptr<Sessions> sessions;
     Replicator replicator;
     Courier courier;
+    Timeline timeline;
     ServerHooks hooks;
+    std::function<void(bool)> play;
+    Tick shown_tick = 0;
     Frame frame;
     bool paused = false;
     ServerCounters counters;
@@ -71,6 +94,12 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
     if (const Result<> checked = Replicator::check(settings.replication); !checked) {
         return std::unexpected(checked.error());
     }
+    if (const RollbackSettings& rollback = settings.rollback;
+        std::min(rollback.window_ticks, rollback.budget_ticks) == 0 ||
+        std::max(rollback.window_ticks, rollback.budget_ticks) > RollbackSettings::most_ticks) {
+        return fail("the window and the budget of rollback must each be from 1 to {} ticks",
+                    RollbackSettings::most_ticks);
+    }
     auto sessions = Sessions::create(settings.session, settings.tick_rate, clock, transport);
     if (!sessions) {
         return std::unexpected(sessions.error());
@@ -79,14 +108,15 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
     if (!fields) {
         return std::unexpected(fields.error());
     }
-    auto parts =
-        std::make_unique<Parts>(settings, transport, simulation, std::move(*fields), std::move(*sessions));
+    auto parts = std::make_unique<Parts>(settings, clock, transport, simulation, std::move(*fields),
+                                         std::move(*sessions));
     const auto added = simulation.add_system({
         .name = "replication",
         .phase = Phase::post_swap,
         .reads = {"world", "players"},
         .writes = {"snapshots"},
-        .run = [&replicator = parts->replicator](SystemId) { replicator.build(); },
+        .run = [&replicator = parts->replicator,
+                &simulation](SystemId) { replicator.build(simulation.tick()); },
     });
     if (!added) {
         return std::unexpected(added.error());
@@ -99,22 +129,58 @@ Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Server::~Server() = default;
 
 void Server::set_hooks(ServerHooks hooks) {
-    parts_->sessions->set_admission(std::move(hooks.admit));
+    if (!parts_->play) {
+        parts_->sessions->set_admission(std::move(hooks.admit));
+    }
     parts_->hooks = std::move(hooks);
+}
+
+void Server::set_storage(StorageHooks hooks) {
+    parts_->timeline.set_storage(std::move(hooks));
+}
+
+void Server::set_playback(std::function<void(bool paused)> play) {
+    parts_->play = std::move(play);
+    parts_->sessions->set_admission([](PlayerId, bool spectator, std::span<const uint8_t>) -> uint16_t {
+        return spectator ? 0 : LPL_CLOSE_REFUSED;
+    });
 }
 
 void Server::tick() {
     Parts& parts = *parts_;
-    parts.counters.last_receive_ns = time_ns([&] { receive(); });
-    if (parts.paused) {
-        parts.sessions->flush();
+    const uint64_t start_ns = parts.clock.now_ns();
+    if (parts.play) {
+        play();
     } else {
-        parts.simulation.step(parts.frame);
-        parts.counters.last_send_ns = time_ns([&] { send(); });
+        parts.counters.last_receive_ns = time_ns([&] { receive(); });
+        if (!parts.paused) {
+            const uint64_t rollbacks = parts.timeline.counters().rollbacks;
+            parts.timeline.step(parts.frame);
+            refuse_unplaced(parts.timeline.counters().rollbacks != rollbacks);
+            watch_cameras();
+        }
+        // Snapshots first, since this may be the tick in which a checkpoint is taken.
+        parts.counters.last_send_ns = time_ns([&] { parts.replicator.send(parts.transport); });
+        const Tick last = parts.timeline.between_ticks(parts.paused);
+        parts.counters.last_send_ns += time_ns([&] { release(last); });
     }
     if (parts.hooks.after_tick) {
         parts.counters.last_after_tick_ns = time_ns(parts.hooks.after_tick);
     }
+    const uint64_t usual_ns =
+        parts.clock.now_ns() - start_ns - (parts.paused ? 0 : parts.timeline.repeat_ns());
+    parts.timeline.limit_rollback(parts.period_ns - std::min(usual_ns, parts.period_ns));
+}
+
+void Server::play() {
+    Parts& parts = *parts_;
+    (void)parts.sessions->receive(++parts.shown_tick);
+    parts.sessions->take_ended([](PlayerId, uint16_t) {});
+    parts.sessions->take_messages([](const Session&) {}, [](PlayerId, const lpl_channel_message&) {});
+    parts.play(parts.paused);
+    parts.replicator.build(parts.shown_tick);
+    parts.replicator.send(parts.transport);
+    release(UINT64_MAX);
 }
 
 void Server::receive() {
@@ -139,30 +205,68 @@ void Server::receive() {
     }
 }
 
-void Server::send() {
+// When a tick is made again, a full world may refuse a join that it had taken.
+void Server::refuse_unplaced(bool after_rollback) {
     Parts& parts = *parts_;
-    for (const PlayerId player : parts.frame.joins) {
+    Frame& frame = parts.frame;
+    const auto check = [&](PlayerId player) {
         if (parts.simulation.avatar_of(player) == EntityId::none) {
             ++parts.counters.refused_joins;
             parts.sessions->refuse(player, LPL_CLOSE_WORLD_FULL);
+            // So that no rollback lets in after all one who has been turned away.
+            parts.timeline.settle();
+        }
+    };
+    if (after_rollback) {
+        std::ranges::for_each(frame.inputs, check, &PlayerInput::player);
+    } else {
+        std::ranges::for_each(frame.joins, check);
+    }
+    frame.clear();
+}
+
+// A few in each tick, and each several times a second.
+void Server::watch_cameras() {
+    constexpr uint32_t period_ticks = 8;
+    const SessionTable& table = parts_->sessions->table();
+    const SessionTable::Reader reader(table);
+    for (uint32_t slot = parts_->simulation.tick() % period_ticks; slot < table.slot_end();
+         slot += period_ticks) {
+        if (const Session* session = reader.find(slot); session != nullptr && session->is_spectator()) {
+            parts_->timeline.watch(session->camera());
         }
     }
-    parts.frame.clear();
-    parts.replicator.send(parts.transport);
-    // Nothing undoes a tick, so each is final once it has been stepped.
+}
+
+void Server::release(Tick last) {
+    Parts& parts = *parts_;
+    Effects& effects = parts.simulation.effects();
     parts.courier.begin();
-    parts.simulation.effects().release(parts.simulation.tick(),
-                                       [&](const Effect& effect, std::span<const uint8_t> bytes) {
-                                           parts.courier.deliver(effect, bytes);
-                                           if (parts.hooks.release) {
-                                               parts.hooks.release(effect, bytes);
-                                           }
-                                       });
+    effects.release(last, [&](const Effect& effect, std::span<const uint8_t> bytes) {
+        if (!parts.play) {
+            parts.courier.deliver(effects.releasing(), effect, bytes);
+        } else if (effect.is_message() && effect.kind != Effect::Kind::message) {
+            // A spectator of a recording is none of its players, whatever their id.
+            parts.courier.deliver(parts.shown_tick, effect, bytes);
+        }
+        if (parts.hooks.release) {
+            parts.hooks.release(effect, bytes);
+        }
+    });
     parts.sessions->flush();
+}
+
+void Server::settle(const std::function<void()>& wait) {
+    parts_->timeline.settle();
+    wait();
+    release(parts_->timeline.final_tick());
 }
 
 void Server::set_paused(bool paused) {
     parts_->paused = paused;
+    if (paused && !parts_->play) {
+        parts_->timeline.settle();
+    }
 }
 
 bool Server::paused() const {
@@ -184,6 +288,7 @@ void Server::shut_down() {
 ServerCounters Server::counters() const {
     ServerCounters counters = parts_->counters;
     counters.session = parts_->sessions->counters();
+    counters.timeline = parts_->timeline.counters();
     counters.replication = parts_->replicator.counters();
     return counters;
 }

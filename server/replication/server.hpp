@@ -5,6 +5,7 @@
 #include "replication/settings.hpp"
 #include "session/counters.hpp"
 #include "session/settings.hpp"
+#include "sim/rollback_settings.hpp"
 
 #include <functional>
 #include <memory>
@@ -17,12 +18,14 @@ class Simulation;
 class Transport;
 struct Effect;
 struct Frame;
+struct StorageHooks;
 
 struct ServerSettings {
     /// How often the caller runs tick(). It must be the simulation's rate.
     uint32_t tick_rate = 60;
     SessionSettings session;
     ReplicationSettings replication;
+    RollbackSettings rollback;
 };
 
 /// Where plugins take part in a tick, outside the step. Any may be empty.
@@ -31,7 +34,8 @@ struct ServerHooks {
     std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)> admit;
     /// Just before the step.
     std::function<void(Frame& frame)> add_to_frame;
-    /// Sees each effect once its tick is final. The server itself carries out messages and kicks.
+    /// Sees each effect once its tick is durable, or with no store final. The server itself carries out
+    /// messages and kicks.
     std::function<void(const Effect& effect, std::span<const uint8_t> bytes)> release;
     /// After all has been sent, and also while paused.
     std::function<void()> after_tick;
@@ -40,6 +44,7 @@ struct ServerHooks {
 struct ServerCounters {
     SessionCounters session;
     ReplicationCounters replication;
+    TimelineCounters timeline;
     uint64_t refused_joins = 0; ///< The world had no room for the avatar.
     /// Time that the last tick spent outside the simulation's systems.
     uint64_t last_receive_ns = 0;
@@ -52,12 +57,16 @@ struct ServerCounters {
 class Server {
 public:
     /// Adds the system "replication" to the simulation, which must not step once the server is gone. All
-    /// three references must outlive the server.
+    /// three references must outlive the server. Whoever the state has as connected leaves in the first tick.
     [[nodiscard]] static Result<std::unique_ptr<Server>> create(const ServerSettings& settings, Clock& clock,
                                                                 Transport& transport, Simulation& simulation);
     ~Server();
 
     void set_hooks(ServerHooks hooks);
+    void set_storage(StorageHooks hooks);
+    /// Has the server show a recording: it admits only spectators, and calls this in place of each step. That
+    /// may take the simulation anywhere, since clients are told ticks of the server's own.
+    void set_playback(std::function<void(bool paused)> play);
 
     /// Never sleeps: the caller keeps the rate.
     void tick();
@@ -68,6 +77,8 @@ public:
     [[nodiscard]] bool paused() const;
     /// Queues a message for a player or a spectator. Call it between ticks. Theirs arrive in the frame.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+    /// Makes every tick so far final, calls `wait` to make them durable, and releases their effects.
+    void settle(const std::function<void()>& wait);
     /// Tells every client that the server is stopping, and admits no more.
     void shut_down();
 
@@ -79,7 +90,10 @@ private:
     struct Parts;
     explicit Server(std::unique_ptr<Parts> parts);
     void receive();
-    void send();
+    void refuse_unplaced(bool after_rollback);
+    void watch_cameras();
+    void release(Tick last);
+    void play();
 
     std::unique_ptr<Parts> parts_;
 };

@@ -190,7 +190,10 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
     uint8_t* const __restrict cells = work.cells.resize(size);
     for (size_t row = 0; row < size; ++row) {
         const auto cell = static_cast<uint32_t>((zs[row] >> shift) << cell_bits | xs[row] >> shift);
-        cells[row] = static_cast<uint8_t>((traits[row] & not_in_cells) != 0 ? uint32_t{cell_count} : cell);
+        // An avatar hibernates only while it waits for a page, and its player should not lose it for that.
+        const uint32_t hidden =
+            (traits[row] & trait::character) != 0 ? not_in_cells & ~trait::hibernated : not_in_cells;
+        cells[row] = static_cast<uint8_t>((traits[row] & hidden) != 0 ? uint32_t{cell_count} : cell);
     }
     std::array<uint8_t, cell_count + 1> is_wanted{};
     for (size_t cell = 0; cell < cell_count; ++cell) {

@@ -4,7 +4,22 @@ namespace lpl {
 
 InputBuffer::InputBuffer(uint32_t tick_rate) : ring_(tick_rate) {}
 
-void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick) {
+void InputBuffer::add_late(Tick tick, const lpl_player_input& input, Amend amend) {
+    ++late_count_;
+    const uint32_t down_before = std::exchange(held_, input).buttons;
+    starved_ticks_ = 0;
+    const bool is_new = spoken_tick_ && static_cast<int64_t>(tick - *spoken_tick_) > 0;
+    if (!is_new || !amend(tick, input)) {
+        pressed_.add({input.buttons & ~down_before, input.flags});
+    } else {
+        pressed_.add(tick <= carried_tick_ ? std::exchange(carried_, {}) : Presses{});
+        // The game sees these go down in the ticks that are made again.
+        pressed_.buttons &= ~input.buttons;
+    }
+    spoken_tick_ = is_new ? tick : spoken_tick_;
+}
+
+void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick, Amend amend) {
     const int32_t newest_slack = static_cast<int16_t>(batch.newest_tick - next_tick);
     const auto known_slack = static_cast<int64_t>(newest_tick_ - next_tick);
     // A batch that ends before the last one did is from a client whose clock has jumped back.
@@ -20,11 +35,7 @@ void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick) {
             report_ = {0, true, 0, tick, slack};
         }
         if (slack < 0) {
-            ++late_count_;
-            pressed_buttons_ |= input.buttons;
-            pressed_flags_ |= input.flags;
-            held_ = input;
-            starved_ticks_ = 0;
+            add_late(tick, input, amend);
         } else if (static_cast<size_t>(slack) < ring_.size()) {
             ring_[tick % ring_.size()] = {tick, input};
         }
@@ -33,9 +44,16 @@ void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick) {
 }
 
 lpl_player_input InputBuffer::take(Tick tick) {
+    spoken_tick_ = spoken_tick_.value_or(tick - 1);
+    if (pressed_.buttons != 0 || pressed_.flags != 0) {
+        carried_ = carried_tick_ > *spoken_tick_ ? carried_ : Presses{};
+        carried_.add(pressed_);
+        carried_tick_ = tick;
+    }
     if (Stored& stored = ring_[tick % ring_.size()]; stored.tick == tick) {
         held_ = std::exchange(stored, {}).input;
-        pressed_flags_ |= held_.flags;
+        pressed_.flags |= held_.flags;
+        spoken_tick_ = tick;
         starved_ticks_ = 0;
     } else if (starved_ticks_ < ring_.size() / 4) {
         ++starved_ticks_;
@@ -47,8 +65,8 @@ lpl_player_input InputBuffer::take(Tick tick) {
     }
     // A repeated input keeps its buttons down, but does not jump again.
     lpl_player_input input = held_;
-    input.buttons |= std::exchange(pressed_buttons_, 0);
-    input.flags = std::exchange(pressed_flags_, 0);
+    input.buttons |= std::exchange(pressed_.buttons, 0);
+    input.flags = std::exchange(pressed_.flags, 0);
     return input;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/function_ref.hpp"
 #include "core/ids.hpp"
 #include "proto/control.h"
 #include "proto/input_batch.h"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,8 +20,14 @@ class InputBuffer {
 public:
     explicit InputBuffer(uint32_t tick_rate);
 
-    /// For the batch of the client's newest packet. `next_tick` is the first that has not been taken.
-    void add(const lpl_input_batch& batch, Tick next_tick);
+    /// Says whether a tick that has been taken will be made again, with this input.
+    using Amend = FunctionRef<bool(Tick tick, const lpl_player_input& input)>;
+
+    /// For the batch of the client's newest packet. `next_tick` is the first that has not been taken. Of a
+    /// late input that cannot be amended, the presses are carried into the next tick.
+    void add(
+        const lpl_input_batch& batch, Tick next_tick,
+        Amend amend = [](Tick, const lpl_player_input&) { return false; });
     /// Where the tick has none, the last is repeated for a quarter of a second, and then the player stands
     /// still.
     [[nodiscard]] lpl_player_input take(Tick tick);
@@ -38,15 +46,31 @@ private:
         lpl_player_input input{};
     };
 
+    struct Presses {
+        uint32_t buttons = 0;
+        uint16_t flags = 0;
+
+        void add(Presses more) {
+            buttons |= more.buttons;
+            flags |= more.flags;
+        }
+    };
+
+    void add_late(Tick tick, const lpl_player_input& input, Amend amend);
+
     /// A second's worth, by the tick.
     std::vector<Stored> ring_;
     Tick newest_tick_ = 0;
     lpl_timing report_{};
 
     lpl_player_input held_{};
-    // From inputs that came late, so that a press is late and not lost.
-    uint32_t pressed_buttons_ = 0;
-    uint16_t pressed_flags_ = 0;
+    /// From inputs that came late, so that a press is late and not lost.
+    Presses pressed_;
+    /// Those that guessed ticks up to `carried_tick_` were given, which an amendment would wipe out.
+    Presses carried_;
+    Tick carried_tick_ = 0;
+    /// The client has had its say on the ticks up to this one, or was not here yet.
+    std::optional<Tick> spoken_tick_;
     uint32_t late_count_ = 0;
     uint32_t starved_ticks_ = 0;
 };

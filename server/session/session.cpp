@@ -149,7 +149,9 @@ void Session::take_newest(const Sections& sections, const Datagram& datagram, co
         acknowledged_.add(sections.ack->received);
     }
     if (sections.has_inputs && !spectator_) {
-        inputs_.add(sections.inputs, turn.tick);
+        inputs_.add(sections.inputs, turn.tick, [&](Tick tick, const lpl_player_input& input) {
+            return turn.amend && turn.amend(player_, tick, input);
+        });
         turn.counters.late_inputs += inputs_.take_late_count();
     }
     if (sections.camera) {

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <expected>
+#include <functional>
 
 namespace lpl {
 
@@ -24,6 +25,9 @@ struct SessionTerms {
     uint32_t bandwidth_bytes_per_second = 64 * 1024;
 };
 
+/// See InputBuffer::Amend.
+using LateInputSink = std::function<bool(PlayerId player, Tick tick, const lpl_player_input& input)>;
+
 /// The tick in which a session is called, and where its effects go.
 struct SessionTurn {
     uint64_t now_ns;
@@ -31,6 +35,8 @@ struct SessionTurn {
     Tick tick;
     Outbox& outbox;
     SessionCounters& counters;
+    /// May be empty.
+    const LateInputSink& amend;
 };
 
 /// One connection, from its accept to its end. It belongs to the tick thread, but for what is marked.
@@ -87,8 +93,14 @@ public:
     [[nodiscard]] lpl_player_input take_input(const SessionTurn& turn);
     [[nodiscard]] lpl_channel& channel() { return channel_; }
     /// True the first time.
-    [[nodiscard]] bool announce() { return !std::exchange(announced_, true); }
-    [[nodiscard]] bool is_announced() const { return announced_; }
+    [[nodiscard]] bool announce(Tick tick) {
+        const bool first = !is_announced();
+        announced_tick_ = first ? tick : announced_tick_;
+        return first;
+    }
+    [[nodiscard]] bool is_announced() const { return announced_tick_ != UINT64_MAX; }
+    /// Whether the game had heard of this connection in that tick.
+    [[nodiscard]] bool was_known_in(Tick tick) const { return announced_tick_ <= tick; }
     /// Before any other message. False if there is no memory.
     [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 
@@ -145,7 +157,7 @@ private:
     WideVec3 camera_;
     lpl_predicted_handles predicted_{};
     size_t welcome_bytes_ = 0;
-    bool announced_ = false;
+    Tick announced_tick_ = UINT64_MAX;
     lpl_meter meter_{};
     AckHistory acknowledged_;
     lpl_channel channel_{};

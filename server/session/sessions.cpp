@@ -119,7 +119,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     const uint32_t slot_end = table_.slot_end();
     for (uint32_t slot = 0; slot < slot_end; ++slot) {
         if (Session* session = table_.at(slot);
-            session != nullptr && table_.is_published(*session) && session->announce()) {
+            session != nullptr && table_.is_published(*session) && session->announce(tick_)) {
             begun(*session);
         }
     }
@@ -229,6 +229,10 @@ void Sessions::shut_down() {
         }
     }
     outbox_.flush();
+}
+
+const Session* Sessions::session_of(PlayerId player) const {
+    return find(established_, player);
 }
 
 SessionCounters Sessions::counters() const {

@@ -54,6 +54,7 @@ public:
     using Admission =
         std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)>;
     void set_admission(Admission admission) { admission_ = std::move(admission); }
+    void set_late_input_sink(LateInputSink amend) { amend_ = std::move(amend); }
 
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
@@ -79,6 +80,8 @@ public:
     /// Closes every connection now, and denies whoever comes later.
     void shut_down();
 
+    /// Null for one who is not connected.
+    [[nodiscard]] const Session* session_of(PlayerId player) const;
     [[nodiscard]] const SessionTable& table() const { return table_; }
     [[nodiscard]] SessionCounters counters() const;
     /// Of the sessions that there are.
@@ -89,7 +92,7 @@ private:
 
     Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
 
-    [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_}; }
+    [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_, amend_}; }
     void keep_parting_messages(Session& session);
     void read_transport();
     void dispatch(const Datagram& datagram);
@@ -110,6 +113,7 @@ private:
     bool stopping_ = false;
     std::array<std::vector<uint8_t>, 2> welcomes_;
     Admission admission_;
+    LateInputSink amend_;
     /// Where take_messages() starts, so that the limit for a tick cuts off a different client each time.
     uint32_t first_reader_ = 0;
 

@@ -120,3 +120,36 @@ TEST_CASE("a late input is reported, and its press is not lost") {
     CHECK_FALSE(jumps(buffer.take(20)));
     CHECK(buffer.take_late_count() == 2);
 }
+
+TEST_CASE("a press that is partly too late for a rollback counts once") {
+    const Tick first_amendable = GENERATE(11, 12, 13, 14, 15, 16);
+    const Tick down_from = GENERATE(9, 11);
+    InputBuffer buffer(tick_rate);
+    std::array<uint32_t, 20> used{};
+    const auto batch_of = [&](Tick first, Tick last) {
+        lpl_input_batch batch{};
+        batch.newest_tick = static_cast<uint16_t>(last);
+        for (Tick tick = first; tick <= last; ++tick) {
+            batch.inputs[batch.count++].buttons = tick >= down_from && tick <= 13;
+        }
+        return batch;
+    };
+    for (Tick tick = 1; tick < used.size(); ++tick) {
+        // Those of ticks 11 to 16 come with the next.
+        if (tick <= 10 || tick >= 17) {
+            buffer.add(batch_of(tick == 17 ? 11 : tick, tick), tick,
+                       [&](Tick late, const lpl_player_input& input) {
+                           if (late >= first_amendable) {
+                               std::fill(&used[late], &used[tick], input.buttons);
+                           }
+                           return late >= first_amendable;
+                       });
+        }
+        used[tick] = buffer.take(tick).buttons;
+    }
+    int presses = 0;
+    for (Tick tick = 1; tick < used.size(); ++tick) {
+        presses += used[tick] > used[tick - 1];
+    }
+    CHECK(presses == 1);
+}
