@@ -284,11 +284,41 @@ Result<std::vector<uint32_t>> Declarations::find_fields(const lpl_instance& plug
     return then(check_use(plugin, fields_[found.front() - 1].component), [&] { return found; });
 }
 
+std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) const {
+    std::vector<std::string> parts;
+    for (const Component& component : components_) {
+        if (component.plugin != &plugin) {
+            continue;
+        }
+        parts.push_back("component " + component.name);
+        for (const uint32_t index : component.fields) {
+            parts.push_back(
+                fmt::format("field {} ({})", fields_[index - 1].name, name_of(fields_[index - 1].type)));
+        }
+    }
+    for (const DeclaredTimer& timer : timers_) {
+        if (timer.plugin == &plugin) {
+            parts.push_back("timer " + timer.name);
+        }
+    }
+    for (const std::string& table : tables_) {
+        if (is_under(table, plugin.name)) {
+            parts.push_back("table " + table);
+        }
+    }
+    return parts;
+}
+
+bool Declarations::takes_part(const lpl_instance& plugin) const {
+    return plugin.handlers || avatar_owner_ == &plugin || !state_of(plugin).empty() ||
+           std::ranges::count(systems_, &plugin, &DeclaredSystem::plugin) != 0;
+}
+
 void Declarations::apply_to(SimulationSettings& settings) const {
     settings.schema = schema_;
     // The host marks each change that it makes itself. Only a system writes behind its back.
     for (const Component& component : components_) {
-        settings.schema.watch(component.name, {.compares = false});
+        settings.schema.watch(component.name, {false, component.presence});
         for (const uint32_t index : component.fields) {
             const std::string& name = fields_[index - 1].name;
             const auto writes_it = [&](const DeclaredSystem& system) {
@@ -296,6 +326,10 @@ void Declarations::apply_to(SimulationSettings& settings) const {
                                            [&](const std::string& listed) { return is_under(name, listed); });
             };
             settings.schema.watch(name, {std::ranges::any_of(systems_, writes_it), component.presence});
+            const Field& field = fields_[index - 1];
+            const ValueType type = value_type_of(field.type);
+            settings.schema.keep(
+                name, {type == ValueType::signed_integer || type == ValueType::fixed_point, field.initial});
         }
     }
     settings.avatar = avatar_;

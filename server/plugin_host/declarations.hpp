@@ -89,6 +89,11 @@ public:
     /// Both are null if no plugin has a bot.
     [[nodiscard]] std::pair<lpl_bot_fn*, const lpl_instance*> bot() const { return {bot_, bot_owner_}; }
 
+    /// Its components and their fields, its kinds of timer and its tables, such as "field tank.fuel (i32)".
+    [[nodiscard]] std::vector<std::string> state_of(const lpl_instance& plugin) const;
+    /// Whether the step would be another without it.
+    [[nodiscard]] bool takes_part(const lpl_instance& plugin) const;
+
     /// Gives the settings the columns, timers, tables and avatar.
     void apply_to(SimulationSettings& settings) const;
 

@@ -37,6 +37,14 @@ uint8_t bytes_of(lpl_type type) {
                : with_type(type, [](auto value) { return uint8_t{sizeof value}; });
 }
 
+std::string name_of(lpl_type type) {
+    if (type == LPL_TYPE_FIXED || type == LPL_TYPE_ROTATION || type == LPL_TYPE_ENTITY) {
+        return type == LPL_TYPE_FIXED ? "fixed" : type == LPL_TYPE_ROTATION ? "rotation" : "entity";
+    }
+    return fmt::format("{}{}", value_type_of(type) == ValueType::signed_integer ? 'i' : 'u',
+                       8 * bytes_of(type));
+}
+
 ValueType value_type_of(lpl_type type) {
     if (type == LPL_TYPE_FIXED || type == LPL_TYPE_ROTATION) {
         return type == LPL_TYPE_FIXED ? ValueType::fixed_point : ValueType::rotation;

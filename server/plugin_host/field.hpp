@@ -28,6 +28,8 @@ struct Field {
 
 /// 0 for a type that does not exist.
 [[nodiscard]] uint8_t bytes_of(lpl_type type);
+/// Such as "u8" or "entity".
+[[nodiscard]] std::string name_of(lpl_type type);
 [[nodiscard]] ValueType value_type_of(lpl_type type);
 /// The nearest value that the type holds. A 64-bit type takes any bits.
 [[nodiscard]] int64_t limit_to(lpl_type type, int64_t value);

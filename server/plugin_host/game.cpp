@@ -171,6 +171,14 @@ void Game::Parts::add_phase(lpl_phase phase) {
         std::vector<Step> steps;
         if (before) {
             add_step(steps, *plugin, "start", &lpl_handlers::start, &Handlers::on_start);
+            if (!steps.empty()) {
+                steps.back() = [this, start = steps.back(),
+                                game = simulation.starts().declare(plugin->name)] {
+                    if (simulation.starts().start(game)) {
+                        start();
+                    }
+                };
+            }
             add_step(steps, *plugin, "join", &lpl_handlers::join, &Handlers::on_join);
             add_step(steps, *plugin, "connect", &lpl_handlers::connect, &Handlers::on_connect);
             add_step(steps, *plugin, "input", &lpl_handlers::input, &Handlers::on_input);

@@ -106,9 +106,7 @@ void Handlers::on_leave(Pass& pass) const {
 }
 
 void Handlers::on_start(Pass& pass) const {
-    if (pass.simulation.tick() == 1) {
-        call(pass, handlers_of(pass).start, 0, 0);
-    }
+    call(pass, handlers_of(pass).start, 0, 0);
 }
 
 void Handlers::greet(Pass& pass, Greeting handler, PlayerId id, const NewConnection* connection) {
@@ -119,7 +117,8 @@ void Handlers::greet(Pass& pass, Greeting handler, PlayerId id, const NewConnect
     }
     const lpl_player player = describe(pass, id);
     const lpl_grant grant{sizeof grant, connection != nullptr && connection->spectator, player.id,
-                          user_data.data()};
+                          user_data.data(),
+                          std::ranges::binary_search(pass.simulation.players().returned(), id)};
     // One for whom the world had no room is about to be disconnected.
     if (grant.spectator || player.avatar != 0) {
         call(pass, handler, id, 0, &player, &grant);

@@ -1,15 +1,19 @@
 #include "plugin_host/library.hpp"
 
+#include "core/descriptor.hpp"
 #include "core/spelling.hpp"
 #include "plugin_host/abi.hpp"
 
 #include <fmt/format.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <filesystem>
 #include <fstream>
 #include <link.h>
 #include <ranges>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 namespace lpl {
 namespace {
@@ -104,6 +108,19 @@ Result<lpl_plugin> open_file(const std::string& path) {
     return *entry;
 }
 
+// The original must have been loaded, since the libraries that it needs may be found from its folder.
+Result<lpl_plugin> open_copy(const std::string& path) {
+    const Descriptor original(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    // It is never closed, or the next copy would get its name and be taken for it.
+    const int copy = memfd_create("lpl-plugin", MFD_CLOEXEC);
+    ssize_t copied = original && copy >= 0 ? 1 : -1;
+    while (copied > 0) {
+        copied = sendfile(copy, original.get(), nullptr, INT32_MAX);
+    }
+    return copied == 0 ? open_file(fmt::format("/proc/self/fd/{}", copy))
+                       : fail("cannot copy '{}': {}", path, std::strerror(errno));
+}
+
 } // namespace
 
 std::string_view name_fault(std::string_view name) {
@@ -132,12 +149,20 @@ std::vector<std::string> installed_plugins() {
     return names;
 }
 
-Result<lpl_plugin> open_plugin(const std::string& name_or_path) {
+std::string file_of(const lpl_plugin& entry) {
+    Dl_info found{};
+    return dladdr(reinterpret_cast<const void*>(entry.setup), &found) != 0 ? found.dli_fname : "";
+}
+
+Result<lpl_plugin> open_plugin(const std::string& name_or_path, bool apart) {
     const bool is_path = name_or_path.find_first_of("./") != std::string::npos;
     Result<lpl_plugin> entry =
         is_path ? open_file(name_or_path) : then(find_by_name(name_or_path), open_file);
     if (entry && !is_path && name_or_path != entry->name) {
         entry = fail("its entry calls it '{}' (rename the file, or load it by its path)", entry->name);
+    }
+    if (entry && apart) {
+        entry = open_copy(file_of(*entry));
     }
     return entry ? entry : fail("plugin '{}': {}", name_or_path, entry.error().message);
 }

@@ -67,7 +67,7 @@ Plugins::Loaded Plugins::load(const PluginSettings& settings, const SimulationSe
     std::vector<lpl_plugin> entries;
     Errors errors;
     for (const std::string& name_or_path : settings.load) {
-        if (const Result<lpl_plugin> entry = open_plugin(name_or_path)) {
+        if (const Result<lpl_plugin> entry = open_plugin(name_or_path, settings.apart)) {
             entries.push_back(*entry);
         } else {
             errors.push_back(entry.error());
@@ -159,7 +159,7 @@ uint16_t Plugins::admit(PlayerId player, bool spectator, std::span<const uint8_t
     if (static_cast<uint64_t>(player) == LPL_LOCAL_PLAYER) {
         return LPL_REASON_REFUSED;
     }
-    const lpl_grant grant{sizeof grant, spectator, static_cast<uint64_t>(player), user_data.data()};
+    const lpl_grant grant{sizeof grant, spectator, static_cast<uint64_t>(player), user_data.data(), false};
     for (const auto& plugin : instances_) {
         if (!plugin->handlers || plugin->handlers->admit == nullptr) {
             continue;

@@ -9,6 +9,8 @@ struct PluginSettings {
     std::vector<std::string> load;
     /// Of all the plugins.
     std::vector<GivenOption> options;
+    /// See open_plugin().
+    bool apart = false;
     bool check_determinism = false;
     uint32_t max_picture_entities = 16'384;
 };

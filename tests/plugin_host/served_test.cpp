@@ -22,6 +22,7 @@ struct Served {
     explicit Served(const Script& script, Scene bodies = {}, const Settings& settings = {})
         : plugins(set_up({&script}).value()),
           rig(std::move(bodies), with_plugins(small_world(), *plugins), settings.server),
+          game(Game::install(*plugins, *rig.simulation, false).value()),
           runtime(PluginRuntime::start(*plugins, settings, *rig.simulation, *rig.server).value()) {}
 
     VirtualClient& join(uint64_t player, std::string_view user_data, bool spectator = false) {
@@ -49,6 +50,7 @@ struct Served {
 
     std::unique_ptr<Plugins> plugins;
     ServerRig rig;
+    std::unique_ptr<Game> game;
     PluginRuntime runtime;
 };
 

@@ -285,7 +285,8 @@ typedef struct lpl_plugin {
     /** #LPL_PLUGIN_ABI. */
     uint32_t abi;
     const char* name;
-    /** Reads the settings and makes the declarations.
+    /** Reads the settings and makes the declarations. It must do no more than that, since a replay calls it
+     * with the settings of a recording.
      * @return The `user` of all its other functions. No tick may change what that leads to. */
     void* (*setup)(const lpl_host* host, lpl_instance* self);
     /** May be null, like the rest. It is called also after a setup that failed. */

@@ -39,10 +39,14 @@ static uint32_t smallest_team(const arena* game, lpl_actor me) {
 
 void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
     const arena* game = user;
-    host->give(me, player->avatar, game->fighter.component);
-    host->set(me, player->avatar, game->fighter.team, smallest_team(game, me));
+    /* One who played before this game was loaded returns without its component. */
+    if (!grant->returning || !host->has(me, player->avatar, game->fighter.component)) {
+        host->give(me, player->avatar, game->fighter.component);
+        host->set(me, player->avatar, game->fighter.team, smallest_team(game, me));
+        host->set_layers(me, player->avatar, LAYER_FIGHTER, FIGHTER_MEETS);
+        place(game, me, player->avatar);
+    }
     talk_christen(game, me, player, grant);
-    place(game, me, player->avatar);
 }
 
 static void respawn(void* user, lpl_actor me, int64_t unused) {

@@ -148,6 +148,8 @@ typedef struct lpl_grant {
     uint64_t player;
     /** #LPL_TOKEN_USER_DATA_BYTES, from the game's back end. */
     const uint8_t* user_data;
+    /** In the tick of a join: the player has their old avatar back, as it was when they left. */
+    bool returning;
 } lpl_grant;
 
 /** The player whom the daemon's own adapters steer. No token can claim this id. */
@@ -202,9 +204,10 @@ typedef struct lpl_handlers {
     /** The avatar is still there, and goes once these commands are applied. The player's last messages have
      * been handled. */
     void (*leave)(void* user, lpl_actor me, const lpl_player* player);
-    /** The first tick of a new world. */
+    /** The first tick that this plugin has in a world: once, however often the server starts. */
     void (*start)(void* user, lpl_actor me);
-    /** The player has a new avatar. */
+    /** The player has a new avatar, or if `grant->returning` their old one, with its components, children and
+     * timers. */
     void (*join)(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
     /** A client has had no message yet: one that joined, a spectator, or a player's newer connection. */
     void (*connect)(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
