@@ -1,6 +1,6 @@
 # Each fuzzer, and the runs that it gets in a test: a few seconds' worth.
-set(fuzzers admission channel client sections sessions toml)
-set(runs 50000 1500 8000 100000 2000 400)
+set(fuzzers admission channel client sections sessions store toml)
+set(runs 50000 1500 8000 100000 2000 3000 400)
 
 # toolchain/ builds these with clang. This target is only for the lint to find them.
 list(TRANSFORM fuzzers APPEND _fuzz.cpp OUTPUT_VARIABLE targets)
@@ -14,9 +14,20 @@ if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
 endif()
 
 get_target_property(session_sources lpl_session SOURCES)
+# The readers of a store lead into the whole step.
+set(store_sources archive.cpp blob.cpp capture.cpp checkpoint_encoder.cpp chunk_copy.cpp records.cpp replayer.cpp)
+list(TRANSFORM store_sources PREPEND ${PROJECT_SOURCE_DIR}/server/store/)
+foreach(module core jobs world physics sim)
+    get_target_property(folder lpl_${module} SOURCE_DIR)
+    get_target_property(files lpl_${module} SOURCES)
+    list(FILTER files INCLUDE REGEX "\\.cpp$")
+    list(FILTER files EXCLUDE REGEX "^(cpu/|cuda/|query|state_|timeline|descriptors)")
+    list(TRANSFORM files PREPEND ${folder}/)
+    list(APPEND store_sources ${files})
+endforeach()
 set(source_list ${CMAKE_CURRENT_BINARY_DIR}/sources.cmake)
 file(CONFIGURE OUTPUT ${source_list}
-    CONTENT "set(fuzzers ${fuzzers})\nset(session_sources ${session_sources})\n")
+    CONTENT "set(fuzzers ${fuzzers})\nset(session_sources ${session_sources})\nset(store_sources ${store_sources})\n")
 
 set(build ${CMAKE_CURRENT_BINARY_DIR}/clang)
 add_test(NAME fuzz_build COMMAND ${CMAKE_CTEST_COMMAND}

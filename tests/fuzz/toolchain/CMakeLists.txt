@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(fuzzers LANGUAGES C CXX)
 
-cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
+get_filename_component(root ${PROJECT_SOURCE_DIR}/../../.. ABSOLUTE)
 set(LPL_SANITIZE address,undefined)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(${root}/cmake/Toolchain.cmake)
@@ -10,7 +10,7 @@ include(${root}/proto/sources.cmake)
 include(${root}/sdk/src/sources.cmake)
 include(${LPL_SOURCE_LIST})
 find_package(fmt REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libsodium liburcu-bp)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libsodium liburcu-bp libxxhash libzstd)
 
 add_compile_options(-O1 -gline-tables-only "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -25,7 +25,8 @@ set(toml_sources
     world/body.cpp world/relations.cpp world/resting_index.cpp world/schema.cpp)
 list(TRANSFORM toml_sources PREPEND ${root}/server/)
 # Optimising these would take longer than their test runs.
-set_source_files_properties(${toml_sources} ../toml_fuzz.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${toml_sources} ${store_sources} ../toml_fuzz.cpp ../store_fuzz.cpp
+    PROPERTIES COMPILE_OPTIONS -O0)
 # So that the linker can drop unused functions, and asks for nothing that only they need.
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
@@ -34,6 +35,10 @@ add_link_options(-Wl,--gc-sections)
 # stack is left out because it varies with where the stack starts, and a seed would then not repeat a run.
 add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${session_sources} ${toml_sources})
 target_compile_options(product PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+list(REMOVE_ITEM store_sources ${toml_sources})
+add_library(store STATIC ${store_sources})
+target_compile_options(store PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+target_link_libraries(store PRIVATE product)
 
 # The readers borrow a function or two from each. The tables of coverage would keep all the others.
 add_library(borrowed STATIC
@@ -47,4 +52,8 @@ foreach(name IN LISTS fuzzers)
     target_link_libraries(fuzz_${name} PRIVATE harness product)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
+# It steps with the scalar back end. The others and the queries take longest to compile, and are left out.
+target_link_libraries(fuzz_store PRIVATE store)
+target_link_options(fuzz_store PRIVATE -Wl,--unresolved-symbols=ignore-in-object-files)
+target_include_directories(fuzz_store PRIVATE ${root}/tests)
 target_compile_definitions(fuzz_toml PRIVATE LPL_CONFIG_FOLDER="${root}/config")

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/descriptor.hpp"
+#include "core/function_ref.hpp"
+#include "store/store.hpp"
+
+#include <memory>
+
+namespace lpl {
+
+/// The folder of a world, which no other process can claim while this lives.
+class WorldFolder {
+public:
+    /// Makes the folder if it is missing.
+    [[nodiscard]] static Result<WorldFolder> claim(const std::string& path);
+
+    /// Without claiming it, and so only a hint.
+    [[nodiscard]] static bool seems_to_have_world(const std::string& path);
+
+    /// False only if there is no trace of a world.
+    [[nodiscard]] Result<bool> has_world() const;
+    /// For create_store() and open_sqlite().
+    [[nodiscard]] const std::string& file() const { return file_; }
+
+private:
+    std::string file_;
+    Descriptor lock_;
+};
+
+/// Makes a file of what `fill` writes. The file appears whole and synced or not at all, and never takes the
+/// place of another.
+[[nodiscard]] Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fill);
+
+/// Renames a file or a folder durably, unless the name is taken.
+[[nodiscard]] Result<> move_into_place(const std::string& from, const std::string& to);
+
+/// A world's folder, its file, or a recording. A daemon may be running on it.
+[[nodiscard]] Result<std::unique_ptr<Store>> open_to_read(const std::string& path);
+
+} // namespace lpl

@@ -1,0 +1,277 @@
+#include "store/recorder.hpp"
+
+#include "sim/simulation.hpp"
+#include "store/checkpoint_encoder.hpp"
+#include "store/pager.hpp"
+
+namespace lpl {
+namespace {
+
+// A row that is copied ahead costs about what a step of one does.
+constexpr uint64_t awake_rows_per_copied_row = 24;
+constexpr uint64_t least_rows_per_tick = 1024;
+// While someone waits for the checkpoint, and while no tick does.
+constexpr uint64_t hurried_rows_per_tick = 16'384;
+constexpr uint64_t paused_rows_per_tick = 131'072;
+
+// Hashing takes up to half as long as a step, and this many take some milliseconds.
+constexpr uint64_t most_hashed_rows = 131'072;
+
+// Effects wait for the disk no longer than this, since players wait for them.
+constexpr uint32_t patience_seconds = 2;
+constexpr uint64_t stall_ns = 3 * ns_per_second;
+constexpr size_t most_unwritten_pages = 256;
+
+} // namespace
+
+class Recorder::Parts {
+public:
+    Parts(Store& store, Simulation& simulation, const Rules& rules, StorageSettings settings,
+          const Clock& clock, const StoreLog& log, std::unique_ptr<Capture> capture, Tick checkpoint_tick)
+        : simulation_(simulation), settings_(std::move(settings)), clock_(clock), log_(log),
+          tick_rate_(simulation.settings().world.tick_rate_hz), capture_(std::move(capture)),
+          encoder_(simulation.world().schema(), rules),
+          writer_(store, settings_, simulation.row_terms(), tick_rate_, simulation.tick(), checkpoint_tick,
+                  log),
+          pager_(simulation, writer_, settings_, log), cut_tick_(checkpoint_tick),
+          synced_tick_(simulation.tick()), synced_ns_(clock.now_ns()),
+          encoding_(settings_.threads ? Background::Kind::humble : Background::Kind::none, "lpl-checkpoint",
+                    [this] {
+                        encoder_.encode(std::move(handed_cut_), handed_unix_seconds_,
+                                        [&](Record record) { writer_.add(std::move(record)); });
+                    }) {}
+
+    StorageHooks hooks() {
+        return {.add_to_frame = [this](Frame& frame) { pager_.add_to_frame(frame); },
+                .stepped = [this](TickRecord& record) { stepped(record); },
+                .finalised = [this](const TickRecord& record) { finalised(record); },
+                .between_ticks = [this](Tick final_tick,
+                                        bool paused) { return between_ticks(final_tick, paused); },
+                .watch = [this](WideVec3 place) { pager_.want_around(place); }};
+    }
+
+    Tick save() { return wanted_tick_ = simulation_.tick(); }
+
+    void give_up(std::vector<Page> pages) { pager_.give_up(std::move(pages)); }
+
+    Result<> flush() { return writer_.wait(patience_seconds * 1000); }
+
+    Result<> finish() {
+        // The next checkpoint builds on one that is on its way, even if that has to wait for the disk.
+        if (stage_ == Stage::cut) {
+            hand_over();
+        }
+        encoding_.wait();
+        if (simulation_.tick() != cut_tick_) {
+            if (stage_ != Stage::gathering) {
+                capture_->begin();
+            }
+            cut();
+            hand_over();
+            encoding_.wait();
+        }
+        const Result<> written = writer_.wait();
+        if (writer_.status().counters.checkpoint_tick == simulation_.tick()) {
+            return {};
+        }
+        return written ? fail("the last checkpoint was not written") : written;
+    }
+
+    [[nodiscard]] StorageCounters counters() const {
+        StorageCounters counters = writer_.status().counters;
+        pager_.count(counters);
+        counters.failing |= stalled_;
+        counters.checkpointing = stage_ != Stage::idle;
+        counters.pages_in = pages_in_;
+        counters.pages_out = pages_out_;
+        return counters;
+    }
+
+private:
+    enum class Stage : uint8_t {
+        idle,
+        gathering,
+        cut, ///< Until its tick is final.
+        writing,
+    };
+
+    /// Up to the end of that partition.
+    [[nodiscard]] uint64_t rows_in_awake_chunks(Partition last) const {
+        uint64_t rows = 0;
+        for (const Chunk* chunk : simulation_.world().awake_chunks()) {
+            rows += chunk->end(last);
+        }
+        return rows;
+    }
+
+    [[nodiscard]] bool is_hashed(Tick tick) const {
+        return settings_.hash_ticks != 0
+                   ? tick % settings_.hash_ticks == 0
+                   : tick % tick_rate_ == 0 && rows_in_awake_chunks(Partition::dormant) <= most_hashed_rows;
+    }
+
+    void stepped(TickRecord& record) {
+        if (is_hashed(record.tick)) {
+            record.hash = simulation_.hash();
+        }
+        if (stage_ == Stage::cut && record.tick == cut_tick_) {
+            cut();
+        }
+    }
+
+    void finalised(const TickRecord& record) {
+        writer_.add(record);
+        pages_in_ += record.pages.in.size();
+        pages_out_ += record.pages.out.size();
+    }
+
+    Tick between_ticks(Tick final_tick, bool paused) {
+        const StoreWriter::Status status = writer_.status();
+        watch_for_stall(status.counters);
+        const bool stuck = status.journal_failing || status.has_gap;
+        const bool awaited = !stuck && synced_tick_ < final_tick &&
+                             (paused || simulation_.effects().waiting(synced_tick_ + 1, final_tick));
+        const bool has_work = synced_tick_ < final_tick || status.counters.failing;
+        if (awaited || (has_work && clock_.now_ns() - synced_ns_ >= settings_.sync_ms * ns_per_ms)) {
+            synced_tick_ = final_tick;
+            synced_ns_ = clock_.now_ns();
+            writer_.sync();
+        }
+        advance_checkpoint(status, final_tick, paused);
+        if (!paused) {
+            pager_.look(final_tick,
+                        !status.counters.failing && status.unwritten_pages < most_unwritten_pages);
+        }
+        const Tick overdue = final_tick - std::min<Tick>(final_tick, Tick{patience_seconds} * tick_rate_);
+        return stuck ? final_tick : std::max(writer_.status().counters.durable_tick, overdue);
+    }
+
+    // The writer cannot say that it is stuck in a write.
+    void watch_for_stall(const StorageCounters& now) {
+        const uint64_t writes = now.syncs + now.write_errors + now.written_bytes;
+        if (std::exchange(writes_seen_, writes) != writes || now.durable_tick >= synced_tick_ ||
+            now.failing) {
+            moved_ns_ = clock_.now_ns();
+        }
+        const bool stalled = clock_.now_ns() - moved_ns_ >= stall_ns;
+        if (std::exchange(stalled_, stalled) == stalled) {
+            return;
+        }
+        if (stalled) {
+            log_.warning(fmt::format("the disk does not answer; the world runs on unsaved from tick {}",
+                                     now.durable_tick + 1));
+        } else {
+            log_.info("the disk answers again");
+        }
+    }
+
+    void advance_checkpoint(const StoreWriter::Status& status, Tick final_tick, bool paused) {
+        const Tick now = simulation_.tick();
+        const Tick interval = Tick{settings_.checkpoint_seconds} * tick_rate_;
+        const bool hurried = wanted_tick_ > cut_tick_ || status.has_gap;
+        if (stage_ == Stage::writing && status.counters.checkpoint_tick == cut_tick_) {
+            stage_ = Stage::idle;
+        } else if (stage_ == Stage::idle && now > cut_tick_ && (hurried || now - cut_tick_ >= interval)) {
+            capture_->begin();
+            stage_ = Stage::gathering;
+        } else if (stage_ == Stage::gathering) {
+            const uint64_t awake = rows_in_awake_chunks(Partition::active);
+            const uint64_t rows =
+                std::max({paused    ? paused_rows_per_tick
+                          : hurried ? hurried_rows_per_tick
+                                    : least_rows_per_tick,
+                          awake / awake_rows_per_copied_row, 2 * capture_->rows_at_begin() / interval});
+            // A tick that has been hashed has had its share of the work.
+            const bool rests = is_hashed(now) && settings_.hash_ticks != 1 && !paused;
+            if (capture_->gather(rests ? 0 : rows) && !rests) {
+                cut();
+            }
+        }
+        if (stage_ == Stage::cut && cut_tick_ <= final_tick) {
+            hand_over();
+        }
+    }
+
+    void cut() {
+        capture_->cut();
+        cut_tick_ = simulation_.tick();
+        stage_ = Stage::cut;
+    }
+
+    void hand_over() {
+        handed_cut_ = capture_->take();
+        handed_unix_seconds_ = clock_.unix_seconds();
+        stage_ = Stage::writing;
+        encoding_.ask();
+    }
+
+    Simulation& simulation_;
+    const StorageSettings settings_;
+    const Clock& clock_;
+    StoreLog log_;
+    uint32_t tick_rate_;
+    std::unique_ptr<Capture> capture_;
+    CheckpointEncoder encoder_;
+    StoreWriter writer_;
+    Pager pager_;
+
+    Stage stage_ = Stage::idle;
+    /// Of the latest checkpoint, which may be on its way.
+    Tick cut_tick_;
+    Tick wanted_tick_ = 0;
+    Tick synced_tick_;
+    uint64_t synced_ns_;
+    uint64_t moved_ns_ = synced_ns_;
+    uint64_t writes_seen_ = 0;
+    bool stalled_ = false;
+    uint64_t pages_in_ = 0;
+    uint64_t pages_out_ = 0;
+
+    /// These two are the encoding thread's from hand_over() until it has taken them.
+    Cut handed_cut_;
+    uint64_t handed_unix_seconds_ = 0;
+    Background encoding_;
+};
+
+Result<std::unique_ptr<Recorder>> Recorder::start(Store& store, Simulation& simulation, const Rules& rules,
+                                                  const StorageSettings& settings, const Clock& clock,
+                                                  const StoreLog& log) {
+    const auto newest = store.list({.kind = RecordKind::checkpoint, .limit = 1, .newest_first = true});
+    if (!newest || newest->empty()) {
+        return newest ? fail("the store has no checkpoint") : std::unexpected(newest.error());
+    }
+    return then(Capture::create(simulation), [&](std::unique_ptr<Capture> capture) {
+        std::vector<Page> lost =
+            settings.accept_loss ? Pager::find_unreadable(store, simulation, log) : std::vector<Page>();
+        auto parts = std::make_unique<Parts>(store, simulation, rules, settings, clock, log,
+                                             std::move(capture), newest->front().id.tick);
+        parts->give_up(std::move(lost));
+        return std::unique_ptr<Recorder>(new Recorder(std::move(parts)));
+    });
+}
+
+Recorder::Recorder(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+Recorder::~Recorder() = default;
+
+StorageHooks Recorder::hooks() {
+    return parts_->hooks();
+}
+
+Tick Recorder::save() {
+    return parts_->save();
+}
+
+Result<> Recorder::flush() {
+    return parts_->flush();
+}
+
+Result<> Recorder::finish() {
+    return parts_->finish();
+}
+
+StorageCounters Recorder::counters() const {
+    return parts_->counters();
+}
+
+} // namespace lpl

@@ -1,0 +1,254 @@
+#include "store/recovery.hpp"
+
+#include "sim/simulation.hpp"
+#include "store/checkpoint_encoder.hpp"
+
+#include <set>
+
+namespace lpl {
+namespace {
+
+constexpr std::string_view or_lose = "or start once with --accept-loss";
+
+/// The outer error refuses the start. The inner one is a checkpoint's, and an older one may do.
+using Attempt = Result<Result<>>;
+
+class Recovery {
+public:
+    Recovery(Store& store, const RecoveryPlan& plan, Extent extent)
+        : store_(store), plan_(plan), extent_(std::move(extent)) {}
+
+    Result<std::shared_ptr<Simulation>> run() {
+        const Result<Rules> latest = read_rules(store_, extent_.rules.back());
+        if (Result<> allowed = latest ? check_change(*latest) : lose(latest.error(), "restore a backup");
+            !allowed) {
+            return std::unexpected(allowed.error());
+        }
+        if (extent_.torn_tail) {
+            plan_.log.warning(
+                fmt::format("dropped the torn end of the journal: {}", extent_.torn_tail->message));
+        }
+        if (Result<> reached = reach_end(); !reached) {
+            return std::unexpected(reached.error());
+        }
+        const Tick tick = simulation_->tick();
+        // The next start need not go the same way again, and new rules begin at a checkpoint.
+        const bool saves =
+            tick != checkpoint_ && (damaged_ || tick != extent_.last || !rules_.same_step(plan_.rules));
+        Result<> done = erase_the_rest();
+        if (done && saves) {
+            done = save_checkpoint(store_, *simulation_, rules_, plan_.unix_seconds);
+        }
+        if (done && !rules_.same_step(plan_.rules)) {
+            done = then(load(tick), [](const Result<>& loaded) { return loaded; });
+        }
+        if (done && (!latest || *latest != plan_.rules || extent_.rules.back() > tick)) {
+            done = store_.write({{to_record(tick, plan_.rules)}}, {});
+        }
+        return then(done, [&] { return simulation_; });
+    }
+
+private:
+    Result<> lose(const Error& cause, std::string_view remedy) const {
+        if (!plan_.accept_loss) {
+            return fail("{} ({}, {})", cause.message, remedy, or_lose);
+        }
+        plan_.log.warning(fmt::format("{}; going on, since loss is accepted", cause.message));
+        return {};
+    }
+
+    Result<> check_change(const Rules& before) const {
+        const Rules& now = plan_.rules;
+        if (before.simulation_version > now.simulation_version) {
+            return fail("the world was last run by lplserverd {}, whose simulation version {} is newer than "
+                        "this one's {} "
+                        "(upgrade lplserverd)",
+                        before.release, before.simulation_version, now.simulation_version);
+        }
+        for (const Rules::Plugin& plugin : before.plugins) {
+            if (plugin.has_state &&
+                std::ranges::find(now.plugins, plugin.name, &Rules::Plugin::name) == now.plugins.end()) {
+                const Error cause{fmt::format(
+                    "the world has the state of the plugin '{}', which is not loaded", plugin.name)};
+                if (Result<> allowed = lose(cause, "add it to plugins.load"); !allowed) {
+                    return allowed;
+                }
+            }
+        }
+        const std::set<std::string> old_settings(before.settings.begin(), before.settings.end());
+        for (const std::string& setting : now.settings) {
+            if (!old_settings.contains(setting)) {
+                plan_.log.info(fmt::format("the world's rules change to {}", setting));
+            }
+        }
+        for (const std::string& part : before.schema) {
+            if (std::ranges::find(now.schema, part) == now.schema.end()) {
+                plan_.log.warning(
+                    fmt::format("the game no longer has the {}: its values are converted or dropped", part));
+            }
+        }
+        return {};
+    }
+
+    /// Under the rules to come.
+    Attempt load(Tick checkpoint) {
+        simulation_.reset();
+        rules_ = plan_.rules;
+        return then(plan_.make(plan_.rules), [&](std::shared_ptr<Simulation> made) {
+            return Attempt(std::in_place, then(load_checkpoint(store_, checkpoint, *made, rules_),
+                                               [&] { simulation_ = std::move(made); }));
+        });
+    }
+
+    // An older checkpoint helps only against damage to a newer one. All else would befall it too.
+    Result<> reach_end() {
+        std::optional<Error> first_error;
+        for (size_t index = extent_.checkpoints.size(); index-- > 0; damaged_ = true) {
+            checkpoint_ = extent_.checkpoints[index];
+            const Result<Checkpoint> header = read_checkpoint(store_, checkpoint_);
+            if (const Result<> fits = header ? check_room(*header) : Result<>(); !fits) {
+                return fits;
+            }
+            const Attempt outcome = checkpoint_ == extent_.last ? load(checkpoint_) : replay();
+            if (!outcome) {
+                return std::unexpected(outcome.error());
+            }
+            if (*outcome) {
+                return {};
+            }
+            first_error = first_error.value_or(outcome->error());
+            if (index != 0) {
+                plan_.log.warning(fmt::format("{}; falling back to the one of tick {}",
+                                              outcome->error().message, extent_.checkpoints[index - 1]));
+            }
+        }
+        return fail("{}, and no older one can be used (restore a backup)", first_error->message);
+    }
+
+    Result<> check_room(const Checkpoint& checkpoint) const {
+        return checkpoint.entities <= plan_.max_entities
+                   ? Result<>()
+                   : fail("the world has {} entities in memory, and world.max_entities is {}",
+                          checkpoint.entities, plan_.max_entities);
+    }
+
+    Attempt replay() {
+        std::optional<Error> unmakeable;
+        Replayer replayer(store_, extent_, [&](const Rules& rules) {
+            auto made = plan_.make(rules);
+            unmakeable = made ? std::nullopt : std::optional(made.error());
+            return made;
+        });
+        const auto give_up = [&](const Error& cause, std::string_view remedy) {
+            const Error whole{fmt::format("the journal of ticks {} to {} cannot be replayed: {}",
+                                          checkpoint_ + 1, extent_.last, cause.message)};
+            return then(lose(whole, remedy), [&] { return load(checkpoint_); });
+        };
+        constexpr std::string_view use_old =
+            "start the version and plugins that wrote it and stop them cleanly";
+        if (const Result<Rules> recorded = read_rules(store_, extent_.rules_to_load(checkpoint_));
+            !recorded) {
+            return give_up(recorded.error(), "restore a backup");
+        }
+        if (const Result<> loaded = replayer.load(checkpoint_); !loaded) {
+            return unmakeable ? give_up(*unmakeable, use_old) : Attempt(std::in_place, loaded);
+        }
+        Tick checked = checkpoint_;
+        while (!replayer.at_end()) {
+            const Tick before = replayer.simulation()->tick();
+            if (Result<> go_on = plan_.progress(before - checkpoint_, extent_.last - checkpoint_); !go_on) {
+                return std::unexpected(go_on.error());
+            }
+            const Result<Replayer::Step> made = replayer.step();
+            if (!replayer.simulation()) {
+                return give_up(made.error(), unmakeable ? use_old : "restore a backup");
+            }
+            if (!made) {
+                const Error whole{fmt::format("ticks {} to {} cannot be replayed: {}", before + 1,
+                                              extent_.last, made.error().message)};
+                if (Result<> allowed = lose(whole, "restore a backup"); !allowed) {
+                    return std::unexpected(allowed.error());
+                }
+                break;
+            }
+            if (const uint64_t hash = made->recorded_hash ? replayer.simulation()->hash() : 0;
+                made->recorded_hash && hash != *made->recorded_hash) {
+                return give_up(hash_differs(before + 1, hash, *made->recorded_hash), use_old);
+            }
+            checked = made->recorded_hash ? before + 1 : checked;
+        }
+        simulation_ = replayer.simulation();
+        rules_ = replayer.rules();
+        if (rules_.plugins != plan_.rules.plugins) {
+            plan_.log.warning(
+                fmt::format("the plugins are not those that wrote the journal; its hashes agree, and it has "
+                            "none for its last {} ticks",
+                            simulation_->tick() - checked));
+        }
+        plan_.log.info(fmt::format("replayed {} ticks of the journal from the checkpoint of tick {}",
+                                   simulation_->tick() - checkpoint_, checkpoint_));
+        return Attempt(std::in_place);
+    }
+
+    // What a crash left unfinished, what is damaged, and what has been given up.
+    Result<> erase_the_rest() {
+        std::vector<RecordId> erased;
+        for (const RecordKind kind : {RecordKind::checkpoint, RecordKind::chunk, RecordKind::section,
+                                      RecordKind::journal, RecordKind::page, RecordKind::rules}) {
+            const bool is_checkpoints =
+                kind == RecordKind::checkpoint || kind == RecordKind::chunk || kind == RecordKind::section;
+            const auto listed = store_.list({kind, (is_checkpoints ? checkpoint_ : simulation_->tick()) + 1});
+            if (!listed) {
+                return std::unexpected(listed.error());
+            }
+            std::ranges::transform(*listed, std::back_inserter(erased), &Listed::id);
+        }
+        return erased.empty() ? Result<>() : store_.write({}, erased);
+    }
+
+    Store& store_;
+    const RecoveryPlan& plan_;
+    Extent extent_;
+    /// The one that the state comes from.
+    Tick checkpoint_ = 0;
+    /// A newer one could not be used.
+    bool damaged_ = false;
+    std::shared_ptr<Simulation> simulation_;
+    /// The simulation's.
+    Rules rules_;
+};
+
+} // namespace
+
+Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
+               uint64_t unix_seconds) {
+    World& world = simulation.world();
+    BatchWriter writer(store);
+    if (world.entity_count() > max_entities) {
+        std::map<uint64_t, TierMap::TileCoord> tiles;
+        world.for_each_chunk([&](const Chunk& chunk) {
+            for (uint32_t row = 0; row < chunk.size(); ++row) {
+                const TierMap::TileCoord tile = TierMap::tile_at(chunk.position(row));
+                tiles.emplace(tile.key(), tile);
+            }
+        });
+        for (const auto& [key, tile] : tiles) {
+            if (const std::optional<Page> page = simulation.page_out(tile)) {
+                writer.add(to_record(*page, world.schema()));
+            }
+        }
+    }
+    if (world.entity_count() > max_entities) {
+        return fail("{} of the scene's entities cannot be paged out, and world.max_entities is {}",
+                    world.entity_count(), max_entities);
+    }
+    writer.add(to_record(0, rules));
+    return then(writer.finish(), [&] { return save_checkpoint(store, simulation, rules, unix_seconds); });
+}
+
+Result<std::shared_ptr<Simulation>> recover(Store& store, const RecoveryPlan& plan) {
+    return then(read_extent(store),
+                [&](Extent extent) { return Recovery(store, plan, std::move(extent)).run(); });
+}
+
+} // namespace lpl

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "store/replayer.hpp"
+
+namespace lpl {
+
+/// Writes a new world, at tick 0, into an empty store. If it has more than `max_entities`, all that can
+/// be paged out is.
+[[nodiscard]] Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
+                             uint64_t unix_seconds);
+
+struct RecoveryPlan {
+    /// Those that the world is to run under from now on.
+    const Rules& rules;
+    uint32_t max_entities;
+    /// It is asked for those, and for older ones if there is a journal to replay under them.
+    SimulationMaker make;
+    /// Goes on from the latest state that can be had, where a start would otherwise be refused.
+    bool accept_loss = false;
+    uint64_t unix_seconds = 0;
+    StoreLog log{};
+    Progress progress = no_progress;
+};
+
+/// Loads the last sound checkpoint and replays the journal, and leaves the store ready for a Recorder. It
+/// changes nothing in a store that it refuses.
+[[nodiscard]] Result<std::shared_ptr<Simulation>> recover(Store& store, const RecoveryPlan& plan);
+
+} // namespace lpl

@@ -1,0 +1,63 @@
+#include "store/retention.hpp"
+
+#include "store/archive.hpp"
+
+#include <set>
+
+namespace lpl {
+namespace {
+
+// Adds the records of a kind up to `last`, but for the pieces from `since` on that still hold there.
+Result<> add_expired(Store& store, RecordKind kind, Tick since, Tick last, std::vector<RecordId>& expired) {
+    return then(store.list({kind, 0, last}), [&](const std::vector<Listed>& all) {
+        std::set<RecordId> kept;
+        for (const Listed& piece : still_holding(all)) {
+            if (piece.id.tick >= since) {
+                kept.insert(piece.id);
+            }
+        }
+        for (const Listed& record : all) {
+            if (!kept.contains(record.id)) {
+                expired.push_back(record.id);
+            }
+        }
+    });
+}
+
+} // namespace
+
+Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retention) {
+    const auto checkpoints = store.list({RecordKind::checkpoint});
+    const Result<uint64_t> bytes = store.size_bytes();
+    if (!checkpoints || !bytes) {
+        return std::unexpected(checkpoints ? bytes.error() : checkpoints.error());
+    }
+    std::vector<RecordId> expired;
+    if (checkpoints->size() <= 2) {
+        return expired;
+    }
+    const Tick oldest_kept = (*checkpoints)[1].id.tick;
+    if (checkpoints->back().id.tick - oldest_kept < retention.keep_ticks && *bytes <= retention.max_bytes) {
+        return expired;
+    }
+    if (const Result<Checkpoint> newest = read_checkpoint(store, checkpoints->back().id.tick);
+        !newest || oldest_kept >= newest->full_tick) {
+        return expired;
+    }
+    expired.push_back(checkpoints->front().id);
+    // A damaged one does not say what it needs, and so keeps all. It will go in its turn.
+    const Result<Checkpoint> next = read_checkpoint(store, oldest_kept);
+    const Tick full_tick = next ? next->full_tick : 0;
+    for (const auto& [kind, since] : {std::pair<RecordKind, Tick>{RecordKind::journal, UINT64_MAX},
+                                      {RecordKind::chunk, full_tick},
+                                      {RecordKind::section, full_tick},
+                                      {RecordKind::page, 0},
+                                      {RecordKind::rules, 0}}) {
+        if (Result<> added = add_expired(store, kind, since, oldest_kept, expired); !added) {
+            return std::unexpected(added.error());
+        }
+    }
+    return expired;
+}
+
+} // namespace lpl

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace lpl {
+
+struct Retention {
+    /// A checkpoint goes once the next is this old too.
+    Tick keep_ticks = 0;
+    uint64_t max_bytes = 0;
+};
+
+/// The records that go with the oldest checkpoint, if it is time for that to go. One that shares no piece
+/// with the newest always stays, and so all after it. They can be erased a few at a time, in this order, and
+/// each step leaves a sound store.
+[[nodiscard]] Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retention);
+
+} // namespace lpl

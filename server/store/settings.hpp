@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/ids.hpp"
+
+#include <string>
+
+namespace lpl {
+
+struct StorageSettings {
+    /// Empty for a world that is not kept.
+    std::string folder;
+    uint32_t sync_ms = 250;
+    uint32_t checkpoint_seconds = 60;
+    /// 0 for once a second, where that is cheap.
+    uint32_t hash_ticks = 0;
+    uint32_t keep_minutes = 60;
+    uint64_t max_bytes = uint64_t{4096} << 20;
+    uint64_t max_backlog_bytes = uint64_t{64} << 20;
+
+    bool paging = true;
+    uint32_t page_after_seconds = 15;
+    uint32_t prefetch_m = 128;
+    /// Pages that cannot be read at the start are given up, and their tiles run without them.
+    bool accept_loss = false;
+    /// False does the disk's work within the tick, so that a run in virtual time can be repeated.
+    bool threads = true;
+};
+
+/// Totals since the start, but for the first seven.
+struct StorageCounters {
+    /// The world can be recovered up to here.
+    Tick durable_tick = 0;
+    Tick checkpoint_tick = 0;
+    /// The latest attempt to write the journal, or a checkpoint, has failed or does not end.
+    bool failing = false;
+    /// A checkpoint is being copied or written.
+    bool checkpointing = false;
+    uint64_t size_bytes = 0;
+    uint64_t backlog_bytes = 0;
+    uint64_t last_checkpoint_bytes = 0;
+
+    uint64_t checkpoints = 0;
+    uint64_t syncs = 0;
+    uint64_t written_bytes = 0;
+    uint64_t write_errors = 0;
+    /// They found no room in the backlog, and are in no journal.
+    uint64_t dropped_ticks = 0;
+    uint64_t pages_out = 0;
+    uint64_t pages_in = 0;
+    uint64_t page_errors = 0;
+    /// Times that a page was wanted and the world had no room for it.
+    uint64_t pages_refused = 0;
+    /// Ticks in which an avatar or anchor was near enough to a page that had not come.
+    uint64_t waiting_ticks = 0;
+};
+
+} // namespace lpl

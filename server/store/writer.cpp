@@ -1,0 +1,284 @@
+#include "store/writer.hpp"
+
+#include "store/archive.hpp"
+#include "store/checkpoint_encoder.hpp"
+
+namespace lpl {
+namespace {
+
+constexpr size_t erases_at_once = 256;
+
+template <class Items>
+void move_all(Items& from, Items& to) {
+    std::ranges::move(from, std::back_inserter(to));
+    from.clear();
+}
+
+} // namespace
+
+StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const RowTerms& terms,
+                         uint32_t tick_rate, Tick tick, Tick checkpoint_tick, StoreLog log)
+    : store_(store), settings_(settings), terms_(terms), tick_rate_(tick_rate), log_(std::move(log)),
+      next_tick_(tick + 1), durable_tick_(tick),
+      thread_(settings.threads ? Background::Kind::prompt : Background::Kind::none, "lpl-store",
+              [this] { work(); }) {
+    counters_.checkpoint_tick = checkpoint_tick;
+    publish();
+}
+
+void StoreWriter::add(const TickRecord& record) {
+    const std::lock_guard lock(mutex_);
+    // Only when the thread is stuck in a write.
+    if (handed_.journal.content.size() > settings_.max_backlog_bytes) {
+        handed_.journal.clear();
+    }
+    handed_.journal.add(record.tick, *record.frame, record.hash);
+    for (const Page& page : record.pages.in) {
+        handed_.pages.push_back({page.tile, record.tick});
+    }
+    handed_.pages.insert(handed_.pages.end(), record.pages.out.begin(), record.pages.out.end());
+}
+
+void StoreWriter::add(Record record) {
+    {
+        const std::lock_guard lock(mutex_);
+        const bool is_last = record.id.kind == RecordKind::checkpoint;
+        unannounced_bytes_ += record.blob.size();
+        handed_.pieces.push_back(std::move(record));
+        if (!is_last && unannounced_bytes_ < BatchWriter::batch_bytes) {
+            return;
+        }
+        unannounced_bytes_ = 0;
+    }
+    thread_.ask();
+}
+
+void StoreWriter::sync() {
+    {
+        const std::lock_guard lock(mutex_);
+        handed_.sync = true;
+    }
+    thread_.ask();
+}
+
+void StoreWriter::fetch(const Page& page) {
+    {
+        const std::lock_guard lock(mutex_);
+        handed_.fetches.push_back(page);
+    }
+    thread_.ask();
+}
+
+void StoreWriter::take_fetched(std::deque<Fetched>& fetched) {
+    const std::lock_guard lock(mutex_);
+    std::ranges::move(fetched_, std::back_inserter(fetched));
+    fetched_.clear();
+}
+
+Result<> StoreWriter::wait(std::optional<uint32_t> patience_ms) {
+    sync();
+    if (!thread_.wait(patience_ms)) {
+        return fail("the disk does not answer");
+    }
+    const std::lock_guard lock(mutex_);
+    return published_error_ ? std::unexpected(*published_error_) : Result<>();
+}
+
+StoreWriter::Status StoreWriter::status() const {
+    const std::lock_guard lock(mutex_);
+    Status status = published_;
+    status.unwritten_pages += handed_.pages.size();
+    status.counters.backlog_bytes += handed_.journal.content.size();
+    return status;
+}
+
+void StoreWriter::publish() {
+    counters_.durable_tick = durable_tick_;
+    counters_.failing = journal_error_ || checkpoint_error_;
+    counters_.backlog_bytes = own_.journal.content.size();
+    const std::lock_guard lock(mutex_);
+    published_ = {counters_, journal_error_.has_value(), has_gap(), own_.pages.size()};
+    published_error_ = journal_error_ ? journal_error_ : checkpoint_error_;
+}
+
+void StoreWriter::take_queue() {
+    taken_.clear();
+    {
+        const std::lock_guard lock(mutex_);
+        std::swap(taken_, handed_.journal);
+        move_all(handed_.pages, own_.pages);
+        move_all(handed_.pieces, own_.pieces);
+        move_all(handed_.fetches, own_.fetches);
+        own_.sync |= std::exchange(handed_.sync, false);
+    }
+    if (taken_.count == 0) {
+        return;
+    }
+    if (taken_.first != next_tick_ || own_.journal.content.size() > settings_.max_backlog_bytes) {
+        if (!has_gap()) {
+            log_.warning(
+                fmt::format("the journal's backlog is full, so it will have a gap from tick {} to the next "
+                            "checkpoint (see storage.max_backlog_mib)",
+                            durable_tick_ + 1));
+        }
+        counters_.dropped_ticks += own_.journal.count + taken_.first - next_tick_;
+        own_.journal.clear();
+    }
+    own_.journal.add(taken_);
+    next_tick_ = taken_.end();
+}
+
+// A little of one thing at a time, so that a page or the journal never waits behind a whole checkpoint.
+void StoreWriter::work() {
+    for (bool more = true; more;) {
+        take_queue();
+        for (const Page& page : std::exchange(own_.fetches, {})) {
+            serve_fetch(page);
+        }
+        // After a failure, only a sync tries again.
+        const bool syncs = std::exchange(own_.sync, false);
+        // A checkpoint needs the pages of the ticks before it.
+        if (syncs || (!own_.pieces.empty() && !journal_error_)) {
+            write_journal();
+        }
+        if (!own_.pieces.empty() && own_.pages.empty() && (syncs || !checkpoint_error_)) {
+            write_pieces();
+        } else if (prune_due_) {
+            prune();
+        }
+        publish();
+        more = own_.sync || prune_due_ || (!own_.pieces.empty() && !checkpoint_error_ && !journal_error_);
+    }
+}
+
+void StoreWriter::serve_fetch(const Page& page) {
+    Fetched fetched{page};
+    const auto unwritten = std::ranges::find_if(
+        own_.pages, [&](const Page& each) { return each.tile == page.tile && each.tick == page.tick; });
+    if (unwritten != own_.pages.end()) {
+        fetched.page = *unwritten;
+    } else if (auto parcel = read_page(store_, page, terms_)) {
+        fetched.page.parcel = std::move(*parcel);
+    } else {
+        fetched.error = parcel.error();
+    }
+    const std::lock_guard lock(mutex_);
+    fetched_.push_back(std::move(fetched));
+}
+
+bool StoreWriter::note(const Result<>& written, std::optional<Error>& error,
+                       std::span<const Record> records) {
+    const bool was_failing = journal_error_ || checkpoint_error_;
+    error = written ? std::nullopt : std::optional(written.error());
+    if (!written && !was_failing) {
+        log_.warning(fmt::format("{}; the world runs on unsaved from tick {}, and saving is tried again",
+                                 error->message, durable_tick_ + 1));
+    } else if (was_failing && !journal_error_ && !checkpoint_error_) {
+        log_.info("saving works again");
+    }
+    counters_.write_errors += written ? 0 : 1;
+    for (size_t index = 0; written && index < records.size(); ++index) {
+        counters_.written_bytes += records[index].blob.size();
+    }
+    counters_.size_bytes = store_.size_bytes().value_or(counters_.size_bytes);
+    return written.has_value();
+}
+
+void StoreWriter::write_journal() {
+    std::vector<Record> records;
+    records.reserve(own_.pages.size() + 1);
+    for (const Page& page : own_.pages) {
+        records.push_back(to_record(page, terms_.schema));
+    }
+    // A long backlog goes in parts, or each attempt on a full disk would compress all of it.
+    const JournalPart part = has_gap() ? JournalPart() : own_.journal.front(BatchWriter::batch_bytes);
+    if (open_.end() != part.first && part.count != 0) {
+        open_.clear();
+        open_ids_.clear();
+    }
+    // A record of a few frames compresses badly, so each second's are written again as one.
+    const bool merges = part.count != 0 && open_.count + part.count >= tick_rate_;
+    if (merges) {
+        JournalPart whole = open_;
+        whole.add(part);
+        records.push_back(seal(whole.id(), whole.content));
+    } else if (part.count != 0) {
+        records.push_back(seal(part.id(), part.content));
+    }
+    if (records.empty()) {
+        // What failed has been dropped, and only a checkpoint can tell whether the disk works again.
+        if (journal_error_) {
+            checkpoint_error_ = std::exchange(journal_error_, std::nullopt);
+        }
+        return;
+    }
+    if (!note(store_.write(records, merges ? open_ids_ : std::span<const RecordId>()), journal_error_,
+              records)) {
+        return;
+    }
+    ++counters_.syncs;
+    own_.pages.clear();
+    if (part.count == 0) {
+        return;
+    }
+    if (merges) {
+        open_.clear();
+        open_ids_.clear();
+    } else {
+        open_.add(part);
+        open_ids_.push_back(part.id());
+    }
+    durable_tick_ = std::max(durable_tick_, part.end() - 1);
+    own_.journal.remove_front(part);
+    own_.sync = own_.journal.count != 0;
+}
+
+void StoreWriter::write_pieces() {
+    std::vector<Record> records;
+    size_t bytes = 0;
+    const auto is_complete = [&] {
+        return !records.empty() && records.back().id.kind == RecordKind::checkpoint;
+    };
+    for (; !own_.pieces.empty() && bytes < BatchWriter::batch_bytes && !is_complete();
+         own_.pieces.pop_front()) {
+        bytes += own_.pieces.front().blob.size();
+        records.push_back(std::move(own_.pieces.front()));
+    }
+    if (!note(store_.write(records, {}), checkpoint_error_, records)) {
+        own_.pieces.insert(own_.pieces.begin(), std::move_iterator(records.begin()),
+                           std::move_iterator(records.end()));
+        return;
+    }
+    checkpoint_bytes_ += bytes;
+    if (const RecordId last = records.back().id; last.kind == RecordKind::checkpoint) {
+        ++counters_.checkpoints;
+        counters_.checkpoint_tick = last.tick;
+        counters_.last_checkpoint_bytes = std::exchange(checkpoint_bytes_, 0);
+        // Frames that waited behind a gap can follow now.
+        own_.sync |= has_gap();
+        durable_tick_ = std::max(durable_tick_, last.tick);
+        prune_due_ = true;
+    }
+}
+
+void StoreWriter::prune() {
+    Result<> done;
+    if (expired_.empty()) {
+        done =
+            then(find_expired(store_, {Tick{settings_.keep_minutes} * 60 * tick_rate_, settings_.max_bytes}),
+                 [&](const std::vector<RecordId>& ids) { expired_.assign(ids.begin(), ids.end()); });
+    }
+    const auto end = expired_.begin() + static_cast<ptrdiff_t>(std::min(expired_.size(), erases_at_once));
+    const std::vector<RecordId> some(expired_.begin(), end);
+    if (!some.empty() && (done = store_.write({}, some))) {
+        expired_.erase(expired_.begin(), end);
+    }
+    if (!done) {
+        ++counters_.write_errors;
+        log_.warning(fmt::format("old history stays until the next checkpoint: {}", done.error().message));
+    }
+    counters_.size_bytes = store_.size_bytes().value_or(counters_.size_bytes);
+    prune_due_ = done && !some.empty();
+}
+
+} // namespace lpl

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "sim/timeline.hpp"
+#include "store/background.hpp"
+#include "store/records.hpp"
+#include "store/retention.hpp"
+#include "store/settings.hpp"
+#include "world/parcel.hpp"
+
+#include <deque>
+
+namespace lpl {
+
+/// All of a running world's traffic with its store, on one thread. No call but wait() waits for the disk.
+///
+/// What cannot be written is kept and tried again at the next sync. Past the backlog's limit frames are
+/// dropped, and the journal then has a gap: it goes on only once a checkpoint has been written beyond that.
+class StoreWriter {
+public:
+    struct Fetched {
+        Page page;
+        /// If set, the page has no parcel.
+        std::optional<Error> error{};
+    };
+
+    struct Status {
+        StorageCounters counters;
+        bool journal_failing = false;
+        bool has_gap = false;
+        /// Pages that are in memory only.
+        size_t unwritten_pages = 0;
+    };
+
+    /// The store must end at `tick`, and be used by nobody else while this lives.
+    StoreWriter(Store& store, const StorageSettings& settings, const RowTerms& terms, uint32_t tick_rate,
+                Tick tick, Tick checkpoint_tick, StoreLog log);
+
+    /// For each final tick, in order.
+    void add(const TickRecord& record);
+    /// A checkpoint's pieces and then the checkpoint, of a tick that has been added. From any thread.
+    void add(Record record);
+    /// Has the ticks so far written.
+    void sync();
+    /// The page's tick must have been added.
+    void fetch(const Page& page);
+    /// Appends what has come.
+    void take_fetched(std::deque<Fetched>& fetched);
+
+    /// Returns once all that was asked for has been tried, with the error if that has failed.
+    [[nodiscard]] Result<> wait(std::optional<uint32_t> patience_ms = std::nullopt);
+    [[nodiscard]] Status status() const;
+
+private:
+    /// What has been handed over. The thread takes it under the lock, and then owns its own.
+    struct Queue {
+        JournalPart journal;
+        /// One with no parcel has come back in that tick.
+        std::vector<Page> pages;
+        std::deque<Record> pieces;
+        std::vector<Page> fetches;
+        bool sync = false;
+    };
+
+    void work();
+    void take_queue();
+    void serve_fetch(const Page& page);
+    [[nodiscard]] bool has_gap() const {
+        return own_.journal.count != 0 && own_.journal.first > durable_tick_ + 1;
+    }
+    void write_journal();
+    void write_pieces();
+    void prune();
+    /// Counts it, and logs a change between failing and not.
+    bool note(const Result<>& written, std::optional<Error>& error, std::span<const Record> records);
+    void publish();
+
+    Store& store_;
+    const StorageSettings settings_;
+    const RowTerms terms_;
+    const uint32_t tick_rate_;
+    StoreLog log_;
+
+    mutable std::mutex mutex_;
+    Queue handed_;
+    size_t unannounced_bytes_ = 0;
+    std::vector<Fetched> fetched_;
+    Status published_;
+    std::optional<Error> published_error_;
+
+    // The thread's own.
+    Queue own_;
+    JournalPart taken_;
+    Tick next_tick_;
+    Tick durable_tick_;
+    StorageCounters counters_;
+    std::optional<Error> journal_error_;
+    std::optional<Error> checkpoint_error_;
+    /// The latest small records of the journal, which will be merged into one.
+    JournalPart open_;
+    std::vector<RecordId> open_ids_;
+    uint64_t checkpoint_bytes_ = 0;
+    bool prune_due_ = true;
+    std::deque<RecordId> expired_;
+
+    Background thread_;
+};
+
+} // namespace lpl
