@@ -76,6 +76,72 @@ void add_serve(CLI::App& app, ServeCommand& command) {
     add_settings(app, command.settings);
     add_integer(app, "--ticks", "Stop after this many ticks", 0, INT64_MAX, command.ticks);
     app.add_flag("--status-line", command.status_line, "Keep a live status line on standard error");
+    app.add_flag("--accept-loss", command.accept_loss,
+                 "Go on from what can be had of a world that would be refused, and drop the rest for good");
+}
+
+void add_ctl(CLI::App& app, CtlCommand& command) {
+    add_settings(app, command.settings);
+    add_path(app, "--socket", "The daemon's socket (default: admin.socket)", command.socket);
+    app.add_flag("--json", command.json, "Print one JSON object");
+    app.add_option("command", command.words,
+                   "status, pause, resume or save; for a recording also speed FACTOR and seek TICK")
+        ->required();
+}
+
+CLI::App& add_action(CLI::App& parent, const std::string& name, const std::string& help,
+                     ReplayCommand::Action action, ReplayCommand& command) {
+    using Action = ReplayCommand::Action;
+    CLI::App& app = *parent.add_subcommand(name, help);
+    app.callback([&command, action] { command.action = action; });
+    add_path(app, "path", "A storage.dir, or an exported recording", command.path)
+        ->type_name("PATH")
+        ->required();
+    if (action != Action::info && action != Action::backup) {
+        add_integer(app, "--from", "The first tick (default: the first that there is)", 0, INT64_MAX,
+                    command.range.from)
+            ->type_name("TICK");
+        add_integer(app, "--to", "The last tick (default: the last that there is)", 0, INT64_MAX,
+                    command.range.to)
+            ->type_name("TICK");
+    }
+    if (action == Action::verify || action == Action::play || action == Action::diff) {
+        add_settings(app, command.settings);
+    }
+    if (action != Action::play) {
+        app.add_flag("--json", command.json, "Print one JSON object");
+    }
+    return app;
+}
+
+void add_replay(CLI::App& parent, ReplayCommand& command) {
+    using Action = ReplayCommand::Action;
+    CLI::App& app = *parent.add_subcommand("replay", "Look into, check, cut, show or compare a world's past");
+    app.require_subcommand(1, 1);
+    add_action(app, "info", "Say which ticks there are, and under which rules", Action::info, command);
+    add_action(app, "verify", "Make the ticks again, and check each hash and checkpoint", Action::verify,
+               command);
+    add_path(add_action(app, "export", "Write a range of ticks as one file", Action::export_range, command),
+             "--out,file", "Create this file", command.other)
+        ->required();
+    CLI::App& play =
+        add_action(app, "play", "Serve the ticks to spectators and adapters", Action::play, command);
+    add_typed<double>(play, "--speed", "FACTOR", "Such as 0.5 or 4 (default: 1)",
+                      number_type(PlaybackOptions::least_speed, PlaybackOptions::most_speed),
+                      command.range.speed);
+    play.add_flag("--paused", command.range.paused, "Start paused");
+    play.add_flag("--hold", command.range.hold, "Stay at the last tick instead of stopping");
+    play.add_flag("--loop", command.range.loop, "Start again at the end")->excludes("--hold");
+    add_path(add_action(app, "diff", "Name the first tick, entity and field at which two runs part",
+                        Action::diff, command),
+             "other", "The second run", command.other)
+        ->type_name("PATH")
+        ->required();
+    add_path(add_action(parent, "backup", "Copy a world, also while it runs", Action::backup, command),
+             "--out,folder", "A folder with no world in it, which can then serve as storage.dir",
+             command.other)
+        ->type_name("FOLDER")
+        ->required();
 }
 
 /// Returns the flag or argument for the server.
@@ -196,6 +262,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     TokenCommand token;
     BotsCommand bots;
     JoinCommand join;
+    CtlCommand ctl;
+    ReplayCommand replay;
     add_serve(app, serve);
     add_serve(*app.add_subcommand("serve", "Run the server"), serve);
     CLI::App& check_app = *app.add_subcommand("check", "Check the settings, and print those in effect");
@@ -207,6 +275,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     add_bots(*app.add_subcommand("bots", "Load a server with clients that stroll, or play a plugin's game"),
              bots);
     add_join(*app.add_subcommand("join", "Connect to a server, and run adapter plugins here"), join);
+    add_ctl(*app.add_subcommand("ctl", "Give a command to a running daemon"), ctl);
+    add_replay(app, replay);
     app.footer(list_plugin_commands);
 
     std::vector<std::string_view> names;
@@ -255,6 +325,12 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     }
     if (app.got_subcommand("join")) {
         return join;
+    }
+    if (app.got_subcommand("ctl")) {
+        return ctl;
+    }
+    if (app.got_subcommand("replay") || app.got_subcommand("backup")) {
+        return replay;
     }
     return serve;
 }

@@ -3,6 +3,7 @@
 #include "client/bots.hpp"
 #include "core/address.hpp"
 #include "daemon/join.hpp"
+#include "daemon/playback_options.hpp"
 #include "daemon/settings_source.hpp"
 #include "lpl/plugin.h"
 
@@ -32,6 +33,27 @@ struct ServeCommand {
     SettingsSource settings;
     uint64_t ticks = UINT64_MAX;
     bool status_line = false;
+    bool accept_loss = false;
+};
+
+struct CtlCommand {
+    SettingsSource settings;
+    std::optional<std::string> socket;
+    std::vector<std::string> words;
+    bool json = false;
+};
+
+/// `replay` and `backup`.
+struct ReplayCommand {
+    enum class Action : uint8_t { info, verify, export_range, play, diff, backup };
+
+    Action action = Action::info;
+    SettingsSource settings;
+    std::optional<std::string> path;
+    /// What is written, or compared with.
+    std::optional<std::string> other;
+    PlaybackOptions range;
+    bool json = false;
 };
 
 struct CheckCommand {
@@ -78,7 +100,7 @@ struct Answered {
 };
 
 using Invocation = std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand,
-                                BotsCommand, JoinCommand, PluginCommand>;
+                                BotsCommand, JoinCommand, CtlCommand, ReplayCommand, PluginCommand>;
 
 [[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
 

@@ -1,16 +1,14 @@
 #include "daemon/commands.hpp"
 
-#include "core/spelling.hpp"
 #include "daemon/credentials.hpp"
 #include "daemon/json_output.hpp"
+#include "daemon/output.hpp"
 #include "daemon/preflight.hpp"
 #include "daemon/serve.hpp"
 #include "daemon/stop_signals.hpp"
 #include "plugin_host/abi.hpp"
 #include "plugin_host/plugins.hpp"
 
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <random>
@@ -20,37 +18,6 @@ namespace lpl {
 namespace {
 
 using Errors = std::vector<Error>;
-
-void print_error(std::string_view line) {
-    (void)std::fprintf(stderr, "%s\n", printable(line).c_str());
-}
-
-/// Errors in settings start with their own place, as a compiler's do.
-int report(const Errors& errors) {
-    for (const Error& error : errors) {
-        print_error(error.message);
-    }
-    return exit_failed;
-}
-
-Error from_program(const Error& error) {
-    return {"lplserverd: " + error.message};
-}
-
-int report(const Error& error) {
-    return report(Errors{from_program(error)});
-}
-
-int exit_status(const Result<>& result) {
-    return result ? 0 : report(result.error());
-}
-
-Result<> print(std::string_view bytes) {
-    if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
-        return fail("cannot write to standard output: {}", std::strerror(errno));
-    }
-    return {};
-}
 
 Result<TokenGrant> grant_from(const MintOptions& options, const Settings& settings) {
     const auto key = read_key_file(options.key_file.value_or(settings.key_file));
@@ -150,8 +117,27 @@ std::string to_text(const BotsReport& bots) {
 
 int run(const ServeCommand& command) {
     auto loaded = preflight(command.settings);
-    return loaded ? exit_status(serve(std::move(*loaded), command.ticks, command.status_line))
-                  : report(loaded.error());
+    if (!loaded) {
+        return report(loaded.error());
+    }
+    loaded->settings.storage.accept_loss = command.accept_loss;
+    return exit_status(serve(*loaded, {command.ticks, command.status_line},
+                             [&](const WorldSource::Host& host) { return open_live_world(*loaded, host); }));
+}
+
+int run(const CtlCommand& command) {
+    const auto loaded = read_settings(command.settings);
+    if (!loaded) {
+        return report(loaded.error());
+    }
+    const std::string path = command.socket.value_or(loaded->settings.admin_socket);
+    const Result<std::string> answer =
+        path.empty() ? fail("ctl needs --socket, or the --config of a daemon that has an admin.socket")
+                     : ask_daemon(path, command.words, command.json);
+    if (!answer && command.json) {
+        exit_status(print(to_json(std::span(&answer.error(), 1))));
+    }
+    return exit_status(then(answer, print));
 }
 
 int run(const CheckCommand& command) {

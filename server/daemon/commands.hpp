@@ -11,6 +11,8 @@ namespace lpl {
 [[nodiscard]] int run(const TokenCommand& command);
 [[nodiscard]] int run(const BotsCommand& command);
 [[nodiscard]] int run(const JoinCommand& command);
+[[nodiscard]] int run(const CtlCommand& command);
+[[nodiscard]] int run(const ReplayCommand& command);
 [[nodiscard]] int run(const PluginCommand& command);
 
 [[nodiscard]] inline int run(const Answered& answered) {

@@ -1,6 +1,7 @@
 #include "daemon/json_output.hpp"
 
 #include "client/bots.hpp"
+#include "daemon/report.hpp"
 #include "daemon/settings_reader.hpp"
 
 #include <nlohmann/json.hpp>
@@ -57,6 +58,14 @@ std::string to_json(std::span<const Error> errors) {
     Json object;
     for (const Error& error : errors) {
         object["errors"].push_back(error.message);
+    }
+    return dump(object);
+}
+
+std::string to_json(const Report& report) {
+    Json object = Json::object();
+    for (const auto& [key, value] : report.rows()) {
+        object[key] = std::visit([](const auto& held) { return Json(held); }, value);
     }
     return dump(object);
 }

@@ -8,6 +8,7 @@
 // What `--json` prints: one object, and a line end.
 namespace lpl {
 
+class Report;
 struct BotsReport;
 struct LoadedSettings;
 
@@ -15,5 +16,6 @@ struct LoadedSettings;
 [[nodiscard]] std::string to_json(const LoadedSettings& loaded);
 [[nodiscard]] std::string to_json(std::span<const Error> errors);
 [[nodiscard]] std::string to_json(const BotsReport& report);
+[[nodiscard]] std::string to_json(const Report& report);
 
 } // namespace lpl

@@ -72,6 +72,7 @@ private:
 
 void add_loop(Families& out, const Readings& now) {
     out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
+    out.gauge("lpl_world_tick", "The world's age in ticks, over all its starts.").add(now.world_tick);
     out.gauge("lpl_paused", "1 while the world is paused.").add(now.paused ? 1 : 0);
     out.counter("lpl_tick_overruns_total", "Ticks whose work took longer than their period.")
         .add(now.overruns);
@@ -91,7 +92,11 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_entities", "Entities, by how much of the simulation they get.", "tier")
         .add(now.tiers.active, "active")
         .add(now.tiers.background, "background")
-        .add(now.tiers.hibernated, "hibernated");
+        .add(now.tiers.hibernated, "hibernated")
+        .add(now.paged_entities, "paged");
+    out.gauge("lpl_pages", "Tiles that have entities out of memory.").add(now.pages);
+    out.gauge("lpl_absent_players", "Players whose avatars are kept for their return.")
+        .add(now.absent_players);
     out.gauge("lpl_chunks", "Chunks that hold entities.").add(now.chunks);
     out.gauge("lpl_contacts", "Contacts in the latest tick.").add(now.physics.contacts);
     out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")
@@ -141,6 +146,11 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.migrations, "changed_address")
         .add(now.refused_joins, "world_full");
     out.counter("lpl_late_inputs_total", "Inputs that came after their tick.").add(now.session.late_inputs);
+    out.counter("lpl_amended_inputs_total", "Late inputs that counted in their own tick all the same.")
+        .add(now.timeline.amended_inputs);
+    out.counter("lpl_rollbacks_total", "Times that the world went back for late inputs.")
+        .add(now.timeline.rollbacks);
+    out.counter("lpl_rollback_ticks_total", "Ticks that were made again.").add(now.timeline.repeated_ticks);
     out.counter("lpl_messages_total", "The game's messages.", "event")
         .add(now.session.sent_messages, "sent")
         .add(now.session.received_messages, "received")
@@ -151,6 +161,32 @@ void add_sessions(Families& out, const ServerCounters& now) {
     out.counter("lpl_snapshot_bytes_total", "Bytes in those snapshots.").add(now.replication.bytes);
     out.counter("lpl_entity_updates_total", "Entity updates in those snapshots.")
         .add(now.replication.entity_updates);
+}
+
+void add_storage(Families& out, const Readings& readings) {
+    const Tick tick = readings.world_tick;
+    const StorageCounters now =
+        readings.storage.value_or(StorageCounters{.durable_tick = tick, .checkpoint_tick = tick});
+    out.gauge("lpl_storage_failing", "1 while the store cannot be written.").add(now.failing ? 1 : 0);
+    out.gauge("lpl_storage_lag_ticks", "Ticks that a crash now would lose.")
+        .add(tick - std::min(tick, now.durable_tick));
+    out.gauge("lpl_storage_bytes", "What the store's records take.").add(now.size_bytes);
+    out.gauge("lpl_storage_backlog_bytes", "Frames that wait to be written.").add(now.backlog_bytes);
+    out.counter("lpl_storage_written_bytes_total", "Records written to the store.").add(now.written_bytes);
+    out.counter("lpl_storage_syncs_total", "Times that the journal was synced.").add(now.syncs);
+    out.counter("lpl_storage_errors_total", "Failures of the store.", "operation")
+        .add(now.write_errors, "write")
+        .add(now.page_errors, "fetch");
+    out.counter("lpl_checkpoints_total", "Checkpoints that this process has written.").add(now.checkpoints);
+    out.gauge("lpl_checkpoint_age_ticks", "Ticks since the latest checkpoint.")
+        .add(tick - std::min(tick, now.checkpoint_tick));
+    out.gauge("lpl_checkpoint_bytes", "What the latest checkpoint wrote.").add(now.last_checkpoint_bytes);
+    out.counter("lpl_page_moves_total", "Tiles that left memory or came back.", "direction")
+        .add(now.pages_out, "out")
+        .add(now.pages_in, "in");
+    out.counter("lpl_page_wait_ticks_total",
+                "Ticks in which a tile near an avatar or anchor had yet to come.")
+        .add(now.waiting_ticks);
 }
 
 void add_traffic(Families& out, const Readings& now) {
@@ -201,6 +237,7 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
         .add(settings.server.session.max_sessions, "net.max_sessions")
         .add(settings.server.session.max_handshakes, "net.max_handshakes")
         .add(settings.simulation.world.max_entities, "world.max_entities")
+        .add(settings.simulation.max_absent_players, "world.max_absent_players")
         .add(settings.simulation.max_touches, "physics.max_touches")
         .add(settings.simulation.max_rewindable, "sim.max_rewindable")
         .add(settings.simulation.game.max_timers, "plugins.max_timers")
@@ -226,6 +263,7 @@ std::vector<MetricFamily> Metrics::Collect() const {
     add_world(out, now.simulation);
     add_backend(out, now);
     add_sessions(out, now.server);
+    add_storage(out, now);
     add_traffic(out, now);
     add_plugins(out, plugins_);
     out.counter("lpl_limit_hits_total", "Times that a limit refused or cut something.", "limit");

@@ -2,23 +2,17 @@
 
 #include "daemon/settings.hpp"
 #include "plugin_host/daemon_adapters.hpp"
-#include "plugin_host/game.hpp"
 #include "plugin_host/plugins.hpp"
 
 namespace lpl {
 
 Result<PluginRuntime> PluginRuntime::start(Plugins& plugins, const Settings& settings, Simulation& simulation,
                                            Server& server) {
-    auto game = Game::install(plugins, simulation, settings.plugins.check_determinism);
-    if (!game) {
-        return std::unexpected(game.error());
-    }
     auto adapters = Adapters::start(plugins);
     if (!adapters) {
         return std::unexpected(adapters.error());
     }
     PluginRuntime runtime;
-    runtime.game_ = std::move(*game);
     runtime.adapters_ = std::move(*adapters);
 
     ServerHooks hooks;
@@ -49,10 +43,6 @@ PluginRuntime::~PluginRuntime() {
     if (adapters_) {
         stop_or_exit(*adapters_);
     }
-}
-
-const std::optional<Error>& PluginRuntime::fault() const {
-    return game_->fault();
 }
 
 PluginLog::PluginLog(Plugins& plugins, Log& log) : plugins_(plugins) {

@@ -3,20 +3,18 @@
 #include "core/error.hpp"
 
 #include <memory>
-#include <optional>
 
 namespace lpl {
 
 class Adapters;
 class DaemonAdapters;
-class Game;
 class Log;
 class Plugins;
 class Server;
 class Simulation;
 struct Settings;
 
-/// The loaded plugins at work in a server: the games in its simulation, and the adapters beside it.
+/// The loaded plugins at work in a server, outside its step: admission, effects and adapters.
 class PluginRuntime {
 public:
     /// All must outlive it, and the server must not tick once it is gone.
@@ -25,13 +23,9 @@ public:
     PluginRuntime(PluginRuntime&&) noexcept;
     ~PluginRuntime();
 
-    /// See Game::fault().
-    [[nodiscard]] const std::optional<Error>& fault() const;
-
 private:
     PluginRuntime();
 
-    std::unique_ptr<Game> game_;
     /// It holds what the adapters' pictures point to, so it goes after them.
     std::unique_ptr<DaemonAdapters> feed_;
     std::unique_ptr<Adapters> adapters_;

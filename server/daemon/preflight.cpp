@@ -1,9 +1,11 @@
 #include "daemon/preflight.hpp"
 
 #include "core/text_file.hpp"
+#include "daemon/admin_socket.hpp"
 #include "daemon/credentials.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/scene_file.hpp"
+#include "store/folder.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -58,8 +60,7 @@ void check_advertised(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
-void load_scene_file(LoadedSettings& loaded, Errors& errors) {
-    const SimulationSettings& settings = loaded.settings.simulation;
+void load_scene_file(LoadedSettings& loaded, const SimulationSettings& settings, Errors& errors) {
     const auto text = read_text_file(settings.scene.name, max_scene_file_bytes);
     if (!text) {
         errors.push_back(loaded.error_at("world.scene", "is unusable: " + text.error().message));
@@ -71,9 +72,17 @@ void load_scene_file(LoadedSettings& loaded, Errors& errors) {
 }
 
 void check_world(LoadedSettings& loaded, Errors& errors) {
-    const SimulationSettings& settings = loaded.settings.simulation;
+    const StorageSettings& storage = loaded.settings.storage;
+    SimulationSettings settings = loaded.settings.simulation;
+    if (!storage.folder.empty() && WorldFolder::seems_to_have_world(storage.folder)) {
+        return;
+    }
+    // What does not fit starts out in pages.
+    if (!storage.folder.empty() && storage.paging && settings.tiers.enabled) {
+        settings.world.max_entities = WorldSettings::most_entities;
+    }
     if (std::ranges::find(scene_names, settings.scene.name) == scene_names.end()) {
-        load_scene_file(loaded, errors);
+        load_scene_file(loaded, settings, errors);
     } else if (settings.scene.name != "empty" && settings.scene.bodies > settings.world.max_entities) {
         errors.push_back(
             loaded.error_at("world.bodies", fmt::format("is {}, which is more than world.max_entities ({})",
@@ -137,6 +146,41 @@ void check_log_file(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
+void check_storage(const LoadedSettings& loaded, Errors& errors) {
+    if (loaded.settings.storage.folder.empty()) {
+        return;
+    }
+    std::error_code ignored;
+    fs::path nearest = loaded.settings.storage.folder;
+    while (!fs::exists(nearest, ignored) && nearest.has_relative_path()) {
+        nearest = nearest.parent_path();
+    }
+    const int error = !fs::is_directory(nearest, ignored)         ? ENOTDIR
+                      : access(nearest.c_str(), W_OK | X_OK) == 0 ? 0
+                                                                  : errno;
+    if (error != 0) {
+        errors.push_back(loaded.error_at("storage.dir", fmt::format("is unusable: cannot write in '{}': {}",
+                                                                    nearest.string(), std::strerror(error))));
+    }
+}
+
+void check_admin_socket(const LoadedSettings& loaded, Errors& errors) {
+    const Settings& settings = loaded.settings;
+    const fs::path path = settings.admin_socket;
+    if (settings.admin_socket.size() > AdminSocket::max_path_bytes) {
+        errors.push_back(loaded.error_at("admin.socket",
+                                         fmt::format("is '{}', and a socket's whole path is at most {} bytes",
+                                                     settings.admin_socket, AdminSocket::max_path_bytes)));
+    } else if (const int error = path.empty() ? 0 : write_error(path);
+               error != 0 && (settings.storage.folder.empty() ||
+                              (path.parent_path() / "").lexically_normal() !=
+                                  (fs::path(settings.storage.folder) / "").lexically_normal())) {
+        errors.push_back(
+            loaded.error_at("admin.socket", fmt::format("is unusable: cannot make '{}': {}",
+                                                        settings.admin_socket, std::strerror(error))));
+    }
+}
+
 } // namespace
 
 SettingsResult preflight(const SettingsSource& source) {
@@ -151,6 +195,8 @@ SettingsResult preflight(const SettingsSource& source) {
     check_tiers(*loaded, errors);
     check_metrics(*loaded, errors);
     check_log_file(*loaded, errors);
+    check_storage(*loaded, errors);
+    check_admin_socket(*loaded, errors);
     loaded = load_plugins(std::move(*loaded));
     if (!loaded) {
         errors.insert(errors.end(), loaded.error().begin(), loaded.error().end());

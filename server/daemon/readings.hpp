@@ -4,6 +4,7 @@
 #include "core/transport.hpp"
 #include "replication/server.hpp"
 #include "sim/simulation.hpp"
+#include "store/settings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -49,6 +50,9 @@ struct Readings {
     TransportCounters transport;
     ServerCounters server;
     SimulationCounters simulation;
+    Tick world_tick = 0;
+    /// Nothing where there is no store.
+    std::optional<StorageCounters> storage;
 
     /// Every reason for which a packet can be dropped, always in the same order.
     void for_each_drop(FunctionRef<void(std::string_view reason, uint64_t count)> visit) const {
@@ -64,7 +68,8 @@ struct Readings {
     void for_each_limit(FunctionRef<void(std::string_view key, uint64_t hits)> visit) const {
         visit("net.max_sessions", server.session.dropped_for(DropReason::server_full));
         visit("net.max_handshakes", server.session.dropped_for(DropReason::handshakes_full));
-        visit("world.max_entities", simulation.world.refused_world_full);
+        visit("world.max_entities",
+              simulation.world.refused_world_full + (storage ? storage->pages_refused : 0));
         visit("world.max_commands", simulation.world.refused_queue_full);
         visit("physics.max_touches", simulation.touch_overflow_ticks);
         visit("replication.max_visible", server.replication.crowded_snapshots);
@@ -74,6 +79,9 @@ struct Readings {
         visit("plugins.max_timers", simulation.refused_timers);
         visit("plugins.max_table_entries", simulation.refused_table_entries);
         visit("plugins.max_effect_kib", simulation.dropped_effects);
+        visit("world.max_absent_players", simulation.forgotten_players);
+        visit("netcode.rollback_budget", server.timeline.unaffordable_inputs);
+        visit("storage.max_backlog_mib", storage ? storage->dropped_ticks : 0);
     }
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/serve.hpp"
 
+#include "daemon/admin.hpp"
 #include "daemon/metrics_endpoint.hpp"
 #include "daemon/pause_signals.hpp"
 #include "daemon/plugin_runtime.hpp"
@@ -50,30 +51,70 @@ void log_plugins(Log& log, const Settings& settings, const Plugins& plugins) {
     }
 }
 
-void run_until_stopped(TickLoop& loop, const StopSignals& signals, const PauseSignals& pauses,
-                       const PluginRuntime& plugins, Log& log, uint64_t max_ticks) {
-    const Readings& readings = loop.readings();
-    while (readings.ticks < max_ticks && !plugins.fault()) {
+// A line now and then, and an end when the daemon is told to stop.
+Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& signals) {
+    constexpr uint64_t interval_ns = 2 * ns_per_second;
+    return [&, next_ns = clock.now_ns() + interval_ns](uint64_t done, uint64_t total) mutable -> Result<> {
         if (const auto signal = signals.take()) {
-            log.info("stopping on {}", *signal);
+            return fail("stopped by {} while replaying; nothing is lost", *signal);
+        }
+        if (clock.now_ns() >= next_ns) {
+            next_ns = clock.now_ns() + interval_ns;
+            log.info("replaying: {} of {} ticks", done, total);
+        }
+        return {};
+    };
+}
+
+struct Controls {
+    const StopSignals& stops;
+    const PauseSignals& pauses;
+    /// May be null.
+    AdminSocket* socket;
+};
+
+Result<> run_until_stopped(TickLoop& loop, Server& server, WorldSource& source, Controls controls,
+                           const WorldSource::Host& host, uint64_t max_ticks) {
+    const Readings& readings = loop.readings();
+    const Admin admin(loop, source);
+    const auto answer_requests = [&] {
+        if (controls.socket != nullptr) {
+            controls.socket->serve(host.clock.now_ns(),
+                                   [&](AdminRequest& request) { return admin.answer(request); });
+        }
+    };
+    while (readings.ticks < max_ticks && !source.ended()) {
+        if (const auto signal = controls.stops.take()) {
+            host.log.info("stopping on {}", *signal);
             break;
         }
-        if (const std::optional<bool> paused = pauses.take()) {
+        if (const std::optional<bool> paused = controls.pauses.take()) {
             loop.set_paused(*paused);
         }
+        answer_requests();
         loop.advance();
     }
+    source.settle(server);
     loop.finish();
-    log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks, readings.overruns,
-             readings.skipped_ticks);
+    const Result<> finished = source.finish();
+    // A recording that has failed to load leaves no state to speak of.
+    if (source.ended().value_or(Result<>())) {
+        answer_requests();
+    }
+    host.log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks, readings.overruns,
+                  readings.skipped_ticks);
+    return then(finished, [&] { return source.ended().value_or(Result<>()); });
 }
 
 } // namespace
 
-Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
+Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
+               FunctionRef<OpenedSource(const WorldSource::Host&)> open) {
     const Settings& settings = loaded.settings;
     const StopSignals signals;
     const PauseSignals pauses;
+    // A limit on the size of files is then a write that fails, like a full disk.
+    (void)std::signal(SIGXFSZ, SIG_IGN);
     auto log = Log::open(settings.log);
     if (!log) {
         return std::unexpected(log.error());
@@ -87,23 +128,27 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     Transport& transport = *opened->transport;
 
     WorkerPool workers(settings.threads);
-    const auto simulation = loaded.scene
-                                ? Simulation::create(settings.simulation, std::move(*loaded.scene), workers)
-                                : Simulation::create(settings.simulation, workers);
-    if (!simulation) {
-        return std::unexpected(simulation.error());
-    }
     LinuxClock clock;
-    const auto server = Server::create(settings.server, clock, transport, **simulation);
+    const WorldSource::Host host{workers, clock, *log, progress_of_start(*log, clock, signals)};
+    const OpenedSource source = open(host);
+    if (!source) {
+        return std::unexpected(source.error());
+    }
+    Simulation& simulation = *(*source)->engine().simulation;
+    const auto socket = settings.admin_socket.empty() ? nullptr : AdminSocket::open(settings.admin_socket);
+    const auto server = socket ? Server::create(settings.server, clock, transport, simulation)
+                               : std::unexpected(socket.error());
     if (!server) {
         return std::unexpected(server.error());
     }
-    const auto plugins = PluginRuntime::start(*loaded.plugins, settings, **simulation, **server);
+    (*source)->attach(**server);
+    const auto plugins = PluginRuntime::start(*loaded.plugins, settings, simulation, **server);
     if (!plugins) {
         return std::unexpected(plugins.error());
     }
-    TickLoop loop(settings, {clock, transport, **simulation, **server, *log, loaded.plugins.get()},
-                  status_line);
+    TickLoop loop(settings,
+                  {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder()},
+                  options.status_line);
 
     std::optional<MetricsEndpoint> endpoint;
     if (settings.metrics_listen) {
@@ -114,11 +159,12 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
         endpoint.emplace(std::move(*listening));
     }
 
-    log->info("lplserverd {}: scene {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
-              settings.simulation.scene.name, loop.readings().simulation.entities, settings.server.tick_rate,
-              workers.worker_count(),
+    log->info("lplserverd {}: {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
+              (*source)->describe(),
+              loop.readings().simulation.entities + loop.readings().simulation.paged_entities,
+              settings.server.tick_rate, workers.worker_count(),
               settings.simulation.backend == BackendKind::scalar ? "scalar" : simd_target_name());
-    log_gpu(*log, settings.simulation, (*simulation)->backend());
+    log_gpu(*log, settings.simulation, simulation.backend());
     for (const EffectiveSetting& setting : loaded.effective) {
         log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
     }
@@ -130,8 +176,8 @@ Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line) {
     }
     log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
 
-    run_until_stopped(loop, signals, pauses, *plugins, *log, max_ticks);
-    return plugins->fault() ? std::unexpected(*plugins->fault()) : Result<>();
+    return run_until_stopped(loop, **server, **source, {signals, pauses, socket->get()}, host,
+                             options.max_ticks);
 }
 
 } // namespace lpl

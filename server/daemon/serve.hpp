@@ -1,11 +1,17 @@
 #pragma once
 
-#include "daemon/settings_reader.hpp"
+#include "daemon/world_source.hpp"
 
 namespace lpl {
 
-/// Runs the server until SIGTERM, SIGINT or `max_ticks`. `loaded` must have passed preflight(). When it
-/// fails to start, it has logged nothing.
-[[nodiscard]] Result<> serve(LoadedSettings loaded, uint64_t max_ticks, bool status_line);
+struct ServeOptions {
+    uint64_t max_ticks = UINT64_MAX;
+    bool status_line = false;
+};
+
+/// Runs the server on what `open` gives, until SIGTERM, SIGINT, `max_ticks` or the source's end. `loaded`
+/// must have passed preflight().
+[[nodiscard]] Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
+                             FunctionRef<OpenedSource(const WorldSource::Host&)> open);
 
 } // namespace lpl

@@ -47,6 +47,8 @@ std::array<std::string_view, count> names_of(const std::array<Enum, count>& valu
 
 const auto transport_names = names_of(all_transport_kinds);
 
+constexpr std::array<std::string_view, 2> strategy_names = {"authoritative", "rollback"};
+
 constexpr uint64_t kib = 1024;
 constexpr uint64_t million = 1'000'000;
 
@@ -95,6 +97,17 @@ const Setting table[] = {
      "The kernel's buffer for a tick's output. The sysctl net.core.wmem_max caps it.",
      [](Settings& s, V v) { s.transport.send_buffer_bytes = v.u64() * kib; }},
 
+    {"netcode.strategy", choice_type(strategy_names), R"("authoritative")",
+     "What becomes of a late input. With authoritative its presses count in the next tick. With rollback the "
+     "ticks since its own are made again.",
+     [](Settings& s, V v) { s.server.rollback.enabled = v.text() == "rollback"; }},
+    {"netcode.rollback_window", integer_type(1, RollbackSettings::most_ticks), "8",
+     "How many ticks late an input may be for a rollback. Messages wait this long too.",
+     [](Settings& s, V v) { s.server.rollback.window_ticks = v.u32(); }},
+    {"netcode.rollback_budget", integer_type(1, RollbackSettings::most_ticks), "2",
+     "Ticks that may be made again for each new one, on average. A late input beyond that gets no rollback.",
+     [](Settings& s, V v) { s.server.rollback.budget_ticks = v.u32(); }},
+
     {"auth.key_file",
      {Kind::path},
      R"("")",
@@ -127,7 +140,7 @@ const Setting table[] = {
     {"world.scene",
      {.kind = Kind::choice_or_path, .choices = scene_names},
      R"("crowd")",
-     "What the world starts with: a built-in scene, or a scene file such as town.toml.",
+     "What a new world starts with: a built-in scene, or a scene file such as town.toml.",
      [](Settings& s, V v) { s.simulation.scene.name = v.text(); }},
     {"world.bodies", integer_type(0, WorldSettings::most_entities), "1000", "Bodies in a built-in scene.",
      [](Settings& s, V v) { s.simulation.scene.bodies = v.u32(); }},
@@ -140,11 +153,15 @@ const Setting table[] = {
      "The side of a chunk in metres. It changes speed and memory, never a result.",
      [](Settings& s, V v) { s.simulation.world.chunk_metres = v.u32(); }},
     {"world.max_entities", integer_type(1, WorldSettings::most_entities), "4194304",
-     "Entities at once, avatars included. A player who would exceed it is told that the world is full.",
+     "Entities in memory at once, avatars included. A player who would exceed it is told that the world is "
+     "full.",
      [](Settings& s, V v) { s.simulation.world.max_entities = v.u32(); }},
     {"world.max_commands", integer_type(kib, 16 * kib * kib), "262144",
      "Spawns, despawns and edits that can wait to be applied. The rest are refused and counted.",
      [](Settings& s, V v) { s.simulation.world.max_commands = v.u32(); }},
+    {"world.max_absent_players", integer_type(0, 16 * kib * kib), "65536",
+     "Players whose avatars are kept for their return. Whoever has been away for longest is forgotten first.",
+     [](Settings& s, V v) { s.simulation.max_absent_players = v.u32(); }},
 
     {"physics.backend", choice_type(backend_names), R"("auto")",
      "Where physics runs. All give the same bits. auto takes a GPU that passes a self-check once the world "
@@ -234,13 +251,55 @@ const Setting table[] = {
      "Entries in all the plugins' world-wide tables. Further ones are refused and counted.",
      [](Settings& s, V v) { s.simulation.game.max_table_entries = v.u32(); }},
     {"plugins.max_effect_kib", integer_type(512, kib* kib), "16384",
-     "Messages, log lines and measurements that wait for their tick to be final, each counted as its bytes "
-     "and 64 "
-     "more. Further ones are dropped and counted.",
+     "Messages, log lines and measurements that wait for their tick to be final and durable, each counted as "
+     "its bytes and 64 more. Further ones are dropped and counted.",
      [](Settings& s, V v) { s.simulation.game.max_effect_bytes = v.u64() * kib; }},
     {"plugins.max_picture_entities", integer_type(1, kib* kib), "16384",
      "Entities in a picture for one of the daemon's adapters. Where more are in range, the nearest win.",
      [](Settings& s, V v) { s.plugins.max_picture_entities = v.u32(); }},
+
+    {"storage.dir",
+     {Kind::path},
+     R"("")",
+     "The folder that keeps the world, which is made if it is missing. When empty, nothing is saved.",
+     [](Settings& s, V v) { s.storage.folder = v.text(); }},
+    {"storage.sync_ms", integer_type(1, 400), "250",
+     "The longest that a final tick waits before the journal is synced. One that has messages does not wait.",
+     [](Settings& s, V v) { s.storage.sync_ms = v.u32(); }},
+    {"storage.checkpoint_seconds", integer_type(1, 86'400), "60",
+     "From one checkpoint to the next, and so about the most that a start replays.",
+     [](Settings& s, V v) { s.storage.checkpoint_seconds = v.u32(); }},
+    {"storage.hash_ticks", integer_type(0, million), "0",
+     "The journal has the state's hash for one tick in this many, by which replays are checked; 0 means once "
+     "a second, unless the awake chunks hold over 131,072 entities.",
+     [](Settings& s, V v) { s.storage.hash_ticks = v.u32(); }},
+    {"storage.keep_minutes", integer_type(0, 100 * million), "60",
+     "How much of the world's past is kept for replays. Two to nine checkpoints always are.",
+     [](Settings& s, V v) { s.storage.keep_minutes = v.u32(); }},
+    {"storage.max_mib", integer_type(1, kib* kib* kib), "4096",
+     "Less of the past is kept while the store is larger than this.",
+     [](Settings& s, V v) { s.storage.max_bytes = v.u64() * kib * kib; }},
+    {"storage.max_backlog_mib", integer_type(1, 256), "64",
+     "Frames that can wait for a full or stuck disk. With more, the journal gets a gap up to the next "
+     "checkpoint.",
+     [](Settings& s, V v) { s.storage.max_backlog_bytes = v.u64() * kib * kib; }},
+    {"storage.paging",
+     {Kind::boolean},
+     "true",
+     "Moves hibernated parts of the world out of memory. It needs storage.dir and tiers.",
+     [](Settings& s, V v) { s.storage.paging = v.boolean(); }},
+    {"storage.page_after_seconds", integer_type(5, 30), "15",
+     "How long nobody must have been near a tile before it leaves memory.",
+     [](Settings& s, V v) { s.storage.page_after_seconds = v.u32(); }},
+    {"storage.prefetch_radius", integer_type(0, 4096), "128",
+     "Metres beyond the background tier within which tiles are fetched, and kept in memory.",
+     [](Settings& s, V v) { s.storage.prefetch_m = v.u32(); }},
+
+    {"admin.socket",
+     {Kind::path},
+     R"("")",
+     "A Unix socket for lplserverd ctl, which only the daemon's own user can use. When empty, there is none.",
+     [](Settings& s, V v) { s.admin_socket = v.text(); }},
 
     {"metrics.listen",
      {Kind::address_or_off},

@@ -5,6 +5,7 @@
 #include "plugin_host/settings.hpp"
 #include "replication/server.hpp"
 #include "sim/settings.hpp"
+#include "store/settings.hpp"
 #include "transport/open.hpp"
 
 #include <optional>
@@ -25,6 +26,8 @@ struct Settings {
     bool allow_development_key = false;
     SimulationSettings simulation;
     PluginSettings plugins;
+    StorageSettings storage;
+    std::string admin_socket;
     uint32_t threads = 0;
     uint32_t max_catch_up_ticks = 0;
     std::optional<Address> metrics_listen;

@@ -43,14 +43,7 @@ std::string to_toml(const Options::Effective& option) {
         line += line.empty() ? "" : ".";
         line += !part.empty() && std::ranges::all_of(part, is_bare) ? part : lpl::to_toml(SettingValue(part));
     }
-    const auto spell = []<class T>(const T& value) {
-        if constexpr (std::is_same_v<T, int64_t>) {
-            return std::to_string(value);
-        } else {
-            return lpl::to_toml(SettingValue(value));
-        }
-    };
-    return fmt::format("{} = {}\n", line, std::visit(spell, option.value));
+    return fmt::format("{} = {}\n", line, value_to_toml(option));
 }
 
 class Reader {
@@ -215,6 +208,17 @@ private:
 };
 
 } // namespace
+
+std::string value_to_toml(const Options::Effective& option) {
+    const auto spell = []<class T>(const T& value) {
+        if constexpr (std::is_same_v<T, int64_t>) {
+            return std::to_string(value);
+        } else {
+            return to_toml(SettingValue(value));
+        }
+    };
+    return std::visit(spell, option.value);
+}
 
 Error LoadedSettings::error_at(std::string_view key, std::string_view what) const {
     const auto setting = std::ranges::find(effective, key, key_of);

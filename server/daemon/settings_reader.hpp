@@ -40,6 +40,7 @@ using SettingsResult = std::expected<LoadedSettings, std::vector<Error>>;
 /// wrong key and value, not only the first.
 [[nodiscard]] SettingsResult read_settings(const SettingsSource& source);
 
+[[nodiscard]] std::string value_to_toml(const Options::Effective& option);
 /// The effective settings as a file that read_settings() accepts.
 [[nodiscard]] std::string to_toml(const LoadedSettings& loaded);
 

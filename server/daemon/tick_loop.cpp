@@ -1,9 +1,11 @@
 #include "daemon/tick_loop.hpp"
 
+#include "store/recorder.hpp"
+
 namespace lpl {
 namespace {
 
-/// The server's work before and after the step is shown as three more systems, so that all of a tick is
+/// The server's work before and after the step is shown as more systems, so that all of a tick is
 /// accounted for.
 void for_each_system(const Simulation& simulation, const ServerCounters& server,
                      FunctionRef<void(std::string_view name, uint64_t last_ns)> visit) {
@@ -11,6 +13,8 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
     for (const SystemTiming& system : simulation.timings()) {
         visit(system.name, system.last_ns);
     }
+    visit("rollback", server.timeline.last_rollback_ns);
+    visit("storage", server.timeline.last_storage_ns);
     visit("send", server.last_send_ns);
     visit("adapters", server.last_after_tick_ns);
 }
@@ -18,6 +22,7 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
 Readings first_readings(const Simulation& simulation) {
     Readings readings;
     readings.simulation = simulation.counters();
+    readings.world_tick = simulation.tick();
     for_each_system(simulation, {},
                     [&](std::string_view name, uint64_t) { readings.systems.push_back({name}); });
     return readings;
@@ -84,6 +89,10 @@ void TickLoop::read_counters() {
     readings_.transport = parts_.transport.counters();
     readings_.server = parts_.server.counters();
     readings_.simulation = parts_.simulation.counters();
+    readings_.world_tick = parts_.simulation.tick();
+    if (parts_.recorder != nullptr) {
+        readings_.storage = parts_.recorder->counters();
+    }
 }
 
 void TickLoop::record_tick(uint64_t work_ns) {

@@ -9,6 +9,8 @@
 
 namespace lpl {
 
+class Recorder;
+
 /// Runs a server at its rate and keeps its readings. A steady tick allocates nothing here, and waits for
 /// nothing but the clock.
 class TickLoop {
@@ -21,6 +23,7 @@ public:
         Server& server;
         Log& log;
         const Plugins* plugins = nullptr;
+        const Recorder* recorder = nullptr;
     };
 
     TickLoop(const Settings& settings, Parts parts, bool status_line);
@@ -29,6 +32,7 @@ public:
     void advance();
     /// See Server::set_paused(). The loop keeps its rate, since the sockets still need reading.
     void set_paused(bool paused);
+    [[nodiscard]] bool paused() const { return parts_.server.paused(); }
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.
     void finish();
 

@@ -24,6 +24,7 @@ public:
     Process& operator=(const Process&) = delete;
     ~Process();
 
+    [[nodiscard]] pid_t id() const { return pid_; }
     [[nodiscard]] bool running();
     void signal(int number);
     /// The exit status, 128 plus the signal that ended it, or -1 if it would not end.

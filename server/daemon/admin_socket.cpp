@@ -1,0 +1,162 @@
+#include "daemon/admin_socket.hpp"
+
+#include "core/clock.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+namespace lpl {
+namespace {
+
+constexpr uint64_t patience_ns = 5 * ns_per_second;
+
+static_assert(AdminSocket::max_path_bytes + 1 == sizeof sockaddr_un::sun_path);
+
+// Calls bind() or connect(), and gives the errno or 0.
+int use_path(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket,
+             const std::string& path) {
+    sockaddr_un address{};
+    address.sun_family = AF_UNIX;
+    if (path.size() > AdminSocket::max_path_bytes) {
+        return ENAMETOOLONG;
+    }
+    path.copy(address.sun_path, path.size());
+    return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
+}
+
+Descriptor new_socket(int flags) {
+    return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+}
+
+bool has_hung_up(const Descriptor& socket) {
+    pollfd events{socket.get(), 0, 0};
+    return poll(&events, 1, 0) > 0;
+}
+
+} // namespace
+
+Result<std::unique_ptr<AdminSocket>> AdminSocket::open(const std::string& path) {
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
+        if (!S_ISSOCK(status.st_mode)) {
+            return fail("admin.socket '{}' is a file of another kind, and is left as it is", path);
+        }
+        if (use_path(connect, new_socket(SOCK_NONBLOCK), path) != ECONNREFUSED) {
+            return fail("admin.socket '{}' is in use (give each daemon its own)", path);
+        }
+        unlink(path.c_str());
+    }
+    Descriptor listener = new_socket(SOCK_NONBLOCK);
+    // The file takes the socket's mode, so there is no moment at which others could connect.
+    int error = fchmod(listener.get(), 0600) == 0 ? use_path(bind, listener, path) : errno;
+    if (error == 0 && listen(listener.get(), 4 * max_clients) != 0) {
+        error = errno;
+    }
+    if (error != 0) {
+        return fail("cannot listen on admin.socket '{}': {}", path, std::strerror(error));
+    }
+    return std::unique_ptr<AdminSocket>(new AdminSocket(path, std::move(listener)));
+}
+
+AdminSocket::~AdminSocket() {
+    unlink(path_.c_str());
+}
+
+bool AdminSocket::receive(Client& client) {
+    for (;;) {
+        char buffer[1024];
+        const ssize_t count = recv(client.socket.get(), buffer, sizeof buffer, 0);
+        if (count < 0) {
+            return errno == EAGAIN;
+        }
+        if (count == 0) {
+            break;
+        }
+        if (client.received.append(buffer, static_cast<size_t>(count)).size() > max_request_bytes) {
+            return false;
+        }
+    }
+    std::vector<std::string> words;
+    for (size_t first = 0, end = 0; (end = client.received.find('\0', first)) != std::string::npos;
+         first = end + 1) {
+        words.push_back(client.received.substr(first, end - first));
+    }
+    if (words.size() < 2) {
+        return false;
+    }
+    client.json = words.front() == "json";
+    client.request = {{words.begin() + 1, words.end()}};
+    return true;
+}
+
+bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
+    if (!client.request && !receive(client)) {
+        return false;
+    }
+    if (client.request && !client.unsent) {
+        const AdminAnswer given = answer(*client.request);
+        if (!given) {
+            return !has_hung_up(client.socket);
+        }
+        client.unsent = *given ? "ok\n" + (*given)->to_text(client.json) : "error\n" + given->error().message;
+        client.deadline_ns = now_ns + patience_ns;
+    }
+    if (client.unsent) {
+        const ssize_t sent =
+            send(client.socket.get(), client.unsent->data(), client.unsent->size(), MSG_NOSIGNAL);
+        if (sent < 0 ? errno != EAGAIN : client.unsent->erase(0, static_cast<size_t>(sent)).empty()) {
+            return false;
+        }
+    }
+    return now_ns < client.deadline_ns;
+}
+
+void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
+    while (clients_.size() < max_clients) {
+        Descriptor accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        if (!accepted) {
+            break;
+        }
+        clients_.push_back({std::move(accepted), now_ns + patience_ns});
+    }
+    for (size_t index = 0; index < clients_.size();) {
+        if (advance(clients_[index], now_ns, answer)) {
+            ++index;
+        } else {
+            clients_.erase(clients_.begin() + static_cast<ptrdiff_t>(index));
+        }
+    }
+}
+
+Result<std::string> ask_daemon(const std::string& path, std::span<const std::string> words, bool json) {
+    std::string request = std::string(json ? "json" : "text") + '\0';
+    for (const std::string& word : words) {
+        request += word + '\0';
+    }
+    if (request.size() > AdminSocket::max_request_bytes) {
+        return fail("a command is at most {} bytes", AdminSocket::max_request_bytes);
+    }
+    const Descriptor socket = new_socket(0);
+    if (const int error = use_path(connect, socket, path); error != 0) {
+        return fail("cannot reach a daemon at '{}': {} (is it running, with that admin.socket?)", path,
+                    std::strerror(error));
+    }
+    std::string answer;
+    if (send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request) &&
+        shutdown(socket.get(), SHUT_WR) == 0) {
+        char buffer[4096];
+        for (ssize_t count = 0; (count = recv(socket.get(), buffer, sizeof buffer, 0)) > 0;) {
+            answer.append(buffer, static_cast<size_t>(count));
+        }
+    }
+    if (answer.starts_with("ok\n")) {
+        return answer.substr(3);
+    }
+    return answer.starts_with("error\n") ? fail("{}", answer.substr(6))
+                                         : fail("the daemon at '{}' gave no answer", path);
+}
+
+} // namespace lpl

@@ -1,0 +1,196 @@
+#include "daemon/world_source.hpp"
+
+#include "plugin_host/game.hpp"
+#include "sim/simulation.hpp"
+#include "sim/timeline.hpp"
+#include "store/folder.hpp"
+#include "store/recorder.hpp"
+#include "store/recovery.hpp"
+#include "store/sqlite_store.hpp"
+
+#include <malloc.h>
+
+namespace lpl {
+namespace {
+
+Result<Scene> take_scene(LoadedSettings& loaded) {
+    return loaded.scene ? std::move(*std::exchange(loaded.scene, std::nullopt))
+                        : make_scene(loaded.settings.simulation.scene);
+}
+
+class LiveWorld final : public WorldSource {
+public:
+    LiveWorld(LoadedSettings& loaded, Host host) : loaded_(loaded), host_(std::move(host)) {}
+
+    Result<> open() {
+        const StorageSettings& storage = loaded_.settings.storage;
+        description_ = "scene " + loaded_.settings.simulation.scene.name;
+        if (storage.folder.empty()) {
+            return then(take_scene(loaded_),
+                        [&](Scene scene) { return make_engine(loaded_, std::move(scene)); });
+        }
+        Result<WorldFolder> folder = WorldFolder::claim(storage.folder);
+        const Result<bool> has_world = folder ? folder->has_world() : std::unexpected(folder.error());
+        if (!has_world) {
+            return std::unexpected(has_world.error());
+        }
+        folder_ = std::move(*folder);
+        warn_of_loss_window();
+        const Rules rules = rules_of(loaded_);
+        const StoreLog log{[this](const std::string& line) { host_.log.info("{}", line); },
+                           [this](const std::string& line) { host_.log.warning("{}", line); }};
+        Result<> done = *has_world ? Result<>() : create(rules);
+        done = then(done, [&] {
+            return then(open_sqlite(folder_->file(), Access::write, log),
+                        [&](std::unique_ptr<Store> store) { store_ = std::move(store); });
+        });
+        if (done && !engine_) {
+            done = load(rules, log);
+        }
+        // What loading took is several times what a world that is mostly paged out needs.
+        malloc_trim(0);
+        return then(done, [&] {
+            description_ = *has_world
+                               ? fmt::format("the world in '{}' from tick {}", storage.folder,
+                                             engine_->simulation->tick())
+                               : fmt::format("a new world in '{}' from {}", storage.folder, description_);
+            return then(Recorder::start(*store_, *engine_->simulation, rules, storage, host_.clock, log),
+                        [&](std::unique_ptr<Recorder> recorder) { recorder_ = std::move(recorder); });
+        });
+    }
+
+    Engine& engine() override { return *engine_; }
+    [[nodiscard]] std::string describe() const override { return description_; }
+    [[nodiscard]] const Recorder* recorder() const override { return recorder_.get(); }
+
+    void attach(Server& server) override {
+        if (recorder_) {
+            server.set_storage(recorder_->hooks());
+        }
+    }
+
+    std::vector<Command> commands() override {
+        return {{"save", "", [this](AdminRequest& request) { return save(request); }}};
+    }
+
+    void add_status(Report& report) const override {
+        if (recorder_) {
+            const StorageCounters counters = recorder_->counters();
+            report.add("durable_tick", counters.durable_tick)
+                .add("checkpoint_tick", counters.checkpoint_tick);
+            report.add("storage_bytes", counters.size_bytes).add("storage_failing", counters.failing);
+        }
+    }
+
+    [[nodiscard]] std::optional<Result<>> ended() const override {
+        const std::optional<Error>& fault = engine_->game->fault();
+        return fault ? std::optional<Result<>>(std::unexpected(*fault)) : std::nullopt;
+    }
+
+    void settle(Server& server) override {
+        // finish() reports a failure.
+        server.settle([&] { (void)(recorder_ ? recorder_->flush() : Result<>()); });
+    }
+
+    Result<> finish() override {
+        if (!recorder_) {
+            return {};
+        }
+        Simulation& simulation = *engine_->simulation;
+        if (const Result<> saved = recorder_->finish(); !saved) {
+            return fail("{}; the world is saved up to tick {} of {}", saved.error().message,
+                        recorder_->counters().durable_tick, simulation.tick());
+        }
+        host_.log.info("saved the world at tick {}, with the hash {:016x}", simulation.tick(),
+                       simulation.hash());
+        return {};
+    }
+
+private:
+    void warn_of_loss_window() const {
+        const ServerSettings& server = loaded_.settings.server;
+        const uint32_t ticks = 1 + (server.rollback.enabled ? server.rollback.window_ticks : 0);
+        if (const uint32_t window_ms = loaded_.settings.storage.sync_ms + 1000 * ticks / server.tick_rate;
+            window_ms > 1000) {
+            host_.log.warning(
+                "a crash can lose {} ms, since a tick is saved only once netcode.rollback_window has passed",
+                window_ms);
+        }
+    }
+
+    Result<> make_engine(const LoadedSettings& settings, Scene scene) {
+        engine_.reset();
+        return then(Engine::create(settings, std::move(scene), host_.pool),
+                    [&](std::shared_ptr<Engine> made) { engine_ = std::move(made); });
+    }
+
+    // A scene that is larger than the limit is built in a larger world, which is then loaded like any other.
+    Result<> create(const Rules& rules) {
+        const uint32_t limit = loaded_.settings.simulation.world.max_entities;
+        Result<> done = then(take_scene(loaded_), [&](Scene scene) {
+            LoadedSettings roomy = loaded_;
+            roomy.settings.simulation.world.max_entities =
+                std::max(limit, static_cast<uint32_t>(scene.bodies.size()));
+            return make_engine(roomy, std::move(scene));
+        });
+        done = then(done, [&] {
+            return create_store(folder_->file(), [&](Store& store) {
+                return found(store, *engine_->simulation, rules, limit, host_.clock.unix_seconds());
+            });
+        });
+        if (done && engine_->simulation->settings().world.max_entities != limit) {
+            engine_.reset();
+        }
+        return done;
+    }
+
+    Result<> load(const Rules& rules, const StoreLog& log) {
+        const auto make = [&](const Rules& asked) -> Result<std::shared_ptr<Simulation>> {
+            if (!asked.same_step(rules)) {
+                return recorded_simulations(loaded_, host_.pool)(asked);
+            }
+            return then(make_engine(loaded_, {}), [&] { return simulation_of(engine_); });
+        };
+        const auto recovered = recover(*store_, {rules, loaded_.settings.simulation.world.max_entities, make,
+                                                 loaded_.settings.storage.accept_loss,
+                                                 host_.clock.unix_seconds(), log, host_.progress});
+        if (!recovered) {
+            return fail("cannot open the world in '{}': {}", loaded_.settings.storage.folder,
+                        recovered.error().message);
+        }
+        host_.log.info("loaded tick {}, with the hash {:016x}", (*recovered)->tick(), (*recovered)->hash());
+        return {};
+    }
+
+    AdminAnswer save(AdminRequest& request) {
+        if (!recorder_) {
+            return fail("there is nowhere to save to: storage.dir is not set");
+        }
+        request.ticket = request.ticket ? *request.ticket : recorder_->save();
+        const StorageCounters counters = recorder_->counters();
+        if (counters.checkpoint_tick >= *request.ticket) {
+            return Report().add("checkpoint_tick", counters.checkpoint_tick);
+        }
+        return counters.failing
+                   ? AdminAnswer(
+                         fail("the store cannot be written, and the daemon keeps trying (see its log)"))
+                   : std::nullopt;
+    }
+
+    LoadedSettings& loaded_;
+    Host host_;
+    std::string description_;
+    std::optional<WorldFolder> folder_;
+    std::unique_ptr<Store> store_;
+    std::shared_ptr<Engine> engine_;
+    std::unique_ptr<Recorder> recorder_;
+};
+
+} // namespace
+
+OpenedSource open_live_world(LoadedSettings& loaded, const WorldSource::Host& host) {
+    auto world = std::make_unique<LiveWorld>(loaded, host);
+    return then(world->open(), [&] { return std::unique_ptr<WorldSource>(std::move(world)); });
+}
+
+} // namespace lpl

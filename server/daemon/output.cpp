@@ -1,0 +1,42 @@
+#include "daemon/output.hpp"
+
+#include "core/spelling.hpp"
+#include "daemon/command_line.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+namespace lpl {
+
+void print_error(std::string_view line) {
+    (void)std::fprintf(stderr, "%s\n", printable(line).c_str());
+}
+
+int report(std::span<const Error> errors) {
+    for (const Error& error : errors) {
+        print_error(error.message);
+    }
+    return exit_failed;
+}
+
+Error from_program(const Error& error) {
+    return {"lplserverd: " + error.message};
+}
+
+int report(const Error& error) {
+    return report(std::array{from_program(error)});
+}
+
+int exit_status(const Result<>& result) {
+    return result ? 0 : report(result.error());
+}
+
+Result<> print(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
+        return fail("cannot write to standard output: {}", std::strerror(errno));
+    }
+    return {};
+}
+
+} // namespace lpl

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <span>
+
+// What a command prints. Those that give a number give the process's exit status.
+namespace lpl {
+
+[[nodiscard]] Result<> print(std::string_view bytes);
+void print_error(std::string_view line);
+
+/// Errors in settings start with their own place, as a compiler's do.
+int report(std::span<const Error> errors);
+/// Any other starts with the program's name.
+[[nodiscard]] Error from_program(const Error& error);
+int report(const Error& error);
+int exit_status(const Result<>& result);
+
+} // namespace lpl

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "daemon/admin_socket.hpp"
+#include "daemon/engine.hpp"
+#include "daemon/playback_options.hpp"
+
+namespace lpl {
+
+class Clock;
+class Recorder;
+
+/// What a daemon serves: a live world, or a recording.
+class WorldSource {
+public:
+    /// All must outlive the source.
+    struct Host {
+        WorkerPool& pool;
+        Clock& clock;
+        Log& log;
+        /// For long work at the start. It fails when the daemon is told to stop.
+        Progress progress;
+    };
+
+    /// A command of `ctl`.
+    struct Command {
+        std::string_view name;
+        /// What its one argument is, if it has one.
+        std::string_view argument;
+        std::function<AdminAnswer(AdminRequest&)> answer;
+    };
+
+    virtual ~WorldSource() = default;
+
+    [[nodiscard]] virtual Engine& engine() = 0;
+    /// For the log, such as "scene crowd".
+    [[nodiscard]] virtual std::string describe() const = 0;
+    /// Null if nothing is saved.
+    [[nodiscard]] virtual const Recorder* recorder() const { return nullptr; }
+
+    /// Before the first tick.
+    virtual void attach(Server& server) = 0;
+    /// Those that only this kind of source has.
+    [[nodiscard]] virtual std::vector<Command> commands() = 0;
+    virtual void add_status(Report& report) const = 0;
+    /// Set once the daemon is to stop, with the error if that is why.
+    [[nodiscard]] virtual std::optional<Result<>> ended() const = 0;
+
+    /// After the last tick: before the clients are told, and after.
+    virtual void settle(Server& /*server*/) {}
+    [[nodiscard]] virtual Result<> finish() { return {}; }
+};
+
+using OpenedSource = Result<std::unique_ptr<WorldSource>>;
+
+/// The world in `storage.dir`, or else a new one from the scene.
+[[nodiscard]] OpenedSource open_live_world(LoadedSettings& loaded, const WorldSource::Host& host);
+
+/// `loaded` must be under the rules of the first tick that is played.
+[[nodiscard]] OpenedSource open_playback(const LoadedSettings& loaded, const WorldSource::Host& host,
+                                         Store& store, const Extent& extent, const PlaybackOptions& options);
+
+} // namespace lpl
