@@ -11,6 +11,7 @@
 #include "queries.hpp"
 #include "scaling.hpp"
 #include "soak.hpp"
+#include "storage/storage.hpp"
 #include "transport.hpp"
 
 namespace lpl::bench {
@@ -48,9 +49,13 @@ void add_bodies(CLI::App& app, Options& options) {
                 options.physics.bodies);
 }
 
-void add_sides(CLI::App& app, Options& options) {
-    add_integer(app, "--threads", "For both sides; 0 for all cores (default: 1)", 0, 256,
+void add_threads(CLI::App& app, Options& options) {
+    add_integer(app, "--threads", "For each side; 0 for all cores (default: 1)", 0, 256,
                 options.physics.threads);
+}
+
+void add_sides(CLI::App& app, Options& options) {
+    add_threads(app, options);
     add_choice(app, "--peer", "Run this engine on the same scene, in turns with ours",
                {"jolt", "bullet", "none"}, options.physics.peer);
 }
@@ -181,6 +186,24 @@ std::vector<Benchmark> benchmarks() {
          .flags = {add_bodies, add_schedule},
          .run = plugin,
          .run_in_all = plugin},
+        {.name = "checkpoint",
+         .help = "Time what checkpoints add to a tick at ten times the bodies, and loading them",
+         .flags = {add_bodies, add_physics, add_threads, add_schedule},
+         .run = run_one<run_checkpoint>,
+         .run_in_all = run_one<run_checkpoint>,
+         .single = true},
+        {.name = "rollback",
+         .help = "Time a rollback of eight ticks at a tenth of the bodies",
+         .flags = {add_bodies, add_physics, add_threads, add_schedule},
+         .run = run_one<run_rollback>,
+         .run_in_all = run_one<run_rollback>,
+         .single = true},
+        {.name = "paging",
+         .help = "Watch memory on a walk across a world that is ten times its limit",
+         .flags = {add_bodies, add_schedule},
+         .run = run_one<run_paging>,
+         .run_in_all = run_one<run_paging>,
+         .single = true},
         {.name = "transport",
          .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
          .flags = {add_peers, add_schedule},

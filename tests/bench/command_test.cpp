@@ -82,6 +82,7 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
                                    [&](const auto& result) { return result.at("benchmark") == name; });
     };
     CHECK((has("transport") && has("snapshots") && has("prediction")));
+    CHECK((has("checkpoint") && has("rollback") && has("paging")));
     CHECK_FALSE(has("flood"));
     for (const auto& result : results) {
         if (!is_physics(result)) {

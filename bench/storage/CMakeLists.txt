@@ -1,0 +1,3 @@
+add_library(lpl_bench_storage STATIC checkpoint.cpp kept_world.cpp paging.cpp rollback.cpp)
+target_link_libraries(lpl_bench_storage PUBLIC lpl_bench_scenes PRIVATE lpl_store)
+lpl_product_flags(lpl_bench_storage)
