@@ -106,10 +106,11 @@ uint64_t groups_in_use(std::span<const Rows> rows, const Schema& schema) {
     return groups;
 }
 
-// The nearest value that the column holds. One of 64 bits takes any.
+// The nearest value that the column holds.
 uint64_t fit(uint64_t value, bool was_signed, const ColumnSpec& spec) {
     if (spec.place.bytes == 8) {
-        return value;
+        const bool fits = was_signed == spec.keeping.is_signed || value < top_bit;
+        return fits ? value : was_signed ? 0 : top_bit - 1;
     }
     const int bits = 8 * spec.place.bytes - (spec.keeping.is_signed ? 1 : 0);
     const int64_t most = (int64_t{1} << bits) - 1;

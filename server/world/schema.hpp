@@ -133,11 +133,11 @@ public:
     [[nodiscard]] Result<ColumnGroup> add_group();
 
     template <class T>
-    [[nodiscard]] Result<Column<T>> add(std::string name, ColumnGroup group,
+    [[nodiscard]] Result<Column<T>> add(std::string_view name, ColumnGroup group,
                                         column::Buffers buffers = column::Buffers::one) {
         const auto added = column::after<T>({.group = group, .offset = row_bytes(group)}, buffers);
         if (auto declared =
-                declare({.name = std::move(name), .place = added, .keeping = {std::is_signed_v<T>}});
+                declare({.name = std::string(name), .place = added, .keeping = {std::is_signed_v<T>}});
             !declared) {
             return std::unexpected(declared.error());
         }

@@ -26,6 +26,7 @@ TEST_CASE("a game that has changed finds its fields, timers and tables by name, 
         game.field(tank, "widened", LPL_TYPE_I8, -5);
         game.field(tank, "narrowed", LPL_TYPE_I64, -70'000);
         game.field(tank, "unsigned", LPL_TYPE_U32, UINT32_MAX);
+        game.field(tank, "negative", LPL_TYPE_I32, -1);
         game.timer("lost", [](lpl_actor, int64_t) {});
         timer = game.timer("kept", [](lpl_actor, int64_t) {});
         host->add_table(game.self, "lost");
@@ -53,6 +54,7 @@ TEST_CASE("a game that has changed finds its fields, timers and tables by name, 
         tank = game.component("tank");
         game.field(tank, "gained", LPL_TYPE_I16, 12);
         game.field(tank, "unsigned", LPL_TYPE_I16);
+        game.field(tank, "negative", LPL_TYPE_U64, 3);
         game.field(tank, "narrowed", LPL_TYPE_I16);
         game.field(tank, "widened", LPL_TYPE_I64);
         game.field(tank, "kept", LPL_TYPE_I32, 77);
@@ -80,6 +82,7 @@ TEST_CASE("a game that has changed finds its fields, timers and tables by name, 
         CHECK(after.value(entity, "tank.widened") == -5);
         CHECK(after.value(entity, "tank.narrowed") == INT16_MIN);
         CHECK(after.value(entity, "tank.unsigned") == INT16_MAX);
+        CHECK(after.value(entity, "tank.negative") == 0);
     }
     CHECK(after.stage[EntityId{plain}].value(
               Column<int16_t>{after.stage->world().schema().find("tank.gained")->place}) == 0);
