@@ -14,7 +14,7 @@ size_t part_of(PlayerId player) {
 
 } // namespace
 
-void Absentees::add(PlayerId player, Tick tick, Bytes avatar) {
+void Absentees::keep(PlayerId player, Tick tick, Bytes avatar) {
     forget(player);
     const uint64_t hash = mix64(mix64(mix64(static_cast<uint64_t>(player)) + tick) +
                                 hash_text({reinterpret_cast<const char*>(avatar.data()), avatar.size()}));
@@ -24,8 +24,7 @@ void Absentees::add(PlayerId player, Tick tick, Bytes avatar) {
     by_age_.emplace(tick, player);
 }
 
-void Absentees::keep(PlayerId player, Tick tick, Bytes avatar) {
-    add(player, tick, std::move(avatar));
+void Absentees::trim() {
     for (; size() > limit_; ++evicted_) {
         forget(by_age_.begin()->second);
     }
@@ -59,7 +58,7 @@ void Absentees::restore(size_t part, ByteReader& in) {
         const auto player = in.get<PlayerId>();
         const auto since = in.get<Tick>();
         if (const ByteView avatar = in.bytes(); in.require(part_of(player) == part)) {
-            add(player, since, {avatar.begin(), avatar.end()});
+            keep(player, since, {avatar.begin(), avatar.end()});
         }
     }
 }

@@ -12,8 +12,10 @@ class Absentees {
 public:
     explicit Absentees(uint32_t limit) : limit_(limit) {}
 
-    /// At the limit, whoever has been away for longest is forgotten and counted.
     void keep(PlayerId player, Tick tick, Bytes avatar);
+    /// Over the limit, which may have been lowered since they left, whoever has been away for longest is
+    /// forgotten and counted.
+    void trim();
     /// Null if there is none.
     [[nodiscard]] const Bytes* find(PlayerId player) const;
     void forget(PlayerId player);
@@ -32,8 +34,6 @@ private:
         uint64_t hash;
         Bytes avatar;
     };
-
-    void add(PlayerId player, Tick tick, Bytes avatar);
 
     uint32_t limit_;
     uint64_t evicted_ = 0;

@@ -10,6 +10,7 @@ void Simulation::apply_players(SystemId system) {
     for (size_t index = 0; index < frame_->leaves.size() && settings_.max_absent_players != 0; ++index) {
         keep_avatar(frame_->leaves[index]);
     }
+    absentees_.trim();
     rewind_.before_flush();
     players_.admit(*frame_, system, tick_,
                    [&](PlayerId player) { return absentees_.find(player) != nullptr; });

@@ -287,6 +287,12 @@ TEST_CASE("at the limit the longest absent is forgotten, and a full world keeps 
     CHECK(stage->counters().forgotten_players == 1);
     CHECK(visit(7) == third);
     CHECK(visit(9) != first);
+
+    settings.max_absent_players = 0;
+    Stage stricter({}, settings);
+    REQUIRE(copy_state(*stage.operator->(), *stricter.operator->()));
+    stricter.run(1);
+    CHECK((stricter->counters().absent_players == 0 && stricter->counters().forgotten_players == 2));
 }
 
 TEST_CASE("what leaves with a tile, and what stays") {
