@@ -139,8 +139,8 @@ private:
         }
         advance_checkpoint(status, final_tick, paused);
         if (!paused) {
-            pager_.look(final_tick,
-                        !status.counters.failing && status.unwritten_pages < most_unwritten_pages);
+            pager_.look(final_tick, !status.counters.failing && !stalled_ &&
+                                        status.unwritten_pages < most_unwritten_pages);
         }
         const Tick overdue = final_tick - std::min<Tick>(final_tick, Tick{patience_seconds} * tick_rate_);
         return stuck ? final_tick : std::max(writer_.status().counters.durable_tick, overdue);

@@ -128,7 +128,7 @@ private:
     Result<> check_room(const Checkpoint& checkpoint) const {
         return checkpoint.entities <= plan_.max_entities
                    ? Result<>()
-                   : fail("the world has {} entities in memory, and world.max_entities is {}",
+                   : fail("the world has {} entities in memory, and world.max_entities is {} (raise it)",
                           checkpoint.entities, plan_.max_entities);
     }
 
