@@ -30,13 +30,11 @@ int probe(int (*call)(int, const sockaddr*, socklen_t), const Address& address) 
 
 } // namespace
 
-Result<MetricsEndpoint> MetricsEndpoint::open(const Address& address,
-                                              const std::shared_ptr<prometheus::Collectable>& source) {
+Result<MetricsEndpoint> MetricsEndpoint::open(const Address& address) {
     try {
         // The timeout frees the thread of a scraper that connects and then says nothing.
         auto exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
             "listening_ports", to_string(address), "num_threads", "4", "request_timeout_ms", "2000"});
-        exposer->RegisterCollectable(source);
         Address bound = address;
         bound.port = static_cast<uint16_t>(exposer->GetListeningPorts().at(0));
         return MetricsEndpoint(std::move(exposer), bound);
@@ -46,6 +44,10 @@ Result<MetricsEndpoint> MetricsEndpoint::open(const Address& address,
         return fail("cannot serve metrics on {}: {} (set metrics.listen to another address, or to \"off\")",
                     to_string(address), error != 0 ? std::strerror(error) : "the HTTP server did not start");
     }
+}
+
+void MetricsEndpoint::serve(const std::shared_ptr<prometheus::Collectable>& source) {
+    exposer_->RegisterCollectable(source);
 }
 
 MetricsEndpoint::MetricsEndpoint(std::unique_ptr<prometheus::Exposer> exposer, const Address& address)

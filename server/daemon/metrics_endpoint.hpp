@@ -15,11 +15,12 @@ namespace lpl {
 /// prometheus-cpp without IPv6.
 class MetricsEndpoint {
 public:
-    [[nodiscard]] static Result<MetricsEndpoint> open(const Address& address,
-                                                      const std::shared_ptr<prometheus::Collectable>& source);
+    [[nodiscard]] static Result<MetricsEndpoint> open(const Address& address);
     MetricsEndpoint(MetricsEndpoint&&) noexcept;
     ~MetricsEndpoint();
 
+    /// Until then a scrape is empty.
+    void serve(const std::shared_ptr<prometheus::Collectable>& source);
     /// With the real port, where port 0 was asked for.
     [[nodiscard]] const Address& address() const { return address_; }
 

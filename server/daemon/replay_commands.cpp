@@ -103,7 +103,8 @@ Result<Report> info(const Past& past) {
     report.add("simulation_version", uint64_t{rules->simulation_version})
         .add("tick_rate", uint64_t{rules->tick_rate});
     report.add("first_tick", extent.first).add("last_tick", extent.last);
-    report.add("seconds", static_cast<double>((extent.last - extent.first) * 100 / rules->tick_rate) / 100);
+    const uint64_t hundredths = (extent.last - extent.first) * 100 / rules->tick_rate;
+    report.add("seconds", static_cast<double>(hundredths) / 100);
     report.add("bytes", *bytes).add("journal_bytes", journal_bytes).add("gaps", gaps);
     report.add("checkpoints", describe_checkpoints(past)).add("changes_of_rules", changes);
     return report.add("plugins", plugins).add("schema", rules->schema).add("settings", rules->settings);

@@ -120,12 +120,24 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         return std::unexpected(log.error());
     }
     const PluginLog plugin_log(*loaded.plugins, *log);
-    // Before the world, so that a busy port is reported at once.
+    // Before the world, so that a busy address is reported at once, and leaves a store as it was.
     const auto opened = open_transport(settings.transports, settings.listen, settings.transport);
     if (!opened) {
         return std::unexpected(opened.error());
     }
     Transport& transport = *opened->transport;
+    const auto socket = settings.admin_socket.empty() ? nullptr : AdminSocket::open(settings.admin_socket);
+    if (!socket) {
+        return std::unexpected(socket.error());
+    }
+    std::optional<MetricsEndpoint> early_endpoint;
+    if (settings.metrics_listen) {
+        auto listening = MetricsEndpoint::open(*settings.metrics_listen);
+        if (!listening) {
+            return std::unexpected(listening.error());
+        }
+        early_endpoint.emplace(std::move(*listening));
+    }
 
     WorkerPool workers(settings.threads);
     LinuxClock clock;
@@ -135,9 +147,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         return std::unexpected(source.error());
     }
     Simulation& simulation = *(*source)->engine().simulation;
-    const auto socket = settings.admin_socket.empty() ? nullptr : AdminSocket::open(settings.admin_socket);
-    const auto server = socket ? Server::create(settings.server, clock, transport, simulation)
-                               : std::unexpected(socket.error());
+    const auto server = Server::create(settings.server, clock, transport, simulation);
     if (!server) {
         return std::unexpected(server.error());
     }
@@ -150,13 +160,10 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
                   {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder()},
                   options.status_line);
 
-    std::optional<MetricsEndpoint> endpoint;
-    if (settings.metrics_listen) {
-        auto listening = MetricsEndpoint::open(*settings.metrics_listen, loop.metrics());
-        if (!listening) {
-            return std::unexpected(listening.error());
-        }
-        endpoint.emplace(std::move(*listening));
+    // Declared here so that it stops before the loop goes.
+    std::optional<MetricsEndpoint> endpoint = std::move(early_endpoint);
+    if (endpoint) {
+        endpoint->serve(loop.metrics());
     }
 
     log->info("lplserverd {}: {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,

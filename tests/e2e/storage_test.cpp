@@ -143,10 +143,14 @@ TEST_CASE("a player finds their avatar where it was, after a save and a crash") 
     const lpl_entity after = player.avatar().value();
     CHECK((after.id == before.id && after.position_q16[0] == before.position_q16[0]));
 
-    const Finished second = home.serve({"plugins.load=arena"}, "1");
+    const Finished second = home.serve({"plugins.load=arena", "admin.socket="}, "1");
     CHECK(second.status == 1);
     CHECK_THAT(second.err, Contains("another lplserverd is using"));
-    CHECK_THAT(run(serve_arguments({"admin.socket=" + home.path("admin")})).err, Contains("is in use"));
+    const std::string unborn = "storage.dir=" + home.path("unborn");
+    CHECK_THAT(home.serve({unborn}, "1").err, Contains("is in use"));
+    const std::string taken = "metrics.listen=127.0.0.1:" + std::to_string(daemon.metrics_port());
+    CHECK_THAT(home.serve({unborn, "admin.socket=", taken}, "1").err, Contains("cannot serve metrics"));
+    CHECK(!std::filesystem::exists(home.path("unborn")));
     CHECK_THAT(run(lplserverd({"ctl", "--socket", home.path("admin"), "seek", "1"})).err,
                Contains("no command 'seek' (it has status, pause, resume, save)"));
     CHECK((std::filesystem::status(home.path("admin")).permissions() & std::filesystem::perms::all) ==
