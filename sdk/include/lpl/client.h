@@ -110,7 +110,7 @@ enum {
 typedef struct lpl_entity {
     uint32_t size;
     int32_t health;
-    /** The same for every client, and never reused. */
+    /** The same for every client. It is reused only if a rollback or a crash undoes its spawn. */
     uint64_t id;
     /** The centre as the server last gave it, in 1/65536 m: exact for static boxes and for what is predicted,
      * and to the nearest 1/512 m for the rest. */
