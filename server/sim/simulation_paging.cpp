@@ -67,7 +67,7 @@ std::optional<Page> Simulation::page_out(TierMap::TileCoord tile) {
     if (ids.empty()) {
         return std::nullopt;
     }
-    const Page page{tile, tick_, std::make_shared<Parcel>(world_->copy_out(ids))};
+    Page page{tile, tick_, std::make_shared<Parcel>(world_->copy_out(ids))};
     rewind_.before_flush();
     world_->take_out(ids);
     rewind_.after_flush();

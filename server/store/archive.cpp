@@ -35,7 +35,8 @@ Result<> decode_piece(const Record& record, const RowTerms& terms, std::atomic<i
             return {};
         }
         ByteReader in(content);
-        if ((rows_left -= static_cast<int64_t>(count_rows(in))) < 0) {
+        rows_left -= static_cast<int64_t>(count_rows(in));
+        if (rows_left < 0) {
             return fail("it has more entities than it says");
         }
         const Result<> read = read_rows(in, terms, into.rows);

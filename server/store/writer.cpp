@@ -270,8 +270,8 @@ void StoreWriter::prune() {
     }
     const auto end = expired_.begin() + static_cast<ptrdiff_t>(std::min(expired_.size(), erases_at_once));
     const std::vector<RecordId> some(expired_.begin(), end);
-    if (!some.empty() && (done = store_.write({}, some))) {
-        expired_.erase(expired_.begin(), end);
+    if (!some.empty()) {
+        done = then(store_.write({}, some), [&] { expired_.erase(expired_.begin(), end); });
     }
     if (!done) {
         ++counters_.write_errors;

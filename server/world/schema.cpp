@@ -11,10 +11,10 @@ constexpr size_t max_row_bytes = 4096;
 } // namespace
 
 Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
-    const auto scalar = [this]<class T>(std::string name, Column<T> place, bool hashed = true) {
+    const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
         LPL_CHECK(place.offset == row_bytes(place.group));
-        LPL_CHECK(declare(
-            {.name = std::move(name), .place = place, .hashed = hashed, .keeping = {std::is_signed_v<T>}}));
+        LPL_CHECK(
+            declare({.name = name, .place = place, .hashed = hashed, .keeping = {std::is_signed_v<T>}}));
     };
     const auto vector = [&](const std::string& name, const VectorColumn& axes, bool hashed = true) {
         for (size_t axis = 0; axis < axes.size(); ++axis) {

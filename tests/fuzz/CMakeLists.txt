@@ -6,6 +6,7 @@ set(runs 50000 1500 8000 100000 2000 3000 400)
 list(TRANSFORM fuzzers APPEND _fuzz.cpp OUTPUT_VARIABLE targets)
 add_library(lpl_fuzzers OBJECT EXCLUDE_FROM_ALL fuzz.cpp samples.cpp ${targets})
 target_link_libraries(lpl_fuzzers PRIVATE lpl_sdk lpl_session PkgConfig::SODIUM)
+target_include_directories(lpl_fuzzers PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(lpl_fuzzers PRIVATE LPL_CONFIG_FOLDER="${PROJECT_SOURCE_DIR}/config")
 
 # The fuzzers have flags of their own, so one preset is enough to run them from.

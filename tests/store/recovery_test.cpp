@@ -221,12 +221,11 @@ TEST_CASE("any tick can be sought, and any range exported, replayed and run on f
     }
     CHECK_THAT(error_of(replayer.seek(extent.last + 1)), Contains("there is no tick"));
 
-    const auto [first, last] = GENERATE(std::pair<Tick, Tick>(75, 211), std::pair<Tick, Tick>(130, 130));
+    const Tick first = GENERATE(75, 130);
+    const Tick last = first == 75 ? 211 : first;
     std::filesystem::create_directory(folder.path("copy"));
     const std::string file = folder.path("copy/world.db");
-    const auto fill = [&, first = first, last = last](Store& to) {
-        return export_ticks(*store, extent, first, last, to);
-    };
+    const auto fill = [&](Store& to) { return export_ticks(*store, extent, first, last, to); };
     REQUIRE(error_of(create_store(file, fill)) == "");
     CHECK_THAT(error_of(create_store(file, fill)), Contains("exists already"));
     const auto verified = world.verify(file);
