@@ -49,8 +49,8 @@ Result<> KeptWorld::load() {
             return recover(*store_, {rules_, settings_.world.max_entities, make});
         });
     malloc_trim(0);
-    return then(recovered, [&](std::shared_ptr<Simulation> simulation) {
-        simulation_ = std::move(simulation);
+    return then(recovered, [&](const std::shared_ptr<Simulation>& simulation) {
+        simulation_ = simulation;
         return then(
             Recorder::start(*store_, *simulation_, rules_, storage_, clock_),
             [&](std::unique_ptr<Recorder> recorder) {
