@@ -7,6 +7,7 @@ namespace lpl::bench {
 namespace {
 
 constexpr uint64_t checkpoints_timed = 3;
+constexpr size_t ticks_between = 20;
 
 double to_ms(uint64_t ns) {
     return static_cast<double>(ns) / ns_per_ms;
@@ -19,8 +20,7 @@ Result<Measurement> run_checkpoint(const PhysicsOptions& options) {
     large.bodies = std::min(options.bodies * 10, WorldSettings::most_entities);
     const SimulationSettings settings = settings_for(large);
     WorkerPool pool(options.threads);
-    // As soon as one has been written, the next is due.
-    KeptWorld world(settings, {.folder = {}, .checkpoint_seconds = 1}, pool);
+    KeptWorld world(settings, {}, pool);
     if (const Result<> made = then(
             then(make_scene(settings.scene), [&](Scene scene) { return world.create(std::move(scene)); }),
             [&] { return world.load(); });
@@ -44,6 +44,10 @@ Result<Measurement> run_checkpoint(const PhysicsOptions& options) {
         const StorageCounters before = world.recorder().counters();
         if (before.failing) {
             return fail("the store in the temporary folder cannot be written");
+        }
+        // As for `ctl save`, which copies at least as much in a tick as a checkpoint that is due.
+        if (!before.checkpointing && steps_ns[0].size() >= ticks_between * (before.checkpoints - first + 1)) {
+            world.recorder().save();
         }
         const uint64_t start_ns = stopwatch_ns();
         world.step(frame);
