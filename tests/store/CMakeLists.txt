@@ -1,4 +1,10 @@
 lpl_add_test(store
     SOURCES faults_test.cpp paging_test.cpp recovery_test.cpp simulated_disk.cpp
-    USES lpl_store lpl_allocation_count PkgConfig::sqlite
-    LABELS threads)
+    USES lpl_store lpl_allocation_count PkgConfig::sqlite)
+
+# The other cases have one thread, and would take minutes under ThreadSanitizer.
+if(LPL_SANITIZE STREQUAL "thread")
+    add_test(NAME store_threads COMMAND test_store --warn NoTests "after each crash*,*a disk that does not answer*")
+    set_tests_properties(store_threads PROPERTIES LABELS threads TIMEOUT 900)
+    add_dependencies(tests_threads test_store)
+endif()
