@@ -8,7 +8,9 @@
 #include "daemon/tick_loop.hpp"
 #include "jobs/worker_pool.hpp"
 #include "plugin_host/plugins.hpp"
+#include "store/folder.hpp"
 
+#include <filesystem>
 #include <sys/stat.h>
 
 namespace lpl {
@@ -64,6 +66,20 @@ Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& sign
         }
         return {};
     };
+}
+
+// Null if none is asked for. The only missing folder that preflight() lets pass is a new world's.
+Result<std::unique_ptr<AdminSocket>> open_admin_socket(const Settings& settings) {
+    if (settings.admin_socket.empty()) {
+        return nullptr;
+    }
+    std::error_code ignored;
+    if (!std::filesystem::exists(std::filesystem::path(settings.admin_socket).parent_path(), ignored)) {
+        if (const auto made = WorldFolder::claim(settings.storage.folder); !made) {
+            return std::unexpected(made.error());
+        }
+    }
+    return AdminSocket::open(settings.admin_socket);
 }
 
 struct Controls {
@@ -126,7 +142,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         return std::unexpected(opened.error());
     }
     Transport& transport = *opened->transport;
-    const auto socket = settings.admin_socket.empty() ? nullptr : AdminSocket::open(settings.admin_socket);
+    const auto socket = open_admin_socket(settings);
     if (!socket) {
         return std::unexpected(socket.error());
     }

@@ -165,6 +165,13 @@ TEST_CASE("a player finds their avatar where it was, after a save and a crash") 
     CHECK(word_after(restored.err, "loaded tick ") == field(copy, "last_tick"));
 }
 
+TEST_CASE("the admin socket may lie in the folder of a world that is yet to be made") {
+    const Home home;
+    const Finished first = home.serve({"admin.socket=" + home.path("world/admin")}, "1");
+    INFO(first.err);
+    CHECK(first.status == 0);
+}
+
 TEST_CASE("settings may change over a crash, and a game may not go missing") {
     const Home home;
     {
