@@ -73,7 +73,7 @@ TEST_CASE("the tier map and its list of changes agree with brute force as observ
 }
 
 TEST_CASE("the tier map's hash follows its cells, not the order of the observers") {
-    const auto hash_of = [](std::vector<WideVec3> observers) {
+    const auto hash_of = [](const std::vector<WideVec3>& observers) {
         TierMap map;
         map.recompute(observers, {});
         return map.hash();
