@@ -10,8 +10,10 @@ include(Cuda)
 include(Targets)
 
 add_subdirectory(proto)
+add_subdirectory(bpf)
 add_subdirectory(sdk)
 add_subdirectory(server)
+add_subdirectory(bench/link)
 # Times mean nothing under a sanitizer, and the benchmarks are a fifth of the build.
 if(NOT LPL_SANITIZE)
     add_subdirectory(bench)

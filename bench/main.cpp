@@ -2,6 +2,7 @@
 
 #include "flags.hpp"
 #include "hibernation.hpp"
+#include "ingest.hpp"
 #include "netcode/flood.hpp"
 #include "netcode/prediction.hpp"
 #include "netcode/snapshots.hpp"
@@ -135,10 +136,11 @@ Measurements run_every_scene(const Options& given) {
     return all;
 }
 
-Measurements run_transport_with(const Options& options, uint32_t default_peers) {
-    return run_transport({.peers = options.peers.value_or(default_peers),
-                          .warmup_ticks = options.physics.warmup_ticks,
-                          .timed_ticks = options.physics.timed_ticks});
+TransportBenchOptions transport_options(const Options& options,
+                                        uint32_t default_peers = TransportBenchOptions::usual_peers) {
+    return {.peers = options.peers.value_or(default_peers),
+            .warmup_ticks = options.physics.warmup_ticks,
+            .timed_ticks = options.physics.timed_ticks};
 }
 
 Measurements run_snapshots_with(const Options& options, uint32_t default_peers) {
@@ -207,12 +209,17 @@ std::vector<Benchmark> benchmarks() {
         {.name = "transport",
          .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
          .flags = {add_peers, add_schedule},
-         .run =
-             [](const Options& options) {
-                 return run_transport_with(options, TransportBenchOptions::usual_peers);
-             },
+         .run = [](const Options& options) { return run_transport(transport_options(options)); },
          // A stock limit on socket buffers should not cost the user the rest of the table.
-         .run_in_all = [](const Options& options) { return run_transport_with(options, peers_that_fit()); }},
+         .run_in_all =
+             [](const Options& options) {
+                 return run_transport(transport_options(options, peers_that_fit()));
+             }},
+        // Not in `all`: it takes root.
+        {.name = "ingest",
+         .help = "Measure each transport's CPU a packet and latency across a veth pair, as root",
+         .flags = {add_peers, add_schedule},
+         .run = [](const Options& options) { return run_ingest(transport_options(options)); }},
         {.name = "snapshots",
          .help = "Time building, encrypting and sending snapshots, beside a bare sendmmsg",
          .flags = {add_bodies, add_peers, add_schedule},
@@ -277,10 +284,11 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
 
     std::vector<Benchmark> commands = benchmarks();
-    commands.push_back({.name = "all",
-                        .help = "Run all but soak and flood, beside the best peer, and print one table",
-                        .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds},
-                        .run = run_all});
+    commands.push_back(
+        {.name = "all",
+         .help = "Run all but soak, ingest and flood, beside the best peer, and print one table",
+         .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds},
+         .run = run_all});
     Options options;
     for (const Benchmark& command : commands) {
         CLI::App& subcommand = *app.add_subcommand(command.name, command.help);

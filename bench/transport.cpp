@@ -13,7 +13,7 @@ namespace {
 
 constexpr bool have_enet = LPL_HAVE_ENET;
 constexpr Schedule usual_schedule{.warmup_ticks = 30, .timed_ticks = 300};
-constexpr TransportOptions buffers;
+const TransportOptions buffers;
 // Loopback nearly always delivers inside the send, but a busy kernel may finish it later.
 constexpr uint64_t patience_ns = ns_per_second;
 
@@ -40,13 +40,14 @@ struct Sides {
 Result<Sides> open_sides(const PeerSockets& sockets) {
     const auto peers = static_cast<uint32_t>(sockets.size());
     Sides sides;
-    for (const TransportKind kind : all_transport_kinds) {
+    for (const TransportKind kind : plain_transport_kinds) {
         auto opened = open_transport(std::array{kind, TransportKind::socket}, loopback, buffers);
         if (!opened) {
             return std::unexpected(opened.error());
         }
         if (!opened->passed_over.empty()) {
-            sides.left_out.push_back(fmt::format("{}: {}", to_string(kind), opened->passed_over[0].reason));
+            sides.left_out.push_back(
+                fmt::format("{}: {}", to_string(kind), opened->passed_over[0].hindrance.reason));
             continue;
         }
         sides.warnings = std::move(opened->warnings);

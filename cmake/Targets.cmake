@@ -30,17 +30,26 @@ function(lpl_add_plugin name)
     lpl_product_flags(plugin_${name})
 endfunction()
 
-# lpl_add_test(NAME SOURCES ... USES ... [LABELS ...]) makes the Catch2 program test_NAME and one ctest
-# entry for it. The label `threads` puts it in the ThreadSanitizer run. The target tests_LABEL builds the
-# programs with that label.
-function(lpl_add_test name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;USES;LABELS" ${ARGN})
+# lpl_add_test_program(NAME SOURCES ... USES ...) makes the Catch2 program test_NAME.
+function(lpl_add_test_program name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
     add_executable(test_${name} ${ARG_SOURCES})
     target_link_libraries(test_${name} PRIVATE lpl_test_support ${ARG_USES})
     # Test bodies are mostly Catch2 macros: optimising them costs far more time than it saves.
     target_compile_options(test_${name} PRIVATE -O0)
     set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-    add_test(NAME ${name} COMMAND test_${name} --warn NoAssertions)
+endfunction()
+
+# lpl_add_test(NAME SOURCES ... USES ... [LABELS ...] [LAUNCHER SCRIPT]) makes that program and
+# one ctest entry for it. The label `threads` puts it in the ThreadSanitizer run. The target tests_LABEL builds the
+# programs with that label. A launcher runs the program, or exits with 77 to skip it.
+function(lpl_add_test name)
+    cmake_parse_arguments(ARG "" "LAUNCHER" "SOURCES;USES;LABELS" ${ARGN})
+    lpl_add_test_program(${name} SOURCES ${ARG_SOURCES} USES ${ARG_USES})
+    add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test_${name}> --warn NoAssertions)
+    if(ARG_LAUNCHER)
+        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
     set_tests_properties(${name} PROPERTIES LABELS "${ARG_LABELS}" TIMEOUT 900)
     foreach(label IN LISTS ARG_LABELS)
         if(NOT TARGET tests_${label})

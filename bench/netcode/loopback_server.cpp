@@ -14,7 +14,7 @@ Result<std::unique_ptr<LoopbackServer>> LoopbackServer::create(SimulationSetting
     if (const lpl_result result = lpl_token_key_generate(made->key.data()); result != LPL_OK) {
         return fail("cannot make a key: {}", lpl_result_text(result));
     }
-    auto opened = open_transport(all_transport_kinds, loopback);
+    auto opened = open_transport(plain_transport_kinds, loopback);
     if (!opened) {
         return std::unexpected(opened.error());
     }

@@ -29,6 +29,15 @@ struct TransportCounters {
     uint64_t dropped_oversize = 0;      ///< Longer than max_datagram_bytes.
     uint64_t dropped_receive_queue = 0; ///< Lost before we read them, because a queue was full.
     uint64_t dropped_send = 0;
+
+    // Only kmod and XDP count the rest.
+    uint64_t dropped_malformed = 0;
+    uint64_t dropped_wrong_version = 0;
+    uint64_t dropped_source_rate_limit = 0;
+    uint64_t dropped_checksum = 0;
+    /// Those of the datagrams above that went through the socket instead of a ring.
+    uint64_t received_past_ring = 0;
+    uint64_t sent_past_ring = 0;
 };
 
 /// The host's datagrams. It never blocks and never allocates once open. One thread opens and uses it.

@@ -196,6 +196,10 @@ void add_traffic(Families& out, const Readings& now) {
     out.counter("lpl_packet_bytes_total", "UDP payload.", "direction")
         .add(now.transport.received_bytes, "received")
         .add(now.transport.sent_bytes, "sent");
+    out.counter("lpl_packets_past_ring_total",
+                "Datagrams that took the socket instead of a kmod or XDP ring.", "direction")
+        .add(now.transport.received_past_ring, "received")
+        .add(now.transport.sent_past_ring, "sent");
     out.counter("lpl_packets_dropped_total", "Datagrams that had no effect.", "reason");
     now.for_each_drop([&](std::string_view reason, uint64_t count) { out.add(count, reason); });
 }

@@ -57,8 +57,15 @@ struct Readings {
     /// Every reason for which a packet can be dropped, always in the same order.
     void for_each_drop(FunctionRef<void(std::string_view reason, uint64_t count)> visit) const {
         for (size_t reason = 0; reason < drop_reason_count; ++reason) {
-            visit(to_string(static_cast<DropReason>(reason)), server.session.dropped[reason]);
+            // XDP drops some in the kernel, for the same reasons.
+            const auto why = static_cast<DropReason>(reason);
+            const uint64_t early = why == DropReason::malformed       ? transport.dropped_malformed
+                                   : why == DropReason::wrong_version ? transport.dropped_wrong_version
+                                                                      : 0;
+            visit(to_string(why), server.session.dropped[reason] + early);
         }
+        visit("source_rate_limit", transport.dropped_source_rate_limit);
+        visit("bad_checksum", transport.dropped_checksum);
         visit("oversize", transport.dropped_oversize);
         visit("receive_queue_full", transport.dropped_receive_queue);
         visit("send_failed", transport.dropped_send);

@@ -16,9 +16,25 @@
 namespace lpl {
 namespace {
 
-void log_transport(Log& log, const OpenedTransport& opened) {
+void log_transport(Log& log, const Settings& settings, const OpenedTransport& opened) {
     for (const PassedOver& passed : opened.passed_over) {
-        log.warning("passed over the transport {}: {}", to_string(passed.kind), passed.reason);
+        const std::string line =
+            fmt::format("passed over the transport {}: {}", to_string(passed.kind), passed.hindrance.reason);
+        if (passed.hindrance.not_set_up) {
+            log.info("{}", line);
+        } else {
+            log.warning("{}", line);
+        }
+    }
+    if (!opened.details.empty()) {
+        log.info("{}: {}", opened.transport->name(), opened.details);
+    }
+    if (!settings.transport.xdp.interface.empty() &&
+        opened.transport->name() != to_string(TransportKind::xdp) &&
+        std::ranges::find(opened.passed_over, TransportKind::xdp, &PassedOver::kind) ==
+            opened.passed_over.end()) {
+        log.warning("net.xdp_interface has no effect (put xdp before {} in net.transports)",
+                    opened.transport->name());
     }
     for (const std::string& warning : opened.warnings) {
         log.warning("{}", warning);
@@ -192,7 +208,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
     }
     log_plugins(*log, settings, *loaded.plugins);
-    log_transport(*log, *opened);
+    log_transport(*log, settings, *opened);
     log_key(*log, settings);
     if (endpoint) {
         log->info("metrics at http://{}/metrics", to_string(endpoint->address()));

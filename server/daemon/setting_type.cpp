@@ -14,6 +14,7 @@ using Kind = SettingType::Kind;
 using TomlKind = TomlValue::Kind;
 
 constexpr uint64_t largest_toml_integer = INT64_MAX;
+constexpr size_t max_interface_name_bytes = 15;
 
 bool is_list(Kind kind) {
     return kind == Kind::choice_list || kind == Kind::address_list || kind == Kind::name_or_path_list;
@@ -21,7 +22,7 @@ bool is_list(Kind kind) {
 
 bool is_text(Kind kind) {
     return kind == Kind::choice || kind == Kind::choice_or_path || kind == Kind::address ||
-           kind == Kind::address_or_off || kind == Kind::path;
+           kind == Kind::address_or_off || kind == Kind::path || kind == Kind::interface;
 }
 
 bool is_path_text(Kind kind, std::string_view text) {
@@ -112,6 +113,11 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
         return value.string;
     }
     const std::string_view text = trim(value.string);
+    if (type.kind == Kind::interface) {
+        const auto is_allowed = [](unsigned char c) { return c > ' ' && c != '/' && c != ':'; };
+        const bool valid = text.size() <= max_interface_name_bytes && std::ranges::all_of(text, is_allowed);
+        return valid ? std::string(text) : Result<std::string>(refuse(type, value));
+    }
     if (type.kind == Kind::name_or_path_list) {
         // A plugin's name is in lower case.
         std::string name(text);
@@ -215,6 +221,8 @@ std::string describe(const SettingType& type) {
         return "a list of IP addresses with ports";
     case Kind::path:
         return "a path";
+    case Kind::interface:
+        return fmt::format("a network interface's name, of up to {} characters", max_interface_name_bytes);
     case Kind::name_or_path_list:
         return "a list of names, or of paths with a dot or a slash in them";
     }
@@ -248,9 +256,9 @@ std::optional<TomlValue> parse_override(std::string_view text) {
 
 Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
     text = trim(text);
-    // A file may well be called 2024 or true.
-    if (const auto value = parse_override(text);
-        value && (type.kind != Kind::path || value->kind == TomlKind::string)) {
+    // A file or an interface may well be called 2024 or true.
+    const bool any_word = type.kind == Kind::path || type.kind == Kind::interface;
+    if (const auto value = parse_override(text); value && (!any_word || value->kind == TomlKind::string)) {
         return read_value(type, *value);
     }
     return read_value(type, is_list(type.kind) ? bare_list(text) : string_value(text));

@@ -31,6 +31,8 @@ struct SettingType {
         address_or_off,
         address_list,
         path,
+        /// A network interface's name, or empty.
+        interface,
         /// As in choice_or_path.
         name_or_path_list,
     };

@@ -66,7 +66,7 @@ const Setting table[] = {
      [](Settings& s, V v) { s.server.session.advertise = each(v, to_address); }},
     {"net.transports",
      {.kind = Kind::choice_list, .choices = transport_names},
-     R"(["io_uring", "socket"])",
+     R"(["kmod", "xdp", "io_uring", "socket"])",
      "The transports to try, in order. The first that works on this host is used.",
      [](Settings& s, V v) { s.transports = each(v, to_transport); }},
     {"net.max_sessions", integer_type(1, SessionSettings::max_sessions_limit), "1024",
@@ -96,6 +96,26 @@ const Setting table[] = {
     {"net.send_buffer_kib", integer_type(64, 512 * kib), "4096",
      "The kernel's buffer for a tick's output. The sysctl net.core.wmem_max caps it.",
      [](Settings& s, V v) { s.transport.send_buffer_bytes = v.u64() * kib; }},
+    {"net.ring_slots",
+     {Kind::power_of_two, TransportOptions::min_ring_slots, TransportOptions::max_ring_slots},
+     "4096",
+     "With kmod or xdp, the datagrams that a ring holds. There is one for sending, and one for receiving, "
+     "with xdp on each queue.",
+     [](Settings& s, V v) { s.transport.ring_slots = v.u32(); }},
+    {"net.xdp_interface",
+     {Kind::interface},
+     R"("")",
+     "The interface on which xdp takes players' packets, before the firewall sees them. When empty, xdp is "
+     "passed over.",
+     [](Settings& s, V v) { s.transport.xdp.interface = v.text(); }},
+    {"net.xdp_mode", choice_type(xdp_mode_names), R"("auto")",
+     "Where the XDP program runs: native is in the driver, and generic works with any. auto tries them in "
+     "that order.",
+     [](Settings& s, V v) { s.transport.xdp.mode = chosen<XdpMode>(xdp_mode_names, v.text()); }},
+    {"net.xdp_handshakes_per_source", integer_type(0, million), "1000",
+     "With xdp, the requests a second that one IPv4 address or IPv6 /64 may send, and as many responses. 0 "
+     "is no limit.",
+     [](Settings& s, V v) { s.transport.xdp.hellos_per_source_per_second = v.u32(); }},
 
     {"netcode.strategy", choice_type(strategy_names), R"("authoritative")",
      "What becomes of a late input. With authoritative its presses count in the next tick. With rollback the "

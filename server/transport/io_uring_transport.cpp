@@ -84,23 +84,24 @@ private:
     bool open_ = false;
 };
 
-std::unexpected<Error> unavailable(int negated_errno) {
+std::unexpected<Hindrance> unavailable(int negated_errno) {
     switch (-negated_errno) {
     case EPERM:
     case EACCES:
-        return fail(
+        return hindrance(
             "this process is not permitted to use it (set the sysctl kernel.io_uring_disabled to 0, and "
             "allow the io_uring system calls in the seccomp profile of the container or service)");
     case ENOSYS:
-        return fail(
+        return hindrance(
             "the kernel lacks it or a sandbox hides it (use a kernel with CONFIG_IO_URING, and allow the "
             "io_uring system calls in the seccomp profile)");
     case EINVAL:
-        return fail("the kernel has no multishot receive (use Linux 6.0 or later)");
+        return hindrance("the kernel has no multishot receive (use Linux 6.0 or later)");
     case ENOMEM:
-        return fail("there is not enough lockable memory for its rings (raise 'ulimit -l' or LimitMEMLOCK)");
+        return hindrance(
+            "there is not enough lockable memory for its rings (raise 'ulimit -l' or LimitMEMLOCK)");
     default:
-        return fail("setting it up failed: {}", std::strerror(-negated_errno));
+        return hindrance("setting it up failed: {}", std::strerror(-negated_errno));
     }
 }
 
@@ -302,12 +303,12 @@ private:
 
 } // namespace
 
-Result<std::unique_ptr<Transport>> open_io_uring_transport(std::shared_ptr<UdpSocket> socket) {
+Attempt open_io_uring_transport(std::shared_ptr<UdpSocket> socket) {
     auto transport = std::make_unique<IoUringTransport>(std::move(socket));
     if (const int error = transport->start()) {
         return unavailable(error);
     }
-    return transport;
+    return Running{std::move(transport)};
 }
 
 } // namespace lpl

@@ -1,7 +1,9 @@
 #include "transport/open.hpp"
 
 #include "transport/io_uring_transport.hpp"
+#include "transport/kmod_transport.hpp"
 #include "transport/socket_transport.hpp"
+#include "transport/xdp/xdp_transport.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -9,12 +11,17 @@
 namespace lpl {
 namespace {
 
-Result<std::unique_ptr<Transport>> open_kind(TransportKind kind, const std::shared_ptr<UdpSocket>& socket) {
+Attempt open_kind(TransportKind kind, const std::shared_ptr<UdpSocket>& socket,
+                  const TransportOptions& options) {
     switch (kind) {
+    case TransportKind::kmod:
+        return open_kmod_transport(socket, options);
+    case TransportKind::xdp:
+        return open_xdp_transport(socket, options);
     case TransportKind::io_uring:
         return open_io_uring_transport(socket);
     case TransportKind::socket:
-        return open_socket_transport(socket);
+        return Running{open_socket_transport(socket)};
     }
     std::unreachable();
 }
@@ -33,6 +40,10 @@ void note_shortfall(std::vector<std::string>& warnings, std::string_view directi
 
 std::string_view to_string(TransportKind kind) {
     switch (kind) {
+    case TransportKind::kmod:
+        return "kmod";
+    case TransportKind::xdp:
+        return "xdp";
     case TransportKind::io_uring:
         return "io_uring";
     case TransportKind::socket:
@@ -72,13 +83,14 @@ Result<OpenedTransport> open_transport(std::span<const TransportKind> kinds, con
 
     std::string reasons;
     for (const TransportKind kind : kinds) {
-        auto transport = open_kind(kind, *socket);
-        if (transport) {
-            opened.transport = std::move(*transport);
+        Attempt attempt = open_kind(kind, *socket, options);
+        if (attempt) {
+            opened.transport = std::move(attempt->transport);
+            opened.details = std::move(attempt->details);
             return opened;
         }
-        reasons += fmt::format("{}: {}; ", to_string(kind), transport.error().message);
-        opened.passed_over.push_back({kind, std::move(transport.error().message)});
+        reasons += fmt::format("{}: {}; ", to_string(kind), attempt.error().reason);
+        opened.passed_over.push_back({kind, std::move(attempt.error())});
     }
     return fail("no listed transport works here: {}'socket' works on every host", reasons);
 }

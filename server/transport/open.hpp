@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/error.hpp"
-#include "core/transport.hpp"
+#include "transport/attempt.hpp"
+#include "transport/options.hpp"
 
 #include <array>
 #include <memory>
@@ -11,31 +11,29 @@
 
 namespace lpl {
 
-enum class TransportKind : uint8_t { io_uring, socket };
+enum class TransportKind : uint8_t { kmod, xdp, io_uring, socket };
 
 /// Every kind, in the default order of preference.
-inline constexpr std::array all_transport_kinds{TransportKind::io_uring, TransportKind::socket};
+inline constexpr std::array all_transport_kinds{TransportKind::kmod, TransportKind::xdp,
+                                                TransportKind::io_uring, TransportKind::socket};
+
+/// Those that need nothing set up, and no privilege.
+inline constexpr std::array plain_transport_kinds{TransportKind::io_uring, TransportKind::socket};
 
 /// As spelled in `net.transports`.
 [[nodiscard]] std::string_view to_string(TransportKind kind);
 /// Ignores case.
 [[nodiscard]] std::optional<TransportKind> parse_transport_kind(std::string_view name);
 
-struct TransportOptions {
-    /// Datagrams wait in the kernel for the next tick, so this decides how large a burst or how long a
-    /// stall passes without loss.
-    size_t receive_buffer_bytes = size_t{4} << 20;
-    /// A tick's output leaves faster than a network card takes it, and waits here.
-    size_t send_buffer_bytes = size_t{4} << 20;
-};
-
 struct PassedOver {
     TransportKind kind;
-    std::string reason; ///< With the remedy.
+    Hindrance hindrance;
 };
 
 struct OpenedTransport {
     std::unique_ptr<Transport> transport;
+    /// How it runs, for the log. May be empty.
+    std::string details;
     std::vector<PassedOver> passed_over;
     /// What works less well than was asked for, each with its remedy.
     std::vector<std::string> warnings;

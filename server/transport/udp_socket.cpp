@@ -1,5 +1,7 @@
 #include "transport/udp_socket.hpp"
 
+#include "transport/patience.hpp"
+
 #include <linux/sock_diag.h>
 #include <unistd.h>
 
@@ -67,20 +69,9 @@ size_t set_buffer(int descriptor, int forced_option, int option, size_t bytes) {
 
 /// Returns 0 or an errno. There is no SO_REUSEADDR, with which two servers would share one UDP port.
 int bind_patiently(int descriptor, const Address& address) {
-    // The kernel takes down the io_uring of a killed process in the background, and until then its port
-    // stays bound. Waiting a moment lets a restart through.
-    constexpr int attempts = 25;
-    constexpr useconds_t pause_us = 10'000;
-
     SocketAddress name{};
     const socklen_t size = to_socket_address(address, address.family, name);
-    for (int attempt = 1; bind(descriptor, &name.any, size) != 0; ++attempt) {
-        if (errno != EADDRINUSE || attempt == attempts) {
-            return errno;
-        }
-        usleep(pause_us);
-    }
-    return 0;
+    return retry_while(EADDRINUSE, [&] { return bind(descriptor, &name.any, size) == 0 ? 0 : errno; });
 }
 
 std::unexpected<Error> cannot_listen(const Address& address, int error) {
@@ -191,9 +182,7 @@ Datagram UdpSocket::unpack(const msghdr& message, std::span<const uint8_t> paylo
 }
 
 bool UdpSocket::pack(const Datagram& datagram, Envelope& envelope, msghdr& message) const {
-    const bool reachable =
-        datagram.peer.family == address_.family || (datagram.peer.family == LPL_FAMILY_IPV4 && wildcard_);
-    if (!reachable || datagram.bytes.size() > max_datagram_bytes) {
+    if (!can_send(datagram)) {
         return false;
     }
     envelope.payload = {const_cast<uint8_t*>(datagram.bytes.data()), datagram.bytes.size()};
@@ -203,7 +192,7 @@ bool UdpSocket::pack(const Datagram& datagram, Envelope& envelope, msghdr& messa
     message.msg_iov = &envelope.payload;
     message.msg_iovlen = 1;
 
-    if (wildcard_ && datagram.local.family == datagram.peer.family) {
+    if (names_source(datagram)) {
         if (address_.family == LPL_FAMILY_IPV4) {
             attach_control(message, envelope, IPPROTO_IP, IP_PKTINFO,
                            in_pktinfo{0, to_ipv4(datagram.local), {}});

@@ -46,6 +46,17 @@ public:
     /// How many datagrams the kernel has dropped on their way into this socket.
     [[nodiscard]] uint64_t kernel_drops();
 
+    /// False for a datagram that is too long, or whose peer is of a family that this socket lacks.
+    [[nodiscard]] bool can_send(const Datagram& datagram) const {
+        const uint16_t family = datagram.peer.family;
+        return (family == address_.family || (family == LPL_FAMILY_IPV4 && wildcard_)) &&
+               datagram.bytes.size() <= max_datagram_bytes;
+    }
+    /// Whether the datagram's `local` decides where it is sent from.
+    [[nodiscard]] bool names_source(const Datagram& datagram) const {
+        return wildcard_ && datagram.local.family == datagram.peer.family;
+    }
+
     /// Reads the addresses out of a received message.
     [[nodiscard]] Datagram unpack(const msghdr& message, std::span<const uint8_t> payload) const;
     /// Makes a message that points into `envelope` and the datagram's bytes. False if it cannot be sent.

@@ -1,5 +1,5 @@
 # Starts the real daemon and real SDK clients, on loopback only.
-add_library(lpl_e2e_support STATIC daemon.cpp loopback_socket.cpp player.cpp process.cpp)
+add_library(lpl_e2e_support STATIC bots.cpp daemon.cpp loopback_socket.cpp player.cpp process.cpp)
 target_link_libraries(lpl_e2e_support PUBLIC lpl_core lpl_sdk lpl_test_support)
 target_compile_options(lpl_e2e_support PRIVATE -O0)
 set_source_files_properties(process.cpp PROPERTIES

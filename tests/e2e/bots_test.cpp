@@ -1,4 +1,4 @@
-#include "e2e/daemon.hpp"
+#include "e2e/bots.hpp"
 #include "e2e/loopback_socket.hpp"
 
 #include <catch2/catch.hpp>
@@ -7,21 +7,6 @@
 
 using namespace lpl::test;
 using Catch::Contains;
-
-namespace {
-
-double field(const std::string& json, const std::string& name) {
-    return std::stod(word_after(json, '"' + name + "\":"));
-}
-
-/// Waits until the server has `sessions`, and has since sent each of them a good many snapshots.
-void let_play(const Daemon& daemon, double sessions) {
-    REQUIRE(eventually([&] { return daemon.metric("lpl_sessions") == sessions; }));
-    const double before = daemon.metric("lpl_snapshots_total");
-    REQUIRE(eventually([&] { return daemon.metric("lpl_snapshots_total") > before + 20 * sessions; }));
-}
-
-} // namespace
 
 TEST_CASE("two bots processes share a server, and report when a signal stops them") {
     const Daemon daemon({"world.bodies=100"});
@@ -33,18 +18,8 @@ TEST_CASE("two bots processes share a server, and report when a signal stops the
                     "--jitter", "20", "--duplicate", "0.1", "--reorder", "0.1", "--mtu", "1200", "--json"}));
     let_play(daemon, 42);
 
-    for (const auto& [bots, count] : {std::pair(&many, 40), std::pair(&troubled, 2)}) {
-        bots->signal(SIGINT);
-        REQUIRE(bots->wait() == 0);
-        const std::string json = bots->out();
-        INFO(json);
-        CHECK(count_lines(json) == 1);
-        CHECK(field(json, "connected") == count);
-        CHECK(field(json, "dropped") == 0);
-        CHECK(field(json, "snapshots_per_second") > 0);
-        CHECK(field(json, "visible_entities") > 1);
-        CHECK(field(json, "bytes_per_update") > 0);
-    }
+    check_played(many, 40);
+    check_played(troubled, 2);
     CHECK(eventually([&] { return daemon.metric("lpl_sessions") == 0; }));
 }
 

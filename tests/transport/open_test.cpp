@@ -80,13 +80,27 @@ TEST_CASE("where io_uring is unavailable the socket takes over, and the reason h
                                                          {SYS_io_uring_enter, EPERM, "seccomp"}}));
     Result<OpenedTransport> opened;
     with_system_call_failing(call, error,
-                             [&] { opened = open_transport(all_transport_kinds, any_loopback_port()); });
+                             [&] { opened = open_transport(plain_transport_kinds, any_loopback_port()); });
     REQUIRE(opened);
     REQUIRE(opened->transport->name() == "socket");
     CHECK(hears_itself(*opened->transport));
     REQUIRE(opened->passed_over.size() == 1);
     CHECK(opened->passed_over[0].kind == TransportKind::io_uring);
-    CHECK_THAT(opened->passed_over[0].reason, Catch::Contains(remedy));
+    CHECK_THAT(opened->passed_over[0].hindrance.reason, Catch::Contains(remedy));
+}
+
+TEST_CASE("XDP is passed over where no interface is named, or one that it cannot use") {
+    const auto [interface, not_set_up, reason] =
+        GENERATE(table<std::string, bool, std::string>({{"", true, "set net.xdp_interface"},
+                                                        {"no-such-0", false, "has no interface 'no-such-0'"},
+                                                        {"lo", false, "not an Ethernet"}}));
+    const auto opened = open_transport(std::array{TransportKind::xdp, TransportKind::socket},
+                                       any_loopback_port(), {.xdp = {.interface = interface}});
+    REQUIRE(opened);
+    CHECK(hears_itself(*opened->transport));
+    REQUIRE(opened->passed_over.size() == 1);
+    CHECK(opened->passed_over[0].hindrance.not_set_up == not_set_up);
+    CHECK_THAT(opened->passed_over[0].hindrance.reason, Catch::Contains(reason));
 }
 
 TEST_CASE("a list of which nothing works is an error that gives each reason") {
@@ -102,7 +116,7 @@ TEST_CASE("a list of which nothing works is an error that gives each reason") {
 TEST_CASE("an address that the host lacks is an error about the address, not about a transport") {
     Result<OpenedTransport> opened;
     with_system_call_failing(SYS_bind, EADDRNOTAVAIL,
-                             [&] { opened = open_transport(all_transport_kinds, any_loopback_port()); });
+                             [&] { opened = open_transport(plain_transport_kinds, any_loopback_port()); });
     REQUIRE_FALSE(opened);
     CHECK_THAT(opened.error().message,
                Catch::StartsWith("cannot listen on 127.0.0.1:0: this host does not have"));
@@ -120,17 +134,17 @@ TEST_CASE("a port is not shared with a program that offers to share it") {
 
     Address address = any_loopback_port();
     address.port = ntohs(name.sin_port);
-    const auto opened = open_transport(all_transport_kinds, address);
+    const auto opened = open_transport(plain_transport_kinds, address);
     close(other);
     REQUIRE_FALSE(opened);
     CHECK_THAT(opened.error().message, Catch::Contains("in use") && !Catch::Contains("io_uring"));
 }
 
 TEST_CASE("a smaller socket buffer than was asked for is reported with the remedy") {
-    const auto modest = open_transport(all_transport_kinds, any_loopback_port(), {65536, 65536});
+    const auto modest = open_transport(plain_transport_kinds, any_loopback_port(), {65536, 65536});
     CHECK(modest.value().warnings.empty());
 
-    const auto greedy = open_transport(all_transport_kinds, any_loopback_port(), {size_t{8} << 30, 65536});
+    const auto greedy = open_transport(plain_transport_kinds, any_loopback_port(), {size_t{8} << 30, 65536});
     REQUIRE(greedy.value().warnings.size() == 1);
     CHECK_THAT(greedy->warnings[0], Catch::Contains("net.core.rmem_max"));
 }
@@ -141,7 +155,7 @@ TEST_CASE("the port of a killed server can be opened straight away") {
     const pid_t child = fork();
     REQUIRE(child >= 0);
     if (child == 0) {
-        const auto opened = open_transport(all_transport_kinds, any_loopback_port());
+        const auto opened = open_transport(plain_transport_kinds, any_loopback_port());
         const Address address = opened ? opened->transport->local_address() : Address{};
         (void)!write(channel[1], &address, sizeof address);
         (void)raise(SIGKILL);
@@ -154,7 +168,7 @@ TEST_CASE("the port of a killed server can be opened straight away") {
     REQUIRE(size == sizeof address);
     REQUIRE(address.port != 0);
 
-    const auto opened = open_transport(all_transport_kinds, address);
+    const auto opened = open_transport(plain_transport_kinds, address);
     REQUIRE(opened);
     CHECK(hears_itself(*opened->transport));
 }
@@ -162,7 +176,7 @@ TEST_CASE("the port of a killed server can be opened straight away") {
 TEST_CASE("the default buffer holds the inputs of 1,000 players through a stall") {
     // A tick, and the five that the server makes up by default.
     constexpr size_t inputs = 6 * 1000;
-    const TransportKind kind = GENERATE(from_range(all_transport_kinds));
+    const TransportKind kind = GENERATE(from_range(plain_transport_kinds));
     const Address loopback = parse_address("127.0.0.1:0").value();
     const auto server = open_transport(std::array{kind, TransportKind::socket}, loopback);
     const auto players = open_transport(std::array{TransportKind::socket}, loopback);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "bpf/steer.h"
+#include "core/address.hpp"
+
+#include <string>
+#include <vector>
+
+namespace lpl::xdp {
+
+/// What XDP needs to know of a network interface, as it is at the start.
+struct Interface {
+    std::string name;
+    unsigned index = 0;
+    uint32_t queues = 1;
+    /// It would hand a native program to other devices, whose packets cannot enter this one's sockets.
+    bool delegates = false;
+    /// The addresses that the daemon listens on, of the interface itself and of the VLANs on it. Those of
+    /// other interfaces are left to the stack and its firewall, and so is whatever is only passing through.
+    std::vector<lpl_steer_destination> destinations{};
+};
+
+/// `bound` is the daemon's socket's address. An error has the remedy.
+[[nodiscard]] Result<Interface> examine_interface(const std::string& name, const Address& bound);
+
+} // namespace lpl::xdp
