@@ -102,19 +102,19 @@ TEST_CASE("return paths hold a full server's peers, follow them, and give way to
     };
     constexpr uint32_t players = 32'768;
     for (uint32_t number = 0; number < players; ++number) {
-        paths.learn({{peer(number), {}}, link_with_tags(0)});
+        paths.learn({peer(number), {}}, link_with_tags(0));
     }
     CHECK(known_of(0, players) > players * 99 / 100);
     CHECK(known_of(players, players) == 0);
 
-    paths.learn({{peer(5), {}}, link_with_tags(1)});
+    paths.learn({peer(5), {}}, link_with_tags(1));
     CHECK(paths.find(peer(5))->link == link_with_tags(1));
     paths.forget(peer(5));
     CHECK(paths.find(peer(5)) == nullptr);
 
     constexpr uint32_t flood = 4 * ReturnPaths::capacity;
     for (uint32_t number = players; number < flood; ++number) {
-        paths.learn({{peer(number), {}}, link_with_tags(0)});
+        paths.learn({peer(number), {}}, link_with_tags(0));
     }
     CHECK(known_of(flood - 1000, 1000) == 1000);
 }

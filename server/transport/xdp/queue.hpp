@@ -38,9 +38,12 @@ public:
     uint32_t read(uint32_t most, Visit visit) {
         uint32_t first = 0;
         const uint32_t count = xsk_ring_cons__peek(&rx_, most, &first);
-        // Another core or the card has written them, so none is in our cache.
+        // Another core or the card has written them, so none is in our cache. Two lines hold a player's
+        // input.
         for (uint32_t i = 0; i < count; ++i) {
-            __builtin_prefetch(at(xsk_ring_cons__rx_desc(&rx_, first + i)->addr));
+            const uint8_t* bytes = at(xsk_ring_cons__rx_desc(&rx_, first + i)->addr);
+            __builtin_prefetch(bytes);
+            __builtin_prefetch(bytes + 64);
         }
         for (uint32_t i = 0; i < count; ++i) {
             const xdp_desc& frame = *xsk_ring_cons__rx_desc(&rx_, first + i);

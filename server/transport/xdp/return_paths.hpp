@@ -24,8 +24,10 @@ public:
     /// `secret` keeps outsiders from working out which forged sources would push a player out.
     explicit ReturnPaths(uint64_t secret) : secret_(secret) {}
 
-    void learn(const Arrival& arrival) {
-        const Address& peer = arrival.datagram.peer;
+    void prefetch(const Address& peer) { __builtin_prefetch(set_of(peer).data()); }
+
+    void learn(const Datagram& datagram, const LinkHeader& way_back) {
+        const Address& peer = datagram.peer;
         const std::span set = set_of(peer);
         Path* path = find(set, peer);
         if (path == nullptr) {
@@ -35,8 +37,8 @@ public:
             path = set.data();
             path->peer = peer;
         }
-        std::ranges::copy(arrival.datagram.local.ip, path->local_ip.begin());
-        path->link = arrival.way_back;
+        std::ranges::copy(datagram.local.ip, path->local_ip.begin());
+        path->link = way_back;
     }
 
     void forget(const Address& peer) {

@@ -89,7 +89,8 @@ private:
         size_t filled = 0;
         const auto deliver = [&](std::span<const uint8_t> frame) {
             if (const std::optional<Arrival> arrival = read_frame(frame)) {
-                paths_.learn(*arrival);
+                paths_.prefetch(arrival->datagram.peer);
+                ways_back_[filled] = arrival->way_back;
                 out[filled++] = arrival->datagram;
             } else {
                 ++counters_.dropped_malformed;
@@ -99,10 +100,15 @@ private:
             reading_ = (reading_ + 1) % queues_.size();
             Queue& queue = *queues_[reading_];
             queue.release();
-            const auto most = static_cast<uint32_t>(std::min<size_t>({out.size(), budget, UINT32_MAX}));
+            const auto most = static_cast<uint32_t>(std::min({out.size(), budget, ways_back_.size()}));
             const uint32_t count = queue.read(most, deliver);
             budget -= count;
             idle = count == 0 ? idle + 1 : 0;
+        }
+        // In a pass of its own, so that the table's cache misses overlap. One by one they were half of the
+        // cost.
+        for (size_t index = 0; index < filled; ++index) {
+            paths_.learn(out[index], ways_back_[index]);
         }
         if (filled == 0) {
             flush(); // What a busy card left behind.
@@ -132,6 +138,7 @@ private:
     Queues queues_;
     Program program_; // After the queues, so that it is detached before they close.
     size_t reading_ = 0;
+    std::array<LinkHeader, 64> ways_back_; // Of the batch that is being read.
     ReturnPaths paths_{make_secret()};
 };
 
