@@ -27,13 +27,14 @@
 
 const volatile struct lpl_steer_config config = {0};
 
-/* The daemon sizes these two. */
 struct {
     __uint(type, BPF_MAP_TYPE_XSKMAP);
+    __uint(max_entries, LPL_STEER_MAX_QUEUES);
     __type(key, __u32);
     __type(value, __u32);
 } queues SEC(".maps");
 
+/* The daemon sizes this one. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, struct lpl_steer_destination);
@@ -72,9 +73,10 @@ struct packet {
 static __always_inline void* read_link(void* start, const void* end, struct packet* packet, __be16* type) {
     struct ethhdr* ethernet = start;
     void* next = ethernet + 1;
-    if (next > end || ((ethernet->h_dest[0] | ethernet->h_source[0]) & 1) != 0) {
+    if (next > end || (ethernet->h_source[0] & 1) != 0) {
         return NULL;
     }
+    __builtin_memcpy(packet->destination.mac, ethernet->h_dest, ETH_ALEN);
     *type = ethernet->h_proto;
 #pragma unroll
     for (int depth = 0; depth < LPL_STEER_MAX_VLAN_TAGS; ++depth) {

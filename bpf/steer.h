@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 #define LPL_STEER_MAX_VLAN_TAGS 2
+#define LPL_STEER_MAX_QUEUES 1024
 #define LPL_STEER_SOURCE_BUCKETS 65536
 
 /* Fixed before the program is loaded. */
@@ -17,10 +18,12 @@ struct lpl_steer_config {
     __u8 padding[5];
 };
 
-/* A key of the map `destinations`: one of the daemon's addresses, and the VLAN on which it has that. */
+/* A key of the map `destinations`: one of the daemon's addresses, and how frames for that are addressed. */
 struct lpl_steer_destination {
     __u8 ip[16];                             /* IPv4 as ::ffff:a.b.c.d */
     __u16 vlan_ids[LPL_STEER_MAX_VLAN_TAGS]; /* outermost first, in host order; 0 for none */
+    __u8 mac[6];
+    __u8 padding[2];
 };
 
 /* The one value of the map `drops`, for each CPU. */

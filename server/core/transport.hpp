@@ -61,6 +61,9 @@ public:
     }
     /// Sends in order. The caller may reuse the bytes on return. What cannot be sent is counted.
     virtual void send(std::span<const Datagram> batch) = 0;
+    /// Sends on what a busy network card has left queued, and returns whether there is still some. Call it
+    /// between ticks. Most transports leave that to the kernel.
+    [[nodiscard]] virtual bool push() { return false; }
 
     [[nodiscard]] virtual TransportCounters counters() const = 0;
 };

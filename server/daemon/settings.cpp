@@ -109,8 +109,8 @@ const Setting table[] = {
      "passed over.",
      [](Settings& s, V v) { s.transport.xdp.interface = v.text(); }},
     {"net.xdp_mode", choice_type(xdp_mode_names), R"("auto")",
-     "Where the XDP program runs: native is in the driver, and generic works with any. auto tries them in "
-     "that order.",
+     "Where the XDP program runs: native is in the driver, native-copy the same without zero-copy, and "
+     "generic works with any driver. auto tries native, then generic.",
      [](Settings& s, V v) { s.transport.xdp.mode = chosen<XdpMode>(xdp_mode_names, v.text()); }},
     {"net.xdp_handshakes_per_source", integer_type(0, million), "1000",
      "With xdp, the requests a second that one IPv4 address or IPv6 /64 may send, and as many responses. 0 "

@@ -50,6 +50,15 @@ void TickLoop::advance() {
     }
     metrics_->publish(readings_);
     reporter_.update(readings_, end_ns);
+    push_output();
+}
+
+void TickLoop::push_output() {
+    // A card's ring of 256 frames lasts about this long at 10 Gbit/s.
+    constexpr uint64_t pause_ns = 200'000;
+    while (parts_.transport.push() && parts_.clock.now_ns() + pause_ns < pacer_.next_due_ns()) {
+        parts_.clock.sleep_until(parts_.clock.now_ns() + pause_ns);
+    }
 }
 
 void TickLoop::set_paused(bool paused) {

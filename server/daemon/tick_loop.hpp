@@ -18,7 +18,7 @@ public:
     /// All must outlive the loop.
     struct Parts {
         Clock& clock;
-        const Transport& transport;
+        Transport& transport;
         const Simulation& simulation;
         Server& server;
         Log& log;
@@ -44,6 +44,8 @@ private:
     /// Before read_counters(), since it looks for what has changed.
     void record_backend(const BackendStatus& now);
     void read_counters();
+    /// Until the next tick is due.
+    void push_output();
     void record_tick(uint64_t work_ns);
 
     Parts parts_;

@@ -8,10 +8,11 @@
 
 namespace lpl {
 
-enum class XdpMode : uint8_t { automatic, native, generic };
+enum class XdpMode : uint8_t { automatic, native, native_copy, generic };
 
 /// As spelled in `net.xdp_mode`.
-inline constexpr std::array<std::string_view, 3> xdp_mode_names = {"auto", "native", "generic"};
+inline constexpr std::array<std::string_view, 4> xdp_mode_names = {"auto", "native", "native-copy",
+                                                                   "generic"};
 
 struct XdpOptions {
     /// Empty where XDP is not wanted.

@@ -155,3 +155,25 @@ TEST_CASE_METHOD(Rig, "a scrape from another thread sees whole ticks") {
     }
     CHECK(torn == 0);
 }
+
+TEST_CASE("what a busy card leaves queued is pushed on between ticks, and never into the next") {
+    struct Congested final : Transport {
+        [[nodiscard]] std::string_view name() const override { return "congested"; }
+        [[nodiscard]] Address local_address() const override { return {}; }
+        [[nodiscard]] size_t receive_within(std::span<Datagram>, size_t&) override { return 0; }
+        void send(std::span<const Datagram>) override {}
+        [[nodiscard]] bool push() override { return --pushes_needed > 0; }
+        [[nodiscard]] TransportCounters counters() const override { return {}; }
+
+        int pushes_needed = 5;
+    } transport;
+    Rig rig;
+    const uint64_t start_ns = rig.clock.now_ns();
+    TickLoop loop(rig.settings, {rig.clock, transport, *rig.simulation, *rig.server, *rig.log}, false);
+    loop.advance();
+    CHECK(transport.pushes_needed == 0);
+    transport.pushes_needed = 1'000'000;
+    loop.advance();
+    CHECK(rig.clock.now_ns() - start_ns < 20 * ns_per_ms);
+    CHECK(transport.pushes_needed < 1'000'000 - 10);
+}

@@ -121,13 +121,15 @@ TEST_CASE("other ports, addresses and VLANs, and impossible sources, are left to
     const Address to = address(server_has.ipv4, port);
     Bytes cut = frame(from, to, data());
     cut.resize(cut.size() - 1);
+    Bytes for_another_host = frame(from, to, data());
+    for_another_host[5] = 9;
     inject(link,
            {frame(from, address("192.0.2.99", port), data()),
             frame(from6, address("2001:db8::99", port), data()),
             frame(from, address("127.0.0.1", port), data()), frame(from6, address("::1", port), data()),
             frame(address("127.0.0.1", 1), to, data()), frame(address("224.0.0.1", 1), to, data()),
             frame(address("::1", 1), address(server_has.ipv6, port), data()), frame(from, to, data(), 9), cut,
-            frame(from, address(server_has.ipv4, port + 1), numbered(0, 3)),
+            for_another_host, frame(from, address(server_has.ipv4, port + 1), numbered(0, 3)),
             frame(from, to, packet(LPL_PACKET_DATA, 99))});
     CHECK(carry(expect(*server, 1), {packet(LPL_PACKET_DATA, 99)}));
     CHECK(carry(expect(*neighbour, 1), {numbered(0, 3)}));
@@ -212,15 +214,18 @@ ip address add 203.0.113.{0}/24 dev two)",
 }
 
 TEST_CASE("a bond is served in generic mode", "[.][drivers]") {
-    const PrivateLink link = make_link();
+    const PrivateLink link = make_link(4);
     shell(link.server, R"(ip address flush dev link0
 ip link set link0 down
+ethtool -K link0 gro on
 ip link add both type bond mode active-backup
 ip link set link0 master both
 ip link set both up
 ip address add 192.0.2.1/24 dev both)");
     REQUIRE(wait_until([&] { return link.client.run("ip link show link0 | grep 'state UP'").has_value(); }));
     const auto server = open_xdp(link, {.interface = "both"}, server_has.ipv4);
-    exchange(*open_in(link.client, client_has.ipv4), *server, server_has.ipv4);
+    for (int flow = 0; flow < 20; ++flow) {
+        exchange(*open_in(link.client, client_has.ipv4), *server, server_has.ipv4);
+    }
     CHECK(past_ring(*server) == 0);
 }

@@ -52,20 +52,19 @@ public:
         return ask(SIOCETHTOOL, name, &info) ? info.driver : "";
     }
 
-    [[nodiscard]] uint32_t receive_queues(std::string_view name) const {
-        ethtool_channels channels{};
-        channels.cmd = ETHTOOL_GCHANNELS;
-        return ask(SIOCETHTOOL, name, &channels) ? std::max(channels.rx_count + channels.combined_count, 1U)
-                                                 : 1;
-    }
-
 private:
     Descriptor socket_{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
 };
 
-/// Fills in the VLAN ids that frames for `device` carry on `interface`. False if they do not come that way.
-bool find_tags(const Questions& questions, std::string device, const std::string& interface,
+/// Fills in the hardware address and VLAN ids that frames for `device` carry on `interface`. False if they do
+/// not come that way.
+bool find_link(const Questions& questions, std::string device, const std::string& interface,
                lpl_steer_destination& destination) {
+    const auto hardware = questions.ask(SIOCGIFHWADDR, device);
+    if (!hardware) {
+        return false;
+    }
+    std::memcpy(destination.mac, hardware->ifr_hwaddr.sa_data, sizeof destination.mac);
     for (size_t tags = 0; device != interface; ++tags) {
         const auto id = questions.ask_vlan(GET_VLAN_VID_CMD, device);
         const auto parent = questions.ask_vlan(GET_VLAN_REALDEV_NAME_CMD, device);
@@ -105,7 +104,7 @@ Result<> find_destinations(const Questions& questions, const Address& bound, Int
         const std::string label = entry->ifa_name;
         if (lpl_steer_destination destination{};
             find_ip(entry->ifa_addr, bound, destination) &&
-            find_tags(questions, label.substr(0, label.find(':')), interface.name, destination)) {
+            find_link(questions, label.substr(0, label.find(':')), interface.name, destination)) {
             interface.destinations.push_back(destination);
         }
     }
@@ -138,13 +137,24 @@ Result<Interface> examine_interface(const std::string& name, const Address& boun
     if (const auto mtu = questions.ask(SIOCGIFMTU, own_name); mtu && mtu->ifr_mtu < least_mtu_bytes) {
         return fail("{} has an MTU of {} (raise it to at least {})", name, mtu->ifr_mtu, least_mtu_bytes);
     }
-    interface.queues = questions.receive_queues(own_name);
     const std::string driver = questions.driver(own_name);
     interface.delegates = driver == "bonding" || driver == "hv_netvsc";
     if (Result<> found = find_destinations(questions, bound, interface); !found) {
         return std::unexpected(std::move(found.error()));
     }
     return interface;
+}
+
+ReceiveQueues examine_queues(const Interface& interface) {
+    const Questions questions;
+    ethtool_channels channels{};
+    channels.cmd = ETHTOOL_GCHANNELS;
+    ethtool_ringparam rings{};
+    rings.cmd = ETHTOOL_GRINGPARAM;
+    return {questions.ask(SIOCETHTOOL, interface.name, &channels)
+                ? channels.rx_count + channels.combined_count
+                : 0,
+            questions.ask(SIOCETHTOOL, interface.name, &rings) ? rings.rx_pending : 0};
 }
 
 } // namespace lpl::xdp

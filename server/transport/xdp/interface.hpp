@@ -12,7 +12,6 @@ namespace lpl::xdp {
 struct Interface {
     std::string name;
     unsigned index = 0;
-    uint32_t queues = 1;
     /// It would hand a native program to other devices, whose packets cannot enter this one's sockets.
     bool delegates = false;
     /// The addresses that the daemon listens on, of the interface itself and of the VLANs on it. Those of
@@ -22,5 +21,14 @@ struct Interface {
 
 /// `bound` is the daemon's socket's address. An error has the remedy.
 [[nodiscard]] Result<Interface> examine_interface(const std::string& name, const Address& bound);
+
+/// Each is 0 where the driver does not say.
+struct ReceiveQueues {
+    uint32_t count = 0;
+    uint32_t descriptors_each = 0;
+};
+
+/// Attaching a program can change them.
+[[nodiscard]] ReceiveQueues examine_queues(const Interface& interface);
 
 } // namespace lpl::xdp

@@ -38,7 +38,7 @@ std::unexpected<Error> cannot_attach(const Interface& interface, XdpMode mode, i
             "other's id)",
             interface.name, interface.name);
     }
-    if (mode == XdpMode::native) {
+    if (mode == XdpMode::native || mode == XdpMode::native_copy) {
         return fail("the driver of {} refused its program: {} (set net.xdp_mode to auto)", interface.name,
                     std::strerror(error));
     }
@@ -79,7 +79,6 @@ Result<Program> Program::load(const Interface& interface, uint16_t port, const X
         return fail("cannot count this host's CPUs (let this process read /sys/devices/system/cpu/possible)");
     }
     if (bpf_map__set_initial_value(map(".rodata"), &config, sizeof config) != 0 ||
-        bpf_map__set_max_entries(map("queues"), interface.queues) != 0 ||
         bpf_map__set_max_entries(map("destinations"), destinations) != 0 || bpf_object__load(object) != 0) {
         return cannot_load(errno);
     }
@@ -107,7 +106,7 @@ Result<> Program::attach(const Interface& interface, XdpMode mode) {
     };
     const int error = retry_while(EBUSY, [&] {
         if (mode != XdpMode::automatic) {
-            return link(mode == XdpMode::native);
+            return link(mode != XdpMode::generic);
         }
         const int refusal = interface.delegates ? EOPNOTSUPP : link(true);
         return refusal == 0 || refusal == EBUSY ? refusal : link(false);

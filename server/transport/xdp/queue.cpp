@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <xdp/libxdp.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
@@ -32,9 +33,10 @@ std::unexpected<Error> cannot_bind(const Interface& interface, const Queue::Shap
             "to RestrictAddressFamilies)");
     case ENOBUFS:
     case ENOMEM:
-        return fail("it cannot lock {} KiB for each of the {} queues of {}, and as much for sending (grant "
-                    "CAP_IPC_LOCK, raise 'ulimit -l' or LimitMEMLOCK, or lower net.ring_slots)",
-                    shape.receive_slots * (frame_bytes / 1024), interface.queues, interface.name);
+        return fail(
+            "it cannot lock {} KiB for each queue of {}, and more for sending (grant CAP_IPC_LOCK, raise "
+            "'ulimit -l' or LimitMEMLOCK, or lower net.ring_slots)",
+            shape.receive_frames() * (frame_bytes / 1024), interface.name);
     case EBUSY:
         return fail("queue {} of {} has an AF_XDP socket already (stop the program that has it)", shape.id,
                     interface.name);
@@ -51,23 +53,20 @@ Result<std::unique_ptr<Queue>> Queue::open(const Interface& interface, const Sha
     libxdp_set_print(nullptr);
 
     std::unique_ptr<Queue> queue(new Queue);
-    const uint64_t frames = uint64_t{shape.receive_slots} + shape.send_slots;
+    const uint64_t frames = uint64_t{shape.receive_frames()} + shape.send_slots;
     auto memory = Reservation::create(frames * frame_bytes);
     if (!memory) {
         return std::unexpected(memory.error());
     }
     queue->memory_ = std::move(*memory);
     if (const int error = retry_while(EBUSY, [&] { return queue->bind(interface, shape); }, patience_ms)) {
+        if (error == EINVAL && shape.id != 0) {
+            return nullptr;
+        }
         return cannot_bind(interface, shape, error);
     }
 
-    uint32_t first = 0;
-    xsk_ring_prod__reserve(&queue->fill_, shape.receive_slots, &first);
-    for (uint32_t frame = 0; frame < shape.receive_slots; ++frame) {
-        *xsk_ring_prod__fill_addr(&queue->fill_, first + frame) = uint64_t{frame} * frame_bytes;
-    }
-    xsk_ring_prod__submit(&queue->fill_, shape.receive_slots);
-    for (uint64_t frame = shape.receive_slots; frame < frames; ++frame) {
+    for (uint64_t frame = shape.receive_frames(); frame < frames; ++frame) {
         queue->free_frames_.push_back(frame * frame_bytes);
     }
 
@@ -81,19 +80,28 @@ Result<std::unique_ptr<Queue>> Queue::open(const Interface& interface, const Sha
     // about a hundred.
     const auto buffer_bytes = static_cast<int>(shape.send_slots * frame_bytes);
     setsockopt(queue->descriptor(), SOL_SOCKET, SO_SNDBUFFORCE, &buffer_bytes, sizeof buffer_bytes);
+    queue->release(); // Wakes the driver, if it waits for that.
     return queue;
 }
 
 int Queue::bind(const Interface& interface, const Shape& shape) {
     unbind();
     xsk_umem_config layout{};
-    layout.fill_size = shape.receive_slots;
+    layout.fill_size = std::bit_ceil(shape.receive_frames());
     layout.comp_size = std::max(shape.send_slots, 1U);
     layout.frame_size = frame_bytes;
     if (const int error =
             xsk_umem__create(&umem_, memory_.data(), memory_.size(), &fill_, &completions_, &layout)) {
         return -error;
     }
+    // Before binding, which is when a zero-copy driver asks for its buffers.
+    uint32_t first = 0;
+    xsk_ring_prod__reserve(&fill_, shape.receive_frames(), &first);
+    for (uint32_t frame = 0; frame < shape.receive_frames(); ++frame) {
+        *xsk_ring_prod__fill_addr(&fill_, first + frame) = uint64_t{frame} * frame_bytes;
+    }
+    xsk_ring_prod__submit(&fill_, shape.receive_frames());
+
     xsk_socket_config config{};
     config.rx_size = shape.receive_slots;
     config.tx_size = shape.send_slots;
@@ -151,15 +159,15 @@ bool Queue::write(const LinkHeader& link, const Datagram& datagram) {
 }
 
 uint32_t Queue::flush() {
-    const uint32_t unsent = tx_.size - xsk_prod_nb_free(&tx_, tx_.size);
+    const uint32_t left = unsent();
     uint32_t dropped = 0;
-    if (unsent != 0 && (!zero_copy_ || xsk_ring_prod__needs_wakeup(&tx_) != 0)) {
+    if (left != 0 && (!zero_copy_ || xsk_ring_prod__needs_wakeup(&tx_) != 0)) {
         // In copy mode a call ends with EAGAIN after a batch, and with EBUSY after a frame that the driver
         // drops. A busy card gives EAGAIN too, and what is left then goes with the next flush. The ring
         // cannot tell the two apart, since older kernels move its index only at the end.
-        for (uint32_t calls = unsent / copy_batch + 1;
+        for (uint32_t calls = left / copy_batch + 1;
              calls != 0 && send(descriptor(), nullptr, 0, MSG_DONTWAIT) < 0;) {
-            if (errno == EBUSY && !zero_copy_ && dropped < unsent) {
+            if (errno == EBUSY && !zero_copy_ && dropped < left) {
                 ++dropped;
             } else {
                 calls = errno == EAGAIN ? calls - 1 : 0;

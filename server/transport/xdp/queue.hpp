@@ -19,9 +19,14 @@ public:
         uint32_t receive_slots = 0;
         uint32_t send_slots = 0; ///< May be 0.
         bool try_zero_copy = false;
+        /// In zero-copy mode the card takes all its buffers from us, those for the host's other traffic too.
+        /// These are for it, so that it goes on working while the receive ring is full.
+        uint32_t spare_frames = 0;
+
+        [[nodiscard]] uint32_t receive_frames() const { return receive_slots + spare_frames; }
     };
 
-    /// An error has the remedy.
+    /// Null if the interface has no such queue. An error has the remedy.
     [[nodiscard]] static Result<std::unique_ptr<Queue>> open(const Interface& interface, const Shape& shape);
 
     Queue(const Queue&) = delete;
@@ -58,6 +63,8 @@ public:
     [[nodiscard]] bool write(const LinkHeader& link, const Datagram& datagram);
     /// Has the kernel send what is queued, and returns how many frames the driver dropped.
     [[nodiscard]] uint32_t flush();
+    /// Frames that a busy card has left for another flush().
+    [[nodiscard]] uint32_t unsent() { return tx_.size - xsk_prod_nb_free(&tx_, tx_.size); }
 
 private:
     Queue() = default;

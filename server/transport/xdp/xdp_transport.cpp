@@ -15,6 +15,9 @@ using namespace xdp;
 
 using Queues = std::vector<std::unique_ptr<Queue>>;
 
+// Beyond the card's own ring, for the batches in which drivers refill it.
+constexpr uint32_t spare_frames = 512;
+
 uint64_t make_secret() {
     uint64_t secret = 0;
     LPL_CHECK(getentropy(&secret, sizeof secret) == 0);
@@ -40,6 +43,11 @@ public:
         }
         detour(batch.subspan(unknown));
         flush();
+    }
+
+    [[nodiscard]] bool push() override {
+        flush();
+        return sender().unsent() != 0;
     }
 
 private:
@@ -110,9 +118,6 @@ private:
         for (size_t index = 0; index < filled; ++index) {
             paths_.learn(out[index], ways_back_[index]);
         }
-        if (filled == 0) {
-            flush(); // What a busy card left behind.
-        }
         return filled;
     }
 
@@ -154,14 +159,23 @@ Result<Running> start(const std::shared_ptr<UdpSocket>& socket, const TransportO
     if (const Result<> attached = program->attach(*interface, options.xdp.mode); !attached) {
         return std::unexpected(attached.error());
     }
+    const bool zero_copy = program->is_native() && options.xdp.mode != XdpMode::native_copy;
+    const ReceiveQueues known = examine_queues(*interface);
     Queues queues;
-    for (uint32_t id = 0; id < interface->queues; ++id) {
-        auto queue = Queue::open(*interface, {.id = id,
-                                              .receive_slots = options.ring_slots,
-                                              .send_slots = id == 0 ? options.ring_slots : 0,
-                                              .try_zero_copy = program->is_native()});
+    // Where the driver does not say how many there are, binding finds out.
+    for (uint32_t id = 0;
+         id < std::min<uint32_t>(known.count == 0 ? UINT32_MAX : known.count, LPL_STEER_MAX_QUEUES); ++id) {
+        auto queue =
+            Queue::open(*interface, {.id = id,
+                                     .receive_slots = options.ring_slots,
+                                     .send_slots = id == 0 ? options.ring_slots : 0,
+                                     .try_zero_copy = zero_copy,
+                                     .spare_frames = zero_copy ? known.descriptors_each + spare_frames : 0});
         if (!queue) {
             return std::unexpected(queue.error());
+        }
+        if (*queue == nullptr) {
+            break;
         }
         if (const Result<> steered = program->steer(id, (*queue)->descriptor()); !steered) {
             return std::unexpected(steered.error());
