@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/seeds.hpp"
 #include "support/simd_targets.hpp"
 
 #include <catch2/catch.hpp>
@@ -32,10 +33,12 @@ void check_one_hash(const Scene& scene, int ticks, const std::function<void(Stag
     };
     const std::vector<uint64_t> reference = hashes(BackendKind::scalar, 1, 64, {});
     CHECK(std::set(reference.begin(), reference.end()).size() == reference.size());
+#ifndef __SANITIZE_THREAD__ // These have one thread.
     for_each_simd_target([&] {
         INFO(simd_target_name());
         CHECK(hashes(BackendKind::cpu, 1, 128, {}) == reference);
     });
+#endif
     CHECK(hashes(BackendKind::cpu, 2, 16, {}) == reference);
     CHECK(hashes(BackendKind::cpu, 8, 32, 5) == reference);
 }
@@ -50,7 +53,7 @@ TEST_CASE("each scene has one hash for any threads, instruction set, chunk size 
 }
 
 TEST_CASE("so has a jumble of all kinds of body, with players and edits") {
-    const uint64_t seed = GENERATE(1U, 2U, 3U);
+    const uint64_t seed = GENERATE_SEEDS(1U, 2U, 3U);
     INFO(seed);
     check_one_hash(jumble(seed), 160, [&](Stage& stage) { jostle(stage, seed); });
 }

@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/seeds.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -76,7 +77,7 @@ std::vector<PlacedBody> as_seen(const std::vector<Picture>& film, uint32_t lag) 
 } // namespace
 
 TEST_CASE("a rewound ray agrees with a plain one in a world rebuilt from recorded positions") {
-    const uint64_t seed = GENERATE(1U, 2U, 3U);
+    const uint64_t seed = GENERATE_SEEDS(1U, 2U, 3U);
     const WideVec3 centre = seed == 3 ? point(-10'000'003.25, 0, 10'000'007.5) : WideVec3{};
     SimulationSettings settings;
     settings.world.max_entities = 2000;

@@ -2,6 +2,7 @@
 #include "sim/state_difference.hpp"
 #include "sim/timeline.hpp"
 #include "support/mischief.hpp"
+#include "support/seeds.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -56,7 +57,7 @@ constexpr TierMap::TileCoord far_tile{8, 0};
 
 TEST_CASE(
     "a state that is saved and loaded goes on the same, with another chunk size, back end and thread count") {
-    const uint64_t seed = GENERATE(1, 2, 3);
+    const uint64_t seed = GENERATE_SEEDS(3, 2, 1);
     const bool tiers = seed != 2;
     WorkerPool one(1);
     WorkerPool three(3);
@@ -137,7 +138,7 @@ TEST_CASE("a frame reads back as it was written, and no part of one does") {
 }
 
 TEST_CASE("late inputs under rollback give the hashes, frames and messages of punctual ones") {
-    const uint64_t seed = GENERATE(1, 2, 3);
+    const uint64_t seed = GENERATE_SEEDS(3, 2, 1);
     WorkerPool one(1);
     WorkerPool two(2);
     SimulationSettings settings = busy_settings(seed != 2, 32);

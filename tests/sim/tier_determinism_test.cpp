@@ -1,5 +1,6 @@
 #include "sim/tier_stage.hpp"
 #include "support/countryside.hpp"
+#include "support/seeds.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -39,7 +40,7 @@ int count_faults(const Simulation& simulation) {
 } // namespace
 
 TEST_CASE("with tiers on there is one hash for any threads, back end, chunk size and order of storage") {
-    const uint64_t seed = GENERATE(1U, 2U);
+    const uint64_t seed = GENERATE_SEEDS(1U, 2U);
     INFO(seed);
     const Scene scene = countryside(seed);
     const auto hashes = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,

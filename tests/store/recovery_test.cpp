@@ -1,6 +1,7 @@
 #include "store/export.hpp"
 #include "store/kept_world.hpp"
 #include "support/allocation_count.hpp"
+#include "support/seeds.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -9,7 +10,7 @@ using namespace lpl::test;
 using Catch::Contains;
 
 TEST_CASE("after each crash the world is back at a recent tick, as that tick was") {
-    const uint64_t seed = GENERATE(1, 2, 3, 4);
+    const uint64_t seed = GENERATE_SEEDS(1, 2, 3, 4);
     const ScratchFolder folder;
     KeptWorld world(folder.path("new/world"), seed % 2 + 1);
     world.settings = busy_settings(seed != 2);

@@ -1,5 +1,6 @@
 #include "physics/cuda/twins.hpp"
 #include "physics/cuda/workspace.hpp"
+#include "support/seeds.hpp"
 
 using namespace lpl;
 using namespace lpl::test;
@@ -14,7 +15,7 @@ SimulationSettings either_mode() {
 } // namespace
 
 TEST_CASE("the pipeline gives the CPU's hash on every tick of each scene") {
-    const std::string name = GENERATE("crowd", "rain", "pile", "idle");
+    const std::string name = GENERATE_SEEDS("crowd", "idle", "pile", "rain");
     INFO(name);
     Twins twins(built_in(name, 600), either_mode(), 2);
     twins.play(name == "rain" ? 300 : 80);
@@ -22,7 +23,7 @@ TEST_CASE("the pipeline gives the CPU's hash on every tick of each scene") {
 }
 
 TEST_CASE("and of a jumble with statics, triggers, sleep, players and edits, near and far") {
-    const uint64_t seed = GENERATE(1U, 2U);
+    const uint64_t seed = GENERATE_SEEDS(1U, 2U);
     const WideVec3 centre = seed == 1 ? WideVec3{} : point(-15'999'960, 0, 10'000'007.5);
     Twins twins(jumble(seed, centre), either_mode(), 3);
     twins.play(160, [&](Stage& stage) { jostle(stage, seed, centre); });
