@@ -22,6 +22,8 @@ struct XdpOptions {
     uint32_t hellos_per_source_per_second = 1000;
     /// Whether the kernel drops what cannot be a client's packet. Without it any payload is carried.
     bool screen = true;
+
+    bool operator==(const XdpOptions&) const = default;
 };
 
 struct TransportOptions {
@@ -36,6 +38,8 @@ struct TransportOptions {
     /// What stands in for both with kmod and XDP: the datagrams in each ring, a power of two.
     uint32_t ring_slots = 4096;
     XdpOptions xdp{};
+
+    bool operator==(const TransportOptions&) const = default;
 };
 
 } // namespace lpl

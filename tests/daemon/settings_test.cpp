@@ -60,7 +60,7 @@ TEST_CASE("the table's defaults are the modules' own, which tests and benchmarks
     CHECK(same_bytes(table.simulation.world, modules.simulation.world));
     CHECK(same_bytes(table.simulation.physics, modules.simulation.physics));
     CHECK(same_bytes(table.server.replication, modules.server.replication));
-    CHECK(same_bytes(table.transport, modules.transport));
+    CHECK(table.transport == modules.transport);
     CHECK(std::ranges::equal(table.transports, all_transport_kinds));
 }
 
