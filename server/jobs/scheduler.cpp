@@ -63,11 +63,13 @@ void Scheduler::plan() {
 
 void Scheduler::run(Phase phase) {
     for (const Wave& wave : waves_[static_cast<size_t>(phase)]) {
-        pool_.parallel_for(wave.size(), [&](size_t member, unsigned) {
+        pool_.parallel_for(wave.size(), [&](size_t member, unsigned worker) {
             const size_t index = wave[member];
             const uint64_t start_ns = stopwatch_ns();
             systems_[index].run(static_cast<SystemId>(index));
             timings_[index].last_ns = stopwatch_ns() - start_ns;
+            timings_[index].last_start_ns = start_ns;
+            timings_[index].last_worker = worker;
         });
     }
 }

@@ -35,7 +35,9 @@ struct System {
 
 struct SystemTiming {
     std::string name;
-    uint64_t last_ns = 0; ///< Wall time of its latest run.
+    uint64_t last_ns = 0;       ///< Wall time of its latest run.
+    uint64_t last_start_ns = 0; ///< By stopwatch_ns().
+    unsigned last_worker = 0;
 };
 
 /// Runs systems so that the result is as if they ran one by one in their order: a system

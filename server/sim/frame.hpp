@@ -47,6 +47,15 @@ struct AnchorChange {
     std::optional<WideVec3> position;
 };
 
+/// A box that an operator adds. The rest of it is as a BodyDef starts.
+struct NewBody {
+    WideVec3 position;
+    Vec3 half_size;
+    Vec3 velocity;
+    Fixed32 mass;
+    uint32_t traits = 0;
+};
+
 /// What left memory of one tile of the tier map, in one tick.
 struct Page {
     TierMap::TileCoord tile;
@@ -76,7 +85,11 @@ struct Frame {
     /// Applied in order. One that is invalid is refused and counted, like invalid radii.
     std::vector<AnchorChange> anchors;
     std::optional<TierRadii> tier_radii;
-    /// Applied after the players, in order, those that come in first. See Pages for which are ignored.
+    /// An operator's edits, applied after the players, removals first. An avatar is not removed, and a body
+    /// that is invalid is refused and counted.
+    std::vector<EntityId> despawns;
+    std::vector<NewBody> spawns;
+    /// Applied after those, in order, those that come in first. See Pages for which are ignored.
     std::vector<Page> page_ins;
     std::vector<TierMap::TileCoord> page_outs;
 
@@ -104,6 +117,8 @@ struct Frame {
         message_bytes.clear();
         anchors.clear();
         tier_radii.reset();
+        despawns.clear();
+        spawns.clear();
         page_ins.clear();
         page_outs.clear();
     }

@@ -3,6 +3,10 @@
 namespace lpl {
 namespace {
 
+// The parts that few frames have.
+constexpr uint64_t has_radii = 1;
+constexpr uint64_t has_edits = 2;
+
 template <class Item, class Write>
 void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
     out.number(items.size());
@@ -60,9 +64,14 @@ void write_frame(ByteWriter& out, const Frame& frame) {
         out.list(change.name);
         out.put(change.position.has_value(), change.position.value_or(WideVec3{}));
     });
-    out.put(frame.tier_radii.has_value());
+    const bool edited = !frame.despawns.empty() || !frame.spawns.empty();
+    out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0));
     if (frame.tier_radii) {
         out.put(*frame.tier_radii);
+    }
+    if (edited) {
+        out.list(frame.despawns);
+        out.list(frame.spawns);
     }
     write_each(out, frame.page_ins,
                [&](const Page& page) { out.put(page.tile, page.tick, page.parcel != nullptr); });
@@ -91,8 +100,13 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         const auto position = in.get<WideVec3>();
         frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
     });
-    if (in.flag()) {
+    const uint64_t parts = in.number(has_radii | has_edits);
+    if ((parts & has_radii) != 0) {
         frame.tier_radii = in.get<TierRadii>();
+    }
+    if ((parts & has_edits) != 0) {
+        in.list(frame.despawns);
+        in.list(frame.spawns);
     }
     read_each(in, 17, [&] {
         frame.page_ins.push_back(

@@ -30,6 +30,17 @@ Result<> relate(World& world, const std::vector<std::pair<EntityId, Value>>& rel
 
 } // namespace
 
+BodyDef to_body_def(const NewBody& body) {
+    BodyDef def;
+    def.position = body.position;
+    def.half_size = body.half_size;
+    def.velocity = body.velocity;
+    def.mass = body.mass;
+    // Only a join makes an avatar.
+    def.traits = body.traits & ~trait::character;
+    return def;
+}
+
 Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings& settings, WorkerPool& pool) {
     Result<Scene> scene = make_scene(settings.scene);
     if (!scene) {
@@ -108,6 +119,7 @@ void Simulation::add_systems() {
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
                            apply_players(self);
+                           apply_edits(self);
                            turn_pages();
                        }});
     if (tiers_) {
@@ -164,6 +176,29 @@ void Simulation::flush() {
     rewind_.before_flush();
     world_->flush(tick_);
     after_flush();
+}
+
+void Simulation::apply_edits(SystemId system) {
+    new_bodies_.assign(frame_->spawns.size(), EntityId::none);
+    if (frame_->despawns.empty() && frame_->spawns.empty()) {
+        return;
+    }
+    CommandQueue& commands = world_->commands(world_->pool().current_worker());
+    for (const EntityId id : frame_->despawns) {
+        if (const EntityView entity = world_->find(id);
+            entity && (entity[column::traits] & trait::character) == 0) {
+            commands.push({system, 0}, id, edit::Despawn{});
+        }
+    }
+    for (size_t index = 0; index < frame_->spawns.size(); ++index) {
+        commands.spawn({system, index}, to_body_def(frame_->spawns[index]));
+    }
+    flush();
+    for (const Spawned& spawned : world_->spawned()) {
+        if (spawned.issuer.system == system && spawned.issuer.id < new_bodies_.size()) {
+            new_bodies_[spawned.issuer.id] = spawned.id;
+        }
+    }
 }
 
 void Simulation::after_flush() {

@@ -15,6 +15,8 @@ namespace lpl {
 
 struct RowTerms;
 
+[[nodiscard]] BodyDef to_body_def(const NewBody& body);
+
 /// Values of System::order in the PreSwap phase. The simulation's own systems take some, and leave the rest.
 namespace stage {
 inline constexpr int before_frame = -3; ///< A game's: those who leave in this tick are still there.
@@ -86,6 +88,8 @@ public:
     /// `none` if the player is not in, or was refused for lack of room.
     [[nodiscard]] EntityId avatar_of(PlayerId player) const { return players_.avatar_of(player); }
     [[nodiscard]] const Players& players() const { return players_; }
+    /// What became of each of the latest frame's `spawns`: `none` if it was refused.
+    [[nodiscard]] std::span<const EntityId> new_bodies() const { return new_bodies_; }
     /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
     [[nodiscard]] const Events& events() const { return events_; }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
@@ -154,6 +158,7 @@ private:
     void restore(Section section, ByteReader& in);
 
     void apply_players(SystemId system);
+    void apply_edits(SystemId system);
     void keep_avatar(PlayerId player);
     [[nodiscard]] EntityId bring_back(PlayerId player);
 
@@ -178,6 +183,7 @@ private:
     Starts starts_;
     /// The scene's, for when tiers are turned on later in the world's life.
     std::vector<Anchor> first_anchors_;
+    std::vector<EntityId> new_bodies_;
     /// By slot. Only pageable() fills it.
     Bitset touching_;
     Scheduler scheduler_;

@@ -9,23 +9,6 @@ constexpr std::string_view section_names[] = {
     "scenery", "relations", "players", "touches", "position history",
     "tiers",   "timers",    "tables",  "pages",   "games that have started"};
 
-// Zero where the world has no such column, as in the hash.
-int64_t value_of(const World& world, EntityView entity, std::string_view name) {
-    const ColumnSpec* spec = world.schema().find(name);
-    if (spec == nullptr || !entity.chunk->has(spec->place.group)) {
-        return 0;
-    }
-    if (name.starts_with("position.")) {
-        return entity.position()[name.back() - 'x'];
-    }
-    const int spare = 64 - 8 * spec->place.bytes;
-    uint64_t bits = 0;
-    std::memcpy(&bits, entity.chunk->raw(spec->place) + size_t{entity.row} * spec->place.bytes,
-                spec->place.bytes);
-    return spec->keeping.is_signed ? static_cast<int64_t>(bits << spare) >> spare
-                                   : static_cast<int64_t>(bits);
-}
-
 std::optional<StateDifference> compare(const World& left, const World& right, EntityId id) {
     const EntityView here = left.find(id);
     const EntityView there = right.find(id);
@@ -46,6 +29,22 @@ std::optional<StateDifference> compare(const World& left, const World& right, En
 }
 
 } // namespace
+
+int64_t value_of(const World& world, EntityView entity, std::string_view name) {
+    const ColumnSpec* spec = world.schema().find(name);
+    if (spec == nullptr || !entity.chunk->has(spec->place.group)) {
+        return 0;
+    }
+    if (name.starts_with("position.")) {
+        return entity.position()[name.back() - 'x'];
+    }
+    const int spare = 64 - 8 * spec->place.bytes;
+    uint64_t bits = 0;
+    std::memcpy(&bits, entity.chunk->raw(spec->place) + size_t{entity.row} * spec->place.bytes,
+                spec->place.bytes);
+    return spec->keeping.is_signed ? static_cast<int64_t>(bits << spare) >> spare
+                                   : static_cast<int64_t>(bits);
+}
 
 std::optional<StateDifference> first_difference(Simulation& left, Simulation& right) {
     if (left.hash() == right.hash()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ids.hpp"
+#include "world/chunk.hpp"
 
 #include <optional>
 #include <string>
@@ -8,6 +8,7 @@
 namespace lpl {
 
 class Simulation;
+class World;
 
 struct StateDifference {
     /// `none` if it lies outside the entities.
@@ -21,5 +22,8 @@ struct StateDifference {
 /// Of the entity with the lowest id that differs, its first column that does; or else the first section.
 /// Nothing if the states have the same hash.
 [[nodiscard]] std::optional<StateDifference> first_difference(Simulation& left, Simulation& right);
+
+/// The column of that name, whatever its type. Zero where the entity has none, as in the hash.
+[[nodiscard]] int64_t value_of(const World& world, EntityView entity, std::string_view name);
 
 } // namespace lpl
