@@ -56,7 +56,9 @@ enum {
     LPL_CLOSE_WRONG_PROTOCOL = 10,
     LPL_CLOSE_PROTOCOL_ERROR = 11,
     LPL_CLOSE_REFUSED = 12,
-    LPL_CLOSE_TOO_SLOW = 13
+    LPL_CLOSE_TOO_SLOW = 13,
+    LPL_CLOSE_BANNED = 14,
+    LPL_CLOSE_OVERLOADED = 15
 };
 
 /* No tick is this high: it is 8,900 years at 1,000 Hz. A double holds a tick and its fraction. */

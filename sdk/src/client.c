@@ -1,5 +1,6 @@
 #include "lpl/client.h"
 
+#include "lpl/token.h"
 #include "sized.h"
 #include "traffic.h"
 
@@ -10,7 +11,8 @@
 _Static_assert(SAME_REASON(QUIT) && SAME_REASON(TIMED_OUT) && SAME_REASON(SERVER_FULL) &&
                    SAME_REASON(WORLD_FULL) && SAME_REASON(SERVER_STOPPING) && SAME_REASON(REPLACED) &&
                    SAME_REASON(KICKED) && SAME_REASON(TOKEN_EXPIRED) && SAME_REASON(WRONG_SERVER) &&
-                   SAME_REASON(WRONG_PROTOCOL) && SAME_REASON(PROTOCOL_ERROR),
+                   SAME_REASON(WRONG_PROTOCOL) && SAME_REASON(PROTOCOL_ERROR) && SAME_REASON(REFUSED) &&
+                   SAME_REASON(TOO_SLOW) && SAME_REASON(BANNED) && SAME_REASON(OVERLOADED),
                "the public reasons are the wire's");
 _Static_assert(LPL_MAX_DATAGRAM_BYTES == LPL_WIRE_MAX_BYTES, "the public limit is the wire's");
 
@@ -20,6 +22,10 @@ enum { SLOWEST_TICK_RATE = 10, FASTEST_TICK_RATE = 1000 };
 
 static bool has_keys(const lpl_client* client) {
     return client->phase >= LPL_PHASE_CONFIRMING;
+}
+
+static bool has_attempt(const lpl_client* client) {
+    return client->phase >= LPL_PHASE_HELLO;
 }
 
 static void end_attempt(lpl_client* client) {
@@ -48,14 +54,47 @@ static void begin_attempt(lpl_client* client, uint32_t server_index) {
 static void finish(lpl_client* client, lpl_reason reason) {
     client->phase = LPL_PHASE_IDLE;
     client->reason = reason;
+    client->reconnect = (lpl_reconnect){0};
     end_attempt(client);
     sodium_memzero(&client->token, sizeof client->token);
+}
+
+/* The token has done all that it can. */
+static void finish_or_wait(lpl_client* client, lpl_reason reason) {
+    lpl_reconnect reconnect = client->reconnect;
+    const bool again =
+        client->def.fresh_token != NULL &&
+        lpl_reconnect_plan(&reconnect, client->phase == LPL_PHASE_CONNECTED, reason, client->now_ns);
+    finish(client, reason);
+    if (again) {
+        client->phase = LPL_PHASE_WAITING;
+        client->reconnect = reconnect;
+    }
+}
+
+static void try_again(lpl_client* client) {
+    if (client->phase != LPL_PHASE_WAITING) {
+        return;
+    }
+    uint8_t token[LPL_TOKEN_BYTES] = {0};
+    if ((client->now_ns - client->reconnect.began_ns) / LPL_NS_PER_MS >= client->def.reconnect_timeout_ms) {
+        finish(client, client->reason);
+    } else if (client->now_ns >= client->reconnect.next_try_ns &&
+               client->def.fresh_token(client->def.token_user, token)) {
+        if (lpl_netcode_read(token, &client->token)) {
+            client->reason = LPL_REASON_NONE;
+            begin_attempt(client, 0);
+        } else {
+            finish(client, LPL_REASON_PROTOCOL_ERROR);
+        }
+        sodium_memzero(token, sizeof token);
+    }
 }
 
 /* A client that has yet to get in moves on to the token's next server. */
 static void fail(lpl_client* client, lpl_reason reason) {
     if (client->phase == LPL_PHASE_CONNECTED) {
-        finish(client, reason);
+        finish_or_wait(client, reason);
         return;
     }
     /* What one server said is worth more to the player than the silence of the next. */
@@ -66,7 +105,7 @@ static void fail(lpl_client* client, lpl_reason reason) {
     if (client->server_index + 1 < client->token.terms.address_count) {
         begin_attempt(client, client->server_index + 1);
     } else {
-        finish(client, client->reason);
+        finish_or_wait(client, client->reason);
     }
 }
 
@@ -124,6 +163,7 @@ static bool receive_data(lpl_client* client, const uint8_t* packet, size_t packe
     const lpl_reason reason = lpl_traffic_receive(client, &payload);
     if (reason == LPL_REASON_NONE) {
         client->phase = LPL_PHASE_CONNECTED;
+        client->reconnect = (lpl_reconnect){0};
     } else {
         break_off(client, reason);
     }
@@ -131,7 +171,7 @@ static bool receive_data(lpl_client* client, const uint8_t* packet, size_t packe
 }
 
 static void receive_all(lpl_client* client) {
-    for (int i = 0; i < MAX_DATAGRAMS_PER_UPDATE && client->phase != LPL_PHASE_IDLE; ++i) {
+    for (int i = 0; i < MAX_DATAGRAMS_PER_UPDATE && has_attempt(client); ++i) {
         uint8_t packet[LPL_WIRE_MAX_BYTES];
         const size_t packet_bytes = client->def.receive(client->def.user, packet, sizeof packet);
         if (packet_bytes == 0) {
@@ -153,7 +193,7 @@ static void check_timeouts(lpl_client* client) {
             lpl_traffic_send_close(client, LPL_REASON_TIMED_OUT);
             fail(client, LPL_REASON_TIMED_OUT);
         }
-    } else if (client->phase != LPL_PHASE_IDLE &&
+    } else if (has_attempt(client) &&
                lpl_has_passed(client, client->connection.started_ns, client->def.connect_timeout_ms)) {
         const bool answered = client->connection.hello.type == LPL_PACKET_RESPONSE;
         lpl_traffic_send_close(client, LPL_REASON_TIMED_OUT);
@@ -167,7 +207,7 @@ static void send_due(lpl_client* client) {
         lpl_traffic_send(client, false);
         return;
     }
-    if (client->phase == LPL_PHASE_IDLE ||
+    if (!has_attempt(client) ||
         !(link->send_now || lpl_has_passed(client, link->last_sent_ns, LPL_RESEND_MS))) {
         return;
     }
@@ -244,6 +284,7 @@ lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns) {
     client->now_ns += elapsed_ns;
     lpl_take_back_message(client);
     lpl_clock_advance(&client->clock, client->now_ns);
+    try_again(client);
     /* Reading comes first, so that a pause of our own is not taken for the server's silence. */
     receive_all(client);
     if (client->phase == LPL_PHASE_CONNECTED) {
@@ -300,6 +341,10 @@ lpl_state lpl_client_state(const lpl_client* client) {
 
 lpl_reason lpl_client_reason(const lpl_client* client) {
     return client->phase == LPL_PHASE_IDLE ? client->reason : LPL_REASON_NONE;
+}
+
+lpl_reason lpl_client_reconnect_reason(const lpl_client* client) {
+    return client->reconnect.cause;
 }
 
 lpl_result lpl_client_stats(const lpl_client* client, lpl_stats* stats) {

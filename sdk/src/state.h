@@ -7,6 +7,7 @@
 #include "proto/channel.h"
 #include "proto/handshake.h"
 #include "proto/meter.h"
+#include "reconnect.h"
 #include "replicas.h"
 
 #define LPL_NS_PER_MS UINT64_C(1000000)
@@ -16,6 +17,7 @@ enum { LPL_RESEND_MS = 100 };
 
 typedef enum lpl_phase {
     LPL_PHASE_IDLE,
+    LPL_PHASE_WAITING,    /* between two tries at reconnecting */
     LPL_PHASE_HELLO,      /* sending requests, or responses once challenged */
     LPL_PHASE_CONFIRMING, /* accepted, and waiting for the server's first packet under the new keys */
     LPL_PHASE_CONNECTED
@@ -63,6 +65,7 @@ struct lpl_client {
     lpl_netcode_public token;
     uint32_t server_index;
     lpl_connection connection;
+    lpl_reconnect reconnect;
     lpl_clock clock;
     lpl_inputs inputs;
     lpl_predictor predictor;

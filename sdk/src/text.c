@@ -61,6 +61,10 @@ const char* lpl_reason_text(lpl_reason reason) {
         return "the game does not admit this player";
     case LPL_REASON_TOO_SLOW:
         return "the client fell too far behind the game's reliable messages";
+    case LPL_REASON_BANNED:
+        return "this player is banned from the server";
+    case LPL_REASON_OVERLOADED:
+        return "the server is overloaded, and takes no new players for now";
     case LPL_REASON_NO_ANSWER:
         return "no answer: no server is at that address, or it has another key than the token's";
     case LPL_REASON_UNREACHABLE:

@@ -31,15 +31,17 @@ public:
     Bot(const BotsSettings& settings, uint64_t seed)
         : settings_(settings), connection_(settings.faults, seed), stroller_(~seed), random_(seed + 1) {}
 
-    Result<> connect(const ConnectToken& token, uint64_t now_ns) {
+    Result<> connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token) {
         next_thought_ns_ = now_ns + random_.below(thought_period_ns);
-        return connection_.connect(token, now_ns);
+        return connection_.connect(token, now_ns, settings_.reconnect ? std::move(fresh_token) : nullptr);
     }
 
     /// Returns false once the bot is out for good. All bots share one picture.
     bool play_frame(uint64_t now_ns, uint64_t frame_ns, Picture& picture, Totals& totals) {
         const lpl_state state = connection_.update(now_ns);
-        if (state != LPL_STATE_CONNECTED) {
+        const bool was_out = std::exchange(out_, state != LPL_STATE_CONNECTED);
+        reconnects_ += got_in_ && was_out && !out_ ? 1 : 0;
+        if (out_) {
             return state == LPL_STATE_CONNECTING;
         }
         lpl_client* const client = connection_.client();
@@ -63,13 +65,16 @@ public:
 
     void add_to(BotsReport& report, Totals& totals) const {
         const lpl_client* const client = connection_.client();
-        const bool ended = lpl_client_state(client) == LPL_STATE_DISCONNECTED;
-        const char* reason = lpl_reason_text(ended ? lpl_client_reason(client) : LPL_REASON_NO_ANSWER);
+        // At most one of the two is set.
+        const lpl_reason ending = std::max(lpl_client_reason(client), lpl_client_reconnect_reason(client));
+        const bool ended = ending != LPL_REASON_NONE;
+        const char* reason = lpl_reason_text(ended ? ending : LPL_REASON_NO_ANSWER);
         if (!got_in_) {
             ++report.refusals[reason];
             return;
         }
         ++report.connected;
+        report.reconnects += reconnects_;
         if (ended) {
             ++report.dropped;
             ++report.drops[reason];
@@ -112,7 +117,9 @@ private:
     Notices notices_;
     lpl_input input_ = lpl_input_default();
     uint64_t next_thought_ns_ = 0;
+    uint32_t reconnects_ = 0;
     bool got_in_ = false;
+    bool out_ = true;
 };
 
 double ratio(uint64_t numerator, uint64_t denominator) {
@@ -137,13 +144,16 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
     for (bool playing = true; playing && !should_stop();) {
         const uint64_t previous_ns = std::exchange(now_ns, clock.now_ns());
         for (uint32_t i = 0; i < connects_per_frame && bots.size() < settings.count; ++i) {
-            const auto token = token_for(static_cast<uint32_t>(bots.size()));
+            const auto next_token = [token_for, bot = static_cast<uint32_t>(bots.size())] {
+                return token_for(bot);
+            };
+            const auto token = next_token();
             if (!token) {
                 return std::unexpected(token.error());
             }
             // Seeded by the time too, so that the bots of two processes do not walk in step.
             bots.push_back(std::make_unique<Bot>(settings, mix64(start_ns) + bots.size()));
-            if (const auto connecting = bots.back()->connect(*token, now_ns); !connecting) {
+            if (const auto connecting = bots.back()->connect(*token, now_ns, next_token); !connecting) {
                 return std::unexpected(connecting.error());
             }
         }

@@ -17,6 +17,8 @@ struct BotsSettings {
     double seconds = 0; ///< 0 runs until stopped.
     /// How often each bot reads its socket and sends an input.
     uint32_t frame_rate = 60;
+    /// Whether a bot comes back to a server that has restarted.
+    bool reconnect = false;
     LinkFaults faults;
     /// A game's way of playing, and its `user`. With none they stroll.
     lpl_bot_fn* brain = nullptr;
@@ -26,6 +28,7 @@ struct BotsSettings {
 struct BotsReport {
     uint32_t connected = 0; ///< Got in at some time.
     uint32_t dropped = 0;   ///< Those of the connected that lost their connection before the end.
+    uint32_t reconnects = 0;
     double seconds = 0;
     double snapshots_per_second = 0; ///< For one bot, over the time that it was connected.
     double visible_entities = 0;     ///< The mean over bots and frames, from each bot's first snapshot.

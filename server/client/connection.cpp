@@ -1,13 +1,26 @@
 #include "client/connection.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
-Result<> Connection::connect(const ConnectToken& token, uint64_t now_ns) {
+Result<> Connection::connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token) {
     const Link link = link_.link();
     lpl_client_def def = lpl_client_def_default();
     def.send = link.send;
     def.receive = link.receive;
     def.user = link.user;
+    fresh_token_ = std::move(fresh_token);
+    if (fresh_token_) {
+        def.token_user = &fresh_token_;
+        def.fresh_token = [](void* user, uint8_t* bytes) {
+            const Result<ConnectToken> fresh = (*static_cast<FreshToken*>(user))();
+            if (fresh) {
+                std::ranges::copy(*fresh, bytes);
+            }
+            return fresh.has_value();
+        };
+    }
     lpl_client* client = nullptr;
     lpl_result result = socket_ ? lpl_client_create(&def, &client) : LPL_ERROR_SYSTEM;
     client_.reset(client);

@@ -6,11 +6,14 @@
 #include "lpl/token.h"
 
 #include <array>
+#include <functional>
 #include <memory>
 
 namespace lpl {
 
 using ConnectToken = std::array<uint8_t, LPL_TOKEN_BYTES>;
+
+using FreshToken = std::function<Result<ConnectToken>()>;
 
 /// An SDK client on a socket of its own, behind a link that can have faults.
 class Connection {
@@ -18,14 +21,15 @@ public:
     Connection(const LinkFaults& faults, uint64_t seed)
         : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed) {}
 
-    /// Call it once, before the rest.
-    [[nodiscard]] Result<> connect(const ConnectToken& token, uint64_t now_ns);
+    /// Call it once, before the rest. With `fresh_token` it reconnects to a server that has restarted.
+    [[nodiscard]] Result<> connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token = {});
     lpl_state update(uint64_t now_ns);
 
     [[nodiscard]] lpl_client* client() const { return client_.get(); }
     [[nodiscard]] lpl_stats stats() const;
 
 private:
+    FreshToken fresh_token_;
     // In this order, the client's goodbye still has a link and a socket to leave by.
     std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
     FaultyLink link_;

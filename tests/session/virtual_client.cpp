@@ -30,12 +30,18 @@ Address address(std::string_view text) {
     return parse_address(text).value();
 }
 
-VirtualClient::VirtualClient(SimulatedNetwork& network, const Clock& clock)
+VirtualClient::VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects)
     : endpoint(network.open(address("198.51.100.1:0")).value()), clock_(clock) {
     lpl_client_def def = lpl_client_def_default();
     def.send = send_simulated;
     def.receive = receive_simulated;
     def.user = endpoint.get();
+    if (reconnects) {
+        def.token_user = this;
+        def.fresh_token = [](void* user, uint8_t* token) {
+            return std::ranges::copy(static_cast<VirtualClient*>(user)->fresh_token(), token).out != token;
+        };
+    }
     LPL_CHECK(lpl_client_create(&def, &handle) == LPL_OK);
 }
 

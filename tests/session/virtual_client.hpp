@@ -18,7 +18,7 @@ inline constexpr uint32_t tick_rate = 60;
 /// A real SDK client on the simulated network.
 class VirtualClient {
 public:
-    VirtualClient(SimulatedNetwork& network, const Clock& clock);
+    VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects = false);
     VirtualClient(const VirtualClient&) = delete;
     VirtualClient& operator=(const VirtualClient&) = delete;
     ~VirtualClient() { lpl_client_destroy(handle); }
@@ -42,6 +42,8 @@ public:
     std::unique_ptr<SimulatedEndpoint> endpoint;
     lpl_client* handle = nullptr;
     std::optional<lpl_input> input;
+    /// For one that reconnects. It gives nothing while there is no token.
+    std::function<Bytes()> fresh_token;
     bool frozen = false;
     /// It updates on one call in this many.
     uint32_t frame_ticks = 1;

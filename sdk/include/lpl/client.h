@@ -34,7 +34,7 @@ typedef enum lpl_reason {
     LPL_REASON_TIMED_OUT = 2,       /**< The other side fell silent. */
     LPL_REASON_SERVER_FULL = 3,     /**< `net.max_sessions` is reached. */
     LPL_REASON_WORLD_FULL = 4,      /**< The world has no room for another avatar. */
-    LPL_REASON_SERVER_STOPPING = 5, /**< The server is shutting down. */
+    LPL_REASON_SERVER_STOPPING = 5, /**< The server is shutting down, or draining. */
     LPL_REASON_REPLACED = 6,        /**< The same player connected again. */
     LPL_REASON_KICKED = 7,
     LPL_REASON_TOKEN_EXPIRED = 8,
@@ -42,7 +42,9 @@ typedef enum lpl_reason {
     LPL_REASON_WRONG_PROTOCOL = 10, /**< The token is for another `auth.protocol_id`. */
     LPL_REASON_PROTOCOL_ERROR = 11, /**< An authentic packet made no sense. */
     LPL_REASON_REFUSED = 12,        /**< The game does not admit the player. */
-    LPL_REASON_TOO_SLOW = 13,     /**< The game's reliable messages came faster than the client took them. */
+    LPL_REASON_TOO_SLOW = 13, /**< The game's reliable messages came faster than the client took them. */
+    LPL_REASON_BANNED = 14,
+    LPL_REASON_OVERLOADED = 15,   /**< The server takes no new players until its load falls. */
     LPL_REASON_NO_ANSWER = 128,   /**< No server is there, or it has another key. */
     LPL_REASON_UNREACHABLE = 129, /**< This host cannot send to the server's address. */
     LPL_REASON_OUT_OF_MEMORY = 130,
@@ -52,6 +54,11 @@ typedef enum lpl_reason {
 
 /** One line in English. Never null, and valid for good. */
 LPL_API const char* lpl_reason_text(lpl_reason reason);
+
+/** Gives a client that is reconnecting a fresh token, of #LPL_TOKEN_BYTES (see lpl/token.h). It is called
+ * from lpl_client_update(), and must neither block nor use the client.
+ * @return False if the game has none yet, having asked its back end. It is then called in each update. */
+typedef bool lpl_token_fn(void* user, uint8_t* token);
 
 typedef struct lpl_client_def {
     uint32_t size;
@@ -67,10 +74,18 @@ typedef struct lpl_client_def {
     /** The most that messages may take of the way to the server, in bytes a second. Default 65536. They
      * never take more than 300 datagrams of their own a second. */
     uint32_t message_bytes_per_second;
+    /** If set, a client whose server stops or falls silent reconnects by itself, with a token from here for
+     * each try. It is #LPL_STATE_CONNECTING meanwhile, and its view is empty. */
+    lpl_token_fn* fresh_token;
+    /** Passed to `fresh_token`. */
+    void* token_user;
+    /** How long to go on reconnecting. Default 120000. */
+    uint64_t reconnect_timeout_ms;
 } lpl_client_def;
 
 static inline lpl_client_def lpl_client_def_default(void) {
-    const lpl_client_def def = {sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536};
+    const lpl_client_def def = {
+        sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000};
     return def;
 }
 
@@ -208,6 +223,10 @@ LPL_API lpl_state lpl_client_state(const lpl_client* client);
 
 /** #LPL_REASON_NONE unless a connection, or an attempt at one, has ended. */
 LPL_API lpl_reason lpl_client_reason(const lpl_client* client);
+
+/** Why the connection was lost, while the client is reconnecting; otherwise #LPL_REASON_NONE. Reliable
+ * messages that were on their way then are lost, as with any new connection. */
+LPL_API lpl_reason lpl_client_reconnect_reason(const lpl_client* client);
 
 /** How many entities are in view, the own avatar included. */
 LPL_API size_t lpl_client_entity_count(const lpl_client* client);
