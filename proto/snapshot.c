@@ -32,6 +32,7 @@ static inline void advance_context(lpl_record_context* context, const lpl_record
 void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacity_bytes,
                         const lpl_snapshot_header* header, uint32_t field_count) {
     writer->section = at;
+    writer->tally = NULL;
     writer->bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES, capacity_bytes - LPL_SECTION_HEADER_BYTES);
     start_context(&writer->context, header, field_count);
     lpl_bit_writer* bits = &writer->bits;
@@ -126,13 +127,26 @@ __attribute__((target("bmi2"))) static size_t put_moves_with_bmi2(lpl_snapshot_w
 }
 #endif
 
-size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
+static size_t put_moves_fastest(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
 #if defined(__x86_64__) && defined(__linux__)
     if (__builtin_cpu_supports("bmi2")) {
         return put_moves_with_bmi2(writer, moves, count);
     }
 #endif
     return put_moves(writer, moves, count);
+}
+
+static uint64_t bits_so_far(const lpl_bit_writer* bits) {
+    return 8 * (uint64_t)bits->flushed_bytes + bits->pending_bits;
+}
+
+size_t lpl_snapshot_put_moves(lpl_snapshot_writer* writer, const lpl_move* moves, size_t count) {
+    const uint64_t bits_before = bits_so_far(&writer->bits);
+    const size_t put = put_moves_fastest(writer, moves, count);
+    if (writer->tally != NULL) {
+        writer->tally->all_bits += bits_so_far(&writer->bits) - bits_before;
+    }
+    return put;
 }
 
 static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* values) {
@@ -143,6 +157,24 @@ static void put_fields(lpl_bit_writer* bits, uint64_t fields, const uint64_t* va
         next = field + 1;
     }
     lpl_bits_put_small(bits, 0);
+}
+
+static uint64_t differing_fields(const lpl_record_context* context, const lpl_record* spawn) {
+    uint64_t differing = 0;
+    for (uint32_t field = 0; field < context->field_count; ++field) {
+        differing |= (uint64_t)(spawn->values[field] != context->values[field]) << field;
+    }
+    return differing;
+}
+
+/* As put_fields() writes them. */
+static void tally_fields(lpl_record_tally* tally, uint64_t fields, const uint64_t* values) {
+    for (unsigned next = 0; fields != 0; fields &= fields - 1) {
+        const unsigned field = lpl_lowest_bit(fields);
+        tally->field_bits[field] +=
+            lpl_small_code(field - next + 1).count + 6 + lpl_bit_length(values[field] | 1);
+        next = field + 1;
+    }
 }
 
 static void put_record(lpl_bit_writer* bits, const lpl_record_context* context, const lpl_record* record) {
@@ -165,11 +197,7 @@ static void put_record(lpl_bit_writer* bits, const lpl_record_context* context, 
         for (int axis = 0; axis < 3; ++axis) {
             lpl_bits_put_signed(bits, lpl_wrapping_subtract(record->position[axis], context->position[axis]));
         }
-        uint64_t differing = 0;
-        for (uint32_t field = 0; field < context->field_count; ++field) {
-            differing |= (uint64_t)(record->values[field] != context->values[field]) << field;
-        }
-        put_fields(bits, differing, record->values);
+        put_fields(bits, differing_fields(context, record), record->values);
     }
 }
 
@@ -178,6 +206,14 @@ bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record) {
     put_record(&bits, &writer->context, record);
     if (!lpl_bits_fit(&bits)) {
         return false;
+    }
+    if (writer->tally != NULL) {
+        writer->tally->all_bits += bits_so_far(&bits) - bits_so_far(&writer->bits);
+        tally_fields(writer->tally,
+                     record->kind == LPL_RECORD_SPAWN    ? differing_fields(&writer->context, record)
+                     : record->kind == LPL_RECORD_UPDATE ? record->fields
+                                                         : 0,
+                     record->values);
     }
     writer->bits = bits;
     advance_context(&writer->context, record);

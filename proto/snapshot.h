@@ -110,10 +110,17 @@ typedef struct lpl_record_context {
     uint64_t values[LPL_MAX_FIELDS];
 } lpl_record_context;
 
+/* Where the bits of records have gone. */
+typedef struct lpl_record_tally {
+    uint64_t all_bits;
+    uint64_t field_bits[LPL_MAX_FIELDS];
+} lpl_record_tally;
+
 typedef struct lpl_snapshot_writer {
     uint8_t* section;
     lpl_bit_writer bits;
     lpl_record_context context;
+    lpl_record_tally* tally; /* null unless the caller sets it after lpl_snapshot_begin() */
 } lpl_snapshot_writer;
 
 /* `capacity_bytes` counts the whole section, and must hold the header. */

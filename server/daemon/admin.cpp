@@ -1,50 +1,43 @@
 #include "daemon/admin.hpp"
 
-#include "daemon/tick_loop.hpp"
+#include "core/spelling.hpp"
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 namespace lpl {
-namespace {
 
-Report status(const TickLoop& loop, WorldSource& source) {
-    Simulation& simulation = *source.engine().simulation;
-    const SimulationCounters now = simulation.counters();
-    Report report;
-    report.add("tick", simulation.tick()).add("paused", loop.paused());
-    report.add("entities", now.entities + now.paged_entities).add("paged_entities", now.paged_entities);
-    report.add("sessions", uint64_t{loop.readings().server.session.sessions})
-        .add_hash("hash", simulation.hash());
-    source.add_status(report);
-    return report;
-}
-
-} // namespace
-
-Admin::Admin(TickLoop& loop, WorldSource& source) {
-    commands_.push_back({"status", "", [&](AdminRequest&) { return status(loop, source); }});
-    for (const bool paused : {true, false}) {
-        commands_.push_back({paused ? "pause" : "resume", "", [&loop, &source, paused](AdminRequest&) {
-                                 loop.set_paused(paused);
-                                 return status(loop, source);
-                             }});
+Admin::Admin(const Parts& parts) : parts_(parts) {
+    for (AdminCommands some : {loop_commands(parts_), player_commands(parts_), entity_commands(parts_),
+                               parts_.source.commands()}) {
+        std::ranges::move(some, std::back_inserter(commands_));
     }
-    std::ranges::move(source.commands(), std::back_inserter(commands_));
 }
 
 AdminAnswer Admin::answer(AdminRequest& request) const {
-    const auto command = std::ranges::find(commands_, request.words.front(), &WorldSource::Command::name);
+    const auto command = std::ranges::find(commands_, request.words.front(), &AdminCommand::name);
     if (command == commands_.end()) {
         std::vector<std::string_view> names(commands_.size());
-        std::ranges::transform(commands_, names.begin(), &WorldSource::Command::name);
+        std::ranges::transform(commands_, names.begin(), &AdminCommand::name);
         return fail("this daemon has no command '{}' (it has {})", request.words.front(),
                     fmt::join(names, ", "));
     }
-    if (request.words.size() != (command->argument.empty() ? 1 : 2)) {
+    if (const size_t given = request.words.size() - 1;
+        given < command->least_arguments || given > command->most_arguments) {
         return fail("'{}' takes {}", command->name,
-                    command->argument.empty() ? "no argument" : command->argument);
+                    command->arguments.empty() ? "no argument" : command->arguments);
     }
     return command->answer(request);
+}
+
+Result<uint64_t> read_argument(std::string_view what, std::string_view text, uint64_t least, uint64_t most) {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc{} || end != text.end() || value < least || value > most) {
+        return fail("{} must be a whole number from {} to {}, not '{}'", what, least, most, text);
+    }
+    return value;
 }
 
 } // namespace lpl

@@ -13,6 +13,8 @@ namespace lpl {
 namespace {
 
 constexpr uint64_t patience_ns = 5 * ns_per_second;
+// For each client in a tick.
+constexpr size_t piece_bytes = size_t{64} << 10;
 
 static_assert(AdminSocket::max_path_bytes + 1 == sizeof sockaddr_un::sun_path);
 
@@ -96,18 +98,25 @@ bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnsw
     if (!client.request && !receive(client)) {
         return false;
     }
-    if (client.request && !client.unsent) {
-        const AdminAnswer given = answer(*client.request);
+    if (client.request && !client.text) {
+        AdminRequest& request = *client.request;
+        AdminAnswer given = request.later ? request.later() : answer(request);
         if (!given) {
             return !has_hung_up(client.socket);
         }
-        client.unsent = *given ? "ok\n" + (*given)->to_text(client.json) : "error\n" + given->error().message;
+        client.text = writer_.run([result = std::move(*given), json = client.json] {
+            return (result ? "ok\n" + result->to_text(json) : "error\n" + result.error().message) + '\0';
+        });
         client.deadline_ns = now_ns + patience_ns;
     }
-    if (client.unsent) {
-        const ssize_t sent =
-            send(client.socket.get(), client.unsent->data(), client.unsent->size(), MSG_NOSIGNAL);
-        if (sent < 0 ? errno != EAGAIN : client.unsent->erase(0, static_cast<size_t>(sent)).empty()) {
+    if (const std::string* text = client.text ? client.text->get() : nullptr) {
+        const std::string_view piece = std::string_view(*text).substr(client.sent_bytes, piece_bytes);
+        const ssize_t sent = send(client.socket.get(), piece.data(), piece.size(), MSG_NOSIGNAL);
+        if (sent > 0) {
+            client.sent_bytes += static_cast<size_t>(sent);
+            client.deadline_ns = now_ns + patience_ns;
+        }
+        if (sent < 0 ? errno != EAGAIN : client.sent_bytes == text->size()) {
             return false;
         }
     }
@@ -131,6 +140,12 @@ void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)>
     }
 }
 
+void AdminSocket::finish(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
+    serve(now_ns, answer);
+    writer_.wait();
+    serve(now_ns, answer);
+}
+
 Result<std::string> ask_daemon(const std::string& path, std::span<const std::string> words, bool json) {
     std::string request = std::string(json ? "json" : "text") + '\0';
     for (const std::string& word : words) {
@@ -141,8 +156,9 @@ Result<std::string> ask_daemon(const std::string& path, std::span<const std::str
     }
     const Descriptor socket = new_socket(0);
     if (const int error = use_path(connect, socket, path); error != 0) {
-        return fail("cannot reach a daemon at '{}': {} (is it running, with that admin.socket?)", path,
-                    std::strerror(error));
+        return fail("cannot reach a daemon at '{}': {} ({})", path, std::strerror(error),
+                    error == EACCES ? "run this as root or as the daemon's user"
+                                    : "is it running, with that admin.socket?");
     }
     std::string answer;
     if (send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request) &&
@@ -152,11 +168,12 @@ Result<std::string> ask_daemon(const std::string& path, std::span<const std::str
             answer.append(buffer, static_cast<size_t>(count));
         }
     }
-    if (answer.starts_with("ok\n")) {
-        return answer.substr(3);
+    if (!answer.ends_with('\0')) {
+        return fail("the daemon at '{}' gave no answer, or only part of one", path);
     }
-    return answer.starts_with("error\n") ? fail("{}", answer.substr(6))
-                                         : fail("the daemon at '{}' gave no answer", path);
+    answer.pop_back();
+    const std::string body = answer.substr(answer.find('\n') + 1);
+    return answer.starts_with("ok\n") ? Result<std::string>(body) : fail("{}", body);
 }
 
 } // namespace lpl

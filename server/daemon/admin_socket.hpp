@@ -2,26 +2,40 @@
 
 #include "core/descriptor.hpp"
 #include "core/function_ref.hpp"
+#include "daemon/errands.hpp"
 #include "daemon/report.hpp"
 
 #include <memory>
 
 namespace lpl {
 
+/// Nothing while it is not ready.
+using AdminAnswer = std::optional<Result<Report>>;
+
 struct AdminRequest {
     /// The command, and its arguments.
     std::vector<std::string> words;
-    /// For one that is asked again: what its first turn left here.
-    std::optional<uint64_t> ticket{};
+    /// A command that has no answer yet sets this, which is then asked after each tick.
+    std::function<AdminAnswer()> later{};
 };
 
-/// Nothing has the request asked again after the next tick.
-using AdminAnswer = std::optional<Result<Report>>;
+/// One of `ctl`'s.
+struct AdminCommand {
+    std::string_view name;
+    /// As in a usage line.
+    std::string_view arguments;
+    size_t least_arguments = 0;
+    size_t most_arguments = 0;
+    std::function<AdminAnswer(AdminRequest&)> answer;
+};
 
-/// Takes the requests of `lplserverd ctl` between ticks, and never waits for a client.
+using AdminCommands = std::vector<AdminCommand>;
+
+/// Takes the requests of `lplserverd ctl` between ticks, and never waits for a client. Another thread turns
+/// the answers into text.
 ///
 /// A request is "text" or "json" and then its words, each ended by a zero byte, up to the end of the stream.
-/// An answer is "ok" or "error", a line end, and what is to be printed.
+/// An answer is "ok" or "error", a line end, what is to be printed, and a zero byte.
 class AdminSocket {
 public:
     static constexpr size_t max_clients = 16;
@@ -33,6 +47,8 @@ public:
     ~AdminSocket();
 
     void serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer);
+    /// The last serve(), which waits for that thread.
+    void finish(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer);
 
 private:
     struct Client {
@@ -42,19 +58,21 @@ private:
         std::string received{};
         std::optional<AdminRequest> request{};
         bool json = false;
-        std::optional<std::string> unsent{};
+        std::optional<Pending<std::string>> text{};
+        size_t sent_bytes = 0;
     };
 
     AdminSocket(std::string path, Descriptor listener)
         : path_(std::move(path)), listener_(std::move(listener)) {}
     /// Each says whether the client is still of interest.
     [[nodiscard]] static bool receive(Client& client);
-    [[nodiscard]] static bool advance(Client& client, uint64_t now_ns,
-                                      FunctionRef<AdminAnswer(AdminRequest&)> answer);
+    [[nodiscard]] bool advance(Client& client, uint64_t now_ns,
+                               FunctionRef<AdminAnswer(AdminRequest&)> answer);
 
     std::string path_;
     Descriptor listener_;
     std::vector<Client> clients_;
+    Errands writer_;
 };
 
 /// The client's side. It waits for as long as the daemon takes.

@@ -82,11 +82,23 @@ void add_serve(CLI::App& app, ServeCommand& command) {
 
 void add_ctl(CLI::App& app, CtlCommand& command) {
     add_settings(app, command.settings);
-    add_path(app, "--socket", "The daemon's socket (default: admin.socket)", command.socket);
+    add_path(app, "--socket", "The daemon's socket (default: admin.socket, or the systemd service's)",
+             command.socket);
+    add_path(app, "--world", "The world of the service lplserverd@NAME", command.world)
+        ->type_name("NAME")
+        ->excludes("--socket");
+    add_path(app, "--key-file", "For reload: hand the daemon this key", command.key_file);
     app.add_flag("--json", command.json, "Print one JSON object");
-    app.add_option("command", command.words,
-                   "status, pause, resume or save; for a recording also speed FACTOR and seek TICK")
-        ->required();
+    app.add_option("command", command.words, "One of those below, with its arguments")->required();
+    app.footer(R"(Commands:
+  status, top, trace [FILE]                  How it runs
+  sessions, kick PLAYER                      Who is connected
+  ban PLAYER [DURATION [REASON]], unban PLAYER, bans
+  inspect ENTITY, despawn ENTITY             ENTITY is an id, a name or player:ID
+  spawn X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]
+  pause, resume, step [TICKS], save
+  drain [off], reload
+  speed FACTOR, seek TICK                    For a recording)");
 }
 
 CLI::App& add_action(CLI::App& parent, const std::string& name, const std::string& help,
@@ -217,6 +229,7 @@ void add_bots(CLI::App& app, BotsCommand& command) {
                       number_type(0.001, 1e9), command.bots.seconds);
     add_path(app, "--token", "Use these tokens, one for each bot, instead of minting", command.token_file)
         ->excludes("--key-file", "--protocol-id", "--player-id", "--user-data");
+    app.add_flag("--reconnect", command.bots.reconnect, "Come back when the server restarts");
     add_faults(app, command.bots.faults);
     add_integer(app, "--frame-rate", "Updates and inputs a second for each bot (default: 60)", 5, 1000,
                 command.bots.frame_rate);

@@ -39,6 +39,8 @@ struct ServeCommand {
 struct CtlCommand {
     SettingsSource settings;
     std::optional<std::string> socket;
+    std::optional<std::string> world;
+    std::optional<std::string> key_file;
     std::vector<std::string> words;
     bool json = false;
 };

@@ -121,23 +121,8 @@ int run(const ServeCommand& command) {
         return report(loaded.error());
     }
     loaded->settings.storage.accept_loss = command.accept_loss;
-    return exit_status(serve(*loaded, {command.ticks, command.status_line},
+    return exit_status(serve(*loaded, {command.ticks, command.status_line, command.settings},
                              [&](const WorldSource::Host& host) { return open_live_world(*loaded, host); }));
-}
-
-int run(const CtlCommand& command) {
-    const auto loaded = read_settings(command.settings);
-    if (!loaded) {
-        return report(loaded.error());
-    }
-    const std::string path = command.socket.value_or(loaded->settings.admin_socket);
-    const Result<std::string> answer =
-        path.empty() ? fail("ctl needs --socket, or the --config of a daemon that has an admin.socket")
-                     : ask_daemon(path, command.words, command.json);
-    if (!answer && command.json) {
-        exit_status(print(to_json(std::span(&answer.error(), 1))));
-    }
-    return exit_status(then(answer, print));
 }
 
 int run(const CheckCommand& command) {

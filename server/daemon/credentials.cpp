@@ -1,5 +1,6 @@
 #include "daemon/credentials.hpp"
 
+#include "core/descriptor.hpp"
 #include "core/text_file.hpp"
 #include "proto/token.h"
 
@@ -51,6 +52,20 @@ std::string decode_base64(std::string_view text) {
 }
 
 } // namespace
+
+std::optional<TokenKey> parse_key(std::string_view text) {
+    TokenKey key{};
+    return lpl_token_key_parse(text.data(), text.size(), key.data()) == LPL_OK ? std::optional(key)
+                                                                               : std::nullopt;
+}
+
+std::string to_hex(const TokenKey& key) {
+    std::string text;
+    for (const uint8_t byte : key) {
+        text += fmt::format("{:02x}", byte);
+    }
+    return text;
+}
 
 Result<TokenKey> read_key_file(const std::string& path) {
     if (path.empty()) {
@@ -107,6 +122,11 @@ Result<> replace_secret_file(const std::string& path, std::string_view bytes) {
         result = fail("cannot write '{}': {}", path, std::strerror(errno));
         unlink(temporary.c_str());
     }
+    // The new name lasts only once its folder is synced.
+    const size_t slash = path.rfind('/');
+    fsync(Descriptor(open(slash == std::string::npos ? "." : path.substr(0, slash + 1).c_str(),
+                          O_RDONLY | O_CLOEXEC))
+              .get());
     return result;
 }
 

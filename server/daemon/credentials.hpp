@@ -4,6 +4,7 @@
 #include "core/address.hpp"
 #include "session/settings.hpp"
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@ namespace lpl {
 
 /// Reads 64 hexadecimal digits. An empty path gives the development key.
 [[nodiscard]] Result<TokenKey> read_key_file(const std::string& path);
+
+/// Nothing unless it is 64 hexadecimal digits.
+[[nodiscard]] std::optional<TokenKey> parse_key(std::string_view text);
+[[nodiscard]] std::string to_hex(const TokenKey& key);
 
 /// The text of a key file with a new key.
 [[nodiscard]] Result<std::string> generate_key_text();

@@ -36,7 +36,19 @@ Json& member_at(Json& object, std::string_view key) {
     return part.size() == key.size() ? member : member_at(member, key.substr(part.size() + 1));
 }
 
+Json to_value(const Report::Value& value) {
+    return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
 } // namespace
+
+std::string json_string(std::string_view text) {
+    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string valid_utf8(std::string_view text) {
+    return Json::parse(json_string(text)).get<std::string>();
+}
 
 std::string to_json(const LoadedSettings& loaded) {
     Json object;
@@ -65,7 +77,16 @@ std::string to_json(std::span<const Error> errors) {
 std::string to_json(const Report& report) {
     Json object = Json::object();
     for (const auto& [key, value] : report.rows()) {
-        object[key] = std::visit([](const auto& held) { return Json(held); }, value);
+        object[key] = to_value(value);
+    }
+    for (const Report::Table& table : report.tables()) {
+        Json& items = object[table.key] = Json::array();
+        for (const std::vector<Report::Value>& row : table.rows) {
+            Json& item = items.emplace_back();
+            for (size_t column = 0; column < row.size(); ++column) {
+                item[table.columns[column]] = to_value(row[column]);
+            }
+        }
     }
     return dump(object);
 }
@@ -74,6 +95,7 @@ std::string to_json(const BotsReport& report) {
     Json object;
     object["connected"] = report.connected;
     object["dropped"] = report.dropped;
+    object["reconnects"] = report.reconnects;
     object["snapshots_per_second"] = report.snapshots_per_second;
     object["visible_entities"] = report.visible_entities;
     object["bytes_per_update"] = report.bytes_per_update;

@@ -12,6 +12,12 @@ class Report;
 struct BotsReport;
 struct LoadedSettings;
 
+/// With its quotes. What is not UTF-8 is replaced.
+[[nodiscard]] std::string json_string(std::string_view text);
+
+/// The same replacement alone.
+[[nodiscard]] std::string valid_utf8(std::string_view text);
+
 /// Nested as in the TOML.
 [[nodiscard]] std::string to_json(const LoadedSettings& loaded);
 [[nodiscard]] std::string to_json(std::span<const Error> errors);

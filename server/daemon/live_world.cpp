@@ -69,8 +69,8 @@ public:
         }
     }
 
-    std::vector<Command> commands() override {
-        return {{"save", "", [this](AdminRequest& request) { return save(request); }}};
+    AdminCommands commands() override {
+        return {{"save", "", 0, 0, [this](AdminRequest& request) { return save(request); }}};
     }
 
     void add_status(Report& report) const override {
@@ -166,15 +166,17 @@ private:
         if (!recorder_) {
             return fail("there is nowhere to save to: storage.dir is not set");
         }
-        request.ticket = request.ticket ? *request.ticket : recorder_->save();
-        const StorageCounters counters = recorder_->counters();
-        if (counters.checkpoint_tick >= *request.ticket) {
-            return Report().add("checkpoint_tick", counters.checkpoint_tick);
-        }
-        return counters.failing
-                   ? AdminAnswer(
-                         fail("the store cannot be written, and the daemon keeps trying (see its log)"))
-                   : std::nullopt;
+        request.later = [this, tick = recorder_->save()]() -> AdminAnswer {
+            const StorageCounters counters = recorder_->counters();
+            if (counters.checkpoint_tick >= tick) {
+                return Report().add("checkpoint_tick", counters.checkpoint_tick);
+            }
+            if (counters.failing) {
+                return fail("the store cannot be written, and the daemon keeps trying (see its log)");
+            }
+            return std::nullopt;
+        };
+        return request.later();
     }
 
     LoadedSettings& loaded_;

@@ -7,6 +7,7 @@
 #include <spdlog/details/thread_pool.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/sink.h>
+#include <systemd/sd-daemon.h>
 
 #include <atomic>
 #include <cerrno>
@@ -15,6 +16,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace lpl {
@@ -25,6 +27,13 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 bool stderr_is_terminal() {
     const char* term = std::getenv("TERM");
     return isatty(STDERR_FILENO) != 0 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+std::string_view journal_priority(spdlog::level::level_enum level) {
+    return level == spdlog::level::err    ? SD_ERR
+           : level == spdlog::level::warn ? SD_WARNING
+           : level == spdlog::level::info ? SD_INFO
+                                          : SD_DEBUG;
 }
 
 /// Runs on the writer thread. spdlog's own sinks block in stdio, where nothing can tell them to give up,
@@ -60,6 +69,9 @@ public:
         spdlog::memory_buf_t formatted;
         formatter_.format(escaped, formatted);
         std::string line(formatted.data(), formatted.size());
+        if (journal_ && (is_status || descriptor_ == STDERR_FILENO)) {
+            line = fmt::format("{}{}\n", journal_priority(message.level), text);
+        }
         if (!status_.empty() && descriptor_ == STDERR_FILENO) {
             line = std::string(erase_line) + line + status_;
         }
@@ -105,6 +117,7 @@ private:
 
     int descriptor_;
     bool terminal_ = stderr_is_terminal();
+    bool journal_ = stderr_is_journal();
     spdlog::pattern_formatter formatter_{"%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc};
     std::string status_;
     std::atomic<uint64_t> give_up_ns_ = UINT64_MAX;
@@ -112,6 +125,13 @@ private:
 };
 
 } // namespace
+
+bool stderr_is_journal() {
+    const char* stream = std::getenv("JOURNAL_STREAM");
+    struct stat status{};
+    return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
+           stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
 
 struct Log::State {
     State(int descriptor, LogLevel lowest) : level(lowest), output(std::make_shared<Output>(descriptor)) {
@@ -129,7 +149,7 @@ struct Log::State {
                                                       spdlog::async_overflow_policy::overrun_oldest);
     }
 
-    LogLevel level;
+    std::atomic<LogLevel> level;
     std::shared_ptr<Output> output;
     std::shared_ptr<spdlog::details::thread_pool> writer =
         std::make_shared<spdlog::details::thread_pool>(queue_lines, 1);
@@ -152,7 +172,7 @@ Log::Log(Log&&) noexcept = default;
 Log::~Log() = default;
 
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) {
-    if (level < state_->level) {
+    if (level < state_->level.load(std::memory_order_relaxed)) {
         return;
     }
     constexpr spdlog::level::level_enum levels[] = {spdlog::level::debug, spdlog::level::info,
@@ -160,6 +180,10 @@ void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) 
     char text[1024];
     const size_t length = std::min(fmt::vformat_to_n(text, sizeof text, format, args).size, sizeof text);
     state_->lines->log(levels[static_cast<size_t>(level)], spdlog::string_view_t(text, length));
+}
+
+void Log::set_level(LogLevel level) {
+    state_->level = level;
 }
 
 bool Log::has_terminal() const {

@@ -13,6 +13,10 @@ namespace lpl {
 enum class LogLevel : uint8_t { debug, info, warning, error };
 inline constexpr std::array<std::string_view, 4> log_level_names = {"debug", "info", "warning", "error"};
 
+/// Whether standard error goes to systemd's journal, which keeps the time itself and reads a priority from
+/// the start of each line.
+[[nodiscard]] bool stderr_is_journal();
+
 struct LogSettings {
     LogLevel level = LogLevel::info;
     std::string file; ///< Empty for standard error.
@@ -46,6 +50,8 @@ public:
     void at(LogLevel level, fmt::format_string<const Args&...> format, const Args&... args) {
         write(level, format, fmt::make_format_args(args...));
     }
+
+    void set_level(LogLevel level);
 
     /// Whether standard error is a terminal that can redraw a line.
     [[nodiscard]] bool has_terminal() const;

@@ -3,10 +3,12 @@
 #include "core/clock.hpp"
 #include "daemon/settings.hpp"
 #include "plugin_host/plugins.hpp"
+#include "proto/snapshot.h"
 
 #include <prometheus/metric_family.h>
 
 #include <limits>
+#include <map>
 
 namespace lpl {
 namespace {
@@ -36,23 +38,31 @@ public:
         return family(MetricType::Gauge, name, help, label);
     }
 
-    Families& add(std::integral auto value, std::string_view label_value = {}) {
+    template <class Number>
+        requires std::is_arithmetic_v<Number>
+    Families& add(Number value, std::string_view label_value = {}) {
         ClientMetric& metric = add_series(label_value);
         metric.counter.value = metric.gauge.value = static_cast<double>(value);
         return *this;
     }
 
-    Families& add(const DurationHistogram& durations, std::string_view label_value = {}) {
+    /// There is one bucket more than there are bounds, and they are not cumulative.
+    Families& add_histogram(std::span<const uint64_t> buckets, const auto& bounds, uint64_t bound_unit_ns,
+                            uint64_t sum_ns, std::string_view label_value = {}) {
         ClientMetric::Histogram& histogram = add_series(label_value).histogram;
-        histogram.sample_sum = to_seconds(durations.sum_ns);
-        for (size_t i = 0; i < durations.buckets.size(); ++i) {
-            histogram.sample_count += durations.buckets[i];
-            const bool bounded = i < DurationHistogram::bounds_ns.size();
+        histogram.sample_sum = to_seconds(sum_ns);
+        for (size_t i = 0; i < buckets.size(); ++i) {
+            histogram.sample_count += buckets[i];
             histogram.bucket.push_back(
-                {histogram.sample_count, bounded ? to_seconds(DurationHistogram::bounds_ns[i])
-                                                 : std::numeric_limits<double>::infinity()});
+                {histogram.sample_count, i < bounds.size() ? to_seconds(bounds[i] * bound_unit_ns)
+                                                           : std::numeric_limits<double>::infinity()});
         }
         return *this;
+    }
+
+    Families& add(const DurationHistogram& durations, std::string_view label_value = {}) {
+        return add_histogram(durations.buckets, DurationHistogram::bounds_ns, 1, durations.sum_ns,
+                             label_value);
     }
 
     std::vector<MetricFamily> take() { return std::move(families_); }
@@ -84,6 +94,23 @@ void add_loop(Families& out, const Readings& now) {
     for (const SystemReading& system : now.systems) {
         out.add(system.duration, system.name);
     }
+    out.counter("lpl_system_overruns_total", "Overruns in which this system took the longest.", "system");
+    for (const SystemReading& system : now.systems) {
+        out.add(system.overruns, system.name);
+    }
+    out.family(MetricType::Histogram, "lpl_tick_lateness_seconds", "How long after its time a tick began.")
+        .add(now.lateness);
+    out.gauge("lpl_tick_budget_used_ratio", "The share of the last second that ticks took.").add(now.load);
+    out.gauge("lpl_shedding_level", "How many steps of load have been shed, from 0 to 3.")
+        .add(std::to_underlying(now.shedding));
+    out.gauge("lpl_draining", "1 while nobody new is admitted, at an operator's wish.")
+        .add(now.draining ? 1 : 0);
+    out.counter("lpl_reloads_total", "Times that the settings were read again.", "result")
+        .add(now.reloads, "applied")
+        .add(now.refused_reloads, "refused");
+    out.gauge("lpl_settings_awaiting_restart",
+              "Settings that the last reload found changed and could not apply.")
+        .add(now.settings_awaiting_restart);
     out.counter("lpl_log_lines_dropped_total", "Log lines that could not be written.")
         .add(now.dropped_log_lines);
 }
@@ -145,6 +172,14 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.replacements, "replaced")
         .add(now.session.migrations, "changed_address")
         .add(now.refused_joins, "world_full");
+    out.family(MetricType::Histogram, "lpl_round_trip_seconds",
+               "Each client's round trip, sampled once a second.")
+        .add_histogram(now.session.round_trips, round_trip_bounds_ms, ns_per_ms,
+                       now.session.round_trip_sum_us * 1000);
+    out.counter("lpl_sent_packet_fates_total", "Our packets, by whether their client acknowledged them.",
+                "fate")
+        .add(now.session.judged_packets - now.session.lost_packets, "arrived")
+        .add(now.session.lost_packets, "lost");
     out.counter("lpl_late_inputs_total", "Inputs that came after their tick.").add(now.session.late_inputs);
     out.counter("lpl_amended_inputs_total", "Late inputs that counted in their own tick all the same.")
         .add(now.timeline.amended_inputs);
@@ -161,6 +196,25 @@ void add_sessions(Families& out, const ServerCounters& now) {
     out.counter("lpl_snapshot_bytes_total", "Bytes in those snapshots.").add(now.replication.bytes);
     out.counter("lpl_entity_updates_total", "Entity updates in those snapshots.")
         .add(now.replication.entity_updates);
+}
+
+/// The fields of one component, such as "fighter.team" or "half_size.x", count together.
+void add_components(Families& out, const ReplicationCounters& now, std::span<const std::string> field_names) {
+    std::map<std::string, uint64_t> bits;
+    uint64_t position_bits = now.record_bits;
+    for (size_t field = 0; field < field_names.size(); ++field) {
+        if (field != LPL_FIELD_FINE_POSITION) {
+            const std::string& name = field_names[field];
+            bits[name.substr(0, name.find('.'))] += now.field_bits.at(field);
+            position_bits -= now.field_bits.at(field);
+        }
+    }
+    bits["position"] += position_bits;
+    bits["framing"] += 8 * now.bytes - now.record_bits;
+    out.counter("lpl_component_bytes_total", "Bytes in snapshots, by what they tell of.", "component");
+    for (const auto& [component, count] : bits) {
+        out.add(static_cast<double>(count) / 8, component);
+    }
 }
 
 void add_storage(Families& out, const Readings& readings) {
@@ -230,22 +284,20 @@ void add_plugins(Families& out, const Plugins* plugins) {
 
 } // namespace
 
-Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first, const Plugins* plugins)
-    : plugins_(plugins), published_(std::move(first)) {
+Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first, const Plugins* plugins,
+                 std::vector<std::string> field_names)
+    : plugins_(plugins), field_names_(std::move(field_names)), published_(std::move(first)) {
     Families out;
     out.gauge("lpl_build_info", "The version of the daemon.", "version").add(1, LPL_VERSION);
     out.gauge("lpl_transport_info", "The transport in use.", "transport").add(1, transport);
     out.gauge("lpl_tick_rate_hertz", "The ticks a second that the loop aims for.")
         .add(settings.server.tick_rate);
-    out.gauge("lpl_limit", "The value of a setting that bounds one of the gauges.", "setting")
-        .add(settings.server.session.max_sessions, "net.max_sessions")
-        .add(settings.server.session.max_handshakes, "net.max_handshakes")
-        .add(settings.simulation.world.max_entities, "world.max_entities")
-        .add(settings.simulation.max_absent_players, "world.max_absent_players")
-        .add(settings.simulation.max_touches, "physics.max_touches")
-        .add(settings.simulation.max_rewindable, "sim.max_rewindable")
-        .add(settings.simulation.game.max_timers, "plugins.max_timers")
-        .add(settings.simulation.game.max_table_entries, "plugins.max_table_entries");
+    fixed_limits_ = {{"world.max_entities", settings.simulation.world.max_entities},
+                     {"world.max_absent_players", settings.simulation.max_absent_players},
+                     {"physics.max_touches", settings.simulation.max_touches},
+                     {"sim.max_rewindable", settings.simulation.max_rewindable},
+                     {"plugins.max_timers", settings.simulation.game.max_timers},
+                     {"plugins.max_table_entries", settings.simulation.game.max_table_entries}};
     constants_ = out.take();
 }
 
@@ -257,16 +309,25 @@ void Metrics::publish(const Readings& readings) {
     }
 }
 
+Readings Metrics::latest() const {
+    const std::lock_guard lock(mutex_);
+    return published_;
+}
+
 std::vector<MetricFamily> Metrics::Collect() const {
-    const Readings now = [this] {
-        const std::lock_guard lock(mutex_);
-        return published_;
-    }();
+    const Readings now = latest();
     Families out(constants_);
+    out.gauge("lpl_limit", "The value of a setting that bounds one of the gauges.", "setting")
+        .add(now.max_sessions, "net.max_sessions")
+        .add(now.max_handshakes, "net.max_handshakes");
+    for (const auto& [setting, value] : fixed_limits_) {
+        out.add(value, setting);
+    }
     add_loop(out, now);
     add_world(out, now.simulation);
     add_backend(out, now);
     add_sessions(out, now.server);
+    add_components(out, now.server.replication, field_names_);
     add_storage(out, now);
     add_traffic(out, now);
     add_plugins(out, plugins_);

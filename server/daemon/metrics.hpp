@@ -19,17 +19,21 @@ class Metrics final : public prometheus::Collectable {
 public:
     /// `first` fixes the list of systems, whose names must outlive this, as must the plugins.
     Metrics(const Settings& settings, std::string_view transport, Readings first,
-            const Plugins* plugins = nullptr);
+            const Plugins* plugins = nullptr, std::vector<std::string> field_names = {});
     ~Metrics() override;
 
     /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
     void publish(const Readings& readings);
 
+    /// For any thread.
+    [[nodiscard]] Readings latest() const;
     [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
 
 private:
     std::vector<prometheus::MetricFamily> constants_;
     const Plugins* plugins_;
+    std::vector<std::string> field_names_;
+    std::vector<std::pair<const char*, uint64_t>> fixed_limits_;
     mutable std::mutex mutex_;
     Readings published_;
 };

@@ -1,14 +1,20 @@
-// Built with exceptions: Exposer reports a failure to listen by throwing.
 #include "daemon/metrics_endpoint.hpp"
 
-#include <prometheus/exposer.h>
+#include "core/descriptor.hpp"
+#include "core/signal_mask.hpp"
+#include "daemon/health.hpp"
+#include "daemon/metrics.hpp"
 
+#include <civetweb.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <future>
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <unistd.h>
+#include <thread>
 
 namespace lpl {
 namespace {
@@ -18,50 +24,89 @@ int probe(int (*call)(int, const sockaddr*, socklen_t), const Address& address) 
     sockaddr_in target{
         .sin_family = AF_INET, .sin_port = htons(address.port), .sin_addr = {}, .sin_zero = {}};
     std::memcpy(&target.sin_addr, address.ip, sizeof target.sin_addr);
-    const int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (descriptor < 0) {
-        return errno;
-    }
-    const int error =
-        call(descriptor, reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0 ? 0 : errno;
-    close(descriptor);
-    return error;
+    const Descriptor throwaway(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    return throwaway && call(throwaway.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0
+               ? 0
+               : errno;
+}
+
+int respond(mg_connection* connection, int status, std::string_view body, std::string_view more_type = "") {
+    const std::string text =
+        fmt::format("HTTP/1.1 {} {}\r\nContent-Type: text/plain;{} charset=utf-8\r\nContent-Length: "
+                    "{}\r\nConnection: close\r\n\r\n{}",
+                    status, mg_get_response_code_text(connection, status), more_type, body.size(),
+                    std::string_view(mg_get_request_info(connection)->request_method) == "HEAD" ? "" : body);
+    mg_write(connection, text.data(), text.size());
+    return status;
 }
 
 } // namespace
 
-Result<MetricsEndpoint> MetricsEndpoint::open(const Address& address) {
-    try {
-        // The timeout frees the thread of a scraper that connects and then says nothing.
-        auto exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
-            "listening_ports", to_string(address), "num_threads", "4", "request_timeout_ms", "2000"});
-        Address bound = address;
-        bound.port = static_cast<uint16_t>(exposer->GetListeningPorts().at(0));
-        return MetricsEndpoint(std::move(exposer), bound);
-    } catch (const std::exception&) {
-        // The exception does not say why, so ask the kernel again.
-        const int error = probe(bind, address);
-        return fail("cannot serve metrics on {}: {} (set metrics.listen to another address, or to \"off\")",
-                    to_string(address), error != 0 ? std::strerror(error) : "the HTTP server did not start");
+Result<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::open(const Address& address) {
+    std::unique_ptr<MetricsEndpoint> endpoint(new MetricsEndpoint(address));
+    mg_callbacks callbacks{};
+    // Every request ends here, so the library serves no file.
+    callbacks.begin_request = [](mg_connection* connection) {
+        return static_cast<MetricsEndpoint*>(mg_get_request_info(connection)->user_data)->answer(connection);
+    };
+    const std::string where = to_string(address);
+    // The timeout frees the thread of a scraper that connects and then says nothing.
+    const char* options[] = {"listening_ports",    where.c_str(), "num_threads", "4",
+                             "request_timeout_ms", "2000",        nullptr};
+    const SignalsBlocked blocked;
+    endpoint->server_ = mg_start(&callbacks, endpoint.get(), options);
+    if (mg_server_port port{};
+        endpoint->server_ != nullptr && mg_get_server_ports(endpoint->server_, 1, &port) == 1) {
+        endpoint->address_.port = static_cast<uint16_t>(port.port);
+        return endpoint;
     }
+    // It does not say why, so ask the kernel again.
+    const int error = probe(bind, address);
+    return fail("cannot serve metrics on {}: {} (set metrics.listen to another address, or to \"off\")",
+                where, error != 0 ? std::strerror(error) : "the HTTP server did not start");
 }
 
-void MetricsEndpoint::serve(const std::shared_ptr<prometheus::Collectable>& source) {
-    exposer_->RegisterCollectable(source);
+void MetricsEndpoint::serve(std::shared_ptr<const Metrics> source) {
+    const std::lock_guard lock(mutex_);
+    source_ = std::move(source);
 }
 
-MetricsEndpoint::MetricsEndpoint(std::unique_ptr<prometheus::Exposer> exposer, const Address& address)
-    : exposer_(std::move(exposer)), address_(address) {}
-MetricsEndpoint::MetricsEndpoint(MetricsEndpoint&&) noexcept = default;
+int MetricsEndpoint::answer(mg_connection* connection) {
+    const mg_request_info& request = *mg_get_request_info(connection);
+    const std::string_view method = request.request_method;
+    const std::string_view path = request.local_uri != nullptr ? request.local_uri : "";
+    if (method != "GET" && method != "HEAD") {
+        return respond(connection, 405, "only GET and HEAD are served\n");
+    }
+    const std::shared_ptr<const Metrics> source = [this] {
+        const std::lock_guard lock(mutex_);
+        return source_;
+    }();
+    if (path == "/metrics") {
+        return respond(connection, 200,
+                       source ? prometheus::TextSerializer().Serialize(source->Collect()) : "",
+                       " version=0.0.4;");
+    }
+    if (path != "/healthz" && path != "/readyz") {
+        return respond(connection, 404, "there are /metrics, /healthz and /readyz\n");
+    }
+    const Health health = source ? health_of(source->latest(), stopwatch_ns()) : Health{};
+    return respond(connection, (path == "/healthz" ? health.alive : health.ready) ? 200 : 503,
+                   fmt::format("{}\n", health.state));
+}
 
 MetricsEndpoint::~MetricsEndpoint() {
-    if (!exposer_) {
+    if (server_ == nullptr) {
         return;
     }
     // The server's thread sees that it should stop only when its two-second poll returns. A connection ends
     // the poll, so that a restart does not keep players waiting.
-    const auto stopped = std::async(std::launch::async, [this] { exposer_.reset(); });
-    while (stopped.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
+    std::atomic<bool> stopped = false;
+    const std::jthread stopper([&] {
+        mg_stop(server_);
+        stopped = true;
+    });
+    for (usleep(10'000); !stopped; usleep(10'000)) {
         probe(connect, address_);
     }
 }

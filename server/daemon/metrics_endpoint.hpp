@@ -3,32 +3,39 @@
 #include "core/address.hpp"
 
 #include <memory>
+#include <mutex>
 
-namespace prometheus {
-class Collectable;
-class Exposer;
-} // namespace prometheus
+struct mg_connection;
+struct mg_context;
 
 namespace lpl {
 
-/// Serves GET /metrics from threads of its own, on IPv4 only: Debian builds the HTTP server under
-/// prometheus-cpp without IPv6.
+class Metrics;
+
+/// Serves GET /metrics, /healthz and /readyz from threads of its own, on IPv4 only: Debian builds the HTTP
+/// server without IPv6.
 class MetricsEndpoint {
 public:
-    [[nodiscard]] static Result<MetricsEndpoint> open(const Address& address);
-    MetricsEndpoint(MetricsEndpoint&&) noexcept;
+    [[nodiscard]] static Result<std::unique_ptr<MetricsEndpoint>> open(const Address& address);
+    MetricsEndpoint(const MetricsEndpoint&) = delete;
+    MetricsEndpoint& operator=(const MetricsEndpoint&) = delete;
     ~MetricsEndpoint();
 
-    /// Until then a scrape is empty.
-    void serve(const std::shared_ptr<prometheus::Collectable>& source);
+    /// Until then a scrape is empty, and the daemon is starting.
+    void serve(std::shared_ptr<const Metrics> source);
     /// With the real port, where port 0 was asked for.
     [[nodiscard]] const Address& address() const { return address_; }
 
 private:
-    MetricsEndpoint(std::unique_ptr<prometheus::Exposer> exposer, const Address& address);
+    explicit MetricsEndpoint(const Address& address) : address_(address) {}
 
-    std::unique_ptr<prometheus::Exposer> exposer_;
+    /// Returns the HTTP status.
+    int answer(mg_connection* connection);
+
     Address address_;
+    mg_context* server_ = nullptr;
+    std::mutex mutex_;
+    std::shared_ptr<const Metrics> source_;
 };
 
 } // namespace lpl

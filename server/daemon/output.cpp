@@ -2,6 +2,9 @@
 
 #include "core/spelling.hpp"
 #include "daemon/command_line.hpp"
+#include "daemon/log.hpp"
+
+#include <systemd/sd-daemon.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -10,7 +13,7 @@
 namespace lpl {
 
 void print_error(std::string_view line) {
-    (void)std::fprintf(stderr, "%s\n", printable(line).c_str());
+    (void)std::fprintf(stderr, "%s%s\n", stderr_is_journal() ? SD_ERR : "", printable(line).c_str());
 }
 
 int report(std::span<const Error> errors) {

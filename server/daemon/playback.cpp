@@ -36,9 +36,10 @@ public:
         server.set_paused(options_.paused);
     }
 
-    std::vector<Command> commands() override {
-        return {{"speed", "a factor", [this](AdminRequest& request) { return set_speed(request.words[1]); }},
-                {"seek", "a tick", [this](AdminRequest& request) { return seek(request); }}};
+    AdminCommands commands() override {
+        return {{"speed", "a factor", 1, 1,
+                 [this](AdminRequest& request) { return set_speed(request.words[1]); }},
+                {"seek", "a tick", 1, 1, [this](AdminRequest& request) { return seek(request); }}};
     }
 
     void add_status(Report& report) const override {
@@ -109,9 +110,6 @@ private:
     }
 
     AdminAnswer seek(AdminRequest& request) {
-        if (request.ticket) {
-            return target_ ? std::nullopt : AdminAnswer(Report().add("tick", now()));
-        }
         const auto tick = read_value(integer_type(first_, last_), request.words[1]);
         if (!tick) {
             return fail("the tick {}", tick.error().message);
@@ -122,7 +120,8 @@ private:
         if (!rules || !rules->same_step(replayer_.rules())) {
             return std::unexpected(rules ? Error{std::string(other_rules)} : rules.error());
         }
-        request.ticket = target_ = std::get<uint64_t>(*tick);
+        target_ = std::get<uint64_t>(*tick);
+        request.later = [this] { return target_ ? std::nullopt : AdminAnswer(Report().add("tick", now())); };
         return std::nullopt;
     }
 

@@ -2,6 +2,7 @@
 
 #include "core/text_file.hpp"
 #include "daemon/admin_socket.hpp"
+#include "daemon/bans.hpp"
 #include "daemon/credentials.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/scene_file.hpp"
@@ -20,16 +21,18 @@ namespace fs = std::filesystem;
 
 using Errors = std::vector<Error>;
 
-void load_key(LoadedSettings& loaded, Errors& errors) {
-    Settings& settings = loaded.settings;
-    const auto key = read_key_file(settings.key_file);
-    if (!key) {
-        errors.push_back(loaded.error_at("auth.key_file", "is unusable: " + key.error().message));
+void check_key(const LoadedSettings& loaded, Errors& errors) {
+    const Settings& settings = loaded.settings;
+    // By value, since a file that holds the published key is no safer than no file.
+    if (settings.server.session.key != development_key()) {
         return;
     }
-    settings.server.session.key = *key;
-    // By value, since a file that holds the published key is no safer than no file.
-    if (*key != development_key() || settings.allow_development_key) {
+    if (settings.require_key) {
+        errors.push_back(loaded.error_at(
+            "auth.require_key",
+            "is set, and the key is the published development key (make one with `lplserverd keygen`)"));
+    }
+    if (settings.require_key || settings.allow_development_key) {
         return;
     }
     const auto require_loopback = [&](std::string_view setting, const Address& address) {
@@ -116,6 +119,28 @@ void check_tiers(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
+void check_threads(const LoadedSettings& loaded, Errors& errors) {
+    const Settings& settings = loaded.settings;
+    const Placement& placement = settings.placement;
+    // Threads that spin for each other must not share a core on which the kernel will not take turns.
+    const size_t cores = (placement.cpus.empty() ? allowed_cpus() : placement.cpus).size();
+    if ((!placement.cpus.empty() || placement.realtime_priority != 0) && settings.threads > cores) {
+        errors.push_back(
+            loaded.error_at("sim.threads", fmt::format("is {}, and with sim.cpus or sim.realtime_priority "
+                                                       "each needs a CPU of its own, of which there are {}",
+                                                       settings.threads, cores)));
+    }
+}
+
+void check_overload(const LoadedSettings& loaded, Errors& errors) {
+    if (const OverloadSettings& overload = loaded.settings.overload;
+        overload.restore_below >= overload.shed_above) {
+        errors.push_back(loaded.error_at("overload.restore_below",
+                                         fmt::format("is {}, which is not under overload.shed_above ({})",
+                                                     overload.restore_below, overload.shed_above)));
+    }
+}
+
 void check_metrics(const LoadedSettings& loaded, Errors& errors) {
     if (const auto& address = loaded.settings.metrics_listen; address && address->family != LPL_FAMILY_IPV4) {
         errors.push_back(
@@ -183,17 +208,39 @@ void check_admin_socket(const LoadedSettings& loaded, Errors& errors) {
 
 } // namespace
 
+Result<TokenKey> read_key(const LoadedSettings& loaded) {
+    const Result<TokenKey> key = read_key_file(loaded.settings.key_file);
+    return key ? key
+               : std::unexpected(loaded.error_at("auth.key_file", "is unusable: " + key.error().message));
+}
+
+std::vector<Error> check_together(const LoadedSettings& loaded) {
+    Errors errors;
+    check_key(loaded, errors);
+    check_advertised(loaded, errors);
+    check_tiers(loaded, errors);
+    check_overload(loaded, errors);
+    check_metrics(loaded, errors);
+    return errors;
+}
+
 SettingsResult preflight(const SettingsSource& source) {
     auto loaded = read_settings(source);
     if (!loaded) {
         return loaded;
     }
-    Errors errors;
-    load_key(*loaded, errors);
-    check_advertised(*loaded, errors);
+    const Result<TokenKey> key = read_key(*loaded);
+    // Without one, the checks must not take it for the development key.
+    loaded->settings.server.session.key = key.value_or(TokenKey{});
+    Errors errors = check_together(*loaded);
+    if (!key) {
+        errors.insert(errors.begin(), key.error());
+    }
     check_world(*loaded, errors);
-    check_tiers(*loaded, errors);
-    check_metrics(*loaded, errors);
+    check_threads(*loaded, errors);
+    if (const Result<BanList> bans = read_bans(loaded->settings.ban_file); !bans) {
+        errors.push_back(bans.error());
+    }
     check_log_file(*loaded, errors);
     check_storage(*loaded, errors);
     check_admin_socket(*loaded, errors);

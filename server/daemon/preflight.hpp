@@ -8,6 +8,11 @@ namespace lpl {
 /// starting that can be known without binding a port or writing a file. `check` and `serve` both begin here.
 [[nodiscard]] SettingsResult preflight(const SettingsSource& source);
 
+// The parts of it that a reload repeats.
+[[nodiscard]] Result<TokenKey> read_key(const LoadedSettings& loaded);
+/// Whether the settings, with their key, fit each other. It reads no file.
+[[nodiscard]] std::vector<Error> check_together(const LoadedSettings& loaded);
+
 /// Sets up the plugins that the settings name, and adds what they declare to the simulation's settings.
 [[nodiscard]] SettingsResult load_plugins(LoadedSettings loaded);
 

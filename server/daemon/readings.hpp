@@ -2,6 +2,7 @@
 
 #include "core/function_ref.hpp"
 #include "core/transport.hpp"
+#include "daemon/governor.hpp"
 #include "replication/server.hpp"
 #include "sim/simulation.hpp"
 #include "store/settings.hpp"
@@ -32,6 +33,8 @@ struct DurationHistogram {
 struct SystemReading {
     std::string_view name;
     DurationHistogram duration = {};
+    /// Those in which no other took longer.
+    uint64_t overruns = 0;
 };
 
 /// All that the daemon knows of its own running, as totals since the start. The metrics, the log's
@@ -39,12 +42,25 @@ struct SystemReading {
 /// allocates nothing.
 struct Readings {
     bool paused = false;
+    bool draining = false;
+    Shedding shedding = Shedding::nothing;
+    /// See Governor::load().
+    double load = 0;
+    /// When the loop last finished a turn, which it also does while paused. 0 before the first.
+    uint64_t turned_ns = 0;
+    uint64_t reloads = 0;
+    uint64_t refused_reloads = 0;
+    /// Changed in the settings file, and not yet in force.
+    uint64_t settings_awaiting_restart = 0;
+    uint32_t max_sessions = 0;
+    uint32_t max_handshakes = 0;
     /// Those that stepped the world.
     uint64_t ticks = 0;
     uint64_t overruns = 0;
     uint64_t skipped_ticks = 0;
     uint64_t dropped_log_lines = 0;
     DurationHistogram tick_duration;
+    DurationHistogram lateness;
     std::vector<SystemReading> systems;
     std::array<DurationHistogram, gpu_stage_names.size()> gpu_stages;
     TransportCounters transport;
@@ -53,6 +69,13 @@ struct Readings {
     Tick world_tick = 0;
     /// Nothing where there is no store.
     std::optional<StorageCounters> storage;
+
+    [[nodiscard]] std::string_view state() const {
+        return draining                        ? "draining"
+               : paused                        ? "paused"
+               : shedding != Shedding::nothing ? "overloaded"
+                                               : "running";
+    }
 
     /// Every reason for which a packet can be dropped, always in the same order.
     void for_each_drop(FunctionRef<void(std::string_view reason, uint64_t count)> visit) const {

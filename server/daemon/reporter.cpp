@@ -26,13 +26,14 @@ Line list_growth(const Readings& before, const Readings& now, CountVisitor for_e
     return line;
 }
 
-std::string_view busiest_system(const Readings& before, const Readings& now) {
+/// The one that was the longest in most of the overruns, which need not be the one that is busiest on
+/// average.
+std::string_view culprit(const Readings& before, const Readings& now) {
     std::string_view name = "none";
-    uint64_t most_ns = 0;
+    uint64_t most = 0;
     for (size_t i = 0; i < now.systems.size(); ++i) {
-        const uint64_t spent_ns = now.systems[i].duration.sum_ns - before.systems[i].duration.sum_ns;
-        if (spent_ns > most_ns) {
-            most_ns = spent_ns;
+        if (const uint64_t overruns = now.systems[i].overruns - before.systems[i].overruns; overruns > most) {
+            most = overruns;
             name = now.systems[i].name;
         }
     }
@@ -72,10 +73,14 @@ bool Reporter::summarise(const Readings& now) {
                   sessions.timeouts - old_sessions.timeouts);
         news = true;
     }
-    if (now.overruns != before.overruns || now.skipped_ticks != before.skipped_ticks) {
-        log_.warning("{} of {} ticks overran and {} were skipped; the busiest system was {}",
+    if (now.overruns != before.overruns) {
+        log_.warning("{} of {} ticks overran and {} were skipped; the longest system in most was {}",
                      now.overruns - before.overruns, now.ticks - before.ticks,
-                     now.skipped_ticks - before.skipped_ticks, busiest_system(before, now));
+                     now.skipped_ticks - before.skipped_ticks, culprit(before, now));
+        news = true;
+    } else if (now.skipped_ticks != before.skipped_ticks) {
+        log_.warning("{} ticks were skipped, though none overran: the process was not given a CPU",
+                     now.skipped_ticks - before.skipped_ticks);
         news = true;
     }
     if (const Line drops = list_growth(before, now, &Readings::for_each_drop); drops.size() != 0) {

@@ -1,73 +1,25 @@
 #include "daemon/serve.hpp"
 
+#include "core/check.hpp"
 #include "daemon/admin.hpp"
+#include "daemon/bans.hpp"
 #include "daemon/metrics_endpoint.hpp"
 #include "daemon/pause_signals.hpp"
 #include "daemon/plugin_runtime.hpp"
+#include "daemon/reloader.hpp"
+#include "daemon/service_manager.hpp"
+#include "daemon/setup_log.hpp"
 #include "daemon/stop_signals.hpp"
 #include "daemon/tick_loop.hpp"
 #include "jobs/worker_pool.hpp"
 #include "plugin_host/plugins.hpp"
+#include "session/sessions.hpp"
 #include "store/folder.hpp"
 
 #include <filesystem>
-#include <sys/stat.h>
 
 namespace lpl {
 namespace {
-
-void log_transport(Log& log, const Settings& settings, const OpenedTransport& opened) {
-    for (const PassedOver& passed : opened.passed_over) {
-        const std::string line =
-            fmt::format("passed over the transport {}: {}", to_string(passed.kind), passed.hindrance.reason);
-        if (passed.hindrance.not_set_up) {
-            log.info("{}", line);
-        } else {
-            log.warning("{}", line);
-        }
-    }
-    if (!opened.details.empty()) {
-        log.info("{}: {}", opened.transport->name(), opened.details);
-    }
-    if (!settings.transport.xdp.interface.empty() &&
-        opened.transport->name() != to_string(TransportKind::xdp) &&
-        std::ranges::find(opened.passed_over, TransportKind::xdp, &PassedOver::kind) ==
-            opened.passed_over.end()) {
-        log.warning("net.xdp_interface has no effect (put xdp before {} in net.transports)",
-                    opened.transport->name());
-    }
-    for (const std::string& warning : opened.warnings) {
-        log.warning("{}", warning);
-    }
-}
-
-void log_gpu(Log& log, const SimulationSettings& settings, const BackendStatus& status) {
-    if (!status.why_no_device.empty()) {
-        log.info("physics runs on the CPU, with no GPU to turn to: {}", status.why_no_device);
-    } else if (settings.backend == BackendKind::automatic) {
-        log.info("physics runs on {} from {} awake bodies", status.device, settings.gpu.min_bodies);
-    } else if (!status.device.empty()) {
-        log.info("physics runs on {}, as {}", status.device, to_string(status.running));
-    }
-}
-
-void log_key(Log& log, const Settings& settings) {
-    struct stat status{};
-    if (settings.server.session.key == development_key()) {
-        log.warning("using the development key, for which anyone can mint tokens (see auth.key_file)");
-    } else if (stat(settings.key_file.c_str(), &status) == 0 && (status.st_mode & S_IROTH) != 0) {
-        log.warning("every user of this host can read the key in '{}' (chmod 600 it)", settings.key_file);
-    }
-}
-
-void log_plugins(Log& log, const Settings& settings, const Plugins& plugins) {
-    for (const auto& plugin : plugins.all()) {
-        log.info("loaded the plugin {}", plugin->name);
-    }
-    if (settings.plugins.check_determinism) {
-        log.warning("plugins.check_determinism runs the plugins twice in each tick");
-    }
-}
 
 // A line now and then, and an end when the daemon is told to stop.
 Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& signals) {
@@ -79,6 +31,7 @@ Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& sign
         if (clock.now_ns() >= next_ns) {
             next_ns = clock.now_ns() + interval_ns;
             log.info("replaying: {} of {} ticks", done, total);
+            tell_service_starting(fmt::format("replaying: {} of {} ticks", done, total));
         }
         return {};
     };
@@ -98,43 +51,69 @@ Result<std::unique_ptr<AdminSocket>> open_admin_socket(const Settings& settings)
     return AdminSocket::open(settings.admin_socket);
 }
 
+/// All that steers the loop from outside.
 struct Controls {
     const StopSignals& stops;
     const PauseSignals& pauses;
+    const ReloadSignal& reloads;
     /// May be null.
     AdminSocket* socket;
 };
 
-Result<> run_until_stopped(TickLoop& loop, Server& server, WorldSource& source, Controls controls,
-                           const WorldSource::Host& host, uint64_t max_ticks) {
-    const Readings& readings = loop.readings();
-    const Admin admin(loop, source);
-    const auto answer_requests = [&] {
-        if (controls.socket != nullptr) {
-            controls.socket->serve(host.clock.now_ns(),
-                                   [&](AdminRequest& request) { return admin.answer(request); });
-        }
-    };
-    while (readings.ticks < max_ticks && !source.ended()) {
+/// Returns at a signal to stop, once the players have left, the time to drain is over or a second signal has
+/// come.
+void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& controls, uint64_t max_ticks) {
+    TickLoop& loop = parts.loop;
+    std::optional<uint64_t> drained_ns;
+    while (loop.readings().ticks < max_ticks && !parts.source.ended()) {
         if (const auto signal = controls.stops.take()) {
-            host.log.info("stopping on {}", *signal);
-            break;
+            parts.log.info("stopping on {}", *signal);
+            if (drained_ns) {
+                return;
+            }
+            tell_service_stopping(loop.settings().drain_seconds);
+            drained_ns = parts.clock.now_ns() + loop.settings().drain_seconds * ns_per_second;
+        }
+        if (drained_ns) {
+            const SessionCounters& sessions = loop.readings().server.session;
+            if (parts.clock.now_ns() >= *drained_ns || sessions.sessions == sessions.spectators) {
+                return;
+            }
+            loop.set_draining(true);
         }
         if (const std::optional<bool> paused = controls.pauses.take()) {
             loop.set_paused(*paused);
         }
-        answer_requests();
+        if (controls.reloads.take()) {
+            parts.reloader.ask();
+        }
+        parts.reloader.update();
+        if (controls.socket != nullptr) {
+            controls.socket->serve(parts.clock.now_ns(),
+                                   [&](AdminRequest& request) { return admin.answer(request); });
+        }
         loop.advance();
     }
-    source.settle(server);
-    loop.finish();
+}
+
+Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, uint64_t max_ticks) {
+    const Admin admin(parts);
+    const Readings& readings = parts.loop.readings();
+    WorldSource& source = parts.source;
+    run_ticks(parts, admin, controls, max_ticks);
+    source.settle(parts.server);
+    if (!source.ended()) {
+        parts.loop.linger();
+    }
+    parts.loop.finish();
     const Result<> finished = source.finish();
     // A recording that has failed to load leaves no state to speak of.
-    if (source.ended().value_or(Result<>())) {
-        answer_requests();
+    if (controls.socket != nullptr && source.ended().value_or(Result<>())) {
+        controls.socket->finish(parts.clock.now_ns(),
+                                [&](AdminRequest& request) { return admin.answer(request); });
     }
-    host.log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks, readings.overruns,
-                  readings.skipped_ticks);
+    parts.log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks,
+                   readings.overruns, readings.skipped_ticks);
     return then(finished, [&] { return source.ended().value_or(Result<>()); });
 }
 
@@ -145,6 +124,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     const Settings& settings = loaded.settings;
     const StopSignals signals;
     const PauseSignals pauses;
+    const ReloadSignal reloads;
     // A limit on the size of files is then a write that fails, like a full disk.
     (void)std::signal(SIGXFSZ, SIG_IGN);
     auto log = Log::open(settings.log);
@@ -162,14 +142,15 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     if (!socket) {
         return std::unexpected(socket.error());
     }
-    std::optional<MetricsEndpoint> early_endpoint;
-    if (settings.metrics_listen) {
-        auto listening = MetricsEndpoint::open(*settings.metrics_listen);
-        if (!listening) {
-            return std::unexpected(listening.error());
-        }
-        early_endpoint.emplace(std::move(*listening));
+    auto early_endpoint = settings.metrics_listen ? MetricsEndpoint::open(*settings.metrics_listen) : nullptr;
+    if (!early_endpoint) {
+        return std::unexpected(early_endpoint.error());
     }
+    Result<BanList> banned = read_bans(settings.ban_file);
+    if (!banned) {
+        return std::unexpected(banned.error());
+    }
+    tell_service_starting("loading the world");
 
     WorkerPool workers(settings.threads);
     LinuxClock clock;
@@ -193,9 +174,21 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
                   options.status_line);
 
     // Declared here so that it stops before the loop goes.
-    std::optional<MetricsEndpoint> endpoint = std::move(early_endpoint);
+    const std::unique_ptr<MetricsEndpoint> endpoint = std::move(*early_endpoint);
     if (endpoint) {
         endpoint->serve(loop.metrics());
+    }
+
+    for (const auto& [player, ban] : *banned) {
+        // The file's limit is the same.
+        LPL_CHECK((*server)->sessions().ban(player, ban.until_unix_seconds));
+    }
+    // A recording's daemon may have the settings of a live one, whose file is not for it to write.
+    Bans bans(options.reload_from ? settings.ban_file : "", std::move(*banned), clock);
+    Reloader reloader(options.reload_from, loaded, loop, clock, *log);
+    const ServiceWatch watch(loop.metrics());
+    if (const Result<> placed = place_workers(workers, settings.placement); !placed) {
+        log->warning("{}", placed.error().message);
     }
 
     log->info("lplserverd {}: {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
@@ -203,20 +196,14 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
               loop.readings().simulation.entities + loop.readings().simulation.paged_entities,
               settings.server.tick_rate, workers.worker_count(),
               settings.simulation.backend == BackendKind::scalar ? "scalar" : simd_target_name());
-    log_gpu(*log, settings.simulation, simulation.backend());
-    for (const EffectiveSetting& setting : loaded.effective) {
-        log->debug("{} = {} ({})", setting.row->key, to_toml(setting.value), setting.where());
-    }
-    log_plugins(*log, settings, *loaded.plugins);
-    log_transport(*log, settings, *opened);
-    log_key(*log, settings);
+    log_setup(*log, loaded, simulation.backend(), *opened);
     if (endpoint) {
         log->info("metrics at http://{}/metrics", to_string(endpoint->address()));
     }
     log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
 
-    return run_until_stopped(loop, **server, **source, {signals, pauses, socket->get()}, host,
-                             options.max_ticks);
+    return run_until_stopped({clock, *log, loop, **server, simulation, **source, bans, reloader},
+                             {signals, pauses, reloads, socket->get()}, options.max_ticks);
 }
 
 } // namespace lpl

@@ -2,6 +2,7 @@
 
 #include "core/address.hpp"
 #include "core/spelling.hpp"
+#include "daemon/placement.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -22,7 +23,8 @@ bool is_list(Kind kind) {
 
 bool is_text(Kind kind) {
     return kind == Kind::choice || kind == Kind::choice_or_path || kind == Kind::address ||
-           kind == Kind::address_or_off || kind == Kind::path || kind == Kind::interface;
+           kind == Kind::address_or_off || kind == Kind::path || kind == Kind::interface ||
+           kind == Kind::cpu_list;
 }
 
 bool is_path_text(Kind kind, std::string_view text) {
@@ -113,6 +115,9 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
         return value.string;
     }
     const std::string_view text = trim(value.string);
+    if (type.kind == Kind::cpu_list) {
+        return parse_cpu_list(text) ? std::string(text) : Result<std::string>(refuse(type, value));
+    }
     if (type.kind == Kind::interface) {
         const auto is_allowed = [](unsigned char c) { return c > ' ' && c != '/' && c != ':'; };
         const bool valid = text.size() <= max_interface_name_bytes && std::ranges::all_of(text, is_allowed);
@@ -221,6 +226,8 @@ std::string describe(const SettingType& type) {
         return "a list of IP addresses with ports";
     case Kind::path:
         return "a path";
+    case Kind::cpu_list:
+        return "a string of CPU numbers and ranges with none twice, such as \"2-5,8\"";
     case Kind::interface:
         return fmt::format("a network interface's name, of up to {} characters", max_interface_name_bytes);
     case Kind::name_or_path_list:
@@ -257,7 +264,8 @@ std::optional<TomlValue> parse_override(std::string_view text) {
 Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
     text = trim(text);
     // A file or an interface may well be called 2024 or true.
-    const bool any_word = type.kind == Kind::path || type.kind == Kind::interface;
+    const bool any_word =
+        type.kind == Kind::path || type.kind == Kind::interface || type.kind == Kind::cpu_list;
     if (const auto value = parse_override(text); value && (!any_word || value->kind == TomlKind::string)) {
         return read_value(type, *value);
     }

@@ -33,6 +33,8 @@ struct SettingType {
         path,
         /// A network interface's name, or empty.
         interface,
+        /// As parse_cpu_list() reads it.
+        cpu_list,
         /// As in choice_or_path.
         name_or_path_list,
     };

@@ -71,7 +71,11 @@ const Setting table[] = {
      [](Settings& s, V v) { s.transports = each(v, to_transport); }},
     {"net.max_sessions", integer_type(1, SessionSettings::max_sessions_limit), "1024",
      "Clients connected at once. The next is told that the server is full.",
-     [](Settings& s, V v) { s.server.session.max_sessions = v.u32(); }},
+     [](Settings& s, V v) {
+         s.server.session.max_sessions = v.u32();
+         // So that a reload can raise this and the next.
+         s.server.session.slots = 2 * SessionSettings::max_sessions_limit;
+     }},
     {"net.max_handshakes", integer_type(1, SessionSettings::max_sessions_limit), "1024",
      "Clients that have been accepted and have yet to use their new keys.",
      [](Settings& s, V v) { s.server.session.max_handshakes = v.u32(); }},
@@ -90,6 +94,10 @@ const Setting table[] = {
     {"net.max_queued_kib", integer_type(1, 64 * kib), "1024",
      "Reliable messages that can wait for one client. A client with more is disconnected.",
      [](Settings& s, V v) { s.server.session.max_queued_bytes = v.u32() * uint32_t{kib}; }},
+    {"net.drain_seconds", integer_type(0, 86'400), "0",
+     "After a signal to stop, how long the world runs on for those who are still playing. Nobody new is "
+     "admitted.",
+     [](Settings& s, V v) { s.drain_seconds = v.u32(); }},
     {"net.receive_buffer_kib", integer_type(64, 512 * kib), "4096",
      "The kernel's buffer for datagrams that await the next tick. The sysctl net.core.rmem_max caps it.",
      [](Settings& s, V v) { s.transport.receive_buffer_bytes = v.u64() * kib; }},
@@ -135,6 +143,15 @@ const Setting table[] = {
      "published "
      "development key is used.",
      [](Settings& s, V v) { s.key_file = v.text(); }},
+    {"auth.key_overlap_seconds", integer_type(0, 7 * 86'400), "300",
+     "After a reload has brought a new key, how long tokens under the old one are still taken.",
+     [](Settings& s, V v) { s.key_overlap_seconds = v.u32(); }},
+    {"auth.require_key",
+     {Kind::boolean},
+     "false",
+     "Refuses the development key even on loopback, whatever auth.allow_development_key says. The systemd "
+     "units set it.",
+     [](Settings& s, V v) { s.require_key = v.boolean(); }},
     {"auth.protocol_id", integer_type(0, UINT64_MAX), "0",
      "Names the game and its version. A token must carry the same number.",
      [](Settings& s, V v) { s.server.session.protocol_id = v.u64(); }},
@@ -149,6 +166,18 @@ const Setting table[] = {
     {"sim.threads", integer_type(0, WorkerPool::max_workers), "0",
      "Threads that share a tick; 0 means one for each core. The results do not depend on it.",
      [](Settings& s, V v) { s.threads = v.u32(); }},
+    {"sim.cpus",
+     {Kind::cpu_list},
+     R"("")",
+     "Pins each of those threads to one of these CPUs, the tick's own to the first. With sim.threads at 0 "
+     "there is a thread for each.",
+     [](Settings& s, V v) {
+         s.placement.cpus = *parse_cpu_list(v.text());
+         s.threads = s.threads != 0 ? s.threads : static_cast<uint32_t>(s.placement.cpus.size());
+     }},
+    {"sim.realtime_priority", integer_type(0, 99), "0",
+     "Runs those threads under SCHED_FIFO at this priority; 0 means the usual scheduling.",
+     [](Settings& s, V v) { s.placement.realtime_priority = v.u32(); }},
     {"sim.max_catch_up_ticks", integer_type(0, 1000), "5",
      "Missed ticks that are run back to back after a stall. The rest are skipped and counted.",
      [](Settings& s, V v) { s.max_catch_up_ticks = v.u32(); }},
@@ -156,6 +185,25 @@ const Setting table[] = {
      "Entities whose past positions are kept for lag compensation, avatars included. Further ones are hit "
      "where they are now.",
      [](Settings& s, V v) { s.simulation.max_rewindable = v.u32(); }},
+
+    {"overload.enabled",
+     {Kind::boolean},
+     "true",
+     "Sheds load while ticks take too much of the time: first new players, then the background tier, then "
+     "half of the snapshots.",
+     [](Settings& s, V v) { s.overload.enabled = v.boolean(); }},
+    {"overload.shed_above", number_type(0.001, 0.99), "0.9",
+     "The share of a second over which it counts as overloaded.",
+     [](Settings& s, V v) { s.overload.shed_above = v.number(); }},
+    {"overload.shed_after_seconds", integer_type(1, 3600), "3",
+     "Overloaded seconds in a row that shed one step.",
+     [](Settings& s, V v) { s.overload.shed_after_seconds = v.u32(); }},
+    {"overload.restore_below", number_type(0, 0.99), "0.6",
+     "The share of a second under which it counts as calm.",
+     [](Settings& s, V v) { s.overload.restore_below = v.number(); }},
+    {"overload.restore_after_seconds", integer_type(1, 3600), "10",
+     "Calm seconds in a row that restore one step.",
+     [](Settings& s, V v) { s.overload.restore_after_seconds = v.u32(); }},
 
     {"world.scene",
      {.kind = Kind::choice_or_path, .choices = scene_names},
@@ -320,11 +368,20 @@ const Setting table[] = {
      R"("")",
      "A Unix socket for lplserverd ctl, which only the daemon's own user can use. When empty, there is none.",
      [](Settings& s, V v) { s.admin_socket = v.text(); }},
+    {"admin.ban_file",
+     {Kind::path},
+     R"("")",
+     "Keeps the bans. When empty it is bans.toml in storage.dir, and with neither, bans end with the "
+     "process.",
+     [](Settings& s, V v) {
+         s.ban_file =
+             !v.text().empty() || s.storage.folder.empty() ? v.text() : s.storage.folder + "/bans.toml";
+     }},
 
     {"metrics.listen",
      {Kind::address_or_off},
      R"("127.0.0.1:9777")",
-     "The IPv4 address that serves /metrics to Prometheus over HTTP, with no authentication.",
+     "The IPv4 address that serves /metrics, /healthz and /readyz over HTTP, with no authentication.",
      [](Settings& s, V v) {
          s.metrics_listen = v.text() == "off" ? std::nullopt : std::optional(to_address(v.text()));
      }},
@@ -342,6 +399,24 @@ const Setting table[] = {
 
 std::span<const Setting> setting_table() {
     return table;
+}
+
+bool is_live(std::string_view key) {
+    constexpr std::string_view keys[] = {"net.advertise",
+                                         "net.max_sessions",
+                                         "net.max_handshakes",
+                                         "net.unproven_handshakes_per_second",
+                                         "net.proven_handshakes_per_second",
+                                         "net.max_packets_per_tick",
+                                         "net.client_kib_per_second",
+                                         "net.max_queued_kib",
+                                         "net.drain_seconds",
+                                         "sim.max_catch_up_ticks",
+                                         "tiers.active_radius",
+                                         "tiers.background_radius",
+                                         "log.level"};
+    return key.starts_with("auth.") || key.starts_with("overload.") ||
+           std::ranges::find(keys, key) != std::end(keys);
 }
 
 } // namespace lpl

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "daemon/governor.hpp"
 #include "daemon/log.hpp"
+#include "daemon/placement.hpp"
 #include "daemon/setting_type.hpp"
 #include "plugin_host/settings.hpp"
 #include "replication/server.hpp"
@@ -23,12 +25,19 @@ struct Settings {
     TransportOptions transport;
     ServerSettings server;
     std::string key_file;
+    uint32_t key_overlap_seconds = 0;
+    bool require_key = false;
     bool allow_development_key = false;
     SimulationSettings simulation;
     PluginSettings plugins;
     StorageSettings storage;
     std::string admin_socket;
+    /// Empty if bans are not kept.
+    std::string ban_file;
+    uint32_t drain_seconds = 0;
     uint32_t threads = 0;
+    Placement placement;
+    OverloadSettings overload;
     uint32_t max_catch_up_ticks = 0;
     std::optional<Address> metrics_listen;
     LogSettings log;
@@ -41,7 +50,8 @@ struct CheckedValue {
     [[nodiscard]] bool boolean() const { return std::get<bool>(value); }
     [[nodiscard]] uint64_t u64() const { return std::get<uint64_t>(value); }
     [[nodiscard]] uint32_t u32() const { return static_cast<uint32_t>(u64()); }
-    [[nodiscard]] Fixed32 fixed() const { return *to_fixed(std::get<double>(value)); }
+    [[nodiscard]] double number() const { return std::get<double>(value); }
+    [[nodiscard]] Fixed32 fixed() const { return *to_fixed(number()); }
     [[nodiscard]] const std::string& text() const { return std::get<std::string>(value); }
     [[nodiscard]] const std::vector<std::string>& list() const {
         return std::get<std::vector<std::string>>(value);
@@ -62,5 +72,8 @@ struct Setting {
 
 /// The rows of one TOML table are adjacent.
 [[nodiscard]] std::span<const Setting> setting_table();
+
+/// Whether a reload puts the setting in force.
+[[nodiscard]] bool is_live(std::string_view key);
 
 } // namespace lpl

@@ -99,10 +99,7 @@ public:
         if (!errors_.empty()) {
             return std::unexpected(std::move(errors_));
         }
-        Settings settings;
-        for (const EffectiveSetting& setting : effective_) {
-            setting.row->store(settings, {setting.value});
-        }
+        Settings settings = to_settings(effective_);
         settings.plugins.options = std::move(options_);
         return LoadedSettings{std::move(settings), std::move(effective_), std::nullopt};
     }
@@ -224,6 +221,14 @@ Error LoadedSettings::error_at(std::string_view key, std::string_view what) cons
     const auto setting = std::ranges::find(effective, key, key_of);
     LPL_CHECK(setting != effective.end());
     return {fmt::format("{}: '{}' {}", setting->where(), key, what)};
+}
+
+Settings to_settings(std::span<const EffectiveSetting> effective) {
+    Settings settings;
+    for (const EffectiveSetting& setting : effective) {
+        setting.row->store(settings, {setting.value});
+    }
+    return settings;
 }
 
 SettingsResult read_settings(const SettingsSource& source) {

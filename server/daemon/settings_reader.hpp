@@ -36,6 +36,9 @@ struct LoadedSettings {
 
 using SettingsResult = std::expected<LoadedSettings, std::vector<Error>>;
 
+/// But for the plugins' own options.
+[[nodiscard]] Settings to_settings(std::span<const EffectiveSetting> effective);
+
 /// Applies the defaults, the file and the overrides, and checks each value on its own. It reports every
 /// wrong key and value, not only the first.
 [[nodiscard]] SettingsResult read_settings(const SettingsSource& source);

@@ -1,56 +1,157 @@
 #include "daemon/tick_loop.hpp"
 
+#include "session/sessions.hpp"
 #include "store/recorder.hpp"
 
 namespace lpl {
 namespace {
 
 /// The server's work before and after the step is shown as more systems, so that all of a tick is
-/// accounted for.
-void for_each_system(const Simulation& simulation, const ServerCounters& server,
-                     FunctionRef<void(std::string_view name, uint64_t last_ns)> visit) {
-    visit("receive", server.last_receive_ns);
+/// accounted for. `start_ns` is the tick's, by the stopwatch.
+void for_each_system(const Simulation& simulation, const ServerCounters& server, uint64_t start_ns,
+                     FunctionRef<void(std::string_view name, const Run& run)> visit) {
+    const auto from_start = [&](uint64_t time_ns) {
+        return time_ns < start_ns ? Run::scattered : static_cast<uint32_t>((time_ns - start_ns) / 1000);
+    };
+    visit("receive", {server.last_receive_ns, 0});
     for (const SystemTiming& system : simulation.timings()) {
-        visit(system.name, system.last_ns);
+        visit(system.name, {system.last_ns, from_start(system.last_start_ns), system.last_worker});
     }
-    visit("rollback", server.timeline.last_rollback_ns);
-    visit("storage", server.timeline.last_storage_ns);
-    visit("send", server.last_send_ns);
-    visit("adapters", server.last_after_tick_ns);
+    visit("rollback", {server.timeline.last_rollback_ns, Run::scattered});
+    visit("storage", {server.timeline.last_storage_ns, Run::scattered});
+    visit("send", {server.last_send_ns, from_start(server.last_send_began_ns)});
+    visit("adapters", {server.last_after_tick_ns, from_start(server.last_send_ended_ns)});
 }
 
-Readings first_readings(const Simulation& simulation) {
+Readings first_readings(const Settings& settings, const Simulation& simulation) {
     Readings readings;
     readings.simulation = simulation.counters();
     readings.world_tick = simulation.tick();
-    for_each_system(simulation, {},
-                    [&](std::string_view name, uint64_t) { readings.systems.push_back({name}); });
+    readings.max_sessions = settings.server.session.max_sessions;
+    readings.max_handshakes = settings.server.session.max_handshakes;
+    for_each_system(simulation, {}, 0,
+                    [&](std::string_view name, const Run&) { readings.systems.push_back({name}); });
     return readings;
+}
+
+std::vector<std::string> names_of(std::span<const SystemReading> systems) {
+    std::vector<std::string> names(systems.size());
+    std::ranges::transform(systems, names.begin(), &SystemReading::name);
+    return names;
+}
+
+std::string_view consequence(Shedding shedding) {
+    return std::array{"nothing is shed", "new players are refused",
+                      "new players are refused, and the background tier is stopped",
+                      "new players are refused, the background tier is stopped, and snapshots are halved"}
+        [std::to_underlying(shedding)];
 }
 
 } // namespace
 
 TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
-    : parts_(parts), pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
-      readings_(first_readings(parts.simulation)),
-      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins)),
+    : parts_(parts), settings_(settings),
+      pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
+      governor_(parts.clock.now_ns()), asked_radii_(settings.simulation.tiers.radii),
+      readings_(first_readings(settings, parts.simulation)),
+      history_(names_of(readings_.systems), pacer_.period_ns()),
+      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins,
+                                         parts.server.field_names())),
       reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {}
 
 void TickLoop::advance() {
+    const uint64_t due_ns = pacer_.next_due_ns();
     if (!pacer_.wait()) {
         return;
     }
     const uint64_t start_ns = parts_.clock.now_ns();
+    const uint64_t stopwatch_start_ns = stopwatch_ns();
     parts_.server.tick();
     const uint64_t end_ns = parts_.clock.now_ns();
     record_backend(parts_.simulation.backend());
     read_counters();
     if (!readings_.paused) {
-        record_tick(end_ns - start_ns);
+        record_tick({.start_ns = start_ns, .work_ns = end_ns - start_ns, .late_ns = start_ns - due_ns},
+                    stopwatch_start_ns);
     }
+    govern(end_ns - start_ns, end_ns);
+    if (steps_left_ != 0 && --steps_left_ == 0) {
+        set_paused(true);
+    }
+    readings_.turned_ns = end_ns;
     metrics_->publish(readings_);
     reporter_.update(readings_, end_ns);
     push_output();
+}
+
+void TickLoop::govern(uint64_t work_ns, uint64_t now_ns) {
+    governor_.update(settings_.overload, work_ns, now_ns);
+    readings_.load = governor_.load();
+    const Shedding before = std::exchange(readings_.shedding, governor_.shedding());
+    if (before != readings_.shedding) {
+        parts_.log.at(readings_.shedding > before ? LogLevel::warning : LogLevel::info,
+                      "ticks take {:.0f}% of the time, so {}", 100 * readings_.load,
+                      consequence(readings_.shedding));
+        apply_policy();
+    }
+}
+
+void TickLoop::apply_policy() {
+    const Shedding shedding = readings_.shedding;
+    parts_.server.sessions().set_door(readings_.draining            ? Sessions::Door::draining
+                                      : shedding >= Shedding::joins ? Sessions::Door::overloaded
+                                                                    : Sessions::Door::open);
+    parts_.server.thin_snapshots(shedding >= Shedding::snapshots);
+    TierRadii radii = settings_.simulation.tiers.radii;
+    radii.background_m = shedding >= Shedding::background ? radii.active_m : radii.background_m;
+    if (Frame* frame = parts_.server.next_frame(); frame != nullptr && parts_.simulation.tiers() != nullptr &&
+                                                   std::exchange(asked_radii_, radii) != radii) {
+        frame->tier_radii = radii;
+    }
+}
+
+void TickLoop::step(uint64_t ticks) {
+    parts_.server.set_paused(false);
+    steps_left_ = ticks;
+}
+
+void TickLoop::set_draining(bool draining) {
+    if (std::exchange(readings_.draining, draining) != draining) {
+        parts_.log.info("{}", draining ? "draining: nobody new is admitted" : "admitting players again");
+        apply_policy();
+    }
+}
+
+void TickLoop::reconfigure(const Settings& settings) {
+    settings_ = settings;
+    readings_.max_sessions = settings.server.session.max_sessions;
+    readings_.max_handshakes = settings.server.session.max_handshakes;
+    parts_.log.set_level(settings.log.level);
+    parts_.server.reconfigure(settings.server.session);
+    pacer_.set_max_catch_up(settings.max_catch_up_ticks);
+    apply_policy();
+}
+
+void TickLoop::count_reload(bool applied, uint64_t settings_awaiting_restart) {
+    ++(applied ? readings_.reloads : readings_.refused_reloads);
+    readings_.settings_awaiting_restart =
+        applied ? settings_awaiting_restart : readings_.settings_awaiting_restart;
+}
+
+void TickLoop::linger() {
+    const auto some_wait = [&] {
+        bool any = false;
+        parts_.server.sessions().for_each_session(
+            [&](const Session& session) { any |= session.queued_bytes() != 0; });
+        return any;
+    };
+    parts_.server.set_paused(true);
+    for (const uint64_t end_ns = parts_.clock.now_ns() + ns_per_second;
+         some_wait() && parts_.clock.now_ns() < end_ns;) {
+        if (pacer_.wait()) {
+            parts_.server.tick();
+        }
+    }
 }
 
 void TickLoop::push_output() {
@@ -62,6 +163,7 @@ void TickLoop::push_output() {
 }
 
 void TickLoop::set_paused(bool paused) {
+    steps_left_ = 0;
     if (paused != parts_.server.paused()) {
         parts_.server.set_paused(paused);
         parts_.log.info("{} at tick {}", paused ? "paused" : "resumed", parts_.simulation.tick());
@@ -70,6 +172,7 @@ void TickLoop::set_paused(bool paused) {
 
 void TickLoop::finish() {
     parts_.server.shut_down();
+    push_output();
     reporter_.summarise(readings_);
 }
 
@@ -104,14 +207,28 @@ void TickLoop::read_counters() {
     }
 }
 
-void TickLoop::record_tick(uint64_t work_ns) {
+void TickLoop::record_tick(TickSummary tick, uint64_t stopwatch_start_ns) {
     ++readings_.ticks;
-    readings_.overruns += work_ns > pacer_.period_ns() ? 1 : 0;
-    readings_.tick_duration.add(work_ns);
+    readings_.tick_duration.add(tick.work_ns);
+    readings_.lateness.add(tick.late_ns);
+    tick.tick = readings_.world_tick;
+    tick.sent_bytes = readings_.transport.sent_bytes;
+    tick.received_bytes = readings_.transport.received_bytes;
+    tick.sessions = readings_.server.session.sessions;
+    const std::span runs = history_.add(tick);
     size_t index = 0;
-    for_each_system(parts_.simulation, readings_.server, [&](std::string_view, uint64_t last_ns) {
-        readings_.systems.at(index++).duration.add(last_ns);
-    });
+    for_each_system(parts_.simulation, readings_.server, stopwatch_start_ns,
+                    [&](std::string_view, const Run& run) {
+                        readings_.systems.at(index).duration.add(run.duration_ns);
+                        runs[index++] = run;
+                    });
+    if (tick.work_ns > pacer_.period_ns()) {
+        ++readings_.overruns;
+        ++readings_
+              .systems[static_cast<size_t>(std::ranges::max_element(runs, {}, &Run::duration_ns) -
+                                           runs.begin())]
+              .overruns;
+    }
 }
 
 } // namespace lpl

@@ -3,6 +3,7 @@
 #include "daemon/metrics.hpp"
 #include "daemon/reporter.hpp"
 #include "daemon/settings.hpp"
+#include "daemon/tick_history.hpp"
 #include "daemon/tick_pacer.hpp"
 
 #include <memory>
@@ -33,10 +34,23 @@ public:
     /// See Server::set_paused(). The loop keeps its rate, since the sockets still need reading.
     void set_paused(bool paused);
     [[nodiscard]] bool paused() const { return parts_.server.paused(); }
+    /// Runs that many ticks at the usual rate, and pauses.
+    void step(uint64_t ticks);
+    [[nodiscard]] bool is_stepping() const { return steps_left_ != 0; }
+    /// While draining, nobody new is admitted.
+    void set_draining(bool draining);
+    /// Puts in force the settings that is_live() names.
+    void reconfigure(const Settings& settings);
+    void count_reload(bool applied, uint64_t settings_awaiting_restart);
+    [[nodiscard]] const Settings& settings() const { return settings_; }
+
+    /// Goes on, paused, until the clients have their reliable messages or a second has passed.
+    void linger();
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.
     void finish();
 
     [[nodiscard]] const Readings& readings() const { return readings_; }
+    [[nodiscard]] const TickHistory& history() const { return history_; }
     /// It must not be collected once the simulation is gone.
     [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
 
@@ -46,11 +60,19 @@ private:
     void read_counters();
     /// Until the next tick is due.
     void push_output();
-    void record_tick(uint64_t work_ns);
+    void record_tick(TickSummary tick, uint64_t stopwatch_start_ns);
+    void govern(uint64_t work_ns, uint64_t now_ns);
+    /// Makes the server follow the settings, the draining and the shedding.
+    void apply_policy();
 
     Parts parts_;
+    Settings settings_;
     TickPacer pacer_;
+    Governor governor_;
+    TierRadii asked_radii_;
+    uint64_t steps_left_ = 0;
     Readings readings_;
+    TickHistory history_;
     std::shared_ptr<Metrics> metrics_;
     Reporter reporter_;
 };

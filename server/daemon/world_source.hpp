@@ -21,14 +21,6 @@ public:
         Progress progress;
     };
 
-    /// A command of `ctl`.
-    struct Command {
-        std::string_view name;
-        /// What its one argument is, if it has one.
-        std::string_view argument;
-        std::function<AdminAnswer(AdminRequest&)> answer;
-    };
-
     virtual ~WorldSource() = default;
 
     [[nodiscard]] virtual Engine& engine() = 0;
@@ -40,7 +32,7 @@ public:
     /// Before the first tick.
     virtual void attach(Server& server) = 0;
     /// Those that only this kind of source has.
-    [[nodiscard]] virtual std::vector<Command> commands() = 0;
+    [[nodiscard]] virtual AdminCommands commands() = 0;
     virtual void add_status(Report& report) const = 0;
     /// Set once the daemon is to stop, with the error if that is why.
     [[nodiscard]] virtual std::optional<Result<>> ended() const = 0;

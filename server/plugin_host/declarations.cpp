@@ -70,11 +70,14 @@ Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGrou
         return fail("clients can be sent at most {} fields and components", max_shared_columns);
     }
     const Result<ColumnPlace> place = schema_.add(name, group, bytes_of(def.type));
-    if (!place || !shared) {
+    if (!place) {
         return place;
     }
-    const Sharing sharing{def.visibility == LPL_PUBLIC ? Visibility::everyone : Visibility::owner,
-                          value_type_of(def.type), static_cast<uint8_t>(def.dropped_bits)};
+    // One that is never sent still has its type noted, for whoever inspects it.
+    const Sharing sharing{!shared                        ? Visibility::server
+                          : def.visibility == LPL_PUBLIC ? Visibility::everyone
+                                                         : Visibility::owner,
+                          value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
     return then(schema_.share(name, sharing), [&] { return *place; });
 }
 

@@ -59,6 +59,15 @@ Replicator::Replicator(const ReplicationSettings& settings, const SessionTerms& 
     jobs_.reserve(sessions.capacity());
 }
 
+std::vector<std::string> Replicator::field_names() const {
+    lpl_welcome welcome{};
+    fields_.describe(welcome);
+    std::vector<std::string> names(welcome.field_count);
+    std::ranges::transform(std::span(welcome.fields, names.size()), names.begin(),
+                           [](const auto& field) { return field.name; });
+    return names;
+}
+
 std::vector<uint8_t> Replicator::welcome(bool spectator) const {
     lpl_welcome welcome{};
     welcome.spectator = spectator;
@@ -246,15 +255,18 @@ ReplicationCounters Replicator::counters() const {
         sum.entity_updates += worker.counters.entity_updates;
         sum.crowded_snapshots += worker.counters.crowded_snapshots;
         sum.truncated_snapshots += worker.counters.truncated_snapshots;
+        const lpl_record_tally& tally = worker.packer.tally();
+        static_assert(sizeof sum.field_bits == sizeof tally.field_bits);
+        sum.record_bits += tally.all_bits;
+        std::ranges::transform(sum.field_bits, tally.field_bits, sum.field_bits.begin(), std::plus{});
     }
     return sum;
 }
 
-/// True on exactly snapshot_rate ticks of each second, evenly spaced. Neighbouring slots are a tick apart, so
+/// True on exactly rate() ticks of each second, evenly spaced. Neighbouring slots are a tick apart, so
 /// every tick has the same share of the work.
 bool Replicator::is_due(uint32_t slot) const {
-    return (uint64_t{tick_of_second_} + slot) * settings_.snapshot_rate % terms_.tick_rate <
-           settings_.snapshot_rate;
+    return (uint64_t{tick_of_second_} + slot) * rate() % terms_.tick_rate < rate();
 }
 
 } // namespace lpl

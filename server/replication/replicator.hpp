@@ -22,6 +22,12 @@ public:
     /// What a connection must start with, for its snapshots to make sense.
     [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
 
+    [[nodiscard]] std::vector<std::string> field_names() const;
+    /// Sends half as many snapshots, each no larger than before.
+    void set_thinned(bool thinned) { thinned_ = thinned; }
+    /// It sizes what is remembered for the slots that are first used from now on.
+    void set_bandwidth(uint32_t bytes_per_second) { terms_.bandwidth_bytes_per_second = bytes_per_second; }
+
     /// Call it once a tick, after the swap, on any worker. Clients are told that it is this tick.
     void build(Tick tick);
     /// Sends what build() made, in an order that does not depend on how the work was shared out.
@@ -59,6 +65,9 @@ private:
         ReplicationCounters counters;
     };
 
+    [[nodiscard]] uint32_t rate() const {
+        return thinned_ ? (settings_.snapshot_rate + 1) / 2 : settings_.snapshot_rate;
+    }
     [[nodiscard]] bool is_due(uint32_t slot) const;
     template <class Step>
     void for_each_job(Step step);
@@ -74,6 +83,7 @@ private:
     const SessionTable& sessions_;
     FieldStore fields_;
     Survey survey_;
+    bool thinned_ = false;
     Tick tick_ = 0;
     uint32_t tick_of_second_ = 0;
     std::vector<std::unique_ptr<Client>> clients_;

@@ -160,9 +160,11 @@ void Server::tick() {
             watch_cameras();
         }
         // Snapshots first, since this may be the tick in which a checkpoint is taken.
+        parts.counters.last_send_began_ns = stopwatch_ns();
         parts.counters.last_send_ns = time_ns([&] { parts.replicator.send(parts.transport); });
         const Tick last = parts.timeline.between_ticks(parts.paused);
         parts.counters.last_send_ns += time_ns([&] { release(last); });
+        parts.counters.last_send_ended_ns = stopwatch_ns();
     }
     if (parts.hooks.after_tick) {
         parts.counters.last_after_tick_ns = time_ns(parts.hooks.after_tick);
@@ -275,6 +277,27 @@ bool Server::paused() const {
 
 SendResult Server::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
     return parts_->sessions->send_message(player, reliable, bytes);
+}
+
+Sessions& Server::sessions() {
+    return *parts_->sessions;
+}
+
+Frame* Server::next_frame() {
+    return parts_->play ? nullptr : &parts_->frame;
+}
+
+void Server::reconfigure(const SessionSettings& settings) {
+    parts_->sessions->reconfigure(settings);
+    parts_->replicator.set_bandwidth(settings.bandwidth_bytes_per_second);
+}
+
+void Server::thin_snapshots(bool thinned) {
+    parts_->replicator.set_thinned(thinned);
+}
+
+std::vector<std::string> Server::field_names() const {
+    return parts_->replicator.field_names();
 }
 
 size_t Server::session_memory_bytes() const {

@@ -10,10 +10,12 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace lpl {
 
 class Clock;
+class Sessions;
 class Simulation;
 class Transport;
 struct Effect;
@@ -50,6 +52,9 @@ struct ServerCounters {
     uint64_t last_receive_ns = 0;
     uint64_t last_send_ns = 0;
     uint64_t last_after_tick_ns = 0;
+    /// By stopwatch_ns(). The store's work between ticks lies between the two.
+    uint64_t last_send_began_ns = 0;
+    uint64_t last_send_ended_ns = 0;
 };
 
 /// A whole tick: receive, sessions, frame, step, replication, send. The daemon runs it over the host's clock
@@ -77,6 +82,18 @@ public:
     [[nodiscard]] bool paused() const;
     /// Queues a message for a player or a spectator. Call it between ticks. Theirs arrive in the frame.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+
+    // These are for between ticks too.
+    [[nodiscard]] Sessions& sessions();
+    /// For an operator's changes to the simulation. They wait out a pause. Null for a recording.
+    [[nodiscard]] Frame* next_frame();
+    /// See Sessions::reconfigure().
+    void reconfigure(const SessionSettings& settings);
+    /// See Replicator::set_thinned().
+    void thin_snapshots(bool thinned);
+    /// What ReplicationCounters::field_bits counts.
+    [[nodiscard]] std::vector<std::string> field_names() const;
+
     /// Makes every tick so far final, calls `wait` to make them durable, and releases their effects.
     void settle(const std::function<void()>& wait);
     /// Tells every client that the server is stopping, and admits no more.

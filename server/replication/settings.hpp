@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace lpl {
@@ -27,6 +28,9 @@ struct ReplicationCounters {
     uint64_t entity_updates = 0;
     uint64_t crowded_snapshots = 0;   ///< More than max_visible entities were in range.
     uint64_t truncated_snapshots = 0; ///< The client's bandwidth did not hold every change.
+    /// Of `bytes`: what entities' records took, and of that each field's share, in the order of the welcome.
+    uint64_t record_bits = 0;
+    std::array<uint64_t, 62> field_bits{};
 };
 
 } // namespace lpl

@@ -28,6 +28,7 @@ size_t SnapshotPacker::write(const View& view, std::span<const uint8_t> feedback
             std::ranges::copy(feedback, bytes_.extend(max_datagram_bytes) + LPL_WIRE_HEADER_BYTES).out;
         lpl_snapshot_writer writer;
         lpl_snapshot_begin(&writer, section, max_datagram_bytes - overhead, &header, field_count);
+        writer.tally = &tally_;
         const std::span<const uint16_t> waiting = std::span(handles_).subspan(written);
         size_t taken = count == 0 && !waiting.empty() ? view.write(writer, waiting.first(1)) : 0;
         if (const size_t spent = offset - start + overhead + LPL_SECTION_HEADER_BYTES;
@@ -55,6 +56,7 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
     std::array<uint8_t, Session::max_feedback_bytes> feedback;
     const size_t feedback_bytes = session.write_feedback(feedback.data(), header.tick);
     const size_t start = bytes_.size();
+    const lpl_record_tally tally_before = tally_;
     Packed packed{.first = static_cast<uint32_t>(pieces_.size())};
     // Records are coded against each other in order of handle, so their size is known only by writing them.
     // Nearly always all fit. If not, as many of the most urgent are tried, and then a few fewer.
@@ -64,6 +66,7 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
         packed.truncated = true;
         pieces_.resize(packed.first);
         bytes_.resize(start);
+        tally_ = tally_before;
     }
 
     view.note_contention(packed.truncated);

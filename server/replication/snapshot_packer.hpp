@@ -29,6 +29,8 @@ public:
                               uint32_t field_count, size_t budget_bytes);
     /// Valid until the next pack() or clear().
     [[nodiscard]] Datagram datagram(uint32_t index) const;
+    /// Of all that it has packed.
+    [[nodiscard]] const lpl_record_tally& tally() const { return tally_; }
 
 private:
     struct Piece {
@@ -42,6 +44,7 @@ private:
     [[nodiscard]] size_t write(const View& view, std::span<const uint8_t> feedback,
                                const lpl_snapshot_header& header, uint32_t field_count, size_t budget_bytes);
 
+    lpl_record_tally tally_{};
     Scratch<uint16_t> handles_;
     Scratch<Piece> pieces_;
     Scratch<uint8_t> bytes_;

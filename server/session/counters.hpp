@@ -22,6 +22,9 @@ enum class DropReason : uint8_t {
     unproven_rate_limit,
     proven_rate_limit,
     refused_by_game,
+    banned,
+    draining,
+    overloaded,
     handshakes_full,
     server_full,
 };
@@ -29,13 +32,28 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
 
 /// The enumerator's name, as a metric label.
 [[nodiscard]] constexpr std::string_view to_string(DropReason reason) {
-    constexpr std::array<std::string_view, drop_reason_count> names{
-        "malformed",          "wrong_version",      "wrong_protocol",      "forged_token",
-        "expired_token",      "wrong_server",       "forged_packet",       "replayed",
-        "unknown_connection", "session_rate_limit", "unproven_rate_limit", "proven_rate_limit",
-        "refused_by_game",    "handshakes_full",    "server_full"};
+    constexpr std::array<std::string_view, drop_reason_count> names{"malformed",
+                                                                    "wrong_version",
+                                                                    "wrong_protocol",
+                                                                    "forged_token",
+                                                                    "expired_token",
+                                                                    "wrong_server",
+                                                                    "forged_packet",
+                                                                    "replayed",
+                                                                    "unknown_connection",
+                                                                    "session_rate_limit",
+                                                                    "unproven_rate_limit",
+                                                                    "proven_rate_limit",
+                                                                    "refused_by_game",
+                                                                    "banned",
+                                                                    "draining",
+                                                                    "overloaded",
+                                                                    "handshakes_full",
+                                                                    "server_full"};
     return names[static_cast<size_t>(reason)];
 }
+
+inline constexpr std::array<uint32_t, 10> round_trip_bounds_ms{5, 10, 20, 35, 50, 75, 100, 150, 250, 500};
 
 /// Totals since the start, but for the first four.
 struct SessionCounters {
@@ -54,6 +72,12 @@ struct SessionCounters {
     uint64_t refused_messages = 0; ///< Not sent, because the client's queue was full.
     uint64_t dropped_messages = 0; ///< They came faster than they are read.
     uint64_t resent_fragments = 0;
+    /// Of our packets that clients have had the time to acknowledge.
+    uint64_t judged_packets = 0;
+    uint64_t lost_packets = 0;
+    /// One sample a second from each session. Not cumulative; the last has no bound.
+    std::array<uint64_t, round_trip_bounds_ms.size() + 1> round_trips{};
+    uint64_t round_trip_sum_us = 0;
     std::array<uint64_t, drop_reason_count> dropped{};
 
     void count(DropReason reason) { ++dropped[static_cast<size_t>(reason)]; }

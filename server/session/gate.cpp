@@ -40,7 +40,9 @@ std::optional<Applicant> Gate::examine(const Datagram& datagram) {
     // Tokens are opened before any budget is charged. Refusing a forgery costs about as much as receiving
     // it did, and a budget that garbage could spend would lock real players out.
     Applicant applicant{};
-    if (!lpl_netcode_open(&hello.token, settings_.key.data(), &applicant.token)) {
+    if (!lpl_netcode_open(&hello.token, settings_.key.data(), &applicant.token) &&
+        !(clock_.now_ns() < settings_.old_key_until_ns &&
+          lpl_netcode_open(&hello.token, settings_.old_key.data(), &applicant.token))) {
         return drop(DropReason::forged_token);
     }
     if (!lpl_hello_verify(datagram.bytes.data(), applicant.token.terms.client_to_server_key)) {
@@ -70,6 +72,11 @@ std::optional<Applicant> Gate::examine(const Datagram& datagram) {
     }
     applicant.challenge_stamp_ns = lpl_load_u64(hello.cookie);
     return applicant;
+}
+
+void Gate::follow_settings() {
+    unproven_.set_total(settings_.unproven_handshakes_per_second);
+    proven_.set_total(settings_.proven_handshakes_per_second);
 }
 
 void Gate::reply(const Applicant& applicant, const lpl_reply& reply) {

@@ -40,6 +40,9 @@ public:
     /// challenged, denied or dropped here.
     [[nodiscard]] std::optional<Applicant> examine(const Datagram& datagram);
 
+    /// Call it when the settings that it was made with have changed.
+    void follow_settings();
+
     void reply(const Applicant& applicant, const lpl_reply& reply);
     void deny(const Applicant& applicant, uint16_t close_reason);
 

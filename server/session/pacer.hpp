@@ -13,6 +13,12 @@ public:
     explicit Pacer(uint32_t budget_bytes_per_second, uint64_t now_ns)
         : budget_(budget_bytes_per_second), rate_(budget_), updated_ns_(now_ns), judged_ns_(now_ns) {}
 
+    /// A client that has backed off stays so.
+    void set_budget(uint32_t bytes_per_second) {
+        rate_ = has_backed_off() && rate_ < bytes_per_second ? rate_ : bytes_per_second;
+        budget_ = bytes_per_second;
+    }
+
     /// Call it once a tick, with the bytes that were sent since the last call.
     void update(uint64_t now_ns, uint64_t sent_bytes, const lpl_loss& loss, bool peer_is_silent);
     /// For what is sent between updates.

@@ -44,6 +44,8 @@ public:
     /// `secret` keeps outsiders from working out which players share a bucket.
     HandshakeBudget(uint32_t per_second, uint64_t secret) : per_second_(per_second), secret_(secret) {}
 
+    void set_total(uint32_t per_second) { per_second_ = per_second; }
+
     [[nodiscard]] bool take(PlayerId player, const ClientRandom& client_random, uint64_t now_ns) {
         const uint64_t player_hash = mix64(static_cast<uint64_t>(player) ^ secret_);
         uint64_t attempt_hash = player_hash;

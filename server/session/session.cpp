@@ -231,8 +231,25 @@ uint64_t Session::note_sealed(uint64_t now_ns) {
                : 0;
 }
 
+void Session::sample_path(const SessionTurn& turn) {
+    SessionCounters& counters = turn.counters;
+    sampled_ns_ = turn.now_ns;
+    counters.judged_packets += meter_.loss.judged - sampled_loss_.judged;
+    counters.lost_packets += meter_.loss.lost - sampled_loss_.lost;
+    sampled_loss_ = meter_.loss;
+    if (meter_.has_round_trip) {
+        const auto bound =
+            std::ranges::lower_bound(round_trip_bounds_ms, (uint64_t{meter_.round_trip_us} + 999) / 1000);
+        ++counters.round_trips[static_cast<size_t>(bound - round_trip_bounds_ms.begin())];
+        counters.round_trip_sum_us += meter_.round_trip_us;
+    }
+}
+
 void Session::send(const SessionTurn& turn) {
     const uint64_t now_ns = turn.now_ns;
+    if (now_ns - sampled_ns_ >= ns_per_second) {
+        sample_path(turn);
+    }
     pacer_.update(now_ns, note_sealed(now_ns), meter_.loss, silence_ns(now_ns) >= long_silence_ns);
     bool due = meter_.newest_sent == 0 || now_ns - last_sent_ns_ >= keep_alive_ns;
     while (due || channel_.ack_due || channel_.outgoing.size != 0 || channel_.unreliable_out.size != 0) {

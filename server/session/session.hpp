@@ -108,6 +108,11 @@ public:
     [[nodiscard]] bool timed_out(uint64_t now_ns) const;
     [[nodiscard]] bool has_backed_off() const { return pacer_.has_backed_off(); }
     [[nodiscard]] size_t memory_bytes() const;
+    [[nodiscard]] const lpl_meter& meter() const { return meter_; }
+    [[nodiscard]] uint64_t age_ns(uint64_t now_ns) const { return now_ns - began_ns_; }
+    /// Of reliable messages that the client has yet to confirm.
+    [[nodiscard]] uint32_t queued_bytes() const { return channel_.outgoing.size; }
+    void set_bandwidth(uint32_t bytes_per_second) { pacer_.set_budget(bytes_per_second); }
 
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
     /// while.
@@ -123,6 +128,7 @@ private:
     void take_newest(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
     void follow_path(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
     [[nodiscard]] uint64_t path_secret(const Address& peer) const;
+    void sample_path(const SessionTurn& turn);
     /// Takes note of what has been sealed since it was last called, and returns how many bytes that was.
     uint64_t note_sealed(uint64_t now_ns);
 
@@ -158,7 +164,10 @@ private:
     lpl_predicted_handles predicted_{};
     size_t welcome_bytes_ = 0;
     Tick announced_tick_ = UINT64_MAX;
+    uint64_t began_ns_ = now_ns_;
     lpl_meter meter_{};
+    uint64_t sampled_ns_ = now_ns_;
+    lpl_loss sampled_loss_{};
     AckHistory acknowledged_;
     lpl_channel channel_{};
     std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};

@@ -47,7 +47,7 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
     : settings_(settings), terms_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
       transport_(transport), outbox_(transport),
       gate_(settings_, clock, transport.local_address(), outbox_, counters_),
-      table_(settings.max_sessions + settings.max_handshakes) {
+      table_(std::max(settings.slots, settings.max_sessions + settings.max_handshakes)) {
     handshakes_.reserve(settings.max_handshakes);
     established_.reserve(settings.max_sessions);
     ended_.reserve(settings.max_sessions);
@@ -56,6 +56,30 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
         arrivals->leaves.reserve(settings.max_sessions);
         arrivals->inputs.reserve(settings.max_sessions);
     }
+}
+
+void Sessions::reconfigure(const SessionSettings& settings) {
+    settings_ = settings;
+    terms_.bandwidth_bytes_per_second = settings.bandwidth_bytes_per_second;
+    gate_.follow_settings();
+    for (const ByPlayer* sessions : {&handshakes_, &established_}) {
+        for (const auto& [player, session] : *sessions) {
+            session->set_bandwidth(settings.bandwidth_bytes_per_second);
+        }
+    }
+}
+
+bool Sessions::ban(PlayerId player, uint64_t until_unix_seconds) {
+    if (banned_until_.size() >= max_bans) {
+        std::erase_if(banned_until_,
+                      [now = clock_.unix_seconds()](const auto& ban) { return ban.second <= now; });
+    }
+    if (banned_until_.size() >= max_bans && !banned_until_.contains(player)) {
+        return false;
+    }
+    banned_until_[player] = until_unix_seconds;
+    expel(player, LPL_CLOSE_BANNED);
+    return true;
 }
 
 const Arrivals& Sessions::receive(Tick tick) {
@@ -235,6 +259,12 @@ const Session* Sessions::session_of(PlayerId player) const {
     return find(established_, player);
 }
 
+void Sessions::for_each_session(FunctionRef<void(const Session&)> visit) const {
+    for (const auto& [player, session] : established_) {
+        visit(*session);
+    }
+}
+
 SessionCounters Sessions::counters() const {
     SessionCounters counters = counters_;
     counters.sessions = static_cast<uint32_t>(established_.size());
@@ -281,6 +311,28 @@ void Sessions::dispatch(const Datagram& datagram) {
     }
 }
 
+bool Sessions::turn_away(const Applicant& applicant) {
+    const PlayerId player = applicant.player();
+    const auto deny = [&](DropReason reason, uint16_t close_reason) {
+        counters_.count(reason);
+        gate_.deny(applicant, close_reason);
+        return true;
+    };
+    if (const auto ban = banned_until_.find(player);
+        ban != banned_until_.end() && clock_.unix_seconds() < ban->second) {
+        return deny(DropReason::banned, LPL_CLOSE_BANNED);
+    }
+    const bool is_new = !established_.contains(player);
+    if (stopping_ || (door_ == Door::draining && is_new)) {
+        return deny(DropReason::draining, LPL_CLOSE_SERVER_STOPPING);
+    }
+    // With nobody playing there is nobody to protect.
+    if (door_ == Door::overloaded && is_new && !established_.empty()) {
+        return deny(DropReason::overloaded, LPL_CLOSE_OVERLOADED);
+    }
+    return !has_room_for(player) && deny(DropReason::server_full, LPL_CLOSE_SERVER_FULL);
+}
+
 void Sessions::admit(const Applicant& applicant) {
     const PlayerId player = applicant.player();
     const Session* playing = find(established_, player);
@@ -301,13 +353,7 @@ void Sessions::admit(const Applicant& applicant) {
         counters_.count(DropReason::replayed);
         return;
     }
-    if (stopping_) {
-        gate_.deny(applicant, LPL_CLOSE_SERVER_STOPPING);
-        return;
-    }
-    if (!has_room_for(player)) {
-        counters_.count(DropReason::server_full);
-        gate_.deny(applicant, LPL_CLOSE_SERVER_FULL);
+    if (turn_away(applicant)) {
         return;
     }
     const bool spectator = (lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0;

@@ -56,6 +56,21 @@ public:
     void set_admission(Admission admission) { admission_ = std::move(admission); }
     void set_late_input_sink(LateInputSink amend) { amend_ = std::move(amend); }
 
+    /// A lower limit ends no connection. The settings must be such as create() takes.
+    void reconfigure(const SessionSettings& settings);
+
+    enum class Door : uint8_t {
+        open,
+        overloaded, ///< Closed to all but those who are replacing their own connection.
+        draining,   ///< The same, with another reason.
+    };
+    void set_door(Door door) { door_ = door; }
+    static constexpr size_t max_bans = 65'536;
+    /// Ends the player's connection too. False, with no effect, at max_bans.
+    [[nodiscard]] bool ban(PlayerId player, uint64_t until_unix_seconds);
+    /// False if there was no ban.
+    bool unban(PlayerId player) { return banned_until_.erase(player) != 0; }
+
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
@@ -82,6 +97,8 @@ public:
 
     /// Null for one who is not connected.
     [[nodiscard]] const Session* session_of(PlayerId player) const;
+    /// In no order.
+    void for_each_session(FunctionRef<void(const Session&)> visit) const;
     [[nodiscard]] const SessionTable& table() const { return table_; }
     [[nodiscard]] SessionCounters counters() const;
     /// Of the sessions that there are.
@@ -96,6 +113,8 @@ private:
     void keep_parting_messages(Session& session);
     void read_transport();
     void dispatch(const Datagram& datagram);
+    /// Denies them, and returns true, if the operator or the load keeps them out.
+    [[nodiscard]] bool turn_away(const Applicant& applicant);
     void admit(const Applicant& applicant);
     void deliver(const Datagram& datagram, uint32_t connection_id);
     void establish(Session& session);
@@ -111,6 +130,8 @@ private:
     uint64_t now_ns_ = 0;
     Tick tick_ = 0;
     bool stopping_ = false;
+    Door door_ = Door::open;
+    std::unordered_map<PlayerId, uint64_t> banned_until_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
     Admission admission_;
     LateInputSink amend_;

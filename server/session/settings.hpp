@@ -15,10 +15,14 @@ using TokenKey = std::array<uint8_t, 32>;
 
 enum class SendResult : uint8_t { queued, not_connected, too_large, full };
 
+/// All may change while the sessions run, but for `slots`.
 struct SessionSettings {
     static constexpr uint32_t max_sessions_limit = 32'768;
 
     TokenKey key = development_key();
+    /// A key that is being replaced, whose tokens are still good until that time on the sessions' clock.
+    TokenKey old_key{};
+    uint64_t old_key_until_ns = 0;
     uint64_t protocol_id = 0;
     /// A token must list one of these. When empty, it must list the address that its packet arrived at.
     std::vector<Address> advertise;
@@ -26,6 +30,8 @@ struct SessionSettings {
     /// Clients that have been accepted and have yet to send a packet under the new keys. At most
     /// max_sessions_limit.
     uint32_t max_handshakes = 1024;
+    /// For both together, where they may be raised later. 0 is just their sum.
+    uint32_t slots = 0;
     /// Separate budgets, so that packets with spoofed sources cannot starve those who answered a challenge.
     uint32_t unproven_handshakes_per_second = 10'000;
     uint32_t proven_handshakes_per_second = 5'000;

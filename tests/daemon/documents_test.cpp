@@ -67,16 +67,17 @@ TEST_CASE("the sample settings file shows every setting under its table, and cha
 TEST_CASE("the reference lists every setting, and no other") {
     const std::string reference = read_document("docs/configuration.md");
     for (const Setting& row : setting_table()) {
-        require_in(reference, fmt::format("| `{}` | `{}` | {} | {} |\n", row.key, row.default_toml,
-                                          describe(row.type), row.description));
+        require_in(reference,
+                   fmt::format("| `{}` | `{}` | {} | {} | {} |\n", row.key, row.default_toml,
+                               describe(row.type), is_live(row.key) ? "reload" : "restart", row.description));
     }
     const std::string rows = reference.substr(reference.find("\n## Reference\n"));
     CHECK(count_lines_like(rows, [](const std::string& line) { return line.starts_with("| `"); }) ==
           setting_table().size());
 }
 
-TEST_CASE("the runbook names every metric, every reason for a drop and every limit") {
-    const std::string runbook = read_document("docs/operations.md");
+TEST_CASE("the page on monitoring names every metric, every reason for a drop and every limit") {
+    const std::string runbook = read_document("docs/monitoring.md");
     const auto families = Metrics(read_settings({}).value().settings, "socket", {}).Collect();
     for (const prometheus::MetricFamily& family : families) {
         require_in(runbook, "| `" + family.name);

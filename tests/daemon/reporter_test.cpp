@@ -41,10 +41,11 @@ TEST_CASE("a lasting flood is one line in ten seconds") {
     CHECK_THAT(log, Catch::EndsWith("dropped packets: 1000000 replayed, 1000 oversize\n"));
 }
 
-TEST_CASE("overruns are reported with the system that took the time") {
+TEST_CASE("overruns are reported with the system that caused them, not the busiest") {
     const std::string log = log_of_a_minute([](Readings& readings) {
-        readings.systems[0].duration.add(1);
-        readings.systems[1].duration.add(2);
+        readings.systems[0].duration.add(2);
+        readings.systems[1].duration.add(1);
+        readings.systems[1].overruns += readings.ticks == 250 ? 1 : 0;
         readings.overruns += readings.ticks == 250 ? 1 : 0;
     });
     CHECK(std::ranges::count(log, '\n') == 1);

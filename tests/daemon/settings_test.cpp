@@ -95,7 +95,8 @@ TEST_CASE("the simulation accepts both ends of every range") {
                 fmt::format("{}={}", row.key, high ? row.type.max_number : row.type.min_number));
         }
     }
-    overrides.emplace_back("world.bodies=1");
+    // These must fit others.
+    overrides.insert(overrides.end(), {"world.bodies=1", "sim.realtime_priority=0", "overload.restore_below=0"});
     const Settings settings = with(overrides).value().settings;
     WorkerPool workers(1);
     const auto simulation = Simulation::create(settings.simulation, workers);

@@ -10,8 +10,14 @@ lpl_add_test(e2e
     SOURCES bots_test.cpp commands_test.cpp monitoring_test.cpp play_test.cpp plugins_test.cpp
     USES lpl_e2e_support
     LABELS threads)
+find_package(nlohmann_json REQUIRED)
+lpl_add_test(e2e_control
+    SOURCES control_test.cpp reload_test.cpp
+    USES lpl_e2e_support nlohmann_json::nlohmann_json
+    LABELS threads)
 lpl_add_test(e2e_storage SOURCES storage_test.cpp USES lpl_e2e_support LABELS threads)
 set_source_files_properties(plugins_test.cpp storage_test.cpp PROPERTIES COMPILE_DEFINITIONS
     "LPL_TEST_PLUGINS=\"${LPL_TEST_PLUGINS}\";LPL_FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\"")
+set_source_files_properties(monitoring_test.cpp PROPERTIES COMPILE_DEFINITIONS LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_e2e plugin_probe)
 add_dependencies(test_e2e_storage plugin_probe)

@@ -13,7 +13,9 @@ namespace lpl::test {
 
 Arguments serve_arguments(const Arguments& settings, const Arguments& flags) {
     Arguments all = {"net.listen=127.0.0.1:0", "metrics.listen=127.0.0.1:0", "world.bodies=0",
-                     "sim.threads=2"};
+                     "sim.threads=2",
+                     // A sanitizer or an emulator is overload enough.
+                     "overload.enabled=false"};
     all.insert(all.end(), settings.begin(), settings.end());
     Arguments arguments = lplserverd(flags);
     for (const std::string& setting : all) {

@@ -1,4 +1,5 @@
 #include "core/random.hpp"
+#include "core/text_file.hpp"
 #include "e2e/daemon.hpp"
 #include "e2e/loopback_socket.hpp"
 #include "e2e/player.hpp"
@@ -8,6 +9,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <regex>
 #include <unistd.h>
 
 using namespace lpl;
@@ -49,10 +51,11 @@ TEST_CASE("promtool accepts the metrics, and Prometheus scrapes them") {
     INFO(linted.out << linted.err);
     CHECK(linted.status == 0);
 
-    const std::string config =
-        folder.write("prometheus.yml", fmt::format("scrape_configs:\n- job_name: lpl\n  scrape_interval: 1s\n"
-                                                   "  static_configs:\n  - targets: ['127.0.0.1:{}']\n",
-                                                   daemon.metrics_port()));
+    const std::string config = folder.write(
+        "prometheus.yml", fmt::format("rule_files: ['" LPL_SOURCE_DIR "/config/alerts.yml']\n"
+                                      "scrape_configs:\n- job_name: lplserverd\n  scrape_interval: 1s\n"
+                                      "  static_configs:\n  - targets: ['127.0.0.1:{}']\n",
+                                      daemon.metrics_port()));
     Process prometheus({"prometheus", "--config.file=" + config, "--storage.tsdb.path=" + folder.path("data"),
                         "--web.listen-address=127.0.0.1:0"});
     std::string port;
@@ -66,6 +69,70 @@ TEST_CASE("promtool accepts the metrics, and Prometheus scrapes them") {
         const auto web_port = static_cast<uint16_t>(std::stoi(port));
         return http_get(web_port, "/api/v1/query?query=sum(lpl_entities)").contains(R"(,"25"])");
     }));
+
+    const std::string dashboard = read_file(LPL_SOURCE_DIR "/config/dashboard.json", 1 << 20).value();
+    const std::regex query(R"re("expr": "(.*)"\})re");
+    size_t queries = 0;
+    for (std::sregex_iterator found(dashboard.begin(), dashboard.end(), query), end; found != end;
+         ++found, ++queries) {
+        std::string text = std::regex_replace((*found)[1].str(), std::regex(R"(\\")"), "\"");
+        text = std::regex_replace(text, std::regex(R"(\$__rate_interval)"), "1m");
+        const Finished asked = run({"promtool", "query", "instant", "http://127.0.0.1:" + port, text});
+        INFO(text << asked.err);
+        CHECK(asked.status == 0);
+    }
+    CHECK(queries > 20);
+}
+
+TEST_CASE("the alerts pass their unit tests, and they and the dashboard name only series that exist") {
+    const Finished tested = run({"promtool", "test", "rules", LPL_SOURCE_DIR "/tests/e2e/alerts_test.yml"});
+    INFO(tested.out << tested.err);
+    CHECK(tested.status == 0);
+
+    const std::string scrape = Daemon().scrape();
+    const std::string alerts = read_file(LPL_SOURCE_DIR "/config/alerts.yml", 1 << 20).value();
+    const auto each = [](const std::string& text, const char* pattern, auto check) {
+        const std::regex wanted(pattern);
+        const std::sregex_iterator first(text.begin(), text.end(), wanted);
+        CHECK(first != std::sregex_iterator());
+        std::for_each(first, {}, [&](const std::smatch& found) { check(found[1].str()); });
+    };
+    for (const std::string& text :
+         {alerts, read_file(LPL_SOURCE_DIR "/config/dashboard.json", 1 << 20).value()}) {
+        each(text, R"((lpl_\w+))", [&](const std::string& name) {
+            INFO(name);
+            CHECK((scrape.contains('\n' + name + ' ') || scrape.contains('\n' + name + '{')));
+        });
+        each(text, R"((?:reason|setting|fate|result)=~?\\?"([\w.]+))", [&](const std::string& label) {
+            INFO(label);
+            CHECK(scrape.find('"' + label + '"') != std::string::npos);
+        });
+    }
+    const std::string tests = read_file(LPL_SOURCE_DIR "/tests/e2e/alerts_test.yml", 1 << 20).value();
+    const std::string runbook = read_file(LPL_SOURCE_DIR "/docs/operations.md", 1 << 20).value();
+    each(alerts, R"(alert: (\w+))", [&](const std::string& name) {
+        INFO(name);
+        CHECK((tests.contains("alertname: " + name) && runbook.contains('`' + name + '`')));
+    });
+}
+
+TEST_CASE("the round trip, the loss and the bytes of each component are measured") {
+    Daemon daemon({"plugins.load=arena", "world.bodies=100"});
+    const Process bots(lplserverd(
+        {"bots", "--server", daemon.address(), "--count", "4", "--latency", "120", "--loss", "0.2"}));
+    REQUIRE(eventually([&] { return daemon.metric("lpl_sent_packet_fates_total") > 300; }));
+    const double lost = daemon.metric(R"(lpl_sent_packet_fates_total{fate="lost"})");
+    CHECK(lost / daemon.metric("lpl_sent_packet_fates_total") == Approx(0.2).margin(0.12));
+    CHECK(daemon.metric("lpl_round_trip_seconds_count") > 0);
+    CHECK(daemon.metric("lpl_round_trip_seconds_sum") / daemon.metric("lpl_round_trip_seconds_count") > 0.08);
+
+    daemon.process().signal(SIGUSR1);
+    REQUIRE(eventually([&] { return daemon.metric("lpl_paused") == 1; }));
+    CHECK(daemon.metric("lpl_component_bytes_total") == daemon.metric("lpl_snapshot_bytes_total"));
+    for (const char* component : {"position", "framing", "half_size", "npc"}) {
+        INFO(component);
+        CHECK(daemon.metric(fmt::format(R"(lpl_component_bytes_total{{component="{}"}})", component)) > 0);
+    }
 }
 
 TEST_CASE("a stall is counted as skipped ticks") {

@@ -20,9 +20,17 @@ std::string development_token(const std::string& server, uint64_t player_id) {
     return token;
 }
 
-Player::Player(const std::string& token) {
+Player::Player(const std::string& token, std::function<std::string()> fresh_token)
+    : fresh_token_(std::move(fresh_token)) {
     lpl_client_def def = lpl_client_def_default();
     def.connect_timeout_ms = 30'000;
+    if (fresh_token_) {
+        def.token_user = this;
+        def.fresh_token = [](void* user, uint8_t* bytes) {
+            return static_cast<Player*>(user)->fresh_token_().copy(reinterpret_cast<char*>(bytes),
+                                                                   LPL_TOKEN_BYTES) != 0;
+        };
+    }
     lpl_client* client = nullptr;
     LPL_CHECK(lpl_client_create(&def, &client) == LPL_OK);
     client_.reset(client);

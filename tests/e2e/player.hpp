@@ -2,6 +2,7 @@
 
 #include "lpl/client.h"
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,10 @@ namespace lpl::test {
 /// An SDK client on its own socket and the real clock, used as a game would use it.
 class Player {
 public:
-    explicit Player(const std::string& token);
+    /// With `fresh_token` it reconnects.
+    explicit Player(const std::string& token, std::function<std::string()> fresh_token = {});
+    Player(const Player&) = delete;
+    Player& operator=(const Player&) = delete;
 
     /// One frame: reads what has arrived, and sends `input`.
     lpl_state update();
@@ -29,6 +33,7 @@ public:
     lpl_input input = lpl_input_default();
 
 private:
+    std::function<std::string()> fresh_token_;
     std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};
 };
 

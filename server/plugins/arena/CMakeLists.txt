@@ -1,1 +1,1 @@
-lpl_add_plugin(arena SOURCES arena.c bot.c combat.c fighters.c npcs.c pickups.c talk.c)
+lpl_add_plugin(arena COMPONENT daemon SOURCES arena.c bot.c combat.c fighters.c npcs.c pickups.c talk.c)

@@ -1,0 +1,150 @@
+#include "daemon/bans.hpp"
+
+#include "core/text_file.hpp"
+#include "daemon/credentials.hpp"
+#include "daemon/json_output.hpp"
+#include "daemon/setting_type.hpp"
+#include "session/sessions.hpp"
+
+#include <ctime>
+#include <filesystem>
+
+namespace lpl {
+namespace {
+
+constexpr size_t max_file_bytes = size_t{128} << 20;
+// The last second of the year 9999.
+constexpr uint64_t latest_unix_seconds = 253'402'300'799;
+
+Result<> read_entry(const TomlValue& entry, const std::string& path, BanList& list) {
+    std::optional<PlayerId> player;
+    Ban ban;
+    for (const TomlValue& field : entry.children) {
+        const auto wrong = [&](std::string_view what) {
+            return fail("{}:{}: '{}' {}", path, field.line, field.key, what);
+        };
+        if (field.key == "reason") {
+            if (field.kind != TomlValue::Kind::string || field.string.size() > 3 * Ban::max_reason_bytes) {
+                return wrong("must be a short string");
+            }
+            ban.reason = field.string;
+            continue;
+        }
+        if (field.key != "player" && field.key != "until") {
+            return wrong("is unknown (a ban has player, until and reason)");
+        }
+        const bool is_player = field.key == "player";
+        const Result<SettingValue> number =
+            read_value(integer_type(0, is_player ? UINT64_MAX : latest_unix_seconds), field);
+        if (!number) {
+            return wrong(number.error().message);
+        }
+        if (is_player) {
+            player = PlayerId{std::get<uint64_t>(*number)};
+        } else {
+            ban.until_unix_seconds = std::get<uint64_t>(*number);
+        }
+    }
+    if (!player) {
+        return fail("{}:{}: this ban names no player", path, entry.line);
+    }
+    if (!list.emplace(*player, ban).second) {
+        return fail("{}:{}: player {} is banned twice", path, entry.line, Report::id_text(*player));
+    }
+    return list.size() <= Sessions::max_bans ? Result<>()
+                                             : fail("{}: it has over {} bans", path, Sessions::max_bans);
+}
+
+} // namespace
+
+std::string Ban::until_text() const {
+    const auto time = static_cast<time_t>(until_unix_seconds);
+    tm parts{};
+    char text[32] = "forever";
+    if (until_unix_seconds != forever && gmtime_r(&time, &parts) != nullptr) {
+        (void)std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    }
+    return text;
+}
+
+Result<BanList> read_bans(const std::string& path) {
+    BanList list;
+    if (std::error_code error; path.empty() || (!std::filesystem::exists(path, error) && !error)) {
+        return list;
+    }
+    const Result<TomlValue> root = then(read_text_file(path, max_file_bytes),
+                                        [&](const std::string& text) { return parse_toml(text, path); });
+    if (!root) {
+        return std::unexpected(root.error());
+    }
+    for (const TomlValue& array : root->children) {
+        if (array.key != "ban" || array.kind != TomlValue::Kind::array) {
+            return fail("{}:{}: only [[ban]] tables belong here", path, array.line);
+        }
+        for (const TomlValue& entry : array.children) {
+            if (const Result<> read = read_entry(entry, path, list); !read) {
+                return std::unexpected(read.error());
+            }
+        }
+    }
+    return list;
+}
+
+void Bans::forget_expired() {
+    std::erase_if(list_, [now = clock_.unix_seconds()](const auto& entry) {
+        return entry.second.until_unix_seconds <= now;
+    });
+}
+
+Result<> Bans::save() const {
+    std::string text =
+        "# Written by 'lplserverd ctl ban', and read at the start. 'until' is in Unix seconds.\n";
+    for (const auto& [player, ban] : list_) {
+        text += fmt::format("\n[[ban]]\nplayer = \"{}\"\n", Report::id_text(player));
+        text +=
+            ban.until_unix_seconds == Ban::forever ? "" : fmt::format("until = {}\n", ban.until_unix_seconds);
+        text += ban.reason.empty() ? "" : fmt::format("reason = {}\n", to_toml(valid_utf8(ban.reason)));
+    }
+    const Result<> saved = path_.empty() ? Result<>() : replace_secret_file(path_, text);
+    return saved ? saved
+                 : fail("{}; the change is in force, but a restart would undo it", saved.error().message);
+}
+
+Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
+    return errands_.run([this, player, ban] {
+        forget_expired();
+        list_[player] = ban;
+        return then(save(), [&] {
+            return Report()
+                .add_id("banned", player)
+                .add("until", ban.until_text())
+                .add("survives_restart", !path_.empty());
+        });
+    });
+}
+
+Pending<Result<Report>> Bans::remove(PlayerId player) {
+    return errands_.run([this, player]() -> Result<Report> {
+        forget_expired();
+        if (list_.erase(player) == 0) {
+            return fail("player {} is not banned (see 'ctl bans')", Report::id_text(player));
+        }
+        return then(save(), [&] { return Report().add_id("unbanned", player); });
+    });
+}
+
+Pending<Result<Report>> Bans::list() {
+    return errands_.run([this]() -> Result<Report> {
+        forget_expired();
+        Report::Table table{"bans", {"player", "until", "reason"}};
+        for (const auto& [player, ban] : list_) {
+            table.rows.push_back({Report::id_text(player), ban.until_text(), ban.reason});
+        }
+        // So that the tick's thread has only a pointer to copy.
+        return Report::later([report = std::make_shared<Report>(Report().add(std::move(table)))](bool json) {
+            return report->to_text(json);
+        });
+    });
+}
+
+} // namespace lpl

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+namespace lpl {
+
+/// What an errand gives, once it has.
+template <class T>
+class Pending {
+public:
+    /// Null until then. It never waits.
+    [[nodiscard]] T* get() const {
+        return state_->done.load(std::memory_order_acquire) ? &*state_->value : nullptr;
+    }
+
+private:
+    friend class Errands;
+
+    struct State {
+        std::atomic<bool> done = false;
+        std::optional<T> value;
+    };
+    std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+/// A thread that does, in order, what an operator asks for and a tick must not wait for.
+class Errands {
+public:
+    Errands();
+    Errands(const Errands&) = delete;
+    Errands& operator=(const Errands&) = delete;
+    /// Finishes them all.
+    ~Errands();
+
+    template <class Work>
+    auto run(Work work) {
+        Pending<decltype(work())> pending;
+        post([state = pending.state_, job = std::move(work)]() mutable {
+            state->value.emplace(job());
+            state->done.store(true, std::memory_order_release);
+        });
+        return pending;
+    }
+
+    /// Until none is left.
+    void wait();
+
+private:
+    void post(std::function<void()> errand);
+    void serve();
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<std::function<void()>> queue_;
+    size_t unfinished_ = 0;
+    bool stopping_ = false;
+    std::thread thread_;
+};
+
+} // namespace lpl

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "daemon/readings.hpp"
+
+namespace lpl {
+
+/// What /healthz and /readyz say.
+struct Health {
+    static constexpr uint64_t stall_ns = 10 * ns_per_second;
+
+    /// False only if a restart would help.
+    bool alive = true;
+    /// Whether to send new players here.
+    bool ready = false;
+    std::string_view state = "starting";
+};
+
+[[nodiscard]] inline Health health_of(const Readings& readings, uint64_t now_ns) {
+    if (readings.turned_ns == 0) {
+        return {};
+    }
+    if (now_ns > readings.turned_ns + Health::stall_ns) {
+        return {false, false, "stalled"};
+    }
+    const std::string_view state = readings.state();
+    if (state == "running" && readings.server.session.sessions >= readings.max_sessions) {
+        return {true, false, "full"};
+    }
+    return {true, state == "running", state};
+}
+
+} // namespace lpl
