@@ -19,6 +19,8 @@ if(NOT LPL_SANITIZE)
     add_subdirectory(bench)
 endif()
 
+include(Packaging)
+
 if(LPL_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -15,10 +15,10 @@ function(lpl_add_module name)
     lpl_product_flags(lpl_${name})
 endfunction()
 
-# lpl_add_plugin(NAME SOURCES ... [FOLDER ...]) makes plugin_NAME, which sees only the public headers. The daemon
-# finds it by name unless it has a FOLDER of its own.
+# lpl_add_plugin(NAME SOURCES ... [FOLDER ...] [COMPONENT ...]) makes plugin_NAME, which sees only the public headers. The daemon
+# finds it by name unless it has a FOLDER of its own. It is installed with COMPONENT: daemon or adapters.
 function(lpl_add_plugin name)
-    cmake_parse_arguments(ARG "" "FOLDER" "SOURCES" ${ARGN})
+    cmake_parse_arguments(ARG "" "FOLDER;COMPONENT" "SOURCES" ${ARGN})
     if(NOT ARG_FOLDER)
         set(ARG_FOLDER ${LPL_PLUGIN_DIRECTORY})
     endif()
@@ -28,6 +28,10 @@ function(lpl_add_plugin name)
         OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ARG_FOLDER}
         C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
     lpl_product_flags(plugin_${name})
+    if(ARG_COMPONENT)
+        install(TARGETS plugin_${name} DESTINATION lib/lplserverd COMPONENT ${ARG_COMPONENT})
+        set_property(GLOBAL APPEND PROPERTY LPL_PLUGINS_OF_${ARG_COMPONENT} plugin_${name})
+    endif()
 endfunction()
 
 # lpl_add_test_program(NAME SOURCES ... USES ...) makes the Catch2 program test_NAME.

@@ -50,7 +50,7 @@ target_link_libraries(store PRIVATE product)
 
 # The readers borrow a function or two from each. The tables of coverage would keep all the others.
 add_library(borrowed STATIC
-    ${root}/server/sim/wander.cpp ${root}/server/transport/open.cpp ${root}/server/world/hash.cpp)
+    ${root}/server/daemon/placement.cpp ${root}/server/sim/wander.cpp ${root}/server/transport/open.cpp ${root}/server/world/hash.cpp)
 target_compile_options(borrowed PRIVATE -O0)
 target_link_libraries(product PRIVATE borrowed)
 

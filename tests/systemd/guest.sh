@@ -1,0 +1,158 @@
+#!/usr/bin/env bash
+# What an operator does, in the machine that boot.sh starts.
+set -Eeuo pipefail
+export SYSTEMD_PAGER='' SYSTEMD_COLORS=0
+trap 'echo "guest: failed in line $LINENO: $BASH_COMMAND"; journalctl --lines=40 --output=cat --unit="lplserverd*"' ERR
+
+config=/etc/lplserverd/default.toml
+
+step() { echo "guest: at $(cut -d ' ' -f 1 /proc/uptime) s: $*"; }
+
+eventually() {
+    local deadline=$((SECONDS + 120))
+    until "$@"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.5
+    done
+}
+
+# has TEXT COMMAND... is true if the command prints the text.
+has() { [[ $("${@:2}" 2>&1) == *"$1"* ]]; }
+fails() { ! "$@"; }
+property() { systemctl show --value --property="$1" "${2:-lplserverd}"; }
+journal() { journalctl --output=cat --unit=lplserverd "$@"; }
+# field NAME CTL_ARGUMENT...
+field() { lplserverd ctl --json "${@:2}" | sed -E "s/.*\"$1\":\"?([^\",}]*).*/\1/"; }
+sessions_are() { has "\"sessions\":$1," lplserverd ctl --json status; }
+use_drop_in() {
+    rm -rf /etc/systemd/system/lplserverd.service.d
+    mkdir /etc/systemd/system/lplserverd.service.d
+    for name; do
+        ln -s "/usr/share/lplserverd/drop-ins/$name.conf" /etc/systemd/system/lplserverd.service.d
+    done
+    systemctl daemon-reload
+    systemctl reset-failed lplserverd
+    systemctl restart lplserverd
+}
+# bots_play [LAUNCHER...] is true if two get in and see the world.
+bots_play() {
+    "$@" lplserverd bots --config "$config" --count 2 --frame-rate 20 --json >/tmp/bots.json &
+    eventually sessions_are 2
+    sleep 2
+    kill -INT $!
+    wait $!
+    grep -E '"connected":2,"dropped":0,.*"visible_entities":[1-9]' /tmp/bots.json
+}
+
+step "installing starts a hardened server with a key of its own"
+dpkg --install /packages/lplserverd_*.deb
+[[ $(property ActiveState) == active && $(systemctl is-enabled lplserverd) == enabled ]]
+[[ $(stat --format=%a /etc/lplserverd/default.key) == 600 && $(ps -o uid= -p "$(property MainPID)") -ge 1000 ]]
+has 'with io_uring' journal
+has 'running: tick' property StatusText
+has running curl --silent --fail http://127.0.0.1:9777/readyz
+[[ $(journal --priority=warning --grep='buffer|development key' || true) == "" ]]
+systemd-analyze verify --man=no --recursive-errors=no lplserverd.service lplserverd@any.service
+systemd-analyze security --threshold=25 lplserverd | tail -n 1
+fails has libX11 ldd /usr/bin/lplserverd /usr/lib/lplserverd/arena.so
+fails setpriv --reuid=65534 --clear-groups lplserverd ctl status
+
+step "bots play"
+# The emulator cannot keep 60 Hz, and this is no test of speed.
+printf '%s\n' '[overload]' 'enabled = false' >>"$config"
+systemctl reload lplserverd
+bots_play
+
+step "a reload applies, names what it cannot, and refuses a bad file"
+sed -i 's/^listen = .*/&\nmax_sessions = 77/' "$config"
+printf '%s\n' '[sim]' 'threads = 1' >>"$config"
+systemctl reload lplserverd
+eventually has 'lpl_limit{setting="net.max_sessions"} 77' curl --silent http://127.0.0.1:9777/metrics
+eventually has 'need a restart: sim.threads' journal --priority=warning..warning
+echo 'thraeds = 2' >>"$config"
+fails systemctl reload lplserverd
+eventually has "did you mean 'sim.threads'" journal --priority=err
+sed -i '$d' "$config"
+
+step "a new key takes over, and the old one overlaps"
+mv /etc/lplserverd/default.key /tmp/old.key
+lplserverd keygen --out /etc/lplserverd/default.key
+systemctl reload lplserverd
+# This reads the credential again, which must not bring the old key back.
+kill -HUP "$(property MainPID)"
+bots_play
+has '"connected":1' lplserverd bots --key-file /tmp/old.key --seconds 4 --json
+fails has "$(</etc/lplserverd/default.key)" journalctl
+
+step "a pause does not trip the watchdog, and a frozen daemon is restarted with its world"
+mkdir /etc/systemd/system/lplserverd.service.d
+printf '%s\n' '[Service]' 'WatchdogSec=6' 'TimeoutAbortSec=1' 'LimitCORE=0' >/etc/systemd/system/lplserverd.service.d/quick.conf
+systemctl daemon-reload
+systemctl restart lplserverd
+wall=$(field spawned spawn 7,1,7 size=2,2,2 static)
+lplserverd ctl ban 666 forever cheating
+lplserverd bots --config "$config" --count 2 --frame-rate 20 --reconnect --json >/tmp/bots.json &
+bots=$!
+eventually sessions_are 2
+first=$(property MainPID)
+tick=$(field tick pause)
+sleep 10
+[[ $(property MainPID) == "$first" ]]
+has paused property StatusText
+lplserverd ctl resume >/dev/null
+kill -STOP "$first"
+restarted() { [[ $(property NRestarts) == 1 && $(property ActiveState) == active ]]; }
+eventually restarted
+has 'Watchdog timeout' journal
+(($(field tick status) > tick))
+has '"position":[7.0,1.0,7.0]' lplserverd ctl --json inspect "$wall"
+has cheating lplserverd ctl bans
+eventually sessions_are 2
+sleep 2
+kill -INT "$bots"
+wait "$bots"
+grep '"connected":2,"dropped":0,"reconnects":2' /tmp/bots.json
+
+step "a second world runs beside it, but never on the development key"
+printf '%s\n' 'net.listen = "127.0.0.1:7778"' 'metrics.listen = "off"' 'world.bodies = 3' 'sim.tick_rate = 10' >/etc/lplserverd/second.toml
+cp /development.key /etc/lplserverd/second.key
+fails systemctl start lplserverd@second
+systemctl stop lplserverd@second
+has 'the published development key' journalctl --unit=lplserverd@second --priority=err
+rm /etc/lplserverd/second.key
+lplserverd keygen --out /etc/lplserverd/second.key
+systemctl reset-failed
+systemctl start lplserverd@second
+[[ $(field entities --world second status) == 3 ]]
+[[ $(ps -o uid= -p "$(property MainPID)") != $(ps -o uid= -p "$(property MainPID lplserverd@second)") ]]
+
+step "the kmod, GPU and real-time drop-ins"
+echo 'realtime_priority = 5' >>"$config"
+use_drop_in kmod gpu realtime
+has 'transport="kmod"' curl --silent http://127.0.0.1:9777/metrics
+has 'SCHED_FIFO' chrt --pid "$(property MainPID)"
+bots_play
+sed -i '$d' "$config"
+
+step "the XDP drop-in"
+ip netns add players
+ip link add link0 type veth peer name link0 netns players
+ip address add 192.0.2.1/24 dev link0
+ip link set link0 up
+ip -netns players address add 192.0.2.2/24 dev link0
+ip -netns players link set link0 up
+sed -i 's/^listen = .*/listen = "192.0.2.1:7777"\nxdp_interface = "link0"/' "$config"
+use_drop_in xdp
+has 'transport="xdp"' curl --silent http://127.0.0.1:9777/metrics
+bots_play ip netns exec players
+has 'lpl_packets_past_ring_total{direction="received"} 0' curl --silent http://127.0.0.1:9777/metrics
+
+step "removal stops every world and keeps its data"
+dpkg --purge lplserverd lpl-kmod-dkms
+fails pgrep lplserverd
+fails modinfo lpl_kmod
+dpkg --install /packages/lplserverd_*.deb /packages/lplserverd-sdk_*.deb
+has '"kind":"static"' lplserverd ctl --json inspect "$wall"
+[[ -e /usr/include/lpl/client.h ]]
+
+echo "guest: passed"
