@@ -124,7 +124,9 @@ bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnsw
 }
 
 void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
-    while (clients_.size() < max_clients) {
+    // accept4() makes a socket before it looks whether anyone is there.
+    for (pollfd waiting{listener_.get(), POLLIN, 0};
+         clients_.size() < max_clients && poll(&waiting, 1, 0) > 0;) {
         Descriptor accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (!accepted) {
             break;

@@ -6,6 +6,8 @@
 namespace lpl {
 namespace {
 
+constexpr double idle_load = 0.02;
+
 /// The server's work before and after the step is shown as more systems, so that all of a tick is
 /// accounted for. `start_ns` is the tick's, by the stopwatch.
 void for_each_system(const Simulation& simulation, const ServerCounters& server, uint64_t start_ns,
@@ -60,7 +62,8 @@ TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
       reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {}
 
 void TickLoop::advance() {
-    const uint64_t due_ns = pacer_.next_due_ns();
+    doze();
+    const uint64_t due_ns = std::max(pacer_.next_due_ns(), dozed_until_ns_);
     if (!pacer_.wait()) {
         return;
     }
@@ -69,9 +72,17 @@ void TickLoop::advance() {
     parts_.server.tick();
     const uint64_t end_ns = parts_.clock.now_ns();
     record_backend(parts_.simulation.backend());
+    const uint64_t received_before = readings_.transport.received_datagrams;
     read_counters();
+    if (const ServerCounters& server = readings_.server;
+        server.session.sessions + server.session.handshakes != 0 || server.last_after_tick_ns != 0 ||
+        readings_.transport.received_datagrams != received_before || readings_.load > idle_load) {
+        busy_ns_ = end_ns;
+    }
     if (!readings_.paused) {
-        record_tick({.start_ns = start_ns, .work_ns = end_ns - start_ns, .late_ns = start_ns - due_ns},
+        record_tick({.start_ns = start_ns,
+                     .work_ns = end_ns - start_ns,
+                     .late_ns = start_ns - std::min(due_ns, start_ns)},
                     stopwatch_start_ns);
     }
     govern(end_ns - start_ns, end_ns);
@@ -82,6 +93,20 @@ void TickLoop::advance() {
     metrics_->publish(readings_);
     reporter_.update(readings_, end_ns);
     push_output();
+}
+
+// An idle tick is mostly waking up and cache misses, which a few ticks in a row pay only once.
+void TickLoop::doze() {
+    constexpr uint64_t quiet_ns = 2 * ns_per_second;
+    constexpr uint64_t longest_doze_ns = 50 * ns_per_ms;
+    if (const uint64_t now_ns = parts_.clock.now_ns();
+        now_ns - busy_ns_ >= quiet_ns && now_ns < pacer_.next_due_ns()) {
+        // It leaves room to catch up after a late wake-up too.
+        const uint64_t held_ticks =
+            std::min<uint64_t>(longest_doze_ns / pacer_.period_ns(), settings_.max_catch_up_ticks / 2);
+        dozed_until_ns_ = pacer_.next_due_ns(held_ticks);
+        parts_.clock.sleep_until(dozed_until_ns_);
+    }
 }
 
 void TickLoop::govern(uint64_t work_ns, uint64_t now_ns) {

@@ -61,6 +61,9 @@ private:
     /// Until the next tick is due.
     void push_output();
     void record_tick(TickSummary tick, uint64_t stopwatch_start_ns);
+    /// While nobody is connected or watching and there is little to do, holds back a few ticks to run them
+    /// together.
+    void doze();
     void govern(uint64_t work_ns, uint64_t now_ns);
     /// Makes the server follow the settings, the draining and the shedding.
     void apply_policy();
@@ -71,6 +74,8 @@ private:
     Governor governor_;
     TierRadii asked_radii_;
     uint64_t steps_left_ = 0;
+    uint64_t busy_ns_ = parts_.clock.now_ns();
+    uint64_t dozed_until_ns_ = 0;
     Readings readings_;
     TickHistory history_;
     std::shared_ptr<Metrics> metrics_;

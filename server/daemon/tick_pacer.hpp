@@ -22,7 +22,9 @@ public:
 
     void set_max_catch_up(uint32_t ticks) { max_catch_up_ticks_ = ticks; }
 
-    [[nodiscard]] uint64_t next_due_ns() const { return start_of(next_slot_); }
+    [[nodiscard]] uint64_t next_due_ns(uint64_t ticks_later = 0) const {
+        return start_of(next_slot_ + ticks_later);
+    }
     [[nodiscard]] uint64_t period_ns() const { return ns_per_second / rate_hz_; }
     [[nodiscard]] uint64_t skipped_ticks() const { return skipped_ticks_; }
 

@@ -25,6 +25,19 @@ bool conflict(const System& a, const System& b) {
     return share(a.writes, b.writes) || share(a.writes, b.reads) || share(a.reads, b.writes);
 }
 
+// Waking the workers costs more than a few tiny systems do, and was most of an idle server's CPU time. It
+// goes by the last run, which changes where systems run and never what they do.
+bool is_worth_sharing(std::span<const size_t> wave, std::span<const SystemTiming> timings) {
+    constexpr uint64_t wake_ns = 10'000;
+    uint64_t sum_ns = 0;
+    uint64_t longest_ns = 0;
+    for (const size_t index : wave) {
+        sum_ns += timings[index].last_ns;
+        longest_ns = std::max(longest_ns, timings[index].last_ns);
+    }
+    return sum_ns == 0 || sum_ns - longest_ns > wake_ns;
+}
+
 } // namespace
 
 Result<SystemId> Scheduler::add(System system) {
@@ -63,14 +76,21 @@ void Scheduler::plan() {
 
 void Scheduler::run(Phase phase) {
     for (const Wave& wave : waves_[static_cast<size_t>(phase)]) {
-        pool_.parallel_for(wave.size(), [&](size_t member, unsigned worker) {
+        const auto run_member = [&](size_t member, unsigned worker) {
             const size_t index = wave[member];
             const uint64_t start_ns = stopwatch_ns();
             systems_[index].run(static_cast<SystemId>(index));
             timings_[index].last_ns = stopwatch_ns() - start_ns;
             timings_[index].last_start_ns = start_ns;
             timings_[index].last_worker = worker;
-        });
+        };
+        if (is_worth_sharing(wave, timings_)) {
+            pool_.parallel_for(wave.size(), run_member);
+        } else {
+            for (size_t member = 0; member < wave.size(); ++member) {
+                run_member(member, pool_.current_worker());
+            }
+        }
     }
 }
 

@@ -8,6 +8,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <set>
+
 using namespace lpl;
 using namespace lpl::testing;
 
@@ -142,4 +144,25 @@ TEST_CASE_METHOD(Rig, "reliable messages that wait at a stop still reach their p
     CHECK(client.reason() == LPL_REASON_SERVER_STOPPING);
     REQUIRE(client.messages.size() == 1);
     CHECK(client.messages[0].second == message);
+}
+
+TEST_CASE_METHOD(Rig, "an idle server wakes less often, loses no tick, and stops dozing for a player") {
+    const auto wakes_in_60_ticks = [&] {
+        std::set<uint64_t> times;
+        for (int tick = 0; tick < 60; ++tick) {
+            loop.advance();
+            server.advance();
+            times.insert(server.clock.now_ns());
+        }
+        return static_cast<double>(times.size());
+    };
+    run(3);
+    CHECK(wakes_in_60_ticks() == Approx(20).margin(1));
+    CHECK(static_cast<double>(loop.readings().ticks) == Approx(240).margin(3));
+    CHECK(loop.readings().skipped_ticks + loop.readings().lateness.sum_ns / ns_per_ms == 0);
+
+    const VirtualClient& client = server.join(1);
+    run(0.3);
+    CHECK(client.connected());
+    CHECK(wakes_in_60_ticks() == 60);
 }
