@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The daemon does not answer scrapes.
+      - alert: LplStuckStarting
+        expr: lpl_starting == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The world has been loading for 5 minutes.
       - alert: LplStalled
         expr: rate(lpl_ticks_total[1m]) == 0 and lpl_paused == 0
         for: 1m

@@ -65,6 +65,11 @@ static void finish_or_wait(lpl_client* client, lpl_reason reason) {
     const bool again =
         client->def.fresh_token != NULL &&
         lpl_reconnect_plan(&reconnect, client->phase == LPL_PHASE_CONNECTED, reason, client->now_ns);
+    /* From the start of the silence, so that a machine that has slept for long does not come back and take
+     * the place of the player's newer connection. */
+    if (client->phase == LPL_PHASE_CONNECTED) {
+        reconnect.began_ns = client->connection.last_received_ns;
+    }
     finish(client, reason);
     if (again) {
         client->phase = LPL_PHASE_WAITING;

@@ -14,7 +14,7 @@ static bool may_pass(lpl_reason reason) {
 
 bool lpl_reconnect_plan(lpl_reconnect* reconnect, bool was_connected, lpl_reason reason, uint64_t now_ns) {
     if (was_connected && (reason == LPL_REASON_SERVER_STOPPING || reason == LPL_REASON_TIMED_OUT)) {
-        *reconnect = (lpl_reconnect){.cause = reason, .began_ns = now_ns};
+        *reconnect = (lpl_reconnect){.cause = reason};
     } else if (reconnect->cause == LPL_REASON_NONE || !may_pass(reason)) {
         return false;
     }

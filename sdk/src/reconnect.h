@@ -8,7 +8,7 @@
 typedef struct lpl_reconnect {
     lpl_reason cause;
     uint32_t tries;
-    uint64_t began_ns;
+    uint64_t began_ns; /* when the server was last heard */
     uint64_t next_try_ns;
 } lpl_reconnect;
 

@@ -15,7 +15,10 @@ void Governor::update(const OverloadSettings& settings, uint64_t work_ns, uint64
     load_ = static_cast<double>(std::exchange(work_ns_, 0)) / static_cast<double>(now_ns - began_ns_);
     began_ns_ = now_ns;
     high_seconds_ = settings.enabled && load_ > settings.shed_above ? high_seconds_ + 1 : 0;
-    low_seconds_ = load_ < settings.restore_below ? low_seconds_ + 1 : 0;
+    // Refusing joins saves no work, so lifting that cannot bring the overload straight back. Waiting for more
+    // calm would lock players out of a server that is merely busy.
+    const double calm = shedding_ == Shedding::joins ? settings.shed_above : settings.restore_below;
+    low_seconds_ = load_ < calm ? low_seconds_ + 1 : 0;
     if (high_seconds_ >= settings.shed_after_seconds && shedding_ != Shedding::snapshots) {
         shedding_ = static_cast<Shedding>(std::to_underlying(shedding_) + 1);
         high_seconds_ = 0;

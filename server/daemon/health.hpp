@@ -16,6 +16,9 @@ struct Health {
 };
 
 [[nodiscard]] inline Health health_of(const Readings& readings, uint64_t now_ns) {
+    if (readings.stopping) {
+        return {true, false, "stopping"};
+    }
     if (readings.turned_ns == 0) {
         return {};
     }

@@ -80,7 +80,12 @@ private:
     const char* label_ = nullptr;
 };
 
+void add_starting(Families& out, bool starting) {
+    out.gauge("lpl_starting", "1 until the world has loaded and the loop has turned.").add(starting ? 1 : 0);
+}
+
 void add_loop(Families& out, const Readings& now) {
+    add_starting(out, now.turned_ns == 0);
     out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
     out.gauge("lpl_world_tick", "The world's age in ticks, over all its starts.").add(now.world_tick);
     out.gauge("lpl_paused", "1 while the world is paused.").add(now.paused ? 1 : 0);
@@ -307,6 +312,17 @@ void Metrics::publish(const Readings& readings) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         published_ = readings;
     }
+}
+
+void Metrics::publish_last(const Readings& readings) {
+    const std::lock_guard lock(mutex_);
+    published_ = readings;
+}
+
+std::vector<MetricFamily> Metrics::while_starting() {
+    Families out;
+    add_starting(out, true);
+    return out.take();
 }
 
 Readings Metrics::latest() const {

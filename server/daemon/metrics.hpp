@@ -24,7 +24,11 @@ public:
 
     /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
     void publish(const Readings& readings);
+    /// Waits for a scraper if need be, since none will follow.
+    void publish_last(const Readings& readings);
 
+    /// All that there is to show before the world has loaded.
+    [[nodiscard]] static std::vector<prometheus::MetricFamily> while_starting();
     /// For any thread.
     [[nodiscard]] Readings latest() const;
     [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;

@@ -83,9 +83,10 @@ int MetricsEndpoint::answer(mg_connection* connection) {
         return source_;
     }();
     if (path == "/metrics") {
-        return respond(connection, 200,
-                       source ? prometheus::TextSerializer().Serialize(source->Collect()) : "",
-                       " version=0.0.4;");
+        return respond(
+            connection, 200,
+            prometheus::TextSerializer().Serialize(source ? source->Collect() : Metrics::while_starting()),
+            " version=0.0.4;");
     }
     if (path != "/healthz" && path != "/readyz") {
         return respond(connection, 404, "there are /metrics, /healthz and /readyz\n");

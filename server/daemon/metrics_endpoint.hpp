@@ -21,7 +21,7 @@ public:
     MetricsEndpoint& operator=(const MetricsEndpoint&) = delete;
     ~MetricsEndpoint();
 
-    /// Until then a scrape is empty, and the daemon is starting.
+    /// Until then the daemon is starting.
     void serve(std::shared_ptr<const Metrics> source);
     /// With the real port, where port 0 was asked for.
     [[nodiscard]] const Address& address() const { return address_; }

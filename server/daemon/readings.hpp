@@ -43,6 +43,8 @@ struct SystemReading {
 struct Readings {
     bool paused = false;
     bool draining = false;
+    /// The last tick has been.
+    bool stopping = false;
     Shedding shedding = Shedding::nothing;
     /// See Governor::load().
     double load = 0;

@@ -71,7 +71,7 @@ void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& co
             if (drained_ns) {
                 return;
             }
-            tell_service_stopping(loop.settings().drain_seconds);
+            tell_service_draining(loop.settings().drain_seconds);
             drained_ns = parts.clock.now_ns() + loop.settings().drain_seconds * ns_per_second;
         }
         if (drained_ns) {
@@ -96,11 +96,14 @@ void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& co
     }
 }
 
-Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, uint64_t max_ticks) {
+Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, ServiceWatch& watch,
+                           uint64_t max_ticks) {
     const Admin admin(parts);
     const Readings& readings = parts.loop.readings();
     WorldSource& source = parts.source;
     run_ticks(parts, admin, controls, max_ticks);
+    parts.loop.begin_stop();
+    watch.end();
     source.settle(parts.server);
     if (!source.ended()) {
         parts.loop.linger();
@@ -186,7 +189,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     // A recording's daemon may have the settings of a live one, whose file is not for it to write.
     Bans bans(options.reload_from ? settings.ban_file : "", std::move(*banned), clock);
     Reloader reloader(options.reload_from, loaded, loop, clock, *log);
-    const ServiceWatch watch(loop.metrics());
+    ServiceWatch watch(loop.metrics());
     if (const Result<> placed = place_workers(workers, settings.placement); !placed) {
         log->warning("{}", placed.error().message);
     }
@@ -203,7 +206,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     log->info("listening on {} with {}", to_string(transport.local_address()), transport.name());
 
     return run_until_stopped({clock, *log, loop, **server, simulation, **source, bans, reloader},
-                             {signals, pauses, reloads, socket->get()}, options.max_ticks);
+                             {signals, pauses, reloads, socket->get()}, watch, options.max_ticks);
 }
 
 } // namespace lpl

@@ -10,6 +10,10 @@
 namespace lpl {
 namespace {
 
+constexpr uint64_t us_per_second = 1'000'000;
+constexpr uint64_t starting_seconds = 600;
+constexpr uint64_t saving_seconds = 300;
+
 void notify(const std::string& text) {
     sd_notify(0, text.c_str());
 }
@@ -26,8 +30,9 @@ void watch(const std::stop_token& stop, const Metrics& metrics) {
     using std::chrono::microseconds;
     constexpr uint64_t first_look_us = 10'000;
     uint64_t watchdog_us = 0;
-    const uint64_t period_us =
-        sd_watchdog_enabled(0, &watchdog_us) > 0 ? std::min<uint64_t>(watchdog_us / 4, 1'000'000) : 1'000'000;
+    const uint64_t period_us = sd_watchdog_enabled(0, &watchdog_us) > 0
+                                   ? std::min<uint64_t>(watchdog_us / 4, us_per_second)
+                                   : us_per_second;
     std::mutex mutex;
     std::condition_variable_any never;
     std::unique_lock lock(mutex);
@@ -44,12 +49,18 @@ void watch(const std::stop_token& stop, const Metrics& metrics) {
 } // namespace
 
 void tell_service_starting(std::string_view status) {
-    notify(fmt::format("STATUS={}", status));
+    notify(fmt::format("STATUS={}\nEXTEND_TIMEOUT_USEC={}", status, starting_seconds * us_per_second));
 }
 
-void tell_service_stopping(uint32_t drain_seconds) {
-    constexpr uint64_t saving_seconds = 300;
-    notify(fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}", (drain_seconds + saving_seconds) * 1'000'000));
+void tell_service_draining(uint32_t seconds) {
+    notify(fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}", (seconds + saving_seconds) * us_per_second));
+}
+
+void ServiceWatch::end() {
+    // First, since a ping that came later would set the watchdog's usual time going again.
+    thread_ = {};
+    notify(fmt::format("STOPPING=1\nSTATUS=saving\nWATCHDOG_USEC={0}\nEXTEND_TIMEOUT_USEC={0}",
+                       saving_seconds * us_per_second));
 }
 
 ServiceWatch::ServiceWatch(std::shared_ptr<const Metrics> metrics) {

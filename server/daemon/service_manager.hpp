@@ -11,9 +11,10 @@ class Metrics;
 
 // These do nothing unless systemd has started the daemon with Type=notify. They may wait for it, so they are
 // not for a tick.
+/// Each call gives the start another ten minutes.
 void tell_service_starting(std::string_view status);
-/// It is given that long on top of its usual time to stop.
-void tell_service_stopping(uint32_t drain_seconds);
+/// The watchdog goes on meanwhile.
+void tell_service_draining(uint32_t seconds);
 
 /// Says that the daemon is ready once the loop has turned, and keeps its status line. It feeds the watchdog
 /// only if a turn has finished since it last did, and is a thread of its own so that no tick waits for
@@ -21,6 +22,9 @@ void tell_service_stopping(uint32_t drain_seconds);
 class ServiceWatch {
 public:
     explicit ServiceWatch(std::shared_ptr<const Metrics> metrics);
+
+    /// For after the last tick. The watchdog is given as long as saving may take.
+    void end();
 
 private:
     std::jthread thread_;

@@ -152,7 +152,7 @@ void TickLoop::reconfigure(const Settings& settings) {
     readings_.max_sessions = settings.server.session.max_sessions;
     readings_.max_handshakes = settings.server.session.max_handshakes;
     parts_.log.set_level(settings.log.level);
-    parts_.server.reconfigure(settings.server.session);
+    parts_.server.sessions().reconfigure(settings.server.session);
     pacer_.set_max_catch_up(settings.max_catch_up_ticks);
     apply_policy();
 }
@@ -161,6 +161,17 @@ void TickLoop::count_reload(bool applied, uint64_t settings_awaiting_restart) {
     ++(applied ? readings_.reloads : readings_.refused_reloads);
     readings_.settings_awaiting_restart =
         applied ? settings_awaiting_restart : readings_.settings_awaiting_restart;
+}
+
+void TickLoop::begin_stop() {
+    readings_.stopping = true;
+    parts_.server.sessions().set_door(Sessions::Door::draining);
+    metrics_->publish_last(readings_);
+    if (const Frame* frame = parts_.server.next_frame();
+        frame != nullptr && frame->spawns.size() + frame->despawns.size() != 0) {
+        parts_.log.warning("dropped {} of an operator's edits, which were waiting for a tick",
+                           frame->spawns.size() + frame->despawns.size());
+    }
 }
 
 void TickLoop::linger() {

@@ -44,6 +44,8 @@ public:
     void count_reload(bool applied, uint64_t settings_awaiting_restart);
     [[nodiscard]] const Settings& settings() const { return settings_; }
 
+    /// After the last tick: closes the door, and lets the probes know.
+    void begin_stop();
     /// Goes on, paused, until the clients have their reliable messages or a second has passed.
     void linger();
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.

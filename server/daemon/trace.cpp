@@ -105,7 +105,7 @@ void add_summary(Report& report, const RecentTicks& recent) {
     report.add("received_kb_per_second",
                rounded(static_cast<double>(last.received_bytes - first.received_bytes) / seconds / 1000));
 
-    std::ranges::stable_sort(systems, std::greater{}, &Spent::sum_ns);
+    std::ranges::sort(systems, std::greater{}, &Spent::sum_ns);
     Report::Table table{"systems", {"system", "mean_ms", "longest_ms", "budget_percent"}};
     for (const Spent& system : systems) {
         table.rows.push_back({system.name, to_ms(system.sum_ns / count), to_ms(system.most_ns),

@@ -129,12 +129,12 @@ void Replicator::plan(Job& job, const Session& session, unsigned worker) {
     }
     job.wanted = true;
     std::unique_ptr<Client>& client = clients_[job.slot];
-    if (!client) {
+    if (!client || client->bytes_per_second < session.most_bytes_per_second()) {
         const uint32_t full_datagrams =
-            std::min<uint32_t>(terms_.bandwidth_bytes_per_second / max_datagram_bytes,
+            std::min<uint32_t>(session.most_bytes_per_second() / max_datagram_bytes,
                                SnapshotPacker::max_datagrams * settings_.snapshot_rate);
         client = std::make_unique<Client>(Client{
-            session.serial(), Interest(settings_),
+            session.serial(), session.most_bytes_per_second(), Interest(settings_),
             View(settings_, fields_, remembered_seconds * (full_datagrams + settings_.snapshot_rate))});
     } else if (client->serial != session.serial()) {
         client->serial = session.serial();
@@ -197,7 +197,7 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
         return;
     }
     Worker& work = workers_[worker];
-    auto& [serial, interest, view] = *clients_[job.slot];
+    auto& [serial, bytes_per_second, interest, view] = *clients_[job.slot];
     view.prefetch();
     view.acknowledge(session.acknowledged());
     view.fill(work.index);

@@ -25,8 +25,6 @@ public:
     [[nodiscard]] std::vector<std::string> field_names() const;
     /// Sends half as many snapshots, each no larger than before.
     void set_thinned(bool thinned) { thinned_ = thinned; }
-    /// It sizes what is remembered for the slots that are first used from now on.
-    void set_bandwidth(uint32_t bytes_per_second) { terms_.bandwidth_bytes_per_second = bytes_per_second; }
 
     /// Call it once a tick, after the swap, on any worker. Clients are told that it is this tick.
     void build(Tick tick);
@@ -42,6 +40,8 @@ private:
     struct Client {
         /// Of the session that the rest belongs to.
         uint64_t serial;
+        /// What its view remembers enough datagrams for.
+        uint32_t bytes_per_second;
         Interest interest;
         View view;
     };

@@ -287,11 +287,6 @@ Frame* Server::next_frame() {
     return parts_->play ? nullptr : &parts_->frame;
 }
 
-void Server::reconfigure(const SessionSettings& settings) {
-    parts_->sessions->reconfigure(settings);
-    parts_->replicator.set_bandwidth(settings.bandwidth_bytes_per_second);
-}
-
 void Server::thin_snapshots(bool thinned) {
     parts_->replicator.set_thinned(thinned);
 }

@@ -87,8 +87,6 @@ public:
     [[nodiscard]] Sessions& sessions();
     /// For an operator's changes to the simulation. They wait out a pause. Null for a recording.
     [[nodiscard]] Frame* next_frame();
-    /// See Sessions::reconfigure().
-    void reconfigure(const SessionSettings& settings);
     /// See Replicator::set_thinned().
     void thin_snapshots(bool thinned);
     /// What ReplicationCounters::field_bits counts.

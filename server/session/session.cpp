@@ -41,7 +41,8 @@ Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, con
       spectator_((lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0),
       client_random_(applicant.client_random), challenge_stamp_ns_(applicant.challenge_stamp_ns),
       timeout_seconds_(applicant.token.terms.timeout_seconds),
-      max_packets_per_second_(terms.tick_rate + spare_packets_per_second), path_(applicant.path),
+      max_packets_per_second_(terms.tick_rate + spare_packets_per_second),
+      most_bytes_per_second_(terms.bandwidth_bytes_per_second), path_(applicant.path),
       pacer_(terms.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
       inputs_(terms.tick_rate) {
     LPL_CHECK(slot <= slot_mask);

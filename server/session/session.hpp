@@ -68,6 +68,7 @@ public:
     /// Larger for a later attempt. A response that is sent again after a close brings the same one.
     [[nodiscard]] uint64_t challenge_stamp_ns() const { return challenge_stamp_ns_; }
     [[nodiscard]] const ClientRandom& client_random() const { return client_random_; }
+    [[nodiscard]] uint32_t most_bytes_per_second() const { return most_bytes_per_second_; }
     [[nodiscard]] const lpl_reply& accept() const { return accept_; }
     [[nodiscard]] std::span<const uint8_t> user_data() const { return user_data_; }
 
@@ -112,7 +113,10 @@ public:
     [[nodiscard]] uint64_t age_ns(uint64_t now_ns) const { return now_ns - began_ns_; }
     /// Of reliable messages that the client has yet to confirm.
     [[nodiscard]] uint32_t queued_bytes() const { return channel_.outgoing.size; }
-    void set_bandwidth(uint32_t bytes_per_second) { pacer_.set_budget(bytes_per_second); }
+    /// At most most_bytes_per_second(), by which its view is sized.
+    void set_bandwidth(uint32_t bytes_per_second) {
+        pacer_.set_budget(std::min(bytes_per_second, most_bytes_per_second_));
+    }
 
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
     /// while.
@@ -139,6 +143,7 @@ private:
     uint64_t challenge_stamp_ns_;
     int32_t timeout_seconds_;
     uint32_t max_packets_per_second_;
+    uint32_t most_bytes_per_second_;
     lpl_reply accept_{};
     lpl_connection_keys keys_{};
 

@@ -327,7 +327,7 @@ bool Sessions::turn_away(const Applicant& applicant) {
         return deny(DropReason::draining, LPL_CLOSE_SERVER_STOPPING);
     }
     // With nobody playing there is nobody to protect.
-    if (door_ == Door::overloaded && is_new && !established_.empty()) {
+    if (door_ == Door::overloaded && is_new && established_.size() > counters_.spectators) {
         return deny(DropReason::overloaded, LPL_CLOSE_OVERLOADED);
     }
     return !has_room_for(player) && deny(DropReason::server_full, LPL_CLOSE_SERVER_FULL);

@@ -166,3 +166,19 @@ TEST_CASE_METHOD(Rig, "an idle server wakes less often, loses no tick, and stops
     CHECK(client.connected());
     CHECK(wakes_in_60_ticks() == 60);
 }
+
+TEST_CASE_METHOD(Rig, "a spike does not keep players out of a server that is merely busy") {
+    work_ns = too_long_ns;
+    run(4.5);
+    REQUIRE(loop.readings().shedding == Shedding::joins);
+    work_ns = 13 * ns_per_ms;
+    run(12);
+    CHECK(loop.readings().shedding == Shedding::nothing);
+}
+
+TEST_CASE_METHOD(Rig, "while it saves at a stop it is alive, however long that takes, and not ready") {
+    run(1);
+    loop.begin_stop();
+    const Health health = health_of(loop.metrics()->latest(), server.clock.now_ns() + 100 * ns_per_second);
+    CHECK((health.alive && !health.ready));
+}

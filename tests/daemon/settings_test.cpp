@@ -96,7 +96,8 @@ TEST_CASE("the simulation accepts both ends of every range") {
         }
     }
     // These must fit others.
-    overrides.insert(overrides.end(), {"world.bodies=1", "sim.realtime_priority=0", "overload.restore_below=0"});
+    overrides.insert(overrides.end(),
+                     {"world.bodies=1", "sim.realtime_priority=0", "overload.restore_below=0"});
     const Settings settings = with(overrides).value().settings;
     WorkerPool workers(1);
     const auto simulation = Simulation::create(settings.simulation, workers);

@@ -172,3 +172,14 @@ tests:
           - exp_labels: {job: lplserverd, instance: sick, severity: warning}
             exp_annotations:
               summary: The GPU has failed, and physics runs on the CPU until a restart.
+  - interval: 30s
+    input_series:
+      - {series: 'lpl_starting{job="lplserverd", instance="well"}', values: 0x32 1x8}
+      - {series: 'lpl_starting{job="lplserverd", instance="sick"}', values: 1x40}
+    alert_rule_test:
+      - eval_time: 19m
+        alertname: LplStuckStarting
+        exp_alerts:
+          - exp_labels: {job: lplserverd, instance: sick, severity: critical}
+            exp_annotations:
+              summary: The world has been loading for 5 minutes.

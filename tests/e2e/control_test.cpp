@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 #include <map>
+#include <poll.h>
 #include <sys/un.h>
 
 using namespace lpl;
@@ -228,15 +229,25 @@ TEST_CASE_METHOD(Controlled, "clients that say nothing or read nothing hold up n
           (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write));
     sockaddr_un name{AF_UNIX, {}};
     folder.path("socket").copy(name.sun_path, sizeof name.sun_path - 1);
-    std::vector<Descriptor> stuck;
-    for (int client = 0; client < 6; ++client) {
-        const int descriptor = stuck.emplace_back(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
-        REQUIRE(connect(descriptor, reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0);
-        // A trace is more than the socket holds.
-        if (constexpr char request[] = "json\0trace"; client % 2 == 0) {
-            REQUIRE((send(descriptor, request, sizeof request, 0) > 0 && shutdown(descriptor, SHUT_WR) == 0));
+    // The daemon drops such clients after some seconds. On a slow machine that can come first, so it is tried
+    // again.
+    CHECK(eventually([&] {
+        std::vector<Descriptor> stuck;
+        for (int client = 0; client < 6; ++client) {
+            const int descriptor = stuck.emplace_back(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
+            REQUIRE(connect(descriptor, reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0);
+            // A trace is more than the socket holds.
+            if (constexpr char request[] = "json\0trace"; client % 2 == 0) {
+                REQUIRE(
+                    (send(descriptor, request, sizeof request, 0) > 0 && shutdown(descriptor, SHUT_WR) == 0));
+            }
         }
-    }
-    const uint64_t tick = ctl({"status"})["tick"];
-    CHECK(eventually([&] { return ctl({"status"})["tick"] > tick + 100; }));
+        const uint64_t tick = ctl({"status"})["tick"];
+        usleep(500'000);
+        return ctl({"status"})["tick"] > tick + 20 &&
+               std::ranges::all_of(stuck, [](const Descriptor& client) {
+                   pollfd hung_up{client.get(), 0, 0};
+                   return poll(&hung_up, 1, 0) == 0;
+               });
+    }));
 }

@@ -94,3 +94,12 @@ TEST_CASE_METHOD(Rig, "it does not come back after a kick, a ban or its own good
     CHECK(client.reason() == reason);
     CHECK(asked_ns.size() == (reason == LPL_REASON_BANNED ? 1 : 0));
 }
+
+TEST_CASE_METHOD(Rig, "a client that has slept for longer than its patience stays out") {
+    client.frozen = true;
+    without_server(200);
+    client.frozen = false;
+    run(5 * tick_rate);
+    CHECK(client.reason() == LPL_REASON_TIMED_OUT);
+    CHECK(asked_ns.empty());
+}

@@ -113,6 +113,15 @@ kill -INT "$bots"
 wait "$bots"
 grep '"connected":2,"dropped":0,"reconnects":2' /tmp/bots.json
 
+step "a save that takes longer than the watchdog's time is not cut short"
+fsfreeze --freeze /
+kill -TERM "$(property MainPID)"
+sleep 10
+fsfreeze --unfreeze /
+eventually has inactive property ActiveState
+[[ $(property NRestarts) -le 1 && $(property Result) == success ]]
+systemctl start lplserverd
+
 step "a second world runs beside it, but never on the development key"
 printf '%s\n' 'net.listen = "127.0.0.1:7778"' 'metrics.listen = "off"' 'world.bodies = 3' 'sim.tick_rate = 10' >/etc/lplserverd/second.toml
 cp /development.key /etc/lplserverd/second.key
@@ -125,6 +134,13 @@ systemctl reset-failed
 systemctl start lplserverd@second
 [[ $(field entities --world second status) == 3 ]]
 [[ $(ps -o uid= -p "$(property MainPID)") != $(ps -o uid= -p "$(property MainPID lplserverd@second)") ]]
+
+step "an upgrade restarts both"
+before=("$(property MainPID)" "$(property MainPID lplserverd@second)")
+systemctl reset-failed
+dpkg --install /packages/lplserverd_*.deb >/dev/null
+[[ $(property ActiveState) == active && $(property ActiveState lplserverd@second) == active ]]
+[[ $(property MainPID) != "${before[0]}" && $(property MainPID lplserverd@second) != "${before[1]}" ]]
 
 step "the kmod, GPU and real-time drop-ins"
 echo 'realtime_priority = 5' >>"$config"
