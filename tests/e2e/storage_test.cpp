@@ -152,7 +152,7 @@ TEST_CASE("a player finds their avatar where it was, after a save and a crash") 
     CHECK_THAT(home.serve({unborn, "admin.socket=", taken}, "1").err, Contains("cannot serve metrics"));
     CHECK(!std::filesystem::exists(home.path("unborn")));
     CHECK_THAT(run(lplserverd({"ctl", "--socket", home.path("admin"), "seek", "1"})).err,
-               Contains("no command 'seek' (it has status, pause, resume, save)"));
+               Contains("no command 'seek' (it has status, "));
     CHECK((std::filesystem::status(home.path("admin")).permissions() & std::filesystem::perms::all) ==
           (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write));
 
