@@ -47,6 +47,7 @@ static void begin_attempt(lpl_client* client, uint32_t server_index) {
         (lpl_connection){.hello = {.type = LPL_PACKET_REQUEST, .token = client->token.sealed},
                          .send_now = true,
                          .started_ns = client->now_ns,
+                         .known_alive_ns = client->now_ns,
                          .measured_ns = client->now_ns};
     randombytes_buf(client->connection.hello.client_random, LPL_CLIENT_RANDOM_BYTES);
 }
@@ -65,10 +66,8 @@ static void finish_or_wait(lpl_client* client, lpl_reason reason) {
     const bool again =
         client->def.fresh_token != NULL &&
         lpl_reconnect_plan(&reconnect, client->phase == LPL_PHASE_CONNECTED, reason, client->now_ns);
-    /* From the start of the silence, so that a machine that has slept for long does not come back and take
-     * the place of the player's newer connection. */
     if (client->phase == LPL_PHASE_CONNECTED) {
-        reconnect.began_ns = client->connection.last_received_ns;
+        reconnect.began_ns = client->connection.known_alive_ns;
     }
     finish(client, reason);
     if (again) {
@@ -168,6 +167,9 @@ static bool receive_data(lpl_client* client, const uint8_t* packet, size_t packe
     const lpl_reason reason = lpl_traffic_receive(client, &payload);
     if (reason == LPL_REASON_NONE) {
         client->phase = LPL_PHASE_CONNECTED;
+        if (client->now_ns != link->woke_ns) {
+            link->known_alive_ns = client->now_ns;
+        }
         client->reconnect = (lpl_reconnect){0};
     } else {
         break_off(client, reason);
@@ -287,6 +289,9 @@ lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns) {
     /* A clock that steps back must not look like a very long silence. */
     const uint64_t elapsed_ns = now_ns > client->now_ns ? now_ns - client->now_ns : 0;
     client->now_ns += elapsed_ns;
+    if (elapsed_ns / LPL_NS_PER_MS >= client->def.reconnect_timeout_ms) {
+        client->connection.woke_ns = client->now_ns;
+    }
     lpl_take_back_message(client);
     lpl_clock_advance(&client->clock, client->now_ns);
     try_again(client);

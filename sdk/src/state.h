@@ -46,6 +46,10 @@ typedef struct lpl_connection {
     uint64_t started_ns;
     uint64_t last_sent_ns;
     uint64_t last_received_ns;
+    /* What is read in the update after a long sleep may be as old as that, and is no sign of life. So a
+     * machine that has slept does not reconnect and take the place of the player's newer connection. */
+    uint64_t woke_ns;
+    uint64_t known_alive_ns;
     /* The start of the second over which bandwidth is being measured, and the totals then. */
     uint64_t measured_ns;
     uint64_t measured_received_bytes;
