@@ -62,9 +62,11 @@ struct vlan_tag {
     __be16 ether_type;
 };
 
+/* Without CAP_PERFMON, Linux 6.1 refuses a narrow store into a stack slot that a wide one has filled. So the
+ * key, whose fields are narrow, stays apart from the rest. */
 struct packet {
     struct lpl_steer_destination destination;
-    __u32 udp_bytes; /* as the IP header has it */
+    __u64 udp_bytes; /* as the IP header has it */
     __u64 source;    /* an IPv4 address or an IPv6 /64, which is what one subscriber gets */
 };
 
@@ -154,7 +156,7 @@ static __always_inline bool within_rate(__u64 source, __u8 type) {
 /* The counter of the reason to drop a payload, or NULL. The order of the checks is the daemon's. */
 static __always_inline __u64* objection(const __u8* payload, const void* end, const struct packet* packet,
                                         struct lpl_steer_drops* counters) {
-    const __u32 bytes = packet->udp_bytes - sizeof(struct udphdr);
+    const __u64 bytes = packet->udp_bytes - sizeof(struct udphdr);
     if (bytes > LPL_WIRE_MAX_BYTES) {
         return &counters->oversize;
     }

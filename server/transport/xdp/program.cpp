@@ -31,6 +31,14 @@ std::unexpected<Error> cannot_load(int error) {
     }
 }
 
+/// The log ends with the objection, and then a line of statistics.
+std::unexpected<Error> refused_by_verifier(std::string_view log) {
+    log = log.substr(0, log.rfind("\nprocessed "));
+    return fail("this kernel's verifier refused its program: {} (grant CAP_PERFMON too, under which it is "
+                "less strict)",
+                log.substr(log.rfind('\n') + 1));
+}
+
 std::unexpected<Error> cannot_attach(const Interface& interface, XdpMode mode, int error) {
     if (error == EBUSY || error == EEXIST) {
         return fail(
@@ -60,6 +68,10 @@ Result<Program> Program::load(const Interface& interface, uint16_t port, const X
     bpf_object_open_opts open_options{};
     open_options.sz = sizeof open_options;
     open_options.object_name = "lpl";
+    // Filled only if the verifier refuses the program.
+    std::vector<char> verdict(size_t{1} << 20);
+    open_options.kernel_log_buf = verdict.data();
+    open_options.kernel_log_size = verdict.size();
     program.object_.reset(bpf_object__open_mem(lpl_steer_object, lpl_steer_object_bytes, &open_options));
     bpf_object* object = program.object_.get();
     if (object == nullptr) {
@@ -80,7 +92,8 @@ Result<Program> Program::load(const Interface& interface, uint16_t port, const X
     }
     if (bpf_map__set_initial_value(map(".rodata"), &config, sizeof config) != 0 ||
         bpf_map__set_max_entries(map("destinations"), destinations) != 0 || bpf_object__load(object) != 0) {
-        return cannot_load(errno);
+        const int error = errno;
+        return verdict.front() != '\0' ? refused_by_verifier(verdict.data()) : cannot_load(error);
     }
     for (const lpl_steer_destination& destination : interface.destinations) {
         const uint8_t present = 1;
