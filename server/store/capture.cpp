@@ -14,8 +14,11 @@ constexpr uint32_t rows_per_chunk = 32;
 
 Result<std::unique_ptr<Capture>> Capture::create(Simulation& simulation) {
     std::unique_ptr<Capture> capture(new Capture(simulation));
-    return then(capture->places_.reserve(simulation.world().settings().max_entities),
-                [&] { return std::move(capture); });
+    return then(capture->places_.reserve(simulation.world().settings().max_entities), [&] {
+        // The system takes milliseconds to map a huge page, which a tick should not pay for.
+        std::fill_n(&capture->places_[0], simulation.world().registry().slot_bound(), Place{});
+        return std::move(capture);
+    });
 }
 
 Capture::Capture(Simulation& simulation) : simulation_(simulation), watch_(simulation.world()) {}

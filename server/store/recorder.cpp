@@ -10,8 +10,11 @@ namespace {
 // A row that is copied ahead costs about what a step of one does.
 constexpr uint64_t awake_rows_per_copied_row = 24;
 constexpr uint64_t least_rows_per_tick = 1024;
-// While someone waits for the checkpoint, and while no tick does.
-constexpr uint64_t hurried_rows_per_tick = 16'384;
+// While someone waits for the checkpoint. It takes half a millisecond, or more where the wait would be too
+// long.
+constexpr uint64_t hurried_rows_per_tick = 2048;
+constexpr Tick longest_hurry_seconds = 10;
+// While no tick waits.
 constexpr uint64_t paused_rows_per_tick = 131'072;
 
 // Hashing takes up to half as long as a step, and this many take some milliseconds.
@@ -176,11 +179,13 @@ private:
             stage_ = Stage::gathering;
         } else if (stage_ == Stage::gathering) {
             const uint64_t awake = rows_in_awake_chunks(Partition::active);
+            const Tick allowed =
+                std::min(interval / 2 + 1, hurried ? longest_hurry_seconds * tick_rate_ : interval);
             const uint64_t rows =
                 std::max({paused    ? paused_rows_per_tick
                           : hurried ? hurried_rows_per_tick
                                     : least_rows_per_tick,
-                          awake / awake_rows_per_copied_row, 2 * capture_->rows_at_begin() / interval});
+                          awake / awake_rows_per_copied_row, capture_->rows_at_begin() / allowed});
             // A tick that has been hashed has had its share of the work.
             const bool rests = is_hashed(now) && settings_.hash_ticks != 1 && !paused;
             if (capture_->gather(rests ? 0 : rows) && !rests) {
