@@ -10,6 +10,7 @@ bool paint(Picture& picture, const lpl_client* client) {
     if (stats.snapshots == 0) {
         return false;
     }
+    picture.connection = stats;
     picture.tick = stats.server_tick;
     picture.tick_rate = stats.tick_rate;
     // The built-in fields are in lpl_entity already.

@@ -23,16 +23,10 @@ Result<> play(const JoinSettings& settings, Connection& connection, Adapters& ad
     bool got_in = false;
     for (uint64_t now_ns = start_ns; now_ns < end_ns && !signals.take(); now_ns = clock.now_ns()) {
         bool finished = adapters.finished();
-        Result<> failure;
-        adapters.for_each([&](const lpl_adapter& adapter) {
-            const std::string* cause = adapter.quit_cause();
-            finished |= cause != nullptr;
-            if (cause != nullptr && !cause->empty()) {
-                failure = fail("plugin '{}': {}", adapter.plugin().name, *cause);
-            }
-        });
-        if (!failure) {
-            return failure;
+        if (const std::optional<Result<>> verdict = adapters.verdict(); verdict && !*verdict) {
+            return *verdict;
+        } else {
+            finished |= verdict.has_value();
         }
         const lpl_state state = connection.update(now_ns);
         serve_adapters(connection.client(), adapters);

@@ -1,10 +1,47 @@
 #include "daemon/plugin_runtime.hpp"
 
-#include "daemon/settings.hpp"
+#include "daemon/tick_loop.hpp"
 #include "plugin_host/daemon_adapters.hpp"
 #include "plugin_host/plugins.hpp"
 
 namespace lpl {
+namespace {
+
+void read_load(const TickLoop& loop, Load& load) {
+    const Readings& readings = loop.readings();
+    load.figures = {};
+    load.figures.sessions = readings.server.session.sessions;
+    load.figures.entities = readings.simulation.entities;
+    load.figures.overruns = readings.overruns;
+    load.figures.paused = readings.paused;
+    load.system_names.clear();
+    for (const SystemReading& system : readings.systems) {
+        load.system_names.add(system.name);
+    }
+    std::fill_n(load.system_ms.resize(readings.systems.size()), readings.systems.size(), 0.0F);
+    load.tick_ms.clear();
+    TickSummary first;
+    TickSummary last;
+    loop.history().for_each_latest(Load::max_ticks, [&](const TickSummary& tick, std::span<const Run> runs) {
+        first = load.tick_ms.empty() ? tick : first;
+        last = tick;
+        load.tick_ms.push_back(static_cast<float>(tick.work_ns) / ns_per_ms);
+        for (size_t index = 0; index < runs.size(); ++index) {
+            load.system_ms[index] += static_cast<float>(runs[index].duration_ns) / ns_per_ms;
+        }
+    });
+    for (float& ms : load.system_ms) {
+        ms /= static_cast<float>(std::max<size_t>(load.tick_ms.size(), 1));
+    }
+    if (const float seconds = static_cast<float>(last.start_ns - first.start_ns) / ns_per_second;
+        seconds > 0) {
+        load.figures.sent_bytes_per_second = static_cast<float>(last.sent_bytes - first.sent_bytes) / seconds;
+        load.figures.received_bytes_per_second =
+            static_cast<float>(last.received_bytes - first.received_bytes) / seconds;
+    }
+}
+
+} // namespace
 
 Result<PluginRuntime> PluginRuntime::start(Plugins& plugins, const Settings& settings, Simulation& simulation,
                                            Server& server) {
@@ -33,6 +70,12 @@ Result<PluginRuntime> PluginRuntime::start(Plugins& plugins, const Settings& set
     };
     server.set_hooks(std::move(hooks));
     return runtime;
+}
+
+void PluginRuntime::show_load_of(const TickLoop& loop) const {
+    if (feed_) {
+        feed_->set_gauge([&loop](Load& load) { read_load(loop, load); });
+    }
 }
 
 PluginRuntime::PluginRuntime() = default;

@@ -12,6 +12,7 @@ class Log;
 class Plugins;
 class Server;
 class Simulation;
+class TickLoop;
 struct Settings;
 
 /// The loaded plugins at work in a server, outside its step: admission, effects and adapters.
@@ -22,6 +23,9 @@ public:
                                                      Simulation& simulation, Server& server);
     PluginRuntime(PluginRuntime&&) noexcept;
     ~PluginRuntime();
+
+    /// Lets adapters see how hard the loop works. The server must not tick once that is gone.
+    void show_load_of(const TickLoop& loop) const;
 
 private:
     PluginRuntime();

@@ -175,6 +175,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     TickLoop loop(settings,
                   {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder()},
                   options.status_line);
+    plugins->show_load_of(loop);
 
     // Declared here so that it stops before the loop goes.
     const std::unique_ptr<MetricsEndpoint> endpoint = std::move(*early_endpoint);

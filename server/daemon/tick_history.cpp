@@ -16,18 +16,22 @@ std::span<Run> TickHistory::add(const TickSummary& tick) {
     return std::span(ring_.runs).subspan(place * ring_.systems.size(), ring_.systems.size());
 }
 
+void TickHistory::for_each_latest(size_t most,
+                                  FunctionRef<void(const TickSummary&, std::span<const Run>)> visit) const {
+    for (uint64_t number = count_ - std::min<uint64_t>({count_, capacity, most}); number < count_; ++number) {
+        visit(ring_.ticks[number % capacity], ring_.runs_of(number % capacity));
+    }
+}
+
 RecentTicks TickHistory::recent(uint64_t within_ns) const {
     RecentTicks copy{ring_.period_ns, ring_.systems};
-    const uint64_t kept = std::min<uint64_t>(count_, capacity);
-    copy.runs.reserve(kept * ring_.systems.size());
-    for (uint64_t number = count_ - kept; number < count_; ++number) {
-        const TickSummary& tick = ring_.ticks[number % capacity];
+    copy.runs.reserve(std::min<uint64_t>(count_, capacity) * ring_.systems.size());
+    for_each_latest(capacity, [&](const TickSummary& tick, std::span<const Run> runs) {
         if (ring_.ticks[(count_ - 1) % capacity].start_ns - tick.start_ns <= within_ns) {
-            const std::span runs = ring_.runs_of(number % capacity);
             copy.ticks.push_back(tick);
             copy.runs.insert(copy.runs.end(), runs.begin(), runs.end());
         }
-    }
+    });
     return copy;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/function_ref.hpp"
 #include "core/ids.hpp"
 
 #include <span>
@@ -50,6 +51,9 @@ public:
 
     /// Gives the tick's runs to fill, one for each system. It allocates nothing.
     [[nodiscard]] std::span<Run> add(const TickSummary& tick);
+    /// Visits up to this many of the latest, oldest first. It allocates nothing.
+    void for_each_latest(size_t most,
+                         FunctionRef<void(const TickSummary&, std::span<const Run>)> visit) const;
     /// Those that began at most this long before the latest.
     [[nodiscard]] RecentTicks recent(uint64_t within_ns = UINT64_MAX) const;
 

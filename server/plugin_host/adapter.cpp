@@ -53,6 +53,12 @@ void lpl_adapter::take_messages(MessageSink sink) {
     }
 }
 
+void lpl_adapter::note(const lpl_notice& notice) {
+    if (wants(notice.type == LPL_NOTICE_MESSAGE ? LPL_CONTENT_MESSAGES : LPL_CONTENT_TOUCHES)) {
+        host_.notices.add(notice);
+    }
+}
+
 void lpl_adapter::publish(lpl::FunctionRef<bool(lpl::Picture&)> paint) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         host_.view = shared_.view;
@@ -131,9 +137,15 @@ const lpl_picture* lpl_adapter::next_picture(uint32_t timeout_ms) {
     return taken ? &taken_.view : nullptr;
 }
 
-void lpl_adapter::look(const View& view) {
+void lpl_adapter::look(const std::optional<std::array<double, 3>>& centre, double radius) {
     const std::lock_guard lock(mutex_);
-    shared_.view = view;
+    shared_.view.centre = centre;
+    shared_.view.radius = radius;
+}
+
+void lpl_adapter::ask_for(uint32_t contents) {
+    const std::lock_guard lock(mutex_);
+    shared_.view.contents = contents;
 }
 
 void lpl_adapter::supply_input(const lpl_input& input) {

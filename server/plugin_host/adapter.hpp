@@ -18,6 +18,7 @@ public:
         std::optional<std::array<double, 3>> centre;
         /// 0 for the view radius.
         double radius = 0;
+        uint32_t contents = LPL_CONTENT_MESSAGES | LPL_CONTENT_TOUCHES;
     };
 
     using MessageSink = lpl::FunctionRef<bool(lpl_delivery delivery, std::span<const uint8_t> bytes)>;
@@ -37,7 +38,9 @@ public:
     void take_messages(MessageSink sink);
     /// As of the latest publish().
     [[nodiscard]] const View& view() const { return host_.view; }
-    void note(const lpl_notice& notice) { host_.notices.add(notice); }
+    [[nodiscard]] bool wants(uint32_t content) const { return (host_.view.contents & content) != 0; }
+    /// Ignores one of a kind that the adapter has not asked for.
+    void note(const lpl_notice& notice);
     /// Ends the host's turn. `paint` is called once for each picture that the adapter asks for, and says
     /// whether it made one.
     void publish(lpl::FunctionRef<bool(lpl::Picture&)> paint);
@@ -51,7 +54,8 @@ public:
 
     [[nodiscard]] const lpl_picture* next_picture(uint32_t timeout_ms);
     [[nodiscard]] bool is_stopping() const { return stopping_; }
-    void look(const View& view);
+    void look(const std::optional<std::array<double, 3>>& centre, double radius);
+    void ask_for(uint32_t contents);
     void quit(std::string_view cause);
     void supply_input(const lpl_input& input);
     [[nodiscard]] bool supply_message(lpl_delivery delivery, std::span<const uint8_t> bytes);

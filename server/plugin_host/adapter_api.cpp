@@ -17,17 +17,17 @@ lpl_result refuse(lpl_adapter* adapter, lpl_result result) {
 }
 
 lpl_result look(lpl_adapter* adapter, const double centre[3], double radius) {
-    lpl_adapter::View view{{}, radius};
+    std::optional<std::array<double, 3>> place;
     bool valid = radius >= 0 && radius <= max_radius_m;
     if (centre != nullptr) {
-        view.centre = {centre[0], centre[1], centre[2]};
-        valid &= std::ranges::all_of(*view.centre,
+        place = {centre[0], centre[1], centre[2]};
+        valid &= std::ranges::all_of(*place,
                                      [](double part) { return std::abs(part) <= to_double(limits::edge); });
     }
     if (!valid) {
         return refuse(adapter, LPL_ERROR_ARGUMENT);
     }
-    adapter->look(view);
+    adapter->look(place, radius);
     return LPL_OK;
 }
 
@@ -52,6 +52,13 @@ void add_adapter_functions(lpl_host& host) {
     };
     host.is_stopping = [](const lpl_adapter* adapter) { return adapter->is_stopping(); };
     host.look = look;
+    host.ask_for = [](lpl_adapter* adapter, uint32_t contents) {
+        if (contents >= 2 * LPL_CONTENT_LOAD) {
+            return refuse(adapter, LPL_ERROR_ARGUMENT);
+        }
+        adapter->ask_for(contents);
+        return LPL_OK;
+    };
     host.quit = [](lpl_adapter* adapter, const char* why) {
         if (why != nullptr) {
             host_table().log_now(&adapter->plugin(), LPL_LOG_ERROR, why);

@@ -7,10 +7,10 @@
 
 namespace lpl {
 
-Result<std::unique_ptr<Adapters>> Adapters::start(Plugins& plugins) {
+Result<std::unique_ptr<Adapters>> Adapters::start(Plugins& plugins, std::string_view only) {
     std::unique_ptr<Adapters> adapters(new Adapters);
     for (const auto& plugin : plugins.all()) {
-        if (plugin->adapter == nullptr) {
+        if (plugin->adapter == nullptr || (!only.empty() && plugin->name != only)) {
             continue;
         }
         const int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -37,6 +37,18 @@ Adapters::~Adapters() {
 
 bool Adapters::finished() const {
     return std::ranges::all_of(running_, [](const Running& running) { return running.finished.load(); });
+}
+
+std::optional<Result<>> Adapters::verdict() const {
+    std::optional<Result<>> verdict;
+    for (const Running& running : running_) {
+        if (const std::string* cause = running.adapter.quit_cause(); cause != nullptr && !cause->empty()) {
+            return fail("plugin '{}': {}", running.adapter.plugin().name, *cause);
+        } else if (cause != nullptr) {
+            verdict.emplace();
+        }
+    }
+    return verdict;
 }
 
 void Adapters::for_each(FunctionRef<void(lpl_adapter&)> visit) {

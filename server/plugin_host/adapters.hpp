@@ -10,14 +10,18 @@ namespace lpl {
 /// The running adapters of the loaded plugins, a thread each. One thread of the host's uses this.
 class Adapters {
 public:
-    /// The plugins must outlive it. Each thread starts with the caller's signal mask.
-    [[nodiscard]] static Result<std::unique_ptr<Adapters>> start(Plugins& plugins);
+    /// The plugins must outlive it. Each thread starts with the caller's signal mask. With `only`, just the
+    /// plugin of that name runs.
+    [[nodiscard]] static Result<std::unique_ptr<Adapters>> start(Plugins& plugins,
+                                                                 std::string_view only = "");
     /// Waits for each for as long as it takes.
     ~Adapters();
 
     [[nodiscard]] bool empty() const { return running_.empty(); }
     /// Whether every adapter's function has returned.
     [[nodiscard]] bool finished() const;
+    /// Nothing until one has quit, and then an error if any has given a cause.
+    [[nodiscard]] std::optional<Result<>> verdict() const;
     void for_each(FunctionRef<void(lpl_adapter&)> visit);
     /// The sum of their inputs. Nothing until one has supplied any.
     [[nodiscard]] std::optional<lpl_input> take_input();

@@ -16,8 +16,9 @@ int64_t from_metres(double length) {
 DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarations,
                                const Simulation& simulation, uint32_t view_radius_m,
                                uint32_t max_picture_entities)
-    : adapters_(adapters), simulation_(simulation), view_radius_(metres(view_radius_m)),
-      painter_(simulation.world(), declarations, max_picture_entities), noted_tick_(simulation.tick()) {}
+    : adapters_(adapters), simulation_(simulation), view_radius_m_(view_radius_m),
+      painter_(simulation.world(), simulation.players(), declarations, max_picture_entities),
+      noted_tick_(simulation.tick()) {}
 
 void DaemonAdapters::add_to_frame(Frame& frame) {
     // To the game they are a spectator from the start, as they are in `join`, until they steer.
@@ -47,8 +48,8 @@ void DaemonAdapters::add_to_frame(Frame& frame) {
 }
 
 DaemonAdapters::Sphere DaemonAdapters::sphere_of(const lpl_adapter& adapter) const {
-    const auto& [centre, radius] = adapter.view();
-    Sphere sphere{{}, radius != 0 ? from_metres(radius) : view_radius_};
+    const auto& [centre, radius, contents] = adapter.view();
+    Sphere sphere{{}, radius != 0 ? from_metres(radius) : metres(view_radius_m_)};
     if (centre) {
         sphere.centre = {from_metres((*centre)[0]), from_metres((*centre)[1]), from_metres((*centre)[2])};
     } else if (const EntityView avatar = simulation_.world().find(simulation_.avatar_of(local_player))) {
@@ -90,18 +91,31 @@ void DaemonAdapters::note_touches(lpl_adapter& adapter, std::span<const TouchEve
     }
 }
 
+void DaemonAdapters::paint(Picture& picture, const lpl_adapter& adapter) {
+    const auto [centre, radius] = sphere_of(adapter);
+    picture.contents = adapter.view().contents;
+    painter_.paint(picture, centre, radius, simulation_.avatar_of(local_player), picture.contents);
+    picture.tick = simulation_.tick();
+    picture.tick_rate = simulation_.settings().world.tick_rate_hz;
+    picture.centre = {to_double(centre.x), to_double(centre.y), to_double(centre.z)};
+    picture.radius = to_double(radius);
+    picture.chunk_metres = simulation_.settings().world.chunk_metres;
+    picture.view_radius_m = view_radius_m_;
+    picture.has_load = gauge_ && adapter.wants(LPL_CONTENT_LOAD);
+    if (picture.has_load) {
+        gauge_(picture.load);
+    }
+}
+
 void DaemonAdapters::publish() {
     const bool stepped = std::exchange(noted_tick_, simulation_.tick()) != simulation_.tick();
     adapters_.for_each([&](lpl_adapter& adapter) {
-        if (stepped) {
+        if (stepped && adapter.wants(LPL_CONTENT_TOUCHES)) {
             note_touches(adapter, simulation_.events().contacts());
             note_touches(adapter, simulation_.events().triggers());
         }
         adapter.publish([&](Picture& picture) {
-            const auto [centre, radius] = sphere_of(adapter);
-            painter_.paint(picture, centre, radius, simulation_.avatar_of(local_player));
-            picture.tick = simulation_.tick();
-            picture.tick_rate = simulation_.settings().world.tick_rate_hz;
+            paint(picture, adapter);
             return true;
         });
     });

@@ -14,6 +14,9 @@ public:
     DaemonAdapters(Adapters& adapters, const Declarations& declarations, const Simulation& simulation,
                    uint32_t view_radius_m, uint32_t max_picture_entities);
 
+    /// Without one, pictures have no load. It must be good for as long as publish() is called.
+    void set_gauge(std::function<void(Load&)> gauge) { gauge_ = std::move(gauge); }
+
     void add_to_frame(Frame& frame);
     /// Passes on a message that is for them, and ignores any other effect.
     void release(const Effect& effect, std::span<const uint8_t> bytes);
@@ -27,12 +30,14 @@ private:
     };
 
     [[nodiscard]] Sphere sphere_of(const lpl_adapter& adapter) const;
+    void paint(Picture& picture, const lpl_adapter& adapter);
     void note_touches(lpl_adapter& adapter, std::span<const TouchEvent> events) const;
 
     Adapters& adapters_;
     const Simulation& simulation_;
-    int64_t view_radius_;
+    uint32_t view_radius_m_;
     WorldPainter painter_;
+    std::function<void(Load&)> gauge_;
     bool connected_ = false;
     Tick next_join_tick_ = 0;
     Tick noted_tick_;

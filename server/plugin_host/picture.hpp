@@ -3,6 +3,11 @@
 #include "core/scratch.hpp"
 #include "lpl/plugin/adapter.h"
 
+#include <array>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
 namespace lpl {
 
 /// A bounded list of notices, with their bytes.
@@ -53,6 +58,50 @@ private:
     uint64_t lost_ = 0;
 };
 
+/// Copies of texts, as an array of C strings.
+class TextList {
+public:
+    void clear() { bytes_.clear(); }
+    void add(std::string_view text) {
+        bytes_.append(text.substr(0, text.find('\0')));
+        bytes_.push_back('\0');
+    }
+
+    /// Null if there is none. It is good until the next change.
+    [[nodiscard]] const char* const* list() {
+        starts_.clear();
+        for (size_t at = 0; at < bytes_.size(); at += std::strlen(&bytes_[at]) + 1) {
+            starts_.push_back(&bytes_[at]);
+        }
+        return starts_.empty() ? nullptr : starts_.data();
+    }
+
+private:
+    Scratch<char> bytes_;
+    Scratch<const char*> starts_;
+};
+
+/// What lies behind an lpl_load.
+struct Load {
+    static constexpr size_t max_ticks = 120;
+
+    /// But for its arrays.
+    lpl_load figures{};
+    Scratch<float> tick_ms;
+    TextList system_names;
+    Scratch<float> system_ms;
+
+    [[nodiscard]] const lpl_load* view() {
+        figures.size = sizeof figures;
+        figures.tick_ms = tick_ms.data();
+        figures.tick_count = tick_ms.size();
+        figures.system_names = system_names.list();
+        figures.system_ms = system_ms.data();
+        figures.system_count = system_ms.size();
+        return &figures;
+    }
+};
+
 /// What lies behind an lpl_picture, but for its notices.
 struct Picture {
     uint32_t tick_rate = 0;
@@ -62,12 +111,38 @@ struct Picture {
     /// The names must outlive the picture.
     Scratch<lpl_field> fields;
     Scratch<int64_t> values;
+    std::array<double, 3> centre{};
+    double radius = 0;
+    uint32_t contents = 0;
+    uint32_t chunk_metres = 0;
+    uint32_t view_radius_m = 0;
+    TextList names;
+    bool has_load = false;
+    Load load;
+    std::optional<lpl_stats> connection;
 
-    [[nodiscard]] lpl_picture view(Notices& notices) const {
+    [[nodiscard]] lpl_picture view(Notices& notices) {
         const std::span<const lpl_notice> list = notices.list();
-        return {sizeof(lpl_picture), tick_rate,       tick,          avatar,
-                entities.data(),     entities.size(), fields.data(), fields.size(),
-                values.data(),       list.data(),     list.size(),   notices.lost()};
+        return {.size = sizeof(lpl_picture),
+                .tick_rate = tick_rate,
+                .tick = tick,
+                .avatar = avatar,
+                .entities = entities.data(),
+                .entity_count = entities.size(),
+                .fields = fields.data(),
+                .field_count = fields.size(),
+                .values = values.data(),
+                .notices = list.data(),
+                .notice_count = list.size(),
+                .lost_notices = notices.lost(),
+                .centre = {centre[0], centre[1], centre[2]},
+                .radius = radius,
+                .contents = contents,
+                .chunk_metres = chunk_metres,
+                .view_radius = view_radius_m,
+                .names = names.list(),
+                .load = has_load ? load.view() : nullptr,
+                .connection = connection ? &*connection : nullptr};
     }
 };
 

@@ -18,7 +18,11 @@ lpl_entity describe(EntityView entity, EntityId avatar) {
     shown.id = static_cast<uint64_t>(entity[column::id]);
     shown.health = entity[column::health];
     shown.is_own_avatar = entity[column::id] == avatar;
-    shown.flags = entity[column::traits] & (trait::fixture | trait::trigger | trait::character);
+    const uint32_t traits = entity[column::traits];
+    shown.flags = (traits & (trait::fixture | trait::trigger | trait::character)) |
+                  ((entity[column::motion] & motion::asleep) != 0 ? LPL_ENTITY_ASLEEP : 0) |
+                  ((traits & trait::background) != 0 ? LPL_ENTITY_BACKGROUND : 0) |
+                  ((traits & trait::hibernated) != 0 ? LPL_ENTITY_HIBERNATED : 0);
     const WideVec3 position = entity.position();
     const Vec3 half_size = entity.half_size();
     const Vec3 velocity = entity.velocity();
@@ -36,8 +40,9 @@ lpl_entity describe(EntityView entity, EntityId avatar) {
 
 } // namespace
 
-WorldPainter::WorldPainter(const World& world, const Declarations& declarations, uint32_t max_entities)
-    : world_(world), max_entities_(max_entities) {
+WorldPainter::WorldPainter(const World& world, const Players& players, const Declarations& declarations,
+                           uint32_t max_entities)
+    : world_(world), players_(players), max_entities_(max_entities) {
     const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type) {
         fields_.push_back(
             {sizeof(lpl_field), static_cast<lpl_field_type>(value_type_of(type)), name.c_str()});
@@ -52,10 +57,10 @@ WorldPainter::WorldPainter(const World& world, const Declarations& declarations,
     }
 }
 
-void WorldPainter::find(WideVec3 centre, int64_t radius) {
+void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
     found_.clear();
     const auto consider = [&](EntityView entity, WideVec3 nearest) {
-        if ((entity[column::traits] & trait::hibernated) == 0 && within(nearest, centre, radius)) {
+        if ((entity[column::traits] & hidden_traits) == 0 && within(nearest, centre, radius)) {
             const WideVec3 way = nearest - centre;
             found_.push_back({static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z),
                               entity[column::id], entity});
@@ -97,23 +102,37 @@ void WorldPainter::find(WideVec3 centre, int64_t radius) {
         2 * int64_t{limits::small_half_size});
 }
 
-void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar) {
+void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar,
+                         uint32_t contents) {
     // Outward in steps, so that a wide view of a dense world costs what it shows.
     int64_t reach = metres(64);
     do {
         reach = std::min(2 * reach, radius);
-        find(centre, reach);
+        find(centre, reach, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated);
     } while (reach < radius && found_.size() <= max_entities_);
-    std::span<Found> found = found_;
-    if (found.size() > max_entities_) {
-        std::ranges::nth_element(found, found.begin() + max_entities_, {},
+    if (found_.size() > max_entities_) {
+        std::ranges::nth_element(found_, found_.begin() + max_entities_, {},
                                  [](const Found& one) { return std::pair(one.distance_squared, one.id); });
-        found = found.first(max_entities_);
+        found_.resize(max_entities_);
     }
+    if ((contents & LPL_CONTENT_AVATARS) != 0) {
+        for (const Players::Player& player : players_.all()) {
+            if (const EntityView entity = world_.find(player.avatar)) {
+                found_.push_back({0, player.avatar, entity});
+            }
+        }
+    }
+    std::span<Found> found = found_;
     std::ranges::sort(found, {}, &Found::id);
-    // The resting index may name one twice.
+    // The resting index may name one twice, and an avatar may be in sight.
     found = {found.begin(), std::ranges::unique(found, {}, &Found::id).begin()};
 
+    picture.names.clear();
+    if ((contents & LPL_CONTENT_NAMES) != 0) {
+        for (const Found& one : found) {
+            picture.names.add(world_.relations().name_of(one.id));
+        }
+    }
     picture.avatar = static_cast<uint64_t>(avatar);
     std::ranges::copy(fields_, picture.fields.resize(fields_.size()));
     lpl_entity* shown = picture.entities.resize(found.size());

@@ -2,17 +2,19 @@
 
 #include "plugin_host/declarations.hpp"
 #include "plugin_host/picture.hpp"
+#include "sim/players.hpp"
 
 namespace lpl {
 
 /// Copies a sphere of the world into a picture, with every field of the game's.
 class WorldPainter {
 public:
-    /// Both references must outlive it, and the declarations its pictures too.
-    WorldPainter(const World& world, const Declarations& declarations, uint32_t max_entities);
+    /// The references must outlive it, and the declarations its pictures too.
+    WorldPainter(const World& world, const Players& players, const Declarations& declarations,
+                 uint32_t max_entities);
 
-    /// Where there are too many, the nearest win. Hibernated entities are left out.
-    void paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar);
+    /// Where there are too many, the nearest win. `contents` has the `LPL_CONTENT_` flags.
+    void paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
 
 private:
     struct Column {
@@ -26,9 +28,10 @@ private:
         EntityView entity;
     };
 
-    void find(WideVec3 centre, int64_t radius);
+    void find(WideVec3 centre, int64_t radius, uint32_t hidden_traits);
 
     const World& world_;
+    const Players& players_;
     uint32_t max_entities_;
     std::vector<lpl_field> fields_;
     std::vector<Column> columns_;

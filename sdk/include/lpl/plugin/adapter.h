@@ -41,6 +41,39 @@ typedef struct lpl_notice {
     bool began;
 } lpl_notice;
 
+/** What a picture can hold besides the entities within sight. See lpl_host::ask_for. */
+enum {
+    LPL_CONTENT_MESSAGES = 1,
+    LPL_CONTENT_TOUCHES = 2,    /**< Contacts and triggers. This and those below are only in the daemon. */
+    LPL_CONTENT_AVATARS = 4,    /**< Every avatar, wherever it is, on top of the limit on entities. */
+    LPL_CONTENT_HIBERNATED = 8, /**< Those of them that are in memory. */
+    LPL_CONTENT_NAMES = 16,
+    LPL_CONTENT_LOAD = 32
+};
+
+/** More of lpl_entity::flags, which only the daemon's pictures have. With neither tier, it is active. */
+enum { LPL_ENTITY_ASLEEP = 1 << 16, LPL_ENTITY_BACKGROUND = 1 << 17, LPL_ENTITY_HIBERNATED = 1 << 18 };
+
+/** How hard the daemon works. Rates and means are over the ticks of `tick_ms`. */
+typedef struct lpl_load {
+    uint32_t size;
+    uint32_t sessions;
+    /** In memory. */
+    uint64_t entities;
+    /** Since the start. */
+    uint64_t overruns;
+    /** The work of up to 120 of the latest ticks, oldest first. */
+    const float* tick_ms;
+    size_t tick_count;
+    /** The parts of a tick, and the mean work of each. */
+    const char* const* system_names;
+    const float* system_ms;
+    size_t system_count;
+    float sent_bytes_per_second;
+    float received_bytes_per_second;
+    bool paused;
+} lpl_load;
+
 /** A copy of a part of the world at one moment. Reach its arrays with the functions below, which allow for
  * structs that have grown. */
 typedef struct lpl_picture {
@@ -62,6 +95,20 @@ typedef struct lpl_picture {
     size_t notice_count;
     /** Those for which there was no room, in the same time. */
     uint64_t lost_notices;
+    /** What it was made for, which can be older than the latest lpl_host::look and lpl_host::ask_for. All are
+     * 0 in `join`, where the server decides. */
+    double centre[3];
+    double radius;
+    uint32_t contents;
+    /** The world's `world.chunk_size` and `replication.view_radius`, or 0 in `join`. */
+    uint32_t chunk_metres;
+    uint32_t view_radius;
+    /** Null, or for each entity the name that a scene or the game gave it, which may be "". */
+    const char* const* names;
+    /** Null unless it was asked for, and a daemon is ticking. */
+    const lpl_load* load;
+    /** Null but in `join` and for a bot. */
+    const lpl_stats* connection;
 } lpl_picture;
 
 /** `index` must be below lpl_picture::entity_count. */
