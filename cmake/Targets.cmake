@@ -15,15 +15,15 @@ function(lpl_add_module name)
     lpl_product_flags(lpl_${name})
 endfunction()
 
-# lpl_add_plugin(NAME SOURCES ... [FOLDER ...] [COMPONENT ...]) makes plugin_NAME, which sees only the public headers. The daemon
+# lpl_add_plugin(NAME SOURCES ... [USES ...] [FOLDER ...] [COMPONENT ...]) makes plugin_NAME, which sees only the public headers. The daemon
 # finds it by name unless it has a FOLDER of its own. It is installed with COMPONENT: daemon or adapters.
 function(lpl_add_plugin name)
-    cmake_parse_arguments(ARG "" "FOLDER;COMPONENT" "SOURCES" ${ARGN})
+    cmake_parse_arguments(ARG "" "FOLDER;COMPONENT" "SOURCES;USES" ${ARGN})
     if(NOT ARG_FOLDER)
         set(ARG_FOLDER ${LPL_PLUGIN_DIRECTORY})
     endif()
     add_library(plugin_${name} MODULE ${ARG_SOURCES})
-    target_link_libraries(plugin_${name} PRIVATE lpl::plugin)
+    target_link_libraries(plugin_${name} PRIVATE lpl::plugin ${ARG_USES})
     set_target_properties(plugin_${name} PROPERTIES
         OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${ARG_FOLDER}
         C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
@@ -32,6 +32,27 @@ function(lpl_add_plugin name)
         install(TARGETS plugin_${name} DESTINATION lib/lplserverd COMPONENT ${ARG_COMPONENT})
         set_property(GLOBAL APPEND PROPERTY LPL_PLUGINS_OF_${ARG_COMPONENT} plugin_${name})
     endif()
+endfunction()
+
+# Marks a static library as one that plugins link.
+function(lpl_plugin_part target)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+        C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+    lpl_product_flags(${target})
+endfunction()
+
+# lpl_embed(TARGET FILE...) compiles files into a target. The bytes of page.js are lpl_page_js, and there are
+# lpl_page_js_bytes of them.
+function(lpl_embed target)
+    foreach(file IN LISTS ARGN)
+        cmake_path(ABSOLUTE_PATH file)
+        cmake_path(GET file FILENAME name)
+        string(MAKE_C_IDENTIFIER lpl_${name} symbol)
+        set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+        add_custom_command(OUTPUT ${symbol}.c DEPENDS ${file} ${script} VERBATIM
+            COMMAND ${CMAKE_COMMAND} -DFILE=${file} -DSYMBOL=${symbol} -P ${script})
+        target_sources(${target} PRIVATE ${symbol}.c)
+    endforeach()
 endfunction()
 
 # lpl_add_test_program(NAME SOURCES ... USES ...) makes the Catch2 program test_NAME.

@@ -9,7 +9,7 @@ find_library(LPL_CIVETWEB civetweb REQUIRED)
 # These run when a person asks, and optimising their templates would take longer than the rest of the module.
 set(unoptimised
     admin.cpp admin_entities.cpp admin_loop.cpp admin_players.cpp bans.cpp ctl_command.cpp engine.cpp json_output.cpp
-    live_world.cpp reloader.cpp replay_commands.cpp report.cpp setup_log.cpp)
+    live_world.cpp past.cpp reloader.cpp render_command.cpp replay_commands.cpp report.cpp setup_log.cpp)
 lpl_add_module(daemon
     SOURCES ${unoptimised} admin_socket.cpp command_line.cpp commands.cpp credentials.cpp errands.cpp governor.cpp
             join.cpp log.cpp metrics.cpp metrics_endpoint.cpp output.cpp pause_signals.cpp placement.cpp playback.cpp

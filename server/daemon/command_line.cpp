@@ -248,6 +248,63 @@ void add_join(CLI::App& app, JoinCommand& command) {
     add_faults(app, command.join.faults);
 }
 
+void add_render(CLI::App& app, RenderCommand& command) {
+    static constexpr std::string_view renderers[] = {"software", "raytraced", "vulkan"};
+    static constexpr std::string_view colourings[] = {"team", "tier", "sleep", "speed"};
+    const auto choice = [](std::span<const std::string_view> choices) {
+        return SettingType{.kind = SettingType::Kind::choice, .choices = choices};
+    };
+    const auto add_view = [&](const std::string& name, const std::string& value_name, const std::string& help,
+                              const std::string& key, const SettingType& type) {
+        add_flag(app, name, value_name, help, [&command, key, type](const std::string& text) {
+            return then(read_value(type, text),
+                        [&](const SettingValue& value) { command.view.emplace_back(key, to_toml(value)); });
+        });
+    };
+    const auto add_switch = [&](const std::string& name, const std::string& help, const std::string& key) {
+        app.add_flag_callback(name, [&command, key] { command.view.emplace_back(key, "true"); }, help);
+    };
+    add_path(app, "path", "A storage.dir, or an exported recording (default: a scene)", command.path)
+        ->type_name("PATH");
+    add_path(app, "--scene", "A built-in scene or a scene file (default: world.scene)", command.scene)
+        ->type_name("SCENE")
+        ->excludes("path");
+    add_integer(app, "--bodies", "For a built-in scene (default: world.bodies)", 0, UINT32_MAX,
+                command.bodies)
+        ->excludes("path");
+    add_integer(app, "--tick", "(default: a scene's first, or the last that there is)", 0, INT64_MAX,
+                command.tick)
+        ->type_name("TICK");
+    add_path(app, "--out", "Write this PNG file", command.out)->required();
+    add_typed<std::string>(app, "--renderer", "NAME", "software (the default), raytraced or vulkan",
+                           choice(renderers), command.renderer);
+    add_view("--width", "PIXELS", "(default: 1280)", "width", integer_type(16, 4096));
+    add_view("--height", "PIXELS", "(default: 720)", "height", integer_type(16, 4096));
+    add_flag(app, "--target", "X,Y,Z", "What the camera looks at (default: the middle of the bodies)",
+             [&command](const std::string& text) -> Result<> {
+                 const std::optional<TomlValue> list = parse_override("[" + text + "]");
+                 command.view.emplace_back("camera.target", "[" + text + "]");
+                 return list && list->kind == TomlValue::Kind::array
+                            ? Result<>()
+                            : fail("must be three numbers with commas between them, not '{}'", text);
+             });
+    add_view("--distance", "METRES", "From the target (default: so that all fits)", "camera.distance",
+             number_type(0, 4000));
+    add_view("--yaw", "DEGREES", "0 looks along +z, and 90 along +x", "camera.yaw", number_type(-360, 360));
+    add_view("--pitch", "DEGREES", "-90 looks down", "camera.pitch", number_type(-90, 90));
+    add_flag(app, "--follow", "ENTITY", "Look at the entity or the player with this name or id",
+             [&command](const std::string& text) {
+                 command.view.emplace_back("camera.follow", to_toml(text));
+                 return Result<>();
+             });
+    add_switch("--top-down", "Look straight down, without perspective", "camera.top_down");
+    add_view("--colour-by", "WHAT", "team (the default), tier, sleep or speed", "colour_by",
+             choice(colourings));
+    add_switch("--chunks", "Show the borders of chunks", "show_chunks");
+    add_switch("--radii", "Show the players' view radii", "show_radii");
+    add_settings(app, command.settings);
+}
+
 std::string list_plugin_commands() {
     std::string text;
     for (const lpl_command& command : plugin_commands()) {
@@ -277,6 +334,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     JoinCommand join;
     CtlCommand ctl;
     ReplayCommand replay;
+    RenderCommand render;
     add_serve(app, serve);
     add_serve(*app.add_subcommand("serve", "Run the server"), serve);
     CLI::App& check_app = *app.add_subcommand("check", "Check the settings, and print those in effect");
@@ -290,6 +348,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     add_join(*app.add_subcommand("join", "Connect to a server, and run adapter plugins here"), join);
     add_ctl(*app.add_subcommand("ctl", "Give a command to a running daemon"), ctl);
     add_replay(app, replay);
+    add_render(*app.add_subcommand("render", "Write a picture of a scene, a store or a tick of a recording"),
+               render);
     app.footer(list_plugin_commands);
 
     std::vector<std::string_view> names;
@@ -344,6 +404,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     }
     if (app.got_subcommand("replay") || app.got_subcommand("backup")) {
         return replay;
+    }
+    if (app.got_subcommand("render")) {
+        return render;
     }
     return serve;
 }

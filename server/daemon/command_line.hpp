@@ -89,6 +89,19 @@ struct JoinCommand {
     std::optional<std::string> token_file;
 };
 
+struct RenderCommand {
+    SettingsSource settings;
+    /// A store or a recording. Without one it is a scene.
+    std::optional<std::string> path;
+    std::optional<std::string> scene;
+    std::optional<uint32_t> bodies;
+    std::optional<Tick> tick;
+    std::string renderer = "software";
+    std::optional<std::string> out;
+    /// Settings of the renderer's plugin, with their values in TOML.
+    std::vector<std::pair<std::string, std::string>> view;
+};
+
 /// A plugin's subcommand, which reads its own arguments.
 struct PluginCommand {
     lpl_command command;
@@ -101,8 +114,9 @@ struct Answered {
     int exit_status = 0;
 };
 
-using Invocation = std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand,
-                                BotsCommand, JoinCommand, CtlCommand, ReplayCommand, PluginCommand>;
+using Invocation =
+    std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand, JoinCommand,
+                 CtlCommand, ReplayCommand, RenderCommand, PluginCommand>;
 
 [[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
 

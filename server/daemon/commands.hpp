@@ -13,6 +13,7 @@ namespace lpl {
 [[nodiscard]] int run(const JoinCommand& command);
 [[nodiscard]] int run(const CtlCommand& command);
 [[nodiscard]] int run(const ReplayCommand& command);
+[[nodiscard]] int run(const RenderCommand& command);
 [[nodiscard]] int run(const PluginCommand& command);
 
 [[nodiscard]] inline int run(const Answered& answered) {

@@ -114,6 +114,11 @@ Result<std::shared_ptr<Engine>> Engine::create(const LoadedSettings& loaded, Sce
                 });
 }
 
+Result<Scene> take_scene(LoadedSettings& loaded) {
+    return loaded.scene ? std::move(*std::exchange(loaded.scene, std::nullopt))
+                        : make_scene(loaded.settings.simulation.scene);
+}
+
 Rules rules_of(const LoadedSettings& loaded) {
     const SimulationSettings& simulation = loaded.settings.simulation;
     Rules rules{simulation_version, simulation.world.tick_rate_hz, LPL_VERSION};

@@ -24,6 +24,9 @@ struct Engine {
     return {engine, engine->simulation.get()};
 }
 
+/// The scene that was read from a file, which only the first call gets, or else the built-in one.
+[[nodiscard]] Result<Scene> take_scene(LoadedSettings& loaded);
+
 /// What a store must record of these settings, whose plugins must have been loaded.
 [[nodiscard]] Rules rules_of(const LoadedSettings& loaded);
 

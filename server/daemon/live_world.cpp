@@ -13,11 +13,6 @@
 namespace lpl {
 namespace {
 
-Result<Scene> take_scene(LoadedSettings& loaded) {
-    return loaded.scene ? std::move(*std::exchange(loaded.scene, std::nullopt))
-                        : make_scene(loaded.settings.simulation.scene);
-}
-
 class LiveWorld final : public WorldSource {
 public:
     LiveWorld(LoadedSettings& loaded, Host host) : loaded_(loaded), host_(std::move(host)) {}

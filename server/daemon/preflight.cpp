@@ -254,6 +254,12 @@ SettingsResult preflight(const SettingsSource& source) {
     return loaded;
 }
 
+SettingsResult load_scene(LoadedSettings loaded) {
+    Errors errors;
+    check_world(loaded, errors);
+    return errors.empty() ? SettingsResult(std::move(loaded)) : std::unexpected(std::move(errors));
+}
+
 SettingsResult load_plugins(LoadedSettings loaded) {
     auto plugins = Plugins::load(loaded.settings.plugins, loaded.settings.simulation);
     if (!plugins) {

@@ -13,6 +13,8 @@ namespace lpl {
 /// Whether the settings, with their key, fit each other. It reads no file.
 [[nodiscard]] std::vector<Error> check_together(const LoadedSettings& loaded);
 
+/// Reads the scene file, if the settings need one.
+[[nodiscard]] SettingsResult load_scene(LoadedSettings loaded);
 /// Sets up the plugins that the settings name, and adds what they declare to the simulation's settings.
 [[nodiscard]] SettingsResult load_plugins(LoadedSettings loaded);
 

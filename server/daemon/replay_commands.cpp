@@ -3,6 +3,7 @@
 #include "core/clock.hpp"
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
+#include "daemon/past.hpp"
 #include "daemon/preflight.hpp"
 #include "daemon/progress_line.hpp"
 #include "daemon/serve.hpp"
@@ -21,34 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using Action = ReplayCommand::Action;
-
-/// A store that is open for reading, and the ticks that the command is about.
-struct Past {
-    std::unique_ptr<Store> store;
-    Extent extent;
-    Tick first = 0;
-    Tick last = 0;
-};
-
-Result<Past> open_past(const std::string& path, const PlaybackOptions& range) {
-    return then(open_to_read(path), [&](std::unique_ptr<Store> store) -> Result<Past> {
-        Result<Extent> extent = read_extent(*store);
-        if (!extent) {
-            return fail("cannot read '{}': {}", path, extent.error().message);
-        }
-        if (extent->torn_tail) {
-            print_error(fmt::format("lplserverd: '{}': left out the torn end of the journal: {}", path,
-                                    extent->torn_tail->message));
-        }
-        const Tick first = range.from.value_or(extent->first);
-        const Tick last = range.to.value_or(extent->last);
-        if (first > last || first < extent->first || last > extent->last) {
-            return fail("'{}' has the ticks {} to {}, not {} to {}", path, extent->first, extent->last, first,
-                        last);
-        }
-        return Past{std::move(store), std::move(*extent), first, last};
-    });
-}
 
 // For each checkpoint its tick, its time and its hash, or what is wrong with it.
 std::vector<std::string> describe_checkpoints(const Past& past) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "render/painter.hpp"
+#include "render/view.hpp"
+
+namespace lpl::render {
+
+/// Paints what lies over a view's latest stage: players' names and view radii, the selection and the legend.
+void annotate(const View& view, const Facts& facts, Painter& painter);
+
+} // namespace lpl::render

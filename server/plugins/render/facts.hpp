@@ -1,0 +1,63 @@
+#pragma once
+
+// What a picture says, in the terms of a view.
+
+#include "lpl/plugin.h"
+#include "render/vectors.hpp"
+
+#include <string>
+#include <vector>
+
+namespace lpl::render {
+
+[[nodiscard]] inline dvec3 position_of(const lpl_entity& entity) {
+    return {entity.position[0], entity.position[1], entity.position[2]};
+}
+
+[[nodiscard]] inline vec3 to_vec3(const float (&parts)[3]) {
+    return {parts[0], parts[1], parts[2]};
+}
+
+struct Fact {
+    std::string name;
+    std::string value;
+};
+
+/// Reads a picture, which must outlive it. Entities go by their index there.
+class Facts {
+public:
+    explicit Facts(const lpl_picture& picture);
+
+    [[nodiscard]] const lpl_picture& picture() const { return picture_; }
+    [[nodiscard]] size_t count() const { return picture_.entity_count; }
+    [[nodiscard]] const lpl_entity& entity(size_t index) const {
+        return *lpl_picture_entity(&picture_, index);
+    }
+    [[nodiscard]] std::optional<size_t> find(uint64_t id) const;
+    /// By its name or its id.
+    [[nodiscard]] std::optional<size_t> find(std::string_view name) const;
+
+    /// From a field called `team`, in any component. 0 is none.
+    [[nodiscard]] uint64_t team(size_t index) const;
+    /// The one that a scene or the game gave the entity, or "".
+    [[nodiscard]] std::string_view own_name(size_t index) const {
+        return picture_.names != nullptr ? picture_.names[index] : "";
+    }
+    /// The bytes of its fields `name_0`, `name_1` and so on, lowest first, or else its own name. They are
+    /// anyone's text.
+    [[nodiscard]] std::string name(size_t index) const;
+
+    /// All that is known of an entity.
+    [[nodiscard]] std::vector<Fact> inspect(size_t index) const;
+    /// The tick, the load and the network.
+    [[nodiscard]] std::vector<Fact> status() const;
+    /// The mean milliseconds of the systems that take the longest.
+    [[nodiscard]] std::vector<Fact> slowest_systems() const;
+
+private:
+    const lpl_picture& picture_;
+    std::vector<size_t> team_fields_;
+    std::vector<size_t> name_fields_;
+};
+
+} // namespace lpl::render

@@ -1,0 +1,66 @@
+#include "render/stills.hpp"
+
+#include "render/annotations.hpp"
+#include "render/files.hpp"
+
+#include <chrono>
+#include <thread>
+
+namespace lpl::render {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+Result<> write_still(View& view, const Facts& facts, const ViewSettings& settings, Renderer& renderer) {
+    const uint32_t scale = 2 * std::max(settings.width, settings.height) <= Image::max_side ? 2 : 1;
+    Image image;
+    if (Result<> drawn =
+            renderer.draw(view.compose(facts, settings.width * scale, settings.height * scale), image);
+        !drawn) {
+        return drawn;
+    }
+    if (scale == 2) {
+        image = halved(image);
+    }
+    ImagePainter painter(image);
+    annotate(view, facts, painter);
+    return replace_file(settings.out, encode_png(image));
+}
+
+} // namespace
+
+Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& renderer) {
+    Assets assets(link.warnings());
+    Wardrobe wardrobe(settings.styles, assets);
+    View view(settings, wardrobe);
+    const bool once = settings.out_seconds == 0;
+    Result<> before;
+    for (Clock::time_point due = Clock::now(); !link.is_stopping();) {
+        if (Clock::now() < due) {
+            std::this_thread::sleep_for(
+                std::min<Clock::duration>(due - Clock::now(), std::chrono::milliseconds(100)));
+            continue;
+        }
+        const lpl_picture* picture = view.take_picture(link);
+        if (picture == nullptr || !view.is_placed()) {
+            continue;
+        }
+        if (once && view.is_searching()) {
+            return fail("there is no entity or player '{}' to follow", settings.follow);
+        }
+        Result<> written = write_still(view, Facts(*picture), settings, renderer);
+        if (once) {
+            return written;
+        }
+        // A full disk may have room again.
+        if (!written && written != before) {
+            link.log(LPL_LOG_WARNING, written.error());
+        }
+        before = std::move(written);
+        due = Clock::now() + std::chrono::duration_cast<Clock::duration>(
+                                 std::chrono::duration<double>(settings.out_seconds));
+    }
+    return once ? fail("stopped before there was a picture for '{}'", settings.out) : Result<>();
+}
+
+} // namespace lpl::render

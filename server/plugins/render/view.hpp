@@ -1,0 +1,81 @@
+#pragma once
+
+#include "render/wardrobe.hpp"
+
+namespace lpl::render {
+
+/// A running adapter, with the host that it calls.
+struct Link {
+    const lpl_host& host;
+    lpl_instance* self;
+    lpl_adapter* adapter;
+
+    [[nodiscard]] bool is_stopping() const { return host.is_stopping(adapter); }
+    void log(lpl_log_level level, const std::string& text) const { host.log_now(self, level, text.c_str()); }
+    [[nodiscard]] Assets::Warn warnings() const {
+        return [*this](const std::string& text) { log(LPL_LOG_WARNING, text); };
+    }
+};
+
+/// What a person does to a camera with a pointer and keys.
+struct Steering {
+    /// In radians, to the right and down.
+    vec2 turn{};
+    /// In shares of the image's height.
+    vec2 drag{};
+    /// Seconds of moving to the right, up and ahead. The farther the camera is from its target, the faster it
+    /// goes.
+    vec3 move{};
+    double zoom = 1;
+};
+
+/// What one person sees: a camera, what it follows, and what they have picked.
+class View {
+public:
+    /// Both must outlive it.
+    View(const ViewSettings& settings, Wardrobe& wardrobe);
+
+    Camera camera;
+    Display display;
+    /// An entity, or 0.
+    uint64_t selected = 0;
+
+    /// Dragging or moving ends the following.
+    void steer(const Steering& steering);
+    /// To follow, it takes what is selected, or else what it followed last.
+    void set_rig(Camera::Rig rig);
+    /// With 0 the camera stays where it is.
+    void follow(uint64_t entity);
+    [[nodiscard]] uint64_t followed() const { return camera.rig == Camera::Rig::follow ? followed_ : 0; }
+    /// Whether the camera has had the first place that the settings ask for.
+    [[nodiscard]] bool is_placed() const { return placed_; }
+    /// The settings name an entity to follow, and none has been seen.
+    [[nodiscard]] bool is_searching() const { return !wanted_.empty(); }
+
+    /// Asks the host for what the camera sees, and moves the camera with what it follows. The picture is good
+    /// until the adapter takes another. Null if the host has none for the time being.
+    [[nodiscard]] const lpl_picture* take_picture(const Link& link);
+    /// It is good until the next call.
+    const Stage& compose(const Facts& facts, uint32_t width, uint32_t height);
+    /// As of the latest compose(): with `camera`, but in front of any wall that would hide the viewer's own
+    /// avatar.
+    [[nodiscard]] const Camera& shown_camera() const { return shown_; }
+    /// Selects what the latest stage has at a place, whose parts go from 0 to 1.
+    void pick(vec2 place);
+
+private:
+    [[nodiscard]] double sight_radius() const;
+    [[nodiscard]] bool suits(const lpl_picture& picture) const;
+    void place(const Facts& facts);
+    void track(const Facts& facts);
+
+    const ViewSettings& settings_;
+    Wardrobe& wardrobe_;
+    bool placed_ = false;
+    std::string wanted_;
+    uint64_t followed_ = 0;
+    Camera shown_;
+    Stage stage_;
+};
+
+} // namespace lpl::render

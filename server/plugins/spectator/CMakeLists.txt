@@ -1,0 +1,23 @@
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(LPL_CIVETWEB civetweb REQUIRED)
+pkg_check_modules(turbojpeg QUIET IMPORTED_TARGET libturbojpeg)
+if(NOT turbojpeg_FOUND)
+    message(STATUS "Without libturbojpeg, the spectator is not built")
+    return()
+endif()
+
+add_library(lpl_software_renderers STATIC box_tree.cpp coverage.cpp crew.cpp facet.cpp geometry.cpp rasteriser.cpp
+            ray_tracer.cpp shade.cpp)
+target_link_libraries(lpl_software_renderers PUBLIC lpl_render PRIVATE hwy::hwy)
+lpl_plugin_part(lpl_software_renderers)
+# Without errno, a square root or a rounding is one instruction.
+target_compile_options(lpl_software_renderers PRIVATE -fno-math-errno)
+# The shading keeps vectors in structs, which those of SVE cannot be in.
+target_compile_definitions(lpl_software_renderers PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+lpl_add_plugin(spectator COMPONENT adapters
+    SOURCES broadcast.cpp gestures.cpp report.cpp spectator.cpp web_server.cpp
+    USES lpl_software_renderers ${LPL_CIVETWEB} nlohmann_json::nlohmann_json PkgConfig::SODIUM PkgConfig::turbojpeg)
+lpl_embed(plugin_spectator page/index.html page/page.css page/page.js)

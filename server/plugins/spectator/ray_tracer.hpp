@@ -1,0 +1,23 @@
+#pragma once
+
+#include "spectator/crew.hpp"
+#include "spectator/tile.hpp"
+
+namespace lpl::spectator {
+
+/// For stills. Every body casts a soft shadow on every other, and keeps ambient light from those near it.
+class RayTracer final : public Renderer {
+public:
+    /// A drawing fails once `gives_up`, which any of the threads may ask, says so.
+    explicit RayTracer(
+        unsigned threads, std::function<bool()> gives_up = [] { return false; })
+        : crew_(threads), gives_up_(std::move(gives_up)) {}
+
+    [[nodiscard]] Result<> draw(const Stage& stage, Image& image) override;
+
+private:
+    Crew crew_;
+    std::function<bool()> gives_up_;
+};
+
+} // namespace lpl::spectator

@@ -1,0 +1,175 @@
+#include "spectator/tile.hpp"
+
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "spectator/shade.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lpl::spectator::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> floats;
+constexpr hn::RebindToSigned<decltype(floats)> ints;
+using Floats = hn::Vec<decltype(floats)>;
+using Ints = hn::Vec<decltype(ints)>;
+using Mask = hn::Mask<decltype(floats)>;
+
+// GLSL's float and vec3, for as many pixels as a vector has lanes.
+
+struct F {
+    HWY_INLINE F(Floats lanes) : all(lanes) {}
+    HWY_INLINE F(float value) : all(hn::Set(floats, value)) {}
+
+    Floats all;
+};
+
+struct V3 {
+    HWY_INLINE V3(F first, F second, F third) : x(first), y(second), z(third) {}
+    HWY_INLINE V3(const vec3& value) : x(value.x), y(value.y), z(value.z) {}
+
+    F x, y, z;
+};
+
+// clang-format off
+HWY_INLINE F operator+(F a, F b) { return hn::Add(a.all, b.all); }
+HWY_INLINE F operator-(F a, F b) { return hn::Sub(a.all, b.all); }
+HWY_INLINE F operator*(F a, F b) { return hn::Mul(a.all, b.all); }
+HWY_INLINE F operator/(F a, F b) { return hn::Div(a.all, b.all); }
+HWY_INLINE F min(F a, F b) { return hn::Min(a.all, b.all); }
+HWY_INLINE F max(F a, F b) { return hn::Max(a.all, b.all); }
+HWY_INLINE F abs(F a) { return hn::Abs(a.all); }
+HWY_INLINE F sqrt(F a) { return hn::Sqrt(a.all); }
+HWY_INLINE F fract(F a) { return a - hn::Floor(a.all); }
+HWY_INLINE F mix(F a, F b, F share) { return a + (b - a) * share; }
+HWY_INLINE F choose(Mask first, F a, F b) { return hn::IfThenElse(first, a.all, b.all); }
+
+HWY_INLINE V3 operator+(const V3& a, const V3& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+HWY_INLINE V3 operator-(const V3& a, const V3& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+HWY_INLINE V3 operator*(const V3& a, const V3& b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+HWY_INLINE V3 operator*(const V3& a, F b) { return {a.x * b, a.y * b, a.z * b}; }
+HWY_INLINE F dot(const V3& a, const V3& b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+HWY_INLINE V3 mix(const V3& a, const V3& b, F share) { return a + (b - a) * share; }
+// clang-format on
+
+HWY_INLINE V3 choose(Mask first, const V3& a, const V3& b) {
+    return {choose(first, a.x, b.x), choose(first, a.y, b.y), choose(first, a.z, b.z)};
+}
+
+#define SHADER HWY_INLINE
+#define SCENERY const Scenery&
+#include "render/shading.glsl"
+
+struct Surfaces {
+    V3 normal;
+    V3 albedo;
+    F metallic;
+    F roughness;
+};
+
+HWY_INLINE Surfaces gather(const Surface* surfaces, Ints seen) {
+    if (const int32_t first = hn::GetLane(seen); hn::AllTrue(ints, hn::Eq(seen, hn::Set(ints, first)))) {
+        const Surface& one = surfaces[first];
+        return {one.normal, one.albedo, one.metallic, one.roughness};
+    }
+    static_assert(sizeof(Surface) == 8 * sizeof(float));
+    const auto* all = reinterpret_cast<const float*>(surfaces);
+    const Ints at = hn::ShiftLeft<3>(seen);
+    return {{hn::GatherIndex(floats, all, at), hn::GatherIndex(floats, all + 1, at),
+             hn::GatherIndex(floats, all + 2, at)},
+            {hn::GatherIndex(floats, all + 3, at), hn::GatherIndex(floats, all + 4, at),
+             hn::GatherIndex(floats, all + 5, at)},
+            hn::GatherIndex(floats, all + 6, at),
+            hn::GatherIndex(floats, all + 7, at)};
+}
+
+HWY_INLINE V3 light_at(const Tile& tile, const Scenery& s, int column, int row) {
+    const vec2 first = tile.place(column, row);
+    const F x = F(hn::Iota(floats, 0)) * static_cast<float>(tile.step()) + first.x;
+    const V3 direction = ray_direction(s, x, first.y);
+    const F stretch = sqrt(dot(direction, direction));
+    const V3 unit = direction * (1.0F / stretch);
+    // Past the end of a row lies what other tiles left.
+    const Ints seen = hn::IfThenElseZero(hn::FirstN(ints, static_cast<size_t>(tile.columns - column)),
+                                         hn::Load(ints, &tile.seen[row][column]));
+    const Mask is_body = hn::RebindMask(floats, hn::Gt(seen, hn::Set(ints, Tile::shadow)));
+    const Mask is_solid = hn::Or(is_body, hn::Lt(direction.y.all, hn::Zero(floats)));
+    if (hn::AllFalse(floats, is_solid)) {
+        return sky(s, unit);
+    }
+
+    const F nearness = hn::Load(floats, &tile.nearness[row][column]);
+    const F depth = s.perspective != 0 ? 1.0F / max(nearness, 1e-7F) : 0.0F - nearness;
+    const V3 position = ray_origin(s, x, first.y) + direction * depth;
+    Surfaces here{vec3(0, 1, 0), vec3(0), 0.0F, s.ground_roughness};
+    if (!hn::AllTrue(floats, is_body)) {
+        here.albedo = ground_albedo(s, position, direction, depth);
+    }
+    if (!hn::AllFalse(floats, is_body)) {
+        const Surfaces body = gather(tile.surfaces.data(), seen);
+        here = {choose(is_body, body.normal, here.normal), choose(is_body, body.albedo, here.albedo),
+                choose(is_body, body.metallic, here.metallic),
+                choose(is_body, body.roughness, here.roughness)};
+    }
+    const F sunlit =
+        tile.is_traced
+            ? hn::Load(floats, &tile.sunlit[row][column])
+            : choose(hn::RebindMask(floats, hn::Eq(seen, hn::Set(ints, Tile::shadow))), 0.0F, 1.0F);
+    const F openness = tile.is_traced ? hn::Load(floats, &tile.openness[row][column])
+                                      : usual_openness(s, position, here.normal);
+    const V3 light = hazed(
+        s,
+        reflected(s, unit * -1.0F, here.normal, here.albedo, here.metallic, here.roughness, sunlit, openness),
+        depth * stretch);
+    return hn::AllTrue(floats, is_solid) ? light : choose(is_solid, light, sky(s, unit));
+}
+
+HWY_INLINE Ints level_of(F value) {
+    return hn::NearestInt((value * 255.0F).all);
+}
+
+} // namespace
+
+void shade_row(const Tile& tile, const Scenery& scenery, int row, Pixel* pixels) {
+    for (int column = 0; column < tile.columns; column += static_cast<int>(hn::Lanes(floats))) {
+        const V3 colour = on_screen(light_at(tile, scenery, column, row));
+        const Ints low = hn::Or(level_of(colour.x), hn::ShiftLeft<8>(level_of(colour.y)));
+        const Ints high =
+            hn::Or(hn::ShiftLeft<16>(level_of(colour.z)), hn::Set(ints, static_cast<int32_t>(rgb(0))));
+        hn::StoreU(hn::Or(low, high), ints, reinterpret_cast<int32_t*>(pixels + column));
+    }
+}
+
+} // namespace lpl::spectator::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+
+namespace lpl::spectator {
+
+HWY_EXPORT(shade_row);
+
+void shade(const Tile& tile, const Scenery& scenery, Image& image) {
+    const auto left = static_cast<uint32_t>(tile.left);
+    const uint32_t width = std::min<uint32_t>(Tile::width, image.width - left);
+    Pixel pixels[Tile::stride];
+    for (int row = 0; row < tile.rows; ++row) {
+        HWY_DYNAMIC_DISPATCH(shade_row)(tile, scenery, row, pixels);
+        for (uint32_t x = width; tile.shift != 0 && x-- > 0;) {
+            pixels[x] = pixels[x >> tile.shift];
+        }
+        const auto first = static_cast<uint32_t>(tile.top + (row << tile.shift));
+        for (uint32_t y = first; y < std::min(first + static_cast<uint32_t>(tile.step()), image.height);
+             ++y) {
+            std::memcpy(&image.at(left, y), pixels, width * sizeof(Pixel));
+        }
+    }
+}
+
+} // namespace lpl::spectator
+
+#endif

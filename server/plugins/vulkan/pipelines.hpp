@@ -1,0 +1,25 @@
+#pragma once
+
+#include "vulkan/device_assets.hpp"
+
+namespace lpl::vulkan {
+
+/// In the order in which they are drawn. The shaders know them by these numbers.
+enum class Layer : uint8_t { bodies, textured_bodies, ground, shadows, sky };
+
+/// The render pass, and a pipeline for each layer. Depth is 1 at the near plane, and falls to 0.
+struct Pipelines {
+    static constexpr VkFormat depth_format = VK_FORMAT_D32_SFLOAT;
+
+    /// The pass leaves its colour image in that layout.
+    [[nodiscard]] Result<> create(const Device& device, VkFormat colour_format, VkImageLayout final_layout);
+
+    Owned<VkRenderPass, vkDestroyRenderPass> pass;
+    /// Sets 0 and 1.
+    SetLayout uniforms;
+    SetLayout texture;
+    Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout;
+    std::array<Owned<VkPipeline, vkDestroyPipeline>, 5> of_layer;
+};
+
+} // namespace lpl::vulkan
