@@ -27,5 +27,9 @@ target_link_libraries(lpl-bench
     PRIVATE lpl_bench_scenes lpl_bench_netcode lpl_bench_network lpl_bench_peers lpl_bench_plugin
             lpl_bench_storage lpl_private_link CLI11::CLI11)
 lpl_product_flags(lpl-bench)
+if(TARGET plugin_spectator)
+    add_subdirectory(views)
+    target_link_libraries(lpl-bench PRIVATE lpl_bench_views)
+endif()
 set_source_files_properties(main.cpp PROPERTIES
     COMPILE_OPTIONS "-fexceptions;-frtti" COMPILE_DEFINITIONS LPL_VERSION="${PROJECT_VERSION}")

@@ -14,6 +14,7 @@
 #include "soak.hpp"
 #include "storage/storage.hpp"
 #include "transport.hpp"
+#include "views/views.hpp"
 
 namespace lpl::bench {
 namespace {
@@ -206,6 +207,20 @@ std::vector<Benchmark> benchmarks() {
          .run = run_one<run_paging>,
          .run_in_all = run_one<run_paging>,
          .single = true},
+#ifdef LPL_HAVE_VIEWS
+        {.name = "raster",
+         .help = "Time the software rasteriser on a tenth of the bodies, foveated too, beside lavapipe",
+         .flags = {add_bodies, add_threads, add_schedule},
+         .run = run_one<run_raster>,
+         .run_in_all = run_one<run_raster>,
+         .single = true},
+        {.name = "viewers",
+         .help = "Time what a stalled viewer of the spectator, and one who watches, add to a tick",
+         .flags = {add_bodies, add_threads, add_schedule},
+         .run = run_one<run_viewers>,
+         .run_in_all = run_one<run_viewers>,
+         .single = true},
+#endif
         {.name = "transport",
          .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
          .flags = {add_peers, add_schedule},

@@ -50,6 +50,7 @@ set(CPACK_DEBIAN_KMOD_PACKAGE_ARCHITECTURE all)
 get_property(adapters GLOBAL PROPERTY LPL_PLUGINS_OF_adapters)
 if(adapters)
     lpl_add_package(adapters lplserverd-adapters "Plugins for views and devices." "lplserverd (= ${PROJECT_VERSION})")
+    set(CPACK_DEBIAN_ADAPTERS_PACKAGE_SUGGESTS "mesa-vulkan-drivers | vulkan-icd")
 endif()
 
 set(LPL_PACKAGE_MAINTAINER "The lplserverd project <root@localhost>" CACHE STRING "Who the Debian packages name")

@@ -13,6 +13,10 @@ float to_float(Fixed32 value) {
     return static_cast<float>(to_double(value));
 }
 
+uint64_t squared(WideVec3 way) {
+    return static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z);
+}
+
 lpl_entity describe(EntityView entity, EntityId avatar) {
     lpl_entity shown = lpl_entity_default();
     shown.id = static_cast<uint64_t>(entity[column::id]);
@@ -57,35 +61,64 @@ WorldPainter::WorldPainter(const World& world, const Players& players, const Dec
     }
 }
 
-void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
-    found_.clear();
-    const auto consider = [&](EntityView entity, WideVec3 nearest) {
-        if ((entity[column::traits] & hidden_traits) == 0 && within(nearest, centre, radius)) {
-            const WideVec3 way = nearest - centre;
-            found_.push_back({static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z),
-                              entity[column::id], entity});
-        }
-    };
-    const Box sight = Box{centre, centre}.grown(radius);
+void WorldPainter::list_chunks(WideVec3 centre, const Box& sight) {
+    chunks_.clear();
     const ChunkCoord low = world_.chunk_at(sight.min);
     const ChunkCoord high = world_.chunk_at(sight.max);
-    const auto search = [&](const Chunk& chunk) {
-        const ChunkCoord at = chunk.coord();
-        const bool in_sight = at.x >= low.x && at.x <= high.x && at.z >= low.z && at.z <= high.z;
-        for (uint32_t row = 0; in_sight && row < chunk.size(); ++row) {
-            if ((chunk[column::traits][row] & trait::large) == 0) {
-                consider({&chunk, row}, chunk.position(row));
-            }
+    const int64_t side = int64_t{1} << world_.chunk_shift();
+    const auto add = [&](const Chunk& chunk) {
+        if (const ChunkCoord at = chunk.coord();
+            at.x >= low.x && at.x <= high.x && at.z >= low.z && at.z <= high.z) {
+            const WideVec3 nearest{std::clamp(centre.x, at.x * side, (at.x + 1) * side), centre.y,
+                                   std::clamp(centre.z, at.z * side, (at.z + 1) * side)};
+            chunks_.push_back({squared(nearest - centre), &chunk});
         }
     };
     if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > world_.chunk_index_bound()) {
-        world_.for_each_chunk(search);
+        world_.for_each_chunk(add);
     } else {
         for (ChunkCoord at = low; at.z <= high.z;
              at = at.x < high.x ? ChunkCoord{at.x + 1, at.z} : ChunkCoord{low.x, at.z + 1}) {
             if (const Chunk* chunk = world_.find_chunk(at)) {
-                search(*chunk);
+                add(*chunk);
             }
+        }
+    }
+    std::ranges::sort(chunks_, {}, &NearChunk::distance_squared);
+}
+
+uint64_t WorldPainter::keep_nearest() {
+    if (found_.size() <= max_entities_) {
+        return UINT64_MAX;
+    }
+    std::ranges::nth_element(found_, found_.begin() + max_entities_ - 1, {},
+                             [](const Found& one) { return std::pair(one.distance_squared, one.id); });
+    found_.resize(max_entities_);
+    return found_.back().distance_squared;
+}
+
+void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
+    found_.clear();
+    uint64_t farthest = UINT64_MAX;
+    const auto consider = [&](EntityView entity, WideVec3 nearest) {
+        if ((entity[column::traits] & hidden_traits) == 0 && within(nearest, centre, radius) &&
+            squared(nearest - centre) <= farthest) {
+            found_.push_back({squared(nearest - centre), entity[column::id], entity});
+        }
+    };
+    const Box sight = Box{centre, centre}.grown(radius);
+    list_chunks(centre, sight);
+    for (const auto [distance_squared, chunk] : chunks_) {
+        if (distance_squared > farthest) {
+            break;
+        }
+        for (uint32_t row = 0; row < chunk->size(); ++row) {
+            if (((*chunk)[column::traits][row] & trait::large) == 0) {
+                consider({chunk, row}, chunk->position(row));
+            }
+        }
+        if (found_.size() > max_entities_ + max_entities_ / 2) {
+            farthest = keep_nearest();
         }
     }
     // A large body counts by its nearest point, and its centre may lie far away.
@@ -109,12 +142,8 @@ void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, Enti
     do {
         reach = std::min(2 * reach, radius);
         find(centre, reach, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated);
-    } while (reach < radius && found_.size() <= max_entities_);
-    if (found_.size() > max_entities_) {
-        std::ranges::nth_element(found_, found_.begin() + max_entities_, {},
-                                 [](const Found& one) { return std::pair(one.distance_squared, one.id); });
-        found_.resize(max_entities_);
-    }
+    } while (reach < radius && found_.size() < max_entities_);
+    keep_nearest();
     if ((contents & LPL_CONTENT_AVATARS) != 0) {
         for (const Players::Player& player : players_.all()) {
             if (const EntityView entity = world_.find(player.avatar)) {

@@ -28,6 +28,15 @@ private:
         EntityView entity;
     };
 
+    struct NearChunk {
+        uint64_t distance_squared;
+        const Chunk* chunk;
+    };
+
+    /// Those that reach into a box, the nearest to its middle first.
+    void list_chunks(WideVec3 centre, const Box& sight);
+    /// Gives the squared distance of the farthest that is kept, if there were enough to drop any.
+    uint64_t keep_nearest();
     void find(WideVec3 centre, int64_t radius, uint32_t hidden_traits);
 
     const World& world_;
@@ -35,6 +44,7 @@ private:
     uint32_t max_entities_;
     std::vector<lpl_field> fields_;
     std::vector<Column> columns_;
+    Scratch<NearChunk> chunks_;
     Scratch<Found> found_;
 };
 

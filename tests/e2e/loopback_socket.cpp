@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 
+#include <cstring>
 #include <netinet/in.h>
 #include <unistd.h>
 
@@ -46,23 +47,47 @@ bool LoopbackSocket::send(std::string_view bytes) const {
     return ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
 }
 
+std::string LoopbackSocket::receive() const {
+    char block[16384];
+    return {block, static_cast<size_t>(std::max<ssize_t>(recv(descriptor_, block, sizeof block, 0), 0))};
+}
+
 std::string LoopbackSocket::receive_all() const {
     std::string bytes;
-    char block[4096];
-    for (ssize_t length = 0; (length = recv(descriptor_, block, sizeof block, 0)) > 0;) {
-        bytes.append(block, static_cast<size_t>(length));
+    for (std::string more = receive(); !more.empty(); more = receive()) {
+        bytes += more;
     }
     return bytes;
 }
 
-std::string http_get(uint16_t port, std::string_view path) {
+HttpAnswer http(uint16_t port, std::string_view line, std::string_view headers, std::string_view body) {
+    std::string request = std::string(line) + " HTTP/1.1\r\nConnection: close\r\n" + std::string(headers);
+    request += headers.contains("Host:") ? "" : "Host: 127.0.0.1\r\n";
+    request += "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + std::string(body);
     const LoopbackSocket socket(SOCK_STREAM);
-    if (!socket.connect(port) || !socket.send("GET " + std::string(path) + " HTTP/1.0\r\n\r\n")) {
+    if (!socket.connect(port) || !socket.send(request)) {
         return {};
     }
-    const std::string answer = socket.receive_all();
-    const size_t headers_end = answer.find("\r\n\r\n");
-    return headers_end == std::string::npos ? "" : answer.substr(headers_end + 4);
+    HttpAnswer answer;
+    // Not every server closes when it is asked to.
+    for (size_t length = SIZE_MAX; answer.body.size() < length;) {
+        const std::string more = socket.receive();
+        if (more.empty()) {
+            break;
+        }
+        answer.body += more;
+        if (const size_t end = answer.body.find("\r\n\r\n"); answer.status == 0 && end != std::string::npos) {
+            answer = {std::stoi(answer.body.substr(answer.body.find(' '))), answer.body.substr(0, end),
+                      answer.body.substr(end + 4)};
+            const char* given = strcasestr(answer.headers.c_str(), "Content-Length:");
+            length = given != nullptr ? std::stoul(std::strchr(given, ':') + 1) : length;
+        }
+    }
+    return answer;
+}
+
+std::string http_get(uint16_t port, std::string_view path) {
+    return http(port, "GET " + std::string(path)).body;
 }
 
 } // namespace lpl::test

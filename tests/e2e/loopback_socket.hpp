@@ -23,10 +23,23 @@ public:
     [[nodiscard]] bool send(std::string_view bytes) const;
     /// Until the peer closes, or falls silent for a long time.
     [[nodiscard]] std::string receive_all() const;
+    /// What one call gives, which is nothing at the end.
+    [[nodiscard]] std::string receive() const;
 
 private:
     int descriptor_;
 };
+
+struct HttpAnswer {
+    /// 0 if there was none.
+    int status = 0;
+    std::string headers;
+    std::string body;
+};
+
+/// `line` is like "GET /". Each of `headers` ends with CR LF.
+[[nodiscard]] HttpAnswer http(uint16_t port, std::string_view line, std::string_view headers = "",
+                              std::string_view body = "");
 
 /// The body of the answer, or nothing if there was none.
 [[nodiscard]] std::string http_get(uint16_t port, std::string_view path);

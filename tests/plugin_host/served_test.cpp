@@ -3,6 +3,7 @@
 #include "daemon/settings.hpp"
 #include "plugin_host/adapters.hpp"
 #include "plugin_host/script.hpp"
+#include "plugin_host/world_painter.hpp"
 #include "proto/handshake.h"
 #include "proto/packet.h"
 #include "replication/server_rig.hpp"
@@ -454,4 +455,44 @@ TEST_CASE("the inputs of adapters add up and expire, and one that will not stop 
     CHECK(eventually(0, 0));
     release.set_value();
     CHECK(adapters->stop(60'000));
+}
+
+TEST_CASE("a picture has the nearest entities wherever it is centred, and the extras only on request") {
+    Scene scene;
+    Random random(3);
+    for (int count = 0; count < 3000; ++count) {
+        scene.add(box(point(random.between(-900, 900), 0.5, random.between(-900, 900))));
+    }
+    const Script script;
+    Served served(script, scene);
+    served.join(1, "");
+    const Simulation& simulation = *served.rig.simulation;
+    const auto avatar = static_cast<uint64_t>(simulation.avatar_of(PlayerId{1}));
+    constexpr uint32_t most = 100;
+    WorldPainter painter(simulation.world(), simulation.players(), served.plugins->declarations(), most);
+    WorldPainter unlimited(simulation.world(), simulation.players(), served.plugins->declarations(), 4000);
+    Picture all;
+    Picture picture;
+    for (const WideVec3 centre : {point(700, 0, 700), point(-2500, 0, 64), point(600, 900, -2000)}) {
+        const auto distance_of = [&](const lpl_entity& entity) {
+            return std::pair(std::hypot(entity.position[0] - to_double(centre.x),
+                                        entity.position[1] - to_double(centre.y),
+                                        entity.position[2] - to_double(centre.z)),
+                             entity.id);
+        };
+        unlimited.paint(all, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
+        REQUIRE(all.entities.size() == 3001);
+        std::ranges::sort(all.entities, {}, distance_of);
+        std::ranges::sort(std::span(all.entities).first(most), {}, &lpl_entity::id);
+        painter.paint(picture, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
+        CHECK(std::ranges::equal(picture.entities, std::span(all.entities).first(most), {}, &lpl_entity::id,
+                                 &lpl_entity::id));
+        CHECK(picture.names.list() == nullptr);
+
+        painter.paint(picture, centre, metres(4096), {},
+                      LPL_CONTENT_HIBERNATED | LPL_CONTENT_AVATARS | LPL_CONTENT_NAMES);
+        REQUIRE(picture.entities.size() == most + 1);
+        CHECK(picture.entities.back().id == avatar);
+        CHECK(std::string_view(picture.names.list()[most]).empty());
+    }
 }

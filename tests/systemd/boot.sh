@@ -23,13 +23,18 @@ root=$work/root
 (cd "$build" && cpack -B "$work/packages" >/dev/null)
 packages=("$work"/packages/*.deb)
 
+if dpkg-deb --field "$work"/packages/lplserverd_*.deb Depends | grep -iE 'vulkan|glfw|x11|jpeg|stb|tinyobj'; then
+    echo "a headless server must not need those" >&2
+    exit 1
+fi
+
 # Debian with what the packages depend on, and no more, so that a missing dependency shows. It is kept.
 base() {
     local wanted folder mirror
     wanted=$({
         for package in "${packages[@]}"; do
-            [[ $package == */lplserverd-adapters_* ]] || dpkg-deb --field "$package" Depends
-        done | tr ',' '\n' | awk '{ print $1 }'
+            dpkg-deb --field "$package" Depends
+        done | tr ',' '\n' | awk '$1 != "lplserverd" { print $1 }'
         printf '%s\n' curl gcc-12 iproute2 kmod libc6-dev libelf1 procps systemd systemd-sysv udev
     } | sort -u | paste -sd ,)
     folder=$(dirname "$kernel")/debian-$(sha256sum <<<"$wanted" | cut -c 1-12)

@@ -17,7 +17,7 @@ eventually() {
 }
 
 # has TEXT COMMAND... is true if the command prints the text.
-has() { [[ $("${@:2}" 2>&1) == *"$1"* ]]; }
+has() { [[ $("${@:2}" 2>&1 | tr -d '\0') == *"$1"* ]]; }
 fails() { ! "$@"; }
 property() { systemctl show --value --property="$1" "${2:-lplserverd}"; }
 journal() { journalctl --output=cat --unit=lplserverd "$@"; }
@@ -163,8 +163,18 @@ has 'transport="xdp"' curl --silent http://127.0.0.1:9777/metrics
 bots_play ip netns exec players
 has 'lpl_packets_past_ring_total{direction="received"} 0' curl --silent http://127.0.0.1:9777/metrics
 
+step "the adapters' package gives the hardened service a page"
+dpkg --install /packages/lplserverd-adapters_*.deb
+cp "$config" /tmp/before.toml
+sed -i 's/^load = .*/load = ["arena", "spectator", "vulkan"]/' "$config"
+systemctl restart lplserverd
+eventually has '"players":' curl --silent --request POST --header 'Authorization: Bearer' \
+    'http://127.0.0.1:8777/frame?viewer=a&width=64&height=36'
+eventually has 'vulkan: there is no display' journal
+cp /tmp/before.toml "$config"
+
 step "removal stops every world and keeps its data"
-dpkg --purge lplserverd lpl-kmod-dkms
+dpkg --purge lplserverd lplserverd-adapters lpl-kmod-dkms
 fails pgrep lplserverd
 fails modinfo lpl_kmod
 dpkg --install /packages/lplserverd_*.deb /packages/lplserverd-sdk_*.deb

@@ -253,9 +253,6 @@ typedef struct lpl_host {
     /** Sets what pictures hold, in metres. A null centre, as at the start, is the avatar or else the origin,
      * and a radius of 0 is the view radius. In `join` the server decides, but a spectator's camera moves. */
     lpl_result (*look)(lpl_adapter* adapter, const double centre[3], double radius);
-    /** Chooses among the `LPL_CONTENT_` flags. At the start they are messages and touches. What an adapter
-     * does not ask for costs the tick nothing. */
-    lpl_result (*ask_for)(lpl_adapter* adapter, uint32_t contents);
     /** Stands until the next, or for a quarter of a second. The inputs of all adapters add up. */
     lpl_result (*supply_input)(lpl_adapter* adapter, const lpl_input* input);
     /** To the game, from the same player. @return #LPL_ERROR_FULL while 1 MiB waits. */
@@ -264,6 +261,9 @@ typedef struct lpl_host {
     /** Ends `join`, with exit status 1 and this cause unless it is null. The daemon logs the cause and goes
      * on. */
     void (*quit)(lpl_adapter* adapter, const char* why);
+    /** Chooses among the `LPL_CONTENT_` flags. At the start they are messages and touches. What an adapter
+     * does not ask for costs the tick nothing. */
+    lpl_result (*ask_for)(lpl_adapter* adapter, uint32_t contents);
     /** @} */
 } lpl_host;
 

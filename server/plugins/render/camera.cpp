@@ -58,6 +58,7 @@ void Camera::turn(double more_yaw, double more_pitch) {
 
 void Camera::move(dvec3 by) {
     const dvec3 up(0, 1, 0);
+    by.y = top_down ? 0 : by.y;
     const dvec3 ahead = rig == Rig::free && !top_down ? forward() : cross(up, right_of(*this));
     target =
         clamp(target + right_of(*this) * by.x + up * by.y + ahead * by.z, -farthest_target, farthest_target);

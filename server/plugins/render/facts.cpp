@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <numeric>
 #include <span>
 
@@ -55,9 +56,12 @@ std::optional<size_t> Facts::find(uint64_t id) const {
 }
 
 std::optional<size_t> Facts::find(std::string_view name) const {
+    // An id comes first, since a player can be called anything.
+    if (uint64_t id = 0; std::from_chars(name.begin(), name.end(), id).ptr == name.end() && find(id)) {
+        return find(id);
+    }
     for (size_t index = 0; index < count(); ++index) {
-        if (this->name(index) == name || own_name(index) == name ||
-            std::to_string(entity(index).id) == name) {
+        if (this->name(index) == name || own_name(index) == name) {
             return index;
         }
     }

@@ -2,6 +2,8 @@
 
 #include <tiny_obj_loader.h>
 
+#include <charconv>
+#include <ranges>
 #include <span>
 
 namespace lpl::render {
@@ -21,14 +23,39 @@ Result<> parse(tinyobj::ObjReader& reader, const std::string& text, bool triangu
     return {};
 }
 
+/// The library reads as much of a number as it understands, so "1,5" would silently be 1.
+Result<> check_numbers(std::string_view text) {
+    size_t line_number = 0;
+    for (const auto part : text | std::views::split('\n')) {
+        std::string_view line(part.begin(), part.end());
+        line = line.substr(0, line.find('#'));
+        const auto next_word = [&] {
+            constexpr std::string_view blanks = " \t";
+            line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+            const std::string_view word = line.substr(0, line.find_first_of(blanks));
+            line.remove_prefix(word.size());
+            return word;
+        };
+        ++line_number;
+        if (const std::string_view kind = next_word(); kind != "v" && kind != "vn" && kind != "vt") {
+            continue;
+        }
+        for (std::string_view word = next_word(); !word.empty(); word = next_word()) {
+            double value = NAN;
+            if (std::from_chars(word.begin() + (word[0] == '+' ? 1 : 0), word.end(), value).ptr !=
+                    word.end() ||
+                !(std::abs(value) < 1e15)) {
+                return fail("line {} has '{}', which is too large or no number (decimals take a point)",
+                            line_number, word.substr(0, 32));
+            }
+        }
+    }
+    return {};
+}
+
 /// The library takes the numbers in faces on trust.
 Result<> check(const tinyobj::ObjReader& reader) {
     const tinyobj::attrib_t& lists = reader.GetAttrib();
-    for (const auto* list : {&lists.vertices, &lists.normals, &lists.texcoords}) {
-        if (!std::ranges::all_of(*list, [](float value) { return std::abs(value) < 1e15F; })) {
-            return fail("it has a number that is too large");
-        }
-    }
     const auto is_in = [](int index, int least, size_t count) {
         return index >= least && index < static_cast<int64_t>(count);
     };
@@ -136,10 +163,15 @@ Result<Mesh> parse_obj(std::string_view text) {
     }
     // The library would skip the first vertex with it, and so shift every index.
     const std::string_view mark = "\xef\xbb\xbf";
-    const std::string plain(text.substr(text.starts_with(mark) ? mark.size() : 0));
+    std::string plain(text.substr(text.starts_with(mark) ? mark.size() : 0));
+    // It also ends a line at a lone CR, which check_numbers() must agree with.
+    for (size_t at = plain.find('\r'); at != std::string::npos; at = plain.find('\r', at + 1)) {
+        plain[at] = plain[at + 1] == '\n' ? ' ' : '\n';
+    }
     tinyobj::ObjReader polygons;
     tinyobj::ObjReader triangles;
-    Result<> parsed = parse(polygons, plain, false);
+    Result<> parsed = check_numbers(plain);
+    parsed = parsed ? parse(polygons, plain, false) : parsed;
     parsed = parsed ? check(polygons) : parsed;
     parsed = parsed ? parse(triangles, plain, true) : parsed;
     if (!parsed) {

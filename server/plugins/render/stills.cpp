@@ -11,13 +11,18 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Result<> write_still(View& view, const Facts& facts, const ViewSettings& settings, Renderer& renderer) {
+Result<> write_still(const Link& link, View& view, const Facts& facts, const ViewSettings& settings,
+                     Renderer& renderer) {
     const uint32_t scale = 2 * std::max(settings.width, settings.height) <= Image::max_side ? 2 : 1;
     Image image;
     if (Result<> drawn =
             renderer.draw(view.compose(facts, settings.width * scale, settings.height * scale), image);
         !drawn) {
         return drawn;
+    }
+    // What is left takes seconds for the largest.
+    if (link.is_stopping()) {
+        return fail("stopped before '{}' was written", settings.out);
     }
     if (scale == 2) {
         image = halved(image);
@@ -46,14 +51,22 @@ Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& 
             continue;
         }
         if (once && view.is_searching()) {
-            return fail("there is no entity or player '{}' to follow", settings.follow);
+            return fail("there is no entity or player '{}' to follow (only players are found over 4 km from "
+                        "the camera's target)",
+                        settings.follow);
         }
-        Result<> written = write_still(view, Facts(*picture), settings, renderer);
+        if (const dvec3 at = view.camera.target; once && picture->entity_count == 0) {
+            link.log(
+                LPL_LOG_WARNING,
+                fmt::format("there is no entity near {:.0f}, {:.0f}, {:.0f}, where the camera's target is",
+                            at.x, at.y, at.z));
+        }
+        Result<> written = write_still(link, view, Facts(*picture), settings, renderer);
         if (once) {
             return written;
         }
         // A full disk may have room again.
-        if (!written && written != before) {
+        if (!written && written != before && !link.is_stopping()) {
             link.log(LPL_LOG_WARNING, written.error());
         }
         before = std::move(written);

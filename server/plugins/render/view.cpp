@@ -1,6 +1,7 @@
 #include "render/view.hpp"
 
 #include <cmath>
+#include <sys/resource.h>
 
 namespace lpl::render {
 namespace {
@@ -17,6 +18,41 @@ constexpr uint64_t snapshots_to_fill = 10;
 
 dvec3 centre_of(const lpl_picture& picture) {
     return {picture.centre[0], picture.centre[1], picture.centre[2]};
+}
+
+/// Takes in all that is near, or where that is too much, a body in the midst of it. With nothing near, any
+/// avatar will do.
+Camera fitted_to(const Facts& facts, Camera camera, double aspect) {
+    dvec3 low(INFINITY);
+    dvec3 high(-INFINITY);
+    std::vector<dvec3> places;
+    std::optional<dvec3> far_avatar;
+    for (size_t index = 0; index < facts.count(); ++index) {
+        const lpl_entity& entity = facts.entity(index);
+        const dvec3 place = position_of(entity);
+        if (const dvec3 half = to_vec3(entity.half_size); length(half) > farthest_fit_m) {
+            continue;
+        } else if (distance(place, camera.target) > max_sight_m) {
+            far_avatar = place;
+        } else {
+            low = min(low, place - half);
+            high = max(high, place + half);
+            places.push_back(place);
+        }
+    }
+    if (places.empty()) {
+        camera.target = far_avatar.value_or(camera.target);
+        return camera;
+    }
+    camera.fit({low.x, std::max(low.y, 0.0), low.z}, {high.x, std::max(high.y, 0.0), high.z}, aspect);
+    // With perspective the nearest corner decides, and is mostly empty.
+    camera.distance *= camera.top_down ? 1.05 : 0.85;
+    if (camera.distance > farthest_fit_m) {
+        camera.target =
+            std::ranges::min(places, {}, [&](dvec3 place) { return distance(place, camera.target); });
+    }
+    camera.distance = std::clamp(camera.distance, nearest_fit_m, farthest_fit_m);
+    return camera;
 }
 
 /// How far the camera can back away from its target before a static box is in between.
@@ -36,6 +72,12 @@ double room_behind(const Camera& camera, const Facts& facts) {
 }
 
 } // namespace
+
+void Link::give_way() {
+    constexpr int niceness = 10;
+    // On Linux, 0 is the calling thread.
+    setpriority(PRIO_PROCESS, 0, std::max(niceness, getpriority(PRIO_PROCESS, 0)));
+}
 
 View::View(const ViewSettings& settings, Wardrobe& wardrobe)
     : camera(settings.camera), display(settings.display), settings_(settings), wardrobe_(wardrobe),
@@ -89,29 +131,7 @@ void View::place(const Facts& facts) {
         return;
     }
     placed_ = true;
-    // With perspective the nearest corner decides, and is mostly empty.
-    const double closeness = camera.top_down ? 1.05 : 0.85;
-    Camera fitted = camera;
-    dvec3 low(INFINITY);
-    dvec3 high(-INFINITY);
-    std::optional<dvec3> far_avatar;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        const lpl_entity& entity = facts.entity(index);
-        const dvec3 half = to_vec3(entity.half_size);
-        if (distance(position_of(entity), camera.target) > max_sight_m) {
-            far_avatar = (entity.flags & LPL_ENTITY_AVATAR) != 0 ? position_of(entity) : far_avatar;
-        } else if (length(half) < farthest_fit_m) {
-            low = min(low, position_of(entity) - half);
-            high = max(high, position_of(entity) + half);
-        }
-    }
-    if (low.x <= high.x) {
-        fitted.fit(max(low, dvec3(low.x, 0, low.z)), max(high, dvec3(high.x, 0, high.z)),
-                   static_cast<double>(settings_.width) / settings_.height);
-        fitted.distance = std::clamp(fitted.distance * closeness, nearest_fit_m, farthest_fit_m);
-    } else {
-        fitted.target = far_avatar.value_or(camera.target);
-    }
+    const Camera fitted = fitted_to(facts, camera, static_cast<double>(settings_.width) / settings_.height);
     camera.target = settings_.has_target ? camera.target : fitted.target;
     camera.distance = settings_.has_distance ? camera.distance : fitted.distance;
     if (wanted_.empty() && !settings_.has_target && picture.avatar != 0) {
@@ -141,11 +161,14 @@ const lpl_picture* View::take_picture(const Link& link) {
     constexpr uint32_t patience_ms = 250;
     link.host.ask_for(link.adapter, contents);
     for (int tries = 1;; ++tries) {
-        link.host.look(link.adapter, &camera.target.x, sight_radius());
+        if (leads || !is_remote_) {
+            link.host.look(link.adapter, &camera.target.x, sight_radius());
+        }
         const lpl_picture* picture = link.host.next_picture(link.adapter, patience_ms);
         if (picture == nullptr) {
             return nullptr;
         }
+        is_remote_ = picture->connection != nullptr;
         const Facts facts(*picture);
         if (!placed_ && suits(*picture)) {
             place(facts);
@@ -160,6 +183,10 @@ const lpl_picture* View::take_picture(const Link& link) {
 
 const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) {
     constexpr double inside_m = 1;
+    // A client is not told of tiers or of sleep.
+    if (is_remote_ && display.colour_by != Colouring::speed) {
+        display.colour_by = Colouring::team;
+    }
     shown_ = camera;
     if (!camera.top_down && followed() != 0 && followed() == facts.picture().avatar) {
         shown_.distance = room_behind(camera, facts);

@@ -12,6 +12,8 @@ struct Link {
 
     [[nodiscard]] bool is_stopping() const { return host.is_stopping(adapter); }
     void log(lpl_log_level level, const std::string& text) const { host.log_now(self, level, text.c_str()); }
+    /// Lowers the priority of this thread, and of those that it starts, so that the tick comes first.
+    static void give_way();
     [[nodiscard]] Assets::Warn warnings() const {
         return [*this](const std::string& text) { log(LPL_LOG_WARNING, text); };
     }
@@ -39,6 +41,8 @@ public:
     Display display;
     /// An entity, or 0.
     uint64_t selected = 0;
+    /// In `join` the server sends what is near one camera, which only one view may move.
+    bool leads = true;
 
     /// Dragging or moving ends the following.
     void steer(const Steering& steering);
@@ -72,6 +76,7 @@ private:
     const ViewSettings& settings_;
     Wardrobe& wardrobe_;
     bool placed_ = false;
+    bool is_remote_ = false;
     std::string wanted_;
     uint64_t followed_ = 0;
     Camera shown_;

@@ -8,8 +8,6 @@
 namespace lpl::spectator {
 namespace {
 
-constexpr std::chrono::seconds absence(5);
-
 Result<> append_jpeg(const Image& image, int quality, std::string& bytes) {
     const auto width = static_cast<int>(image.width);
     const auto height = static_cast<int>(image.height);
@@ -45,13 +43,21 @@ std::shared_ptr<Broadcast::Viewer> Broadcast::await_turn(const std::string& name
     std::unique_lock lock(viewers_mutex_);
     if (!viewers_.contains(name)) {
         if (viewers_.size() == settings_.max_viewers) {
-            return nullptr;
+            const auto oldest =
+                std::ranges::min_element(viewers_, {}, [](const auto& entry) { return entry.second->due; });
+            if (!oldest->second->is_absent()) {
+                return nullptr;
+            }
+            viewers_.erase(oldest);
         }
-        viewers_[name] = std::make_shared<Viewer>(Viewer{{view_settings_, wardrobe_}});
+        viewers_[name].reset(new Viewer{{view_settings_, wardrobe_}});
     }
     const std::shared_ptr<Viewer> viewer = viewers_[name];
     const Clock::time_point turn = std::max(viewer->due, Clock::now());
     viewer->due = turn + Clock::duration(std::chrono::seconds(1)) / settings_.frame_rate;
+    viewer->leads = std::ranges::find_if(viewers_, [](const auto& entry) {
+                        return !entry.second->is_absent();
+                    })->second == viewer;
     lock.unlock();
     while (Clock::now() < turn && !link_.is_stopping()) {
         std::this_thread::sleep_until(std::min(turn, Clock::now() + std::chrono::milliseconds(100)));
@@ -59,17 +65,17 @@ std::shared_ptr<Broadcast::Viewer> Broadcast::await_turn(const std::string& name
     return viewer;
 }
 
-void Broadcast::forget_absent() {
+void Broadcast::count_viewers() {
     const std::lock_guard lock(viewers_mutex_);
-    // One whom another thread holds is only waiting for us.
-    std::erase_if(viewers_, [](const auto& entry) {
-        return entry.second.use_count() == 1 && Clock::now() > entry.second->due + absence;
-    });
-    link_.host.measure_now(link_.self, settings_.viewers, std::ssize(viewers_));
+    link_.host.measure_now(
+        link_.self, settings_.viewers,
+        std::ranges::count_if(viewers_, [](const auto& entry) { return !entry.second->is_absent(); }));
 }
 
-Result<std::string> Broadcast::draw(View& view, const Gestures& gestures, Image& image) {
+Result<std::string> Broadcast::draw(Viewer& viewer, const Gestures& gestures, Image& image) {
     const std::lock_guard lock(drawing_mutex_);
+    View& view = viewer.view;
+    view.leads = viewer.leads;
     gestures.apply_to(view);
     const lpl_picture* picture = link_.is_stopping() ? nullptr : view.take_picture(link_);
     if (picture == nullptr) {
@@ -100,7 +106,7 @@ Reply Broadcast::frame(const Query& query) {
                                  settings_.max_viewers)};
     }
     Image image;
-    Result<std::string> body = draw(viewer->view, *gestures, image);
+    Result<std::string> body = draw(*viewer, *gestures, image);
     if (!body) {
         return {503, body.error() + '\n'};
     }

@@ -26,8 +26,8 @@ public:
 
     /// A line of JSON, and then a JPEG image.
     [[nodiscard]] Reply frame(const Query& query);
-    /// Gives up the places of those who have not asked for a while.
-    void forget_absent();
+    /// For the metric.
+    void count_viewers();
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -35,12 +35,16 @@ private:
     struct Viewer {
         View view;
         Clock::time_point due{};
+        std::atomic<bool> leads = false;
+
+        /// Their view is kept until another needs the place.
+        [[nodiscard]] bool is_absent() const { return Clock::now() > due + std::chrono::seconds(5); }
     };
 
     /// Waits until the viewer may have another frame. Null if there is no place for a new one.
     [[nodiscard]] std::shared_ptr<Viewer> await_turn(const std::string& name);
     /// Gives the line of JSON.
-    [[nodiscard]] Result<std::string> draw(View& view, const Gestures& gestures, Image& image);
+    [[nodiscard]] Result<std::string> draw(Viewer& viewer, const Gestures& gestures, Image& image);
 
     Link link_;
     const ViewSettings& view_settings_;

@@ -6,8 +6,6 @@
 #include "spectator/ray_tracer.hpp"
 
 #include <sched.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 namespace lpl::spectator {
 namespace {
@@ -66,7 +64,7 @@ Result<> serve_page(const Spectator& spectator, const Link& link) {
     }
     link.log(LPL_LOG_INFO, "the page is at " + (*web)->url());
     while (!link.is_stopping()) {
-        broadcast.forget_absent();
+        broadcast.count_viewers();
         std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
     return {};
@@ -86,9 +84,7 @@ void run(void* user, lpl_adapter* adapter) {
     const Spectator& spectator = *static_cast<const Spectator*>(user);
     const Link link{spectator.host, spectator.self, adapter};
     link.host.ask_for(adapter, 0);
-    // The tick comes first. Every thread that starts from here inherits this.
-    constexpr int niceness = 10;
-    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), std::max(niceness, getpriority(PRIO_PROCESS, 0)));
+    Link::give_way();
     if (const Result<> done =
             spectator.view.out.empty() ? serve_page(spectator, link) : write_files(spectator, link);
         !done) {

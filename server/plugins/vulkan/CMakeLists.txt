@@ -1,6 +1,6 @@
 find_program(LPL_GLSLANG glslangValidator)
 pkg_check_modules(vulkan QUIET IMPORTED_TARGET GLOBAL vulkan)
-pkg_check_modules(window QUIET IMPORTED_TARGET glfw3 imgui x11>=1.7 xrandr)
+pkg_check_modules(window QUIET IMPORTED_TARGET glfw3 imgui x11)
 if(NOT LPL_GLSLANG OR NOT vulkan_FOUND OR NOT window_FOUND)
     message(STATUS "Without Vulkan, glslang, GLFW, ImGui and Xlib, the Vulkan view is not built")
     return()

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <sys/mman.h>
 
 namespace lpl::vulkan {
 namespace {
@@ -21,6 +22,14 @@ std::optional<uint32_t> queue_family_of(VkPhysicalDevice physical, VkSurfaceKHR 
         }
     }
     return std::nullopt;
+}
+
+// A driver that runs on the CPU compiles shaders as it goes, and crashes where it may not run them.
+bool may_run_new_code() {
+    void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool may = mprotect(page, 1, PROT_READ | PROT_EXEC) == 0;
+    munmap(page, 1);
+    return may;
 }
 
 int rank_of(VkPhysicalDeviceType type) {
@@ -130,6 +139,11 @@ Result<> Device::choose(const std::string& wanted) {
         return fail("no Vulkan device{} can draw here; there is: {}",
                     wanted.empty() ? "" : fmt::format(" with '{}' in its name", wanted),
                     fmt::join(names, "; "));
+    }
+    if (best == rank_of(VK_PHYSICAL_DEVICE_TYPE_CPU) && !may_run_new_code()) {
+        return fail("{} runs on the CPU, which MemoryDenyWriteExecute forbids (use the plugin spectator, "
+                    "which is faster too)",
+                    name);
     }
     return {};
 }

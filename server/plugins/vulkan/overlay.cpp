@@ -49,7 +49,7 @@ Overlay::~Overlay() {
 void Overlay::begin() {
     ImGui_ImplVulkan_NewFrame();
     ImGui_ImplGlfw_NewFrame();
-    // A display that has just gone gives any size at all, and ImGui would abort.
+    // A window that has just been destroyed gives any size at all, and ImGui would abort.
     ImVec2& size = ImGui::GetIO().DisplaySize;
     size = {std::max(size.x, 0.0F), std::max(size.y, 0.0F)};
     ImGui::NewFrame();

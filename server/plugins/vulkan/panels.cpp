@@ -65,8 +65,12 @@ void show_switches(View& view, Controls& controls, const lpl_picture& picture) {
     if (const auto rig = controls.playing ? std::nullopt : choose("Camera", view.camera.rig, rig_names)) {
         view.set_rig(*rig);
     }
-    view.display.colour_by =
-        choose("Colour", view.display.colour_by, colouring_names).value_or(view.display.colour_by);
+    Colouring& colouring = view.display.colour_by;
+    if (!is_remote) {
+        colouring = choose("Colour", colouring, colouring_names).value_or(colouring);
+    } else if (bool by_speed = colouring == Colouring::speed; ImGui::Checkbox("Colour by speed", &by_speed)) {
+        colouring = by_speed ? Colouring::speed : Colouring::team;
+    }
     ImGui::Checkbox("Top-down", &view.camera.top_down);
     ImGui::Checkbox("Shadows", &view.display.shadows);
     ImGui::Checkbox("Names", &view.display.names);

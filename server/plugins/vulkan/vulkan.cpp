@@ -25,8 +25,9 @@ Result<> show_frames(const Plugin& plugin, const Link& link, Window& window, Swa
     View view(plugin.view, wardrobe);
     Controls controls(window.handle(), view, plugin.controls, plugin.view.has_distance);
     const lpl_picture nothing{};
+    bool has_seen_world = false;
     while (!link.is_stopping()) {
-        LPL_TRY(window.poll());
+        window.poll();
         if (window.is_closed()) {
             break;
         }
@@ -42,6 +43,11 @@ Result<> show_frames(const Plugin& plugin, const Link& link, Window& window, Swa
         Overlay::begin();
         controls.update(link);
         const lpl_picture* picture = view.take_picture(link);
+        // While the host has none, the last frame stays.
+        if (has_seen_world |= picture != nullptr; has_seen_world && picture == nullptr) {
+            Overlay::end();
+            continue;
+        }
         const Facts facts(picture != nullptr ? *picture : nothing);
         controls.notice(facts.picture());
         const Stage& stage = view.compose(facts, size->width, size->height);
@@ -69,12 +75,16 @@ Result<> show_window(const Plugin& plugin, const Link& link) {
     LPL_TRY(overlay.create((*window)->handle(), swapchain.pass()));
     link.log(LPL_LOG_INFO, "drawing with " + (*device)->name);
     const Result<> shown = show_frames(plugin, link, **window, swapchain);
-    // Whatever else has failed, this may be why.
-    LPL_TRY((*window)->poll());
-    return shown ? (*device)->finish() : shown;
+    // A window or a display that has gone may be why it failed.
+    (*window)->poll();
+    if ((*window)->is_closed()) {
+        link.log(LPL_LOG_INFO, "the window is closed");
+    }
+    return shown || (*window)->is_closed() ? (*device)->finish() : shown;
 }
 
 Result<> write_files(const Plugin& plugin, const Link& link) {
+    Link::give_way();
     const auto renderer = open_offscreen(plugin.device);
     return renderer ? write_stills(link, plugin.view, **renderer) : std::unexpected(renderer.error());
 }
@@ -84,7 +94,8 @@ void run(void* user, lpl_adapter* adapter) {
     const Link link{plugin.host, plugin.self, adapter};
     link.host.ask_for(adapter, 0);
     const bool has_window = plugin.view.out.empty();
-    if (const Result<> done = has_window ? show_window(plugin, link) : write_files(plugin, link);
+    if (const Result<> done = has_window ? outliving_display([&] { return show_window(plugin, link); })
+                                         : write_files(plugin, link);
         !done || has_window) {
         link.host.quit(adapter, done ? nullptr : done.error().c_str());
     }

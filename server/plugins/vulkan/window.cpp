@@ -1,18 +1,21 @@
 #include "vulkan/window.hpp"
 
 #define GLFW_INCLUDE_NONE
-#define GLFW_EXPOSE_NATIVE_X11
 #include <GLFW/glfw3.h>
-#include <GLFW/glfw3native.h>
+#include <X11/Xlib.h>
 
 #include <atomic>
 #include <csignal>
+#include <future>
+#include <thread>
+#include <unistd.h>
 
 namespace lpl::vulkan {
 namespace {
 
-// Xlib's handler is given no pointer of ours.
-std::atomic<bool> display_is_lost = false;
+// Xlib's handlers are given no pointer of ours.
+std::atomic<bool> window_is_lost = false;
+std::promise<Result<>>* outcome = nullptr;
 
 std::string_view glfw_error() {
     const char* text = nullptr;
@@ -20,20 +23,38 @@ std::string_view glfw_error() {
     return text != nullptr ? text : "GLFW gives no reason";
 }
 
-// Otherwise the end of the X server would be the end of this process, and of the world that it serves.
-void outlive_display() {
-    sigset_t broken_pipe;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-    XSetIOErrorHandler([](::Display*) {
-        display_is_lost = true;
+// Xlib would end the process at a request that the X server refuses, as it does any about a window that
+// another program has destroyed. GLFW puts Xlib's own handler back now and then.
+void outlive_refusals() {
+    XSetErrorHandler([](::Display*, XErrorEvent* error) {
+        window_is_lost = window_is_lost || error->error_code == BadWindow || error->error_code == BadDrawable;
         return 0;
     });
-    XSetIOErrorExitHandler(glfwGetX11Display(), [](::Display*, void*) {}, nullptr);
 }
 
 } // namespace
+
+// When the X server ends, Xlib calls a handler and then ends the process, with the world that it serves. It
+// crashes if it is used any further. So the handler never returns.
+Result<> outliving_display(const std::function<Result<>()>& work) {
+    std::promise<Result<>> own;
+    std::future<Result<>> done = own.get_future();
+    std::thread([&work, promise = std::move(own)]() mutable {
+        sigset_t broken_pipe;
+        sigemptyset(&broken_pipe);
+        sigaddset(&broken_pipe, SIGPIPE);
+        pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+        outcome = &promise;
+        XSetIOErrorHandler([](::Display*) -> int {
+            outcome->set_value(fail("the display has gone"));
+            while (true) {
+                pause();
+            }
+        });
+        promise.set_value(work());
+    }).detach();
+    return done.get();
+}
 
 Result<std::unique_ptr<Window>> Window::open(VkExtent2D size) {
     if (glfwInit() == GLFW_FALSE) {
@@ -41,7 +62,6 @@ Result<std::unique_ptr<Window>> Window::open(VkExtent2D size) {
                     glfw_error());
     }
     std::unique_ptr<Window> window(new Window);
-    outlive_display();
     if (window->screen().extensions.empty()) {
         return fail("there is no Vulkan driver for this display ({})", driver_advice);
     }
@@ -58,8 +78,8 @@ Result<std::unique_ptr<Window>> Window::open(VkExtent2D size) {
 }
 
 Window::~Window() {
-    // GLFW would wait for the display's answers.
-    if (!display_is_lost) {
+    // GLFW would wait for answers that never come.
+    if (!window_is_lost) {
         glfwTerminate();
     }
 }
@@ -72,29 +92,29 @@ Device::Screen Window::screen() const {
             }};
 }
 
-Result<> Window::poll() {
+void Window::poll() const {
+    outlive_refusals();
     if (size().width == 0) {
         glfwWaitEventsTimeout(0.1);
     } else {
         glfwPollEvents();
     }
-    return display_is_lost ? fail("the display has gone") : Result<>();
 }
 
 bool Window::is_closed() const {
-    return glfwWindowShouldClose(handle_) == GLFW_TRUE;
+    return window_is_lost || glfwWindowShouldClose(handle_) == GLFW_TRUE;
 }
 
 VkExtent2D Window::size() const {
-    if (display_is_lost || glfwGetWindowAttrib(handle_, GLFW_ICONIFIED) == GLFW_TRUE ||
+    if (window_is_lost || glfwGetWindowAttrib(handle_, GLFW_ICONIFIED) == GLFW_TRUE ||
         glfwGetWindowAttrib(handle_, GLFW_VISIBLE) == GLFW_FALSE) {
         return {};
     }
     int width = 0;
     int height = 0;
     glfwGetFramebufferSize(handle_, &width, &height);
-    return display_is_lost ? VkExtent2D{}
-                           : VkExtent2D{static_cast<uint32_t>(width), static_cast<uint32_t>(height)};
+    return window_is_lost ? VkExtent2D{}
+                          : VkExtent2D{static_cast<uint32_t>(width), static_cast<uint32_t>(height)};
 }
 
 } // namespace lpl::vulkan

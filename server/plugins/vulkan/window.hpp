@@ -6,6 +6,10 @@ struct GLFWwindow;
 
 namespace lpl::vulkan {
 
+/// Runs work that opens a window on a thread of its own, and waits. If the display goes, that thread stops
+/// for good where it is, and this fails.
+[[nodiscard]] Result<> outliving_display(const std::function<Result<>()>& work);
+
 /// GLFW, and its one window. Only the thread that opens it may use it.
 class Window {
 public:
@@ -15,9 +19,8 @@ public:
     [[nodiscard]] GLFWwindow* handle() const { return handle_; }
     [[nodiscard]] Device::Screen screen() const;
 
-    /// Takes in what has happened, waiting a little for it if the window is minimised. It fails if the
-    /// display has gone.
-    [[nodiscard]] Result<> poll();
+    /// Takes in what has happened, waiting a little for it if the window is minimised.
+    void poll() const;
     [[nodiscard]] bool is_closed() const;
     /// In pixels. A side is 0 while it is minimised.
     [[nodiscard]] VkExtent2D size() const;

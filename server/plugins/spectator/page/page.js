@@ -5,13 +5,15 @@ const byId = (id) => document.getElementById(id);
 const view = byId('view');
 const controls = byId('controls').querySelectorAll('[name]');
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const viewer = crypto.getRandomValues(new Uint32Array(4)).join('-');
+// The server knows a camera by this, which therefore lasts through a reload.
+const viewer = sessionStorage.getItem('viewer') ?? crypto.getRandomValues(new Uint32Array(4)).join('-');
+sessionStorage.setItem('viewer', viewer);
 
 let secret = sessionStorage.getItem('secret') ?? '';
 let latest = null;
 // What the viewer has done since the last request.
 let gestures = {};
-let gaze = {x : 0.5, y : 0.5};
+let gaze = {x: 0.5, y: 0.5};
 
 function add(name, amount) {
     gestures[name] = Math.max(-1000, Math.min(1000, (gestures[name] ?? 0) + amount));
@@ -23,8 +25,8 @@ function placeOf(event) {
     const box = view.getBoundingClientRect();
     const within = (share) => Math.max(0, Math.min(1, share));
     return {
-        x : within((event.clientX - box.left) / box.width),
-        y : within((event.clientY - box.top) / box.height)
+        x: within((event.clientX - box.left) / box.width),
+        y: within((event.clientY - box.top) / box.height)
     };
 }
 
@@ -32,16 +34,16 @@ const clickPixels = 4;
 let press = null;
 view.addEventListener('pointerdown', (event) => {
     view.setPointerCapture(event.pointerId);
-    press = {x : event.clientX, y : event.clientY, travel : 0, pans : event.button !== 0 || event.shiftKey};
+    press = {x: event.clientX, y: event.clientY, travel: 0, pans: event.button !== 0 || event.shiftKey};
 });
 view.addEventListener('pointermove', (event) => {
     gaze = placeOf(event);
     if (press === null) {
         return;
     }
-    const [x, y] = [ event.clientX - press.x, event.clientY - press.y ];
+    const [x, y] = [event.clientX - press.x, event.clientY - press.y];
     if (press.travel + Math.hypot(x, y) >= clickPixels) {
-        press = {...press, x : event.clientX, y : event.clientY, travel : clickPixels};
+        press = {...press, x: event.clientX, y: event.clientY, travel: clickPixels};
         const kind = press.pans || latest?.controls.top_down ? 'drag' : 'turn';
         add(`${kind}_x`, x / view.clientHeight);
         add(`${kind}_y`, y / view.clientHeight);
@@ -50,7 +52,7 @@ view.addEventListener('pointermove', (event) => {
 view.addEventListener('pointerup', (event) => {
     if (press !== null && press.travel === 0 && event.button === 0) {
         const {x, y} = placeOf(event);
-        Object.assign(gestures, {pick_x : x, pick_y : y});
+        Object.assign(gestures, {pick_x: x, pick_y: y});
     }
     press = null;
 });
@@ -60,20 +62,20 @@ view.addEventListener('contextmenu', (event) => event.preventDefault());
 view.addEventListener('wheel', (event) => {
     event.preventDefault();
     add('zoom', event.deltaY / (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 500 : 15));
-}, {passive : false});
+}, {passive: false});
 
 // By their place, so that they suit any layout.
 const moves = {
-    KeyD : [ 'x', 1 ],
-    ArrowRight : [ 'x', 1 ],
-    KeyA : [ 'x', -1 ],
-    ArrowLeft : [ 'x', -1 ],
-    KeyE : [ 'y', 1 ],
-    KeyQ : [ 'y', -1 ],
-    KeyW : [ 'z', 1 ],
-    ArrowUp : [ 'z', 1 ],
-    KeyS : [ 'z', -1 ],
-    ArrowDown : [ 'z', -1 ],
+    KeyD: ['x', 1],
+    ArrowRight: ['x', 1],
+    KeyA: ['x', -1],
+    ArrowLeft: ['x', -1],
+    KeyE: ['y', 1],
+    KeyQ: ['y', -1],
+    KeyW: ['z', 1],
+    ArrowUp: ['z', 1],
+    KeyS: ['z', -1],
+    ArrowDown: ['z', -1],
 };
 // For each, the time up to which it has been counted.
 const held = new Map();
@@ -101,15 +103,16 @@ view.addEventListener('keyup', (event) => {
 view.addEventListener('blur', () => held.clear());
 
 for (const control of controls) {
-    control.addEventListener('change', () => gestures[control.name] =
-                                           control.type === 'checkbox' ? control.checked : control.value);
+    control.addEventListener(
+        'change',
+        () => gestures[control.name] = control.type === 'checkbox' ? control.checked : control.value);
 }
-byId('follow').addEventListener('click', () => gestures.follow =
-                                             latest.followed === latest.selected ? 0 : latest.selected);
+byId('follow').addEventListener(
+    'click', () => gestures.follow = latest.followed === latest.selected ? 0 : latest.selected);
 byId('players').addEventListener('click', (event) => {
     const id = event.target.dataset.id;
     if (id !== undefined) {
-        Object.assign(gestures, {select : id, follow : id});
+        Object.assign(gestures, {select: id, follow: id});
     }
 });
 
@@ -124,7 +127,7 @@ function askForSecret() {
         secret = byId('secret').value.trim().replace(/[^ -~]/g, '?');
         sessionStorage.setItem('secret', secret);
         resolve();
-    }, {once : true}));
+    }, {once: true}));
 }
 
 // --- Output ---
@@ -165,8 +168,9 @@ function showPlayers({players, player_count, followed}) {
         button.style.setProperty('--team', colour);
         button.setAttribute('aria-pressed', id === followed);
     });
-    setText(byId('player_count'),
-            players.length === player_count ? `${player_count}` : `${players.length} of ${player_count}`);
+    setText(
+        byId('player_count'),
+        players.length === player_count ? `${player_count}` : `${players.length} of ${player_count}`);
 }
 
 function showBudget({tick_us, period_ms}) {
@@ -180,8 +184,8 @@ function showBudget({tick_us, period_ms}) {
         const share = us / 1000 / period_ms;
         const height = Math.max(2, share * budgetHeight);
         pen.fillStyle = share > 1 ? '#ff5c52' : share > 0.75 ? '#f2b134' : '#35c46a';
-        pen.fillRect(canvas.width - (tick_us.length - index) * width, canvas.height - height, width - 1,
-                     height);
+        pen.fillRect(
+            canvas.width - (tick_us.length - index) * width, canvas.height - height, width - 1, height);
     });
     pen.fillStyle = '#97a0b0';
     pen.fillRect(0, canvas.height - budgetHeight, canvas.width, 1);
@@ -216,14 +220,15 @@ function showNotice(text) {
     setText(byId('message'), text);
 }
 
-let second = {began : performance.now(), frames : 0};
+let second = {began: performance.now(), frames: 0};
 function countFrame(drawingMs) {
     const ms = performance.now() - second.began;
     ++second.frames;
     if (ms >= 1000) {
-        setText(byId('rate'),
-                `${Math.round(1000 * second.frames / ms)} frames/s, ${drawingMs.toFixed(0)} ms each`);
-        second = {began : performance.now(), frames : 0};
+        setText(
+            byId('rate'),
+            `${Math.round(1000 * second.frames / ms)} frames/s, ${drawingMs.toFixed(0)} ms each`);
+        second = {began: performance.now(), frames: 0};
     }
 }
 
@@ -234,31 +239,29 @@ function requestFrame() {
     const pixels = (length) => Math.max(1, Math.round(length * devicePixelRatio));
     const query = new URLSearchParams({
         viewer,
-        width : pixels(view.clientWidth),
-        height : pixels(view.clientHeight),
-        search : byId('search').value,
-        ...(byId('foveate').checked ? {gaze_x : gaze.x, gaze_y : gaze.y} : {}),
+        width: pixels(view.clientWidth),
+        height: pixels(view.clientHeight),
+        search: byId('search').value,
+        ...(byId('foveate').checked ? {gaze_x: gaze.x, gaze_y: gaze.y} : {}),
         ...gestures,
     });
     gestures = {};
-    return fetch(`frame?${query}`, {
-        method : 'POST',
-        headers : {Authorization : `Bearer ${secret}`},
-        signal : AbortSignal.timeout(20000)
-    });
+    return fetch(
+        `frame?${query}`,
+        {method: 'POST', headers: {Authorization: `Bearer ${secret}`}, signal: AbortSignal.timeout(20000)});
 }
 
 async function showFrame(bytes) {
     const end = bytes.indexOf(10);
-    const image = await createImageBitmap(new Blob([ bytes.subarray(end + 1) ], {type : 'image/jpeg'}));
+    const image = await createImageBitmap(new Blob([bytes.subarray(end + 1)], {type: 'image/jpeg'}));
     if (view.width !== image.width || view.height !== image.height) {
-        [view.width, view.height] = [ image.width, image.height ];
+        [view.width, view.height] = [image.width, image.height];
     }
-    view.getContext('2d', {alpha : false}).drawImage(image, 0, 0);
+    view.getContext('2d', {alpha: false}).drawImage(image, 0, 0);
     image.close();
     latest = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
     const {target, distance, yaw, pitch} = latest.camera;
-    Object.assign(view.dataset, {tick : latest.tick, target : target.join(), distance, yaw, pitch});
+    Object.assign(view.dataset, {tick: latest.tick, target: target.join(), distance, yaw, pitch});
     showReport(latest);
     showNotice('');
     countFrame(latest.drawing_ms);
