@@ -1,5 +1,7 @@
 #include "render/annotations.hpp"
 
+#include <glm/vector_relational.hpp>
+
 #include <cmath>
 
 namespace lpl::render {
@@ -57,7 +59,7 @@ void mark_players(const View& view, const Lens& lens, const Facts& facts, Painte
     }
     std::ranges::sort(players);
     players.resize(std::min(players.size(), max_marked_players));
-    std::ranges::reverse(players);
+    std::vector<vec2> labelled;
     for (const auto& [metres, index] : players) {
         const lpl_entity& entity = facts.entity(index);
         const vec3 centre = lens.relative(position_of(entity));
@@ -69,7 +71,13 @@ void mark_players(const View& view, const Lens& lens, const Facts& facts, Painte
         if (const std::string name = facts.name(index);
             view.display.names && !name.empty() && !entity.is_own_avatar && head.z > 1) {
             const float clearance = 4 + (lens.has_perspective ? 0 : entity.half_size[0] * lens.focal);
-            painter.label(lens.to_pixel(head) - vec2(0, clearance), name, white);
+            const vec2 foot = lens.to_pixel(head) - vec2(0, clearance);
+            const vec2 room = painter.size_of(name) + 6.0F;
+            // The nearer one stays readable.
+            if (std::ranges::none_of(labelled,
+                                     [&](vec2 other) { return all(lessThan(abs(other - foot), room)); })) {
+                painter.label(labelled.emplace_back(foot), name, white);
+            }
         }
     }
 }

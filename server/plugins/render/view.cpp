@@ -194,6 +194,10 @@ const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) 
     stage_.lens = shown_.lens(width, height);
     stage_.scenery = daylight(stage_.lens, static_cast<float>(sight_radius() * 2));
     stage_.scenery.chunk_metres = display.chunks ? static_cast<float>(facts.picture().chunk_metres) : 0;
+    if (display.colour_by != Colouring::team) {
+        // So that every colour in the image has a meaning.
+        stage_.scenery.ground_albedo = vec3(0.07F);
+    }
     stage_.has_shadows = display.shadows;
     wardrobe_.dress(facts, display.colour_by, !camera.top_down && shown_.distance < inside_m ? followed() : 0,
                     stage_);

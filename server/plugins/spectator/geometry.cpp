@@ -47,7 +47,7 @@ Geometry::Reach Geometry::reach_of(vec3 centre, float radius) const {
     return fits ? Reach::inside : Reach::needs_clipping;
 }
 
-Geometry::Corner Geometry::project(vec3 view) const {
+[[gnu::always_inline]] inline Geometry::Corner Geometry::project(vec3 view) const {
     const float nearness = nearness_of(lens_, view.z);
     const vec2 at =
         (lens_.middle() + vec2(view) * (lens_.has_perspective ? lens_.focal * nearness : lens_.focal)) *
@@ -117,7 +117,8 @@ void Geometry::outline_faces(const Mesh& mesh, Reach reach, Place place, Faces i
     }
 }
 
-bool Geometry::file(const Outline& outline, std::vector<uint32_t> Bin::* list, size_t index) {
+[[gnu::always_inline]] inline bool Geometry::file(const Outline& outline, std::vector<uint32_t> Bin::* list,
+                                                  size_t index) {
     const auto pixels = [](const int32_t(&at)[4], uint32_t size) {
         const int32_t first =
             (std::min({at[0], at[1], at[2], at[3]}) + subpixels / 2 - 1) >> Outline::fraction_bits;

@@ -22,6 +22,7 @@ using Mask = hn::Mask<decltype(floats)>;
 // GLSL's float and vec3, for as many pixels as a vector has lanes.
 
 struct F {
+    F() = default;
     HWY_INLINE F(Floats lanes) : all(lanes) {}
     HWY_INLINE F(float value) : all(hn::Set(floats, value)) {}
 
@@ -29,6 +30,7 @@ struct F {
 };
 
 struct V3 {
+    V3() = default;
     HWY_INLINE V3(F first, F second, F third) : x(first), y(second), z(third) {}
     HWY_INLINE V3(const vec3& value) : x(value.x), y(value.y), z(value.z) {}
 
@@ -87,60 +89,112 @@ HWY_INLINE Surfaces gather(const Surface* surfaces, Ints seen) {
             hn::GatherIndex(floats, all + 7, at)};
 }
 
-HWY_INLINE V3 light_at(const Tile& tile, const Scenery& s, int column, int row) {
+/// A vector of samples on its way through the passes below.
+struct Work {
+    Ints seen;
+    Mask is_body;
+    Mask is_solid;
+    V3 direction;
+    V3 to_eye;
+    V3 position;
+    F depth;
+    F metres;
+    Surfaces here;
+    V3 light;
+};
+
+HWY_INLINE void locate(const Tile& tile, const Scenery& s, int column, int row, Work& work) {
     const vec2 first = tile.place(column, row);
     const F x = F(hn::Iota(floats, 0)) * static_cast<float>(tile.step()) + first.x;
-    const V3 direction = ray_direction(s, x, first.y);
-    const F stretch = sqrt(dot(direction, direction));
-    const V3 unit = direction * (1.0F / stretch);
+    work.direction = ray_direction(s, x, first.y);
+    const F stretch = sqrt(dot(work.direction, work.direction));
+    work.to_eye = work.direction * (-1.0F / stretch);
     // Past the end of a row lies what other tiles left.
-    const Ints seen = hn::IfThenElseZero(hn::FirstN(ints, static_cast<size_t>(tile.columns - column)),
-                                         hn::Load(ints, &tile.seen[row][column]));
-    const Mask is_body = hn::RebindMask(floats, hn::Gt(seen, hn::Set(ints, Tile::shadow)));
-    const Mask is_solid = hn::Or(is_body, hn::Lt(direction.y.all, hn::Zero(floats)));
-    if (hn::AllFalse(floats, is_solid)) {
-        return sky(s, unit);
-    }
-
+    work.seen = hn::IfThenElseZero(hn::FirstN(ints, static_cast<size_t>(tile.columns - column)),
+                                   hn::Load(ints, &tile.seen[row][column]));
+    work.is_body = hn::RebindMask(floats, hn::Gt(work.seen, hn::Set(ints, Tile::shadow)));
+    work.is_solid = hn::Or(work.is_body, hn::Lt(work.direction.y.all, hn::Zero(floats)));
     const F nearness = hn::Load(floats, &tile.nearness[row][column]);
-    const F depth = s.perspective != 0 ? 1.0F / max(nearness, 1e-7F) : 0.0F - nearness;
-    const V3 position = ray_origin(s, x, first.y) + direction * depth;
-    Surfaces here{vec3(0, 1, 0), vec3(0), 0.0F, s.ground_roughness};
-    if (!hn::AllTrue(floats, is_body)) {
-        here.albedo = ground_albedo(s, position, direction, depth);
-    }
-    if (!hn::AllFalse(floats, is_body)) {
-        const Surfaces body = gather(tile.surfaces.data(), seen);
+    work.depth = s.perspective != 0 ? 1.0F / max(nearness, 1e-7F) : 0.0F - nearness;
+    work.metres = work.depth * stretch;
+    work.position = ray_origin(s, x, first.y) + work.direction * work.depth;
+}
+
+HWY_INLINE void add_ground(const Scenery& s, Work& work) {
+    const bool has_ground = !hn::AllFalse(floats, hn::AndNot(work.is_body, work.is_solid));
+    work.here = {vec3(0, 1, 0),
+                 has_ground ? ground_albedo(s, work.position, work.direction, work.depth) : vec3(0), 0.0F,
+                 s.ground_roughness};
+}
+
+HWY_INLINE void add_bodies(const Tile& tile, Work& work) {
+    if (const Mask is_body = work.is_body; !hn::AllFalse(floats, is_body)) {
+        const Surfaces body = gather(tile.surfaces.data(), work.seen);
+        Surfaces& here = work.here;
         here = {choose(is_body, body.normal, here.normal), choose(is_body, body.albedo, here.albedo),
                 choose(is_body, body.metallic, here.metallic),
                 choose(is_body, body.roughness, here.roughness)};
     }
+}
+
+HWY_INLINE void add_light(const Tile& tile, const Scenery& s, int column, int row, Work& work) {
+    if (hn::AllFalse(floats, work.is_solid)) {
+        work.light = vec3(0);
+        return;
+    }
+    const Surfaces& here = work.here;
     const F sunlit =
         tile.is_traced
             ? hn::Load(floats, &tile.sunlit[row][column])
-            : choose(hn::RebindMask(floats, hn::Eq(seen, hn::Set(ints, Tile::shadow))), 0.0F, 1.0F);
+            : choose(hn::RebindMask(floats, hn::Eq(work.seen, hn::Set(ints, Tile::shadow))), 0.0F, 1.0F);
     const F openness = tile.is_traced ? hn::Load(floats, &tile.openness[row][column])
-                                      : usual_openness(s, position, here.normal);
-    const V3 light = hazed(
-        s,
-        reflected(s, unit * -1.0F, here.normal, here.albedo, here.metallic, here.roughness, sunlit, openness),
-        depth * stretch);
-    return hn::AllTrue(floats, is_solid) ? light : choose(is_solid, light, sky(s, unit));
+                                      : usual_openness(s, work.position, here.normal);
+    work.light =
+        reflected(s, work.to_eye, here.normal, here.albedo, here.metallic, here.roughness, sunlit, openness);
+}
+
+HWY_INLINE void add_air(const Scenery& s, Work& work) {
+    work.light = hazed(s, work.light, work.metres);
+    if (!hn::AllTrue(floats, work.is_solid)) {
+        work.light = choose(work.is_solid, work.light, sky(s, work.to_eye * -1.0F));
+    }
 }
 
 HWY_INLINE Ints level_of(F value) {
     return hn::NearestInt((value * 255.0F).all);
 }
 
+HWY_INLINE void store(const V3& colour, Pixel* pixels) {
+    const Ints low = hn::Or(level_of(colour.x), hn::ShiftLeft<8>(level_of(colour.y)));
+    const Ints high =
+        hn::Or(hn::ShiftLeft<16>(level_of(colour.z)), hn::Set(ints, static_cast<int32_t>(rgb(0))));
+    hn::StoreU(hn::Or(low, high), ints, reinterpret_cast<int32_t*>(pixels));
+}
+
 } // namespace
 
+// In short passes, so that the processor can overlap the divisions and roots of several vectors.
 void shade_row(const Tile& tile, const Scenery& scenery, int row, Pixel* pixels) {
-    for (int column = 0; column < tile.columns; column += static_cast<int>(hn::Lanes(floats))) {
-        const V3 colour = on_screen(light_at(tile, scenery, column, row));
-        const Ints low = hn::Or(level_of(colour.x), hn::ShiftLeft<8>(level_of(colour.y)));
-        const Ints high =
-            hn::Or(hn::ShiftLeft<16>(level_of(colour.z)), hn::Set(ints, static_cast<int32_t>(rgb(0))));
-        hn::StoreU(hn::Or(low, high), ints, reinterpret_cast<int32_t*>(pixels + column));
+    constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
+    Work work[Tile::width / lanes];
+    const int count = (tile.columns + lanes - 1) / lanes;
+    for (int index = 0; index < count; ++index) {
+        locate(tile, scenery, index * lanes, row, work[index]);
+    }
+    for (int index = 0; index < count; ++index) {
+        add_ground(scenery, work[index]);
+    }
+    for (int index = 0; index < count; ++index) {
+        add_bodies(tile, work[index]);
+    }
+    for (int index = 0; index < count; ++index) {
+        add_light(tile, scenery, index * lanes, row, work[index]);
+    }
+    for (int index = 0; index < count; ++index) {
+        add_air(scenery, work[index]);
+    }
+    for (int index = 0; index < count; ++index) {
+        store(on_screen(work[index].light), pixels + index * lanes);
     }
 }
 
