@@ -11,6 +11,7 @@
 #include "plugin/plugin.hpp"
 #include "queries.hpp"
 #include "scaling.hpp"
+#include "senses/bci.hpp"
 #include "soak.hpp"
 #include "storage/storage.hpp"
 #include "transport.hpp"
@@ -219,6 +220,14 @@ std::vector<Benchmark> benchmarks() {
          .flags = {add_bodies, add_threads, add_schedule},
          .run = run_one<run_viewers>,
          .run_in_all = run_one<run_viewers>,
+         .single = true},
+#endif
+#ifdef LPL_HAVE_BCI
+        {.name = "bci",
+         .help = "Time the processing of a window of EEG, and how soon a blink is an input",
+         .flags = {add_schedule},
+         .run = run_one<run_bci>,
+         .run_in_all = run_one<run_bci>,
          .single = true},
 #endif
         {.name = "transport",

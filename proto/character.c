@@ -75,13 +75,19 @@ static path walk(const surroundings* around, int32_t along_x, int32_t along_z, i
     return progress(&raised) > progress(&level) ? raised : level;
 }
 
+static int32_t walk_speed(const lpl_character_rules* rules, int32_t concentration) {
+    const int64_t gain = (int64_t)rules->walk_speed * rules->concentration_effect * concentration;
+    return rules->walk_speed + (int32_t)(gain / ((int64_t)LPL_FIXED_ONE * LPL_FULL_CONCENTRATION));
+}
+
 static void steer(const lpl_character_rules* rules, const lpl_player_input* input, bool grounded,
                   int32_t velocity[3]) {
     int32_t wish_x = input->move_x;
     int32_t wish_z = input->move_z;
     lpl_limit_length(&wish_x, &wish_z, FULL_MOVE);
-    int32_t change_x = (int32_t)((int64_t)wish_x * rules->walk_speed / FULL_MOVE) - velocity[X];
-    int32_t change_z = (int32_t)((int64_t)wish_z * rules->walk_speed / FULL_MOVE) - velocity[Z];
+    const int32_t speed = walk_speed(rules, lpl_concentration_of(input));
+    int32_t change_x = (int32_t)((int64_t)wish_x * speed / FULL_MOVE) - velocity[X];
+    int32_t change_z = (int32_t)((int64_t)wish_z * speed / FULL_MOVE) - velocity[Z];
     const int32_t acceleration = grounded ? rules->ground_acceleration : rules->air_acceleration;
     lpl_limit_length(&change_x, &change_z, lpl_per_tick(acceleration, rules->tick_length));
     velocity[X] += change_x;
@@ -91,8 +97,8 @@ static void steer(const lpl_character_rules* rules, const lpl_player_input* inpu
 int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character) {
     const int32_t* velocity = character->velocity;
     const int32_t speed = larger(abs(velocity[X]), larger(abs(velocity[Y]), abs(velocity[Z])));
-    const int32_t gained =
-        rules->walk_speed + rules->jump_speed + lpl_per_tick(rules->gravity, rules->tick_length);
+    const int32_t gained = walk_speed(rules, LPL_FULL_CONCENTRATION) + rules->jump_speed +
+                           lpl_per_tick(rules->gravity, rules->tick_length);
     return lpl_per_tick(speed + gained, rules->tick_length) + rules->step_height + 2;
 }
 

@@ -13,6 +13,8 @@
 extern "C" {
 #endif
 
+enum { LPL_MOST_CONCENTRATION_EFFECT = 19661 }; /* 0.3 */
+
 typedef struct lpl_character_rules {
     int32_t half_size[3];
     int32_t walk_speed;
@@ -23,6 +25,8 @@ typedef struct lpl_character_rules {
     int32_t gravity;
     /* It walks up, and keeps its feet going down, steps of at most this height. */
     int32_t step_height;
+    /* The share by which full concentration raises the walking speed, and its opposite lowers it. */
+    int32_t concentration_effect;
     uint32_t tick_length; /* from lpl_tick_length() */
 } lpl_character_rules;
 

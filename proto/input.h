@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum { LPL_PLAYER_AXES = 4 };
-enum { LPL_PLAYER_JUMP = 1 };
+enum { LPL_PLAYER_JUMP = 1, LPL_PLAYER_BLINK = 2 };
+enum { LPL_FULL_CONCENTRATION = 100 };
 enum { LPL_LAG_STEPS = 64 };
 
 /* Every bit pattern is a valid input, so nothing here needs checking on arrival. */
@@ -18,10 +19,18 @@ typedef struct lpl_player_input {
     int16_t pitch;
     uint32_t buttons; /* the game's own */
     int16_t axes[LPL_PLAYER_AXES];
-    uint16_t flags; /* LPL_PLAYER_JUMP */
+    uint8_t flags;        /* LPL_PLAYER_JUMP and LPL_PLAYER_BLINK. Each is a press, and so is not repeated. */
+    int8_t concentration; /* 0 is neutral. Read it with lpl_concentration_of(). */
     /* How far the world that the player saw lay behind the tick of this input, in 1/LPL_LAG_STEPS ticks. A
      * lag of one tick is the state that this tick starts from. 0 means unknown. Its reader clamps it. */
     uint16_t view_lag;
 } lpl_player_input;
+
+static inline int32_t lpl_concentration_of(const lpl_player_input* input) {
+    const int32_t given = (int32_t)input->concentration;
+    return given > LPL_FULL_CONCENTRATION    ? LPL_FULL_CONCENTRATION
+           : given < -LPL_FULL_CONCENTRATION ? -LPL_FULL_CONCENTRATION
+                                             : given;
+}
 
 #endif

@@ -19,7 +19,7 @@ static void to_words(const lpl_player_input* input, uint16_t words[WORDS]) {
     for (int axis = 0; axis < LPL_PLAYER_AXES; ++axis) {
         words[6 + axis] = (uint16_t)input->axes[axis];
     }
-    words[10] = input->flags;
+    words[10] = (uint16_t)(input->flags | (uint8_t)input->concentration << 8);
     words[11] = input->view_lag;
 }
 
@@ -32,7 +32,8 @@ static void from_words(const uint16_t words[WORDS], lpl_player_input* input) {
     for (int axis = 0; axis < LPL_PLAYER_AXES; ++axis) {
         input->axes[axis] = (int16_t)words[6 + axis];
     }
-    input->flags = words[10];
+    input->flags = (uint8_t)words[10];
+    input->concentration = (int8_t)(words[10] >> 8);
     input->view_lag = words[11];
 }
 

@@ -310,7 +310,7 @@ lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns) {
 
 lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* input) {
     lpl_input whole = lpl_input_default();
-    if (!lpl_sized_copy(&whole, input, LPL_SIZE_THROUGH(lpl_input, jump))) {
+    if (!lpl_sized_copy(&whole, input, LPL_SIZE_THROUGH(lpl_input, concentration))) {
         return LPL_ERROR_ARGUMENT;
     }
     if (client->phase != LPL_PHASE_CONNECTED) {

@@ -22,7 +22,7 @@ typedef struct lpl_inputs {
     uint32_t held_back;
     /* Those that no tick has taken yet. */
     uint32_t pressed_buttons;
-    uint16_t pressed_flags;
+    uint8_t pressed_flags;
 } lpl_inputs;
 
 /* False if there is no memory. */

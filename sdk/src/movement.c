@@ -73,8 +73,10 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     const size_t solid_count = find_solids(
         replicas, (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_LAYERS), body, reach, solids);
 
-    const lpl_player_input moves = {
-        .move_x = input->move_x, .move_z = input->move_z, .flags = input->jump ? LPL_PLAYER_JUMP : 0};
+    const lpl_player_input moves = {.move_x = input->move_x,
+                                    .move_z = input->move_z,
+                                    .flags = input->jump ? LPL_PLAYER_JUMP : 0,
+                                    .concentration = input->concentration};
     int32_t stride[3];
     lpl_character_step(&rules, &moves, solids, solid_count, &character, stride);
     /* Only the server's solver knows what it stands on. The best guess is that this goes on holding it. */

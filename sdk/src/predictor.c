@@ -51,10 +51,10 @@ static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
         /* For a tick without one, the server stands the avatar still, or soon does. */
         const lpl_saved_input* saved = lpl_inputs_find(&client->inputs, tick);
         const lpl_player_input given = saved != NULL ? saved->input : (lpl_player_input){0};
-        lpl_tick_input input = {sizeof input, is_replay,    (given.flags & LPL_PLAYER_JUMP) != 0,
-                                tick,         given.move_x, given.move_z,
-                                given.yaw,    given.pitch,  given.buttons,
-                                {0}};
+        lpl_tick_input input = {sizeof input, is_replay,           (given.flags & LPL_PLAYER_JUMP) != 0,
+                                tick,         given.move_x,        given.move_z,
+                                given.yaw,    given.pitch,         given.buttons,
+                                {0},          given.concentration, (given.flags & LPL_PLAYER_BLINK) != 0};
         memcpy(input.axes, given.axes, sizeof input.axes);
         lpl_body* bodies = bodies_at(client, tick);
         memcpy(bodies, bodies_at(client, tick - 1), predictor->body_count * sizeof *bodies);

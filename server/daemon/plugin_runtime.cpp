@@ -33,8 +33,7 @@ void read_load(const TickLoop& loop, Load& load) {
     for (float& ms : load.system_ms) {
         ms /= static_cast<float>(std::max<size_t>(load.tick_ms.size(), 1));
     }
-    if (const float seconds = static_cast<float>(last.start_ns - first.start_ns) / ns_per_second;
-        seconds > 0) {
+    if (const float seconds = static_cast<float>(last.start_ns - first.start_ns) / 1e9F; seconds > 0) {
         load.figures.sent_bytes_per_second = static_cast<float>(last.sent_bytes - first.sent_bytes) / seconds;
         load.figures.received_bytes_per_second =
             static_cast<float>(last.received_bytes - first.received_bytes) / seconds;

@@ -41,17 +41,17 @@ inline constexpr size_t least_size<lpl_handlers> = LPL_SIZE_THROUGH(lpl_handlers
 template <>
 inline constexpr size_t least_size<lpl_body_def> = LPL_SIZE_THROUGH(lpl_body_def, yaw);
 template <>
-inline constexpr size_t least_size<lpl_avatar_def> = LPL_SIZE_THROUGH(lpl_avatar_def, collides_with);
+inline constexpr size_t least_size<lpl_avatar_def> = LPL_SIZE_THROUGH(lpl_avatar_def, concentration_effect);
 template <>
 inline constexpr size_t least_size<lpl_body_info> = LPL_SIZE_THROUGH(lpl_body_info, player);
 template <>
-inline constexpr size_t least_size<lpl_player> = LPL_SIZE_THROUGH(lpl_player, jump);
+inline constexpr size_t least_size<lpl_player> = LPL_SIZE_THROUGH(lpl_player, concentration);
 template <>
 inline constexpr size_t least_size<lpl_filter> = LPL_SIZE_THROUGH(lpl_filter, ignore);
 template <>
 inline constexpr size_t least_size<lpl_hit> = LPL_SIZE_THROUGH(lpl_hit, normal);
 template <>
-inline constexpr size_t least_size<lpl_input> = LPL_SIZE_THROUGH(lpl_input, jump);
+inline constexpr size_t least_size<lpl_input> = LPL_SIZE_THROUGH(lpl_input, concentration);
 
 /// A plugin's struct, with zeros for the members that it lacks. Nothing if it is null or its size is not set.
 template <class T>

@@ -27,18 +27,21 @@ void lpl_adapter::wake() const {
 std::optional<lpl_input> lpl_adapter::take_input() {
     uint32_t pressed = 0;
     bool jumped = false;
+    bool blinked = false;
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         host_.controls = shared_.controls;
         pressed = std::exchange(shared_.pressed, 0);
         jumped = std::exchange(shared_.jumped, false);
+        blinked = std::exchange(shared_.blinked, false);
     }
     std::optional<lpl_input> input = host_.controls.input;
     if (input && lpl::stopwatch_ns() - host_.controls.supplied_ns > input_lifetime_ns) {
-        input = {sizeof(lpl_input), 0, 0, input->yaw, input->pitch, 0, {}, false};
+        input = {sizeof(lpl_input), 0, 0, input->yaw, input->pitch, 0, {}, false, false, 0};
     }
     if (input) {
         input->buttons |= pressed;
         input->jump |= jumped;
+        input->blink |= blinked;
     }
     return input;
 }
@@ -155,6 +158,7 @@ void lpl_adapter::supply_input(const lpl_input& input) {
     const lpl_input before = shared_.controls.input.value_or(lpl_input_default());
     shared_.pressed |= input.buttons & ~before.buttons;
     shared_.jumped |= input.jump && !before.jump;
+    shared_.blinked |= input.blink && !before.blink;
     shared_.controls = {input, now_ns};
 }
 

@@ -102,6 +102,7 @@ private:
         Controls controls;
         uint32_t pressed = 0;
         bool jumped = false;
+        bool blinked = false;
         std::deque<Message> messages;
         size_t message_bytes = 0;
     } shared_;

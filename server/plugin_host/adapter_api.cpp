@@ -36,7 +36,9 @@ lpl_result supply_input(lpl_adapter* adapter, const lpl_input* given) {
     const auto is_finite = [](float value) { return std::isfinite(value); };
     std::optional<lpl_input> input = read_sized(given);
     if (!input || !std::ranges::all_of(input->axes, is_finite) ||
-        !std::ranges::all_of(std::array{input->move_x, input->move_z, input->yaw, input->pitch}, is_finite)) {
+        !std::ranges::all_of(
+            std::array{input->move_x, input->move_z, input->yaw, input->pitch, input->concentration},
+            is_finite)) {
         return refuse(adapter, LPL_ERROR_ARGUMENT);
     }
     input->size = sizeof(lpl_input);

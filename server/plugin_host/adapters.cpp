@@ -71,6 +71,8 @@ std::optional<lpl_input> Adapters::take_input() {
         sum->pitch += input->pitch;
         sum->buttons |= input->buttons;
         sum->jump |= input->jump;
+        sum->blink |= input->blink;
+        sum->concentration += input->concentration;
         std::ranges::transform(sum->axes, input->axes, sum->axes, std::plus{});
     });
     return sum;

@@ -24,6 +24,8 @@ lpl_player to_abi(const Players::Player& player) {
     result.yaw = uint32_t{input.yaw} << 16;
     result.pitch = static_cast<uint32_t>(input.pitch) << 16;
     result.jump = (input.flags & LPL_PLAYER_JUMP) != 0;
+    result.blink = (input.flags & LPL_PLAYER_BLINK) != 0;
+    result.concentration = lpl_concentration_of(&input) * LPL_FIXED_ONE / LPL_FULL_CONCENTRATION;
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include "plugin_host/abi.hpp"
 #include "plugin_host/dependencies.hpp"
 #include "plugin_host/library.hpp"
+#include "proto/character.h"
 #include "proto/snapshot.h"
 
 namespace lpl {
@@ -221,6 +222,9 @@ Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_d
             return fail("its speeds, accelerations and step height must be from 0 to 1,000");
         }
     }
+    if (def.concentration_effect < 0 || def.concentration_effect > LPL_MOST_CONCENTRATION_EFFECT) {
+        return fail("its concentration_effect must be from 0 to 0.3");
+    }
     avatar_ = {body.half_size,
                body.mass,
                {def.walk_speed},
@@ -230,7 +234,8 @@ Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_d
                {def.step_height},
                def.flags,
                def.layers,
-               def.collides_with};
+               def.collides_with,
+               {def.concentration_effect}};
     return {};
 }
 

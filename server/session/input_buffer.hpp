@@ -48,7 +48,7 @@ private:
 
     struct Presses {
         uint32_t buttons = 0;
-        uint16_t flags = 0;
+        uint8_t flags = 0;
 
         void add(Presses more) {
             buttons |= more.buttons;

@@ -18,6 +18,7 @@ Players::Players(World& world, const SimulationSettings& settings, std::vector<S
              .jump_speed = avatar_.jump_speed.raw,
              .gravity = settings.physics.gravity.raw,
              .step_height = avatar_.step_height.raw,
+             .concentration_effect = avatar_.concentration_effect.raw,
              .tick_length = world.tick_length()},
       spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {
     if (spawn_areas_.empty()) {

@@ -30,6 +30,7 @@ struct AvatarSettings {
     uint32_t traits = 0;
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
+    Fixed32 concentration_effect{};
 };
 
 /// What a game keeps in the simulation besides its columns.

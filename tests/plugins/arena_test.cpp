@@ -73,7 +73,8 @@ struct Arena : Play {
                                static_cast<int16_t>(any() / 32),
                                random.below(4),
                                {},
-                               0,
+                               static_cast<uint8_t>(any() & LPL_PLAYER_BLINK),
+                               static_cast<int8_t>(any()),
                                static_cast<uint16_t>(random.below(1500))});
             }
         }

@@ -40,7 +40,9 @@ Delays delays_of(const ServerRig& rig, const VirtualClient& client) {
 
 TEST_CASE("an avatar among static boxes is predicted to the bit, and seldom wrongly on a poor connection") {
     const bool lossy = GENERATE(false, true);
-    ServerRig rig(obstacle_course(1));
+    SimulationSettings world = scene("empty", 0);
+    world.avatar.concentration_effect = {LPL_MOST_CONCENTRATION_EFFECT};
+    ServerRig rig(obstacle_course(1), world);
     rig.network.set_conditions(lossy ? poor : NetworkConditions{.delay_ns = 75 * ns_per_ms});
     VirtualClient& client = rig.join(1);
     Stroller stroller(1);
@@ -48,6 +50,7 @@ TEST_CASE("an avatar among static boxes is predicted to the bit, and seldom wron
     lpl_stats before{};
     for (uint32_t tick = 0; tick < 62 * tick_rate; ++tick) {
         client.input = stroller.next(1.0F / tick_rate);
+        client.input->concentration = 1.2F * std::sin(static_cast<float>(tick - tick % 3) / 100);
         rig.run(1);
         before = tick == 2 * tick_rate ? client.stats() : before;
         ticks_off_the_ground += tick > tick_rate && client.avatar().position[1] > 1 ? 1 : 0;

@@ -174,8 +174,8 @@ TEST_CASE("a client can connect again, and a pause or a clock that steps back do
 TEST_CASE("inputs are clamped and quantised") {
     SessionRig rig;
     constexpr float pi = std::numbers::pi_v<float>;
-    rig.admit(1).input =
-        lpl_input{sizeof(lpl_input), 7, NAN, -4.5F * pi, -INFINITY, 0x80000001, {0.5F, -1, -2, 0}, true};
+    rig.admit(1).input = lpl_input{sizeof(lpl_input), 7,    NAN,  -4.5F * pi, -INFINITY, 0x80000001,
+                                   {0.5F, -1, -2, 0}, true, true, -7};
     rig.run(8);
     const lpl_player_input& got = rig.inputs[1].back();
     CHECK(got.move_x == 32767);
@@ -184,7 +184,8 @@ TEST_CASE("inputs are clamped and quantised") {
     CHECK(got.pitch == -16384);
     CHECK(got.buttons == 0x80000001);
     CHECK(std::vector<int>(got.axes, std::end(got.axes)) == std::vector{16384, -32767, -32767, 0});
-    CHECK(got.flags == LPL_PLAYER_JUMP);
+    CHECK(got.flags == (LPL_PLAYER_JUMP | LPL_PLAYER_BLINK));
+    CHECK(got.concentration == -100);
 }
 
 TEST_CASE("a client ignores garbage and its own packets, while connecting and after") {

@@ -174,3 +174,21 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
         REQUIRE(stage[avatar].position() == position);
     }
 }
+
+TEST_CASE("concentration scales the walking speed from 0.7 to 1.3, whatever a client claims") {
+    const auto [effect, claimed, scale] =
+        GENERATE(table<int32_t, int8_t, double>({{LPL_MOST_CONCENTRATION_EFFECT, 100, 1.3},
+                                                 {LPL_MOST_CONCENTRATION_EFFECT, 127, 1.3},
+                                                 {LPL_MOST_CONCENTRATION_EFFECT, -128, 0.7},
+                                                 {LPL_MOST_CONCENTRATION_EFFECT, 50, 1.15},
+                                                 {LPL_MOST_CONCENTRATION_EFFECT, 0, 1},
+                                                 {0, 100, 1}}));
+    SimulationSettings settings;
+    settings.avatar.concentration_effect = {effect};
+    Stage stage({}, settings);
+    const EntityId walker = stage.join(ada, point(0, 0.9, 0));
+    press(stage, ada, 1, 0);
+    stage.frame.inputs.back().input.concentration = claimed;
+    stage.run(60);
+    CHECK(stage.speed(walker, axis_x) == Approx(5 * scale).margin(0.001));
+}

@@ -51,7 +51,7 @@ inline void jostle(Stage& stage, uint64_t seed, WideVec3 centre = {}) {
     input.move_x = static_cast<int16_t>(random.next());
     input.move_z = static_cast<int16_t>(random.next());
     input.yaw = static_cast<uint16_t>(random.next());
-    input.flags = static_cast<uint16_t>(random.below(2));
+    input.flags = static_cast<uint8_t>(random.below(2));
     stage.frame.inputs.push_back({player, input});
 
     const WideVec3 amount{within(metres(20)), within(metres(20)), within(metres(20))};

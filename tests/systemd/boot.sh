@@ -23,7 +23,7 @@ root=$work/root
 (cd "$build" && cpack -B "$work/packages" >/dev/null)
 packages=("$work"/packages/*.deb)
 
-if dpkg-deb --field "$work"/packages/lplserverd_*.deb Depends | grep -iE 'vulkan|glfw|x11|jpeg|stb|tinyobj'; then
+if dpkg-deb --field "$work"/packages/lplserverd_*.deb Depends | grep -iE 'vulkan|glfw|x11|jpeg|stb|tinyobj|sdl|openal|sndfile'; then
     echo "a headless server must not need those" >&2
     exit 1
 fi

@@ -166,11 +166,13 @@ has 'lpl_packets_past_ring_total{direction="received"} 0' curl --silent http://1
 step "the adapters' package gives the hardened service a page"
 dpkg --install /packages/lplserverd-adapters_*.deb
 cp "$config" /tmp/before.toml
-sed -i 's/^load = .*/load = ["arena", "spectator", "vulkan"]/' "$config"
+sed -i 's/^load = .*/load = ["arena", "spectator", "vulkan", "bci", "haptic", "audio"]/' "$config"
 systemctl restart lplserverd
 eventually has '"players":' curl --silent --request POST --header 'Authorization: Bearer' \
     'http://127.0.0.1:8777/frame?viewer=a&width=64&height=36'
 eventually has 'vulkan: there is no display' journal
+eventually has "plug in the Cyton's dongle" journal
+eventually has 'there is no sound card' journal
 cp /tmp/before.toml "$config"
 
 step "removal stops every world and keeps its data"

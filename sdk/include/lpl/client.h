@@ -106,10 +106,15 @@ typedef struct lpl_input {
     /** The game's own, from -1 to 1. */
     float axes[LPL_INPUT_AXES];
     bool jump;
+    /** From a headset: a blink has just begun. */
+    bool blink;
+    /** From a headset: -1 to 1, in steps of 0.01, where 0 is neutral. A game can have it change the walking
+     * speed. */
+    float concentration;
 } lpl_input;
 
 static inline lpl_input lpl_input_default(void) {
-    const lpl_input input = {sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false};
+    const lpl_input input = {sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false, false, 0};
     return input;
 }
 

@@ -43,6 +43,9 @@ typedef struct lpl_tick_input {
     int16_t pitch;
     uint32_t buttons;
     int16_t axes[LPL_INPUT_AXES];
+    /** 100 is 1. */
+    int8_t concentration;
+    bool blink;
 } lpl_tick_input;
 
 /** Takes the bodies through one tick. The own avatar is the first. It may call the functions that take a

@@ -45,6 +45,11 @@ static void on_start(void* user, lpl_actor me) {
     talk_on_start(user, me);
 }
 
+static void on_input(void* user, lpl_actor me, const lpl_player* player, uint32_t pressed) {
+    fighters_on_input(user, me, player);
+    combat_on_input(user, me, player, pressed);
+}
+
 static void* setup(const lpl_host* given, lpl_instance* self) {
     host = given;
     arena* game = calloc(1, sizeof *game);
@@ -74,7 +79,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
                                    .start = on_start,
                                    .join = fighters_on_join,
                                    .connect = talk_on_connect,
-                                   .input = combat_on_input,
+                                   .input = on_input,
                                    .message = talk_on_message,
                                    .tick = npcs_on_tick,
                                    .contact = combat_on_contact,

@@ -33,7 +33,7 @@ typedef struct arena {
     struct {
         lpl_component_id component;
         lpl_field_id team, kills, deaths, hunted, rockets, reload, down, attacker, safe_until, quiet_until,
-            name[2];
+            name[2], concentration, blinks;
         lpl_timer_id respawn;
         lpl_metric_id kill_count;
         uint32_t teams, respawn_ticks;
@@ -90,6 +90,8 @@ bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size
 
 void fighters_setup(arena* game, lpl_instance* self);
 void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
+/* Shows a player what their headset says. */
+void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player);
 /* Whether the entity is a fighter who is up. */
 bool is_fighting(const arena* game, lpl_actor me, uint64_t entity);
 

@@ -49,6 +49,15 @@ void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const 
     talk_christen(game, me, player, grant);
 }
 
+void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player) {
+    if (value_of(me, player->avatar, game->fighter.concentration) != player->concentration) {
+        host->set(me, player->avatar, game->fighter.concentration, player->concentration);
+    }
+    if (player->blink) {
+        host->add(me, player->avatar, game->fighter.blinks, 1);
+    }
+}
+
 static void respawn(void* user, lpl_actor me, int64_t unused) {
     (void)unused;
     const arena* game = user;
@@ -101,6 +110,7 @@ void fighters_setup(arena* game, lpl_instance* self) {
     lpl_avatar_def avatar = lpl_avatar_def_default();
     avatar.walk_speed = host->setting_fixed(self, "walk_speed", 5, 0, 100);
     avatar.jump_speed = host->setting_fixed(self, "jump_speed", 5, 0, 100);
+    avatar.concentration_effect = host->setting_fixed(self, "concentration_effect", 0.3, 0, 0.3);
     avatar.layers = LAYER_FIGHTER;
     avatar.collides_with = FIGHTER_MEETS;
     host->set_avatar(self, &avatar);
@@ -119,6 +129,8 @@ void fighters_setup(arena* game, lpl_instance* self) {
     game->fighter.quiet_until = declare(self, fighter, "quiet_until", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.name[0] = declare(self, fighter, "name_0", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.name[1] = declare(self, fighter, "name_1", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
+    game->fighter.concentration = declare(self, fighter, "concentration", LPL_TYPE_FIXED, LPL_OWNER_ONLY, 0);
+    game->fighter.blinks = declare(self, fighter, "blinks", LPL_TYPE_U32, LPL_OWNER_ONLY, 0);
     game->fighter.respawn = host->add_timer(self, "respawn", respawn);
     game->fighter.kill_count =
         host->add_metric(self, "kills_total", LPL_COUNTER, "Fighters felled by another team.");

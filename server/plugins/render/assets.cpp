@@ -1,6 +1,6 @@
 #include "render/assets.hpp"
 
-#include "render/files.hpp"
+#include "kit/files.hpp"
 
 namespace lpl::render {
 namespace {
@@ -9,7 +9,7 @@ constexpr size_t max_file_bytes = size_t{64} << 20;
 
 template <class Asset, class Parse>
 std::shared_ptr<const Asset> load(std::weak_ptr<const Asset>& cached, const std::string& path, Parse parse,
-                                  const Assets::Warn& warn) {
+                                  const Warn& warn) {
     if (std::shared_ptr<const Asset> held = cached.lock()) {
         return held;
     }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "kit/link.hpp"
 #include "render/mesh.hpp"
 #include "render/texture.hpp"
 
-#include <functional>
 #include <map>
 
 namespace lpl::render {
@@ -11,8 +11,6 @@ namespace lpl::render {
 /// Reads each file once for all who hold it, and frees it when the last lets go.
 class Assets {
 public:
-    using Warn = std::function<void(const std::string& text)>;
-
     explicit Assets(Warn warn) : warn_(std::move(warn)) {}
 
     /// Null, after a warning, for a file that cannot be used.

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "render/vectors.hpp"
+#include "kit/vectors.hpp"
 
 #include <numbers>
 
 namespace lpl::render {
+
+using namespace kit;
 
 inline constexpr double degree = std::numbers::pi / 180;
 

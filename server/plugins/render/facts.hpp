@@ -2,21 +2,15 @@
 
 // What a picture says, in the terms of a view.
 
+#include "kit/vectors.hpp"
 #include "lpl/plugin.h"
-#include "render/vectors.hpp"
 
 #include <string>
 #include <vector>
 
 namespace lpl::render {
 
-[[nodiscard]] inline dvec3 position_of(const lpl_entity& entity) {
-    return {entity.position[0], entity.position[1], entity.position[2]};
-}
-
-[[nodiscard]] inline vec3 to_vec3(const float (&parts)[3]) {
-    return {parts[0], parts[1], parts[2]};
-}
+using namespace kit;
 
 struct Fact {
     std::string name;

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "render/result.hpp"
-#include "render/vectors.hpp"
+#include "kit/result.hpp"
+#include "kit/vectors.hpp"
 
 #include <vector>
 
 namespace lpl::render {
+
+using namespace kit;
 
 /// sRGB. In memory the bytes are red, green, blue and alpha.
 using Pixel = uint32_t;

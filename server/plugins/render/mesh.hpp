@@ -1,13 +1,15 @@
 #pragma once
 
-#include "render/result.hpp"
-#include "render/vectors.hpp"
+#include "kit/result.hpp"
+#include "kit/vectors.hpp"
 
 #include <array>
 #include <memory>
 #include <vector>
 
 namespace lpl::render {
+
+using namespace kit;
 
 /// A shape that fills the box from -1 to 1.
 struct Mesh {

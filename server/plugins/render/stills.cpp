@@ -1,7 +1,7 @@
 #include "render/stills.hpp"
 
+#include "kit/files.hpp"
 #include "render/annotations.hpp"
-#include "render/files.hpp"
 
 #include <chrono>
 #include <thread>

@@ -1,7 +1,6 @@
 #include "render/view.hpp"
 
 #include <cmath>
-#include <sys/resource.h>
 
 namespace lpl::render {
 namespace {
@@ -23,8 +22,8 @@ dvec3 centre_of(const lpl_picture& picture) {
 /// Takes in all that is near, or where that is too much, a body in the midst of it. With nothing near, any
 /// avatar will do.
 Camera fitted_to(const Facts& facts, Camera camera, double aspect) {
-    dvec3 low(INFINITY);
-    dvec3 high(-INFINITY);
+    dvec3 low(HUGE_VAL);
+    dvec3 high(-HUGE_VAL);
     std::vector<dvec3> places;
     std::optional<dvec3> far_avatar;
     for (size_t index = 0; index < facts.count(); ++index) {
@@ -72,12 +71,6 @@ double room_behind(const Camera& camera, const Facts& facts) {
 }
 
 } // namespace
-
-void Link::give_way() {
-    constexpr int niceness = 10;
-    // On Linux, 0 is the calling thread.
-    setpriority(PRIO_PROCESS, 0, std::max(niceness, getpriority(PRIO_PROCESS, 0)));
-}
 
 View::View(const ViewSettings& settings, Wardrobe& wardrobe)
     : camera(settings.camera), display(settings.display), settings_(settings), wardrobe_(wardrobe),

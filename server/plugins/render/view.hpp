@@ -1,23 +1,9 @@
 #pragma once
 
+#include "kit/link.hpp"
 #include "render/wardrobe.hpp"
 
 namespace lpl::render {
-
-/// A running adapter, with the host that it calls.
-struct Link {
-    const lpl_host& host;
-    lpl_instance* self;
-    lpl_adapter* adapter;
-
-    [[nodiscard]] bool is_stopping() const { return host.is_stopping(adapter); }
-    void log(lpl_log_level level, const std::string& text) const { host.log_now(self, level, text.c_str()); }
-    /// Lowers the priority of this thread, and of those that it starts, so that the tick comes first.
-    static void give_way();
-    [[nodiscard]] Assets::Warn warnings() const {
-        return [*this](const std::string& text) { log(LPL_LOG_WARNING, text); };
-    }
-};
 
 /// What a person does to a camera with a pointer and keys.
 struct Steering {

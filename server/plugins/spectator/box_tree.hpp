@@ -1,13 +1,13 @@
 #pragma once
 
-#include "render/vectors.hpp"
+#include "kit/vectors.hpp"
 
 #include <span>
 #include <vector>
 
 namespace lpl::spectator {
 
-using namespace render;
+using namespace kit;
 
 struct Bounds {
     vec3 low{INFINITY};

@@ -1,6 +1,6 @@
 // The view that needs no GPU and no display. docs/views.md is its manual.
 
-#include "render/files.hpp"
+#include "kit/files.hpp"
 #include "render/stills.hpp"
 #include "spectator/broadcast.hpp"
 #include "spectator/ray_tracer.hpp"

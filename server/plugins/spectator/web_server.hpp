@@ -1,6 +1,6 @@
 #pragma once
 
-#include "render/result.hpp"
+#include "kit/result.hpp"
 
 #include <functional>
 #include <memory>
@@ -12,8 +12,8 @@ struct mg_context;
 
 namespace lpl::spectator {
 
-using render::fail;
-using render::Result;
+using kit::fail;
+using kit::Result;
 
 /// From "127.0.0.1:8777" or "localhost:8777".
 [[nodiscard]] std::optional<sockaddr_in> parse_address(std::string_view text);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "render/result.hpp"
+#include "kit/result.hpp"
 #include "vulkan/device_settings.hpp"
 
 #include <vulkan/vulkan.h>
@@ -19,7 +19,7 @@
 
 namespace lpl::vulkan {
 
-using namespace render;
+using namespace kit;
 
 inline constexpr std::string_view driver_advice =
     "install the GPU's driver, or mesa-vulkan-drivers for one that runs on the CPU";

@@ -6,6 +6,8 @@
 
 namespace lpl::vulkan {
 
+using namespace render;
+
 /// The layout of a descriptor set that has one binding.
 struct SetLayout {
     [[nodiscard]] Result<> create(const Device& device, VkDescriptorType of_type);

@@ -27,8 +27,8 @@ const std::string pixels = "$('#view').toDataURL()";
 TEST_CASE("in Chromium, an operator watches arena, moves the camera, picks a body and follows a player") {
     Controlled server;
     server.start("[plugins.spectator.camera]\ntarget = [0, 1, 0]\ndistance = 6\npitch = -80",
-                 {"world.scene=" LPL_TOWN, "plugins.load=arena,spectator", any_page_port,
-                  "plugins.spectator.width=640", "plugins.spectator.height=360"});
+                 {in_town, "plugins.load=arena,spectator", any_page_port, "plugins.spectator.width=640",
+                  "plugins.spectator.height=360"});
     const Browser browser;
     open_page(browser, *server.daemon);
     REQUIRE(browser.comes_true(has_frame));
@@ -84,7 +84,8 @@ TEST_CASE("in Chromium, the page asks for its secret, and names stay text") {
     const std::string name = "<img src=x onerror=alert(1)>\"&amp;\xc3\xa9";
     Daemon daemon({"world.scene=" + folder.write("scene.toml", "format = 1\n[[box]]\nname = '" + name +
                                                                    "'\nbase = [9, 0, 0]\nsize = [4, 4, 4]\n"),
-                   "plugins.load=spectator," LPL_NAMER, "plugins.namer.name=" + name + "!", any_page_port,
+                   std::string("plugins.load=spectator,") + LPL_NAMER, "plugins.namer.name=" + name + "!",
+                   any_page_port,
                    "plugins.spectator.secret_file=" + folder.write("secret", "0123456789abcdef\n")});
     const Browser browser;
     open_page(browser, daemon);

@@ -1,7 +1,7 @@
 #include "plugins/views/exhibit.hpp"
 
 #include "core/check.hpp"
-#include "render/files.hpp"
+#include "kit/files.hpp"
 
 #include <random>
 

@@ -39,7 +39,7 @@ Frame frame(uint16_t port, const std::string& query, const std::string& viewer =
 }
 
 Arguments town(const std::string& plugins = "arena,spectator") {
-    return {"world.scene=" LPL_TOWN, "plugins.load=" + plugins, any_page_port};
+    return {in_town, "plugins.load=" + plugins, any_page_port};
 }
 
 } // namespace

@@ -114,7 +114,7 @@ TEST_CASE("a style gives a model and a texture, and a broken one is a warning an
 TEST_CASE("render shows any tick of a store or a recording, with its players") {
     const Studio studio;
     Controlled server;
-    server.start("", {"world.scene=" LPL_TOWN, "plugins.load=arena"});
+    server.start("", {in_town, "plugins.load=arena"});
     Player player(server.token(1));
     REQUIRE(player.join());
     const Json status = server.ctl({"status"});
@@ -172,7 +172,7 @@ TEST_CASE("render refuses with the cause, and leaves what was there") {
 TEST_CASE("a daemon can keep a picture of its world up to date") {
     const ScratchFolder folder;
     const std::string out = folder.path("live.png");
-    const Daemon daemon({"world.scene=" LPL_TOWN, "plugins.load=spectator", "plugins.spectator.out=" + out,
+    const Daemon daemon({in_town, "plugins.load=spectator", "plugins.spectator.out=" + out,
                          "plugins.spectator.out_seconds=0.05", "plugins.spectator.width=160",
                          "plugins.spectator.height=90"});
     REQUIRE(eventually([&] { return std::filesystem::exists(out); }));

@@ -14,6 +14,7 @@ inline uint16_t page_port(const Process& process) {
     return static_cast<uint16_t>(std::stoi(url));
 }
 
+inline const std::string in_town = std::string("world.scene=") + LPL_TOWN;
 inline const std::string any_page_port = "plugins.spectator.listen=127.0.0.1:0";
 
 /// The value of a row in one of the page's tables, or "".

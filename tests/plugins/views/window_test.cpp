@@ -1,7 +1,7 @@
 // The Vulkan view's window, on an X server of the test's own.
+#include "kit/files.hpp"
 #include "plugins/views/exhibit.hpp"
 #include "plugins/views/served.hpp"
-#include "render/files.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -135,8 +135,8 @@ TEST_CASE("keys and the mouse in the window of join move the avatar on the serve
 
 TEST_CASE("the daemon's window survives resizing and hiding, and the daemon the end of its display") {
     Desktop desktop;
-    const Daemon daemon(with(small_window, {"world.scene=" LPL_TOWN, "plugins.load=arena,vulkan",
-                                            "plugins.vulkan.camera.pitch=-80"}));
+    const Daemon daemon(
+        with(small_window, {in_town, "plugins.load=arena,vulkan", "plugins.vulkan.camera.pitch=-80"}));
     desktop.find_window();
     const auto draws_on = [&] {
         const double frames = daemon.metric("vulkan_frames_total");
@@ -168,7 +168,7 @@ TEST_CASE("the daemon's window survives resizing and hiding, and the daemon the 
 
 TEST_CASE("the window plays a recording, which goes on when another program destroys the window") {
     Controlled server;
-    server.start("", {"world.scene=" LPL_TOWN, "plugins.load=arena"});
+    server.start("", {in_town, "plugins.load=arena"});
     server.daemon.reset();
     Desktop desktop;
     const Daemon playback(with(small_window, {"plugins.load=vulkan"}),

@@ -168,6 +168,9 @@ typedef struct lpl_player {
     /** For lpl_host::direction. */
     lpl_angle yaw, pitch;
     bool jump;
+    /** From a headset, as in #lpl_input. */
+    bool blink;
+    lpl_fixed concentration;
 } lpl_player;
 
 /** From a client. */
@@ -293,6 +296,9 @@ typedef struct lpl_avatar_def {
     lpl_fixed step_height;
     uint16_t layers;
     uint16_t collides_with;
+    /** Up to 0.3, with which lpl_player::concentration scales the walking speed from 0.7 to 1.3. Any client
+     * can claim to concentrate, and so the default is 0. */
+    lpl_fixed concentration_effect;
 } lpl_avatar_def;
 
 /** What a server with no game uses. */
@@ -308,7 +314,8 @@ static inline lpl_avatar_def lpl_avatar_def_default(void) {
                                 LPL_Q16(5),
                                 LPL_Q16(0.4),
                                 1,
-                                LPL_ALL_LAYERS};
+                                LPL_ALL_LAYERS,
+                                0};
     return def;
 }
 

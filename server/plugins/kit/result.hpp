@@ -5,7 +5,7 @@
 #include <expected>
 #include <string>
 
-namespace lpl::render {
+namespace lpl::kit {
 
 /// An error is one line, which names the cause.
 template <class T = void>
@@ -16,4 +16,4 @@ template <class... Values>
     return std::unexpected(fmt::format(format, std::forward<Values>(values)...));
 }
 
-} // namespace lpl::render
+} // namespace lpl::kit

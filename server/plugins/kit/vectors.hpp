@@ -1,5 +1,7 @@
 #pragma once
 
+#include "lpl/client.h"
+
 // All of glm takes over a second to compile.
 #include <glm/common.hpp>
 #include <glm/geometric.hpp>
@@ -11,12 +13,20 @@
 #include <cstdint>
 #include <optional>
 
-namespace lpl::render {
+namespace lpl::kit {
 
 using glm::dvec3;
 using glm::mat3;
 using glm::vec2;
 using glm::vec3;
+
+[[nodiscard]] inline dvec3 position_of(const lpl_entity& entity) {
+    return {entity.position[0], entity.position[1], entity.position[2]};
+}
+
+[[nodiscard]] inline vec3 to_vec3(const float (&parts)[3]) {
+    return {parts[0], parts[1], parts[2]};
+}
 
 struct Ray {
     vec3 origin;
@@ -48,4 +58,4 @@ struct Entry {
     return entry.distance <= leaves && leaves > 0 ? std::optional(entry) : std::nullopt;
 }
 
-} // namespace lpl::render
+} // namespace lpl::kit

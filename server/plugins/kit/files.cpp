@@ -1,4 +1,4 @@
-#include "render/files.hpp"
+#include "kit/files.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace lpl::render {
+namespace lpl::kit {
 
 Result<std::string> read_file(const std::string& path, size_t max_bytes) {
     const auto refuse = [&](std::string_view why) { return fail("cannot read '{}': {}", path, why); };
@@ -31,6 +31,11 @@ Result<std::string> read_file(const std::string& path, size_t max_bytes) {
                                         : Result<std::string>(std::move(bytes));
 }
 
+bool has_extension(const std::string& path, std::string_view extension) {
+    return path.size() >= extension.size() &&
+           strncasecmp(&path[path.size() - extension.size()], extension.data(), extension.size()) == 0;
+}
+
 Result<> replace_file(const std::string& path, std::string_view bytes) {
     const std::string unfinished = fmt::format("{}.unfinished-{}", path, gettid());
     FILE* file = std::fopen(unfinished.c_str(), "wbxe");
@@ -46,4 +51,4 @@ Result<> replace_file(const std::string& path, std::string_view bytes) {
     return fail("cannot write '{}': {}", path, std::strerror(error));
 }
 
-} // namespace lpl::render
+} // namespace lpl::kit

@@ -1,0 +1,5 @@
+add_library(lpl_bench_senses STATIC bci.cpp)
+target_link_libraries(lpl_bench_senses PUBLIC lpl_bench_scenes PRIVATE lpl_bci lpl_plugin_host lpl_simulated_cyton)
+lpl_product_flags(lpl_bench_senses)
+target_compile_definitions(lpl_bench_senses INTERFACE LPL_HAVE_BCI)
+add_dependencies(lpl_bench_senses plugin_bci)

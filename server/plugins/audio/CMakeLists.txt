@@ -1,0 +1,11 @@
+pkg_check_modules(sound QUIET IMPORTED_TARGET GLOBAL openal sndfile)
+if(NOT sound_FOUND)
+    message(STATUS "Without OpenAL Soft and libsndfile, the audio adapter is not built")
+    return()
+endif()
+
+add_library(lpl_audio STATIC clips.cpp output.cpp soundscape.cpp)
+target_link_libraries(lpl_audio PUBLIC lpl_senses PkgConfig::sound)
+target_compile_definitions(lpl_audio PUBLIC AL_ALEXT_PROTOTYPES)
+lpl_plugin_part(lpl_audio)
+lpl_add_plugin(audio COMPONENT adapters SOURCES audio.cpp USES lpl_audio)

@@ -1,0 +1,10 @@
+pkg_check_modules(sdl2 QUIET IMPORTED_TARGET GLOBAL sdl2>=2.24)
+if(NOT sdl2_FOUND)
+    message(STATUS "Without SDL2, the haptic adapter is not built")
+    return()
+endif()
+
+add_library(lpl_haptic STATIC feel.cpp limiter.cpp)
+target_link_libraries(lpl_haptic PUBLIC lpl_senses)
+lpl_plugin_part(lpl_haptic)
+lpl_add_plugin(haptic COMPONENT adapters SOURCES gamepad.cpp haptic.cpp USES lpl_haptic PkgConfig::sdl2)
