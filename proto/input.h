@@ -27,7 +27,7 @@ typedef struct lpl_player_input {
 } lpl_player_input;
 
 static inline int32_t lpl_concentration_of(const lpl_player_input* input) {
-    const int32_t given = (int32_t)input->concentration;
+    const int32_t given = +input->concentration;
     return given > LPL_FULL_CONCENTRATION    ? LPL_FULL_CONCENTRATION
            : given < -LPL_FULL_CONCENTRATION ? -LPL_FULL_CONCENTRATION
                                              : given;

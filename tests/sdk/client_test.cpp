@@ -188,6 +188,18 @@ TEST_CASE("inputs are clamped and quantised") {
     CHECK(got.concentration == -100);
 }
 
+TEST_CASE("a blink is in one tick, though its frame covers several") {
+    SessionRig rig;
+    VirtualClient& client = rig.admit(1);
+    client.frame_ticks = 4;
+    client.input = lpl_input_default();
+    for (const bool blink : {false, true, false}) {
+        client.input->blink = blink;
+        rig.run(blink ? 4 : 60);
+    }
+    CHECK(std::ranges::count(rig.inputs[1], LPL_PLAYER_BLINK, &lpl_player_input::flags) == 1);
+}
+
 TEST_CASE("a client ignores garbage and its own packets, while connecting and after") {
     SessionRig rig;
     const VirtualClient& client = rig.join(1);

@@ -57,7 +57,8 @@ public:
                 before = std::move(played);
             }
             for (const double again_s = now_s() + 10; now_s() < again_s && !link.is_stopping();) {
-                std::this_thread::sleep_for(std::chrono::milliseconds(50));
+                // Or what is said meanwhile would all sound at once.
+                (void)link.host.next_picture(link.adapter, 50);
             }
         }
         return {};

@@ -83,7 +83,7 @@ Result<> add_window(const Samples& samples, const SignalSettings& signal, const 
     return {};
 }
 
-void add_course(const Samples& samples, Processor processor, Json& all, std::vector<Chart>& charts) {
+Result<> add_course(const Samples& samples, Processor processor, Json& all, std::vector<Chart>& charts) {
     std::vector<double> blink_s;
     std::vector<size_t> blink_rows;
     std::vector<double> lines[4];
@@ -117,6 +117,9 @@ void add_course(const Samples& samples, Processor processor, Json& all, std::vec
             ++qualities[channel][static_cast<size_t>(reading->channels[channel].quality)];
         }
     }
+    if (lines[0].empty()) {
+        return fail("{} rows at {} Hz are too few for one reading", samples.rows(), samples.format.rate);
+    }
     const auto share = [&](size_t count) {
         return static_cast<double>(count) / static_cast<double>(lines[0].size());
     };
@@ -142,6 +145,7 @@ void add_course(const Samples& samples, Processor processor, Json& all, std::vec
                blink_s},
               {"muscle index, uV^2", "s", first_s, step_s, true, {lines[2]}},
               {"stability", "s", first_s, step_s, false, {lines[3]}}};
+    return {};
 }
 
 } // namespace
@@ -154,6 +158,7 @@ Result<std::string> analyze(const FeedSettings& feed, const AnalyzeSettings& set
     Samples& samples = recording->samples;
     std::ranges::transform(samples.values, samples.values.begin(),
                            [&](double value) { return value * feed.source.scale; });
+    warn_of_absent_forehead(feed.signal, samples.format, warn);
     const auto calibration = calibration_for(feed, samples.format);
     if (!calibration || samples.rows() < window_size) {
         return calibration ? fail("'{}' has {} rows, and a window takes {}", feed.source.file, samples.rows(),
@@ -170,9 +175,9 @@ Result<std::string> analyze(const FeedSettings& feed, const AnalyzeSettings& set
     if (settings.start_row) {
         done = add_window(samples, feed.signal, settings, all, charts);
     } else {
-        add_course(samples, {samples.format, feed.signal, *calibration}, all, charts);
+        done = add_course(samples, {samples.format, feed.signal, *calibration}, all, charts);
     }
-    if (std::ranges::count(all["quality"], "flat") == std::ssize(all["quality"]) && done) {
+    if (done && std::ranges::count(all["quality"], "flat") == std::ssize(all["quality"])) {
         warn("every channel is flat (if the file is in volts, give --scale 1e6)");
     }
     done = done && !settings.plot.empty() ? replace_file(settings.plot, plot(charts)) : done;
@@ -193,8 +198,8 @@ std::string describe(const Reading& reading, uint64_t blinks, uint64_t lost_samp
         return fmt::format("concentration {:.2f} ({:+.2f})  muscle {:5.0f}{}  stability {:.2f}  blinks {}  "
                            "lost {}  artefact {:<9}  {}",
                            reading.concentration, reading.normalised, reading.muscle,
-                           reading.muscle_alert ? '!' : ' ', apart.stability, blinks, lost_samples, artefact,
-                           to_text(each_channel(reading, quality_name)));
+                           reading.muscle_alert ? '!' : ' ', std::fmax(apart.stability, 0), blinks,
+                           lost_samples, artefact, to_text(each_channel(reading, quality_name)));
     }
     return Json{{"concentration", reading.concentration},
                 {"normalised", reading.normalised},

@@ -116,14 +116,21 @@ public:
             if (!ended && std::exchange(said, ended.error()) != ended.error()) {
                 link.log(LPL_LOG_WARNING, said + "; trying again");
             }
-            for (int wait = 0; wait < 10 && !link.is_stopping(); ++wait) {
-                std::this_thread::sleep_for(std::chrono::milliseconds(50));
+            for (const double again_s = now_s() + 0.5; now_s() < again_s && !link.is_stopping();) {
+                publish_markers(link, outlets);
+                std::this_thread::sleep_for(std::chrono::milliseconds(5));
             }
         }
         return {};
     }
 
 private:
+    static void publish_markers(const Link& link, std::optional<Outlets>& outlets) {
+        if (const lpl_picture* picture = outlets ? link.host.next_picture(link.adapter, 0) : nullptr) {
+            outlets->publish(*picture);
+        }
+    }
+
     void report(const Link& link, const Reading& reading, Reading& before) const {
         if (reading.muscle_alert && !before.muscle_alert) {
             link.log(LPL_LOG_DEBUG, "muscles are tense, so concentration is held");
@@ -167,9 +174,7 @@ private:
             link.host.supply_input(link.adapter, &input);
             link.host.measure_now(link.self, lost_, static_cast<int64_t>(feed.lost_samples() - lost));
             lost = feed.lost_samples();
-            if (const lpl_picture* picture = outlets ? link.host.next_picture(link.adapter, 0) : nullptr) {
-                outlets->publish(*picture);
-            }
+            publish_markers(link, outlets);
         }
         link.host.measure_now(link.self, good_, 0);
         return going;

@@ -41,6 +41,13 @@ Result<std::optional<Calibration>> calibration_for(const FeedSettings& settings,
     return loaded;
 }
 
+void warn_of_absent_forehead(const SignalSettings& settings, Format format, const Warn& warn) {
+    if (!settings.forehead.empty() && std::ranges::min(settings.forehead) >= format.channels) {
+        warn(fmt::format("no blink can be found, since blink_channels names none of the channels 0 to {}",
+                         format.channels - 1));
+    }
+}
+
 Feed::Feed(std::unique_ptr<Source> source, double scale, Processor fresh)
     : source_(std::move(source)), scale_(scale), fresh_(std::move(fresh)), processor_(fresh_),
       samples_{source_->format()}, heard_s_(now_s()) {}
@@ -51,6 +58,7 @@ Result<Feed> Feed::open(const FeedSettings& settings, const Warn& warn) {
         return std::unexpected(source.error());
     }
     const Format format = (*source)->format();
+    warn_of_absent_forehead(settings.signal, format, warn);
     const Result<std::optional<Calibration>> calibration = calibration_for(settings, format);
     if (!calibration) {
         warn(calibration.error() + "; going on without a calibration");

@@ -16,6 +16,8 @@ struct FeedSettings {
 /// Nothing if the settings name nobody.
 [[nodiscard]] Result<std::optional<Calibration>> calibration_for(const FeedSettings& settings, Format format);
 
+void warn_of_absent_forehead(const SignalSettings& settings, Format format, const Warn& warn);
+
 /// A connected source, and what is made of its samples.
 class Feed {
 public:

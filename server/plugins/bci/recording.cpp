@@ -90,8 +90,7 @@ std::optional<Layout> as_gui(const Table& table) {
     const size_t width = table.cells(table.rows.front().text).size();
     const auto said = static_cast<size_t>(std::min(stated(table, "number of channels"), 1e3));
     const size_t channels = said != 0 ? said : width >= 20 ? 16 : width >= 12 ? 8 : 4;
-    return Layout{"OpenBCI GUI", stated(table, "sample rate"), run_of(1, channels),
-                  channels == 8 ? size_t{1} : 0};
+    return Layout{"OpenBCI GUI", 0, run_of(1, channels), channels == 8 ? size_t{1} : 0};
 }
 
 // It has no header. The Cyton's own stop byte, in its place, gives it away.
@@ -112,9 +111,7 @@ std::optional<Layout> as_named_columns(const Table& table, const Warn& warn) {
         return std::nullopt;
     }
     const bool is_openvibe = mentions(table, "epoch") && stated(table, "time:") != 0;
-    Layout layout{is_openvibe ? "OpenViBE" : "CSV",
-                  is_openvibe ? stated(table, "time:")
-                              : std::max(stated(table, "sample rate"), stated(table, "sampling rate"))};
+    Layout layout{is_openvibe ? "OpenViBE" : "CSV", is_openvibe ? stated(table, "time:") : 0};
     for (size_t column = 0; column < names.size(); ++column) {
         const std::string name = lower_case(names[column]);
         const auto has_any = [&](std::initializer_list<std::string_view> words) {
@@ -149,36 +146,58 @@ Layout as_bare_columns(const Table& table) {
     return layout;
 }
 
-/// 0 unless the column gives a likely one. No rate is likely both for seconds and for milliseconds.
-double rate_from_times(const Table& table, size_t column) {
+/// 0 unless the column gives a likely one, and the same in each quarter, which a pause would spoil. No rate
+/// is likely both for seconds and for milliseconds.
+double rate_from_times(const Table& table, size_t column, const Warn& warn) {
     const auto time_in = [&](size_t row) {
         const Table::Cells cells = table.cells(table.rows[row].text);
         return column < cells.size() ? table.number(cells[column]).value_or(std::nan("")) : std::nan("");
     };
-    size_t first = 0;
-    size_t last = table.rows.size() - 1;
-    while (first < last && std::isnan(time_in(first) + time_in(last))) {
-        ++first;
-        --last;
+    const auto rows_per_unit = [&](size_t first, size_t last) {
+        while (first < last && std::isnan(time_in(first) + time_in(last))) {
+            ++first;
+            --last;
+        }
+        return static_cast<double>(last - first) / (time_in(last) - time_in(first));
+    };
+    const size_t steps = table.rows.size() - 1;
+    const double whole = rows_per_unit(0, steps);
+    const bool is_in_seconds = whole >= Format::least_rate - 0.5;
+    const double rate = std::round(is_in_seconds ? whole : 1000 * whole);
+    for (size_t quarter = 0; quarter < 4; ++quarter) {
+        if (!Format{1, rate}.check() ||
+            !(std::abs(rows_per_unit(quarter * steps / 4, (quarter + 1) * steps / 4) / whole - 1) < 0.05)) {
+            return 0;
+        }
     }
-    const double per_unit = static_cast<double>(last - first) / (time_in(last) - time_in(first));
-    const double rate = std::round(per_unit >= Format::least_rate - 0.5 ? per_unit : 1000 * per_unit);
-    return Format{1, rate}.check() ? rate : 0;
+    if (!is_in_seconds) {
+        warn(fmt::format(
+            "its times are taken for milliseconds, which makes {} Hz (give --rate if that is wrong)", rate));
+    }
+    return rate;
 }
 
-/// Leaves out what is not a sample: a last row that was cut off, and the zeros that the GUI's version 5 has
-/// in place of names.
+/// Leaves out what is not a sample: a last row that was cut off, columns' numbers as their names, and the
+/// zeros that the GUI's version 5 has in place of names.
 void drop_false_rows(Table& table, const Warn& warn) {
-    if (table.rows.size() > 1 && !table.ends_with_line_end) {
+    if (table.rows.size() > 1) {
         const auto width = [&](const Table::Row& row) { return table.cells(row.text).size(); };
         const std::span before = std::span(table.rows)
                                      .first(table.rows.size() - 1)
                                      .last(std::min<size_t>(table.rows.size() - 1, 16));
         const Table::Cells last = table.cells(table.rows.back().text);
-        if (last.size() < width(std::ranges::min(before, {}, width)) || last.back() == "-") {
-            warn(fmt::format("line {}, the last, is cut off, and is skipped", table.rows.back().line));
+        // With no line end, its last number may have lost digits.
+        if (!table.ends_with_line_end || last.size() < width(std::ranges::min(before, {}, width))) {
+            warn(fmt::format("line {}, the last, {} cut off, and is skipped", table.rows.back().line,
+                             table.ends_with_line_end ? "is" : "has no end, may be"));
             table.rows.pop_back();
         }
+    }
+    if (const Table::Cells top = table.cells(table.rows.front().text);
+        table.rows.size() > 1 && top.size() > 1 &&
+        std::ranges::equal(top, run_of(0, top.size()), {}, {},
+                           [](size_t column) { return std::to_string(column); })) {
+        table.rows.erase(table.rows.begin());
     }
     if (table.rows.size() > 1 && mentions(table, "openbci raw") &&
         std::ranges::all_of(table.cells(table.rows.front().text),
@@ -233,17 +252,20 @@ Result<Recording> parse_recording(std::string bytes, const RecordingSettings& se
                         .or_else([&] { return as_named_columns(*table, warn); })
                         .or_else([&] { return std::optional(as_bare_columns(*table)); })
                         .value();
+    layout.rate = layout.rate != 0 ? layout.rate
+                                   : std::max(stated(*table, "sample rate"), stated(*table, "sampling rate"));
     layout.columns = settings.columns.empty() ? layout.columns : settings.columns;
     layout.rate = settings.rate != 0 ? settings.rate
                   : layout.rate != 0 ? layout.rate
-                                     : rate_from_times(*table, layout.time_column);
+                                     : rate_from_times(*table, layout.time_column, warn);
     if (layout.columns.empty()) {
         return fail("it does not say which columns are EEG, and some count or keep time (give --columns, "
                     "from 0, such as 1-8{})",
                     layout.rate == 0 ? ", and --rate" : "");
     }
     if (layout.rate == 0) {
-        return fail("it does not say its sample rate (give --rate, such as 250)");
+        return fail(
+            "it does not say its sample rate, and has no evenly spaced times (give --rate, such as 250)");
     }
     Result<Samples> samples = read_rows(*table, layout);
     return samples ? Result<Recording>({layout.kind, std::move(*samples)}) : std::unexpected(samples.error());

@@ -7,6 +7,7 @@ namespace lpl::haptic {
 namespace {
 
 constexpr size_t max_playing = 32;
+constexpr double forgotten_s = 0.5;
 constexpr float smoothing_hz = 8;
 // After a stall of our own, the limiters must not take it for time to rise in.
 constexpr double longest_step_s = 0.02;
@@ -110,7 +111,10 @@ Output Feel::step(const lpl_picture* picture, double now_s) {
         take(*picture);
     }
     if (now_s - pulse_s_ > silence_s) {
-        playing_.clear();
+        // Effects outlast a lost snapshot, and only their output is cut.
+        if (now_s - pulse_s_ > forgotten_s) {
+            playing_.clear();
+        }
         washout_ = {};
         acceleration_ = {};
         std::ranges::for_each(limiters_, &Limiter::cut);

@@ -10,6 +10,8 @@ namespace lpl::haptic {
 Gamepad::Gamepad(const Link& link, std::string wanted) : link_(link), wanted_(std::move(wanted)) {
     SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
     SDL_SetHint(SDL_HINT_JOYSTICK_ALLOW_BACKGROUND_EVENTS, "1");
+    // Through the kernel's own drivers, since those stop the motors when a process dies.
+    SDL_SetHint(SDL_HINT_JOYSTICK_HIDAPI, "0");
     started_ = SDL_InitSubSystem(SDL_INIT_JOYSTICK) == 0;
     if (started_) {
         SDL_JoystickEventState(SDL_IGNORE);

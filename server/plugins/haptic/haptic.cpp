@@ -6,6 +6,8 @@
 #include "kit/setting_reader.hpp"
 #include "senses/lsl.hpp"
 
+#include <csignal>
+
 namespace lpl::haptic {
 namespace {
 
@@ -54,6 +56,8 @@ public:
     }
 
     [[nodiscard]] Result<> run(const Link& link) const {
+        // Ctrl-Z would leave the motors as they are, for up to a minute.
+        (void)std::signal(SIGTSTP, SIG_IGN);
         const std::optional<Outlet> outlet = open_outlet(link);
         std::optional<Gamepad> gamepad;
         if (uses_gamepad_) {

@@ -53,6 +53,7 @@ public:
             refuse(key, fmt::format("at most {}, not {}", most, given));
         }
         std::vector<SettingReader> readers;
+        readers.reserve(std::min(given, most));
         for (uint32_t index = 0; index < std::min(given, most); ++index) {
             readers.emplace_back(host_, self_, fmt::format("{}.{}.", full(key), index));
         }

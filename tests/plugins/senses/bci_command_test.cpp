@@ -57,6 +57,9 @@ TEST_CASE("analyze says what a recording holds, and draws it") {
     CHECK_THAT(refusal({"analyze", file, "--notch", "55"}, 2), Contains("auto, 50, 60, off"));
     CHECK_THAT(refusal({"analyze", file, "--rat", "250"}, 2), Contains("no flag --rat"));
     CHECK_THAT(refusal({"calibrate", file}, 2), Contains("--person"));
+    CHECK_THAT(refusal({"analyze", file, "--rate", "5000"}, 1), Contains("too few for one reading"));
+    CHECK_THAT(refusal({"analyze", file, "--rate", "250", "--blink-channels", "8,9"}, 0),
+               Contains("no blink can be found"));
     CHECK_THAT(refusal({"train"}, 2), Contains("analyze, calibrate or monitor"));
 }
 

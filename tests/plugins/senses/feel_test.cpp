@@ -122,6 +122,11 @@ TEST_CASE("all output is zero within 100 ms of the last word from the world") {
     hands.world.say("quake");
     hands.run(0.2);
     REQUIRE((hands.now.rumble.x > 0.5F && hands.now.cue.x > 0.5F));
+    for (const bool lives : {false, true}) {
+        server_lives = lives;
+        hands.run(0.12, lives || is_client);
+        CHECK((hands.now.rumble.x > 0.5F) == lives);
+    }
     server_lives = false;
     hands.run(0.1, is_client);
     const Output after = hands.run(2, is_client);

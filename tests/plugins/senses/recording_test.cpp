@@ -106,12 +106,12 @@ TEST_CASE("each recorder's layout gives the same samples, also as a spreadsheet 
 
 TEST_CASE("a last row that is cut off anywhere is skipped with a warning") {
     const size_t last_row = gui_v4.rfind('\n', gui_v4.size() - 2) + 1;
-    for (size_t end = last_row + 1; end < gui_v4.rfind(','); ++end) {
+    for (size_t end = last_row + 1; end < gui_v4.size(); ++end) {
         const Read read(gui_v4.substr(0, end));
         read.check("OpenBCI GUI", rows - 1);
-        CHECK_THAT(read.warnings, Contains("line 44, the last, is cut off"));
+        CHECK_THAT(read.warnings, Contains("line 44, the last") && Contains("cut off"));
     }
-    Read(gui_v4.substr(0, gui_v4.size() - 1)).check("OpenBCI GUI");
+    Read(gui_v4.substr(0, last_row + 9) + "\n").check("OpenBCI GUI", rows - 1);
 }
 
 TEST_CASE("a spreadsheet's error loses no row and no channel in silence") {
@@ -130,6 +130,11 @@ TEST_CASE("a file that leaves something open names the cause and the flag") {
     const std::string bare = table("", "{1}\n");
     CHECK_THAT(Read(bare).result.error(), Contains("sample rate") && Contains("--rate"));
     Read(bare, {.rate = 250}).check("CSV");
+    Read("# Sample rate: 250\n0,1,2,3,4,5,6,7\n" + bare).check("CSV");
+    const std::string names = "time, a, b, c, d, e, f, g, h\n";
+    CHECK_THAT(Read(replaced(table(names, "{2}, {1}\n"), "\n0.1", "\n0.2")).result.error(),
+               Contains("evenly spaced") && Contains("--rate"));
+    CHECK_THAT(Read(table(names, "{0}, {1}\n")).warnings, Contains("1000 Hz") && Contains("--rate"));
 
     const std::string counted = table("", "{0}, {1}\n");
     CHECK_THAT(Read(counted, {.rate = 250}).result.error(), Contains("--columns"));
