@@ -14,7 +14,7 @@ Bytes sample_welcome(bool spectator) {
     lpl_welcome welcome{};
     welcome.spectator = spectator;
     welcome.snapshot_rate = 30;
-    welcome.rules = {{}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, 0};
+    welcome.rules = {{}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, 0, 0};
     welcome.field_count = sample_field_count;
     welcome.fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
     welcome.fields[LPL_BUILT_IN_FIELDS] = {LPL_WIRE_FIXED, 4, "fuel"};
@@ -76,7 +76,7 @@ std::vector<Bytes> sample_sections() {
     };
     const lpl_ack ack{{1, 1}, 1'000'000};
     keep(lpl_ack_write(at, &ack));
-    const lpl_input_batch batch{8, 6, {{}, {100, -100, 7, 7, 1, {}, LPL_PLAYER_JUMP, 64}}};
+    const lpl_input_batch batch{8, 6, {{}, {100, -100, 7, 7, 1, {}, LPL_PLAYER_JUMP, 0, 64}}};
     keep(lpl_input_batch_write(at, &batch));
     const lpl_timing timing{110, true, 112, 111, 1};
     keep(lpl_timing_write(at, &timing));
