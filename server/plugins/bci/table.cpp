@@ -132,15 +132,16 @@ Result<Table> Table::parse(std::string_view text, char decimal) {
         return fail("it is not text (save a spreadsheet as CSV; EDF, BDF and XDF cannot be read)");
     }
     Table table;
-    table.ends_with_line_end = text.ends_with('\n') || text.ends_with('\r');
     for (size_t number = 1; !text.empty(); ++number) {
         const std::string_view line(
             text.begin(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
         text.remove_prefix(line.size());
+        const bool has_end = !text.empty();
         text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
         if (line.find_first_not_of(" \t,;|\"\x1a") == std::string_view::npos) {
             continue;
         }
+        table.ends_with_line_end = has_end;
         if (table.rows.empty()) {
             // A comma may be a decimal one, and so comes after those that cannot.
             constexpr std::string_view separators = "\t;|, ";
