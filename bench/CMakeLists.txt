@@ -22,10 +22,11 @@ add_subdirectory(plugin)
 add_subdirectory(storage)
 
 add_executable(lpl-bench
-    hibernation.cpp ingest.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp)
+    hibernation.cpp ingest.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp
+    two_nodes.cpp)
 target_link_libraries(lpl-bench
     PRIVATE lpl_bench_scenes lpl_bench_netcode lpl_bench_network lpl_bench_peers lpl_bench_plugin
-            lpl_bench_storage lpl_private_link CLI11::CLI11)
+            lpl_bench_storage lpl_memory_mesh lpl_private_link lpl_transport CLI11::CLI11)
 lpl_product_flags(lpl-bench)
 if(TARGET plugin_spectator)
     add_subdirectory(views)

@@ -15,6 +15,7 @@
 #include "soak.hpp"
 #include "storage/storage.hpp"
 #include "transport.hpp"
+#include "two_nodes.hpp"
 #include "views/views.hpp"
 
 namespace lpl::bench {
@@ -230,6 +231,16 @@ std::vector<Benchmark> benchmarks() {
          .run_in_all = run_one<run_bci>,
          .single = true},
 #endif
+        {.name = "mesh",
+         .help = "Compare two nodes with one, and time the border and a hand-over",
+         .flags = {add_bodies, add_physics, add_schedule},
+         .run = [](const Options& options) { return run_two_nodes(options.physics); },
+         .run_in_all =
+             [](const Options& options) {
+                 PhysicsOptions larger = options.physics;
+                 larger.bodies = std::min(4 * larger.bodies, WorldSettings::most_entities / 2);
+                 return run_two_nodes(larger);
+             }},
         {.name = "transport",
          .help = "Time a server's datagrams on loopback, beside ENet and bare system calls",
          .flags = {add_peers, add_schedule},

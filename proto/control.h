@@ -3,6 +3,7 @@
 #ifndef LPL_PROTO_CONTROL_H
 #define LPL_PROTO_CONTROL_H
 
+#include "proto/handshake.h"
 #include "proto/packet.h"
 
 #ifdef __cplusplus
@@ -53,6 +54,18 @@ bool lpl_path_read(const lpl_section* section, uint64_t* secret);
 /* Where a spectator looks from. It travels in 64ths of a metre. */
 size_t lpl_camera_write(uint8_t* at, const int64_t position_q16[3]);
 bool lpl_camera_read(const lpl_section* section, int64_t position_q16[3]);
+
+/* Where a connection goes on, on another node of a mesh. */
+typedef struct lpl_hop {
+    lpl_address server;
+    uint32_t connection_id;
+    lpl_connection_keys keys;
+} lpl_hop;
+
+#define LPL_HOP_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 23 + 2 * LPL_KEY_BYTES)
+
+size_t lpl_hop_write(uint8_t* at, const lpl_hop* hop);
+bool lpl_hop_read(const lpl_section* section, lpl_hop* out);
 
 /* The entities whose exact state a client wants. */
 typedef struct lpl_predicted_handles {

@@ -39,7 +39,8 @@ enum {
     LPL_SECTION_PATH_CHALLENGE = 9,
     LPL_SECTION_PATH_RESPONSE = 10,
     LPL_SECTION_CAMERA = 11,
-    LPL_SECTION_PREDICTED = 12
+    LPL_SECTION_PREDICTED = 12,
+    LPL_SECTION_HOP = 13
 };
 
 /* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */

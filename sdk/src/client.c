@@ -44,7 +44,8 @@ static void begin_attempt(lpl_client* client, uint32_t server_index) {
     client->phase = LPL_PHASE_HELLO;
     client->server_index = server_index;
     client->connection =
-        (lpl_connection){.hello = {.type = LPL_PACKET_REQUEST, .token = client->token.sealed},
+        (lpl_connection){.server = client->token.terms.addresses[server_index],
+                         .hello = {.type = LPL_PACKET_REQUEST, .token = client->token.sealed},
                          .send_now = true,
                          .started_ns = client->now_ns,
                          .known_alive_ns = client->now_ns,

@@ -25,10 +25,13 @@ typedef enum lpl_phase {
 
 /* What belongs to one attempt on one server, and is wiped with it. */
 typedef struct lpl_connection {
+    lpl_address server;
     lpl_hello hello;
     lpl_connection_keys keys;
     uint32_t id;
     uint64_t sent_sequence;
+    /* The packets of the nodes that served it before this one, so that snapshots keep one order. */
+    uint64_t earlier_packets;
     lpl_meter meter;
     lpl_window received;
     lpl_loss received_loss;

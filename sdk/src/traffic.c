@@ -1,6 +1,7 @@
 #include "traffic.h"
 
 #include <math.h>
+#include <sodium.h>
 #include <string.h>
 
 enum {
@@ -21,7 +22,7 @@ _Static_assert(LPL_ACK_SECTION_MAX_BYTES + LPL_PATH_SECTION_BYTES + LPL_CAMERA_S
                "all but messages fits one packet");
 
 bool lpl_traffic_transmit(lpl_client* client, const uint8_t* packet, size_t packet_bytes) {
-    const lpl_address* server = &client->token.terms.addresses[client->server_index];
+    const lpl_address* server = &client->connection.server;
     lpl_endpoint to = {.port = server->port,
                        .family = server->family == LPL_FAMILY_IPV6 ? LPL_ENDPOINT_IPV6 : LPL_ENDPOINT_IPV4};
     memcpy(to.ip, server->ip, sizeof to.ip);
@@ -149,6 +150,31 @@ static bool read_control(lpl_client* client, const lpl_section* section, bool is
     return true;
 }
 
+/* The messages, the inputs, the clocks and the replicas all go on. Only the packets are counted anew. */
+static bool follow_hop(lpl_client* client, const lpl_section* section) {
+    lpl_connection* link = &client->connection;
+    lpl_hop hop;
+    if (!lpl_hop_read(section, &hop)) {
+        return false;
+    }
+    link->server = hop.server;
+    link->id = hop.connection_id;
+    link->keys = hop.keys;
+    sodium_memzero(&hop, sizeof hop);
+    link->earlier_packets += link->received.newest;
+    link->sent_sequence = link->acknowledged_sequence = 0;
+    link->received = (lpl_window){0};
+    link->received_loss = (lpl_loss){.recent = link->received_loss.recent};
+    link->meter = (lpl_meter){.loss = {.recent = link->meter.loss.recent},
+                              .has_round_trip = link->meter.has_round_trip,
+                              .round_trip_us = link->meter.round_trip_us,
+                              .deviation_us = link->meter.deviation_us};
+    link->path_response_due = false;
+    link->send_now = link->ack_due = true;
+    client->stats.hops += 1;
+    return true;
+}
+
 static lpl_reason read_section(lpl_client* client, const lpl_section* section, uint64_t sequence) {
     if (section->type == LPL_SECTION_CLOSE) {
         uint16_t reason = 0;
@@ -156,7 +182,8 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
     }
     if (section->type == LPL_SECTION_SNAPSHOT) {
         client->connection.ack_due = true;
-        return lpl_replicas_apply(&client->replicas, section, sequence, &client->stats);
+        return lpl_replicas_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
+                                  &client->stats);
     }
     if (!lpl_channel_accepts(section) ||
         !read_control(client, section, sequence == client->connection.received.newest)) {
@@ -175,9 +202,14 @@ lpl_reason lpl_traffic_receive(lpl_client* client, const lpl_payload* payload) {
     lpl_loss_update(&link->received_loss, &link->received);
     for (size_t offset = 0; offset < payload->byte_count;) {
         lpl_section section;
-        const lpl_reason reason = lpl_section_next(payload, &offset, &section)
-                                      ? read_section(client, &section, payload->sequence)
-                                      : LPL_REASON_PROTOCOL_ERROR;
+        if (!lpl_section_next(payload, &offset, &section)) {
+            return LPL_REASON_PROTOCOL_ERROR;
+        }
+        /* Nothing after it is read, since that would be of the connection as it was. */
+        if (section.type == LPL_SECTION_HOP) {
+            return follow_hop(client, &section) ? LPL_REASON_NONE : LPL_REASON_PROTOCOL_ERROR;
+        }
+        const lpl_reason reason = read_section(client, &section, payload->sequence);
         if (reason != LPL_REASON_NONE) {
             return reason;
         }

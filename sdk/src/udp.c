@@ -164,8 +164,13 @@ void lpl_udp_destroy(lpl_udp* udp) {
 }
 
 static bool open_for(lpl_udp* udp, const socket_address* peer) {
-    hang_up(udp);
+    /* The next node of a mesh knows the client by this socket's port. */
+    const bool same_family = udp->handle != NO_SOCKET && udp->peer.any.sa_family == peer->any.sa_family;
     udp->peer = *peer;
+    if (same_family) {
+        return true;
+    }
+    hang_up(udp);
     udp->handle = socket(peer->any.sa_family, SOCK_DGRAM, IPPROTO_UDP);
     if (udp->handle == NO_SOCKET || !configure_socket(udp->handle)) {
         hang_up(udp);

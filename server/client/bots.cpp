@@ -24,6 +24,7 @@ struct Totals {
     uint64_t connected_ns = 0;
     uint64_t visible_sum = 0;
     uint64_t visible_samples = 0;
+    uint64_t longest_gap_ns = 0;
 };
 
 class Bot {
@@ -42,11 +43,17 @@ public:
         const bool was_out = std::exchange(out_, state != LPL_STATE_CONNECTED);
         reconnects_ += got_in_ && was_out && !out_ ? 1 : 0;
         if (out_) {
+            snapshot_ns_ = 0;
             return state == LPL_STATE_CONNECTING;
         }
         lpl_client* const client = connection_.client();
         totals.connected_ns += got_in_ ? frame_ns : 0;
         got_in_ = true;
+        totals.longest_gap_ns =
+            std::max(totals.longest_gap_ns, snapshot_ns_ != 0 ? now_ns - snapshot_ns_ : 0);
+        if (const uint64_t count = connection_.stats().snapshots; std::exchange(snapshots_, count) != count) {
+            snapshot_ns_ = now_ns;
+        }
         if (const size_t visible = lpl_client_entity_count(client); visible > 0) {
             totals.visible_sum += visible;
             ++totals.visible_samples;
@@ -80,6 +87,7 @@ public:
             ++report.drops[reason];
         }
         const lpl_stats stats = connection_.stats();
+        report.hops += stats.hops;
         totals.snapshots += stats.snapshots;
         totals.entity_updates += stats.entity_updates;
         totals.corrections += stats.corrections;
@@ -117,6 +125,8 @@ private:
     Notices notices_;
     lpl_input input_ = lpl_input_default();
     uint64_t next_thought_ns_ = 0;
+    uint64_t snapshots_ = 0;
+    uint64_t snapshot_ns_ = 0;
     uint32_t reconnects_ = 0;
     bool got_in_ = false;
     bool out_ = true;
@@ -178,6 +188,7 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
     }
     report.seconds = ratio(now_ns - start_ns, ns_per_second);
     report.snapshots_per_second = ratio(totals.snapshots, totals.connected_ns) * ns_per_second;
+    report.longest_gap_ms = ratio(totals.longest_gap_ns, ns_per_ms);
     report.visible_entities = ratio(totals.visible_sum, totals.visible_samples);
     report.bytes_per_update = ratio(totals.received_bytes, totals.entity_updates);
     report.corrections_per_tick = ratio(totals.corrections, totals.input_ticks);

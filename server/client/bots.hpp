@@ -29,6 +29,8 @@ struct BotsReport {
     uint32_t connected = 0; ///< Got in at some time.
     uint32_t dropped = 0;   ///< Those of the connected that lost their connection before the end.
     uint32_t reconnects = 0;
+    uint64_t hops = 0;         ///< From one node of a mesh to another.
+    double longest_gap_ms = 0; ///< Between two snapshots of one connection, as a bot's frames see it.
     double seconds = 0;
     double snapshots_per_second = 0; ///< For one bot, over the time that it was connected.
     double visible_entities = 0;     ///< The mean over bots and frames, from each bot's first snapshot.

@@ -160,6 +160,10 @@ Result<Frame*> open_frame(const Parts& parts) {
     if (frame == nullptr) {
         return fail("a recording cannot be changed");
     }
+    if (const Lockstep* mesh = parts.server.lockstep();
+        mesh != nullptr && mesh->state() == Lockstep::State::waiting) {
+        return fail("this node is waiting for another (try again)");
+    }
     if (frame->spawns.size() + frame->despawns.size() >= most_edits) {
         return fail("{} edits are waiting for the next tick already (run 'ctl step' or 'ctl resume')",
                     most_edits);
@@ -188,7 +192,12 @@ AdminAnswer spawn(const Parts& parts, AdminRequest& request) {
     }
     (*frame)->spawns.push_back(*body);
     return after_next_tick(parts, request, [&parts, index = (*frame)->spawns.size() - 1]() -> Result<Report> {
-        const EntityId id = parts.simulation.new_bodies()[index];
+        const Lockstep* mesh = parts.server.lockstep();
+        const size_t place = index + (mesh != nullptr ? mesh->first_own_spawn() : 0);
+        if (place >= parts.simulation.new_bodies().size()) {
+            return fail("a failure in the mesh came between (see 'ctl inspect')");
+        }
+        const EntityId id = parts.simulation.new_bodies()[place];
         if (id == EntityId::none) {
             return fail("the world has no room for it (see world.max_entities)");
         }

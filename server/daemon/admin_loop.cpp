@@ -22,9 +22,12 @@ Report status(const Parts& parts) {
         .add("paused", parts.loop.paused())
         .add("draining", readings.draining);
     report.add("shedding", std::string(to_string(readings.shedding)));
-    report.add("entities", now.entities + now.paged_entities).add("paged_entities", now.paged_entities);
+    const uint32_t ghosts = parts.simulation.world().registry().ghost_count();
+    report.add("entities", now.entities + now.paged_entities - ghosts)
+        .add("paged_entities", now.paged_entities);
     report.add("sessions", uint64_t{readings.server.session.sessions})
-        .add_hash("hash", parts.simulation.hash());
+        .add_hash("hash",
+                  parts.source.node() != nullptr ? parts.simulation.hash_share() : parts.simulation.hash());
     parts.source.add_status(report);
     return report;
 }

@@ -98,6 +98,7 @@ void add_ctl(CLI::App& app, CtlCommand& command) {
   spawn X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]
   pause, resume, step [TICKS], save
   drain [off], reload
+  mesh                                       Which node owns what
   speed FACTOR, seek TICK                    For a recording)");
 }
 

@@ -121,8 +121,10 @@ int run(const ServeCommand& command) {
         return report(loaded.error());
     }
     loaded->settings.storage.accept_loss = command.accept_loss;
-    return exit_status(serve(*loaded, {command.ticks, command.status_line, command.settings},
-                             [&](const WorldSource::Host& host) { return open_live_world(*loaded, host); }));
+    return exit_status(serve(
+        *loaded, {command.ticks, command.status_line, command.settings}, [&](const WorldSource::Host& host) {
+            return (loaded->settings.mesh.enabled() ? open_mesh_world : open_live_world)(*loaded, host);
+        }));
 }
 
 int run(const CheckCommand& command) {

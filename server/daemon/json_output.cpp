@@ -96,6 +96,8 @@ std::string to_json(const BotsReport& report) {
     object["connected"] = report.connected;
     object["dropped"] = report.dropped;
     object["reconnects"] = report.reconnects;
+    object["hops"] = report.hops;
+    object["longest_gap_ms"] = report.longest_gap_ms;
     object["snapshots_per_second"] = report.snapshots_per_second;
     object["visible_entities"] = report.visible_entities;
     object["bytes_per_update"] = report.bytes_per_update;

@@ -176,6 +176,8 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.timeouts, "timed_out")
         .add(now.session.replacements, "replaced")
         .add(now.session.migrations, "changed_address")
+        .add(now.session.hops_in, "hopped_in")
+        .add(now.session.hops_out, "hopped_out")
         .add(now.refused_joins, "world_full");
     out.family(MetricType::Histogram, "lpl_round_trip_seconds",
                "Each client's round trip, sampled once a second.")
@@ -246,6 +248,32 @@ void add_storage(Families& out, const Readings& readings) {
     out.counter("lpl_page_wait_ticks_total",
                 "Ticks in which a tile near an avatar or anchor had yet to come.")
         .add(now.waiting_ticks);
+}
+
+void add_mesh(Families& out, const Readings& readings) {
+    const MeshReadings now = readings.mesh.value_or(MeshReadings{});
+    out.gauge("lpl_mesh_state", "1 for what this node is doing. All are 0 on a daemon that is no node.",
+              "state");
+    for (size_t state = 0; state < node_state_names.size(); ++state) {
+        out.add(readings.mesh && std::to_underlying(now.state) == state ? 1 : 0, node_state_names.at(state));
+    }
+    out.gauge("lpl_mesh_nodes", "Members of the plan that this node is in.").add(now.nodes);
+    out.gauge("lpl_mesh_lead", "1 on the node that leads.").add(now.leads ? 1 : 0);
+    out.gauge("lpl_mesh_epoch", "The revision of etcd at which the world was last loaded.").add(now.epoch);
+    out.gauge("lpl_mesh_chunks", "Chunks with entities that this node owns.").add(now.chunks);
+    out.gauge("lpl_mesh_entities", "Entities on this node, by whose they are.", "kind")
+        .add(now.entities, "owned")
+        .add(now.ghosts, "ghost");
+    out.counter("lpl_mesh_loads_total", "Times that this node went back to the latest checkpoint.")
+        .add(now.loads);
+    out.counter("lpl_mesh_hand_overs_total", "Entities that changed their owner.", "direction")
+        .add(now.handed_in, "in")
+        .add(now.handed_out, "out");
+    out.counter("lpl_mesh_bytes_total", "Letters between the nodes.", "direction")
+        .add(now.received_bytes, "received")
+        .add(now.sent_bytes, "sent");
+    out.counter("lpl_mesh_wait_seconds_total", "Time spent waiting for other nodes.")
+        .add(to_seconds(now.waited_ns));
 }
 
 void add_traffic(Families& out, const Readings& now) {
@@ -345,6 +373,7 @@ std::vector<MetricFamily> Metrics::Collect() const {
     add_sessions(out, now.server);
     add_components(out, now.server.replication, field_names_);
     add_storage(out, now);
+    add_mesh(out, now);
     add_traffic(out, now);
     add_plugins(out, plugins_);
     out.counter("lpl_limit_hits_total", "Times that a limit refused or cut something.", "limit");

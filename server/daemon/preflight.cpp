@@ -4,6 +4,7 @@
 #include "daemon/admin_socket.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/credentials.hpp"
+#include "daemon/mesh_preflight.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/scene_file.hpp"
 #include "store/folder.hpp"
@@ -244,6 +245,7 @@ SettingsResult preflight(const SettingsSource& source) {
     check_log_file(*loaded, errors);
     check_storage(*loaded, errors);
     check_admin_socket(*loaded, errors);
+    prepare_mesh(*loaded, errors);
     loaded = load_plugins(std::move(*loaded));
     if (!loaded) {
         errors.insert(errors.end(), loaded.error().begin(), loaded.error().end());

@@ -3,6 +3,7 @@
 #include "core/function_ref.hpp"
 #include "core/transport.hpp"
 #include "daemon/governor.hpp"
+#include "mesh/readings.hpp"
 #include "replication/server.hpp"
 #include "sim/simulation.hpp"
 #include "store/settings.hpp"
@@ -71,8 +72,13 @@ struct Readings {
     Tick world_tick = 0;
     /// Nothing where there is no store.
     std::optional<StorageCounters> storage;
+    /// Nothing unless the daemon is a node.
+    std::optional<MeshReadings> mesh;
 
     [[nodiscard]] std::string_view state() const {
+        if (mesh && !draining && !paused && mesh->state != NodeState::running) {
+            return node_state_names.at(std::to_underlying(mesh->state));
+        }
         return draining                        ? "draining"
                : paused                        ? "paused"
                : shedding != Shedding::nothing ? "overloaded"

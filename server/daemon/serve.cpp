@@ -173,7 +173,8 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         return std::unexpected(plugins.error());
     }
     TickLoop loop(settings,
-                  {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder()},
+                  {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder(),
+                   (*source)->node()},
                   options.status_line);
     plugins->show_load_of(loop);
 

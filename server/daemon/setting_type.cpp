@@ -16,15 +16,17 @@ using TomlKind = TomlValue::Kind;
 
 constexpr uint64_t largest_toml_integer = INT64_MAX;
 constexpr size_t max_interface_name_bytes = 15;
+constexpr size_t max_label_bytes = 64;
 
 bool is_list(Kind kind) {
-    return kind == Kind::choice_list || kind == Kind::address_list || kind == Kind::name_or_path_list;
+    return kind == Kind::choice_list || kind == Kind::address_list || kind == Kind::name_or_path_list ||
+           kind == Kind::url_list;
 }
 
 bool is_text(Kind kind) {
     return kind == Kind::choice || kind == Kind::choice_or_path || kind == Kind::address ||
            kind == Kind::address_or_off || kind == Kind::path || kind == Kind::interface ||
-           kind == Kind::cpu_list;
+           kind == Kind::cpu_list || kind == Kind::text || kind == Kind::label;
 }
 
 bool is_path_text(Kind kind, std::string_view text) {
@@ -117,6 +119,24 @@ Result<std::string> read_text(const SettingType& type, const TomlValue& value) {
     const std::string_view text = trim(value.string);
     if (type.kind == Kind::cpu_list) {
         return parse_cpu_list(text) ? std::string(text) : Result<std::string>(refuse(type, value));
+    }
+    if (type.kind == Kind::text) {
+        return std::string(text);
+    }
+    if (type.kind == Kind::label) {
+        const auto is_allowed = [](unsigned char c) {
+            return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+        };
+        const bool valid = text.size() <= max_label_bytes && std::ranges::all_of(text, is_allowed);
+        return valid ? std::string(text) : Result<std::string>(refuse(type, value));
+    }
+    if (type.kind == Kind::url_list) {
+        if (text.contains('@')) {
+            return fail("must hold no user or password, which have settings of their own");
+        }
+        const bool valid =
+            (text.starts_with("http://") || text.starts_with("https://")) && !text.ends_with("//");
+        return valid ? std::string(text) : Result<std::string>(refuse(type, value));
     }
     if (type.kind == Kind::interface) {
         const auto is_allowed = [](unsigned char c) { return c > ' ' && c != '/' && c != ':'; };
@@ -232,6 +252,12 @@ std::string describe(const SettingType& type) {
         return fmt::format("a network interface's name, of up to {} characters", max_interface_name_bytes);
     case Kind::name_or_path_list:
         return "a list of names, or of paths with a dot or a slash in them";
+    case Kind::text:
+        return "a string";
+    case Kind::label:
+        return fmt::format("up to {} letters, digits, dots, dashes and underscores", max_label_bytes);
+    case Kind::url_list:
+        return "a list of URLs that start with http:// or https://";
     }
     std::unreachable();
 }
@@ -264,8 +290,8 @@ std::optional<TomlValue> parse_override(std::string_view text) {
 Result<SettingValue> read_value(const SettingType& type, std::string_view text) {
     text = trim(text);
     // A file or an interface may well be called 2024 or true.
-    const bool any_word =
-        type.kind == Kind::path || type.kind == Kind::interface || type.kind == Kind::cpu_list;
+    const bool any_word = type.kind == Kind::path || type.kind == Kind::interface ||
+                          type.kind == Kind::cpu_list || type.kind == Kind::label;
     if (const auto value = parse_override(text); value && (!any_word || value->kind == TomlKind::string)) {
         return read_value(type, *value);
     }

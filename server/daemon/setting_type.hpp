@@ -37,6 +37,10 @@ struct SettingType {
         cpu_list,
         /// As in choice_or_path.
         name_or_path_list,
+        text,
+        /// Letters, digits, dots, dashes and underscores, or empty.
+        label,
+        url_list,
     };
 
     Kind kind = Kind::boolean;

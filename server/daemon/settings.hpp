@@ -4,6 +4,7 @@
 #include "daemon/log.hpp"
 #include "daemon/placement.hpp"
 #include "daemon/setting_type.hpp"
+#include "mesh/settings.hpp"
 #include "plugin_host/settings.hpp"
 #include "replication/server.hpp"
 #include "sim/settings.hpp"
@@ -31,6 +32,7 @@ struct Settings {
     SimulationSettings simulation;
     PluginSettings plugins;
     StorageSettings storage;
+    MeshSettings mesh;
     std::string admin_socket;
     /// Empty if bans are not kept.
     std::string ban_file;

@@ -1,5 +1,6 @@
 #include "daemon/tick_loop.hpp"
 
+#include "mesh/node.hpp"
 #include "session/sessions.hpp"
 #include "store/recorder.hpp"
 
@@ -16,6 +17,9 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
         return time_ns < start_ns ? Run::scattered : static_cast<uint32_t>((time_ns - start_ns) / 1000);
     };
     visit("receive", {server.last_receive_ns, 0});
+    if (simulation.share() != nullptr) {
+        visit("exchange", {server.last_exchange_ns, Run::scattered});
+    }
     for (const SystemTiming& system : simulation.timings()) {
         visit(system.name, {system.last_ns, from_start(system.last_start_ns), system.last_worker});
     }
@@ -59,7 +63,11 @@ TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
       history_(names_of(readings_.systems), pacer_.period_ns()),
       metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins,
                                          parts.server.field_names())),
-      reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {}
+      reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {
+    if (parts.node != nullptr) {
+        pacer_.align_with_wall_clock();
+    }
+}
 
 void TickLoop::advance() {
     doze();
@@ -75,18 +83,19 @@ void TickLoop::advance() {
     const uint64_t received_before = readings_.transport.received_datagrams;
     read_counters();
     if (const ServerCounters& server = readings_.server;
-        server.session.sessions + server.session.handshakes != 0 || server.last_after_tick_ns != 0 ||
-        readings_.transport.received_datagrams != received_before || readings_.load > idle_load) {
+        parts_.node != nullptr || server.session.sessions + server.session.handshakes != 0 ||
+        server.last_after_tick_ns != 0 || readings_.transport.received_datagrams != received_before ||
+        readings_.load > idle_load) {
         busy_ns_ = end_ns;
     }
-    if (!readings_.paused) {
-        record_tick({.start_ns = start_ns,
-                     .work_ns = end_ns - start_ns,
-                     .late_ns = start_ns - std::min(due_ns, start_ns)},
-                    stopwatch_start_ns);
+    const uint64_t work_ns = end_ns - start_ns - readings_.server.last_wait_ns;
+    if (readings_.server.stepped) {
+        record_tick(
+            {.start_ns = start_ns, .work_ns = work_ns, .late_ns = start_ns - std::min(due_ns, start_ns)},
+            stopwatch_start_ns);
     }
-    govern(end_ns - start_ns, end_ns);
-    if (steps_left_ != 0 && --steps_left_ == 0) {
+    govern(work_ns, end_ns);
+    if (readings_.server.stepped && steps_left_ != 0 && --steps_left_ == 0) {
         set_paused(true);
     }
     readings_.turned_ns = end_ns;
@@ -240,6 +249,11 @@ void TickLoop::read_counters() {
     readings_.world_tick = parts_.simulation.tick();
     if (parts_.recorder != nullptr) {
         readings_.storage = parts_.recorder->counters();
+    }
+    if (parts_.node != nullptr) {
+        const MeshReadings& mesh = readings_.mesh.emplace(parts_.node->readings());
+        readings_.storage = {.durable_tick = mesh.durable_tick, .checkpoint_tick = mesh.durable_tick};
+        readings_.storage->failing = mesh.store_failing;
     }
 }
 

@@ -10,6 +10,7 @@
 
 namespace lpl {
 
+class Node;
 class Recorder;
 
 /// Runs a server at its rate and keeps its readings. A steady tick allocates nothing here, and waits for
@@ -25,6 +26,7 @@ public:
         Log& log;
         const Plugins* plugins = nullptr;
         const Recorder* recorder = nullptr;
+        const Node* node = nullptr;
     };
 
     TickLoop(const Settings& settings, Parts parts, bool status_line);

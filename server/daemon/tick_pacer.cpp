@@ -2,11 +2,19 @@
 
 #include "core/check.hpp"
 
+#include <ctime>
+
 namespace lpl {
 
 TickPacer::TickPacer(Clock& clock, uint32_t rate_hz, uint32_t max_catch_up_ticks)
     : clock_(clock), origin_ns_(clock.now_ns()), rate_hz_(rate_hz), max_catch_up_ticks_(max_catch_up_ticks) {
     LPL_CHECK(rate_hz > 0);
+}
+
+void TickPacer::align_with_wall_clock() {
+    timespec wall{};
+    clock_gettime(CLOCK_REALTIME, &wall);
+    origin_ns_ = clock_.now_ns() + period_ns() - static_cast<uint64_t>(wall.tv_nsec) % period_ns();
 }
 
 bool TickPacer::wait() {

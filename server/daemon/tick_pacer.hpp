@@ -20,6 +20,10 @@ public:
     /// that tried to repay everything would fall further behind.
     [[nodiscard]] bool wait();
 
+    /// Before the first tick. Has ticks begin with each second of the wall clock, so that the nodes of a mesh
+    /// need not wait for each other's turns.
+    void align_with_wall_clock();
+
     void set_max_catch_up(uint32_t ticks) { max_catch_up_ticks_ = ticks; }
 
     [[nodiscard]] uint64_t next_due_ns(uint64_t ticks_later = 0) const {

@@ -7,9 +7,10 @@
 namespace lpl {
 
 class Clock;
+class Node;
 class Recorder;
 
-/// What a daemon serves: a live world, or a recording.
+/// What a daemon serves: a live world, a part of one, or a recording.
 class WorldSource {
 public:
     /// All must outlive the source.
@@ -29,6 +30,8 @@ public:
     /// Null if nothing is saved.
     [[nodiscard]] virtual const Recorder* recorder() const { return nullptr; }
 
+    /// Null unless it is part of a mesh. It is there after attach().
+    [[nodiscard]] virtual const Node* node() const { return nullptr; }
     /// Before the first tick.
     virtual void attach(Server& server) = 0;
     /// Those that only this kind of source has.
@@ -47,6 +50,8 @@ using OpenedSource = Result<std::unique_ptr<WorldSource>>;
 /// The world in `storage.dir`, or else a new one from the scene.
 [[nodiscard]] OpenedSource open_live_world(LoadedSettings& loaded, const WorldSource::Host& host);
 
+/// A node's part of the world in `mesh.postgres`. If there is none yet, it puts that one there.
+[[nodiscard]] OpenedSource open_mesh_world(LoadedSettings& loaded, const WorldSource::Host& host);
 /// `loaded` must be under the rules of the first tick that is played.
 [[nodiscard]] OpenedSource open_playback(const LoadedSettings& loaded, const WorldSource::Host& host,
                                          Store& store, const Extent& extent, const PlaybackOptions& options);

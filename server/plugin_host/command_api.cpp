@@ -82,6 +82,13 @@ EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value)
     return call.world.at(slot);
 }
 
+/// What has been written to a ghost must reach its owner too.
+lpl_result pass_on(lpl_actor me, EntityRow entity, const Request& request) {
+    return me.call->world.registry().is_ghost(entity[column::slot])
+               ? queue(me, static_cast<uint64_t>(entity[column::id]), request)
+               : LPL_OK;
+}
+
 template <uint32_t present>
 lpl_result change_component(lpl_actor me, uint64_t id, lpl_component_id component) {
     const lpl_call& call = *me.call;
@@ -91,7 +98,7 @@ lpl_result change_component(lpl_actor me, uint64_t id, lpl_component_id componen
     const order::SetComponent change{component, present};
     if (const EntityRow entity = writable_now(me, id, ~uint64_t{component.index}, present)) {
         set_component(call.world, call.declarations, entity, change, call.pass.undo);
-        return LPL_OK;
+        return pass_on(me, entity, change);
     }
     return command(me, id, change);
 }
@@ -118,8 +125,9 @@ lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t 
     }
     if (const EntityRow entity =
             writable_now(me, id, 2 * handle.index + adds, static_cast<uint64_t>(value))) {
-        return set_field(call.world, call.declarations, entity, change, call.pass.undo) ? LPL_OK
-                                                                                        : LPL_ERROR_NOT_FOUND;
+        return set_field(call.world, call.declarations, entity, change, call.pass.undo)
+                   ? pass_on(me, entity, change)
+                   : LPL_ERROR_NOT_FOUND;
     }
     return command(me, id, change);
 }

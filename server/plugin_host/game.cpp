@@ -1,6 +1,7 @@
 #include "plugin_host/game.hpp"
 
 #include "plugin_host/handlers.hpp"
+#include "plugin_host/mail.hpp"
 #include "plugin_host/system_runner.hpp"
 
 namespace lpl {
@@ -218,6 +219,7 @@ Result<std::unique_ptr<Game>> Game::install(Plugins& plugins, Simulation& simula
             return std::unexpected(added.error());
         }
     }
+    simulation.set_order_reader([&](ByteReader& in) { read_mail(simulation, plugins.declarations(), in); });
     return std::unique_ptr<Game>(new Game(std::move(parts)));
 }
 

@@ -14,6 +14,14 @@ void call(Pass& pass, Handler handler, auto actor, uint64_t salt, Arguments... a
     handler(pass.routine.plugin.user, lpl_actor{&call, static_cast<uint64_t>(actor)}, arguments...);
 }
 
+/// On a mesh, a node acts only for the entities that it owns, and for their players.
+template <class Handler, class... Arguments>
+void call_for(Pass& pass, Handler handler, auto actor, uint64_t salt, Arguments... arguments) {
+    if (pass.simulation.acts_for(actor)) {
+        call(pass, handler, actor, salt, arguments...);
+    }
+}
+
 /// One who is not in, such as a spectator, has no avatar and no input.
 lpl_player describe(const Pass& pass, PlayerId id) {
     const Players::Player* player = pass.simulation.players().find(id);
@@ -85,7 +93,7 @@ void Handlers::deliver_messages(Pass& pass, bool parting) const {
             const lpl_message message{sizeof message,
                                       frame.messages[index].reliable ? LPL_RELIABLE : LPL_UNRELIABLE,
                                       bytes.empty() ? &nothing : bytes.data(), bytes.size()};
-            call(pass, handlers_of(pass).message, player, nth, &from, &message);
+            call_for(pass, handlers_of(pass).message, player, nth, &from, &message);
         }
     }
 }
@@ -93,20 +101,20 @@ void Handlers::deliver_messages(Pass& pass, bool parting) const {
 void Handlers::on_disconnect(Pass& pass) const {
     for (const auto [id, index] : disconnections_) {
         const lpl_player player = describe(pass, id);
-        call(pass, handlers_of(pass).disconnect, id, 0, &player,
-             pass.simulation.frame().disconnections[index].reason);
+        call_for(pass, handlers_of(pass).disconnect, id, 0, &player,
+                 pass.simulation.frame().disconnections[index].reason);
     }
 }
 
 void Handlers::on_leave(Pass& pass) const {
     for (const PlayerId id : leaves_) {
         const lpl_player player = describe(pass, id);
-        call(pass, handlers_of(pass).leave, id, 0, &player);
+        call_for(pass, handlers_of(pass).leave, id, 0, &player);
     }
 }
 
 void Handlers::on_start(Pass& pass) const {
-    call(pass, handlers_of(pass).start, 0, 0);
+    call_for(pass, handlers_of(pass).start, EntityId::none, 0);
 }
 
 void Handlers::greet(Pass& pass, Greeting handler, PlayerId id, const NewConnection* connection) {
@@ -121,7 +129,7 @@ void Handlers::greet(Pass& pass, Greeting handler, PlayerId id, const NewConnect
                           std::ranges::binary_search(pass.simulation.players().returned(), id)};
     // One for whom the world had no room is about to be disconnected.
     if (grant.spectator || player.avatar != 0) {
-        call(pass, handler, id, 0, &player, &grant);
+        call_for(pass, handler, id, 0, &player, &grant);
     }
 }
 
@@ -145,12 +153,12 @@ void Handlers::on_input(Pass& pass) const {
     for (const Players::Player& playing : pass.simulation.players().all()) {
         const uint32_t before = held != held_.end() && held->player == playing.id ? (held++)->buttons : 0;
         const lpl_player player = to_abi(playing);
-        call(pass, handlers_of(pass).input, playing.id, 0, &player, player.buttons & ~before);
+        call_for(pass, handlers_of(pass).input, playing.id, 0, &player, player.buttons & ~before);
     }
 }
 
 void Handlers::on_tick(Pass& pass) const {
-    call(pass, handlers_of(pass).tick, 0, 0);
+    call_for(pass, handlers_of(pass).tick, EntityId::none, 0);
 }
 
 void Handlers::on_contact(Pass& pass) const {
@@ -168,7 +176,7 @@ void Handlers::take_timers(Simulation& simulation, uint32_t kind) {
 
 void Handlers::on_timer(Pass& pass, lpl_timer_fn* handler) const {
     for (const Timers::Timer& timer : due_) {
-        call(pass, handler, timer.id, 0, timer.value);
+        call_for(pass, handler, timer.id, 0, timer.value);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "plugin_host/orders.hpp"
 
+#include "plugin_host/mail.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 
@@ -65,8 +66,10 @@ bool set_field(World& world, const Declarations& declarations, EntityRow entity,
     return true;
 }
 
-/// What each request does to its target. False counts it as stale.
-class Orders::Applier {
+namespace {
+
+/// What each request does to its target.
+class Applier {
 public:
     Applier(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target)
         : simulation_(simulation), world_(simulation.world()), declarations_(declarations), self_(self),
@@ -122,6 +125,13 @@ private:
     SystemId self_;
     EntityId target_;
 };
+
+} // namespace
+
+bool carry_out(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
+               const Request& request) {
+    return std::visit(Applier(simulation, declarations, self, target), request);
+}
 
 Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
     : max_effect_bytes_(max_effect_bytes) {
@@ -217,9 +227,11 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
         const Order order = resolve(given, declarations);
         // To a timer, `none` would mean the world.
         const bool is_orphan = is_stand_in(given.target) && order.target == EntityId::none;
-        stale += is_orphan
-                     ? !std::holds_alternative<edit::Spawn>(order.request)
-                     : !std::visit(Applier(simulation, declarations, self, order.target), order.request);
+        if (is_orphan) {
+            stale += std::holds_alternative<edit::Spawn>(order.request) ? 0 : 1;
+        } else if (simulation.share() == nullptr || !post(simulation, self, order.target, order.request)) {
+            stale += carry_out(simulation, declarations, self, order.target, order.request) ? 0 : 1;
+        }
     }
     simulation.tables().settle();
     simulation.flush();

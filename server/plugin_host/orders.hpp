@@ -68,6 +68,10 @@ void set_component(World& world, const Declarations& declarations, EntityRow ent
 bool set_field(World& world, const Declarations& declarations, EntityRow entity, order::SetField change,
                Scratch<Overwritten>* undo);
 
+/// False if its target is gone, or lacks what it changes. What it asks of the world waits for a flush.
+bool carry_out(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
+               const Request& request);
+
 /// The commands and effects that plugins have given in a phase. The system of an issuer is here the rank of
 /// the plugin's routine.
 class Orders {
@@ -123,8 +127,6 @@ private:
         EntityId stand_in;
         EntityId id;
     };
-
-    class Applier;
 
     /// Moves all into the first worker's queues.
     Worker& gather();

@@ -27,6 +27,20 @@ bool all_have(Chunk& chunk, Column<uint8_t> presence) {
     return chunk.is_filled(presence.group);
 }
 
+bool any_ghost(const Registry& registry, std::span<const uint32_t> slots) {
+    return registry.ghost_count() != 0 &&
+           std::ranges::any_of(slots, [&](uint32_t slot) { return registry.is_ghost(slot); });
+}
+
+// A ghost's systems run on the node that owns it.
+const uint8_t* without_ghosts(const Registry& registry, std::span<const uint32_t> slots,
+                              const uint8_t* chosen, uint8_t* room) {
+    for (size_t row = 0; row < slots.size(); ++row) {
+        room[row] = registry.is_ghost(slots[row]) ? 0 : chosen[row];
+    }
+    return room;
+}
+
 uint32_t count_runs(const uint8_t* chosen, uint32_t count) {
     uint32_t runs = chosen[0];
     for (size_t row = 1; row < count; ++row) {
@@ -131,13 +145,19 @@ void SystemRunner::run_job(Pass& pass, const Job& job, unsigned worker) const {
         tiers == nullptr || (job.tier == Tier::active && tiers->is_all_active(*job.chunk));
     const uint32_t ticks = job.tier == Tier::active ? 1 : tiers->background().period_ticks();
     const bool is_trial = pass.kind == Pass::Kind::trial;
-    if (!is_trial && all_in_tier && std::ranges::all_of(plan_.required, [&](Column<uint8_t> presence) {
-            return all_have(*job.chunk, presence);
-        })) {
+    const Registry& registry = pass.simulation.world().registry();
+    const std::span<const uint32_t> slots((*job.chunk)[column::slot] + job.first, job.count);
+    const bool has_ghosts = any_ghost(registry, slots);
+    if (!is_trial && all_in_tier && !has_ghosts &&
+        std::ranges::all_of(plan_.required,
+                            [&](Column<uint8_t> presence) { return all_have(*job.chunk, presence); })) {
         space.batch.run(pass, worker, *job.chunk, ticks, job.first, nullptr, job.count);
         return;
     }
-    const uint8_t* const chosen = choose(pass.simulation, job, all_in_tier, space);
+    const uint8_t* chosen = choose(pass.simulation, job, all_in_tier, space);
+    if (has_ghosts) {
+        chosen = without_ghosts(registry, slots, chosen, space.chosen.data());
+    }
     if (!is_trial && count_runs(chosen, job.count) <= 1 + job.count / least_mean_run) {
         for (uint32_t end = 0, first = 0; (first = find_byte(chosen, end, job.count, 1)) != job.count;) {
             end = find_byte(chosen, first, job.count, 0);

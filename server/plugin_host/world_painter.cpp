@@ -167,7 +167,8 @@ void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, Enti
     lpl_entity* shown = picture.entities.resize(found.size());
     int64_t* value = picture.values.resize(found.size() * columns_.size());
     for (const auto& [distance_squared, id, entity] : found) {
-        *shown++ = describe(entity, avatar);
+        *shown = describe(entity, avatar);
+        (shown++)->flags |= world_.registry().is_ghost(entity[column::slot]) ? LPL_ENTITY_GHOST : 0;
         for (const auto [place, type] : columns_) {
             const int64_t stored =
                 entity.chunk->has(place.group)

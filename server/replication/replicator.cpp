@@ -98,10 +98,11 @@ void Replicator::build(Tick tick) {
     tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
     jobs_.clear();
     for (uint32_t slot = 0; slot < sessions_.slot_end(); ++slot) {
-        if (is_due(slot)) {
+        if (is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
             jobs_.push_back({slot});
         }
     }
+    hurried_.clear();
     if (jobs_.empty()) {
         return;
     }
@@ -129,6 +130,7 @@ void Replicator::plan(Job& job, const Session& session, unsigned worker) {
     }
     job.wanted = true;
     std::unique_ptr<Client>& client = clients_[job.slot];
+    const bool is_new = !client || client->serial != session.serial();
     if (!client || client->bytes_per_second < session.most_bytes_per_second()) {
         const uint32_t full_datagrams =
             std::min<uint32_t>(session.most_bytes_per_second() / max_datagram_bytes,
@@ -136,13 +138,16 @@ void Replicator::plan(Job& job, const Session& session, unsigned worker) {
         client = std::make_unique<Client>(Client{
             session.serial(), session.most_bytes_per_second(), Interest(settings_),
             View(settings_, fields_, remembered_seconds * (full_datagrams + settings_.snapshot_rate))});
-    } else if (client->serial != session.serial()) {
+    } else if (is_new) {
         client->serial = session.serial();
         client->interest = Interest(settings_);
         client->view.reset();
     }
 
     const World& world = simulation_.world();
+    if (is_new) {
+        client->view.inherit(session.inherited_view(), world.registry());
+    }
     const EntityId avatar = session.is_spectator() ? EntityId::none : simulation_.avatar_of(session.player());
     job.avatar_slot = avatar == EntityId::none ? no_index : world.registry().slot_of(avatar);
     if (session.is_spectator() || job.avatar_slot != no_index) {
@@ -197,7 +202,8 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
         return;
     }
     Worker& work = workers_[worker];
-    auto& [serial, bytes_per_second, interest, view] = *clients_[job.slot];
+    auto& [serial, bytes_per_second, interest, view, snapshot_tick] = *clients_[job.slot];
+    snapshot_tick = tick_;
     view.prefetch();
     view.acknowledge(session.acknowledged());
     view.fill(work.index);
@@ -219,6 +225,13 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
     work.counters.entity_updates += job.packed.entity_updates;
     work.counters.crowded_snapshots += crowded ? 1 : 0;
     work.counters.truncated_snapshots += job.packed.truncated ? 1 : 0;
+}
+
+std::optional<std::vector<EntityId>> Replicator::fresh_view(const Session& session) const {
+    const Client* client = clients_[session.slot()].get();
+    return client != nullptr && client->serial == session.serial() && client->snapshot_tick == tick_
+               ? std::optional(client->view.held())
+               : std::nullopt;
 }
 
 void Replicator::send(Transport& transport) {

@@ -28,6 +28,10 @@ public:
 
     /// Call it once a tick, after the swap, on any worker. Clients are told that it is this tick.
     void build(Tick tick);
+    /// Has the next build() make a snapshot for the slot, due or not.
+    void hurry(uint32_t slot) { hurried_.push_back(slot); }
+    /// See View::held(). Nothing unless the latest build() made the session a snapshot.
+    [[nodiscard]] std::optional<std::vector<EntityId>> fresh_view(const Session& session) const;
     /// Sends what build() made, in an order that does not depend on how the work was shared out.
     void send(Transport& transport);
 
@@ -44,6 +48,7 @@ private:
         uint32_t bytes_per_second;
         Interest interest;
         View view;
+        Tick snapshot_tick = 0;
     };
 
     /// One snapshot on its way through a tick.
@@ -89,6 +94,7 @@ private:
     std::vector<std::unique_ptr<Client>> clients_;
     std::vector<Worker> workers_;
     std::vector<Job> jobs_;
+    std::vector<uint32_t> hurried_;
 };
 
 } // namespace lpl

@@ -68,6 +68,8 @@ struct Server::Parts {
         }
     }
 
+    [[nodiscard]] Tick tick_offset() const { return lockstep != nullptr ? lockstep->tick_offset() : 0; }
+
     Clock& clock;
     uint64_t period_ns;
     Transport& transport;
@@ -79,6 +81,8 @@ struct Server::Parts {
     ServerHooks hooks;
     std::function<void(bool)> play;
     Tick shown_tick = 0;
+    Lockstep* lockstep = nullptr;
+    uint64_t received_ns = 0;
     Frame frame;
     bool paused = false;
     ServerCounters counters;
@@ -115,8 +119,7 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
         .phase = Phase::post_swap,
         .reads = {"world", "players"},
         .writes = {"snapshots"},
-        .run = [&replicator = parts->replicator,
-                &simulation](SystemId) { replicator.build(simulation.tick()); },
+        .run = [&own = *parts](SystemId) { own.replicator.build(own.simulation.tick() + own.tick_offset()); },
     });
     if (!added) {
         return std::unexpected(added.error());
@@ -146,17 +149,33 @@ void Server::set_playback(std::function<void(bool paused)> play) {
     });
 }
 
+void Server::set_lockstep(Lockstep& lockstep) {
+    parts_->lockstep = &lockstep;
+}
+
+const Lockstep* Server::lockstep() const {
+    return parts_->lockstep;
+}
+
+std::optional<std::vector<EntityId>> Server::fresh_view(const Session& session) const {
+    return parts_->replicator.fresh_view(session);
+}
+
 void Server::tick() {
     Parts& parts = *parts_;
     const uint64_t start_ns = parts.clock.now_ns();
+    parts.counters.stepped = !parts.paused;
     if (parts.play) {
         play();
+    } else if (parts.lockstep != nullptr) {
+        tick_in_lockstep();
     } else {
-        parts.counters.last_receive_ns = time_ns([&] { receive(); });
+        parts.counters.last_receive_ns =
+            time_ns([&] { receive(parts.simulation.tick() + 1, !parts.paused); });
         if (!parts.paused) {
             const uint64_t rollbacks = parts.timeline.counters().rollbacks;
             parts.timeline.step(parts.frame);
-            refuse_unplaced(parts.timeline.counters().rollbacks != rollbacks);
+            refuse_unplaced(parts.frame, parts.timeline.counters().rollbacks != rollbacks);
             watch_cameras();
         }
         // Snapshots first, since this may be the tick in which a checkpoint is taken.
@@ -185,11 +204,50 @@ void Server::play() {
     release(UINT64_MAX);
 }
 
-void Server::receive() {
+void Server::tick_in_lockstep() {
+    // Through a short wait the packets stay where they are, since reading them takes the next tick's inputs.
+    constexpr uint64_t short_wait_ns = 100 * ns_per_ms;
+    Parts& parts = *parts_;
+    Lockstep& lockstep = *parts.lockstep;
+    ServerCounters& counters = parts.counters;
+    const Lockstep::State state = lockstep.state();
+    const bool waiting = state == Lockstep::State::waiting;
+    counters.last_receive_ns = time_ns([&] {
+        if (!waiting || parts.clock.now_ns() - parts.received_ns >= short_wait_ns) {
+            parts.received_ns = parts.clock.now_ns();
+            receive(parts.simulation.tick() + lockstep.tick_offset() + (waiting ? 2 : 1),
+                    state == Lockstep::State::moving);
+        }
+    });
+    Frame* merged = nullptr;
+    const uint64_t exchange_ns = time_ns([&] { merged = lockstep.exchange(parts.frame, parts.paused); });
+    counters.last_wait_ns = lockstep.waited_ns();
+    counters.last_exchange_ns = exchange_ns - std::min(exchange_ns, counters.last_wait_ns);
+    counters.stepped = merged != nullptr;
+    if (merged != nullptr) {
+        parts.simulation.step(*merged);
+        refuse_unplaced(*merged, false);
+    }
+    counters.last_send_began_ns = stopwatch_ns();
+    parts.replicator.send(parts.transport);
+    parts.courier.begin();
+    lockstep.release([&](Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
+        carry_out(tick + lockstep.tick_offset(), effect, bytes);
+    });
+    parts.sessions->flush();
+    counters.last_send_ended_ns = stopwatch_ns();
+    counters.last_send_ns = counters.last_send_ended_ns - counters.last_send_began_ns;
+}
+
+void Server::receive(Tick tick, bool with_messages) {
     Parts& parts = *parts_;
     Frame& frame = parts.frame;
-    add_to_frame(frame, parts.sessions->receive(parts.simulation.tick() + 1));
-    if (parts.paused) {
+    const Arrivals& arrivals = parts.sessions->receive(tick);
+    add_to_frame(frame, arrivals);
+    for (const uint32_t slot : arrivals.followed) {
+        parts.replicator.hurry(slot);
+    }
+    if (!with_messages) {
         return;
     }
     parts.sessions->take_ended([&](PlayerId player, uint16_t close_reason) {
@@ -202,21 +260,23 @@ void Server::receive() {
         [&](PlayerId player, const lpl_channel_message& message) {
             frame.add_message(player, message.reliable, {message.bytes, message.size});
         });
-    if (parts.hooks.add_to_frame) {
+    // Every node would bring the same local player.
+    if (parts.hooks.add_to_frame && parts.lockstep == nullptr) {
         parts.hooks.add_to_frame(frame);
     }
 }
 
 // When a tick is made again, a full world may refuse a join that it had taken.
-void Server::refuse_unplaced(bool after_rollback) {
+void Server::refuse_unplaced(Frame& frame, bool after_rollback) {
     Parts& parts = *parts_;
-    Frame& frame = parts.frame;
     const auto check = [&](PlayerId player) {
         if (parts.simulation.avatar_of(player) == EntityId::none) {
             ++parts.counters.refused_joins;
             parts.sessions->refuse(player, LPL_CLOSE_WORLD_FULL);
             // So that no rollback lets in after all one who has been turned away.
-            parts.timeline.settle();
+            if (parts.lockstep == nullptr) {
+                parts.timeline.settle();
+            }
         }
     };
     if (after_rollback) {
@@ -240,20 +300,25 @@ void Server::watch_cameras() {
     }
 }
 
+void Server::carry_out(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
+    Parts& parts = *parts_;
+    if (!parts.play) {
+        parts.courier.deliver(tick, effect, bytes);
+    } else if (effect.is_message() && effect.kind != Effect::Kind::message) {
+        // A spectator of a recording is none of its players, whatever their id.
+        parts.courier.deliver(parts.shown_tick, effect, bytes);
+    }
+    if (parts.hooks.release) {
+        parts.hooks.release(effect, bytes);
+    }
+}
+
 void Server::release(Tick last) {
     Parts& parts = *parts_;
     Effects& effects = parts.simulation.effects();
     parts.courier.begin();
     effects.release(last, [&](const Effect& effect, std::span<const uint8_t> bytes) {
-        if (!parts.play) {
-            parts.courier.deliver(effects.releasing(), effect, bytes);
-        } else if (effect.is_message() && effect.kind != Effect::Kind::message) {
-            // A spectator of a recording is none of its players, whatever their id.
-            parts.courier.deliver(parts.shown_tick, effect, bytes);
-        }
-        if (parts.hooks.release) {
-            parts.hooks.release(effect, bytes);
-        }
+        carry_out(effects.releasing(), effect, bytes);
     });
     parts.sessions->flush();
 }
@@ -266,7 +331,7 @@ void Server::settle(const std::function<void()>& wait) {
 
 void Server::set_paused(bool paused) {
     parts_->paused = paused;
-    if (paused && !parts_->play) {
+    if (paused && !parts_->play && parts_->lockstep == nullptr) {
         parts_->timeline.settle();
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/function_ref.hpp"
 #include "core/ids.hpp"
 #include "replication/settings.hpp"
 #include "session/counters.hpp"
@@ -9,12 +10,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 namespace lpl {
 
 class Clock;
+class Session;
 class Sessions;
 class Simulation;
 class Transport;
@@ -34,7 +37,7 @@ struct ServerSettings {
 struct ServerHooks {
     /// Gives 0, or the reason for which the client is denied.
     std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)> admit;
-    /// Just before the step.
+    /// Just before the step, and never on a mesh.
     std::function<void(Frame& frame)> add_to_frame;
     /// Sees each effect once its tick is durable, or with no store final. The server itself carries out
     /// messages and kicks.
@@ -43,13 +46,43 @@ struct ServerHooks {
     std::function<void()> after_tick;
 };
 
+/// How a node of a mesh takes part in its server's ticks.
+class Lockstep {
+public:
+    enum class State : uint8_t {
+        moving,  ///< The latest round ended in a step.
+        held,    ///< It did not, or the node takes part in none.
+        waiting, ///< The node has sent its frame, and waits for the others'.
+    };
+    using Sink = FunctionRef<void(Tick tick, const Effect& effect, std::span<const uint8_t> bytes)>;
+
+    virtual ~Lockstep() = default;
+
+    [[nodiscard]] virtual State state() const = 0;
+    /// Begins or goes on with a round. Gives all nodes' frames as one if there is to be a step, and then has
+    /// taken from `own` what is in that.
+    [[nodiscard]] virtual Frame* exchange(Frame& own, bool paused) = 0;
+    /// Of the latest exchange().
+    [[nodiscard]] virtual uint64_t waited_ns() const = 0;
+    /// Where the node's own spawns start in that frame.
+    [[nodiscard]] virtual size_t first_own_spawn() const = 0;
+    /// What clients' ticks are ahead of the world's, since theirs must not go back after a failure.
+    [[nodiscard]] virtual Tick tick_offset() const = 0;
+    /// After each exchange() and its step.
+    virtual void release(Sink sink) = 0;
+};
+
 struct ServerCounters {
     SessionCounters session;
     ReplicationCounters replication;
     TimelineCounters timeline;
     uint64_t refused_joins = 0; ///< The world had no room for the avatar.
+    /// False if the last tick was paused, or waited for another node in vain.
+    bool stepped = false;
     /// Time that the last tick spent outside the simulation's systems.
     uint64_t last_receive_ns = 0;
+    uint64_t last_exchange_ns = 0;
+    uint64_t last_wait_ns = 0; ///< For other nodes, which is no work.
     uint64_t last_send_ns = 0;
     uint64_t last_after_tick_ns = 0;
     /// By stopwatch_ns(). The store's work between ticks lies between the two.
@@ -73,7 +106,14 @@ public:
     /// may take the simulation anywhere, since clients are told ticks of the server's own.
     void set_playback(std::function<void(bool paused)> play);
 
-    /// Never sleeps: the caller keeps the rate.
+    /// Makes it a node of a mesh. Rollback must be off.
+    void set_lockstep(Lockstep& lockstep);
+    /// Null unless it is one.
+    [[nodiscard]] const Lockstep* lockstep() const;
+    /// See Replicator::fresh_view().
+    [[nodiscard]] std::optional<std::vector<EntityId>> fresh_view(const Session& session) const;
+
+    /// Never sleeps: the caller keeps the rate. A node waits a short while for the others.
     void tick();
     /// While paused, tick() only keeps the connections: no system runs, no snapshot is sent, and the tick
     /// number stands still. Joins, leaves and messages wait for the first tick after the pause; inputs are
@@ -104,8 +144,10 @@ public:
 private:
     struct Parts;
     explicit Server(std::unique_ptr<Parts> parts);
-    void receive();
-    void refuse_unplaced(bool after_rollback);
+    void receive(Tick tick, bool with_messages);
+    void refuse_unplaced(Frame& frame, bool after_rollback);
+    void carry_out(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
+    void tick_in_lockstep();
     void watch_cameras();
     void release(Tick last);
     void play();

@@ -46,6 +46,27 @@ void View::reset() {
     oldest_in_flight_ = next_in_flight_;
 }
 
+std::vector<EntityId> View::held() const {
+    // No entity has this id, so the next node only frees the handle.
+    constexpr EntityId gone{UINT64_MAX};
+    std::vector<EntityId> ids(tracked_.size());
+    std::ranges::transform(tracked_, ids.begin(), [&](const Tracked& tracked) {
+        return tracked.presence == Presence::visible   ? fields_.id(tracked.slot)
+               : tracked.presence == Presence::leaving ? gone
+                                                       : EntityId::none;
+    });
+    return ids;
+}
+
+void View::inherit(std::span<const EntityId> held, const Registry& registry) {
+    for (const EntityId id : held.first(std::min<size_t>(held.size(), max_handles_))) {
+        if (Tracked& tracked = tracked_.emplace_back(); id != EntityId::none) {
+            tracked.slot = registry.slot_of(id);
+            owe_presence(tracked, Presence::leaving);
+        }
+    }
+}
+
 void View::prefetch() const {
     for (const Tracked& tracked : tracked_) {
         __builtin_prefetch(&tracked, 1, 2);
@@ -93,7 +114,7 @@ inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
 
 void View::fill(Index& index) const {
     for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
-        if (tracked_[handle].presence != Presence::free) {
+        if (tracked_[handle].slot != no_index) {
             index[tracked_[handle].slot] = static_cast<uint16_t>(handle);
         }
     }

@@ -22,6 +22,10 @@ public:
 
     /// Starts afresh for another connection, and keeps the memory.
     void reset();
+    /// What the client may hold under each handle, or `none`.
+    [[nodiscard]] std::vector<EntityId> held() const;
+    /// For a new view, whose client holds that from another node. Each is sent anew or removed.
+    void inherit(std::span<const EntityId> held, const Registry& registry);
 
     // One snapshot is these calls, in this order.
     /// A view is used once in several ticks, so none of it is in the cache.

@@ -1,6 +1,7 @@
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-bp)
 
 lpl_add_module(session
-    SOURCES gate.cpp input_buffer.cpp outbox.cpp pacer.cpp session.cpp session_table.cpp sessions.cpp
+    SOURCES departure.cpp gate.cpp input_buffer.cpp outbox.cpp pacer.cpp session.cpp session_hop.cpp session_table.cpp
+            sessions.cpp
     USES lpl_core
     PRIVATE_USES PkgConfig::SODIUM PkgConfig::URCU Threads::Threads)

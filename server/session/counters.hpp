@@ -66,6 +66,8 @@ struct SessionCounters {
     uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
     uint64_t replacements = 0; ///< Neither a join nor a leave: the player stays.
     uint64_t migrations = 0;   ///< Changes of a client's address.
+    uint64_t hops_in = 0;      ///< From other nodes of a mesh.
+    uint64_t hops_out = 0;
     uint64_t late_inputs = 0;
     uint64_t sent_messages = 0;
     uint64_t received_messages = 0;

@@ -70,6 +70,26 @@ lpl_player_input InputBuffer::take(Tick tick) {
     return input;
 }
 
+void InputBuffer::pack(ByteWriter& out) const {
+    out.put(newest_tick_, held_, pressed_.buttons, pressed_.flags, starved_ticks_);
+    for (const Stored& stored : ring_) {
+        if (stored.tick != 0) {
+            out.put(stored.tick, stored.input);
+        }
+    }
+    out.put(Tick{0});
+}
+
+void InputBuffer::unpack(ByteReader& in) {
+    newest_tick_ = in.get<Tick>();
+    held_ = in.get<lpl_player_input>();
+    pressed_ = {in.get<uint32_t>(), in.get<uint8_t>()};
+    starved_ticks_ = in.get<uint32_t>();
+    for (Tick tick = 0; (tick = in.get<Tick>()) != 0;) {
+        ring_[tick % ring_.size()] = {tick, in.get<lpl_player_input>()};
+    }
+}
+
 lpl_timing InputBuffer::report(Tick tick) const {
     lpl_timing timing = report_.has_inputs ? report_ : lpl_timing{};
     timing.tick = tick;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bytes.hpp"
 #include "core/function_ref.hpp"
 #include "core/ids.hpp"
 #include "proto/control.h"
@@ -38,6 +39,10 @@ public:
 
     /// Returns how many came after their tick since the last call.
     [[nodiscard]] uint32_t take_late_count() { return std::exchange(late_count_, 0); }
+    /// The inputs that wait, and the one in force, for another node at the same rate.
+    void pack(ByteWriter& out) const;
+    void unpack(ByteReader& in);
+
     [[nodiscard]] size_t memory_bytes() const { return ring_.size() * sizeof(Stored); }
 
 private:

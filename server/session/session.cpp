@@ -131,6 +131,9 @@ std::expected<Session::Received, DropReason> Session::receive(const Datagram& da
         return std::unexpected(DropReason::malformed);
     }
     last_received_ns_ = turn.now_ns;
+    if (std::exchange(expected_, false)) {
+        path_.local = datagram.local;
+    }
     if (payload.sequence == received_.newest) {
         take_newest(sections, datagram, turn);
     }
@@ -212,6 +215,9 @@ bool Session::queue_welcome(std::span<const uint8_t> welcome) {
 }
 
 bool Session::timed_out(uint64_t now_ns) const {
+    if (expected_) {
+        return silence_ns(now_ns) >= Departure::lifetime_ns;
+    }
     return timeout_seconds_ > 0 &&
            silence_ns(now_ns) >= static_cast<uint64_t>(timeout_seconds_) * ns_per_second;
 }
@@ -247,6 +253,9 @@ void Session::sample_path(const SessionTurn& turn) {
 }
 
 void Session::send(const SessionTurn& turn) {
+    if (expected_) {
+        return;
+    }
     const uint64_t now_ns = turn.now_ns;
     if (now_ns - sampled_ns_ >= ns_per_second) {
         sample_path(turn);

@@ -3,6 +3,7 @@
 #include "core/geometry.hpp"
 #include "proto/channel.h"
 #include "session/ack_history.hpp"
+#include "session/departure.hpp"
 #include "session/gate.hpp"
 #include "session/input_buffer.hpp"
 #include "session/pacer.hpp"
@@ -71,12 +72,16 @@ public:
     [[nodiscard]] uint32_t most_bytes_per_second() const { return most_bytes_per_second_; }
     [[nodiscard]] const lpl_reply& accept() const { return accept_; }
     [[nodiscard]] std::span<const uint8_t> user_data() const { return user_data_; }
+    /// What the client may hold under each handle, from the node that it was on before.
+    [[nodiscard]] std::span<const EntityId> inherited_view() const { return inherited_view_; }
 
     // Any thread may call these between Sessions::receive() and Sessions::flush().
     [[nodiscard]] const Path& path() const { return path_; }
     /// Which of our packets the client has.
     [[nodiscard]] const AckHistory& acknowledged() const { return acknowledged_; }
-    [[nodiscard]] bool has_welcome() const { return channel_.delivered_bytes >= welcome_bytes_; }
+    [[nodiscard]] bool has_welcome() const {
+        return !expected_ && channel_.delivered_bytes >= welcome_bytes_;
+    }
     [[nodiscard]] WideVec3 camera() const { return camera_; }
     [[nodiscard]] const lpl_predicted_handles& predicted() const { return predicted_; }
     [[nodiscard]] uint32_t snapshot_bytes_per_second() const {
@@ -122,6 +127,18 @@ public:
     /// while.
     void send(const SessionTurn& turn);
     void send_close(Outbox& outbox, uint16_t close_reason) const;
+
+    // How it moves to another node of a mesh, in session_hop.cpp.
+
+    /// Nothing more may be sealed afterwards, but by the result.
+    [[nodiscard]] Departure pack(std::span<const EntityId> view, ByteWriter& out) const;
+    /// Reads the start of that, and makes up new keys.
+    [[nodiscard]] static Applicant unpack_applicant(ByteReader& in);
+    /// Reads the rest, before the session is published.
+    void unpack(ByteReader& in);
+    /// It has come from another node, and its client has yet to follow.
+    [[nodiscard]] bool is_expected() const { return expected_; }
+    [[nodiscard]] lpl_hop hop_to(const Address& server) const { return {server, connection_id(), keys_}; }
 
 private:
     static constexpr uint32_t slot_mask = 0xffff;
@@ -169,6 +186,8 @@ private:
     lpl_predicted_handles predicted_{};
     size_t welcome_bytes_ = 0;
     Tick announced_tick_ = UINT64_MAX;
+    bool expected_ = false;
+    std::vector<EntityId> inherited_view_;
     uint64_t began_ns_ = now_ns_;
     lpl_meter meter_{};
     uint64_t sampled_ns_ = now_ns_;

@@ -107,6 +107,7 @@ const Arrivals& Sessions::receive(Tick tick) {
     gathering_.joins.clear();
     gathering_.leaves.clear();
     gathering_.inputs.clear();
+    gathering_.followed.clear();
     counters_.joins += arrivals_.joins.size();
     counters_.leaves += arrivals_.leaves.size();
     return arrivals_;
@@ -177,6 +178,12 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     }
 }
 
+void Sessions::announce(PlayerId player, Tick tick) {
+    if (Session* session = find(established_, player)) {
+        (void)session->announce(tick);
+    }
+}
+
 SendResult Sessions::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
     Session* session = find(established_, player);
     if (session == nullptr) {
@@ -207,6 +214,10 @@ void Sessions::flush() {
             counters_.backed_off += session->has_backed_off() ? 1 : 0;
         }
     }
+    for (auto& [connection_id, departure] : departures_) {
+        departure.send(outbox_);
+    }
+    std::erase_if(departures_, [&](const auto& entry) { return entry.second.has_ended(clock_.now_ns()); });
     outbox_.flush();
 }
 
@@ -311,6 +322,11 @@ void Sessions::dispatch(const Datagram& datagram) {
     }
 }
 
+bool Sessions::is_banned(PlayerId player) const {
+    const auto ban = banned_until_.find(player);
+    return ban != banned_until_.end() && clock_.unix_seconds() < ban->second;
+}
+
 bool Sessions::turn_away(const Applicant& applicant) {
     const PlayerId player = applicant.player();
     const auto deny = [&](DropReason reason, uint16_t close_reason) {
@@ -318,12 +334,11 @@ bool Sessions::turn_away(const Applicant& applicant) {
         gate_.deny(applicant, close_reason);
         return true;
     };
-    if (const auto ban = banned_until_.find(player);
-        ban != banned_until_.end() && clock_.unix_seconds() < ban->second) {
+    if (is_banned(player)) {
         return deny(DropReason::banned, LPL_CLOSE_BANNED);
     }
     const bool is_new = !established_.contains(player);
-    if (stopping_ || (door_ == Door::draining && is_new)) {
+    if (stopping_ || stranded_ || (door_ == Door::draining && is_new)) {
         return deny(DropReason::draining, LPL_CLOSE_SERVER_STOPPING);
     }
     // With nobody playing there is nobody to protect.
@@ -379,9 +394,14 @@ void Sessions::admit(const Applicant& applicant) {
 void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
     Session* session = table_.at(Session::slot_of(connection_id));
     if (session == nullptr || session->connection_id() != connection_id) {
-        counters_.count(DropReason::unknown_connection);
+        if (const auto gone = departures_.find(connection_id); gone != departures_.end()) {
+            gone->second.hear(now_ns_);
+        } else {
+            counters_.count(DropReason::unknown_connection);
+        }
         return;
     }
+    const bool was_expected = session->is_expected();
     const auto received = session->receive(datagram, turn());
     const bool established = table_.is_published(*session);
     if (!received) {
@@ -393,6 +413,8 @@ void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
         remove(*session);
     } else if (!established) {
         establish(*session);
+    } else if (was_expected) {
+        gathering_.followed.push_back(session->slot());
     }
 }
 

@@ -25,6 +25,8 @@ struct Arrivals {
     std::vector<Leave> leaves;
     /// One for each connected player, those who have just joined included.
     std::vector<Input> inputs;
+    /// The slots of the clients that have just followed their sessions from another node.
+    std::vector<uint32_t> followed;
 };
 
 /// The server's end of every connection. One thread drives it; others reach sessions through table().
@@ -65,6 +67,9 @@ public:
         draining,   ///< The same, with another reason.
     };
     void set_door(Door door) { door_ = door; }
+    [[nodiscard]] Door door() const { return door_; }
+    /// A node that is no part of its mesh has no world to admit anyone to.
+    void set_stranded(bool stranded) { stranded_ = stranded; }
     static constexpr size_t max_bans = 65'536;
     /// Ends the player's connection too. False, with no effect, at max_bans.
     [[nodiscard]] bool ban(PlayerId player, uint64_t until_unix_seconds);
@@ -77,6 +82,9 @@ public:
     /// Until it does, reliable ones hold their senders back.
     void take_messages(FunctionRef<void(const Session&)> begun,
                        FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
+    /// For a connection that the game has been told of in another way, so that take_messages() does not name
+    /// it.
+    void announce(PlayerId player, Tick tick);
     /// Names those of the connections that take_messages() named which have ended since the last call.
     void take_ended(FunctionRef<void(PlayerId, uint16_t close_reason)> ended);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
@@ -94,6 +102,21 @@ public:
     void refuse(PlayerId player, uint16_t close_reason);
     /// Closes every connection now, and denies whoever comes later.
     void shut_down();
+
+    // These four move sessions between the nodes of a mesh. None of them makes a join or a leave.
+
+    /// Appends the session to `packed` and ends it here. Returns what redirect() knows it by.
+    [[nodiscard]] uint32_t send_off(const Session& session, std::span<const EntityId> view, Bytes& packed);
+    /// Gives what its client must be told, or why its connection must end. It may be asked twice.
+    [[nodiscard]] std::expected<lpl_hop, uint16_t> take_in(ByteView packed);
+    void redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer);
+    /// Nobody is connected, or still has to be told where to go.
+    [[nodiscard]] bool is_empty() const;
+    /// How many more may be connected.
+    [[nodiscard]] uint32_t room() const {
+        return settings_.max_sessions -
+               std::min(settings_.max_sessions, static_cast<uint32_t>(established_.size()));
+    }
 
     /// Null for one who is not connected.
     [[nodiscard]] const Session* session_of(PlayerId player) const;
@@ -121,6 +144,7 @@ private:
     void note_join(const Session& session);
     void note_leave(const Session& session, uint16_t close_reason);
     void remove(const Session& session);
+    [[nodiscard]] bool is_banned(PlayerId player) const;
     [[nodiscard]] bool has_room_for(PlayerId player) const;
 
     SessionSettings settings_;
@@ -130,6 +154,7 @@ private:
     uint64_t now_ns_ = 0;
     Tick tick_ = 0;
     bool stopping_ = false;
+    bool stranded_ = false;
     Door door_ = Door::open;
     std::unordered_map<PlayerId, uint64_t> banned_until_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
@@ -144,6 +169,8 @@ private:
     SessionTable table_;
     ByPlayer handshakes_;
     ByPlayer established_;
+    /// By connection id.
+    std::unordered_map<uint32_t, Departure> departures_;
 
     struct PartingMessage {
         PlayerId player;

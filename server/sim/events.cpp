@@ -29,6 +29,12 @@ Touch read_touch(ByteReader& in) {
     return touch;
 }
 
+EntityId follower_of(const World& world, const Touch& touch) {
+    const EntityView first = world.find(touch.a);
+    return touch.a == EntityId::none || (first && (first[column::traits] & trait::fixture) != 0) ? touch.b
+                                                                                                 : touch.a;
+}
+
 // Physics reports only on the bodies that it moved. What it passed over still touches what it touched.
 bool passed_over(const World& world, EntityId id, SlotHandle& handle) {
     if (id == EntityId::none) {
@@ -46,15 +52,16 @@ void Events::update(const World& world, TouchSet& found) {
     triggers_.clear();
     next_open_.clear();
     const std::span<const Touch> touches = found.sorted();
+    const bool has_ghosts = world.registry().ghost_count() != 0;
     bool overflowed = found.overflowed();
     size_t room = max_touches_ - std::min<size_t>(open_.size(), max_touches_);
 
     Open* old = open_.begin();
     for (auto touch = touches.begin(); touch != touches.end() || old != open_.end();) {
         if (old == open_.end() || (touch != touches.end() && touch->before(old->touch))) {
-            if (room == 0) {
-                overflowed = true;
-            } else {
+            const bool is_ours = !has_ghosts || !world.is_ghost(follower_of(world, *touch));
+            overflowed |= is_ours && room == 0;
+            if (is_ours && room != 0) {
                 --room;
                 next_open_.push_back({*touch, handle_of(world, touch->a), handle_of(world, touch->b)});
                 emit(*touch, true);
@@ -88,11 +95,43 @@ void Events::list_touching(const World& world, Bitset& slots) const {
     }
 }
 
-void Events::save(ByteWriter& out) const {
+void Events::give_up(const World& world, std::span<const EntityId> ids, ByteWriter& out) {
+    next_open_.clear();
+    size_t kept = 0;
+    for (const Open& open : open_) {
+        if (std::ranges::binary_search(ids, follower_of(world, open.touch))) {
+            next_open_.push_back(open);
+        } else {
+            open_[kept++] = open;
+        }
+    }
+    open_.resize(kept);
+    out.number(next_open_.size());
+    for (const Open& open : next_open_) {
+        write_touch(out, open.touch);
+    }
+}
+
+void Events::take_over(ByteReader& in, const World& world) {
+    const size_t before = open_.size();
+    for (size_t left = in.count(touch_bytes); left != 0; --left) {
+        const Touch touch = read_touch(in);
+        open_.push_back({touch, handle_of(world, touch.a), handle_of(world, touch.b)});
+    }
+    if (open_.size() != before) {
+        std::ranges::sort(open_, [](const Open& a, const Open& b) { return a.touch.before(b.touch); });
+    }
+}
+
+void Events::save_open(ByteWriter& out) const {
     out.number(open_.size());
     for (const Open& open : open_) {
         write_touch(out, open.touch);
     }
+}
+
+void Events::save(ByteWriter& out) const {
+    save_open(out);
     for (const Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
         out.number(events->size());
         for (const auto& [touch, began] : *events) {

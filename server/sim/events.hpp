@@ -31,6 +31,13 @@ public:
     void save(ByteWriter& out) const;
     void restore(ByteReader& in, const World& world);
 
+    /// On a mesh, a touch is followed by the node that owns its first body that is no fixture. This writes
+    /// and forgets the touches that go with these entities, whose ids must rise.
+    void give_up(const World& world, std::span<const EntityId> ids, ByteWriter& out);
+    void save_open(ByteWriter& out) const;
+    /// Adds what either of those two wrote.
+    void take_over(ByteReader& in, const World& world);
+
     [[nodiscard]] size_t touch_count() const { return open_.size(); }
     /// Ticks in which there were more touches than the limit, so that some were not followed.
     [[nodiscard]] uint64_t overflowed_ticks() const { return overflowed_ticks_; }

@@ -16,6 +16,7 @@ public:
     /// See RewindHistory.
     void before_flush() { history_.before_flush(*world_); }
     void after_flush() { history_.after_flush(*world_); }
+    void after_mirror(std::span<const EntityId> added) { history_.after_mirror(*world_, added); }
     void record();
     void adopt(const Parcel& parcel) { history_.adopt(parcel); }
     void restore(ByteReader& in, Tick tick) {

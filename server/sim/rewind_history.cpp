@@ -70,7 +70,7 @@ void RewindHistory::before_flush(const World& world) {
     }
 }
 
-void RewindHistory::after_flush(const World& world) {
+void RewindHistory::review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped) {
     size_t kept = 0;
     for (size_t index = 0; index < tracks_.size(); ++index) {
         const EntityView entity = world.find(tracks_[index].id);
@@ -78,7 +78,7 @@ void RewindHistory::after_flush(const World& world) {
             continue;
         }
         Watch& watch = watches_[index];
-        watch.jumped |= entity.position() != watch.position && footing_of(world, entity) != watch.footing;
+        watch.jumped |= entity.position() != watch.position && has_jumped(entity, watch);
         if (kept != index) {
             tracks_[kept] = tracks_[index];
             watches_[kept] = watch;
@@ -89,28 +89,45 @@ void RewindHistory::after_flush(const World& world) {
     tracks_.resize(kept);
     watches_.resize(kept);
     samples_.resize(kept * depth_);
+}
 
-    // Ids rise with each spawn, so the tracks stay sorted, and at the limit the last commands lose.
+void RewindHistory::after_flush(const World& world) {
+    review(world,
+           [&](EntityView entity, const Watch& watch) { return footing_of(world, entity) != watch.footing; });
     for (const Spawned& spawned : world.spawned()) {
-        if (const EntityView entity = world.find(spawned.id); entity && is_rewindable(entity)) {
-            if (tracks_.size() < limit_) {
-                follow(spawned.id, newest_tick_ + 1);
-            } else {
-                ++refused_;
-            }
-        }
+        list_if_rewindable(world.find(spawned.id));
     }
+    follow_listed();
+}
+
+void RewindHistory::after_mirror(const World& world, std::span<const EntityId> added) {
+    review(world, [](EntityView entity, const Watch& watch) {
+        return !Box{watch.position, watch.position}.grown(metres(2)).meets(
+            {entity.position(), entity.position()});
+    });
+    for (const EntityId id : added) {
+        list_if_rewindable(world.find(id));
+    }
+    follow_listed();
 }
 
 void RewindHistory::adopt(const Parcel& parcel) {
-    std::vector<EntityId> ids;
     for (const Rows& rows : parcel.rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
-            if (is_rewindable({&rows.chunk(), row})) {
-                ids.push_back(rows.chunk()[column::id][row]);
-            }
+            list_if_rewindable({&rows.chunk(), row});
         }
     }
+    follow_listed();
+}
+
+void RewindHistory::list_if_rewindable(EntityView entity) {
+    if (entity && is_rewindable(entity)) {
+        listed_.push_back(entity[column::id]);
+    }
+}
+
+void RewindHistory::follow_listed() {
+    const std::span<EntityId> ids = listed_;
     std::ranges::sort(ids);
     size_t old = tracks_.size();
     const size_t count = std::min(ids.size(), limit_ - std::min<size_t>(old, limit_));
@@ -118,7 +135,7 @@ void RewindHistory::adopt(const Parcel& parcel) {
     tracks_.extend(count);
     watches_.extend(count);
     samples_.extend(count * depth_);
-    // A merge from the back, since the ids are old ones.
+    // A merge from the back, since the ids may be old ones.
     for (size_t left = count; left != 0;) {
         const size_t place = old + left - 1;
         if (old != 0 && tracks_[old - 1].id > ids[left - 1]) {
@@ -131,6 +148,7 @@ void RewindHistory::adopt(const Parcel& parcel) {
             std::fill_n(&samples_[place * depth_], depth_, Sample{});
         }
     }
+    listed_.clear();
 }
 
 void RewindHistory::save(ByteWriter& out) const {
@@ -241,14 +259,14 @@ void RewindHistory::list_trails(Scratch<Trail>& trails) const {
     }
 }
 
-uint64_t RewindHistory::hash() const {
+uint64_t RewindHistory::hash(FunctionRef<bool(EntityId)> counts) const {
     uint64_t sum = 0;
     for (const Track& track : tracks_) {
         uint64_t hash = mix64(mix64(static_cast<uint64_t>(track.id)) + track.first_tick);
         for_each_sample(track, [&](const Sample& sample) {
             hash = fold(fold(hash + sample.jumped, sample.position), widen(sample.half_size));
         });
-        sum += hash;
+        sum += counts(track.id) ? hash : 0;
     }
     return sum;
 }

@@ -20,6 +20,8 @@ public:
     /// despawned and teleported.
     void before_flush(const World& world);
     void after_flush(const World& world);
+    /// In place of the second, for World::mirror(), whose small corrections are no teleports.
+    void after_mirror(const World& world, std::span<const EntityId> added);
     /// Adds the state at the end of the next tick.
     void record(const World& world);
     /// Starts to follow the rewindable ones among entities that are back in the world, as if just spawned.
@@ -42,7 +44,7 @@ public:
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
     /// Entities that spawned while the history was full.
     [[nodiscard]] uint64_t refused() const { return refused_; }
-    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts = [](EntityId) { return true; }) const;
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(tracks_, samples_, watches_); }
 
 private:
@@ -69,6 +71,11 @@ private:
 
     RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}
     void follow(EntityId id, Tick first_tick);
+    /// Drops the tracks of entities that are gone, and asks of the others whether they have jumped.
+    void review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped);
+    void list_if_rewindable(EntityView entity);
+    /// From the next tick on. At the limit the highest ids lose.
+    void follow_listed();
     void write_samples(const World& world);
     [[nodiscard]] const Track* find(EntityId id) const;
     [[nodiscard]] const Sample* ring_of(const Track& track) const;
@@ -83,6 +90,7 @@ private:
     /// A ring of `depth_` for each track, indexed by tick.
     Scratch<Sample> samples_;
     Scratch<Watch> watches_;
+    Scratch<EntityId> listed_;
 };
 
 } // namespace lpl

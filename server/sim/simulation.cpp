@@ -118,8 +118,10 @@ void Simulation::add_systems() {
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
+                           world_->spawn_in_common(share_.has_value());
                            apply_players(self);
                            apply_edits(self);
+                           world_->spawn_in_common(false);
                            turn_pages();
                        }});
     if (tiers_) {
@@ -197,6 +199,7 @@ void Simulation::apply_edits(SystemId system) {
     for (const Spawned& spawned : world_->spawned()) {
         if (spawned.issuer.system == system && spawned.issuer.id < new_bodies_.size()) {
             new_bodies_[spawned.issuer.id] = spawned.id;
+            assign_owner(spawned.id);
         }
     }
 }

@@ -5,6 +5,7 @@
 #include "sim/events.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
+#include "sim/share.hpp"
 #include "sim/starts.hpp"
 #include "sim/tables.hpp"
 #include "sim/tiers.hpp"
@@ -142,6 +143,42 @@ public:
     /// tile is near an avatar or an anchor, is paged out already, or has nothing that may leave.
     [[nodiscard]] std::optional<Page> page_out(TierMap::TileCoord tile);
 
+    // The rest of a mesh's needs are in simulation_share.cpp. The first five may be asked within a step.
+
+    /// Null unless it is a node's.
+    [[nodiscard]] Share* share() { return share_ ? &*share_ : nullptr; }
+    [[nodiscard]] const Share* share() const { return share_ ? &*share_ : nullptr; }
+    [[nodiscard]] bool leads() const { return !share_ || share_->leads; }
+    /// Whether a game's handlers run here for this entity, of which `none` is the world, or for this player.
+    [[nodiscard]] bool acts_for(EntityId id) const {
+        return id == EntityId::none ? leads() : !world_->is_ghost(id);
+    }
+    [[nodiscard]] bool acts_for(PlayerId player) const { return !share_ || acts_for(avatar_of(player)); }
+
+    void set_share(Share share) { share_ = std::move(share); }
+    /// The game's reader of Share::orders.
+    void set_order_reader(std::function<void(ByteReader&)> read) { read_orders_ = std::move(read); }
+    /// Applies what one node's step left in its Share. False if that is malformed.
+    [[nodiscard]] bool take_mail(ByteView orders, ByteView absences);
+
+    /// Whether every node has the same of a section, as save_common() gives it.
+    [[nodiscard]] static bool is_common(Section section);
+    void save_common(Section section, Bytes& bytes) const;
+    /// Replaces all of the state with these, and no entity.
+    [[nodiscard]] Result<> load_common(Tick tick, std::map<Section, Bytes> sections);
+
+    /// Writes the timers and touches of these entities, whose ids must rise, and makes them ghosts.
+    void give_up(std::span<const EntityId> ids, ByteWriter& out);
+    /// Writes the same for all entities that are no ghosts, and changes nothing.
+    void save_belongings(ByteWriter& out) const;
+    /// Reads either, once the entities are here.
+    void take_belongings(ByteReader& in);
+    /// See World::mirror().
+    [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
+                              const Relations& relations);
+    /// The sum of this over all nodes is hash(), as one simulation of the whole world has it.
+    [[nodiscard]] uint64_t hash_share();
+
     [[nodiscard]] SimulationCounters counters() const;
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
     [[nodiscard]] size_t memory_bytes() const {
@@ -161,6 +198,9 @@ private:
     void apply_edits(SystemId system);
     void keep_avatar(PlayerId player);
     [[nodiscard]] EntityId bring_back(PlayerId player);
+
+    /// For an entity that every node has just made.
+    void assign_owner(EntityId id);
 
     void turn_pages();
     void page_in(const Page& page);
@@ -186,6 +226,9 @@ private:
     std::vector<EntityId> new_bodies_;
     /// By slot. Only pageable() fills it.
     Bitset touching_;
+    std::optional<Share> share_;
+    std::function<void(ByteReader&)> read_orders_;
+    Scratch<EntityId> mirrored_;
     Scheduler scheduler_;
     Tick tick_ = 0;
     const Frame* frame_ = nullptr;

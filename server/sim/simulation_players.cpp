@@ -16,11 +16,14 @@ void Simulation::apply_players(SystemId system) {
                    [&](PlayerId player) { return absentees_.find(player) != nullptr; });
     after_flush();
     players_.complete(*frame_, [&](PlayerId player) { return bring_back(player); });
+    for (const PlayerId player : players_.joined()) {
+        assign_owner(players_.avatar_of(player));
+    }
 }
 
 void Simulation::keep_avatar(PlayerId player) {
     const EntityId avatar = players_.avatar_of(player);
-    if (!world_->find(avatar)) {
+    if (!world_->find(avatar) || world_->is_ghost(avatar)) {
         return;
     }
     // What a despawn takes along.
@@ -40,7 +43,13 @@ void Simulation::keep_avatar(PlayerId player) {
     out.put(avatar);
     write_parcel(out, world_->copy_out(family), world_->schema());
     timers_.save_of(family, tick_, out);
-    absentees_.keep(player, tick_, std::move(bytes));
+    if (share_) {
+        ByteWriter mail(share_->absences);
+        mail.put(player);
+        mail.list(bytes);
+    } else {
+        absentees_.keep(player, tick_, std::move(bytes));
+    }
 }
 
 EntityId Simulation::bring_back(PlayerId player) {
@@ -50,7 +59,8 @@ EntityId Simulation::bring_back(PlayerId player) {
     }
     ByteReader in(*bytes);
     const auto avatar = in.get<EntityId>();
-    if (count_rows(in) > settings_.world.max_entities - world_->entity_count()) {
+    if (world_->ranks().count == 0 ||
+        count_rows(in) > settings_.world.max_entities - world_->entity_count()) {
         return EntityId::none;
     }
     const Result<Parcel> parcel = read_parcel(in, row_terms());

@@ -16,6 +16,15 @@ uint64_t Timers::hash_of(const Kind& kind, const Timer& timer) {
                  static_cast<uint64_t>(timer.value));
 }
 
+uint64_t Timers::hash_of(EntityId id) const {
+    uint64_t sum = 0;
+    for (const Kind& kind : kinds_) {
+        const Timer* timer = kind.running.find(id);
+        sum += timer != nullptr ? hash_of(kind, *timer) : 0;
+    }
+    return sum;
+}
+
 void Timers::start(uint32_t kind, const Timer& timer) {
     stop(kind, timer.id);
     if (size_ >= limit_ && timer.id != EntityId::none) {

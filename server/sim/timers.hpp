@@ -42,6 +42,8 @@ public:
     [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] uint64_t refused() const { return refused_; }
     [[nodiscard]] uint64_t hash() const { return hash_; }
+    /// What one entity's timers add to it.
+    [[nodiscard]] uint64_t hash_of(EntityId id) const;
     [[nodiscard]] size_t memory_bytes() const;
 
 private:

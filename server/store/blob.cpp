@@ -82,6 +82,10 @@ std::string describe(const RecordId& id) {
     case RecordKind::page:
         return fmt::format("the page of tile ({}, {}) from tick {}", static_cast<int32_t>(id.key >> 32),
                            static_cast<int32_t>(id.key), id.tick);
+    case RecordKind::share:
+        return fmt::format("share {} of checkpoint {}", id.key, id.tick);
+    case RecordKind::shares:
+        return fmt::format("the list of the shares of checkpoint {}", id.tick);
     default:
         return fmt::format("the record of tick {}", id.tick);
     }

@@ -20,6 +20,8 @@ enum class RecordKind : uint8_t {
     section,
     page,
     start, ///< The first tick that a recording shows.
+    share, ///< These two are a mesh's: which pieces one node has, and which shares make a checkpoint.
+    shares,
 };
 
 struct RecordId {

@@ -51,14 +51,17 @@ bool Flush::has_row(EntityId id) const {
 
 void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
     if (std::exchange(id_tick_, tick) != tick) {
-        ids_given_ = 0;
+        ids_given_ = {};
     }
+    const IdRanks& ranks = world_.ranks();
+    uint32_t& given = ids_given_[world_.in_common_ ? 1 : 0];
     if (!body_fault(body).empty()) {
         ++world_.counters_.refused_invalid;
-    } else if (world_.registry_.full() || ids_given_ == WorldSettings::most_entities) {
+    } else if (world_.registry_.full() || given >= ranks.count ||
+               world_.entity_count() >= ranks.entity_limit) {
         ++world_.counters_.refused_world_full;
     } else {
-        const EntityId id = World::id_for(tick, ids_given_++);
+        const EntityId id = World::id_for(tick, ranks.first + given++);
         LPL_CHECK(world_.registry_.slot_of(id) == no_index);
         add(id, body);
         spawned_.push_back({issuer, id});

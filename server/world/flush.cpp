@@ -246,7 +246,10 @@ void Flush::move_rows() {
                 entity[column::id] = world_.registry_[arrival.slot].id;
                 write_body(entity, *arrival.body);
             }
-            write_position(entity, arrival.position);
+            // Only a mirrored row comes from the same place, and it must stay as it is.
+            if (!arrival.from || arrival.from.chunk->coord() != chunk.coord()) {
+                write_position(entity, arrival.position);
+            }
         }
     });
     arrivals_.clear();
@@ -354,7 +357,7 @@ void Flush::review_chunks() {
 size_t Flush::memory_bytes() const {
     return total_memory_bytes(spawned_, despawned_, relabelled_, settling_, changed_slots_, placed_slots_,
                               changed_chunks_, teleports_, arrivals_, departures_, run_starts_, disturbed_,
-                              woken_);
+                              woken_, matches_);
 }
 
 } // namespace lpl

@@ -15,8 +15,10 @@ public:
     /// These are World's functions of the same names.
     [[nodiscard]] bool restore(std::span<const ChunkCoord> emptied, std::span<const Rows* const> rows);
     void take_out(std::span<const EntityId> ids);
+    [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
+                              const Relations& relations, Scratch<EntityId>& added);
     /// The next tick gives its ids anew, even if it has been made once.
-    void forget_ids() { ids_given_ = 0; }
+    void forget_ids() { ids_given_ = {}; }
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
     [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }
@@ -69,6 +71,17 @@ private:
     [[nodiscard]] uint32_t slot_of(const Chunk& copy, uint32_t row) const;
     void empty(Chunk& chunk);
     [[nodiscard]] bool put_in(const Chunk& copy);
+    void unrelate(EntityView entity);
+    void drop(EntityView entity);
+
+    // mirror.cpp: the copies of other nodes' entities.
+    struct Match {
+        uint32_t from;
+        uint32_t to;
+    };
+    [[nodiscard]] bool match(Chunk& copy);
+    void overwrite(const Chunk& copy, Chunk& chunk);
+    [[nodiscard]] bool bring_in(Chunk& copy, Scratch<EntityId>& added);
 
     // flush.cpp: where rows go.
     void prepare();
@@ -93,7 +106,8 @@ private:
 
     World& world_;
     Tick id_tick_ = 0;
-    uint32_t ids_given_ = 0;
+    /// From the world's own ranks, and from the common ones.
+    std::array<uint32_t, 2> ids_given_{};
     Scratch<Spawned> spawned_;
     Scratch<EntityId> despawned_;
     Scratch<uint32_t> settling_;
@@ -110,6 +124,7 @@ private:
     /// Sleepers that touch one of these wake.
     Scratch<Box> disturbed_;
     Scratch<uint32_t> woken_;
+    Scratch<Match> matches_;
 };
 
 } // namespace lpl

@@ -45,6 +45,12 @@ public:
     [[nodiscard]] const Record& operator[](uint32_t slot) const { return records_[slot]; }
     [[nodiscard]] Record& operator[](uint32_t slot) { return records_[slot]; }
 
+    /// A ghost is a copy of an entity that another node of a mesh owns. A new entity is none.
+    [[nodiscard]] bool is_ghost(uint32_t slot) const { return ghost_count_ != 0 && ghosts_.contains(slot); }
+    [[nodiscard]] uint32_t ghost_count() const { return ghost_count_; }
+    [[nodiscard]] const Bitset& ghosts() const { return ghosts_; }
+    void set_ghost(uint32_t slot, bool ghost);
+
     /// The id must be new, and the registry not full.
     uint32_t add(EntityId id);
     void remove(uint32_t slot);
@@ -64,6 +70,8 @@ private:
     ReservedArray<Record> records_;
     ReservedArray<uint32_t> generations_;
     IndexTable by_id_;
+    Bitset ghosts_;
+    uint32_t ghost_count_ = 0;
 };
 
 } // namespace lpl

@@ -129,6 +129,20 @@ void Relations::detach(EntityId child) {
     drop_if_alone(old.attachment.parent);
 }
 
+void Relations::add_of(EntityId id, const Relations& other) {
+    if (const Named* named = other.names_.find(id)) {
+        rename(id, named->name);
+    }
+    if (const Attachment* link = other.attachment_of(id)) {
+        attach(id, *link);
+    }
+}
+
+void Relations::for_each_entity(FunctionRef<void(EntityId)> visit) const {
+    std::ranges::for_each(names_.all(), visit, &Named::id);
+    std::ranges::for_each(nodes_.all(), visit, &Node::id);
+}
+
 void Relations::add(const Relations& other) {
     for (const auto& [id, name] : other.names_.all()) {
         rename(id, name);

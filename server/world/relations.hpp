@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.hpp"
+#include "core/function_ref.hpp"
 #include "core/geometry.hpp"
 #include "world/id_map.hpp"
 
@@ -61,6 +62,10 @@ public:
     /// The child must have a parent.
     void detach(EntityId child);
 
+    /// Takes on the name of one entity and its link to its parent.
+    void add_of(EntityId id, const Relations& other);
+    /// In no defined order. It may name one twice.
+    void for_each_entity(FunctionRef<void(EntityId)> visit) const;
     /// Takes on another's names and links, of entities that have none here. A name that is taken is left out.
     void add(const Relations& other);
     /// In the order of the ids.

@@ -151,19 +151,27 @@ bool Flush::put_in(const Chunk& copy) {
     return true;
 }
 
+void Flush::unrelate(EntityView entity) {
+    if ((entity[column::traits] & trait::attached) != 0) {
+        world_.relations_.detach(entity[column::id]);
+    }
+    world_.relations_.rename(entity[column::id], {});
+}
+
+void Flush::drop(EntityView entity) {
+    const uint32_t slot = entity[column::slot];
+    world_.note_changed_slot(slot);
+    departures_.push_back({entity.chunk->index(), entity.row});
+    world_.resting_.erase(slot);
+    world_.registry_.remove(slot);
+}
+
 void Flush::take_out(std::span<const EntityId> ids) {
     prepare();
     for (const EntityId id : ids) {
         const EntityRow entity = row_of(id);
-        const uint32_t slot = entity[column::slot];
-        if ((entity[column::traits] & trait::attached) != 0) {
-            world_.relations_.detach(id);
-        }
-        world_.relations_.rename(id, {});
-        world_.note_changed_slot(slot);
-        departures_.push_back({entity.chunk->index(), entity.row});
-        world_.resting_.erase(slot);
-        world_.registry_.remove(slot);
+        unrelate(entity);
+        drop(entity);
     }
     move_rows();
     review_chunks();

@@ -47,6 +47,21 @@ struct Spawned {
     EntityId id;
 };
 
+/// Which of a tick's ids a world may give. The nodes of a mesh each have their own.
+struct IdRanks {
+    uint32_t first = 0;
+    uint32_t count = WorldSettings::most_entities;
+    /// A spawn is refused while the world holds this many.
+    uint32_t entity_limit = UINT32_MAX;
+};
+
+/// Another node's entities of one chunk, as that node has them. There is at least one.
+struct ForeignRows {
+    Rows* rows;
+    /// They are this node's from now on, and no ghosts.
+    bool handed_over;
+};
+
 /// The entities, in chunks.
 ///
 /// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
@@ -167,6 +182,22 @@ public:
     /// Adds entities that were there before `tick`. If one is there now or there is no room, it adds none.
     [[nodiscard]] bool put_back(const Parcel& parcel, Tick tick);
 
+    /// See Registry::is_ghost().
+    [[nodiscard]] bool is_ghost(EntityId id) const {
+        const uint32_t slot = registry_.ghost_count() != 0 ? registry_.slot_of(id) : no_index;
+        return slot != no_index && registry_.is_ghost(slot);
+    }
+    void set_ghost(uint32_t slot, bool ghost);
+    /// Makes the ghosts exactly `rows` and those at `kept`, which keep their names and links. An entity that
+    /// is here already keeps its slot, and nothing wakes. False if one is this node's own or comes twice, or
+    /// if the limit is passed, and the world is then of no more use. Lists the entities that are new.
+    [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
+                              const Relations& relations, Scratch<EntityId>& added);
+    /// Spawns take their ids from `own`, and those that every node makes alike from `common`.
+    void set_ranks(const IdRanks& own, const IdRanks& common) { ranks_ = {own, common}; }
+    void spawn_in_common(bool in_common) { in_common_ = in_common; }
+    [[nodiscard]] const IdRanks& ranks() const { return ranks_[in_common_ ? 1 : 0]; }
+
     /// Makes the buffers that physics wrote the current ones, in the awake chunks.
     void swap_buffers();
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
@@ -227,6 +258,8 @@ private:
     RestingIndex resting_;
     Relations relations_;
     std::list<Changes> readers_;
+    std::array<IdRanks, 2> ranks_{};
+    bool in_common_ = false;
     uint64_t version_ = 0;
     Bitset awake_;
     Scratch<Chunk*> awake_list_;

@@ -191,10 +191,12 @@ typedef struct lpl_stats {
     float sent_bytes_per_second;
     /** Of reliable messages that the server has yet to confirm. */
     uint32_t queued_message_bytes;
+    /** Times that the connection has moved to another node of a mesh. The game need do nothing about it. */
+    uint64_t hops;
 } lpl_stats;
 
 static inline lpl_stats lpl_stats_default(void) {
-    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     return stats;
 }
 

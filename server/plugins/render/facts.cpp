@@ -100,6 +100,9 @@ std::vector<Fact> Facts::inspect(size_t index) const {
                                  : (body.flags & LPL_ENTITY_BACKGROUND) != 0 ? "background"
                                                                              : "active"});
     }
+    if ((body.flags & LPL_ENTITY_GHOST) != 0) {
+        facts.push_back({"owner", "another node"});
+    }
     facts.push_back({"position", to_text(position_of(body))});
     facts.push_back({"velocity", to_text(to_vec3(body.velocity))});
     facts.push_back({"size", to_text(to_vec3(body.half_size) * 2.0F)});

@@ -8,8 +8,8 @@
 
 namespace lpl::render {
 
-enum class Colouring : uint8_t { team, tier, sleep, speed };
-inline constexpr std::array<const char*, 4> colouring_names{"team", "tier", "sleep", "speed"};
+enum class Colouring : uint8_t { team, tier, sleep, speed, node };
+inline constexpr std::array<const char*, 5> colouring_names{"team", "tier", "sleep", "speed", "node"};
 inline constexpr std::array<const char*, 3> rig_names{"orbit", "free", "follow"};
 
 enum class BodyKind : uint8_t { any, dynamic, fixed, kinematic, trigger, avatar };

@@ -10,6 +10,7 @@ constexpr uint32_t fixture_flags = LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LP
 constexpr Swatch tiers[] = {
     {"active", rgb(0x35c46a)}, {"background", rgb(0xf2b134)}, {"hibernated", rgb(0x4a63b8)}};
 constexpr Swatch sleep[] = {{"awake", rgb(0xf2762e)}, {"asleep", rgb(0x4a63b8)}};
+constexpr Swatch nodes[] = {{"this node", rgb(0x35c46a)}, {"another", rgb(0xa04be0)}};
 constexpr Swatch speeds[] = {{"0 m/s", rgb(0x31409e)},
                              {"2", rgb(0x1fa6a0)},
                              {"4", rgb(0x9bd13c)},
@@ -64,6 +65,9 @@ vec3 coded_colour(const lpl_entity& entity, Colouring colouring) {
         return glm::mix(to_linear(speeds[step].colour), to_linear(speeds[step + 1].colour),
                         glm::fract(place));
     }
+    if (colouring == Colouring::node) {
+        return to_linear(nodes[(entity.flags & LPL_ENTITY_GHOST) != 0 ? 1 : 0].colour);
+    }
     if ((entity.flags & fixture_flags) != 0) {
         return vec3(0.4F);
     }
@@ -79,7 +83,8 @@ vec3 coded_colour(const lpl_entity& entity, Colouring colouring) {
 } // namespace
 
 std::span<const Swatch> legend_of(Colouring colouring) {
-    return std::array<std::span<const Swatch>, 4>{{{}, tiers, sleep, speeds}}[static_cast<size_t>(colouring)];
+    return std::array<std::span<const Swatch>, 5>{
+        {{}, tiers, sleep, speeds, nodes}}[static_cast<size_t>(colouring)];
 }
 
 Pixel team_colour(uint64_t team) {

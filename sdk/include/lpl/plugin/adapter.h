@@ -52,7 +52,12 @@ enum {
 };
 
 /** More of lpl_entity::flags, which only the daemon's pictures have. With neither tier, it is active. */
-enum { LPL_ENTITY_ASLEEP = 1 << 16, LPL_ENTITY_BACKGROUND = 1 << 17, LPL_ENTITY_HIBERNATED = 1 << 18 };
+enum {
+    LPL_ENTITY_ASLEEP = 1 << 16,
+    LPL_ENTITY_BACKGROUND = 1 << 17,
+    LPL_ENTITY_HIBERNATED = 1 << 18,
+    LPL_ENTITY_GHOST = 1 << 19 /**< Another node of the mesh owns it. */
+};
 
 /** How hard the daemon works. Rates and means are over the ticks of `tick_ms`. */
 typedef struct lpl_load {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "mesh/memory_services.hpp"
+#include "mesh/node.hpp"
+#include "sim/simulation.hpp"
+
+namespace lpl::bench {
+
+/// All that a daemon has for its part in a mesh, over services in memory.
+struct MemoryNode {
+    /// The references must outlive the node.
+    struct Parts {
+        Clock& clock;
+        MemoryServices& services;
+        Transport& transport;
+        Links& links;
+        /// With no entity.
+        Simulation& simulation;
+        Background::Kind keeper_kind;
+        StoreLog log{};
+        std::function<uint64_t()> work_ns{};
+    };
+
+    MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,
+               const Parts& parts);
+
+    MemoryServices::Reach reach;
+    std::unique_ptr<Etcd> etcd;
+    std::unique_ptr<SharedStore> store;
+    std::unique_ptr<Server> server;
+    Terms terms;
+    Registrar registrar;
+    Keeper keeper;
+    Node node;
+};
+
+[[nodiscard]] Result<> found_in_memory(MemoryServices& services, Simulation& first, const Rules& rules);
+
+} // namespace lpl::bench

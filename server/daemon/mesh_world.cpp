@@ -1,0 +1,272 @@
+#include "daemon/world_source.hpp"
+
+#include "daemon/credentials.hpp"
+#include "daemon/past.hpp"
+#include "mesh/node.hpp"
+#include "plugin_host/game.hpp"
+#include "sim/simulation.hpp"
+#include "store/folder.hpp"
+
+#include <sodium.h>
+
+namespace lpl {
+namespace {
+
+constexpr uint64_t opening_patience_ns = 60 * ns_per_second;
+constexpr uint64_t stop_patience_ns = 25 * ns_per_second;
+
+// Shows that two nodes have different keys, and nothing of either.
+std::string fingerprint(const MeshKey& key) {
+    constexpr std::string_view purpose = "lplserverd mesh fingerprint";
+    TokenKey digest{};
+    crypto_generichash(digest.data(), digest.size(), reinterpret_cast<const uint8_t*>(purpose.data()),
+                       purpose.size(), key.data(), key.size());
+    return to_hex(digest).substr(0, 8);
+}
+
+Report describe_mesh(const Node& node, Tick tick) {
+    const MeshReadings readings = node.readings();
+    const Plan& plan = node.plan();
+    Report report;
+    report.add("state", std::string(node_state_names.at(std::to_underlying(readings.state))));
+    report.add("epoch", readings.epoch).add("tick", node.census() ? node.census()->tick : tick);
+    report.add("durable_tick", readings.durable_tick);
+    if (const auto& census = node.census()) {
+        report.add("entities", census->entities).add_hash("hash", census->hash);
+    }
+    Report::Table nodes{
+        "nodes", {"name", "address", "role", "keys", "chunks", "entities", "ghosts", "sessions", "tick_ms"}};
+    for (size_t seat = 0; seat < node.statuses().size(); ++seat) {
+        const Member& member = plan.members[seat];
+        const Status& status = node.statuses()[seat];
+        const char* role = status.has(Status::draining) ? "draining"
+                           : status.has(Status::holds)  ? "holding"
+                           : seat == 0                  ? "lead"
+                                                        : "member";
+        nodes.rows.push_back({member.name, to_string(member.address), std::string(role),
+                              fmt::format("{:x}-{:x}", member.first_key, plan.end_key(seat)),
+                              uint64_t{status.chunks}, uint64_t{status.entities}, uint64_t{status.ghosts},
+                              uint64_t{status.sessions},
+                              rounded(static_cast<double>(status.tick_ns) / ns_per_ms)});
+    }
+    return report.add(std::move(nodes));
+}
+
+class MeshWorld final : public WorldSource {
+public:
+    MeshWorld(LoadedSettings& loaded, Host host)
+        : loaded_(loaded), settings_(loaded.settings.mesh), host_(std::move(host)), rules_(rules_of(loaded)),
+          store_(open_postgres(settings_.postgres, settings_.world)) {}
+
+    Result<> open() {
+        Result<> done = then(open_tcp_links(settings_.listen, settings_.key, host_.clock),
+                             [&](std::unique_ptr<Links> links) { links_ = std::move(links); });
+        done = then(done, [&] {
+            return then(open_etcd(settings_.etcd),
+                        [&](std::unique_ptr<Etcd> etcd) { etcd_ = std::move(etcd); });
+        });
+        // So that a wrong address or password ends the start, with the reason.
+        done = then(done, [&] {
+            return then(etcd_->read(fmt::format("lplserverd/{}/", settings_.world)), [](const auto&) {});
+        });
+        done = then(done, [&] { return find_world(); });
+        loaded_.scene.reset();
+        return then(done, [&] {
+            return then(Engine::create(loaded_, {}, host_.pool),
+                        [&](std::shared_ptr<Engine> made) { engine_ = std::move(made); });
+        });
+    }
+
+    Engine& engine() override { return *engine_; }
+    [[nodiscard]] std::string describe() const override {
+        return fmt::format("node '{}' of the world '{}'", settings_.node, settings_.world);
+    }
+    [[nodiscard]] const Node* node() const override { return node_.get(); }
+
+    void attach(Server& server) override {
+        server_ = &server;
+        Simulation& simulation = *engine_->simulation;
+        const StoreLog log{[this](const std::string& line) { host_.log.info("{}", line); },
+                           [this](const std::string& line) { host_.log.warning("{}", line); }};
+        Terms terms = terms_of(settings_, loaded_.settings.server, simulation, rules_);
+        terms["mesh key's fingerprint"] = fingerprint(settings_.key);
+        const Address address =
+            settings_.advertise.family != LPL_FAMILY_NONE ? settings_.advertise : links_->local_address();
+        host_.log.info("other nodes reach this one at {}", to_string(address));
+        registrar_ = std::make_unique<Registrar>(
+            *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log);
+        keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log);
+        node_ = std::make_unique<Node>(
+            settings_, loaded_.settings.server, std::move(terms),
+            Node::Parts{host_.clock, simulation, server, *links_, *registrar_, *keeper_, log});
+        registrar_->start_thread();
+    }
+
+    AdminCommands commands() override {
+        return {{"mesh", "", 0, 0, [this](AdminRequest& request) { return mesh(request); }},
+                {"save", "", 0, 0, [this](AdminRequest& request) { return save(request); }}};
+    }
+
+    void add_status(Report& report) const override {
+        const MeshReadings readings = node_->readings();
+        report.add("node", settings_.node)
+            .add("mesh", std::string(node_state_names.at(std::to_underlying(readings.state))));
+        report.add("ghosts", uint64_t{readings.ghosts}).add("durable_tick", readings.durable_tick);
+        report.add("storage_failing", readings.store_failing)
+            .add("hops_in", server_->counters().session.hops_in);
+    }
+
+    [[nodiscard]] std::optional<Result<>> ended() const override {
+        if (const std::optional<Error>& fault = engine_->game->fault()) {
+            return std::unexpected(*fault);
+        }
+        return node_->ended().value_or(Result<>()) ? std::nullopt : node_->ended();
+    }
+
+    void settle(Server& server) override {
+        const uint64_t period_ns = ns_per_second / loaded_.settings.server.tick_rate;
+        const uint64_t start_ns = host_.clock.now_ns();
+        node_->stop();
+        for (uint64_t due_ns = start_ns;
+             !ended() && !node_->ended() && due_ns - start_ns < stop_patience_ns;) {
+            server.tick();
+            due_ns = std::max(due_ns + period_ns, host_.clock.now_ns());
+            host_.clock.sleep_until(due_ns);
+        }
+    }
+
+    Result<> finish() override {
+        const MeshReadings readings = node_->readings();
+        if (!node_->ended() && !ended()) {
+            return fail("this node could neither hand its chunks over nor save them; the world is saved up "
+                        "to tick {} of {}",
+                        readings.durable_tick, engine_->simulation->tick());
+        }
+        if (const auto& census = node_->census();
+            !ended() && census && !node_->statuses().empty() && census->tick == readings.durable_tick &&
+            std::ranges::all_of(node_->statuses(),
+                                [](const Status& each) { return each.has(Status::stopping); })) {
+            host_.log.info("saved the world at tick {}, with the hash {:016x}", census->tick, census->hash);
+        }
+        return {};
+    }
+
+private:
+    // A running mesh replaces its checkpoint several times a second, and a starting one may be writing its
+    // first.
+    Result<> find_world() {
+        const uint64_t start_ns = host_.clock.now_ns();
+        if (const auto reached = store_->list({.kind = RecordKind::shares, .limit = 1}); !reached) {
+            return std::unexpected(reached.error());
+        }
+        for (;; host_.clock.sleep_until(host_.clock.now_ns() + 100 * ns_per_ms)) {
+            std::optional<Result<>> verdict;
+            Result<> done = then(read_manifest(*store_), [&](const std::optional<Manifest>& manifest) {
+                if (manifest) {
+                    return then(read_rules(*store_, manifest->serial),
+                                [&](const Rules& stored) { verdict = check_rules(stored); });
+                }
+                Fence fence;
+                randombytes_buf(&fence.lineage, sizeof fence.lineage);
+                return found_shares(*store_, fence, rules_, [&] {
+                    Result<FirstWorld> world = first_world();
+                    verdict = world ? Result<>() : std::unexpected(world.error());
+                    return world;
+                });
+            });
+            past_.reset();
+            if (verdict) {
+                return then(*verdict, [&] { return done; });
+            }
+            if (!done && host_.clock.now_ns() - start_ns >= opening_patience_ns) {
+                return done;
+            }
+        }
+    }
+
+    [[nodiscard]] Result<> check_rules(const Rules& stored) const {
+        const StorageSettings& storage = loaded_.settings.storage;
+        if (!storage.folder.empty() && WorldFolder::seems_to_have_world(storage.folder)) {
+            host_.log.warning("PostgreSQL has the world '{}' already, so the one in '{}' is not used",
+                              settings_.world, storage.folder);
+        }
+        for (const Rules::Plugin& plugin : stored.plugins) {
+            if (plugin.has_state && !storage.accept_loss &&
+                std::ranges::find(rules_.plugins, plugin.name, &Rules::Plugin::name) ==
+                    rules_.plugins.end()) {
+                return fail("the world '{}' has the state of the plugin '{}', which is not loaded (add it to "
+                            "plugins.load, or pass --accept-loss)",
+                            settings_.world, plugin.name);
+            }
+        }
+        return {};
+    }
+
+    Result<FirstWorld> first_world() {
+        const std::string& folder = loaded_.settings.storage.folder;
+        if (folder.empty() || !WorldFolder::seems_to_have_world(folder)) {
+            host_.log.info("making the world '{}' from scene {}", settings_.world,
+                           loaded_.settings.simulation.scene.name);
+            return then(take_scene(loaded_), [&](Scene scene) {
+                return then(
+                    Engine::create(loaded_, std::move(scene), host_.pool),
+                    [](const std::shared_ptr<Engine>& engine) { return FirstWorld{simulation_of(engine)}; });
+            });
+        }
+        host_.log.info("copying the world in '{}' into PostgreSQL as '{}'", folder, settings_.world);
+        return then(open_live_world(loaded_, host_), [&](const std::shared_ptr<WorldSource>& source) {
+            return then(then(source->finish(), [&] { return open_past(folder, {}); }), [&](Past past) {
+                past_ = std::move(past.store);
+                return FirstWorld{{source, source->engine().simulation.get()}, past_.get()};
+            });
+        });
+    }
+
+    AdminAnswer mesh(AdminRequest& request) {
+        node_->ask_census();
+        request.later = [this, end_ns = host_.clock.now_ns() + ns_per_second]() -> AdminAnswer {
+            if (!node_->census() && !node_->ended() && host_.clock.now_ns() < end_ns) {
+                return std::nullopt;
+            }
+            return describe_mesh(*node_, engine_->simulation->tick());
+        };
+        return request.later();
+    }
+
+    AdminAnswer save(AdminRequest& request) {
+        request.later = [this, tick = engine_->simulation->tick()]() -> AdminAnswer {
+            const MeshReadings readings = node_->readings();
+            if (readings.state == NodeState::outside || readings.store_failing) {
+                return fail("this node is outside the mesh, or the store cannot be written (see its log)");
+            }
+            return readings.durable_tick >= tick
+                       ? AdminAnswer(Report().add("checkpoint_tick", readings.durable_tick))
+                       : std::nullopt;
+        };
+        return request.later();
+    }
+
+    LoadedSettings& loaded_;
+    MeshSettings settings_;
+    Host host_;
+    Rules rules_;
+    std::unique_ptr<SharedStore> store_;
+    /// Of the world that is being copied.
+    std::unique_ptr<Store> past_;
+    std::unique_ptr<Links> links_;
+    std::unique_ptr<Etcd> etcd_;
+    std::shared_ptr<Engine> engine_;
+    const Server* server_ = nullptr;
+    std::unique_ptr<Registrar> registrar_;
+    std::unique_ptr<Keeper> keeper_;
+    std::unique_ptr<Node> node_;
+};
+
+} // namespace
+
+OpenedSource open_mesh_world(LoadedSettings& loaded, const WorldSource::Host& host) {
+    auto world = std::make_unique<MeshWorld>(loaded, host);
+    return then(world->open(), [&] { return std::unique_ptr<WorldSource>(std::move(world)); });
+}
+
+} // namespace lpl

@@ -1,0 +1,11 @@
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(mesh_libraries REQUIRED IMPORTED_TARGET GLOBAL libcurl libpq)
+
+lpl_add_module(mesh
+    SOURCES balancer.cpp border_reader.cpp border_writer.cpp frame_merge.cpp hops.cpp keeper.cpp lead.cpp letter.cpp
+            membership.cpp node.cpp node_round.cpp piece_codec.cpp plan.cpp post.cpp registrar.cpp shares.cpp
+            etcd_gateway.cpp postgres_store.cpp tcp_links.cpp
+    USES lpl_replication lpl_store
+    PRIVATE_USES nlohmann_json::nlohmann_json PkgConfig::mesh_libraries PkgConfig::SODIUM)
+# These wait for the network, and optimising their templates would take longer than the rest of the module.
+set_source_files_properties(etcd_gateway.cpp PROPERTIES COMPILE_OPTIONS -O0)

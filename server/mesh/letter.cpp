@@ -1,0 +1,30 @@
+#include "mesh/letter.hpp"
+
+#include <array>
+
+namespace lpl {
+namespace {
+
+constexpr std::array parts = {&Letter::frame,   &Letter::cameras,   &Letter::orders, &Letter::absences,
+                              &Letter::effects, &Letter::next_plan, &Letter::hops,   &Letter::load,
+                              &Letter::welcome, &Letter::border};
+
+} // namespace
+
+void write_letter(ByteWriter& out, const Letter& letter) {
+    out.put(letter.status);
+    for (const auto part : parts) {
+        out.list(letter.*part);
+    }
+}
+
+std::optional<Letter> read_letter(ByteView bytes) {
+    ByteReader in(bytes);
+    Letter letter{in.get<Status>()};
+    for (const auto part : parts) {
+        letter.*part = in.bytes();
+    }
+    return in.finished() ? std::optional(letter) : std::nullopt;
+}
+
+} // namespace lpl

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "core/ids.hpp"
+
+#include <optional>
+
+namespace lpl {
+
+/// Nodes of different versions refuse each other, so this is no promise to anyone else.
+inline constexpr uint32_t mesh_protocol = 1;
+
+/// What a node tells all others of itself in each round.
+struct Status {
+    enum Flag : uint32_t {
+        holds = 1U << 0,      ///< There is to be no step: it is paused, or its lease is about to end.
+        draining = 1U << 1,   ///< It wants no chunks.
+        stopping = 1U << 2,   ///< It wants out of the plan.
+        vacant = 1U << 3,     ///< No client needs it any more.
+        crowded = 1U << 4,    ///< It has no room for more avatars.
+        wants_hash = 1U << 5, ///< In the next round all are to give `hash`.
+        has_hash = 1U << 6,
+    };
+
+    Tick tick = 0;
+    Tick tick_offset = 0;
+    uint64_t hash = 0;
+    /// The latest checkpoint of which it has written its share.
+    uint64_t saved_serial = 0;
+    /// Only the lead's three count. A rise of the first has all save their shares after this round.
+    uint64_t begun_serial = 0;
+    uint64_t committed_serial = 0;
+    Tick durable_tick = 0;
+    /// Its work in a tick, smoothed.
+    uint64_t tick_ns = 0;
+    uint32_t flags = 0;
+    uint32_t entities = 0;
+    uint32_t ghosts = 0;
+    uint32_t sessions = 0;
+    /// For sessions from other nodes.
+    uint32_t room = 0;
+    /// As of its latest report.
+    uint32_t chunks = 0;
+
+    [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
+};
+
+/// One node's message to another in one round. Each part is empty where there is nothing to say.
+struct Letter {
+    Status status;
+    ByteView frame{};
+    ByteView cameras{};
+    ByteView orders{};
+    ByteView absences{};
+    ByteView effects{};
+    /// From the lead: the plan that holds from the next round on.
+    ByteView next_plan{};
+
+    // These differ from one receiver to the next.
+    ByteView border{};
+    ByteView hops{};
+    /// To the lead.
+    ByteView load{};
+    /// From the lead to a node that joins: both plans, and the common state.
+    ByteView welcome{};
+};
+
+void write_letter(ByteWriter& out, const Letter& letter);
+/// The result points into the bytes.
+[[nodiscard]] std::optional<Letter> read_letter(ByteView bytes);
+
+} // namespace lpl

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/address.hpp"
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace lpl {
+
+using MeshKey = std::array<uint8_t, 32>;
+
+struct EtcdSettings {
+    /// Each starts with http:// or https://.
+    std::vector<std::string> endpoints{};
+    std::string ca_file{};
+    std::string cert_file{};
+    std::string key_file{};
+    std::string user{};
+    std::string password_file{};
+    std::string password{};
+};
+
+struct PostgresSettings {
+    /// As libpq takes it.
+    std::string connection{};
+    std::string password_file{};
+    std::string password{};
+};
+
+struct MeshSettings {
+    /// Each takes a 128th of a tick's ids, and one is for what all spawn alike.
+    static constexpr uint32_t most_nodes = 127;
+    static constexpr uint32_t most_border_chunks = 4;
+
+    std::string node{};
+    std::string world = "world";
+    Address listen{};
+    /// Of no family, unless the others are to use another than `listen`.
+    Address advertise{};
+    std::string key_file{};
+    MeshKey key{};
+    EtcdSettings etcd{};
+    PostgresSettings postgres{};
+    uint32_t start_nodes = 1;
+    uint32_t border_m = 16;
+    uint32_t lease_seconds = 2;
+    uint32_t checkpoint_ms = 400;
+    double imbalance = 0.25;
+
+    [[nodiscard]] bool enabled() const { return !etcd.endpoints.empty(); }
+};
+
+} // namespace lpl

@@ -1,0 +1,153 @@
+// How a session moves to another node of a mesh. Its channel goes along as it is, so the client's end of it
+// notices no more than a few lost packets.
+
+#include "proto/bytes.h"
+#include "session/sessions.hpp"
+
+#include <sodium.h>
+
+namespace lpl {
+namespace {
+
+constexpr std::array queues = {&lpl_channel::outgoing, &lpl_channel::incoming, &lpl_channel::unreliable_in};
+
+void pack_channel(const lpl_channel& channel, ByteWriter& out) {
+    for (const auto member : queues) {
+        const lpl_byte_queue& queue = channel.*member;
+        out.list(ByteView(queue.size != 0 ? lpl_byte_queue_front(&queue) : nullptr, queue.size));
+    }
+    out.put(channel.oldest_number, channel.next_number, channel.expected_number);
+    for (uint16_t number = channel.oldest_number; number != channel.next_number; ++number) {
+        out.put(channel.sent[number % LPL_CHANNEL_WINDOW].size);
+    }
+    for (const uint8_t* held : channel.held) {
+        out.list(ByteView(held, held != nullptr ? sizeof(uint16_t) + lpl_load_u16(held) : 0));
+    }
+}
+
+// Fragments that were on their way count as sent long ago, and so go again at once.
+void unpack_channel(ByteReader& in, lpl_channel& channel) {
+    for (const auto member : queues) {
+        const ByteView bytes = in.bytes();
+        if (!bytes.empty() && in.require(bytes.size() < INT32_MAX / 2)) {
+            uint8_t* room = lpl_byte_queue_extend(&(channel.*member), static_cast<uint32_t>(bytes.size()));
+            std::copy_n(bytes.begin(), in.require(room != nullptr) ? bytes.size() : 0, room);
+        }
+    }
+    channel.oldest_number = in.get<uint16_t>();
+    channel.next_number = in.get<uint16_t>();
+    channel.expected_number = in.get<uint16_t>();
+    in.require(static_cast<uint16_t>(channel.next_number - channel.oldest_number) <= LPL_CHANNEL_WINDOW);
+    for (uint16_t number = channel.oldest_number; number != channel.next_number && in.ok(); ++number) {
+        const uint16_t size = channel.sent[number % LPL_CHANNEL_WINDOW].size = in.get<uint16_t>();
+        channel.cut_bytes += size;
+        in.require(size <= LPL_CHANNEL_FRAGMENT_BYTES && channel.cut_bytes <= channel.outgoing.size);
+    }
+    for (unsigned place = 0; place < LPL_CHANNEL_WINDOW; ++place) {
+        const ByteView held = in.bytes();
+        if (held.empty() || !in.require(held.size() > sizeof(uint16_t) &&
+                                        held.size() == sizeof(uint16_t) + lpl_load_u16(held.data()))) {
+            continue;
+        }
+        channel.held[place] = static_cast<uint8_t*>(std::malloc(held.size()));
+        std::copy_n(held.begin(), in.require(channel.held[place] != nullptr) ? held.size() : 0,
+                    channel.held[place]);
+        channel.held_bits |= uint64_t{1} << (place - channel.expected_number) % LPL_CHANNEL_WINDOW;
+    }
+    channel.ack_due = true;
+}
+
+} // namespace
+
+Departure Session::pack(std::span<const EntityId> view, ByteWriter& out) const {
+    out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_);
+    out.put(announced_tick_, camera_, meter_.round_trip_us, meter_.deviation_us);
+    out.list(view);
+    inputs_.pack(out);
+    pack_channel(channel_, out);
+    return {path_, connection_id(), keys_, sent_sequence_.load(std::memory_order_relaxed), now_ns_};
+}
+
+Applicant Session::unpack_applicant(ByteReader& in) {
+    Applicant applicant{};
+    lpl_netcode_private& token = applicant.token;
+    token.client_id = in.get<uint64_t>();
+    applicant.path.peer = in.get<Address>();
+    applicant.client_random = in.get<ClientRandom>();
+    token.terms.timeout_seconds = in.get<int32_t>();
+    std::ranges::copy(in.take(sizeof token.user_data), token.user_data);
+    randombytes_buf(token.terms.client_to_server_key, sizeof token.terms.client_to_server_key);
+    randombytes_buf(token.terms.server_to_client_key, sizeof token.terms.server_to_client_key);
+    return applicant;
+}
+
+void Session::unpack(ByteReader& in) {
+    expected_ = true;
+    announced_tick_ = in.get<Tick>();
+    camera_ = in.get<WideVec3>();
+    meter_.round_trip_us = in.get<uint32_t>();
+    meter_.deviation_us = in.get<uint32_t>();
+    meter_.has_round_trip = meter_.round_trip_us != 0;
+    in.list(inherited_view_);
+    inputs_.unpack(in);
+    unpack_channel(in, channel_);
+}
+
+uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> view, Bytes& packed) {
+    ByteWriter out(packed);
+    const uint32_t connection_id = session.connection_id();
+    departures_.insert_or_assign(connection_id, session.pack(view, out));
+    established_.erase(session.player());
+    table_.remove(session);
+    ++counters_.hops_out;
+    return connection_id;
+}
+
+std::expected<lpl_hop, uint16_t> Sessions::take_in(ByteView packed) {
+    ByteReader in(packed);
+    const Applicant applicant = Session::unpack_applicant(in);
+    const std::vector<Address>& advertised = settings_.advertise;
+    const auto reachable = std::ranges::find(advertised, applicant.path.peer.family, &Address::family);
+    const Address address = reachable != advertised.end() ? *reachable
+                            : advertised.empty()          ? transport_.local_address()
+                                                          : advertised.front();
+    if (const Session* known = session_of(applicant.player())) {
+        if (known->client_random() != applicant.client_random) {
+            return std::unexpected(LPL_CLOSE_REPLACED);
+        }
+        return known->hop_to(address);
+    }
+    if (is_banned(applicant.player())) {
+        return std::unexpected(LPL_CLOSE_BANNED);
+    }
+    Session* session = table_.insert(applicant, terms_, clock_.now_ns());
+    if (session == nullptr) {
+        return std::unexpected(LPL_CLOSE_SERVER_FULL);
+    }
+    session->unpack(in);
+    if (!in.finished()) {
+        table_.remove(*session);
+        return std::unexpected(LPL_CLOSE_PROTOCOL_ERROR);
+    }
+    established_.emplace(session->player(), session);
+    table_.publish(*session);
+    ++counters_.hops_in;
+    return session->hop_to(address);
+}
+
+void Sessions::redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer) {
+    if (const auto found = departures_.find(connection_id); found != departures_.end() && answer) {
+        found->second.redirect(*answer, clock_.now_ns());
+    } else if (found != departures_.end()) {
+        found->second.close(outbox_, answer.error());
+        departures_.erase(found);
+    }
+}
+
+bool Sessions::is_empty() const {
+    return established_.empty() && std::ranges::all_of(departures_, [&](const auto& entry) {
+               return entry.second.is_quiet(now_ns_);
+           });
+}
+
+} // namespace lpl

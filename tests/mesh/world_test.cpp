@@ -1,0 +1,305 @@
+// A mesh's world is the one that a single simulation has, whatever happens to its nodes.
+
+#include "core/text_file.hpp"
+#include "mesh/simulated_mesh.hpp"
+#include "sim/scene_file.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace lpl;
+using namespace lpl::test;
+using Catch::Contains;
+using Host = SimulatedMesh::Host;
+
+namespace {
+
+struct Sample {
+    Sample(const std::string& name, uint32_t bodies, uint64_t seed = 1) {
+        settings.scene = {name == "town" ? "empty" : name, bodies, seed};
+        settings.world.chunk_metres = 16;
+        settings.world.max_entities = 20'000;
+        settings.tiers.enabled = name == "town";
+        scene = name == "town"
+                    ? parse_scene(read_text_file(LPL_TOWN, 1 << 20).value(), name, settings).value()
+                    : make_scene(settings.scene).value();
+    }
+
+    void check(SimulatedMesh& mesh) const {
+        const Node::Census census = mesh.census();
+        INFO(mesh.log);
+        REQUIRE(census.entities == scene.bodies.size());
+        REQUIRE(census.hash == hash_alone(settings, scene, census.tick));
+    }
+
+    SimulationSettings settings;
+    Scene scene;
+};
+
+void cut_off(SimulatedMesh& mesh, const Host& each) {
+    for (const Host& other : mesh.hosts) {
+        mesh.cuts.insert({{each.name, other.name}, {other.name, each.name}});
+    }
+}
+
+uint64_t loads_of(SimulatedMesh& mesh) {
+    uint64_t loads = 0;
+    for (const Host& each : mesh.hosts) {
+        loads += each.readings().loads;
+    }
+    return loads;
+}
+
+} // namespace
+
+TEST_CASE("a scene has one hash on any number of nodes, while they come, drain and go") {
+    const std::string name = GENERATE("crowd", "rain", "pile", "idle", "town");
+    const uint32_t nodes = GENERATE(1, 2, 4);
+    CAPTURE(name, nodes);
+    const Sample sample(name, 1500);
+    SimulatedMesh mesh(sample.settings, sample.scene, nodes);
+    mesh.run_to_tick(100);
+    for (const Host& each : mesh.hosts) {
+        CHECK(each.readings().entities > 0);
+        CHECK((each.readings().ghosts > 0) == (nodes > 1));
+    }
+    const Host& newcomer = mesh.start("new");
+    mesh.run_to_tick(300);
+    CHECK(newcomer.readings().entities > 0);
+    mesh["a"].node().stop();
+    mesh.run_to_tick(600);
+    CHECK(mesh.tick() == 600);
+    CHECK(mesh.hosts.size() == nodes);
+    CHECK(loads_of(mesh) == nodes - 1);
+    sample.check(mesh);
+}
+
+TEST_CASE("after any failure the others go on within 5 s, from a state at most 1 s old") {
+    enum Fault : uint8_t {
+        kill,
+        freeze,
+        isolate,
+        cut_from_nodes,
+        cut_one_way,
+        cut_from_etcd,
+        kill_in_hand_over,
+        faults
+    };
+    const char* const asked = std::getenv("LPL_MESH_SEEDS");
+    const uint64_t seed = GENERATE_COPY(range<uint64_t>(0, asked != nullptr ? std::stoul(asked) : 21));
+    const auto fault = static_cast<Fault>(seed % faults);
+    CAPTURE(seed);
+    Random random(seed);
+    const Sample sample(std::array{"crowd", "rain", "pile"}[random.below(3)], 400, seed);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3 + random.below(2), seed);
+    mesh.run_to_tick(20 + random.below(80));
+    Host& victim = *std::next(mesh.hosts.begin(), random.below(3));
+    Host& witness = &victim == &mesh.hosts.back() ? mesh.hosts.front() : mesh.hosts.back();
+    const std::string name = victim.name;
+
+    if (fault == kill_in_hand_over) {
+        victim.sessions().set_door(Sessions::Door::draining);
+        // The next round's letters have the chunks, and only some of them arrive.
+        Host& lead = mesh["a"];
+        mesh.run_until(
+            [&] { return lead.parts->registrar.roster()->plan_revision > lead.node().plan().revision; });
+        mesh.cuts.insert({name, witness.name});
+        mesh.run(2);
+    }
+    if (fault == kill || fault == kill_in_hand_over) {
+        mesh.kill(victim);
+    } else if (fault == freeze) {
+        victim.frozen = true;
+    } else if (fault == cut_one_way) {
+        mesh.cuts.insert({name, witness.name});
+    } else {
+        victim.parts->reach.etcd = victim.parts->reach.store = fault == cut_from_nodes;
+        if (fault != cut_from_etcd) {
+            cut_off(mesh, victim);
+        }
+    }
+    Tick last = mesh.tick();
+    const uint64_t epoch = witness.readings().epoch;
+    const double seconds = mesh.run_until([&] {
+        const bool is_new =
+            witness.readings().epoch != epoch && witness.readings().state == NodeState::running;
+        last = is_new ? last : mesh.tick();
+        return is_new;
+    });
+    CHECK(seconds < 5);
+    CHECK(mesh.tick() + 60 >= last);
+    CHECK(std::ranges::count(witness.node().plan().members, name, &Member::name) == 0);
+    CHECK(witness.node().plan().members.size() + 1 ==
+          mesh.hosts.size() + (fault == kill || fault == kill_in_hand_over));
+
+    // While the fault lasts, nothing more happens.
+    const uint64_t loads = loads_of(mesh);
+    mesh.run(120);
+    mesh.cuts.clear();
+    Host& back = fault == kill || fault == kill_in_hand_over ? mesh.start(name) : victim;
+    back.frozen = false;
+    back.parts->reach.etcd = back.parts->reach.store = true;
+    mesh.run_until_whole();
+    mesh.run_until([&] { return back.readings().entities > 0; });
+    CHECK(loads_of(mesh) == loads);
+    sample.check(mesh);
+}
+
+TEST_CASE("a storm of faults, each before the last is over, loses and doubles nothing") {
+    const char* const asked = std::getenv("LPL_MESH_SEEDS");
+    const uint64_t seed = GENERATE_COPY(range<uint64_t>(0, asked != nullptr ? std::stoul(asked) : 8));
+    CAPTURE(seed);
+    Random random(seed);
+    const Sample sample("crowd", 200, seed);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3, seed);
+    int names = 0;
+    for (int event = 0; event < 16; ++event, mesh.run(random.below(random.below(2) == 0 ? 20 : 250))) {
+        if (mesh.hosts.size() < 3) {
+            mesh.start(fmt::format("n{}", ++names));
+            continue;
+        }
+        const auto any = [&]() -> Host& {
+            return *std::next(mesh.hosts.begin(), random.below(static_cast<uint32_t>(mesh.hosts.size())));
+        };
+        Host& each = any();
+        const std::function<void()> events[] = {[&] { mesh.kill(each); },
+                                                [&] { each.frozen = !each.frozen; },
+                                                [&] { each.node().stop(); },
+                                                [&] { mesh.start(fmt::format("n{}", ++names)); },
+                                                [&] { mesh.cuts.insert({each.name, any().name}); },
+                                                [&] { mesh.cuts.clear(); },
+                                                [&] { each.parts->reach.etcd = !each.parts->reach.etcd; },
+                                                [&] { each.parts->reach.store = !each.parts->reach.store; }};
+        events[random.below(std::size(events))]();
+    }
+    mesh.cuts.clear();
+    for (Host& each : mesh.hosts) {
+        each.frozen = false;
+        each.parts->reach.etcd = each.parts->reach.store = true;
+    }
+    mesh.start("last");
+    mesh.run(400);
+    mesh.run_until_whole();
+    sample.check(mesh);
+}
+
+TEST_CASE("an outage of etcd or of the store loses no tick") {
+    const Sample sample("crowd", 400);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3);
+    mesh.run_to_tick(50);
+    Tick newest = 0;
+    mesh.watch = [&] { REQUIRE(mesh.tick() >= std::exchange(newest, mesh.tick())); };
+    const auto set = [&](std::atomic<bool> bench::MemoryServices::Reach::* service, bool up) {
+        for (Host& each : mesh.hosts) {
+            each.parts->reach.*service = up;
+        }
+    };
+    SECTION("etcd") {
+        set(&bench::MemoryServices::Reach::etcd, false);
+        mesh.run(100);
+        const Tick held = mesh.tick();
+        CHECK(held > 110);
+        mesh.run(200);
+        CHECK(mesh.tick() == held);
+        CHECK(mesh["a"].readings().durable_tick == held);
+        SECTION("that keeps the leases") {
+            mesh.services.restart_etcd();
+        }
+        SECTION("that has let the leases end") {}
+        SECTION("that has lost all") {
+            mesh.services.wipe_etcd();
+        }
+        set(&bench::MemoryServices::Reach::etcd, true);
+    }
+    SECTION("the store") {
+        set(&bench::MemoryServices::Reach::store, false);
+        mesh.run(300);
+        CHECK(mesh.tick() == 350);
+        CHECK(mesh["a"].readings().store_failing);
+        set(&bench::MemoryServices::Reach::store, true);
+    }
+    mesh.run_until([&] { return mesh["a"].readings().durable_tick > 400; });
+    mesh.run_until_whole();
+    sample.check(mesh);
+}
+
+TEST_CASE("nodes that stop together save their last tick, and others go on from it") {
+    const Sample sample("town", 0);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3);
+    mesh.run_to_tick(77);
+    for (Host& each : mesh.hosts) {
+        each.node().stop();
+    }
+    mesh.run_until([&] { return mesh.hosts.empty(); });
+    mesh.mesh.start_nodes = 2;
+    mesh.settings.world.chunk_metres = 32;
+    mesh.start("x");
+    SECTION("once enough are there") {
+        mesh.run(100);
+        mesh.start("y");
+        mesh.run_until_whole();
+        CHECK(mesh.tick() == 78);
+        mesh.run(100);
+        sample.check(mesh);
+    }
+    SECTION("unless a record is damaged or missing") {
+        auto& records = mesh.services.records();
+        const auto piece = records.lower_bound({RecordKind::chunk});
+        if (GENERATE(false, true)) {
+            piece->second.back() ^= 1;
+        } else {
+            records.erase(piece);
+        }
+        const auto before = records;
+        mesh.start("y");
+        mesh.run(600);
+        const auto refused =
+            std::ranges::find_if(mesh.hosts, [](Host& each) { return each.node().ended().has_value(); });
+        REQUIRE(refused != mesh.hosts.end());
+        CHECK_THAT(refused->node().ended()->error().message, Contains("cannot be loaded"));
+        CHECK(records == before);
+    }
+}
+
+TEST_CASE("a node with another schema, version or name of another's is refused, and says why") {
+    const Sample sample("crowd", 100);
+    SimulatedMesh mesh(sample.settings, sample.scene, 2);
+    mesh.run_until_whole();
+    const std::string why = GENERATE("schema", "simulation version", "called 'a'");
+    if (why == "schema") {
+        REQUIRE(mesh.settings.schema.add<int32_t>("more", mesh.settings.schema.add_group().value()));
+    }
+    mesh.rules.simulation_version += why == "simulation version" ? 1 : 0;
+    Host& odd = mesh.start(why == "called 'a'" ? "a" : "odd");
+    mesh.run(400);
+    REQUIRE(odd.node().ended().has_value());
+    CHECK_THAT(odd.node().ended()->error().message, Contains(why));
+    CHECK(mesh.tick() > 400);
+    CHECK(loads_of(mesh) == 2);
+}
+
+TEST_CASE("chunks move from a slow node until the ticks are about even, and then stay") {
+    const Sample sample("pile", 4000);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3);
+    for (Host& each : mesh.hosts) {
+        each.entity_ns = 3000;
+    }
+    mesh.run_to_tick(60);
+    const auto revision = [&] { return mesh["a"].node().plan().revision; };
+    const uint64_t first = revision();
+    mesh["b"].entity_ns = 3400;
+    mesh.run(300);
+    mesh["b"].entity_ns = 9000;
+    mesh.run(60);
+    mesh["b"].entity_ns = 3400;
+    mesh.run(200);
+    CHECK(revision() == first);
+
+    mesh["b"].entity_ns = 9000;
+    mesh.run(900);
+    const auto [least, most] = std::ranges::minmax(mesh["a"].node().statuses(), {}, &Status::tick_ns);
+    CHECK(most.tick_ns < 3 * least.tick_ns / 2);
+    CHECK(mesh["b"].readings().entities < 900);
+    const uint64_t settled = revision();
+    mesh.run(300);
+    CHECK(revision() == settled);
+}
