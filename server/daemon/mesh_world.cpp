@@ -6,6 +6,7 @@
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
 #include "store/folder.hpp"
+#include "store/recovery.hpp"
 
 #include <sodium.h>
 
@@ -86,19 +87,17 @@ public:
     void attach(Server& server) override {
         server_ = &server;
         Simulation& simulation = *engine_->simulation;
-        const StoreLog log{[this](const std::string& line) { host_.log.info("{}", line); },
-                           [this](const std::string& line) { host_.log.warning("{}", line); }};
         Terms terms = terms_of(settings_, loaded_.settings.server, simulation, rules_);
         terms["mesh key's fingerprint"] = fingerprint(settings_.key);
         const Address address =
             settings_.advertise.family != LPL_FAMILY_NONE ? settings_.advertise : links_->local_address();
         host_.log.info("other nodes reach this one at {}", to_string(address));
         registrar_ = std::make_unique<Registrar>(
-            *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log);
-        keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log);
+            *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log_);
+        keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log_);
         node_ = std::make_unique<Node>(
             settings_, loaded_.settings.server, std::move(terms),
-            Node::Parts{host_.clock, simulation, server, *links_, *registrar_, *keeper_, log});
+            Node::Parts{host_.clock, simulation, server, *links_, *registrar_, *keeper_, log_});
         registrar_->start_thread();
     }
 
@@ -175,6 +174,7 @@ private:
                 });
             });
             past_.reset();
+            // The scene has been used up by a try that failed, so there is no second.
             if (verdict) {
                 return then(*verdict, [&] { return done; });
             }
@@ -190,16 +190,7 @@ private:
             host_.log.warning("PostgreSQL has the world '{}' already, so the one in '{}' is not used",
                               settings_.world, storage.folder);
         }
-        for (const Rules::Plugin& plugin : stored.plugins) {
-            if (plugin.has_state && !storage.accept_loss &&
-                std::ranges::find(rules_.plugins, plugin.name, &Rules::Plugin::name) ==
-                    rules_.plugins.end()) {
-                return fail("the world '{}' has the state of the plugin '{}', which is not loaded (add it to "
-                            "plugins.load, or pass --accept-loss)",
-                            settings_.world, plugin.name);
-            }
-        }
-        return {};
+        return check_change(stored, rules_, storage.accept_loss, log_);
     }
 
     Result<FirstWorld> first_world() {
@@ -249,6 +240,8 @@ private:
     LoadedSettings& loaded_;
     MeshSettings settings_;
     Host host_;
+    StoreLog log_{[this](const std::string& line) { host_.log.info("{}", line); },
+                  [this](const std::string& line) { host_.log.warning("{}", line); }};
     Rules rules_;
     std::unique_ptr<SharedStore> store_;
     /// Of the world that is being copied.

@@ -84,6 +84,37 @@ std::vector<uint64_t> even_keys(std::span<const Costed> slices,
     return keys;
 }
 
+bool fits(std::span<const Costed> slices, std::span<const uint64_t> keys, std::span<const Load> loads) {
+    std::vector<uint64_t> counts(keys.size());
+    for (const Costed& slice : slices) {
+        counts[static_cast<size_t>(std::ranges::upper_bound(keys, slice.key) - keys.begin()) - 1] +=
+            slice.entities;
+    }
+    return std::ranges::equal(counts, loads, std::less_equal{}, {},
+                              [](const Load& load) { return load.status.capacity; });
+}
+
+// Bodies at rest cost next to no time, so even ticks may mean more of them than a node has room for. Their
+// number then counts for more and more. If nothing fits, this gives the most even numbers, and false.
+std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
+                                                    std::span<const std::pair<NodeId, bool>> takers,
+                                                    std::span<const Load> loads) {
+    double entities = 1;
+    for (const Costed& slice : slices) {
+        entities += slice.entities;
+    }
+    for (int attempt = 0;; ++attempt) {
+        std::vector<uint64_t> keys = even_keys(slices, takers);
+        if (const bool fit = fits(slices, keys, loads); fit || attempt == 16) {
+            return {std::move(keys), fit};
+        }
+        const double each = cost_between(slices, 0, key_bound) / entities / 3;
+        for (Costed& slice : slices) {
+            slice.cost += each * slice.entities;
+        }
+    }
+}
+
 // At least one slice, so that a heavy chunk is no obstacle.
 uint64_t step_toward(std::span<const Costed> slices, uint64_t from, uint64_t to, uint64_t budget) {
     const auto at = [&](uint64_t key) { return std::ranges::lower_bound(slices, key, {}, &Costed::key); };
@@ -157,14 +188,13 @@ std::optional<std::vector<uint64_t>> Balancer::next(const Plan& plan, std::span<
     const bool uneven = highest_ns > mean_ns * (1 + imbalance_) && highest_ns - mean_ns > slight_ns;
     uneven_reports_ = uneven && aim_ == present ? uneven_reports_ + 1 : 0;
 
-    if (std::exchange(aimed_for_, takers) != takers || !plan.placed) {
-        aim_ = even_keys(slices, takers);
-    } else if (uneven_reports_ >= patient_reports) {
+    const bool is_new = std::exchange(aimed_for_, takers) != takers || !plan.placed;
+    const bool is_full = aim_ == present && !fits(slices, present, loads);
+    if (is_new || is_full || uneven_reports_ >= patient_reports) {
         uneven_reports_ = 0;
-        if (std::vector<uint64_t> even = even_keys(slices, takers);
-            highest_cost(slices, even) < highest_cost(slices, present) / (1 + imbalance_ / 2)) {
-            aim_ = std::move(even);
-        }
+        const auto [keys, fit] = fitting_keys(slices, takers, loads);
+        const bool helps = highest_cost(slices, keys) < highest_cost(slices, present) / (1 + imbalance_ / 2);
+        aim_ = !plan.placed || (fit && (is_new || is_full || helps)) ? keys : present;
     }
     if (aim_ == present && plan.placed) {
         return std::nullopt;

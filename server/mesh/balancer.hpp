@@ -29,7 +29,7 @@ struct Load {
 ///
 /// It aims once and then walks there, a few thousand entities at a time. It aims anew when the members or
 /// their wishes change, and otherwise only for an imbalance that has lasted, is worth having, and that it can
-/// lessen.
+/// lessen. It aims at nothing that a member has no room for, so a drain may have to wait for another node.
 class Balancer {
 public:
     static constexpr uint32_t reports_per_second = 4;

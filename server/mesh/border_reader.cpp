@@ -3,6 +3,23 @@
 #include "sim/simulation.hpp"
 
 namespace lpl {
+namespace {
+
+// Most rows were in the last round's piece, in nearly this order, and a right guess saves looking the id up.
+void guess_slots(const Rows& earlier, Rows& rows) {
+    constexpr uint32_t reach = 4;
+    for (uint32_t row = 0, next = 0; row < rows.size(); ++row) {
+        for (uint32_t old = next; old < std::min(next + reach, earlier.size()); ++old) {
+            if (earlier.chunk()[column::id][old] == rows.chunk()[column::id][row]) {
+                rows.chunk()[column::slot][row] = earlier.chunk()[column::slot][old];
+                next = old + 1;
+                break;
+            }
+        }
+    }
+}
+
+} // namespace
 
 bool BorderReader::read(NodeId from, ByteView part) {
     const World& world = simulation_.world();
@@ -14,8 +31,10 @@ bool BorderReader::read(NodeId from, ByteView part) {
         const WideVec3 origin{coord.x * side, 0, coord.z * side};
         Piece& piece = pieces_[{from, piece_key(coord, kind)}];
         if (in.flag()) {
+            std::swap(piece.rows, earlier_);
             piece.rows.reset(world.schema(), coord, origin);
             read_piece(in, world.schema(), piece.rows);
+            guess_slots(earlier_, piece.rows);
         }
         in.require(!std::exchange(piece.named, true) && piece.rows.size() != 0 &&
                    position_fault(origin).empty());

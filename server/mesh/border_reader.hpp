@@ -31,6 +31,7 @@ private:
 
     Simulation& simulation_;
     std::map<std::pair<NodeId, uint64_t>, Piece> pieces_;
+    Rows earlier_;
     std::vector<ForeignRows> named_;
     std::vector<ByteView> belongings_;
     Relations relations_;

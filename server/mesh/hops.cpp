@@ -52,7 +52,8 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
         if (view) {
             --rooms[seat];
             Outbound& going = outbound_.emplace_back(Outbound{plan.members[seat].id});
-            going.connection_id = server_.sessions().send_off(session, *view, going.session);
+            going.delivered_tick = delivered_tick_;
+            going.connection_id = server_.sessions().send_off(session, *view, delivered_tick_, going.session);
         }
     }
 }
@@ -103,7 +104,11 @@ void Hops::restart(const Plan& plan) {
     for (Outbound& going : outbound_) {
         going.sent = false;
         if (!plan.has(going.to)) {
-            server_.sessions().redirect(going.connection_id, server_.sessions().take_in(going.session));
+            // A gap in its messages would be worse than its end.
+            server_.sessions().redirect(going.connection_id,
+                                        going.delivered_tick == delivered_tick_
+                                            ? server_.sessions().take_in(going.session)
+                                            : std::unexpected(LPL_CLOSE_SERVER_STOPPING));
         }
     }
     std::erase_if(outbound_, [&](const Outbound& going) { return !plan.has(going.to); });

@@ -21,6 +21,8 @@ public:
     [[nodiscard]] Bytes write(NodeId to);
     /// False if the bytes are malformed.
     [[nodiscard]] bool read(NodeId from, ByteView bytes);
+    /// Says that the sessions here have been given the reliable messages up to this tick.
+    void note_delivered(Tick tick) { delivered_tick_ = tick; }
     /// For a new epoch. What has had no answer goes again, or comes back here if its node is gone.
     void restart(const Plan& plan);
 
@@ -29,6 +31,7 @@ private:
         NodeId to;
         uint32_t connection_id = 0;
         Bytes session{};
+        Tick delivered_tick = 0;
         bool sent = false;
     };
     struct Answer {
@@ -41,6 +44,7 @@ private:
     const Simulation& simulation_;
     std::vector<Outbound> outbound_;
     std::vector<Answer> answers_;
+    Tick delivered_tick_ = 0;
     /// The players whose avatars were on another node in the latest tick.
     std::map<PlayerId, Tick> away_since_;
 };

@@ -41,6 +41,8 @@ struct Status {
     uint32_t room = 0;
     /// As of its latest report.
     uint32_t chunks = 0;
+    /// How many entities it may be given in all.
+    uint64_t capacity = 0;
 
     [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
 };

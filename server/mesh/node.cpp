@@ -15,6 +15,9 @@ constexpr uint32_t spare_sight_m = 4;
 constexpr uint64_t stranded_patience_ns = 6 * ns_per_second;
 // For hops, which a paused world does not make.
 constexpr uint64_t stop_patience_ns = 10 * ns_per_second;
+// A node knocks between its turns, and at the start of an epoch one turn may take in or give away the whole
+// world.
+constexpr uint64_t loading_ns_per_entity = 10'000;
 constexpr uint64_t proposal_ns = 200 * ns_per_ms;
 
 std::string names_in(const Plan& plan) {
@@ -134,7 +137,9 @@ std::vector<NodeId> Node::list_silent() const {
         return {};
     }
     // A dead node's lease ends sooner. And whoever misses the fewest asks first, so the larger side goes on.
-    const uint64_t patience_ns = settings_.lease_seconds * ns_per_second + 500 * ns_per_ms;
+    const uint64_t patience_ns =
+        settings_.lease_seconds * ns_per_second + 500 * ns_per_ms +
+        (simulation_.tick() < joined_tick_ + 3 ? loaded_entities_ * loading_ns_per_entity : 0);
     const std::vector<NodeId> missed = list(patience_ns / 2);
     return list(patience_ns + missed.size() * 900 * ns_per_ms / plan_.members.size()).empty()
                ? std::vector<NodeId>()
@@ -148,6 +153,8 @@ void Node::follow_roster() {
     if (roster.self != self_) {
         go_outside();
         post_.set_self(self_ = roster.self);
+        // Where all have lost their leases, the others are about to enrol too.
+        next_proposal_ns_ = now_ns + 2 * Registrar::period_ns;
     }
     if (roster.plan && roster.plan->fence != plan_.fence) {
         if (roster.plan->has(self_) && !roster.plan->placed) {
@@ -164,10 +171,10 @@ void Node::follow_roster() {
             return;
         }
     }
-    if (lease_lasts(0) && now_ns - proposed_ns_ >= proposal_ns) {
+    if (lease_lasts(0) && now_ns >= next_proposal_ns_) {
         const std::vector<NodeId> silent = list_silent();
         if (std::optional<Plan> plan = next_epoch(roster, terms_, settings_.start_nodes, silent)) {
-            proposed_ns_ = now_ns;
+            next_proposal_ns_ = now_ns + proposal_ns;
             parts_.registrar.propose(std::move(*plan));
         }
     }
@@ -220,7 +227,6 @@ void Node::go_outside() {
     statuses_.clear();
     state_ = State::held;
     hops_.restart(plan_);
-    held_effects_.discard_after(0);
     parts_.keeper.end();
 }
 
@@ -240,6 +246,7 @@ Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
     const Tick shown = parts_.server.sessions().is_empty() ? 0 : simulation_.tick() + tick_offset_ + 2;
     tick_offset_ = shown - std::min(shown, tick);
     phase_ = Phase::member;
+    readings_.epoch = plan_.fence.epoch;
     roll_call_ = true;
     hash_due_ = false;
     lead_.reset();
@@ -253,11 +260,13 @@ Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
 Result<> Node::take_shares(LoadedShares loaded) {
     const Tick tick = loaded.manifest.tick;
     held_effects_.discard_after(tick);
-    held_effects_.release(
-        tick, [&](const Effect& effect, ByteView bytes) { prompt_effects_.add(tick, effect, bytes); });
+    if (tick > simulation_.tick() && readings_.epoch != 0) {
+        close_sessions();
+    }
     round_ = {plan_.fence.epoch, 1};
     saving_ = {loaded.manifest.serial, loaded.manifest.serial, tick};
     joined_tick_ = tick;
+    loaded_entities_ = loaded.manifest.entities;
     ++readings_.loads;
     return then(take_state(tick, std::move(loaded.common)), [&]() -> Result<> {
         std::vector<ForeignRows> rows(loaded.parcel.rows.size());
@@ -316,6 +325,9 @@ Result<> Node::take_welcome(Round round, ByteView welcome) {
     if (!in.ok() || !plan || !next_plan_ || plan->has(self_) || !next_plan_->has(self_)) {
         return fail("the mesh's welcome is malformed");
     }
+    // The game has seen them go, and they may be playing elsewhere by now.
+    close_sessions();
+    held_effects_.discard_after(0);
     plan_ = std::move(*plan);
     round_ = round;
     round_began_ns_ = parts_.clock.now_ns();
@@ -335,13 +347,17 @@ void Node::release(Sink sink) {
             out.put(effect);
             out.list(bytes);
         } else {
-            sink(own.releasing(), effect, bytes);
+            sink(own.releasing() + tick_offset_, effect, bytes);
         }
     });
-    for (const auto& [effects, last] :
-         {std::pair{&prompt_effects_, UINT64_MAX}, {&held_effects_, saving_.durable_tick}}) {
-        effects->release(last, [&, from = effects](const Effect& effect, ByteView bytes) {
-            sink(from->releasing(), effect, bytes);
+    prompt_effects_.release(UINT64_MAX, [&](const Effect& effect, ByteView bytes) {
+        sink(static_cast<Tick>(effect.value), effect, bytes);
+    });
+    // A session that was between two nodes at a failure is on neither until the epoch's first round is over.
+    if (phase_ == Phase::member && round_.number > 1) {
+        held_effects_.release(saving_.durable_tick, [&](const Effect& effect, ByteView bytes) {
+            hops_.note_delivered(static_cast<Tick>(effect.value));
+            sink(static_cast<Tick>(effect.value), effect, bytes);
         });
     }
 }

@@ -109,7 +109,7 @@ private:
     State state_ = State::held;
     /// Since when it has had no world to show its clients, for reasons that other nodes may not have.
     std::optional<uint64_t> stranded_ns_;
-    uint64_t proposed_ns_ = 0;
+    uint64_t next_proposal_ns_ = 0;
     std::optional<uint64_t> stop_ns_;
     std::optional<Result<>> ended_;
 
@@ -124,6 +124,7 @@ private:
     Tick tick_offset_ = 0;
     /// It has the held messages of the ticks after this.
     Tick joined_tick_ = 0;
+    uint64_t loaded_entities_ = 0;
     /// The state may lack connections that the sessions have.
     bool roll_call_ = false;
     uint32_t draining_rounds_ = 0;
@@ -151,6 +152,7 @@ private:
     Bytes unsent_effects_;
     /// All nodes' unreliable messages, and their reliable ones and kicks, which wait until their tick is
     /// durable.
+    /// The `value` of each is its tick as clients count it.
     Effects prompt_effects_;
     Effects held_effects_;
     MeshReadings readings_;

@@ -51,12 +51,14 @@ bool Node::must_hold() const {
     if (!lease_lasts(lease_margin_ns)) {
         return true;
     }
-    // One that has lost the store too is about to be left behind, and all would then go back to the latest
-    // checkpoint.
+    // One that has lost the store and etcd, or that alone has lost the store, will be left behind in the end.
+    // All would then go back to the latest checkpoint.
+    const bool lags = parts_.keeper.is_failing() && parts_.keeper.saved() != saving_.begun_serial &&
+                      std::ranges::count(statuses_, saving_.begun_serial, &Status::saved_serial) != 0;
+    const bool is_cut_off = !lease_lasts(settings_.lease_seconds * ns_per_second - 3 * Registrar::period_ns);
     const uint64_t unsaved_ms =
         1000 * (simulation_.tick() - saving_.durable_tick) / simulation_.settings().world.tick_rate_hz;
-    return unsaved_ms > 2 * uint64_t{settings_.checkpoint_ms} &&
-           !lease_lasts(settings_.lease_seconds * ns_per_second - 3 * Registrar::period_ns);
+    return (lags || is_cut_off) && unsaved_ms > 2 * uint64_t{settings_.checkpoint_ms};
 }
 
 Status Node::own_status(bool paused) {
@@ -80,7 +82,9 @@ Status Node::own_status(bool paused) {
             .ghosts = registry.ghost_count(),
             .sessions = sessions.counters().sessions,
             .room = !draining && saving_.durable_tick >= joined_tick_ ? sessions.room() : 0,
-            .chunks = readings_.chunks};
+            .chunks = readings_.chunks,
+            .capacity =
+                spawn_limit(simulation_) - std::min(spawn_limit(simulation_), registry.ghost_count())};
 }
 
 void Node::write_frame_and_cameras(const Frame& own, const Plan& plan) {
@@ -92,7 +96,10 @@ void Node::write_frame_and_cameras(const Frame& own, const Plan& plan) {
         const PlayerId player = session.player();
         if (session.is_spectator()) {
             spectators.push_back(player);
-            cameras.push_back(session.camera());
+            // A camera may be anywhere, and the ghosts around it must not fill the node.
+            if (simulation_.world().entity_count() < spawn_limit(simulation_)) {
+                cameras.push_back(session.camera());
+            }
         } else if (const EntityId avatar = simulation_.avatar_of(player);
                    simulation_.world().find(avatar) &&
                    plan.members[seat_of_avatar(simulation_, plan, player)].id != self_) {
@@ -258,7 +265,8 @@ Result<> Node::read_letters() {
         std::erase_if(cameras_[from], [](WideVec3 at) { return !position_fault({at.x, 0, at.z}).empty(); });
         ByteReader effects(letter.effects);
         while (!effects.at_end()) {
-            const auto effect = effects.get<Effect>();
+            auto effect = effects.get<Effect>();
+            effect.value = static_cast<int64_t>(simulation_.tick() + tick_offset_);
             const ByteView bytes = effects.bytes();
             if (effects.require(effect.kind <= Effect::Kind::kick)) {
                 (effect.remnant() ? held_effects_ : prompt_effects_).add(simulation_.tick(), effect, bytes);

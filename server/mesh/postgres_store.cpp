@@ -39,7 +39,7 @@ constexpr const char* claim_world = R"(
     INSERT INTO lpl_worlds AS old VALUES ($1, $4, $2, $3)
     ON CONFLICT (name) DO UPDATE SET lineage = $2, epoch = $3
     WHERE CASE WHEN old.lineage = $2 THEN old.epoch <= $3 ELSE pg_try_advisory_xact_lock(hashtextextended($1, 0)) END
-    RETURNING epoch)";
+    RETURNING pg_advisory_lock_shared(hashtextextended($1, 0)))";
 
 constexpr const char* write_records = R"(
     WITH fence AS MATERIALIZED (SELECT FROM lpl_worlds WHERE name = $1 AND lineage = $2 AND epoch = $3 FOR SHARE),
@@ -139,7 +139,7 @@ public:
             return claimed ? explain(fence) : std::unexpected(claimed.error());
         }
         fence_ = fence;
-        return then(ask(hold_world, with_world()), [](const Answer&) {});
+        return {};
     }
 
     void release() override {

@@ -75,6 +75,7 @@ Result<std::optional<Manifest>> read_manifest(Store& store) {
         Manifest manifest{id.tick, in.number(tick_limit - 1), {}};
         manifest.writers.resize(in.number(MeshSettings::most_nodes));
         std::ranges::generate(manifest.writers, [&] { return in.text(); });
+        manifest.entities = in.number(UINT32_MAX);
         if (!in.finished() || manifest.writers.empty()) {
             return fail("{} is malformed", describe(id));
         }
@@ -83,15 +84,7 @@ Result<std::optional<Manifest>> read_manifest(Store& store) {
 }
 
 Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
-    Bytes content;
-    ByteWriter out(content);
-    out.number(manifest.tick);
-    out.number(manifest.writers.size());
-    for (const std::string& writer : manifest.writers) {
-        out.list(writer);
-    }
-    const std::array records{to_record(manifest.serial, rules),
-                             seal({RecordKind::shares, manifest.serial}, content)};
+    uint64_t entities = 0;
     std::set<RecordId> kept;
     for (uint64_t seat = 0; seat < manifest.writers.size(); ++seat) {
         const RecordId id{RecordKind::share, manifest.serial, seat};
@@ -100,6 +93,7 @@ Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
         if (!share) {
             return std::unexpected(share.error());
         }
+        entities += share->entities;
         kept.insert(id);
         kept.insert(share->pieces.begin(), share->pieces.end());
     }
@@ -120,6 +114,16 @@ Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
     if (!kept.empty()) {
         return fail("{} has been written and is missing", describe(*kept.begin()));
     }
+    Bytes content;
+    ByteWriter out(content);
+    out.number(manifest.tick);
+    out.number(manifest.writers.size());
+    for (const std::string& writer : manifest.writers) {
+        out.list(writer);
+    }
+    out.number(entities);
+    const std::array records{to_record(manifest.serial, rules),
+                             seal({RecordKind::shares, manifest.serial}, content)};
     return store.write(records, erased);
 }
 

@@ -21,6 +21,8 @@ struct Manifest {
     Tick tick = 0;
     /// Of the nodes that wrote the shares, by seat.
     std::vector<std::string> writers;
+    /// In all shares. commit() counts them.
+    uint64_t entities = 0;
 };
 
 /// Nothing if the store has no world.

@@ -92,6 +92,7 @@ lpl_result body(lpl_actor me, uint64_t id, lpl_body_info* target) {
         const uint32_t traits = entity[column::traits];
         body.flags = (traits & (trait::chosen | trait::background | trait::hibernated)) |
                      (entity[column::motion] & (motion::asleep | motion::supported));
+        body.flags |= me.call->world.registry().is_ghost(entity[column::slot]) ? LPL_BODY_GHOST : 0;
         body.position = to_abi(entity.position());
         body.half_size = to_abi(entity.half_size());
         body.layers = static_cast<uint16_t>(entity[column::layers]);
@@ -233,6 +234,10 @@ void add_read_functions(lpl_host& host) {
     host.lookup = lookup;
     host.entries = entries;
     host.tick = [](lpl_actor me) { return me.call->pass.simulation.tick(); };
+    host.owns = [](lpl_actor me, lpl_point place) {
+        const Share* share = me.call->pass.simulation.share();
+        return share == nullptr || share->owns(me.call->world.chunk_at(bounded(place)));
+    };
     host.random = [](lpl_actor me, uint32_t draw) {
         const Simulation& simulation = me.call->pass.simulation;
         return Random(simulation.settings().scene.seed, simulation.tick(),

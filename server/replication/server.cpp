@@ -232,7 +232,7 @@ void Server::tick_in_lockstep() {
     parts.replicator.send(parts.transport);
     parts.courier.begin();
     lockstep.release([&](Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
-        carry_out(tick + lockstep.tick_offset(), effect, bytes);
+        carry_out(tick, effect, bytes);
     });
     parts.sessions->flush();
     counters.last_send_ended_ns = stopwatch_ns();

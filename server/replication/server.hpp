@@ -68,7 +68,7 @@ public:
     [[nodiscard]] virtual size_t first_own_spawn() const = 0;
     /// What clients' ticks are ahead of the world's, since theirs must not go back after a failure.
     [[nodiscard]] virtual Tick tick_offset() const = 0;
-    /// After each exchange() and its step.
+    /// After each exchange() and its step. The sink gets clients' ticks.
     virtual void release(Sink sink) = 0;
 };
 

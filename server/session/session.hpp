@@ -131,7 +131,7 @@ public:
     // How it moves to another node of a mesh, in session_hop.cpp.
 
     /// Nothing more may be sealed afterwards, but by the result.
-    [[nodiscard]] Departure pack(std::span<const EntityId> view, ByteWriter& out) const;
+    [[nodiscard]] Departure pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;
     /// Reads the start of that, and makes up new keys.
     [[nodiscard]] static Applicant unpack_applicant(ByteReader& in);
     /// Reads the rest, before the session is published.

@@ -59,9 +59,9 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 
 } // namespace
 
-Departure Session::pack(std::span<const EntityId> view, ByteWriter& out) const {
+Departure Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
     out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_);
-    out.put(announced_tick_, camera_, meter_.round_trip_us, meter_.deviation_us);
+    out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.list(view);
     inputs_.pack(out);
     pack_channel(channel_, out);
@@ -93,10 +93,11 @@ void Session::unpack(ByteReader& in) {
     unpack_channel(in, channel_);
 }
 
-uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> view, Bytes& packed) {
+uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> view, Tick delivered,
+                            Bytes& packed) {
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
-    departures_.insert_or_assign(connection_id, session.pack(view, out));
+    departures_.insert_or_assign(connection_id, session.pack(view, delivered, out));
     established_.erase(session.player());
     table_.remove(session);
     ++counters_.hops_out;

@@ -105,8 +105,10 @@ public:
 
     // These four move sessions between the nodes of a mesh. None of them makes a join or a leave.
 
-    /// Appends the session to `packed` and ends it here. Returns what redirect() knows it by.
-    [[nodiscard]] uint32_t send_off(const Session& session, std::span<const EntityId> view, Bytes& packed);
+    /// Appends the session to `packed` and ends it here. It takes no more messages of the ticks up to
+    /// `delivered`. Returns what redirect() knows it by.
+    [[nodiscard]] uint32_t send_off(const Session& session, std::span<const EntityId> view, Tick delivered,
+                                    Bytes& packed);
     /// Gives what its client must be told, or why its connection must end. It may be asked twice.
     [[nodiscard]] std::expected<lpl_hop, uint16_t> take_in(ByteView packed);
     void redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer);

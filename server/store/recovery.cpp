@@ -10,6 +10,14 @@ namespace {
 
 constexpr std::string_view or_lose = "or start once with --accept-loss";
 
+Result<> accept(const Error& cause, std::string_view remedy, bool accept_loss, const StoreLog& log) {
+    if (!accept_loss) {
+        return fail("{} ({}, {})", cause.message, remedy, or_lose);
+    }
+    log.warning(fmt::format("{}; going on, since loss is accepted", cause.message));
+    return {};
+}
+
 /// The outer error refuses the start. The inner one is a checkpoint's, and an older one may do.
 using Attempt = Result<Result<>>;
 
@@ -20,7 +28,8 @@ public:
 
     Result<std::shared_ptr<Simulation>> run() {
         const Result<Rules> latest = read_rules(store_, extent_.rules.back());
-        if (Result<> allowed = latest ? check_change(*latest) : lose(latest.error(), "restore a backup");
+        if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.accept_loss, plan_.log)
+                                      : lose(latest.error(), "restore a backup");
             !allowed) {
             return std::unexpected(allowed.error());
         }
@@ -50,44 +59,7 @@ public:
 
 private:
     Result<> lose(const Error& cause, std::string_view remedy) const {
-        if (!plan_.accept_loss) {
-            return fail("{} ({}, {})", cause.message, remedy, or_lose);
-        }
-        plan_.log.warning(fmt::format("{}; going on, since loss is accepted", cause.message));
-        return {};
-    }
-
-    Result<> check_change(const Rules& before) const {
-        const Rules& now = plan_.rules;
-        if (before.simulation_version > now.simulation_version) {
-            return fail("the world was last run by lplserverd {}, whose simulation version {} is newer than "
-                        "this one's {} "
-                        "(upgrade lplserverd)",
-                        before.release, before.simulation_version, now.simulation_version);
-        }
-        for (const Rules::Plugin& plugin : before.plugins) {
-            if (plugin.has_state &&
-                std::ranges::find(now.plugins, plugin.name, &Rules::Plugin::name) == now.plugins.end()) {
-                const Error cause{fmt::format(
-                    "the world has the state of the plugin '{}', which is not loaded", plugin.name)};
-                if (Result<> allowed = lose(cause, "add it to plugins.load"); !allowed) {
-                    return allowed;
-                }
-            }
-        }
-        const std::set<std::string> old_settings(before.settings.begin(), before.settings.end());
-        for (const std::string& setting : now.settings) {
-            if (!old_settings.contains(setting)) {
-                plan_.log.info(fmt::format("the world's rules change to {}", setting));
-            }
-        }
-        for (const std::string& part : before.schema) {
-            if (std::ranges::find(now.schema, part) == now.schema.end()) {
-                plan_.log.warning(
-                    fmt::format("the game no longer has the {}: its values are converted or dropped", part));
-            }
-        }
-        return {};
+        return accept(cause, remedy, plan_.accept_loss, plan_.log);
     }
 
     /// Under the rules to come.
@@ -219,6 +191,38 @@ private:
 };
 
 } // namespace
+
+Result<> check_change(const Rules& before, const Rules& now, bool accept_loss, const StoreLog& log) {
+    if (before.simulation_version > now.simulation_version) {
+        return fail("the world was last run by lplserverd {}, whose simulation version {} is newer than "
+                    "this one's {} "
+                    "(upgrade lplserverd)",
+                    before.release, before.simulation_version, now.simulation_version);
+    }
+    for (const Rules::Plugin& plugin : before.plugins) {
+        if (plugin.has_state &&
+            std::ranges::find(now.plugins, plugin.name, &Rules::Plugin::name) == now.plugins.end()) {
+            const Error cause{
+                fmt::format("the world has the state of the plugin '{}', which is not loaded", plugin.name)};
+            if (Result<> allowed = accept(cause, "add it to plugins.load", accept_loss, log); !allowed) {
+                return allowed;
+            }
+        }
+    }
+    const std::set<std::string> old_settings(before.settings.begin(), before.settings.end());
+    for (const std::string& setting : now.settings) {
+        if (!old_settings.contains(setting)) {
+            log.info(fmt::format("the world's rules change to {}", setting));
+        }
+    }
+    for (const std::string& part : before.schema) {
+        if (std::ranges::find(now.schema, part) == now.schema.end()) {
+            log.warning(
+                fmt::format("the game no longer has the {}: its values are converted or dropped", part));
+        }
+    }
+    return {};
+}
 
 Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
                uint64_t unix_seconds) {

@@ -9,6 +9,10 @@ namespace lpl {
 [[nodiscard]] Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
                              uint64_t unix_seconds);
 
+/// Whether a world that ran under the first rules may go on under the second. It logs what changes.
+[[nodiscard]] Result<> check_change(const Rules& before, const Rules& now, bool accept_loss,
+                                    const StoreLog& log);
+
 struct RecoveryPlan {
     /// Those that the world is to run under from now on.
     const Rules& rules;

@@ -213,7 +213,7 @@ TEST_CASE_METHOD(Running,
     CHECK(stranger.wait() == 1);
     CHECK_THAT(stranger.err(), Contains("cannot join the mesh: its game is none") && Contains("is arena"));
     start(4, settings);
-    await(4, 4);
+    REQUIRE(eventually([&] { return ctl(4, {"status"})["mesh"] == "running"; }));
     stop_all();
 }
 

@@ -334,3 +334,87 @@ TEST_CASE("arena's players stay through a rolling restart, and those of other no
     (void)mesh.census();
     CHECK(mesh.plugins->all()[0]->mistakes == 0);
 }
+
+TEST_CASE("a failure in the midst of hops leaves no gap and no repeat in anyone's reliable messages") {
+    const char* const asked = std::getenv("LPL_MESH_SEEDS");
+    const uint64_t seed = GENERATE_COPY(range<uint64_t>(0, asked != nullptr ? std::stoul(asked) : 6));
+    CAPTURE(seed);
+    Script script;
+    script.tick = [](lpl_actor me) {
+        const auto tick = static_cast<uint32_t>(host->tick(me));
+        host->send_all(me, LPL_RELIABLE, &tick, sizeof tick);
+    };
+    const Posts field;
+    SimulatedMesh mesh(field.settings, field.scene, 4, seed, set_up({&script}).value());
+    mesh.run_until_whole();
+    for (uint64_t player = 1; player <= 24; ++player) {
+        mesh.join(player, mesh["a"]);
+    }
+    mesh.run(30);
+    double angle = 0;
+    mesh.watch = [&] {
+        angle += 0.07;
+        double own = angle;
+        for (VirtualClient& client : mesh.clients) {
+            ++own;
+            client.input = heading(static_cast<float>(std::cos(own)), static_cast<float>(std::sin(own)));
+            client.take_events();
+        }
+    };
+    Random random(seed);
+    mesh.run(30 + random.below(60));
+    Host& victim = *std::next(mesh.hosts.begin(), random.below(4));
+    // Its last letters reach only some.
+    mesh.cuts.insert({victim.name, std::next(mesh.hosts.begin(), random.below(4))->name});
+    mesh.run(random.below(3));
+    victim.frozen = true;
+    mesh.run(240);
+    victim.frozen = false;
+    mesh.cuts.clear();
+    mesh.run_until_whole();
+    mesh.run(60);
+
+    size_t playing = 0;
+    for (const VirtualClient& client : mesh.clients) {
+        REQUIRE(!client.messages.empty());
+        const auto first = ByteReader(client.messages.front().second).get<uint32_t>();
+        uint32_t next = first;
+        CHECK(std::ranges::all_of(
+            client.messages, [&](const auto& message) { return message.second == numbered(next++, 4); }));
+        CHECK((client.connected() ? next + 30 > mesh.tick() : client.reason() == LPL_REASON_SERVER_STOPPING));
+        playing += client.connected();
+    }
+    CHECK(playing > 0);
+    CHECK(mesh["a"].simulation->players().all().size() >= playing);
+}
+
+TEST_CASE("arena puts no pickup into a wall that its lead could not see") {
+    Posts field;
+    for (PlacedBody& post : field.scene.bodies) {
+        post.body.half_size = {2.5_fx, 3.9_fx, 2.5_fx};
+        post.body.position.y = post.body.half_size.y.raw;
+    }
+    const PluginSettings settings{
+        .load = {LPL_ARENA},
+        .options = {{"arena.pickups", parse_toml("count = 100", "").value().children.front()}}};
+    SimulatedMesh mesh(field.settings, field.scene, 4, 1, Plugins::load(settings, {}).value());
+    mesh.run_to_tick(30);
+    size_t pickups = 0;
+    size_t buried = 0;
+    for (Host& each : mesh.hosts) {
+        const World& world = each.simulation->world();
+        world.for_each_chunk([&](const Chunk& chunk) {
+            for (uint32_t row = 0; row < chunk.size(); ++row) {
+                if ((chunk[column::traits][row] & trait::trigger) != 0 &&
+                    !world.registry().is_ghost(chunk[column::slot][row])) {
+                    ++pickups;
+                    buried += std::ranges::any_of(field.scene.bodies, [&](const PlacedBody& post) {
+                        return Box::around(post.body.position, post.body.half_size).meets(chunk.box(row));
+                    });
+                }
+            }
+        });
+    }
+    CHECK(pickups == 100);
+    CHECK(buried == 0);
+}

@@ -303,3 +303,43 @@ TEST_CASE("chunks move from a slow node until the ticks are about even, and then
     mesh.run(300);
     CHECK(revision() == settled);
 }
+
+TEST_CASE("a node that alone has lost the store holds the world, so that its end undoes little") {
+    const Sample sample("crowd", 200);
+    SimulatedMesh mesh(sample.settings, sample.scene, 3);
+    mesh.run_to_tick(50);
+    mesh["b"].parts->reach.store = false;
+    mesh.run(300);
+    const Tick held = mesh.tick();
+    CHECK(held < 110);
+    mesh.kill(mesh["b"]);
+    mesh.run(10);
+    mesh.run_until_whole();
+    CHECK(mesh.tick() + 60 > held);
+    sample.check(mesh);
+}
+
+TEST_CASE("no node is given more bodies than it has room for, however little time they take") {
+    Sample sample("crowd", 3000);
+    sample.settings.world.max_entities = 3000;
+    // All but those at one side are static.
+    std::erase_if(sample.scene.wanderers, [&](const Wanderer& each) {
+        return std::ranges::find(sample.scene.bodies, each.id, &PlacedBody::id)->body.position.z < metres(80);
+    });
+    for (PlacedBody& placed : sample.scene.bodies) {
+        if (placed.body.position.z < metres(80)) {
+            placed.body = {.position = placed.body.position, .traits = trait::fixed};
+        }
+    }
+    SimulatedMesh mesh(sample.settings, sample.scene, 2);
+    mesh.run_to_tick(100);
+    const auto is_within_room = [](const Host& each) { return each.readings().entities <= 2625; };
+    CHECK(std::ranges::all_of(mesh.hosts, is_within_room));
+
+    mesh["b"].sessions().set_door(Sessions::Door::draining);
+    mesh.run(100);
+    CHECK(std::ranges::all_of(mesh.hosts, is_within_room));
+    mesh.start("c");
+    mesh.run_until([&] { return mesh["b"].readings().entities == 0; });
+    sample.check(mesh);
+}

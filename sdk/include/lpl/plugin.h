@@ -265,6 +265,10 @@ typedef struct lpl_host {
      * does not ask for costs the tick nothing. */
     lpl_result (*ask_for)(lpl_adapter* adapter, uint32_t contents);
     /** @} */
+
+    /** For a game: whether this node of a mesh owns the place, so that a query there misses nothing. A single
+     * daemon owns all. */
+    bool (*owns)(lpl_actor me, lpl_point place);
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

@@ -111,6 +111,11 @@ static void explode(const arena* game, lpl_actor me, uint64_t rocket) {
         host->body(me, rocket, &body) != LPL_OK) {
         return;
     }
+    /* Its own node may see it touch something too, and must be the only one to set it off. */
+    if ((body.flags & LPL_BODY_GHOST) != 0) {
+        host->start_timer(me, rocket, game->combat.fuse, 1, 0);
+        return;
+    }
     const int64_t team = value_of(me, rocket, game->combat.team);
     /* That acts at once, so a rocket that touches two things goes off only once. */
     host->take(me, rocket, game->combat.rocket);

@@ -1,7 +1,7 @@
 /* Boxes of health and of rockets, which come back a while after they are taken. */
 #include "arena.h"
 
-enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 4 };
+enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 4, SECOND_LOOKS = 16 };
 
 void pickups_on_start(const arena* game, lpl_actor me) {
     lpl_body_def def = lpl_body_def_default();
@@ -16,6 +16,9 @@ void pickups_on_start(const arena* game, lpl_actor me) {
             host->spawn(me, &def, &pickup) == LPL_OK) {
             host->give(me, pickup, game->pickup.component);
             host->set(me, pickup, game->pickup.kind, placed++ % 2 == 0 ? PICKUP_HEALTH : PICKUP_ROCKETS);
+            if (!host->owns(me, def.position)) {
+                host->start_timer(me, pickup, game->pickup.refill, 1, SECOND_LOOKS);
+            }
         }
     }
 }
@@ -41,9 +44,26 @@ void pickups_on_trigger(void* user, lpl_actor me, const lpl_touch* touch) {
     host->measure(me, game->pickup.take_count, 1);
 }
 
-static void refill(void* user, lpl_actor me, int64_t unused) {
-    (void)unused;
+/* On a mesh, the node that picked its spot may not have seen what stands there. */
+static void look_again(const arena* game, lpl_actor me, int64_t looks_left) {
+    lpl_body_info body = {.size = sizeof body};
+    host->body(me, me.id, &body);
+    lpl_filter filter = lpl_filter_default();
+    filter.layers = LAYER_WORLD;
+    uint64_t in_the_way;
+    if (host->in_box(me, body.position, body.half_size, &filter, &in_the_way, 1) != 0) {
+        (void)pick_spot(game, me, 0, body.half_size, &body.position);
+        host->teleport(me, me.id, body.position);
+        host->start_timer(me, me.id, game->pickup.refill, 1, looks_left - 1);
+    }
+}
+
+static void refill(void* user, lpl_actor me, int64_t looks_left) {
     const arena* game = user;
+    if (looks_left != 0) {
+        look_again(game, me, looks_left);
+        return;
+    }
     host->set(me, me.id, game->pickup.ready, 1);
     host->set_layers(me, me.id, LAYER_PICKUP, LAYER_FIGHTER);
 }

@@ -247,7 +247,8 @@ enum {
     LPL_BODY_BACKGROUND = 1 << 10,
     LPL_BODY_HIBERNATED = 1 << 11,
     LPL_BODY_ASLEEP = 1 << 16,
-    LPL_BODY_SUPPORTED = 1 << 17 /**< It rests, through any number of bodies, on something firm. */
+    LPL_BODY_SUPPORTED = 1 << 17, /**< It rests, through any number of bodies, on something firm. */
+    LPL_BODY_GHOST = 1 << 19      /**< Another node of the mesh owns it. */
 };
 
 enum { LPL_ALL_LAYERS = 0xffff };
