@@ -255,3 +255,36 @@ TEST_CASE("an override must be UTF-8, like a file") {
         CHECK(read_settings({.overrides = {key + "=./café"}}).has_value());
     }
 }
+
+TEST_CASE_METHOD(Files, "a mesh that cannot work is refused, and no message or listing shows a password") {
+    const std::vector<std::string> node{"mesh.etcd=http://127.0.0.1:1", "mesh.postgres=host=db user=lpl",
+                                        "mesh.postgres_password_file=" +
+                                            folder.write("pw", "\xef\xbb\xbfhunter 2\r\n")};
+    const Settings settings = with(node).value().settings;
+    CHECK(settings.mesh.postgres.password == "hunter 2");
+    CHECK(!settings.mesh.node.empty());
+    CHECK_THAT(effective(with(node)), !Catch::Contains("hunter"));
+    CHECK(effective(read(effective(with(node)))) == effective(with(node)));
+
+    const auto [setting, why] = GENERATE(table<std::string, std::string>({
+        {"netcode.strategy=rollback", "a mesh cannot do"},
+        {"mesh.etcd=[]", "also needs mesh.etcd"},
+        {"mesh.postgres=", "also needs mesh.postgres"},
+        {"mesh.etcd=127.0.0.1:2379", "start with http://"},
+        {"mesh.etcd=http://me:hunter@127.0.0.1", "no user or password"},
+        {"mesh.postgres=host=db password=hunter", "holds a password"},
+        {"mesh.postgres=postgresql://me:hunter@db/lpl", "holds a password"},
+        {"mesh.postgres=hunter", "not a connection string"},
+        {"mesh.node=a/b", "letters, digits"},
+        {"mesh.border=513", "4 times world.chunk_size"},
+        {"mesh.listen=192.0.2.1:7877", "development key"},
+        {"mesh.advertise=0.0.0.0:1", "at which the other nodes reach"},
+        {"mesh.etcd_user=lpl", "go together"},
+        {"mesh.etcd_ca_file=/missing", "is unusable"},
+    }));
+    std::vector<std::string> overrides = node;
+    overrides.push_back(setting);
+    const SettingsResult refused = with(overrides);
+    REQUIRE(!refused);
+    CHECK_THAT(refused.error().front().message, Catch::Contains(why) && !Catch::Contains("hunter"));
+}
