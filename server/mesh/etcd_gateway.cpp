@@ -142,7 +142,7 @@ private:
         long status = 0;
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
         // A keep-alive's answer is a stream, with an object on each line and its errors within.
-        const Json answer = parse_json(std::string_view(text).substr(0, text.find('\n')));
+        Json answer = parse_json(std::string_view(text).substr(0, text.find('\n')));
         if (status == 200 && (answer.contains("header") || answer.contains("result"))) {
             return answer;
         }

@@ -23,7 +23,7 @@ public:
     /// It never waits. One that is not `vital` is dropped unless the link is up and idle.
     virtual void send(const Address& to, Bytes message, bool vital) = 0;
     /// Moves bytes both ways, and waits until something happens. False if the deadline came first.
-    virtual bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes)> take) = 0;
+    virtual bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes&&)> take) = 0;
     /// The links that are up have nothing more to write.
     [[nodiscard]] virtual bool is_flushed() const = 0;
     [[nodiscard]] virtual Address local_address() const = 0;

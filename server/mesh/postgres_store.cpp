@@ -111,7 +111,7 @@ private:
 
 struct Answer {
     struct Clear {
-        void operator()(PGresult* result) const { PQclear(result); }
+        void operator()(PGresult* owned) const { PQclear(owned); }
     };
 
     [[nodiscard]] int rows() const { return PQntuples(result.get()); }

@@ -116,7 +116,7 @@ struct Stream {
     }
 
     /// Hands over the messages that are whole. False for one that is forged or too long.
-    bool open(FunctionRef<void(Bytes)> take) {
+    bool open(FunctionRef<void(Bytes&&)> take) {
         size_t at = 0;
         while (bytes.size() - at >= length_bytes) {
             const uint8_t* const frame = bytes.data() + at;
@@ -171,7 +171,7 @@ public:
         }
     }
 
-    bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes)> take) override {
+    bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes&&)> take) override {
         const uint64_t now_ns = clock_.now_ns();
         incoming_.remove_if(
             [&](const Stream& stream) { return !stream.key && now_ns >= stream.deadline_ns; });
@@ -263,7 +263,7 @@ private:
         return stream.write();
     }
 
-    bool serve(Stream& stream, FunctionRef<void(Bytes)> take) const {
+    bool serve(Stream& stream, FunctionRef<void(Bytes&&)> take) const {
         constexpr size_t hello_bytes = sizeof(Random32) + sizeof(MeshKey);
         constexpr size_t read_bytes = size_t{256} << 10;
         if (!stream.key) {

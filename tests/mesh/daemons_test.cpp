@@ -89,7 +89,8 @@ TEST_CASE_METHOD(Running,
             }
             CAPTURE(scene, count);
             start_all(count,
-                      reference.with({fmt::format("mesh.world={}{}", scene, count), "mesh.lease_seconds=20"}),
+                      reference.with({fmt::format("mesh.world={}{}", scene, count), "mesh.lease_seconds=20",
+                                      count == 2 ? "sim.threads=2" : "sim.threads=1"}),
                       {"--ticks", "600"});
             if (count > 1) {
                 REQUIRE(eventually([&] { return !ctl(count, {"pause"}).is_null(); }));

@@ -41,7 +41,7 @@ void SimulatedMesh::Host::send(const Address& to, Bytes message, bool vital) {
     }
 }
 
-bool SimulatedMesh::Host::poll(uint64_t, FunctionRef<void(Bytes)> take) {
+bool SimulatedMesh::Host::poll(uint64_t, FunctionRef<void(Bytes&&)> take) {
     for (; !inbox.empty(); inbox.pop_front()) {
         take(std::move(inbox.front()));
     }

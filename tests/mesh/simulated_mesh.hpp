@@ -63,7 +63,7 @@ struct SimulatedMesh::Host final : Links {
 
     void keep_only(std::span<const Address>) override {}
     void send(const Address& to, Bytes message, bool vital) override;
-    bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes)> take) override;
+    bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes&&)> take) override;
     [[nodiscard]] bool is_flushed() const override { return true; }
     [[nodiscard]] Address local_address() const override { return endpoint->local_address(); }
 

@@ -73,6 +73,18 @@ TEST_CASE("a scene has one hash on any number of nodes, while they come, drain a
     sample.check(mesh);
 }
 
+TEST_CASE("ghosts and hand-overs reach a back end that keeps copies of its own") {
+    const Sample sample(GENERATE("rain", "town"), 300);
+    SimulationSettings settings = sample.settings;
+    settings.backend = BackendKind::cuda_host;
+    SimulatedMesh mesh(settings, sample.scene, 2);
+    mesh.run_to_tick(60);
+    mesh.start("new");
+    mesh.run_to_tick(200);
+    CHECK(mesh["new"].simulation->backend().running == BackendKind::cuda_host);
+    sample.check(mesh);
+}
+
 TEST_CASE("after any failure the others go on within 5 s, from a state at most 1 s old") {
     enum Fault : uint8_t {
         kill,
