@@ -82,7 +82,7 @@ TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the ca
                                    [&](const auto& result) { return result.at("benchmark") == name; });
     };
     CHECK((has("transport") && has("snapshots") && has("prediction")));
-    CHECK((has("checkpoint") && has("rollback") && has("paging")));
+    CHECK((has("checkpoint") && has("rollback") && has("paging") && has("mesh")));
     CHECK((has("raster") && has("viewers")) == LPL_HAVE_VIEWS);
     CHECK(has("bci") == LPL_HAVE_BCI);
     CHECK_FALSE(has("flood"));

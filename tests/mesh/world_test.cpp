@@ -213,14 +213,16 @@ TEST_CASE("an outage of etcd or of the store loses no tick") {
         mesh.run(200);
         CHECK(mesh.tick() == held);
         CHECK(mesh["a"].readings().durable_tick == held);
-        SECTION("that keeps the leases") {
+        const std::string_view leases = GENERATE("kept", "ended", "lost with all else");
+        CAPTURE(leases);
+        if (leases == "kept") {
             mesh.services.restart_etcd();
-        }
-        SECTION("that has let the leases end") {}
-        SECTION("that has lost all") {
+        } else if (leases != "ended") {
             mesh.services.wipe_etcd();
         }
         set(&bench::MemoryServices::Reach::etcd, true);
+        mesh.run_to_tick(held + 1);
+        CHECK(loads_of(mesh) == (leases == "kept" ? 3 : 6));
     }
     SECTION("the store") {
         set(&bench::MemoryServices::Reach::store, false);
