@@ -28,6 +28,8 @@ Gamepad::~Gamepad() {
     if (started_) {
         SDL_QuitSubSystem(SDL_INIT_JOYSTICK);
     }
+    // SDL does that by itself only for threads that it has started.
+    SDL_TLSCleanup();
 }
 
 void Gamepad::look() {

@@ -22,6 +22,8 @@ lpl_add_test(senses_lsl SOURCES lsl_test.cpp
              USES lpl_e2e_support lpl_private_link lpl_senses nlohmann_json::nlohmann_json
              LABELS senses LAUNCHER ${PROJECT_SOURCE_DIR}/tests/xdp/as_root.sh)
 target_compile_definitions(test_senses_lsl PRIVATE LPL_LSL_LIBRARY="${LPL_LSL_LIBRARY}")
+# A destroyed outlet of liblsl 1.16 can keep itself alive. senses_served looks for the plugins' own leaks.
+set_tests_properties(senses_lsl PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 if(NOT EXISTS "${LPL_LSL_LIBRARY}")
     set_tests_properties(senses_lsl PROPERTIES DISABLED ON)
 endif()
