@@ -207,6 +207,19 @@ void check_admin_socket(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
+Errors add_plugins(LoadedSettings& loaded) {
+    auto plugins = Plugins::load(loaded.settings.plugins, loaded.settings.simulation);
+    if (!plugins) {
+        return std::move(plugins.error());
+    }
+    loaded.plugins = std::move(*plugins);
+    loaded.plugins->declarations().apply_to(loaded.settings.simulation);
+    for (const auto& plugin : loaded.plugins->all()) {
+        loaded.plugin_options.emplace_back(plugin->name, plugin->options.effective());
+    }
+    return {};
+}
+
 } // namespace
 
 Result<TokenKey> read_key(const LoadedSettings& loaded) {
@@ -237,6 +250,8 @@ SettingsResult preflight(const SettingsSource& source) {
     if (!key) {
         errors.insert(errors.begin(), key.error());
     }
+    // A scene file may use their components.
+    const Errors of_plugins = add_plugins(*loaded);
     check_world(*loaded, errors);
     check_threads(*loaded, errors);
     if (const Result<BanList> bans = read_bans(loaded->settings.ban_file); !bans) {
@@ -246,10 +261,7 @@ SettingsResult preflight(const SettingsSource& source) {
     check_storage(*loaded, errors);
     check_admin_socket(*loaded, errors);
     prepare_mesh(*loaded, errors);
-    loaded = load_plugins(std::move(*loaded));
-    if (!loaded) {
-        errors.insert(errors.end(), loaded.error().begin(), loaded.error().end());
-    }
+    errors.insert(errors.end(), of_plugins.begin(), of_plugins.end());
     if (!errors.empty()) {
         return std::unexpected(std::move(errors));
     }
@@ -263,16 +275,8 @@ SettingsResult load_scene(LoadedSettings loaded) {
 }
 
 SettingsResult load_plugins(LoadedSettings loaded) {
-    auto plugins = Plugins::load(loaded.settings.plugins, loaded.settings.simulation);
-    if (!plugins) {
-        return std::unexpected(std::move(plugins.error()));
-    }
-    loaded.plugins = std::move(*plugins);
-    loaded.plugins->declarations().apply_to(loaded.settings.simulation);
-    for (const auto& plugin : loaded.plugins->all()) {
-        loaded.plugin_options.emplace_back(plugin->name, plugin->options.effective());
-    }
-    return loaded;
+    Errors errors = add_plugins(loaded);
+    return errors.empty() ? SettingsResult(std::move(loaded)) : std::unexpected(std::move(errors));
 }
 
 bool can_be_sent_to(const Address& address) {

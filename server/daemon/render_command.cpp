@@ -56,7 +56,7 @@ SettingsResult settings_for(const RenderCommand& command) {
             }
             load.push_back(plugin);
         }
-        return load_scene(std::move(loaded));
+        return then(load_plugins(std::move(loaded)), load_scene);
     });
 }
 
@@ -113,9 +113,6 @@ Result<> show(const Engine& engine, const Settings& settings, std::string_view p
 
 int run(const RenderCommand& command) {
     SettingsResult loaded = settings_for(command);
-    if (loaded) {
-        loaded = load_plugins(std::move(*loaded));
-    }
     if (!loaded) {
         return report(loaded.error());
     }

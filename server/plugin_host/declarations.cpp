@@ -42,6 +42,16 @@ std::string qualified(const lpl_instance& plugin, std::string_view name) {
     return fmt::format("{}.{}", plugin.name, name);
 }
 
+ComponentSpec::Field for_scenes(const Field& field, std::string own_name) {
+    using Form = ComponentSpec::Field::Form;
+    const Form form = field.type == LPL_TYPE_FIXED      ? Form::number
+                      : field.type == LPL_TYPE_ENTITY   ? Form::body_name
+                      : field.type == LPL_TYPE_ROTATION ? Form::none
+                                                        : Form::integer;
+    const int64_t least = field.type == LPL_TYPE_U64 ? 0 : limit_to(field.type, INT64_MIN);
+    return {std::move(own_name), field.place, form, least, limit_to(field.type, INT64_MAX), field.initial};
+}
+
 } // namespace
 
 Declarations::Declarations(const SimulationSettings& base) : schema_(base.schema), avatar_(base.avatar) {
@@ -324,8 +334,10 @@ bool Declarations::takes_part(const lpl_instance& plugin) const {
 
 void Declarations::apply_to(SimulationSettings& settings) const {
     settings.schema = schema_;
+    settings.game.components.clear();
     // The host marks each change that it makes itself. Only a system writes behind its back.
     for (const Component& component : components_) {
+        ComponentSpec& spec = settings.game.components.emplace_back(component.name, component.presence);
         settings.schema.watch(component.name, {false, component.presence});
         for (const uint32_t index : component.fields) {
             const std::string& name = fields_[index - 1].name;
@@ -338,6 +350,7 @@ void Declarations::apply_to(SimulationSettings& settings) const {
             const ValueType type = value_type_of(field.type);
             settings.schema.keep(
                 name, {type == ValueType::signed_integer || type == ValueType::fixed_point, field.initial});
+            spec.fields.push_back(for_scenes(field, name.substr(component.name.size() + 1)));
         }
     }
     settings.avatar = avatar_;

@@ -26,6 +26,14 @@ struct Anchor {
     WideVec3 position;
 };
 
+/// A value that a run of a scene's bodies have in one of a game's columns.
+struct ColumnValue {
+    uint32_t first;
+    uint32_t count;
+    ColumnPlace place;
+    int64_t value;
+};
+
 /// What a world starts with.
 struct Scene {
     /// The nth has the id World::id_for(0, n).
@@ -38,6 +46,7 @@ struct Scene {
     std::vector<std::pair<EntityId, Attachment>> attachments;
     /// No two have the same name.
     std::vector<Anchor> anchors;
+    std::vector<ColumnValue> values;
 
     EntityId add(const BodyDef& body);
     /// Also makes the body driven, on its first heading.

@@ -137,6 +137,7 @@ SceneResult parse_scene(std::string_view text, std::string_view file_name,
         return std::unexpected(std::vector{laid_out.error()});
     }
     relate(plan, scene, faults);
+    give_components(plan, settings.game.components, scene, faults);
     if (faults.count() != 0) {
         return std::unexpected(faults.errors(file_name));
     }

@@ -218,6 +218,7 @@ Entry read_entry(std::string_view table, const TomlValue& value, Faults& faults)
     entry.generator = kind > BodyKind::platform;
     entry.name = read_name(fields, "name");
     entry.parent = read_name(fields, "parent");
+    entry.components = fields.table("components");
     if (table == "stairs") {
         read_stairs(fields, entry);
     } else if (entry.generator) {

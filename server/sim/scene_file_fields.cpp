@@ -114,6 +114,15 @@ std::optional<WideVec3> Fields::to_triple(std::string_view key, const TomlValue&
     return x && y && z ? std::optional(WideVec3{*x, *y, *z}) : std::nullopt;
 }
 
+const TomlValue* Fields::table(std::string_view key) {
+    const TomlValue* value = find(key);
+    if (value != nullptr && value->kind != Kind::table) {
+        refuse_value(key, *value, "a table, in { }");
+        return nullptr;
+    }
+    return value;
+}
+
 std::optional<bool> Fields::boolean(std::string_view key) {
     const TomlValue* value = find(key);
     if (value != nullptr && value->kind != Kind::boolean) {
@@ -228,7 +237,9 @@ std::optional<uint16_t> Fields::mask(std::string_view key) {
 
 bool Fields::finish() {
     for (const TomlValue& child : table_.children) {
-        if (std::ranges::find(known_, child.key) == known_.end()) {
+        if (known_.empty()) {
+            faults_.add(child.line, "{} takes no key, and has '{}'", title_, printable(child.key));
+        } else if (std::ranges::find(known_, child.key) == known_.end()) {
             const std::string_view meant = faults_.full() ? "" : nearest_name(child.key, known_);
             faults_.add(child.line, "{} takes no key '{}' (did you mean '{}'?)", title_, printable(child.key),
                         meant);

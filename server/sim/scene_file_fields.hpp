@@ -64,6 +64,7 @@ public:
     /// `what` completes a sentence that starts with the key.
     void refuse(std::string_view key, std::string_view what);
 
+    const TomlValue* table(std::string_view key);
     std::optional<bool> boolean(std::string_view key);
     std::optional<std::string_view> text(std::string_view key);
     /// The place of the value among `names`.

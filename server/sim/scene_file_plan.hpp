@@ -50,6 +50,8 @@ struct Entry {
     std::optional<uint64_t> seed;
     std::optional<Fixed32> wander_speed;
     std::optional<Route> route;
+    /// Null if it has none.
+    const TomlValue* components = nullptr;
     /// Its first body's place in the scene, and how many it makes.
     uint32_t first = 0;
     uint32_t count = 0;
@@ -81,5 +83,7 @@ inline constexpr std::array<std::string_view, 9> entry_tables = {
                                Faults& faults);
 /// Makes the names and attachments.
 void relate(const Plan& plan, Scene& scene, Faults& faults);
+/// Makes the values of the game's columns. It needs the names.
+void give_components(const Plan& plan, std::span<const ComponentSpec> specs, Scene& scene, Faults& faults);
 
 } // namespace lpl::scene_file

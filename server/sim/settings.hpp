@@ -33,8 +33,30 @@ struct AvatarSettings {
     Fixed32 concentration_effect{};
 };
 
+/// One of a game's components, as a scene file sees it.
+struct ComponentSpec {
+    struct Field {
+        /// How a file writes its value.
+        enum class Form : uint8_t { integer, number, body_name, none };
+
+        /// Without the component's.
+        std::string name;
+        ColumnPlace place;
+        Form form;
+        /// Of an integer.
+        int64_t least;
+        int64_t most;
+        int64_t initial;
+    };
+
+    std::string name;
+    ColumnPlace presence;
+    std::vector<Field> fields{};
+};
+
 /// What a game keeps in the simulation besides its columns.
 struct GameSettings {
+    std::vector<ComponentSpec> components;
     /// The names of the kinds of timer, and of the tables.
     std::vector<std::string> timers;
     std::vector<std::string> tables;

@@ -1,6 +1,7 @@
 #include "sim/simulation.hpp"
 
 #include "core/check.hpp"
+#include "world/column_word.hpp"
 
 namespace lpl {
 namespace {
@@ -26,6 +27,19 @@ Result<> relate(World& world, const std::vector<std::pair<EntityId, Value>>& rel
         return fail("the scene has {}", fault);
     }
     return {};
+}
+
+void set_values(World& world, std::span<const ColumnValue> values) {
+    for (const ColumnValue& given : values) {
+        for (uint32_t index = given.first; index < given.first + given.count; ++index) {
+            const EntityRow entity = world.at(world.registry().slot_of(World::id_for(0, index)));
+            world.add_group(*entity.chunk, given.place.group);
+            with_word(given.place.bytes, [&]<class Word>(Word) {
+                entity[Column<Word>{given.place}] = static_cast<Word>(given.value);
+            });
+            world.mark_changed(0, *entity.chunk);
+        }
+    }
 }
 
 } // namespace
@@ -89,6 +103,7 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     for (const Wanderer& wanderer : scene.wanderers) {
         wander->enrol(**world, wanderer.id, wanderer.speed);
     }
+    set_values(**world, scene.values);
     auto tiers = settings.tiers.enabled ? Tiers::create(**world, settings.tiers, scene.anchors) : nullptr;
     if (!tiers) {
         return std::unexpected(tiers.error());
