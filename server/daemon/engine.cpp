@@ -88,7 +88,8 @@ std::string first_unshared(const std::vector<std::string>& recorded,
     for (const auto* side : {&recorded, &present}) {
         for (const std::string& line : *side) {
             if (std::ranges::count(recorded, line) != std::ranges::count(present, line)) {
-                return fmt::format("only {} the {}", side == &recorded ? "it has" : "they have", line);
+                return fmt::format("only the {} ones have the {}", side == &recorded ? "recorded" : "loaded",
+                                   line);
             }
         }
     }
@@ -174,7 +175,8 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
 
     SettingsResult loaded = load_plugins(std::move(mixed));
     if (!loaded) {
-        return fail("it needs its game: {}", loaded.error().front().message);
+        return fail("it needs its game: {}; name it with --config, or --set plugins.load=PATH",
+                    loaded.error().front().message);
     }
     const Rules present = rules_of(*loaded);
     const auto names = [](const Rules& of) {

@@ -9,8 +9,11 @@ namespace {
 // Of one tick of the server's, however fast the recording is played or however far a seek goes.
 constexpr uint64_t most_work_ns = 50 * ns_per_ms;
 
-constexpr std::string_view other_rules = "the recording has other rules there, and so must be played from "
-                                         "there (see `replay info`, and use --from)";
+Error other_rules_at(Tick tick) {
+    return {fmt::format(
+        "the recording has other rules at tick {0}, and so must be played from there (use --from {0})",
+        tick)};
+}
 
 class Playback final : public WorldSource {
 public:
@@ -54,7 +57,7 @@ private:
     // The server and its clients are bound to one simulation.
     Result<std::shared_ptr<Simulation>> make(const LoadedSettings& loaded) {
         if (engine_) {
-            return fail("{}", other_rules);
+            return std::unexpected(other_rules_at(now() + 1));
         }
         return then(Engine::create(loaded, {}, host_.pool),
                     [&](std::shared_ptr<Engine> made) { return simulation_of(engine_ = std::move(made)); });
@@ -118,7 +121,7 @@ private:
         const Result<Rules> rules =
             read_rules(store_, extent.rules_to_load(extent.checkpoint_for(std::get<uint64_t>(*tick))));
         if (!rules || !rules->same_step(replayer_.rules())) {
-            return std::unexpected(rules ? Error{std::string(other_rules)} : rules.error());
+            return std::unexpected(rules ? other_rules_at(std::get<uint64_t>(*tick)) : rules.error());
         }
         target_ = std::get<uint64_t>(*tick);
         request.later = [this] { return target_ ? std::nullopt : AdminAnswer(Report().add("tick", now())); };

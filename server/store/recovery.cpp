@@ -221,6 +221,11 @@ Result<> check_change(const Rules& before, const Rules& now, bool accept_loss, c
                 fmt::format("the game no longer has the {}: its values are converted or dropped", part));
         }
     }
+    for (const std::string& part : now.schema) {
+        if (std::ranges::find(before.schema, part) == before.schema.end()) {
+            log.info(fmt::format("the game now has the {}", part));
+        }
+    }
     return {};
 }
 

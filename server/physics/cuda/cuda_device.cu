@@ -198,7 +198,10 @@ private:
 
     bool check(const char* doing, cudaError_t error) {
         if (error != cudaSuccess) {
-            note_fault(doing, cudaGetErrorString(error));
+            // The runtime calls no driver an old one.
+            int driver = 0;
+            const bool has_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver != 0;
+            note_fault(doing, has_driver ? cudaGetErrorString(error) : "this host has no NVIDIA driver");
         }
         return error == cudaSuccess;
     }
