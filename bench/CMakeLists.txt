@@ -9,7 +9,7 @@ add_library(lpl_bench_harness STATIC harness.cpp host.cpp report.cpp)
 target_include_directories(lpl_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lpl_bench_harness PUBLIC lpl_core PRIVATE nlohmann_json::nlohmann_json lpl_physics)
 lpl_product_flags(lpl_bench_harness)
-set_property(SOURCE host.cpp PROPERTY COMPILE_DEFINITIONS
+target_compile_definitions(lpl_bench_harness PRIVATE
     LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${CMAKE_BUILD_TYPE}")
 
 add_library(lpl_bench_scenes STATIC scenes.cpp)
@@ -37,4 +37,4 @@ if(TARGET plugin_bci)
     target_link_libraries(lpl-bench PRIVATE lpl_bench_senses)
 endif()
 set_source_files_properties(main.cpp PROPERTIES
-    COMPILE_OPTIONS "-fexceptions;-frtti" COMPILE_DEFINITIONS LPL_VERSION="${PROJECT_VERSION}")
+    COMPILE_OPTIONS "-O0;-fexceptions;-frtti" COMPILE_DEFINITIONS LPL_VERSION="${PROJECT_VERSION}")

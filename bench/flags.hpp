@@ -2,12 +2,12 @@
 
 // For files that are built with exceptions: CLI11 reports by throwing.
 
+#include "core/spelling.hpp"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
-
-#include <charconv>
 
 namespace lpl::bench {
 
@@ -19,13 +19,12 @@ template <class Target>
 void add_integer(CLI::App& app, const std::string& name, const std::string& help, uint64_t low, uint64_t high,
                  Target& target) {
     const auto store = [=, &target](const std::string& text) {
-        uint64_t value = 0;
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-        if (error != std::errc{} || *end != '\0' || value < low || value > high) {
+        const std::optional<uint64_t> value = parse_whole_number(text);
+        if (!value || value < low || value > high) {
             throw CLI::ValidationError(
                 name, fmt::format("'{}' is not a whole number from {} to {}", text, low, high));
         }
-        target = value;
+        target = *value;
     };
     app.add_option_function<std::string>(name, store, help)->type_name("N");
 }

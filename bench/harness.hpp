@@ -17,6 +17,13 @@ struct Schedule {
     uint32_t block_ticks = 10;
 };
 
+/// A benchmark's usual schedule, changed by --warmup and --ticks.
+[[nodiscard]] Schedule as_asked(Schedule usual, const auto& options) {
+    usual.warmup_ticks = options.warmup_ticks.value_or(usual.warmup_ticks);
+    usual.timed_ticks = options.timed_ticks.value_or(usual.timed_ticks);
+    return usual;
+}
+
 /// One side of a comparison. Ticks count from 0, through the warm-up and on.
 struct Contender {
     /// Not timed. May be empty.

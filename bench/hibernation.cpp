@@ -12,7 +12,6 @@ constexpr int64_t spacing_m = 4;
 // Further than any of the crowd strays in a run of the usual length.
 constexpr uint32_t margin_m = 128;
 // Ten recomputes of the tier map.
-constexpr Schedule usual_schedule{.warmup_ticks = 120, .timed_ticks = 600};
 
 // Square rings of wanderers, as dense as the crowd, outward from `from_m`.
 void surround(Scene& scene, uint32_t count, int64_t from_m, uint64_t seed) {
@@ -58,8 +57,7 @@ Result<Measurement> run_hibernation(const PhysicsOptions& options) {
         return std::unexpected(alone ? surrounded.error() : alone.error());
     }
 
-    const Schedule schedule{.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                            .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)};
+    const Schedule schedule = as_asked({.warmup_ticks = 120, .timed_ticks = 600}, options);
     const auto timings = measure(std::array{stepping(**surrounded), stepping(**alone)}, schedule);
     if (!timings) {
         return std::unexpected(timings.error());

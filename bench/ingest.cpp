@@ -19,7 +19,6 @@
 namespace lpl::bench {
 namespace {
 
-constexpr Schedule usual_schedule{.warmup_ticks = 30, .timed_ticks = 300};
 constexpr size_t input_bytes = 64;
 constexpr size_t reply_bytes = 600;
 // Past the header, in a cache line of its own: the server reads all of a packet.
@@ -27,7 +26,7 @@ constexpr size_t stamp_offset = input_bytes - sizeof(uint64_t);
 constexpr uint32_t probes_per_tick = 100;
 // Long enough that a probe never waits for the one before.
 constexpr uint64_t probe_gap_ns = 50'000;
-constexpr uint64_t patience_ns = 5 * ns_per_second;
+constexpr uint64_t arrival_patience_ns = 5 * ns_per_second;
 
 uint64_t thread_cpu_ns() {
     timespec now{};
@@ -78,7 +77,7 @@ private:
 };
 
 /// One transport, with a link and peers of its own.
-struct Side {
+struct IngestSide {
     PrivateLink link;
     OpenedTransport opened;
     std::vector<std::shared_ptr<UdpSocket>> peers{};
@@ -105,7 +104,7 @@ struct Side {
     /// Reads as the sessions do, until `count` have come and nothing more is waiting.
     [[nodiscard]] Result<> receive(size_t count, auto visit) const {
         std::array<Datagram, 64> batch;
-        const uint64_t deadline_ns = stopwatch_ns() + patience_ns;
+        const uint64_t deadline_ns = stopwatch_ns() + arrival_patience_ns;
         size_t received = 0;
         for (size_t more = 1; more != 0 || (received < count && stopwatch_ns() < deadline_ns);
              received += more) {
@@ -119,7 +118,7 @@ struct Side {
     }
 
     [[nodiscard]] Result<> peers_receive() const {
-        const uint64_t deadline_ns = stopwatch_ns() + patience_ns;
+        const uint64_t deadline_ns = stopwatch_ns() + arrival_patience_ns;
         std::array<uint8_t, max_datagram_bytes> bytes{};
         for (const auto& peer : peers) {
             while (recv(peer->descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT) != reply_bytes) {
@@ -137,7 +136,7 @@ Address on_link(const PrivateLink::Addresses& end) {
     return *parse_address(fmt::format("{}:0", end.ipv4));
 }
 
-Result<Side> open_side(TransportKind kind, uint32_t peers) {
+Result<IngestSide> open_side(TransportKind kind, uint32_t peers) {
     auto link = PrivateLink::create();
     if (!link) {
         return std::unexpected(link.error());
@@ -148,7 +147,7 @@ Result<Side> open_side(TransportKind kind, uint32_t peers) {
     if (!opened) {
         return std::unexpected(opened.error());
     }
-    Side side{std::move(*link), std::move(*opened)};
+    IngestSide side{std::move(*link), std::move(*opened)};
     const NetworkNamespace::Visit at_client(side.link.client);
     static constexpr std::array<uint8_t, reply_bytes> reply{};
     while (side.opened.passed_over.empty() && side.peers.size() < peers) {
@@ -164,7 +163,7 @@ Result<Side> open_side(TransportKind kind, uint32_t peers) {
 
 /// A tick: the peers send while the server is away, it reads all that has come, and it answers. Then it
 /// watches the transport without a pause while single probes arrive.
-Contender ticking(Side& side, const Cores& cores, uint32_t warmup_ticks) {
+Contender ticking(IngestSide& side, const Cores& cores, uint32_t warmup_ticks) {
     const auto before = [&side, &cores, warmup_ticks](uint64_t tick) {
         if (tick == warmup_ticks) {
             side.sender_ns = side.receiver_ns = side.reply_ns = side.latency_ns = {};
@@ -203,11 +202,12 @@ Contender ticking(Side& side, const Cores& cores, uint32_t warmup_ticks) {
     return {.before = before, .step = step, .after_timed = {}, .check = check};
 }
 
-double ns_per_packet(const Side& side, const std::vector<uint64_t>& samples_ns) {
+double ns_per_packet(const IngestSide& side, const std::vector<uint64_t>& samples_ns) {
     return summarise(samples_ns).median_ms * 1e6 / static_cast<double>(side.peers.size());
 }
 
-Measurement describe(const Side& side, const Side& socket, const Timing& timing, const Schedule& schedule) {
+Measurement describe(const IngestSide& side, const IngestSide& socket, const Timing& timing,
+                     const Schedule& schedule) {
     const std::string name(side.transport().name());
     const double receiver_ns = ns_per_packet(side, side.receiver_ns);
     const double over_socket = receiver_ns / ns_per_packet(socket, socket.receiver_ns);
@@ -246,10 +246,10 @@ Result<std::vector<Measurement>> run_ingest(const TransportBenchOptions& options
         !reserved) {
         return fail("{} peers need {} (or lower --peers)", options.peers, reserved.error().message);
     }
-    std::vector<Side> sides;
+    std::vector<IngestSide> sides;
     std::string left_out;
     for (const TransportKind kind : all_transport_kinds) {
-        Result<Side> side = open_side(kind, options.peers);
+        Result<IngestSide> side = open_side(kind, options.peers);
         if (!side) {
             return std::unexpected(side.error());
         }
@@ -262,11 +262,10 @@ Result<std::vector<Measurement>> run_ingest(const TransportBenchOptions& options
     }
 
     const Cores cores;
-    const Schedule schedule{.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                            .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)};
+    const Schedule schedule = as_asked({.warmup_ticks = 30, .timed_ticks = 300}, options);
     std::vector<Contender> contenders(sides.size());
     std::ranges::transform(sides, contenders.begin(),
-                           [&](Side& side) { return ticking(side, cores, schedule.warmup_ticks); });
+                           [&](IngestSide& side) { return ticking(side, cores, schedule.warmup_ticks); });
     const auto timings = measure(contenders, schedule);
     if (!timings) {
         return std::unexpected(timings.error());

@@ -10,7 +10,7 @@ namespace lpl::bench {
 namespace {
 
 constexpr uint32_t queries_per_tick = 1000;
-constexpr Schedule schedule{.warmup_ticks = 1, .timed_ticks = 9, .block_ticks = 2};
+constexpr Schedule query_schedule{.warmup_ticks = 1, .timed_ticks = 9, .block_ticks = 2};
 
 // Each returns a number that depends on its answer.
 struct Kind {
@@ -111,7 +111,7 @@ Result<Measurement> measure_in(const World& world, std::string_view layout, uint
     };
     contenders.push_back({.before = {}, .step = sort, .after_timed = {}});
 
-    const auto timings = measure(contenders, schedule);
+    const auto timings = measure(contenders, query_schedule);
     if (!timings) {
         return std::unexpected(timings.error());
     }

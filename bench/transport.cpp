@@ -12,7 +12,6 @@ namespace lpl::bench {
 namespace {
 
 constexpr bool have_enet = LPL_HAVE_ENET;
-constexpr Schedule usual_schedule{.warmup_ticks = 30, .timed_ticks = 300};
 const TransportOptions buffers;
 // Loopback nearly always delivers inside the send, but a busy kernel may finish it later.
 constexpr uint64_t patience_ns = ns_per_second;
@@ -183,8 +182,7 @@ Result<std::vector<Measurement>> run_transport(const TransportBenchOptions& opti
     if (!sides) {
         return std::unexpected(sides.error());
     }
-    const Schedule schedule{.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                            .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)};
+    const Schedule schedule = as_asked({.warmup_ticks = 30, .timed_ticks = 300}, options);
     std::vector<Contender> contenders;
     for (Side& side : sides->all) {
         contenders.push_back(serving(side, schedule.warmup_ticks));

@@ -6,7 +6,7 @@
 namespace lpl::bench {
 namespace {
 
-constexpr uint64_t patience_ns = 120 * ns_per_second;
+constexpr uint64_t round_patience_ns = 120 * ns_per_second;
 // More than cross a border by themselves in one tick.
 constexpr uint64_t bulk_entities = 200;
 
@@ -17,9 +17,9 @@ struct RoundCost {
 };
 
 /// A node that nobody connects to.
-struct Side {
-    Side(const MeshSettings& mesh, const SimulationSettings& settings, LinuxClock& clock,
-         MemoryServices& services, std::unique_ptr<Links> opened)
+struct MeshSide {
+    MeshSide(const MeshSettings& mesh, const SimulationSettings& settings, LinuxClock& clock,
+             MemoryServices& services, std::unique_ptr<Links> opened)
         : network(clock, 1), endpoint(network.open(*parse_address("192.0.2.1:7777")).value()),
           links(std::move(opened)), simulation(Simulation::create(settings, {}, pool).value()),
           parts(mesh, {}, {simulation_version, settings.world.tick_rate_hz},
@@ -39,7 +39,7 @@ struct Side {
     }
 
     Result<> turn_until(FunctionRef<bool()> done) {
-        for (const uint64_t end_ns = stopwatch_ns() + patience_ns; !done(); turn()) {
+        for (const uint64_t end_ns = stopwatch_ns() + round_patience_ns; !done(); turn()) {
             if (parts.node.ended() || stopwatch_ns() > end_ns) {
                 return then(parts.node.ended().value_or(Result<>()),
                             []() -> Result<> { return fail("the mesh has stopped"); });
@@ -94,17 +94,17 @@ Result<Measurement> compare(const PhysicsOptions& options, bool saves) {
     const Schedule schedule = schedule_for(options);
     MeshSettings mesh{.start_nodes = 2, .lease_seconds = 60, .imbalance = 100};
     mesh.checkpoint_ms = saves ? mesh.checkpoint_ms : UINT32_MAX;
-    std::vector<std::unique_ptr<Side>> sides;
+    std::vector<std::unique_ptr<MeshSide>> sides;
     for (const char* name : {"first", "second"}) {
         auto links = open_tcp_links(*parse_address("127.0.0.1:0"), mesh.key, clock);
         if (!links) {
             return std::unexpected(links.error());
         }
         mesh.node = name;
-        sides.push_back(std::make_unique<Side>(mesh, settings, clock, services, std::move(*links)));
+        sides.push_back(std::make_unique<MeshSide>(mesh, settings, clock, services, std::move(*links)));
     }
-    Side& first = *sides[0];
-    Side& second = *sides[1];
+    MeshSide& first = *sides[0];
+    MeshSide& second = *sides[1];
     std::jthread other([&](const std::stop_token& stop) {
         while (!stop.stop_requested()) {
             second.turn();

@@ -52,6 +52,7 @@ function(lpl_embed target)
         add_custom_command(OUTPUT ${symbol}.c DEPENDS ${file} ${script} VERBATIM
             COMMAND ${CMAKE_COMMAND} -DFILE=${file} -DSYMBOL=${symbol} -P ${script})
         target_sources(${target} PRIVATE ${symbol}.c)
+        lpl_compile_alone(${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
     endforeach()
 endfunction()
 

@@ -21,11 +21,20 @@ endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Werror>")
 
+# GCC takes a source that a unit includes for a header, and warns of its unnamed namespace.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>")
+
 if(LPL_SANITIZE)
     # The vptr check needs RTTI, which the product is built without.
     add_compile_options(-fsanitize=${LPL_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${LPL_SANITIZE})
+    # Clang has no macro of its own for them.
+    set(name ASAN)
+    if(LPL_SANITIZE STREQUAL "thread")
+        set(name TSAN)
+    endif()
+    add_compile_definitions(LPL_${name})
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -1,6 +1,6 @@
-"""Runs clang-tidy in parallel, and skips each file that was clean with exactly the same inputs.
+"""Runs clang-tidy in parallel, and skips each unit that was clean with exactly the same inputs.
 
-Those inputs are the tool, this script, the file's effective configuration, its compile commands, and the
+Those inputs are the tool, this script, the unit's effective configuration, its compile commands, and the
 name and content of every file that it includes, system headers too.
 
 With CI=true a source that is not built is a failure, apart from the Jolt peer where Jolt is missing.
@@ -19,6 +19,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 
 TIDY = "clang-tidy-19"
 SCAN_DEPS = "clang-scan-deps-19"
@@ -37,11 +38,25 @@ def digest(path: str) -> str:
     return hashlib.sha256(pathlib.Path(path).read_bytes()).hexdigest()
 
 
+def is_unity(unit: pathlib.Path) -> bool:
+    return unit.parent.name == "Unity"
+
+
 def read_commands(database: pathlib.Path) -> dict[pathlib.Path, list[str]]:
     commands: dict[pathlib.Path, list[str]] = collections.defaultdict(list)
     for entry in json.loads(database.read_text()):
         commands[pathlib.Path(entry["file"]).resolve()].append(entry["command"])
     return commands
+
+
+def units_by_source(units: Iterable[pathlib.Path]) -> dict[pathlib.Path, set[pathlib.Path]]:
+    """A source is compiled alone, or as part of the units that CMake writes for a unity build."""
+    found: dict[pathlib.Path, set[pathlib.Path]] = collections.defaultdict(set)
+    for unit in units:
+        parts = re.findall(r'^#include "(.*)"$', unit.read_text(), re.MULTILINE) if is_unity(unit) else [unit]
+        for part in parts:
+            found[pathlib.Path(part).resolve()].add(unit)
+    return found
 
 
 def scan_includes(database: pathlib.Path) -> dict[pathlib.Path, list[list[str]]]:
@@ -68,7 +83,9 @@ def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], in
         sys.exit(f"{TIDY} is not on PATH")
     parts = [digest(tool), digest(__file__), run(TIDY, "-p", build, "--dump-config", source).stdout]
     parts += commands
-    parts += [f"{path} {digest(path)}" for path in {path for files in includes for path in files}]
+    # A unity file has only its parts' paths.
+    paths = {path for files in includes for path in files if not is_unity(pathlib.Path(path))}
+    parts += [f"{path} {digest(path)}" for path in paths]
     # Without the checkout's path, every clone shares the results.
     text = "\0".join(sorted(part.replace(str(ROOT), "") for part in parts))
     return hashlib.sha256(text.encode()).hexdigest()
@@ -87,14 +104,20 @@ def main() -> int:
     commands = read_commands(database)
     includes = scan_includes(database)
 
-    def check(name: pathlib.Path) -> str:
-        source = name.resolve()
-        if source not in commands:
-            if os.environ.get("CI") == "true" and not (source == JOLT_PEER and lacks_jolt(options.build)):
-                print(f"{name}: not part of this build, which CI does not allow", flush=True)
-                return "left out"
+    units = units_by_source(commands)
+    outcomes: collections.Counter[str] = collections.Counter()
+    wanted: set[pathlib.Path] = set()
+    for name in (name for name in options.files if name.suffix in (".c", ".cpp")):
+        if name.resolve() in units:
+            wanted |= units[name.resolve()]
+        elif os.environ.get("CI") == "true" and not (name.resolve() == JOLT_PEER and lacks_jolt(options.build)):
+            print(f"{name}: not part of this build, which CI does not allow", flush=True)
+            outcomes["left out"] += 1
+        else:
             print(f"{name}: not part of this build, so not checked", flush=True)
-            return "not built"
+            outcomes["not built"] += 1
+
+    def check(source: pathlib.Path) -> str:
         key = cache_key(source, options.build, commands[source], includes[source])
         if key and (options.cache / key).exists():
             (options.cache / key).touch()
@@ -108,15 +131,15 @@ def main() -> int:
             (options.cache / key).touch()
         return "clean"
 
-    sources = [name for name in options.files if name.suffix in (".c", ".cpp")]
     with concurrent.futures.ThreadPoolExecutor(JOBS) as pool:
-        outcomes = collections.Counter(pool.map(check, sources))
+        # The large ones first, so that no core waits at the end.
+        outcomes.update(pool.map(check, sorted(wanted, key=lambda unit: (not is_unity(unit), unit))))
 
     for entry in options.cache.iterdir():
         if entry.stat().st_mtime < began - KEEP_UNUSED_SECONDS:
             entry.unlink(missing_ok=True)
     print("clang-tidy:", ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items())))
-    return 1 if outcomes["with findings"] or outcomes["left out"] or outcomes["not built"] == len(sources) else 0
+    return 1 if outcomes["with findings"] or outcomes["left out"] or not wanted else 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 # Everything is linked in but the C library: CUDA loads the driver at run time, and the driver needs the
 # host's own.
 add_executable(lpl-gpu-check comparison.cpp main.cpp static_libraries.cpp timing.cpp)
+lpl_compile_alone(static_libraries.cpp)
 # For the games that the tests play.
 target_include_directories(lpl-gpu-check PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 find_package(hwy REQUIRED)

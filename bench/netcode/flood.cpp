@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t players = 50;
 constexpr uint64_t early_players = players / 2;
-constexpr uint32_t bodies = 1000;
+constexpr uint32_t flooded_bodies = 1000;
 
 /// One player's share of the flood.
 struct Stay {
@@ -208,7 +208,7 @@ Measurement describe(LoopbackServer& host, const Run& run, const FloodOptions& o
 
 Result<Measurement> run_flood(const FloodOptions& options) {
     SimulationSettings world;
-    world.scene.bodies = bodies;
+    world.scene.bodies = flooded_bodies;
     LinuxClock clock;
     const auto host = LoopbackServer::create(world, players, clock);
     if (!host) {

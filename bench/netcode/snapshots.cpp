@@ -8,8 +8,6 @@
 namespace lpl::bench {
 namespace {
 
-constexpr uint32_t usual_warmup_ticks = 120;
-constexpr uint32_t usual_timed_ticks = 180;
 constexpr uint64_t period_ns = ns_per_second / LoopbackServer::tick_rate;
 
 constexpr std::string_view bare_caveat =
@@ -164,9 +162,7 @@ Result<Measurement> run_snapshots(const PhysicsOptions& options, uint32_t peers)
     }
 
     // Turns of one tick, because the bare side repeats the tick that the server has just sent.
-    const Schedule schedule{.warmup_ticks = options.warmup_ticks.value_or(usual_warmup_ticks),
-                            .timed_ticks = options.timed_ticks.value_or(usual_timed_ticks),
-                            .block_ticks = 1};
+    const Schedule schedule = as_asked({.warmup_ticks = 120, .timed_ticks = 180, .block_ticks = 1}, options);
     Samples samples;
     Totals start;
     std::array contenders{serving(host, samples), Contender{.before = [&](uint64_t) { bare->prepare(); },

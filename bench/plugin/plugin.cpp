@@ -8,8 +8,6 @@
 namespace lpl::bench {
 namespace {
 
-constexpr Schedule usual_schedule{.warmup_ticks = 60, .timed_ticks = 300};
-
 struct Case {
     std::string_view variant;
     /// With nothing else in a tick the columns stay in the cache, and the host's share is at its largest.
@@ -113,8 +111,7 @@ Result<Measurement> run_case(const PhysicsOptions& options, Plugins& plugins, co
         return std::unexpected(game ? added.error() : game.error());
     }
 
-    const Schedule schedule{.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                            .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)};
+    const Schedule schedule = as_asked({.warmup_ticks = 60, .timed_ticks = 300}, options);
     std::vector<uint64_t> hosted_ns;
     std::vector<uint64_t> built_in_ns;
     // The plugin is charged for the flush at the end of its phase too.

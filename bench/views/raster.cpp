@@ -14,7 +14,6 @@ using render::vec2;
 
 constexpr uint32_t width = 1280;
 constexpr uint32_t height = 720;
-constexpr Schedule usual_schedule{.warmup_ticks = 3, .timed_ticks = 30};
 
 /// Keeps this thread, and those that it starts, on the first few of its cores.
 class Confinement {
@@ -125,9 +124,7 @@ Result<Measurement> run_raster(const PhysicsOptions& options) {
     if (lavapipe) {
         contenders.push_back(drawing(*lavapipe));
     }
-    const auto timings =
-        measure(contenders, {.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                             .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)});
+    const auto timings = measure(contenders, as_asked({.warmup_ticks = 3, .timed_ticks = 30}, options));
     if (!timings) {
         return std::unexpected(timings.error());
     }

@@ -10,8 +10,6 @@
 namespace lpl::bench {
 namespace {
 
-constexpr Schedule usual_schedule{.warmup_ticks = 30, .timed_ticks = 120};
-
 /// A connection on which a frame has been asked for. It is of no use if that failed.
 Descriptor ask_for_frame(uint16_t port) {
     Descriptor connection(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -124,8 +122,7 @@ Result<Measurement> run_viewers(const PhysicsOptions& options) {
     };
     stalled.after_timed = [&] { added_ns.push_back(last_ns); };
     const auto timings = measure(std::array{stalled, stepping(**alone)},
-                                 {.warmup_ticks = options.warmup_ticks.value_or(usual_schedule.warmup_ticks),
-                                  .timed_ticks = options.timed_ticks.value_or(usual_schedule.timed_ticks)});
+                                 as_asked({.warmup_ticks = 30, .timed_ticks = 120}, options));
     if (!timings) {
         return std::unexpected(timings.error());
     }

@@ -6,3 +6,4 @@ lpl_add_module(core
     SOURCES address.cpp check.cpp clock.cpp descriptors.cpp page_arena.cpp reservation.cpp spelling.cpp
             text_file.cpp toml.cpp
     USES lpl_proto fmt::fmt)
+lpl_compile_alone(toml.cpp)

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 namespace lpl {
 
 Admin::Admin(const Parts& parts) : parts_(parts) {
@@ -32,12 +30,11 @@ AdminAnswer Admin::answer(AdminRequest& request) const {
 }
 
 Result<uint64_t> read_argument(std::string_view what, std::string_view text, uint64_t least, uint64_t most) {
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc{} || end != text.end() || value < least || value > most) {
+    const std::optional<uint64_t> value = parse_whole_number(text);
+    if (!value || value < least || value > most) {
         return fail("{} must be a whole number from {} to {}, not '{}'", what, least, most, text);
     }
-    return value;
+    return *value;
 }
 
 } // namespace lpl

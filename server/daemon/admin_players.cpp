@@ -14,7 +14,7 @@ namespace {
 using Parts = Admin::Parts;
 
 /// What the tick's thread copies of a session.
-struct Listed {
+struct ListedPlayer {
     PlayerId player;
     EntityId avatar;
     bool spectator;
@@ -26,12 +26,12 @@ struct Listed {
     std::array<char, 48> user_data;
 };
 
-Report to_report(std::vector<Listed>& all) {
-    std::ranges::sort(all, {}, &Listed::player);
+Report to_report(std::vector<ListedPlayer>& all) {
+    std::ranges::sort(all, {}, &ListedPlayer::player);
     Report::Table table{"sessions",
                         {"player", "role", "avatar", "address", "seconds", "round_trip_ms", "loss",
                          "queued_bytes", "user_data"}};
-    for (const Listed& one : all) {
+    for (const ListedPlayer& one : all) {
         table.rows.push_back(
             {Report::id_text(one.player), std::string(one.spectator ? "spectator" : "player"),
              Report::id_text(one.avatar), to_string(one.peer), one.seconds, one.round_trip_us / 1000.0,
@@ -42,7 +42,7 @@ Report to_report(std::vector<Listed>& all) {
 }
 
 Report sessions(const Parts& parts) {
-    std::vector<Listed> all;
+    std::vector<ListedPlayer> all;
     const uint64_t now_ns = parts.clock.now_ns();
     parts.server.sessions().for_each_session([&](const Session& session) {
         all.push_back({session.player(),

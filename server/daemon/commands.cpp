@@ -5,7 +5,7 @@
 #include "daemon/output.hpp"
 #include "daemon/preflight.hpp"
 #include "daemon/serve.hpp"
-#include "daemon/stop_signals.hpp"
+#include "daemon/signals.hpp"
 #include "plugin_host/abi.hpp"
 #include "plugin_host/plugins.hpp"
 
@@ -170,12 +170,9 @@ int run(const TokenCommand& command) {
     if (!command.out) {
         return exit_status(print(output));
     }
-    // Tokens are minted again and again, so the file may be replaced. A key is for good.
-    if (std::error_code error;
-        std::filesystem::is_regular_file(*command.out, error) && read_key_file(*command.out)) {
-        return report(Error{fmt::format("'{}' holds a key, and is left as it is", *command.out)});
-    }
-    return exit_status(replace_secret_file(*command.out, output));
+    // Tokens are minted again and again, so the file may be replaced.
+    return exit_status(
+        then(refuse_key_file(*command.out), [&] { return replace_secret_file(*command.out, output); }));
 }
 
 int run(const BotsCommand& command) {

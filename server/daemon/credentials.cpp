@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
+#include <filesystem>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,32 +61,34 @@ std::optional<TokenKey> parse_key(std::string_view text) {
 }
 
 std::string to_hex(const TokenKey& key) {
-    std::string text;
-    for (const uint8_t byte : key) {
-        text += fmt::format("{:02x}", byte);
-    }
-    return text;
+    char digits[2 * sizeof key + 1];
+    return sodium_bin2hex(digits, sizeof digits, key.data(), key.size());
 }
 
 Result<TokenKey> read_key_file(const std::string& path) {
     if (path.empty()) {
         return development_key();
     }
-    TokenKey key{};
     const auto text = read_text_file(path, max_key_file_bytes);
     if (!text) {
         // The usual error quotes the path.
-        const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-        if (lpl_token_key_parse(name.data(), name.size(), key.data()) == LPL_OK) {
+        if (parse_key(std::string_view(path).substr(path.rfind('/') + 1))) {
             return fail("a key was given where the path of its file belongs");
         }
         return std::unexpected(text.error());
     }
-    if (lpl_token_key_parse(text->data(), text->size(), key.data()) != LPL_OK) {
-        return fail("'{}' must hold 64 hexadecimal digits and nothing else (`lplserverd keygen` makes one)",
-                    path);
+    if (const std::optional<TokenKey> key = parse_key(*text)) {
+        return *key;
     }
-    return key;
+    return fail("'{}' must hold 64 hexadecimal digits and nothing else (`lplserverd keygen` makes one)",
+                path);
+}
+
+Result<> refuse_key_file(const std::string& path) {
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) && read_key_file(path)) {
+        return fail("'{}' holds a key, and is left as it is", path);
+    }
+    return {};
 }
 
 Result<std::string> generate_key_text() {
@@ -93,8 +96,7 @@ Result<std::string> generate_key_text() {
     if (const lpl_result result = lpl_token_key_generate(key.data()); result != LPL_OK) {
         return fail("cannot make a key: {}", lpl_result_text(result));
     }
-    char digits[2 * sizeof key + 1];
-    return std::string(sodium_bin2hex(digits, sizeof digits, key.data(), key.size())) + "\n";
+    return to_hex(key) + "\n";
 }
 
 Result<> create_secret_file(const std::string& path, std::string_view bytes) {

@@ -15,6 +15,8 @@ namespace lpl {
 
 /// Reads 64 hexadecimal digits. An empty path gives the development key.
 [[nodiscard]] Result<TokenKey> read_key_file(const std::string& path);
+/// For a file that is about to be replaced: a key is for good.
+[[nodiscard]] Result<> refuse_key_file(const std::string& path);
 
 /// Nothing unless it is 64 hexadecimal digits.
 [[nodiscard]] std::optional<TokenKey> parse_key(std::string_view text);

@@ -37,8 +37,8 @@ Result<> watch(const std::string& socket, std::span<const std::string> words) {
 }
 
 Result<> write_trace(const std::string& socket, const std::string& path, bool json) {
-    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) && read_key_file(path)) {
-        return fail("'{}' holds a key, and is left as it is", path);
+    if (Result<> replaceable = refuse_key_file(path); !replaceable) {
+        return replaceable;
     }
     return then(ask_daemon(socket, std::array{std::string("trace")}, true), [&](const std::string& trace) {
         return then(replace_secret_file(path, trace),

@@ -3,7 +3,7 @@
 #include "client/guest.hpp"
 #include "core/clock.hpp"
 #include "daemon/plugin_runtime.hpp"
-#include "daemon/stop_signals.hpp"
+#include "daemon/signals.hpp"
 #include "plugin_host/adapters.hpp"
 
 namespace lpl {

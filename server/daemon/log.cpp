@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 #include "core/spelling.hpp"
+#include "daemon/output.hpp"
 
 #include <spdlog/async_logger.h>
 #include <spdlog/details/thread_pool.h>
@@ -21,8 +22,6 @@
 
 namespace lpl {
 namespace {
-
-constexpr std::string_view erase_line = "\r\x1b[K";
 
 bool stderr_is_terminal() {
     const char* term = std::getenv("TERM");

@@ -205,11 +205,17 @@ private:
             });
         }
         host_.log.info("copying the world in '{}' into PostgreSQL as '{}'", folder, settings_.world);
-        return then(open_live_world(loaded_, host_), [&](const std::shared_ptr<WorldSource>& source) {
-            return then(then(source->finish(), [&] { return open_past(folder, {}); }), [&](Past past) {
-                past_ = std::move(past.store);
-                return FirstWorld{{source, source->engine().simulation.get()}, past_.get()};
-            });
+        OpenedSource opened = open_live_world(loaded_, host_);
+        if (!opened) {
+            return std::unexpected(opened.error());
+        }
+        const std::shared_ptr<WorldSource> source = std::move(*opened);
+        if (const Result<> finished = source->finish(); !finished) {
+            return std::unexpected(finished.error());
+        }
+        return then(open_past(folder, {}), [&](Past past) {
+            past_ = std::move(past.store);
+            return FirstWorld{{source, source->engine().simulation.get()}, past_.get()};
         });
     }
 

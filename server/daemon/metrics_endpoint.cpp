@@ -2,6 +2,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/signal_mask.hpp"
+#include "core/socket_address.hpp"
 #include "daemon/health.hpp"
 #include "daemon/metrics.hpp"
 
@@ -12,8 +13,6 @@
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <thread>
 
 namespace lpl {
@@ -21,13 +20,10 @@ namespace {
 
 /// Calls bind() or connect() on a throwaway TCP socket, and returns the errno or 0.
 int probe(int (*call)(int, const sockaddr*, socklen_t), const Address& address) {
-    sockaddr_in target{
-        .sin_family = AF_INET, .sin_port = htons(address.port), .sin_addr = {}, .sin_zero = {}};
-    std::memcpy(&target.sin_addr, address.ip, sizeof target.sin_addr);
+    SocketAddress target{};
+    const socklen_t size = to_socket_address(address, LPL_FAMILY_IPV4, target);
     const Descriptor throwaway(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    return throwaway && call(throwaway.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0
-               ? 0
-               : errno;
+    return throwaway && call(throwaway.get(), &target.any, size) == 0 ? 0 : errno;
 }
 
 int respond(mg_connection* connection, int status, std::string_view body, std::string_view more_type = "") {

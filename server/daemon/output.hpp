@@ -7,6 +7,9 @@
 // What a command prints. Those that give a number give the process's exit status.
 namespace lpl {
 
+/// For a terminal.
+inline constexpr const char* erase_line = "\r\x1b[K";
+
 [[nodiscard]] Result<> print(std::string_view bytes);
 void print_error(std::string_view line);
 

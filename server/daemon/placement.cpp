@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cstring>
 #include <latch>
 #include <ranges>
@@ -15,10 +14,8 @@ namespace lpl {
 namespace {
 
 std::optional<unsigned> parse_cpu(std::string_view text) {
-    text = trim(text);
-    unsigned cpu = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), cpu);
-    return error == std::errc{} && end == text.end() && cpu < CPU_SETSIZE ? std::optional(cpu) : std::nullopt;
+    const std::optional<uint64_t> cpu = parse_whole_number(trim(text));
+    return cpu && cpu < CPU_SETSIZE ? std::optional(static_cast<unsigned>(*cpu)) : std::nullopt;
 }
 
 } // namespace

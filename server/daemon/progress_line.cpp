@@ -1,6 +1,7 @@
 #include "daemon/progress_line.hpp"
 
 #include "core/clock.hpp"
+#include "daemon/output.hpp"
 
 #include <cstdio>
 #include <unistd.h>
@@ -11,7 +12,6 @@ namespace {
 constexpr uint64_t look_interval_ns = 100 * ns_per_ms;
 // Elsewhere than on a terminal each line stays.
 constexpr uint64_t line_interval_ns = 5 * ns_per_second;
-constexpr const char* erase_line = "\r\033[K";
 
 } // namespace
 

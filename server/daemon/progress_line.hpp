@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/stop_signals.hpp"
+#include "daemon/signals.hpp"
 #include "store/store.hpp"
 
 namespace lpl {

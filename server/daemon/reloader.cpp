@@ -38,17 +38,6 @@ std::vector<std::string> changed_options(std::span<const GivenOption> before,
 
 } // namespace
 
-ReloadSignal::ReloadSignal() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-}
-
-bool ReloadSignal::take() const {
-    const timespec no_wait{};
-    return sigtimedwait(&signals_, nullptr, &no_wait) > 0;
-}
-
 Reloader::Reloader(std::optional<SettingsSource> source, const LoadedSettings& running, TickLoop& loop,
                    const Clock& clock, Log& log)
     : source_(std::move(source)),

@@ -3,25 +3,10 @@
 #include "daemon/admin_socket.hpp"
 #include "daemon/settings_reader.hpp"
 
-#include <csignal>
-
 namespace lpl {
 
 class Clock;
 class TickLoop;
-
-/// SIGHUP asks for a reload. Like StopSignals, this holds it back until the loop asks, and must be made
-/// before any thread starts.
-class ReloadSignal {
-public:
-    ReloadSignal();
-
-    /// It does not wait.
-    [[nodiscard]] bool take() const;
-
-private:
-    sigset_t signals_{};
-};
 
 /// Reads the settings again on a thread of its own, and puts in force what can change live: all of that, or
 /// after any error none.

@@ -4,12 +4,11 @@
 #include "daemon/admin.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/metrics_endpoint.hpp"
-#include "daemon/pause_signals.hpp"
 #include "daemon/plugin_runtime.hpp"
 #include "daemon/reloader.hpp"
 #include "daemon/service_manager.hpp"
 #include "daemon/setup_log.hpp"
-#include "daemon/stop_signals.hpp"
+#include "daemon/signals.hpp"
 #include "daemon/tick_loop.hpp"
 #include "jobs/worker_pool.hpp"
 #include "plugin_host/plugins.hpp"
@@ -55,7 +54,7 @@ Result<std::unique_ptr<AdminSocket>> open_admin_socket(const Settings& settings)
 struct Controls {
     const StopSignals& stops;
     const PauseSignals& pauses;
-    const ReloadSignal& reloads;
+    const HeldSignals& reloads;
     /// May be null.
     AdminSocket* socket;
 };
@@ -127,7 +126,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     const Settings& settings = loaded.settings;
     const StopSignals signals;
     const PauseSignals pauses;
-    const ReloadSignal reloads;
+    const HeldSignals reloads{SIGHUP};
     // A limit on the size of files is then a write that fails, like a full disk.
     (void)std::signal(SIGXFSZ, SIG_IGN);
     auto log = Log::open(settings.log);
@@ -196,10 +195,10 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         log->warning("{}", placed.error().message);
     }
 
-    log->info("lplserverd {}: {} with {} entities, at {} Hz on {} threads ({})", LPL_VERSION,
+    log->info("lplserverd {}: {} with {} entities, at {} Hz on {} thread{} ({})", LPL_VERSION,
               (*source)->describe(),
               loop.readings().simulation.entities + loop.readings().simulation.paged_entities,
-              settings.server.tick_rate, workers.worker_count(),
+              settings.server.tick_rate, workers.worker_count(), workers.worker_count() == 1 ? "" : "s",
               settings.simulation.backend == BackendKind::scalar ? "scalar" : simd_target_name());
     log_setup(*log, loaded, simulation.backend(), *opened);
     if (endpoint) {

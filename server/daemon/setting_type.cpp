@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 namespace lpl {
 namespace {
@@ -71,14 +70,7 @@ std::unexpected<Error> refuse(const SettingType& type, const TomlValue& value) {
 /// Decimal, or hexadecimal after 0x.
 std::optional<uint64_t> parse_uint64(std::string_view text) {
     const bool hex = text.starts_with("0x") || text.starts_with("0X");
-    const std::string digits(text.substr(hex ? 2 : 0));
-    const char* last = digits.data() + digits.size();
-    uint64_t integer = 0;
-    const auto [end, error] = std::from_chars(digits.data(), last, integer, hex ? 16 : 10);
-    if (error != std::errc{} || end != last) {
-        return std::nullopt;
-    }
-    return integer;
+    return hex ? parse_whole_number(text.substr(2), 16) : parse_whole_number(text);
 }
 
 Result<SettingValue> read_integer(const SettingType& type, const TomlValue& value) {

@@ -1,6 +1,7 @@
 #include "jobs/scheduler.hpp"
 
 #include "core/clock.hpp"
+#include "core/spelling.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -11,13 +12,10 @@ namespace {
 
 constexpr size_t max_systems = 256;
 
-bool covers(std::string_view whole, std::string_view part) {
-    return part.starts_with(whole) && (part.size() == whole.size() || part[whole.size()] == '.');
-}
-
 bool share(const std::vector<std::string>& these, const std::vector<std::string>& those) {
     return std::ranges::any_of(these, [&](const std::string& a) {
-        return std::ranges::any_of(those, [&](const std::string& b) { return covers(a, b) || covers(b, a); });
+        return std::ranges::any_of(those,
+                                   [&](const std::string& b) { return is_under(a, b) || is_under(b, a); });
     });
 }
 

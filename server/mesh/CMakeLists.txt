@@ -7,5 +7,3 @@ lpl_add_module(mesh
             etcd_gateway.cpp postgres_store.cpp tcp_links.cpp
     USES lpl_replication lpl_store
     PRIVATE_USES nlohmann_json::nlohmann_json PkgConfig::mesh_libraries PkgConfig::SODIUM)
-# These wait for the network, and optimising their templates would take longer than the rest of the module.
-set_source_files_properties(etcd_gateway.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -18,9 +18,9 @@ struct Costed {
     uint32_t entities;
 };
 
-std::vector<Costed> cost_slices(std::span<const Load> loads, bool by_time) {
+std::vector<Costed> cost_slices(std::span<const NodeLoad> loads, bool by_time) {
     std::vector<Costed> all;
-    for (const Load& load : loads) {
+    for (const NodeLoad& load : loads) {
         double weight = 0;
         for (const Slice& slice : load.slices) {
             weight += slice.weight;
@@ -53,7 +53,7 @@ double highest_cost(std::span<const Costed> slices, std::span<const uint64_t> ke
 }
 
 // Where nobody wants chunks, those that are not stopping have to keep them.
-std::vector<std::pair<NodeId, bool>> list_takers(const Plan& plan, std::span<const Load> loads) {
+std::vector<std::pair<NodeId, bool>> list_takers(const Plan& plan, std::span<const NodeLoad> loads) {
     std::vector<std::pair<NodeId, bool>> takers(loads.size());
     for (const uint32_t excuse : {uint32_t{Status::draining}, uint32_t{Status::stopping}, 0U}) {
         for (size_t seat = 0; seat < loads.size(); ++seat) {
@@ -84,21 +84,21 @@ std::vector<uint64_t> even_keys(std::span<const Costed> slices,
     return keys;
 }
 
-bool fits(std::span<const Costed> slices, std::span<const uint64_t> keys, std::span<const Load> loads) {
+bool fits(std::span<const Costed> slices, std::span<const uint64_t> keys, std::span<const NodeLoad> loads) {
     std::vector<uint64_t> counts(keys.size());
     for (const Costed& slice : slices) {
         counts[static_cast<size_t>(std::ranges::upper_bound(keys, slice.key) - keys.begin()) - 1] +=
             slice.entities;
     }
     return std::ranges::equal(counts, loads, std::less_equal{}, {},
-                              [](const Load& load) { return load.status.capacity; });
+                              [](const NodeLoad& load) { return load.status.capacity; });
 }
 
 // Bodies at rest cost next to no time, so even ticks may mean more of them than a node has room for. Their
 // number then counts for more and more. If nothing fits, this gives the most even numbers, and false.
 std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
                                                     std::span<const std::pair<NodeId, bool>> takers,
-                                                    std::span<const Load> loads) {
+                                                    std::span<const NodeLoad> loads) {
     double entities = 1;
     for (const Costed& slice : slices) {
         entities += slice.entities;
@@ -168,14 +168,14 @@ std::vector<Slice> measure_slices(const Simulation& simulation, const Plan& plan
     return slices;
 }
 
-std::optional<std::vector<uint64_t>> Balancer::next(const Plan& plan, std::span<const Load> loads) {
+std::optional<std::vector<uint64_t>> Balancer::next(const Plan& plan, std::span<const NodeLoad> loads) {
     std::vector<uint64_t> present(plan.members.size());
     std::ranges::transform(plan.members, present.begin(), &Member::first_key);
     const auto takers = list_takers(plan, loads);
     double sum_ns = 0;
     double highest_ns = 0;
     uint64_t budget = plan.placed ? step_entities : UINT64_MAX;
-    for (const Load& load : loads) {
+    for (const NodeLoad& load : loads) {
         sum_ns += static_cast<double>(load.status.tick_ns);
         highest_ns = std::max(highest_ns, static_cast<double>(load.status.tick_ns));
         // One that is stopping cannot wait for ever.

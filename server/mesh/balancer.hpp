@@ -16,7 +16,7 @@ struct Slice {
 };
 
 /// What the lead knows of a member.
-struct Load {
+struct NodeLoad {
     Status status;
     std::vector<Slice> slices;
 };
@@ -40,7 +40,8 @@ public:
 
     /// Call it once for each report, with the loads by seat. Gives each seat's first key, if any is to
     /// change.
-    [[nodiscard]] std::optional<std::vector<uint64_t>> next(const Plan& plan, std::span<const Load> loads);
+    [[nodiscard]] std::optional<std::vector<uint64_t>> next(const Plan& plan,
+                                                            std::span<const NodeLoad> loads);
 
 private:
     double imbalance_;

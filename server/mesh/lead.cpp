@@ -38,8 +38,8 @@ const Plan* Lead::direct(const Round& round, Saving& saving) {
     return nullptr;
 }
 
-void Lead::amend(const Plan& plan, const Roster& roster, std::span<const Load> loads, const Post& post) {
-    const auto is_stopping = [](const Load& load) { return load.status.has(Status::stopping); };
+void Lead::amend(const Plan& plan, const Roster& roster, std::span<const NodeLoad> loads, const Post& post) {
+    const auto is_stopping = [](const NodeLoad& load) { return load.status.has(Status::stopping); };
     if (roster.plan_revision != plan.revision || (plan.placed && std::ranges::all_of(loads, is_stopping))) {
         return;
     }
@@ -57,9 +57,10 @@ void Lead::amend(const Plan& plan, const Roster& roster, std::span<const Load> l
             if (!plan.has(member.id) && post.is_ready(member.id) &&
                 plan.members.size() < MeshSettings::most_nodes) {
                 // With no chunks, behind the busiest.
-                const auto busiest = std::ranges::max_element(
-                                         loads, {}, [](const Load& load) { return load.status.tick_ns; }) -
-                                     loads.begin();
+                const auto busiest =
+                    std::ranges::max_element(loads, {},
+                                             [](const NodeLoad& load) { return load.status.tick_ns; }) -
+                    loads.begin();
                 next.members.insert(next.members.begin() + busiest + 1, member)->first_key =
                     plan.end_key(static_cast<size_t>(busiest));
                 return registrar_.propose(std::move(next));

@@ -36,7 +36,7 @@ public:
     /// gives the plan to announce, if there is one.
     [[nodiscard]] const Plan* direct(const Round& round, Saving& saving);
     /// After a round in which all have reported.
-    void amend(const Plan& plan, const Roster& roster, std::span<const Load> loads, const Post& post);
+    void amend(const Plan& plan, const Roster& roster, std::span<const NodeLoad> loads, const Post& post);
 
 private:
     const Clock& clock_;

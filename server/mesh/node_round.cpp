@@ -10,7 +10,7 @@ namespace lpl {
 namespace {
 
 // Then the server gets a turn, to keep its clients and answer its operator.
-constexpr uint64_t patience_ns = 50 * ns_per_ms;
+constexpr uint64_t letter_patience_ns = 50 * ns_per_ms;
 // A node holds this long before its lease ends, which leaves time to save the tick that it holds at.
 constexpr uint64_t lease_margin_ns = 500 * ns_per_ms;
 constexpr uint32_t ranks_per_seat = (WorldSettings::most_entities + 1) / (MeshSettings::most_nodes + 1);
@@ -212,7 +212,7 @@ bool Node::await_letters() {
         return std::ranges::find(letters_, nullptr) == letters_.end();
     };
     const uint64_t start_ns = parts_.clock.now_ns();
-    while (!(are_in() && post_.is_flushed()) && post_.collect(start_ns + patience_ns)) {
+    while (!(are_in() && post_.is_flushed()) && post_.collect(start_ns + letter_patience_ns)) {
     }
     waited_ns_ = parts_.clock.now_ns() - start_ns;
     readings_.waited_ns += waited_ns_;
@@ -347,7 +347,7 @@ Result<bool> Node::complete(Frame& own) {
     }
     saving_ = {lead.begun_serial, lead.committed_serial, lead.durable_tick};
     if (offered_seat == 0 && is_report_due()) {
-        std::vector<Load> loads(letters_.size());
+        std::vector<NodeLoad> loads(letters_.size());
         for (size_t seat = 0; seat < loads.size(); ++seat) {
             loads[seat].status = statuses_[seat];
             ByteReader(letters_[seat]->load).list(loads[seat].slices);

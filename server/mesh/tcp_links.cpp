@@ -1,9 +1,9 @@
 #include "core/descriptor.hpp"
+#include "core/socket_address.hpp"
 #include "mesh/links.hpp"
 #include "proto/bytes.h"
 
 #include <algorithm>
-#include <arpa/inet.h>
 #include <deque>
 #include <list>
 #include <netinet/tcp.h>
@@ -37,26 +37,6 @@ MeshKey derive(const MeshKey& key, std::string_view purpose, const Random32& cha
 
 constexpr std::string_view proof_purpose = "lplserverd mesh 1 proof";
 constexpr std::string_view key_purpose = "lplserverd mesh 1 key";
-
-struct SocketName {
-    explicit SocketName(const Address& address) {
-        if (address.family == LPL_FAMILY_IPV6) {
-            name.ipv6 = {AF_INET6, htons(address.port), 0, {}, 0};
-            std::memcpy(&name.ipv6.sin6_addr, address.ip, sizeof name.ipv6.sin6_addr);
-        } else {
-            name.ipv4 = {AF_INET, htons(address.port), {}, {}};
-            std::memcpy(&name.ipv4.sin_addr, address.ip, sizeof name.ipv4.sin_addr);
-            size = sizeof name.ipv4;
-        }
-    }
-
-    union {
-        sockaddr_in6 ipv6;
-        sockaddr_in ipv4;
-        sockaddr any;
-    } name{};
-    socklen_t size = sizeof name;
-};
 
 void set_option(const Descriptor& socket, int level, int option, int value) {
     (void)setsockopt(socket.get(), level, option, &value, sizeof value);
@@ -228,12 +208,12 @@ private:
     void hang_up(Outgoing& link) const { link.stream = {.deadline_ns = clock_.now_ns() + redial_ns}; }
 
     void dial(Outgoing& link, uint64_t now_ns) const {
-        const SocketName peer(link.to);
-        link.stream = {
-            Descriptor(socket(peer.name.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
-            now_ns + handshake_ns};
+        SocketAddress peer{};
+        const socklen_t size = to_socket_address(link.to, link.to.family, peer);
+        link.stream = {Descriptor(socket(peer.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
+                       now_ns + handshake_ns};
         tune(link.stream.socket);
-        if (connect(link.stream.socket.get(), &peer.name.any, peer.size) != 0 && errno != EINPROGRESS) {
+        if (connect(link.stream.socket.get(), &peer.any, size) != 0 && errno != EINPROGRESS) {
             hang_up(link);
         }
     }
@@ -323,16 +303,16 @@ private:
 } // namespace
 
 Result<std::unique_ptr<Links>> open_tcp_links(const Address& listen, const MeshKey& key, const Clock& clock) {
-    SocketName name(listen);
-    Descriptor listener(socket(name.name.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    SocketAddress name{};
+    socklen_t size = to_socket_address(listen, listen.family, name);
+    Descriptor listener(socket(name.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
-    if (sodium_init() < 0 || bind(listener.get(), &name.name.any, name.size) != 0 ||
-        ::listen(listener.get(), SOMAXCONN) != 0 ||
-        getsockname(listener.get(), &name.name.any, &name.size) != 0) {
+    if (sodium_init() < 0 || bind(listener.get(), &name.any, size) != 0 ||
+        ::listen(listener.get(), SOMAXCONN) != 0 || getsockname(listener.get(), &name.any, &size) != 0) {
         return fail("cannot listen for other nodes on {}: {}", to_string(listen), std::strerror(errno));
     }
     Address bound = listen;
-    bound.port = ntohs(listen.family == LPL_FAMILY_IPV6 ? name.name.ipv6.sin6_port : name.name.ipv4.sin_port);
+    bound.port = from_socket_address(name).port;
     return std::make_unique<TcpLinks>(std::move(listener), bound, key, clock);
 }
 

@@ -6,6 +6,7 @@ lpl_add_module(physics
             cuda/cuda_backend.cpp cuda/host_device.cpp cuda/pipeline.cpp cuda/self_check.cpp
     USES lpl_world
     PRIVATE_USES hwy::hwy)
+lpl_compile_alone(cpu/free_step.cpp cpu/pair_search.cpp)
 
 # The solver writes a body field by field and reads it back at once. Packing those fields into vectors
 # makes each read wait for the writes to leave the store buffer.

@@ -7,6 +7,6 @@ lpl_add_module(plugin_host
     PRIVATE_USES ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH plugins_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${LPL_PLUGIN_DIRECTORY})
-set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS LPL_PLUGINS_FROM_BIN="${plugins_from_bin}")
+target_compile_definitions(lpl_plugin_host PRIVATE LPL_PLUGINS_FROM_BIN="${plugins_from_bin}")
 # At -O2 GCC 12 turns no loop of unknown length into SIMD.
 set_source_files_properties(system_runner.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -9,6 +9,8 @@ namespace lpl {
 
 class Batch;
 
+inline constexpr std::string_view bad_handle = "its handle is not valid";
+
 /// A system or a handler of a plugin.
 struct Routine {
     Routine(std::string full_name, lpl_instance& owner, size_t place, const SystemPlan* plan = nullptr);

@@ -11,7 +11,6 @@ static_assert(LPL_UPDATE_ADD == static_cast<int>(Update::add) &&
               LPL_UPDATE_SET == static_cast<int>(Update::set) &&
               LPL_UPDATE_ERASE == static_cast<int>(Update::erase));
 
-constexpr std::string_view bad_handle = "its handle is not valid";
 constexpr std::string_view stray_stand_in = "only an entity field can keep a stand-in";
 
 Issuer issuer_of(lpl_actor me) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "core/toml.hpp"
 
 #include <deque>
@@ -21,11 +22,6 @@ struct GivenOption {
     /// What followed the = of --set. A shell eats quotes, so this can be text whatever it looks like.
     std::string bare_text{};
 };
-
-/// Whether `key` is `whole`, or lies inside it.
-[[nodiscard]] constexpr bool is_under(std::string_view key, std::string_view whole) {
-    return key.starts_with(whole) && (key.size() == whole.size() || key[whole.size()] == '.');
-}
 
 /// One plugin's own settings. What it asks for defines which there are.
 class Options {

@@ -15,7 +15,6 @@ static_assert(LPL_BODY_STATIC == trait::fixed && LPL_BODY_KINEMATIC == trait::ki
 static_assert(sizeof(lpl_neighbour) == sizeof(Neighbour) &&
               offsetof(lpl_neighbour, entity) == offsetof(Neighbour, id));
 
-constexpr std::string_view bad_handle = "its handle is not valid";
 constexpr std::string_view unsized = "a pointer is null, or a struct's size is not set";
 
 template <bool writes>

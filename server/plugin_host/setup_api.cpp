@@ -6,7 +6,7 @@
 namespace lpl {
 namespace {
 
-constexpr std::string_view unsized = "its definition is null, or its size is not set";
+constexpr std::string_view unsized_definition = "its definition is null, or its size is not set";
 
 bool is_setting_up(lpl_instance* self) {
     if (!self->in_setup && self->mistakes++ == 0) {
@@ -70,7 +70,7 @@ void add_state(lpl_host& host) {
     host.add_field = [](lpl_instance* self, lpl_component_id component, const lpl_field_def* given) {
         const auto def = read_sized(given);
         return lpl_field_id{checked(self, "field", def ? def->name : nullptr, [&](Declarations& all) {
-            return def ? all.add_field(*self, component, *def) : fail("{}", unsized);
+            return def ? all.add_field(*self, component, *def) : fail("{}", unsized_definition);
         })};
     };
     host.find_component = [](lpl_instance* self, const char* name) {
@@ -101,21 +101,23 @@ void add_state(lpl_host& host) {
 void add_behaviour(lpl_host& host) {
     host.add_system = [](lpl_instance* self, const lpl_system_def* given) {
         const auto def = read_sized(given);
-        checked(self, "system", def ? def->name : nullptr,
-                [&](Declarations& all) { return def ? all.add_system(*self, *def) : fail("{}", unsized); });
+        checked(self, "system", def ? def->name : nullptr, [&](Declarations& all) {
+            return def ? all.add_system(*self, *def) : fail("{}", unsized_definition);
+        });
     };
     host.set_handlers = [](lpl_instance* self, const lpl_handlers* given) {
         checked(self, "set_handlers", nullptr, [&](Declarations&) -> Result<> {
             if (std::exchange(self->handlers, read_sized(given))) {
                 return fail("it is called twice");
             }
-            return self->handlers ? Result<>() : fail("{}", unsized);
+            return self->handlers ? Result<>() : fail("{}", unsized_definition);
         });
     };
     host.set_avatar = [](lpl_instance* self, const lpl_avatar_def* given) {
         const auto def = read_sized(given);
-        checked(self, "the avatar", nullptr,
-                [&](Declarations& all) { return def ? all.set_avatar(*self, *def) : fail("{}", unsized); });
+        checked(self, "the avatar", nullptr, [&](Declarations& all) {
+            return def ? all.set_avatar(*self, *def) : fail("{}", unsized_definition);
+        });
     };
     host.set_bot = [](lpl_instance* self, lpl_bot_fn* bot) {
         checked(self, "the bot", nullptr, [&](Declarations& all) { return all.set_bot(*self, bot); });

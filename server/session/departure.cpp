@@ -6,7 +6,7 @@
 namespace lpl {
 namespace {
 
-using Packet = std::array<uint8_t, LPL_WIRE_HEADER_BYTES + LPL_HOP_SECTION_BYTES + LPL_WIRE_TAG_BYTES>;
+using HopPacket = std::array<uint8_t, LPL_WIRE_HEADER_BYTES + LPL_HOP_SECTION_BYTES + LPL_WIRE_TAG_BYTES>;
 
 } // namespace
 
@@ -36,14 +36,14 @@ void Departure::seal(Outbox& outbox, std::span<uint8_t> packet, size_t payload_b
 
 void Departure::close(Outbox& outbox, uint16_t close_reason) {
     for (int copy = 0; copy < LPL_CLOSE_COPIES; ++copy) {
-        Packet packet;
+        HopPacket packet;
         seal(outbox, packet, lpl_close_write(packet.data() + LPL_WIRE_HEADER_BYTES, close_reason));
     }
 }
 
 void Departure::send(Outbox& outbox) {
     if (std::exchange(answered_ns_, heard_ns_) != heard_ns_) {
-        Packet packet;
+        HopPacket packet;
         seal(outbox, packet, hop_ ? lpl_hop_write(packet.data() + LPL_WIRE_HEADER_BYTES, &*hop_) : 0);
     }
 }

@@ -1,17 +1,18 @@
 #include "session/session_table.hpp"
 
+#include "core/signal_mask.hpp"
+
 // The "bulletproof" flavour registers a thread at its first read, so the worker pool need not know of RCU.
 #include <urcu/urcu-bp.h>
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <functional>
 #include <numeric>
 #include <thread>
 #include <utility>
 
-#ifdef __SANITIZE_THREAD__
+#ifdef LPL_TSAN
 #include <sanitizer/tsan_interface.h>
 #endif
 
@@ -24,25 +25,21 @@ constexpr uint32_t max_awaiting_free = 65'536;
 // liburcu orders memory with membarrier(), in code that ThreadSanitizer does not see. These two state its
 // guarantee: a callback runs after the end of every reader that began before its call_rcu().
 void before_grace_period([[maybe_unused]] const SessionTable& table) {
-#ifdef __SANITIZE_THREAD__
+#ifdef LPL_TSAN
     __tsan_release(const_cast<SessionTable*>(&table));
 #endif
 }
 
 void after_grace_period([[maybe_unused]] const SessionTable* table) {
-#ifdef __SANITIZE_THREAD__
+#ifdef LPL_TSAN
     __tsan_acquire(const_cast<SessionTable*>(table));
 #endif
 }
 
 /// Left alone, liburcu would start its thread in the middle of a tick, open to the signals meant for ours.
 void start_reclaimer() {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const SignalsBlocked blocked;
     urcu_bp_get_default_call_rcu_data();
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 } // namespace

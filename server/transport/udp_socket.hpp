@@ -1,20 +1,12 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/socket_address.hpp"
 #include "core/transport.hpp"
-
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include <memory>
 
 namespace lpl {
-
-union SocketAddress {
-    sockaddr any;
-    sockaddr_in ipv4;
-    sockaddr_in6 ipv6;
-};
 
 /// Room for the one control message in use: the local address of a datagram.
 inline constexpr size_t control_bytes = CMSG_SPACE(sizeof(in6_pktinfo));

@@ -7,3 +7,4 @@ lpl_add_module(world
             query_cast.cpp query_overlap.cpp query_search.cpp
     USES lpl_jobs
     PRIVATE_USES hwy::hwy)
+lpl_compile_alone(query_search.cpp)

@@ -15,11 +15,11 @@ constexpr int no_face = -1;
 
 // A share of the way, kept as a quotient so that ties are exact. Both parts are from 0 to 2^31, and so
 // their products fit.
-struct Share {
+struct Fraction {
     int64_t part = 0;
     int64_t whole = 1;
 
-    friend std::strong_ordering operator<=>(Share a, Share b) {
+    friend std::strong_ordering operator<=>(Fraction a, Fraction b) {
         return a.part * b.whole <=> b.part * a.whole;
     }
 
@@ -28,7 +28,7 @@ struct Share {
 };
 
 struct Impact {
-    Share when;
+    Fraction when;
     int face_axis = no_face;
     EntityId entity = EntityId::none;
 };
@@ -40,10 +40,10 @@ struct Cast {
 
     [[nodiscard]] std::optional<Impact> against(EntityId id, const Box& body) const;
     [[nodiscard]] std::optional<Impact> against_ground() const;
-    [[nodiscard]] Box leg(Share start, Share end) const;
+    [[nodiscard]] Box leg(Fraction start, Fraction end) const;
     [[nodiscard]] Hit describe(const Impact& impact) const;
 
-    [[nodiscard]] WideVec3 at(Share share) const {
+    [[nodiscard]] WideVec3 at(Fraction share) const {
         return from + WideVec3{share.of(by.x), share.of(by.y), share.of(by.z)};
     }
 };
@@ -52,7 +52,7 @@ struct Cast {
 std::optional<Impact> Cast::against(EntityId id, const Box& body) const {
     const bool grazing_hits = half_size == WideVec3{};
     Impact impact{.when = {}, .entity = id};
-    std::optional<Share> leaves;
+    std::optional<Fraction> leaves;
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t low = body.min[axis] - half_size[axis] - from[axis];
         const int64_t high = body.max[axis] + half_size[axis] - from[axis];
@@ -68,11 +68,11 @@ std::optional<Impact> Cast::against(EntityId id, const Box& body) const {
         if (near > way || far <= 0) {
             return std::nullopt;
         }
-        if (near >= 0 && (impact.face_axis == no_face || Share{near, way} > impact.when)) {
+        if (near >= 0 && (impact.face_axis == no_face || Fraction{near, way} > impact.when)) {
             impact.when = {near, way};
             impact.face_axis = axis;
         }
-        if (far <= way && (!leaves || Share{far, way} < *leaves)) {
+        if (far <= way && (!leaves || Fraction{far, way} < *leaves)) {
             leaves = {far, way};
         }
     }
@@ -93,7 +93,7 @@ std::optional<Impact> Cast::against_ground() const {
     return std::nullopt;
 }
 
-Box Cast::leg(Share start, Share end) const {
+Box Cast::leg(Fraction start, Fraction end) const {
     const WideVec3 centre = at(start);
     // The margin makes up for rounding.
     return Box{centre - half_size, centre + half_size}.swept(at(end) - centre).grown(1);
@@ -137,7 +137,7 @@ std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, 
     const int64_t stride = std::max({leg_length, cast.half_size.x, cast.half_size.z});
     const int64_t legs = std::max(std::abs(cast.by.x), std::abs(cast.by.z)) / stride + 1;
     for (int64_t leg = 0; leg < legs; ++leg) {
-        const Share end = first ? std::min(first->when, Share{leg + 1, legs}) : Share{leg + 1, legs};
+        const Fraction end = first ? std::min(first->when, Fraction{leg + 1, legs}) : Fraction{leg + 1, legs};
         const Box region = cast.leg({leg, legs}, end);
         for_each_body_meeting(world, region, filter, [&](EntityId id, const Box& body) {
             const std::optional<Impact> impact = cast.against(id, body);

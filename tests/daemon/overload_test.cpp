@@ -15,8 +15,8 @@ using namespace lpl::testing;
 
 namespace {
 
-struct Rig {
-    Rig() {
+struct OverloadRig {
+    OverloadRig() {
         server.game = [this] { server.clock.advance(work_ns); };
         server.tick_ns = 0; // The loop keeps the time.
     }
@@ -50,7 +50,8 @@ constexpr uint64_t too_long_ns = 16 * ns_per_ms;
 } // namespace
 
 TEST_CASE_METHOD(
-    Rig, "load is shed in order, joins before anything that players notice, and is restored in reverse") {
+    OverloadRig,
+    "load is shed in order, joins before anything that players notice, and is restored in reverse") {
     VirtualClient& playing = server.join(1);
     run(2);
     const TierRadii usual = server.simulation->tiers()->radii();
@@ -91,7 +92,7 @@ TEST_CASE_METHOD(
     CHECK((admitted.connected() && again.connected()));
 }
 
-TEST_CASE_METHOD(Rig, "one long tick sheds nothing, and makes the next late") {
+TEST_CASE_METHOD(OverloadRig, "one long tick sheds nothing, and makes the next late") {
     work_ns = 8 * ns_per_second;
     loop.advance();
     work_ns = 0;
@@ -101,7 +102,7 @@ TEST_CASE_METHOD(Rig, "one long tick sheds nothing, and makes the next late") {
     CHECK(loop.readings().lateness.sum_ns > 7 * ns_per_second);
 }
 
-TEST_CASE_METHOD(Rig,
+TEST_CASE_METHOD(OverloadRig,
                  "an overloaded server with nobody on it admits a player, and turning shedding off ends it") {
     work_ns = too_long_ns;
     run(4.5);
@@ -117,7 +118,8 @@ TEST_CASE_METHOD(Rig,
     CHECK(second.connected());
 }
 
-TEST_CASE_METHOD(Rig, "it is alive while it starts or is paused, and not once the loop stands still") {
+TEST_CASE_METHOD(OverloadRig,
+                 "it is alive while it starts or is paused, and not once the loop stands still") {
     const auto health = [&] { return health_of(loop.readings(), server.clock.now_ns()); };
     server.clock.advance(60 * ns_per_second);
     CHECK((health().alive && !health().ready));
@@ -130,7 +132,7 @@ TEST_CASE_METHOD(Rig, "it is alive while it starts or is paused, and not once th
     CHECK_FALSE(health().alive);
 }
 
-TEST_CASE_METHOD(Rig, "reliable messages that wait at a stop still reach their player") {
+TEST_CASE_METHOD(OverloadRig, "reliable messages that wait at a stop still reach their player") {
     VirtualClient& client = server.join(1);
     run(1);
     const Bytes message(20'000, 7);
@@ -146,7 +148,8 @@ TEST_CASE_METHOD(Rig, "reliable messages that wait at a stop still reach their p
     CHECK(client.messages[0].second == message);
 }
 
-TEST_CASE_METHOD(Rig, "an idle server wakes less often, loses no tick, and stops dozing for a player") {
+TEST_CASE_METHOD(OverloadRig,
+                 "an idle server wakes less often, loses no tick, and stops dozing for a player") {
     const auto wakes_in_60_ticks = [&] {
         std::set<uint64_t> times;
         for (int tick = 0; tick < 60; ++tick) {
@@ -167,7 +170,7 @@ TEST_CASE_METHOD(Rig, "an idle server wakes less often, loses no tick, and stops
     CHECK(wakes_in_60_ticks() == 60);
 }
 
-TEST_CASE_METHOD(Rig, "a spike does not keep players out of a server that is merely busy") {
+TEST_CASE_METHOD(OverloadRig, "a spike does not keep players out of a server that is merely busy") {
     work_ns = too_long_ns;
     run(4.5);
     REQUIRE(loop.readings().shedding == Shedding::joins);
@@ -176,7 +179,8 @@ TEST_CASE_METHOD(Rig, "a spike does not keep players out of a server that is mer
     CHECK(loop.readings().shedding == Shedding::nothing);
 }
 
-TEST_CASE_METHOD(Rig, "while it saves at a stop it is alive, however long that takes, and not ready") {
+TEST_CASE_METHOD(OverloadRig,
+                 "while it saves at a stop it is alive, however long that takes, and not ready") {
     run(1);
     loop.begin_stop();
     const Health health = health_of(loop.metrics()->latest(), server.clock.now_ns() + 100 * ns_per_second);

@@ -2,8 +2,7 @@
 add_library(lpl_e2e_support STATIC bots.cpp daemon.cpp loopback_socket.cpp player.cpp process.cpp)
 target_link_libraries(lpl_e2e_support PUBLIC lpl_core lpl_sdk lpl_test_support)
 target_compile_options(lpl_e2e_support PRIVATE -O0)
-set_source_files_properties(process.cpp PROPERTIES
-    COMPILE_DEFINITIONS LPL_DAEMON_PATH="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lplserverd")
+target_compile_definitions(lpl_e2e_support PRIVATE LPL_DAEMON_PATH="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lplserverd")
 add_dependencies(lpl_e2e_support lplserverd)
 
 lpl_add_test(e2e
@@ -16,8 +15,8 @@ lpl_add_test(e2e_control
     USES lpl_e2e_support nlohmann_json::nlohmann_json
     LABELS threads)
 lpl_add_test(e2e_storage SOURCES storage_test.cpp USES lpl_e2e_support LABELS threads)
-set_source_files_properties(plugins_test.cpp storage_test.cpp PROPERTIES COMPILE_DEFINITIONS
-    "LPL_TEST_PLUGINS=\"${LPL_TEST_PLUGINS}\";LPL_FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\"")
-set_source_files_properties(monitoring_test.cpp PROPERTIES COMPILE_DEFINITIONS LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(test_e2e plugin_probe)
-add_dependencies(test_e2e_storage plugin_probe)
+foreach(program test_e2e test_e2e_storage)
+    target_compile_definitions(${program} PRIVATE LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}"
+        LPL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures" LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    add_dependencies(${program} plugin_probe)
+endforeach()

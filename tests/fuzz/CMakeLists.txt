@@ -1,10 +1,11 @@
 # Each fuzzer, and the runs that it gets in a test: a few seconds' worth.
-set(fuzzers admission channel client sections sessions store toml)
-set(runs 50000 1500 8000 100000 2000 3000 400)
+set(fuzzers admission channel client mesh sections sessions store toml)
+set(runs 50000 1500 8000 30000 100000 2000 3000 400)
 
 # toolchain/ builds these with clang. This target is only for the lint to find them.
 list(TRANSFORM fuzzers APPEND _fuzz.cpp OUTPUT_VARIABLE targets)
 add_library(lpl_fuzzers OBJECT EXCLUDE_FROM_ALL fuzz.cpp samples.cpp ${targets})
+set_target_properties(lpl_fuzzers PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(lpl_fuzzers PRIVATE lpl_sdk lpl_session PkgConfig::SODIUM)
 target_include_directories(lpl_fuzzers PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(lpl_fuzzers PRIVATE LPL_CONFIG_FOLDER="${PROJECT_SOURCE_DIR}/config")
@@ -14,28 +15,16 @@ if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
     return()
 endif()
 
-get_target_property(session_sources lpl_session SOURCES)
-# The readers of a store lead into the whole step.
-set(store_sources archive.cpp blob.cpp capture.cpp checkpoint_encoder.cpp chunk_copy.cpp records.cpp replayer.cpp)
-list(TRANSFORM store_sources PREPEND ${PROJECT_SOURCE_DIR}/server/store/)
-foreach(module core jobs world physics sim)
-    get_target_property(folder lpl_${module} SOURCE_DIR)
-    get_target_property(files lpl_${module} SOURCES)
-    list(FILTER files INCLUDE REGEX "\\.cpp$")
-    list(FILTER files EXCLUDE REGEX "^(state_|timeline|descriptors)")
-    list(TRANSFORM files PREPEND ${folder}/)
-    list(APPEND store_sources ${files})
-endforeach()
 set(source_list ${CMAKE_CURRENT_BINARY_DIR}/sources.cmake)
-file(CONFIGURE OUTPUT ${source_list}
-    CONTENT "set(fuzzers ${fuzzers})\nset(session_sources ${session_sources})\nset(store_sources ${store_sources})\n")
+lpl_export_modules(${source_list} core jobs world physics sim store session)
 
+list(JOIN fuzzers " " joined)
 set(build ${CMAKE_CURRENT_BINARY_DIR}/clang)
 add_test(NAME fuzz_build COMMAND ${CMAKE_CTEST_COMMAND}
     --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/toolchain ${build}
     --build-generator ${CMAKE_GENERATOR} --build-noclean
     --build-options -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
-                    -DLPL_SOURCE_LIST=${source_list})
+                    -DLPL_SOURCE_LIST=${source_list} "-DLPL_FUZZERS=${joined}")
 set_tests_properties(fuzz_build PROPERTIES FIXTURES_SETUP fuzzers RESOURCE_LOCK compilers)
 set(tests fuzz_build)
 

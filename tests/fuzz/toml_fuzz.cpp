@@ -1,6 +1,8 @@
-// What an operator writes: a settings file, an override from the command line, and a scene file.
+// What an operator writes: a settings file, an override from the command line, a scene file, and the list
+// of bans.
 
 #include "core/text_file.hpp"
+#include "daemon/bans.hpp"
 #include "daemon/settings_reader.hpp"
 #include "fuzz.hpp"
 #include "sim/scene_file.hpp"
@@ -11,15 +13,29 @@
 namespace lpl::fuzz {
 namespace {
 
-enum class Parser : uint8_t { settings, override_text, scene, count };
+enum class Parser : uint8_t { settings, override_text, scene, bans, count };
 
 Goal settings_read("settings accepted");
 Goal bodies("bodies laid out");
+Goal banned("bans read");
 
-SettingsResult read_as_file(std::string_view text) {
+/// Gives its path.
+std::string as_file(std::string_view text) {
     static const int file = memfd_create("settings", 0);
     FUZZ_REQUIRE(ftruncate(file, 0) == 0 && pwrite(file, text.data(), text.size(), 0) == std::ssize(text));
-    return read_settings({"/proc/self/fd/" + std::to_string(file)});
+    return "/proc/self/fd/" + std::to_string(file);
+}
+
+SettingsResult read_as_file(std::string_view text) {
+    return read_settings({as_file(text)});
+}
+
+void check(const Result<BanList>& bans) {
+    FUZZ_REQUIRE(bans || !bans.error().message.empty());
+    for (const auto& [player, ban] : bans.value_or(BanList())) {
+        FUZZ_REQUIRE((ban.until_text() == "forever") == (ban.until_unix_seconds == Ban::forever));
+        ++banned.count;
+    }
 }
 
 void check(const SettingsResult& loaded) {
@@ -37,6 +53,13 @@ void read_scene(std::string_view bytes) {
     SimulationSettings settings;
     // A line can ask for millions of bodies, and a run should take milliseconds.
     settings.world.max_entities = 300;
+    using Form = ComponentSpec::Field::Form;
+    settings.game.components = {{"mark", {}},
+                                {"flag",
+                                 {},
+                                 {{"team", {}, Form::integer, 0, 9, 0},
+                                  {"reach", {}, Form::number, 0, 0, 0},
+                                  {"home", {}, Form::body_name, 0, 0, 0}}}};
     if (const Result<std::string> text = decode_text(bytes, "scene")) {
         const SceneResult scene = parse_scene(*text, "scene", settings);
         FUZZ_REQUIRE(scene ? scene->bodies.size() <= settings.world.max_entities : !scene.error().empty());
@@ -70,6 +93,8 @@ void run(Reader input) {
     const std::string text(bytes.begin(), bytes.end());
     if (parser == Parser::scene) {
         read_scene(text);
+    } else if (parser == Parser::bans) {
+        check(read_bans(as_file(text)));
     } else if (parser == Parser::settings) {
         check(read_as_file(text));
     } else {
@@ -84,6 +109,15 @@ std::vector<Bytes> seeds() {
         all.push_back(
             Script().put(Parser::override_text).text(row.key).text("=").text(row.default_toml).bytes);
     }
+    all.push_back(Script()
+                      .put(Parser::bans)
+                      .text("[[ban]]\nplayer = \"7\"\nuntil = 1900000000\nreason = \"x\"\n")
+                      .bytes);
+    all.push_back(Script()
+                      .put(Parser::scene)
+                      .text("format = 1\n[[box]]\nname = \"a\"\nbase = [9, 0, 0]\ncomponents = { mark = {}, "
+                            "flag = { team = 1, reach = 0.5, home = \"a\" } }\n")
+                      .bytes);
     add_tables(all, LPL_CONFIG_FOLDER "/lplserverd.toml", Script().put(Parser::settings));
     add_tables(all, LPL_CONFIG_FOLDER "/town.toml", Script().put(Parser::scene).text("format = 1\n"));
     return all;

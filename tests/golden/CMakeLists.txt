@@ -13,19 +13,8 @@ if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
     return()
 endif()
 
-# The modules' own lists, so that a new source needs no mention here.
-set(sources "")
-foreach(module core jobs world physics sim)
-    get_target_property(folder lpl_${module} SOURCE_DIR)
-    get_target_property(files lpl_${module} SOURCES)
-    list(FILTER files INCLUDE REGEX "\\.cpp$")
-    # The readers of files are slow to compile, and no part of a hash.
-    list(FILTER files EXCLUDE REGEX "^(scene_file|toml|text_file|spelling)")
-    list(TRANSFORM files PREPEND ${folder}/)
-    list(APPEND sources ${files})
-endforeach()
 set(source_list ${CMAKE_CURRENT_BINARY_DIR}/sources.cmake)
-file(CONFIGURE OUTPUT ${source_list} CONTENT "set(simulation_sources \"${sources}\")\n")
+lpl_export_modules(${source_list} core jobs world physics sim)
 
 # lpl_add_golden_build(NAME TYPE CC CXX [EMULATOR PROGRAM] [OPTIONS ...]) makes the test golden_NAME, which
 # builds toolchain/ and runs it. The test is disabled where one of its programs is missing.

@@ -10,10 +10,11 @@ lpl_add_test_program(kmod
 add_custom_target(tests_kmod)
 add_dependencies(tests_kmod test_kmod test_conformance test_xdp lpl-bench plugin_arena)
 
+# A guest mostly keeps one core busy, and takes minutes, so they start first.
 foreach(series 6.1 6.12)
     add_test(NAME kmod_${series}
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot.sh ${LPL_KERNELS}/${series} ${PROJECT_BINARY_DIR})
-    set_tests_properties(kmod_${series} PROPERTIES LABELS kmod SKIP_RETURN_CODE 77 TIMEOUT 1500 PROCESSORS 2)
+    set_tests_properties(kmod_${series} PROPERTIES LABELS kmod SKIP_RETURN_CODE 77 TIMEOUT 1500 COST 200)
 endforeach()
 
 # Never built. It puts the module in compile_commands.json, for clang-tidy and editors.
@@ -22,7 +23,7 @@ if(EXISTS ${kernel}/release)
     file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kmod/*.c)
     list(FILTER sources EXCLUDE REGEX "\\.mod\\.c$")
     add_library(lpl_kmod_lint OBJECT EXCLUDE_FROM_ALL ${sources})
-    set_target_properties(lpl_kmod_lint PROPERTIES C_EXTENSIONS ON)
+    set_target_properties(lpl_kmod_lint PROPERTIES C_EXTENSIONS ON UNITY_BUILD OFF)
     target_include_directories(lpl_kmod_lint PRIVATE ${PROJECT_SOURCE_DIR})
     target_include_directories(lpl_kmod_lint SYSTEM PRIVATE
         ${kernel}/common/arch/x86/include ${kernel}/headers/arch/x86/include/generated

@@ -16,4 +16,4 @@ lpl_add_test(mesh_daemons
     USES lpl_e2e_support lpl_mesh lpl_private_link nlohmann_json::nlohmann_json
     LABELS mesh threads
     LAUNCHER ${PROJECT_SOURCE_DIR}/tests/xdp/as_root.sh)
-set_source_files_properties(cluster.cpp PROPERTIES COMPILE_DEFINITIONS LPL_SERVICE="${CMAKE_CURRENT_SOURCE_DIR}/service.sh")
+target_compile_definitions(test_mesh_daemons PRIVATE LPL_SERVICE="${CMAKE_CURRENT_SOURCE_DIR}/service.sh")

@@ -19,7 +19,7 @@ using Json = nlohmann::json;
 namespace {
 
 // A sanitizer makes each of these several times as long, and sees the same code in fewer.
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if defined(LPL_TSAN) || defined(LPL_ASAN)
 constexpr bool brief = true;
 #else
 constexpr bool brief = false;

@@ -8,8 +8,8 @@ using namespace lpl::testing;
 
 namespace {
 
-struct Rig : ServerRig {
-    Rig() : ServerRig(scene("crowd", 20)) {
+struct ReconnectRig : ServerRig {
+    ReconnectRig() : ServerRig(scene("crowd", 20)) {
         client.fresh_token = [this] {
             asked_ns.push_back(clock.now_ns());
             return has_token ? mint(grant(1)) : Bytes{};
@@ -33,7 +33,7 @@ struct Rig : ServerRig {
 
 } // namespace
 
-TEST_CASE_METHOD(Rig, "a client waits out a draining server, asking for a token ever less often") {
+TEST_CASE_METHOD(ReconnectRig, "a client waits out a draining server, asking for a token ever less often") {
     REQUIRE(client.connected());
     server->sessions().set_door(Sessions::Door::draining);
     server->sessions().kick(PlayerId{1}, LPL_CLOSE_SERVER_STOPPING);
@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Rig, "a client waits out a draining server, asking for a token 
     CHECK(view_errors(client, 1) == 0);
 }
 
-TEST_CASE_METHOD(Rig, "it comes back after a silence, once the game has a token") {
+TEST_CASE_METHOD(ReconnectRig, "it comes back after a silence, once the game has a token") {
     has_token = false;
     without_server(20);
     CHECK(lpl_client_reconnect_reason(client.handle) == LPL_REASON_TIMED_OUT);
@@ -66,13 +66,13 @@ TEST_CASE_METHOD(Rig, "it comes back after a silence, once the game has a token"
     CHECK(client.connected());
 }
 
-TEST_CASE_METHOD(Rig, "it gives up in the end, with the last reason") {
+TEST_CASE_METHOD(ReconnectRig, "it gives up in the end, with the last reason") {
     without_server(150);
     CHECK(client.reason() == LPL_REASON_NO_ANSWER);
     CHECK(lpl_client_reconnect_reason(client.handle) == LPL_REASON_NONE);
 }
 
-TEST_CASE_METHOD(Rig, "it does not come back after a kick, a ban or its own goodbye") {
+TEST_CASE_METHOD(ReconnectRig, "it does not come back after a kick, a ban or its own goodbye") {
     lpl_reason reason = LPL_REASON_KICKED;
     SECTION("a kick") {
         server->sessions().kick(PlayerId{1}, LPL_CLOSE_KICKED);
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Rig, "it does not come back after a kick, a ban or its own good
     CHECK(asked_ns.size() == (reason == LPL_REASON_BANNED ? 1 : 0));
 }
 
-TEST_CASE_METHOD(Rig, "a client that has slept for longer than its patience stays out") {
+TEST_CASE_METHOD(ReconnectRig, "a client that has slept for longer than its patience stays out") {
     client.frozen = true;
     without_server(200);
     client.frozen = false;

@@ -33,7 +33,7 @@ void check_one_hash(const Scene& scene, int ticks, const std::function<void(Stag
     };
     const std::vector<uint64_t> reference = hashes(BackendKind::scalar, 1, 64, {});
     CHECK(std::set(reference.begin(), reference.end()).size() == reference.size());
-#ifndef __SANITIZE_THREAD__ // These have one thread.
+#ifndef LPL_TSAN // These have one thread.
     for_each_simd_target([&] {
         INFO(simd_target_name());
         CHECK(hashes(BackendKind::cpu, 1, 128, {}) == reference);

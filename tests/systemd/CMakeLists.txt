@@ -7,4 +7,4 @@ add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJ
 set_tests_properties(install PROPERTIES TIMEOUT 600)
 
 add_test(NAME systemd COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot.sh ${LPL_KERNELS}/6.12 ${PROJECT_BINARY_DIR})
-set_tests_properties(systemd PROPERTIES LABELS systemd SKIP_RETURN_CODE 77 TIMEOUT 2400 PROCESSORS 2)
+set_tests_properties(systemd PROPERTIES LABELS systemd SKIP_RETURN_CODE 77 TIMEOUT 2400 COST 300)

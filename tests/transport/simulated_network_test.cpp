@@ -9,7 +9,7 @@ using namespace lpl;
 
 namespace {
 
-Address address(std::string_view text) {
+Address parsed(std::string_view text) {
     return parse_address(text).value();
 }
 
@@ -41,8 +41,8 @@ struct TwoHosts {
 
     SimulatedClock clock;
     SimulatedNetwork network;
-    std::unique_ptr<SimulatedEndpoint> server = network.open(address("127.0.0.1:7777")).value();
-    std::unique_ptr<SimulatedEndpoint> client = network.open(address("127.0.0.2:0")).value();
+    std::unique_ptr<SimulatedEndpoint> server = network.open(parsed("127.0.0.1:7777")).value();
+    std::unique_ptr<SimulatedEndpoint> client = network.open(parsed("127.0.0.2:0")).value();
 };
 
 } // namespace
@@ -110,7 +110,7 @@ TEST_CASE("a payload over the path's MTU vanishes") {
 
 TEST_CASE("an endpoint's own link affects both its directions and nobody else") {
     TwoHosts hosts;
-    const auto other = hosts.network.open(address("127.0.0.3:0")).value();
+    const auto other = hosts.network.open(parsed("127.0.0.3:0")).value();
     hosts.client->set_conditions(NetworkConditions{.loss = 1});
     hosts.send(5);
     send_numbers(*hosts.server, hosts.client->local_address(), 5);
@@ -130,10 +130,10 @@ TEST_CASE("a tap records and swallows, and what it recorded can be injected from
     hosts.send(2);
     CHECK(hosts.after_ms(0).empty());
 
-    hosts.network.inject({address("127.0.0.9:9"), hosts.server->local_address(), recorded});
+    hosts.network.inject({parsed("127.0.0.9:9"), hosts.server->local_address(), recorded});
     Datagram datagram;
     REQUIRE(hosts.server->receive({&datagram, 1}) == 1);
-    CHECK(datagram.peer == address("127.0.0.9:9"));
+    CHECK(datagram.peer == parsed("127.0.0.9:9"));
     CHECK(std::ranges::equal(datagram.bytes, recorded));
 }
 
@@ -147,14 +147,14 @@ TEST_CASE("a full queue drops the newest, counts them, and recovers") {
     CHECK(hosts.after_ms(0).size() == 3);
 }
 
-TEST_CASE("an endpoint that moves gets nothing more at its old address") {
+TEST_CASE("an endpoint that moves gets nothing more at its old parsed") {
     TwoHosts hosts;
     const Address before = hosts.client->local_address();
     send_numbers(*hosts.server, before, 1);
     CHECK_FALSE(hosts.client->rebind(hosts.server->local_address()));
-    REQUIRE(hosts.client->rebind(address("127.0.0.5:5")));
+    REQUIRE(hosts.client->rebind(parsed("127.0.0.5:5")));
     send_numbers(*hosts.server, before, 1);
     CHECK(receive_numbers(*hosts.client).empty());
-    send_numbers(*hosts.server, address("127.0.0.5:5"), 1);
+    send_numbers(*hosts.server, parsed("127.0.0.5:5"), 1);
     CHECK(receive_numbers(*hosts.client).size() == 1);
 }

@@ -16,7 +16,7 @@
 #include <numeric>
 #include <vector>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef LPL_ASAN
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -114,7 +114,7 @@ private:
     }
 
     void guard_memory([[maybe_unused]] bool guarded) const {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef LPL_ASAN
         for (const auto& [block, bytes] : device_blocks_) {
             (guarded ? __asan_poison_memory_region : __asan_unpoison_memory_region)(block, bytes);
         }

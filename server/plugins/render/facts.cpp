@@ -24,7 +24,7 @@ std::string to_text(lpl_field_type type, int64_t value) {
     }
 }
 
-std::string kind_of(uint32_t flags) {
+std::string kind_name(uint32_t flags) {
     return (flags & LPL_ENTITY_AVATAR) != 0      ? "avatar"
            : (flags & LPL_ENTITY_TRIGGER) != 0   ? "trigger"
            : (flags & LPL_ENTITY_STATIC) != 0    ? "static"
@@ -94,7 +94,7 @@ std::vector<Fact> Facts::inspect(size_t index) const {
     if (std::string known = name(index); !known.empty()) {
         facts.push_back({"name", std::move(known)});
     }
-    facts.push_back({"kind", kind_of(body.flags)});
+    facts.push_back({"kind", kind_name(body.flags)});
     if (picture_.connection == nullptr) {
         facts.push_back({"tier", (body.flags & LPL_ENTITY_HIBERNATED) != 0   ? "hibernated"
                                  : (body.flags & LPL_ENTITY_BACKGROUND) != 0 ? "background"

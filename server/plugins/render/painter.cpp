@@ -24,7 +24,7 @@ std::string in_font(std::string_view text) {
 }
 
 /// The nearest whole number from 0 to `most`, also for what is not a number.
-int within(float value, float most) {
+int pixel_within(float value, float most) {
     return value > 0 ? static_cast<int>(std::lrint(std::min(value, most))) : 0;
 }
 
@@ -50,8 +50,8 @@ void ImagePainter::blend(int x, int y, Pixel colour, float coverage) {
 }
 
 void ImagePainter::fill(vec2 low, vec2 high, Pixel colour) {
-    for (int y = within(low.y, size().y); y < within(high.y, size().y); ++y) {
-        for (int x = within(low.x, size().x); x < within(high.x, size().x); ++x) {
+    for (int y = pixel_within(low.y, size().y); y < pixel_within(high.y, size().y); ++y) {
+        for (int x = pixel_within(low.x, size().x); x < pixel_within(high.x, size().x); ++x) {
             blend(x, y, colour, 1);
         }
     }
@@ -66,11 +66,11 @@ void ImagePainter::line(vec2 from, vec2 to, Pixel colour) {
     const float slope = (to[aside] - from[aside]) / (to[along] - from[along]);
     const float half = line_width / 2 * std::hypot(1.0F, slope);
     int at[2];
-    for (at[along] = within(from[along], size()[along]); at[along] < within(to[along], size()[along]);
-         ++at[along]) {
+    for (at[along] = pixel_within(from[along], size()[along]);
+         at[along] < pixel_within(to[along], size()[along]); ++at[along]) {
         const float middle = from[aside] + slope * (static_cast<float>(at[along]) + 0.5F - from[along]);
-        for (at[aside] = within(middle - half - 0.5F, size()[aside]);
-             at[aside] < within(middle + half + 0.5F, size()[aside]); ++at[aside]) {
+        for (at[aside] = pixel_within(middle - half - 0.5F, size()[aside]);
+             at[aside] < pixel_within(middle + half + 0.5F, size()[aside]); ++at[aside]) {
             const auto edge = static_cast<float>(at[aside]);
             blend(at[0], at[1], colour,
                   std::clamp(std::min(edge + 1, middle + half) - std::max(edge, middle - half), 0.0F, 1.0F));

@@ -11,6 +11,7 @@ add_library(lpl_software_renderers STATIC box_tree.cpp coverage.cpp crew.cpp fac
             ray_tracer.cpp shade.cpp)
 target_link_libraries(lpl_software_renderers PUBLIC lpl_render PRIVATE hwy::hwy)
 lpl_plugin_part(lpl_software_renderers)
+lpl_compile_alone(coverage.cpp shade.cpp)
 # Without errno, a square root or a rounding is one instruction.
 target_compile_options(lpl_software_renderers PRIVATE -fno-math-errno)
 # The shading keeps vectors in structs, which those of SVE cannot be in.

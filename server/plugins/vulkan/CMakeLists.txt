@@ -24,5 +24,7 @@ endforeach()
 lpl_add_plugin(vulkan COMPONENT adapters
     SOURCES controls.cpp overlay.cpp panels.cpp swapchain.cpp vulkan.cpp window.cpp
     USES lpl_vulkan_renderer PkgConfig::window)
+# GLFW declares its Vulkan functions only if it is first included after Vulkan.
+lpl_compile_alone(controls.cpp)
 # Debian's ImGui is a static library that was compiled for programs, and so must keep its symbols to itself.
 target_link_options(plugin_vulkan PRIVATE LINKER:--exclude-libs,ALL)

@@ -8,13 +8,13 @@ namespace lpl::vulkan {
 namespace {
 
 constexpr VkFormat format = VK_FORMAT_R8G8B8A8_UNORM;
-constexpr VkImageLayout final_layout = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
+constexpr VkImageLayout copied_layout = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 
 class Offscreen final : public Renderer {
 public:
     explicit Offscreen(std::unique_ptr<Device> device) : device_(std::move(device)), pass_(*device_) {}
 
-    Result<> create() { return pass_.create(format, final_layout); }
+    Result<> create() { return pass_.create(format, copied_layout); }
 
     Result<> draw(const Stage& stage, Image& image) override {
         image.resize(stage.lens.width, stage.lens.height);
@@ -40,7 +40,7 @@ private:
         vkCmdEndRenderPass(commands);
         const VkBufferImageCopy all{.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
                                     .imageExtent = {size_.width, size_.height, 1}};
-        vkCmdCopyImageToBuffer(commands, colour_.handle, final_layout, copy_.handle, 1, &all);
+        vkCmdCopyImageToBuffer(commands, colour_.handle, copied_layout, copy_.handle, 1, &all);
         make_visible(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                      VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     }

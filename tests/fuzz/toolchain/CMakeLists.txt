@@ -10,56 +10,51 @@ include(${root}/proto/sources.cmake)
 include(${root}/sdk/src/sources.cmake)
 include(${LPL_SOURCE_LIST})
 find_package(fmt REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libhwy libsodium liburcu-bp libxxhash libzstd)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libhwy libsodium liburcu-bp libxxhash libzstd sqlite3)
 
 add_compile_options(-O1 -gline-tables-only "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories(${root} ${root}/server ${root}/sdk/include)
 link_libraries(PkgConfig::libraries fmt::fmt Threads::Threads)
 
-list(TRANSFORM session_sources PREPEND ${root}/server/session/)
-set(toml_sources
-    core/address.cpp core/check.cpp core/reservation.cpp core/spelling.cpp core/text_file.cpp core/toml.cpp
-    daemon/setting_type.cpp daemon/settings.cpp daemon/settings_reader.cpp sim/scene.cpp sim/scene_file.cpp
-    sim/scene_file_entry.cpp sim/scene_file_fields.cpp sim/scene_file_layout.cpp sim/scene_file_relations.cpp
-    world/body.cpp world/relations.cpp world/resting_index.cpp world/schema.cpp)
-list(TRANSFORM toml_sources PREPEND ${root}/server/)
-# Optimising these would take longer than their test runs.
-set_source_files_properties(${toml_sources} ${store_sources} ../toml_fuzz.cpp ../store_fuzz.cpp
-    PROPERTIES COMPILE_OPTIONS -O0)
 # So that the linker can drop unused functions, and asks for nothing that only they need.
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
 
+set(daemon_sources bans.cpp setting_type.cpp settings.cpp settings_reader.cpp)
+list(TRANSFORM daemon_sources PREPEND ${root}/server/daemon/)
+set(mesh_sources letter.cpp piece_codec.cpp plan.cpp)
+list(TRANSFORM mesh_sources PREPEND ${root}/server/mesh/)
+set_property(SOURCE ${daemon_sources} PROPERTY UNITY_GROUP daemon)
+set_property(SOURCE ${mesh_sources} PROPERTY UNITY_GROUP mesh)
+
 # Only the product is measured: a path through the harness is no reason to keep an input. The depth of the
 # stack is left out because it varies with where the stack starts, and a seed would then not repeat a run.
-add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${session_sources} ${toml_sources})
+add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${core_sources} ${jobs_sources} ${world_sources}
+            ${sim_sources} ${store_sources} ${session_sources} ${mesh_sources} ${daemon_sources})
 target_compile_options(product PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
-list(REMOVE_ITEM store_sources ${toml_sources})
-# It steps with the scalar back end. The others are only linked, so they are compiled as fast as can be.
-set(backend_sources ${store_sources})
-list(FILTER backend_sources INCLUDE REGEX "/physics/(cpu|cuda)/")
-list(REMOVE_ITEM store_sources ${backend_sources})
-add_library(backends OBJECT ${backend_sources})
-target_compile_options(backends PRIVATE -fno-sanitize=all -g0)
-set_property(SOURCE ${root}/server/physics/cuda/host_device.cpp APPEND PROPERTY COMPILE_OPTIONS -fexceptions -frtti)
-target_compile_definitions(backends PRIVATE HWY_COMPILE_ONLY_STATIC)
-add_library(store STATIC ${store_sources} $<TARGET_OBJECTS:backends>)
-target_compile_options(store PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
-target_link_libraries(store PRIVATE product)
+# Optimising these would take longer than it saves.
+set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS -O0)
 
-# The readers borrow a function or two from each. The tables of coverage would keep all the others.
-add_library(borrowed STATIC
-    ${root}/server/daemon/placement.cpp ${root}/server/sim/wander.cpp ${root}/server/transport/open.cpp ${root}/server/world/hash.cpp)
-target_compile_options(borrowed PRIVATE -O0)
-target_link_libraries(product PRIVATE borrowed)
+# No reader is in these. Physics has the sanitizers, for the states that a store can lead it into. Of the rest the
+# readers borrow a function or two, and the tables of coverage would keep all the others.
+set(borrowed daemon/credentials.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp
+    transport/open.cpp)
+list(TRANSFORM borrowed PREPEND ${root}/server/)
+add_library(unmeasured STATIC ${physics_sources} ${borrowed})
+target_compile_options(unmeasured PRIVATE -O0)
+target_compile_definitions(unmeasured PRIVATE HWY_COMPILE_ONLY_STATIC)
+target_link_libraries(product PRIVATE unmeasured)
+target_link_libraries(unmeasured PRIVATE product)
+set_target_properties(product unmeasured PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 add_library(harness OBJECT ../fuzz.cpp ../samples.cpp)
-foreach(name IN LISTS fuzzers)
+separate_arguments(LPL_FUZZERS)
+foreach(name IN LISTS LPL_FUZZERS)
     add_executable(fuzz_${name} ../${name}_fuzz.cpp)
     target_link_libraries(fuzz_${name} PRIVATE harness product)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-target_link_libraries(fuzz_store PRIVATE store)
+target_include_directories(fuzz_mesh PRIVATE ${root}/tests)
 target_include_directories(fuzz_store PRIVATE ${root}/tests)
 target_compile_definitions(fuzz_toml PRIVATE LPL_CONFIG_FOLDER="${root}/config")

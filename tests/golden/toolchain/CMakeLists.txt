@@ -11,13 +11,15 @@ include(${root}/cmake/Toolchain.cmake)
 include(${root}/cmake/Targets.cmake)
 include(${LPL_SOURCE_LIST})
 
+set(simulation_sources ${core_sources} ${jobs_sources} ${world_sources} ${physics_sources} ${sim_sources})
+# The readers of files are slow to compile, and no part of a hash.
+list(FILTER simulation_sources EXCLUDE REGEX "/(scene_file|toml|text_file|spelling|address)[^/]*$")
 # An archive, so that the linker asks for nothing that only unused files need.
 add_library(simulation STATIC ${simulation_sources} ${root}/proto/character.c ${root}/proto/packed_rotation.c)
 target_include_directories(simulation PUBLIC ${root} ${root}/server)
 target_link_libraries(simulation PUBLIC Threads::Threads)
 lpl_product_flags(simulation)
-set_source_files_properties(${root}/server/physics/cuda/host_device.cpp PROPERTIES
-    COMPILE_OPTIONS "-fexceptions;-frtti")
+set_target_properties(simulation PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(CMAKE_CROSSCOMPILING)
     # Headers suit every architecture, so this needs no library for the target but the compiler's own. With

@@ -4,7 +4,7 @@ lpl_add_test(senses
     SOURCES audio_test.cpp cyton_test.cpp feel_test.cpp recording_test.cpp signal_test.cpp
     USES lpl_audio lpl_bci lpl_core lpl_haptic lpl_simulated_cyton
     LABELS senses)
-set_property(SOURCE signal_test.cpp PROPERTY COMPILE_DEFINITIONS LPL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_compile_definitions(test_senses PRIVATE LPL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
 lpl_add_test(senses_samples SOURCES samples_test.cpp USES lpl_bci lpl_e2e_support nlohmann_json::nlohmann_json
              LABELS senses LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with_samples.sh)

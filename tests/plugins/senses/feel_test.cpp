@@ -17,8 +17,8 @@ struct Hands {
     explicit Hands(const FeelSettings& settings = {}) : feel(settings) { run(0.1); }
 
     /// Gives the largest size of each output.
-    Output run(double seconds, bool with_pictures = true) {
-        Output most;
+    lpl::haptic::Output run(double seconds, bool with_pictures = true) {
+        lpl::haptic::Output most;
         for (const long end = steps + std::lround(seconds / step_s); steps < end; ++steps) {
             each_step();
             now = feel.step(with_pictures && steps % 4 == 0 ? &world.next() : nullptr,
@@ -27,7 +27,7 @@ struct Hands {
         }
         return most;
     }
-    Output land(float speed) {
+    lpl::haptic::Output land(float speed) {
         world.avatar().velocity[1] = -speed;
         run(0.2);
         world.avatar().velocity[1] = 0;
@@ -38,7 +38,7 @@ struct Hands {
     Feel feel;
     std::function<void()> each_step = [] {};
     long steps = 0;
-    Output now;
+    lpl::haptic::Output now;
 };
 
 } // namespace
@@ -129,7 +129,7 @@ TEST_CASE("all output is zero within 100 ms of the last word from the world") {
     }
     server_lives = false;
     hands.run(0.1, is_client);
-    const Output after = hands.run(2, is_client);
+    const lpl::haptic::Output after = hands.run(2, is_client);
     CHECK(after.rumble == vec2(0));
     CHECK(after.cue == vec3(0));
 }

@@ -1,17 +1,15 @@
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
+add_compile_definitions(LPL_TOWN="${PROJECT_SOURCE_DIR}/config/town.toml")
 
 add_library(lpl_views_support STATIC exhibit.cpp)
 target_link_libraries(lpl_views_support PUBLIC lpl_software_renderers lpl_core lpl_test_support)
 
 lpl_add_test(views SOURCES render_test.cpp software_test.cpp USES lpl_views_support hwy::hwy LABELS views threads)
 
-set(served page_test.cpp render_command_test.cpp)
-lpl_add_test(views_served SOURCES ${served} USES lpl_views_support lpl_e2e_support nlohmann_json::nlohmann_json
-             LABELS views threads)
+lpl_add_test(views_served SOURCES page_test.cpp render_command_test.cpp
+             USES lpl_views_support lpl_e2e_support nlohmann_json::nlohmann_json LABELS views threads)
 add_dependencies(test_views_served plugin_spectator)
-set_source_files_properties(${served} browser_test.cpp window_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS LPL_TOWN="${PROJECT_SOURCE_DIR}/config/town.toml")
 
 if(TARGET plugin_vulkan)
     lpl_add_test(views_vulkan SOURCES parity_test.cpp window_test.cpp

@@ -1,5 +1,6 @@
 # The tests below build this with other compilers and flags. Here it gets the tree's warnings and lint.
 add_library(lpl_sdk_consumer OBJECT consumer/consumer.c pilot.c)
+lpl_compile_alone(consumer/consumer.c pilot.c)
 target_link_libraries(lpl_sdk_consumer PRIVATE lpl_sdk)
 
 add_executable(sdk_socket_check socket_check.c)

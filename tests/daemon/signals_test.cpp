@@ -1,4 +1,4 @@
-#include "daemon/pause_signals.hpp"
+#include "daemon/signals.hpp"
 
 #include <catch2/catch.hpp>
 
