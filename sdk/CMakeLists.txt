@@ -53,8 +53,9 @@ endif()
 
 # Only what the headers mark LPL_API is exported.
 lpl_add_sdk_library(sdk_shared SHARED)
+# Programs ask for the library by its soname, so that stays the same whatever the version becomes.
 set_target_properties(lpl_sdk_shared PROPERTIES
-    DEFINE_SYMBOL LPL_BUILDING_SHARED VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    DEFINE_SYMBOL LPL_BUILDING_SHARED VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(WIN32)
     set_target_properties(lpl_sdk_shared PROPERTIES PREFIX "")
 elseif(NOT APPLE)

@@ -12,7 +12,7 @@ install(TARGETS lpl_sdk EXPORT lpl-static INCLUDES DESTINATION ${CMAKE_INSTALL_I
 install(TARGETS lpl_sdk_shared lpl_plugin EXPORT lpl-shared INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT lpl-static NAMESPACE lpl:: DESTINATION ${package_dir})
 install(EXPORT lpl-shared NAMESPACE lpl:: DESTINATION ${package_dir})
-write_basic_package_version_file(lpl-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(lpl-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/lpl-config.cmake cmake/lpl-sodium.cmake ${PROJECT_BINARY_DIR}/lpl-config-version.cmake
         DESTINATION ${package_dir})
 
