@@ -1,5 +1,9 @@
 #include "lpl/client.h"
 
+uint32_t lpl_version(void) {
+    return LPL_HEADER_VERSION;
+}
+
 const char* lpl_result_text(lpl_result result) {
     switch (result) {
     case LPL_OK:

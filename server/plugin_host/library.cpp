@@ -93,7 +93,7 @@ Result<lpl_plugin> open_file(const std::string& path) {
         return fail(
             "it was built for plugin ABI {}, and this server has {} (upgrade the server, or rebuild the "
             "plugin against its headers)",
-            given->abi, +LPL_PLUGIN_ABI);
+            given->abi, LPL_PLUGIN_ABI);
     }
     const std::optional<lpl_plugin> entry = read_sized(given);
     if (!entry || entry->abi == 0) {

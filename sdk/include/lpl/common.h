@@ -7,6 +7,13 @@
 #ifndef LPL_COMMON_H
 #define LPL_COMMON_H
 
+#include <stdint.h>
+
+/** A release as one number, which is larger for a later one. */
+#define LPL_MAKE_VERSION(major, minor, patch) ((major) * 1000000 + (minor) * 1000 + (patch))
+/** The release of these headers. It can be used in `#if`. */
+#define LPL_HEADER_VERSION LPL_MAKE_VERSION(0, 1, 0)
+
 #if defined(_WIN32) && defined(LPL_BUILDING_SHARED)
 #define LPL_API __declspec(dllexport)
 #elif defined(__GNUC__) && !defined(_WIN32)
@@ -37,6 +44,10 @@ typedef enum lpl_result {
     LPL_ERROR_ACCESS = 10,   /**< For plugins: an undeclared use of a field, or one that is not allowed. */
     LPL_RESULT_LIMIT = 0x7fffffff /**< Makes room in the type for the results of a newer library. */
 } lpl_result;
+
+/** The release of the library, as #LPL_MAKE_VERSION gives it. One that is older than #LPL_HEADER_VERSION
+ * ignores the members that it does not know. */
+LPL_API uint32_t lpl_version(void);
 
 /** One line in English. Never null, and valid for good. */
 LPL_API const char* lpl_result_text(lpl_result result);

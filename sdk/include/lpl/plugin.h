@@ -17,9 +17,9 @@
 extern "C" {
 #endif
 
-/** Rises when #lpl_host or a struct grows. A host loads plugins of its own version and of every earlier one.
- */
-enum { LPL_PLUGIN_ABI = 1 };
+/** Rises when #lpl_host or a struct grows. A host loads plugins of its own version and of every earlier one,
+ * and refuses the rest. It can be used in `#if`. */
+#define LPL_PLUGIN_ABI 1
 
 /** A loaded plugin, from its `setup` to its `teardown`. */
 typedef struct lpl_instance lpl_instance;
