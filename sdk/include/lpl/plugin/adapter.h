@@ -79,8 +79,7 @@ typedef struct lpl_load {
     bool paused;
 } lpl_load;
 
-/** A copy of a part of the world at one moment. Reach its arrays with the functions below, which allow for
- * structs that have grown. */
+/** A copy of a part of the world at one moment. Its arrays of structs have no type, since the items are larger in a newer host: reach them with the functions below. */
 typedef struct lpl_picture {
     uint32_t size;
     uint32_t tick_rate;
@@ -88,15 +87,15 @@ typedef struct lpl_picture {
     /** Of the player whom this host steers, or 0. */
     uint64_t avatar;
     /** In the order of their ids. */
-    const lpl_entity* entities;
+    const void* entities;
     size_t entity_count;
     /** The game's fields: all of them in the daemon, and elsewhere those that clients are sent. The list is
      * the same in every picture. */
-    const lpl_field* fields;
+    const void* fields;
     size_t field_count;
     const int64_t* values;
     /** All since the previous picture that this adapter took, oldest first. */
-    const lpl_notice* notices;
+    const void* notices;
     size_t notice_count;
     /** Those for which there was no room, in the same time. */
     uint64_t lost_notices;
@@ -118,19 +117,19 @@ typedef struct lpl_picture {
 
 /** `index` must be below lpl_picture::entity_count. */
 static inline const lpl_entity* lpl_picture_entity(const lpl_picture* picture, size_t index) {
-    const void* item = (const char*)picture->entities + index * picture->entities->size;
+    const void* item = (const char*)picture->entities + index * ((const lpl_entity*)picture->entities)->size;
     return (const lpl_entity*)item;
 }
 
 /** `index` must be below lpl_picture::field_count. */
 static inline const lpl_field* lpl_picture_field(const lpl_picture* picture, size_t index) {
-    const void* item = (const char*)picture->fields + index * picture->fields->size;
+    const void* item = (const char*)picture->fields + index * ((const lpl_field*)picture->fields)->size;
     return (const lpl_field*)item;
 }
 
 /** `index` must be below lpl_picture::notice_count. */
 static inline const lpl_notice* lpl_picture_notice(const lpl_picture* picture, size_t index) {
-    const void* item = (const char*)picture->notices + index * picture->notices->size;
+    const void* item = (const char*)picture->notices + index * ((const lpl_notice*)picture->notices)->size;
     return (const lpl_notice*)item;
 }
 
