@@ -233,7 +233,7 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
     *client = NULL;
     lpl_client_def chosen = lpl_client_def_default();
     if ((def != NULL &&
-         !lpl_sized_copy(&chosen, def, LPL_SIZE_THROUGH(lpl_client_def, message_bytes_per_second))) ||
+         !lpl_sized_copy(&chosen, def, LPL_SIZE_THROUGH(lpl_client_def, reconnect_timeout_ms))) ||
         (chosen.send == NULL) != (chosen.receive == NULL) || chosen.connect_timeout_ms == 0 ||
         chosen.message_bytes_per_second == 0) {
         return LPL_ERROR_ARGUMENT;
@@ -361,7 +361,7 @@ lpl_reason lpl_client_reconnect_reason(const lpl_client* client) {
 lpl_result lpl_client_stats(const lpl_client* client, lpl_stats* stats) {
     lpl_stats whole = client->stats;
     whole.queued_message_bytes = client->channel.outgoing.size;
-    return lpl_sized_copy(stats, &whole, LPL_SIZE_THROUGH(lpl_stats, queued_message_bytes))
+    return lpl_sized_copy(stats, &whole, LPL_SIZE_THROUGH(lpl_stats, hops))
                ? LPL_OK
                : LPL_ERROR_ARGUMENT;
 }

@@ -35,7 +35,7 @@ inline constexpr size_t least_size<lpl_command> = LPL_SIZE_THROUGH(lpl_command, 
 template <>
 inline constexpr size_t least_size<lpl_field_def> = LPL_SIZE_THROUGH(lpl_field_def, initial);
 template <>
-inline constexpr size_t least_size<lpl_system_def> = LPL_SIZE_THROUGH(lpl_system_def, reserved);
+inline constexpr size_t least_size<lpl_system_def> = LPL_SIZE_THROUGH(lpl_system_def, tier);
 template <>
 inline constexpr size_t least_size<lpl_handlers> = LPL_SIZE_THROUGH(lpl_handlers, trigger);
 template <>

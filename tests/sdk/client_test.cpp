@@ -84,6 +84,38 @@ TEST_CASE("a struct from a newer header keeps its size and the fields that this 
     CHECK(newer.added == 77);
 }
 
+TEST_CASE("a struct that is shorter than in the first release is refused") {
+    SessionRig rig;
+    lpl_stats stats = lpl_stats_default();
+    stats.size = offsetof(lpl_stats, hops);
+    CHECK(lpl_client_stats(rig.admit(1).handle, &stats) == LPL_ERROR_ARGUMENT);
+    lpl_client_def def = lpl_client_def_default();
+    def.size = offsetof(lpl_client_def, reconnect_timeout_ms);
+    lpl_client* client = nullptr;
+    CHECK(lpl_client_create(&def, &client) == LPL_ERROR_ARGUMENT);
+}
+
+TEST_CASE("a client passes over the sections and the kinds of message of a newer server") {
+    SessionRig rig;
+    VirtualClient& client = admit_with_welcome(rig);
+    const auto section = [](unsigned type, Bytes body) {
+        const size_t body_bytes = body.size();
+        body.insert(body.begin(), LPL_SECTION_HEADER_BYTES, 0);
+        lpl_section_finish(body.data(), type, body_bytes);
+        return body;
+    };
+    // The welcome was fragment 0. This one holds a message of kind 9, and then one of the game's.
+    Bytes payload = section(LPL_SECTION_FRAGMENT, {1, 0, 1, 0, 0, 9, 'x', 1, 0, 0, LPL_KIND_GAME, 'y'});
+    const Bytes unknown = section(31, {1, 2, 3});
+    payload.insert(payload.begin(), unknown.begin(), unknown.end());
+    send_payload(rig, payload);
+    rig.advance();
+    client.take_events();
+    CHECK(client.connected());
+    REQUIRE(client.messages.size() == 1);
+    CHECK(client.messages[0].second == Bytes{'y'});
+}
+
 TEST_CASE("minting refuses what a token cannot hold") {
     const VirtualNetwork network;
     Bytes token(LPL_TOKEN_BYTES);

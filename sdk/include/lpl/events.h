@@ -14,7 +14,8 @@ enum { LPL_MAX_RELIABLE_BYTES = 256 * 1024, LPL_MAX_UNRELIABLE_BYTES = 1024 };
 
 typedef enum lpl_delivery {
     LPL_RELIABLE = 0,  /**< Arrives once and in order, for as long as the connection lasts. */
-    LPL_UNRELIABLE = 1 /**< Arrives at most once, in any order. */
+    LPL_UNRELIABLE = 1, /**< Arrives at most once, in any order. */
+    LPL_DELIVERY_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_delivery;
 
 /** Queues a copy of a message, which leaves with the next input or update. `bytes` may be null if

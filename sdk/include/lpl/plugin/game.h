@@ -137,8 +137,6 @@ typedef struct lpl_system_def {
     const char* after;
     const char* before;
     lpl_tier tier;
-    /** 0. */
-    uint32_t reserved;
 } lpl_system_def;
 
 /** What a player's connect token says. */
