@@ -361,7 +361,5 @@ lpl_reason lpl_client_reconnect_reason(const lpl_client* client) {
 lpl_result lpl_client_stats(const lpl_client* client, lpl_stats* stats) {
     lpl_stats whole = client->stats;
     whole.queued_message_bytes = client->channel.outgoing.size;
-    return lpl_sized_copy(stats, &whole, LPL_SIZE_THROUGH(lpl_stats, hops))
-               ? LPL_OK
-               : LPL_ERROR_ARGUMENT;
+    return lpl_sized_copy(stats, &whole, LPL_SIZE_THROUGH(lpl_stats, hops)) ? LPL_OK : LPL_ERROR_ARGUMENT;
 }

@@ -19,37 +19,39 @@
 extern "C" {
 #endif
 
+/** A connection, and what it has been told of the world. It can connect any number of times. */
 typedef struct lpl_client lpl_client;
 
+/** Where a client stands. There will be no other states. */
 typedef enum lpl_state {
     LPL_STATE_DISCONNECTED = 0, /**< lpl_client_reason() says why. */
-    LPL_STATE_CONNECTING = 1,
-    LPL_STATE_CONNECTED = 2
+    LPL_STATE_CONNECTING = 1,   /**< Also while it is reconnecting. */
+    LPL_STATE_CONNECTED = 2     /**< The server has admitted it. Entities follow a round trip later. */
 } lpl_state;
 
 /** Why a connection ended, or never began. A newer server may give a value that is not listed. */
 typedef enum lpl_reason {
-    LPL_REASON_NONE = 0,
+    LPL_REASON_NONE = 0,            /**< Nothing has ended. */
     LPL_REASON_QUIT = 1,            /**< The client chose to leave. */
     LPL_REASON_TIMED_OUT = 2,       /**< The other side fell silent. */
     LPL_REASON_SERVER_FULL = 3,     /**< `net.max_sessions` is reached. */
     LPL_REASON_WORLD_FULL = 4,      /**< The world has no room for another avatar. */
     LPL_REASON_SERVER_STOPPING = 5, /**< The server is shutting down, or draining. */
     LPL_REASON_REPLACED = 6,        /**< The same player connected again. */
-    LPL_REASON_KICKED = 7,
-    LPL_REASON_TOKEN_EXPIRED = 8,
+    LPL_REASON_KICKED = 7,          /**< An operator or the game removed the player. */
+    LPL_REASON_TOKEN_EXPIRED = 8,   /**< The token is past its lifetime, by the server's clock. */
     LPL_REASON_WRONG_SERVER = 9,    /**< The token lists no address that the server advertises. */
     LPL_REASON_WRONG_PROTOCOL = 10, /**< The token is for another `auth.protocol_id`. */
     LPL_REASON_PROTOCOL_ERROR = 11, /**< An authentic packet made no sense. */
     LPL_REASON_REFUSED = 12,        /**< The game does not admit the player. */
-    LPL_REASON_TOO_SLOW = 13, /**< The game's reliable messages came faster than the client took them. */
-    LPL_REASON_BANNED = 14,
+    LPL_REASON_TOO_SLOW = 13,     /**< The game's reliable messages came faster than the client took them. */
+    LPL_REASON_BANNED = 14,       /**< An operator has banned the player. */
     LPL_REASON_OVERLOADED = 15,   /**< The server takes no new players until its load falls. */
     LPL_REASON_NO_ANSWER = 128,   /**< No server is there, or it has another key. */
     LPL_REASON_UNREACHABLE = 129, /**< This host cannot send to the server's address. */
-    LPL_REASON_OUT_OF_MEMORY = 130,
-    LPL_REASON_GAME_FIRST = 256, /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
-    LPL_REASON_GAME_LAST = 65535
+    LPL_REASON_OUT_OF_MEMORY = 130, /**< The client could get no more memory. */
+    LPL_REASON_GAME_FIRST = 256,    /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
+    LPL_REASON_GAME_LAST = 65535    /**< The largest that there is. */
 } lpl_reason;
 
 /** One line in English. Never null, and valid for good. */
@@ -60,14 +62,18 @@ LPL_API const char* lpl_reason_text(lpl_reason reason);
  * @return False if the game has none yet, having asked its back end. It is then called in each update. */
 typedef bool lpl_token_fn(void* user, uint8_t* token);
 
+/** How a client is to behave, for lpl_client_create(). */
 typedef struct lpl_client_def {
+    /** Its `sizeof`. */
     uint32_t size;
     /** How long to try each of the token's servers. Default 5000. */
     uint32_t connect_timeout_ms;
-    /** Set both callbacks or neither. With neither, the client opens a UDP socket of its own. */
+    /** Sends a datagram. Set both this and `receive`, or neither. With neither, the client opens a UDP socket
+     * of its own. */
     lpl_send_fn* send;
+    /** Takes a datagram that has arrived. */
     lpl_receive_fn* receive;
-    /** Passed to the callbacks. */
+    /** Passed to `send` and `receive`. */
     void* user;
     /** For how long a moving entity goes on when its next position is late. Default 100. */
     uint32_t max_extrapolation_ms;
@@ -83,19 +89,24 @@ typedef struct lpl_client_def {
     uint64_t reconnect_timeout_ms;
 } lpl_client_def;
 
+/** A client with a socket of its own, which does not reconnect. */
 static inline lpl_client_def lpl_client_def_default(void) {
     const lpl_client_def def = {
         sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000};
     return def;
 }
 
-enum { LPL_INPUT_AXES = 4 };
+enum {
+    LPL_INPUT_AXES = 4 /**< How many axes of its own a game has. It never changes. */
+};
 
 /** What the player does in one tick. Values out of range are clamped, and NaN is read as 0. */
 typedef struct lpl_input {
+    /** Its `sizeof`. */
     uint32_t size;
-    /** Where to walk, on the world's axes (y is up). A length of 1 is full speed. */
+    /** Where to walk along the world's x (y is up). With `move_z`, a length of 1 is full speed. */
     float move_x;
+    /** The same along z. */
     float move_z;
     /** Radians about +y, any value; 0 faces +z. */
     float yaw;
@@ -105,6 +116,7 @@ typedef struct lpl_input {
     uint32_t buttons;
     /** The game's own, from -1 to 1. */
     float axes[LPL_INPUT_AXES];
+    /** Jumps, if the avatar stands on something. */
     bool jump;
     /** From a headset: a blink has just begun. */
     bool blink;
@@ -113,6 +125,7 @@ typedef struct lpl_input {
     float concentration;
 } lpl_input;
 
+/** Standing still and facing +z, with nothing pressed. */
 static inline lpl_input lpl_input_default(void) {
     const lpl_input input = {sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false, false, 0};
     return input;
@@ -120,15 +133,17 @@ static inline lpl_input lpl_input_default(void) {
 
 /** What kind of body an entity is. With neither of the first two it is dynamic. */
 enum {
-    LPL_ENTITY_STATIC = 1,
-    LPL_ENTITY_KINEMATIC = 2,
-    LPL_ENTITY_TRIGGER = 4, /**< It is not solid. */
-    LPL_ENTITY_AVATAR = 16
+    LPL_ENTITY_STATIC = 1,    /**< Physics never moves it. */
+    LPL_ENTITY_KINEMATIC = 2, /**< It moves at its velocity, and nothing stops it. */
+    LPL_ENTITY_TRIGGER = 4,   /**< It is not solid. */
+    LPL_ENTITY_AVATAR = 16    /**< A player steers it. */
 };
 
 /** An entity in view. Vectors are x, y, z. */
 typedef struct lpl_entity {
+    /** Its `sizeof`. */
     uint32_t size;
+    /** What the game has set. The server gives it no meaning. */
     int32_t health;
     /** The same for every client. It is reused only if a rollback or a crash undoes its spawn. */
     uint64_t id;
@@ -149,6 +164,7 @@ typedef struct lpl_entity {
     float velocity[3];
 } lpl_entity;
 
+/** An empty one, for the library to fill. */
 static inline lpl_entity lpl_entity_default(void) {
     const lpl_entity entity = {sizeof(lpl_entity), 0,     0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0},
                                {0, 0, 0, 1},       false, 0, {0, 0, 0}};
@@ -158,6 +174,7 @@ static inline lpl_entity lpl_entity_default(void) {
 /** Counts are totals since lpl_client_connect(). Bytes are UDP payloads: our header and encryption are
  * included. */
 typedef struct lpl_stats {
+    /** Its `sizeof`. */
     uint32_t size;
     /** The server's ticks a second; 0 until it has answered. */
     uint32_t tick_rate;
@@ -167,11 +184,15 @@ typedef struct lpl_stats {
     uint64_t snapshots;
     /** Records of an entity appearing or changing. */
     uint64_t entity_updates;
+    /** All that were read. */
     uint64_t received_datagrams;
+    /** The bytes of those. */
     uint64_t received_bytes;
     /** Those of the received that were malformed, forged or repeated. */
     uint64_t rejected_datagrams;
+    /** All that were handed to the socket or to the `send` callback. */
     uint64_t sent_datagrams;
+    /** The bytes of those. */
     uint64_t sent_bytes;
     /** Ticks for which an input was made. */
     uint64_t input_ticks;
@@ -183,11 +204,13 @@ typedef struct lpl_stats {
     double input_tick;
     /** Smoothed, and without the time that either side took to answer. */
     float round_trip_ms;
-    /** The share of about the last hundred datagrams that was lost, in each direction. */
+    /** The share of about the last hundred datagrams from the server that was lost. */
     float received_loss;
+    /** The same, on the way to the server. */
     float sent_loss;
-    /** Over the last second. */
+    /** From the server, over the last second. */
     float received_bytes_per_second;
+    /** To the server, over the last second. */
     float sent_bytes_per_second;
     /** Of reliable messages that the server has yet to confirm. */
     uint32_t queued_message_bytes;
@@ -195,19 +218,23 @@ typedef struct lpl_stats {
     uint64_t hops;
 } lpl_stats;
 
+/** Zeros, for the library to fill. */
 static inline lpl_stats lpl_stats_default(void) {
     const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     return stats;
 }
 
-/** Makes a disconnected client. A null `def` means the defaults. On failure `*client` is null. */
+/** Makes a disconnected client. A null `def` means the defaults. On failure `*client` is null. Free it with
+ * lpl_client_destroy().
+ * @return #LPL_ERROR_ARGUMENT also for one callback without the other, and for a `connect_timeout_ms` or a
+ * `message_bytes_per_second` of 0. */
 LPL_API lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client);
 
 /** Disconnects with #LPL_REASON_QUIT if need be, and frees the client. Accepts null. */
 LPL_API void lpl_client_destroy(lpl_client* client);
 
-/** Starts to connect with a token (see lpl/token.h), which is copied. The client must be disconnected.
- * lpl_client_update() does the rest. */
+/** Starts to connect with a token (see lpl/token.h), which is copied. lpl_client_update() does the rest.
+ * @return #LPL_ERROR_STATE unless it is disconnected, and #LPL_ERROR_TOKEN if the bytes are no token. */
 LPL_API lpl_result lpl_client_connect(lpl_client* client, const uint8_t* token, size_t token_bytes,
                                       uint64_t now_ns);
 
@@ -226,6 +253,7 @@ LPL_API lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* in
  * Messages that are still queued are lost. Does nothing to a client that is disconnected already. */
 LPL_API void lpl_client_disconnect(lpl_client* client, lpl_reason reason);
 
+/** The state now. Only updating, connecting and disconnecting change it. */
 LPL_API lpl_state lpl_client_state(const lpl_client* client);
 
 /** #LPL_REASON_NONE unless a connection, or an attempt at one, has ended. */

@@ -1,8 +1,13 @@
 /** @file
  * What every part of the lplserverd SDK shares: results and the export macro.
  *
- * A struct that starts with `size` may gain fields at its end. Get one from its `_default` function, or
- * set `size` to its `sizeof`, and a program keeps working with a newer library.
+ * A struct that starts with `size` may gain members at its end. Get one from its `_default` function, and a
+ * program keeps working with a newer library, and with newer headers. One that has no such function starts
+ * as zeros, with `size` set to its `sizeof`. A struct with no `size` never changes.
+ *
+ * An enum whose last value ends in `_LIMIT` may gain values, and a set of flags may gain bits: allow for
+ * those that you do not know. No function keeps a pointer that it is given, apart from callbacks and their
+ * `user`.
  */
 #ifndef LPL_COMMON_H
 #define LPL_COMMON_H
@@ -14,6 +19,7 @@
 /** The release of these headers. It can be used in `#if`. */
 #define LPL_HEADER_VERSION LPL_MAKE_VERSION(0, 1, 0)
 
+/** Marks what a shared library exports. */
 #if defined(_WIN32) && defined(LPL_BUILDING_SHARED)
 #define LPL_API __declspec(dllexport)
 #elif defined(__GNUC__) && !defined(_WIN32)
@@ -22,6 +28,7 @@
 #define LPL_API
 #endif
 
+/** A null pointer, for the inline functions of these headers. */
 #ifdef __cplusplus
 #define LPL_NULL nullptr
 extern "C" {
@@ -29,9 +36,9 @@ extern "C" {
 #define LPL_NULL 0
 #endif
 
-/** Whether a call worked. */
+/** Whether a call worked. Every value but #LPL_OK is a failure. */
 typedef enum lpl_result {
-    LPL_OK = 0,
+    LPL_OK = 0,              /**< It worked. */
     LPL_ERROR_ARGUMENT = 1,  /**< A null pointer, a wrong `size` or a value out of range. */
     LPL_ERROR_STATE = 2,     /**< The client is not in a state that allows the call. */
     LPL_ERROR_TOKEN = 3,     /**< The bytes are not a netcode 1.02 connect token. */

@@ -10,32 +10,39 @@
 extern "C" {
 #endif
 
-/** A newer server may give a type that is not listed. */
+/** How to read a field's value. A newer server may give a type that is not listed. */
 typedef enum lpl_field_type {
-    LPL_FIELD_TYPE_UNSIGNED = 0,
-    LPL_FIELD_TYPE_SIGNED = 1,
+    LPL_FIELD_TYPE_UNSIGNED = 0,     /**< Cast it to `uint64_t`. */
+    LPL_FIELD_TYPE_SIGNED = 1,       /**< A whole number. */
     LPL_FIELD_TYPE_FIXED = 2,        /**< Signed, in 1/65536. */
     LPL_FIELD_TYPE_ROTATION = 3,     /**< For lpl_unpack_rotation(). */
     LPL_FIELD_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_field_type;
 
+/** A value that entities have, from lpl_client_field(). */
 typedef struct lpl_field {
+    /** Its `sizeof`. */
     uint32_t size;
+    /** What lpl_client_read_field() gives for it. */
     lpl_field_type type;
-    /** Valid until the next lpl_client_connect(). */
+    /** Such as "health" or "tank.fuel". It is valid until the next lpl_client_update() or
+     * lpl_client_connect(), since either can begin a new connection. */
     const char* name;
 } lpl_field;
 
+/** An empty one, for the library to fill. */
 static inline lpl_field lpl_field_default(void) {
     const lpl_field field = {sizeof(lpl_field), LPL_FIELD_TYPE_UNSIGNED, LPL_NULL};
     return field;
 }
 
-/** Fills `field`, whose `size` must be set. Handles count from 0, and hold for one connection.
+/** Fills `field`, whose `size` must be set. Handles count from 0, and hold for one connection: look them up
+ * again after the client has reconnected.
  * @return False past the last field. */
 LPL_API bool lpl_client_field(const lpl_client* client, uint32_t handle, lpl_field* field);
 
-/** @return #LPL_ERROR_NOT_FOUND if the server has no such field, or has yet to list its fields. */
+/** Sets `*handle` to that of the field with this name.
+ * @return #LPL_ERROR_NOT_FOUND if the server has no such field, or has yet to list its fields. */
 LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* name, uint32_t* handle);
 
 /** Gives the newest value, as the server quantised it. Cast an unsigned one to `uint64_t`. A field that only

@@ -15,12 +15,17 @@
 extern "C" {
 #endif
 
-/** No datagram is longer, in either direction. */
-enum { LPL_MAX_DATAGRAM_BYTES = 1200 };
+enum {
+    LPL_MAX_DATAGRAM_BYTES = 1200 /**< No datagram is longer, in either direction. */
+};
 
-enum { LPL_ENDPOINT_IPV4 = 1, LPL_ENDPOINT_IPV6 = 2 };
+/** The values of lpl_endpoint::family. */
+enum {
+    LPL_ENDPOINT_IPV4 = 1, /**< The address has 4 bytes. */
+    LPL_ENDPOINT_IPV6 = 2  /**< The address has 16 bytes. */
+};
 
-/** A server's address. */
+/** A server's address. It never grows. */
 typedef struct lpl_endpoint {
     uint8_t ip[16];  /**< In network order. IPv4 uses the first four, and the rest are zero. */
     uint16_t port;   /**< In host order. */
@@ -28,11 +33,13 @@ typedef struct lpl_endpoint {
 } lpl_endpoint;
 
 /** Sends one datagram without blocking. Returns false if there is no way to reach `to`, so that a client
- * that is connecting moves on to the next server. A datagram that is merely lost counts as sent. */
+ * that is connecting moves on to the next server. A datagram that is merely lost counts as sent. The pointers
+ * are valid only during the call, which must not use the client. */
 typedef bool lpl_send_fn(void* user, const lpl_endpoint* to, const uint8_t* bytes, size_t byte_count);
 
 /** Copies one waiting datagram to `buffer` and returns its length, or returns 0 at once if none waits. The
- * sender's address is not needed, since the client authenticates every datagram. */
+ * sender's address is not needed, since the client authenticates every datagram. `capacity` is at least
+ * #LPL_MAX_DATAGRAM_BYTES. It must not use the client. */
 typedef size_t lpl_receive_fn(void* user, uint8_t* buffer, size_t capacity);
 
 /** A non-blocking UDP socket that talks to one server at a time: the one it last sent to. Each datagram
@@ -40,9 +47,10 @@ typedef size_t lpl_receive_fn(void* user, uint8_t* buffer, size_t capacity);
  */
 typedef struct lpl_udp lpl_udp;
 
-/** Returns null if the host refuses. The socket itself is opened by the first send. */
+/** Makes one, for one thread at a time. Returns null if the host refuses. The socket itself is opened by the
+ * first send. */
 LPL_API lpl_udp* lpl_udp_create(void);
-/** Accepts null. */
+/** Closes the socket and frees it. Accepts null. */
 LPL_API void lpl_udp_destroy(lpl_udp* udp);
 /** An #lpl_send_fn whose `udp` is an #lpl_udp. */
 LPL_API bool lpl_udp_send(void* udp, const lpl_endpoint* to, const uint8_t* bytes, size_t byte_count);

@@ -5,7 +5,8 @@
  * A plugin is trusted code. The host refuses mistakes that it can see, and is no sandbox.
  *
  * The host copies whatever a pointer leads to before the function returns. A struct that starts with `size`
- * must have it set, also where the host is to fill the rest.
+ * must have it set, also where the host is to fill the rest. The host takes the members that an older
+ * plugin's struct lacks as zeros.
  */
 #ifndef LPL_PLUGIN_H
 #define LPL_PLUGIN_H
@@ -26,6 +27,7 @@ typedef struct lpl_instance lpl_instance;
 
 /** A series for Prometheus. */
 typedef struct lpl_metric_id {
+    /** The host's to choose. 0 is never valid. */
     uint32_t index;
 } lpl_metric_id;
 
@@ -38,16 +40,18 @@ typedef enum lpl_metric_kind {
 
 /** As in `log.level`. */
 typedef enum lpl_log_level {
-    LPL_LOG_DEBUG = 0,
-    LPL_LOG_INFO = 1,
-    LPL_LOG_WARNING = 2,
-    LPL_LOG_ERROR = 3,
+    LPL_LOG_DEBUG = 0,              /**< Left out unless it is asked for. */
+    LPL_LOG_INFO = 1,               /**< The usual course of things. */
+    LPL_LOG_WARNING = 2,            /**< An operator should look. */
+    LPL_LOG_ERROR = 3,              /**< Something has failed. */
     LPL_LOG_LEVEL_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_log_level;
 
 /** The host's functions. There is one table in a process, so a plugin may keep the pointer in a global. */
 typedef struct lpl_host {
+    /** Its `sizeof` in the host, which may be larger than yours. */
     uint32_t size;
+    /** The host's #LPL_PLUGIN_ABI, which is at least the plugin's. */
     uint32_t abi;
 
     /** @name Settings
@@ -55,8 +59,11 @@ typedef struct lpl_host {
      * it is not there. A wrong value, and a key that the plugin never asks for, refuse the start. Dots lead
      * into tables and arrays: "teams.0.name".
      * @{ */
+    /** `true` or `false`. */
     bool (*setting_bool)(lpl_instance* self, const char* key, bool usual);
+    /** A whole number from `min` to `max`. */
     int64_t (*setting_integer)(lpl_instance* self, const char* key, int64_t usual, int64_t min, int64_t max);
+    /** A number from `min` to `max`. For the rules of a tick, use `setting_fixed`. */
     double (*setting_number)(lpl_instance* self, const char* key, double usual, double min, double max);
     /** The same number, rounded in the same way on every machine. */
     lpl_fixed (*setting_fixed)(lpl_instance* self, const char* key, double usual, double min, double max);
@@ -79,20 +86,25 @@ typedef struct lpl_host {
     /** Clients that `visibility` allows get a field of the component's name, which is 1 where it is present.
      */
     lpl_component_id (*add_component)(lpl_instance* self, const char* name, lpl_visibility visibility);
+    /** To a component that this plugin has added. */
     lpl_field_id (*add_field)(lpl_instance* self, lpl_component_id component, const lpl_field_def* def);
     /** Of a plugin that this one needs. */
     lpl_component_id (*find_component)(lpl_instance* self, const char* name);
     /** The same, or a built-in one such as "health" or "position.x". */
     lpl_field_id (*find_field)(lpl_instance* self, const char* name);
+    /** A function that runs in each tick, over the entities that have some components. */
     void (*add_system)(lpl_instance* self, const lpl_system_def* def);
+    /** At most once. */
     void (*set_handlers)(lpl_instance* self, const lpl_handlers* handlers);
+    /** A kind of timer, for `start_timer`. */
     lpl_timer_id (*add_timer)(lpl_instance* self, const char* name, lpl_timer_fn* handler);
+    /** A table, for `update`, `lookup` and `entries`. */
     lpl_table_id (*add_table)(lpl_instance* self, const char* name);
     /** Prometheus knows it as "plugin_name". */
     lpl_metric_id (*add_metric)(lpl_instance* self, const char* name, lpl_metric_kind kind, const char* help);
-    /** Only one plugin may. */
+    /** Says how avatars are built. Only one plugin may. */
     void (*set_avatar)(lpl_instance* self, const lpl_avatar_def* def);
-    /** Only one plugin may. */
+    /** Says how `lplserverd bots` plays. Only one plugin may. */
     void (*set_bot)(lpl_instance* self, lpl_bot_fn* bot);
     /** `serve` and `join` start its thread. Open devices there: `check` runs `setup` too. */
     void (*set_adapter)(lpl_instance* self, lpl_adapter_fn* run);
@@ -112,12 +124,15 @@ typedef struct lpl_host {
     lpl_result (*get)(lpl_actor me, uint64_t entity, lpl_field_id field, int64_t* value);
     /** False also for an entity that is gone. */
     bool (*has)(lpl_actor me, uint64_t entity, lpl_component_id component);
+    /** Fills `body` with the entity's place, size and kind. */
     lpl_result (*body)(lpl_actor me, uint64_t entity, lpl_body_info* body);
     /** The entity that a scene or lpl_host::rename gave this name, or 0. */
     uint64_t (*named)(lpl_actor me, const char* name);
     /** Players count from 0 in the order of their ids. Spectators are not among them. */
     uint32_t (*player_count)(lpl_actor me);
+    /** Fills `player`. @return #LPL_ERROR_NOT_FOUND unless `index` is below `player_count`. */
     lpl_result (*player_at)(lpl_actor me, uint32_t index, lpl_player* player);
+    /** Fills `player`. @return #LPL_ERROR_NOT_FOUND unless one with this id is in the world. */
     lpl_result (*player)(lpl_actor me, uint64_t id, lpl_player* player);
     /** As of the end of the last phase. `*value` is 0 if there is no entry. */
     lpl_result (*lookup)(lpl_actor me, lpl_table_id table, uint64_t key, int64_t* value);
@@ -136,6 +151,7 @@ typedef struct lpl_host {
     /** Gives the bodies that touch the box, lowest ids first, as many as fit. @return How many. */
     size_t (*in_box)(lpl_actor me, lpl_point centre, lpl_vec half_size, const lpl_filter* filter,
                      uint64_t* ids, size_t capacity);
+    /** The same for a sphere. */
     size_t (*in_sphere)(lpl_actor me, lpl_point centre, lpl_fixed radius, const lpl_filter* filter,
                         uint64_t* ids, size_t capacity);
     /** Nearest first. */
@@ -143,6 +159,7 @@ typedef struct lpl_host {
                       lpl_neighbour* neighbours, size_t capacity);
     /** @return Whether anything lies on the way. `hit` may be null. */
     bool (*ray)(lpl_actor me, lpl_point from, lpl_vec way, const lpl_filter* filter, lpl_hit* hit);
+    /** The same for a box that moves along the way. */
     bool (*sweep)(lpl_actor me, lpl_point from, lpl_vec half_size, lpl_vec way, const lpl_filter* filter,
                   lpl_hit* hit);
     /** A ray into the world as the player saw it, up to 500 ms ago, that passes through their avatar. */
@@ -163,23 +180,33 @@ typedef struct lpl_host {
     /** In a handler, this and the next three act at once, unless they name a stand-in: those wait for the end
      * of the phase, and so come last. Giving a component that is there already changes nothing. */
     lpl_result (*give)(lpl_actor me, uint64_t entity, lpl_component_id component);
+    /** Removes a component, and its values with it. */
     lpl_result (*take)(lpl_actor me, uint64_t entity, lpl_component_id component);
     /** For a component's field, "health" or "rotation". The value is cut to what the type holds. */
     lpl_result (*set)(lpl_actor me, uint64_t entity, lpl_field_id field, int64_t value);
+    /** Adds to a field that `set` takes, but not to an entity or a rotation. */
     lpl_result (*add)(lpl_actor me, uint64_t entity, lpl_field_id field, int64_t amount);
+    /** Puts the centre there, and keeps the velocity. It is refused for a body that is attached then. */
     lpl_result (*teleport)(lpl_actor me, uint64_t entity, lpl_point position);
+    /** Changes the box, and leaves the centre where it is. */
     lpl_result (*resize)(lpl_actor me, uint64_t entity, lpl_vec half_size);
+    /** In metres a second. */
     lpl_result (*set_velocity)(lpl_actor me, uint64_t entity, lpl_vec velocity);
-    /** An impulse, in N s. */
+    /** An impulse, in N s. Only a dynamic body that is not attached takes it. */
     lpl_result (*push)(lpl_actor me, uint64_t entity, lpl_vec impulse);
-    /** In N, for the next step of physics. */
+    /** In N, for the next step of physics. Only a dynamic body in the active tier takes it. */
     lpl_result (*apply_force)(lpl_actor me, uint64_t entity, lpl_vec force);
     /** Makes a dynamic body #LPL_BODY_DRIVEN at this velocity, and `coast` undoes that. */
     lpl_result (*drive)(lpl_actor me, uint64_t entity, lpl_fixed x, lpl_fixed z);
+    /** Leaves a driven body's velocity to physics again. */
     lpl_result (*coast)(lpl_actor me, uint64_t entity);
+    /** As in #lpl_body_def. */
     lpl_result (*set_layers)(lpl_actor me, uint64_t entity, uint16_t layers, uint16_t collides_with);
-    /** With `turns`, the child takes the parent's rotation, and the offset turns with it. */
+    /** The child keeps its place beside the parent, and has its velocity. A dynamic one then collides with
+     * nothing. With `turns`, the child takes the parent's rotation, and the offset turns with it. */
     lpl_result (*attach)(lpl_actor me, uint64_t child, uint64_t parent, lpl_vec offset, bool turns);
+    /** Undoes `attach`. The child goes on at the velocity that it had from its parent, and a kinematic one
+     * keeps that until `set_velocity`. */
     lpl_result (*detach)(lpl_actor me, uint64_t child);
     /** A name is at most 47 bytes, and unique in the world. "" is none. */
     lpl_result (*rename)(lpl_actor me, uint64_t entity, const char* name);
@@ -188,7 +215,9 @@ typedef struct lpl_host {
      * `stop_timer`, is applied. */
     lpl_result (*start_timer)(lpl_actor me, uint64_t entity, lpl_timer_id timer, uint32_t ticks,
                               int64_t value);
+    /** Stops the entity's timer of that kind, if it has one. */
     lpl_result (*stop_timer)(lpl_actor me, uint64_t entity, lpl_timer_id timer);
+    /** Changes an entry of a table. */
     lpl_result (*update)(lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value);
     /** @} */
 
@@ -199,6 +228,7 @@ typedef struct lpl_host {
      * @return #LPL_ERROR_TOO_LARGE past the limits of lpl/events.h. */
     lpl_result (*send)(lpl_actor me, uint64_t player, lpl_delivery delivery, const void* bytes,
                        size_t byte_count);
+    /** To every player and spectator. */
     lpl_result (*send_all)(lpl_actor me, lpl_delivery delivery, const void* bytes, size_t byte_count);
     /** To those who have the place within their view radius. */
     lpl_result (*send_near)(lpl_actor me, lpl_point place, lpl_delivery delivery, const void* bytes,
@@ -208,23 +238,28 @@ typedef struct lpl_host {
     lpl_result (*kick)(lpl_actor me, uint64_t player, uint32_t reason);
     /** One line, of which the first 900 bytes are kept. */
     lpl_result (*log)(lpl_actor me, lpl_log_level level, const char* text);
+    /** Adds to a counter, or sets a gauge. */
     lpl_result (*measure)(lpl_actor me, lpl_metric_id metric, int64_t value);
     /** @} */
 
     /** @name Outside the tick
      * For `setup`, `admit` and adapters, on any thread.
      * @{ */
+    /** As `log`, but at once. */
     lpl_result (*log_now)(lpl_instance* self, lpl_log_level level, const char* text);
+    /** As `measure`, but at once. */
     lpl_result (*measure_now)(lpl_instance* self, lpl_metric_id metric, int64_t value);
     /** @} */
 
     /** @name Maths
      * @{ */
+    /** Gives both. Either pointer may be null. */
     void (*sin_cos)(lpl_angle angle, lpl_fixed* sine, lpl_fixed* cosine);
     /** The angle of (x, y) from +x toward +y. So the yaw of a way is `atan2(way.x, way.z)`. */
     lpl_angle (*atan2)(lpl_fixed y, lpl_fixed x);
     /** 0 for a negative value. */
     lpl_fixed (*sqrt)(lpl_fixed value);
+    /** Of a vector. */
     lpl_fixed (*length)(lpl_vec vec);
     /** The zero vector stays zero. */
     lpl_vec (*normalise)(lpl_vec vec);
@@ -249,6 +284,7 @@ typedef struct lpl_host {
      * call.
      */
     const lpl_picture* (*next_picture)(lpl_adapter* adapter, uint32_t timeout_ms);
+    /** Whether the adapter's function should return. */
     bool (*is_stopping)(const lpl_adapter* adapter);
     /** Sets what pictures hold, in metres. A null centre, as at the start, is the avatar or else the origin,
      * and a radius of 0 is the view radius. In `join` the server decides, but a spectator's camera moves. */
@@ -266,7 +302,7 @@ typedef struct lpl_host {
     lpl_result (*ask_for)(lpl_adapter* adapter, uint32_t contents);
     /** @} */
 
-    /** For a game: whether this node of a mesh owns the place, so that a query there misses nothing. A single
+    /** Whether this node of a mesh owns the place, so that a query there misses nothing. A single
      * daemon owns all. */
     bool (*owns)(lpl_actor me, lpl_point place);
 } lpl_host;
@@ -278,7 +314,9 @@ typedef struct lpl_host {
 
 /** A subcommand of `lplserverd`. */
 typedef struct lpl_command {
+    /** Its `sizeof`. */
     uint32_t size;
+    /** What follows `lplserverd`. A built-in command of that name wins. */
     const char* name;
     /** One line, for `--help`. */
     const char* help;
@@ -288,19 +326,21 @@ typedef struct lpl_command {
 
 /** What a plugin tells the host before any of its functions runs. */
 typedef struct lpl_plugin {
+    /** Its `sizeof`. */
     uint32_t size;
     /** #LPL_PLUGIN_ABI. */
     uint32_t abi;
+    /** A name as for declarations. Its settings are in `[plugins.NAME]`. */
     const char* name;
     /** Reads the settings and makes the declarations. It must do no more than that, since a replay calls it
      * with the settings of a recording.
      * @return The `user` of all its other functions. No tick may change what that leads to. */
     void* (*setup)(const lpl_host* host, lpl_instance* self);
-    /** May be null, like the rest. It is called also after a setup that failed. */
+    /** Frees what `setup` made. May be null, like the rest. It is called also after a setup that failed. */
     void (*teardown)(void* user);
     /** The plugins that must be set up first, with spaces between their names. */
     const char* needs;
-    /** Ends with one whose size is 0. */
+    /** Its subcommands of `lplserverd`: an array that ends with one whose size is 0. */
     const lpl_command* commands;
 } lpl_plugin;
 

@@ -14,13 +14,17 @@
 extern "C" {
 #endif
 
-/** The own avatar and seven more. */
-enum { LPL_MAX_PREDICTED = 8 };
+enum {
+    LPL_MAX_PREDICTED = 8 /**< The most bodies that are predicted: the own avatar and seven more. */
+};
 
 /** What is saved of a predicted entity in each tick. Its layout never changes. Lengths are in 1/65536 m. */
 typedef struct lpl_body {
+    /** The entity's. */
     uint64_t id;
+    /** The centre: x, y, z. */
     int64_t position_q16[3];
+    /** In 1/65536 m a second. */
     int32_t velocity_q16[3];
     /** It stands on something that is neither the ground nor a static box. */
     bool on_body;
@@ -30,26 +34,35 @@ typedef struct lpl_body {
 
 /** The input of one tick, exactly as the server gets it. */
 typedef struct lpl_tick_input {
+    /** Its `sizeof` in the library, which may be larger than yours. */
     uint32_t size;
     /** This tick has been predicted before, so its sounds and effects have been played. */
     bool is_replay;
+    /** Whether jump is pressed in this tick. */
     bool jump;
+    /** The server's tick that it is for. */
     uint64_t tick;
-    /** 32767 is 1, here and in `axes`. */
+    /** Where to walk along the world's x. 32767 is 1. */
     int16_t move_x;
+    /** The same along z. */
     int16_t move_z;
-    /** In 1/65536 turns. */
+    /** About +y, in 1/65536 turns. */
     uint16_t yaw;
+    /** Upward, in 1/65536 turns. */
     int16_t pitch;
+    /** The game's own bits. */
     uint32_t buttons;
+    /** The game's own. 32767 is 1. */
     int16_t axes[LPL_INPUT_AXES];
-    /** 100 is 1. */
+    /** As in #lpl_input. 100 is 1. */
     int8_t concentration;
+    /** From a headset: a blink has just begun. */
     bool blink;
 } lpl_tick_input;
 
 /** Takes the bodies through one tick. The own avatar is the first. It may call the functions that take a
- * const client, and no others. */
+ * const client, and no others. It is called from lpl_client_update() and lpl_client_send_input(), and the
+ * pointers are valid only during the call. */
 typedef void lpl_predict_fn(void* user, const lpl_client* client, const lpl_tick_input* input,
                             lpl_body* bodies, size_t body_count);
 

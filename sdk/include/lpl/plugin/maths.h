@@ -15,14 +15,18 @@ typedef int32_t lpl_fixed;
 /** In 2^-32 turns, so it wraps by itself. */
 typedef uint32_t lpl_angle;
 
-/** A size, a velocity or a short way. y is up. */
+/** A size, a velocity or a short way. It never grows. */
 typedef struct lpl_vec {
-    lpl_fixed x, y, z;
+    lpl_fixed x; /**< Along the ground. */
+    lpl_fixed y; /**< Up. */
+    lpl_fixed z; /**< Along the ground, where a yaw of 0 faces. */
 } lpl_vec;
 
-/** A place in the world, in 1/65536 m. */
+/** A place in the world, in 1/65536 m. It never grows. */
 typedef struct lpl_point {
-    int64_t x, y, z;
+    int64_t x; /**< Along the ground. */
+    int64_t y; /**< The height above the ground. */
+    int64_t z; /**< Along the ground. */
 } lpl_point;
 
 /** The nearest #lpl_fixed that can be negated. */
