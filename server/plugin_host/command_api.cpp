@@ -26,6 +26,14 @@ lpl_result command(lpl_actor me, uint64_t target, const Request& request) {
     return me.call->knows(EntityId{target}) ? queue(me, target, request) : LPL_ERROR_NOT_FOUND;
 }
 
+/// No body ever stops being static, so this can be refused now and not silently at the end of the phase.
+lpl_result command_motion(lpl_actor me, std::string_view function, uint64_t target, const Request& request) {
+    const EntityView entity = me.call->world.find(EntityId{target});
+    return entity && (entity[column::traits] & trait::fixed) != 0
+               ? me.call->refuse(LPL_ERROR_ACCESS, function, "the body is static")
+               : command(me, target, request);
+}
+
 lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
     if (entity != nullptr) {
         *entity = 0;
@@ -153,7 +161,7 @@ void add_body_commands(lpl_host& host) {
                              : me.call->refuse(LPL_ERROR_ARGUMENT, "resize", fault);
     };
     host.set_velocity = [](lpl_actor me, uint64_t id, lpl_vec velocity) {
-        return command(me, id, edit::SetVelocity{from_abi(velocity)});
+        return command_motion(me, "set_velocity", id, edit::SetVelocity{from_abi(velocity)});
     };
     host.push = [](lpl_actor me, uint64_t id, lpl_vec impulse) {
         return command(me, id, edit::Impulse{widen(from_abi(impulse))});
@@ -162,7 +170,7 @@ void add_body_commands(lpl_host& host) {
         return command(me, id, edit::Force{widen(from_abi(force))});
     };
     host.drive = [](lpl_actor me, uint64_t id, lpl_fixed x, lpl_fixed z) {
-        return command(me, id, edit::Drive{{x}, {z}});
+        return command_motion(me, "drive", id, edit::Drive{{x}, {z}});
     };
     host.coast = [](lpl_actor me, uint64_t id) { return command(me, id, edit::Coast{}); };
     host.set_layers = [](lpl_actor me, uint64_t id, uint16_t layers, uint16_t collides_with) {
@@ -170,7 +178,8 @@ void add_body_commands(lpl_host& host) {
     };
     host.attach = [](lpl_actor me, uint64_t child, uint64_t parent, lpl_vec offset, bool turns) {
         return me.call->knows(EntityId{parent})
-                   ? command(me, child, order::Attach{EntityId{parent}, from_abi(offset), turns})
+                   ? command_motion(me, "attach", child,
+                                    order::Attach{EntityId{parent}, from_abi(offset), turns})
                    : LPL_ERROR_NOT_FOUND;
     };
     host.detach = [](lpl_actor me, uint64_t child) { return command(me, child, edit::Detach{}); };

@@ -289,6 +289,27 @@ TEST_CASE("wrong arguments are refused and counted, and only the first is logged
           "only counted)\n");
 }
 
+TEST_CASE("a command that would move a static body is refused at the call") {
+    Script script;
+    std::vector<lpl_result> results;
+    script.start = [](lpl_actor me) {
+        host->rename(me, spawn(me, 0, 0, LPL_BODY_STATIC), "wall");
+        host->rename(me, spawn(me, 5, 0), "crate");
+    };
+    script.tick = [&](lpl_actor me) {
+        const uint64_t wall = host->named(me, "wall");
+        const uint64_t crate = host->named(me, "crate");
+        if (wall != 0) {
+            results = {host->attach(me, wall, crate, {}, false), host->set_velocity(me, wall, {}),
+                       host->drive(me, wall, 0, 0), host->attach(me, crate, wall, {}, false)};
+        }
+    };
+    Play play(set_up({&script}));
+    play.run(2);
+    CHECK(results == std::vector{LPL_ERROR_ACCESS, LPL_ERROR_ACCESS, LPL_ERROR_ACCESS, LPL_OK});
+    CHECK_THAT(play.log, Catch::Contains("the body is static"));
+}
+
 TEST_CASE("timers ring once, in the order of ids, and go with their entity") {
     Scene scene;
     for (int index = 0; index < 4; ++index) {

@@ -190,7 +190,7 @@ typedef struct lpl_host {
     lpl_result (*teleport)(lpl_actor me, uint64_t entity, lpl_point position);
     /** Changes the box, and leaves the centre where it is. */
     lpl_result (*resize)(lpl_actor me, uint64_t entity, lpl_vec half_size);
-    /** In metres a second. */
+    /** In metres a second. This, `drive` and `attach` give #LPL_ERROR_ACCESS for a static body. */
     lpl_result (*set_velocity)(lpl_actor me, uint64_t entity, lpl_vec velocity);
     /** An impulse, in N s. Only a dynamic body that is not attached takes it. */
     lpl_result (*push)(lpl_actor me, uint64_t entity, lpl_vec impulse);
