@@ -75,7 +75,7 @@ public:
         // At most one of the two is set.
         const lpl_reason ending = std::max(lpl_client_reason(client), lpl_client_reconnect_reason(client));
         const bool ended = ending != LPL_REASON_NONE;
-        const char* reason = lpl_reason_text(ended ? ending : LPL_REASON_NO_ANSWER);
+        const lpl_reason reason = ended ? ending : LPL_REASON_NO_ANSWER;
         if (!got_in_) {
             ++report.refusals[reason];
             return;
@@ -183,8 +183,7 @@ Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
         bot->add_to(report, totals);
     }
     if (bots.size() < settings.count) {
-        report.refusals["the run ended before their turn"] =
-            settings.count - static_cast<uint32_t>(bots.size());
+        report.refusals[LPL_REASON_NONE] = settings.count - static_cast<uint32_t>(bots.size());
     }
     report.seconds = ratio(now_ns - start_ns, ns_per_second);
     report.snapshots_per_second = ratio(totals.snapshots, totals.connected_ns) * ns_per_second;

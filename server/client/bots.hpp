@@ -37,9 +37,9 @@ struct BotsReport {
     double bytes_per_update = 0;     ///< All UDP payload received, over the entity updates in it.
     double corrections_per_tick = 0; ///< Wrong predictions, over the ticks that were predicted.
     double round_trip_ms = 0;        ///< The mean over bots, at the end.
-    /// How many bots gave each reason.
-    std::map<std::string, uint32_t> refusals;
-    std::map<std::string, uint32_t> drops;
+    /// How many bots gave each reason. LPL_REASON_NONE is for those whose turn to connect never came.
+    std::map<lpl_reason, uint32_t> refusals;
+    std::map<lpl_reason, uint32_t> drops;
 };
 
 /// Plays `count` SDK clients, each with its own socket, from this thread. It returns when the time is up,

@@ -182,12 +182,13 @@ int run(const BotsCommand& command) {
         report(played.error());
     }
     for (const auto& [reason, count] : bots.refusals) {
-        print_error(
-            fmt::format("lplserverd: {} of {} bots did not get in: {}", count, command.bots.count, reason));
+        print_error(fmt::format("lplserverd: {} of {} bots did not get in: {}", count, command.bots.count,
+                                reason == LPL_REASON_NONE ? "the run ended before their turn"
+                                                          : lpl_reason_text(reason)));
     }
     for (const auto& [reason, count] : bots.drops) {
-        print_error(
-            fmt::format("lplserverd: {} of {} bots were dropped: {}", count, command.bots.count, reason));
+        print_error(fmt::format("lplserverd: {} of {} bots were dropped: {}", count, command.bots.count,
+                                lpl_reason_text(reason)));
     }
     const int status = exit_status(print(command.json         ? to_json(bots)
                                          : bots.connected > 0 ? to_text(bots)

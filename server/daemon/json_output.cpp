@@ -40,6 +40,36 @@ Json to_value(const Report::Value& value) {
     return std::visit([](const auto& held) { return Json(held); }, value);
 }
 
+/// Scripts match these keys, so they are not the sentences of lpl_reason_text(), which may be reworded.
+Json count_by_reason(const std::map<lpl_reason, uint32_t>& counts) {
+    static const std::map<lpl_reason, std::string> names = {
+        {LPL_REASON_NONE, "not_started"},
+        {LPL_REASON_QUIT, "quit"},
+        {LPL_REASON_TIMED_OUT, "timed_out"},
+        {LPL_REASON_SERVER_FULL, "server_full"},
+        {LPL_REASON_WORLD_FULL, "world_full"},
+        {LPL_REASON_SERVER_STOPPING, "server_stopping"},
+        {LPL_REASON_REPLACED, "replaced"},
+        {LPL_REASON_KICKED, "kicked"},
+        {LPL_REASON_TOKEN_EXPIRED, "token_expired"},
+        {LPL_REASON_WRONG_SERVER, "wrong_server"},
+        {LPL_REASON_WRONG_PROTOCOL, "wrong_protocol"},
+        {LPL_REASON_PROTOCOL_ERROR, "protocol_error"},
+        {LPL_REASON_REFUSED, "refused"},
+        {LPL_REASON_TOO_SLOW, "too_slow"},
+        {LPL_REASON_BANNED, "banned"},
+        {LPL_REASON_OVERLOADED, "overloaded"},
+        {LPL_REASON_NO_ANSWER, "no_answer"},
+        {LPL_REASON_UNREACHABLE, "unreachable"},
+        {LPL_REASON_OUT_OF_MEMORY, "out_of_memory"},
+    };
+    Json object = Json::object();
+    for (const auto& [reason, count] : counts) {
+        object[names.contains(reason) ? names.at(reason) : std::to_string(reason)] = count;
+    }
+    return object;
+}
+
 } // namespace
 
 std::string json_string(std::string_view text) {
@@ -104,8 +134,8 @@ std::string to_json(const BotsReport& report) {
     object["corrections_per_tick"] = report.corrections_per_tick;
     object["round_trip_ms"] = report.round_trip_ms;
     object["seconds"] = report.seconds;
-    object["refusal_reasons"] = report.refusals;
-    object["drop_reasons"] = report.drops;
+    object["refusal_reasons"] = count_by_reason(report.refusals);
+    object["drop_reasons"] = count_by_reason(report.drops);
     return dump(object);
 }
 

@@ -174,7 +174,7 @@ Result<Report> diff(const Past& left, const Past& right, const LoadedSettings& h
                             report.add("seen_at_tick", parting->difference_tick);
                         }
                         if (found->entity != EntityId::none) {
-                            report.add("entity", static_cast<uint64_t>(found->entity));
+                            report.add_id("entity", found->entity);
                         }
                         report.add("field", found->field);
                         if (found->entity != EntityId::none) {
