@@ -22,11 +22,13 @@ namespace lpl::bench {
 namespace {
 
 constexpr uint32_t max_ticks = 10'000'000;
+// Past the tokens' lifetime, the replayed hellos would be merely expired.
+constexpr uint32_t most_flood_seconds = 280;
 
 /// What the flags of all the benchmarks set.
 struct Options {
     PhysicsOptions physics;
-    uint32_t minutes = 10;
+    std::optional<uint32_t> minutes;
     std::optional<uint32_t> peers;
     std::optional<uint32_t> seconds;
     uint32_t flood_rate = FloodOptions{}.datagrams_per_second;
@@ -42,7 +44,7 @@ struct Benchmark {
     std::string help;
     std::vector<AddFlags> flags;
     Run run;
-    /// Its part of `all`, if it has one.
+    /// Its part of `all`, where that is not `run`.
     Run run_in_all = nullptr;
     /// It always gives one measurement, which is printed flat and with its details.
     bool single = false;
@@ -85,7 +87,7 @@ void add_physics(CLI::App& app, Options& options) {
 }
 
 void add_minutes(CLI::App& app, Options& options) {
-    add_integer(app, "--minutes", "Of simulated time (default: 10)", 1, 100'000, options.minutes);
+    add_integer(app, "--minutes", "Of simulated time for soak (default: 10, and in all 2)", 1, 100'000, options.minutes);
 }
 
 void add_peers(CLI::App& app, Options& options) {
@@ -94,13 +96,12 @@ void add_peers(CLI::App& app, Options& options) {
 }
 
 void add_seconds(CLI::App& app, Options& options) {
-    add_integer(app, "--seconds", "Of simulated time for each seed of prediction (default: 60)", 1, 3600,
+    add_integer(app, "--seconds", "Of simulated time for each seed of prediction (default: 60), and in all also of flood", 1, 3600,
                 options.seconds);
 }
 
 void add_flood(CLI::App& app, Options& options) {
-    // Past the tokens' lifetime, the replayed hellos would be merely expired.
-    add_integer(app, "--seconds", "Of real time (default: 20)", 1, 280, options.seconds);
+    add_integer(app, "--seconds", "Of real time (default: 20)", 1, most_flood_seconds, options.seconds);
     add_integer(app, "--rate", "Bad datagrams a second (default: 100000)", 0, 1'000'000, options.flood_rate);
 }
 
@@ -150,12 +151,26 @@ Measurements run_snapshots_with(const Options& options, uint32_t default_peers) 
     return as_list(run_snapshots(options.physics, options.peers.value_or(default_peers)));
 }
 
+// It takes root, and the lack of that should not cost the user the rest of the table.
+Measurements run_ingest_where_allowed(const Options& options) {
+    Measurements measured = run_ingest(transport_options(options, peers_that_fit()));
+    if (!measured) {
+        fmt::print(stderr, "ingest is left out: {}\n", measured.error().message);
+        return {};
+    }
+    return measured;
+}
+
 /// A row here makes a subcommand, and a part of `all`, which runs them in this order.
 std::vector<Benchmark> benchmarks() {
     const Run queries = [](const Options& options) { return run_queries(options.physics); };
     const Run plugin = [](const Options& options) { return run_plugin(options.physics); };
     const Run prediction = [](const Options& options) {
         return as_list(run_prediction(options.seconds.value_or(60)));
+    };
+    const Run flood = [](const Options& options) {
+        const uint32_t seconds = std::min(options.seconds.value_or(FloodOptions{}.seconds), most_flood_seconds);
+        return as_list(run_flood({.seconds = seconds, .datagrams_per_second = options.flood_rate}));
     };
     return {
         {.name = "physics",
@@ -168,59 +183,50 @@ std::vector<Benchmark> benchmarks() {
          .help = "Compare one thread with two, and with ten times the bodies",
          .flags = {add_bodies, add_physics, add_schedule},
          .run = run_one<run_scaling>,
-         .run_in_all = run_one<run_scaling>,
          .single = true},
         {.name = "hibernation",
          .help = "Time a tenth of the bodies with and without ten times them hibernated",
          .flags = {add_bodies, add_schedule},
          .run = run_one<run_hibernation>,
-         .run_in_all = run_one<run_hibernation>,
          .single = true},
-        // Not in `all`: it takes minutes by itself.
         {.name = "soak",
          .help = "Watch chunks, memory and tick time over a long run",
          .flags = {add_bodies, add_physics, add_minutes},
-         .run = [](const Options& options) { return run_soak(options.physics, options.minutes); }},
+         .run = [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(10)); },
+         .run_in_all = [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(2)); }},
         {.name = "queries",
          .help = "Time the spatial queries",
          .flags = {add_bodies},
-         .run = queries,
-         .run_in_all = queries},
+         .run = queries},
         {.name = "plugin",
          .help = "Time a plugin's system beside the same loop built in",
          .flags = {add_bodies, add_schedule},
-         .run = plugin,
-         .run_in_all = plugin},
+         .run = plugin},
         {.name = "checkpoint",
          .help = "Time what checkpoints add to a tick at ten times the bodies, and loading them",
          .flags = {add_bodies, add_physics, add_threads, add_schedule},
          .run = run_one<run_checkpoint>,
-         .run_in_all = run_one<run_checkpoint>,
          .single = true},
         {.name = "rollback",
          .help = "Time a rollback of eight ticks at a tenth of the bodies",
          .flags = {add_bodies, add_physics, add_threads, add_schedule},
          .run = run_one<run_rollback>,
-         .run_in_all = run_one<run_rollback>,
          .single = true},
         {.name = "paging",
          .help = "Watch memory on a walk across a world that is ten times its limit",
          .flags = {add_bodies, add_schedule},
          .run = run_one<run_paging>,
-         .run_in_all = run_one<run_paging>,
          .single = true},
 #ifdef LPL_HAVE_VIEWS
         {.name = "raster",
          .help = "Time the software rasteriser on a tenth of the bodies, foveated too, beside lavapipe",
          .flags = {add_bodies, add_threads, add_schedule},
          .run = run_one<run_raster>,
-         .run_in_all = run_one<run_raster>,
          .single = true},
         {.name = "viewers",
          .help = "Time what a stalled viewer of the spectator, and one who watches, add to a tick",
          .flags = {add_bodies, add_threads, add_schedule},
          .run = run_one<run_viewers>,
-         .run_in_all = run_one<run_viewers>,
          .single = true},
 #endif
 #ifdef LPL_HAVE_BCI
@@ -228,7 +234,6 @@ std::vector<Benchmark> benchmarks() {
          .help = "Time the processing of a window of EEG, and how soon a blink is an input",
          .flags = {add_schedule},
          .run = run_one<run_bci>,
-         .run_in_all = run_one<run_bci>,
          .single = true},
 #endif
         {.name = "mesh",
@@ -250,11 +255,11 @@ std::vector<Benchmark> benchmarks() {
              [](const Options& options) {
                  return run_transport(transport_options(options, peers_that_fit()));
              }},
-        // Not in `all`: it takes root.
         {.name = "ingest",
          .help = "Measure each transport's CPU a packet and latency across a veth pair, as root",
          .flags = {add_peers, add_schedule},
-         .run = [](const Options& options) { return run_ingest(transport_options(options)); }},
+         .run = [](const Options& options) { return run_ingest(transport_options(options)); },
+         .run_in_all = run_ingest_where_allowed},
         {.name = "snapshots",
          .help = "Time building, encrypting and sending snapshots, beside a bare sendmmsg",
          .flags = {add_bodies, add_peers, add_schedule},
@@ -268,17 +273,11 @@ std::vector<Benchmark> benchmarks() {
          .help = "Count an avatar's corrections at 150 ms and 5% loss",
          .flags = {add_seconds},
          .run = prediction,
-         .run_in_all = prediction,
          .single = true},
-        // Not in `all`: it runs in real time.
         {.name = "flood",
          .help = "Watch players and memory while a server of its own is flooded on loopback",
          .flags = {add_flood},
-         .run =
-             [](const Options& options) {
-                 return as_list(run_flood({.seconds = options.seconds.value_or(FloodOptions{}.seconds),
-                                           .datagrams_per_second = options.flood_rate}));
-             },
+         .run = flood,
          .single = true},
     };
 }
@@ -286,13 +285,11 @@ std::vector<Benchmark> benchmarks() {
 Measurements run_all(const Options& options) {
     std::vector<Measurement> all;
     for (const Benchmark& benchmark : benchmarks()) {
-        if (benchmark.run_in_all == nullptr) {
-            continue;
-        }
+        const Run run = benchmark.run_in_all != nullptr ? benchmark.run_in_all : benchmark.run;
         if (!options.json) {
             fmt::print(stderr, "running {}\n", benchmark.name);
         }
-        if (const Result<> ran = append(all, benchmark.run_in_all(options)); !ran) {
+        if (const Result<> ran = append(all, run(options)); !ran) {
             return std::unexpected(ran.error());
         }
     }
@@ -321,8 +318,8 @@ int run(int argc, char** argv) {
     std::vector<Benchmark> commands = benchmarks();
     commands.push_back(
         {.name = "all",
-         .help = "Run all but soak, ingest and flood, beside the best peer, and print one table",
-         .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds},
+         .help = "Run them all, beside the best peer, and print one table",
+         .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds, add_minutes},
          .run = run_all});
     Options options;
     for (const Benchmark& command : commands) {

@@ -2,7 +2,8 @@
 # their templates, so this makes a cold build, and clang-tidy, some three times as fast. The price is that names
 # in unnamed namespaces must differ within a target.
 
-option(CMAKE_UNITY_BUILD "Compile several sources as one" ON)
+option(LPL_UNITY "Compile several sources as one" ON)
+set(CMAKE_UNITY_BUILD ${LPL_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Sources in a unit; 0 for all of a target")
 
 # For a source that Highway includes again for each instruction set, or that configures a library by macros.

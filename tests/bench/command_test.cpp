@@ -5,8 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdio>
+#include <set>
+#include <sstream>
 
 namespace {
 
@@ -67,29 +70,15 @@ TEST_CASE("the hash follows the scene, and not the way in which it is run") {
 TEST_CASE("a peer ends each scene much as we do, and its ratio comes with the caveat") {
     const auto [peer, built] =
         GENERATE(table<std::string, bool>({{"jolt", LPL_HAVE_JOLT}, {"bullet", LPL_HAVE_BULLET}}));
-    const std::string arguments = "all --bodies 400 --peers 3 --seconds 1 --peer " + peer;
+    const std::string arguments = "physics --bodies 400 --peer " + peer;
     if (!built) {
         const Outcome outcome = bench(arguments);
         CHECK(outcome.status == 1);
         CHECK_THAT(outcome.output, Catch::Contains("built without"));
         return;
     }
-    const auto results = report(arguments).at("results");
-    const auto is_physics = [](const nlohmann::json& result) { return result.at("benchmark") == "physics"; };
-    REQUIRE(std::count_if(results.begin(), results.end(), is_physics) == 4);
-    const auto has = [&](const char* name) {
-        return std::ranges::any_of(results,
-                                   [&](const auto& result) { return result.at("benchmark") == name; });
-    };
-    CHECK((has("transport") && has("snapshots") && has("prediction")));
-    CHECK((has("checkpoint") && has("rollback") && has("paging") && has("mesh")));
-    CHECK((has("raster") && has("viewers")) == LPL_HAVE_VIEWS);
-    CHECK(has("bci") == LPL_HAVE_BCI);
-    CHECK_FALSE(has("flood"));
-    for (const auto& result : results) {
-        if (!is_physics(result)) {
-            continue;
-        }
+    for (const char* scene : {"crowd", "rain", "pile", "idle"}) {
+        const nlohmann::json result = report(arguments + " --scene " + scene);
         INFO(result.dump());
         const auto number = [&](const char* key) { return result.at(key).get<double>(); };
         CHECK(number("ratio") == Approx(number("peer_ms_per_tick") / number("ms_per_tick")));
@@ -241,4 +230,21 @@ TEST_CASE("a bad flag gives one line that names it") {
     CHECK(outcome.status != 0);
     CHECK_THAT(outcome.output, Catch::StartsWith("lpl-bench: ") && Catch::Contains(named));
     CHECK(std::ranges::count(outcome.output, '\n') == 1);
+}
+
+TEST_CASE("all runs every benchmark that the help lists") {
+    std::multiset<std::string> ran;
+    const nlohmann::json all = report("all --bodies 400 --peers 3 --seconds 1 --minutes 1");
+    for (const auto& result : all.at("results")) {
+        ran.insert(result.at("benchmark").get<std::string>());
+    }
+    CHECK(ran.count("physics") == 4);
+    const std::string help = bench("--help").output;
+    std::istringstream lines(help.substr(help.find("Subcommands:\n") + 13));
+    size_t listed = 0;
+    for (std::string name, rest; lines >> name && std::getline(lines, rest); ++listed) {
+        INFO(name);
+        CHECK((ran.contains(name) || name == "all" || (name == "ingest" && geteuid() != 0)));
+    }
+    CHECK(listed > 15);
 }
