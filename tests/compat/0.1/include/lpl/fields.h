@@ -1,0 +1,61 @@
+/** @file
+ * The values that the server's game keeps for entities. The list arrives before the first entity does.
+ */
+#ifndef LPL_FIELDS_H
+#define LPL_FIELDS_H
+
+#include "lpl/client.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** How to read a field's value. A newer server may give a type that is not listed. */
+typedef enum lpl_field_type {
+    LPL_FIELD_TYPE_UNSIGNED = 0,     /**< Cast it to `uint64_t`. */
+    LPL_FIELD_TYPE_SIGNED = 1,       /**< A whole number. */
+    LPL_FIELD_TYPE_FIXED = 2,        /**< Signed, in 1/65536. */
+    LPL_FIELD_TYPE_ROTATION = 3,     /**< For lpl_unpack_rotation(). */
+    LPL_FIELD_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
+} lpl_field_type;
+
+/** A value that entities have, from lpl_client_field(). */
+typedef struct lpl_field {
+    /** Its `sizeof`. */
+    uint32_t size;
+    /** What lpl_client_read_field() gives for it. */
+    lpl_field_type type;
+    /** Such as "health" or "tank.fuel". It is valid until the next lpl_client_update() or
+     * lpl_client_connect(), since either can begin a new connection. */
+    const char* name;
+} lpl_field;
+
+/** An empty one, for the library to fill. */
+static inline lpl_field lpl_field_default(void) {
+    const lpl_field field = {sizeof(lpl_field), LPL_FIELD_TYPE_UNSIGNED, LPL_NULL};
+    return field;
+}
+
+/** Fills `field`, whose `size` must be set. Handles count from 0, and hold for one connection: look them up
+ * again after the client has reconnected.
+ * @return False past the last field. */
+LPL_API bool lpl_client_field(const lpl_client* client, uint32_t handle, lpl_field* field);
+
+/** Sets `*handle` to that of the field with this name.
+ * @return #LPL_ERROR_NOT_FOUND if the server has no such field, or has yet to list its fields. */
+LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* name, uint32_t* handle);
+
+/** Gives the newest value, as the server quantised it. Cast an unsigned one to `uint64_t`. A field that only
+ * an entity's owner may see is 0 for everyone else.
+ * @return #LPL_ERROR_NOT_FOUND if the entity is not in view, or there is no such field. */
+LPL_API lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, uint32_t handle,
+                                         int64_t* value);
+
+/** Turns the value of a rotation field into a unit quaternion: x, y, z, w. */
+LPL_API void lpl_unpack_rotation(int64_t value, float rotation[4]);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

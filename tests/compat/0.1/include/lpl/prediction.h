@@ -1,0 +1,90 @@
+/** @file
+ * Changing how a client predicts.
+ *
+ * By default it moves the own avatar with the server's movement code. It saves the state after each tick, and
+ * when a snapshot disagrees it takes the server's and replays the inputs since. The jump that this causes is
+ * smoothed away.
+ */
+#ifndef LPL_PREDICTION_H
+#define LPL_PREDICTION_H
+
+#include "lpl/client.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    LPL_MAX_PREDICTED = 8 /**< The most bodies that are predicted: the own avatar and seven more. */
+};
+
+/** What is saved of a predicted entity in each tick. Its layout never changes. Lengths are in 1/65536 m. */
+typedef struct lpl_body {
+    /** The entity's. */
+    uint64_t id;
+    /** The centre: x, y, z. */
+    int64_t position_q16[3];
+    /** In 1/65536 m a second. */
+    int32_t velocity_q16[3];
+    /** It stands on something that is neither the ground nor a static box. */
+    bool on_body;
+    /** The game's own, and zero at first. It is rewound with the rest, and no snapshot changes it. */
+    uint64_t game[4];
+} lpl_body;
+
+/** The input of one tick, exactly as the server gets it. */
+typedef struct lpl_tick_input {
+    /** Its `sizeof` in the library, which may be larger than yours. */
+    uint32_t size;
+    /** This tick has been predicted before, so its sounds and effects have been played. */
+    bool is_replay;
+    /** Whether jump is pressed in this tick. */
+    bool jump;
+    /** The server's tick that it is for. */
+    uint64_t tick;
+    /** Where to walk along the world's x. 32767 is 1. */
+    int16_t move_x;
+    /** The same along z. */
+    int16_t move_z;
+    /** About +y, in 1/65536 turns. */
+    uint16_t yaw;
+    /** Upward, in 1/65536 turns. */
+    int16_t pitch;
+    /** The game's own bits. */
+    uint32_t buttons;
+    /** The game's own. 32767 is 1. */
+    int16_t axes[LPL_INPUT_AXES];
+    /** As in #lpl_input. 100 is 1. */
+    int8_t concentration;
+    /** From a headset: a blink has just begun. */
+    bool blink;
+} lpl_tick_input;
+
+/** Takes the bodies through one tick. The own avatar is the first. It may call the functions that take a
+ * const client, and no others. It is called from lpl_client_update() and lpl_client_send_input(), and the
+ * pointers are valid only during the call. */
+typedef void lpl_predict_fn(void* user, const lpl_client* client, const lpl_tick_input* input,
+                            lpl_body* bodies, size_t body_count);
+
+/** The default: lpl_client_move_avatar() for the avatar. The other bodies keep their velocity. */
+LPL_API void lpl_predict_default(void* user, const lpl_client* client, const lpl_tick_input* input,
+                                 lpl_body* bodies, size_t body_count);
+
+/** The server's movement code, among the static boxes in view. Does nothing to a body that is not in view. */
+LPL_API void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* input, lpl_body* body);
+
+/** Sets the function that predicts, for this and later connections. With null nothing is predicted, and the
+ * avatar is interpolated like the rest. */
+LPL_API void lpl_client_set_predictor(lpl_client* client, lpl_predict_fn* predict, void* user);
+
+/** Marks an entity as predicted, or no longer. The server then sends its exact state, and it joins the bodies
+ * a round trip later. The mark goes when the entity leaves the view.
+ * @return #LPL_ERROR_NOT_FOUND if it is not in view, #LPL_ERROR_FULL past #LPL_MAX_PREDICTED, and
+ * #LPL_ERROR_ARGUMENT for the own avatar. */
+LPL_API lpl_result lpl_client_set_predicted(lpl_client* client, uint64_t entity_id, bool predicted);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
