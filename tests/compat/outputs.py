@@ -1,15 +1,17 @@
 """Runs the real commands, and gives each one's exit status and the keys and types of its JSON."""
 
+import contextlib
 import json
 import math
 import os
 import pathlib
+import random
 import secrets
 import shutil
 import socket
 import sys
 
-from running import PATIENCE_SECONDS, QUIET_SETTINGS, eventually
+from running import PATIENCE_SECONDS, QUIET_SETTINGS, eventually, logged
 
 KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
@@ -97,20 +99,13 @@ def of_one_daemon(workplace):
 
 
 def free_ports(count):
-    """The first of a run of ports that are free on loopback."""
-    while True:
-        probes = [socket.socket() for _ in range(count)]
-        try:
-            probes[0].bind(("127.0.0.1", 0))
-            first = probes[0].getsockname()[1]
-            for offset in range(1, count):
-                probes[offset].bind(("127.0.0.1", first + offset))
+    """The first of a run of free ports, below those that the kernel might give another socket meanwhile."""
+    for first in random.sample(range(20000, 30000), 100):
+        with contextlib.suppress(OSError):
+            for port in range(first, first + count):
+                socket.create_server(("127.0.0.1", port)).close()
             return first
-        except (OSError, OverflowError):
-            continue
-        finally:
-            for probe in probes:
-                probe.close()
+    raise OSError("no free ports on loopback")
 
 
 def of_a_node(workplace):
@@ -120,11 +115,11 @@ def of_a_node(workplace):
     service = pathlib.Path(__file__).resolve().parents[1] / "mesh/service.sh"
     password, port = workplace.folder / "password", free_ports(3)
     password.write_text(secrets.token_hex(16))
-    workplace.start("etcd.log", service, "etcd", workplace.folder, "127.0.0.1", str(port))
-    workplace.start("postgres.log", service, "postgres", workplace.folder, "127.0.0.1", str(port + 2),
-                    env={**os.environ, "LPL_POSTGRES_PASSWORD_FILE": str(password)})
-    for log, ready in [("etcd.log", "serving insecure"), ("postgres.log", "ready to accept")]:
-        eventually(f"'{ready}' in {log}", lambda: ready in (workplace.folder / log).read_text())
+    etcd = workplace.start("etcd.log", service, "etcd", workplace.folder, "127.0.0.1", str(port))
+    postgres = workplace.start("postgres.log", service, "postgres", workplace.folder, "127.0.0.1", str(port + 2),
+                               env={**os.environ, "LPL_POSTGRES_PASSWORD_FILE": str(password)})
+    logged(etcd, workplace.folder / "etcd.log", "(serving insecure)")
+    logged(postgres, workplace.folder / "postgres.log", "(ready to accept)")
     workplace.serve(f"mesh.etcd=http://127.0.0.1:{port}", "mesh.node=one", "mesh.listen=127.0.0.1:0",
                     f"mesh.postgres=host=127.0.0.1 port={port + 2} user=lpl dbname=postgres",
                     f"mesh.postgres_password_file={password}", "mesh.start_nodes=1")

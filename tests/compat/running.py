@@ -32,6 +32,18 @@ def eventually(what, attempt):
     return result
 
 
+def logged(process, log, pattern):
+    """Waits for the pattern, and gives its group."""
+    def look():
+        has_ended = process.poll() is not None
+        found = re.search(pattern, log.read_text())
+        if has_ended and not found:
+            raise RuntimeError(f"{process.args[0]} has ended:\n{log.read_text()}")
+        return found
+
+    return eventually(f"'{pattern}' in {log.name}", look)[1]
+
+
 def fetch(url, method="GET"):
     """Gives the status, the media type and the body."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -81,14 +93,7 @@ class Server:
         self.http = self.logged(r"metrics at (\S+)/metrics")
 
     def logged(self, pattern):
-        def look():
-            has_ended = self.process.poll() is not None
-            found = re.search(pattern, self.log.read_text())
-            if has_ended and not found:
-                raise RuntimeError(f"the daemon has ended:\n{self.log.read_text()}")
-            return found
-
-        return eventually(f"'{pattern}' in the log", look)[1]
+        return logged(self.process, self.log, pattern)
 
     def stop(self):
         self.process.terminate()
