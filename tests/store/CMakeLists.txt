@@ -1,6 +1,10 @@
+add_library(lpl_simulated_disk STATIC simulated_disk.cpp)
+target_include_directories(lpl_simulated_disk PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(lpl_simulated_disk PUBLIC lpl_core PRIVATE PkgConfig::sqlite)
+
 lpl_add_test(store
-    SOURCES faults_test.cpp paging_test.cpp recovery_test.cpp simulated_disk.cpp
-    USES lpl_store lpl_allocation_count PkgConfig::sqlite)
+    SOURCES faults_test.cpp paging_test.cpp recovery_test.cpp
+    USES lpl_store lpl_allocation_count lpl_simulated_disk PkgConfig::sqlite)
 
 # The other cases have one thread, and would take minutes under ThreadSanitizer.
 if(LPL_SANITIZE STREQUAL "thread")
