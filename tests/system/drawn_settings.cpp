@@ -1,0 +1,129 @@
+#include "system/drawn_settings.hpp"
+
+#include "system/tally.h"
+
+#include <fmt/format.h>
+
+namespace lpl::test {
+namespace {
+
+constexpr uint32_t bodies_in_a_village = 22;
+
+} // namespace
+
+uint32_t village_bodies() {
+    return TALLY_VILLAGES * bodies_in_a_village + 3;
+}
+
+std::string village_scene() {
+    std::string text = R"(format = 1
+[[spawn]]
+base = [0, 0, 0]
+size = [8, 8]
+[[platform]]
+size = [3, 0.5, 3]
+waypoints = [[-14, 0.25, -14], [14, 0.25, -14]]
+[[npc]]
+name = "guard"
+base = [8, 0, 8]
+[[trigger]]
+parent = "guard"
+base = [8, 0, 8]
+size = [4, 2, 4]
+)";
+    for (int village = 0; village < TALLY_VILLAGES; ++village) {
+        const int x = village % TALLY_VILLAGES_ACROSS * TALLY_SPACING_M;
+        const int z = village / TALLY_VILLAGES_ACROSS * TALLY_SPACING_M;
+        for (const char* kind : {"of = 'box'\ncount = 4", "of = 'body'\ncount = 9\nrewindable = true",
+                                 "of = 'npc'\ncount = 6\nspeed = 4"}) {
+            text += fmt::format("[[scatter]]\n{}\nbase = [{}, 0, {}]\nspread = [70, 0, 70]\n", kind, x, z);
+        }
+        text += fmt::format("[[stack]]\nbase = [{}, 0, {}]\ncount = 3\n", x - 6, z + 6);
+    }
+    return text;
+}
+
+DrawnSettings::DrawnSettings(Random& random) {
+    const bool tiers = random.below(6) != 0;
+    const bool arena = random.below(2) == 0;
+    roomy = random.below(3) != 0;
+    // With tiers, a scene that is too large starts out in pages.
+    const uint32_t tight = tiers && random.below(2) == 0 ? 90 : village_bodies() + 16;
+    values = {
+        {"net.listen", "'192.0.2.1:7777'"},
+        {"auth.allow_development_key", "true"},
+        {"metrics.listen", "'off'"},
+        {"overload.shed_after_seconds", "1"},
+        {"overload.restore_after_seconds", "1"},
+        {"sim.tick_rate", one_of(random, {"20", "30", "30", "60"})},
+        {"sim.max_rewindable", one_of(random, {"4096", "4096", "90"})},
+        {"world.scene", "'./villages.toml'"},
+        {"world.seed", std::to_string(random.below(1'000'000))},
+        {"world.max_entities", std::to_string(roomy ? 4096 : tight)},
+        {"world.max_commands", "4096"},
+        {"physics.max_touches", "1024"},
+        {"replication.view_radius", one_of(random, {"16", "32"})},
+        {"tiers.enabled", tiers ? "true" : "false"},
+        {"plugins.load", arena ? "['" LPL_ARENA "', '" LPL_TALLY "']" : "['" LPL_TALLY "']"},
+        {"plugins.max_timers", "4096"},
+        {"plugins.tally.beat_ticks", one_of(random, {"7", "50", "200"})},
+    };
+    if (arena) {
+        values["plugins.arena.npcs"] = one_of(random, {"4", "12"});
+        values["plugins.arena.respawn_ms"] = "500";
+    }
+    draw_for_start(random);
+    values["storage.paging"] = "true";
+    relax();
+}
+
+void DrawnSettings::draw_for_start(Random& random) {
+    values["netcode.strategy"] = one_of(random, {"'authoritative'", "'rollback'", "'rollback'"});
+    values["netcode.rollback_window"] = one_of(random, {"2", "8", "16"});
+    values["netcode.rollback_budget"] = one_of(random, {"1", "2", "4"});
+    values["sim.threads"] = one_of(random, {"1", "1", "1", "3"});
+    values["world.chunk_size"] = one_of(random, {"16", "32", "128", "128", "1024"});
+    values["physics.backend"] =
+        one_of(random, {"'cpu'", "'cpu'", "'cpu'", "'cpu'", "'scalar'", "'cuda-host'"});
+    values["replication.snapshot_rate"] = one_of(random, {"10", "20", "60"});
+    values["plugins.check_determinism"] = random.below(6) == 0 ? "true" : "false";
+    values["storage.sync_ms"] = one_of(random, {"20", "250", "400"});
+    values["storage.checkpoint_seconds"] = one_of(random, {"1", "2", "5", "60"});
+    values["storage.hash_ticks"] = one_of(random, {"0", "1", "7"});
+    values["storage.keep_minutes"] = one_of(random, {"0", "60", "60"});
+    values["storage.paging"] = random.below(6) != 0 ? "true" : "false";
+    values["storage.prefetch_radius"] = one_of(random, {"0", "128"});
+    page_after_seconds = one_of(random, {1U, 2U});
+    max_backlog_bytes = one_of<uint64_t>(random, {12'000, 12'000, 1 << 20});
+}
+
+void DrawnSettings::draw_for_reload(Random& random) {
+    const uint32_t active_m = one_of(random, {32U, 48U, 100U});
+    values["tiers.active_radius"] = std::to_string(active_m);
+    values["tiers.background_radius"] = std::to_string(active_m + one_of(random, {0U, 16U, 120U}));
+    // A reload raises no client above the rate that it connected with, so each must be enough to converge.
+    values["net.client_kib_per_second"] = one_of(random, {"24", "64", "256"});
+    values["net.max_sessions"] = one_of(random, {"2", "16", "16"});
+    values["net.max_queued_kib"] = one_of(random, {"4", "1024", "1024"});
+}
+
+void DrawnSettings::relax() {
+    values["net.client_kib_per_second"] = "256";
+    values["net.max_sessions"] = "16";
+    values["net.max_queued_kib"] = "1024";
+}
+
+void DrawnSettings::toggle_tiers() {
+    std::string& enabled = values["tiers.enabled"];
+    enabled = enabled == "true" ? "false" : "true";
+}
+
+std::string DrawnSettings::to_toml() const {
+    std::string text;
+    for (const auto& [key, value] : values) {
+        text += fmt::format("{} = {}\n", key, value);
+    }
+    return text;
+}
+
+} // namespace lpl::test

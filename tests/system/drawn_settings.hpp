@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/random.hpp"
+
+#include <initializer_list>
+#include <map>
+#include <string>
+
+namespace lpl::test {
+
+template <class T>
+T one_of(Random& random, std::initializer_list<T> choices) {
+    return choices.begin()[random.below(static_cast<uint32_t>(choices.size()))];
+}
+
+/// Villages, so far apart that those with no player leave memory.
+[[nodiscard]] std::string village_scene();
+/// Its bodies have the ids from 1 to this.
+[[nodiscard]] uint32_t village_bodies();
+
+/// A daemon's settings, by chance.
+struct DrawnSettings {
+    explicit DrawnSettings(Random& random);
+
+    /// Those that may differ after a restart, and change no result.
+    void draw_for_start(Random& random);
+    void draw_for_reload(Random& random);
+    /// Lifts the limits that would keep a client out or behind.
+    void relax();
+    void toggle_tiers();
+
+    [[nodiscard]] std::string to_toml() const;
+
+    /// As TOML has them.
+    std::map<std::string, std::string> values;
+    /// These two are less than a file may ask for, so that a short run pages and gets gaps in its journal.
+    uint32_t page_after_seconds = 1;
+    uint64_t max_backlog_bytes = 0;
+    /// The world has room for all that a trial spawns.
+    bool roomy = true;
+};
+
+} // namespace lpl::test

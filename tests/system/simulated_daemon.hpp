@@ -1,0 +1,62 @@
+#pragma once
+
+#include "daemon/admin.hpp"
+#include "daemon/bans.hpp"
+#include "daemon/plugin_runtime.hpp"
+#include "daemon/reloader.hpp"
+#include "daemon/tick_loop.hpp"
+#include "sim/simulation.hpp"
+
+#include <list>
+
+namespace lpl::test {
+
+/// All that serve() puts together, but for its signals and sockets, and in virtual time. To destroy it is to
+/// kill it.
+class SimulatedDaemon final : private Clock {
+public:
+    /// `loaded` is what preflight() made of `source`. The references must outlive the daemon.
+    SimulatedDaemon(SettingsSource source, LoadedSettings loaded, SimulatedClock& clock, Transport& transport,
+                    Log& log);
+
+    /// `watcher` becomes one of the simulation's systems. After an error the daemon is of no use.
+    [[nodiscard]] Result<> start(System watcher);
+    /// Sleeps until a tick is due, and runs it.
+    void turn();
+    /// As `lplserverd ctl`. Nothing where the answer has to wait for a tick.
+    AdminAnswer ctl(std::vector<std::string> words);
+    [[nodiscard]] Result<Report> reload();
+    /// As on SIGTERM. It calls `meanwhile` whenever it has slept.
+    [[nodiscard]] Result<> stop(std::function<void()> meanwhile);
+
+    [[nodiscard]] const LoadedSettings& loaded() const { return loaded_; }
+    [[nodiscard]] WorldSource& world() const { return *world_; }
+    [[nodiscard]] Simulation& simulation() const { return *world_->engine().simulation; }
+    [[nodiscard]] const Readings& readings() const { return loop_->readings(); }
+
+private:
+    [[nodiscard]] uint64_t now_ns() const override { return clock_.now_ns(); }
+    [[nodiscard]] uint64_t unix_seconds() const override { return clock_.unix_seconds(); }
+    void sleep_until(uint64_t deadline_ns) override;
+    [[nodiscard]] Result<> start_server();
+
+    SettingsSource source_;
+    LoadedSettings loaded_;
+    SimulatedClock& clock_;
+    Transport& transport_;
+    Log& log_;
+    std::function<void()> meanwhile_;
+
+    PluginLog plugin_log_;
+    WorkerPool workers_;
+    std::unique_ptr<WorldSource> world_;
+    std::unique_ptr<Server> server_;
+    std::optional<PluginRuntime> plugins_;
+    std::optional<TickLoop> loop_;
+    Bans bans_;
+    std::optional<Reloader> reloader_;
+    std::optional<Admin> admin_;
+    std::list<AdminRequest> waiting_;
+};
+
+} // namespace lpl::test

@@ -1,0 +1,40 @@
+/* What the game `tally` and its clients say to each other. */
+#ifndef LPL_TESTS_TALLY_H
+#define LPL_TESTS_TALLY_H
+
+#include <stdint.h>
+
+enum {
+    /* The scene's villages lie on a square grid, from the origin toward +x and +z. */
+    TALLY_VILLAGES_ACROSS = 3,
+    TALLY_VILLAGES = TALLY_VILLAGES_ACROSS * TALLY_VILLAGES_ACROSS,
+    /* Whole tiles, so that each village lies on the corner of four. */
+    TALLY_SPACING_M = 512,
+    /* These act on a press, which a rollback can move to another tick. The two below them are arena's. */
+    TALLY_BUTTON_MINT = 4,
+    TALLY_BUTTON_TRAVEL = 8
+};
+
+typedef enum tally_kind {
+    TALLY_NOTHING = 0,
+    TALLY_TRAVEL = 1, /* To a village. */
+    TALLY_MINT = 2,   /* Makes coins. */
+    TALLY_MELT = 3,   /* Removes those nearby. */
+    TALLY_CARRY = 4,  /* Attaches one to the avatar, or drops it. */
+    TALLY_BEAT = 5    /* From the server to all, numbered from the world's start. */
+} tally_kind;
+
+/* No text starts like this, so it is none of arena's messages. */
+#define TALLY_MARK UINT32_C(0xfffefdfc)
+
+/* The start of a reliable message. The server sends each of a client's back whole. */
+typedef struct tally_note {
+    uint32_t mark;
+    uint32_t kind;
+    /* Unique to a connection. */
+    uint32_t connection;
+    /* From 1. */
+    uint32_t number;
+} tally_note;
+
+#endif

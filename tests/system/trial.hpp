@@ -1,0 +1,99 @@
+#pragma once
+
+#include "store/simulated_disk.hpp"
+#include "support/scratch_folder.hpp"
+#include "system/census.hpp"
+#include "system/drawn_settings.hpp"
+#include "system/simulated_daemon.hpp"
+#include "system/visitor.hpp"
+
+namespace lpl::test {
+
+/// One world's life under a seed: spells of trouble, each followed by a calm one in which all must come
+/// right. Only one can exist at a time.
+class Trial {
+public:
+    explicit Trial(uint64_t seed);
+    Trial(const Trial&) = delete;
+    ~Trial();
+
+    /// It ends at the first fault.
+    [[nodiscard]] Findings run();
+
+private:
+    enum class Death : uint8_t { crash, power_cut };
+
+    /// What a daemon had promised when it ended.
+    struct Ending {
+        /// The world must go on from a tick in this range.
+        Tick least = 0;
+        Tick most = 0;
+        bool disk_worked = true;
+    };
+
+    // trial.cpp: time, and the calm spells.
+    [[nodiscard]] bool sound() const { return findings_.faults.empty(); }
+    void tell(const std::string& event);
+    void turn();
+    void update_visitors();
+    void note_tick();
+    void make_trouble(uint32_t seconds);
+    void calm_down();
+    [[nodiscard]] std::optional<std::string> unrest(Visitor& visitor, bool& has_converged);
+    void count_entities();
+
+    // trial_events.cpp: what befalls a running daemon.
+    void cause_event();
+    void disturb_visitor(Visitor& visitor);
+    void disturb_network();
+    void operate();
+    void reload(bool valid);
+    void set_disk_full(bool full);
+
+    // trial_restarts.cpp: ends and starts.
+    [[nodiscard]] std::string world_folder() const;
+    [[nodiscard]] SettingsSource write_settings() const;
+    void start();
+    [[nodiscard]] Result<> try_start();
+    void check_recovery();
+    void stop();
+    void die(Death death);
+    [[nodiscard]] bool disk_works() const { return past_.back().made_ns >= disk_trusted_ns_; }
+    [[nodiscard]] Tick oldest_tick_allowed() const;
+    void bury();
+    /// Of the whole store, or of its last tick alone. Gives that tick's hash.
+    std::optional<uint64_t> verify_replay(bool whole);
+
+    Findings findings_;
+    Random random_;
+    DrawnSettings settings_;
+    ScratchFolder scratch_;
+    SimulatedDisk disk_;
+    testing::VirtualNetwork network_;
+    Visitor::Venue venue_;
+    std::list<Visitor> visitors_;
+    std::optional<Log> log_;
+    std::unique_ptr<SimulatedDaemon> daemon_;
+
+    /// By tick, as each was last made.
+    std::vector<NotedTick> past_;
+    uint64_t period_ns_ = 0;
+    /// What a tick's work takes.
+    uint64_t work_ns_ = 0;
+    /// The loss window holds from then on.
+    uint64_t disk_trusted_ns_ = 0;
+
+    /// A death moves the world to a new folder, with what the disk had at that moment.
+    uint32_t deaths_ = 0;
+    /// The daemon dies before this many more writes and syncs.
+    std::optional<uint32_t> fuse_;
+    /// It may still be in the call in which it died, but nobody hears from it.
+    bool dead_ = false;
+    bool serving_ = false;
+    Ending ending_;
+    bool tiers_toggled_ = false;
+    /// Where other rules are about to give the last tick another hash, the one under its own.
+    std::optional<uint64_t> hash_before_toggle_;
+};
+
+} // namespace lpl::test
