@@ -128,7 +128,10 @@ int run(const ServeCommand& command) {
 }
 
 int run(const CheckCommand& command) {
-    const auto loaded = preflight(command.settings);
+    auto loaded = preflight(command.settings);
+    if (const Result<> rehearsed = loaded ? rehearse_world(*loaded) : Result<>(); !rehearsed) {
+        loaded = std::unexpected(Errors{rehearsed.error()});
+    }
     if (loaded) {
         return exit_status(print(command.json ? to_json(*loaded) : to_toml(*loaded)));
     }

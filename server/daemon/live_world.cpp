@@ -13,6 +13,14 @@
 namespace lpl {
 namespace {
 
+class DiscardingStore final : public Store {
+public:
+    Result<> write(std::span<const Record>, std::span<const RecordId>) override { return {}; }
+    Result<std::vector<Listed>> list(const Listing&) override { return {}; }
+    Result<Bytes> read(const RecordId&) override { return fail("nothing is kept"); }
+    Result<uint64_t> size_bytes() override { return 0; }
+};
+
 class LiveWorld final : public WorldSource {
 public:
     LiveWorld(LoadedSettings& loaded, Host host) : loaded_(loaded), host_(std::move(host)) {}
@@ -184,6 +192,33 @@ private:
 };
 
 } // namespace
+
+Result<> rehearse_world(LoadedSettings& loaded) {
+    const Settings& settings = loaded.settings;
+    WorkerPool pool(1);
+    if (settings.simulation.backend == BackendKind::cuda) {
+        if (const auto engine = Engine::create(loaded, {}, pool); !engine) {
+            return std::unexpected(engine.error());
+        }
+    }
+    const uint32_t limit = settings.simulation.world.max_entities;
+    const size_t bodies = loaded.scene ? loaded.scene->bodies.size() : settings.simulation.scene.bodies;
+    if (bodies <= limit || settings.storage.folder.empty() ||
+        WorldFolder::seems_to_have_world(settings.storage.folder)) {
+        return {};
+    }
+    return then(take_scene(loaded), [&](Scene scene) {
+        LoadedSettings roomy = loaded;
+        roomy.settings.simulation.world.max_entities =
+            std::max(limit, static_cast<uint32_t>(scene.bodies.size()));
+        roomy.settings.simulation.backend = BackendKind::cpu;
+        return then(Engine::create(roomy, std::move(scene), pool),
+                    [&](const std::shared_ptr<Engine>& engine) {
+                        DiscardingStore nowhere;
+                        return found(nowhere, *engine->simulation, rules_of(loaded), limit, 0);
+                    });
+    });
+}
 
 OpenedSource open_live_world(LoadedSettings& loaded, const WorldSource::Host& host) {
     auto world = std::make_unique<LiveWorld>(loaded, host);

@@ -53,6 +53,9 @@ void check_addresses(const Settings& settings, Refuse refuse) {
         refuse("net.advertise",
                "is empty and net.listen is a wildcard, so other nodes could send no player here");
     }
+    if (settings.metrics_listen == mesh.listen && mesh.listen.port != 0) {
+        refuse("mesh.listen", "is also metrics.listen (give each its own port)");
+    }
 }
 
 } // namespace

@@ -82,15 +82,18 @@ void check_world(LoadedSettings& loaded, Errors& errors) {
         return;
     }
     // What does not fit starts out in pages.
-    if (!storage.folder.empty() && storage.paging && settings.tiers.enabled) {
+    const bool would_page = !storage.folder.empty() && storage.paging && settings.tiers.enabled;
+    const bool is_mesh = loaded.settings.mesh.enabled();
+    if (would_page && !is_mesh) {
         settings.world.max_entities = WorldSettings::most_entities;
     }
     if (std::ranges::find(scene_names, settings.scene.name) == scene_names.end()) {
         load_scene_file(loaded, settings, errors);
     } else if (settings.scene.name != "empty" && settings.scene.bodies > settings.world.max_entities) {
         errors.push_back(
-            loaded.error_at("world.bodies", fmt::format("is {}, which is more than world.max_entities ({})",
-                                                        settings.scene.bodies, settings.world.max_entities)));
+            loaded.error_at("world.bodies", fmt::format("is {}, which is more than world.max_entities ({}){}",
+                                                        settings.scene.bodies, settings.world.max_entities,
+                                                        would_page ? ", and a mesh does not page" : "")));
     }
 }
 
@@ -117,6 +120,14 @@ void check_tiers(const LoadedSettings& loaded, Errors& errors) {
     if (tiers.background_rate_hz > server.tick_rate) {
         refuse("tiers.background_rate", tiers.background_rate_hz, "more than sim.tick_rate",
                server.tick_rate);
+    }
+}
+
+void check_transports(const LoadedSettings& loaded, Errors& errors) {
+    const Settings& settings = loaded.settings;
+    if (settings.transports == std::vector{TransportKind::xdp} && settings.transport.xdp.interface.empty()) {
+        errors.push_back(loaded.error_at(
+            "net.transports", "lists only xdp, which needs net.xdp_interface (set that, or add socket)"));
     }
 }
 
@@ -253,6 +264,7 @@ SettingsResult preflight(const SettingsSource& source) {
     // A scene file may use their components.
     const Errors of_plugins = add_plugins(*loaded);
     check_world(*loaded, errors);
+    check_transports(*loaded, errors);
     check_threads(*loaded, errors);
     if (const Result<BanList> bans = read_bans(loaded->settings.ban_file); !bans) {
         errors.push_back(bans.error());

@@ -50,6 +50,10 @@ using OpenedSource = Result<std::unique_ptr<WorldSource>>;
 /// The world in `storage.dir`, or else a new one from the scene.
 [[nodiscard]] OpenedSource open_live_world(LoadedSettings& loaded, const WorldSource::Host& host);
 
+/// For `check`: fails where opening the world would for a reason that only trying shows, and writes nothing.
+/// The settings must have passed preflight(), and lose the scene that it read.
+[[nodiscard]] Result<> rehearse_world(LoadedSettings& loaded);
+
 /// A node's part of the world in `mesh.postgres`. If there is none yet, it puts that one there.
 [[nodiscard]] OpenedSource open_mesh_world(LoadedSettings& loaded, const WorldSource::Host& host);
 /// `loaded` must be under the rules of the first tick that is played.

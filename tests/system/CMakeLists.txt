@@ -1,7 +1,7 @@
 lpl_add_plugin(tally SOURCES tally.c FOLDER ${LPL_TEST_PLUGINS})
 
 lpl_add_test(system
-    SOURCES census.cpp drawn_settings.cpp simulated_daemon.cpp system_test.cpp trial.cpp
+    SOURCES census.cpp combinations_test.cpp drawn_settings.cpp simulated_daemon.cpp system_test.cpp trial.cpp
             trial_events.cpp trial_restarts.cpp visitor.cpp
     USES lpl_daemon lpl_simulated_disk lpl_virtual_client PkgConfig::SODIUM
     LABELS system threads)
