@@ -169,7 +169,10 @@ private:
                 randombytes_buf(&fence.lineage, sizeof fence.lineage);
                 return found_shares(*store_, fence, rules_, [&] {
                     Result<FirstWorld> world = first_world();
-                    verdict = world ? Result<>() : std::unexpected(world.error());
+                    verdict.emplace();
+                    if (!world) {
+                        verdict.emplace(std::unexpect, world.error());
+                    }
                     return world;
                 });
             });
