@@ -283,7 +283,7 @@ Result<SettingValue> read_value(const SettingType& type, std::string_view text) 
     text = trim(text);
     // A file or an interface may well be called 2024 or true.
     const bool any_word = type.kind == Kind::path || type.kind == Kind::interface ||
-                          type.kind == Kind::cpu_list || type.kind == Kind::label;
+                          type.kind == Kind::cpu_list || type.kind == Kind::label || type.kind == Kind::text;
     if (const auto value = parse_override(text); value && (!any_word || value->kind == TomlKind::string)) {
         return read_value(type, *value);
     }

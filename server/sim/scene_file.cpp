@@ -1,6 +1,7 @@
 #include "sim/scene_file.hpp"
 
 #include "sim/scene_file_plan.hpp"
+#include "sim/tier_observers.hpp"
 
 #include <algorithm>
 #include <map>
@@ -62,6 +63,10 @@ void read_anchors(Fields& top, Plan& plan, Faults& faults) {
         }
         if (fields.finish()) {
             plan.anchors.push_back({std::string(name.text), *position});
+            if (plan.anchors.size() == TierObservers::max_anchors + 1) {
+                faults.add(table.line, "a world has at most {} anchors (remove some)",
+                           TierObservers::max_anchors);
+            }
         }
     }
 }
@@ -91,6 +96,20 @@ void number_bodies(Plan& plan, uint32_t max_entities, Faults& faults) {
         entry.first = total;
         entry.count = entry.sound ? static_cast<uint32_t>(count_of(entry)) : 0;
         total += entry.count;
+    }
+}
+
+void check_rewindable(const Plan& plan, uint32_t limit, Faults& faults) {
+    uint32_t total = 0;
+    for (const Entry& entry : plan.entries) {
+        total += (entry.body.traits & trait::rewindable) != 0 ? entry.count : 0;
+        if (total > limit) {
+            faults.add(entry.line,
+                       "this [[{}]] takes the scene past sim.max_rewindable, which is {} (make fewer bodies "
+                       "rewindable, or raise it)",
+                       entry.table, limit);
+            return;
+        }
     }
 }
 
@@ -131,6 +150,7 @@ SceneResult parse_scene(std::string_view text, std::string_view file_name,
     Plan plan = read_plan(top, faults);
     top.finish();
     number_bodies(plan, std::min(settings.world.max_entities, WorldSettings::most_entities), faults);
+    check_rewindable(plan, settings.max_rewindable, faults);
 
     Scene scene;
     if (const Result<> laid_out = lay_out(plan, settings, scene, faults); !laid_out) {

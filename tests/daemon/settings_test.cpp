@@ -288,3 +288,9 @@ TEST_CASE_METHOD(Files, "a mesh that cannot work is refused, and no message or l
     REQUIRE(!refused);
     CHECK_THAT(refused.error().front().message, Catch::Contains(why) && !Catch::Contains("hunter"));
 }
+
+TEST_CASE("text on the command line may look like a number") {
+    const SettingsResult loaded = read_settings({std::nullopt, {"mesh.etcd_user=1234"}});
+    REQUIRE(loaded.has_value());
+    CHECK_THAT(to_toml(*loaded), Catch::Contains("etcd_user = \"1234\""));
+}

@@ -283,3 +283,25 @@ TEST_CASE("every example in the reference loads and runs") {
     }
     CHECK(examples == 5);
 }
+
+TEST_CASE("a scene file is held to the limits on rewindable bodies and on anchors") {
+    SimulationSettings settings;
+    settings.max_rewindable = 3;
+    const auto stack = [](int count) {
+        return fmt::format("[[stack]]\nbase = [9, 0, 0]\nrewindable = true\ncount = {}\n", count);
+    };
+    CHECK(errors_of(parse(stack(3), settings)).empty());
+    CHECK_THAT(errors_of(parse(stack(2) + stack(2), settings)),
+               Contains("s.toml:6: ") && Contains("sim.max_rewindable"));
+
+    std::string anchors;
+    const auto add_anchor = [&] {
+        anchors += fmt::format("[[anchor]]\nname = \"{}\"\nposition = [0, 0, 0]\n", anchors.size());
+    };
+    for (int count = 0; count < 4096; ++count) {
+        add_anchor();
+    }
+    CHECK(errors_of(parse(anchors)).empty());
+    add_anchor();
+    CHECK_THAT(errors_of(parse(anchors)), Contains("at most 4096 anchors"));
+}
