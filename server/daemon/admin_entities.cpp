@@ -2,11 +2,11 @@
 
 #include "daemon/admin.hpp"
 
+#include "core/spelling.hpp"
 #include "daemon/tick_loop.hpp"
 #include "sim/state_difference.hpp"
 
 #include <charconv>
-#include <cmath>
 #include <ranges>
 
 namespace lpl {
@@ -98,10 +98,10 @@ Result<std::array<int64_t, count>> read_numbers(std::string_view what, std::stri
     for (const auto part : text | std::views::split(',')) {
         double value = 0;
         const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
-        valid = valid && found < count && error == std::errc{} && end == part.data() + part.size() &&
-                std::abs(value) <= limit;
+        const std::optional<int64_t> raw = to_q16(value, limit);
+        valid = valid && found < count && error == std::errc{} && end == part.data() + part.size() && raw;
         if (valid) {
-            numbers.at(found++) = std::llround(value * 65'536);
+            numbers.at(found++) = *raw;
         }
     }
     if (!valid || found != count) {
@@ -164,7 +164,7 @@ Result<Frame*> open_frame(const Parts& parts) {
         mesh != nullptr && mesh->state() == Lockstep::State::waiting) {
         return fail("this node is waiting for another (try again)");
     }
-    if (frame->spawns.size() + frame->despawns.size() >= most_edits) {
+    if (frame->edit_count() >= most_edits) {
         return fail("{} edits are waiting for the next tick already (run 'ctl step' or 'ctl resume')",
                     most_edits);
     }
@@ -226,6 +226,64 @@ AdminAnswer despawn(const Parts& parts, AdminRequest& request) {
     });
 }
 
+Report list_anchors(const Tiers& tiers) {
+    Report::Table table{"anchors", {"name", "x", "y", "z"}};
+    for (const auto& [name, at] : tiers.anchors()) {
+        table.rows.push_back({name, to_double(at.x), to_double(at.y), to_double(at.z)});
+    }
+    return Report().add(std::move(table));
+}
+
+Result<AnchorChange> read_anchor(std::span<const std::string> words) {
+    const std::string& name = words[1];
+    if (name.empty() || name.size() > Name::max_bytes || printable(name) != name) {
+        return fail("an anchor's name is 1 to {} bytes, with no control characters", Name::max_bytes);
+    }
+    if (words.front() == "unanchor") {
+        return AnchorChange{name, std::nullopt};
+    }
+    return then(read_numbers<3>("the position", words[2], to_double(limits::edge)),
+                [&](const auto& raw) -> Result<AnchorChange> {
+                    const WideVec3 position{raw[0], raw[1], raw[2]};
+                    const std::string_view fault = position_fault(position);
+                    return fault.empty() ? Result<AnchorChange>({name, position})
+                                         : fail("that anchor cannot be: {}", fault);
+                });
+}
+
+AdminAnswer anchors(const Parts& parts, AdminRequest& request) {
+    const Tiers* tiers = parts.simulation.tiers();
+    if (tiers == nullptr) {
+        return fail("with tiers.enabled = false the whole world runs, and has no anchors");
+    }
+    if (request.words.size() == 1) {
+        return list_anchors(*tiers);
+    }
+    const Result<AnchorChange> change = read_anchor(request.words);
+    const Result<Frame*> frame = open_frame(parts);
+    if (!change || !frame) {
+        return std::unexpected(change ? frame.error() : change.error());
+    }
+    const auto exists = [tiers, name = change->name] {
+        return std::ranges::binary_search(tiers->anchors(), name, {}, &Anchor::name);
+    };
+    const bool removes = !change->position;
+    if (removes && !exists()) {
+        return fail("there is no anchor '{}' (see 'ctl anchors')", change->name);
+    }
+    (*frame)->anchors.push_back(*change);
+    parts.log.info("an operator {} the anchor '{}'", removes ? "removes" : "sets", change->name);
+    return after_next_tick(parts, request,
+                           [&parts, exists, removes, name = change->name]() -> Result<Report> {
+                               if (!removes && !exists()) {
+                                   return fail("a world has at most {} anchors", TierObservers::max_anchors);
+                               }
+                               return Report()
+                                   .add(removes ? "unanchored" : "anchored", name)
+                                   .add("tick", parts.simulation.tick());
+                           });
+}
+
 } // namespace
 
 AdminCommands entity_commands(const Parts& parts) {
@@ -236,7 +294,10 @@ AdminCommands entity_commands(const Parts& parts) {
     return {{"inspect", "an entity's id or name, or player:ID", 1, 1, look},
             {"spawn", "X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]", 1, 5,
              std::bind_front(spawn, std::cref(parts))},
-            {"despawn", "an entity's id or name", 1, 1, std::bind_front(despawn, std::cref(parts))}};
+            {"despawn", "an entity's id or name", 1, 1, std::bind_front(despawn, std::cref(parts))},
+            {"anchors", "", 0, 0, std::bind_front(anchors, std::cref(parts))},
+            {"anchor", "NAME X,Y,Z", 2, 2, std::bind_front(anchors, std::cref(parts))},
+            {"unanchor", "NAME", 1, 1, std::bind_front(anchors, std::cref(parts))}};
 }
 
 } // namespace lpl

@@ -96,6 +96,7 @@ void add_ctl(CLI::App& app, CtlCommand& command) {
   ban PLAYER [DURATION [REASON]], unban PLAYER, bans
   inspect ENTITY, despawn ENTITY             ENTITY is an id, a name or player:ID
   spawn X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]
+  anchor NAME X,Y,Z, unanchor NAME, anchors  Places that run with no player near
   pause, resume, step [TICKS], save
   drain [off], reload
   mesh                                       Which node owns what

@@ -176,10 +176,9 @@ void TickLoop::begin_stop() {
     readings_.stopping = true;
     parts_.server.sessions().set_door(Sessions::Door::draining);
     metrics_->publish_last(readings_);
-    if (const Frame* frame = parts_.server.next_frame();
-        frame != nullptr && frame->spawns.size() + frame->despawns.size() != 0) {
+    if (const Frame* frame = parts_.server.next_frame(); frame != nullptr && frame->edit_count() != 0) {
         parts_.log.warning("dropped {} of an operator's edits, which were waiting for a tick",
-                           frame->spawns.size() + frame->despawns.size());
+                           frame->edit_count());
     }
 }
 

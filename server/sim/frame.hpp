@@ -107,6 +107,9 @@ struct Frame {
         return std::span(message_bytes).subspan(item.offset, item.size);
     }
 
+    /// An operator's.
+    [[nodiscard]] size_t edit_count() const { return anchors.size() + despawns.size() + spawns.size(); }
+
     void clear() {
         leaves.clear();
         joins.clear();

@@ -50,7 +50,7 @@ std::string_view TierObservers::apply(const AnchorChange& change) {
         return {};
     }
     if (change.name.empty() || change.name.size() > max_name_bytes) {
-        return "its name must be from 1 to 64 bytes long";
+        return "its name must be from 1 to 47 bytes long";
     }
     if (anchors_.size() == max_anchors) {
         return "a world has at most 4,096 anchors";

@@ -11,7 +11,7 @@ void write_anchors(ByteWriter& out, std::span<const Anchor> anchors);
 class TierObservers {
 public:
     static constexpr size_t max_anchors = 4096;
-    static constexpr size_t max_name_bytes = 64;
+    static constexpr size_t max_name_bytes = Name::max_bytes;
     /// An avatar that is further than this, on x or z, from where it was last seen has moved far.
     static constexpr int64_t max_drift = metres(8);
 

@@ -94,6 +94,24 @@ TEST_CASE_METHOD(Controlled, "an operator's edits and steps take effect, and rep
     verify_past();
 }
 
+TEST_CASE_METHOD(Controlled, "an operator's anchor keeps its surroundings running, also after a restart") {
+    start("world.bodies = 10");
+    const auto active = [&] { return daemon->metric("lpl_entities{tier=\"active\"}"); };
+    CHECK(eventually([&] { return active() == 0; }));
+    CHECK(ctl({"anchor", "market", "9000,0,0"})["anchored"] == "market");
+    ctl({"anchor", "market", "-1.5,0,2"});
+    CHECK(eventually([&] { return active() == 10; }));
+
+    start("world.bodies = 10");
+    CHECK(ctl({"anchors"})["anchors"] == Json::parse(R"([{"name": "market", "x": -1.5, "y": 0, "z": 2}])"));
+    ctl({"unanchor", "market"});
+    CHECK(eventually([&] { return active() == 0; }));
+    CHECK_THAT(refusal({"unanchor", "market"}), Contains("no anchor 'market'"));
+    CHECK_THAT(refusal({"anchor", "a\nb", "0,0,0"}), Contains("no control characters"));
+    CHECK_THAT(refusal({"anchor", "pit", "0,-9000,0"}), Contains("cannot be"));
+    verify_past();
+}
+
 TEST_CASE_METHOD(Controlled, "wrong arguments are refused with their cause, and change nothing") {
     start("world.max_entities = 1");
     for (const auto& [words, cause] : std::vector<std::pair<Arguments, std::string>>{
