@@ -86,8 +86,4 @@ LPL_HOST_DEVICE inline SinCos sin_cos(Angle angle) {
     return result;
 }
 
-LPL_HOST_DEVICE inline Angle atan2(Fixed32 y, Fixed32 x) {
-    return {lpl_atan2(y.raw, x.raw)};
-}
-
 } // namespace lpl

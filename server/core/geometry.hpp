@@ -43,10 +43,6 @@ LPL_HOST_DEVICE constexpr WideVec3 widen(Vec3 v) {
     return {v.x.raw, v.y.raw, v.z.raw};
 }
 
-LPL_HOST_DEVICE inline Fixed32 dot(Vec3 a, Vec3 b) {
-    return a.x * b.x + a.y * b.y + a.z * b.z;
-}
-
 LPL_HOST_DEVICE inline Vec3 cross(Vec3 a, Vec3 b) {
     return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

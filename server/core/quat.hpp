@@ -19,17 +19,10 @@ struct Quat {
 
     LPL_HOST_DEVICE static Quat from_yaw(Angle yaw) { return about({{}, {LPL_FIXED_ONE}, {}}, yaw); }
 
-    [[nodiscard]] LPL_HOST_DEVICE Quat inverse() const { return {Vec3{} - v, w}; }
-
     [[nodiscard]] LPL_HOST_DEVICE Vec3 rotate(Vec3 point) const {
         const Vec3 across = cross(v, point);
         const Vec3 turn = across * w + cross(v, across);
         return point + turn + turn;
-    }
-
-    /// Turns by `b` first and then by `a`.
-    friend LPL_HOST_DEVICE Quat operator*(Quat a, Quat b) {
-        return {b.v * a.w + a.v * b.w + cross(a.v, b.v), a.w * b.w - dot(a.v, b.v)};
     }
 
     friend constexpr bool operator==(const Quat&, const Quat&) = default;

@@ -10,7 +10,6 @@
 #include "plugin_host/plugins.hpp"
 
 #include <cstring>
-#include <filesystem>
 #include <random>
 #include <unistd.h>
 

@@ -114,7 +114,7 @@ void BorderWriter::follow_changes() {
     handed_to_.resize(registry.slot_bound());
     changes_.slots.for_each([&](uint32_t slot) {
         apart_.erase(slot);
-        if (registry.alive(registry.handle(slot))) {
+        if (registry.in_use(slot)) {
             const EntityView entity = world.at(slot);
             if ((entity[column::traits] & sent_apart) != 0 ||
                 !world.relations().name_of(entity[column::id]).empty()) {

@@ -199,7 +199,7 @@ Result<uint32_t> Declarations::add_metric(const lpl_instance& plugin, std::strin
         return fail("its kind ({}) does not exist", +kind);
     }
     const std::string full_name = fmt::format("{}_{}", plugin.name, name);
-    if (full_name.starts_with("lpl_") || full_name.starts_with("exposer_")) {
+    if (full_name.starts_with("lpl_")) {
         return fail("names like '{}' are the server's", full_name);
     }
     return then(check_new(metrics_, &PluginMetric::name, name, full_name, max_of_a_kind), [&] {

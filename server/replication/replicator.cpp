@@ -220,7 +220,6 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
     job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
                                   session.snapshot_bytes_per_second() / settings_.snapshot_rate);
     work.counters.snapshots += 1;
-    work.counters.datagrams += job.packed.count;
     work.counters.bytes += job.packed.bytes;
     work.counters.entity_updates += job.packed.entity_updates;
     work.counters.crowded_snapshots += crowded ? 1 : 0;
@@ -263,7 +262,6 @@ ReplicationCounters Replicator::counters() const {
     ReplicationCounters sum;
     for (const Worker& worker : workers_) {
         sum.snapshots += worker.counters.snapshots;
-        sum.datagrams += worker.counters.datagrams;
         sum.bytes += worker.counters.bytes;
         sum.entity_updates += worker.counters.entity_updates;
         sum.crowded_snapshots += worker.counters.crowded_snapshots;

@@ -340,10 +340,6 @@ bool Server::paused() const {
     return parts_->paused;
 }
 
-SendResult Server::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
-    return parts_->sessions->send_message(player, reliable, bytes);
-}
-
 Sessions& Server::sessions() {
     return *parts_->sessions;
 }

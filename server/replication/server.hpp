@@ -120,8 +120,6 @@ public:
     /// dropped.
     void set_paused(bool paused);
     [[nodiscard]] bool paused() const;
-    /// Queues a message for a player or a spectator. Call it between ticks. Theirs arrive in the frame.
-    [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
 
     // These are for between ticks too.
     [[nodiscard]] Sessions& sessions();

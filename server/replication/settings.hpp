@@ -23,7 +23,6 @@ struct ReplicationSettings {
 /// Totals since the start.
 struct ReplicationCounters {
     uint64_t snapshots = 0;
-    uint64_t datagrams = 0;
     uint64_t bytes = 0;
     uint64_t entity_updates = 0;
     uint64_t crowded_snapshots = 0;   ///< More than max_visible entities were in range.

@@ -39,8 +39,7 @@ Survey::Survey(World& world, FieldStore& fields)
 void Survey::note_always_visible(uint32_t slot) {
     const Registry& registry = world_.registry();
     always_visible_.reserve(registry.slot_bound());
-    if (registry.alive(registry.handle(slot)) &&
-        (world_.at(slot)[column::traits] & trait::always_visible) != 0) {
+    if (registry.in_use(slot) && (world_.at(slot)[column::traits] & trait::always_visible) != 0) {
         always_visible_.insert(slot);
     } else if (always_visible_.contains(slot)) {
         always_visible_.erase(slot);

@@ -3,17 +3,12 @@
 namespace lpl {
 namespace {
 
-SlotHandle handle_of(const World& world, EntityId id) {
-    const uint32_t slot = world.registry().slot_of(id);
-    return slot == no_index ? SlotHandle{} : world.registry().handle(slot);
-}
-
-// The handle only saves a look-up: an entity that has been out of the world comes back in another slot.
-EntityView find(const World& world, EntityId id, SlotHandle& handle) {
-    if (!world.registry().alive(handle) || world.registry()[handle.slot].id != id) {
-        handle = handle_of(world, id);
+// The slot only saves a look-up: an entity that has been out of the world comes back in another.
+EntityView find(const World& world, EntityId id, uint32_t& slot) {
+    if (!world.registry().in_use(slot) || world.registry()[slot].id != id) {
+        slot = world.registry().slot_of(id);
     }
-    return handle.slot == no_index ? EntityView{} : world.at(handle.slot);
+    return slot == no_index ? EntityView{} : world.at(slot);
 }
 
 void write_touch(ByteWriter& out, const Touch& touch) {
@@ -36,11 +31,11 @@ EntityId follower_of(const World& world, const Touch& touch) {
 }
 
 // Physics reports only on the bodies that it moved. What it passed over still touches what it touched.
-bool passed_over(const World& world, EntityId id, SlotHandle& handle) {
+bool passed_over(const World& world, EntityId id, uint32_t& slot) {
     if (id == EntityId::none) {
         return true;
     }
-    const EntityView entity = find(world, id, handle);
+    const EntityView entity = find(world, id, slot);
     return entity && entity.row >= entity.chunk->end(Partition::active) &&
            (entity[column::traits] & (trait::attached | trait::fixture)) != trait::attached;
 }
@@ -63,7 +58,7 @@ void Events::update(const World& world, TouchSet& found) {
             overflowed |= is_ours && room == 0;
             if (is_ours && room != 0) {
                 --room;
-                next_open_.push_back({*touch, handle_of(world, touch->a), handle_of(world, touch->b)});
+                next_open_.push_back({*touch});
                 emit(*touch, true);
             }
             ++touch;
@@ -116,7 +111,7 @@ void Events::take_over(ByteReader& in, const World& world) {
     const size_t before = open_.size();
     for (size_t left = in.count(touch_bytes); left != 0; --left) {
         const Touch touch = read_touch(in);
-        open_.push_back({touch, handle_of(world, touch.a), handle_of(world, touch.b)});
+        open_.push_back({touch});
     }
     if (open_.size() != before) {
         std::ranges::sort(open_, [](const Open& a, const Open& b) { return a.touch.before(b.touch); });
@@ -146,7 +141,7 @@ void Events::restore(ByteReader& in, const World& world) {
     for (size_t left = in.count(touch_bytes); left != 0; --left) {
         const Touch touch = read_touch(in);
         in.require(open_.empty() || open_.back().touch.before(touch));
-        open_.push_back({touch, handle_of(world, touch.a), handle_of(world, touch.b)});
+        open_.push_back({touch});
     }
     for (Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
         events->clear();

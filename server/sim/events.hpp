@@ -50,8 +50,8 @@ public:
 private:
     struct Open {
         Touch touch;
-        SlotHandle a;
-        SlotHandle b;
+        uint32_t a = no_index;
+        uint32_t b = no_index;
     };
 
     void emit(const Touch& touch, bool began) {

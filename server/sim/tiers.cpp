@@ -176,7 +176,7 @@ void Tiers::reassign(Tick tick) {
 
 void Tiers::review(uint32_t slot) {
     const Registry& registry = world_.registry();
-    if (!registry.alive(registry.handle(slot))) {
+    if (!registry.in_use(slot)) {
         count(slot, Tier::active);
         return;
     }
@@ -241,8 +241,7 @@ void Tiers::recount() {
     const Registry& registry = world_.registry();
     counted_as_.resize(registry.slot_bound(), Tier::active);
     changes_.slots.for_each([&](uint32_t slot) {
-        count(slot, registry.alive(registry.handle(slot)) ? tier_of(world_.at(slot)[column::traits])
-                                                          : Tier::active);
+        count(slot, registry.in_use(slot) ? tier_of(world_.at(slot)[column::traits]) : Tier::active);
     });
     counts_.active = world_.entity_count() - counts_.background - counts_.hibernated;
 }

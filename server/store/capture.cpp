@@ -60,8 +60,7 @@ void Capture::copy_rows(const Entry& entry, const Chunk& chunk, uint32_t first, 
 
 void Capture::follow(uint32_t slot) {
     const World& world = simulation_.world();
-    const EntityView entity =
-        world.registry().alive(world.registry().handle(slot)) ? world.at(slot) : EntityView{};
+    const EntityView entity = world.registry().in_use(slot) ? world.at(slot) : EntityView{};
     const Entry* entry = entity ? &entry_for(entity.chunk->coord()) : nullptr;
     const bool is_followed = entry != nullptr && entry->progress == Progress::followed;
     if (const auto [index, row] = places_[slot]; index < cut_.chunks.size()) {

@@ -44,7 +44,6 @@ struct SetLayers {
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
 };
-struct Wake {};
 /// A name is unique in the world.
 struct Rename {
     Name name;
@@ -69,8 +68,8 @@ struct SetValue {
 } // namespace edit
 
 using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity,
-                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Wake,
-                          edit::Rename, edit::Attach, edit::Detach, edit::SetValue>;
+                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename,
+                          edit::Attach, edit::Detach, edit::SetValue>;
 
 struct Command {
     Issuer issuer;

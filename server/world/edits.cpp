@@ -181,11 +181,6 @@ bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     return true;
 }
 
-bool Flush::apply(EntityRow entity, const edit::Wake&) {
-    rouse(entity);
-    return true;
-}
-
 bool Flush::apply(EntityRow entity, const edit::Rename& edit) {
     relabelled_.push_back(entity[column::id]);
     return world_.relations_.rename(entity[column::id], edit.name);

@@ -56,7 +56,6 @@ private:
     bool apply(EntityRow entity, const edit::Drive& edit);
     bool apply(EntityRow entity, const edit::Coast& edit);
     bool apply(EntityRow entity, const edit::SetLayers& edit);
-    bool apply(EntityRow entity, const edit::Wake& edit);
     bool apply(EntityRow entity, const edit::Rename& edit);
     bool apply(EntityRow entity, const edit::Attach& edit);
     bool apply(EntityRow entity, const edit::Detach& edit);

@@ -40,8 +40,6 @@ struct Neighbour {
     uint64_t distance_squared = 0;
     EntityId id = EntityId::none;
 
-    [[nodiscard]] Fixed32 distance() const { return {lpl_saturate(lpl_isqrt(distance_squared))}; }
-
     friend constexpr auto operator<=>(const Neighbour&, const Neighbour&) = default;
 };
 
@@ -55,8 +53,6 @@ struct Hit {
     EntityId entity = EntityId::none;
     /// How much of the way was free, from 0 to 1.
     Fixed32 fraction;
-    /// The same as a Q.16 length, which is finer on a long way.
-    int64_t distance = 0;
     /// Where the ray, or the centre of the swept box, stops. It is exact along the normal.
     WideVec3 point;
     /// The outward unit normal of the face that was hit, or zero if the cast began inside.

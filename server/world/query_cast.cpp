@@ -104,12 +104,6 @@ Hit Cast::describe(const Impact& impact) const {
     hit.entity = impact.entity;
     hit.fraction = {static_cast<int32_t>(impact.when.of(LPL_FIXED_ONE))};
     hit.point = at(impact.when);
-    uint64_t distance_squared = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-        const int64_t gone = hit.point[axis] - from[axis];
-        distance_squared += static_cast<uint64_t>(gone * gone);
-    }
-    hit.distance = lpl_isqrt(distance_squared);
     if (impact.face_axis != no_face) {
         hit.normal[impact.face_axis] = by[impact.face_axis] > 0 ? -1_fx : 1_fx;
     }

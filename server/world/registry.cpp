@@ -3,8 +3,7 @@
 namespace lpl {
 
 Result<> Registry::reserve() {
-    const Result<> records = records_.reserve(limit_);
-    return records ? generations_.reserve(limit_) : records;
+    return records_.reserve(limit_);
 }
 
 uint32_t Registry::add(EntityId id) {
@@ -28,13 +27,12 @@ void Registry::remove(uint32_t slot) {
     set_ghost(slot, false);
     by_id_.erase(static_cast<uint64_t>(records_[slot].id), KeyOf{this});
     records_[slot] = {EntityId::none, no_index, 0};
-    ++generations_[slot];
     slots_.release(slot);
 }
 
 size_t Registry::memory_bytes() const {
-    return slot_bound() * (sizeof(Record) + sizeof(uint32_t)) + slots_.memory_bytes() +
-           by_id_.memory_bytes() + ghosts_.memory_bytes();
+    return slot_bound() * sizeof(Record) + slots_.memory_bytes() + by_id_.memory_bytes() +
+           ghosts_.memory_bytes();
 }
 
 } // namespace lpl

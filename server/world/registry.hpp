@@ -7,15 +7,8 @@
 
 namespace lpl {
 
-/// An entity's slot, and which use of that slot it is. It is local to this process and is never hashed.
-struct SlotHandle {
-    uint32_t slot = no_index;
-    uint32_t generation = 0;
-
-    friend constexpr bool operator==(SlotHandle, SlotHandle) = default;
-};
-
-/// Maps persistent ids to slots, and slots to rows. Only a flush changes it.
+/// Maps persistent ids to slots, and slots to rows. Only a flush changes it. Slots are reused, and have no
+/// generation: whoever keeps one keeps the id too, which never is.
 class Registry {
 public:
     struct Record {
@@ -37,10 +30,8 @@ public:
     [[nodiscard]] uint32_t slot_of(EntityId id) const {
         return by_id_.find(static_cast<uint64_t>(id), KeyOf{this});
     }
-    [[nodiscard]] SlotHandle handle(uint32_t slot) const { return {slot, generations_[slot]}; }
-    [[nodiscard]] bool alive(SlotHandle handle) const {
-        return slots_.in_use(handle.slot) && generations_[handle.slot] == handle.generation;
-    }
+    /// Any number may be asked about.
+    [[nodiscard]] bool in_use(uint32_t slot) const { return slots_.in_use(slot); }
 
     [[nodiscard]] const Record& operator[](uint32_t slot) const { return records_[slot]; }
     [[nodiscard]] Record& operator[](uint32_t slot) { return records_[slot]; }
@@ -68,7 +59,6 @@ private:
     IndexAllocator slots_;
     uint32_t limit_;
     ReservedArray<Record> records_;
-    ReservedArray<uint32_t> generations_;
     IndexTable by_id_;
     Bitset ghosts_;
     uint32_t ghost_count_ = 0;

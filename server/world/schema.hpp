@@ -133,9 +133,8 @@ public:
     [[nodiscard]] Result<ColumnGroup> add_group();
 
     template <class T>
-    [[nodiscard]] Result<Column<T>> add(std::string_view name, ColumnGroup group,
-                                        column::Buffers buffers = column::Buffers::one) {
-        const auto added = column::after<T>({.group = group, .offset = row_bytes(group)}, buffers);
+    [[nodiscard]] Result<Column<T>> add(std::string_view name, ColumnGroup group) {
+        const auto added = column::after<T>({.group = group, .offset = row_bytes(group)});
         if (auto declared =
                 declare({.name = std::string(name), .place = added, .keeping = {std::is_signed_v<T>}});
             !declared) {

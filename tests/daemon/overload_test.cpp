@@ -136,7 +136,7 @@ TEST_CASE_METHOD(OverloadRig, "reliable messages that wait at a stop still reach
     VirtualClient& client = server.join(1);
     run(1);
     const Bytes message(20'000, 7);
-    REQUIRE(server.server->send_message(PlayerId{1}, true, message) == SendResult::queued);
+    REQUIRE(server.server->sessions().send_message(PlayerId{1}, true, message) == SendResult::queued);
     server.server->set_hooks(
         {.admit = {}, .add_to_frame = {}, .release = {}, .after_tick = [&] { server.advance(); }});
     loop.linger();

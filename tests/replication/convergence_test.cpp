@@ -132,7 +132,7 @@ TEST_CASE("snapshots are acknowledged however many messages go between them") {
         if (tick % 120 == 0 && tick < 400) {
             rig.command(rig.avatar_of(1), edit::Teleport{point(tick / 2.0 - 90, 1, 0)});
         }
-        (void)rig.server->send_message(PlayerId{1}, true, Bytes(100'000));
+        (void)rig.server->sessions().send_message(PlayerId{1}, true, Bytes(100'000));
         rig.run(1);
         (void)client.take_events();
         client.messages.clear();

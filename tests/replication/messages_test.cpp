@@ -24,7 +24,7 @@ struct Rig : ServerRig {
     }
 
     SendResult send(const Bytes& message, bool is_reliable = true) {
-        return server->send_message(PlayerId{1}, is_reliable, message);
+        return server->sessions().send_message(PlayerId{1}, is_reliable, message);
     }
 
     size_t connections = 0;
@@ -91,7 +91,7 @@ TEST_CASE("a message one byte over its limit is an error, and the channel lives"
           LPL_ERROR_TOO_LARGE);
     CHECK(rig.send(Bytes(LPL_MAX_RELIABLE_BYTES + 1)) == SendResult::too_large);
     CHECK(rig.send(Bytes(LPL_MAX_UNRELIABLE_BYTES + 1), false) == SendResult::too_large);
-    CHECK(rig.server->send_message(PlayerId{2}, true, {}) == SendResult::not_connected);
+    CHECK(rig.server->sessions().send_message(PlayerId{2}, true, {}) == SendResult::not_connected);
 
     const std::vector<Bytes> largest{Bytes(LPL_MAX_RELIABLE_BYTES, 1)};
     const std::vector<Bytes> largest_unreliable{Bytes(LPL_MAX_UNRELIABLE_BYTES, 2)};

@@ -137,7 +137,7 @@ TEST_CASE("history, refusals and hits are the same for any threads, chunk size a
                      const Vec3 by = some_way(random);
                      const Hit hit = stage->ray_at_lag(random.below(max_lag), from, by).value_or(Hit{});
                      hits[gun] = mix64(hits[gun] + static_cast<uint64_t>(hit.entity)) +
-                                 static_cast<uint64_t>(hit.distance);
+                                 static_cast<uint64_t>(hit.fraction.raw);
                  });
              }}));
         uint64_t hash = 0;

@@ -65,7 +65,6 @@ Round ask_at_random(const World& world, Random random, WideVec3 centre) {
             round.misses += !hit;
             if (hit) {
                 round.faces_hit += hit->entity != EntityId::none && hit->normal != Vec3{};
-                hit->distance = 0;
             }
             return hit == reference.cast(at, half_size, by);
         };
@@ -149,7 +148,7 @@ TEST_CASE("a ray does not slip through a seam, and the lower id takes the tie") 
     Neighbour nearest[1];
     REQUIRE(query_nearest(stage->world(), point(0, 0.5, 0), 100_fx, nearest).size() == 1);
     CHECK(nearest[0].id == first);
-    CHECK(nearest[0].distance() == 4.5_fx);
+    CHECK(nearest[0].distance_squared == length_squared(Vec3{4.5_fx, 0_fx, 0_fx}));
 }
 
 TEST_CASE("a box slides along a floor and may leave it, but cannot enter it") {

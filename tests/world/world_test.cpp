@@ -161,16 +161,16 @@ TEST_CASE("at a limit, the same order decides what is refused") {
     CHECK((queue_limit ? counters.refused_queue_full : counters.refused_world_full) == 17);
 }
 
-TEST_CASE("a slot is reused under a new generation, and an id is not") {
+TEST_CASE("a slot is reused, and an id is not") {
     Fixture fixture;
     const Registry& registry = fixture.world->registry();
     const EntityId first = fixture.spawn(box(point(0, 1, 0)));
-    const SlotHandle handle = registry.handle(registry.slot_of(first));
+    const uint32_t slot = registry.slot_of(first);
     fixture.edit(first, edit::Despawn{});
+    CHECK_FALSE(registry.in_use(slot));
     const EntityId second = fixture.spawn(box(point(0, 1, 0)));
-    CHECK(registry.slot_of(second) == handle.slot);
-    CHECK_FALSE(registry.alive(handle));
-    CHECK(registry.alive(registry.handle(handle.slot)));
+    CHECK(registry.slot_of(second) == slot);
+    CHECK(registry.in_use(slot));
     CHECK_FALSE(fixture.world->find(first));
 }
 

@@ -22,7 +22,7 @@ void in_parallel(WorkerPool& pool, size_t count, Job job) {
 gpu::ResidentBody read_resident(World& world, uint32_t slot) {
     gpu::ResidentBody body{};
     body.slot = slot;
-    if (!world.registry().alive(world.registry().handle(slot))) {
+    if (!world.registry().in_use(slot)) {
         return body;
     }
     const EntityRow entity = world.at(slot);

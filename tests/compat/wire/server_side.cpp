@@ -62,10 +62,10 @@ void ServerSide::change_world(uint32_t tick) {
         rig.command(plot_crate, edit::SetValue(columns_.team, uint8_t{200}));
         rig.command(plot_crate, edit::SetValue(columns_.heat, int32_t{-3 * 65536}));
     } else if (tick == 35) {
-        (void)rig.server->send_message(player, true, long_message());
-        (void)rig.server->send_message(player, true, Bytes{'e', 'n', 'd'});
+        (void)rig.server->sessions().send_message(player, true, long_message());
+        (void)rig.server->sessions().send_message(player, true, Bytes{'e', 'n', 'd'});
     } else if (tick == 50) {
-        (void)rig.server->send_message(player, false, Bytes{'p', 'o', 'p'});
+        (void)rig.server->sessions().send_message(player, false, Bytes{'p', 'o', 'p'});
         rig.command(plot_crate, edit::SetValue(columns_.mood, int16_t{-300}));
         rig.command(plot_doomed, edit::Despawn{});
     } else if (tick == 62) {
