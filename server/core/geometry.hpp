@@ -47,11 +47,14 @@ LPL_HOST_DEVICE inline Vec3 cross(Vec3 a, Vec3 b) {
     return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-/// Q32.32, which holds the square of any Vec3's length.
+/// Q32.32. No part may be larger than a Fixed32.
+LPL_HOST_DEVICE constexpr uint64_t length_squared(WideVec3 v) {
+    return static_cast<uint64_t>(v.x * v.x) + static_cast<uint64_t>(v.y * v.y) +
+           static_cast<uint64_t>(v.z * v.z);
+}
+
 LPL_HOST_DEVICE constexpr uint64_t length_squared(Vec3 v) {
-    const WideVec3 w = widen(v);
-    return static_cast<uint64_t>(w.x * w.x) + static_cast<uint64_t>(w.y * w.y) +
-           static_cast<uint64_t>(w.z * w.z);
+    return length_squared(widen(v));
 }
 
 LPL_HOST_DEVICE inline Fixed32 length(Vec3 v) {
@@ -98,6 +101,15 @@ struct Box {
             (by[axis] < 0 ? result.min : result.max)[axis] += by[axis];
         }
         return result;
+    }
+
+    [[nodiscard]] LPL_HOST_DEVICE constexpr WideVec3 nearest_to(WideVec3 point) const {
+        for (int axis = 0; axis < 3; ++axis) {
+            point[axis] = point[axis] < min[axis]   ? min[axis]
+                          : point[axis] > max[axis] ? max[axis]
+                                                    : point[axis];
+        }
+        return point;
     }
 
     /// Boxes that only touch count.

@@ -1,5 +1,7 @@
 #include "core/toml.hpp"
 
+#include "core/spelling.hpp"
+
 // Debian's shared toml++ is built with exceptions and does not link into code without them.
 #define TOML_HEADER_ONLY 1
 #define TOML_EXCEPTIONS 0
@@ -115,6 +117,29 @@ std::string_view describe(TomlValue::Kind kind) {
     constexpr std::string_view names[] = {"a table",          "a list",    "a string",      "an integer",
                                           "a decimal number", "a boolean", "a date or time"};
     return names[static_cast<size_t>(kind)];
+}
+
+std::string describe(const TomlValue& value) {
+    switch (value.kind) {
+    case TomlValue::Kind::integer:
+        return std::to_string(value.integer);
+    case TomlValue::Kind::real:
+        return fmt::format("{:#}", value.real);
+    case TomlValue::Kind::string:
+        return fmt::format("the string \"{}\"", printable(value.string));
+    case TomlValue::Kind::array:
+        return fmt::format("a list of {}", value.children.size());
+    default:
+        return std::string(describe(value.kind));
+    }
+}
+
+std::optional<double> number_within(const TomlValue& value, double min, double max) {
+    const bool real = value.kind == TomlValue::Kind::real;
+    const double number = real ? value.real : static_cast<double>(value.integer);
+    // NaN is within nothing.
+    const bool within = number >= min && number <= max;
+    return within && (real || value.kind == TomlValue::Kind::integer) ? std::optional(number) : std::nullopt;
 }
 
 Result<TomlValue> parse_toml(std::string_view text, std::string_view name) {

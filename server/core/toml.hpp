@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,12 @@ struct TomlValue {
 
 /// With its article, for error messages: "a string", "an integer".
 [[nodiscard]] std::string_view describe(TomlValue::Kind kind);
+
+/// The same with what it holds, if that is short: "3", "the string "x"", "a list of 2".
+[[nodiscard]] std::string describe(const TomlValue& value);
+
+/// Nothing unless it is an integer or a real, from `min` to `max`.
+[[nodiscard]] std::optional<double> number_within(const TomlValue& value, double min, double max);
 
 /// Returns the root table. A syntax error reads "NAME:LINE: what".
 [[nodiscard]] Result<TomlValue> parse_toml(std::string_view text, std::string_view name);

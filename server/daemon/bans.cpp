@@ -6,7 +6,8 @@
 #include "daemon/setting_type.hpp"
 #include "session/sessions.hpp"
 
-#include <ctime>
+#include <fmt/chrono.h>
+
 #include <filesystem>
 
 namespace lpl {
@@ -58,13 +59,9 @@ Result<> read_entry(const TomlValue& entry, const std::string& path, BanList& li
 } // namespace
 
 std::string Ban::until_text() const {
-    const auto time = static_cast<time_t>(until_unix_seconds);
-    tm parts{};
-    char text[32] = "forever";
-    if (until_unix_seconds != forever && gmtime_r(&time, &parts) != nullptr) {
-        (void)std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    }
-    return text;
+    return until_unix_seconds > latest_unix_seconds
+               ? "forever"
+               : fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<time_t>(until_unix_seconds)));
 }
 
 Result<BanList> read_bans(const std::string& path) {

@@ -3,6 +3,7 @@
 
 #include "core/spelling.hpp"
 #include "core/transport.hpp"
+#include "daemon/output.hpp"
 #include "daemon/plugin_commands.hpp"
 #include "daemon/setting_type.hpp"
 
@@ -253,9 +254,6 @@ void add_join(CLI::App& app, JoinCommand& command) {
 void add_render(CLI::App& app, RenderCommand& command) {
     static constexpr std::string_view renderers[] = {"software", "raytraced", "vulkan"};
     static constexpr std::string_view colourings[] = {"team", "tier", "sleep", "speed"};
-    const auto choice = [](std::span<const std::string_view> choices) {
-        return SettingType{.kind = SettingType::Kind::choice, .choices = choices};
-    };
     const auto add_view = [&](const std::string& name, const std::string& value_name, const std::string& help,
                               const std::string& key, const SettingType& type) {
         add_flag(app, name, value_name, help, [&command, key, type](const std::string& text) {
@@ -279,7 +277,7 @@ void add_render(CLI::App& app, RenderCommand& command) {
         ->type_name("TICK");
     add_path(app, "--out", "Write this PNG file", command.out)->required();
     add_typed<std::string>(app, "--renderer", "NAME", "software (the default), raytraced or vulkan",
-                           choice(renderers), command.renderer);
+                           choice_type(renderers), command.renderer);
     add_view("--width", "PIXELS", "(default: 1280)", "width", integer_type(16, 4096));
     add_view("--height", "PIXELS", "(default: 720)", "height", integer_type(16, 4096));
     add_flag(app, "--target", "X,Y,Z", "What the camera looks at (default: the middle of the bodies)",
@@ -301,7 +299,7 @@ void add_render(CLI::App& app, RenderCommand& command) {
              });
     add_switch("--top-down", "Look straight down, without perspective", "camera.top_down");
     add_view("--colour-by", "WHAT", "team (the default), tier, sleep or speed", "colour_by",
-             choice(colourings));
+             choice_type(colourings));
     add_switch("--chunks", "Show the borders of chunks", "show_chunks");
     add_switch("--radii", "Show the players' view radii", "show_radii");
     add_settings(app, command.settings);
@@ -317,7 +315,7 @@ std::string list_plugin_commands() {
 }
 
 Answered refuse(const std::string& message, int exit_status = exit_usage) {
-    (void)std::fprintf(stderr, "lplserverd: %s\n", printable(message).c_str());
+    report(Error{message});
     return {exit_status};
 }
 

@@ -56,15 +56,7 @@ std::string quote_each(const Items& items) {
 }
 
 std::unexpected<Error> refuse(const SettingType& type, const TomlValue& value) {
-    std::string found(describe(value.kind));
-    if (value.kind == TomlKind::integer) {
-        found = std::to_string(value.integer);
-    } else if (value.kind == TomlKind::real) {
-        found = to_toml(value.real);
-    } else if (value.kind == TomlKind::string) {
-        found = "the string " + quote(value.string);
-    }
-    return fail("must be {}, not {}", describe(type), found);
+    return fail("must be {}, not {}", describe(type), describe(value));
 }
 
 /// Decimal, or hexadecimal after 0x.
@@ -88,13 +80,8 @@ Result<SettingValue> read_integer(const SettingType& type, const TomlValue& valu
 }
 
 Result<SettingValue> read_number(const SettingType& type, const TomlValue& value) {
-    const double number = value.kind == TomlKind::real ? value.real : static_cast<double>(value.integer);
-    const bool numeric = value.kind == TomlKind::real || value.kind == TomlKind::integer;
-    const bool in_range = number >= type.min_number && number <= type.max_number; // false for NaN
-    if (!numeric || !in_range) {
-        return refuse(type, value);
-    }
-    return number;
+    const std::optional<double> number = number_within(value, type.min_number, type.max_number);
+    return number ? Result<SettingValue>(*number) : refuse(type, value);
 }
 
 /// Reads a setting that is one string, or one item of a list.

@@ -55,6 +55,10 @@ struct SettingType {
     return {.kind = SettingType::Kind::integer, .min_integer = min, .max_integer = max};
 }
 
+constexpr SettingType choice_type(std::span<const std::string_view> names) {
+    return {.kind = SettingType::Kind::choice, .choices = names};
+}
+
 [[nodiscard]] constexpr SettingType number_type(double min, double max) {
     return {.kind = SettingType::Kind::number, .min_number = min, .max_number = max};
 }

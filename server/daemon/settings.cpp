@@ -13,10 +13,6 @@ namespace {
 using Kind = SettingType::Kind;
 using V = CheckedValue;
 
-constexpr SettingType choice_type(std::span<const std::string_view> names) {
-    return {.kind = Kind::choice, .choices = names};
-}
-
 /// For an enum whose values are the places of their names.
 template <class Enum>
 Enum chosen(std::span<const std::string_view> names, std::string_view name) {

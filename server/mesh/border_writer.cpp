@@ -75,13 +75,9 @@ void BorderWriter::reset() {
 }
 
 void BorderWriter::list_family(EntityView root) {
-    const Relations& relations = world_.relations();
     family_.assign(1, root[column::slot]);
-    for (size_t index = 0; index < family_.size() && (root[column::traits] & trait::parent) != 0; ++index) {
-        for (EntityId child = relations.first_child(world_.registry()[family_[index]].id);
-             child != EntityId::none; child = relations.next_sibling(child)) {
-            family_.push_back(world_.registry().slot_of(child));
-        }
+    if ((root[column::traits] & trait::parent) != 0) {
+        world_.add_descendants(family_, true);
     }
 }
 

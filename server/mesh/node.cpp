@@ -292,10 +292,8 @@ Result<> Node::take_shares(LoadedShares loaded) {
 Bytes Node::write_welcome() const {
     Bytes bytes;
     ByteWriter out(bytes);
-    for (const Plan* plan : {&plan_, &*next_plan_}) {
-        out.put(plan->revision);
-        out.list(to_text(*plan));
-    }
+    write_plan(out, plan_);
+    write_plan(out, *next_plan_);
     out.put(simulation_.tick());
     Bytes content;
     simulation_.for_each_section([&](Section section, std::optional<uint64_t>) {
@@ -311,12 +309,8 @@ Bytes Node::write_welcome() const {
 // It sends no letter in the round of its welcome, since it owned nothing before.
 Result<> Node::take_welcome(Round round, ByteView welcome) {
     ByteReader in(welcome);
-    const auto read = [&] {
-        const auto revision = in.get<uint64_t>();
-        return read_plan(in.text(), revision);
-    };
-    std::optional<Plan> plan = read();
-    next_plan_ = read();
+    std::optional<Plan> plan = read_plan(in);
+    next_plan_ = read_plan(in);
     const auto tick = in.get<Tick>();
     std::map<Section, Bytes> common;
     while (!in.at_end()) {

@@ -155,8 +155,7 @@ void Node::offer(const Frame& own, bool paused) {
         if (const Plan* next =
                 lead_->direct({plan_, *roster_, statuses_, simulation_.tick(), urgent}, saving)) {
             ByteWriter out(texts_.next_plan);
-            out.put(next->revision);
-            out.list(to_text(*next));
+            write_plan(out, *next);
         }
     }
     status.begun_serial = saving.begun_serial;
@@ -357,8 +356,7 @@ Result<bool> Node::complete(Frame& own) {
     if (next_plan_) {
         take_up_next_plan();
     } else if (ByteReader in(letters_.front()->next_plan); !in.at_end()) {
-        const auto revision = in.get<uint64_t>();
-        next_plan_ = read_plan(in.text(), revision);
+        next_plan_ = read_plan(in);
         if (!next_plan_) {
             return fail("the lead's next plan is malformed");
         }

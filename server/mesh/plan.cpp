@@ -84,4 +84,14 @@ std::optional<Enrolment> read_enrolment(std::string_view text) {
     return enrolment;
 }
 
+void write_plan(ByteWriter& out, const Plan& plan) {
+    out.put(plan.revision);
+    out.list(to_text(plan));
+}
+
+std::optional<Plan> read_plan(ByteReader& in) {
+    const auto revision = in.get<uint64_t>();
+    return read_plan(in.text(), revision);
+}
+
 } // namespace lpl

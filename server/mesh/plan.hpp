@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/address.hpp"
+#include "core/bytes.hpp"
 #include "world/chunk.hpp"
 
 #include <map>
@@ -72,5 +73,9 @@ struct Enrolment {
 [[nodiscard]] std::string to_text(const Enrolment& enrolment);
 [[nodiscard]] std::optional<Plan> read_plan(std::string_view text, uint64_t revision);
 [[nodiscard]] std::optional<Enrolment> read_enrolment(std::string_view text);
+
+// As a letter holds a plan.
+void write_plan(ByteWriter& out, const Plan& plan);
+[[nodiscard]] std::optional<Plan> read_plan(ByteReader& in);
 
 } // namespace lpl

@@ -131,11 +131,10 @@ ShareCopier::ShareCopier(Simulation& simulation) : simulation_(simulation), watc
 
 void ShareCopier::copy(bool with_common, ShareCopy& copy) {
     const World& world = simulation_.world();
-    const int64_t side = int64_t{1} << world.chunk_shift();
     size_t count = 0;
     const auto add = [&](ChunkCoord coord) {
         copy.chunks.resize(std::max(copy.chunks.size(), count + 1));
-        copy.chunks[count++].reset(world.schema(), coord, {coord.x * side, 0, coord.z * side});
+        copy.chunks[count++].reset(world.schema(), coord, origin_of(coord, world.chunk_shift()));
     };
     watch_.take([&](const Chunk& chunk) { add(chunk.coord()); }, add);
     copy.chunks.resize(count);

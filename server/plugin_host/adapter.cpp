@@ -16,12 +16,8 @@ constexpr size_t max_messages = 1024;
 
 } // namespace
 
-lpl_adapter::~lpl_adapter() {
-    close(wake_descriptor_);
-}
-
 void lpl_adapter::wake() const {
-    eventfd_write(wake_descriptor_, 1);
+    eventfd_write(wake_descriptor_.get(), 1);
 }
 
 std::optional<lpl_input> lpl_adapter::take_input() {
@@ -128,11 +124,11 @@ const lpl_picture* lpl_adapter::next_picture(uint32_t timeout_ms) {
         if (taken || last_try) {
             break;
         }
-        pollfd wanted{wake_descriptor_, POLLIN, 0};
+        pollfd wanted{wake_descriptor_.get(), POLLIN, 0};
         poll(&wanted, 1,
              static_cast<int>(std::min<uint64_t>((deadline_ns - now_ns) / lpl::ns_per_ms + 1, INT32_MAX)));
         eventfd_t wakes = 0;
-        eventfd_read(wake_descriptor_, &wakes);
+        eventfd_read(wake_descriptor_.get(), &wakes);
     }
     // The next one is painted while the adapter works on this.
     asked_ = true;

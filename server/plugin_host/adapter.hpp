@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/descriptor.hpp"
 #include "core/function_ref.hpp"
 #include "plugin_host/instance.hpp"
 #include "plugin_host/picture.hpp"
@@ -26,7 +27,6 @@ public:
     /// Takes over an eventfd.
     lpl_adapter(lpl_instance& plugin, int wake_descriptor)
         : plugin_(plugin), wake_descriptor_(wake_descriptor) {}
-    ~lpl_adapter();
 
     [[nodiscard]] lpl_instance& plugin() const { return plugin_; }
 
@@ -76,7 +76,7 @@ private:
     bool take_picture(uint64_t max_age);
 
     lpl_instance& plugin_;
-    int wake_descriptor_;
+    lpl::Descriptor wake_descriptor_;
     std::atomic<bool> stopping_ = false;
     /// These two tell the host that pictures are wanted.
     std::atomic<bool> waiting_ = false;

@@ -10,19 +10,6 @@ namespace {
 
 using Kind = TomlValue::Kind;
 
-std::string quote_value(const TomlValue& value) {
-    switch (value.kind) {
-    case Kind::integer:
-        return std::to_string(value.integer);
-    case Kind::real:
-        return fmt::format("{:#}", value.real);
-    case Kind::string:
-        return fmt::format("the string \"{}\"", value.string);
-    default:
-        return std::string(describe(value.kind));
-    }
-}
-
 } // namespace
 
 Options::Options(std::string_view plugin, const std::vector<GivenOption>& all)
@@ -57,7 +44,7 @@ const Options::Given* Options::take(std::string_view key, std::string_view wante
 
 void Options::refuse(const Given& given, std::string_view wanted) {
     errors_.push_back({fmt::format("{}: '{}{}' must be {}, not {}", given.origin, prefix_, given.key, wanted,
-                                   quote_value(given.value))});
+                                   describe(given.value))});
 }
 
 template <class T>
@@ -94,10 +81,8 @@ int64_t Options::integer(std::string_view key, int64_t usual, int64_t min, int64
 double Options::number(std::string_view key, double usual, double min, double max) {
     const std::string wanted = fmt::format("a number from {} to {}", min, max);
     if (const Given* given = take(key, wanted)) {
-        const TomlValue& value = given->value;
-        const double number = value.kind == Kind::real ? value.real : static_cast<double>(value.integer);
-        if ((value.kind == Kind::real || value.kind == Kind::integer) && number >= min && number <= max) {
-            return keep(key, number);
+        if (const std::optional<double> number = number_within(given->value, min, max)) {
+            return keep(key, *number);
         }
         refuse(*given, wanted);
     }

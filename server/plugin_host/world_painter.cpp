@@ -13,10 +13,6 @@ float to_float(Fixed32 value) {
     return static_cast<float>(to_double(value));
 }
 
-uint64_t squared(WideVec3 way) {
-    return static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z);
-}
-
 lpl_entity describe(EntityView entity, EntityId avatar) {
     lpl_entity shown = lpl_entity_default();
     shown.id = static_cast<uint64_t>(entity[column::id]);
@@ -63,27 +59,12 @@ WorldPainter::WorldPainter(const World& world, const Players& players, const Dec
 
 void WorldPainter::list_chunks(WideVec3 centre, const Box& sight) {
     chunks_.clear();
-    const ChunkCoord low = world_.chunk_at(sight.min);
-    const ChunkCoord high = world_.chunk_at(sight.max);
     const int64_t side = int64_t{1} << world_.chunk_shift();
-    const auto add = [&](const Chunk& chunk) {
-        if (const ChunkCoord at = chunk.coord();
-            at.x >= low.x && at.x <= high.x && at.z >= low.z && at.z <= high.z) {
-            const WideVec3 nearest{std::clamp(centre.x, at.x * side, (at.x + 1) * side), centre.y,
-                                   std::clamp(centre.z, at.z * side, (at.z + 1) * side)};
-            chunks_.push_back({squared(nearest - centre), &chunk});
-        }
-    };
-    if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > world_.chunk_index_bound()) {
-        world_.for_each_chunk(add);
-    } else {
-        for (ChunkCoord at = low; at.z <= high.z;
-             at = at.x < high.x ? ChunkCoord{at.x + 1, at.z} : ChunkCoord{low.x, at.z + 1}) {
-            if (const Chunk* chunk = world_.find_chunk(at)) {
-                add(*chunk);
-            }
-        }
-    }
+    world_.for_each_chunk_under(sight, [&](const Chunk& chunk) {
+        const WideVec3 corner = chunk.origin() + WideVec3{0, centre.y, 0};
+        const Box square{corner, corner + WideVec3{side, 0, side}};
+        chunks_.push_back({length_squared(square.nearest_to(centre) - centre), &chunk});
+    });
     std::ranges::sort(chunks_, {}, &NearChunk::distance_squared);
 }
 
@@ -102,8 +83,8 @@ void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits)
     uint64_t farthest = UINT64_MAX;
     const auto consider = [&](EntityView entity, WideVec3 nearest) {
         if ((entity[column::traits] & hidden_traits) == 0 && within(nearest, centre, radius) &&
-            squared(nearest - centre) <= farthest) {
-            found_.push_back({squared(nearest - centre), entity[column::id], entity});
+            length_squared(nearest - centre) <= farthest) {
+            found_.push_back({length_squared(nearest - centre), entity[column::id], entity});
         }
     };
     const Box sight = Box{centre, centre}.grown(radius);
@@ -126,10 +107,7 @@ void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits)
         sight,
         [&](uint32_t slot) {
             if (const EntityView entity = world_.at(slot); (entity[column::traits] & trait::large) != 0) {
-                const Box box = entity.box();
-                consider(entity, {std::clamp(centre.x, box.min.x, box.max.x),
-                                  std::clamp(centre.y, box.min.y, box.max.y),
-                                  std::clamp(centre.z, box.min.z, box.max.z)});
+                consider(entity, entity.box().nearest_to(centre));
             }
         },
         2 * int64_t{limits::small_half_size});

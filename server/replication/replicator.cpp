@@ -163,16 +163,9 @@ void Replicator::list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) cons
         return;
     }
     slots.push_back(avatar_slot);
-    const World& world = simulation_.world();
-    for (size_t index = 0; index < slots.size() && fields_.owner_fields() != 0; ++index) {
-        for (EntityId child = world.relations().first_child(world.registry()[slots[index]].id);
-             child != EntityId::none; child = world.relations().next_sibling(child)) {
-            // Another player's avatar is that player's, even while it is carried.
-            if (const uint32_t slot = world.registry().slot_of(child);
-                (world.at(slot)[column::traits] & trait::character) == 0) {
-                slots.push_back(slot);
-            }
-        }
+    if (fields_.owner_fields() != 0) {
+        // Another player's avatar is that player's, even while it is carried.
+        simulation_.world().add_descendants(slots, false);
     }
 }
 

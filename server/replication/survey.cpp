@@ -9,21 +9,12 @@ namespace {
 // These are found in other ways, or not at all.
 constexpr uint32_t not_in_cells = trait::large | trait::always_visible | trait::hibernated;
 
-uint64_t squared(WideVec3 way) {
-    return static_cast<uint64_t>(way.x * way.x) + static_cast<uint64_t>(way.y * way.y) +
-           static_cast<uint64_t>(way.z * way.z);
-}
-
 WideVec3 on_grid(WideVec3 position) {
     return {lpl_grid_from_q16(position.x), lpl_grid_from_q16(position.y), lpl_grid_from_q16(position.z)};
 }
 
 uint64_t distance_squared(const Box& box, WideVec3 point) {
-    WideVec3 way;
-    for (int axis = 0; axis < 3; ++axis) {
-        way[axis] = std::clamp(point[axis], box.min[axis], box.max[axis]) - point[axis];
-    }
-    return squared(on_grid(way));
+    return length_squared(on_grid(box.nearest_to(point) - point));
 }
 
 } // namespace
@@ -82,20 +73,7 @@ void Survey::for_each_run(const Request& request, Visit visit) const {
             }
         }
     };
-    const WideVec3 corner{request.radius, 0, request.radius};
-    const ChunkCoord low = world_.chunk_at(request.centre - corner);
-    const ChunkCoord high = world_.chunk_at(request.centre + corner);
-    if (int64_t{high.x - low.x + 1} * (high.z - low.z + 1) > 2 * int64_t{world_.chunk_index_bound()} + 4) {
-        world_.for_each_chunk(visit_chunk);
-        return;
-    }
-    for (int32_t z = low.z; z <= high.z; ++z) {
-        for (int32_t x = low.x; x <= high.x; ++x) {
-            if (const Chunk* chunk = world_.find_chunk({x, z})) {
-                visit_chunk(*chunk);
-            }
-        }
-    }
+    world_.for_each_chunk_under(Box{request.centre, request.centre}.grown(request.radius), visit_chunk);
 }
 
 Survey::Request Survey::ask(WideVec3 centre, int64_t radius, unsigned worker) {
@@ -232,7 +210,7 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
 }
 
 void Survey::find(const Request& request, Scratch<Sighting>& out) const {
-    const uint64_t limit = squared(on_grid({request.radius, 0, 0}));
+    const uint64_t limit = length_squared(on_grid({request.radius, 0, 0}));
     out.clear();
     for (const Surveyed& entity : always_surveyed_) {
         out.push_back({0, &entity});
@@ -251,7 +229,7 @@ void Survey::find(const Request& request, Scratch<Sighting>& out) const {
                                 made.starts[end] - made.starts[first]);
         Sighting* next = out.extend(entries.size());
         for (const Surveyed& entity : entries) {
-            const uint64_t distance = squared(WideVec3{entity.x, entity.y, entity.z} - centre);
+            const uint64_t distance = length_squared(WideVec3{entity.x, entity.y, entity.z} - centre);
             *next = {distance, &entity};
             next += distance <= limit ? 1 : 0;
         }

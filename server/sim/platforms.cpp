@@ -14,7 +14,7 @@ WideVec3 at_most(WideVec3 way, int64_t step) {
     while (std::max({std::abs(way.x), std::abs(way.y), std::abs(way.z)}) > INT32_MAX / 2) {
         way = {way.x / 2, way.y / 2, way.z / 2};
     }
-    const int64_t distance = lpl_isqrt(static_cast<uint64_t>(way.x * way.x + way.y * way.y + way.z * way.z));
+    const int64_t distance = lpl_isqrt(length_squared(way));
     if (distance > step) {
         for (int axis = 0; axis < 3; ++axis) {
             // To the nearest, so that even the shortest step moves on some axis.

@@ -16,21 +16,6 @@ constexpr Range along_ground{-to_double(limits::edge), to_double(limits::edge), 
 constexpr Triple<Range> in_world{
     along_ground, {to_double(limits::bottom), to_double(limits::top), " m"}, along_ground};
 
-std::string show(const TomlValue& value) {
-    switch (value.kind) {
-    case Kind::integer:
-        return fmt::format("{}", value.integer);
-    case Kind::real:
-        return fmt::format("{:#}", value.real);
-    case Kind::string:
-        return fmt::format("the string \"{}\"", printable(value.string));
-    case Kind::array:
-        return fmt::format("a list of {}", value.children.size());
-    default:
-        return std::string(describe(value.kind));
-    }
-}
-
 std::string on_axis(std::string_view key, int axis) {
     return fmt::format("{}.{}", key, "xyz"[axis]);
 }
@@ -73,7 +58,7 @@ void Fields::refuse(std::string_view key, std::string_view what) {
 }
 
 void Fields::refuse_value(std::string_view key, const TomlValue& value, std::string_view wanted) {
-    faults_.add(value.line, "'{}' must be {}, not {}", key, wanted, show(value));
+    faults_.add(value.line, "'{}' must be {}, not {}", key, wanted, describe(value));
 }
 
 bool Fields::is_list(std::string_view key, const TomlValue& value, size_t size, std::string_view wanted) {
@@ -94,13 +79,12 @@ std::optional<int64_t> Fields::to_integer(std::string_view key, const TomlValue&
 }
 
 std::optional<int64_t> Fields::to_number(std::string_view key, const TomlValue& value, Range range) {
-    const double number = value.kind == Kind::real ? value.real : static_cast<double>(value.integer);
-    const bool in_range = number >= range.min && number <= range.max; // false for NaN
-    if ((value.kind != Kind::real && value.kind != Kind::integer) || !in_range) {
+    const std::optional<double> number = number_within(value, range.min, range.max);
+    if (!number) {
         refuse_value(key, value, fmt::format("a number from {} to {}{}", range.min, range.max, range.unit));
         return std::nullopt;
     }
-    return to_q16(number, std::max(-range.min, range.max));
+    return to_q16(*number, std::max(-range.min, range.max));
 }
 
 std::optional<WideVec3> Fields::to_triple(std::string_view key, const TomlValue& value,

@@ -14,7 +14,7 @@ constexpr int max_draws = 256;
 constexpr int64_t flush_margin = (0.001_fx).raw;
 
 uint32_t layers_of(const BodyDef& body) {
-    return body.layers | uint32_t{body.collides_with} << 16;
+    return pack_layers(body.layers, body.collides_with);
 }
 
 bool is_wall(const BodyDef& body) {

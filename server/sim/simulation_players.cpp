@@ -27,16 +27,7 @@ void Simulation::keep_avatar(PlayerId player) {
         return;
     }
     // What a despawn takes along.
-    std::vector<EntityId> family{avatar};
-    const Relations& relations = world_->relations();
-    for (size_t index = 0; index < family.size(); ++index) {
-        for (EntityId child = relations.first_child(family[index]); child != EntityId::none;
-             child = relations.next_sibling(child)) {
-            if ((world_->find(child)[column::traits] & trait::character) == 0) {
-                family.push_back(child);
-            }
-        }
-    }
+    std::vector<EntityId> family = world_->family_of(avatar, false);
     std::ranges::sort(family);
     Bytes bytes;
     ByteWriter out(bytes);

@@ -10,14 +10,9 @@ void Simulation::assign_owner(EntityId id) {
     if (!root || share_->owns(root.chunk->coord())) {
         return;
     }
-    const Relations& relations = world_->relations();
-    std::vector<EntityId> family{id};
-    for (size_t index = 0; index < family.size(); ++index) {
-        world_->set_ghost(world_->registry().slot_of(family[index]), true);
-        for (EntityId child = relations.first_child(family[index]); child != EntityId::none;
-             child = relations.next_sibling(child)) {
-            family.push_back(child);
-        }
+    const std::vector<EntityId> family = world_->family_of(id, true);
+    for (const EntityId member : family) {
+        world_->set_ghost(world_->registry().slot_of(member), true);
     }
     timers_.forget(family);
 }

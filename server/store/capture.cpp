@@ -28,9 +28,8 @@ Capture::Entry& Capture::entry_for(ChunkCoord coord) {
     if (Entry* known = entries_.find(key)) {
         return *known;
     }
-    const int64_t side = int64_t{1} << simulation_.world().chunk_shift();
     cut_.chunks.emplace_back().rows.reset(simulation_.world().schema(), coord,
-                                          {coord.x * side, 0, coord.z * side});
+                                          origin_of(coord, simulation_.world().chunk_shift()));
     return entries_[key] = {key, coord, static_cast<uint32_t>(cut_.chunks.size() - 1)};
 }
 

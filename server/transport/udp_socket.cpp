@@ -108,23 +108,19 @@ Result<std::shared_ptr<UdpSocket>> UdpSocket::open(const Address& address) {
     return socket;
 }
 
-UdpSocket::~UdpSocket() {
-    close(descriptor_);
-}
-
 size_t UdpSocket::set_receive_buffer(size_t bytes) {
-    return set_buffer(descriptor_, SO_RCVBUFFORCE, SO_RCVBUF, bytes);
+    return set_buffer(descriptor(), SO_RCVBUFFORCE, SO_RCVBUF, bytes);
 }
 
 size_t UdpSocket::set_send_buffer(size_t bytes) {
-    return set_buffer(descriptor_, SO_SNDBUFFORCE, SO_SNDBUF, bytes);
+    return set_buffer(descriptor(), SO_SNDBUFFORCE, SO_SNDBUF, bytes);
 }
 
 uint64_t UdpSocket::kernel_drops() {
     // Unlike SO_RXQ_OVFL this costs nothing for each datagram, and needs no later one to carry the news.
     uint32_t memory[SK_MEMINFO_VARS] = {};
     socklen_t size = sizeof memory;
-    if (getsockopt(descriptor_, SOL_SOCKET, SO_MEMINFO, memory, &size) == 0) {
+    if (getsockopt(descriptor(), SOL_SOCKET, SO_MEMINFO, memory, &size) == 0) {
         // The kernel's count has 32 bits and wraps.
         kernel_drops_ += memory[SK_MEMINFO_DROPS] - static_cast<uint32_t>(kernel_drops_);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/descriptor.hpp"
 #include "core/error.hpp"
 #include "core/socket_address.hpp"
 #include "core/transport.hpp"
@@ -24,11 +25,7 @@ class UdpSocket {
 public:
     [[nodiscard]] static Result<std::shared_ptr<UdpSocket>> open(const Address& address);
 
-    UdpSocket(const UdpSocket&) = delete;
-    UdpSocket& operator=(const UdpSocket&) = delete;
-    ~UdpSocket();
-
-    [[nodiscard]] int descriptor() const { return descriptor_; }
+    [[nodiscard]] int descriptor() const { return descriptor_.get(); }
     [[nodiscard]] const Address& address() const { return address_; }
 
     /// Each returns the size that the kernel granted.
@@ -57,7 +54,7 @@ public:
 private:
     explicit UdpSocket(int descriptor) : descriptor_(descriptor) {}
 
-    int descriptor_;
+    Descriptor descriptor_;
     Address address_{};
     bool wildcard_ = false;
     uint64_t kernel_drops_ = 0;

@@ -96,7 +96,7 @@ void write_body(EntityRow entity, const BodyDef& body) {
     entity[column::drive_x] = limit_speed(body.drive_x.raw).raw;
     entity[column::drive_z] = limit_speed(body.drive_z.raw).raw;
     entity[column::mass] = body.mass.raw;
-    entity[column::layers] = body.layers | uint32_t{body.collides_with} << 16;
+    entity[column::layers] = pack_layers(body.layers, body.collides_with);
     entity[column::rotation] = body.rotation;
     entity[column::health] = body.health;
 }

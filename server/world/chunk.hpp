@@ -15,6 +15,11 @@ struct ChunkCoord {
     friend constexpr bool operator==(ChunkCoord, ChunkCoord) = default;
 };
 
+constexpr WideVec3 origin_of(ChunkCoord coord, int chunk_shift) {
+    const int64_t side = int64_t{1} << chunk_shift;
+    return {coord.x * side, 0, coord.z * side};
+}
+
 /// Interleaves the bits of x and z, so that chunks that are near each other have keys that mostly are.
 constexpr uint64_t morton_key(ChunkCoord coord) {
     const auto spread = [](int32_t part) {

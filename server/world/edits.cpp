@@ -177,7 +177,7 @@ bool Flush::apply(EntityRow entity, const edit::Coast&) {
 bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     disturbed_.push_back(entity.box());
     rouse(entity);
-    entity[column::layers] = edit.layers | uint32_t{edit.collides_with} << 16;
+    entity[column::layers] = pack_layers(edit.layers, edit.collides_with);
     return true;
 }
 

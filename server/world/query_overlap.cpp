@@ -62,11 +62,7 @@ void for_each_body_within(const World& world, WideVec3 centre, int64_t radius, c
     for_each_body_meeting(
         world, Box{centre, centre}.grown(radius), filter, [&](EntityId id, const Box& body) {
             // No gap is wider than the radius, which is under 2^31, so three squares fit.
-            uint64_t distance_squared = 0;
-            for (int axis = 0; axis < 3; ++axis) {
-                const int64_t gap = centre[axis] - std::clamp(centre[axis], body.min[axis], body.max[axis]);
-                distance_squared += static_cast<uint64_t>(gap * gap);
-            }
+            const uint64_t distance_squared = length_squared(body.nearest_to(centre) - centre);
             if (distance_squared <= static_cast<uint64_t>(radius * radius)) {
                 visit(Neighbour{distance_squared, id});
             }

@@ -62,29 +62,6 @@ namespace {
 
 HWY_EXPORT(scan_rows);
 
-template <class Visit>
-void for_each_chunk_under(const World& world, const Box& box, Visit visit) {
-    const ChunkCoord first = world.chunk_at(box.min);
-    const ChunkCoord last = world.chunk_at(box.max);
-    if (int64_t{last.x - first.x + 1} * (last.z - first.z + 1) > int64_t{world.chunk_index_bound()} + 4) {
-        // There are more places to look in than chunks to look at.
-        world.for_each_chunk([&](const Chunk& chunk) {
-            const auto [x, z] = chunk.coord();
-            if (x >= first.x && x <= last.x && z >= first.z && z <= last.z) {
-                visit(chunk);
-            }
-        });
-        return;
-    }
-    for (int32_t z = first.z; z <= last.z; ++z) {
-        for (int32_t x = first.x; x <= last.x; ++x) {
-            if (const Chunk* chunk = world.find_chunk({x, z})) {
-                visit(*chunk);
-            }
-        }
-    }
-}
-
 } // namespace
 
 void for_each_body_meeting(const World& world, const Box& box, const QueryFilter& filter, BodyVisitor visit) {
@@ -105,7 +82,7 @@ void for_each_body_meeting(const World& world, const Box& box, const QueryFilter
             visit(entity[column::id], body);
         }
     });
-    for_each_chunk_under(world, cut.grown(limits::small_half_size), [&](const Chunk& chunk) {
+    world.for_each_chunk_under(cut.grown(limits::small_half_size), [&](const Chunk& chunk) {
         HWY_DYNAMIC_DISPATCH(scan_rows)(chunk, cut, [&](uint32_t row) {
             const EntityView entity{&chunk, row};
             const bool listed_as_resting = (entity[column::traits] & (trait::fixture | trait::large)) != 0;

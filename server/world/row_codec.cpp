@@ -204,8 +204,7 @@ public:
                 ++end;
             }
             const ChunkCoord coord = coord_of(order[first].second);
-            const int64_t side = int64_t{1} << terms_.chunk_shift;
-            rows.emplace_back().reset(terms_.schema, coord, {coord.x * side, 0, coord.z * side});
+            rows.emplace_back().reset(terms_.schema, coord, origin_of(coord, terms_.chunk_shift));
             rows.back().append_blank(static_cast<uint32_t>(end - first), groups_);
         }
         const auto* next = order.data();

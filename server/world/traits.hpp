@@ -76,6 +76,10 @@ inline constexpr uint32_t carried = 1U << 19; ///< It is steered, and something 
 } // namespace motion
 
 /// The `layers` column holds the layers that a body is in, and above them those that it collides with.
+LPL_HOST_DEVICE constexpr uint32_t pack_layers(uint16_t layers, uint16_t collides_with) {
+    return layers | uint32_t{collides_with} << 16;
+}
+
 /// Two bodies meet only if each accepts the other.
 LPL_HOST_DEVICE constexpr bool layers_meet(uint32_t a, uint32_t b) {
     return (a & (b >> 16)) != 0 && (b & (a >> 16)) != 0;

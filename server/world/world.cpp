@@ -175,4 +175,12 @@ size_t World::memory_bytes() const {
     return bytes;
 }
 
+std::vector<EntityId> World::family_of(EntityId root, bool avatars) const {
+    std::vector<uint32_t> slots{registry_.slot_of(root)};
+    add_descendants(slots, avatars);
+    std::vector<EntityId> ids(slots.size());
+    std::ranges::transform(slots, ids.begin(), [&](uint32_t slot) { return registry_[slot].id; });
+    return ids;
+}
+
 } // namespace lpl

@@ -137,6 +137,45 @@ public:
     void for_each_chunk(Visit&& visit) {
         std::as_const(*this).for_each_chunk([&](const Chunk& chunk) { visit(const_cast<Chunk&>(chunk)); });
     }
+    /// Appends the slots of all that hangs from those in the list, parents first. Without `avatars`, an
+    /// avatar is left out, and so is what it carries.
+    template <class Slots>
+    void add_descendants(Slots& slots, bool avatars) const {
+        for (size_t index = 0; index < slots.size(); ++index) {
+            for (EntityId child = relations_.first_child(registry_[slots[index]].id); child != EntityId::none;
+                 child = relations_.next_sibling(child)) {
+                if (const uint32_t slot = registry_.slot_of(child);
+                    avatars || (at(slot)[column::traits] & trait::character) == 0) {
+                    slots.push_back(slot);
+                }
+            }
+        }
+    }
+    /// The same by id, for one entity and starting with it.
+    [[nodiscard]] std::vector<EntityId> family_of(EntityId root, bool avatars) const;
+    /// Those that the box is over, in no defined order.
+    template <class Visit>
+    void for_each_chunk_under(const Box& box, Visit&& visit) const {
+        const ChunkCoord first = chunk_at(box.min);
+        const ChunkCoord last = chunk_at(box.max);
+        if (int64_t{last.x - first.x + 1} * (last.z - first.z + 1) > int64_t{chunk_index_bound()} + 4) {
+            // There are more places to look in than chunks to look at.
+            for_each_chunk([&](const Chunk& chunk) {
+                const auto [x, z] = chunk.coord();
+                if (x >= first.x && x <= last.x && z >= first.z && z <= last.z) {
+                    visit(chunk);
+                }
+            });
+            return;
+        }
+        for (int32_t z = first.z; z <= last.z; ++z) {
+            for (int32_t x = first.x; x <= last.x; ++x) {
+                if (const Chunk* chunk = find_chunk({x, z})) {
+                    visit(*chunk);
+                }
+            }
+        }
+    }
     /// The chunks that have active or kinematic rows, in no defined order.
     [[nodiscard]] std::span<Chunk* const> awake_chunks() { return awake_list_; }
 
