@@ -1,8 +1,8 @@
 #include "daemon/bans.hpp"
 
 #include "core/text_file.hpp"
-#include "daemon/credentials.hpp"
 #include "daemon/json_output.hpp"
+#include "daemon/secret_file.hpp"
 #include "daemon/setting_type.hpp"
 #include "session/sessions.hpp"
 

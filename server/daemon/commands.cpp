@@ -4,6 +4,7 @@
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
 #include "daemon/preflight.hpp"
+#include "daemon/secret_file.hpp"
 #include "daemon/serve.hpp"
 #include "daemon/signals.hpp"
 #include "plugin_host/abi.hpp"

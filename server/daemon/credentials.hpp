@@ -25,12 +25,6 @@ namespace lpl {
 /// The text of a key file with a new key.
 [[nodiscard]] Result<std::string> generate_key_text();
 
-/// Makes a file that only its owner can read, and fails if the path exists.
-[[nodiscard]] Result<> create_secret_file(const std::string& path, std::string_view bytes);
-
-/// The same, but an existing regular file is replaced in one step.
-[[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view bytes);
-
 struct TokenGrant {
     TokenKey key{};
     uint64_t protocol_id = 0;

@@ -6,6 +6,7 @@
 #include "daemon/credentials.hpp"
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
+#include "daemon/secret_file.hpp"
 #include "daemon/settings_reader.hpp"
 
 #include <filesystem>

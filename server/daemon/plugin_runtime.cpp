@@ -1,5 +1,6 @@
 #include "daemon/plugin_runtime.hpp"
 
+#include "daemon/output.hpp"
 #include "daemon/tick_loop.hpp"
 #include "plugin_host/daemon_adapters.hpp"
 #include "plugin_host/plugins.hpp"
@@ -101,8 +102,7 @@ PluginLog::~PluginLog() {
 
 void stop_or_exit(Adapters& adapters) {
     if (const Result<> stopped = adapters.stop(); !stopped) {
-        (void)std::fprintf(stderr, "lplserverd: %s\n", stopped.error().message.c_str());
-        std::_Exit(1);
+        std::_Exit(report(stopped.error()));
     }
 }
 

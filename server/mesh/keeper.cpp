@@ -1,6 +1,7 @@
 #include "mesh/keeper.hpp"
 
 #include "sim/simulation.hpp"
+#include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 
 namespace lpl {

@@ -2,6 +2,7 @@
 
 #include "sim/simulation.hpp"
 #include "store/archive.hpp"
+#include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 
 #include <set>

@@ -1,6 +1,7 @@
 #include "store/checkpoint_encoder.hpp"
 
 #include "sim/simulation.hpp"
+#include "store/batch_writer.hpp"
 #include "world/hash.hpp"
 #include "world/parcel.hpp"
 
@@ -69,23 +70,6 @@ Result<> save_checkpoint(Store& store, Simulation& simulation, const Rules& rule
             .encode(capture->take(), unix_seconds, [&](Record record) { writer.add(std::move(record)); });
         return writer.finish();
     });
-}
-
-void BatchWriter::add(Record record) {
-    bytes_ += record.blob.size();
-    records_.push_back(std::move(record));
-    if (bytes_ >= batch_bytes) {
-        (void)finish();
-    }
-}
-
-Result<> BatchWriter::finish() {
-    if (status_ && !records_.empty()) {
-        status_ = store_.write(records_, {});
-    }
-    records_.clear();
-    bytes_ = 0;
-    return status_;
 }
 
 } // namespace lpl

@@ -1,5 +1,6 @@
 #include "store/export.hpp"
 
+#include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 
 namespace lpl {

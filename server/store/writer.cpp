@@ -1,6 +1,7 @@
 #include "store/writer.hpp"
 
 #include "store/archive.hpp"
+#include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 
 namespace lpl {

@@ -38,7 +38,7 @@ set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS 
 
 # No reader is in these. Physics has the sanitizers, for the states that a store can lead it into. Of the rest the
 # readers borrow a function or two, and the tables of coverage would keep all the others.
-set(borrowed daemon/credentials.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp
+set(borrowed daemon/secret_file.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp
     transport/open.cpp)
 list(TRANSFORM borrowed PREPEND ${root}/server/)
 add_library(unmeasured STATIC ${physics_sources} ${borrowed})

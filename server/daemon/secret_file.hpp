@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <string_view>
+
+namespace lpl {
+
+/// Makes a file that only its owner can read, and fails if the path exists.
+[[nodiscard]] Result<> create_secret_file(const std::string& path, std::string_view bytes);
+
+/// The same, but an existing regular file is replaced in one step.
+[[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view bytes);
+
+} // namespace lpl
