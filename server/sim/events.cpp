@@ -107,7 +107,7 @@ void Events::give_up(const World& world, std::span<const EntityId> ids, ByteWrit
     }
 }
 
-void Events::take_over(ByteReader& in, const World& world) {
+void Events::take_over(ByteReader& in) {
     const size_t before = open_.size();
     for (size_t left = in.count(touch_bytes); left != 0; --left) {
         const Touch touch = read_touch(in);
@@ -136,7 +136,7 @@ void Events::save(ByteWriter& out) const {
     }
 }
 
-void Events::restore(ByteReader& in, const World& world) {
+void Events::restore(ByteReader& in) {
     open_.clear();
     for (size_t left = in.count(touch_bytes); left != 0; --left) {
         const Touch touch = read_touch(in);

@@ -29,14 +29,14 @@ public:
     void list_touching(const World& world, Bitset& slots) const;
 
     void save(ByteWriter& out) const;
-    void restore(ByteReader& in, const World& world);
+    void restore(ByteReader& in);
 
     /// On a mesh, a touch is followed by the node that owns its first body that is no fixture. This writes
     /// and forgets the touches that go with these entities, whose ids must rise.
     void give_up(const World& world, std::span<const EntityId> ids, ByteWriter& out);
     void save_open(ByteWriter& out) const;
     /// Adds what either of those two wrote.
-    void take_over(ByteReader& in, const World& world);
+    void take_over(ByteReader& in);
 
     [[nodiscard]] size_t touch_count() const { return open_.size(); }
     /// Ticks in which there were more touches than the limit, so that some were not followed.

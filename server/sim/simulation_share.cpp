@@ -79,7 +79,7 @@ void Simulation::save_belongings(ByteWriter& out) const {
 
 void Simulation::take_belongings(ByteReader& in) {
     timers_.resume(in, 0);
-    events_.take_over(in, *world_);
+    events_.take_over(in);
 }
 
 bool Simulation::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,

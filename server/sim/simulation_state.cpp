@@ -76,7 +76,7 @@ void Simulation::restore(Section section, ByteReader& in) {
     case Section::players:
         return players_.restore(in);
     case Section::events:
-        return events_.restore(in, *world_);
+        return events_.restore(in);
     case Section::rewind:
         return rewind_.restore(in, tick_);
     case Section::tiers:
