@@ -2,6 +2,7 @@
 
 #include "client/guest.hpp"
 #include "core/clock.hpp"
+#include "daemon/plugin_log.hpp"
 #include "daemon/plugin_runtime.hpp"
 #include "daemon/signals.hpp"
 #include "plugin_host/adapters.hpp"

@@ -40,8 +40,7 @@ public:
         folder_ = std::move(*folder);
         warn_of_loss_window();
         const Rules rules = rules_of(loaded_);
-        const StoreLog log{[this](const std::string& line) { host_.log.info("{}", line); },
-                           [this](const std::string& line) { host_.log.warning("{}", line); }};
+        const StoreLog log = host_.store_log();
         Result<> done = *has_world ? Result<>() : create(rules);
         done = then(done, [&] {
             return then(open_sqlite(folder_->file(), Access::write, log),

@@ -249,8 +249,7 @@ private:
     LoadedSettings& loaded_;
     MeshSettings settings_;
     Host host_;
-    StoreLog log_{[this](const std::string& line) { host_.log.info("{}", line); },
-                  [this](const std::string& line) { host_.log.warning("{}", line); }};
+    StoreLog log_ = host_.store_log();
     Rules rules_;
     std::unique_ptr<SharedStore> store_;
     /// Of the world that is being copied.

@@ -8,7 +8,6 @@ namespace lpl {
 
 class Adapters;
 class DaemonAdapters;
-class Log;
 class Plugins;
 class Server;
 class Simulation;
@@ -33,18 +32,6 @@ private:
     /// It holds what the adapters' pictures point to, so it goes after them.
     std::unique_ptr<DaemonAdapters> feed_;
     std::unique_ptr<Adapters> adapters_;
-};
-
-/// Has the plugins write to a log, for as long as this lives.
-class PluginLog {
-public:
-    PluginLog(Plugins& plugins, Log& log);
-    PluginLog(const PluginLog&) = delete;
-    PluginLog& operator=(const PluginLog&) = delete;
-    ~PluginLog();
-
-private:
-    Plugins& plugins_;
 };
 
 /// Nothing that a running adapter uses can be freed, so one that will not stop ends the process, with its

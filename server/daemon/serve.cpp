@@ -4,6 +4,7 @@
 #include "daemon/admin.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/metrics_endpoint.hpp"
+#include "daemon/plugin_log.hpp"
 #include "daemon/plugin_runtime.hpp"
 #include "daemon/reloader.hpp"
 #include "daemon/service_manager.hpp"

@@ -2,6 +2,7 @@
 
 #include "daemon/admin_socket.hpp"
 #include "daemon/engine.hpp"
+#include "daemon/log.hpp"
 #include "daemon/playback_options.hpp"
 
 namespace lpl {
@@ -20,6 +21,11 @@ public:
         Log& log;
         /// For long work at the start. It fails when the daemon is told to stop.
         Progress progress;
+
+        [[nodiscard]] StoreLog store_log() const {
+            return {[&to = log](const std::string& line) { to.info("{}", line); },
+                    [&to = log](const std::string& line) { to.warning("{}", line); }};
+        }
     };
 
     virtual ~WorldSource() = default;
