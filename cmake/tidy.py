@@ -122,7 +122,8 @@ def main() -> int:
         if key and (options.cache / key).exists():
             (options.cache / key).touch()
             return "unchanged"
-        result = run(TIDY, "-p", options.build, "--quiet", source)
+        # The commands are GCC's.
+        result = run(TIDY, "-p", options.build, "--quiet", "--extra-arg=-Wno-unknown-warning-option", source)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)
             return "with findings"
