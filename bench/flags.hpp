@@ -24,7 +24,8 @@ void add_integer(CLI::App& app, const std::string& name, const std::string& help
             throw CLI::ValidationError(
                 name, fmt::format("'{}' is not a whole number from {} to {}", text, low, high));
         }
-        target = *value;
+        const uint64_t number = *value;
+        target = number;
     };
     app.add_option_function<std::string>(name, store, help)->type_name("N");
 }

@@ -87,7 +87,8 @@ void add_physics(CLI::App& app, Options& options) {
 }
 
 void add_minutes(CLI::App& app, Options& options) {
-    add_integer(app, "--minutes", "Of simulated time for soak (default: 10, and in all 2)", 1, 100'000, options.minutes);
+    add_integer(app, "--minutes", "Of simulated time for soak (default: 10, and in all 2)", 1, 100'000,
+                options.minutes);
 }
 
 void add_peers(CLI::App& app, Options& options) {
@@ -96,8 +97,9 @@ void add_peers(CLI::App& app, Options& options) {
 }
 
 void add_seconds(CLI::App& app, Options& options) {
-    add_integer(app, "--seconds", "Of simulated time for each seed of prediction (default: 60), and in all also of flood", 1, 3600,
-                options.seconds);
+    add_integer(app, "--seconds",
+                "Of simulated time for each seed of prediction (default: 60), and in all also of flood", 1,
+                3600, options.seconds);
 }
 
 void add_flood(CLI::App& app, Options& options) {
@@ -169,7 +171,8 @@ std::vector<Benchmark> benchmarks() {
         return as_list(run_prediction(options.seconds.value_or(60)));
     };
     const Run flood = [](const Options& options) {
-        const uint32_t seconds = std::min(options.seconds.value_or(FloodOptions{}.seconds), most_flood_seconds);
+        const uint32_t seconds =
+            std::min(options.seconds.value_or(FloodOptions{}.seconds), most_flood_seconds);
         return as_list(run_flood({.seconds = seconds, .datagrams_per_second = options.flood_rate}));
     };
     return {
@@ -192,12 +195,11 @@ std::vector<Benchmark> benchmarks() {
         {.name = "soak",
          .help = "Watch chunks, memory and tick time over a long run",
          .flags = {add_bodies, add_physics, add_minutes},
-         .run = [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(10)); },
-         .run_in_all = [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(2)); }},
-        {.name = "queries",
-         .help = "Time the spatial queries",
-         .flags = {add_bodies},
-         .run = queries},
+         .run =
+             [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(10)); },
+         .run_in_all =
+             [](const Options& options) { return run_soak(options.physics, options.minutes.value_or(2)); }},
+        {.name = "queries", .help = "Time the spatial queries", .flags = {add_bodies}, .run = queries},
         {.name = "plugin",
          .help = "Time a plugin's system beside the same loop built in",
          .flags = {add_bodies, add_schedule},
@@ -316,11 +318,10 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
 
     std::vector<Benchmark> commands = benchmarks();
-    commands.push_back(
-        {.name = "all",
-         .help = "Run them all, beside the best peer, and print one table",
-         .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds, add_minutes},
-         .run = run_all});
+    commands.push_back({.name = "all",
+                        .help = "Run them all, beside the best peer, and print one table",
+                        .flags = {add_bodies, add_sides, add_schedule, add_peers, add_seconds, add_minutes},
+                        .run = run_all});
     Options options;
     for (const Benchmark& command : commands) {
         CLI::App& subcommand = *app.add_subcommand(command.name, command.help);

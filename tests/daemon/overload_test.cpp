@@ -4,6 +4,7 @@
 #include "daemon/settings_reader.hpp"
 #include "daemon/tick_loop.hpp"
 #include "replication/server_rig.hpp"
+#include "session/sessions.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,4 +1,5 @@
 #include "replication/server_rig.hpp"
+#include "session/sessions.hpp"
 #include "support/jumble.hpp"
 
 #include <catch2/catch.hpp>

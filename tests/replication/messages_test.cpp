@@ -1,6 +1,7 @@
 #include "proto/channel.h"
 #include "replication/server_rig.hpp"
 #include "session/impostor.hpp"
+#include "session/sessions.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -10,7 +10,7 @@ using namespace lpl;
 namespace {
 
 // See GENERATE_SEEDS.
-#ifdef __SANITIZE_THREAD__
+#ifdef LPL_TSAN
 constexpr uint64_t usual_seeds = 1;
 #else
 constexpr uint64_t usual_seeds = 10;

@@ -52,7 +52,7 @@ public:
         return found;
     }
 
-    /// Tries each face of each body in turn. It leaves the distance at zero, and does not decide casts that
+    /// Tries each face of each body in turn. It does not decide casts that
     /// graze a body exactly, which random ones never do.
     [[nodiscard]] std::optional<Hit> cast(WideVec3 from, Vec3 half_size, Vec3 by) const {
         const WideVec3 way = widen(by);
@@ -64,7 +64,6 @@ public:
                 const auto part = [&](int64_t value) { return static_cast<int64_t>(value * gap / length); };
                 best = {id,
                         {static_cast<int32_t>(part(metres(1)))},
-                        0,
                         from + WideVec3{part(way.x), part(way.y), part(way.z)},
                         normal};
                 best_gap = gap;

@@ -131,14 +131,14 @@ TEST_CASE("queries from several workers at once agree with brute force, in a jum
     CHECK(total.misses > 20);
 }
 
-TEST_CASE("a ray gives the distance, the point and the face") {
+TEST_CASE("a ray gives the fraction, the point and the face") {
     Stage stage(scene_of({box(point(3000.5, 1, 4000), vec(1, 2, 8), trait::fixed)}));
     CHECK(query_ray(stage->world(), point(0, 1, 0), vec(12'000, 0, 16'000)) ==
-          Hit{first, 0.25_fx, metres(5000), point(3000, 1, 4000), vec(-1, 0, 0)});
+          Hit{first, 0.25_fx, point(3000, 1, 4000), vec(-1, 0, 0)});
     CHECK(query_ray(stage->world(), point(0, 1, 0), vec(3000, 0, 4000)).value().fraction == 1_fx);
     CHECK_FALSE(query_ray(stage->world(), point(0, 1, 0), vec(2999.25, 0, 3999)));
     CHECK(query_ray(stage->world(), point(3000.5, 1, 4000), {}) ==
-          Hit{first, 0_fx, 0, point(3000.5, 1, 4000), {}});
+          Hit{first, 0_fx, point(3000.5, 1, 4000), {}});
 }
 
 TEST_CASE("a ray does not slip through a seam, and the lower id takes the tie") {
@@ -158,8 +158,8 @@ TEST_CASE("a box slides along a floor and may leave it, but cannot enter it") {
     };
     CHECK_FALSE(sweep(0, vec(30, 0, 0)));
     CHECK_FALSE(sweep(0, vec(1, 1, 0)));
-    CHECK(sweep(0, vec(1, -1, 0)) == Hit{first, 0_fx, 0, point(0, 0.5, 0), vec(0, 1, 0)});
-    CHECK(sweep(50, vec(1, -1, 0)) == Hit{EntityId::none, 0_fx, 0, point(50, 0.5, 0), vec(0, 1, 0)});
+    CHECK(sweep(0, vec(1, -1, 0)) == Hit{first, 0_fx, point(0, 0.5, 0), vec(0, 1, 0)});
+    CHECK(sweep(50, vec(1, -1, 0)) == Hit{EntityId::none, 0_fx, point(50, 0.5, 0), vec(0, 1, 0)});
 }
 
 TEST_CASE("hibernated bodies are hidden") {
