@@ -26,12 +26,12 @@ constexpr std::array<Kind, 5> kinds{{
     {"box",
      [](const World& world, WideVec3 at, Vec3) -> uint64_t {
          std::array<EntityId, 256> ids;
-         return query_box(world, Box{at, at}.grown(metres(5)), ids).ids.size();
+         return query_box(world, Box{at, at}.grown(metres(5)), ids).size();
      }},
     {"sphere",
      [](const World& world, WideVec3 at, Vec3) -> uint64_t {
          std::array<EntityId, 256> ids;
-         return query_sphere(world, at, 5_fx, ids).ids.size();
+         return query_sphere(world, at, 5_fx, ids).size();
      }},
     {"nearest",
      [](const World& world, WideVec3 at, Vec3) -> uint64_t {

@@ -170,7 +170,7 @@ void add_queries(lpl_host& host) {
         return with_filter(me, filter, ids != nullptr, [&](const QueryFilter& which) {
             return query_box(me.call->world, Box::around(bounded(centre), from_abi(half_size)),
                              {reinterpret_cast<EntityId*>(ids), capacity}, which)
-                .ids.size();
+                .size();
         });
     };
     host.in_sphere = [](lpl_actor me, lpl_point centre, lpl_fixed radius, const lpl_filter* filter,
@@ -178,7 +178,7 @@ void add_queries(lpl_host& host) {
         return with_filter(me, filter, ids != nullptr, [&](const QueryFilter& which) {
             return query_sphere(me.call->world, from_abi(centre), {radius},
                                 {reinterpret_cast<EntityId*>(ids), capacity}, which)
-                .ids.size();
+                .size();
         });
     };
     host.nearest = [](lpl_actor me, lpl_point centre, lpl_fixed reach, const lpl_filter* filter,

@@ -20,20 +20,15 @@ struct QueryFilter {
     bool ground = false;
 };
 
-struct Overlaps {
-    /// The front of the caller's buffer, in rising order.
-    std::span<EntityId> ids;
-    /// There were more than fit, and these are the lowest ids.
-    bool truncated = false;
-};
+// These two return the front of the buffer, in rising order. Of more than fit, it has the lowest ids.
 
 /// The bodies that overlap or touch the box. An inverted box holds nothing.
-[[nodiscard]] Overlaps query_box(const World& world, const Box& box, std::span<EntityId> buffer,
-                                 const QueryFilter& filter = {});
+[[nodiscard]] std::span<EntityId> query_box(const World& world, const Box& box, std::span<EntityId> buffer,
+                                            const QueryFilter& filter = {});
 
 /// The bodies that overlap or touch the sphere. One with a negative radius holds nothing.
-[[nodiscard]] Overlaps query_sphere(const World& world, WideVec3 centre, Fixed32 radius,
-                                    std::span<EntityId> buffer, const QueryFilter& filter = {});
+[[nodiscard]] std::span<EntityId> query_sphere(const World& world, WideVec3 centre, Fixed32 radius,
+                                               std::span<EntityId> buffer, const QueryFilter& filter = {});
 
 struct Neighbour {
     /// Q32.32, to the nearest point of the body: zero from inside it.

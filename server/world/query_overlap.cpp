@@ -23,10 +23,7 @@ public:
         }
         // A full buffer is in order.
         const auto place = std::ranges::lower_bound(buffer_, value);
-        if (place == buffer_.end()) {
-            truncated_ = true;
-        } else if (*place != value) {
-            truncated_ = true;
+        if (place != buffer_.end() && *place != value) {
             std::move_backward(place, buffer_.end() - 1, buffer_.end());
             *place = value;
         }
@@ -39,8 +36,6 @@ public:
         return buffer_.first(size_);
     }
 
-    [[nodiscard]] bool truncated() const { return truncated_; }
-
 private:
     void tidy() {
         const std::span<T> used = buffer_.first(size_);
@@ -50,7 +45,6 @@ private:
 
     std::span<T> buffer_;
     size_t size_ = 0;
-    bool truncated_ = false;
 };
 
 template <class Visit>
@@ -71,18 +65,18 @@ void for_each_body_within(const World& world, WideVec3 centre, int64_t radius, c
 
 } // namespace
 
-Overlaps query_box(const World& world, const Box& box, std::span<EntityId> buffer,
-                   const QueryFilter& filter) {
+std::span<EntityId> query_box(const World& world, const Box& box, std::span<EntityId> buffer,
+                              const QueryFilter& filter) {
     Lowest found(buffer);
     for_each_body_meeting(world, box, filter, [&](EntityId id, const Box&) { found.add(id); });
-    return {found.sorted(), found.truncated()};
+    return found.sorted();
 }
 
-Overlaps query_sphere(const World& world, WideVec3 centre, Fixed32 radius, std::span<EntityId> buffer,
-                      const QueryFilter& filter) {
+std::span<EntityId> query_sphere(const World& world, WideVec3 centre, Fixed32 radius,
+                                 std::span<EntityId> buffer, const QueryFilter& filter) {
     Lowest found(buffer);
     for_each_body_within(world, centre, radius.raw, filter, [&](Neighbour body) { found.add(body.id); });
-    return {found.sorted(), found.truncated()};
+    return found.sorted();
 }
 
 std::span<Neighbour> query_nearest(const World& world, WideVec3 centre, Fixed32 reach,

@@ -37,12 +37,12 @@ Round ask_at_random(const World& world, Random random, WideVec3 centre) {
         const int64_t scale = repeat == 0 ? 600 : 12;
         const WideVec3 at = centre + widen({within(40 + scale), up_to(5), within(40 + scale)});
         std::vector<EntityId> ids(random.below(2) == 0 ? 1000 : random.below(8));
-        const auto same = [&](Overlaps got, std::vector<EntityId> all) {
+        const auto same = [&](std::span<EntityId> got, std::vector<EntityId> all) {
             const bool too_many = all.size() > ids.size();
             all.resize(std::min(all.size(), ids.size()));
             round.found += all.size();
             round.truncated += too_many;
-            return got.truncated == too_many && std::ranges::equal(got.ids, all);
+            return std::ranges::equal(got, all);
         };
         const Box area = Box::around(at, {up_to(scale), up_to(scale), up_to(scale)});
         expect(same(query_box(world, area, ids, filter), reference.in_box(area)), "box ");
@@ -170,7 +170,7 @@ TEST_CASE("hibernated bodies are hidden") {
     world.at(world.registry().slot_of(first))[column::traits] |= trait::hibernated;
     CHECK(query_ray(world, point(0, 0.5, 0), vec(10, 0, 0)).value().entity == second);
     EntityId ids[2];
-    CHECK(query_box(world, everywhere, ids).ids.size() == 1);
+    CHECK(query_box(world, everywhere, ids).size() == 1);
 }
 
 TEST_CASE("extreme and senseless arguments have defined answers") {
@@ -183,13 +183,13 @@ TEST_CASE("extreme and senseless arguments have defined answers") {
     EntityId ids[4];
     Neighbour nearest[4];
 
-    CHECK(query_box(world, everywhere, ids).ids.size() == 3);
-    CHECK(query_box(world, everywhere, {}).truncated);
-    CHECK(query_box(world, Box{}.grown(-1), ids).ids.empty());
-    CHECK(query_box(world, {everywhere.max, everywhere.min}, ids).ids.empty());
-    CHECK(query_sphere(world, point(-rim - 30'000, 0, 0), most, ids).ids.size() == 1);
-    CHECK(query_sphere(world, point(30'000, 30'000, 30'000), most, ids).ids.empty());
-    CHECK(query_sphere(world, {}, least, ids).ids.empty());
+    CHECK(query_box(world, everywhere, ids).size() == 3);
+    CHECK(query_box(world, everywhere, {}).empty());
+    CHECK(query_box(world, Box{}.grown(-1), ids).empty());
+    CHECK(query_box(world, {everywhere.max, everywhere.min}, ids).empty());
+    CHECK(query_sphere(world, point(-rim - 30'000, 0, 0), most, ids).size() == 1);
+    CHECK(query_sphere(world, point(30'000, 30'000, 30'000), most, ids).empty());
+    CHECK(query_sphere(world, {}, least, ids).empty());
     CHECK(query_nearest(world, {}, most, nearest).size() == 1);
     CHECK(query_nearest(world, {}, least, nearest).empty());
     CHECK(query_nearest(world, {}, most, {}).empty());
@@ -199,7 +199,7 @@ TEST_CASE("extreme and senseless arguments have defined answers") {
           point(0.5, 1, 0.5));
     CHECK(query_sweep(world, point(60'000, 0, 0), {most, most, most}, {least, most, least}));
     for (const WideVec3 nowhere : {everywhere.min, everywhere.max}) {
-        CHECK(query_sphere(world, nowhere, most, ids).ids.empty());
+        CHECK(query_sphere(world, nowhere, most, ids).empty());
         CHECK(query_nearest(world, nowhere, most, nearest).empty());
         CHECK_FALSE(query_sweep(world, nowhere, {most, most, most}, {least, most, least}));
     }
@@ -212,8 +212,8 @@ TEST_CASE("queries allocate nothing") {
     EntityId ids[64];
     Neighbour nearest[8];
     const uint64_t before = allocation_count();
-    const bool all_found = query_box(world, everywhere, ids).truncated &&
-                           query_sphere(world, {}, 50_fx, ids).truncated &&
+    const bool all_found = query_box(world, everywhere, ids).size() == 64 &&
+                           query_sphere(world, {}, 50_fx, ids).size() == 64 &&
                            query_nearest(world, {}, 50_fx, nearest).size() == 8 &&
                            query_sweep(world, point(-90, 5, 0), vec(3, 3, 3), vec(200, 0, 0));
     const uint64_t allocations = allocation_count() - before;
