@@ -62,6 +62,9 @@ enum {
     LPL_CLOSE_OVERLOADED = 15
 };
 
+/* Ticks a second. */
+enum { LPL_SLOWEST_TICK_RATE = 10, LPL_FASTEST_TICK_RATE = 1000 };
+
 /* No tick is this high: it is 8,900 years at 1,000 Hz. A double holds a tick and its fraction. */
 #define LPL_TICK_LIMIT (1ULL << 48)
 

@@ -18,7 +18,6 @@ _Static_assert(LPL_MAX_DATAGRAM_BYTES == LPL_WIRE_MAX_BYTES, "the public limit i
 
 /* Bounds one update under a flood. */
 enum { MAX_DATAGRAMS_PER_UPDATE = 1024 };
-enum { SLOWEST_TICK_RATE = 10, FASTEST_TICK_RATE = 1000 };
 
 static bool has_keys(const lpl_client* client) {
     return client->phase >= LPL_PHASE_CONFIRMING;
@@ -130,7 +129,7 @@ static void take_accept(lpl_client* client, const lpl_reply* accept) {
     client->stats.tick_rate = accept->tick_rate;
     client->phase = LPL_PHASE_CONFIRMING;
     lpl_clock_start(&client->clock, accept->tick_rate, client->now_ns);
-    if (accept->tick_rate < SLOWEST_TICK_RATE || accept->tick_rate > FASTEST_TICK_RATE) {
+    if (accept->tick_rate < LPL_SLOWEST_TICK_RATE || accept->tick_rate > LPL_FASTEST_TICK_RATE) {
         break_off(client, LPL_REASON_PROTOCOL_ERROR);
     } else if (!lpl_inputs_start(&client->inputs, accept->tick_rate)) {
         break_off(client, LPL_REASON_OUT_OF_MEMORY);

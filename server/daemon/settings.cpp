@@ -3,6 +3,7 @@
 #include "daemon/settings.hpp"
 
 #include "jobs/worker_pool.hpp"
+#include "proto/wire.h"
 #include "sim/scene.hpp"
 
 #include <algorithm>
@@ -157,7 +158,7 @@ const Setting table[] = {
      "Allows the development key off loopback. Anyone who can reach the port can then join as any player.",
      [](Settings& s, V v) { s.allow_development_key = v.boolean(); }},
 
-    {"sim.tick_rate", integer_type(10, 1000), "60", "Ticks a second.",
+    {"sim.tick_rate", integer_type(LPL_SLOWEST_TICK_RATE, LPL_FASTEST_TICK_RATE), "60", "Ticks a second.",
      [](Settings& s, V v) { s.server.tick_rate = s.simulation.world.tick_rate_hz = v.u32(); }},
     {"sim.threads", integer_type(0, WorkerPool::max_workers), "0",
      "Threads that share a tick; 0 means one for each core. The results do not depend on it.",
@@ -264,7 +265,7 @@ const Setting table[] = {
      "An entity stays in view until it is this much past the radius, so that one at the edge does not "
      "flicker.",
      [](Settings& s, V v) { s.server.replication.view_margin_percent = v.u32(); }},
-    {"replication.snapshot_rate", integer_type(1, 1000), "20",
+    {"replication.snapshot_rate", integer_type(1, LPL_FASTEST_TICK_RATE), "20",
      "Snapshots a second for each client. There is at most one a tick.",
      [](Settings& s, V v) { s.server.replication.snapshot_rate = v.u32(); }},
     {"replication.max_visible", integer_type(1, ReplicationSettings::max_visible_limit), "400",
@@ -293,7 +294,8 @@ const Setting table[] = {
          const uint32_t usual = std::max(2 * s.server.replication.view_radius_m, radii.active_m);
          radii.background_m = v.u32() != 0 ? v.u32() : usual;
      }},
-    {"tiers.background_rate", integer_type(1, 1000), "10", "Moves a second for each body in the background.",
+    {"tiers.background_rate", integer_type(1, LPL_FASTEST_TICK_RATE), "10",
+     "Moves a second for each body in the background.",
      [](Settings& s, V v) { s.simulation.tiers.background_rate_hz = v.u32(); }},
 
     {"plugins.load",

@@ -33,8 +33,9 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
         return fail(
             "the budgets for handshakes, datagrams and bytes must be at least 1, or nobody could join");
     }
-    if (tick_rate < 10 || tick_rate > 1000) {
-        return fail("the tick rate ({}) must be from 10 to 1000", tick_rate);
+    if (tick_rate < LPL_SLOWEST_TICK_RATE || tick_rate > LPL_FASTEST_TICK_RATE) {
+        return fail("the tick rate ({}) must be from {} to {}", tick_rate, int{LPL_SLOWEST_TICK_RATE},
+                    int{LPL_FASTEST_TICK_RATE});
     }
     if (sodium_init() < 0) {
         return fail("libsodium cannot start: the host gives no random numbers");

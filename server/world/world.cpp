@@ -1,5 +1,6 @@
 #include "world/world.hpp"
 
+#include "proto/wire.h"
 #include "world/flush.hpp"
 #include "world/hash.hpp"
 
@@ -16,8 +17,9 @@ Result<std::unique_ptr<World>> World::create(const WorldSettings& settings, Sche
         return fail("the entity limit must be from 1 to {}, not {}", WorldSettings::most_entities,
                     settings.max_entities);
     }
-    if (settings.tick_rate_hz < 10 || settings.tick_rate_hz > 1000) {
-        return fail("the tick rate must be from 10 to 1000 Hz, not {}", settings.tick_rate_hz);
+    if (settings.tick_rate_hz < LPL_SLOWEST_TICK_RATE || settings.tick_rate_hz > LPL_FASTEST_TICK_RATE) {
+        return fail("the tick rate must be from {} to {} Hz, not {}", int{LPL_SLOWEST_TICK_RATE},
+                    int{LPL_FASTEST_TICK_RATE}, settings.tick_rate_hz);
     }
     std::unique_ptr<World> world(new World(settings, std::move(schema), pool));
     for (const Result<>& reserved : {world->registry_.reserve(), world->chunks_.reserve(),
