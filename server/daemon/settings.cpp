@@ -49,7 +49,7 @@ constexpr std::array<std::string_view, 2> strategy_names = {"authoritative", "ro
 constexpr uint64_t kib = 1024;
 constexpr uint64_t million = 1'000'000;
 
-const Setting table[] = {
+const Setting setting_rows[] = {
     {"net.listen",
      {Kind::address},
      R"("127.0.0.1:7777")",
@@ -484,7 +484,7 @@ const Setting table[] = {
 } // namespace
 
 std::span<const Setting> setting_table() {
-    return table;
+    return setting_rows;
 }
 
 bool is_live(std::string_view key) {

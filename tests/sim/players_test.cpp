@@ -116,18 +116,18 @@ TEST_CASE("a low platform over a step does not press an avatar into the step") {
 TEST_CASE("an avatar pushes a crate, and rides a platform") {
     Scene scene;
     const EntityId crate = scene.add(box(point(2, 0.5, 0)));
-    const EntityId platform = scene.add(box(point(0, 5, 50), vec(4, 1, 4), trait::kinematic));
+    const EntityId lift = scene.add(box(point(0, 5, 50), vec(4, 1, 4), trait::kinematic));
     Stage stage(scene);
     const EntityId pusher = stage.join(ada, point(0, 0.9, 0));
     const EntityId rider = stage.join(bob, point(0, 6.4, 50));
     stage.run(60);
     press(stage, ada, 0.5, 0);
-    stage.edit(platform, edit::SetVelocity{vec(6, 1, 0)});
+    stage.edit(lift, edit::SetVelocity{vec(6, 1, 0)});
     stage.run(180);
     CHECK(stage.at(pusher, axis_x) > 6);
     CHECK(stage.at(crate, axis_x) > stage.at(pusher, axis_x) + 0.79);
-    CHECK(stage.at(rider, axis_x) == Approx(stage.at(platform, axis_x)).margin(0.1));
-    CHECK(stage[rider].box().min.y == stage[platform].box().max.y);
+    CHECK(stage.at(rider, axis_x) == Approx(stage.at(lift, axis_x)).margin(0.1));
+    CHECK(stage[rider].box().min.y == stage[lift].box().max.y);
 }
 
 TEST_CASE("among static boxes the controller alone predicts the server to the bit") {

@@ -2,6 +2,7 @@
 
 #include "daemon/admin.hpp"
 #include "daemon/bans.hpp"
+#include "daemon/plugin_log.hpp"
 #include "daemon/plugin_runtime.hpp"
 #include "daemon/reloader.hpp"
 #include "daemon/tick_loop.hpp"

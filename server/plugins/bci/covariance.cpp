@@ -50,7 +50,7 @@ Covariance Covariance::regularised() const {
 
 std::optional<Distances> distances(const Covariance& reference, const Covariance& other) {
     // Below this share of the largest, an eigenvalue is rounding.
-    constexpr double least_share = 1e-13;
+    constexpr double rounding_share = 1e-13;
     const Eigen::LLT<Matrix> root(as_matrix(reference));
     if (reference.size == 0 || root.info() != Eigen::Success) {
         return std::nullopt;
@@ -61,7 +61,7 @@ std::optional<Distances> distances(const Covariance& reference, const Covariance
     root.matrixL().solveInPlace(whitened);
     const Eigen::ArrayXd ratios =
         Eigen::SelfAdjointEigenSolver<Matrix>(whitened, Eigen::EigenvaluesOnly).eigenvalues();
-    if (!ratios.allFinite() || !(ratios.minCoeff() > least_share * ratios.maxCoeff())) {
+    if (!ratios.allFinite() || !(ratios.minCoeff() > rounding_share * ratios.maxCoeff())) {
         return std::nullopt;
     }
     const double riemann = std::sqrt(ratios.log().square().sum());
