@@ -95,14 +95,14 @@ TEST_CASE_METHOD(Controlled, "an operator's edits and steps take effect, and rep
 }
 
 TEST_CASE_METHOD(Controlled, "an operator's anchor keeps its surroundings running, also after a restart") {
-    start("world.bodies = 10");
+    start("", {"world.bodies=10"});
     const auto active = [&] { return daemon->metric("lpl_entities{tier=\"active\"}"); };
     CHECK(eventually([&] { return active() == 0; }));
     CHECK(ctl({"anchor", "market", "9000,0,0"})["anchored"] == "market");
     ctl({"anchor", "market", "-1.5,0,2"});
     CHECK(eventually([&] { return active() == 10; }));
 
-    start("world.bodies = 10");
+    start("", {"world.bodies=10"});
     CHECK(ctl({"anchors"})["anchors"] == Json::parse(R"([{"name": "market", "x": -1.5, "y": 0, "z": 2}])"));
     ctl({"unanchor", "market"});
     CHECK(eventually([&] { return active() == 0; }));

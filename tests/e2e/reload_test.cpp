@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Controlled, "the tick's threads are pinned, and the others are 
     sched_getaffinity(0, sizeof allowed, &allowed);
     const int cpu = sched_getcpu();
     start("sim.cpus = '" + std::to_string(cpu) + "'", {"sim.threads=0"});
-    CHECK_THAT(daemon->log(), Contains("on 1 threads"));
+    CHECK_THAT(daemon->log(), Contains("on 1 thread ("));
     for (const auto& task :
          std::filesystem::directory_iterator("/proc/" + std::to_string(daemon->process().id()) + "/task")) {
         const pid_t thread = std::stoi(task.path().filename());
