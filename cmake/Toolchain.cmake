@@ -13,7 +13,7 @@ set(LPL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lplserverd)
 
 find_program(LPL_CCACHE ccache)
 if(LPL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # Relative paths let every checkout of the project share one cache.
+    # Relative paths let checkouts share the objects that hold no path of their own.
     cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_NOHASHDIR=1 ${LPL_CCACHE})
     set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})

@@ -1,5 +1,7 @@
 #include "session/sessions.hpp"
 
+#include "proto/bytes.h"
+
 #include <sodium.h>
 
 #include <algorithm>
@@ -12,6 +14,16 @@ constexpr size_t receive_batch = 64;
 Session* find(const std::unordered_map<PlayerId, Session*>& sessions, PlayerId player) {
     const auto found = sessions.find(player);
     return found == sessions.end() ? nullptr : found->second;
+}
+
+// The step has pushed every session out of the cache.
+[[gnu::always_inline]] inline void prefetch(const Session* session) {
+    // What every packet touches comes first, and the long rings last.
+    constexpr size_t busy_bytes = 768;
+    static_assert(busy_bytes <= sizeof(Session));
+    for (size_t offset = 0; session != nullptr && offset < busy_bytes; offset += 64) {
+        __builtin_prefetch(reinterpret_cast<const char*>(session) + offset, 1, 2);
+    }
 }
 
 } // namespace
@@ -298,6 +310,12 @@ void Sessions::read_transport() {
         const size_t count = transport_.receive_within(batch, budget);
         if (count == 0) {
             return;
+        }
+        for (const Datagram& datagram : std::span(batch).first(count)) {
+            if (datagram.bytes.size() >= LPL_WIRE_HEADER_BYTES) {
+                const uint32_t id = lpl_load_u32(datagram.bytes.data() + LPL_WIRE_CONNECTION_OFFSET);
+                prefetch(table_.at(Session::slot_of(id)));
+            }
         }
         for (const Datagram& datagram : std::span(batch).first(count)) {
             dispatch(datagram);

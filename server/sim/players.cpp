@@ -7,6 +7,21 @@ namespace {
 
 constexpr size_t players_per_job = 64;
 
+// Avatars are scattered among the other rows, so each of an avatar's values is a cache miss of its own.
+// GCC drops the call of a function that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch_steered(EntityView avatar) {
+    if (!avatar) {
+        return;
+    }
+    for (size_t axis = 0; axis < 3; ++axis) {
+        __builtin_prefetch(&avatar[column::half_size[axis]]);
+        __builtin_prefetch(&avatar[column::velocity[axis]], 1);
+        __builtin_prefetch(&avatar[column::stride[axis]], 1);
+    }
+    __builtin_prefetch(&avatar[column::motion]);
+    __builtin_prefetch(&avatar[column::rotation], 1);
+}
+
 } // namespace
 
 Players::Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas)
@@ -143,6 +158,9 @@ void Players::steer() {
     world_.pool().parallel_for((players_.size() + players_per_job - 1) / players_per_job,
                                [&](size_t job, unsigned worker) {
                                    const size_t end = std::min(players_.size(), (job + 1) * players_per_job);
+                                   for (size_t index = job * players_per_job; index < end; ++index) {
+                                       prefetch_steered(world_.find(players_[index].avatar));
+                                   }
                                    for (size_t index = job * players_per_job; index < end; ++index) {
                                        steer_one(players_[index], worker);
                                    }

@@ -31,6 +31,15 @@ uint64_t footing_of(const World& world, EntityView entity) {
     return fold(digest, entity.position());
 }
 
+[[gnu::always_inline]] inline void prefetch_footing(EntityView entity) {
+    if (entity) {
+        __builtin_prefetch(&entity[column::traits]);
+        for (const auto& axis : column::position) {
+            __builtin_prefetch(&entity[axis]);
+        }
+    }
+}
+
 } // namespace
 
 Result<RewindHistory> RewindHistory::create(const World& world, uint32_t depth, uint32_t limit) {
@@ -62,10 +71,19 @@ void RewindHistory::follow(EntityId id, Tick first_tick) {
 }
 
 void RewindHistory::before_flush(const World& world) {
-    for (size_t index = 0; index < tracks_.size(); ++index) {
-        if (const EntityView entity = world.find(tracks_[index].id)) {
-            watches_[index].position = entity.position();
-            watches_[index].footing = footing_of(world, entity);
+    // Finding an entity and reading it are a chain of cache misses, which overlap only in short loops.
+    std::array<EntityView, 32> found;
+    for (size_t first = 0; first < tracks_.size(); first += found.size()) {
+        const size_t count = std::min(found.size(), tracks_.size() - first);
+        for (size_t index = 0; index < count; ++index) {
+            found[index] = world.find(tracks_[first + index].id);
+            prefetch_footing(found[index]);
+        }
+        for (size_t index = 0; index < count; ++index) {
+            if (found[index]) {
+                watches_[first + index].position = found[index].position();
+                watches_[first + index].footing = footing_of(world, found[index]);
+            }
         }
     }
 }
