@@ -12,7 +12,8 @@ lpl_compile_alone(cpu/free_step.cpp cpu/pair_search.cpp)
 # makes each read wait for the writes to leave the store buffer.
 set_source_files_properties(solver.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 # Thrust 1.17 chooses its system by binding a reference to a null pointer, which it never reads.
-set_source_files_properties(cuda/host_device.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti;-fno-sanitize=null")
+set_source_files_properties(cuda/host_device.cpp PROPERTIES
+    COMPILE_OPTIONS "-fexceptions;-frtti;-fno-sanitize=null,object-size")
 
 if(LPL_WITH_CUDA)
     add_library(lpl_cuda STATIC cuda/cuda_device.cu)

@@ -63,6 +63,8 @@ if(LIBRARY MATCHES "\\.dll$")
     list(TRANSFORM exported REPLACE ".* " "")
 else()
     read_symbols(exported --dynamic ${LIBRARY})
+    # The linker marks the ends of the list of globals that AddressSanitizer keeps.
+    list(FILTER exported EXCLUDE REGEX "^__(start|stop)_asan_globals$")
 endif()
 expect_subset(declared exported "declared but not exported (is LPL_API missing?)")
 expect_subset(exported declared "exported but not declared")

@@ -10,3 +10,7 @@ target_link_libraries(lpl_test_support PUBLIC Catch2::Catch2 rapidcheck Threads:
 # It replaces operator new, so only the programs that count allocations link it.
 add_library(lpl_allocation_count OBJECT allocation_count.cpp)
 target_include_directories(lpl_allocation_count PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+if(LPL_SANITIZE STREQUAL "thread")
+    # That part of the runtime is only an operator new that cannot be replaced.
+    target_link_options(lpl_allocation_count INTERFACE -fno-sanitize-link-c++-runtime)
+endif()
