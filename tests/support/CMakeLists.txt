@@ -11,6 +11,9 @@ target_link_libraries(lpl_test_support PUBLIC Catch2::Catch2 rapidcheck Threads:
 add_library(lpl_allocation_count OBJECT allocation_count.cpp)
 target_include_directories(lpl_allocation_count PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 if(LPL_SANITIZE STREQUAL "thread")
-    # That part of the runtime is only an operator new that cannot be replaced.
-    target_link_options(lpl_allocation_count INTERFACE -fno-sanitize-link-c++-runtime)
+    # The static runtime has an operator new that cannot be replaced.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.tsan-${CMAKE_SYSTEM_PROCESSOR}.so
+                    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    cmake_path(GET runtime PARENT_PATH folder)
+    target_link_options(lpl_allocation_count INTERFACE -shared-libsan LINKER:-rpath,${folder})
 endif()
