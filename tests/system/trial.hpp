@@ -11,6 +11,8 @@ namespace lpl::test {
 
 /// One world's life under a seed: spells of trouble, each followed by a calm one in which all must come
 /// right. Only one can exist at a time.
+///
+/// No expression draws twice outside braces, since compilers would order the draws differently.
 class Trial {
 public:
     explicit Trial(uint64_t seed);

@@ -97,13 +97,11 @@ void Trial::disturb_network() {
 }
 
 void Trial::operate() {
-    const auto coordinate = [&] {
-        return static_cast<int>(random_.below(TALLY_VILLAGES_ACROSS)) * TALLY_SPACING_M +
-               random_.between(-20, 20);
-    };
     std::vector<std::string> words;
     if (const uint32_t dice = random_.below(16); dice < 5) {
-        words = {"spawn", fmt::format("{},2,{}", coordinate(), random_.between(-20, 20)),
+        const int z = random_.between(-20, 20);
+        const int village_x = static_cast<int>(random_.below(TALLY_VILLAGES_ACROSS)) * TALLY_SPACING_M;
+        words = {"spawn", fmt::format("{},2,{}", village_x + random_.between(-20, 20), z),
                  one_of(random_, {"static", "mass=5", "velocity=30,0,10"})};
     } else if (dice < 10) {
         // Not one of the first three, of which one would take another along.

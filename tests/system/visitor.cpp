@@ -12,8 +12,9 @@ namespace {
 // Some take several datagrams.
 testing::Bytes padded_note(const tally_note& note) {
     Random random(note.connection, note.number, 0);
+    const auto filler = static_cast<uint8_t>(random.next());
     testing::Bytes bytes(sizeof note + (random.below(20) == 0 ? random.below(1600) : random.below(20)),
-                         static_cast<uint8_t>(random.next()));
+                         filler);
     std::memcpy(bytes.data(), &note, sizeof note);
     return bytes;
 }
@@ -128,12 +129,13 @@ void Visitor::play() {
     if (venue_.calm) {
         input = lpl_input_default();
     } else if (about_every(1)) {
-        input = testing::walking(static_cast<float>(random.between(-1, 1)),
-                                 static_cast<float>(random.between(-1, 1)));
+        const auto along_z = static_cast<float>(random.between(-1, 1));
+        input = testing::walking(static_cast<float>(random.between(-1, 1)), along_z);
         input.yaw = static_cast<float>(random.below(7));
         input.jump = random.below(8) == 0;
-        input.buttons = random.below(4) | (random.below(16) == 0 ? TALLY_BUTTON_MINT : 0) |
-                        (random.below(60) == 0 ? TALLY_BUTTON_TRAVEL : 0);
+        input.buttons = random.below(4);
+        input.buttons |= random.below(16) == 0 ? TALLY_BUTTON_MINT : 0;
+        input.buttons |= random.below(60) == 0 ? TALLY_BUTTON_TRAVEL : 0;
     }
     if (about_every(15)) {
         for (uint32_t count = one_of(random, {1U, 1U, 1U, 2U, 20U}); count != 0; --count) {
