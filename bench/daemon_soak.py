@@ -41,7 +41,10 @@ class Teams:
     def call_back(self, team: int) -> None:
         if process := self.playing.pop(team, None):
             process.terminate()
-            report = json.loads(process.communicate()[0])
+            if not (printed := process.communicate()[0]):
+                self.failures += 1
+                return
+            report = json.loads(printed)
             self.connections += report["connected"]
             self.failures += report["dropped"] + sum(report["refusal_reasons"].values())
 

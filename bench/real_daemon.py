@@ -16,7 +16,8 @@ SETTLE_SECONDS = 3
 
 def fetch(port: int, method: str, path: str) -> bytes:
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        connection.request(method, path)
+        # The spectator wants the header even where it has no secret.
+        connection.request(method, path, headers={"Authorization": "Bearer"})
         response = connection.getresponse()
         if response.status != 200:
             raise SystemExit(f"{method} {path} gave {response.status}: {response.read().decode()}")
