@@ -251,29 +251,47 @@ std::optional<Box> RewindHistory::box_at(EntityId id, uint64_t time) const {
     return Box::around(centre, before.half_size);
 }
 
-void RewindHistory::list_trails(Scratch<Trail>& trails) const {
+void RewindHistory::Reach::add(const Sample& sample) {
+    centres = {lowest(centres.min, sample.position), highest(centres.max, sample.position)};
+    half_size = highest(half_size, widen(sample.half_size));
+}
+
+void RewindHistory::list_from_samples(const Track& track, Watch& watch, Scratch<Trail>& trails) const {
+    const size_t first = trails.size();
+    bool open = false;
+    const auto close = [&] {
+        if (open) {
+            trails.push_back({track.id, watch.reach.bounds()});
+        }
+    };
+    for_each_sample(track, [&](const Sample& sample) {
+        if (!open || sample.jumped != 0) [[unlikely]] {
+            close();
+            watch.reach = {{sample.position, sample.position}, {}};
+            open = true;
+        }
+        watch.reach.add(sample);
+    });
+    close();
+    watch.reach_is_whole = trails.size() == first + 1;
+}
+
+void RewindHistory::list_trails(Scratch<Trail>& trails) {
+    // Reading a whole ring is what costs. So a trail only grows, and is cut back once in this many ticks.
+    constexpr uint64_t trim_period = 8;
+    const size_t place = newest_tick_ % depth_;
     trails.clear();
-    for (const Track& track : tracks_) {
-        // Centres and sizes are bounded apart, since a box between two ticks has the size of only one.
-        Box centres;
-        WideVec3 half_size;
-        bool open = false;
-        const auto close = [&] {
-            if (open) {
-                trails.push_back({track.id, {centres.min - half_size, centres.max + half_size}});
-            }
-        };
-        for_each_sample(track, [&](const Sample& sample) {
-            if (!open || sample.jumped != 0) [[unlikely]] {
-                close();
-                centres = {sample.position, sample.position};
-                half_size = {};
-                open = true;
-            }
-            centres = {lowest(centres.min, sample.position), highest(centres.max, sample.position)};
-            half_size = highest(half_size, widen(sample.half_size));
-        });
-        close();
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        const Track& track = tracks_[index];
+        const Sample& newest = samples_[index * depth_ + place];
+        Watch& watch = watches_[index];
+        if (watch.reach_is_whole && newest.jumped == 0 &&
+            (newest_tick_ + static_cast<uint64_t>(track.id)) % trim_period != 0) {
+            watch.reach.add(newest);
+            trails.push_back({track.id, watch.reach.bounds()});
+        } else {
+            list_from_samples(track, watch, trails);
+        }
     }
 }
 

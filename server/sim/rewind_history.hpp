@@ -38,8 +38,8 @@ public:
     [[nodiscard]] std::optional<Box> box_at(EntityId id, uint64_t time) const;
 
     /// Lists boxes that together hold all that box_at() can give. A teleport starts a new one, so that none
-    /// spans the gap.
-    void list_trails(Scratch<Trail>& trails) const;
+    /// spans the gap. It must be called after each record().
+    void list_trails(Scratch<Trail>& trails);
 
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
     /// Entities that spawned while the history was full.
@@ -62,11 +62,24 @@ private:
     };
     static_assert(std::has_unique_object_representations_v<Sample>);
 
-    /// What is noted of a track within one tick. None of it lasts to the next.
+    /// Centres and sizes are bounded apart, since a box between two ticks has the size of only one.
+    struct Reach {
+        Box centres;
+        WideVec3 half_size;
+
+        void add(const Sample& sample);
+        [[nodiscard]] Box bounds() const { return {centres.min - half_size, centres.max + half_size}; }
+    };
+
+    /// What is noted of a track. None of it is state.
     struct Watch {
+        /// These three last for one tick.
         WideVec3 position;
         uint64_t footing;
         bool jumped;
+        /// Whether `reach` holds all the samples kept, and perhaps a few older ones.
+        bool reach_is_whole;
+        Reach reach;
     };
 
     RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}
@@ -77,6 +90,7 @@ private:
     /// From the next tick on. At the limit the highest ids lose.
     void follow_listed();
     void write_samples(const World& world);
+    void list_from_samples(const Track& track, Watch& watch, Scratch<Trail>& trails) const;
     [[nodiscard]] const Track* find(EntityId id) const;
     [[nodiscard]] const Sample* ring_of(const Track& track) const;
     template <class Visit>
