@@ -2,12 +2,38 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <span>
 #include <type_traits>
 
 namespace lpl {
+
+/// Memory on a cache line's border. It is no template, since a `unique_ptr` for each type of Scratch takes a
+/// second to compile in every file.
+class ScratchBlock {
+public:
+    [[nodiscard]] void* get() const { return bytes_.get(); }
+
+    /// Moves the first `kept` bytes to a new block.
+    void replace(size_t bytes, size_t kept) {
+        std::unique_ptr<void, Free> larger(::operator new(bytes, alignment));
+        if (kept != 0) {
+            std::memcpy(larger.get(), get(), kept);
+        }
+        bytes_ = std::move(larger);
+    }
+
+private:
+    static constexpr std::align_val_t alignment{64};
+
+    struct Free {
+        void operator()(void* block) const { ::operator delete(block, alignment); }
+    };
+
+    std::unique_ptr<void, Free> bytes_;
+};
 
 /// A vector of plain values that is refilled every tick. It keeps its memory, and grows with room to
 /// spare, so a steady tick allocates nothing; and it never initialises what is about to be overwritten.
@@ -27,8 +53,8 @@ public:
 
     [[nodiscard]] size_t size() const { return size_; }
     [[nodiscard]] bool empty() const { return size_ == 0; }
-    [[nodiscard]] T* data() { return data_.get(); }
-    [[nodiscard]] const T* data() const { return data_.get(); }
+    [[nodiscard]] T* data() { return static_cast<T*>(data_.get()); }
+    [[nodiscard]] const T* data() const { return static_cast<const T*>(data_.get()); }
     [[nodiscard]] T* begin() { return data(); }
     [[nodiscard]] T* end() { return data() + size_; }
     [[nodiscard]] const T* begin() const { return data(); }
@@ -66,23 +92,14 @@ public:
 
 private:
     static constexpr size_t element_bytes = sizeof(T[1]);
-    static constexpr std::align_val_t alignment{64};
-
-    struct Free {
-        void operator()(T* block) const { ::operator delete(static_cast<void*>(block), alignment); }
-    };
 
     [[gnu::noinline]] void grow(size_t count) {
         // Small counts swing widely from tick to tick, and large ones do not.
         capacity_ = std::max<size_t>(count + std::max(count / 4, std::min<size_t>(count, 4096)), 256);
-        std::unique_ptr<T, Free> larger(static_cast<T*>(::operator new(memory_bytes(), alignment)));
-        if (size_ != 0) {
-            std::copy_n(data(), size_, larger.get());
-        }
-        data_ = std::move(larger);
+        data_.replace(memory_bytes(), size_ * element_bytes);
     }
 
-    std::unique_ptr<T, Free> data_;
+    ScratchBlock data_;
     size_t size_ = 0;
     size_t capacity_ = 0;
 };
