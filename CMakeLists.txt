@@ -30,3 +30,5 @@ if(LPL_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+
+include(Precompile)

@@ -15,7 +15,9 @@ find_program(LPL_CCACHE ccache)
 if(LPL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # Relative paths let checkouts share the objects that hold no path of their own.
     cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_NOHASHDIR=1 ${LPL_CCACHE})
+    # The depend mode spares a miss the run of the preprocessor, and the sloppiness admits precompiled headers.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros ${LPL_CCACHE})
     set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
