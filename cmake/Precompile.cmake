@@ -72,8 +72,8 @@ if(LPL_BUILD_TESTS)
     endforeach()
 endif()
 
-# The first has flags of its own, and the second holds Catch2's implementation.
-list(REMOVE_ITEM targets lpl_bench_jolt lpl_test_support)
+# These have flags of their own, the adapters' names for what the simulation also names, and Catch2's implementation.
+list(REMOVE_ITEM targets lpl_bench_jolt lpl_bench_senses lpl_bench_views lpl_test_support)
 foreach(target IN LISTS targets)
     get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
     lpl_visible_libraries(${target} libraries)

@@ -1,6 +1,6 @@
 """Runs clang-tidy in parallel, and skips each unit that was clean with exactly the same inputs.
 
-Those inputs are the tool, this script, the unit's effective configuration, its compile commands, and the
+Those inputs are the tool, this script, its plugin, the unit's effective configuration, its compile commands, and the
 name and content of every file that it includes, system headers too.
 
 With CI=true a source that is not built is a failure, apart from the Jolt peer where Jolt is missing.
@@ -18,6 +18,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterable
 
@@ -26,6 +27,7 @@ SCAN_DEPS = "clang-scan-deps-19"
 KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 JOLT_PEER = ROOT / "bench/peers/jolt.cpp"
+PLUGIN_SOURCE = ROOT / "cmake/tidy_scope.cpp"
 JOBS = len(os.sched_getaffinity(0))
 
 
@@ -81,7 +83,8 @@ def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], in
     tool = shutil.which(TIDY)
     if tool is None:
         sys.exit(f"{TIDY} is not on PATH")
-    parts = [digest(tool), digest(__file__), run(TIDY, "-p", build, "--dump-config", source).stdout]
+    parts = [digest(tool), digest(__file__), digest(str(PLUGIN_SOURCE))]
+    parts += [run(TIDY, "-p", build, "--dump-config", source).stdout]
     parts += commands
     # A unity file has only its parts' paths.
     paths = {path for files in includes for path in files if not is_unity(pathlib.Path(path))}
@@ -91,14 +94,32 @@ def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], in
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def finds_a_planted_fault(tidy: list[str]) -> bool:
+    """The plugin decides what is looked at, and must not hide a template in one of our headers."""
+    with tempfile.TemporaryDirectory() as name:
+        header, source = pathlib.Path(name, "fault.hpp"), pathlib.Path(name, "fault.cpp")
+        header.write_text("#include <string>\ntemplate <class T> T twice(T a) { T b = std::move(a); return a + b; }\n")
+        source.write_text('#include "fault.hpp"\nstd::string text = twice(std::string());\n')
+        found = run(*tidy, f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=fault", source, "--")
+    return "bugprone-use-after-move" in found.stdout
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help="holds compile_commands.json")
+    parser.add_argument("--plugin", type=pathlib.Path, help="built from tidy_scope.cpp, it halves the time")
     parser.add_argument("--cache", type=pathlib.Path, required=True)
     parser.add_argument("files", type=pathlib.Path, nargs="+", help="headers are checked through their users")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     began = time.time()
+
+    # The commands are GCC's.
+    tidy = [TIDY, "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+    if options.plugin:
+        tidy.append(f"--load={options.plugin.resolve()}")
+        if not finds_a_planted_fault(tidy):
+            sys.exit(f"with {options.plugin}, {TIDY} misses a fault that was put there for it")
 
     database = options.build / "compile_commands.json"
     commands = read_commands(database)
@@ -122,8 +143,7 @@ def main() -> int:
         if key and (options.cache / key).exists():
             (options.cache / key).touch()
             return "unchanged"
-        # The commands are GCC's.
-        result = run(TIDY, "-p", options.build, "--quiet", "--extra-arg=-Wno-unknown-warning-option", source)
+        result = run(*tidy, "-p", options.build, source)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)
             return "with findings"
