@@ -9,6 +9,12 @@ include(Toolchain)
 include(Cuda)
 include(Targets)
 
+# A sanitizer's runtime takes the default linker seconds for each program.
+find_program(LPL_LLD ld.lld-19)
+if(LPL_SANITIZE AND LPL_LLD AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_link_options(--ld-path=${LPL_LLD})
+endif()
+
 add_subdirectory(proto)
 add_subdirectory(bpf)
 add_subdirectory(sdk)

@@ -115,7 +115,8 @@ def main() -> int:
     began = time.time()
 
     # The commands are GCC's.
-    tidy = [TIDY, "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+    tidy = [TIDY, "--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     if options.plugin:
         tidy.append(f"--load={options.plugin.resolve()}")
         if not finds_a_planted_fault(tidy):

@@ -1,3 +1,8 @@
+# Line tables are for profiles and the sanitizers' reports, and cost a test a sixth of its build.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT LPL_SANITIZE)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-g0>")
+endif()
+
 # The folders here mirror the source tree.
 add_subdirectory(support)
 
