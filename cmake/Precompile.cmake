@@ -1,6 +1,6 @@
 # Half of a unit's time goes to the simulation's headers, Catch2 and the standard ones. So targets share three
 # precompiled headers, by their flags and by whether they use the simulation. This comes after all targets. The lint
-# runs without them, and so finds a source that lacks an include.
+# runs without them, so no target can lean on their includes.
 
 if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
     return()
