@@ -91,6 +91,10 @@ const Setting setting_rows[] = {
     {"net.max_queued_kib", integer_type(1, 64 * kib), "1024",
      "Reliable messages that can wait for one client. A client with more is disconnected.",
      [](Settings& s, V v) { s.server.session.max_queued_bytes = v.u32() * uint32_t{kib}; }},
+    {"net.gather_messages_ms", integer_type(0, 100), "50",
+     "For this long after a client was sent messages, further small ones wait for its next snapshot. 0 sends "
+     "each in its tick.",
+     [](Settings& s, V v) { s.server.session.gather_messages_ms = v.u32(); }},
     {"net.drain_seconds", integer_type(0, 86'400), "0",
      "After a signal to stop, how long the world runs on for those who are still playing. Nobody new is "
      "admitted.",
@@ -496,6 +500,7 @@ bool is_live(std::string_view key) {
                                          "net.max_packets_per_tick",
                                          "net.client_kib_per_second",
                                          "net.max_queued_kib",
+                                         "net.gather_messages_ms",
                                          "net.drain_seconds",
                                          "sim.max_catch_up_ticks",
                                          "tiers.active_radius",

@@ -51,12 +51,12 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
 }
 
 Replicator::Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
-                       Simulation& simulation, const SessionTable& sessions)
+                       Simulation& simulation, Sessions& sessions)
     : settings_(settings), terms_(terms), simulation_(simulation), sessions_(sessions),
-      fields_(std::move(fields)), survey_(simulation.world(), fields_), clients_(sessions.capacity()),
+      fields_(std::move(fields)), survey_(simulation.world(), fields_), clients_(sessions.table().capacity()),
       workers_(simulation.world().pool().worker_count()) {
     settings_.snapshot_rate = std::min(settings.snapshot_rate, terms.tick_rate);
-    jobs_.reserve(sessions.capacity());
+    jobs_.reserve(sessions.table().capacity());
 }
 
 std::vector<std::string> Replicator::field_names() const {
@@ -83,7 +83,7 @@ template <class Step>
 void Replicator::for_each_job(Step step) {
     simulation_.world().pool().parallel_for(
         (jobs_.size() + jobs_per_turn - 1) / jobs_per_turn, [&](size_t turn, unsigned worker) {
-            const SessionTable::Reader reader(sessions_);
+            const SessionTable::Reader reader(sessions_.table());
             for (size_t index = turn * jobs_per_turn;
                  index < std::min(jobs_.size(), (turn + 1) * jobs_per_turn); ++index) {
                 if (const Session* session = reader.find(jobs_[index].slot)) {
@@ -97,7 +97,7 @@ void Replicator::build(Tick tick) {
     tick_ = tick;
     tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
     jobs_.clear();
-    for (uint32_t slot = 0; slot < sessions_.slot_end(); ++slot) {
+    for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
         if (is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
             jobs_.push_back({slot});
         }
@@ -210,8 +210,10 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
     view.observe(work.sightings, work.owned, work.index, work.packer.handles());
 
     job.worker = worker;
-    job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
-                                  session.snapshot_bytes_per_second() / settings_.snapshot_rate);
+    job.packed =
+        work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
+                         session.snapshot_bytes_per_second() / settings_.snapshot_rate,
+                         [&](std::span<uint8_t> room) { return sessions_.write_messages(job.slot, room); });
     work.counters.snapshots += 1;
     work.counters.bytes += job.packed.bytes;
     work.counters.entity_updates += job.packed.entity_updates;

@@ -2,7 +2,7 @@
 
 #include "replication/interest.hpp"
 #include "replication/snapshot_packer.hpp"
-#include "session/session_table.hpp"
+#include "session/sessions.hpp"
 
 #include <memory>
 
@@ -17,7 +17,7 @@ public:
 
     /// The settings must have passed check().
     Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
-               Simulation& simulation, const SessionTable& sessions);
+               Simulation& simulation, Sessions& sessions);
 
     /// What a connection must start with, for its snapshots to make sense.
     [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
@@ -85,7 +85,7 @@ private:
     ReplicationSettings settings_;
     SessionTerms terms_;
     const Simulation& simulation_;
-    const SessionTable& sessions_;
+    Sessions& sessions_;
     FieldStore fields_;
     Survey survey_;
     bool thinned_ = false;

@@ -40,7 +40,7 @@ struct Server::Parts {
         : clock(host_clock), period_ns(ns_per_second / settings.tick_rate), transport(host_transport),
           simulation(stepped), sessions(std::move(made_sessions)),
           replicator(settings.replication, {settings.tick_rate, settings.session.bandwidth_bytes_per_second},
-                     std::move(fields), stepped, sessions->table()),
+                     std::move(fields), stepped, *sessions),
           courier(*sessions, stepped, settings.replication.view_radius_m),
           timeline(stepped, settings.rollback, host_clock) {
         for (const bool spectator : {false, true}) {

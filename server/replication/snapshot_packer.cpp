@@ -52,7 +52,8 @@ size_t SnapshotPacker::write(const View& view, std::span<const uint8_t> feedback
 
 SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
                                             const lpl_snapshot_header& header, uint32_t field_count,
-                                            size_t budget_bytes) {
+                                            size_t budget_bytes,
+                                            FunctionRef<size_t(std::span<uint8_t>)> fill) {
     std::array<uint8_t, Session::max_feedback_bytes> feedback;
     const size_t feedback_bytes = session.write_feedback(feedback.data(), header.tick);
     const size_t start = bytes_.size();
@@ -70,6 +71,14 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
     }
 
     view.note_contention(packed.truncated);
+    packed.bytes = bytes_.size() - start;
+
+    Piece& last = pieces_.back();
+    const size_t room_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - last.payload_bytes;
+    last.payload_bytes +=
+        static_cast<uint32_t>(fill({bytes_.extend(room_bytes) - LPL_WIRE_TAG_BYTES, room_bytes}));
+    bytes_.resize(last.offset + framing_bytes + last.payload_bytes);
+
     uint32_t first_handle = 0;
     for (Piece& piece : std::span(pieces_).subspan(packed.first)) {
         const SealedPacket sealed =
@@ -80,7 +89,6 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
         first_handle = piece.end;
         ++packed.count;
     }
-    packed.bytes = bytes_.size() - start;
     return packed;
 }
 

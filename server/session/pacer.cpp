@@ -53,10 +53,9 @@ void Pacer::judge(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent) {
     period_bytes_ = 0;
 }
 
-void Pacer::spend(size_t bytes, uint64_t now_ns, bool on_messages) {
+void Pacer::spend(size_t bytes) {
     period_bytes_ += bytes;
     credit_bytes_ -= static_cast<double>(bytes);
-    last_message_ns_ = on_messages ? now_ns : last_message_ns_;
 }
 
 bool Pacer::allows_messages(uint64_t now_ns) const {

@@ -22,7 +22,8 @@ public:
     /// Call it once a tick, with the bytes that were sent since the last call.
     void update(uint64_t now_ns, uint64_t sent_bytes, const lpl_loss& loss, bool peer_is_silent);
     /// For what is sent between updates.
-    void spend(size_t bytes, uint64_t now_ns, bool on_messages);
+    void spend(size_t bytes);
+    void note_messages(uint64_t now_ns) { last_message_ns_ = now_ns; }
 
     [[nodiscard]] uint32_t bytes_per_second() const { return static_cast<uint32_t>(rate_); }
     [[nodiscard]] bool has_backed_off() const { return rate_ < budget_; }

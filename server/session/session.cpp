@@ -252,28 +252,51 @@ void Session::sample_path(const SessionTurn& turn) {
     }
 }
 
-void Session::send(const SessionTurn& turn) {
+size_t Session::write_messages(std::span<uint8_t> room) {
+    const bool had_backlog = lpl_channel_has_backlog(&channel_);
+    const size_t ack_bytes = channel_.ack_due ? LPL_FRAGMENT_ACK_SECTION_BYTES : 0;
+    const size_t written =
+        lpl_channel_write(&channel_, room.data(), room.size(), !pacer_.allows_messages(now_ns_), now_ns_,
+                          lpl_meter_patience_ns(&meter_));
+    if (written > ack_bytes) {
+        pacer_.note_messages(now_ns_);
+    }
+    if (had_backlog) {
+        emptied_ns_ = lpl_channel_has_backlog(&channel_) ? std::nullopt : std::optional(now_ns_);
+    }
+    return written;
+}
+
+// A datagram costs both ends far more than its bytes do. So a message after a quiet spell goes at once, and
+// those close behind it go with the next snapshot, unless they fill a datagram before that.
+bool Session::messages_can_wait(uint64_t gather_ns) const {
+    const size_t unsent_bytes = channel_.outgoing.size - channel_.cut_bytes + channel_.unreliable_out.size;
+    return emptied_ns_ && now_ns_ - *emptied_ns_ < gather_ns && unsent_bytes < LPL_CHANNEL_FRAGMENT_BYTES;
+}
+
+void Session::send(const SessionTurn& turn, uint64_t gather_ns) {
     if (expected_) {
         return;
     }
-    const uint64_t now_ns = turn.now_ns;
+    const uint64_t now_ns = now_ns_ = turn.now_ns;
     if (now_ns - sampled_ns_ >= ns_per_second) {
         sample_path(turn);
     }
     pacer_.update(now_ns, note_sealed(now_ns), meter_.loss, silence_ns(now_ns) >= long_silence_ns);
     bool due = meter_.newest_sent == 0 || now_ns - last_sent_ns_ >= keep_alive_ns;
-    while (due || channel_.ack_due || channel_.outgoing.size != 0 || channel_.unreliable_out.size != 0) {
+    while (due || channel_.ack_due ||
+           ((channel_.outgoing.size != 0 || channel_.unreliable_out.size != 0) &&
+            !messages_can_wait(gather_ns))) {
         Packet packet;
         uint8_t* const payload = packet.data() + LPL_WIRE_HEADER_BYTES;
         const size_t feedback_bytes = write_feedback(payload, turn.tick);
-        const size_t message_bytes = lpl_channel_write(
-            &channel_, payload + feedback_bytes, LPL_WIRE_MAX_PAYLOAD_BYTES - feedback_bytes,
-            !pacer_.allows_messages(now_ns), now_ns, lpl_meter_patience_ns(&meter_));
+        const size_t message_bytes =
+            write_messages({payload + feedback_bytes, LPL_WIRE_MAX_PAYLOAD_BYTES - feedback_bytes});
         if (!std::exchange(due, false) && message_bytes == 0) {
             break;
         }
         turn.outbox.add(path_, seal(packet, feedback_bytes + message_bytes).datagram.bytes);
-        pacer_.spend(note_sealed(now_ns), now_ns, message_bytes > LPL_FRAGMENT_ACK_SECTION_BYTES);
+        pacer_.spend(note_sealed(now_ns));
     }
     turn.counters.resent_fragments += std::exchange(channel_.resent_fragments, 0);
 }

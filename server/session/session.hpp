@@ -123,9 +123,11 @@ public:
         pacer_.set_budget(std::min(bytes_per_second, most_bytes_per_second_));
     }
 
+    /// Writes the messages that fit and that the budget allows, and returns their length.
+    [[nodiscard]] size_t write_messages(std::span<uint8_t> room);
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
-    /// while.
-    void send(const SessionTurn& turn);
+    /// while. See SessionSettings for `gather_ns`.
+    void send(const SessionTurn& turn, uint64_t gather_ns);
     void send_close(Outbox& outbox, uint16_t close_reason) const;
 
     // How it moves to another node of a mesh, in session_hop.cpp.
@@ -149,6 +151,7 @@ private:
     void take_newest(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
     void follow_path(const Sections& sections, const Datagram& datagram, const SessionTurn& turn);
     [[nodiscard]] uint64_t path_secret(const Address& peer) const;
+    [[nodiscard]] bool messages_can_wait(uint64_t gather_ns) const;
     void sample_path(const SessionTurn& turn);
     /// Takes note of what has been sealed since it was last called, and returns how many bytes that was.
     uint64_t note_sealed(uint64_t now_ns);
@@ -174,6 +177,8 @@ private:
     mutable std::atomic<uint64_t> sealed_bytes_ = 0;
     uint64_t last_sent_ns_ = 0;
     Pacer pacer_;
+    /// When the last of the waiting messages left. Empty if some were left behind.
+    std::optional<uint64_t> emptied_ns_;
 
     lpl_window received_{};
     RateLimit packet_limit_;

@@ -95,6 +95,8 @@ void Session::unpack(ByteReader& in) {
 
 uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> view, Tick delivered,
                             Bytes& packed) {
+    // The unreliable ones do not go along.
+    send_last_messages(*table_.at(session.slot()));
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
     departures_.insert_or_assign(connection_id, session.pack(view, delivered, out));

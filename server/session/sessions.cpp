@@ -222,7 +222,7 @@ void Sessions::flush() {
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
         Session* session = table_.at(slot);
         if (session != nullptr && table_.is_published(*session)) {
-            session->send(turn());
+            session->send(turn(), settings_.gather_messages_ms * ns_per_ms);
             counters_.spectators += session->is_spectator() ? 1 : 0;
             counters_.backed_off += session->has_backed_off() ? 1 : 0;
         }
@@ -232,6 +232,16 @@ void Sessions::flush() {
     }
     std::erase_if(departures_, [&](const auto& entry) { return entry.second.has_ended(clock_.now_ns()); });
     outbox_.flush();
+}
+
+size_t Sessions::write_messages(uint32_t slot, std::span<uint8_t> room) {
+    return table_.at(slot)->write_messages(room);
+}
+
+void Sessions::send_last_messages(Session& session) {
+    if (lpl_channel_has_backlog(&session.channel())) {
+        session.send(turn(), 0);
+    }
 }
 
 void Sessions::take_ended(FunctionRef<void(PlayerId, uint16_t)> ended) {
@@ -245,10 +255,7 @@ void Sessions::expel(PlayerId player, uint16_t close_reason) {
     if (const Session* waiting = find(handshakes_, player)) {
         remove(*waiting);
     }
-    if (Session* session = find(established_, player)) {
-        session->send(turn());
-        kick(player, close_reason);
-    }
+    kick(player, close_reason);
 }
 
 void Sessions::kick(PlayerId player, uint16_t close_reason) {
@@ -259,7 +266,8 @@ void Sessions::kick(PlayerId player, uint16_t close_reason) {
 }
 
 void Sessions::refuse(PlayerId player, uint16_t close_reason) {
-    if (const Session* session = find(established_, player)) {
+    if (Session* session = find(established_, player)) {
+        send_last_messages(*session);
         session->send_close(outbox_, close_reason);
         remove(*session);
     }
@@ -268,8 +276,9 @@ void Sessions::refuse(PlayerId player, uint16_t close_reason) {
 void Sessions::shut_down() {
     stopping_ = true;
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
-        if (const Session* session = table_.at(slot)) {
+        if (Session* session = table_.at(slot)) {
             if (table_.is_published(*session)) {
+                send_last_messages(*session);
                 note_leave(*session, LPL_CLOSE_SERVER_STOPPING);
             }
             session->send_close(outbox_, LPL_CLOSE_SERVER_STOPPING);

@@ -87,16 +87,20 @@ public:
     void announce(PlayerId player, Tick tick);
     /// Names those of the connections that take_messages() named which have ended since the last call.
     void take_ended(FunctionRef<void(PlayerId, uint16_t close_reason)> ended);
+    /// Fills the room that is left in a snapshot's datagram. Between receive() and flush(), any one thread
+    /// may call it for a slot that holds a session, while no other uses that session.
+    [[nodiscard]] size_t write_messages(uint32_t slot, std::span<uint8_t> room);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
 
-    /// Tells the client why. The player leaves on the next tick. Does nothing for one who is not connected.
+    /// Sends what waits for the client, once, and tells it why. The player leaves on the next tick. Does
+    /// nothing for one who is not connected.
     void kick(PlayerId player, uint16_t close_reason);
-    /// The same at the game's wish. What waits for the client is sent first, once, and a handshake that it
-    /// has ready is forgotten, since that would cancel the leave.
+    /// The same at the game's wish. A handshake that the client has ready is forgotten, since that would
+    /// cancel the leave.
     void expel(PlayerId player, uint16_t close_reason);
     /// As kick(), for a player whose join the world has just turned down, and who therefore does not leave.
     void refuse(PlayerId player, uint16_t close_reason);
@@ -135,6 +139,7 @@ private:
     Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
 
     [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_, amend_}; }
+    void send_last_messages(Session& session);
     void keep_parting_messages(Session& session);
     void read_transport();
     void dispatch(const Datagram& datagram);

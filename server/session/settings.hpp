@@ -41,6 +41,8 @@ struct SessionSettings {
     uint32_t bandwidth_bytes_per_second = 64 * 1024;
     /// Reliable messages that wait for one client.
     uint32_t max_queued_bytes = 1024 * 1024;
+    /// For this long after messages have left, small ones wait for a datagram that goes anyway.
+    uint32_t gather_messages_ms = 50;
 };
 
 } // namespace lpl

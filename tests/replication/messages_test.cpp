@@ -127,6 +127,60 @@ TEST_CASE("unreliable messages arrive at most once, and those that are lost hold
     }
 }
 
+TEST_CASE("a steady flow of small messages goes with the snapshots, and none waits for longer than one") {
+    const bool is_reliable = GENERATE(false, true);
+    const uint32_t gather_ms = GENERATE(0U, 50U);
+    const bool paused = GENERATE(false, true);
+    Rig rig;
+    rig.settings.session.gather_messages_ms = gather_ms;
+    rig.server->sessions().reconfigure(rig.settings.session);
+    VirtualClient& client = rig.admit(1);
+    rig.server->set_paused(paused);
+    size_t datagrams = 0;
+    rig.network.set_tap([&](const NetworkPacket& packet) {
+        datagrams += packet.from == rig.server_endpoint->local_address() ? 1 : 0;
+        return true;
+    });
+    for (uint8_t sent = 1; sent <= 2 * tick_rate; ++sent) {
+        REQUIRE(rig.send({sent}, is_reliable) == SendResult::queued);
+        rig.run(1);
+        const size_t waiting = sent - received(client, is_reliable ? LPL_RELIABLE : LPL_UNRELIABLE).size();
+        REQUIRE(waiting <= (gather_ms == 0 || sent == 1 ? 0 : 3));
+    }
+    rig.network.set_tap({});
+    CHECK((gather_ms == 0 ? datagrams >= 2 * tick_rate : datagrams <= 2 * 20 + 1));
+}
+
+TEST_CASE("messages that fill a datagram do not wait for a snapshot") {
+    Rig rig;
+    VirtualClient& client = rig.admit(1);
+    for (size_t sent = 1; sent <= 6; ++sent) {
+        REQUIRE(rig.send(Bytes(LPL_MAX_UNRELIABLE_BYTES), false) == SendResult::queued);
+        rig.run(1);
+        CHECK(received(client, LPL_UNRELIABLE).size() == sent);
+    }
+}
+
+TEST_CASE("messages that wait for a snapshot are sent before the connection ends") {
+    const bool kicked = GENERATE(false, true);
+    Rig rig;
+    VirtualClient& client = rig.admit(1);
+    rig.run_to_snapshot(client);
+    for (const uint8_t number : {1, 2}) {
+        REQUIRE(rig.send({number}) == SendResult::queued);
+        rig.run(1);
+    }
+    REQUIRE(received(client).size() == 1);
+    if (kicked) {
+        rig.server->sessions().kick(PlayerId{1}, LPL_CLOSE_KICKED);
+    } else {
+        rig.server->shut_down();
+    }
+    rig.run(1);
+    CHECK_FALSE(client.connected());
+    CHECK(received(client) == std::vector<Bytes>{{1}, {2}});
+}
+
 TEST_CASE("a reader that stops holds the sender back, in bounded memory, and loses nothing") {
     Rig rig;
     VirtualClient& client = rig.admit(1);
