@@ -56,6 +56,21 @@ function(lpl_embed target)
     endforeach()
 endfunction()
 
+# The target and the libraries whose headers it may include.
+function(lpl_visible_libraries target result)
+    set(found ${target})
+    get_property(waiting TARGET ${target} PROPERTY LINK_LIBRARIES)
+    while(waiting)
+        list(POP_FRONT waiting library)
+        if(TARGET "${library}" AND NOT library IN_LIST found)
+            list(APPEND found ${library})
+            get_property(more TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+            list(APPEND waiting ${more})
+        endif()
+    endwhile()
+    set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # lpl_add_test_program(NAME SOURCES ... USES ...) makes the Catch2 program test_NAME.
 function(lpl_add_test_program name)
     cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
@@ -63,6 +78,13 @@ function(lpl_add_test_program name)
     target_link_libraries(test_${name} PRIVATE lpl_test_support ${ARG_USES})
     # Test bodies are mostly Catch2 macros: optimising them costs far more time than it saves.
     target_compile_options(test_${name} PRIVATE -O0)
+    # The linker keeps the first copy of an inline function. With the test's, the simulation would run at half speed.
+    lpl_visible_libraries(test_${name} libraries)
+    foreach(module lpl_world lpl_physics lpl_sim)
+        if(module IN_LIST libraries)
+            target_link_options(test_${name} PRIVATE LINKER:--whole-archive,$<TARGET_FILE:${module}>,--no-whole-archive)
+        endif()
+    endforeach()
     set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 endfunction()
 

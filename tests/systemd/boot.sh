@@ -51,6 +51,8 @@ base() {
 add_kernel() {
     cp -a "$kernel"/usr/src "$root/usr"
     cp -a "$kernel"/usr/lib/{modules,linux-kbuild-*} "$root/usr/lib"
+    # DKMS runs depmod, which under emulation takes most of a minute to read them all.
+    find "$root/usr/lib/modules/$release/kernel" -type f ! -name 'veth.ko*' -delete
     sed -i "s|$kernel||g" "$root/usr/src/linux-headers-$release/Makefile"
     ln -sfn "/usr/src/linux-headers-$release" "$root/usr/lib/modules/$release/build"
 }

@@ -59,13 +59,15 @@ fails setpriv --reuid=65534 --clear-groups lplserverd ctl status
 
 step "bots play"
 # The emulator cannot keep 60 Hz, and this is no test of speed.
-printf '%s\n' '[overload]' 'enabled = false' >>"$config"
-systemctl reload lplserverd
+systemctl stop lplserverd
+rm -r /var/lib/private/lplserverd/default
+printf '%s\n' '[overload]' 'enabled = false' '[sim]' 'tick_rate = 10' >>"$config"
+systemctl start lplserverd
 bots_play
 
 step "a reload applies, names what it cannot, and refuses a bad file"
 sed -i 's/^listen = .*/&\nmax_sessions = 77/' "$config"
-printf '%s\n' '[sim]' 'threads = 1' >>"$config"
+echo 'threads = 1' >>"$config"
 systemctl reload lplserverd
 eventually has 'lpl_limit{setting="net.max_sessions"} 77' curl --silent http://127.0.0.1:9777/metrics
 eventually has 'need a restart: sim.threads' journal --priority=warning..warning
