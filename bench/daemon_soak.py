@@ -70,6 +70,7 @@ def play_a_minute(daemon: Daemon, teams: Teams) -> dict[str, float]:
     return {
         "sessions": now["lpl_sessions"],
         "resident_mib": round(int(status["VmRSS"].split()[0]) / 1024, 1),
+        "chunks": now["lpl_chunks"],
         "descriptors": len(list((process / "fd").iterdir())),
         "threads": int(status["Threads"]),
         "store_mib": round(now["lpl_storage_bytes"] / 2**20, 1),

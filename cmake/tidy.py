@@ -15,6 +15,7 @@ import json
 import os
 import pathlib
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,10 @@ KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 JOLT_PEER = ROOT / "bench/peers/jolt.cpp"
 PLUGIN_SOURCE = ROOT / "cmake/tidy_scope.cpp"
+COMPILER = "clang++-19"
+# Parsing these is most of a unit's time.
+HEAVY_HEADERS = ("/catch2/catch.hpp", "/sim/simulation.hpp")
+LEAST_USERS = 4
 JOBS = len(os.sched_getaffinity(0))
 
 
@@ -94,14 +99,34 @@ def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], in
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def preamble_of(unit: pathlib.Path, commands: list[str], includes: list[list[str]]) -> tuple[str, ...]:
+    """The flags that would precompile those heavy headers which the unit includes anyway, or none."""
+    # The others set macros first, give the simulation's names another meaning, or are where those headers are checked.
+    if not is_unity(unit) or len(includes) != 1 or re.search(r"/lpl_(test_support|bench_views|bench_senses|sim)\.dir/", str(unit)):
+        return ()
+    headers = sorted({f"-include{path}" for path in includes[0] if path.endswith(HEAVY_HEADERS)})
+    pattern = r"-(std=|O|f|m|DNDEBUG|DCATCH_|DFMT_)"
+    flags = [flag for flag in shlex.split(commands[0]) if re.match(pattern, flag)]
+    return (*flags, f"-I{ROOT}", f"-I{ROOT}/server", f"-I{ROOT}/sdk/include", *headers) if headers else ()
+
+
+def precompile(preamble: tuple[str, ...], output: pathlib.Path) -> None:
+    result = run(COMPILER, *preamble, "-fpch-instantiate-templates", "-xc++-header", os.devnull, "-o", output)
+    # Without it, clang-tidy will say what is wrong.
+    if result.returncode != 0:
+        output.unlink(missing_ok=True)
+
+
 def finds_a_planted_fault(tidy: list[str]) -> bool:
     """The plugin decides what is looked at, and must not hide a template in one of our headers."""
     with tempfile.TemporaryDirectory() as name:
         header, source = pathlib.Path(name, "fault.hpp"), pathlib.Path(name, "fault.cpp")
         header.write_text("#include <string>\ntemplate <class T> T twice(T a) { T b = std::move(a); return a + b; }\n")
         source.write_text('#include "fault.hpp"\nstd::string text = twice(std::string());\n')
-        found = run(*tidy, f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=fault", source, "--")
-    return "bugprone-use-after-move" in found.stdout
+        precompile(("-includestring",), pathlib.Path(name, "string.pch"))
+        command = [*tidy, f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=fault", str(source), "--"]
+        ways: list[list[str]] = [[], ["-include-pch", f"{name}/string.pch"]]
+        return all("bugprone-use-after-move" in run(*command, *more).stdout for more in ways)
 
 
 def main() -> int:
@@ -139,23 +164,37 @@ def main() -> int:
             print(f"{name}: not part of this build, so not checked", flush=True)
             outcomes["not built"] += 1
 
-    def check(source: pathlib.Path) -> str:
-        key = cache_key(source, options.build, commands[source], includes[source])
-        if key and (options.cache / key).exists():
-            (options.cache / key).touch()
-            return "unchanged"
-        result = run(*tidy, "-p", options.build, source)
+    def mark_of(unit: pathlib.Path) -> pathlib.Path | None:
+        key = cache_key(unit, options.build, commands[unit], includes[unit])
+        return options.cache / key if key else None
+
+    def check(unit: pathlib.Path) -> str:
+        header = precompiled.get(preambles[unit])
+        more = ["--extra-arg=-include-pch", f"--extra-arg={header}"] if header and header.exists() else []
+        result = run(*tidy, *more, "-p", options.build, unit)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)
             return "with findings"
         # A file saved during the run may not be the one that the key describes.
-        if key and all(os.stat(path).st_mtime < began for files in includes[source] for path in files):
-            (options.cache / key).touch()
+        if (mark := marks[unit]) and all(os.stat(path).st_mtime < began for files in includes[unit] for path in files):
+            mark.touch()
         return "clean"
 
-    with concurrent.futures.ThreadPoolExecutor(JOBS) as pool:
+    with concurrent.futures.ThreadPoolExecutor(JOBS) as pool, tempfile.TemporaryDirectory() as folder:
         # The large ones first, so that no core waits at the end.
-        outcomes.update(pool.map(check, sorted(wanted, key=lambda unit: (not is_unity(unit), unit))))
+        ordered = sorted(wanted, key=lambda unit: (not is_unity(unit), unit))
+        marks = dict(zip(ordered, pool.map(mark_of, ordered)))
+        preambles: dict[pathlib.Path, tuple[str, ...]] = {}
+        for unit, mark in marks.items():
+            if mark and mark.exists():
+                mark.touch()
+                outcomes["unchanged"] += 1
+            else:
+                preambles[unit] = preamble_of(unit, commands[unit], includes[unit])
+        shared = [preamble for preamble, users in collections.Counter(preambles.values()).items() if preamble and users >= LEAST_USERS]
+        precompiled = {preamble: pathlib.Path(folder, f"{number}.pch") for number, preamble in enumerate(shared)}
+        list(pool.map(precompile, precompiled, precompiled.values()))
+        outcomes.update(pool.map(check, preambles))
 
     for entry in options.cache.iterdir():
         if entry.stat().st_mtime < began - KEEP_UNUSED_SECONDS:

@@ -1,16 +1,23 @@
 // A plugin for clang-tidy, which otherwise matches every check against all of the system's headers, and then
-// hides what it finds there. That is over half of its time.
+// hides what it finds there. That, and parsing their functions' bodies, is most of its time.
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 
 namespace {
 
 class Narrower final : public clang::ASTConsumer {
+    // Clang does not ask about those whose result or type it must work out.
+    bool shouldSkipFunctionBody(clang::Decl* function) override {
+        return function->getASTContext().getSourceManager().isInSystemHeader(function->getLocation());
+    }
+
     void HandleTranslationUnit(clang::ASTContext& context) override {
         std::vector<clang::Decl*> ours;
-        for (clang::Decl* declaration : context.getTranslationUnitDecl()->decls()) {
+        // What is precompiled is checked in another unit.
+        for (clang::Decl* declaration : context.getTranslationUnitDecl()->noload_decls()) {
             // What a system macro declares in our file is ours.
             const clang::SourceLocation place = declaration->getLocation();
             if (place.isValid() && !context.getSourceManager().isInSystemHeader(place)) {
@@ -22,8 +29,9 @@ class Narrower final : public clang::ASTConsumer {
 };
 
 class Action final : public clang::PluginASTAction {
-    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance&,
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                           llvm::StringRef) override {
+        compiler.getFrontendOpts().SkipFunctionBodies = true;
         return std::make_unique<Narrower>();
     }
     bool ParseArgs(const clang::CompilerInstance&, const std::vector<std::string>&) override { return true; }
