@@ -103,10 +103,9 @@ int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_characte
 }
 
 void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input* input,
-                        const lpl_solid* solids, size_t solid_count, lpl_character* character,
-                        int32_t stride[3]) {
-    const surroundings around = {rules->half_size, solids, solid_count,
-                                 rules->half_size[Y] - character->height};
+                        const lpl_scenery* scenery, lpl_character* character, int32_t stride[3]) {
+    const surroundings around = {rules->half_size, scenery->boxes, scenery->box_count,
+                                 (int32_t)(rules->half_size[Y] + scenery->ground - character->position[Y])};
     int32_t* velocity = character->velocity;
 
     path probe = {0};

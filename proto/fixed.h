@@ -10,7 +10,34 @@
 #define LPL_HOST_DEVICE
 #endif
 
+/* nvcc unrolls such loops by itself, and does not know GCC's pragma. */
+#if defined(__CUDACC__) || !defined(__GNUC__)
+#define LPL_UNROLL(count)
+#else
+#define LPL_PRAGMA(text) _Pragma(#text)
+#define LPL_UNROLL(count) LPL_PRAGMA(GCC unroll count)
+#endif
+
 enum { LPL_FIXED_BITS = 16, LPL_FIXED_ONE = 1 << LPL_FIXED_BITS };
+
+static inline LPL_HOST_DEVICE int64_t lpl_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline LPL_HOST_DEVICE int64_t lpl_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline LPL_HOST_DEVICE int64_t lpl_abs(int64_t value) {
+    return value < 0 ? -value : value;
+}
+
+/* A bijection in which every input bit affects every output bit (the SplitMix64 finaliser). */
+static inline LPL_HOST_DEVICE uint64_t lpl_mix64(uint64_t x) {
+    x = (x ^ (x >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    x = (x ^ (x >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return x ^ (x >> 31);
+}
 
 /* Overflow saturates, and at +-INT32_MAX, so that any result can be negated. */
 static inline LPL_HOST_DEVICE int32_t lpl_saturate(int64_t value) {

@@ -1,6 +1,7 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(core)
 add_subdirectory(jobs)
+add_subdirectory(level)
 add_subdirectory(world)
 add_subdirectory(physics)
 add_subdirectory(sim)

@@ -25,6 +25,7 @@ static bool layers_meet(uint32_t a, uint32_t b) {
 static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_body* body,
                        const int32_t reach[3], lpl_solid* solid) {
     int64_t centre[3];
+    solid->kind = LPL_SOLID_BOX;
     lpl_replicas_position(replicas, handle, centre);
     for (uint32_t axis = 0; axis < 3; ++axis) {
         const int64_t offset = lpl_wrapping_subtract(centre[axis], body->position_q16[axis]);
@@ -60,7 +61,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     }
     lpl_character_rules rules = replicas->welcome->rules;
     rules.tick_length = lpl_tick_length(client->stats.tick_rate);
-    lpl_character character = {.height = clamp(body->position_q16[1], 0, TOP), .on_body = body->on_body};
+    lpl_character character = {.on_body = body->on_body};
+    character.position[1] = clamp(body->position_q16[1], LPL_LEVEL_BOTTOM, TOP);
     for (uint32_t axis = 0; axis < 3; ++axis) {
         rules.half_size[axis] =
             clamp(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0, MAX_HALF_SIZE);
@@ -78,7 +80,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
                                     .flags = input->jump ? LPL_PLAYER_JUMP : 0,
                                     .concentration = input->concentration};
     int32_t stride[3];
-    lpl_character_step(&rules, &moves, solids, solid_count, &character, stride);
+    const lpl_scenery scenery = {NULL, 0, solids, (uint32_t)solid_count};
+    lpl_character_step(&rules, &moves, &scenery, &character, stride);
     /* Only the server's solver knows what it stands on. The best guess is that this goes on holding it. */
     body->on_body = body->on_body && character.velocity[1] <= 0;
     if (body->on_body && stride[1] < 0) {

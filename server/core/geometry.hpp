@@ -103,6 +103,16 @@ struct Box {
         return result;
     }
 
+    /// The smallest box that holds both.
+    [[nodiscard]] LPL_HOST_DEVICE constexpr Box joined(const Box& other) const {
+        Box result = *this;
+        for (int axis = 0; axis < 3; ++axis) {
+            result.min[axis] = other.min[axis] < min[axis] ? other.min[axis] : min[axis];
+            result.max[axis] = other.max[axis] > max[axis] ? other.max[axis] : max[axis];
+        }
+        return result;
+    }
+
     [[nodiscard]] LPL_HOST_DEVICE constexpr WideVec3 nearest_to(WideVec3 point) const {
         for (int axis = 0; axis < 3; ++axis) {
             point[axis] = point[axis] < min[axis]   ? min[axis]

@@ -37,6 +37,8 @@ struct alignas(8) PackedQuat {
     int16_t z = 0;
     int16_t w = one;
 
+    [[nodiscard]] LPL_HOST_DEVICE constexpr bool turns() const { return (x | y | z) != 0; }
+
     friend constexpr bool operator==(PackedQuat, PackedQuat) = default;
 };
 

@@ -6,27 +6,24 @@
 
 namespace lpl {
 
-/// A bijection in which every input bit affects every output bit (the SplitMix64 finaliser).
-LPL_HOST_DEVICE constexpr uint64_t mix64(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-    return x ^ (x >> 31);
+LPL_HOST_DEVICE inline uint64_t mix64(uint64_t x) {
+    return lpl_mix64(x);
 }
 
 /// A seeded stream that is the same on every platform, unlike the distributions of <random>. It is not
 /// for secrets.
 class Random {
 public:
-    constexpr explicit Random(uint64_t seed) : state_(mix64(seed)) {}
+    explicit Random(uint64_t seed) : state_(mix64(seed)) {}
     /// A stream of its own for each (seed, tick, subject), so that no draw depends on who drew before.
-    constexpr Random(uint64_t seed, uint64_t tick, uint64_t subject)
+    Random(uint64_t seed, uint64_t tick, uint64_t subject)
         : state_(mix64(mix64(mix64(seed + increment) + tick) + subject)) {}
 
-    constexpr uint64_t next() { return mix64(state_ += increment); }
+    uint64_t next() { return mix64(state_ += increment); }
     /// In [0, bound).
-    constexpr uint32_t below(uint32_t bound) { return static_cast<uint32_t>(((next() >> 32) * bound) >> 32); }
+    uint32_t below(uint32_t bound) { return static_cast<uint32_t>(((next() >> 32) * bound) >> 32); }
     /// In [low, high], which must span less than 2^32.
-    constexpr int32_t between(int32_t low, int32_t high) {
+    int32_t between(int32_t low, int32_t high) {
         return static_cast<int32_t>(low + int64_t{below(static_cast<uint32_t>(int64_t{high} - low + 1))});
     }
 

@@ -104,8 +104,8 @@ inline bool needs_revisit(bool left_chunk, uint32_t traits, uint32_t motion_stat
     return left_chunk || (motion_state & motion::asleep) != 0 || (traits & trait::watched) != 0;
 }
 
-/// False unless the slot holds a fixture or a sleeper that is within the reach and on a layer that meets
-/// these.
+/// False unless the slot holds an upright fixture or a sleeper that is within the reach and on a layer that
+/// meets these.
 inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Seeker& seeker) {
     const EntityView entity = world.at(slot);
     obstacle.traits = entity[column::traits];
@@ -117,7 +117,7 @@ inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot,
     }
     obstacle.id = entity[column::id];
     // A child moves with its root, so a root that its own child pushed would never get clear.
-    return is_obstacle(obstacle.traits, entity[column::motion]) &&
+    return is_obstacle(obstacle.traits, entity[column::motion]) && !entity.is_rotated() &&
            layers_meet(seeker.layers, entity[column::layers]) &&
            ((obstacle.traits & trait::attached) == 0 || world.relations().root_of(obstacle.id) != seeker.id);
 }

@@ -6,14 +6,6 @@
 #include "physics/step_params.hpp"
 #include "world/traits.hpp"
 
-// nvcc unrolls such loops by itself, and does not know GCC's pragma.
-#ifdef __CUDACC__
-#define LPL_UNROLL(count)
-#else
-#define LPL_PRAGMA(text) _Pragma(#text)
-#define LPL_UNROLL(count) LPL_PRAGMA(GCC unroll count)
-#endif
-
 namespace lpl {
 
 LPL_HOST_DEVICE constexpr int32_t min32(int32_t a, int32_t b) {

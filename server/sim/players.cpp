@@ -1,6 +1,7 @@
 #include "sim/players.hpp"
 
 #include "world/hash.hpp"
+#include "world/placement.hpp"
 
 namespace lpl {
 namespace {
@@ -33,6 +34,7 @@ Players::Players(World& world, const SimulationSettings& settings, std::vector<S
              .jump_speed = avatar_.jump_speed.raw,
              .gravity = settings.physics.gravity.raw,
              .step_height = avatar_.step_height.raw,
+             .max_slope = avatar_.max_slope.raw,
              .concentration_effect = avatar_.concentration_effect.raw,
              .tick_length = world.tick_length()},
       spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {
@@ -178,7 +180,7 @@ void Players::steer_one(const Player& player, unsigned worker) {
     }
     const WideVec3 position = avatar.position();
     lpl_character_rules rules = rules_;
-    lpl_character character{.height = static_cast<int32_t>(position.y),
+    lpl_character character{.position = {position.x, position.y, position.z},
                             .velocity = {},
                             .on_body = (avatar[column::motion] & motion::on_body) != 0};
     for (size_t axis = 0; axis < 3; ++axis) {
@@ -186,26 +188,10 @@ void Players::steer_one(const Player& player, unsigned worker) {
         character.velocity[axis] = avatar[column::velocity[axis]];
     }
 
-    const Box reach = avatar.box().grown(lpl_character_reach(&rules, &character));
-    Scratch<lpl_solid>& solids = solids_[worker];
-    solids.clear();
-    world_.resting().for_each_near(reach, [&](uint32_t near) {
-        const EntityView other = std::as_const(world_).at(near);
-        if ((other[column::traits] & (trait::fixed | trait::trigger)) != trait::fixed ||
-            !layers_meet(avatar[column::layers], other[column::layers])) {
-            return;
-        }
-        if (const Box box = other.box(); box.meets(reach)) {
-            lpl_solid& solid = *solids.extend(1);
-            for (int axis = 0; axis < 3; ++axis) {
-                solid.min[axis] = static_cast<int32_t>(box.min[axis] - position[axis]);
-                solid.max[axis] = static_cast<int32_t>(box.max[axis] - position[axis]);
-            }
-        }
-    });
-
+    const lpl_scenery scenery =
+        scenery_near(world_, avatar, lpl_character_reach(&rules, &character), solids_[worker]);
     int32_t stride[3];
-    lpl_character_step(&rules, &player.input, solids.data(), solids.size(), &character, stride);
+    lpl_character_step(&rules, &player.input, &scenery, &character, stride);
     for (size_t axis = 0; axis < 3; ++axis) {
         avatar[column::velocity[axis]] = limit_speed(character.velocity[axis]).raw;
         avatar[column::stride[axis]] = stride[axis];

@@ -36,6 +36,8 @@ struct ColumnValue {
 
 /// What a world starts with.
 struct Scene {
+    /// Never null.
+    std::shared_ptr<const Level> level = Level::flat();
     /// The nth has the id World::id_for(0, n).
     std::vector<PlacedBody> bodies;
     std::vector<Wanderer> wanderers;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "physics/backend.hpp"
+#include "proto/character.h"
 #include "sim/tier_settings.hpp"
 
 #include <optional>
@@ -31,6 +32,8 @@ struct AvatarSettings {
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
     Fixed32 concentration_effect{};
+    /// The steepest slope that it walks up, as its rise over its run. This is 50 degrees.
+    Fixed32 max_slope{LPL_DEFAULT_MAX_SLOPE};
 };
 
 /// One of a game's components, as a scene file sees it.

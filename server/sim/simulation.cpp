@@ -78,6 +78,7 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     if (!world) {
         return std::unexpected(world.error());
     }
+    (*world)->set_level(scene.level);
     auto physics = PhysicsBackend::create(settings.backend, **world, settings.physics, settings.max_touches,
                                           settings.gpu);
     if (!physics) {

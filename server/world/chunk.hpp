@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/box_solid.hpp"
 #include "world/schema.hpp"
 #include "world/traits.hpp"
 
@@ -168,7 +169,25 @@ struct RowIn {
     [[nodiscard]] WideVec3 position() const { return chunk->position(row); }
     [[nodiscard]] Vec3 velocity() const { return chunk->vector(column::velocity, row); }
     [[nodiscard]] Vec3 half_size() const { return chunk->vector(column::half_size, row); }
+    /// As if it were upright.
     [[nodiscard]] Box box() const { return chunk->box(row); }
+
+    /// Whether it collides as a rotated box. A dynamic body's rotation is only for show.
+    [[nodiscard]] bool is_rotated() const {
+        return ((*this)[column::traits] & trait::fixture) != 0 && (*this)[column::rotation].turns();
+    }
+    /// The shape with which it collides, around the origin.
+    [[nodiscard]] lpl_solid solid() const {
+        return box_solid(half_size(), is_rotated() ? (*this)[column::rotation] : PackedQuat{});
+    }
+    /// Around that shape.
+    [[nodiscard]] Box bounds() const {
+        if (!is_rotated()) [[likely]] {
+            return box();
+        }
+        const lpl_solid shape = solid();
+        return Box::around(position(), {{shape.max[0]}, {shape.max[1]}, {shape.max[2]}});
+    }
 };
 
 using EntityView = RowIn<const Chunk>;

@@ -93,10 +93,10 @@ bool Flush::apply(EntityRow entity, const edit::Despawn&) {
 
     const uint32_t slot = entity[column::slot];
     world_.note_changed_slot(slot);
-    disturbed_.push_back(entity.box());
+    disturbed_.push_back(entity.bounds());
     departures_.push_back({entity.chunk->index(), entity.row});
     changed_slots_.erase(slot);
-    world_.resting_.erase(slot);
+    world_.unlist(slot);
     world_.registry_.remove(slot);
     despawned_.push_back(id);
     return true;
@@ -106,7 +106,7 @@ bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
     if (!position_fault(edit.position).empty() || (entity[column::traits] & trait::attached) != 0) {
         return false;
     }
-    disturbed_.push_back(entity.box());
+    disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::motion] = 0;
     teleports_.push_back({entity[column::id], edit.position});
@@ -117,7 +117,7 @@ bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
     if (!size_fault(edit.half_size, entity[column::traits]).empty()) {
         return false;
     }
-    disturbed_.push_back(entity.box());
+    disturbed_.push_back(entity.bounds());
     rouse(entity);
     write_half_size(entity, edit.half_size);
     return true;
@@ -175,7 +175,7 @@ bool Flush::apply(EntityRow entity, const edit::Coast&) {
 }
 
 bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
-    disturbed_.push_back(entity.box());
+    disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::layers] = pack_layers(edit.layers, edit.collides_with);
     return true;
@@ -193,7 +193,7 @@ bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
         return false;
     }
     apply(entity, edit::Detach{});
-    disturbed_.push_back(entity.box());
+    disturbed_.push_back(entity.bounds());
     rouse(entity);
     world_.relations_.attach(entity[column::id], edit.attachment);
     entity[column::traits] |= trait::attached;
@@ -227,9 +227,12 @@ bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
         return false;
     }
     world_.add_group(*entity.chunk, place.group);
-    std::memcpy(entity.chunk->raw(place) + size_t{entity.row} * place.bytes, edit.bytes, place.bytes);
     const bool is_rotation = place.group == ColumnGroup::dense && place.offset == column::rotation.offset;
-    if (is_rotation && (entity[column::traits] & (trait::parent | trait::attached)) != 0) {
+    if (is_rotation && (entity[column::traits] & trait::fixture) != 0) {
+        disturbed_.push_back(entity.bounds());
+    }
+    std::memcpy(entity.chunk->raw(place) + size_t{entity.row} * place.bytes, edit.bytes, place.bytes);
+    if (is_rotation && (entity[column::traits] & (trait::fixture | trait::parent | trait::attached)) != 0) {
         changed_slots_.insert(entity[column::slot]);
     } else {
         relabelled_.push_back(entity[column::id]);

@@ -16,16 +16,17 @@ constexpr int64_t touch_distance = (0.004_fx).raw;
 // How far up a stack one flush wakes. What lies higher wakes when its support starts to move.
 constexpr int wake_levels = 128;
 
-int32_t allowed_height(EntityView entity, int64_t height) {
-    const int64_t lowest =
-        (entity[column::traits] & trait::fixture) != 0 ? limits::bottom : entity.half_size().y.raw;
-    return static_cast<int32_t>(std::clamp<int64_t>(height, lowest, limits::top));
+int32_t allowed_height(const Level& level, EntityView entity, int64_t height) {
+    const int64_t lowest = (entity[column::traits] & trait::fixture) != 0
+                               ? limits::bottom
+                               : int64_t{level.floor()} + entity.half_size().y.raw;
+    return static_cast<int32_t>(std::min<int64_t>(std::max(height, lowest), limits::top));
 }
 
-void write_position(EntityRow entity, WideVec3 position) {
+void write_position(const Level& level, EntityRow entity, WideVec3 position) {
     const WideVec3 offset = position - entity.chunk->origin();
     entity[column::position[axis_x]] = static_cast<int32_t>(offset.x);
-    entity[column::position[axis_y]] = allowed_height(entity, offset.y);
+    entity[column::position[axis_y]] = allowed_height(level, entity, offset.y);
     entity[column::position[axis_z]] = static_cast<int32_t>(offset.z);
 }
 
@@ -124,7 +125,7 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
             entity[column::velocity[static_cast<size_t>(axis)]] = 0;
         }
     }
-    if (const int32_t height = allowed_height(entity, position.y); height != position.y) {
+    if (const int32_t height = allowed_height(world_.level(), entity, position.y); height != position.y) {
         position.y = height;
         entity[column::velocity[axis_y]] = 0;
     }
@@ -132,7 +133,7 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
         plan_children(entity, position);
     }
     if (world_.chunk_at(position) == entity.chunk->coord()) {
-        write_position(entity, position);
+        write_position(world_.level(), entity, position);
         return;
     }
     arrivals_.push_back({chunk_for(position), slot, position, nullptr, entity});
@@ -152,7 +153,7 @@ void Flush::plan_children(EntityView parent, WideVec3 position) {
             offset = unpack(parent[column::rotation]).rotate(offset);
         }
         if ((child[column::traits] & trait::fixture) != 0) {
-            disturbed_.push_back(child.box());
+            disturbed_.push_back(child.bounds());
         }
         child.chunk->set_vector(column::velocity, child.row, parent.velocity());
         changed_slots_.insert(child[column::slot]);
@@ -248,7 +249,7 @@ void Flush::move_rows() {
             }
             // Only a mirrored row comes from the same place, and it must stay as it is.
             if (!arrival.from || arrival.from.chunk->coord() != chunk.coord()) {
-                write_position(entity, arrival.position);
+                write_position(world_.level(), entity, arrival.position);
             }
         }
     });
@@ -270,13 +271,16 @@ void Flush::move_rows() {
 void Flush::reindex(uint32_t slot) {
     const EntityView entity = world_.at(slot);
     const uint32_t traits = entity[column::traits];
-    world_.resting_.erase(slot);
+    world_.unlist(slot);
     if ((traits & (trait::fixture | trait::large | trait::attached)) != 0 ||
         (entity[column::motion] & motion::asleep) != 0) {
         const Box box = listed_box(entity, world_.tick_length_);
         world_.resting_.insert(slot, box, (entity[column::motion] & motion::asleep) != 0);
         if ((traits & trait::fixture) != 0) {
             disturbed_.push_back(box);
+        }
+        if (entity.is_rotated()) {
+            world_.rotated_.insert(slot, box);
         }
     }
 }

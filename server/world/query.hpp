@@ -16,8 +16,10 @@ struct QueryFilter {
     uint16_t layers = all_layers;
     EntityId ignore = EntityId::none;
     bool triggers = false;
-    /// Whether the ground, which is all that lies under y = 0, stops rays and sweeps.
+    /// Whether the ground plane, with all that lies under it, stops rays and sweeps.
     bool ground = false;
+    /// Whether the level's triangles do.
+    bool level = true;
 };
 
 // These two return the front of the buffer, in rising order. Of more than fit, it has the lowest ids.
@@ -44,7 +46,7 @@ struct Neighbour {
                                                  std::span<Neighbour> buffer, const QueryFilter& filter = {});
 
 struct Hit {
-    /// `none` for the ground.
+    /// `none` for the ground and the level.
     EntityId entity = EntityId::none;
     /// How much of the way was free, from 0 to 1.
     Fixed32 fraction;

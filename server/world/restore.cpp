@@ -108,7 +108,7 @@ bool Flush::restore(std::span<const ChunkCoord> emptied, std::span<const Rows* c
 // The entities in `placed_slots_` keep their slots, and have no row for now.
 void Flush::empty(Chunk& chunk) {
     for (const uint32_t slot : std::span(chunk[column::slot], chunk.size())) {
-        world_.resting_.erase(slot);
+        world_.unlist(slot);
         if (placed_slots_.contains(slot)) {
             world_.registry_[slot].chunk = no_index;
         } else {
@@ -162,7 +162,7 @@ void Flush::drop(EntityView entity) {
     const uint32_t slot = entity[column::slot];
     world_.note_changed_slot(slot);
     departures_.push_back({entity.chunk->index(), entity.row});
-    world_.resting_.erase(slot);
+    world_.unlist(slot);
     world_.registry_.remove(slot);
 }
 

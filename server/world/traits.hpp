@@ -70,9 +70,10 @@ namespace motion {
 inline constexpr uint32_t rest_ticks = 0xffff;
 inline constexpr uint32_t asleep = 1U << 16;
 inline constexpr uint32_t supported = 1U
-                                      << 17;  ///< It rests, through any number of bodies, on something firm.
-inline constexpr uint32_t on_body = 1U << 18; ///< It stands on something that is neither ground nor static.
-inline constexpr uint32_t carried = 1U << 19; ///< It is steered, and something moving takes it along.
+                                      << 17;   ///< It rests, through any number of bodies, on something firm.
+inline constexpr uint32_t on_body = 1U << 18;  ///< It stands on something that is neither ground nor static.
+inline constexpr uint32_t carried = 1U << 19;  ///< It is steered, and something moving takes it along.
+inline constexpr uint32_t on_level = 1U << 20; ///< It stands on the level, or on a rotated box.
 } // namespace motion
 
 /// The `layers` column holds the layers that a body is in, and above them those that it collides with.

@@ -22,8 +22,9 @@ Result<std::unique_ptr<World>> World::create(const WorldSettings& settings, Sche
                     int{LPL_FASTEST_TICK_RATE}, settings.tick_rate_hz);
     }
     std::unique_ptr<World> world(new World(settings, std::move(schema), pool));
-    for (const Result<>& reserved : {world->registry_.reserve(), world->chunks_.reserve(),
-                                     world->resting_.reserve(settings.max_entities)}) {
+    for (const Result<>& reserved :
+         {world->registry_.reserve(), world->chunks_.reserve(),
+          world->resting_.reserve(settings.max_entities), world->rotated_.reserve(settings.max_entities)}) {
         if (!reserved) {
             return std::unexpected(reserved.error());
         }
@@ -43,6 +44,11 @@ World::World(const WorldSettings& settings, Schema schema, WorkerPool& pool)
 }
 
 World::~World() = default;
+
+void World::unlist(uint32_t slot) {
+    resting_.erase(slot);
+    rotated_.erase(slot);
+}
 
 Result<> World::load(std::span<const PlacedBody> bodies) {
     if (bodies.size() > settings_.max_entities - entity_count()) {
@@ -168,7 +174,7 @@ uint64_t World::entities_hash() {
 
 size_t World::memory_bytes() const {
     size_t bytes =
-        total_memory_bytes(registry_, chunks_, resting_, relations_, awake_, awake_list_, *flush_) +
+        total_memory_bytes(registry_, chunks_, resting_, rotated_, relations_, awake_, awake_list_, *flush_) +
         hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
         bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.written,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "level/level.hpp"
 #include "world/changes.hpp"
 #include "world/chunk_pool.hpp"
 #include "world/commands.hpp"
@@ -82,6 +83,12 @@ public:
     [[nodiscard]] const WorldCounters& counters() const { return counters_; }
     [[nodiscard]] const Registry& registry() const { return registry_; }
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
+    /// The rotated fixtures, which are in the resting index too.
+    [[nodiscard]] const RestingIndex& rotated() const { return rotated_; }
+    [[nodiscard]] const Level& level() const { return *level_; }
+    [[nodiscard]] const std::shared_ptr<const Level>& shared_level() const { return level_; }
+    /// Nothing moves or wakes.
+    void set_level(std::shared_ptr<const Level> level) { level_ = std::move(level); }
     [[nodiscard]] const Relations& relations() const { return relations_; }
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
@@ -285,6 +292,8 @@ private:
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);
+    /// Takes the slot out of the resting indices.
+    void unlist(uint32_t slot);
 
     WorldSettings settings_;
     Schema schema_;
@@ -295,6 +304,8 @@ private:
     Registry registry_;
     ChunkPool chunks_;
     RestingIndex resting_;
+    RestingIndex rotated_;
+    std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;
     std::list<Changes> readers_;
     std::array<IdRanks, 2> ranks_{};

@@ -166,8 +166,9 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
                               {int32_t(solid.max.x), int32_t(solid.max.y), int32_t(solid.max.z)}});
         }
         int32_t stride[3];
-        character.height = static_cast<int32_t>(position.y);
-        lpl_character_step(&rules, &input, solids.data(), solids.size(), &character, stride);
+        character.position[1] = static_cast<int32_t>(position.y);
+        const lpl_scenery scenery{nullptr, 0, solids.data(), static_cast<uint32_t>(solids.size())};
+        lpl_character_step(&rules, &input, &scenery, &character, stride);
         position = position + WideVec3{stride[0], stride[1], stride[2]};
         stage.run(1);
         CAPTURE(tick);

@@ -9,13 +9,15 @@ foreach(language C CXX)
 endforeach()
 include(${root}/cmake/Toolchain.cmake)
 include(${root}/cmake/Targets.cmake)
+include(${root}/proto/sources.cmake)
 include(${LPL_SOURCE_LIST})
 
-set(simulation_sources ${core_sources} ${jobs_sources} ${world_sources} ${physics_sources} ${sim_sources})
+set(simulation_sources ${core_sources} ${jobs_sources} ${level_sources} ${world_sources}
+    ${physics_sources} ${sim_sources})
 # The readers of files are slow to compile, and no part of a hash.
 list(FILTER simulation_sources EXCLUDE REGEX "/(scene_file|toml|text_file|spelling|address)[^/]*$")
 # An archive, so that the linker asks for nothing that only unused files need.
-add_library(simulation STATIC ${simulation_sources} ${root}/proto/character.c ${root}/proto/packed_rotation.c)
+add_library(simulation STATIC ${simulation_sources} ${lpl_proto_geometry_sources})
 target_include_directories(simulation PUBLIC ${root} ${root}/server)
 target_link_libraries(simulation PUBLIC Threads::Threads)
 lpl_product_flags(simulation)
