@@ -167,10 +167,12 @@ static __always_inline __u64* objection(const __u8* payload, const void* end, co
         (void*)(payload + LPL_WIRE_HEADER_BYTES) > end) {
         return &counters->malformed;
     }
-    if (payload[LPL_WIRE_VERSION_OFFSET] != LPL_WIRE_VERSION) {
-        return &counters->wrong_version;
-    }
     const __u8 type = payload[LPL_WIRE_TYPE_OFFSET];
+    if (payload[LPL_WIRE_VERSION_OFFSET] != LPL_WIRE_VERSION) {
+        /* The daemon tells a client of another version so. */
+        const bool is_request = type == LPL_PACKET_REQUEST && bytes >= LPL_WIRE_LEAST_REQUEST_BYTES;
+        return is_request && within_rate(packet->source, type) ? NULL : &counters->wrong_version;
+    }
     if (type == LPL_PACKET_DATA) {
         return NULL;
     }

@@ -132,6 +132,25 @@ bool lpl_reply_read(const uint8_t* packet, size_t packet_bytes,
     return true;
 }
 
+bool lpl_is_any_request(const uint8_t* packet, size_t packet_bytes) {
+    return packet_bytes >= LPL_WIRE_LEAST_REQUEST_BYTES && packet[LPL_WIRE_VERSION_OFFSET] != 0 &&
+           packet[LPL_WIRE_TYPE_OFFSET] == LPL_PACKET_REQUEST &&
+           lpl_load_u64(packet + LPL_WIRE_CONNECTION_OFFSET) == 0;
+}
+
+void lpl_version_refusal_write(const uint8_t* request, size_t request_bytes,
+                               uint8_t packet[LPL_VERSION_REFUSAL_BYTES]) {
+    lpl_header_write(packet, LPL_PACKET_VERSION, 0, 0);
+    memcpy(packet + LPL_WIRE_HEADER_BYTES, request + request_bytes - LPL_WIRE_TAG_BYTES, LPL_WIRE_TAG_BYTES);
+}
+
+bool lpl_version_refusal_read(const uint8_t* packet, size_t packet_bytes,
+                              const uint8_t request[LPL_WIRE_HELLO_BYTES]) {
+    return packet_bytes == LPL_VERSION_REFUSAL_BYTES && packet[LPL_WIRE_VERSION_OFFSET] != LPL_WIRE_VERSION &&
+           packet[LPL_WIRE_TYPE_OFFSET] == LPL_PACKET_VERSION &&
+           crypto_verify_16(packet + LPL_WIRE_HEADER_BYTES, request + TAG_OFFSET) == 0;
+}
+
 void lpl_connection_keys_derive(const lpl_netcode_terms* terms,
                                 const uint8_t client_random[LPL_CLIENT_RANDOM_BYTES],
                                 const uint8_t server_random[LPL_SERVER_RANDOM_BYTES],

@@ -56,6 +56,18 @@ bool lpl_reply_read(const uint8_t* packet, size_t packet_bytes,
                     const uint8_t client_random[LPL_CLIENT_RANDOM_BYTES],
                     const uint8_t server_to_client_key[LPL_KEY_BYTES], lpl_reply* out);
 
+/* The answer to a request of another version, which is the same in every version. It has no tag, since those
+ * may differ. It repeats the request's last bytes instead, which only one who saw the request can know. */
+#define LPL_VERSION_REFUSAL_BYTES (LPL_WIRE_HEADER_BYTES + LPL_WIRE_TAG_BYTES)
+
+/* Whether it has the shape that a request has in every version. */
+bool lpl_is_any_request(const uint8_t* packet, size_t packet_bytes);
+void lpl_version_refusal_write(const uint8_t* request, size_t request_bytes,
+                               uint8_t packet[LPL_VERSION_REFUSAL_BYTES]);
+/* True only for the answer to that request, from a server of another version. */
+bool lpl_version_refusal_read(const uint8_t* packet, size_t packet_bytes,
+                              const uint8_t request[LPL_WIRE_HELLO_BYTES]);
+
 typedef struct lpl_connection_keys {
     uint8_t client_to_server[LPL_KEY_BYTES];
     uint8_t server_to_client[LPL_KEY_BYTES];

@@ -27,6 +27,7 @@ enum {
     LPL_FIELD_HALF_SIZE = 0, /* and the next two */
     LPL_FIELD_TRAITS = 3,
     LPL_FIELD_LAYERS = 4,
+    /* For a static or kinematic box, what lpl_exact_rotation() reads; otherwise packed into 32 bits. */
     LPL_FIELD_ROTATION = 5,
     LPL_FIELD_HEALTH = 6,
     /* For a static box, the bits of its position that the grid drops; otherwise 0. */
@@ -63,6 +64,18 @@ static inline uint32_t lpl_fine_position(uint32_t x, uint32_t y, uint32_t z) {
 
 static inline int64_t lpl_fine_to_q16(int64_t grid, uint64_t fine, int axis) {
     return lpl_wrapping_add(lpl_grid_to_q16(grid), (int64_t)((fine >> 7 * axis & 127) ^ 64) - 64);
+}
+
+/* A static or kinematic box collides as it is rotated, so its quaternion travels as it is stored: x, y, z and
+ * w in 16 bits each, of which 14 are the fraction, from the lowest. An upright box has 0. */
+static inline bool lpl_has_exact_rotation(uint64_t traits) {
+    return (traits & (LPL_TRAIT_STATIC | LPL_TRAIT_KINEMATIC)) != 0;
+}
+
+static inline void lpl_exact_rotation(uint64_t code, int16_t rotation[4]) {
+    for (int part = 0; part < 4; ++part) {
+        rotation[part] = (int16_t)(uint16_t)(code >> 16 * part);
+    }
 }
 
 typedef struct lpl_exact_state {

@@ -1,5 +1,5 @@
 set(lpl_proto_sources
-    address.c byte_queue.c channel.c control.c handshake.c input_batch.c meter.c
+    address.c byte_queue.c channel.c control.c handshake.c input_batch.c level_stream.c meter.c
     packet.c snapshot.c token.c welcome.c)
 set(lpl_proto_geometry_sources
     character.c cooked_level.c level.c packed_rotation.c tile.c tile_codec.c tile_draw.c)

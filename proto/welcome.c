@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-enum { RULE_COUNT = 7, LARGEST_RULE = 4000 * LPL_FIXED_ONE };
+enum { RULE_COUNT = 8, LARGEST_RULE = 4000 * LPL_FIXED_ONE };
 
 size_t lpl_welcome_write(uint8_t at[LPL_WELCOME_MAX_BYTES], const lpl_welcome* welcome) {
     const lpl_character_rules* rules = &welcome->rules;
     const int32_t numbers[RULE_COUNT] = {
-        rules->walk_speed, rules->ground_acceleration, rules->air_acceleration,    rules->jump_speed,
-        rules->gravity,    rules->step_height,         rules->concentration_effect};
+        rules->walk_speed, rules->ground_acceleration, rules->air_acceleration,     rules->jump_speed,
+        rules->gravity,    rules->step_height,         rules->concentration_effect, rules->max_slope};
     lpl_bit_writer bits = lpl_bits_writer(at, LPL_WELCOME_MAX_BYTES);
     lpl_bits_put(&bits, welcome->spectator, 8);
     lpl_bits_put(&bits, welcome->snapshot_rate, 16);
@@ -34,8 +34,8 @@ bool lpl_welcome_read(const uint8_t* bytes, size_t byte_count, lpl_welcome* out)
     memset(out, 0, sizeof *out);
     lpl_character_rules* rules = &out->rules;
     int32_t* const numbers[RULE_COUNT] = {
-        &rules->walk_speed, &rules->ground_acceleration, &rules->air_acceleration,    &rules->jump_speed,
-        &rules->gravity,    &rules->step_height,         &rules->concentration_effect};
+        &rules->walk_speed, &rules->ground_acceleration, &rules->air_acceleration,     &rules->jump_speed,
+        &rules->gravity,    &rules->step_height,         &rules->concentration_effect, &rules->max_slope};
     lpl_bit_reader bits = lpl_bits_reader(bytes, byte_count);
     out->spectator = (lpl_bits_get(&bits, 8) & 1) != 0;
     out->snapshot_rate = (uint16_t)lpl_bits_get(&bits, 16);
@@ -45,7 +45,8 @@ bool lpl_welcome_read(const uint8_t* bytes, size_t byte_count, lpl_welcome* out)
         valid = valid && number <= LARGEST_RULE;
         *numbers[i] = (int32_t)number;
     }
-    valid = valid && rules->concentration_effect <= LPL_MOST_CONCENTRATION_EFFECT;
+    valid = valid && rules->concentration_effect <= LPL_MOST_CONCENTRATION_EFFECT &&
+            rules->max_slope <= LPL_STEEPEST_MAX_SLOPE;
     out->field_count = lpl_bits_get(&bits, 8);
     valid = valid && out->field_count >= LPL_BUILT_IN_FIELDS && out->field_count <= LPL_MAX_FIELDS;
     for (uint32_t i = 0; valid && i < out->field_count; ++i) {

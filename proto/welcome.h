@@ -35,7 +35,7 @@ typedef struct lpl_welcome {
     lpl_field_spec fields[LPL_MAX_FIELDS];
 } lpl_welcome;
 
-#define LPL_WELCOME_MAX_BYTES (32 + LPL_MAX_FIELDS * (3 + LPL_MAX_FIELD_NAME_BYTES))
+#define LPL_WELCOME_MAX_BYTES (36 + LPL_MAX_FIELDS * (3 + LPL_MAX_FIELD_NAME_BYTES))
 
 /* Returns the length. */
 size_t lpl_welcome_write(uint8_t at[LPL_WELCOME_MAX_BYTES], const lpl_welcome* welcome);

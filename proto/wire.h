@@ -3,7 +3,7 @@
 #ifndef LPL_PROTO_WIRE_H
 #define LPL_PROTO_WIRE_H
 
-#define LPL_WIRE_VERSION 1
+#define LPL_WIRE_VERSION 2
 #define LPL_WIRE_MAX_BYTES 1200
 
 /* The clear-text header of every datagram. Integers are little-endian. */
@@ -17,13 +17,18 @@
 #define LPL_WIRE_MAX_PAYLOAD_BYTES (LPL_WIRE_MAX_BYTES - LPL_WIRE_HEADER_BYTES - LPL_WIRE_TAG_BYTES)
 #define LPL_WIRE_HELLO_BYTES 1130 /* a request or a response */
 
+/* In every version a request has this header, with zeros after the type, and is at least this long. So a
+ * server can tell a client of any version from noise, and refuse it. */
+#define LPL_WIRE_LEAST_REQUEST_BYTES 1000
+
 enum {
     LPL_PACKET_REQUEST = 1,
     LPL_PACKET_CHALLENGE = 2,
     LPL_PACKET_RESPONSE = 3,
     LPL_PACKET_ACCEPT = 4,
     LPL_PACKET_DENY = 5,
-    LPL_PACKET_DATA = 6
+    LPL_PACKET_DATA = 6,
+    LPL_PACKET_VERSION = 7
 };
 
 /* The parts of a data packet's payload. A reader skips the types that it does not know. */
@@ -40,7 +45,11 @@ enum {
     LPL_SECTION_PATH_RESPONSE = 10,
     LPL_SECTION_CAMERA = 11,
     LPL_SECTION_PREDICTED = 12,
-    LPL_SECTION_HOP = 13
+    LPL_SECTION_HOP = 13,
+    LPL_SECTION_LEVEL = 14,
+    LPL_SECTION_WANTS = 15,
+    LPL_SECTION_REGION = 16,
+    LPL_SECTION_PIECE = 17
 };
 
 /* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */

@@ -1,6 +1,8 @@
 #include "lpl/client.h"
 
+#include "lpl/level.h"
 #include "lpl/token.h"
+#include "movement.h"
 #include "sized.h"
 #include "traffic.h"
 
@@ -18,6 +20,9 @@ _Static_assert(LPL_MAX_DATAGRAM_BYTES == LPL_WIRE_MAX_BYTES, "the public limit i
 
 /* Bounds one update under a flood. */
 enum { MAX_DATAGRAMS_PER_UPDATE = 1024 };
+/* Whoever sees a request can forge a refusal of its version, so a real answer has this long to overrule one.
+ */
+enum { VERSION_REFUSAL_WAIT_MS = 1000 };
 
 static bool has_keys(const lpl_client* client) {
     return client->phase >= LPL_PHASE_CONFIRMING;
@@ -32,6 +37,7 @@ static void end_attempt(lpl_client* client) {
     client->clock = (lpl_clock){0};
     lpl_inputs_free(&client->inputs);
     lpl_predictor_free(&client->predictor);
+    lpl_downloads_restart(&client->downloads);
     lpl_replicas_remove_all(&client->replicas);
 }
 
@@ -136,13 +142,29 @@ static void take_accept(lpl_client* client, const lpl_reply* accept) {
     }
 }
 
+static bool receive_version_refusal(lpl_client* client, const uint8_t* packet, size_t packet_bytes) {
+    lpl_connection* link = &client->connection;
+    if (link->hello.type != LPL_PACKET_REQUEST || packet_bytes != LPL_VERSION_REFUSAL_BYTES) {
+        return false;
+    }
+    uint8_t request[LPL_WIRE_HELLO_BYTES];
+    lpl_hello_write(&link->hello, client->token.terms.client_to_server_key, request);
+    if (!lpl_version_refusal_read(packet, packet_bytes, request)) {
+        return false;
+    }
+    link->version_refused_ns = link->version_refused ? link->version_refused_ns : client->now_ns;
+    link->version_refused = true;
+    return true;
+}
+
 static bool receive_reply(lpl_client* client, const uint8_t* packet, size_t packet_bytes) {
     lpl_connection* link = &client->connection;
     lpl_reply reply;
     if (!lpl_reply_read(packet, packet_bytes, link->hello.client_random,
                         client->token.terms.server_to_client_key, &reply)) {
-        return false;
+        return receive_version_refusal(client, packet, packet_bytes);
     }
+    link->version_refused = false;
     if (reply.type == LPL_PACKET_CHALLENGE) {
         /* Only the first is answered at once, or two parties could chase each other at line rate. */
         link->send_now = link->send_now || link->hello.type == LPL_PACKET_REQUEST;
@@ -192,6 +214,19 @@ static void receive_all(lpl_client* client) {
     }
 }
 
+/* False if there is no memory. */
+static bool plan_downloads(lpl_client* client) {
+    int64_t position[3];
+    int32_t velocity[3];
+    if (!lpl_movement_viewer(client, position, velocity)) {
+        return true;
+    }
+    const bool was_idle = client->downloads.count == 0;
+    const bool has_memory = lpl_downloads_plan(&client->downloads, &client->tiles, position, velocity);
+    client->connection.send_now = client->connection.send_now || (was_idle && client->downloads.count != 0);
+    return has_memory;
+}
+
 static void check_timeouts(lpl_client* client) {
     const int32_t timeout_seconds = client->token.terms.timeout_seconds;
     if (client->phase == LPL_PHASE_CONNECTED) {
@@ -200,6 +235,10 @@ static void check_timeouts(lpl_client* client) {
             lpl_traffic_send_close(client, LPL_REASON_TIMED_OUT);
             fail(client, LPL_REASON_TIMED_OUT);
         }
+    } else if (client->connection.version_refused &&
+               (lpl_has_passed(client, client->connection.version_refused_ns, VERSION_REFUSAL_WAIT_MS) ||
+                lpl_has_passed(client, client->connection.started_ns, client->def.connect_timeout_ms))) {
+        fail(client, LPL_REASON_WRONG_VERSION);
     } else if (has_attempt(client) &&
                lpl_has_passed(client, client->connection.started_ns, client->def.connect_timeout_ms)) {
         const bool answered = client->connection.hello.type == LPL_PACKET_RESPONSE;
@@ -253,6 +292,7 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
     }
     made->def = chosen;
     made->predict = lpl_predict_default;
+    made->tiles.max_bytes = LPL_DEFAULT_LEVEL_BYTES;
     made->stats = lpl_stats_default();
     *client = made;
     return LPL_OK;
@@ -262,6 +302,7 @@ void lpl_client_destroy(lpl_client* client) {
     if (client != NULL) {
         lpl_client_disconnect(client, LPL_REASON_QUIT);
         lpl_replicas_free(&client->replicas);
+        lpl_tile_store_free(&client->tiles);
         lpl_channel_free(&client->channel);
         lpl_udp_destroy(client->own_socket);
         free(client);
@@ -299,7 +340,7 @@ lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns) {
     receive_all(client);
     if (client->phase == LPL_PHASE_CONNECTED) {
         lpl_traffic_measure(client, elapsed_ns);
-        if (!lpl_predictor_update(client, elapsed_ns)) {
+        if (!plan_downloads(client) || !lpl_predictor_update(client, elapsed_ns)) {
             break_off(client, LPL_REASON_OUT_OF_MEMORY);
         }
     }

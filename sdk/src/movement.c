@@ -1,4 +1,7 @@
-/* The default prediction: the server's character controller, on the client's copy of the static boxes. */
+/* The default prediction: the server's character controller, on the client's copy of the level and of the
+ * static boxes. */
+#include "movement.h"
+
 #include "proto/fixed.h"
 #include "state.h"
 
@@ -6,9 +9,9 @@
 enum {
     MAX_SPEED = 1000 * LPL_FIXED_ONE,
     MAX_HALF_SIZE = 512 * LPL_FIXED_ONE,
-    MAX_FIXTURE_HALF_SIZE = 4096 * LPL_FIXED_ONE,
-    TOP = 16000 * LPL_FIXED_ONE
+    MAX_FIXTURE_HALF_SIZE = 4096 * LPL_FIXED_ONE
 };
+static const int64_t world_edge = (int64_t)LPL_TILE_MAX_COORDINATE * LPL_TILE_SIDE;
 
 /* Within one tick's reach. Any more are not seen, and the server's correction makes up for them. */
 enum { MAX_SOLIDS = 128 };
@@ -21,22 +24,41 @@ static bool layers_meet(uint32_t a, uint32_t b) {
     return (a & b >> 16) != 0 && (b & a >> 16) != 0;
 }
 
+static void clamp_motion(const int64_t position[3], const int32_t velocity[3], lpl_character* out) {
+    for (int axis = 0; axis < 3; ++axis) {
+        out->position[axis] = axis == 1 ? clamp(position[axis], LPL_LEVEL_BOTTOM, LPL_LEVEL_TOP)
+                                        : lpl_min(lpl_max(position[axis], -world_edge), world_edge);
+        out->velocity[axis] = clamp(velocity[axis], -MAX_SPEED, MAX_SPEED);
+    }
+}
+
 /* False if it is out of reach. */
 static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_body* body,
                        const int32_t reach[3], lpl_solid* solid) {
-    int64_t centre[3];
-    solid->kind = LPL_SOLID_BOX;
-    lpl_replicas_position(replicas, handle, centre);
+    int64_t offset[3];
+    int32_t half_size[3];
+    lpl_replicas_position(replicas, handle, offset);
     for (uint32_t axis = 0; axis < 3; ++axis) {
-        const int64_t offset = lpl_wrapping_subtract(centre[axis], body->position_q16[axis]);
-        const int64_t half =
+        offset[axis] = lpl_wrapping_subtract(offset[axis], body->position_q16[axis]);
+        half_size[axis] =
             clamp(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0, MAX_FIXTURE_HALF_SIZE);
-        if (offset > half + reach[axis] || offset < -half - reach[axis]) {
+    }
+    /* However it is rotated. Most boxes end here, before the divisions that make their shape. */
+    const int64_t furthest = lpl_taxicab(half_size) + reach[0];
+    if (offset[0] > furthest || offset[0] < -furthest) {
+        return false;
+    }
+    int16_t rotation[4];
+    lpl_replicas_exact_rotation(replicas, handle, rotation);
+    lpl_make_box(solid, half_size, rotation);
+    int32_t centre[3];
+    for (int axis = 0; axis < 3; ++axis) {
+        if (offset[axis] > solid->max[axis] + reach[axis] || offset[axis] < solid->min[axis] - reach[axis]) {
             return false;
         }
-        solid->min[axis] = (int32_t)(offset - half);
-        solid->max[axis] = (int32_t)(offset + half);
+        centre[axis] = (int32_t)offset[axis];
     }
+    lpl_move_box(solid, centre);
     return true;
 }
 
@@ -52,21 +74,57 @@ static size_t find_solids(const lpl_replicas* replicas, uint32_t layers, const l
     return count;
 }
 
+/* Gives the body's handle, or LPL_NO_HANDLE if it is not in view. */
+static uint32_t read_character(const lpl_client* client, const lpl_body* body, lpl_character_rules* rules,
+                               lpl_character* character) {
+    const lpl_replicas* replicas = &client->replicas;
+    const uint32_t handle = lpl_replicas_find(replicas, body->id);
+    if (handle == LPL_NO_HANDLE) {
+        return handle;
+    }
+    *rules = replicas->welcome->rules;
+    rules->tick_length = lpl_tick_length(client->stats.tick_rate);
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+        rules->half_size[axis] =
+            clamp(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0, MAX_HALF_SIZE);
+    }
+    *character = (lpl_character){.on_body = body->on_body};
+    clamp_motion(body->position_q16, body->velocity_q16, character);
+    return handle;
+}
+
+bool lpl_movement_has_level(const lpl_client* client, const lpl_body* body) {
+    lpl_character_rules rules;
+    lpl_character character;
+    if (lpl_tile_store_is_complete(&client->tiles) ||
+        read_character(client, body, &rules, &character) == LPL_NO_HANDLE) {
+        return true;
+    }
+    const int32_t half_width = (int32_t)lpl_max(rules.half_size[0], rules.half_size[2]);
+    return lpl_tile_store_covers(&client->tiles, character.position,
+                                 half_width + lpl_character_reach(&rules, &character));
+}
+
+bool lpl_movement_viewer(const lpl_client* client, int64_t position_q16[3], int32_t velocity_q16[3]) {
+    const lpl_replicas* replicas = &client->replicas;
+    const lpl_exact_state* avatar = &replicas->header.states[0];
+    const int32_t still[3] = {0};
+    lpl_character viewer;
+    clamp_motion(replicas->spectator ? client->camera_q16 : avatar->position_q16,
+                 replicas->spectator ? still : avatar->velocity_q16, &viewer);
+    memcpy(position_q16, viewer.position, sizeof viewer.position);
+    memcpy(velocity_q16, viewer.velocity, sizeof viewer.velocity);
+    return replicas->spectator || replicas->header.has_avatar;
+}
+
 void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* input, lpl_body* body) {
     const lpl_replicas* replicas = &client->replicas;
+    lpl_character_rules rules;
+    lpl_character character;
     const uint32_t handle =
-        input == NULL || body == NULL ? LPL_NO_HANDLE : lpl_replicas_find(replicas, body->id);
+        input == NULL || body == NULL ? LPL_NO_HANDLE : read_character(client, body, &rules, &character);
     if (handle == LPL_NO_HANDLE) {
         return;
-    }
-    lpl_character_rules rules = replicas->welcome->rules;
-    rules.tick_length = lpl_tick_length(client->stats.tick_rate);
-    lpl_character character = {.on_body = body->on_body};
-    character.position[1] = clamp(body->position_q16[1], LPL_LEVEL_BOTTOM, TOP);
-    for (uint32_t axis = 0; axis < 3; ++axis) {
-        rules.half_size[axis] =
-            clamp(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0, MAX_HALF_SIZE);
-        character.velocity[axis] = clamp(body->velocity_q16[axis], -MAX_SPEED, MAX_SPEED);
     }
     const int32_t margin = lpl_character_reach(&rules, &character);
     const int32_t reach[3] = {rules.half_size[0] + margin, rules.half_size[1] + margin,
@@ -80,7 +138,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
                                     .flags = input->jump ? LPL_PLAYER_JUMP : 0,
                                     .concentration = input->concentration};
     int32_t stride[3];
-    const lpl_scenery scenery = {NULL, 0, solids, (uint32_t)solid_count};
+    const lpl_scenery scenery = {&client->tiles.level, client->tiles.summary.ground, solids,
+                                 (uint32_t)solid_count};
     lpl_character_step(&rules, &moves, &scenery, &character, stride);
     /* Only the server's solver knows what it stands on. The best guess is that this goes on holding it. */
     body->on_body = body->on_body && character.velocity[1] <= 0;

@@ -1,3 +1,4 @@
+#include "movement.h"
 #include "state.h"
 
 #include <math.h>
@@ -46,7 +47,8 @@ static uint32_t find_body(const lpl_body* bodies, uint32_t count, uint64_t id) {
 static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
     lpl_predictor* predictor = &client->predictor;
     while (predictor->predicted_tick < last_tick &&
-           predictor->predicted_tick - predictor->known_tick + 1 < client->inputs.ring_size) {
+           predictor->predicted_tick - predictor->known_tick + 1 < client->inputs.ring_size &&
+           lpl_movement_has_level(client, bodies_at(client, predictor->predicted_tick))) {
         const uint64_t tick = predictor->predicted_tick + 1;
         /* For a tick without one, the server stands the avatar still, or soon does. */
         const lpl_saved_input* saved = lpl_inputs_find(&client->inputs, tick);
@@ -143,7 +145,8 @@ static bool reconcile(lpl_client* client) {
     const uint64_t tick = client->replicas.header.tick;
     lpl_body known[LPL_MAX_PREDICTED];
     const uint32_t count = read_known(client, known);
-    if (count == 0) {
+    /* Without its floor the avatar would be predicted to fall, so it is interpolated like the rest. */
+    if (count == 0 || !lpl_movement_has_level(client, &known[0])) {
         drop_bodies(predictor);
         return true;
     }

@@ -1,5 +1,7 @@
 #include "replicas.h"
 
+#include "proto/packed_rotation.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -160,6 +162,17 @@ static uint64_t* values_of(const lpl_replicas* replicas, uint32_t handle) {
     return replicas->values + (size_t)handle * replicas->welcome->field_count;
 }
 
+/* Games get every rotation in the same 32 bits. */
+static uint32_t packed_rotation_of(const uint64_t* values) {
+    if (!lpl_has_exact_rotation(values[LPL_FIELD_TRAITS])) {
+        return (uint32_t)values[LPL_FIELD_ROTATION];
+    }
+    int16_t parts[4];
+    lpl_exact_rotation(values[LPL_FIELD_ROTATION], parts);
+    const int32_t q16[4] = {4 * parts[0], 4 * parts[1], 4 * parts[2], 4 * parts[3]};
+    return lpl_rotation_pack(q16);
+}
+
 static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint64_t tick) {
     lpl_replica* replica = &replicas->by_handle[record->handle];
     uint64_t* values = values_of(replicas, record->handle);
@@ -171,7 +184,7 @@ static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint6
     /* Most records are only a move, and need not touch the values. */
     uint32_t rotation = replica->trail.newest.rotation;
     if (record->fields != 0) {
-        rotation = (uint32_t)values[LPL_FIELD_ROTATION];
+        rotation = packed_rotation_of(values);
         set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
     }
     const lpl_sample sample = {tick, position[0], position[2], (int32_t)position[1], rotation};
@@ -231,9 +244,14 @@ uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id) {
 
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field) {
     const lpl_field_spec* spec = &replicas->welcome->fields[field];
-    const uint64_t code = values_of(replicas, handle)[field];
+    const uint64_t* values = values_of(replicas, handle);
+    const uint64_t code = field == LPL_FIELD_ROTATION ? packed_rotation_of(values) : values[field];
     const bool is_signed = spec->type == LPL_WIRE_SIGNED || spec->type == LPL_WIRE_FIXED;
     return (int64_t)((is_signed ? (uint64_t)lpl_unzigzag(code) : code) << spec->dropped_bits);
+}
+
+void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]) {
+    lpl_exact_rotation(values_of(replicas, handle)[LPL_FIELD_ROTATION], rotation);
 }
 
 void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]) {

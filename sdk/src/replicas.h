@@ -69,6 +69,8 @@ static inline lpl_sample* lpl_replicas_older(const lpl_replicas* replicas, uint3
 
 /* The handle must be present, here and below. */
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field);
+/* The quaternion by which a static or kinematic box collides. */
+void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]);
 /* The centre, which is exact for a static box. */
 void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]);
 

@@ -2,6 +2,7 @@
 #ifndef LPL_SDK_STATE_H
 #define LPL_SDK_STATE_H
 
+#include "downloads.h"
 #include "inputs.h"
 #include "predictor.h"
 #include "proto/channel.h"
@@ -47,6 +48,9 @@ typedef struct lpl_connection {
     bool heard;
     double message_credit_bytes;
     uint64_t started_ns;
+    /* Whether a server of another version has refused the request, and when it first did. */
+    bool version_refused;
+    uint64_t version_refused_ns;
     uint64_t last_sent_ns;
     uint64_t last_received_ns;
     /* What is read in the update after a long sleep may be as old as that, and is no sign of life. So a
@@ -76,9 +80,11 @@ struct lpl_client {
     lpl_clock clock;
     lpl_inputs inputs;
     lpl_predictor predictor;
+    lpl_downloads downloads;
 
     /* These outlast the connection, for the game to read. */
     lpl_replicas replicas;
+    lpl_tile_store tiles;
     lpl_channel channel;
     /* The message that the latest event points into. Its `bytes` are null if there is none. */
     lpl_channel_message lent;

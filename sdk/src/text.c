@@ -29,6 +29,8 @@ const char* lpl_result_text(lpl_result result) {
         return "no such entity is in view, or the server has no such field";
     case LPL_ERROR_ACCESS:
         return "the system did not declare this use of the field, or it is not allowed";
+    case LPL_ERROR_LEVEL:
+        return "not a cooked level, or a damaged one (make it again with lplserverd level cook)";
     case LPL_RESULT_LIMIT:
         break;
     }
@@ -75,6 +77,9 @@ const char* lpl_reason_text(lpl_reason reason) {
         return "this host cannot send to the server's address";
     case LPL_REASON_OUT_OF_MEMORY:
         return "the client ran out of memory";
+    case LPL_REASON_WRONG_VERSION:
+        return "the server speaks another version of the wire protocol (use the library of the server's "
+               "release)";
     case LPL_REASON_GAME_FIRST:
     case LPL_REASON_GAME_LAST:
         break;

@@ -17,7 +17,8 @@ enum {
 static const double message_burst_seconds = 0.25;
 
 _Static_assert(LPL_ACK_SECTION_MAX_BYTES + LPL_PATH_SECTION_BYTES + LPL_CAMERA_SECTION_BYTES +
-                       LPL_PREDICTED_SECTION_MAX_BYTES + LPL_INPUT_SECTION_MAX_BYTES <
+                       LPL_PREDICTED_SECTION_MAX_BYTES + LPL_WANTS_SECTION_MAX_BYTES +
+                       LPL_INPUT_SECTION_MAX_BYTES <
                    LPL_WIRE_MAX_PAYLOAD_BYTES,
                "all but messages fits one packet");
 
@@ -65,7 +66,7 @@ static size_t write_standing_sections(lpl_client* client, uint8_t* payload) {
         lpl_predictor_handles(client, &predicted);
         bytes += lpl_predicted_write(payload + bytes, &predicted);
     }
-    return bytes;
+    return bytes + lpl_downloads_write(&client->downloads, &client->tiles, payload + bytes);
 }
 
 /* False if it had nothing to send. */
@@ -184,6 +185,12 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
         client->connection.ack_due = true;
         return lpl_replicas_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
                                   &client->stats);
+    }
+    if (section->type == LPL_SECTION_LEVEL || section->type == LPL_SECTION_REGION ||
+        section->type == LPL_SECTION_PIECE) {
+        client->connection.ack_due = client->connection.ack_due || section->type != LPL_SECTION_LEVEL;
+        return lpl_downloads_receive(&client->downloads, &client->tiles, section,
+                                     client->connection.earlier_packets + sequence);
     }
     if (!lpl_channel_accepts(section) ||
         !read_control(client, section, sequence == client->connection.received.newest)) {

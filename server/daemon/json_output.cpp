@@ -62,6 +62,7 @@ Json count_by_reason(const std::map<lpl_reason, uint32_t>& counts) {
         {LPL_REASON_NO_ANSWER, "no_answer"},
         {LPL_REASON_UNREACHABLE, "unreachable"},
         {LPL_REASON_OUT_OF_MEMORY, "out_of_memory"},
+        {LPL_REASON_WRONG_VERSION, "wrong_version"},
     };
     Json object = Json::object();
     for (const auto& [reason, count] : counts) {

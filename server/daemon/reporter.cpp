@@ -1,5 +1,7 @@
 #include "daemon/reporter.hpp"
 
+#include "proto/wire.h"
+
 #include <fmt/format.h>
 
 namespace lpl {
@@ -81,6 +83,14 @@ bool Reporter::summarise(const Readings& now) {
     } else if (now.skipped_ticks != before.skipped_ticks) {
         log_.warning("{} ticks were skipped, though none overran: the process was not given a CPU",
                      now.skipped_ticks - before.skipped_ticks);
+        news = true;
+    }
+    if (sessions.other_version_requests != old_sessions.other_version_requests) {
+        log_.warning(
+            "{} connection requests were of another wire version, the latest of version {}; this server "
+            "speaks version {}, so those clients need the SDK of its release",
+            sessions.other_version_requests - old_sessions.other_version_requests,
+            sessions.last_other_version, LPL_WIRE_VERSION);
         news = true;
     }
     if (const Line drops = list_growth(before, now, &Readings::for_each_drop); drops.size() != 0) {

@@ -14,6 +14,7 @@ static_assert(trait::fixed == LPL_TRAIT_STATIC && trait::kinematic == LPL_TRAIT_
 static_assert(static_cast<int>(ValueType::signed_integer) == LPL_WIRE_SIGNED &&
               static_cast<int>(ValueType::fixed_point) == LPL_WIRE_FIXED &&
               static_cast<int>(ValueType::rotation) == LPL_WIRE_ROTATION);
+static_assert(PackedQuat::one == 1 << 14, "clients read an exact rotation so");
 static_assert(std::endian::native == std::endian::little,
               "a narrow value is read into the start of a wide one");
 
@@ -148,8 +149,12 @@ void FieldStore::take_changes(const Source& source, uint32_t row, uint32_t slot)
     if (is_new) {
         note_change(fields_.size());
     }
+    const bool exact_rotation = lpl_has_exact_rotation(entity[column::traits]);
+    if (std::exchange(head(slot).has_exact_rotation, exact_rotation) != exact_rotation) {
+        note_change(LPL_FIELD_ROTATION);
+    }
     const auto offset = [&](size_t axis) { return static_cast<uint32_t>(entity[column::position[axis]]); };
-    const uint64_t fine =
+    const uint32_t fine =
         (entity[column::traits] & trait::fixed) != 0 ? lpl_fine_position(offset(0), offset(1), offset(2)) : 0;
     if (std::exchange(head(slot).fine_position, fine) != fine) {
         note_change(LPL_FIELD_FINE_POSITION);
@@ -162,7 +167,8 @@ void FieldStore::take_changes(const Source& source, uint32_t row, uint32_t slot)
             source.columns_[field] != nullptr ? load_raw(source.columns_[field] + row * bytes, bytes) : 0;
         if (const uint64_t before = bytes != 0 ? load_raw(copy, bytes) : 0; now != before) {
             std::memcpy(copy, &now, bytes);
-            if (!is_new && encode(now, spec) != encode(before, spec)) {
+            if (!is_new && ((field == LPL_FIELD_ROTATION && exact_rotation) ||
+                            encode(now, spec) != encode(before, spec))) {
                 note_change(field);
             }
         }
@@ -181,8 +187,14 @@ uint64_t FieldStore::changed_since(uint32_t slot, uint32_t version) const {
 
 uint64_t FieldStore::code(uint32_t slot, uint32_t field) const {
     const auto& [spec, offset] = fields_[field];
-    return field == LPL_FIELD_FINE_POSITION ? head(slot).fine_position
-                                            : encode(load_raw(record(slot) + offset, spec.place.bytes), spec);
+    if (field == LPL_FIELD_FINE_POSITION) {
+        return head(slot).fine_position;
+    }
+    const uint64_t raw = load_raw(record(slot) + offset, spec.place.bytes);
+    if (field == LPL_FIELD_ROTATION && head(slot).has_exact_rotation) {
+        return std::bit_cast<PackedQuat>(raw).turns() ? raw : 0;
+    }
+    return encode(raw, spec);
 }
 
 } // namespace lpl

@@ -58,7 +58,8 @@ private:
     /// The start of a record. The columns' bytes follow.
     struct Head {
         EntityId id;
-        uint64_t fine_position;
+        uint32_t fine_position;
+        bool has_exact_rotation;
     };
 
     /// Apart from the records, since for most entities in most ticks nothing else is read.

@@ -13,6 +13,15 @@ WideVec3 on_grid(WideVec3 position) {
     return {lpl_grid_from_q16(position.x), lpl_grid_from_q16(position.y), lpl_grid_from_q16(position.z)};
 }
 
+// A tall box that lies on its side reaches as far from its centre as a large one does.
+bool is_wide_once_rotated(EntityView entity) {
+    if (!entity.is_rotated()) {
+        return false;
+    }
+    const lpl_solid shape = entity.solid();
+    return std::max(shape.max[axis_x], shape.max[axis_z]) > limits::small_half_size;
+}
+
 uint64_t distance_squared(const Box& box, WideVec3 point) {
     return length_squared(on_grid(box.nearest_to(point) - point));
 }
@@ -95,7 +104,9 @@ Survey::Request Survey::ask(WideVec3 centre, int64_t radius, unsigned worker) {
         sight,
         [&](uint32_t slot) {
             const EntityView entity = world_.at(slot);
-            if ((entity[column::traits] & not_in_cells) == trait::large && entity.box().meets(sight)) {
+            const uint32_t apart = entity[column::traits] & not_in_cells;
+            if ((apart == trait::large || (apart == 0 && is_wide_once_rotated(entity))) &&
+                entity.bounds().meets(sight)) {
                 work.large_slots.push_back(slot);
             }
         },
@@ -172,6 +183,11 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
             (traits[row] & trait::character) != 0 ? not_in_cells & ~trait::hibernated : not_in_cells;
         cells[row] = static_cast<uint8_t>((traits[row] & hidden) != 0 ? uint32_t{cell_count} : cell);
     }
+    for (uint32_t row = 0; !world_.rotated().empty() && row < size; ++row) {
+        if (is_wide_once_rotated({&chunk, row})) {
+            cells[row] = cell_count;
+        }
+    }
     std::array<uint8_t, cell_count + 1> is_wanted{};
     for (size_t cell = 0; cell < cell_count; ++cell) {
         is_wanted[cell] = wanted >> cell & 1;
@@ -217,7 +233,7 @@ void Survey::find(const Request& request, Scratch<Sighting>& out) const {
     }
     for (const Surveyed& entity :
          std::span(workers_[request.worker].large).subspan(request.first_large, request.large_count)) {
-        if (const uint64_t distance = distance_squared(world_.at(entity.slot).box(), request.centre);
+        if (const uint64_t distance = distance_squared(world_.at(entity.slot).bounds(), request.centre);
             distance <= limit) {
             out.push_back({distance, &entity});
         }

@@ -68,6 +68,9 @@ struct SessionCounters {
     uint64_t migrations = 0;   ///< Changes of a client's address.
     uint64_t hops_in = 0;      ///< From other nodes of a mesh.
     uint64_t hops_out = 0;
+    /// Requests from clients of another version of the wire, and the version of the latest.
+    uint64_t other_version_requests = 0;
+    uint32_t last_other_version = 0;
     uint64_t late_inputs = 0;
     uint64_t sent_messages = 0;
     uint64_t received_messages = 0;

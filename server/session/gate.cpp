@@ -74,6 +74,22 @@ std::optional<Applicant> Gate::examine(const Datagram& datagram) {
     return applicant;
 }
 
+void Gate::refuse_version(const Datagram& datagram) {
+    counters_.count(DropReason::wrong_version);
+    const std::span<const uint8_t> request = datagram.bytes;
+    if (!lpl_is_any_request(request.data(), request.size())) {
+        return;
+    }
+    ++counters_.other_version_requests;
+    counters_.last_other_version = request[LPL_WIRE_VERSION_OFFSET];
+    // A client of version 1 cannot read a refusal.
+    if (counters_.last_other_version != 1 && version_refusals_.take(clock_.now_ns(), denials_per_second)) {
+        std::array<uint8_t, LPL_VERSION_REFUSAL_BYTES> packet{};
+        lpl_version_refusal_write(request.data(), request.size(), packet.data());
+        outbox_.add({datagram.peer, datagram.local}, packet);
+    }
+}
+
 void Gate::follow_settings() {
     unproven_.set_total(settings_.unproven_handshakes_per_second);
     proven_.set_total(settings_.proven_handshakes_per_second);

@@ -22,12 +22,13 @@ struct Applicant {
     [[nodiscard]] PlayerId player() const { return PlayerId{token.client_id}; }
 };
 
-/// The half of admission that remembers no client. It answers only those who hold a token, and always with
-/// fewer bytes than they sent.
+/// The half of admission that remembers no client. It answers only those who hold a token or speak
+/// another version, and always with fewer bytes than they sent.
 class Gate {
 public:
     static constexpr uint64_t cookie_lifetime_ns = 5 * ns_per_second;
-    /// For authentic tokens that are not good here. Beyond it they get no answer.
+    /// For authentic tokens that are not good here, and again for other versions. Beyond it they get no
+    /// answer.
     static constexpr uint32_t denials_per_second = 1000;
 
     Gate(const SessionSettings& settings, const Clock& clock, const Address& bound, Outbox& outbox,
@@ -39,6 +40,9 @@ public:
     /// Takes a request or a response. Gives an applicant only once its address is proven; anything else is
     /// challenged, denied or dropped here.
     [[nodiscard]] std::optional<Applicant> examine(const Datagram& datagram);
+
+    /// Takes a datagram of another version. A request is answered with the version that is spoken here.
+    void refuse_version(const Datagram& datagram);
 
     /// Call it when the settings that it was made with have changed.
     void follow_settings();
@@ -64,6 +68,7 @@ private:
     HandshakeBudget unproven_;
     HandshakeBudget proven_;
     HandshakeBudget denials_;
+    RateLimit version_refusals_;
     std::array<uint8_t, LPL_KEY_BYTES> cookie_key_{};
     uint64_t last_stamp_ns_ = 0;
 };

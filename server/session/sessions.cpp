@@ -340,7 +340,7 @@ void Sessions::dispatch(const Datagram& datagram) {
     }
     const bool hello = header.type == LPL_PACKET_REQUEST || header.type == LPL_PACKET_RESPONSE;
     if (header.version != LPL_WIRE_VERSION) {
-        counters_.count(DropReason::wrong_version);
+        gate_.refuse_version(datagram);
     } else if (header.key_epoch != 0 || (!hello && header.type != LPL_PACKET_DATA)) {
         counters_.count(DropReason::malformed);
     } else if (!hello) {

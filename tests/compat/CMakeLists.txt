@@ -8,24 +8,12 @@ function(lpl_add_compat_test name)
         LABELS compat SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
 endfunction()
 
-add_executable(compat_wire wire/client_side.cpp wire/main.cpp wire/recording.cpp wire/server_side.cpp)
-target_link_libraries(compat_wire PRIVATE lpl_replication lpl_virtual_client PkgConfig::SODIUM)
-target_compile_options(compat_wire PRIVATE -O0)
-set_target_properties(compat_wire PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-add_dependencies(tests_compat compat_wire)
-
-file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} [0-9]*)
-foreach(release IN LISTS releases)
-    file(GLOB recordings CONFIGURE_DEPENDS ${release}/wire/*.txt)
-    lpl_add_compat_test(${release}_wire_client compat_wire client ${recordings})
-    lpl_add_compat_test(${release}_wire_server compat_wire server ${recordings})
-endforeach()
-
-# The rest use the project as it is shipped, so one preset is enough to run them from.
+# They use the project as it is shipped, so one preset is enough to run them from.
 if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
     return()
 endif()
 
+file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} [0-9]*)
 set(python ${Python3_EXECUTABLE})
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(daemon $<TARGET_FILE:lplserverd>)

@@ -6,10 +6,9 @@ here=$(dirname "${BASH_SOURCE[0]}")
 pins=$here/$1 build=$2
 [[ ! -e $pins/include ]] || { echo "$pins is pinned already, and stays as it is" >&2; exit 1; }
 
-mkdir -p "$pins/wire"
+mkdir -p "$pins"
 for list in commands settings json metrics routes mesh; do
     python3 -B "$here/lists_test.py" "$build/bin/lplserverd" "$pins/$list.txt" --pin
 done
-"$build/tests/bin/compat_wire" record "$pins"/wire/{player,spectator,denied,hop}.txt
 cp -r "$here/../../sdk/include" "$pins"
 echo "Now write $pins/client.c and $pins/plugin.c: copy the last release's, and have them use what is new."

@@ -52,14 +52,15 @@ TEST_CASE("what cannot be a client's packet is dropped in the kernel, and counte
     const PrivateLink link = make_link();
     const auto server = open_xdp(link, {.mode = GENERATE(XdpMode::native, XdpMode::generic)});
     const std::vector good{packet(LPL_PACKET_DATA, 26), packet(LPL_PACKET_DATA, 1200),
-                           packet(LPL_PACKET_REQUEST, 1130), packet(LPL_PACKET_RESPONSE, 1130)};
+                           packet(LPL_PACKET_REQUEST, 1130), packet(LPL_PACKET_RESPONSE, 1130),
+                           packet(LPL_PACKET_REQUEST, 1000, LPL_WIRE_VERSION + 1)};
     for (const auto& [from, to] :
          {std::pair(client_has.ipv4, server_has.ipv4), std::pair(client_has.ipv6, server_has.ipv6)}) {
         const auto client = open_in(link.client, from);
         send_all(*client, address(to, port),
                  {Bytes{}, packet(LPL_PACKET_DATA, 25), packet(LPL_PACKET_REQUEST, 1129),
                   packet(LPL_PACKET_ACCEPT, 60), packet(LPL_PACKET_DATA | 0x10, 64),
-                  packet(LPL_PACKET_DATA, 64, 2)});
+                  packet(LPL_PACKET_DATA, 64, LPL_WIRE_VERSION + 1)});
         send_all(*client, address(to, port), good);
         CHECK(carry(expect(*server, good.size()), good));
     }

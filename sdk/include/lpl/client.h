@@ -50,6 +50,7 @@ typedef enum lpl_reason {
     LPL_REASON_NO_ANSWER = 128,   /**< No server is there, or it has another key. */
     LPL_REASON_UNREACHABLE = 129, /**< This host cannot send to the server's address. */
     LPL_REASON_OUT_OF_MEMORY = 130, /**< The client could get no more memory. */
+    LPL_REASON_WRONG_VERSION = 131, /**< The server speaks another version of the wire protocol. */
     LPL_REASON_GAME_FIRST = 256,    /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
     LPL_REASON_GAME_LAST = 65535    /**< The largest that there is. */
 } lpl_reason;

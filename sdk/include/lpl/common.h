@@ -49,6 +49,7 @@ typedef enum lpl_result {
     LPL_ERROR_FULL = 8,      /**< A queue or a list has no room now. */
     LPL_ERROR_NOT_FOUND = 9, /**< No such entity is in view, or there is no such field. */
     LPL_ERROR_ACCESS = 10,   /**< For plugins: an undeclared use of a field, or one that is not allowed. */
+    LPL_ERROR_LEVEL = 11, /**< The bytes are not a whole cooked level, in a format that this library reads. */
     LPL_RESULT_LIMIT = 0x7fffffff /**< Makes room in the type for the results of a newer library. */
 } lpl_result;
 

@@ -3,7 +3,8 @@
  *
  * By default it moves the own avatar with the server's movement code. It saves the state after each tick, and
  * when a snapshot disagrees it takes the server's and replays the inputs since. The jump that this causes is
- * smoothed away.
+ * smoothed away. Where it has yet to get the level around the avatar it predicts nothing, and the avatar is
+ * interpolated like the rest.
  */
 #ifndef LPL_PREDICTION_H
 #define LPL_PREDICTION_H
@@ -26,7 +27,7 @@ typedef struct lpl_body {
     int64_t position_q16[3];
     /** In 1/65536 m a second. */
     int32_t velocity_q16[3];
-    /** It stands on something that is neither the ground nor a static box. */
+    /** It stands on something that is neither the level nor a static box. */
     bool on_body;
     /** The game's own, and zero at first. It is rewound with the rest, and no snapshot changes it. */
     uint64_t game[4];
@@ -70,7 +71,8 @@ typedef void lpl_predict_fn(void* user, const lpl_client* client, const lpl_tick
 LPL_API void lpl_predict_default(void* user, const lpl_client* client, const lpl_tick_input* input,
                                  lpl_body* bodies, size_t body_count);
 
-/** The server's movement code, among the static boxes in view. Does nothing to a body that is not in view. */
+/** The server's movement code, on the level and among the static boxes in view. Does nothing to a body that
+ * is not in view. */
 LPL_API void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* input, lpl_body* body);
 
 /** Sets the function that predicts, for this and later connections. With null nothing is predicted, and the
