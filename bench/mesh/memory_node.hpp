@@ -14,11 +14,12 @@ struct MemoryNode {
         MemoryServices& services;
         Transport& transport;
         Links& links;
-        /// With no entity.
+        /// With no entity. It is given the level that the services have.
         Simulation& simulation;
         Background::Kind keeper_kind;
         StoreLog log{};
         std::function<uint64_t()> work_ns{};
+        std::shared_ptr<const LevelChange> level_change{};
     };
 
     MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,

@@ -1,9 +1,11 @@
 #include "daemon/world_source.hpp"
 
+#include "daemon/scene_level.hpp"
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
 #include "sim/timeline.hpp"
 #include "store/folder.hpp"
+#include "store/levels.hpp"
 #include "store/recorder.hpp"
 #include "store/recovery.hpp"
 #include "store/sqlite_store.hpp"
@@ -47,7 +49,7 @@ public:
                         [&](std::unique_ptr<Store> store) { store_ = std::move(store); });
         });
         if (done && !engine_) {
-            done = load(rules, log);
+            done = load(rules, log, *has_world);
         }
         // What loading took is several times what a world that is mostly paged out needs.
         malloc_trim(0);
@@ -69,6 +71,7 @@ public:
         if (recorder_) {
             server.set_storage(recorder_->hooks());
         }
+        server.next_frame()->level_change = std::move(level_change_);
     }
 
     AdminCommands commands() override {
@@ -146,12 +149,16 @@ private:
         return done;
     }
 
-    Result<> load(const Rules& rules, const StoreLog& log) {
+    Result<> load(const Rules& rules, const StoreLog& log, bool was_saved) {
+        const auto offered = was_saved ? read_scene_level(loaded_, host_.log) : nullptr;
         const auto make = [&](const Rules& asked) -> Result<std::shared_ptr<Simulation>> {
             if (!asked.same_step(rules)) {
                 return recorded_simulations(loaded_, host_.pool)(asked);
             }
-            return then(make_engine(loaded_, {}), [&] { return simulation_of(engine_); });
+            // If the checkpoint names this level, the store's copy need not be decoded.
+            Scene empty;
+            empty.level = offered ? offered->level : Level::flat();
+            return then(make_engine(loaded_, std::move(empty)), [&] { return simulation_of(engine_); });
         };
         const auto recovered = recover(*store_, {rules, loaded_.settings.simulation.world.max_entities, make,
                                                  loaded_.settings.storage.accept_loss,
@@ -161,7 +168,13 @@ private:
                         recovered.error().message);
         }
         host_.log.info("loaded tick {}, with the hash {:016x}", (*recovered)->tick(), (*recovered)->hash());
-        return {};
+        if (!was_saved) {
+            return {};
+        }
+        level_change_ = choose_level((*recovered)->world().level(), offered, loaded_, host_.log);
+        const Result<> prepared =
+            level_change_ ? prepare_level(*store_, **recovered, *level_change_->level) : Result<>();
+        return offered ? then(prepared, [&] { return mend_level(*store_, *offered->level, log); }) : prepared;
     }
 
     AdminAnswer save(AdminRequest& request) {
@@ -188,6 +201,8 @@ private:
     std::unique_ptr<Store> store_;
     std::shared_ptr<Engine> engine_;
     std::unique_ptr<Recorder> recorder_;
+    /// For the first frame.
+    std::shared_ptr<const LevelChange> level_change_;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "daemon/credentials.hpp"
 #include "daemon/past.hpp"
+#include "daemon/scene_level.hpp"
 #include "mesh/node.hpp"
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
@@ -70,10 +71,16 @@ public:
         done = then(done, [&] {
             return then(etcd_->read(fmt::format("lplserverd/{}/", settings_.world)), [](const auto&) {});
         });
-        done = then(done, [&] { return find_world(); });
+        done = then(done, [&] {
+            level_change_ = read_scene_level(loaded_, host_.log);
+            return find_world();
+        });
         loaded_.scene.reset();
-        return then(done, [&] {
-            return then(Engine::create(loaded_, {}, host_.pool),
+        return then(then(done, [&] { return find_level(); }), [&](std::shared_ptr<const Level> stored) {
+            level_change_ = choose_level(*stored, level_change_, loaded_, host_.log);
+            Scene empty;
+            empty.level = std::move(stored);
+            return then(Engine::create(loaded_, std::move(empty), host_.pool),
                         [&](std::shared_ptr<Engine> made) { engine_ = std::move(made); });
         });
     }
@@ -87,7 +94,7 @@ public:
     void attach(Server& server) override {
         server_ = &server;
         Simulation& simulation = *engine_->simulation;
-        Terms terms = terms_of(settings_, loaded_.settings.server, simulation, rules_);
+        Terms terms = terms_of(settings_, loaded_.settings.server, simulation, rules_, level_change_.get());
         terms["mesh key's fingerprint"] = fingerprint(settings_.key);
         const Address address =
             settings_.advertise.family != LPL_FAMILY_NONE ? settings_.advertise : links_->local_address();
@@ -97,7 +104,8 @@ public:
         keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log_);
         node_ = std::make_unique<Node>(
             settings_, loaded_.settings.server, std::move(terms),
-            Node::Parts{host_.clock, simulation, server, *links_, *registrar_, *keeper_, log_});
+            Node::Parts{
+                host_.clock, simulation, server, *links_, *registrar_, *keeper_, log_, {}, level_change_});
         registrar_->start_thread();
     }
 
@@ -187,6 +195,15 @@ private:
         }
     }
 
+    // A running mesh erases its old level once a checkpoint has the new one.
+    Result<std::shared_ptr<const Level>> find_level() {
+        const auto read = [&] {
+            return read_shared_level(*store_, level_change_ ? level_change_->level : Level::flat());
+        };
+        const Result<std::shared_ptr<const Level>> level = read();
+        return level ? level : read();
+    }
+
     [[nodiscard]] Result<> check_rules(const Rules& stored) const {
         const StorageSettings& storage = loaded_.settings.storage;
         if (!storage.folder.empty() && WorldFolder::seems_to_have_world(storage.folder)) {
@@ -256,6 +273,7 @@ private:
     std::unique_ptr<Store> past_;
     std::unique_ptr<Links> links_;
     std::unique_ptr<Etcd> etcd_;
+    std::shared_ptr<const LevelChange> level_change_;
     std::shared_ptr<Engine> engine_;
     const Server* server_ = nullptr;
     std::unique_ptr<Registrar> registrar_;

@@ -129,6 +129,11 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_pages", "Tiles that have entities out of memory.").add(now.pages);
     out.gauge("lpl_absent_players", "Players whose avatars are kept for their return.")
         .add(now.absent_players);
+    out.counter("lpl_falls_total", "Times that something fell out of the world.", "kind")
+        .add(now.falls.bodies, "body")
+        .add(now.falls.avatars, "avatar");
+    out.counter("lpl_displaced_bodies_total", "Bodies and avatars that a change of level has moved.")
+        .add(now.displaced_bodies);
     out.gauge("lpl_chunks", "Chunks that hold entities.").add(now.chunks);
     out.gauge("lpl_contacts", "Contacts in the latest tick.").add(now.physics.contacts);
     out.gauge("lpl_crowded_bodies", "Bodies with too many neighbours to collide with all of them.")

@@ -11,6 +11,7 @@
 #include "store/audit.hpp"
 #include "store/export.hpp"
 #include "store/folder.hpp"
+#include "store/levels.hpp"
 
 #include <fmt/chrono.h>
 
@@ -44,9 +45,17 @@ Result<Report> info(const Past& past) {
     const Result<Rules> rules = read_rules(*past.store, extent.rules.back());
     const auto journal = past.store->list({RecordKind::journal, extent.first + 1, extent.last});
     const Result<uint64_t> bytes = past.store->size_bytes();
-    if (!rules || !journal || !bytes) {
-        return std::unexpected(!rules ? rules.error() : !journal ? journal.error() : bytes.error());
+    const auto uses = list_level_uses(*past.store, extent.first, extent.last);
+    if (!rules || !journal || !bytes || !uses) {
+        return std::unexpected(!rules     ? rules.error()
+                               : !journal ? journal.error()
+                               : !bytes   ? bytes.error()
+                                          : uses.error());
     }
+    std::vector<std::string> levels(uses->size());
+    std::ranges::transform(*uses, levels.begin(), [](const Listed& use) {
+        return fmt::format("{:016x} from tick {}", use.id.key, use.id.tick);
+    });
     uint64_t journal_bytes = 0;
     std::vector<std::string> gaps;
     Tick reached = extent.first;
@@ -72,14 +81,16 @@ Result<Report> info(const Past& past) {
     std::ranges::transform(rules->plugins, plugins.begin(), &Rules::Plugin::name);
 
     Report report;
-    report.add("format", uint64_t{store_format}).add("release", rules->release);
+    report.add("format", uint64_t{past.store->format()}).add("release", rules->release);
     report.add("simulation_version", uint64_t{rules->simulation_version})
         .add("tick_rate", uint64_t{rules->tick_rate});
     report.add("first_tick", extent.first).add("last_tick", extent.last);
     const uint64_t hundredths = (extent.last - extent.first) * 100 / rules->tick_rate;
     report.add("seconds", static_cast<double>(hundredths) / 100);
     report.add("bytes", *bytes).add("journal_bytes", journal_bytes).add("gaps", gaps);
-    report.add("checkpoints", describe_checkpoints(past)).add("changes_of_rules", changes);
+    report.add("checkpoints", describe_checkpoints(past))
+        .add("changes_of_rules", changes)
+        .add("levels", levels);
     return report.add("plugins", plugins).add("schema", rules->schema).add("settings", rules->settings);
 }
 
@@ -106,9 +117,12 @@ Result<Report> verify(const Past& past, const LoadedSettings& host) {
 /// Gives the size of the file.
 Result<uint64_t> copy(const Past& past, Tick first, const std::string& file) {
     ProgressLine line("copying");
-    const Result<> copied = create_store(file, [&](Store& store) {
-        return export_ticks(*past.store, past.extent, first, past.last, store, line.progress());
-    });
+    const Result<> copied = create_store(
+        file,
+        [&](Store& store) {
+            return export_ticks(*past.store, past.extent, first, past.last, store, line.progress());
+        },
+        export_format(*past.store, past.extent, past.last));
     std::error_code ignored;
     return then(copied, [&] { return uint64_t{fs::file_size(file, ignored)}; });
 }

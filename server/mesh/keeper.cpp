@@ -3,6 +3,7 @@
 #include "sim/simulation.hpp"
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 
 namespace lpl {
 
@@ -67,6 +68,9 @@ void Keeper::save(uint64_t serial, size_t seat) {
     }
     copier_->copy(seat == 0, epoch_->copy);
     add([this, serial, seat, epoch = epoch_]() -> Result<> {
+        if (Result<> written = seat == 0 ? write_level(store_, *epoch->copy.level) : Result<>(); !written) {
+            return written;
+        }
         std::deque<Record>& unwritten = epoch->unwritten;
         if (std::exchange(epoch->encoded, serial) != serial) {
             epoch->encoder.encode(epoch->copy, serial, seat,
@@ -88,6 +92,7 @@ void Keeper::save(uint64_t serial, size_t seat) {
 }
 
 void Keeper::commit(Manifest manifest) {
+    manifest.level = epoch_->copy.level->hash();
     add([this, whole = std::move(manifest), epoch = epoch_] {
         return then(lpl::commit(store_, whole, rules_), [&] { epoch->committed = whole.serial; });
     });

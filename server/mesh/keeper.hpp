@@ -23,8 +23,10 @@ public:
     /// Once, when they are there.
     [[nodiscard]] std::optional<Result<LoadedShares>> take_loaded();
 
-    /// Copies the node's share now. The last must have been written.
+    /// Copies the node's share now. The last must have been written. The first seat also writes the level,
+    /// if the store lacks it.
     void save(uint64_t serial, size_t seat);
+    /// For the node that has saved the first seat's share.
     void commit(Manifest manifest);
     /// The latest serials for which each of those is done.
     [[nodiscard]] uint64_t saved() const;

@@ -8,7 +8,7 @@
 namespace lpl {
 
 /// Nodes of different versions refuse each other, so this is no promise to anyone else.
-inline constexpr uint32_t mesh_protocol = 1;
+inline constexpr uint32_t mesh_protocol = 2;
 
 /// What a node tells all others of itself in each round.
 struct Status {

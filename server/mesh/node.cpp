@@ -29,7 +29,7 @@ std::string names_in(const Plan& plan) {
 } // namespace
 
 Terms terms_of(const MeshSettings& settings, const ServerSettings& server, const Simulation& simulation,
-               const Rules& rules) {
+               const Rules& rules, const LevelChange* level_change) {
     const ReplicationSettings& replication = server.replication;
     std::string schema = fmt::format("{}", fmt::join(rules.schema, "\n"));
     simulation.world().schema().for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {
@@ -39,16 +39,19 @@ Terms terms_of(const MeshSettings& settings, const ServerSettings& server, const
     });
     std::vector<std::string_view> games(rules.plugins.size());
     std::ranges::transform(rules.plugins, games.begin(), &Rules::Plugin::name);
-    Terms terms{{"mesh protocol", std::to_string(mesh_protocol)},
-                {"simulation version", std::to_string(rules.simulation_version)},
-                {"game", games.empty() ? "none" : fmt::format("{}", fmt::join(games, " + "))},
-                {"schema", fmt::format("{:016x}", hash_text(schema))},
-                {"mesh.border", std::to_string(settings.border_m)},
-                {"world.chunk_size", std::to_string(simulation.settings().world.chunk_metres)},
-                {"replication.view_radius", std::to_string(replication.view_radius_m)},
-                {"replication.view_margin_percent", std::to_string(replication.view_margin_percent)},
-                {"replication.snapshot_rate", std::to_string(replication.snapshot_rate)},
-                {"replication.max_visible", std::to_string(replication.max_visible)}};
+    Terms terms{
+        {"mesh protocol", std::to_string(mesh_protocol)},
+        {"simulation version", std::to_string(rules.simulation_version)},
+        {"game", games.empty() ? "none" : fmt::format("{}", fmt::join(games, " + "))},
+        {"schema", fmt::format("{:016x}", hash_text(schema))},
+        {"level", fmt::format("{:016x}", level_change != nullptr ? level_change->hash
+                                                                 : simulation.world().level().hash())},
+        {"mesh.border", std::to_string(settings.border_m)},
+        {"world.chunk_size", std::to_string(simulation.settings().world.chunk_metres)},
+        {"replication.view_radius", std::to_string(replication.view_radius_m)},
+        {"replication.view_margin_percent", std::to_string(replication.view_margin_percent)},
+        {"replication.snapshot_rate", std::to_string(replication.snapshot_rate)},
+        {"replication.max_visible", std::to_string(replication.max_visible)}};
     // The radii reach the step through frames, and each node may have room for a different number of
     // entities.
     for (const std::string& setting : rules.settings) {
@@ -66,7 +69,8 @@ Node::Node(MeshSettings settings, const ServerSettings& server, Terms terms, Par
       border_writer_(simulation_, settings_.border_m,
                      server.replication.view_radius_m * (100 + server.replication.view_margin_percent) / 100 +
                          spare_sight_m),
-      border_reader_(simulation_), hops_(parts_.server, simulation_), roster_(parts_.registrar.roster()),
+      border_reader_(simulation_), hops_(parts_.server, simulation_),
+      stored_level_(simulation_.world().shared_level()), roster_(parts_.registrar.roster()),
       prompt_effects_(simulation_.settings().game.max_effect_bytes),
       held_effects_(simulation_.settings().game.max_effect_bytes) {
     simulation_.set_share(
@@ -242,6 +246,12 @@ void Node::begin_epoch(const Plan& plan) {
 }
 
 Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
+    const uint64_t level_hash = level_named_by(common);
+    const bool has_changed = parts_.level_change && parts_.level_change->hash == level_hash;
+    if (!has_changed && stored_level_->hash() != level_hash) {
+        return fail("the world has taken the level {:016x} since this node started (start it again)",
+                    level_hash);
+    }
     // Past all that its clients have been told.
     const Tick shown = parts_.server.sessions().is_empty() ? 0 : simulation_.tick() + tick_offset_ + 2;
     tick_offset_ = shown - std::min(shown, tick);
@@ -254,7 +264,8 @@ Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
     unsent_effects_.clear();
     border_writer_.reset();
     border_reader_.reset();
-    return simulation_.load_common(tick, std::move(common));
+    return simulation_.load_common(tick, std::move(common),
+                                   has_changed ? parts_.level_change->level : stored_level_);
 }
 
 Result<> Node::take_shares(LoadedShares loaded) {

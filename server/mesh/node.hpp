@@ -7,17 +7,20 @@
 #include "mesh/lead.hpp"
 #include "mesh/readings.hpp"
 #include "sim/effects.hpp"
+#include "sim/level_change.hpp"
 
 namespace lpl {
 
-/// What two nodes must agree in, but for their key.
+/// What two nodes must agree in, but for their key. `level_change` is as in Node::Parts.
 [[nodiscard]] Terms terms_of(const MeshSettings& settings, const ServerSettings& server,
-                             const Simulation& simulation, const Rules& rules);
+                             const Simulation& simulation, const Rules& rules,
+                             const LevelChange* level_change);
 
 /// One daemon's part in a mesh. node.cpp follows etcd in and out of epochs, and node_round.cpp has one round.
 class Node final : public Lockstep {
 public:
-    /// All must outlive it. The simulation starts with no entity.
+    /// All must outlive it. The simulation starts with no entity, and with the level of the store's latest
+    /// checkpoint.
     struct Parts {
         const Clock& clock;
         Simulation& simulation;
@@ -28,6 +31,8 @@ public:
         StoreLog log{};
         /// What the latest tick took. By default that is measured.
         std::function<uint64_t()> work_ns{};
+        /// The level that the world is to take in place of the store's, or null.
+        std::shared_ptr<const LevelChange> level_change{};
     };
 
     /// Of the whole world after one tick.
@@ -102,6 +107,9 @@ private:
     Hops hops_;
     FrameMerge merge_;
     std::optional<Lead> lead_;
+    /// A state that it is given has this level, or else that of `parts_.level_change`. So no level passes
+    /// between nodes, and none is read while the others wait.
+    std::shared_ptr<const Level> stored_level_;
 
     std::shared_ptr<const Roster> roster_;
     NodeId self_ = NodeId::none;

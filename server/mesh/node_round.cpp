@@ -115,6 +115,9 @@ void Node::write_frame_and_cameras(const Frame& own, const Plan& plan) {
     if (const Tiers* tiers = simulation_.tiers(); roll_call_ && tiers != nullptr && simulation_.leads()) {
         greetings.tier_radii = simulation_.settings().tiers.radii;
     }
+    if (parts_.level_change && parts_.level_change->hash != simulation_.world().level().hash()) {
+        greetings.level_change = parts_.level_change;
+    }
     offered_radii_ = own.tier_radii;
     ByteWriter out(texts_.frame);
     write_frame(out, own);
@@ -258,6 +261,11 @@ Result<> Node::read_letters() {
             frame.add_connection(connection.player, connection.spectator, greetings.bytes_of(connection));
         }
         frame.tier_radii = frame.tier_radii ? frame.tier_radii : greetings.tier_radii;
+        frame.level_change = nullptr;
+        if (const auto& change = greetings.level_change;
+            change && in.require(parts_.level_change && parts_.level_change->hash == change->hash)) {
+            frame.level_change = LevelChange::to(parts_.level_change->level, change->spawn_areas);
+        }
 
         ByteReader cameras(letter.cameras);
         cameras.list(cameras_[from]);
@@ -345,6 +353,11 @@ Result<bool> Node::complete(Frame& own) {
         parts_.keeper.save(lead.begun_serial, offered_seat);
     }
     saving_ = {lead.begun_serial, lead.committed_serial, lead.durable_tick};
+    // A checkpoint has the new level, so no epoch can go back to the old.
+    if (parts_.level_change && saving_.durable_tick > joined_tick_ &&
+        simulation_.world().level().hash() == parts_.level_change->hash) {
+        stored_level_ = parts_.level_change->level;
+    }
     if (offered_seat == 0 && is_report_due()) {
         std::vector<NodeLoad> loads(letters_.size());
         for (size_t seat = 0; seat < loads.size(); ++seat) {

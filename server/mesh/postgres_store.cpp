@@ -37,7 +37,7 @@ constexpr const char* read_world = "SELECT format, lineage, epoch FROM lpl_world
 constexpr const char* hold_world = "SELECT pg_advisory_lock_shared(hashtextextended($1, 0))";
 constexpr const char* claim_world = R"(
     INSERT INTO lpl_worlds AS old VALUES ($1, $4, $2, $3)
-    ON CONFLICT (name) DO UPDATE SET lineage = $2, epoch = $3
+    ON CONFLICT (name) DO UPDATE SET format = greatest(old.format, $4), lineage = $2, epoch = $3
     WHERE CASE WHEN old.lineage = $2 THEN old.epoch <= $3 ELSE pg_try_advisory_xact_lock(hashtextextended($1, 0)) END
     RETURNING pg_advisory_lock_shared(hashtextextended($1, 0)))";
 

@@ -4,6 +4,7 @@
 #include "store/archive.hpp"
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 
 #include <set>
 
@@ -77,10 +78,19 @@ Result<std::optional<Manifest>> read_manifest(Store& store) {
         manifest.writers.resize(in.number(MeshSettings::most_nodes));
         std::ranges::generate(manifest.writers, [&] { return in.text(); });
         manifest.entities = in.number(UINT32_MAX);
+        // Format 1 ends here.
+        manifest.level = in.at_end() ? 0 : in.get<uint64_t>();
         if (!in.finished() || manifest.writers.empty()) {
             return fail("{} is malformed", describe(id));
         }
         return manifest;
+    });
+}
+
+Result<std::shared_ptr<const Level>> read_shared_level(Store& store,
+                                                       const std::shared_ptr<const Level>& known) {
+    return then(read_manifest(store), [&](const std::optional<Manifest>& manifest) {
+        return read_level(store, manifest ? manifest->level : 0, known);
     });
 }
 
@@ -98,15 +108,18 @@ Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
         kept.insert(id);
         kept.insert(share->pieces.begin(), share->pieces.end());
     }
+    if (manifest.level != 0) {
+        kept.insert({RecordKind::level, 0, manifest.level});
+    }
     std::vector<RecordId> erased;
-    for (const RecordKind kind :
-         {RecordKind::rules, RecordKind::chunk, RecordKind::section, RecordKind::share, RecordKind::shares}) {
+    for (const RecordKind kind : {RecordKind::rules, RecordKind::chunk, RecordKind::section,
+                                  RecordKind::share, RecordKind::shares, RecordKind::level}) {
         const auto listed = store.list({kind});
         if (!listed) {
             return std::unexpected(listed.error());
         }
         for (const Listed& each : *listed) {
-            if (kept.erase(each.id) == 0) {
+            if (kept.erase(each.id) == 0 && (kind != RecordKind::level || each.id.key != manifest.level)) {
                 erased.push_back(each.id);
             }
         }
@@ -123,6 +136,7 @@ Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
         out.list(writer);
     }
     out.number(entities);
+    out.put(manifest.level);
     const std::array records{to_record(manifest.serial, rules),
                              seal({RecordKind::shares, manifest.serial}, content)};
     return store.write(records, erased);
@@ -174,6 +188,7 @@ void ShareCopier::copy(bool with_common, ShareCopy& copy) {
     ByteWriter out(copy.belongings);
     simulation_.save_belongings(out);
     copy.entities = world.entity_count() - world.registry().ghost_count();
+    copy.level = world.shared_level();
 }
 
 void ShareEncoder::replace(const RecordId& id, uint64_t place, ByteView content,
@@ -308,7 +323,9 @@ Result<> found_shares(SharedStore& store, Fence fence, const Rules& rules,
             copy.entities += (*parcel)->size();
         }
         encoder.encode(copy, serial, 0, emit);
-        return then(writer.finish(), [&] { return commit(store, {serial, simulation.tick(), {""}}, rules); });
+        return then(then(writer.finish(), [&] { return write_level(store, *copy.level); }), [&] {
+            return commit(store, {serial, simulation.tick(), {""}, 0, copy.level->hash()}, rules);
+        });
     };
     Result<> done = then(
         then(store.claim(fence), [&] { return read_manifest(store); }),

@@ -23,11 +23,16 @@ struct Manifest {
     std::vector<std::string> writers;
     /// In all shares. commit() counts them.
     uint64_t entities = 0;
+    /// The hash of the level that its state names.
+    uint64_t level = 0;
 };
 
 /// Nothing if the store has no world.
 [[nodiscard]] Result<std::optional<Manifest>> read_manifest(Store& store);
-/// Also erases all that is no part of that checkpoint.
+/// That of the latest checkpoint. It is not read if it is `known`.
+[[nodiscard]] Result<std::shared_ptr<const Level>>
+read_shared_level(Store& store, const std::shared_ptr<const Level>& known = Level::flat());
+/// The store must have its level. Also erases all that is no part of that checkpoint.
 [[nodiscard]] Result<> commit(Store& store, const Manifest& manifest, const Rules& rules);
 
 /// What has changed of one node's part of the world since its last share.
@@ -38,6 +43,7 @@ struct ShareCopy {
     Relations relations;
     Bytes belongings;
     uint64_t entities = 0;
+    std::shared_ptr<const Level> level;
 };
 
 /// Takes those copies, between ticks. The first has everything.

@@ -5,4 +5,5 @@ lpl_add_module(sim
             tier_background.cpp tier_chunks.cpp tier_map.cpp tier_observers.cpp tier_placement.cpp tiers.cpp
             absentees.cpp frame_codec.cpp pages.cpp simulation_paging.cpp simulation_players.cpp
             simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp timeline.cpp
+            falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
     USES lpl_physics)

@@ -36,6 +36,10 @@ const Bytes* Absentees::find(PlayerId player) const {
     return found != part.end() ? &found->second.avatar : nullptr;
 }
 
+Tick Absentees::since(PlayerId player) const {
+    return parts_[part_of(player)].at(player).since;
+}
+
 void Absentees::forget(PlayerId player) {
     if (const auto gone = parts_[part_of(player)].extract(player)) {
         hashes_[part_of(player)] -= gone.mapped().hash;

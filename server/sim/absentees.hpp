@@ -18,6 +18,8 @@ public:
     void trim();
     /// Null if there is none.
     [[nodiscard]] const Bytes* find(PlayerId player) const;
+    /// The tick in which they left, of a player who is kept.
+    [[nodiscard]] Tick since(PlayerId player) const;
     void forget(PlayerId player);
 
     void save(size_t part, ByteWriter& out) const;

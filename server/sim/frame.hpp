@@ -13,6 +13,7 @@
 
 namespace lpl {
 
+struct LevelChange;
 struct Parcel;
 
 struct PlayerInput {
@@ -69,6 +70,8 @@ struct Page {
 ///
 /// Its owner reserves it once and clears it each tick, so that filling it allocates nothing.
 struct Frame {
+    /// Applied before all else. Null in nearly every frame.
+    std::shared_ptr<const LevelChange> level_change;
     std::vector<PlayerId> leaves;
     /// A player who is in already keeps their avatar. One for whom there is no room gets none.
     std::vector<PlayerId> joins;
@@ -111,6 +114,7 @@ struct Frame {
     [[nodiscard]] size_t edit_count() const { return anchors.size() + despawns.size() + spawns.size(); }
 
     void clear() {
+        level_change.reset();
         leaves.clear();
         joins.clear();
         inputs.clear();

@@ -1,11 +1,15 @@
 #include "sim/frame_codec.hpp"
 
+#include "sim/level_change.hpp"
+#include "sim/spawn_places.hpp"
+
 namespace lpl {
 namespace {
 
 // The parts that few frames have.
 constexpr uint64_t has_radii = 1;
 constexpr uint64_t has_edits = 2;
+constexpr uint64_t has_level = 4;
 
 template <class Item, class Write>
 void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
@@ -65,13 +69,18 @@ void write_frame(ByteWriter& out, const Frame& frame) {
         out.put(change.position.has_value(), change.position.value_or(WideVec3{}));
     });
     const bool edited = !frame.despawns.empty() || !frame.spawns.empty();
-    out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0));
+    out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0) |
+               (frame.level_change ? has_level : 0));
     if (frame.tier_radii) {
         out.put(*frame.tier_radii);
     }
     if (edited) {
         out.list(frame.despawns);
         out.list(frame.spawns);
+    }
+    if (frame.level_change) {
+        out.put(frame.level_change->hash);
+        out.list(frame.level_change->spawn_areas);
     }
     write_each(out, frame.page_ins,
                [&](const Page& page) { out.put(page.tile, page.tick, page.parcel != nullptr); });
@@ -100,13 +109,18 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         const auto position = in.get<WideVec3>();
         frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
     });
-    const uint64_t parts = in.number(has_radii | has_edits);
+    const uint64_t parts = in.number(has_radii | has_edits | has_level);
     if ((parts & has_radii) != 0) {
         frame.tier_radii = in.get<TierRadii>();
     }
     if ((parts & has_edits) != 0) {
         in.list(frame.despawns);
         in.list(frame.spawns);
+    }
+    if ((parts & has_level) != 0) {
+        LevelChange change{in.get<uint64_t>()};
+        read_spawn_areas(in, change.spawn_areas);
+        frame.level_change = std::make_shared<const LevelChange>(std::move(change));
     }
     read_each(in, 17, [&] {
         frame.page_ins.push_back(

@@ -1,5 +1,6 @@
 #include "sim/players.hpp"
 
+#include "sim/spawn_places.hpp"
 #include "world/hash.hpp"
 #include "world/placement.hpp"
 
@@ -37,11 +38,7 @@ Players::Players(World& world, const SimulationSettings& settings, std::vector<S
              .max_slope = avatar_.max_slope.raw,
              .concentration_effect = avatar_.concentration_effect.raw,
              .tick_length = world.tick_length()},
-      spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {
-    if (spawn_areas_.empty()) {
-        spawn_areas_.emplace_back();
-    }
-}
+      spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {}
 
 size_t Players::place_of(PlayerId id) const {
     return static_cast<size_t>(std::ranges::lower_bound(players_, id, {}, &Player::id) - players_.begin());
@@ -67,13 +64,14 @@ uint16_t Players::view_lag_of(PlayerId id) const {
     return player != nullptr ? player->input.view_lag : 0;
 }
 
+WideVec3 Players::spawn_place(PlayerId id, Tick tick, Vec3 half_size) const {
+    return choose_spawn_place(world_, spawn_areas_, half_size,
+                              Random(seed_, tick, static_cast<uint64_t>(id)));
+}
+
 BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
-    Random random(seed_, tick, static_cast<uint64_t>(id));
-    const SpawnArea& area = spawn_areas_[random.below(static_cast<uint32_t>(spawn_areas_.size()))];
     BodyDef body;
-    body.position = area.centre + WideVec3{random.between(-area.half_width.raw, area.half_width.raw),
-                                           avatar_.half_size.y.raw,
-                                           random.between(-area.half_depth.raw, area.half_depth.raw)};
+    body.position = spawn_place(id, tick, avatar_.half_size);
     body.half_size = avatar_.half_size;
     body.mass = avatar_.mass;
     body.restitution = 0_fx;
@@ -220,11 +218,12 @@ void Players::restore(ByteReader& in) {
 }
 
 void Players::restore_spawn_areas(ByteReader& in) {
-    in.list(spawn_areas_);
-    in.require(!spawn_areas_.empty() && std::ranges::all_of(spawn_areas_, [](const SpawnArea& area) {
-        return Box{}.grown(limits::edge).meets({area.centre, area.centre}) && area.half_width >= 0_fx &&
-               area.half_depth >= 0_fx;
-    }));
+    read_spawn_areas(in, spawn_areas_);
+}
+
+uint64_t Players::spawn_areas_stamp() const {
+    return hash_text(
+        {reinterpret_cast<const char*>(spawn_areas_.data()), spawn_areas_.size() * sizeof(SpawnArea)});
 }
 
 uint64_t Players::hash() const {

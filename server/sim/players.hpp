@@ -34,6 +34,11 @@ public:
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
     [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
 
+    /// Where the player's avatar appears in that tick, before it is moved out of any static box.
+    [[nodiscard]] WideVec3 spawn_place(PlayerId id, Tick tick, Vec3 half_size) const;
+    [[nodiscard]] std::span<const SpawnArea> spawn_areas() const { return spawn_areas_; }
+    void set_spawn_areas(std::vector<SpawnArea> areas) { spawn_areas_ = std::move(areas); }
+
     /// Applies a frame's leaves and joins, and flushes the world. One who `has_avatar` gets no new one.
     void admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar);
     /// Asks for the avatar of each who has joined and has none, and then applies the frame's inputs.
@@ -45,6 +50,8 @@ public:
     void restore(ByteReader& in);
     void save_spawn_areas(ByteWriter& out) const { out.list(spawn_areas_); }
     void restore_spawn_areas(ByteReader& in);
+    /// Differs whenever they do.
+    [[nodiscard]] uint64_t spawn_areas_stamp() const;
 
     [[nodiscard]] uint64_t hash() const;
 

@@ -134,6 +134,7 @@ void Simulation::add_systems() {
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
+                           change_level();
                            world_->spawn_in_common(share_.has_value());
                            apply_players(self);
                            apply_edits(self);
@@ -146,6 +147,10 @@ void Simulation::add_systems() {
                  tiers_->update(*frame_, players_.all(), pages_, tick_);
              }});
     }
+    add(stage::frame,
+        {.name = "placement", .reads = {"players"}, .writes = {"world"}, .run = [this](SystemId self) {
+             place_bodies(self);
+         }});
     add(stage::physics, {.name = "wander",
                          .reads = {"world.wander", "world.id"},
                          .writes = {"world.drive"},
@@ -172,6 +177,14 @@ void Simulation::add_systems() {
                              world_->flush(tick_);
                              after_flush();
                          }});
+    add(stage::physics,
+        {.name = "falls", .reads = {"world", "tiers"}, .writes = {"events"}, .run = [this](SystemId) {
+             falls_.find(*world_, tiers_.get(), tick_);
+         }});
+    add(stage::record, {.name = "respawn",
+                        .reads = {"players", "events"},
+                        .writes = {"world"},
+                        .run = [this](SystemId self) { resolve_falls(self); }});
     // It claims the world, so that a system which casts rays need declare no more than for any query.
     add(stage::record,
         {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { rewind_.record(); }});
@@ -246,7 +259,8 @@ void Simulation::publish(const Frame& frame) {
 uint64_t Simulation::sections_hash() const {
     return world_->relations().hash() + pages_.hash() + absentees_.hash() + events_.hash() +
            platforms_.hash() + rewind_.history().hash() + timers_.hash() + tables_.hash() +
-           (tiers_ ? tiers_->hash() : 0) + mix64(players_.hash() + mix64(tick_));
+           (tiers_ ? tiers_->hash() : 0) + world_->level().hash() + level_history_.hash() +
+           mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {
@@ -270,7 +284,9 @@ SimulationCounters Simulation::counters() const {
             static_cast<uint32_t>(pages_.all().size()),
             pages_.entity_count(),
             absentees_.size(),
-            absentees_.evicted()};
+            absentees_.evicted(),
+            falls_.counts(),
+            displaced_bodies_};
 }
 
 } // namespace lpl

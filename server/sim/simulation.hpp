@@ -3,6 +3,8 @@
 #include "sim/absentees.hpp"
 #include "sim/effects.hpp"
 #include "sim/events.hpp"
+#include "sim/falls.hpp"
+#include "sim/level_history.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
 #include "sim/share.hpp"
@@ -55,6 +57,9 @@ struct SimulationCounters {
     uint64_t paged_entities = 0;
     uint32_t absent_players = 0;
     uint64_t forgotten_players = 0;
+    FallCounts falls{};
+    /// Bodies that a change of level has moved.
+    uint64_t displaced_bodies = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -93,6 +98,9 @@ public:
     [[nodiscard]] std::span<const EntityId> new_bodies() const { return new_bodies_; }
     /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
     [[nodiscard]] const Events& events() const { return events_; }
+    /// After physics: the bodies that have fallen out of the world in this tick, by id. Those that are still
+    /// out after the game's turn are removed, or if they are avatars respawned. It declares "events".
+    [[nodiscard]] std::span<const EntityId> fallen() const { return falls_.fallen(); }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
     /// Only a system that writes "world" may change these four.
     [[nodiscard]] Starts& starts() { return starts_; }
@@ -130,7 +138,8 @@ public:
     /// Replaces all of the state, and checks that it is sound. After an error the simulation is of no more
     /// use.
     [[nodiscard]] Result<> load(const Snapshot& snapshot);
-    /// Goes back to an earlier state of its own, given all of it that differs. See World::restore().
+    /// Goes back to an earlier state of its own, given all of it that differs. The world must have that
+    /// state's level already. See World::restore().
     [[nodiscard]] Result<> restore(Tick tick, std::span<const ChunkCoord> emptied,
                                    std::span<const Rows* const> rows, std::span<const SectionView> sections);
     /// How to read stored entities for this world.
@@ -165,7 +174,8 @@ public:
     [[nodiscard]] static bool is_common(Section section);
     void save_common(Section section, Bytes& bytes) const;
     /// Replaces all of the state with these, and no entity.
-    [[nodiscard]] Result<> load_common(Tick tick, std::map<Section, Bytes> sections);
+    [[nodiscard]] Result<> load_common(Tick tick, std::map<Section, Bytes> sections,
+                                       std::shared_ptr<const Level> level);
 
     /// Writes the timers and touches of these entities, whose ids must rise, and makes them ghosts.
     void give_up(std::span<const EntityId> ids, ByteWriter& out);
@@ -187,6 +197,16 @@ public:
     }
 
 private:
+    /// A body that may be inside or under something static.
+    struct Unsettled {
+        /// Of several, the first counts.
+        enum class Cause : uint8_t { level, spawn, boxes };
+
+        EntityId id;
+        Cause cause;
+        WideVec3 place{};
+    };
+
     Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
                Platforms platforms, Rewind rewind, Scene scene);
@@ -201,6 +221,20 @@ private:
 
     /// For an entity that every node has just made.
     void assign_owner(EntityId id);
+
+    // simulation_level.cpp
+    void change_level();
+    /// For entities that have come back into the world, which they left in that tick.
+    void note_return(const Parcel& parcel, Tick left);
+    void note_if_on_change(EntityView body, Tick since);
+    void note_waiting_avatars();
+    void note_respawned_avatars();
+    [[nodiscard]] WideVec3 respawn_place(EntityView avatar) const;
+    [[nodiscard]] WideVec3 settled_place(EntityView body, Unsettled::Cause cause) const;
+    /// Flushes whenever `queued` fills the queue, so that none is refused.
+    void queue_edit(SystemId system, EntityId target, const Edit& edit, size_t& queued);
+    void place_bodies(SystemId system);
+    void resolve_falls(SystemId system);
 
     void turn_pages();
     void page_in(const Page& page);
@@ -221,6 +255,11 @@ private:
     Absentees absentees_{settings_.max_absent_players};
     Pages pages_;
     Starts starts_;
+    LevelHistory level_history_;
+    Falls falls_;
+    /// Empty but from the frame to place_bodies().
+    Scratch<Unsettled> unsettled_;
+    uint64_t displaced_bodies_ = 0;
     /// The scene's, for when tiers are turned on later in the world's life.
     std::vector<Anchor> first_anchors_;
     std::vector<EntityId> new_bodies_;

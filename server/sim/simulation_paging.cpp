@@ -85,6 +85,7 @@ void Simulation::page_in(const Page& page) {
             return;
         }
         rewind_.adopt(*page.parcel);
+        note_return(*page.parcel, page.tick);
     }
     pages_.note_in(page);
     pages_.moves().in.push_back({page.tile, page.tick});

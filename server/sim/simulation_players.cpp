@@ -59,6 +59,7 @@ EntityId Simulation::bring_back(PlayerId player) {
     if (back) {
         rewind_.adopt(*parcel);
         timers_.resume(in, tick_);
+        note_return(*parcel, absentees_.since(player));
     }
     // Bytes that are unusable now always will be. The player gets a new avatar on the next try.
     absentees_.forget(player);

@@ -46,7 +46,8 @@ void Simulation::save_common(Section section, Bytes& bytes) const {
     timers_.save_of(std::array{EntityId::none}, 0, out);
 }
 
-Result<> Simulation::load_common(Tick tick, std::map<Section, Bytes> sections) {
+Result<> Simulation::load_common(Tick tick, std::map<Section, Bytes> sections,
+                                 std::shared_ptr<const Level> level) {
     const auto blank = [&](Section section, const auto& part) {
         Bytes& bytes = sections[section];
         bytes.clear();
@@ -60,7 +61,7 @@ Result<> Simulation::load_common(Tick tick, std::map<Section, Bytes> sections) {
     sections[Section::rewind] = Bytes(3);
     share_->orders.clear();
     share_->absences.clear();
-    return load({tick, {}, std::move(sections)});
+    return load({tick, {}, std::move(sections), std::move(level)});
 }
 
 void Simulation::give_up(std::span<const EntityId> ids, ByteWriter& out) {

@@ -19,7 +19,7 @@ size_t absentee_part(Section section) {
 
 // In the order in which they must be restored.
 void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64_t>)> visit) const {
-    visit(Section::scenery, platforms_.hash());
+    visit(Section::scenery, platforms_.hash() + players_.spawn_areas_stamp());
     visit(Section::relations, world_->relations().hash());
     for (const Section section : {Section::players, Section::events, Section::rewind, Section::tiers}) {
         visit(section, std::nullopt);
@@ -28,6 +28,7 @@ void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64
     visit(Section::tables, tables_.hash());
     visit(Section::pages, pages_.stamp());
     visit(Section::starts, std::nullopt);
+    visit(Section::level, world_->level().hash() + level_history_.hash());
     for (size_t part = 0; part < absentee_sections; ++part) {
         visit(absentee_section(part), absentees_.hash(part));
     }
@@ -59,6 +60,11 @@ void Simulation::save(Section section, Bytes& bytes) const {
         return pages_.save(out);
     case Section::starts:
         return starts_.save(out);
+    case Section::level:
+        if (world_->level().hash() != 0 || level_history_.changed_since(0)) {
+            out.put(world_->level().hash());
+        }
+        return level_history_.save(out);
     default:
         return absentees_.save(absentee_part(section), out);
     }
@@ -92,6 +98,9 @@ void Simulation::restore(Section section, ByteReader& in) {
         return pages_.restore(in);
     case Section::starts:
         return starts_.restore(in);
+    case Section::level:
+        in.require((in.at_end() ? 0 : in.get<uint64_t>()) == world_->level().hash());
+        return level_history_.restore(in);
     default:
         return absentees_.restore(absentee_part(section), in);
     }
@@ -135,6 +144,7 @@ Result<> Simulation::load(const Snapshot& snapshot) {
         const auto found = snapshot.sections.find(section);
         sections.push_back({section, found != snapshot.sections.end() ? found->second : ByteView()});
     });
+    world_->set_level(snapshot.level);
     if (Result<> restored = restore(snapshot.tick, emptied, rows, sections); !restored) {
         return restored;
     }

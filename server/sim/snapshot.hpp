@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.hpp"
+#include "level/level.hpp"
 #include "world/rows.hpp"
 
 #include <map>
@@ -9,7 +10,7 @@ namespace lpl {
 
 /// Rises whenever some state and frame give another next state than before. A journal is replayed only by the
 /// version that wrote it.
-inline constexpr uint32_t simulation_version = 1;
+inline constexpr uint32_t simulation_version = 2;
 
 /// No world gets this old, and its ids would reach those that stand in for spawns.
 inline constexpr Tick tick_limit = Tick{1} << 38;
@@ -26,6 +27,7 @@ enum class Section : uint16_t {
     tables,
     pages,
     starts,
+    level,
     /// The first of `absentee_sections`.
     absentees = 256,
 };
@@ -44,6 +46,14 @@ struct Snapshot {
     std::vector<Rows> rows;
     /// One that is missing is empty.
     std::map<Section, Bytes> sections;
+    /// The one that the sections name.
+    std::shared_ptr<const Level> level = Level::flat();
 };
+
+/// The hash of the level that a state with these sections has.
+[[nodiscard]] inline uint64_t level_named_by(const std::map<Section, Bytes>& sections) {
+    const auto found = sections.find(Section::level);
+    return found != sections.end() ? ByteReader(found->second).get<uint64_t>() : 0;
+}
 
 } // namespace lpl

@@ -11,7 +11,7 @@ constexpr uint64_t section_bit = uint64_t{1} << 63;
 } // namespace
 
 StateRing::StateRing(Simulation& simulation, uint32_t depth)
-    : simulation_(simulation), watch_(simulation.world()), replaced_(depth + 1) {
+    : simulation_(simulation), watch_(simulation.world()), replaced_(depth + 1), levels_(depth + 1) {
     capture();
 }
 
@@ -51,6 +51,7 @@ void StateRing::capture() {
         release(expired.copy);
     }
     replaced.clear();
+    levels_[simulation_.tick() % levels_.size()] = simulation_.world().shared_level();
     const auto replace = [&](const Piece& piece) {
         replaced.push_back({piece.id, piece.coord, make_newest(piece)});
     };
@@ -114,6 +115,7 @@ void StateRing::go_back_to(Tick tick) {
             rows_.push_back(&copy->rows);
         }
     }
+    simulation_.world().set_level(levels_[tick % levels_.size()]);
     LPL_CHECK(simulation_.restore(tick, emptied_, rows_, sections_));
     watch_.take([](const Chunk&) {}, [](ChunkCoord) {});
 }

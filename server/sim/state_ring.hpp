@@ -23,7 +23,7 @@ public:
 private:
     /// Copies are reused for others of their kind, which need about as much room.
     static constexpr size_t chunk_kinds = 33;
-    static constexpr size_t kind_count = chunk_kinds + static_cast<size_t>(Section::starts) + 2;
+    static constexpr size_t kind_count = chunk_kinds + static_cast<size_t>(Section::level) + 2;
 
     struct Copy {
         size_t kind = 0;
@@ -51,6 +51,8 @@ private:
     ChunkWatch watch_;
     IdMap<Piece> newest_;
     std::vector<Scratch<Piece>> replaced_;
+    /// By tick, like that.
+    std::vector<std::shared_ptr<const Level>> levels_;
     std::deque<Copy> copies_;
     std::array<Scratch<Copy*>, kind_count> free_;
 

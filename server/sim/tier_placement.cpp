@@ -1,6 +1,8 @@
 #include "sim/tier_placement.hpp"
 
+#include "level/cast.hpp"
 #include "physics/step_params.hpp"
+#include "world/placement.hpp"
 
 #include <cstdlib>
 #include <optional>
@@ -15,7 +17,7 @@ constexpr size_t faces = 6;
 // Past the middle of the largest static box, and small enough for an offset from a chunk's origin.
 constexpr int64_t max_distance = metres(16'000);
 
-// Of the static boxes that the body would be inside at `centre`, the one that reaches highest.
+// Of the upright static boxes that the body would be inside at `centre`, the one that reaches highest.
 std::optional<Box> blocker(const World& world, EntityView body, WideVec3 centre) {
     // A body that rests on a box, or leans on it, is not inside it.
     const Box inner = Box::around(centre, body.half_size()).grown(-skin);
@@ -23,7 +25,7 @@ std::optional<Box> blocker(const World& world, EntityView body, WideVec3 centre)
     EntityId found_id = EntityId::none;
     world.resting().for_each_near(inner, [&](uint32_t slot) {
         const EntityView other = world.at(slot);
-        if ((other[column::traits] & (trait::fixed | trait::trigger)) != trait::fixed ||
+        if ((other[column::traits] & (trait::fixed | trait::trigger)) != trait::fixed || other.is_rotated() ||
             !layers_meet(body[column::layers], other[column::layers])) {
             return;
         }
@@ -41,9 +43,14 @@ int64_t distance(WideVec3 a, WideVec3 b) {
     return std::abs(a.x - b.x) + std::abs(a.y - b.y) + std::abs(a.z - b.z);
 }
 
-bool may_go_to(EntityView body, WideVec3 centre) {
-    return centre.y >= body.half_size().y.raw && position_fault(centre).empty() &&
-           distance(centre, body.position()) <= max_distance;
+// Never through the level.
+bool may_go_to(const World& world, EntityView body, WideVec3 centre) {
+    const WideVec3 way = centre - body.position();
+    return centre.y - body.half_size().y.raw >= world.level().floor() && position_fault(centre).empty() &&
+           distance(centre, body.position()) <= max_distance &&
+           !cast_level(
+               world.level(), body.position(), {},
+               {{static_cast<int32_t>(way.x)}, {static_cast<int32_t>(way.y)}, {static_cast<int32_t>(way.z)}});
 }
 
 // Nearest first. Each place that is blocked offers the places just outside its blocker's faces.
@@ -67,7 +74,7 @@ std::optional<WideVec3> search_around(const World& world, EntityView body) {
                 WideVec3 place = places[probe];
                 place[axis] = outside;
                 const auto known = all.first(count);
-                if (may_go_to(body, place) && std::ranges::find(known, place) == known.end()) {
+                if (may_go_to(world, body, place) && std::ranges::find(known, place) == known.end()) {
                     places[count++] = place;
                 }
             }
@@ -79,7 +86,7 @@ std::optional<WideVec3> search_around(const World& world, EntityView body) {
 // The way out of a thicket of boxes that is too wide for the search.
 std::optional<WideVec3> search_upward(const World& world, EntityView body) {
     WideVec3 place = body.position();
-    for (int lift = 0; lift <= max_lifts && may_go_to(body, place); ++lift) {
+    for (int lift = 0; lift <= max_lifts && may_go_to(world, body, place); ++lift) {
         const std::optional<Box> box = blocker(world, body, place);
         if (!box) {
             return place;
@@ -89,15 +96,23 @@ std::optional<WideVec3> search_upward(const World& world, EntityView body) {
     return std::nullopt;
 }
 
-} // namespace
-
-WideVec3 free_place_for(const World& world, EntityView body) {
+WideVec3 clear_of_upright_boxes(const World& world, EntityView body) {
     if (!blocker(world, body, body.position())) {
         return body.position();
     }
     return search_around(world, body)
         .or_else([&] { return search_upward(world, body); })
         .value_or(body.position());
+}
+
+} // namespace
+
+WideVec3 free_place_for(const World& world, EntityView body) {
+    const WideVec3 place = clear_of_upright_boxes(world, body);
+    const Vec3 inner = body.half_size() - Vec3{{skin}, {skin}, {skin}};
+    return is_obstructed(world, place, inner, body[column::layers])
+               ? find_free_place(world, place, body.half_size(), body[column::layers]).value_or(place)
+               : place;
 }
 
 } // namespace lpl

@@ -139,7 +139,8 @@ void Timeline::finalise(Tick last) {
     while (final_tick_ < last) {
         Recent& done = recent(++final_tick_);
         time_storage([&] { storage_.finalised(done.record); });
-        // Pages are large.
+        // Pages and levels are large.
+        done.frame.level_change.reset();
         done.frame.page_ins.clear();
         done.record.pages.out.clear();
     }

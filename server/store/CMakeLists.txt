@@ -3,7 +3,7 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 
 lpl_add_module(store
     SOURCES archive.cpp audit.cpp background.cpp batch_writer.cpp blob.cpp capture.cpp checkpoint_encoder.cpp
-            chunk_copy.cpp export.cpp folder.cpp
+            chunk_copy.cpp export.cpp folder.cpp levels.cpp
             pager.cpp recorder.cpp records.cpp recovery.cpp replayer.cpp retention.cpp sqlite_store.cpp
             writer.cpp
     USES lpl_sim

@@ -1,7 +1,9 @@
 #include "store/archive.hpp"
 
 #include "sim/frame_codec.hpp"
+#include "sim/level_change.hpp"
 #include "sim/simulation.hpp"
+#include "store/levels.hpp"
 #include "world/parcel.hpp"
 
 #include <unordered_set>
@@ -67,6 +69,14 @@ Result<Snapshot> read_snapshot(Store& store, const Checkpoint& checkpoint, const
         return {};
     };
     return then(read_pieces(store, checkpoint, take), [&] { return std::move(whole); });
+}
+
+Result<> load_snapshot(Store& store, Snapshot snapshot, Simulation& simulation) {
+    return then(read_level(store, level_named_by(snapshot.sections), simulation.world().shared_level()),
+                [&](std::shared_ptr<const Level> level) {
+                    snapshot.level = std::move(level);
+                    return simulation.load(snapshot);
+                });
 }
 
 } // namespace
@@ -168,7 +178,9 @@ Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const 
                               ? fail("it has {} entities, and world.max_entities is {}", checkpoint.entities,
                                      terms.max_rows)
                               : then(read_snapshot(store, checkpoint, terms, simulation.world().pool()),
-                                     [&](const Snapshot& snapshot) { return simulation.load(snapshot); });
+                                     [&](Snapshot snapshot) {
+                                         return load_snapshot(store, std::move(snapshot), simulation);
+                                     });
         if (loaded && checkpoint.rules_digest == rules.digest() && simulation.hash() != checkpoint.hash) {
             loaded = fail("it gives the hash {:016x}, not {:016x}", simulation.hash(), checkpoint.hash);
         }
@@ -209,6 +221,13 @@ Result<bool> JournalReader::read(Tick tick, const RowTerms& terms, Frame& frame,
     read_frame(in, frame, stand_in);
     if (!in.finished() || frame.page_ins.size() > Pages::most_in_a_tick) {
         return fail("the frame of tick {} is malformed", tick);
+    }
+    if (frame.level_change) {
+        auto level = read_level(store_, frame.level_change->hash);
+        if (!level) {
+            return std::unexpected(level.error());
+        }
+        frame.level_change = LevelChange::to(std::move(*level), frame.level_change->spawn_areas);
     }
     for (Page& page : frame.page_ins) {
         if (!page.parcel) {

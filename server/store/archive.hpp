@@ -47,6 +47,7 @@ struct Extent {
                                    FunctionRef<Result<>(std::span<Record>)> take);
 
 /// Replaces the simulation's state. If it is under the rules that the checkpoint was, the hash must be too.
+/// The level is read unless the simulation has it already.
 /// After an error the simulation is of no more use.
 [[nodiscard]] Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const Rules& rules);
 
@@ -58,7 +59,7 @@ class JournalReader {
 public:
     explicit JournalReader(Store& store) : store_(store) {}
 
-    /// False if the journal does not have the tick. The frame gets its pages too.
+    /// False if the journal does not have the tick. The frame gets its pages and its level too.
     [[nodiscard]] Result<bool> read(Tick tick, const RowTerms& terms, Frame& frame,
                                     std::optional<uint64_t>& hash);
 

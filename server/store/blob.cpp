@@ -86,6 +86,8 @@ std::string describe(const RecordId& id) {
         return fmt::format("share {} of checkpoint {}", id.key, id.tick);
     case RecordKind::shares:
         return fmt::format("the list of the shares of checkpoint {}", id.tick);
+    case RecordKind::level:
+        return fmt::format("part {} of the level {:016x}", id.tick, id.key);
     default:
         return fmt::format("the record of tick {}", id.tick);
     }

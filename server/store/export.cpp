@@ -2,9 +2,29 @@
 
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 
 namespace lpl {
 namespace {
+
+// The levels of those ticks, and the records of their use.
+Result<std::vector<Listed>> list_levels(Store& from, Tick first, Tick last) {
+    Result<std::vector<Listed>> uses = list_level_uses(from, first, last);
+    Result<std::vector<Listed>> all = then(uses, [&](const auto&) { return from.list({RecordKind::level}); });
+    if (!all) {
+        return all;
+    }
+    std::erase_if(*all, [&](const Listed& part) {
+        return std::ranges::none_of(*uses, [&](const Listed& use) { return use.id.key == part.id.key; });
+    });
+    for (const Listed& use : *uses) {
+        if (const Result<> whole = check_level(from, use.id.key); !whole) {
+            return std::unexpected(whole.error());
+        }
+        all->push_back(use);
+    }
+    return all;
+}
 
 // All but the first checkpoint's chunks and sections, and the journal's last record.
 Result<std::vector<Listed>> list_the_rest(Store& from, const Extent& extent, Tick base, Tick last) {
@@ -23,7 +43,10 @@ Result<std::vector<Listed>> list_the_rest(Store& from, const Extent& extent, Tic
         }
         all->insert(all->end(), more->begin(), more->end());
     }
-    return all;
+    return then(list_levels(from, base, last), [&](const std::vector<Listed>& levels) {
+        all->insert(all->end(), levels.begin(), levels.end());
+        return std::move(*all);
+    });
 }
 
 // Whether the journal leads to the tick from the checkpoint before it.
@@ -54,6 +77,11 @@ Result<> copy_straddling(Store& from, const Extent& extent, Tick last, BatchWrit
 }
 
 } // namespace
+
+uint32_t export_format(Store& from, const Extent& extent, Tick last) {
+    const Result<Rules> rules = read_rules(from, extent.rules_after(last - std::min<Tick>(last, 1)));
+    return rules && rules->simulation_version == 1 ? 1 : store_format;
+}
 
 Result<> export_ticks(Store& from, const Extent& extent, Tick first, Tick last, Store& to,
                       const Progress& progress) {

@@ -9,4 +9,8 @@ namespace lpl {
 [[nodiscard]] Result<> export_ticks(Store& from, const Extent& extent, Tick first, Tick last, Store& to,
                                     const Progress& progress = no_progress);
 
+/// The format for a recording that ends at this tick. Ticks of release 0.1 get that release's, since no other
+/// can replay them.
+[[nodiscard]] uint32_t export_format(Store& from, const Extent& extent, Tick last);
+
 } // namespace lpl

@@ -93,7 +93,7 @@ Result<bool> WorldFolder::has_world() const {
     return has_file;
 }
 
-Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fill) {
+Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fill, uint32_t format) {
     if (is_there(path) || is_there(path + "-wal")) {
         return fail("'{}' exists already, and is left as it is", is_there(path) ? path : path + "-wal");
     }
@@ -102,7 +102,7 @@ Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fil
     if (!file) {
         return system_failure("create", path);
     }
-    Result<> done = then(open_sqlite(unfinished, Access::create),
+    Result<> done = then(open_sqlite(unfinished, Access::create, {}, format),
                          [&](const std::unique_ptr<Store>& store) { return fill(*store); });
     if (done && fsync(file.get()) != 0) {
         done = system_failure("write", path);

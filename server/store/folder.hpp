@@ -29,7 +29,8 @@ private:
 
 /// Makes a file of what `fill` writes. The file appears whole and synced or not at all, and never takes the
 /// place of another.
-[[nodiscard]] Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fill);
+[[nodiscard]] Result<> create_store(const std::string& path, FunctionRef<Result<>(Store&)> fill,
+                                    uint32_t format = store_format);
 
 /// Renames a file or a folder durably, unless the name is taken.
 [[nodiscard]] Result<> move_into_place(const std::string& from, const std::string& to);

@@ -3,6 +3,7 @@
 #include "sim/simulation.hpp"
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 
 #include <set>
 
@@ -166,8 +167,9 @@ private:
     // What a crash left unfinished, what is damaged, and what has been given up.
     Result<> erase_the_rest() {
         std::vector<RecordId> erased;
-        for (const RecordKind kind : {RecordKind::checkpoint, RecordKind::chunk, RecordKind::section,
-                                      RecordKind::journal, RecordKind::page, RecordKind::rules}) {
+        for (const RecordKind kind :
+             {RecordKind::checkpoint, RecordKind::chunk, RecordKind::section, RecordKind::journal,
+              RecordKind::page, RecordKind::rules, RecordKind::level_use}) {
             const bool is_checkpoints =
                 kind == RecordKind::checkpoint || kind == RecordKind::chunk || kind == RecordKind::section;
             const auto listed = store_.list({kind, (is_checkpoints ? checkpoint_ : simulation_->tick()) + 1});
@@ -253,7 +255,16 @@ Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_
                     world.entity_count(), max_entities);
     }
     writer.add(to_record(0, rules));
-    return then(writer.finish(), [&] { return save_checkpoint(store, simulation, rules, unix_seconds); });
+    if (world.level().hash() != 0) {
+        writer.add(level_use(simulation.tick(), world.level().hash()));
+    }
+    return then(then(writer.finish(), [&] { return write_level(store, world.level()); }),
+                [&] { return save_checkpoint(store, simulation, rules, unix_seconds); });
+}
+
+Result<> prepare_level(Store& store, const Simulation& simulation, const Level& level) {
+    return then(store.write({{level_use(simulation.tick() + 1, level.hash())}}, {}),
+                [&] { return write_level(store, level); });
 }
 
 Result<std::shared_ptr<Simulation>> recover(Store& store, const RecoveryPlan& plan) {

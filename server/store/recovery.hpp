@@ -9,6 +9,10 @@ namespace lpl {
 [[nodiscard]] Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
                              uint64_t unix_seconds);
 
+/// Writes the level that the next tick is to take, so that the journal need not wait for it then. Call it
+/// before the Recorder starts.
+[[nodiscard]] Result<> prepare_level(Store& store, const Simulation& simulation, const Level& level);
+
 /// Whether a world that ran under the first rules may go on under the second. It logs what changes.
 [[nodiscard]] Result<> check_change(const Rules& before, const Rules& now, bool accept_loss,
                                     const StoreLog& log);

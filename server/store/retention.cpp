@@ -1,6 +1,7 @@
 #include "store/retention.hpp"
 
 #include "store/archive.hpp"
+#include "store/levels.hpp"
 
 #include <set>
 
@@ -22,6 +23,28 @@ Result<> add_expired(Store& store, RecordKind kind, Tick since, Tick last, std::
             }
         }
     });
+}
+
+// Adds the uses that have ended by `first`, and each level that no other use names.
+Result<> add_expired_levels(Store& store, Tick first, std::vector<RecordId>& expired) {
+    const auto holding = list_level_uses(store, first, INT64_MAX);
+    if (!holding) {
+        return std::unexpected(holding.error());
+    }
+    for (const RecordKind kind : {RecordKind::level, RecordKind::level_use}) {
+        const auto all = store.list({kind});
+        if (!all) {
+            return std::unexpected(all.error());
+        }
+        for (const Listed& record : *all) {
+            if (std::ranges::none_of(*holding, [&](const Listed& use) {
+                    return kind == RecordKind::level ? use.id.key == record.id.key : use.id == record.id;
+                })) {
+                expired.push_back(record.id);
+            }
+        }
+    }
+    return {};
 }
 
 } // namespace
@@ -57,7 +80,7 @@ Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retent
             return std::unexpected(added.error());
         }
     }
-    return expired;
+    return then(add_expired_levels(store, oldest_kept, expired), [&] { return std::move(expired); });
 }
 
 } // namespace lpl

@@ -32,7 +32,8 @@ std::string to_uri(const std::string& path, Access access) {
 
 class SqliteStore final : public Store {
 public:
-    explicit SqliteStore(std::string path) : path_(std::move(path)) {}
+    SqliteStore(std::string path, uint32_t new_format)
+        : path_(std::move(path)), format_(new_format), written_format_(new_format) {}
 
     Result<> open(Access access, const StoreLog& log) {
         sqlite3* opened = nullptr;
@@ -57,7 +58,7 @@ public:
                                    "PRAGMA application_id = {}; PRAGMA user_version = {};"
                                    "CREATE TABLE records (kind INTEGER NOT NULL, tick INTEGER NOT NULL,"
                                    " key INTEGER NOT NULL, blob BLOB NOT NULL, UNIQUE (kind, tick, key))",
-                                   application_id, store_format),
+                                   application_id, format_),
                        "create");
         }
         const Result<> checked = then(
@@ -75,6 +76,10 @@ public:
 
     Result<> write(std::span<const Record> records, std::span<const RecordId> erased) override {
         Result<> done = run("BEGIN IMMEDIATE", "write");
+        // Not when it is opened: after a start that is refused, the release that wrote it must still take it.
+        if (done && format_ < written_format_) {
+            done = run(fmt::format("PRAGMA user_version = {}", written_format_), "write");
+        }
         const Statement erase = prepare("DELETE FROM records WHERE kind = ? AND tick = ? AND key = ?");
         const Statement insert =
             prepare("INSERT OR REPLACE INTO records (kind, tick, key, blob) VALUES (?, ?, ?, ?)");
@@ -104,6 +109,7 @@ public:
         if (sqlite3_get_autocommit(database_.get()) == 0) {
             (void)run("ROLLBACK", "write");
         }
+        format_ = done ? written_format_ : format_;
         return done;
     }
 
@@ -159,6 +165,8 @@ public:
         return static_cast<uint64_t>((*pages - *free) * *page_bytes);
     }
 
+    [[nodiscard]] uint32_t format() const override { return format_; }
+
 private:
     [[nodiscard]] std::unexpected<Error> error(std::string_view verb) const {
         const int cause = sqlite3_system_errno(database_.get());
@@ -208,6 +216,8 @@ private:
             return fail("'{}' has format {}, and this version reads up to {} (upgrade lplserverd)", path_,
                         *format, store_format);
         }
+        format_ = static_cast<uint32_t>(*format);
+        written_format_ = store_format;
         return {};
     }
 
@@ -236,13 +246,16 @@ private:
     }
 
     std::string path_;
+    uint32_t format_;
+    uint32_t written_format_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
 };
 
 } // namespace
 
-Result<std::unique_ptr<Store>> open_sqlite(const std::string& path, Access access, const StoreLog& log) {
-    auto store = std::make_unique<SqliteStore>(path);
+Result<std::unique_ptr<Store>> open_sqlite(const std::string& path, Access access, const StoreLog& log,
+                                           uint32_t new_format) {
+    auto store = std::make_unique<SqliteStore>(path, new_format);
     return then(store->open(access, log), [&] { return std::unique_ptr<Store>(std::move(store)); });
 }
 

@@ -12,8 +12,10 @@ enum class Access : uint8_t {
     create, ///< The file must be empty. Nothing is durable until it has been closed and synced.
 };
 
-/// Refuses a file that is no store, or is of a newer format, and leaves it as it is.
+/// Refuses a file that is no store, or is of a newer format, and leaves it as it is. `new_format` is that of
+/// a store that is created.
 [[nodiscard]] Result<std::unique_ptr<Store>> open_sqlite(const std::string& path, Access access,
-                                                         const StoreLog& log = {});
+                                                         const StoreLog& log = {},
+                                                         uint32_t new_format = store_format);
 
 } // namespace lpl

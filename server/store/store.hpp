@@ -9,7 +9,7 @@
 namespace lpl {
 
 /// Of everything in docs/storage-format.md. A store with a higher one is refused.
-inline constexpr uint32_t store_format = 1;
+inline constexpr uint32_t store_format = 2;
 
 /// Stores hold these numbers.
 enum class RecordKind : uint8_t {
@@ -22,6 +22,8 @@ enum class RecordKind : uint8_t {
     start, ///< The first tick that a recording shows.
     share, ///< These two are a mesh's: which pieces one node has, and which shares make a checkpoint.
     shares,
+    level,     ///< The key is the level's hash, and the tick the number of a part of it.
+    level_use, ///< From this tick on, the world has the level whose hash is the key.
 };
 
 struct RecordId {
@@ -66,6 +68,8 @@ public:
     [[nodiscard]] virtual Result<Bytes> read(const RecordId& id) = 0;
     /// What its records take.
     [[nodiscard]] virtual Result<uint64_t> size_bytes() = 0;
+    /// That of an older store rises with the first write.
+    [[nodiscard]] virtual uint32_t format() const { return store_format; }
 };
 
 /// Lines for the operator. It is called from any thread.

@@ -1,8 +1,10 @@
 #include "store/writer.hpp"
 
+#include "sim/level_change.hpp"
 #include "store/archive.hpp"
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 
 namespace lpl {
 namespace {
@@ -34,6 +36,9 @@ void StoreWriter::add(const TickRecord& record) {
         handed_.journal.clear();
     }
     handed_.journal.add(record.tick, *record.frame, record.hash);
+    if (record.frame->level_change) {
+        handed_.levels.emplace_back(record.tick, record.frame->level_change->level);
+    }
     for (const Page& page : record.pages.in) {
         handed_.pages.push_back({page.tile, record.tick});
     }
@@ -108,6 +113,7 @@ void StoreWriter::take_queue() {
         const std::lock_guard lock(mutex_);
         std::swap(taken_, handed_.journal);
         move_all(handed_.pages, own_.pages);
+        move_all(handed_.levels, own_.levels);
         move_all(handed_.pieces, own_.pieces);
         move_all(handed_.fetches, own_.fetches);
         own_.sync |= std::exchange(handed_.sync, false);
@@ -138,11 +144,12 @@ void StoreWriter::work() {
         }
         // After a failure, only a sync tries again.
         const bool syncs = std::exchange(own_.sync, false);
-        // A checkpoint needs the pages of the ticks before it.
-        if (syncs || (!own_.pieces.empty() && !journal_error_)) {
+        // A checkpoint needs the pages and the levels of the ticks before it.
+        if ((syncs || (!own_.pieces.empty() && !journal_error_)) && write_levels()) {
             write_journal();
         }
-        if (!own_.pieces.empty() && own_.pages.empty() && (syncs || !checkpoint_error_)) {
+        if (!own_.pieces.empty() && own_.pages.empty() && own_.levels.empty() &&
+            (syncs || !checkpoint_error_)) {
             write_pieces();
         } else if (prune_due_) {
             prune();
@@ -183,6 +190,34 @@ bool StoreWriter::note(const Result<>& written, std::optional<Error>& error,
     }
     counters_.size_bytes = store_.size_bytes().value_or(counters_.size_bytes);
     return written.has_value();
+}
+
+bool StoreWriter::write_levels() {
+    for (; !own_.levels.empty(); own_.levels.pop_front()) {
+        const auto& [tick, level] = own_.levels.front();
+        if (level_records_.empty()) {
+            const Record use = level_use(tick, level->hash());
+            if (!note(store_.write({&use, 1}, {}), journal_error_, {})) {
+                return false;
+            }
+            // The world may be going back to one that was about to be erased.
+            std::erase_if(expired_, [](const RecordId& id) { return id.kind == RecordKind::level; });
+            const Result<bool> is_there = has_level(store_, level->hash());
+            if (!is_there) {
+                return note(std::unexpected(is_there.error()), journal_error_, {});
+            }
+            level_records_ = *is_there ? std::deque<Record>() : to_records(*level);
+        }
+        for (; !level_records_.empty(); level_records_.pop_front()) {
+            const std::span<const Record> next(&level_records_.front(), 1);
+            if (!note(store_.write(next, {}), journal_error_, next)) {
+                return false;
+            }
+            // So that a long level is not taken for a disk that is stuck.
+            publish();
+        }
+    }
+    return true;
 }
 
 void StoreWriter::write_journal() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "level/level.hpp"
 #include "sim/timeline.hpp"
 #include "store/background.hpp"
 #include "store/records.hpp"
@@ -56,6 +57,8 @@ private:
         JournalPart journal;
         /// One with no parcel has come back in that tick.
         std::vector<Page> pages;
+        /// With the tick that takes each.
+        std::deque<std::pair<Tick, std::shared_ptr<const Level>>> levels;
         std::deque<Record> pieces;
         std::vector<Page> fetches;
         bool sync = false;
@@ -67,6 +70,8 @@ private:
     [[nodiscard]] bool has_gap() const {
         return own_.journal.count != 0 && own_.journal.first > durable_tick_ + 1;
     }
+    /// False if any is left unwritten.
+    bool write_levels();
     void write_journal();
     void write_pieces();
     void prune();
@@ -98,6 +103,8 @@ private:
     /// The latest small records of the journal, which will be merged into one.
     JournalPart open_;
     std::vector<RecordId> open_ids_;
+    /// What is left to write of the first of the levels.
+    std::deque<Record> level_records_;
     uint64_t checkpoint_bytes_ = 0;
     bool prune_due_ = true;
     std::deque<RecordId> expired_;

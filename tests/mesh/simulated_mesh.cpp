@@ -24,7 +24,8 @@ SimulatedMesh::Host::Host(SimulatedMesh& all, std::string own_name, uint16_t num
                                  *simulation,
                                  Background::Kind::none,
                                  {write, write},
-                                 [this] { return readings().entities * entity_ns; }});
+                                 [this] { return readings().entities * entity_ns; },
+                                 all.level_change});
 }
 
 void SimulatedMesh::Host::send(const Address& to, Bytes message, bool vital) {

@@ -42,6 +42,8 @@ struct SimulatedMesh : testing::VirtualNetwork {
     std::unique_ptr<Plugins> plugins;
     SimulationSettings settings;
     Rules rules{simulation_version, 60};
+    /// What the scene file of the nodes that are started from now on offers.
+    std::shared_ptr<const LevelChange> level_change;
     WorkerPool pool{1};
     bench::MemoryServices services{clock};
     /// Nothing gets from the first to the second.

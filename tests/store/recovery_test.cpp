@@ -152,7 +152,8 @@ TEST_CASE("a journal is never replayed into another world without a word") {
     world.flaw = by_version ? 0 : 1;
     CHECK_THAT(error_of(world.start()),
                Contains("cannot be replayed") &&
-                   Contains(by_version ? "simulation version 1" : "replays with the hash") &&
+                   Contains(by_version ? fmt::format("simulation version {}", simulation_version)
+                                       : "replays with the hash") &&
                    Contains("--accept-loss"));
     CHECK(world.list(RecordKind::journal).size() == records);
 

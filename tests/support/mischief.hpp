@@ -127,6 +127,7 @@ inline Frame busy_frame(uint64_t seed, Tick tick) {
 inline Result<> copy_state(Simulation& from, Simulation& to) {
     Snapshot snapshot;
     snapshot.tick = from.tick();
+    snapshot.level = from.world().shared_level();
     Result<> done;
     from.world().for_each_chunk([&](const Chunk& chunk) {
         Bytes bytes;

@@ -27,6 +27,7 @@ public:
     }
 
     Simulation* operator->() { return simulation_.get(); }
+    Simulation& operator*() { return *simulation_; }
 
     /// The first tick takes whatever has been put in `frame`.
     void run(int ticks) {

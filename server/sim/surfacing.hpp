@@ -1,0 +1,24 @@
+#pragma once
+
+// A level's surfaces are thin, so a box under one overlaps nothing, and find_free_place() would leave it
+// there.
+
+#include "world/world.hpp"
+
+namespace lpl {
+
+/// What a box that is under a height field and over a floor of its own takes that floor for.
+enum class Floor : uint8_t {
+    cellar,    ///< It is meant to be there.
+    submerged, ///< The terrain may have risen over it. It has, unless there is a ceiling in between.
+};
+
+/// As find_free_place(), but a box that is buried first comes straight up onto the surface over it. It is
+/// buried under a height field, and under any triangle if it would otherwise fall out of the world.
+[[nodiscard]] std::optional<WideVec3> find_open_place(const World& world, WideVec3 centre, Vec3 half_size,
+                                                      uint32_t layers, Floor floor = Floor::cellar);
+
+/// The height of the first triangle straight over or under a point, on the way to the height `end`.
+[[nodiscard]] std::optional<int64_t> find_surface(const Level& level, WideVec3 from, int64_t end);
+
+} // namespace lpl
