@@ -44,6 +44,9 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
         if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_stand_in)) {
             defer_stand_ins(call, *field, reinterpret_cast<uint64_t*>(values));
         }
+        if (use.writes && field->kind == Field::Kind::rotation) {
+            defer_fixture_rotations(call, *field, values);
+        }
         if (use.writes && pass.kind != Pass::Kind::plain) {
             pass.digest += digest(*field, values);
         }
@@ -92,6 +95,22 @@ void Batch::defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* 
             pass_->orders.push(
                 call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
                 order::SetField{handle, 0, static_cast<int64_t>(std::exchange(values[index], 0))});
+        }
+    }
+}
+
+// A fixture collides as it is rotated, so queries on other threads are reading the value.
+void Batch::defer_fixture_rotations(const lpl_call& call, const Field& field, std::byte* values) const {
+    const lpl_field_id handle{static_cast<uint32_t>(&field - call.declarations.fields().data() + 1)};
+    for (uint32_t index = 0; index < count_; ++index) {
+        const EntityView entity{chunk_, row(index)};
+        const PackedQuat& old = entity[column::rotation];
+        std::byte* const value = values + size_t{index} * sizeof old;
+        if ((entity[column::traits] & trait::fixture) != 0 && std::memcmp(value, &old, sizeof old) != 0) {
+            const EntityId id = entity[column::id];
+            pass_->orders.push(call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
+                               order::SetField{handle, 0, load_value(field.type, value)});
+            std::memcpy(value, &old, sizeof old);
         }
     }
 }

@@ -37,6 +37,7 @@ private:
     }
     /// Turns each stand-in in an entity column into a command that sets the id.
     void defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* values) const;
+    void defer_fixture_rotations(const lpl_call& call, const Field& field, std::byte* values) const;
     void copy_out(ColumnPlace place, std::byte* to) const;
     void copy_back(const Field& field, const std::byte* from, unsigned worker);
     [[nodiscard]] uint64_t digest(const Field& field, const std::byte* values) const;

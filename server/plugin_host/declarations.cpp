@@ -52,6 +52,15 @@ ComponentSpec::Field for_scenes(const Field& field, std::string own_name) {
     return {std::move(own_name), field.place, form, least, limit_to(field.type, INT64_MAX), field.initial};
 }
 
+// The tangent of an angle from 0 to 80 degrees, of which 0 stands for the default.
+Fixed32 slope_for(lpl_fixed degrees) {
+    if (degrees == 0) {
+        return {LPL_DEFAULT_MAX_SLOPE};
+    }
+    const SinCos both = sin_cos({static_cast<uint32_t>((int64_t{degrees} << LPL_FIXED_BITS) / 360)});
+    return {std::clamp<int32_t>((both.sin / both.cos).raw, 1, LPL_STEEPEST_MAX_SLOPE)};
+}
+
 } // namespace
 
 Declarations::Declarations(const SimulationSettings& base) : schema_(base.schema), avatar_(base.avatar) {
@@ -235,6 +244,9 @@ Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_d
     if (def.concentration_effect < 0 || def.concentration_effect > LPL_MOST_CONCENTRATION_EFFECT) {
         return fail("its concentration_effect must be from 0 to 0.3");
     }
+    if (def.max_slope_degrees < 0 || def.max_slope_degrees > (80_fx).raw) {
+        return fail("its max_slope_degrees must be from 0 to 80");
+    }
     avatar_ = {body.half_size,
                body.mass,
                {def.walk_speed},
@@ -245,7 +257,8 @@ Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_d
                def.flags,
                def.layers,
                def.collides_with,
-               {def.concentration_effect}};
+               {def.concentration_effect},
+               slope_for(def.max_slope_degrees)};
     return {};
 }
 

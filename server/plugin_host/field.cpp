@@ -29,6 +29,16 @@ auto with_type(lpl_type type, Visit visit) {
     }
 }
 
+// The flush wakes those that touch it where it is by then.
+void wake_sleepers_on(World& world, unsigned worker, EntityView fixture) {
+    const Box reach = fixture.bounds().grown((0.004_fx).raw);
+    world.resting().for_each_sleeper_near(reach, [&](uint32_t slot) {
+        if (world.at(slot).box().meets(reach)) {
+            world.wake(worker, slot);
+        }
+    });
+}
+
 } // namespace
 
 uint8_t bytes_of(lpl_type type) {
@@ -102,7 +112,10 @@ void write_field(World& world, unsigned worker, EntityRow entity, const Field& f
         world.mark_steered(worker, slot);
         break;
     case Field::Kind::rotation:
-        if ((traits & (trait::parent | trait::attached)) != 0) {
+        if ((traits & trait::fixture) != 0 && value != std::bit_cast<int64_t>(entity[column::rotation])) {
+            wake_sleepers_on(world, worker, entity);
+            world.revisit(worker, slot);
+        } else if ((traits & (trait::parent | trait::attached)) != 0) {
             world.revisit(worker, slot);
         }
         [[fallthrough]];

@@ -189,6 +189,7 @@ void Game::Parts::add_phase(lpl_phase phase) {
         } else {
             add_step(steps, *plugin, "contact", &lpl_handlers::contact, &Handlers::on_contact);
             add_step(steps, *plugin, "trigger", &lpl_handlers::trigger, &Handlers::on_trigger);
+            add_step(steps, *plugin, "fall", &lpl_handlers::fall, &Handlers::on_fall);
         }
         if (!steps.empty()) {
             add_exclusive(plugin->name + (before ? ".on_frame" : ".on_touch"), order,

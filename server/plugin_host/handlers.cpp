@@ -169,6 +169,12 @@ void Handlers::on_trigger(Pass& pass) const {
     deliver_touches(pass, handlers_of(pass).trigger, pass.simulation.events().triggers());
 }
 
+void Handlers::on_fall(Pass& pass) const {
+    for (const EntityId id : pass.simulation.fallen()) {
+        call(pass, handlers_of(pass).fall, id, 0, static_cast<uint64_t>(id));
+    }
+}
+
 void Handlers::take_timers(Simulation& simulation, uint32_t kind) {
     due_.clear();
     simulation.timers().take_due(kind, simulation.tick(), due_);

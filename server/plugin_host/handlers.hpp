@@ -25,6 +25,7 @@ public:
     void on_tick(Pass& pass) const;
     void on_contact(Pass& pass) const;
     void on_trigger(Pass& pass) const;
+    void on_fall(Pass& pass) const;
 
     /// Takes the timers of a kind that have run out, for on_timer().
     void take_timers(Simulation& simulation, uint32_t kind);

@@ -1,6 +1,8 @@
 // The host's functions that read the world during a tick.
 
 #include "plugin_host/batch.hpp"
+#include "sim/spawn_places.hpp"
+#include "sim/surfacing.hpp"
 
 namespace lpl {
 namespace {
@@ -147,7 +149,8 @@ template <class Query>
 auto with_filter(lpl_actor me, const lpl_filter* given, bool has_room, Query query) {
     const auto filter = given != nullptr ? read_sized(given) : lpl_filter_default();
     if (filter && has_room) {
-        return query(QueryFilter{filter->layers, EntityId{filter->ignore}, filter->triggers, filter->ground});
+        return query(QueryFilter{filter->layers, EntityId{filter->ignore}, filter->triggers, filter->ground,
+                                 !filter->through_level});
     }
     me.call->refuse(LPL_ERROR_ARGUMENT, "a query", unsized);
     return decltype(query(QueryFilter{})){};
@@ -209,6 +212,38 @@ void add_queries(lpl_host& host) {
     };
 }
 
+Random random_for(lpl_actor me, uint32_t draw) {
+    const Simulation& simulation = me.call->pass.simulation;
+    return {simulation.settings().scene.seed, simulation.tick(), mix64(me.call->salt + mix64(me.id)) + draw};
+}
+
+lpl_point spawn_place(lpl_actor me, uint32_t draw) {
+    const World& world = me.call->world;
+    const AvatarSettings& avatar = me.call->pass.simulation.settings().avatar;
+    const WideVec3 place =
+        choose_spawn_place(world, players_of(me).spawn_areas(), avatar.half_size, random_for(me, draw));
+    const uint32_t layers = pack_layers(avatar.layers, avatar.collides_with);
+    return to_abi(find_open_place(world, place, avatar.half_size, layers).value_or(place));
+}
+
+lpl_result free_place(lpl_actor me, lpl_point centre, lpl_vec half_size, uint16_t collides_with,
+                      lpl_point* place) {
+    if (place == nullptr) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "free_place", unsized);
+    }
+    *place = centre;
+    for (const std::string_view fault :
+         {position_fault(from_abi(centre)), size_fault(from_abi(half_size), 0)}) {
+        if (!fault.empty()) {
+            return me.call->refuse(LPL_ERROR_ARGUMENT, "free_place", fault);
+        }
+    }
+    const std::optional<WideVec3> found = find_open_place(
+        me.call->world, from_abi(centre), from_abi(half_size), pack_layers(all_layers, collides_with));
+    *place = found ? to_abi(*found) : centre;
+    return found ? LPL_OK : LPL_ERROR_NOT_FOUND;
+}
+
 } // namespace
 
 void add_read_functions(lpl_host& host) {
@@ -237,12 +272,9 @@ void add_read_functions(lpl_host& host) {
         const Share* share = me.call->pass.simulation.share();
         return share == nullptr || share->owns(me.call->world.chunk_at(bounded(place)));
     };
-    host.random = [](lpl_actor me, uint32_t draw) {
-        const Simulation& simulation = me.call->pass.simulation;
-        return Random(simulation.settings().scene.seed, simulation.tick(),
-                      mix64(me.call->salt + mix64(me.id)) + draw)
-            .next();
-    };
+    host.random = [](lpl_actor me, uint32_t draw) { return random_for(me, draw).next(); };
+    host.spawn_place = spawn_place;
+    host.free_place = free_place;
     add_queries(host);
 }
 

@@ -45,6 +45,7 @@ void* set_up_script(const lpl_host*, lpl_instance* self) {
     bind<&Script::tick>(script, handlers.tick);
     bind<&Script::contact>(script, handlers.contact);
     bind<&Script::trigger>(script, handlers.trigger);
+    bind<&Script::fall>(script, handlers.fall);
     host->set_handlers(self, &handlers);
     lpl_adapter_fn* adapter = nullptr;
     bind<&Script::adapter>(script, adapter);

@@ -46,7 +46,7 @@ TEST_CASE("a library that cannot be loaded is refused with its name and the caus
         {"./nowhere.so", "No such file"},
         {flawed, "Is a directory"},
         {flawed + "no_entry.so", "has no symbol lpl_plugin_entry"},
-        {flawed + "newer_abi.so", "built for plugin ABI 2, and this server has 1"},
+        {flawed + "newer_abi.so", "built for plugin ABI 3, and this server has 2"},
         {flawed + "no_head.so", "LPL_PLUGIN_HEAD"},
         {flawed + "unresolved.so", "undefined symbol: lpl_function_of_no_library"},
         {"text.so", "invalid ELF header"},

@@ -20,7 +20,7 @@ extern "C" {
 
 /** Rises when #lpl_host or a struct grows. A host loads plugins of its own version and of every earlier one,
  * and refuses the rest. It can be used in `#if`. */
-#define LPL_PLUGIN_ABI 1
+#define LPL_PLUGIN_ABI 2
 
 /** A loaded plugin, from its `setup` to its `teardown`. */
 typedef struct lpl_instance lpl_instance;
@@ -305,6 +305,20 @@ typedef struct lpl_host {
     /** Whether this node of a mesh owns the place, so that a query there misses nothing. A single
      * daemon owns all. */
     bool (*owns)(lpl_actor me, lpl_point place);
+
+    /** @name Places
+     * Since ABI 2. They are queries, and know the level, the ground plane and static boxes, but no other
+     * body.
+     * @{ */
+    /** A centre for an avatar, chosen as for a player who joins. `draw` is as for `random`. */
+    lpl_point (*spawn_place)(lpl_actor me, uint32_t draw);
+    /** Sets `*place` to `centre` if a box there is free, and else to a near centre that is, upward for
+     * choice. A box that is buried under the level comes up onto it. Static boxes count if they are in a
+     * layer of `collides_with`.
+     * @return #LPL_ERROR_NOT_FOUND if there is no room within about 30 m. `*place` is then `centre`. */
+    lpl_result (*free_place)(lpl_actor me, lpl_point centre, lpl_vec half_size, uint16_t collides_with,
+                             lpl_point* place);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

@@ -216,7 +216,7 @@ typedef struct lpl_touch {
     uint32_t size;
     /** Whether it began in this tick. Otherwise it ended. */
     bool began;
-    /** Of a contact, the lower id, which is 0 for the ground. Otherwise the trigger. */
+    /** Of a contact, the lower id, which is 0 for the ground and the level. Otherwise the trigger. */
     uint64_t a;
     /** The other body. */
     uint64_t b;
@@ -229,7 +229,7 @@ typedef struct lpl_touch {
 /** A game's handlers. Any may be null, and what they are handed is valid only during the call. All but
  * `admit` are part of the tick, and run on one thread. Events of one kind come in the order of their ids, and
  * the kinds in this order: the messages of those who go, `disconnect`, `leave`, `start`, `join`, `connect`,
- * `input`, `message`, timers, `tick`, and after physics `contact` and `trigger`.
+ * `input`, `message`, timers, `tick`, and after physics `contact`, `trigger` and `fall`.
  */
 typedef struct lpl_handlers {
     /** Its `sizeof`. */
@@ -260,6 +260,10 @@ typedef struct lpl_handlers {
     void (*contact)(void* user, lpl_actor me, const lpl_touch* touch);
     /** After physics. */
     void (*trigger)(void* user, lpl_actor me, const lpl_touch* touch);
+    /** After physics: a dynamic body has fallen out of the world. If it is still under the level's fall limit
+     * once this phase's commands are applied, the host removes it, or puts an avatar at a spawn place, at
+     * rest. Since ABI 2. */
+    void (*fall)(void* user, lpl_actor me, uint64_t entity);
 } lpl_handlers;
 
 /** A handler for a timer that has run out. `me.id` is its entity, or 0 for the world's. */
@@ -313,7 +317,8 @@ typedef struct lpl_body_def {
     uint16_t collides_with;
     /** The server sends it to clients, and gives it no meaning. */
     int32_t health;
-    /** How it is shown turned about +y. The box itself never turns. */
+    /** How it is turned about +y. A static or kinematic box collides so, and a dynamic one is only shown so.
+     */
     lpl_angle yaw;
 } lpl_body_def;
 
@@ -353,6 +358,8 @@ typedef struct lpl_avatar_def {
     /** Up to 0.3, with which lpl_player::concentration scales the walking speed from 0.7 to 1.3. Any client
      * can claim to concentrate, and so the default is 0. */
     lpl_fixed concentration_effect;
+    /** The steepest slope that it walks up, at most 80. 0 means 50. Since ABI 2. */
+    lpl_fixed max_slope_degrees;
 } lpl_avatar_def;
 
 /** What a server with no game uses. */
@@ -369,6 +376,7 @@ static inline lpl_avatar_def lpl_avatar_def_default(void) {
                                 LPL_Q16(0.4),
                                 1,
                                 LPL_ALL_LAYERS,
+                                0,
                                 0};
     return def;
 }
@@ -401,15 +409,17 @@ typedef struct lpl_filter {
     uint16_t layers;
     /** Whether triggers count too. */
     bool triggers;
-    /** Whether the ground stops rays and sweeps. */
+    /** Whether the ground plane stops rays and sweeps. */
     bool ground;
     /** An entity that does not count, or 0. */
     uint64_t ignore;
+    /** Whether rays and sweeps pass through the level. Since ABI 2. */
+    bool through_level;
 } lpl_filter;
 
-/** Every solid body. A null filter means the same. */
+/** Every solid body, and the level. A null filter means the same. */
 static inline lpl_filter lpl_filter_default(void) {
-    const lpl_filter filter = {sizeof(lpl_filter), LPL_ALL_LAYERS, false, false, 0};
+    const lpl_filter filter = {sizeof(lpl_filter), LPL_ALL_LAYERS, false, false, 0, false};
     return filter;
 }
 
@@ -419,7 +429,7 @@ typedef struct lpl_hit {
     uint32_t size;
     /** How much of the way was free, from 0 to 1. */
     lpl_fixed fraction;
-    /** 0 for the ground. */
+    /** 0 for the ground and the level. */
     uint64_t entity;
     /** Where the ray's tip or the box's centre stopped. */
     lpl_point point;
