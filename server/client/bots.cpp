@@ -1,6 +1,8 @@
 #include "client/bots.hpp"
 
+#include "client/avoidance.hpp"
 #include "client/client_painter.hpp"
+#include "client/movement_check.hpp"
 #include "client/stroller.hpp"
 #include "core/descriptors.hpp"
 
@@ -30,7 +32,8 @@ struct Totals {
 class Bot {
 public:
     Bot(const BotsSettings& settings, uint64_t seed)
-        : settings_(settings), connection_(settings.faults, seed), stroller_(~seed), random_(seed + 1) {}
+        : settings_(settings), connection_(settings.faults, seed), stroller_(~seed), avoidance_(~seed + 1),
+          random_(seed + 1) {}
 
     Result<> connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token) {
         next_thought_ns_ = now_ns + random_.below(thought_period_ns);
@@ -58,7 +61,8 @@ public:
             totals.visible_sum += visible;
             ++totals.visible_samples;
         }
-        const lpl_input stroll = stroller_.next(static_cast<float>(frame_ns) / 1e9F);
+        const float frame_seconds = static_cast<float>(frame_ns) / 1e9F;
+        const lpl_input stroll = stroller_.next(frame_seconds);
         input_ = settings_.brain != nullptr ? input_ : stroll;
         input_.jump = stroll.jump;
         if (now_ns >= next_thought_ns_) {
@@ -66,7 +70,12 @@ public:
             input_ = stroll;
             think(picture);
         }
-        lpl_client_send_input(client, &input_);
+        lpl_input input = input_;
+        if (const std::optional<float> yaw = avoidance_.steer(client, frame_seconds, input)) {
+            stroller_.face(*yaw);
+        }
+        lpl_client_send_input(client, &input);
+        check_.observe(client, input, frame_seconds);
         return true;
     }
 
@@ -88,6 +97,11 @@ public:
         }
         const lpl_stats stats = connection_.stats();
         report.hops += stats.hops;
+        const MovementFaults& faults = check_.faults();
+        report.late_corrections += faults.late_corrections;
+        report.fell_through += faults.fell_through ? 1 : 0;
+        report.fell_out += faults.fell_out ? 1 : 0;
+        report.stuck += faults.was_stuck ? 1 : 0;
         totals.snapshots += stats.snapshots;
         totals.entity_updates += stats.entity_updates;
         totals.corrections += stats.corrections;
@@ -121,6 +135,8 @@ private:
     const BotsSettings& settings_;
     Connection connection_;
     Stroller stroller_;
+    Avoidance avoidance_;
+    MovementCheck check_;
     Random random_;
     Notices notices_;
     lpl_input input_ = lpl_input_default();

@@ -37,6 +37,11 @@ struct BotsReport {
     double bytes_per_update = 0;     ///< All UDP payload received, over the entity updates in it.
     double corrections_per_tick = 0; ///< Wrong predictions, over the ticks that were predicted.
     double round_trip_ms = 0;        ///< The mean over bots, at the end.
+    /// See MovementFaults. The first is a sum, and the others count bots.
+    uint64_t late_corrections = 0;
+    uint32_t fell_through = 0;
+    uint32_t fell_out = 0;
+    uint32_t stuck = 0;
     /// How many bots gave each reason. LPL_REASON_NONE is for those whose turn to connect never came.
     std::map<lpl_reason, uint32_t> refusals;
     std::map<lpl_reason, uint32_t> drops;

@@ -14,6 +14,8 @@ public:
 
     /// The input for a frame that lasts `frame_seconds`.
     [[nodiscard]] lpl_input next(float frame_seconds);
+    /// Walks on in another direction.
+    void face(float yaw) { yaw_ = yaw; }
 
 private:
     float between(float low, float high);

@@ -106,11 +106,16 @@ std::expected<BotsReport, Errors> play(const BotsCommand& command) {
 }
 
 std::string to_text(const BotsReport& bots) {
+    const std::string faults =
+        bots.fell_through + bots.fell_out + bots.stuck == 0
+            ? ""
+            : fmt::format("{} fell through a surface, {} fell out of the world and {} got stuck\n",
+                          bots.fell_through, bots.fell_out, bots.stuck);
     return fmt::format(
         "{} connected and {} dropped in {:.1f} s; each had {:.1f} snapshots a second and saw {:.0f} "
-        "entities, at {:.1f} bytes an update\n",
+        "entities, at {:.1f} bytes an update\n{}",
         bots.connected, bots.dropped, bots.seconds, bots.snapshots_per_second, bots.visible_entities,
-        bots.bytes_per_update);
+        bots.bytes_per_update, faults);
 }
 
 } // namespace

@@ -133,6 +133,10 @@ std::string to_json(const BotsReport& report) {
     object["visible_entities"] = report.visible_entities;
     object["bytes_per_update"] = report.bytes_per_update;
     object["corrections_per_tick"] = report.corrections_per_tick;
+    object["late_corrections"] = report.late_corrections;
+    object["fell_through"] = report.fell_through;
+    object["fell_out"] = report.fell_out;
+    object["stuck"] = report.stuck;
     object["round_trip_ms"] = report.round_trip_ms;
     object["seconds"] = report.seconds;
     object["refusal_reasons"] = count_by_reason(report.refusals);
