@@ -3,12 +3,15 @@
 
 #include "lpl/events.h"
 #include "lpl/fields.h"
+#include "lpl/level.h"
 #include "lpl/prediction.h"
 #include "proto/channel.h"
 #include "proto/handshake.h"
+#include "proto/level_stream.h"
 #include "samples.hpp"
 
 #include <cmath>
+#include <cstdlib>
 
 namespace lpl::fuzz {
 namespace {
@@ -30,6 +33,9 @@ enum class Op : uint8_t {
     mark,
     predictor,
     camera,
+    stream_tile,
+    load_level,
+    level_memory,
     disconnect,
     count
 };
@@ -40,6 +46,9 @@ Goal predictions("ticks predicted");
 Goal replays("ticks replayed");
 Goal companions("ticks predicted with a marked entity");
 Goal messages("messages read");
+Goal streamed_tiles("tiles downloaded");
+Goal loaded_levels("cooked levels loaded");
+Goal drawn_tiles("tiles drawn");
 Goal despawns("despawn events");
 
 void predict(void* user, const lpl_client* client, const lpl_tick_input* input, lpl_body* bodies,
@@ -65,6 +74,8 @@ public:
             return static_cast<Game*>(game)->tell(buffer);
         };
         FUZZ_REQUIRE(lpl_client_create(&def, &client_) == LPL_OK);
+        // A server may promise tiles up to the limit, and reserving those would be slow.
+        lpl_client_set_level_memory(client_, 1 << 20);
         lpl_client_set_predictor(client_, predict, nullptr);
     }
     Game(const Game&) = delete;
@@ -115,6 +126,16 @@ public:
             input.fill(position, sizeof position);
             return void(lpl_client_set_camera(client_, position));
         }
+        case Op::stream_tile:
+            return stream_tile(input);
+        case Op::load_level: {
+            const Bytes cooked = input.blob(4096);
+            loaded_levels.count +=
+                lpl_client_load_level(client_, cooked.data(), cooked.size()) == LPL_OK ? 1 : 0;
+            return;
+        }
+        case Op::level_memory:
+            return lpl_client_set_level_memory(client_, input.get<uint16_t>());
         default:
             return lpl_client_disconnect(client_, LPL_REASON_QUIT);
         }
@@ -135,6 +156,8 @@ private:
             for (size_t offset = 0; offset < payload.byte_count;) {
                 lpl_section section;
                 FUZZ_REQUIRE(lpl_section_next(&payload, &offset, &section) && lpl_channel_accepts(&section));
+                lpl_wants wants;
+                FUZZ_REQUIRE(section.type != LPL_SECTION_WANTS || lpl_wants_read(&section, &wants));
             }
         }
         FUZZ_REQUIRE(packet.size() <= LPL_MAX_DATAGRAM_BYTES);
@@ -179,6 +202,65 @@ private:
         draft_.add({at, lpl_timing_write(at, &timing)});
     }
 
+    void say(View section) {
+        draft_.add(section);
+        waiting_.push_back(draft_.seal(1, ++sequence_, keys_.server_to_client));
+        update(now_ns_);
+    }
+
+    /// A level's summary, a list and pieces that agree on a tile's hash, which mutation alone would never
+    /// hit.
+    void stream_tile(Reader& input) {
+        const auto tile_count = input.get<uint8_t>();
+        const Bytes encoded = input.blob(4096);
+        lpl_tile* tile = lpl_tile_decode(encoded.data(), encoded.size());
+        if (tile == nullptr) {
+            return;
+        }
+        const lpl_tile head = *tile;
+        std::free(tile);
+        uint8_t at[LPL_WIRE_MAX_PAYLOAD_BYTES];
+        const lpl_level_summary summary{head.hash + tile_count, head.hash, tile_count, LPL_LEVEL_BOTTOM, 40};
+        say({at, lpl_level_summary_write(at, &summary)});
+        for (int32_t neighbour = 0; neighbour < 4; ++neighbour) {
+            lpl_region region{summary.hash,
+                              (head.x >> LPL_REGION_SHIFT) - neighbour % 2,
+                              (head.z >> LPL_REGION_SHIFT) - neighbour / 2,
+                              0,
+                              {},
+                              {}};
+            const uint32_t index = lpl_region_index(head.x, head.z);
+            region.present = neighbour == 0 ? uint64_t{1} << index : 0;
+            region.hashes[index] = head.hash;
+            region.memory_bytes[index] = head.memory_bytes;
+            say({at, lpl_region_write(at, &region)});
+        }
+        lpl_tile_info held = lpl_tile_info_default();
+        const bool had_it = lpl_client_find_tile(client_, head.x, head.z, &held);
+        const auto tile_bytes = static_cast<uint32_t>(encoded.size());
+        for (uint32_t index = lpl_piece_count(tile_bytes); index-- > 0;) {
+            const lpl_piece piece{head.hash, tile_bytes, index,
+                                  encoded.data() + size_t{index} * LPL_PIECE_BYTES};
+            say({at, lpl_piece_write(at, &piece)});
+        }
+        streamed_tiles.count += !had_it && lpl_client_find_tile(client_, head.x, head.z, &held) ? 1 : 0;
+    }
+
+    void look_at_level() const {
+        lpl_level_info level = lpl_level_info_default();
+        (void)lpl_client_level(client_, &level);
+        uint32_t count = 0;
+        lpl_tile_info tile = lpl_tile_info_default();
+        for (size_t cursor = 0; lpl_client_next_tile(client_, &cursor, &tile); ++count) {
+            std::vector<lpl_level_triangle> triangles(4);
+            drawn_tiles.count +=
+                lpl_client_tile_triangles(client_, tile.x, tile.z, triangles.data(), triangles.size()) != 0
+                    ? 1
+                    : 0;
+        }
+        FUZZ_REQUIRE(count == level.held_tiles && (count == 0) == (level.memory_bytes == 0));
+    }
+
     void update(uint64_t now_ns) {
         const lpl_state state = lpl_client_update(client_, now_ns);
         const lpl_reason reason = lpl_client_reason(client_);
@@ -207,6 +289,7 @@ private:
     }
 
     void look() const {
+        look_at_level();
         uint32_t field_count = 0;
         for (lpl_field field = lpl_field_default(); lpl_client_field(client_, field_count, &field);
              ++field_count) {
@@ -323,6 +406,16 @@ std::vector<Bytes> seeds() {
             script.put(Op::section).section(section.data(), section.size());
             script.put(Op::send, int8_t{1}, Op::update, uint16_t{30}, Op::events, uint8_t{9});
         }
+        all.push_back(script.bytes);
+    }
+    for (const uint8_t tile_count : {1, 2}) {
+        Script script = joined(false, 60);
+        script.put(Op::load_level).blob(sample_cooked_level());
+        play(script, 100, 2);
+        script.put(Op::stream_tile, tile_count).blob(sample_tile(true, tile_count == 1));
+        play(script, 104, 3);
+        script.put(Op::stream_tile, tile_count).blob(sample_tile(false, true));
+        script.put(Op::look, Op::level_memory, uint16_t{100}, Op::update, uint16_t{1}, Op::look);
         all.push_back(script.bytes);
     }
     // Denials without a reason, from both of the token's servers.

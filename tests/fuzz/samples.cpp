@@ -1,7 +1,11 @@
 #include "samples.hpp"
 
 #include "proto/channel.h"
+#include "proto/cooked_level.h"
 #include "proto/input_batch.h"
+#include "proto/level_stream.h"
+
+#include <cstdlib>
 
 namespace lpl::fuzz {
 namespace {
@@ -14,7 +18,8 @@ Bytes sample_welcome(bool spectator) {
     lpl_welcome welcome{};
     welcome.spectator = spectator;
     welcome.snapshot_rate = 30;
-    welcome.rules = {{}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, 0, 0};
+    welcome.rules = {
+        {}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, LPL_DEFAULT_MAX_SLOPE, 0, 0};
     welcome.field_count = sample_field_count;
     welcome.fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
     welcome.fields[LPL_BUILT_IN_FIELDS] = {LPL_WIRE_FIXED, 4, "fuel"};
@@ -87,12 +92,59 @@ std::vector<Bytes> sample_sections() {
     const lpl_predicted_handles predicted{2, {1, 5}};
     keep(lpl_predicted_write(at, &predicted));
     const uint8_t message[] = {1, 2, 3};
+    const lpl_level_summary level{5, 6, 2, LPL_LEVEL_BOTTOM, 40};
+    keep(lpl_level_summary_write(at, &level));
+    const lpl_wants wants{5, 2, {{-1, 0, true, 0, {}}, {3, 4, false, 2, {6, 0, 1}}}};
+    keep(lpl_wants_write(at, &wants));
+    const lpl_region region{5, 0, 0, 3, {2, 4}, {5000, 200}};
+    keep(lpl_region_write(at, &region));
+    const lpl_piece piece{2, LPL_PIECE_BYTES + sizeof message, 1, message};
+    keep(lpl_piece_write(at, &piece));
     keep_body(LPL_SECTION_MESSAGE, message);
     keep_body(LPL_SECTION_FRAGMENT, sample_fragment(2, LPL_KIND_GAME, message));
     keep_body(LPL_SECTION_FRAGMENT, sample_fragment(1, LPL_KIND_GAME, message));
     keep_body(LPL_SECTION_FRAGMENT_ACK, Script().put(uint16_t{1}, uint64_t{2}).bytes);
     keep(lpl_close_write(at, LPL_CLOSE_QUIT));
     return sections;
+}
+
+Bytes encode_tile(const lpl_tile& tile) {
+    Bytes bytes(lpl_tile_encoded_bound(&tile));
+    bytes.resize(lpl_tile_encode(&tile, bytes.data()));
+    return bytes;
+}
+
+Bytes sample_tile(bool with_mesh, bool with_terrain) {
+    std::vector<lpl_triangle> triangles{
+        {{{-9 * metre, 0, -9 * metre}, {-9 * metre, 0, 90 * metre}, {90 * metre, 0, -9 * metre}}}};
+    for (int32_t z = 0; z < 18 * metre; z += 2 * metre) {
+        triangles.push_back(
+            {{{17 * metre, 0, z}, {17 * metre, metre / 2, z}, {18 * metre, 0, z + 2 * metre}}});
+    }
+    const lpl_patch patch{{0, -metre, 0}, 16 * metre, 16 * metre, 4 * metre, 3, 3, 0, 0, 0, 0};
+    const uint16_t heights[9] = {9000, 0, 500, 30'000, 20'000, 65'535, 7, 8, 9};
+    const uint16_t* const samples = heights;
+    lpl_tile* tile =
+        lpl_tile_make(0, 0, triangles.data(), with_mesh ? static_cast<uint32_t>(triangles.size()) : 0, &patch,
+                      &samples, with_terrain ? 1 : 0);
+    FUZZ_REQUIRE(tile != nullptr);
+    Bytes bytes = encode_tile(*tile);
+    std::free(tile);
+    return bytes;
+}
+
+Bytes sample_cooked_level() {
+    const Bytes encoded = sample_tile(true, false);
+    lpl_tile* tile = lpl_tile_decode(encoded.data(), encoded.size());
+    const lpl_cooked_header header{0, 1, LPL_LEVEL_BOTTOM, -50 * metre, 0, nullptr};
+    const uint64_t hash = lpl_cooked_hash(&header, tile->hash);
+    std::free(tile);
+    return Script()
+        .text(LPL_COOKED_MAGIC)
+        .put(uint32_t{LPL_COOKED_FORMAT}, header.tile_count, hash, header.ground, header.fall_limit,
+             header.spawn_point_count, static_cast<uint32_t>(encoded.size()))
+        .raw(encoded)
+        .bytes;
 }
 
 lpl_netcode_private sample_grant(uint64_t player) {

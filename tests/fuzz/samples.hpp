@@ -17,6 +17,11 @@ inline constexpr const char* sample_server = "127.0.0.1:7777";
 [[nodiscard]] std::vector<Bytes> sample_sections();
 /// The body of a fragment that holds one whole message.
 [[nodiscard]] Bytes sample_fragment(uint16_t number, uint8_t kind, View message);
+[[nodiscard]] Bytes encode_tile(const lpl_tile& tile);
+/// The encoding of the tile (0, 0), with a floor at y = 0 and a wall, or with hills, or with both.
+[[nodiscard]] Bytes sample_tile(bool with_mesh, bool with_terrain);
+/// It has one such tile.
+[[nodiscard]] Bytes sample_cooked_level();
 [[nodiscard]] lpl_netcode_private sample_grant(uint64_t player);
 
 } // namespace lpl::fuzz

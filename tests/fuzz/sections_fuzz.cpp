@@ -3,6 +3,7 @@
 
 #include "proto/channel.h"
 #include "proto/input_batch.h"
+#include "proto/level_stream.h"
 #include "proto/packed_rotation.h"
 #include "samples.hpp"
 
@@ -149,6 +150,14 @@ void run(Reader input) {
                 return true;
             },
             lpl_predicted_write);
+    case LPL_SECTION_LEVEL:
+        return round_trip<lpl_level_summary>(section, lpl_level_summary_read, lpl_level_summary_write);
+    case LPL_SECTION_WANTS:
+        return round_trip<lpl_wants>(section, lpl_wants_read, lpl_wants_write);
+    case LPL_SECTION_REGION:
+        return round_trip<lpl_region>(section, lpl_region_read, lpl_region_write);
+    case LPL_SECTION_PIECE:
+        return round_trip<lpl_piece>(section, lpl_piece_read, lpl_piece_write);
     default:
         if (lpl_channel_accepts(&section)) {
             lpl_channel channel{};
