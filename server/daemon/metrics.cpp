@@ -208,6 +208,15 @@ void add_sessions(Families& out, const ServerCounters& now) {
     out.counter("lpl_snapshot_bytes_total", "Bytes in those snapshots.").add(now.replication.bytes);
     out.counter("lpl_entity_updates_total", "Entity updates in those snapshots.")
         .add(now.replication.entity_updates);
+    out.counter("lpl_level_sent_bytes_total", "Bytes of the level sent to clients.")
+        .add(now.level.sent_bytes);
+    out.counter("lpl_level_encoded_tiles_total",
+                "Tiles encoded for clients. Each counts once while the cache holds it.")
+        .add(now.level.encoded_tiles);
+    out.gauge("lpl_level_cache_bytes", "Encoded tiles that are kept for clients.").add(now.level.cache_bytes);
+    out.counter("lpl_other_version_requests_total",
+                "Connection requests of another version of the wire protocol.")
+        .add(now.session.other_version_requests);
 }
 
 /// The fields of one component, such as "fighter.team" or "half_size.x", count together.

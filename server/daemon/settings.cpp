@@ -275,6 +275,19 @@ const Setting setting_rows[] = {
     {"replication.max_visible", integer_type(1, ReplicationSettings::max_visible_limit), "400",
      "Entities that one client sees. Where more are in range, the nearest win.",
      [](Settings& s, V v) { s.server.replication.max_visible = v.u32(); }},
+    {"replication.level_radius", integer_type(1, ReplicationSettings::view_radius_limit_m), "128",
+     "Metres around a player or a spectator within which the level is sent, and at least the view radius.",
+     [](Settings& s, V v) { s.server.replication.level_radius_m = v.u32(); }},
+    {"replication.level_kib_per_second", integer_type(4, 64 * kib), "1024",
+     "The most that one client is sent of the level, on top of net.client_kib_per_second. Loss and delay "
+     "lower it.",
+     [](Settings& s, V v) { s.server.replication.level_bytes_per_second = v.u32() * uint32_t{kib}; }},
+    {"replication.level_total_kib_per_second", integer_type(4, kib* kib), "16384",
+     "The most that all clients together are sent of the level. They take turns.",
+     [](Settings& s, V v) { s.server.replication.level_total_bytes_per_second = v.u32() * uint32_t{kib}; }},
+    {"replication.level_cache_mib", integer_type(1, 64 * kib), "64",
+     "Memory for the level's tiles as they are sent. A tile that has left it is encoded again.",
+     [](Settings& s, V v) { s.server.replication.level_cache_bytes = uint64_t{v.u32()} << 20; }},
 
     // After replication.view_radius, which the defaults of the radii are stored from.
     {"tiers.enabled",

@@ -35,6 +35,10 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
     for (const Range& range : {
              Range{"the view radius in metres", settings.view_radius_m,
                    ReplicationSettings::view_radius_limit_m},
+             Range{"the level's radius in metres", settings.level_radius_m,
+                   ReplicationSettings::view_radius_limit_m},
+             Range{"a client's bytes of the level in a second", settings.level_bytes_per_second, UINT32_MAX},
+             Range{"all bytes of the level in a second", settings.level_total_bytes_per_second, UINT32_MAX},
              Range{"the snapshot rate", settings.snapshot_rate, UINT16_MAX},
              Range{"the limit on visible entities", settings.max_visible,
                    ReplicationSettings::max_visible_limit},

@@ -1,6 +1,7 @@
 #include "replication/server.hpp"
 
 #include "replication/courier.hpp"
+#include "replication/level_streamer.hpp"
 #include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
 #include "sim/timeline.hpp"
@@ -41,6 +42,7 @@ struct Server::Parts {
           simulation(stepped), sessions(std::move(made_sessions)),
           replicator(settings.replication, {settings.tick_rate, settings.session.bandwidth_bytes_per_second},
                      std::move(fields), stepped, *sessions),
+          streamer(settings.replication, settings.tick_rate, stepped.world().shared_level(), *sessions),
           courier(*sessions, stepped, settings.replication.view_radius_m),
           timeline(stepped, settings.rollback, host_clock) {
         for (const bool spectator : {false, true}) {
@@ -70,12 +72,24 @@ struct Server::Parts {
 
     [[nodiscard]] Tick tick_offset() const { return lockstep != nullptr ? lockstep->tick_offset() : 0; }
 
+    void build_snapshots(Tick tick) {
+        streamer.follow(simulation.world().shared_level());
+        replicator.build(tick);
+    }
+
+    /// The level goes last, so that nothing waits behind it.
+    void flush() {
+        sessions->flush();
+        streamer.send(clock.now_ns());
+    }
+
     Clock& clock;
     uint64_t period_ns;
     Transport& transport;
     Simulation& simulation;
     std::unique_ptr<Sessions> sessions;
     Replicator replicator;
+    LevelStreamer streamer;
     Courier courier;
     Timeline timeline;
     ServerHooks hooks;
@@ -119,7 +133,7 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
         .phase = Phase::post_swap,
         .reads = {"world", "players"},
         .writes = {"snapshots"},
-        .run = [&own = *parts](SystemId) { own.replicator.build(own.simulation.tick() + own.tick_offset()); },
+        .run = [&own = *parts](SystemId) { own.build_snapshots(own.simulation.tick() + own.tick_offset()); },
     });
     if (!added) {
         return std::unexpected(added.error());
@@ -199,7 +213,7 @@ void Server::play() {
     parts.sessions->take_ended([](PlayerId, uint16_t) {});
     parts.sessions->take_messages([](const Session&) {}, [](PlayerId, const lpl_channel_message&) {});
     parts.play(parts.paused);
-    parts.replicator.build(parts.shown_tick);
+    parts.build_snapshots(parts.shown_tick);
     parts.replicator.send(parts.transport);
     release(UINT64_MAX);
 }
@@ -234,7 +248,7 @@ void Server::tick_in_lockstep() {
     lockstep.release([&](Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
         carry_out(tick, effect, bytes);
     });
-    parts.sessions->flush();
+    parts.flush();
     counters.last_send_ended_ns = stopwatch_ns();
     counters.last_send_ns = counters.last_send_ended_ns - counters.last_send_began_ns;
 }
@@ -320,7 +334,7 @@ void Server::release(Tick last) {
     effects.release(last, [&](const Effect& effect, std::span<const uint8_t> bytes) {
         carry_out(effects.releasing(), effect, bytes);
     });
-    parts.sessions->flush();
+    parts.flush();
 }
 
 void Server::settle(const std::function<void()>& wait) {
@@ -368,6 +382,7 @@ ServerCounters Server::counters() const {
     ServerCounters counters = parts_->counters;
     counters.session = parts_->sessions->counters();
     counters.timeline = parts_->timeline.counters();
+    counters.level = parts_->streamer.counters();
     counters.replication = parts_->replicator.counters();
     return counters;
 }

@@ -75,6 +75,7 @@ public:
 struct ServerCounters {
     SessionCounters session;
     ReplicationCounters replication;
+    LevelStreamCounters level;
     TimelineCounters timeline;
     uint64_t refused_joins = 0; ///< The world had no room for the avatar.
     /// False if the last tick was paused, or waited for another node in vain.

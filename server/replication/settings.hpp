@@ -18,6 +18,22 @@ struct ReplicationSettings {
     uint32_t snapshot_rate = 20;
     /// Where more are in range, the nearest win.
     uint32_t max_visible = 400;
+
+    /// Clients get the level's tiles within this, or within the view radius if that is larger.
+    uint32_t level_radius_m = 128;
+    /// What one client, and what all together, are sent of the level at most, besides snapshots and messages.
+    uint32_t level_bytes_per_second = 1024 * 1024;
+    uint32_t level_total_bytes_per_second = 16 * 1024 * 1024;
+    /// For encoded tiles.
+    uint64_t level_cache_bytes = uint64_t{64} << 20;
+};
+
+struct LevelStreamCounters {
+    /// Totals since the start.
+    uint64_t sent_bytes = 0;
+    uint64_t encoded_tiles = 0;
+    /// What the cache holds now.
+    uint64_t cache_bytes = 0;
 };
 
 /// Totals since the start.

@@ -31,8 +31,10 @@ struct Session::Sections {
     std::optional<std::array<int64_t, 3>> camera;
     lpl_predicted_handles predicted{};
     bool has_inputs = false;
-    /// Left unset until it is read, since it is large.
+    bool has_wants = false;
+    /// Left unset until they are read, since they are large.
     lpl_input_batch inputs;
+    lpl_wants wants;
 };
 
 Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
@@ -64,8 +66,14 @@ Session::~Session() {
 size_t Session::write_feedback(uint8_t* at, Tick tick) const {
     const lpl_ack ack{received_, now_ns_ - newest_received_ns_};
     const lpl_timing timing = inputs_.report(tick);
-    const size_t ack_bytes = lpl_ack_write(at, &ack);
-    return ack_bytes + lpl_timing_write(at + ack_bytes, &timing);
+    size_t bytes = lpl_ack_write(at, &ack);
+    bytes += lpl_timing_write(at + bytes, &timing);
+    return bytes + (level_told_from_ != 0 ? lpl_level_summary_write(at + bytes, &level_) : 0);
+}
+
+void Session::set_level(const lpl_level_summary& level) {
+    level_ = level;
+    level_told_from_ = sent_sequence_.load(std::memory_order_relaxed) + 1;
 }
 
 SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) const {
@@ -103,6 +111,9 @@ bool Session::read_sections(const lpl_payload& payload, Sections& out) const {
             break;
         case LPL_SECTION_PREDICTED:
             lpl_predicted_read(&section, &out.predicted);
+            break;
+        case LPL_SECTION_WANTS:
+            valid = !std::exchange(out.has_wants, true) && lpl_wants_read(&section, &out.wants);
             break;
         default:
             valid = lpl_channel_accepts(&section);
@@ -151,6 +162,7 @@ void Session::take_newest(const Sections& sections, const Datagram& datagram, co
     if (sections.ack) {
         lpl_meter_acknowledged(&meter_, &*sections.ack, turn.now_ns);
         acknowledged_.add(sections.ack->received);
+        level_told_from_ = sections.ack->received.newest >= level_told_from_ ? 0 : level_told_from_;
     }
     if (sections.has_inputs && !spectator_) {
         inputs_.add(sections.inputs, turn.tick, [&](Tick tick, const lpl_player_input& input) {
@@ -162,6 +174,11 @@ void Session::take_newest(const Sections& sections, const Datagram& datagram, co
         camera_ = {(*sections.camera)[0], (*sections.camera)[1], (*sections.camera)[2]};
     }
     predicted_ = sections.predicted;
+    wants_.clear();
+    if (sections.has_wants) {
+        wanted_level_ = sections.wants.level_hash;
+        wants_.assign(sections.wants.wants, sections.wants.wants + sections.wants.count);
+    }
     if (datagram.peer != path_.peer) {
         follow_path(sections, datagram, turn);
     }
@@ -198,6 +215,8 @@ void Session::follow_path(const Sections& sections, const Datagram& datagram, co
         const SealedPacket sealed = seal(packet, payload_bytes);
         turn.outbox.add(path, sealed.datagram.bytes);
         lpl_meter_sent(&meter_, sealed.sequence, turn.now_ns);
+        // The acknowledgement of this packet would not show that the client knows the level.
+        level_told_from_ = level_told_from_ != 0 ? sealed.sequence + 1 : 0;
     }
 }
 
@@ -223,7 +242,8 @@ bool Session::timed_out(uint64_t now_ns) const {
 }
 
 size_t Session::memory_bytes() const {
-    return sizeof *this + inputs_.memory_bytes() + lpl_channel_heap_bytes(&channel_);
+    return sizeof *this + inputs_.memory_bytes() + lpl_channel_heap_bytes(&channel_) +
+           wants_.capacity() * sizeof(lpl_want);
 }
 
 uint64_t Session::note_sealed(uint64_t now_ns) {
@@ -299,6 +319,17 @@ void Session::send(const SessionTurn& turn, uint64_t gather_ns) {
         pacer_.spend(note_sealed(now_ns));
     }
     turn.counters.resent_fragments += std::exchange(channel_.resent_fragments, 0);
+}
+
+size_t Session::send_level(const SessionTurn& turn, std::span<const uint8_t> sections) {
+    LPL_CHECK(!expected_ && sections.size() <= max_level_bytes);
+    pacer_.spend(note_sealed(turn.now_ns));
+    Packet packet;
+    uint8_t* const payload = packet.data() + LPL_WIRE_HEADER_BYTES;
+    const size_t feedback_bytes = write_feedback(payload, turn.tick);
+    std::ranges::copy(sections, payload + feedback_bytes);
+    turn.outbox.add(path_, seal(packet, feedback_bytes + sections.size()).datagram.bytes);
+    return note_sealed(turn.now_ns);
 }
 
 void Session::send_close(Outbox& outbox, uint16_t close_reason) const {

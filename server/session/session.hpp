@@ -2,6 +2,7 @@
 
 #include "core/geometry.hpp"
 #include "proto/channel.h"
+#include "proto/level_stream.h"
 #include "session/ack_history.hpp"
 #include "session/departure.hpp"
 #include "session/gate.hpp"
@@ -43,7 +44,10 @@ struct SessionTurn {
 /// One connection, from its accept to its end. It belongs to the tick thread, but for what is marked.
 class Session {
 public:
-    static constexpr size_t max_feedback_bytes = LPL_ACK_SECTION_MAX_BYTES + LPL_TIMING_SECTION_MAX_BYTES;
+    static constexpr size_t max_feedback_bytes =
+        LPL_ACK_SECTION_MAX_BYTES + LPL_TIMING_SECTION_MAX_BYTES + LPL_LEVEL_SECTION_BYTES;
+    /// What send_level() takes at once.
+    static constexpr size_t max_level_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - max_feedback_bytes;
 
     /// What an authentic packet held.
     struct Received {
@@ -87,7 +91,12 @@ public:
     [[nodiscard]] uint32_t snapshot_bytes_per_second() const {
         return pacer_.snapshot_bytes_per_second(lpl_channel_has_backlog(&channel_));
     }
-    /// Writes the sections that tell the client how its packets fare, and returns their length.
+    /// What the client last asked for, or nothing if that was of another level.
+    [[nodiscard]] std::span<const lpl_want> wants_of(uint64_t level_hash) const {
+        return std::span(wants_).first(wanted_level_ == level_hash ? wants_.size() : 0);
+    }
+    /// Writes the sections that tell the client how its packets fare, and of a level that is new to it.
+    /// Returns their length.
     [[nodiscard]] size_t write_feedback(uint8_t* at, Tick tick) const;
     /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`.
     [[nodiscard]] SealedPacket seal(std::span<uint8_t> packet, size_t payload_bytes) const;
@@ -110,6 +119,9 @@ public:
     /// Before any other message. False if there is no memory.
     [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 
+    /// Every packet from now on tells of the level, until the client has acknowledged one of them.
+    void set_level(const lpl_level_summary& level);
+
     [[nodiscard]] uint64_t silence_ns(uint64_t now_ns) const { return now_ns - last_received_ns_; }
     [[nodiscard]] bool timed_out(uint64_t now_ns) const;
     [[nodiscard]] bool has_backed_off() const { return pacer_.has_backed_off(); }
@@ -128,6 +140,9 @@ public:
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
     /// while. See SessionSettings for `gather_ns`.
     void send(const SessionTurn& turn, uint64_t gather_ns);
+    /// Sends sections of the level after send(), outside the budget of snapshots and messages. Returns the
+    /// datagram's length.
+    size_t send_level(const SessionTurn& turn, std::span<const uint8_t> sections);
     void send_close(Outbox& outbox, uint16_t close_reason) const;
 
     // How it moves to another node of a mesh, in session_hop.cpp.
@@ -189,6 +204,10 @@ private:
     InputBuffer inputs_;
     WideVec3 camera_;
     lpl_predicted_handles predicted_{};
+    std::vector<lpl_want> wants_;
+    uint64_t wanted_level_ = 0;
+    /// The first of the packets that have all told of the level, or 0 once the client has one of them.
+    uint64_t level_told_from_ = 0;
     size_t welcome_bytes_ = 0;
     Tick announced_tick_ = UINT64_MAX;
     bool expected_ = false;
@@ -199,6 +218,7 @@ private:
     lpl_loss sampled_loss_{};
     AckHistory acknowledged_;
     lpl_channel channel_{};
+    lpl_level_summary level_{};
     std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};
 };
 

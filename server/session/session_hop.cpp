@@ -133,7 +133,7 @@ std::expected<lpl_hop, uint16_t> Sessions::take_in(ByteView packed) {
         return std::unexpected(LPL_CLOSE_PROTOCOL_ERROR);
     }
     established_.emplace(session->player(), session);
-    table_.publish(*session);
+    publish(*session);
     ++counters_.hops_in;
     return session->hop_to(address);
 }

@@ -82,6 +82,13 @@ void Sessions::reconfigure(const SessionSettings& settings) {
     }
 }
 
+void Sessions::set_level(const lpl_level_summary& level) {
+    level_ = level;
+    for (const auto& [player, session] : established_) {
+        session->set_level(level);
+    }
+}
+
 bool Sessions::ban(PlayerId player, uint64_t until_unix_seconds) {
     if (banned_until_.size() >= max_bans) {
         std::erase_if(banned_until_,
@@ -464,6 +471,13 @@ void Sessions::establish(Session& session) {
     }
     note_join(session);
     established_.insert(handshakes_.extract(player));
+    publish(session);
+}
+
+void Sessions::publish(Session& session) {
+    if (level_) {
+        session.set_level(*level_);
+    }
     table_.publish(session);
 }
 

@@ -52,6 +52,10 @@ public:
         welcomes_.at(spectator ? 1 : 0).assign(welcome.begin(), welcome.end());
     }
 
+    /// Has every client told of the level, also those who come later. Any one thread may call it between
+    /// receive() and flush(), while no other uses a session.
+    void set_level(const lpl_level_summary& level);
+
     /// Asked about each client that has proven its address and token. It gives 0, or the reason for a denial.
     using Admission =
         std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)>;
@@ -92,6 +96,12 @@ public:
     [[nodiscard]] size_t write_messages(uint32_t slot, std::span<uint8_t> room);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
+    /// After flush(), for a slot that holds a session. See Session::send_level().
+    size_t send_level(uint32_t slot, std::span<const uint8_t> sections) {
+        return table_.at(slot)->send_level(turn(), sections);
+    }
+    /// Sends what send_level() has gathered.
+    void flush_level() { outbox_.flush(); }
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
@@ -148,6 +158,7 @@ private:
     void admit(const Applicant& applicant);
     void deliver(const Datagram& datagram, uint32_t connection_id);
     void establish(Session& session);
+    void publish(Session& session);
     void note_join(const Session& session);
     void note_leave(const Session& session, uint16_t close_reason);
     void remove(const Session& session);
@@ -165,6 +176,7 @@ private:
     Door door_ = Door::open;
     std::unordered_map<PlayerId, uint64_t> banned_until_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
+    std::optional<lpl_level_summary> level_;
     Admission admission_;
     LateInputSink amend_;
     /// Where take_messages() starts, so that the limit for a tick cuts off a different client each time.

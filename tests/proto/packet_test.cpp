@@ -31,7 +31,7 @@ lpl_open_result open(const Bytes& packet, lpl_window& window) {
 
 TEST_CASE("a data packet is the documented header and ChaCha20-Poly1305 under its whole sequence") {
     const Bytes payload{'h', 'i'};
-    Bytes expected{1, 6, 0x0d, 0x0c, 0x0b, 0x0a, 4, 3, 2, 1};
+    Bytes expected{2, 6, 0x0d, 0x0c, 0x0b, 0x0a, 4, 3, 2, 1};
     const Bytes nonce{0, 0, 0, 0, 4, 3, 2, 1, 9, 0, 0, 0};
     expected.resize(10 + 2 + 16);
     crypto_aead_chacha20poly1305_ietf_encrypt(&expected[10], nullptr, payload.data(), payload.size(),
