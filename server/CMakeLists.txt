@@ -2,6 +2,7 @@
 add_subdirectory(core)
 add_subdirectory(jobs)
 add_subdirectory(level)
+add_subdirectory(level/import)
 add_subdirectory(world)
 add_subdirectory(physics)
 add_subdirectory(sim)

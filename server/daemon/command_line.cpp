@@ -266,7 +266,8 @@ void add_render(CLI::App& app, RenderCommand& command) {
     };
     add_path(app, "path", "A storage.dir, or an exported recording (default: a scene)", command.path)
         ->type_name("PATH");
-    add_path(app, "--scene", "A built-in scene or a scene file (default: world.scene)", command.scene)
+    add_path(app, "--scene", "A built-in scene, a scene file or a model (default: world.scene)",
+             command.scene)
         ->type_name("SCENE")
         ->excludes("path");
     add_integer(app, "--bodies", "For a built-in scene (default: world.bodies)", 0, UINT32_MAX,
@@ -305,6 +306,18 @@ void add_render(CLI::App& app, RenderCommand& command) {
     add_settings(app, command.settings);
 }
 
+void add_level(CLI::App& app, LevelCommand& command) {
+    app.require_subcommand(1, 1);
+    CLI::App& info = *app.add_subcommand("info", "Count a level's triangles, and give its bounds and hash");
+    CLI::App& cook = *app.add_subcommand("cook", "Write a level as one file, for a server or a game to load");
+    for (CLI::App* action : {&info, &cook}) {
+        add_path(*action, "file", "A model, a scene file or a cooked level", command.path)->required();
+        add_settings(*action, command.settings);
+        action->add_flag("--json", command.json, "Print one JSON object");
+    }
+    add_path(cook, "--out", "Write this file, such as town.lpllevel", command.out)->required();
+}
+
 std::string list_plugin_commands() {
     std::string text;
     for (const lpl_command& command : plugin_commands()) {
@@ -335,6 +348,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     CtlCommand ctl;
     ReplayCommand replay;
     RenderCommand render;
+    LevelCommand level;
     add_serve(app, serve);
     add_serve(*app.add_subcommand("serve", "Run the server"), serve);
     CLI::App& check_app = *app.add_subcommand("check", "Check the settings, and print those in effect");
@@ -350,6 +364,7 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     add_replay(app, replay);
     add_render(*app.add_subcommand("render", "Write a picture of a scene, a store or a tick of a recording"),
                render);
+    add_level(*app.add_subcommand("level", "Look into a level, or cook it"), level);
     app.footer(list_plugin_commands);
 
     std::vector<std::string_view> names;
@@ -407,6 +422,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     }
     if (app.got_subcommand("render")) {
         return render;
+    }
+    if (app.got_subcommand("level")) {
+        return level;
     }
     return serve;
 }

@@ -102,6 +102,14 @@ struct RenderCommand {
     std::vector<std::pair<std::string, std::string>> view;
 };
 
+/// `level info`, or with `out`, `level cook`.
+struct LevelCommand {
+    SettingsSource settings;
+    std::optional<std::string> path;
+    std::optional<std::string> out;
+    bool json = false;
+};
+
 /// A plugin's subcommand, which reads its own arguments.
 struct PluginCommand {
     lpl_command command;
@@ -116,7 +124,7 @@ struct Answered {
 
 using Invocation =
     std::variant<Answered, ServeCommand, CheckCommand, KeygenCommand, TokenCommand, BotsCommand, JoinCommand,
-                 CtlCommand, ReplayCommand, RenderCommand, PluginCommand>;
+                 CtlCommand, ReplayCommand, RenderCommand, LevelCommand, PluginCommand>;
 
 [[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
 

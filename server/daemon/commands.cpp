@@ -10,6 +10,7 @@
 #include "plugin_host/abi.hpp"
 #include "plugin_host/plugins.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <random>
 #include <unistd.h>
@@ -138,6 +139,7 @@ int run(const CheckCommand& command) {
         loaded = std::unexpected(Errors{rehearsed.error()});
     }
     if (loaded) {
+        std::ranges::for_each(loaded->scene_hints, print_error);
         return exit_status(print(command.json ? to_json(*loaded) : to_toml(*loaded)));
     }
     if (command.json) {

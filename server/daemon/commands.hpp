@@ -14,6 +14,7 @@ namespace lpl {
 [[nodiscard]] int run(const CtlCommand& command);
 [[nodiscard]] int run(const ReplayCommand& command);
 [[nodiscard]] int run(const RenderCommand& command);
+[[nodiscard]] int run(const LevelCommand& command);
 [[nodiscard]] int run(const PluginCommand& command);
 
 [[nodiscard]] inline int run(const Answered& answered) {

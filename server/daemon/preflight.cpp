@@ -1,10 +1,10 @@
 #include "daemon/preflight.hpp"
 
-#include "core/text_file.hpp"
 #include "daemon/admin_socket.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/credentials.hpp"
 #include "daemon/mesh_preflight.hpp"
+#include "daemon/progress_line.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/scene_file.hpp"
 #include "store/folder.hpp"
@@ -65,11 +65,15 @@ void check_advertised(const LoadedSettings& loaded, Errors& errors) {
 }
 
 void load_scene_file(LoadedSettings& loaded, const SimulationSettings& settings, Errors& errors) {
-    const auto text = read_text_file(settings.scene.name, max_scene_file_bytes);
-    if (!text) {
-        errors.push_back(loaded.error_at("world.scene", "is unusable: " + text.error().message));
-    } else if (SceneResult scene = parse_scene(*text, settings.scene.name, settings)) {
+    ShareLine line;
+    LevelReport learnt;
+    Result<SceneResult> read =
+        read_scene(settings.scene.name, settings, {.progress = line.progress(), .report = &learnt});
+    if (!read) {
+        errors.push_back(loaded.error_at("world.scene", "is unusable: " + read.error().message));
+    } else if (SceneResult& scene = *read) {
         loaded.scene = std::move(*scene);
+        loaded.scene_hints = std::move(learnt.hints);
     } else {
         errors.insert(errors.end(), scene.error().begin(), scene.error().end());
     }

@@ -15,13 +15,33 @@ constexpr uint64_t line_interval_ns = 5 * ns_per_second;
 
 } // namespace
 
-ProgressLine::ProgressLine(std::string_view work)
-    : work_(work), on_terminal_(isatty(STDERR_FILENO) != 0), next_line_ns_(stopwatch_ns() + ns_per_second) {}
+ShareLine::ShareLine()
+    : on_terminal_(isatty(STDERR_FILENO) != 0), next_line_ns_(stopwatch_ns() + ns_per_second) {}
 
-ProgressLine::~ProgressLine() {
+ShareLine::~ShareLine() {
     if (shown_ && on_terminal_) {
         (void)std::fputs(erase_line, stderr);
     }
+}
+
+bool ShareLine::is_due() const {
+    return stopwatch_ns() >= next_line_ns_;
+}
+
+void ShareLine::show(std::string_view line) {
+    next_line_ns_ = stopwatch_ns() + (on_terminal_ ? look_interval_ns / 2 : line_interval_ns);
+    shown_ = true;
+    (void)std::fputs(
+        fmt::format("{}{}{}", on_terminal_ ? erase_line : "", line, on_terminal_ ? "" : "\n").c_str(),
+        stderr);
+}
+
+std::function<void(std::string_view, double)> ShareLine::progress() {
+    return [this](std::string_view work, double share) {
+        if (is_due()) {
+            show(fmt::format("{}: {}%", work, static_cast<int>(100 * share)));
+        }
+    };
 }
 
 Result<> ProgressLine::show(uint64_t done, uint64_t total) {
@@ -33,13 +53,9 @@ Result<> ProgressLine::show(uint64_t done, uint64_t total) {
     if (const auto signal = signals_.take()) {
         return fail("stopped by {}", *signal);
     }
-    if (now_ns >= next_line_ns_) {
-        next_line_ns_ = now_ns + (on_terminal_ ? 0 : line_interval_ns);
-        shown_ = true;
-        const std::string line =
-            fmt::format("{}{}: {} of {} ({}%){}", on_terminal_ ? erase_line : "", work_, done, total,
-                        done * 100 / std::max<uint64_t>(total, 1), on_terminal_ ? "" : "\n");
-        (void)std::fputs(line.c_str(), stderr);
+    if (line_.is_due()) {
+        line_.show(
+            fmt::format("{}: {} of {} ({}%)", work_, done, total, done * 100 / std::max<uint64_t>(total, 1)));
     }
     return {};
 }

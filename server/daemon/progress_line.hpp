@@ -5,14 +5,32 @@
 
 namespace lpl {
 
-/// Shows on standard error how far long work is, and ends it on SIGINT or SIGTERM so that it can tidy up.
-/// Work that is done within a second shows nothing. Make it before any thread starts.
+/// Shows on standard error how far long work is. Work that is done within a second shows nothing.
+class ShareLine {
+public:
+    ShareLine();
+    ShareLine(const ShareLine&) = delete;
+    ShareLine& operator=(const ShareLine&) = delete;
+    ~ShareLine();
+
+    /// Whether it is time for another line.
+    [[nodiscard]] bool is_due() const;
+    void show(std::string_view line);
+
+    /// For work that is told in shares from 0 to 1, and has nothing to tidy up.
+    [[nodiscard]] std::function<void(std::string_view work, double share)> progress();
+
+private:
+    bool on_terminal_;
+    bool shown_ = false;
+    uint64_t next_line_ns_;
+};
+
+/// The same for work that is counted, which it ends on SIGINT or SIGTERM so that it can tidy up. Make it
+/// before any thread starts.
 class ProgressLine {
 public:
-    explicit ProgressLine(std::string_view work);
-    ProgressLine(const ProgressLine&) = delete;
-    ProgressLine& operator=(const ProgressLine&) = delete;
-    ~ProgressLine();
+    explicit ProgressLine(std::string_view work) : work_(work) {}
 
     [[nodiscard]] Progress progress() {
         return [this](uint64_t done, uint64_t total) { return show(done, total); };
@@ -23,10 +41,8 @@ private:
 
     std::string_view work_;
     StopSignals signals_;
-    bool on_terminal_;
-    bool shown_ = false;
+    ShareLine line_;
     uint64_t next_look_ns_ = 0;
-    uint64_t next_line_ns_;
 };
 
 } // namespace lpl

@@ -12,4 +12,7 @@ namespace lpl {
 /// The same, but an existing regular file is replaced in one step.
 [[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view bytes);
 
+/// Likewise, for a file that is no secret: the umask says who can read it. Call it before any thread starts.
+[[nodiscard]] Result<> replace_public_file(const std::string& path, std::string_view bytes);
+
 } // namespace lpl

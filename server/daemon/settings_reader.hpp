@@ -29,6 +29,8 @@ struct LoadedSettings {
     /// These two are from load_plugins(). The options are by plugin.
     std::shared_ptr<Plugins> plugins{};
     std::vector<std::pair<std::string, std::vector<Options::Effective>>> plugin_options{};
+    /// What preflight() found in the scene that loads, but is unlikely to be meant.
+    std::vector<std::string> scene_hints{};
 
     /// An error about `key`, led by the place that set it.
     [[nodiscard]] Error error_at(std::string_view key, std::string_view what) const;

@@ -71,6 +71,9 @@ void log_setup(Log& log, const LoadedSettings& loaded, const BackendStatus& back
     }
     log_plugins(log, settings, *loaded.plugins);
     log_transport(log, settings, opened);
+    for (const std::string& hint : loaded.scene_hints) {
+        log.warning("{}", hint);
+    }
     log_key(log, settings);
 }
 

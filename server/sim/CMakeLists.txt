@@ -6,4 +6,5 @@ lpl_add_module(sim
             absentees.cpp frame_codec.cpp pages.cpp simulation_paging.cpp simulation_players.cpp
             simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp timeline.cpp
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
-    USES lpl_physics)
+            scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
+    USES lpl_import lpl_physics)

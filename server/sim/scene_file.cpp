@@ -1,5 +1,8 @@
 #include "sim/scene_file.hpp"
 
+#include "core/spelling.hpp"
+#include "core/text_file.hpp"
+#include "level/import/level_file.hpp"
 #include "sim/scene_file_plan.hpp"
 #include "sim/tier_observers.hpp"
 
@@ -10,45 +13,26 @@ namespace lpl {
 namespace {
 
 using namespace scene_file;
-using Kind = TomlValue::Kind;
-
-std::span<const TomlValue> tables_under(Fields& top, std::string_view key) {
-    const TomlValue* list = top.find(key);
-    if (list == nullptr) {
-        return {};
-    }
-    if (list->kind != Kind::array || !std::ranges::all_of(list->children, [](const TomlValue& item) {
-            return item.kind == Kind::table;
-        })) {
-        top.refuse(key,
-                   fmt::format("must be a list of tables (write [[{}]], in double brackets, above the keys "
-                               "of each)",
-                               key));
-        return {};
-    }
-    return list->children;
-}
 
 void read_spawns(Fields& top, Plan& plan, Faults& faults) {
     const size_t faults_before = faults.count();
-    const std::span<const TomlValue> tables = tables_under(top, "spawn");
+    const std::span<const TomlValue> tables = top.tables("spawn");
+    plan.has_spawn_tables = !tables.empty() || faults.count() != faults_before;
     for (const TomlValue& table : tables) {
         Fields fields(table, "[[spawn]]", faults);
         fields.require("base", "[0, 0, 0]");
-        const auto base = fields.point("base");
+        bool on_surface = false;
+        const auto base = fields.base("base", on_surface);
         const WideVec3 size = fields.pair("size", {0, 8000, " m"}).value_or(WideVec3{});
         if (fields.finish()) {
-            plan.spawns.push_back({table.line, {*base, narrow(size.x / 2), narrow(size.z / 2)}});
+            plan.spawns.push_back({table.line, {*base, narrow(size.x / 2), narrow(size.z / 2)}, on_surface});
         }
-    }
-    if (tables.empty() && faults.count() == faults_before) {
-        plan.spawns.emplace_back();
     }
 }
 
 void read_anchors(Fields& top, Plan& plan, Faults& faults) {
     std::map<std::string_view, uint32_t> lines;
-    for (const TomlValue& table : tables_under(top, "anchor")) {
+    for (const TomlValue& table : top.tables("anchor")) {
         Fields fields(table, "[[anchor]]", faults);
         fields.require("name", "\"market\"");
         fields.require("position", "[0, 0, 0]");
@@ -117,7 +101,7 @@ Plan read_plan(Fields& top, Faults& faults) {
     // TOML gathers the tables of one name, but ids follow the order of the file.
     std::multimap<uint32_t, std::pair<std::string_view, const TomlValue*>> by_line;
     for (const std::string_view name : entry_tables) {
-        for (const TomlValue& table : tables_under(top, name)) {
+        for (const TomlValue& table : top.tables(name)) {
             by_line.emplace(table.line, std::pair(name, &table));
         }
     }
@@ -130,39 +114,115 @@ Plan read_plan(Fields& top, Faults& faults) {
     return plan;
 }
 
+/// So that a file of format 1 means the same to a server that knows no later one.
+void refuse_format_2(Fields& top, Plan& plan, Faults& faults) {
+    constexpr std::string_view remedy = "format 2 (write format = 2 at the top)";
+    for (const std::string_view key : {"ground", "fall_limit", "level", "mesh", "terrain"}) {
+        if (top.has(key)) {
+            top.refuse(key, fmt::format("needs {}", remedy));
+        }
+    }
+    const auto refuse_base = [&](const auto& table) {
+        if (table.on_surface) {
+            faults.add(table.line, "'base' must be three numbers, [x, y, z], unless the file is of {}",
+                       remedy);
+        }
+    };
+    std::ranges::for_each(plan.entries, refuse_base);
+    std::ranges::for_each(plan.spawns, refuse_base);
+}
+
+SceneResult make_from_plan(Plan& plan, std::string_view file_name, const SimulationSettings& settings,
+                           const SceneOptions& options, Faults& faults) {
+    LevelReport report;
+    Scene scene;
+    scene.level = import_level(plan.level, options, report, faults);
+    if (scene.level == nullptr) {
+        return std::unexpected(faults.errors(file_name));
+    }
+    if (const Result<> laid_out = lay_out(plan, settings, scene, faults); !laid_out) {
+        return std::unexpected(std::vector{laid_out.error()});
+    }
+    relate(plan, scene, faults);
+    if (!options.level_only) {
+        give_components(plan, settings.game.components, scene, faults);
+    }
+    if (faults.count() != 0) {
+        return std::unexpected(faults.errors(file_name));
+    }
+    scene.anchors = std::move(plan.anchors);
+    if (options.report != nullptr) {
+        for (const std::string& hint : faults.hints()) {
+            report.hints.push_back(fmt::format("{}: {}", printable(file_name), hint));
+        }
+        *options.report = std::move(report);
+    }
+    return scene;
+}
+
 } // namespace
 
-SceneResult parse_scene(std::string_view text, std::string_view file_name,
-                        const SimulationSettings& settings) {
+SceneResult parse_scene(std::string_view text, std::string_view file_name, const SimulationSettings& settings,
+                        const SceneOptions& options) {
     const Result<TomlValue> root = parse_toml(text, file_name);
     if (!root) {
         return std::unexpected(std::vector{root.error()});
     }
     Faults faults;
     Fields top(*root, "the top of a scene file", faults);
-    top.require("format", "1");
-    if (const int64_t format = top.integer("format", 1, INT32_MAX).value_or(0); format > scene_format) {
+    top.require("format", "2");
+    const int64_t format = top.integer("format", 1, INT32_MAX).value_or(0);
+    if (format > scene_format) {
         // Its other keys may be right in that format, so they are not judged.
-        top.refuse("format", fmt::format("is {}, and this server reads only format {} (use a newer server)",
-                                         format, scene_format));
+        top.refuse("format",
+                   fmt::format("is {}, and this server reads only up to format {} (use a newer server)",
+                               format, scene_format));
         return std::unexpected(faults.errors(file_name));
     }
     Plan plan = read_plan(top, faults);
+    const size_t faults_before_level = faults.count();
+    plan.level = read_level_plan(top, file_name, faults);
+    const bool level_is_known = faults.count() == faults_before_level;
+    if (format == 1) {
+        refuse_format_2(top, plan, faults);
+    }
     top.finish();
     number_bodies(plan, std::min(settings.world.max_entities, WorldSettings::most_entities), faults);
     check_rewindable(plan, settings.max_rewindable, faults);
+    // Places cannot be judged on half a level.
+    return level_is_known ? make_from_plan(plan, file_name, settings, options, faults)
+                          : std::unexpected(faults.errors(file_name));
+}
 
-    Scene scene;
-    if (const Result<> laid_out = lay_out(plan, settings, scene, faults); !laid_out) {
-        return std::unexpected(std::vector{laid_out.error()});
+Result<SceneResult> read_scene(const std::string& path, const SimulationSettings& settings,
+                               const SceneOptions& options) {
+    Plan plan;
+    switch (import::kind_of(path)) {
+    case import::FileKind::unknown:
+        return then(read_text_file(path, max_scene_file_bytes), [&](const std::string& text) {
+            return Result<SceneResult>(std::in_place, parse_scene(text, path, settings, options));
+        });
+    case import::FileKind::png:
+    case import::FileKind::raw:
+        return fail(
+            "{}: a height map does not say how large it is (write a scene file with format = 2, and under "
+            "[[terrain]], file = \"{}\" and size = [x, y, z] in metres)",
+            printable(path), printable(path.substr(path.rfind('/') + 1)));
+    case import::FileKind::cooked:
+        plan.level.cooked = {0, path};
+        break;
+    case import::FileKind::gltf:
+    case import::FileKind::obj:
+    case import::FileKind::other_model:
+        plan.level.meshes.emplace_back(0, import::MeshFile{path});
+        break;
     }
-    relate(plan, scene, faults);
-    give_components(plan, settings.game.components, scene, faults);
-    if (faults.count() != 0) {
-        return std::unexpected(faults.errors(file_name));
+    Faults faults;
+    SceneResult scene = make_from_plan(plan, path, settings, options, faults);
+    if (!scene) {
+        return std::unexpected(scene.error().front());
     }
-    scene.anchors = std::move(plan.anchors);
-    return scene;
+    return Result<SceneResult>(std::in_place, std::move(scene));
 }
 
 } // namespace lpl

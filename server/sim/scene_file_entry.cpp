@@ -85,9 +85,11 @@ void read_body(Fields& fields, BodyKind kind, Entry& entry) {
     read_common(fields, body);
 }
 
-void read_place(Fields& fields, BodyDef& body) {
+void read_place(Fields& fields, Entry& entry) {
+    BodyDef& body = entry.body;
     const auto position = fields.point("position");
-    const auto base = fields.point("base");
+    const auto base = fields.base("base", entry.on_surface);
+    entry.has_base = base.has_value();
     if (!fields.has("base")) {
         fields.require("position", "[0, 0.5, 0]");
     } else if (fields.has("position")) {
@@ -107,7 +109,7 @@ void read_motion(Fields& fields, Entry& entry) {
         entry.body.traits = (entry.body.traits & ~trait::fixed) | trait::kinematic;
     }
     if (!fields.has("waypoints")) {
-        read_place(fields, entry.body);
+        read_place(fields, entry);
         for (const std::string_view key : {"speed", "wait", "route"}) {
             if (fields.has(key)) {
                 fields.require("waypoints", "[[0, 1, 0], [10, 1, 0]]");
@@ -170,8 +172,8 @@ void read_stairs(Fields& fields, Entry& entry) {
     entry.layout = Stairs{static_cast<uint32_t>(fields.integer("steps", 1, 4096).value_or(1)), advance};
     entry.body.traits = trait::fixed;
     entry.body.half_size = narrow(half_size);
-    entry.body.position =
-        fields.point("base").value_or(WideVec3{}) + half(advance) + WideVec3{0, half_size.y, 0};
+    entry.body.position = fields.base("base", entry.on_surface).value_or(WideVec3{}) + half(advance) +
+                          WideVec3{0, half_size.y, 0};
     read_common(fields, entry.body);
 }
 
@@ -182,7 +184,7 @@ bool read_generator(Fields& fields, Entry& entry) {
         return false;
     }
     read_body(fields, kind ? static_cast<BodyKind>(*kind) : BodyKind::body, entry);
-    read_place(fields, entry.body);
+    read_place(fields, entry);
     entry.seed = fields.integer("seed", 0, INT64_MAX);
     if (entry.table == "scatter") {
         read_scatter(fields, entry);
@@ -230,7 +232,7 @@ Entry read_entry(std::string_view table, const TomlValue& value, Faults& faults)
         if (kind == BodyKind::platform || kind == BodyKind::trigger) {
             read_motion(fields, entry);
         } else {
-            read_place(fields, entry.body);
+            read_place(fields, entry);
         }
     }
     if (!entry.parent.text.empty() && (entry.body.traits & trait::fixed) != 0) {

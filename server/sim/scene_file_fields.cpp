@@ -26,7 +26,7 @@ std::vector<Error> Faults::errors(std::string_view file_name) const {
     std::vector<Error> errors;
     errors.reserve(listed_.size() + 1);
     for (const auto& [line, what] : listed_) {
-        errors.push_back({fmt::format("{}:{}: {}", file_name, line, what)});
+        errors.push_back({line == 0 ? what : fmt::format("{}:{}: {}", file_name, line, what)});
     }
     if (count_ > listed_.size()) {
         errors.push_back({fmt::format("{}: and {} more errors", file_name, count_ - listed_.size())});
@@ -78,13 +78,17 @@ std::optional<int64_t> Fields::to_integer(std::string_view key, const TomlValue&
     return value.integer;
 }
 
-std::optional<int64_t> Fields::to_number(std::string_view key, const TomlValue& value, Range range) {
+std::optional<double> Fields::to_real(std::string_view key, const TomlValue& value, Range range) {
     const std::optional<double> number = number_within(value, range.min, range.max);
     if (!number) {
         refuse_value(key, value, fmt::format("a number from {} to {}{}", range.min, range.max, range.unit));
-        return std::nullopt;
     }
-    return to_q16(*number, std::max(-range.min, range.max));
+    return number;
+}
+
+std::optional<int64_t> Fields::to_number(std::string_view key, const TomlValue& value, Range range) {
+    const std::optional<double> number = to_real(key, value, range);
+    return number ? to_q16(*number, std::max(-range.min, range.max)) : std::nullopt;
 }
 
 std::optional<WideVec3> Fields::to_triple(std::string_view key, const TomlValue& value,
@@ -105,6 +109,22 @@ const TomlValue* Fields::table(std::string_view key) {
         return nullptr;
     }
     return value;
+}
+
+std::span<const TomlValue> Fields::tables(std::string_view key) {
+    const TomlValue* list = find(key);
+    if (list == nullptr) {
+        return {};
+    }
+    if (list->kind != Kind::array || !std::ranges::all_of(list->children, [](const TomlValue& item) {
+            return item.kind == Kind::table;
+        })) {
+        refuse(key, fmt::format("must be a list of tables (write [[{}]], in double brackets, above the keys "
+                                "of each)",
+                                key));
+        return {};
+    }
+    return list->children;
 }
 
 std::optional<bool> Fields::boolean(std::string_view key) {
@@ -147,6 +167,26 @@ std::optional<int64_t> Fields::number(std::string_view key, Range range) {
     return value != nullptr ? to_number(key, *value, range) : std::nullopt;
 }
 
+std::optional<double> Fields::real(std::string_view key, Range range) {
+    const TomlValue* value = find(key);
+    return value != nullptr ? to_real(key, *value, range) : std::nullopt;
+}
+
+std::optional<Triple<double>> Fields::factors(std::string_view key, Range range) {
+    const TomlValue* value = find(key);
+    if (value == nullptr || value->kind != Kind::array) {
+        const auto all = real(key, range);
+        return all ? std::optional(Triple<double>{*all, *all, *all}) : std::nullopt;
+    }
+    if (!is_list(key, *value, 3, "one number, or three, [x, y, z]")) {
+        return std::nullopt;
+    }
+    const auto x = to_real(on_axis(key, axis_x), value->children[0], range);
+    const auto y = to_real(on_axis(key, axis_y), value->children[1], range);
+    const auto z = to_real(on_axis(key, axis_z), value->children[2], range);
+    return x && y && z ? std::optional(Triple<double>{*x, *y, *z}) : std::nullopt;
+}
+
 std::optional<WideVec3> Fields::triple(std::string_view key, Range range) {
     const TomlValue* value = find(key);
     return value != nullptr ? to_triple(key, *value, {range, range, range}) : std::nullopt;
@@ -171,6 +211,22 @@ std::optional<WideVec3> Fields::counts(std::string_view key, int64_t max) {
     const auto y = to_integer(on_axis(key, axis_y), value->children[1], 1, max);
     const auto z = to_integer(on_axis(key, axis_z), value->children[2], 1, max);
     return x && y && z ? std::optional(WideVec3{*x, *y, *z}) : std::nullopt;
+}
+
+std::optional<WideVec3> Fields::grid(std::string_view key, int64_t min, int64_t max) {
+    const TomlValue* value = find(key);
+    if (value == nullptr || !is_list(key, *value, 2, "two integers, [x, z]")) {
+        return std::nullopt;
+    }
+    const auto x = to_integer(on_axis(key, axis_x), value->children[0], min, max);
+    const auto z = to_integer(on_axis(key, axis_z), value->children[1], min, max);
+    return x && z ? std::optional(WideVec3{*x, 0, *z}) : std::nullopt;
+}
+
+std::optional<WideVec3> Fields::base(std::string_view key, bool& on_surface) {
+    const TomlValue* value = find(key);
+    on_surface = value != nullptr && value->kind == Kind::array && value->children.size() == 2;
+    return on_surface ? pair(key, along_ground) : point(key);
 }
 
 std::optional<WideVec3> Fields::point(std::string_view key) {

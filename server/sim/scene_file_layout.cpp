@@ -1,8 +1,9 @@
 // Expands a plan into bodies. All of it is integer arithmetic, so a file gives the same bits everywhere.
 
-#include "sim/scene_file_plan.hpp"
+#include "sim/scene_file_site.hpp"
 
 #include "core/random.hpp"
+#include "level/import/spawn_search.hpp"
 
 #include <algorithm>
 
@@ -10,11 +11,11 @@ namespace lpl::scene_file {
 namespace {
 
 constexpr int max_draws = 256;
-/// Rounding to Q.16 can sink a box that the file sets flush into its neighbour, but never by this much.
-constexpr int64_t flush_margin = (0.001_fx).raw;
+/// How far under all that there is to stand on a body has fallen out of the world, unless the file says.
+constexpr int64_t default_fall = metres(64);
 
-uint32_t layers_of(const BodyDef& body) {
-    return pack_layers(body.layers, body.collides_with);
+bool is_dynamic(const BodyDef& body) {
+    return (body.traits & trait::fixture) == 0;
 }
 
 bool is_wall(const BodyDef& body) {
@@ -28,14 +29,16 @@ int64_t within(Random& random, int64_t reach) {
 class Layout {
 public:
     Layout(const Plan& plan, const SimulationSettings& settings, Scene& scene, Faults& faults)
-        : plan_(plan), settings_(settings), scene_(scene), faults_(faults) {}
+        : plan_(plan), settings_(settings), scene_(scene), faults_(faults),
+          site_(*scene.level, plan.level.ground.value_or(scene.level->layout().ground)) {}
 
-    Result<> run() {
+    Result<LevelLayout> run() {
         const size_t total =
             plan_.entries.empty() ? 0 : plan_.entries.back().first + plan_.entries.back().count;
-        if (const Result<> reserved = index_.reserve(static_cast<uint32_t>(total + plan_.spawns.size()));
-            !reserved) {
-            return reserved;
+        const size_t rooms = plan_.spawns.size() + std::max(site_.level().layout().spawn_points.size(),
+                                                            import::max_found_spawn_points);
+        if (const Result<> reserved = site_.reserve(total + rooms); !reserved) {
+            return std::unexpected(reserved.error());
         }
         scene_.bodies.reserve(total);
         for (const Entry& entry : plan_.entries) {
@@ -47,26 +50,25 @@ public:
                 arrange(entry);
             }
         }
-        for (const Spawn& spawn : plan_.spawns) {
-            add_spawn(spawn);
+        for (const Entry& entry : plan_.entries) {
+            if (!site_.level().empty() && is_dynamic(entry.body) &&
+                std::holds_alternative<Lattice>(entry.layout)) {
+                dig_out(entry);
+            }
         }
+        LevelLayout layout{.ground = site_.ground(),
+                           .spawn_points =
+                               place_spawns(plan_, settings_.avatar.half_size, site_, scene_, faults_)};
+        layout.fall_limit = fall_limit(layout.spawn_points);
         for (const Entry& entry : plan_.entries) {
             if (entry.count != 0 && std::holds_alternative<Scatter>(entry.layout)) {
                 scatter(entry, std::get<Scatter>(entry.layout));
             }
         }
-        return {};
+        return layout;
     }
 
 private:
-    /// A static box, or the room that a spawn area needs, which only walls have to keep out of.
-    struct Obstacle {
-        Box box;
-        uint32_t layers;
-        /// Null for a spawn area.
-        const Entry* entry;
-    };
-
     void add_bodies(const Entry& entry) {
         for (uint32_t index = 0; index < entry.count; ++index) {
             if (entry.wander_speed) {
@@ -93,6 +95,7 @@ private:
 
     void arrange(const Entry& entry) {
         Random random = random_for(entry);
+        std::vector<int64_t> lifts;
         for (uint32_t index = 0; index < entry.count; ++index) {
             BodyDef& body = scene_.bodies[entry.first + index].body;
             if (const auto* stairs = std::get_if<Stairs>(&entry.layout)) {
@@ -104,6 +107,43 @@ private:
                 body.position.x += index % counts.x * spacing.x + within(random, jitter);
                 body.position.z += index / counts.x % counts.z * spacing.z + within(random, jitter);
                 body.position.y += index / (counts.x * counts.z) * spacing.y;
+            }
+            if (entry.on_surface && index < lowest_layer(entry)) {
+                const std::optional<int64_t> height = site_.on_top(body);
+                if (!height) {
+                    faults_.add(entry.line,
+                                "{}this [[{}]] has no surface under it (move it, or give 'base' a height)",
+                                which_body(entry, index), entry.table);
+                    return;
+                }
+                lifts.push_back(*height - body.position.y);
+            }
+            body.position.y += entry.on_surface ? lifts[index % lifts.size()] : 0;
+            if (!accept(entry, index)) {
+                return;
+            }
+        }
+    }
+
+    /// How many of its bodies meet the surface. Each of the others keeps its height over one of those.
+    static uint32_t lowest_layer(const Entry& entry) {
+        const auto* lattice = std::get_if<Lattice>(&entry.layout);
+        return lattice != nullptr ? static_cast<uint32_t>(lattice->counts.x * lattice->counts.z) : 1;
+    }
+
+    void dig_out(const Entry& entry) {
+        std::vector<int64_t> lifts;
+        for (uint32_t index = 0; index < entry.count; ++index) {
+            BodyDef& body = scene_.bodies[entry.first + index].body;
+            if (!body_fault(body).empty()) {
+                return;
+            }
+            if (index < lowest_layer(entry)) {
+                lifts.push_back(site_.dug_out(body) - body.position.y);
+                body.position.y += lifts.back();
+            } else {
+                body.position.y += lifts[index % lifts.size()];
+                body.position.y = site_.dug_out(body);
             }
             if (!accept(entry, index)) {
                 return;
@@ -121,112 +161,136 @@ private:
                 if (draws++ == max_draws) {
                     faults_.add(
                         entry.line,
-                        "this [[scatter]] finds no room among the static boxes for body {} of {} (widen "
+                        "this [[scatter]] finds no room {}among the static boxes for body {} of {} (widen "
                         "'spread', or lower 'count')",
-                        index + 1, entry.count);
+                        site_.level().empty() ? "" : "on the level and ", index + 1, entry.count);
                     return;
                 }
                 body.position = entry.body.position + WideVec3{within(random, layout.reach.x),
                                                                within(random, layout.reach.y),
                                                                within(random, layout.reach.z)};
-            } while (solid && obstacle_in(starting_box(body).grown(-flush_margin), layers_of(body),
-                                          is_wall(body)) != nullptr);
+            } while (!set_down(entry, layout, body) ||
+                     (solid && site_.obstacle_in(starting_box(body).grown(-flush_margin), layers_of(body),
+                                                 is_wall(body)) != nullptr));
             if (!accept(entry, index)) {
                 return;
             }
         }
     }
 
+    /// Brings a scattered body to the surface. Returns false if its place is no good.
+    bool set_down(const Entry& entry, const Scatter& layout, BodyDef& body) const {
+        std::optional<int64_t> height = body.position.y;
+        if (!position_fault(body.position).empty()) {
+            return true;
+        }
+        if (entry.on_surface) {
+            // A spread on y goes up from the surface.
+            const int64_t over = body.position.y - entry.body.position.y + layout.reach.y;
+            height = site_.on_top(body);
+            height = height ? std::optional(*height + over) : std::nullopt;
+        } else if (!site_.level().empty() && entry.has_base && layout.reach.y == 0 &&
+                   (body.traits & trait::weightless) == 0) {
+            height = site_.stood(body);
+        } else if (!site_.level().empty() && is_dynamic(body)) {
+            height = site_.dug_out(body);
+        }
+        body.position.y = height.value_or(body.position.y);
+        return height.has_value();
+    }
+
     /// The world puts a dynamic body that would start under the ground on it.
-    static Box starting_box(const BodyDef& body) {
+    [[nodiscard]] Box starting_box(const BodyDef& body) const {
         WideVec3 centre = body.position;
-        if ((body.traits & trait::fixture) == 0) {
-            centre.y = std::max<int64_t>(centre.y, body.half_size.y.raw);
+        if (is_dynamic(body) && site_.ground()) {
+            centre.y = std::max(centre.y, int64_t{site_.ground()->raw} + body.half_size.y.raw);
         }
         return Box::around(centre, body.half_size);
+    }
+
+    static std::string which_body(const Entry& entry, uint32_t index) {
+        return entry.generator ? fmt::format("body {} of ", index + 1) : "";
     }
 
     bool accept(const Entry& entry, uint32_t index) {
         BodyDef& body = scene_.bodies[entry.first + index].body;
         if (const std::string_view fault = body_fault(body); !fault.empty()) {
-            faults_.add(entry.line, "{}this [[{}]] is refused: {}",
-                        entry.generator ? fmt::format("body {} of ", index + 1) : "", entry.table, fault);
+            faults_.add(entry.line, "{}this [[{}]] is refused: {}", which_body(entry, index), entry.table,
+                        fault);
             return false;
         }
-        body.position = starting_box(body).min + widen(body.half_size);
+        const Box box = starting_box(body);
+        body.position = box.min + widen(body.half_size);
         if (is_wall(body)) {
-            add_obstacle({starting_box(body), layers_of(body), &entry});
+            site_.add({box, layers_of(body), &entry});
+        } else if (entry.table == "platform") {
+            site_.add_platform(box);
         }
         return true;
     }
 
-    void add_spawn(const Spawn& spawn) {
-        SpawnArea area = spawn.area;
-        const uint32_t layers = layers_of(BodyDef{});
-        const Obstacle* wall = obstacle_in(room_for(area), layers, false);
-        // An avatar must start on a floor, not in it, however slightly.
-        while (wall != nullptr && wall->box.max.y <= spawn.area.centre.y + flush_margin) {
-            area.centre.y = wall->box.max.y;
-            wall = obstacle_in(room_for(area), layers, false);
-        }
-        const Box room = room_for(area);
-        if (area.centre.y < 0 || !position_fault(room.min).empty() || !position_fault(room.max).empty()) {
-            faults_.add(spawn.line, "this [[spawn]] reaches under the ground or out of the world (move it)");
-        } else if (wall == nullptr) {
-            add_obstacle({room, layers, nullptr});
-        } else if (spawn.line == 0) {
-            faults_.add(
-                wall->entry->line,
-                "players appear at the origin, which is inside this [[{}]] (add a [[spawn]] elsewhere)",
-                wall->entry->table);
-        } else {
-            faults_.add(
-                spawn.line,
-                "a player could appear inside the [[{}]] of line {} (move or shrink this [[spawn]], or "
-                "raise its base to the top at {:.4f})",
-                wall->entry->table, wall->entry->line, to_double(wall->box.max.y));
-        }
-        scene_.spawn_areas.push_back(area);
-    }
-
-    /// The inside of all that an avatar can fill as it appears.
-    [[nodiscard]] Box room_for(const SpawnArea& area) const {
-        const Vec3 avatar = settings_.avatar.half_size;
-        return Box::around(area.centre + WideVec3{0, avatar.y.raw, 0},
-                           avatar + Vec3{area.half_width, {}, area.half_depth})
-            .grown(-1);
-    }
-
-    void add_obstacle(const Obstacle& obstacle) {
-        index_.insert(static_cast<uint32_t>(obstacles_.size()), obstacle.box);
-        obstacles_.push_back(obstacle);
-    }
-
-    /// The earliest one, or null.
-    [[nodiscard]] const Obstacle* obstacle_in(const Box& box, uint32_t layers, bool spawns_too) const {
-        uint32_t earliest = no_index;
-        index_.for_each_near(box, [&](uint32_t near) {
-            const Obstacle& other = obstacles_[near];
-            if ((other.entry != nullptr || spawns_too) && layers_meet(layers, other.layers) &&
-                other.box.meets(box)) {
-                earliest = std::min(earliest, near);
+    /// Scattered bodies have no places yet, so the seed has no part in it.
+    [[nodiscard]] int64_t lowest_fixture() const {
+        int64_t lowest = INT64_MAX;
+        for (const Entry& entry : plan_.entries) {
+            const auto* scattered = std::get_if<Scatter>(&entry.layout);
+            if (is_dynamic(entry.body) || (scattered != nullptr && entry.on_surface)) {
+                continue;
             }
-        });
-        return earliest == no_index ? nullptr : &obstacles_[earliest];
+            const int64_t reach = scattered != nullptr ? scattered->reach.y : 0;
+            for (const PlacedBody& placed : std::span(scene_.bodies).subspan(entry.first, entry.count)) {
+                lowest = std::min(lowest, placed.body.position.y - placed.body.half_size.y.raw - reach);
+            }
+            for (const WideVec3& waypoint :
+                 entry.route ? entry.route->waypoints : std::span<const WideVec3>()) {
+                lowest = std::min(lowest, waypoint.y - entry.body.half_size.y.raw);
+            }
+        }
+        return lowest;
+    }
+
+    Fixed32 fall_limit(std::span<const WideVec3> spawn_points) {
+        int64_t lowest_spawn = INT64_MAX;
+        for (const SpawnArea& area : scene_.spawn_areas) {
+            lowest_spawn = std::min(lowest_spawn, area.centre.y);
+        }
+        for (const WideVec3& point : spawn_points) {
+            lowest_spawn = std::min(lowest_spawn, point.y);
+        }
+        if (plan_.level.fall_limit) {
+            const auto [line, given] = *plan_.level.fall_limit;
+            if (given.raw > lowest_spawn) {
+                faults_.add(line, "'fall_limit' is above a place where players appear, at {:.4f} (lower it)",
+                            to_double(lowest_spawn));
+            }
+            return given;
+        }
+        const Level& level = site_.level();
+        const int64_t lowest =
+            std::min({lowest_spawn, lowest_fixture(), level.empty() ? INT64_MAX : level.bounds().min.y});
+        // A cooked level keeps its own, and so its hash, unless the scene needs a lower one.
+        if (plan_.level.cooked && level.layout().fall_limit.raw <= std::min(lowest_spawn, lowest_fixture()) &&
+            site_.ground() == level.layout().ground) {
+            return level.layout().fall_limit;
+        }
+        return site_.ground()
+                   ? LevelLayout{}.fall_limit
+                   : narrow(std::clamp<int64_t>(lowest - default_fall, limits::bottom, limits::top));
     }
 
     const Plan& plan_;
     const SimulationSettings& settings_;
     Scene& scene_;
     Faults& faults_;
-    std::vector<Obstacle> obstacles_;
-    RestingIndex index_;
+    Site site_;
 };
 
 } // namespace
 
 Result<> lay_out(const Plan& plan, const SimulationSettings& settings, Scene& scene, Faults& faults) {
-    return Layout(plan, settings, scene, faults).run();
+    return then(then(Layout(plan, settings, scene, faults).run(),
+                     [&](LevelLayout layout) { return import::with_layout(scene.level, std::move(layout)); }),
+                [&](std::shared_ptr<const Level> level) { scene.level = std::move(level); });
 }
 
 } // namespace lpl::scene_file

@@ -3,7 +3,7 @@
 // A scene file is read in two passes. The first makes a plan, whose size is in proportion to the file's. Only
 // a plan that fits the world's limits is expanded into bodies.
 
-#include "sim/scene.hpp"
+#include "sim/scene_file.hpp"
 #include "sim/scene_file_fields.hpp"
 
 #include <variant>
@@ -43,6 +43,10 @@ struct Entry {
     /// False if it has a fault, and then only its name counts.
     bool sound = false;
     bool generator = false;
+    /// It is placed by its underside.
+    bool has_base = false;
+    /// Its heights count from the surface at each body's place.
+    bool on_surface = false;
     Label name;
     Label parent;
     BodyDef body;
@@ -61,12 +65,30 @@ struct Spawn {
     /// 0 for the one that a file gets when it has none.
     uint32_t line = 0;
     SpawnArea area;
+    /// It was given no height.
+    bool on_surface = false;
+};
+
+/// A value, after the line that gives it. The line is 0 for a file that is a scene by itself.
+template <class T>
+using AtLine = std::pair<uint32_t, T>;
+
+struct LevelPlan {
+    /// Nothing if the file does not say whether there is a ground plane.
+    std::optional<std::optional<Fixed32>> ground;
+    std::optional<AtLine<Fixed32>> fall_limit;
+    std::optional<AtLine<std::string>> cooked;
+    std::vector<AtLine<import::MeshFile>> meshes;
+    std::vector<AtLine<import::TerrainFile>> terrains;
 };
 
 /// It refers to the text of the parsed file.
 struct Plan {
     std::vector<Entry> entries;
+    /// Those without a fault.
     std::vector<Spawn> spawns;
+    bool has_spawn_tables = false;
+    LevelPlan level;
     std::vector<Anchor> anchors;
 };
 
@@ -78,7 +100,14 @@ inline constexpr std::array<std::string_view, 9> entry_tables = {
 /// Reads a key whose value is the name of a body or of an anchor.
 [[nodiscard]] Label read_name(Fields& fields, std::string_view key);
 
-/// Makes the bodies, wanderers, routes and spawn areas. It fails only for lack of memory.
+/// Reads the keys at the top that make the level. Paths count from the folder of `scene_path`.
+[[nodiscard]] LevelPlan read_level_plan(Fields& top, std::string_view scene_path, Faults& faults);
+/// Reads the files of the level. Its layout is what those files say. Null if one has a fault.
+[[nodiscard]] std::shared_ptr<const Level> import_level(const LevelPlan& plan, const SceneOptions& options,
+                                                        LevelReport& report, Faults& faults);
+
+/// Makes the bodies, wanderers, routes and spawn areas on the scene's level, and gives that level its final
+/// layout. It fails only for lack of memory.
 [[nodiscard]] Result<> lay_out(const Plan& plan, const SimulationSettings& settings, Scene& scene,
                                Faults& faults);
 /// Makes the names and attachments.

@@ -245,8 +245,8 @@ TEST_CASE("a chain of parents is as deep as the world allows, and no deeper") {
 TEST_CASE("a file states a format that this server reads") {
     CHECK_THAT(errors_of(parse_scene("", "s.toml", {})),
                Contains(":1: the top of a scene file needs 'format'"));
-    CHECK(errors_of(parse_scene("format = 2\n[[sphere]]", "s.toml", {})) ==
-          "s.toml:1: 'format' is 2, and this server reads only format 1 (use a newer server)\n");
+    CHECK(errors_of(parse_scene("format = 3\n[[sphere]]", "s.toml", {})) ==
+          "s.toml:1: 'format' is 3, and this server reads only up to format 2 (use a newer server)\n");
 }
 
 TEST_CASE("errors come all at once, in the order of the file, up to a limit") {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "level/builder.hpp"
+#include "level/import/transform.hpp"
+
+namespace lpl::import {
+
+/// What a designer's name for a node or an object makes of it. A child has at least its parent's.
+enum class Role : uint8_t { solid, not_solid, spawn_point };
+
+/// docs/levels.md lists the names.
+[[nodiscard]] Role role_of(std::string_view name);
+
+/// Takes what a reader finds in one model, places it in the world, and rounds it. Floats end here. An error
+/// names no file.
+class ModelSink {
+public:
+    /// All must outlive it. `progress` is told the share of the triangles that has come.
+    ModelSink(LevelBuilder& builder, const Transform& placement, FunctionRef<void(double)> progress)
+        : builder_(builder), placement_(placement), mirrored_(placement.mirrors()), progress_(progress) {}
+
+    /// A reader calls this before it adds any, so that a model which is too large takes no memory.
+    [[nodiscard]] Result<> expect(uint64_t triangles);
+    [[nodiscard]] Result<> add_triangle(Point a, Point b, Point c);
+    [[nodiscard]] Result<> add_spawn_point(Point feet);
+
+    [[nodiscard]] uint64_t triangles() const { return triangles_; }
+    [[nodiscard]] const std::vector<WideVec3>& spawn_points() const { return spawn_points_; }
+    /// Whether it has walls, and they and its details are all far larger than a person.
+    [[nodiscard]] bool seems_in_centimetres() const;
+
+private:
+    void measure(const std::array<Point, 3>& corners);
+
+    LevelBuilder& builder_;
+    Transform placement_;
+    bool mirrored_;
+    FunctionRef<void(double)> progress_;
+    uint64_t expected_ = 0;
+    uint64_t triangles_ = 0;
+    uint64_t long_triangles_ = 0;
+    uint64_t upright_triangles_ = 0;
+    double lowest_ = 0;
+    double highest_ = 0;
+    std::vector<WideVec3> spawn_points_;
+};
+
+} // namespace lpl::import
