@@ -140,15 +140,44 @@ static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, ui
     return true;
 }
 
+/* The prediction is a round trip ahead of where the avatar has been shown, and that gap fades like an error.
+ */
+static bool take_over_from_interpolation(lpl_client* client, const lpl_body* known, uint32_t count,
+                                         uint64_t tick) {
+    if (!replay(client, known, count, tick)) {
+        return false;
+    }
+    const lpl_replicas* replicas = &client->replicas;
+    const uint32_t handle = lpl_replicas_avatar(replicas);
+    lpl_pose shown;
+    lpl_trail_pose(&replicas->by_handle[handle].trail, lpl_replicas_older(replicas, handle),
+                   lpl_clock_view_tick(&client->clock), 0, &shown);
+    lpl_pose predicted = shown;
+    lpl_predictor_pose(client, known[0].id, &predicted);
+    double error[3];
+    for (int axis = 0; axis < 3; ++axis) {
+        error[axis] = shown.position[axis] - predicted.position[axis];
+    }
+    if (hypot(hypot(error[0], error[1]), error[2]) <= largest_error_m) {
+        memcpy(client->predictor.errors[0], error, sizeof error);
+    }
+    return true;
+}
+
 static bool reconcile(lpl_client* client) {
     lpl_predictor* predictor = &client->predictor;
     const uint64_t tick = client->replicas.header.tick;
     lpl_body known[LPL_MAX_PREDICTED];
     const uint32_t count = read_known(client, known);
     /* Without its floor the avatar would be predicted to fall, so it is interpolated like the rest. */
-    if (count == 0 || !lpl_movement_has_level(client, &known[0])) {
+    const bool awaited_level = predictor->awaits_level;
+    predictor->awaits_level = count != 0 && !lpl_movement_has_level(client, &known[0]);
+    if (count == 0 || predictor->awaits_level) {
         drop_bodies(predictor);
         return true;
+    }
+    if (awaited_level) {
+        return take_over_from_interpolation(client, known, count, tick);
     }
     const bool was_predicted =
         predictor->body_count != 0 && tick >= predictor->known_tick && tick <= predictor->predicted_tick;

@@ -18,6 +18,8 @@ typedef struct lpl_predictor {
     /* The ring holds the ticks from the first, which is a snapshot's, to the second. */
     uint64_t known_tick;
     uint64_t predicted_tick;
+    /* The avatar is being interpolated until the level around it has come. */
+    bool awaits_level;
     /* From where each body now is to where it would have been shown without corrections, in metres. */
     double errors[LPL_MAX_PREDICTED][3];
 } lpl_predictor;

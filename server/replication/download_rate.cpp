@@ -3,6 +3,7 @@
 #include "core/clock.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lpl {
 namespace {

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <bitset>
+#include <utility>
 
 namespace lpl {
 namespace {
 
-static_assert(std::max(LPL_REGION_SECTION_MAX_BYTES, LPL_PIECE_SECTION_MAX_BYTES) <=
+static_assert(std::max<size_t>(LPL_REGION_SECTION_MAX_BYTES, LPL_PIECE_SECTION_MAX_BYTES) <=
               Session::max_level_bytes);
 static_assert(ReplicationSettings::view_radius_limit_m <= LPL_LEVEL_MAX_RADIUS_M);
 
@@ -142,7 +143,7 @@ void LevelStreamer::serve(const Session& session, uint64_t now_ns) {
 
 bool LevelStreamer::send_region(const lpl_want& want, Batch& batch) const {
     if (std::ranges::any_of(batch.in_flight(), [&](const Sent& sent) {
-            return sent.piece == no_index && sent.x == want.x && sent.z == want.z;
+            return sent.piece == region_list && sent.x == want.x && sent.z == want.z;
         })) {
         return true;
     }
@@ -159,7 +160,7 @@ bool LevelStreamer::send_region(const lpl_want& want, Batch& batch) const {
         }
     }
     std::array<uint8_t, LPL_REGION_SECTION_MAX_BYTES> section{};
-    return batch.add({section.data(), lpl_region_write(section.data(), &region)}, want, no_index);
+    return batch.add({section.data(), lpl_region_write(section.data(), &region)}, want, region_list);
 }
 
 bool LevelStreamer::send_tile(const lpl_want& want, Batch& batch) {
@@ -170,7 +171,7 @@ bool LevelStreamer::send_tile(const lpl_want& want, Batch& batch) {
     }
     std::bitset<LPL_PIECE_WINDOW> on_its_way;
     for (const Sent& sent : batch.in_flight()) {
-        if (sent.x == want.x && sent.z == want.z && sent.piece != no_index &&
+        if (sent.x == want.x && sent.z == want.z && sent.piece != region_list &&
             sent.piece - want.first_missing < LPL_PIECE_WINDOW) {
             on_its_way.set(sent.piece - want.first_missing);
         }

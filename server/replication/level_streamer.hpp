@@ -25,11 +25,14 @@ public:
     [[nodiscard]] LevelStreamCounters counters() const;
 
 private:
+    /// In place of a piece's number.
+    static constexpr uint32_t region_list = UINT32_MAX;
+
     /// A piece of a tile, or a region's list.
     struct Sent {
         int32_t x;
         int32_t z;
-        uint32_t piece; ///< `no_index` for a list.
+        uint32_t piece;
         uint64_t sent_ns;
     };
 
