@@ -5,7 +5,7 @@
 
 namespace lpl {
 
-void serve_adapters(lpl_client* client, Adapters& adapters) {
+void serve_adapters(lpl_client* client, Adapters& adapters, LevelCopier& level) {
     if (lpl_client_state(client) == LPL_STATE_CONNECTED) {
         std::array<double, 3> camera{};
         adapters.for_each([&](lpl_adapter& adapter) {
@@ -29,7 +29,10 @@ void serve_adapters(lpl_client* client, Adapters& adapters) {
         }
     }
     adapters.for_each([&](lpl_adapter& adapter) {
-        adapter.publish([&](Picture& picture) { return paint(picture, client); });
+        adapter.publish([&](Picture& picture) {
+            picture.level = level.copy(client);
+            return paint(picture, client);
+        });
     });
 }
 

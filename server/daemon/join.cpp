@@ -22,6 +22,7 @@ Result<> play(const JoinSettings& settings, Connection& connection, Adapters& ad
                                 : UINT64_MAX;
     uint64_t give_up_ns = UINT64_MAX;
     bool got_in = false;
+    LevelCopier level;
     for (uint64_t now_ns = start_ns; now_ns < end_ns && !signals.take(); now_ns = clock.now_ns()) {
         bool finished = adapters.finished();
         if (const std::optional<Result<>> verdict = adapters.verdict(); verdict && !*verdict) {
@@ -30,7 +31,7 @@ Result<> play(const JoinSettings& settings, Connection& connection, Adapters& ad
             finished |= verdict.has_value();
         }
         const lpl_state state = connection.update(now_ns);
-        serve_adapters(connection.client(), adapters);
+        serve_adapters(connection.client(), adapters, level);
         if (state == LPL_STATE_DISCONNECTED) {
             const lpl_reason reason = lpl_client_reason(connection.client());
             return fail("{}: {}{}", got_in ? "disconnected" : "cannot join", lpl_reason_text(reason),

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -120,6 +121,7 @@ struct Picture {
     bool has_load = false;
     Load load;
     std::optional<lpl_stats> connection;
+    std::shared_ptr<const lpl_picture_level> level;
 
     [[nodiscard]] lpl_picture view(Notices& notices) {
         const std::span<const lpl_notice> list = notices.list();
@@ -142,7 +144,8 @@ struct Picture {
                 .view_radius = view_radius_m,
                 .names = names.list(),
                 .load = has_load ? load.view() : nullptr,
-                .connection = connection ? &*connection : nullptr};
+                .connection = connection ? &*connection : nullptr,
+                .level = level.get()};
     }
 };
 

@@ -134,6 +134,10 @@ void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, Enti
     // The resting index may name one twice, and an avatar may be in sight.
     found = {found.begin(), std::ranges::unique(found, {}, &Found::id).begin()};
 
+    if (!level_ || !level_->shows(world_.level())) {
+        level_ = std::make_shared<const PictureLevel>(world_.shared_level());
+    }
+    picture.level = level_;
     picture.names.clear();
     if ((contents & LPL_CONTENT_NAMES) != 0) {
         for (const Found& one : found) {

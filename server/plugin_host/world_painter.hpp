@@ -2,11 +2,12 @@
 
 #include "plugin_host/declarations.hpp"
 #include "plugin_host/picture.hpp"
+#include "plugin_host/picture_level.hpp"
 #include "sim/players.hpp"
 
 namespace lpl {
 
-/// Copies a sphere of the world into a picture, with every field of the game's.
+/// Copies a sphere of the world into a picture, with every field of the game's. The level is shared.
 class WorldPainter {
 public:
     /// The references must outlive it, and the declarations its pictures too.
@@ -44,6 +45,7 @@ private:
     uint32_t max_entities_;
     std::vector<lpl_field> fields_;
     std::vector<Column> columns_;
+    std::shared_ptr<const PictureLevel> level_;
     Scratch<NearChunk> chunks_;
     Scratch<Found> found_;
 };

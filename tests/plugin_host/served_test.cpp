@@ -496,3 +496,20 @@ TEST_CASE("a picture has the nearest entities wherever it is centred, and the ex
         CHECK(std::string_view(picture.names.list()[most]).empty());
     }
 }
+
+TEST_CASE("pictures share the world's level, and keep it when the world takes another") {
+    const Script script;
+    Served served(script, {});
+    Simulation& simulation = *served.rig.simulation;
+    WorldPainter painter(simulation.world(), simulation.players(), served.plugins->declarations(), 100);
+    std::array<Picture, 3> pictures;
+    painter.paint(pictures[0], {}, metres(10), {}, 0);
+    painter.paint(pictures[1], {}, metres(10), {}, 0);
+    CHECK(pictures[0].level == pictures[1].level);
+    simulation.world().set_level(Level::bare({.ground = -7_fx}));
+    painter.paint(pictures[2], {}, metres(10), {}, 0);
+    simulation.world().set_level(Level::flat());
+    CHECK((pictures[0].level->has_ground && pictures[0].level->ground == 0));
+    CHECK(pictures[2].level->ground == -7);
+    CHECK(pictures[2].level->hash != pictures[0].level->hash);
+}

@@ -95,6 +95,49 @@ typedef struct lpl_load {
     bool paused;
 } lpl_load;
 
+/** One square column of a level. It never grows. */
+typedef struct lpl_picture_tile {
+    /** Of its place and content. What is made from its triangles can be kept under this. */
+    uint64_t hash;
+    /** In metres: the lower corner of its square, at the height of the lowest that it holds. */
+    double low[3];
+    /** The upper corner, at the height of the highest. */
+    double high[3];
+    /** About as many as lpl_picture_level::visit_tile gives. */
+    uint64_t triangle_count;
+} lpl_picture_tile;
+
+/** Is given a triangle, cut to its tile's square. Corners are in metres: x and z count from
+ * lpl_picture_tile::low, and y from 0. Both sides are solid. `is_terrain` tells a height map's from a mesh's.
+ */
+typedef void lpl_picture_triangle_fn(void* user, const float corners[3][3], bool is_terrain);
+
+/** The geometry that is no entity: the ground plane, and triangles in tiles. The picture shares it with the
+ * host, so its functions work on the caller's thread, and cost the tick nothing. */
+typedef struct lpl_picture_level {
+    /** Its `sizeof` in the host, which may be larger than yours. */
+    uint32_t size;
+    /** Whether there is a ground plane. */
+    bool has_ground;
+    /** Its height in metres. */
+    double ground;
+    /** Two pictures that have the same have the same tiles. In `join` it changes as tiles come and go. */
+    uint64_t hash;
+    /** In the daemon all of the level's, and in `join` those that the client holds. */
+    size_t tile_count;
+    /** The lower corner of the box around those tiles, in metres. It is 0 if there is none. */
+    double low[3];
+    /** Its upper corner. */
+    double high[3];
+    /** Gives the tiles whose squares are within `radius` metres of `centre` on x and z, as many as fit.
+     * @return How many there are, which may be more than `capacity`. */
+    size_t (*find_tiles)(const struct lpl_picture_level* level, const double centre[3], double radius,
+                         lpl_picture_tile* tiles, size_t capacity);
+    /** Calls `visit` with each of a tile's triangles. @return False if the level has no such tile. */
+    bool (*visit_tile)(const struct lpl_picture_level* level, const lpl_picture_tile* tile,
+                       lpl_picture_triangle_fn* visit, void* user);
+} lpl_picture_level;
+
 /** A copy of a part of the world at one moment. Its arrays of structs have no type, since the items are
  * larger in a newer host: reach them with the functions below. */
 typedef struct lpl_picture {
@@ -140,6 +183,8 @@ typedef struct lpl_picture {
     const lpl_load* load;
     /** Null but in `join` and for a bot. */
     const lpl_stats* connection;
+    /** It lasts as long as the picture. Null for a bot. Since ABI 2. */
+    const lpl_picture_level* level;
 } lpl_picture;
 
 /** One entity, which lasts as long as the picture. `index` must be below lpl_picture::entity_count. */
