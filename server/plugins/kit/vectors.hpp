@@ -28,6 +28,22 @@ using glm::vec3;
     return {parts[0], parts[1], parts[2]};
 }
 
+[[nodiscard]] inline dvec3 to_dvec3(const double (&parts)[3]) {
+    return {parts[0], parts[1], parts[2]};
+}
+
+struct Bounds {
+    vec3 low{INFINITY};
+    vec3 high{-INFINITY};
+
+    void add(const Bounds& other) {
+        low = min(low, other.low);
+        high = max(high, other.high);
+    }
+    [[nodiscard]] vec3 middle() const { return (low + high) / 2.0F; }
+    [[nodiscard]] vec3 half_size() const { return (high - low) / 2.0F; }
+};
+
 struct Ray {
     vec3 origin;
     /// Of any length. Distances along the ray are in that unit.

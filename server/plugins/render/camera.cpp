@@ -27,6 +27,19 @@ double half_height_at_target(const Camera& camera) {
 
 } // namespace
 
+bool Lens::may_see(const Bounds& box) const {
+    const auto reaches = [&](vec3 inward, float offset) {
+        return dot(inward, box.middle()) + dot(abs(inward), box.half_size()) + offset >= 0;
+    };
+    const vec2 spread = middle() / focal;
+    const auto is_between = [&](vec3 axis, float half) {
+        const vec3 lean = has_perspective ? forward * half : vec3(0);
+        const float offset = has_perspective ? 0 : half;
+        return reaches(lean + axis, offset) && reaches(lean - axis, offset);
+    };
+    return reaches(forward, 0) && is_between(right, spread.x) && is_between(down, spread.y);
+}
+
 dvec3 Camera::forward() const {
     return top_down
                ? dvec3(0, -1, 0)
@@ -35,7 +48,7 @@ dvec3 Camera::forward() const {
 
 Lens Camera::lens(uint32_t width, uint32_t height) const {
     dvec3 eye = target - forward() * (top_down ? top_down_height_m : distance);
-    eye.y = std::max(eye.y, least_eye_height_m);
+    eye.y = std::max(eye.y, floor + least_eye_height_m);
     const double half_height = top_down ? half_height_at_target(*this) : std::tan(field_of_view / 2);
     return {eye,
             right_of(*this),
@@ -63,8 +76,8 @@ void Camera::move(dvec3 by) {
     target =
         clamp(target + right_of(*this) * by.x + up * by.y + ahead * by.z, -farthest_target, farthest_target);
     // Otherwise it could go on sinking, unseen, once the eye has reached the ground.
-    target.y =
-        std::max(target.y, rig == Rig::free && !top_down ? least_eye_height_m + forward().y * distance : 0);
+    target.y = std::max(
+        target.y, floor + (rig == Rig::free && !top_down ? least_eye_height_m + forward().y * distance : 0));
 }
 
 void Camera::drag(double to_right, double downward) {

@@ -8,6 +8,8 @@ namespace lpl::render {
 
 using namespace kit;
 
+/// No level and no body is lower.
+inline constexpr double world_bottom_m = -8000;
 inline constexpr double degree = std::numbers::pi / 180;
 
 /// A camera as it stands for one image. All but `eye` is relative to the eye, so that a float is as exact at
@@ -36,6 +38,8 @@ struct Lens {
         return has_perspective ? focal / depth : focal;
     }
     [[nodiscard]] vec2 to_pixel(vec3 view) const { return middle() + vec2(view) * pixels_per_metre(view.z); }
+    /// False only for a box that is wholly out of view.
+    [[nodiscard]] bool may_see(const Bounds& box) const;
     /// Distances along it are depths. A pixel's centre is at a half.
     [[nodiscard]] Ray ray(vec2 pixel) const {
         const vec2 off = (pixel - middle()) / focal;
@@ -64,6 +68,8 @@ struct Camera {
     double pitch = -35 * degree;
     /// From top to bottom.
     double field_of_view = 50 * degree;
+    /// The eye stays over this height: the ground plane's, or else that of the level's lowest point.
+    double floor = 0;
 
     [[nodiscard]] dvec3 forward() const;
     [[nodiscard]] Lens lens(uint32_t width, uint32_t height) const;

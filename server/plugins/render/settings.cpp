@@ -37,7 +37,8 @@ void read_camera(const SettingReader& read, ViewSettings& settings) {
     const uint32_t parts = read.count("target");
     settings.has_target = parts == 3;
     if (settings.has_target) {
-        camera.target = {read.number("target.0", 0, -edge_m, edge_m), read.number("target.1", 0, 0, 16'000),
+        camera.target = {read.number("target.0", 0, -edge_m, edge_m),
+                         read.number("target.1", 0, world_bottom_m, 16'000),
                          read.number("target.2", 0, -edge_m, edge_m)};
     } else if (parts != 0) {
         read.refuse("target", "three numbers");

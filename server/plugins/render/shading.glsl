@@ -35,26 +35,63 @@ SHADER F lines(F place, F pixel_m, F pixels_per_m, float period, F width) {
     return covered * min(width * pixels_per_m, 1.0f) * saturated(1.5f - pixel_m * (6.0f / period));
 }
 
-/// Of the point at `depth` along a ray that points downward.
-SHADER V3 ground_albedo(SCENERY s, V3 position, V3 direction, F depth) {
-    V3 level = direction * (1.0f / min(direction.y, -1e-6f));
+/// Draws the grid and the chunks' borders, with a strength from 0 to 1, on the point at `depth` along a ray.
+/// The surface faces the ray.
+SHADER V3 ruled(SCENERY s, V3 albedo, V3 position, V3 normal, V3 direction, F depth, F strength) {
+    V3 slide = direction * (1.0f / min(dot(direction, normal), -1e-6f));
     V3 across = s.origin_across + s.direction_across * depth;
     V3 down = s.origin_down + s.direction_down * depth;
-    F pixel_x = abs(across.x - level.x * across.y) + abs(down.x - level.x * down.y) + 1e-6f;
-    F pixel_z = abs(across.z - level.z * across.y) + abs(down.z - level.z * down.y) + 1e-6f;
+    F across_out = dot(across, normal);
+    F down_out = dot(down, normal);
+    F pixel_x = abs(across.x - slide.x * across_out) + abs(down.x - slide.x * down_out) + 1e-6f;
+    F pixel_z = abs(across.z - slide.z * across_out) + abs(down.z - slide.z * down_out) + 1e-6f;
     F per_x = 1.0f / pixel_x;
     F per_z = 1.0f / pixel_z;
     F x = position.x + s.grid_x;
     F z = position.z + s.grid_z;
     F fine = max(lines(x, pixel_x, per_x, 1.0f, 0.03f), lines(z, pixel_z, per_z, 1.0f, 0.03f));
     F coarse = max(lines(x, pixel_x, per_x, 8.0f, 0.08f), lines(z, pixel_z, per_z, 8.0f, 0.08f));
-    V3 albedo = s.ground_albedo * (1.0f + 0.35f * fine + 0.6f * coarse);
+    V3 marked = albedo * (1.0f + (0.35f * fine + 0.6f * coarse) * strength);
     if (s.chunk_metres > 0.0f) {
         F border = max(lines(x, pixel_x, per_x, s.chunk_metres, pixel_x * 2.0f),
                        lines(z, pixel_z, per_z, s.chunk_metres, pixel_z * 2.0f));
-        albedo = mix(albedo, V3(0.9f, 0.45f, 0.02f), border);
+        marked = mix(marked, V3(0.9f, 0.45f, 0.02f), border * saturated(8.0f * strength));
     }
-    return albedo;
+    return marked;
+}
+
+/// Of the point at `depth` along a ray that points downward.
+SHADER V3 ground_albedo(SCENERY s, V3 position, V3 direction, F depth) {
+    return ruled(s, V3(s.ground_albedo), position, V3(0.0f, 1.0f, 0.0f), direction, depth, 1.0f);
+}
+
+/// The strength of the grid on a level. It fades out on what is too steep to be a floor.
+SHADER F level_ruling(V3 normal) {
+    return 0.5f * saturated(normal.y * 4.0f - 3.0f);
+}
+
+/// As to_shadow_map(), but always on the map. The point is first moved off its surface, by as much as the
+/// surface can rise over it within a texel, so that nothing shades itself.
+SHADER V3 shadow_place(SCENERY s, V3 position, V3 normal) {
+    F offset = (abs(normal.x) + abs(normal.z) + 0.2f) * (1.05f / s.shadow_texels_per_metre);
+    V3 way = position + normal * offset - s.shadow_corner;
+    V3 texel = (way - s.to_sun * (way.y * (1.0f / s.to_sun.y))) * s.shadow_texels_per_metre;
+    return V3(min(max(texel.x, 0.0f), float(shadow_texels - 2)), way.y,
+              min(max(texel.z, 0.0f), float(shadow_texels - 2)));
+}
+
+/// The share of the sun that reaches such a place, from the heights in the four texels around it. Shadows
+/// fade out toward the map's edge.
+SHADER F sunlit_share(SCENERY s, V3 place, F first, F next_column, F next_row, F next_both) {
+    float sharpness = 16.0f * s.shadow_texels_per_metre;
+    F across = fract(place.x);
+    F shaded = mix(
+        mix(saturated((first - place.y) * sharpness), saturated((next_column - place.y) * sharpness), across),
+        mix(saturated((next_row - place.y) * sharpness), saturated((next_both - place.y) * sharpness),
+            across),
+        fract(place.z));
+    F inside = min(min(place.x, place.z), float(shadow_texels - 2) - max(place.x, place.z));
+    return 1.0f - shaded * saturated(inside * (1.0f / 64.0f));
 }
 
 /// A guess at how much of the sky a body's point sees, for renderers that trace no rays.

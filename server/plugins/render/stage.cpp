@@ -6,7 +6,11 @@ namespace lpl::render {
 
 uint64_t Stage::pick(vec2 pixel) const {
     const Ray ray = lens.ray(pixel);
-    float nearest = ray.direction.y < 0 ? (scenery.ground_y - ray.origin.y) / ray.direction.y : INFINITY;
+    float nearest = distance_to_ground(ray);
+    for (const PlacedTile& tile : tiles) {
+        nearest =
+            tile.mesh->cast({ray.origin - to_stage(tile, vec3(0)), ray.direction}, Lens::near_m, nearest);
+    }
     uint64_t entity = 0;
     for (const Batch& batch : batches) {
         for (const Instance& instance : batch.instances) {
@@ -20,7 +24,7 @@ uint64_t Stage::pick(vec2 pixel) const {
     return entity;
 }
 
-Scenery daylight(const Lens& lens, float visibility_m) {
+Scenery daylight(const Lens& lens, float visibility_m, std::optional<double> ground) {
     constexpr double grid_period_m = 1024;
     Scenery scenery{};
     const Ray corner = lens.ray({0, 0});
@@ -29,7 +33,9 @@ Scenery daylight(const Lens& lens, float visibility_m) {
     (lens.has_perspective ? scenery.direction_across : scenery.origin_across) = lens.right / lens.focal;
     (lens.has_perspective ? scenery.direction_down : scenery.origin_down) = lens.down / lens.focal;
     scenery.perspective = lens.has_perspective ? 1 : 0;
-    scenery.ground_y = static_cast<float>(lens.has_perspective ? -lens.eye.y * 1.0003 : -lens.eye.y - 0.01);
+    const double to_ground = ground.value_or(world_bottom_m) - lens.eye.y;
+    scenery.ground_y = static_cast<float>(lens.has_perspective ? to_ground * 1.0003 : to_ground - 0.01);
+    scenery.has_ground = ground ? 1 : 0;
     scenery.grid_x = static_cast<float>(std::remainder(lens.eye.x, grid_period_m));
     scenery.grid_z = static_cast<float>(std::remainder(lens.eye.z, grid_period_m));
     scenery.haze_per_metre = lens.has_perspective ? 1 / visibility_m : 0;

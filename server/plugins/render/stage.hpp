@@ -3,6 +3,7 @@
 #include "render/camera.hpp"
 #include "render/mesh.hpp"
 #include "render/texture.hpp"
+#include "render/tile_mesh.hpp"
 
 namespace lpl::render {
 
@@ -52,20 +53,43 @@ struct Batch {
     std::vector<Instance> instances{};
 };
 
-/// All that a renderer is told of an image. The ground and the sky are always there.
+struct PlacedTile {
+    std::shared_ptr<const TileMesh> mesh;
+    /// Its lower corner, in whole metres from Stage::level_anchor.
+    vec3 origin;
+};
+
+/// All that a renderer is told of an image.
 struct Stage {
     Lens lens;
     Scenery scenery{};
-    /// Rasterisers let them fall only on the ground.
+    /// The height in the world of the ground plane, if there is one.
+    std::optional<double> ground = 0;
     bool has_shadows = true;
     std::vector<Batch> batches;
+    /// The nearest first.
+    std::vector<PlacedTile> tiles;
+    /// From the eye.
+    vec3 level_anchor{};
+    /// Row by row, the height of the highest point whose shadow falls on each texel. Where it is empty,
+    /// rasterisers let shadows fall only on the ground plane.
+    std::vector<float> shadow_map;
 
-    /// The entity whose box is the first under a point of the image, or 0.
+    /// The first sum is exact on a tile's border, so its neighbour gets the same point and no crack opens.
+    [[nodiscard]] vec3 to_stage(const PlacedTile& tile, vec3 point) const {
+        return (point + tile.origin) + level_anchor;
+    }
+    [[nodiscard]] bool has_planar_shadows() const { return has_shadows && ground && shadow_map.empty(); }
+    /// How far a ray goes before it meets the ground plane as that is drawn, or infinity.
+    [[nodiscard]] float distance_to_ground(const Ray& ray) const {
+        return ground && ray.direction.y < 0 ? (scenery.ground_y - ray.origin.y) / ray.direction.y : INFINITY;
+    }
+    /// The entity whose box is the first thing under a point of the image, or 0.
     [[nodiscard]] uint64_t pick(vec2 pixel) const;
 };
 
 /// A clear afternoon, whose haze hides what is well over `visibility_m` away.
-[[nodiscard]] Scenery daylight(const Lens& lens, float visibility_m);
+[[nodiscard]] Scenery daylight(const Lens& lens, float visibility_m, std::optional<double> ground = 0);
 
 /// The software rasteriser, the ray tracer, or Vulkan. One thread at a time may use it.
 class Renderer {

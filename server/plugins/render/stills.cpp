@@ -37,7 +37,8 @@ Result<> write_still(const Link& link, View& view, const Facts& facts, const Vie
 Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& renderer) {
     Assets assets(link.warnings());
     Wardrobe wardrobe(settings.styles, assets);
-    View view(settings, wardrobe);
+    TileCache tiles;
+    View view(settings, wardrobe, tiles);
     const bool once = settings.out_seconds == 0;
     Result<> before;
     for (Clock::time_point due = Clock::now(); !link.is_stopping();) {
@@ -55,7 +56,9 @@ Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& 
                         "the camera's target)",
                         settings.follow);
         }
-        if (const dvec3 at = view.camera.target; once && picture->entity_count == 0) {
+        if (const dvec3 at = view.camera.target;
+            once && picture->entity_count == 0 &&
+            (picture->level == nullptr || picture->level->tile_count == 0)) {
             link.log(
                 LPL_LOG_WARNING,
                 fmt::format("there is no entity near {:.0f}, {:.0f}, {:.0f}, where the camera's target is",

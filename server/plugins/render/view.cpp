@@ -1,5 +1,7 @@
 #include "render/view.hpp"
 
+#include "render/framing.hpp"
+
 #include <cmath>
 
 namespace lpl::render {
@@ -7,63 +9,31 @@ namespace {
 
 constexpr uint32_t contents =
     LPL_CONTENT_AVATARS | LPL_CONTENT_HIBERNATED | LPL_CONTENT_NAMES | LPL_CONTENT_LOAD;
-constexpr double max_sight_m = 4096;
 constexpr double following_distance_m = 10;
-// From farther away a person is too small to make out.
-constexpr double farthest_fit_m = 140;
-constexpr double nearest_fit_m = 8;
+// Between the eye and a wall that the camera has backed into.
+constexpr float wall_margin_m = 0.15F;
 // A client's view fills over its first snapshots.
 constexpr uint64_t snapshots_to_fill = 10;
 
-dvec3 centre_of(const lpl_picture& picture) {
-    return {picture.centre[0], picture.centre[1], picture.centre[2]};
+std::optional<double> ground_of(const lpl_picture_level* level) {
+    return level == nullptr ? 0 : level->has_ground ? std::optional(level->ground) : std::nullopt;
 }
 
-/// Takes in all that is near, or where that is too much, a body in the midst of it. With nothing near, any
-/// avatar will do.
-Camera fitted_to(const Facts& facts, Camera camera, double aspect) {
-    dvec3 low(HUGE_VAL);
-    dvec3 high(-HUGE_VAL);
-    std::vector<dvec3> places;
-    std::optional<dvec3> far_avatar;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        const lpl_entity& entity = facts.entity(index);
-        const dvec3 place = position_of(entity);
-        if (const dvec3 half = to_vec3(entity.half_size); length(half) > farthest_fit_m) {
-            continue;
-        } else if (distance(place, camera.target) > max_sight_m) {
-            far_avatar = place;
-        } else {
-            low = min(low, place - half);
-            high = max(high, place + half);
-            places.push_back(place);
-        }
-    }
-    if (places.empty()) {
-        camera.target = far_avatar.value_or(camera.target);
-        return camera;
-    }
-    camera.fit({low.x, std::max(low.y, 0.0), low.z}, {high.x, std::max(high.y, 0.0), high.z}, aspect);
-    // With perspective the nearest corner decides, and is mostly empty.
-    camera.distance *= camera.top_down ? 1.05 : 0.85;
-    if (camera.distance > farthest_fit_m) {
-        camera.target =
-            std::ranges::min(places, {}, [&](dvec3 place) { return distance(place, camera.target); });
-    }
-    camera.distance = std::clamp(camera.distance, nearest_fit_m, farthest_fit_m);
-    return camera;
+double floor_of(const lpl_picture_level* level) {
+    return ground_of(level).value_or(level != nullptr && level->tile_count != 0 ? level->low[1]
+                                                                                : world_bottom_m);
 }
 
 /// How far the camera can back away from its target before a static box is in between.
 double room_behind(const Camera& camera, const Facts& facts) {
-    constexpr float margin_m = 0.15F;
     double room = camera.distance;
     for (size_t index = 0; index < facts.count(); ++index) {
         if (const lpl_entity& entity = facts.entity(index);
             (entity.flags & (LPL_ENTITY_STATIC | LPL_ENTITY_TRIGGER)) == LPL_ENTITY_STATIC) {
-            const vec3 half = to_vec3(entity.half_size) + margin_m;
-            const auto entry = enter_unit_box(
-                {vec3(camera.target - position_of(entity)) / half, vec3(-camera.forward()) / half});
+            const vec3 half = to_vec3(entity.half_size) + wall_margin_m;
+            const mat3 rotation = to_matrix(entity.rotation);
+            const auto entry = enter_unit_box({vec3(camera.target - position_of(entity)) * rotation / half,
+                                               vec3(-camera.forward()) * rotation / half});
             room = entry && entry->distance >= 0 ? std::min<double>(room, entry->distance) : room;
         }
     }
@@ -72,9 +42,9 @@ double room_behind(const Camera& camera, const Facts& facts) {
 
 } // namespace
 
-View::View(const ViewSettings& settings, Wardrobe& wardrobe)
+View::View(const ViewSettings& settings, Wardrobe& wardrobe, TileCache& tiles)
     : camera(settings.camera), display(settings.display), settings_(settings), wardrobe_(wardrobe),
-      wanted_(settings.follow) {}
+      tiles_(tiles), wanted_(settings.follow) {}
 
 void View::steer(const Steering& steering) {
     if (steering.drag != vec2(0) || steering.move != vec3(0)) {
@@ -113,7 +83,7 @@ double View::sight_radius() const {
 bool View::suits(const lpl_picture& picture) const {
     const double slack_m = 8 + camera.distance / 4;
     return picture.connection != nullptr ||
-           (picture.contents == contents && distance(centre_of(picture), camera.target) <= slack_m &&
+           (picture.contents == contents && distance(to_dvec3(picture.centre), camera.target) <= slack_m &&
             picture.radius >= sight_radius() * 0.75);
 }
 
@@ -124,7 +94,8 @@ void View::place(const Facts& facts) {
         return;
     }
     placed_ = true;
-    const Camera fitted = fitted_to(facts, camera, static_cast<double>(settings_.width) / settings_.height);
+    const Camera fitted =
+        framed(facts, tiles_, camera, static_cast<double>(settings_.width) / settings_.height);
     camera.target = settings_.has_target ? camera.target : fitted.target;
     camera.distance = settings_.has_distance ? camera.distance : fitted.distance;
     if (wanted_.empty() && !settings_.has_target && picture.avatar != 0) {
@@ -162,6 +133,7 @@ const lpl_picture* View::take_picture(const Link& link) {
             return nullptr;
         }
         is_remote_ = picture->connection != nullptr;
+        camera.floor = floor_of(picture->level);
         const Facts facts(*picture);
         if (!placed_ && suits(*picture)) {
             place(facts);
@@ -176,6 +148,8 @@ const lpl_picture* View::take_picture(const Link& link) {
 
 const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) {
     constexpr double inside_m = 1;
+    // Whoever has backed away farther wants an overview.
+    constexpr double farthest_indoors_m = 40;
     // A client is not told of tiers or of sleep.
     if (is_remote_ && display.colour_by != Colouring::speed) {
         display.colour_by = Colouring::team;
@@ -184,8 +158,16 @@ const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) 
     if (!camera.top_down && followed() != 0 && followed() == facts.picture().avatar) {
         shown_.distance = room_behind(camera, facts);
     }
+    const lpl_picture_level* level = facts.picture().level;
+    if (level != nullptr && !camera.top_down && followed() != 0 && camera.distance <= farthest_indoors_m) {
+        const double reach = shown_.distance + wall_margin_m;
+        if (const double room = tiles_.cast(*level, camera.target, -camera.forward(), reach); room < reach) {
+            shown_.distance = std::max(room - wall_margin_m, 0.0);
+        }
+    }
     stage_.lens = shown_.lens(width, height);
-    stage_.scenery = daylight(stage_.lens, static_cast<float>(sight_radius() * 2));
+    stage_.ground = ground_of(level);
+    stage_.scenery = daylight(stage_.lens, static_cast<float>(sight_radius() * 2), stage_.ground);
     stage_.scenery.chunk_metres = display.chunks ? static_cast<float>(facts.picture().chunk_metres) : 0;
     if (display.colour_by != Colouring::team) {
         // So that every colour in the image has a meaning.
@@ -194,7 +176,20 @@ const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) 
     stage_.has_shadows = display.shadows;
     wardrobe_.dress(facts, display.colour_by, !camera.top_down && shown_.distance < inside_m ? followed() : 0,
                     stage_);
+    stage_.shadow_map.clear();
+    if (level != nullptr) {
+        add_level(*level);
+    }
     return stage_;
+}
+
+void View::add_level(const lpl_picture_level& level) {
+    // At four times the sight radius the haze hides most, and for a camera that is far back this shows all.
+    const double range_m = std::min(4 * sight_radius(), max_sight_m + camera.distance);
+    tiles_.place(level, range_m, camera.target, display.shadows ? ShadowMapper::side_m(camera) : 0, stage_);
+    if (display.shadows && (!stage_.tiles.empty() || !stage_.ground)) {
+        shadows_.draw(camera, level.hash, stage_);
+    }
 }
 
 void View::pick(vec2 place) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kit/link.hpp"
+#include "render/shadow_map.hpp"
 #include "render/wardrobe.hpp"
 
 namespace lpl::render {
@@ -20,8 +21,8 @@ struct Steering {
 /// What one person sees: a camera, what it follows, and what they have picked.
 class View {
 public:
-    /// Both must outlive it.
-    View(const ViewSettings& settings, Wardrobe& wardrobe);
+    /// All three must outlive it.
+    View(const ViewSettings& settings, Wardrobe& wardrobe, TileCache& tiles);
 
     Camera camera;
     Display display;
@@ -48,7 +49,7 @@ public:
     /// It is good until the next call.
     const Stage& compose(const Facts& facts, uint32_t width, uint32_t height);
     /// As of the latest compose(): with `camera`, but in front of any wall that would hide the viewer's own
-    /// avatar.
+    /// avatar, and of any part of the level that would hide what it follows.
     [[nodiscard]] const Camera& shown_camera() const { return shown_; }
     /// Selects what the latest stage has at a place, whose parts go from 0 to 1.
     void pick(vec2 place);
@@ -58,14 +59,17 @@ private:
     [[nodiscard]] bool suits(const lpl_picture& picture) const;
     void place(const Facts& facts);
     void track(const Facts& facts);
+    void add_level(const lpl_picture_level& level);
 
     const ViewSettings& settings_;
     Wardrobe& wardrobe_;
+    TileCache& tiles_;
     bool placed_ = false;
     bool is_remote_ = false;
     std::string wanted_;
     uint64_t followed_ = 0;
     Camera shown_;
+    ShadowMapper shadows_;
     Stage stage_;
 };
 

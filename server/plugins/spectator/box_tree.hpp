@@ -9,16 +9,6 @@ namespace lpl::spectator {
 
 using namespace kit;
 
-struct Bounds {
-    vec3 low{INFINITY};
-    vec3 high{-INFINITY};
-
-    void add(const Bounds& other) {
-        low = min(low, other.low);
-        high = max(high, other.high);
-    }
-};
-
 /// A bounding volume hierarchy over numbered items.
 class BoxTree {
 public:

@@ -50,7 +50,7 @@ std::shared_ptr<Broadcast::Viewer> Broadcast::await_turn(const std::string& name
             }
             viewers_.erase(oldest);
         }
-        viewers_[name].reset(new Viewer{{view_settings_, wardrobe_}});
+        viewers_[name].reset(new Viewer{{view_settings_, wardrobe_, tiles_}});
     }
     const std::shared_ptr<Viewer> viewer = viewers_[name];
     const Clock::time_point turn = std::max(viewer->due, Clock::now());

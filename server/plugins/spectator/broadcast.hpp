@@ -58,6 +58,7 @@ private:
     std::mutex drawing_mutex_;
     Assets assets_;
     Wardrobe wardrobe_;
+    TileCache tiles_;
     Rasteriser rasteriser_;
 };
 

@@ -4,18 +4,24 @@
 
 namespace lpl::spectator {
 
-/// One face of one instance.
+/// One face of one instance, or else one of the level.
 struct Facet {
     const Batch* batch;
     const Instance* instance;
     const Mesh::Face* face;
+    const LevelFace* level_face = nullptr;
 
     /// Otherwise all of it is one Surface.
-    [[nodiscard]] bool varies() const { return batch->texture || batch->mesh->is_smooth; }
-    /// `normal` is the face's on the stage, of any length.
+    [[nodiscard]] bool varies() const {
+        return level_face == nullptr && (batch->texture || batch->mesh->is_smooth);
+    }
+    /// `normal` is the face's on the stage, toward the eye. An instance's may be of any length.
     [[nodiscard]] Surface flat(vec3 normal) const {
+        if (level_face != nullptr) {
+            return {normal, level_face->albedo, 0, level_roughness, 1};
+        }
         const Material& material = instance->material;
-        return {normalize(normal), material.albedo, material.metallic, material.roughness};
+        return {normalize(normal), material.albedo, material.metallic, material.roughness, 0};
     }
 };
 

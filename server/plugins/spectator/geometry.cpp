@@ -24,6 +24,7 @@ Slope nearness_of(const Scenery& scenery, vec3 normal, float offset) {
 void Geometry::begin(const Stage& stage) {
     stage_ = &stage;
     lens_ = stage.lens;
+    axes_ = {lens_.right, lens_.down, lens_.forward};
     shadows_.clear();
     polygons_.clear();
     bins_.resize(Tile::count(lens_));
@@ -56,16 +57,15 @@ Geometry::Reach Geometry::reach_of(vec3 centre, float radius) const {
 }
 
 // In doubles, since a floor can be 8 km wide and the near plane is 5 cm away.
-template <class Place, class Emit>
-void Geometry::clip(const Mesh& mesh, const Mesh::Face& face, Place place, Emit emit) const {
+template <class Emit>
+void Geometry::clip(std::span<const vec3> face, Emit emit) const {
     constexpr int planes = 5;
     // Each plane adds one at most, unless rounding has bent the shape.
     constexpr size_t most_corners = 16;
     std::array<dvec3, most_corners> corners;
-    size_t count = face.corner_count();
-    const glm::dmat3 axes(lens_.right, lens_.down, lens_.forward);
+    size_t count = face.size();
     for (size_t index = 0; index < count; ++index) {
-        corners[index] = dvec3(place(mesh.positions[face.positions[index]])) * axes;
+        corners[index] = dvec3(face[index]) * axes_;
     }
     const double slope = Outline::guard_band / lens_.focal;
     for (int plane = 0; plane < planes && count >= 3; ++plane) {
@@ -94,7 +94,7 @@ void Geometry::clip(const Mesh& mesh, const Mesh::Face& face, Place place, Emit 
     }
     for (size_t index = 1; index + 1 < count; ++index) {
         const Corner last = project(corners[index + 1]);
-        emit(face, {project(corners[0]), project(corners[index]), last, last});
+        emit({project(corners[0]), project(corners[index]), last, last});
     }
 }
 
@@ -112,7 +112,11 @@ void Geometry::outline_faces(const Mesh& mesh, Reach reach, Place place, Faces i
         if (const auto& at = face.positions; reach == Reach::inside) {
             emit(face, {corners_[at[0]], corners_[at[1]], corners_[at[2]], corners_[at[3]]});
         } else {
-            clip(mesh, face, place, emit);
+            std::array<vec3, 4> corners{};
+            std::ranges::transform(at, corners.begin(),
+                                   [&](uint32_t index) { return place(mesh.positions[index]); });
+            clip(std::span(corners).first(face.corner_count()),
+                 [&](const std::array<Corner, 4>& piece) { emit(face, piece); });
         }
     }
 }
@@ -162,6 +166,55 @@ void Geometry::add_body(const Batch& batch, const Instance& instance, const mat3
         });
 }
 
+void Geometry::add_level_face(const PlacedTile& tile, const LevelFace& face, Reach reach) {
+    std::array corners{stage_->to_stage(tile, face.corners[0]), stage_->to_stage(tile, face.corners[1]),
+                       stage_->to_stage(tile, face.corners[2])};
+    if (reach == Reach::needs_clipping) {
+        const Bounds box{min(min(corners[0], corners[1]), corners[2]),
+                         max(max(corners[0], corners[1]), corners[2])};
+        reach = lens_.may_see(box) ? reach_of(box.middle(), length(box.half_size())) : Reach::outside;
+    }
+    const float away = dot(face.normal, lens_.has_perspective ? corners[0] : lens_.forward);
+    if (reach == Reach::outside || away == 0) {
+        return;
+    }
+    const vec3 normal = away < 0 ? face.normal : -face.normal;
+    if (away > 0) {
+        std::swap(corners[1], corners[2]);
+    }
+    const auto emit = [&](const std::array<Corner, 4>& at) {
+        const Outline outline{{at[0].x, at[1].x, at[2].x, at[3].x}, {at[0].y, at[1].y, at[2].y, at[3].y}};
+        if (file(outline, &Bin::polygons, polygons_.size())) {
+            polygons_.push_back({outline,
+                                 nearness_of(stage_->scenery, normal, dot(normal, corners[0])),
+                                 std::min({at[0].nearness, at[1].nearness, at[2].nearness}),
+                                 std::max({at[0].nearness, at[1].nearness, at[2].nearness}),
+                                 normal,
+                                 {nullptr, nullptr, nullptr, &face}});
+        }
+    };
+    if (reach == Reach::needs_clipping) {
+        clip(corners, emit);
+        return;
+    }
+    // Rounded as in clip(), which a neighbour may have gone through.
+    const Corner last = project(dvec3(corners[2]) * axes_);
+    emit({project(dvec3(corners[0]) * axes_), project(dvec3(corners[1]) * axes_), last, last});
+}
+
+void Geometry::add(const PlacedTile& tile, size_t first, size_t last) {
+    for (size_t cluster = first; cluster < last; ++cluster) {
+        const Bounds& own = tile.mesh->clusters()[cluster];
+        const Bounds box{stage_->to_stage(tile, own.low), stage_->to_stage(tile, own.high)};
+        if (lens_.may_see(box)) {
+            const Reach reach = reach_of(box.middle(), length(box.half_size()));
+            for (const LevelFace& face : tile.mesh->faces_of(cluster)) {
+                add_level_face(tile, face, reach);
+            }
+        }
+    }
+}
+
 void Geometry::add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals, Reach reach) {
     const Scenery& scenery = stage_->scenery;
     const vec3 sun = scenery.to_sun * duals;
@@ -181,7 +234,7 @@ void Geometry::add(const Batch& batch, std::span<const Instance> instances) {
     for (const Instance& instance : instances) {
         const float radius = instance.radius();
         const Reach body = reach_of(instance.centre, radius);
-        const Reach shadow = stage_->has_shadows
+        const Reach shadow = stage_->has_planar_shadows()
                                  ? reach_of(shadow_of(scenery, instance.centre), radius / scenery.to_sun.y)
                                  : Reach::outside;
         if (body == Reach::outside && shadow == Reach::outside) {

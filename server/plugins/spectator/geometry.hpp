@@ -39,7 +39,7 @@ struct Polygon {
 /// The nearness of the plane where dot(normal, point) == offset.
 [[nodiscard]] Slope nearness_of(const Scenery& scenery, vec3 normal, float offset);
 
-/// Culls, clips and projects some of a stage's instances, and sorts the results into tiles.
+/// Culls, clips and projects some of a stage's instances and tiles, and sorts the results into tiles.
 class Geometry {
 public:
     struct Bin {
@@ -50,6 +50,8 @@ public:
     /// The stage must last until the next call.
     void begin(const Stage& stage);
     void add(const Batch& batch, std::span<const Instance> instances);
+    /// The clusters from `first` up to `last`.
+    void add(const PlacedTile& tile, size_t first, size_t last);
 
     [[nodiscard]] const Bin& bin(size_t tile) const { return bins_[tile]; }
     [[nodiscard]] const Outline& shadow(uint32_t index) const { return shadows_[index]; }
@@ -66,18 +68,21 @@ private:
 
     [[nodiscard]] Reach reach_of(vec3 centre, float radius) const;
     [[nodiscard]] Corner project(vec3 view) const;
-    /// Calls `emit` with the four corners of each piece of the face that is left.
-    template <class Place, class Emit>
-    void clip(const Mesh& mesh, const Mesh::Face& face, Place place, Emit emit) const;
+    /// Calls `emit` with the four corners of each piece that is left of a convex face on the stage.
+    template <class Emit>
+    void clip(std::span<const vec3> face, Emit emit) const;
     template <class Place, class Faces, class Emit>
     void outline_faces(const Mesh& mesh, Reach reach, Place place, Faces is_drawn, Emit emit);
     /// False if it covers no pixel's centre.
     bool file(const Outline& outline, std::vector<uint32_t> Bin::* list, size_t index);
     void add_body(const Batch& batch, const Instance& instance, const mat3& duals, Reach reach);
+    void add_level_face(const PlacedTile& tile, const LevelFace& face, Reach reach);
     void add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals, Reach reach);
 
     const Stage* stage_ = nullptr;
     Lens lens_;
+    /// The lens's.
+    glm::dmat3 axes_{};
     std::vector<Corner> corners_;
     std::vector<Outline> shadows_;
     std::vector<Polygon> polygons_;

@@ -24,18 +24,27 @@ void Rasteriser::outline(const Stage& stage, size_t slice) {
     for (const Batch& batch : stage.batches) {
         total += batch.instances.size() * batch.mesh->faces.size();
     }
-    slices_[slice].begin(stage);
+    for (const PlacedTile& tile : stage.tiles) {
+        total += tile.mesh->clusters().size() * TileMesh::cluster_faces;
+    }
     size_t before = 0;
-    for (const Batch& batch : stage.batches) {
-        const size_t faces = batch.mesh->faces.size();
+    // This slice's part of the next `count` items, which have `faces` each.
+    const auto take = [&](size_t count, size_t faces) {
         const auto start_of = [&](size_t index) {
-            return std::min((std::max(total * index / slices_.size(), before) - before) / faces,
-                            batch.instances.size());
+            return std::min((std::max(total * index / slices_.size(), before) - before) / faces, count);
         };
-        slices_[slice].add(
-            batch,
-            std::span(batch.instances).subspan(start_of(slice), start_of(slice + 1) - start_of(slice)));
-        before += batch.instances.size() * faces;
+        const std::pair part(start_of(slice), start_of(slice + 1));
+        before += count * faces;
+        return part;
+    };
+    slices_[slice].begin(stage);
+    for (const Batch& batch : stage.batches) {
+        const auto [first, last] = take(batch.instances.size(), batch.mesh->faces.size());
+        slices_[slice].add(batch, std::span(batch.instances).subspan(first, last - first));
+    }
+    for (const PlacedTile& tile : stage.tiles) {
+        const auto [first, last] = take(tile.mesh->clusters().size(), TileMesh::cluster_faces);
+        slices_[slice].add(tile, first, last);
     }
 }
 
@@ -69,7 +78,9 @@ void Rasteriser::add_details(const Stage& stage, Bench& bench) {
 Result<> Rasteriser::draw(const Stage& stage, Image& image) {
     image.resize(stage.lens.width, stage.lens.height);
     crew_.run(slices_.size(), [&](size_t slice, unsigned) { outline(stage, slice); });
-    const Slope ground = nearness_of(stage.scenery, {0, 1, 0}, stage.scenery.ground_y);
+    constexpr float farthest_m = 1e9F;
+    const Slope ground = stage.ground ? nearness_of(stage.scenery, {0, 1, 0}, stage.scenery.ground_y)
+                                      : Slope{nearness_of(stage.lens, farthest_m), 0, 0};
     crew_.run(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
         Bench& bench = benches_[worker];
         bench.tile.begin(stage.lens, index);
@@ -79,7 +90,7 @@ Result<> Rasteriser::draw(const Stage& stage, Image& image) {
         bench.polygons.clear();
         cover(bench.tile, index, ground, slices_, bench.polygons);
         add_details(stage, bench);
-        shade(bench.tile, stage.scenery, image);
+        shade(bench.tile, stage, image);
     });
     return {};
 }

@@ -48,11 +48,13 @@ float meet(const Mesh& mesh, const Mesh::Face& face, const Ray& ray) {
 class Scene {
 public:
     enum class Aim : uint8_t {
-        nearest, ///< Of the faces that are turned toward the ray.
+        nearest, ///< Of the level's faces, and those of bodies that are turned toward the ray.
         any,
     };
 
-    explicit Scene(const Stage& stage) : bodies_(list_bodies(stage)), tree_(bounds_of(bodies_)) {}
+    explicit Scene(const Stage& stage)
+        : bodies_(list_bodies(stage)), tree_(bounds_of(bodies_)), level_(list_faces(stage)),
+          level_tree_(bounds_of(level_)) {}
 
     /// Lowers `reach` to the distance of what it finds.
     [[nodiscard]] std::optional<Facet> trace(const Ray& ray, float least, float& reach, Aim aim) const {
@@ -76,6 +78,16 @@ public:
                 return (aim == Aim::any || dot(mesh.faces[face].normal, local.direction) < 0) &&
                        consider(face, meet(mesh, mesh.faces[face], local));
             });
+        });
+        if (found && aim == Aim::any) {
+            return found;
+        }
+        level_tree_.search(ray, reach, [&](uint32_t index) {
+            if (const float distance = level_[index].meet(ray); distance >= least && distance < reach) {
+                reach = distance;
+                found = {nullptr, nullptr, nullptr, &level_[index]};
+            }
+            return found && aim == Aim::any;
         });
         return found;
     }
@@ -114,9 +126,34 @@ private:
         return bounds;
     }
 
+    static std::vector<LevelFace> list_faces(const Stage& stage) {
+        std::vector<LevelFace> faces;
+        for (const PlacedTile& tile : stage.tiles) {
+            for (const LevelFace& face : tile.mesh->faces()) {
+                for (vec3& corner : faces.emplace_back(face).corners) {
+                    corner = stage.to_stage(tile, corner);
+                }
+            }
+        }
+        return faces;
+    }
+
+    static std::vector<Bounds> bounds_of(const std::vector<LevelFace>& faces) {
+        std::vector<Bounds> bounds(faces.size());
+        for (size_t index = 0; index < faces.size(); ++index) {
+            for (const vec3 corner : faces[index].corners) {
+                bounds[index].add({corner - 1e-3F, corner + 1e-3F});
+            }
+        }
+        return bounds;
+    }
+
     std::map<const Mesh*, BoxTree> models_;
     std::vector<Body> bodies_;
     BoxTree tree_;
+    /// From the eye.
+    std::vector<LevelFace> level_;
+    BoxTree level_tree_;
 };
 
 /// Directions about an axis, by points of the unit disc that lie on a sunflower's spiral. The four samples of
@@ -174,24 +211,27 @@ float openness_at(const Scene& scene, vec3 point, const Fan& fan, float ground_y
 void trace_sample(const Scene& scene, const Stage& stage, Tile& tile, int column, int row) {
     const Scenery& scenery = stage.scenery;
     const Ray ray = stage.lens.ray(tile.place(column, row));
-    float depth = ray.direction.y < 0 ? (scenery.ground_y - ray.origin.y) / ray.direction.y : INFINITY;
+    float depth = stage.distance_to_ground(ray);
     vec3 normal(0, 1, 0);
     // How far a smooth surface may bulge over its facets, whose own shadows would otherwise show.
     float bulge = 0;
     tile.seen[row][column] = Tile::background;
     if (const std::optional<Facet> facet = scene.trace(ray, Lens::near_m, depth, Scene::Aim::nearest)) {
-        const Surface flat = facet->flat(facet->instance->duals() * facet->face->normal);
+        const LevelFace* level = facet->level_face;
+        const Surface flat =
+            facet->flat(level != nullptr ? faceforward(level->normal, ray.direction, level->normal)
+                                         : facet->instance->duals() * facet->face->normal);
         tile.seen[row][column] = static_cast<int32_t>(tile.surfaces.size());
         tile.surfaces.push_back(facet->varies() ? FacetDetail(*facet).at(ray, depth, scenery) : flat);
         normal = flat.normal;
-        bulge = facet->batch->mesh->is_smooth ? 0.01F * facet->instance->radius() : 0;
+        bulge = level == nullptr && facet->batch->mesh->is_smooth ? 0.01F * facet->instance->radius() : 0;
     }
     tile.nearness[row][column] = nearness_of(stage.lens, depth);
     tile.sunlit[row][column] = 1;
     tile.openness[row][column] = 1;
     if (depth != INFINITY && stage.has_shadows) {
         // The ground is drawn low, and light must not get in under what stands on it.
-        const float ground_y = static_cast<float>(-stage.lens.eye.y);
+        const float ground_y = static_cast<float>(stage.ground.value_or(world_bottom_m) - stage.lens.eye.y);
         depth =
             tile.seen[row][column] == Tile::background ? (ground_y - ray.origin.y) / ray.direction.y : depth;
         const vec3 point = ray.at(depth) + normal * (1e-3F + 1e-5F * depth + bulge);
@@ -222,7 +262,7 @@ Result<> RayTracer::draw(const Stage& stage, Image& image) {
                 trace_sample(scene, stage, tile, column, row);
             }
         }
-        shade(tile, stage.scenery, image);
+        shade(tile, stage, image);
     });
     return gave_up ? fail("stopped before the picture was finished") : Result<>();
 }

@@ -5,7 +5,7 @@
 
 namespace lpl::spectator {
 
-/// For stills. Every body casts a soft shadow on every other, and keeps ambient light from those near it.
+/// For stills. All casts a soft shadow on all else, and keeps ambient light from what is near it.
 class RayTracer final : public Renderer {
 public:
     /// A drawing fails once `gives_up`, which any of the threads may ask, says so.

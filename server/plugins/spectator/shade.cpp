@@ -73,14 +73,19 @@ struct Surfaces {
     F roughness;
 };
 
+/// Of each one's first float.
+HWY_INLINE Ints offsets_of(Ints seen) {
+    static_assert(sizeof(Surface) == 9 * sizeof(float));
+    return hn::Add(hn::ShiftLeft<3>(seen), seen);
+}
+
 HWY_INLINE Surfaces gather(const Surface* surfaces, Ints seen) {
     if (const int32_t first = hn::GetLane(seen); hn::AllTrue(ints, hn::Eq(seen, hn::Set(ints, first)))) {
         const Surface& one = surfaces[first];
         return {one.normal, one.albedo, one.metallic, one.roughness};
     }
-    static_assert(sizeof(Surface) == 8 * sizeof(float));
     const auto* all = reinterpret_cast<const float*>(surfaces);
-    const Ints at = hn::ShiftLeft<3>(seen);
+    const Ints at = offsets_of(seen);
     return {{hn::GatherIndex(floats, all, at), hn::GatherIndex(floats, all + 1, at),
              hn::GatherIndex(floats, all + 2, at)},
             {hn::GatherIndex(floats, all + 3, at), hn::GatherIndex(floats, all + 4, at),
@@ -113,7 +118,8 @@ HWY_INLINE void locate(const Tile& tile, const Scenery& s, int column, int row, 
     work.seen = hn::IfThenElseZero(hn::FirstN(ints, static_cast<size_t>(tile.columns - column)),
                                    hn::Load(ints, &tile.seen[row][column]));
     work.is_body = hn::RebindMask(floats, hn::Gt(work.seen, hn::Set(ints, Tile::shadow)));
-    work.is_solid = hn::Or(work.is_body, hn::Lt(work.direction.y.all, hn::Zero(floats)));
+    work.is_solid = s.has_ground != 0 ? hn::Or(work.is_body, hn::Lt(work.direction.y.all, hn::Zero(floats)))
+                                      : work.is_body;
     const F nearness = hn::Load(floats, &tile.nearness[row][column]);
     work.depth = s.perspective != 0 ? 1.0F / max(nearness, 1e-7F) : 0.0F - nearness;
     work.metres = work.depth * stretch;
@@ -137,15 +143,43 @@ HWY_INLINE void add_bodies(const Tile& tile, Work& work) {
     }
 }
 
-HWY_INLINE void add_light(const Tile& tile, const Scenery& s, int column, int row, Work& work) {
+HWY_INLINE void rule_level(const Tile& tile, const Scenery& s, Work& work) {
+    Surfaces& here = work.here;
+    const F strength = level_ruling(here.normal) *
+                       hn::GatherIndex(floats, &tile.surfaces.front().is_level, offsets_of(work.seen));
+    if (const Mask is_ruled = hn::Gt(strength.all, hn::Zero(floats)); !hn::AllFalse(floats, is_ruled)) {
+        here.albedo = choose(
+            is_ruled, ruled(s, here.albedo, work.position, here.normal, work.direction, work.depth, strength),
+            here.albedo);
+    }
+}
+
+/// A sample of the sky has no place, and must still read within the shadow map.
+HWY_INLINE Ints texel_of(F place) {
+    return hn::Min(hn::Max(hn::ConvertTo(ints, place.all), hn::Zero(ints)), hn::Set(ints, shadow_texels - 2));
+}
+
+HWY_INLINE F mapped_sunlight(const Stage& stage, const Work& work) {
+    constexpr int side = shadow_texels;
+    const V3 place = shadow_place(stage.scenery, work.position, work.here.normal);
+    const Ints at = hn::Add(hn::Mul(texel_of(place.z), hn::Set(ints, side)), texel_of(place.x));
+    const float* heights = stage.shadow_map.data();
+    return sunlit_share(stage.scenery, place, hn::GatherIndex(floats, heights, at),
+                        hn::GatherIndex(floats, heights + 1, at), hn::GatherIndex(floats, heights + side, at),
+                        hn::GatherIndex(floats, heights + side + 1, at));
+}
+
+HWY_INLINE void add_light(const Tile& tile, const Stage& stage, int column, int row, Work& work) {
+    const Scenery& s = stage.scenery;
     if (hn::AllFalse(floats, work.is_solid)) {
         work.light = vec3(0);
         return;
     }
     const Surfaces& here = work.here;
     const F sunlit =
-        tile.is_traced
-            ? hn::Load(floats, &tile.sunlit[row][column])
+        tile.is_traced ? hn::Load(floats, &tile.sunlit[row][column])
+        : !stage.shadow_map.empty()
+            ? mapped_sunlight(stage, work)
             : choose(hn::RebindMask(floats, hn::Eq(work.seen, hn::Set(ints, Tile::shadow))), 0.0F, 1.0F);
     const F openness = tile.is_traced ? hn::Load(floats, &tile.openness[row][column])
                                       : usual_openness(s, work.position, here.normal);
@@ -174,7 +208,8 @@ HWY_INLINE void store(const V3& colour, Pixel* pixels) {
 } // namespace
 
 // In short passes, so that the processor can overlap the divisions and roots of several vectors.
-void shade_row(const Tile& tile, const Scenery& scenery, int row, Pixel* pixels) {
+void shade_row(const Tile& tile, const Stage& stage, int row, Pixel* pixels) {
+    const Scenery& scenery = stage.scenery;
     constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
     Work work[Tile::width / lanes];
     const int count = (tile.columns + lanes - 1) / lanes;
@@ -187,8 +222,11 @@ void shade_row(const Tile& tile, const Scenery& scenery, int row, Pixel* pixels)
     for (int index = 0; index < count; ++index) {
         add_bodies(tile, work[index]);
     }
+    for (int index = 0; index < count && scenery.has_level != 0; ++index) {
+        rule_level(tile, scenery, work[index]);
+    }
     for (int index = 0; index < count; ++index) {
-        add_light(tile, scenery, index * lanes, row, work[index]);
+        add_light(tile, stage, index * lanes, row, work[index]);
     }
     for (int index = 0; index < count; ++index) {
         add_air(scenery, work[index]);
@@ -207,12 +245,12 @@ namespace lpl::spectator {
 
 HWY_EXPORT(shade_row);
 
-void shade(const Tile& tile, const Scenery& scenery, Image& image) {
+void shade(const Tile& tile, const Stage& stage, Image& image) {
     const auto left = static_cast<uint32_t>(tile.left);
     const uint32_t width = std::min<uint32_t>(Tile::width, image.width - left);
     Pixel pixels[Tile::stride];
     for (int row = 0; row < tile.rows; ++row) {
-        HWY_DYNAMIC_DISPATCH(shade_row)(tile, scenery, row, pixels);
+        HWY_DYNAMIC_DISPATCH(shade_row)(tile, stage, row, pixels);
         for (uint32_t x = width; tile.shift != 0 && x-- > 0;) {
             pixels[x] = pixels[x >> tile.shift];
         }

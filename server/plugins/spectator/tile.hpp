@@ -6,12 +6,14 @@ namespace lpl::spectator {
 
 using namespace render;
 
-/// What shading needs to know of a point on a body. SIMD code gathers its eight floats by index.
+/// What shading needs to know of a point on a body or the level. SIMD code gathers its floats by index.
 struct Surface {
     vec3 normal;
     vec3 albedo;
     float metallic;
     float roughness;
+    /// 1 or 0.
+    float is_level;
 };
 
 /// Rises toward the eye, and is linear in the image across any plane.
@@ -74,6 +76,6 @@ struct Tile {
 };
 
 /// Writes the tile's pixels.
-void shade(const Tile& tile, const Scenery& scenery, Image& image);
+void shade(const Tile& tile, const Stage& stage, Image& image);
 
 } // namespace lpl::spectator

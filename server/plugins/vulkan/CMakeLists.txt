@@ -8,12 +8,13 @@ endif()
 # Vulkan's structs are meant to be mostly zero.
 add_compile_options(-Wno-missing-field-initializers)
 
-add_library(lpl_vulkan_renderer STATIC device.cpp device_assets.cpp memory.cpp offscreen.cpp pipelines.cpp scene_pass.cpp)
+add_library(lpl_vulkan_renderer STATIC device.cpp device_assets.cpp device_tiles.cpp memory.cpp offscreen.cpp
+            pipelines.cpp scene_pass.cpp)
 target_link_libraries(lpl_vulkan_renderer PUBLIC lpl_render PkgConfig::vulkan)
 lpl_plugin_part(lpl_vulkan_renderer)
 
 set(plugins ${PROJECT_SOURCE_DIR}/server/plugins)
-foreach(shader background.frag background.vert body.frag mesh.vert)
+foreach(shader background.frag background.vert body.frag level.vert mesh.vert)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${shader})
     add_custom_command(OUTPUT ${shader}.spv VERBATIM
         COMMAND ${LPL_GLSLANG} -V --quiet -I${plugins} -o ${shader}.spv ${source}

@@ -1,12 +1,12 @@
 #include "vulkan/pipelines.hpp"
 
-#include "render/stage.hpp"
+#include "vulkan/device_tiles.hpp"
 
 extern "C" {
-extern const uint32_t lpl_mesh_vert_spv[], lpl_body_frag_spv[], lpl_background_vert_spv[],
-    lpl_background_frag_spv[];
-extern const size_t lpl_mesh_vert_spv_bytes, lpl_body_frag_spv_bytes, lpl_background_vert_spv_bytes,
-    lpl_background_frag_spv_bytes;
+extern const uint32_t lpl_mesh_vert_spv[], lpl_level_vert_spv[], lpl_body_frag_spv[],
+    lpl_background_vert_spv[], lpl_background_frag_spv[];
+extern const size_t lpl_mesh_vert_spv_bytes, lpl_level_vert_spv_bytes, lpl_body_frag_spv_bytes,
+    lpl_background_vert_spv_bytes, lpl_background_frag_spv_bytes;
 }
 
 namespace lpl::vulkan {
@@ -28,6 +28,23 @@ constexpr VkVertexInputAttributeDescription attributes[] = {
     {6, 1, three_floats, offsetof(Instance, centre)},
     {7, 1, three_floats, offsetof(Instance, material.albedo)},
     {8, 1, three_floats, offsetof(Instance, material.metallic)}};
+
+using LevelVertex = DeviceTiles::Vertex;
+constexpr VkVertexInputBindingDescription level_bindings[] = {
+    {0, sizeof(LevelVertex), VK_VERTEX_INPUT_RATE_VERTEX}};
+constexpr VkVertexInputAttributeDescription level_attributes[] = {
+    {0, 0, three_floats, offsetof(LevelVertex, position)},
+    {1, 0, VK_FORMAT_R16G16B16A16_SNORM, offsetof(LevelVertex, normal)},
+    {2, 0, VK_FORMAT_R16G16B16A16_UNORM, offsetof(LevelVertex, albedo)}};
+
+VkPipelineVertexInputStateCreateInfo input_of(std::span<const VkVertexInputBindingDescription> buffers,
+                                              std::span<const VkVertexInputAttributeDescription> members) {
+    return {.sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
+            .vertexBindingDescriptionCount = static_cast<uint32_t>(buffers.size()),
+            .pVertexBindingDescriptions = buffers.data(),
+            .vertexAttributeDescriptionCount = static_cast<uint32_t>(members.size()),
+            .pVertexAttributeDescriptions = members.data()};
+}
 
 Result<> load(const Device& device, const uint32_t* code, size_t bytes, Shader& shader) {
     const VkShaderModuleCreateInfo info{
@@ -72,16 +89,20 @@ Result<> make_pass(const Device& device, VkFormat colour_format, VkImageLayout f
     return checked(vkCreateRenderPass(device, &info, nullptr, all.pass.put(device)), "vkCreateRenderPass");
 }
 
-// Only bodies write depth. So shadows, which lie in the ground's plane, are drawn over it with no fight.
+// Only bodies and the level write depth. So shadows, which lie in the ground's plane, are drawn over it with
+// no fight.
 Result<> make_pipeline(const Device& device, Layer layer, Pipelines& all) {
+    const bool is_level = layer == Layer::level;
     const bool is_body = layer == Layer::bodies || layer == Layer::textured_bodies;
+    const bool is_solid = is_body || is_level;
     const bool has_mesh = is_body || layer == Layer::shadows;
     Shader vertex;
     Shader fragment;
-    LPL_TRY(has_mesh ? load(device, lpl_mesh_vert_spv, lpl_mesh_vert_spv_bytes, vertex)
-                     : load(device, lpl_background_vert_spv, lpl_background_vert_spv_bytes, vertex));
-    LPL_TRY(is_body ? load(device, lpl_body_frag_spv, lpl_body_frag_spv_bytes, fragment)
-                    : load(device, lpl_background_frag_spv, lpl_background_frag_spv_bytes, fragment));
+    LPL_TRY(is_level   ? load(device, lpl_level_vert_spv, lpl_level_vert_spv_bytes, vertex)
+            : has_mesh ? load(device, lpl_mesh_vert_spv, lpl_mesh_vert_spv_bytes, vertex)
+                       : load(device, lpl_background_vert_spv, lpl_background_vert_spv_bytes, vertex));
+    LPL_TRY(is_solid ? load(device, lpl_body_frag_spv, lpl_body_frag_spv_bytes, fragment)
+                     : load(device, lpl_background_frag_spv, lpl_background_frag_spv_bytes, fragment));
     const auto number = static_cast<int32_t>(layer);
     const VkSpecializationMapEntry constant{0, 0, sizeof number};
     const VkSpecializationInfo constants{1, &constant, sizeof number, &number};
@@ -94,12 +115,9 @@ Result<> make_pipeline(const Device& device, Layer layer, Pipelines& all) {
     };
     const VkPipelineShaderStageCreateInfo stages[] = {stage(VK_SHADER_STAGE_VERTEX_BIT, vertex),
                                                       stage(VK_SHADER_STAGE_FRAGMENT_BIT, fragment)};
-    const VkPipelineVertexInputStateCreateInfo input{
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
-        .vertexBindingDescriptionCount = has_mesh ? uint32_t{std::size(bindings)} : 0,
-        .pVertexBindingDescriptions = bindings,
-        .vertexAttributeDescriptionCount = has_mesh ? uint32_t{std::size(attributes)} : 0,
-        .pVertexAttributeDescriptions = attributes};
+    const VkPipelineVertexInputStateCreateInfo input = is_level   ? input_of(level_bindings, level_attributes)
+                                                       : has_mesh ? input_of(bindings, attributes)
+                                                                  : input_of({}, {});
     const VkPipelineInputAssemblyStateCreateInfo assembly{
         .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
         .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
@@ -118,8 +136,8 @@ Result<> make_pipeline(const Device& device, Layer layer, Pipelines& all) {
     const VkPipelineDepthStencilStateCreateInfo depth{
         .sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO,
         .depthTestEnable = VK_TRUE,
-        .depthWriteEnable = is_body ? VK_TRUE : VK_FALSE,
-        .depthCompareOp = is_body ? VK_COMPARE_OP_GREATER : VK_COMPARE_OP_GREATER_OR_EQUAL};
+        .depthWriteEnable = is_solid ? VK_TRUE : VK_FALSE,
+        .depthCompareOp = is_solid ? VK_COMPARE_OP_GREATER : VK_COMPARE_OP_GREATER_OR_EQUAL};
     const VkPipelineColorBlendAttachmentState opaque{.colorWriteMask =
                                                          VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_G_BIT |
                                                          VK_COLOR_COMPONENT_B_BIT | VK_COLOR_COMPONENT_A_BIT};
@@ -161,9 +179,14 @@ Result<> Pipelines::create(const Device& device, VkFormat colour_format, VkImage
     LPL_TRY(make_pass(device, colour_format, final_layout, *this));
     LPL_TRY(uniforms.create(device, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER));
     LPL_TRY(texture.create(device, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER));
-    const VkDescriptorSetLayout sets[] = {uniforms.handle, texture.handle};
-    const VkPipelineLayoutCreateInfo info{
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 2, .pSetLayouts = sets};
+    LPL_TRY(shadow_map.create(device, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER));
+    const VkDescriptorSetLayout sets[] = {uniforms.handle, texture.handle, shadow_map.handle};
+    const VkPushConstantRange pushed{VK_SHADER_STAGE_VERTEX_BIT, 0, sizeof(DeviceTiles::PushConstants)};
+    const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                          .setLayoutCount = 3,
+                                          .pSetLayouts = sets,
+                                          .pushConstantRangeCount = 1,
+                                          .pPushConstantRanges = &pushed};
     LPL_TRY(vkCreatePipelineLayout(device, &info, nullptr, layout.put(device)));
     for (size_t layer = 0; layer < of_layer.size(); ++layer) {
         LPL_TRY(make_pipeline(device, static_cast<Layer>(layer), *this));

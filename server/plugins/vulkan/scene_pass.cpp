@@ -36,6 +36,14 @@ Result<> ScenePass::create(VkFormat colour_format, VkImageLayout final_layout) {
         uniforms_.create(device_, sizeof(Uniforms), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, Buffer::Place::host));
     const VkDescriptorBufferInfo whole{uniforms_.handle, 0, VK_WHOLE_SIZE};
     LPL_TRY(uniforms_binding_.create(device_, pipelines_.uniforms, nullptr, &whole));
+    constexpr size_t map_bytes = sizeof(float) * shadow_texels * shadow_texels;
+    LPL_TRY(
+        shadow_staging_.create(device_, map_bytes, VK_BUFFER_USAGE_TRANSFER_SRC_BIT, Buffer::Place::host));
+    LPL_TRY(shadow_map_.create(device_, map_bytes,
+                               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+                               Buffer::Place::device));
+    const VkDescriptorBufferInfo map{shadow_map_.handle, 0, VK_WHOLE_SIZE};
+    LPL_TRY(shadow_binding_.create(device_, pipelines_.shadow_map, nullptr, &map));
     return blank_.upload(device_, Texture({1, 1, {rgb(0xffffff)}}), pipelines_.texture);
 }
 
@@ -85,6 +93,10 @@ Result<> ScenePass::prepare(const Stage& stage) {
     for (const Batch& batch : stage.batches) {
         next = std::ranges::copy(std::as_bytes(std::span(batch.instances)), next).out;
     }
+    LPL_TRY(tiles_.prepare(device_, stage));
+    if (!stage.shadow_map.empty()) {
+        std::memcpy(shadow_staging_.mapped, stage.shadow_map.data(), shadow_staging_.size);
+    }
     const Uniforms uniforms{to_clip(stage), stage.scenery, {size_.width, size_.height}};
     std::memcpy(uniforms_.mapped, &uniforms, sizeof uniforms);
     return {};
@@ -113,6 +125,12 @@ void ScenePass::draw_batches(VkCommandBuffer commands, const Stage& stage, Layer
 }
 
 void ScenePass::record(VkCommandBuffer commands, const Stage& stage, size_t target) const {
+    if (!stage.shadow_map.empty()) {
+        const VkBufferCopy all{.size = shadow_map_.size};
+        vkCmdCopyBuffer(commands, shadow_staging_.handle, shadow_map_.handle, 1, &all);
+        make_visible(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+                     VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT);
+    }
     // The haze's colour, about, in case a pixel of the horizon falls between the ground and the sky.
     const VkClearValue clear[] = {{.color = {{0.77F, 0.82F, 0.87F, 1}}}, {.depthStencil = {0, 0}}};
     const VkRenderPassBeginInfo info{.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
@@ -123,8 +141,8 @@ void ScenePass::record(VkCommandBuffer commands, const Stage& stage, size_t targ
                                      .pClearValues = clear};
     vkCmdBeginRenderPass(commands, &info, VK_SUBPASS_CONTENTS_INLINE);
     vkCmdSetScissor(commands, 0, 1, &info.renderArea);
-    const VkDescriptorSet sets[] = {uniforms_binding_.set, blank_.binding.set};
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines_.layout, 0, 2, sets, 0,
+    const VkDescriptorSet sets[] = {uniforms_binding_.set, blank_.binding.set, shadow_binding_.set};
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines_.layout, 0, 3, sets, 0,
                             nullptr);
     for (size_t index = 0; index < pipelines_.of_layer.size(); ++index) {
         const auto layer = static_cast<Layer>(index);
@@ -137,9 +155,13 @@ void ScenePass::record(VkCommandBuffer commands, const Stage& stage, size_t targ
                                   layer == Layer::sky ? 0.0F : 1.0F};
         vkCmdSetViewport(commands, 0, 1, &viewport);
         vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines_.of_layer[index]);
-        if (layer == Layer::ground || layer == Layer::sky) {
-            vkCmdDraw(commands, 3, 1, 0, 0);
-        } else if (layer != Layer::shadows || stage.has_shadows) {
+        if (layer == Layer::level) {
+            tiles_.draw(commands, pipelines_.layout, stage);
+        } else if (layer == Layer::ground || layer == Layer::sky) {
+            if (layer == Layer::sky || stage.ground) {
+                vkCmdDraw(commands, 3, 1, 0, 0);
+            }
+        } else if (layer != Layer::shadows || stage.has_planar_shadows()) {
             draw_batches(commands, stage, layer);
         }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "render/stage.hpp"
+#include "vulkan/device_tiles.hpp"
 #include "vulkan/pipelines.hpp"
 
 #include <map>
@@ -36,6 +36,11 @@ private:
     Buffer uniforms_;
     Binding uniforms_binding_;
     Buffer instances_;
+    DeviceTiles tiles_;
+    /// On the host, and from there copied to the device.
+    Buffer shadow_staging_;
+    Buffer shadow_map_;
+    Binding shadow_binding_;
     Copies<Mesh, DeviceMesh> meshes_;
     Copies<Texture, DeviceTexture> textures_;
     /// A shader that does not use its texture must still be given one.

@@ -22,7 +22,8 @@ struct Plugin {
 Result<> show_frames(const Plugin& plugin, const Link& link, Window& window, Swapchain& swapchain) {
     Assets assets(link.warnings());
     Wardrobe wardrobe(plugin.view.styles, assets);
-    View view(plugin.view, wardrobe);
+    TileCache tiles;
+    View view(plugin.view, wardrobe, tiles);
     Controls controls(window.handle(), view, plugin.controls, plugin.view.has_distance);
     const lpl_picture nothing{};
     bool has_seen_world = false;

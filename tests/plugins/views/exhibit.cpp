@@ -2,10 +2,33 @@
 
 #include "core/check.hpp"
 #include "kit/files.hpp"
+#include "render/shadow_map.hpp"
 
 #include <random>
 
 namespace lpl::test {
+namespace {
+
+Exhibit level_exhibit(std::string_view name) {
+    const dvec3 centre = name == "level far away" ? dvec3(15'990'784, -20, -15'990'784) : dvec3(0, -20, 0);
+    Landscape land = ruins(centre);
+    Exhibit made = jumble(1, centre);
+    made.camera.floor = world_bottom_m;
+    made.camera.top_down = name == "level top-down";
+    if (name == "level top-down") {
+        made.camera.distance = 90;
+        made.chunk_metres = 16;
+    } else if (name == "level on ground") {
+        land.ground = centre.y - 4;
+    } else if (name == "under the level") {
+        made.camera.distance = 14;
+        made.camera.pitch = 0.7;
+    }
+    made.level = land.level();
+    return made;
+}
+
+} // namespace
 
 void Exhibit::add(dvec3 position, vec3 half_size, const Material& material, float yaw) {
     graph.add({.position = position,
@@ -19,10 +42,19 @@ void Exhibit::add(dvec3 position, vec3 half_size, const Material& material, floa
 Stage Exhibit::stage() const {
     Stage stage;
     stage.lens = camera.lens(width, height);
-    stage.scenery = daylight(stage.lens, 400);
+    if (level) {
+        stage.ground = level->has_ground ? std::optional(level->ground) : std::nullopt;
+    }
+    stage.scenery = daylight(stage.lens, 400, stage.ground);
     stage.scenery.chunk_metres = chunk_metres;
     stage.has_shadows = shadows;
     graph.flatten(stage);
+    if (level) {
+        TileCache().place(*level, 2000, camera.target, ShadowMapper::side_m(camera), stage);
+    }
+    if (level && shadows) {
+        ShadowMapper().draw(camera, level->hash, stage);
+    }
     return stage;
 }
 
@@ -81,6 +113,9 @@ Image patterned_image() {
 }
 
 Exhibit exhibit(std::string_view name) {
+    if (name.contains("level")) {
+        return level_exhibit(name);
+    }
     Exhibit made = name == "jumble" || name == "top-down" ? jumble(1)
                    : name == "far away"                   ? jumble(1, {15'990'784, 0, -15'990'784})
                                                           : Exhibit();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugins/views/landscape.hpp"
 #include "render/scene_graph.hpp"
 
 namespace lpl::test {
@@ -15,6 +16,8 @@ struct Exhibit {
     /// Of what is added next.
     uint32_t look = graph.look(box_mesh(), nullptr);
     uint64_t last_entity = 0;
+    /// Null for a bare ground plane at y = 0.
+    std::shared_ptr<const lpl_picture_level> level;
     Camera camera;
     /// Neither is a whole number of tiles, or of vectors.
     uint32_t width = 483;
@@ -27,8 +30,10 @@ struct Exhibit {
 [[nodiscard]] Exhibit jumble(uint32_t seed, dvec3 centre = dvec3(0));
 /// One of `exhibit_names`.
 [[nodiscard]] Exhibit exhibit(std::string_view name);
-inline constexpr std::array exhibit_names{"jumble",     "top-down", "far away", "textures", "models",
-                                          "near plane", "floor",    "horizon",  "empty"};
+inline constexpr std::array exhibit_names{
+    "jumble",         "top-down",       "far away",        "textures",       "models",
+    "near plane",     "floor",          "horizon",         "empty",          "level",
+    "level far away", "level top-down", "level on ground", "under the level"};
 
 /// A ball with normals and texture coordinates, as the text of an OBJ file.
 [[nodiscard]] std::string ball_obj();

@@ -30,7 +30,8 @@ float light_at(const Image& image, const Exhibit& exhibit, dvec3 place) {
 
 TEST_CASE("the rasteriser sees what rays do") {
     const char* name =
-        GENERATE_SEEDS("jumble", "top-down", "textures", "near plane", "floor", "horizon", "models");
+        GENERATE_SEEDS("jumble", "top-down", "textures", "near plane", "floor", "horizon", "models", "level",
+                       "level top-down", "level on ground", "under the level");
     INFO(name);
     Exhibit scene = exhibit(name);
     scene.shadows = false;
@@ -44,7 +45,7 @@ TEST_CASE("the rasteriser sees what rays do") {
 }
 
 TEST_CASE("the image is the same on any number of threads, and nearly so on any instruction set") {
-    const Exhibit scene = exhibit(GENERATE_SEEDS("models", "near plane", "jumble"));
+    const Exhibit scene = exhibit(GENERATE_SEEDS("models", "near plane", "jumble", "level"));
     const Image expected = rasterised(scene);
     Rasteriser crew(3);
     CHECK(drawn(crew, exhibit("horizon")).pixels != expected.pixels);
@@ -54,6 +55,7 @@ TEST_CASE("the image is the same on any number of threads, and nearly so on any 
 
 TEST_CASE("the world's edge looks as its middle does") {
     CHECK(share_differing(rasterised(exhibit("far away")), rasterised(exhibit("jumble")), 1) < 0.0001);
+    CHECK(share_differing(rasterised(exhibit("level far away")), rasterised(exhibit("level")), 1) < 0.0005);
 }
 
 TEST_CASE("no pixel falls between two faces, clipped or not, at any size of image") {

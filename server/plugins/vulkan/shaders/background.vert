@@ -3,7 +3,8 @@
 #include "common.glsl"
 
 // One triangle over the whole image, at the ground's depth. That is negative above the horizon, where the
-// triangle is therefore clipped. The sky is the same with the other sign.
+// triangle is therefore clipped. The sky is the same with the other sign, and all of the image if there is
+// no ground.
 void main() {
     vec2 share = 2 * vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1);
     vec2 pixel = share * image_size;
@@ -11,5 +12,6 @@ void main() {
     if (scenery.perspective != 0) {
         depth *= ray_direction(scenery, pixel.x, pixel.y).y / scenery.ground_y;
     }
-    gl_Position = vec4(2 * share - 1, layer == heavens ? -1e-3 * depth : depth, 1);
+    gl_Position =
+        vec4(2 * share - 1, layer == heavens ? (scenery.has_ground != 0 ? -1e-3 * depth : 0.5) : depth, 1);
 }

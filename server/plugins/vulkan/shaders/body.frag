@@ -20,9 +20,17 @@ void main() {
         vec2 down = dFdy(uv) * textureSize(image, 0);
         albedo *= textureLod(image, uv, 0.5 * log2(max(dot(across, across), dot(down, down)) + 1e-12)).rgb;
     }
-    vec3 to_eye = -normalize(ray_direction(scenery, gl_FragCoord.x, gl_FragCoord.y));
+    vec3 direction = ray_direction(scenery, gl_FragCoord.x, gl_FragCoord.y);
+    vec3 to_eye = -normalize(direction);
     vec3 unit_normal = normalize(normal);
-    vec3 light = reflected(scenery, to_eye, unit_normal, albedo, body_finish.x, body_finish.y, 1,
-                           usual_openness(scenery, position, unit_normal));
+    if (layer == level) {
+        unit_normal = gl_FrontFacing ? unit_normal : -unit_normal;
+        float depth = dot(position - ray_origin(scenery, gl_FragCoord.x, gl_FragCoord.y), direction) /
+                      dot(direction, direction);
+        albedo = ruled(scenery, albedo, position, unit_normal, direction, depth, level_ruling(unit_normal));
+    }
+    vec3 light =
+        reflected(scenery, to_eye, unit_normal, albedo, body_finish.x, body_finish.y,
+                  mapped_sunlight(position, unit_normal), usual_openness(scenery, position, unit_normal));
     colour = vec4(on_screen(hazed(scenery, light, length(position))), 1);
 }
