@@ -1,6 +1,7 @@
 #include "peer_scene.hpp"
 
 #include "core/check.hpp"
+#include "level/generate.hpp"
 #include "sim/wander.hpp"
 
 #include <algorithm>
@@ -23,6 +24,24 @@ Float3 to_floats(WideVec3 value) {
             static_cast<float>(to_double(value.z))};
 }
 
+// A cooked level has its triangles by tile, so the peer's are generated again.
+static void add_level(PeerScene& scene, const SceneSettings& settings) {
+    if (settings.name == "terrain") {
+        const HeightField hills = generate_hills(settings.seed, floor_half_width(settings));
+        const Float3 size = to_floats(hills.size);
+        scene.terrain = {to_floats(hills.origin), size.x / static_cast<float>(hills.columns - 1),
+                         hills.columns};
+        for (const uint16_t sample : hills.samples) {
+            scene.terrain->heights.push_back(size.y * static_cast<float>(sample) / UINT16_MAX);
+        }
+        return;
+    }
+    LPL_CHECK(settings.name == "ruins");
+    for (const auto& [a, b, c] : generate_ruins(settings.seed, floor_half_width(settings))) {
+        scene.triangles.push_back({to_floats(a), to_floats(b), to_floats(c)});
+    }
+}
+
 PeerScene to_peer_scene(const Scene& scene, const SimulationSettings& settings) {
     const PhysicsSettings& physics = settings.physics;
     const BodyDef& material = scene.bodies.front().body;
@@ -41,19 +60,25 @@ PeerScene to_peer_scene(const Scene& scene, const SimulationSettings& settings) 
     for (const PlacedBody& placed : scene.bodies) {
         const BodyDef& body = placed.body;
         // A scene with anything more would reach the peer as a different scene.
-        LPL_CHECK((body.traits & ~(trait::driven | trait::sleepless)) == 0);
+        LPL_CHECK((body.traits & ~(trait::driven | trait::sleepless | trait::fixed)) == 0);
         LPL_CHECK(body.friction == material.friction && body.restitution == material.restitution);
         const Float3 position = to_floats(body.position);
-        translated.bodies.push_back(
-            {.position = position,
-             .velocity = to_floats(widen(body.velocity)),
-             .half_extents = to_floats(widen(body.half_size)),
-             .mass = to_float(body.mass),
-             .frictionless = (body.traits & trait::driven) != 0,
-             .may_sleep = physics.sleep_ticks != 0 && (body.traits & trait::sleepless) == 0});
+        // Steering and results go by a body's place in the scene, so the static ones must come last.
+        const bool is_static = (body.traits & trait::fixed) != 0;
+        LPL_CHECK(is_static || translated.static_boxes.empty());
+        (is_static ? translated.static_boxes : translated.bodies)
+            .push_back({.position = position,
+                        .velocity = to_floats(widen(body.velocity)),
+                        .half_extents = to_floats(widen(body.half_size)),
+                        .mass = to_float(body.mass),
+                        .frictionless = (body.traits & trait::driven) != 0,
+                        .may_sleep = physics.sleep_ticks != 0 && (body.traits & trait::sleepless) == 0});
         reach = std::max({reach, std::abs(position.x), std::abs(position.z)});
     }
-    translated.ground_half_extent = reach + ground_border_metres;
+    translated.ground_half_extent = scene.level->layout().ground ? reach + ground_border_metres : 0;
+    if (!scene.level->empty()) {
+        add_level(translated, settings.scene);
+    }
     return translated;
 }
 

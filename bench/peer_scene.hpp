@@ -7,7 +7,7 @@ namespace lpl::bench {
 
 [[nodiscard]] Float3 to_floats(WideVec3 value);
 
-/// A built-in scene as a peer takes it: dynamic boxes, all of one material.
+/// A built-in scene as a peer takes it: boxes and a level, all of one material.
 [[nodiscard]] PeerScene to_peer_scene(const Scene& scene, const SimulationSettings& settings);
 
 /// Works out what our simulation does to a scene's wanderers, for a peer to do the same.

@@ -87,6 +87,17 @@ struct PeerSide {
     SceneSteering steering;
 };
 
+/// The walkers of a scene that has no ground plane, on nothing but one.
+Scene on_ground_plane(const Scene& scene) {
+    Scene bare = scene;
+    bare.level = Level::flat();
+    bare.bodies.resize(scene.wanderers.size());
+    for (PlacedBody& placed : bare.bodies) {
+        placed.body.position.y = placed.body.half_size.y.raw;
+    }
+    return bare;
+}
+
 } // namespace
 
 Result<Measurement> run_physics(const PhysicsOptions& options) {
@@ -102,6 +113,16 @@ Result<Measurement> run_physics(const PhysicsOptions& options) {
     }
     OurSide ours(**simulation);
     std::vector contenders{ours.contender()};
+
+    std::unique_ptr<Simulation> on_plane;
+    if (!scene->level->layout().ground) {
+        auto created = Simulation::create(settings, on_ground_plane(*scene), pool);
+        if (!created) {
+            return std::unexpected(created.error());
+        }
+        on_plane = std::move(*created);
+        contenders.push_back(stepping(*on_plane));
+    }
 
     std::optional<PeerSide> peer;
     if (options.peer) {
@@ -133,6 +154,10 @@ Result<Measurement> run_physics(const PhysicsOptions& options) {
                             {"timed_ticks", uint64_t{schedule.timed_ticks}}};
     measurement.timing = timings->front();
     ours.report(measurement);
+    if (on_plane) {
+        measurement.figures.push_back(
+            {"over_ground_plane", measurement.timing.median_ms / (*timings)[1].median_ms});
+    }
     if (peer) {
         measurement.peer = peer->report(*options.peer, options.bodies, timings->back());
     }

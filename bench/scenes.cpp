@@ -10,7 +10,8 @@ SimulationSettings settings_for(const PhysicsOptions& options) {
     SimulationSettings settings;
     settings.scene = {options.scene, options.bodies, options.seed, options.shuffle_seed};
     settings.world.chunk_metres = options.chunk_metres.value_or(settings.world.chunk_metres);
-    settings.world.max_entities = std::max(settings.world.max_entities, options.bodies);
+    settings.world.max_entities = std::clamp(options.bodies + options.bodies / 2, settings.world.max_entities,
+                                             WorldSettings::most_entities);
     const auto backend = std::ranges::find(backend_names, options.backend);
     LPL_CHECK(backend != backend_names.end());
     settings.backend = static_cast<BackendKind>(backend - backend_names.begin());

@@ -1,79 +1,11 @@
 #include "proto/character.h"
 
-#include "proto/fixed.h"
+#include "proto/walk.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { X, Y, Z };
 enum { FULL_MOVE = INT16_MAX, TERMINAL_SPEED = 55 * LPL_FIXED_ONE };
-
-typedef struct surroundings {
-    const int32_t* half_size;
-    const lpl_solid* solids;
-    size_t solid_count;
-    /* The offset on y at which the character stands on the ground plane. */
-    int32_t ground;
-} surroundings;
-
-/* Where a move ended, counted from the start of the tick, and on which axes something stopped it. */
-typedef struct path {
-    int32_t at[3];
-    bool stopped[3];
-} path;
-
-static int32_t smaller(int32_t a, int32_t b) {
-    return a < b ? a : b;
-}
-
-static int32_t larger(int32_t a, int32_t b) {
-    return a > b ? a : b;
-}
-
-static bool in_line(const surroundings* around, const lpl_solid* solid, const int32_t at[3], int axis) {
-    return solid->min[axis] < at[axis] + around->half_size[axis] &&
-           solid->max[axis] > at[axis] - around->half_size[axis];
-}
-
-/* Moves along one axis until something is in the way. Taking the axes in turn is what slides along walls. */
-static void advance(const surroundings* around, path* move, int axis, int32_t distance) {
-    if (distance == 0) {
-        return;
-    }
-    const int32_t at = move->at[axis];
-    const int32_t half = around->half_size[axis];
-    int32_t room = axis == Y && distance < 0 ? larger(at - around->ground, 0) : INT32_MAX;
-    for (size_t index = 0; index < around->solid_count; ++index) {
-        const lpl_solid* solid = &around->solids[index];
-        const int32_t gap = distance > 0 ? solid->min[axis] - (at + half) : (at - half) - solid->max[axis];
-        if (gap >= 0 && in_line(around, solid, move->at, (axis + 1) % 3) &&
-            in_line(around, solid, move->at, (axis + 2) % 3)) {
-            room = smaller(room, gap);
-        }
-    }
-    move->stopped[axis] = room <= abs(distance);
-    move->at[axis] += distance > 0 ? smaller(distance, room) : larger(distance, -room);
-}
-
-static int64_t progress(const path* move) {
-    return (int64_t)move->at[X] * move->at[X] + (int64_t)move->at[Z] * move->at[Z];
-}
-
-static path walk(const surroundings* around, int32_t along_x, int32_t along_z, int32_t step_height) {
-    path level = {0};
-    advance(around, &level, X, along_x);
-    advance(around, &level, Z, along_z);
-    if (step_height == 0 || !(level.stopped[X] || level.stopped[Z])) {
-        return level;
-    }
-    path raised = {0};
-    advance(around, &raised, Y, step_height);
-    advance(around, &raised, X, along_x);
-    advance(around, &raised, Z, along_z);
-    advance(around, &raised, Y, -raised.at[Y]);
-    raised.stopped[Y] = false;
-    return progress(&raised) > progress(&level) ? raised : level;
-}
 
 static int32_t walk_speed(const lpl_character_rules* rules, int32_t concentration) {
     const int64_t gain = (int64_t)rules->walk_speed * rules->concentration_effect * concentration;
@@ -96,44 +28,50 @@ static void steer(const lpl_character_rules* rules, const lpl_player_input* inpu
 
 int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character) {
     const int32_t* velocity = character->velocity;
-    const int32_t speed = larger(abs(velocity[X]), larger(abs(velocity[Y]), abs(velocity[Z])));
-    const int32_t gained = walk_speed(rules, LPL_FULL_CONCENTRATION) + rules->jump_speed +
+    const int64_t speed = lpl_max(lpl_abs(velocity[X]) + lpl_abs(velocity[Z]), lpl_abs(velocity[Y]));
+    const int64_t gained = 2 * (int64_t)walk_speed(rules, LPL_FULL_CONCENTRATION) + rules->jump_speed +
                            lpl_per_tick(rules->gravity, rules->tick_length);
-    return lpl_per_tick(speed + gained, rules->tick_length) + rules->step_height + 2;
+    const int64_t travel = lpl_per_tick(lpl_saturate(speed + gained), rules->tick_length);
+    /* It walks, climbs and slides, after being pushed out of something, and looks past a kerb from there. */
+    return (int32_t)(2 * travel + (travel * rules->max_slope >> LPL_FIXED_BITS) + LPL_FURTHEST_PUSH +
+                     2 * (int64_t)rules->step_height + 4 * (int64_t)lpl_probe_depth(rules->max_slope));
 }
 
 void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input* input,
                         const lpl_scenery* scenery, lpl_character* character, int32_t stride[3]) {
-    const surroundings around = {rules->half_size, scenery->boxes, scenery->box_count,
-                                 (int32_t)(rules->half_size[Y] + scenery->ground - character->position[Y])};
+    lpl_mover mover = {.ground = (int32_t)(scenery->ground + rules->half_size[Y] - character->position[Y]),
+                       .level = scenery->level,
+                       .boxes = scenery->boxes,
+                       .box_count = scenery->box_count};
+    memcpy(mover.origin, character->position, sizeof mover.origin);
+    memcpy(mover.half_size, rules->half_size, sizeof mover.half_size);
+    const lpl_gait gait = {rules->step_height, rules->max_slope};
     int32_t* velocity = character->velocity;
 
-    path probe = {0};
-    advance(&around, &probe, Y, -1);
-    const bool on_solid = probe.at[Y] == 0 && velocity[Y] <= 0;
+    int32_t start[3] = {0};
+    lpl_path probe = lpl_path_from(start);
+    lpl_fall(&mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
+    if (probe.inside) {
+        lpl_push_out(&mover, start);
+        probe = lpl_path_from(start);
+        lpl_fall(&mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
+    }
+    const bool on_solid = probe.floor != LPL_MET_NOTHING && velocity[Y] <= 0;
     const bool grounded = on_solid || character->on_body;
     const bool jumps = grounded && (input->flags & LPL_PLAYER_JUMP) != 0;
 
     steer(rules, input, grounded, velocity);
     if (jumps) {
-        velocity[Y] = larger(velocity[Y], 0) + rules->jump_speed;
+        velocity[Y] = (int32_t)lpl_max(velocity[Y], 0) + rules->jump_speed;
     }
-    velocity[Y] = larger(velocity[Y] - lpl_per_tick(rules->gravity, rules->tick_length), -TERMINAL_SPEED);
+    velocity[Y] =
+        (int32_t)lpl_max(velocity[Y] - lpl_per_tick(rules->gravity, rules->tick_length), -TERMINAL_SPEED);
 
-    path move = walk(&around, lpl_per_tick(velocity[X], rules->tick_length),
-                     lpl_per_tick(velocity[Z], rules->tick_length), grounded ? rules->step_height : 0);
-    path stepped_down = move;
-    if (on_solid && !jumps) {
-        advance(&around, &stepped_down, Y, -rules->step_height);
-    }
-    if (stepped_down.stopped[Y]) {
-        move = stepped_down;
-    } else {
-        advance(&around, &move, Y, lpl_per_tick(velocity[Y], rules->tick_length));
-    }
-
-    for (int axis = 0; axis < 3; ++axis) {
-        velocity[axis] = move.stopped[axis] ? 0 : velocity[axis];
-    }
-    memcpy(stride, move.at, sizeof move.at);
+    const int32_t by[3] = {lpl_per_tick(velocity[X], rules->tick_length),
+                           lpl_per_tick(velocity[Y], rules->tick_length),
+                           lpl_per_tick(velocity[Z], rules->tick_length)};
+    const lpl_footing footing = on_solid && !jumps ? LPL_STANDS : grounded ? LPL_PUSHES_OFF : LPL_AIRBORNE;
+    const lpl_path path = lpl_walk(&mover, &gait, start, by, footing);
+    lpl_clip_velocity(velocity, &path);
+    memcpy(stride, path.at, sizeof path.at);
 }

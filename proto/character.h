@@ -16,8 +16,6 @@ extern "C" {
 #endif
 
 enum { LPL_MOST_CONCENTRATION_EFFECT = 19661 }; /* 0.3 */
-/* The tangents of 50 and of 80 degrees. */
-enum { LPL_DEFAULT_MAX_SLOPE = 78103, LPL_STEEPEST_MAX_SLOPE = 371673 };
 
 typedef struct lpl_character_rules {
     int32_t half_size[3];

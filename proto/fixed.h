@@ -10,6 +10,13 @@
 #define LPL_HOST_DEVICE
 #endif
 
+/* For a large function with many callers, which nvcc would copy into each. */
+#ifdef __CUDA_ARCH__
+#define LPL_OUT_OF_LINE LPL_HOST_DEVICE __noinline__
+#else
+#define LPL_OUT_OF_LINE LPL_HOST_DEVICE
+#endif
+
 /* nvcc unrolls such loops by itself, and does not know GCC's pragma. */
 #if defined(__CUDACC__) || !defined(__GNUC__)
 #define LPL_UNROLL(count)

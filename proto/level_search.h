@@ -261,9 +261,9 @@ static inline LPL_HOST_DEVICE bool lpl_search_next_in_tile(lpl_level_search* sea
     return true;
 }
 
-/* The solid is in the coordinates of `search->tile`. False after the last. */
-static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl_solid* out) {
-    while (search->tile == NULL || !lpl_search_next_in_tile(search, &out->shape)) {
+/* The triangle is in the coordinates of `search->tile`. False after the last. */
+static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl_triangle* out) {
+    while (search->tile == NULL || !lpl_search_next_in_tile(search, out)) {
         search->tile = lpl_tiles_next(&search->tiles);
         if (search->tile == NULL) {
             return false;
@@ -271,7 +271,6 @@ static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl
         search->next_patch = 0;
         lpl_tree_begin(&search->tree, search->tile, &search->tiles.box);
     }
-    lpl_bound_triangle(out);
     return true;
 }
 

@@ -13,6 +13,10 @@
 extern "C" {
 #endif
 
+/* A slope is its rise over its run. These are 50 and 80 degrees. */
+enum { LPL_DEFAULT_MAX_SLOPE = 78103, LPL_STEEPEST_MAX_SLOPE = 371673 };
+enum { LPL_DEFAULT_STEP_HEIGHT = 26214 }; /* 0.4 m */
+
 enum { LPL_SOLID_BOX, LPL_SOLID_TRIANGLE, LPL_SOLID_ROTATED_BOX };
 
 typedef struct lpl_solid {
@@ -196,9 +200,9 @@ typedef struct lpl_sweep {
     int64_t from[3];
     int32_t by[3];
     int32_t half_size[3];
-    /* A slanted solid counts as this much larger, and a box that is no deeper in it than that as touching it.
-     * So a place that was rounded the wrong way is still outside. */
-    int32_t guard;
+    /* A box that is no deeper than this in a slanted solid only touches it. So a place that was rounded the
+     * wrong way is still outside. */
+    int32_t tolerance;
 } lpl_sweep;
 
 /* Where the grown solid begins and ends along an axis, counted from the box's centre. */
@@ -211,10 +215,10 @@ typedef struct lpl_slab {
 
 static inline LPL_HOST_DEVICE lpl_slab lpl_world_slab(const lpl_solid* solid, const lpl_sweep* sweep,
                                                       int axis) {
-    const int64_t guard = solid->kind == LPL_SOLID_BOX ? 0 : sweep->guard;
-    const int64_t radius = sweep->half_size[axis] + guard;
+    const int64_t radius = sweep->half_size[axis];
     const lpl_slab slab = {solid->min[axis] - radius - sweep->from[axis],
-                           solid->max[axis] + radius - sweep->from[axis], guard};
+                           solid->max[axis] + radius - sweep->from[axis],
+                           solid->kind == LPL_SOLID_BOX ? 0 : sweep->tolerance};
     return slab;
 }
 
@@ -223,10 +227,10 @@ static inline LPL_HOST_DEVICE lpl_slab lpl_slanted_slab(const lpl_solid* solid, 
     const int64_t a = lpl_dot(normal, solid->shape.corners[0]);
     const int64_t b = lpl_dot(normal, solid->shape.corners[1]);
     const int64_t c = lpl_dot(normal, solid->shape.corners[2]);
-    const int64_t tolerance = lpl_taxicab(normal) * sweep->guard;
+    const int64_t tolerance = lpl_taxicab(normal) * sweep->tolerance;
     const int64_t radius = lpl_abs(normal[0]) * sweep->half_size[0] +
                            lpl_abs(normal[1]) * sweep->half_size[1] +
-                           lpl_abs(normal[2]) * sweep->half_size[2] + tolerance;
+                           lpl_abs(normal[2]) * sweep->half_size[2];
     const int64_t centre =
         normal[0] * sweep->from[0] + normal[1] * sweep->from[1] + normal[2] * sweep->from[2];
     lpl_slab slab = {lpl_min(a, lpl_min(b, c)), lpl_max(a, lpl_max(b, c)), tolerance};
@@ -313,7 +317,7 @@ static inline LPL_HOST_DEVICE bool lpl_clip_by_slab(lpl_clip* clip, lpl_slab sla
 
 /* Sets `impact` on a hit. A box that touches the solid at the end of its way hits it, and one that starts
  * touching it hits it only if it moves in. A box with no size is a ray. */
-static inline LPL_HOST_DEVICE lpl_meeting lpl_sweep_solid(const lpl_sweep* sweep, const lpl_solid* solid,
+static inline LPL_OUT_OF_LINE lpl_meeting lpl_sweep_solid(const lpl_sweep* sweep, const lpl_solid* solid,
                                                           lpl_impact* impact) {
     const bool is_ray = (sweep->half_size[0] | sweep->half_size[1] | sweep->half_size[2]) == 0;
     lpl_clip clip = {{{0, 1}, {0, 0, 0}}, false, {2, 1}};

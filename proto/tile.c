@@ -96,6 +96,8 @@ static void fill_patch(lpl_tile* tile, lpl_patch* patch, const uint16_t* samples
     const int64_t rise_x = lpl_saturate((step_x * patch->scale + LPL_FIXED_ONE) / patch->spacing_x + 1);
     const int64_t rise_z = lpl_saturate((step_z * patch->scale + LPL_FIXED_ONE) / patch->spacing_z + 1);
     patch->steepest = lpl_saturate((int64_t)lpl_isqrt((uint64_t)(rise_x * rise_x + rise_z * rise_z)) + 1);
+    patch->per_spacing[0] = (uint32_t)((INT64_C(1) << 43) / patch->spacing_x);
+    patch->per_spacing[1] = (uint32_t)((INT64_C(1) << 43) / patch->spacing_z);
     include_height(tile, patch->min_y);
     include_height(tile, patch->max_y);
 }

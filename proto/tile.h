@@ -62,6 +62,8 @@ typedef struct lpl_patch {
     int32_t max_y;
     /* No triangle is steeper than this: its rise over its run, in Q16. */
     int32_t steepest;
+    /* 2^43 over the spacing on x and on z. */
+    uint32_t per_spacing[2];
     /* Where its samples are in the tile's block. Rows run along x. */
     uint32_t samples_at;
 } lpl_patch;

@@ -1,7 +1,9 @@
 #include "peers/bullet.hpp"
 
+#include <BulletCollision/CollisionShapes/btHeightfieldTerrainShape.h>
 #include <btBulletDynamicsCommon.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <deque>
@@ -55,15 +57,13 @@ public:
         // Bullet multiplies the two bodies' values.
         settings.m_friction = std::sqrt(scene.friction);
         settings.m_restitution = std::sqrt(scene.restitution);
-        world_.addRigidBody(&ground_.emplace(settings));
+        add_scenery(scene, settings);
 
         // Bullet multiplies a velocity by (1 - damping) ^ dt.
         settings.m_linearDamping = 1 - std::pow(scene.damping_per_tick, 1 / scene.tick_seconds);
         settings.m_linearSleepingThreshold = scene.sleep_speed;
         for (const PeerBody& box : scene.bodies) {
-            const Float3& half = box.half_extents;
-            settings.m_collisionShape =
-                &shapes_.try_emplace({half.x, half.y, half.z}, to_bullet(half)).first->second;
+            settings.m_collisionShape = box_shape(box.half_extents);
             settings.m_mass = box.mass;
             settings.m_friction = box.frictionless ? 0 : std::sqrt(scene.friction);
             settings.m_startWorldTransform.setOrigin(to_bullet(box.position));
@@ -108,9 +108,47 @@ public:
     }
 
 private:
+    btBoxShape* box_shape(const Float3& half) {
+        return &shapes_.try_emplace({half.x, half.y, half.z}, to_bullet(half)).first->second;
+    }
+
+    void add_scenery(const PeerScene& scene, btRigidBody::btRigidBodyConstructionInfo settings) {
+        const auto add = [&](btCollisionShape* shape, const btVector3& position) {
+            settings.m_collisionShape = shape;
+            settings.m_startWorldTransform.setOrigin(position);
+            world_.addRigidBody(&scenery_.emplace_back(settings));
+        };
+        if (scene.ground_half_extent != 0) {
+            add(&ground_shape_, {0, 0, 0});
+        }
+        for (const PeerBody& box : scene.static_boxes) {
+            add(box_shape(box.half_extents), to_bullet(box.position));
+        }
+        if (const auto& terrain = scene.terrain) {
+            heights_ = terrain->heights;
+            const float highest = std::ranges::max(heights_);
+            const auto side = static_cast<int>(terrain->side);
+            terrain_shape_.emplace(side, side, heights_.data(), 0.F, highest, 1, true);
+            terrain_shape_->setLocalScaling({terrain->spacing, 1, terrain->spacing});
+            // Bullet centres it.
+            const float width = terrain->spacing * static_cast<float>(side - 1);
+            add(&*terrain_shape_, to_bullet(terrain->origin) + btVector3(width, highest, width) / 2);
+        }
+        for (const auto& [a, b, c] : scene.triangles) {
+            triangles_.addTriangle(to_bullet(a), to_bullet(b), to_bullet(c));
+        }
+        if (!scene.triangles.empty()) {
+            add(&mesh_shape_.emplace(&triangles_, true), {0, 0, 0});
+        }
+    }
+
     BoundedPlane ground_shape_;
     std::map<std::array<float, 3>, btBoxShape> shapes_;
-    std::optional<btRigidBody> ground_;
+    std::vector<float> heights_;
+    std::optional<btHeightfieldTerrainShape> terrain_shape_;
+    btTriangleMesh triangles_;
+    std::optional<btBvhTriangleMeshShape> mesh_shape_;
+    std::deque<btRigidBody> scenery_;
     std::deque<btRigidBody> bodies_;
 
     btDefaultCollisionConfiguration configuration_;

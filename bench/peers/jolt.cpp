@@ -12,6 +12,8 @@
 #include <Jolt/Physics/Collision/BroadPhase/ObjectVsBroadPhaseLayerFilterTable.h>
 #include <Jolt/Physics/Collision/ObjectLayerPairFilterTable.h>
 #include <Jolt/Physics/Collision/Shape/BoxShape.h>
+#include <Jolt/Physics/Collision/Shape/HeightFieldShape.h>
+#include <Jolt/Physics/Collision/Shape/MeshShape.h>
 #include <Jolt/Physics/Collision/Shape/PlaneShape.h>
 #include <Jolt/Physics/PhysicsSystem.h>
 #include <Jolt/RegisterTypes.h>
@@ -86,7 +88,7 @@ public:
         : scratch_(capacity(scene.bodies.size(), scratch_bytes_per_body, 1U << 31)),
           jobs_(make_jobs(threads)), threads_(threads), tick_seconds_(scene.tick_seconds) {
         const size_t count = scene.bodies.size();
-        system_.Init(static_cast<JPH::uint>(count + 1), 0,
+        system_.Init(static_cast<JPH::uint>(count + scene.static_boxes.size() + 3), 0,
                      capacity(count, pairs_per_body, JPH::PhysicsSystem::cMaxBodyPairsLimit),
                      capacity(count, contacts_per_body, JPH::PhysicsSystem::cMaxContactConstraintsLimit),
                      layers_.trees, *layers_.tree_filter, layers_.pairs);
@@ -99,7 +101,7 @@ public:
         settings.mTimeBeforeSleep = scene.sleep_seconds;
         system_.SetPhysicsSettings(settings);
 
-        add_ground(scene);
+        add_scenery(scene);
         add_boxes(scene);
         system_.OptimizeBroadPhase();
     }
@@ -134,13 +136,48 @@ public:
     }
 
 private:
-    void add_ground(const PeerScene& scene) {
-        JPH::BodyCreationSettings ground(
-            new JPH::PlaneShape(JPH::Plane(JPH::Vec3::sAxisY(), 0), nullptr, scene.ground_half_extent),
-            JPH::RVec3::sZero(), JPH::Quat::sIdentity(), JPH::EMotionType::Static, static_layer);
-        ground.mFriction = scene.friction;
-        ground.mRestitution = scene.restitution;
-        system_.GetBodyInterfaceNoLock().CreateAndAddBody(ground, JPH::EActivation::DontActivate);
+    void add_scenery(const PeerScene& scene) {
+        JPH::BodyInterface& interface = system_.GetBodyInterfaceNoLock();
+        std::vector<JPH::BodyID> ids;
+        const auto add = [&](const JPH::Shape* shape, const Float3& position) {
+            JPH::BodyCreationSettings settings(shape, to_jolt(position), JPH::Quat::sIdentity(),
+                                               JPH::EMotionType::Static, static_layer);
+            settings.mFriction = scene.friction;
+            settings.mRestitution = scene.restitution;
+            ids.push_back(interface.CreateBody(settings)->GetID());
+        };
+        if (scene.ground_half_extent != 0) {
+            add(new JPH::PlaneShape(JPH::Plane(JPH::Vec3::sAxisY(), 0), nullptr, scene.ground_half_extent),
+                {});
+        }
+        for (const PeerBody& box : scene.static_boxes) {
+            add(box_shape(box.half_extents), box.position);
+        }
+        if (const auto& terrain = scene.terrain) {
+            add(JPH::HeightFieldShapeSettings(terrain->heights.data(), JPH::Vec3::sZero(),
+                                              {terrain->spacing, 1, terrain->spacing}, terrain->side)
+                    .Create()
+                    .Get(),
+                terrain->origin);
+        }
+        if (!scene.triangles.empty()) {
+            JPH::TriangleList triangles;
+            for (const auto& [a, b, c] : scene.triangles) {
+                triangles.emplace_back(to_jolt(a), to_jolt(b), to_jolt(c));
+            }
+            add(JPH::MeshShapeSettings(triangles).Create().Get(), {});
+        }
+        const int count = static_cast<int>(ids.size());
+        interface.AddBodiesFinalize(ids.data(), count, interface.AddBodiesPrepare(ids.data(), count),
+                                    JPH::EActivation::DontActivate);
+    }
+
+    const JPH::Shape* box_shape(const Float3& half) {
+        JPH::Ref<JPH::Shape>& shape = box_shapes_[{half.x, half.y, half.z}];
+        if (shape == nullptr) {
+            shape = new JPH::BoxShape(to_jolt(half));
+        }
+        return shape;
     }
 
     void add_boxes(const PeerScene& scene) {
@@ -154,15 +191,10 @@ private:
         settings.mOverrideMassProperties = JPH::EOverrideMassProperties::CalculateInertia;
 
         JPH::BodyInterface& interface = system_.GetBodyInterfaceNoLock();
-        std::map<std::array<float, 3>, JPH::Ref<JPH::Shape>> shapes;
+
         std::vector<JPH::BodyID> ids;
         for (const PeerBody& body : scene.bodies) {
-            JPH::Ref<JPH::Shape>& shape =
-                shapes[{body.half_extents.x, body.half_extents.y, body.half_extents.z}];
-            if (shape == nullptr) {
-                shape = new JPH::BoxShape(to_jolt(body.half_extents));
-            }
-            settings.SetShape(shape);
+            settings.SetShape(box_shape(body.half_extents));
             settings.mPosition = to_jolt(body.position);
             settings.mLinearVelocity = to_jolt(body.velocity);
             settings.mMassPropertiesOverride.mMass = body.mass;
@@ -181,6 +213,7 @@ private:
     JPH::TempAllocatorImplWithMallocFallback scratch_;
     std::unique_ptr<JPH::JobSystem> jobs_;
     JPH::PhysicsSystem system_;
+    std::map<std::array<float, 3>, JPH::Ref<JPH::Shape>> box_shapes_;
     std::vector<JPH::Body*> bodies_;
     unsigned threads_;
     float tick_seconds_;
@@ -193,8 +226,8 @@ Result<std::unique_ptr<Peer>> make_jolt_peer(const PeerScene& scene, unsigned th
         return fail(
             "the Jolt library was built with other options than lpl-bench (use conda-forge's jolt-physics)");
     }
-    if (scene.bodies.size() >= JPH::PhysicsSystem::cMaxBodiesLimit) {
-        return fail("Jolt holds at most {} bodies", JPH::PhysicsSystem::cMaxBodiesLimit - 1);
+    if (scene.bodies.size() + scene.static_boxes.size() + 2 >= JPH::PhysicsSystem::cMaxBodiesLimit) {
+        return fail("Jolt holds at most {} bodies", JPH::PhysicsSystem::cMaxBodiesLimit - 3);
     }
     return std::make_unique<JoltPeer>(scene, threads);
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,10 +27,24 @@ struct PeerBody {
     bool may_sleep = true;
 };
 
-/// One of our scenes in metres, seconds and kilograms: boxes that cannot rotate, over a plane at y = 0.
+/// A square of heights. Each cell is split from its lowest x and z to its highest.
+struct PeerHeightField {
+    Float3 origin;
+    float spacing = 0;
+    uint32_t side = 0;
+    /// Rows run along x.
+    std::vector<float> heights{};
+};
+
+/// One of our scenes in metres, seconds and kilograms: boxes that cannot rotate, and what they stand on.
 struct PeerScene {
     std::vector<PeerBody> bodies;
-    float ground_half_extent = 0; ///< A peer's plane has an edge, which no body may reach.
+    /// Of a plane at y = 0, or 0 for none. A peer's plane has an edge, which no body may reach.
+    float ground_half_extent = 0;
+    std::vector<PeerBody> static_boxes{};
+    std::optional<PeerHeightField> terrain{};
+    /// Their corners run anticlockwise as seen from outside.
+    std::vector<std::array<Float3, 3>> triangles{};
     float tick_seconds = 0;
     float gravity = 0;
     float damping_per_tick = 1; ///< The factor on a velocity.

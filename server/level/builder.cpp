@@ -225,7 +225,7 @@ Result<> LevelBuilder::place(const Kept& kept, const Box& bounds) {
             const lpl_sweep column{.from = {x * LPL_TILE_SIDE + half, bounds.min.y, z * LPL_TILE_SIDE + half},
                                    .by = {},
                                    .half_size = {half + 1, LPL_LEVEL_MAX_EDGE + 1, half + 1},
-                                   .guard = 0};
+                                   .tolerance = 0};
             if (in_one_row || lpl_overlaps_solid(&column, &solid)) {
                 placements_.push_back(
                     {tile_key(kept.tile_x + x, kept.tile_z + z), static_cast<uint32_t>(triangles_.size())});

@@ -19,7 +19,7 @@ namespace lpl {
     return {.from = {from.x, from.y, from.z},
             .by = {by.x.raw, by.y.raw, by.z.raw},
             .half_size = {half_size.x.raw, half_size.y.raw, half_size.z.raw},
-            .guard = 0};
+            .tolerance = 0};
 }
 
 } // namespace lpl

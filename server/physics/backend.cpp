@@ -116,6 +116,7 @@ PhysicsBackend::PhysicsBackend(World& world, const StepParams& params, uint32_t 
 
 void PhysicsBackend::step() {
     touches().clear();
+    params_.ground = world_.level().floor();
     advance();
     counts_ = {};
     for (Solver& each : solvers_) {

@@ -53,7 +53,7 @@ protected:
     [[nodiscard]] Solver& solver(unsigned worker) { return solvers_[worker]; }
 
     World& world_;
-    const StepParams params_;
+    StepParams params_;
     BackendStatus status_;
 
 private:

@@ -7,6 +7,10 @@
 
 namespace lpl {
 
+/// Set in the next buffer of `motion` for a row that needs the solver even if it meets nothing. The solver
+/// overwrites it.
+inline constexpr uint32_t needs_solver = 1U << 31;
+
 /// The columns that the solver reads and writes in one chunk, looked up once for all its rows.
 class BodyColumns {
 public:
@@ -67,6 +71,31 @@ public:
         return next_position_[axis_x][row] | next_position_[axis_z][row];
     }
 
+    /// Leaves it in the next buffers until the solver comes to the row.
+    void write(uint32_t row, const LevelStep& step) const {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            next_position_[axis][row] = position_[axis][row] + step.free.shift[axis];
+            next_velocity_[axis][row] = step.free.velocity[axis];
+        }
+        next_motion_[row] = step.flags | needs_solver;
+    }
+
+    /// What write() left, or else the plain free motion. The next buffer of `motion` must be of this tick.
+    [[nodiscard, gnu::always_inline]] LevelStep level_step(uint32_t row, const BodyState& state,
+                                                           const StepParams& params) const {
+        if ((next_motion_[row] & level_flag::any) == 0) {
+            return {integrate(state, params), 0};
+        }
+        LevelStep step;
+        LPL_UNROLL(3)
+        for (size_t axis = 0; axis < 3; ++axis) {
+            step.free.shift[axis] = next_position_[axis][row] - position_[axis][row];
+            step.free.velocity[axis] = next_velocity_[axis][row];
+        }
+        step.flags = next_motion_[row];
+        return step;
+    }
+
 private:
     [[gnu::always_inline]] void read_vector(const VectorColumn& axes, uint32_t row,
                                             int32_t (&values)[3]) const {
@@ -104,6 +133,12 @@ inline bool needs_revisit(bool left_chunk, uint32_t traits, uint32_t motion_stat
     return left_chunk || (motion_state & motion::asleep) != 0 || (traits & trait::watched) != 0;
 }
 
+/// A child moves with its root, so a root that its own child pushed would never get clear.
+inline bool hangs_from(const World& world, EntityView entity, EntityId root) {
+    return (entity[column::traits] & trait::attached) != 0 &&
+           world.relations().root_of(entity[column::id]) == root;
+}
+
 /// False unless the slot holds an upright fixture or a sleeper that is within the reach and on a layer that
 /// meets these.
 inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Seeker& seeker) {
@@ -116,10 +151,8 @@ inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot,
         return false;
     }
     obstacle.id = entity[column::id];
-    // A child moves with its root, so a root that its own child pushed would never get clear.
     return is_obstacle(obstacle.traits, entity[column::motion]) && !entity.is_rotated() &&
-           layers_meet(seeker.layers, entity[column::layers]) &&
-           ((obstacle.traits & trait::attached) == 0 || world.relations().root_of(obstacle.id) != seeker.id);
+           layers_meet(seeker.layers, entity[column::layers]) && !hangs_from(world, entity, seeker.id);
 }
 
 /// Calls visit(obstacle, slot) for each obstacle within the reach. It may name one twice.

@@ -57,23 +57,27 @@ LPL_HOST_DEVICE SecondLook meet_obstacles(SolverBody& body, const StepParams& pa
     return look;
 }
 
-/// After the support pass: stops the body short of a corner that its changed path would cut, wakes what it
-/// no longer holds up, and reports the obstacles that it touches.
-template <class ForEachObstacle, class Out>
-LPL_HOST_DEVICE void look_again(SolverBody& body, SecondLook look, ForEachObstacle for_each_obstacle,
-                                Out out) {
-    if (look.grazed && (body.traits & trait::character) == 0) {
-        int32_t part = LPL_FIXED_ONE;
-        for_each_obstacle([&](const Obstacle& obstacle, uint32_t) {
-            if ((obstacle.traits & (trait::fixed | trait::trigger)) == trait::fixed) {
-                part = min32(part, free_part(body, obstacle));
-            }
-        });
-        for (AxisState& axis : body.axes) {
-            axis.shift = lpl_fixed_mul(axis.shift, part);
-        }
+/// After the support pass: stops a body that grazed a corner short of it, if its changed path would cut it.
+template <class ForEachObstacle>
+LPL_HOST_DEVICE void avoid_corners(SolverBody& body, ForEachObstacle for_each_obstacle) {
+    if ((body.traits & trait::character) != 0) {
+        return;
     }
+    int32_t part = LPL_FIXED_ONE;
+    for_each_obstacle([&](const Obstacle& obstacle, uint32_t) {
+        if ((obstacle.traits & (trait::fixed | trait::trigger)) == trait::fixed) {
+            part = min32(part, free_part(body, obstacle));
+        }
+    });
+    for (AxisState& axis : body.axes) {
+        axis.shift = lpl_fixed_mul(axis.shift, part);
+    }
+}
 
+/// Once the body's shift is final: wakes what it no longer holds up, and reports the obstacles that it
+/// touches.
+template <class ForEachObstacle, class Out>
+LPL_HOST_DEVICE void look_again(const SolverBody& body, ForEachObstacle for_each_obstacle, Out out) {
     const bool moved = (body.axes[0].shift | body.axes[1].shift | body.axes[2].shift) != 0;
     for_each_obstacle([&](const Obstacle& obstacle, uint32_t slot) {
         const Encounter meeting = encounter(body, obstacle);
@@ -97,9 +101,9 @@ LPL_HOST_DEVICE void look_again(SolverBody& body, SecondLook look, ForEachObstac
 }
 
 template <class Out>
-LPL_HOST_DEVICE void report_ground(const SolverBody& body, Out out) {
-    const int32_t clearance =
-        static_cast<int32_t>(body.centre[axis_y]) + body.axes[axis_y].shift - body.half_size[axis_y];
+LPL_HOST_DEVICE void report_ground(const SolverBody& body, const StepParams& params, Out out) {
+    const int32_t clearance = static_cast<int32_t>(body.centre[axis_y]) + body.axes[axis_y].shift -
+                              body.half_size[axis_y] - params.ground;
     if ((body.traits & trait::reports) != 0 && clearance <= skin) {
         out.touch(contact_touch(EntityId::none, body.id, axis_y, -body.free_velocity[axis_y]));
     }

@@ -45,6 +45,27 @@ struct FreeMotion {
     int32_t shift[3];
 };
 
+/// Flags of a LevelStep, besides those of `motion`.
+namespace level_flag {
+/// The level or a rotated fixture has changed its motion.
+inline constexpr uint32_t deflected = 1U << 29;
+/// A rotated fixture near it wants to know if it is touched.
+inline constexpr uint32_t watched = 1U << 30;
+/// With any of these, the motion is not integrate()'s.
+inline constexpr uint32_t any = deflected | watched | motion::on_level;
+} // namespace level_flag
+
+/// The free motion that the level and the rotated fixtures leave a body. See level_stages.hpp.
+struct LevelStep {
+    FreeMotion free;
+    uint32_t flags;
+};
+
+/// The shift on y at which the body stands on the ground plane.
+LPL_HOST_DEVICE inline int32_t to_ground(const BodyState& body, const StepParams& params) {
+    return params.ground + body.half_size[axis_y] - static_cast<int32_t>(body.position.y);
+}
+
 /// Rounds the loss up, so that every velocity reaches zero, and alike in both directions.
 LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
     const auto lost =
@@ -81,8 +102,7 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
         free.velocity[axis] = velocity;
         free.shift[axis] = velocity == 0 ? 0 : lpl_per_tick(velocity, params.tick_length);
     }
-    free.shift[axis_y] =
-        max32(free.shift[axis_y], body.half_size[axis_y] - static_cast<int32_t>(body.position.y));
+    free.shift[axis_y] = max32(free.shift[axis_y], to_ground(body, params));
     return free;
 }
 

@@ -135,6 +135,15 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
     return verdict;
 }
 
+/// meet_obstacle() for a static box that lies under all of the body's reach, where the body is no character.
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void meet_floor(SolverBody& body, const Obstacle& floor) {
+    const int32_t room = static_cast<int32_t>(body.centre[axis_y] - floor.centre[axis_y]) -
+                         body.half_size[axis_y] - floor.half_size[axis_y];
+    add_wall(body.axes[axis_y].walls[below], {room, 0});
+    offer_support(body.support,
+                  {-room, motion::supported, floor.id, {0, 0, 0}, 0, 0, trait::friction(floor.traits)});
+}
+
 /// The part of its final shift, in 2^-16, that the body can make before it would enter a static box.
 LPL_HOST_DEVICE inline int32_t free_part(const SolverBody& body, const Obstacle& obstacle) {
     const int32_t time = time_of_overlap(encounter(body, obstacle));

@@ -1,6 +1,7 @@
 #include "physics/scalar_backend.hpp"
 
 #include "physics/body_io.hpp"
+#include "physics/level_io.hpp"
 
 namespace lpl {
 
@@ -11,8 +12,13 @@ void ScalarBackend::advance() {
     for (Chunk* chunk : world_.awake_chunks()) {
         advance_unsolved(*chunk, worker);
         for (uint32_t row = 0; row < chunk->end(Partition::active); ++row) {
-            const BodyState body = read_body({chunk, row});
-            reaches_.push_back({reach_of(body, integrate(body, params_)), body.layers,
+            // Whether or not the world has anything slanted, so that the others' skipping this is checked
+            // too.
+            chunk->next(column::motion)[row] = 0;
+            move_through_level(world_, {chunk, row}, params_);
+            const BodyColumns columns(*chunk);
+            const BodyState body = columns.read(row);
+            reaches_.push_back({reach_of(body, columns.level_step(row, body, params_).free), body.layers,
                                 static_cast<uint32_t>(entities_.size())});
             entities_.push_back({chunk, row});
         }

@@ -1,15 +1,20 @@
 #include "physics/solver.hpp"
 
 #include "physics/body_io.hpp"
+#include "physics/level_io.hpp"
+#include "physics/static_boxes.hpp"
 
 namespace lpl {
 
-void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
-                   const RestingIndex::Search* near) {
+void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pairs, const NearRows* near) {
     if (entities.empty()) {
         return;
     }
-    start(entities, near);
+    if (has_slanted_solids(world_)) {
+        start<true>(entities, near);
+    } else {
+        start<false>(entities, near);
+    }
     make_contacts(thin_out(pairs));
     for (const uint32_t body : drifting_) {
         drift(bodies_[body]);
@@ -17,65 +22,103 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     counts_.crowded_bodies += drifting_.size();
     iterate();
     stack();
-    for (const auto [body, look] : second_looks_) {
-        const BodyState state = read_body(entities[body]);
-        const Seeker seeker{reach_of(state, integrate(state, params_)), state.layers, state.id};
-        look_again(
-            bodies_[body], look, [&](auto visit) { for_each_obstacle(world_, seeker, visit); }, Out{this});
-    }
-    if (any_reports_) {
-        for (const SolverBody& body : bodies_) {
-            report_ground(body, Out{this});
-        }
-        for (const Contact& contact : contacts_) {
-            report_contact(contact, bodies_.data(), Out{this});
-        }
-    }
+    conclude(entities);
     store(entities);
 }
 
-void Solver::start(std::span<const EntityRow> entities, const RestingIndex::Search* near) {
+template <bool slanted>
+void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
     const StepParams params = params_;
     SolverBody* const bodies = bodies_.resize(entities.size());
+    LevelStep* const level_steps = level_steps_.resize(slanted ? entities.size() : 0);
     second_looks_.clear();
-    const uint32_t hit_by_default = world_.resting().empty() ? no_index : RestingIndex::Search::skipped;
+    const NearRows known = near != nullptr ? *near : NearRows{};
+    const uint32_t hit_by_default =
+        near != nullptr || world_.resting().empty() ? no_index : RestingIndex::Search::skipped;
     uint32_t all_traits = 0;
     BodyColumns columns(*entities.front().chunk);
     for (uint32_t index = 0; index < entities.size(); ++index) {
         const auto [chunk, row] = entities[index];
         columns.turn_to(*chunk);
         const BodyState state = columns.read(row);
-        const FreeMotion free = integrate(state, params);
+        const LevelStep step =
+            slanted ? columns.level_step(row, state, params) : LevelStep{integrate(state, params), 0};
         SolverBody& body = bodies[index];
-        start_body(body, state, free, params);
-        all_traits |= state.traits;
-        const uint32_t first_hit = near != nullptr ? near->first_hit(row) : hit_by_default;
-        if (first_hit == no_index) {
-            // The ground and the top of the world are its only walls.
-            keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
-        } else {
-            wall_in(index, {reach_of(state, free), state.layers, state.id}, near, first_hit);
+        start_body(body, state, step.free, params);
+        if constexpr (slanted) {
+            level_steps[index] = step;
+            if ((step.flags & motion::on_level) != 0) {
+                stand_on_level(body, step.flags);
+            }
         }
+        all_traits |= state.traits;
+        const uint32_t first_hit = known.search != nullptr ? known.search->first_hit(row) : hit_by_default;
+        const uint32_t statics = known.statics != nullptr ? known.static_hits[row] : StaticBoxes::none;
+        if (first_hit != no_index || statics == StaticBoxes::several || statics == StaticBoxes::unknown ||
+            (statics != StaticBoxes::none && (state.traits & (trait::character | trait::reports)) != 0)) {
+            wall_in(index, row, {reach_of(state, step.free), state.layers, state.id}, near);
+            continue;
+        }
+        if (statics != StaticBoxes::none) {
+            meet_floor(body, known.statics->obstacle(statics));
+        }
+        // Only on y has it a wall within its reach.
+        keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
 
-void Solver::wall_in(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near,
-                     uint32_t first_hit) {
+void Solver::wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const NearRows* near) {
+    const uint32_t first_hit = near == nullptr           ? RestingIndex::Search::skipped
+                               : near->search != nullptr ? near->search->first_hit(row)
+                                                         : no_index;
+    const uint32_t statics =
+        near != nullptr && near->statics != nullptr ? near->static_hits[row] : StaticBoxes::none;
     const auto obstacles = [&](auto visit) {
-        if (first_hit == RestingIndex::Search::skipped) {
+        if (first_hit == RestingIndex::Search::skipped || statics == StaticBoxes::unknown) {
             for_each_obstacle(world_, seeker, visit);
             return;
         }
-        for (uint32_t hit = first_hit; hit != no_index; hit = near->hits()[hit].next) {
-            const uint32_t slot = near->hits()[hit].slot;
+        if (statics != StaticBoxes::none) {
+            near->statics->for_each_near(seeker, visit);
+        }
+        for (uint32_t hit = first_hit; hit != no_index; hit = near->search->hits()[hit].next) {
+            const uint32_t slot = near->search->hits()[hit].slot;
             if (Obstacle obstacle; read_obstacle(obstacle, world_, slot, seeker)) {
                 visit(obstacle, slot);
             }
         }
     };
     if (const SecondLook look = meet_obstacles(bodies_[index], params_, obstacles, Out{this}); look.needed) {
-        second_looks_.push_back({index, look});
+        second_looks_.push_back({index, look, seeker});
+    }
+}
+
+// All that follows the support pass, but for storing.
+void Solver::conclude(std::span<const EntityRow> entities) {
+    const auto obstacles_of = [&](const PendingLook& pending) {
+        return [&](auto visit) { for_each_obstacle(world_, pending.seeker, visit); };
+    };
+    for (const PendingLook& pending : second_looks_) {
+        if (pending.look.grazed) {
+            avoid_corners(bodies_[pending.body], obstacles_of(pending));
+        }
+    }
+    for (uint32_t index = 0; index < level_steps_.size(); ++index) {
+        if (needs_level_again(bodies_[index], level_steps_[index])) {
+            settle_on_level(world_, entities[index], bodies_[index], level_steps_[index], params_, touches_);
+        }
+    }
+    for (const PendingLook& pending : second_looks_) {
+        look_again(bodies_[pending.body], obstacles_of(pending), Out{this});
+    }
+    if (any_reports_) {
+        for (const SolverBody& body : bodies_) {
+            report_ground(body, params_, Out{this});
+        }
+        for (const Contact& contact : contacts_) {
+            report_contact(contact, bodies_.data(), Out{this});
+        }
     }
 }
 
@@ -215,7 +258,7 @@ void Solver::store(std::span<const EntityRow> entities) {
 
 size_t Solver::memory_bytes() const {
     return total_memory_bytes(touches_, bodies_, contacts_, sides_, changed_axes_, neighbours_, kept_pairs_,
-                              drifting_, stacking_, next_above_, ready_, second_looks_);
+                              drifting_, stacking_, next_above_, ready_, second_looks_, level_steps_);
 }
 
 } // namespace lpl

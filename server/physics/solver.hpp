@@ -8,6 +8,17 @@
 
 namespace lpl {
 
+class StaticBoxes;
+
+/// What rests near the rows of one chunk, for a back end that has looked for all of them at once.
+struct NearRows {
+    /// By row. Null if nothing rests anywhere but what `statics` has.
+    const RestingIndex::Search* search = nullptr;
+    /// If set, `search` has left out the upright static boxes, and `static_hits` says by row which are near.
+    const StaticBoxes* statics = nullptr;
+    const uint32_t* static_hits = nullptr;
+};
+
 /// Takes a set of bodies through a whole tick, from the current buffers to the next. The set must hold every
 /// pair of each of its bodies. The result is then the same however the world is cut into such sets.
 class alignas(64) Solver {
@@ -15,10 +26,10 @@ public:
     Solver(World& world, const StepParams& params, unsigned worker, uint32_t max_touches)
         : world_(world), params_(params), worker_(worker), touches_(max_touches) {}
 
-    /// The pairs are indices into `entities`. If those are all in one chunk, `near` may hold, by row, what
-    /// rests near them; otherwise the solver looks for itself.
+    /// The pairs are indices into `entities`. Without `near`, the solver looks for obstacles itself. Where
+    /// the world has anything slanted, the rows must have been through move_through_level().
     void solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
-               const RestingIndex::Search* near = nullptr);
+               const NearRows* near = nullptr);
 
     /// These build up over calls of solve(), until their reader resets them.
     [[nodiscard]] StepCounts& counts() { return counts_; }
@@ -38,6 +49,7 @@ private:
     struct PendingLook {
         uint32_t body;
         SecondLook look;
+        Seeker seeker;
     };
 
     /// The two states that a contact works on.
@@ -53,8 +65,10 @@ private:
         uint32_t level;
     };
 
-    void start(std::span<const EntityRow> entities, const RestingIndex::Search* near);
-    void wall_in(uint32_t index, const Seeker& seeker, const RestingIndex::Search* near, uint32_t first_hit);
+    template <bool slanted>
+    void start(std::span<const EntityRow> entities, const NearRows* near);
+    void wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const NearRows* near);
+    void conclude(std::span<const EntityRow> entities);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
     void iterate();
@@ -79,6 +93,8 @@ private:
     Scratch<uint32_t> next_above_;
     Scratch<uint32_t> ready_;
     Scratch<PendingLook> second_looks_;
+    /// By body, or empty in a world with nothing slanted.
+    Scratch<LevelStep> level_steps_;
 };
 
 } // namespace lpl

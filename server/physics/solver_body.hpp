@@ -96,7 +96,7 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
         body.contact_counts[axis] = 0;
     }
     const auto height = static_cast<int32_t>(state.position.y);
-    const int32_t rooms[2] = {height - state.half_size[axis_y], limits::top - height};
+    const int32_t rooms[2] = {-to_ground(state, params), limits::top - height};
     LPL_UNROLL(2)
     for (int side = below; side <= above; ++side) {
         if (rooms[side] <= body.axes[axis_y].walls[side].room) {
@@ -107,13 +107,20 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
     body.traits = state.traits;
     body.motion = state.motion & motion::rest_ticks;
     body.id = state.id;
-    body.support = {state.half_size[axis_y] - height,
-                    motion::supported,
-                    EntityId::none,
-                    {0, 0, 0},
-                    0,
-                    0,
+    body.support = {to_ground(state, params), motion::supported, EntityId::none, {0, 0, 0}, 0, 0,
                     params.ground_friction};
+}
+
+/// For a body that meet_level() has left standing. That has done all that the level does to its velocity, so
+/// this support moves with the body, and only keeps it from being pressed down.
+LPL_HOST_DEVICE inline void stand_on_level(SolverBody& body, uint32_t flags) {
+    body.support = {body.axes[axis_y].shift,
+                    flags & (motion::on_level | motion::supported | motion::on_body | motion::carried),
+                    EntityId::none,
+                    {body.free_velocity[0], body.free_velocity[1], body.free_velocity[2]},
+                    0,
+                    0,
+                    0};
 }
 
 /// The speed at which two things part after meeting at this one.
@@ -235,6 +242,17 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
             trait::friction(body.traits)};
 }
 
+LPL_HOST_DEVICE inline bool was_diverted(const SolverBody& body, const LevelStep& step) {
+    return ((body.axes[0].shift ^ step.free.shift[0]) | (body.axes[1].shift ^ step.free.shift[1]) |
+            (body.axes[2].shift ^ step.free.shift[2])) != 0;
+}
+
+/// Whether meet_level_again() could do anything.
+LPL_HOST_DEVICE inline bool needs_level_again(const SolverBody& body, const LevelStep& step) {
+    return was_diverted(body, step) || (step.flags & level_flag::watched) != 0 ||
+           (body.traits & trait::reports) != 0;
+}
+
 /// Leaves the body's final velocity and motion state, and puts it to sleep if it has rested long enough.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void finish_body(SolverBody& body, const StepParams& params) {
     const AxisState* const axes = body.axes;
@@ -257,8 +275,8 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
                           params.gravity_step == 0);
     const uint32_t rest_ticks = resting ? (body.motion & motion::rest_ticks) + 1 : 0;
     // Friction keeps any other body up with its platform, so only a steered one needs the wide margin.
-    const uint32_t kept =
-        motion::supported | motion::on_body | ((body.traits & trait::steered) != 0 ? motion::carried : 0);
+    const uint32_t kept = motion::supported | motion::on_body | motion::on_level |
+                          ((body.traits & trait::steered) != 0 ? motion::carried : 0);
     body.motion = (body.motion & kept) | rest_ticks;
     if (resting && rest_ticks >= params.sleep_ticks) {
         body.motion = motion::asleep;

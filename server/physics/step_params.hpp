@@ -31,6 +31,8 @@ struct StepParams {
     uint32_t sleep_ticks;
     uint32_t iterations;
     uint32_t support_levels;
+    /// Level::floor()
+    int32_t ground = 0;
 };
 
 inline constexpr uint32_t most_support_levels = 4096;

@@ -1,5 +1,7 @@
 #include "physics/touch.hpp"
 
+#include <tuple>
+
 namespace lpl {
 
 void TouchSet::add(const Touch& touch) {
@@ -10,7 +12,10 @@ void TouchSet::add(const Touch& touch) {
 }
 
 void TouchSet::trim() {
-    std::ranges::sort(touches_, [](const Touch& x, const Touch& y) { return x.before(y); });
+    // A body can touch the ground and the level at once, and both are `none`. The harder touch stays.
+    std::ranges::sort(touches_, {}, [](const Touch& touch) {
+        return std::tuple(touch.a, touch.b, -touch.speed.raw, touch.axis, touch.sign);
+    });
     const Touch* end = std::unique(touches_.begin(), touches_.end(),
                                    [](const Touch& x, const Touch& y) { return !x.before(y); });
     const auto count = static_cast<size_t>(end - touches_.begin());

@@ -10,7 +10,7 @@ namespace lpl {
 
 /// Two things that are in contact at the end of a tick, or a body that was inside a trigger during it.
 struct Touch {
-    /// For a contact the lower id, which is `none` for the ground. For a trigger, the trigger.
+    /// For a contact the lower id, which is `none` for the ground and the level. For a trigger, the trigger.
     EntityId a;
     EntityId b;
     /// How fast they were closing in, before the solver stopped them.

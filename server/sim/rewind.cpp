@@ -6,6 +6,9 @@
 namespace lpl {
 namespace {
 
+// How far a rotated fixture may have gone since the time that a ray is rewound to.
+constexpr int64_t furthest_rewound = metres(32);
+
 uint32_t max_lag(const World& world) {
     return world.settings().tick_rate_hz * LPL_LAG_STEPS * Rewind::max_lag_ms / 1000;
 }
@@ -51,8 +54,19 @@ std::optional<Hit> Rewind::ray(Tick tick, uint32_t lag, EntityId shooter, WideVe
             if (!box || id == shooter || !box->meets(region)) {
                 return;
             }
-            if (const EntityView entity = world_->find(id); entity && passes(entity, filter)) {
-                visit(id, *box);
+            if (const EntityView entity = world_->find(id);
+                entity && passes(entity, filter) && !entity.is_rotated()) {
+                visit(id, *box, {});
+            }
+        });
+        // The trails are those of upright boxes, so a rotated one is found by where it is now.
+        world_->rotated().for_each_near(region.grown(furthest_rewound), [&](uint32_t slot) {
+            const EntityView entity = world_->at(slot);
+            const EntityId id = entity[column::id];
+            if (const std::optional<Box> box =
+                    history_.follows(id) ? history_.box_at(id, time) : std::nullopt;
+                box && passes(entity, filter) && entity.bounds().meets(region.grown(furthest_rewound))) {
+                visit(id, *box, entity[column::rotation]);
             }
         });
     };

@@ -1,5 +1,7 @@
 #include "sim/scene.hpp"
 
+#include "level/cast.hpp"
+#include "level/generate.hpp"
 #include "sim/wander.hpp"
 
 #include <fmt/format.h>
@@ -76,7 +78,100 @@ int32_t make_pile(Scene& scene, const SceneSettings& settings) {
     return grid.half_width();
 }
 
+// The scenes from here on have no ground plane. Their floor goes this far past where the walkers start.
+constexpr uint32_t floor_border_m = 32;
+constexpr int64_t house_spacing = metres(8);
+// As an [[npc]] of a scene file.
+constexpr Vec3 walker_half_size{0.3_fx, 0.9_fx, 0.3_fx};
+constexpr Vec3 house_half_size{2_fx, 2.5_fx, 2_fx};
+
+uint32_t walkers_half_width(const SceneSettings& settings) {
+    return std::max(lpl_isqrt(uint64_t{settings.bodies} * (settings.name == "dense" ? 1 : 16)) / 2, 4U);
+}
+
+bool is_in_house(WideVec3 place) {
+    const auto in_line = [](int64_t coordinate) {
+        return std::abs((coordinate & (house_spacing - 1)) - house_spacing / 2) <
+               house_half_size.x.raw + walker_half_size.x.raw;
+    };
+    return in_line(place.x) && in_line(place.z);
+}
+
+Result<std::shared_ptr<const Level>> make_floor_level(const SceneSettings& settings) {
+    LevelBuilder builder;
+    Result<> added;
+    if (settings.name == "terrain") {
+        if (floor_half_width(settings) >= LevelBuilder::max_terrain_side) {
+            return fail("the scene 'terrain' has no room for {} bodies", settings.bodies);
+        }
+        added = builder.add_terrain(generate_hills(settings.seed, floor_half_width(settings)));
+    } else if (settings.name == "ruins") {
+        if (settings.bodies > LevelBuilder::max_mesh_triangles / 12) {
+            return fail("the scene 'ruins' has no room for {} bodies", settings.bodies);
+        }
+        for (const auto& [a, b, c] : generate_ruins(settings.seed, floor_half_width(settings))) {
+            added = added ? builder.add_triangle(a, b, c) : added;
+        }
+    }
+    return then(added, [&] { return builder.build({.ground = std::nullopt, .fall_limit = -64_fx}); });
+}
+
+void add_static_boxes(Scene& scene, const SceneSettings& settings) {
+    BodyDef box;
+    box.traits = trait::fixed;
+    box.restitution = 0_fx;
+    box.position.y = -cube / 2;
+    box.half_size.x = box.half_size.z = {static_cast<int32_t>(metres(floor_half_width(settings)))};
+    scene.add(box);
+    const int64_t blocks = settings.name == "city" ? metres(floor_half_width(settings)) / house_spacing : 0;
+    box.half_size = house_half_size;
+    for (int64_t z = -blocks; z < blocks; ++z) {
+        for (int64_t x = -blocks; x < blocks; ++x) {
+            box.position = {x * house_spacing + house_spacing / 2, house_half_size.y.raw,
+                            z * house_spacing + house_spacing / 2};
+            scene.add(box);
+        }
+    }
+}
+
+// The walkers come first, so their ids, and with those their headings, are the same on every floor.
+Result<Scene> make_walkers(const SceneSettings& settings) {
+    Scene scene;
+    Result<std::shared_ptr<const Level>> level = make_floor_level(settings);
+    if (!level) {
+        return std::unexpected(level.error());
+    }
+    scene.level = std::move(*level);
+    const Box& bounds = scene.level->bounds();
+    const auto half_width = static_cast<int32_t>(metres(walkers_half_width(settings)));
+    Random random(settings.seed);
+    while (scene.bodies.size() < settings.bodies) {
+        BodyDef body;
+        body.half_size = walker_half_size;
+        body.mass = 80_fx;
+        body.restitution = 0_fx;
+        body.position = {random.between(-half_width, half_width), bounds.max.y + body.half_size.y.raw,
+                         random.between(-half_width, half_width)};
+        const auto drop = static_cast<int32_t>(bounds.max.y - bounds.min.y);
+        if (const auto floor = cast_level(*scene.level, body.position, body.half_size, {{}, {-drop}, {}})) {
+            body.position.y -= lpl_share_of(floor->when, drop) - LPL_LATTICE_STEP;
+        }
+        if (settings.name != "city" || !is_in_house(body.position)) {
+            scene.add_wanderer(body, crowd_speed, settings.seed);
+        }
+    }
+    if (scene.level->empty()) {
+        add_static_boxes(scene, settings);
+    }
+    scene.spawn_areas.push_back({{0, bounds.max.y, 0}, {half_width}, {half_width}});
+    return scene;
+}
+
 } // namespace
+
+uint32_t floor_half_width(const SceneSettings& settings) {
+    return walkers_half_width(settings) + floor_border_m;
+}
 
 EntityId Scene::add(const BodyDef& body) {
     bodies.push_back({World::id_for(0, static_cast<uint32_t>(bodies.size())), body});
@@ -95,6 +190,10 @@ void Scene::add_wanderer(BodyDef body, Fixed32 speed, uint64_t seed) {
 Result<Scene> make_scene(const SceneSettings& settings) {
     if (settings.bodies > WorldSettings::most_entities) {
         return fail("a scene holds at most {} bodies, not {}", WorldSettings::most_entities, settings.bodies);
+    }
+    constexpr std::array<std::string_view, 5> on_a_floor = {"floor", "city", "dense", "terrain", "ruins"};
+    if (std::ranges::find(on_a_floor, settings.name) != on_a_floor.end()) {
+        return make_walkers(settings);
     }
     Scene scene;
     int32_t half_width = 0;

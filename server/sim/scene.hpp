@@ -5,7 +5,8 @@
 
 namespace lpl {
 
-inline constexpr std::array<std::string_view, 5> scene_names = {"crowd", "rain", "pile", "idle", "empty"};
+inline constexpr std::array<std::string_view, 10> scene_names = {
+    "crowd", "rain", "pile", "idle", "floor", "city", "dense", "terrain", "ruins", "empty"};
 
 /// A body that is steered by wander_velocity().
 struct Wanderer {
@@ -56,5 +57,8 @@ struct Scene {
 };
 
 [[nodiscard]] Result<Scene> make_scene(const SceneSettings& settings);
+
+/// Half the width, in metres, of the floor of a built-in scene that has no ground plane.
+[[nodiscard]] uint32_t floor_half_width(const SceneSettings& settings);
 
 } // namespace lpl

@@ -26,7 +26,7 @@ struct AvatarSettings {
     Fixed32 ground_acceleration = 60_fx;
     Fixed32 air_acceleration = 15_fx;
     Fixed32 jump_speed = 5_fx;
-    Fixed32 step_height = 0.4_fx;
+    Fixed32 step_height{LPL_DEFAULT_STEP_HEIGHT};
     /// Besides those that every avatar has.
     uint32_t traits = 0;
     uint16_t layers = 1;

@@ -2,10 +2,13 @@
 
 #include "sim/tier_chunks.hpp"
 
+struct lpl_path;
+
 namespace lpl {
 
-/// The system that moves the awake bodies of the background tier: along the ground only, through whatever is
-/// in the way, and a whole period's worth at a time. Each tile of the map has its own tick in the period.
+/// The system that moves the awake bodies of the background tier: a whole period's worth at a time, over
+/// and around all that is static, and through whatever else is in the way. Each tile of the map has its own
+/// tick in the period.
 class BackgroundMotion {
 public:
     explicit BackgroundMotion(uint32_t period_ticks) : period_ticks_(period_ticks) {}
@@ -18,10 +21,13 @@ public:
     [[nodiscard]] size_t memory_bytes() const { return due_.memory_bytes(); }
 
 private:
-    void move_rows(World& world, const TierMap& map, Chunk& chunk, Tick tick, unsigned worker) const;
+    void move_rows(World& world, const TierMap& map, Chunk& chunk, Tick tick, unsigned worker);
+    [[nodiscard]] lpl_path path_of(const World& world, EntityView body, Vec3 velocity, unsigned worker);
 
     uint32_t period_ticks_;
     ChunksUnderCells due_;
+    /// By worker.
+    std::vector<Scratch<lpl_solid>> boxes_;
 };
 
 } // namespace lpl

@@ -275,7 +275,11 @@ void Flush::reindex(uint32_t slot) {
     if ((traits & (trait::fixture | trait::large | trait::attached)) != 0 ||
         (entity[column::motion] & motion::asleep) != 0) {
         const Box box = listed_box(entity, world_.tick_length_);
-        world_.resting_.insert(slot, box, (entity[column::motion] & motion::asleep) != 0);
+        using Kind = RestingIndex::Kind;
+        world_.resting_.insert(slot, box,
+                               (entity[column::motion] & motion::asleep) != 0         ? Kind::sleeper
+                               : (traits & trait::fixed) != 0 && !entity.is_rotated() ? Kind::upright_static
+                                                                                      : Kind::other);
         if ((traits & trait::fixture) != 0) {
             disturbed_.push_back(box);
         }
@@ -291,7 +295,7 @@ void Flush::wake_disturbed() {
         woken_.clear();
         for (const Box& cause : disturbed_) {
             const Box reach = cause.grown(touch_distance);
-            world_.resting_.for_each_sleeper_near(reach, [&](uint32_t slot) {
+            world_.resting_.for_each_near(RestingIndex::Kind::sleeper, reach, [&](uint32_t slot) {
                 const EntityRow entity = world_.at(slot);
                 if ((entity[column::motion] & motion::asleep) != 0 && entity.box().meets(reach)) {
                     entity[column::motion] = 0;

@@ -50,7 +50,8 @@ struct Hit {
     EntityId entity = EntityId::none;
     /// How much of the way was free, from 0 to 1.
     Fixed32 fraction;
-    /// Where the ray, or the centre of the swept box, stops. It is exact along the normal.
+    /// Where the ray, or the centre of the swept box, stops. It is exact along the normal of an upright face,
+    /// and up to 60 micrometres short of a slanted one.
     WideVec3 point;
     /// The outward unit normal of the face that was hit, or zero if the cast began inside.
     Vec3 normal;

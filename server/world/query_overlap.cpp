@@ -1,5 +1,6 @@
 // The queries that collect bodies: box, sphere and nearest.
 
+#include "level/cast.hpp"
 #include "world/query_search.hpp"
 
 #include <algorithm>
@@ -47,20 +48,46 @@ private:
     size_t size_ = 0;
 };
 
+// From the point to the nearest one of a rotated box, along the box's own axes.
+WideVec3 gaps_to(WideVec3 point, const Box& box, PackedQuat rotation) {
+    constexpr Fixed32 unit{1 << LPL_NORMAL_BITS};
+    const lpl_solid axes = box_solid({unit, unit, unit}, rotation);
+    const WideVec3 way = point - centre_of(box);
+    WideVec3 gaps;
+    for (int side = 0; side < 3; ++side) {
+        const int32_t* const axis = axes.shape.corners[side];
+        const int64_t along =
+            std::abs(way.x * axis[axis_x] + way.y * axis[axis_y] + way.z * axis[axis_z]) / unit.raw;
+        gaps[side] = std::clamp<int64_t>(along - half_size_of(box)[side].raw, 0, INT32_MAX);
+    }
+    return gaps;
+}
+
+bool meets_rotated(const Box& region, const Box& box, PackedQuat rotation) {
+    const lpl_solid solid = box_solid(half_size_of(box), rotation);
+    const Box bounds = Box::around(centre_of(box), {{solid.max[0]}, {solid.max[1]}, {solid.max[2]}});
+    // A little wider, since touching counts, and to be rid of a half.
+    const Box cut = Box{bounds.nearest_to(region.min), bounds.nearest_to(region.max)}.grown(2);
+    const lpl_sweep sweep = to_sweep(centre_of(cut) - centre_of(box), half_size_of(cut), {});
+    return lpl_overlaps_solid(&sweep, &solid);
+}
+
 template <class Visit>
 void for_each_body_within(const World& world, WideVec3 centre, int64_t radius, const QueryFilter& filter,
                           Visit visit) {
     if (!in_query_space(centre)) {
         return;
     }
-    for_each_body_meeting(
-        world, Box{centre, centre}.grown(radius), filter, [&](EntityId id, const Box& body) {
-            // No gap is wider than the radius, which is under 2^31, so three squares fit.
-            const uint64_t distance_squared = length_squared(body.nearest_to(centre) - centre);
-            if (distance_squared <= static_cast<uint64_t>(radius * radius)) {
-                visit(Neighbour{distance_squared, id});
-            }
-        });
+    for_each_body_meeting(world, Box{centre, centre}.grown(radius), filter,
+                          [&](EntityId id, const Box& body, PackedQuat rotation) {
+                              // Each gap is under 2^31, so three squares fit.
+                              const uint64_t distance_squared =
+                                  length_squared(rotation.turns() ? gaps_to(centre, body, rotation)
+                                                                  : body.nearest_to(centre) - centre);
+                              if (distance_squared <= static_cast<uint64_t>(radius * radius)) {
+                                  visit(Neighbour{distance_squared, id});
+                              }
+                          });
 }
 
 } // namespace
@@ -68,7 +95,11 @@ void for_each_body_within(const World& world, WideVec3 centre, int64_t radius, c
 std::span<EntityId> query_box(const World& world, const Box& box, std::span<EntityId> buffer,
                               const QueryFilter& filter) {
     Lowest found(buffer);
-    for_each_body_meeting(world, box, filter, [&](EntityId id, const Box&) { found.add(id); });
+    for_each_body_meeting(world, box, filter, [&](EntityId id, const Box& body, PackedQuat rotation) {
+        if (!rotation.turns() || meets_rotated(box, body, rotation)) {
+            found.add(id);
+        }
+    });
     return found.sorted();
 }
 

@@ -66,7 +66,7 @@ HWY_EXPORT(scan_rows);
 
 void for_each_body_meeting(const World& world, const Box& box, const QueryFilter& filter, BodyVisitor visit) {
     // Cutting the box to where bodies can be loses none of them, and keeps chunk coordinates in range.
-    constexpr Box inhabited = Box{}.grown(limits::edge + limits::max_fixture_half_size);
+    constexpr Box inhabited = Box{}.grown(limits::edge + 2 * int64_t{limits::max_fixture_half_size});
     Box cut;
     for (int axis = 0; axis < 3; ++axis) {
         cut.min[axis] = std::max(box.min[axis], inhabited.min[axis]);
@@ -78,8 +78,9 @@ void for_each_body_meeting(const World& world, const Box& box, const QueryFilter
 
     world.resting().for_each_near(cut, [&](uint32_t slot) {
         const EntityView entity = world.at(slot);
-        if (const Box body = entity.box(); body.meets(cut) && passes(entity, filter)) {
-            visit(entity[column::id], body);
+        if (entity.bounds().meets(cut) && passes(entity, filter)) {
+            visit(entity[column::id], entity.box(),
+                  entity.is_rotated() ? entity[column::rotation] : PackedQuat{});
         }
     });
     world.for_each_chunk_under(cut.grown(limits::small_half_size), [&](const Chunk& chunk) {
@@ -87,7 +88,7 @@ void for_each_body_meeting(const World& world, const Box& box, const QueryFilter
             const EntityView entity{&chunk, row};
             const bool listed_as_resting = (entity[column::traits] & (trait::fixture | trait::large)) != 0;
             if (!listed_as_resting && passes(entity, filter)) {
-                visit(entity[column::id], entity.box());
+                visit(entity[column::id], entity.box(), {});
             }
         });
     });

@@ -20,10 +20,22 @@ inline constexpr Box query_space = Box{}.grown(2 * limits::edge);
            entity[column::id] != filter.ignore;
 }
 
-using BodyVisitor = FunctionRef<void(EntityId, const Box&)>;
+/// The box is as if upright. The rotation is that with which it collides, so none unless it is a fixture.
+using BodyVisitor = FunctionRef<void(EntityId, const Box&, PackedQuat)>;
 
-/// Visits each body that passes the filter and meets the box, in no defined order and on rare occasions
-/// twice.
+[[nodiscard]] inline WideVec3 centre_of(const Box& box) {
+    const WideVec3 sum = box.min + box.max;
+    return {sum.x / 2, sum.y / 2, sum.z / 2};
+}
+
+/// Of a body's box.
+[[nodiscard]] inline Vec3 half_size_of(const Box& box) {
+    const WideVec3 half = box.max - centre_of(box);
+    return {{static_cast<int32_t>(half.x)}, {static_cast<int32_t>(half.y)}, {static_cast<int32_t>(half.z)}};
+}
+
+/// Visits each body that passes the filter and whose bounds meet the box, in no defined order and on rare
+/// occasions twice.
 void for_each_body_meeting(const World& world, const Box& box, const QueryFilter& filter, BodyVisitor visit);
 
 } // namespace lpl

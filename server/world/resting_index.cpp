@@ -21,14 +21,18 @@ void RestingIndex::rebuild(size_t bucket_count) {
     }
 }
 
-void RestingIndex::insert(uint32_t slot, const Box& box, bool sleeper) {
+void RestingIndex::insert(uint32_t slot, const Box& box, Kind kind) {
+    if (kind == Kind::upright_static) {
+        ++static_count_;
+        changed_statics_[static_changes_++ % logged_changes] = slot;
+    }
     ++size_;
     if (size_ * size_t{2} > bucket_count_) {
         rebuild(bucket_count_ * 2);
     }
 
     const int64_t width = std::max(box.max.x - box.min.x, box.max.z - box.min.z);
-    int level = sleeper ? size_count : 0;
+    int level = size_count * static_cast<int>(kind);
     while (width > int64_t{1} << cell_shift(level)) {
         ++level;
     }
@@ -64,6 +68,10 @@ void RestingIndex::erase(uint32_t slot) {
     if (!contains(slot)) {
         return;
     }
+    if (is_static(slot)) {
+        --static_count_;
+        changed_statics_[static_changes_++ % logged_changes] = slot;
+    }
     const uint32_t tag = std::exchange(entries_[slot].tag, absent);
     uint32_t* from = &heads_[bucket_of(tag)];
     while (*from != slot) {
@@ -72,7 +80,7 @@ void RestingIndex::erase(uint32_t slot) {
     *from = entries_[slot].next;
 
     --size_;
-    const uint32_t level = (tag >> level_shift) - 1;
+    const uint32_t level = level_of(tag);
     if (--levels_[level].size == 0) {
         levels_[level] = {};
         used_levels_ &= ~(1U << level);

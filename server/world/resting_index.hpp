@@ -16,6 +16,9 @@ namespace lpl {
 /// Only a flush changes it.
 class RestingIndex {
 public:
+    /// Each kind has levels of its own, so a search can leave it out.
+    enum class Kind : uint8_t { other, upright_static, sleeper };
+
     [[nodiscard]] Result<> reserve(uint32_t slot_limit);
 
     [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -25,7 +28,7 @@ public:
     }
 
     /// The slot must be absent.
-    void insert(uint32_t slot, const Box& box, bool sleeper = false);
+    void insert(uint32_t slot, const Box& box, Kind kind = Kind::other);
     /// Does nothing if the slot is absent.
     void erase(uint32_t slot);
 
@@ -34,13 +37,25 @@ public:
     template <class Visit>
     void for_each_near(const Box& box, Visit&& visit, int64_t wider_than = 0) const;
 
-    /// The same, among those that were inserted as sleepers.
+    /// The same, among those of one kind.
     template <class Visit>
-    void for_each_sleeper_near(const Box& box, Visit&& visit) const {
-        for (uint32_t levels = used_levels_ >> size_count << size_count; levels != 0; levels &= levels - 1) {
+    void for_each_near(Kind kind, const Box& box, Visit&& visit) const {
+        for (uint32_t levels = used_levels_ & levels_of(kind); levels != 0; levels &= levels - 1) {
             search_level(std::countr_zero(levels), box, visit);
         }
     }
+
+    [[nodiscard]] uint32_t static_count() const { return static_count_; }
+    [[nodiscard]] bool is_static(uint32_t slot) const {
+        return contains(slot) && (levels_of(Kind::upright_static) >> level_of(entries_[slot].tag) & 1) != 0;
+    }
+    /// How often an upright static box has been inserted or erased.
+    [[nodiscard]] uint64_t static_changes() const { return static_changes_; }
+    /// The slot of one of the last `logged_changes` of those.
+    [[nodiscard]] uint32_t changed_static(uint64_t change) const {
+        return changed_statics_[change % logged_changes];
+    }
+    static constexpr size_t logged_changes = 256;
 
     [[nodiscard]] size_t bucket_count() const { return bucket_count_; }
     /// Calls visit(slot) for every entry. It looks in each bucket, and their number never falls.
@@ -61,9 +76,9 @@ public:
     }
 
 private:
-    /// Each cell size has two levels, the later one for sleepers.
+    /// Each cell size has a level for each kind.
     static constexpr int size_count = 9;
-    static constexpr int level_count = 2 * size_count;
+    static constexpr int level_count = 3 * size_count;
     static constexpr int level_shift = 27;
     static constexpr size_t fewest_buckets = 1024;
     static constexpr uint32_t absent = 0;
@@ -85,9 +100,11 @@ private:
         int64_t top = INT64_MIN;
     };
 
-    static constexpr int cell_shift(int level) {
-        return LPL_FIXED_BITS - 1 + 2 * (level < size_count ? level : level - size_count);
+    static constexpr int cell_shift(int level) { return LPL_FIXED_BITS - 1 + 2 * (level % size_count); }
+    static constexpr uint32_t levels_of(Kind kind) {
+        return ((1U << size_count) - 1) << (size_count * static_cast<int>(kind));
     }
+    static constexpr uint32_t level_of(uint32_t tag) { return (tag >> level_shift) - 1; }
 
     /// In half metres, from 12,288 m under the ground.
     static uint16_t coarse_height(int64_t y) {
@@ -165,6 +182,9 @@ private:
     uint32_t used_levels_ = 0;
     uint32_t slot_bound_ = 0;
     uint32_t size_ = 0;
+    uint32_t static_count_ = 0;
+    uint64_t static_changes_ = 0;
+    std::array<uint32_t, logged_changes> changed_statics_{};
 };
 
 template <class Visit>

@@ -20,6 +20,9 @@ public:
         uint32_t next;
     };
 
+    /// Whether the next runs leave out the upright static boxes.
+    void skip_statics(bool skip) { skipped_levels_ = skip ? levels_of(Kind::upright_static) : 0; }
+
     /// `box_of(n)` gives the nth box.
     template <class BoxOf>
     void run(const RestingIndex& index, uint32_t count, BoxOf box_of);
@@ -57,6 +60,7 @@ private:
 
     void finish_walks(const RestingIndex& index, size_t count, const Probe* probes, uint32_t* first_hits);
 
+    uint32_t skipped_levels_ = 0;
     Scratch<uint32_t> first_hits_;
     Scratch<Hit> hits_;
     Scratch<Walk> walks_;
@@ -70,7 +74,7 @@ void RestingIndex::Search::run(const RestingIndex& index, uint32_t count, BoxOf 
     Probe probes[boxes_at_once];
     const uint32_t* const heads = &index.heads_[0];
     const size_t bucket_mask = index.bucket_count_ - 1;
-    for (uint32_t levels = index.used_levels_; levels != 0; levels &= levels - 1) {
+    for (uint32_t levels = index.used_levels_ & ~skipped_levels_; levels != 0; levels &= levels - 1) {
         const int level = std::countr_zero(levels);
         const int64_t top = index.levels_[static_cast<size_t>(level)].top;
         for (uint32_t first = 0; first < count; first += boxes_at_once) {

@@ -1,7 +1,7 @@
 // Plays fixed games and prints their hashes, or compares them with a file of earlier output. It needs no
 // test framework, so that it builds wherever the simulation does.
 
-#include "support/jumble.hpp"
+#include "support/level_jumble.hpp"
 
 #include <fmt/format.h>
 
@@ -30,16 +30,20 @@ std::string play(std::string_view name, Scene scene, int ticks, FunctionRef<void
 
 std::string play_all() {
     std::string lines;
-    for (const std::string_view name : {"crowd", "rain", "pile", "idle"}) {
+    for (const std::string_view name :
+         {"crowd", "rain", "pile", "idle", "floor", "city", "dense", "terrain", "ruins"}) {
         SceneSettings settings;
         settings.name = name;
-        settings.bodies = 1000;
+        settings.bodies = name == "terrain" || name == "ruins" || name == "dense" ? 300 : 1000;
         lines += play(name, make_scene(settings).value(), 300, [](Stage& stage) { stage.run(1); });
     }
     lines += play("jumble", jumble(1), 300, [](Stage& stage) { jostle(stage, 1); });
     const WideVec3 far = point(-10'000'003.25, 0, 10'000'007.5);
     lines += play("far_jumble", jumble(2, far), 300, [&](Stage& stage) { jostle(stage, 2, far); });
     lines += play("tiered_jumble", jumble(3), 300, [](Stage& stage) { jostle(stage, 3); },
+                  {.enabled = true, .radii = {.active_m = 16, .background_m = 64}});
+    lines += play("level_jumble", level_jumble(4, far), 120, [&](Stage& stage) { shake(stage, 4, far); });
+    lines += play("tiered_level_jumble", level_jumble(5), 120, [](Stage& stage) { shake(stage, 5); },
                   {.enabled = true, .radii = {.active_m = 16, .background_m = 64}});
     return lines;
 }

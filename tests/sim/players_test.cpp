@@ -161,9 +161,9 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
         }
         std::vector<lpl_solid> solids;
         for (const PlacedBody& placed : scene.bodies) {
-            const Box solid = Box::around(placed.body.position - position, placed.body.half_size);
-            solids.push_back({{int32_t(solid.min.x), int32_t(solid.min.y), int32_t(solid.min.z)},
-                              {int32_t(solid.max.x), int32_t(solid.max.y), int32_t(solid.max.z)}});
+            const WideVec3 way = placed.body.position - position;
+            const int32_t offset[3] = {int32_t(way.x), int32_t(way.y), int32_t(way.z)};
+            lpl_move_box(&solids.emplace_back(box_solid(placed.body.half_size, {})), offset);
         }
         int32_t stride[3];
         character.position[1] = static_cast<int32_t>(position.y);

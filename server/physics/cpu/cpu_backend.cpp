@@ -1,7 +1,6 @@
 #include "physics/cpu/cpu_backend.hpp"
 
-#include "physics/cpu/free_step.hpp"
-#include "physics/free_motion.hpp"
+#include "physics/level_io.hpp"
 
 namespace lpl {
 namespace {
@@ -32,6 +31,9 @@ void CpuBackend::advance() {
         rims_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
         neighbours_.resize(rims_.size());
     }
+    if (world_.resting().static_count() != 0) {
+        statics_.resize(rims_.size());
+    }
     for (Worker& work : workers_) {
         work.rim_bodies.clear();
         work.wide_chunks.clear();
@@ -50,6 +52,9 @@ void CpuBackend::advance() {
 void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
     Worker& work = workers_[worker];
     free_step(chunk, params_);
+    if (has_slanted_solids(world_)) {
+        work.level_walk.run(world_, chunk, params_);
+    }
     advance_unsolved(chunk, worker);
     find_rim_rows(chunk, world_.chunk_shift(), work.rows);
 
@@ -152,6 +157,40 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     work.search.find(work.reaches, {work.layers.data(), own_count, accepts}, work.pairs);
 }
 
+// Also adds the rows that need the solver to the islands.
+NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
+    const RestingIndex& resting = world_.resting();
+    const uint32_t own_count = chunk.end(Partition::active);
+    NearRows near;
+    if (resting.static_count() != 0 && statics_[chunk.index()].update(world_, chunk)) {
+        near.statics = &statics_[chunk.index()];
+        meet_static_boxes(chunk, params_, *near.statics, work.reaches, work.static_hits, work.rows);
+        near.static_hits = work.static_hits.hits.data();
+    }
+    for (const uint32_t row : work.rows) {
+        work.islands.add_node(row);
+    }
+    const bool statics_done = near.statics != nullptr || resting.static_count() == 0;
+    if (statics_done && resting.size() == resting.static_count()) {
+        return near;
+    }
+    const auto reach_of = [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); };
+    work.near.skip_statics(statics_done);
+    if (statics_done && resting_map_.usable()) {
+        resting_map_.sift(chunk, work.reaches, own_count, work.rows);
+        work.near.run(resting, own_count, work.rows, reach_of);
+    } else {
+        work.near.run(resting, own_count, reach_of);
+    }
+    for (uint32_t row = 0; row < own_count; ++row) {
+        if (work.near.first_hit(row) != no_index) {
+            work.islands.add_node(row);
+        }
+    }
+    near.search = &work.near;
+    return near;
+}
+
 void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     const uint32_t own_count = chunk.end(Partition::active);
     if (own_count == 0) {
@@ -163,24 +202,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     Islands& islands = work.islands;
     islands.reset(work.reaches.size());
     islands.add_pairs(work.pairs.pairs());
-    for (const uint32_t row : work.rows) {
-        islands.add_node(row);
-    }
-    const bool any_resting = !world_.resting().empty();
-    if (any_resting) {
-        const auto reach_of = [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); };
-        if (resting_map_.usable()) {
-            resting_map_.sift(chunk, work.reaches, own_count, work.rows);
-            work.near.run(world_.resting(), own_count, work.rows, reach_of);
-        } else {
-            work.near.run(world_.resting(), own_count, reach_of);
-        }
-        for (uint32_t row = 0; row < own_count; ++row) {
-            if (work.near.first_hit(row) != no_index) {
-                islands.add_node(row);
-            }
-        }
-    }
+    const NearRows near = find_obstacles(chunk, work);
 
     // An island with a rim body in it may go on in another chunk.
     for (const RimBody& body : bodies_of(rims_[chunk.index()])) {
@@ -206,7 +228,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
         const Islands::Batch batch = islands.batch(index);
         std::ranges::transform(batch.nodes, work.batch.resize(batch.nodes.size()),
                                [&](uint32_t row) { return EntityRow{&chunk, row}; });
-        solver(worker).solve(work.batch, batch.pairs, any_resting ? &work.near : nullptr);
+        solver(worker).solve(work.batch, batch.pairs, &near);
     }
 }
 
@@ -252,9 +274,13 @@ size_t CpuBackend::memory_bytes() const {
         PhysicsBackend::memory_bytes() + rims_.capacity() * (sizeof(Rim) + sizeof(Neighbours)) +
         total_memory_bytes(resting_map_, border_slots_, border_nodes_, border_pairs_, border_islands_);
     for (const Worker& work : workers_) {
-        bytes += total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
-                                    work.rows, work.visitors, work.layers, work.reaches, work.search,
-                                    work.pairs, work.near, work.islands, work.batch);
+        bytes +=
+            total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
+                               work.rows, work.visitors, work.layers, work.reaches, work.search, work.pairs,
+                               work.near, work.static_hits, work.level_walk, work.islands, work.batch);
+    }
+    for (const StaticBoxes& statics : statics_) {
+        bytes += statics.memory_bytes();
     }
     return bytes;
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "physics/backend.hpp"
+#include "physics/cpu/free_step.hpp"
 #include "physics/cpu/islands.hpp"
+#include "physics/cpu/level_walk.hpp"
 #include "physics/cpu/pair_search.hpp"
 #include "physics/cpu/resting_map.hpp"
 
@@ -9,7 +11,8 @@ namespace lpl {
 
 /// The fast back end. A tick is three parallel passes:
 ///
-/// 1. Each chunk moves its bodies as if they met nothing, and publishes its rim: those that reach over its
+/// 1. Each chunk moves its bodies as if they met only the level, and publishes its rim: those that reach over
+/// its
 ///    border.
 /// 2. Each chunk finds the pairs among its bodies and its neighbours' rims, and solves the islands that have
 ///    no rim body in them, while they are still in the cache.
@@ -64,6 +67,8 @@ private:
         PairSearch search;
         PairList pairs;
         RestingIndex::Search near;
+        StaticHits static_hits;
+        LevelWalk level_walk;
         Islands islands;
         Scratch<EntityRow> batch;
     };
@@ -72,6 +77,7 @@ private:
     [[nodiscard]] std::span<const uint32_t> neighbours_of(const Chunk& chunk);
     void gather_visitors(const Chunk& chunk, Worker& work);
     void find_pairs(Chunk& chunk, Worker& work);
+    [[nodiscard]] NearRows find_obstacles(Chunk& chunk, Worker& work);
     void solve_chunk(Chunk& chunk, unsigned worker);
     void solve_borders();
     [[nodiscard]] std::span<const RimBody> bodies_of(const Rim& rim) const {
@@ -83,6 +89,7 @@ private:
     /// By chunk index.
     std::vector<Rim> rims_;
     std::vector<Neighbours> neighbours_;
+    std::vector<StaticBoxes> statics_;
 
     RestingMap resting_map_;
     Scratch<uint32_t> border_slots_;

@@ -99,8 +99,10 @@ HWY_INLINE size_t list_rows(Mask chosen, size_t first_row, size_t row_count, uin
 
 } // namespace
 
-// This repeats, for a body that meets only the ground, what free_motion.hpp and solver_body.hpp do.
-void free_step_rows(Chunk& chunk, const StepParams& step_params) {
+// This repeats, for a body that meets only the ground, what free_motion.hpp and solver_body.hpp do. With
+// `floors` it does so again for the rows that have one, and are not the solver's already.
+template <bool on_floors>
+HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int32_t* floors) {
     const StepParams params = step_params;
     const size_t count = chunk.end(Partition::active);
     const ReachColumns columns(chunk);
@@ -127,7 +129,9 @@ void free_step_rows(Chunk& chunk, const StepParams& step_params) {
                           splat(-limits::max_speed));
 
         const Ints y = load(columns.from[axis_y] + row);
-        const Ints to_ground = load(columns.half[axis_y] + row) - y;
+        const Ints floor =
+            on_floors ? hn::Max(load(floors + row), splat(params.ground)) : splat(params.ground);
+        const Ints to_ground = floor + load(columns.half[axis_y] + row) - y;
         const Ints dx = per_tick(vx, params.tick_length);
         const Ints dy = hn::Max(per_tick(vy, params.tick_length), to_ground);
         const Ints dz = per_tick(vz, params.tick_length);
@@ -168,7 +172,16 @@ void free_step_rows(Chunk& chunk, const StepParams& step_params) {
                                  state};
         int32_t* const targets[7] = {columns.to[0],    columns.to[1],    columns.to[2], next_velocity[0],
                                      next_velocity[1], next_velocity[2], next_motion};
-        if (HWY_LIKELY(row + lanes <= count)) {
+        if constexpr (on_floors) {
+            // A floor changes nothing on x and z.
+            const Mask lands =
+                hn::And(hn::And(load(floors + row) != splat(no_floor), hn::FirstN(tag, count - row)),
+                        none_of(load(next_motion + row), needs_solver | level_flag::any));
+            for (const size_t index : {size_t{1}, size_t{4}, size_t{6}}) {
+                hn::Store(hn::IfThenElse(lands, results[index], load(targets[index] + row)), tag,
+                          targets[index] + row);
+            }
+        } else if (HWY_LIKELY(row + lanes <= count)) {
 #pragma GCC unroll 7
             for (size_t index = 0; index < 7; ++index) {
                 hn::Store(results[index], tag, targets[index] + row);
@@ -179,6 +192,73 @@ void free_step_rows(Chunk& chunk, const StepParams& step_params) {
                 hn::BlendedStore(results[index], hn::FirstN(tag, count - row), tag, targets[index] + row);
             }
         }
+    }
+}
+
+void free_step_rows(Chunk& chunk, const StepParams& params) {
+    step_rows<false>(chunk, params, nullptr);
+}
+
+size_t land_rows(Chunk& chunk, const StepParams& params, const int32_t* floors, const uint32_t* hits,
+                 uint32_t* out) {
+    step_rows<true>(chunk, params, floors);
+    const size_t count = chunk.end(Partition::active);
+    const uint32_t* const next_motion = chunk.next(column::motion);
+    size_t listed = 0;
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints hit = load(hits + row);
+        const Ints state = load(next_motion + row);
+        const Mask alone =
+            hn::Or(hit == splat(StaticBoxes::none),
+                   hn::And(load(floors + row) != splat(no_floor), none_of(state, level_flag::any)));
+        listed += list_rows(hn::Not(hn::And(alone, none_of(state, needs_solver))), row, count, out + listed);
+    }
+    return listed;
+}
+
+// StaticBoxes::note() for each row and each wide box.
+void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches, uint32_t* hits,
+                   int32_t* floors) {
+    const size_t count = chunk.end(Partition::active);
+    const int32_t* const heights = chunk[column::position[axis_y]];
+    const int32_t* const halves = chunk[column::half_size[axis_y]];
+    const uint32_t* const all_layers = chunk[column::layers];
+    const int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
+    const int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
+    const std::span<const StaticBoxes::Bounds> wide = statics.wide();
+    const Ints zero = hn::Zero(tag);
+    const Ints lowest = splat(-StaticBoxes::border);
+    const Ints highest = splat(statics.side() + StaticBoxes::border);
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints min_x = load(mins[axis_x] + row);
+        const Ints max_x = load(maxes[axis_x] + row);
+        const Ints min_z = load(mins[axis_z] + row);
+        const Ints max_z = load(maxes[axis_z] + row);
+        Ints hit = splat(StaticBoxes::none);
+        Ints floor = splat(no_floor);
+        for (uint32_t index = 0; index < wide.size(); ++index) {
+            const StaticBoxes::Bounds& box = wide[index];
+            const Ints top = splat(box.max[axis_y]);
+            const Ints apart = hn::Or3(max_x - splat(box.min[axis_x]), splat(box.max[axis_x]) - min_x,
+                                       top - load(mins[axis_y] + row)) |
+                               hn::Or3(max_z - splat(box.min[axis_z]), splat(box.max[axis_z]) - min_z,
+                                       load(maxes[axis_y] + row) - splat(box.min[axis_y]));
+            const Ints layers = load(all_layers + row);
+            const Mask met = hn::Not(hn::Or(
+                apart < zero, hn::Or(none_of(layers, box.layers >> 16), none_of(layers, box.layers << 16))));
+            const Ints uncovered = hn::Or3(min_x - splat(box.min[axis_x]), splat(box.max[axis_x]) - max_x,
+                                           load(heights + row) - load(halves + row) - top) |
+                                   hn::Or3(min_z - splat(box.min[axis_z]), splat(box.max[axis_z]) - max_z,
+                                           splat(box.plain != 0 ? 0 : -1));
+            const Mask is_floor = hn::AndNot(uncovered < zero, hit == splat(StaticBoxes::none));
+            hit =
+                hn::IfThenElse(met, hn::IfThenElse(is_floor, splat(index), splat(StaticBoxes::several)), hit);
+            floor = hn::IfThenElse(met, hn::IfThenElse(is_floor, top, splat(no_floor)), floor);
+        }
+        const Mask outside = hn::Or(hn::Min(min_x, min_z) < lowest, hn::Max(max_x, max_z) > highest);
+        hn::Store(hn::IfThenElse(outside, splat(StaticBoxes::unknown), hit), tag,
+                  reinterpret_cast<int32_t*>(hits) + row);
+        hn::Store(hn::IfThenElse(outside, splat(no_floor), floor), tag, floors + row);
     }
 }
 
@@ -246,6 +326,8 @@ HWY_AFTER_NAMESPACE();
 namespace lpl {
 
 HWY_EXPORT(free_step_rows);
+HWY_EXPORT(land_rows);
+HWY_EXPORT(wide_box_rows);
 HWY_EXPORT(rim_rows);
 HWY_EXPORT(reach_rows);
 HWY_EXPORT(target_name);
@@ -272,6 +354,17 @@ void free_step(Chunk& chunk, const StepParams& params) {
             chunk.next(column::motion)[row] = needs_solver;
         }
     }
+}
+
+void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
+                       const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows) {
+    const size_t room = chunk.end(Partition::active) + Chunk::row_granule;
+    uint32_t* const hits = found.hits.resize(room);
+    int32_t* const floors = found.floors.resize(room);
+    HWY_DYNAMIC_DISPATCH(wide_box_rows)(chunk, statics, reaches, hits, floors);
+    statics.note_small_boxes(chunk, reaches, hits, floors, marked_rows);
+    uint32_t* const out = marked_rows.resize(room);
+    marked_rows.resize(HWY_DYNAMIC_DISPATCH(land_rows)(chunk, params, floors, hits, out));
 }
 
 void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows) {

@@ -3,14 +3,10 @@
 // The SIMD passes over a chunk's active rows.
 
 #include "physics/cpu/box_columns.hpp"
-#include "physics/step_params.hpp"
+#include "physics/static_boxes.hpp"
 #include "world/chunk.hpp"
 
 namespace lpl {
-
-/// Set in the next buffer of `motion` for a row that needs the solver even if it meets nothing. The solver
-/// overwrites it.
-inline constexpr uint32_t needs_solver = 1U << 31;
 
 /// Writes the next buffers as if each body were alone with the ground. Most are, and for them this is the
 /// whole tick. For the others the next position still gives their reach.
@@ -22,5 +18,18 @@ void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows);
 /// Fills the first entries of `reaches`, one for each active row, and lists the rows marked `needs_solver`.
 /// Call after free_step().
 void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_rows);
+
+/// By row, as StaticBoxes::note() leaves them.
+struct StaticHits {
+    Scratch<uint32_t> hits;
+    Scratch<int32_t> floors;
+
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(hits, floors); }
+};
+
+/// Finds the static boxes within each reach. A body that has only a floor there is stepped again, with that
+/// for its ground. Lists the rows that need the solver for any other box, with those marked `needs_solver`.
+void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
+                       const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows);
 
 } // namespace lpl

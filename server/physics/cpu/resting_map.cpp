@@ -21,7 +21,8 @@ void RestingMap::build(World& world) {
         awake += chunk->end(Partition::active);
     }
     const RestingIndex& resting = world.resting();
-    usable_ = !resting.empty() && awake >= least_awake_for_each * resting.size() &&
+    const size_t marked = resting.size() - resting.static_count();
+    usable_ = marked != 0 && awake >= least_awake_for_each * marked && awake >= resting.size() &&
               awake >= resting.bucket_count() / buckets_for_each_awake;
     if (!usable_) {
         return;
@@ -32,6 +33,9 @@ void RestingMap::build(World& world) {
         grids_[chunk->index()] = {};
     }
     resting.for_each([&](uint32_t slot) {
+        if (resting.is_static(slot)) {
+            return;
+        }
         const Box box = listed_box(world.at(slot), world.tick_length());
         const ChunkCoord low = world.chunk_at(box.min);
         const ChunkCoord high = world.chunk_at(box.max);

@@ -5,7 +5,8 @@
 
 namespace lpl {
 
-/// Marks, on a grid of 32 by 32 over each awake chunk, where the resting index has anything.
+/// Marks, on a grid of 32 by 32 over each awake chunk, where the resting index has anything but
+/// upright static boxes.
 ///
 /// Asking the index costs a body about as much as all the rest of its step. Where many move among few that
 /// rest, as in a game's open country, it is far cheaper to go through those few once, and let most bodies see

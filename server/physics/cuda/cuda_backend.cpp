@@ -27,8 +27,10 @@ gpu::ResidentBody read_resident(World& world, uint32_t slot) {
     }
     const EntityRow entity = world.at(slot);
     body.state = read_body(entity);
+    body.rotation = entity[column::rotation];
     body.unsettled = true;
     body.role = entity.row < entity.chunk->end(Partition::active)   ? Role::awake
+                : entity.is_rotated()                               ? Role::rotated
                 : is_obstacle(body.state.traits, body.state.motion) ? Role::obstacle
                                                                     : Role::absent;
     if ((body.state.traits & trait::attached) != 0) {
@@ -75,17 +77,20 @@ void CudaBackend::advance() {
 }
 
 Result<> CudaBackend::advance_on_device(uint32_t awake_count) {
+    pipeline_->use_level(world_.level());
     pipeline_->begin_step(world_.registry().slot_bound(), awake_count <= settings_.mapped_bodies);
     upload_changes();
     gpu::Census& awake = census_[static_cast<size_t>(Role::awake)];
     gpu::Census& obstacles = census_[static_cast<size_t>(Role::obstacle)];
-    const Result<gpu::StepOutput> output = pipeline_->finish_step(awake, obstacles);
+    gpu::Census& rotated = census_[static_cast<size_t>(Role::rotated)];
+    const Result<gpu::StepOutput> output = pipeline_->finish_step(awake, obstacles, rotated);
     if (!output) {
         return std::unexpected(output.error());
     }
     LPL_CHECK(awake.count == awake_count);
     awake = {awake.count};
     obstacles = {obstacles.count};
+    rotated = {rotated.count};
     store(*output);
     return {};
 }

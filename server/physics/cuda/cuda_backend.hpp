@@ -34,7 +34,7 @@ private:
     /// By slot, as the device has them.
     std::vector<gpu::Role> roles_;
     /// By role.
-    std::array<gpu::Census, 3> census_{};
+    std::array<gpu::Census, 4> census_{};
     Scratch<uint32_t> changed_slots_;
 };
 

@@ -23,6 +23,7 @@ LPL_HOST_DEVICE inline uint32_t busy_threads(Kernel kernel, const Workspace& wor
     case Kernel::apply_update:      return thread::apply_update(work, index);
     case Kernel::flag_role:         return thread::flag_role(work, index);
     case Kernel::list_role:         return thread::list_role(work, index);
+    case Kernel::meet_level:        return thread::meet_level(work, index);
     case Kernel::choose_bucket:     return thread::choose_bucket(work, index);
     case Kernel::enter_in_grid:     return thread::enter_in_grid(work, index);
     case Kernel::find_pairs:        return thread::find_pairs(work, index);

@@ -16,8 +16,44 @@ constexpr uint32_t usual_reports = 1U << 16;
 Pipeline::Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuReadings& readings)
     : device_(std::move(device)), readings_(readings) {
     work_.params = params;
+    work_.params.ground = Level::flat()->floor();
     work_.awake.role = Role::awake;
     work_.obstacles.role = Role::obstacle;
+    work_.rotated.role = Role::rotated;
+}
+
+void Pipeline::use_level(const Level& level) {
+    if (std::exchange(level_hash_, level.hash()) == level.hash()) {
+        return;
+    }
+    work_.params.ground = level.floor();
+    work_.level = {};
+    if (level.empty()) {
+        return;
+    }
+    size_t blocks = 0;
+    for (const lpl_tile* tile : level.tiles()) {
+        blocks += tile->memory_bytes / sizeof(TileBlock);
+    }
+    const lpl_level& table = level.table();
+    TileBlock* const on_device = tiles_.fit(blocks);
+    work_.level = {tile_slots_.fit(table.slot_count), table.slot_count, table.tile_count};
+    // One copy for all, since a level can have millions of tiles.
+    std::vector<TileBlock> gathered(blocks);
+    std::vector<lpl_tile_slot> slots(table.slots, table.slots + table.slot_count);
+    blocks = 0;
+    for (lpl_tile_slot& slot : slots) {
+        if (slot.tile != nullptr && !failed()) {
+            std::memcpy(&gathered[blocks], slot.tile, slot.tile->memory_bytes);
+            blocks += std::exchange(slot.tile, reinterpret_cast<const lpl_tile*>(on_device + blocks))
+                          ->memory_bytes /
+                      sizeof(TileBlock);
+        }
+    }
+    device_->copy(on_device, gathered.data(), std::span(gathered).size_bytes());
+    device_->copy(work_.level.slots, slots.data(), std::span(slots).size_bytes());
+    readings_.uploaded_bytes += std::span(gathered).size_bytes() + std::span(slots).size_bytes();
+    wait();
 }
 
 void Pipeline::wait() {
@@ -74,6 +110,9 @@ void Pipeline::build_grid(Grid& grid, GridBuffers& buffers, const Census& census
         launch(Kernel::flag_role, work_.slot_count);
         device_->exclusive_scan(work_.flags, work_.places, work_.slot_count);
         launch(Kernel::list_role, work_.slot_count);
+    }
+    if (grid.role == Role::awake && work_.level_steps != nullptr) {
+        launch(Kernel::meet_level, grid.count);
     }
     device_->fill(grid.levels, 0, sizeof(GridLevels));
     device_->fill(grid.firsts, 0xff, bucket_count * sizeof(uint32_t));
@@ -132,11 +171,17 @@ void Pipeline::download(uint32_t first, uint32_t end) {
 
 // How many pairs, touches, wakes and outcomes a step has is known only once it is over. Waiting to learn each
 // would take four more synchronisations, so the room is a guess, and a step that outgrows it is run again.
-Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obstacles) {
+Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obstacles,
+                                         const Census& rotated) {
     end(GpuStage::upload);
     if (obstacles.bodies_changed) {
         build_grid(work_.obstacles, obstacles_, obstacles);
     }
+    if (rotated.bodies_changed) {
+        build_grid(work_.rotated, rotated_, rotated);
+    }
+    work_.level_steps =
+        work_.level.tile_count + rotated.count != 0 ? level_steps_.fit(work_.slot_count) : nullptr;
     const uint32_t guess = std::min(awake.count, last_outcomes_ + last_outcomes_ / 4 + updated_);
     Tally tally{};
     tally.pairs = awake.count;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "level/level.hpp"
 #include "physics/backend_status.hpp"
 #include "physics/cuda/buffer.hpp"
 
@@ -29,17 +30,25 @@ class Pipeline {
 public:
     Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuReadings& readings);
 
+    /// Copies the level to the device, unless it is there.
+    void use_level(const Level& level);
     /// In mapped mode the kernels read updates from the host's memory and write outcomes to it, which saves
     /// a small world the delay of two copies.
     void begin_step(uint32_t slot_count, bool mapped);
     /// Room for that many updates, to be filled and then given to upload(). Empty on a fault.
     [[nodiscard]] std::span<ResidentBody> stage(uint32_t count);
     void upload(std::span<const ResidentBody> staged);
-    [[nodiscard]] Result<StepOutput> finish_step(const Census& awake, const Census& obstacles);
+    [[nodiscard]] Result<StepOutput> finish_step(const Census& awake, const Census& obstacles,
+                                                 const Census& rotated);
 
     [[nodiscard]] size_t pinned_bytes() const { return heap_.pinned_bytes; }
 
 private:
+    /// Tiles are whole numbers of these.
+    struct alignas(16) TileBlock {
+        std::byte bytes[16];
+    };
+
     struct GridBuffers {
         explicit GridBuffers(Heap& heap)
             : slots(heap), buckets(heap), entries(heap), firsts(heap), levels(heap) {}
@@ -74,6 +83,11 @@ private:
     Buffer<ResidentBody> updates_{heap_};
     GridBuffers awake_{heap_};
     GridBuffers obstacles_{heap_};
+    GridBuffers rotated_{heap_};
+    uint64_t level_hash_ = 0;
+    Buffer<lpl_tile_slot> tile_slots_{heap_};
+    Buffer<TileBlock> tiles_{heap_};
+    Buffer<LevelStep> level_steps_{heap_};
     Buffer<uint32_t> flags_{heap_};
     Buffer<uint32_t> places_{heap_};
     Buffer<Node> nodes_{heap_};

@@ -4,6 +4,7 @@
 
 #include "physics/cuda/atomics.hpp"
 #include "physics/cuda/grid.hpp"
+#include "physics/level_stages.hpp"
 
 namespace lpl::gpu {
 
@@ -14,28 +15,60 @@ LPL_HOST_DEVICE void append(const List<T>& list, Count& count, const T& item) {
     }
 }
 
-/// Returns all that the obstacle covers in this tick.
+LPL_HOST_DEVICE inline Vec3 as_vector(const int32_t raw[3]) {
+    return {{raw[0]}, {raw[1]}, {raw[2]}};
+}
+
+/// Returns all that the obstacle, of that half size, covers in this tick.
 LPL_HOST_DEVICE inline Box read_obstacle(Obstacle& obstacle, const BodyState& state,
-                                         const StepParams& params) {
-    const auto as_vector = [](const int32_t* raw) { return Vec3{{raw[0]}, {raw[1]}, {raw[2]}}; };
+                                         const int32_t half_size[3], const StepParams& params) {
     obstacle.traits = state.traits;
     obstacle.id = state.id;
     return place_obstacle(
-        obstacle, state.position, as_vector(state.half_size), [&] { return as_vector(state.velocity); },
+        obstacle, state.position, as_vector(half_size), [&] { return as_vector(state.velocity); },
         params.tick_length);
 }
 
 LPL_HOST_DEVICE inline const Grid& grid_being_built(const Workspace& work) {
-    return work.building == Role::awake ? work.awake : work.obstacles;
+    return work.building == Role::awake      ? work.awake
+           : work.building == Role::obstacle ? work.obstacles
+                                             : work.rotated;
+}
+
+LPL_HOST_DEVICE inline LevelStep level_step_of(const Workspace& work, uint32_t slot) {
+    return work.level_steps != nullptr ? work.level_steps[slot]
+                                       : LevelStep{integrate(work.resident[slot].state, work.params), 0};
 }
 
 LPL_HOST_DEVICE inline GridEntry entry_for(const Workspace& work, uint32_t slot) {
     const BodyState& state = work.resident[slot].state;
+    if (work.building == Role::awake) {
+        return grid_entry(reach_of(state, level_step_of(work, slot).free), state.layers);
+    }
+    const lpl_solid shape =
+        box_solid(as_vector(state.half_size),
+                  work.building == Role::rotated ? work.resident[slot].rotation : PackedQuat{});
     Obstacle obstacle;
-    return grid_entry(work.building == Role::awake ? reach_of(state, integrate(state, work.params))
-                                                   : read_obstacle(obstacle, state, work.params),
-                      state.layers);
+    return grid_entry(read_obstacle(obstacle, state, shape.max, work.params), state.layers);
 }
+
+/// The rotated fixtures that a body can meet within a region.
+struct RotatedNear {
+    const Workspace& work;
+    const BodyState& body;
+
+    template <class Visit>
+    LPL_HOST_DEVICE void operator()(const Box& region, Visit visit) const {
+        for_each_near(work.rotated, grid_entry(region, body.layers), [&](uint32_t found) {
+            const ResidentBody& other = work.resident[work.rotated.slots[found]];
+            if (other.root != body.id) {
+                visit(RotatedFixture{other.state.position, as_vector(other.state.half_size),
+                                     as_vector(other.state.velocity), other.rotation, other.state.traits,
+                                     other.state.id});
+            }
+        });
+    }
+};
 
 namespace thread {
 
@@ -52,6 +85,15 @@ LPL_HOST_DEVICE inline void list_role(const Workspace& work, uint32_t slot) {
     if (work.flags[slot] != 0) {
         grid_being_built(work).slots[work.places[slot]] = slot;
     }
+}
+
+LPL_HOST_DEVICE inline void meet_level(const Workspace& work, uint32_t index) {
+    const uint32_t slot = work.awake.slots[index];
+    const BodyState state = work.resident[slot].state;
+    const FreeMotion free = integrate(state, work.params);
+    Surroundings around(state, free, work.params, &work.level,
+                        [&](auto visit) { RotatedNear{work, state}(surroundings_of(state, free), visit); });
+    work.level_steps[slot] = lpl::meet_level(state, free, around, work.params);
 }
 
 LPL_HOST_DEVICE inline void choose_bucket(const Workspace& work, uint32_t index) {

@@ -1,5 +1,7 @@
 #include "physics/cuda/self_check.hpp"
 
+#include "core/check.hpp"
+#include "level/builder.hpp"
 #include "physics/cuda/cuda_backend.hpp"
 
 namespace lpl::gpu {
@@ -32,6 +34,7 @@ std::vector<PlacedBody> make_bodies() {
             body.velocity = {within(metres(5)), within(metres(5)), within(metres(5))};
             body.mass = {random.between(limits::min_mass, metres(100))};
             body.traits = kind < std::size(kinds) ? kinds[kind] : 0;
+            body.rotation = index % 3 == 0 ? pack(Quat::from_yaw({index << 24})) : PackedQuat{};
             body.layers = index % 9 == 0 ? 2 : 1;
             body.collides_with = index % 7 == 0 ? 1 : all_layers;
         } else if (index < 900) {
@@ -44,6 +47,19 @@ std::vector<PlacedBody> make_bodies() {
         bodies.push_back({World::id_for(0, index), body});
     }
     return bodies;
+}
+
+// Hills under half of the heap, and a ramp across them.
+Result<std::shared_ptr<const Level>> make_level() {
+    HeightField hills{{0, 0, metres(-16)}, {metres(16), metres(2), metres(32)}, 9, 17, {}};
+    Random random(2);
+    hills.samples.resize(size_t{hills.columns} * hills.rows);
+    std::ranges::generate(hills.samples, [&] { return static_cast<uint16_t>(random.below(1U << 15)); });
+    LevelBuilder builder;
+    LPL_CHECK(builder.add_terrain(std::move(hills)));
+    LPL_CHECK(builder.add_triangle({metres(-12), 0, metres(-9)}, {metres(-10), 0, metres(7)},
+                                   {metres(5), metres(6), 0}));
+    return builder.build({});
 }
 
 // Returns a digest of all that the tick made.
@@ -84,7 +100,12 @@ Result<> self_check(std::unique_ptr<Device> device, const StepParams& params, ui
     CudaBackend on_device(**checked, params, max_touches, BackendKind::cuda, std::move(device),
                           {.min_bodies = 0, .mapped_bodies = body_count});
     const std::vector<PlacedBody> bodies = make_bodies();
+    const Result<std::shared_ptr<const Level>> level = make_level();
+    if (!level) {
+        return std::unexpected(level.error());
+    }
     for (World* world : {expected->get(), checked->get()}) {
+        world->set_level(*level);
         if (Result<> loaded = world->load(bodies); !loaded) {
             return loaded;
         }

@@ -27,7 +27,7 @@ struct ObstaclesNear {
             const uint32_t slot = work.obstacles.slots[found];
             if (const ResidentBody& other = work.resident[slot]; other.root != id) {
                 Obstacle obstacle;
-                read_obstacle(obstacle, other.state, work.params);
+                read_obstacle(obstacle, other.state, other.state.half_size, work.params);
                 visit(obstacle, slot);
             }
         });
@@ -46,10 +46,19 @@ LPL_HOST_DEVICE inline bool changes(const Outcome& outcome, const BodyState& sta
 /// All that follows the support pass.
 LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, SolverBody& body,
                                      SecondLook look) {
-    if (look.needed) {
-        look_again(body, look, ObstaclesNear{work, index, body.id}, Out{work});
+    if (look.grazed) {
+        avoid_corners(body, ObstaclesNear{work, index, body.id});
     }
-    report_ground(body, Out{work});
+    if (const uint32_t slot = work.awake.slots[index];
+        work.level_steps != nullptr && needs_level_again(body, work.level_steps[slot])) {
+        const BodyState& state = work.resident[slot].state;
+        meet_level_again(body, state, work.level_steps[slot], &work.level, work.params,
+                         RotatedNear{work, state}, Out{work});
+    }
+    if (look.needed) {
+        look_again(body, ObstaclesNear{work, index, body.id}, Out{work});
+    }
+    report_ground(body, work.params, Out{work});
     finish_body(body, work.params);
 
     Outcome outcome;
@@ -71,7 +80,11 @@ namespace thread {
 LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
     const BodyState state = work.resident[work.awake.slots[index]].state;
     SolverBody body;
-    lpl::start_body(body, state, integrate(state, work.params), work.params);
+    const LevelStep step = level_step_of(work, work.awake.slots[index]);
+    lpl::start_body(body, state, step.free, work.params);
+    if ((step.flags & motion::on_level) != 0) {
+        stand_on_level(body, step.flags);
+    }
     const SecondLook look = meet_obstacles(body, work.params, ObstaclesNear{work, index, body.id}, Out{work});
     if (work.nodes[index].neighbours == 0) {
         stand_on_support(body, work.params);

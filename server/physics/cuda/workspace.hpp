@@ -2,7 +2,9 @@
 
 // What the kernels work on. nvcc reads this header, so it stays C++20.
 
+#include "core/quat.hpp"
 #include "physics/body_stages.hpp"
+#include "proto/level.h"
 
 namespace lpl::gpu {
 
@@ -12,7 +14,8 @@ inline constexpr uint32_t none = UINT32_MAX;
 enum class Role : uint8_t {
     absent,   ///< Empty, or a body that nothing collides with: a child, or one in a far tier.
     awake,    ///< An active row.
-    obstacle, ///< A fixture or a sleeper.
+    obstacle, ///< An upright fixture or a sleeper.
+    rotated,  ///< A rotated fixture.
 };
 
 /// The device's copy of a slot, and what goes up when the host has changed it.
@@ -20,6 +23,7 @@ struct alignas(16) ResidentBody {
     BodyState state;
     /// The root of an attached body, which it is never in the way of.
     EntityId root;
+    PackedQuat rotation;
     uint32_t slot;
     Role role;
     /// The host's two buffers may differ, so the next outcome must go down even if it changes nothing.
@@ -113,10 +117,15 @@ struct Workspace {
     ResidentBody* resident;
     uint32_t slot_count;
     const ResidentBody* updates;
+    /// Its slots and tiles are on the device.
+    lpl_level level;
+    /// By slot. Null in a world with nothing slanted.
+    LevelStep* level_steps;
 
     Grid awake;
     Grid obstacles;
-    /// Which of the two the kernels that build a grid work on.
+    Grid rotated;
+    /// Which of the three the kernels that build a grid work on.
     Role building;
 
     /// Compaction: a 0 or 1 for each item, and the sum of those before it.
@@ -147,6 +156,7 @@ enum class Kernel : uint8_t {
     apply_update,
     flag_role,
     list_role,
+    meet_level,
     choose_bucket,
     enter_in_grid,
     find_pairs,

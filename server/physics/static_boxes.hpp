@@ -1,0 +1,144 @@
+#pragma once
+
+#include "physics/cpu/box_columns.hpp"
+#include "physics/obstacle.hpp"
+#include "world/world.hpp"
+
+namespace lpl {
+
+inline constexpr int32_t no_floor = INT32_MIN;
+
+/// A copy of the upright static boxes around one chunk, laid out for its awake rows to look at.
+///
+/// Asking the resting index, and then reading each box from its own chunk, costs a body several times the
+/// rest of its step. Here the few wide boxes, such as floors, are compared with all rows by SIMD, and a grid
+/// names the others. It is kept until a box there changes, and never changes a result.
+class StaticBoxes {
+public:
+    /// What a row has within its reach, if not just one floor, which goes by its index.
+    static constexpr uint32_t none = no_index;
+    static constexpr uint32_t several = no_index - 1;
+    /// Its reach is too far outside the chunk to tell.
+    static constexpr uint32_t unknown = no_index - 2;
+
+    /// How far outside the chunk it knows the boxes.
+    static constexpr int32_t border = metres(4);
+
+    /// From the chunk's origin, and cut to a little past the border.
+    struct Bounds {
+        int32_t min[3];
+        int32_t max[3];
+        uint32_t layers;
+        /// It is solid, and reports nothing.
+        uint32_t plain;
+    };
+
+    /// Call once a tick. False if the chunk has too few awake rows to have repaid making the copy yet.
+    [[nodiscard]] bool update(const World& world, const Chunk& chunk);
+
+    [[nodiscard]] int32_t side() const { return side_; }
+    /// They have the first indices.
+    [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
+    [[nodiscard]] const Obstacle& obstacle(uint32_t index) const { return obstacles_[index]; }
+
+    /// Brings `hits` and `floors` up to date for the boxes that are not wide. A row's floor is the top of its
+    /// only box, if that is plain and lies under all of its reach, and otherwise `no_floor`.
+    void note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, uint32_t* hits, int32_t* floors,
+                          Scratch<uint32_t>& rows) const;
+
+    /// As for_each_obstacle(), for a reach within the border.
+    template <class Visit>
+    void for_each_near(const Seeker& seeker, Visit&& visit) const {
+        Bounds reach{.min = {}, .max = {}, .layers = seeker.layers, .plain = 0};
+        for (int axis = 0; axis < 3; ++axis) {
+            reach.min[axis] = static_cast<int32_t>(seeker.reach.min[axis] - origin_[axis]);
+            reach.max[axis] = static_cast<int32_t>(seeker.reach.max[axis] - origin_[axis]);
+        }
+        const auto offer = [&](uint32_t index) {
+            if (meet(reach, bounds_[index])) {
+                // A static box never wakes, which is all that its slot would be for.
+                visit(obstacles_[index], no_index);
+            }
+        };
+        for (uint32_t index = 0; index < wide_count_; ++index) {
+            offer(index);
+        }
+        for_each_listed(reach, offer);
+    }
+
+    [[nodiscard]] size_t memory_bytes() const;
+
+private:
+    static constexpr uint32_t most_wide = 4;
+    static constexpr int grid_bits = 6;
+    /// A cell also names the boxes this far past it, so a reach that is no wider need look in one cell only.
+    static constexpr int32_t overlap = metres(5) / 4;
+    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
+    static constexpr uint16_t listed = 0x8000;
+
+    static bool meet(const Bounds& a, const Bounds& b) {
+        return ((a.max[0] - b.min[0]) | (b.max[0] - a.min[0]) | (a.max[1] - b.min[1]) |
+                (b.max[1] - a.min[1]) | (a.max[2] - b.min[2]) | (b.max[2] - a.min[2])) >= 0 &&
+               layers_meet(a.layers, b.layers);
+    }
+
+    [[nodiscard]] int32_t cell_of(int32_t coordinate) const {
+        return std::clamp(coordinate >> cell_shift_, 0, (side_ >> cell_shift_) - 1);
+    }
+
+    /// Calls visit(cell) for those from `low` to `high`.
+    template <class Visit>
+    void for_each_cell(int32_t low_x, int32_t low_z, int32_t high_x, int32_t high_z, Visit visit) const {
+        for (int32_t z = cell_of(low_z); z <= cell_of(high_z); ++z) {
+            for (int32_t x = cell_of(low_x); x <= cell_of(high_x); ++x) {
+                visit(static_cast<size_t>(z << grid_bits | x));
+            }
+        }
+    }
+
+    /// Calls visit(index) for each box that is not wide and may meet the reach, perhaps twice.
+    template <class Visit>
+    void for_each_listed(const Bounds& reach, Visit visit) const {
+        if (cells_.empty()) {
+            return;
+        }
+        for_each_cell(reach.min[axis_x], reach.min[axis_z],
+                      std::max(reach.min[axis_x], reach.max[axis_x] - overlap),
+                      std::max(reach.min[axis_z], reach.max[axis_z] - overlap), [&](size_t cell) {
+                          if ((cells_[cell] & listed) == 0) {
+                              visit(cells_[cell]);
+                              return;
+                          }
+                          for (const uint16_t* entry = &lists_[cells_[cell] - listed];; ++entry) {
+                              visit(*entry & (listed - 1U));
+                              if ((*entry & listed) == 0) {
+                                  return;
+                              }
+                          }
+                      });
+    }
+
+    [[nodiscard]] Box region() const;
+    [[nodiscard]] bool is_outdated(const World& world) const;
+    void copy_boxes(const World& world);
+    [[nodiscard]] bool fill_grid();
+
+    WideVec3 origin_;
+    int32_t side_ = 0;
+    int cell_shift_ = 0;
+    bool usable_ = false;
+    uint64_t changes_seen_ = 0;
+    /// Searches made in the resting index since the copy was last usable, less those that making it is worth.
+    int64_t credit_ = 0;
+
+    uint32_t wide_count_ = 0;
+    /// The last of these is no box, and meets nothing. Empty cells name it.
+    std::vector<Bounds> bounds_;
+    std::vector<Obstacle> obstacles_;
+    /// Rising.
+    std::vector<uint32_t> slots_;
+    std::vector<uint16_t> cells_;
+    std::vector<uint16_t> lists_;
+};
+
+} // namespace lpl

@@ -1,0 +1,72 @@
+// One hash on every back end, thread count, chunk size, order and instruction set, with a level and static
+// boxes.
+
+#include "support/level_jumble.hpp"
+#include "support/seeds.hpp"
+#include "support/simd_targets.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace lpl;
+using namespace lpl::test;
+
+namespace {
+
+using Play = FunctionRef<void(Stage&)>;
+
+void check_one_hash(const Scene& scene, int ticks, Play play) {
+    const auto hashes_of = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,
+                               std::optional<uint64_t> shuffle) {
+        SimulationSettings settings;
+        settings.world.max_entities = 10'000;
+        settings.world.chunk_metres = chunk_metres;
+        settings.backend = backend;
+        settings.scene.shuffle_seed = shuffle;
+        Stage stage(scene, settings, workers);
+        std::vector<uint64_t> hashes;
+        for (int tick = 0; tick < ticks; ++tick) {
+            play(stage);
+            hashes.push_back(stage->hash());
+        }
+        return hashes;
+    };
+    const std::vector<uint64_t> expected = hashes_of(BackendKind::scalar, 1, 128, {});
+    const auto agreeing_ticks = [&](const std::vector<uint64_t>& hashes) {
+        return std::ranges::mismatch(hashes, expected).in1 - hashes.begin();
+    };
+    CHECK(agreeing_ticks(hashes_of(BackendKind::cpu, 3, 16, 7)) == ticks);
+#ifndef LPL_TSAN
+    CHECK(agreeing_ticks(hashes_of(BackendKind::cpu, 2, 1024, {})) == ticks);
+    CHECK(agreeing_ticks(hashes_of(BackendKind::cuda_host, 2, 64, 8)) == ticks);
+    for_each_simd_target([&] { CHECK(agreeing_ticks(hashes_of(BackendKind::cpu, 1, 128, {})) == ticks); });
+#endif
+}
+
+} // namespace
+
+TEST_CASE("the scenes on a floor have one hash") {
+    SceneSettings settings;
+    settings.name = GENERATE("floor", "city", "dense", "terrain", "ruins");
+    settings.bodies = 600;
+    CAPTURE(settings.name);
+    check_one_hash(make_scene(settings).value(), 80, [](Stage& stage) { stage.run(1); });
+}
+
+TEST_CASE("a jumble on a level has one hash") {
+    const uint64_t seed = GENERATE_SEEDS(1U, 2U, 3U);
+    CAPTURE(seed);
+    const WideVec3 centre = seed == 2 ? point(9'000'000, -700, -4096) : WideVec3{};
+    check_one_hash(level_jumble(seed, centre), 80, [&](Stage& stage) { shake(stage, seed, centre); });
+}
+
+TEST_CASE("a jumble among static boxes that come, go and turn has one hash") {
+    const uint64_t seed = GENERATE_SEEDS(4U, 5U);
+    CAPTURE(seed);
+    Scene scene = level_jumble(seed, {});
+    scene.level = Level::bare({.ground = seed == 4 ? std::optional(-1_fx) : std::nullopt});
+    scene.add(box(point(-100, -1.5, 0), vec(220, 1, 300), trait::fixed));
+    for (int tile = 0; tile < 64; ++tile) {
+        scene.add(box(point(12.5 + 5 * (tile % 8), -1.5, 5 * (tile >> 3) - 20), vec(5, 1, 5), trait::fixed));
+    }
+    check_one_hash(scene, 150, [&](Stage& stage) { shake(stage, seed, {}); });
+}
