@@ -262,7 +262,7 @@ static inline LPL_HOST_DEVICE bool lpl_search_next_in_tile(lpl_level_search* sea
 }
 
 /* The triangle is in the coordinates of `search->tile`. False after the last. */
-static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl_triangle* out) {
+static inline LPL_HOST_DEVICE bool lpl_search_next_triangle(lpl_level_search* search, lpl_triangle* out) {
     while (search->tile == NULL || !lpl_search_next_in_tile(search, out)) {
         search->tile = lpl_tiles_next(&search->tiles);
         if (search->tile == NULL) {
@@ -271,6 +271,14 @@ static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl
         search->next_patch = 0;
         lpl_tree_begin(&search->tree, search->tile, &search->tiles.box);
     }
+    return true;
+}
+
+static inline LPL_HOST_DEVICE bool lpl_search_next(lpl_level_search* search, lpl_solid* out) {
+    if (!lpl_search_next_triangle(search, &out->shape)) {
+        return false;
+    }
+    lpl_bound_triangle(out);
     return true;
 }
 

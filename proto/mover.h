@@ -67,7 +67,7 @@ static inline LPL_HOST_DEVICE void lpl_mover_search(const lpl_mover* mover, cons
 /* The search's next triangle, counted from the mover's origin. */
 static inline LPL_HOST_DEVICE bool lpl_mover_next(const lpl_mover* mover, lpl_level_search* search,
                                                   lpl_solid* out) {
-    if (!lpl_search_next(search, &out->shape)) {
+    if (!lpl_search_next_triangle(search, &out->shape)) {
         return false;
     }
     int64_t origin[3];

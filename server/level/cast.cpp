@@ -30,8 +30,7 @@ uint32_t cast_leg(const Level& level, const lpl_sweep& way, const Box& region, u
     lpl_search_begin(&search, &level.table(), &box);
     lpl_sweep sweep = way;
     uint32_t count = 0;
-    for (lpl_solid solid; count < most && lpl_search_next(&search, &solid.shape); ++count) {
-        lpl_bound_triangle(&solid);
+    for (lpl_solid solid; count < most && lpl_search_next(&search, &solid); ++count) {
         lpl_in_tile(&search.tiles, way.from, sweep.from);
         lpl_impact impact;
         const lpl_meeting meeting = lpl_sweep_solid(&sweep, &solid, &impact);
