@@ -8,7 +8,7 @@ lpl_add_test(messages
     USES lpl_replication lpl_virtual_client)
 lpl_add_test(smoothness SOURCES smoothness_test.cpp USES lpl_client lpl_replication lpl_virtual_client)
 lpl_add_test(level_stream
-    SOURCES level_stream_test.cpp
+    SOURCES level_prediction_test.cpp level_stream_test.cpp
     USES lpl_client lpl_replication lpl_virtual_client
     LABELS level)
 lpl_add_test(level_hop SOURCES level_hop_test.cpp USES lpl_simulated_mesh LABELS level)
