@@ -282,16 +282,17 @@ TEST_CASE("the world and the recording of format 1 still open") {
 
     const std::string info = ask({"replay", "info", recording, "--json"});
     CHECK(field(info, "format") == "1");
-    // If this fails, the step has changed: raise simulation_version, and the recording is then refused.
     const Finished verified = run(lplserverd({"replay", "verify", recording, "--json"}));
-    if (verified.err.contains("simulation version 1, and this one has")) {
-        CHECK(verified.status == 1);
-    } else {
-        CHECK(field(verified.out, "hash") == "0885995df8864968");
-    }
+    CHECK(verified.status == 1);
+    CHECK_THAT(verified.err, Contains("lplserverd 0.1.0 wrote it with simulation version 1"));
+    // Only that release can replay a copy, so the copy has its format.
+    (void)ask({"replay", "export", recording, "--out", home.path("cut.lpl")});
+    CHECK(field(ask({"replay", "info", home.path("cut.lpl"), "--json"}), "format") == "1");
 
+    const std::string saved = ask({"replay", "info", home.path("world")});
     const Daemon daemon(home.settings({"plugins.load=arena", "storage.paging=false"}));
     CHECK(word_after(daemon.log(), "loaded tick ") == "600");
+    CHECK_THAT(saved, Contains("hash " + word_after(daemon.log(), "with the hash ")));
     CHECK_THAT(daemon.log(), Contains("with 133 entities"));
     CHECK(eventually(
         [&] { return daemon.metric("lpl_pages") == 0 && daemon.metric("lpl_page_moves_total") == 23; }));
@@ -299,4 +300,19 @@ TEST_CASE("the world and the recording of format 1 still open") {
     Player player(development_token(daemon.address(), 1));
     REQUIRE(player.join());
     CHECK(player.avatar().value().id >> 24 < 600);
+    CHECK(field(ask({"replay", "info", home.path("world"), "--json"}), "format") == "2");
+}
+
+TEST_CASE("a world of format 1 that ended in a crash is left to its release, unless loss is accepted") {
+    const Home home;
+    // A recording has a journal after its last checkpoint, as a crash leaves one.
+    std::filesystem::create_directory(home.path("world"));
+    (void)ask({"replay", "export", LPL_FIXTURES "/format-1/town.lpl", "--out", home.path("world/world.db")});
+    const std::string before = ask({"replay", "info", home.path("world"), "--json"});
+    const Finished refused = home.serve({"plugins.load=arena"}, "1");
+    CHECK(refused.status == 1);
+    CHECK_THAT(refused.err, Contains("simulation version 1") && Contains("stop them cleanly"));
+    CHECK(ask({"replay", "info", home.path("world"), "--json"}) == before);
+    CHECK(home.serve({"plugins.load=arena"}, "1", {"--accept-loss"}).status == 0);
+    CHECK(home.serve({"plugins.load=arena"}, "1").status == 0);
 }

@@ -4,8 +4,9 @@
 #include "fuzz.hpp"
 #include "sim/simulation.hpp"
 #include "store/checkpoint_encoder.hpp"
+#include "store/levels.hpp"
 #include "store/replayer.hpp"
-#include "support/bodies.hpp"
+#include "support/meadows.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl::fuzz {
@@ -55,7 +56,17 @@ std::shared_ptr<Simulation> make_simulation(Scene scene) {
     return Simulation::create(settings, std::move(scene), pool).value();
 }
 
-// It has something in every section, a page, and a journal in which a page and a player come back.
+std::shared_ptr<const Level> make_level(double height) {
+    LevelBuilder builder;
+    add_deck(builder, point(0, height, 0), 12);
+    FUZZ_REQUIRE(builder.add_terrain({point(1026, height, 4), point(8, 1, 8), 2, 2, {0, 9, 999, 65'535}}));
+    LevelLayout layout = over_void();
+    layout.spawn_points = {point(1, height, 1)};
+    return builder.build(std::move(layout)).value();
+}
+
+// It has something in every section, a page, and a journal in which the level changes, and a page and a
+// player come back.
 MemoryStore make_store() {
     Scene scene;
     const EntityId parent =
@@ -73,6 +84,7 @@ MemoryStore make_store() {
     simulation->tables().update(0, 1, Update::add, 2);
     simulation->tables().settle();
     Frame frame;
+    frame.level_change = LevelChange::to(make_level(0));
     frame.joins = {PlayerId{1}, PlayerId{2}};
     simulation->step(frame);
     frame.clear();
@@ -90,10 +102,14 @@ MemoryStore make_store() {
     frame.add_message(PlayerId{1}, true, Bytes{2});
     frame.anchors.push_back({"far", point(1030, 0, 0)});
     frame.page_ins = {page};
+    frame.level_change = LevelChange::to(make_level(3), {{point(2, 0, 2), 1_fx, 1_fx}});
+    FUZZ_REQUIRE(write_level(store, simulation->world().level()) &&
+                 write_level(store, *frame.level_change->level));
     JournalPart journal;
     journal.add(3, frame, 5);
     frame.clear();
     frame.leaves = {PlayerId{1}};
+    frame.joins = {PlayerId{3}};
     journal.add(4, frame, std::nullopt);
     const Record records[] = {to_record(0, rules), to_record(page, simulation->world().schema()),
                               seal(journal.id(), journal.content)};

@@ -217,8 +217,8 @@ TEST_CASE("a world that cannot be read is never replaced by a new one") {
         is_refused("has no checkpoint");
     }
     SECTION("a newer format") {
-        run_sql("PRAGMA user_version = 2");
-        is_refused("has format 2, and this version reads up to 1");
+        run_sql("PRAGMA user_version = 3");
+        is_refused("has format 3, and this version reads up to 2");
     }
     SECTION("another program's") {
         run_sql("PRAGMA application_id = 7");
