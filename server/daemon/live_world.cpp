@@ -151,6 +151,9 @@ private:
 
     Result<> load(const Rules& rules, const StoreLog& log, bool was_saved) {
         const auto offered = was_saved ? read_scene_level(loaded_, host_.log) : nullptr;
+        if (Result<> mended = offered ? mend_level(*store_, *offered->level, log) : Result<>(); !mended) {
+            return mended;
+        }
         const auto make = [&](const Rules& asked) -> Result<std::shared_ptr<Simulation>> {
             if (!asked.same_step(rules)) {
                 return recorded_simulations(loaded_, host_.pool)(asked);
@@ -172,9 +175,8 @@ private:
             return {};
         }
         level_change_ = choose_level((*recovered)->world().level(), offered, loaded_, host_.log);
-        const Result<> prepared =
-            level_change_ ? prepare_level(*store_, **recovered, *level_change_->level) : Result<>();
-        return offered ? then(prepared, [&] { return mend_level(*store_, *offered->level, log); }) : prepared;
+        return level_change_ ? prepare_level(*store_, **recovered, *level_change_->level)
+                             : write_level(*store_, (*recovered)->world().level());
     }
 
     AdminAnswer save(AdminRequest& request) {

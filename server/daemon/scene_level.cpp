@@ -42,8 +42,8 @@ std::shared_ptr<const LevelChange> choose_level(const Level& saved,
                                                 const LoadedSettings& loaded, Log& log) {
     const std::string& name = loaded.settings.simulation.scene.name;
     if (!offered && saved.hash() != 0) {
-        log.info("the world has its saved level {:016x}, since scene {} gives it no other", saved.hash(),
-                 name);
+        log.info("scene {} gives no other level, so the world has its saved level {:016x}", name,
+                 saved.hash());
     }
     if (!offered || offered->hash == saved.hash()) {
         return nullptr;

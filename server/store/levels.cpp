@@ -75,13 +75,14 @@ Result<> write_level(Store& store, const Level& level) {
 }
 
 Result<> mend_level(Store& store, const Level& level, const StoreLog& log) {
-    const Result<> sound = check_level(store, level.hash());
+    const Result<> sound = then(has_level(store, level.hash()), [&](bool is_there) {
+        return is_there ? check_level(store, level.hash()) : Result<>();
+    });
     if (sound) {
         return {};
     }
     log.warning(fmt::format("{}; the level is written again from the scene", sound.error().message));
-    return then(store.write({}, {{level_part(level.hash(), 0)}}),
-                [&] { return write_level_parts(store, level); });
+    return write_level_parts(store, level);
 }
 
 Result<std::shared_ptr<const Level>> read_level(Store& store, uint64_t hash,

@@ -23,7 +23,7 @@ namespace lpl {
 [[nodiscard]] Result<> check_level(Store& store, uint64_t hash);
 /// Writes it, unless the store has it.
 [[nodiscard]] Result<> write_level(Store& store, const Level& level);
-/// The same, but it checks what the store has, and replaces that if it is damaged.
+/// Writes it again if the store has it, and that copy is damaged.
 [[nodiscard]] Result<> mend_level(Store& store, const Level& level, const StoreLog& log);
 
 /// Gives `known` if that is the one, and then reads nothing.

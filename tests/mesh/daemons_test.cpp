@@ -304,3 +304,40 @@ TEST_CASE_METHOD(Cluster, "a single daemon's world moves into a mesh whose servi
     CHECK_THAT((*this)[2].err(), Contains("is not used"));
     stop_all();
 }
+
+TEST_CASE_METHOD(Running,
+                 "PostgreSQL keeps the level for a node with no scene, and an edit needs all to stop") {
+    // Its parts are more than one.
+    std::string heights(size_t{1025} * 1025 * 2, '\0');
+    Random random(1);
+    std::ranges::generate(heights, [&] { return static_cast<char>(random.next()); });
+    (void)folder.write("rough.r16", heights);
+    const auto scene_at = [&](int height) -> Arguments {
+        const std::string text =
+            fmt::format("format = 2\nground = 0\n[[grid]]\nof = 'body'\nbase = [0, 0, 0]\n"
+                        "count = [8, 1, 8]\nspacing = [9, 1, 9]\n[[terrain]]\n"
+                        "file = 'rough.r16'\nposition = [999, {}, 0]\nsize = [1024, 1, 1024]\n",
+                        height);
+        return {"world.scene=" + folder.write(fmt::format("{}.toml", height), text), "tiers.enabled=false"};
+    };
+    const Arguments no_scene = {"world.scene=empty", "tiers.enabled=false"};
+    start_all(1, scene_at(0));
+    (void)await(1, 1);
+    start(2, no_scene);
+    (void)await(2, 2);
+    const std::string first = word_after((*this)[2].err(), "its saved level ");
+    CHECK(start(3, scene_at(5)).wait() == 1);
+    CHECK_THAT((*this)[3].err(), Contains("cannot join the mesh: its level is") && Contains(first));
+
+    for (const int node : {1, 2}) {
+        (*this)[node].signal(SIGTERM);
+    }
+    REQUIRE(((*this)[1].wait() == 0 && (*this)[2].wait() == 0));
+    start_all(1, scene_at(5));
+    (void)await(1, 1);
+    REQUIRE(!ctl(1, {"save"}).is_null());
+    start(2, no_scene);
+    CHECK(await(2, 2)["entities"] == 64);
+    CHECK(word_after((*this)[2].err(), "its saved level ") ==
+          word_after((*this)[1].err(), "takes the level "));
+}

@@ -15,8 +15,14 @@ uint32_t village_bodies() {
     return TALLY_VILLAGES * bodies_in_a_village + 3;
 }
 
-std::string village_scene() {
-    std::string text = R"(format = 1
+std::string mound_heights() {
+    std::string samples(size_t{3} * 3 * 2, '\0');
+    return samples.replace(8, 2, "\xff\xff");
+}
+
+std::string village_scene(uint32_t mound_m) {
+    std::string text = R"(format = 2
+ground = 0
 [[spawn]]
 base = [0, 0, 0]
 size = [8, 8]
@@ -31,6 +37,8 @@ parent = "guard"
 base = [8, 0, 8]
 size = [4, 2, 4]
 )";
+    text += fmt::format("[[terrain]]\nfile = 'mound.r16'\nposition = [-30, 0, -6]\nsize = [24, {}, 24]\n",
+                        mound_m);
     for (int village = 0; village < TALLY_VILLAGES; ++village) {
         const int x = village % TALLY_VILLAGES_ACROSS * TALLY_SPACING_M;
         const int z = village / TALLY_VILLAGES_ACROSS * TALLY_SPACING_M;

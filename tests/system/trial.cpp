@@ -38,7 +38,8 @@ Trial::Trial(uint64_t seed)
     : random_(seed), settings_(random_), network_(seed), venue_{network_, random_, findings_},
       log_(Log::open({.file = scratch_.path("log")}).value()) {
     seed_secrets(seed);
-    scratch_.write("villages.toml", village_scene());
+    scratch_.write("mound.r16", mound_heights());
+    scratch_.write("villages.toml", village_scene(1));
     venue_.tick_rate = std::stoul(settings_.values["sim.tick_rate"]);
     period_ns_ = ns_per_second / venue_.tick_rate;
     for (uint64_t player = 1; player <= visitor_count; ++player) {

@@ -55,6 +55,11 @@ void Trial::start() {
             tiers_toggled_ = true;
             ++findings_.exercised["changes of rules"];
         }
+        if (Random designer(past_.size()); designer.below(3) == 0) {
+            tell("edit the level");
+            scratch_.write("villages.toml", village_scene(1 + designer.below(6)));
+            ++findings_.exercised["edits of the level"];
+        }
         fuse_ = random_.below(4) == 0 ? std::optional(random_.below(12)) : std::nullopt;
     }
     tell("start with\n" + settings_.to_toml());

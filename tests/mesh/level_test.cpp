@@ -1,0 +1,148 @@
+#include "mesh/simulated_mesh.hpp"
+#include "store/levels.hpp"
+#include "support/meadows.hpp"
+#include "world/placement.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace lpl;
+using namespace lpl::test;
+using Catch::Contains;
+
+namespace {
+
+SimulationSettings meadow_settings() {
+    SimulationSettings settings;
+    settings.world.max_entities = 2000;
+    settings.world.chunk_metres = 32;
+    return settings;
+}
+
+// Some are on the plateau, and some past the edge.
+Scene crates_on_meadow() {
+    Scene scene;
+    scene.level = meadow(0);
+    for (int z = -72; z <= 72; z += 12) {
+        for (int x = -72; x <= 72; x += 12) {
+            scene.add(box(point(x, 0.6, z)));
+        }
+    }
+    return scene;
+}
+
+uint64_t hash_of_one(const Scene& scene, const std::shared_ptr<const LevelChange>& change, Tick tick) {
+    Stage alone(scene, meadow_settings());
+    alone.frame.level_change = change;
+    alone.run(static_cast<int>(tick));
+    return alone->hash();
+}
+
+std::vector<Listed> stored_levels(SimulatedMesh& mesh) {
+    return mesh.hosts.front().parts->store->list({RecordKind::level, 0, 0}).value();
+}
+
+// Its nodes have all been started on that change.
+void start_nodes(SimulatedMesh& mesh, std::shared_ptr<const LevelChange> change) {
+    mesh.level_change = std::move(change);
+    mesh.mesh.start_nodes = 2;
+    mesh.start("a");
+    mesh.start("b");
+    mesh.mesh.start_nodes = 1;
+}
+
+} // namespace
+
+TEST_CASE("a mesh takes an edited level as one daemon does, through a join and a failure") {
+    const Scene scene = crates_on_meadow();
+    const auto change = GENERATE(std::shared_ptr<const LevelChange>(), LevelChange::to(meadow(5)));
+    const uint64_t level = (change ? change->level : scene.level)->hash();
+    SimulatedMesh mesh(meadow_settings(), scene, 0);
+    start_nodes(mesh, change);
+    mesh.run_to_tick(90);
+    REQUIRE(stored_levels(mesh).size() == 1);
+    CHECK(stored_levels(mesh).front().id.key == level);
+
+    // It has no scene file.
+    mesh.level_change = nullptr;
+    mesh.start("c");
+    mesh.run_until_whole();
+    CHECK(mesh["c"].simulation->world().level().hash() == level);
+    mesh.kill(mesh["a"]);
+    mesh.run_until_whole();
+    mesh.run_to_tick(300);
+    const Node::Census census = mesh.census();
+    CHECK(census.entities == 11 * 11);
+    CHECK(census.hash == hash_of_one(scene, change, census.tick));
+}
+
+TEST_CASE("a failure before the new level is saved has the mesh take it again") {
+    const Scene scene = crates_on_meadow();
+    const auto change = LevelChange::to(meadow(5));
+    SimulatedMesh mesh(meadow_settings(), scene, 0);
+    start_nodes(mesh, change);
+    mesh.run_to_tick(2);
+    REQUIRE(read_shared_level(*mesh["b"].parts->store).value()->hash() == scene.level->hash());
+    mesh.kill(mesh["a"]);
+    mesh.run_to_tick(60);
+    const Node::Census census = mesh.census();
+    CHECK(census.hash == hash_of_one(scene, change, census.tick));
+}
+
+TEST_CASE("a node whose scene has another level than the running mesh is refused") {
+    SimulatedMesh mesh(meadow_settings(), crates_on_meadow(), 2);
+    mesh.run_until_whole();
+    mesh.level_change = LevelChange::to(meadow(5));
+    SimulatedMesh::Host& odd = mesh.start("odd");
+    mesh.run(100);
+    REQUIRE(odd.node().ended().has_value());
+    CHECK_THAT(odd.node().ended()->error().message,
+               Contains(fmt::format("its level is {:016x}", mesh.level_change->hash)));
+    CHECK(mesh["a"].simulation->world().level().hash() == meadow(0)->hash());
+}
+
+TEST_CASE("an avatar that falls on one node is respawned clear of another node's boxes") {
+    Scene scene = crates_on_meadow();
+    const EntityId kiosk = scene.add(box(point(-54, 1, -54), vec(3, 2, 3), trait::fixed));
+    scene.spawn_areas.push_back({point(-54, 0, -54), {}, {}});
+    SimulatedMesh mesh(meadow_settings(), scene, 2);
+    mesh.run_until_whole();
+    mesh.join(1, mesh["a"]);
+    const auto avatar = [&] { return mesh["a"].simulation->avatar_of(PlayerId{1}); };
+    const auto is_clear = [&] {
+        const EntityView body = mesh.find(avatar());
+        return body.position().x < 0 &&
+               !is_obstructed(mesh.owner_of(kiosk)->simulation->world(), body.position(), body.half_size(),
+                              body[column::layers]);
+    };
+    mesh.run_until([&] { return avatar() != EntityId::none; });
+    mesh.run(2);
+    CHECK(is_clear());
+
+    mesh.owner_of(avatar())->simulation->world().commands(0).push({}, avatar(),
+                                                                  edit::Teleport{point(900, -20, 900)});
+    mesh.run(60);
+    SimulatedMesh::Host& far = *mesh.owner_of(avatar());
+    REQUIRE(!far.simulation->world().find(kiosk));
+    mesh.run_until([&] { return far.simulation->counters().falls.avatars == 1; });
+    mesh.run(1);
+    CHECK(is_clear());
+}
+
+TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
+    Scene scene = crates_on_meadow();
+    scene.level = Level::flat();
+    SimulatedMesh mesh(meadow_settings(), scene, 0);
+    const bench::MemoryServices::Reach reach;
+    const auto store = mesh.services.store(reach);
+    const RecordId id{RecordKind::shares, 1};
+    Bytes manifest = read_content(*store, id).value();
+    manifest.resize(manifest.size() - sizeof(uint64_t));
+    REQUIRE((store->claim({1, 0}) && store->write({{seal(id, manifest)}}, {})));
+    store->release();
+
+    const auto change = LevelChange::to(meadow(5));
+    start_nodes(mesh, change);
+    mesh.run_to_tick(30);
+    const Node::Census census = mesh.census();
+    CHECK(census.hash == hash_of_one(scene, change, census.tick));
+}
