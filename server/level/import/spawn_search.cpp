@@ -22,6 +22,9 @@ constexpr size_t enough_points = 16;
 constexpr int64_t point_spacing = metres(2);
 /// How far a point keeps from a drop into the void.
 constexpr int64_t void_margin = metres(3);
+/// Triangles near a place: with the first it is not bare, and more than the second add nothing.
+constexpr uint32_t some_detail = 5;
+constexpr uint32_t full_detail = 32;
 constexpr int64_t avatar_height = 2 * int64_t{standard_avatar_half_size.y.raw};
 constexpr int64_t step_height = (0.4_fx).raw;
 // The squares of the tangents of 50 and 30 degrees.
@@ -87,7 +90,7 @@ public:
             corner_[axis] =
                 std::clamp(centre[axis] - size[axis] / 2, bounds.min[axis], bounds.max[axis] - size[axis]);
         }
-        cell_ = std::max(size.x, size.z) <= metres(64) ? metres(1) / 2 : metres(1);
+        cell_ = std::max(size.x, size.z) <= metres(96) ? metres(1) / 2 : metres(1);
         columns_ = size.x / cell_;
         rows_ = size.z / cell_;
         cells_.resize(static_cast<size_t>(columns_ * rows_));
@@ -136,6 +139,9 @@ private:
         /// It is a triangle's back, or under one: the outside of a hull, or the inside of a hill or a wall.
         bool on_back;
         bool under_back;
+        bool under_ceiling;
+        /// From 0 to `full_detail`.
+        uint32_t detail;
         int links = 0;
     };
 
@@ -175,13 +181,22 @@ private:
                 floors_.size() - cell.first_floor < max_floors_in_column) {
                 if (const auto feet = stand({middle.x, crossing.height, middle.z}, cell)) {
                     floors_.push_back({x, z, *feet, crossing.slope_squared <= gentle_slope_squared,
-                                       !crossing.faces_up, above != nullptr && above->faces_up});
+                                       !crossing.faces_up, above != nullptr && above->faces_up,
+                                       above != nullptr && !above->faces_up, detail_near(*feet)});
                 }
             }
             above = &crossing;
             cell.lowest_surface = crossing.height;
         }
         cell.end_floor = static_cast<uint32_t>(floors_.size());
+    }
+
+    /// A designer spends triangles where players go, and few on a roof or on the plain around a town.
+    [[nodiscard]] uint32_t detail_near(WideVec3 feet) const {
+        constexpr int64_t reach = metres(2);
+        return count_triangles(
+            level_, {feet - WideVec3{reach, step_height, reach}, feet + WideVec3{reach, 2 * reach, reach}},
+            full_detail);
     }
 
     /// A box rests on its edge on a slope or on stairs, and so is higher than the surface under its middle.
@@ -256,10 +271,23 @@ private:
         std::vector<int64_t> scores(floors_.size());
         for (uint32_t index = 0; index < floors_.size(); ++index) {
             const Floor& floor = floors_[index];
-            scores[region_of(index)] +=
-                int64_t{floor.on_back ? 1 : 16} * (floor.under_back ? 1 : 4) * (floor.links < 4 ? 1 : 4);
+            scores[region_of(index)] += int64_t{floor.on_back ? 1 : 16} *
+                                        (floor.under_back      ? 1
+                                         : floor.under_ceiling ? 8
+                                                               : 4) *
+                                        (floor.links < 4 ? 1 : 2) * (1 + floor.detail);
         }
         return static_cast<uint32_t>(std::ranges::max_element(scores) - scores.begin());
+    }
+
+    /// A bit for each, with the worst highest.
+    int faults_of(const Floor& floor) {
+        int faults = 0;
+        for (const bool fault : {floor.on_back, floor.links < 4, is_near_void(floor), floor.under_back,
+                                 !floor.gentle, floor.detail < some_detail}) {
+            faults = 2 * faults + (fault ? 1 : 0);
+        }
+        return faults;
     }
 
     /// The best places of the region, spread over it.
@@ -272,10 +300,7 @@ private:
         std::vector<Ranked> ranked;
         for (uint32_t index = 0; index < floors_.size(); ++index) {
             if (const Floor& floor = floors_[index]; region_of(index) == region) {
-                ranked.push_back({(floor.on_back ? 16 : 0) + (floor.links < 4 ? 8 : 0) +
-                                      (is_near_void(floor) ? 4 : 0) + (floor.under_back ? 2 : 0) +
-                                      (floor.gentle ? 0 : 1),
-                                  mix64(index), floor.feet});
+                ranked.push_back({faults_of(floor), mix64(index), floor.feet});
             }
         }
         std::ranges::sort(ranked, {}, [](const Ranked& place) { return std::pair(place.faults, place.lot); });

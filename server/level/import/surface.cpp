@@ -57,6 +57,22 @@ bool has_terrain_at(const Level& level, WideVec3 place) {
                });
 }
 
+uint32_t count_triangles(const Level& level, const Box& box, uint32_t most) {
+    if (level.empty() || !level.bounds().meets(box)) {
+        return 0;
+    }
+    const WideVec3 min = level.bounds().nearest_to(box.min);
+    const WideVec3 max = level.bounds().nearest_to(box.max);
+    const lpl_tile_box cut{{min.x, min.y, min.z}, {max.x, max.y, max.z}};
+    lpl_level_search search;
+    lpl_search_begin(&search, &level.table(), &cut);
+    uint32_t count = 0;
+    for (lpl_solid solid; count < most && lpl_search_next(&search, &solid);) {
+        ++count;
+    }
+    return count;
+}
+
 void find_crossings(const Level& level, WideVec3 place, std::vector<Crossing>& crossings) {
     const Box& bounds = level.bounds();
     place.y = bounds.min.y;

@@ -21,6 +21,9 @@ inline constexpr int64_t landing_gap = LPL_FIXED_ONE / 256;
 /// Whether a height field covers this place, at any height.
 [[nodiscard]] bool has_terrain_at(const Level& level, WideVec3 place);
 
+/// How many triangles have bounds that meet the box. It stops counting at `most`.
+[[nodiscard]] uint32_t count_triangles(const Level& level, const Box& box, uint32_t most);
+
 /// Where a vertical line goes through a triangle.
 struct Crossing {
     int64_t height;
