@@ -5,7 +5,7 @@ _lplserverd() {
     local current=${COMP_WORDS[COMP_CWORD]} program=${COMP_WORDS[0]} command=() words
     if ((COMP_CWORD > 1)) && [[ ${COMP_WORDS[1]} != -* ]]; then
         command=("${COMP_WORDS[1]}")
-        if [[ ${command[0]} == replay ]] && ((COMP_CWORD > 2)); then
+        if [[ ${command[0]} == replay || ${command[0]} == level ]] && ((COMP_CWORD > 2)); then
             command+=("${COMP_WORDS[2]}")
         fi
     fi

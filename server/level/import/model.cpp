@@ -10,16 +10,14 @@ namespace {
 
 constexpr uint64_t triangles_between_reports = 1 << 16;
 
-Result<WideVec3> to_world(Point point) {
+Result<WideVec3> to_world(Point point, double reach) {
     WideVec3 place;
     for (int axis = 0; axis < 3; ++axis) {
         if (!std::isfinite(point[axis])) {
             return fail(
                 "a position is NaN or infinite (repair the mesh or its transform, and export it again)");
         }
-        // What this cuts is outside the world still.
-        constexpr double far = 1e9;
-        place[axis] = *to_q16(std::clamp(point[axis], -far, far), far);
+        place[axis] = *to_q16(std::clamp(point[axis], -reach, reach), reach);
     }
     return place;
 }
@@ -55,9 +53,9 @@ Role role_of(std::string_view name) {
 
 Result<> ModelSink::expect(uint64_t triangles) {
     expected_ = triangles;
-    if (triangles > LevelBuilder::max_mesh_triangles) {
+    if (triangles > limits_.triangles) {
         return fail("it has more than {} triangles, with its instances (export a simpler mesh for collision)",
-                    LevelBuilder::max_mesh_triangles);
+                    limits_.triangles);
     }
     return {};
 }
@@ -66,7 +64,7 @@ Result<> ModelSink::add_triangle(Point a, Point b, Point c) {
     const std::array placed{placement_(a), placement_(mirrored_ ? c : b), placement_(mirrored_ ? b : c)};
     std::array<WideVec3, 3> corners;
     for (size_t corner = 0; corner < 3; ++corner) {
-        const Result<WideVec3> place = to_world(placed[corner]);
+        const Result<WideVec3> place = to_world(placed[corner], limits_.reach_m);
         if (!place) {
             return std::unexpected(place.error());
         }
@@ -80,7 +78,7 @@ Result<> ModelSink::add_triangle(Point a, Point b, Point c) {
 }
 
 Result<> ModelSink::add_spawn_point(Point feet) {
-    return then(to_world(placement_(feet)), [&](WideVec3 place) -> Result<> {
+    return then(to_world(placement_(feet), limits_.reach_m), [&](WideVec3 place) -> Result<> {
         if (!level_space.meets({place, place})) {
             return fail("a spawn point is outside the world (check the scale and position)");
         }

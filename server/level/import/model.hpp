@@ -11,13 +11,23 @@ enum class Role : uint8_t { solid, not_solid, spawn_point };
 /// docs/levels.md lists the names.
 [[nodiscard]] Role role_of(std::string_view name);
 
+/// The most that one model may have. By default only the level's own limits apply: its reach is far outside
+/// the world.
+struct ModelLimits {
+    uint64_t triangles = LevelBuilder::max_mesh_triangles;
+    /// From the origin, on each axis. A corner that is further out is moved in to this.
+    double reach_m = 1e9;
+};
+
 /// Takes what a reader finds in one model, places it in the world, and rounds it. Floats end here. An error
 /// names no file.
 class ModelSink {
 public:
     /// All must outlive it. `progress` is told the share of the triangles that has come.
-    ModelSink(LevelBuilder& builder, const Transform& placement, FunctionRef<void(double)> progress)
-        : builder_(builder), placement_(placement), mirrored_(placement.mirrors()), progress_(progress) {}
+    ModelSink(LevelBuilder& builder, const Transform& placement, FunctionRef<void(double)> progress,
+              ModelLimits limits = {})
+        : builder_(builder), placement_(placement), mirrored_(placement.mirrors()), progress_(progress),
+          limits_(limits) {}
 
     /// A reader calls this before it adds any, so that a model which is too large takes no memory.
     [[nodiscard]] Result<> expect(uint64_t triangles);
@@ -36,6 +46,7 @@ private:
     Transform placement_;
     bool mirrored_;
     FunctionRef<void(double)> progress_;
+    ModelLimits limits_;
     uint64_t expected_ = 0;
     uint64_t triangles_ = 0;
     uint64_t long_triangles_ = 0;

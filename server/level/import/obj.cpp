@@ -46,7 +46,7 @@ public:
             pass_line_end();
         }
         const char* const start = at_;
-        while (at_ != end_ && !is_blank(*at_) && !is_line_end(*at_) && *at_ != '#' && !is_joint()) {
+        while (at_ != end_ && !is_blank(*at_) && !is_line_end(*at_) && !is_comment(start) && !is_joint()) {
             ++at_;
         }
         return {start, at_};
@@ -58,6 +58,11 @@ private:
     static bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
     static bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
     [[nodiscard]] bool is_joint() const { return end_ - at_ >= 2 && *at_ == '\\' && is_line_end(at_[1]); }
+
+    /// Microsoft's C library has written NaN as "-1.#IND", which must not pass for a number and a comment.
+    [[nodiscard]] bool is_comment(const char* word_start) const {
+        return *at_ == '#' && (at_ == word_start || at_[-1] != '.');
+    }
 
     void pass_line_end() {
         if (line_++ != 0 && at_ != end_) {
