@@ -1,6 +1,6 @@
 # Each fuzzer, and the runs that it gets in a test: a few seconds' worth.
-set(fuzzers admission channel client mesh sections sessions store tile toml)
-set(runs 50000 1500 8000 30000 100000 2000 3000 30000 400)
+set(fuzzers admission channel client import mesh sections sessions store tile toml)
+set(runs 50000 1500 8000 10000 30000 100000 2000 3000 30000 400)
 
 # toolchain/ builds these with clang. This target is only for the lint to find them.
 list(TRANSFORM fuzzers APPEND _fuzz.cpp OUTPUT_VARIABLE targets)
