@@ -4,6 +4,7 @@
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
 #include "daemon/preflight.hpp"
+#include "daemon/scene_level.hpp"
 #include "daemon/secret_file.hpp"
 #include "daemon/serve.hpp"
 #include "daemon/signals.hpp"
@@ -139,7 +140,7 @@ int run(const CheckCommand& command) {
         loaded = std::unexpected(Errors{rehearsed.error()});
     }
     if (loaded) {
-        std::ranges::for_each(loaded->scene_hints, print_error);
+        std::ranges::for_each(scene_warnings(*loaded), print_error);
         return exit_status(print(command.json ? to_json(*loaded) : to_toml(*loaded)));
     }
     if (command.json) {

@@ -14,27 +14,44 @@ std::shared_ptr<const LevelChange> level_in(const Scene& scene) {
     return scene.level->hash() != 0 ? LevelChange::to(scene.level, scene.spawn_areas) : nullptr;
 }
 
+/// As for a new world, and with room for bodies that will not be made.
+std::optional<Scene> read_scene_anew(const LoadedSettings& loaded, std::vector<std::string>& warnings) {
+    LoadedSettings anew = loaded;
+    anew.settings.storage.folder.clear();
+    anew.settings.simulation.world.max_entities = WorldSettings::most_entities;
+    SettingsResult read = load_scene(std::move(anew));
+    if (!read) {
+        warnings = {"the saved world keeps its level, since its scene cannot be read: " +
+                    read.error().front().message};
+        return std::nullopt;
+    }
+    warnings = std::move(read->scene_hints);
+    return std::move(read->scene);
+}
+
 } // namespace
 
 std::shared_ptr<const LevelChange> read_scene_level(const LoadedSettings& loaded, Log& log) {
-    const std::string& name = loaded.settings.simulation.scene.name;
-    if (is_built_in_scene(name)) {
+    if (is_built_in_scene(loaded.settings.simulation.scene.name)) {
         return nullptr;
     }
     if (loaded.scene) {
         return level_in(*loaded.scene);
     }
-    // As for a new world, and with room for bodies that will not be made.
-    LoadedSettings anew = loaded;
-    anew.settings.storage.folder.clear();
-    anew.settings.simulation.world.max_entities = WorldSettings::most_entities;
-    const SettingsResult read = load_scene(std::move(anew));
-    if (!read) {
-        log.warning("the saved world keeps its level, since its scene cannot be read: {}",
-                    read.error().front().message);
-        return nullptr;
+    std::vector<std::string> warnings;
+    const std::optional<Scene> scene = read_scene_anew(loaded, warnings);
+    for (const std::string& warning : warnings) {
+        log.warning("{}", warning);
     }
-    return read->scene ? level_in(*read->scene) : nullptr;
+    return scene ? level_in(*scene) : nullptr;
+}
+
+std::vector<std::string> scene_warnings(const LoadedSettings& loaded) {
+    std::vector<std::string> warnings = loaded.scene_hints;
+    if (!loaded.scene && !is_built_in_scene(loaded.settings.simulation.scene.name)) {
+        read_scene_anew(loaded, warnings);
+    }
+    return warnings;
 }
 
 std::shared_ptr<const LevelChange> choose_level(const Level& saved,

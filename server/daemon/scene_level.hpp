@@ -11,6 +11,9 @@ namespace lpl {
 /// settings keep their scene.
 [[nodiscard]] std::shared_ptr<const LevelChange> read_scene_level(const LoadedSettings& loaded, Log& log);
 
+/// What a start would log about the scene, for a new world or a saved one.
+[[nodiscard]] std::vector<std::string> scene_warnings(const LoadedSettings& loaded);
+
 /// Logs what becomes of the saved level, and gives `offered` if that differs from it.
 [[nodiscard]] std::shared_ptr<const LevelChange> choose_level(const Level& saved,
                                                               std::shared_ptr<const LevelChange> offered,

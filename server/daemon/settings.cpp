@@ -209,7 +209,7 @@ const Setting setting_rows[] = {
     {"world.scene",
      {.kind = Kind::choice_or_path, .choices = scene_names},
      R"("crowd")",
-     "What a new world starts with: a built-in scene, or a scene file such as town.toml.",
+     "What a new world starts with: a built-in scene, a scene file, or a model or level.",
      [](Settings& s, V v) { s.simulation.scene.name = v.text(); }},
     {"world.bodies", integer_type(0, WorldSettings::most_entities), "1000", "Bodies in a built-in scene.",
      [](Settings& s, V v) { s.simulation.scene.bodies = v.u32(); }},

@@ -120,9 +120,11 @@ std::shared_ptr<const Level> import_level(const LevelPlan& plan, const SceneOpti
     for (const auto& [line, mesh] : plan.meshes) {
         const uint64_t degenerate_before = importer.counts().degenerate_triangles;
         const Result<uint64_t> added = importer.add(mesh);
-        if (went_well(line, added) && *added == importer.counts().degenerate_triangles - degenerate_before) {
-            const std::string what =
-                *added == 0
+        const uint64_t degenerate = importer.counts().degenerate_triangles - degenerate_before;
+        // A file of markers is of use beside others, but not by itself.
+        if (went_well(line, added) && (line == 0 ? importer.counts().triangles : *added) == degenerate) {
+            const std::string_view what =
+                degenerate == 0
                     ? "it has no triangles (export meshes with faces, and not all marked as not solid)"
                     : "it has no triangles of a millimetre or more (check its scale)";
             if (line == 0 && options.level_only) {

@@ -50,8 +50,11 @@ public:
     SpawnPlacer(Vec3 avatar, Site& site, Scene& scene, Faults& faults)
         : avatar_(avatar), site_(site), scene_(scene), faults_(faults) {}
 
-    void add(const Spawn& spawn) {
-        if (spawn.on_surface || (!site_.level().empty() && !is_clear_of_level(spawn.area))) {
+    void add(Spawn spawn) {
+        if (spawn.on_surface && site_.level().empty() && site_.ground()) {
+            spawn.area.centre.y = site_.ground()->raw;
+            add_flat(spawn);
+        } else if (spawn.on_surface || (!site_.level().empty() && !is_clear_of_level(spawn.area))) {
             follow_surface(spawn);
         } else {
             add_flat(spawn);

@@ -10,6 +10,9 @@
 #include "core/text_file.hpp"
 #include "level/import/level_file.hpp"
 
+// Its templates abort in a file that is built without exceptions, and the linker keeps one copy of each. This
+// gives those here a namespace of their own.
+#define NLOHMANN_JSON_NAMESPACE_NO_VERSION 1
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
@@ -245,6 +248,9 @@ Result<> check_extensions(Json& root) {
 }
 
 Result<Json> parse_geometry(std::string_view text) {
+    if (trim(text).empty()) {
+        return fail("it is empty, or cut short (export the model again)");
+    }
     Json root;
     try {
         root = Json::parse(text);

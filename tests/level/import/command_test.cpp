@@ -50,7 +50,7 @@ TEST_CASE("level info and level cook describe the same level") {
 
 TEST_CASE("a model with no triangles says so, and is neither cooked nor served") {
     const ScratchFolder folder;
-    const std::string model = folder.write("points.obj", "v 0 0 0\n");
+    const std::string model = folder.write("points.obj", "v 0 0 0\no Spawn\nv 1 0 0\n");
     const nlohmann::json info = level_json({"info", model});
     CHECK(info["triangles"] == 0);
     CHECK(info["bounds"].is_null());
@@ -63,6 +63,33 @@ TEST_CASE("a model with no triangles says so, and is neither cooked nor served")
         CHECK(count_lines(finished.err) == 1);
     }
     CHECK(!std::filesystem::exists(folder.path("out")));
+}
+
+TEST_CASE("the daemon reports JSON that does not parse") {
+    const ScratchFolder folder;
+    for (const char* text : {"", "{\"asset\": ", "{\"nodes\": [1e999]}"}) {
+        const Finished finished = run(lplserverd({"level", "info", folder.write("town.gltf", text)}));
+        CHECK(finished.status == 1);
+        CHECK_THAT(finished.err, Contains("town.gltf: it") && Contains("export the model again"));
+    }
+}
+
+TEST_CASE("check reads the level that a saved world would be offered") {
+    const ScratchFolder folder;
+    const Arguments settings = {"--set", "world.scene=" + folder.write("yard.obj", obj_floor(0, 0, 9, 9, 0)),
+                                "--set", "storage.dir=" + folder.path("world"),
+                                "--set", "net.listen=127.0.0.1:0",
+                                "--set", "metrics.listen=off"};
+    const auto with_settings = [&](Arguments arguments) {
+        arguments.insert(arguments.end(), settings.begin(), settings.end());
+        return run(lplserverd(arguments));
+    };
+    REQUIRE(with_settings({"--ticks", "1"}).status == 0);
+    CHECK(with_settings({"check"}).err.empty());
+    folder.write("yard.obj", "f 1 2 3");
+    const Finished finished = with_settings({"check"});
+    CHECK(finished.status == 0);
+    CHECK_THAT(finished.err, Contains("keeps its level") && Contains("yard.obj:1: vertex 1"));
 }
 
 TEST_CASE("a height map alone is told what scene to write") {

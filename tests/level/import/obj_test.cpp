@@ -152,8 +152,9 @@ TEST_CASE("a model is scaled, then turned, then moved") {
         CHECK(to_double(x > 10 ? bounds.max.x : bounds.min.x) == Approx(x).margin(0.002).epsilon(0));
     }
     CHECK(areas_from_above(*place(0, {-0.01, 1, 0.001}).level) == std::pair(4.0, 0.0));
-    // Every machine must get this.
-    CHECK(place(33.3, {0.013, 0.7, 0.011}).level->hash() == 0x1234);
+    // Every machine must get these bits.
+    CHECK(import::Transform::of_yaw({}, 33.3, {1, 1, 1}).z ==
+          Point{0x1.191984d01e95bp-1, 0, 0x1.abeef145aa617p-1});
 }
 
 TEST_CASE("a level in centimetres gets a hint, and a wide one in metres does not") {

@@ -73,6 +73,9 @@ TEST_CASE("bodies and spawn areas follow the scene's ground") {
     CHECK_THAT(studio.errors("ground = 2\n[[spawn]]\nbase = [0, 1, 0]"),
                Catch::Contains(":3: this [[spawn]] reaches under"));
 
+    CHECK(studio.scene("ground = 2\n[[spawn]]\nbase = [5, 6]\nsize = [8, 8]").spawn_areas.at(0).centre ==
+          place_at(5, 2, 6));
+
     const Scene none = studio.scene(
         "ground = false\n[[box]]\nbase = [0, -20, 0]\nsize = [9, 1, 9]\n[[body]]\nbase = [30, -9, 0]");
     CHECK(!none.level->layout().ground);

@@ -36,8 +36,8 @@ TEST_CASE("spawn points are inside a building, and not on its roof") {
 
 TEST_CASE("spawn points keep from the void, from low ceilings and from the insides of blocks") {
     const std::string obj =
-        obj_floor(2, 2, 30, 30, 0) + obj_box({2, 1.5, 2}, {30, 40, 12}) + obj_box({20, -1, 12}, {30, 40, 30});
-    CHECK(all_within(points_in(obj), place_at(5, 0, 12), place_at(20, 0, 27)));
+        obj_floor(2, 2, 30, 30, 0) + obj_box({2, 1.5, 2}, {30, 40, 8}) + obj_box({24, -1, 8}, {30, 40, 30});
+    CHECK(all_within(points_in(obj), place_at(5, 0, 8), place_at(24, 0, 27)));
 }
 
 TEST_CASE("spawn points are in the town, and not far out on the plain") {
