@@ -200,12 +200,11 @@ private:
     }
 
     /// The world puts a dynamic body that would start under the ground on it.
-    [[nodiscard]] Box starting_box(const BodyDef& body) const {
-        WideVec3 centre = body.position;
+    [[nodiscard]] Box starting_box(BodyDef body) const {
         if (is_dynamic(body) && site_.ground()) {
-            centre.y = std::max(centre.y, int64_t{site_.ground()->raw} + body.half_size.y.raw);
+            body.position.y = std::max(body.position.y, int64_t{site_.ground()->raw} + body.half_size.y.raw);
         }
-        return Box::around(centre, body.half_size);
+        return bounds_of(body);
     }
 
     static std::string which_body(const Entry& entry, uint32_t index) {
@@ -220,9 +219,9 @@ private:
             return false;
         }
         const Box box = starting_box(body);
-        body.position = box.min + widen(body.half_size);
+        body.position.y = (box.min.y + box.max.y) / 2;
         if (is_wall(body)) {
-            site_.add({box, layers_of(body), &entry});
+            site_.add({box, layers_of(body), &entry, body.rotation.turns() ? &body : nullptr});
         } else if (entry.table == "platform") {
             site_.add_platform(box);
         }

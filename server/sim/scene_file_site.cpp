@@ -1,11 +1,36 @@
 #include "sim/scene_file_site.hpp"
 
+#include "core/box_solid.hpp"
 #include "level/cast.hpp"
 #include "level/import/surface.hpp"
 
 #include <algorithm>
 
 namespace lpl::scene_file {
+
+Box bounds_of(const BodyDef& body) {
+    if ((body.traits & trait::fixture) == 0 || !body.rotation.turns()) {
+        return Box::around(body.position, body.half_size);
+    }
+    const lpl_solid solid = box_solid(body.half_size, body.rotation);
+    return Box::around(body.position, {{solid.max[axis_x]}, {solid.max[axis_y]}, {solid.max[axis_z]}});
+}
+
+bool Site::Obstacle::meets(const Box& other) const {
+    if (turned == nullptr || !box.meets(other)) {
+        return box.meets(other);
+    }
+    // Only the part within its bounds can meet it, and that is small enough for the test.
+    const WideVec3 min = box.nearest_to(other.min) - turned->position;
+    const WideVec3 max = box.nearest_to(other.max) - turned->position;
+    lpl_sweep part{};
+    for (int axis = 0; axis < 3; ++axis) {
+        part.from[axis] = (min[axis] + max[axis]) / 2;
+        part.half_size[axis] = static_cast<int32_t>((max[axis] - min[axis]) / 2 + 1);
+    }
+    const lpl_solid solid = box_solid(turned->half_size, turned->rotation);
+    return lpl_overlaps_solid(&part, &solid);
+}
 
 void Site::add(const Obstacle& obstacle) {
     index_.insert(static_cast<uint32_t>(obstacles_.size()), obstacle.box);
@@ -20,8 +45,7 @@ const Site::Obstacle* Site::obstacle_in(const Box& box, uint32_t layers, bool sp
     uint32_t earliest = no_index;
     index_.for_each_near(box, [&](uint32_t near) {
         const Obstacle& other = obstacles_[near];
-        if ((other.entry != nullptr || spawns_too) && layers_meet(layers, other.layers) &&
-            other.box.meets(box)) {
+        if ((other.entry != nullptr || spawns_too) && layers_meet(layers, other.layers) && other.meets(box)) {
             earliest = std::min(earliest, near);
         }
     });
@@ -50,7 +74,7 @@ std::optional<int64_t> Site::landing_on_fixture(const BodyDef& body) const {
         searched.max.y = std::min(column.max.y, highest_top_);
         index_.for_each_near(searched, [&](uint32_t near) {
             if (const Obstacle& wall = obstacles_[near];
-                wall.entry != nullptr && layers_meet(layers_of(body), wall.layers)) {
+                wall.entry != nullptr && layers_meet(layers_of(body), wall.layers) && wall.meets(column)) {
                 consider(wall.box);
             }
         });

@@ -12,10 +12,15 @@ class Site {
 public:
     /// A static box, or the room that players need to appear, which only walls have to keep out of.
     struct Obstacle {
+        /// Its bounds.
         Box box;
         uint32_t layers;
         /// Null for such a room.
         const Entry* entry;
+        /// Null unless it is a box with a yaw.
+        const BodyDef* turned = nullptr;
+
+        [[nodiscard]] bool meets(const Box& other) const;
     };
 
     /// The level must outlive it. Its own ground plane does not count.
@@ -59,6 +64,9 @@ private:
     int64_t highest_top_ = INT64_MIN;
     std::vector<Box> platforms_;
 };
+
+/// Of the box as it collides, which for a fixture is as it is turned.
+[[nodiscard]] Box bounds_of(const BodyDef& body);
 
 [[nodiscard]] inline uint32_t layers_of(const BodyDef& body) {
     return pack_layers(body.layers, body.collides_with);

@@ -171,6 +171,8 @@ std::vector<WideVec3> searched_points(const Site& site, Faults& faults) {
     for (const Site::Obstacle& obstacle : site.obstacles()) {
         if (layers_meet(layers_of(BodyDef{}), obstacle.layers)) {
             walls.push_back(obstacle.box);
+            // A turned box does not fill its bounds, so nobody is to stand on those.
+            walls.back().max.y = obstacle.turned != nullptr ? limits::top : obstacle.box.max.y;
         }
     }
     std::vector<WideVec3> points = import::find_spawn_points(site.level(), site.ground(), walls);

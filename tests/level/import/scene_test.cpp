@@ -84,6 +84,14 @@ TEST_CASE("bodies and spawn areas follow the scene's ground") {
     CHECK(none.spawn_areas.at(0).centre == place_at(0, -19, 0));
 }
 
+TEST_CASE("spawn areas keep out of a box as it is turned") {
+    Studio studio;
+    const std::string wall = "[[box]]\nbase = [0, 0, 0]\nsize = [1, 3, 20]\nyaw = 45\n[[spawn]]\nbase = ";
+    CHECK(studio.errors(wall + "[0, 0, 6]").empty());
+    CHECK(studio.errors(wall + "[-5, 0, 5]").empty());
+    CHECK_THAT(studio.errors(wall + "[5, 0, 5]"), Catch::Contains("could appear inside the [[box]]"));
+}
+
 TEST_CASE("a level turns the ground plane off, and gives spawn points where the scene has no area") {
     Studio studio;
     const Scene scene = studio.scene(hall);
