@@ -121,7 +121,7 @@ Bytes sample_tile(bool with_mesh, bool with_terrain) {
         triangles.push_back(
             {{{17 * metre, 0, z}, {17 * metre, metre / 2, z}, {18 * metre, 0, z + 2 * metre}}});
     }
-    const lpl_patch patch{{0, -metre, 0}, 16 * metre, 16 * metre, 4 * metre, 3, 3, 0, 0, 0, 0};
+    const lpl_patch patch{{0, -metre, 0}, 16 * metre, 16 * metre, 4 * metre, 3, 3, 0, 0, 0, {}, 0};
     const uint16_t heights[9] = {9000, 0, 500, 30'000, 20'000, 65'535, 7, 8, 9};
     const uint16_t* const samples = heights;
     lpl_tile* tile =
