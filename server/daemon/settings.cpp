@@ -287,7 +287,7 @@ const Setting setting_rows[] = {
      [](Settings& s, V v) { s.server.replication.level_total_bytes_per_second = v.u32() * uint32_t{kib}; }},
     {"replication.level_cache_mib", integer_type(1, 64 * kib), "64",
      "Memory for the level's tiles as they are sent. A tile that has left it is encoded again.",
-     [](Settings& s, V v) { s.server.replication.level_cache_bytes = uint64_t{v.u32()} << 20; }},
+     [](Settings& s, V v) { s.server.replication.level_cache_kib = v.u32() * uint32_t{kib}; }},
 
     // After replication.view_radius, which the defaults of the radii are stored from.
     {"tiers.enabled",

@@ -70,7 +70,7 @@ private:
 LevelStreamer::LevelStreamer(const ReplicationSettings& settings, uint32_t tick_rate,
                              std::shared_ptr<const Level> level, Sessions& sessions)
     : settings_(settings), tick_rate_(tick_rate), level_(std::move(level)), sessions_(sessions),
-      cache_(settings.level_cache_bytes), downloads_(sessions.table().capacity()) {
+      cache_(size_t{settings.level_cache_kib} * 1024), downloads_(sessions.table().capacity()) {
     cache_.prepare(*level_);
     announce();
 }

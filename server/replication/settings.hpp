@@ -25,7 +25,7 @@ struct ReplicationSettings {
     uint32_t level_bytes_per_second = 1024 * 1024;
     uint32_t level_total_bytes_per_second = 16 * 1024 * 1024;
     /// For encoded tiles.
-    uint64_t level_cache_bytes = uint64_t{64} << 20;
+    uint32_t level_cache_kib = 64 * 1024;
 };
 
 struct LevelStreamCounters {

@@ -311,7 +311,7 @@ TEST_CASE("tiles come ahead of an avatar that outruns the radius") {
 TEST_CASE("a client that asks for everything again and again gets no more than its budget") {
     ServerSettings settings;
     settings.replication.level_bytes_per_second = 200'000;
-    settings.replication.level_cache_bytes = 1;
+    settings.replication.level_cache_kib = 1;
     ServerRig rig(scene_on(hall()), scene("empty", 0), settings);
     Impostor greedy(rig, 1);
     const double sent_before = level_bytes_sent(rig);
