@@ -18,8 +18,8 @@ constexpr ColourStop terrain_ramp[] = {{-12, rgb(0x3c5c33)}, {0, rgb(0x557a35)},
                                        {2000, rgb(0xd8dce2)}};
 // By slope in degrees: floors, ramps, roofs, what is too steep to walk on, and walls.
 constexpr ColourStop mesh_ramp[] = {{4, rgb(0x8f8a80)},  {14, rgb(0x9a835f)}, {28, rgb(0x9a7550)},
-                                    {34, rgb(0xa34f35)}, {52, rgb(0x99452f)}, {60, rgb(0x3d6340)},
-                                    {76, rgb(0x3d6340)}, {83, rgb(0xc2b59b)}};
+                                    {34, rgb(0x9a5640)}, {52, rgb(0x914c39)}, {60, rgb(0x456348)},
+                                    {76, rgb(0x456348)}, {83, rgb(0xc2b59b)}};
 constexpr Pixel bare_rock = rgb(0x7a7166);
 
 vec3 colour_at(std::span<const ColourStop> ramp, float value) {
