@@ -1,4 +1,4 @@
-lpl_add_test(arena SOURCES arena_test.cpp USES lpl_script lpl_allocation_count LABELS threads)
+lpl_add_test(arena SOURCES arena_test.cpp USES lpl_script lpl_allocation_count LABELS level threads)
 target_compile_definitions(test_arena PRIVATE LPL_ARENA="$<TARGET_FILE:plugin_arena>")
 if(NOT LPL_SANITIZE AND CMAKE_BUILD_TYPE STREQUAL "Release")
     add_test(NAME arena_full COMMAND test_arena [full] --warn NoTests)

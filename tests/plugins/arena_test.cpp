@@ -1,3 +1,4 @@
+#include "level/builder.hpp"
 #include "plugin_host/script.hpp"
 #include "support/allocation_count.hpp"
 
@@ -25,6 +26,29 @@ Plugins::Loaded load(const std::string& toml) {
 
 std::span<const uint8_t> bytes(std::string_view text) {
     return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+/// A parallelogram, from a corner and its two sides.
+void add_plate(LevelBuilder& builder, WideVec3 corner, WideVec3 first, WideVec3 second) {
+    REQUIRE(builder.add_triangle(corner, corner + first, corner + first + second));
+    REQUIRE(builder.add_triangle(corner, corner + first + second, corner + second));
+}
+
+/// A hall that is 40 m wide, far from the origin and 50 m under it, over nothing. It has a roof, a floor that
+/// rises by 1 in 10 along x, and in the middle a pillar of 8 m.
+Scene hall() {
+    LevelBuilder builder;
+    add_plate(builder, point(980, -52, -20), point(40, 4, 0), point(0, 0, 40));
+    add_plate(builder, point(980, -40, -20), point(40, 0, 0), point(0, 0, 40));
+    for (const double side : {0, 8}) {
+        add_plate(builder, point(996 + side, -52, -4), point(0, 12, 0), point(0, 0, 8));
+        add_plate(builder, point(996, -52, side - 4), point(0, 12, 0), point(8, 0, 0));
+    }
+    Scene scene;
+    scene.level =
+        builder.build({.ground = std::nullopt, .fall_limit = -70_fx, .spawn_points = {point(1000, -50, 10)}})
+            .value();
+    return scene;
 }
 
 struct Arena : Play {
@@ -260,6 +284,48 @@ TEST_CASE("all appear on a scene's floor, and an NPC does not bite through a wal
     arena.run(300);
     CHECK(arena.stage.at(EntityId{npc}, axis_x) == Approx(39.5).margin(0.01));
     CHECK(arena.health(ann) == 100);
+}
+
+TEST_CASE("on a level, all appear on the storey where players join, and none in a pillar") {
+    Arena arena("npcs = 60\npickups = 40", hall());
+    for (uint64_t player = 1; player <= 20; ++player) {
+        arena.stage.frame.joins.push_back(PlayerId{player});
+    }
+    arena.run(20);
+    CHECK(arena.all_with("npc").size() >= 58);
+    CHECK(arena.all_with("pickup").size() == 40);
+    for (const char* kind : {"fighter", "npc", "pickup"}) {
+        size_t on_floor = 0;
+        std::set<bool> sides;
+        for (const uint64_t id : arena.all_with(kind)) {
+            const double x = arena.stage.at(EntityId{id}, axis_x) - 1000;
+            const double z = arena.stage.at(EntityId{id}, axis_z);
+            const double feet = to_double(arena.stage[EntityId{id}].box().min.y);
+            INFO(kind << " at " << x << ", " << feet << ", " << z);
+            CHECK((std::max(std::abs(x), std::abs(z)) > 4 || feet > -41));
+            on_floor += std::abs(feet - (x / 10 - 50)) < 0.1 ? 1 : 0;
+            sides.insert(z > 0);
+        }
+        // The rest are on the roof over the pillar.
+        CHECK(10 * on_floor >= 8 * arena.all_with(kind).size());
+        CHECK(sides.size() == 2);
+    }
+}
+
+TEST_CASE("a fighter who drops out of the world is felled and respawns, and an NPC is replaced") {
+    Arena arena("npcs = 1\npickups = 0\nnpc_sight = 0\nrespawn_ms = 500", hall());
+    const uint64_t ann = arena.join(1, "ann", 0);
+    arena.run(30);
+    const uint64_t npc = arena.all_with("npc").at(0);
+    arena.move(ann, point(0, -69.9, 0));
+    arena.move(npc, point(5, -69.9, 0));
+    arena.run(25);
+    CHECK(arena.said("kill") == "kill * ann\n");
+    arena.run(40);
+    CHECK(arena.health(ann) == 100);
+    CHECK(arena.stage.at(EntityId{ann}, axis_x) == Approx(1000).margin(21));
+    REQUIRE(arena.all_with("npc").size() == 1);
+    CHECK(arena.all_with("npc")[0] != npc);
 }
 
 TEST_CASE("a rocket spares its team even once its shooter has left") {

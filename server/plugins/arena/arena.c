@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define HIGHEST_FLOOR LPL_Q16(2)
-
 const lpl_host* host;
 
 lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char* name, lpl_type type,
@@ -23,23 +21,6 @@ uint32_t ticks_in(const arena* game, uint32_t milliseconds) {
     return (uint32_t)(((uint64_t)milliseconds * game->tick_rate + 999) / 1000);
 }
 
-bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre) {
-    const uint64_t random = host->random(me, draw);
-    const uint64_t width = 2 * (uint64_t)game->half_width;
-    centre->x = (int64_t)((random >> 32) * width >> 32) - game->half_width;
-    centre->z = (int64_t)((random & UINT32_MAX) * width >> 32) - game->half_width;
-    centre->y = half_size.y + HIGHEST_FLOOR;
-    lpl_filter filter = lpl_filter_default();
-    filter.ground = true;
-    filter.layers = LAYER_WORLD;
-    lpl_hit floor = {.size = sizeof floor};
-    host->sweep(me, *centre, half_size, (lpl_vec){0, -2 * HIGHEST_FLOOR, 0}, &filter, &floor);
-    /* What only touches is in the way too. */
-    centre->y = floor.point.y + LPL_Q16(0.01);
-    uint64_t in_the_way;
-    return host->in_box(me, *centre, half_size, NULL, &in_the_way, 1) == 0;
-}
-
 static void on_start(void* user, lpl_actor me) {
     pickups_on_start(user, me);
     talk_on_start(user, me);
@@ -48,6 +29,11 @@ static void on_start(void* user, lpl_actor me) {
 static void on_input(void* user, lpl_actor me, const lpl_player* player, uint32_t pressed) {
     fighters_on_input(user, me, player);
     combat_on_input(user, me, player, pressed);
+}
+
+static void on_fall(void* user, lpl_actor me, uint64_t entity) {
+    fighters_on_fall(user, me, entity);
+    npcs_on_fall(user, me, entity);
 }
 
 static void* setup(const lpl_host* given, lpl_instance* self) {
@@ -65,7 +51,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
     pickups_setup(game, self);
     talk_setup(game, self);
 
-    /* 16 square metres for each NPC, and at least the inside of the demo town. */
+    /* 16 square metres for each NPC, and at least the middle of the demo town. */
     int64_t usual_width = 60;
     while (usual_width * usual_width < 16 * (int64_t)game->npc.count) {
         usual_width += 10;
@@ -83,7 +69,8 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
                                    .message = talk_on_message,
                                    .tick = npcs_on_tick,
                                    .contact = combat_on_contact,
-                                   .trigger = pickups_on_trigger};
+                                   .trigger = pickups_on_trigger,
+                                   .fall = on_fall};
     host->set_handlers(self, &handlers);
     host->set_bot(self, bot_decide);
     return game;

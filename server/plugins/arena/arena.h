@@ -84,19 +84,22 @@ lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char*
 int64_t value_of(lpl_actor me, uint64_t entity, lpl_field_id field);
 /* At least 1. */
 uint32_t ticks_in(const arena* game, uint32_t milliseconds);
-/* Picks a spot on the ground or on a low floor for a box of this size, by the actor's `draw`. False if it is
- * taken. */
+
+/* Picks a spot on a floor for a box of this size, by the actor's `draw`. False if there is no floor there, or
+ * it is taken. */
 bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre);
 
 void fighters_setup(arena* game, lpl_instance* self);
 void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
 /* Shows a player what their headset says. */
 void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player);
+void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity);
 /* Whether the entity is a fighter who is up. */
 bool is_fighting(const arena* game, lpl_actor me, uint64_t entity);
 
 void npcs_setup(arena* game, lpl_instance* self);
 void npcs_on_tick(void* user, lpl_actor me);
+void npcs_on_fall(const arena* game, lpl_actor me, uint64_t entity);
 /* Sets the NPCs near a fighter on to them. */
 void npcs_alert(const arena* game, lpl_actor fighter);
 

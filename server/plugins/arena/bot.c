@@ -1,7 +1,9 @@
 /* How `lplserverd bots` plays. It runs on the client, outside the simulation, so it may use floats. */
 #include "arena.h"
 
-enum { FIGHTER_RANGE_M = 30, NPC_RANGE_M = 10, ROCKET_MIN_M = 6 };
+enum { FIGHTER_RANGE_M = 30, NPC_RANGE_M = 10, ROCKET_MIN_M = 6, STRAYED_M = 15, SIGHT_M = 1000 };
+/* It knows no paths, so it strolls for one spell in three, which takes it around what is in its way. */
+enum { SPELL_SECONDS = 4 };
 
 typedef struct sighting {
     lpl_vec way;
@@ -49,6 +51,7 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
     sighting enemy = {.found = false};
     sighting beast = enemy;
     sighting pickup = enemy;
+    sighting landmark = enemy;
     for (size_t index = 0; index < picture->entity_count; ++index) {
         const lpl_entity* other = lpl_picture_entity(picture, index);
         const int64_t side = lpl_picture_value(picture, index, team);
@@ -59,6 +62,9 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
         } else if (lpl_picture_value(picture, index, kind) == wanted &&
                    lpl_picture_value(picture, index, ready)) {
             keep_nearer(&pickup, own, other, FIGHTER_RANGE_M);
+        }
+        if (lpl_picture_value(picture, index, kind) != 0) {
+            keep_nearer(&landmark, own, other, SIGHT_M);
         }
     }
 
@@ -73,10 +79,12 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
     }
     const lpl_vec inward =
         lpl_way((lpl_point){own->position_q16[0], 0, own->position_q16[2]}, (lpl_point){0, 0, 0});
-    if (pickup.found) {
-        walk(bot->input, pickup.way);
-    } else if (host->length(inward) / 3 > game->half_width / 2 && !target->found) {
-        walk(bot->input, inward);
+    /* The fight may be far from the origin, and is then where the pickups are. */
+    const bool has_strayed = host->length(inward) / 3 > game->half_width / 2 && !target->found &&
+                             (!landmark.found || landmark.distance_squared > STRAYED_M * STRAYED_M);
+    const bool strolls = (picture->tick / picture->tick_rate / SPELL_SECONDS + picture->avatar) % 3 == 0;
+    if (!strolls && (pickup.found || has_strayed)) {
+        walk(bot->input, pickup.found ? pickup.way : landmark.found ? landmark.way : inward);
     }
     if ((bot->random >> 32) % 3000 == 0) {
         static const char line[] = "say good game";

@@ -58,6 +58,14 @@ void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player
     }
 }
 
+/* The host puts them back where players join. */
+void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
+    if (is_fighting(game, me, entity)) {
+        host->set(me, entity, game->fighter.attacker, 0);
+        host->set(me, entity, game->health, 0);
+    }
+}
+
 static void respawn(void* user, lpl_actor me, int64_t unused) {
     (void)unused;
     const arena* game = user;

@@ -68,6 +68,13 @@ static void die(const arena* game, lpl_actor me) {
     host->despawn(me, me.id);
 }
 
+/* The host removes it. */
+void npcs_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
+    if (host->has(me, entity, game->npc.component)) {
+        host->update(me, game->npc.census, LIVING, LPL_UPDATE_ADD, -1);
+    }
+}
+
 /* One NPC's row. */
 typedef struct mind {
     lpl_point place, home;

@@ -1,7 +1,7 @@
 /* Boxes of health and of rockets, which come back a while after they are taken. */
 #include "arena.h"
 
-enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 4, SECOND_LOOKS = 16 };
+enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 16, SECOND_LOOKS = 16 };
 
 void pickups_on_start(const arena* game, lpl_actor me) {
     lpl_body_def def = lpl_body_def_default();
@@ -52,8 +52,9 @@ static void look_again(const arena* game, lpl_actor me, int64_t looks_left) {
     filter.layers = LAYER_WORLD;
     uint64_t in_the_way;
     if (host->in_box(me, body.position, body.half_size, &filter, &in_the_way, 1) != 0) {
-        (void)pick_spot(game, me, 0, body.half_size, &body.position);
-        host->teleport(me, me.id, body.position);
+        if (pick_spot(game, me, 0, body.half_size, &body.position)) {
+            host->teleport(me, me.id, body.position);
+        }
         host->start_timer(me, me.id, game->pickup.refill, 1, looks_left - 1);
     }
 }

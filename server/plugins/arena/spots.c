@@ -1,0 +1,114 @@
+/* Where fighters, NPCs and pickups appear, on a level of which the game knows nothing. */
+#include "arena.h"
+
+#include <stdlib.h>
+
+enum { MOST_STOREYS = 8, LOOKS_AROUND = 8, OTHER_HEIGHT_ODDS = 8 };
+
+/* Floors are looked for this far over and under the place where a player would join. */
+#define SEARCH_HEIGHT LPL_Q16(4000)
+/* The height of the normal of a slope of 37 degrees. What is steeper is taken for a roof. */
+#define LEAST_UPRIGHT LPL_Q16(0.8)
+/* More than such a slope rises under the corner of anything that appears. */
+#define SLOPE_ROOM LPL_Q16(0.6)
+/* A floor that is farther over or under that place may be a flat roof, and so is seldom taken. */
+#define SAME_HEIGHT LPL_Q16(5)
+#define HIGHEST_BOX_FLOOR LPL_Q16(2)
+#define WIDEST_CLOSED_ROOM LPL_Q16(12)
+#define GAP LPL_Q16(0.01)
+
+/* The level, the ground plane, and the bodies in these layers. */
+static lpl_filter floors(uint16_t layers) {
+    lpl_filter filter = lpl_filter_default();
+    filter.ground = true;
+    filter.layers = layers;
+    return filter;
+}
+
+/* Lowers a box from `height` over its place. False if it starts in something. */
+static bool settle(lpl_actor me, lpl_vec half_size, uint16_t layers, lpl_fixed height, lpl_point* centre) {
+    const lpl_filter filter = floors(layers);
+    lpl_hit floor = {.size = sizeof floor};
+    const lpl_point from = lpl_offset(*centre, (lpl_vec){0, height, 0});
+    if (!host->sweep(me, from, half_size, (lpl_vec){0, -2 * height, 0}, &filter, &floor) ||
+        floor.normal.y <= 0) {
+        return false;
+    }
+    /* What only touches is in the way too. */
+    centre->y = floor.point.y + GAP;
+    return true;
+}
+
+/* A level's triangles have no inside, so a pillar is an empty room with no way out. */
+static bool is_shut_in(lpl_actor me, lpl_point centre) {
+    const lpl_filter level = floors(0);
+    for (uint32_t look = 0; look < LOOKS_AROUND; ++look) {
+        const lpl_vec way =
+            lpl_scale(host->direction(look * (UINT32_MAX / LOOKS_AROUND), 0), WIDEST_CLOSED_ROOM);
+        if (!host->ray(me, centre, way, &level, NULL)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_buried(lpl_actor me, lpl_point centre, lpl_vec half_size) {
+    lpl_point free;
+    return host->free_place(me, centre, half_size, 0, &free) != LPL_OK || free.y != centre.y;
+}
+
+/* Of the storeys over and under `centre` on which a box can stand, takes the nearest. */
+static bool find_floor(lpl_actor me, lpl_vec half_size, lpl_point* centre) {
+    const int64_t wanted = centre->y;
+    const lpl_filter level = floors(0);
+    const lpl_vec down = {0, -2 * SEARCH_HEIGHT, 0};
+    lpl_point from = {centre->x, wanted + SEARCH_HEIGHT, centre->z};
+    lpl_hit hit = {.size = sizeof hit};
+    if (!host->ray(me, from, down, &level, &hit)) {
+        /* A scene may have only boxes to stand on. */
+        const lpl_filter boxes = floors(LAYER_WORLD);
+        const bool has_box = host->ray(me, from, down, &boxes, &hit);
+        centre->y = has_box ? hit.point.y + half_size.y : wanted;
+        return has_box && settle(me, half_size, LAYER_WORLD, SLOPE_ROOM, centre);
+    }
+    bool found = false;
+    /* A ray that starts under the ground plane has no normal. */
+    for (int storey = 0; storey < MOST_STOREYS && hit.normal.y != 0; ++storey) {
+        lpl_point spot = {centre->x, hit.point.y + half_size.y, centre->z};
+        if (hit.normal.y >= LEAST_UPRIGHT && (!found || llabs(spot.y - wanted) < llabs(centre->y - wanted)) &&
+            settle(me, half_size, 0, SLOPE_ROOM, &spot) &&
+            (storey == 0 || (!is_shut_in(me, spot) && !is_buried(me, spot, half_size)))) {
+            *centre = spot;
+            found = true;
+        }
+        from.y = hit.point.y - GAP;
+        if (!host->ray(me, from, down, &level, &hit)) {
+            break;
+        }
+    }
+    return found;
+}
+
+bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre) {
+    const uint64_t random = host->random(me, draw);
+    const uint64_t width = 2 * (uint64_t)game->half_width;
+    /* With the same draw, the two would go together. */
+    *centre = host->spawn_place(me, ~draw);
+    if (llabs(centre->x) <= game->half_width && llabs(centre->z) <= game->half_width) {
+        centre->x = centre->z = 0;
+    }
+    centre->x += (int64_t)((random >> 32) * width >> 32) - game->half_width;
+    centre->z += (int64_t)((random & UINT32_MAX) * width >> 32) - game->half_width;
+    const int64_t usual_height = centre->y;
+    if (!find_floor(me, half_size, centre) ||
+        (llabs(centre->y - usual_height) > SAME_HEIGHT && random % OTHER_HEIGHT_ODDS != 0)) {
+        return false;
+    }
+    const lpl_filter boxes = floors(LAYER_WORLD);
+    uint64_t in_the_way;
+    if (host->in_box(me, *centre, half_size, &boxes, &in_the_way, 1) != 0 &&
+        !settle(me, half_size, LAYER_WORLD, HIGHEST_BOX_FLOOR, centre)) {
+        return false;
+    }
+    return host->in_box(me, *centre, half_size, NULL, &in_the_way, 1) == 0;
+}
