@@ -10,6 +10,7 @@ install(FILES systemd/lplserverd.service systemd/lplserverd@.service DESTINATION
 install(FILES systemd/30-lplserverd.conf DESTINATION lib/sysctl.d COMPONENT daemon)
 install(DIRECTORY systemd/drop-ins DESTINATION ${data} COMPONENT daemon)
 install(FILES systemd/default.toml config/alerts.yml config/dashboard.json config/lplserverd.toml config/town.toml
+              config/town.obj config/town.r16
         DESTINATION ${data} COMPONENT daemon)
 install(FILES config/completion.bash RENAME lplserverd
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT daemon)

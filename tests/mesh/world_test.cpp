@@ -19,9 +19,8 @@ struct Sample {
         settings.world.chunk_metres = 16;
         settings.world.max_entities = 20'000;
         settings.tiers.enabled = name == "town";
-        scene = name == "town"
-                    ? parse_scene(read_text_file(LPL_TOWN, 1 << 20).value(), name, settings).value()
-                    : make_scene(settings.scene).value();
+        scene = name == "town" ? read_scene(LPL_TOWN, settings).value().value()
+                               : make_scene(settings.scene).value();
     }
 
     void check(SimulatedMesh& mesh) const {

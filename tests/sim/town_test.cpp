@@ -1,4 +1,4 @@
-#include "core/text_file.hpp"
+#include "level/cast.hpp"
 #include "sim/scene_file.hpp"
 #include "support/stage.hpp"
 
@@ -10,8 +10,7 @@ using namespace lpl::test;
 namespace {
 
 Scene town(const SimulationSettings& settings = {}) {
-    const auto text = read_text_file(LPL_SOURCE_DIR "/config/town.toml", max_scene_file_bytes);
-    const SceneResult scene = parse_scene(text.value(), "town.toml", settings);
+    const SceneResult scene = read_scene(LPL_SOURCE_DIR "/config/town.toml", settings).value();
     INFO((scene ? "" : scene.error().front().message));
     REQUIRE(scene.has_value());
     return *scene;
@@ -25,18 +24,23 @@ void walk(Stage& stage, PlayerId player, int32_t x, int32_t z, bool jump = false
     stage.frame.inputs.push_back({player, input});
 }
 
-/// The ids of the dynamic bodies that are inside a static box or outside the town wall.
+/// The ids of the dynamic bodies that are in the level or a static box, under the level, or outside the town
+/// wall.
 std::vector<uint64_t> misplaced(const World& world, const Scene& scene) {
     std::vector<uint64_t> ids;
     world.for_each_chunk([&](const Chunk& chunk) {
         for (uint32_t row = 0; row < chunk.size(); ++row) {
             const Box box = chunk.box(row).grown(-(0.001_fx).raw);
             const auto inside = [&](const PlacedBody& wall) {
-                return wall.body.traits == trait::fixed &&
+                return wall.body.traits == trait::fixed && !wall.body.rotation.turns() &&
                        box.meets(Box::around(wall.body.position, wall.body.half_size));
             };
+            const WideVec3 centre = chunk.position(row);
+            const Vec3 core = EntityView{&chunk, row}.half_size() - vec(0.01, 0.01, 0.01);
             if ((chunk[column::traits][row] & trait::fixture) == 0 &&
-                (!box.meets({point(-32, 0, -32), point(32, 20, 32)}) ||
+                (!within({centre.x, 0, centre.z}, {}, metres(54)) ||
+                 overlaps_level(world.level(), centre, core) ||
+                 !cast_level(world.level(), centre, {}, vec(0, -30, 0)) ||
                  std::ranges::any_of(scene.bodies, inside))) {
                 ids.push_back(static_cast<uint64_t>(chunk[column::id][row]));
             }
@@ -54,6 +58,30 @@ void play(Stage& stage, int second) {
         walk(stage, PlayerId{player}, x, random.between(-INT16_MAX, INT16_MAX), second % 3 == 0);
     }
     stage.run(60);
+}
+
+/// Steers a player straight from one place on x and z to the next, and gives the height of their feet at the
+/// last.
+double stroll(Stage& stage, PlayerId player, std::initializer_list<std::pair<double, double>> places) {
+    const EntityId avatar = stage->avatar_of(player);
+    for (const auto& [x, z] : places) {
+        for (int tick = 0;; ++tick) {
+            const double east = x - stage.at(avatar, axis_x);
+            const double north = z - stage.at(avatar, axis_z);
+            const double away = std::hypot(east, north);
+            if (away < 0.2) {
+                break;
+            }
+            INFO("at " << x - east << ", " << z - north << " on the way to " << x << ", " << z);
+            REQUIRE(tick < 600);
+            walk(stage, player, static_cast<int32_t>(east / away * INT16_MAX),
+                 static_cast<int32_t>(north / away * INT16_MAX));
+            stage.run(1);
+        }
+    }
+    walk(stage, player, 0, 0);
+    stage.run(20);
+    return to_double(stage[avatar].box().min.y);
 }
 
 } // namespace
@@ -121,4 +149,24 @@ TEST_CASE("a player climbs the town's stairs, and rides the ferry to the tower")
     run_until([&] { return stage.at(avatar, axis_x) > 12; });
     stage.run(300);
     CHECK(feet() == metres(5));
+}
+
+TEST_CASE("a player walks through the town's cellar, up its ramps and over a hill") {
+    constexpr PlayerId ada{1};
+    const Scene whole = town();
+    Scene deserted;
+    deserted.level = whole.level;
+    for (const PlacedBody& each : whole.bodies) {
+        if (each.body.traits == trait::fixed) {
+            deserted.add(each.body);
+        }
+    }
+    Stage stage(deserted);
+    stage.join(ada, point(14.5, 0.91, -6.8));
+    CHECK(stroll(stage, ada, {{24.6, -6.8}, {24.6, 0}}) == Approx(-3).margin(0.01));
+    CHECK(stroll(stage, ada, {{24.6, 6.8}, {14.5, 6.8}}) == Approx(0).margin(0.01));
+    CHECK(stroll(stage, ada, {{14, 11}, {-16.5, 9.5}, {-16.5, 23}, {-12, 23}}) == Approx(3).margin(0.01));
+    stage.edit(stage->avatar_of(ada), edit::Teleport{point(-9.3, 0.91, -8.3)});
+    CHECK(stroll(stage, ada, {{-24.2, -21.5}}) == Approx(6).margin(0.15));
+    CHECK(stroll(stage, ada, {{-21, -25}, {-11, -27}}) < 3);
 }

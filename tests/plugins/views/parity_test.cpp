@@ -51,7 +51,7 @@ TEST_CASE("a mistake that the validation layer finds is an error") {
 
 TEST_CASE("render gives the same picture with either renderer") {
     const ScratchFolder folder;
-    const std::string scene = GENERATE("crowd", "pile", "rain");
+    const std::string scene = GENERATE("crowd", "pile", "rain", LPL_TOWN);
     for (const std::string renderer : {"software", "vulkan"}) {
         const Finished done =
             run(lplserverd({"render", "--scene", scene, "--bodies", "900", "--renderer", renderer, "--out",

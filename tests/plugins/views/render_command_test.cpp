@@ -139,6 +139,31 @@ TEST_CASE("render shows any tick of a store or a recording, with its players") {
     CHECK_THAT(studio.attempt({world, "--tick", "9999999"}).err, Contains("has the ticks 0 to"));
 }
 
+TEST_CASE("render frames a model by itself, and join shows the same level as the daemon") {
+    const Studio studio;
+    constexpr Pixel tiles = rgb(0xc86040);
+    const std::string roof =
+        studio.folder.write("roof.obj", "v 500 -20 0\nv 520 -20 0\nv 520 -11 10\nv 500 -11 10\nf 1 2 3 4\n");
+    CHECK(share_coloured(studio.take({"--scene", roof}), tiles) > 0.1);
+
+    const Arguments over_the_inn{"--target", "22,3,0", "--distance", "14", "--top-down"};
+    Arguments town = over_the_inn;
+    town.insert(town.end(), {"--scene", LPL_TOWN});
+    const double expected = share_coloured(studio.take(town), tiles);
+    REQUIRE(expected > 0.1);
+    const Daemon daemon({in_town});
+    const std::string out = studio.folder.path("joined.png");
+    const std::string config = studio.folder.write(
+        "view.toml", "[plugins]\nload = ['spectator']\n[plugins.spectator]\nwidth = 160\nheight = 90\n"
+                     "out = 'joined.png'\nout_seconds = 0.1\n"
+                     "camera = { target = [22, 3, 0], distance = 14, top_down = true }\n");
+    const Process guest(lplserverd({"join", daemon.address(), "--spectator", "--config", config}));
+    CHECK(eventually([&] {
+        return std::filesystem::exists(out) &&
+               std::abs(share_coloured(read_png(out), tiles) - expected) < 0.01;
+    }));
+}
+
 TEST_CASE("render refuses with the cause, and leaves what was there") {
     const Studio studio;
     const std::string kept = studio.folder.write("out.png", "precious");

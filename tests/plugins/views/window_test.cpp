@@ -174,8 +174,8 @@ TEST_CASE("the window plays a recording, which goes on when another program dest
     const Daemon playback(with(small_window, {"plugins.load=vulkan"}),
                           {"replay", "play", server.folder.path("world"), "--hold"});
     desktop.find_window();
-    // The town wall's stone.
-    CHECK(eventually([&] { return share_coloured(desktop.screen(), rgb(0xb08060)) > 0.01; }));
+    // The town's roofs.
+    CHECK(eventually([&] { return share_coloured(desktop.screen(), rgb(0xc86040)) > 0.01; }));
     Desktop::act({"windowclose", desktop.window});
     check_runs_on(playback, "the window is closed");
 }
