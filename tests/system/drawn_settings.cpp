@@ -56,7 +56,7 @@ DrawnSettings::DrawnSettings(Random& random) {
     const bool arena = random.below(2) == 0;
     roomy = random.below(3) != 0;
     // With tiers, a scene that is too large starts out in pages.
-    const uint32_t tight = tiers && random.below(2) == 0 ? 90 : village_bodies() + 16;
+    const uint32_t tight = tiers && random.below(2) == 0 ? 60 : village_bodies() + 4;
     values = {
         {"net.listen", "'192.0.2.1:7777'"},
         {"auth.allow_development_key", "true"},
