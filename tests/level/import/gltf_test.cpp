@@ -254,11 +254,12 @@ TEST_CASE("buffers are read from the model's folder or below, and from nowhere e
         gltf.json["buffers"][0]["uri"] = uri;
         return import_file(import::MeshFile{folder.write("model/m.gltf", "\xef\xbb\xbf" + gltf.json.dump())});
     };
+    const char* const embedded =
+        "data:application/"
+        "gltf-buffer;base64,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAABAAAAAQAAAAAAAAABAAAAAQAAAAAAAAAAA"
+        "AAABAAIAAAACAAMA";
     for (const char* uri :
-         {"a+b é.bin", "a+b%20%C3%A9.bin", "./data/b.bin", "data\\b.bin", "in.bin",
-          "data:application/"
-          "gltf-buffer;base64,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAABAAAAAQAAAAAAAAABAAAAAQAAAAAAAAAAA"
-          "AAABAAIAAAACAAMA"}) {
+         {"a+b é.bin", "a+b%20%C3%A9.bin", "./data/b.bin", "data\\b.bin", "in.bin", embedded}) {
         INFO(uri);
         check_is_square(with_uri(uri));
     }
