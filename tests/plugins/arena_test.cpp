@@ -302,11 +302,11 @@ TEST_CASE("on a level, all appear on the storey where players join, and none in 
             const double z = arena.stage.at(EntityId{id}, axis_z);
             const double feet = to_double(arena.stage[EntityId{id}].box().min.y);
             INFO(kind << " at " << x << ", " << feet << ", " << z);
-            CHECK((std::max(std::abs(x), std::abs(z)) > 4 || feet > -41));
+            CHECK(std::max(std::abs(x), std::abs(z)) > 4);
             on_floor += std::abs(feet - (x / 10 - 50)) < 0.1 ? 1 : 0;
             sides.insert(z > 0);
         }
-        // The rest are on the roof over the pillar.
+        // The rest are on the roof, over where the floor had no room.
         CHECK(10 * on_floor >= 8 * arena.all_with(kind).size());
         CHECK(sides.size() == 2);
     }

@@ -72,21 +72,23 @@ static bool find_floor(lpl_actor me, lpl_vec half_size, lpl_point* centre) {
         return has_box && settle(me, half_size, LAYER_WORLD, SLOPE_ROOM, centre);
     }
     bool found = false;
+    bool is_covered = false;
     /* A ray that starts under the ground plane has no normal. */
     for (int storey = 0; storey < MOST_STOREYS && hit.normal.y != 0; ++storey) {
         lpl_point spot = {centre->x, hit.point.y + half_size.y, centre->z};
         if (hit.normal.y >= LEAST_UPRIGHT && (!found || llabs(spot.y - wanted) < llabs(centre->y - wanted)) &&
-            settle(me, half_size, 0, SLOPE_ROOM, &spot) &&
-            (storey == 0 || (!is_shut_in(me, spot) && !is_buried(me, spot, half_size)))) {
+            settle(me, half_size, 0, SLOPE_ROOM, &spot) && (storey == 0 || !is_buried(me, spot, half_size))) {
             *centre = spot;
             found = true;
+            is_covered = storey != 0;
         }
         from.y = hit.point.y - GAP;
         if (!host->ray(me, from, down, &level, &hit)) {
             break;
         }
     }
-    return found;
+    /* The next storey would be the top of whatever shuts it in. */
+    return found && !(is_covered && is_shut_in(me, *centre));
 }
 
 bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre) {
