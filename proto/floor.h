@@ -51,7 +51,8 @@ static inline LPL_HOST_DEVICE int64_t lpl_profile_top(const lpl_triangle* triang
 }
 
 /* The triangle's x and z count from the middle of the footprint. Its top there is the least of three bounds,
- * which are those of solid.h: by its plane, and by its outlines as seen along z and along x. */
+ * which are those of solid.h: by its plane, and by its outlines as seen along z and along x. For a steep one
+ * the outlines will do. */
 static inline LPL_HOST_DEVICE void lpl_raise_tops(lpl_tops* tops, const lpl_triangle* triangle,
                                                   int64_t half_x, int64_t half_z, int32_t max_slope) {
     lpl_solid solid;
@@ -66,6 +67,7 @@ static inline LPL_HOST_DEVICE void lpl_raise_tops(lpl_tops* tops, const lpl_tria
     lpl_solid_edges(&solid, &edges);
     lpl_cross(edges.corners[0], edges.corners[1], normal);
     const int32_t up = normal[1] < 0 ? -1 : 1;
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         normal[axis] *= up;
     }
@@ -85,20 +87,21 @@ static inline LPL_HOST_DEVICE void lpl_raise_tops(lpl_tops* tops, const lpl_tria
     if (apart < 0) {
         return;
     }
-    if (!lpl_is_walkable(normal, max_slope)) {
-        tops->steep = lpl_max(tops->steep, solid.max[1]);
-        return;
-    }
+    const bool walkable = lpl_is_walkable(normal, max_slope);
     const int32_t* first = triangle->corners[0];
-    int64_t top = lpl_min(solid.max[1], first[1] + lpl_divide_up(normal[0] * (first[0] - uphill_x) +
-                                                                     normal[2] * (first[2] - uphill_z),
-                                                                 normal[1]));
-    if (corner_outside < 0 && top > tops->walkable) {
+    int64_t* highest = walkable ? &tops->walkable : &tops->steep;
+    int64_t top = solid.max[1];
+    if (walkable) {
+        top = lpl_min(top, first[1] + lpl_divide_up(normal[0] * (first[0] - uphill_x) +
+                                                        normal[2] * (first[2] - uphill_z),
+                                                    normal[1]));
+    }
+    if ((corner_outside < 0 || !walkable) && top > *highest) {
         const int summit = first[1] == solid.max[1] ? 0 : triangle->corners[1][1] == solid.max[1] ? 1 : 2;
         top = lpl_min(top, lpl_min(lpl_profile_top(triangle, summit, 0, half_x),
                                    lpl_profile_top(triangle, summit, 2, half_z)));
     }
-    tops->walkable = lpl_max(tops->walkable, top);
+    *highest = lpl_max(*highest, top);
 }
 
 static inline LPL_HOST_DEVICE bool lpl_patch_is_gentle(const lpl_patch* patch, int32_t max_slope) {
@@ -129,21 +132,41 @@ static inline LPL_HOST_DEVICE int64_t lpl_cell_top(const uint16_t* near, const u
     return top + (int64_t)near[0] * LPL_CELL;
 }
 
-/* The highest point of a gentle patch over the box, or a hair more. The box must reach it. */
-static inline LPL_HOST_DEVICE int64_t lpl_patch_top(const lpl_tile* tile, const lpl_patch* patch,
-                                                    const lpl_tile_box* box) {
+/* The part of a patch that is under a box, in 2^-14 cells along x and z, rounded outward. */
+typedef struct lpl_cell_span {
     int32_t low[2];
     int32_t high[2];
+} lpl_cell_span;
+
+/* False if there is none, or if the box is over or under all of the patch. */
+static inline LPL_HOST_DEVICE bool lpl_patch_span(const lpl_patch* patch, const lpl_tile_box* box,
+                                                  lpl_cell_span* span) {
+    int64_t apart = (patch->max_y - box->min[1]) | (box->max[1] - patch->min_y);
+    LPL_UNROLL(2)
     for (int side = 0; side < 2; ++side) {
         const int64_t cells = (int64_t)(side == 0 ? patch->columns : patch->rows) - 1;
         const int64_t length = cells * (side == 0 ? patch->spacing_x : patch->spacing_z);
         const int axis = 2 * side;
-        low[side] = lpl_in_cells(lpl_max(box->min[axis] - patch->origin[axis], 0), patch->per_spacing[side]);
-        high[side] =
-            lpl_in_cells(lpl_min(box->max[axis] - patch->origin[axis], length), patch->per_spacing[side]);
-        low[side] = (int32_t)lpl_min(low[side], cells * LPL_CELL - 1);
-        high[side] = (int32_t)lpl_min(high[side] + 2, cells * LPL_CELL);
+        const int64_t low = lpl_max(box->min[axis] - patch->origin[axis], 0);
+        const int64_t high = lpl_min(box->max[axis] - patch->origin[axis], length);
+        apart |= high - low;
+        span->low[side] = (int32_t)lpl_min(lpl_in_cells(low, patch->per_spacing[side]), cells * LPL_CELL - 1);
+        span->high[side] =
+            (int32_t)lpl_min((int64_t)lpl_in_cells(high, patch->per_spacing[side]) + 2, cells * LPL_CELL);
     }
+    return apart >= 0;
+}
+
+/* The height of what lpl_cell_top() gives, rounded up. */
+static inline LPL_HOST_DEVICE int64_t lpl_patch_top_height(const lpl_patch* patch, int64_t top) {
+    return patch->origin[1] + (top * patch->scale >> ((int)LPL_FIXED_BITS + LPL_CELL_BITS)) + 1;
+}
+
+/* The highest point of that part of a gentle patch, or a hair more. */
+static inline LPL_HOST_DEVICE int64_t lpl_patch_top(const lpl_tile* tile, const lpl_patch* patch,
+                                                    const lpl_cell_span* span) {
+    const int32_t* low = span->low;
+    const int32_t* high = span->high;
     int64_t top = 0;
     for (int32_t v = low[1] & -LPL_CELL; v < high[1]; v += LPL_CELL) {
         const uint16_t* row = lpl_patch_samples(tile, patch) + (size_t)(v >> LPL_CELL_BITS) * patch->columns;
@@ -154,13 +177,14 @@ static inline LPL_HOST_DEVICE int64_t lpl_patch_top(const lpl_tile* tile, const 
                                             lpl_min(high[1] - v, LPL_CELL)));
         }
     }
-    return patch->origin[1] + (top * patch->scale >> ((int)LPL_FIXED_BITS + LPL_CELL_BITS)) + 1;
+    return lpl_patch_top_height(patch, top);
 }
 
 static inline LPL_HOST_DEVICE void lpl_raise_tops_in_box(lpl_tops* tops, lpl_triangle* triangle,
                                                          const lpl_tile_box* box, int32_t max_slope) {
     const int64_t half_x = (box->max[0] - box->min[0]) / 2;
     const int64_t half_z = (box->max[2] - box->min[2]) / 2;
+    LPL_UNROLL(3)
     for (int corner = 0; corner < 3; ++corner) {
         triangle->corners[corner][0] -= (int32_t)(box->min[0] + half_x);
         triangle->corners[corner][2] -= (int32_t)(box->min[2] + half_z);
@@ -177,12 +201,15 @@ static inline LPL_HOST_DEVICE void lpl_raise_tops_in_tile(lpl_tops* tops, const 
     }
     for (uint32_t index = 0; index < tile->patch_count; ++index) {
         const lpl_patch* patch = &lpl_tile_patches(tile)[index];
-        lpl_cells cells;
-        if (!lpl_patch_cells(patch, box, &cells)) {
+        if (lpl_patch_is_gentle(patch, max_slope)) {
+            lpl_cell_span span;
+            if (lpl_patch_span(patch, box, &span)) {
+                tops->walkable = lpl_max(tops->walkable, lpl_patch_top(tile, patch, &span));
+            }
             continue;
         }
-        if (lpl_patch_is_gentle(patch, max_slope)) {
-            tops->walkable = lpl_max(tops->walkable, lpl_patch_top(tile, patch, box));
+        lpl_cells cells;
+        if (!lpl_patch_cells(patch, box, &cells)) {
             continue;
         }
         for (uint32_t row = cells.first[1]; row < cells.end[1]; ++row) {
@@ -194,24 +221,41 @@ static inline LPL_HOST_DEVICE void lpl_raise_tops_in_tile(lpl_tops* tops, const 
     }
 }
 
+/* All that a box at `centre` could stand on or touch, `range` higher or lower. */
+static inline LPL_HOST_DEVICE lpl_tile_box lpl_floor_box(const int64_t centre[3], const int32_t half_size[3],
+                                                         int32_t range) {
+    lpl_tile_box box;
+    LPL_UNROLL(3)
+    for (int axis = 0; axis < 3; ++axis) {
+        const int64_t radius = half_size[axis] + (axis == 1 ? range + 2 * LPL_CLEARANCE : LPL_TOLERANCE);
+        box.min[axis] = centre[axis] - radius;
+        box.max[axis] = centre[axis] + radius;
+    }
+    return box;
+}
+
+/* The height of a box's centre over a floor's top. The top is taken to the nearest step of the lattice, so
+ * that an estimate of it nearly always gives the exact answer. */
+static inline LPL_HOST_DEVICE int64_t lpl_standing_height(int64_t top, int32_t half_height) {
+    return ((top + LPL_LATTICE_STEP / 2) & -(int64_t)LPL_LATTICE_STEP) + LPL_CLEARANCE + half_height;
+}
+
 /* The height of the mover's centre when it stands on the level at the x and z of `at`, if that is at most
  * `range` over or under `at`, and nothing else of the level is near. LPL_NO_FLOOR leaves it to a sweep. */
 static inline LPL_OUT_OF_LINE int32_t lpl_floor_height(const lpl_mover* mover, const int32_t at[3],
                                                        int32_t range, int32_t max_slope) {
-    lpl_tile_box box;
-    for (int axis = 0; axis < 3; ++axis) {
-        const int64_t radius = mover->half_size[axis] + (axis == 1 ? range + LPL_CLEARANCE : LPL_TOLERANCE);
-        box.min[axis] = mover->origin[axis] + at[axis] - radius;
-        box.max[axis] = mover->origin[axis] + at[axis] + radius;
-    }
-    lpl_tops tops = {box.min[1] - 1, INT64_MIN, box.max[1]};
+    const int64_t centre[3] = {mover->origin[0] + at[0], mover->origin[1] + at[1], mover->origin[2] + at[2]};
+    const lpl_tile_box box = lpl_floor_box(centre, mover->half_size, range);
+    lpl_tops tops = {box.min[1] - 1, box.min[1] - 1, box.max[1]};
     lpl_tile_search search;
     lpl_tiles_begin(&search, mover->level, &box);
     for (const lpl_tile* tile = lpl_tiles_next(&search); tile != NULL; tile = lpl_tiles_next(&search)) {
         lpl_raise_tops_in_tile(&tops, tile, &search.box, max_slope);
     }
-    const int64_t height = tops.walkable + LPL_CLEARANCE + mover->half_size[1] - mover->origin[1];
-    return tops.steep <= tops.walkable && lpl_abs(height - at[1]) <= range && height > mover->ground
+    const int64_t standing = lpl_standing_height(tops.walkable, mover->half_size[1]);
+    const int64_t height = standing - mover->origin[1];
+    return lpl_standing_height(tops.steep, mover->half_size[1]) <= standing &&
+                   lpl_abs(height - at[1]) <= range && height > mover->ground
                ? (int32_t)height
                : LPL_NO_FLOOR;
 }

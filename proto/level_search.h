@@ -102,20 +102,25 @@ static inline LPL_HOST_DEVICE void lpl_tree_enter(lpl_tree_search* search, const
     search->waiting |= lpl_leaf_mask(leaf, &probe);
 }
 
+static inline LPL_HOST_DEVICE void lpl_probe_nodes(lpl_probe* probe, const lpl_tile* tile,
+                                                   const lpl_tile_box* box) {
+    LPL_UNROLL(2)
+    for (int axis = 0; axis < 3; axis += 2) {
+        probe->min[axis] = lpl_tile_narrow(box->min[axis] - LPL_TILE_SIDE / 2, LPL_LATTICE_SHIFT);
+        probe->max[axis] = lpl_tile_narrow(box->max[axis] - LPL_TILE_SIDE / 2, LPL_LATTICE_SHIFT);
+    }
+    /* No height in a node reaches INT16_MAX, so an absent child meets not even the largest box. */
+    probe->min[1] = lpl_tile_narrow(box->min[1] - tile->min_y, tile->height_shift);
+    probe->max[1] = lpl_tile_narrow(lpl_min(box->max[1], tile->max_y) - tile->min_y, tile->height_shift);
+}
+
 static inline LPL_HOST_DEVICE void lpl_tree_begin(lpl_tree_search* search, const lpl_tile* tile,
                                                   const lpl_tile_box* box) {
     search->waiting = 0;
     if (tile->triangle_count == 0) {
         return;
     }
-    for (int axis = 0; axis < 3; axis += 2) {
-        search->for_nodes.min[axis] = lpl_tile_narrow(box->min[axis] - LPL_TILE_SIDE / 2, LPL_LATTICE_SHIFT);
-        search->for_nodes.max[axis] = lpl_tile_narrow(box->max[axis] - LPL_TILE_SIDE / 2, LPL_LATTICE_SHIFT);
-    }
-    /* No height in a node reaches INT16_MAX, so an absent child meets not even the largest box. */
-    search->for_nodes.min[1] = lpl_tile_narrow(box->min[1] - tile->min_y, tile->height_shift);
-    search->for_nodes.max[1] =
-        lpl_tile_narrow(lpl_min(box->max[1], tile->max_y) - tile->min_y, tile->height_shift);
+    lpl_probe_nodes(&search->for_nodes, tile, box);
     search->height = tile->depth;
     search->index = 0;
     lpl_tree_enter(search, tile, box);

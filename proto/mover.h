@@ -56,6 +56,7 @@ static inline LPL_HOST_DEVICE lpl_sweep lpl_mover_sweep(const lpl_mover* mover, 
 static inline LPL_HOST_DEVICE void lpl_mover_search(const lpl_mover* mover, const lpl_sweep* sweep,
                                                     lpl_level_search* search) {
     lpl_tile_box box;
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t start = mover->origin[axis] + sweep->from[axis];
         box.min[axis] = start + lpl_min(sweep->by[axis], 0) - sweep->half_size[axis];
@@ -138,6 +139,7 @@ static inline LPL_OUT_OF_LINE bool lpl_move(const lpl_mover* mover, int32_t at[3
         const bool exact = bump->met == LPL_MET_GROUND || bump->solid.kind == LPL_SOLID_BOX;
         lpl_way_to_impact(&sweep, &bump->impact, exact ? 0 : LPL_CLEARANCE, made);
     }
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         at[axis] += made[axis];
         way[axis] -= made[axis];
@@ -171,6 +173,7 @@ static inline LPL_HOST_DEVICE void lpl_project(const int32_t vector[3], const in
     lpl_shorten(direction[0], direction[1], direction[2], 15, along);
     const int64_t product = lpl_dot(vector, along);
     const int64_t squared = lpl_max(lpl_dot(along, along), 1);
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         out[axis] = along[axis] == 0 ? 0 : (int32_t)(along[axis] * product / squared);
     }
@@ -181,6 +184,7 @@ static inline LPL_HOST_DEVICE void lpl_slide(int32_t vector[3], const int32_t no
     if (lpl_dot(vector, normal) < 0) {
         int32_t into[3];
         lpl_project(vector, normal, into);
+        LPL_UNROLL(3)
         for (int axis = 0; axis < 3; ++axis) {
             vector[axis] -= into[axis];
         }
@@ -194,6 +198,7 @@ static inline LPL_HOST_DEVICE void lpl_regain_clearance(int32_t way[3], const lp
                                                         const int32_t normal[3]) {
     if (bump->solid.kind != LPL_SOLID_BOX &&
         bump->impact.when.part < LPL_CLEARANCE / 2 * lpl_taxicab(bump->impact.normal)) {
+        LPL_UNROLL(3)
         for (int axis = 0; axis < 3; ++axis) {
             way[axis] += LPL_CLEARANCE / 2 * ((normal[axis] > 0) - (normal[axis] < 0));
         }
@@ -207,6 +212,7 @@ typedef struct lpl_planes {
 } lpl_planes;
 
 static inline LPL_HOST_DEVICE void lpl_add_plane(lpl_planes* planes, const int32_t normal[3]) {
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         planes->normals[planes->count][axis] = normal[axis];
     }
@@ -248,6 +254,7 @@ static inline LPL_OUT_OF_LINE void lpl_slide_among(int32_t vector[3], const lpl_
         }
     }
     const bool is_clear = lpl_blocking_plane(slid, planes) == planes->count;
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         vector[axis] = is_clear ? slid[axis] : 0;
     }
@@ -338,6 +345,7 @@ static inline LPL_OUT_OF_LINE void lpl_push_out(const lpl_mover* mover, int32_t 
         const int64_t length = lpl_min(push.length, left);
         int32_t way[3];
         lpl_unit(push.normal, way);
+        LPL_UNROLL(3)
         for (int axis = 0; axis < 3; ++axis) {
             way[axis] = (int32_t)(way[axis] * length / LPL_FIXED_ONE);
         }

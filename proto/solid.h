@@ -108,6 +108,7 @@ static inline LPL_HOST_DEVICE void lpl_unit(const int32_t direction[3], int32_t 
     const int64_t scale =
         INT64_C(1) << lpl_max(LPL_NORMAL_BITS - lpl_bit_width((uint64_t)lpl_taxicab(direction)), 0);
     const int64_t length = lpl_max(lpl_isqrt((uint64_t)(lpl_dot(direction, direction) * scale * scale)), 1);
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         out[axis] = (int32_t)(direction[axis] * scale * LPL_FIXED_ONE / length);
     }
@@ -116,6 +117,7 @@ static inline LPL_HOST_DEVICE void lpl_unit(const int32_t direction[3], int32_t 
 /* Makes a solid of the triangle that is in its `shape`. */
 static inline LPL_HOST_DEVICE void lpl_bound_triangle(lpl_solid* solid) {
     solid->kind = LPL_SOLID_TRIANGLE;
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t a = solid->shape.corners[0][axis];
         const int32_t b = solid->shape.corners[1][axis];
@@ -133,10 +135,12 @@ static inline LPL_HOST_DEVICE void lpl_make_box(lpl_solid* solid, const int32_t 
     const int64_t squared = (int64_t)rotation[0] * rotation[0] + (int64_t)rotation[1] * rotation[1] +
                             (int64_t)rotation[2] * rotation[2];
     solid->kind = squared == 0 ? LPL_SOLID_BOX : LPL_SOLID_ROTATED_BOX;
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         solid->max[axis] = squared == 0 ? half_size[axis] : 0;
     }
     for (int side = 0; side < 3 && squared != 0; ++side) {
+        LPL_UNROLL(3)
         for (int axis = 0; axis < 3; ++axis) {
             /* An entry of the rotation's matrix, times the quaternion's squared length. */
             int64_t entry = 2 * (int64_t)rotation[side] * rotation[axis];
@@ -149,12 +153,14 @@ static inline LPL_HOST_DEVICE void lpl_make_box(lpl_solid* solid, const int32_t 
             solid->max[axis] += (int32_t)lpl_abs(solid->shape.corners[side][axis]);
         }
     }
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         solid->min[axis] = -solid->max[axis];
     }
 }
 
 static inline LPL_HOST_DEVICE void lpl_move_box(lpl_solid* box, const int32_t by[3]) {
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         box->min[axis] += by[axis];
         box->max[axis] += by[axis];
@@ -163,12 +169,14 @@ static inline LPL_HOST_DEVICE void lpl_move_box(lpl_solid* box, const int32_t by
 
 /* The directions of a slanted solid's three edges. */
 static inline LPL_HOST_DEVICE void lpl_solid_edges(const lpl_solid* solid, lpl_triangle* edges) {
-    *edges = solid->shape;
-    for (int corner = 0; corner < 3 && solid->kind == LPL_SOLID_TRIANGLE; ++corner) {
-        for (int axis = 0; axis < 3; ++axis) {
-            edges->corners[corner][axis] =
-                solid->shape.corners[corner == 2 ? 0 : corner + 1][axis] - solid->shape.corners[corner][axis];
-        }
+    if (solid->kind != LPL_SOLID_TRIANGLE) {
+        *edges = solid->shape;
+        return;
+    }
+    LPL_UNROLL(9)
+    for (int place = 0; place < 9; ++place) {
+        edges->corners[place / 3][place % 3] =
+            solid->shape.corners[(place / 3 + 1) % 3][place % 3] - solid->shape.corners[place / 3][place % 3];
     }
 }
 
@@ -288,7 +296,7 @@ typedef struct lpl_clip {
 } lpl_clip;
 
 /* False if the way misses the slab. `speed` is the way's product with the normal. */
-static inline LPL_HOST_DEVICE bool lpl_clip_by_slab(lpl_clip* clip, lpl_slab slab, const int32_t normal[3],
+static inline LPL_OUT_OF_LINE bool lpl_clip_by_slab(lpl_clip* clip, lpl_slab slab, const int32_t normal[3],
                                                     int64_t speed, bool is_ray) {
     const int64_t near = speed < 0 ? -slab.high : slab.low;
     const int64_t far = speed < 0 ? -slab.low : slab.high;
@@ -315,6 +323,44 @@ static inline LPL_HOST_DEVICE bool lpl_clip_by_slab(lpl_clip* clip, lpl_slab sla
     return true;
 }
 
+/* Most slabs hold all of the way, and so have nothing to clip. */
+static inline LPL_HOST_DEVICE bool lpl_slab_holds(lpl_slab slab, int64_t speed) {
+    return (lpl_min(speed, 0) - slab.low > slab.tolerance) & (slab.high - lpl_max(speed, 0) > slab.tolerance);
+}
+
+/* The axes that are an edge crossed with one of the world's, on which two of a triangle's corners coincide.
+ */
+static inline LPL_HOST_DEVICE bool lpl_clip_by_edges(lpl_clip* clip, const lpl_sweep* sweep,
+                                                     const lpl_triangle* triangle, const lpl_triangle* edges,
+                                                     bool is_ray) {
+    LPL_UNROLL(9)
+    for (int index = 0; index < 9; ++index) {
+        const int edge = index / 3;
+        const int u = (index + 1) % 3;
+        const int v = (index + 2) % 3;
+        const int64_t along_u = edges->corners[edge][v];
+        const int64_t along_v = -edges->corners[edge][u];
+        const int32_t* on = triangle->corners[edge];
+        const int32_t* off = triangle->corners[(edge + 2) % 3];
+        const int64_t a = along_u * (on[u] - sweep->from[u]) + along_v * (on[v] - sweep->from[v]);
+        const int64_t b = along_u * (off[u] - sweep->from[u]) + along_v * (off[v] - sweep->from[v]);
+        const int64_t radius =
+            lpl_abs(along_u) * sweep->half_size[u] + lpl_abs(along_v) * sweep->half_size[v];
+        const lpl_slab slab = {lpl_min(a, b) - radius, lpl_max(a, b) + radius,
+                               (lpl_abs(along_u) + lpl_abs(along_v)) * sweep->tolerance};
+        const int64_t speed = along_u * sweep->by[u] + along_v * sweep->by[v];
+        if ((along_u != 0) & (along_v != 0) & !lpl_slab_holds(slab, speed)) {
+            int32_t normal[3] = {0, 0, 0};
+            normal[u] = (int32_t)along_u;
+            normal[v] = (int32_t)along_v;
+            if (!lpl_clip_by_slab(clip, slab, normal, speed, is_ray)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 /* Sets `impact` on a hit. A box that touches the solid at the end of its way hits it, and one that starts
  * touching it hits it only if it moves in. A box with no size is a ray. */
 static inline LPL_OUT_OF_LINE lpl_meeting lpl_sweep_solid(const lpl_sweep* sweep, const lpl_solid* solid,
@@ -325,20 +371,26 @@ static inline LPL_OUT_OF_LINE lpl_meeting lpl_sweep_solid(const lpl_sweep* sweep
     int32_t normal[3];
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
-        lpl_solid_axis(solid, &edges, axis, normal);
-        if (!lpl_clip_by_slab(&clip, lpl_world_slab(solid, sweep, axis), normal, sweep->by[axis], is_ray)) {
+        const lpl_slab slab = lpl_world_slab(solid, sweep, axis);
+        const int32_t unit[3] = {axis == 0, axis == 1, axis == 2};
+        if (!lpl_slab_holds(slab, sweep->by[axis]) &&
+            !lpl_clip_by_slab(&clip, slab, unit, sweep->by[axis], is_ray)) {
             return LPL_MISSES;
         }
     }
     if (solid->kind != LPL_SOLID_BOX) {
         lpl_solid_edges(solid, &edges);
-        LPL_UNROLL(12)
-        for (int index = LPL_FIRST_FACE_AXIS; index < LPL_AXIS_COUNT; ++index) {
+        const bool is_triangle = solid->kind == LPL_SOLID_TRIANGLE;
+        for (int index = LPL_FIRST_FACE_AXIS;
+             index < (is_triangle ? LPL_FIRST_FACE_AXIS + 1 : LPL_AXIS_COUNT); ++index) {
             if (lpl_solid_axis(solid, &edges, index, normal) &&
                 !lpl_clip_by_slab(&clip, lpl_slanted_slab(solid, sweep, normal), normal,
                                   lpl_dot(normal, sweep->by), is_ray)) {
                 return LPL_MISSES;
             }
+        }
+        if (is_triangle && !lpl_clip_by_edges(&clip, sweep, &solid->shape, &edges, is_ray)) {
+            return LPL_MISSES;
         }
     }
     if (lpl_share_compare(clip.enters.when, clip.leaves) >= (is_ray ? 1 : 0)) {
@@ -352,6 +404,7 @@ static inline LPL_OUT_OF_LINE lpl_meeting lpl_sweep_solid(const lpl_sweep* sweep
     /* A triangle has no inside. A ray that starts on it hits it if it heads against its front. */
     lpl_cross(edges.corners[0], edges.corners[1], normal);
     const int64_t speed = lpl_dot(normal, sweep->by);
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         impact->normal[axis] = speed > 0 ? -normal[axis] : normal[axis];
     }
@@ -363,6 +416,7 @@ static inline LPL_HOST_DEVICE void lpl_way_to_impact(const lpl_sweep* sweep, con
                                                      int32_t gap, int32_t way[3]) {
     const lpl_share share = {lpl_max(impact->when.part - gap * lpl_taxicab(impact->normal), 0),
                              impact->when.whole};
+    LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         way[axis] =
             share.part == 0 || sweep->by[axis] == 0 ? 0 : (int32_t)lpl_share_of(share, sweep->by[axis]);

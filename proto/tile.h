@@ -154,6 +154,7 @@ static inline LPL_HOST_DEVICE void lpl_patch_triangle(const lpl_tile* tile, cons
                                                       lpl_triangle* out) {
     const uint32_t columns[3] = {column, column + half, column + 1};
     const uint32_t rows[3] = {row, row + 1, row + 1 - half};
+    LPL_UNROLL(3)
     for (int corner = 0; corner < 3; ++corner) {
         out->corners[corner][0] = patch->origin[0] + (int32_t)columns[corner] * patch->spacing_x;
         out->corners[corner][1] = lpl_patch_height(
@@ -172,6 +173,7 @@ static inline LPL_HOST_DEVICE void lpl_leaf_triangle(const lpl_tile* tile, const
         *out = ((const lpl_triangle*)lpl_tile_part(tile, tile->wide_at))[index];
         return;
     }
+    LPL_UNROLL(3)
     for (int corner = 0; corner < 3; ++corner) {
         out->corners[corner][0] = leaf->corners[corner][0][lane] * LPL_LATTICE_STEP + LPL_TILE_SIDE / 2;
         out->corners[corner][1] = leaf->corners[corner][1][lane] * LPL_LATTICE_STEP + leaf->base_y;

@@ -230,21 +230,65 @@ static inline LPL_HOST_DEVICE bool lpl_is_short(const int32_t half_size[3], int3
     return lpl_abs(along_x) <= half_size[0] && lpl_abs(along_z) <= half_size[2];
 }
 
-static inline LPL_HOST_DEVICE bool lpl_stand_on_level(const lpl_mover* mover, const lpl_gait* gait,
-                                                      int32_t along_x, int32_t along_z, lpl_path* path) {
-    const int32_t to[3] = {path->at[0] + along_x, path->at[1], path->at[2] + along_z};
-    const int32_t height =
-        mover->box_count == 0 && lpl_is_short(mover->half_size, along_x, along_z)
-            ? lpl_floor_height(mover, to, lpl_floor_range(mover->half_size[1], gait), gait->max_slope)
-            : (int32_t)LPL_NO_FLOOR;
-    if (height == LPL_NO_FLOOR) {
+/* Where a short move is stopped by one wall that is too high to step onto: gives the wall as seen from above,
+ * and changes the way to one along it. It looks at nothing lower, so its end must still be checked. */
+static inline LPL_OUT_OF_LINE bool lpl_way_along_wall(const lpl_mover* mover, const lpl_gait* gait,
+                                                      const int32_t at[3], int32_t way[3], int32_t wall[3]) {
+    const lpl_sweep sweep = lpl_mover_sweep(mover, at, way);
+    const int32_t knee = at[1] - mover->half_size[1] + lpl_floor_range(mover->half_size[1], gait);
+    lpl_sweep upper_part = sweep;
+    upper_part.half_size[1] = (at[1] + mover->half_size[1] - knee + 1) / 2;
+    upper_part.from[1] = knee + upper_part.half_size[1];
+    lpl_bump bump;
+    bump.met = LPL_MET_NOTHING;
+    bump.inside = false;
+    lpl_level_search search;
+    lpl_mover_search(mover, &upper_part, &search);
+    for (lpl_solid triangle; lpl_mover_next(mover, &search, &triangle);) {
+        lpl_try_solid(&bump, &upper_part, &triangle, LPL_MET_LEVEL);
+    }
+    if (bump.met == LPL_MET_NOTHING || bump.inside || bump.impact.normal[1] != 0) {
         return false;
     }
-    path->at[0] = to[0];
-    path->at[1] = height;
-    path->at[2] = to[2];
-    path->floor = LPL_MET_LEVEL;
+    int32_t made[3];
+    lpl_way_to_impact(&sweep, &bump.impact, LPL_CLEARANCE, made);
+    for (int axis = 0; axis < 3; ++axis) {
+        wall[axis] = bump.impact.normal[axis];
+        way[axis] -= made[axis];
+    }
+    lpl_slide(way, wall);
+    if (!lpl_is_zero(way)) {
+        lpl_regain_clearance(way, &bump, wall);
+    }
+    way[0] += made[0];
+    way[2] += made[2];
     return true;
+}
+
+/* The common moves, without sweeping the floor: straight on, or along one wall. */
+static inline LPL_HOST_DEVICE bool lpl_stand_on_level(const lpl_mover* mover, const lpl_gait* gait,
+                                                      int32_t along_x, int32_t along_z, lpl_path* path) {
+    if (mover->box_count != 0 || !lpl_is_short(mover->half_size, along_x, along_z)) {
+        return false;
+    }
+    int32_t way[3] = {along_x, 0, along_z};
+    for (int32_t walls = 0; walls < 2; ++walls) {
+        if (walls != 0 && !lpl_way_along_wall(mover, gait, path->at, way, path->walls.normals[0])) {
+            break;
+        }
+        const int32_t to[3] = {path->at[0] + way[0], path->at[1], path->at[2] + way[2]};
+        const int32_t height =
+            lpl_floor_height(mover, to, lpl_floor_range(mover->half_size[1], gait), gait->max_slope);
+        if (height != LPL_NO_FLOOR) {
+            path->at[0] = to[0];
+            path->at[1] = height;
+            path->at[2] = to[2];
+            path->floor = LPL_MET_LEVEL;
+            path->walls.count = walls;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* lpl_walk() once lpl_stand_on_level() has failed, or does not apply. */

@@ -393,6 +393,16 @@ LPL_HOST_DEVICE inline bool is_within_walls(const SolverBody& body, const int32_
     return within;
 }
 
+/// A push is too short to lift a body far, so its step only gets it over seams.
+LPL_HOST_DEVICE inline lpl_gait pushed_gait(const SolverBody& body) {
+    return {2 * body.margin, LPL_DEFAULT_MAX_SLOPE};
+}
+
+/// A body that is pushed downhill follows the slope only as far as its wall.
+LPL_HOST_DEVICE inline int32_t lowest_pushed(const SolverBody& body) {
+    return min32(-body.axes[axis_y].walls[below].room, body.axes[axis_y].shift);
+}
+
 /// Takes what the solver has added to a body's motion through its surroundings, whose boxes must have moved.
 LPL_HOST_DEVICE inline void divert_on_level(SolverBody& body, const LevelStep& step,
                                             const Surroundings& around) {
@@ -401,10 +411,9 @@ LPL_HOST_DEVICE inline void divert_on_level(SolverBody& body, const LevelStep& s
     const int32_t change[3] = {wanted[0] - from[0], wanted[1] - from[1], wanted[2] - from[2]};
     lpl_path path = lpl_path_from(from);
     if ((body.motion & motion::on_level) != 0 && change[axis_y] == 0) {
-        // A push is too short to lift it far, so the step only gets it over seams.
-        const lpl_gait gait{body.margin, LPL_DEFAULT_MAX_SLOPE};
+        const lpl_gait gait = pushed_gait(body);
         path = lpl_walk(&around.mover, &gait, from, change, LPL_STANDS);
-        path.at[axis_y] = max32(path.at[axis_y], min32(-body.axes[axis_y].walls[below].room, from[axis_y]));
+        path.at[axis_y] = max32(path.at[axis_y], lowest_pushed(body));
     } else {
         lpl_slide_move(&around.mover, path.at, change, &path.walls);
     }

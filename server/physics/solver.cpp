@@ -1,6 +1,7 @@
 #include "physics/solver.hpp"
 
 #include "physics/body_io.hpp"
+#include "physics/cpu/level_walk.hpp"
 #include "physics/level_io.hpp"
 #include "physics/static_boxes.hpp"
 
@@ -22,7 +23,7 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     counts_.crowded_bodies += drifting_.size();
     iterate();
     stack();
-    conclude(entities);
+    conclude(entities, near != nullptr ? near->level_walk : nullptr);
     store(entities);
 }
 
@@ -54,16 +55,26 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         all_traits |= state.traits;
         const uint32_t first_hit = known.search != nullptr ? known.search->first_hit(row) : hit_by_default;
         const uint32_t statics = known.statics != nullptr ? known.static_hits[row] : StaticBoxes::none;
+        const uint32_t wall = known.statics != nullptr ? known.static_walls[row] : StaticBoxes::none;
         if (first_hit != no_index || statics == StaticBoxes::several || statics == StaticBoxes::unknown ||
-            (statics != StaticBoxes::none && (state.traits & (trait::character | trait::reports)) != 0)) {
+            ((statics & wall) != StaticBoxes::none &&
+             (state.traits & (trait::character | trait::reports)) != 0)) {
             wall_in(index, row, {reach_of(state, step.free), state.layers, state.id}, near);
             continue;
         }
         if (statics != StaticBoxes::none) {
             meet_floor(body, known.statics->obstacle(statics));
         }
-        // Only on y has it a wall within its reach.
-        keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
+        if (wall == StaticBoxes::none) {
+            // Only on y has it a wall within its reach.
+            keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
+            continue;
+        }
+        if (meet_obstacle(body, known.statics->obstacle(wall), params).grazed) {
+            second_looks_.push_back(
+                {index, {true, true}, {reach_of(state, step.free), state.layers, state.id}});
+        }
+        meet_walls(body);
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
@@ -79,7 +90,7 @@ void Solver::wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const N
             for_each_obstacle(world_, seeker, visit);
             return;
         }
-        if (statics != StaticBoxes::none) {
+        if (near->statics != nullptr) {
             near->statics->for_each_near(seeker, visit);
         }
         for (uint32_t hit = first_hit; hit != no_index; hit = near->search->hits()[hit].next) {
@@ -95,7 +106,7 @@ void Solver::wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const N
 }
 
 // All that follows the support pass, but for storing.
-void Solver::conclude(std::span<const EntityRow> entities) {
+void Solver::conclude(std::span<const EntityRow> entities, LevelWalk* level_walk) {
     const auto obstacles_of = [&](const PendingLook& pending) {
         return [&](auto visit) { for_each_obstacle(world_, pending.seeker, visit); };
     };
@@ -103,6 +114,9 @@ void Solver::conclude(std::span<const EntityRow> entities) {
         if (pending.look.grazed) {
             avoid_corners(bodies_[pending.body], obstacles_of(pending));
         }
+    }
+    if (level_walk != nullptr && !level_steps_.empty()) {
+        level_walk->settle(world_, entities, bodies_, level_steps_);
     }
     for (uint32_t index = 0; index < level_steps_.size(); ++index) {
         if (needs_level_again(bodies_[index], level_steps_[index])) {

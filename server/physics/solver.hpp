@@ -8,15 +8,18 @@
 
 namespace lpl {
 
+class LevelWalk;
 class StaticBoxes;
 
 /// What rests near the rows of one chunk, for a back end that has looked for all of them at once.
 struct NearRows {
     /// By row. Null if nothing rests anywhere but what `statics` has.
     const RestingIndex::Search* search = nullptr;
-    /// If set, `search` has left out the upright static boxes, and `static_hits` says by row which are near.
+    /// If set, `search` has left out the upright static boxes, and the next two say by row which are near.
     const StaticBoxes* statics = nullptr;
     const uint32_t* static_hits = nullptr;
+    const uint32_t* static_walls = nullptr;
+    LevelWalk* level_walk = nullptr;
 };
 
 /// Takes a set of bodies through a whole tick, from the current buffers to the next. The set must hold every
@@ -68,7 +71,7 @@ private:
     template <bool slanted>
     void start(std::span<const EntityRow> entities, const NearRows* near);
     void wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const NearRows* near);
-    void conclude(std::span<const EntityRow> entities);
+    void conclude(std::span<const EntityRow> entities, LevelWalk* level_walk);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
     void iterate();

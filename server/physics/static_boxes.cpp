@@ -129,62 +129,46 @@ bool StaticBoxes::fill_grid() {
     return true;
 }
 
-void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, uint32_t* hits,
-                                   int32_t* floors, Scratch<uint32_t>& rows) const {
-    if (cells_.empty()) {
-        return;
-    }
-    const uint32_t count = chunk.end(Partition::active);
-    const int32_t* const min_x = reaches.min(axis_x);
-    const int32_t* const max_x = reaches.max(axis_x);
-    const int32_t* const min_z = reaches.min(axis_z);
-    const int32_t* const max_z = reaches.max(axis_z);
-    const uint16_t* const cells = cells_.data();
-    const Bounds* const bounds = bounds_.data();
-    const int shift = cell_shift_;
-    const int32_t last_cell = (side_ >> shift) - 1;
-    // Whether a row is near a box is a coin toss, so the rows that may be are first listed with no branch.
-    uint32_t* const candidates = rows.resize(count);
-    size_t candidate_count = 0;
-    for (uint32_t row = 0; row < count; ++row) {
-        const int32_t x = min_x[row] >> shift;
-        const int32_t z = min_z[row] >> shift;
-        const uint32_t cell = cells[(z & last_cell) << grid_bits | (x & last_cell)];
-        const Bounds& box = bounds[cell >= listed ? 0 : cell];
-        const int32_t apart = (max_x[row] - box.min[axis_x]) | (box.max[axis_x] - min_x[row]) |
-                              (max_z[row] - box.min[axis_z]) | (box.max[axis_z] - min_z[row]);
-        const int32_t unsure = x | z | (overlap - max_x[row] + min_x[row]) |
-                               (overlap - max_z[row] + min_z[row]) | (last_cell - (x | z)) |
-                               static_cast<int32_t>(cell << 16);
-        candidates[candidate_count] = row;
-        candidate_count += static_cast<uint32_t>(~apart | unsure) >> 31;
-    }
-
+void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, StaticHits& found) const {
     const int32_t* const heights = chunk[column::position[axis_y]];
     const int32_t* const halves = chunk[column::half_size[axis_y]];
     const uint32_t* const layers = chunk[column::layers];
-    for (const uint32_t row : std::span(candidates, candidate_count)) {
-        if (hits[row] == unknown) {
-            continue;
-        }
-        const Bounds reach{{min_x[row], reaches.min(axis_y)[row], min_z[row]},
-                           {max_x[row], reaches.max(axis_y)[row], max_z[row]},
+    const int32_t* const faces = reaches.min(axis_x);
+    const size_t stride = reaches.stride();
+    size_t walled = 0;
+    for (const uint32_t row : found.rows) {
+        uint32_t hit = found.hits[row];
+        uint32_t wall = none;
+        const int32_t* const face = faces + row;
+        const Bounds reach{{face[0], face[stride], face[2 * stride]},
+                           {face[3 * stride], face[4 * stride], face[5 * stride]},
                            layers[row],
                            0};
         for_each_listed(reach, [&](uint32_t index) {
-            const Bounds& box = bounds[index];
-            if (index == hits[row] || !meet(reach, box)) {
+            const Bounds& box = bounds_[index];
+            if (!meet(reach, box) || index == hit || index == wall || hit == several || hit == unknown) {
                 return;
             }
-            const bool is_floor =
-                hits[row] == none && box.plain != 0 &&
+            const bool is_under =
                 ((reach.min[axis_x] - box.min[axis_x]) | (box.max[axis_x] - reach.max[axis_x]) |
                  (reach.min[axis_z] - box.min[axis_z]) | (box.max[axis_z] - reach.max[axis_z]) |
                  (heights[row] - halves[row] - box.max[axis_y])) >= 0;
-            hits[row] = is_floor ? index : several;
-            floors[row] = is_floor ? box.max[axis_y] : no_floor;
+            if (box.plain != 0 && is_under && hit == none) {
+                hit = index;
+                found.floors[row] = box.max[axis_y];
+            } else if (box.plain != 0 && wall == none) {
+                wall = index;
+            } else {
+                hit = several;
+                found.floors[row] = no_floor;
+            }
         });
+        found.hits[row] = hit;
+        found.walls[row] = wall;
+        found.rows[walled] = row;
+        walled += wall != none && hit != several ? 1 : 0;
     }
+    found.rows.resize(walled);
 }
 
 size_t StaticBoxes::memory_bytes() const {

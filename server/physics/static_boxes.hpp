@@ -8,6 +8,21 @@ namespace lpl {
 
 inline constexpr int32_t no_floor = INT32_MIN;
 
+/// The static boxes within the reach of each of a chunk's active rows.
+struct StaticHits {
+    /// The index of its floor, which is a plain box that lies under all of its reach, or StaticBoxes::none.
+    /// With more than a floor and a wall it is StaticBoxes::several, and the other two mean nothing.
+    Scratch<uint32_t> hits;
+    /// The top of that floor, or `no_floor`.
+    Scratch<int32_t> floors;
+    /// The index of one more plain box, or StaticBoxes::none.
+    Scratch<uint32_t> walls;
+    /// The rows that may meet a box which is not wide, and then those that have a wall.
+    Scratch<uint32_t> rows;
+
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(hits, floors, walls, rows); }
+};
+
 /// A copy of the upright static boxes around one chunk, laid out for its awake rows to look at.
 ///
 /// Asking the resting index, and then reading each box from its own chunk, costs a body several times the
@@ -15,7 +30,7 @@ inline constexpr int32_t no_floor = INT32_MIN;
 /// names the others. It is kept until a box there changes, and never changes a result.
 class StaticBoxes {
 public:
-    /// What a row has within its reach, if not just one floor, which goes by its index.
+    /// See StaticHits.
     static constexpr uint32_t none = no_index;
     static constexpr uint32_t several = no_index - 1;
     /// Its reach is too far outside the chunk to tell.
@@ -41,10 +56,21 @@ public:
     [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
     [[nodiscard]] const Obstacle& obstacle(uint32_t index) const { return obstacles_[index]; }
 
-    /// Brings `hits` and `floors` up to date for the boxes that are not wide. A row's floor is the top of its
-    /// only box, if that is plain and lies under all of its reach, and otherwise `no_floor`.
-    void note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, uint32_t* hits, int32_t* floors,
-                          Scratch<uint32_t>& rows) const;
+    /// The grid of the boxes that are not wide, for a SIMD pass. It is empty if there are none.
+    struct Grid {
+        std::span<const uint16_t> cells;
+        const Bounds* bounds;
+        int cell_shift;
+    };
+    [[nodiscard]] Grid grid() const { return {cells_, bounds_.data(), cell_shift_}; }
+    static constexpr int grid_bits = 6;
+    /// A cell also names the boxes this far past it, so a reach that is no wider need look in one cell only.
+    static constexpr int32_t overlap = metres(5) / 4;
+    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
+    static constexpr uint16_t listed = 0x8000;
+
+    /// Brings what is known of `found.rows` up to date for the boxes that are not wide.
+    void note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, StaticHits& found) const;
 
     /// As for_each_obstacle(), for a reach within the border.
     template <class Visit>
@@ -70,11 +96,6 @@ public:
 
 private:
     static constexpr uint32_t most_wide = 4;
-    static constexpr int grid_bits = 6;
-    /// A cell also names the boxes this far past it, so a reach that is no wider need look in one cell only.
-    static constexpr int32_t overlap = metres(5) / 4;
-    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
-    static constexpr uint16_t listed = 0x8000;
 
     static bool meet(const Bounds& a, const Bounds& b) {
         return ((a.max[0] - b.min[0]) | (b.max[0] - a.min[0]) | (a.max[1] - b.min[1]) |

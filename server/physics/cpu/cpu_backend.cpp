@@ -161,11 +161,12 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
 NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     const RestingIndex& resting = world_.resting();
     const uint32_t own_count = chunk.end(Partition::active);
-    NearRows near;
+    NearRows near{.level_walk = &work.level_walk};
     if (resting.static_count() != 0 && statics_[chunk.index()].update(world_, chunk)) {
         near.statics = &statics_[chunk.index()];
         meet_static_boxes(chunk, params_, *near.statics, work.reaches, work.static_hits, work.rows);
         near.static_hits = work.static_hits.hits.data();
+        near.static_walls = work.static_hits.walls.data();
     }
     for (const uint32_t row : work.rows) {
         work.islands.add_node(row);

@@ -27,6 +27,10 @@ HWY_INLINE Ints load(const T* values) {
     return hn::Load(tag, reinterpret_cast<const int32_t*>(values));
 }
 
+HWY_INLINE Ints gather(const void* base, Ints byte_offsets) {
+    return hn::GatherOffset(tag, static_cast<const int32_t*>(base), byte_offsets);
+}
+
 HWY_INLINE Mask none_of(Ints bits, uint32_t flags) {
     return (bits & splat(flags)) == hn::Zero(tag);
 }
@@ -199,9 +203,11 @@ void free_step_rows(Chunk& chunk, const StepParams& params) {
     step_rows<false>(chunk, params, nullptr);
 }
 
-size_t land_rows(Chunk& chunk, const StepParams& params, const int32_t* floors, const uint32_t* hits,
-                 uint32_t* out) {
+void land_rows(Chunk& chunk, const StepParams& params, const int32_t* floors) {
     step_rows<true>(chunk, params, floors);
+}
+
+size_t unfinished_rows(Chunk& chunk, const int32_t* floors, const uint32_t* hits, uint32_t* out) {
     const size_t count = chunk.end(Partition::active);
     const uint32_t* const next_motion = chunk.next(column::motion);
     size_t listed = 0;
@@ -216,7 +222,36 @@ size_t land_rows(Chunk& chunk, const StepParams& params, const int32_t* floors, 
     return listed;
 }
 
-// StaticBoxes::note() for each row and each wide box.
+// Lists the rows that may meet a box of the grid.
+size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& reaches, size_t count, uint32_t* out) {
+    const auto [cells, bounds, shift] = statics.grid();
+    const Ints last_cell = splat((statics.side() >> shift) - 1);
+    const Ints overlap = splat(StaticBoxes::overlap);
+    size_t listed = 0;
+    for (size_t row = 0; row < count; row += lanes) {
+        const Ints min_x = load(reaches.min(axis_x) + row);
+        const Ints max_x = load(reaches.max(axis_x) + row);
+        const Ints min_z = load(reaches.min(axis_z) + row);
+        const Ints max_z = load(reaches.max(axis_z) + row);
+        const Ints x = hn::ShiftRightSame(min_x, shift);
+        const Ints z = hn::ShiftRightSame(min_z, shift);
+        const Ints place = hn::ShiftLeft<StaticBoxes::grid_bits>(z & last_cell) | (x & last_cell);
+        // With `listed` in the sign.
+        const Ints both = gather(cells.data(), hn::ShiftLeft<2>(hn::ShiftRight<1>(place)));
+        const Ints cell = hn::IfThenElse(none_of(place, 1), hn::ShiftLeft<16>(both), both);
+        const Ints box = hn::ShiftRight<16>(hn::Max(cell, hn::Zero(tag))) * splat(sizeof *bounds);
+        const Ints apart =
+            (max_x - gather(&bounds->min[axis_x], box)) |
+            hn::Or3(gather(&bounds->max[axis_x], box) - min_x, max_z - gather(&bounds->min[axis_z], box),
+                    gather(&bounds->max[axis_z], box) - min_z);
+        const Ints unsure =
+            hn::Or3(x | z, last_cell - (x | z), cell) | (overlap - max_x + min_x) | (overlap - max_z + min_z);
+        listed += list_rows((hn::Not(apart) | unsure) < hn::Zero(tag), row, count, out + listed);
+    }
+    return listed;
+}
+
+// Fills in StaticHits for the wide boxes.
 void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches, uint32_t* hits,
                    int32_t* floors) {
     const size_t count = chunk.end(Partition::active);
@@ -327,6 +362,8 @@ namespace lpl {
 
 HWY_EXPORT(free_step_rows);
 HWY_EXPORT(land_rows);
+HWY_EXPORT(unfinished_rows);
+HWY_EXPORT(small_box_rows);
 HWY_EXPORT(wide_box_rows);
 HWY_EXPORT(rim_rows);
 HWY_EXPORT(reach_rows);
@@ -356,15 +393,70 @@ void free_step(Chunk& chunk, const StepParams& params) {
     }
 }
 
+// What meet_obstacle() and the solver do to a driven body that has one wall squarely at its side. Any other
+// row is marked for the solver.
+static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches,
+                          const StaticHits& found) {
+    const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
+                                    chunk[column::position[2]]};
+    const int32_t* const half[3] = {chunk[column::half_size[0]], chunk[column::half_size[1]],
+                                    chunk[column::half_size[2]]};
+    int32_t* const to[3] = {chunk.next(column::position[0]), chunk.next(column::position[1]),
+                            chunk.next(column::position[2])};
+    int32_t* const velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
+                                  chunk.next(column::velocity[2])};
+    const uint32_t* const traits = chunk[column::traits];
+    uint32_t* const next_motion = chunk.next(column::motion);
+    const WideVec3 origin = chunk.origin();
+    for (const uint32_t row : found.rows) {
+        const Obstacle& wall = statics.obstacle(found.walls[row]);
+        int32_t offsets[3];
+        int32_t gaps[3];
+        LPL_UNROLL(3)
+        for (int axis = 0; axis < 3; ++axis) {
+            offsets[axis] = static_cast<int32_t>(wall.centre[axis] -
+                                                 static_cast<uint32_t>(origin[axis] + from[axis][row]));
+            gaps[axis] = abs32(offsets[axis]) - half[axis][row] - wall.half_size[axis];
+        }
+        const int axis = gaps[axis_z] > gaps[axis_x] ? axis_z : axis_x;
+        const int across = axis_z - axis;
+        // It overlaps the wall on the other axes by more than it can move along them, so it passes no corner.
+        const bool square =
+            gaps[axis] >= 0 && gaps[across] + abs32(to[across][row] - from[across][row]) < -skin &&
+            gaps[axis_y] + reaches.max(axis_y)[row] - reaches.min(axis_y)[row] - 2 * half[axis_y][row] <
+                -skin;
+        if (!square || (traits[row] & trait::driven) == 0 ||
+            (next_motion[row] & (needs_solver | level_flag::any)) != 0) {
+            next_motion[row] |= needs_solver;
+            continue;
+        }
+        const int32_t outward = offsets[axis] > 0 ? 1 : -1;
+        const int32_t approach = outward * velocity[axis][row];
+        const bool stopped = outward * (to[axis][row] - from[axis][row]) >= gaps[axis];
+        to[axis][row] = stopped ? from[axis][row] + outward * gaps[axis] : to[axis][row];
+        velocity[axis][row] = stopped && approach > 0
+                                  ? -outward * rebound(approach, trait::restitution(traits[row]))
+                                  : velocity[axis][row];
+    }
+}
+
 void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
                        const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows) {
     const size_t room = chunk.end(Partition::active) + Chunk::row_granule;
     uint32_t* const hits = found.hits.resize(room);
     int32_t* const floors = found.floors.resize(room);
     HWY_DYNAMIC_DISPATCH(wide_box_rows)(chunk, statics, reaches, hits, floors);
-    statics.note_small_boxes(chunk, reaches, hits, floors, marked_rows);
+    found.walls.assign(room, StaticBoxes::none);
+    uint32_t* const near_small = found.rows.resize(room);
+    found.rows.resize(statics.grid().cells.empty()
+                          ? 0
+                          : HWY_DYNAMIC_DISPATCH(small_box_rows)(statics, reaches,
+                                                                 chunk.end(Partition::active), near_small));
+    statics.note_small_boxes(chunk, reaches, found);
+    HWY_DYNAMIC_DISPATCH(land_rows)(chunk, params, floors);
+    stop_at_walls(chunk, statics, reaches, found);
     uint32_t* const out = marked_rows.resize(room);
-    marked_rows.resize(HWY_DYNAMIC_DISPATCH(land_rows)(chunk, params, floors, hits, out));
+    marked_rows.resize(HWY_DYNAMIC_DISPATCH(unfinished_rows)(chunk, floors, hits, out));
 }
 
 void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows) {

@@ -19,16 +19,8 @@ void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows);
 /// Call after free_step().
 void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_rows);
 
-/// By row, as StaticBoxes::note() leaves them.
-struct StaticHits {
-    Scratch<uint32_t> hits;
-    Scratch<int32_t> floors;
-
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(hits, floors); }
-};
-
-/// Finds the static boxes within each reach. A body that has only a floor there is stepped again, with that
-/// for its ground. Lists the rows that need the solver for any other box, with those marked `needs_solver`.
+/// Finds the static boxes within each reach. A body that has a floor there is stepped again, with that for
+/// its ground, and a driven one is stopped at one plain wall. Lists the rows that need the solver.
 void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
                        const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows);
 

@@ -1,8 +1,9 @@
 #include "physics/cpu/level_walk.hpp"
 
 #include "physics/body_io.hpp"
+#include "physics/cpu/floor_search.hpp"
 #include "physics/level_io.hpp"
-#include "proto/walk.h"
+#include "physics/level_stages.hpp"
 #include "world/listed_box.hpp"
 
 namespace lpl {
@@ -11,7 +12,16 @@ namespace {
 // A body counts as small if surroundings_of() it ends within this of its centre.
 constexpr int32_t small_surroundings = metres(2);
 
+// So many searches' nodes and leaves fit in the cache together.
+constexpr size_t walkers_at_once = 128;
+
+constexpr lpl_gait walker_gait{LPL_DEFAULT_STEP_HEIGHT, LPL_DEFAULT_MAX_SLOPE};
+
 } // namespace
+
+LevelWalk::LevelWalk() : floors_(std::make_unique<FloorSearch>()) {}
+LevelWalk::LevelWalk(LevelWalk&& other) noexcept = default;
+LevelWalk::~LevelWalk() = default;
 
 void LevelWalk::mark_rotated(const World& world, const Chunk& chunk) {
     near_rotated_ = {};
@@ -32,57 +42,160 @@ void LevelWalk::mark_rotated(const World& world, const Chunk& chunk) {
     });
 }
 
+bool LevelWalk::is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t shift[3],
+                                    int grid_shift) const {
+    const Vec3 half = chunk.vector(column::half_size, row);
+    const Vec3 place = chunk.vector(column::position, row);
+    return max32(half.x.raw, half.z.raw) + lpl_taxicab(shift) + LPL_FIXED_ONE <= small_surroundings &&
+           (near_rotated_[static_cast<size_t>(place.z.raw >> grid_shift)] >> (place.x.raw >> grid_shift) &
+            1) == 0;
+}
+
 void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) {
-    const uint32_t count = chunk.end(Partition::active);
     const bool any_rotated = !world.rotated().empty();
     if (any_rotated) {
         mark_rotated(world, chunk);
     }
+    const bool any_tiles = !world.level().empty();
+    const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
+                                    chunk[column::position[2]]};
+    const int32_t* const to[3] = {chunk.next(column::position[0]), chunk.next(column::position[1]),
+                                  chunk.next(column::position[2])};
+    const int32_t* const half_x = chunk[column::half_size[axis_x]];
+    const int32_t* const half_z = chunk[column::half_size[axis_z]];
+    const int32_t* const velocity_y = chunk[column::velocity[axis_y]];
+    const uint32_t* const traits = chunk[column::traits];
+    const uint32_t* const state = chunk[column::motion];
+    const uint32_t* const next_state = chunk.next(column::motion);
+    const uint32_t count = chunk.end(Partition::active);
+    for (uint32_t row = 0; row < count; ++row) {
+        const int32_t shift[3] = {to[0][row] - from[0][row], to[1][row] - from[1][row],
+                                  to[2][row] - from[2][row]};
+        const bool clear =
+            !any_rotated || is_clear_of_rotated(chunk, row, shift, world.chunk_shift() - grid_bits);
+        if (clear && !any_tiles) {
+            continue;
+        }
+        const int32_t half[3] = {half_x[row], 0, half_z[row]};
+        if (!clear || (traits[row] & trait::driven) == 0 || (state[row] & motion::on_level) == 0 ||
+            velocity_y[row] > 0 || (next_state[row] & needs_solver) != 0 ||
+            !lpl_is_short(half, shift[axis_x], shift[axis_z]) ||
+            from[axis_y][row] >= limits::top - LPL_DEFAULT_STEP_HEIGHT) {
+            move_through_level(world, {&chunk, row}, params);
+            continue;
+        }
+        walkers_.push_back({row, {shift[axis_x], 0, shift[axis_z]}, {}});
+        if (walkers_.size() == walkers_at_once) {
+            walk(world, chunk, params);
+        }
+    }
+    walk(world, chunk, params);
+}
+
+// lpl_stand_on_level(), and then what the solver would do with a body that meets nothing else.
+void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params) {
+    const WideVec3 origin = chunk.origin();
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
                                     chunk[column::position[2]]};
     int32_t* const to[3] = {chunk.next(column::position[0]), chunk.next(column::position[1]),
                             chunk.next(column::position[2])};
     const int32_t* const half[3] = {chunk[column::half_size[0]], chunk[column::half_size[1]],
                                     chunk[column::half_size[2]]};
-    const int32_t* const velocity_y = chunk[column::velocity[1]];
-    int32_t* const next_velocity_y = chunk.next(column::velocity[1]);
-    const uint32_t* const traits = chunk[column::traits];
-    const uint32_t* const state = chunk[column::motion];
+    int32_t* const velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
+                                  chunk.next(column::velocity[2])};
     uint32_t* const next_state = chunk.next(column::motion);
-    const int shift = world.chunk_shift() - grid_bits;
-    const lpl_gait gait{LPL_DEFAULT_STEP_HEIGHT, LPL_DEFAULT_MAX_SLOPE};
-    for (uint32_t row = 0; row < count; ++row) {
-        const int32_t at[3] = {to[0][row] - from[0][row], 0, to[2][row] - from[2][row]};
-        const int32_t extent = max32(half[0][row], half[2][row]) + abs32(at[0]) +
-                               abs32(to[1][row] - from[1][row]) + abs32(at[2]) + LPL_FIXED_ONE;
-        const bool clear =
-            !any_rotated ||
-            (extent <= small_surroundings &&
-             (near_rotated_[static_cast<size_t>(from[2][row] >> shift)] >> (from[0][row] >> shift) & 1) == 0);
-        if (clear && world.level().empty()) {
-            continue;
+    for (bool along_walls = false; !walkers_.empty(); along_walls = true) {
+        floors_->clear();
+        for (const Walker& walker : walkers_) {
+            const uint32_t row = walker.row;
+            floors_->add({origin.x + from[axis_x][row] + walker.way[axis_x],
+                          origin.z + from[axis_z][row] + walker.way[axis_z],
+                          from[axis_y][row],
+                          {half[0][row], half[1][row], half[2][row]},
+                          lpl_floor_range(half[axis_y][row], &walker_gait)});
         }
-        const lpl_mover mover{
-            {chunk.origin().x + from[0][row], from[1][row], chunk.origin().z + from[2][row]},
-            {half[0][row], half[1][row], half[2][row]},
-            params.ground + half[1][row] - from[1][row],
-            &world.level().table(),
-            nullptr,
-            0};
-        if (clear && (traits[row] & trait::driven) != 0 && (state[row] & motion::on_level) != 0 &&
-            velocity_y[row] <= 0 && (next_state[row] & needs_solver) == 0 &&
-            lpl_is_short(mover.half_size, at[0], at[2])) {
-            const int32_t height =
-                lpl_floor_height(&mover, at, lpl_floor_range(half[1][row], &gait), gait.max_slope);
-            if (height != LPL_NO_FLOOR && from[1][row] + height < limits::top) {
-                to[1][row] = from[1][row] + height;
-                next_velocity_y[row] = 0;
-                next_state[row] = motion::on_level | motion::supported;
+        const std::span<const int32_t> heights = floors_->run(world.level());
+        size_t stopped = 0;
+        for (size_t index = 0; index < heights.size(); ++index) {
+            Walker& walker = walkers_[index];
+            const uint32_t row = walker.row;
+            if (heights[index] == LPL_NO_FLOOR) {
+                const lpl_mover mover{
+                    {origin.x + from[axis_x][row], from[axis_y][row], origin.z + from[axis_z][row]},
+                    {half[0][row], half[1][row], half[2][row]},
+                    0,
+                    &world.level().table(),
+                    nullptr,
+                    0};
+                const int32_t start[3] = {};
+                if (!along_walls &&
+                    lpl_way_along_wall(&mover, &walker_gait, start, walker.way, walker.wall)) {
+                    walkers_[stopped++] = walker;
+                } else {
+                    move_through_level(world, {&chunk, row}, params);
+                }
                 continue;
             }
+            to[axis_y][row] = from[axis_y][row] + heights[index];
+            velocity[axis_y][row] = 0;
+            next_state[row] = motion::on_level | motion::supported;
+            if (along_walls) {
+                int32_t slid[3] = {velocity[axis_x][row], 0, velocity[axis_z][row]};
+                lpl_slide(slid, walker.wall);
+                for (const size_t axis : {size_t{axis_x}, size_t{axis_z}}) {
+                    to[axis][row] = from[axis][row] + walker.way[axis];
+                    velocity[axis][row] = slid[axis];
+                    next_state[row] |= abs32(slid[axis]) > limits::max_speed ? needs_solver : 0;
+                }
+            }
         }
-        move_through_level(world, {&chunk, row}, params);
+        walkers_.resize(stopped);
     }
+}
+
+void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, std::span<SolverBody> bodies,
+                       std::span<LevelStep> steps) {
+    if (!world.rotated().empty()) {
+        return;
+    }
+    floors_->clear();
+    pushed_.clear();
+    for (uint32_t index = 0; index < steps.size(); ++index) {
+        const SolverBody& body = bodies[index];
+        const int32_t* const from = steps[index].free.shift;
+        const AxisState* const axes = body.axes;
+        if ((body.motion & motion::on_level) != 0 && axes[axis_y].shift == from[axis_y] &&
+            was_diverted(body, steps[index]) &&
+            lpl_is_short(body.half_size, axes[axis_x].shift - from[axis_x],
+                         axes[axis_z].shift - from[axis_z])) {
+            const WideVec3 start = entities[index].position();
+            const lpl_gait gait = pushed_gait(body);
+            floors_->add({start.x + axes[axis_x].shift,
+                          start.z + axes[axis_z].shift,
+                          static_cast<int32_t>(start.y) + from[axis_y],
+                          {body.half_size[0], body.half_size[1], body.half_size[2]},
+                          lpl_floor_range(body.half_size[axis_y], &gait)});
+            pushed_.push_back(index);
+        }
+    }
+    const std::span<const int32_t> heights = floors_->run(world.level());
+    for (size_t nth = 0; nth < heights.size(); ++nth) {
+        SolverBody& body = bodies[pushed_[nth]];
+        if (heights[nth] == LPL_NO_FLOOR) {
+            continue;
+        }
+        const int32_t at[3] = {body.axes[axis_x].shift,
+                               max32(body.axes[axis_y].shift + heights[nth], lowest_pushed(body)),
+                               body.axes[axis_z].shift};
+        if (is_within_walls(body, at)) {
+            body.axes[axis_y].shift = at[axis_y];
+            std::ranges::copy(at, steps[pushed_[nth]].free.shift);
+        }
+    }
+}
+
+size_t LevelWalk::memory_bytes() const {
+    return sizeof(FloorSearch) + total_memory_bytes(*floors_, walkers_, pushed_);
 }
 
 } // namespace lpl

@@ -1,29 +1,51 @@
 #pragma once
 
+#include "physics/solver_body.hpp"
 #include "physics/step_params.hpp"
 #include "world/world.hpp"
 
 namespace lpl {
 
+class FloorSearch;
+
 /// Takes a chunk's active rows through the level, after free_step().
-///
-/// Most are driven bodies that walk on and meet no wall. All that meet_level() does for those is to find the
-/// height of the floor, so here that is done for all of them together, and they never see the solver.
+/// Most are driven bodies that walk on, or along one wall. What meet_level() does for those is mostly to find
+/// the height of the floor, so here that is done for all of them together, and they never see the solver.
 class LevelWalk {
 public:
+    LevelWalk();
+    LevelWalk(LevelWalk&& other) noexcept;
+    ~LevelWalk();
+
     void run(const World& world, Chunk& chunk, const StepParams& params);
 
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(others_, walkers_); }
+    /// The same short cut for meet_level_again(). It settles the bodies that others have pushed along the
+    /// level, and gives each its final shift as its step, so that it needs nothing more.
+    void settle(const World& world, std::span<const EntityRow> entities, std::span<SolverBody> bodies,
+                std::span<LevelStep> steps);
+
+    [[nodiscard]] size_t memory_bytes() const;
 
 private:
     static constexpr int grid_bits = 5;
 
+    /// A walker whose floor is being sought, and the wall that it goes along, if any.
+    struct Walker {
+        uint32_t row;
+        int32_t way[3];
+        int32_t wall[3];
+    };
+
     void mark_rotated(const World& world, const Chunk& chunk);
+    [[nodiscard]] bool is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t shift[3],
+                                           int grid_shift) const;
+    void walk(const World& world, Chunk& chunk, const StepParams& params);
 
     /// A bit for each cell of a grid over the chunk in which a small body may have a rotated fixture near it.
     std::array<uint32_t, 1U << grid_bits> near_rotated_{};
-    Scratch<uint32_t> others_;
-    Scratch<uint32_t> walkers_;
+    std::unique_ptr<FloorSearch> floors_;
+    Scratch<Walker> walkers_;
+    Scratch<uint32_t> pushed_;
 };
 
 } // namespace lpl
