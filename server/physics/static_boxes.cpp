@@ -50,6 +50,14 @@ bool StaticBoxes::update(const World& world, const Chunk& chunk) {
     return usable_;
 }
 
+void StaticBoxes::prefetch() const {
+    for (const std::span<const std::byte> bytes : {std::as_bytes(std::span(hulls_)), std::as_bytes(std::span(cells_)), std::as_bytes(std::span(bounds_))}) {
+        for (size_t offset = 0; offset < bytes.size(); offset += 64) {
+            __builtin_prefetch(&bytes[offset], 0, 2);
+        }
+    }
+}
+
 void StaticBoxes::copy_boxes(const World& world) {
     slots_.clear();
     world.resting().for_each_near(RestingIndex::Kind::upright_static, region(), [&](uint32_t slot) {
@@ -88,10 +96,27 @@ void StaticBoxes::copy_boxes(const World& world) {
     bounds_.push_back({{2 * side_, 0, 2 * side_}, {-side_, 0, -side_}, 0, 0});
 }
 
+void StaticBoxes::widen_hull(size_t cell, const Bounds& box) {
+    auto hull = std::bit_cast<std::array<uint8_t, 4>>(hulls_[cell]);
+    for (const int axis : {axis_x, axis_z}) {
+        const auto start = static_cast<int32_t>(
+            (axis == axis_x ? cell & ((1U << grid_bits) - 1) : cell >> grid_bits) << hull_bits);
+        const auto in_cell = [&](int32_t coordinate) {
+            return static_cast<uint8_t>(
+                std::clamp((coordinate >> (cell_shift_ - hull_bits)) - start, 0, 0xff));
+        };
+        const auto place = static_cast<size_t>(axis);
+        hull[place] = std::min(hull[place], in_cell(box.min[axis]));
+        hull[place + 1] = std::max(hull[place + 1], in_cell(box.max[axis]));
+    }
+    hulls_[cell] = std::bit_cast<uint32_t>(hull);
+}
+
 // False if the boxes are too many for its indices.
 bool StaticBoxes::fill_grid() {
     cells_.clear();
     lists_.clear();
+    hulls_.clear();
     const auto box_count = static_cast<uint32_t>(obstacles_.size());
     if (box_count == wide_count_ || box_count >= listed) {
         return box_count == wide_count_;
@@ -117,8 +142,10 @@ bool StaticBoxes::fill_grid() {
         return false;
     }
     lists_.assign(total, 0);
+    hulls_.assign(cells_.size(), 0x00ff00ff);
     const auto totals = counts;
     for_each_entry([&](size_t cell, uint16_t index) {
+        widen_hull(cell, bounds_[index]);
         if (totals[cell] == 1) {
             cells_[cell] = index;
         } else {
@@ -144,7 +171,7 @@ void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& reaches
                            {face[3 * stride], face[4 * stride], face[5 * stride]},
                            layers[row],
                            0};
-        for_each_listed(reach, [&](uint32_t index) {
+        for_each_listed(reach, [&](uint32_t index) __attribute__((always_inline)) {
             const Bounds& box = bounds_[index];
             if (!meet(reach, box) || index == hit || index == wall || hit == several || hit == unknown) {
                 return;
@@ -173,7 +200,8 @@ void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& reaches
 
 size_t StaticBoxes::memory_bytes() const {
     return sizeof *this + bounds_.capacity() * sizeof(Bounds) + obstacles_.capacity() * sizeof(Obstacle) +
-           slots_.capacity() * sizeof(uint32_t) + (cells_.capacity() + lists_.capacity()) * sizeof(uint16_t);
+           (slots_.capacity() + hulls_.capacity()) * sizeof(uint32_t) +
+           (cells_.capacity() + lists_.capacity()) * sizeof(uint16_t);
 }
 
 } // namespace lpl

@@ -51,23 +51,27 @@ public:
     /// Call once a tick. False if the chunk has too few awake rows to have repaid making the copy yet.
     [[nodiscard]] bool update(const World& world, const Chunk& chunk);
 
-    [[nodiscard]] int32_t side() const { return side_; }
+    /// Asks the memory for all that the rows will look at in no order.
+ void prefetch() const;
+
+ [[nodiscard]] int32_t side() const { return side_; }
     /// They have the first indices.
     [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
+    [[nodiscard]] const Bounds& bounds(uint32_t index) const { return bounds_[index]; }
     [[nodiscard]] const Obstacle& obstacle(uint32_t index) const { return obstacles_[index]; }
 
     /// The grid of the boxes that are not wide, for a SIMD pass. It is empty if there are none.
     struct Grid {
-        std::span<const uint16_t> cells;
-        const Bounds* bounds;
+        /// For each cell, the least and greatest x and then z of its boxes: a byte each, in 2^-hull_bits
+        /// cells.
+        std::span<const uint32_t> hulls;
         int cell_shift;
     };
-    [[nodiscard]] Grid grid() const { return {cells_, bounds_.data(), cell_shift_}; }
+    [[nodiscard]] Grid grid() const { return {hulls_, cell_shift_}; }
+    static constexpr int hull_bits = 7;
     static constexpr int grid_bits = 6;
     /// A cell also names the boxes this far past it, so a reach that is no wider need look in one cell only.
     static constexpr int32_t overlap = metres(5) / 4;
-    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
-    static constexpr uint16_t listed = 0x8000;
 
     /// Brings what is known of `found.rows` up to date for the boxes that are not wide.
     void note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, StaticHits& found) const;
@@ -96,6 +100,8 @@ public:
 
 private:
     static constexpr uint32_t most_wide = 4;
+    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
+    static constexpr uint16_t listed = 0x8000;
 
     static bool meet(const Bounds& a, const Bounds& b) {
         return ((a.max[0] - b.min[0]) | (b.max[0] - a.min[0]) | (a.max[1] - b.min[1]) |
@@ -123,26 +129,24 @@ private:
         if (cells_.empty()) {
             return;
         }
-        for_each_cell(reach.min[axis_x], reach.min[axis_z],
-                      std::max(reach.min[axis_x], reach.max[axis_x] - overlap),
-                      std::max(reach.min[axis_z], reach.max[axis_z] - overlap), [&](size_t cell) {
-                          if ((cells_[cell] & listed) == 0) {
-                              visit(cells_[cell]);
-                              return;
-                          }
-                          for (const uint16_t* entry = &lists_[cells_[cell] - listed];; ++entry) {
-                              visit(*entry & (listed - 1U));
-                              if ((*entry & listed) == 0) {
-                                  return;
-                              }
-                          }
-                      });
+        const auto visit_cell = [&](size_t cell) __attribute__((always_inline)) {
+            const uint16_t* entry = (cells_[cell] & listed) == 0 ? &cells_[cell] : &lists_[cells_[cell] - listed];
+            do {
+                visit(*entry & (listed - 1U));
+            } while ((*entry++ & listed) != 0);
+        };
+        if (max32(reach.max[axis_x] - reach.min[axis_x], reach.max[axis_z] - reach.min[axis_z]) <= overlap) [[likely]] {
+            visit_cell(static_cast<size_t>(cell_of(reach.min[axis_z]) << grid_bits | cell_of(reach.min[axis_x])));
+            return;
+        }
+        for_each_cell(reach.min[axis_x], reach.min[axis_z], reach.max[axis_x], reach.max[axis_z], visit_cell);
     }
 
     [[nodiscard]] Box region() const;
     [[nodiscard]] bool is_outdated(const World& world) const;
     void copy_boxes(const World& world);
     [[nodiscard]] bool fill_grid();
+    void widen_hull(size_t cell, const Bounds& box);
 
     WideVec3 origin_;
     int32_t side_ = 0;
@@ -160,6 +164,7 @@ private:
     std::vector<uint32_t> slots_;
     std::vector<uint16_t> cells_;
     std::vector<uint16_t> lists_;
+    std::vector<uint32_t> hulls_;
 };
 
 } // namespace lpl

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // After foreach_target.h, which includes this file again for each instruction set.
-#include "physics/cpu/lanes.hpp"
+#include "physics/cpu/cell_lanes.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lpl::HWY_NAMESPACE {
@@ -49,26 +49,68 @@ HWY_INLINE Floats profile_top(const Floats (&along)[3], const Floats (&y)[3], Fl
     return hn::IfThenElse(border == summit, top, highest);
 }
 
-} // namespace
+// Appends `first + n` for each bit n of the mask. The first few are written whether or not they count, since
+// their number cannot be predicted.
+HWY_INLINE FloorSearch::Step* append_children(FloorSearch::Step* out, uint32_t probe, uint32_t first,
+                                              uint32_t mask) {
+    LPL_UNROLL(3)
+    for (int child = 0; child < 3; ++child) {
+        *out = {probe, first + static_cast<uint32_t>(std::countr_zero(mask | 0x80U))};
+        out += mask != 0 ? 1 : 0;
+        mask &= mask - 1;
+    }
+    for (; mask != 0; mask &= mask - 1) {
+        *out++ = {probe, first + static_cast<uint32_t>(std::countr_zero(mask))};
+    }
+    return out;
+}
 
-// Bounds on what lpl_raise_tops() gives for each triangle, in the order of FloorSearch::Tops. The inputs are
+// Copies the chosen ones of a leaf's eight values to the front of `to`, and rubbish after them.
+HWY_INLINE void pack_leaf_row(const int16_t* values, uint32_t chosen, int16_t* to) {
+#if HWY_TARGET == HWY_SCALAR
+    for (; chosen != 0; chosen &= chosen - 1) {
+        *to++ = values[std::countr_zero(chosen)];
+    }
+#else
+    alignas(64) static constexpr auto sources = [] {
+        std::array<std::array<uint8_t, 16>, 256> table{};
+        for (size_t bits = 0; bits < table.size(); ++bits) {
+            for (uint8_t byte = 0, count = 0; byte < 16; ++byte) {
+                if ((bits >> (byte / 2) & 1) != 0) {
+                    table[bits][count++] = byte;
+                }
+            }
+        }
+        return table;
+    }();
+    const hn::Full128<uint8_t> bytes;
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(values)),
+                                    hn::Load(bytes, sources[chosen].data())),
+               bytes, reinterpret_cast<uint8_t*>(to));
+#endif
+}
+
+// Bounds on what lpl_raise_tops() gives for each triangle, which it adds to the queries' tops. The inputs are
 // whole numbers under 2^23, so they and their differences are exact. Each product or sum adds an error of
 // 2^-24 of its size, and the tolerances here are over twice what those come to.
-void measure_triangle_rows(const FloorSearch::Block<FloorSearch::triangle_columns>& in, size_t count,
-                           FloorSearch::Block<4>& out) {
+void measure_triangle_rows(FloorSearch::Triangles& block, size_t count, FloorSearch::Tops* tops) {
     const Floats zero = hn::Zero(floats);
     for (size_t row = 0; row < count; row += lanes) {
-        const auto load = [&](size_t column)
-                              HWY_ATTR { return hn::ConvertTo(floats, hn::Load(tag, in.at[column] + row)); };
-        const Floats x[3] = {load(0), load(3), load(6)};
-        const Floats y[3] = {load(1), load(4), load(7)};
-        const Floats z[3] = {load(2), load(5), load(8)};
-        const Floats half_x = load(FloorSearch::half_x);
-        const Floats half_z = load(FloorSearch::half_z);
+        const auto shared = [&](size_t column) HWY_ATTR { return load(block.shared.at[column] + row); };
+        const auto corner = [&](size_t place) HWY_ATTR {
+            const Ints steps =
+                hn::PromoteTo(tag, hn::Load(hn::Rebind<int16_t, Tag>(), block.corners.at[place] + row));
+            return hn::ConvertTo(floats, hn::ShiftLeft<LPL_LATTICE_SHIFT>(steps) + shared(place % 3));
+        };
+        const Floats x[3] = {corner(0), corner(3), corner(6)};
+        const Floats y[3] = {corner(1), corner(4), corner(7)};
+        const Floats z[3] = {corner(2), corner(5), corner(8)};
+        const Floats half_x = hn::ConvertTo(floats, shared(FloorSearch::half_x_column));
+        const Floats half_z = hn::ConvertTo(floats, shared(FloorSearch::half_z_column));
         const Floats top = largest(y);
         const auto near = hn::And(hn::And(hn::And(smallest(x) < half_x, largest(x) > hn::Neg(half_x)),
                                           hn::And(smallest(z) < half_z, largest(z) > hn::Neg(half_z))),
-                                  smallest(y) <= load(FloorSearch::ceiling));
+                                  smallest(y) <= hn::ConvertTo(floats, shared(FloorSearch::ceiling_column)));
         const Floats width = hn::Max(largest(x) - smallest(x), largest(z) - smallest(z));
         const Floats height = top - smallest(y);
         const Floats span = width + constant(2) * hn::Max(half_x, half_z);
@@ -115,48 +157,95 @@ void measure_triangle_rows(const FloorSearch::Block<FloorSearch::triangle_column
         const Ints most = hn::ConvertTo(tag, hn::Ceil(hn::Min(estimate + error, limit)));
 
         const auto store = [&](size_t column, auto chosen, Ints values) HWY_ATTR {
-            hn::Store(hn::IfThenElse(hn::RebindMask(tag, chosen), values, hn::Set(tag, -(1 << 30))), tag,
-                      out.at[column] + row);
+            hn::Store(hn::IfThenElse(hn::RebindMask(tag, chosen), values, splat(-FloorSearch::unknown_top)),
+                      tag, block.tops.at[column] + row);
         };
         store(0, hn::And(overlaps, walkable), least);
         store(1, hn::AndNot(steep, may_overlap), most);
         store(2, hn::And(overlaps, hn::Or(walkable, steep)), least);
         store(3, hn::AndNot(walkable, may_overlap), most);
     }
+    for (size_t row = 0; row < count; ++row) {
+        FloorSearch::Tops& known = tops[block.shared.at[FloorSearch::query_column][row]];
+        known.least_walkable = std::max(known.least_walkable, block.tops.at[0][row]);
+        known.most_walkable = std::max(known.most_walkable, block.tops.at[1][row]);
+        known.least_of_any = std::max(known.least_of_any, block.tops.at[2][row]);
+        known.most_steep = std::max(known.most_steep, block.tops.at[3][row]);
+    }
 }
 
-// The greatest lpl_cell_top() of up to two by two cells. Products may wrap, but their sums do not.
-void measure_cell_rows(const FloorSearch::Block<FloorSearch::cell_columns>& in, size_t count, int32_t* tops) {
-    const Ints zero = hn::Zero(tag);
-    const Ints cell = hn::Set(tag, LPL_CELL);
-    const Ints sample_bits = hn::Set(tag, 0xffff);
-    for (size_t row = 0; row < count; row += lanes) {
-        Ints top = zero;
-#pragma GCC unroll 4
-        for (size_t index = 0; index < 4; ++index) {
-            const Ints first_u = index % 2 == 0 ? zero : cell;
-            const Ints first_v = index / 2 == 0 ? zero : cell;
-            const Ints u0 = hn::Max(hn::Load(tag, in.at[FloorSearch::low_u] + row) - first_u, zero);
-            const Ints u1 = hn::Min(hn::Load(tag, in.at[FloorSearch::high_u] + row) - first_u, cell);
-            const Ints v0 = hn::Max(hn::Load(tag, in.at[FloorSearch::low_v] + row) - first_v, zero);
-            const Ints v1 = hn::Min(hn::Load(tag, in.at[FloorSearch::high_v] + row) - first_v, cell);
-            const Ints near = hn::Load(tag, in.at[index] + row);
-            const Ints far = hn::Load(tag, in.at[index + 2] + row);
-            const Ints base = near & sample_bits;
-            const Ints du = (hn::ShiftRight<16>(near) & sample_bits) - base;
-            const Ints dv = (far & sample_bits) - base;
-            const Ints twist = (hn::ShiftRight<16>(far) & sample_bits) - (far & sample_bits) - du;
-            const auto at = [&](Ints u, Ints v) HWY_ATTR { return u * du + v * dv + hn::Min(u, v) * twist; };
-            const Ints enters = hn::Max(u0, v0);
-            const Ints leaves = hn::Min(u1, v1);
-            const Ints highest =
-                hn::Max(hn::Max(hn::Max(at(u0, v0), at(u1, v0)), hn::Max(at(u0, v1), at(u1, v1))),
-                        hn::Max(at(hn::Min(enters, u1), hn::Min(enters, v1)),
-                                at(hn::Max(leaves, u0), hn::Max(leaves, v0))));
-            top =
-                hn::Max(top, hn::IfThenElseZero(leaves > zero, highest + hn::ShiftLeft<LPL_CELL_BITS>(base)));
+} // namespace
+
+// Takes the probes from the nodes of one height to the children that they meet, and returns the end of those.
+FloorSearch::Step* descend_steps(const FloorSearch::Probe* probes, std::span<const FloorSearch::Step> steps,
+                                 size_t height, FloorSearch::Step* out) {
+    const size_t child_bytes = height == 1 ? sizeof(lpl_tile_leaf) : sizeof(lpl_tile_node);
+    for (const auto [probe, index] : steps) {
+        const lpl_tile* const tile = probes[probe].tile;
+        const auto* const nodes =
+            static_cast<const lpl_tile_node*>(lpl_tile_part(tile, tile->tree_at[height]));
+        const uint32_t mask = lpl_node_mask(nodes + index, &probes[probe].for_nodes);
+        // The first and the last of the children, which are mostly all.
+        const char* const children =
+            static_cast<const char*>(lpl_tile_part(tile, tile->tree_at[height - 1])) +
+            size_t{index} * LPL_TILE_FAN * child_bytes;
+        for (const int child : {std::countr_zero(mask | 0x80U), 31 - std::countl_zero(mask | 1U)}) {
+            const char* const start = children + static_cast<size_t>(child) * child_bytes;
+            __builtin_prefetch(start);
+            __builtin_prefetch(start + child_bytes / 2);
+            __builtin_prefetch(start + child_bytes - 1);
         }
-        hn::Store(top, tag, tops + row);
+        out = append_children(out, probe, index * LPL_TILE_FAN, mask);
+    }
+    return out;
+}
+
+void measure_leaves(const FloorSearch::Probe* probes, std::span<const FloorSearch::Step> steps,
+                    FloorSearch::Triangles& block, FloorSearch::Tops* tops) {
+    const hn::CappedTag<int32_t, LPL_TILE_FAN> fan;
+    size_t count = 0;
+    for (const auto [index, leaf_index] : steps) {
+        const FloorSearch::Probe& probe = probes[index];
+        const lpl_tile_leaf& leaf = lpl_tile_leaves(probe.tile)[leaf_index];
+        const lpl_probe box{{probe.for_nodes.min[axis_x],
+                             lpl_tile_narrow(int64_t{probe.min_y} - leaf.base_y, LPL_LATTICE_SHIFT),
+                             probe.for_nodes.min[axis_z]},
+                            {probe.for_nodes.max[axis_x],
+                             lpl_tile_narrow(int64_t{probe.max_y} - leaf.base_y, LPL_LATTICE_SHIFT),
+                             probe.for_nodes.max[axis_z]}};
+        const uint32_t chosen = lpl_leaf_mask(&leaf, &box);
+        const int32_t base_y = leaf.base_y + probe.shared[axis_y];
+        if ((leaf.wide & chosen) != 0 || (std::abs(base_y) > FloorSearch::float_range && chosen != 0))
+            [[unlikely]] {
+            tops[probe.shared[FloorSearch::query_column]].most_steep = FloorSearch::unknown_top;
+            continue;
+        }
+#pragma GCC unroll 9
+        for (size_t place = 0; place < 9; ++place) {
+            pack_leaf_row(leaf.corners[place / 3][place % 3], chosen, block.corners.at[place] + count);
+        }
+#pragma GCC unroll 7
+        for (size_t column = 0; column < FloorSearch::shared_columns; ++column) {
+            for (size_t lane = 0; lane < LPL_TILE_FAN; lane += hn::MaxLanes(fan)) {
+                hn::StoreU(hn::Set(fan, column == axis_y ? base_y : probe.shared[column]), fan,
+                           block.shared.at[column] + count + lane);
+            }
+        }
+        count += static_cast<size_t>(std::popcount(chosen));
+        if (count >= FloorSearch::block_rows) {
+            measure_triangle_rows(block, std::exchange(count, 0), tops);
+        }
+    }
+    measure_triangle_rows(block, count, tops);
+}
+
+void measure_cell_rows(const FloorSearch::Block<FloorSearch::cell_columns>& in, size_t count, int32_t* tops) {
+    for (size_t row = 0; row < count; row += lanes) {
+        const auto at = [&](size_t column) HWY_ATTR { return load(in.at[column] + row); };
+        hn::Store(top_of_cells({at(0), at(1), at(2), at(3), at(4), at(5)},
+                               {at(FloorSearch::low_u), at(FloorSearch::low_v)},
+                               {at(FloorSearch::high_u), at(FloorSearch::high_v)}),
+                  tag, tops + row);
     }
 }
 
@@ -166,32 +255,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lpl {
 
-HWY_EXPORT(measure_triangle_rows);
+HWY_EXPORT(descend_steps);
+HWY_EXPORT(measure_leaves);
 HWY_EXPORT(measure_cell_rows);
-
-namespace {
-
-constexpr int32_t unknown_top = 1 << 30;
-// Past this, a coordinate is too large for the floats.
-constexpr int32_t float_range = 1 << 22;
-
-// Appends `first + n` for each bit n of the mask. The first few are written whether or not they count, since
-// their number cannot be predicted.
-template <class Step>
-Step* append_children(Step* out, uint32_t probe, uint32_t first, uint32_t mask) {
-    LPL_UNROLL(3)
-    for (int child = 0; child < 3; ++child) {
-        *out = {probe, first + static_cast<uint32_t>(std::countr_zero(mask | 0x80U))};
-        out += mask != 0 ? 1 : 0;
-        mask &= mask - 1;
-    }
-    for (; mask != 0; mask &= mask - 1) {
-        *out++ = {probe, first + static_cast<uint32_t>(std::countr_zero(mask))};
-    }
-    return out;
-}
-
-} // namespace
 
 void FloorSearch::add_cells(uint32_t query, const lpl_tile* tile, const lpl_patch& patch,
                             const lpl_tile_box& box) {
@@ -227,11 +293,11 @@ void FloorSearch::add_cells(uint32_t query, const lpl_tile* tile, const lpl_patc
 }
 
 void FloorSearch::measure_cells() {
-    HWY_DYNAMIC_DISPATCH(measure_cell_rows)(cells_, cell_count_, measured_.at[0]);
+    HWY_DYNAMIC_DISPATCH(measure_cell_rows)(cells_, cell_count_, cell_tops_.at[0]);
     for (size_t row = 0; row < cell_count_; ++row) {
         const auto [patch, query] = patch_uses_[row];
         const auto top = static_cast<int32_t>(
-            lpl_min(lpl_patch_top_height(patch, measured_.at[0][row]) - queries_[query].y, unknown_top));
+            lpl_min(lpl_patch_top_height(patch, cell_tops_.at[0][row]) - queries_[query].y, unknown_top));
         tops_[query].least_walkable = std::max(tops_[query].least_walkable, top);
         tops_[query].most_walkable = std::max(tops_[query].most_walkable, top);
     }
@@ -247,87 +313,36 @@ void FloorSearch::measure_cells() {
         add_cells(query, tile, patch, box);
     }
     if (tile->triangle_count != 0) {
-        steps_[tile->depth].push_back({static_cast<uint32_t>(probes_.size()), 0});
+        Step& step = *steps_[tile->depth].extend(1);
+        step.probe = static_cast<uint32_t>(probes_.size());
+        step.index = 0;
         Probe& probe = *probes_.extend(1);
         probe.tile = tile;
-        probe.query = query;
-        probe.centre_x = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_x] - box.max[axis_x]) / 2);
-        probe.centre_z = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_z] - box.max[axis_z]) / 2);
+        probe.shared[axis_x] = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_x] - box.max[axis_x]) / 2);
+        probe.shared[axis_y] = -queries_[query].y;
+        probe.shared[axis_z] = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_z] - box.max[axis_z]) / 2);
+        probe.shared[half_x_column] = static_cast<int32_t>(box.max[axis_x] - box.min[axis_x]) / 2;
+        probe.shared[half_z_column] = static_cast<int32_t>(box.max[axis_z] - box.min[axis_z]) / 2;
+        probe.shared[ceiling_column] = static_cast<int32_t>(box.max[axis_y] - box.min[axis_y]) / 2;
+        probe.shared[query_column] = static_cast<int32_t>(query);
         probe.min_y = static_cast<int32_t>(box.min[axis_y]);
         probe.max_y = static_cast<int32_t>(box.max[axis_y]);
         lpl_probe_nodes(&probe.for_nodes, tile, &box);
     }
 }
 
-void FloorSearch::descend() {
-    const Probe* const probes = probes_.data();
-    for (size_t height = LPL_TILE_MAX_DEPTH; height != 0; --height) {
-        Scratch<Step>& below = steps_[height - 1];
-        const size_t known = below.size();
-        Step* out = below.extend(steps_[height].size() * LPL_TILE_FAN + 1);
-        for (const auto [probe, index] : steps_[height]) {
-            const lpl_tile* const tile = probes[probe].tile;
-            const auto* const nodes =
-                static_cast<const lpl_tile_node*>(lpl_tile_part(tile, tile->tree_at[height]));
-            out = append_children(out, probe, index * LPL_TILE_FAN,
-                                  lpl_node_mask(nodes + index, &probes[probe].for_nodes));
-        }
-        below.resize(static_cast<size_t>(out - below.data()));
-        steps_[height].clear();
-        const size_t bytes = height == 1 ? sizeof(lpl_tile_leaf) : sizeof(lpl_tile_node);
-        for (const auto [probe, index] : std::span<const Step>(below).subspan(known)) {
-            const lpl_tile* const tile = probes[probe].tile;
-            const char* const start =
-                static_cast<const char*>(lpl_tile_part(tile, tile->tree_at[height - 1])) + index * bytes;
-            __builtin_prefetch(start);
-            __builtin_prefetch(start + bytes / 2);
-            __builtin_prefetch(start + bytes - 1);
-        }
-    }
-    Step* out = found_.resize(steps_[0].size() * LPL_TILE_FAN + 1);
-    for (const auto [index, leaf_index] : steps_[0]) {
-        const Probe& probe = probes[index];
-        const lpl_tile_leaf& leaf = lpl_tile_leaves(probe.tile)[leaf_index];
-        lpl_probe box = probe.for_nodes;
-        box.min[axis_y] = lpl_tile_narrow(int64_t{probe.min_y} - leaf.base_y, LPL_LATTICE_SHIFT);
-        box.max[axis_y] = lpl_tile_narrow(int64_t{probe.max_y} - leaf.base_y, LPL_LATTICE_SHIFT);
-        out = append_children(out, index, leaf_index * LPL_TILE_FAN, lpl_leaf_mask(&leaf, &box));
-    }
-    found_.resize(static_cast<size_t>(out - found_.data()));
-    steps_[0].clear();
-}
-
 void FloorSearch::measure_triangles() {
-    for (size_t first = 0; first < found_.size(); first += block_rows) {
-        const std::span<const Step> block(found_.data() + first, std::min(block_rows, found_.size() - first));
-        for (size_t row = 0; row < block.size(); ++row) {
-            const Probe& probe = probes_[block[row].probe];
-            const Query& query = queries_[probe.query];
-            const lpl_tile_leaf& leaf = lpl_tile_leaves(probe.tile)[block[row].index / LPL_TILE_FAN];
-            const uint32_t lane = block[row].index % LPL_TILE_FAN;
-            const int32_t origin[3] = {probe.centre_x, leaf.base_y - query.y, probe.centre_z};
-            LPL_UNROLL(9)
-            for (size_t place = 0; place < 9; ++place) {
-                triangles_.at[place][row] =
-                    leaf.corners[place / 3][place % 3][lane] * LPL_LATTICE_STEP + origin[place % 3];
-            }
-            triangles_.at[half_x][row] = query.half_size[axis_x] + LPL_TOLERANCE;
-            triangles_.at[half_z][row] = query.half_size[axis_z] + LPL_TOLERANCE;
-            triangles_.at[ceiling][row] = probe.max_y - query.y;
-            if ((leaf.wide >> lane & 1) != 0 || std::abs(origin[axis_y]) > float_range) [[unlikely]] {
-                triangles_.at[ceiling][row] = INT32_MIN;
-                tops_[probe.query].most_steep = unknown_top;
-            }
-        }
-        HWY_DYNAMIC_DISPATCH(measure_triangle_rows)(triangles_, block.size(), measured_);
-        for (size_t row = 0; row < block.size(); ++row) {
-            Tops& tops = tops_[probes_[block[row].probe].query];
-            tops = {std::max(tops.least_walkable, measured_.at[0][row]),
-                    std::max(tops.most_walkable, measured_.at[1][row]),
-                    std::max(tops.least_of_any, measured_.at[2][row]),
-                    std::max(tops.most_steep, measured_.at[3][row])};
+    for (size_t height = LPL_TILE_MAX_DEPTH; height != 0; --height) {
+        if (Scratch<Step>& below = steps_[height - 1]; !steps_[height].empty()) {
+            Step* const room = below.extend(steps_[height].size() * LPL_TILE_FAN + 1);
+            below.resize(static_cast<size_t>(
+                HWY_DYNAMIC_DISPATCH(descend_steps)(probes_.data(), steps_[height], height, room) -
+                below.data()));
+            steps_[height].clear();
         }
     }
+    HWY_DYNAMIC_DISPATCH(measure_leaves)(probes_.data(), steps_[0], triangles_, tops_.data());
+    steps_[0].clear();
 }
 
 [[gnu::always_inline]] inline int32_t FloorSearch::conclude(const Level& level, uint32_t index) const {
@@ -385,7 +400,6 @@ std::span<const int32_t> FloorSearch::run(const Level& level) {
         }
     }
     measure_cells();
-    descend();
     measure_triangles();
     int32_t* const heights = heights_.resize(count);
     for (uint32_t index = 0; index < count; ++index) {
@@ -395,7 +409,7 @@ std::span<const int32_t> FloorSearch::run(const Level& level) {
 }
 
 size_t FloorSearch::memory_bytes() const {
-    size_t bytes = total_memory_bytes(queries_, tops_, heights_, probes_, found_);
+    size_t bytes = total_memory_bytes(queries_, tops_, heights_, probes_);
     for (const Scratch<Step>& steps : steps_) {
         bytes += steps.memory_bytes();
     }

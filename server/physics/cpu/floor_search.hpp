@@ -24,7 +24,17 @@ public:
     };
 
     void clear() { queries_.clear(); }
-    void add(const Query& query) { queries_.push_back(query); }
+    /// Field by field: a copy of the whole would wait for the stores that made it.
+    void add(int64_t x, int32_t y, int64_t z, int32_t half_x, int32_t half_y, int32_t half_z, int32_t range) {
+        Query& query = *queries_.extend(1);
+        query.x = x;
+        query.z = z;
+        query.y = y;
+        query.half_size[axis_x] = half_x;
+        query.half_size[axis_y] = half_y;
+        query.half_size[axis_z] = half_z;
+        query.range = range;
+    }
     /// Gives for each query the change of y that stands the box on the level, or LPL_NO_FLOOR.
     [[nodiscard]] std::span<const int32_t> run(const Level& level);
 
@@ -38,35 +48,55 @@ public:
         int32_t most_steep;
     };
 
-    /// Each is a column of this many rows, which the SIMD passes go through at once.
-    static constexpr size_t block_rows = 256;
-    template <size_t columns>
-    struct alignas(64) Block {
-        int32_t at[columns][block_rows];
-    };
-    enum TriangleColumn { first_corner = 0, half_x = 9, half_z, ceiling, triangle_columns };
-    /// A cell column holds a sample in its lower half, and the next along x in its upper.
-    enum CellColumn { first_pair = 0, low_u = 6, high_u, low_v, high_v, cell_columns };
+    /// As `most_steep`, it has the box searched again singly.
+    static constexpr int32_t unknown_top = 1 << 30;
+    /// Past this, a coordinate is too large for the floats.
+    static constexpr int32_t float_range = 1 << 22;
 
-private:
+    /// The SIMD passes go through this many rows at once. A column has room for a leaf more, and is no power
+    /// of two long, so that the columns do not compete for the same cache sets.
+    static constexpr size_t block_rows = 256;
+    template <size_t columns, class Value = int32_t>
+    struct alignas(64) Block {
+        Value at[columns][block_rows + 32];
+    };
+    /// See top_of_cells().
+    enum CellColumn { first_pair = 0, low_u = 6, low_v, high_u, high_v, cell_columns };
+
+    /// What the triangles of one leaf share, for one query. Lengths count from the box's centre.
+    enum SharedColumn {
+        first_origin = 0,
+        half_x_column = 3,
+        half_z_column,
+        ceiling_column,
+        query_column,
+        shared_columns
+    };
+
+    struct Triangles {
+        /// As in a leaf.
+        Block<9, int16_t> corners;
+        Block<shared_columns> shared;
+        Block<4> tops;
+    };
+
     /// One query in one tile.
     struct Probe {
         const lpl_tile* tile;
-        uint32_t query;
-        /// The tile's centre, from the box's.
-        int32_t centre_x;
-        int32_t centre_z;
+        /// The origin is that of a leaf whose `base_y` is 0.
+        int32_t shared[shared_columns];
         int32_t min_y;
         int32_t max_y;
         lpl_probe for_nodes;
     };
 
-    /// A node, a leaf or a triangle that a probe is to look at.
+    /// A node or a leaf that a probe is to look at.
     struct Step {
         uint32_t probe;
         uint32_t index;
     };
 
+private:
     struct PatchUse {
         const lpl_patch* patch;
         uint32_t query;
@@ -75,7 +105,6 @@ private:
     void enter_tile(uint32_t query, const lpl_tile* tile, const lpl_tile_box& box);
     void add_cells(uint32_t query, const lpl_tile* tile, const lpl_patch& patch, const lpl_tile_box& box);
     void measure_cells();
-    void descend();
     void measure_triangles();
 
     [[nodiscard]] int32_t conclude(const Level& level, uint32_t index) const;
@@ -86,13 +115,12 @@ private:
     Scratch<Probe> probes_;
     /// By the height in the tree, from the leaves up.
     std::array<Scratch<Step>, LPL_TILE_MAX_DEPTH + 1> steps_;
-    Scratch<Step> found_;
 
     size_t cell_count_ = 0;
     std::array<PatchUse, block_rows> patch_uses_{};
     Block<cell_columns> cells_{};
-    Block<triangle_columns> triangles_{};
-    Block<4> measured_{};
+    Block<1> cell_tops_{};
+    Triangles triangles_{};
 };
 
 } // namespace lpl

@@ -15,41 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lpl::HWY_NAMESPACE {
 namespace {
 
-using Mask = hn::Mask<Tag>;
-
-template <class T>
-HWY_INLINE Ints splat(T value) {
-    return hn::Set(tag, static_cast<int32_t>(value));
-}
-
-template <class T>
-HWY_INLINE Ints load(const T* values) {
-    return hn::Load(tag, reinterpret_cast<const int32_t*>(values));
-}
-
-HWY_INLINE Ints gather(const void* base, Ints byte_offsets) {
-    return hn::GatherOffset(tag, static_cast<const int32_t*>(base), byte_offsets);
-}
-
-HWY_INLINE Mask none_of(Ints bits, uint32_t flags) {
-    return (bits & splat(flags)) == hn::Zero(tag);
-}
-
-// (magnitude * factor + bias) >> 32, in each lane.
-HWY_INLINE Ints scale(Ints magnitude, uint32_t factor, uint64_t bias) {
-#if HWY_TARGET == HWY_SCALAR
-    return splat((uint64_t{static_cast<uint32_t>(hn::GetLane(magnitude))} * factor + bias) >> 32);
-#else
-    const hn::RebindToUnsigned<Tag> u32;
-    const hn::RepartitionToWide<decltype(u32)> u64;
-    const auto factors = hn::Set(u32, factor);
-    const auto odd_lanes = hn::BitCast(u32, hn::ShiftRight<32>(hn::BitCast(u64, magnitude)));
-    const auto even = hn::MulEven(hn::BitCast(u32, magnitude), factors) + hn::Set(u64, bias);
-    const auto odd = hn::MulEven(odd_lanes, factors) + hn::Set(u64, bias);
-    return hn::OddEven(hn::BitCast(tag, odd), hn::BitCast(tag, hn::ShiftRight<32>(even)));
-#endif
-}
-
 HWY_INLINE Ints with_sign_of(Ints sign, Ints magnitude) {
     return hn::IfThenElse(sign < hn::Zero(tag), hn::Neg(magnitude), magnitude);
 }
@@ -90,16 +55,6 @@ struct ReachColumns {
     const int32_t* half[3];
     const uint32_t* motion;
 };
-
-HWY_INLINE size_t list_rows(Mask chosen, size_t first_row, size_t row_count, uint32_t* out) {
-    if (hn::AllFalse(tag, chosen)) {
-        return 0;
-    }
-    const Ints rows = hn::Iota(tag, 0) + splat(first_row);
-    const Mask listed = hn::And(chosen, rows < splat(row_count));
-    hn::StoreU(compress(rows, listed), tag, reinterpret_cast<int32_t*>(out));
-    return hn::CountTrue(tag, listed);
-}
 
 } // namespace
 
@@ -224,7 +179,7 @@ size_t unfinished_rows(Chunk& chunk, const int32_t* floors, const uint32_t* hits
 
 // Lists the rows that may meet a box of the grid.
 size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& reaches, size_t count, uint32_t* out) {
-    const auto [cells, bounds, shift] = statics.grid();
+    const auto [hulls, shift] = statics.grid();
     const Ints last_cell = splat((statics.side() >> shift) - 1);
     const Ints overlap = splat(StaticBoxes::overlap);
     size_t listed = 0;
@@ -235,17 +190,20 @@ size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& reaches, siz
         const Ints max_z = load(reaches.max(axis_z) + row);
         const Ints x = hn::ShiftRightSame(min_x, shift);
         const Ints z = hn::ShiftRightSame(min_z, shift);
-        const Ints place = hn::ShiftLeft<StaticBoxes::grid_bits>(z & last_cell) | (x & last_cell);
-        // With `listed` in the sign.
-        const Ints both = gather(cells.data(), hn::ShiftLeft<2>(hn::ShiftRight<1>(place)));
-        const Ints cell = hn::IfThenElse(none_of(place, 1), hn::ShiftLeft<16>(both), both);
-        const Ints box = hn::ShiftRight<16>(hn::Max(cell, hn::Zero(tag))) * splat(sizeof *bounds);
-        const Ints apart =
-            (max_x - gather(&bounds->min[axis_x], box)) |
-            hn::Or3(gather(&bounds->max[axis_x], box) - min_x, max_z - gather(&bounds->min[axis_z], box),
-                    gather(&bounds->max[axis_z], box) - min_z);
+        const Ints hull =
+            gather(hulls.data(),
+                   hn::ShiftLeft<2>(hn::ShiftLeft<StaticBoxes::grid_bits>(z & last_cell) | (x & last_cell)));
+        const auto in_cell = [&](Ints coordinate, Ints cell) HWY_ATTR {
+            return hn::ShiftRightSame(coordinate, shift - StaticBoxes::hull_bits) -
+                   hn::ShiftLeft<StaticBoxes::hull_bits>(cell);
+        };
+        const Ints byte = splat(0xff);
+        const Ints apart = (in_cell(max_x, x) - (hull & byte)) |
+                           hn::Or3((hn::ShiftRight<8>(hull) & byte) - in_cell(min_x, x),
+                                   in_cell(max_z, z) - (hn::ShiftRight<16>(hull) & byte),
+                                   (hn::ShiftRight<24>(hull) & byte) - in_cell(min_z, z));
         const Ints unsure =
-            hn::Or3(x | z, last_cell - (x | z), cell) | (overlap - max_x + min_x) | (overlap - max_z + min_z);
+            hn::Or3(x | z, last_cell - (x | z), (overlap - max_x + min_x) | (overlap - max_z + min_z));
         listed += list_rows((hn::Not(apart) | unsure) < hn::Zero(tag), row, count, out + listed);
     }
     return listed;
@@ -407,36 +365,33 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
                                   chunk.next(column::velocity[2])};
     const uint32_t* const traits = chunk[column::traits];
     uint32_t* const next_motion = chunk.next(column::motion);
-    const WideVec3 origin = chunk.origin();
+    const int32_t* const bottoms = reaches.min(axis_y);
+    const int32_t* const tops = reaches.max(axis_y);
+    // Which side a wall is on is a coin toss, so nothing here branches on it.
     for (const uint32_t row : found.rows) {
-        const Obstacle& wall = statics.obstacle(found.walls[row]);
-        int32_t offsets[3];
-        int32_t gaps[3];
-        LPL_UNROLL(3)
-        for (int axis = 0; axis < 3; ++axis) {
-            offsets[axis] = static_cast<int32_t>(wall.centre[axis] -
-                                                 static_cast<uint32_t>(origin[axis] + from[axis][row]));
-            gaps[axis] = abs32(offsets[axis]) - half[axis][row] - wall.half_size[axis];
-        }
-        const int axis = gaps[axis_z] > gaps[axis_x] ? axis_z : axis_x;
+        const StaticBoxes::Bounds& wall = statics.bounds(found.walls[row]);
+        const auto gap_on = [&](int axis) {
+            return max32(wall.min[axis] - from[axis][row], from[axis][row] - wall.max[axis]) -
+                   half[axis][row];
+        };
+        const int32_t gap_x = gap_on(axis_x);
+        const int32_t gap_z = gap_on(axis_z);
+        const int axis = gap_z > gap_x ? axis_z : axis_x;
         const int across = axis_z - axis;
+        const int32_t gap = max32(gap_x, gap_z);
         // It overlaps the wall on the other axes by more than it can move along them, so it passes no corner.
-        const bool square =
-            gaps[axis] >= 0 && gaps[across] + abs32(to[across][row] - from[across][row]) < -skin &&
-            gaps[axis_y] + reaches.max(axis_y)[row] - reaches.min(axis_y)[row] - 2 * half[axis_y][row] <
-                -skin;
-        if (!square || (traits[row] & trait::driven) == 0 ||
-            (next_motion[row] & (needs_solver | level_flag::any)) != 0) {
-            next_motion[row] |= needs_solver;
-            continue;
-        }
-        const int32_t outward = offsets[axis] > 0 ? 1 : -1;
-        const int32_t approach = outward * velocity[axis][row];
-        const bool stopped = outward * (to[axis][row] - from[axis][row]) >= gaps[axis];
-        to[axis][row] = stopped ? from[axis][row] + outward * gaps[axis] : to[axis][row];
-        velocity[axis][row] = stopped && approach > 0
-                                  ? -outward * rebound(approach, trait::restitution(traits[row]))
-                                  : velocity[axis][row];
+        const bool square = (gap >= 0) &
+                            (min32(gap_x, gap_z) + abs32(to[across][row] - from[across][row]) < -skin) &
+                            (gap_on(axis_y) + tops[row] - bottoms[row] - 2 * half[axis_y][row] < -skin) &
+                            ((traits[row] & trait::driven) != 0) &
+                            ((next_motion[row] & (needs_solver | level_flag::any)) == 0);
+        const int32_t outward = 1 | (wall.min[axis] - from[axis][row]) >> 31;
+        const int32_t excess = outward * (to[axis][row] - from[axis][row]) - gap;
+        const int32_t stopped = -static_cast<int32_t>(square & (excess >= 0));
+        const int32_t approach = max32(outward * velocity[axis][row], 0) & stopped;
+        to[axis][row] -= outward * (excess & stopped);
+        velocity[axis][row] -= outward * (approach + rebound(approach, trait::restitution(traits[row])));
+        next_motion[row] |= needs_solver * static_cast<uint32_t>(!square);
     }
 }
 
@@ -448,7 +403,7 @@ void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes
     HWY_DYNAMIC_DISPATCH(wide_box_rows)(chunk, statics, reaches, hits, floors);
     found.walls.assign(room, StaticBoxes::none);
     uint32_t* const near_small = found.rows.resize(room);
-    found.rows.resize(statics.grid().cells.empty()
+    found.rows.resize(statics.grid().hulls.empty()
                           ? 0
                           : HWY_DYNAMIC_DISPATCH(small_box_rows)(statics, reaches,
                                                                  chunk.end(Partition::active), near_small));

@@ -45,6 +45,51 @@ HWY_INLINE Ints compress(Ints values, hn::Mask<Tag> chosen) {
 #endif
 }
 
+using Mask = hn::Mask<Tag>;
+
+template <class T>
+HWY_INLINE Ints splat(T value) {
+    return hn::Set(tag, static_cast<int32_t>(value));
+}
+
+template <class T>
+HWY_INLINE Ints load(const T* values) {
+    return hn::Load(tag, reinterpret_cast<const int32_t*>(values));
+}
+
+HWY_INLINE Ints gather(const void* base, Ints byte_offsets) {
+    return hn::GatherOffset(tag, static_cast<const int32_t*>(base), byte_offsets);
+}
+
+HWY_INLINE Mask none_of(Ints bits, uint32_t flags) {
+    return (bits & splat(flags)) == hn::Zero(tag);
+}
+
+/// (magnitude * factor + bias) >> 32, in each lane.
+HWY_INLINE Ints scale(Ints magnitude, uint32_t factor, uint64_t bias) {
+#if HWY_TARGET == HWY_SCALAR
+    return splat((uint64_t{static_cast<uint32_t>(hn::GetLane(magnitude))} * factor + bias) >> 32);
+#else
+    const hn::RebindToUnsigned<Tag> u32;
+    const hn::RepartitionToWide<decltype(u32)> u64;
+    const auto factors = hn::Set(u32, factor);
+    const auto odd_lanes = hn::BitCast(u32, hn::ShiftRight<32>(hn::BitCast(u64, magnitude)));
+    const auto even = hn::MulEven(hn::BitCast(u32, magnitude), factors) + hn::Set(u64, bias);
+    const auto odd = hn::MulEven(odd_lanes, factors) + hn::Set(u64, bias);
+    return hn::OddEven(hn::BitCast(tag, odd), hn::BitCast(tag, hn::ShiftRight<32>(even)));
+#endif
+}
+
+HWY_INLINE size_t list_rows(Mask chosen, size_t first_row, size_t row_count, uint32_t* out) {
+    if (hn::AllFalse(tag, chosen)) {
+        return 0;
+    }
+    const Ints rows = hn::Iota(tag, 0) + splat(first_row);
+    const Mask listed = hn::And(chosen, rows < splat(row_count));
+    hn::StoreU(compress(rows, listed), tag, reinterpret_cast<int32_t*>(out));
+    return hn::CountTrue(tag, listed);
+}
+
 } // namespace lpl::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

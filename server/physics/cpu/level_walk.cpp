@@ -6,6 +6,8 @@
 #include "physics/level_stages.hpp"
 #include "world/listed_box.hpp"
 
+#include <numeric>
+
 namespace lpl {
 namespace {
 
@@ -57,6 +59,12 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
         mark_rotated(world, chunk);
     }
     const bool any_tiles = !world.level().empty();
+    if (any_tiles && !any_rotated) {
+        terrain_.run(world, chunk, params, rows_);
+    } else {
+        rows_.resize(chunk.end(Partition::active));
+        std::iota(rows_.begin(), rows_.end(), 0U);
+    }
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
                                     chunk[column::position[2]]};
     const int32_t* const to[3] = {chunk.next(column::position[0]), chunk.next(column::position[1]),
@@ -67,8 +75,7 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
     const uint32_t* const traits = chunk[column::traits];
     const uint32_t* const state = chunk[column::motion];
     const uint32_t* const next_state = chunk.next(column::motion);
-    const uint32_t count = chunk.end(Partition::active);
-    for (uint32_t row = 0; row < count; ++row) {
+    for (const uint32_t row : rows_) {
         const int32_t shift[3] = {to[0][row] - from[0][row], to[1][row] - from[1][row],
                                   to[2][row] - from[2][row]};
         const bool clear =
@@ -84,7 +91,11 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
             move_through_level(world, {&chunk, row}, params);
             continue;
         }
-        walkers_.push_back({row, {shift[axis_x], 0, shift[axis_z]}, {}});
+        Walker& walker = *walkers_.extend(1);
+        walker.row = row;
+        walker.way[axis_x] = shift[axis_x];
+        walker.way[axis_y] = 0;
+        walker.way[axis_z] = shift[axis_z];
         if (walkers_.size() == walkers_at_once) {
             walk(world, chunk, params);
         }
@@ -108,11 +119,9 @@ void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params)
         floors_->clear();
         for (const Walker& walker : walkers_) {
             const uint32_t row = walker.row;
-            floors_->add({origin.x + from[axis_x][row] + walker.way[axis_x],
-                          origin.z + from[axis_z][row] + walker.way[axis_z],
-                          from[axis_y][row],
-                          {half[0][row], half[1][row], half[2][row]},
-                          lpl_floor_range(half[axis_y][row], &walker_gait)});
+            floors_->add(origin.x + from[axis_x][row] + walker.way[axis_x], from[axis_y][row],
+                         origin.z + from[axis_z][row] + walker.way[axis_z], half[0][row], half[1][row],
+                         half[2][row], lpl_floor_range(half[axis_y][row], &walker_gait));
         }
         const std::span<const int32_t> heights = floors_->run(world.level());
         size_t stopped = 0;
@@ -170,11 +179,9 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
                          axes[axis_z].shift - from[axis_z])) {
             const WideVec3 start = entities[index].position();
             const lpl_gait gait = pushed_gait(body);
-            floors_->add({start.x + axes[axis_x].shift,
-                          start.z + axes[axis_z].shift,
-                          static_cast<int32_t>(start.y) + from[axis_y],
-                          {body.half_size[0], body.half_size[1], body.half_size[2]},
-                          lpl_floor_range(body.half_size[axis_y], &gait)});
+            floors_->add(start.x + axes[axis_x].shift, static_cast<int32_t>(start.y) + from[axis_y],
+                         start.z + axes[axis_z].shift, body.half_size[0], body.half_size[1],
+                         body.half_size[2], lpl_floor_range(body.half_size[axis_y], &gait));
             pushed_.push_back(index);
         }
     }
@@ -195,7 +202,7 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
 }
 
 size_t LevelWalk::memory_bytes() const {
-    return sizeof(FloorSearch) + total_memory_bytes(*floors_, walkers_, pushed_);
+    return sizeof(FloorSearch) + total_memory_bytes(*floors_, terrain_, rows_, walkers_, pushed_);
 }
 
 } // namespace lpl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "physics/cpu/terrain_walk.hpp"
 #include "physics/solver_body.hpp"
 #include "physics/step_params.hpp"
 #include "world/world.hpp"
@@ -44,6 +45,8 @@ private:
     /// A bit for each cell of a grid over the chunk in which a small body may have a rotated fixture near it.
     std::array<uint32_t, 1U << grid_bits> near_rotated_{};
     std::unique_ptr<FloorSearch> floors_;
+    TerrainWalk terrain_;
+    Scratch<uint32_t> rows_;
     Scratch<Walker> walkers_;
     Scratch<uint32_t> pushed_;
 };
