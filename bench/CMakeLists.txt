@@ -22,7 +22,7 @@ add_subdirectory(plugin)
 add_subdirectory(storage)
 
 add_executable(lpl-bench
-    hibernation.cpp ingest.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp
+    hibernation.cpp ingest.cpp level.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp
     two_nodes.cpp)
 target_link_libraries(lpl-bench
     PRIVATE lpl_bench_scenes lpl_bench_netcode lpl_bench_network lpl_bench_peers lpl_bench_plugin

@@ -3,6 +3,7 @@
 #include "flags.hpp"
 #include "hibernation.hpp"
 #include "ingest.hpp"
+#include "level.hpp"
 #include "netcode/flood.hpp"
 #include "netcode/prediction.hpp"
 #include "netcode/snapshots.hpp"
@@ -191,6 +192,11 @@ std::vector<Benchmark> benchmarks() {
          .help = "Time a tenth of the bodies with and without ten times them hibernated",
          .flags = {add_bodies, add_schedule},
          .run = run_one<run_hibernation>,
+         .single = true},
+        {.name = "level",
+         .help = "Cook a mesh of ten triangles for each body, and one of a hundred",
+         .flags = {add_bodies},
+         .run = run_one<run_level>,
          .single = true},
         {.name = "soak",
          .help = "Watch chunks, memory and tick time over a long run",

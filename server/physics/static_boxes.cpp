@@ -51,7 +51,9 @@ bool StaticBoxes::update(const World& world, const Chunk& chunk) {
 }
 
 void StaticBoxes::prefetch() const {
-    for (const std::span<const std::byte> bytes : {std::as_bytes(std::span(hulls_)), std::as_bytes(std::span(cells_)), std::as_bytes(std::span(bounds_))}) {
+    for (const std::span<const std::byte> bytes :
+         {std::as_bytes(std::span(hulls_)), std::as_bytes(std::span(cells_)),
+          std::as_bytes(std::span(bounds_))}) {
         for (size_t offset = 0; offset < bytes.size(); offset += 64) {
             __builtin_prefetch(&bytes[offset], 0, 2);
         }

@@ -52,9 +52,9 @@ public:
     [[nodiscard]] bool update(const World& world, const Chunk& chunk);
 
     /// Asks the memory for all that the rows will look at in no order.
- void prefetch() const;
+    void prefetch() const;
 
- [[nodiscard]] int32_t side() const { return side_; }
+    [[nodiscard]] int32_t side() const { return side_; }
     /// They have the first indices.
     [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
     [[nodiscard]] const Bounds& bounds(uint32_t index) const { return bounds_[index]; }
@@ -130,13 +130,16 @@ private:
             return;
         }
         const auto visit_cell = [&](size_t cell) __attribute__((always_inline)) {
-            const uint16_t* entry = (cells_[cell] & listed) == 0 ? &cells_[cell] : &lists_[cells_[cell] - listed];
+            const uint16_t* entry =
+                (cells_[cell] & listed) == 0 ? &cells_[cell] : &lists_[cells_[cell] - listed];
             do {
                 visit(*entry & (listed - 1U));
             } while ((*entry++ & listed) != 0);
         };
-        if (max32(reach.max[axis_x] - reach.min[axis_x], reach.max[axis_z] - reach.min[axis_z]) <= overlap) [[likely]] {
-            visit_cell(static_cast<size_t>(cell_of(reach.min[axis_z]) << grid_bits | cell_of(reach.min[axis_x])));
+        if (max32(reach.max[axis_x] - reach.min[axis_x], reach.max[axis_z] - reach.min[axis_z]) <= overlap)
+            [[likely]] {
+            visit_cell(
+                static_cast<size_t>(cell_of(reach.min[axis_z]) << grid_bits | cell_of(reach.min[axis_x])));
             return;
         }
         for_each_cell(reach.min[axis_x], reach.min[axis_z], reach.max[axis_x], reach.max[axis_z], visit_cell);

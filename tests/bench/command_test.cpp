@@ -103,6 +103,12 @@ TEST_CASE("scaling compares the scene that physics runs with a larger one") {
     CHECK(number("time_per_body_ratio") == Approx(number("large_ms_per_tick") / 10 / number("ms_per_tick")));
 }
 
+TEST_CASE("level cooks two meshes, one ten times the other") {
+    const auto json = report("level --bodies 1000");
+    CHECK(json["large_triangles"].get<double>() / json["triangles"].get<double>() == Approx(10).margin(1));
+    CHECK(json["hit_share"].get<double>() > 0.3);
+}
+
 TEST_CASE("hibernation keeps the crowd active and the rest hibernated") {
     const auto json = report("hibernation --bodies 1000");
     const auto number = [&](const char* key) { return json.at(key).get<double>(); };

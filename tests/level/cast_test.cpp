@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "level/cast.hpp"
+#include "support/brute_force.hpp"
 #include "support/levels.hpp"
 
 #include <catch2/catch.hpp>
@@ -10,26 +11,6 @@ using namespace lpl;
 using namespace lpl::test;
 
 namespace {
-
-template <class Visit>
-void for_each_triangle(const Level& level, Visit visit) {
-    for (const lpl_tile* tile : level.tiles()) {
-        lpl_solid solid{};
-        for (uint32_t index = 0; index < tile->triangle_count; ++index) {
-            lpl_tile_triangle(tile, index, &solid.shape);
-            lpl_bound_triangle(&solid);
-            visit(solid, origin_of(*tile));
-        }
-        for (const lpl_patch& patch : std::span(lpl_tile_patches(tile), tile->patch_count)) {
-            for (uint32_t half = 0; half < 2 * (patch.columns - 1) * (patch.rows - 1); ++half) {
-                lpl_patch_triangle(tile, &patch, half / 2 % (patch.columns - 1),
-                                   half / 2 / (patch.columns - 1), half % 2, &solid.shape);
-                lpl_bound_triangle(&solid);
-                visit(solid, origin_of(*tile));
-            }
-        }
-    }
-}
 
 using Real3 = std::array<double, 3>;
 
@@ -89,14 +70,6 @@ double first_touch(Real3 from, Real3 half, Real3 by, const std::array<Real3, 3>&
     return first;
 }
 
-double share_of(const std::optional<lpl_impact>& impact) {
-    return impact ? static_cast<double>(impact->when.part) / static_cast<double>(impact->when.whole) : 2;
-}
-
-Vec3 random_vector(Random& random, int32_t low, int32_t high) {
-    return {{random.between(low, high)}, {random.between(low, high)}, {random.between(low, high)}};
-}
-
 } // namespace
 
 TEST_CASE("a sweep meets a triangle of any size when floating point says that it does") {
@@ -136,33 +109,7 @@ TEST_CASE("a sweep meets a triangle of any size when floating point says that it
 TEST_CASE("rays and sweeps through a level agree with trying every triangle") {
     const WideVec3 centre = GENERATE(WideVec3{}, point(-15'000'000, -3000, 9'000'017));
     const auto level = rough_level(5, centre);
-    Random random(6);
-    int hits = 0;
-    for (int trial = 0; trial < 60; ++trial) {
-        const WideVec3 from =
-            centre + WideVec3{random.between(metres(-60), metres(60)), random.between(metres(-3), metres(8)),
-                              random.between(metres(-60), metres(60))};
-        Vec3 by = random_vector(random, metres(-60), metres(60));
-        by.y.raw /= 8;
-        by[trial % 3] = trial % 4 == 0 ? 0_fx : by[trial % 3];
-        const Vec3 half = trial % 2 == 0 ? Vec3{} : random_vector(random, 1000, metres(1));
-        std::optional<lpl_impact> first;
-        bool inside = false;
-        for_each_triangle(*level, [&](const lpl_solid& solid, WideVec3 origin) {
-            const lpl_sweep sweep = to_sweep(from - origin, half, by);
-            lpl_impact impact;
-            const lpl_meeting meeting = lpl_sweep_solid(&sweep, &solid, &impact);
-            inside |= meeting == LPL_STARTS_INSIDE;
-            first = meeting == LPL_HITS && (!first || lpl_impact_precedes(&impact, &*first)) ? impact : first;
-        });
-        first = inside ? lpl_impact{{0, 1}, {}} : first;
-        const std::optional<lpl_impact> found = cast_level(*level, from, half, by);
-        CAPTURE(trial);
-        REQUIRE(share_of(found) == share_of(first));
-        REQUIRE((!found || std::ranges::equal(found->normal, first->normal)));
-        hits += found ? 1 : 0;
-    }
-    CHECK(hits > 15);
+    CHECK(compare_casts(*level, Box::around(centre + point(0, 2, 0), vec(60, 5, 60)), 60) > 15);
 }
 
 TEST_CASE("no ray slips through a corner or an edge that triangles share") {

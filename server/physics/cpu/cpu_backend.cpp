@@ -199,13 +199,13 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     }
     Worker& work = workers_[worker];
     // Fewer rows would not look at most of it.
- constexpr uint32_t rows_to_prefetch_for = 256;
- if (own_count >= rows_to_prefetch_for && chunk.index() < statics_.size()) {
- statics_[chunk.index()].prefetch();
-}
- find_pairs(chunk, work);
+    constexpr uint32_t rows_to_prefetch_for = 256;
+    if (own_count >= rows_to_prefetch_for && chunk.index() < statics_.size()) {
+        statics_[chunk.index()].prefetch();
+    }
+    find_pairs(chunk, work);
 
- Islands& islands = work.islands;
+    Islands& islands = work.islands;
     islands.reset(work.reaches.size());
     islands.add_pairs(work.pairs.pairs());
     const NearRows near = find_obstacles(chunk, work);

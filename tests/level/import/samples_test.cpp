@@ -4,6 +4,7 @@
 #include "level/import/spawn_search.hpp"
 #include "models.hpp"
 #include "sim/scene_file.hpp"
+#include "support/brute_force.hpp"
 
 #include <sstream>
 
@@ -79,6 +80,17 @@ TEST_CASE("each real file has the triangles and the bounds that are listed for i
         }
     }
     CHECK(files >= 29);
+}
+
+TEST_CASE("rays and sweeps through each real level agree with trying every triangle") {
+    const char* const name =
+        GENERATE("zdm2/zdm2.glb", "truck_town/town_model.gltf", "recast/dungeon.obj", "recast/nav_test.obj",
+                 "recast/undulating.obj", "box3d/test_map01.obj", "heightmaps/heightmap.r16");
+    INFO(name);
+    LevelReport report;
+    const Scene scene = load_sample(name, report);
+    const Box around_spawn = Box::around(scene.level->layout().spawn_points.at(0), {25_fx, 4_fx, 25_fx});
+    CHECK(compare_casts(*scene.level, around_spawn, 24) > 3);
 }
 
 TEST_CASE("players appear in the playable part of each real level") {
