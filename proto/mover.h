@@ -44,6 +44,12 @@ typedef struct lpl_bump {
     bool inside;
 } lpl_bump;
 
+static inline LPL_HOST_DEVICE void lpl_clear_bump(lpl_bump* bump) {
+    const lpl_bump none = {
+        LPL_MET_NOTHING, {{0, 1}, {0, 0, 0}}, {{0, 0, 0}, {0, 0, 0}, LPL_SOLID_BOX, {{{0, 0, 0}}}}, false};
+    *bump = none;
+}
+
 static inline LPL_HOST_DEVICE lpl_sweep lpl_mover_sweep(const lpl_mover* mover, const int32_t at[3],
                                                         const int32_t by[3]) {
     const lpl_sweep sweep = {{at[0], at[1], at[2]},
@@ -117,8 +123,7 @@ static inline LPL_HOST_DEVICE void lpl_try_solid(lpl_bump* first, const lpl_swee
 static inline LPL_OUT_OF_LINE bool lpl_move(const lpl_mover* mover, int32_t at[3], int32_t way[3],
                                             lpl_bump* bump) {
     const lpl_sweep sweep = lpl_mover_sweep(mover, at, way);
-    bump->met = LPL_MET_NOTHING;
-    bump->inside = false;
+    lpl_clear_bump(bump);
     lpl_level_search search;
     lpl_mover_search(mover, &sweep, &search);
     for (lpl_solid triangle; lpl_mover_next(mover, &search, &triangle);) {

@@ -325,7 +325,7 @@ static inline LPL_OUT_OF_LINE bool lpl_clip_by_slab(lpl_clip* clip, lpl_slab sla
 
 /* Most slabs hold all of the way, and so have nothing to clip. */
 static inline LPL_HOST_DEVICE bool lpl_slab_holds(lpl_slab slab, int64_t speed) {
-    return (lpl_min(speed, 0) - slab.low > slab.tolerance) & (slab.high - lpl_max(speed, 0) > slab.tolerance);
+    return lpl_min(lpl_min(speed, 0) - slab.low, slab.high - lpl_max(speed, 0)) > slab.tolerance;
 }
 
 /* The axes that are an edge crossed with one of the world's, on which two of a triangle's corners coincide.

@@ -113,7 +113,7 @@ typedef struct lpl_tile {
 lpl_tile* lpl_tile_make(int32_t x, int32_t z, const lpl_triangle* triangles, uint32_t triangle_count,
                         const lpl_patch* patches, const uint16_t* const* samples, uint32_t patch_count);
 
-/* The tile as it is stored and sent. docs/levels.md has the format. */
+/* The tile as it is stored and sent. docs/protocol.md has the format. */
 size_t lpl_tile_encoded_bound(const lpl_tile* tile);
 /* Needs room for lpl_tile_encoded_bound(), and returns the length. */
 size_t lpl_tile_encode(const lpl_tile* tile, uint8_t* out);

@@ -240,8 +240,7 @@ static inline LPL_OUT_OF_LINE bool lpl_way_along_wall(const lpl_mover* mover, co
     upper_part.half_size[1] = (at[1] + mover->half_size[1] - knee + 1) / 2;
     upper_part.from[1] = knee + upper_part.half_size[1];
     lpl_bump bump;
-    bump.met = LPL_MET_NOTHING;
-    bump.inside = false;
+    lpl_clear_bump(&bump);
     lpl_level_search search;
     lpl_mover_search(mover, &upper_part, &search);
     for (lpl_solid triangle; lpl_mover_next(mover, &search, &triangle);) {

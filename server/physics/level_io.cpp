@@ -36,8 +36,7 @@ bool move_through_level(const World& world, EntityRow entity, const StepParams& 
     const BodyColumns columns(*entity.chunk);
     const BodyState state = columns.read(entity.row);
     const FreeMotion free = integrate(state, params);
-    Surroundings around(state, free, params, &world.level().table(),
-                        [&](auto visit) { RotatedNear{world, state}(surroundings_of(state, free), visit); });
+    Surroundings around(state, free, params, &world.level().table(), RotatedNear{world, state});
     const LevelStep step = meet_level(state, free, around, params);
     if (step.flags != 0) {
         columns.write(entity.row, step);

@@ -2,7 +2,7 @@
 
 // The stages of level_stages.hpp, on the world's columns.
 
-#include "physics/solver_body.hpp"
+#include "physics/level_step.hpp"
 #include "physics/touch.hpp"
 #include "world/world.hpp"
 

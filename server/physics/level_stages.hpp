@@ -10,6 +10,7 @@
 
 #include "core/box_solid.hpp"
 #include "physics/body_stages.hpp"
+#include "physics/level_step.hpp"
 #include "proto/walk.h"
 
 namespace lpl {
@@ -39,10 +40,10 @@ struct RotatedFixture {
     }
 };
 
-/// Where to look for a body's rotated fixtures. It may slide sideways by as much as it meant to go ahead.
-LPL_HOST_DEVICE inline Box surroundings_of(const BodyState& state, const FreeMotion& free) {
-    const Vec3 half{{state.half_size[0]}, {state.half_size[1]}, {state.half_size[2]}};
-    return Box::around(state.position, half).grown(lpl_taxicab(free.shift) + LPL_FIXED_ONE);
+/// How far from a body to look for its rotated fixtures. It may slide sideways by as much as it meant to go
+/// ahead, and down a slope by a little more.
+LPL_HOST_DEVICE inline int64_t surroundings_margin(const int32_t shift[3]) {
+    return lpl_taxicab(shift) * 5 / 4 + LPL_FIXED_ONE;
 }
 
 /// The level and the rotated fixtures around one body.
@@ -59,8 +60,8 @@ public:
         EntityId id;
     };
 
-    /// `for_each_rotated(visit)` calls visit(RotatedFixture) for each whose bounds meet surroundings_of(), in
-    /// any order and perhaps twice.
+    /// `for_each_rotated(region, visit)` calls visit(RotatedFixture) for each that meets the region in this
+    /// tick, in any order and perhaps twice.
     template <class ForEachRotated>
     LPL_HOST_DEVICE Surroundings(const BodyState& state, const FreeMotion& free, const StepParams& params,
                                  const lpl_level* level, ForEachRotated for_each_rotated)
@@ -70,12 +71,22 @@ public:
                 level,
                 boxes_,
                 0} {
-        for_each_rotated([&](const RotatedFixture& fixture) {
+        int64_t fastest = 0;
+        const auto gather = [&](const RotatedFixture& fixture) {
             watched |= (fixture.traits & (trait::trigger | trait::reports)) != 0;
             if ((fixture.traits & trait::trigger) == 0) {
-                add(fixture, state, free, params);
+                fastest = lpl_max(fastest, add(fixture, state, free, params));
             }
-        });
+        };
+        region =
+            Box::around(state.position, {{state.half_size[0]}, {state.half_size[1]}, {state.half_size[2]}})
+                .grown(surroundings_margin(free.shift));
+        for_each_rotated(region, gather);
+        // One of them may carry or push the body as far as it goes itself.
+        if (fastest != 0) {
+            region = region.grown(fastest);
+            for_each_rotated(region, gather);
+        }
     }
     Surroundings(const Surroundings&) = delete;
     Surroundings& operator=(const Surroundings&) = delete;
@@ -95,14 +106,33 @@ public:
         }
     }
 
+    /// Moves `at` among the level and those boxes for which `counts(fixture)` holds.
+    template <class Counts>
+    LPL_HOST_DEVICE void slide_among(Counts counts, int32_t at[3], const int32_t by[3]) const {
+        lpl_solid chosen[most_boxes];
+        lpl_mover among = mover;
+        among.boxes = chosen;
+        among.box_count = 0;
+        for (uint32_t index = 0; index < mover.box_count; ++index) {
+            if (counts(fixtures_[index])) {
+                chosen[among.box_count++] = boxes_[index];
+            }
+        }
+        lpl_planes planes;
+        lpl_slide_move(&among, at, by, &planes);
+    }
+
     lpl_mover mover;
+    /// Where the fixtures were sought.
+    Box region;
     bool any_kinematic = false;
     /// A trigger is near, or a fixture that reports its contacts.
     bool watched = false;
 
 private:
-    LPL_HOST_DEVICE void add(const RotatedFixture& found, const BodyState& state, const FreeMotion& free,
-                             const StepParams& params) {
+    /// Returns how far the fixture moves in this tick.
+    LPL_HOST_DEVICE int64_t add(const RotatedFixture& found, const BodyState& state, const FreeMotion& free,
+                                const StepParams& params) {
         const lpl_solid solid = found.solid_from(state.position);
         Fixture added{{}, {}, found.traits, 0, found.id};
         for (int axis = 0; axis < 3; ++axis) {
@@ -121,7 +151,7 @@ private:
         }
         any_kinematic |= (found.traits & trait::kinematic) != 0;
         if (place == most_boxes || (place < mover.box_count && fixtures_[place].id == added.id)) {
-            return;
+            return lpl_taxicab(added.shift);
         }
         mover.box_count += mover.box_count < most_boxes ? 1 : 0;
         for (uint32_t index = mover.box_count - 1; index > place; --index) {
@@ -130,6 +160,7 @@ private:
         }
         boxes_[place] = solid;
         fixtures_[place] = added;
+        return lpl_taxicab(added.shift);
     }
 
     lpl_solid boxes_[most_boxes];
@@ -267,8 +298,10 @@ LPL_HOST_DEVICE inline void drive(Passage& passage, const BodyState& state, cons
     }
     // The ground plane holds no feet, so that a body which touches nothing else moves as if there were no
     // level.
-    if (path.floor == LPL_MET_GROUND) {
-        path.at[axis_y] = max32(path.at[axis_y], from[axis_y] + min32(by[axis_y], 0));
+    if (path.floor == LPL_MET_GROUND && by[axis_y] > 0) {
+        path = lpl_walk(&around.mover, &gait, from, by, LPL_PUSHES_OFF);
+    } else if (path.floor == LPL_MET_GROUND) {
+        path.at[axis_y] = max32(path.at[axis_y], from[axis_y] + by[axis_y]);
     }
     take_path(passage, path);
 }
@@ -292,10 +325,9 @@ LPL_HOST_DEVICE inline void stride(Passage& passage, const Surroundings& around,
         const lpl_path path = lpl_walk(&alone, &upright, from, at, LPL_AIRBORNE);
         const int32_t change[3] = {path.at[0] - at[0], path.at[1] - at[1], path.at[2] - at[2]};
         // From the end of the stride, and past the box, which it may be in there.
-        lpl_planes planes;
-        lpl_mover others = around.mover;
-        others.box_count = 0;
-        lpl_slide_move(&others, at, change, &planes);
+        around.slide_among(
+            [](const Surroundings::Fixture& other) { return (other.traits & trait::fixed) != 0; }, at,
+            change);
         lpl_clip_velocity(passage.free.velocity, &path);
         passage.floor = path.floor == 0 ? static_cast<int32_t>(index) : passage.floor;
     }
@@ -338,17 +370,7 @@ LPL_HOST_DEVICE inline void follow_boxes(Passage& passage, const BodyState& stat
         }
     }
     // Those that move have had their say. Any other may still be in the way.
-    lpl_solid still[Surroundings::most_boxes];
-    lpl_mover among_still = around.mover;
-    among_still.boxes = still;
-    among_still.box_count = 0;
-    for (uint32_t index = 0; index < around.mover.box_count; ++index) {
-        if (lpl_is_zero(around.fixture(static_cast<int32_t>(index), params).shift)) {
-            still[among_still.box_count++] = around.box(index);
-        }
-    }
-    lpl_planes planes;
-    lpl_slide_move(&among_still, at, by, &planes);
+    around.slide_among([](const Surroundings::Fixture& other) { return lpl_is_zero(other.shift); }, at, by);
 }
 
 /// Replaces a body's free motion by what its surroundings leave of it.
@@ -422,13 +444,19 @@ LPL_HOST_DEVICE inline void divert_on_level(SolverBody& body, const LevelStep& s
         path = lpl_path_from(start);
         lpl_slide_move(&around.mover, path.at, wanted, &path.walls);
     }
-    const bool fits = is_within_walls(body, path.at);
+    // The solver's own way is within the walls, and so is any part of it.
+    if (!is_within_walls(body, path.at)) {
+        int32_t way[3] = {wanted[0], wanted[1], wanted[2]};
+        lpl_bump bump;
+        path.at[0] = path.at[1] = path.at[2] = 0;
+        lpl_move(&around.mover, path.at, way, &bump);
+    }
     int32_t velocity[3] = {body.axes[0].velocity, body.axes[1].velocity, body.axes[2].velocity};
     if (path.walls.count != 0) {
         lpl_slide_among(velocity, &path.walls);
     }
     for (int axis = 0; axis < 3; ++axis) {
-        body.axes[axis].shift = fits ? path.at[axis] : 0;
+        body.axes[axis].shift = path.at[axis];
         body.axes[axis].velocity = velocity[axis];
     }
 }
@@ -462,7 +490,7 @@ LPL_HOST_DEVICE void report_level(const SolverBody& body, const BodyState& state
             out.touch(slanted_touch(EntityId::none, body, push.normal, free.velocity));
         }
     }
-    for_each_rotated([&](const RotatedFixture& fixture) {
+    for_each_rotated(around.region, [&](const RotatedFixture& fixture) {
         const lpl_solid solid = fixture.solid_from(state.position);
         int32_t way[3];
         int32_t closing[3];
@@ -494,14 +522,13 @@ LPL_HOST_DEVICE void meet_level_again(SolverBody& body, const BodyState& state, 
                                       const lpl_level* level, const StepParams& params,
                                       ForEachRotated for_each_rotated, Out out) {
     const FreeMotion free = integrate(state, params);
-    const auto near = [&](auto visit) { for_each_rotated(surroundings_of(state, free), visit); };
-    Surroundings around(state, free, params, level, near);
+    Surroundings around(state, free, params, level, for_each_rotated);
     around.move_boxes();
     if (was_diverted(body, step)) {
         divert_on_level(body, step, around);
     }
     if (around.watched || (body.traits & trait::reports) != 0) {
-        report_level(body, state, free, around, params, near, out);
+        report_level(body, state, free, around, params, for_each_rotated, out);
     }
 }
 

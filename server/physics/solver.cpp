@@ -48,9 +48,7 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         start_body(body, state, step.free, params);
         if constexpr (slanted) {
             level_steps[index] = step;
-            if ((step.flags & motion::on_level) != 0) {
-                stand_on_level(body, step.flags);
-            }
+            take_level_step(body, step.flags);
         }
         all_traits |= state.traits;
         const uint32_t first_hit = known.search != nullptr ? known.search->first_hit(row) : hit_by_default;

@@ -111,18 +111,6 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
                     params.ground_friction};
 }
 
-/// For a body that meet_level() has left standing. That has done all that the level does to its velocity, so
-/// this support moves with the body, and only keeps it from being pressed down.
-LPL_HOST_DEVICE inline void stand_on_level(SolverBody& body, uint32_t flags) {
-    body.support = {body.axes[axis_y].shift,
-                    flags & (motion::on_level | motion::supported | motion::on_body | motion::carried),
-                    EntityId::none,
-                    {body.free_velocity[0], body.free_velocity[1], body.free_velocity[2]},
-                    0,
-                    0,
-                    0};
-}
-
 /// The speed at which two things part after meeting at this one.
 LPL_HOST_DEVICE inline int32_t rebound(int32_t approach, int32_t restitution) {
     return approach > bounce_speed
@@ -240,17 +228,6 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
             body.axes[axis_x].shift,
             body.axes[axis_z].shift,
             trait::friction(body.traits)};
-}
-
-LPL_HOST_DEVICE inline bool was_diverted(const SolverBody& body, const LevelStep& step) {
-    return ((body.axes[0].shift ^ step.free.shift[0]) | (body.axes[1].shift ^ step.free.shift[1]) |
-            (body.axes[2].shift ^ step.free.shift[2])) != 0;
-}
-
-/// Whether meet_level_again() could do anything.
-LPL_HOST_DEVICE inline bool needs_level_again(const SolverBody& body, const LevelStep& step) {
-    return was_diverted(body, step) || (step.flags & level_flag::watched) != 0 ||
-           (body.traits & trait::reports) != 0;
 }
 
 /// Leaves the body's final velocity and motion state, and puts it to sleep if it has rested long enough.

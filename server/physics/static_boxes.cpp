@@ -41,7 +41,8 @@ bool StaticBoxes::update(const World& world, const Chunk& chunk) {
     }
     usable_ = usable_ && !is_outdated(world);
     changes_seen_ = world.resting().static_changes();
-    if (!usable_ && (credit_ += chunk.end(Partition::active)) >= 0) {
+    credit_ += usable_ ? 0 : chunk.end(Partition::active);
+    if (!usable_ && credit_ >= 0) {
         copy_boxes(world);
         usable_ = fill_grid();
         // Paying for this copy first bounds what boxes that keep changing, or are too many, can cost.

@@ -249,6 +249,34 @@ TEST_CASE("a rotated platform carries what stands on it, and pushes what is in i
           body.stage.at(pushed, axis_z) * tangent_of(20));
 }
 
+TEST_CASE("a rotated kinematic box neither pushes nor carries a walker through a thin wall") {
+    const bool avatar = GENERATE(true, false);
+    const double wall_yaw = GENERATE(0, 3);
+    const bool rides = GENERATE(true, false);
+    CAPTURE(avatar, wall_yaw, rides);
+    Scene scene;
+    scene.add(
+        turned(box(point(rides ? 2 : 0.4, 4, 0), vec(0.1, 8, 30), trait::fixed), vec(0, 1, 0), wall_yaw));
+    const BodyDef shape = rides ? box(point(-300, 0.5, 0), vec(700, 1, 9), trait::kinematic)
+                                : box(point(-2.5, 2, 0), vec(4, 6, 9), trait::kinematic);
+    const EntityId mover = scene.add(turned(shape, vec(0, 1, 0), 0.1));
+    Walker body(std::move(scene), point(0, rides ? 1 : 0, 0), avatar);
+    body.stage.edit(mover, edit::SetVelocity{vec(rides ? 200 : 1, 0, 0)});
+    for (int tick = 0; tick < 80; ++tick) {
+        body.stage.run(1);
+        REQUIRE(body.stage.at(body.id, axis_x) < (rides ? 2 : 0.4));
+    }
+}
+
+TEST_CASE("a walker that a static box turns aside is still stopped by the level") {
+    Scene scene = scene_on(Sketch().wall(-5, -4, 5, 6).build(0_fx));
+    scene.add(box(point(1.3, 1, 0), vec(2, 2, 9), trait::fixed));
+    Walker body(std::move(scene), point(0, 0, -3), false);
+    body.go({}, 80);
+    body.go(vec(0.7, 0, 0.7), 90);
+    CHECK(body.stage.at(body.id, axis_z) == Approx(0.4).margin(0.01));
+}
+
 TEST_CASE("crates rest, stack and sleep on a slope that their friction holds, and slide down another") {
     const double yaw = GENERATE(0, 70);
     Sketch sketch(yaw);

@@ -164,7 +164,7 @@ NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     NearRows near{.level_walk = &work.level_walk};
     if (resting.static_count() != 0 && statics_[chunk.index()].update(world_, chunk)) {
         near.statics = &statics_[chunk.index()];
-        meet_static_boxes(chunk, params_, *near.statics, work.reaches, work.static_hits, work.rows);
+        meet_static_boxes(world_, chunk, params_, *near.statics, work.reaches, work.static_hits, work.rows);
         near.static_hits = work.static_hits.hits.data();
         near.static_walls = work.static_hits.walls.data();
     }

@@ -3,6 +3,7 @@
 #include "core/simd.hpp"
 #include "physics/backend.hpp"
 #include "physics/body_io.hpp"
+#include "physics/level_io.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "physics/cpu/free_step.cpp"
@@ -352,9 +353,9 @@ void free_step(Chunk& chunk, const StepParams& params) {
 }
 
 // What meet_obstacle() and the solver do to a driven body that has one wall squarely at its side. Any other
-// row is marked for the solver.
+// row is marked for the solver, and so is one whose changed way would have to go through what is `slanted`.
 static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches,
-                          const StaticHits& found) {
+                          const StaticHits& found, bool slanted) {
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
                                     chunk[column::position[2]]};
     const int32_t* const half[3] = {chunk[column::half_size[0]], chunk[column::half_size[1]],
@@ -379,14 +380,14 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
         const int axis = gap_z > gap_x ? axis_z : axis_x;
         const int across = axis_z - axis;
         const int32_t gap = max32(gap_x, gap_z);
+        const int32_t outward = 1 | (wall.min[axis] - from[axis][row]) >> 31;
+        const int32_t excess = outward * (to[axis][row] - from[axis][row]) - gap;
         // It overlaps the wall on the other axes by more than it can move along them, so it passes no corner.
-        const bool square = (gap >= 0) &
+        const bool square = (gap >= 0) & (!slanted | (excess <= 0)) &
                             (min32(gap_x, gap_z) + abs32(to[across][row] - from[across][row]) < -skin) &
                             (gap_on(axis_y) + tops[row] - bottoms[row] - 2 * half[axis_y][row] < -skin) &
                             ((traits[row] & trait::driven) != 0) &
                             ((next_motion[row] & (needs_solver | level_flag::any)) == 0);
-        const int32_t outward = 1 | (wall.min[axis] - from[axis][row]) >> 31;
-        const int32_t excess = outward * (to[axis][row] - from[axis][row]) - gap;
         const int32_t stopped = -static_cast<int32_t>(square & (excess >= 0));
         const int32_t approach = max32(outward * velocity[axis][row], 0) & stopped;
         to[axis][row] -= outward * (excess & stopped);
@@ -395,7 +396,7 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
     }
 }
 
-void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
+void meet_static_boxes(const World& world, Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
                        const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows) {
     const size_t room = chunk.end(Partition::active) + Chunk::row_granule;
     uint32_t* const hits = found.hits.resize(room);
@@ -409,7 +410,7 @@ void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes
                                                                  chunk.end(Partition::active), near_small));
     statics.note_small_boxes(chunk, reaches, found);
     HWY_DYNAMIC_DISPATCH(land_rows)(chunk, params, floors);
-    stop_at_walls(chunk, statics, reaches, found);
+    stop_at_walls(chunk, statics, reaches, found, has_slanted_solids(world));
     uint32_t* const out = marked_rows.resize(room);
     marked_rows.resize(HWY_DYNAMIC_DISPATCH(unfinished_rows)(chunk, floors, hits, out));
 }

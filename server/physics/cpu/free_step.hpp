@@ -21,7 +21,7 @@ void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_r
 
 /// Finds the static boxes within each reach. A body that has a floor there is stepped again, with that for
 /// its ground, and a driven one is stopped at one plain wall. Lists the rows that need the solver.
-void meet_static_boxes(Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
+void meet_static_boxes(const World& world, Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
                        const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows);
 
 } // namespace lpl

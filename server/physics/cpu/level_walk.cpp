@@ -11,7 +11,7 @@
 namespace lpl {
 namespace {
 
-// A body counts as small if surroundings_of() it ends within this of its centre.
+// A body counts as small if its surroundings end within this of its centre.
 constexpr int32_t small_surroundings = metres(2);
 
 // So many searches' nodes and leaves fit in the cache together.
@@ -48,7 +48,7 @@ bool LevelWalk::is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int3
                                     int grid_shift) const {
     const Vec3 half = chunk.vector(column::half_size, row);
     const Vec3 place = chunk.vector(column::position, row);
-    return max32(half.x.raw, half.z.raw) + lpl_taxicab(shift) + LPL_FIXED_ONE <= small_surroundings &&
+    return max32(half.x.raw, half.z.raw) + surroundings_margin(shift) <= small_surroundings &&
            (near_rotated_[static_cast<size_t>(place.z.raw >> grid_shift)] >> (place.x.raw >> grid_shift) &
             1) == 0;
 }

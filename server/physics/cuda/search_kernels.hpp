@@ -91,8 +91,7 @@ LPL_HOST_DEVICE inline void meet_level(const Workspace& work, uint32_t index) {
     const uint32_t slot = work.awake.slots[index];
     const BodyState state = work.resident[slot].state;
     const FreeMotion free = integrate(state, work.params);
-    Surroundings around(state, free, work.params, &work.level,
-                        [&](auto visit) { RotatedNear{work, state}(surroundings_of(state, free), visit); });
+    Surroundings around(state, free, work.params, &work.level, RotatedNear{work, state});
     work.level_steps[slot] = lpl::meet_level(state, free, around, work.params);
 }
 

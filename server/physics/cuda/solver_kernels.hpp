@@ -82,9 +82,7 @@ LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
     SolverBody body;
     const LevelStep step = level_step_of(work, work.awake.slots[index]);
     lpl::start_body(body, state, step.free, work.params);
-    if ((step.flags & motion::on_level) != 0) {
-        stand_on_level(body, step.flags);
-    }
+    take_level_step(body, step.flags);
     const SecondLook look = meet_obstacles(body, work.params, ObstaclesNear{work, index, body.id}, Out{work});
     if (work.nodes[index].neighbours == 0) {
         stand_on_support(body, work.params);
