@@ -10,11 +10,12 @@ install(FILES systemd/lplserverd.service systemd/lplserverd@.service DESTINATION
 install(FILES systemd/30-lplserverd.conf DESTINATION lib/sysctl.d COMPONENT daemon)
 install(DIRECTORY systemd/drop-ins DESTINATION ${data} COMPONENT daemon)
 install(FILES systemd/default.toml config/alerts.yml config/dashboard.json config/lplserverd.toml config/town.toml
-              config/town.obj config/town.r16
+              config/hill_town.toml config/hill_town.obj config/hill_town.r16
         DESTINATION ${data} COMPONENT daemon)
 install(FILES config/completion.bash RENAME lplserverd
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT daemon)
 install(FILES docs/lplserverd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT daemon)
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon FILES_MATCHING PATTERN *.md PATTERN *.png)
 set(examples ${CMAKE_INSTALL_DATADIR}/doc/lplserverd-sdk/examples)
 install(FILES sdk/examples/walk.c DESTINATION ${examples} COMPONENT sdk)

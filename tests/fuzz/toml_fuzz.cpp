@@ -119,7 +119,7 @@ std::vector<Bytes> seeds() {
                             "flag = { team = 1, reach = 0.5, home = \"a\" } }\n")
                       .bytes);
     add_tables(all, LPL_CONFIG_FOLDER "/lplserverd.toml", Script().put(Parser::settings));
-    add_tables(all, LPL_CONFIG_FOLDER "/town.toml", Script().put(Parser::scene).text("format = 2\n"));
+    add_tables(all, LPL_CONFIG_FOLDER "/hill_town.toml", Script().put(Parser::scene).text("format = 2\n"));
     return all;
 }
 

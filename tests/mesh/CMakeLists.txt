@@ -7,7 +7,7 @@ lpl_add_test(mesh
     USES lpl_simulated_mesh
     LABELS mesh)
 target_compile_definitions(test_mesh PRIVATE
-    LPL_ARENA="$<TARGET_FILE:plugin_arena>" LPL_TOWN="${PROJECT_SOURCE_DIR}/config/town.toml")
+    LPL_ARENA="$<TARGET_FILE:plugin_arena>" LPL_TOWN="${PROJECT_SOURCE_DIR}/config/hill_town.toml")
 set_tests_properties(mesh PROPERTIES COST 100)
 lpl_add_test(level_mesh SOURCES level_test.cpp USES lpl_simulated_mesh LABELS level mesh)
 

@@ -10,7 +10,7 @@ using namespace lpl::test;
 namespace {
 
 Scene town(const SimulationSettings& settings = {}) {
-    const SceneResult scene = read_scene(LPL_SOURCE_DIR "/config/town.toml", settings).value();
+    const SceneResult scene = read_scene(LPL_SOURCE_DIR "/config/hill_town.toml", settings).value();
     INFO((scene ? "" : scene.error().front().message));
     REQUIRE(scene.has_value());
     return *scene;
@@ -102,6 +102,12 @@ TEST_CASE("in a minute of play in the town, nothing gets into a wall or out of t
     CHECK(std::ranges::count_if(scene.wanderers, [&](const Wanderer& villager) {
               return stage[villager.id].velocity() != Vec3{};
           }) > 20);
+}
+
+TEST_CASE("the packaged service's town has no level, so the worlds that were made from it get none") {
+    const SceneResult scene = read_scene(LPL_SOURCE_DIR "/config/town.toml", {}).value();
+    REQUIRE(scene.has_value());
+    CHECK(scene->level->hash() == Level::flat()->hash());
 }
 
 TEST_CASE("the town plays the same on any thread count, chunk size, back end and order of storage") {

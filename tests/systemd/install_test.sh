@@ -41,7 +41,7 @@ for word in $(completions '') $(completions ctl ''); do
     [[ $word == speed || $word == seek ]] || grep -qw "$word" manual || fail "the manual page lacks '$word'"
 done
 
-timeout 500 lplserverd --set plugins.load=arena --set "world.scene=$prefix/share/lplserverd/town.toml" \
+timeout 500 lplserverd --set plugins.load=arena --set "world.scene=$prefix/share/lplserverd/hill_town.toml" \
     --set net.listen=127.0.0.1:0 --set metrics.listen=off --set overload.enabled=false 2>daemon.log &
 daemon=$!
 for _ in $(seq 600); do

@@ -1,6 +1,6 @@
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-add_compile_definitions(LPL_TOWN="${PROJECT_SOURCE_DIR}/config/town.toml")
+add_compile_definitions(LPL_TOWN="${PROJECT_SOURCE_DIR}/config/hill_town.toml")
 
 # Apart, since the server's names for vectors and results clash with the views'.
 add_library(lpl_landscape STATIC landscape.cpp)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Writes the level of town.toml: the height map town.r16, and the mesh town.obj.
+"""Writes the level of hill_town.toml: the height map hill_town.r16, and the mesh hill_town.obj.
 
-usage: make_town.py [--check]
+usage: make_hill_town.py [--check]
 With --check it writes nothing, and fails if a file is not what it would write.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 Point = tuple[float, float, float]
 Span = tuple[float, float]
 
-# These four must match [[terrain]] in town.toml.
+# These four must match [[terrain]] in hill_town.toml.
 SAMPLES = 129
 SPACING = 2.0
 LOWEST = -8.0
@@ -135,7 +135,7 @@ class Model:
     """The text of an OBJ file. Shapes are given in a frame, which `place` moves and turns."""
 
     def __init__(self) -> None:
-        self.lines = ["# Written by make_town.py."]
+        self.lines = ["# Written by make_hill_town.py."]
         self.place(0, 0, 0)
 
     def place(self, x: float, y: float, z: float, yaw: float = 0) -> None:
@@ -340,7 +340,7 @@ def mesh() -> bytes:
 def main() -> None:
     if sys.argv[1:] not in ([], ["--check"]):
         sys.exit(__doc__)
-    for name, content in (("town.r16", height_map()), ("town.obj", mesh())):
+    for name, content in (("hill_town.r16", height_map()), ("hill_town.obj", mesh())):
         path = Path(__file__).with_name(name)
         if len(sys.argv) == 1:
             path.write_bytes(content)
