@@ -327,6 +327,7 @@ Result<std::vector<Bytes>> read_buffers(Json& geometry, std::optional<ByteView> 
         return fail("its buffers are longer than {} bytes in all (split the model)", max_file_bytes);
     }
     std::vector<Bytes> buffers;
+    uint64_t read_bytes = 0;
     for (Json& buffer : items_of(geometry, "buffers")) {
         const size_t number = buffers.size();
         const auto length = buffer["byteLength"].get<size_t>();
@@ -339,6 +340,12 @@ Result<std::vector<Bytes>> read_buffers(Json& geometry, std::optional<ByteView> 
             Result<Bytes> read = read_buffer_file(uri->get<std::string>(), folder);
             if (!read) {
                 return std::unexpected(read.error());
+            }
+            // Any number of short buffers may name one long file.
+            read_bytes += read->size();
+            if (read_bytes > max_file_bytes) {
+                return fail("its buffers' files are longer than {} bytes in all (split the model)",
+                            max_file_bytes);
             }
             bytes = std::move(*read);
         } else if (binary && number == 0) {
