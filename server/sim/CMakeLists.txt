@@ -8,3 +8,11 @@ lpl_add_module(sim
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
             scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
     USES lpl_import lpl_physics)
+
+# The readers of scene files are a unit of their own, so that a program which reads none links no model library.
+set_target_properties(lpl_sim PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources lpl_sim SOURCES)
+foreach(source IN LISTS sources)
+    string(REGEX MATCH "^(scene_file|simulation|tier)" group ${source})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP sim_${group})
+endforeach()
