@@ -244,7 +244,7 @@ TEST_CASE("all runs every benchmark that the help lists") {
     for (const auto& result : all.at("results")) {
         ran.insert(result.at("benchmark").get<std::string>());
     }
-    CHECK(ran.count("physics") == 4);
+    CHECK(ran.count("physics") == 9);
     const std::string help = bench("--help").output;
     std::istringstream lines(help.substr(help.find("Subcommands:\n") + 13));
     size_t listed = 0;

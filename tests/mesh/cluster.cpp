@@ -19,8 +19,11 @@ void start_service(std::optional<Process>& process, Arguments arguments, const A
 } // namespace
 
 Cluster::Cluster() : hub_(bench::NetworkNamespace::create().value()) {
-    shell(
-        fmt::format("ip link add hub type bridge; ip address add {}/24 dev hub; ip link set hub up", hub_ip));
+    // Without an address of its own, a bridge changes to that of a new port, and nodes keep sending to the
+    // old.
+    shell(fmt::format("ip link add hub address 02:00:00:00:00:01 type bridge; ip address add {}/24 dev hub; "
+                      "ip link set hub up",
+                      hub_ip));
     REQUIRE(run(lplserverd({"keygen", folder.path("key")})).status == 0);
 }
 

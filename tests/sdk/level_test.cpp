@@ -70,20 +70,26 @@ TEST_CASE_METHOD(TileRig, "a client takes the tile that it was promised, and pas
 
 TEST_CASE_METHOD(TileRig, "a tile that is not as it was promised ends the connection") {
     const auto tile_bytes = static_cast<uint32_t>(encoded.size());
+    const auto check_refused = [&] {
+        CHECK(client->reason() == LPL_REASON_PROTOCOL_ERROR);
+        CHECK_FALSE(holds_tile());
+    };
     SECTION("one with a byte changed") {
         const size_t place = GENERATE_COPY(range<size_t>(0, tile_bytes));
         encoded[place] ^= 0x42;
         say_piece(hash, tile_bytes);
+        check_refused();
     }
     SECTION("one that is cut short, or runs on") {
         say_piece(hash, tile_bytes + GENERATE(-1, 1));
+        check_refused();
     }
     SECTION("one that claims gigabytes") {
         say_piece(hash, UINT32_MAX);
+        check_refused();
     }
     SECTION("a piece past the end") {
         say_piece(hash, tile_bytes, 1);
+        check_refused();
     }
-    CHECK(client->reason() == LPL_REASON_PROTOCOL_ERROR);
-    CHECK_FALSE(holds_tile());
 }

@@ -56,12 +56,17 @@ TEST_CASE("from a thicket too wide to search, it goes up") {
     CHECK(place_among(columns, point(0, 0.5, 0)) == point(0, 50.5, 0));
 }
 
-TEST_CASE("a body that walked into a building in the background wakes outside it") {
+TEST_CASE("a building stops a background body, and one that is put inside it wakes outside") {
     Scene scene = anchored_scene();
     const EntityId walker = scene.add(driven(box(point(120, 0.5, 8)), 10_fx));
     scene.add(box(point(136, 10, 8), vec(20, 20, 20), trait::fixed));
     Stage stage(scene, tiered());
     stage.run(60);
+    CHECK(stage.at(walker, axis_x) == 125.5);
+    stage.edit(walker, edit::Coast{});
+    stage.edit(walker, edit::SetVelocity{});
+    stage.edit(walker, edit::Teleport{point(130, 0.5, 8)});
+    stage.run(1);
     REQUIRE(stage.at(walker, axis_x) > 129);
 
     stage.frame.anchors.push_back({"home", point(120, 0, 0)});

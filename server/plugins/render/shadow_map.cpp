@@ -93,7 +93,9 @@ void cast_bodies(const Batch& batch, const Scenery& scenery, std::span<float> he
 // In steps, so that zooming seldom has the level drawn again.
 double ShadowMapper::side_m(const Camera& camera) {
     constexpr double least_m = 90;
-    return std::exp2(std::ceil(2 * std::log2(std::max(2 * camera.distance, least_m))) / 2);
+    const double wanted = std::max(2 * camera.distance, least_m);
+    const double power = std::exp2(std::ceil(std::log2(wanted)));
+    return wanted <= 0.75 * power ? 0.75 * power : power;
 }
 
 void ShadowMapper::draw(const Camera& camera, uint64_t level_hash, Stage& stage) {

@@ -74,25 +74,32 @@ void check_is_square(const Imported& imported) {
 
 TEST_CASE("every way in which glTF stores a square gives that square") {
     Gltf gltf;
-    SECTION("indices of 16 bits") {}
+    SECTION("indices of 16 bits") {
+        check_is_square(gltf.load());
+    }
     SECTION("indices of 8 bits") {
         gltf.primitive()["indices"] = gltf.add<uint8_t>({0, 1, 2, 0, 2, 3}, unsigned_byte, 1);
+        check_is_square(gltf.load());
     }
     SECTION("indices of 32 bits") {
         gltf.primitive()["indices"] = gltf.add<uint32_t>({0, 1, 2, 0, 2, 3}, unsigned_int, 1);
+        check_is_square(gltf.load());
     }
     SECTION("a strip") {
         gltf.primitive()["mode"] = 5;
         gltf.primitive()["indices"] = gltf.add<uint8_t>({0, 1, 3, 2}, unsigned_byte, 1);
+        check_is_square(gltf.load());
     }
     SECTION("a fan with no indices") {
         gltf.primitive()["mode"] = 6;
         gltf.primitive().erase("indices");
+        check_is_square(gltf.load());
     }
     SECTION("interleaved") {
         const size_t view = gltf.add_view<float>({9, 0, 0, 0, 9, 0, 0, 2, 9, 2, 0, 2, 9, 2, 0, 0});
         gltf.json["bufferViews"][view]["byteStride"] = 16;
         gltf.json["accessors"][0].update({{"bufferView", view}, {"byteOffset", 4}});
+        check_is_square(gltf.load());
     }
     SECTION("sparse") {
         const size_t accessor = gltf.add<float>({0, 0, 0, 7, 7, 7, 7, 7, 7, 7, 7, 7}, single_float, 3);
@@ -105,6 +112,7 @@ TEST_CASE("every way in which glTF stores a square gives that square") {
         if (GENERATE(false, true)) {
             gltf.json["accessors"][accessor].erase("bufferView");
         }
+        check_is_square(gltf.load());
     }
     SECTION("quantized") {
         const size_t accessor = gltf.add<int16_t>(
@@ -113,20 +121,25 @@ TEST_CASE("every way in which glTF stores a square gives that square") {
         gltf.json["extensionsRequired"] = {"KHR_mesh_quantization"};
         gltf.json["nodes"][0]["translation"] = {1, 0, 1};
         gltf.primitive()["attributes"]["POSITION"] = accessor;
+        check_is_square(gltf.load());
     }
     SECTION("mirrored by a scale") {
         gltf.json["nodes"][0].update({{"scale", {-1, 1, 1}}, {"translation", {2, 0, 0}}});
+        check_is_square(gltf.load());
     }
     SECTION("mirrored twice, by matrices") {
         gltf.json["nodes"] =
             Json::parse(R"([{"children": [1], "matrix": [-1,0,0,0, 0,1,0,0, 0,0,1,0, 2,0,0,1]},
                                              {"mesh": 0, "matrix": [1,0,0,0, 0,1,0,0, 0,0,-1,0, 0,0,2,1]}])");
+        check_is_square(gltf.load());
     }
     SECTION("with no scene") {
         gltf.json.erase("scenes");
+        check_is_square(gltf.load());
     }
     SECTION("in the second scene") {
         gltf.json.update({{"scene", 1}, {"scenes", Json::parse(R"([{}, {"nodes": [0]}])")}});
+        check_is_square(gltf.load());
     }
     SECTION("beside lines, missing textures, broken materials and other extensions") {
         gltf.json.update(
@@ -135,8 +148,8 @@ TEST_CASE("every way in which glTF stores a square gives that square") {
             "extensionsUsed": ["KHR_draco_mesh_compression"]})"));
         gltf.primitive()["material"] = 12;
         gltf.json["meshes"][0]["primitives"].push_back({{"attributes", {{"POSITION", 0}}}, {"mode", 1}});
+        check_is_square(gltf.load());
     }
-    check_is_square(gltf.load());
 }
 
 TEST_CASE("nodes hand down their transforms and their marks") {

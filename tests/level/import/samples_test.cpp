@@ -90,7 +90,7 @@ TEST_CASE("rays and sweeps through each real level agree with trying every trian
     LevelReport report;
     const Scene scene = load_sample(name, report);
     const Box around_spawn = Box::around(scene.level->layout().spawn_points.at(0), {25_fx, 4_fx, 25_fx});
-    CHECK(compare_casts(*scene.level, around_spawn, 24) > 3);
+    CHECK(compare_casts(*scene.level, around_spawn, 48) > 3);
 }
 
 TEST_CASE("players appear in the playable part of each real level") {

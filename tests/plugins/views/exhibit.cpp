@@ -10,7 +10,8 @@ namespace lpl::test {
 namespace {
 
 Exhibit level_exhibit(std::string_view name) {
-    const dvec3 centre = name == "level far away" ? dvec3(15'990'784, -20, -15'990'784) : dvec3(0, -20, 0);
+    // The shadow map's texels are fixed in the world, so the far place is a whole number of them away.
+    const dvec3 centre = name == "level far away" ? dvec3(15'974'400, -20, -15'974'400) : dvec3(0, -20, 0);
     Landscape land = ruins(centre);
     Exhibit made = jumble(1, centre);
     made.camera.floor = world_bottom_m;
