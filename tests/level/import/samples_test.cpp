@@ -5,6 +5,7 @@
 #include "models.hpp"
 #include "sim/scene_file.hpp"
 #include "support/brute_force.hpp"
+#include "support/stage.hpp"
 
 #include <sstream>
 
@@ -91,6 +92,48 @@ TEST_CASE("rays and sweeps through each real level agree with trying every trian
     const Scene scene = load_sample(name, report);
     const Box around_spawn = Box::around(scene.level->layout().spawn_points.at(0), {25_fx, 4_fx, 25_fx});
     CHECK(compare_casts(*scene.level, around_spawn, 48) > 3);
+}
+
+TEST_CASE("a crowd that runs and jumps about a real level never enters or crosses a surface") {
+    const char* const name =
+        GENERATE("zdm2/zdm2.glb", "truck_town/town_model.gltf", "recast/dungeon.obj", "box3d/test_map01.obj");
+    LevelReport report;
+    const Scene scene = load_sample(name, report);
+    Stage stage(scene);
+    std::array<std::optional<WideVec3>, 40> places{};
+    for (uint64_t player = 0; player < places.size(); ++player) {
+        stage.frame.joins.push_back(PlayerId{player});
+    }
+    Random random(9);
+    int entered = 0;
+    int crossed = 0;
+    for (int tick = 0; tick < 900; ++tick) {
+        lpl_player_input input{};
+        input.move_x = static_cast<int16_t>(random.next());
+        input.move_z = static_cast<int16_t>(random.next());
+        input.flags = random.below(8) == 0 ? LPL_PLAYER_JUMP : 0;
+        stage.frame.inputs.push_back({PlayerId{random.below(places.size())}, input});
+        stage.run(1);
+        for (uint64_t player = 0; player < places.size(); ++player) {
+            const EntityView avatar = stage[stage->avatar_of(PlayerId{player})];
+            const WideVec3 from =
+                std::exchange(places[player], avatar.position()).value_or(avatar.position());
+            const WideVec3 way = avatar.position() - from;
+            entered += overlaps_level(*scene.level, avatar.position(),
+                                      avatar.half_size() - Vec3{0.001_fx, 0.001_fx, 0.001_fx})
+                           ? 1
+                           : 0;
+            // A longer way is a return to a spawn point, after a fall off an open edge.
+            crossed += within(way, {}, metres(2)) &&
+                               cast_level(*scene.level, from, {},
+                                          {{int32_t(way.x)}, {int32_t(way.y)}, {int32_t(way.z)}})
+                           ? 1
+                           : 0;
+        }
+    }
+    INFO(name);
+    CHECK(entered == 0);
+    CHECK(crossed == 0);
 }
 
 TEST_CASE("players appear in the playable part of each real level") {
