@@ -152,9 +152,8 @@ static void fill_nodes(lpl_tile* tile, const lpl_triangle* triangles) {
             for (int place = 0; place < 9; ++place) {
                 const int axis = place % 3;
                 const int64_t value = triangles[index].corners[place / 3][axis];
-                const int16_t narrow = axis == Y
-                                           ? lpl_tile_narrow(value - tile->min_y, tile->height_shift)
-                                           : lpl_tile_narrow(value - LPL_TILE_SIDE / 2, LPL_LATTICE_SHIFT);
+                const int16_t narrow = lpl_tile_narrow(value - (axis == Y ? tile->min_y : LPL_TILE_SIDE / 2),
+                                                       axis == Y ? tile->height_shift : LPL_LATTICE_SHIFT);
                 include_in_child(nodes, index / LPL_TILE_FAN, axis, narrow, narrow);
             }
         }

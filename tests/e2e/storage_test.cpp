@@ -307,7 +307,8 @@ TEST_CASE("a world of format 1 that ended in a crash is left to its release, unl
     const Home home;
     // A recording has a journal after its last checkpoint, as a crash leaves one.
     std::filesystem::create_directory(home.path("world"));
-    (void)ask({"replay", "export", LPL_FIXTURES "/format-1/town.lpl", "--out", home.path("world/world.db")});
+    const std::string recording = LPL_FIXTURES "/format-1/town.lpl";
+    (void)ask({"replay", "export", recording, "--out", home.path("world/world.db")});
     const std::string before = ask({"replay", "info", home.path("world"), "--json"});
     const Finished refused = home.serve({"plugins.load=arena"}, "1");
     CHECK(refused.status == 1);

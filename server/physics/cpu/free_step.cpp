@@ -383,11 +383,13 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
         const int32_t outward = 1 | (wall.min[axis] - from[axis][row]) >> 31;
         const int32_t excess = outward * (to[axis][row] - from[axis][row]) - gap;
         // It overlaps the wall on the other axes by more than it can move along them, so it passes no corner.
-        const bool square = (gap >= 0) & (!slanted | (excess <= 0)) &
-                            (min32(gap_x, gap_z) + abs32(to[across][row] - from[across][row]) < -skin) &
-                            (gap_on(axis_y) + tops[row] - bottoms[row] - 2 * half[axis_y][row] < -skin) &
-                            ((traits[row] & trait::driven) != 0) &
-                            ((next_motion[row] & (needs_solver | level_flag::any)) == 0);
+        const int32_t nearest_corner =
+            max32(min32(gap_x, gap_z) + abs32(to[across][row] - from[across][row]),
+                  gap_on(axis_y) + tops[row] - bottoms[row] - 2 * half[axis_y][row]);
+        const uint32_t unusual =
+            (~traits[row] & trait::driven) | (next_motion[row] & (needs_solver | level_flag::any));
+        const bool square =
+            (gap >= 0) & (nearest_corner < -skin) & (unusual == 0) & (!slanted | (excess <= 0));
         const int32_t stopped = -static_cast<int32_t>(square & (excess >= 0));
         const int32_t approach = max32(outward * velocity[axis][row], 0) & stopped;
         to[axis][row] -= outward * (excess & stopped);
