@@ -26,6 +26,14 @@ static void steer(const lpl_character_rules* rules, const lpl_player_input* inpu
     velocity[Z] += change_z;
 }
 
+/* A tick takes all of its gravity before it moves, so a jump is short by half a tick's gravity. This puts the
+ * character on the arc that it has at the tuning rate. */
+static int32_t take_off_speed(const lpl_character_rules* rules) {
+    return rules->jump_speed + (lpl_per_tick(rules->gravity, rules->tick_length) -
+                                lpl_per_tick(rules->gravity, lpl_tick_length(LPL_TUNING_RATE))) /
+                                   2;
+}
+
 int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character) {
     const int32_t* velocity = character->velocity;
     const int64_t speed = lpl_max(lpl_abs(velocity[X]) + lpl_abs(velocity[Z]), lpl_abs(velocity[Y]));
@@ -62,7 +70,7 @@ void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input
 
     steer(rules, input, grounded, velocity);
     if (jumps) {
-        velocity[Y] = (int32_t)lpl_max(velocity[Y], 0) + rules->jump_speed;
+        velocity[Y] = (int32_t)lpl_max(velocity[Y], 0) + take_off_speed(rules);
     }
     velocity[Y] =
         (int32_t)lpl_max(velocity[Y] - lpl_per_tick(rules->gravity, rules->tick_length), -TERMINAL_SPEED);

@@ -66,6 +66,9 @@ static inline LPL_HOST_DEVICE uint32_t lpl_tick_length(uint32_t tick_rate_hz) {
     return (uint32_t)(((UINT64_C(1) << 32) + tick_rate_hz / 2) / tick_rate_hz);
 }
 
+/* What is tuned for one tick is tuned for a tick at this rate, and is converted for any other. */
+enum { LPL_TUNING_RATE = 60 };
+
 /* What a rate per second amounts to in one tick, to the nearest, with halves away from zero. */
 static inline LPL_HOST_DEVICE int32_t lpl_per_tick(int32_t per_second, uint32_t tick_length) {
     const uint32_t magnitude = per_second < 0 ? 0U - (uint32_t)per_second : (uint32_t)per_second;

@@ -8,7 +8,7 @@
 namespace lpl {
 namespace {
 
-Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_length) {
+Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_rate_hz) {
     if (settings.gravity < 0_fx || settings.gravity > 1000_fx) {
         return fail("gravity must be from 0 to 1000 m/s^2");
     }
@@ -28,16 +28,23 @@ Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_le
         return fail("sleep must come after at most {} ticks, under a speed from 0 to 10 m/s",
                     motion::rest_ticks);
     }
+    const uint32_t tick_length = lpl_tick_length(tick_rate_hz);
+    const uint32_t sleep_ticks =
+        (settings.sleep_ticks * tick_rate_hz + LPL_TUNING_RATE - 1) / LPL_TUNING_RATE;
     return StepParams{
         .tick_length = tick_length,
-        .damping_loss = static_cast<uint32_t>(LPL_FIXED_ONE - settings.damping.raw) << LPL_FIXED_BITS,
+        .damping_loss = damping_loss(settings.damping.raw, tick_rate_hz),
         .gravity_step = lpl_per_tick(settings.gravity.raw, tick_length),
         .ground_friction = settings.ground_friction.raw >> (LPL_FIXED_BITS - trait::material_bits),
         .sleep_speed = settings.sleep_speed.raw,
         .sleep_shift = lpl_per_tick(settings.sleep_speed.raw, tick_length),
-        .sleep_ticks = settings.sleep_ticks,
+        .sleep_ticks = std::min(sleep_ticks, motion::rest_ticks),
         .iterations = settings.iterations,
         .support_levels = settings.support_levels,
+        .tick_rate_hz = tick_rate_hz,
+        .carried_margin =
+            std::max(least_carried_margin * LPL_TUNING_RATE / static_cast<int32_t>(tick_rate_hz),
+                     least_carried_margin),
     };
 }
 
@@ -72,7 +79,7 @@ Result<std::unique_ptr<gpu::Device>> open_checked_gpu(const GpuSettings& setting
 Result<std::unique_ptr<PhysicsBackend>> PhysicsBackend::create(BackendKind kind, World& world,
                                                                const PhysicsSettings& settings,
                                                                uint32_t max_touches, const GpuSettings& gpu) {
-    const Result<StepParams> params = make_params(settings, world.tick_length());
+    const Result<StepParams> params = make_params(settings, world.settings().tick_rate_hz);
     if (!params) {
         return std::unexpected(params.error());
     }

@@ -47,8 +47,11 @@ public:
         body.steering[axis_x] = drive_x_[row];
         body.steering[axis_y] = 0;
         body.steering[axis_z] = drive_z_[row];
+        body.damping = body.extra_gravity = 0;
         if (chunk_->has(ColumnGroup::force)) [[unlikely]] {
             read_vector(column::force, row, body.force);
+            body.damping = (*chunk_)[column::damping][row];
+            body.extra_gravity = (*chunk_)[column::extra_gravity][row];
         }
         if ((body.traits & trait::character) != 0) [[unlikely]] {
             read_vector(column::stride, row, body.steering);

@@ -45,8 +45,8 @@ struct Contact {
                             ? LPL_FIXED_ONE / 2
                             : static_cast<int32_t>(high_mass * LPL_FIXED_ONE / (low_mass + high_mass));
     contact.axis = static_cast<int16_t>(axis);
-    contact.restitution = static_cast<int16_t>(
-        min32(trait::restitution(bodies[a].traits), trait::restitution(bodies[b].traits)));
+    contact.restitution =
+        static_cast<int16_t>(min32(restitution_on(bodies[a], axis), restitution_on(bodies[b], axis)));
     return true;
 }
 

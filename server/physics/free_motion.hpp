@@ -32,6 +32,9 @@ struct BodyState {
     /// A character's stride, or else the drive on x and z.
     int32_t steering[3];
     int32_t force[3];
+    /// As the columns of these names.
+    int32_t damping;
+    int32_t extra_gravity;
     int32_t mass;
     uint32_t traits;
     uint32_t motion;
@@ -73,11 +76,20 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
     return velocity < 0 ? velocity + lost : velocity - lost;
 }
 
+/// What a tick adds to the body's downward speed, unless it is weightless.
+LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const StepParams& params) {
+    return body.extra_gravity == 0
+               ? params.gravity_step
+               : params.gravity_step + lpl_fixed_mul(params.gravity_step, body.extra_gravity);
+}
+
 /// Semi-implicit Euler. The ground ends the shift; what it does to the velocity is the solver's business.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline FreeMotion integrate(const BodyState& body,
                                                                    const StepParams& params) {
     FreeMotion free;
     const bool pushed = (body.force[0] | body.force[1] | body.force[2]) != 0;
+    const uint32_t loss =
+        body.damping == 0 ? params.damping_loss : damping_loss(body.damping, params.tick_rate_hz);
     const bool character = (body.traits & trait::character) != 0;
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
@@ -92,12 +104,12 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
             continue;
         }
         if (axis == axis_y) {
-            velocity -= (body.traits & trait::weightless) == 0 ? params.gravity_step : 0;
-            velocity = max32(damp(velocity, params.damping_loss), -limits::max_speed);
+            velocity -= (body.traits & trait::weightless) == 0 ? gravity_step_of(body, params) : 0;
+            velocity = max32(damp(velocity, loss), -limits::max_speed);
         } else if ((body.traits & trait::driven) != 0) {
             velocity = body.steering[axis];
         } else if (velocity != 0) {
-            velocity = damp(velocity, params.damping_loss);
+            velocity = damp(velocity, loss);
         }
         free.velocity[axis] = velocity;
         free.shift[axis] = velocity == 0 ? 0 : lpl_per_tick(velocity, params.tick_length);
@@ -106,17 +118,25 @@ LPL_HOST_DEVICE inline int32_t damp(int32_t velocity, uint32_t loss) {
     return free;
 }
 
-LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t motion_state) {
+/// Whether one tick's weight makes a body that was at rest fast enough to bounce, as long ticks and strong
+/// gravity do. It must not bounce on y then, or it would never come to rest.
+LPL_HOST_DEVICE inline bool is_pressed_down(const BodyState& body, int32_t free_velocity_y) {
+    return body.velocity[axis_y] - free_velocity_y > bounce_speed && (body.motion & motion::supported) != 0;
+}
+
+LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t motion_state,
+                                         const StepParams& params) {
     const int32_t thinnest = min32(half_size[0], min32(half_size[1], half_size[2]));
-    return (motion_state & motion::carried) != 0 ? carried_margin : min32(normal_margin, thinnest >> 1);
+    return (motion_state & motion::carried) != 0 ? params.carried_margin
+                                                 : min32(normal_margin, thinnest >> 1);
 }
 
 /// All that the body can touch in this tick. The solver never lets it out of this box.
-LPL_HOST_DEVICE inline Box reach_of(const BodyState& body, const FreeMotion& free) {
+LPL_HOST_DEVICE inline Box reach_of(const BodyState& body, const FreeMotion& free, const StepParams& params) {
     const Vec3 half{{body.half_size[0]}, {body.half_size[1]}, {body.half_size[2]}};
     return Box::around(body.position, half)
         .swept({free.shift[0], free.shift[1], free.shift[2]})
-        .grown(margin_of(body.half_size, body.motion));
+        .grown(margin_of(body.half_size, body.motion, params));
 }
 
 } // namespace lpl

@@ -80,7 +80,8 @@ public:
         };
         region =
             Box::around(state.position, {{state.half_size[0]}, {state.half_size[1]}, {state.half_size[2]}})
-                .grown(surroundings_margin(free.shift));
+                .grown(surroundings_margin(free.shift) +
+                       max32(margin_of(state.half_size, state.motion, params) - least_carried_margin, 0));
         for_each_rotated(region, gather);
         // One of them may carry or push the body as far as it goes itself.
         if (fastest != 0) {
@@ -233,7 +234,9 @@ LPL_HOST_DEVICE inline void coast(Passage& passage, const BodyState& state, cons
     const Surroundings::Fixture under = around.fixture(bump.met, params);
     if (bump.met != LPL_MET_NOTHING && bump.met != LPL_MET_GROUND && is_floor(bump.impact.normal) &&
         lpl_dot(velocity, bump.impact.normal) < lpl_dot(under.velocity, bump.impact.normal)) {
-        const bool bounces = strike(velocity, bump.impact.normal, under, state.traits, true);
+        const uint32_t dulled =
+            is_pressed_down(state, velocity[axis_y]) ? 0xffU << trait::restitution_shift : 0;
+        const bool bounces = strike(velocity, bump.impact.normal, under, state.traits & ~dulled, true);
         passage.floor = bounces ? int32_t{LPL_MET_NOTHING} : bump.met;
         for (int axis = 0; axis < 3; ++axis) {
             at[axis] = settled[axis];
@@ -417,7 +420,7 @@ LPL_HOST_DEVICE inline bool is_within_walls(const SolverBody& body, const int32_
 
 /// A push is too short to lift a body far, so its step only gets it over seams.
 LPL_HOST_DEVICE inline lpl_gait pushed_gait(const SolverBody& body) {
-    return {2 * body.margin, LPL_DEFAULT_MAX_SLOPE};
+    return {2 * min32(body.margin, least_carried_margin), LPL_DEFAULT_MAX_SLOPE};
 }
 
 /// A body that is pushed downhill follows the slope only as far as its wall.

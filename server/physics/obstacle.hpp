@@ -108,7 +108,7 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
     bool firm = true;
     if (obstacle.sleeps()) {
         // Lying on a sleeper, or being set down gently, does not wake it.
-        const int32_t gentle = is_floor ? params.sleep_speed + abs32(params.gravity_step) : 0;
+        const int32_t gentle = is_floor ? params.sleep_speed + body.gravity_step : 0;
         const bool hit = meeting.closing(axis) >= gap && outward * body.axes[axis].velocity > gentle;
         verdict.wake = hit || gap < -skin;
         verdict.rests_on_body = rests_on(meeting);

@@ -18,8 +18,8 @@ void ScalarBackend::advance() {
             move_through_level(world_, {chunk, row}, params_);
             const BodyColumns columns(*chunk);
             const BodyState body = columns.read(row);
-            reaches_.push_back({reach_of(body, columns.level_step(row, body, params_).free), body.layers,
-                                static_cast<uint32_t>(entities_.size())});
+            reaches_.push_back({reach_of(body, columns.level_step(row, body, params_).free, params_),
+                                body.layers, static_cast<uint32_t>(entities_.size())});
             entities_.push_back({chunk, row});
         }
     }

@@ -57,7 +57,7 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         if (first_hit != no_index || statics == StaticBoxes::several || statics == StaticBoxes::unknown ||
             ((statics & wall) != StaticBoxes::none &&
              (state.traits & (trait::character | trait::reports)) != 0)) {
-            wall_in(index, row, {reach_of(state, step.free), state.layers, state.id}, near);
+            wall_in(index, row, {reach_of(state, step.free, params), state.layers, state.id}, near);
             continue;
         }
         if (statics != StaticBoxes::none) {
@@ -65,12 +65,12 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         }
         if (wall == StaticBoxes::none) {
             // Only on y has it a wall within its reach.
-            keep_within_walls(body.axes[axis_y], trait::restitution(state.traits));
+            keep_within_walls(body.axes[axis_y], restitution_on(body, axis_y));
             continue;
         }
         if (meet_obstacle(body, known.statics->obstacle(wall), params).grazed) {
             second_looks_.push_back(
-                {index, {true, true}, {reach_of(state, step.free), state.layers, state.id}});
+                {index, {true, true}, {reach_of(state, step.free, params), state.layers, state.id}});
         }
         meet_walls(body);
     }

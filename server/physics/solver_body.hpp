@@ -57,9 +57,17 @@ struct SolverBody {
     /// Holds the last tick's count of rest, and gathers this tick's flags.
     uint32_t motion;
     int32_t margin;
+    int32_t gravity_step;
     EntityId id;
     Support support;
 };
+
+/// In SolverBody::motion, for one tick. See is_pressed_down().
+inline constexpr uint32_t pressed_down = 1U << 28;
+
+LPL_HOST_DEVICE inline int32_t restitution_on(const SolverBody& body, int axis) {
+    return axis == axis_y && (body.motion & pressed_down) != 0 ? 0 : trait::restitution(body.traits);
+}
 
 LPL_HOST_DEVICE inline void add_wall(Wall& nearest, Wall wall) {
     if (wall.room < nearest.room || (wall.room == nearest.room && wall.speed < nearest.speed)) {
@@ -80,7 +88,7 @@ LPL_HOST_DEVICE inline void add_wall(Wall& nearest, Wall wall) {
 /// Starts the body on its free motion, walled in by its reach, the ground and the top of the world.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void
 start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, const StepParams& params) {
-    body.margin = margin_of(state.half_size, state.motion);
+    body.margin = margin_of(state.half_size, state.motion, params);
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t shift = free.shift[axis];
@@ -104,8 +112,10 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
         }
     }
     body.mass = state.mass;
+    body.gravity_step = gravity_step_of(state, params);
     body.traits = state.traits;
-    body.motion = state.motion & motion::rest_ticks;
+    body.motion = (state.motion & motion::rest_ticks) |
+                  (is_pressed_down(state, free.velocity[axis_y]) ? pressed_down : 0);
     body.id = state.id;
     body.support = {to_ground(state, params), motion::supported, EntityId::none, {0, 0, 0}, 0, 0,
                     params.ground_friction};
@@ -136,7 +146,8 @@ LPL_HOST_DEVICE inline int32_t rebound(int32_t approach, int32_t restitution) {
 /// Call once all walls are known. This is the only moment at which a body bounces off one.
 LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
     LPL_UNROLL(3)
-    for (AxisState& state : body.axes) {
+    for (int axis = 0; axis < 3; ++axis) {
+        AxisState& state = body.axes[axis];
         int32_t& low = state.walls[below].room;
         int32_t& high = state.walls[above].room;
         if (low + high < 0) {
@@ -147,7 +158,7 @@ LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
             low = max32(low, -max32(high, clear));
             high = max32(high, -max32(old_low, -clear));
         }
-        keep_within_walls(state, trait::restitution(body.traits));
+        keep_within_walls(state, restitution_on(body, axis));
     }
 }
 

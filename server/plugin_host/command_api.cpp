@@ -34,6 +34,17 @@ lpl_result command_motion(lpl_actor me, std::string_view function, uint64_t targ
                : command(me, target, request);
 }
 
+lpl_result command_flight(lpl_actor me, std::string_view function, uint64_t target, std::string_view fault,
+                          const Request& request) {
+    if (!fault.empty()) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, function, fault);
+    }
+    const EntityView entity = me.call->world.find(EntityId{target});
+    return entity && (entity[column::traits] & (trait::fixture | trait::character)) != 0
+               ? me.call->refuse(LPL_ERROR_ACCESS, function, "the body is static, kinematic or an avatar")
+               : command(me, target, request);
+}
+
 lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
     if (entity != nullptr) {
         *entity = 0;
@@ -173,6 +184,13 @@ void add_body_commands(lpl_host& host) {
         return command_motion(me, "drive", id, edit::Drive{{x}, {z}});
     };
     host.coast = [](lpl_actor me, uint64_t id) { return command(me, id, edit::Coast{}); };
+    host.set_damping = [](lpl_actor me, uint64_t id, lpl_fixed damping) {
+        return command_flight(me, "set_damping", id, damping_fault({damping}), edit::SetDamping{{damping}});
+    };
+    host.set_gravity_scale = [](lpl_actor me, uint64_t id, lpl_fixed scale) {
+        return command_flight(me, "set_gravity_scale", id, gravity_scale_fault({scale}),
+                              edit::SetGravityScale{{scale}});
+    };
     host.set_layers = [](lpl_actor me, uint64_t id, uint16_t layers, uint16_t collides_with) {
         return command(me, id, edit::SetLayers{layers, collides_with});
     };

@@ -43,8 +43,9 @@ struct UpdateTable {
 
 using Request =
     std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
-                 edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Detach,
-                 order::Attach, order::SetComponent, order::SetField, order::SetTimer, order::UpdateTable>;
+                 edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
+                 edit::SetLayers, edit::Rename, edit::Detach, order::Attach, order::SetComponent,
+                 order::SetField, order::SetTimer, order::UpdateTable>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit stands
 /// in. It depends on the worker, and so must never reach the state.

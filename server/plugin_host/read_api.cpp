@@ -98,6 +98,8 @@ lpl_result body(lpl_actor me, uint64_t id, lpl_body_info* target) {
         body.half_size = to_abi(entity.half_size());
         body.layers = static_cast<uint16_t>(entity[column::layers]);
         body.collides_with = static_cast<uint16_t>(entity[column::layers] >> 16);
+        body.damping = damping_of(entity).raw;
+        body.gravity_scale = gravity_scale_of(entity).raw;
         if ((traits & trait::attached) != 0) {
             body.parent = static_cast<uint64_t>(world.relations().attachment_of(EntityId{id})->parent);
         }

@@ -57,6 +57,9 @@ void read_dynamic(Fields& fields, BodyDef& body) {
     read_velocity(fields, body);
     read_flag(fields, "sleepless", trait::sleepless, body);
     read_flag(fields, "weightless", trait::weightless, body);
+    read_number(fields, "damping", {0.001, 1}, body.damping);
+    read_number(fields, "gravity_scale", {0, to_double(limits::max_gravity_scale)}, body.gravity_scale);
+    body.traits |= body.gravity_scale == 0_fx ? trait::weightless : 0;
 }
 
 void read_body(Fields& fields, BodyKind kind, Entry& entry) {

@@ -53,9 +53,19 @@ std::string_view size_fault(Vec3 half_size, uint32_t traits) {
     return largest > limits::max_half_size ? "each side of a dynamic body must be at most 1,024 m" : "";
 }
 
+std::string_view damping_fault(Fixed32 damping) {
+    return damping < 0_fx || damping > 1_fx ? "its damping must be from 0 to 1" : "";
+}
+
+std::string_view gravity_scale_fault(Fixed32 scale) {
+    return scale < 0_fx || scale.raw > limits::max_gravity_scale ? "its gravity scale must be from 0 to 100"
+                                                                 : "";
+}
+
 std::string_view body_fault(const BodyDef& body) {
-    for (const std::string_view fault : {traits_fault(body.traits), position_fault(body.position),
-                                         size_fault(body.half_size, body.traits)}) {
+    for (const std::string_view fault :
+         {traits_fault(body.traits), position_fault(body.position), size_fault(body.half_size, body.traits),
+          damping_fault(body.damping), gravity_scale_fault(body.gravity_scale)}) {
         if (!fault.empty()) {
             return fault;
         }
@@ -86,6 +96,23 @@ void write_half_size(EntityRow entity, Vec3 half_size) {
     entity[column::traits] = (entity[column::traits] & ~trait::large) | (large ? trait::large : 0);
 }
 
+void write_gravity_scale(EntityRow entity, Fixed32 scale) {
+    entity[column::traits] =
+        (entity[column::traits] & ~trait::weightless) | (scale == 0_fx ? trait::weightless : 0);
+    entity[column::extra_gravity] = scale == 0_fx ? 0 : scale.raw - LPL_FIXED_ONE;
+}
+
+Fixed32 gravity_scale_of(EntityView entity) {
+    if ((entity[column::traits] & trait::weightless) != 0) {
+        return {};
+    }
+    return {LPL_FIXED_ONE + (entity.chunk->has(ColumnGroup::force) ? entity[column::extra_gravity] : 0)};
+}
+
+Fixed32 damping_of(EntityView entity) {
+    return {entity.chunk->has(ColumnGroup::force) ? entity[column::damping] : 0};
+}
+
 void write_body(EntityRow entity, const BodyDef& body) {
     entity[column::traits] = body.traits | to_material(body.friction) << trait::friction_shift |
                              to_material(body.restitution) << trait::restitution_shift;
@@ -99,6 +126,10 @@ void write_body(EntityRow entity, const BodyDef& body) {
     entity[column::layers] = pack_layers(body.layers, body.collides_with);
     entity[column::rotation] = body.rotation;
     entity[column::health] = body.health;
+    if (body.has_own_forces()) {
+        entity[column::damping] = body.damping.raw;
+        write_gravity_scale(entity, (body.traits & trait::weightless) != 0 ? 0_fx : body.gravity_scale);
+    }
 }
 
 Partition partition_for(EntityView entity) {

@@ -27,11 +27,20 @@ struct BodyDef {
     uint16_t collides_with = all_layers;
     int32_t health = 100;
     PackedQuat rotation;
+    /// As PhysicsSettings::damping, or 0 for that.
+    Fixed32 damping;
+    /// From 0, which makes it `trait::weightless`, to limits::max_gravity_scale.
+    Fixed32 gravity_scale = 1_fx;
+
+    /// Whether it needs the group of columns that forces are in.
+    [[nodiscard]] bool has_own_forces() const { return damping != 0_fx || gravity_scale != 1_fx; }
 };
 
 /// Each of these gives the reason why a value is refused, or nothing if it is fine.
 [[nodiscard]] std::string_view position_fault(WideVec3 position);
 [[nodiscard]] std::string_view size_fault(Vec3 half_size, uint32_t traits);
+[[nodiscard]] std::string_view damping_fault(Fixed32 damping);
+[[nodiscard]] std::string_view gravity_scale_fault(Fixed32 scale);
 [[nodiscard]] std::string_view body_fault(const BodyDef& body);
 
 [[nodiscard]] Fixed32 limit_speed(int64_t speed);
@@ -39,6 +48,11 @@ struct BodyDef {
 
 /// Stores a size, and whether that makes the body `large`.
 void write_half_size(EntityRow entity, Vec3 half_size);
+/// The chunk must have the group of forces.
+void write_gravity_scale(EntityRow entity, Fixed32 scale);
+[[nodiscard]] Fixed32 gravity_scale_of(EntityView entity);
+/// The body's own, or 0.
+[[nodiscard]] Fixed32 damping_of(EntityView entity);
 /// Fills a new row with all but the position, which depends on the chunk.
 void write_body(EntityRow entity, const BodyDef& body);
 

@@ -40,6 +40,13 @@ struct Drive {
     Fixed32 z;
 };
 struct Coast {};
+/// These two are as in BodyDef. A character's controller has its own rules, so it refuses them.
+struct SetDamping {
+    Fixed32 damping;
+};
+struct SetGravityScale {
+    Fixed32 scale;
+};
 struct SetLayers {
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
@@ -67,9 +74,10 @@ struct SetValue {
 
 } // namespace edit
 
-using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity,
-                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename,
-                          edit::Attach, edit::Detach, edit::SetValue>;
+using Edit =
+    std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
+                 edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Attach,
+                 edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
 
 struct Command {
     Issuer issuer;

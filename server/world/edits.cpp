@@ -174,6 +174,28 @@ bool Flush::apply(EntityRow entity, const edit::Coast&) {
     return true;
 }
 
+bool Flush::apply(EntityRow entity, const edit::SetDamping& edit) {
+    if (!damping_fault(edit.damping).empty() ||
+        (entity[column::traits] & (trait::fixture | trait::character)) != 0) {
+        return false;
+    }
+    rouse(entity);
+    world_.add_group(*entity.chunk, ColumnGroup::force);
+    entity[column::damping] = edit.damping.raw;
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::SetGravityScale& edit) {
+    if (!gravity_scale_fault(edit.scale).empty() ||
+        (entity[column::traits] & (trait::fixture | trait::character)) != 0) {
+        return false;
+    }
+    rouse(entity);
+    world_.add_group(*entity.chunk, ColumnGroup::force);
+    write_gravity_scale(entity, edit.scale);
+    return true;
+}
+
 bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);

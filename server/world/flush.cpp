@@ -232,6 +232,8 @@ void Flush::move_rows() {
     for (const Arrival& arrival : arrivals_) {
         if (arrival.from) {
             chunks.add_groups_of(arrival.from, chunks[arrival.chunk]);
+        } else if (arrival.body->has_own_forces()) {
+            chunks.add_group(chunks[arrival.chunk], ColumnGroup::force);
         }
         // Physics looks for characters only in chunks that have a place for their strides.
         if (((arrival.from ? arrival.from[column::traits] : arrival.body->traits) & trait::character) != 0) {

@@ -35,6 +35,8 @@ Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
     scalar("rotation", column::rotation);
     scalar("health", column::health);
     vector("force", column::force);
+    scalar("force.damping", column::damping);
+    scalar("force.gravity", column::extra_gravity);
     vector("stride", column::stride, false);
 
     for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {

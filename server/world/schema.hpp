@@ -75,6 +75,10 @@ inline constexpr auto health = after<int32_t>(rotation);
 
 /// For each kilogram. The next step applies it, and leaves zero in the other buffer.
 inline constexpr auto force = vector_after({.group = ColumnGroup::force}, Buffers::two);
+/// As PhysicsSettings::damping, or 0 for that.
+inline constexpr auto damping = after<int32_t>(force[2]);
+/// What the body's gravity scale is over 1. A scale of 0 is `trait::weightless` instead.
+inline constexpr auto extra_gravity = after<int32_t>(damping);
 /// How far the character controller moves a character in this tick.
 inline constexpr auto stride = vector_after({.group = ColumnGroup::stride});
 

@@ -19,6 +19,7 @@ inline constexpr int32_t max_fixture_half_size = metres(4'096);
 /// On each axis.
 inline constexpr int32_t max_speed = metres(1'000);
 inline constexpr int32_t min_mass = (0.001_fx).raw;
+inline constexpr int32_t max_gravity_scale = (100_fx).raw;
 /// A body with a half size over this, on x or z, is `trait::large`.
 inline constexpr int32_t small_half_size = metres(4);
 } // namespace limits

@@ -192,6 +192,30 @@ TEST_CASE("a handler sees its own writes, and a taken component leaves nothing b
     CHECK(play.stage->hash() == bare->hash());
 }
 
+TEST_CASE("a game gives a body its own damping and gravity, and is told when it cannot") {
+    Script script;
+    script.start = [&](lpl_actor me) {
+        const uint64_t feather = spawn(me, 0, 0);
+        spawn(me, 5, 0, LPL_BODY_STATIC);
+        CHECK(host->set_damping(me, feather, LPL_Q16(0.5)) == LPL_OK);
+        CHECK(host->set_gravity_scale(me, feather, LPL_Q16(0.25)) == LPL_OK);
+        CHECK(host->set_damping(me, feather, LPL_Q16(2)) == LPL_ERROR_ARGUMENT);
+        CHECK(host->set_gravity_scale(me, feather, -1) == LPL_ERROR_ARGUMENT);
+        CHECK(host->rename(me, feather, "feather") == LPL_OK);
+    };
+    lpl_body_info body{sizeof body};
+    script.tick = [&](lpl_actor me) {
+        if (const uint64_t feather = host->named(me, "feather"); feather != 0) {
+            const uint64_t wall = feather + 1;
+            CHECK(host->body(me, feather, &body) == LPL_OK);
+            CHECK(host->set_damping(me, wall, 0) == LPL_ERROR_ACCESS);
+        }
+    };
+    Play(set_up({&script})).run(2);
+    CHECK(body.damping == LPL_Q16(0.5));
+    CHECK(body.gravity_scale == LPL_Q16(0.25));
+}
+
 TEST_CASE("every function that takes an entity refuses one that is gone, and that is no mistake") {
     Script script;
     lpl_component_id tank{};
@@ -220,6 +244,8 @@ TEST_CASE("every function that takes an entity refuses one that is gone, and tha
                                             host->apply_force(me, gone, {}),
                                             host->drive(me, gone, 0, 0),
                                             host->coast(me, gone),
+                                            host->set_damping(me, gone, 0),
+                                            host->set_gravity_scale(me, gone, 0),
                                             host->set_layers(me, gone, 1, 1),
                                             host->attach(me, gone, live, {}, false),
                                             host->attach(me, live, gone, {}, false),

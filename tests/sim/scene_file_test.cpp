@@ -67,6 +67,8 @@ TEST_CASE("a scene file reaches every property of a body") {
     CHECK(Vec3{body.drive_x, {}, body.drive_z} == vec(4, 0, -5));
     CHECK(body.rotation == pack(Quat::from_yaw({3 * LPL_QUARTER_TURN})));
     CHECK(body.health == -3);
+    CHECK(body.damping == 0.5_fx);
+    CHECK(body.gravity_scale == 2_fx);
     CHECK(body.traits == (trait::reports | trait::sleepless | trait::weightless | trait::driven |
                           trait::rewindable | trait::always_visible));
 }

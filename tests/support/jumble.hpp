@@ -28,6 +28,8 @@ inline Scene jumble(uint64_t seed, WideVec3 centre = {}) {
         body.restitution = {random.between(0, metres(1))};
         body.layers = random.below(10) == 0 ? 2 : 1;
         body.collides_with = random.below(10) == 0 ? 1 : all_layers;
+        body.damping = index % 23 == 0 ? 0.9_fx : 0_fx;
+        body.gravity_scale = index % 29 == 0 ? Fixed32{index * metres(1) / 32} : 1_fx;
         if (kind == 29) {
             scene.add_wanderer(body, 3_fx, seed);
         } else {
@@ -59,6 +61,8 @@ inline void jostle(Stage& stage, uint64_t seed, WideVec3 centre = {}) {
                           edit::Force{amount * 500},
                           edit::Teleport{centre + amount},
                           edit::Despawn{},
+                          edit::SetDamping{{random.between(0, metres(1))}},
+                          edit::SetGravityScale{{random.between(0, metres(9))}},
                           edit::Attach{{World::id_for(0, random.below(500)), vec(0, 2, 1), true}},
                           edit::Detach{},
                           edit::Spawn{box(centre + amount)}};

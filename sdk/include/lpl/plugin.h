@@ -319,6 +319,17 @@ typedef struct lpl_host {
     lpl_result (*free_place)(lpl_actor me, lpl_point centre, lpl_vec half_size, uint16_t collides_with,
                              lpl_point* place);
     /** @} */
+
+    /** @name A body's own damping and gravity
+     * Since ABI 2. They are commands, and give #LPL_ERROR_ACCESS for a static or kinematic body and for an
+     * avatar.
+     * @{ */
+    /** The share of its velocity that the body keeps in 1/60 s, up to 1. 0 means `physics.damping`. */
+    lpl_result (*set_damping)(lpl_actor me, uint64_t entity, lpl_fixed damping);
+    /** Multiplies `physics.gravity`, by 0 to 100. 0 sets #LPL_BODY_WEIGHTLESS, and any other scale clears it.
+     */
+    lpl_result (*set_gravity_scale)(lpl_actor me, uint64_t entity, lpl_fixed scale);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

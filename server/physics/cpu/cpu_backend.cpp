@@ -5,7 +5,7 @@
 namespace lpl {
 namespace {
 
-Box free_reach(Chunk& chunk, uint32_t row) {
+Box free_reach(Chunk& chunk, uint32_t row, const StepParams& params) {
     int32_t half[3];
     WideVec3 shift;
     for (size_t axis = 0; axis < 3; ++axis) {
@@ -13,7 +13,7 @@ Box free_reach(Chunk& chunk, uint32_t row) {
         shift[static_cast<int>(axis)] =
             chunk.next(column::position[axis])[row] - chunk[column::position[axis]][row];
     }
-    return chunk.box(row).swept(shift).grown(margin_of(half, chunk[column::motion][row]));
+    return chunk.box(row).swept(shift).grown(margin_of(half, chunk[column::motion][row], params));
 }
 
 bool are_neighbours(ChunkCoord a, ChunkCoord b) {
@@ -56,7 +56,7 @@ void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
         work.level_walk.run(world_, chunk, params_);
     }
     advance_unsolved(chunk, worker);
-    find_rim_rows(chunk, world_.chunk_shift(), work.rows);
+    find_rim_rows(chunk, params_, world_.chunk_shift(), work.rows);
 
     const int64_t side = int64_t{1} << world_.chunk_shift();
     const Box square{chunk.origin() + WideVec3{0, INT32_MIN, 0},
@@ -64,7 +64,7 @@ void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
     Box bounds = square;
     const auto first = static_cast<uint32_t>(work.rim_bodies.size());
     for (const uint32_t row : work.rows) {
-        const Box reach = free_reach(chunk, row);
+        const Box reach = free_reach(chunk, row, params_);
         const uint32_t slot = chunk[column::slot][row];
         work.rim_bodies.push_back({reach, row, slot, chunk[column::layers][row]});
         for (const int axis : {axis_x, axis_z}) {
@@ -138,7 +138,7 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     const uint32_t own_count = chunk.end(Partition::active);
     gather_visitors(chunk, work);
     work.reaches.reset(own_count + work.visitors.size());
-    find_reaches(chunk, work.reaches, work.rows);
+    find_reaches(chunk, params_, work.reaches, work.rows);
     work.layers.clear();
     work.layers.append({chunk[column::layers], own_count});
     for (const RimBody* visitor : work.visitors) {

@@ -30,7 +30,8 @@ HWY_INLINE Ints per_tick(Ints velocity, uint32_t tick_length) {
 
 // The columns that give a body's reach, taken once so that the loops do not reload them after each store.
 struct ReachColumns {
-    explicit ReachColumns(Chunk& chunk) : motion(chunk[column::motion]) {
+    ReachColumns(Chunk& chunk, const StepParams& params)
+        : motion(chunk[column::motion]), carried_margin(params.carried_margin) {
         for (size_t axis = 0; axis < 3; ++axis) {
             from[axis] = chunk[column::position[axis]];
             to[axis] = chunk.next(column::position[axis]);
@@ -55,6 +56,7 @@ struct ReachColumns {
     int32_t* to[3];
     const int32_t* half[3];
     const uint32_t* motion;
+    int32_t carried_margin;
 };
 
 } // namespace
@@ -65,7 +67,7 @@ template <bool on_floors>
 HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int32_t* floors) {
     const StepParams params = step_params;
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk);
+    const ReachColumns columns(chunk, params);
     const int32_t* const velocity[3] = {chunk[column::velocity[0]], chunk[column::velocity[1]],
                                         chunk[column::velocity[2]]};
     int32_t* const next_velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
@@ -103,8 +105,11 @@ HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int
         const Ints bounce = hn::ShiftRight<trait::material_bits>(approach) * restitution +
                             hn::ShiftRight<trait::material_bits>(
                                 (approach & splat((1 << trait::material_bits) - 1)) * restitution);
+        const Mask pressed = hn::AndNot(none_of(load(columns.motion + row), motion::supported),
+                                        load(velocity[axis_y] + row) - vy > splat(bounce_speed));
         vy = hn::IfThenElse(hn::And(grounded, approach > zero),
-                            hn::IfThenElseZero(approach > splat(bounce_speed), bounce), vy);
+                            hn::IfThenElseZero(hn::AndNot(pressed, approach > splat(bounce_speed)), bounce),
+                            vy);
 
         const Ints speed = hn::Max(hn::Abs(vx), hn::Max(hn::Abs(vy), hn::Abs(vz)));
         const Ints shift = hn::Max(hn::Abs(dx), hn::Max(hn::Abs(dy), hn::Abs(dz)));
@@ -256,9 +261,9 @@ void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColu
     }
 }
 
-size_t rim_rows(Chunk& chunk, int chunk_shift, uint32_t* out) {
+size_t rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, uint32_t* out) {
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk);
+    const ReachColumns columns(chunk, params);
     size_t listed = 0;
     for (size_t row = 0; row < count; row += lanes) {
         const Ints margin = columns.margin(row);
@@ -269,9 +274,9 @@ size_t rim_rows(Chunk& chunk, int chunk_shift, uint32_t* out) {
     return listed;
 }
 
-size_t reach_rows(Chunk& chunk, BoxColumns& reaches, uint32_t* marked) {
+size_t reach_rows(Chunk& chunk, const StepParams& params, BoxColumns& reaches, uint32_t* marked) {
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk);
+    const ReachColumns columns(chunk, params);
     const uint32_t* const next_motion = chunk.next(column::motion);
     int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
     int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
@@ -337,11 +342,13 @@ void free_step(Chunk& chunk, const StepParams& params) {
     if (!chunk.has(ColumnGroup::force) && !chunk.has(ColumnGroup::stride)) {
         return;
     }
-    // Forces and characters are too few to deserve lanes.
+    // Characters, and bodies with forces of their own, are too few to deserve lanes.
     const uint32_t* const traits = chunk[column::traits];
     const bool forces = chunk.has(ColumnGroup::force);
     for (uint32_t row = 0; row < chunk.end(Partition::active); ++row) {
-        if ((traits[row] & trait::character) != 0 || (forces && chunk.vector(column::force, row) != Vec3{})) {
+        if ((traits[row] & trait::character) != 0 ||
+            (forces && (chunk.vector(column::force, row) != Vec3{} ||
+                        (chunk[column::damping][row] | chunk[column::extra_gravity][row]) != 0))) {
             const FreeMotion free = integrate(read_body({&chunk, row}), params);
             for (size_t axis = 0; axis < 3; ++axis) {
                 chunk.next(column::position[axis])[row] =
@@ -417,14 +424,15 @@ void meet_static_boxes(const World& world, Chunk& chunk, const StepParams& param
     marked_rows.resize(HWY_DYNAMIC_DISPATCH(unfinished_rows)(chunk, floors, hits, out));
 }
 
-void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows) {
+void find_rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows) {
     uint32_t* const out = rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
-    rows.resize(HWY_DYNAMIC_DISPATCH(rim_rows)(chunk, chunk_shift, out));
+    rows.resize(HWY_DYNAMIC_DISPATCH(rim_rows)(chunk, params, chunk_shift, out));
 }
 
-void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_rows) {
+void find_reaches(Chunk& chunk, const StepParams& params, BoxColumns& reaches,
+                  Scratch<uint32_t>& marked_rows) {
     uint32_t* const out = marked_rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
-    marked_rows.resize(HWY_DYNAMIC_DISPATCH(reach_rows)(chunk, reaches, out));
+    marked_rows.resize(HWY_DYNAMIC_DISPATCH(reach_rows)(chunk, params, reaches, out));
 }
 
 } // namespace lpl

@@ -13,11 +13,12 @@ namespace lpl {
 void free_step(Chunk& chunk, const StepParams& params);
 
 /// Lists the rows whose reach crosses the border of the chunk. Call after free_step().
-void find_rim_rows(Chunk& chunk, int chunk_shift, Scratch<uint32_t>& rows);
+void find_rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows);
 
 /// Fills the first entries of `reaches`, one for each active row, and lists the rows marked `needs_solver`.
 /// Call after free_step().
-void find_reaches(Chunk& chunk, BoxColumns& reaches, Scratch<uint32_t>& marked_rows);
+void find_reaches(Chunk& chunk, const StepParams& params, BoxColumns& reaches,
+                  Scratch<uint32_t>& marked_rows);
 
 /// Finds the static boxes within each reach. A body that has a floor there is stepped again, with that for
 /// its ground, and a driven one is stopped at one plain wall. Lists the rows that need the solver.

@@ -49,6 +49,7 @@ bool LevelWalk::is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int3
     const Vec3 half = chunk.vector(column::half_size, row);
     const Vec3 place = chunk.vector(column::position, row);
     return max32(half.x.raw, half.z.raw) + surroundings_margin(shift) <= small_surroundings &&
+           (chunk[column::motion][row] & motion::carried) == 0 &&
            (near_rotated_[static_cast<size_t>(place.z.raw >> grid_shift)] >> (place.x.raw >> grid_shift) &
             1) == 0;
 }

@@ -399,6 +399,10 @@ typedef struct lpl_body_info {
     uint64_t parent;
     /** Whose it is, if it is an avatar. */
     uint64_t player;
+    /** As lpl_host::set_damping takes it. Since ABI 2. */
+    lpl_fixed damping;
+    /** As lpl_host::set_gravity_scale takes it. Since ABI 2. */
+    lpl_fixed gravity_scale;
 } lpl_body_info;
 
 /** Which bodies a query sees. It never sees hibernated ones. */
