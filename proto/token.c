@@ -18,13 +18,14 @@ enum {
     PRIVATE_OFFSET = NONCE_OFFSET + LPL_NETCODE_NONCE_BYTES,
     TERMS_OFFSET = PRIVATE_OFFSET + LPL_NETCODE_PRIVATE_BYTES,
     PLAIN_BYTES = LPL_NETCODE_PRIVATE_BYTES - crypto_aead_xchacha20poly1305_ietf_ABYTES,
+    GRANT_OFFSET = PLAIN_BYTES - crypto_auth_hmacsha256_BYTES,
     ASSOCIATED_BYTES = sizeof version + 8 + 8,
     MAX_TERMS_BYTES = 4 + 4 + LPL_NETCODE_MAX_ADDRESSES * (1 + 16 + 2) + 2 * LPL_KEY_BYTES
 };
 
 /* The longest terms fit in both places, so checking the address count is the only bound needed. */
 _Static_assert(TERMS_OFFSET + MAX_TERMS_BYTES <= LPL_NETCODE_TOKEN_BYTES, "public terms");
-_Static_assert(8 + MAX_TERMS_BYTES + LPL_NETCODE_USER_DATA_BYTES <= PLAIN_BYTES, "private terms");
+_Static_assert(8 + MAX_TERMS_BYTES + LPL_NETCODE_USER_DATA_BYTES <= GRANT_OFFSET, "private terms");
 
 /* The format stores IPv6 as eight little-endian groups, which swaps each pair of network-order bytes. */
 static void swap_pairs(uint8_t to[16], const uint8_t from[16]) {
@@ -99,6 +100,28 @@ static void write_associated(uint8_t out[ASSOCIATED_BYTES], uint64_t protocol_id
     lpl_store_u64(out + sizeof version + 8, expire);
 }
 
+/* The proof that a token admits a spectator. It takes the key, so no text that a back end passes on can hold
+ * it, even text that overruns the user data. It covers the nonce, so it is of no use in another token. */
+static void write_spectator_grant(uint8_t out[crypto_auth_hmacsha256_BYTES],
+                                  const uint8_t nonce[LPL_NETCODE_NONCE_BYTES],
+                                  const uint8_t key[LPL_KEY_BYTES]) {
+    static const char purpose[] = "lplserverd spectator";
+    uint8_t message[sizeof purpose + LPL_NETCODE_NONCE_BYTES];
+    memcpy(message, purpose, sizeof purpose);
+    memcpy(message + sizeof purpose, nonce, LPL_NETCODE_NONCE_BYTES);
+    crypto_auth_hmacsha256(out, message, sizeof message, key);
+}
+
+static bool grants_spectator(const uint8_t plain[PLAIN_BYTES], const uint8_t nonce[LPL_NETCODE_NONCE_BYTES],
+                             const uint8_t key[LPL_KEY_BYTES]) {
+    uint8_t grant[crypto_auth_hmacsha256_BYTES];
+    if (sodium_is_zero(plain + GRANT_OFFSET, sizeof grant)) {
+        return false;
+    }
+    write_spectator_grant(grant, nonce, key);
+    return sodium_memcmp(grant, plain + GRANT_OFFSET, sizeof grant) == 0;
+}
+
 bool lpl_netcode_mint(const lpl_netcode_private* contents, uint64_t protocol_id, uint64_t create_unix_seconds,
                       uint64_t expire_unix_seconds, const uint8_t key[LPL_KEY_BYTES],
                       uint8_t token[LPL_NETCODE_TOKEN_BYTES]) {
@@ -115,6 +138,9 @@ bool lpl_netcode_mint(const lpl_netcode_private* contents, uint64_t protocol_id,
     uint8_t* plain = token + PRIVATE_OFFSET;
     lpl_store_u64(plain, contents->client_id);
     memcpy(write_terms(plain + 8, &contents->terms), contents->user_data, LPL_NETCODE_USER_DATA_BYTES);
+    if (contents->spectator) {
+        write_spectator_grant(plain + GRANT_OFFSET, token + NONCE_OFFSET, key);
+    }
 
     uint8_t associated[ASSOCIATED_BYTES];
     write_associated(associated, protocol_id, expire_unix_seconds);
@@ -148,16 +174,7 @@ bool lpl_netcode_open(const lpl_netcode_sealed* sealed, const uint8_t key[LPL_KE
     if (user_data != NULL) {
         memcpy(out->user_data, user_data, LPL_NETCODE_USER_DATA_BYTES);
     }
+    out->spectator = grants_spectator(plain, sealed->nonce, key);
     sodium_memzero(plain, sizeof plain);
     return user_data != NULL;
-}
-
-uint32_t lpl_rights_read(const uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES]) {
-    const uint8_t* at = user_data + LPL_RIGHTS_OFFSET;
-    return memcmp(at, LPL_RIGHTS_MARK, 8) == 0 ? lpl_load_u32(at + 8) : 0;
-}
-
-void lpl_rights_write(uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES], uint32_t rights) {
-    lpl_store_u64(user_data + LPL_RIGHTS_OFFSET, lpl_load_u64((const uint8_t*)LPL_RIGHTS_MARK));
-    lpl_store_u32(user_data + LPL_RIGHTS_OFFSET + 8, rights);
 }

@@ -50,15 +50,8 @@ typedef struct lpl_netcode_private {
     uint64_t client_id;
     lpl_netcode_terms terms;
     uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES];
+    bool spectator; /* our one addition to the format, in bytes that it leaves zero */
 } lpl_netcode_private;
-
-/* The format has no place for rights, so they are the end of the user data: these 8 bytes, and a u32 of
- * flags. A token without them is a player's. */
-#define LPL_RIGHTS_MARK "LPLRIGHT"
-enum { LPL_RIGHTS_OFFSET = LPL_NETCODE_USER_DATA_BYTES - 12, LPL_RIGHT_SPECTATOR = 1 };
-
-uint32_t lpl_rights_read(const uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES]);
-void lpl_rights_write(uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES], uint32_t rights);
 
 /* Seals `contents` under a random nonce. False if its addresses are not 1 to 32 valid ones. */
 bool lpl_netcode_mint(const lpl_netcode_private* contents, uint64_t protocol_id, uint64_t create_unix_seconds,

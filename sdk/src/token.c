@@ -23,7 +23,8 @@ lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_
     }
     lpl_netcode_private contents = {
         .client_id = grant.player_id,
-        .terms = {.timeout_seconds = grant.timeout_seconds, .address_count = grant.server_count}};
+        .terms = {.timeout_seconds = grant.timeout_seconds, .address_count = grant.server_count},
+        .spectator = grant.spectator};
     for (uint32_t i = 0; i < grant.server_count; ++i) {
         if (grant.servers[i] == NULL || !lpl_address_parse(grant.servers[i], &contents.terms.addresses[i])) {
             return LPL_ERROR_ADDRESS;
@@ -31,14 +32,6 @@ lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_
     }
     if (grant.user_data != NULL) {
         memcpy(contents.user_data, grant.user_data, grant.user_data_bytes);
-    }
-    /* User data that a player has a say in must not be able to grant rights. */
-    if (grant.spectator ? grant.user_data_bytes > LPL_RIGHTS_OFFSET
-                        : lpl_rights_read(contents.user_data) != 0) {
-        return LPL_ERROR_ARGUMENT;
-    }
-    if (grant.spectator) {
-        lpl_rights_write(contents.user_data, LPL_RIGHT_SPECTATOR);
     }
     if (sodium_init() < 0) {
         return LPL_ERROR_SYSTEM;

@@ -97,10 +97,6 @@ Result<ConnectToken> mint_token(const TokenGrant& grant, uint64_t player_id, uin
     def.player_id = player_id;
     def.user_data = grant.user_data.data();
     def.user_data_bytes = grant.user_data.size();
-    if (grant.spectator && grant.user_data.size() > LPL_RIGHTS_OFFSET) {
-        return fail("a spectator's user data is at most {} bytes, not {}", +LPL_RIGHTS_OFFSET,
-                    grant.user_data.size());
-    }
     def.now_unix_seconds = now_unix_seconds;
     def.lifetime_seconds = grant.lifetime_seconds;
     def.timeout_seconds = grant.timeout_seconds;

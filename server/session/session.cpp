@@ -39,8 +39,7 @@ struct Session::Sections {
 
 Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
                  uint64_t now_ns)
-    : serial_(serial), player_(applicant.player()),
-      spectator_((lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0),
+    : serial_(serial), player_(applicant.player()), spectator_(applicant.token.spectator),
       client_random_(applicant.client_random), challenge_stamp_ns_(applicant.challenge_stamp_ns),
       timeout_seconds_(applicant.token.terms.timeout_seconds),
       max_packets_per_second_(terms.tick_rate + spare_packets_per_second),

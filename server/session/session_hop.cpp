@@ -60,7 +60,7 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 } // namespace
 
 Departure Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
-    out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_);
+    out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_, spectator_);
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.list(view);
     inputs_.pack(out);
@@ -76,6 +76,7 @@ Applicant Session::unpack_applicant(ByteReader& in) {
     applicant.client_random = in.get<ClientRandom>();
     token.terms.timeout_seconds = in.get<int32_t>();
     std::ranges::copy(in.take(sizeof token.user_data), token.user_data);
+    token.spectator = in.flag();
     randombytes_buf(token.terms.client_to_server_key, sizeof token.terms.client_to_server_key);
     randombytes_buf(token.terms.server_to_client_key, sizeof token.terms.server_to_client_key);
     return applicant;

@@ -406,7 +406,7 @@ void Sessions::admit(const Applicant& applicant) {
     if (turn_away(applicant)) {
         return;
     }
-    const bool spectator = (lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0;
+    const bool spectator = applicant.token.spectator;
     if (const uint16_t reason = admission_ ? admission_(player, spectator, applicant.token.user_data) : 0) {
         counters_.count(DropReason::refused_by_game);
         gate_.deny(applicant, reason);

@@ -73,7 +73,7 @@ void open_token(Bytes plain) {
                                                sizeof associated, nullptr, sealed.nonce, key);
     if (lpl_netcode_private inside; lpl_netcode_open(&sealed, key, &inside)) {
         check_terms(inside.terms);
-        (void)lpl_rights_read(inside.user_data);
+        FUZZ_REQUIRE(!inside.spectator);
         ++sealed_tokens.count;
     }
 }

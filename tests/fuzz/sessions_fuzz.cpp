@@ -155,7 +155,7 @@ private:
     void restart(uint8_t who, uint8_t flaws) {
         Peer& peer = peers_[who % peer_count] = {};
         peer.grant = sample_grant(static_cast<uint64_t>(player_of(who)));
-        lpl_rights_write(peer.grant.user_data, flaws & 1);
+        peer.grant.spectator = (flaws & 1) != 0;
         peer.grant.terms.timeout_seconds = (flaws & 2) != 0 ? -1 : 10;
         peer.grant.terms.addresses[0].port += flaws & 4;
         uint8_t token[LPL_NETCODE_TOKEN_BYTES];

@@ -35,10 +35,12 @@ struct Layout {
     Bytes count{2, 0, 0, 0};
     Bytes ipv4{1, 192, 0, 2, 9, 0x61, 0x1e};
     Bytes ipv6{2, 0x01, 0x20, 0xb8, 0x0d, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x34, 0x12, 0x40, 0x9c};
+    Bytes user_data = Bytes(256, 0x55);
+    Bytes last_bytes = Bytes(32);
 
     [[nodiscard]] Bytes token() const {
         const Bytes terms = timeout + count + ipv4 + ipv6 + Bytes(32, 0xc2) + Bytes(32, 0x52);
-        const Bytes plain = padded(client_id + terms + Bytes(256, 0x55), 1008);
+        const Bytes plain = padded(client_id + terms + user_data, 976) + last_bytes;
         const Bytes associated = version + protocol + expire;
         Bytes sealed(1024);
         crypto_aead_xchacha20poly1305_ietf_encrypt(sealed.data(), nullptr, plain.data(), plain.size(),
@@ -127,6 +129,7 @@ TEST_CASE("the longest token keeps its last address and its user data") {
         address = parse_address("[2001:db8::ffff]:9").value();
     }
     contents.user_data[255] = 7;
+    contents.spectator = true;
     Bytes token(2048);
     lpl_netcode_public outside;
     lpl_netcode_private inside;
@@ -135,4 +138,34 @@ TEST_CASE("the longest token keeps its last address and its user data") {
     REQUIRE(lpl_netcode_open(&outside.sealed, lpl_development_key, &inside));
     CHECK(inside.terms.addresses[31] == contents.terms.addresses[31]);
     CHECK(inside.user_data[255] == 7);
+    CHECK(inside.spectator);
+}
+
+TEST_CASE("it takes the key, and this token's nonce, to admit a spectator") {
+    REQUIRE(sodium_init() >= 0);
+    Layout layout;
+    const auto grant = [](const Bytes& key, const Bytes& nonce) {
+        constexpr char purpose[] = "lplserverd spectator";
+        const Bytes message = Bytes(purpose, std::end(purpose)) + nonce;
+        Bytes proof(32);
+        crypto_auth_hmacsha256(proof.data(), message.data(), message.size(), key.data());
+        return proof;
+    };
+    const auto is_spectator = [&] {
+        lpl_netcode_public outside;
+        lpl_netcode_private inside;
+        REQUIRE(lpl_netcode_read(layout.token().data(), &outside));
+        REQUIRE(lpl_netcode_open(&outside.sealed, layout.key.data(), &inside));
+        return inside.spectator;
+    };
+    layout.user_data = Bytes(244) + Bytes{'L', 'P', 'L', 'R', 'I', 'G', 'H', 'T', 1, 0, 0, 0};
+    CHECK_FALSE(is_spectator());
+    layout.user_data = Bytes(224) + grant(layout.key, layout.nonce);
+    CHECK_FALSE(is_spectator());
+    for (const Bytes& forged : {Bytes(32, 1), grant(Bytes(32), layout.nonce), grant(layout.key, Bytes(24))}) {
+        layout.last_bytes = forged;
+        CHECK_FALSE(is_spectator());
+    }
+    layout.last_bytes = grant(layout.key, layout.nonce);
+    CHECK(is_spectator());
 }

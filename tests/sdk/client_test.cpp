@@ -134,19 +134,21 @@ TEST_CASE("minting refuses what a token cannot hold") {
     CHECK(mint_with(&lpl_token_def::servers, &host_name) == LPL_ERROR_ADDRESS);
 }
 
-TEST_CASE("only the back end's word makes a spectator") {
+TEST_CASE("only the back end's word makes a spectator, who has all of the user data") {
     const VirtualNetwork network;
-    Bytes token(LPL_TOKEN_BYTES);
-    Bytes user_data(LPL_TOKEN_USER_DATA_BYTES);
-    lpl_rights_write(user_data.data(), LPL_RIGHT_SPECTATOR);
+    const std::string user_data = std::string(244, 'x') + "LPLRIGHT\x01\x01\x01\x01";
     lpl_token_def grant = network.grant(1);
     grant.user_data = user_data.data();
     grant.user_data_bytes = user_data.size();
-    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_ERROR_ARGUMENT);
-    grant.spectator = true;
-    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_ERROR_ARGUMENT);
-    grant.user_data_bytes = LPL_RIGHTS_OFFSET;
-    CHECK(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_OK);
+    grant.spectator = GENERATE(false, true);
+    Bytes token(LPL_TOKEN_BYTES);
+    REQUIRE(lpl_token_mint(&grant, lpl_token_development_key(), token.data()) == LPL_OK);
+    lpl_netcode_public outside;
+    lpl_netcode_private inside;
+    REQUIRE(lpl_netcode_read(token.data(), &outside));
+    REQUIRE(lpl_netcode_open(&outside.sealed, lpl_token_development_key(), &inside));
+    CHECK(inside.spectator == grant.spectator);
+    CHECK(std::string(inside.user_data, std::end(inside.user_data)) == user_data);
 }
 
 TEST_CASE("a key is 64 hexadecimal digits, however its file was saved") {

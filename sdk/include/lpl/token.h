@@ -47,8 +47,7 @@ typedef struct lpl_token_def {
     const void* user_data;
     /** At most #LPL_TOKEN_USER_DATA_BYTES; the rest is zero. */
     size_t user_data_bytes;
-    /** Admits a spectator, who has no avatar and can look anywhere. The grant takes the last 12 bytes of the
-     * user data. */
+    /** Admits a spectator, who has no avatar and can look anywhere. No user data can grant this. */
     bool spectator;
 } lpl_token_def;
 
@@ -59,8 +58,7 @@ static inline lpl_token_def lpl_token_def_default(void) {
 }
 
 /** Mints a token with fresh random connection keys. Safe to call from any thread, like all here.
- * @return #LPL_ERROR_ADDRESS for a server that is not an IP address and port. #LPL_ERROR_ARGUMENT also for
- * user data that would grant a right by itself. */
+ * @return #LPL_ERROR_ADDRESS for a server that is not an IP address and port. */
 LPL_API lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_KEY_BYTES],
                                   uint8_t token[LPL_TOKEN_BYTES]);
 
