@@ -1,4 +1,5 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
+add_subdirectory(text)
 add_subdirectory(core)
 add_subdirectory(jobs)
 add_subdirectory(level)

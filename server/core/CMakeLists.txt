@@ -5,5 +5,5 @@ find_package(tomlplusplus REQUIRED)
 lpl_add_module(core
     SOURCES address.cpp check.cpp clock.cpp descriptors.cpp page_arena.cpp reservation.cpp spelling.cpp
             text_file.cpp toml.cpp
-    USES lpl_proto fmt::fmt)
+    USES lpl_proto lpl_text fmt::fmt)
 lpl_compile_alone(toml.cpp)

@@ -2,8 +2,6 @@
 
 #include "core/check.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -49,6 +47,8 @@ std::optional<std::string_view> match_name(std::string_view text, std::span<cons
 
 std::string_view nearest_name(std::string_view text, std::span<const std::string_view> names) {
     LPL_CHECK(!names.empty());
+    // The time grows with the text, and no name is near a longer one.
+    text = text.substr(0, 128);
     return std::ranges::min(names, {}, [text](std::string_view name) {
         const size_t whole = edit_distance(text, name);
         const size_t moved = 1 + 2 * edit_distance(last_part(text), last_part(name));
@@ -60,24 +60,6 @@ std::string_view trim(std::string_view text) {
     constexpr std::string_view space = " \t\r\n";
     text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
     return text.substr(0, text.find_last_not_of(space) + 1);
-}
-
-std::string printable(std::string_view text) {
-    std::string out;
-    for (size_t i = 0; i < text.size(); ++i) {
-        const auto byte = static_cast<unsigned char>(text[i]);
-        const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : '\0');
-        // Terminals also obey U+0080 to U+009F.
-        if (byte == 0xc2 && next >= 0x80 && next <= 0x9f) {
-            out += fmt::format("\\x{:02x}\\x{:02x}", byte, next);
-            ++i;
-        } else if (byte < 0x20 || byte == 0x7f) {
-            out += fmt::format("\\x{:02x}", byte);
-        } else {
-            out += text[i];
-        }
-    }
-    return out;
 }
 
 } // namespace lpl

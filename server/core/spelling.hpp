@@ -1,5 +1,7 @@
 #pragma once
 
+#include "text/printable.hpp"
+
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -31,9 +33,5 @@ namespace lpl {
 
 /// `text` without the white space around it.
 [[nodiscard]] std::string_view trim(std::string_view text);
-
-/// `text` with its control characters written as \xNN, so that it can neither forge a log line nor drive
-/// a terminal.
-[[nodiscard]] std::string printable(std::string_view text);
 
 } // namespace lpl

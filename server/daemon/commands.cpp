@@ -179,7 +179,7 @@ int run(const TokenCommand& command) {
         output += as_text ? to_base64(*token) + "\n" : std::string(token->begin(), token->end());
     }
     if (!command.out) {
-        return exit_status(print(output));
+        return exit_status(print_raw(output));
     }
     // Tokens are minted again and again, so the file may be replaced.
     return exit_status(

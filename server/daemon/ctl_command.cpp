@@ -8,6 +8,7 @@
 #include "daemon/output.hpp"
 #include "daemon/secret_file.hpp"
 #include "daemon/settings_reader.hpp"
+#include "text/printable.hpp"
 
 #include <filesystem>
 
@@ -29,7 +30,7 @@ Result<> watch(const std::string& socket, std::span<const std::string> words) {
     constexpr std::string_view clear_screen = "\x1b[H\x1b[J";
     for (;; sleep(1)) {
         const Result<> shown = then(ask_daemon(socket, words, false), [&](const std::string& text) {
-            return print(fmt::format("{}{}", clear_screen, text));
+            return print_raw(fmt::format("{}{}", clear_screen, printable_document(text)));
         });
         if (!shown) {
             return shown;

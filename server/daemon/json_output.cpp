@@ -3,6 +3,7 @@
 #include "client/bots.hpp"
 #include "daemon/report.hpp"
 #include "daemon/settings_reader.hpp"
+#include "text/printable.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -13,7 +14,7 @@ using Json = nlohmann::ordered_json;
 
 std::string dump(const Json& object) {
     // A path need not be UTF-8.
-    return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+    return printable_document(object.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
 }
 
 /// Follows a dotted key, and makes what is missing. A run of numbers from 0 makes an array.
@@ -74,7 +75,7 @@ Json count_by_reason(const std::map<lpl_reason, uint32_t>& counts) {
 } // namespace
 
 std::string json_string(std::string_view text) {
-    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return printable_document(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -89,7 +89,7 @@ private:
     static std::string fit_to_terminal(const std::string& text) {
         winsize size{};
         const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1;
-        return known ? text.substr(0, size.ws_col - 1U) : text;
+        return known ? std::string(cut_to_bytes(text, size.ws_col - 1U)) : text;
     }
 
     bool put(int descriptor, std::string_view bytes) const {
@@ -176,8 +176,9 @@ void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) 
     }
     constexpr spdlog::level::level_enum levels[] = {spdlog::level::debug, spdlog::level::info,
                                                     spdlog::level::warn, spdlog::level::err};
-    char text[1024];
-    const size_t length = std::min(fmt::vformat_to_n(text, sizeof text, format, args).size, sizeof text);
+    char text[1024 + 1];
+    const size_t written = std::min(fmt::vformat_to_n(text, sizeof text, format, args).size, sizeof text);
+    const size_t length = cut_to_bytes({text, written}, sizeof text - 1).size();
     state_->lines->log(levels[static_cast<size_t>(level)], spdlog::string_view_t(text, length));
 }
 

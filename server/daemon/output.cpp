@@ -35,7 +35,11 @@ int exit_status(const Result<>& result) {
     return result ? 0 : report(result.error());
 }
 
-Result<> print(std::string_view bytes) {
+Result<> print(std::string_view text) {
+    return print_raw(printable_document(text));
+}
+
+Result<> print_raw(std::string_view bytes) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
         return fail("cannot write to standard output: {}", std::strerror(errno));
     }

@@ -10,7 +10,10 @@ namespace lpl {
 /// For a terminal.
 inline constexpr const char* erase_line = "\r\x1b[K";
 
-[[nodiscard]] Result<> print(std::string_view bytes);
+/// Writes printable_document() of the text, so that no command can pass a control on by mistake.
+[[nodiscard]] Result<> print(std::string_view text);
+/// For binary data, and for our own commands to a terminal.
+[[nodiscard]] Result<> print_raw(std::string_view bytes);
 void print_error(std::string_view line);
 
 /// Errors in settings start with their own place, as a compiler's do.

@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 #include "daemon/output.hpp"
+#include "text/printable.hpp"
 
 #include <cstdio>
 #include <unistd.h>
@@ -32,7 +33,8 @@ void ShareLine::show(std::string_view line) {
     next_line_ns_ = stopwatch_ns() + (on_terminal_ ? look_interval_ns / 2 : line_interval_ns);
     shown_ = true;
     (void)std::fputs(
-        fmt::format("{}{}{}", on_terminal_ ? erase_line : "", line, on_terminal_ ? "" : "\n").c_str(),
+        fmt::format("{}{}{}", on_terminal_ ? erase_line : "", printable(line), on_terminal_ ? "" : "\n")
+            .c_str(),
         stderr);
 }
 

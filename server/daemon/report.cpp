@@ -28,7 +28,7 @@ std::string to_heading(std::string key) {
     if (!key.contains('.')) {
         std::ranges::replace(key, '_', ' ');
     }
-    return key;
+    return printable(key);
 }
 
 std::string to_columns(const std::vector<std::vector<std::string>>& lines) {

@@ -15,7 +15,7 @@ using Catch::Contains;
 
 TEST_CASE_METHOD(Controlled, "sessions are listed, and what a player wrote stays text") {
     start("plugins.load = ['arena']");
-    const std::string name = "a\x1b[2J\"\n\xff";
+    const std::string name = "a\x1b[2J\"\n\x9b\xc2\x9b\u202e\u202c猫";
     Player player(run(lplserverd({"token", "--server", daemon->address(), "--player-id",
                                   "18446744073709551000", "--timeout", "600", "--user-data", name}))
                       .out);
@@ -23,10 +23,14 @@ TEST_CASE_METHOD(Controlled, "sessions are listed, and what a player wrote stays
     const Json session = ctl({"sessions"})["sessions"].at(0);
     CHECK(session["player"] == "18446744073709551000");
     CHECK(session["avatar"] == std::to_string(player.avatar()->id));
-    CHECK(session["user_data"] == "a\x1b[2J\"\n\xef\xbf\xbd");
+    CHECK(session["user_data"] == "a\x1b[2J\"\n\ufffd\xc2\x9b\u202e\u202c猫");
     const std::string table = try_ctl({"sessions"}).out;
     CHECK(count_lines(table) == 2);
     CHECK_THAT(table, Contains(R"(a\x1b[2J)") && !Contains("\x1b"));
+    for (const std::string& printed :
+         {table, try_ctl({"sessions", "--json"}).out, refusal({"inspect", name})}) {
+        CHECK_THAT(printed, Contains("猫") && !Contains("\x9b") && !Contains("\xe2\x80"));
+    }
 
     const Json avatar = ctl({"inspect", "player:18446744073709551000"});
     CHECK(avatar["kind"] == "avatar");

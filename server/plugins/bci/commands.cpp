@@ -5,6 +5,7 @@
 #include "bci/settings.hpp"
 #include "kit/entry.hpp"
 #include "kit/files.hpp"
+#include "text/printable.hpp"
 
 #include <csignal>
 #include <unistd.h>
@@ -56,10 +57,9 @@ void say(std::FILE* file, std::string_view text) {
     (void)std::fflush(file);
 }
 
-void warn(std::string text) {
+void warn(const std::string& text) {
     // It may quote a file.
-    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-    say(stderr, fmt::format("lplserverd: {}\n", text));
+    say(stderr, fmt::format("lplserverd: {}\n", printable(text)));
 }
 
 /// So that a board is told to stop. Call it once before any thread starts.
@@ -110,14 +110,15 @@ Result<> calibrate(FeedSettings settings, double seconds, bool json) {
     const Result<Calibration> made = Calibration::from(feed->format(), readings);
     Result<> saved = made ? made->save(*path) : fail("{}; nothing is saved", made.error());
     if (saved) {
-        say(stdout, json ? fmt::format("{{\"concentration_mean\":{},\"concentration_deviation\":{},\"muscle_"
-                                       "index\":{},\"channels\":[{}]}}\n",
-                                       made->concentration_mean, made->concentration_deviation, made->muscle,
-                                       fmt::join(made->channels, ","))
-                         : fmt::format("Saved '{}': concentration {:.2f} ± {:.2f} and muscle index {:.0f}, "
-                                       "on the channels {}.\n",
-                                       *path, made->concentration_mean, made->concentration_deviation,
-                                       made->muscle, fmt::join(made->channels, " ")));
+        say(stdout,
+            json ? fmt::format("{{\"concentration_mean\":{},\"concentration_deviation\":{},\"muscle_"
+                               "index\":{},\"channels\":[{}]}}\n",
+                               made->concentration_mean, made->concentration_deviation, made->muscle,
+                               fmt::join(made->channels, ","))
+                 : fmt::format("Saved '{}': concentration {:.2f} ± {:.2f} and muscle index {:.0f}, "
+                               "on the channels {}.\n",
+                               printable(*path), made->concentration_mean, made->concentration_deviation,
+                               made->muscle, fmt::join(made->channels, " ")));
     }
     return saved;
 }
@@ -166,7 +167,7 @@ Work read_analyze(Flags& flags, const FeedSettings& feed, bool json) {
     }
     return [=]() -> Result<> {
         const Result<std::string> text = analyze(feed, settings, warn);
-        say(stdout, text.value_or(""));
+        say(stdout, printable_document(text.value_or("")));
         return text ? Result<>() : std::unexpected(text.error());
     };
 }

@@ -32,7 +32,7 @@ set_property(SOURCE ${mesh_sources} PROPERTY UNITY_GROUP mesh)
 # Only the product is measured: a path through the harness is no reason to keep an input. The depth of the
 # stack is left out because it varies with where the stack starts, and a seed would then not repeat a run.
 add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${core_sources} ${jobs_sources} ${level_sources} ${world_sources}
-            ${import_sources} ${sim_sources} ${store_sources} ${session_sources} ${mesh_sources} ${daemon_sources})
+            ${text_sources} ${import_sources} ${sim_sources} ${store_sources} ${session_sources} ${mesh_sources} ${daemon_sources})
 target_compile_options(product PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
 # Optimising these would take longer than it saves.
 set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS -O0)
