@@ -4,6 +4,6 @@ find_package(tomlplusplus REQUIRED)
 
 lpl_add_module(core
     SOURCES address.cpp check.cpp clock.cpp descriptors.cpp page_arena.cpp reservation.cpp spelling.cpp
-            text_file.cpp toml.cpp
+            text_file.cpp toml.cpp toml_limits.cpp
     USES lpl_proto lpl_text fmt::fmt)
 lpl_compile_alone(toml.cpp)

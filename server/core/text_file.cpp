@@ -87,9 +87,11 @@ Result<std::string> decode_text(std::string_view bytes, std::string_view name) {
                     std::ranges::count(text, '\n') + 1, encoding);
     }
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    while (text.starts_with(byte_order_mark)) {
-        text.erase(0, byte_order_mark.size());
+    size_t start = 0;
+    while (std::string_view(text).substr(start).starts_with(byte_order_mark)) {
+        start += byte_order_mark.size();
     }
+    text.erase(0, start);
     return text;
 }
 

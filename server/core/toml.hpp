@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/toml_limits.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -35,7 +36,11 @@ struct TomlValue {
 /// Nothing unless it is an integer or a real, from `min` to `max`.
 [[nodiscard]] std::optional<double> number_within(const TomlValue& value, double min, double max);
 
-/// Returns the root table. A syntax error reads "NAME:LINE: what".
-[[nodiscard]] Result<TomlValue> parse_toml(std::string_view text, std::string_view name);
+/// An integer, or a real that is exactly one, such as 30.0 or 1e6.
+[[nodiscard]] std::optional<int64_t> whole_number(const TomlValue& value);
+
+/// Returns the root table. An error, of syntax or of a limit, reads "NAME:LINE: what".
+[[nodiscard]] Result<TomlValue> parse_toml(std::string_view text, std::string_view name,
+                                           const TomlLimits& limits = {});
 
 } // namespace lpl

@@ -23,8 +23,10 @@ std::vector<std::string> changed_options(std::span<const GivenOption> before,
     for (const size_t side : {0U, 1U}) {
         for (const GivenOption& option : side == 0 ? before : after) {
             const TomlValue& value = option.value;
-            texts[option.key].at(side) = fmt::format("{} {} {} {} {}", describe(value.kind), value.boolean,
-                                                     value.integer, value.real, value.string);
+            const std::optional<int64_t> whole = whole_number(value);
+            texts[option.key].at(side) = whole ? std::to_string(*whole)
+                                               : fmt::format("{} {} {} {}", describe(value.kind),
+                                                             value.boolean, value.real, value.string);
         }
     }
     std::vector<std::string> keys;

@@ -43,7 +43,7 @@ std::string quote(std::string_view text) {
             out += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
         }
     }
-    return out + '"';
+    return printable_document(out) + '"';
 }
 
 template <class Items>
@@ -67,8 +67,8 @@ std::optional<uint64_t> parse_uint64(std::string_view text) {
 
 Result<SettingValue> read_integer(const SettingType& type, const TomlValue& value) {
     std::optional<uint64_t> integer;
-    if (value.kind == TomlKind::integer && value.integer >= 0) {
-        integer = static_cast<uint64_t>(value.integer);
+    if (const std::optional<int64_t> whole = whole_number(value); whole && *whole >= 0) {
+        integer = static_cast<uint64_t>(*whole);
     } else if (value.kind == TomlKind::string && type.max_integer > largest_toml_integer) {
         integer = parse_uint64(trim(value.string));
     }
@@ -262,7 +262,8 @@ Result<SettingValue> read_value(const SettingType& type, const TomlValue& value)
 
 std::optional<TomlValue> parse_override(std::string_view text) {
     constexpr std::string_view booleans[] = {"true", "false"};
-    const auto parsed = parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "");
+    const auto parsed =
+        parse_toml(fmt::format("value = {}", match_name(text, booleans).value_or(text)), "", settings_limits);
     return parsed && parsed->children.size() == 1 ? std::optional(parsed->children.front()) : std::nullopt;
 }
 

@@ -13,6 +13,9 @@
 
 namespace lpl {
 
+/// Of a settings file, and of each `--set`.
+inline constexpr TomlLimits settings_limits{.max_values = 16'384};
+
 /// A value that has passed its type's checks, in its canonical spelling.
 using SettingValue = std::variant<bool, uint64_t, double, std::string, std::vector<std::string>>;
 

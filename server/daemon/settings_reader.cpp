@@ -14,6 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t max_settings_file_bytes = size_t{1} << 20;
+// Finding the nearest name takes time, and nobody reads more errors than this.
+constexpr size_t max_suggestions = 100;
 
 std::string_view key_of(const EffectiveSetting& setting) {
     return setting.row->key;
@@ -60,7 +62,7 @@ public:
 
     void read_file(const std::string& path) {
         const auto text = read_text_file(path, max_settings_file_bytes);
-        const auto root = text ? parse_toml(*text, path) : std::unexpected(text.error());
+        const auto root = text ? parse_toml(*text, path, settings_limits) : std::unexpected(text.error());
         if (!root) {
             errors_.push_back(root.error());
             return;
@@ -192,6 +194,10 @@ private:
 
     void refuse_name(std::string_view origin, std::string_view kind, std::string_view name,
                      std::span<const std::string_view> known) {
+        if (errors_.size() >= max_suggestions) {
+            errors_.push_back({fmt::format("{}: unknown {} '{}'", origin, kind, name)});
+            return;
+        }
         errors_.push_back({fmt::format("{}: unknown {} '{}' (did you mean '{}'?)", origin, kind, name,
                                        nearest_name(name, known))});
     }

@@ -2,6 +2,8 @@
 
 // Reads JSON that nobody vouches for, with no exception: what is missing or of another type is empty.
 
+#include "text/json_extent.hpp"
+
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -10,6 +12,11 @@ namespace lpl {
 using Json = nlohmann::json;
 
 [[nodiscard]] inline Json parse_json(std::string_view text) {
+    constexpr size_t max_values = 1'000'000;
+    if (const JsonExtent extent = measure_json(text);
+        extent.depth > JsonExtent::safe_depth || extent.values > max_values) {
+        return Json::object();
+    }
     Json parsed = Json::parse(text, nullptr, false);
     return parsed.is_object() ? parsed : Json::object();
 }

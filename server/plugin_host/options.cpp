@@ -69,9 +69,9 @@ bool Options::boolean(std::string_view key, bool usual) {
 int64_t Options::integer(std::string_view key, int64_t usual, int64_t min, int64_t max) {
     const std::string wanted = fmt::format("an integer from {} to {}", min, max);
     if (const Given* given = take(key, wanted)) {
-        if (const TomlValue& value = given->value;
-            value.kind == Kind::integer && value.integer >= min && value.integer <= max) {
-            return keep(key, value.integer);
+        if (const std::optional<int64_t> whole = whole_number(given->value);
+            whole && *whole >= min && *whole <= max) {
+            return keep(key, *whole);
         }
         refuse(*given, wanted);
     }

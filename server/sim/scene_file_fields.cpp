@@ -71,11 +71,12 @@ bool Fields::is_list(std::string_view key, const TomlValue& value, size_t size, 
 
 std::optional<int64_t> Fields::to_integer(std::string_view key, const TomlValue& value, int64_t min,
                                           int64_t max) {
-    if (value.kind != Kind::integer || value.integer < min || value.integer > max) {
+    const std::optional<int64_t> whole = whole_number(value);
+    if (!whole || *whole < min || *whole > max) {
         refuse_value(key, value, fmt::format("an integer from {} to {}", min, max));
         return std::nullopt;
     }
-    return value.integer;
+    return whole;
 }
 
 std::optional<double> Fields::to_real(std::string_view key, const TomlValue& value, Range range) {

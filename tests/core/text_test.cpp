@@ -2,12 +2,30 @@
 #include "core/text_file.hpp"
 #include "core/toml.hpp"
 #include "support/scratch_folder.hpp"
+#include "text/json_extent.hpp"
 
 #include <catch2/catch.hpp>
 
 using namespace lpl;
 using namespace std::string_literals;
 using Catch::Contains;
+
+namespace {
+
+std::string times(size_t count, std::string_view text) {
+    std::string out;
+    while (count-- > 0) {
+        out += text;
+    }
+    return out;
+}
+
+std::string toml_refusal(const std::string& text, const TomlLimits& limits = {}) {
+    const Result<TomlValue> root = parse_toml(text, "f", limits);
+    return root ? "" : root.error().message;
+}
+
+} // namespace
 
 TEST_CASE("text reads the same however an editor saved it") {
     const std::string bytes =
@@ -46,8 +64,36 @@ TEST_CASE("names match in any case, and a wrong one finds its nearest") {
 
 TEST_CASE("control characters are shown, not obeyed") {
     CHECK(printable("é\n\x1b[2J\xc2\x9b") == "é\\x0a\\x1b[2J\\xc2\\x9b");
+    // An override and its end, an isolate and its end, and a line separator.
+    CHECK(printable("\u202e\u202c") == R"(\xe2\x80\xae\xe2\x80\xac)");
+    CHECK(printable_document("\u2067\u2069\u2028") == R"(\u2067\u2069\u2028)");
+    CHECK(printable_document("é\n\x1b\x7f\xc2\x9b\x9b") == "é\n\\u001b\\u007f\\u009b\\ufffd");
     CHECK(trim(" \t a b\r\n") == "a b");
     CHECK(trim("  ").empty());
+}
+
+TEST_CASE("what is not UTF-8 is escaped, and takes no good text with it") {
+    // A lone C1 byte, overlong forms of ESC, a surrogate, one past the last code point, and a cut character.
+    const std::string bad =
+        GENERATE(as<std::string>(), "\x9b", "\xc0\x9b", "\xe0\x80\x9b", "\xf0\x80\x80\x9b", "\xed\xa0\x80",
+                 "\xf4\x90\x80\x80", "\xff", "\xe2\x80");
+    std::string escaped;
+    for (const char byte : bad) {
+        escaped += fmt::format("\\x{:02x}", static_cast<uint8_t>(byte));
+    }
+    CHECK(printable(bad) == escaped);
+    CHECK(printable("é" + bad + "é") == "é" + escaped + "é");
+}
+
+TEST_CASE("ordinary text stays readable in any script, and is cut between its characters") {
+    const std::string text = "Ûž Привет 日本語 שלום\u200f می\u200cخواهم 👩\u200d🚀\u00a0\ufffd";
+    CHECK(printable(text) == text);
+    CHECK(printable_document(text) == text);
+    for (size_t bytes = 0; bytes <= text.size(); ++bytes) {
+        const std::string_view start = cut_to_bytes(text, bytes);
+        CHECK((start.size() <= bytes && start.size() + 3 >= bytes));
+        CHECK(printable(start) == start);
+    }
 }
 
 TEST_CASE("TOML values keep their order and their lines") {
@@ -77,12 +123,76 @@ TEST_CASE("a TOML syntax error gives the line and, where it can, the cure") {
                Catch::StartsWith("f:2: ") && Contains(cure));
 }
 
-TEST_CASE("TOML that nests without end is refused") {
-    std::string key = "a";
-    for (int i = 0; i < 100'000; ++i) {
-        key += ".a";
+TEST_CASE("TOML nests as deeply as its limit and no deeper, however the levels are written") {
+    const auto nested = [](size_t depth) {
+        const size_t half = depth / 2;
+        return std::vector{times(depth - 1, "a.") + "a = 1",
+                           "[" + times(depth - 1, "a . ") + "'a']",
+                           "[[" + times(half - 1, "a.") + "a]]\n" + times(depth - half - 1, "b.") + "b = 1",
+                           "a = " + times(depth - 1, "[0,\n") + times(depth - 1, "]"),
+                           times(depth - 1, "a = {b = 1, ") + "a = 1.5" + times(depth - 1, "}"),
+                           "a = [{" + times(half - 1, "a.") + "a = {" + times(depth - half - 3, "b.") +
+                               "b = 1}}]"};
+    };
+    for (const std::string& text : nested(TomlLimits::max_depth)) {
+        CHECK(toml_refusal(text).empty());
     }
-    CHECK_FALSE(parse_toml(key + " = 1", "f"));
-    CHECK_FALSE(parse_toml("a = " + std::string(100'000, '['), "f"));
-    CHECK(parse_toml("a = '" + key + "' # " + key, "f"));
+    for (const std::string& text : nested(GENERATE(TomlLimits::max_depth + 1, size_t{100'000}))) {
+        CHECK_THAT(toml_refusal(text), Contains("more than 32 deep"));
+    }
+}
+
+TEST_CASE("no string or comment hides TOML's nesting, or counts as it") {
+    const std::string brackets = times(100, "[{a.");
+    const std::string value = GENERATE_COPY(
+        as<std::string>(), R"("")", "''", R"("\"")", R"("\\")", R"('\')", R"("'")", "'#'", "\"\"\"\n\"\"\"",
+        "'''\n'''", R"("""""")", R"("""a"""")", R"("""a""""")", "'''a'''''", R"("""\"""a""")",
+        R"("""a""b""")", "\"\"\"\\\n \"\"\"", R"('''\''')", "1 # '\n", "1979-05-27 07:32:00.5", "{}",
+        "'" + brackets + "'", "'''\n" + brackets + "'''", "1 # " + brackets + "\n");
+    CAPTURE(value);
+    CHECK(toml_refusal("x = [" + value + ", {a.a = 1}]").empty());
+    CHECK_THAT(toml_refusal("x = [" + value + ", {" + times(40, "a.") + "a = 1}]"), Contains("deep"));
+}
+
+TEST_CASE("TOML that is too large is refused at the line that passes the limit") {
+    constexpr size_t most = TomlLimits::max_values_in_table;
+    CHECK(check_toml_limits("a = [" + times(most - 1, "1,") + "]", "f", {}));
+    CHECK_THAT(toml_refusal("\na = [" + times(most, "1,") + "]"),
+               Contains("f:2: ") && Contains("65536 values"));
+    CHECK_THAT(toml_refusal("a = [" + times(most / 2, "[1],") + "]"), Contains("65536 values"));
+    // A large scene is many small tables, in either spelling.
+    CHECK(check_toml_limits(times(most + 1, "[[a]]\nb = [1]\n"), "f", {}));
+    CHECK(check_toml_limits("a = [" + times(most + 1, "{b = [1]},") + "]", "f", {}));
+
+    const std::string three_tables = "[[a]]\nb.c = [1, 2]\nd = {}\n";
+    CHECK(toml_refusal(three_tables, {.max_values = 6, .max_tables = 3}).empty());
+    CHECK_THAT(toml_refusal(three_tables, {.max_values = 5}), Contains("f:3: ") && Contains("5 values"));
+    CHECK_THAT(toml_refusal(three_tables, {.max_tables = 2}), Contains("f:3: ") && Contains("2 tables"));
+    CHECK(toml_refusal("[" + times(1000, "a") + "]\n" + times(24, "b") + " = 1").empty());
+    CHECK_THAT(toml_refusal("[" + times(1000, "a") + "]\n" + times(25, "b") + " = 1"),
+               Contains("1024 bytes"));
+}
+
+TEST_CASE("dotted keys and headers still extend only the tables that they may") {
+    CHECK(toml_refusal("a.x = 1\nb.x = 1\na.y = 2\n[c.d.e]\n[f.g]\n[c]\n[f]").empty());
+    CHECK_THAT(toml_refusal("b.x = 1\na = {}\na.y = 2"), Contains("redefine"));
+    CHECK_THAT(toml_refusal("[c.d]\n[f.g]\n[c]\n[c]"), Contains("redefine"));
+}
+
+TEST_CASE("a decimal number is an integer only if it is exactly one") {
+    const auto whole = [](const std::string& text) {
+        return whole_number(parse_toml("a = " + text, "f").value().children.at(0));
+    };
+    CHECK(whole("30.0") == 30);
+    CHECK(whole("-1e6") == -1'000'000);
+    CHECK(whole("9007199254740993") == 9'007'199'254'740'993);
+    for (const char* text : {"30.5", "9007199254740993.0", "1e30", "inf", "nan", "'30'", "true"}) {
+        CHECK_FALSE(whole(text));
+    }
+}
+
+TEST_CASE("JSON is measured without what is in its strings") {
+    const JsonExtent extent = measure_json(R"({"a": [1, [2]], "[,\"[": "\\", "b": [3]})");
+    CHECK(extent.depth == 3);
+    CHECK(extent.values == 8);
 }

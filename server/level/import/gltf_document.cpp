@@ -9,6 +9,7 @@
 #include "core/spelling.hpp"
 #include "core/text_file.hpp"
 #include "level/import/level_file.hpp"
+#include "text/json_extent.hpp"
 
 // Its templates abort in a file that is built without exceptions, and the linker keeps one copy of each. This
 // gives those here a namespace of their own.
@@ -23,6 +24,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t max_json_bytes = size_t{1} << 30;
+constexpr size_t max_json_values = 32'000'000;
+constexpr size_t max_json_depth = 131'072;
 
 struct Container {
     std::string json;
@@ -250,6 +253,13 @@ Result<> check_extensions(Json& root) {
 Result<Json> parse_geometry(std::string_view text) {
     if (trim(text).empty()) {
         return fail("it is empty, or cut short (export the model again)");
+    }
+    // Nothing here recurses into what it does not know, so both limits are for memory.
+    if (const JsonExtent extent = measure_json(text);
+        extent.values > max_json_values || extent.depth > max_json_depth) {
+        return fail("its JSON holds more than {} values, or nests more than {} deep (export a simpler mesh "
+                    "for collision, without custom properties)",
+                    max_json_values, max_json_depth);
     }
     Json root;
     try {

@@ -2,6 +2,7 @@
 
 #include "bci/processor.hpp"
 #include "kit/files.hpp"
+#include "text/json_extent.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -75,7 +76,8 @@ Result<Calibration> Calibration::load(const std::string& path) {
     if (!text) {
         return fail("{} (make it with `lplserverd bci calibrate`)", text.error());
     }
-    Json all = Json::parse(*text, nullptr, false);
+    Json all =
+        measure_json(*text).depth <= JsonExtent::safe_depth ? Json::parse(*text, nullptr, false) : Json();
     all = all.is_object() ? all : Json::object();
     if (number(all["format"]) > format_version) {
         return fail("'{}' is from a newer version (upgrade, or calibrate again)", path);

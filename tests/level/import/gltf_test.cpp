@@ -248,6 +248,10 @@ TEST_CASE("a small glTF file cannot ask for much time, memory or stack") {
         check_is_square(
             import_model("m.glb", gltf.glb("{\"extras\": " + nest + "," + gltf.json.dump().substr(1))));
     }
+    SECTION("JSON that nests without end") {
+        check_refusal(import_model("m.glb", gltf.glb("{\"extras\": " + std::string(200'000, '['))).error,
+                      "m.glb", "nests more than");
+    }
 }
 
 TEST_CASE("buffers are read from the model's folder or below, and from nowhere else") {
