@@ -1,5 +1,6 @@
 # One target a folder. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(text)
+add_subdirectory(http)
 add_subdirectory(core)
 add_subdirectory(jobs)
 add_subdirectory(level)

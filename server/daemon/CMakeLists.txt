@@ -4,7 +4,6 @@ find_package(spdlog REQUIRED)
 # Its CMake package would also ask for the development files of curl and zlib.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
-find_library(LPL_CIVETWEB civetweb REQUIRED)
 
 # Those that use JSON come first, so that they share a unit and its templates.
 lpl_add_module(daemon
@@ -16,8 +15,8 @@ lpl_add_module(daemon
             preflight.cpp progress_line.cpp reloader.cpp render_command.cpp reporter.cpp secret_file.cpp
             service_manager.cpp setting_type.cpp settings.cpp settings_reader.cpp setup_log.cpp signals.cpp
             tick_history.cpp tick_loop.cpp tick_pacer.cpp scene_level.cpp level_command.cpp
-    USES lpl_client lpl_mesh lpl_replication lpl_store lpl_transport PkgConfig::prometheus
-    PRIVATE_USES CLI11::CLI11 ${LPL_CIVETWEB} nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
+    USES lpl_client lpl_http lpl_mesh lpl_replication lpl_store lpl_transport PkgConfig::prometheus
+    PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
                  spdlog::spdlog)
 target_compile_definitions(lpl_daemon PRIVATE LPL_VERSION="${PROJECT_VERSION}")
 # CLI11 throws, and optimising it would take longer than all the rest.

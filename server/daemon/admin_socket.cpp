@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <poll.h>
@@ -54,7 +55,7 @@ Result<std::unique_ptr<AdminSocket>> AdminSocket::open(const std::string& path) 
     Descriptor listener = new_socket(SOCK_NONBLOCK);
     // The file takes the socket's mode, so there is no moment at which others could connect.
     int error = fchmod(listener.get(), 0600) == 0 ? use_path(bind, listener, path) : errno;
-    if (error == 0 && listen(listener.get(), 4 * max_clients) != 0) {
+    if (error == 0 && listen(listener.get(), SOMAXCONN) != 0) {
         error = errno;
     }
     if (error != 0) {
@@ -123,21 +124,51 @@ bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnsw
     return now_ns < client.deadline_ns;
 }
 
-void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
-    // accept4() makes a socket before it looks whether anyone is there.
-    for (pollfd waiting{listener_.get(), POLLIN, 0};
-         clients_.size() < max_clients && poll(&waiting, 1, 0) > 0;) {
-        Descriptor accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-        if (!accepted) {
-            break;
-        }
-        clients_.push_back({std::move(accepted), now_ns + patience_ns});
+bool AdminSocket::make_room(uint64_t now_ns) {
+    const auto has_asked = [](const Client& client) { return client.request.has_value(); };
+    if (static_cast<size_t>(std::ranges::count_if(clients_, has_asked)) < max_clients) {
+        return true;
     }
+    const auto stalled = std::ranges::min_element(clients_, {}, [](const Client& client) {
+        return client.sent_bytes != 0 ? client.deadline_ns : UINT64_MAX;
+    });
+    // One whose deadline is new has just read some more.
+    if (stalled->sent_bytes == 0 || stalled->deadline_ns == now_ns + patience_ns) {
+        return false;
+    }
+    clients_.erase(stalled);
+    return true;
+}
+
+void AdminSocket::drop_oldest_if_too_many_are_silent() {
+    const auto is_silent = [](const Client& client) { return !client.request; };
+    if (static_cast<size_t>(std::ranges::count_if(clients_, is_silent)) > max_silent_clients) {
+        clients_.erase(std::ranges::find_if(clients_, is_silent));
+    }
+}
+
+void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer) {
     for (size_t index = 0; index < clients_.size();) {
         if (advance(clients_[index], now_ns, answer)) {
             ++index;
         } else {
             clients_.erase(clients_.begin() + static_cast<ptrdiff_t>(index));
+        }
+    }
+    // So few that a client is not dropped in the tick of its connection, and that a flood cannot hold the
+    // tick.
+    constexpr size_t most_in_a_tick = max_silent_clients / 2;
+    // accept4() makes a socket before it looks whether anyone is there.
+    pollfd waiting{listener_.get(), POLLIN, 0};
+    for (size_t turn = 0; turn < most_in_a_tick && poll(&waiting, 1, 0) > 0 && make_room(now_ns); ++turn) {
+        Client client{Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)),
+                      now_ns + patience_ns};
+        if (!client.socket) {
+            break;
+        }
+        if (advance(client, now_ns, answer)) {
+            clients_.push_back(std::move(client));
+            drop_oldest_if_too_many_are_silent();
         }
     }
 }

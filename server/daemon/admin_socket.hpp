@@ -38,7 +38,10 @@ using AdminCommands = std::vector<AdminCommand>;
 /// An answer is "ok" or "error", a line end, what is to be printed, and a zero byte.
 class AdminSocket {
 public:
-    static constexpr size_t max_clients = 16;
+    /// Of those that have not sent a whole request. One more drops the oldest.
+    static constexpr size_t max_silent_clients = 64;
+    /// Of those that have. One more drops the one that has left its answer unread the longest, or else waits.
+    static constexpr size_t max_clients = 64;
     static constexpr size_t max_request_bytes = 4096;
     static constexpr size_t max_path_bytes = 107;
 
@@ -68,6 +71,9 @@ private:
     [[nodiscard]] static bool receive(Client& client);
     [[nodiscard]] bool advance(Client& client, uint64_t now_ns,
                                FunctionRef<AdminAnswer(AdminRequest&)> answer);
+    /// Whether another request can be served, which may take dropping a client.
+    [[nodiscard]] bool make_room(uint64_t now_ns);
+    void drop_oldest_if_too_many_are_silent();
 
     std::string path_;
     Descriptor listener_;

@@ -1,25 +1,21 @@
 #pragma once
 
 #include "core/address.hpp"
+#include "http/http_server.hpp"
 
 #include <memory>
 #include <mutex>
-
-struct mg_connection;
-struct mg_context;
 
 namespace lpl {
 
 class Metrics;
 
-/// Serves GET /metrics, /healthz and /readyz from threads of its own, on IPv4 only: Debian builds the HTTP
-/// server without IPv6.
+/// Serves GET /metrics, /healthz and /readyz from a thread of its own.
 class MetricsEndpoint {
 public:
     [[nodiscard]] static Result<std::unique_ptr<MetricsEndpoint>> open(const Address& address);
     MetricsEndpoint(const MetricsEndpoint&) = delete;
     MetricsEndpoint& operator=(const MetricsEndpoint&) = delete;
-    ~MetricsEndpoint();
 
     /// Until then the daemon is starting.
     void serve(std::shared_ptr<const Metrics> source);
@@ -29,13 +25,13 @@ public:
 private:
     explicit MetricsEndpoint(const Address& address) : address_(address) {}
 
-    /// Returns the HTTP status.
-    int answer(mg_connection* connection);
+    [[nodiscard]] HttpReply answer(const HttpRequest& request);
 
     Address address_;
-    mg_context* server_ = nullptr;
     std::mutex mutex_;
     std::shared_ptr<const Metrics> source_;
+    /// Last, so that it stops first.
+    std::unique_ptr<HttpServer> server_;
 };
 
 } // namespace lpl

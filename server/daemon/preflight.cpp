@@ -157,13 +157,6 @@ void check_overload(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
-void check_metrics(const LoadedSettings& loaded, Errors& errors) {
-    if (const auto& address = loaded.settings.metrics_listen; address && address->family != LPL_FAMILY_IPV4) {
-        errors.push_back(
-            loaded.error_at("metrics.listen", "must be an IPv4 address (the HTTP server has no IPv6)"));
-    }
-}
-
 /// The errno with which opening `path` for writing would fail, or 0.
 int write_error(const fs::path& path) {
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
@@ -249,7 +242,6 @@ std::vector<Error> check_together(const LoadedSettings& loaded) {
     check_advertised(loaded, errors);
     check_tiers(loaded, errors);
     check_overload(loaded, errors);
-    check_metrics(loaded, errors);
     return errors;
 }
 

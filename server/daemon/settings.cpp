@@ -484,7 +484,7 @@ const Setting setting_rows[] = {
     {"metrics.listen",
      {Kind::address_or_off},
      R"("127.0.0.1:9777")",
-     "The IPv4 address that serves /metrics, /healthz and /readyz over HTTP, with no authentication.",
+     "The address that serves /metrics, /healthz and /readyz over HTTP, with no authentication.",
      [](Settings& s, V v) {
          s.metrics_listen = v.text() == "off" ? std::nullopt : std::optional(to_address(v.text()));
      }},

@@ -222,7 +222,6 @@ TEST_CASE_METHOD(Files, "what would stop the server from starting is found befor
     CHECK_THAT(errors_of(read("\nauth.key_file = 'absent'")),
                Contains(":2: 'auth.key_file'") && Contains("No such file"));
     CHECK_THAT(errors_of(read("log.file = 'absent/log'")), Contains("No such file"));
-    CHECK_THAT(errors_of(read("metrics.listen = '[::1]:9777'")), Contains("IPv4"));
     CHECK_THAT(errors_of(read("log.file = '.'")), Contains("Is a directory"));
     folder.write("key", std::string(64, 'a'));
     CHECK_THAT(errors_of(read("log.file = 'key'\nauth.key_file = './key'")), Contains("is the key file"));

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <list>
 #include <regex>
 #include <unistd.h>
 
@@ -185,4 +186,24 @@ TEST_CASE("on a terminal the status line is redrawn in place") {
     CHECK(daemon.wait() == 0);
     close(screen);
     close(terminal);
+}
+
+TEST_CASE("a probe is answered however many connections are idle, and the oldest of those make room") {
+    const Daemon daemon;
+    std::list<LoopbackSocket> idle;
+    for (int index = 0; index < 300; ++index) {
+        const LoopbackSocket& client = idle.emplace_back(SOCK_STREAM);
+        REQUIRE(client.connect(daemon.metrics_port()));
+        REQUIRE((index % 2 == 0 || client.send("GET /hea")));
+    }
+    CHECK(http(daemon.metrics_port(), "GET /healthz").status == 200);
+    CHECK(idle.front().receive().empty());
+    // The probe has not waited for this one to time out.
+    REQUIRE(idle.back().send("lthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"));
+    CHECK_THAT(idle.back().receive_all(), Catch::StartsWith("HTTP/1.1 200"));
+}
+
+TEST_CASE("metrics can be served on IPv6") {
+    const Daemon daemon({"metrics.listen=[::1]:0"});
+    CHECK_THAT(daemon.log(), Contains("metrics at http://[::1]:") && !Contains("[::1]:0/"));
 }

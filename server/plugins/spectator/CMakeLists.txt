@@ -1,6 +1,5 @@
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_library(LPL_CIVETWEB civetweb REQUIRED)
 pkg_check_modules(turbojpeg QUIET IMPORTED_TARGET libturbojpeg)
 if(NOT turbojpeg_FOUND)
     message(STATUS "Without libturbojpeg, the spectator is not built")
@@ -20,5 +19,5 @@ target_compile_definitions(lpl_software_renderers PRIVATE
 
 lpl_add_plugin(spectator COMPONENT adapters
     SOURCES broadcast.cpp gestures.cpp report.cpp spectator.cpp web_server.cpp
-    USES lpl_software_renderers ${LPL_CIVETWEB} nlohmann_json::nlohmann_json PkgConfig::SODIUM PkgConfig::turbojpeg)
+    USES lpl_software_renderers lpl_http nlohmann_json::nlohmann_json PkgConfig::SODIUM PkgConfig::turbojpeg)
 lpl_embed(plugin_spectator page/index.html page/page.css page/page.js)

@@ -5,8 +5,8 @@
 #include "spectator/broadcast.hpp"
 #include "spectator/ray_tracer.hpp"
 
-#include <future>
 #include <sched.h>
+#include <thread>
 
 namespace lpl::spectator {
 namespace {
@@ -59,10 +59,7 @@ Result<> serve_page(const Spectator& spectator, const Link& link) {
     settings.threads = spectator.threads != 0 ? spectator.threads : std::clamp(core_count() / 4, 1U, 4U);
     Broadcast broadcast(link, spectator.view, settings);
     const auto web =
-        WebServer::open(spectator.address, *secret, settings.max_viewers, [&](const Query& query) {
-            // The HTTP server's threads have only 100 KB of stack.
-            return std::async(std::launch::async, [&] { return broadcast.frame(query); }).get();
-        });
+        WebServer::open(spectator.address, *secret, [&](const Query& query) { return broadcast.frame(query); });
     if (!web) {
         return std::unexpected(web.error());
     }

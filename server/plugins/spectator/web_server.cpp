@@ -1,14 +1,9 @@
 #include "spectator/web_server.hpp"
 
-#include <civetweb.h>
 #include <sodium.h>
 
 #include <arpa/inet.h>
-#include <atomic>
 #include <charconv>
-#include <cstring>
-#include <thread>
-#include <unistd.h>
 
 extern "C" {
 extern const char lpl_index_html[], lpl_page_css[], lpl_page_js[];
@@ -18,23 +13,10 @@ extern const size_t lpl_index_html_bytes, lpl_page_css_bytes, lpl_page_js_bytes;
 namespace lpl::spectator {
 namespace {
 
-std::string_view text_of(const char* text) {
-    return text != nullptr ? text : "";
-}
-
 std::string to_string(const sockaddr_in& address) {
     char host[INET_ADDRSTRLEN];
     return fmt::format("{}:{}", inet_ntop(AF_INET, &address.sin_addr, host, sizeof host),
                        ntohs(address.sin_port));
-}
-
-/// Calls bind() or connect() on a throwaway socket, and returns the errno or 0.
-int probe(int (*call)(int, const sockaddr*, socklen_t), const sockaddr_in& address) {
-    const int throwaway = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    const int error =
-        call(throwaway, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
-    close(throwaway);
-    return error;
 }
 
 bool names_this_machine(std::string_view host) {
@@ -57,26 +39,15 @@ std::optional<Reply> page_file(std::string_view path) {
     return std::nullopt;
 }
 
-int send(mg_connection* connection, const Reply& reply) {
-    const mg_request_info& request = *mg_get_request_info(connection);
-    // No request of the page's has a body, and the library would read one to its end.
-    const bool closes = reply.status != 200 || request.content_length > 0 ||
-                        mg_get_header(connection, "Transfer-Encoding") != nullptr;
-    if (closes) {
-        mg_disable_connection_keep_alive(connection);
+Reply with_page_headers(Reply reply) {
+    reply.headers = {{"Cache-Control", "no-store"},
+                     {"X-Content-Type-Options", "nosniff"},
+                     {"Content-Security-Policy",
+                      "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"}};
+    if (reply.status == 401) {
+        reply.headers.emplace("WWW-Authenticate", "Bearer");
     }
-    const std::string text = fmt::format(
-        "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: "
-        "no-store\r\nX-Content-Type-Options: nosniff\r\n"
-        "Content-Security-Policy: default-src 'self'; img-src data:; frame-ancestors 'none'; form-action "
-        "'none'\r\n{}{}\r\n{}",
-        reply.status, mg_get_response_code_text(connection, reply.status), reply.type, reply.body.size(),
-        reply.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "", closes ? "Connection: close\r\n" : "",
-        text_of(request.request_method) == "HEAD" ? std::string_view() : reply.body);
-    if (mg_write(connection, text.data(), text.size()) != std::ssize(text)) {
-        mg_disable_connection_keep_alive(connection);
-    }
-    return reply.status;
+    return reply;
 }
 
 } // namespace
@@ -100,52 +71,31 @@ bool is_loopback(const sockaddr_in& address) {
 }
 
 std::optional<std::string> Query::operator[](const char* name) const {
-    char value[256];
-    const int length = text.empty() ? -1 : mg_get_var(text.data(), text.size(), name, value, sizeof value);
-    return length >= 0 ? std::optional(std::string(value, static_cast<size_t>(length))) : std::nullopt;
+    const auto found = fields.find(name);
+    return found != fields.end() && found->second.size() <= 255 ? std::optional(found->second) : std::nullopt;
 }
 
 Result<std::unique_ptr<WebServer>> WebServer::open(sockaddr_in address, std::string secret,
-                                                   unsigned max_viewers, FrameSource frames) {
+                                                   FrameSource frames) {
     std::unique_ptr<WebServer> web(new WebServer(address, std::move(secret), std::move(frames)));
-    mg_callbacks callbacks{};
-    // Every request ends here, so the library serves no file.
-    callbacks.begin_request = [](mg_connection* connection) {
-        return send(
-            connection,
-            static_cast<const WebServer*>(mg_get_request_info(connection)->user_data)->answer(connection));
-    };
-    const std::string where = to_string(address);
-    // A connection holds a thread, and a browser opens several to load the page.
-    const std::string threads = std::to_string(2 * max_viewers + 6);
-    const char* options[] = {"listening_ports",
-                             where.c_str(),
-                             "num_threads",
-                             threads.c_str(),
-                             "request_timeout_ms",
-                             "2000",
-                             "enable_keep_alive",
-                             "yes",
-                             "tcp_nodelay",
-                             "1",
-                             nullptr};
-    web->server_ = mg_start(&callbacks, web.get(), options);
-    if (mg_server_port port{}; web->server_ != nullptr && mg_get_server_ports(web->server_, 1, &port) == 1) {
-        web->address_.sin_port = htons(static_cast<uint16_t>(port.port));
-        return web;
+    auto server =
+        HttpServer::open(reinterpret_cast<const sockaddr*>(&address), sizeof address,
+                         [self = web.get()](const HttpRequest& request) { return self->answer(request); });
+    if (!server) {
+        return fail("cannot serve the page on {}: {} (set plugins.spectator.listen to another address)",
+                    to_string(address), server.error());
     }
-    // It does not say why, so ask the kernel again.
-    const int error = probe(bind, address);
-    return fail("cannot serve the page on {}: {} (set plugins.spectator.listen to another address)", where,
-                error != 0 ? std::strerror(error) : "the HTTP server did not start");
+    web->server_ = std::move(*server);
+    web->address_.sin_port = htons(web->server_->port());
+    return web;
 }
 
 std::string WebServer::url() const {
     return fmt::format("http://{}/", to_string(address_));
 }
 
-std::optional<Reply> WebServer::refusal(const mg_connection* connection) const {
-    const std::string_view given = text_of(mg_get_header(connection, "Authorization"));
+std::optional<Reply> WebServer::refusal(const HttpRequest& request) const {
+    const std::string_view given = request.header("authorization");
     if (!secret_.empty()) {
         const std::string wanted = "Bearer " + secret_;
         const bool matches =
@@ -157,43 +107,29 @@ std::optional<Reply> WebServer::refusal(const mg_connection* connection) const {
     if (!given.starts_with("Bearer")) {
         return Reply{403, "A frame needs the header 'Authorization: Bearer'.\n"};
     }
-    if (!names_this_machine(text_of(mg_get_header(connection, "Host")))) {
+    if (!names_this_machine(request.header("host"))) {
         return Reply{
             403, "With no plugins.spectator.secret_file, the page answers only as localhost or 127.0.0.1.\n"};
     }
     return std::nullopt;
 }
 
-Reply WebServer::answer(const mg_connection* connection) const {
-    const mg_request_info& request = *mg_get_request_info(connection);
-    const std::string_view method = text_of(request.request_method);
-    const std::string_view path = text_of(request.local_uri);
-    if (std::optional<Reply> file = page_file(path)) {
-        return method == "GET" || method == "HEAD" ? std::move(*file) : Reply{405, "This takes GET.\n"};
+HttpServer::Answer WebServer::answer(const HttpRequest& request) const {
+    if (std::optional<Reply> file = page_file(request.path)) {
+        const bool reads = request.method == "GET" || request.method == "HEAD";
+        return with_page_headers(reads ? std::move(*file) : Reply{405, "This takes GET.\n"});
     }
-    if (path != "/frame") {
-        return {404, "The page is at /.\n"};
+    if (request.path != "/frame") {
+        return with_page_headers({404, "The page is at /.\n"});
     }
-    if (method != "POST") {
-        return {405, "This takes POST.\n"};
+    if (request.method != "POST") {
+        return with_page_headers({405, "This takes POST.\n"});
     }
-    const std::optional<Reply> refused = refusal(connection);
-    return refused ? *refused : frames_({text_of(request.query_string)});
-}
-
-WebServer::~WebServer() {
-    if (server_ == nullptr) {
-        return;
+    if (std::optional<Reply> refused = refusal(request)) {
+        return with_page_headers(std::move(*refused));
     }
-    // The library looks for a stop only after a connection, or after two seconds.
-    std::atomic<bool> stopped = false;
-    const std::jthread stopper([&] {
-        mg_stop(server_);
-        stopped = true;
-    });
-    for (usleep(10'000); !stopped; usleep(10'000)) {
-        probe(connect, address_);
-    }
+    return std::function<Reply()>(
+        [this, query = Query{request.query}] { return with_page_headers(frames_(query)); });
 }
 
 } // namespace lpl::spectator

@@ -1,14 +1,12 @@
 #pragma once
 
+#include "http/http_server.hpp"
 #include "kit/result.hpp"
 
 #include <functional>
 #include <memory>
 #include <netinet/in.h>
 #include <optional>
-
-struct mg_connection;
-struct mg_context;
 
 namespace lpl::spectator {
 
@@ -21,28 +19,23 @@ using kit::Result;
 
 /// The part of a URL after its question mark.
 struct Query {
-    std::string_view text;
+    HttpFields fields;
 
     /// Nothing if it is not there, or has over 255 bytes.
     [[nodiscard]] std::optional<std::string> operator[](const char* name) const;
 };
 
-struct Reply {
-    int status = 200;
-    std::string body;
-    std::string_view type = "text/plain; charset=utf-8";
-};
+using Reply = HttpReply;
 
 /// Serves the page to anyone, since it says nothing of the world, and frames to those who may have them.
 class WebServer {
 public:
     using FrameSource = std::function<Reply(const Query&)>;
 
-    /// An empty secret asks for none. `frames` is called on the server's own threads.
+    /// An empty secret asks for none. `frames` is called on a thread of each request's own, and the
+    /// destructor waits for those.
     [[nodiscard]] static Result<std::unique_ptr<WebServer>> open(sockaddr_in address, std::string secret,
-                                                                 unsigned max_viewers, FrameSource frames);
-    /// Waits for the calls of `frames`.
-    ~WebServer();
+                                                                 FrameSource frames);
 
     [[nodiscard]] std::string url() const;
 
@@ -50,13 +43,14 @@ private:
     WebServer(sockaddr_in address, std::string secret, FrameSource frames)
         : address_(address), secret_(std::move(secret)), frames_(std::move(frames)) {}
 
-    [[nodiscard]] std::optional<Reply> refusal(const mg_connection* connection) const;
-    [[nodiscard]] Reply answer(const mg_connection* connection) const;
+    [[nodiscard]] std::optional<Reply> refusal(const HttpRequest& request) const;
+    [[nodiscard]] HttpServer::Answer answer(const HttpRequest& request) const;
 
     sockaddr_in address_;
     std::string secret_;
     FrameSource frames_;
-    mg_context* server_ = nullptr;
+    /// Last, so that it stops first.
+    std::unique_ptr<HttpServer> server_;
 };
 
 } // namespace lpl::spectator

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <future>
+#include <list>
 
 using namespace lpl::test;
 using Catch::Contains;
@@ -67,6 +68,21 @@ TEST_CASE("frames are drawn only when they are asked for, and a viewer who stall
     CHECK_THAT(row_of(first.report["status"], "budget"), Contains("% of 16.7 ms"));
     CHECK_FALSE(first.report["systems"].empty());
     CHECK(daemon.metric("spectator_frames_total") == 2);
+}
+
+TEST_CASE("idle connections hold up neither the page nor its frames") {
+    Daemon daemon(town("spectator"));
+    const uint16_t port = page_port(daemon.process());
+    frame(port, "");
+    std::list<LoopbackSocket> idle;
+    for (int index = 0; index < 300; ++index) {
+        REQUIRE(idle.emplace_back(SOCK_STREAM).connect(port));
+    }
+    CHECK(http(port, "GET /").status == 200);
+    CHECK(frame(port, "").size() == std::pair(160, 90));
+    // Neither has waited for this one to time out.
+    REQUIRE(idle.back().send("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"));
+    CHECK_THAT(idle.back().receive_all(), Contains("<canvas"));
 }
 
 TEST_CASE("each viewer has a camera of their own, also in different parts of the world") {
