@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 namespace lpl {
@@ -23,6 +25,20 @@ Result<Reservation> Reservation::create(size_t bytes) {
     reservation.data_ = static_cast<std::byte*>(data);
     reservation.bytes_ = bytes;
     return reservation;
+}
+
+Reservation Reservation::extend(size_t wanted_bytes, size_t least_bytes) {
+    for (const size_t bytes : {wanted_bytes, least_bytes}) {
+        if (Result<Reservation> more = create(bytes)) {
+            madvise(more->data(), bytes, MADV_HUGEPAGE);
+            return std::move(*more);
+        }
+    }
+    (void)std::fputs(
+        "lplserverd: the world has outgrown its address space (lift the limit on address space or "
+        "overcommit)\n",
+        stderr);
+    std::_Exit(EXIT_FAILURE);
 }
 
 Reservation::~Reservation() {

@@ -1,5 +1,6 @@
 #include "daemon/preflight.hpp"
 
+#include "daemon/address_space.hpp"
 #include "daemon/admin_socket.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/credentials.hpp"
@@ -270,6 +271,9 @@ SettingsResult preflight(const SettingsSource& source) {
     check_admin_socket(*loaded, errors);
     prepare_mesh(*loaded, errors);
     errors.insert(errors.end(), of_plugins.begin(), of_plugins.end());
+    if (const Result<> fits = errors.empty() ? check_address_space(*loaded) : Result<>(); !fits) {
+        errors.push_back(fits.error());
+    }
     if (!errors.empty()) {
         return std::unexpected(std::move(errors));
     }

@@ -1,6 +1,7 @@
 #include "daemon/serve.hpp"
 
 #include "core/check.hpp"
+#include "daemon/address_space.hpp"
 #include "daemon/admin.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/metrics_endpoint.hpp"
@@ -130,6 +131,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     const HeldSignals reloads{SIGHUP};
     // A limit on the size of files is then a write that fails, like a full disk.
     (void)std::signal(SIGXFSZ, SIG_IGN);
+    limit_malloc_arenas();
     auto log = Log::open(settings.log);
     if (!log) {
         return std::unexpected(log.error());

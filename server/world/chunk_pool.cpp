@@ -30,21 +30,17 @@ size_t partition_of(const Chunk& chunk, uint32_t row) {
 } // namespace
 
 // At worst each entity has a chunk to itself and all of them move at once. A tighter limit would make
-// results depend on the chunk size, and address space is cheap.
+// results depend on the chunk size. Few worlds come near it, so the chunks and their columns take room as
+// they grow.
 ChunkPool::ChunkPool(const Schema& schema, Registry& registry, int chunk_shift, uint32_t max_entities)
     : schema_(schema), registry_(registry), chunk_shift_(chunk_shift), max_entities_(max_entities),
       indices_(2 * max_entities) {}
 
 Result<> ChunkPool::reserve() {
-    size_t smallest_chunk_bytes = 0;
-    for (size_t group = 0; group < schema_.group_count(); ++group) {
-        smallest_chunk_bytes +=
-            schema_.row_bytes(static_cast<ColumnGroup>(group)) * size_t{Chunk::row_granule} +
-            PageArena::page_bytes;
-    }
-    const size_t max_chunks = 2 * size_t{max_entities_};
-    const Result<> chunks = chunks_.reserve(max_chunks);
-    return chunks ? arena_.reserve((max_chunks + 64) * smallest_chunk_bytes) : chunks;
+    // Enough for most worlds, so that their ticks never ask the system for more.
+    constexpr size_t first_arena_bytes = size_t{64} << 20;
+    const Result<> chunks = chunks_.reserve(2 * size_t{max_entities_});
+    return chunks ? arena_.reserve(first_arena_bytes) : chunks;
 }
 
 template <class Visit>
@@ -64,6 +60,7 @@ void ChunkPool::for_each_array(const Chunk& chunk, Visit visit) const {
 
 uint32_t ChunkPool::create(ChunkCoord coord) {
     const uint32_t index = indices_.acquire();
+    chunks_.grow_to(index);
     Chunk& chunk = chunks_[index] = Chunk();
     chunk.coord_ = coord;
     chunk.index_ = index;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/growing_array.hpp"
 #include "core/page_arena.hpp"
 #include "world/chunk.hpp"
 #include "world/registry.hpp"
@@ -75,7 +76,7 @@ private:
     int chunk_shift_;
     uint32_t max_entities_;
     IndexAllocator indices_;
-    ReservedArray<Chunk> chunks_;
+    GrowingArray<Chunk> chunks_;
     IndexTable by_key_;
     uint64_t map_version_ = 0;
     PageArena arena_;

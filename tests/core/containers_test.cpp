@@ -1,11 +1,14 @@
 #include "core/bitset.hpp"
+#include "core/growing_array.hpp"
 #include "core/index_table.hpp"
 #include "core/page_arena.hpp"
 
 #include <catch2/catch.hpp>
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 using namespace lpl;
 
@@ -93,6 +96,43 @@ TEST_CASE("the arena's blocks never overlap, and its holes are used again") {
         most_live_bytes = std::max(most_live_bytes, live_bytes += bytes);
     }
     CHECK(arena.high_water_bytes() < most_live_bytes * 3 / 2);
+}
+
+TEST_CASE("a full arena grows, moves no block, and uses the holes of each segment again") {
+    PageArena arena;
+    REQUIRE(arena.reserve(4096));
+    std::vector<std::span<std::byte>> blocks;
+    for (size_t bytes = 1000; bytes < size_t{8} << 20; bytes *= 3) {
+        std::ranges::fill(blocks.emplace_back(arena.allocate(bytes), bytes),
+                          static_cast<std::byte>(bytes % 251));
+    }
+    const size_t spanned_bytes = arena.high_water_bytes();
+    for (const std::span<std::byte> block : blocks) {
+        CHECK(std::ranges::count(block, static_cast<std::byte>(block.size() % 251)) == std::ssize(block));
+        arena.release(block.data(), block.size());
+    }
+    arena.trim();
+    for (const std::span<std::byte> block : blocks) {
+        CHECK((arena.allocate(block.size()) == block.data()));
+    }
+    CHECK(arena.high_water_bytes() == spanned_bytes);
+}
+
+TEST_CASE("a growing array starts as zeros, and its elements never move") {
+    constexpr uint32_t count = 2 * GrowingArray<uint32_t>::block_size + 1;
+    GrowingArray<uint32_t> array;
+    REQUIRE(array.reserve(UINT32_MAX));
+    const uint32_t* first = &array[0];
+    uint32_t wrong = 0;
+    for (uint32_t index = 0; index < count; ++index) {
+        array.grow_to(index);
+        wrong += std::exchange(array[index], index) != 0 ? 1U : 0U;
+    }
+    for (uint32_t index = 0; index < count; ++index) {
+        wrong += array[index] != index ? 1U : 0U;
+    }
+    CHECK(wrong == 0);
+    CHECK(&array[0] == first);
 }
 
 TEST_CASE("a reservation that cannot be had says what to change") {

@@ -23,7 +23,8 @@ struct Spectator {
     unsigned threads = 0;
     bool ray_traced = false;
     sockaddr_in address{};
-    std::string secret_file{};
+    /// Empty if none is asked for.
+    std::string secret{};
 };
 
 unsigned core_count() {
@@ -50,16 +51,11 @@ Result<std::string> read_secret(const std::string& path) {
 }
 
 Result<> serve_page(const Spectator& spectator, const Link& link) {
-    const Result<std::string> secret =
-        spectator.secret_file.empty() ? "" : read_secret(spectator.secret_file);
-    if (!secret) {
-        return fail("the page is not served: {}", secret.error());
-    }
     BroadcastSettings settings = spectator.broadcast;
     settings.threads = spectator.threads != 0 ? spectator.threads : std::clamp(core_count() / 4, 1U, 4U);
     Broadcast broadcast(link, spectator.view, settings);
-    const auto web =
-        WebServer::open(spectator.address, *secret, [&](const Query& query) { return broadcast.frame(query); });
+    const auto web = WebServer::open(spectator.address, spectator.secret,
+                                     [&](const Query& query) { return broadcast.frame(query); });
     if (!web) {
         return std::unexpected(web.error());
     }
@@ -99,13 +95,21 @@ void* setup(const lpl_host* host, lpl_instance* self) {
     };
     auto spectator = std::make_unique<Spectator>(Spectator{*host, self, read_view_settings(*host, self)});
     const std::string_view listen = host->setting_text(self, "listen", "127.0.0.1:8777");
-    spectator->secret_file = host->setting_path(self, "secret_file", "");
+    const std::string secret_file = host->setting_path(self, "secret_file", "");
+    // With `out` there is no page.
+    if (!secret_file.empty() && spectator->view.out.empty()) {
+        if (Result<std::string> secret = read_secret(secret_file)) {
+            spectator->secret = std::move(*secret);
+        } else {
+            host->fail(self, fmt::format("'secret_file' is unusable: {}", secret.error()).c_str());
+        }
+    }
     if (const std::optional<sockaddr_in> address = parse_address(listen); !address) {
         host->fail(
             self, fmt::format("'listen' must be an IPv4 address and a port, such as 127.0.0.1:8777, not '{}'",
                               listen)
                       .c_str());
-    } else if (!is_loopback(*address) && spectator->secret_file.empty()) {
+    } else if (!is_loopback(*address) && secret_file.empty()) {
         host->fail(self, fmt::format(
                              "'listen' is {}, which is not loopback, and the page shows the whole world (set "
                              "plugins.spectator.secret_file to a file from `lplserverd keygen`)",

@@ -194,17 +194,25 @@ TEST_CASE("any other address needs a secret, and with one every frame does") {
 }
 
 TEST_CASE("a page that cannot be served is one line in the log, and the daemon runs on") {
-    const ScratchFolder folder;
     const LoopbackSocket busy(SOCK_STREAM);
-    const std::pair<std::string, std::string> cases[] = {
-        {"listen=" + busy.address(), "Address already in use"},
-        {"secret_file=" + folder.path("absent"), "No such file"},
-        {"secret_file=" + folder.write("short", "hunter2"), "at least 16"}};
-    for (const auto& [setting, cause] : cases) {
-        const Daemon daemon({"plugins.load=spectator", any_page_port, "plugins.spectator." + setting});
-        CHECK(eventually([&, wanted = cause] { return daemon.log().contains(wanted); }));
-        const double ticks = daemon.metric("lpl_ticks_total");
-        CHECK(eventually([&] { return daemon.metric("lpl_ticks_total") > ticks; }));
+    const Daemon daemon({"plugins.load=spectator", "plugins.spectator.listen=" + busy.address()});
+    CHECK(eventually([&] { return daemon.log().contains("Address already in use"); }));
+    const double ticks = daemon.metric("lpl_ticks_total");
+    CHECK(eventually([&] { return daemon.metric("lpl_ticks_total") > ticks; }));
+}
+
+TEST_CASE("check and serve both refuse a secret that cannot be used") {
+    const ScratchFolder folder;
+    const std::pair<std::string, std::string> cases[] = {{folder.path("absent"), "No such file"},
+                                                         {folder.write("short", "hunter2"), "at least 16"}};
+    for (const auto& [path, cause] : cases) {
+        const Arguments settings{"plugins.load=spectator", any_page_port,
+                                 "plugins.spectator.secret_file=" + path};
+        for (const Arguments& command : {Arguments{"check"}, Arguments{"serve", "--ticks", "1"}}) {
+            const Finished refused = run(serve_arguments(settings, command));
+            CHECK(refused.status == 1);
+            CHECK_THAT(refused.err, Contains("secret_file") && Contains(cause));
+        }
     }
 }
 
