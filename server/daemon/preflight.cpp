@@ -1,5 +1,6 @@
 #include "daemon/preflight.hpp"
 
+#include "daemon/address_space.hpp"
 #include "daemon/admin_socket.hpp"
 #include "daemon/bans.hpp"
 #include "daemon/credentials.hpp"
@@ -157,13 +158,6 @@ void check_overload(const LoadedSettings& loaded, Errors& errors) {
     }
 }
 
-void check_metrics(const LoadedSettings& loaded, Errors& errors) {
-    if (const auto& address = loaded.settings.metrics_listen; address && address->family != LPL_FAMILY_IPV4) {
-        errors.push_back(
-            loaded.error_at("metrics.listen", "must be an IPv4 address (the HTTP server has no IPv6)"));
-    }
-}
-
 /// The errno with which opening `path` for writing would fail, or 0.
 int write_error(const fs::path& path) {
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
@@ -249,7 +243,6 @@ std::vector<Error> check_together(const LoadedSettings& loaded) {
     check_advertised(loaded, errors);
     check_tiers(loaded, errors);
     check_overload(loaded, errors);
-    check_metrics(loaded, errors);
     return errors;
 }
 
@@ -278,6 +271,9 @@ SettingsResult preflight(const SettingsSource& source) {
     check_admin_socket(*loaded, errors);
     prepare_mesh(*loaded, errors);
     errors.insert(errors.end(), of_plugins.begin(), of_plugins.end());
+    if (const Result<> fits = errors.empty() ? check_address_space(*loaded) : Result<>(); !fits) {
+        errors.push_back(fits.error());
+    }
     if (!errors.empty()) {
         return std::unexpected(std::move(errors));
     }

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <future>
+#include <list>
 
 using namespace lpl::test;
 using Catch::Contains;
@@ -67,6 +68,21 @@ TEST_CASE("frames are drawn only when they are asked for, and a viewer who stall
     CHECK_THAT(row_of(first.report["status"], "budget"), Contains("% of 16.7 ms"));
     CHECK_FALSE(first.report["systems"].empty());
     CHECK(daemon.metric("spectator_frames_total") == 2);
+}
+
+TEST_CASE("idle connections hold up neither the page nor its frames") {
+    Daemon daemon(town("spectator"));
+    const uint16_t port = page_port(daemon.process());
+    frame(port, "");
+    std::list<LoopbackSocket> idle;
+    for (int index = 0; index < 300; ++index) {
+        REQUIRE(idle.emplace_back(SOCK_STREAM).connect(port));
+    }
+    CHECK(http(port, "GET /").status == 200);
+    CHECK(frame(port, "").size() == std::pair(160, 90));
+    // Neither has waited for this one to time out.
+    REQUIRE(idle.back().send("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"));
+    CHECK_THAT(idle.back().receive_all(), Contains("<canvas"));
 }
 
 TEST_CASE("each viewer has a camera of their own, also in different parts of the world") {
@@ -178,17 +194,25 @@ TEST_CASE("any other address needs a secret, and with one every frame does") {
 }
 
 TEST_CASE("a page that cannot be served is one line in the log, and the daemon runs on") {
-    const ScratchFolder folder;
     const LoopbackSocket busy(SOCK_STREAM);
-    const std::pair<std::string, std::string> cases[] = {
-        {"listen=" + busy.address(), "Address already in use"},
-        {"secret_file=" + folder.path("absent"), "No such file"},
-        {"secret_file=" + folder.write("short", "hunter2"), "at least 16"}};
-    for (const auto& [setting, cause] : cases) {
-        const Daemon daemon({"plugins.load=spectator", any_page_port, "plugins.spectator." + setting});
-        CHECK(eventually([&, wanted = cause] { return daemon.log().contains(wanted); }));
-        const double ticks = daemon.metric("lpl_ticks_total");
-        CHECK(eventually([&] { return daemon.metric("lpl_ticks_total") > ticks; }));
+    const Daemon daemon({"plugins.load=spectator", "plugins.spectator.listen=" + busy.address()});
+    CHECK(eventually([&] { return daemon.log().contains("Address already in use"); }));
+    const double ticks = daemon.metric("lpl_ticks_total");
+    CHECK(eventually([&] { return daemon.metric("lpl_ticks_total") > ticks; }));
+}
+
+TEST_CASE("check and serve both refuse a secret that cannot be used") {
+    const ScratchFolder folder;
+    const std::pair<std::string, std::string> cases[] = {{folder.path("absent"), "No such file"},
+                                                         {folder.write("short", "hunter2"), "at least 16"}};
+    for (const auto& [path, cause] : cases) {
+        const Arguments settings{"plugins.load=spectator", any_page_port,
+                                 "plugins.spectator.secret_file=" + path};
+        for (const Arguments& command : {Arguments{"check"}, Arguments{"serve", "--ticks", "1"}}) {
+            const Finished refused = run(serve_arguments(settings, command));
+            CHECK(refused.status == 1);
+            CHECK_THAT(refused.err, Contains("secret_file") && Contains(cause));
+        }
     }
 }
 
