@@ -179,15 +179,17 @@ bool lpl_channel_accepts(const lpl_section* section) {
     }
 }
 
-/* Takes the expected fragment, unless the stream is already long enough to hold any whole message. */
+/* Takes the expected fragment, unless the stream is already long enough to hold any whole message, or the
+ * credit is used up. */
 static bool take(lpl_channel* channel, const uint8_t* bytes, uint32_t size) {
-    uint8_t* at = channel->incoming.size < PREFIX_BYTES + LPL_CHANNEL_MAX_RELIABLE_BYTES
-                      ? lpl_byte_queue_extend(&channel->incoming, size)
-                      : NULL;
+    const bool allowed = channel->incoming.size < PREFIX_BYTES + LPL_CHANNEL_MAX_RELIABLE_BYTES &&
+                         (!channel->metered || channel->credit_bytes > 0);
+    uint8_t* at = allowed ? lpl_byte_queue_extend(&channel->incoming, size) : NULL;
     if (at == NULL) {
         return false;
     }
     memcpy(at, bytes, size);
+    channel->credit_bytes -= channel->metered ? size : 0;
     uint8_t** held = &channel->held[channel->expected_number++ % LPL_CHANNEL_WINDOW];
     free(*held);
     *held = NULL;

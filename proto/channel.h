@@ -67,6 +67,9 @@ typedef struct lpl_channel {
     uint64_t held_bits;                /* bit i stands for expected_number + i */
     uint8_t* held[LPL_CHANNEL_WINDOW]; /* each is a u16 size and the bytes */
     bool ack_due;
+    /* A metered channel takes fragments only while it has credit, and each lowers that by its size. */
+    bool metered;
+    int64_t credit_bytes;
     lpl_byte_queue unreliable_in;
     uint64_t dropped_unreliable;
 } lpl_channel;

@@ -88,8 +88,13 @@ const Setting setting_rows[] = {
     {"net.client_kib_per_second", integer_type(4, 4 * kib), "64",
      "The most that one client is sent, in snapshots and messages. Heavy loss lowers it, down to an eighth.",
      [](Settings& s, V v) { s.server.session.bandwidth_bytes_per_second = v.u32() * uint32_t{kib}; }},
+    {"net.client_upload_kib_per_second", integer_type(1, 64 * kib), "16",
+     "What one player may send the game, in reliable messages and again in unreliable ones. Past it the "
+     "reliable ones wait, and the unreliable ones are dropped.",
+     [](Settings& s, V v) { s.server.session.upload_bytes_per_second = v.u32() * uint32_t{kib}; }},
     {"net.max_queued_kib", integer_type(1, 64 * kib), "1024",
-     "Reliable messages that can wait for one client. A client with more is disconnected.",
+     "Reliable messages that can wait for one client for any length of time. A client with more is "
+     "disconnected unless it is catching up.",
      [](Settings& s, V v) { s.server.session.max_queued_bytes = v.u32() * uint32_t{kib}; }},
     {"net.gather_messages_ms", integer_type(0, 100), "50",
      "For this long after a client was sent messages, further small ones wait for its next snapshot. 0 sends "
@@ -334,9 +339,14 @@ const Setting setting_rows[] = {
      "Entries in all the plugins' world-wide tables. Further ones are refused and counted.",
      [](Settings& s, V v) { s.simulation.game.max_table_entries = v.u32(); }},
     {"plugins.max_effect_kib", integer_type(512, kib* kib), "16384",
-     "Messages, log lines and measurements that wait for their tick to be final and durable, each counted as "
-     "its bytes and 64 more. Further ones are dropped and counted.",
-     [](Settings& s, V v) { s.simulation.game.max_effect_bytes = v.u64() * kib; }},
+     "The room for each of reliable messages, unreliable messages, log lines and measurements, counting 64 "
+     "bytes more for each. It also bounds the reliable messages of one handler in a tick.",
+     [](Settings& s, V v) {
+         s.simulation.game.max_effect_bytes = v.u64() * kib;
+         // A hold releases up to twice the limit at once.
+         s.server.session.max_backlog_bytes =
+             std::max(4 * v.u64() * kib, SessionSettings{}.max_backlog_bytes);
+     }},
     {"plugins.max_picture_entities", integer_type(1, kib* kib), "16384",
      "Entities in a picture for one of the daemon's adapters. Where more are in range, the nearest win.",
      [](Settings& s, V v) { s.plugins.max_picture_entities = v.u32(); }},
@@ -347,7 +357,8 @@ const Setting setting_rows[] = {
      "The folder that keeps the world, which is made if it is missing. When empty, nothing is saved.",
      [](Settings& s, V v) { s.storage.folder = v.text(); }},
     {"storage.sync_ms", integer_type(1, 400), "250",
-     "The longest that a final tick waits before the journal is synced. One that has messages does not wait.",
+     "The longest that a final tick waits before the journal is synced. One that has reliable messages or "
+     "kicks does not wait.",
      [](Settings& s, V v) { s.storage.sync_ms = v.u32(); }},
     {"storage.checkpoint_seconds", integer_type(1, 86'400), "60",
      "From one checkpoint to the next, and so about the most that a start replays.",
@@ -363,8 +374,7 @@ const Setting setting_rows[] = {
      "Less of the past is kept while the store is larger than this.",
      [](Settings& s, V v) { s.storage.max_bytes = v.u64() * kib * kib; }},
     {"storage.max_backlog_mib", integer_type(1, 256), "64",
-     "Frames that can wait for a full or stuck disk. With more, the journal gets a gap up to the next "
-     "checkpoint.",
+     "Frames that can wait for a full or stuck disk. With more, the world holds until the disk has them.",
      [](Settings& s, V v) { s.storage.max_backlog_bytes = v.u64() * kib * kib; }},
     {"storage.paging",
      {Kind::boolean},
@@ -512,6 +522,7 @@ bool is_live(std::string_view key) {
                                          "net.proven_handshakes_per_second",
                                          "net.max_packets_per_tick",
                                          "net.client_kib_per_second",
+                                         "net.client_upload_kib_per_second",
                                          "net.max_queued_kib",
                                          "net.gather_messages_ms",
                                          "net.drain_seconds",

@@ -35,7 +35,9 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
         }
         const auto known = away_since_.find(session.player());
         const Tick since = away_since[session.player()] = known != away_since_.end() ? known->second : tick;
-        if (tick - since >= linger_ticks && session.is_announced()) {
+        // A session takes its channel along, and not the messages that wait for room in it.
+        if (tick - since >= linger_ticks && session.is_announced() &&
+            !server_.sessions().has_backlog(session.player())) {
             due.emplace_back(session.player(), seat);
         }
     });

@@ -55,12 +55,13 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
 
 inline constexpr std::array<uint32_t, 10> round_trip_bounds_ms{5, 10, 20, 35, 50, 75, 100, 150, 250, 500};
 
-/// Totals since the start, but for the first four.
+/// Totals since the start, but for the first five.
 struct SessionCounters {
     uint32_t sessions = 0;
     uint32_t handshakes = 0;
-    uint32_t spectators = 0; ///< Among the sessions.
-    uint32_t backed_off = 0; ///< Sessions that get less than their budget, because of loss.
+    uint32_t spectators = 0;    ///< Among the sessions.
+    uint32_t backed_off = 0;    ///< Sessions that get less than their budget, because of loss.
+    uint64_t backlog_bytes = 0; ///< See SendBacklog.
     uint64_t joins = 0;
     uint64_t leaves = 0;
     uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
@@ -75,7 +76,9 @@ struct SessionCounters {
     uint64_t sent_messages = 0;
     uint64_t received_messages = 0;
     uint64_t refused_messages = 0; ///< Not sent, because the client's queue was full.
-    uint64_t dropped_messages = 0; ///< They came faster than they are read.
+    uint64_t dropped_messages = 0; ///< They came faster than they are read, or than the budget allows.
+    /// Unreliable messages dropped, handshakes put off, and ticks in which a client's reliable stream waited.
+    uint64_t over_budget = 0;
     uint64_t resent_fragments = 0;
     /// Of our packets that clients have had the time to acknowledge.
     uint64_t judged_packets = 0;

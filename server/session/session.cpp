@@ -48,6 +48,7 @@ Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, con
       pacer_(terms.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
       inputs_(terms.tick_rate) {
     LPL_CHECK(slot <= slot_mask);
+    channel_.metered = true;
     accept_.type = LPL_PACKET_ACCEPT;
     accept_.tick_rate = static_cast<uint16_t>(terms.tick_rate);
     // The random half is never 0, and lets most strays be dropped without trying to decrypt them.
@@ -223,6 +224,16 @@ void Session::follow_path(const Sections& sections, const Datagram& datagram, co
 lpl_player_input Session::take_input(const SessionTurn& turn) {
     now_ns_ = turn.now_ns;
     return inputs_.take(turn.tick);
+}
+
+// The budget works where fragments are confirmed, and not where messages are read. So a client is never told
+// that a message has arrived which the budget could still keep from the game.
+bool Session::renew_credit(uint64_t now_ns, uint32_t bytes_per_second) {
+    LPL_CHECK(channel_.credit_bytes <= granted_bytes_);
+    budget_.reliable.spend(now_ns, bytes_per_second,
+                           static_cast<uint64_t>(granted_bytes_ - channel_.credit_bytes));
+    channel_.credit_bytes = granted_bytes_ = budget_.reliable.left(now_ns, bytes_per_second);
+    return granted_bytes_ > 0 || (channel_.held_bits & 1) == 0;
 }
 
 bool Session::queue_welcome(std::span<const uint8_t> welcome) {

@@ -8,6 +8,7 @@
 #include "session/gate.hpp"
 #include "session/input_buffer.hpp"
 #include "session/pacer.hpp"
+#include "session/upload_budget.hpp"
 
 #include <atomic>
 #include <expected>
@@ -107,6 +108,10 @@ public:
     /// Call it once in each turn, after the packets.
     [[nodiscard]] lpl_player_input take_input(const SessionTurn& turn);
     [[nodiscard]] lpl_channel& channel() { return channel_; }
+    [[nodiscard]] UploadBudget& budget() { return budget_; }
+    /// Charges the budget for what the channel has taken since the last call, and lets it take what is left.
+    /// Until the first call it takes nothing. False if the budget holds the client back.
+    bool renew_credit(uint64_t now_ns, uint32_t bytes_per_second);
     /// True the first time.
     [[nodiscard]] bool announce(Tick tick) {
         const bool first = !is_announced();
@@ -217,6 +222,8 @@ private:
     uint64_t sampled_ns_ = now_ns_;
     lpl_loss sampled_loss_{};
     AckHistory acknowledged_;
+    UploadBudget budget_;
+    int64_t granted_bytes_ = 0;
     lpl_channel channel_{};
     lpl_level_summary level_{};
     std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};

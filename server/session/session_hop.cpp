@@ -1,6 +1,7 @@
 // How a session moves to another node of a mesh. Its channel goes along as it is, so the client's end of it
 // notices no more than a few lost packets.
 
+#include "core/check.hpp"
 #include "proto/bytes.h"
 #include "session/sessions.hpp"
 
@@ -62,6 +63,8 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 Departure Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
     out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_);
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
+    out.put(budget_.reliable.refill_ns(now_ns_), budget_.unreliable.refill_ns(now_ns_),
+            budget_.connections.refill_ns(now_ns_));
     out.list(view);
     inputs_.pack(out);
     pack_channel(channel_, out);
@@ -88,6 +91,13 @@ void Session::unpack(ByteReader& in) {
     meter_.round_trip_us = in.get<uint32_t>();
     meter_.deviation_us = in.get<uint32_t>();
     meter_.has_round_trip = meter_.round_trip_us != 0;
+    const auto read_refill = [&](auto& allowance) {
+        constexpr uint64_t longest_ns = 3600 * ns_per_second;
+        allowance.set_refill(now_ns_, std::min(in.get<uint64_t>(), longest_ns));
+    };
+    read_refill(budget_.reliable);
+    read_refill(budget_.unreliable);
+    read_refill(budget_.connections);
     in.list(inherited_view_);
     inputs_.unpack(in);
     unpack_channel(in, channel_);
@@ -97,6 +107,8 @@ uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> vi
                             Bytes& packed) {
     // The unreliable ones do not go along.
     send_last_messages(*table_.at(session.slot()));
+    LPL_CHECK(!backlog_.has(session.player()));
+    keep_budget(*table_.at(session.slot()));
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
     departures_.insert_or_assign(connection_id, session.pack(view, delivered, out));

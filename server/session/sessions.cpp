@@ -41,7 +41,8 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
                     settings.max_sessions, settings.max_handshakes, limit);
     }
     if (settings.unproven_handshakes_per_second == 0 || settings.proven_handshakes_per_second == 0 ||
-        settings.max_datagrams_per_tick == 0 || settings.bandwidth_bytes_per_second == 0) {
+        settings.max_datagrams_per_tick == 0 || settings.bandwidth_bytes_per_second == 0 ||
+        settings.upload_bytes_per_second == 0) {
         return fail(
             "the budgets for handshakes, datagrams and bytes must be at least 1, or nobody could join");
     }
@@ -107,6 +108,7 @@ const Arrivals& Sessions::receive(Tick tick) {
     now_ns_ = clock_.now_ns();
     // Reading comes before the timeouts, so that a stall of our own is not taken for the clients' silence.
     read_transport();
+    forget_full_budgets();
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
         Session* session = table_.at(slot);
         if (session == nullptr) {
@@ -133,98 +135,14 @@ const Arrivals& Sessions::receive(Tick tick) {
     return arrivals_;
 }
 
-// The client has been told that these arrived, and may have left on the strength of that.
-void Sessions::keep_parting_messages(Session& session) {
-    for (const bool reliable : {false, true}) {
-        for (lpl_channel_message message;
-             lpl_channel_peek(&session.channel(), reliable, &message) == LPL_CHANNEL_OK;
-             lpl_channel_pop(&session.channel(), &message)) {
-            if (parting_bytes_.size() + parting_messages_.size() * sizeof(PartingMessage) + message.size >
-                parting_bytes_limit) {
-                ++counters_.dropped_messages;
-            } else if (message.kind == LPL_KIND_GAME) {
-                parting_messages_.push_back({session.player(), message.size, reliable});
-                parting_bytes_.insert(parting_bytes_.end(), message.bytes, message.bytes + message.size);
-            }
-        }
-    }
-}
-
-void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
-                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
-    const uint8_t* next = parting_bytes_.data();
-    for (const auto [player, size, reliable] : parting_messages_) {
-        take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
-    }
-    counters_.received_messages += parting_messages_.size();
-    parting_messages_.clear();
-    parting_bytes_.clear();
-
-    // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
-    const uint32_t slot_end = table_.slot_end();
-    for (uint32_t slot = 0; slot < slot_end; ++slot) {
-        if (Session* session = table_.at(slot);
-            session != nullptr && table_.is_published(*session) && session->announce(tick_)) {
-            begun(*session);
-        }
-    }
-
-    size_t bytes = 0;
-    for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
-        first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
-        Session* session = table_.at(first_reader_);
-        if (session == nullptr || !table_.is_published(*session)) {
-            continue;
-        }
-        // Unreliable ones first, since the session may not outlive the others.
-        for (const bool reliable : {false, true}) {
-            lpl_channel_message message;
-            lpl_channel_result peeked = LPL_CHANNEL_OK;
-            for (uint32_t count = 0;
-                 count < messages_per_session &&
-                 (peeked = lpl_channel_peek(&session->channel(), reliable, &message)) == LPL_CHANNEL_OK;
-                 ++count) {
-                if (message.kind == LPL_KIND_GAME) {
-                    take(session->player(), message);
-                    ++counters_.received_messages;
-                }
-                bytes += message.size;
-                lpl_channel_pop(&session->channel(), &message);
-            }
-            if (peeked == LPL_CHANNEL_MALFORMED) {
-                kick(session->player(), LPL_CLOSE_PROTOCOL_ERROR);
-            }
-        }
-    }
-}
-
 void Sessions::announce(PlayerId player, Tick tick) {
     if (Session* session = find(established_, player)) {
         (void)session->announce(tick);
     }
 }
 
-SendResult Sessions::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
-    Session* session = find(established_, player);
-    if (session == nullptr) {
-        return SendResult::not_connected;
-    }
-    const lpl_channel_message message{bytes.data(),
-                                      static_cast<uint32_t>(std::min<size_t>(bytes.size(), UINT32_MAX)),
-                                      LPL_KIND_GAME, reliable};
-    switch (lpl_channel_send(&session->channel(), &message, settings_.max_queued_bytes)) {
-    case LPL_CHANNEL_OK:
-        ++counters_.sent_messages;
-        return SendResult::queued;
-    case LPL_CHANNEL_TOO_LARGE:
-        return SendResult::too_large;
-    default:
-        ++counters_.refused_messages;
-        return SendResult::full;
-    }
-}
-
 void Sessions::flush() {
+    drain_backlog();
     counters_.spectators = counters_.backed_off = 0;
     for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
         Session* session = table_.at(slot);
@@ -309,6 +227,7 @@ SessionCounters Sessions::counters() const {
     SessionCounters counters = counters_;
     counters.sessions = static_cast<uint32_t>(established_.size());
     counters.handshakes = static_cast<uint32_t>(handshakes_.size());
+    counters.backlog_bytes = backlog_.bytes();
     return counters;
 }
 
@@ -406,6 +325,12 @@ void Sessions::admit(const Applicant& applicant) {
     if (turn_away(applicant)) {
         return;
     }
+    // The client goes on trying, and gets in within a second.
+    if (!may_connect(player)) {
+        counters_.count(DropReason::proven_rate_limit);
+        ++counters_.over_budget;
+        return;
+    }
     const bool spectator = (lpl_rights_read(applicant.token.user_data) & LPL_RIGHT_SPECTATOR) != 0;
     if (const uint16_t reason = admission_ ? admission_(player, spectator, applicant.token.user_data) : 0) {
         counters_.count(DropReason::refused_by_game);
@@ -469,6 +394,7 @@ void Sessions::establish(Session& session) {
         note_leave(*older, LPL_CLOSE_REPLACED);
         remove(*older);
     }
+    resume_budget(session);
     note_join(session);
     established_.insert(handshakes_.extract(player));
     publish(session);
@@ -502,6 +428,8 @@ void Sessions::note_leave(const Session& session, uint16_t close_reason) {
 void Sessions::remove(const Session& session) {
     if (table_.is_published(session)) {
         keep_parting_messages(*table_.at(session.slot()));
+        keep_budget(*table_.at(session.slot()));
+        backlog_.forget(session.player());
     }
     (table_.is_published(session) ? established_ : handshakes_).erase(session.player());
     table_.remove(session);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/function_ref.hpp"
+#include "session/send_backlog.hpp"
 #include "session/session_table.hpp"
 
 #include <functional>
@@ -44,8 +45,11 @@ public:
     static constexpr uint32_t messages_per_session = 16;
     static constexpr size_t message_bytes_per_tick = size_t{1} << 20;
 
-    /// What is kept of the messages whose connections have ended before they were taken.
-    static constexpr size_t parting_bytes_limit = size_t{4} << 20;
+    /// What is kept of the messages whose connections have ended before they were taken. A session leaves at
+    /// most about 1 MiB of reliable ones. Their limit keeps the frame within what a record of the journal
+    /// holds.
+    static constexpr size_t parting_unreliable_bytes = size_t{4} << 20;
+    static constexpr size_t parting_reliable_bytes = size_t{512} << 20;
 
     /// What each new player's or spectator's connection starts with.
     void set_welcome(bool spectator, std::span<const uint8_t> welcome) {
@@ -83,7 +87,7 @@ public:
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
-    /// Until it does, reliable ones hold their senders back.
+    /// Until it does, and past a player's UploadBudget, reliable ones hold their senders back.
     void take_messages(FunctionRef<void(const Session&)> begun,
                        FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
     /// For a connection that the game has been told of in another way, so that take_messages() does not name
@@ -105,6 +109,10 @@ public:
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+    /// Refuses nothing: what finds no room in a channel waits in the backlog. flush() disconnects a client
+    /// that does not catch up. All the players must be connected, and the message within its limit.
+    void send_reliable(std::span<const PlayerId> players, std::span<const uint8_t> bytes);
+    [[nodiscard]] bool has_backlog(PlayerId player) const { return backlog_.has(player); }
 
     /// Sends what waits for the client, once, and tells it why. The player leaves on the next tick. Does
     /// nothing for one who is not connected.
@@ -150,7 +158,19 @@ private:
 
     [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_, amend_}; }
     void send_last_messages(Session& session);
+
+    // sessions_messages.cpp
     void keep_parting_messages(Session& session);
+    /// Charges a message that is about to leave its channel. False if it is not to reach the game.
+    [[nodiscard]] bool charge(Session& session, const lpl_channel_message& message);
+    [[nodiscard]] lpl_channel_result enqueue(Session& session, bool reliable, std::span<const uint8_t> bytes);
+    void drain_backlog();
+    /// For the player's next connection.
+    void keep_budget(Session& session);
+    void resume_budget(Session& session);
+    [[nodiscard]] bool may_connect(PlayerId player);
+    void forget_full_budgets();
+
     void read_transport();
     void dispatch(const Datagram& datagram);
     /// Denies them, and returns true, if the operator or the load keeps them out.
@@ -190,6 +210,12 @@ private:
     ByPlayer established_;
     /// By connection id.
     std::unordered_map<uint32_t, Departure> departures_;
+
+    SendBacklog backlog_;
+    std::vector<PlayerId> backlogged_;
+    /// Of players who have left, until they are full again. The budget for handshakes bounds their number.
+    std::unordered_map<PlayerId, UploadBudget> kept_budgets_;
+    uint64_t budgets_swept_ns_ = 0;
 
     struct PartingMessage {
         PlayerId player;

@@ -39,8 +39,12 @@ struct SessionSettings {
     uint32_t max_datagrams_per_tick = 8192;
     /// What one client is sent at most, in UDP payload.
     uint32_t bandwidth_bytes_per_second = 64 * 1024;
-    /// Reliable messages that wait for one client.
+    /// What the game takes from one player, of each sort of message. See UploadBudget.
+    uint32_t upload_bytes_per_second = 16 * 1024;
+    /// Reliable messages in one client's channel.
     uint32_t max_queued_bytes = 1024 * 1024;
+    /// Those that wait for room there, for all clients together. See SendBacklog.
+    size_t max_backlog_bytes = size_t{64} << 20;
     /// For this long after messages have left, small ones wait for a datagram that goes anyway.
     uint32_t gather_messages_ms = 50;
 };

@@ -2,6 +2,7 @@
 #include "replication/server_rig.hpp"
 #include "session/impostor.hpp"
 #include "session/sessions.hpp"
+#include "sim/frame_codec.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -183,6 +184,8 @@ TEST_CASE("messages that wait for a snapshot are sent before the connection ends
 
 TEST_CASE("a reader that stops holds the sender back, in bounded memory, and loses nothing") {
     Rig rig;
+    rig.settings.session.upload_bytes_per_second = 64 * 1024;
+    rig.server->sessions().reconfigure(rig.settings.session);
     VirtualClient& client = rig.admit(1);
     rig.server->set_paused(true);
     Random random(1);
@@ -310,6 +313,107 @@ TEST_CASE("a client that floods, or lies about a size, harms nobody else") {
     rig.run(3);
     CHECK(rig.avatar_of(3) == EntityId::none);
     CHECK(honest.connected());
+}
+
+TEST_CASE("past its budget a player's reliable messages wait, and none is lost or holds up another's") {
+    Rig rig;
+    rig.settings.session.upload_bytes_per_second = 4096;
+    rig.server->sessions().reconfigure(rig.settings.session);
+    VirtualClient& talker = rig.admit(1);
+    VirtualClient& other = rig.admit(2);
+    rig.network.set_conditions({.delay_ns = 20 * ns_per_ms, .loss = GENERATE(0.0, 0.1)});
+    Random random(1);
+    std::vector<Bytes> sent;
+    for (int count = 0; count < 40; ++count) {
+        REQUIRE(talker.send(sent.emplace_back(noise(4096, random))) == LPL_OK);
+    }
+    for (size_t second = 1; second <= 10; ++second) {
+        REQUIRE(other.send({1}) == LPL_OK);
+        REQUIRE(talker.send({1}, LPL_UNRELIABLE) == LPL_OK);
+        rig.run(tick_rate);
+        CHECK(rig.reliable[1].size() <= 20 + second);
+        CHECK(rig.reliable[2].size() == second);
+    }
+    CHECK(rig.reliable[1].size() >= 28);
+    CHECK(rig.unreliable[1].size() >= 7);
+    CHECK(rig.server->counters().session.over_budget != 0);
+
+    // It may leave as soon as all is confirmed.
+    for (uint32_t tick = 0; tick < 15 * tick_rate && talker.stats().queued_message_bytes != 0; ++tick) {
+        rig.run(1);
+    }
+    lpl_client_disconnect(talker.handle, LPL_REASON_QUIT);
+    rig.run(5);
+    CHECK((rig.reliable[1] == sent));
+}
+
+TEST_CASE("no way of sending gets a player more of the journal than the budget") {
+    const size_t size = GENERATE(0U, 1000U);
+    const bool reconnects = GENERATE(false, true);
+    constexpr size_t rate = 2048;
+    constexpr size_t seconds = 12;
+    Rig rig;
+    rig.settings.session.upload_bytes_per_second = rate;
+    rig.server->sessions().reconfigure(rig.settings.session);
+    Bytes journal;
+    rig.game = [&] {
+        ByteWriter out(journal);
+        write_frame(out, rig.simulation->frame());
+    };
+    VirtualClient* client = &rig.admit(1);
+    journal.clear();
+    rig.run(1);
+    const size_t empty_frame_bytes = journal.size();
+    for (size_t tick = 0; tick < seconds * tick_rate; ++tick) {
+        if (reconnects && tick % 30 == 29) {
+            lpl_client_disconnect(client->handle, LPL_REASON_QUIT);
+            client = &rig.join(1);
+        }
+        for (int copy = 0; copy < 20; ++copy) {
+            (void)client->send(Bytes(size), copy % 2 == 0 ? LPL_RELIABLE : LPL_UNRELIABLE);
+        }
+        rig.run(1);
+    }
+    const size_t spent = journal.size() - seconds * tick_rate * empty_frame_bytes;
+    CHECK(spent <= (20 + seconds) * rate + (2 + seconds) * rate + 4096);
+    CHECK(spent >= 20 * rate);
+    CHECK(rig.server->counters().session.dropped_messages != 0);
+}
+
+TEST_CASE("a player who connects over and over gets in once a second, and keeps nobody else out") {
+    Rig rig;
+    for (int attempt = 0; attempt < 75; ++attempt) {
+        VirtualClient& client = rig.join(1);
+        rig.run(8);
+        lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    }
+    CHECK(rig.connections == Approx(30 + 10).margin(1));
+    CHECK(rig.admit(2).connected());
+    const VirtualClient& patient = rig.join(1);
+    rig.run(2 * tick_rate);
+    CHECK(patient.connected());
+}
+
+TEST_CASE("the confirmed messages of many clients that leave at once all reach the game") {
+    Rig rig;
+    const Bytes message(LPL_MAX_RELIABLE_BYTES - 1024, 1);
+    for (uint64_t player = 1; player <= 18; ++player) {
+        REQUIRE(rig.admit(player).send(message) == LPL_OK);
+        rig.clients.back().frozen = true;
+    }
+    rig.server->set_paused(true);
+    for (VirtualClient& client : rig.clients) {
+        client.frozen = false;
+    }
+    rig.run(5 * tick_rate);
+    for (VirtualClient& client : rig.clients) {
+        REQUIRE(client.stats().queued_message_bytes == 0);
+        lpl_client_disconnect(client.handle, LPL_REASON_QUIT);
+    }
+    rig.run(2);
+    rig.server->set_paused(false);
+    rig.run(1);
+    CHECK(rig.reliable.size() == 18);
 }
 
 TEST_CASE("hundreds of clients join and vanish at once, and the others and the memory do not notice") {

@@ -1,0 +1,170 @@
+// The game's messages: what each player may send, and how the game's own wait for room.
+
+#include "core/check.hpp"
+#include "session/sessions.hpp"
+
+namespace lpl {
+
+bool Sessions::charge(Session& session, const lpl_channel_message& message) {
+    const uint32_t rate = settings_.upload_bytes_per_second;
+    UploadBudget& budget = session.budget();
+    if (message.reliable) {
+        // Its bytes were charged as the channel took them.
+        budget.reliable.spend(now_ns_, rate, UploadBudget::message_overhead_bytes);
+        return message.kind == LPL_KIND_GAME;
+    }
+    if (budget.unreliable.left(now_ns_, rate) <= 0) {
+        ++counters_.dropped_messages;
+        ++counters_.over_budget;
+        return false;
+    }
+    budget.unreliable.spend(now_ns_, rate, message.size + UploadBudget::message_overhead_bytes);
+    return true;
+}
+
+// The client has been told that these arrived, and may have left on the strength of that.
+void Sessions::keep_parting_messages(Session& session) {
+    for (const bool reliable : {false, true}) {
+        for (lpl_channel_message message;
+             lpl_channel_peek(&session.channel(), reliable, &message) == LPL_CHANNEL_OK;
+             lpl_channel_pop(&session.channel(), &message)) {
+            if (parting_bytes_.size() + parting_messages_.size() * sizeof(PartingMessage) + message.size >
+                (reliable ? parting_reliable_bytes : parting_unreliable_bytes)) {
+                ++counters_.dropped_messages;
+            } else if (charge(session, message)) {
+                parting_messages_.push_back({session.player(), message.size, reliable});
+                parting_bytes_.insert(parting_bytes_.end(), message.bytes, message.bytes + message.size);
+            }
+        }
+    }
+}
+
+void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
+                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+    const uint8_t* next = parting_bytes_.data();
+    for (const auto [player, size, reliable] : parting_messages_) {
+        take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
+    }
+    counters_.received_messages += parting_messages_.size();
+    parting_messages_.clear();
+    parting_bytes_.clear();
+
+    // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
+    const uint32_t slot_end = table_.slot_end();
+    for (uint32_t slot = 0; slot < slot_end; ++slot) {
+        Session* session = table_.at(slot);
+        if (session == nullptr || !table_.is_published(*session)) {
+            continue;
+        }
+        counters_.over_budget += session->renew_credit(now_ns_, settings_.upload_bytes_per_second) ? 0 : 1;
+        if (session->announce(tick_)) {
+            begun(*session);
+        }
+    }
+
+    size_t bytes = 0;
+    for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
+        first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
+        Session* session = table_.at(first_reader_);
+        if (session == nullptr || !table_.is_published(*session)) {
+            continue;
+        }
+        // Unreliable ones first, since the session may not outlive the others.
+        for (const bool reliable : {false, true}) {
+            lpl_channel_message message;
+            lpl_channel_result peeked = LPL_CHANNEL_OK;
+            for (uint32_t count = 0;
+                 count < messages_per_session &&
+                 (peeked = lpl_channel_peek(&session->channel(), reliable, &message)) == LPL_CHANNEL_OK;
+                 ++count) {
+                if (charge(*session, message)) {
+                    take(session->player(), message);
+                    ++counters_.received_messages;
+                }
+                bytes += message.size;
+                lpl_channel_pop(&session->channel(), &message);
+            }
+            if (peeked == LPL_CHANNEL_MALFORMED) {
+                kick(session->player(), LPL_CLOSE_PROTOCOL_ERROR);
+            }
+        }
+    }
+}
+
+void Sessions::keep_budget(Session& session) {
+    (void)session.renew_credit(now_ns_, settings_.upload_bytes_per_second);
+    kept_budgets_[session.player()] = session.budget();
+}
+
+void Sessions::resume_budget(Session& session) {
+    if (const auto kept = kept_budgets_.extract(session.player())) {
+        session.budget() = kept.mapped();
+    }
+    session.budget().connections.spend(now_ns_, UploadBudget::connections_per_second, 1);
+}
+
+bool Sessions::may_connect(PlayerId player) {
+    const auto playing = established_.find(player);
+    const auto kept = kept_budgets_.find(player);
+    const UploadBudget budget = playing != established_.end() ? playing->second->budget()
+                                : kept != kept_budgets_.end() ? kept->second
+                                                              : UploadBudget{};
+    return budget.connections.left(now_ns_, UploadBudget::connections_per_second) > 0;
+}
+
+void Sessions::forget_full_budgets() {
+    if (now_ns_ - budgets_swept_ns_ >= ns_per_second) {
+        budgets_swept_ns_ = now_ns_;
+        std::erase_if(kept_budgets_, [&](const auto& kept) { return kept.second.is_full(now_ns_); });
+    }
+}
+
+lpl_channel_result Sessions::enqueue(Session& session, bool reliable, std::span<const uint8_t> bytes) {
+    const lpl_channel_message message{bytes.data(),
+                                      static_cast<uint32_t>(std::min<size_t>(bytes.size(), UINT32_MAX)),
+                                      LPL_KIND_GAME, reliable};
+    const lpl_channel_result result =
+        lpl_channel_send(&session.channel(), &message, settings_.max_queued_bytes);
+    counters_.sent_messages += result == LPL_CHANNEL_OK ? 1 : 0;
+    return result;
+}
+
+SendResult Sessions::send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
+    const auto found = established_.find(player);
+    if (found == established_.end()) {
+        return SendResult::not_connected;
+    }
+    switch (reliable && backlog_.has(player) ? LPL_CHANNEL_FULL : enqueue(*found->second, reliable, bytes)) {
+    case LPL_CHANNEL_OK:
+        return SendResult::queued;
+    case LPL_CHANNEL_TOO_LARGE:
+        return SendResult::too_large;
+    default:
+        ++counters_.refused_messages;
+        return SendResult::full;
+    }
+}
+
+void Sessions::send_reliable(std::span<const PlayerId> players, std::span<const uint8_t> bytes) {
+    LPL_CHECK(bytes.size() <= LPL_CHANNEL_MAX_RELIABLE_BYTES);
+    backlogged_.clear();
+    for (const PlayerId player : players) {
+        if (backlog_.has(player) || enqueue(*established_.at(player), true, bytes) != LPL_CHANNEL_OK) {
+            backlogged_.push_back(player);
+        }
+    }
+    backlog_.add(backlogged_, bytes, now_ns_);
+}
+
+// A gap in a client's messages would be worse than the end of its connection.
+void Sessions::drain_backlog() {
+    backlog_.drain([&](PlayerId player, ByteView bytes) {
+        return enqueue(*established_.at(player), true, bytes) == LPL_CHANNEL_OK;
+    });
+    backlog_.evict(now_ns_, settings_.max_backlog_bytes, [&](PlayerId player) {
+        ++counters_.refused_messages;
+        kick(player, LPL_CLOSE_TOO_SLOW);
+    });
+}
+
+} // namespace lpl
