@@ -15,7 +15,7 @@ groups:
         annotations:
           summary: The world has been loading for 5 minutes.
       - alert: LplStalled
-        expr: rate(lpl_ticks_total[1m]) == 0 and lpl_paused == 0
+        expr: rate(lpl_ticks_total[1m]) == 0 and lpl_paused == 0 unless on (job, instance) lpl_held == 1
         for: 1m
         labels: {severity: critical}
         annotations:

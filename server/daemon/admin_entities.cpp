@@ -171,15 +171,16 @@ Result<Frame*> open_frame(const Parts& parts) {
     return frame;
 }
 
-/// Answers with `outcome` right after the tick that has the edit, or at once if the world is paused before
-/// it.
+/// Answers with `outcome` right after the tick that has the edit, or at once if the world is paused or held
+/// before it.
 AdminAnswer after_next_tick(const Parts& parts, AdminRequest& request,
                             std::function<Result<Report>()> outcome) {
     request.later = [&parts, tick = parts.simulation.tick() + 1, done = std::move(outcome)]() -> AdminAnswer {
         if (parts.simulation.tick() >= tick) {
             return done();
         }
-        return parts.loop.paused() ? Report().add("waits_for_tick", tick) : AdminAnswer();
+        return parts.loop.paused() || parts.loop.is_held() ? Report().add("waits_for_tick", tick)
+                                                           : AdminAnswer();
     };
     return request.later();
 }

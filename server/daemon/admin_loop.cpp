@@ -21,6 +21,7 @@ Report status(const Parts& parts) {
     report.add("tick", parts.simulation.tick())
         .add("paused", parts.loop.paused())
         .add("draining", readings.draining);
+    report.add("hold", std::string(to_string(readings.server.hold)));
     report.add("shedding", std::string(to_string(readings.shedding)));
     const uint32_t ghosts = parts.simulation.world().registry().ghost_count();
     report.add("entities", now.entities + now.paged_entities - ghosts)
@@ -59,7 +60,9 @@ AdminAnswer step(const Parts& parts, AdminRequest& request) {
         return fail("only a paused world can be stepped (run 'ctl pause' first)");
     }
     parts.loop.step(*ticks);
-    request.later = [&parts] { return parts.loop.is_stepping() ? AdminAnswer() : status(parts); };
+    request.later = [&parts] {
+        return parts.loop.is_stepping() && !parts.loop.is_held() ? AdminAnswer() : status(parts);
+    };
     return std::nullopt;
 }
 

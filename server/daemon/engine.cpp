@@ -16,10 +16,17 @@ constexpr size_t max_plugin_bytes = size_t{1} << 30;
 
 // The settings that can change a result, besides the tiers' radii and the plugins' own.
 bool shapes_world(std::string_view key) {
-    constexpr std::string_view keys[] = {
-        "sim.tick_rate",      "sim.max_rewindable",       "world.seed",    "world.max_entities",
-        "world.max_commands", "world.max_absent_players", "tiers.enabled", "tiers.background_rate",
-        "plugins.max_timers", "plugins.max_table_entries"};
+    constexpr std::string_view keys[] = {"sim.tick_rate",
+                                         "sim.max_rewindable",
+                                         "world.seed",
+                                         "world.max_entities",
+                                         "world.max_commands",
+                                         "world.max_absent_players",
+                                         "tiers.enabled",
+                                         "tiers.background_rate",
+                                         "plugins.max_timers",
+                                         "plugins.max_table_entries",
+                                         "plugins.max_effect_kib"};
     return std::ranges::count(keys, key) != 0 ||
            (key.starts_with("physics.") && key != "physics.backend" && key != "physics.gpu_min_bodies");
 }
@@ -169,7 +176,6 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
     settings.server.tick_rate = recorded->settings.server.tick_rate;
     settings.simulation = recorded->settings.simulation;
     settings.simulation.world.chunk_metres = own.world.chunk_metres;
-    settings.simulation.game.max_effect_bytes = own.game.max_effect_bytes;
     settings.simulation.backend = own.backend;
     settings.simulation.gpu = own.gpu;
 

@@ -89,6 +89,11 @@ void add_loop(Families& out, const Readings& now) {
     out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
     out.gauge("lpl_world_tick", "The world's age in ticks, over all its starts.").add(now.world_tick);
     out.gauge("lpl_paused", "1 while the world is paused.").add(now.paused ? 1 : 0);
+    out.gauge("lpl_held", "1 for what has no room to wait for the disk in, while that holds the world.",
+              "reason");
+    for (const Hold reason : {Hold::reliable_messages, Hold::journal}) {
+        out.add(now.server.hold == reason ? 1 : 0, to_string(reason));
+    }
     out.counter("lpl_tick_overruns_total", "Ticks whose work took longer than their period.")
         .add(now.overruns);
     out.counter("lpl_ticks_skipped_total", "Ticks given up after a stall.").add(now.skipped_ticks);
@@ -202,6 +207,9 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.sent_messages, "sent")
         .add(now.session.received_messages, "received")
         .add(now.session.dropped_messages, "dropped");
+    out.gauge("lpl_waiting_message_bytes", "The game's reliable messages, by what they wait for.", "cause")
+        .add(now.unsaved_message_bytes, "disk")
+        .add(now.session.backlog_bytes, "client");
     out.counter("lpl_resent_fragments_total", "Pieces of reliable messages that were sent again.")
         .add(now.session.resent_fragments);
     out.counter("lpl_snapshots_total", "Snapshots sent to clients.").add(now.replication.snapshots);

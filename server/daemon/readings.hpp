@@ -76,6 +76,9 @@ struct Readings {
     std::optional<MeshReadings> mesh;
 
     [[nodiscard]] std::string_view state() const {
+        if (server.hold != Hold::none) {
+            return "held";
+        }
         if (mesh && !draining && !paused && mesh->state != NodeState::running) {
             return node_state_names.at(std::to_underlying(mesh->state));
         }
@@ -112,14 +115,16 @@ struct Readings {
         visit("physics.max_touches", simulation.touch_overflow_ticks);
         visit("replication.max_visible", server.replication.crowded_snapshots);
         visit("net.client_kib_per_second", server.replication.truncated_snapshots);
+        visit("net.client_upload_kib_per_second", server.session.over_budget);
         visit("net.max_queued_kib", server.session.refused_messages);
         visit("sim.max_rewindable", simulation.refused_rewindable);
         visit("plugins.max_timers", simulation.refused_timers);
         visit("plugins.max_table_entries", simulation.refused_table_entries);
-        visit("plugins.max_effect_kib", simulation.dropped_effects);
+        visit("plugins.max_effect_kib",
+              simulation.dropped_effects + server.holds[std::to_underlying(Hold::reliable_messages)]);
         visit("world.max_absent_players", simulation.forgotten_players);
         visit("netcode.rollback_budget", server.timeline.unaffordable_inputs);
-        visit("storage.max_backlog_mib", storage ? storage->dropped_ticks : 0);
+        visit("storage.max_backlog_mib", server.holds[std::to_underlying(Hold::journal)]);
     }
 };
 

@@ -95,6 +95,7 @@ void TickLoop::advance() {
             stopwatch_start_ns);
     }
     govern(work_ns, end_ns);
+    log_hold(end_ns);
     if (readings_.server.stepped && steps_left_ != 0 && --steps_left_ == 0) {
         set_paused(true);
     }
@@ -128,6 +129,27 @@ void TickLoop::govern(uint64_t work_ns, uint64_t now_ns) {
                       consequence(readings_.shedding));
         apply_policy();
     }
+}
+
+// At most a line a second, since a disk that is only slow may hold the world every few ticks.
+void TickLoop::log_hold(uint64_t now_ns) {
+    const Hold hold = readings_.server.hold;
+    if (hold == logged_hold_ || now_ns < next_hold_line_ns_) {
+        return;
+    }
+    logged_hold_ = hold;
+    next_hold_line_ns_ = now_ns + ns_per_second;
+    if (hold == Hold::none) {
+        parts_.log.info("the store has caught up, and the world goes on");
+        return;
+    }
+    parts_.log.warning("the world holds at tick {}, because {}. It goes on by itself once the store can be "
+                       "written; a restart would lose the ticks after {}",
+                       readings_.world_tick,
+                       hold == Hold::journal
+                           ? "the unsaved ticks fill storage.max_backlog_mib"
+                           : "the reliable messages of unsaved ticks fill plugins.max_effect_kib",
+                       readings_.storage.value_or(StorageCounters{}).durable_tick);
 }
 
 void TickLoop::apply_policy() {
@@ -215,6 +237,10 @@ void TickLoop::set_paused(bool paused) {
 }
 
 void TickLoop::finish() {
+    if (parts_.server.counters().unsaved_message_bytes != 0) {
+        parts_.log.warning(
+            "some reliable messages or kicks were not sent, because their ticks are not saved");
+    }
     parts_.server.shut_down();
     push_output();
     reporter_.summarise(readings_);

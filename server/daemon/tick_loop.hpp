@@ -36,6 +36,8 @@ public:
     /// See Server::set_paused(). The loop keeps its rate, since the sockets still need reading.
     void set_paused(bool paused);
     [[nodiscard]] bool paused() const { return parts_.server.paused(); }
+    /// See Hold. The loop goes on as in a pause.
+    [[nodiscard]] bool is_held() const { return readings_.server.hold != Hold::none; }
     /// Runs that many ticks at the usual rate, and pauses.
     void step(uint64_t ticks);
     [[nodiscard]] bool is_stepping() const { return steps_left_ != 0; }
@@ -69,6 +71,7 @@ private:
     /// together.
     void doze();
     void govern(uint64_t work_ns, uint64_t now_ns);
+    void log_hold(uint64_t now_ns);
     /// Makes the server follow the settings, the draining and the shedding.
     void apply_policy();
 
@@ -80,6 +83,8 @@ private:
     uint64_t steps_left_ = 0;
     uint64_t busy_ns_ = parts_.clock.now_ns();
     uint64_t dozed_until_ns_ = 0;
+    Hold logged_hold_ = Hold::none;
+    uint64_t next_hold_line_ns_ = 0;
     Readings readings_;
     TickHistory history_;
     std::shared_ptr<Metrics> metrics_;

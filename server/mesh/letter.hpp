@@ -13,7 +13,7 @@ inline constexpr uint32_t mesh_protocol = 2;
 /// What a node tells all others of itself in each round.
 struct Status {
     enum Flag : uint32_t {
-        holds = 1U << 0,      ///< There is to be no step: it is paused, or its lease is about to end.
+        holds = 1U << 0,      ///< There is to be no step: it is paused, or must wait for etcd or the store.
         draining = 1U << 1,   ///< It wants no chunks.
         stopping = 1U << 2,   ///< It wants out of the plan.
         vacant = 1U << 3,     ///< No client needs it any more.

@@ -50,6 +50,7 @@ public:
     [[nodiscard]] size_t first_own_spawn() const override { return merge_.first_own_spawn(); }
     [[nodiscard]] Tick tick_offset() const override { return tick_offset_; }
     void release(Sink sink) override;
+    [[nodiscard]] const Effects& shared_effects() const override { return held_effects_; }
 
     /// Has it hand all over and leave, or, if all nodes stop, save the world with them. The server must tick
     /// on.

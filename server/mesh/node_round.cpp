@@ -48,7 +48,7 @@ bool Node::is_report_due() const {
 }
 
 bool Node::must_hold() const {
-    if (!lease_lasts(lease_margin_ns)) {
+    if (!lease_lasts(lease_margin_ns) || held_effects_.is_full()) {
         return true;
     }
     // One that has lost the store and etcd, or that alone has lost the store, will be left behind in the end.
@@ -154,7 +154,7 @@ void Node::offer(const Frame& own, bool paused) {
                       parts_.keeper);
     }
     if (seat == 0 && !next_plan_) {
-        const bool urgent = !has_stepped || held_effects_.waiting(0, UINT64_MAX);
+        const bool urgent = !has_stepped || held_effects_.has_reliable(0, UINT64_MAX);
         if (const Plan* next =
                 lead_->direct({plan_, *roster_, statuses_, simulation_.tick(), urgent}, saving)) {
             ByteWriter out(texts_.next_plan);
@@ -276,7 +276,8 @@ Result<> Node::read_letters() {
             effect.value = static_cast<int64_t>(simulation_.tick() + tick_offset_);
             const ByteView bytes = effects.bytes();
             if (effects.require(effect.kind <= Effect::Kind::kick)) {
-                (effect.remnant() ? held_effects_ : prompt_effects_).add(simulation_.tick(), effect, bytes);
+                (effect.lane() == Effect::Lane::reliable ? held_effects_ : prompt_effects_)
+                    .add(simulation_.tick(), effect, bytes);
             }
         }
         if (!in.finished() || !cameras.finished() || !effects.ok() ||

@@ -191,9 +191,12 @@ void add_body_commands(lpl_host& host) {
 }
 
 lpl_result cause(lpl_actor me, const Effect& effect, const void* bytes = nullptr, size_t byte_count = 0) {
-    me.call->pass.orders.push(me.call->worker, issuer_of(me), effect,
-                              {static_cast<const uint8_t*>(bytes), byte_count});
-    return LPL_OK;
+    const lpl_call& call = *me.call;
+    return call.pass.orders.push(call.worker, issuer_of(me), call.batch != nullptr, effect,
+                                 {static_cast<const uint8_t*>(bytes), byte_count})
+               ? LPL_OK
+               : call.refuse(LPL_ERROR_FULL, effect.is_message() ? "a reliable message" : "kick",
+                             "it is more than plugins.max_effect_kib allows in one tick");
 }
 
 lpl_result send(lpl_actor me, Effect effect, lpl_delivery delivery, const void* bytes, size_t byte_count) {

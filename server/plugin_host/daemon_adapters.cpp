@@ -59,8 +59,7 @@ DaemonAdapters::Sphere DaemonAdapters::sphere_of(const lpl_adapter& adapter) con
 }
 
 void DaemonAdapters::release(const Effect& effect, std::span<const uint8_t> bytes) {
-    if (!effect.is_message() || effect.code == Effect::lost ||
-        (effect.kind == Effect::Kind::message && effect.player != local_player)) {
+    if (!effect.is_message() || (effect.kind == Effect::Kind::message && effect.player != local_player)) {
         return;
     }
     adapters_.for_each([&](lpl_adapter& adapter) {

@@ -134,12 +134,11 @@ bool carry_out(Simulation& simulation, const Declarations& declarations, SystemI
 }
 
 Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
-    : max_effect_bytes_(max_effect_bytes) {
-    const auto max_effects = static_cast<uint32_t>(max_effect_bytes / Effects::overhead_bytes);
+    : effects_(workers, max_effect_bytes) {
     for (uint64_t worker = 0; worker < workers; ++worker) {
-        workers_.push_back({OrderedQueue<Order>(max_commands), OrderedQueue<QueuedEffect>(max_effects),
-                            first_stand_in | worker << stand_in_worker_shift |
-                                uint64_t{for_trials} << stand_in_trial_shift});
+        workers_.push_back(
+            {OrderedQueue<Order>(max_commands), first_stand_in | worker << stand_in_worker_shift |
+                                                    uint64_t{for_trials} << stand_in_trial_shift});
     }
 }
 
@@ -149,25 +148,10 @@ EntityId Orders::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
     return stand_in;
 }
 
-void Orders::push(unsigned worker, Issuer issuer, const Effect& effect, std::span<const uint8_t> bytes) {
-    Worker& own = workers_[worker];
-    if (own.bytes.size() + bytes.size() > max_effect_bytes_) {
-        ++own.dropped_effects;
-        if (const std::optional<Effect> remnant = effect.remnant()) {
-            own.effects.push({issuer, 0, *remnant, worker, 0, 0});
-        }
-        return;
-    }
-    own.effects.push({issuer, 0, effect, worker, static_cast<uint32_t>(bytes.size()), own.bytes.size()});
-    own.bytes.append(bytes);
-}
-
 Orders::Worker& Orders::gather() {
     Worker& all = workers_.front();
     for (Worker& worker : std::span(workers_).subspan(1)) {
         all.commands.take_from(worker.commands);
-        all.effects.take_from(worker.effects);
-        all.dropped_effects += std::exchange(worker.dropped_effects, 0);
     }
     return all;
 }
@@ -237,28 +221,23 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
     simulation.flush();
     simulation.world().count_refused(stale, all.commands.dropped() + within_limit - orders.size());
 
-    for (const QueuedEffect& queued : all.effects.sorted()) {
-        simulation.effects().add(simulation.tick(), queued.effect, bytes_of(queued));
-    }
-    simulation.effects().count_dropped(all.effects.dropped() + all.dropped_effects);
+    effects_.hand_over(simulation.tick(), simulation.effects());
     clear();
 }
 
 void Orders::clear() {
     for (Worker& worker : workers_) {
         worker.commands.clear();
-        worker.effects.clear();
-        worker.bytes.clear();
-        worker.dropped_effects = 0;
     }
+    effects_.clear();
 }
 
 std::optional<uint64_t> Orders::digest(const Declarations& declarations, SystemId rank) {
     Worker& all = gather();
     const auto rank_of = [](const auto& item) { return item.issuer.system; };
     const auto orders = std::ranges::equal_range(all.commands.sorted(), rank, {}, rank_of);
-    const auto effects = std::ranges::equal_range(all.effects.sorted(), rank, {}, rank_of);
-    if (all.commands.dropped() + all.effects.dropped() + all.dropped_effects != 0) {
+    const std::optional<uint64_t> effects = effects_.digest(rank);
+    if (all.commands.dropped() != 0 || !effects) {
         return std::nullopt;
     }
     resolved_.clear();
@@ -269,7 +248,7 @@ std::optional<uint64_t> Orders::digest(const Declarations& declarations, SystemI
     }
     std::ranges::sort(resolved_, {}, &Resolved::stand_in);
 
-    uint64_t digest = 0;
+    uint64_t digest = *effects;
     const auto add = [&](auto... parts) {
         ((digest = mix64(digest + 1 + static_cast<uint64_t>(parts))), ...);
     };
@@ -277,11 +256,6 @@ std::optional<uint64_t> Orders::digest(const Declarations& declarations, SystemI
         const Order order = resolve(given, declarations);
         add(order.issuer.id, order.target, order.request.index(),
             std::visit([](const auto& request) { return hash_bytes(request); }, order.request));
-    }
-    for (const QueuedEffect& queued : effects) {
-        const std::span<const uint8_t> bytes = bytes_of(queued);
-        add(queued.issuer.id, hash_bytes(queued.effect),
-            hash_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
     }
     return digest;
 }

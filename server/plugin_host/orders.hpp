@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugin_host/declarations.hpp"
-#include "sim/effects.hpp"
+#include "plugin_host/effect_buffer.hpp"
 #include "sim/tables.hpp"
 
 namespace lpl {
@@ -87,7 +87,12 @@ public:
     void push(unsigned worker, Issuer issuer, EntityId target, const Request& request) {
         workers_[worker].commands.push({issuer, 0, target, request});
     }
-    void push(unsigned worker, Issuer issuer, const Effect& effect, std::span<const uint8_t> bytes);
+    /// False if it is a reliable message or a kick, and its routine has used up its allowance. The game may
+    /// act on that answer, so it depends on neither the worker nor the disk.
+    [[nodiscard]] bool push(unsigned worker, Issuer issuer, bool is_system, const Effect& effect,
+                            std::span<const uint8_t> bytes) {
+        return effects_.push(worker, issuer, is_system, effect, bytes);
+    }
 
     /// Applies the commands, flushes the world and hands the effects to the simulation, all for the system
     /// `self`.
@@ -106,21 +111,9 @@ private:
         Request request;
     };
 
-    struct QueuedEffect {
-        Issuer issuer;
-        uint64_t sequence;
-        Effect effect;
-        unsigned worker;
-        uint32_t byte_count;
-        size_t offset;
-    };
-
     struct alignas(64) Worker {
         OrderedQueue<Order> commands;
-        OrderedQueue<QueuedEffect> effects;
         uint64_t next_stand_in;
-        Scratch<uint8_t> bytes{};
-        uint64_t dropped_effects = 0;
     };
 
     struct Resolved {
@@ -133,12 +126,9 @@ private:
     void spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self);
     /// With each stand-in replaced: by `none` if its spawn was refused.
     [[nodiscard]] Order resolve(Order order, const Declarations& declarations) const;
-    [[nodiscard]] std::span<const uint8_t> bytes_of(const QueuedEffect& queued) const {
-        return {workers_[queued.worker].bytes.data() + queued.offset, queued.byte_count};
-    }
 
     std::vector<Worker> workers_;
-    size_t max_effect_bytes_;
+    EffectBuffer effects_;
     /// Sorted by stand-in.
     Scratch<Resolved> resolved_;
 };

@@ -9,16 +9,24 @@ Courier::Courier(Sessions& sessions, const Simulation& simulation, uint32_t view
 
 void Courier::deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
     if (effect.kind == Effect::Kind::kick) {
-        sessions_.expel(effect.player, effect.code);
-    } else if (effect.kind == Effect::Kind::message) {
-        send(effect.player, tick, effect, bytes);
+        return sessions_.expel(effect.player, effect.code);
+    }
+    recipients_.clear();
+    if (effect.kind == Effect::Kind::message) {
+        add_recipient(effect.player, tick);
     } else if (effect.is_message()) {
         list_listeners();
         for (const auto& [player, place] : listeners_) {
             if (effect.kind == Effect::Kind::message_to_all || within(place, effect.place, view_radius_)) {
-                send(player, tick, effect, bytes);
+                add_recipient(player, tick);
             }
         }
+    }
+    if (effect.reliable != 0) {
+        return sessions_.send_reliable(recipients_, bytes);
+    }
+    for (const PlayerId player : recipients_) {
+        (void)sessions_.send_message(player, false, bytes);
     }
 }
 
@@ -36,17 +44,10 @@ void Courier::list_listeners() {
     }
 }
 
-// The tick that sent it is over, so the game cannot be told. A gap in the channel would be worse than its
-// end.
-void Courier::send(PlayerId player, Tick tick, const Effect& message, std::span<const uint8_t> bytes) {
+void Courier::add_recipient(PlayerId player, Tick tick) {
     if (const Session* session = sessions_.session_of(player);
-        session == nullptr || !session->was_known_in(tick)) {
-        return;
-    }
-    const bool reliable = message.reliable != 0;
-    if (message.code == Effect::lost ||
-        (sessions_.send_message(player, reliable, bytes) == SendResult::full && reliable)) {
-        sessions_.kick(player, LPL_CLOSE_TOO_SLOW);
+        session != nullptr && session->was_known_in(tick)) {
+        recipients_.push_back(player);
     }
 }
 

@@ -24,13 +24,14 @@ private:
     };
 
     void list_listeners();
-    void send(PlayerId player, Tick tick, const Effect& message, std::span<const uint8_t> bytes);
+    void add_recipient(PlayerId player, Tick tick);
 
     Sessions& sessions_;
     const Simulation& simulation_;
     int64_t view_radius_;
     bool listed_ = false;
     Scratch<Listener> listeners_;
+    Scratch<PlayerId> recipients_;
 };
 
 } // namespace lpl

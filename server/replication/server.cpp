@@ -1,5 +1,6 @@
 #include "replication/server.hpp"
 
+#include "core/check.hpp"
 #include "replication/courier.hpp"
 #include "replication/level_streamer.hpp"
 #include "replication/replicator.hpp"
@@ -184,27 +185,48 @@ void Server::tick() {
     } else if (parts.lockstep != nullptr) {
         tick_in_lockstep();
     } else {
-        parts.counters.last_receive_ns =
-            time_ns([&] { receive(parts.simulation.tick() + 1, !parts.paused); });
-        if (!parts.paused) {
-            const uint64_t rollbacks = parts.timeline.counters().rollbacks;
-            parts.timeline.step(parts.frame);
-            refuse_unplaced(parts.frame, parts.timeline.counters().rollbacks != rollbacks);
-            watch_cameras();
-        }
-        // Snapshots first, since this may be the tick in which a checkpoint is taken.
-        parts.counters.last_send_began_ns = stopwatch_ns();
-        parts.counters.last_send_ns = time_ns([&] { parts.replicator.send(parts.transport); });
-        const Tick last = parts.timeline.between_ticks(parts.paused);
-        parts.counters.last_send_ns += time_ns([&] { release(last); });
-        parts.counters.last_send_ended_ns = stopwatch_ns();
+        tick_alone();
     }
     if (parts.hooks.after_tick) {
         parts.counters.last_after_tick_ns = time_ns(parts.hooks.after_tick);
     }
     const uint64_t usual_ns =
-        parts.clock.now_ns() - start_ns - (parts.paused ? 0 : parts.timeline.repeat_ns());
+        parts.clock.now_ns() - start_ns - (parts.counters.stepped ? parts.timeline.repeat_ns() : 0);
     parts.timeline.limit_rollback(parts.period_ns - std::min(usual_ns, parts.period_ns));
+}
+
+void Server::tick_alone() {
+    Parts& parts = *parts_;
+    ServerCounters& counters = parts.counters;
+    counters.stepped = !parts.paused && counters.hold == Hold::none;
+    counters.last_receive_ns = time_ns([&] { receive(parts.simulation.tick() + 1, counters.stepped); });
+    if (counters.stepped) {
+        const uint64_t rollbacks = parts.timeline.counters().rollbacks;
+        parts.timeline.step(parts.frame);
+        refuse_unplaced(parts.frame, parts.timeline.counters().rollbacks != rollbacks);
+        watch_cameras();
+    }
+    // With no store, to make the ticks final is enough to make room.
+    const bool is_full = parts.timeline.hold() != Hold::none;
+    if (is_full) {
+        parts.timeline.settle();
+    }
+    // Snapshots first, since this may be the tick in which a checkpoint is taken.
+    counters.last_send_began_ns = stopwatch_ns();
+    counters.last_send_ns = time_ns([&] { parts.replicator.send(parts.transport); });
+    const Tick durable_tick = parts.timeline.between_ticks(!counters.stepped);
+    counters.last_send_ns += time_ns([&] { release(parts.timeline.final_tick(), durable_tick); });
+    counters.last_send_ended_ns = stopwatch_ns();
+    note_hold(is_full ? parts.timeline.hold() : Hold::none, parts.simulation.effects());
+    LPL_CHECK(counters.hold == Hold::none || parts.timeline.final_tick() == parts.simulation.tick());
+}
+
+void Server::note_hold(Hold hold, const Effects& waiting) {
+    ServerCounters& counters = parts_->counters;
+    if (std::exchange(counters.hold, hold) == Hold::none && hold != Hold::none) {
+        ++counters.holds.at(std::to_underlying(hold));
+    }
+    counters.unsaved_message_bytes = waiting.reliable_bytes();
 }
 
 void Server::play() {
@@ -215,7 +237,7 @@ void Server::play() {
     parts.play(parts.paused);
     parts.build_snapshots(parts.shown_tick);
     parts.replicator.send(parts.transport);
-    release(UINT64_MAX);
+    release(UINT64_MAX, UINT64_MAX);
 }
 
 void Server::tick_in_lockstep() {
@@ -249,6 +271,8 @@ void Server::tick_in_lockstep() {
         carry_out(tick, effect, bytes);
     });
     parts.flush();
+    const Effects& waiting = lockstep.shared_effects();
+    note_hold(waiting.is_full() ? Hold::reliable_messages : Hold::none, waiting);
     counters.last_send_ended_ns = stopwatch_ns();
     counters.last_send_ns = counters.last_send_ended_ns - counters.last_send_began_ns;
 }
@@ -327,20 +351,22 @@ void Server::carry_out(Tick tick, const Effect& effect, std::span<const uint8_t>
     }
 }
 
-void Server::release(Tick last) {
+void Server::release(Tick final_tick, Tick durable_tick) {
     Parts& parts = *parts_;
     Effects& effects = parts.simulation.effects();
     parts.courier.begin();
-    effects.release(last, [&](const Effect& effect, std::span<const uint8_t> bytes) {
+    effects.release(final_tick, durable_tick, [&](const Effect& effect, std::span<const uint8_t> bytes) {
         carry_out(effects.releasing(), effect, bytes);
     });
     parts.flush();
 }
 
 void Server::settle(const std::function<void()>& wait) {
-    parts_->timeline.settle();
+    Timeline& timeline = parts_->timeline;
+    timeline.settle();
     wait();
-    release(parts_->timeline.final_tick());
+    release(timeline.final_tick(), timeline.between_ticks(true));
+    parts_->counters.unsaved_message_bytes = parts_->simulation.effects().reliable_bytes();
 }
 
 void Server::set_paused(bool paused) {

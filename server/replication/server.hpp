@@ -6,6 +6,7 @@
 #include "replication/settings.hpp"
 #include "session/counters.hpp"
 #include "session/settings.hpp"
+#include "sim/hold.hpp"
 #include "sim/rollback_settings.hpp"
 
 #include <functional>
@@ -21,6 +22,7 @@ class Session;
 class Sessions;
 class Simulation;
 class Transport;
+class Effects;
 struct Effect;
 struct Frame;
 struct StorageHooks;
@@ -39,8 +41,8 @@ struct ServerHooks {
     std::function<uint16_t(PlayerId player, bool spectator, std::span<const uint8_t> user_data)> admit;
     /// Just before the step, and never on a mesh.
     std::function<void(Frame& frame)> add_to_frame;
-    /// Sees each effect once its tick is durable, or with no store final. The server itself carries out
-    /// messages and kicks.
+    /// Sees each effect once its tick is final, and a reliable message or a kick once it is durable too. The
+    /// server itself carries out messages and kicks.
     std::function<void(const Effect& effect, std::span<const uint8_t> bytes)> release;
     /// After all has been sent, and also while paused.
     std::function<void()> after_tick;
@@ -70,6 +72,9 @@ public:
     [[nodiscard]] virtual Tick tick_offset() const = 0;
     /// After each exchange() and its step. The sink gets clients' ticks.
     virtual void release(Sink sink) = 0;
+    /// All nodes' reliable messages and kicks that have yet to be released. No node steps while they are
+    /// full.
+    [[nodiscard]] virtual const Effects& shared_effects() const = 0;
 };
 
 struct ServerCounters {
@@ -78,7 +83,13 @@ struct ServerCounters {
     LevelStreamCounters level;
     TimelineCounters timeline;
     uint64_t refused_joins = 0; ///< The world had no room for the avatar.
-    /// False if the last tick was paused, or waited for another node in vain.
+    /// As of the end of the last tick.
+    Hold hold = Hold::none;
+    /// How many have begun, by their reason.
+    std::array<uint64_t, hold_names.size()> holds{};
+    /// Of reliable messages and kicks whose ticks are not yet durable.
+    uint64_t unsaved_message_bytes = 0;
+    /// False if the last tick was paused or held, or waited for another node in vain.
     bool stepped = false;
     /// Time that the last tick spent outside the simulation's systems.
     uint64_t last_receive_ns = 0;
@@ -114,7 +125,8 @@ public:
     /// See Replicator::fresh_view().
     [[nodiscard]] std::optional<std::vector<EntityId>> fresh_view(const Session& session) const;
 
-    /// Never sleeps: the caller keeps the rate. A node waits a short while for the others.
+    /// Never sleeps: the caller keeps the rate. A node waits a short while for the others. While
+    /// ServerCounters::hold is set, it acts as if paused.
     void tick();
     /// While paused, tick() only keeps the connections: no system runs, no snapshot is sent, and the tick
     /// number stands still. Joins, leaves and messages wait for the first tick after the pause; inputs are
@@ -131,7 +143,8 @@ public:
     /// What ReplicationCounters::field_bits counts.
     [[nodiscard]] std::vector<std::string> field_names() const;
 
-    /// Makes every tick so far final, calls `wait` to make them durable, and releases their effects.
+    /// Makes every tick so far final, calls `wait` to make them durable, and releases the effects that may
+    /// go.
     void settle(const std::function<void()>& wait);
     /// Tells every client that the server is stopping, and admits no more.
     void shut_down();
@@ -148,7 +161,9 @@ private:
     void carry_out(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
     void tick_in_lockstep();
     void watch_cameras();
-    void release(Tick last);
+    void tick_alone();
+    void release(Tick final_tick, Tick durable_tick);
+    void note_hold(Hold hold, const Effects& waiting);
     void play();
 
     std::unique_ptr<Parts> parts_;

@@ -1,5 +1,7 @@
 #include "sim/effects.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -14,34 +16,47 @@ void drop_front(Scratch<T>& items, size_t count) {
 } // namespace
 
 void Effects::add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
-    if ((held_.size() + 1) * overhead_bytes + bytes_.size() + bytes.size() > limit_bytes_) {
-        dropped_ +=
-            effect.kind != Effect::Kind::kick && !(effect.is_message() && effect.code == Effect::lost);
-        if (const std::optional<Effect> remnant = effect.remnant()) {
-            held_.push_back({tick, *remnant, 0});
-        }
+    Queue& queue = lanes_[std::to_underlying(effect.lane())];
+    if (&queue != &reliable() && queue.counted_bytes() + overhead_bytes + bytes.size() > limit_bytes_) {
+        ++dropped_;
         return;
     }
-    held_.push_back({tick, effect, bytes.size()});
-    bytes_.append(bytes);
+    queue.held.push_back({tick, effect, bytes.size()});
+    queue.bytes.append(bytes);
 }
 
-void Effects::release(Tick final_tick, Sink sink) {
-    size_t count = 0;
-    size_t offset = 0;
-    for (; count < held_.size() && held_[count].tick <= final_tick; offset += held_[count++].byte_count) {
-        releasing_ = held_[count].tick;
-        sink(held_[count].effect, {bytes_.data() + offset, held_[count].byte_count});
+void Effects::release(Tick final_tick, Tick durable_tick, Sink sink) {
+    LPL_CHECK(durable_tick <= final_tick);
+    for (Queue& queue : lanes_) {
+        const Tick last = &queue == &reliable() ? durable_tick : final_tick;
+        size_t count = 0;
+        size_t offset = 0;
+        for (; count < queue.held.size() && queue.held[count].tick <= last; ++count) {
+            const Held& next = queue.held[count];
+            releasing_ = next.tick;
+            sink(next.effect, {queue.bytes.data() + offset, next.byte_count});
+            offset += next.byte_count;
+        }
+        drop_front(queue.held, count);
+        drop_front(queue.bytes, offset);
     }
-    drop_front(held_, count);
-    drop_front(bytes_, offset);
 }
 
 void Effects::discard_after(Tick tick) {
-    while (!held_.empty() && held_.back().tick > tick) {
-        bytes_.resize(bytes_.size() - held_.back().byte_count);
-        held_.resize(held_.size() - 1);
+    for (auto& [held, bytes] : lanes_) {
+        while (!held.empty() && held.back().tick > tick) {
+            bytes.resize(bytes.size() - held.back().byte_count);
+            held.resize(held.size() - 1);
+        }
     }
+}
+
+size_t Effects::memory_bytes() const {
+    size_t total = 0;
+    for (const Queue& queue : lanes_) {
+        total += total_memory_bytes(queue.held, queue.bytes);
+    }
+    return total;
 }
 
 } // namespace lpl

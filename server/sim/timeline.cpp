@@ -152,6 +152,12 @@ Tick Timeline::between_ticks(bool paused) {
     return released;
 }
 
+Hold Timeline::hold() const {
+    return simulation_.effects().is_full()          ? Hold::reliable_messages
+           : storage_.is_full && storage_.is_full() ? Hold::journal
+                                                    : Hold::none;
+}
+
 void Timeline::time_storage(FunctionRef<void()> work) {
     if (storage_.stepped) {
         const uint64_t start_ns = stopwatch_ns();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/clock.hpp"
+#include "sim/hold.hpp"
 #include "sim/pages.hpp"
 #include "sim/rollback_settings.hpp"
 
@@ -27,10 +28,12 @@ struct StorageHooks {
     std::function<void(TickRecord& record)> stepped;
     /// Once for each tick, in order.
     std::function<void(const TickRecord& record)> finalised;
-    /// After each tick, and also while paused. It gives the last tick whose effects may be released.
+    /// After each tick, and also while paused. It gives the last tick that is durable.
     std::function<Tick(Tick final_tick, bool paused)> between_ticks;
     /// Someone with no avatar looks at this place, which may be anywhere. It may be empty.
     std::function<void(WideVec3 place)> watch{};
+    /// Whether the ticks that wait to be written leave no room for another. It may be empty.
+    std::function<bool()> is_full{};
 };
 
 /// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
@@ -58,9 +61,12 @@ public:
     }
     /// Makes every tick so far final.
     void settle();
-    /// Call it after each step, and also while paused, which takes a settle(). Returns the last tick whose
-    /// effects may be released.
+    /// Call it after each step, and also while paused, which takes a settle(). Returns the last tick that is
+    /// durable, or with no store final.
     [[nodiscard]] Tick between_ticks(bool paused);
+    /// Unless this is `none`, the caller must make no step. Only final ticks are saved, so a hold takes a
+    /// settle() to end.
+    [[nodiscard]] Hold hold() const;
 
     [[nodiscard]] Tick final_tick() const { return final_tick_; }
     [[nodiscard]] const TimelineCounters& counters() const { return counters_; }

@@ -20,8 +20,8 @@ constexpr uint64_t paused_rows_per_tick = 131'072;
 // Hashing takes up to half as long as a step, and this many take some milliseconds.
 constexpr uint64_t most_hashed_rows = 131'072;
 
-// Effects wait for the disk no longer than this, since players wait for them.
-constexpr uint32_t patience_seconds = 2;
+// At a stop, clients wait this long for the disk. Then they go without the messages of unsaved ticks.
+constexpr uint32_t flush_timeout_ms = 2000;
 constexpr uint64_t stall_ns = 3 * ns_per_second;
 constexpr size_t most_unwritten_pages = 256;
 
@@ -45,19 +45,22 @@ public:
                     }) {}
 
     StorageHooks hooks() {
-        return {.add_to_frame = [this](Frame& frame) { pager_.add_to_frame(frame); },
-                .stepped = [this](TickRecord& record) { stepped(record); },
-                .finalised = [this](const TickRecord& record) { finalised(record); },
-                .between_ticks = [this](Tick final_tick,
-                                        bool paused) { return between_ticks(final_tick, paused); },
-                .watch = [this](WideVec3 place) { pager_.want_around(place); }};
+        return {
+            .add_to_frame = [this](Frame& frame) { pager_.add_to_frame(frame); },
+            .stepped = [this](TickRecord& record) { stepped(record); },
+            .finalised = [this](const TickRecord& record) { finalised(record); },
+            .between_ticks = [this](Tick final_tick,
+                                    bool paused) { return between_ticks(final_tick, paused); },
+            .watch = [this](WideVec3 place) { pager_.want_around(place); },
+            .is_full =
+                [this] { return writer_.status().counters.backlog_bytes >= settings_.max_backlog_bytes; }};
     }
 
     Tick save() { return wanted_tick_ = simulation_.tick(); }
 
     void give_up(std::vector<Page> pages) { pager_.give_up(std::move(pages)); }
 
-    Result<> flush() { return writer_.wait(patience_seconds * 1000); }
+    Result<> flush() { return writer_.wait(flush_timeout_ms); }
 
     Result<> finish() {
         // The next checkpoint builds on one that is on its way, even if that has to wait for the disk.
@@ -131,10 +134,12 @@ private:
     Tick between_ticks(Tick final_tick, bool paused) {
         const StoreWriter::Status status = writer_.status();
         watch_for_stall(status.counters);
-        const bool stuck = status.journal_failing || status.has_gap;
-        const bool awaited = !stuck && synced_tick_ < final_tick &&
-                             (paused || simulation_.effects().waiting(synced_tick_ + 1, final_tick));
-        const bool has_work = synced_tick_ < final_tick || status.counters.failing;
+        // A backlog is written before it is full, so that only a fault of the disk holds the world.
+        const bool awaited = !status.journal_failing && synced_tick_ < final_tick &&
+                             (paused || status.counters.backlog_bytes >= settings_.max_backlog_bytes / 2 ||
+                              simulation_.effects().has_reliable(synced_tick_ + 1, final_tick));
+        const bool has_work =
+            std::min(synced_tick_, status.counters.durable_tick) < final_tick || status.counters.failing;
         if (awaited || (has_work && clock_.now_ns() - synced_ns_ >= settings_.sync_ms * ns_per_ms)) {
             synced_tick_ = final_tick;
             synced_ns_ = clock_.now_ns();
@@ -145,8 +150,7 @@ private:
             pager_.look(final_tick, !status.counters.failing && !stalled_ &&
                                         status.unwritten_pages < most_unwritten_pages);
         }
-        const Tick overdue = final_tick - std::min<Tick>(final_tick, Tick{patience_seconds} * tick_rate_);
-        return stuck ? final_tick : std::max(writer_.status().counters.durable_tick, overdue);
+        return writer_.status().counters.durable_tick;
     }
 
     // The writer cannot say that it is stuck in a write.
@@ -171,7 +175,7 @@ private:
     void advance_checkpoint(const StoreWriter::Status& status, Tick final_tick, bool paused) {
         const Tick now = simulation_.tick();
         const Tick interval = Tick{settings_.checkpoint_seconds} * tick_rate_;
-        const bool hurried = wanted_tick_ > cut_tick_ || status.has_gap;
+        const bool hurried = wanted_tick_ > cut_tick_;
         if (stage_ == Stage::writing && status.counters.checkpoint_tick == cut_tick_) {
             stage_ = Stage::idle;
         } else if (stage_ == Stage::idle && now > cut_tick_ && (hurried || now - cut_tick_ >= interval)) {

@@ -2,6 +2,7 @@
 
 #include "core/ids.hpp"
 
+#include <functional>
 #include <string>
 
 namespace lpl {
@@ -24,6 +25,9 @@ struct StorageSettings {
     bool accept_loss = false;
     /// False does the disk's work within the tick, so that a run in virtual time can be repeated.
     bool threads = true;
+    /// For such a run, which cannot sit in a write that does not end. While this gives true, the disk's work
+    /// is put off until a later sync. It may be empty.
+    std::function<bool()> is_stuck{};
 };
 
 /// Totals since the start, but for the first seven.
@@ -43,8 +47,6 @@ struct StorageCounters {
     uint64_t syncs = 0;
     uint64_t written_bytes = 0;
     uint64_t write_errors = 0;
-    /// They found no room in the backlog, and are in no journal.
-    uint64_t dropped_ticks = 0;
     uint64_t pages_out = 0;
     uint64_t pages_in = 0;
     uint64_t page_errors = 0;

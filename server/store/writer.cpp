@@ -22,19 +22,14 @@ void move_all(Items& from, Items& to) {
 StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const RowTerms& terms,
                          uint32_t tick_rate, Tick tick, Tick checkpoint_tick, StoreLog log)
     : store_(store), settings_(settings), terms_(terms), tick_rate_(tick_rate), log_(std::move(log)),
-      next_tick_(tick + 1), durable_tick_(tick),
-      thread_(settings.threads ? Background::Kind::prompt : Background::Kind::none, "lpl-store",
-              [this] { work(); }) {
+      durable_tick_(tick), thread_(settings.threads ? Background::Kind::prompt : Background::Kind::none,
+                                   "lpl-store", [this] { work(); }) {
     counters_.checkpoint_tick = checkpoint_tick;
     publish();
 }
 
 void StoreWriter::add(const TickRecord& record) {
     const std::lock_guard lock(mutex_);
-    // Only when the thread is stuck in a write.
-    if (handed_.journal.content.size() > settings_.max_backlog_bytes) {
-        handed_.journal.clear();
-    }
     handed_.journal.add(record.tick, *record.frame, record.hash);
     if (record.frame->level_change) {
         handed_.levels.emplace_back(record.tick, record.frame->level_change->level);
@@ -103,7 +98,7 @@ void StoreWriter::publish() {
     counters_.failing = journal_error_ || checkpoint_error_;
     counters_.backlog_bytes = own_.journal.content.size();
     const std::lock_guard lock(mutex_);
-    published_ = {counters_, journal_error_.has_value(), has_gap(), own_.pages.size()};
+    published_ = {counters_, journal_error_.has_value(), own_.pages.size()};
     published_error_ = journal_error_ ? journal_error_ : checkpoint_error_;
 }
 
@@ -117,26 +112,20 @@ void StoreWriter::take_queue() {
         move_all(handed_.pieces, own_.pieces);
         move_all(handed_.fetches, own_.fetches);
         own_.sync |= std::exchange(handed_.sync, false);
+        // The next publish() may be on the far side of a write that does not end.
+        published_.counters.backlog_bytes += taken_.content.size();
+        published_.unwritten_pages = own_.pages.size();
     }
-    if (taken_.count == 0) {
-        return;
+    if (taken_.count != 0) {
+        own_.journal.add(taken_);
     }
-    if (taken_.first != next_tick_ || own_.journal.content.size() > settings_.max_backlog_bytes) {
-        if (!has_gap()) {
-            log_.warning(
-                fmt::format("the journal's backlog is full, so it will have a gap from tick {} to the next "
-                            "checkpoint (see storage.max_backlog_mib)",
-                            durable_tick_ + 1));
-        }
-        counters_.dropped_ticks += own_.journal.count + taken_.first - next_tick_;
-        own_.journal.clear();
-    }
-    own_.journal.add(taken_);
-    next_tick_ = taken_.end();
 }
 
 // A little of one thing at a time, so that a page or the journal never waits behind a whole checkpoint.
 void StoreWriter::work() {
+    if (settings_.is_stuck && settings_.is_stuck()) {
+        return;
+    }
     for (bool more = true; more;) {
         take_queue();
         for (const Page& page : std::exchange(own_.fetches, {})) {
@@ -227,7 +216,7 @@ void StoreWriter::write_journal() {
         records.push_back(to_record(page, terms_.schema));
     }
     // A long backlog goes in parts, or each attempt on a full disk would compress all of it.
-    const JournalPart part = has_gap() ? JournalPart() : own_.journal.front(BatchWriter::batch_bytes);
+    const JournalPart part = own_.journal.front(BatchWriter::batch_bytes);
     if (open_.end() != part.first && part.count != 0) {
         open_.clear();
         open_ids_.clear();
@@ -242,10 +231,6 @@ void StoreWriter::write_journal() {
         records.push_back(seal(part.id(), part.content));
     }
     if (records.empty()) {
-        // What failed has been dropped, and only a checkpoint can tell whether the disk works again.
-        if (journal_error_) {
-            checkpoint_error_ = std::exchange(journal_error_, std::nullopt);
-        }
         return;
     }
     if (!note(store_.write(records, merges ? open_ids_ : std::span<const RecordId>()), journal_error_,
@@ -290,8 +275,6 @@ void StoreWriter::write_pieces() {
         ++counters_.checkpoints;
         counters_.checkpoint_tick = last.tick;
         counters_.last_checkpoint_bytes = std::exchange(checkpoint_bytes_, 0);
-        // Frames that waited behind a gap can follow now.
-        own_.sync |= has_gap();
         durable_tick_ = std::max(durable_tick_, last.tick);
         prune_due_ = true;
     }

@@ -14,8 +14,8 @@ namespace lpl {
 
 /// All of a running world's traffic with its store, on one thread. No call but wait() waits for the disk.
 ///
-/// What cannot be written is kept and tried again at the next sync. Past the backlog's limit frames are
-/// dropped, and the journal then has a gap: it goes on only once a checkpoint has been written beyond that.
+/// What cannot be written is kept and tried again at the next sync. No tick is ever dropped, so the caller
+/// bounds the backlog, by making no more ticks.
 class StoreWriter {
 public:
     struct Fetched {
@@ -27,7 +27,6 @@ public:
     struct Status {
         StorageCounters counters;
         bool journal_failing = false;
-        bool has_gap = false;
         /// Pages that are in memory only.
         size_t unwritten_pages = 0;
     };
@@ -67,9 +66,6 @@ private:
     void work();
     void take_queue();
     void serve_fetch(const Page& page);
-    [[nodiscard]] bool has_gap() const {
-        return own_.journal.count != 0 && own_.journal.first > durable_tick_ + 1;
-    }
     /// False if any is left unwritten.
     bool write_levels();
     void write_journal();
@@ -95,7 +91,6 @@ private:
     // The thread's own.
     Queue own_;
     JournalPart taken_;
-    Tick next_tick_;
     Tick durable_tick_;
     StorageCounters counters_;
     std::optional<Error> journal_error_;

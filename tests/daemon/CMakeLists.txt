@@ -1,5 +1,5 @@
 lpl_add_test(daemon
-    SOURCES credentials_test.cpp documents_test.cpp log_test.cpp overload_test.cpp signals_test.cpp
+    SOURCES credentials_test.cpp documents_test.cpp hold_test.cpp log_test.cpp overload_test.cpp signals_test.cpp
             reporter_test.cpp settings_test.cpp tick_loop_test.cpp tick_pacer_test.cpp
     USES lpl_allocation_count lpl_daemon lpl_virtual_client
     LABELS threads)

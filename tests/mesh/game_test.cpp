@@ -388,6 +388,49 @@ TEST_CASE("a failure in the midst of hops leaves no gap and no repeat in anyone'
     CHECK(mesh["a"].simulation->players().all().size() >= playing);
 }
 
+TEST_CASE("with the store down, all nodes hold once the reliable messages have no room, and none is lost") {
+    Script script;
+    uint32_t sent = 0;
+    uint32_t wanted = 0;
+    script.tick = [&](lpl_actor me) {
+        if (sent < wanted) {
+            const Bytes message = numbered(sent++, 4000);
+            CHECK(host->send_all(me, LPL_RELIABLE, message.data(), message.size()) == LPL_OK);
+        }
+    };
+    Posts field;
+    field.settings.game.max_effect_bytes = 200'000;
+    SimulatedMesh mesh(field.settings, field.scene, 2, 1, set_up({&script}).value());
+    mesh.run_until_whole();
+    VirtualClient& client = mesh.join(1, mesh["a"]);
+    mesh.run(60);
+    const auto set_store = [&](bool up) {
+        for (Host& each : mesh.hosts) {
+            each.parts->reach.store = up;
+        }
+    };
+    set_store(false);
+    wanted = 80;
+    mesh.run(100);
+    const Tick held_at = mesh.tick();
+    mesh.run(200);
+    client.take_events();
+    CHECK((mesh.tick() == held_at && sent <= 52 && client.messages.empty()));
+    for (Host& each : mesh.hosts) {
+        CHECK(each.parts->server->counters().hold == Hold::reliable_messages);
+    }
+
+    set_store(true);
+    mesh.run_until([&] {
+        client.take_events();
+        return client.messages.size() == wanted;
+    });
+    for (uint32_t number = 0; number < wanted; ++number) {
+        REQUIRE(client.messages[number].second == numbered(number, 4000));
+    }
+    CHECK(client.connected());
+}
+
 TEST_CASE("arena puts no pickup into a wall that its lead could not see") {
     Posts field;
     for (PlacedBody& post : field.scene.bodies) {

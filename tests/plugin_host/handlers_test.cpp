@@ -448,7 +448,7 @@ TEST_CASE("effects wait until their tick is final, and past the limit are droppe
         host->log(me, LPL_LOG_INFO, std::to_string(host->tick(me)).c_str());
     };
     SimulationSettings settings = small_world();
-    settings.game.max_effect_bytes = 6 * Effects::overhead_bytes + 3;
+    settings.game.max_effect_bytes = 3 * Effects::overhead_bytes + 3;
     Play play(set_up({&script}), {}, settings);
     play.stage.run(4);
     CHECK(play.log.empty());

@@ -269,36 +269,56 @@ TEST_CASE("messages reach one, all, or those who are near, and a kick its player
 }
 
 TEST_CASE("a client that cannot take the game's reliable messages is disconnected, not left with a gap") {
+    // One falls behind for half a minute, and the other by more than the server keeps.
+    const bool is_deluge = GENERATE(false, true);
     Script script;
-    const Bytes big(100'000);
+    const Bytes message(is_deluge ? 100'000 : 3000);
     script.input = [&](lpl_actor me, const lpl_player* player, uint32_t) {
-        (void)(player->id == 1 && host->send(me, 1, LPL_RELIABLE, big.data(), big.size()));
+        (void)(player->id == 1 && host->send(me, 1, LPL_RELIABLE, message.data(), message.size()));
     };
-    Served served(script);
+    Settings settings;
+    settings.server.session.max_queued_bytes = 16 * 1024;
+    settings.server.session.max_backlog_bytes = size_t{8} << 20;
+    Served served(script, {}, settings);
     const VirtualClient& flooded = served.join(1, "");
-    CHECK(served.join(2, "").connected());
+    const VirtualClient& bystander = served.join(2, "");
+    served.rig.run(is_deluge ? 40 : 28 * tick_rate);
+    CHECK(flooded.connected());
+    served.rig.run(is_deluge ? 40 : 3 * tick_rate);
     CHECK(flooded.reason() == LPL_REASON_TOO_SLOW);
+    CHECK(bystander.connected());
+    CHECK(served.rig.server->counters().session.backlog_bytes == 0);
 }
 
-TEST_CASE("past the limit on effects a kick still happens, and a lost reliable message ends its connection") {
+TEST_CASE("a burst of reliable messages that no channel holds reaches every client, and is kept once") {
     Script script;
-    const Bytes big(LPL_MAX_RELIABLE_BYTES);
     script.message = [&](lpl_actor me, const lpl_player*, const lpl_message*) {
-        for (int copy = 0; copy < 80; ++copy) {
-            host->send(me, 99, LPL_RELIABLE, big.data(), big.size());
+        for (uint8_t number = 0; number < 200; ++number) {
+            const Bytes message(1000, number);
+            host->send_all(me, LPL_RELIABLE, message.data(), message.size());
+            host->send(me, 1 + number % 3, LPL_RELIABLE, &number, 1);
         }
-        host->send(me, 1, LPL_RELIABLE, big.data(), big.size());
-        host->kick(me, 2, LPL_REASON_KICKED);
     };
-    Served served(script);
-    const VirtualClient& cheated = served.join(1, "");
-    const VirtualClient& kicked = served.join(2, "");
-    const VirtualClient& bystander = served.join(3, "");
-    REQUIRE(bystander.send({}) == LPL_OK);
-    served.rig.run(6);
-    CHECK(cheated.reason() == LPL_REASON_TOO_SLOW);
-    CHECK(kicked.reason() == LPL_REASON_KICKED);
-    CHECK(bystander.connected());
+    Settings settings;
+    settings.server.session.max_queued_bytes = 16 * 1024;
+    Served served(script, {}, settings);
+    for (const uint64_t player : {1, 2, 3}) {
+        served.join(player, "");
+    }
+    REQUIRE(served.rig.clients.front().send({}) == LPL_OK);
+    served.rig.run(3);
+    CHECK(served.rig.server->counters().session.backlog_bytes == Approx(200'000).margin(50'000));
+    served.rig.run(6 * tick_rate);
+    int index = 0;
+    for (VirtualClient& client : served.rig.clients) {
+        std::string expected;
+        for (int number = 0; number < 200; ++number) {
+            expected += std::string(1000, static_cast<char>(number)) + " ";
+            expected += number % 3 == index ? std::string{static_cast<char>(number), ' '} : "";
+        }
+        CHECK((client.connected() && heard(client) == expected));
+        ++index;
+    }
 }
 
 TEST_CASE("an adapter that polls now and then gets a picture for each ask, and the last one at a stop") {

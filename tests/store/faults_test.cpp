@@ -303,11 +303,9 @@ TEST_CASE("a size that a record declares is not taken on trust") {
 }
 
 TEST_CASE("on a full disk the game runs on, and saving resumes when there is room") {
-    const bool overflows = GENERATE(false, true);
     const ScratchFolder folder;
     SimulatedDisk disk;
     KeptWorld world(folder.path("w"));
-    world.storage.max_backlog_bytes = overflows ? 100'000 : 10'000'000;
     world.storage.page_after_seconds = 1;
     world.storage.prefetch_m = 0;
     REQUIRE(world.start());
@@ -321,9 +319,7 @@ TEST_CASE("on a full disk the game runs on, and saving resumes when there is roo
     run(300);
     const StorageCounters during = world.recorder->counters();
     CHECK((during.failing && during.write_errors > 5 && during.durable_tick < 200));
-    CHECK(during.backlog_bytes <= world.storage.max_backlog_bytes + 400'000);
-    CHECK((during.dropped_ticks != 0) == overflows);
-    CHECK(world.released == world.tick());
+    CHECK(world.released == during.durable_tick);
     CHECK_THAT(world.log, Contains("disk is full"));
     CHECK(std::ranges::count(world.log, '\n') < 8);
 
@@ -346,38 +342,94 @@ TEST_CASE("on a full disk the game runs on, and saving resumes when there is roo
         CHECK((world.tick() > 440 && world.is_true()));
         const auto verified = world.verify();
         REQUIRE(error_of(verified) == "");
-        CHECK((verified->gaps != 0) == overflows);
-        const auto store = open_to_read(folder.path("w")).value();
-        const Result<> exported = create_store(folder.path("cut"), [&](Store& to) {
-            return export_ticks(*store, read_extent(*store).value(), 250, 440, to);
-        });
-        CHECK(error_of(exported).contains("the journal has a gap") == overflows);
-        CHECK(std::filesystem::exists(folder.path("cut")) != overflows);
+        CHECK(verified->gaps == 0);
     }
 }
 
-TEST_CASE("no tick waits for a disk that does not answer, and effects wait two seconds") {
+TEST_CASE(
+    "a replay jumps a gap in the journal, as release 0.1 left after a full disk, and an export refuses it") {
+    const ScratchFolder folder;
+    KeptWorld world(folder.path("w"));
+    REQUIRE(world.start());
+    world.run(300);
+    REQUIRE(world.stop());
+    const RecordId lost = world.list(RecordKind::journal, 150).front().id;
+    REQUIRE(world.open()->write({}, {&lost, 1}));
+    const auto verified = world.verify();
+    REQUIRE(error_of(verified) == "");
+    CHECK(verified->gaps != 0);
+    const auto store = open_to_read(folder.path("w")).value();
+    const Result<> exported = create_store(folder.path("cut"), [&](Store& to) {
+        return export_ticks(*store, read_extent(*store).value(), 100, 290, to);
+    });
+    CHECK_THAT(error_of(exported), Contains("the journal has a gap"));
+    CHECK(!std::filesystem::exists(folder.path("cut")));
+}
+
+TEST_CASE(
+    "a disk that does not answer, or is full, holds the world at the backlog's limit and loses no tick") {
+    const bool is_stuck = GENERATE(true, false);
     const ScratchFolder folder;
     Gate gate;
+    std::optional<SimulatedDisk> disk;
     KeptWorld world(folder.path("w"));
-    world.wrap = [&](std::unique_ptr<Store> store) {
-        return std::make_unique<GatedStore>(std::move(store), gate);
-    };
-    world.storage.threads = true;
-    world.storage.max_backlog_bytes = 100'000;
+    if (is_stuck) {
+        world.wrap = [&](std::unique_ptr<Store> store) {
+            return std::make_unique<GatedStore>(std::move(store), gate);
+        };
+    } else {
+        disk.emplace();
+    }
+    const auto set_working = [&](bool works) { is_stuck ? gate.set(works) : void(disk->full = !works); };
+    world.storage.threads = is_stuck;
+    world.storage.max_backlog_bytes = 3'000'000;
     REQUIRE(world.start());
     world.run(50);
     REQUIRE(world.recorder->flush());
-    gate.set(false);
-    while (world.tick() < 300) {
+    set_working(false);
+    while (world.timeline->hold() == Hold::none && world.tick() < 1000) {
         world.step(chatty_frame(world.tick() + 1));
-        CHECK(world.released == std::max<Tick>(world.tick(), 170) - 120);
     }
-    CHECK(world.recorder->counters().backlog_bytes < 250'000);
-    CHECK(world.recorder->counters().failing);
-    CHECK_THAT(world.log, Contains("the disk does not answer"));
-    gate.set(true);
+    const Tick held_at = world.tick();
+    const StorageCounters during = world.recorder->counters();
+    CHECK(world.timeline->hold() == Hold::journal);
+    CHECK((during.failing && during.backlog_bytes < 3'020'000 && world.released == during.durable_tick));
+    // What is written to a full disk may fit in room that its files have already.
+    CHECK(during.durable_tick <= (is_stuck ? 50 : held_at - 200));
+    CHECK_THAT(world.log, Contains(is_stuck ? "the disk does not answer" : "disk is full"));
+
+    set_working(true);
+    world.clock.advance(ns_per_second);
+    (void)world.timeline->between_ticks(true);
+    // On a busy host, the backlog may take longer than one flush waits.
+    for (int attempt = 0; attempt < 30 && !world.recorder->flush(); ++attempt) {
+    }
+    CHECK((world.timeline->hold() == Hold::none && world.timeline->between_ticks(true) == held_at));
     CHECK(world.stop());
     REQUIRE(error_of(world.start()) == "");
-    CHECK((world.tick() == 300 && world.is_true()));
+    CHECK((world.tick() == held_at && world.is_true()));
+    CHECK(world.verify().value().gaps == 0);
+}
+
+TEST_CASE("only a reliable message or a kick, or a backlog that is half full, brings a sync forward") {
+    const auto syncs_with = [](const Effect& effect, uint64_t max_backlog_bytes = 1 << 20) {
+        const ScratchFolder folder;
+        KeptWorld world(folder.path("w"));
+        world.rules = KeptWorld::rules_for(0);
+        world.storage.checkpoint_seconds = 60;
+        world.storage.max_backlog_bytes = max_backlog_bytes;
+        REQUIRE(world.start());
+        while (world.tick() < 40) {
+            world.simulation->effects().add(world.tick() + 1, effect, {});
+            world.step(chatty_frame(world.tick() + 1));
+            REQUIRE(world.timeline->hold() == Hold::none);
+        }
+        return world.recorder->counters().syncs;
+    };
+    CHECK(syncs_with({.kind = Effect::Kind::log}) == 2);
+    CHECK(syncs_with({.kind = Effect::Kind::measure}) == 2);
+    CHECK(syncs_with({.kind = Effect::Kind::message}) == 2);
+    CHECK(syncs_with({.kind = Effect::Kind::message, .reliable = 1}) == 40);
+    CHECK(syncs_with({.kind = Effect::Kind::kick}) == 40);
+    CHECK(syncs_with({.kind = Effect::Kind::log}, 40'000) == 20);
 }

@@ -103,21 +103,20 @@ TEST_CASE("a crash at any write of a change of level leaves a true tick, on the 
     CHECK(outcomes.size() == 2);
 }
 
-TEST_CASE("a level whose frame is lost in a gap of the journal is there for the next checkpoint") {
+TEST_CASE("a level whose frame has waited for a failing disk is there after a crash") {
     const ScratchFolder folder;
     KeptWorld world(folder.path("w"));
     int ration = INT32_MAX;
     world.wrap = [&](std::unique_ptr<Store> own) {
         return std::make_unique<RationedStore>(std::move(own), ration);
     };
-    world.storage.max_backlog_bytes = 2000;
     REQUIRE(world.start());
     ration = 0;
     step_onto(world, badlands(2));
     world.run(60);
     ration = INT32_MAX;
     world.run(60);
-    REQUIRE(world.recorder->counters().dropped_ticks != 0);
+    REQUIRE(world.recorder->counters().write_errors != 0);
     world.crash();
     REQUIRE(error_of(world.start()) == "");
     CHECK((world.is_true() && world.simulation->world().level().hash() == badlands(2)->hash()));

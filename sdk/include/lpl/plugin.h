@@ -222,10 +222,14 @@ typedef struct lpl_host {
     /** @} */
 
     /** @name Effects
-     * They reach the outside in the order of commands, once their tick can no longer be undone.
+     * They reach the outside once their tick can no longer be undone, and each sort in the order of commands.
+     * Reliable messages and kicks also wait until their tick is saved.
      * @{ */
-    /** To a player or a spectator. A client whose queue cannot take a reliable message is disconnected.
-     * @return #LPL_ERROR_TOO_LARGE past the limits of lpl/events.h. */
+    /** To a player or a spectator. A reliable message that gets #LPL_OK arrives, unless the connection ends.
+     * @return #LPL_ERROR_TOO_LARGE past the limits of lpl/events.h. #LPL_ERROR_FULL for a reliable message
+     * if this handler, or this actor of a system, has sent all that `plugins.max_effect_kib` allows in a
+     * tick.
+     */
     lpl_result (*send)(lpl_actor me, uint64_t player, lpl_delivery delivery, const void* bytes,
                        size_t byte_count);
     /** To every player and spectator. */
