@@ -59,6 +59,7 @@ DrawnSettings::DrawnSettings(Random& random) {
     const uint32_t tight = tiers && random.below(2) == 0 ? 60 : village_bodies() + 4;
     values = {
         {"net.listen", "'192.0.2.1:7777'"},
+        {"net.client_upload_kib_per_second", std::to_string(upload_kib_per_second)},
         {"auth.allow_development_key", "true"},
         {"metrics.listen", "'off'"},
         {"overload.shed_after_seconds", "1"},
@@ -74,6 +75,7 @@ DrawnSettings::DrawnSettings(Random& random) {
         {"tiers.enabled", tiers ? "true" : "false"},
         {"plugins.load", arena ? "['" LPL_ARENA "', '" LPL_TALLY "']" : "['" LPL_TALLY "']"},
         {"plugins.max_timers", "4096"},
+        {"plugins.max_effect_kib", std::to_string(int{TALLY_EFFECT_KIB})},
         {"plugins.tally.beat_ticks", one_of(random, {"7", "50", "200"})},
     };
     if (arena) {
@@ -102,7 +104,7 @@ void DrawnSettings::draw_for_start(Random& random) {
     values["storage.paging"] = random.below(6) != 0 ? "true" : "false";
     values["storage.prefetch_radius"] = one_of(random, {"0", "128"});
     page_after_seconds = one_of(random, {1U, 2U});
-    max_backlog_bytes = one_of<uint64_t>(random, {12'000, 12'000, 1 << 20});
+    max_backlog_bytes = one_of<uint64_t>(random, {12'000, 1 << 20});
 }
 
 void DrawnSettings::draw_for_reload(Random& random) {

@@ -21,6 +21,9 @@ T one_of(Random& random, std::initializer_list<T> choices) {
 /// Its bodies have the ids from 1 to this.
 [[nodiscard]] uint32_t village_bodies();
 
+/// Every trial's net.client_upload_kib_per_second.
+inline constexpr uint32_t upload_kib_per_second = 4;
+
 /// A daemon's settings, by chance.
 struct DrawnSettings {
     explicit DrawnSettings(Random& random);
@@ -36,7 +39,7 @@ struct DrawnSettings {
 
     /// As TOML has them.
     std::map<std::string, std::string> values;
-    /// These two are less than a file may ask for, so that a short run pages and gets gaps in its journal.
+    /// These two are less than a file may ask for, so that a short run pages and fills its backlog.
     uint32_t page_after_seconds = 1;
     uint64_t max_backlog_bytes = 0;
     /// The world has room for all that a trial spawns.

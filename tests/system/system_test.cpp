@@ -24,7 +24,9 @@ constexpr const char* must_happen[] = {
     "ticks that waited for a page", "checkpoints", "reloads", "refused reloads", "ctl spawn", "ctl despawn",
     "ctl pause", "ctl save", "ticks with load shed", "spawns refused by a full world", "clean stops",
     "crashes", "power cuts", "deaths in a write", "deaths in a start", "changes of rules",
-    "ticks lost in the window", "refused writes", "ticks dropped from the journal",
+    "ticks lost in the window", "refused writes", "holds for the journal", "holds for messages",
+    "deaths while messages wait for a stuck disk", "returns of a disk that messages wait for",
+    "effects dropped in a burst", "bytes of junk in frames", "uploads over a budget",
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
     "hashes verified", "edits of the level",
     // clang-format on

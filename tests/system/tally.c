@@ -11,13 +11,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NEARBY = 4 };
+enum { NEARBY = 4, NOBODY = 1000, EFFECT_OVERHEAD_BYTES = 64 };
 
 static const lpl_host* host;
 static lpl_component_id coin;
 static lpl_field_id booked, age, secret, child, carried;
 static lpl_table_id coins, avatars, starts, heard;
-static lpl_timer_id book_timer, melt_timer, pulse_timer, beat_timer;
+static lpl_timer_id book_timer, melt_timer, pulse_timer, beat_timer, bulk_timer;
+static lpl_metric_id noise;
 
 /* A replay sets the plugin up again beside the running one, with the same settings. */
 static uint32_t beat_ticks;
@@ -107,6 +108,24 @@ static void beat(void* user, lpl_actor me, int64_t count) {
     host->start_timer(me, 0, beat_timer, beat_ticks, count + 1);
 }
 
+static void burst(lpl_actor me) {
+    for (int count = 0; count <= TALLY_EFFECT_KIB * 1024 / EFFECT_OVERHEAD_BYTES; ++count) {
+        host->log(me, LPL_LOG_DEBUG, "one line of a burst");
+        host->measure(me, noise, 1);
+    }
+}
+
+/* It is a timer's, so that it does not use up the allowance from which messages are answered. */
+static void bulk(void* user, lpl_actor me, int64_t ticks_left) {
+    (void)user;
+    static const uint8_t zeros[TALLY_EFFECT_KIB * 1024 / 3] = {0};
+    host->send(me, NOBODY, LPL_RELIABLE, zeros, sizeof zeros);
+    host->send(me, NOBODY, LPL_RELIABLE, zeros, sizeof zeros);
+    if (ticks_left > 1) {
+        host->start_timer(me, 0, bulk_timer, 1, ticks_left - 1);
+    }
+}
+
 /* Booked coins that are neither avatars nor attached. */
 static size_t loose_coins_near(lpl_actor me, uint64_t avatar, uint64_t found[NEARBY]) {
     lpl_neighbour near[4 * NEARBY];
@@ -159,6 +178,14 @@ static void on_message(void* user, lpl_actor me, const lpl_player* from, const l
         return;
     }
     memcpy(&note, message->bytes, sizeof note);
+    if (note.mark != TALLY_MARK) {
+        return;
+    }
+    if (note.kind == TALLY_BURST) {
+        burst(me);
+    } else if (note.kind == TALLY_BULK) {
+        host->start_timer(me, 0, bulk_timer, 1, 2);
+    }
     host->update(me, heard, note.connection, LPL_UPDATE_ADD, 1);
     host->send(me, from->id, LPL_RELIABLE, message->bytes, message->byte_count);
     if (from->avatar != 0) {
@@ -223,6 +250,8 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
     melt_timer = host->add_timer(self, "melt", melt);
     pulse_timer = host->add_timer(self, "pulse", pulse);
     beat_timer = host->add_timer(self, "beat", beat);
+    bulk_timer = host->add_timer(self, "bulk", bulk);
+    noise = host->add_metric(self, "noise", LPL_COUNTER, "Measurements in bursts.");
     host->add_system(self, &(lpl_system_def){.size = sizeof(lpl_system_def),
                                              .name = "grow_older",
                                              .run = grow_older,

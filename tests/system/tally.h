@@ -10,6 +10,8 @@ enum {
     TALLY_VILLAGES = TALLY_VILLAGES_ACROSS * TALLY_VILLAGES_ACROSS,
     /* Whole tiles, so that each village lies on the corner of four. */
     TALLY_SPACING_M = 512,
+    /* The value of plugins.max_effect_kib that the game is made to fill. */
+    TALLY_EFFECT_KIB = 512,
     /* These act on a press, which a rollback can move to another tick. The two below them are arena's. */
     TALLY_BUTTON_MINT = 4,
     TALLY_BUTTON_TRAVEL = 8
@@ -21,7 +23,9 @@ typedef enum tally_kind {
     TALLY_MINT = 2,   /* Makes coins. */
     TALLY_MELT = 3,   /* Removes those nearby. */
     TALLY_CARRY = 4,  /* Attaches one to the avatar, or drops it. */
-    TALLY_BEAT = 5    /* From the server to all, numbered from the world's start. */
+    TALLY_BEAT = 5,   /* From the server to all, numbered from the world's start. */
+    TALLY_BURST = 6,  /* Logs and measures more than TALLY_EFFECT_KIB holds. */
+    TALLY_BULK = 7    /* Sends more than that in reliable messages, over two ticks, to nobody. */
 } tally_kind;
 
 /* No text starts like this, so it is none of arena's messages. */

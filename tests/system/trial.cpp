@@ -92,6 +92,7 @@ void Trial::update_visitors() {
     for (Visitor& visitor : visitors_) {
         visitor.update();
     }
+    flooder_.update();
 }
 
 void Trial::turn() {
@@ -113,6 +114,7 @@ void Trial::note_tick() {
     Simulation& simulation = daemon_->simulation();
     if (simulation.tick() == past_.size()) {
         past_.push_back({.made_ns = network_.clock.now_ns()});
+        flooder_.check_budget(simulation.frame());
     }
     NotedTick& noted = past_.at(simulation.tick());
     noted.hash = simulation.hash();
@@ -178,6 +180,7 @@ void Trial::calm_down() {
     fuse_.reset();
     work_ns_ = 0;
     set_disk_full(false);
+    flooder_.leave();
     network_.network.set_conditions({});
     for (const Visitor& visitor : visitors_) {
         if (testing::VirtualClient* client = visitor.client()) {
@@ -215,6 +218,9 @@ void Trial::calm_down() {
         }
         if (daemon_->readings().storage->failing || daemon_->readings().shedding != Shedding::nothing) {
             fault = "the store is failing, or load is shed";
+        }
+        if (daemon_->readings().server.hold != Hold::none) {
+            fault = "the world holds";
         }
         if (fault.empty()) {
             break;

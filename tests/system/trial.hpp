@@ -4,6 +4,7 @@
 #include "support/scratch_folder.hpp"
 #include "system/census.hpp"
 #include "system/drawn_settings.hpp"
+#include "system/flooder.hpp"
 #include "system/simulated_daemon.hpp"
 #include "system/visitor.hpp"
 
@@ -30,7 +31,6 @@ private:
         /// The world must go on from a tick in this range.
         Tick least = 0;
         Tick most = 0;
-        bool disk_worked = true;
     };
 
     // trial.cpp: time, and the calm spells.
@@ -51,6 +51,9 @@ private:
     void operate();
     void reload(bool valid);
     void set_disk_full(bool full);
+    /// For some seconds, which it runs. They end in a death, or with the disk's return.
+    void stall_disk();
+    void note_disk_change();
 
     // trial_restarts.cpp: ends and starts.
     [[nodiscard]] std::string world_folder() const;
@@ -74,6 +77,7 @@ private:
     testing::VirtualNetwork network_;
     Visitor::Venue venue_;
     std::list<Visitor> visitors_;
+    Flooder flooder_{venue_};
     std::optional<Log> log_;
     std::unique_ptr<SimulatedDaemon> daemon_;
 
@@ -84,6 +88,7 @@ private:
     uint64_t work_ns_ = 0;
     /// The loss window holds from then on.
     uint64_t disk_trusted_ns_ = 0;
+    bool disk_stuck_ = false;
 
     /// A death moves the world to a new folder, with what the disk had at that moment.
     uint32_t deaths_ = 0;

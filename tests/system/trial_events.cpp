@@ -30,6 +30,11 @@ void Trial::cause_event() {
     if (daemon_->readings().paused && dice % 2 == 0) {
         tell("resume");
         daemon_->ctl({"resume"});
+    } else if (dice < 4) {
+        stall_disk();
+    } else if (dice < 7) {
+        tell("a client that sends junk arrives");
+        flooder_.arrive();
     } else if (dice < 36) {
         disturb_visitor(*std::next(visitors_.begin(), random_.below(visitors_.size())));
     } else if (dice < 46) {
@@ -139,12 +144,45 @@ void Trial::reload(bool valid) {
 void Trial::set_disk_full(bool full) {
     if (std::exchange(disk_.full, full) != full) {
         tell(full ? "the disk fills" : "the disk is freed");
-        // After a gap it takes a sync to notice, and then up to two checkpoints that wait out a rollback.
-        const Settings& settings = daemon_->loaded().settings;
-        const uint64_t mending_ns = 2 * (settings.storage.sync_ms * ns_per_ms +
-                                         (settings.server.rollback.window_ticks + 4) * period_ns_);
-        disk_trusted_ns_ = full ? UINT64_MAX : network_.clock.now_ns() + mending_ns;
+        note_disk_change();
     }
+}
+
+// Most last for seconds, so that any timeout on the wait for the disk would show.
+void Trial::stall_disk() {
+    const uint32_t seconds = one_of(random_, {1U, 3U, 5U});
+    tell(fmt::format("the disk is stuck for {} s", seconds));
+    disk_stuck_ = true;
+    note_disk_change();
+    for (uint32_t turns = seconds * venue_.tick_rate; turns != 0 && sound(); --turns) {
+        if (random_.below(venue_.tick_rate) == 0) {
+            disturb_visitor(*std::next(visitors_.begin(), random_.below(visitors_.size())));
+        }
+        turn();
+    }
+    if (!sound()) {
+        return;
+    }
+    const uint64_t waited = seconds > 1 && daemon_->readings().server.unsaved_message_bytes != 0 ? 1 : 0;
+    if (random_.below(2) == 0) {
+        findings_.exercised["deaths while messages wait for a stuck disk"] += waited;
+        die(one_of(random_, {Death::crash, Death::power_cut}));
+        bury();
+        start();
+    } else {
+        findings_.exercised["returns of a disk that messages wait for"] += waited;
+        tell("the disk answers");
+        disk_stuck_ = false;
+        note_disk_change();
+    }
+}
+
+void Trial::note_disk_change() {
+    // It takes a sync to notice that the disk works, and another for the ticks that a rollback kept back.
+    const Settings& settings = daemon_->loaded().settings;
+    const uint64_t mending_ns =
+        2 * (settings.storage.sync_ms * ns_per_ms + (settings.server.rollback.window_ticks + 4) * period_ns_);
+    disk_trusted_ns_ = disk_.full || disk_stuck_ ? UINT64_MAX : network_.clock.now_ns() + mending_ns;
 }
 
 } // namespace lpl::test

@@ -26,6 +26,7 @@ Result<> Trial::try_start() {
     }
     StorageSettings& storage = loaded->settings.storage;
     storage.threads = false;
+    storage.is_stuck = [this] { return disk_stuck_; };
     storage.page_after_seconds = settings_.page_after_seconds;
     storage.max_backlog_bytes = settings_.max_backlog_bytes;
     // What was sent to the old socket is gone.
@@ -76,6 +77,7 @@ void Trial::start() {
         return;
     }
     serving_ = true;
+    flooder_.reset_budget();
     disk_trusted_ns_ = disk_.full ? UINT64_MAX : 0;
     if (is_first) {
         past_.push_back({.hash = daemon_->simulation().hash()});
@@ -101,7 +103,8 @@ void Trial::check_recovery() {
     for (size_t connection = 0; connection < venue_.conversations.size(); ++connection) {
         const Conversation& own = venue_.conversations[connection];
         const int64_t heard = tally_entry(simulation, "heard", connection);
-        findings_.expect((own.answered <= heard || own.kept == false) && heard <= own.sent,
+        // Whatever the disk did, no message that was answered is undone.
+        findings_.expect(own.answered <= heard && heard <= own.sent,
                          "the world has had {} messages of connection {}, which sent {} and was told of {}",
                          heard, connection, own.sent, own.answered);
     }
@@ -112,8 +115,7 @@ void Trial::stop() {
     const Result<> stopped = daemon_->stop([this] { update_visitors(); });
     if (!dead_) {
         const Tick tick = daemon_->simulation().tick();
-        ending_ = {stopped ? tick : daemon_->world().recorder()->counters().durable_tick, tick,
-                   stopped.has_value()};
+        ending_ = {stopped ? tick : daemon_->world().recorder()->counters().durable_tick, tick};
         ++findings_.exercised[stopped ? "clean stops" : "stops on a full disk"];
         if (!disk_.full) {
             findings_.expect(stopped, "the stop failed");
@@ -147,7 +149,7 @@ void Trial::die(Death death) {
     fuse_.reset();
     dead_ = true;
     if (serving_) {
-        ending_ = {oldest_tick_allowed(), past_.size() - 1, disk_works()};
+        ending_ = {oldest_tick_allowed(), past_.size() - 1};
     }
     const std::string from = world_folder();
     ++deaths_;
@@ -160,9 +162,6 @@ void Trial::die(Death death) {
 
 void Trial::bury() {
     if (std::exchange(serving_, false)) {
-        for (Conversation& each : venue_.conversations) {
-            each.kept = each.kept.value_or(ending_.disk_worked);
-        }
         const Readings& readings = daemon_->readings();
         const StorageCounters storage = daemon_->world().recorder()->counters();
         for (const auto& [what, count] : std::initializer_list<std::pair<const char*, uint64_t>>{
@@ -178,7 +177,10 @@ void Trial::bury() {
                  {"pages in", storage.pages_in},
                  {"ticks that waited for a page", storage.waiting_ticks},
                  {"refused writes", storage.write_errors},
-                 {"ticks dropped from the journal", storage.dropped_ticks}}) {
+                 {"effects dropped in a burst", readings.simulation.dropped_effects},
+                 {"uploads over a budget", readings.server.session.over_budget},
+                 {"holds for messages", readings.server.holds[std::to_underlying(Hold::reliable_messages)]},
+                 {"holds for the journal", readings.server.holds[std::to_underlying(Hold::journal)]}}) {
             findings_.exercised[what] += count;
         }
     }
@@ -186,6 +188,7 @@ void Trial::bury() {
     fuse_.reset();
     daemon_.reset();
     dead_ = false;
+    disk_stuck_ = false;
 }
 
 std::optional<uint64_t> Trial::verify_replay(bool whole) {

@@ -87,9 +87,12 @@ void Visitor::update() {
         connection_.reset();
         last_beat_.reset();
     }
-    venue_.findings.expect(client_->reason() != LPL_REASON_PROTOCOL_ERROR &&
-                               lpl_client_reconnect_reason(client_->handle) != LPL_REASON_PROTOCOL_ERROR,
-                           "player {}'s connection ended in a protocol error", player_);
+    // No spell of trouble lasts long enough for a client to be too slow.
+    for (const lpl_reason reason : {client_->reason(), lpl_client_reconnect_reason(client_->handle)}) {
+        venue_.findings.expect(reason != LPL_REASON_PROTOCOL_ERROR && reason != LPL_REASON_TOO_SLOW,
+                               "player {}'s connection ended for the reason {}", player_,
+                               std::to_underlying(reason));
+    }
 }
 
 void Visitor::hear(const testing::Bytes& message) {
@@ -142,6 +145,9 @@ void Visitor::play() {
             say(count > 2 ? TALLY_NOTHING
                           : one_of(random, {TALLY_TRAVEL, TALLY_MINT, TALLY_MINT, TALLY_MELT, TALLY_CARRY}));
         }
+    }
+    if (about_every(100)) {
+        say(one_of(random, {TALLY_BURST, TALLY_BULK}));
     }
     if (spectator_) {
         if (about_every(40)) {

@@ -12,8 +12,6 @@ struct Conversation {
     uint32_t sent = 0;
     /// Of those, how many have come back.
     uint32_t answered = 0;
-    /// Once its daemon has ended: whether the disk worked then, so that no answered message may be undone.
-    std::optional<bool> kept{};
 };
 
 /// A player or a spectator, who plays tally and arena by chance and checks what they are sent.
