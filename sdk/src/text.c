@@ -71,6 +71,8 @@ const char* lpl_reason_text(lpl_reason reason) {
         return "this player is banned from the server";
     case LPL_REASON_OVERLOADED:
         return "the server is overloaded, and takes no new players for now";
+    case LPL_REASON_RECORD_UNREADABLE:
+        return "the server cannot read what it has saved of this player";
     case LPL_REASON_NO_ANSWER:
         return "no answer: no server is at that address, or it has another key than the token's";
     case LPL_REASON_UNREACHABLE:

@@ -8,7 +8,7 @@ find_library(LPL_CIVETWEB civetweb REQUIRED)
 
 # Those that use JSON come first, so that they share a unit and its templates.
 lpl_add_module(daemon
-    SOURCES admin.cpp admin_entities.cpp admin_loop.cpp admin_players.cpp bans.cpp commands.cpp ctl_command.cpp
+    SOURCES admin.cpp admin_entities.cpp admin_loop.cpp admin_players.cpp admin_saved_players.cpp bans.cpp commands.cpp ctl_command.cpp
             json_output.cpp replay_commands.cpp report.cpp serve.cpp trace.cpp
             admin_socket.cpp command_line.cpp credentials.cpp engine.cpp errands.cpp governor.cpp join.cpp
             live_world.cpp log.cpp mesh_preflight.cpp mesh_world.cpp metrics.cpp metrics_endpoint.cpp output.cpp

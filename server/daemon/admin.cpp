@@ -8,7 +8,7 @@ namespace lpl {
 
 Admin::Admin(const Parts& parts) : parts_(parts) {
     for (AdminCommands some : {loop_commands(parts_), player_commands(parts_), entity_commands(parts_),
-                               parts_.source.commands()}) {
+                               saved_player_commands(parts_), parts_.source.commands()}) {
         std::ranges::move(some, std::back_inserter(commands_));
     }
 }

@@ -39,6 +39,10 @@ private:
 [[nodiscard]] AdminCommands loop_commands(const Admin::Parts& parts);
 [[nodiscard]] AdminCommands player_commands(const Admin::Parts& parts);
 [[nodiscard]] AdminCommands entity_commands(const Admin::Parts& parts);
+[[nodiscard]] AdminCommands saved_player_commands(const Admin::Parts& parts);
+
+/// The next tick's frame, if an operator can add an edit to it.
+[[nodiscard]] Result<Frame*> open_frame(const Admin::Parts& parts);
 
 /// An argument that is a whole number. An error starts with `what`.
 [[nodiscard]] Result<uint64_t> read_argument(std::string_view what, std::string_view text, uint64_t least = 0,

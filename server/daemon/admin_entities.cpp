@@ -155,22 +155,6 @@ Result<NewBody> read_body(std::span<const std::string> words) {
     });
 }
 
-Result<Frame*> open_frame(const Parts& parts) {
-    Frame* frame = parts.server.next_frame();
-    if (frame == nullptr) {
-        return fail("a recording cannot be changed");
-    }
-    if (const Lockstep* mesh = parts.server.lockstep();
-        mesh != nullptr && mesh->state() == Lockstep::State::waiting) {
-        return fail("this node is waiting for another (try again)");
-    }
-    if (frame->edit_count() >= most_edits) {
-        return fail("{} edits are waiting for the next tick already (run 'ctl step' or 'ctl resume')",
-                    most_edits);
-    }
-    return frame;
-}
-
 /// Answers with `outcome` right after the tick that has the edit, or at once if the world is paused before
 /// it.
 AdminAnswer after_next_tick(const Parts& parts, AdminRequest& request,
@@ -285,6 +269,22 @@ AdminAnswer anchors(const Parts& parts, AdminRequest& request) {
 }
 
 } // namespace
+
+Result<Frame*> open_frame(const Parts& parts) {
+    Frame* frame = parts.server.next_frame();
+    if (frame == nullptr) {
+        return fail("a recording cannot be changed");
+    }
+    if (const Lockstep* mesh = parts.server.lockstep();
+        mesh != nullptr && mesh->state() == Lockstep::State::waiting) {
+        return fail("this node is waiting for another (try again)");
+    }
+    if (frame->edit_count() >= most_edits) {
+        return fail("{} edits are waiting for the next tick already (run 'ctl step' or 'ctl resume')",
+                    most_edits);
+    }
+    return frame;
+}
 
 AdminCommands entity_commands(const Parts& parts) {
     const auto look = [&parts](AdminRequest& request) {

@@ -95,6 +95,7 @@ void add_ctl(CLI::App& app, CtlCommand& command) {
   status, top, trace [FILE]                  How it runs
   sessions, kick PLAYER                      Who is connected
   ban PLAYER [DURATION [REASON]], unban PLAYER, bans
+  delete-player PLAYER                       Deletes the saved avatar for good
   inspect ENTITY, despawn ENTITY             ENTITY is an id, a name or player:ID
   spawn X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]
   anchor NAME X,Y,Z, unanchor NAME, anchors  Places that run with no player near

@@ -17,9 +17,9 @@ constexpr size_t max_plugin_bytes = size_t{1} << 30;
 // The settings that can change a result, besides the tiers' radii and the plugins' own.
 bool shapes_world(std::string_view key) {
     constexpr std::string_view keys[] = {
-        "sim.tick_rate",      "sim.max_rewindable",       "world.seed",    "world.max_entities",
-        "world.max_commands", "world.max_absent_players", "tiers.enabled", "tiers.background_rate",
-        "plugins.max_timers", "plugins.max_table_entries"};
+        "sim.tick_rate",         "sim.max_rewindable", "world.seed",
+        "world.max_entities",    "world.max_commands", "tiers.enabled",
+        "tiers.background_rate", "plugins.max_timers", "plugins.max_table_entries"};
     return std::ranges::count(keys, key) != 0 ||
            (key.starts_with("physics.") && key != "physics.backend" && key != "physics.gpu_min_bodies");
 }

@@ -59,6 +59,7 @@ Json count_by_reason(const std::map<lpl_reason, uint32_t>& counts) {
         {LPL_REASON_TOO_SLOW, "too_slow"},
         {LPL_REASON_BANNED, "banned"},
         {LPL_REASON_OVERLOADED, "overloaded"},
+        {LPL_REASON_RECORD_UNREADABLE, "record_unreadable"},
         {LPL_REASON_NO_ANSWER, "no_answer"},
         {LPL_REASON_UNREACHABLE, "unreachable"},
         {LPL_REASON_OUT_OF_MEMORY, "out_of_memory"},

@@ -129,6 +129,8 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.gauge("lpl_pages", "Tiles that have entities out of memory.").add(now.pages);
     out.gauge("lpl_absent_players", "Players whose avatars are kept for their return.")
         .add(now.absent_players);
+    out.gauge("lpl_stored_players", "Offline players who are in the store and not in memory.")
+        .add(now.stored_players);
     out.counter("lpl_falls_total", "Times that something fell out of the world.", "kind")
         .add(now.falls.bodies, "body")
         .add(now.falls.avatars, "avatar");
@@ -252,6 +254,8 @@ void add_storage(Families& out, const Readings& readings) {
     out.counter("lpl_storage_errors_total", "Failures of the store.", "operation")
         .add(now.write_errors, "write")
         .add(now.page_errors, "fetch");
+    out.counter("lpl_player_load_errors_total", "Times that an offline player could not be loaded.")
+        .add(now.player_errors + readings.simulation.unreadable_avatars);
     out.counter("lpl_checkpoints_total", "Checkpoints that this process has written.").add(now.checkpoints);
     out.gauge("lpl_checkpoint_age_ticks", "Ticks since the latest checkpoint.")
         .add(tick - std::min(tick, now.checkpoint_tick));
@@ -340,7 +344,7 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
     out.gauge("lpl_tick_rate_hertz", "The ticks a second that the loop aims for.")
         .add(settings.server.tick_rate);
     fixed_limits_ = {{"world.max_entities", settings.simulation.world.max_entities},
-                     {"world.max_absent_players", settings.simulation.max_absent_players},
+                     {"world.max_absent_players", settings.simulation.max_absent_players.value_or(0)},
                      {"physics.max_touches", settings.simulation.max_touches},
                      {"sim.max_rewindable", settings.simulation.max_rewindable},
                      {"plugins.max_timers", settings.simulation.game.max_timers},

@@ -4,6 +4,7 @@
 #include "daemon/tick_loop.hpp"
 #include "plugin_host/daemon_adapters.hpp"
 #include "plugin_host/plugins.hpp"
+#include "sim/player_lookup.hpp"
 
 namespace lpl {
 namespace {
@@ -57,7 +58,9 @@ Result<PluginRuntime> PluginRuntime::start(Plugins& plugins, const Settings& set
         runtime.feed_ = std::make_unique<DaemonAdapters>(
             *runtime.adapters_, plugins.declarations(), simulation, settings.server.replication.view_radius_m,
             settings.plugins.max_picture_entities);
-        hooks.add_to_frame = [&feed = *runtime.feed_](Frame& frame) { feed.add_to_frame(frame); };
+        hooks.add_to_frame = [&feed = *runtime.feed_, &server](Frame& frame) {
+            feed.add_to_frame(frame, [&](PlayerId player) { return server.look_up(player).allows_join(); });
+        };
         hooks.after_tick = [&feed = *runtime.feed_] { feed.publish(); };
     }
     hooks.admit = std::bind_front(&Plugins::admit, &plugins);

@@ -62,6 +62,8 @@ struct Readings {
     uint64_t overruns = 0;
     uint64_t skipped_ticks = 0;
     uint64_t dropped_log_lines = 0;
+    /// Offline players who stayed in memory beyond world.max_absent_players, since no store could take them.
+    uint64_t players_over_limit = 0;
     DurationHistogram tick_duration;
     DurationHistogram lateness;
     std::vector<SystemReading> systems;
@@ -117,7 +119,7 @@ struct Readings {
         visit("plugins.max_timers", simulation.refused_timers);
         visit("plugins.max_table_entries", simulation.refused_table_entries);
         visit("plugins.max_effect_kib", simulation.dropped_effects);
-        visit("world.max_absent_players", simulation.forgotten_players);
+        visit("world.max_absent_players", players_over_limit);
         visit("netcode.rollback_budget", server.timeline.unaffordable_inputs);
         visit("storage.max_backlog_mib", storage ? storage->dropped_ticks : 0);
     }

@@ -107,7 +107,8 @@ Result<Report> verify(const Past& past, const LoadedSettings& host) {
             .add("ticks", checked.ticks);
         report.add("hashes", checked.hashes)
             .add("checkpoints", checked.checkpoints)
-            .add("pages", checked.pages);
+            .add("pages", checked.pages)
+            .add("stored_players", checked.stored_players);
         return report.add("gaps", checked.gaps)
             .add("threads", uint64_t{pool.worker_count()})
             .add_hash("hash", checked.hash);
@@ -117,10 +118,11 @@ Result<Report> verify(const Past& past, const LoadedSettings& host) {
 /// Gives the size of the file.
 Result<uint64_t> copy(const Past& past, Tick first, const std::string& file) {
     ProgressLine line("copying");
+    const StoreLog log{.warning = [](const std::string& text) { (void)report(Error{text}); }};
     const Result<> copied = create_store(
         file,
         [&](Store& store) {
-            return export_ticks(*past.store, past.extent, first, past.last, store, line.progress());
+            return export_ticks(*past.store, past.extent, first, past.last, store, line.progress(), log);
         },
         export_format(*past.store, past.extent, past.last));
     std::error_code ignored;

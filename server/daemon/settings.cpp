@@ -229,7 +229,8 @@ const Setting setting_rows[] = {
      "Spawns, despawns and edits that can wait to be applied. The rest are refused and counted.",
      [](Settings& s, V v) { s.simulation.world.max_commands = v.u32(); }},
     {"world.max_absent_players", integer_type(0, 16 * kib * kib), "65536",
-     "Players whose avatars are kept for their return. Whoever has been away for longest is forgotten first.",
+     "Offline players who stay in memory. The rest move to the store; with no store, and on a mesh, all "
+     "stay. No player is deleted.",
      [](Settings& s, V v) { s.simulation.max_absent_players = v.u32(); }},
 
     {"physics.backend", choice_type(backend_names), R"("auto")",
@@ -372,7 +373,8 @@ const Setting setting_rows[] = {
      "Moves hibernated parts of the world out of memory. It needs storage.dir and tiers.",
      [](Settings& s, V v) { s.storage.paging = v.boolean(); }},
     {"storage.page_after_seconds", integer_type(5, 30), "15",
-     "How long nobody must have been near a tile before it leaves memory.",
+     "How long nobody must have been near a tile before it leaves memory, and how long an offline player "
+     "stays there.",
      [](Settings& s, V v) { s.storage.page_after_seconds = v.u32(); }},
     {"storage.prefetch_radius", integer_type(0, 4096), "128",
      "Metres beyond the background tier within which tiles are fetched, and kept in memory.",

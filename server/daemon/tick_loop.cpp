@@ -2,6 +2,7 @@
 
 #include "mesh/node.hpp"
 #include "session/sessions.hpp"
+#include "store/player_records.hpp"
 #include "store/recorder.hpp"
 
 namespace lpl {
@@ -81,7 +82,11 @@ void TickLoop::advance() {
     const uint64_t end_ns = parts_.clock.now_ns();
     record_backend(parts_.simulation.backend());
     const uint64_t received_before = readings_.transport.received_datagrams;
+    const uint64_t offline_before = readings_.simulation.absent_players;
     read_counters();
+    if (readings_.server.stepped) {
+        watch_offline_players(offline_before);
+    }
     if (const ServerCounters& server = readings_.server;
         parts_.node != nullptr || server.session.sessions + server.session.handshakes != 0 ||
         server.last_after_tick_ns != 0 || readings_.transport.received_datagrams != received_before ||
@@ -254,6 +259,27 @@ void TickLoop::read_counters() {
         readings_.storage = {.durable_tick = mesh.durable_tick, .checkpoint_tick = mesh.durable_tick};
         readings_.storage->failing = mesh.store_failing;
     }
+}
+
+void TickLoop::watch_offline_players(uint64_t before) {
+    for (const auto& [player, cause] : parts_.simulation.offline_players().refusals()) {
+        parts_.log.warning("player {} cannot join, and their avatar is kept: {} (if it stays so, {})",
+                           static_cast<uint64_t>(player), cause.message, unreadable_player_remedy(player));
+    }
+    const SimulationCounters& now = readings_.simulation;
+    const uint64_t in_memory = now.absent_players - now.stored_players;
+    const uint64_t limit = parts_.simulation.settings().max_absent_players.value_or(0);
+    if (in_memory <= limit || now.absent_players <= before ||
+        (readings_.storage && readings_.storage->takes_players)) {
+        return;
+    }
+    if (readings_.players_over_limit == 0) {
+        parts_.log.warning(
+            "over world.max_absent_players ({}) players are offline, and no store can take them "
+            "from memory; all are kept, so memory grows with each new one",
+            limit);
+    }
+    readings_.players_over_limit += std::min(now.absent_players - before, in_memory - limit);
 }
 
 void TickLoop::record_tick(TickSummary tick, uint64_t stopwatch_start_ns) {

@@ -62,6 +62,8 @@ private:
     /// Before read_counters(), since it looks for what has changed.
     void record_backend(const BackendStatus& now);
     void read_counters();
+    /// After a step, once read_counters() has replaced a count of `before` offline players.
+    void watch_offline_players(uint64_t before);
     /// Until the next tick is due.
     void push_output();
     void record_tick(TickSummary tick, uint64_t stopwatch_start_ns);

@@ -60,6 +60,13 @@ void FrameMerge::run(std::span<const Offer> offers, const Players& players, size
         out.anchors.insert(out.anchors.end(), frame.anchors.begin(), frame.anchors.end());
         out.despawns.insert(out.despawns.end(), frame.despawns.begin(), frame.despawns.end());
         out.spawns.insert(out.spawns.end(), frame.spawns.begin(), frame.spawns.end());
+        for (const PlayerId player : frame.deleted_players) {
+            out.deleted_players.push_back(player);
+            ended_.push_back({player, LPL_CLOSE_KICKED});
+            // So the player leaves in this tick, whichever node has their session.
+            const auto gone = std::ranges::remove(present_, player, &Presence::player);
+            present_.resize(present_.size() - gone.size());
+        }
         out.tier_radii = frame.tier_radii ? frame.tier_radii : out.tier_radii;
         out.level_change = out.level_change ? out.level_change : frame.level_change;
     }

@@ -325,6 +325,9 @@ void Node::take_up_next_plan() {
 
 void Node::prepare_step(Frame& own) {
     Sessions& sessions = parts_.server.sessions();
+    for (const PlayerId player : merged_.deleted_players) {
+        sessions.refuse(player, LPL_CLOSE_KICKED);
+    }
     for (const PlayerId player : merge_.replaced()) {
         sessions.refuse(player, LPL_CLOSE_REPLACED);
     }

@@ -5,6 +5,7 @@
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
+#include "store/player_records.hpp"
 
 #include <set>
 
@@ -308,6 +309,11 @@ Result<> found_shares(SharedStore& store, Fence fence, const Rules& rules,
     const auto write = [&](const FirstWorld& world) -> Result<> {
         constexpr uint64_t serial = 1;
         Simulation& simulation = *world.simulation;
+        // A mesh keeps all offline players in its state.
+        if (Result<> taken = world.pages != nullptr ? take_in_players(*world.pages, simulation) : Result<>();
+            !taken) {
+            return taken;
+        }
         ShareCopy copy;
         ShareCopier(simulation).copy(true, copy);
         ShareEncoder encoder(simulation.world().schema());

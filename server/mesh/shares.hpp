@@ -95,7 +95,7 @@ struct LoadedShares {
 /// A world for a mesh to start from.
 struct FirstWorld {
     std::shared_ptr<Simulation> simulation;
-    /// For what it has paged out.
+    /// For its pages and its offline players.
     Store* pages = nullptr;
 };
 

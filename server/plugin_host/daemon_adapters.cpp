@@ -20,11 +20,11 @@ DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarati
       painter_(simulation.world(), simulation.players(), declarations, max_picture_entities),
       noted_tick_(simulation.tick()) {}
 
-void DaemonAdapters::add_to_frame(Frame& frame) {
+void DaemonAdapters::add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_join) {
     // To the game they are a spectator from the start, as they are in `join`, until they steer.
     const std::optional<lpl_input> input = adapters_.take_input();
     const bool joins = input && simulation_.avatar_of(local_player) == EntityId::none &&
-                       simulation_.tick() >= next_join_tick_;
+                       simulation_.tick() >= next_join_tick_ && may_join(local_player);
     if (joins && connected_) {
         frame.disconnections.push_back({local_player, LPL_REASON_REPLACED});
     }

@@ -17,7 +17,8 @@ public:
     /// Without one, pictures have no load. It must be good for as long as publish() is called.
     void set_gauge(std::function<void(Load&)> gauge) { gauge_ = std::move(gauge); }
 
-    void add_to_frame(Frame& frame);
+    /// They remain a spectator until `may_join` says that the store has answered for them.
+    void add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_join);
     /// Passes on a message that is for them, and ignores any other effect.
     void release(const Effect& effect, std::span<const uint8_t> bytes);
     /// Call it after each tick, and also while paused, so that a view can still move.

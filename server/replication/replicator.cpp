@@ -129,7 +129,9 @@ void Replicator::build(Tick tick) {
 }
 
 void Replicator::plan(Job& job, const Session& session, unsigned worker) {
-    if (!session.has_welcome()) {
+    // A client's first snapshot has its avatar, so one whose join waits for the store gets none yet.
+    if (!session.has_welcome() || (!session.is_announced() && !session.is_spectator() &&
+                                   simulation_.avatar_of(session.player()) == EntityId::none)) {
         return;
     }
     job.wanted = true;

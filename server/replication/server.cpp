@@ -6,6 +6,8 @@
 #include "sim/simulation.hpp"
 #include "sim/timeline.hpp"
 
+#include <set>
+
 namespace lpl {
 namespace {
 
@@ -98,6 +100,11 @@ struct Server::Parts {
     Lockstep* lockstep = nullptr;
     uint64_t received_ns = 0;
     Frame frame;
+    /// Players who have a session, and whose joins wait for the store. They are sorted.
+    std::vector<PlayerId> waiting_joins;
+    /// Those who have waited or been refused in this tick. The game has not met them, and so gets none of the
+    /// messages that their ended sessions leave behind.
+    std::set<PlayerId> strangers;
     bool paused = false;
     ServerCounters counters;
 };
@@ -256,6 +263,15 @@ void Server::tick_in_lockstep() {
 void Server::receive(Tick tick, bool with_messages) {
     Parts& parts = *parts_;
     Frame& frame = parts.frame;
+    if (with_messages && parts.lockstep == nullptr) {
+        // So that they leave in the tick that deletes them.
+        for (const PlayerId player : frame.deleted_players) {
+            parts.sessions->expel(player, LPL_CLOSE_KICKED);
+        }
+    }
+    frame.joins.insert(frame.joins.end(), parts.waiting_joins.begin(), parts.waiting_joins.end());
+    parts.strangers.insert(parts.waiting_joins.begin(), parts.waiting_joins.end());
+    parts.waiting_joins.clear();
     const Arrivals& arrivals = parts.sessions->receive(tick);
     add_to_frame(frame, arrivals);
     for (const uint32_t slot : arrivals.followed) {
@@ -264,20 +280,52 @@ void Server::receive(Tick tick, bool with_messages) {
     if (!with_messages) {
         return;
     }
+    hold_back_joins();
     parts.sessions->take_ended([&](PlayerId player, uint16_t close_reason) {
         frame.disconnections.push_back({player, close_reason});
     });
     parts.sessions->take_messages(
         [&](const Session& session) {
+            parts.strangers.erase(session.player());
             frame.add_connection(session.player(), session.is_spectator(), session.user_data());
         },
         [&](PlayerId player, const lpl_channel_message& message) {
-            frame.add_message(player, message.reliable, {message.bytes, message.size});
-        });
+            if (!parts.strangers.contains(player)) {
+                frame.add_message(player, message.reliable, {message.bytes, message.size});
+            }
+        },
+        parts.waiting_joins);
+    parts.strangers.clear();
     // Every node would bring the same local player.
     if (parts.hooks.add_to_frame && parts.lockstep == nullptr) {
         parts.hooks.add_to_frame(frame);
     }
+}
+
+// Until the store has answered, the game hears nothing of the player: no join, connection, input or message.
+void Server::hold_back_joins() {
+    Parts& parts = *parts_;
+    const size_t held = std::erase_if(parts.frame.joins, [&](PlayerId player) {
+        const PlayerLookup stored = look_up(player);
+        if (stored.state == PlayerLookup::State::waiting) {
+            parts.waiting_joins.push_back(player);
+        } else if (!stored.allows_join()) {
+            parts.strangers.insert(player);
+            parts.sessions->refuse(player, LPL_CLOSE_RECORD_UNREADABLE);
+        }
+        return !stored.allows_join();
+    });
+    if (held != 0) {
+        std::ranges::sort(parts.waiting_joins);
+        std::erase_if(parts.frame.inputs, [&](const PlayerInput& given) {
+            return std::ranges::binary_search(parts.waiting_joins, given.player) ||
+                   parts.sessions->session_of(given.player) == nullptr;
+        });
+    }
+}
+
+PlayerLookup Server::look_up(PlayerId player) {
+    return parts_->timeline.look_up(player);
 }
 
 // When a tick is made again, a full world may refuse a join that it had taken.
@@ -285,8 +333,11 @@ void Server::refuse_unplaced(Frame& frame, bool after_rollback) {
     Parts& parts = *parts_;
     const auto check = [&](PlayerId player) {
         if (parts.simulation.avatar_of(player) == EntityId::none) {
-            ++parts.counters.refused_joins;
-            parts.sessions->refuse(player, LPL_CLOSE_WORLD_FULL);
+            const auto unreadable = parts.simulation.offline_players().refusals();
+            const bool is_full =
+                std::ranges::find(unreadable, player, &OfflinePlayers::Refusal::player) == unreadable.end();
+            parts.counters.refused_joins += is_full ? 1 : 0;
+            parts.sessions->refuse(player, is_full ? LPL_CLOSE_WORLD_FULL : LPL_CLOSE_RECORD_UNREADABLE);
             // So that no rollback lets in after all one who has been turned away.
             if (parts.lockstep == nullptr) {
                 parts.timeline.settle();

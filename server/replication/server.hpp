@@ -23,6 +23,7 @@ class Simulation;
 class Transport;
 struct Effect;
 struct Frame;
+struct PlayerLookup;
 struct StorageHooks;
 
 struct ServerSettings {
@@ -126,6 +127,8 @@ public:
     [[nodiscard]] Sessions& sessions();
     /// For an operator's changes to the simulation. They wait out a pause. Null for a recording.
     [[nodiscard]] Frame* next_frame();
+    /// See Timeline::look_up().
+    [[nodiscard]] PlayerLookup look_up(PlayerId player);
     /// See Replicator::set_thinned().
     void thin_snapshots(bool thinned);
     /// What ReplicationCounters::field_bits counts.
@@ -144,6 +147,7 @@ private:
     struct Parts;
     explicit Server(std::unique_ptr<Parts> parts);
     void receive(Tick tick, bool with_messages);
+    void hold_back_joins();
     void refuse_unplaced(Frame& frame, bool after_rollback);
     void carry_out(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
     void tick_in_lockstep();

@@ -151,7 +151,8 @@ void Sessions::keep_parting_messages(Session& session) {
 }
 
 void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
-                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take,
+                             std::span<const PlayerId> held) {
     const uint8_t* next = parting_bytes_.data();
     for (const auto [player, size, reliable] : parting_messages_) {
         take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
@@ -163,8 +164,9 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
     const uint32_t slot_end = table_.slot_end();
     for (uint32_t slot = 0; slot < slot_end; ++slot) {
-        if (Session* session = table_.at(slot);
-            session != nullptr && table_.is_published(*session) && session->announce(tick_)) {
+        if (Session* session = table_.at(slot); session != nullptr && table_.is_published(*session) &&
+                                                !std::ranges::binary_search(held, session->player()) &&
+                                                session->announce(tick_)) {
             begun(*session);
         }
     }
@@ -173,7 +175,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
         first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
         Session* session = table_.at(first_reader_);
-        if (session == nullptr || !table_.is_published(*session)) {
+        if (session == nullptr || !table_.is_published(*session) || !session->is_announced()) {
             continue;
         }
         // Unreliable ones first, since the session may not outlive the others.

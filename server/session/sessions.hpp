@@ -83,9 +83,11 @@ public:
     /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
     [[nodiscard]] const Arrivals& receive(Tick tick);
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
-    /// Until it does, reliable ones hold their senders back.
+    /// Until it does, reliable ones hold their senders back. It passes over the players in `held`, which is
+    /// sorted.
     void take_messages(FunctionRef<void(const Session&)> begun,
-                       FunctionRef<void(PlayerId, const lpl_channel_message&)> take);
+                       FunctionRef<void(PlayerId, const lpl_channel_message&)> take,
+                       std::span<const PlayerId> held = {});
     /// For a connection that the game has been told of in another way, so that take_messages() does not name
     /// it.
     void announce(PlayerId player, Tick tick);

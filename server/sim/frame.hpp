@@ -65,6 +65,15 @@ struct Page {
     std::shared_ptr<const Parcel> parcel{};
 };
 
+/// What the world keeps of a player who has left.
+struct OfflinePlayer {
+    PlayerId id{};
+    /// The tick in which they left.
+    Tick since = 0;
+    /// For read_avatar().
+    std::vector<uint8_t> avatar{};
+};
+
 /// All that reaches the simulation from outside in one tick. Leaves are applied first, then joins, then
 /// inputs. A player's last input stays in force until the next.
 ///
@@ -95,6 +104,13 @@ struct Frame {
     /// Applied after those, in order, those that come in first. See Pages for which are ignored.
     std::vector<Page> page_ins;
     std::vector<TierMap::TileCoord> page_outs;
+    /// Offline players who come back from the store into memory, before the leaves. Whoever makes the frame
+    /// must bring each who joins or is deleted in it. One with no avatar could not be read, and is dropped.
+    std::vector<OfflinePlayer> player_ins;
+    /// An operator's edit, applied between the leaves and the joins. A player who stays in is not deleted.
+    std::vector<PlayerId> deleted_players;
+    /// Offline players who move from memory to the store, after the joins.
+    std::vector<PlayerId> player_outs;
 
     void add_connection(PlayerId player, bool spectator, std::span<const uint8_t> user_data) {
         while (!user_data.empty() && user_data.back() == 0) {
@@ -111,7 +127,9 @@ struct Frame {
     }
 
     /// An operator's.
-    [[nodiscard]] size_t edit_count() const { return anchors.size() + despawns.size() + spawns.size(); }
+    [[nodiscard]] size_t edit_count() const {
+        return anchors.size() + despawns.size() + spawns.size() + deleted_players.size();
+    }
 
     void clear() {
         level_change.reset();
@@ -128,6 +146,9 @@ struct Frame {
         spawns.clear();
         page_ins.clear();
         page_outs.clear();
+        player_ins.clear();
+        deleted_players.clear();
+        player_outs.clear();
     }
 
 private:

@@ -10,6 +10,7 @@ namespace {
 constexpr uint64_t has_radii = 1;
 constexpr uint64_t has_edits = 2;
 constexpr uint64_t has_level = 4;
+constexpr uint64_t has_offline_players = 8;
 
 template <class Item, class Write>
 void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
@@ -69,8 +70,10 @@ void write_frame(ByteWriter& out, const Frame& frame) {
         out.put(change.position.has_value(), change.position.value_or(WideVec3{}));
     });
     const bool edited = !frame.despawns.empty() || !frame.spawns.empty();
+    const bool offline =
+        !frame.player_ins.empty() || !frame.deleted_players.empty() || !frame.player_outs.empty();
     out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0) |
-               (frame.level_change ? has_level : 0));
+               (frame.level_change ? has_level : 0) | (offline ? has_offline_players : 0));
     if (frame.tier_radii) {
         out.put(*frame.tier_radii);
     }
@@ -81,6 +84,14 @@ void write_frame(ByteWriter& out, const Frame& frame) {
     if (frame.level_change) {
         out.put(frame.level_change->hash);
         out.list(frame.level_change->spawn_areas);
+    }
+    if (offline) {
+        write_each(out, frame.player_ins, [&](const OfflinePlayer& player) {
+            out.put(player.id, player.since);
+            out.list(player.avatar);
+        });
+        out.list(frame.deleted_players);
+        out.list(frame.player_outs);
     }
     write_each(out, frame.page_ins,
                [&](const Page& page) { out.put(page.tile, page.tick, page.parcel != nullptr); });
@@ -109,7 +120,7 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         const auto position = in.get<WideVec3>();
         frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
     });
-    const uint64_t parts = in.number(has_radii | has_edits | has_level);
+    const uint64_t parts = in.number(has_radii | has_edits | has_level | has_offline_players);
     if ((parts & has_radii) != 0) {
         frame.tier_radii = in.get<TierRadii>();
     }
@@ -121,6 +132,14 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         LevelChange change{in.get<uint64_t>()};
         read_spawn_areas(in, change.spawn_areas);
         frame.level_change = std::make_shared<const LevelChange>(std::move(change));
+    }
+    if ((parts & has_offline_players) != 0) {
+        read_each(in, 17, [&] {
+            frame.player_ins.push_back({in.get<PlayerId>(), in.get<Tick>()});
+            in.list(frame.player_ins.back().avatar);
+        });
+        in.list(frame.deleted_players);
+        in.list(frame.player_outs);
     }
     read_each(in, 17, [&] {
         frame.page_ins.push_back(

@@ -83,8 +83,9 @@ struct SimulationSettings {
     uint32_t max_touches = 1U << 16;
     /// Entities whose past positions are kept at once, avatars included.
     uint32_t max_rewindable = 1U << 16;
-    /// Players whose avatars are kept for their return.
-    uint32_t max_absent_players = 0;
+    /// Offline players that a store leaves in memory. The step does not depend on the number. With none,
+    /// which no setting of the daemon gives, an avatar ends when its player leaves.
+    std::optional<uint32_t> max_absent_players{};
 };
 
 } // namespace lpl

@@ -240,6 +240,7 @@ void Simulation::after_flush() {
 
 void Simulation::advance(const Frame& frame) {
     ++tick_;
+    is_of_version_1_ = false;
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
     frame_ = nullptr;
@@ -257,10 +258,10 @@ void Simulation::publish(const Frame& frame) {
 }
 
 uint64_t Simulation::sections_hash() const {
-    return world_->relations().hash() + pages_.hash() + absentees_.hash() + events_.hash() +
-           platforms_.hash() + rewind_.history().hash() + timers_.hash() + tables_.hash() +
-           (tiers_ ? tiers_->hash() : 0) + world_->level().hash() + level_history_.hash() +
-           mix64(players_.hash() + mix64(tick_));
+    return world_->relations().hash() + pages_.hash() + offline_.hash() + events_.hash() + platforms_.hash() +
+           rewind_.history().hash() + timers_.hash() + tables_.hash() + (tiers_ ? tiers_->hash() : 0) +
+           world_->level().hash() + level_history_.hash() + mix64(players_.hash() + mix64(tick_)) +
+           (is_of_version_1_ ? 0 : hash_since_version_2());
 }
 
 SimulationCounters Simulation::counters() const {
@@ -283,8 +284,9 @@ SimulationCounters Simulation::counters() const {
             effects_.dropped(),
             static_cast<uint32_t>(pages_.all().size()),
             pages_.entity_count(),
-            absentees_.size(),
-            absentees_.evicted(),
+            offline_.count(),
+            offline_.stored().count,
+            offline_.refused_joins(),
             falls_.counts(),
             displaced_bodies_};
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sim/absentees.hpp"
 #include "sim/effects.hpp"
 #include "sim/events.hpp"
 #include "sim/falls.hpp"
 #include "sim/level_history.hpp"
+#include "sim/offline_players.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
 #include "sim/share.hpp"
@@ -55,8 +55,11 @@ struct SimulationCounters {
     uint64_t dropped_effects = 0;
     uint32_t pages = 0;
     uint64_t paged_entities = 0;
-    uint32_t absent_players = 0;
-    uint64_t forgotten_players = 0;
+    /// All offline players, and those of them that are in the store.
+    uint64_t absent_players = 0;
+    uint64_t stored_players = 0;
+    /// Joins that were refused because the saved avatar could not be decoded.
+    uint64_t unreadable_avatars = 0;
     FallCounts falls{};
     /// Bodies that a change of level has moved.
     uint64_t displaced_bodies = 0;
@@ -94,6 +97,8 @@ public:
     /// `none` if the player is not in, or was refused for lack of room.
     [[nodiscard]] EntityId avatar_of(PlayerId player) const { return players_.avatar_of(player); }
     [[nodiscard]] const Players& players() const { return players_; }
+    /// Not for a game: whether a player is in memory or in the store depends on the disk's time.
+    [[nodiscard]] const OfflinePlayers& offline_players() const { return offline_; }
     /// What became of each of the latest frame's `spawns`: `none` if it was refused.
     [[nodiscard]] std::span<const EntityId> new_bodies() const { return new_bodies_; }
     /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
@@ -144,6 +149,9 @@ public:
                                    std::span<const Rows* const> rows, std::span<const SectionView> sections);
     /// How to read stored entities for this world.
     [[nodiscard]] RowTerms row_terms() const;
+
+    /// For a world that is being salvaged, or is leaving its store.
+    [[nodiscard]] OfflinePlayers& edit_offline_players() { return offline_; }
 
     [[nodiscard]] const Pages& pages() const { return pages_; }
     /// The entities that would leave with the tile.
@@ -213,10 +221,13 @@ private:
     void add_systems();
     void after_flush();
     void restore(Section section, ByteReader& in);
+    /// Of the state that simulation version 1 saved and did not hash.
+    [[nodiscard]] uint64_t hash_since_version_2() const;
 
     void apply_players(SystemId system);
     void apply_edits(SystemId system);
     void keep_avatar(PlayerId player);
+    void despawn_leftovers(SystemId system);
     [[nodiscard]] EntityId bring_back(PlayerId player);
 
     /// For an entity that every node has just made.
@@ -252,7 +263,8 @@ private:
     Timers timers_{settings_.game.timers, settings_.game.max_timers};
     Tables tables_{settings_.game.tables, settings_.game.max_table_entries};
     Effects effects_{settings_.game.max_effect_bytes};
-    Absentees absentees_{settings_.max_absent_players};
+    OfflinePlayers offline_;
+    Scratch<EntityId> leaving_avatars_;
     Pages pages_;
     Starts starts_;
     LevelHistory level_history_;
@@ -270,6 +282,8 @@ private:
     Scratch<EntityId> mirrored_;
     Scheduler scheduler_;
     Tick tick_ = 0;
+    /// Simulation version 1 saved the state, and no tick has been made since. It keeps the hash that it had.
+    bool is_of_version_1_ = false;
     const Frame* frame_ = nullptr;
 };
 

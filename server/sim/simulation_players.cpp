@@ -2,22 +2,52 @@
 
 #include "sim/simulation.hpp"
 
-#include "world/parcel.hpp"
+#include "sim/saved_avatar.hpp"
 
 namespace lpl {
 
 void Simulation::apply_players(SystemId system) {
-    for (size_t index = 0; index < frame_->leaves.size() && settings_.max_absent_players != 0; ++index) {
-        keep_avatar(frame_->leaves[index]);
+    offline_.forget_latest_tick();
+    for (const OfflinePlayer& player : frame_->player_ins) {
+        if (players_.find(player.id) == nullptr) {
+            offline_.move_in(player);
+        }
     }
-    absentees_.trim();
+    const std::vector<PlayerId>& deleted = frame_->deleted_players;
+    leaving_avatars_.clear();
+    for (const PlayerId player : frame_->leaves) {
+        leaving_avatars_.push_back(players_.avatar_of(player));
+        if (settings_.max_absent_players && std::ranges::find(deleted, player) == deleted.end()) {
+            keep_avatar(player);
+        }
+    }
+    for (const PlayerId player : deleted) {
+        offline_.erase(player);
+    }
     rewind_.before_flush();
-    players_.admit(*frame_, system, tick_,
-                   [&](PlayerId player) { return absentees_.find(player) != nullptr; });
+    players_.admit(*frame_, system, tick_, [&](PlayerId player) { return offline_.find(player) != nullptr; });
     after_flush();
+    despawn_leftovers(system);
     players_.complete(*frame_, [&](PlayerId player) { return bring_back(player); });
     for (const PlayerId player : players_.joined()) {
         assign_owner(players_.avatar_of(player));
+    }
+    for (const PlayerId player : frame_->player_outs) {
+        offline_.move_out(player);
+    }
+}
+
+// More players can leave at once than the queue has room for. An avatar that stayed would block its own
+// return.
+void Simulation::despawn_leftovers(SystemId system) {
+    size_t queued = 0;
+    for (const EntityId avatar : leaving_avatars_) {
+        if (world_->find(avatar)) {
+            queue_edit(system, avatar, edit::Despawn{}, queued);
+        }
+    }
+    if (queued != 0) {
+        flush();
     }
 }
 
@@ -39,32 +69,28 @@ void Simulation::keep_avatar(PlayerId player) {
         mail.put(player);
         mail.list(bytes);
     } else {
-        absentees_.keep(player, tick_, std::move(bytes));
+        offline_.keep({player, tick_, std::move(bytes)});
     }
 }
 
+// Whatever goes wrong, the saved avatar is kept: a new one in its place would lose it for good.
 EntityId Simulation::bring_back(PlayerId player) {
-    const Bytes* bytes = absentees_.find(player);
-    if (bytes == nullptr) {
+    const OfflinePlayer* saved = offline_.find(player);
+    if (saved == nullptr || world_->ranks().count == 0 ||
+        count_avatar_rows(saved->avatar) > settings_.world.max_entities - world_->entity_count()) {
         return EntityId::none;
     }
-    ByteReader in(*bytes);
-    const auto avatar = in.get<EntityId>();
-    if (world_->ranks().count == 0 ||
-        count_rows(in) > settings_.world.max_entities - world_->entity_count()) {
+    const Result<SavedAvatar> avatar = read_avatar(saved->avatar, row_terms());
+    if (!avatar || !world_->put_back(avatar->parcel, tick_)) {
+        offline_.refuse(player, avatar ? Error{"it has the id of another entity"} : avatar.error());
         return EntityId::none;
     }
-    const Result<Parcel> parcel = read_parcel(in, row_terms());
-    const bool back = parcel && !world_->find(avatar) && world_->put_back(*parcel, tick_);
-    if (back) {
-        rewind_.adopt(*parcel);
-        timers_.resume(in, tick_);
-        note_return(*parcel, absentees_.since(player));
-    }
-    // Bytes that are unusable now always will be. The player gets a new avatar on the next try.
-    absentees_.forget(player);
-    const EntityView entity = back ? world_->find(avatar) : EntityView{};
-    return entity && (entity[column::traits] & trait::character) != 0 ? avatar : EntityId::none;
+    rewind_.adopt(avatar->parcel);
+    ByteReader timers(avatar->timers);
+    timers_.resume(timers, tick_);
+    note_return(avatar->parcel, saved->since);
+    offline_.erase(player);
+    return avatar->id;
 }
 
 } // namespace lpl

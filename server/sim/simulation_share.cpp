@@ -21,8 +21,8 @@ bool Simulation::take_mail(ByteView orders, ByteView absences) {
     ByteReader away(absences);
     while (!away.at_end()) {
         const auto player = away.get<PlayerId>();
-        if (const ByteView avatar = away.bytes(); away.ok()) {
-            absentees_.keep(player, tick_, {avatar.begin(), avatar.end()});
+        if (const ByteView avatar = away.bytes(); away.require(!avatar.empty())) {
+            offline_.keep({player, tick_, {avatar.begin(), avatar.end()}});
         }
     }
     ByteReader given(orders);

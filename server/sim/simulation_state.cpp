@@ -2,6 +2,7 @@
 
 #include "sim/simulation.hpp"
 
+#include "world/hash.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl {
@@ -30,8 +31,12 @@ void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64
     visit(Section::starts, std::nullopt);
     visit(Section::level, world_->level().hash() + level_history_.hash());
     for (size_t part = 0; part < absentee_sections; ++part) {
-        visit(absentee_section(part), absentees_.hash(part));
+        visit(absentee_section(part), offline_.hash(part));
     }
+}
+
+uint64_t Simulation::hash_since_version_2() const {
+    return mix64(mix64(offline_.count()) + offline_.stored().unread);
 }
 
 void Simulation::save(Section section, Bytes& bytes) const {
@@ -45,7 +50,8 @@ void Simulation::save(Section section, Bytes& bytes) const {
     case Section::relations:
         return world_->relations().save(out);
     case Section::players:
-        return players_.save(out);
+        players_.save(out);
+        return is_of_version_1_ ? void() : out.put(offline_.stored());
     case Section::events:
         return events_.save(out);
     case Section::rewind:
@@ -66,7 +72,7 @@ void Simulation::save(Section section, Bytes& bytes) const {
         }
         return level_history_.save(out);
     default:
-        return absentees_.save(absentee_part(section), out);
+        return offline_.save(absentee_part(section), out);
     }
 }
 
@@ -80,7 +86,10 @@ void Simulation::restore(Section section, ByteReader& in) {
     case Section::relations:
         return world_->restore_relations(in);
     case Section::players:
-        return players_.restore(in);
+        players_.restore(in);
+        is_of_version_1_ = in.at_end();
+        return offline_.restore(is_of_version_1_ ? OfflinePlayers::Ledger{}
+                                                 : in.get<OfflinePlayers::Ledger>());
     case Section::events:
         return events_.restore(in);
     case Section::rewind:
@@ -102,7 +111,7 @@ void Simulation::restore(Section section, ByteReader& in) {
         in.require((in.at_end() ? 0 : in.get<uint64_t>()) == world_->level().hash());
         return level_history_.restore(in);
     default:
-        return absentees_.restore(absentee_part(section), in);
+        return offline_.restore(absentee_part(section), in);
     }
 }
 
@@ -115,6 +124,7 @@ Result<> Simulation::restore(Tick tick, std::span<const ChunkCoord> emptied,
     tick_ = tick;
     effects_.discard_after(tick);
     pages_.forget_moves();
+    offline_.forget_latest_tick();
     for (const auto& [section, bytes] : sections) {
         ByteReader in(bytes);
         restore(section, in);

@@ -89,6 +89,7 @@ void Timeline::record(const Frame& frame) {
     made.tick = simulation_.tick();
     made.frame = &frame;
     made.pages = simulation_.pages().moves();
+    made.players = simulation_.offline_players().moves();
     made.hash.reset();
     if (states_) {
         states_->capture();

@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 #include "sim/pages.hpp"
+#include "sim/player_lookup.hpp"
 #include "sim/rollback_settings.hpp"
 
 #include <functional>
@@ -18,6 +19,8 @@ struct TickRecord {
     PageMoves pages;
     /// Of the state after it, if StorageHooks::stepped has asked.
     std::optional<uint64_t> hash;
+    /// See OfflinePlayers::moves().
+    std::vector<OfflinePlayer> players{};
 };
 
 /// Where a store takes part. The first four are all set, or none.
@@ -31,6 +34,8 @@ struct StorageHooks {
     std::function<Tick(Tick final_tick, bool paused)> between_ticks;
     /// Someone with no avatar looks at this place, which may be anywhere. It may be empty.
     std::function<void(WideVec3 place)> watch{};
+    /// See Timeline::look_up(). It may be empty.
+    std::function<PlayerLookup(PlayerId player)> look_up{};
 };
 
 /// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
@@ -55,6 +60,11 @@ public:
         if (storage_.watch) {
             storage_.watch(place);
         }
+    }
+    /// Has the store fetch an offline player, and says how far that is. It never waits. A join or a deletion
+    /// that the answer does not allow is dropped from the next frame.
+    [[nodiscard]] PlayerLookup look_up(PlayerId player) const {
+        return storage_.look_up ? storage_.look_up(player) : PlayerLookup{};
     }
     /// Makes every tick so far final.
     void settle();

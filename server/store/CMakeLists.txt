@@ -5,6 +5,6 @@ lpl_add_module(store
     SOURCES archive.cpp audit.cpp background.cpp batch_writer.cpp blob.cpp capture.cpp checkpoint_encoder.cpp
             chunk_copy.cpp export.cpp folder.cpp levels.cpp
             pager.cpp recorder.cpp records.cpp recovery.cpp replayer.cpp retention.cpp sqlite_store.cpp
-            writer.cpp
+            player_pager.cpp player_queue.cpp player_records.cpp writer.cpp
     USES lpl_sim
     PRIVATE_USES PkgConfig::sqlite PkgConfig::storage_libraries)

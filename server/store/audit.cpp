@@ -1,6 +1,7 @@
 #include "store/audit.hpp"
 
 #include "sim/simulation.hpp"
+#include "store/player_records.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl {
@@ -90,7 +91,10 @@ Result<Verification> verify(Store& store, const Extent& extent, const Simulation
     }
     done.pages = replayer.simulation()->pages().all().size();
     done.hash = replayer.simulation()->hash();
-    return then(check_pages(store, *replayer.simulation(), progress), [&] { return done; });
+    done.stored_players = replayer.simulation()->offline_players().stored().count;
+    const Result<> checked = then(check_pages(store, *replayer.simulation(), progress),
+                                  [&] { return check_players(store, *replayer.simulation(), progress); });
+    return then(checked, [&] { return done; });
 }
 
 Result<std::optional<Parting>> find_parting(Replayer& left, Replayer& right, Tick first, Tick last,

@@ -12,13 +12,14 @@ struct Verification {
     uint64_t hashes = 0;
     uint64_t checkpoints = 0;
     uint64_t pages = 0;
+    uint64_t stored_players = 0;
     uint64_t gaps = 0;
     /// Of the last tick.
     uint64_t hash = 0;
 };
 
 /// Makes the ticks again. It fails at a hash that differs, with the entity and the field if a later
-/// checkpoint shows them, and at any checkpoint or page that cannot be read.
+/// checkpoint shows them, and at any checkpoint, page or offline player that cannot be read.
 [[nodiscard]] Result<Verification> verify(Store& store, const Extent& extent, const SimulationMaker& make,
                                           Tick first, Tick last, const Progress& progress = no_progress);
 

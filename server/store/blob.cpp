@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "core/random.hpp"
+#include "store/player_records.hpp"
 
 #include <xxhash.h>
 #include <zstd.h>
@@ -88,6 +89,9 @@ std::string describe(const RecordId& id) {
         return fmt::format("the list of the shares of checkpoint {}", id.tick);
     case RecordKind::level:
         return fmt::format("part {} of the level {:016x}", id.tick, id.key);
+    case RecordKind::player:
+        return fmt::format("the record of player {} from tick {}", static_cast<uint64_t>(player_of(id)),
+                           tick_of_player(id));
     default:
         return fmt::format("the record of tick {}", id.tick);
     }

@@ -3,6 +3,7 @@
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
+#include "store/player_records.hpp"
 
 namespace lpl {
 namespace {
@@ -84,7 +85,7 @@ uint32_t export_format(Store& from, const Extent& extent, Tick last) {
 }
 
 Result<> export_ticks(Store& from, const Extent& extent, Tick first, Tick last, Store& to,
-                      const Progress& progress) {
+                      const Progress& progress, const StoreLog& log) {
     if (first > last || first < extent.first || last > extent.last) {
         return fail("there are no ticks {} to {}: the ticks go from {} to {}", first, last, extent.first,
                     extent.last);
@@ -121,6 +122,9 @@ Result<> export_ticks(Store& from, const Extent& extent, Tick first, Tick last, 
                         [&] { return copy({id, std::move(blob)}); });
         });
     }
+    copied = then(copied, [&] {
+        return copy_players(from, base, last, writer, log, [&] { return progress(done, done); });
+    });
     copied = then(copied, [&] { return copy_straddling(from, extent, last, writer); });
     writer.add({{RecordKind::start, first}});
     return then(copied, [&] { return writer.finish(); });

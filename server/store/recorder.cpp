@@ -3,6 +3,8 @@
 #include "sim/simulation.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/pager.hpp"
+#include "store/player_pager.hpp"
+#include "store/player_records.hpp"
 
 namespace lpl {
 namespace {
@@ -30,13 +32,15 @@ constexpr size_t most_unwritten_pages = 256;
 class Recorder::Parts {
 public:
     Parts(Store& store, Simulation& simulation, const Rules& rules, StorageSettings settings,
-          const Clock& clock, const StoreLog& log, std::unique_ptr<Capture> capture, Tick checkpoint_tick)
+          const Clock& clock, const StoreLog& log, std::unique_ptr<Capture> capture, Tick checkpoint_tick,
+          bool has_players)
         : simulation_(simulation), settings_(std::move(settings)), clock_(clock), log_(log),
           tick_rate_(simulation.settings().world.tick_rate_hz), capture_(std::move(capture)),
           encoder_(simulation.world().schema(), rules),
           writer_(store, settings_, simulation.row_terms(), tick_rate_, simulation.tick(), checkpoint_tick,
                   log),
-          pager_(simulation, writer_, settings_, log), cut_tick_(checkpoint_tick),
+          pager_(simulation, writer_, settings_, log),
+          player_pager_(simulation, writer_, settings_, log, has_players), cut_tick_(checkpoint_tick),
           synced_tick_(simulation.tick()), synced_ns_(clock.now_ns()),
           encoding_(settings_.threads ? Background::Kind::humble : Background::Kind::none, "lpl-checkpoint",
                     [this] {
@@ -45,12 +49,17 @@ public:
                     }) {}
 
     StorageHooks hooks() {
-        return {.add_to_frame = [this](Frame& frame) { pager_.add_to_frame(frame); },
+        return {.add_to_frame =
+                    [this](Frame& frame) {
+                        pager_.add_to_frame(frame);
+                        player_pager_.add_to_frame(frame);
+                    },
                 .stepped = [this](TickRecord& record) { stepped(record); },
                 .finalised = [this](const TickRecord& record) { finalised(record); },
                 .between_ticks = [this](Tick final_tick,
                                         bool paused) { return between_ticks(final_tick, paused); },
-                .watch = [this](WideVec3 place) { pager_.want_around(place); }};
+                .watch = [this](WideVec3 place) { pager_.want_around(place); },
+                .look_up = [this](PlayerId player) { return player_pager_.look_up(player); }};
     }
 
     Tick save() { return wanted_tick_ = simulation_.tick(); }
@@ -83,6 +92,7 @@ public:
     [[nodiscard]] StorageCounters counters() const {
         StorageCounters counters = writer_.status().counters;
         pager_.count(counters);
+        player_pager_.count(counters);
         counters.failing |= stalled_;
         counters.checkpointing = stage_ != Stage::idle;
         counters.pages_in = pages_in_;
@@ -124,6 +134,7 @@ private:
 
     void finalised(const TickRecord& record) {
         writer_.add(record);
+        player_pager_.finalised(record.tick);
         pages_in_ += record.pages.in.size();
         pages_out_ += record.pages.out.size();
     }
@@ -141,6 +152,7 @@ private:
             writer_.sync();
         }
         advance_checkpoint(status, final_tick, paused);
+        player_pager_.set_can_write(!status.counters.failing && !stalled_);
         if (!paused) {
             pager_.look(final_tick, !status.counters.failing && !stalled_ &&
                                         status.unwritten_pages < most_unwritten_pages);
@@ -219,6 +231,7 @@ private:
     CheckpointEncoder encoder_;
     StoreWriter writer_;
     Pager pager_;
+    PlayerPager player_pager_;
 
     Stage stage_ = Stage::idle;
     /// Of the latest checkpoint, which may be on its way.
@@ -248,8 +261,9 @@ Result<std::unique_ptr<Recorder>> Recorder::start(Store& store, Simulation& simu
     return then(Capture::create(simulation), [&](std::unique_ptr<Capture> capture) {
         std::vector<Page> lost =
             settings.accept_loss ? Pager::find_unreadable(store, simulation, log) : std::vector<Page>();
-        auto parts = std::make_unique<Parts>(store, simulation, rules, settings, clock, log,
-                                             std::move(capture), newest->front().id.tick);
+        auto parts =
+            std::make_unique<Parts>(store, simulation, rules, settings, clock, log, std::move(capture),
+                                    newest->front().id.tick, may_have_players(store));
         parts->give_up(std::move(lost));
         return std::unique_ptr<Recorder>(new Recorder(std::move(parts)));
     });

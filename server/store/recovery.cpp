@@ -4,6 +4,7 @@
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
+#include "store/player_records.hpp"
 
 #include <set>
 
@@ -178,7 +179,8 @@ private:
             }
             std::ranges::transform(*listed, std::back_inserter(erased), &Listed::id);
         }
-        return erased.empty() ? Result<>() : store_.write({}, erased);
+        return then(list_players_after(store_, simulation_->tick(), erased),
+                    [&] { return erased.empty() ? Result<>() : store_.write({}, erased); });
     }
 
     Store& store_;

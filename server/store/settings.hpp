@@ -52,6 +52,10 @@ struct StorageCounters {
     uint64_t pages_refused = 0;
     /// Ticks in which an avatar or anchor was near enough to a page that had not come.
     uint64_t waiting_ticks = 0;
+    /// Fetches of an offline player that failed.
+    uint64_t player_errors = 0;
+    /// Offline players can leave memory now.
+    bool takes_players = false;
 };
 
 } // namespace lpl

@@ -5,6 +5,7 @@
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
+#include "store/player_records.hpp"
 
 namespace lpl {
 namespace {
@@ -30,6 +31,7 @@ StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const Ro
 }
 
 void StoreWriter::add(const TickRecord& record) {
+    players_.add(record.tick, record.players);
     const std::lock_guard lock(mutex_);
     // Only when the thread is stuck in a write.
     if (handed_.journal.content.size() > settings_.max_backlog_bytes) {
@@ -72,6 +74,11 @@ void StoreWriter::fetch(const Page& page) {
         const std::lock_guard lock(mutex_);
         handed_.fetches.push_back(page);
     }
+    thread_.ask();
+}
+
+void StoreWriter::fetch(PlayerId player, uint64_t serial) {
+    players_.ask(player, serial);
     thread_.ask();
 }
 
@@ -139,17 +146,18 @@ void StoreWriter::take_queue() {
 void StoreWriter::work() {
     for (bool more = true; more;) {
         take_queue();
+        players_.serve(store_);
         for (const Page& page : std::exchange(own_.fetches, {})) {
             serve_fetch(page);
         }
         // After a failure, only a sync tries again.
         const bool syncs = std::exchange(own_.sync, false);
-        // A checkpoint needs the pages and the levels of the ticks before it.
+        // A checkpoint needs the pages, the players and the levels of the ticks before it.
         if ((syncs || (!own_.pieces.empty() && !journal_error_)) && write_levels()) {
             write_journal();
         }
-        if (!own_.pieces.empty() && own_.pages.empty() && own_.levels.empty() &&
-            (syncs || !checkpoint_error_)) {
+        if (!own_.pieces.empty() && own_.pages.empty() && players_.unwritten().empty() &&
+            own_.levels.empty() && (syncs || !checkpoint_error_)) {
             write_pieces();
         } else if (prune_due_) {
             prune();
@@ -221,8 +229,8 @@ bool StoreWriter::write_levels() {
 }
 
 void StoreWriter::write_journal() {
-    std::vector<Record> records;
-    records.reserve(own_.pages.size() + 1);
+    std::vector<Record> records(players_.unwritten().begin(), players_.unwritten().end());
+    records.reserve(records.size() + own_.pages.size() + 1);
     for (const Page& page : own_.pages) {
         records.push_back(to_record(page, terms_.schema));
     }
@@ -254,6 +262,7 @@ void StoreWriter::write_journal() {
     }
     ++counters_.syncs;
     own_.pages.clear();
+    players_.note_written();
     if (part.count == 0) {
         return;
     }
@@ -303,6 +312,10 @@ void StoreWriter::prune() {
         done =
             then(find_expired(store_, {Tick{settings_.keep_minutes} * 60 * tick_rate_, settings_.max_bytes}),
                  [&](const std::vector<RecordId>& ids) { expired_.assign(ids.begin(), ids.end()); });
+    }
+    if (done && expired_.empty()) {
+        done = then(find_expired_players(store_),
+                    [&](const std::vector<RecordId>& ids) { expired_.assign(ids.begin(), ids.end()); });
     }
     const auto end = expired_.begin() + static_cast<ptrdiff_t>(std::min(expired_.size(), erases_at_once));
     const std::vector<RecordId> some(expired_.begin(), end);

@@ -3,6 +3,7 @@
 #include "level/level.hpp"
 #include "sim/timeline.hpp"
 #include "store/background.hpp"
+#include "store/player_queue.hpp"
 #include "store/records.hpp"
 #include "store/retention.hpp"
 #include "store/settings.hpp"
@@ -46,6 +47,9 @@ public:
     void fetch(const Page& page);
     /// Appends what has come.
     void take_fetched(std::deque<Fetched>& fetched);
+    /// The answer comes through players().
+    void fetch(PlayerId player, uint64_t serial);
+    [[nodiscard]] PlayerQueue& players() { return players_; }
 
     /// Returns once all that was asked for has been tried, with the error if that has failed.
     [[nodiscard]] Result<> wait(std::optional<uint32_t> patience_ms = std::nullopt);
@@ -85,6 +89,7 @@ private:
     const uint32_t tick_rate_;
     StoreLog log_;
 
+    PlayerQueue players_;
     mutable std::mutex mutex_;
     Queue handed_;
     size_t unannounced_bytes_ = 0;

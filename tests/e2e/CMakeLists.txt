@@ -15,8 +15,9 @@ lpl_add_test(e2e_control
     USES lpl_e2e_support nlohmann_json::nlohmann_json
     LABELS threads)
 lpl_add_test(e2e_storage SOURCES storage_test.cpp USES lpl_e2e_support LABELS threads)
+lpl_add_test(e2e_players SOURCES players_test.cpp USES lpl_e2e_support nlohmann_json::nlohmann_json LABELS threads)
 lpl_add_test(level_e2e_storage SOURCES level_storage_test.cpp USES lpl_e2e_support LABELS level)
-foreach(program test_e2e test_e2e_storage)
+foreach(program test_e2e test_e2e_players test_e2e_storage)
     target_compile_definitions(${program} PRIVATE LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}"
         LPL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures" LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     add_dependencies(${program} plugin_probe)

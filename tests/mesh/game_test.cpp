@@ -335,6 +335,44 @@ TEST_CASE("arena's players stay through a rolling restart, and those of other no
     CHECK(mesh.plugins->all()[0]->mistakes == 0);
 }
 
+TEST_CASE("a mesh keeps every offline player, and any node deletes one, online or not") {
+    Posts field;
+    field.settings.max_absent_players = 0;
+    SimulatedMesh mesh(field.settings, field.scene, 2);
+    mesh.run_until_whole();
+    const auto admit = [&](uint64_t player) -> VirtualClient& {
+        VirtualClient& client = mesh.join(player, mesh["a"]);
+        mesh.run(60);
+        REQUIRE(client.connected());
+        return client;
+    };
+    const auto delete_on = [&](Host& node, uint64_t player) {
+        mesh.run_until([&] { return node.parts->server->lockstep()->state() != Lockstep::State::waiting; });
+        node.parts->server->next_frame()->deleted_players.push_back(PlayerId{player});
+        mesh.run(10);
+    };
+    std::vector<uint64_t> avatars;
+    for (uint64_t player = 0; player < 3; ++player) {
+        const VirtualClient& client = admit(player);
+        avatars.push_back(client.avatar().id);
+        const bool is_on_a = mesh["a"].sessions().session_of(PlayerId{player}) != nullptr;
+        if (player == 0) {
+            delete_on(mesh[is_on_a ? "b" : "a"], player);
+        } else {
+            mesh[is_on_a ? "a" : "b"].sessions().expel(PlayerId{player}, LPL_CLOSE_KICKED);
+            mesh.run(10);
+        }
+        CHECK(client.reason() == LPL_REASON_KICKED);
+    }
+    delete_on(mesh["b"], 1);
+    for (const Host& each : mesh.hosts) {
+        CHECK(each.simulation->counters().absent_players == 1);
+    }
+    for (uint64_t player = 0; player < 3; ++player) {
+        CHECK((admit(player).avatar().id == avatars[player]) == (player == 2));
+    }
+}
+
 TEST_CASE("a failure in the midst of hops leaves no gap and no repeat in anyone's reliable messages") {
     const char* const asked = std::getenv("LPL_MESH_SEEDS");
     const uint64_t seed = GENERATE_COPY(range<uint64_t>(0, asked != nullptr ? std::stoul(asked) : 6));

@@ -7,6 +7,7 @@
 #include "proto/handshake.h"
 #include "proto/packet.h"
 #include "replication/server_rig.hpp"
+#include "sim/timeline.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -390,6 +391,28 @@ TEST_CASE("an adapter's input makes a player, whose shortest press still counts"
     CHECK(player.yaw == LPL_HALF_TURN);
     served.rig.run(2);
     CHECK(served.rig.simulation->players().all()[0].input.buttons == 0);
+}
+
+TEST_CASE("an adapter's player joins in the tick in which the store answers") {
+    Script script;
+    script.adapter = [&](lpl_adapter* adapter) {
+        const lpl_input input = lpl_input_default();
+        host->supply_input(adapter, &input);
+    };
+    Served served(script);
+    std::promise<size_t> answered;
+    int asked = 0;
+    StorageHooks hooks;
+    hooks.look_up = [&](PlayerId) {
+        if (++asked < 3) {
+            return PlayerLookup{PlayerLookup::State::waiting};
+        }
+        answered.set_value(served.rig.simulation->players().all().size());
+        return PlayerLookup{};
+    };
+    served.rig.server->set_storage(std::move(hooks));
+    CHECK(served.run_until(answered) == 0);
+    CHECK(served.rig.avatar_of(LPL_LOCAL_PLAYER) != EntityId::none);
 }
 
 TEST_CASE("a stalled adapter holds up no tick, and then gets a fresh picture and what it can of the news") {

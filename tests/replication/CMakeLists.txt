@@ -4,7 +4,7 @@ lpl_add_test(server
     LABELS threads)
 lpl_add_test(replication SOURCES convergence_test.cpp fields_test.cpp USES lpl_replication lpl_virtual_client)
 lpl_add_test(messages
-    SOURCES messages_test.cpp reconnect_test.cpp rollback_test.cpp
+    SOURCES held_joins_test.cpp messages_test.cpp reconnect_test.cpp rollback_test.cpp
     USES lpl_replication lpl_virtual_client)
 lpl_add_test(smoothness SOURCES smoothness_test.cpp USES lpl_client lpl_replication lpl_virtual_client)
 lpl_add_test(level_stream

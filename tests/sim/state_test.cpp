@@ -126,6 +126,9 @@ TEST_CASE("a frame reads back as it was written, and no part of one does") {
         Frame frame = busy_frame(5, tick);
         frame.page_outs.push_back({-3, 4});
         frame.page_ins = {{{1, -2}, 9, std::make_shared<Parcel>()}, {{0, 0}, 8}};
+        frame.player_ins.assign(tick % 3, {PlayerId{4}, 7, Bytes{1, 2}});
+        frame.deleted_players.assign(tick % 2, PlayerId{5});
+        frame.player_outs.assign(tick % 5, PlayerId{6});
         const Bytes bytes = bytes_of(frame);
         Frame read;
         ByteReader whole(bytes);
@@ -267,7 +270,7 @@ TEST_CASE("a player who returns has the same avatar, with its child, name, colum
     CHECK((due.size() == 1 && due[0].due == stage->tick() + 10));
 }
 
-TEST_CASE("at the limit the longest absent is forgotten, and a full world keeps an avatar for later") {
+TEST_CASE("with no store nobody is forgotten at the limit, and a full world keeps an avatar for later") {
     SimulationSettings settings = paged_settings();
     settings.world.max_entities = 1;
     Stage stage({}, settings);
@@ -285,15 +288,53 @@ TEST_CASE("at the limit the longest absent is forgotten, and a full world keeps 
     CHECK(visit(8) == EntityId::none);
     stage.frame.leaves.push_back(PlayerId{7});
     CHECK(visit(8) == second);
-    CHECK(stage->counters().forgotten_players == 1);
     CHECK(visit(7) == third);
-    CHECK(visit(9) != first);
+    CHECK(visit(9) == first);
 
     settings.max_absent_players = 0;
     Stage stricter({}, settings);
     REQUIRE(copy_state(*stage.operator->(), *stricter.operator->()));
     stricter.run(1);
-    CHECK((stricter->counters().absent_players == 0 && stricter->counters().forgotten_players == 2));
+    CHECK(stricter->counters().absent_players == 3);
+}
+
+TEST_CASE("more players than the queue has room for leave at once, and all come back") {
+    SimulationSettings settings = paged_settings();
+    settings.world.max_commands = 4;
+    Stage stage({}, settings);
+    std::vector<PlayerId> players;
+    for (uint64_t player = 0; player < 11; ++player) {
+        players.push_back(PlayerId{player});
+        stage.join(players.back(), point(3.0 * static_cast<double>(player), 0.9, 0));
+    }
+    stage.frame.leaves = players;
+    stage.run(1);
+    CHECK(stage->world().entity_count() == 0);
+    stage.frame.joins = players;
+    stage.run(1);
+    CHECK(std::ranges::equal(stage->players().returned(), players));
+}
+
+TEST_CASE("an avatar that cannot be decoded refuses its player, and is kept until they are deleted") {
+    Stage stage({}, paged_settings());
+    const EntityId avatar = stage.join(PlayerId{1}, point(0, 0.9, 0));
+    stage.frame.leaves = {PlayerId{1}};
+    stage.run(1);
+    OfflinePlayer broken = *stage->offline_players().find(PlayerId{1});
+    broken.avatar.resize(GENERATE_COPY(size_t{3}, broken.avatar.size() / 2, broken.avatar.size() - 1));
+    stage.frame.player_outs = {PlayerId{1}};
+    stage.run(1);
+    stage.frame.player_ins = {broken};
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        stage.frame.joins = {PlayerId{1}};
+        stage.run(1);
+        CHECK(stage->world().entity_count() == 0);
+        CHECK(stage->offline_players().refusals().size() == 1);
+        CHECK(stage->offline_players().find(PlayerId{1})->avatar == broken.avatar);
+    }
+    stage.frame.deleted_players = stage.frame.joins = {PlayerId{1}};
+    stage.run(1);
+    CHECK((stage->avatar_of(PlayerId{1}) > avatar && stage->counters().unreadable_avatars == 2));
 }
 
 TEST_CASE("what leaves with a tile, and what stays") {

@@ -1,6 +1,8 @@
 #include "system/census.hpp"
 
+#include "sim/saved_avatar.hpp"
 #include "store/archive.hpp"
+#include "store/player_records.hpp"
 #include "system/drawn_settings.hpp"
 #include "world/parcel.hpp"
 
@@ -36,20 +38,23 @@ Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findin
             add_parcel(**parcel, "in a page");
         }
     }
-    Bytes section;
-    for (size_t part = 0; part < absentee_sections; ++part) {
-        simulation.save(static_cast<Section>(std::to_underlying(Section::absentees) + part), section);
-        for (ByteReader absences(section); !absences.at_end();) {
-            (void)absences.get<PlayerId>();
-            (void)absences.get<Tick>();
-            ByteReader family(absences.bytes());
-            (void)family.get<EntityId>();
-            const Result<Parcel> parcel = read_parcel(family, simulation.row_terms());
-            if (findings.expect(parcel, "an absent player's avatar is lost")) {
-                add_parcel(*parcel, "with an absent player");
-            }
+    const auto add_player = [&](const OfflinePlayer& player, std::string_view place) {
+        const Result<SavedAvatar> avatar = read_avatar(player.avatar, simulation.row_terms());
+        if (findings.expect(avatar, "an offline player's avatar is lost")) {
+            add_parcel(avatar->parcel, place);
         }
+    };
+    for (const auto& [since, player] : simulation.offline_players().by_age()) {
+        add_player(*simulation.offline_players().find(player), "with an absent player");
     }
+    findings.expect(for_each_stored_player(store, simulation.tick(),
+                                           [&](const RecordId& id) {
+                                               return then(read_player(store, id),
+                                                           [&](const OfflinePlayer& player) {
+                                                               add_player(player, "in a player's record");
+                                                           });
+                                           }),
+                    "a player's record is lost");
     return found;
 }
 

@@ -44,11 +44,13 @@ typedef enum lpl_reason {
     LPL_REASON_WRONG_PROTOCOL = 10, /**< The token is for another `auth.protocol_id`. */
     LPL_REASON_PROTOCOL_ERROR = 11, /**< An authentic packet made no sense. */
     LPL_REASON_REFUSED = 12,        /**< The game does not admit the player. */
-    LPL_REASON_TOO_SLOW = 13,     /**< The game's reliable messages came faster than the client took them. */
-    LPL_REASON_BANNED = 14,       /**< An operator has banned the player. */
-    LPL_REASON_OVERLOADED = 15,   /**< The server takes no new players until its load falls. */
-    LPL_REASON_NO_ANSWER = 128,   /**< No server is there, or it has another key. */
-    LPL_REASON_UNREACHABLE = 129, /**< This host cannot send to the server's address. */
+    LPL_REASON_TOO_SLOW = 13,   /**< The game's reliable messages came faster than the client took them. */
+    LPL_REASON_BANNED = 14,     /**< An operator has banned the player. */
+    LPL_REASON_OVERLOADED = 15, /**< The server takes no new players until its load falls. */
+    /** The server cannot read what it has saved of this player. It keeps that for its operator to repair. */
+    LPL_REASON_RECORD_UNREADABLE = 16,
+    LPL_REASON_NO_ANSWER = 128,     /**< No server is there, or it has another key. */
+    LPL_REASON_UNREACHABLE = 129,   /**< This host cannot send to the server's address. */
     LPL_REASON_OUT_OF_MEMORY = 130, /**< The client could get no more memory. */
     LPL_REASON_WRONG_VERSION = 131, /**< The server speaks another version of the wire protocol. */
     LPL_REASON_GAME_FIRST = 256,    /**< From here to #LPL_REASON_GAME_LAST, the game's own. */
