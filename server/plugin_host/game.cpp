@@ -172,9 +172,9 @@ void Game::Parts::add_phase(lpl_phase phase) {
         std::vector<Step> steps;
         if (before) {
             add_step(steps, *plugin, "start", &lpl_handlers::start, &Handlers::on_start);
-            if (!steps.empty()) {
-                steps.back() = [this, start = steps.back(),
-                                game = simulation.starts().declare(plugin->name)] {
+            // Also with no handler, since an earlier build may have had one, and the state's hash says so.
+            if (const size_t game = simulation.starts().declare(plugin->name); !steps.empty()) {
+                steps.back() = [this, start = steps.back(), game] {
                     if (simulation.starts().start(game)) {
                         start();
                     }

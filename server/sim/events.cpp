@@ -20,7 +20,8 @@ constexpr size_t touch_bytes = 23;
 Touch read_touch(ByteReader& in) {
     const Touch touch{in.get<EntityId>(), in.get<EntityId>(), in.get<Fixed32>(),
                       in.get<int8_t>(),   in.get<int8_t>(),   in.flag()};
-    in.require(touch.axis >= 0 && touch.axis < 3 && touch.sign >= -1 && touch.sign <= 1);
+    in.require(touch.axis >= 0 && touch.axis < 3 &&
+               (touch.trigger ? touch.axis == 0 && touch.sign == 0 : touch.sign == -1 || touch.sign == 1));
     return touch;
 }
 
@@ -118,21 +119,10 @@ void Events::take_over(ByteReader& in) {
     }
 }
 
-void Events::save_open(ByteWriter& out) const {
+void Events::save(ByteWriter& out) const {
     out.number(open_.size());
     for (const Open& open : open_) {
         write_touch(out, open.touch);
-    }
-}
-
-void Events::save(ByteWriter& out) const {
-    save_open(out);
-    for (const Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
-        out.number(events->size());
-        for (const auto& [touch, began] : *events) {
-            write_touch(out, touch);
-            out.put(began);
-        }
     }
 }
 
@@ -143,11 +133,10 @@ void Events::restore(ByteReader& in) {
         in.require(open_.empty() || open_.back().touch.before(touch));
         open_.push_back({touch});
     }
-    for (Scratch<TouchEvent>* events : {&contacts_, &triggers_}) {
-        events->clear();
-        for (size_t left = in.count(touch_bytes); left != 0; --left) {
-            events->push_back({read_touch(in), in.flag()});
-        }
+    forget_latest();
+    // Format 1 goes on with the contacts and the triggers of the latest tick.
+    for (int lists = in.at_end() ? 0 : 2; lists != 0; --lists) {
+        in.take(in.count(touch_bytes + 1) * (touch_bytes + 1));
     }
 }
 

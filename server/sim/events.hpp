@@ -24,6 +24,12 @@ public:
     /// The events of the latest update, sorted by (a, b).
     [[nodiscard]] std::span<const TouchEvent> contacts() const { return contacts_; }
     [[nodiscard]] std::span<const TouchEvent> triggers() const { return triggers_; }
+    /// Call it before each tick. Those two are a tick's output and no part of the state, so the next tick
+    /// must not see them.
+    void forget_latest() {
+        contacts_.clear();
+        triggers_.clear();
+    }
 
     /// Adds the slots of the entities in the touches that are being followed.
     void list_touching(const World& world, Bitset& slots) const;
@@ -34,8 +40,7 @@ public:
     /// On a mesh, a touch is followed by the node that owns its first body that is no fixture. This writes
     /// and forgets the touches that go with these entities, whose ids must rise.
     void give_up(const World& world, std::span<const EntityId> ids, ByteWriter& out);
-    void save_open(ByteWriter& out) const;
-    /// Adds what either of those two wrote.
+    /// Adds what that or save() wrote.
     void take_over(ByteReader& in);
 
     [[nodiscard]] size_t touch_count() const { return open_.size(); }

@@ -231,4 +231,12 @@ uint64_t Players::hash() const {
     return hash_text({reinterpret_cast<const char*>(players_.data()), players_.size() * sizeof(Player)});
 }
 
+uint64_t Players::connected_hash() const {
+    uint64_t hash = connected_.size();
+    for (const PlayerId player : connected_) {
+        hash = mix64(hash + static_cast<uint64_t>(player));
+    }
+    return hash;
+}
+
 } // namespace lpl

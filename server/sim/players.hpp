@@ -27,8 +27,8 @@ public:
     /// Those who got an avatar in the latest tick, and those of them whose old one it is. Both are sorted.
     [[nodiscard]] std::span<const PlayerId> joined() const { return joined_; }
     [[nodiscard]] std::span<const PlayerId> returned() const { return returned_; }
-    /// Players and spectators whose connections a frame has begun and none has ended, sorted. Nothing in the
-    /// step depends on it: it tells a server that starts on this state whose connections to end.
+    /// Players and spectators whose connections a frame has begun and none has ended, sorted. It tells a
+    /// mesh, or a server that starts on this state, whose connections to end.
     [[nodiscard]] std::span<const PlayerId> connected() const { return connected_; }
     /// Of the input in force. 0 if the player is not in.
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
@@ -53,7 +53,9 @@ public:
     /// Differs whenever they do.
     [[nodiscard]] uint64_t spawn_areas_stamp() const;
 
+    /// Of all(), and of connected().
     [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] uint64_t connected_hash() const;
 
 private:
     struct Owner {

@@ -241,6 +241,7 @@ void Simulation::after_flush() {
 void Simulation::advance(const Frame& frame) {
     ++tick_;
     is_of_version_1_ = false;
+    events_.forget_latest();
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
     frame_ = nullptr;

@@ -101,7 +101,7 @@ public:
     [[nodiscard]] const OfflinePlayers& offline_players() const { return offline_; }
     /// What became of each of the latest frame's `spawns`: `none` if it was refused.
     [[nodiscard]] std::span<const EntityId> new_bodies() const { return new_bodies_; }
-    /// A system sees the last tick's before physics, and this tick's after it. It declares "events".
+    /// A system sees this tick's after physics, and none before it. It declares "events".
     [[nodiscard]] const Events& events() const { return events_; }
     /// After physics: the bodies that have fallen out of the world in this tick, by id. Those that are still
     /// out after the game's turn are removed, or if they are avatars respawned. It declares "events".

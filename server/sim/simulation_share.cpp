@@ -75,7 +75,7 @@ void Simulation::give_up(std::span<const EntityId> ids, ByteWriter& out) {
 
 void Simulation::save_belongings(ByteWriter& out) const {
     timers_.save(out);
-    events_.save_open(out);
+    events_.save(out);
 }
 
 void Simulation::take_belongings(ByteReader& in) {

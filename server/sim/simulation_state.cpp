@@ -36,7 +36,16 @@ void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64
 }
 
 uint64_t Simulation::hash_since_version_2() const {
-    return mix64(mix64(offline_.count()) + offline_.stored().unread);
+    uint64_t anchors = 0;
+    for (const auto& [name, at] : first_anchors_) {
+        anchors += mix64(hash_text(name) + hash_text({reinterpret_cast<const char*>(&at), sizeof at}));
+    }
+    uint64_t hash = 0;
+    for (const uint64_t part : {players_.connected_hash(), players_.spawn_areas_stamp(), anchors,
+                                starts_.hash(), offline_.count(), offline_.stored().unread}) {
+        hash = mix64(hash + part);
+    }
+    return hash;
 }
 
 void Simulation::save(Section section, Bytes& bytes) const {

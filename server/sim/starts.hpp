@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.hpp"
+#include "world/hash.hpp"
 
 #include <string>
 
@@ -17,6 +18,13 @@ public:
     /// True the first time.
     bool start(size_t game) { return !std::exchange(games_[game].started, true); }
 
+    [[nodiscard]] uint64_t hash() const {
+        uint64_t sum = 0;
+        for (const auto& [name, started] : games_) {
+            sum += started ? hash_text(name) : 0;
+        }
+        return sum;
+    }
     void save(ByteWriter& out) const {
         for (const auto& [name, started] : games_) {
             if (started) {

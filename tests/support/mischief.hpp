@@ -71,7 +71,7 @@ inline void add_mischief(Simulation& simulation, uint64_t seed) {
         for (const Timers::Timer& timer : due) {
             push(timer.id, edit::SetValue(column::health, static_cast<int32_t>(timer.value)));
         }
-        // Those of the tick before, which are in no hash.
+        // Those of the tick before are not saved, so a system that could see them would not replay.
         simulation.tables().update(0, 100, Update::add, std::ssize(simulation.events().contacts()));
         for (const Players::Player& player : simulation.players().all()) {
             if (const uint32_t buttons = player.input.buttons; buttons != 0) {
