@@ -225,6 +225,11 @@ std::vector<Benchmark> benchmarks() {
          .flags = {add_bodies, add_schedule},
          .run = run_one<run_paging>,
          .single = true},
+        {.name = "offline-players",
+         .help = "Time the start of a store with an offline player for each of the bodies, and their joins",
+         .flags = {add_bodies},
+         .run = run_one<run_offline_players>,
+         .single = true},
 #ifdef LPL_HAVE_VIEWS
         {.name = "raster",
          .help = "Time the software rasteriser on a tenth of the bodies, foveated too, beside lavapipe",
