@@ -2,7 +2,7 @@ lpl_add_plugin(tally SOURCES tally.c FOLDER ${LPL_TEST_PLUGINS})
 
 lpl_add_test(system
     SOURCES census.cpp combinations_test.cpp drawn_settings.cpp simulated_daemon.cpp system_test.cpp trial.cpp
-            trial_events.cpp trial_restarts.cpp visitor.cpp
+            trial_events.cpp trial_players.cpp trial_restarts.cpp visitor.cpp
     USES lpl_daemon lpl_simulated_disk lpl_virtual_client PkgConfig::SODIUM
     LABELS system threads)
 target_compile_definitions(test_system PRIVATE

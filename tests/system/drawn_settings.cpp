@@ -91,6 +91,7 @@ void DrawnSettings::draw_for_start(Random& random) {
     values["netcode.rollback_budget"] = one_of(random, {"1", "2", "4"});
     values["sim.threads"] = one_of(random, {"1", "1", "1", "3"});
     values["world.chunk_size"] = one_of(random, {"16", "32", "128", "128", "1024"});
+    values["world.max_absent_players"] = one_of(random, {"0", "1", "2", "65536"});
     values["physics.backend"] =
         one_of(random, {"'cpu'", "'cpu'", "'cpu'", "'cpu'", "'scalar'", "'cuda-host'"});
     values["replication.snapshot_rate"] = one_of(random, {"10", "20", "60"});

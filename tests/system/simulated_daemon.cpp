@@ -1,5 +1,8 @@
 #include "system/simulated_daemon.hpp"
 
+#include "sim/timeline.hpp"
+#include "store/recorder.hpp"
+
 namespace lpl::test {
 
 SimulatedDaemon::SimulatedDaemon(SettingsSource source, LoadedSettings loaded, SimulatedClock& clock,
@@ -25,6 +28,7 @@ Result<> SimulatedDaemon::start_server() {
     }
     server_ = std::move(*server);
     world_->attach(*server_);
+    intercept_fetches();
     auto plugins = PluginRuntime::start(*loaded_.plugins, settings, simulation(), *server_);
     if (!plugins) {
         return std::unexpected(plugins.error());
@@ -37,6 +41,24 @@ Result<> SimulatedDaemon::start_server() {
     reloader_.emplace(source_, loaded_, *loop_, clock, log_);
     admin_.emplace(Admin::Parts{clock, log_, *loop_, *server_, simulation(), *world_, bans_, *reloader_});
     return {};
+}
+
+// The store has no thread here, and so would answer every fetch within its tick.
+void SimulatedDaemon::intercept_fetches() {
+    if (world_->recorder() == nullptr) {
+        return;
+    }
+    StorageHooks hooks = const_cast<Recorder*>(world_->recorder())->hooks();
+    hooks.look_up = [this, look_up = hooks.look_up](PlayerId player) {
+        const PlayerLookup stored = look_up(player);
+        if (clock_.now_ns() >= fetches_resume_ns_ || simulation().players().find(player) != nullptr ||
+            simulation().offline_players().find(player) != nullptr) {
+            return stored;
+        }
+        ++stalled_fetches_;
+        return PlayerLookup{PlayerLookup::State::waiting};
+    };
+    server_->set_storage(std::move(hooks));
 }
 
 void SimulatedDaemon::sleep_until(uint64_t deadline_ns) {

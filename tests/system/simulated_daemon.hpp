@@ -30,6 +30,10 @@ public:
     /// As on SIGTERM. It calls `meanwhile` whenever it has slept.
     [[nodiscard]] Result<> stop(std::function<void()> meanwhile);
 
+    /// For so long from now, the store answers for no player who is out of memory.
+    void stall_fetches(uint64_t duration_ns) { fetches_resume_ns_ = clock_.now_ns() + duration_ns; }
+    [[nodiscard]] uint64_t stalled_fetches() const { return stalled_fetches_; }
+
     [[nodiscard]] const LoadedSettings& loaded() const { return loaded_; }
     [[nodiscard]] WorldSource& world() const { return *world_; }
     [[nodiscard]] Simulation& simulation() const { return *world_->engine().simulation; }
@@ -40,6 +44,7 @@ private:
     [[nodiscard]] uint64_t unix_seconds() const override { return clock_.unix_seconds(); }
     void sleep_until(uint64_t deadline_ns) override;
     [[nodiscard]] Result<> start_server();
+    void intercept_fetches();
 
     SettingsSource source_;
     LoadedSettings loaded_;
@@ -47,6 +52,8 @@ private:
     Transport& transport_;
     Log& log_;
     std::function<void()> meanwhile_;
+    uint64_t fetches_resume_ns_ = 0;
+    uint64_t stalled_fetches_ = 0;
 
     PluginLog plugin_log_;
     WorkerPool workers_;

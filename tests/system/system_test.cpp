@@ -27,6 +27,7 @@ constexpr const char* must_happen[] = {
     "ticks lost in the window", "refused writes", "ticks dropped from the journal",
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
     "hashes verified", "edits of the level",
+    "entities counted in a player's record", "records that failed to load", "ticks that waited for a player",
     // clang-format on
 };
 

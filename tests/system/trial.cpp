@@ -178,6 +178,8 @@ void Trial::calm_down() {
     fuse_.reset();
     work_ns_ = 0;
     set_disk_full(false);
+    daemon_->stall_fetches(0);
+    mend_player_records();
     network_.network.set_conditions({});
     for (const Visitor& visitor : visitors_) {
         if (testing::VirtualClient* client = visitor.client()) {

@@ -52,6 +52,13 @@ private:
     void reload(bool valid);
     void set_disk_full(bool full);
 
+    // trial_players.cpp: what befalls offline players.
+    void stall_fetches();
+    void damage_player_record();
+    void mend_player_records();
+    /// Behind the daemon's back, and whatever ails the disk.
+    void tamper_with_store(FunctionRef<Result<>(Store&)> change);
+
     // trial_restarts.cpp: ends and starts.
     [[nodiscard]] std::string world_folder() const;
     [[nodiscard]] SettingsSource write_settings() const;
@@ -84,6 +91,9 @@ private:
     uint64_t work_ns_ = 0;
     /// The loss window holds from then on.
     uint64_t disk_trusted_ns_ = 0;
+
+    /// Each with its sound blob.
+    std::map<RecordId, Bytes> damaged_records_;
 
     /// A death moves the world to a new folder, with what the disk had at that moment.
     uint32_t deaths_ = 0;

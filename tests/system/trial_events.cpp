@@ -30,6 +30,10 @@ void Trial::cause_event() {
     if (daemon_->readings().paused && dice % 2 == 0) {
         tell("resume");
         daemon_->ctl({"resume"});
+    } else if (dice < 4) {
+        damage_player_record();
+    } else if (dice < 7) {
+        stall_fetches();
     } else if (dice < 36) {
         disturb_visitor(*std::next(visitors_.begin(), random_.below(visitors_.size())));
     } else if (dice < 46) {

@@ -173,6 +173,8 @@ void Trial::bury() {
                  {"timeouts", readings.server.session.timeouts},
                  {"replaced connections", readings.server.session.replacements},
                  {"spawns refused by a full world", readings.simulation.world.refused_world_full},
+                 {"records that failed to load", storage.player_errors},
+                 {"ticks that waited for a player", daemon_->stalled_fetches()},
                  {"checkpoints", storage.checkpoints},
                  {"pages out", storage.pages_out},
                  {"pages in", storage.pages_in},
@@ -186,6 +188,7 @@ void Trial::bury() {
     fuse_.reset();
     daemon_.reset();
     dead_ = false;
+    mend_player_records();
 }
 
 std::optional<uint64_t> Trial::verify_replay(bool whole) {
