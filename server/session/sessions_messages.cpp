@@ -40,7 +40,8 @@ void Sessions::keep_parting_messages(Session& session) {
 }
 
 void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
-                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take) {
+                             FunctionRef<void(PlayerId, const lpl_channel_message&)> take,
+                             std::span<const PlayerId> held) {
     const uint8_t* next = parting_bytes_.data();
     for (const auto [player, size, reliable] : parting_messages_) {
         take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
@@ -57,7 +58,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
             continue;
         }
         counters_.over_budget += session->renew_credit(now_ns_, settings_.upload_bytes_per_second) ? 0 : 1;
-        if (session->announce(tick_)) {
+        if (!std::ranges::binary_search(held, session->player()) && session->announce(tick_)) {
             begun(*session);
         }
     }
@@ -66,7 +67,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
         first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
         Session* session = table_.at(first_reader_);
-        if (session == nullptr || !table_.is_published(*session)) {
+        if (session == nullptr || !table_.is_published(*session) || !session->is_announced()) {
             continue;
         }
         // Unreliable ones first, since the session may not outlive the others.

@@ -21,8 +21,8 @@ bool Simulation::take_mail(ByteView orders, ByteView absences) {
     ByteReader away(absences);
     while (!away.at_end()) {
         const auto player = away.get<PlayerId>();
-        if (const ByteView avatar = away.bytes(); away.ok()) {
-            absentees_.keep(player, tick_, {avatar.begin(), avatar.end()});
+        if (const ByteView avatar = away.bytes(); away.require(!avatar.empty())) {
+            offline_.keep({player, tick_, {avatar.begin(), avatar.end()}});
         }
     }
     ByteReader given(orders);
@@ -75,7 +75,7 @@ void Simulation::give_up(std::span<const EntityId> ids, ByteWriter& out) {
 
 void Simulation::save_belongings(ByteWriter& out) const {
     timers_.save(out);
-    events_.save_open(out);
+    events_.save(out);
 }
 
 void Simulation::take_belongings(ByteReader& in) {

@@ -2,6 +2,7 @@
 
 #include "sim/simulation.hpp"
 
+#include "world/hash.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl {
@@ -30,8 +31,21 @@ void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64
     visit(Section::starts, std::nullopt);
     visit(Section::level, world_->level().hash() + level_history_.hash());
     for (size_t part = 0; part < absentee_sections; ++part) {
-        visit(absentee_section(part), absentees_.hash(part));
+        visit(absentee_section(part), offline_.hash(part));
     }
+}
+
+uint64_t Simulation::hash_since_version_2() const {
+    uint64_t anchors = 0;
+    for (const auto& [name, at] : first_anchors_) {
+        anchors += mix64(hash_text(name) + hash_text({reinterpret_cast<const char*>(&at), sizeof at}));
+    }
+    uint64_t hash = 0;
+    for (const uint64_t part : {players_.connected_hash(), players_.spawn_areas_stamp(), anchors,
+                                starts_.hash(), offline_.count(), offline_.stored().unread}) {
+        hash = mix64(hash + part);
+    }
+    return hash;
 }
 
 void Simulation::save(Section section, Bytes& bytes) const {
@@ -45,7 +59,8 @@ void Simulation::save(Section section, Bytes& bytes) const {
     case Section::relations:
         return world_->relations().save(out);
     case Section::players:
-        return players_.save(out);
+        players_.save(out);
+        return is_of_version_1_ ? void() : out.put(offline_.stored());
     case Section::events:
         return events_.save(out);
     case Section::rewind:
@@ -66,7 +81,7 @@ void Simulation::save(Section section, Bytes& bytes) const {
         }
         return level_history_.save(out);
     default:
-        return absentees_.save(absentee_part(section), out);
+        return offline_.save(absentee_part(section), out);
     }
 }
 
@@ -80,7 +95,10 @@ void Simulation::restore(Section section, ByteReader& in) {
     case Section::relations:
         return world_->restore_relations(in);
     case Section::players:
-        return players_.restore(in);
+        players_.restore(in);
+        is_of_version_1_ = in.at_end();
+        return offline_.restore(is_of_version_1_ ? OfflinePlayers::Ledger{}
+                                                 : in.get<OfflinePlayers::Ledger>());
     case Section::events:
         return events_.restore(in);
     case Section::rewind:
@@ -102,7 +120,7 @@ void Simulation::restore(Section section, ByteReader& in) {
         in.require((in.at_end() ? 0 : in.get<uint64_t>()) == world_->level().hash());
         return level_history_.restore(in);
     default:
-        return absentees_.restore(absentee_part(section), in);
+        return offline_.restore(absentee_part(section), in);
     }
 }
 
@@ -115,6 +133,7 @@ Result<> Simulation::restore(Tick tick, std::span<const ChunkCoord> emptied,
     tick_ = tick;
     effects_.discard_after(tick);
     pages_.forget_moves();
+    offline_.forget_latest_tick();
     for (const auto& [section, bytes] : sections) {
         ByteReader in(bytes);
         restore(section, in);

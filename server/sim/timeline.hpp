@@ -3,6 +3,7 @@
 #include "core/clock.hpp"
 #include "sim/hold.hpp"
 #include "sim/pages.hpp"
+#include "sim/player_lookup.hpp"
 #include "sim/rollback_settings.hpp"
 
 #include <functional>
@@ -19,6 +20,8 @@ struct TickRecord {
     PageMoves pages;
     /// Of the state after it, if StorageHooks::stepped has asked.
     std::optional<uint64_t> hash;
+    /// See OfflinePlayers::moves().
+    std::vector<OfflinePlayer> players{};
 };
 
 /// Where a store takes part. The first four are all set, or none.
@@ -34,6 +37,8 @@ struct StorageHooks {
     std::function<void(WideVec3 place)> watch{};
     /// Whether the ticks that wait to be written leave no room for another. It may be empty.
     std::function<bool()> is_full{};
+    /// See Timeline::look_up(). It may be empty.
+    std::function<PlayerLookup(PlayerId player)> look_up{};
 };
 
 /// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
@@ -58,6 +63,11 @@ public:
         if (storage_.watch) {
             storage_.watch(place);
         }
+    }
+    /// Has the store fetch an offline player, and says how far that is. It never waits. A join or a deletion
+    /// that the answer does not allow is dropped from the next frame.
+    [[nodiscard]] PlayerLookup look_up(PlayerId player) const {
+        return storage_.look_up ? storage_.look_up(player) : PlayerLookup{};
     }
     /// Makes every tick so far final.
     void settle();

@@ -29,6 +29,7 @@ constexpr const char* must_happen[] = {
     "effects dropped in a burst", "bytes of junk in frames", "uploads over a budget",
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
     "hashes verified", "edits of the level",
+    "entities counted in a player's record", "records that failed to load", "ticks that waited for a player",
     // clang-format on
 };
 

@@ -35,6 +35,10 @@ void Trial::cause_event() {
     } else if (dice < 7) {
         tell("a client that sends junk arrives");
         flooder_.arrive();
+    } else if (dice < 11) {
+        damage_player_record();
+    } else if (dice < 14) {
+        stall_fetches();
     } else if (dice < 36) {
         disturb_visitor(*std::next(visitors_.begin(), random_.below(visitors_.size())));
     } else if (dice < 46) {
