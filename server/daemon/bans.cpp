@@ -1,5 +1,6 @@
 #include "daemon/bans.hpp"
 
+#include "core/clock.hpp"
 #include "core/text_file.hpp"
 #include "daemon/json_output.hpp"
 #include "daemon/secret_file.hpp"
@@ -13,7 +14,6 @@
 namespace lpl {
 namespace {
 
-constexpr size_t max_file_bytes = size_t{128} << 20;
 // The last second of the year 9999.
 constexpr uint64_t latest_unix_seconds = 253'402'300'799;
 
@@ -69,7 +69,7 @@ Result<BanList> read_bans(const std::string& path) {
     if (std::error_code error; path.empty() || (!std::filesystem::exists(path, error) && !error)) {
         return list;
     }
-    const Result<TomlValue> root = then(read_text_file(path, max_file_bytes),
+    const Result<TomlValue> root = then(read_text_file(path, max_ban_file_bytes),
                                         [&](const std::string& text) { return parse_toml(text, path); });
     if (!root) {
         return std::unexpected(root.error());
@@ -87,29 +87,50 @@ Result<BanList> read_bans(const std::string& path) {
     return list;
 }
 
-void Bans::forget_expired() {
-    std::erase_if(list_, [now = clock_.unix_seconds()](const auto& entry) {
-        return entry.second.until_unix_seconds <= now;
-    });
-}
-
-Result<> Bans::save() const {
+Result<> write_bans(const std::string& path, const BanList& list) {
     std::string text =
         "# Written by 'lplserverd ctl ban', and read at the start. 'until' is in Unix seconds.\n";
-    for (const auto& [player, ban] : list_) {
+    for (const auto& [player, ban] : list) {
         text += fmt::format("\n[[ban]]\nplayer = \"{}\"\n", Report::id_text(player));
         text +=
             ban.until_unix_seconds == Ban::forever ? "" : fmt::format("until = {}\n", ban.until_unix_seconds);
         text += ban.reason.empty() ? "" : fmt::format("reason = {}\n", to_toml(valid_utf8(ban.reason)));
     }
-    const Result<> saved = path_.empty() ? Result<>() : replace_secret_file(path_, text);
+    return replace_secret_file(path, text);
+}
+
+Bans::Bans(std::string path, BanList list, const Clock& clock)
+    : path_(std::move(path)), list_(std::move(list)), clock_(clock), started_ns_(clock.now_ns()),
+      started_unix_seconds_(clock.unix_seconds()) {}
+
+Bans::Now Bans::read_clock() {
+    constexpr uint64_t day_seconds = 86'400;
+    const uint64_t wall = clock_.unix_seconds();
+    const uint64_t running_seconds = (clock_.now_ns() - started_ns_) / ns_per_second;
+    started_unix_seconds_ = std::min(started_unix_seconds_, wall - std::min(wall, running_seconds));
+    return {wall,
+            running_seconds >= day_seconds ? std::min(wall, started_unix_seconds_ + running_seconds) : 0};
+}
+
+void Bans::forget_expired(const Now& now) {
+    std::erase_if(
+        list_, [&](const auto& entry) { return entry.second.until_unix_seconds <= now.sure_unix_seconds; });
+}
+
+Result<> Bans::save() const {
+    const Result<> saved = path_.empty() ? Result<>() : write_bans(path_, list_);
     return saved ? saved
                  : fail("{}; the change is in force, but a restart would undo it", saved.error().message);
 }
 
 Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
-    return errands_.run([this, player, ban] {
-        forget_expired();
+    return errands_.run([this, player, ban, now = read_clock()] {
+        forget_expired(now);
+        // The sessions have made room in the same way, and refuse a ban if none has ended.
+        if (list_.size() >= Sessions::max_bans && !list_.contains(player)) {
+            list_.erase(std::ranges::min_element(
+                list_, {}, [](const auto& entry) { return entry.second.until_unix_seconds; }));
+        }
         list_[player] = ban;
         return then(save(), [&] {
             return Report()
@@ -121,21 +142,25 @@ Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
 }
 
 Pending<Result<Report>> Bans::remove(PlayerId player) {
-    return errands_.run([this, player]() -> Result<Report> {
-        forget_expired();
-        if (list_.erase(player) == 0) {
-            return fail("player {} is not banned (see 'ctl bans')", Report::id_text(player));
-        }
-        return then(save(), [&] { return Report().add_id("unbanned", player); });
+    return errands_.run([this, player, now = read_clock()]() -> Result<Report> {
+        forget_expired(now);
+        const auto lifted = list_.extract(player);
+        return then(lifted ? save() : Result<>(), [&]() -> Result<Report> {
+            if (!lifted || lifted.mapped().until_unix_seconds <= now.unix_seconds) {
+                return fail("player {} is not banned (see 'ctl bans')", Report::id_text(player));
+            }
+            return Report().add_id("unbanned", player);
+        });
     });
 }
 
 Pending<Result<Report>> Bans::list() {
-    return errands_.run([this]() -> Result<Report> {
-        forget_expired();
+    return errands_.run([this, now = read_clock()]() -> Result<Report> {
         Report::Table table{"bans", {"player", "until", "reason"}};
         for (const auto& [player, ban] : list_) {
-            table.rows.push_back({Report::id_text(player), ban.until_text(), ban.reason});
+            if (ban.until_unix_seconds > now.unix_seconds) {
+                table.rows.push_back({Report::id_text(player), ban.until_text(), ban.reason});
+            }
         }
         // So that the tick's thread has only a pointer to copy.
         return Report::later([report = std::make_shared<Report>(Report().add(std::move(table)))](bool json) {

@@ -1,11 +1,14 @@
 #include "daemon/commands.hpp"
 
 #include "core/clock.hpp"
+#include "core/text_file.hpp"
+#include "daemon/bans.hpp"
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
 #include "daemon/past.hpp"
 #include "daemon/preflight.hpp"
 #include "daemon/progress_line.hpp"
+#include "daemon/secret_file.hpp"
 #include "daemon/serve.hpp"
 #include "jobs/worker_pool.hpp"
 #include "store/audit.hpp"
@@ -115,12 +118,16 @@ Result<Report> verify(const Past& past, const LoadedSettings& host) {
 }
 
 /// Gives the size of the file.
-Result<uint64_t> copy(const Past& past, Tick first, const std::string& file) {
+Result<uint64_t> copy(const Past& past, Tick first, const std::string& file, bool advises = false) {
     ProgressLine line("copying");
     const Result<> copied = create_store(
         file,
         [&](Store& store) {
-            return export_ticks(*past.store, past.extent, first, past.last, store, line.progress());
+            const Result<> exported =
+                export_ticks(*past.store, past.extent, first, past.last, store, line.progress());
+            return exported || !advises ? exported
+                                        : fail("{} (if the world is damaged, restore an earlier backup, {})",
+                                               exported.error().message, or_salvage);
         },
         export_format(*past.store, past.extent, past.last));
     std::error_code ignored;
@@ -131,15 +138,54 @@ Report describe_copy(const std::string& path, Tick first, Tick last, uint64_t by
     return Report().add("path", path).add("first_tick", first).add("last_tick", last).add("bytes", bytes);
 }
 
+// With no file among the settings, it is where a daemon on that world would keep them.
+std::string ban_file_of(const fs::path& world, const Settings& settings) {
+    if (!settings.ban_file.empty() && settings.ban_file != settings.storage.folder + "/bans.toml") {
+        return settings.ban_file;
+    }
+    std::error_code error;
+    return fs::is_directory(world, error)   ? world / "bans.toml"
+           : world.filename() == "world.db" ? world.parent_path() / "bans.toml"
+                                            : fs::path();
+}
+
+// The folder may have bans already, and of two bans of one player the longer holds. Gives how many there are.
+Result<uint64_t> copy_bans(const std::string& from, const std::string& folder) {
+    const std::string to = fs::path(folder) / "bans.toml";
+    Result<BanList> all = read_bans(to);
+    const Result<BanList> copied = read_bans(from);
+    if (!all) {
+        return std::unexpected(all.error());
+    }
+    // A slip in a file that was edited by hand must not stop the backups of the world.
+    if (!copied) {
+        print_error(fmt::format("lplserverd: {}; the file is copied as it is", copied.error().message));
+        return then(then(read_file(from, max_ban_file_bytes),
+                         [&](const std::string& text) { return create_secret_file(to, text); }),
+                    [] { return uint64_t{0}; });
+    }
+    for (const auto& [player, ban] : *copied) {
+        Ban& kept = all->emplace(player, ban).first->second;
+        kept = kept.until_unix_seconds < ban.until_unix_seconds ? ban : kept;
+    }
+    return then(copied->empty() ? Result<>() : write_bans(to, *all), [&] { return uint64_t{all->size()}; });
+}
+
 // A daemon that is given a folder with no world in it starts a new one, so a backup that fails leaves none.
-Result<Report> backup(const Past& past, const std::string& path) {
+Result<Report> backup(const Past& past, const std::string& ban_file, const std::string& path) {
     std::error_code error;
     const fs::path target = (fs::absolute(path, error) / "").lexically_normal().parent_path();
     const bool is_new = !fs::exists(target, error);
     const std::string building = is_new ? fmt::format("{}.unfinished-{}", target.string(), getpid()) : path;
     const Tick first = std::max(past.extent.checkpoints.back(), past.first);
+    uint64_t bans = 0;
     Result<uint64_t> bytes = then(WorldFolder::claim(building), [&](const WorldFolder& folder) {
-        return copy(past, first, folder.file());
+        // They go first, so that no world is ever there without them. A folder with a world is refused below.
+        const bool is_free = !folder.has_world().value_or(true);
+        return then(is_free ? copy_bans(ban_file, building) : Result<uint64_t>(0), [&](uint64_t count) {
+            bans = count;
+            return copy(past, first, folder.file(), true);
+        });
     });
     if (is_new && bytes) {
         bytes = then(move_into_place(building, target), [&] { return *bytes; });
@@ -147,7 +193,9 @@ Result<Report> backup(const Past& past, const std::string& path) {
     if (is_new && !bytes) {
         fs::remove_all(building, error);
     }
-    return then(bytes, [&](uint64_t count) { return describe_copy(path, first, past.last, count); });
+    return then(bytes, [&](uint64_t count) {
+        return describe_copy(path, first, past.last, count).add("bans", bans);
+    });
 }
 
 // A reader keeps a running daemon from reusing its log, which would grow for as long as the show lasts.
@@ -248,7 +296,7 @@ int run(const ReplayCommand& command) {
                 return describe_copy(*command.other, past.first, past.last, bytes);
             });
         case Action::backup:
-            return backup(past, *command.other);
+            return backup(past, ban_file_of(*command.path, host->settings), *command.other);
         case Action::diff:
             return then(open_past(*command.other, command.range),
                         [&](const Past& other) { return diff(past, other, *host, parted); });

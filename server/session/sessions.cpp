@@ -90,12 +90,14 @@ void Sessions::set_level(const lpl_level_summary& level) {
 }
 
 bool Sessions::ban(PlayerId player, uint64_t until_unix_seconds) {
-    if (banned_until_.size() >= max_bans) {
-        std::erase_if(banned_until_,
-                      [now = clock_.unix_seconds()](const auto& ban) { return ban.second <= now; });
-    }
     if (banned_until_.size() >= max_bans && !banned_until_.contains(player)) {
-        return false;
+        // Only one goes, since the clock may be ahead.
+        const auto first_to_end = std::ranges::min_element(
+            banned_until_, {}, [](const auto& ban) { return std::pair(ban.second, ban.first); });
+        if (first_to_end->second > clock_.unix_seconds()) {
+            return false;
+        }
+        banned_until_.erase(first_to_end);
     }
     banned_until_[player] = until_unix_seconds;
     expel(player, LPL_CLOSE_BANNED);

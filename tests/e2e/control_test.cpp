@@ -62,6 +62,38 @@ TEST_CASE_METHOD(Controlled, "a kicked player may come back, and a banned one no
     CHECK(Player(token(1)).join());
 }
 
+TEST_CASE_METHOD(Controlled,
+                 "a backup has the bans, wherever they are kept, and a restore brings them back") {
+    const bool apart = GENERATE(false, true);
+    start(apart ? "admin.ban_file = 'elsewhere.toml'" : "");
+    ctl({"ban", "1", "7d", "aimbot"});
+    Arguments backup = {"backup", folder.path("world"), folder.path("copy"), "--json"};
+    if (apart) {
+        backup.insert(backup.end(), {"--config", folder.path("server.toml")});
+    }
+    CHECK(Json::parse(run(lplserverd(backup)).out)["bans"] == 1);
+    daemon.reset();
+    std::filesystem::remove_all(folder.path("world"));
+    std::filesystem::create_directory(folder.path("world"));
+    folder.write("world/bans.toml", "[[ban]]\nplayer = 2\n");
+    REQUIRE(run(lplserverd({"backup", folder.path("copy"), folder.path("world")})).status == 0);
+    start();
+    CHECK(Player(token(1)).wait_for_end() == LPL_REASON_BANNED);
+    const Json bans = ctl({"bans"})["bans"];
+    CHECK((bans.size() == 2 && bans[0]["reason"] == "aimbot"));
+
+    const std::string slip = "[[ban]]\nplyer = 2\n";
+    folder.write("copy/bans.toml", slip);
+    CHECK(run(lplserverd({"backup", folder.path("copy"), folder.path("again")})).status == 0);
+    CHECK(read_file(folder.path("again/bans.toml"), 100).value() == slip);
+}
+
+TEST_CASE_METHOD(Controlled, "ctl waits for a command that takes longer than its timeout") {
+    start();
+    const uint64_t tick = ctl({"pause"})["tick"];
+    CHECK(ctl({"step", "300", "--timeout", "3"})["tick"] == tick + 300);
+}
+
 TEST_CASE_METHOD(Controlled, "a damaged list of bans stops the start, and is left as it is") {
     const std::string text = "[[ban]]\nplayer = 1\n[[ban]]\nplyer = 2\n";
     const std::string file = folder.write("bans.toml", text);
