@@ -31,6 +31,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The store cannot be written.
+      - alert: LplRetentionFailing
+        expr: lpl_storage_retention_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Old history cannot be erased from the store.
       - alert: LplSavingLags
         expr: lpl_storage_lag_ticks / lpl_tick_rate_hertz > 5
         for: 2m

@@ -29,6 +29,9 @@ struct Health {
     if (state == "running" && readings.server.session.sessions >= readings.max_sessions) {
         return {true, false, "full"};
     }
+    if (state == "running" && readings.storage && readings.storage->retention_failing) {
+        return {true, true, "retention_failing"};
+    }
     return {true, state == "running", state};
 }
 

@@ -8,7 +8,7 @@
 #include "store/levels.hpp"
 #include "store/recorder.hpp"
 #include "store/recovery.hpp"
-#include "store/sqlite_store.hpp"
+#include "store/world_store.hpp"
 
 #include <malloc.h>
 
@@ -45,8 +45,8 @@ public:
         const StoreLog log = host_.store_log();
         Result<> done = *has_world ? Result<>() : create(rules);
         done = then(done, [&] {
-            return then(open_sqlite(folder_->file(), Access::write, log),
-                        [&](std::unique_ptr<Store> store) { store_ = std::move(store); });
+            return then(WorldStore::open(*folder_, storage.accept_loss, log),
+                        [&](std::unique_ptr<WorldStore> store) { store_ = std::move(store); });
         });
         if (done && !engine_) {
             done = load(rules, log, *has_world);
@@ -84,6 +84,7 @@ public:
             report.add("durable_tick", counters.durable_tick)
                 .add("checkpoint_tick", counters.checkpoint_tick);
             report.add("storage_bytes", counters.size_bytes).add("storage_failing", counters.failing);
+            report.add("retention_failing", counters.retention_failing);
         }
     }
 
@@ -163,9 +164,10 @@ private:
             empty.level = offered ? offered->level : Level::flat();
             return then(make_engine(loaded_, std::move(empty)), [&] { return simulation_of(engine_); });
         };
-        const auto recovered = recover(*store_, {rules, loaded_.settings.simulation.world.max_entities, make,
-                                                 loaded_.settings.storage.accept_loss,
-                                                 host_.clock.unix_seconds(), log, host_.progress});
+        const auto recovered =
+            recover(*store_, {rules, loaded_.settings.simulation.world.max_entities, make,
+                              loaded_.settings.storage.accept_loss, host_.clock.unix_seconds(), log,
+                              host_.progress, [&] { return store_->keep_original(); }});
         if (!recovered) {
             return fail("cannot open the world in '{}': {}", loaded_.settings.storage.folder,
                         recovered.error().message);
@@ -200,7 +202,7 @@ private:
     Host host_;
     std::string description_;
     std::optional<WorldFolder> folder_;
-    std::unique_ptr<Store> store_;
+    std::unique_ptr<WorldStore> store_;
     std::shared_ptr<Engine> engine_;
     std::unique_ptr<Recorder> recorder_;
     /// For the first frame.

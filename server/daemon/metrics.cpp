@@ -243,6 +243,8 @@ void add_storage(Families& out, const Readings& readings) {
     const StorageCounters now =
         readings.storage.value_or(StorageCounters{.durable_tick = tick, .checkpoint_tick = tick});
     out.gauge("lpl_storage_failing", "1 while the store cannot be written.").add(now.failing ? 1 : 0);
+    out.gauge("lpl_storage_retention_failing", "1 while expired history cannot be erased.")
+        .add(now.retention_failing ? 1 : 0);
     out.gauge("lpl_storage_lag_ticks", "Ticks that a crash now would lose.")
         .add(tick - std::min(tick, now.durable_tick));
     out.gauge("lpl_storage_bytes", "What the store's records take.").add(now.size_bytes);

@@ -6,5 +6,6 @@ lpl_add_module(store
             chunk_copy.cpp export.cpp folder.cpp levels.cpp
             pager.cpp recorder.cpp records.cpp recovery.cpp replayer.cpp retention.cpp sqlite_store.cpp
             writer.cpp
+            rebuild.cpp salvage.cpp sqlite_pages.cpp sqlite_scan.cpp world_store.cpp
     USES lpl_sim
     PRIVATE_USES PkgConfig::sqlite PkgConfig::storage_libraries)

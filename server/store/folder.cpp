@@ -69,12 +69,12 @@ Result<WorldFolder> WorldFolder::claim(const std::string& path) {
     std::error_code error;
     for (fs::directory_iterator file(path, error); !error && file != fs::directory_iterator();
          file.increment(error)) {
-        if (file->path().filename().string().starts_with(std::string(world_file) +
-                                                         std::string(unfinished_suffix))) {
+        if (const std::string name = file->path().filename();
+            name.starts_with(world_file) && name.contains(unfinished_suffix)) {
             fs::remove(file->path(), error);
         }
     }
-    return folder;
+    return then(finish_replacement(folder.file_), [&] { return std::move(folder); });
 }
 
 bool WorldFolder::seems_to_have_world(const std::string& path) {
@@ -121,6 +121,69 @@ Result<> move_into_place(const std::string& from, const std::string& to) {
         return system_failure("create", to);
     }
     return sync_folder_of(to);
+}
+
+std::string replacement_of(const std::string& file) {
+    return file + ".rebuilt";
+}
+
+std::string folder_for_original(const std::string& file) {
+    for (uint64_t number = 1;; ++number) {
+        const fs::path folder = fs::path(file).parent_path() / fmt::format("original-{}", number);
+        std::error_code error;
+        // A folder that root has made cannot be looked into, and is passed over.
+        if (!fs::exists(folder, error) || (!fs::exists(folder / world_file, error) && !error)) {
+            return folder;
+        }
+    }
+}
+
+Result<> finish_replacement(const std::string& file) {
+    const std::string replacement = replacement_of(file);
+    if (std::error_code ignored; !fs::exists(replacement, ignored)) {
+        return {};
+    }
+    Result<> done;
+    if (struct stat original{}; stat(file.c_str(), &original) == 0) {
+        // Root may be repairing the world of a service.
+        if (geteuid() == 0 && chown(replacement.c_str(), original.st_uid, original.st_gid) != 0) {
+            return system_failure("set the owner of", replacement);
+        }
+        const fs::path folder = folder_for_original(file);
+        const std::string kept = folder / world_file;
+        done = make_folders(folder);
+        // The log goes first, since SQLite would lay it over the new file.
+        if (done && is_there(file + "-wal")) {
+            done = rename((file + "-wal").c_str(), (kept + "-wal").c_str()) == 0
+                       ? sync_folder_of(file)
+                       : system_failure("move", file + "-wal");
+        }
+        done = then(done, [&] { return move_into_place(file, kept); });
+    }
+    unlink((file + "-shm").c_str());
+    return then(done, [&] { return move_into_place(replacement, file); });
+}
+
+Result<> copy_original(const std::string& file, const std::string& folder) {
+    const std::string kept = fs::path(folder) / world_file;
+    const std::string unfinished = file + std::string(unfinished_suffix) + "copy";
+    const auto copy = [&](const std::string& from, const std::string& to) -> Result<> {
+        std::error_code error;
+        if (!fs::copy_file(from, unfinished, fs::copy_options::overwrite_existing, error)) {
+            return fail("cannot copy '{}': {}", from, error.message());
+        }
+        const Descriptor copied(open(unfinished.c_str(), O_RDONLY | O_CLOEXEC));
+        return fsync(copied.get()) == 0 ? move_into_place(unfinished, to) : system_failure("write", to);
+    };
+    // A copy that was cut short may have left its log.
+    unlink((kept + "-wal").c_str());
+    Result<> done = make_folders(folder);
+    if (done && is_there(file + "-wal")) {
+        done = copy(file + "-wal", kept + "-wal");
+    }
+    done = then(done, [&] { return copy(file, kept); });
+    unlink(unfinished.c_str());
+    return done;
 }
 
 Result<std::unique_ptr<Store>> open_to_read(const std::string& path) {

@@ -35,6 +35,16 @@ private:
 /// Renames a file or a folder durably, unless the name is taken.
 [[nodiscard]] Result<> move_into_place(const std::string& from, const std::string& to);
 
+/// The name under which a store is created that is to take the place of a world's file.
+[[nodiscard]] std::string replacement_of(const std::string& file);
+/// If there is a replacement, moves the file and its log into folder_for_original(), and the replacement into
+/// their place. What a crash leaves half done, the next call finishes.
+[[nodiscard]] Result<> finish_replacement(const std::string& file);
+/// The first of "original-1", "original-2" and so on beside the file that holds no world.
+[[nodiscard]] std::string folder_for_original(const std::string& file);
+/// Copies the file and its log durably into that folder. No connection of this process may have them open.
+[[nodiscard]] Result<> copy_original(const std::string& file, const std::string& folder);
+
 /// A world's folder, its file, or a recording. A daemon may be running on it.
 [[nodiscard]] Result<std::unique_ptr<Store>> open_to_read(const std::string& path);
 

@@ -4,6 +4,9 @@
 #include "store/batch_writer.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
+#include "store/pager.hpp"
+#include "store/rebuild.hpp"
+#include "store/salvage.hpp"
 
 #include <set>
 
@@ -29,7 +32,7 @@ public:
         : store_(store), plan_(plan), extent_(std::move(extent)) {}
 
     Result<std::shared_ptr<Simulation>> run() {
-        const Result<Rules> latest = read_rules(store_, extent_.rules.back());
+        const Result<Rules> latest = read_latest_rules();
         if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.accept_loss, plan_.log)
                                       : lose(latest.error(), "restore a backup");
             !allowed) {
@@ -43,13 +46,10 @@ public:
             return std::unexpected(reached.error());
         }
         const Tick tick = simulation_->tick();
-        // The next start need not go the same way again, and new rules begin at a checkpoint.
-        const bool saves =
-            tick != checkpoint_ && (damaged_ || tick != extent_.last || !rules_.same_step(plan_.rules));
-        Result<> done = erase_the_rest();
-        if (done && saves) {
-            done = save_checkpoint(store_, *simulation_, rules_, plan_.unix_seconds);
-        }
+        Result<> done = gives_up_anything(latest) ? plan_.keep_original() : Result<>();
+        done = then(done, [&] { return erase_the_rest(); });
+        done = then(done, [&] { return forget_lost_pages(); });
+        done = then(done, [&] { return save_recovered(); });
         if (done && !rules_.same_step(plan_.rules)) {
             done = then(load(tick), [](const Result<>& loaded) { return loaded; });
         }
@@ -60,8 +60,89 @@ public:
     }
 
 private:
-    Result<> lose(const Error& cause, std::string_view remedy) const {
-        return accept(cause, remedy, plan_.accept_loss, plan_.log);
+    Result<> lose(const Error& cause, std::string_view remedy) {
+        if (!plan_.accept_loss) {
+            return fail("{} ({}, {})", cause.message, remedy, or_salvage);
+        }
+        has_lost_ = true;
+        return accept(cause, remedy, true, plan_.log);
+    }
+
+    [[nodiscard]] bool gives_up_anything(const Result<Rules>& latest) const {
+        return plan_.accept_loss && (has_lost_ || !check_change(*latest, plan_.rules, false, {}) ||
+                                     !Pager::find_unreadable(store_, *simulation_, {}).empty());
+    }
+
+    // The rules have one copy. But each checkpoint has their digest, which shows whether they are this
+    // start's.
+    Result<Rules> read_latest_rules() {
+        const Tick since = extent_.rules.back();
+        Result<Rules> latest = read_rules(store_, since);
+        for (size_t index = extent_.checkpoints.size();
+             !latest && index-- > 0 && extent_.checkpoints[index] >= since;) {
+            if (const Result<Checkpoint> header = read_checkpoint(store_, extent_.checkpoints[index])) {
+                if (header->rules_digest != plan_.rules.digest()) {
+                    break;
+                }
+                plan_.log.warning(
+                    fmt::format("{}; it is written again from the settings", latest.error().message));
+                return then(store_.write({{to_record(since, plan_.rules)}}, {}), [&] { return plan_.rules; });
+            }
+        }
+        return latest;
+    }
+
+    // With nothing left to replay, any build of the game can open the world, also after the next tick has
+    // crashed this one.
+    Result<> save_recovered() {
+        if (salvaged_) {
+            return replace_checkpoint(store_, *simulation_, rules_, plan_.unix_seconds);
+        }
+        const Tick tick = simulation_->tick();
+        const Result<> saved = tick == checkpoint_
+                                   ? Result<>()
+                                   : save_checkpoint(store_, *simulation_, rules_, plan_.unix_seconds);
+        // The next start could not go the same way again, and new rules begin at a checkpoint.
+        if (saved || damaged_ || tick != extent_.last || !rules_.same_step(plan_.rules)) {
+            return saved;
+        }
+        plan_.log.warning(fmt::format("{}; the world goes on, and the next start replays the journal again",
+                                      saved.error().message));
+        return {};
+    }
+
+    // A lost record of a page that the world does not have said only that the page had come back.
+    Result<> forget_lost_pages() {
+        return then(list_holding(store_, RecordKind::page, 0, simulation_->tick()),
+                    [&](const std::vector<Listed>& pages) {
+                        std::vector<Record> returns;
+                        for (const auto& [id, bytes] : pages) {
+                            const TierMap::TileCoord tile{static_cast<int32_t>(id.key >> 32),
+                                                          static_cast<int32_t>(id.key)};
+                            if (bytes == lost_record_bytes && simulation_->pages().find(tile) == nullptr) {
+                                returns.push_back({id});
+                            }
+                        }
+                        return returns.empty() ? Result<>() : store_.write(returns, {});
+                    });
+    }
+
+    Result<> salvage() {
+        simulation_.reset();
+        rules_ = plan_.rules;
+        return then(plan_.make(rules_), [&](std::shared_ptr<Simulation> made) -> Result<> {
+            if (const Result<> loaded = salvage_checkpoint(store_, extent_, *made, rules_, plan_.log);
+                !loaded) {
+                return fail("no checkpoint can be salvaged: {} (restore a backup)", loaded.error().message);
+            }
+            simulation_ = std::move(made);
+            checkpoint_ = simulation_->tick();
+            salvaged_ = true;
+            if (checkpoint_ != extent_.last) {
+                plan_.log.warning(fmt::format("ticks {} to {} are given up", checkpoint_ + 1, extent_.last));
+            }
+            return {};
+        });
     }
 
     /// Under the rules to come.
@@ -96,7 +177,8 @@ private:
                                               outcome->error().message, extent_.checkpoints[index - 1]));
             }
         }
-        return fail("{}, and no older one can be used (restore a backup)", first_error->message);
+        const Error cause{first_error->message + ", and no older one can be used"};
+        return then(lose(cause, "restore a backup"), [&] { return salvage(); });
     }
 
     Result<> check_room(const Checkpoint& checkpoint) const {
@@ -118,8 +200,9 @@ private:
                                           checkpoint_ + 1, extent_.last, cause.message)};
             return then(lose(whole, remedy), [&] { return load(checkpoint_); });
         };
-        constexpr std::string_view use_old =
-            "start the version and plugins that wrote it and stop them cleanly";
+        constexpr std::string_view use_old = "to lose nothing, start the version and plugins that wrote it "
+                                             "and stop them cleanly: with --ticks 0 they save the world and "
+                                             "run no new tick";
         if (const Result<Rules> recorded = read_rules(store_, extent_.rules_to_load(checkpoint_));
             !recorded) {
             return give_up(recorded.error(), "restore a backup");
@@ -188,6 +271,9 @@ private:
     Tick checkpoint_ = 0;
     /// A newer one could not be used.
     bool damaged_ = false;
+    /// None could, and the state is what could be read of one.
+    bool salvaged_ = false;
+    bool has_lost_ = false;
     std::shared_ptr<Simulation> simulation_;
     /// The simulation's.
     Rules rules_;

@@ -28,10 +28,12 @@ struct RecoveryPlan {
     uint64_t unix_seconds = 0;
     StoreLog log{};
     Progress progress = no_progress;
+    /// Called before anything that is given up is erased. An error refuses the start.
+    std::function<Result<>()> keep_original = [] { return Result<>(); };
 };
 
-/// Loads the last sound checkpoint and replays the journal, and leaves the store ready for a Recorder. It
-/// changes nothing in a store that it refuses.
+/// Loads the last sound checkpoint and replays the journal, saves what that gives as a checkpoint, and leaves
+/// the store ready for a Recorder. It erases nothing in a store that it refuses.
 [[nodiscard]] Result<std::shared_ptr<Simulation>> recover(Store& store, const RecoveryPlan& plan);
 
 } // namespace lpl

@@ -47,7 +47,51 @@ Result<> add_expired_levels(Store& store, Tick first, std::vector<RecordId>& exp
     return {};
 }
 
+// The newest checkpoint that could be the oldest. It reads nothing older.
+std::optional<Checkpoint> find_horizon(Store& store, const Retention& retention) {
+    const bool too_large = store.size_bytes().value_or(0) > retention.max_bytes;
+    std::optional<Checkpoint> newest;
+    for (Tick before = INT64_MAX; before != 0;) {
+        const auto listed = store.list({RecordKind::checkpoint, 0, before - 1, 1, true});
+        if (!listed || listed->empty()) {
+            break;
+        }
+        before = listed->front().id.tick;
+        const Result<Checkpoint> checkpoint = read_checkpoint(store, before);
+        if (checkpoint && !newest) {
+            newest = *checkpoint;
+        } else if (checkpoint && before < newest->full_tick &&
+                   (too_large || newest->tick - before >= retention.keep_ticks)) {
+            return *checkpoint;
+        }
+    }
+    return std::nullopt;
+}
+
+bool erase_newest_before(Store& store, RecordKind kind, Tick end) {
+    for (uint32_t limit = 256; limit != 0 && end != 0; limit /= 4) {
+        const auto listed = store.list({kind, 0, end - 1, limit, true});
+        if (!listed) {
+            continue;
+        }
+        std::vector<RecordId> ids(listed->size());
+        std::ranges::transform(*listed, ids.begin(), &Listed::id);
+        if (ids.empty() || store.write({}, ids)) {
+            return !ids.empty();
+        }
+    }
+    return false;
+}
+
 } // namespace
+
+bool erase_back_to_damage(Store& store, const Retention& retention) {
+    const std::optional<Checkpoint> horizon = find_horizon(store, retention);
+    return horizon && (erase_newest_before(store, RecordKind::checkpoint, horizon->tick) ||
+                       erase_newest_before(store, RecordKind::journal, horizon->tick + 1) ||
+                       erase_newest_before(store, RecordKind::chunk, horizon->full_tick) ||
+                       erase_newest_before(store, RecordKind::section, horizon->full_tick));
+}
 
 Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retention) {
     const auto checkpoints = store.list({RecordKind::checkpoint});

@@ -15,4 +15,9 @@ struct Retention {
 /// each step leaves a sound store.
 [[nodiscard]] Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retention);
 
+/// For a store that is damaged where its oldest records lie. It erases some of the expired checkpoints and
+/// journal from the newest end, as far back as the damage, so that the store stops growing. False if it could
+/// erase none.
+[[nodiscard]] bool erase_back_to_damage(Store& store, const Retention& retention);
+
 } // namespace lpl

@@ -26,13 +26,15 @@ struct StorageSettings {
     bool threads = true;
 };
 
-/// Totals since the start, but for the first seven.
+/// Totals since the start, but for the first eight.
 struct StorageCounters {
     /// The world can be recovered up to here.
     Tick durable_tick = 0;
     Tick checkpoint_tick = 0;
     /// The latest attempt to write the journal, or a checkpoint, has failed or does not end.
     bool failing = false;
+    /// The latest attempt to erase what has expired has failed.
+    bool retention_failing = false;
     /// A checkpoint is being copied or written.
     bool checkpointing = false;
     uint64_t size_bytes = 0;

@@ -134,6 +134,7 @@ public:
             if (tick < which.first || tick > which.last ||
                 (!listed.empty() &&
                  (which.newest_first ? tick > listed.back().id.tick : tick < listed.back().id.tick))) {
+                damaged_ = true;
                 return fail("cannot read '{}': its index is damaged", path_);
             }
             listed.push_back({{which.kind, tick, number(1)}, number(2)});
@@ -166,11 +167,15 @@ public:
     }
 
     [[nodiscard]] uint32_t format() const override { return format_; }
+    [[nodiscard]] bool damaged() const override { return damaged_; }
 
 private:
-    [[nodiscard]] std::unexpected<Error> error(std::string_view verb) const {
+    [[nodiscard]] std::unexpected<Error> error(std::string_view verb) {
         const int cause = sqlite3_system_errno(database_.get());
         const int status = sqlite3_errcode(database_.get());
+        const int detail = sqlite3_extended_errcode(database_.get());
+        damaged_ |= status == SQLITE_CORRUPT || status == SQLITE_NOTADB || detail == SQLITE_IOERR_READ ||
+                    detail == SQLITE_IOERR_CORRUPTFS;
         const bool is_the_systems = cause != 0 && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN);
         return fail("cannot {} '{}': {}", verb, path_,
                     is_the_systems ? std::generic_category().message(cause)
@@ -248,15 +253,20 @@ private:
     std::string path_;
     uint32_t format_;
     uint32_t written_format_;
+    bool damaged_ = false;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
 };
 
 } // namespace
 
 Result<std::unique_ptr<Store>> open_sqlite(const std::string& path, Access access, const StoreLog& log,
-                                           uint32_t new_format) {
+                                           uint32_t new_format, bool* damaged) {
     auto store = std::make_unique<SqliteStore>(path, new_format);
-    return then(store->open(access, log), [&] { return std::unique_ptr<Store>(std::move(store)); });
+    const Result<> opened = store->open(access, log);
+    if (damaged != nullptr) {
+        *damaged = !opened && store->damaged();
+    }
+    return then(opened, [&] { return std::unique_ptr<Store>(std::move(store)); });
 }
 
 } // namespace lpl

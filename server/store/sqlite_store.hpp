@@ -13,9 +13,10 @@ enum class Access : uint8_t {
 };
 
 /// Refuses a file that is no store, or is of a newer format, and leaves it as it is. `new_format` is that of
-/// a store that is created.
+/// a store that is created. `damaged` is set to whether it failed on damage to the file.
 [[nodiscard]] Result<std::unique_ptr<Store>> open_sqlite(const std::string& path, Access access,
                                                          const StoreLog& log = {},
-                                                         uint32_t new_format = store_format);
+                                                         uint32_t new_format = store_format,
+                                                         bool* damaged = nullptr);
 
 } // namespace lpl

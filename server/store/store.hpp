@@ -70,7 +70,14 @@ public:
     [[nodiscard]] virtual Result<uint64_t> size_bytes() = 0;
     /// That of an older store rises with the first write.
     [[nodiscard]] virtual uint32_t format() const { return store_format; }
+    /// Whether calls have failed on damage to its structure, which trying again does not get past.
+    [[nodiscard]] virtual bool damaged() const { return false; }
 };
+
+/// How a message about a damaged world ends.
+inline constexpr std::string_view or_salvage =
+    "or run 'lplserverd serve --accept-loss' once with the same settings: it recovers what is readable, and "
+    "keeps a copy of the world as it is";
 
 /// Lines for the operator. It is called from any thread.
 struct StoreLog {

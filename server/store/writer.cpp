@@ -298,23 +298,27 @@ void StoreWriter::write_pieces() {
 }
 
 void StoreWriter::prune() {
+    const Retention retention{Tick{settings_.keep_minutes} * 60 * tick_rate_, settings_.max_bytes};
     Result<> done;
     if (expired_.empty()) {
-        done =
-            then(find_expired(store_, {Tick{settings_.keep_minutes} * 60 * tick_rate_, settings_.max_bytes}),
-                 [&](const std::vector<RecordId>& ids) { expired_.assign(ids.begin(), ids.end()); });
+        done = then(find_expired(store_, retention),
+                    [&](const std::vector<RecordId>& ids) { expired_.assign(ids.begin(), ids.end()); });
     }
     const auto end = expired_.begin() + static_cast<ptrdiff_t>(std::min(expired_.size(), erases_at_once));
     const std::vector<RecordId> some(expired_.begin(), end);
     if (!some.empty()) {
         done = then(store_.write({}, some), [&] { expired_.erase(expired_.begin(), end); });
     }
-    if (!done) {
-        ++counters_.write_errors;
-        log_.warning(fmt::format("old history stays until the next checkpoint: {}", done.error().message));
+    counters_.write_errors += done ? 0 : 1;
+    if (const bool was_failing = std::exchange(counters_.retention_failing, !done); !done && !was_failing) {
+        log_.warning(
+            fmt::format("old history cannot be erased, and that is tried again at each checkpoint: {}",
+                        done.error().message));
+    } else if (done && was_failing) {
+        log_.info("old history is erased again");
     }
+    prune_due_ = done ? !some.empty() : store_.damaged() && erase_back_to_damage(store_, retention);
     counters_.size_bytes = store_.size_bytes().value_or(counters_.size_bytes);
-    prune_due_ = done && !some.empty();
 }
 
 } // namespace lpl

@@ -50,6 +50,17 @@ tests:
               summary: The store cannot be written.
   - interval: 30s
     input_series:
+      - {series: 'lpl_storage_retention_failing{job="lplserverd", instance="well"}', values: 0x40}
+      - {series: 'lpl_storage_retention_failing{job="lplserverd", instance="sick"}', values: 1x40}
+    alert_rule_test:
+      - eval_time: 19m
+        alertname: LplRetentionFailing
+        exp_alerts:
+          - exp_labels: {job: lplserverd, instance: sick, severity: warning}
+            exp_annotations:
+              summary: Old history cannot be erased from the store.
+  - interval: 30s
+    input_series:
       - {series: 'lpl_storage_lag_ticks{job="lplserverd", instance="well"}', values: 240x40}
       - {series: 'lpl_storage_lag_ticks{job="lplserverd", instance="sick"}', values: 360x40}
       - {series: 'lpl_tick_rate_hertz{job="lplserverd", instance="well"}', values: 60x40}

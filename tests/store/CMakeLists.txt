@@ -3,7 +3,7 @@ target_include_directories(lpl_simulated_disk PUBLIC ${PROJECT_SOURCE_DIR}/tests
 target_link_libraries(lpl_simulated_disk PUBLIC lpl_core PRIVATE PkgConfig::sqlite)
 
 lpl_add_test(store
-    SOURCES faults_test.cpp paging_test.cpp recovery_test.cpp
+    SOURCES damage_test.cpp faults_test.cpp paging_test.cpp recovery_test.cpp
     USES lpl_store lpl_allocation_count lpl_simulated_disk PkgConfig::sqlite)
 lpl_add_test(level_store SOURCES level_test.cpp USES lpl_store LABELS level)
 

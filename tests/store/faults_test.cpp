@@ -179,10 +179,17 @@ TEST_CASE("without the record of its rules, accepted loss is the journal and no 
     const Tick checkpoint = world.recorder->counters().checkpoint_tick;
     world.crash();
     world.damage({RecordKind::rules});
-    CHECK_THAT(error_of(world.start()), Contains("--accept-loss"));
-    world.storage.accept_loss = true;
-    REQUIRE(error_of(world.start()) == "");
-    CHECK((world.tick() == checkpoint && world.is_true()));
+    SECTION("under the same rules, which need no record") {
+        REQUIRE(error_of(world.start()) == "");
+        CHECK((world.tick() > checkpoint && world.is_true()));
+    }
+    SECTION("under others") {
+        world.rules = KeptWorld::rules_for(2);
+        CHECK_THAT(error_of(world.start()), Contains("--accept-loss"));
+        world.storage.accept_loss = true;
+        REQUIRE(error_of(world.start()) == "");
+        CHECK((world.tick() == checkpoint && world.is_true()));
+    }
 }
 
 TEST_CASE("a world that cannot be read is never replaced by a new one") {
@@ -210,6 +217,7 @@ TEST_CASE("a world that cannot be read is never replaced by a new one") {
         for (const Listed& checkpoint : world.list(RecordKind::checkpoint)) {
             world.damage(checkpoint.id);
         }
+        world.storage.accept_loss = false;
         is_refused("no older one can be used");
     }
     SECTION("no records") {
@@ -229,8 +237,14 @@ TEST_CASE("a world that cannot be read is never replaced by a new one") {
         is_refused("is empty");
     }
     SECTION("cut short") {
-        folder.write("w/world.db", sound.substr(0, sound.size() / 2));
-        is_refused("malformed");
+        const std::string half = sound.substr(0, sound.size() / 2);
+        folder.write("w/world.db", half);
+        world.storage.accept_loss = false;
+        CHECK_THAT(error_of(world.start()), Contains("lplserverd serve --accept-loss"));
+        // If the index has survived, the file has been rebuilt.
+        const std::string moved = folder.path("w/original-1/world.db");
+        const bool is_kept = contents(std::filesystem::exists(moved) ? moved : file) == half;
+        CHECK(is_kept);
     }
     SECTION("text") {
         folder.write("w/world.db", "hello");

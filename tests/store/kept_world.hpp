@@ -6,6 +6,7 @@
 #include "store/recorder.hpp"
 #include "store/recovery.hpp"
 #include "store/sqlite_store.hpp"
+#include "store/world_store.hpp"
 #include "support/mischief.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -62,11 +63,12 @@ struct KeptWorld {
             });
         });
         const auto recovered =
-            then(then(opened, [&] { return open_sqlite(folder->file(), Access::write, lines); }),
-                 [&](std::unique_ptr<Store> own) {
-                     store = wrap ? wrap(std::move(own)) : std::move(own);
+            then(then(opened, [&] { return WorldStore::open(*folder, storage.accept_loss, lines); }),
+                 [&](std::unique_ptr<WorldStore> own) {
+                     const auto keep_original = [kept = own.get()] { return kept->keep_original(); };
+                     store = wrap ? wrap(std::move(own)) : std::unique_ptr<Store>(std::move(own));
                      return recover(*store, {rules, settings.world.max_entities, maker(), storage.accept_loss,
-                                             0, lines});
+                                             0, lines, no_progress, keep_original});
                  });
         if (!recovered) {
             crash();

@@ -139,6 +139,22 @@ TEST_CASE("a clean stop leaves nothing to replay, even for another version") {
     CHECK_THAT(error_of(world.start()), Contains("is newer than this one's"));
 }
 
+TEST_CASE("a recovery leaves nothing to replay, so that another build of the game opens the world whole") {
+    const ScratchFolder folder;
+    KeptWorld world(folder.path("w"));
+    REQUIRE(world.start());
+    world.run(110);
+    world.crash();
+    REQUIRE(error_of(world.start()) == "");
+    REQUIRE_THAT(world.log, Contains("replayed"));
+    const Tick recovered = world.tick();
+    // In its first new tick.
+    world.crash();
+    world.flaw = 1;
+    REQUIRE(error_of(world.start()) == "");
+    CHECK((world.tick() == recovered && world.is_true()));
+}
+
 TEST_CASE("a journal is never replayed into another world without a word") {
     const bool by_version = GENERATE(false, true);
     const ScratchFolder folder;
