@@ -5,6 +5,7 @@
 #include "client/movement_check.hpp"
 #include "client/stroller.hpp"
 #include "core/descriptors.hpp"
+#include "plugin_host/call_tracking.hpp"
 
 #include <memory>
 #include <vector>
@@ -125,7 +126,10 @@ private:
         }
         const lpl_picture view = picture.view(notices_);
         lpl_bot bot{sizeof bot, random_.next(), &input_, nullptr, 0};
-        settings_.brain(settings_.brain_user, &view, &bot);
+        {
+            const PluginCall running(*settings_.brain_site, {.entity = EntityId{picture.avatar}});
+            settings_.brain(settings_.brain_user, &view, &bot);
+        }
         notices_.clear();
         if (bot.message != nullptr) {
             lpl_client_send_message(client, LPL_RELIABLE, bot.message, bot.message_bytes);

@@ -12,6 +12,8 @@
 
 namespace lpl {
 
+struct CallSite;
+
 struct BotsSettings {
     uint32_t count = 1;
     double seconds = 0; ///< 0 runs until stopped.
@@ -23,6 +25,8 @@ struct BotsSettings {
     /// A game's way of playing, and its `user`. With none they stroll.
     lpl_bot_fn* brain = nullptr;
     void* brain_user = nullptr;
+    /// It must be set if there is a brain.
+    const CallSite* brain_site = nullptr;
 };
 
 struct BotsReport {

@@ -148,7 +148,42 @@ void AdminSocket::finish(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)
     serve(now_ns, answer);
 }
 
-Result<std::string> ask_daemon(const std::string& path, std::span<const std::string> words, bool json) {
+namespace {
+
+// A command such as `step` may take any time, so a second connection asks whether the daemon's loop still
+// turns. Any answer will do for that, and it gets a refusal. False if the daemon is silent.
+bool wait_for_answer(const Descriptor& socket, const std::string& path, uint32_t timeout_seconds) {
+    constexpr char question[] = "text\0ping";
+    const uint64_t timeout_ns = timeout_seconds * ns_per_second;
+    Descriptor probe;
+    for (uint64_t heard_ns = stopwatch_ns(); timeout_ns != 0;) {
+        pollfd events[] = {{socket.get(), POLLIN, 0}, {probe.get(), POLLIN, 0}};
+        poll(events, 2, 250);
+        if (events[0].revents != 0) {
+            break;
+        }
+        if (char first = 0; events[1].revents != 0) {
+            heard_ns = recv(probe.get(), &first, 1, 0) == 1 ? stopwatch_ns() : heard_ns;
+            probe = Descriptor();
+        } else if (!probe) {
+            probe = new_socket(SOCK_NONBLOCK);
+            if (use_path(connect, probe, path) != 0 ||
+                send(probe.get(), question, sizeof question, MSG_NOSIGNAL) < 0 ||
+                shutdown(probe.get(), SHUT_WR) != 0) {
+                probe = Descriptor();
+            }
+        }
+        if (stopwatch_ns() - heard_ns >= timeout_ns) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace
+
+Result<std::string> ask_daemon(const std::string& path, std::span<const std::string> words, bool json,
+                               uint32_t timeout_seconds) {
     std::string request = std::string(json ? "json" : "text") + '\0';
     for (const std::string& word : words) {
         request += word + '\0';
@@ -156,8 +191,19 @@ Result<std::string> ask_daemon(const std::string& path, std::span<const std::str
     if (request.size() > AdminSocket::max_request_bytes) {
         return fail("a command is at most {} bytes", AdminSocket::max_request_bytes);
     }
+    const auto silent = [&] {
+        return fail("the daemon at '{}' has not answered for {} s, and may yet carry out the command (it is "
+                    "starting, stopping or hanging: see its log, or raise --timeout)",
+                    path, timeout_seconds);
+    };
     const Descriptor socket = new_socket(0);
-    if (const int error = use_path(connect, socket, path); error != 0) {
+    const timeval timeout{.tv_sec = timeout_seconds, .tv_usec = 0};
+    for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+        setsockopt(socket.get(), SOL_SOCKET, option, &timeout, sizeof timeout);
+    }
+    if (const int error = use_path(connect, socket, path); error == EAGAIN) {
+        return silent();
+    } else if (error != 0) {
         return fail("cannot reach a daemon at '{}': {} ({})", path, std::strerror(error),
                     error == EACCES ? "run this as root or as the daemon's user"
                                     : "is it running, with that admin.socket?");
@@ -165,6 +211,9 @@ Result<std::string> ask_daemon(const std::string& path, std::span<const std::str
     std::string answer;
     if (send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request) &&
         shutdown(socket.get(), SHUT_WR) == 0) {
+        if (!wait_for_answer(socket, path, timeout_seconds)) {
+            return silent();
+        }
         char buffer[4096];
         for (ssize_t count = 0; (count = recv(socket.get(), buffer, sizeof buffer, 0)) > 0;) {
             answer.append(buffer, static_cast<size_t>(count));

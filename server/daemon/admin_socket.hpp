@@ -75,8 +75,9 @@ private:
     Errands writer_;
 };
 
-/// The client's side. It waits for as long as the daemon takes.
+/// The client's side. It waits for as long as the command takes, but only `timeout_seconds` for a daemon that
+/// answers nothing at all, unless that is 0.
 [[nodiscard]] Result<std::string> ask_daemon(const std::string& path, std::span<const std::string> words,
-                                             bool json);
+                                             bool json, uint32_t timeout_seconds = 10);
 
 } // namespace lpl

@@ -78,7 +78,7 @@ void add_serve(CLI::App& app, ServeCommand& command) {
     add_integer(app, "--ticks", "Stop after this many ticks", 0, INT64_MAX, command.ticks);
     app.add_flag("--status-line", command.status_line, "Keep a live status line on standard error");
     app.add_flag("--accept-loss", command.accept_loss,
-                 "Go on from what can be had of a world that would be refused, and drop the rest for good");
+                 "Go on from what can be read of a world that would be refused; a copy of it is kept");
 }
 
 void add_ctl(CLI::App& app, CtlCommand& command) {
@@ -89,6 +89,10 @@ void add_ctl(CLI::App& app, CtlCommand& command) {
         ->type_name("NAME")
         ->excludes("--socket");
     add_path(app, "--key-file", "For reload: hand the daemon this key", command.key_file);
+    add_integer(app, "--timeout",
+                "Give up on a daemon that is silent for this long; 0 never does (default: 10)", 0, 86'400,
+                command.timeout_seconds)
+        ->type_name("SECONDS");
     app.add_flag("--json", command.json, "Print one JSON object");
     app.add_option("command", command.words, "One of those below, with its arguments")->required();
     app.footer(R"(Commands:
@@ -120,7 +124,8 @@ CLI::App& add_action(CLI::App& parent, const std::string& name, const std::strin
                     command.range.to)
             ->type_name("TICK");
     }
-    if (action == Action::verify || action == Action::play || action == Action::diff) {
+    if (action == Action::verify || action == Action::play || action == Action::diff ||
+        action == Action::backup) {
         add_settings(app, command.settings);
     }
     if (action != Action::play) {
@@ -152,7 +157,8 @@ void add_replay(CLI::App& parent, ReplayCommand& command) {
              "other", "The second run", command.other)
         ->type_name("PATH")
         ->required();
-    add_path(add_action(parent, "backup", "Copy a world, also while it runs", Action::backup, command),
+    add_path(add_action(parent, "backup", "Copy a world and its bans, also while it runs", Action::backup,
+                        command),
              "--out,folder", "A folder with no world in it, which can then serve as storage.dir",
              command.other)
         ->type_name("FOLDER")

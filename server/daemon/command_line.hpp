@@ -42,6 +42,7 @@ struct CtlCommand {
     std::optional<std::string> world;
     std::optional<std::string> key_file;
     std::vector<std::string> words;
+    uint32_t timeout_seconds = 10;
     bool json = false;
 };
 

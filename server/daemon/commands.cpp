@@ -93,6 +93,7 @@ std::expected<BotsReport, Errors> play(const BotsCommand& command) {
     if (const auto [brain, plugin] = loaded->plugins->declarations().bot(); brain != nullptr) {
         settings.brain = brain;
         settings.brain_user = plugin->user;
+        settings.brain_site = &CallSite::of(plugin->name, "its bot", CallSite::Kind::brief);
     }
     const StopSignals signals;
     LinuxClock clock;
@@ -222,6 +223,7 @@ int run(const JoinCommand& command) {
 }
 
 int run(const PluginCommand& command) {
+    const PluginCall running(CallSite::of(command.command.name, "its command", CallSite::Kind::loop));
     return command.command.run(&host_table(), command.argc, command.argv);
 }
 

@@ -25,26 +25,27 @@ std::string socket_of(const CtlCommand& command, const Settings& settings) {
     return fmt::format("/run/lplserverd/{}/admin.sock", command.world.value_or(named));
 }
 
-Result<> watch(const std::string& socket, std::span<const std::string> words) {
+Result<> watch(const std::string& socket, std::span<const std::string> words, uint32_t timeout_seconds) {
     constexpr std::string_view clear_screen = "\x1b[H\x1b[J";
     for (;; sleep(1)) {
-        const Result<> shown = then(ask_daemon(socket, words, false), [&](const std::string& text) {
-            return print(fmt::format("{}{}", clear_screen, text));
-        });
+        const Result<> shown =
+            then(ask_daemon(socket, words, false, timeout_seconds),
+                 [&](const std::string& text) { return print(fmt::format("{}{}", clear_screen, text)); });
         if (!shown) {
             return shown;
         }
     }
 }
 
-Result<> write_trace(const std::string& socket, const std::string& path, bool json) {
+Result<> write_trace(const std::string& socket, const std::string& path, const CtlCommand& command) {
     if (Result<> replaceable = refuse_key_file(path); !replaceable) {
         return replaceable;
     }
-    return then(ask_daemon(socket, std::array{std::string("trace")}, true), [&](const std::string& trace) {
-        return then(replace_secret_file(path, trace),
-                    [&] { return print(Report().add("file", path).to_text(json)); });
-    });
+    return then(ask_daemon(socket, std::array{std::string("trace")}, true, command.timeout_seconds),
+                [&](const std::string& trace) {
+                    return then(replace_secret_file(path, trace),
+                                [&] { return print(Report().add("file", path).to_text(command.json)); });
+                });
 }
 
 Result<> ask(const CtlCommand& command, const std::string& socket) {
@@ -60,12 +61,12 @@ Result<> ask(const CtlCommand& command, const std::string& socket) {
         words.push_back(to_hex(*key));
     }
     if (words.front() == "top" && !command.json && isatty(STDOUT_FILENO) != 0) {
-        return watch(socket, words);
+        return watch(socket, words, command.timeout_seconds);
     }
     if (words.front() == "trace" && words.size() == 2) {
-        return write_trace(socket, words[1], command.json);
+        return write_trace(socket, words[1], command);
     }
-    return then(ask_daemon(socket, words, command.json), print);
+    return then(ask_daemon(socket, words, command.json, command.timeout_seconds), print);
 }
 
 } // namespace

@@ -1,6 +1,10 @@
 #include "daemon/commands.hpp"
+#include "daemon/crash_report.hpp"
+#include "daemon/watchdog.hpp"
 
 int main(int argc, char** argv) {
+    lpl::report_crashes();
+    const lpl::Watchdog watchdog;
     return std::visit([](const auto& command) { return lpl::run(command); },
                       lpl::parse_command_line(argc, argv));
 }

@@ -12,7 +12,8 @@ namespace lpl {
 /// The same, but an existing regular file is replaced in one step.
 [[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view bytes);
 
-/// Likewise, for a file that is no secret: the umask says who can read it. Call it before any thread starts.
+/// Likewise, for a file that is no secret: the umask says who can read it. No other thread may make files
+/// meanwhile.
 [[nodiscard]] Result<> replace_public_file(const std::string& path, std::string_view bytes);
 
 } // namespace lpl

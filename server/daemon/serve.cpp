@@ -3,6 +3,8 @@
 #include "core/check.hpp"
 #include "daemon/admin.hpp"
 #include "daemon/bans.hpp"
+#include "daemon/crash_report.hpp"
+#include "daemon/direct_log.hpp"
 #include "daemon/metrics_endpoint.hpp"
 #include "daemon/plugin_log.hpp"
 #include "daemon/plugin_runtime.hpp"
@@ -133,6 +135,10 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     auto log = Log::open(settings.log);
     if (!log) {
         return std::unexpected(log.error());
+    }
+    DirectLine::copy_to(settings.log.file);
+    if (!settings.storage.folder.empty()) {
+        advise_on_saved_world();
     }
     const PluginLog plugin_log(*loaded.plugins, *log);
     // Before the world, so that a busy address is reported at once, and leaves a store as it was.

@@ -7,9 +7,9 @@
 
 namespace lpl {
 
-/// Holds signals back until the loop asks for them, so there is no handler, no global flag and no interrupted
-/// system call. Make it before any thread starts: threads inherit the mask. The signals stay blocked
-/// afterwards, so that a second one cannot cut a stop short.
+/// Holds signals back until the loop asks for them, so there is no handler and no interrupted system
+/// call. Make it before any thread starts: threads inherit the mask. The signals stay blocked afterwards, so
+/// that only the Watchdog can cut a stop short.
 class HeldSignals {
 public:
     explicit HeldSignals(std::initializer_list<int> signals);
@@ -28,6 +28,17 @@ public:
 
     /// The name of one that has arrived.
     [[nodiscard]] std::optional<std::string_view> take() const;
+
+    // The rest are for the Watchdog's thread, which must have the signals blocked.
+
+    /// Whether the process has made a StopSignals.
+    [[nodiscard]] static bool are_held();
+    [[nodiscard]] static bool is_pending();
+    /// Keeps one that has arrived for a later take(), since the kernel would merge a second with it. False if
+    /// none has.
+    static bool defer();
+    /// How many have been taken or deferred.
+    [[nodiscard]] static int count();
 
 private:
     HeldSignals held_{SIGTERM, SIGINT};

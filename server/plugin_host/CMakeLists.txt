@@ -2,7 +2,7 @@ lpl_add_module(plugin_host
     SOURCES adapter.cpp adapter_api.cpp adapters.cpp batch.cpp call.cpp command_api.cpp daemon_adapters.cpp
             declarations.cpp dependencies.cpp field.cpp game.cpp handlers.cpp host_table.cpp library.cpp
             mail.cpp options.cpp orders.cpp picture_level.cpp plugins.cpp read_api.cpp setup_api.cpp system_plan.cpp
-            system_runner.cpp world_painter.cpp
+            system_runner.cpp world_painter.cpp call_tracking.cpp
     USES lpl_sim lpl_plugin
     PRIVATE_USES ${CMAKE_DL_LIBS})
 

@@ -21,6 +21,7 @@ Result<std::unique_ptr<Adapters>> Adapters::start(Plugins& plugins, std::string_
         running.thread = std::thread([&running] {
             const lpl_instance& own = running.adapter.plugin();
             pthread_setname_np(pthread_self(), own.name.substr(0, 15).c_str());
+            const PluginCall call(CallSite::of(own.name, "its adapter", CallSite::Kind::loop));
             own.adapter(own.user, &running.adapter);
             running.finished = true;
         });

@@ -36,7 +36,11 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
                           static_cast<const uint64_t*>(ids),
                           to_abi(chunk.origin() - WideVec3{shift, shift, shift}),
                           ticks};
-    pass.routine.system->declared->run(pass.routine.plugin.user, &batch);
+    {
+        const PluginCall running(pass.routine.site,
+                                 {pass.simulation.tick(), (*chunk_)[column::id][row(0)], count});
+        pass.routine.system->declared->run(pass.routine.plugin.user, &batch);
+    }
 
     bool wrote = false;
     for (const auto [field, use] : handed_) {

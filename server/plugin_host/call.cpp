@@ -6,7 +6,7 @@ namespace lpl {
 
 Routine::Routine(std::string full_name, lpl_instance& owner, size_t place, const SystemPlan* plan)
     : name(std::move(full_name)), plugin(owner), rank(static_cast<SystemId>(place)), system(plan),
-      salt(hash_text(name)) {}
+      salt(hash_text(name)), site(CallSite::of(owner.name, "'" + name + "'", CallSite::Kind::step)) {}
 
 lpl_player to_abi(const Players::Player& player) {
     const auto unit = [](int16_t axis) {

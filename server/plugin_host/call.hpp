@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin_host/abi.hpp"
+#include "plugin_host/call_tracking.hpp"
 #include "plugin_host/orders.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/simulation.hpp"
@@ -23,6 +24,7 @@ struct Routine {
     const SystemPlan* system;
     /// Sets its random numbers apart from the others'.
     uint64_t salt;
+    const CallSite& site;
     /// Only its first mistake is logged.
     mutable std::atomic_flag complained;
 };

@@ -7,10 +7,23 @@ const lpl_handlers& handlers_of(const Pass& pass) {
     return *pass.routine.plugin.handlers;
 }
 
+CallSubject subject_of(const Pass& pass, EntityId actor, const auto&...) {
+    return {pass.simulation.tick(), actor};
+}
+
+CallSubject subject_of(const Pass& pass, uint64_t actor, const auto&...) {
+    return {pass.simulation.tick(), EntityId{actor}};
+}
+
+CallSubject subject_of(const Pass& pass, PlayerId actor, const lpl_player* player, const auto&...) {
+    return {pass.simulation.tick(), EntityId{player->avatar}, 1, actor};
+}
+
 /// `salt` tells apart the events that one actor has in a tick.
 template <class Handler, class... Arguments>
 void call(Pass& pass, Handler handler, auto actor, uint64_t salt, Arguments... arguments) {
     lpl_call call(pass, pass.simulation.world().pool().current_worker(), mix64(salt));
+    const PluginCall running(pass.routine.site, subject_of(pass, actor, arguments...));
     handler(pass.routine.plugin.user, lpl_actor{&call, static_cast<uint64_t>(actor)}, arguments...);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lpl/plugin.h"
+#include "plugin_host/call_tracking.hpp"
 #include "plugin_host/options.hpp"
 
 #include <atomic>
@@ -25,6 +26,8 @@ struct lpl_instance {
     void* user = nullptr;
     std::optional<lpl_handlers> handlers{};
     lpl_adapter_fn* adapter = nullptr;
+    const lpl::CallSite& admit_site =
+        lpl::CallSite::of(name, "its admit handler", lpl::CallSite::Kind::brief);
 
     /// Calls of the host that were refused as mistakes.
     std::atomic<uint64_t> mistakes = 0;

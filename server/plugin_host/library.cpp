@@ -3,6 +3,7 @@
 #include "core/descriptor.hpp"
 #include "core/spelling.hpp"
 #include "plugin_host/abi.hpp"
+#include "plugin_host/call_tracking.hpp"
 
 #include <fmt/format.h>
 
@@ -155,6 +156,7 @@ std::string file_of(const lpl_plugin& entry) {
 }
 
 Result<lpl_plugin> open_plugin(const std::string& name_or_path, bool apart) {
+    const PluginCall running(CallSite::of(name_or_path, "the loading of its file", CallSite::Kind::brief));
     const bool is_path = name_or_path.find_first_of("./") != std::string::npos;
     Result<lpl_plugin> entry =
         is_path ? open_file(name_or_path) : then(find_by_name(name_or_path), open_file);

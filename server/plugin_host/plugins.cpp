@@ -117,6 +117,7 @@ Plugins::Plugins(const SimulationSettings& base) : tick_rate_(base.world.tick_ra
 Plugins::~Plugins() {
     std::for_each(instances_.rbegin(), instances_.rend(), [](const auto& plugin) {
         if (plugin->entry.teardown != nullptr) {
+            const PluginCall running(CallSite::of(plugin->name, "its teardown", CallSite::Kind::brief));
             plugin->entry.teardown(plugin->user);
         }
     });
@@ -129,6 +130,7 @@ Plugins::~Plugins() {
 }
 
 void Plugins::run_setup(lpl_instance& plugin, Errors& errors) {
+    const PluginCall running(CallSite::of(plugin.name, "its setup", CallSite::Kind::brief));
     plugin.in_setup = true;
     plugin.user = plugin.entry.setup(&host_table(), &plugin);
     plugin.in_setup = false;
@@ -164,6 +166,7 @@ uint16_t Plugins::admit(PlayerId player, bool spectator, std::span<const uint8_t
         if (!plugin->handlers || plugin->handlers->admit == nullptr) {
             continue;
         }
+        const PluginCall running(plugin->admit_site, {.player = player});
         if (const uint32_t reason = plugin->handlers->admit(plugin->user, &grant); reason != 0) {
             const bool is_own = reason >= LPL_REASON_GAME_FIRST && reason <= LPL_REASON_GAME_LAST;
             return is_own ? static_cast<uint16_t>(reason) : uint16_t{LPL_REASON_REFUSED};
