@@ -192,6 +192,16 @@ static void on_start(void* user, lpl_actor me) {
     host->start_timer(me, 0, beat_timer, beat_ticks, 1);
 }
 
+#ifdef TALLY_REBUILT
+/* A build with the same state and settings, in which every tick comes out differently. */
+static void on_tick(void* user, lpl_actor me) {
+    (void)user;
+    host->update(me, starts, 2, LPL_UPDATE_ADD, 1);
+}
+#else
+#define on_tick NULL
+#endif
+
 static void grow_older(void* user, const lpl_batch* batch) {
     (void)user;
     int32_t* ages = LPL_WRITE(host, batch, int32_t, age);
@@ -232,6 +242,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
                                              .start = on_start,
                                              .join = on_join,
                                              .input = on_input,
+                                             .tick = on_tick,
                                              .message = on_message});
     return NULL;
 }

@@ -33,6 +33,11 @@ private:
         bool disk_worked = true;
     };
 
+    struct OpenedCopy {
+        Tick tick = 0;
+        uint64_t hash = 0;
+    };
+
     // trial.cpp: time, and the calm spells.
     [[nodiscard]] bool sound() const { return findings_.faults.empty(); }
     void tell(const std::string& event);
@@ -65,6 +70,13 @@ private:
     void bury();
     /// Of the whole store, or of its last tick alone. Gives that tick's hash.
     std::optional<uint64_t> verify_replay(bool whole);
+
+    // trial_damage.cpp: what befalls a copy of the world.
+    /// It replaces the last copy, and gives the folder.
+    [[nodiscard]] std::string copy_world() const;
+    [[nodiscard]] Result<OpenedCopy> open_copy(const DrawnSettings& drawn, bool accept_loss);
+    void damage_a_copy(Random& chance);
+    void crash_and_change_build();
 
     Findings findings_;
     Random random_;

@@ -41,7 +41,11 @@ Result<> Trial::try_start() {
 
 void Trial::start() {
     const bool is_first = past_.empty();
+    Random chance(past_.size(), deaths_, 1);
     if (!is_first) {
+        if (chance.below(2) == 0) {
+            damage_a_copy(chance);
+        }
         for (uint32_t turns = one_of(random_, {0U, 5U, venue_.tick_rate}); turns != 0; --turns) {
             network_.clock.advance(period_ns_);
             update_visitors();
@@ -81,6 +85,11 @@ void Trial::start() {
         past_.push_back({.hash = daemon_->simulation().hash()});
     }
     check_recovery();
+    // A full disk takes no checkpoint.
+    if (!is_first && sound() && !disk_.full && chance.below(4) == 0) {
+        crash_and_change_build();
+        start();
+    }
 }
 
 void Trial::check_recovery() {
