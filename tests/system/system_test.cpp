@@ -28,8 +28,8 @@ constexpr const char* must_happen[] = {
     "deaths while messages wait for a stuck disk", "returns of a disk that messages wait for",
     "effects dropped in a burst", "bytes of junk in frames", "uploads over a budget",
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
-    "hashes verified", "edits of the level",
     "entities counted in a player's record", "records that failed to load", "ticks that waited for a player",
+    "hashes verified", "edits of the level", "damaged blocks", "changed builds after a recovery",
     // clang-format on
 };
 
