@@ -16,6 +16,7 @@ lpl_add_module(daemon
             preflight.cpp progress_line.cpp reloader.cpp render_command.cpp reporter.cpp secret_file.cpp
             service_manager.cpp setting_type.cpp settings.cpp settings_reader.cpp setup_log.cpp signals.cpp
             tick_history.cpp tick_loop.cpp tick_pacer.cpp scene_level.cpp level_command.cpp
+            saved_schema.cpp
     USES lpl_client lpl_mesh lpl_replication lpl_store lpl_transport PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 ${LPL_CIVETWEB} nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
                  spdlog::spdlog)

@@ -4,6 +4,7 @@
 #include "daemon/json_output.hpp"
 #include "daemon/output.hpp"
 #include "daemon/preflight.hpp"
+#include "daemon/saved_schema.hpp"
 #include "daemon/scene_level.hpp"
 #include "daemon/secret_file.hpp"
 #include "daemon/serve.hpp"
@@ -138,6 +139,10 @@ int run(const CheckCommand& command) {
     auto loaded = preflight(command.settings);
     if (const Result<> rehearsed = loaded ? rehearse_world(*loaded) : Result<>(); !rehearsed) {
         loaded = std::unexpected(Errors{rehearsed.error()});
+    }
+    const StoreLog log{.warning = [](const std::string& line) { print_error(line); }};
+    if (const Result<> opens = loaded ? check_saved_world(*loaded, log) : Result<>(); !opens) {
+        loaded = std::unexpected(Errors{opens.error()});
     }
     if (loaded) {
         std::ranges::for_each(scene_warnings(*loaded), print_error);

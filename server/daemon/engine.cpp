@@ -140,6 +140,7 @@ Rules rules_of(const LoadedSettings& loaded) {
                 fmt::format("plugins.{}.{}={}", plugin.name, option.key, value_to_toml(option)));
         }
     }
+    rules.keys = simulation.game.keys;
     return rules;
 }
 
@@ -191,6 +192,7 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
             return fail("the plugins are not those that wrote it: {}", difference);
         }
     }
+    loaded->plugins->declarations().apply_to(loaded->settings.simulation, rules.keys);
     return std::move(*loaded);
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/world_source.hpp"
 
+#include "daemon/saved_schema.hpp"
 #include "daemon/scene_level.hpp"
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
@@ -41,13 +42,19 @@ public:
         }
         folder_ = std::move(*folder);
         warn_of_loss_window();
-        const Rules rules = rules_of(loaded_);
+        Rules rules = rules_of(loaded_);
         const StoreLog log = host_.store_log();
         Result<> done = *has_world ? Result<>() : create(rules);
         done = then(done, [&] {
             return then(open_sqlite(folder_->file(), Access::write, log),
                         [&](std::unique_ptr<Store> store) { store_ = std::move(store); });
         });
+        if (done && *has_world) {
+            if (const Result<> adopted = adopt_schema(loaded_, *store_, log); !adopted) {
+                return fail("cannot open the world in '{}': {}", storage.folder, adopted.error().message);
+            }
+            rules.keys = loaded_.settings.simulation.game.keys;
+        }
         if (done && !engine_) {
             done = load(rules, log, *has_world);
         }

@@ -2,6 +2,7 @@
 
 #include "daemon/credentials.hpp"
 #include "daemon/past.hpp"
+#include "daemon/saved_schema.hpp"
 #include "daemon/scene_level.hpp"
 #include "mesh/node.hpp"
 #include "plugin_host/game.hpp"
@@ -204,13 +205,16 @@ private:
         return level ? level : read();
     }
 
-    [[nodiscard]] Result<> check_rules(const Rules& stored) const {
+    [[nodiscard]] Result<> check_rules(const Rules& stored) {
         const StorageSettings& storage = loaded_.settings.storage;
         if (!storage.folder.empty() && WorldFolder::seems_to_have_world(storage.folder)) {
             host_.log.warning("PostgreSQL has the world '{}' already, so the one in '{}' is not used",
                               settings_.world, storage.folder);
         }
-        return check_change(stored, rules_, storage.accept_loss, log_);
+        return then(adopt_schema(loaded_, stored, log_), [&] {
+            rules_.keys = loaded_.settings.simulation.game.keys;
+            return check_change(stored, rules_, log_);
+        });
     }
 
     Result<FirstWorld> first_world() {
@@ -229,6 +233,7 @@ private:
         if (!opened) {
             return std::unexpected(opened.error());
         }
+        rules_.keys = loaded_.settings.simulation.game.keys;
         const std::shared_ptr<WorldSource> source = std::move(*opened);
         if (const Result<> finished = source->finish(); !finished) {
             return std::unexpected(finished.error());

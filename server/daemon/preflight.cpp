@@ -188,6 +188,9 @@ void check_log_file(const LoadedSettings& loaded, Errors& errors) {
 }
 
 void check_storage(const LoadedSettings& loaded, Errors& errors) {
+    if (const auto names = parse_state_names(loaded.settings.storage.drop); !names) {
+        errors.push_back(loaded.error_at("storage.drop", names.error().message));
+    }
     if (loaded.settings.storage.folder.empty()) {
         return;
     }

@@ -366,6 +366,12 @@ const Setting setting_rows[] = {
      "Frames that can wait for a full or stuck disk. With more, the journal gets a gap up to the next "
      "checkpoint.",
      [](Settings& s, V v) { s.storage.max_backlog_bytes = v.u64() * kib * kib; }},
+    {"storage.drop",
+     {Kind::text},
+     R"("")",
+     "The saved components, fields, timers and tables whose values a start may give up, such as "
+     "field:tank.fuel. A refused start names them.",
+     [](Settings& s, V v) { s.storage.drop = v.text(); }},
     {"storage.paging",
      {Kind::boolean},
      "true",

@@ -37,6 +37,9 @@ Terms terms_of(const MeshSettings& settings, const ServerSettings& server, const
                               spec.place.end(), std::to_underlying(spec.sharing.visibility),
                               std::to_underlying(spec.sharing.type), spec.sharing.dropped_bits);
     });
+    for (const auto& [part, key] : rules.keys.of_name) {
+        schema += fmt::format("\n{} {} {}", std::to_underlying(part.kind), part.name, key);
+    }
     std::vector<std::string_view> games(rules.plugins.size());
     std::ranges::transform(rules.plugins, games.begin(), &Rules::Plugin::name);
     Terms terms{

@@ -260,7 +260,7 @@ private:
         // So that the server, too, soon notices a node that is gone, and frees its lock.
         const std::string setup = std::string("SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; "
                                               "SET tcp_keepalives_count = 3; ") +
-                                  make_tables;
+                                  (settings_.makes_tables ? make_tables : "");
         Result<Answer> answer =
             finish(PQsetnonblocking(connection, 1) == 0 && PQsendQuery(connection, setup.c_str()) != 0);
         answer = answer ? ask(read_world, with_world()) : std::move(answer);

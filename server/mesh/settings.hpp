@@ -26,6 +26,8 @@ struct PostgresSettings {
     std::string connection{};
     std::string password_file{};
     std::string password{};
+    /// False for a reader that must leave the database as it is.
+    bool makes_tables = true;
 };
 
 struct MeshSettings {

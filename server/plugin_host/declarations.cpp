@@ -345,13 +345,15 @@ bool Declarations::takes_part(const lpl_instance& plugin) const {
            std::ranges::count(systems_, &plugin, &DeclaredSystem::plugin) != 0;
 }
 
-void Declarations::apply_to(SimulationSettings& settings) const {
+void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& keys) const {
+    settings.game.keys = keys;
     settings.schema = schema_;
     settings.game.components.clear();
     // The host marks each change that it makes itself. Only a system writes behind its back.
     for (const Component& component : components_) {
         ComponentSpec& spec = settings.game.components.emplace_back(component.name, component.presence);
         settings.schema.watch(component.name, {false, component.presence});
+        settings.schema.store_as(component.name, keys.key_of({StateKind::component, component.name}));
         for (const uint32_t index : component.fields) {
             const std::string& name = fields_[index - 1].name;
             const auto writes_it = [&](const DeclaredSystem& system) {
@@ -359,6 +361,7 @@ void Declarations::apply_to(SimulationSettings& settings) const {
                                            [&](const std::string& listed) { return is_under(name, listed); });
             };
             settings.schema.watch(name, {std::ranges::any_of(systems_, writes_it), component.presence});
+            settings.schema.store_as(name, keys.key_of({StateKind::field, name}));
             const Field& field = fields_[index - 1];
             const ValueType type = value_type_of(field.type);
             settings.schema.keep(
@@ -367,9 +370,13 @@ void Declarations::apply_to(SimulationSettings& settings) const {
         }
     }
     settings.avatar = avatar_;
-    settings.game.tables = tables_;
+    settings.game.tables.resize(tables_.size());
+    std::ranges::transform(tables_, settings.game.tables.begin(),
+                           [&](const std::string& table) { return keys.key_of({StateKind::table, table}); });
     settings.game.timers.resize(timers_.size());
-    std::ranges::transform(timers_, settings.game.timers.begin(), &DeclaredTimer::name);
+    std::ranges::transform(timers_, settings.game.timers.begin(), [&](const DeclaredTimer& timer) {
+        return keys.key_of({StateKind::timer, timer.name});
+    });
 }
 
 } // namespace lpl

@@ -2,6 +2,7 @@
 
 #include "plugin_host/field.hpp"
 #include "plugin_host/instance.hpp"
+#include "sim/game_schema.hpp"
 #include "sim/settings.hpp"
 
 namespace lpl {
@@ -67,6 +68,13 @@ public:
     Result<> set_avatar(const lpl_instance& plugin, const lpl_avatar_def& def);
     Result<> set_bot(const lpl_instance& plugin, lpl_bot_fn* decide);
 
+    // These three are in migrations.cpp.
+    Result<> add_rename(const lpl_instance& plugin, lpl_state_kind kind, std::string_view former_name,
+                        std::string_view name);
+    Result<> add_conversion(const lpl_instance& plugin, lpl_field_id id, lpl_type former_type);
+    Result<> add_drop(const lpl_instance& plugin, lpl_state_kind kind, std::string_view name);
+    [[nodiscard]] const Migrations& migrations() const { return migrations_; }
+
     /// Among those that the plugin may use: its own, those of the plugins that it needs, and built-in ones.
     [[nodiscard]] Result<uint32_t> find_component(const lpl_instance& plugin, std::string_view name) const;
     [[nodiscard]] Result<uint32_t> find_field(const lpl_instance& plugin, std::string_view name) const;
@@ -95,7 +103,7 @@ public:
     [[nodiscard]] bool takes_part(const lpl_instance& plugin) const;
 
     /// Gives the settings the columns, timers, tables and avatar.
-    void apply_to(SimulationSettings& settings) const;
+    void apply_to(SimulationSettings& settings, const StorageKeys& keys = {}) const;
 
 private:
     template <class Items>
@@ -118,6 +126,7 @@ private:
     std::vector<DeclaredTimer> timers_;
     std::vector<std::string> tables_;
     std::deque<PluginMetric> metrics_;
+    Migrations migrations_;
 };
 
 } // namespace lpl

@@ -174,7 +174,8 @@ void Game::Parts::add_phase(lpl_phase phase) {
             add_step(steps, *plugin, "start", &lpl_handlers::start, &Handlers::on_start);
             if (!steps.empty()) {
                 steps.back() = [this, start = steps.back(),
-                                game = simulation.starts().declare(plugin->name)] {
+                                game = simulation.starts().declare(simulation.settings().game.keys.key_of(
+                                    {StateKind::plugin, plugin->name}))] {
                     if (simulation.starts().start(game)) {
                         start();
                     }

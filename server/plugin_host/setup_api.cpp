@@ -98,6 +98,22 @@ void add_state(lpl_host& host) {
     };
 }
 
+void add_migrations(lpl_host& host) {
+    host.renamed = [](lpl_instance* self, lpl_state_kind kind, const char* former_name, const char* name) {
+        checked(self, "renamed", former_name, [&](Declarations& all) {
+            return all.add_rename(*self, kind, text_of(former_name), text_of(name));
+        });
+    };
+    host.retyped = [](lpl_instance* self, lpl_field_id field, lpl_type former_type) {
+        checked(self, "retyped", nullptr,
+                [&](Declarations& all) { return all.add_conversion(*self, field, former_type); });
+    };
+    host.dropped = [](lpl_instance* self, lpl_state_kind kind, const char* name) {
+        checked(self, "dropped", name,
+                [&](Declarations& all) { return all.add_drop(*self, kind, text_of(name)); });
+    };
+}
+
 void add_behaviour(lpl_host& host) {
     host.add_system = [](lpl_instance* self, const lpl_system_def* given) {
         const auto def = read_sized(given);
@@ -136,6 +152,7 @@ void add_behaviour(lpl_host& host) {
 void add_setup_functions(lpl_host& host) {
     add_settings(host);
     add_state(host);
+    add_migrations(host);
     add_behaviour(host);
     host.fail = [](lpl_instance* self, const char* why) {
         if (is_setting_up(self)) {

@@ -2,6 +2,7 @@
 
 #include "physics/backend.hpp"
 #include "proto/character.h"
+#include "sim/storage_keys.hpp"
 #include "sim/tier_settings.hpp"
 
 #include <optional>
@@ -60,7 +61,8 @@ struct ComponentSpec {
 /// What a game keeps in the simulation besides its columns.
 struct GameSettings {
     std::vector<ComponentSpec> components;
-    /// The names of the kinds of timer, and of the tables.
+    StorageKeys keys;
+    /// The storage keys of the kinds of timer, and of the tables.
     std::vector<std::string> timers;
     std::vector<std::string> tables;
     uint32_t max_timers = 1U << 20;

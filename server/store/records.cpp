@@ -23,6 +23,35 @@ std::vector<std::string> read_texts(ByteReader& in) {
     return texts;
 }
 
+// Nothing for a world whose game has never renamed or dropped anything, as in format 1.
+void write_keys(ByteWriter& out, const StorageKeys& keys) {
+    const auto write = [&](StateKind kind, std::string_view key, std::string_view name) {
+        out.put(kind);
+        out.list(key);
+        out.list(name);
+    };
+    for (const auto& [part, key] : keys.of_name) {
+        write(part.kind, key, part.name);
+    }
+    for (const StateName& key : keys.retired) {
+        write(key.kind, key.name, "");
+    }
+}
+
+StorageKeys read_keys(ByteReader& in) {
+    StorageKeys keys;
+    for (size_t count = 0; !in.at_end() && in.require(count < max_texts); ++count) {
+        const auto kind = static_cast<StateKind>(in.number(state_kind_names.size() - 1));
+        const std::string key(in.text());
+        if (const std::string name(in.text()); name.empty()) {
+            keys.retired.insert({kind, key});
+        } else {
+            keys.of_name[{kind, name}] = key;
+        }
+    }
+    return keys;
+}
+
 ByteView next_entry(ByteReader& in) {
     return in.take(in.get<uint32_t>());
 }
@@ -46,6 +75,7 @@ uint64_t Rules::digest() const {
     for (const Plugin& plugin : plugins) {
         out.list(plugin.name);
     }
+    write_keys(out, keys);
     return checksum(bytes);
 }
 
@@ -61,6 +91,7 @@ Record to_record(Tick tick, const Rules& rules) {
         out.list(name);
         out.put(build, has_state);
     }
+    write_keys(out, rules.keys);
     return seal({RecordKind::rules, tick}, bytes);
 }
 
@@ -94,6 +125,7 @@ Result<Rules> read_rules(Store& store, Tick tick) {
         for (size_t left = in.count(9); left != 0 && in.require(left <= max_texts); --left) {
             rules.plugins.push_back({std::string(in.text()), in.get<uint64_t>(), in.flag()});
         }
+        rules.keys = read_keys(in);
         return in.finished() && rules.tick_rate != 0 ? Result<Rules>(std::move(rules)) : malformed(id);
     });
 }

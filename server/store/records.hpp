@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/storage_keys.hpp"
 #include "store/blob.hpp"
 
 #include <optional>
@@ -32,6 +33,8 @@ struct Rules {
     std::vector<std::string> schema{};
     /// The game's, in the order of their setups.
     std::vector<Plugin> plugins{};
+    /// What the records call the parts of `schema`, and the plugins.
+    StorageKeys keys{};
 
     /// Whether one simulation serves for both, if the plugins' builds do the same.
     [[nodiscard]] bool same_step(const Rules& other) const;

@@ -30,7 +30,7 @@ public:
 
     Result<std::shared_ptr<Simulation>> run() {
         const Result<Rules> latest = read_rules(store_, extent_.rules.back());
-        if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.accept_loss, plan_.log)
+        if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.log)
                                       : lose(latest.error(), "restore a backup");
             !allowed) {
             return std::unexpected(allowed.error());
@@ -195,38 +195,17 @@ private:
 
 } // namespace
 
-Result<> check_change(const Rules& before, const Rules& now, bool accept_loss, const StoreLog& log) {
+Result<> check_change(const Rules& before, const Rules& now, const StoreLog& log) {
     if (before.simulation_version > now.simulation_version) {
         return fail("the world was last run by lplserverd {}, whose simulation version {} is newer than "
                     "this one's {} "
                     "(upgrade lplserverd)",
                     before.release, before.simulation_version, now.simulation_version);
     }
-    for (const Rules::Plugin& plugin : before.plugins) {
-        if (plugin.has_state &&
-            std::ranges::find(now.plugins, plugin.name, &Rules::Plugin::name) == now.plugins.end()) {
-            const Error cause{
-                fmt::format("the world has the state of the plugin '{}', which is not loaded", plugin.name)};
-            if (Result<> allowed = accept(cause, "add it to plugins.load", accept_loss, log); !allowed) {
-                return allowed;
-            }
-        }
-    }
     const std::set<std::string> old_settings(before.settings.begin(), before.settings.end());
     for (const std::string& setting : now.settings) {
         if (!old_settings.contains(setting)) {
             log.info(fmt::format("the world's rules change to {}", setting));
-        }
-    }
-    for (const std::string& part : before.schema) {
-        if (std::ranges::find(now.schema, part) == now.schema.end()) {
-            log.warning(
-                fmt::format("the game no longer has the {}: its values are converted or dropped", part));
-        }
-    }
-    for (const std::string& part : now.schema) {
-        if (std::ranges::find(before.schema, part) == before.schema.end()) {
-            log.info(fmt::format("the game now has the {}", part));
         }
     }
     return {};

@@ -13,9 +13,9 @@ namespace lpl {
 /// before the Recorder starts.
 [[nodiscard]] Result<> prepare_level(Store& store, const Simulation& simulation, const Level& level);
 
-/// Whether a world that ran under the first rules may go on under the second. It logs what changes.
-[[nodiscard]] Result<> check_change(const Rules& before, const Rules& now, bool accept_loss,
-                                    const StoreLog& log);
+/// Whether a world that ran under the first rules may go on under the second, whose schema must have been
+/// compared already. It logs the settings that change.
+[[nodiscard]] Result<> check_change(const Rules& before, const Rules& now, const StoreLog& log);
 
 struct RecoveryPlan {
     /// Those that the world is to run under from now on.

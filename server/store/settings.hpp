@@ -22,6 +22,8 @@ struct StorageSettings {
     uint32_t prefetch_m = 128;
     /// Pages that cannot be read at the start are given up, and their tiles run without them.
     bool accept_loss = false;
+    /// Parts of the game's state whose values a start may lose, as parse_state_names() reads them.
+    std::string drop{};
     /// False does the disk's work within the tick, so that a run in virtual time can be repeated.
     bool threads = true;
 };

@@ -24,7 +24,7 @@ struct RowTerms {
     uint32_t without_traits = 0;
 };
 
-/// The bytes name their columns, and depend on no order of rows and no chunk size.
+/// The bytes name their columns by their keys, and depend on no order of rows and no chunk size.
 void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schema);
 /// How many read_rows() would give.
 [[nodiscard]] inline uint64_t count_rows(ByteReader in) {

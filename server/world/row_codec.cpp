@@ -162,7 +162,7 @@ public:
 
     void read_columns(ByteReader& in) {
         for (size_t left = in.count(4); left != 0 && in.ok(); --left) {
-            const ColumnSpec* spec = terms_.schema.find(in.text());
+            const ColumnSpec* spec = terms_.schema.find_stored(in.text());
             const bool is_signed = (in.get<uint8_t>() & signed_bit) != 0;
             const Planes planes = Planes::read(in, values_.size());
             if (spec != nullptr && is_written(*spec) && in.require(find(spec->place) == nullptr)) {
@@ -307,7 +307,7 @@ void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schem
             gather(spec, rows, values.data());
             std::ranges::transform(order, sorted.begin(),
                                    [&](const auto& entry) { return values[entry.second]; });
-            out.list(spec.name);
+            out.list(spec.stored_name());
             out.put(static_cast<uint8_t>(spec.place.bytes | (spec.keeping.is_signed ? signed_bit : 0)));
             write_planes(out, sorted, spec.keeping.is_signed, 0);
         }

@@ -90,6 +90,13 @@ const ColumnSpec* Schema::find(std::string_view name) const {
     return nullptr;
 }
 
+const ColumnSpec* Schema::find_stored(std::string_view key) const {
+    const ColumnSpec* found = nullptr;
+    for_each_column(UINT64_MAX,
+                    [&](const ColumnSpec& spec) { found = spec.stored_name() == key ? &spec : found; });
+    return found;
+}
+
 Result<> Schema::declare(ColumnSpec spec) {
     if (find(spec.name) != nullptr) {
         return fail("there is already a column named '{}'", spec.name);

@@ -121,6 +121,10 @@ struct ColumnSpec {
     Sharing sharing{};
     Watching watching{};
     Keeping keeping{};
+    /// What records call it, if that is not its name.
+    std::string key{};
+
+    [[nodiscard]] const std::string& stored_name() const { return key.empty() ? name : key; }
 };
 
 /// The columns of a world. Whatever is declared here is migrated, hashed, saved and replicated, with no code
@@ -155,6 +159,9 @@ public:
     void keep(std::string_view name, const Keeping& keeping) {
         const_cast<ColumnSpec*>(find(name))->keeping = keeping;
     }
+    void store_as(std::string_view name, std::string key) {
+        const_cast<ColumnSpec*>(find(name))->key = std::move(key);
+    }
 
     [[nodiscard]] size_t group_count() const { return groups_.size(); }
     [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {
@@ -174,6 +181,8 @@ public:
     }
     /// Null if there is none.
     [[nodiscard]] const ColumnSpec* find(std::string_view name) const;
+    /// The same by what records call it.
+    [[nodiscard]] const ColumnSpec* find_stored(std::string_view key) const;
 
 private:
     [[nodiscard]] Result<> declare(ColumnSpec spec);

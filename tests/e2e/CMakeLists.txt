@@ -14,7 +14,7 @@ lpl_add_test(e2e_control
     SOURCES control_test.cpp reload_test.cpp
     USES lpl_e2e_support nlohmann_json::nlohmann_json
     LABELS threads)
-lpl_add_test(e2e_storage SOURCES storage_test.cpp USES lpl_e2e_support LABELS threads)
+lpl_add_test(e2e_storage SOURCES storage_test.cpp upgrade_test.cpp USES lpl_e2e_support LABELS threads)
 lpl_add_test(level_e2e_storage SOURCES level_storage_test.cpp USES lpl_e2e_support LABELS level)
 foreach(program test_e2e test_e2e_storage)
     target_compile_definitions(${program} PRIVATE LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}"

@@ -1,5 +1,7 @@
 set(LPL_TEST_PLUGINS ${CMAKE_CURRENT_BINARY_DIR}/plugins CACHE INTERNAL "Where the plugins for tests are built")
 lpl_add_plugin(probe SOURCES probe.c FOLDER ${LPL_TEST_PLUGINS})
+lpl_add_plugin(ledger SOURCES ledger.c FOLDER ${LPL_TEST_PLUGINS})
+add_dependencies(plugin_probe plugin_ledger)
 foreach(flaw no_entry newer_abi no_head unresolved)
     lpl_add_plugin(${flaw} SOURCES flawed.c FOLDER ${LPL_TEST_PLUGINS}/flawed)
     string(TOUPPER ${flaw} macro)

@@ -1,5 +1,6 @@
 #include "plugin_host/script.hpp"
 #include "support/mischief.hpp"
+#include "world/parcel.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -89,4 +90,144 @@ TEST_CASE("a game that has changed finds its fields, timers and tables by name, 
     CHECK(after.all_with("gained").empty());
     CHECK(fired == std::vector<int64_t>{33, 33});
     CHECK(after.stage->tables().find(table.index - 1, 4) == 44);
+}
+
+namespace {
+
+/// One world under one version of its game after another.
+struct Upgraded {
+    Upgraded() { settings.max_absent_players = 1; }
+
+    void start(const Script& game, const Scene& scene = {}) {
+        Plugins::Loaded loaded = set_up({&game});
+        REQUIRE(refusal(loaded) == "");
+        const Declarations& declarations = (*loaded)->declarations();
+        GameSchema now = parse_schema(declarations.state_of(*game.self));
+        now[{StateKind::plugin, game.name}];
+        const SchemaChange change =
+            compare_schemas(schema, settings.game.keys, now, declarations.migrations());
+        REQUIRE(!change.has_unintended_loss());
+        schema = std::move(now);
+        settings.game.keys = change.keys;
+        auto next = std::make_unique<Play>(std::move(loaded), scene, settings);
+        REQUIRE((!play || copy_state(*play->stage, *next->stage)));
+        play = std::move(next);
+    }
+
+    SimulationSettings settings = small_world();
+    GameSchema schema;
+    std::unique_ptr<Play> play;
+};
+
+} // namespace
+
+TEST_CASE("a record of any age follows renames, and never gives a dropped value to a new field of its name") {
+    Scene scene;
+    const EntityId chest = scene.add(box(point(5, 0.5, 0)));
+    lpl_component_id purse{};
+    lpl_timer_id bell{};
+    lpl_table_id bank{};
+    int starts = 0;
+    std::vector<int64_t> rang;
+    const auto ring = [&](lpl_actor, int64_t value) { rang.push_back(value); };
+    Script game;
+    Script realm("realm");
+    Upgraded world;
+
+    game.setup = [&] {
+        purse = game.component("purse");
+        game.field(purse, "gold", LPL_TYPE_I16, -500);
+        game.field(purse, "curse", LPL_TYPE_U8, 9);
+        bell = game.timer("bell", ring);
+        bank = host->add_table(game.self, "bank");
+    };
+    game.start = realm.start = [&](lpl_actor) { ++starts; };
+    game.join = [&](lpl_actor me, const lpl_player* player, const lpl_grant*) {
+        host->give(me, player->avatar, purse);
+        host->give(me, static_cast<uint64_t>(chest), purse);
+        host->start_timer(me, player->avatar, bell, 5, 33);
+        host->update(me, bank, 4, LPL_UPDATE_SET, 44);
+    };
+    world.start(game, scene);
+    world.play->stage.frame.joins = {PlayerId{1}};
+    world.play->run(1);
+    const EntityId avatar = world.play->stage->avatar_of(PlayerId{1});
+    world.play->stage.frame.leaves = {PlayerId{1}};
+    world.play->run(1);
+    Bytes page;
+    ByteWriter out(page);
+    World& first = world.play->stage->world();
+    write_parcel(out, first.copy_out({&chest, 1}), first.schema());
+    first.take_out({&chest, 1});
+
+    game.setup = [&] {
+        game.field(game.component("wallet"), "coins", LPL_TYPE_I32);
+        game.timer("alarm", ring);
+        host->add_table(game.self, "vault");
+        host->renamed(game.self, LPL_STATE_COMPONENT, "purse", "wallet");
+        host->renamed(game.self, LPL_STATE_FIELD, "wallet.gold", "wallet.coins");
+        host->renamed(game.self, LPL_STATE_TIMER, "bell", "alarm");
+        host->renamed(game.self, LPL_STATE_TABLE, "bank", "vault");
+        host->dropped(game.self, LPL_STATE_FIELD, "wallet.curse");
+    };
+    world.start(game);
+    world.play->run(1);
+
+    // It knows nothing of the first version, and takes two of its names for new fields.
+    realm.setup = [&] {
+        purse = realm.component("purse");
+        realm.field(purse, "gold", LPL_TYPE_I16, 1);
+        realm.field(purse, "curse", LPL_TYPE_U8, 2);
+        realm.field(purse, "money", LPL_TYPE_I64);
+        realm.timer("alarm", ring);
+        bank = host->add_table(realm.self, "vault");
+        host->renamed(realm.self, LPL_STATE_PLUGIN, "game", "realm");
+        host->renamed(realm.self, LPL_STATE_COMPONENT, "wallet", "purse");
+        host->renamed(realm.self, LPL_STATE_FIELD, "purse.coins", "purse.money");
+    };
+    world.start(realm);
+    world.start(realm);
+    Play& play = *world.play;
+    ByteReader in(page);
+    REQUIRE(
+        play.stage->world().put_back(read_parcel(in, play.stage->row_terms()).value(), play.stage->tick()));
+    play.stage.frame.joins = {PlayerId{1}};
+    play.run(6);
+
+    for (const EntityId id : {chest, avatar}) {
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.money") == -500);
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.gold") == 1);
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.curse") == 2);
+    }
+    CHECK(rang == std::vector<int64_t>{33});
+    CHECK(play.stage->tables().find(bank.index - 1, 4) == 44);
+    CHECK(starts == 1);
+}
+
+TEST_CASE("a migration that makes no sense refuses the start") {
+    Script game;
+    const auto refusal_of = [&](const std::function<void()>& migrate) {
+        game.setup = [&] {
+            const lpl_component_id purse = game.component("purse");
+            game.field(purse, "gold");
+            game.field(purse, "gems");
+            migrate();
+        };
+        return refusal(set_up({&game}));
+    };
+    const auto rename = [&](const char* former, const char* name) {
+        host->renamed(game.self, LPL_STATE_FIELD, former, name);
+    };
+    using Catch::Contains;
+    CHECK_THAT(refusal_of([&] { rename("purse.gold", "purse.coins"); }), Contains("has not declared"));
+    CHECK_THAT(refusal_of([&] { rename("bag.gold", "purse.gold"); }), Contains("another component"));
+    CHECK_THAT(refusal_of([&] { rename("coins", "gold"); }), Contains("component.field"));
+    CHECK_THAT(refusal_of([&] { rename("purse.a#2", "purse.gold"); }), Contains("a name "));
+    CHECK_THAT(refusal_of([&] {
+                   rename("purse.gold", "purse.gems");
+                   rename("purse.gems", "purse.gold");
+               }),
+               Contains("former name of itself"));
+    CHECK_THAT(refusal_of([&] { host->retyped(game.self, {1}, LPL_TYPE_I64); }), Contains("its field"));
+    CHECK_THAT(refusal_of([&] { host->dropped(game.self, LPL_STATE_TABLE, nullptr); }), Contains("a name "));
 }

@@ -130,7 +130,8 @@ SimulationSettings small_world() {
 }
 
 SimulationSettings with_plugins(SimulationSettings settings, const Plugins& plugins) {
-    plugins.declarations().apply_to(settings);
+    const StorageKeys keys = settings.game.keys;
+    plugins.declarations().apply_to(settings, keys);
     return settings;
 }
 

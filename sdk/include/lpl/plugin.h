@@ -319,6 +319,23 @@ typedef struct lpl_host {
     lpl_result (*free_place)(lpl_actor me, lpl_point centre, lpl_vec half_size, uint16_t collides_with,
                              lpl_point* place);
     /** @} */
+
+    /** @name Migrations
+     * Since ABI 2, and only during `setup`. A start that would lose a saved world's values is refused, unless
+     * these say what is to become of them. They do nothing in a world that has no need of them, so they can
+     * stay in the plugin for good.
+     * @{ */
+    /** Says that something which this plugin has declared as `name` keeps the values of `former_name`. Call
+     * it for each name that a world may still have, the latest first. A field stays in its component, and
+     * both of its names start with that component's present name. A timer or a table that was another
+     * plugin's has the former name "plugin.name". */
+    void (*renamed)(lpl_instance* self, lpl_state_kind kind, const char* former_name, const char* name);
+    /** Says that values which the field has as `former_type` may be taken as integers, and clamped to its
+     * present type. A wider integer type needs no call. */
+    void (*retyped)(lpl_instance* self, lpl_field_id field, lpl_type former_type);
+    /** Says that the values of a component, field, timer or table that is no longer declared are given up. */
+    void (*dropped)(lpl_instance* self, lpl_state_kind kind, const char* name);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

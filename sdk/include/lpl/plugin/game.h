@@ -55,6 +55,16 @@ typedef enum lpl_type {
     LPL_TYPE_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_type;
 
+/** What lpl_host::renamed and lpl_host::dropped speak of. Since ABI 2. */
+typedef enum lpl_state_kind {
+    LPL_STATE_PLUGIN = 0,            /**< The plugin itself, with its timers and tables. */
+    LPL_STATE_COMPONENT = 1,         /**< A component, with its fields. */
+    LPL_STATE_FIELD = 2,             /**< A field, named as "component.field". */
+    LPL_STATE_TIMER = 3,             /**< A kind of timer. */
+    LPL_STATE_TABLE = 4,             /**< A table. */
+    LPL_STATE_KIND_LIMIT = INT32_MAX /**< Makes room in the type. */
+} lpl_state_kind;
+
 /** Which clients are sent a value. */
 typedef enum lpl_visibility {
     LPL_SERVER_ONLY = 0,             /**< None. */
