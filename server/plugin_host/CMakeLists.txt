@@ -3,7 +3,7 @@ lpl_add_module(plugin_host
             declarations.cpp dependencies.cpp field.cpp game.cpp handlers.cpp host_table.cpp library.cpp
             mail.cpp options.cpp orders.cpp picture_level.cpp plugins.cpp read_api.cpp setup_api.cpp system_plan.cpp
             system_runner.cpp world_painter.cpp
-            migrations.cpp
+            migrations.cpp admission.cpp
     USES lpl_sim lpl_plugin
     PRIVATE_USES ${CMAKE_DL_LIBS})
 

@@ -78,4 +78,5 @@ struct lpl_call {
     /// Null in a handler.
     lpl::Batch* batch;
     lpl::EntityId first_stand_in;
+    bool began_with_room = pass.orders.has_room();
 };

@@ -1,6 +1,7 @@
 // The host's functions that give commands and have effects.
 
 #include "plugin_host/call.hpp"
+#include "plugin_host/mail.hpp"
 
 namespace lpl {
 namespace {
@@ -17,7 +18,31 @@ Issuer issuer_of(lpl_actor me) {
     return {me.call->pass.routine.rank, me.id};
 }
 
+Admission& admission_of(lpl_actor me) {
+    return me.call->pass.orders.admission();
+}
+
+bool in_handler(lpl_actor me) {
+    return me.call->batch == nullptr;
+}
+
+/// For a refusal that is no mistake of the plugin's.
+lpl_result decline(std::atomic<uint64_t>& count, lpl_result result = LPL_ERROR_FULL) {
+    count.fetch_add(1, std::memory_order_relaxed);
+    return result;
+}
+
+bool can_queue(lpl_actor me) {
+    return me.call->began_with_room && me.call->pass.orders.has_room(2);
+}
+
 lpl_result queue(lpl_actor me, uint64_t target, const Request& request) {
+    if (!can_queue(me)) {
+        return decline(admission_of(me).refused.commands);
+    }
+    if (in_handler(me)) {
+        ++admission_of(me).commands;
+    }
     me.call->pass.orders.push(me.call->worker, issuer_of(me), EntityId{target}, request);
     return LPL_OK;
 }
@@ -31,6 +56,14 @@ lpl_result command_motion(lpl_actor me, std::string_view function, uint64_t targ
     const EntityView entity = me.call->world.find(EntityId{target});
     return entity && (entity[column::traits] & trait::fixed) != 0
                ? me.call->refuse(LPL_ERROR_ACCESS, function, "the body is static")
+               : command(me, target, request);
+}
+
+/// The same for a body with any of these traits. A blast pushes whatever is near, so that is no mistake.
+lpl_result command_unless(lpl_actor me, uint32_t traits, uint64_t target, const Request& request) {
+    const EntityView entity = me.call->world.find(EntityId{target});
+    return entity && (entity[column::traits] & traits) != 0
+               ? decline(admission_of(me).refused.unsuitable, LPL_ERROR_ACCESS)
                : command(me, target, request);
 }
 
@@ -61,6 +94,21 @@ lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
     if (!fault.empty()) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "spawn", fault);
     }
+    Admission& admission = admission_of(me);
+    // Not 0, which a game that ignores the result would pass to start_timer, where it means the world.
+    if (entity != nullptr) {
+        *entity = stand_in_bit;
+    }
+    if (!can_queue(me)) {
+        return decline(admission.refused.commands);
+    }
+    if (admission.spawns >= me.call->world.spawn_room(me.call->pass.simulation.tick())) {
+        return decline(admission.refused.spawns);
+    }
+    if (in_handler(me)) {
+        ++admission.commands;
+        ++admission.spawns;
+    }
     const EntityId stand_in = me.call->pass.orders.spawn(me.call->worker, issuer_of(me), body);
     if (entity != nullptr) {
         *entity = static_cast<uint64_t>(stand_in);
@@ -73,7 +121,38 @@ lpl_result despawn(lpl_actor me, uint64_t id) {
         entity && (entity[column::traits] & trait::character) != 0) {
         return me.call->refuse(LPL_ERROR_ACCESS, "despawn", "an avatar goes only with its player");
     }
-    return command(me, id, edit::Despawn{});
+    const lpl_result result = command(me, id, edit::Despawn{});
+    if (result == LPL_OK && in_handler(me)) {
+        admission_of(me).note_despawn(EntityId{id});
+    }
+    return result;
+}
+
+lpl_result give_name(lpl_actor me, uint64_t id, const char* text) {
+    const std::optional<Name> name = Name::from(text_of(text));
+    if (!name) {
+        return me.call->refuse(LPL_ERROR_TOO_LARGE, "rename", "a name is at most 47 bytes");
+    }
+    // In a system, another row's command may be about to free the name.
+    if (!in_handler(me) || !me.call->knows(EntityId{id})) {
+        return command(me, id, edit::Rename{*name});
+    }
+    Admission& admission = admission_of(me);
+    if (!admission.is_free(me.call->world, name->text(), EntityId{id})) {
+        return decline(admission.refused.unsuitable, LPL_ERROR_ACCESS);
+    }
+    const lpl_result result = queue(me, id, edit::Rename{*name});
+    if (result == LPL_OK) {
+        admission.note_rename(EntityId{id}, name->text());
+    }
+    return result;
+}
+
+/// Has the check for determinism compare a write that acts at once.
+void note_write(Pass& pass, uint64_t where, uint64_t what, uint64_t value) {
+    if (pass.kind != Pass::Kind::plain) {
+        pass.digest = mix64(mix64(mix64(pass.digest + where) + what) + value);
+    }
 }
 
 /// The row, if this is a handler's call and the entity has one. A handler has the world to itself.
@@ -83,9 +162,11 @@ EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value)
     if (slot == no_index) {
         return {};
     }
-    if (call.pass.kind != Pass::Kind::plain) {
-        call.pass.digest = mix64(mix64(mix64(call.pass.digest + id) + what) + value);
+    // What is written to a ghost must be queued for its owner too, or not be written.
+    if (call.world.registry().is_ghost(slot) && !can_queue(me)) {
+        return {};
     }
+    note_write(call.pass, id, what, value);
     return call.world.at(slot);
 }
 
@@ -146,7 +227,51 @@ lpl_result set_timer(lpl_actor me, uint64_t id, order::SetTimer change) {
     if (me.call->has_spawned(change.value)) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", stray_stand_in);
     }
-    return id == 0 ? queue(me, id, change) : command(me, id, change);
+    if (id != 0 && !me.call->knows(EntityId{id})) {
+        return LPL_ERROR_NOT_FOUND;
+    }
+    Admission& admission = admission_of(me);
+    const Timers& timers = me.call->pass.simulation.timers();
+    const uint32_t kind = change.timer.index - 1;
+    if (change.ticks != 0 && !timers.has_room_for(kind, EntityId{id}, admission.timers)) {
+        return decline(admission.refused.timers);
+    }
+    const lpl_result result = queue(me, id, change);
+    if (result == LPL_OK && in_handler(me) && change.ticks != 0 && !timers.is_running(kind, EntityId{id})) {
+        ++admission.timers;
+    }
+    return result;
+}
+
+lpl_result update_table(lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value) {
+    if (!me.call->declarations.has(table) || static_cast<uint32_t>(how) > LPL_UPDATE_ERASE) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
+    }
+    if (me.call->has_spawned(key) || me.call->has_spawned(value)) {
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_stand_in);
+    }
+    Pass& pass = me.call->pass;
+    Tables& tables = pass.simulation.tables();
+    Admission& admission = admission_of(me);
+    const order::UpdateTable change{table, static_cast<uint32_t>(how), key, value};
+    if (!tables.has_room_for(table.index - 1, key, static_cast<Update>(how))) {
+        return decline(admission.refused.table_entries);
+    }
+    if (!in_handler(me)) {
+        return queue(me, 0, change);
+    }
+    const bool is_forwarded = pass.simulation.share() != nullptr;
+    if (is_forwarded && !can_queue(me)) {
+        return decline(admission.refused.commands);
+    }
+    admission.forwarded += is_forwarded ? 1 : 0;
+    note_write(pass, key, uint64_t{table.index} << 32 | change.how, static_cast<uint64_t>(value));
+    if (pass.kind == Pass::Kind::trial) {
+        tables.update_provisionally(table.index - 1, key, static_cast<Update>(how), value);
+    } else if (!is_forwarded || !post(pass.simulation, {}, EntityId::none, change)) {
+        tables.update(table.index - 1, key, static_cast<Update>(how), value);
+    }
+    return LPL_OK;
 }
 
 void add_body_commands(lpl_host& host) {
@@ -156,7 +281,9 @@ void add_body_commands(lpl_host& host) {
                              : me.call->refuse(LPL_ERROR_ARGUMENT, "teleport", fault);
     };
     host.resize = [](lpl_actor me, uint64_t id, lpl_vec half_size) {
-        const std::string_view fault = size_fault(from_abi(half_size), trait::fixed);
+        const EntityView body = me.call->world.find(EntityId{id});
+        const std::string_view fault =
+            size_fault(from_abi(half_size), body ? body[column::traits] : trait::fixed);
         return fault.empty() ? command(me, id, edit::Resize{from_abi(half_size)})
                              : me.call->refuse(LPL_ERROR_ARGUMENT, "resize", fault);
     };
@@ -164,13 +291,16 @@ void add_body_commands(lpl_host& host) {
         return command_motion(me, "set_velocity", id, edit::SetVelocity{from_abi(velocity)});
     };
     host.push = [](lpl_actor me, uint64_t id, lpl_vec impulse) {
-        return command(me, id, edit::Impulse{widen(from_abi(impulse))});
+        return command_unless(me, trait::fixture, id, edit::Impulse{widen(from_abi(impulse))});
     };
     host.apply_force = [](lpl_actor me, uint64_t id, lpl_vec force) {
-        return command(me, id, edit::Force{widen(from_abi(force))});
+        return command_unless(me, trait::fixture, id, edit::Force{widen(from_abi(force))});
     };
     host.drive = [](lpl_actor me, uint64_t id, lpl_fixed x, lpl_fixed z) {
-        return command_motion(me, "drive", id, edit::Drive{{x}, {z}});
+        const EntityView body = me.call->world.find(EntityId{id});
+        return body && (body[column::traits] & trait::fixed) != 0
+                   ? command_motion(me, "drive", id, edit::Drive{{x}, {z}})
+                   : command_unless(me, trait::kinematic | trait::character, id, edit::Drive{{x}, {z}});
     };
     host.coast = [](lpl_actor me, uint64_t id) { return command(me, id, edit::Coast{}); };
     host.set_layers = [](lpl_actor me, uint64_t id, uint16_t layers, uint16_t collides_with) {
@@ -183,11 +313,7 @@ void add_body_commands(lpl_host& host) {
                    : LPL_ERROR_NOT_FOUND;
     };
     host.detach = [](lpl_actor me, uint64_t child) { return command(me, child, edit::Detach{}); };
-    host.rename = [](lpl_actor me, uint64_t id, const char* text) {
-        const std::optional<Name> name = Name::from(text_of(text));
-        return name ? command(me, id, edit::Rename{*name})
-                    : me.call->refuse(LPL_ERROR_TOO_LARGE, "rename", "a name is at most 47 bytes");
-    };
+    host.rename = give_name;
 }
 
 lpl_result cause(lpl_actor me, const Effect& effect, const void* bytes = nullptr, size_t byte_count = 0) {
@@ -261,15 +387,7 @@ void add_command_functions(lpl_host& host) {
     host.stop_timer = [](lpl_actor me, uint64_t id, lpl_timer_id timer) {
         return set_timer(me, id, {timer, 0, 0});
     };
-    host.update = [](lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value) {
-        if (!me.call->declarations.has(table) || static_cast<uint32_t>(how) > LPL_UPDATE_ERASE) {
-            return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
-        }
-        if (me.call->has_spawned(key) || me.call->has_spawned(value)) {
-            return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_stand_in);
-        }
-        return queue(me, 0, order::UpdateTable{table, static_cast<uint32_t>(how), key, value});
-    };
+    host.update = update_table;
     add_body_commands(host);
     add_effects(host);
 }

@@ -69,7 +69,10 @@ void Game::Parts::run(const Routine& routine, FunctionRef<void(Pass&)> body) {
         return;
     }
     Pass trial{simulation, routine, trial_orders, Pass::Kind::trial, &undo};
+    const size_t table_mark = simulation.tables().undo_mark();
+    trial_orders.admission().copy_from(orders.admission());
     body(trial);
+    simulation.tables().undo_to(table_mark);
     for (size_t index = undo.size(); index-- > 0;) {
         std::memcpy(undo[index].at, &undo[index].bytes, undo[index].byte_count);
     }

@@ -86,6 +86,10 @@ bool post(Simulation& simulation, SystemId self, EntityId target, const Request&
     if (std::holds_alternative<edit::Spawn>(request)) {
         return false;
     }
+    if (const auto* change = std::get_if<order::UpdateTable>(&request)) {
+        simulation.tables().update_provisionally(change->table.index - 1, change->key,
+                                                 static_cast<Update>(change->how), change->value);
+    }
     if (target == EntityId::none || world.is_ghost(target)) {
         write(*simulation.share(), target, request, 0);
         return true;
@@ -118,7 +122,6 @@ void read_mail(Simulation& simulation, const Declarations& declarations, ByteRea
             (void)carry_out(simulation, declarations, {}, target, request);
         }
     }
-    simulation.tables().settle();
     simulation.flush();
 }
 

@@ -1,5 +1,6 @@
 #include "plugin_host/orders.hpp"
 
+#include "core/check.hpp"
 #include "plugin_host/mail.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
@@ -134,10 +135,10 @@ bool carry_out(Simulation& simulation, const Declarations& declarations, SystemI
 }
 
 Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
-    : max_effect_bytes_(max_effect_bytes) {
+    : max_commands_(max_commands), max_effect_bytes_(max_effect_bytes) {
     const auto max_effects = static_cast<uint32_t>(max_effect_bytes / Effects::overhead_bytes);
     for (uint64_t worker = 0; worker < workers; ++worker) {
-        workers_.push_back({OrderedQueue<Order>(max_commands), OrderedQueue<QueuedEffect>(max_effects),
+        workers_.push_back({OrderedQueue<Order>(2 * max_commands), OrderedQueue<QueuedEffect>(max_effects),
                             first_stand_in | worker << stand_in_worker_shift |
                                 uint64_t{for_trials} << stand_in_trial_shift});
     }
@@ -175,21 +176,24 @@ Orders::Worker& Orders::gather() {
 void Orders::spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self) {
     World& world = simulation.world();
     CommandQueue& commands = world.commands(world.pool().current_worker());
-    bool any = false;
+    size_t queued = 0;
+    const auto flush = [&] {
+        simulation.flush();
+        for (const Spawned& spawned : world.spawned()) {
+            if (spawned.issuer.system == self) {
+                resolved_.push_back({orders[spawned.issuer.id].target, spawned.id});
+            }
+        }
+        queued = 0;
+    };
+    resolved_.clear();
     for (size_t index = 0; index < orders.size(); ++index) {
         if (const auto* spawn = std::get_if<edit::Spawn>(&orders[index].request)) {
             commands.spawn({self, index}, spawn->body);
-            any = true;
+            ++queued;
         }
-    }
-    resolved_.clear();
-    if (!any) {
-        return;
-    }
-    simulation.flush();
-    for (const Spawned& spawned : world.spawned()) {
-        if (spawned.issuer.system == self) {
-            resolved_.push_back({orders[spawned.issuer.id].target, spawned.id});
+        if (queued == max_commands_ || (queued != 0 && index + 1 == orders.size())) {
+            flush();
         }
     }
     std::ranges::sort(resolved_, {}, &Resolved::stand_in);
@@ -216,14 +220,20 @@ Orders::Order Orders::resolve(Order order, const Declarations& declarations) con
 void Orders::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
     Worker& all = gather();
     std::span<const Order> orders = all.commands.sorted();
-    // Half of an actor's commands would leave, say, a rocket with no fuse.
-    const size_t within_limit = orders.size();
-    if (all.commands.dropped() != 0) {
-        orders = {orders.begin(), std::ranges::lower_bound(orders, orders.back().issuer, {}, &Order::issuer)};
+    // The handlers' come first, and have all been promised. Of a system's, half of an actor's commands would
+    // leave, say, a rocket with no fuse.
+    const size_t queued_count = orders.size();
+    LPL_CHECK(admission_.commands <= queued_count);
+    if (const size_t limit = std::max(max_commands_, admission_.commands); queued_count > limit) {
+        orders = {orders.begin(), std::ranges::lower_bound(orders, orders[limit].issuer, {}, &Order::issuer)};
     }
+    LPL_CHECK(admission_.commands <= orders.size());
     spawn_all(simulation, orders, self);
     uint64_t stale = 0;
     for (const Order& given : orders) {
+        if (&given == orders.data() + std::min(max_commands_, orders.size())) {
+            simulation.flush();
+        }
         const Order order = resolve(given, declarations);
         // To a timer, `none` would mean the world.
         const bool is_orphan = is_stand_in(given.target) && order.target == EntityId::none;
@@ -233,9 +243,9 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
             stale += carry_out(simulation, declarations, self, order.target, order.request) ? 0 : 1;
         }
     }
-    simulation.tables().settle();
     simulation.flush();
-    simulation.world().count_refused(stale, all.commands.dropped() + within_limit - orders.size());
+    simulation.world().count_refused(stale, all.commands.dropped() + queued_count - orders.size());
+    admission_.report(simulation);
 
     for (const QueuedEffect& queued : all.effects.sorted()) {
         simulation.effects().add(simulation.tick(), queued.effect, bytes_of(queued));
@@ -245,6 +255,7 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
 }
 
 void Orders::clear() {
+    admission_.clear();
     for (Worker& worker : workers_) {
         worker.commands.clear();
         worker.effects.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin_host/admission.hpp"
 #include "plugin_host/declarations.hpp"
 #include "sim/effects.hpp"
 #include "sim/tables.hpp"
@@ -79,6 +80,13 @@ public:
     /// A trial gets other stand-ins, so that one which leaks into the state shows.
     Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
 
+    [[nodiscard]] Admission& admission() { return admission_; }
+    /// Whether a call that begins now may give commands. So that an actor's stay together, a handler's call
+    /// that has begun may go on to twice the limit.
+    [[nodiscard]] bool has_room(size_t limits = 1) const {
+        return admission_.commands + admission_.forwarded < limits * max_commands_;
+    }
+
     /// Those that a worker has been given lie below this, in rising order.
     [[nodiscard]] EntityId next_stand_in(unsigned worker) const {
         return EntityId{workers_[worker].next_stand_in};
@@ -138,6 +146,8 @@ private:
     }
 
     std::vector<Worker> workers_;
+    Admission admission_;
+    size_t max_commands_;
     size_t max_effect_bytes_;
     /// Sorted by stand-in.
     Scratch<Resolved> resolved_;

@@ -136,11 +136,13 @@ size_t entries(lpl_actor me, lpl_table_id table, uint64_t first, lpl_entry* buff
         return 0;
     }
     const Tables& tables = me.call->pass.simulation.tables();
-    const std::span<const uint64_t> keys = tables.keys(table.index - 1);
     size_t count = 0;
-    for (auto key = std::ranges::lower_bound(keys, first); key != keys.end() && count < capacity; ++key) {
-        buffer[count++] = {*key, *tables.find(table.index - 1, *key)};
-    }
+    tables.walk(table.index - 1, first, [&](uint64_t key) {
+        if (count < capacity) {
+            buffer[count++] = {key, *tables.find(table.index - 1, key)};
+        }
+        return count < capacity;
+    });
     return count;
 }
 

@@ -7,7 +7,7 @@ lpl_add_module(sim
             simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp timeline.cpp
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
             scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
-            game_schema.cpp
+            game_schema.cpp sorted_keys.cpp
     USES lpl_import lpl_physics)
 
 # The readers of scene files are a unit of their own, so that a program which reads none links no model library.

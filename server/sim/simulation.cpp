@@ -242,6 +242,8 @@ void Simulation::advance(const Frame& frame) {
     ++tick_;
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
+    // A mesh's node has seen its own updates so far. It gets them again with the other nodes', in their order.
+    tables_.undo_to(0);
     frame_ = nullptr;
 }
 

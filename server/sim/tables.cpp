@@ -1,5 +1,6 @@
 #include "sim/tables.hpp"
 
+#include "core/check.hpp"
 #include "core/random.hpp"
 #include "world/hash.hpp"
 
@@ -28,6 +29,25 @@ Tables::Tables(std::span<const std::string> names, uint32_t limit) : limit_(limi
 }
 
 void Tables::update(uint32_t table, uint64_t key, Update how, int64_t value) {
+    // An undo would take this update along.
+    LPL_CHECK(undo_.empty());
+    apply(table, key, how, value);
+}
+
+void Tables::update_provisionally(uint32_t table, uint64_t key, Update how, int64_t value) {
+    const std::optional<int64_t> before = find(table, key);
+    undo_.push_back({table, before.has_value(), key, before.value_or(0)});
+    apply(table, key, how, value);
+}
+
+void Tables::undo_to(size_t mark) {
+    for (; undo_.size() > mark; undo_.resize(undo_.size() - 1)) {
+        const Undo last = undo_.back();
+        apply(last.table, last.key, last.existed ? Update::set : Update::erase, last.value);
+    }
+}
+
+void Tables::apply(uint32_t table, uint64_t key, Update how, int64_t value) {
     Table& own = tables_[table];
     const auto hash_of = [&](int64_t held) {
         return mix64(mix64(own.salt + key) + static_cast<uint64_t>(held));
@@ -36,37 +56,27 @@ void Tables::update(uint32_t table, uint64_t key, Update how, int64_t value) {
         hash_ -= hash_of(entry->value);
         if (how == Update::erase) {
             own.entries.erase(EntityId{key});
-            own.erased.push_back(key);
+            own.keys.erase(key);
             --size_;
         } else {
             entry->value = combine(how, entry->value, value);
             hash_ += hash_of(entry->value);
         }
-    } else if (how != Update::erase && size_ >= limit_) {
-        ++refused_;
     } else if (how != Update::erase) {
         own.entries[EntityId{key}].value = value;
-        own.added.push_back(key);
+        own.keys.insert(key);
         hash_ += hash_of(value);
         ++size_;
     }
 }
 
-void Tables::settle() {
-    for (Table& table : tables_) {
-        if (table.added.empty() && table.erased.empty()) {
-            continue;
-        }
-        std::ranges::sort(table.added);
-        uint64_t* const first = merged_.resize(table.keys.size() + table.added.size());
-        uint64_t* const last = std::ranges::merge(table.keys, table.added, first).out;
-        // A key that came and went several times is in both lists as often, and these count repeats.
-        std::ranges::sort(table.erased);
-        std::set_difference(first, last, table.erased.begin(), table.erased.end(),
-                            table.keys.resize(table.entries.all().size()));
-        table.added.clear();
-        table.erased.clear();
-    }
+std::vector<uint64_t> Tables::keys(uint32_t table) const {
+    std::vector<uint64_t> all;
+    walk(table, 0, [&](uint64_t key) {
+        all.push_back(key);
+        return true;
+    });
+    return all;
 }
 
 std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
@@ -75,6 +85,7 @@ std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
 }
 
 void Tables::save(ByteWriter& out) const {
+    LPL_CHECK(undo_.empty());
     out.number(tables_.size());
     for (const Table& table : tables_) {
         out.list(table.name);
@@ -89,7 +100,6 @@ void Tables::restore(ByteReader& in) {
     }
     size_ = 0;
     hash_ = 0;
-    const uint32_t limit = std::exchange(limit_, UINT32_MAX);
     for (size_t tables_left = in.count(2); tables_left != 0; --tables_left) {
         const auto table = std::ranges::find(tables_, in.text(), &Table::name);
         for (size_t left = in.count(sizeof(Entry)); left != 0; --left) {
@@ -99,14 +109,12 @@ void Tables::restore(ByteReader& in) {
             }
         }
     }
-    limit_ = limit;
-    settle();
 }
 
 size_t Tables::memory_bytes() const {
-    size_t bytes = merged_.memory_bytes();
+    size_t bytes = undo_.memory_bytes();
     for (const Table& table : tables_) {
-        bytes += total_memory_bytes(table.entries, table.keys, table.added, table.erased);
+        bytes += total_memory_bytes(table.entries, table.keys);
     }
     return bytes;
 }

@@ -27,10 +27,6 @@ uint64_t Timers::hash_of(EntityId id) const {
 
 void Timers::start(uint32_t kind, const Timer& timer) {
     stop(kind, timer.id);
-    if (size_ >= limit_ && timer.id != EntityId::none) {
-        ++refused_;
-        return;
-    }
     auto& [name, salt, running, alarms] = kinds_[kind];
     // A timer that is restarted in every tick would otherwise leave an alarm behind each time.
     if (alarms.size() >= 2 * running.all().size() + 64) {
@@ -114,7 +110,6 @@ void Timers::save_of(std::span<const EntityId> ids, Tick now, ByteWriter& out) c
 }
 
 void Timers::resume(ByteReader& in, Tick now) {
-    const uint32_t limit = std::exchange(limit_, UINT32_MAX);
     for (size_t kinds_left = in.count(2); kinds_left != 0; --kinds_left) {
         const auto kind = std::ranges::find(kinds_, in.text(), &Kind::name);
         for (size_t left = in.count(sizeof(Timer)); left != 0; --left) {
@@ -123,7 +118,6 @@ void Timers::resume(ByteReader& in, Tick now) {
             }
         }
     }
-    limit_ = limit;
 }
 
 size_t Timers::memory_bytes() const {

@@ -18,11 +18,20 @@ public:
         int64_t value = 0;
     };
 
-    /// A kind is an index into `kinds`, which are names.
+    /// A kind is an index into `kinds`, which are storage keys.
     Timers(std::span<const std::string> kinds, uint32_t limit);
 
-    /// Replaces the entity's timer of that kind. At the limit a new one is refused and counted, unless it is
-    /// the world's: such a one tends to restart itself, and would stop for good.
+    /// Whether starting it, after `pending` others, adds no timer past the limit. The world's always has
+    /// room: such a one tends to restart itself, and would stop for good.
+    [[nodiscard]] bool has_room_for(uint32_t kind, EntityId id, size_t pending) const {
+        return size_ + pending < limit_ || id == EntityId::none || is_running(kind, id);
+    }
+    [[nodiscard]] bool is_running(uint32_t kind, EntityId id) const {
+        return kinds_[kind].running.find(id) != nullptr;
+    }
+    void count_refused(uint64_t count) { refused_ += count; }
+
+    /// Replaces the entity's timer of that kind, or adds one, also past the limit.
     void start(uint32_t kind, const Timer& timer);
     void stop(uint32_t kind, EntityId id);
     /// Stops the timers of entities that are gone.

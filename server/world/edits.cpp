@@ -49,6 +49,12 @@ bool Flush::has_row(EntityId id) const {
     return slot != no_index && world_.registry_[slot].chunk != no_index;
 }
 
+uint32_t World::spawn_room(Tick tick) const {
+    const uint32_t limit = std::min(settings_.max_entities, ranks().entity_limit);
+    return std::min(limit - std::min(limit, entity_count()),
+                    ranks().count - std::min(ranks().count, flush_->ids_given(tick, in_common_)));
+}
+
 void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
     if (std::exchange(id_tick_, tick) != tick) {
         ids_given_ = {};
@@ -57,8 +63,7 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
     uint32_t& given = ids_given_[world_.in_common_ ? 1 : 0];
     if (!body_fault(body).empty()) {
         ++world_.counters_.refused_invalid;
-    } else if (world_.registry_.full() || given >= ranks.count ||
-               world_.entity_count() >= ranks.entity_limit) {
+    } else if (world_.spawn_room(tick) == 0) {
         ++world_.counters_.refused_world_full;
     } else {
         const EntityId id = World::id_for(tick, ranks.first + given++);

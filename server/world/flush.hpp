@@ -19,6 +19,9 @@ public:
                               const Relations& relations, Scratch<EntityId>& added);
     /// The next tick gives its ids anew, even if it has been made once.
     void forget_ids() { ids_given_ = {}; }
+    [[nodiscard]] uint32_t ids_given(Tick tick, bool in_common) const {
+        return tick == id_tick_ ? ids_given_[in_common ? 1 : 0] : 0;
+    }
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
     [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }

@@ -205,7 +205,9 @@ public:
         workers_[worker].changed_chunks.push_back(chunk.index());
     }
     /// Counts commands that were refused on their way to the queue.
-    void count_refused(uint64_t stale, uint64_t queue_full) {
+    void count_refused(uint64_t stale, uint64_t queue_full, uint64_t world_full = 0, uint64_t invalid = 0) {
+        counters_.refused_world_full += world_full;
+        counters_.refused_invalid += invalid;
         counters_.refused_stale += stale;
         counters_.refused_queue_full += queue_full;
     }
@@ -253,6 +255,8 @@ public:
     /// What the latest flush removed, children included.
     [[nodiscard]] std::span<const EntityId> despawned() const;
     [[nodiscard]] bool has_commands() const;
+    /// How many spawns a flush in that tick would take.
+    [[nodiscard]] uint32_t spawn_room(Tick tick) const;
 
     /// Starts a record of changes for one reader. It lives until the world ends, or it is stopped.
     [[nodiscard]] Changes& track_changes();

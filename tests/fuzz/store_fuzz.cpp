@@ -82,7 +82,6 @@ MemoryStore make_store() {
     const auto simulation = make_simulation(std::move(scene));
     simulation->timers().start(0, {parent, 99});
     simulation->tables().update(0, 1, Update::add, 2);
-    simulation->tables().settle();
     Frame frame;
     frame.level_change = LevelChange::to(make_level(0));
     frame.joins = {PlayerId{1}, PlayerId{2}};

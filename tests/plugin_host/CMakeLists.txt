@@ -19,6 +19,6 @@ add_dependencies(lpl_script plugin_arena plugin_probe)
 lpl_add_test(plugin_host SOURCES handlers_test.cpp migration_test.cpp scene_test.cpp setup_test.cpp USES lpl_script)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)
 lpl_add_test(plugin_threads
-    SOURCES served_test.cpp systems_test.cpp
+    SOURCES limits_test.cpp served_test.cpp systems_test.cpp
     USES lpl_script lpl_daemon lpl_virtual_client
     LABELS threads)

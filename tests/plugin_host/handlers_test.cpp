@@ -109,8 +109,12 @@ TEST_CASE("a stand-in works wherever an id does, until its call returns") {
     script.start = [&](lpl_actor me) {
         const uint64_t first = kept = spawn(me, 0, 0);
         const uint64_t second = spawn(me, 500, 0);
-        const uint64_t refused = spawn(me, 9, 0);
-        for (const uint64_t each : {first, second, refused}) {
+        const lpl_body_def third = lpl_body_def_default();
+        uint64_t refused = 1;
+        CHECK(host->spawn(me, &third, &refused) == LPL_ERROR_FULL);
+        CHECK(host->give(me, refused, link) == LPL_ERROR_NOT_FOUND);
+        CHECK(host->start_timer(me, refused, fuse, 1, 0) == LPL_ERROR_NOT_FOUND);
+        for (const uint64_t each : {first, second}) {
             CHECK(host->give(me, each, link) == LPL_OK);
             CHECK(host->start_timer(me, each, fuse, 1, 0) == LPL_OK);
         }
@@ -119,7 +123,7 @@ TEST_CASE("a stand-in works wherever an id does, until its call returns") {
         host->add(me, second, weight, 1000);
         CHECK(host->set(me, first, weight, static_cast<int64_t>(second)) == LPL_ERROR_ARGUMENT);
         CHECK(host->start_timer(me, 0, fuse, 1, static_cast<int64_t>(second)) == LPL_ERROR_ARGUMENT);
-        CHECK(host->despawn(me, refused + 1) == LPL_ERROR_NOT_FOUND);
+        CHECK(host->despawn(me, second + 1) == LPL_ERROR_NOT_FOUND);
     };
     script.tick = [&](lpl_actor me) { CHECK(host->despawn(me, kept) == LPL_ERROR_NOT_FOUND); };
     SimulationSettings settings = small_world();
@@ -135,22 +139,7 @@ TEST_CASE("a stand-in works wherever an id does, until its call returns") {
     CHECK(play.value(ids[1], "link.weight") == 255);
     CHECK(rang == ids);
     CHECK(play.stage->counters().world.refused_world_full == 1);
-    CHECK(play.stage->counters().world.refused_stale == 2);
-}
-
-TEST_CASE("at the limit on commands, an actor's are applied all or not at all") {
-    Script script;
-    script.join = [](lpl_actor me, const lpl_player* player, const lpl_grant*) {
-        host->rename(me, spawn(me, 0, 0), std::to_string(player->id).c_str());
-    };
-    SimulationSettings settings = small_world();
-    settings.world.max_commands = 3;
-    Play play(set_up({&script}), {}, settings);
-    play.stage.frame.joins = {PlayerId{1}, PlayerId{2}};
-    play.run(1);
-    CHECK(play.stage->world().entity_count() == 3);
-    CHECK(play.stage->world().relations().named("1") != EntityId::none);
-    CHECK(play.stage->counters().world.refused_queue_full == 2);
+    CHECK(play.stage->counters().world.refused_stale == 0);
 }
 
 TEST_CASE("a handler sees its own writes, and a taken component leaves nothing behind") {
@@ -366,9 +355,9 @@ TEST_CASE("tables and timers are in the hash, and refuse at their limits") {
                 host->update(me, scores, key, how, value);
             }
             int64_t value = 0;
-            CHECK(host->lookup(me, scores, 3, &value) == LPL_ERROR_NOT_FOUND);
+            CHECK((host->lookup(me, scores, 3, &value) == LPL_OK && value == 4));
             host->start_timer(me, 0, fuse, 99, last % 2);
-            host->start_timer(me, spawn(me, 0, 0), fuse, 99, 0);
+            CHECK(host->start_timer(me, spawn(me, 0, 0), fuse, 99, 0) == LPL_ERROR_FULL);
             host->update(me, scores, 0, LPL_UPDATE_SET, last / 2);
         }
     };

@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 lpl_add_test(determinism SOURCES determinism_test.cpp USES lpl_sim hwy::hwy LABELS threads)
 lpl_add_test(sim SOURCES events_test.cpp platforms_test.cpp players_test.cpp relations_test.cpp USES lpl_sim)
-lpl_add_test(game_state SOURCES game_schema_test.cpp USES lpl_sim)
+lpl_add_test(game_state SOURCES game_schema_test.cpp tables_test.cpp USES lpl_sim)
 lpl_add_test(allocation SOURCES allocation_test.cpp USES lpl_sim lpl_allocation_count)
 lpl_add_test(scene_file SOURCES scene_file_test.cpp town_test.cpp USES lpl_sim)
 target_compile_definitions(test_scene_file PRIVATE LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -80,7 +80,6 @@ inline void add_mischief(Simulation& simulation, uint64_t seed) {
                                          {reinterpret_cast<const uint8_t*>(&tick), sizeof tick});
             }
         }
-        simulation.tables().settle();
         simulation.flush();
     };
     LPL_CHECK(simulation.add_system(

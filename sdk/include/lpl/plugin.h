@@ -134,7 +134,8 @@ typedef struct lpl_host {
     lpl_result (*player_at)(lpl_actor me, uint32_t index, lpl_player* player);
     /** Fills `player`. @return #LPL_ERROR_NOT_FOUND unless one with this id is in the world. */
     lpl_result (*player)(lpl_actor me, uint64_t id, lpl_player* player);
-    /** As of the end of the last phase. `*value` is 0 if there is no entry. */
+    /** It sees every update so far, but not those of this phase's systems. `*value` is 0 if there is no
+     * entry. */
     lpl_result (*lookup)(lpl_actor me, lpl_table_id table, uint64_t key, int64_t* value);
     /** Gives the entries from the key `first` up, as many as fit. @return How many. */
     size_t (*entries)(lpl_actor me, lpl_table_id table, uint64_t first, lpl_entry* entries, size_t capacity);
@@ -169,11 +170,12 @@ typedef struct lpl_host {
 
     /** @name Commands
      * They are applied at the end of the phase: spawns first, and then the rest, each in the order of system,
-     * actor and call. #LPL_OK says that one was queued. It can still be refused, and is then counted.
+     * actor and call. #LPL_ERROR_FULL says that a limit has been reached, and #LPL_OK that the command was
+     * queued. It can still be refused if it does not suit its body by then, and is then counted.
      * @{ */
     /** `*entity`, unless null, gets a stand-in for the id. Until the actor's call returns, commands take it
      * wherever they take an entity, and an #LPL_TYPE_ENTITY field takes it as its value. Nothing else does.
-     */
+     * @return #LPL_ERROR_FULL if the world is. Commands on that stand-in then give #LPL_ERROR_NOT_FOUND. */
     lpl_result (*spawn)(lpl_actor me, const lpl_body_def* def, uint64_t* entity);
     /** Takes the children along. An avatar goes only with its player. */
     lpl_result (*despawn)(lpl_actor me, uint64_t entity);
@@ -192,7 +194,8 @@ typedef struct lpl_host {
     lpl_result (*resize)(lpl_actor me, uint64_t entity, lpl_vec half_size);
     /** In metres a second. This, `drive` and `attach` give #LPL_ERROR_ACCESS for a static body. */
     lpl_result (*set_velocity)(lpl_actor me, uint64_t entity, lpl_vec velocity);
-    /** An impulse, in N s. Only a dynamic body that is not attached takes it. */
+    /** An impulse, in N s. Only a dynamic body that is not attached takes it. This and the next two give
+     * #LPL_ERROR_ACCESS for a static or kinematic one. */
     lpl_result (*push)(lpl_actor me, uint64_t entity, lpl_vec impulse);
     /** In N, for the next step of physics. Only a dynamic body in the active tier takes it. */
     lpl_result (*apply_force)(lpl_actor me, uint64_t entity, lpl_vec force);
@@ -208,7 +211,9 @@ typedef struct lpl_host {
     /** Undoes `attach`. The child goes on at the velocity that it had from its parent, and a kinematic one
      * keeps that until `set_velocity`. */
     lpl_result (*detach)(lpl_actor me, uint64_t child);
-    /** A name is at most 47 bytes, and unique in the world. "" is none. */
+    /** A name is at most 47 bytes, and unique in the world. "" is none.
+     * @return In a handler, #LPL_ERROR_ACCESS if another entity has the name, and no earlier command
+     * frees it. */
     lpl_result (*rename)(lpl_actor me, uint64_t entity, const char* name);
     /** Runs the handler `ticks` from now, which is at least 1. It replaces the entity's timer of that kind,
      * and goes with the entity. Entity 0 is the world. A timer that is due in this tick rings before this, or
@@ -217,7 +222,8 @@ typedef struct lpl_host {
                               int64_t value);
     /** Stops the entity's timer of that kind, if it has one. */
     lpl_result (*stop_timer)(lpl_actor me, uint64_t entity, lpl_timer_id timer);
-    /** Changes an entry of a table. */
+    /** Changes an entry of a table. In a handler it acts at once.
+     * @return #LPL_ERROR_FULL for a new entry, if the tables have `plugins.max_table_entries`. */
     lpl_result (*update)(lpl_actor me, lpl_table_id table, uint64_t key, lpl_update how, int64_t value);
     /** @} */
 

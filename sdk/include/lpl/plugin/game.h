@@ -32,8 +32,8 @@ typedef struct lpl_timer_id {
     uint32_t index;
 } lpl_timer_id;
 
-/** World-wide state: a map from 64-bit keys to 64-bit values. Updates are messages to its one owner, the
- * host, which applies them in the order of commands. */
+/** World-wide state: a map from 64-bit keys to 64-bit values. As with a field, a handler's update acts at
+ * once, and a system's is a command. */
 typedef struct lpl_table_id {
     /** The host's to choose. 0 is never valid. */
     uint32_t index;

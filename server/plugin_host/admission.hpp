@@ -1,0 +1,60 @@
+#pragma once
+
+#include "world/relations.hpp"
+
+#include <atomic>
+
+namespace lpl {
+
+class Simulation;
+class World;
+
+/// What the handlers of a phase have been promised, so that a call can be refused at once and not when its
+/// command is applied.
+///
+/// Only handlers add to it. They run on one thread before the phase's systems, so every worker of a system
+/// reads the same, and no answer depends on how the rows were shared out.
+class Admission {
+public:
+    /// Calls that were refused. Any worker may count one.
+    struct Refusals {
+        std::atomic<uint64_t> commands, spawns, timers, table_entries, unsuitable;
+    };
+
+    /// Whether no other entity would have the name by the time that this rename is applied.
+    [[nodiscard]] bool is_free(const World& world, std::string_view name, EntityId taker) const;
+    void note_rename(EntityId id, std::string_view name);
+    void note_despawn(EntityId id) { fates_[id].is_gone = true; }
+
+    /// For a trial, which must get the answers that the real run will.
+    void copy_from(const Admission& other);
+    /// Adds the refusals to the simulation's counters.
+    void report(Simulation& simulation) const;
+    void clear();
+
+    /// Those that are queued, and the updates of tables that have gone straight to a mesh's other nodes.
+    size_t commands = 0;
+    size_t forwarded = 0;
+    size_t spawns = 0;
+    size_t timers = 0;
+    Refusals refused{};
+
+private:
+    struct Fate {
+        EntityId id;
+        bool is_gone = false;
+        bool is_renamed = false;
+        uint64_t name_hash = 0;
+    };
+
+    /// The latest entity to be given a name, by the name's hash.
+    struct Claim {
+        EntityId id;
+        EntityId entity{};
+    };
+
+    IdMap<Fate> fates_;
+    IdMap<Claim> claims_;
+};
+
+} // namespace lpl
