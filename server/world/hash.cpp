@@ -52,7 +52,7 @@ uint64_t hash_chunk(const Chunk& chunk, const Schema& schema) {
                                  : bytes == 4 ? add_column<uint32_t>
                                  : bytes == 2 ? add_column<uint16_t>
                                               : add_column<uint8_t>;
-                add(sums, chunk.raw(spec.place) + first * bytes, count, weight_of(spec.name));
+                add(sums, chunk.raw(spec.place) + first * bytes, count, weight_of(spec.stored_name()));
             }
         }
         for (uint32_t row = 0; row < count; ++row) {

@@ -9,7 +9,7 @@ namespace lpl {
 [[nodiscard]] uint64_t hash_text(std::string_view text);
 
 /// The sum of the hashes of the chunk's entities. An entity's hash covers its world coordinates and each
-/// hashed column by name, and a zero counts the same as a column that the chunk lacks. So it does not
+/// hashed column by key, and a zero counts the same as a column that the chunk lacks. So it does not
 /// depend on the chunk size, or on the order of rows or of columns.
 [[nodiscard]] uint64_t hash_chunk(const Chunk& chunk, const Schema& schema);
 

@@ -213,7 +213,12 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
     booked = add_field(self, "booked", LPL_TYPE_U8, LPL_PUBLIC);
     age = add_field(self, "age", LPL_TYPE_I32, LPL_PUBLIC);
     secret = add_field(self, "secret", LPL_TYPE_I16, LPL_OWNER_ONLY);
-    child = add_field(self, "child", LPL_TYPE_ENTITY, LPL_SERVER_ONLY);
+    /* The books go wrong if a coin forgets its child. */
+    const bool is_renamed = host->setting_bool(self, "renamed", false);
+    child = add_field(self, is_renamed ? "rider" : "child", LPL_TYPE_ENTITY, LPL_SERVER_ONLY);
+    if (is_renamed) {
+        host->renamed(self, LPL_STATE_FIELD, "coin.child", "coin.rider");
+    }
     carried = add_field(self, "carried", LPL_TYPE_ENTITY, LPL_PUBLIC);
     coins = host->add_table(self, "coins");
     avatars = host->add_table(self, "avatars");
