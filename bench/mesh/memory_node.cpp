@@ -22,7 +22,7 @@ MemoryNode::MemoryNode(const MeshSettings& mesh, const ServerSettings& settings,
       keeper(*store, parts.simulation, rules, parts.keeper_kind, parts.log),
       node(mesh, settings, terms,
            {parts.clock, parts.simulation, *server, parts.links, registrar, keeper, parts.log, parts.work_ns,
-            parts.level_change}) {}
+            parts.level_change, parts.scene}) {}
 
 Result<> found_in_memory(MemoryServices& services, Simulation& first, const Rules& rules) {
     const MemoryServices::Reach reach;

@@ -20,6 +20,7 @@ struct MemoryNode {
         StoreLog log{};
         std::function<uint64_t()> work_ns{};
         std::shared_ptr<const LevelChange> level_change{};
+        std::shared_ptr<const SceneOffer> scene{};
     };
 
     MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,

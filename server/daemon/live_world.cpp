@@ -5,6 +5,7 @@
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
 #include "sim/timeline.hpp"
+#include "store/archive.hpp"
 #include "store/folder.hpp"
 #include "store/levels.hpp"
 #include "store/recorder.hpp"
@@ -79,6 +80,7 @@ public:
             server.set_storage(recorder_->hooks());
         }
         server.next_frame()->level_change = std::move(level_change_);
+        server.next_frame()->scene_edit = std::move(scene_edit_);
     }
 
     AdminCommands commands() override {
@@ -157,7 +159,8 @@ private:
     }
 
     Result<> load(const Rules& rules, const StoreLog& log, bool was_saved) {
-        const auto offered = was_saved ? read_scene_level(loaded_, host_.log) : nullptr;
+        const OfferedScene file = was_saved ? read_offered_scene(loaded_, host_.log) : OfferedScene();
+        const auto& offered = file.level;
         if (Result<> mended = offered ? mend_level(*store_, *offered->level, log) : Result<>(); !mended) {
             return mended;
         }
@@ -181,9 +184,48 @@ private:
         if (!was_saved) {
             return {};
         }
+        if (file.scene) {
+            follow_scene(*file.scene, **recovered);
+        }
         level_change_ = choose_level((*recovered)->world().level(), offered, loaded_, host_.log);
         return level_change_ ? prepare_level(*store_, **recovered, *level_change_->level)
                              : write_level(*store_, (*recovered)->world().level());
+    }
+
+    Result<SceneSurvey> survey(const Simulation& simulation) {
+        SceneSurvey found;
+        const World& world = simulation.world();
+        world.for_each_chunk([&](const Chunk& chunk) { found.add(chunk, world.relations()); });
+        for (const Pages::Entry& page : simulation.pages().all()) {
+            const auto parcel = read_page(*store_, {page.tile, page.tick}, simulation.row_terms());
+            if (!parcel) {
+                return std::unexpected(parcel.error());
+            }
+            found.add(**parcel);
+        }
+        return found;
+    }
+
+    void follow_scene(SceneOffer& offer, const Simulation& simulation) {
+        if (!simulation.scene_ledger().is_known()) {
+            Result<SceneSurvey> found = survey(simulation);
+            if (!found) {
+                host_.log.warning("the saved world is not compared with its scene: {}",
+                                  found.error().message);
+                return;
+            }
+            offer.survey = std::move(*found);
+        }
+        const SceneDiff diff = diff_scene(offer, simulation);
+        for (const std::string& note : diff.notes) {
+            host_.log.info("{}", note);
+        }
+        scene_edit_ = diff.edit;
+        const World& world = simulation.world();
+        if (scene_edit_ && scene_edit_->additions() > world.settings().max_entities - world.entity_count()) {
+            host_.log.warning("the scene's new bodies may have to wait for room in the world (raise "
+                              "world.max_entities)");
+        }
     }
 
     AdminAnswer save(AdminRequest& request) {
@@ -212,6 +254,7 @@ private:
     std::unique_ptr<Recorder> recorder_;
     /// For the first frame.
     std::shared_ptr<const LevelChange> level_change_;
+    std::shared_ptr<const SceneEdit> scene_edit_;
 };
 
 } // namespace

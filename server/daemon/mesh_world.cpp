@@ -72,17 +72,22 @@ public:
         done = then(done, [&] {
             return then(etcd_->read(fmt::format("lplserverd/{}/", settings_.world)), [](const auto&) {});
         });
-        done = then(done, [&] {
-            level_change_ = read_scene_level(loaded_, host_.log);
-            return find_world();
-        });
+        done = then(done, [&] { return find_world(); });
+        if (done) {
+            const OfferedScene file = read_offered_scene(loaded_, host_.log);
+            level_change_ = file.level;
+            scene_ = file.scene;
+        }
         loaded_.scene.reset();
         return then(then(done, [&] { return find_level(); }), [&](std::shared_ptr<const Level> stored) {
             level_change_ = choose_level(*stored, level_change_, loaded_, host_.log);
             Scene empty;
             empty.level = std::move(stored);
             return then(Engine::create(loaded_, std::move(empty), host_.pool),
-                        [&](std::shared_ptr<Engine> made) { engine_ = std::move(made); });
+                        [&](std::shared_ptr<Engine> made) {
+                            engine_ = std::move(made);
+                            survey_old_world();
+                        });
         });
     }
 
@@ -103,10 +108,17 @@ public:
         registrar_ = std::make_unique<Registrar>(
             *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log_);
         keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log_);
-        node_ = std::make_unique<Node>(
-            settings_, loaded_.settings.server, std::move(terms),
-            Node::Parts{
-                host_.clock, simulation, server, *links_, *registrar_, *keeper_, log_, {}, level_change_});
+        node_ = std::make_unique<Node>(settings_, loaded_.settings.server, std::move(terms),
+                                       Node::Parts{host_.clock,
+                                                   simulation,
+                                                   server,
+                                                   *links_,
+                                                   *registrar_,
+                                                   *keeper_,
+                                                   log_,
+                                                   {},
+                                                   level_change_,
+                                                   std::move(scene_)});
         registrar_->start_thread();
     }
 
@@ -205,6 +217,29 @@ private:
         return level ? level : read();
     }
 
+    // No node has all of the world, so the bodies of one that has no record of its scene are read here. The
+    // reading fails only beside a running mesh, which takes no edit, or for a cause that the node will
+    // report.
+    void survey_old_world() {
+        if (!scene_) {
+            return;
+        }
+        Plan alone;
+        alone.members.resize(1);
+        RowTerms terms = engine_->simulation->row_terms();
+        terms.max_rows = UINT32_MAX;
+        const auto common = load_shares(*store_, alone, Plan::no_seat, terms);
+        if (!common || !*common || (*common)->common.contains(Section::scene)) {
+            return;
+        }
+        if (const auto all = load_shares(*store_, alone, 0, terms); all && *all) {
+            scene_->survey.emplace().add((*all)->parcel);
+        } else {
+            host_.log.warning("the saved world is not compared with its scene: {}",
+                              all ? all->error().message : all.error().message);
+        }
+    }
+
     [[nodiscard]] Result<> check_rules(const Rules& stored) {
         const StorageSettings& storage = loaded_.settings.storage;
         if (!storage.folder.empty() && WorldFolder::seems_to_have_world(storage.folder)) {
@@ -279,6 +314,7 @@ private:
     std::unique_ptr<Links> links_;
     std::unique_ptr<Etcd> etcd_;
     std::shared_ptr<const LevelChange> level_change_;
+    std::shared_ptr<SceneOffer> scene_;
     std::shared_ptr<Engine> engine_;
     const Server* server_ = nullptr;
     std::unique_ptr<Registrar> registrar_;

@@ -10,8 +10,9 @@ bool is_built_in_scene(const std::string& name) {
     return std::ranges::find(scene_names, name) != scene_names.end();
 }
 
-std::shared_ptr<const LevelChange> level_in(const Scene& scene) {
-    return scene.level->hash() != 0 ? LevelChange::to(scene.level, scene.spawn_areas) : nullptr;
+OfferedScene offer_of(const Scene& scene, const LoadedSettings& loaded) {
+    return {LevelChange::to(scene.level, scene.spawn_areas),
+            std::make_shared<SceneOffer>(SceneOffer::of(scene, loaded.settings.simulation))};
 }
 
 /// As for a new world, and with room for bodies that will not be made.
@@ -21,7 +22,7 @@ std::optional<Scene> read_scene_anew(const LoadedSettings& loaded, std::vector<s
     anew.settings.simulation.world.max_entities = WorldSettings::most_entities;
     SettingsResult read = load_scene(std::move(anew));
     if (!read) {
-        warnings = {"the saved world keeps its level, since its scene cannot be read: " +
+        warnings = {"the saved world stays as it is, since its scene cannot be read: " +
                     read.error().front().message};
         return std::nullopt;
     }
@@ -31,19 +32,19 @@ std::optional<Scene> read_scene_anew(const LoadedSettings& loaded, std::vector<s
 
 } // namespace
 
-std::shared_ptr<const LevelChange> read_scene_level(const LoadedSettings& loaded, Log& log) {
+OfferedScene read_offered_scene(const LoadedSettings& loaded, Log& log) {
     if (is_built_in_scene(loaded.settings.simulation.scene.name)) {
-        return nullptr;
+        return {};
     }
     if (loaded.scene) {
-        return level_in(*loaded.scene);
+        return offer_of(*loaded.scene, loaded);
     }
     std::vector<std::string> warnings;
     const std::optional<Scene> scene = read_scene_anew(loaded, warnings);
     for (const std::string& warning : warnings) {
         log.warning("{}", warning);
     }
-    return scene ? level_in(*scene) : nullptr;
+    return scene ? offer_of(*scene, loaded) : OfferedScene();
 }
 
 std::vector<std::string> scene_warnings(const LoadedSettings& loaded) {

@@ -3,13 +3,19 @@
 #include "daemon/log.hpp"
 #include "daemon/settings_reader.hpp"
 #include "sim/level_change.hpp"
+#include "sim/scene_diff.hpp"
 
 namespace lpl {
 
-/// The level that `world.scene` offers to a saved world. A world loses its level only to another that a file
-/// describes, so this is null for a built-in scene, a file that cannot be used, and one with no level. The
-/// settings keep their scene.
-[[nodiscard]] std::shared_ptr<const LevelChange> read_scene_level(const LoadedSettings& loaded, Log& log);
+/// What `world.scene` offers to a saved world. A world follows only a file, so both are null for a built-in
+/// scene and for a file that cannot be used.
+struct OfferedScene {
+    std::shared_ptr<const LevelChange> level{};
+    std::shared_ptr<SceneOffer> scene{};
+};
+
+/// The settings must have the world's storage keys. They keep their scene.
+[[nodiscard]] OfferedScene read_offered_scene(const LoadedSettings& loaded, Log& log);
 
 /// What a start would log about the scene, for a new world or a saved one.
 [[nodiscard]] std::vector<std::string> scene_warnings(const LoadedSettings& loaded);

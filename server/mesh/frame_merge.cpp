@@ -62,6 +62,7 @@ void FrameMerge::run(std::span<const Offer> offers, const Players& players, size
         out.spawns.insert(out.spawns.end(), frame.spawns.begin(), frame.spawns.end());
         out.tier_radii = frame.tier_radii ? frame.tier_radii : out.tier_radii;
         out.level_change = out.level_change ? out.level_change : frame.level_change;
+        out.scene_edit = out.scene_edit ? out.scene_edit : frame.scene_edit;
     }
     std::ranges::sort(ended_, {},
                       [](EndedConnection ended) { return std::pair(ended.player, ended.reason); });

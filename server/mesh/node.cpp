@@ -262,6 +262,7 @@ Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
     readings_.epoch = plan_.fence.epoch;
     roll_call_ = true;
     hash_due_ = false;
+    scene_diff_.reset();
     lead_.reset();
     cameras_.clear();
     unsent_effects_.clear();

@@ -8,6 +8,7 @@
 #include "mesh/readings.hpp"
 #include "sim/effects.hpp"
 #include "sim/level_change.hpp"
+#include "sim/scene_diff.hpp"
 
 namespace lpl {
 
@@ -33,6 +34,8 @@ public:
         std::function<uint64_t()> work_ns{};
         /// The level that the world is to take in place of the store's, or null.
         std::shared_ptr<const LevelChange> level_change{};
+        /// The scene that the world is to follow if this node leads it when it starts, or null.
+        std::shared_ptr<const SceneOffer> scene{};
     };
 
     /// Of the whole world after one tick.
@@ -93,6 +96,7 @@ private:
     [[nodiscard]] Result<> read_letters();
     void take_statuses();
     void take_up_next_plan();
+    void admit_scene_edit();
     void prepare_step(Frame& own);
     [[nodiscard]] bool is_report_due() const;
     [[nodiscard]] const Plan& coming_plan() const { return next_plan_ ? *next_plan_ : plan_; }
@@ -107,6 +111,8 @@ private:
     Hops hops_;
     FrameMerge merge_;
     std::optional<Lead> lead_;
+    /// What `parts_.scene` changes in the state that the node was last given, once that has been asked.
+    std::optional<SceneDiff> scene_diff_;
     /// A state that it is given has this level, or else that of `parts_.level_change`. So no level passes
     /// between nodes, and none is read while the others wait.
     std::shared_ptr<const Level> stored_level_;

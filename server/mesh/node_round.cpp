@@ -118,6 +118,12 @@ void Node::write_frame_and_cameras(const Frame& own, const Plan& plan) {
     if (parts_.level_change && parts_.level_change->hash != simulation_.world().level().hash()) {
         greetings.level_change = parts_.level_change;
     }
+    if (parts_.scene && plan_.seat_of(self_) == 0) {
+        if (!scene_diff_) {
+            scene_diff_ = diff_scene(*parts_.scene, simulation_);
+        }
+        greetings.scene_edit = scene_diff_->edit;
+    }
     offered_radii_ = own.tier_radii;
     ByteWriter out(texts_.frame);
     write_frame(out, own);
@@ -261,6 +267,7 @@ Result<> Node::read_letters() {
             frame.add_connection(connection.player, connection.spectator, greetings.bytes_of(connection));
         }
         frame.tier_radii = frame.tier_radii ? frame.tier_radii : greetings.tier_radii;
+        frame.scene_edit = greetings.scene_edit;
         frame.level_change = nullptr;
         if (const auto& change = greetings.level_change;
             change && in.require(parts_.level_change && parts_.level_change->hash == change->hash)) {
@@ -337,6 +344,23 @@ void Node::prepare_step(Frame& own) {
     roll_call_ = false;
 }
 
+// Every node makes each new fixture, and keeps it until the next round shows that it has no need of it.
+void Node::admit_scene_edit() {
+    const uint32_t additions = merged_.scene_edit->additions();
+    if (additions != 0 && std::ranges::any_of(statuses_, [&](const Status& status) {
+            return uint64_t{status.entities} + additions > status.capacity;
+        })) {
+        parts_.log.warning(
+            fmt::format("the edited scene is not taken, since a node has no room for its {} new "
+                        "bodies (raise world.max_entities, and start all nodes again)",
+                        additions));
+        merged_.scene_edit.reset();
+    } else if (scene_diff_) {
+        std::ranges::for_each(scene_diff_->notes, parts_.log.info);
+    }
+    scene_diff_ = SceneDiff();
+}
+
 Result<bool> Node::complete(Frame& own) {
     const size_t offered_seat = plan_.seat_of(self_);
     take_statuses();
@@ -357,6 +381,14 @@ Result<bool> Node::complete(Frame& own) {
     if (parts_.level_change && saving_.durable_tick > joined_tick_ &&
         simulation_.world().level().hash() == parts_.level_change->hash) {
         stored_level_ = parts_.level_change->level;
+    }
+    if (parts_.scene && saving_.durable_tick > joined_tick_) {
+        if (!diff_scene(*parts_.scene, simulation_).notes.empty()) {
+            parts_.log.warning(
+                "the world does not have the static boxes, triggers, spawn areas or anchors of this "
+                "node's scene (stop all nodes, and start each with the same file)");
+        }
+        parts_.scene.reset();
     }
     if (offered_seat == 0 && is_report_due()) {
         std::vector<NodeLoad> loads(letters_.size());
@@ -390,6 +422,9 @@ Result<bool> Node::complete(Frame& own) {
         {0, crowded ? 0 : ranks_per_seat - 1});
     merged_.clear();
     merge_.run(offers_, simulation_.players(), offered_seat, merged_);
+    if (merged_.scene_edit) {
+        admit_scene_edit();
+    }
     if (offered_seat != Plan::no_seat) {
         prepare_step(own);
     }

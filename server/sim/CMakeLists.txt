@@ -8,6 +8,7 @@ lpl_add_module(sim
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
             scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
             game_schema.cpp sorted_keys.cpp
+            fixtures.cpp scene_diff.cpp scene_edit.cpp simulation_scene.cpp
     USES lpl_import lpl_physics)
 
 # The readers of scene files are a unit of their own, so that a program which reads none links no model library.

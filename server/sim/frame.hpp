@@ -15,6 +15,7 @@ namespace lpl {
 
 struct LevelChange;
 struct Parcel;
+struct SceneEdit;
 
 struct PlayerInput {
     PlayerId player;
@@ -72,6 +73,8 @@ struct Page {
 struct Frame {
     /// Applied before all else. Null in nearly every frame.
     std::shared_ptr<const LevelChange> level_change;
+    /// The same, though its bodies change after the pages have turned.
+    std::shared_ptr<const SceneEdit> scene_edit;
     std::vector<PlayerId> leaves;
     /// A player who is in already keeps their avatar. One for whom there is no room gets none.
     std::vector<PlayerId> joins;
@@ -115,6 +118,7 @@ struct Frame {
 
     void clear() {
         level_change.reset();
+        scene_edit.reset();
         leaves.clear();
         joins.clear();
         inputs.clear();

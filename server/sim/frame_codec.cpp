@@ -1,6 +1,7 @@
 #include "sim/frame_codec.hpp"
 
 #include "sim/level_change.hpp"
+#include "sim/scene_edit.hpp"
 #include "sim/spawn_places.hpp"
 
 namespace lpl {
@@ -10,6 +11,7 @@ namespace {
 constexpr uint64_t has_radii = 1;
 constexpr uint64_t has_edits = 2;
 constexpr uint64_t has_level = 4;
+constexpr uint64_t has_scene_edit = 64;
 
 template <class Item, class Write>
 void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
@@ -70,7 +72,10 @@ void write_frame(ByteWriter& out, const Frame& frame) {
     });
     const bool edited = !frame.despawns.empty() || !frame.spawns.empty();
     out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0) |
-               (frame.level_change ? has_level : 0));
+               (frame.level_change ? has_level : 0) | (frame.scene_edit ? has_scene_edit : 0));
+    if (frame.scene_edit) {
+        frame.scene_edit->write(out);
+    }
     if (frame.tier_radii) {
         out.put(*frame.tier_radii);
     }
@@ -109,7 +114,11 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         const auto position = in.get<WideVec3>();
         frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
     });
-    const uint64_t parts = in.number(has_radii | has_edits | has_level);
+    const uint64_t parts = in.number();
+    in.require((parts & ~(has_radii | has_edits | has_level | has_scene_edit)) == 0);
+    if ((parts & has_scene_edit) != 0) {
+        frame.scene_edit = std::make_shared<const SceneEdit>(SceneEdit::read(in));
+    }
     if ((parts & has_radii) != 0) {
         frame.tier_radii = in.get<TierRadii>();
     }

@@ -70,7 +70,7 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
     if (!wander) {
         return std::unexpected(wander.error());
     }
-    Result<Platforms> platforms = Platforms::declare(schema, std::move(scene.routes));
+    Result<Platforms> platforms = Platforms::declare(schema, scene.routes);
     if (!platforms) {
         return std::unexpected(platforms.error());
     }
@@ -124,7 +124,7 @@ Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World
     : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), tiers_(std::move(tiers)),
       wander_(wander), platforms_(std::move(platforms)),
       players_(*world_, settings, std::move(scene.spawn_areas)), rewind_(std::move(rewind)),
-      first_anchors_(std::move(scene.anchors)), scheduler_(world_->pool()) {
+      scene_ledger_(scene, settings), first_anchors_(std::move(scene.anchors)), scheduler_(world_->pool()) {
     add_systems();
 }
 
@@ -135,11 +135,13 @@ void Simulation::add_systems() {
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
                            change_level();
+                           take_scene_edit();
                            world_->spawn_in_common(share_.has_value());
                            apply_players(self);
                            apply_edits(self);
                            world_->spawn_in_common(false);
                            turn_pages();
+                           change_fixtures(self);
                        }});
     if (tiers_) {
         add(stage::frame,
@@ -242,7 +244,8 @@ void Simulation::advance(const Frame& frame) {
     ++tick_;
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
-    // A mesh's node has seen its own updates so far. It gets them again with the other nodes', in their order.
+    // A mesh's node has seen its own updates so far. It gets them again with the other nodes', in their
+    // order.
     tables_.undo_to(0);
     frame_ = nullptr;
 }
@@ -262,7 +265,7 @@ uint64_t Simulation::sections_hash() const {
     return world_->relations().hash() + pages_.hash() + absentees_.hash() + events_.hash() +
            platforms_.hash() + rewind_.history().hash() + timers_.hash() + tables_.hash() +
            (tiers_ ? tiers_->hash() : 0) + world_->level().hash() + level_history_.hash() +
-           mix64(players_.hash() + mix64(tick_));
+           scene_ledger_.hash() + mix64(players_.hash() + mix64(tick_));
 }
 
 SimulationCounters Simulation::counters() const {

@@ -7,6 +7,7 @@
 #include "sim/level_history.hpp"
 #include "sim/players.hpp"
 #include "sim/rewind.hpp"
+#include "sim/scene_edit.hpp"
 #include "sim/share.hpp"
 #include "sim/starts.hpp"
 #include "sim/tables.hpp"
@@ -145,6 +146,10 @@ public:
     /// How to read stored entities for this world.
     [[nodiscard]] RowTerms row_terms() const;
 
+    [[nodiscard]] const SceneLedger& scene_ledger() const { return scene_ledger_; }
+    /// As the scene last gave them, whatever an operator has done since.
+    [[nodiscard]] std::span<const Anchor> scene_anchors() const { return first_anchors_; }
+
     [[nodiscard]] const Pages& pages() const { return pages_; }
     /// The entities that would leave with the tile.
     [[nodiscard]] std::vector<EntityId> pageable(TierMap::TileCoord tile);
@@ -193,7 +198,7 @@ public:
     [[nodiscard]] std::span<const SystemTiming> timings() const { return scheduler_.timings(); }
     [[nodiscard]] size_t memory_bytes() const {
         return total_memory_bytes(*world_, *physics_, events_, rewind_, timers_, tables_, effects_, pages_) +
-               (tiers_ ? tiers_->memory_bytes() : 0);
+               (tiers_ ? tiers_->memory_bytes() : 0) + scene_ledger_.memory_bytes();
     }
 
 private:
@@ -236,6 +241,17 @@ private:
     void place_bodies(SystemId system);
     void resolve_falls(SystemId system);
 
+    // simulation_scene.cpp
+    void take_scene_edit();
+    /// Makes the ledger's pending changes, as far as their bodies are in memory and there is room.
+    void change_fixtures(SystemId system);
+    void remove_fixture(SystemId system, EntityId id, size_t& queued);
+    void add_fixtures(std::span<const FixtureChange> changes);
+    void reshape_fixture(SystemId system, const FixtureChange& change, size_t& queued);
+    void set_fixture_values(SystemId system, const SceneFixture& fixture, size_t& queued);
+    void note_bodies_in(EntityView fixture);
+    void note_return_to_scene(const Parcel& parcel, Tick left);
+
     void turn_pages();
     void page_in(const Page& page);
     [[nodiscard]] bool list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const;
@@ -256,6 +272,7 @@ private:
     Pages pages_;
     Starts starts_;
     LevelHistory level_history_;
+    SceneLedger scene_ledger_;
     Falls falls_;
     /// Empty but from the frame to place_bodies().
     Scratch<Unsettled> unsettled_;

@@ -86,6 +86,7 @@ void Simulation::page_in(const Page& page) {
         }
         rewind_.adopt(*page.parcel);
         note_return(*page.parcel, page.tick);
+        note_return_to_scene(*page.parcel, page.tick);
     }
     pages_.note_in(page);
     pages_.moves().in.push_back({page.tile, page.tick});

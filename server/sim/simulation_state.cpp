@@ -19,7 +19,7 @@ size_t absentee_part(Section section) {
 
 // In the order in which they must be restored.
 void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64_t>)> visit) const {
-    visit(Section::scenery, platforms_.hash() + players_.spawn_areas_stamp());
+    visit(Section::scenery, platforms_.hash() + players_.spawn_areas_stamp() + scene_ledger_.edit_tick());
     visit(Section::relations, world_->relations().hash());
     for (const Section section : {Section::players, Section::events, Section::rewind, Section::tiers}) {
         visit(section, std::nullopt);
@@ -29,6 +29,7 @@ void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64
     visit(Section::pages, pages_.stamp());
     visit(Section::starts, std::nullopt);
     visit(Section::level, world_->level().hash() + level_history_.hash());
+    visit(Section::scene, scene_ledger_.hash() + (scene_ledger_.is_known() ? 1 : 0));
     for (size_t part = 0; part < absentee_sections; ++part) {
         visit(absentee_section(part), absentees_.hash(part));
     }
@@ -60,6 +61,8 @@ void Simulation::save(Section section, Bytes& bytes) const {
         return pages_.save(out);
     case Section::starts:
         return starts_.save(out);
+    case Section::scene:
+        return scene_ledger_.save(out);
     case Section::level:
         if (world_->level().hash() != 0 || level_history_.changed_since(0)) {
             out.put(world_->level().hash());
@@ -98,6 +101,8 @@ void Simulation::restore(Section section, ByteReader& in) {
         return pages_.restore(in);
     case Section::starts:
         return starts_.restore(in);
+    case Section::scene:
+        return scene_ledger_.restore(in);
     case Section::level:
         in.require((in.at_end() ? 0 : in.get<uint64_t>()) == world_->level().hash());
         return level_history_.restore(in);

@@ -28,6 +28,7 @@ enum class Section : uint16_t {
     pages,
     starts,
     level,
+    scene,
     /// The first of `absentee_sections`.
     absentees = 256,
 };

@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view section_names[] = {
     "scenery", "relations", "players", "touches", "position history",
     "tiers",   "timers",    "tables",  "pages",   "games that have started",
-    "level"};
+    "level",   "scene"};
 
 std::optional<StateDifference> compare(const World& left, const World& right, EntityId id) {
     const EntityView here = left.find(id);

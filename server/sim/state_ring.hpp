@@ -23,7 +23,7 @@ public:
 private:
     /// Copies are reused for others of their kind, which need about as much room.
     static constexpr size_t chunk_kinds = 33;
-    static constexpr size_t kind_count = chunk_kinds + static_cast<size_t>(Section::level) + 2;
+    static constexpr size_t kind_count = chunk_kinds + static_cast<size_t>(Section::scene) + 2;
 
     struct Copy {
         size_t kind = 0;

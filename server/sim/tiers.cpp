@@ -1,5 +1,6 @@
 #include "sim/tiers.hpp"
 
+#include "sim/scene_edit.hpp"
 #include "sim/tier_placement.hpp"
 
 namespace lpl {
@@ -87,6 +88,11 @@ bool Tiers::apply(const Frame& frame) {
         changed |= accepted;
         refused_changes_ += accepted ? 0 : 1;
     };
+    if (frame.scene_edit) {
+        for (const AnchorChange& change : frame.scene_edit->anchors) {
+            note(observers_.apply(change).empty());
+        }
+    }
     for (const AnchorChange& change : frame.anchors) {
         note(observers_.apply(change).empty());
     }

@@ -141,6 +141,7 @@ void Timeline::finalise(Tick last) {
         time_storage([&] { storage_.finalised(done.record); });
         // Pages and levels are large.
         done.frame.level_change.reset();
+        done.frame.scene_edit.reset();
         done.frame.page_ins.clear();
         done.record.pages.out.clear();
     }

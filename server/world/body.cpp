@@ -87,8 +87,7 @@ void write_half_size(EntityRow entity, Vec3 half_size) {
 }
 
 void write_body(EntityRow entity, const BodyDef& body) {
-    entity[column::traits] = body.traits | to_material(body.friction) << trait::friction_shift |
-                             to_material(body.restitution) << trait::restitution_shift;
+    entity[column::traits] = body.traits | material_traits(body);
     write_half_size(entity, body.half_size);
     if ((body.traits & trait::fixed) == 0) {
         entity.chunk->set_vector(column::velocity, entity.row, limit_speed(widen(body.velocity)));
@@ -99,6 +98,11 @@ void write_body(EntityRow entity, const BodyDef& body) {
     entity[column::layers] = pack_layers(body.layers, body.collides_with);
     entity[column::rotation] = body.rotation;
     entity[column::health] = body.health;
+}
+
+uint32_t material_traits(const BodyDef& body) {
+    return to_material(body.friction) << trait::friction_shift | to_material(body.restitution)
+                                                                     << trait::restitution_shift;
 }
 
 Partition partition_for(EntityView entity) {

@@ -42,6 +42,9 @@ void write_half_size(EntityRow entity, Vec3 half_size);
 /// Fills a new row with all but the position, which depends on the chunk.
 void write_body(EntityRow entity, const BodyDef& body);
 
+/// Its friction and restitution, as the `traits` column holds them.
+[[nodiscard]] uint32_t material_traits(const BodyDef& body);
+
 /// The run of rows that the entity belongs in.
 [[nodiscard]] Partition partition_for(EntityView entity);
 

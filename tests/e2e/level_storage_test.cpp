@@ -59,7 +59,6 @@ TEST_CASE("a saved world takes an edited level, also into a crash, and keeps it 
     CHECK_THAT(home.serve(home.path("gone.toml")),
                Contains("replayed") && Contains("its scene cannot be read") && Contains(kept));
     CHECK_THAT(home.serve("crowd"), Contains(kept));
-    CHECK_THAT(home.serve(home.write("bare.toml", "format = 1\n")), Contains(kept));
     CHECK_THAT(home.serve(scene), !Contains("takes the level"));
 
     REQUIRE(run(lplserverd({"backup", home.path("world"), home.path("copy")})).status == 0);
@@ -71,4 +70,19 @@ TEST_CASE("a saved world takes an edited level, also into a crash, and keeps it 
     home.set_height(12);
     const Daemon daemon(home.settings(scene));
     CHECK(eventually([&] { return daemon.metric("lpl_displaced_bodies_total") == 1; }));
+}
+
+TEST_CASE("a saved world goes back to the ground plane, and follows its scene's boxes and anchors") {
+    const Plateau home;
+    home.set_height(3);
+    (void)home.serve(home.path("scene.toml"));
+    const std::string scene =
+        home.write("scene.toml", "format = 1\n[[box]]\nname = 'wall'\nbase = [9, 0, 9]\n");
+    CHECK_THAT(home.serve(scene), Contains("takes the level 0000000000000000") &&
+                                      Contains("'wall' at 9.00") && Contains("removes the anchor 'here'"));
+    CHECK_THAT(home.serve(scene), !Contains("takes the level") && !Contains("the scene adds"));
+    REQUIRE(run(lplserverd({"backup", home.path("world"), home.path("copy")})).status == 0);
+    for (const char* store : {"world", "copy"}) {
+        CHECK(run(lplserverd({"replay", "verify", home.path(store)})).status == 0);
+    }
 }

@@ -146,3 +146,33 @@ TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
     const Node::Census census = mesh.census();
     CHECK(census.hash == hash_of_one(scene, change, census.tick));
 }
+
+TEST_CASE("a mesh follows an edited scene, also if its lead fails before that is saved") {
+    const bool lead_fails = GENERATE(false, true);
+    Scene scene = crates_on_meadow();
+    Scene edited = scene;
+    const EntityId gate = scene.add(box(point(-54, 1, -54), vec(2, 2, 2), trait::fixed));
+    const EntityId shed = scene.add(box(point(54, 1, -54), vec(2, 2, 2), trait::fixed));
+    scene.names = {{gate, *Name::from("gate")}};
+    edited.add(box(point(-54, 1, 54), vec(2, 2, 2), trait::fixed));
+    edited.names = {{edited.add(box(point(6, 1, 6), vec(2, 2, 2), trait::fixed)), *Name::from("gate")}};
+    SimulatedMesh mesh(meadow_settings(), scene, 0);
+    mesh.scene_offer = std::make_shared<const SceneOffer>(SceneOffer::of(edited, mesh.settings));
+    start_nodes(mesh, nullptr);
+    mesh.run_to_tick(2);
+    if (lead_fails) {
+        mesh.kill(mesh["a"]);
+    }
+    mesh.run_to_tick(300);
+    CHECK(mesh.census().entities == 11 * 11 + 2);
+    CHECK(mesh.find(gate).position() == point(6, 1, 6));
+    CHECK(mesh.owner_of(shed) == nullptr);
+    CHECK(mesh.find(mesh["b"].simulation->scene_ledger().first_added()).position() == point(-54, 1, 54));
+    CHECK_THAT(mesh.log, Contains("1 added, 1 changed and 1 removed") && !Contains("this node's scene"));
+
+    // A node that comes back with an older file changes nothing.
+    mesh.scene_offer = std::make_shared<const SceneOffer>(SceneOffer::of(scene, mesh.settings));
+    mesh.start("c");
+    mesh.run_until([&] { return mesh.log.contains("this node's scene"); });
+    CHECK(mesh.find(gate).position() == point(6, 1, 6));
+}

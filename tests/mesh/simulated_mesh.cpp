@@ -25,7 +25,8 @@ SimulatedMesh::Host::Host(SimulatedMesh& all, std::string own_name, uint16_t num
                                  Background::Kind::none,
                                  {write, write},
                                  [this] { return readings().entities * entity_ns; },
-                                 all.level_change});
+                                 all.level_change,
+                                 all.scene_offer});
 }
 
 void SimulatedMesh::Host::send(const Address& to, Bytes message, bool vital) {

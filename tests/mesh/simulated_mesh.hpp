@@ -44,6 +44,7 @@ struct SimulatedMesh : testing::VirtualNetwork {
     Rules rules{simulation_version, 60};
     /// What the scene file of the nodes that are started from now on offers.
     std::shared_ptr<const LevelChange> level_change;
+    std::shared_ptr<const SceneOffer> scene_offer;
     WorkerPool pool{1};
     bench::MemoryServices services{clock};
     /// Nothing gets from the first to the second.

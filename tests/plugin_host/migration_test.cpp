@@ -1,4 +1,5 @@
 #include "plugin_host/script.hpp"
+#include "sim/scene_diff.hpp"
 #include "support/mischief.hpp"
 #include "world/parcel.hpp"
 
@@ -230,4 +231,38 @@ TEST_CASE("a migration that makes no sense refuses the start") {
                Contains("former name of itself"));
     CHECK_THAT(refusal_of([&] { host->retyped(game.self, {1}, LPL_TYPE_I64); }), Contains("its field"));
     CHECK_THAT(refusal_of([&] { host->dropped(game.self, LPL_STATE_TABLE, nullptr); }), Contains("a name "));
+}
+
+TEST_CASE("an edited scene changes only those values of a box that the game has left alone") {
+    Script game;
+    lpl_field_id gold{};
+    game.setup = [&] {
+        const lpl_component_id purse = game.component("purse");
+        gold = game.field(purse, "gold");
+        game.field(purse, "gems", LPL_TYPE_I32, 3);
+    };
+    game.start = [&](lpl_actor me) { host->set(me, 1, gold, 7); };
+    Plugins::Loaded loaded = set_up({&game});
+    const SimulationSettings settings = with_plugins(small_world(), **loaded);
+    const auto chests = [&](uint32_t count, int64_t amount) {
+        const ComponentSpec& purse = settings.game.components.front();
+        Scene scene;
+        for (uint32_t index = 0; index < count; ++index) {
+            scene.add(box(point(5.0 * index, 0.5, 0), vec(1, 1, 1), trait::fixed));
+        }
+        scene.values = {{0, count, purse.presence, 1},
+                        {0, count, purse.fields[0].place, amount},
+                        {0, count, purse.fields[1].place, 3}};
+        return scene;
+    };
+    Play play(std::move(loaded), chests(2, 100));
+    play.run(1);
+    const SceneOffer offer = SceneOffer::of(chests(3, 200), settings);
+    play.stage.frame.scene_edit = diff_scene(offer, *play.stage).edit;
+    play.run(1);
+    const auto added = static_cast<uint64_t>(play.stage->scene_ledger().first_added());
+    CHECK(play.value(1, "purse.gold") == 7);
+    CHECK(play.value(2, "purse.gold") == 200);
+    CHECK((play.value(added, "purse.gold") == 200 && play.value(added, "purse.gems") == 3));
+    CHECK(!diff_scene(offer, *play.stage).edit);
 }

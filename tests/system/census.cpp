@@ -14,6 +14,28 @@ uint32_t tally_table(const Simulation& simulation, std::string_view name) {
     return static_cast<uint32_t>(std::ranges::find(tables, fmt::format("tally.{}", name)) - tables.begin());
 }
 
+bool awaits_change(const Simulation& simulation, EntityId id) {
+    return std::ranges::any_of(simulation.scene_ledger().pending(),
+                               [&](const FixtureChange& change) { return change.fixture.id == id; });
+}
+
+// No game of the trial moves or resizes a static box.
+void compare_fixtures(const Simulation& simulation, const Chunk& chunk, Findings& findings) {
+    SceneSurvey survey;
+    survey.add(chunk, Relations());
+    const std::span<const FixtureRecord> records = simulation.scene_ledger().records();
+    for (const SceneFixture& fixture : survey.fixtures) {
+        if ((fixture.traits & trait::fixed) == 0 || awaits_change(simulation, fixture.id)) {
+            continue;
+        }
+        const FixtureRecord is = FixtureRecord::of(fixture);
+        const auto wanted = std::ranges::find(records, fixture.id, &FixtureRecord::id);
+        findings.expect(wanted != records.end() && wanted->place == is.place && wanted->shape == is.shape,
+                        "the static box {} is not as the scene has it", std::to_underlying(fixture.id));
+        ++findings.exercised["fixtures compared"];
+    }
+}
+
 Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findings) {
     Whereabouts found;
     const auto add = [&](const Chunk& chunk, std::string_view place) {
@@ -23,6 +45,7 @@ Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findin
                             place);
         }
         findings.exercised[fmt::format("entities counted {}", place)] += chunk.size();
+        compare_fixtures(simulation, chunk, findings);
     };
     const auto add_parcel = [&](const Parcel& parcel, std::string_view place) {
         for (const Rows& rows : parcel.rows) {
@@ -84,7 +107,7 @@ void take_census(Simulation& simulation, Store& store, std::span<const NotedTick
     const Whereabouts found = find_everyone(simulation, store, findings);
     for (const auto& [id, count] : read_books(simulation, past)) {
         const auto place = found.find(id);
-        findings.expect(count == (place != found.end() ? 1 : 0),
+        findings.expect(count == (place != found.end() ? 1 : 0) || awaits_change(simulation, id),
                         "entity {} is {}, and the books have {} of it", std::to_underlying(id),
                         place != found.end() ? place->second : "lost", count);
     }

@@ -11,7 +11,7 @@ struct NotedTick {
     uint64_t hash = 0;
     /// When it was first made.
     uint64_t made_ns = 0;
-    /// By the operator.
+    /// By the operator, or by an edit of the scene.
     std::vector<EntityId> spawned{};
     std::vector<EntityId> despawned{};
 };

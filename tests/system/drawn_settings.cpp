@@ -48,6 +48,17 @@ size = [4, 2, 4]
         }
         text += fmt::format("[[stack]]\nbase = [{}, 0, {}]\ncount = 3\n", x - 6, z + 6);
     }
+    // Last, so that the other bodies keep their ids and their seeds. From one edition to the next these come,
+    // go, move and grow, in the first village and in one that is mostly paged out.
+    if (mound_m > 1) {
+        text += fmt::format("[[box]]\nbase = [{}, 0, {}]\nsize = [2, {}, 2]\n", TALLY_SPACING_M - 6,
+                            6 + mound_m / 4, mound_m);
+    }
+    if (mound_m > 2) {
+        text += fmt::format("[[box]]\nname = 'gate'\nbase = [{0}, 0, 12]\nsize = [3, 2, 1]\n"
+                            "[[anchor]]\nname = 'gate'\nposition = [{0}, 0, 12]\n",
+                            mound_m);
+    }
     return text;
 }
 

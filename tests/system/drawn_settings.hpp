@@ -14,11 +14,12 @@ T one_of(Random& random, std::initializer_list<T> choices) {
 }
 
 /// Villages, so far apart that those with no player leave memory.
-/// Its level is a mound of that height in the first village, from the file "mound.r16".
+/// Its level is a mound of that height in the first village, from the file "mound.r16". A height
+/// of more than 1 also brings static boxes and an anchor.
 [[nodiscard]] std::string village_scene(uint32_t mound_m);
 /// The content of that file.
 [[nodiscard]] std::string mound_heights();
-/// Its bodies have the ids from 1 to this.
+/// With a mound of 1, its bodies have the ids from 1 to this.
 [[nodiscard]] uint32_t village_bodies();
 
 /// A daemon's settings, by chance.

@@ -119,6 +119,15 @@ void Trial::note_tick() {
     noted.despawned = simulation.frame().despawns;
     noted.spawned.assign(simulation.new_bodies().begin(), simulation.new_bodies().end());
     std::erase(noted.spawned, EntityId::none);
+    if (const SceneEdit* edited = simulation.frame().scene_edit.get()) {
+        findings_.exercised["fixtures edited"] += edited->changes.size();
+        for (const FixtureChange& change : edited->changes) {
+            if (change.action != FixtureChange::Action::change) {
+                (change.action == FixtureChange::Action::add ? noted.spawned : noted.despawned)
+                    .push_back(change.fixture.id);
+            }
+        }
+    }
 }
 
 void Trial::make_trouble(uint32_t seconds) {

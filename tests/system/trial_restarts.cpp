@@ -56,9 +56,13 @@ void Trial::start() {
             ++findings_.exercised["changes of rules"];
         }
         if (Random designer(past_.size()); designer.below(3) == 0) {
-            tell("edit the level");
+            tell("edit the scene and its level");
             scratch_.write("villages.toml", village_scene(1 + designer.below(6)));
             ++findings_.exercised["edits of the level"];
+        }
+        if (Random programmer(past_.size() + 1);
+            programmer.below(4) == 0 && settings_.values.emplace("plugins.tally.renamed", "true").second) {
+            ++findings_.exercised["renamed fields"];
         }
         fuse_ = random_.below(4) == 0 ? std::optional(random_.below(12)) : std::nullopt;
     }

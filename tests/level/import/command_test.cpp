@@ -89,7 +89,7 @@ TEST_CASE("check reads the level that a saved world would be offered") {
     folder.write("yard.obj", "f 1 2 3");
     const Finished finished = with_settings({"check"});
     CHECK(finished.status == 0);
-    CHECK_THAT(finished.err, Contains("keeps its level") && Contains("yard.obj:1: vertex 1"));
+    CHECK_THAT(finished.err, Contains("stays as it is") && Contains("yard.obj:1: vertex 1"));
 }
 
 TEST_CASE("a height map alone is told what scene to write") {
