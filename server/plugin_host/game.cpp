@@ -69,7 +69,10 @@ void Game::Parts::run(const Routine& routine, FunctionRef<void(Pass&)> body) {
         return;
     }
     Pass trial{simulation, routine, trial_orders, Pass::Kind::trial, &undo};
+    const size_t table_mark = simulation.tables().undo_mark();
+    trial_orders.admission().copy_from(orders.admission());
     body(trial);
+    simulation.tables().undo_to(table_mark);
     for (size_t index = undo.size(); index-- > 0;) {
         std::memcpy(undo[index].at, &undo[index].bytes, undo[index].byte_count);
     }
@@ -173,7 +176,9 @@ void Game::Parts::add_phase(lpl_phase phase) {
         if (before) {
             add_step(steps, *plugin, "start", &lpl_handlers::start, &Handlers::on_start);
             // Also with no handler, since an earlier build may have had one, and the state's hash says so.
-            if (const size_t game = simulation.starts().declare(plugin->name); !steps.empty()) {
+            if (const size_t game = simulation.starts().declare(
+                    simulation.settings().game.keys.key_of({StateKind::plugin, plugin->name}));
+                !steps.empty()) {
                 steps.back() = [this, start = steps.back(), game] {
                     if (simulation.starts().start(game)) {
                         start();

@@ -1,6 +1,7 @@
 #include "sim/frame_codec.hpp"
 
 #include "sim/level_change.hpp"
+#include "sim/scene_edit.hpp"
 #include "sim/spawn_places.hpp"
 
 namespace lpl {
@@ -11,6 +12,7 @@ constexpr uint64_t has_radii = 1;
 constexpr uint64_t has_edits = 2;
 constexpr uint64_t has_level = 4;
 constexpr uint64_t has_offline_players = 8;
+constexpr uint64_t has_scene_edit = 16;
 
 template <class Item, class Write>
 void write_each(ByteWriter& out, const std::vector<Item>& items, Write write) {
@@ -73,7 +75,11 @@ void write_frame(ByteWriter& out, const Frame& frame) {
     const bool offline =
         !frame.player_ins.empty() || !frame.deleted_players.empty() || !frame.player_outs.empty();
     out.number((frame.tier_radii ? has_radii : 0) | (edited ? has_edits : 0) |
-               (frame.level_change ? has_level : 0) | (offline ? has_offline_players : 0));
+               (frame.level_change ? has_level : 0) | (offline ? has_offline_players : 0) |
+               (frame.scene_edit ? has_scene_edit : 0));
+    if (frame.scene_edit) {
+        frame.scene_edit->write(out);
+    }
     if (frame.tier_radii) {
         out.put(*frame.tier_radii);
     }
@@ -120,7 +126,11 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
         const auto position = in.get<WideVec3>();
         frame.anchors.push_back({std::string(name), stays ? std::optional(position) : std::nullopt});
     });
-    const uint64_t parts = in.number(has_radii | has_edits | has_level | has_offline_players);
+    const uint64_t parts =
+        in.number(has_radii | has_edits | has_level | has_offline_players | has_scene_edit);
+    if ((parts & has_scene_edit) != 0) {
+        frame.scene_edit = std::make_shared<const SceneEdit>(SceneEdit::read(in));
+    }
     if ((parts & has_radii) != 0) {
         frame.tier_radii = in.get<TierRadii>();
     }

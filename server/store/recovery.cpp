@@ -14,16 +14,6 @@
 namespace lpl {
 namespace {
 
-constexpr std::string_view or_lose = "or start once with --accept-loss";
-
-Result<> accept(const Error& cause, std::string_view remedy, bool accept_loss, const StoreLog& log) {
-    if (!accept_loss) {
-        return fail("{} ({}, {})", cause.message, remedy, or_lose);
-    }
-    log.warning(fmt::format("{}; going on, since loss is accepted", cause.message));
-    return {};
-}
-
 /// The outer error refuses the start. The inner one is a checkpoint's, and an older one may do.
 using Attempt = Result<Result<>>;
 
@@ -34,7 +24,7 @@ public:
 
     Result<std::shared_ptr<Simulation>> run() {
         const Result<Rules> latest = read_latest_rules();
-        if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.accept_loss, plan_.log)
+        if (Result<> allowed = latest ? check_change(*latest, plan_.rules, plan_.log)
                                       : lose(latest.error(), "restore a backup");
             !allowed) {
             return std::unexpected(allowed.error());
@@ -66,11 +56,12 @@ private:
             return fail("{} ({}, {})", cause.message, remedy, or_salvage);
         }
         has_lost_ = true;
-        return accept(cause, remedy, true, plan_.log);
+        plan_.log.warning(fmt::format("{}; going on, since loss is accepted", cause.message));
+        return {};
     }
 
     [[nodiscard]] bool gives_up_anything(const Result<Rules>& latest) const {
-        return plan_.accept_loss && (has_lost_ || !check_change(*latest, plan_.rules, false, {}) ||
+        return plan_.accept_loss && (has_lost_ || latest->schema != plan_.rules.schema ||
                                      !Pager::find_unreadable(store_, *simulation_, {}).empty());
     }
 
@@ -132,7 +123,8 @@ private:
         simulation_.reset();
         rules_ = plan_.rules;
         return then(plan_.make(rules_), [&](std::shared_ptr<Simulation> made) -> Result<> {
-            if (const Result<> loaded = salvage_checkpoint(store_, extent_, *made, rules_, plan_.log);
+            if (const Result<> loaded = then(salvage_checkpoint(store_, extent_, *made, rules_, plan_.log),
+                                             [&] { return recount_players(store_, *made); });
                 !loaded) {
                 return fail("no checkpoint can be salvaged: {} (restore a backup)", loaded.error().message);
             }
@@ -283,38 +275,17 @@ private:
 
 } // namespace
 
-Result<> check_change(const Rules& before, const Rules& now, bool accept_loss, const StoreLog& log) {
+Result<> check_change(const Rules& before, const Rules& now, const StoreLog& log) {
     if (before.simulation_version > now.simulation_version) {
         return fail("the world was last run by lplserverd {}, whose simulation version {} is newer than "
                     "this one's {} "
                     "(upgrade lplserverd)",
                     before.release, before.simulation_version, now.simulation_version);
     }
-    for (const Rules::Plugin& plugin : before.plugins) {
-        if (plugin.has_state &&
-            std::ranges::find(now.plugins, plugin.name, &Rules::Plugin::name) == now.plugins.end()) {
-            const Error cause{
-                fmt::format("the world has the state of the plugin '{}', which is not loaded", plugin.name)};
-            if (Result<> allowed = accept(cause, "add it to plugins.load", accept_loss, log); !allowed) {
-                return allowed;
-            }
-        }
-    }
     const std::set<std::string> old_settings(before.settings.begin(), before.settings.end());
     for (const std::string& setting : now.settings) {
         if (!old_settings.contains(setting)) {
             log.info(fmt::format("the world's rules change to {}", setting));
-        }
-    }
-    for (const std::string& part : before.schema) {
-        if (std::ranges::find(now.schema, part) == now.schema.end()) {
-            log.warning(
-                fmt::format("the game no longer has the {}: its values are converted or dropped", part));
-        }
-    }
-    for (const std::string& part : now.schema) {
-        if (std::ranges::find(before.schema, part) == before.schema.end()) {
-            log.info(fmt::format("the game now has the {}", part));
         }
     }
     return {};

@@ -23,6 +23,8 @@ struct StorageSettings {
     uint32_t prefetch_m = 128;
     /// Pages that cannot be read at the start are given up, and their tiles run without them.
     bool accept_loss = false;
+    /// Parts of the game's state whose values a start may lose, as parse_state_names() reads them.
+    std::string drop{};
     /// False does the disk's work within the tick, so that a run in virtual time can be repeated.
     bool threads = true;
     /// For such a run, which cannot sit in a write that does not end. While this gives true, the disk's work

@@ -114,8 +114,7 @@ Fixed32 damping_of(EntityView entity) {
 }
 
 void write_body(EntityRow entity, const BodyDef& body) {
-    entity[column::traits] = body.traits | to_material(body.friction) << trait::friction_shift |
-                             to_material(body.restitution) << trait::restitution_shift;
+    entity[column::traits] = body.traits | material_traits(body);
     write_half_size(entity, body.half_size);
     if ((body.traits & trait::fixed) == 0) {
         entity.chunk->set_vector(column::velocity, entity.row, limit_speed(widen(body.velocity)));
@@ -130,6 +129,11 @@ void write_body(EntityRow entity, const BodyDef& body) {
         entity[column::damping] = body.damping.raw;
         write_gravity_scale(entity, (body.traits & trait::weightless) != 0 ? 0_fx : body.gravity_scale);
     }
+}
+
+uint32_t material_traits(const BodyDef& body) {
+    return to_material(body.friction) << trait::friction_shift | to_material(body.restitution)
+                                                                     << trait::restitution_shift;
 }
 
 Partition partition_for(EntityView entity) {

@@ -14,7 +14,7 @@ lpl_add_test(e2e_control
     SOURCES control_test.cpp reload_test.cpp
     USES lpl_e2e_support nlohmann_json::nlohmann_json
     LABELS threads)
-lpl_add_test(e2e_storage SOURCES storage_test.cpp USES lpl_e2e_support LABELS threads)
+lpl_add_test(e2e_storage SOURCES storage_test.cpp upgrade_test.cpp USES lpl_e2e_support LABELS threads)
 # A sanitizer reserves terabytes for itself.
 if(NOT LPL_SANITIZE)
     lpl_add_test(e2e_address_limit SOURCES address_limit_test.cpp USES lpl_e2e_support)

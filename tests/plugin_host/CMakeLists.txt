@@ -1,6 +1,8 @@
 set(LPL_TEST_PLUGINS ${CMAKE_CURRENT_BINARY_DIR}/plugins CACHE INTERNAL "Where the plugins for tests are built")
 lpl_add_plugin(probe SOURCES probe.c FOLDER ${LPL_TEST_PLUGINS})
 lpl_add_plugin(faulty SOURCES faulty.c FOLDER ${LPL_TEST_PLUGINS}/flawed)
+lpl_add_plugin(ledger SOURCES ledger.c FOLDER ${LPL_TEST_PLUGINS})
+add_dependencies(plugin_probe plugin_ledger)
 foreach(flaw no_entry newer_abi no_head unresolved)
     lpl_add_plugin(${flaw} SOURCES flawed.c FOLDER ${LPL_TEST_PLUGINS}/flawed)
     string(TOUPPER ${flaw} macro)
@@ -18,6 +20,6 @@ add_dependencies(lpl_script plugin_arena plugin_probe)
 lpl_add_test(plugin_host SOURCES handlers_test.cpp migration_test.cpp scene_test.cpp setup_test.cpp USES lpl_script)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)
 lpl_add_test(plugin_threads
-    SOURCES effects_test.cpp served_test.cpp systems_test.cpp
+    SOURCES effects_test.cpp limits_test.cpp served_test.cpp systems_test.cpp
     USES lpl_script lpl_daemon lpl_virtual_client
     LABELS threads)

@@ -1,5 +1,7 @@
 #include "plugin_host/script.hpp"
+#include "sim/scene_diff.hpp"
 #include "support/mischief.hpp"
+#include "world/parcel.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -89,4 +91,178 @@ TEST_CASE("a game that has changed finds its fields, timers and tables by name, 
     CHECK(after.all_with("gained").empty());
     CHECK(fired == std::vector<int64_t>{33, 33});
     CHECK(after.stage->tables().find(table.index - 1, 4) == 44);
+}
+
+namespace {
+
+/// One world under one version of its game after another.
+struct Upgraded {
+    Upgraded() { settings.max_absent_players = 1; }
+
+    void start(const Script& game, const Scene& scene = {}) {
+        Plugins::Loaded loaded = set_up({&game});
+        REQUIRE(refusal(loaded) == "");
+        const Declarations& declarations = (*loaded)->declarations();
+        GameSchema now = parse_schema(declarations.state_of(*game.self));
+        now[{StateKind::plugin, game.name}];
+        const SchemaChange change =
+            compare_schemas(schema, settings.game.keys, now, declarations.migrations());
+        REQUIRE(!change.has_unintended_loss());
+        schema = std::move(now);
+        settings.game.keys = change.keys;
+        auto next = std::make_unique<Play>(std::move(loaded), scene, settings);
+        REQUIRE((!play || copy_state(*play->stage, *next->stage)));
+        play = std::move(next);
+    }
+
+    SimulationSettings settings = small_world();
+    GameSchema schema;
+    std::unique_ptr<Play> play;
+};
+
+} // namespace
+
+TEST_CASE("a record of any age follows renames, and never gives a dropped value to a new field of its name") {
+    Scene scene;
+    const EntityId chest = scene.add(box(point(5, 0.5, 0)));
+    lpl_component_id purse{};
+    lpl_timer_id bell{};
+    lpl_table_id bank{};
+    int starts = 0;
+    std::vector<int64_t> rang;
+    const auto ring = [&](lpl_actor, int64_t value) { rang.push_back(value); };
+    Script game;
+    Script realm("realm");
+    Upgraded world;
+
+    game.setup = [&] {
+        purse = game.component("purse");
+        game.field(purse, "gold", LPL_TYPE_I16, -500);
+        game.field(purse, "curse", LPL_TYPE_U8, 9);
+        bell = game.timer("bell", ring);
+        bank = host->add_table(game.self, "bank");
+    };
+    game.start = realm.start = [&](lpl_actor) { ++starts; };
+    game.join = [&](lpl_actor me, const lpl_player* player, const lpl_grant*) {
+        host->give(me, player->avatar, purse);
+        host->give(me, static_cast<uint64_t>(chest), purse);
+        host->start_timer(me, player->avatar, bell, 5, 33);
+        host->update(me, bank, 4, LPL_UPDATE_SET, 44);
+    };
+    world.start(game, scene);
+    world.play->stage.frame.joins = {PlayerId{1}};
+    world.play->run(1);
+    const EntityId avatar = world.play->stage->avatar_of(PlayerId{1});
+    world.play->stage.frame.leaves = {PlayerId{1}};
+    world.play->run(1);
+    Bytes page;
+    ByteWriter out(page);
+    World& first = world.play->stage->world();
+    write_parcel(out, first.copy_out({&chest, 1}), first.schema());
+    first.take_out({&chest, 1});
+
+    game.setup = [&] {
+        game.field(game.component("wallet"), "coins", LPL_TYPE_I32);
+        game.timer("alarm", ring);
+        host->add_table(game.self, "vault");
+        host->renamed(game.self, LPL_STATE_COMPONENT, "purse", "wallet");
+        host->renamed(game.self, LPL_STATE_FIELD, "wallet.gold", "wallet.coins");
+        host->renamed(game.self, LPL_STATE_TIMER, "bell", "alarm");
+        host->renamed(game.self, LPL_STATE_TABLE, "bank", "vault");
+        host->dropped(game.self, LPL_STATE_FIELD, "wallet.curse");
+    };
+    world.start(game);
+    world.play->run(1);
+
+    // It knows nothing of the first version, and takes two of its names for new fields.
+    realm.setup = [&] {
+        purse = realm.component("purse");
+        realm.field(purse, "gold", LPL_TYPE_I16, 1);
+        realm.field(purse, "curse", LPL_TYPE_U8, 2);
+        realm.field(purse, "money", LPL_TYPE_I64);
+        realm.timer("alarm", ring);
+        bank = host->add_table(realm.self, "vault");
+        host->renamed(realm.self, LPL_STATE_PLUGIN, "game", "realm");
+        host->renamed(realm.self, LPL_STATE_COMPONENT, "wallet", "purse");
+        host->renamed(realm.self, LPL_STATE_FIELD, "purse.coins", "purse.money");
+    };
+    world.start(realm);
+    world.start(realm);
+    Play& play = *world.play;
+    ByteReader in(page);
+    REQUIRE(
+        play.stage->world().put_back(read_parcel(in, play.stage->row_terms()).value(), play.stage->tick()));
+    play.stage.frame.joins = {PlayerId{1}};
+    play.run(6);
+
+    for (const EntityId id : {chest, avatar}) {
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.money") == -500);
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.gold") == 1);
+        CHECK(play.value(static_cast<uint64_t>(id), "purse.curse") == 2);
+    }
+    CHECK(rang == std::vector<int64_t>{33});
+    CHECK(play.stage->tables().find(bank.index - 1, 4) == 44);
+    CHECK(starts == 1);
+}
+
+TEST_CASE("a migration that makes no sense refuses the start") {
+    Script game;
+    const auto refusal_of = [&](const std::function<void()>& migrate) {
+        game.setup = [&] {
+            const lpl_component_id purse = game.component("purse");
+            game.field(purse, "gold");
+            game.field(purse, "gems");
+            migrate();
+        };
+        return refusal(set_up({&game}));
+    };
+    const auto rename = [&](const char* former, const char* name) {
+        host->renamed(game.self, LPL_STATE_FIELD, former, name);
+    };
+    using Catch::Contains;
+    CHECK_THAT(refusal_of([&] { rename("purse.gold", "purse.coins"); }), Contains("has not declared"));
+    CHECK_THAT(refusal_of([&] { rename("bag.gold", "purse.gold"); }), Contains("another component"));
+    CHECK_THAT(refusal_of([&] { rename("coins", "gold"); }), Contains("component.field"));
+    CHECK_THAT(refusal_of([&] { rename("purse.a#2", "purse.gold"); }), Contains("a name "));
+    CHECK_THAT(refusal_of([&] {
+                   rename("purse.gold", "purse.gems");
+                   rename("purse.gems", "purse.gold");
+               }),
+               Contains("former name of itself"));
+    CHECK_THAT(refusal_of([&] { host->retyped(game.self, {1}, LPL_TYPE_I64); }), Contains("its field"));
+    CHECK_THAT(refusal_of([&] { host->dropped(game.self, LPL_STATE_TABLE, nullptr); }), Contains("a name "));
+}
+
+TEST_CASE("an edited scene changes only those values of a box that the game has left alone") {
+    Script game;
+    lpl_field_id gold{};
+    game.setup = [&] {
+        const lpl_component_id purse = game.component("purse");
+        gold = game.field(purse, "gold");
+        game.field(purse, "gems", LPL_TYPE_I32, 3);
+    };
+    game.start = [&](lpl_actor me) { host->set(me, 1, gold, 7); };
+    Plugins::Loaded loaded = set_up({&game});
+    const SimulationSettings settings = with_plugins(small_world(), **loaded);
+    const auto chests = [&](uint32_t count, int64_t amount) {
+        const ComponentSpec& purse = settings.game.components.front();
+        Scene scene;
+        for (uint32_t index = 0; index < count; ++index) {
+            scene.add(box(point(5.0 * index, 0.5, 0), vec(1, 1, 1), trait::fixed));
+        }
+        scene.values = {{0, count, purse.presence, 1},
+                        {0, count, purse.fields[0].place, amount},
+                        {0, count, purse.fields[1].place, 3}};
+        return scene;
+    };
+    Play play(std::move(loaded), chests(2, 100));
+    play.run(1);
+    const SceneOffer offer = SceneOffer::of(chests(3, 200), settings);
+    play.stage.frame.scene_edit = diff_scene(offer, *play.stage).edit;
+    play.run(1);
+    const auto added = static_cast<uint64_t>(play.stage->scene_ledger().first_added());
+    CHECK(play.value(1, "purse.gold") == 7);
+    CHECK(play.value(2, "purse.gold") == 200);
+    CHECK((play.value(added, "purse.gold") == 200 && play.value(added, "purse.gems") == 3));
+    CHECK(!diff_scene(offer, *play.stage).edit);
 }

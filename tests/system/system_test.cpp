@@ -30,6 +30,7 @@ constexpr const char* must_happen[] = {
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
     "entities counted in a player's record", "records that failed to load", "ticks that waited for a player",
     "hashes verified", "edits of the level", "damaged blocks", "changed builds after a recovery",
+    "fixtures edited", "fixtures compared", "renamed fields",
     // clang-format on
 };
 

@@ -32,8 +32,8 @@ typedef struct lpl_timer_id {
     uint32_t index;
 } lpl_timer_id;
 
-/** World-wide state: a map from 64-bit keys to 64-bit values. Updates are messages to its one owner, the
- * host, which applies them in the order of commands. */
+/** World-wide state: a map from 64-bit keys to 64-bit values. As with a field, a handler's update acts at
+ * once, and a system's is a command. */
 typedef struct lpl_table_id {
     /** The host's to choose. 0 is never valid. */
     uint32_t index;
@@ -54,6 +54,16 @@ typedef enum lpl_type {
     LPL_TYPE_ROTATION = 11,    /**< An `int64_t` from lpl_host::rotation. */
     LPL_TYPE_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_type;
+
+/** What lpl_host::renamed and lpl_host::dropped speak of. Since ABI 2. */
+typedef enum lpl_state_kind {
+    LPL_STATE_PLUGIN = 0,            /**< The plugin itself, with its timers and tables. */
+    LPL_STATE_COMPONENT = 1,         /**< A component, with its fields. */
+    LPL_STATE_FIELD = 2,             /**< A field, named as "component.field". */
+    LPL_STATE_TIMER = 3,             /**< A kind of timer. */
+    LPL_STATE_TABLE = 4,             /**< A table. */
+    LPL_STATE_KIND_LIMIT = INT32_MAX /**< Makes room in the type. */
+} lpl_state_kind;
 
 /** Which clients are sent a value. */
 typedef enum lpl_visibility {
