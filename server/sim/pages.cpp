@@ -4,7 +4,7 @@ namespace lpl {
 namespace {
 
 uint64_t stamp_of(const Pages::Entry& entry) {
-    return mix64(mix64(mix64(entry.tile.key()) + entry.tick) + entry.hash);
+    return mix64(mix64(mix64(entry.tile.key()) + entry.tick * 2 + entry.statics_stayed) + entry.hash);
 }
 
 } // namespace
@@ -16,8 +16,8 @@ void Pages::add(const Entry& entry) {
     stamp_ += stamp_of(entry);
 }
 
-void Pages::note_out(const Page& page, uint32_t entities, uint64_t hash) {
-    add({EntityId{page.tile.key()}, page.tile, page.tick, entities, hash});
+void Pages::note_out(const Page& page, uint32_t entities, uint64_t hash, bool statics_stayed) {
+    add({EntityId{page.tile.key()}, page.tile, page.tick, entities, statics_stayed ? 1U : 0U, hash});
 }
 
 void Pages::note_in(const Page& page) {
@@ -33,8 +33,8 @@ void Pages::restore(ByteReader& in) {
     entity_count_ = hash_ = stamp_ = 0;
     for (size_t left = in.count(sizeof(Entry)); left != 0; --left) {
         if (const auto entry = in.get<Entry>();
-            in.require(entry.tile.valid() && entry.id == EntityId{entry.tile.key()} &&
-                       find(entry.tile) == nullptr)) {
+            in.require(entry.tile.valid() && entry.statics_stayed <= 1 &&
+                       entry.id == EntityId{entry.tile.key()} && find(entry.tile) == nullptr)) {
             add(entry);
         }
     }

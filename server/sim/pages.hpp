@@ -18,12 +18,20 @@ public:
     /// No frame wakes more.
     static constexpr size_t most_in_a_tick = 16;
 
+    /// Over this many entities in memory, the world is short of room.
+    static constexpr uint64_t crowded_at(uint32_t max_entities) { return uint64_t{max_entities} / 4 * 3; }
+    /// Static boxes stay when their tile leaves, unless there are more than this in memory. So those that
+    /// have stayed never take more.
+    static constexpr uint64_t room_for_statics(uint32_t max_entities) { return max_entities / 2; }
+
     struct Entry {
         /// The tile's key.
         EntityId id;
         TierMap::TileCoord tile{};
         Tick tick = 0;
-        uint64_t entities = 0;
+        uint32_t entities = 0;
+        /// 1 if the tile's static boxes have stayed in memory. Otherwise the tile is sealed.
+        uint32_t statics_stayed = 0;
         uint64_t hash = 0;
     };
 
@@ -42,7 +50,7 @@ public:
         moves_.in.clear();
     }
     /// The tile must have no page.
-    void note_out(const Page& page, uint32_t entities, uint64_t hash);
+    void note_out(const Page& page, uint32_t entities, uint64_t hash, bool statics_stayed);
     /// The tile must have one.
     void note_in(const Page& page);
 

@@ -105,7 +105,9 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
         wander->enrol(**world, wanderer.id, wanderer.speed);
     }
     set_values(**world, scene.values);
-    auto tiers = settings.tiers.enabled ? Tiers::create(**world, settings.tiers, scene.anchors) : nullptr;
+    auto tiers = settings.tiers.enabled
+                     ? Tiers::create(**world, settings.tiers, settings.physics, *wander, scene.anchors)
+                     : nullptr;
     if (!tiers) {
         return std::unexpected(tiers.error());
     }

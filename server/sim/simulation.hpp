@@ -147,10 +147,14 @@ public:
 
     [[nodiscard]] const Pages& pages() const { return pages_; }
     /// The entities that would leave with the tile.
-    [[nodiscard]] std::vector<EntityId> pageable(TierMap::TileCoord tile);
-    /// As Frame::page_outs does, for a world that has yet to be saved for the first time. Nothing if the
-    /// tile is near an avatar or an anchor, is paged out already, or has nothing that may leave.
-    [[nodiscard]] std::optional<Page> page_out(TierMap::TileCoord tile);
+    [[nodiscard]] std::vector<EntityId> pageable(TierMap::TileCoord tile) {
+        return pageable(tile, statics_must_leave(tile));
+    }
+    /// Of the static boxes in memory.
+    [[nodiscard]] uint64_t static_count() const;
+    /// Pages out all that it can of a scene that has yet to be saved, for a world that is to hold at most
+    /// `max_entities`.
+    void page_out_scene(uint32_t max_entities, FunctionRef<void(const Page&)> save_page);
 
     // The rest of a mesh's needs are in simulation_share.cpp. The first five may be asked within a step.
 
@@ -238,6 +242,12 @@ private:
 
     void turn_pages();
     void page_in(const Page& page);
+    /// Nothing if the tile is near an avatar or an anchor, is paged out already, or has nothing that may
+    /// leave.
+    [[nodiscard]] std::optional<Page> page_out(TierMap::TileCoord tile, bool with_statics);
+    [[nodiscard]] std::vector<EntityId> pageable(TierMap::TileCoord tile, bool with_statics);
+    [[nodiscard]] bool statics_must_leave(TierMap::TileCoord tile) const;
+    void seal_tiles();
     [[nodiscard]] bool list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const;
 
     SimulationSettings settings_;

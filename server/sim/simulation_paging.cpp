@@ -3,6 +3,8 @@
 #include "sim/simulation.hpp"
 
 #include "world/parcel.hpp"
+#include "world/placement.hpp"
+#include "world/query_search.hpp"
 
 namespace lpl {
 namespace {
@@ -13,6 +15,66 @@ constexpr uint32_t staying_traits =
 
 // A child further than this outside its root's tile may be in someone's sight.
 constexpr int64_t child_reach = metres(16);
+
+// A body rests on what is this near to its underside.
+constexpr int32_t footing_depth = 2 * skin;
+
+Box sheet_under(EntityView body) {
+    Box sheet = body.box();
+    sheet.max.y = sheet.min.y;
+    sheet.min.y -= footing_depth;
+    return sheet;
+}
+
+// A platform runs everywhere, and would leave without a rider that is paged out. Whatever lies on the rider
+// falls when it returns.
+bool lies_on_platform(const World& world, EntityView body) {
+    bool found = false;
+    const Box sheet = sheet_under(body);
+    world.resting().for_each_near(RestingIndex::Kind::other, sheet, [&](uint32_t slot) {
+        const EntityView other = world.at(slot);
+        found |= (other[column::traits] & (trait::kinematic | trait::trigger)) == trait::kinematic &&
+                 other.bounds().meets(sheet);
+    });
+    return found;
+}
+
+// Nothing could wake a sleeper in a page when its support was taken away.
+bool has_lost_support(const World& world, const Pages& pages, EntityView body) {
+    if ((body[column::motion] & motion::asleep) == 0 || (body[column::traits] & trait::weightless) != 0 ||
+        is_obstructed(world, body.position() - WideVec3{0, footing_depth, 0}, body.half_size(),
+                      body[column::layers])) {
+        return false;
+    }
+    const Box sheet = sheet_under(body);
+    // Its support may be in a neighbour's page.
+    const Box near = sheet.grown(PagedTiles::overhang);
+    bool found = false;
+    for (const int64_t x : {near.min.x, near.max.x}) {
+        for (const int64_t z : {near.min.z, near.max.z}) {
+            found |= pages.find(TierMap::tile_at({x, 0, z})) != nullptr;
+        }
+    }
+    if (!found) {
+        for_each_body_meeting(world, sheet, {.ignore = body[column::id]},
+                              [&](EntityId, const Box& other, PackedQuat rotation) {
+                                  found |= rotation.turns() || other.max.y <= sheet.max.y + footing_depth;
+                              });
+    }
+    return !found;
+}
+
+bool may_leave(const World& world, EntityView root, TierMap::TileCoord tile, bool with_statics) {
+    const uint32_t traits = root[column::traits];
+    if ((traits & trait::attached) != 0 || TierMap::tile_at(root.position()) != tile) {
+        return false;
+    }
+    if ((traits & trait::fixed) == 0) {
+        return (traits & trait::hibernated) != 0 && !lies_on_platform(world, root);
+    }
+    const Box sealed = tile.box().grown(PagedTiles::overhang);
+    return with_statics && sealed.joined(root.bounds()) == sealed;
+}
 
 } // namespace
 
@@ -38,7 +100,7 @@ bool Simulation::list_family(EntityView entity, const Box& bounds, std::vector<E
     return true;
 }
 
-std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile) {
+std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile, bool with_statics) {
     touching_.clear();
     events_.list_touching(*world_, touching_);
     ChunksUnderCells chunks;
@@ -47,10 +109,8 @@ std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile) {
     for (const Chunk* chunk : chunks.all()) {
         for (uint32_t row = chunk->begin(Partition::dormant); row < chunk->size(); ++row) {
             const EntityView entity{chunk, row};
-            const uint32_t traits = entity[column::traits];
             const size_t before = ids.size();
-            if ((traits & trait::attached) == 0 && (traits & (trait::fixed | trait::hibernated)) != 0 &&
-                TierMap::tile_at(entity.position()) == tile &&
+            if (may_leave(*world_, entity, tile, with_statics) &&
                 !list_family(entity, tile.box().grown(child_reach), ids)) {
                 ids.resize(before);
             }
@@ -59,19 +119,66 @@ std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile) {
     return ids;
 }
 
-std::optional<Page> Simulation::page_out(TierMap::TileCoord tile) {
+uint64_t Simulation::static_count() const {
+    return uint64_t{world_->resting().static_count()} + world_->rotated().size();
+}
+
+// Those that have stayed can leave only if their page comes back first, which takes the room that is short.
+bool Simulation::statics_must_leave(TierMap::TileCoord tile) const {
+    const Pages::Entry* const page = pages_.find(tile);
+    const uint32_t most = settings_.world.max_entities;
+    const bool have_stayed = page != nullptr && page->statics_stayed != 0;
+    return static_count() > (have_stayed ? Pages::crowded_at(most) : Pages::room_for_statics(most));
+}
+
+void Simulation::seal_tiles() {
+    world_->paged_tiles().unseal_all();
+    for (const Pages::Entry& page : pages_.all()) {
+        if (page.statics_stayed == 0) {
+            world_->paged_tiles().set_sealed({page.tile.x, page.tile.z}, true);
+        }
+    }
+}
+
+void Simulation::page_out_scene(uint32_t max_entities, FunctionRef<void(const Page&)> save_page) {
+    std::map<uint64_t, TierMap::TileCoord> tiles;
+    world_->for_each_chunk([&](const Chunk& chunk) {
+        for (uint32_t row = 0; row < chunk.size(); ++row) {
+            const TierMap::TileCoord tile = TierMap::tile_at(chunk.position(row));
+            tiles.emplace(tile.key(), tile);
+        }
+    });
+    std::erase_if(tiles, [&](const auto& tile) { return !tiers_ || tiers_->reaches(tile.second); });
+    uint64_t staying = world_->entity_count();
+    for (const auto& [key, tile] : tiles) {
+        staying -= pageable(tile, false).size();
+    }
+    for (const auto& [key, tile] : tiles) {
+        const bool with_statics = staying > Pages::room_for_statics(max_entities);
+        staying -= with_statics ? pageable(tile, true).size() - pageable(tile, false).size() : 0;
+        if (const std::optional<Page> page = page_out(tile, with_statics)) {
+            save_page(*page);
+        }
+    }
+}
+
+std::optional<Page> Simulation::page_out(TierMap::TileCoord tile, bool with_statics) {
     if (!tiers_ || !tile.valid() || pages_.find(tile) != nullptr || tiers_->reaches(tile)) {
         return std::nullopt;
     }
-    const std::vector<EntityId> ids = pageable(tile);
+    const std::vector<EntityId> ids = pageable(tile, with_statics);
     if (ids.empty()) {
         return std::nullopt;
     }
+    const bool is_sealed = with_statics && std::ranges::any_of(ids, [&](EntityId id) {
+                               return (world_->find(id)[column::traits] & trait::fixed) != 0;
+                           });
     Page page{tile, tick_, std::make_shared<Parcel>(world_->copy_out(ids))};
     rewind_.before_flush();
     world_->take_out(ids);
     rewind_.after_flush();
-    pages_.note_out(page, page.parcel->size(), page.parcel->hash(world_->schema()));
+    pages_.note_out(page, page.parcel->size(), page.parcel->hash(world_->schema()), !is_sealed);
+    world_->paged_tiles().set_sealed({tile.x, tile.z}, is_sealed);
     return page;
 }
 
@@ -88,7 +195,23 @@ void Simulation::page_in(const Page& page) {
         note_return(*page.parcel, page.tick);
     }
     pages_.note_in(page);
+    world_->paged_tiles().set_sealed({page.tile.x, page.tile.z}, false);
     pages_.moves().in.push_back({page.tile, page.tick});
+    if (!page.parcel || settings_.physics.gravity == 0_fx) {
+        return;
+    }
+    bool has_woken = false;
+    for (const Rows& rows : page.parcel->rows) {
+        for (uint32_t row = 0; row < rows.size(); ++row) {
+            if (const EntityView body{&rows.chunk(), row}; has_lost_support(*world_, pages_, body)) {
+                world_->wake(world_->pool().current_worker(), world_->registry().slot_of(body[column::id]));
+                has_woken = true;
+            }
+        }
+    }
+    if (has_woken) {
+        flush();
+    }
 }
 
 void Simulation::turn_pages() {
@@ -99,7 +222,7 @@ void Simulation::turn_pages() {
     for (const TierMap::TileCoord tile : frame_->page_outs) {
         // A store names a page by its tile and a tick, in which it has either come or gone.
         if (std::ranges::find(pages_.moves().in, tile, &Page::tile) == pages_.moves().in.end()) {
-            if (std::optional<Page> page = page_out(tile)) {
+            if (std::optional<Page> page = page_out(tile, statics_must_leave(tile))) {
                 pages_.moves().out.push_back(std::move(*page));
             }
         }

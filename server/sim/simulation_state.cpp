@@ -95,7 +95,8 @@ void Simulation::restore(Section section, ByteReader& in) {
     case Section::tables:
         return tables_.restore(in);
     case Section::pages:
-        return pages_.restore(in);
+        pages_.restore(in);
+        return seal_tiles();
     case Section::starts:
         return starts_.restore(in);
     case Section::level:

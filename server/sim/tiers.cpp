@@ -1,12 +1,31 @@
 #include "sim/tiers.hpp"
 
 #include "sim/tier_placement.hpp"
+#include "world/query_search.hpp"
+
+#include <cstdlib>
 
 namespace lpl {
 namespace {
 
 // An avatar is then always in an active cell, with no rule of its own.
 static_assert(metres(TierRadii::least_m) >= 2 * TierObservers::max_drift);
+
+static_assert(TierMap::tile_shift == PagedTiles::tile_shift);
+
+// A body in flight allows for a walker that comes toward it this fast.
+constexpr int32_t target_speed = metres(15);
+
+// All that the body may reach in the next tick.
+Box next_reach(const World& world, EntityView body) {
+    const bool is_driven = (body[column::traits] & trait::driven) != 0;
+    const Vec3 velocity = body.velocity();
+    const auto in_tick = [&](int32_t speed) { return lpl_per_tick(speed, world.tick_length()); };
+    return body.box()
+        .swept({in_tick(is_driven ? body[column::drive_x] : velocity.x.raw), in_tick(velocity.y.raw),
+                in_tick(is_driven ? body[column::drive_z] : velocity.z.raw)})
+        .grown(normal_margin + in_tick(target_speed));
+}
 
 constexpr uint32_t tier_traits = trait::background | trait::hibernated;
 
@@ -37,11 +56,12 @@ Result<> check(const TierSettings& settings, uint32_t tick_rate_hz) {
 } // namespace
 
 Result<std::unique_ptr<Tiers>> Tiers::create(World& world, const TierSettings& settings,
+                                             const PhysicsSettings& physics, const Wander& wander,
                                              std::span<const Anchor> anchors) {
     if (const Result<> checked = check(settings, world.settings().tick_rate_hz); !checked) {
         return std::unexpected(checked.error());
     }
-    std::unique_ptr<Tiers> tiers(new Tiers(world, settings));
+    std::unique_ptr<Tiers> tiers(new Tiers(world, settings, physics, wander));
     for (const Anchor& anchor : anchors) {
         if (std::ranges::binary_search(tiers->anchors(), anchor.name, {}, &Anchor::name)) {
             return fail("anchor '{}': its name is taken", anchor.name);
@@ -61,9 +81,10 @@ Result<std::unique_ptr<Tiers>> Tiers::create(World& world, const TierSettings& s
     return tiers;
 }
 
-Tiers::Tiers(World& world, const TierSettings& settings)
+Tiers::Tiers(World& world, const TierSettings& settings, const PhysicsSettings& physics, const Wander& wander)
     : world_(world), changes_(world.track_changes()), radii_(settings.radii),
-      background_(world.settings().tick_rate_hz / settings.background_rate_hz),
+      flight_(physics, world.settings().tick_rate_hz), wander_(wander),
+      background_(world.settings().tick_rate_hz / settings.background_rate_hz, flight_, wander),
       strays_(world.pool().worker_count()) {
     changes_.with_steering = false;
 }
@@ -160,56 +181,170 @@ void Tiers::find_strays_in(const Chunk& chunk, uint32_t end, Scratch<uint32_t>& 
 
 void Tiers::reassign(Tick tick) {
     counted_as_.resize(world_.registry().slot_bound(), Tier::active);
-    changes_.slots.for_each([&](uint32_t slot) { review(slot); });
+    // Each body is reviewed once, since a second review would take it for one that the solver has stepped.
+    Bitset& due = changes_.slots;
+    due.reserve(world_.registry().slot_bound());
+    const auto take = [&](Scratch<uint32_t>& slots) {
+        std::ranges::for_each(slots, [&](uint32_t slot) { due.insert(slot); });
+        slots.clear();
+    };
+    take(waiting_);
     for (WorkerFinds& found : strays_) {
-        for (const uint32_t slot : found.slots) {
-            review(slot);
-        }
-        found.slots.clear();
+        take(found.slots);
     }
+    flying_.clear();
+    awaited_in_flight_.clear();
+    due.for_each([&](uint32_t slot) { review(slot, tick); });
+    // Before the flushes, whose wakings the next tick must see.
+    changes_.clear();
     if (std::exchange(flush_needed_, false)) {
         world_.flush(tick);
     }
-    changes_.clear();
+    activate_targets();
+    if (std::exchange(flush_needed_, false)) {
+        world_.flush(tick);
+    }
     counts_.active = world_.entity_count() - counts_.background - counts_.hibernated;
 }
 
-void Tiers::review(uint32_t slot) {
-    const Registry& registry = world_.registry();
-    if (!registry.in_use(slot)) {
+void Tiers::review(uint32_t slot, Tick tick) {
+    if (!world_.registry().in_use(slot)) {
         count(slot, Tier::active);
         return;
     }
     const EntityRow entity = world_.at(slot);
     const uint32_t traits = entity[column::traits];
-    Tier tier = due_tier(entity);
+    const bool is_free = (traits & (trait::fixture | trait::attached)) == 0;
+    Tier tier = is_free ? choose_tier(entity, tick) : inherited_tier(entity);
     if (tier == tier_of(traits)) {
         // The slot may have been another body's when it was last counted.
         count(slot, tier);
         return;
     }
-    if (tier == Tier::active && (traits & trait::attached) == 0 &&
-        (entity[column::motion] & motion::asleep) == 0) {
-        if (const WideVec3 place = free_place_for(world_, entity); place != entity.position()) {
-            const WideVec3 offset = place - entity.chunk->origin();
-            for (int axis = 0; axis < 3; ++axis) {
-                entity[column::position[static_cast<size_t>(axis)]] = static_cast<int32_t>(offset[axis]);
-            }
-            entity[column::motion] = 0;
-            tier = map_.at(place);
-        }
+    if (tier == Tier::active && is_free) {
+        prepare_for_solver(entity);
+        tier = (traits & trait::character) != 0 ? map_.at(entity.position()) : tier;
     }
     assign(entity, tier);
 }
 
-Tier Tiers::due_tier(EntityView entity) const {
-    while (!is_exempt(entity[column::traits])) {
-        if ((entity[column::traits] & trait::attached) == 0) {
-            return map_.at(entity.position());
+// A root that is reviewed later, and changes its tier, passes that on.
+Tier Tiers::inherited_tier(EntityView child) const {
+    while (!is_exempt(child[column::traits])) {
+        if ((child[column::traits] & trait::attached) == 0) {
+            return tier_of(child[column::traits]);
         }
-        entity = world_.find(world_.relations().attachment_of(entity[column::id])->parent);
+        child = world_.find(world_.relations().attachment_of(child[column::id])->parent);
     }
     return Tier::active;
+}
+
+Tier Tiers::choose_tier(EntityRow body, Tick tick) {
+    const Tier cell = map_.at(body.position());
+    if (cell == Tier::active) {
+        return cell;
+    }
+    // No flight begins before the first tick, so that a scene which is too large for memory can be paged out.
+    if (tick == 0) {
+        flight_.find_footing(world_, body);
+        return cell;
+    }
+    if (flight_.should_park(body)) {
+        park(body);
+        return cell;
+    }
+    if (!flight_.needs_solver(body, cell, tick)) {
+        const bool has_strayed = cell == Tier::hibernated && tier_of(body[column::traits]) == Tier::active &&
+                                 wander_.wanders(body);
+        return has_strayed && steer_inward(body) ? Tier::active : cell;
+    }
+    if (waits_at_sealed_tile(body)) {
+        return Tier::hibernated;
+    }
+    flying_.push_back(body[column::slot]);
+    return Tier::active;
+}
+
+bool Tiers::waits_at_sealed_tile(EntityView body) {
+    const size_t before = awaited_in_flight_.size();
+    world_.paged_tiles().for_each_sealed(next_reach(world_, body), [&](ChunkCoord tile, const Box&) {
+        awaited_in_flight_.push_back({tile.x, tile.z});
+    });
+    if (awaited_in_flight_.size() == before) {
+        return false;
+    }
+    waiting_.push_back(body[column::slot]);
+    return true;
+}
+
+// Where no background lies between them, a wanderer walks straight from an active cell into a hibernated one.
+bool Tiers::steer_inward(EntityRow wanderer) {
+    int32_t& along_x = wanderer[column::drive_x];
+    int32_t& along_z = wanderer[column::drive_z];
+    // It may turn outward once more before it is back.
+    const int64_t reach =
+        metres(1) + 3 * int64_t{lpl_per_tick(std::abs(along_x) + std::abs(along_z), world_.tick_length())};
+    constexpr std::pair<int32_t, int32_t> ways[] = {{1, 0}, {-1, 0}, {0, 1},  {0, -1},
+                                                    {1, 1}, {1, -1}, {-1, 1}, {-1, -1}};
+    for (const auto& [x, z] : ways) {
+        if (map_.at(wanderer.position() + WideVec3{x * reach, 0, z * reach}) != Tier::hibernated) {
+            along_x = x != 0 ? x * std::abs(along_x) : along_x;
+            along_z = z != 0 ? z * std::abs(along_z) : along_z;
+            world_.mark_steered(world_.pool().current_worker(), wanderer[column::slot]);
+            return true;
+        }
+    }
+    return false;
+}
+
+void Tiers::prepare_for_solver(EntityRow body) {
+    uint32_t& state = body[column::motion];
+    if (state == (motion::asleep | motion::wants_solver)) {
+        state = 0;
+    } else if ((body[column::traits] & trait::driven) != 0) {
+        state &= ~motion::wants_solver;
+    }
+    if ((state & motion::asleep) != 0) {
+        return;
+    }
+    if (const WideVec3 place = free_place_for(world_, body); place != body.position()) {
+        const WideVec3 offset = place - body.chunk->origin();
+        for (int axis = 0; axis < 3; ++axis) {
+            body[column::position[static_cast<size_t>(axis)]] = static_cast<int32_t>(offset[axis]);
+        }
+        state = 0;
+    }
+}
+
+void Tiers::activate_targets() {
+    constexpr size_t bodies_per_job = 64;
+    const World& world = world_;
+    const auto look_ahead = [&](EntityView body, Scratch<uint32_t>& targets) {
+        // A second's notice, for the pages on its way.
+        world.paged_tiles().request(Box{body.position(), body.position()}.swept(widen(body.velocity())));
+        for_each_body_meeting(world, next_reach(world, body), {}, [&](EntityId id, const Box&, PackedQuat) {
+            const EntityView other = world.find(id);
+            const uint32_t traits = other[column::traits];
+            if ((traits & (trait::driven | trait::attached)) == trait::driven &&
+                (traits & tier_traits) != 0 && layers_meet(body[column::layers], other[column::layers]) &&
+                !world.paged_tiles().any_sealed(next_reach(world, other))) {
+                targets.push_back(other[column::slot]);
+            }
+        });
+    };
+    world.pool().parallel_for((flying_.size() + bodies_per_job - 1) / bodies_per_job,
+                              [&](size_t job, unsigned worker) {
+                                  const size_t end = std::min(flying_.size(), (job + 1) * bodies_per_job);
+                                  for (size_t index = job * bodies_per_job; index < end; ++index) {
+                                      look_ahead(world.at(flying_[index]), strays_[worker].slots);
+                                  }
+                              });
+    for (WorkerFinds& found : strays_) {
+        for (const uint32_t slot : found.slots) {
+            assign(world_.at(slot), Tier::active);
+        }
+        found.slots.clear();
+    }
 }
 
 // The flush that follows moves the row, and copies its position to the other buffer.
@@ -275,7 +410,8 @@ uint64_t Tiers::hash() const {
 }
 
 size_t Tiers::memory_bytes() const {
-    size_t bytes = total_memory_bytes(map_, background_, remapped_) + counted_as_.capacity();
+    size_t bytes =
+        total_memory_bytes(map_, background_, remapped_, waiting_, flying_) + counted_as_.capacity();
     for (const WorkerFinds& found : strays_) {
         bytes += found.slots.memory_bytes();
     }

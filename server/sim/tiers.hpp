@@ -23,12 +23,16 @@ struct TierCounts {
 
 /// Decides how much of the simulation each body gets, by its distance from the avatars and anchors.
 ///
-/// After update() every dynamic body has the tier of the cell that holds its centre. That one rule is why
-/// it does not matter which bodies were looked at, and so why chunk size and storage order do not.
+/// After update() every dynamic body has the tier of the cell that holds its centre, or else is active for a
+/// reason of its own, or waits at a sealed tile. Those two sorts are looked at in every tick, and another
+/// look at any other body changes nothing. So it does not matter which bodies were looked at, and chunk size
+/// and storage order do not.
 class Tiers {
 public:
     /// Gives the bodies that the world already holds their first tier.
     [[nodiscard]] static Result<std::unique_ptr<Tiers>> create(World& world, const TierSettings& settings,
+                                                               const PhysicsSettings& physics,
+                                                               const Wander& wander,
                                                                std::span<const Anchor> anchors);
 
     /// Applies a frame's anchors and radii, recomputes the map if it is due, and moves bodies between
@@ -40,6 +44,8 @@ public:
     /// Tiles that the latest recompute left hibernated only because they are paged out. It may name one
     /// twice.
     [[nodiscard]] std::span<const TierMap::TileCoord> awaited() const { return awaited_; }
+    /// Sealed tiles at which a body in flight is waiting. It may name one twice.
+    [[nodiscard]] std::span<const TierMap::TileCoord> awaited_in_flight() const { return awaited_in_flight_; }
     /// The world must be flushed afterwards.
     void move_background(Tick tick) { background_.run(world_, map_, tick); }
 
@@ -70,7 +76,7 @@ private:
         Scratch<uint32_t> slots;
     };
 
-    Tiers(World& world, const TierSettings& settings);
+    Tiers(World& world, const TierSettings& settings, const PhysicsSettings& physics, const Wander& wander);
 
     /// False if the frame changed nothing.
     bool apply(const Frame& frame);
@@ -79,8 +85,15 @@ private:
     void find_strays(std::span<Chunk* const> chunks, Partition last);
     void find_strays_in(const Chunk& chunk, uint32_t end, Scratch<uint32_t>& strays) const;
     void reassign(Tick tick);
-    void review(uint32_t slot);
-    [[nodiscard]] Tier due_tier(EntityView entity) const;
+    void review(uint32_t slot, Tick tick);
+    [[nodiscard]] Tier inherited_tier(EntityView child) const;
+    /// For a dynamic body that is not attached. It may park the body, or turn it.
+    [[nodiscard]] Tier choose_tier(EntityRow body, Tick tick);
+    [[nodiscard]] bool waits_at_sealed_tile(EntityView body);
+    [[nodiscard]] bool steer_inward(EntityRow wanderer);
+    void prepare_for_solver(EntityRow body);
+    /// Makes the walkers under or ahead of `flying_` active for this tick, since the solver meets no others.
+    void activate_targets();
     void assign(EntityRow entity, Tier tier);
     void count(uint32_t slot, Tier tier);
 
@@ -90,9 +103,15 @@ private:
     TierRadii radii_;
     TierObservers observers_;
     TierMap map_;
+    Flight flight_;
+    Wander wander_;
     BackgroundMotion background_;
 
     Scratch<TierMap::TileCoord> awaited_;
+    Scratch<TierMap::TileCoord> awaited_in_flight_;
+    /// The slots of the bodies that wait for those, and of those that are in flight outside the active cells.
+    Scratch<uint32_t> waiting_;
+    Scratch<uint32_t> flying_;
     ChunksUnderCells remapped_;
     std::vector<WorkerFinds> strays_;
     bool flush_needed_ = false;

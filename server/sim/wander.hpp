@@ -4,11 +4,12 @@
 
 namespace lpl {
 
-/// Wanderers are driven at a steady speed, each to a new random heading every so many ticks.
-inline constexpr uint32_t wander_period_ticks = 60;
+/// Wanderers are driven at a steady speed, each to a new random heading once a second. Their clock counts in
+/// this many parts of a second at any tick rate.
+inline constexpr uint32_t wander_clock_hz = 60;
 
-/// A wanderer's velocity in the step that makes `tick`.
-[[nodiscard]] Vec3 wander_velocity(uint64_t seed, EntityId id, Fixed32 speed, Tick tick);
+/// A wanderer's velocity at a time of that clock, which at 60 Hz is the tick being made.
+[[nodiscard]] Vec3 wander_velocity(uint64_t seed, EntityId id, Fixed32 speed, uint64_t time);
 
 /// The system that steers wanderers. Its columns cost nothing in chunks that have none.
 class Wander {
@@ -17,11 +18,24 @@ public:
 
     /// Makes a body that was just loaded, and is `trait::driven`, a wanderer.
     void enrol(World& world, EntityId id, Fixed32 speed) const;
+    /// Steers those of the active tier.
     void run(World& world, Tick tick) const;
 
+    [[nodiscard]] bool wanders(EntityView body) const {
+        return (body[column::traits] & trait::driven) != 0 && body.value(turn_) != 0;
+    }
+    // These two change only a wanderer, and say whether they did.
+
+    /// Gives it the heading that it was due in any of the last `ticks`.
+    bool catch_up(const World& world, EntityRow body, Tick tick, uint32_t ticks) const;
+    /// Reverses its heading until it next turns.
+    bool turn_back(EntityRow body) const;
+
 private:
+    void steer(EntityRow body, uint64_t time) const;
+
     uint64_t seed_ = 0;
-    /// One more than the tick of the period in which it turns; 0 for a body that does not wander.
+    /// One more than the part of each second in which it turns; 0 for a body that does not wander.
     Column<uint8_t> turn_;
     Column<int32_t> speed_;
 };

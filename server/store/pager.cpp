@@ -7,6 +7,7 @@ namespace lpl {
 namespace {
 
 constexpr uint32_t looks_per_second = 4;
+constexpr uint32_t request_rounds_per_second = 20;
 constexpr size_t most_on_their_way = 64;
 constexpr uint32_t retry_seconds = 10;
 // A tick moves no more once it has moved this many entities. Each takes a third of a microsecond or so.
@@ -16,7 +17,11 @@ constexpr uint64_t entities_per_tick = 1000;
 
 Pager::Pager(Simulation& simulation, StoreWriter& writer, const StorageSettings& settings, StoreLog log)
     : simulation_(simulation), writer_(writer), settings_(settings), log_(std::move(log)),
-      tick_rate_(simulation.settings().world.tick_rate_hz) {}
+      tick_rate_(simulation.settings().world.tick_rate_hz) {
+    if (simulation.tiers() != nullptr && settings.paging) {
+        simulation.world().paged_tiles().accept_requests();
+    }
+}
 
 std::vector<Page> Pager::find_unreadable(Store& store, const Simulation& simulation, const StoreLog& log) {
     std::vector<Page> pages;
@@ -77,6 +82,39 @@ void Pager::want_around(WideVec3 place) {
     }
 }
 
+void Pager::follow_requests() {
+    World& world = simulation_.world();
+    world.paged_tiles().take_requests([&](ChunkCoord place) {
+        const TierMap::TileCoord coord{place.x, place.z};
+        const Pages::Entry* page = simulation_.pages().find(coord);
+        if (world.entity_count() + entities_on_their_way_ + (page != nullptr ? page->entities : 0) >
+            Pages::crowded_at(world.settings().max_entities)) {
+            return;
+        }
+        if (Tile* known = tiles_.find(EntityId{coord.key()})) {
+            known->wanted = simulation_.tick();
+        }
+        fetch(coord);
+    });
+}
+
+// Once such a page is back, its static boxes stay and the rest leaves again.
+void Pager::unseal_tiles() {
+    const std::span<const Pages::Entry> pages = simulation_.pages().all();
+    // Half of the places are left for the pages that someone waits for.
+    for (size_t left = std::min(pages.size(), most_on_their_way);
+         left != 0 && on_their_way_ < most_on_their_way / 2; --left) {
+        const Pages::Entry& page = pages[next_page_++ % pages.size()];
+        const uint64_t more = entities_on_their_way_ + page.entities;
+        const World& world = simulation_.world();
+        const uint32_t most = world.settings().max_entities;
+        if (page.statics_stayed == 0 && simulation_.static_count() + more <= Pages::room_for_statics(most) &&
+            world.entity_count() + more <= Pages::crowded_at(most)) {
+            fetch(page.tile);
+        }
+    }
+}
+
 // Each chunk once a second.
 void Pager::sweep_chunks() {
     const World& world = simulation_.world();
@@ -95,7 +133,7 @@ void Pager::sweep_chunks() {
 // In a world that is nearly full, room for what is wanted matters more than a second visit.
 Tick Pager::time_to_live() const {
     const World& world = simulation_.world();
-    const bool crowded = world.entity_count() > world.settings().max_entities / 4 * 3;
+    const bool crowded = world.entity_count() > Pages::crowded_at(world.settings().max_entities);
     return Tick{crowded ? 1 : settings_.page_after_seconds} * tick_rate_;
 }
 
@@ -130,6 +168,9 @@ void Pager::look(Tick final_tick, bool can_write) {
             fetch(tile);
         }
         counters_.waiting_ticks += waits ? 1 : 0;
+        for (const TierMap::TileCoord tile : tiers->awaited_in_flight()) {
+            fetch(tile);
+        }
     }
     if (tiers == nullptr || !settings_.paging) {
         const std::span<const Pages::Entry> pages = simulation_.pages().all();
@@ -147,6 +188,12 @@ void Pager::look(Tick final_tick, bool can_write) {
     }
     for (size_t index = now % period; index < tiers->anchors().size(); index += period) {
         want_around(tiers->anchors()[index].position);
+    }
+    if (now % std::max(tick_rate_ / request_rounds_per_second, 1U) == 0) {
+        follow_requests();
+    }
+    if (simulation_.world().paged_tiles().sealed_count() != 0) {
+        unseal_tiles();
     }
     sweep_chunks();
     if (now % tick_rate_ == tick_rate_ / 2) {

@@ -28,7 +28,7 @@ private:
         /// The tile's key.
         EntityId id;
         TierMap::TileCoord coord{};
-        /// When an avatar or anchor was last near, or else when the tile was first seen.
+        /// When an avatar, an anchor or a query was last near, or else when the tile was first seen.
         Tick wanted = 0;
         /// When it was last seen to be wanted, or to have entities in memory.
         Tick seen = 0;
@@ -42,6 +42,9 @@ private:
 
     Tile& note(TierMap::TileCoord coord);
     void fetch(TierMap::TileCoord coord);
+    /// These two take only the room that no avatar or anchor is likely to need.
+    void follow_requests();
+    void unseal_tiles();
     void sweep_chunks();
     void list_idle();
     [[nodiscard]] Tick time_to_live() const;
@@ -63,6 +66,7 @@ private:
     std::vector<Page> lost_;
     Scratch<TierMap::TileCoord> idle_;
     uint32_t next_chunk_ = 0;
+    size_t next_page_ = 0;
     StorageCounters counters_;
 };
 

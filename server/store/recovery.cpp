@@ -237,18 +237,8 @@ Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_
     World& world = simulation.world();
     BatchWriter writer(store);
     if (world.entity_count() > max_entities) {
-        std::map<uint64_t, TierMap::TileCoord> tiles;
-        world.for_each_chunk([&](const Chunk& chunk) {
-            for (uint32_t row = 0; row < chunk.size(); ++row) {
-                const TierMap::TileCoord tile = TierMap::tile_at(chunk.position(row));
-                tiles.emplace(tile.key(), tile);
-            }
-        });
-        for (const auto& [key, tile] : tiles) {
-            if (const std::optional<Page> page = simulation.page_out(tile)) {
-                writer.add(to_record(*page, world.schema()));
-            }
-        }
+        simulation.page_out_scene(max_entities,
+                                  [&](const Page& page) { writer.add(to_record(page, world.schema())); });
     }
     if (world.entity_count() > max_entities) {
         return fail("{} of the scene's entities cannot be paged out, and world.max_entities is {}",

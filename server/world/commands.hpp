@@ -30,7 +30,7 @@ struct SetVelocity {
 struct Impulse {
     WideVec3 impulse;
 };
-/// In N, for the next step only. Forces add up. Outside the active tier they do nothing.
+/// In N, for the next step only. Forces add up.
 struct Force {
     WideVec3 force;
 };

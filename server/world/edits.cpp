@@ -74,7 +74,8 @@ void Flush::rouse(EntityRow entity) {
     if ((state & motion::asleep) != 0 || !is_in_active_tier(entity)) {
         disturb_above(entity);
     }
-    state &= ~(motion::asleep | motion::rest_ticks);
+    // A driven body never rests, and the tiers keep a note of their own in its count.
+    state &= ~(motion::asleep | ((entity[column::traits] & trait::driven) != 0 ? 0 : motion::rest_ticks));
     changed_slots_.insert(entity[column::slot]);
 }
 
@@ -142,9 +143,15 @@ bool Flush::apply(EntityRow entity, const edit::Force& edit) {
     if (!is_dynamic(entity)) {
         return false;
     }
-    // No step would take it, and the forces of many ticks would add up to one enormous one.
+    // The next step will not take it, so the body gets at once the speed that a step would add. An avatar is
+    // waiting for a page, and must not gather that speed for as long as it waits.
     if (!is_in_active_tier(entity)) {
-        return true;
+        WideVec3 gain = per_kilogram(edit.force, entity);
+        for (int axis = 0; axis < 3; ++axis) {
+            gain[axis] = lpl_per_tick(lpl_saturate(gain[axis]), world_.tick_length_);
+        }
+        return (entity[column::traits] & trait::character) != 0 ||
+               apply(entity, edit::SetVelocity{limit_speed(widen(entity.velocity()) + gain)});
     }
     rouse(entity);
     world_.add_group(*entity.chunk, ColumnGroup::force);

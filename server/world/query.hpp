@@ -10,7 +10,7 @@
 
 namespace lpl {
 
-/// Which bodies a query sees. It never sees hibernated ones.
+/// Which bodies a query sees, of those in memory. Their tiers do not matter.
 struct QueryFilter {
     /// A body counts if it is in any of these layers.
     uint16_t layers = all_layers;
@@ -46,7 +46,7 @@ struct Neighbour {
                                                  std::span<Neighbour> buffer, const QueryFilter& filter = {});
 
 struct Hit {
-    /// `none` for the ground and the level.
+    /// `none` for the ground, the level and a sealed tile. See PagedTiles.
     EntityId entity = EntityId::none;
     /// How much of the way was free, from 0 to 1.
     Fixed32 fraction;

@@ -177,6 +177,12 @@ std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, 
                 first = impact;
             }
         });
+        world.paged_tiles().for_each_sealed(region, [&](ChunkCoord, const Box& sealed) {
+            if (const std::optional<Impact> impact = cast.against(EntityId::none, sealed);
+                impact && (!first || impact->when < first->when)) {
+                first = impact;
+            }
+        });
         if (stand_ins != nullptr) {
             stand_ins->for_each_near(region, [&](EntityId id, const Box& body, PackedQuat rotation) {
                 if (const std::optional<Impact> impact = against(id, body, rotation); leads(impact)) {

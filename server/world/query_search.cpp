@@ -13,8 +13,9 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Visits the rows, up to the dormant ones, whose small bodies meet the box. Awake bodies move in every tick,
-// so an index of them would have to be built anew each time, for more than a great many scans cost.
+// Visits the rows whose small bodies meet the box. Awake bodies move in every tick, so an index of them would
+// have to be built anew each time, for more than a great many scans cost. The dormant rows hold those that
+// hibernate awake, which an index would charge for each change of tier.
 void scan_rows(const Chunk& chunk, const Box& box, FunctionRef<void(uint32_t)> visit) {
     constexpr hn::CappedTag<int32_t, Chunk::row_granule> tag;
     constexpr auto lanes = static_cast<uint32_t>(hn::MaxLanes(tag));
@@ -26,7 +27,7 @@ void scan_rows(const Chunk& chunk, const Box& box, FunctionRef<void(uint32_t)> v
     const auto max_z = hn::Set(tag, lpl_saturate(centres.max.z));
     const int32_t* const xs = chunk[column::position[axis_x]];
     const int32_t* const zs = chunk[column::position[axis_z]];
-    const uint32_t end = chunk.begin(Partition::dormant);
+    const uint32_t end = chunk.size();
 
     for (uint32_t first = 0; first < end; first += lanes) {
         // Two columns rule out most rows, so the other four are seldom read.
@@ -76,6 +77,7 @@ void for_each_body_meeting(const World& world, const Box& box, const QueryFilter
         }
     }
 
+    world.paged_tiles().request(cut);
     world.resting().for_each_near(cut, [&](uint32_t slot) {
         const EntityView entity = world.at(slot);
         if (entity.bounds().meets(cut) && passes(entity, filter)) {
@@ -86,8 +88,7 @@ void for_each_body_meeting(const World& world, const Box& box, const QueryFilter
     world.for_each_chunk_under(cut.grown(limits::small_half_size), [&](const Chunk& chunk) {
         HWY_DYNAMIC_DISPATCH(scan_rows)(chunk, cut, [&](uint32_t row) {
             const EntityView entity{&chunk, row};
-            const bool listed_as_resting = (entity[column::traits] & (trait::fixture | trait::large)) != 0;
-            if (!listed_as_resting && passes(entity, filter)) {
+            if (!world.resting().contains(entity[column::slot]) && passes(entity, filter)) {
                 visit(entity[column::id], entity.box(), {});
             }
         });

@@ -15,7 +15,7 @@ inline constexpr Box query_space = Box{}.grown(2 * limits::edge);
 }
 
 [[nodiscard]] inline bool passes(EntityView entity, const QueryFilter& filter) {
-    const uint32_t hidden = trait::hibernated | (filter.triggers ? 0 : trait::trigger);
+    const uint32_t hidden = filter.triggers ? 0 : trait::trigger;
     return (entity[column::traits] & hidden) == 0 && (entity[column::layers] & filter.layers) != 0 &&
            entity[column::id] != filter.ignore;
 }

@@ -4,6 +4,7 @@
 #include "world/changes.hpp"
 #include "world/chunk_pool.hpp"
 #include "world/commands.hpp"
+#include "world/paged_tiles.hpp"
 #include "world/resting_index.hpp"
 
 #include <list>
@@ -77,6 +78,7 @@ public:
 
     /// The id of the nth entity, from 0, to be spawned in a tick. Tick 0 is the scene's.
     static constexpr EntityId id_for(Tick tick, uint32_t rank) { return EntityId{(tick << 24) + rank + 1}; }
+    static constexpr Tick spawn_tick(EntityId id) { return static_cast<uint64_t>(id) >> 24; }
 
     [[nodiscard]] const WorldSettings& settings() const { return settings_; }
     [[nodiscard]] const Schema& schema() const { return schema_; }
@@ -85,6 +87,8 @@ public:
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
     /// The rotated fixtures, which are in the resting index too.
     [[nodiscard]] const RestingIndex& rotated() const { return rotated_; }
+    [[nodiscard]] const PagedTiles& paged_tiles() const { return paged_tiles_; }
+    [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
     [[nodiscard]] const std::shared_ptr<const Level>& shared_level() const { return level_; }
     /// Nothing moves or wakes.
@@ -305,6 +309,7 @@ private:
     ChunkPool chunks_;
     RestingIndex resting_;
     RestingIndex rotated_;
+    PagedTiles paged_tiles_;
     std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;
     std::list<Changes> readers_;

@@ -8,7 +8,7 @@ target_compile_definitions(test_scene_file PRIVATE LPL_SOURCE_DIR="${PROJECT_SOU
 add_test(NAME town_files COMMAND python3 -B ${PROJECT_SOURCE_DIR}/config/make_hill_town.py --check)
 set_tests_properties(town_files PROPERTIES LABELS level)
 lpl_add_test(tiers
-    SOURCES tier_map_test.cpp tier_placement_test.cpp tiers_test.cpp
+    SOURCES tier_map_test.cpp tier_placement_test.cpp tier_rules_test.cpp tiers_test.cpp
     USES lpl_sim lpl_allocation_count)
 lpl_add_test(tier_determinism SOURCES tier_determinism_test.cpp USES lpl_sim LABELS threads)
 lpl_add_test(state SOURCES state_test.cpp USES lpl_sim LABELS threads)

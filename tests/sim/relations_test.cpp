@@ -67,7 +67,7 @@ TEST_CASE("a body is neither pushed nor held up by its own solid child") {
     CHECK(stage[parent].position() == point(0, 0.5, 0));
 }
 
-TEST_CASE("outside the active tier forces do not pile up, and an edited support wakes its sleeper") {
+TEST_CASE("outside the active tier a force acts, and an edited support wakes its sleeper") {
     Scene scene;
     const EntityId support = scene.add(box(point(0, 0.5, 0), vec(1, 1, 1), trait::driven));
     const EntityId top = scene.add(box(point(0, 1.5, 0)));
@@ -86,9 +86,9 @@ TEST_CASE("outside the active tier forces do not pile up, and an edited support 
         stage.run(1);
     }
     CHECK_FALSE(stage.asleep(top));
-    stage.frame.anchors.push_back({"eye", WideVec3{}});
-    stage.run(2);
-    CHECK(stage.speed(blown, axis_x) == 0);
+    CHECK(stage.at(top, axis_y) == Approx(1.5).margin(0.01));
+    // 100 m/s^2 for 100 ticks, less friction and damping.
+    CHECK(stage.speed(blown, axis_x) == Approx(125).margin(25));
 }
 
 TEST_CASE("a despawn takes the children, but lets a passenger go") {

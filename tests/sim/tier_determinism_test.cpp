@@ -16,8 +16,12 @@ Tier expected_tier(const Simulation& simulation, EntityView entity) {
         return Tier::active;
     }
     const Attachment* link = simulation.world().relations().attachment_of(entity[column::id]);
-    return link != nullptr ? expected_tier(simulation, simulation.world().find(link->parent))
-                           : simulation.tiers()->map().at(entity.position());
+    if (link != nullptr) {
+        return expected_tier(simulation, simulation.world().find(link->parent));
+    }
+    // One that is awake may be in flight, or in the way of one that is.
+    const bool is_stepped = entity.row < entity.chunk->end(Partition::active);
+    return is_stepped ? Tier::active : simulation.tiers()->map().at(entity.position());
 }
 
 // What the tiers must be at the point in a tick where a game's systems run, by brute force.

@@ -56,7 +56,7 @@ TEST_CASE("from a thicket too wide to search, it goes up") {
     CHECK(place_among(columns, point(0, 0.5, 0)) == point(0, 50.5, 0));
 }
 
-TEST_CASE("a building stops a background body, and one that is put inside it wakes outside") {
+TEST_CASE("a building stops a background body, and one that is put inside it comes out") {
     Scene scene = anchored_scene();
     const EntityId walker = scene.add(driven(box(point(120, 0.5, 8)), 10_fx));
     scene.add(box(point(136, 10, 8), vec(20, 20, 20), trait::fixed));
@@ -66,10 +66,6 @@ TEST_CASE("a building stops a background body, and one that is put inside it wak
     stage.edit(walker, edit::Coast{});
     stage.edit(walker, edit::SetVelocity{});
     stage.edit(walker, edit::Teleport{point(130, 0.5, 8)});
-    stage.run(1);
-    REQUIRE(stage.at(walker, axis_x) > 129);
-
-    stage.frame.anchors.push_back({"home", point(120, 0, 0)});
     stage.run(1);
     CHECK(tier(stage, walker) == Tier::active);
     CHECK(stage.at(walker, axis_x) == Approx(125.5).margin(0.002));

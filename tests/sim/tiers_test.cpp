@@ -6,12 +6,12 @@
 using namespace lpl;
 using namespace lpl::test;
 
-TEST_CASE("active bodies get everything, background ones move along the ground, and hibernated ones wait") {
+TEST_CASE("an active walker moves in each tick, a background one in some, and a hibernated one waits") {
     Scene scene = anchored_scene();
-    const auto thrown_at = [&](double x) { return scene.add(moving(box(point(x, 20, 8)), vec(2, 0, 0))); };
-    const EntityId near = thrown_at(10);
-    const EntityId middle = thrown_at(100);
-    const EntityId far = thrown_at(1000);
+    const auto walker_at = [&](double x) { return scene.add(driven(box(point(x, 0.5, 8)), 2_fx)); };
+    const EntityId near = walker_at(10);
+    const EntityId middle = walker_at(100);
+    const EntityId far = walker_at(1000);
     Stage stage(scene, tiered());
     const uint64_t far_version = stage[far].chunk->version();
 
@@ -21,18 +21,16 @@ TEST_CASE("active bodies get everything, background ones move along the ground, 
         stage.run(1);
         moves += stage.at(middle, axis_x) != before;
     }
-    CHECK(stage.at(near, axis_y) < 16);
+    CHECK(stage.at(near, axis_x) == Approx(12).margin(0.02));
     CHECK(moves == 10);
     CHECK(stage.at(middle, axis_x) == Approx(102).margin(0.001));
-    CHECK(stage.at(middle, axis_y) == 20);
-    CHECK(stage[far].position() == point(1000, 20, 8));
+    CHECK(stage[far].position() == point(1000, 0.5, 8));
     CHECK(stage[far].chunk->version() == far_version);
     CHECK(stage->counters().tiers == TierCounts{1, 1, 1});
 
     stage.frame.anchors.push_back({"away", point(1000, 0, 0)});
     stage.run(1);
-    CHECK(stage.speed(far, axis_x) == Approx(2 * 0.995).margin(0.001));
-    CHECK(stage.at(far, axis_y) < 20);
+    CHECK(stage.at(far, axis_x) > 1000);
 }
 
 TEST_CASE("the background's work is spread over the ticks, and shows in the hash") {
@@ -54,23 +52,6 @@ TEST_CASE("the background's work is spread over the ticks, and shows in the hash
     }
 }
 
-TEST_CASE("in the background a body that slides with friction stays, and one without goes on") {
-    Scene scene = anchored_scene();
-    BodyDef body = moving(box(point(10, 0.5, 0)), vec(5, 0, 0));
-    const EntityId rough = scene.add(body);
-    body.position.z = metres(4);
-    body.friction = 0_fx;
-    const EntityId smooth = scene.add(body);
-    Stage stage(scene, tiered());
-    stage.run(3);
-    const double left_at = stage.at(rough, axis_x);
-    stage.frame.anchors.push_back({"home", point(-90, 0, 0)});
-    stage.run(60);
-    REQUIRE(tier(stage, rough) == Tier::background);
-    CHECK(stage.at(rough, axis_x) == left_at);
-    CHECK(stage.at(smooth, axis_x) > left_at + 4);
-}
-
 TEST_CASE("a body that moves, spawns or is teleported into a cell takes its tier") {
     Scene scene = anchored_scene();
     const EntityId leaver = scene.add(driven(box(point(60, 0.5, 8)), 60_fx));
@@ -81,15 +62,17 @@ TEST_CASE("a body that moves, spawns or is teleported into a cell takes its tier
     CHECK(tier(stage, comer) == Tier::active);
     stage.edit(comer, edit::Despawn{});
     stage.run(100);
-    CHECK(tier(stage, leaver) == Tier::hibernated);
-    CHECK(stage.at(leaver, axis_x) == Approx(147).margin(3));
+    // It would never come back from the hibernated cells, which start at 144 m.
+    CHECK(tier(stage, leaver) == Tier::background);
+    CHECK(stage.at(leaver, axis_x) == Approx(143).margin(1));
 
+    stage.edit(leaver, edit::Drive{});
     stage.edit(leaver, edit::Teleport{point(0, 0.5, 0)});
-    stage.edit({}, edit::Spawn{box(point(5000, 9, 0))});
+    stage.edit({}, edit::Spawn{box(point(5000, 0.5, 0))});
     stage.run(1);
     CHECK(tier(stage, leaver) == Tier::active);
     const EntityId spawned = World::id_for(stage->tick(), 0);
-    CHECK(stage.at(spawned, axis_y) == 9);
+    stage.run(60);
     CHECK(stage->counters().tiers == TierCounts{1, 0, 1});
 
     // The newcomer takes the slot that is freed.
@@ -101,8 +84,8 @@ TEST_CASE("a body that moves, spawns or is teleported into a cell takes its tier
 
 TEST_CASE("a join, a teleport and a leave change the tiers in the same tick") {
     Scene scene;
-    const EntityId here = scene.add(box(point(20, 0.5, 0)));
-    const EntityId there = scene.add(box(point(9000, 0.5, 0)));
+    const EntityId here = scene.add(driven(box(point(20, 0.5, 0)), 0_fx));
+    const EntityId there = scene.add(driven(box(point(9000, 0.5, 0)), 0_fx));
     Stage stage(scene, tiered());
     stage.run(5);
     CHECK(stage->counters().tiers == TierCounts{0, 0, 2});
@@ -157,7 +140,7 @@ TEST_CASE("an avatar stays active at any speed, with the smallest radii") {
 
 TEST_CASE("anchors and radii come through the frame, and are state") {
     Scene scene;
-    const EntityId body = scene.add(box(point(300, 0.5, 0)));
+    const EntityId body = scene.add(driven(box(point(300, 0.5, 0)), 0_fx));
     Stage stage(scene, tiered());
     const auto after = [&](AnchorChange change) {
         stage.frame.anchors.push_back(std::move(change));
@@ -265,6 +248,9 @@ TEST_CASE("a child follows its parent, in place and in tier, until it is detache
     CHECK(stage->counters().tiers == TierCounts{0, 0, 2});
     stage.edit(child, edit::Detach{});
     stage.run(1);
+    CHECK(tier(stage, child) == Tier::active);
+    stage.run(400);
+    CHECK(stage.at(child, axis_y) == Approx(0.5).margin(0.002));
     CHECK(tier(stage, child) == Tier::background);
 }
 

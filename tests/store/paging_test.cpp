@@ -9,6 +9,7 @@ using Catch::Contains;
 namespace {
 
 constexpr PlayerId walker{1};
+constexpr uint32_t posts = 1000;
 
 // A strip 3 km long, of walkers, crates with lids, and posts.
 Scene long_strip() {
@@ -55,12 +56,12 @@ TEST_CASE("a walk across a world that is paged gives the hashes of one that is n
     const ScratchFolder folder;
     KeptWorld paged(folder.path("paged"));
     set_up(paged);
-    paged.settings.world.max_entities = 1800;
+    paged.settings.world.max_entities = 2400;
     paged.settings.world.chunk_metres = rolls_back ? 512 : 32;
     paged.storage.keep_minutes = rolls_back ? 0 : 60;
     paged.rollback = {rolls_back, 8, 8};
     REQUIRE(error_of(paged.start()) == "");
-    CHECK(paged.simulation->counters().entities == 0);
+    CHECK(paged.simulation->counters().entities == posts);
     // Time for the first pages to come, and an anchor to ask for them.
     const auto frame_of = [](Tick tick) {
         return tick < 20 ? Frame() : walking(tick < 40 ? 0 : tick < 900 ? 1 : -1);
@@ -116,10 +117,10 @@ TEST_CASE("what comes to a tile that is paged out joins its page") {
         }
     };
     idle(200);
-    REQUIRE(world.simulation->counters().entities == 0);
+    REQUIRE(world.simulation->counters().entities == posts);
     world.simulation->world().commands(0).spawn({}, box(point(700, 0.5, 3)));
     idle(400);
-    CHECK((world.simulation->counters().entities == 0 && all_entities(world) == 3101));
+    CHECK((world.simulation->counters().entities == posts && all_entities(world) == 3101));
     REQUIRE(world.stop());
 
     // All comes back when paging is turned off, or the tiers are.
@@ -138,7 +139,7 @@ TEST_CASE("a camera has the tiles around it brought back") {
     const ScratchFolder folder;
     KeptWorld world(folder.path("w"));
     set_up(world);
-    world.settings.world.max_entities = 1200;
+    world.settings.world.max_entities = 2400;
     REQUIRE(world.start());
     for (int tick = 0; tick < 200; ++tick) {
         world.timeline->watch(point(1500, 0, 0));
@@ -177,4 +178,46 @@ TEST_CASE("a damaged page stops its tile and nothing else, until its loss is acc
     world.storage.accept_loss = false;
     REQUIRE(error_of(world.start()) == "");
     CHECK((world.tick() > 30 && world.is_true() && all_entities(world) < 3000));
+}
+
+TEST_CASE("a wall stops a ray though its tile is paged out, and the ray has the tile brought back") {
+    const bool has_room = GENERATE(true, false);
+    const ScratchFolder folder;
+    KeptWorld world(folder.path("w"));
+    set_up(world);
+    const EntityId wall = world.scene.add(box(point(200, 2, 4), vec(1, 4, 4), trait::fixed));
+    const EntityId crate = world.scene.add(box(point(190, 0.5, 4)));
+    world.settings.world.max_entities = has_room ? 2400 : 1600;
+    REQUIRE(error_of(world.start()) == "");
+    const auto shoot = [&](double y) {
+        return query_ray(world.simulation->world(), point(150, y, 4), vec(100, 0, 0));
+    };
+    REQUIRE(!world.simulation->world().find(crate));
+    // With no room for the wall, all of its tile is solid.
+    CHECK(shoot(2).value().entity == (has_room ? wall : EntityId::none));
+
+    for (int tick = 0; tick < 30; ++tick) {
+        world.step({});
+    }
+    CHECK(shoot(2).value().entity == wall);
+    CHECK(shoot(0.5).value().entity == crate);
+}
+
+TEST_CASE("a shot waits for a tile whose walls are paged out, and then hits the wall") {
+    const ScratchFolder folder;
+    KeptWorld world(folder.path("w"));
+    set_up(world);
+    world.scene.add(box(point(20, 2, 4), vec(1, 4, 4), trait::fixed));
+    world.settings.world.max_entities = 1600;
+    REQUIRE(error_of(world.start()) == "");
+    REQUIRE(world.simulation->world().paged_tiles().any_sealed({point(20, 2, 4), point(20, 2, 4)}));
+    BodyDef shot = moving(box(point(-12, 2, 4), vec(0.2, 0.2, 0.2), trait::weightless), vec(1000, 0, 0));
+    shot.restitution = 0_fx;
+    world.simulation->world().commands(0).spawn({}, shot);
+    for (int tick = 0; tick < 30; ++tick) {
+        world.step({});
+    }
+    const EntityView body = world.simulation->world().find(World::id_for(1, 0));
+    REQUIRE(body);
+    CHECK(to_double(body.position().x) == Approx(19.4).margin(0.01));
 }

@@ -17,8 +17,8 @@ inline Scene countryside(uint64_t seed) {
         if (index % 8 == 0) {
             scene.add(box(somewhere(random), vec(15, 6, 15), trait::fixed));
         }
-        scene.add_wanderer(box(somewhere(random), index % 50 == 0 ? vec(9, 1, 9) : vec(1, 1, 1)), 20_fx,
-                           seed);
+        const WideVec3 on_the_ground = somewhere(random) - point(0, 0.5, 0);
+        scene.add_wanderer(box(on_the_ground, index % 50 == 0 ? vec(9, 1, 9) : vec(1, 1, 1)), 20_fx, seed);
         if (index % 20 == 0) {
             const EntityId parent = scene.bodies.back().id;
             scene.attachments.push_back({scene.add(box({})), {.parent = parent, .offset = vec(9, 2, 0)}});

@@ -56,7 +56,7 @@ Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findin
 /// How many there must be of each.
 std::map<EntityId, int64_t> read_books(Simulation& simulation, std::span<const NotedTick> past) {
     std::map<EntityId, int64_t> books;
-    for (uint64_t id = 1; id <= village_bodies(); ++id) {
+    for (uint64_t id = 1; id <= scene_bodies(); ++id) {
         books[EntityId{id}] = 1;
     }
     for (const NotedTick& tick : past.first(simulation.tick() + 1)) {

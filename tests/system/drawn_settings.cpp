@@ -8,11 +8,16 @@ namespace lpl::test {
 namespace {
 
 constexpr uint32_t bodies_in_a_village = 22;
+constexpr uint32_t pen_walls = 4;
 
 } // namespace
 
 uint32_t village_bodies() {
     return TALLY_VILLAGES * bodies_in_a_village + 3;
+}
+
+uint32_t scene_bodies() {
+    return village_bodies() + pen_walls + Pen::inmates;
 }
 
 std::string mound_heights() {
@@ -48,6 +53,14 @@ size = [4, 2, 4]
         }
         text += fmt::format("[[stack]]\nbase = [{}, 0, {}]\ncount = 3\n", x - 6, z + 6);
     }
+    for (const int side : {-Pen::half_width_m, Pen::half_width_m}) {
+        static constexpr const char* wall = "[[box]]\nbase = [{}, 0, {}]\nsize = [{}, 30, {}]\n";
+        text += fmt::format(wall, Pen::x_m + side, Pen::z_m, 0.2, 2 * Pen::half_width_m);
+        text += fmt::format(wall, Pen::x_m, Pen::z_m + side, 2 * Pen::half_width_m, 0.2);
+    }
+    text += fmt::format(
+        "[[scatter]]\nof = 'npc'\ncount = {}\nspeed = 12\nbase = [{}, 0, {}]\nspread = [3, 0, 3]\n",
+        Pen::inmates, Pen::x_m, Pen::z_m);
     return text;
 }
 
@@ -56,7 +69,7 @@ DrawnSettings::DrawnSettings(Random& random) {
     const bool arena = random.below(2) == 0;
     roomy = random.below(3) != 0;
     // With tiers, a scene that is too large starts out in pages.
-    const uint32_t tight = tiers && random.below(2) == 0 ? 60 : village_bodies() + 4;
+    const uint32_t tight = tiers && random.below(2) == 0 ? 60 : scene_bodies() + 4;
     values = {
         {"net.listen", "'192.0.2.1:7777'"},
         {"auth.allow_development_key", "true"},

@@ -18,8 +18,18 @@ T one_of(Random& random, std::initializer_list<T> choices) {
 [[nodiscard]] std::string village_scene(uint32_t mound_m);
 /// The content of that file.
 [[nodiscard]] std::string mound_heights();
-/// Its bodies have the ids from 1 to this.
+/// The villages' bodies have the ids from 1 to this.
 [[nodiscard]] uint32_t village_bodies();
+/// The same for the whole scene. The pen's walls follow the villages, and its inmates come last.
+[[nodiscard]] uint32_t scene_bodies();
+
+/// Closed, and beside the first village, so that its tier changes as players come and go.
+struct Pen {
+    static constexpr int x_m = 64;
+    static constexpr int z_m = -24;
+    static constexpr int half_width_m = 3;
+    static constexpr uint32_t inmates = 2;
+};
 
 /// A daemon's settings, by chance.
 struct DrawnSettings {

@@ -26,7 +26,7 @@ constexpr const char* must_happen[] = {
     "crashes", "power cuts", "deaths in a write", "deaths in a start", "changes of rules",
     "ticks lost in the window", "refused writes", "ticks dropped from the journal",
     "entities counted in memory", "entities counted in a page", "entities counted with an absent player",
-    "hashes verified", "edits of the level",
+    "hashes verified", "edits of the level", "looks at a pen in the background",
     // clang-format on
 };
 

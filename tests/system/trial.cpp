@@ -119,6 +119,21 @@ void Trial::note_tick() {
     noted.despawned = simulation.frame().despawns;
     noted.spawned.assign(simulation.new_bodies().begin(), simulation.new_bodies().end());
     std::erase(noted.spawned, EntityId::none);
+    check_pen();
+}
+
+void Trial::check_pen() {
+    const World& world = daemon_->simulation().world();
+    const Box pen = Box{}.grown(metres(Pen::half_width_m));
+    for (uint64_t id = scene_bodies() - Pen::inmates + 1; id <= scene_bodies(); ++id) {
+        if (const EntityView inmate = world.find(EntityId{id})) {
+            const WideVec3 place{inmate.position().x - metres(Pen::x_m), 0,
+                                 inmate.position().z - metres(Pen::z_m)};
+            findings_.expect(pen.meets({place, place}), "entity {} has left its pen", id);
+            findings_.exercised["looks at a pen in the background"] +=
+                tier_of(inmate[column::traits]) == Tier::background ? 1 : 0;
+        }
+    }
 }
 
 void Trial::make_trouble(uint32_t seconds) {

@@ -39,6 +39,7 @@ private:
     void turn();
     void update_visitors();
     void note_tick();
+    void check_pen();
     void make_trouble(uint32_t seconds);
     void calm_down();
     [[nodiscard]] std::optional<std::string> unrest(Visitor& visitor, bool& has_converged);

@@ -14,8 +14,7 @@ public:
         world.for_each_chunk([&](const Chunk& chunk) {
             for (uint32_t row = 0; row < chunk.size(); ++row) {
                 const uint32_t traits = chunk[column::traits][row];
-                if ((traits & trait::hibernated) == 0 &&
-                    (filter.triggers || (traits & trait::trigger) == 0) &&
+                if ((filter.triggers || (traits & trait::trigger) == 0) &&
                     (chunk[column::layers][row] & filter.layers) != 0 &&
                     chunk[column::id][row] != filter.ignore) {
                     bodies_.push_back({chunk[column::id][row], chunk.box(row)});

@@ -84,7 +84,6 @@ Scene scene_of(std::initializer_list<BodyDef> bodies) {
 }
 
 constexpr EntityId first = World::id_for(0, 0);
-constexpr EntityId second = World::id_for(0, 1);
 
 } // namespace
 
@@ -97,7 +96,11 @@ TEST_CASE("queries from several workers at once agree with brute force, in a jum
     settings.world.max_entities = 10'000;
     settings.scene.shuffle_seed = chunk_metres;
     settings.tiers = {.enabled = seed == 3, .radii = {.active_m = 16, .background_m = 64}};
-    Stage stage(jumble(seed, centre), settings, 4);
+    Scene scene = jumble(seed, centre);
+    for (int x = -200; x < -30; x += 8) {
+        scene.add(box(centre + point(x, 0.5, 0), vec(1, 1, 1), trait::driven));
+    }
+    Stage stage(scene, settings, 4);
 
     Round total;
     for (int tick = 0; tick < 200; ++tick) {
@@ -160,17 +163,6 @@ TEST_CASE("a box slides along a floor and may leave it, but cannot enter it") {
     CHECK_FALSE(sweep(0, vec(1, 1, 0)));
     CHECK(sweep(0, vec(1, -1, 0)) == Hit{first, 0_fx, point(0, 0.5, 0), vec(0, 1, 0)});
     CHECK(sweep(50, vec(1, -1, 0)) == Hit{EntityId::none, 0_fx, point(50, 0.5, 0), vec(0, 1, 0)});
-}
-
-TEST_CASE("hibernated bodies are hidden") {
-    const uint32_t traits = GENERATE(0U, trait::fixed);
-    Stage stage(scene_of({box(point(2, 0.5, 0), vec(1, 1, 1), traits), box(point(5, 0.5, 0))}));
-    World& world = stage->world();
-    CHECK(query_ray(world, point(0, 0.5, 0), vec(10, 0, 0)).value().entity == first);
-    world.at(world.registry().slot_of(first))[column::traits] |= trait::hibernated;
-    CHECK(query_ray(world, point(0, 0.5, 0), vec(10, 0, 0)).value().entity == second);
-    EntityId ids[2];
-    CHECK(query_box(world, everywhere, ids).size() == 1);
 }
 
 TEST_CASE("extreme and senseless arguments have defined answers") {

@@ -194,7 +194,7 @@ typedef struct lpl_host {
     lpl_result (*set_velocity)(lpl_actor me, uint64_t entity, lpl_vec velocity);
     /** An impulse, in N s. Only a dynamic body that is not attached takes it. */
     lpl_result (*push)(lpl_actor me, uint64_t entity, lpl_vec impulse);
-    /** In N, for the next step of physics. Only a dynamic body in the active tier takes it. */
+    /** In N, for the next step of physics. Only a dynamic body takes it. */
     lpl_result (*apply_force)(lpl_actor me, uint64_t entity, lpl_vec force);
     /** Makes a dynamic body #LPL_BODY_DRIVEN at this velocity, and `coast` undoes that. */
     lpl_result (*drive)(lpl_actor me, uint64_t entity, lpl_fixed x, lpl_fixed z);

@@ -278,7 +278,7 @@ enum {
     LPL_BODY_REPORTS = 1 << 5,         /**< Its contacts become events. */
     LPL_BODY_SLEEPLESS = 1 << 6,       /**< It never falls asleep. */
     LPL_BODY_WEIGHTLESS = 1 << 7,      /**< Gravity leaves it alone. */
-    LPL_BODY_REWINDABLE = 1 << 13,     /**< lpl_host::ray_seen_by finds it where it was. */
+    LPL_BODY_REWINDABLE = 1 << 13,     /**< lpl_host::ray_seen_by finds it where it was, as any platform. */
     LPL_BODY_ALWAYS_VISIBLE = 1 << 14, /**< Every client is sent it, at any distance. */
     /* Only the host sets the rest. */
     LPL_BODY_AVATAR = 1 << 4,      /**< A player steers it. */
@@ -401,7 +401,7 @@ typedef struct lpl_body_info {
     uint64_t player;
 } lpl_body_info;
 
-/** Which bodies a query sees. It never sees hibernated ones. */
+/** Which bodies a query sees, in any tier. */
 typedef struct lpl_filter {
     /** Its `sizeof`. */
     uint32_t size;
