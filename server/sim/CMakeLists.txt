@@ -3,7 +3,7 @@ lpl_add_module(sim
             scene_file_entry.cpp scene_file_fields.cpp scene_file_layout.cpp scene_file_relations.cpp simulation.cpp
             wander.cpp effects.cpp rewind.cpp rewind_history.cpp rewind_index.cpp tables.cpp timers.cpp
             tier_background.cpp tier_chunks.cpp tier_map.cpp tier_observers.cpp tier_placement.cpp tiers.cpp
-            tier_flight.cpp tier_walk.cpp
+            tier_flight.cpp tier_walk.cpp rewind_movers.cpp
             absentees.cpp frame_codec.cpp pages.cpp simulation_paging.cpp simulation_players.cpp
             simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp timeline.cpp
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/rewind_history.hpp"
+#include "sim/rewind_movers.hpp"
 #include "world/query.hpp"
 
 namespace lpl {
@@ -11,7 +11,7 @@ public:
     static constexpr uint32_t max_lag_ms = 500;
 
     /// The world must outlive it.
-    [[nodiscard]] static Result<Rewind> create(const World& world, uint32_t max_rewindable);
+    [[nodiscard]] static Result<Rewind> create(World& world, uint32_t max_rewindable);
 
     /// See RewindHistory.
     void before_flush() { history_.before_flush(*world_); }
@@ -19,8 +19,13 @@ public:
     void after_mirror(std::span<const EntityId> added) { history_.after_mirror(*world_, added); }
     void record();
     void adopt(const Parcel& parcel) { history_.adopt(parcel); }
+    void save(ByteWriter& out) const {
+        history_.save(out);
+        movers_.save(out);
+    }
     void restore(ByteReader& in, Tick tick) {
         history_.restore(in, *world_, tick);
+        movers_.restore(in, tick);
         reindex();
     }
 
@@ -30,16 +35,24 @@ public:
                                          const QueryFilter& filter) const;
 
     [[nodiscard]] const RewindHistory& history() const { return history_; }
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(history_, trails_, index_); }
+    /// How many entities have a history, and how often one got no room for it.
+    [[nodiscard]] uint32_t size() const { return history_.size() + unmarked_movers_; }
+    [[nodiscard]] uint64_t refused() const { return history_.refused() + movers_.refused(); }
+    [[nodiscard]] size_t memory_bytes() const {
+        return total_memory_bytes(history_, movers_, trails_, index_, mover_index_);
+    }
 
 private:
-    Rewind(const World& world, RewindHistory history);
+    Rewind(const World& world, RewindHistory history, MoverHistory movers);
     void reindex();
 
     const World* world_;
     RewindHistory history_;
+    MoverHistory movers_;
+    uint32_t unmarked_movers_ = 0;
     Scratch<Trail> trails_;
     RewindIndex index_;
+    RewindIndex mover_index_;
 };
 
 } // namespace lpl

@@ -49,7 +49,7 @@ void Simulation::save(Section section, Bytes& bytes) const {
     case Section::events:
         return events_.save(out);
     case Section::rewind:
-        return rewind_.history().save(out);
+        return rewind_.save(out);
     case Section::tiers:
         return tiers_ ? tiers_->save(out) : void();
     case Section::timers:

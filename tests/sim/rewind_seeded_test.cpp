@@ -46,6 +46,7 @@ Picture picture_of(const World& world) {
             body.position = entity.position();
             body.half_size = entity.half_size();
             body.traits = trait::fixed | (entity[column::traits] & (trait::trigger | trait::rewindable));
+            body.traits |= (entity[column::traits] & trait::kinematic) != 0 ? trait::rewindable : 0;
             body.layers = static_cast<uint16_t>(entity[column::layers]);
         }
     });

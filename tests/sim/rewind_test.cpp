@@ -173,7 +173,7 @@ TEST_CASE("of a rewound body and a present one that are hit at once, the lower i
     CHECK(struck(stage->ray_at_lag(8 * tick_lag, point(-5, 1, 0), vec(50, 0, 0))) == first);
 }
 
-TEST_CASE("a hibernated body stays hidden") {
+TEST_CASE("a hibernated body is hit too") {
     Scene scene = anchored_scene();
     const EntityId near = scene.add(box(point(10, 0.5, 0), vec(1, 1, 1), trait::rewindable));
     const EntityId far = scene.add(box(point(500, 0.5, 0), vec(1, 1, 1), trait::rewindable));
@@ -181,7 +181,41 @@ TEST_CASE("a hibernated body stays hidden") {
     stage.run(60);
     REQUIRE((stage[far][column::traits] & trait::hibernated) != 0);
     CHECK(struck(stage->ray_at_lag(tick_lag, point(10, 0.5, -5), vec(0, 0, 9))) == near);
-    CHECK(!stage->ray_at_lag(tick_lag, point(500, 0.5, -5), vec(0, 0, 9)));
+    CHECK(struck(stage->ray_at_lag(tick_lag, point(500, 0.5, -5), vec(0, 0, 9))) == far);
+}
+
+TEST_CASE("a lift is rewound with its rider, though it is not marked") {
+    Scene scene;
+    const EntityId lift =
+        scene.add(moving(box(point(0, 1, 0), vec(4, 1, 4), trait::kinematic), vec(0, 4, 0)));
+    const EntityId rider =
+        scene.add(moving(box(point(0, 2, 0), vec(1, 1, 1), trait::rewindable), vec(0, 4, 0)));
+    Stage stage(scene, exact());
+    stage.run(64);
+    // Now the lift is at 5 m, where its rider was a quarter of a second ago.
+    const auto shot_at = [&](double y) {
+        return struck(stage->ray_at_lag(16 * tick_lag, point(-20, y, 0), vec(40, 0, 0)));
+    };
+    CHECK(struck(query_ray(stage->world(), point(-20, 5, 0), vec(40, 0, 0))) == lift);
+    CHECK(shot_at(5) == rider);
+    CHECK(shot_at(4) == lift);
+}
+
+TEST_CASE("a platform has a history only while a ray could tell that it has moved") {
+    Scene scene;
+    const EntityId door = scene.add(box(point(0, 1, 0), vec(1, 1, 1), trait::kinematic));
+    Stage stage(scene, exact());
+    stage.run(5);
+    CHECK(stage->counters().rewindable == 0);
+    stage.edit(door, edit::SetVelocity{vec(64, 0, 0)});
+    stage.run(4);
+    CHECK(stage->counters().rewindable == 1);
+    CHECK(seen_at(stage, 96) == 2.5);
+    CHECK(seen_at(stage, 20 * tick_lag) == 0);
+    stage.edit(door, edit::SetVelocity{});
+    stage.run(40);
+    CHECK(stage->counters().rewindable == 0);
+    CHECK(seen_at(stage, 32 * tick_lag) == 4);
 }
 
 TEST_CASE("past the limit a body has no history, and is hit where it is") {
