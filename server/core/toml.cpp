@@ -26,7 +26,8 @@
 // For each dotted key, the parser searches all tables that such keys have made, from the oldest. That is
 // quadratic in a scene's entries. This overload takes the place of its search, and starts from the newest.
 TOML_IMPL_NAMESPACE_START {
-    inline table** find(std::vector<table*>::iterator first, std::vector<table*>::iterator end, table* wanted) {
+    inline table** find(std::vector<table*>::iterator first, std::vector<table*>::iterator end,
+                        table * wanted) {
         const auto found = std::find(std::reverse_iterator(end), std::reverse_iterator(first), wanted);
         return found.base() != first ? &*found : nullptr;
     }

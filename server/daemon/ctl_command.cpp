@@ -29,9 +29,10 @@ std::string socket_of(const CtlCommand& command, const Settings& settings) {
 Result<> watch(const std::string& socket, std::span<const std::string> words, uint32_t timeout_seconds) {
     constexpr std::string_view clear_screen = "\x1b[H\x1b[J";
     for (;; sleep(1)) {
-        const Result<> shown = then(ask_daemon(socket, words, false, timeout_seconds), [&](const std::string& text) {
-            return print_raw(fmt::format("{}{}", clear_screen, printable_document(text)));
-        });
+        const Result<> shown =
+            then(ask_daemon(socket, words, false, timeout_seconds), [&](const std::string& text) {
+                return print_raw(fmt::format("{}{}", clear_screen, printable_document(text)));
+            });
         if (!shown) {
             return shown;
         }

@@ -105,7 +105,9 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
         wander->enrol(**world, wanderer.id, wanderer.speed);
     }
     set_values(**world, scene.values);
-    auto tiers = settings.tiers.enabled ? Tiers::create(**world, settings.tiers, scene.anchors) : nullptr;
+    auto tiers = settings.tiers.enabled
+                     ? Tiers::create(**world, settings.tiers, settings.physics, *wander, scene.anchors)
+                     : nullptr;
     if (!tiers) {
         return std::unexpected(tiers.error());
     }
@@ -281,8 +283,8 @@ SimulationCounters Simulation::counters() const {
             tiers_ ? tiers_->refused_changes() : 0,
             backend().running,
             backend().gpu,
-            rewind_.history().size(),
-            rewind_.history().refused(),
+            rewind_.size(),
+            rewind_.refused(),
             timers_.size(),
             timers_.refused(),
             tables_.size(),

@@ -65,7 +65,7 @@ void Simulation::save(Section section, Bytes& bytes) const {
     case Section::events:
         return events_.save(out);
     case Section::rewind:
-        return rewind_.history().save(out);
+        return rewind_.save(out);
     case Section::tiers:
         return tiers_ ? tiers_->save(out) : void();
     case Section::timers:
@@ -116,7 +116,8 @@ void Simulation::restore(Section section, ByteReader& in) {
     case Section::tables:
         return tables_.restore(in);
     case Section::pages:
-        return pages_.restore(in);
+        pages_.restore(in);
+        return seal_tiles();
     case Section::starts:
         return starts_.restore(in);
     case Section::scene:
