@@ -278,8 +278,8 @@ void Server::tick_in_lockstep() {
         carry_out(tick, effect, bytes);
     });
     parts.flush();
-    const Effects& waiting = lockstep.shared_effects();
-    note_hold(waiting.is_full() ? Hold::reliable_messages : Hold::none, waiting);
+    const Effects& unsent = lockstep.shared_effects();
+    note_hold(unsent.is_full() ? Hold::reliable_messages : Hold::none, unsent);
     counters.last_send_ended_ns = stopwatch_ns();
     counters.last_send_ns = counters.last_send_ended_ns - counters.last_send_began_ns;
 }

@@ -72,10 +72,10 @@ std::vector<FixtureChange> read_fixture_changes(ByteReader& in) {
 
 template <class Record>
 void replace_records(std::vector<Record>& records, std::span<const EntityId> stale,
-                     const std::vector<Record>& fresh) {
+                     const std::vector<Record>& fresh, auto sort_key) {
     std::erase_if(records, [&](const Record& each) { return std::ranges::binary_search(stale, each.id); });
     records.insert(records.end(), fresh.begin(), fresh.end());
-    std::ranges::stable_sort(records, {}, &Record::id);
+    std::ranges::sort(records, {}, sort_key);
 }
 
 } // namespace
@@ -169,8 +169,9 @@ void SceneLedger::take(const SceneEdit& edit, Tick tick) {
     pending_.insert(pending_.end(), edit.changes.begin(), edit.changes.end());
     std::ranges::transform(edit.records, std::back_inserter(stale), &FixtureRecord::id);
     std::ranges::sort(stale);
-    replace_records(records_, stale, edit.records);
-    replace_records(values_, stale, edit.values);
+    replace_records(records_, stale, edit.records, &FixtureRecord::id);
+    replace_records(values_, stale, edit.values,
+                    [](const ValueRecord& value) { return std::pair(value.id, value.column); });
     is_known_ = true;
     edit_tick_ = tick;
     hash_records();

@@ -11,6 +11,17 @@
 namespace lpl {
 namespace {
 
+bool has_statics(const Parcel& parcel) {
+    return std::ranges::any_of(parcel.rows, [](const Rows& rows) {
+        for (uint32_t row = 0; row < rows.size(); ++row) {
+            if ((EntityView{&rows.chunk(), row}[column::traits] & trait::fixed) != 0) {
+                return true;
+            }
+        }
+        return false;
+    });
+}
+
 class Salvage {
 public:
     Salvage(Store& store, Simulation& simulation, const Rules& rules, const StoreLog& log)
@@ -32,17 +43,17 @@ public:
 
 private:
     Result<> read_chunks(const Checkpoint& checkpoint) {
-        return then(list_holding(store_, RecordKind::chunk, checkpoint.full_tick, checkpoint.tick),
-                    [&](std::vector<Listed> pieces) {
-                        std::ranges::stable_sort(pieces, std::greater{},
-                                                 [](const Listed& piece) { return piece.id.tick; });
-                        for (const Listed& piece : pieces) {
-                            if (const Result<> read = read_chunk(piece.id); !read) {
-                                log_.warning(
-                                    fmt::format("{}; its entities are given up", read.error().message));
-                            }
-                        }
-                    });
+        return then(
+            list_holding(store_, RecordKind::chunk, checkpoint.full_tick, checkpoint.tick),
+            [&](std::vector<Listed> pieces) {
+                std::ranges::sort(pieces, std::greater{},
+                                  [](const Listed& piece) { return std::pair(piece.id.tick, piece.id.key); });
+                for (const Listed& piece : pieces) {
+                    if (const Result<> read = read_chunk(piece.id); !read) {
+                        log_.warning(fmt::format("{}; its entities are given up", read.error().message));
+                    }
+                }
+            });
     }
 
     // Where the checkpoint's own record is lost, pieces of earlier ones may repeat an entity.
@@ -146,8 +157,8 @@ private:
                     const Page page{{static_cast<int32_t>(id.key >> 32), static_cast<int32_t>(id.key)},
                                     id.tick};
                     if (const auto parcel = read_page(store_, page, simulation_.row_terms())) {
-                        pages.note_out(page, (*parcel)->size(),
-                                       (*parcel)->hash(simulation_.world().schema()));
+                        pages.note_out(page, (*parcel)->size(), (*parcel)->hash(simulation_.world().schema()),
+                                       !has_statics(**parcel));
                     } else {
                         log_.warning(fmt::format("{}; its entities are given up", parcel.error().message));
                     }

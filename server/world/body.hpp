@@ -28,7 +28,7 @@ struct BodyDef {
     int32_t health = 100;
     PackedQuat rotation;
     /// As PhysicsSettings::damping, or 0 for that.
-    Fixed32 damping;
+    Fixed32 damping{};
     /// From 0, which makes it `trait::weightless`, to limits::max_gravity_scale.
     Fixed32 gravity_scale = 1_fx;
 

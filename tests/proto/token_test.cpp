@@ -144,11 +144,11 @@ TEST_CASE("the longest token keeps its last address and its user data") {
 TEST_CASE("it takes the key, and this token's nonce, to admit a spectator") {
     REQUIRE(sodium_init() >= 0);
     Layout layout;
-    const auto grant = [](const Bytes& key, const Bytes& nonce) {
+    const auto grant = [](const Bytes& secret, const Bytes& nonce) {
         constexpr char purpose[] = "lplserverd spectator";
         const Bytes message = Bytes(purpose, std::end(purpose)) + nonce;
         Bytes proof(32);
-        crypto_auth_hmacsha256(proof.data(), message.data(), message.size(), key.data());
+        crypto_auth_hmacsha256(proof.data(), message.data(), message.size(), secret.data());
         return proof;
     };
     const auto is_spectator = [&] {

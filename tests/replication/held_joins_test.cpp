@@ -1,4 +1,5 @@
 #include "replication/server_rig.hpp"
+#include "session/sessions.hpp"
 #include "sim/timeline.hpp"
 
 #include <catch2/catch.hpp>

@@ -37,11 +37,11 @@ std::unique_ptr<Simulation> crowded_state(WorkerPool& pool) {
     auto simulation = covered_simulation(std::move(scene), pool);
     simulation->timers().start(0, {crate, 99, 4});
     simulation->tables().update(0, 1, Update::add, 2);
-    simulation->tables().settle();
+
     simulation->starts().start(0);
     Frame frame;
     frame.level_change =
-        LevelChange::to(LevelBuilder().build({.ground = -1}).value(), {{point(-9, 0, 0), 4_fx, 4_fx}});
+        LevelChange::to(LevelBuilder().build({.ground = -1_fx}).value(), {{point(-9, 0, 0), 4_fx, 4_fx}});
     frame.joins = {PlayerId{1}, PlayerId{2}, PlayerId{3}};
     frame.add_connection(PlayerId{1}, false, {});
     frame.add_connection(PlayerId{8}, true, {});

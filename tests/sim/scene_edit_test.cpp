@@ -102,7 +102,8 @@ TEST_CASE("edits of a paged-out tile wait for it, also through a restart") {
     const EntityId crate = first.add(box(point(1020, 0.5, 10)));
     Stage before(first, yard_settings());
     before.run(1);
-    const Page page = before->page_out(TierMap::tile_at(point(1000, 0, 10))).value();
+    Page page{};
+    before->page_out_scene(1, [&](const Page& left) { page = left; });
     REQUIRE(before->world().entity_count() == 0);
 
     Scene second;

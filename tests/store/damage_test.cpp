@@ -228,7 +228,7 @@ TEST_CASE("after any one zeroed block the world starts whole, or by the command 
     REQUIRE(world.start());
     world.hashes[0] = world.simulation->hash();
     world.run(crashed ? 170 : 130);
-    REQUIRE(crashed ? world.recorder->flush() : world.stop());
+    REQUIRE((crashed ? world.recorder->flush() : world.stop()));
     world.crash();
     const Tick last = world.hashes.rbegin()->first;
     const std::string sound = bytes_of(folder.path("w/world.db"));

@@ -344,7 +344,7 @@ TEST_CASE_METHOD(
     world.rules.schema = {"gold"};
     REQUIRE(error_of(world.start()) == "");
     Frame frame;
-    frame.level_change = LevelChange::to(LevelBuilder().build({.ground = metres(20)}).value());
+    frame.level_change = LevelChange::to(LevelBuilder().build({.ground = 20_fx}).value());
     world.step(frame);
 
     SECTION("fetched") {

@@ -29,7 +29,7 @@ inline Scene jumble(uint64_t seed, WideVec3 centre = {}) {
         body.layers = random.below(10) == 0 ? 2 : 1;
         body.collides_with = random.below(10) == 0 ? 1 : all_layers;
         body.damping = index % 23 == 0 ? 0.9_fx : 0_fx;
-        body.gravity_scale = index % 29 == 0 ? Fixed32{index * metres(1) / 32} : 1_fx;
+        body.gravity_scale = index % 29 == 0 ? Fixed32{static_cast<int32_t>(index * metres(1) / 32)} : 1_fx;
         if (kind == 29) {
             scene.add_wanderer(body, 3_fx, seed);
         } else {
