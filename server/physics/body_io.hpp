@@ -34,6 +34,26 @@ public:
         }
     }
 
+    /// Asks the memory for all that read() and write() touch.
+    [[gnu::always_inline]] void prefetch(uint32_t row) const {
+#pragma GCC unroll 3
+        for (size_t axis = 0; axis < 3; ++axis) {
+            __builtin_prefetch(position_[axis] + row);
+            __builtin_prefetch(velocity_[axis] + row);
+            __builtin_prefetch(half_size_[axis] + row);
+            __builtin_prefetch(next_position_[axis] + row, 1, 2);
+            __builtin_prefetch(next_velocity_[axis] + row, 1, 2);
+        }
+        __builtin_prefetch(traits_ + row);
+        __builtin_prefetch(drive_x_ + row);
+        __builtin_prefetch(drive_z_ + row);
+        __builtin_prefetch(mass_ + row);
+        __builtin_prefetch(motion_ + row);
+        __builtin_prefetch(next_motion_ + row, 1, 2);
+        __builtin_prefetch(layers_ + row);
+        __builtin_prefetch(ids_ + row);
+    }
+
     [[nodiscard, gnu::always_inline]] BodyState read(uint32_t row) const {
         BodyState body;
         body.position = chunk_->origin() + WideVec3{position_[0][row], position_[1][row], position_[2][row]};

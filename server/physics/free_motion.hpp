@@ -118,10 +118,11 @@ LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const Step
     return free;
 }
 
-/// Whether one tick's weight makes a body that was at rest fast enough to bounce, as long ticks and strong
-/// gravity do. It must not bounce on y then, or it would never come to rest.
+/// Whether one tick's weight makes a body that was not falling fast enough to bounce, as long ticks and
+/// strong gravity do. It must not bounce on y then, or it would never come to rest.
 LPL_HOST_DEVICE inline bool is_pressed_down(const BodyState& body, int32_t free_velocity_y) {
-    return body.velocity[axis_y] - free_velocity_y > bounce_speed && (body.motion & motion::supported) != 0;
+    return body.velocity[axis_y] - free_velocity_y > bounce_speed && free_velocity_y < 0 &&
+           (body.velocity[axis_y] >= 0 || (body.motion & motion::supported) != 0);
 }
 
 LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t motion_state,

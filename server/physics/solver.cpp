@@ -38,9 +38,17 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         near != nullptr || world_.resting().empty() ? no_index : RestingIndex::Search::skipped;
     uint32_t all_traits = 0;
     BodyColumns columns(*entities.front().chunk);
+    // The columns of a larger chunk do not fit in a core's own cache.
+    constexpr uint32_t most_cached_rows = 2048;
+    constexpr uint32_t rows_ahead = 3;
+    const bool prefetches =
+        near != nullptr && entities.front().chunk->end(Partition::active) > most_cached_rows;
     for (uint32_t index = 0; index < entities.size(); ++index) {
         const auto [chunk, row] = entities[index];
         columns.turn_to(*chunk);
+        if (prefetches && index + rows_ahead < entities.size()) {
+            columns.prefetch(entities[index + rows_ahead].row);
+        }
         const BodyState state = columns.read(row);
         const LevelStep step =
             slanted ? columns.level_step(row, state, params) : LevelStep{integrate(state, params), 0};

@@ -35,6 +35,10 @@ public:
                                          const QueryFilter& filter) const;
 
     [[nodiscard]] const RewindHistory& history() const { return history_; }
+    /// A sum over the entities that count.
+    [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts = [](EntityId) { return true; }) const {
+        return history_.hash(counts) + movers_.hash(counts);
+    }
     /// How many entities have a history, and how often one got no room for it.
     [[nodiscard]] uint32_t size() const { return history_.size() + unmarked_movers_; }
     [[nodiscard]] uint64_t refused() const { return history_.refused() + movers_.refused(); }

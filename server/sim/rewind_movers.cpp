@@ -1,6 +1,7 @@
 #include "sim/rewind_movers.hpp"
 
 #include "proto/input.h"
+#include "world/hash.hpp"
 
 #include <cstdlib>
 
@@ -189,6 +190,20 @@ void MoverHistory::restore(ByteReader& in, Tick tick) {
         }
     }
     tracks_.resize(in.ok() ? tracks_.size() : 0);
+}
+
+uint64_t MoverHistory::hash(FunctionRef<bool(EntityId)> counts) const {
+    uint64_t sum = 0;
+    for (const Track& track : tracks_) {
+        if (counts(track.id)) {
+            uint64_t hash = mix64(mix64(static_cast<uint64_t>(track.id)) + track.last_moved);
+            for (const Pose& pose : std::span(&poses_[track.ring], depth_)) {
+                hash = mix64(hash + hash_of_plain(pose));
+            }
+            sum += hash;
+        }
+    }
+    return sum;
 }
 
 const MoverHistory::Track* MoverHistory::find(EntityId id) const {

@@ -8,9 +8,6 @@ namespace lpl {
 /// The recent past of what one can ride or hide behind: kinematic bodies, and whatever hangs from one or from
 /// a rewindable entity. They need no trait. One has a history only from when it moves, turns or changes its
 /// size until it has rested for as long as a ray can be rewound, so a resting one costs a tick nothing.
-///
-/// The history is saved, but not hashed. It follows from the hashed states of the ticks that it spans, and a
-/// node of a mesh that takes over a platform lacks it for a moment.
 class MoverHistory {
 public:
     struct Pose {
@@ -44,6 +41,8 @@ public:
     [[nodiscard]] std::optional<Pose> pose_at(EntityId id, uint64_t time) const;
     /// Lists a box around all the poses of each.
     void list_trails(Scratch<Trail>& trails) const;
+
+    [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts) const;
 
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
     /// How often a body has moved while the history was full.

@@ -8,11 +8,6 @@
 namespace lpl {
 namespace {
 
-template <Plain T>
-uint64_t hash_of_plain(const T& value) {
-    return hash_text({reinterpret_cast<const char*>(&value), sizeof value});
-}
-
 bool is_addition(const FixtureChange& change) {
     return change.action == FixtureChange::Action::add;
 }

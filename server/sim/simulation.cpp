@@ -267,7 +267,7 @@ void Simulation::publish(const Frame& frame) {
 
 uint64_t Simulation::sections_hash() const {
     return world_->relations().hash() + pages_.hash() + offline_.hash() + events_.hash() + platforms_.hash() +
-           rewind_.history().hash() + timers_.hash() + tables_.hash() + (tiers_ ? tiers_->hash() : 0) +
+           rewind_.hash() + timers_.hash() + tables_.hash() + (tiers_ ? tiers_->hash() : 0) +
            world_->level().hash() + level_history_.hash() + scene_ledger_.hash() +
            mix64(players_.hash() + mix64(tick_)) + (is_of_version_1_ ? 0 : hash_since_version_2());
 }

@@ -99,9 +99,9 @@ uint64_t Simulation::hash_share() {
         [&](uint32_t slot) { ghosts.push_back(world_->registry()[slot].id); });
     const uint64_t own = world_->hash() - world_->copy_out(ghosts).hash(world_->schema()) + events_.hash() +
                          timers_.hash() - timers_.hash_of(EntityId::none) +
-                         rewind_.history().hash([&](EntityId id) { return !world_->is_ghost(id); });
+                         rewind_.hash([&](EntityId id) { return !world_->is_ghost(id); });
     const uint64_t common = sections_hash() - world_->relations().hash() - events_.hash() - timers_.hash() +
-                            timers_.hash_of(EntityId::none) - rewind_.history().hash();
+                            timers_.hash_of(EntityId::none) - rewind_.hash();
     return own + (leads() ? common : 0);
 }
 

@@ -241,7 +241,7 @@ TEST_CASE("a recording is cut, compared and played to a spectator") {
         run(lplserverd({"replay", "diff", home.path("world"), home.path("other"), "--json"}));
     CHECK(parted.status == 1);
     CHECK((field(parted.out, "tick") == "1" && field(parted.out, "entity") == "1" &&
-           field(parted.out, "field") == "position.y"));
+           field(parted.out, "field") == "velocity.y"));
     CHECK_THAT(run(lplserverd({"replay", "verify", file, "--to", "201"})).err,
                Contains("has the ticks 10 to 200, not 10 to 201"));
     CHECK_THAT(run(lplserverd({"replay", "info", home.write("text", "hello")})).err,

@@ -2,6 +2,8 @@ set(LPL_TEST_PLUGINS ${CMAKE_CURRENT_BINARY_DIR}/plugins CACHE INTERNAL "Where t
 lpl_add_plugin(probe SOURCES probe.c FOLDER ${LPL_TEST_PLUGINS})
 lpl_add_plugin(faulty SOURCES faulty.c FOLDER ${LPL_TEST_PLUGINS}/flawed)
 lpl_add_plugin(ledger SOURCES ledger.c FOLDER ${LPL_TEST_PLUGINS})
+# So that it shows in each backtrace.
+target_compile_options(plugin_faulty PRIVATE -fno-optimize-sibling-calls)
 add_dependencies(plugin_probe plugin_ledger)
 foreach(flaw no_entry newer_abi no_head unresolved)
     lpl_add_plugin(${flaw} SOURCES flawed.c FOLDER ${LPL_TEST_PLUGINS}/flawed)

@@ -56,6 +56,8 @@ TEST_CASE("a scene file reaches every property of a body") {
         sleepless = true
         rewindable = true
         always_visible = true
+        damping = 0.5
+        gravity_scale = 2
         weightless = true)"));
     const BodyDef& body = scene.bodies.at(0).body;
     CHECK(body.position == point(1, 2.5, -15000000.25));

@@ -344,12 +344,13 @@ TEST_CASE("what leaves with a tile, and what stays") {
     };
     const EntityId parent = add(0);
     const EntityId child = add(3);
-    const std::array leaving = {parent, child, add(6, trait::fixed), add(9, trait::rewindable)};
+    const std::array leaving = {parent, child, add(9, trait::rewindable)};
     const EntityId named = add(12);
     const EntityId timed = add(15);
     const EntityId pole = add(18);
     const EntityId flag = add(21);
-    const std::array staying = {named,
+    const std::array staying = {add(6, trait::fixed),
+                                named,
                                 timed,
                                 pole,
                                 flag,
@@ -393,9 +394,9 @@ TEST_CASE("an avatar that lands in a tile which is paged out waits there for it"
     Scene scene;
     scene.add(box(point(1100, 5, 60), vec(4, 1, 4), trait::fixed));
     Stage stage(scene, paged_settings());
-    stage.frame.page_outs = {far_tile};
     stage.run(1);
-    const Page page = stage->pages().moves().out.at(0);
+    Page page{};
+    stage->page_out_scene(1, [&](const Page& left) { page = left; });
     const EntityId avatar = stage.join(PlayerId{1}, point(1100, 6.5, 60));
     stage.run(60);
     CHECK(stage.at(avatar, axis_y) == Approx(6.5));

@@ -46,8 +46,11 @@ struct DrawnRecords {
 
     Record draw() {
         const uint64_t tick = ++drawn;
-        const RecordId id{kinds[random.below(3)], tick,
-                          random.below(2) == 0 ? tick : random.next() | 1ULL << 63};
+        const RecordKind kind = kinds[random.below(3)];
+        // The key of a journal's record is its first tick.
+        const RecordId id{kind, tick,
+                          kind == RecordKind::journal || random.below(2) == 0 ? tick
+                                                                              : random.next() | 1ULL << 63};
         Bytes content(random.below(40) == 0 ? random.below(12'000) : random.below(100));
         std::ranges::generate(content, [&] { return static_cast<uint8_t>(random.next()); });
         const Record record = random.below(10) == 0 ? Record{id} : seal(id, content);

@@ -374,7 +374,7 @@ TEST_CASE(
     CHECK(verified->gaps != 0);
     const auto store = open_to_read(folder.path("w")).value();
     const Result<> exported = create_store(folder.path("cut"), [&](Store& to) {
-        return export_ticks(*store, read_extent(*store).value(), 100, 290, to);
+        return export_ticks(*store, read_extent(*store).value(), 100, lost.key, to);
     });
     CHECK_THAT(error_of(exported), Contains("the journal has a gap"));
     CHECK(!std::filesystem::exists(folder.path("cut")));

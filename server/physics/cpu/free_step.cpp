@@ -105,8 +105,9 @@ HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int
         const Ints bounce = hn::ShiftRight<trait::material_bits>(approach) * restitution +
                             hn::ShiftRight<trait::material_bits>(
                                 (approach & splat((1 << trait::material_bits) - 1)) * restitution);
-        const Mask pressed = hn::AndNot(none_of(load(columns.motion + row), motion::supported),
-                                        load(velocity[axis_y] + row) - vy > splat(bounce_speed));
+        const Mask was_falling = hn::And(load(velocity[axis_y] + row) < zero,
+                                         none_of(load(columns.motion + row), motion::supported));
+        const Mask pressed = hn::AndNot(was_falling, load(velocity[axis_y] + row) - vy > splat(bounce_speed));
         vy = hn::IfThenElse(hn::And(grounded, approach > zero),
                             hn::IfThenElseZero(hn::AndNot(pressed, approach > splat(bounce_speed)), bounce),
                             vy);
