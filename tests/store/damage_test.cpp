@@ -273,10 +273,10 @@ TEST_CASE("a backup has one checkpoint, and any one damaged record of that costs
     const ScratchFolder folder;
     KeptWorld world(folder.path("w"));
     world.storage.page_after_seconds = 1;
-    world.storage.prefetch_m = 0;
+    world.scene.add(box(point(9000, 0.5, 9000)));
     world.notes_hashes = false;
     REQUIRE(world.start());
-    world.run(150);
+    world.run(210);
     const auto count_entities = [&] {
         return world.simulation->world().entity_count() + world.simulation->pages().entity_count();
     };
@@ -285,7 +285,7 @@ TEST_CASE("a backup has one checkpoint, and any one damaged record of that costs
     REQUIRE(world.stop());
     REQUIRE(create_store(folder.path("backup"), [&](Store& to) {
         const auto from = world.open();
-        return export_ticks(*from, read_extent(*from).value(), 150, 150, to);
+        return export_ticks(*from, read_extent(*from).value(), 210, 210, to);
     }));
     const std::string sound = bytes_of(folder.path("backup"));
     put_world(folder, sound);
@@ -300,7 +300,7 @@ TEST_CASE("a backup has one checkpoint, and any one damaged record of that costs
         CHECK_THAT(error_of(world.start()), Contains("lplserverd serve --accept-loss"));
         world.storage.accept_loss = true;
         REQUIRE(error_of(world.start()) == "");
-        CHECK(world.tick() == 150);
+        CHECK(world.tick() == 210);
         CHECK((id.kind == RecordKind::chunk ? count_entities() < entities && count_entities() > entities / 2
                                             : count_entities() == entities));
         CHECK(open_to_read(folder.path("w/original-1")).value()->read(id).value().size() == bytes);
