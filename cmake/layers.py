@@ -1,5 +1,10 @@
-"""Checks that each folder includes only what its row in docs/architecture.md names, and what those use."""
+"""Checks which code may use which.
 
+Each folder includes only what its row in docs/architecture.md names, and what those use. In the C code that studios
+read and copy, no two files may depend on each other, directly or through others.
+"""
+
+import graphlib
 import pathlib
 import re
 import sys
@@ -11,6 +16,13 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 SOURCES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
 SEARCHED = [ROOT, ROOT / "server", ROOT / "server/plugins", ROOT / "sdk/include"]
 PUBLIC_HEADERS = "sdk/include/"
+ACYCLIC_FOLDERS = ["sdk/src", "server/plugins/arena"]
+COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL)
+# A function or variable that other files can use. clang-format starts only those of file scope in the first column.
+DEFINITION = re.compile(r"^(?!static|typedef|extern)\w[\w *]*[ *](\w+)(?:\([^;{]*\{|(?: =|;|\[))", re.MULTILINE)
+# Declaring a name is no use of it.
+DECLARATION = re.compile(r"^(?:extern [^;{]*|\w[^;{}]*\));", re.MULTILINE)
+NAME = re.compile(r"(?<![\w.])(?<!->)\w+")
 
 
 def read_uses() -> dict[str, set[str]]:
@@ -23,6 +35,11 @@ def read_uses() -> dict[str, set[str]]:
         for name in filter(None, map(str.strip, cell.split(","))):
             if name == "all":
                 uses[folder] |= set(by_name.values())
+            elif name.endswith(".hpp`"):
+                # One header of another folder, which gives no right to what that folder uses.
+                header = "server/" + name.strip("`")
+                uses[folder].add(header)
+                uses[header] = set()
             else:
                 uses[folder].add(PUBLIC_HEADERS if name.endswith("headers") else by_name[name])
     return uses
@@ -44,6 +61,40 @@ def faults_of(source: pathlib.Path, allowed: set[str]) -> list[str]:
     return faults
 
 
+def file_dependencies(folder: pathlib.Path) -> dict[str, dict[str, str]]:
+    """By file, the files that it depends on, each with a reason. A C source and its header count as one file.
+
+    Includes alone would miss a cycle of calls through a shared header, so the use of a name counts too.
+    """
+    texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.[ch]"))}
+    code = {path: COMMENT_OR_LITERAL.sub(" ", text) for path, text in texts.items()}
+    definers = {name: path.stem for path in code if path.suffix == ".c" for name in DEFINITION.findall(code[path])}
+    dependencies: dict[str, dict[str, str]] = {path.stem: {} for path in texts}
+    for path, text in texts.items():
+        found = dependencies[path.stem]
+        for name in INCLUDE.findall(text):
+            if folder / name in texts:
+                found.setdefault((folder / name).stem, f"includes {name}")
+        for name in NAME.findall(DECLARATION.sub("", code[path])):
+            if name in definers:
+                found.setdefault(definers[name], f"uses {name} of {definers[name]}.c")
+        found.pop(path.stem, None)
+    return dependencies
+
+
+def cycles_in(folder: str) -> list[str]:
+    """Describes one cycle between the folder's files, if there is any."""
+    dependencies = file_dependencies(ROOT / folder)
+    try:
+        graphlib.TopologicalSorter(dependencies).prepare()
+    except graphlib.CycleError as error:
+        # The sorter lists each file before the one that depends on it.
+        cycle = error.args[1][::-1]
+        steps = "; ".join(f"{user} {dependencies[user][used]}" for user, used in zip(cycle, cycle[1:]))
+        return [f"{folder} has a cycle between files: {steps}"]
+    return []
+
+
 def main() -> int:
     uses = read_uses()
     folders = [f"server/{path.name}/" for path in (ROOT / "server").iterdir() if path.is_dir()]
@@ -53,6 +104,8 @@ def main() -> int:
         for source in sorted((ROOT / folder).rglob("*")):
             if source.suffix in SOURCES:
                 faults += faults_of(source, allowed)
+    for folder in ACYCLIC_FOLDERS:
+        faults += cycles_in(folder)
     for fault in faults:
         print(f"{fault} (see {PAGE.relative_to(ROOT)})", file=sys.stderr)
     return 1 if faults else 0

@@ -3,6 +3,7 @@
 #include "lpl/level.h"
 #include "lpl/token.h"
 #include "movement.h"
+#include "predictor.h"
 #include "sized.h"
 #include "traffic.h"
 
@@ -358,7 +359,7 @@ lpl_result lpl_client_send_input(lpl_client* client, const lpl_input* input) {
         return LPL_ERROR_STATE;
     }
     const uint32_t ticks =
-        lpl_client_is_spectator(client)
+        client->replicas.spectator
             ? 0
             : lpl_inputs_add(&client->inputs, &whole, &client->clock, client->connection.server_tick);
     if (ticks != 0) {

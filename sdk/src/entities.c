@@ -1,4 +1,5 @@
 #include "lpl/fields.h"
+#include "predictor.h"
 #include "proto/packed_rotation.h"
 #include "sized.h"
 #include "state.h"

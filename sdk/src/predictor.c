@@ -1,5 +1,6 @@
+#include "predictor.h"
+
 #include "movement.h"
-#include "state.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,11 +1,19 @@
-/* The client, as the files of the library share it. */
+/* The client, as the files of the library share it. Those files form layers, and each uses only lower ones:
+ *
+ *   client.c, entities.c, events.c, level_access.c   the public functions
+ *   traffic.c                                        data packets
+ *   predictor.c, then movement.c                     prediction
+ *   this header
+ *   the parts that it includes, which know nothing of the client as a whole
+ */
 #ifndef LPL_SDK_STATE_H
 #define LPL_SDK_STATE_H
 
 #include "downloads.h"
 #include "inputs.h"
-#include "predictor.h"
+#include "lpl/prediction.h"
 #include "proto/channel.h"
+#include "proto/control.h"
 #include "proto/handshake.h"
 #include "proto/meter.h"
 #include "reconnect.h"
@@ -62,6 +70,25 @@ typedef struct lpl_connection {
     uint64_t measured_received_bytes;
     uint64_t measured_sent_bytes;
 } lpl_connection;
+
+/* What predictor.c keeps between updates. */
+typedef struct lpl_predictor {
+    /* The ids that the game has marked. */
+    uint64_t marks[LPL_MAX_PREDICTED_HANDLES];
+    uint32_t mark_count;
+
+    /* `body_count` bodies for each place in the ring of inputs. It is 0 while there is no avatar. */
+    lpl_body* ring;
+    uint32_t body_count;
+    uint64_t snapshot_sequence; /* of the header that was last reconciled */
+    /* The ring holds the ticks from the first, which is a snapshot's, to the second. */
+    uint64_t known_tick;
+    uint64_t predicted_tick;
+    /* The avatar is being interpolated until the level around it has come. */
+    bool awaits_level;
+    /* From where each body now is to where it would have been shown without corrections, in metres. */
+    double errors[LPL_MAX_PREDICTED][3];
+} lpl_predictor;
 
 struct lpl_client {
     lpl_client_def def;

@@ -1,5 +1,7 @@
 #include "traffic.h"
 
+#include "predictor.h"
+
 #include <math.h>
 #include <sodium.h>
 #include <string.h>
@@ -58,7 +60,7 @@ static size_t write_standing_sections(lpl_client* client, uint8_t* payload) {
     if (link->path_response_due) {
         bytes += lpl_path_write(payload + bytes, LPL_SECTION_PATH_RESPONSE, link->path_secret);
     }
-    if (lpl_client_is_spectator(client)) {
+    if (client->replicas.spectator) {
         bytes += lpl_camera_write(payload + bytes, client->camera_q16);
     }
     if (client->predictor.mark_count != 0) {

@@ -1,25 +1,15 @@
-#include "arena.h"
+/* The sample game: teams that fight each other and a crowd of NPCs. docs/arena.md has its rules.
+ *
+ * This file is the entry point: it sets up each part and routes the host's events to them. A part uses game.h
+ * and the parts whose headers it includes, and no two parts use each other. */
+#include "bot.h"
+#include "combat.h"
+#include "fighters.h"
+#include "npcs.h"
+#include "pickups.h"
+#include "talk.h"
 
 #include <stdlib.h>
-
-const lpl_host* host;
-
-lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char* name, lpl_type type,
-                     lpl_visibility visibility, int64_t initial) {
-    const lpl_field_def def = {
-        .size = sizeof def, .name = name, .type = type, .visibility = visibility, .initial = initial};
-    return host->add_field(self, component, &def);
-}
-
-int64_t value_of(lpl_actor me, uint64_t entity, lpl_field_id field) {
-    int64_t value;
-    host->get(me, entity, field, &value);
-    return value;
-}
-
-uint32_t ticks_in(const arena* game, uint32_t milliseconds) {
-    return (uint32_t)(((uint64_t)milliseconds * game->tick_rate + 999) / 1000);
-}
 
 static void on_start(void* user, lpl_actor me) {
     pickups_on_start(user, me);

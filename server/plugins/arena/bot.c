@@ -1,5 +1,4 @@
-/* How `lplserverd bots` plays. It runs on the client, outside the simulation, so it may use floats. */
-#include "arena.h"
+#include "bot.h"
 
 enum { FIGHTER_RANGE_M = 30, NPC_RANGE_M = 10, ROCKET_MIN_M = 6, STRAYED_M = 15, SIGHT_M = 1000 };
 /* It knows no paths, so it strolls for one spell in three, which takes it around what is in its way. */

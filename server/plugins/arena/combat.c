@@ -1,5 +1,4 @@
-/* The two weapons: a rifle that hits at once, as its shooter saw the world, and rockets that fly. */
-#include "arena.h"
+#include "combat.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,14 +1,13 @@
-/* Players' avatars: their teams, their deaths and their return. */
-#include "arena.h"
+#include "fighters.h"
+
+#include "npcs.h"
+#include "spots.h"
+#include "talk.h"
 
 enum { SPOT_TRIES = 16, ALERT_PERIOD_MS = 250 };
 /* As far as a shot can be rewound: it could otherwise hit the fighter where the ghost was. */
 enum { SAFE_MS = 500 };
 enum { FIGHTER_MEETS = LAYERS_SOLID | LAYER_ROCKET | LAYER_PICKUP };
-
-bool is_fighting(const arena* game, lpl_actor me, uint64_t entity) {
-    return host->has(me, entity, game->fighter.component) && value_of(me, entity, game->health) > 0;
-}
 
 static void place(const arena* game, lpl_actor me, uint64_t avatar) {
     const lpl_vec half_size = lpl_avatar_def_default().half_size;
@@ -46,7 +45,7 @@ void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const 
         host->set_layers(me, player->avatar, LAYER_FIGHTER, FIGHTER_MEETS);
         place(game, me, player->avatar);
     }
-    talk_christen(game, me, player, grant);
+    talk_assign_name(game, me, player, grant);
 }
 
 void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player) {

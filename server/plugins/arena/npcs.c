@@ -1,5 +1,6 @@
-/* NPCs patrol a square around their home, and chase a fighter who comes near. */
-#include "arena.h"
+#include "npcs.h"
+
+#include "spots.h"
 
 enum { NPC_HEALTH = 50, BITE_DAMAGE = 10, ALERTED_AT_ONCE = 3 };
 /* At four commands each, they fit the lowest world.max_commands. */

@@ -1,5 +1,6 @@
-/* Boxes of health and of rockets, which come back a while after they are taken. */
-#include "arena.h"
+#include "pickups.h"
+
+#include "spots.h"
 
 enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 16, SECOND_LOOKS = 16 };
 

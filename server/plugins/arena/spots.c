@@ -1,5 +1,4 @@
-/* Where fighters, NPCs and pickups appear, on a level of which the game knows nothing. */
-#include "arena.h"
+#include "spots.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,4 @@
-/* All that is text: names, chat, news and the scoreboard. */
-#include "arena.h"
+#include "talk.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -68,7 +67,7 @@ uint32_t talk_admit(void* user, const lpl_grant* grant) {
     return 0;
 }
 
-void talk_christen(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
+void talk_assign_name(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
     name given = name_in(grant->user_data);
     if (given.text[0] == 0) {
         (void)snprintf(given.text, sizeof given.text, "guest.%u", (unsigned)(player->id % 100000));

@@ -1,6 +1,7 @@
-/* The sample game: teams that fight each other and a crowd of NPCs. docs/arena.md has its rules. */
-#ifndef ARENA_H
-#define ARENA_H
+/* What all parts of the game share: its constants, settings and handles, and short forms of the host's calls.
+ */
+#ifndef ARENA_GAME_H
+#define ARENA_GAME_H
 
 #include "lpl/plugin.h"
 
@@ -77,50 +78,14 @@ typedef struct arena {
 
 extern const lpl_host* host;
 
-/* arena.c */
+/* Adds a field to a component. */
 lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char* name, lpl_type type,
                      lpl_visibility visibility, int64_t initial);
 /* 0 if the entity is gone, or lacks the field. */
 int64_t value_of(lpl_actor me, uint64_t entity, lpl_field_id field);
 /* At least 1. */
 uint32_t ticks_in(const arena* game, uint32_t milliseconds);
-
-/* Picks a spot on a floor for a box of this size, by the actor's `draw`. False if there is no floor there, or
- * it is taken. */
-bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre);
-
-void fighters_setup(arena* game, lpl_instance* self);
-void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
-/* Shows a player what their headset says. */
-void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player);
-void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity);
 /* Whether the entity is a fighter who is up. */
 bool is_fighting(const arena* game, lpl_actor me, uint64_t entity);
-
-void npcs_setup(arena* game, lpl_instance* self);
-void npcs_on_tick(void* user, lpl_actor me);
-void npcs_on_fall(const arena* game, lpl_actor me, uint64_t entity);
-/* Sets the NPCs near a fighter on to them. */
-void npcs_alert(const arena* game, lpl_actor fighter);
-
-void combat_setup(arena* game, lpl_instance* self);
-void combat_on_input(void* user, lpl_actor me, const lpl_player* player, uint32_t pressed);
-void combat_on_contact(void* user, lpl_actor me, const lpl_touch* touch);
-
-void pickups_setup(arena* game, lpl_instance* self);
-void pickups_on_start(const arena* game, lpl_actor me);
-void pickups_on_trigger(void* user, lpl_actor me, const lpl_touch* touch);
-
-void talk_setup(arena* game, lpl_instance* self);
-void talk_on_start(const arena* game, lpl_actor me);
-uint32_t talk_admit(void* user, const lpl_grant* grant);
-void talk_on_connect(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
-void talk_on_leave(void* user, lpl_actor me, const lpl_player* player);
-void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl_message* sent);
-/* Gives a new fighter the name in the token. */
-void talk_christen(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
-void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim);
-
-void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot);
 
 #endif
