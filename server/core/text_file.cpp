@@ -1,44 +1,15 @@
 #include "core/text_file.hpp"
 
+#include "text/unicode.hpp"
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <iconv.h>
 #include <memory>
 
 namespace lpl {
 namespace {
-
-const char* guess_encoding(std::string_view bytes) {
-    // Without a mark, UTF-16 still shows in the zero half of its first character, which is ASCII in
-    // every format that we read.
-    const bool two = bytes.size() >= 2;
-    if (bytes.starts_with("\xff\xfe") || (two && bytes[0] != '\0' && bytes[1] == '\0')) {
-        return "UTF-16LE";
-    }
-    if (bytes.starts_with("\xfe\xff") || (two && bytes[0] == '\0' && bytes[1] != '\0')) {
-        return "UTF-16BE";
-    }
-    return "UTF-8";
-}
-
-/// Leaves in `out` what came before the first invalid sequence, so that the caller can name its line.
-bool convert_to_utf8(std::string bytes, const char* encoding, std::string& out) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<intptr_t>(converter) == -1) {
-        return false;
-    }
-    out.resize(bytes.size() * 2);
-    char* from = bytes.data();
-    char* to = out.data();
-    size_t from_left = bytes.size();
-    size_t to_left = out.size();
-    iconv(converter, &from, &from_left, &to, &to_left);
-    iconv_close(converter);
-    out.resize(out.size() - to_left);
-    return from_left == 0;
-}
 
 std::string with_lf_line_ends(std::string_view text) {
     std::string out;
@@ -75,23 +46,16 @@ Result<std::string> read_file(const std::string& path, size_t max_bytes) {
 }
 
 Result<std::string> decode_text(std::string_view bytes, std::string_view name) {
-    const char* encoding = guess_encoding(bytes);
-    std::string converted;
-    const bool valid = convert_to_utf8(std::string(bytes), encoding, converted);
-    std::string text = with_lf_line_ends(converted);
-    if (text.contains('\0')) {
+    std::string storage;
+    const std::optional<std::string_view> utf8 = as_utf8(bytes, storage);
+    if (!utf8) {
         return fail("{}: this is not UTF-8 or UTF-16 text", name);
     }
-    if (!valid) {
-        return fail("{}:{}: this line is not valid {} (save the file as UTF-8)", name,
-                    std::ranges::count(text, '\n') + 1, encoding);
+    std::string text = with_lf_line_ends(*utf8);
+    if (const std::optional<size_t> invalid = find_invalid_utf8(text)) {
+        return fail("{}:{}: this line is not valid UTF-8 (save the file as UTF-8)", name,
+                    std::ranges::count(std::string_view(text).substr(0, *invalid), '\n') + 1);
     }
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    size_t start = 0;
-    while (std::string_view(text).substr(start).starts_with(byte_order_mark)) {
-        start += byte_order_mark.size();
-    }
-    text.erase(0, start);
     return text;
 }
 

@@ -11,8 +11,8 @@ namespace lpl {
 /// The bytes of a file, or of a pipe such as /dev/stdin. Anything longer than `max_bytes` is refused.
 [[nodiscard]] Result<std::string> read_file(const std::string& path, size_t max_bytes);
 
-/// Turns what an editor saved into UTF-8 with LF line ends and no byte-order mark. It reads UTF-8 and
-/// UTF-16 of either byte order. Errors start with `name` and never quote the text, which may be a secret.
+/// as_utf8() for formats that must be valid Unicode throughout, with line ends turned into LF. Errors start
+/// with `name` and never quote the text, which may be a secret.
 [[nodiscard]] Result<std::string> decode_text(std::string_view bytes, std::string_view name);
 
 /// read_file(), then decode_text().

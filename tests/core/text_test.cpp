@@ -37,7 +37,23 @@ TEST_CASE("text reads the same however an editor saved it") {
 TEST_CASE("text in another encoding is refused, with the line") {
     CHECK(decode_text("a\r\n# caf\xe9\n", "f").error().message ==
           "f:2: this line is not valid UTF-8 (save the file as UTF-8)");
-    CHECK(decode_text("\xff\xfe\0\0a\0\0\0"s, "f").error().message == "f: this is not UTF-8 or UTF-16 text");
+    CHECK(decode_text("a\n\xc3", "f").error().message.starts_with("f:2: "));
+}
+
+TEST_CASE("binary data is not taken for text") {
+    const std::string bytes = GENERATE("PK\3\4\0\0"s, "\0"s, "\xff\xfex\0\0\0y\0"s, "\xff\xfex\0\0\xdcy\0"s);
+    CHECK(decode_text(bytes, "f").error().message == "f: this is not UTF-8 or UTF-16 text");
+}
+
+TEST_CASE("the shortest files, repeated marks and surrogate pairs are read") {
+    for (const std::string& empty : {""s, "\xff\xfe"s, "\xfe\xff"s, "\xef\xbb\xbf"s}) {
+        CHECK(decode_text(empty, "f").value().empty());
+    }
+    for (const std::string& letter : {"x"s, "x\0"s, "\xff\xfex\0"s, "\xff\xfe\xff\xfex\0"s,
+                                      "\xef\xbb\xbf\xef\xbb\xbfx"s, "\xff\xfe\0\0x\0\0\0"s}) {
+        CHECK(decode_text(letter, "f").value() == "x");
+    }
+    CHECK(decode_text("\0x\0y\xd8\x3d\xde\0"s, "f").value() == "xy\xf0\x9f\x98\x80");
 }
 
 TEST_CASE("a file is read up to a limit, and a failure names the path and the cause") {

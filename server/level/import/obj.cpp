@@ -4,8 +4,8 @@
 #include "level/import/obj.hpp"
 
 #include "core/spelling.hpp"
-#include "core/text_file.hpp"
 #include "level/import/polygon.hpp"
+#include "text/unicode.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -266,24 +266,20 @@ private:
 } // namespace
 
 Result<> read_obj(std::string_view bytes, std::string_view name, ModelSink& sink) {
-    // Only UTF-16 is decoded, since names and comments come in any code page.
-    const Result<std::string> decoded = bytes.contains('\0') ? decode_text(bytes, name) : std::string();
-    if (!decoded) {
+    std::string storage;
+    const std::optional<std::string_view> text = as_utf8(bytes, storage);
+    if (!text) {
         return fail("{}: it is not text, so it is damaged or no OBJ file (export the model again)", name);
     }
-    std::string_view text = decoded->empty() ? bytes : *decoded;
-    while (text.starts_with("\xef\xbb\xbf")) {
-        text.remove_prefix(3);
-    }
     ObjReader reader(sink);
-    Statements first(text);
+    Statements first(*text);
     if (const Result<> read = reader.read_vertices(first); !read) {
         return fail("{}:{}: {}", name, first.line(), read.error().message);
     }
     if (const Result<> fits = sink.expect(reader.triangles()); !fits) {
         return fail("{}: {}", name, fits.error().message);
     }
-    Statements second(text);
+    Statements second(*text);
     if (const Result<> read = reader.read_faces(second); !read) {
         return fail("{}:{}: {}", name, second.line(), read.error().message);
     }

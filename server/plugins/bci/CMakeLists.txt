@@ -1,15 +1,19 @@
 find_package(Eigen3 3.4 QUIET NO_MODULE)
+find_package(Boost QUIET NO_MODULE)
+find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-if(NOT Eigen3_FOUND)
-    message(STATUS "Without Eigen, the BCI adapter is not built")
+if(NOT Eigen3_FOUND OR NOT Boost_FOUND)
+    message(STATUS "Without Eigen and Boost's headers, the BCI adapter is not built")
     return()
 endif()
 
 add_library(lpl_bci STATIC
     blinks.cpp brainflow_source.cpp calibration.cpp covariance.cpp cyton.cpp feed.cpp lsl_source.cpp paced_source.cpp
     processor.cpp recording.cpp spectrum.cpp table.cpp)
-target_link_libraries(lpl_bci PUBLIC lpl_senses lpl_text PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
+target_link_libraries(lpl_bci PUBLIC lpl_senses lpl_text PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
 lpl_plugin_part(lpl_bci)
+# Boost's tokenizer has throw statements.
+set_source_files_properties(table.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
 lpl_add_plugin(bci COMPONENT adapters
     SOURCES analyze.cpp bci.cpp commands.cpp flags.cpp plot.cpp
     USES lpl_bci lpl_render nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include "bci/table.hpp"
 #include "kit/files.hpp"
+#include "text/unicode.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -240,9 +241,14 @@ Result<Samples> read_rows(const Table& table, const Layout& layout) {
 
 } // namespace
 
-Result<Recording> parse_recording(std::string bytes, const RecordingSettings& settings, const Warn& warn) {
-    const Result<std::string> text = decode_text(std::move(bytes));
-    Result<Table> table = text ? Table::parse(*text, settings.decimal) : std::unexpected(text.error());
+Result<Recording> parse_recording(std::string_view bytes, const RecordingSettings& settings,
+                                  const Warn& warn) {
+    std::string storage;
+    const std::optional<std::string_view> text = as_utf8(bytes, storage);
+    if (!text) {
+        return fail("it is not text (save a spreadsheet as CSV; EDF, BDF and XDF cannot be read)");
+    }
+    Result<Table> table = Table::parse(*text, settings.decimal);
     if (!table) {
         return std::unexpected(table.error());
     }
@@ -273,13 +279,12 @@ Result<Recording> parse_recording(std::string bytes, const RecordingSettings& se
 
 Result<Recording> read_recording(const std::string& path, const RecordingSettings& settings,
                                  const Warn& warn) {
-    Result<std::string> bytes = read_file(path, max_file_bytes);
+    const Result<std::string> bytes = read_file(path, max_file_bytes);
     if (!bytes) {
         return std::unexpected(bytes.error());
     }
-    Result<Recording> recording = parse_recording(std::move(*bytes), settings, [&](const std::string& text) {
-        warn(fmt::format("'{}': {}", path, text));
-    });
+    Result<Recording> recording = parse_recording(
+        *bytes, settings, [&](const std::string& text) { warn(fmt::format("'{}': {}", path, text)); });
     return recording ? std::move(recording) : fail("cannot use '{}': {}", path, recording.error());
 }
 

@@ -21,7 +21,7 @@ struct Recording {
 };
 
 /// Reads the OpenBCI GUI's text, BrainFlow's, OpenViBE's CSV or a plain one.
-[[nodiscard]] Result<Recording> parse_recording(std::string bytes, const RecordingSettings& settings,
+[[nodiscard]] Result<Recording> parse_recording(std::string_view bytes, const RecordingSettings& settings,
                                                 const Warn& warn);
 [[nodiscard]] Result<Recording> read_recording(const std::string& path, const RecordingSettings& settings,
                                                const Warn& warn);

@@ -1,9 +1,10 @@
 #include "bci/table.hpp"
 
+#include <boost/tokenizer.hpp>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <iconv.h>
 
 namespace lpl::bci {
 namespace {
@@ -35,34 +36,17 @@ char evident_mark(std::string_view number) {
 
 } // namespace
 
-Result<std::string> decode_text(std::string bytes) {
-    if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) {
-        return bytes.starts_with("\xef\xbb\xbf") ? bytes.erase(0, 3) : bytes;
-    }
-    std::string text(bytes.size() * 3 / 2, '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    size_t left = bytes.size();
-    size_t room = text.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-    text.resize(text.size() - room);
-    // Half a character at the end is a row that was cut off.
-    return left < 4 ? Result<std::string>(std::move(text)) : fail("it starts as UTF-16, and is not");
-}
-
 Table::Cells Table::cells(std::string_view line) const {
+    // With no escape character a backslash is plain text, and the tokenizer has nothing to throw for.
+    using Separator = boost::escaped_list_separator<char>;
+    const Separator separator(std::string(), std::string(1, separator_), std::string(1, '"'));
+    const boost::tokenizer<Separator, std::string_view::const_iterator> fields(line.begin(), line.end(),
+                                                                               separator);
     Cells all;
-    bool quoted = false;
-    for (size_t start = 0, at = 0; at <= line.size(); ++at) {
-        if (at == line.size() || (line[at] == separator_ && !quoted)) {
-            if (separator_ != ' ' || at != start) {
-                all.push_back(trimmed(line.substr(start, at - start)));
-            }
-            start = at + 1;
-        } else if (line[at] == '"') {
-            quoted = !quoted;
+    for (const std::string& field : fields) {
+        // Columns that are aligned with spaces have several between them.
+        if (separator_ != ' ' || !field.empty()) {
+            all.emplace_back(trimmed(field));
         }
     }
     while (!all.empty() && all.back().empty()) {
@@ -107,15 +91,15 @@ bool Table::is_row(std::string_view line) const {
 }
 
 Result<> Table::find_decimal_mark() {
-    std::optional<std::pair<size_t, std::string_view>> doubtful;
+    std::optional<std::pair<size_t, std::string>> doubtful;
     for (const Row& row : rows) {
-        for (const std::string_view cell : cells(row.text)) {
+        for (const std::string& cell : cells(row.text)) {
             if (const char mark = evident_mark(cell); mark != 0 && number(cell)) {
                 decimal_ = mark;
                 return {};
             }
             if (!doubtful && cell.contains(',') && number(cell)) {
-                doubtful = {row.line, cell};
+                doubtful.emplace(row.line, cell);
             }
         }
     }
@@ -128,9 +112,6 @@ Result<> Table::find_decimal_mark() {
 }
 
 Result<Table> Table::parse(std::string_view text, char decimal) {
-    if (text.contains('\0')) {
-        return fail("it is not text (save a spreadsheet as CSV; EDF, BDF and XDF cannot be read)");
-    }
     Table table;
     for (size_t number = 1; !text.empty(); ++number) {
         const std::string_view line(

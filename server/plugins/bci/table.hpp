@@ -12,7 +12,7 @@ using namespace kit;
 /// Rows of numbers in a text file, as a recorder wrote them or a spreadsheet saved them again.
 class Table {
 public:
-    using Cells = std::vector<std::string_view>;
+    using Cells = std::vector<std::string>;
 
     struct Row {
         /// From 1.
@@ -39,8 +39,5 @@ private:
     char separator_ = ',';
     char decimal_ = '.';
 };
-
-/// A file's bytes as UTF-8. It is that already unless it starts with the mark of UTF-16.
-[[nodiscard]] Result<std::string> decode_text(std::string bytes);
 
 } // namespace lpl::bci

@@ -122,6 +122,12 @@ TEST_CASE("a spreadsheet's error loses no row and no channel in silence") {
     CHECK_THAT(Read(replaced(named, ", -98", ", (98")).warnings, Contains("column 8, 'h', has no numbers"));
 }
 
+TEST_CASE("a code page in the names, backslashes, quoted separators and aligned columns are read") {
+    Read(table("time, \xb5V 1, b, c, d, e, f, g, caf\xe9\n", "{2}, {1}\n")).check("CSV");
+    Read(table("time, a\\, \"b,c\", c, d, e, f, g, h, label\n", "{2}, {1}, \"x;y\"\n")).check("CSV");
+    Read(replaced(table("time, a, b, c, d, e, f, g, h\n", "{2}, {1}\n"), ", ", "   ")).check("CSV");
+}
+
 TEST_CASE("gaps in the counter are counted") {
     CHECK(Read(replaced(gui_v4, "\n39, ", "\n43, ")).result.value().samples.lost == 4);
 }
