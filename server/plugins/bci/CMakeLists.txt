@@ -15,5 +15,7 @@ lpl_plugin_part(lpl_bci)
 # Boost's tokenizer has throw statements.
 set_source_files_properties(table.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
 lpl_add_plugin(bci COMPONENT adapters
-    SOURCES analyze.cpp bci.cpp commands.cpp flags.cpp plot.cpp
-    USES lpl_bci lpl_render nlohmann_json::nlohmann_json)
+    SOURCES analyze.cpp bci.cpp command_line.cpp commands.cpp plot.cpp
+    USES lpl_bci lpl_render CLI11::CLI11 nlohmann_json::nlohmann_json)
+# CLI11 throws, and optimising it would take longer than all the rest.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fexceptions;-frtti")

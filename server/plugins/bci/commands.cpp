@@ -1,12 +1,12 @@
 #include "bci/commands.hpp"
 
-#include "bci/analyze.hpp"
-#include "bci/flags.hpp"
-#include "bci/settings.hpp"
+#include "bci/command_line.hpp"
 #include "kit/entry.hpp"
-#include "kit/files.hpp"
 #include "text/printable.hpp"
 
+#include <fmt/format.h>
+
+#include <cmath>
 #include <csignal>
 #include <unistd.h>
 #include <utility>
@@ -16,41 +16,6 @@ namespace {
 
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
-
-constexpr std::string_view usage = R"(Reads EEG. docs/senses.md has the details.
-Usage: lplserverd bci COMMAND [FILE] [OPTIONS]
-
-Commands:
-  analyze                     Say what a recording holds
-  calibrate                   Measure a person at rest, and save that
-  monitor                     Show a live source's values
-
-Options:
-  --json                      Print one JSON object; for monitor, one for each line
-  --start-row ROW             For analyze: only the window from this row, counted from 0
-  --against-row ROW           With that: its distance from the window that starts here
-  --plot FILE.png             For analyze: draw it too
-  --seconds S                 How long to calibrate (default: 30) or to monitor
-  --person NAME               Whose calibration to use or to save
-  --calibration-dir FOLDER    (default: ~/.config/lplserverd/bci)
-  --source KIND               cyton, lsl, brainflow, synthetic or file
-  --port DEVICE               The serial port (default: /dev/ttyUSB0)
-  --stream NAME               The LSL stream (default: any of the type EEG)
-  --lsl-library FILE
-  --board ID                  BrainFlow's
-  --mac-address ADDRESS       For its Bluetooth boards
-  --brainflow-library FILE
-  --rate HZ                   A file's, where it does not say
-  --columns LIST              Its columns of EEG, from 0, such as 1-8
-  --decimal MARK              point or comma, where its numbers leave that open
-  --scale FACTOR              Microvolts for each unit, such as 1e6 for volts
-  --notch HZ                  auto (the default), 50, 60 or off
-  --blink-channels LIST       Those on the forehead (default: 0,1)
-  --blink-threshold UV        (default: 60)
-  --muscle-alert UV2          Without a calibration (default: 200)
-  --rail UV                   Where the amplifier saturates (default: 187500)
-  --smoothing S               (default: 1)
-)";
 
 void say(std::FILE* file, std::string_view text) {
     (void)std::fwrite(text.data(), 1, text.size(), file);
@@ -148,60 +113,36 @@ Result<> monitor(const FeedSettings& settings, double seconds, bool json) {
     return going;
 }
 
-using Work = std::function<Result<>()>;
+Result<> execute(const HelpCommand& command) {
+    say(stdout, command.text);
+    return {};
+}
 
-Work read_analyze(Flags& flags, const FeedSettings& feed, bool json) {
-    const auto row = [&](const char* key) {
-        const int64_t given = flags.integer(key, -1, 0, INT32_MAX);
-        return given >= 0 ? std::optional(static_cast<size_t>(given)) : std::nullopt;
-    };
-    const AnalyzeSettings settings{row("start_row"), row("against_row"), flags.path("plot"), json};
-    if (feed.source.file.empty()) {
-        flags.refuse("file", "given, or a file's name by itself");
-    }
-    if (settings.against_row && !settings.start_row) {
-        flags.refuse("start_row", "given with --against-row");
-    }
-    if (!settings.plot.empty() && !has_extension(settings.plot, ".png")) {
-        flags.refuse("plot", "the name of a .png file");
-    }
-    return [=]() -> Result<> {
-        const Result<std::string> text = analyze(feed, settings, warn);
-        say(stdout, printable_document(text.value_or("")));
-        return text ? Result<>() : std::unexpected(text.error());
-    };
+Result<> execute(const AnalyzeCommand& command) {
+    const Result<std::string> text = analyze(command.feed, command.settings, warn);
+    say(stdout, printable_document(text.value_or("")));
+    return text ? Result<>() : std::unexpected(text.error());
+}
+
+Result<> execute(const CalibrateCommand& command) {
+    return is_interrupted() ? fail("it was interrupted")
+                            : calibrate(command.feed, command.seconds, command.json);
+}
+
+Result<> execute(const MonitorCommand& command) {
+    return is_interrupted() ? fail("it was interrupted")
+                            : monitor(command.feed, command.seconds, command.json);
 }
 
 } // namespace
 
 int run_command(const lpl_host* /*host*/, int argc, const char* const* argv) {
-    const std::string_view command = argc > 1 ? argv[1] : "";
-    Flags flags(std::span(argv, static_cast<size_t>(argc)).subspan(std::min(argc, 2)));
-    if (command == "--help" || command == "-h" || flags.has("help")) {
-        say(stdout, usage);
-        return 0;
-    }
-    const bool json = flags.has("json");
-    const FeedSettings feed = read_feed_settings(flags);
-    Work work;
-    if (command == "analyze") {
-        work = read_analyze(flags, feed, json);
-    } else if (command == "calibrate") {
-        work = std::bind_front(calibrate, feed, flags.number("seconds", 30, 5, 600), json);
-        if (feed.person.empty()) {
-            flags.refuse("person", "given, to save the calibration under");
-        }
-    } else if (command == "monitor") {
-        work = std::bind_front(monitor, feed, flags.number("seconds", HUGE_VAL, 0, 1e9), json);
-    }
-    if (const Result<> read =
-            work ? flags.verdict()
-                 : fail("bci takes analyze, calibrate or monitor (see `lplserverd bci --help`)");
-        !read) {
-        warn(read.error());
+    const Result<Command> command = parse_command_line(argc, argv);
+    if (!command) {
+        warn(command.error());
         return exit_usage;
     }
-    const Result<> done = command != "analyze" && is_interrupted() ? fail("it was interrupted") : work();
+    const Result<> done = std::visit([](const auto& chosen) { return execute(chosen); }, *command);
     if (!done) {
         warn(done.error());
     }

@@ -2,6 +2,9 @@
 
 #include "bci/feed.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <charconv>
 #include <ranges>
 
@@ -30,7 +33,7 @@ template <class Reader>
 }
 
 /// The same keys are settings of the plugin and flags of its commands, so `Reader` is a kit::SettingReader or
-/// Flags.
+/// a FlagReader.
 template <class Reader>
 [[nodiscard]] FeedSettings read_feed_settings(Reader& read) {
     FeedSettings all{.source = {},

@@ -55,7 +55,11 @@ TEST_CASE("analyze says what a recording holds, and draws it") {
                Contains("2744 at the latest"));
     CHECK_THAT(refusal({"analyze", file, "--plot", file}, 2), Contains(".png"));
     CHECK_THAT(refusal({"analyze", file, "--notch", "55"}, 2), Contains("auto, 50, 60, off"));
-    CHECK_THAT(refusal({"analyze", file, "--rat", "250"}, 2), Contains("no flag --rat"));
+    CHECK_THAT(refusal({"analyze", file, "--rat", "250"}, 2), Contains("not expected") && Contains("--rat"));
+    CHECK_THAT(refusal({"analyze", file, file}, 2), Contains("not expected"));
+    CHECK_THAT(refusal({"analyze", file, "--rate", "fast"}, 2), Contains("--rate"));
+    CHECK_THAT(refusal({"analyze", file, "--rate", "nan"}, 2), Contains("--rate"));
+    CHECK_THAT(refusal({"monitor", file, "--plot", "a.png"}, 2), Contains("--plot"));
     CHECK_THAT(refusal({"calibrate", file}, 2), Contains("--person"));
     CHECK_THAT(refusal({"analyze", file, "--rate", "5000"}, 1), Contains("too few for one reading"));
     CHECK_THAT(refusal({"analyze", file, "--rate", "250", "--blink-channels", "8,9"}, 0),
