@@ -7,3 +7,6 @@ lpl_add_module(core
             text_file.cpp toml.cpp toml_limits.cpp
     USES lpl_proto lpl_text fmt::fmt)
 lpl_compile_alone(toml.cpp)
+# What the worker pool needs, which a plugin links.
+lpl_plugin_part(lpl_core)
+lpl_compile_alone(check.cpp clock.cpp)

@@ -12,7 +12,8 @@
 
 namespace lpl {
 
-/// The threads that share a tick's work. The thread that owns the pool is worker 0 and takes part.
+/// The threads that share the work of a tick, or of an image. The thread that owns the pool is worker 0 and
+/// takes part.
 class WorkerPool {
 public:
     static constexpr unsigned max_workers = 256;

@@ -6,9 +6,9 @@ if(NOT turbojpeg_FOUND)
     return()
 endif()
 
-add_library(lpl_software_renderers STATIC box_tree.cpp coverage.cpp crew.cpp facet.cpp geometry.cpp rasteriser.cpp
+add_library(lpl_software_renderers STATIC box_tree.cpp coverage.cpp facet.cpp geometry.cpp rasteriser.cpp
             ray_tracer.cpp shade.cpp)
-target_link_libraries(lpl_software_renderers PUBLIC lpl_render PRIVATE hwy::hwy)
+target_link_libraries(lpl_software_renderers PUBLIC lpl_jobs lpl_render PRIVATE hwy::hwy)
 lpl_plugin_part(lpl_software_renderers)
 lpl_compile_alone(coverage.cpp shade.cpp)
 # Without errno, a square root or a rounding is one instruction.

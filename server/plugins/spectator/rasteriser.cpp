@@ -16,7 +16,7 @@ int shift_for(const Tile& tile, const Lens& lens, vec2 gaze) {
 } // namespace
 
 Rasteriser::Rasteriser(unsigned threads)
-    : crew_(threads), slices_(threads == 1 ? 1 : 2 * threads), benches_(threads) {}
+    : workers_(threads), slices_(threads == 1 ? 1 : 2 * threads), benches_(threads) {}
 
 // Each slice has about as many faces, and they keep the stage's order.
 void Rasteriser::outline(const Stage& stage, size_t slice) {
@@ -77,11 +77,11 @@ void Rasteriser::add_details(const Stage& stage, Bench& bench) {
 
 Result<> Rasteriser::draw(const Stage& stage, Image& image) {
     image.resize(stage.lens.width, stage.lens.height);
-    crew_.run(slices_.size(), [&](size_t slice, unsigned) { outline(stage, slice); });
+    workers_.parallel_for(slices_.size(), [&](size_t slice, unsigned) { outline(stage, slice); });
     constexpr float farthest_m = 1e9F;
     const Slope ground = stage.ground ? nearness_of(stage.scenery, {0, 1, 0}, stage.scenery.ground_y)
                                       : Slope{nearness_of(stage.lens, farthest_m), 0, 0};
-    crew_.run(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
+    workers_.parallel_for(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
         Bench& bench = benches_[worker];
         bench.tile.begin(stage.lens, index);
         if (gaze) {

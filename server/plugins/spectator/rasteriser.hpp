@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spectator/crew.hpp"
+#include "jobs/worker_pool.hpp"
 #include "spectator/geometry.hpp"
 
 namespace lpl::spectator {
@@ -27,7 +27,7 @@ private:
     void outline(const Stage& stage, size_t slice);
     static void add_details(const Stage& stage, Bench& bench);
 
-    Crew crew_;
+    WorkerPool workers_;
     std::vector<Geometry> slices_;
     std::vector<Bench> benches_;
 };

@@ -247,9 +247,9 @@ void trace_sample(const Scene& scene, const Stage& stage, Tile& tile, int column
 Result<> RayTracer::draw(const Stage& stage, Image& image) {
     image.resize(stage.lens.width, stage.lens.height);
     const Scene scene(stage);
-    std::vector<Tile> tiles(crew_.size());
+    std::vector<Tile> tiles(workers_.worker_count());
     std::atomic<bool> gave_up = false;
-    crew_.run(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
+    workers_.parallel_for(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
         if (gives_up_()) {
             gave_up = true;
             return;

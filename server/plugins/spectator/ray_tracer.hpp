@@ -1,7 +1,9 @@
 #pragma once
 
-#include "spectator/crew.hpp"
+#include "jobs/worker_pool.hpp"
 #include "spectator/tile.hpp"
+
+#include <functional>
 
 namespace lpl::spectator {
 
@@ -11,12 +13,12 @@ public:
     /// A drawing fails once `gives_up`, which any of the threads may ask, says so.
     explicit RayTracer(
         unsigned threads, std::function<bool()> gives_up = [] { return false; })
-        : crew_(threads), gives_up_(std::move(gives_up)) {}
+        : workers_(threads), gives_up_(std::move(gives_up)) {}
 
     [[nodiscard]] Result<> draw(const Stage& stage, Image& image) override;
 
 private:
-    Crew crew_;
+    WorkerPool workers_;
     std::function<bool()> gives_up_;
 };
 

@@ -47,9 +47,9 @@ TEST_CASE("the rasteriser sees what rays do") {
 TEST_CASE("the image is the same on any number of threads, and nearly so on any instruction set") {
     const Exhibit scene = exhibit(GENERATE_SEEDS("models", "near plane", "jumble", "level"));
     const Image expected = rasterised(scene);
-    Rasteriser crew(3);
-    CHECK(drawn(crew, exhibit("horizon")).pixels != expected.pixels);
-    CHECK(drawn(crew, scene).pixels == expected.pixels);
+    Rasteriser threaded(3);
+    CHECK(drawn(threaded, exhibit("horizon")).pixels != expected.pixels);
+    CHECK(drawn(threaded, scene).pixels == expected.pixels);
     for_each_simd_target([&] { CHECK(share_differing(rasterised(scene), expected, 1) < 0.0005); });
 }
 
