@@ -82,8 +82,7 @@ void Gate::refuse_version(const Datagram& datagram) {
     }
     ++counters_.other_version_requests;
     counters_.last_other_version = request[LPL_WIRE_VERSION_OFFSET];
-    // A client of version 1 cannot read a refusal.
-    if (counters_.last_other_version != 1 && version_refusals_.take(clock_.now_ns(), denials_per_second)) {
+    if (version_refusals_.take(clock_.now_ns(), denials_per_second)) {
         std::array<uint8_t, LPL_VERSION_REFUSAL_BYTES> packet{};
         lpl_version_refusal_write(request.data(), request.size(), packet.data());
         outbox_.add({datagram.peer, datagram.local}, packet);

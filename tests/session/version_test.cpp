@@ -26,13 +26,13 @@ void refuse_version(SessionRig& rig, uint8_t flipped_echo_bits = 0) {
 
 } // namespace
 
-TEST_CASE("a request of another version is counted, and from version 2 on answered with few bytes") {
-    const auto [version, byte_count, is_client, is_answered] = GENERATE(table<uint8_t, size_t, bool, bool>({
-        {1, 1130, true, false},
-        {LPL_WIRE_VERSION + 1, 1000, true, true},
-        {255, 1200, true, true},
-        {LPL_WIRE_VERSION + 1, 999, false, false},
-        {0, 1130, false, false},
+TEST_CASE("a request of another version is counted, and answered with few bytes") {
+    const auto [version, byte_count, is_client] = GENERATE(table<uint8_t, size_t, bool>({
+        {1, 1130, true},
+        {LPL_WIRE_VERSION + 1, 1000, true},
+        {255, 1200, true},
+        {LPL_WIRE_VERSION + 1, 999, false},
+        {0, 1130, false},
     }));
     SessionRig rig;
     const Bytes request = request_of_version(version, byte_count);
@@ -41,8 +41,8 @@ TEST_CASE("a request of another version is counted, and from version 2 on answer
     CHECK(rig.dropped(DropReason::wrong_version) == 1);
     CHECK(rig.sessions->counters().other_version_requests == (is_client ? 1 : 0));
     CHECK(rig.sessions->counters().last_other_version == (is_client ? version : 0));
-    REQUIRE(rig.traffic.size() == (is_answered ? 1 : 0));
-    if (is_answered) {
+    REQUIRE(rig.traffic.size() == (is_client ? 1 : 0));
+    if (is_client) {
         Bytes expected{LPL_WIRE_VERSION, 7, 0, 0, 0, 0, 0, 0, 0, 0};
         expected.resize(26, 0xab);
         CHECK(rig.traffic[0].bytes == expected);
