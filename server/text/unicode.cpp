@@ -28,10 +28,13 @@ std::optional<std::string_view> as_utf8(std::string_view bytes, std::string& sto
     // The stream needs four bytes to look at, and an empty file in UTF-16 has two.
     std::array<char, 4> padded{};
     bytes.copy(padded.data(), padded.size());
-    const std::string_view source =
-        bytes.size() < padded.size() ? std::string_view(padded.data(), padded.size()) : bytes;
+    const bool is_padded = bytes.size() < padded.size();
+    const std::string_view source = is_padded ? std::string_view(padded.data(), padded.size()) : bytes;
     rapidjson::MemoryStream memory(source.data(), source.size());
-    rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
+    // The stream's default applies when those bytes have a zero and fit none of its rules, as when UTF-16
+    // with no mark has a letter beyond Latin-1 in second place.
+    rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(
+        memory, is_padded ? rapidjson::kUTF8 : rapidjson::kUTF16LE);
 
     std::string_view text = bytes;
     if (input.GetType() != rapidjson::kUTF8) {

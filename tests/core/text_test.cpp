@@ -53,6 +53,7 @@ TEST_CASE("the shortest files, repeated marks and surrogate pairs are read") {
                                       "\xef\xbb\xbf\xef\xbb\xbfx"s, "\xff\xfe\0\0x\0\0\0"s}) {
         CHECK(decode_text(letter, "f").value() == "x");
     }
+    CHECK(decode_text("#\0\x2d\x4e"s, "f").value() == "#\xe4\xb8\xad");
     CHECK(decode_text("\0x\0y\xd8\x3d\xde\0"s, "f").value() == "xy\xf0\x9f\x98\x80");
 }
 
