@@ -6,6 +6,7 @@
 #include "daemon/reloader.hpp"
 #include "daemon/tick_loop.hpp"
 #include "daemon/trace.hpp"
+#include "mesh/shard_state.hpp"
 
 namespace lpl {
 namespace {
@@ -28,7 +29,7 @@ Report status(const Parts& parts) {
         .add("paged_entities", now.paged_entities);
     report.add("sessions", uint64_t{readings.server.session.sessions})
         .add_hash("hash",
-                  parts.source.node() != nullptr ? parts.simulation.hash_share() : parts.simulation.hash());
+                  parts.source.node() != nullptr ? hash_shard(parts.simulation) : parts.simulation.hash());
     parts.source.add_status(report);
     return report;
 }

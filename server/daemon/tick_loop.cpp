@@ -18,7 +18,7 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
         return time_ns < start_ns ? Run::scattered : static_cast<uint32_t>((time_ns - start_ns) / 1000);
     };
     visit("receive", {server.last_receive_ns, 0});
-    if (simulation.share() != nullptr) {
+    if (simulation.authority().is_partial()) {
         visit("exchange", {server.last_exchange_ns, Run::scattered});
     }
     for (const SystemTiming& system : simulation.timings()) {

@@ -5,5 +5,6 @@ lpl_add_module(mesh
     SOURCES balancer.cpp border_reader.cpp border_writer.cpp frame_merge.cpp hops.cpp keeper.cpp lead.cpp letter.cpp
             membership.cpp node.cpp node_round.cpp piece_codec.cpp plan.cpp post.cpp registrar.cpp shares.cpp
             etcd_gateway.cpp postgres_store.cpp tcp_links.cpp
+            shard.cpp shard_state.cpp
     USES lpl_replication lpl_store
     PRIVATE_USES nlohmann_json::nlohmann_json PkgConfig::mesh_libraries PkgConfig::SODIUM)

@@ -1,5 +1,6 @@
 #include "mesh/border_reader.hpp"
 
+#include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -50,11 +51,11 @@ bool BorderReader::read(NodeId from, ByteView part) {
 }
 
 Result<uint32_t> BorderReader::apply(std::span<const uint32_t> kept) {
-    const bool fits = simulation_.mirror(named_, kept, relations_);
+    const bool fits = simulation_.world().mirror(named_, kept, relations_);
     bool sound = fits;
     for (const ByteView bytes : belongings_) {
         ByteReader in(bytes);
-        simulation_.take_belongings(in);
+        take_side_state(simulation_, in);
         sound &= in.finished();
     }
     uint32_t taken = 0;

@@ -1,6 +1,7 @@
 #include "mesh/border_writer.hpp"
 
 #include "mesh/settings.hpp"
+#include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 #include "store/blob.hpp"
 
@@ -296,7 +297,7 @@ void BorderWriter::write_picks(std::span<const Pick> picks, Bytes& part) {
         Bytes belongings;
         ByteWriter kept(belongings);
         std::ranges::sort(given);
-        simulation_.give_up(given, kept);
+        give_up(simulation_, given, kept);
         out.list(belongings);
     }
 }

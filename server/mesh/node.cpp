@@ -1,6 +1,7 @@
 #include "mesh/node.hpp"
 
 #include "mesh/membership.hpp"
+#include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 
@@ -68,7 +69,10 @@ Terms terms_of(const MeshSettings& settings, const ServerSettings& server, const
 
 Node::Node(MeshSettings settings, const ServerSettings& server, Terms terms, Parts parts)
     : settings_(std::move(settings)), terms_(std::move(terms)), parts_(std::move(parts)),
-      simulation_(parts_.simulation), post_(parts_.links, parts_.clock),
+      simulation_(parts_.simulation),
+      shard_(simulation_,
+             [this](ChunkCoord coord) { return plan_.members[plan_.owner_of(coord)].id == self_; }),
+      post_(parts_.links, parts_.clock),
       border_writer_(simulation_, settings_.border_m,
                      server.replication.view_radius_m * (100 + server.replication.view_margin_percent) / 100 +
                          spare_sight_m),
@@ -76,8 +80,6 @@ Node::Node(MeshSettings settings, const ServerSettings& server, Terms terms, Par
       stored_level_(simulation_.world().shared_level()), roster_(parts_.registrar.roster()),
       prompt_effects_(simulation_.settings().game.max_effect_bytes),
       held_effects_(simulation_.settings().game.max_effect_bytes) {
-    simulation_.set_share(
-        {[this](ChunkCoord coord) { return plan_.members[plan_.owner_of(coord)].id == self_; }});
     parts_.server.set_lockstep(*this);
     parts_.server.sessions().set_stranded(true);
 }
@@ -268,8 +270,8 @@ Result<> Node::take_state(Tick tick, std::map<Section, Bytes> common) {
     unsent_effects_.clear();
     border_writer_.reset();
     border_reader_.reset();
-    return simulation_.load_common(tick, std::move(common),
-                                   has_changed ? parts_.level_change->level : stored_level_);
+    return shard_.load_common(tick, std::move(common),
+                              has_changed ? parts_.level_change->level : stored_level_);
 }
 
 Result<> Node::take_shares(LoadedShares loaded) {
@@ -287,10 +289,10 @@ Result<> Node::take_shares(LoadedShares loaded) {
         std::vector<ForeignRows> rows(loaded.parcel.rows.size());
         std::ranges::transform(loaded.parcel.rows, rows.begin(),
                                [](Rows& some) { return ForeignRows{&some, true}; });
-        bool sound = simulation_.mirror(rows, {}, loaded.parcel.relations);
+        bool sound = simulation_.world().mirror(rows, {}, loaded.parcel.relations);
         for (const Bytes& belongings : loaded.belongings) {
             ByteReader in(belongings);
-            simulation_.take_belongings(in);
+            take_side_state(simulation_, in);
             sound &= in.finished();
         }
         if (!sound) {
@@ -298,7 +300,7 @@ Result<> Node::take_shares(LoadedShares loaded) {
                 "this node's {} entities of tick {} are malformed, or more than world.max_entities ({})",
                 loaded.parcel.size(), tick, simulation_.settings().world.max_entities);
         }
-        simulation_.share()->leads = plan_.seat_of(self_) == 0;
+        shard_.set_leads(plan_.seat_of(self_) == 0);
         parts_.log.info(fmt::format("loaded {} entities of tick {}", loaded.parcel.size(), tick));
         return {};
     });
@@ -312,8 +314,8 @@ Bytes Node::write_welcome() const {
     out.put(simulation_.tick());
     Bytes content;
     simulation_.for_each_section([&](Section section, std::optional<uint64_t>) {
-        if (Simulation::is_common(section)) {
-            simulation_.save_common(section, content);
+        if (is_common(section)) {
+            save_common(simulation_, section, content);
             out.put(section);
             out.list(content);
         }

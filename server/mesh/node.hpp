@@ -6,6 +6,7 @@
 #include "mesh/hops.hpp"
 #include "mesh/lead.hpp"
 #include "mesh/readings.hpp"
+#include "mesh/shard.hpp"
 #include "sim/effects.hpp"
 #include "sim/level_change.hpp"
 #include "sim/scene_diff.hpp"
@@ -106,6 +107,7 @@ private:
     Terms terms_;
     Parts parts_;
     Simulation& simulation_;
+    Shard shard_;
     Post post_;
     BorderWriter border_writer_;
     BorderReader border_reader_;

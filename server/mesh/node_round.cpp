@@ -3,6 +3,7 @@
 
 #include "mesh/node.hpp"
 
+#include "mesh/shard_state.hpp"
 #include "sim/frame_codec.hpp"
 #include "sim/simulation.hpp"
 
@@ -69,7 +70,7 @@ Status Node::own_status(bool paused) {
     const auto flag = [](bool set, Status::Flag bit) { return set ? uint32_t{bit} : 0; };
     return {.tick = simulation_.tick(),
             .tick_offset = tick_offset_,
-            .hash = hash_due_ ? simulation_.hash_share() : 0,
+            .hash = hash_due_ ? hash_shard(simulation_) : 0,
             .saved_serial = parts_.keeper.saved(),
             .tick_ns = tick_ns_,
             // A session may be on its way here until the others have heard that there is no room.
@@ -112,7 +113,7 @@ void Node::write_frame_and_cameras(const Frame& own, const Plan& plan) {
         }
     });
     // The state may have the radii of a time when load was shed.
-    if (const Tiers* tiers = simulation_.tiers(); roll_call_ && tiers != nullptr && simulation_.leads()) {
+    if (const Tiers* tiers = simulation_.tiers(); roll_call_ && tiers != nullptr && shard_.leads()) {
         greetings.tier_radii = simulation_.settings().tiers.radii;
     }
     if (parts_.level_change && parts_.level_change->hash != simulation_.world().level().hash()) {
@@ -142,14 +143,8 @@ void Node::offer(const Frame& own, bool paused) {
             parts_.work_ns ? parts_.work_ns() : measure_work(simulation_, parts_.server.counters());
         tick_ns_ = tick_ns_ - tick_ns_ / 16 + work_ns / 16;
     }
-    Share& share = *simulation_.share();
-    texts_ = {{},
-              {},
-              std::exchange(share.orders, {}),
-              std::exchange(share.absences, {}),
-              std::exchange(unsent_effects_, {}),
-              {},
-              {}};
+    texts_ = {{}, {}, shard_.take_commands(), shard_.take_saved_avatars(), std::exchange(unsent_effects_, {}),
+              {}, {}};
     if (is_report_due()) {
         ByteWriter(texts_.load).list(measure_slices(simulation_, plan_, seat, readings_.chunks));
     }
@@ -304,7 +299,7 @@ Result<> Node::read_letters() {
         readings_.handed_in += *taken;
     }
     for (size_t seat = 0; seat < letters_.size(); ++seat) {
-        if (!simulation_.take_mail(letters_[seat]->orders, letters_[seat]->absences)) {
+        if (!shard_.take_mail(letters_[seat]->orders, letters_[seat]->absences)) {
             return malformed(seat);
         }
     }
@@ -417,7 +412,7 @@ Result<bool> Node::complete(Frame& own) {
         ended_ = Result<>();
         return false;
     }
-    simulation_.share()->leads = seat == 0;
+    shard_.set_leads(seat == 0);
     if (!steps) {
         return false;
     }

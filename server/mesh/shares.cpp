@@ -1,5 +1,6 @@
 #include "mesh/shares.hpp"
 
+#include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 #include "store/archive.hpp"
 #include "store/batch_writer.hpp"
@@ -163,7 +164,7 @@ void ShareCopier::copy(bool with_common, ShareCopy& copy) {
     copy.sections.clear();
     simulation_.for_each_section([&](Section section, std::optional<uint64_t> stamp) {
         const auto known = stamps_.find(section);
-        if (!Simulation::is_common(section) || (!with_common && known == stamps_.end())) {
+        if (!is_common(section) || (!with_common && known == stamps_.end())) {
             return;
         }
         // A node that no longer leads says so with empty ones.
@@ -172,7 +173,7 @@ void ShareCopier::copy(bool with_common, ShareCopy& copy) {
             copy.sections[section];
         } else if (!stamp || known == stamps_.end() || known->second != *stamp) {
             stamps_[section] = stamp.value_or(0);
-            simulation_.save_common(section, copy.sections[section]);
+            save_common(simulation_, section, copy.sections[section]);
         }
     });
 
@@ -187,7 +188,7 @@ void ShareCopier::copy(bool with_common, ShareCopy& copy) {
     }
     copy.belongings.clear();
     ByteWriter out(copy.belongings);
-    simulation_.save_belongings(out);
+    save_side_state(simulation_, out);
     copy.entities = world.entity_count() - world.registry().ghost_count();
     copy.level = world.shared_level();
 }

@@ -266,7 +266,7 @@ lpl_result update_table(lpl_actor me, lpl_table_id table, uint64_t key, lpl_upda
     if (!in_handler(me)) {
         return queue(me, 0, change);
     }
-    const bool is_forwarded = pass.simulation.share() != nullptr;
+    const bool is_forwarded = pass.simulation.authority().is_partial();
     if (is_forwarded && !can_queue(me)) {
         return decline(admission.refused.commands);
     }

@@ -225,7 +225,7 @@ Result<std::unique_ptr<Game>> Game::install(Plugins& plugins, Simulation& simula
             return std::unexpected(added.error());
         }
     }
-    simulation.set_order_reader([&](ByteReader& in) { read_mail(simulation, plugins.declarations(), in); });
+    simulation.set_command_reader([&](ByteReader& in) { read_mail(simulation, plugins.declarations(), in); });
     return std::unique_ptr<Game>(new Game(std::move(parts)));
 }
 

@@ -1,5 +1,6 @@
 #include "plugin_host/mail.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -11,8 +12,9 @@ constexpr uint8_t most_attempts = 8;
 template <class Kind>
 constexpr bool has_bytes = !std::is_empty_v<Kind> && !std::is_same_v<Kind, edit::Spawn>;
 
-void write(Share& share, EntityId target, const Request& request, uint8_t attempts) {
-    ByteWriter out(share.orders);
+void write(Authority& authority, EntityId target, const Request& request, uint8_t attempts) {
+    LPL_CHECK(authority.is_partial());
+    ByteWriter out(*authority.forwarded_commands());
     out.put(target, attempts, static_cast<uint8_t>(request.index()));
     std::visit(
         [&]<class Kind>(const Kind& given) {
@@ -76,7 +78,7 @@ void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const
     }
     commands.push({self, 0}, child,
                   edit::Teleport{world.find(world.relations().root_of(link.parent)).position()});
-    write(*simulation.share(), child, link, static_cast<uint8_t>(attempts + 1));
+    write(simulation.authority(), child, link, static_cast<uint8_t>(attempts + 1));
 }
 
 } // namespace
@@ -91,7 +93,7 @@ bool post(Simulation& simulation, SystemId self, EntityId target, const Request&
                                                  static_cast<Update>(change->how), change->value);
     }
     if (target == EntityId::none || world.is_ghost(target)) {
-        write(*simulation.share(), target, request, 0);
+        write(simulation.authority(), target, request, 0);
         return true;
     }
     const auto* link = std::get_if<order::Attach>(&request);

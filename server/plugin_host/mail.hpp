@@ -7,10 +7,10 @@
 
 namespace lpl {
 
-/// Adds the order to Share::orders if it is for a ghost or for world-wide state, and says whether it was.
+/// Forwards the order if it is for a ghost or for world-wide state, and says whether it was.
 [[nodiscard]] bool post(Simulation& simulation, SystemId self, EntityId target, const Request& request);
 
-/// Carries out one node's Share::orders, and flushes the world.
+/// Carries out one node's forwarded orders, and flushes the world.
 void read_mail(Simulation& simulation, const Declarations& declarations, ByteReader& in);
 
 } // namespace lpl

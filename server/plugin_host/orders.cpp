@@ -223,7 +223,8 @@ void Orders::apply(Simulation& simulation, const Declarations& declarations, Sys
         const bool is_orphan = is_stand_in(given.target) && order.target == EntityId::none;
         if (is_orphan) {
             stale += std::holds_alternative<edit::Spawn>(order.request) ? 0 : 1;
-        } else if (simulation.share() == nullptr || !post(simulation, self, order.target, order.request)) {
+        } else if (!simulation.authority().is_partial() ||
+                   !post(simulation, self, order.target, order.request)) {
             stale += carry_out(simulation, declarations, self, order.target, order.request) ? 0 : 1;
         }
     }

@@ -273,8 +273,7 @@ void add_read_functions(lpl_host& host) {
     host.entries = entries;
     host.tick = [](lpl_actor me) { return me.call->pass.simulation.tick(); };
     host.owns = [](lpl_actor me, lpl_point place) {
-        const Share* share = me.call->pass.simulation.share();
-        return share == nullptr || share->owns(me.call->world.chunk_at(bounded(place)));
+        return me.call->pass.simulation.authority().owns(me.call->world.chunk_at(bounded(place)));
     };
     host.random = [](lpl_actor me, uint32_t draw) { return random_for(me, draw).next(); };
     host.spawn_place = spawn_place;

@@ -28,6 +28,15 @@ void Pages::note_in(const Page& page) {
     stamp_ -= stamp_of(entry);
 }
 
+void Pages::seal_tiles(PagedTiles& tiles) const {
+    tiles.unseal_all();
+    for (const Entry& page : all()) {
+        if (page.statics_stayed == 0) {
+            tiles.set_sealed({page.tile.x, page.tile.z}, true);
+        }
+    }
+}
+
 void Pages::restore(ByteReader& in) {
     entries_.clear();
     entity_count_ = hash_ = stamp_ = 0;

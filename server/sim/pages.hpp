@@ -2,6 +2,7 @@
 
 #include "sim/frame.hpp"
 #include "world/id_map.hpp"
+#include "world/paged_tiles.hpp"
 
 namespace lpl {
 
@@ -56,6 +57,8 @@ public:
 
     void save(ByteWriter& out) const { out.list(entries_.all()); }
     void restore(ByteReader& in);
+    /// Seals exactly the tiles whose static boxes are out of memory.
+    void seal_tiles(PagedTiles& tiles) const;
 
     /// What their entities would add to the world's hash, so that paging itself does not show in it.
     [[nodiscard]] uint64_t hash() const { return hash_; }

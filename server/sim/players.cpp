@@ -117,7 +117,7 @@ void Players::admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<
             }
         }
     }
-    world_.flush(tick);
+    world_.flush(tick, World::Notify::always);
     joined_.clear();
     for (const Spawned& spawned : world_.spawned()) {
         Player* player = spawned.issuer.system == system ? entry_of(PlayerId{spawned.issuer.id}) : nullptr;

@@ -6,19 +6,30 @@
 namespace lpl {
 
 /// Lag compensation: rays into the world as it was a moment ago. docs/lag-compensation.md has the rules.
-class Rewind {
+class Rewind final : public FlushObserver {
 public:
     static constexpr uint32_t max_lag_ms = 500;
 
     /// The world must outlive it.
     [[nodiscard]] static Result<Rewind> create(World& world, uint32_t max_rewindable);
 
-    /// See RewindHistory.
-    void before_flush() { history_.before_flush(*world_); }
-    void after_flush() { history_.after_flush(*world_); }
-    void after_mirror(std::span<const EntityId> added) { history_.after_mirror(*world_, added); }
+    void before_flush(const World& world) override { history_.before_flush(world); }
+    void after_flush(const World& world) override { history_.after_flush(world); }
+    void after_mirror(const World& world, std::span<const EntityId> added) override {
+        history_.after_mirror(world, added);
+    }
+    void after_insert(const World& world, std::span<const EntityId> added) override {
+        history_.adopt(world, added);
+    }
+
+    /// Adds the end of this tick to the history.
     void record();
-    void adopt(const Parcel& parcel) { history_.adopt(parcel); }
+    /// Writes a history that has no depth, no tracks and no samples.
+    static void save_empty(ByteWriter& out) {
+        out.number(0);
+        out.number(0);
+        out.number(0);
+    }
     void save(ByteWriter& out) const {
         history_.save(out);
         movers_.save(out);

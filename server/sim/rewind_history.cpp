@@ -2,7 +2,6 @@
 
 #include "core/random.hpp"
 #include "proto/input.h"
-#include "world/parcel.hpp"
 
 namespace lpl {
 namespace {
@@ -123,17 +122,12 @@ void RewindHistory::after_mirror(const World& world, std::span<const EntityId> a
         return !Box{watch.position, watch.position}.grown(metres(2)).meets(
             {entity.position(), entity.position()});
     });
-    for (const EntityId id : added) {
-        list_if_rewindable(world.find(id));
-    }
-    follow_listed();
+    adopt(world, added);
 }
 
-void RewindHistory::adopt(const Parcel& parcel) {
-    for (const Rows& rows : parcel.rows) {
-        for (uint32_t row = 0; row < rows.size(); ++row) {
-            list_if_rewindable({&rows.chunk(), row});
-        }
+void RewindHistory::adopt(const World& world, std::span<const EntityId> added) {
+    for (const EntityId id : added) {
+        list_if_rewindable(world.find(id));
     }
     follow_listed();
 }

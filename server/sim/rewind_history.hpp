@@ -25,7 +25,7 @@ public:
     /// Adds the state at the end of the next tick.
     void record(const World& world);
     /// Starts to follow the rewindable ones among entities that are back in the world, as if just spawned.
-    void adopt(const Parcel& parcel);
+    void adopt(const World& world, std::span<const EntityId> added);
 
     void save(ByteWriter& out) const;
     /// The world must be as after this tick. A history of another depth starts anew.

@@ -261,7 +261,7 @@ private:
 
     // Against the scene's earlier ones, so that an operator's stay.
     void compare_anchors() {
-        const std::span<const Anchor> before = simulation_.scene_anchors();
+        const std::span<const Anchor> before = simulation_.state().scene_anchors;
         for (const Anchor& anchor : before) {
             if (std::ranges::find(offer_.anchors, anchor.name, &Anchor::name) == offer_.anchors.end()) {
                 edit_.anchors.push_back({anchor.name, std::nullopt});

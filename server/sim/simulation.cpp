@@ -1,7 +1,9 @@
 #include "sim/simulation.hpp"
 
 #include "core/check.hpp"
+#include "sim/state/table.hpp"
 #include "world/column_word.hpp"
+#include "world/parcel.hpp"
 
 namespace lpl {
 namespace {
@@ -123,10 +125,9 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const SimulationSettings&
 Simulation::Simulation(const SimulationSettings& settings, std::unique_ptr<World> world,
                        std::unique_ptr<PhysicsBackend> physics, std::unique_ptr<Tiers> tiers, Wander wander,
                        Platforms platforms, Rewind rewind, Scene scene)
-    : settings_(settings), world_(std::move(world)), physics_(std::move(physics)), tiers_(std::move(tiers)),
-      wander_(wander), platforms_(std::move(platforms)),
-      players_(*world_, settings, std::move(scene.spawn_areas)), rewind_(std::move(rewind)),
-      scene_ledger_(scene, settings), first_anchors_(std::move(scene.anchors)), scheduler_(world_->pool()) {
+    : state_(settings, std::move(world), std::move(tiers), std::move(platforms), std::move(rewind),
+             std::move(scene)),
+      physics_(std::move(physics)), wander_(wander), scheduler_(state_.world->pool()) {
     add_systems();
 }
 
@@ -136,65 +137,56 @@ void Simulation::add_systems() {
         LPL_CHECK(scheduler_.add(std::move(system)));
     };
     add(stage::frame, {.name = "frame", .writes = {"world", "players"}, .run = [this](SystemId self) {
-                           change_level();
-                           take_scene_edit();
-                           world_->spawn_in_common(share_.has_value());
-                           apply_players(self);
-                           apply_edits(self);
-                           world_->spawn_in_common(false);
-                           turn_pages();
-                           change_fixtures(self);
+                           apply_frame(self);
                        }});
-    if (tiers_) {
+    if (state_.tiers) {
         add(stage::frame,
             {.name = "tiers", .reads = {"players"}, .writes = {"world", "tiers"}, .run = [this](SystemId) {
-                 tiers_->update(*frame_, players_.all(), pages_, tick_);
+                 state_.tiers->update(*frame_, state_.players.all(), state_.pages, state_.tick);
              }});
     }
     add(stage::frame,
         {.name = "placement", .reads = {"players"}, .writes = {"world"}, .run = [this](SystemId self) {
-             place_bodies(self);
+             placement_.place_bodies(self);
          }});
     add(stage::physics, {.name = "wander",
                          .reads = {"world.wander", "world.id"},
                          .writes = {"world.drive"},
-                         .run = [this](SystemId) { wander_.run(*world_, tick_); }});
+                         .run = [this](SystemId) { wander_.run(*state_.world, state_.tick); }});
     add(stage::physics, {.name = "characters",
                          .reads = {"players", "world.position", "world.half_size", "world.traits",
                                    "world.layers", "world.motion"},
                          .writes = {"world.velocity", "world.stride", "world.rotation"},
-                         .run = [this](SystemId) { players_.steer(); }});
+                         .run = [this](SystemId) { state_.players.steer(); }});
     add(stage::physics,
         {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
     add(stage::physics, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
-                             events_.update(*world_, physics_->touches());
+                             state_.events.update(*state_.world, physics_->touches());
                          }});
-    if (tiers_) {
+    if (state_.tiers) {
         add(stage::physics,
             {.name = "background", .reads = {"tiers"}, .writes = {"world"}, .run = [this](SystemId) {
-                 tiers_->move_background(tick_);
+                 state_.tiers->move_background(state_.tick);
              }});
     }
     add(stage::physics, {.name = "migration", .writes = {"world"}, .run = [this](SystemId) {
-                             world_->swap_buffers();
-                             rewind_.before_flush();
-                             world_->flush(tick_);
-                             after_flush();
+                             state_.world->swap_buffers();
+                             state_.world->flush(state_.tick, World::Notify::always);
                          }});
     add(stage::physics,
         {.name = "falls", .reads = {"world", "tiers"}, .writes = {"events"}, .run = [this](SystemId) {
-             falls_.find(*world_, tiers_.get(), tick_);
+             falls_.find(*state_.world, state_.tiers.get(), state_.tick);
          }});
     add(stage::record, {.name = "respawn",
                         .reads = {"players", "events"},
                         .writes = {"world"},
-                        .run = [this](SystemId self) { resolve_falls(self); }});
+                        .run = [this](SystemId self) { placement_.resolve_falls(falls_.fallen(), self); }});
     // It claims the world, so that a system which casts rays need declare no more than for any query.
     add(stage::record,
-        {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { rewind_.record(); }});
+        {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { state_.rewind.record(); }});
     // Ahead of the frame, whose flush applies its commands.
     add(stage::platforms, {.name = "platforms", .reads = {"world"}, .run = [this](SystemId self) {
-                               platforms_.run(*world_, self, tick_);
+                               state_.platforms.run(*state_.world, self, state_.tick);
                            }});
 }
 
@@ -202,15 +194,16 @@ Result<SystemId> Simulation::add_system(System system) {
     return scheduler_.add(std::move(system));
 }
 
-void Simulation::flush() {
-    // Only a command spawns, removes or teleports.
-    if (!world_->has_commands()) {
-        world_->flush(tick_);
-        return;
-    }
-    rewind_.before_flush();
-    world_->flush(tick_);
-    after_flush();
+void Simulation::apply_frame(SystemId system) {
+    scene_editor_.change_level(*frame_);
+    scene_editor_.take_scene_edit(*frame_);
+    // Every simulation of the world makes the frame's entities, and must give them the same ids.
+    state_.world->spawn_in_common(authority().is_partial());
+    avatars_.apply(*frame_, system);
+    apply_edits(system);
+    state_.world->spawn_in_common(false);
+    paging_.apply(*frame_);
+    scene_editor_.change_fixtures(*frame_, system);
 }
 
 void Simulation::apply_edits(SystemId system) {
@@ -218,9 +211,9 @@ void Simulation::apply_edits(SystemId system) {
     if (frame_->despawns.empty() && frame_->spawns.empty()) {
         return;
     }
-    CommandQueue& commands = world_->commands(world_->pool().current_worker());
+    CommandQueue& commands = state_.world->commands(state_.world->pool().current_worker());
     for (const EntityId id : frame_->despawns) {
-        if (const EntityView entity = world_->find(id);
+        if (const EntityView entity = state_.world->find(id);
             entity && (entity[column::traits] & trait::character) == 0) {
             commands.push({system, 0}, id, edit::Despawn{});
         }
@@ -229,28 +222,23 @@ void Simulation::apply_edits(SystemId system) {
         commands.spawn({system, index}, to_body_def(frame_->spawns[index]));
     }
     flush();
-    for (const Spawned& spawned : world_->spawned()) {
+    for (const Spawned& spawned : state_.world->spawned()) {
         if (spawned.issuer.system == system && spawned.issuer.id < new_bodies_.size()) {
             new_bodies_[spawned.issuer.id] = spawned.id;
-            assign_owner(spawned.id);
+            authority().assign_owner(spawned.id);
         }
     }
 }
 
-void Simulation::after_flush() {
-    rewind_.after_flush();
-    timers_.forget(world_->despawned());
-}
-
 void Simulation::advance(const Frame& frame) {
-    ++tick_;
-    is_of_version_1_ = false;
-    events_.forget_latest();
+    ++state_.tick;
+    state_.is_of_version_1 = false;
+    state_.events.forget_latest();
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
     // A mesh's node has seen its own updates so far. It gets them again with the other nodes', in their
     // order.
-    tables_.undo_to(0);
+    state_.tables.undo_to(0);
     frame_ = nullptr;
 }
 
@@ -265,38 +253,61 @@ void Simulation::publish(const Frame& frame) {
     frame_ = nullptr;
 }
 
+bool Simulation::apply_commands(ByteView commands) {
+    ByteReader in(commands);
+    if (!commands.empty() && read_commands_) {
+        read_commands_(in);
+    }
+    return in.finished();
+}
+
 uint64_t Simulation::sections_hash() const {
-    return world_->relations().hash() + pages_.hash() + offline_.hash() + events_.hash() + platforms_.hash() +
-           rewind_.hash() + timers_.hash() + tables_.hash() + (tiers_ ? tiers_->hash() : 0) +
-           world_->level().hash() + level_history_.hash() + scene_ledger_.hash() +
-           mix64(players_.hash() + mix64(tick_)) + (is_of_version_1_ ? 0 : hash_since_version_2());
+    return hash_sections(state_, [](EntityId) { return true; });
+}
+
+void Simulation::for_each_section(FunctionRef<void(Section, std::optional<uint64_t>)> visit) const {
+    lpl::for_each_section(state_, visit);
+}
+
+void Simulation::save(Section section, Bytes& bytes) const {
+    save_section(state_, section, bytes);
+}
+
+RowTerms Simulation::row_terms() const {
+    return state_.row_terms();
+}
+
+size_t Simulation::memory_bytes() const {
+    return total_memory_bytes(*state_.world, *physics_, state_.events, state_.rewind, state_.timers,
+                              state_.tables, state_.effects, state_.pages, state_.scene_ledger) +
+           (state_.tiers ? state_.tiers->memory_bytes() : 0);
 }
 
 SimulationCounters Simulation::counters() const {
-    return {world_->entity_count(),
-            world_->chunk_count(),
-            world_->counters(),
+    return {state_.world->entity_count(),
+            state_.world->chunk_count(),
+            state_.world->counters(),
             physics_->counts(),
-            events_.touch_count(),
-            events_.overflowed_ticks(),
-            tiers_ ? tiers_->counts() : TierCounts{.active = world_->entity_count()},
-            tiers_ ? tiers_->refused_changes() : 0,
+            state_.events.touch_count(),
+            state_.events.overflowed_ticks(),
+            state_.tiers ? state_.tiers->counts() : TierCounts{.active = state_.world->entity_count()},
+            state_.tiers ? state_.tiers->refused_changes() : 0,
             backend().running,
             backend().gpu,
-            rewind_.size(),
-            rewind_.refused(),
-            timers_.size(),
-            timers_.refused(),
-            tables_.size(),
-            tables_.refused(),
-            effects_.dropped(),
-            static_cast<uint32_t>(pages_.all().size()),
-            pages_.entity_count(),
-            offline_.count(),
-            offline_.stored().count,
-            offline_.refused_joins(),
+            state_.rewind.size(),
+            state_.rewind.refused(),
+            state_.timers.size(),
+            state_.timers.refused(),
+            state_.tables.size(),
+            state_.tables.refused(),
+            state_.effects.dropped(),
+            static_cast<uint32_t>(state_.pages.all().size()),
+            state_.pages.entity_count(),
+            state_.offline.count(),
+            state_.offline.stored().count,
+            state_.offline.refused_joins(),
             falls_.counts(),
-            displaced_bodies_};
+            placement_.displaced_bodies()};
 }
 
 } // namespace lpl

@@ -16,6 +16,7 @@ inline constexpr uint32_t simulation_version = 2;
 inline constexpr Tick tick_limit = Tick{1} << 38;
 
 /// The state is its entities and these, each of which is saved whole. Stores hold the numbers.
+/// state/table.cpp declares the sections, and one that no other file mentions needs no name here.
 enum class Section : uint16_t {
     scenery,
     relations,

@@ -1,14 +1,10 @@
 #include "sim/state_difference.hpp"
 
 #include "sim/simulation.hpp"
+#include "sim/state/table.hpp"
 
 namespace lpl {
 namespace {
-
-constexpr std::string_view section_names[] = {
-    "scenery", "relations", "players", "touches", "position history",
-    "tiers",   "timers",    "tables",  "pages",   "games that have started",
-    "level",   "scene"};
 
 std::optional<StateDifference> compare(const World& left, const World& right, EntityId id) {
     const EntityView here = left.find(id);
@@ -85,7 +81,7 @@ std::optional<StateDifference> first_difference(Simulation& left, Simulation& ri
         left.save(section, here);
         right.save(section, there);
         if (name.empty() && (stamp ? stamp != stamps[number] : here != there)) {
-            name = number < std::size(section_names) ? section_names[number] : "absent players";
+            name = piece_with(section).name;
         }
     });
     return StateDifference{.field = std::string(name.empty() ? "tick" : name)};

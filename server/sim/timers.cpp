@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "world/hash.hpp"
+#include "world/world.hpp"
 
 namespace lpl {
 
@@ -55,6 +56,10 @@ void Timers::forget(std::span<const EntityId> gone) {
             stop(kind, gone[index]);
         }
     }
+}
+
+void Timers::after_flush(const World& world) {
+    forget(world.despawned());
 }
 
 void Timers::take_due(uint32_t kind, Tick tick, Scratch<Timer>& due) {

@@ -2,6 +2,7 @@
 
 #include "core/bytes.hpp"
 #include "core/function_ref.hpp"
+#include "world/flush_observer.hpp"
 #include "world/id_map.hpp"
 
 #include <string>
@@ -10,7 +11,7 @@
 namespace lpl {
 
 /// A game's timers. Each entity has at most one of each kind, and so has the world, as `EntityId::none`.
-class Timers {
+class Timers final : public FlushObserver {
 public:
     struct Timer {
         EntityId id;
@@ -36,6 +37,8 @@ public:
     void stop(uint32_t kind, EntityId id);
     /// Stops the timers of entities that are gone.
     void forget(std::span<const EntityId> gone);
+    /// A despawned entity's timers end with it.
+    void after_flush(const World& world) override;
     /// Removes those of the kind that are due by this tick, and appends them in the order of their ids.
     void take_due(uint32_t kind, Tick tick, Scratch<Timer>& due);
 

@@ -108,7 +108,8 @@ void Pager::unseal_tiles() {
         const uint64_t more = entities_on_their_way_ + page.entities;
         const World& world = simulation_.world();
         const uint32_t most = world.settings().max_entities;
-        if (page.statics_stayed == 0 && simulation_.static_count() + more <= Pages::room_for_statics(most) &&
+        if (page.statics_stayed == 0 &&
+            simulation_.paging().static_count() + more <= Pages::room_for_statics(most) &&
             world.entity_count() + more <= Pages::crowded_at(most)) {
             fetch(page.tile);
         }
@@ -239,7 +240,7 @@ void Pager::add_to_frame(Frame& frame) {
             continue;
         }
         tile.wanted = now;
-        const size_t count = simulation_.pageable(coord).size();
+        const size_t count = simulation_.paging().pageable(coord).size();
         moved += count + entities_per_tick / 8;
         if (count != 0 && simulation_.pages().find(coord) != nullptr) {
             // A tile has one page, so what has come to it since leaves together with that.

@@ -229,7 +229,7 @@ Result<> check_players(Store& store, const Simulation& simulation, const Progres
 }
 
 Result<> recount_players(Store& store, Simulation& simulation) {
-    OfflinePlayers& offline = simulation.edit_offline_players();
+    OfflinePlayers& offline = simulation.state().offline;
     const Tick tick = simulation.tick();
     OfflinePlayers::Ledger found;
     const auto count = [&](std::span<const Listed> history) -> Result<> {
@@ -256,7 +256,7 @@ Result<> recount_players(Store& store, Simulation& simulation) {
 }
 
 Result<> take_in_players(Store& store, Simulation& simulation) {
-    OfflinePlayers& offline = simulation.edit_offline_players();
+    OfflinePlayers& offline = simulation.state().offline;
     return for_each_stored_player(store, simulation.tick(), [&](const RecordId& id) -> Result<> {
         const Result<OfflinePlayer> player = read_player(store, id);
         if (!player) {

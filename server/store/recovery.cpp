@@ -296,8 +296,8 @@ Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_
     World& world = simulation.world();
     BatchWriter writer(store);
     if (world.entity_count() > max_entities) {
-        simulation.page_out_scene(max_entities,
-                                  [&](const Page& page) { writer.add(to_record(page, world.schema())); });
+        simulation.paging().page_out_scene(
+            max_entities, [&](const Page& page) { writer.add(to_record(page, world.schema())); });
     }
     if (world.entity_count() > max_entities) {
         return fail("{} of the scene's entities cannot be paged out, and world.max_entities is {}",

@@ -15,8 +15,14 @@ void World::set_ghost(uint32_t slot, bool ghost) {
 }
 
 bool World::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
-                   const Relations& relations, Scratch<EntityId>& added) {
-    return flush_->mirror(rows, kept, relations, added);
+                   const Relations& relations) {
+    notify_observers(&FlushObserver::before_flush);
+    if (!flush_->mirror(rows, kept, relations, mirrored_)) {
+        return false;
+    }
+    const std::span<const EntityId> added = mirrored_;
+    notify_observers(&FlushObserver::after_mirror, added);
+    return true;
 }
 
 // Leaves each row's slot in the copy, and overwrites the entities that are in the right chunk.

@@ -12,8 +12,10 @@ bool World::restore(std::span<const ChunkCoord> emptied, std::span<const Rows* c
 }
 
 void World::take_out(std::span<const EntityId> ids) {
+    notify_observers(&FlushObserver::before_flush);
     flush_->take_out(ids);
     chunks_.trim();
+    notify_observers(&FlushObserver::after_flush);
 }
 
 Parcel World::copy_out(std::span<const EntityId> ids) const {
@@ -63,15 +65,19 @@ bool World::put_back(const Parcel& parcel, Tick tick) {
         return false;
     }
     std::vector<const Rows*> all;
+    std::vector<EntityId> added;
+    added.reserve(parcel.size());
     for (const Rows& rows : parcel.rows) {
         if (std::ranges::any_of(std::span(rows.chunk()[column::id], rows.size()),
                                 [&](EntityId id) { return id >= id_for(tick, 0) || find(id); })) {
             return false;
         }
         all.push_back(&rows);
+        std::ranges::copy(std::span(rows.chunk()[column::id], rows.size()), std::back_inserter(added));
     }
     LPL_CHECK(flush_->restore({}, all));
     relations_.add(parcel.relations);
+    notify_observers(&FlushObserver::after_insert, std::span<const EntityId>(added));
     return true;
 }
 

@@ -73,6 +73,7 @@ Result<> World::load(std::span<const PlacedBody> bodies) {
     }
     // A flush of its own, whose working memory, in proportion to the load, is freed with it.
     Flush(*this).load(bodies);
+    notify_observers(&FlushObserver::after_insert, std::span<const EntityId>(ids));
     return {};
 }
 
@@ -84,9 +85,16 @@ void World::swap_buffers() {
     }
 }
 
-void World::flush(Tick tick) {
+void World::flush(Tick tick, Notify notify) {
+    const bool is_observed = notify == Notify::always || has_commands();
+    if (is_observed) {
+        notify_observers(&FlushObserver::before_flush);
+    }
     collect_written();
     flush_->run(tick);
+    if (is_observed) {
+        notify_observers(&FlushObserver::after_flush);
+    }
 }
 
 std::span<const Spawned> World::spawned() const {

@@ -4,6 +4,7 @@
 #include "world/changes.hpp"
 #include "world/chunk_pool.hpp"
 #include "world/commands.hpp"
+#include "world/flush_observer.hpp"
 #include "world/paged_tiles.hpp"
 #include "world/resting_index.hpp"
 
@@ -242,9 +243,9 @@ public:
     void set_ghost(uint32_t slot, bool ghost);
     /// Makes the ghosts exactly `rows` and those at `kept`, which keep their names and links. An entity that
     /// is here already keeps its slot, and nothing wakes. False if one is this node's own or comes twice, or
-    /// if the limit is passed, and the world is then of no more use. Lists the entities that are new.
+    /// if the limit is passed, and the world is then of no more use.
     [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
-                              const Relations& relations, Scratch<EntityId>& added);
+                              const Relations& relations);
     /// Spawns take their ids from `own`, and those that every node makes alike from `common`.
     void set_ranks(const IdRanks& own, const IdRanks& common) { ranks_ = {own, common}; }
     void spawn_in_common(bool in_common) { in_common_ = in_common; }
@@ -252,8 +253,17 @@ public:
 
     /// Makes the buffers that physics wrote the current ones, in the awake chunks.
     void swap_buffers();
+    /// When a flush notifies the observers, which costs them a pass over the entities that they follow.
+    enum class Notify : uint8_t {
+        /// Only a command spawns, removes or teleports, so most flushes without one are of no interest.
+        on_commands,
+        /// For a flush that may push a body back inside the world's bounds, which counts as a teleport.
+        always,
+    };
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
-    void flush(Tick tick);
+    void flush(Tick tick, Notify notify = Notify::on_commands);
+    /// Observers are called in the order in which they were added. Each must live while the world changes.
+    void add_observer(FlushObserver& observer) { observers_.push_back(&observer); }
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.
@@ -297,6 +307,12 @@ private:
     };
 
     World(const WorldSettings& settings, Schema schema, WorkerPool& pool);
+    template <class Event, class... Arguments>
+    void notify_observers(Event event, const Arguments&... arguments) const {
+        for (FlushObserver* observer : observers_) {
+            (observer->*event)(*this, arguments...);
+        }
+    }
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);
@@ -317,6 +333,9 @@ private:
     std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;
     std::list<Changes> readers_;
+    std::vector<FlushObserver*> observers_;
+    /// The entities that the latest mirror() added.
+    Scratch<EntityId> mirrored_;
     std::array<IdRanks, 2> ranks_{};
     bool in_common_ = false;
     uint64_t version_ = 0;

@@ -103,7 +103,7 @@ TEST_CASE("edits of a paged-out tile wait for it, also through a restart") {
     Stage before(first, yard_settings());
     before.run(1);
     Page page{};
-    before->page_out_scene(1, [&](const Page& left) { page = left; });
+    before->paging().page_out_scene(1, [&](const Page& left) { page = left; });
     REQUIRE(before->world().entity_count() == 0);
 
     Scene second;

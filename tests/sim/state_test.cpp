@@ -396,7 +396,7 @@ TEST_CASE("an avatar that lands in a tile which is paged out waits there for it"
     Stage stage(scene, paged_settings());
     stage.run(1);
     Page page{};
-    stage->page_out_scene(1, [&](const Page& left) { page = left; });
+    stage->paging().page_out_scene(1, [&](const Page& left) { page = left; });
     const EntityId avatar = stage.join(PlayerId{1}, point(1100, 6.5, 60));
     stage.run(60);
     CHECK(stage.at(avatar, axis_y) == Approx(6.5));

@@ -377,8 +377,8 @@ TEST_CASE_METHOD(Inn, "a state that has lost its offline players gets them back 
     idle(120);
     REQUIRE(world.list(RecordKind::player).size() == 3);
 
-    salvaged->edit_offline_players().erase(PlayerId{2});
-    salvaged->edit_offline_players().restore(OfflinePlayers::Ledger{});
+    salvaged->state().offline.erase(PlayerId{2});
+    salvaged->state().offline.restore(OfflinePlayers::Ledger{});
     REQUIRE(recount_players(*world.store, *salvaged));
     CHECK(salvaged->counters().absent_players == 2);
     CHECK(salvaged->hash() == hash);

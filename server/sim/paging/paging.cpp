@@ -1,6 +1,4 @@
-// Which entities leave memory with their tile, and how they come back. docs/storage.md has the rules.
-
-#include "sim/simulation.hpp"
+#include "sim/paging/paging.hpp"
 
 #include "world/parcel.hpp"
 #include "world/placement.hpp"
@@ -79,12 +77,12 @@ bool may_leave(const World& world, EntityView root, TierMap::TileCoord tile, boo
 } // namespace
 
 // Lists the entity and all below it, and says whether they may leave.
-bool Simulation::list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const {
+bool Paging::list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const {
     const EntityId id = entity[column::id];
-    const Relations& relations = world_->relations();
+    const Relations& relations = world_.relations();
     if ((entity[column::traits] & staying_traits) != 0 ||
         !bounds.meets({entity.position(), entity.position()}) || touching_.contains(entity[column::slot]) ||
-        !relations.name_of(id).empty() || timers_.any_for(id)) {
+        !relations.name_of(id).empty() || state_.timers.any_for(id)) {
         return false;
     }
     ids.push_back(id);
@@ -93,24 +91,24 @@ bool Simulation::list_family(EntityView entity, const Box& bounds, std::vector<E
     }
     for (EntityId child = relations.first_child(id); child != EntityId::none;
          child = relations.next_sibling(child)) {
-        if (!list_family(world_->find(child), bounds, ids)) {
+        if (!list_family(world_.find(child), bounds, ids)) {
             return false;
         }
     }
     return true;
 }
 
-std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile, bool with_statics) {
+std::vector<EntityId> Paging::pageable(TierMap::TileCoord tile, bool with_statics) {
     touching_.clear();
-    events_.list_touching(*world_, touching_);
+    state_.events.list_touching(world_, touching_);
     ChunksUnderCells chunks;
-    chunks.add(*world_, tile, ~TierMap::Cells{0});
+    chunks.add(world_, tile, ~TierMap::Cells{0});
     std::vector<EntityId> ids;
     for (const Chunk* chunk : chunks.all()) {
         for (uint32_t row = chunk->begin(Partition::dormant); row < chunk->size(); ++row) {
             const EntityView entity{chunk, row};
             const size_t before = ids.size();
-            if (may_leave(*world_, entity, tile, with_statics) &&
+            if (may_leave(world_, entity, tile, with_statics) &&
                 !list_family(entity, tile.box().grown(child_reach), ids)) {
                 ids.resize(before);
             }
@@ -119,37 +117,29 @@ std::vector<EntityId> Simulation::pageable(TierMap::TileCoord tile, bool with_st
     return ids;
 }
 
-uint64_t Simulation::static_count() const {
-    return uint64_t{world_->resting().static_count()} + world_->rotated().size();
+uint64_t Paging::static_count() const {
+    return uint64_t{world_.resting().static_count()} + world_.rotated().size();
 }
 
 // Those that have stayed can leave only if their page comes back first, which takes the room that is short.
-bool Simulation::statics_must_leave(TierMap::TileCoord tile) const {
-    const Pages::Entry* const page = pages_.find(tile);
-    const uint32_t most = settings_.world.max_entities;
+bool Paging::statics_must_leave(TierMap::TileCoord tile) const {
+    const Pages::Entry* const page = state_.pages.find(tile);
+    const uint32_t most = state_.settings.world.max_entities;
     const bool have_stayed = page != nullptr && page->statics_stayed != 0;
     return static_count() > (have_stayed ? Pages::crowded_at(most) : Pages::room_for_statics(most));
 }
 
-void Simulation::seal_tiles() {
-    world_->paged_tiles().unseal_all();
-    for (const Pages::Entry& page : pages_.all()) {
-        if (page.statics_stayed == 0) {
-            world_->paged_tiles().set_sealed({page.tile.x, page.tile.z}, true);
-        }
-    }
-}
-
-void Simulation::page_out_scene(uint32_t max_entities, FunctionRef<void(const Page&)> save_page) {
+void Paging::page_out_scene(uint32_t max_entities, FunctionRef<void(const Page&)> save_page) {
     std::map<uint64_t, TierMap::TileCoord> tiles;
-    world_->for_each_chunk([&](const Chunk& chunk) {
+    world_.for_each_chunk([&](const Chunk& chunk) {
         for (uint32_t row = 0; row < chunk.size(); ++row) {
             const TierMap::TileCoord tile = TierMap::tile_at(chunk.position(row));
             tiles.emplace(tile.key(), tile);
         }
     });
-    std::erase_if(tiles, [&](const auto& tile) { return !tiers_ || tiers_->reaches(tile.second); });
-    uint64_t staying = world_->entity_count();
+    std::erase_if(tiles,
+                  [&](const auto& tile) { return !state_.tiers || state_.tiers->reaches(tile.second); });
+    uint64_t staying = world_.entity_count();
     for (const auto& [key, tile] : tiles) {
         staying -= pageable(tile, false).size();
     }
@@ -162,8 +152,8 @@ void Simulation::page_out_scene(uint32_t max_entities, FunctionRef<void(const Pa
     }
 }
 
-std::optional<Page> Simulation::page_out(TierMap::TileCoord tile, bool with_statics) {
-    if (!tiers_ || !tile.valid() || pages_.find(tile) != nullptr || tiers_->reaches(tile)) {
+std::optional<Page> Paging::page_out(TierMap::TileCoord tile, bool with_statics) {
+    if (!state_.tiers || !tile.valid() || state_.pages.find(tile) != nullptr || state_.tiers->reaches(tile)) {
         return std::nullopt;
     }
     const std::vector<EntityId> ids = pageable(tile, with_statics);
@@ -171,60 +161,57 @@ std::optional<Page> Simulation::page_out(TierMap::TileCoord tile, bool with_stat
         return std::nullopt;
     }
     const bool is_sealed = with_statics && std::ranges::any_of(ids, [&](EntityId id) {
-                               return (world_->find(id)[column::traits] & trait::fixed) != 0;
+                               return (world_.find(id)[column::traits] & trait::fixed) != 0;
                            });
-    Page page{tile, tick_, std::make_shared<Parcel>(world_->copy_out(ids))};
-    rewind_.before_flush();
-    world_->take_out(ids);
-    rewind_.after_flush();
-    pages_.note_out(page, page.parcel->size(), page.parcel->hash(world_->schema()), !is_sealed);
-    world_->paged_tiles().set_sealed({tile.x, tile.z}, is_sealed);
+    Page page{tile, state_.tick, std::make_shared<Parcel>(world_.copy_out(ids))};
+    world_.take_out(ids);
+    state_.pages.note_out(page, page.parcel->size(), page.parcel->hash(world_.schema()), !is_sealed);
+    world_.paged_tiles().set_sealed({tile.x, tile.z}, is_sealed);
     return page;
 }
 
-void Simulation::page_in(const Page& page) {
-    const Pages::Entry* entry = pages_.find(page.tile);
+void Paging::page_in(const Page& page) {
+    const Pages::Entry* entry = state_.pages.find(page.tile);
     if (entry == nullptr || entry->tick != page.tick) {
         return;
     }
     if (page.parcel) {
-        if (!world_->put_back(*page.parcel, tick_)) {
+        if (!world_.put_back(*page.parcel, state_.tick)) {
             return;
         }
-        rewind_.adopt(*page.parcel);
-        note_return(*page.parcel, page.tick);
-        note_return_to_scene(*page.parcel, page.tick);
+        placement_.note_return(*page.parcel, page.tick);
+        placement_.note_return_to_scene(*page.parcel, page.tick);
     }
-    pages_.note_in(page);
-    world_->paged_tiles().set_sealed({page.tile.x, page.tile.z}, false);
-    pages_.moves().in.push_back({page.tile, page.tick});
-    if (!page.parcel || settings_.physics.gravity == 0_fx) {
+    state_.pages.note_in(page);
+    world_.paged_tiles().set_sealed({page.tile.x, page.tile.z}, false);
+    state_.pages.moves().in.push_back({page.tile, page.tick});
+    if (!page.parcel || state_.settings.physics.gravity == 0_fx) {
         return;
     }
     bool has_woken = false;
     for (const Rows& rows : page.parcel->rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
-            if (const EntityView body{&rows.chunk(), row}; has_lost_support(*world_, pages_, body)) {
-                world_->wake(world_->pool().current_worker(), world_->registry().slot_of(body[column::id]));
+            if (const EntityView body{&rows.chunk(), row}; has_lost_support(world_, state_.pages, body)) {
+                world_.wake(world_.pool().current_worker(), world_.registry().slot_of(body[column::id]));
                 has_woken = true;
             }
         }
     }
     if (has_woken) {
-        flush();
+        world_.flush(state_.tick);
     }
 }
 
-void Simulation::turn_pages() {
-    pages_.forget_moves();
-    for (const Page& page : frame_->page_ins) {
+void Paging::apply(const Frame& frame) {
+    state_.pages.forget_moves();
+    for (const Page& page : frame.page_ins) {
         page_in(page);
     }
-    for (const TierMap::TileCoord tile : frame_->page_outs) {
+    for (const TierMap::TileCoord tile : frame.page_outs) {
         // A store names a page by its tile and a tick, in which it has either come or gone.
-        if (std::ranges::find(pages_.moves().in, tile, &Page::tile) == pages_.moves().in.end()) {
+        if (std::ranges::find(state_.pages.moves().in, tile, &Page::tile) == state_.pages.moves().in.end()) {
             if (std::optional<Page> page = page_out(tile, statics_must_leave(tile))) {
-                pages_.moves().out.push_back(std::move(*page));
+                state_.pages.moves().out.push_back(std::move(*page));
             }
         }
     }

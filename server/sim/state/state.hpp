@@ -1,0 +1,76 @@
+#pragma once
+
+#include "sim/authority.hpp"
+#include "sim/effects.hpp"
+#include "sim/events.hpp"
+#include "sim/level_history.hpp"
+#include "sim/players.hpp"
+#include "sim/rewind.hpp"
+#include "sim/scene_edit.hpp"
+#include "sim/starts.hpp"
+#include "sim/tables.hpp"
+#include "sim/tiers.hpp"
+#include "sim/timers.hpp"
+
+namespace lpl {
+
+struct RowTerms;
+
+/// All that one tick leaves for the next. The step's systems change it, and hold no state of their own.
+struct SimulationState {
+    SimulationState(const SimulationSettings& given, std::unique_ptr<World> populated,
+                    std::unique_ptr<Tiers> first_tiers, Platforms first_platforms, Rewind first_rewind,
+                    Scene scene);
+    /// The world has pointers to the members that observe it.
+    SimulationState(const SimulationState&) = delete;
+    SimulationState& operator=(const SimulationState&) = delete;
+
+    /// Whether this simulation decides for the entity. `none` stands for the world itself.
+    [[nodiscard]] bool acts_for(EntityId id) const {
+        return id == EntityId::none ? authority->leads() : !world->is_ghost(id);
+    }
+    /// How to read stored entities for this world.
+    [[nodiscard]] RowTerms row_terms() const;
+
+    /// Replaces all of the state, and checks that it is sound. After an error the state is of no more use.
+    [[nodiscard]] Result<> load(const Snapshot& saved);
+    /// Goes back to an earlier state of its own, given all of it that differs. The world must have that
+    /// state's level already. See World::restore().
+    [[nodiscard]] Result<> restore(Tick earlier, std::span<const ChunkCoord> emptied,
+                                   std::span<const Rows* const> rows, std::span<const SectionView> sections);
+
+    const SimulationSettings settings;
+    /// The number of steps begun, so within a step it is the tick being made.
+    Tick tick = 0;
+    const std::unique_ptr<World> world;
+
+    // Each of these is saved, restored and hashed by its row in state/table.cpp.
+
+    /// Null when tiers are off.
+    const std::unique_ptr<Tiers> tiers;
+    Platforms platforms;
+    Players players;
+    Rewind rewind;
+    Events events{settings.max_touches};
+    Timers timers{settings.game.timers, settings.game.max_timers};
+    Tables tables{settings.game.tables, settings.game.max_table_entries};
+    OfflinePlayers offline;
+    Pages pages;
+    Starts starts;
+    LevelHistory level_history;
+    SceneLedger scene_ledger;
+    /// As the scene last gave them, for when tiers are turned on later in the world's life.
+    std::vector<Anchor> scene_anchors;
+    /// Simulation version 1 saved the state, and no tick has been made since. It keeps the hash that it had.
+    bool is_of_version_1 = false;
+
+    // These are neither saved nor hashed.
+
+    /// What ticks have sent out, until it is released. A tick that is undone takes its effects back.
+    Effects effects{settings.game.max_effect_bytes};
+    SoleAuthority sole_authority{offline};
+    /// Never null.
+    Authority* authority = &sole_authority;
+};
+
+} // namespace lpl
