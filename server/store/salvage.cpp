@@ -1,6 +1,7 @@
 #include "store/salvage.hpp"
 
 #include "sim/simulation.hpp"
+#include "sim/state/table.hpp"
 #include "store/checkpoint_encoder.hpp"
 #include "store/levels.hpp"
 #include "world/parcel.hpp"
@@ -143,7 +144,7 @@ private:
             for (const Rules::Plugin& plugin : rules_.plugins) {
                 ByteWriter(bytes).list(plugin.name);
             }
-        } else if (section != Section::tiers) {
+        } else if (section != Section::tiers && is_declared(section)) {
             simulation_.save(section, bytes);
         }
     }

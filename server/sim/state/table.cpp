@@ -259,18 +259,29 @@ size_t part_within(const StatePiece& piece, Section section) {
     return static_cast<size_t>(section) - static_cast<size_t>(piece.section);
 }
 
+const StatePiece* find_state_piece(Section section) {
+    for (const StatePiece& piece : state_pieces) {
+        if (part_within(piece, section) < piece.section_count) {
+            return &piece;
+        }
+    }
+    return nullptr;
+}
+
 } // namespace
 
 std::span<const StatePiece> state_table() {
     return state_pieces;
 }
 
+bool is_declared(Section section) {
+    return find_state_piece(section) != nullptr;
+}
+
 const StatePiece& piece_with(Section section) {
-    const StatePiece* const found = std::ranges::find_if(state_pieces, [&](const StatePiece& piece) {
-        return part_within(piece, section) < piece.section_count;
-    });
-    LPL_CHECK(found != std::end(state_pieces));
-    return *found;
+    const StatePiece* const piece = find_state_piece(section);
+    LPL_CHECK(piece != nullptr);
+    return *piece;
 }
 
 void for_each_section(const SimulationState& state,

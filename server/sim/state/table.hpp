@@ -11,7 +11,9 @@ namespace lpl {
 
 /// By section, which is also the order in which the pieces must be restored.
 [[nodiscard]] std::span<const StatePiece> state_table();
-/// Some piece must have the section.
+/// Whether some piece has the section. A number from a store may be any.
+[[nodiscard]] bool is_declared(Section section);
+/// The section must be declared.
 [[nodiscard]] const StatePiece& piece_with(Section section);
 
 /// Names each section, with its stamp if it has one.
