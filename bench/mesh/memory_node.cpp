@@ -1,5 +1,7 @@
 #include "mesh/memory_node.hpp"
 
+#include "mesh/node/terms.hpp"
+
 namespace lpl::bench {
 namespace {
 
@@ -13,16 +15,20 @@ Simulation& with_stored_level(Simulation& simulation, Store& store) {
 MemoryNode::MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,
                        const Parts& parts)
     : etcd(parts.services.etcd(reach)), store(parts.services.store(reach)),
-      server(
-          Server::create(settings, parts.clock, parts.transport, with_stored_level(parts.simulation, *store))
-              .value()),
-      terms(terms_of(mesh, settings, parts.simulation, rules, parts.level_change.get())),
+      terms(terms_of(mesh, settings.replication, with_stored_level(parts.simulation, *store), rules,
+                     parts.level_change.get())),
       registrar(*etcd, parts.clock, mesh, {{NodeId::none, mesh.node, parts.links.local_address()}, terms},
                 parts.log),
       keeper(*store, parts.simulation, rules, parts.keeper_kind, parts.log),
-      node(mesh, settings, terms,
-           {parts.clock, parts.simulation, *server, parts.links, registrar, keeper, parts.log, parts.work_ns,
-            parts.level_change, parts.scene}) {}
+      server(Server::create(settings, parts.clock, parts.transport, parts.simulation,
+                            [&](const TickContext& context) {
+                                return std::make_unique<MeshDriver>(
+                                    context, mesh, terms,
+                                    NodeServices{parts.links, registrar, keeper, parts.log, parts.work_ns,
+                                                 parts.level_change, parts.scene});
+                            })
+                 .value()),
+      node(static_cast<MeshDriver&>(server->driver()).node()) {}
 
 Result<> found_in_memory(MemoryServices& services, Simulation& first, const Rules& rules) {
     const MemoryServices::Reach reach;

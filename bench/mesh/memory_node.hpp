@@ -1,8 +1,9 @@
 #pragma once
 
 #include "mesh/memory_services.hpp"
-#include "mesh/node.hpp"
 #include "sim/simulation.hpp"
+#include "tick/mesh_driver.hpp"
+#include "tick/server.hpp"
 
 namespace lpl::bench {
 
@@ -29,11 +30,12 @@ struct MemoryNode {
     MemoryServices::Reach reach;
     std::unique_ptr<Etcd> etcd;
     std::unique_ptr<SharedStore> store;
-    std::unique_ptr<Server> server;
     Terms terms;
     Registrar registrar;
     Keeper keeper;
-    Node node;
+    std::unique_ptr<Server> server;
+    /// That of the server's driver.
+    Node& node;
 };
 
 [[nodiscard]] Result<> found_in_memory(MemoryServices& services, Simulation& first, const Rules& rules);

@@ -5,5 +5,5 @@ add_library(lpl_bench_netcode STATIC
     ${PROJECT_SOURCE_DIR}/server/daemon/tick_pacer.cpp ${PROJECT_SOURCE_DIR}/tests/session/virtual_client.cpp)
 target_include_directories(lpl_bench_netcode PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(lpl_bench_netcode
-    PUBLIC lpl_bench_scenes PRIVATE lpl_bench_network lpl_client lpl_replication)
+    PUBLIC lpl_bench_scenes PRIVATE lpl_bench_network lpl_client lpl_tick)
 lpl_product_flags(lpl_bench_netcode)

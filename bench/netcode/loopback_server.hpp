@@ -2,8 +2,8 @@
 
 #include "core/clock.hpp"
 #include "netcode/player.hpp"
-#include "replication/server.hpp"
 #include "sim/simulation.hpp"
+#include "tick/server.hpp"
 #include "transport/open.hpp"
 
 namespace lpl::bench {

@@ -59,8 +59,7 @@ Contender serving(LoopbackServer& host, Samples& samples) {
         return {};
     };
     const auto record = [&host, &samples] {
-        const auto systems = host.simulation->timings();
-        samples.build_ns.push_back(std::ranges::find(systems, "replication", &SystemTiming::name)->last_ns);
+        samples.build_ns.push_back(host.server->counters().last_replication_ns);
         samples.send_ns.push_back(host.server->counters().last_send_ns);
         samples.both_ns.push_back(samples.build_ns.back() + samples.send_ns.back());
     };

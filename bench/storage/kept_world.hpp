@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sim/simulation.hpp"
-#include "sim/timeline.hpp"
 #include "store/recorder.hpp"
+#include "tick/timeline.hpp"
 
 namespace lpl::bench {
 

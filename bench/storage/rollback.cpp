@@ -1,5 +1,5 @@
-#include "sim/timeline.hpp"
 #include "storage/storage.hpp"
+#include "tick/timeline.hpp"
 
 namespace lpl::bench {
 

@@ -16,7 +16,7 @@ lpl_add_module(daemon
             service_manager.cpp setting_type.cpp settings.cpp settings_reader.cpp setup_log.cpp signals.cpp
             tick_history.cpp tick_loop.cpp tick_pacer.cpp scene_level.cpp level_command.cpp
             address_space.cpp crash_report.cpp direct_log.cpp saved_schema.cpp watchdog.cpp
-    USES lpl_client lpl_http lpl_mesh lpl_replication lpl_store lpl_transport PkgConfig::prometheus
+    USES lpl_client lpl_http lpl_mesh lpl_replication lpl_store lpl_tick lpl_transport PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
                  spdlog::spdlog)
 target_compile_definitions(lpl_daemon PRIVATE LPL_VERSION="${PROJECT_VERSION}")

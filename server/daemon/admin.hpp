@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/world_source.hpp"
+#include "tick/server.hpp"
 
 namespace lpl {
 

@@ -177,12 +177,11 @@ AdminAnswer spawn(const Parts& parts, AdminRequest& request) {
     }
     (*frame)->spawns.push_back(*body);
     return after_next_tick(parts, request, [&parts, index = (*frame)->spawns.size() - 1]() -> Result<Report> {
-        const Lockstep* mesh = parts.server.lockstep();
-        const size_t place = index + (mesh != nullptr ? mesh->first_own_spawn() : 0);
-        if (place >= parts.simulation.new_bodies().size()) {
-            return fail("a failure in the mesh came between (see 'ctl inspect')");
+        const Result<EntityId> made = parts.server.driver().spawned(index);
+        if (!made) {
+            return std::unexpected(made.error());
         }
-        const EntityId id = parts.simulation.new_bodies()[place];
+        const EntityId id = *made;
         if (id == EntityId::none) {
             return fail("the world has no room for it (see world.max_entities)");
         }
@@ -272,14 +271,10 @@ AdminAnswer anchors(const Parts& parts, AdminRequest& request) {
 } // namespace
 
 Result<Frame*> open_frame(const Parts& parts) {
+    if (const Result<> editable = parts.server.driver().check_editable(); !editable) {
+        return std::unexpected(editable.error());
+    }
     Frame* frame = parts.server.next_frame();
-    if (frame == nullptr) {
-        return fail("a recording cannot be changed");
-    }
-    if (const Lockstep* mesh = parts.server.lockstep();
-        mesh != nullptr && mesh->state() == Lockstep::State::waiting) {
-        return fail("this node is waiting for another (try again)");
-    }
     if (frame->edit_count() >= most_edits) {
         return fail("{} edits are waiting for the next tick already (run 'ctl step' or 'ctl resume')",
                     most_edits);

@@ -23,12 +23,9 @@ Report status(const Parts& parts) {
         .add("draining", readings.draining);
     report.add("hold", std::string(to_string(readings.server.hold)));
     report.add("shedding", std::string(to_string(readings.shedding)));
-    const uint32_t ghosts = parts.simulation.world().registry().ghost_count();
-    report.add("entities", now.entities + now.paged_entities - ghosts)
-        .add("paged_entities", now.paged_entities);
-    report.add("sessions", uint64_t{readings.server.session.sessions})
-        .add_hash("hash",
-                  parts.source.node() != nullptr ? parts.simulation.hash_share() : parts.simulation.hash());
+    const WorldSource::Summary world = parts.source.summarise();
+    report.add("entities", world.entities).add("paged_entities", now.paged_entities);
+    report.add("sessions", uint64_t{readings.server.session.sessions}).add_hash("hash", world.hash);
     parts.source.add_status(report);
     return report;
 }

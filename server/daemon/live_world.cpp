@@ -1,16 +1,18 @@
 #include "daemon/world_source.hpp"
 
+#include "daemon/readings.hpp"
 #include "daemon/saved_schema.hpp"
 #include "daemon/scene_level.hpp"
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
-#include "sim/timeline.hpp"
 #include "store/archive.hpp"
 #include "store/folder.hpp"
 #include "store/levels.hpp"
 #include "store/recorder.hpp"
 #include "store/recovery.hpp"
 #include "store/world_store.hpp"
+#include "tick/frame_builder.hpp"
+#include "tick/live_driver.hpp"
 
 #include <malloc.h>
 
@@ -75,12 +77,20 @@ public:
     [[nodiscard]] std::string describe() const override { return description_; }
     [[nodiscard]] const Recorder* recorder() const override { return recorder_.get(); }
 
-    void attach(Server& server) override {
+    std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        auto driver = std::make_unique<LiveDriver>(context);
         if (recorder_) {
-            server.set_storage(recorder_->hooks());
+            driver->set_storage(recorder_->hooks());
         }
-        server.next_frame()->level_change = std::move(level_change_);
-        server.next_frame()->scene_edit = std::move(scene_edit_);
+        context.frames.frame().level_change = std::move(level_change_);
+        context.frames.frame().scene_edit = std::move(scene_edit_);
+        return driver;
+    }
+
+    void add_readings(Readings& readings) const override {
+        if (recorder_) {
+            readings.storage = recorder_->counters();
+        }
     }
 
     AdminCommands commands() override {
@@ -100,11 +110,6 @@ public:
     [[nodiscard]] std::optional<Result<>> ended() const override {
         const std::optional<Error>& fault = engine_->game->fault();
         return fault ? std::optional<Result<>>(std::unexpected(*fault)) : std::nullopt;
-    }
-
-    void settle(Server& server) override {
-        // finish() reports a failure.
-        server.settle([&] { (void)(recorder_ ? recorder_->flush() : Result<>()); });
     }
 
     Result<> finish() override {

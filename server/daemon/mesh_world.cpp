@@ -2,13 +2,15 @@
 
 #include "daemon/credentials.hpp"
 #include "daemon/past.hpp"
+#include "daemon/readings.hpp"
 #include "daemon/saved_schema.hpp"
 #include "daemon/scene_level.hpp"
-#include "mesh/node.hpp"
+#include "mesh/node/terms.hpp"
 #include "plugin_host/game.hpp"
 #include "sim/simulation.hpp"
 #include "store/folder.hpp"
 #include "store/recovery.hpp"
+#include "tick/mesh_driver.hpp"
 
 #include <sodium.h>
 
@@ -16,7 +18,6 @@ namespace lpl {
 namespace {
 
 constexpr uint64_t opening_patience_ns = 60 * ns_per_second;
-constexpr uint64_t stop_patience_ns = 25 * ns_per_second;
 
 // Shows that two nodes have different keys, and nothing of either.
 std::string fingerprint(const MeshKey& key) {
@@ -95,12 +96,12 @@ public:
     [[nodiscard]] std::string describe() const override {
         return fmt::format("node '{}' of the world '{}'", settings_.node, settings_.world);
     }
-    [[nodiscard]] const Node* node() const override { return node_.get(); }
 
-    void attach(Server& server) override {
-        server_ = &server;
+    std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        sessions_ = &context.sessions;
         Simulation& simulation = *engine_->simulation;
-        Terms terms = terms_of(settings_, loaded_.settings.server, simulation, rules_, level_change_.get());
+        Terms terms =
+            terms_of(settings_, context.settings.replication, simulation, rules_, level_change_.get());
         terms["mesh key's fingerprint"] = fingerprint(settings_.key);
         const Address address =
             settings_.advertise.family != LPL_FAMILY_NONE ? settings_.advertise : links_->local_address();
@@ -108,18 +109,29 @@ public:
         registrar_ = std::make_unique<Registrar>(
             *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log_);
         keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log_);
-        node_ = std::make_unique<Node>(settings_, loaded_.settings.server, std::move(terms),
-                                       Node::Parts{host_.clock,
-                                                   simulation,
-                                                   server,
-                                                   *links_,
-                                                   *registrar_,
-                                                   *keeper_,
-                                                   log_,
-                                                   {},
-                                                   level_change_,
-                                                   std::move(scene_)});
+        auto driver = std::make_unique<MeshDriver>(context, settings_, std::move(terms),
+                                                   NodeServices{.links = *links_,
+                                                                .registrar = *registrar_,
+                                                                .keeper = *keeper_,
+                                                                .log = log_,
+                                                                .level_change = level_change_,
+                                                                .scene = std::move(scene_)});
+        node_ = &driver->node();
         registrar_->start_thread();
+        return driver;
+    }
+
+    Summary summarise() override {
+        Simulation& simulation = *engine_->simulation;
+        const SimulationCounters now = simulation.counters();
+        return {now.entities + now.paged_entities - simulation.world().registry().ghost_count(),
+                simulation.hash_share()};
+    }
+
+    void add_readings(Readings& readings) const override {
+        const MeshReadings& now = readings.mesh.emplace(node_->readings());
+        readings.storage = {.durable_tick = now.durable_tick, .checkpoint_tick = now.durable_tick};
+        readings.storage->failing = now.store_failing;
     }
 
     AdminCommands commands() override {
@@ -132,8 +144,7 @@ public:
         report.add("node", settings_.node)
             .add("mesh", std::string(node_state_names.at(std::to_underlying(readings.state))));
         report.add("ghosts", uint64_t{readings.ghosts}).add("durable_tick", readings.durable_tick);
-        report.add("storage_failing", readings.store_failing)
-            .add("hops_in", server_->counters().session.hops_in);
+        report.add("storage_failing", readings.store_failing).add("hops_in", sessions_->counters().hops_in);
     }
 
     [[nodiscard]] std::optional<Result<>> ended() const override {
@@ -141,18 +152,6 @@ public:
             return std::unexpected(*fault);
         }
         return node_->ended().value_or(Result<>()) ? std::nullopt : node_->ended();
-    }
-
-    void settle(Server& server) override {
-        const uint64_t period_ns = ns_per_second / loaded_.settings.server.tick_rate;
-        const uint64_t start_ns = host_.clock.now_ns();
-        node_->stop();
-        for (uint64_t due_ns = start_ns;
-             !ended() && !node_->ended() && due_ns - start_ns < stop_patience_ns;) {
-            server.tick();
-            due_ns = std::max(due_ns + period_ns, host_.clock.now_ns());
-            host_.clock.sleep_until(due_ns);
-        }
     }
 
     Result<> finish() override {
@@ -316,10 +315,11 @@ private:
     std::shared_ptr<const LevelChange> level_change_;
     std::shared_ptr<SceneOffer> scene_;
     std::shared_ptr<Engine> engine_;
-    const Server* server_ = nullptr;
+    const Sessions* sessions_ = nullptr;
     std::unique_ptr<Registrar> registrar_;
     std::unique_ptr<Keeper> keeper_;
-    std::unique_ptr<Node> node_;
+    /// The driver's.
+    Node* node_ = nullptr;
 };
 
 } // namespace

@@ -1,13 +1,10 @@
 #include "daemon/world_source.hpp"
 
-#include "core/clock.hpp"
 #include "sim/simulation.hpp"
+#include "tick/playback_driver.hpp"
 
 namespace lpl {
 namespace {
-
-// Of one tick of the server's, however fast the recording is played or however far a seek goes.
-constexpr uint64_t most_work_ns = 50 * ns_per_ms;
 
 Error other_rules_at(Tick tick) {
     return {fmt::format(
@@ -30,13 +27,14 @@ public:
         return fmt::format("a recording of ticks {} to {}", first_, last_);
     }
 
-    void attach(Server& server) override {
-        server.set_playback([this](bool paused) {
-            if (const Result<> played = end_ ? Result<>() : play(paused); !played) {
-                end_ = played;
-            }
-        });
-        server.set_paused(options_.paused);
+    std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        auto driver = std::make_unique<PlaybackDriver>(
+            context, replayer_,
+            PlaybackDriver::Options{first_, last_, options_.speed, options_.loop, options_.hold},
+            host_.store_log());
+        driver->set_paused(options_.paused);
+        driver_ = driver.get();
+        return driver;
     }
 
     AdminCommands commands() override {
@@ -46,10 +44,10 @@ public:
     }
 
     void add_status(Report& report) const override {
-        report.add("speed", options_.speed).add("first_tick", first_).add("last_tick", last_);
+        report.add("speed", driver_->speed()).add("first_tick", first_).add("last_tick", last_);
     }
 
-    [[nodiscard]] std::optional<Result<>> ended() const override { return end_; }
+    [[nodiscard]] std::optional<Result<>> ended() const override { return driver_->ended(); }
 
 private:
     [[nodiscard]] Tick now() const { return engine_->simulation->tick(); }
@@ -63,53 +61,14 @@ private:
                     [&](std::shared_ptr<Engine> made) { return simulation_of(engine_ = std::move(made)); });
     }
 
-    Result<> step(bool watched) {
-        return then(replayer_.step(watched), [&](const Replayer::Step& made) {
-            if (made.jumped) {
-                host_.log.warning("the journal has a gap up to tick {}", now());
-            } else if (made.recorded_hash && *made.recorded_hash != engine_->simulation->hash() &&
-                       !std::exchange(strayed_, true)) {
-                host_.log.warning(
-                    "{}: what follows is not what happened",
-                    hash_differs(now(), engine_->simulation->hash(), *made.recorded_hash).message);
-            }
-        });
-    }
-
-    Result<> play(bool paused) {
-        const uint64_t end_ns = host_.clock.now_ns() + most_work_ns;
-        Result<> done;
-        if (target_) {
-            if (const Tick from = replayer_.extent().checkpoint_for(*target_);
-                now() < from || now() > *target_) {
-                done = replayer_.load(from);
-            }
-            while (done && now() < *target_ && host_.clock.now_ns() < end_ns) {
-                done = step(false);
-            }
-            target_ = now() < *target_ ? target_ : std::nullopt;
-            return done;
-        }
-        for (owed_ += paused ? 0 : options_.speed; done && owed_ >= 1;
-             owed_ = host_.clock.now_ns() < end_ns ? owed_ - 1 : 0) {
-            if (now() < last_) {
-                done = step(true);
-            } else if (options_.loop) {
-                target_ = first_;
-            } else if (!options_.hold) {
-                end_ = Result<>();
-            }
-        }
-        return done;
-    }
-
     AdminAnswer set_speed(const std::string& text) {
         const auto speed =
             read_value(number_type(PlaybackOptions::least_speed, PlaybackOptions::most_speed), text);
         if (!speed) {
             return fail("the speed {}", speed.error().message);
         }
-        return Report().add("speed", options_.speed = std::get<double>(*speed));
+        driver_->set_speed(std::get<double>(*speed));
+        return Report().add("speed", driver_->speed());
     }
 
     AdminAnswer seek(AdminRequest& request) {
@@ -123,8 +82,10 @@ private:
         if (!rules || !rules->same_step(replayer_.rules())) {
             return std::unexpected(rules ? other_rules_at(std::get<uint64_t>(*tick)) : rules.error());
         }
-        target_ = std::get<uint64_t>(*tick);
-        request.later = [this] { return target_ ? std::nullopt : AdminAnswer(Report().add("tick", now())); };
+        driver_->seek(std::get<uint64_t>(*tick));
+        request.later = [this] {
+            return driver_->is_seeking() ? std::nullopt : AdminAnswer(Report().add("tick", now()));
+        };
         return std::nullopt;
     }
 
@@ -135,12 +96,7 @@ private:
     Tick last_;
     std::shared_ptr<Engine> engine_;
     Replayer replayer_;
-    /// Of a seek that is under way.
-    std::optional<Tick> target_;
-    /// Ticks of the recording.
-    double owed_ = 0;
-    bool strayed_ = false;
-    std::optional<Result<>> end_;
+    PlaybackDriver* driver_ = nullptr;
 };
 
 } // namespace

@@ -4,9 +4,9 @@
 #include "core/transport.hpp"
 #include "daemon/governor.hpp"
 #include "mesh/readings.hpp"
-#include "replication/server.hpp"
 #include "sim/simulation.hpp"
 #include "store/settings.hpp"
+#include "tick/counters.hpp"
 
 #include <algorithm>
 #include <array>

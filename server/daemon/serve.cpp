@@ -107,7 +107,7 @@ Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, 
     run_ticks(parts, admin, controls, max_ticks);
     parts.loop.begin_stop();
     watch.end();
-    source.settle(parts.server);
+    parts.loop.settle();
     if (!source.ended()) {
         parts.loop.linger();
     }
@@ -171,18 +171,18 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
         return std::unexpected(source.error());
     }
     Simulation& simulation = *(*source)->engine().simulation;
-    const auto server = Server::create(settings.server, clock, transport, simulation);
+    const auto server =
+        Server::create(settings.server, clock, transport, simulation,
+                       [&](const TickContext& context) { return (*source)->make_driver(context); });
     if (!server) {
         return std::unexpected(server.error());
     }
-    (*source)->attach(**server);
     const auto plugins = PluginRuntime::start(*loaded.plugins, settings, simulation, **server);
     if (!plugins) {
         return std::unexpected(plugins.error());
     }
     TickLoop loop(settings,
-                  {clock, transport, simulation, **server, *log, loaded.plugins.get(), (*source)->recorder(),
-                   (*source)->node()},
+                  {clock, transport, simulation, **server, *log, loaded.plugins.get(), source->get()},
                   options.status_line);
     plugins->show_load_of(loop);
 

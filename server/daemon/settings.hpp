@@ -6,9 +6,9 @@
 #include "daemon/setting_type.hpp"
 #include "mesh/settings.hpp"
 #include "plugin_host/settings.hpp"
-#include "replication/server.hpp"
 #include "sim/settings.hpp"
 #include "store/settings.hpp"
+#include "tick/settings.hpp"
 #include "transport/open.hpp"
 
 #include <optional>

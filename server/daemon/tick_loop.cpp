@@ -1,9 +1,8 @@
 #include "daemon/tick_loop.hpp"
 
-#include "mesh/node.hpp"
+#include "daemon/world_source.hpp"
 #include "session/sessions.hpp"
 #include "store/player_records.hpp"
-#include "store/recorder.hpp"
 
 namespace lpl {
 namespace {
@@ -12,31 +11,32 @@ constexpr double idle_load = 0.02;
 
 /// The server's work before and after the step is shown as more systems, so that all of a tick is
 /// accounted for. `start_ns` is the tick's, by the stopwatch.
-void for_each_system(const Simulation& simulation, const ServerCounters& server, uint64_t start_ns,
-                     FunctionRef<void(std::string_view name, const Run& run)> visit) {
+void for_each_system(const Simulation& simulation, const ServerCounters& server, bool has_peers,
+                     uint64_t start_ns, FunctionRef<void(std::string_view name, const Run& run)> visit) {
     const auto from_start = [&](uint64_t time_ns) {
         return time_ns < start_ns ? Run::scattered : static_cast<uint32_t>((time_ns - start_ns) / 1000);
     };
     visit("receive", {server.last_receive_ns, 0});
-    if (simulation.share() != nullptr) {
+    if (has_peers) {
         visit("exchange", {server.last_exchange_ns, Run::scattered});
     }
     for (const SystemTiming& system : simulation.timings()) {
         visit(system.name, {system.last_ns, from_start(system.last_start_ns), system.last_worker});
     }
+    visit("replication", {server.last_replication_ns, from_start(server.last_replication_began_ns)});
     visit("rollback", {server.timeline.last_rollback_ns, Run::scattered});
     visit("storage", {server.timeline.last_storage_ns, Run::scattered});
     visit("send", {server.last_send_ns, from_start(server.last_send_began_ns)});
     visit("adapters", {server.last_after_tick_ns, from_start(server.last_send_ended_ns)});
 }
 
-Readings first_readings(const Settings& settings, const Simulation& simulation) {
+Readings first_readings(const Settings& settings, const Simulation& simulation, bool has_peers) {
     Readings readings;
     readings.simulation = simulation.counters();
     readings.world_tick = simulation.tick();
     readings.max_sessions = settings.server.session.max_sessions;
     readings.max_handshakes = settings.server.session.max_handshakes;
-    for_each_system(simulation, {}, 0,
+    for_each_system(simulation, {}, has_peers, 0,
                     [&](std::string_view name, const Run&) { readings.systems.push_back({name}); });
     return readings;
 }
@@ -60,12 +60,12 @@ TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
     : parts_(parts), settings_(settings),
       pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
       governor_(parts.clock.now_ns()), asked_radii_(settings.simulation.tiers.radii),
-      readings_(first_readings(settings, parts.simulation)),
+      readings_(first_readings(settings, parts.simulation, parts.server.driver().has_peers())),
       history_(names_of(readings_.systems), pacer_.period_ns()),
       metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins,
                                          parts.server.field_names())),
       reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {
-    if (parts.node != nullptr) {
+    if (parts.server.driver().has_peers()) {
         pacer_.align_with_wall_clock();
     }
 }
@@ -88,7 +88,7 @@ void TickLoop::advance() {
         watch_offline_players(offline_before);
     }
     if (const ServerCounters& server = readings_.server;
-        parts_.node != nullptr || server.session.sessions + server.session.handshakes != 0 ||
+        parts_.server.driver().has_peers() || server.session.sessions + server.session.handshakes != 0 ||
         server.last_after_tick_ns != 0 || readings_.transport.received_datagrams != received_before ||
         readings_.load > idle_load) {
         busy_ns_ = end_ns;
@@ -209,6 +209,19 @@ void TickLoop::begin_stop() {
     }
 }
 
+void TickLoop::settle() {
+    constexpr uint64_t timeout_ns = 25 * ns_per_second;
+    const auto has_failed = [&] { return parts_.source != nullptr && parts_.source->ended().has_value(); };
+    parts_.server.settle();
+    const uint64_t start_ns = parts_.clock.now_ns();
+    for (uint64_t due_ns = start_ns;
+         parts_.server.driver().is_settling() && !has_failed() && due_ns - start_ns < timeout_ns;) {
+        parts_.server.tick();
+        due_ns = std::max(due_ns + pacer_.period_ns(), parts_.clock.now_ns());
+        parts_.clock.sleep_until(due_ns);
+    }
+}
+
 void TickLoop::linger() {
     const auto some_wait = [&] {
         bool any = false;
@@ -277,13 +290,8 @@ void TickLoop::read_counters() {
     readings_.server = parts_.server.counters();
     readings_.simulation = parts_.simulation.counters();
     readings_.world_tick = parts_.simulation.tick();
-    if (parts_.recorder != nullptr) {
-        readings_.storage = parts_.recorder->counters();
-    }
-    if (parts_.node != nullptr) {
-        const MeshReadings& mesh = readings_.mesh.emplace(parts_.node->readings());
-        readings_.storage = {.durable_tick = mesh.durable_tick, .checkpoint_tick = mesh.durable_tick};
-        readings_.storage->failing = mesh.store_failing;
+    if (parts_.source != nullptr) {
+        parts_.source->add_readings(readings_);
     }
 }
 
@@ -318,8 +326,8 @@ void TickLoop::record_tick(TickSummary tick, uint64_t stopwatch_start_ns) {
     tick.sessions = readings_.server.session.sessions;
     const std::span runs = history_.add(tick);
     size_t index = 0;
-    for_each_system(parts_.simulation, readings_.server, stopwatch_start_ns,
-                    [&](std::string_view, const Run& run) {
+    for_each_system(parts_.simulation, readings_.server, parts_.server.driver().has_peers(),
+                    stopwatch_start_ns, [&](std::string_view, const Run& run) {
                         readings_.systems.at(index).duration.add(run.duration_ns);
                         runs[index++] = run;
                     });

@@ -5,13 +5,13 @@
 #include "daemon/settings.hpp"
 #include "daemon/tick_history.hpp"
 #include "daemon/tick_pacer.hpp"
+#include "tick/server.hpp"
 
 #include <memory>
 
 namespace lpl {
 
-class Node;
-class Recorder;
+class WorldSource;
 
 /// Runs a server at its rate and keeps its readings. A steady tick allocates nothing here, and waits for
 /// nothing but the clock.
@@ -25,8 +25,7 @@ public:
         Server& server;
         Log& log;
         const Plugins* plugins = nullptr;
-        const Recorder* recorder = nullptr;
-        const Node* node = nullptr;
+        const WorldSource* source = nullptr;
     };
 
     TickLoop(const Settings& settings, Parts parts, bool status_line);
@@ -50,6 +49,8 @@ public:
 
     /// After the last tick: closes the door, and lets the probes know.
     void begin_stop();
+    /// See Server::settle(). It runs the ticks that this takes, up to a limit, and records none of them.
+    void settle();
     /// Goes on, paused, until the clients have their reliable messages or a second has passed.
     void linger();
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.

@@ -4,14 +4,17 @@
 #include "daemon/engine.hpp"
 #include "daemon/log.hpp"
 #include "daemon/playback_options.hpp"
+#include "sim/simulation.hpp"
+#include "tick/driver.hpp"
 
 namespace lpl {
 
 class Clock;
-class Node;
 class Recorder;
+struct Readings;
 
-/// What a daemon serves: a live world, a part of one, or a recording.
+/// What a daemon serves: a live world, a part of one, or a recording. It opens and closes that, and answers
+/// for it to the operator. It has no part in a tick, which is its driver's job.
 class WorldSource {
 public:
     /// All must outlive the source.
@@ -28,6 +31,11 @@ public:
         }
     };
 
+    struct Summary {
+        uint64_t entities;
+        uint64_t hash;
+    };
+
     virtual ~WorldSource() = default;
 
     [[nodiscard]] virtual Engine& engine() = 0;
@@ -36,18 +44,25 @@ public:
     /// Null if nothing is saved.
     [[nodiscard]] virtual const Recorder* recorder() const { return nullptr; }
 
-    /// Null unless it is part of a mesh. It is there after attach().
-    [[nodiscard]] virtual const Node* node() const { return nullptr; }
-    /// Before the first tick.
-    virtual void attach(Server& server) = 0;
+    /// For Server::create(). The source keeps a pointer to the driver, so all that follows may be called only
+    /// while the server lives.
+    [[nodiscard]] virtual std::unique_ptr<TickDriver> make_driver(const TickContext& context) = 0;
+
+    /// Of the entities that this daemon answers for.
+    [[nodiscard]] virtual Summary summarise() {
+        Simulation& simulation = *engine().simulation;
+        const SimulationCounters now = simulation.counters();
+        return {now.entities + now.paged_entities, simulation.hash()};
+    }
+    /// After each tick.
+    virtual void add_readings(Readings& /*readings*/) const {}
     /// Those that only this kind of source has.
     [[nodiscard]] virtual AdminCommands commands() = 0;
     virtual void add_status(Report& report) const = 0;
     /// Set once the daemon is to stop, with the error if that is why.
     [[nodiscard]] virtual std::optional<Result<>> ended() const = 0;
 
-    /// After the last tick: before the clients are told, and after.
-    virtual void settle(Server& /*server*/) {}
+    /// After the last tick, once the clients have been told.
     [[nodiscard]] virtual Result<> finish() { return {}; }
 };
 

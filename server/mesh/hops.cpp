@@ -1,5 +1,6 @@
 #include "mesh/hops.hpp"
 
+#include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -28,7 +29,7 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
     const Tick linger_ticks = simulation_.settings().world.tick_rate_hz * linger_ms / 1000;
     std::map<PlayerId, Tick> away_since;
     std::vector<std::pair<PlayerId, size_t>> due;
-    server_.sessions().for_each_session([&](const Session& session) {
+    sessions_.for_each_session([&](const Session& session) {
         const size_t seat = seat_of_avatar(simulation_, plan, session.player());
         if (seat == own_seat || (seat == Plan::no_seat && !(draining && session.is_spectator()))) {
             return;
@@ -37,7 +38,7 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
         const Tick since = away_since[session.player()] = known != away_since_.end() ? known->second : tick;
         // A session takes its channel along, and not the messages that wait for room in it.
         if (tick - since >= linger_ticks && session.is_announced() &&
-            !server_.sessions().has_backlog(session.player())) {
+            !sessions_.has_backlog(session.player())) {
             due.emplace_back(session.player(), seat);
         }
     });
@@ -48,14 +49,15 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
             seat = static_cast<size_t>(std::ranges::max_element(rooms) - rooms.begin());
         }
         // Right after a snapshot, which keeps the gap to the next one short.
-        const Session& session = *server_.sessions().session_of(player);
-        const auto view = rooms[seat] != 0 && outbound_.size() < most_in_a_round ? server_.fresh_view(session)
-                                                                                 : std::nullopt;
+        const Session& session = *sessions_.session_of(player);
+        const auto view = rooms[seat] != 0 && outbound_.size() < most_in_a_round
+                              ? replicator_.fresh_view(session)
+                              : std::nullopt;
         if (view) {
             --rooms[seat];
             Outbound& going = outbound_.emplace_back(Outbound{plan.members[seat].id});
             going.delivered_tick = delivered_tick_;
-            going.connection_id = server_.sessions().send_off(session, *view, delivered_tick_, going.session);
+            going.connection_id = sessions_.send_off(player, *view, delivered_tick_, going.session);
         }
     }
 }
@@ -85,7 +87,7 @@ bool Hops::read(NodeId from, ByteView bytes) {
         const bool is_session = in.flag();
         const auto connection_id = in.get<uint32_t>();
         if (is_session) {
-            answers_.push_back({from, connection_id, server_.sessions().take_in(in.bytes())});
+            answers_.push_back({from, connection_id, sessions_.take_in(in.bytes())});
             continue;
         }
         const auto refusal = in.get<uint16_t>();
@@ -93,8 +95,8 @@ bool Hops::read(NodeId from, ByteView bytes) {
         if (in.ok() && std::erase_if(outbound_, [&](const Outbound& going) {
                            return going.to == from && going.connection_id == connection_id;
                        }) != 0) {
-            server_.sessions().redirect(connection_id, refusal == 0 ? std::expected<lpl_hop, uint16_t>(hop)
-                                                                    : std::unexpected(refusal));
+            sessions_.redirect(connection_id, refusal == 0 ? std::expected<lpl_hop, uint16_t>(hop)
+                                                           : std::unexpected(refusal));
         }
     }
     return in.ok();
@@ -107,10 +109,9 @@ void Hops::restart(const Plan& plan) {
         going.sent = false;
         if (!plan.has(going.to)) {
             // A gap in its messages would be worse than its end.
-            server_.sessions().redirect(going.connection_id,
-                                        going.delivered_tick == delivered_tick_
-                                            ? server_.sessions().take_in(going.session)
-                                            : std::unexpected(LPL_CLOSE_SERVER_STOPPING));
+            sessions_.redirect(going.connection_id, going.delivered_tick == delivered_tick_
+                                                        ? sessions_.take_in(going.session)
+                                                        : std::unexpected(LPL_CLOSE_SERVER_STOPPING));
         }
     }
     std::erase_if(outbound_, [&](const Outbound& going) { return !plan.has(going.to); });

@@ -2,10 +2,12 @@
 
 #include "mesh/letter.hpp"
 #include "mesh/plan.hpp"
-#include "replication/server.hpp"
 #include "session/sessions.hpp"
 
 namespace lpl {
+
+class Replicator;
+class Simulation;
 
 /// Has clients follow their avatars. A session goes to the next node in one round and that node's answer
 /// comes in the next, which the client is then told.
@@ -13,7 +15,8 @@ namespace lpl {
 /// Nothing hangs on how soon: until then the node has the avatar and all that it sees as ghosts.
 class Hops {
 public:
-    Hops(Server& server, const Simulation& simulation) : server_(server), simulation_(simulation) {}
+    Hops(Sessions& sessions, const Replicator& replicator, const Simulation& simulation)
+        : sessions_(sessions), replicator_(replicator), simulation_(simulation) {}
 
     /// Sends sessions off. Call it right after a step, with each member's latest status by seat.
     void choose(const Plan& plan, size_t own_seat, std::span<const Status> statuses, bool draining);
@@ -40,7 +43,8 @@ private:
         std::expected<lpl_hop, uint16_t> hop;
     };
 
-    Server& server_;
+    Sessions& sessions_;
+    const Replicator& replicator_;
     const Simulation& simulation_;
     std::vector<Outbound> outbound_;
     std::vector<Answer> answers_;

@@ -1,5 +1,5 @@
 lpl_add_module(replication
-    SOURCES courier.cpp download_rate.cpp field_store.cpp interest.cpp level_streamer.cpp replicator.cpp server.cpp
+    SOURCES courier.cpp download_rate.cpp field_store.cpp interest.cpp level_streamer.cpp replicator.cpp
             snapshot_packer.cpp survey.cpp tile_cache.cpp view.cpp
     USES lpl_session lpl_sim)
 

@@ -23,7 +23,7 @@ constexpr uint64_t wants_lifetime_ns = ns_per_second;
 /// Gathers one client's sections into datagrams, within its budget and that of all clients.
 class LevelStreamer::Batch {
 public:
-    Batch(LevelStreamer& streamer, const Session& session, Download& download, uint64_t now_ns)
+    Batch(LevelStreamer& streamer, Session& session, Download& download, uint64_t now_ns)
         : streamer_(streamer), session_(session), download_(download), now_ns_(now_ns) {}
 
     [[nodiscard]] std::span<const Sent> in_flight() const { return download_.in_flight; }
@@ -51,7 +51,7 @@ public:
     void flush() {
         if (size_ != 0) {
             const size_t sent =
-                streamer_.sessions_.send_level(session_.slot(), {bytes_.data(), std::exchange(size_, 0)});
+                streamer_.sessions_.send_level(session_, {bytes_.data(), std::exchange(size_, 0)});
             download_.rate.spend(sent);
             streamer_.credit_bytes_ -= static_cast<int64_t>(sent);
             streamer_.sent_bytes_ += sent;
@@ -60,7 +60,7 @@ public:
 
 private:
     LevelStreamer& streamer_;
-    const Session& session_;
+    Session& session_;
     Download& download_;
     uint64_t now_ns_;
     std::array<uint8_t, Session::max_level_bytes> bytes_{};
@@ -100,21 +100,21 @@ void LevelStreamer::send(uint64_t now_ns) {
     cache_.allow_work(tick_rate_);
     credit_bytes_ = std::min<int64_t>(credit_bytes_, 0) +
                     std::max<int64_t>(settings_.level_total_bytes_per_second / tick_rate_, 1);
-    const SessionTable::Reader reader(sessions_.table());
+    const SessionTable::Editor editor(sessions_.table());
     const uint32_t slot_end = sessions_.table().slot_end();
     // Where the bytes do not run out, each tick starts one further, so that all get a turn at the encoder.
     for (uint32_t turn = 0; turn < slot_end && credit_bytes_ > 0; ++turn) {
         last_served_ = last_served_ + 1 < slot_end ? last_served_ + 1 : 0;
-        if (const Session* session = reader.find(last_served_)) {
+        if (Session* session = editor.find(last_served_)) {
             serve(*session, now_ns);
         }
     }
     last_served_ += credit_bytes_ > 0 ? 1 : 0;
     last_served_ %= std::max(slot_end, 1U);
-    sessions_.flush_level();
+    sessions_.outbox().flush();
 }
 
-void LevelStreamer::serve(const Session& session, uint64_t now_ns) {
+void LevelStreamer::serve(Session& session, uint64_t now_ns) {
     const std::span<const lpl_want> wants = session.wants_of(level_->hash());
     if (wants.empty() || session.silence_ns(now_ns) >= wants_lifetime_ns) {
         return;

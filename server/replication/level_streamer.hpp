@@ -48,7 +48,7 @@ private:
     class Batch;
 
     void announce();
-    void serve(const Session& session, uint64_t now_ns);
+    void serve(Session& session, uint64_t now_ns);
     /// False once the client may be sent no more in this tick.
     [[nodiscard]] bool send_region(const lpl_want& want, Batch& batch) const;
     [[nodiscard]] bool send_tile(const lpl_want& want, Batch& batch);

@@ -1,5 +1,6 @@
 #include "replication/replicator.hpp"
 
+#include "core/check.hpp"
 #include "jobs/worker_pool.hpp"
 #include "sim/simulation.hpp"
 
@@ -8,7 +9,6 @@
 namespace lpl {
 namespace {
 
-constexpr size_t send_batch = 256;
 constexpr size_t jobs_per_turn = 8;
 // An acknowledgement counts if it comes within this time.
 constexpr uint32_t remembered_seconds = 2;
@@ -87,10 +87,10 @@ template <class Step>
 void Replicator::for_each_job(Step step) {
     simulation_.world().pool().parallel_for(
         (jobs_.size() + jobs_per_turn - 1) / jobs_per_turn, [&](size_t turn, unsigned worker) {
-            const SessionTable::Reader reader(sessions_.table());
+            const SessionTable::Editor editor(sessions_.table());
             for (size_t index = turn * jobs_per_turn;
                  index < std::min(jobs_.size(), (turn + 1) * jobs_per_turn); ++index) {
-                if (const Session* session = reader.find(jobs_[index].slot)) {
+                if (Session* session = editor.find(jobs_[index].slot)) {
                     (this->*step)(jobs_[index], *session, worker);
                 }
             }
@@ -98,9 +98,10 @@ void Replicator::for_each_job(Step step) {
 }
 
 void Replicator::build(Tick tick) {
+    // Otherwise sequence numbers would have been spent on snapshots that never left.
+    LPL_CHECK(jobs_.empty());
     tick_ = tick;
     tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
-    jobs_.clear();
     for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
         if (is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
             jobs_.push_back({slot});
@@ -196,7 +197,7 @@ lpl_snapshot_header Replicator::header_for(const Job& job, const Session& sessio
     return header;
 }
 
-void Replicator::finish(Job& job, const Session& session, unsigned worker) {
+void Replicator::finish(Job& job, Session& session, unsigned worker) {
     if (!job.wanted) {
         return;
     }
@@ -216,10 +217,8 @@ void Replicator::finish(Job& job, const Session& session, unsigned worker) {
     view.observe(work.sightings, work.owned, work.index, work.packer.handles());
 
     job.worker = worker;
-    job.packed =
-        work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
-                         session.snapshot_bytes_per_second() / settings_.snapshot_rate,
-                         [&](std::span<uint8_t> room) { return sessions_.write_messages(job.slot, room); });
+    job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
+                                  session.snapshot_bytes_per_second() / settings_.snapshot_rate);
     work.counters.snapshots += 1;
     work.counters.bytes += job.packed.bytes;
     work.counters.entity_updates += job.packed.entity_updates;
@@ -234,20 +233,18 @@ std::optional<std::vector<EntityId>> Replicator::fresh_view(const Session& sessi
                : std::nullopt;
 }
 
-void Replicator::send(Transport& transport) {
-    std::array<Datagram, send_batch> batch;
-    size_t count = 0;
+void Replicator::send() {
+    if (jobs_.empty()) {
+        return;
+    }
+    Outbox& outbox = sessions_.outbox();
     for (const Job& job : jobs_) {
-        if (count + job.packed.count > batch.size()) {
-            transport.send({batch.data(), std::exchange(count, 0)});
-        }
         for (uint32_t index = 0; index < job.packed.count; ++index) {
-            batch[count++] = workers_[job.worker].packer.datagram(job.packed.first + index);
+            outbox.add_borrowed(workers_[job.worker].packer.datagram(job.packed.first + index));
         }
     }
-    if (count != 0) {
-        transport.send({batch.data(), count});
-    }
+    // The next build() reuses the packers' bytes.
+    outbox.flush();
     jobs_.clear();
 }
 

@@ -26,14 +26,14 @@ public:
     /// Sends half as many snapshots, each no larger than before.
     void set_thinned(bool thinned) { thinned_ = thinned; }
 
-    /// Call it once a tick, after the swap, on any worker. Clients are told that it is this tick.
+    /// Call it between steps, with a send() after each call. Clients are told that it is this tick.
     void build(Tick tick);
     /// Has the next build() make a snapshot for the slot, due or not.
     void hurry(uint32_t slot) { hurried_.push_back(slot); }
     /// See View::held(). Nothing unless the latest build() made the session a snapshot.
     [[nodiscard]] std::optional<std::vector<EntityId>> fresh_view(const Session& session) const;
     /// Sends what build() made, in an order that does not depend on how the work was shared out.
-    void send(Transport& transport);
+    void send();
 
     [[nodiscard]] ReplicationCounters counters() const;
     /// Of all the slots that have had a session.
@@ -77,7 +77,7 @@ private:
     template <class Step>
     void for_each_job(Step step);
     void plan(Job& job, const Session& session, unsigned worker);
-    void finish(Job& job, const Session& session, unsigned worker);
+    void finish(Job& job, Session& session, unsigned worker);
     void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
     [[nodiscard]] lpl_snapshot_header header_for(const Job& job, const Session& session,
                                                  const View::Index& index) const;

@@ -50,10 +50,8 @@ size_t SnapshotPacker::write(const View& view, std::span<const uint8_t> feedback
     return written;
 }
 
-SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
-                                            const lpl_snapshot_header& header, uint32_t field_count,
-                                            size_t budget_bytes,
-                                            FunctionRef<size_t(std::span<uint8_t>)> fill) {
+SnapshotPacker::Packed SnapshotPacker::pack(View& view, Session& session, const lpl_snapshot_header& header,
+                                            uint32_t field_count, size_t budget_bytes) {
     std::array<uint8_t, Session::max_feedback_bytes> feedback;
     const size_t feedback_bytes = session.write_feedback(feedback.data(), header.tick);
     const size_t start = bytes_.size();
@@ -75,8 +73,8 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, const Session& session,
 
     Piece& last = pieces_.back();
     const size_t room_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - last.payload_bytes;
-    last.payload_bytes +=
-        static_cast<uint32_t>(fill({bytes_.extend(room_bytes) - LPL_WIRE_TAG_BYTES, room_bytes}));
+    last.payload_bytes += static_cast<uint32_t>(
+        session.write_messages({bytes_.extend(room_bytes) - LPL_WIRE_TAG_BYTES, room_bytes}));
     bytes_.resize(last.offset + framing_bytes + last.payload_bytes);
 
     uint32_t first_handle = 0;

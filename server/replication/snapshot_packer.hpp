@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/function_ref.hpp"
 #include "replication/view.hpp"
 #include "session/session.hpp"
 
@@ -25,10 +24,9 @@ public:
     /// For View::observe() to fill before each pack().
     [[nodiscard]] Scratch<uint16_t>& handles() { return handles_; }
     /// Makes at least one datagram, with at least one record if any is owed. Within that it keeps to
-    /// `budget_bytes`. `fill` gets the room that is left in the last, and returns how much of it it took.
-    [[nodiscard]] Packed pack(View& view, const Session& session, const lpl_snapshot_header& header,
-                              uint32_t field_count, size_t budget_bytes,
-                              FunctionRef<size_t(std::span<uint8_t>)> fill);
+    /// `budget_bytes`. The session's waiting messages fill the room that is left in the last.
+    [[nodiscard]] Packed pack(View& view, Session& session, const lpl_snapshot_header& header,
+                              uint32_t field_count, size_t budget_bytes);
     /// Valid until the next pack() or clear().
     [[nodiscard]] Datagram datagram(uint32_t index) const;
     /// Of all that it has packed.

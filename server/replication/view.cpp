@@ -47,7 +47,7 @@ void View::reset() {
 }
 
 std::vector<EntityId> View::held() const {
-    // No entity has this id, so the next node only frees the handle.
+    // No entity has this id, so the next server only frees the handle.
     constexpr EntityId gone{UINT64_MAX};
     std::vector<EntityId> ids(tracked_.size());
     std::ranges::transform(tracked_, ids.begin(), [&](const Tracked& tracked) {

@@ -24,7 +24,7 @@ public:
     void reset();
     /// What the client may hold under each handle, or `none`.
     [[nodiscard]] std::vector<EntityId> held() const;
-    /// For a new view, whose client holds that from another node. Each is sent anew or removed.
+    /// For a new view, whose client holds that from another server. Each is sent anew or removed.
     void inherit(std::span<const EntityId> held, const Registry& registry);
 
     // One snapshot is these calls, in this order.

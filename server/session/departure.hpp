@@ -8,7 +8,7 @@
 
 namespace lpl {
 
-/// What remains of a session that has gone to another node: enough to tell its client where. It speaks when
+/// What remains of a session that has gone to another server: enough to tell its client where. It speaks when
 /// the client does, so it is silent once the client has followed.
 class Departure {
 public:

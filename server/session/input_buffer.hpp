@@ -39,7 +39,7 @@ public:
 
     /// Returns how many came after their tick since the last call.
     [[nodiscard]] uint32_t take_late_count() { return std::exchange(late_count_, 0); }
-    /// The inputs that wait, and the one in force, for another node at the same rate.
+    /// The inputs that wait, and the one in force, for another server at the same rate.
     void pack(ByteWriter& out) const;
     void unpack(ByteReader& in);
 

@@ -76,7 +76,7 @@ void Session::set_level(const lpl_level_summary& level) {
     level_told_from_ = sent_sequence_.load(std::memory_order_relaxed) + 1;
 }
 
-SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) const {
+SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) {
     LPL_CHECK(LPL_WIRE_HEADER_BYTES + payload_bytes + LPL_WIRE_TAG_BYTES <=
               std::min(packet.size(), max_datagram_bytes));
     const uint64_t sequence = sent_sequence_.fetch_add(1, std::memory_order_relaxed) + 1;
@@ -342,7 +342,7 @@ size_t Session::send_level(const SessionTurn& turn, std::span<const uint8_t> sec
     return note_sealed(turn.now_ns);
 }
 
-void Session::send_close(Outbox& outbox, uint16_t close_reason) const {
+void Session::send_close(Outbox& outbox, uint16_t close_reason) {
     for (int copy = 0; copy < LPL_CLOSE_COPIES; ++copy) {
         Packet packet;
         const size_t payload_bytes = lpl_close_write(packet.data() + LPL_WIRE_HEADER_BYTES, close_reason);

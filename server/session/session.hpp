@@ -77,7 +77,7 @@ public:
     [[nodiscard]] uint32_t most_bytes_per_second() const { return most_bytes_per_second_; }
     [[nodiscard]] const lpl_reply& accept() const { return accept_; }
     [[nodiscard]] std::span<const uint8_t> user_data() const { return user_data_; }
-    /// What the client may hold under each handle, from the node that it was on before.
+    /// What the client may hold under each handle, from the server that it was on before.
     [[nodiscard]] std::span<const EntityId> inherited_view() const { return inherited_view_; }
 
     // Any thread may call these between Sessions::receive() and Sessions::flush().
@@ -99,8 +99,14 @@ public:
     /// Writes the sections that tell the client how its packets fare, and of a level that is new to it.
     /// Returns their length.
     [[nodiscard]] size_t write_feedback(uint8_t* at, Tick tick) const;
-    /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`.
-    [[nodiscard]] SealedPacket seal(std::span<uint8_t> packet, size_t payload_bytes) const;
+
+    // A worker calls these two through a SessionTable::Editor, in the same span of the tick.
+
+    /// Writes the messages that fit and that the budget allows, and returns their length. No other thread may
+    /// use the session meanwhile.
+    [[nodiscard]] size_t write_messages(std::span<uint8_t> room);
+    /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`, under the next sequence number.
+    [[nodiscard]] SealedPacket seal(std::span<uint8_t> packet, size_t payload_bytes);
 
     /// A packet that is dropped leaves the inputs, the acknowledgements and the timeout as they were.
     [[nodiscard]] std::expected<Received, DropReason> receive(const Datagram& datagram,
@@ -140,17 +146,15 @@ public:
         pacer_.set_budget(std::min(bytes_per_second, most_bytes_per_second_));
     }
 
-    /// Writes the messages that fit and that the budget allows, and returns their length.
-    [[nodiscard]] size_t write_messages(std::span<uint8_t> room);
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
     /// while. See SessionSettings for `gather_ns`.
     void send(const SessionTurn& turn, uint64_t gather_ns);
     /// Sends sections of the level after send(), outside the budget of snapshots and messages. Returns the
     /// datagram's length.
     size_t send_level(const SessionTurn& turn, std::span<const uint8_t> sections);
-    void send_close(Outbox& outbox, uint16_t close_reason) const;
+    void send_close(Outbox& outbox, uint16_t close_reason);
 
-    // How it moves to another node of a mesh, in session_hop.cpp.
+    // How it moves to another server, in session_hop.cpp.
 
     /// Nothing more may be sealed afterwards, but by the result.
     [[nodiscard]] Departure pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;
@@ -158,7 +162,7 @@ public:
     [[nodiscard]] static Applicant unpack_applicant(ByteReader& in);
     /// Reads the rest, before the session is published.
     void unpack(ByteReader& in);
-    /// It has come from another node, and its client has yet to follow.
+    /// It has come from another server, and its client has yet to follow.
     [[nodiscard]] bool is_expected() const { return expected_; }
     [[nodiscard]] lpl_hop hop_to(const Address& server) const { return {server, connection_id(), keys_}; }
 
@@ -193,8 +197,8 @@ private:
     uint64_t next_challenge_ns_ = 0;
 
     // Atomic, so that no two threads can ever seal under one nonce.
-    mutable std::atomic<uint64_t> sent_sequence_ = 0;
-    mutable std::atomic<uint64_t> sealed_bytes_ = 0;
+    std::atomic<uint64_t> sent_sequence_ = 0;
+    std::atomic<uint64_t> sealed_bytes_ = 0;
     uint64_t last_sent_ns_ = 0;
     Pacer pacer_;
     /// When the last of the waiting messages left. Empty if some were left behind.

@@ -1,5 +1,5 @@
-// How a session moves to another node of a mesh. Its channel goes along as it is, so the client's end of it
-// notices no more than a few lost packets.
+// How a session moves to another server of the same world. Its channel goes along as it is, so the client's
+// end of it notices no more than a few lost packets.
 
 #include "core/check.hpp"
 #include "proto/bytes.h"
@@ -104,12 +104,12 @@ void Session::unpack(ByteReader& in) {
     unpack_channel(in, channel_);
 }
 
-uint32_t Sessions::send_off(const Session& session, std::span<const EntityId> view, Tick delivered,
-                            Bytes& packed) {
+uint32_t Sessions::send_off(PlayerId player, std::span<const EntityId> view, Tick delivered, Bytes& packed) {
+    Session& session = *established_.at(player);
     // The unreliable ones do not go along.
-    send_last_messages(*table_.at(session.slot()));
+    send_last_messages(session);
     LPL_CHECK(!backlog_.has(session.player()));
-    keep_budget(*table_.at(session.slot()));
+    keep_budget(session);
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
     departures_.insert_or_assign(connection_id, session.pack(view, delivered, out));

@@ -72,8 +72,7 @@ SessionTable::Reader::~Reader() {
 }
 
 const Session* SessionTable::Reader::find(uint32_t slot) const {
-    return slot < table_.published_.size() ? table_.published_[slot].load(std::memory_order_acquire)
-                                           : nullptr;
+    return table_.find_published(slot);
 }
 
 SessionTable::SessionTable(uint32_t capacity)
@@ -103,7 +102,7 @@ Session* SessionTable::insert(const Applicant& applicant, const SessionTerms& te
     return &owned_[slot]->session;
 }
 
-void SessionTable::publish(const Session& session) {
+void SessionTable::publish(Session& session) {
     published_[session.slot()].store(&session, std::memory_order_release);
 }
 

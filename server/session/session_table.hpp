@@ -26,6 +26,19 @@ public:
         const SessionTable& table_;
     };
 
+    /// A Reader for a thread that sends to the sessions, and so changes them. Session says which calls any
+    /// thread may make.
+    class Editor {
+    public:
+        explicit Editor(SessionTable& table) : table_(table), guard_(table) {}
+
+        [[nodiscard]] Session* find(uint32_t slot) const { return table_.find_published(slot); }
+
+    private:
+        SessionTable& table_;
+        Reader guard_;
+    };
+
     explicit SessionTable(uint32_t capacity);
     SessionTable(const SessionTable&) = delete;
     SessionTable& operator=(const SessionTable&) = delete;
@@ -42,7 +55,7 @@ public:
     /// Makes a session that readers do not see yet. Null if the table is full, or if a stuck reader holds up
     /// the freeing of too many.
     [[nodiscard]] Session* insert(const Applicant& applicant, const SessionTerms& terms, uint64_t now_ns);
-    void publish(const Session& session);
+    void publish(Session& session);
     /// The slot is free at once, and `session` must not be touched again.
     void remove(const Session& session);
 
@@ -53,8 +66,12 @@ public:
 private:
     struct Node;
 
+    [[nodiscard]] Session* find_published(uint32_t slot) const {
+        return slot < published_.size() ? published_[slot].load(std::memory_order_acquire) : nullptr;
+    }
+
     std::vector<Node*> owned_;
-    std::vector<std::atomic<const Session*>> published_;
+    std::vector<std::atomic<Session*>> published_;
     std::vector<uint32_t> free_slots_; // A heap with the lowest in front.
     uint64_t last_serial_ = 0;
     std::atomic<uint32_t> slot_end_ = 0;

@@ -61,15 +61,11 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
     : settings_(settings), terms_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
       transport_(transport), outbox_(transport),
       gate_(settings_, clock, transport.local_address(), outbox_, counters_),
-      table_(std::max(settings.slots, settings.max_sessions + settings.max_handshakes)) {
+      table_(std::max(settings.slots, settings.max_sessions + settings.max_handshakes)),
+      presence_(settings.max_sessions) {
     handshakes_.reserve(settings.max_handshakes);
     established_.reserve(settings.max_sessions);
     ended_.reserve(settings.max_sessions);
-    for (Arrivals* arrivals : {&gathering_, &arrivals_}) {
-        arrivals->joins.reserve(settings.max_sessions);
-        arrivals->leaves.reserve(settings.max_sessions);
-        arrivals->inputs.reserve(settings.max_sessions);
-    }
 }
 
 void Sessions::reconfigure(const SessionSettings& settings) {
@@ -105,7 +101,9 @@ bool Sessions::ban(PlayerId player, uint64_t until_unix_seconds) {
     return true;
 }
 
-const Arrivals& Sessions::receive(Tick tick) {
+void Sessions::receive(Tick tick, std::vector<PlayerInput>& inputs) {
+    inputs.clear();
+    resumed_slots_.clear();
     tick_ = tick;
     now_ns_ = clock_.now_ns();
     // Reading comes before the timeouts, so that a stall of our own is not taken for the clients' silence.
@@ -124,17 +122,9 @@ const Arrivals& Sessions::receive(Tick tick) {
             counters_.timeouts += session->is_spectator() ? 0 : 1;
             kick(session->player(), LPL_CLOSE_TIMED_OUT);
         } else if (const lpl_player_input input = session->take_input(turn()); !session->is_spectator()) {
-            gathering_.inputs.push_back({session->player(), input});
+            inputs.push_back({session->player(), input});
         }
     }
-    std::swap(gathering_, arrivals_);
-    gathering_.joins.clear();
-    gathering_.leaves.clear();
-    gathering_.inputs.clear();
-    gathering_.followed.clear();
-    counters_.joins += arrivals_.joins.size();
-    counters_.leaves += arrivals_.leaves.size();
-    return arrivals_;
 }
 
 void Sessions::announce(PlayerId player, Tick tick) {
@@ -161,10 +151,6 @@ void Sessions::flush() {
     outbox_.flush();
 }
 
-size_t Sessions::write_messages(uint32_t slot, std::span<uint8_t> room) {
-    return table_.at(slot)->write_messages(room);
-}
-
 void Sessions::send_last_messages(Session& session) {
     if (lpl_channel_has_backlog(&session.channel())) {
         session.send(turn(), 0);
@@ -172,14 +158,14 @@ void Sessions::send_last_messages(Session& session) {
 }
 
 void Sessions::take_ended(FunctionRef<void(PlayerId, uint16_t)> ended) {
-    for (const auto [player, close_reason] : ended_) {
+    for (const auto& [player, close_reason] : ended_) {
         ended(player, close_reason);
     }
     ended_.clear();
 }
 
 void Sessions::expel(PlayerId player, uint16_t close_reason) {
-    if (const Session* waiting = find(handshakes_, player)) {
+    if (Session* waiting = find(handshakes_, player)) {
         remove(*waiting);
     }
     kick(player, close_reason);
@@ -294,7 +280,7 @@ bool Sessions::turn_away(const Applicant& applicant) {
         return deny(DropReason::banned, LPL_CLOSE_BANNED);
     }
     const bool is_new = !established_.contains(player);
-    if (stopping_ || stranded_ || (door_ == Door::draining && is_new)) {
+    if (stopping_ || !has_world_ || (door_ == Door::draining && is_new)) {
         return deny(DropReason::draining, LPL_CLOSE_SERVER_STOPPING);
     }
     // With nobody playing there is nobody to protect.
@@ -307,7 +293,7 @@ bool Sessions::turn_away(const Applicant& applicant) {
 void Sessions::admit(const Applicant& applicant) {
     const PlayerId player = applicant.player();
     const Session* playing = find(established_, player);
-    const Session* waiting = find(handshakes_, player);
+    Session* waiting = find(handshakes_, player);
     if (waiting != nullptr && waiting->client_random() == applicant.client_random &&
         waiting->path().peer == applicant.path.peer) {
         // Our accept was lost or is still on its way. A different one would leave the client with wrong keys.
@@ -376,7 +362,7 @@ void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
     } else if (!established) {
         establish(*session);
     } else if (was_expected) {
-        gathering_.followed.push_back(session->slot());
+        resumed_slots_.push_back(session->slot());
     }
 }
 
@@ -390,14 +376,23 @@ void Sessions::establish(Session& session) {
         remove(session);
         return;
     }
-    if (const Session* older = find(established_, player)) {
+    Session* older = find(established_, player);
+    // The world does not notice when one of a player's connections replaces another.
+    const bool stays_in = older != nullptr && !older->is_spectator() && !session.is_spectator();
+    if (older != nullptr) {
         ++counters_.replacements;
         older->send_close(outbox_, LPL_CLOSE_REPLACED);
-        note_leave(*older, LPL_CLOSE_REPLACED);
+        if (stays_in) {
+            note_end(*older, LPL_CLOSE_REPLACED);
+        } else {
+            note_leave(*older, LPL_CLOSE_REPLACED);
+        }
         remove(*older);
     }
     resume_budget(session);
-    note_join(session);
+    if (!stays_in) {
+        note_join(session);
+    }
     established_.insert(handshakes_.extract(player));
     publish(session);
 }
@@ -409,28 +404,31 @@ void Sessions::publish(Session& session) {
     table_.publish(session);
 }
 
-// A join and a leave of one player within a tick cancel out. So the frame need not keep their order, and the
-// world does not notice when one connection replaces another.
 void Sessions::note_join(const Session& session) {
-    const auto is_theirs = [&](const Arrivals::Leave& leave) { return leave.player == session.player(); };
-    if (!session.is_spectator() && std::erase_if(gathering_.leaves, is_theirs) == 0) {
-        gathering_.joins.push_back(session.player());
+    if (!session.is_spectator()) {
+        presence_.join(session.player());
+        ++counters_.joins;
     }
 }
 
 void Sessions::note_leave(const Session& session, uint16_t close_reason) {
-    if (session.is_announced()) {
-        ended_.push_back({session.player(), close_reason});
-    }
-    if (!session.is_spectator() && std::erase(gathering_.joins, session.player()) == 0) {
-        gathering_.leaves.push_back({session.player(), close_reason});
+    note_end(session, close_reason);
+    if (!session.is_spectator()) {
+        presence_.leave(session.player(), close_reason);
+        ++counters_.leaves;
     }
 }
 
-void Sessions::remove(const Session& session) {
+void Sessions::note_end(const Session& session, uint16_t close_reason) {
+    if (session.is_announced()) {
+        ended_.emplace_back(session.player(), close_reason);
+    }
+}
+
+void Sessions::remove(Session& session) {
     if (table_.is_published(session)) {
-        keep_parting_messages(*table_.at(session.slot()));
-        keep_budget(*table_.at(session.slot()));
+        keep_parting_messages(session);
+        keep_budget(session);
         backlog_.forget(session.player());
     }
     (table_.is_published(session) ? established_ : handshakes_).erase(session.player());

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/function_ref.hpp"
+#include "core/player_input.hpp"
+#include "session/presence_changes.hpp"
 #include "session/send_backlog.hpp"
 #include "session/session_table.hpp"
 
@@ -9,26 +11,6 @@
 #include <unordered_map>
 
 namespace lpl {
-
-/// What the sessions hand to one tick. No player is in both `joins` and `leaves`, and spectators are in
-/// none of the three.
-struct Arrivals {
-    struct Leave {
-        PlayerId player;
-        uint16_t close_reason;
-    };
-    struct Input {
-        PlayerId player;
-        lpl_player_input input;
-    };
-
-    std::vector<PlayerId> joins;
-    std::vector<Leave> leaves;
-    /// One for each connected player, those who have just joined included.
-    std::vector<Input> inputs;
-    /// The slots of the clients that have just followed their sessions from another node.
-    std::vector<uint32_t> followed;
-};
 
 /// The server's end of every connection. One thread drives it; others reach sessions through table().
 ///
@@ -76,16 +58,19 @@ public:
     };
     void set_door(Door door) { door_ = door; }
     [[nodiscard]] Door door() const { return door_; }
-    /// A node that is no part of its mesh has no world to admit anyone to.
-    void set_stranded(bool stranded) { stranded_ = stranded; }
+    /// A server that has no world to show admits nobody, whatever its door.
+    void set_has_world(bool has_world) { has_world_ = has_world; }
     static constexpr size_t max_bans = 65'536;
     /// Ends the player's connection too. False, with no effect, at max_bans.
     [[nodiscard]] bool ban(PlayerId player, uint64_t until_unix_seconds);
     /// False if there was no ban.
     bool unban(PlayerId player) { return banned_until_.erase(player) != 0; }
 
-    /// Starts a tick: reads the transport and applies timeouts. The result lasts until the next call.
-    [[nodiscard]] const Arrivals& receive(Tick tick);
+    /// Starts a tick: reads the transport and applies timeouts. Replaces `inputs` with this tick's, one for
+    /// each connected player, those who have just joined included.
+    void receive(Tick tick, std::vector<PlayerInput>& inputs);
+    /// Of players, and never of spectators. Whoever tells the world of them clears them.
+    [[nodiscard]] PresenceChanges& presence_changes() { return presence_; }
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
     /// Until it does, and past a player's UploadBudget, reliable ones hold their senders back. It passes over
     /// the players in `held`, which is sorted.
@@ -97,17 +82,14 @@ public:
     void announce(PlayerId player, Tick tick);
     /// Names those of the connections that take_messages() named which have ended since the last call.
     void take_ended(FunctionRef<void(PlayerId, uint16_t close_reason)> ended);
-    /// Fills the room that is left in a snapshot's datagram. Between receive() and flush(), any one thread
-    /// may call it for a slot that holds a session, while no other uses that session.
-    [[nodiscard]] size_t write_messages(uint32_t slot, std::span<uint8_t> room);
     /// Ends a tick: sends handshake replies, closes, messages and keep-alives.
     void flush();
-    /// After flush(), for a slot that holds a session. See Session::send_level().
-    size_t send_level(uint32_t slot, std::span<const uint8_t> sections) {
-        return table_.at(slot)->send_level(turn(), sections);
+    /// After flush(). See Session::send_level().
+    size_t send_level(Session& session, std::span<const uint8_t> sections) {
+        return session.send_level(turn(), sections);
     }
-    /// Sends what send_level() has gathered.
-    void flush_level() { outbox_.flush(); }
+    /// Every datagram of the server's leaves through it, also those that others have sealed.
+    [[nodiscard]] Outbox& outbox() { return outbox_; }
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
@@ -127,15 +109,17 @@ public:
     /// Closes every connection now, and denies whoever comes later.
     void shut_down();
 
-    // These four move sessions between the nodes of a mesh. None of them makes a join or a leave.
+    // These hand sessions from one server to another. None of them makes a join or a leave.
 
-    /// Appends the session to `packed` and ends it here. It takes no more messages of the ticks up to
-    /// `delivered`. Returns what redirect() knows it by.
-    [[nodiscard]] uint32_t send_off(const Session& session, std::span<const EntityId> view, Tick delivered,
+    /// Appends the player's session to `packed` and ends it here. It takes no more messages of the ticks up
+    /// to `delivered`. Returns what redirect() knows it by.
+    [[nodiscard]] uint32_t send_off(PlayerId player, std::span<const EntityId> view, Tick delivered,
                                     Bytes& packed);
     /// Gives what its client must be told, or why its connection must end. It may be asked twice.
     [[nodiscard]] std::expected<lpl_hop, uint16_t> take_in(ByteView packed);
     void redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer);
+    /// The slots of those that take_in() made, and whose clients were first heard in the latest receive().
+    [[nodiscard]] std::span<const uint32_t> resumed_slots() const { return resumed_slots_; }
     /// Nobody is connected, or still has to be told where to go.
     [[nodiscard]] bool is_empty() const;
     /// How many more may be connected.
@@ -149,6 +133,7 @@ public:
     /// In no order.
     void for_each_session(FunctionRef<void(const Session&)> visit) const;
     [[nodiscard]] const SessionTable& table() const { return table_; }
+    [[nodiscard]] SessionTable& table() { return table_; }
     [[nodiscard]] SessionCounters counters() const;
     /// Of the sessions that there are.
     [[nodiscard]] size_t session_memory_bytes() const;
@@ -183,7 +168,8 @@ private:
     void publish(Session& session);
     void note_join(const Session& session);
     void note_leave(const Session& session, uint16_t close_reason);
-    void remove(const Session& session);
+    void note_end(const Session& session, uint16_t close_reason);
+    void remove(Session& session);
     [[nodiscard]] bool is_banned(PlayerId player) const;
     [[nodiscard]] bool has_room_for(PlayerId player) const;
 
@@ -194,7 +180,7 @@ private:
     uint64_t now_ns_ = 0;
     Tick tick_ = 0;
     bool stopping_ = false;
-    bool stranded_ = false;
+    bool has_world_ = true;
     Door door_ = Door::open;
     std::unordered_map<PlayerId, uint64_t> banned_until_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
@@ -227,9 +213,9 @@ private:
     std::vector<PartingMessage> parting_messages_;
     std::vector<uint8_t> parting_bytes_;
 
-    std::vector<Arrivals::Leave> ended_;
-    Arrivals gathering_;
-    Arrivals arrivals_;
+    std::vector<std::pair<PlayerId, uint16_t>> ended_;
+    PresenceChanges presence_;
+    std::vector<uint32_t> resumed_slots_;
 };
 
 } // namespace lpl

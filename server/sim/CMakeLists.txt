@@ -5,7 +5,7 @@ lpl_add_module(sim
             tier_background.cpp tier_chunks.cpp tier_map.cpp tier_observers.cpp tier_placement.cpp tiers.cpp
             tier_flight.cpp tier_walk.cpp rewind_movers.cpp
             offline_players.cpp saved_avatar.cpp frame_codec.cpp pages.cpp simulation_paging.cpp simulation_players.cpp
-            simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp timeline.cpp
+            simulation_share.cpp simulation_state.cpp state_difference.cpp state_ring.cpp
             falls.cpp level_history.cpp simulation_level.cpp spawn_places.cpp surfacing.cpp
             scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
             game_schema.cpp sorted_keys.cpp

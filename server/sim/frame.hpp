@@ -2,7 +2,7 @@
 
 #include "core/geometry.hpp"
 #include "core/ids.hpp"
-#include "proto/input.h"
+#include "core/player_input.hpp"
 #include "sim/tier_map.hpp"
 
 #include <memory>
@@ -16,11 +16,6 @@ namespace lpl {
 struct LevelChange;
 struct Parcel;
 struct SceneEdit;
-
-struct PlayerInput {
-    PlayerId player;
-    lpl_player_input input;
-};
 
 struct NewConnection {
     PlayerId player;

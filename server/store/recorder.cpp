@@ -277,7 +277,10 @@ Recorder::Recorder(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Recorder::~Recorder() = default;
 
 StorageHooks Recorder::hooks() {
-    return parts_->hooks();
+    StorageHooks all = parts_->hooks();
+    // finish() reports a failure.
+    all.flush = [this] { (void)flush(); };
+    return all;
 }
 
 Tick Recorder::save() {

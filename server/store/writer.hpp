@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/clock.hpp"
 #include "level/level.hpp"
-#include "sim/timeline.hpp"
+#include "sim/storage_hooks.hpp"
 #include "store/background.hpp"
 #include "store/player_queue.hpp"
 #include "store/records.hpp"

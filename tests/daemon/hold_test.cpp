@@ -4,8 +4,8 @@
 #include "daemon/settings_reader.hpp"
 #include "daemon/tick_loop.hpp"
 #include "replication/server_rig.hpp"
-#include "sim/timeline.hpp"
 #include "support/scratch_folder.hpp"
+#include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>
 #include <prometheus/metric_family.h>
@@ -32,7 +32,7 @@ struct HeldWorld {
         : settings(settings_with_little_room(rollback)), rig(settings.simulation, settings.server),
           client(rig.admit(1)),
           loop(settings, {rig.clock, *rig.server_endpoint, *rig.simulation, *rig.server, *log}, false) {
-        rig.server->set_storage(
+        rig.driver().set_storage(
             {.add_to_frame = [](Frame&) {},
              .stepped = [](TickRecord&) {},
              .finalised = [](const TickRecord&) {},
@@ -129,7 +129,7 @@ TEST_CASE("reliable messages wait for a stuck disk, and with no more room the wo
     }
     SECTION("a stop sends none of them") {
         world.loop.begin_stop();
-        world.rig.server->settle([] {});
+        world.loop.settle();
         world.loop.linger();
         world.loop.finish();
         world.run(2);

@@ -199,29 +199,31 @@ private:
         }
     }
 
-    /// The world relies on what Arrivals promises.
-    void check(const Arrivals& arrivals) {
+    /// The world relies on what Sessions::receive() and PresenceChanges promise.
+    void check(const PresenceChanges& changes) {
         const uint32_t before = playing_;
-        for (const PlayerId player : arrivals.joins) {
+        for (const PlayerId player : changes.joins()) {
             FUZZ_REQUIRE((playing_ & bit_of(player)) == 0);
             playing_ |= bit_of(player);
             ++joins.count;
         }
-        for (const Arrivals::Leave& leave : arrivals.leaves) {
+        for (const PresenceChanges::Leave& leave : changes.leaves()) {
             FUZZ_REQUIRE((before & playing_ & bit_of(leave.player)) != 0 && leave.close_reason != 0);
             playing_ &= ~bit_of(leave.player);
             ++leaves.count;
         }
         uint32_t steering = 0;
-        for (const Arrivals::Input& given : arrivals.inputs) {
+        for (const PlayerInput& given : inputs_) {
             steering |= bit_of(given.player);
             moves.count += given.input.move_x != 0 ? 1 : 0;
         }
-        FUZZ_REQUIRE(steering == playing_ && std::ssize(arrivals.inputs) == std::popcount(playing_));
+        FUZZ_REQUIRE(steering == playing_ && std::ssize(inputs_) == std::popcount(playing_));
     }
 
     void tick(bool takes_messages) {
-        check(sessions_->receive(++tick_));
+        sessions_->receive(++tick_, inputs_);
+        check(sessions_->presence_changes());
+        sessions_->presence_changes().clear();
         if (takes_messages) {
             sessions_->take_messages([](const Session&) {},
                                      [](PlayerId, const lpl_channel_message& message) {
@@ -243,6 +245,7 @@ private:
     size_t read_count_ = 0;
     Tick tick_ = 0;
     uint32_t playing_ = 0;
+    std::vector<PlayerInput> inputs_;
     std::unique_ptr<Sessions> sessions_;
 };
 

@@ -217,7 +217,7 @@ TEST_CASE("a game acts once on what crosses a border or lies beyond it") {
         mesh.run(150);
         mesh.run_until_whole();
     }
-    const Node::Census census = mesh.census();
+    const WorldCensus census = mesh.census();
     const auto ticks = static_cast<int64_t>(census.tick) - 1;
     CHECK(census.entities == field.scene.bodies.size() + 4);
     CHECK(starts == 1);
@@ -347,7 +347,7 @@ TEST_CASE("a mesh keeps every offline player, and any node deletes one, online o
         return client;
     };
     const auto delete_on = [&](Host& node, uint64_t player) {
-        mesh.run_until([&] { return node.parts->server->lockstep()->state() != Lockstep::State::waiting; });
+        mesh.run_until([&] { return node.node().round_state() != RoundState::waiting; });
         node.parts->server->next_frame()->deleted_players.push_back(PlayerId{player});
         mesh.run(10);
     };

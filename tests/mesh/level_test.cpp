@@ -70,7 +70,7 @@ TEST_CASE("a mesh takes an edited level as one daemon does, through a join and a
     mesh.kill(mesh["a"]);
     mesh.run_until_whole();
     mesh.run_to_tick(300);
-    const Node::Census census = mesh.census();
+    const WorldCensus census = mesh.census();
     CHECK(census.entities == 11 * 11);
     CHECK(census.hash == hash_of_one(scene, change, census.tick));
 }
@@ -84,7 +84,7 @@ TEST_CASE("a failure before the new level is saved has the mesh take it again") 
     REQUIRE(read_shared_level(*mesh["b"].parts->store).value()->hash() == scene.level->hash());
     mesh.kill(mesh["a"]);
     mesh.run_to_tick(60);
-    const Node::Census census = mesh.census();
+    const WorldCensus census = mesh.census();
     CHECK(census.hash == hash_of_one(scene, change, census.tick));
 }
 
@@ -143,7 +143,7 @@ TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
     const auto change = LevelChange::to(meadow(5));
     start_nodes(mesh, change);
     mesh.run_to_tick(30);
-    const Node::Census census = mesh.census();
+    const WorldCensus census = mesh.census();
     CHECK(census.hash == hash_of_one(scene, change, census.tick));
 }
 

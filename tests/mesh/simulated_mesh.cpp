@@ -89,7 +89,7 @@ void SimulatedMesh::run(uint32_t turns) {
         // A real node would wait in its first try for the letters of those that come after it.
         for (const bool is_first : {true, false}) {
             for (Host& one : hosts) {
-                if (one.frozen || (!is_first && one.node().state() != Lockstep::State::waiting)) {
+                if (one.frozen || (!is_first && one.node().round_state() != RoundState::waiting)) {
                     continue;
                 }
                 if (is_first && (turns_ + one.local_address().port) % 9 == 0) {
@@ -143,7 +143,7 @@ void SimulatedMesh::run_to_tick(Tick tick) {
     run_until([&] { return stepped_tick_ >= tick; });
 }
 
-Node::Census SimulatedMesh::census() {
+WorldCensus SimulatedMesh::census() {
     Host& asker = hosts.front();
     asker.parts->server->set_paused(true);
     run(2);

@@ -30,7 +30,7 @@ struct SimulatedMesh : testing::VirtualNetwork {
     double run_until_whole();
     void run_to_tick(Tick tick);
     /// Pauses for as long as it takes, and checks that each entity has one owner.
-    [[nodiscard]] Node::Census census();
+    [[nodiscard]] WorldCensus census();
     [[nodiscard]] Tick tick() const { return stepped_tick_; }
     /// As the node that owns it has it.
     [[nodiscard]] EntityView find(EntityId id);

@@ -24,7 +24,7 @@ struct Sample {
     }
 
     void check(SimulatedMesh& mesh) const {
-        const Node::Census census = mesh.census();
+        const WorldCensus census = mesh.census();
         INFO(mesh.log);
         REQUIRE(census.entities == scene.bodies.size());
         REQUIRE(census.hash == hash_alone(settings, scene, census.tick));

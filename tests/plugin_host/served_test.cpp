@@ -7,7 +7,7 @@
 #include "proto/handshake.h"
 #include "proto/packet.h"
 #include "replication/server_rig.hpp"
-#include "sim/timeline.hpp"
+#include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -430,7 +430,7 @@ TEST_CASE("an adapter's player joins in the tick in which the store answers") {
         answered.set_value(served.rig.simulation->players().all().size());
         return PlayerLookup{};
     };
-    served.rig.server->set_storage(std::move(hooks));
+    served.rig.driver().set_storage(std::move(hooks));
     CHECK(served.run_until(answered) == 0);
     CHECK(served.rig.avatar_of(LPL_LOCAL_PLAYER) != EntityId::none);
 }

@@ -1,6 +1,6 @@
 #include "replication/server_rig.hpp"
 #include "session/sessions.hpp"
-#include "sim/timeline.hpp"
+#include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -26,7 +26,7 @@ struct SlowStoreRig : ServerRig {
         hooks.look_up = [this](PlayerId player) {
             return PlayerLookup{player == PlayerId{1} ? answer : PlayerLookup::State::none};
         };
-        server->set_storage(std::move(hooks));
+        driver().set_storage(std::move(hooks));
     }
 
     void note(const Frame& frame) {

@@ -1,5 +1,5 @@
 #include "replication/server_rig.hpp"
-#include "sim/timeline.hpp"
+#include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -115,7 +115,7 @@ TEST_CASE("an entity that comes back under another handle is never despawned whi
 TEST_CASE("a message waits for the store, and never reaches a connection that began after its tick") {
     ServerRig rig(scene("empty", 0));
     Tick durable = 0;
-    rig.server->set_storage(
+    rig.driver().set_storage(
         {[](Frame&) {}, [](TickRecord&) {}, [](const TickRecord&) {}, [&](Tick, bool) { return durable; }});
     VirtualClient& early = rig.admit(1);
     rig.simulation->effects().add(rig.simulation->tick(),

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "core/check.hpp"
-#include "replication/server.hpp"
 #include "session/virtual_client.hpp"
 #include "sim/simulation.hpp"
 #include "support/bodies.hpp"
+#include "tick/live_driver.hpp"
+#include "tick/server.hpp"
 
 #include <cmath>
 
@@ -46,6 +47,8 @@ struct ServerRig : VirtualNetwork {
     }
     ServerRig(const ServerRig&) = delete;
     ServerRig& operator=(const ServerRig&) = delete;
+
+    [[nodiscard]] LiveDriver& driver() const { return static_cast<LiveDriver&>(server->driver()); }
 
     void run(uint32_t ticks) {
         for (uint32_t tick = 0; tick < ticks; ++tick) {

@@ -16,8 +16,8 @@ namespace {
 void send_payload(SessionRig& rig, const Bytes& payload) {
     Bytes packet(LPL_WIRE_MAX_BYTES);
     std::ranges::copy(payload, packet.begin() + LPL_WIRE_HEADER_BYTES);
-    const SessionTable::Reader reader(rig.sessions->table());
-    const Datagram datagram = reader.find(0)->seal(packet, payload.size()).datagram;
+    const SessionTable::Editor editor(rig.sessions->table());
+    const Datagram datagram = editor.find(0)->seal(packet, payload.size()).datagram;
     rig.server_endpoint->send({&datagram, 1});
 }
 

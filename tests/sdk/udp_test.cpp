@@ -34,9 +34,10 @@ TEST_CASE("a client joins and leaves over its own socket, on IPv4 and IPv6") {
     lpl_client* client = nullptr;
     REQUIRE(lpl_client_create(nullptr, &client) == LPL_OK);
     REQUIRE(lpl_client_connect(client, token.data(), token.size(), 0) == LPL_OK);
+    std::vector<PlayerInput> inputs;
     const auto serve_while = [&](auto waiting) {
         for (int round = 0; round < 10'000 && waiting(); ++round) {
-            (void)sessions->receive(1);
+            sessions->receive(1, inputs);
             sessions->flush();
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
         }

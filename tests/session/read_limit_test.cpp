@@ -33,9 +33,10 @@ TEST_CASE("oversize datagrams count against the limit for one tick, and the rest
     close(descriptor);
 
     uint64_t taken = 0;
+    std::vector<PlayerInput> inputs;
     for (int tick = 0; tick < 2000 && taken < total; ++tick) {
         usleep(1000);
-        (void)sessions->receive(1);
+        sessions->receive(1, inputs);
         const uint64_t before = taken;
         taken = transport.counters().received_datagrams + transport.counters().dropped_oversize;
         CHECK(taken - before <= settings.max_datagrams_per_tick);

@@ -29,14 +29,16 @@ struct SessionRig : VirtualNetwork {
 
     void run(uint32_t ticks) {
         for (uint32_t tick = 0; tick < ticks; ++tick) {
-            const Arrivals& arrivals = sessions->receive(++tick_number);
-            for (const PlayerId player : arrivals.joins) {
+            sessions->receive(++tick_number, tick_inputs);
+            PresenceChanges& changes = sessions->presence_changes();
+            for (const PlayerId player : changes.joins()) {
                 joins.push_back(static_cast<uint64_t>(player));
             }
-            for (const Arrivals::Leave& leave : arrivals.leaves) {
+            for (const PresenceChanges::Leave& leave : changes.leaves()) {
                 leaves.emplace_back(static_cast<uint64_t>(leave.player), leave.close_reason);
             }
-            for (const Arrivals::Input& input : arrivals.inputs) {
+            changes.clear();
+            for (const PlayerInput& input : tick_inputs) {
                 inputs[static_cast<uint64_t>(input.player)].push_back(input.input);
             }
             sessions->flush();
@@ -66,6 +68,7 @@ struct SessionRig : VirtualNetwork {
 
     std::unique_ptr<Sessions> sessions;
     Tick tick_number = 0;
+    std::vector<PlayerInput> tick_inputs;
     std::function<bool(const Captured&)> swallow;
     std::vector<Captured> traffic;
     std::vector<uint64_t> joins;

@@ -80,9 +80,9 @@ TEST_CASE("threads seal for sessions that come and go") {
     const auto broadcast = [&](const std::stop_token& stop) {
         std::array<uint8_t, 64> packet{};
         while (!stop.stop_requested()) {
-            const SessionTable::Reader reader(table);
+            const SessionTable::Editor editor(table);
             for (uint32_t slot = 0; slot < table.slot_end(); ++slot) {
-                if (const Session* session = reader.find(slot)) {
+                if (Session* session = editor.find(slot)) {
                     const bool sound = session->seal(packet, 8).sequence != 0 && is_intact(*session);
                     (sound ? sealed : damaged).fetch_add(1, std::memory_order_relaxed);
                 }

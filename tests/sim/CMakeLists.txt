@@ -13,8 +13,8 @@ lpl_add_test(tiers
     SOURCES tier_map_test.cpp tier_placement_test.cpp tier_rules_test.cpp tiers_test.cpp
     USES lpl_sim lpl_allocation_count)
 lpl_add_test(tier_determinism SOURCES tier_determinism_test.cpp USES lpl_sim LABELS threads)
-lpl_add_test(state SOURCES state_test.cpp USES lpl_sim LABELS threads)
+lpl_add_test(state SOURCES state_test.cpp USES lpl_tick LABELS threads)
 lpl_add_test(hash_coverage SOURCES hash_coverage_test.cpp USES lpl_sim)
-lpl_add_test(level_change SOURCES level_change_test.cpp USES lpl_sim LABELS level threads)
+lpl_add_test(level_change SOURCES level_change_test.cpp USES lpl_tick LABELS level threads)
 lpl_add_test(rewind SOURCES rewind_cost_test.cpp rewind_test.cpp USES lpl_sim lpl_allocation_count)
 lpl_add_test(rewind_seeded SOURCES rewind_seeded_test.cpp USES lpl_sim LABELS threads)

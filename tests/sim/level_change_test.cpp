@@ -1,7 +1,7 @@
-#include "sim/timeline.hpp"
 #include "support/meadows.hpp"
 #include "support/mischief.hpp"
 #include "support/stage.hpp"
+#include "tick/timeline.hpp"
 #include "world/placement.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,8 +1,8 @@
 #include "sim/frame_codec.hpp"
 #include "sim/state_difference.hpp"
-#include "sim/timeline.hpp"
 #include "support/mischief.hpp"
 #include "support/seeds.hpp"
+#include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>
 

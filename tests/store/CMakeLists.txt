@@ -4,9 +4,9 @@ target_link_libraries(lpl_simulated_disk PUBLIC lpl_core PRIVATE PkgConfig::sqli
 
 lpl_add_test(store
     SOURCES damage_test.cpp faults_test.cpp paging_test.cpp recovery_test.cpp
-    USES lpl_store lpl_allocation_count lpl_simulated_disk PkgConfig::sqlite)
-lpl_add_test(stored_players SOURCES players_test.cpp USES lpl_store)
-lpl_add_test(level_store SOURCES level_test.cpp USES lpl_store LABELS level)
+    USES lpl_tick lpl_allocation_count lpl_simulated_disk PkgConfig::sqlite)
+lpl_add_test(stored_players SOURCES players_test.cpp USES lpl_tick)
+lpl_add_test(level_store SOURCES level_test.cpp USES lpl_tick LABELS level)
 
 # The other cases have one thread, and would take minutes under ThreadSanitizer.
 if(LPL_SANITIZE STREQUAL "thread")

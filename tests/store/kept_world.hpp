@@ -1,6 +1,5 @@
 #pragma once
 
-#include "sim/timeline.hpp"
 #include "store/audit.hpp"
 #include "store/folder.hpp"
 #include "store/recorder.hpp"
@@ -9,6 +8,7 @@
 #include "store/world_store.hpp"
 #include "support/mischief.hpp"
 #include "support/scratch_folder.hpp"
+#include "tick/timeline.hpp"
 
 #include <mutex>
 

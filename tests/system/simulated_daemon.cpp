@@ -1,7 +1,7 @@
 #include "system/simulated_daemon.hpp"
 
-#include "sim/timeline.hpp"
 #include "store/recorder.hpp"
+#include "tick/live_driver.hpp"
 
 namespace lpl::test {
 
@@ -22,22 +22,22 @@ Result<> SimulatedDaemon::start(System watcher) {
 Result<> SimulatedDaemon::start_server() {
     const Settings& settings = loaded_.settings;
     Clock& clock = *this;
-    auto server = Server::create(settings.server, clock, transport_, simulation());
+    auto server = Server::create(settings.server, clock, transport_, simulation(),
+                                 [&](const TickContext& context) { return world_->make_driver(context); });
     if (!server) {
         return std::unexpected(server.error());
     }
     server_ = std::move(*server);
-    world_->attach(*server_);
     intercept_fetches();
     auto plugins = PluginRuntime::start(*loaded_.plugins, settings, simulation(), *server_);
     if (!plugins) {
         return std::unexpected(plugins.error());
     }
     plugins_.emplace(std::move(*plugins));
-    loop_.emplace(settings,
-                  TickLoop::Parts{clock, transport_, simulation(), *server_, log_, loaded_.plugins.get(),
-                                  world_->recorder()},
-                  false);
+    loop_.emplace(
+        settings,
+        TickLoop::Parts{clock, transport_, simulation(), *server_, log_, loaded_.plugins.get(), world_.get()},
+        false);
     reloader_.emplace(source_, loaded_, *loop_, clock, log_);
     admin_.emplace(Admin::Parts{clock, log_, *loop_, *server_, simulation(), *world_, bans_, *reloader_});
     return {};
@@ -58,7 +58,7 @@ void SimulatedDaemon::intercept_fetches() {
         ++stalled_fetches_;
         return PlayerLookup{PlayerLookup::State::waiting};
     };
-    server_->set_storage(std::move(hooks));
+    static_cast<LiveDriver&>(server_->driver()).set_storage(std::move(hooks));
 }
 
 void SimulatedDaemon::sleep_until(uint64_t deadline_ns) {
@@ -94,7 +94,7 @@ Result<Report> SimulatedDaemon::reload() {
 Result<> SimulatedDaemon::stop(std::function<void()> meanwhile) {
     meanwhile_ = std::move(meanwhile);
     loop_->begin_stop();
-    world_->settle(*server_);
+    loop_->settle();
     loop_->linger();
     loop_->finish();
     return world_->finish();

@@ -1,4 +1,4 @@
-#include "sim/timeline.hpp"
+#include "tick/timeline.hpp"
 
 #include "sim/simulation.hpp"
 #include "sim/state_ring.hpp"

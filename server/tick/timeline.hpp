@@ -1,45 +1,14 @@
 #pragma once
 
 #include "core/clock.hpp"
-#include "sim/hold.hpp"
-#include "sim/pages.hpp"
-#include "sim/player_lookup.hpp"
-#include "sim/rollback_settings.hpp"
-
-#include <functional>
+#include "sim/storage_hooks.hpp"
+#include "tick/hold.hpp"
+#include "tick/rollback_settings.hpp"
 
 namespace lpl {
 
 class Simulation;
 class StateRing;
-
-/// What there is to keep of a tick.
-struct TickRecord {
-    Tick tick = 0;
-    const Frame* frame = nullptr;
-    PageMoves pages;
-    /// Of the state after it, if StorageHooks::stepped has asked.
-    std::optional<uint64_t> hash;
-    /// See OfflinePlayers::moves().
-    std::vector<OfflinePlayer> players{};
-};
-
-/// Where a store takes part. The first four are all set, or none.
-struct StorageHooks {
-    std::function<void(Frame& frame)> add_to_frame;
-    /// After each step, also one that makes a tick again.
-    std::function<void(TickRecord& record)> stepped;
-    /// Once for each tick, in order.
-    std::function<void(const TickRecord& record)> finalised;
-    /// After each tick, and also while paused. It gives the last tick that is durable.
-    std::function<Tick(Tick final_tick, bool paused)> between_ticks;
-    /// Someone with no avatar looks at this place, which may be anywhere. It may be empty.
-    std::function<void(WideVec3 place)> watch{};
-    /// Whether the ticks that wait to be written leave no room for another. It may be empty.
-    std::function<bool()> is_full{};
-    /// See Timeline::look_up(). It may be empty.
-    std::function<PlayerLookup(PlayerId player)> look_up{};
-};
 
 /// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
 /// input until it is a window old. Without, each is final as soon as it has been made.
@@ -71,6 +40,12 @@ public:
     }
     /// Makes every tick so far final.
     void settle();
+    /// Waits until the final ticks are durable, but not for long.
+    void flush_storage() const {
+        if (storage_.flush) {
+            storage_.flush();
+        }
+    }
     /// Call it after each step, and also while paused, which takes a settle(). Returns the last tick that is
     /// durable, or with no store final.
     [[nodiscard]] Tick between_ticks(bool paused);
