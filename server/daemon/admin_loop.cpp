@@ -6,7 +6,6 @@
 #include "daemon/reloader.hpp"
 #include "daemon/tick_loop.hpp"
 #include "daemon/trace.hpp"
-#include "mesh/shard_state.hpp"
 
 namespace lpl {
 namespace {
@@ -24,12 +23,9 @@ Report status(const Parts& parts) {
         .add("draining", readings.draining);
     report.add("hold", std::string(to_string(readings.server.hold)));
     report.add("shedding", std::string(to_string(readings.shedding)));
-    const uint32_t ghosts = parts.simulation.world().registry().ghost_count();
-    report.add("entities", now.entities + now.paged_entities - ghosts)
-        .add("paged_entities", now.paged_entities);
-    report.add("sessions", uint64_t{readings.server.session.sessions})
-        .add_hash("hash",
-                  parts.source.node() != nullptr ? hash_shard(parts.simulation) : parts.simulation.hash());
+    const WorldSource::Summary world = parts.source.summarise();
+    report.add("entities", world.entities).add("paged_entities", now.paged_entities);
+    report.add("sessions", uint64_t{readings.server.session.sessions}).add_hash("hash", world.hash);
     parts.source.add_status(report);
     return report;
 }
