@@ -1,5 +1,6 @@
 #include "hibernation.hpp"
 
+#include "plain_settings.hpp"
 #include "sim/simulation.hpp"
 
 #include <cstdlib>
@@ -39,7 +40,7 @@ Result<Measurement> run_hibernation(const PhysicsOptions& options) {
     }
     // The crowd is a square with a side of 4 sqrt(active) metres, so this is past its corners.
     const uint32_t radius_m = 3 * lpl_isqrt(active) + margin_m;
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.scene = {.name = "crowd", .bodies = active, .seed = options.seed, .shuffle_seed = {}};
     settings.world.max_entities = active + hibernated;
     settings.tiers = {.enabled = true, .radii = {.active_m = radius_m, .background_m = radius_m + 16}};

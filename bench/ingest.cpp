@@ -142,7 +142,7 @@ Result<IngestSide> open_side(TransportKind kind, uint32_t peers) {
         return std::unexpected(link.error());
     }
     const NetworkNamespace::Visit at_server(link->server);
-    auto opened = open_transport(std::array{kind, TransportKind::socket}, on_link(PrivateLink::server_has),
+    auto opened = open_transport(std::array{kind, transport_kind::socket}, on_link(PrivateLink::server_has),
                                  {.xdp = {.interface = PrivateLink::interface}});
     if (!opened) {
         return std::unexpected(opened.error());
@@ -248,7 +248,7 @@ Result<std::vector<Measurement>> run_ingest(const TransportBenchOptions& options
     }
     std::vector<IngestSide> sides;
     std::string left_out;
-    for (const TransportKind kind : all_transport_kinds) {
+    for (const TransportKind& kind : all_transport_kinds) {
         Result<IngestSide> side = open_side(kind, options.peers);
         if (!side) {
             return std::unexpected(side.error());
@@ -256,7 +256,7 @@ Result<std::vector<Measurement>> run_ingest(const TransportBenchOptions& options
         if (side->opened.passed_over.empty()) {
             sides.push_back(std::move(*side));
         } else {
-            left_out += fmt::format("{}{}: {}", left_out.empty() ? "" : "; ", to_string(kind),
+            left_out += fmt::format("{}{}: {}", left_out.empty() ? "" : "; ", kind.name,
                                     side->opened.passed_over[0].hindrance.reason);
         }
     }

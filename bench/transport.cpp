@@ -39,18 +39,18 @@ struct Sides {
 Result<Sides> open_sides(const PeerSockets& sockets) {
     const auto peers = static_cast<uint32_t>(sockets.size());
     Sides sides;
-    for (const TransportKind kind : plain_transport_kinds) {
-        auto opened = open_transport(std::array{kind, TransportKind::socket}, loopback, buffers);
+    for (const TransportKind& kind : plain_transport_kinds) {
+        auto opened = open_transport(std::array{kind, transport_kind::socket}, loopback, buffers);
         if (!opened) {
             return std::unexpected(opened.error());
         }
         if (!opened->passed_over.empty()) {
             sides.left_out.push_back(
-                fmt::format("{}: {}", to_string(kind), opened->passed_over[0].hindrance.reason));
+                fmt::format("{}: {}", kind.name, opened->passed_over[0].hindrance.reason));
             continue;
         }
         sides.warnings = std::move(opened->warnings);
-        sides.all.push_back({std::string(to_string(kind)),
+        sides.all.push_back({std::string(kind.name),
                              make_transport_exchange(std::move(opened->transport), sockets), Traffic(peers)});
     }
     sides.ours = sides.all.size();

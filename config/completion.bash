@@ -18,7 +18,7 @@ _lplserverd() {
     --config,* | --key-file,* | --out,* | --socket,* | --token,*) words= ;;
     *)
         words=$("$program" "${command[@]}" --help 2>/dev/null |
-            sed -nE '/^(Subcommands|Commands)/,/^$/ { /^  /! d; s/^  //; s/   .*//; s/(^|, )([a-z]+)([^,]|,[^ ])*/\2 /g; p }')
+            sed -nE '/^(Subcommands|Commands)/,/^$/ { /^  /! d; s/^  //; s/   .*//; s/(^|, )([a-z-]+)([^,]|,[^ ])*/\2 /g; p }')
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

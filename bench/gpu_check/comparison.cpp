@@ -1,6 +1,7 @@
 #include "checks.hpp"
 #include "support/countryside.hpp"
 #include "support/faulty_device.hpp"
+#include "support/plain_settings.hpp"
 
 namespace lpl::bench {
 namespace {
@@ -55,14 +56,16 @@ Result<> compare(const Game& game, const GpuCheckOptions& options) {
 Result<> compare_hashes(const GpuCheckOptions& options) {
     const uint32_t ticks = options.ticks.value_or(300);
     const WideVec3 far = test::point(-10'000'003.25, 0, 10'000'007.5);
-    SimulationSettings tiered;
+    const SimulationSettings plain = test::plain_settings();
+    SimulationSettings tiered = plain;
     tiered.tiers = {.enabled = true, .radii = {20, 60}};
     const auto jostled = [](test::Stage& stage) { jostle(stage, 1); };
     const Game games[] = {
-        {"jumble", test::jumble(1), {}, ticks, jostled},
-        {"far jumble", test::jumble(2, far), {}, ticks, [&](test::Stage& stage) { jostle(stage, 2, far); }},
+        {"jumble", test::jumble(1), plain, ticks, jostled},
+        {"far jumble", test::jumble(2, far), plain, ticks,
+         [&](test::Stage& stage) { jostle(stage, 2, far); }},
         {"tiers", test::countryside(3), tiered, ticks, [](test::Stage& stage) { roam(stage, 3); }},
-        {"fault and fallback", test::jumble(1), {}, ticks, jostled, ticks / 2 + 1}};
+        {"fault and fallback", test::jumble(1), plain, ticks, jostled, ticks / 2 + 1}};
     for (const Game& game : games) {
         if (Result<> compared = compare(game, options); !compared) {
             return compared;

@@ -3,6 +3,7 @@
 #include "daemon/tick_pacer.hpp"
 #include "netcode/flooder.hpp"
 #include "netcode/quotient.hpp"
+#include "plain_settings.hpp"
 
 #include <ctime>
 
@@ -207,7 +208,7 @@ Measurement describe(LoopbackServer& host, const Run& run, const FloodOptions& o
 } // namespace
 
 Result<Measurement> run_flood(const FloodOptions& options) {
-    SimulationSettings world;
+    SimulationSettings world = plain_settings();
     world.scene.bodies = flooded_bodies;
     LinuxClock clock;
     const auto host = LoopbackServer::create(world, players, clock);

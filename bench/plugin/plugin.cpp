@@ -1,5 +1,6 @@
 #include "plugin/plugin.hpp"
 
+#include "plain_settings.hpp"
 #include "plugin/recharge.h"
 #include "plugin_host/game.hpp"
 #include "plugin_host/plugins.hpp"
@@ -80,7 +81,7 @@ Contender timing(Simulation& simulation, std::vector<std::string_view> systems,
 }
 
 Result<Measurement> run_case(const PhysicsOptions& options, Plugins& plugins, const Case& chosen) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     plugins.declarations().apply_to(settings);
     settings.scene = {.name = "crowd", .bodies = options.bodies, .seed = options.seed, .shuffle_seed = {}};
     settings.world.max_entities = options.bodies;

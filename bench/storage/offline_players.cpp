@@ -1,3 +1,4 @@
+#include "plain_settings.hpp"
 #include "storage/kept_world.hpp"
 #include "storage/storage.hpp"
 
@@ -101,7 +102,7 @@ Result<std::vector<uint64_t>> time_returns(KeptWorld& world, uint64_t players) {
 
 Result<Measurement> run_offline_players(const PhysicsOptions& options) {
     const uint64_t players = std::max(options.bodies, 10U);
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.max_absent_players = 0;
     settings.avatar.collides_with = 0;
     WorkerPool pool(options.threads);

@@ -13,9 +13,9 @@ lpl_add_module(daemon
             live_world.cpp log.cpp mesh_preflight.cpp mesh_world.cpp metrics.cpp metrics_endpoint.cpp output.cpp
             past.cpp placement.cpp playback.cpp plugin_commands.cpp plugin_log.cpp plugin_runtime.cpp
             preflight.cpp progress_line.cpp reloader.cpp render_command.cpp reporter.cpp secret_file.cpp
-            service_manager.cpp setting_type.cpp settings.cpp settings_reader.cpp setup_log.cpp signals.cpp
+            service_manager.cpp setting_type.cpp config/setting_table.cpp settings_reader.cpp setup_log.cpp signals.cpp
             tick_history.cpp tick_loop.cpp tick_pacer.cpp scene_level.cpp level_command.cpp
-            address_space.cpp crash_report.cpp direct_log.cpp saved_schema.cpp watchdog.cpp
+            address_space.cpp crash_report.cpp direct_log.cpp saved_schema.cpp watchdog.cpp admin/help.cpp
     USES lpl_client lpl_http lpl_mesh lpl_replication lpl_store lpl_transport PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
                  spdlog::spdlog)

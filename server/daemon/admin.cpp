@@ -1,15 +1,46 @@
 #include "daemon/admin.hpp"
 
+#include "core/check.hpp"
 #include "core/spelling.hpp"
 
 #include <fmt/format.h>
 
 namespace lpl {
+namespace {
+
+// A client prints the help without asking a daemon, so the commands of every WorldSource are named here.
+constexpr Admin::Declaration world_source_commands[] = {
+    {"save", "", "Make a checkpoint, and wait until it is stored"},
+    {"mesh", "", "On a mesh, show which node owns what"},
+    {"speed", "FACTOR", "In a replay, play faster or slower"},
+    {"seek", "TICK", "In a replay, go to a tick"},
+};
+
+} // namespace
+
+std::vector<Admin::Declaration> Admin::declarations() {
+    std::vector<Declaration> all;
+    for (const std::span<const Declaration> subject :
+         {loop_commands(), player_commands(), entity_commands(), saved_player_commands(),
+          std::span<const Declaration>(world_source_commands)}) {
+        std::ranges::copy(subject, std::back_inserter(all));
+    }
+    return all;
+}
 
 Admin::Admin(const Parts& parts) : parts_(parts) {
-    for (AdminCommands some : {loop_commands(parts_), player_commands(parts_), entity_commands(parts_),
-                               saved_player_commands(parts_), parts_.source.commands()}) {
-        std::ranges::move(some, std::back_inserter(commands_));
+    const std::vector<Declaration> declared = declarations();
+    for (const Declaration& command : declared) {
+        LPL_CHECK(std::ranges::count(declared, command.name, &Declaration::name) == 1);
+        if (command.answer != nullptr) {
+            commands_.push_back({command.name, command.arguments, command.least_arguments,
+                                 command.most_arguments, std::bind_front(command.answer, std::cref(parts_))});
+        }
+    }
+    for (AdminCommand& command : parts_.source.commands()) {
+        const auto declaration = std::ranges::find(declared, command.name, &Declaration::name);
+        LPL_CHECK(declaration != declared.end() && declaration->answer == nullptr);
+        commands_.push_back(std::move(command));
     }
 }
 

@@ -24,6 +24,23 @@ public:
         Reloader& reloader;
     };
 
+    /// The one declaration of a `ctl` command. The dispatch, the check of the arguments and `ctl --help` all
+    /// work from it.
+    struct Declaration {
+        std::string_view name;
+        /// As in a usage line.
+        std::string_view arguments;
+        std::string_view help;
+        size_t least_arguments = 0;
+        size_t most_arguments = 0;
+        /// Runs on the tick's thread, between ticks, so it must not wait. It is null for a command that only
+        /// some kinds of world have, which WorldSource::commands() supplies.
+        AdminAnswer (*answer)(const Parts& parts, AdminRequest& request) = nullptr;
+    };
+
+    /// Every command that any daemon has, in the order of the help.
+    [[nodiscard]] static std::vector<Declaration> declarations();
+
     explicit Admin(const Parts& parts);
     Admin(const Admin&) = delete;
     Admin& operator=(const Admin&) = delete;
@@ -35,11 +52,11 @@ private:
     AdminCommands commands_;
 };
 
-// Each file admin_*.cpp has those on one subject. They keep `parts`.
-[[nodiscard]] AdminCommands loop_commands(const Admin::Parts& parts);
-[[nodiscard]] AdminCommands player_commands(const Admin::Parts& parts);
-[[nodiscard]] AdminCommands entity_commands(const Admin::Parts& parts);
-[[nodiscard]] AdminCommands saved_player_commands(const Admin::Parts& parts);
+// Each file admin_*.cpp declares the commands on one subject.
+[[nodiscard]] std::span<const Admin::Declaration> loop_commands();
+[[nodiscard]] std::span<const Admin::Declaration> player_commands();
+[[nodiscard]] std::span<const Admin::Declaration> entity_commands();
+[[nodiscard]] std::span<const Admin::Declaration> saved_player_commands();
 
 /// The next tick's frame, if an operator can add an edit to it.
 [[nodiscard]] Result<Frame*> open_frame(const Admin::Parts& parts);

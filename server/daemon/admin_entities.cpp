@@ -269,6 +269,11 @@ AdminAnswer anchors(const Parts& parts, AdminRequest& request) {
                            });
 }
 
+AdminAnswer inspect_entity(const Parts& parts, AdminRequest& request) {
+    return then(find_entity(parts.simulation, request.words[1]),
+                [&](EntityView entity) { return inspect(parts.simulation.world(), entity); });
+}
+
 } // namespace
 
 Result<Frame*> open_frame(const Parts& parts) {
@@ -287,18 +292,16 @@ Result<Frame*> open_frame(const Parts& parts) {
     return frame;
 }
 
-AdminCommands entity_commands(const Parts& parts) {
-    const auto look = [&parts](AdminRequest& request) {
-        return then(find_entity(parts.simulation, request.words[1]),
-                    [&](EntityView entity) { return inspect(parts.simulation.world(), entity); });
+std::span<const Admin::Declaration> entity_commands() {
+    static constexpr Admin::Declaration declared[] = {
+        {"inspect", "ID|NAME|player:ID", "Show an entity", 1, 1, inspect_entity},
+        {"spawn", "X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]", "Add a box", 1, 5, spawn},
+        {"despawn", "ID|NAME", "Remove an entity", 1, 1, despawn},
+        {"anchors", "", "List the anchors", 0, 0, anchors},
+        {"anchor", "NAME X,Y,Z", "Keep a place running with no player near", 2, 2, anchors},
+        {"unanchor", "NAME", "Remove an anchor", 1, 1, anchors},
     };
-    return {{"inspect", "an entity's id or name, or player:ID", 1, 1, look},
-            {"spawn", "X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]", 1, 5,
-             std::bind_front(spawn, std::cref(parts))},
-            {"despawn", "an entity's id or name", 1, 1, std::bind_front(despawn, std::cref(parts))},
-            {"anchors", "", 0, 0, std::bind_front(anchors, std::cref(parts))},
-            {"anchor", "NAME X,Y,Z", 2, 2, std::bind_front(anchors, std::cref(parts))},
-            {"unanchor", "NAME", 1, 1, std::bind_front(anchors, std::cref(parts))}};
+    return declared;
 }
 
 } // namespace lpl

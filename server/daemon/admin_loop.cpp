@@ -33,7 +33,7 @@ Report status(const Parts& parts) {
     return report;
 }
 
-Report top(const Parts& parts) {
+AdminAnswer top(const Parts& parts, AdminRequest& /*request*/) {
     const Readings& now = parts.loop.readings();
     Report report;
     report.add("tick", now.world_tick).add("state", std::string(now.state()));
@@ -87,26 +87,39 @@ AdminAnswer reload(const Parts& parts, AdminRequest& request) {
     return std::nullopt;
 }
 
+AdminAnswer show_status(const Parts& parts, AdminRequest& /*request*/) {
+    return status(parts);
+}
+
+// The client keeps FILE to itself, and writes the answer there.
+AdminAnswer trace_ticks(const Parts& parts, AdminRequest& /*request*/) {
+    return Report::later([ticks = parts.loop.history().recent()](bool) { return to_trace(ticks); });
+}
+
+AdminAnswer pause_world(const Parts& parts, AdminRequest& /*request*/) {
+    parts.loop.set_paused(true);
+    return status(parts);
+}
+
+AdminAnswer resume_world(const Parts& parts, AdminRequest& /*request*/) {
+    parts.loop.set_paused(false);
+    return status(parts);
+}
+
 } // namespace
 
-AdminCommands loop_commands(const Parts& parts) {
-    const auto set_paused = [&parts](bool paused) {
-        return [&parts, paused](AdminRequest&) {
-            parts.loop.set_paused(paused);
-            return status(parts);
-        };
+std::span<const Admin::Declaration> loop_commands() {
+    static constexpr Admin::Declaration declared[] = {
+        {"status", "", "Show the tick, the state hash and how far the world is saved", 0, 0, show_status},
+        {"top", "", "Show the last second's ticks, and the time of each system", 0, 0, top},
+        {"trace", "[FILE]", "Write the latest ticks as a trace", 0, 0, trace_ticks},
+        {"pause", "", "Stop advancing the world", 0, 0, pause_world},
+        {"resume", "", "Advance the world again", 0, 0, resume_world},
+        {"step", "[TICKS]", "Advance a paused world by one tick, or that many", 0, 1, step},
+        {"drain", "[off]", "Stop admitting players, or admit them again", 0, 1, drain},
+        {"reload", "", "Read the settings again", 0, 1, reload},
     };
-    const auto trace = [&parts](AdminRequest&) {
-        return Report::later([ticks = parts.loop.history().recent()](bool) { return to_trace(ticks); });
-    };
-    return {{"status", "", 0, 0, [&parts](AdminRequest&) { return status(parts); }},
-            {"top", "", 0, 0, [&parts](AdminRequest&) { return top(parts); }},
-            {"trace", "[FILE]", 0, 0, trace},
-            {"pause", "", 0, 0, set_paused(true)},
-            {"resume", "", 0, 0, set_paused(false)},
-            {"step", "[TICKS]", 0, 1, std::bind_front(step, std::cref(parts))},
-            {"drain", "[off]", 0, 1, std::bind_front(drain, std::cref(parts))},
-            {"reload", "", 0, 1, std::bind_front(reload, std::cref(parts))}};
+    return declared;
 }
 
 } // namespace lpl

@@ -41,7 +41,7 @@ Report to_report(std::vector<ListedPlayer>& all) {
     return Report().add(std::move(table));
 }
 
-Report sessions(const Parts& parts) {
+AdminAnswer sessions(const Parts& parts, AdminRequest& /*request*/) {
     std::vector<ListedPlayer> all;
     const uint64_t now_ns = parts.clock.now_ns();
     parts.server.sessions().for_each_session([&](const Session& session) {
@@ -125,15 +125,21 @@ AdminAnswer unban(const Parts& parts, AdminRequest& request) {
     return answer_when_done(request, parts.bans.remove(*player));
 }
 
+AdminAnswer list_bans(const Parts& parts, AdminRequest& request) {
+    return answer_when_done(request, parts.bans.list());
+}
+
 } // namespace
 
-AdminCommands player_commands(const Parts& parts) {
-    return {{"sessions", "", 0, 0, [&parts](AdminRequest&) { return sessions(parts); }},
-            {"kick", "PLAYER", 1, 1, std::bind_front(kick, std::cref(parts))},
-            {"ban", "PLAYER [DURATION [REASON]]", 1, SIZE_MAX, std::bind_front(ban, std::cref(parts))},
-            {"unban", "PLAYER", 1, 1, std::bind_front(unban, std::cref(parts))},
-            {"bans", "", 0, 0,
-             [&parts](AdminRequest& request) { return answer_when_done(request, parts.bans.list()); }}};
+std::span<const Admin::Declaration> player_commands() {
+    static constexpr Admin::Declaration declared[] = {
+        {"sessions", "", "List who is connected", 0, 0, sessions},
+        {"kick", "PLAYER", "End a player's connection", 1, 1, kick},
+        {"ban", "PLAYER [DURATION [REASON]]", "Kick a player, and keep them out", 1, SIZE_MAX, ban},
+        {"unban", "PLAYER", "Lift a ban", 1, 1, unban},
+        {"bans", "", "List the bans", 0, 0, list_bans},
+    };
+    return declared;
 }
 
 } // namespace lpl

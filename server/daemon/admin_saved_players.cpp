@@ -70,8 +70,11 @@ AdminAnswer delete_player(const Admin::Parts& parts, AdminRequest& request) {
 
 } // namespace
 
-AdminCommands saved_player_commands(const Admin::Parts& parts) {
-    return {{"delete-player", "PLAYER", 1, 1, std::bind_front(delete_player, std::cref(parts))}};
+std::span<const Admin::Declaration> saved_player_commands() {
+    static constexpr Admin::Declaration declared[] = {
+        {"delete-player", "PLAYER", "Delete a player's saved avatar for good", 1, 1, delete_player},
+    };
+    return declared;
 }
 
 } // namespace lpl

@@ -3,6 +3,7 @@
 
 #include "core/spelling.hpp"
 #include "core/transport.hpp"
+#include "daemon/admin/help.hpp"
 #include "daemon/output.hpp"
 #include "daemon/plugin_commands.hpp"
 #include "daemon/setting_type.hpp"
@@ -95,18 +96,7 @@ void add_ctl(CLI::App& app, CtlCommand& command) {
         ->type_name("SECONDS");
     app.add_flag("--json", command.json, "Print one JSON object");
     app.add_option("command", command.words, "One of those below, with its arguments")->required();
-    app.footer(R"(Commands:
-  status, top, trace [FILE]                  How it runs
-  sessions, kick PLAYER                      Who is connected
-  ban PLAYER [DURATION [REASON]], unban PLAYER, bans
-  delete-player PLAYER                       Deletes the saved avatar for good
-  inspect ENTITY, despawn ENTITY             ENTITY is an id, a name or player:ID
-  spawn X,Y,Z [size=W,H,D] [velocity=X,Y,Z] [mass=KG] [static]
-  anchor NAME X,Y,Z, unanchor NAME, anchors  Places that run with no player near
-  pause, resume, step [TICKS], save
-  drain [off], reload
-  mesh                                       Which node owns what
-  speed FACTOR, seek TICK                    For a recording)");
+    app.footer(ctl_command_help());
 }
 
 CLI::App& add_action(CLI::App& parent, const std::string& name, const std::string& help,

@@ -14,18 +14,6 @@ namespace {
 
 constexpr size_t max_plugin_bytes = size_t{1} << 30;
 
-// The settings that can change a result, besides the tiers' radii and the plugins' own.
-bool shapes_world(std::string_view key) {
-    constexpr std::string_view keys[] = {
-        "sim.tick_rate",         "sim.max_rewindable",    "world.seed",         "world.max_entities",
-        "world.max_commands",
-
-        "tiers.enabled",         "tiers.background_rate", "plugins.max_timers", "plugins.max_table_entries",
-        "plugins.max_effect_kib"};
-    return std::ranges::count(keys, key) != 0 ||
-           (key.starts_with("physics.") && key != "physics.backend" && key != "physics.gpu_min_bodies");
-}
-
 uint64_t build_of(const lpl_instance& plugin) {
     const std::string code = read_file(file_of(plugin.entry), max_plugin_bytes).value_or("");
     return checksum({reinterpret_cast<const uint8_t*>(code.data()), code.size()});
@@ -126,12 +114,16 @@ Rules rules_of(const LoadedSettings& loaded) {
     const SimulationSettings& simulation = loaded.settings.simulation;
     Rules rules{simulation_version, simulation.world.tick_rate_hz, LPL_VERSION};
     for (const EffectiveSetting& setting : loaded.effective) {
-        if (shapes_world(setting.row->key)) {
+        if (setting.row->is_fixed_rule()) {
             rules.settings.push_back(fmt::format("{}={}", setting.row->key, to_toml(setting.value)));
         }
     }
-    rules.settings.push_back(fmt::format("tiers.active_radius={}", simulation.tiers.radii.active_m));
-    rules.settings.push_back(fmt::format("tiers.background_radius={}", simulation.tiers.radii.background_m));
+    // The live settings come second, which is the order that saved worlds have.
+    for (const Setting& row : setting_table()) {
+        if (row.starting_value != nullptr) {
+            rules.settings.push_back(fmt::format("{}={}", row.key, row.starting_value(loaded.settings)));
+        }
+    }
     for (const uint32_t index : game_plugins(*loaded.plugins)) {
         const lpl_instance& plugin = *loaded.plugins->all()[index];
         const std::vector<std::string> state = loaded.plugins->declarations().state_of(plugin);
@@ -162,7 +154,7 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
     }
     LoadedSettings mixed{host.settings, host.effective, std::nullopt};
     for (size_t index = 0; index < mixed.effective.size(); ++index) {
-        if (shapes_world(mixed.effective[index].row->key)) {
+        if (mixed.effective[index].row->is_fixed_rule()) {
             mixed.effective[index] = recorded->effective[index];
         }
     }

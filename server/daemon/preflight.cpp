@@ -130,7 +130,7 @@ void check_tiers(const LoadedSettings& loaded, Errors& errors) {
 
 void check_transports(const LoadedSettings& loaded, Errors& errors) {
     const Settings& settings = loaded.settings;
-    if (settings.transports == std::vector{TransportKind::xdp} && settings.transport.xdp.interface.empty()) {
+    if (settings.transports == std::vector{transport_kind::xdp} && settings.transport.xdp.interface.empty()) {
         errors.push_back(loaded.error_at(
             "net.transports", "lists only xdp, which needs net.xdp_interface (set that, or add socket)"));
     }

@@ -94,7 +94,7 @@ Reloader::Planned Reloader::plan(const SettingsSource& source, State state,
     Plan plan{.settings = {}, .state = std::move(state)};
     for (size_t row = 0; row < wanted->effective.size(); ++row) {
         EffectiveSetting& running = plan.state.effective[row];
-        const bool live = is_live(running.row->key);
+        const bool live = running.row->live;
         if (wanted->effective[row].value != running.value) {
             (live ? plan.applied : plan.needs_restart).emplace_back(running.row->key);
         }

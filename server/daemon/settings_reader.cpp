@@ -54,6 +54,7 @@ public:
         for (const Setting& row : setting_table()) {
             auto value = read_value(row.type, row.default_toml);
             LPL_CHECK(value.has_value());
+            LPL_CHECK((row.starting_value != nullptr) == (row.live && row.shapes_world));
             effective_.push_back({&row, std::move(*value), ""});
             keys_.push_back(row.key);
             tables_.push_back(row.table());
@@ -232,7 +233,12 @@ Error LoadedSettings::error_at(std::string_view key, std::string_view what) cons
 Settings to_settings(std::span<const EffectiveSetting> effective) {
     Settings settings;
     for (const EffectiveSetting& setting : effective) {
-        setting.row->store(settings, {setting.value});
+        setting.row->field.store(settings, setting.row->type, setting.value);
+    }
+    for (const EffectiveSetting& setting : effective) {
+        if (setting.row->derive != nullptr) {
+            setting.row->derive(settings);
+        }
     }
     return settings;
 }

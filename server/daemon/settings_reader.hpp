@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/config/setting.hpp"
 #include "daemon/settings.hpp"
 #include "daemon/settings_source.hpp"
 #include "sim/scene.hpp"
@@ -38,7 +39,8 @@ struct LoadedSettings {
 
 using SettingsResult = std::expected<LoadedSettings, std::vector<Error>>;
 
-/// But for the plugins' own options.
+/// Stores each value in its field, and derives what depends on several. It leaves out the plugins' own
+/// options.
 [[nodiscard]] Settings to_settings(std::span<const EffectiveSetting> effective);
 
 /// Applies the defaults, the file and the overrides, and checks each value on its own. It reports every

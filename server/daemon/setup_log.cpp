@@ -10,7 +10,7 @@ namespace {
 void log_transport(Log& log, const Settings& settings, const OpenedTransport& opened) {
     for (const PassedOver& passed : opened.passed_over) {
         const std::string line =
-            fmt::format("passed over the transport {}: {}", to_string(passed.kind), passed.hindrance.reason);
+            fmt::format("passed over the transport {}: {}", passed.kind.name, passed.hindrance.reason);
         if (passed.hindrance.not_set_up) {
             log.info("{}", line);
         } else {
@@ -20,9 +20,8 @@ void log_transport(Log& log, const Settings& settings, const OpenedTransport& op
     if (!opened.details.empty()) {
         log.info("{}: {}", opened.transport->name(), opened.details);
     }
-    if (!settings.transport.xdp.interface.empty() &&
-        opened.transport->name() != to_string(TransportKind::xdp) &&
-        std::ranges::find(opened.passed_over, TransportKind::xdp, &PassedOver::kind) ==
+    if (!settings.transport.xdp.interface.empty() && opened.transport->name() != transport_kind::xdp.name &&
+        std::ranges::find(opened.passed_over, transport_kind::xdp, &PassedOver::kind) ==
             opened.passed_over.end()) {
         log.warning("net.xdp_interface has no effect (put xdp before {} in net.transports)",
                     opened.transport->name());

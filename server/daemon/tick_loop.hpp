@@ -43,7 +43,7 @@ public:
     [[nodiscard]] bool is_stepping() const { return steps_left_ != 0; }
     /// While draining, nobody new is admitted.
     void set_draining(bool draining);
-    /// Puts in force the settings that is_live() names.
+    /// Puts in force the settings that are declared as live.
     void reconfigure(const Settings& settings);
     void count_reload(bool applied, uint64_t settings_awaiting_restart);
     [[nodiscard]] const Settings& settings() const { return settings_; }

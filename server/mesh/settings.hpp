@@ -37,7 +37,7 @@ struct MeshSettings {
 
     std::string node{};
     std::string world = "world";
-    Address listen{};
+    Address listen = *parse_address("127.0.0.1:7877");
     /// Of no family, unless the others are to use another than `listen`.
     Address advertise{};
     std::string key_file{};

@@ -76,7 +76,7 @@ struct SimulationSettings {
     Schema schema;
     GameSettings game;
     PhysicsSettings physics;
-    BackendKind backend = BackendKind::cpu;
+    BackendKind backend = BackendKind::automatic;
     GpuSettings gpu;
     SceneSettings scene;
     AvatarSettings avatar;
@@ -87,7 +87,7 @@ struct SimulationSettings {
     uint32_t max_rewindable = 1U << 16;
     /// Offline players that a store leaves in memory. The step does not depend on the number. With none,
     /// which no setting of the daemon gives, an avatar ends when its player leaves.
-    std::optional<uint32_t> max_absent_players{};
+    std::optional<uint32_t> max_absent_players = 1U << 16;
 };
 
 } // namespace lpl

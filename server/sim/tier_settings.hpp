@@ -23,7 +23,7 @@ struct TierRadii {
 
 struct TierSettings {
     /// When false every body is active, and anchors and radii are ignored.
-    bool enabled = false;
+    bool enabled = true;
     TierRadii radii;
     /// At most the tick rate. The period is rounded down to whole ticks.
     uint32_t background_rate_hz = 10;

@@ -1,6 +1,5 @@
-#include "transport/io_uring_transport.hpp"
-
 #include "core/check.hpp"
+#include "transport/kinds.hpp"
 #include "transport/udp_transport.hpp"
 
 #include <liburing.h>
@@ -134,7 +133,7 @@ public:
         return first != nullptr && first->res == -EINVAL ? -EINVAL : 0;
     }
 
-    [[nodiscard]] std::string_view name() const override { return "io_uring"; }
+    [[nodiscard]] std::string_view name() const override { return transport_kind::io_uring.name; }
 
     [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         for (const uint16_t buffer : std::span(lent_).first(std::exchange(lent_count_, 0))) {
@@ -303,8 +302,9 @@ private:
 
 } // namespace
 
-Attempt open_io_uring_transport(std::shared_ptr<UdpSocket> socket) {
-    auto transport = std::make_unique<IoUringTransport>(std::move(socket));
+Attempt open_io_uring_transport(const std::shared_ptr<UdpSocket>& socket,
+                                const TransportOptions& /*options*/) {
+    auto transport = std::make_unique<IoUringTransport>(socket);
     if (const int error = transport->start()) {
         return unavailable(error);
     }

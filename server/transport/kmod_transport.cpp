@@ -1,7 +1,6 @@
-#include "transport/kmod_transport.hpp"
-
 #include "core/descriptor.hpp"
 #include "proto/ring.h"
+#include "transport/kinds.hpp"
 #include "transport/ring_transport.hpp"
 
 #include <fcntl.h>
@@ -48,7 +47,7 @@ public:
           tx_(rx_ + slots) {}
     ~KmodTransport() override { munmap(control_, LPL_RING_MAP_BYTES(slots_, slots_)); }
 
-    [[nodiscard]] std::string_view name() const override { return "kmod"; }
+    [[nodiscard]] std::string_view name() const override { return transport_kind::kmod.name; }
 
     void send(std::span<const Datagram> batch) override {
         for (const Datagram& datagram : batch) {

@@ -1,29 +1,13 @@
 #pragma once
 
-#include "transport/attempt.hpp"
-#include "transport/options.hpp"
+#include "transport/kinds.hpp"
 
-#include <array>
 #include <memory>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace lpl {
-
-enum class TransportKind : uint8_t { kmod, xdp, io_uring, socket };
-
-/// Every kind, in the default order of preference.
-inline constexpr std::array all_transport_kinds{TransportKind::kmod, TransportKind::xdp,
-                                                TransportKind::io_uring, TransportKind::socket};
-
-/// Those that need nothing set up, and no privilege.
-inline constexpr std::array plain_transport_kinds{TransportKind::io_uring, TransportKind::socket};
-
-/// As spelled in `net.transports`.
-[[nodiscard]] std::string_view to_string(TransportKind kind);
-/// Ignores case.
-[[nodiscard]] std::optional<TransportKind> parse_transport_kind(std::string_view name);
 
 struct PassedOver {
     TransportKind kind;

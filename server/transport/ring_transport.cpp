@@ -12,7 +12,7 @@ constexpr unsigned most_ring_turns = 16;
 } // namespace
 
 RingTransport::RingTransport(std::shared_ptr<UdpSocket> socket)
-    : socket_(open_socket_transport(std::move(socket))) {}
+    : socket_(make_socket_transport(std::move(socket))) {}
 
 size_t RingTransport::receive_within(std::span<Datagram> out, size_t& budget) {
     release_ring();

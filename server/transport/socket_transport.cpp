@@ -1,5 +1,6 @@
 #include "transport/socket_transport.hpp"
 
+#include "transport/kinds.hpp"
 #include "transport/udp_transport.hpp"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ public:
         }
     }
 
-    [[nodiscard]] std::string_view name() const override { return "socket"; }
+    [[nodiscard]] std::string_view name() const override { return transport_kind::socket.name; }
 
     [[nodiscard]] size_t receive_within(std::span<Datagram> out, size_t& budget) override {
         size_t filled = 0;
@@ -98,8 +99,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<Transport> open_socket_transport(std::shared_ptr<UdpSocket> socket) {
+std::unique_ptr<Transport> make_socket_transport(std::shared_ptr<UdpSocket> socket) {
     return std::make_unique<SocketTransport>(std::move(socket));
+}
+
+Attempt open_socket_transport(const std::shared_ptr<UdpSocket>& socket, const TransportOptions& /*options*/) {
+    return Running{make_socket_transport(socket)};
 }
 
 } // namespace lpl

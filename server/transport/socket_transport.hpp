@@ -4,7 +4,7 @@
 
 namespace lpl {
 
-/// recvmmsg and sendmmsg, which every Linux host has.
-[[nodiscard]] std::unique_ptr<Transport> open_socket_transport(std::shared_ptr<UdpSocket> socket);
+/// The transport `socket`, which cannot fail. The ring transports use one for whatever bypasses their rings.
+[[nodiscard]] std::unique_ptr<Transport> make_socket_transport(std::shared_ptr<UdpSocket> socket);
 
 } // namespace lpl

@@ -1,5 +1,7 @@
 // Keeps config/ and docs/ in step with the code. A failure prints the text that the file lacks.
+#include "config/setting_documents.hpp"
 #include "core/text_file.hpp"
+#include "daemon/admin.hpp"
 #include "daemon/metrics.hpp"
 #include "daemon/settings_reader.hpp"
 
@@ -26,21 +28,6 @@ size_t count_lines_like(const std::string& text, bool (*matches)(const std::stri
     return count;
 }
 
-std::string as_comment(const std::string& text) {
-    constexpr size_t width = 100;
-    std::string comment = "#";
-    size_t line_start = 0;
-    std::istringstream words(text);
-    for (std::string word; words >> word;) {
-        if (comment.size() - line_start + 1 + word.size() > width) {
-            line_start = comment.size() + 1;
-            comment += "\n#";
-        }
-        comment += " " + word;
-    }
-    return comment + "\n";
-}
-
 void require_in(const std::string& document, const std::string& text) {
     INFO("the file lacks:\n" << text);
     const bool found = document.contains(text);
@@ -49,31 +36,27 @@ void require_in(const std::string& document, const std::string& text) {
 
 } // namespace
 
-TEST_CASE("the sample settings file shows every setting under its table, and changes none") {
-    const std::string sample = read_document("config/lplserverd.toml");
-    for (const Setting& row : setting_table()) {
-        const size_t start = std::min(sample.find(fmt::format("\n[{}]\n", row.table())), sample.size());
-        require_in(sample.substr(start, sample.find("\n[", start + 1) - start),
-                   as_comment(fmt::format("{} Values: {}.", row.description, describe(row.type))) +
-                       fmt::format("#{} = {}\n", row.name(), row.default_toml));
+TEST_CASE("the sample settings file and the reference are what the table of settings gives") {
+    for (const test::SettingDocument& document : test::setting_documents()) {
+        INFO(document.path << " is out of date: build the target update_setting_documents");
+        const bool is_current = document.actual == document.wanted;
+        CHECK(is_current);
     }
-    CHECK(count_lines_like(sample, [](const std::string& line) {
-              return line.size() > 1 && line[0] == '#' && line[1] != ' ';
-          }) == setting_table().size());
+}
+
+TEST_CASE("the sample settings file changes no setting") {
     CHECK(to_toml(read_settings({.file = LPL_SOURCE_DIR "/config/lplserverd.toml"}).value()) ==
           to_toml(read_settings({}).value()));
 }
 
-TEST_CASE("the reference lists every setting, and no other") {
-    const std::string reference = read_document("docs/configuration.md");
-    for (const Setting& row : setting_table()) {
-        require_in(reference,
-                   fmt::format("| `{}` | `{}` | {} | {} | {} |\n", row.key, row.default_toml,
-                               describe(row.type), is_live(row.key) ? "reload" : "restart", row.description));
+TEST_CASE("the page on commands names every command of ctl") {
+    const std::string page = read_document("docs/commands.md");
+    for (const Admin::Declaration& command : Admin::declarations()) {
+        const std::string name(command.name);
+        INFO("docs/commands.md lacks " << name);
+        const bool found = page.contains("`" + name) || page.contains("ctl " + name);
+        CHECK(found);
     }
-    const std::string rows = reference.substr(reference.find("\n## Reference\n"));
-    CHECK(count_lines_like(rows, [](const std::string& line) { return line.starts_with("| `"); }) ==
-          setting_table().size());
 }
 
 TEST_CASE("the page on monitoring names every metric, every reason for a drop and every limit") {

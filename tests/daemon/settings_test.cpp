@@ -1,10 +1,10 @@
+#include "daemon/engine.hpp"
 #include "daemon/preflight.hpp"
+#include "daemon/readings.hpp"
 #include "sim/simulation.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <catch2/catch.hpp>
-
-#include <cstring>
 
 using namespace lpl;
 using Catch::Contains;
@@ -30,12 +30,6 @@ SettingsResult with(std::vector<std::string> overrides) {
     return preflight({.overrides = std::move(overrides)});
 }
 
-template <class T>
-    requires std::has_unique_object_representations_v<T>
-bool same_bytes(const T& a, const T& b) {
-    return std::memcmp(&a, &b, sizeof a) == 0;
-}
-
 struct Files {
     test::ScratchFolder folder;
 
@@ -54,14 +48,53 @@ TEST_CASE_METHOD(Files, "an empty file gives the defaults, and what check prints
     CHECK(effective(read(changed)) == changed);
 }
 
-TEST_CASE("the table's defaults are the modules' own, which tests and benchmarks run with") {
-    const Settings table = with({}).value().settings;
-    const Settings modules;
-    CHECK(same_bytes(table.simulation.world, modules.simulation.world));
-    CHECK(same_bytes(table.simulation.physics, modules.simulation.physics));
-    CHECK(same_bytes(table.server.replication, modules.server.replication));
-    CHECK(table.transport == modules.transport);
-    CHECK(std::ranges::equal(table.transports, all_transport_kinds));
+TEST_CASE("each setting's default is also the default of its field") {
+    const Settings declared = read_settings({}).value().settings;
+    const Settings initialized;
+    for (const Setting& row : setting_table()) {
+        CAPTURE(row.key);
+        CHECK(row.field.is_equal(declared, initialized));
+    }
+}
+
+TEST_CASE("each setting has a key of its own, and each limit in the metrics is named after one") {
+    const auto count = [](std::string_view key) {
+        return std::ranges::count(setting_table(), key, &Setting::key);
+    };
+    for (const Setting& row : setting_table()) {
+        CAPTURE(row.key);
+        CHECK(count(row.key) == 1);
+    }
+    Readings{}.for_each_limit([&](std::string_view key, uint64_t) {
+        CAPTURE(key);
+        CHECK(count(key) == 1);
+    });
+}
+
+// Saved worlds hold these lines, and the nodes of a mesh compare them.
+TEST_CASE("the settings that shape the world are recorded in a fixed order and spelling") {
+    const LoadedSettings loaded = with({"replication.view_radius=100"}).value();
+    const std::vector<std::string> recorded = {"sim.tick_rate=60",
+                                               "sim.max_rewindable=65536",
+                                               "world.seed=1",
+                                               "world.max_entities=4194304",
+                                               "world.max_commands=262144",
+                                               "physics.gravity=9.81",
+                                               "physics.damping=0.995",
+                                               "physics.ground_friction=1.0",
+                                               "physics.iterations=4",
+                                               "physics.support_levels=128",
+                                               "physics.sleep_ticks=30",
+                                               "physics.sleep_speed=0.1",
+                                               "physics.max_touches=65536",
+                                               "tiers.enabled=true",
+                                               "tiers.background_rate=10",
+                                               "plugins.max_timers=1048576",
+                                               "plugins.max_table_entries=65536",
+                                               "plugins.max_effect_kib=16384",
+                                               "tiers.active_radius=150",
+                                               "tiers.background_radius=200"};
+    CHECK(rules_of(loaded).settings == recorded);
 }
 
 TEST_CASE("the tiers' radii follow the view radius unless they are set, and must fit each other") {
@@ -176,7 +209,7 @@ TEST_CASE("--set takes values as a shell leaves them, and the last one wins") {
               "auth.protocol_id=18446744073709551615", "metrics.listen="})
             .value()
             .settings;
-    CHECK(settings.transports == std::vector{TransportKind::socket, TransportKind::io_uring});
+    CHECK(settings.transports == std::vector{transport_kind::socket, transport_kind::io_uring});
     CHECK(to_string(settings.server.session.advertise.at(0)) == "[::1]:7");
     CHECK(to_string(settings.listen) == "[::1]:0");
     CHECK(settings.server.tick_rate == 30);

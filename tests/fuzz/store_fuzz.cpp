@@ -7,6 +7,7 @@
 #include "store/levels.hpp"
 #include "store/replayer.hpp"
 #include "support/meadows.hpp"
+#include "support/plain_settings.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl::fuzz {
@@ -45,7 +46,7 @@ struct MemoryStore final : Store {
 
 std::shared_ptr<Simulation> make_simulation(Scene scene) {
     static WorkerPool pool(1);
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 64;
     settings.world.tick_rate_hz = 10;
     settings.backend = BackendKind::scalar;

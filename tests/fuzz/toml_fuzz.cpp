@@ -6,6 +6,7 @@
 #include "daemon/settings_reader.hpp"
 #include "fuzz.hpp"
 #include "sim/scene_file.hpp"
+#include "support/plain_settings.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -50,7 +51,7 @@ void check(const SettingsResult& loaded) {
 }
 
 void read_scene(std::string_view bytes) {
-    SimulationSettings settings;
+    SimulationSettings settings = test::plain_settings();
     // A line can ask for millions of bodies, and a run should take milliseconds.
     settings.world.max_entities = 300;
     using Form = ComponentSpec::Field::Form;

@@ -2,6 +2,7 @@
 // test framework, so that it builds wherever the simulation does.
 
 #include "support/level_jumble.hpp"
+#include "support/plain_settings.hpp"
 
 #include <fmt/format.h>
 
@@ -13,8 +14,8 @@ namespace {
 
 // Folds in hashes along the way, so that a difference counts even if the body that had it is gone by the end.
 std::string play(std::string_view name, Scene scene, int ticks, FunctionRef<void(Stage&)> run_tick,
-                 const TierSettings& tiers = {}) {
-    SimulationSettings settings;
+                 const TierSettings& tiers = plain_settings().tiers) {
+    SimulationSettings settings = plain_settings();
     settings.tiers = tiers;
     settings.world.max_entities = 10'000;
     Stage stage(std::move(scene), settings, 2);

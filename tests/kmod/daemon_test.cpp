@@ -55,7 +55,7 @@ TEST_CASE("bots play through the rings, and none of 200,000 paced datagrams is l
     // The sessions count each of these when they have read it. The pace keeps under a ring of them in flight.
     constexpr int total = 200'000;
     constexpr int burst = 1250;
-    const auto sender = open_kind(TransportKind::socket, address("127.0.0.1:0"));
+    const auto sender = open_kind(transport_kind::socket, address("127.0.0.1:0"));
     const Bytes stray(64, 0xff);
     const std::vector<Datagram> batch(burst, {address("127.0.0.1:7777"), stray});
     double counted = 0;
@@ -77,7 +77,7 @@ TEST_CASE("bots play through the rings, and none of 200,000 paced datagrams is l
 
 TEST_CASE("what a full ring drops reaches the metrics") {
     Daemon daemon({"net.transports=kmod", "net.ring_slots=64"});
-    const auto sender = open_kind(TransportKind::socket, address("127.0.0.1:0"));
+    const auto sender = open_kind(transport_kind::socket, address("127.0.0.1:0"));
     daemon.process().signal(SIGSTOP);
     const std::string status = fmt::format("/proc/{}/status", daemon.process().id());
     REQUIRE(eventually([&] { return run({"cat", status}).out.contains("T (stopped)"); }));

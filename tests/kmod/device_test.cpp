@@ -131,9 +131,9 @@ TEST_CASE("the number of rings is limited") {
     };
     std::optional<Rings> first(std::in_place);
     limit_to(1);
-    const auto refused = open_transport(std::array{TransportKind::kmod}, address("127.0.0.1:0"));
+    const auto refused = open_transport(std::array{transport_kind::kmod}, address("127.0.0.1:0"));
     first.reset();
-    const auto allowed = open_transport(std::array{TransportKind::kmod}, address("127.0.0.1:0"));
+    const auto allowed = open_transport(std::array{transport_kind::kmod}, address("127.0.0.1:0"));
     limit_to(64);
     REQUIRE_FALSE(refused);
     CHECK_THAT(refused.error().message, Catch::Contains("max_rings"));

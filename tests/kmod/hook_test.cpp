@@ -27,7 +27,7 @@ namespace {
 constexpr uint16_t port = 7777;
 
 std::unique_ptr<Transport> open_kmod(const NetworkNamespace& place, std::string_view ip = "::") {
-    return open_in(place, TransportKind::kmod, address(ip, port), {.ring_slots = 256});
+    return open_in(place, transport_kind::kmod, address(ip, port), {.ring_slots = 256});
 }
 
 /// Sends one buffer that the kernel is to cut into datagrams of `segment_bytes`.

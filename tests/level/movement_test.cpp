@@ -2,6 +2,7 @@
 
 #include "proto/mover.h"
 #include "support/levels.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 #include "world/placement.hpp"
 #include "world/query.hpp"
@@ -291,7 +292,7 @@ TEST_CASE("crates rest, stack and sleep on a slope that their friction holds, an
     BodyDef ice = box(sketch.place(0, 0.76, 5));
     ice.friction = 0.125_fx;
     const EntityId slider = scene.add(ice);
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.physics.damping = 1_fx;
     Stage stage(std::move(scene), settings);
     stage.run(120);
@@ -409,7 +410,7 @@ TEST_CASE("background bodies follow the level, and stop at its walls and at stat
         body.drive_x = 5_fx;
         walkers.push_back(scene.add(body));
     }
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.tiers = {.enabled = true, .radii = {.active_m = 16, .background_m = 256}};
     Stage stage(std::move(scene), settings);
     stage.run(420);

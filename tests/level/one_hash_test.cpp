@@ -2,6 +2,7 @@
 // boxes.
 
 #include "support/level_jumble.hpp"
+#include "support/plain_settings.hpp"
 #include "support/seeds.hpp"
 #include "support/simd_targets.hpp"
 
@@ -17,7 +18,7 @@ using Play = FunctionRef<void(Stage&)>;
 void check_one_hash(const Scene& scene, int ticks, Play play) {
     const auto hashes_of = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,
                                std::optional<uint64_t> shuffle) {
-        SimulationSettings settings;
+        SimulationSettings settings = plain_settings();
         settings.world.max_entities = 10'000;
         settings.world.chunk_metres = chunk_metres;
         settings.backend = backend;

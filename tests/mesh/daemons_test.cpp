@@ -6,6 +6,7 @@
 #include "mesh/shared_store.hpp"
 #include "sim/simulation.hpp"
 #include "store/blob.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -29,7 +30,7 @@ constexpr uint32_t bodies = brief ? 300 : 2000;
 /// A scene, and one simulation of it to check a mesh by.
 struct Reference {
     Reference(const std::string& scene, uint32_t tick_rate) {
-        SimulationSettings world;
+        SimulationSettings world = plain_settings();
         world.scene = {scene, bodies, 1, {}};
         world.world.tick_rate_hz = tick_rate;
         world.world.max_entities = 20'000;

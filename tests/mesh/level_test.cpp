@@ -1,6 +1,7 @@
 #include "mesh/simulated_mesh.hpp"
 #include "store/levels.hpp"
 #include "support/meadows.hpp"
+#include "support/plain_settings.hpp"
 #include "world/placement.hpp"
 
 #include <catch2/catch.hpp>
@@ -12,7 +13,7 @@ using Catch::Contains;
 namespace {
 
 SimulationSettings meadow_settings() {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 2000;
     settings.world.chunk_metres = 32;
     return settings;

@@ -3,6 +3,7 @@
 #include "core/text_file.hpp"
 #include "mesh/simulated_mesh.hpp"
 #include "sim/scene_file.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -30,7 +31,7 @@ struct Sample {
         REQUIRE(census.hash == hash_alone(settings, scene, census.tick));
     }
 
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     Scene scene;
 };
 

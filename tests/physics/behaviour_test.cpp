@@ -1,3 +1,4 @@
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -10,7 +11,7 @@ namespace {
 constexpr double gravity = 9.81;
 
 SimulationSettings undamped() {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.physics.damping = 1_fx;
     return settings;
 }
@@ -38,7 +39,7 @@ std::vector<EntityId> add_stack(Scene& scene, int height, double base = 0, doubl
 
 TEST_CASE("a free fall matches the formula, with and without damping") {
     const double damping = GENERATE(1.0, 0.995);
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.physics.damping = to_fixed(damping).value();
     Scene scene;
     const EntityId id = scene.add(box(point(0, 100, 0)));

@@ -3,6 +3,7 @@
 #include "support/jumble.hpp"
 #include "support/level_jumble.hpp"
 #include "support/levels.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -12,7 +13,7 @@ using namespace lpl::test;
 namespace {
 
 SimulationSettings at_rate(int tick_rate_hz) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.tick_rate_hz = static_cast<uint32_t>(tick_rate_hz);
     settings.world.max_entities = 10'000;
     return settings;

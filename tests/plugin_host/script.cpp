@@ -1,6 +1,7 @@
 #include "plugin_host/script.hpp"
 
 #include "core/check.hpp"
+#include "support/plain_settings.hpp"
 
 #include <map>
 
@@ -123,7 +124,7 @@ Plugins::Loaded set_up(std::initializer_list<const Script*> given, const PluginS
 }
 
 SimulationSettings small_world() {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 20'000;
     settings.scene.name = "empty";
     return settings;

@@ -1,5 +1,6 @@
 #include "core/text_file.hpp"
 #include "plugin_host/script.hpp"
+#include "support/plain_settings.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <catch2/catch.hpp>
@@ -199,7 +200,7 @@ TEST_CASE("the default avatar is the server's own") {
         const lpl_avatar_def avatar = lpl_avatar_def_default();
         host->set_avatar(script.self, &avatar);
     };
-    const AvatarSettings set = with_plugins({}, *set_up({&script}).value()).avatar;
+    const AvatarSettings set = with_plugins(plain_settings(), *set_up({&script}).value()).avatar;
     const AvatarSettings usual;
     CHECK(std::memcmp(&set, &usual, sizeof set) == 0);
 }

@@ -1,6 +1,7 @@
 #include "level/builder.hpp"
 #include "plugin_host/script.hpp"
 #include "support/allocation_count.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -375,7 +376,7 @@ TEST_CASE("a brawl has the same hash in every tick on 1 and 8 threads, and under
 
 // It would take minutes under a sanitizer, so it is a ctest entry of its own.
 TEST_CASE("200 players and 50,000 NPCs have the same hash on 1 and 8 threads", "[.][full]") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.tiers.enabled = true;
     Arena one("npcs = 50000", {}, settings, 1, false);
     Arena eight("npcs = 50000", {}, settings, 8, false);

@@ -5,13 +5,14 @@
 #include "session/virtual_client.hpp"
 #include "sim/simulation.hpp"
 #include "support/bodies.hpp"
+#include "support/plain_settings.hpp"
 
 #include <cmath>
 
 namespace lpl::testing {
 
 inline SimulationSettings scene(const char* name, uint32_t bodies) {
-    SimulationSettings settings;
+    SimulationSettings settings = test::plain_settings();
     settings.world.max_entities = 20'000;
     settings.scene.name = name;
     settings.scene.bodies = bodies;

@@ -17,7 +17,7 @@ using namespace lpl;
 using namespace lpl::testing;
 
 TEST_CASE("a client joins and leaves over its own socket, on IPv4 and IPv6") {
-    const std::array kinds{TransportKind::socket};
+    const std::array kinds{transport_kind::socket};
     const auto transport =
         open_transport(kinds, address(GENERATE("127.0.0.1:0", "[::1]:0"))).value().transport;
     const std::string bound = to_string(transport->local_address());

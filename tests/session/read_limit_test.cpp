@@ -13,7 +13,7 @@ using namespace lpl::testing;
 TEST_CASE("oversize datagrams count against the limit for one tick, and the rest wait") {
     const TransportKind kind = GENERATE(from_range(plain_transport_kinds));
     const uint64_t short_every = GENERATE(3U, 1000U);
-    CAPTURE(to_string(kind), short_every);
+    CAPTURE(kind.name, short_every);
     const auto opened = open_transport({&kind, 1}, address("127.0.0.1:0"), {});
     REQUIRE(opened);
     Transport& transport = *opened->transport;

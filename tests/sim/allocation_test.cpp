@@ -1,4 +1,5 @@
 #include "support/allocation_count.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -16,7 +17,7 @@ TEST_CASE("the count sees plain and aligned allocations") {
 }
 
 TEST_CASE("a steady tick allocates nothing") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.scene.name = GENERATE("crowd", "rain", "pile", "idle");
     settings.scene.bodies = 4000;
     CAPTURE(settings.scene.name);

@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/plain_settings.hpp"
 #include "support/seeds.hpp"
 #include "support/simd_targets.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 void check_one_hash(const Scene& scene, int ticks, const std::function<void(Stage&)>& play) {
     const auto hashes = [&](BackendKind backend, unsigned workers, uint32_t chunk_metres,
                             std::optional<uint64_t> shuffle) {
-        SimulationSettings settings;
+        SimulationSettings settings = plain_settings();
         settings.backend = backend;
         settings.world.chunk_metres = chunk_metres;
         settings.world.max_entities = 10'000;
@@ -74,7 +75,7 @@ TEST_CASE("so has a crowd among a few fixtures of all sizes, which the resting m
 }
 
 TEST_CASE("shuffling really changes the order of storage") {
-    SimulationSettings shuffled;
+    SimulationSettings shuffled = plain_settings();
     shuffled.scene.shuffle_seed = 5;
     Stage plain(jumble(1));
     Stage other(jumble(1), shuffled);

@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -78,7 +79,7 @@ TEST_CASE("events are sorted, alternate for each pair, and are the same on any t
     const uint32_t limit = GENERATE(1000U, 8U);
     std::set<uint64_t> digests;
     for (const unsigned workers : {1U, 4U}) {
-        SimulationSettings settings;
+        SimulationSettings settings = plain_settings();
         settings.max_touches = limit;
         settings.world.chunk_metres = workers == 1 ? 128 : 16;
         Stage stage(jumble(9), settings, workers);

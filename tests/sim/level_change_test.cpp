@@ -1,6 +1,7 @@
 #include "sim/timeline.hpp"
 #include "support/meadows.hpp"
 #include "support/mischief.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 #include "world/placement.hpp"
 
@@ -23,7 +24,7 @@ Scene on_level(std::shared_ptr<const Level> level) {
 }
 
 SimulationSettings keeping_players(bool tiers = false) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 4000;
     settings.max_absent_players = 8;
     settings.tiers = {.enabled = tiers, .radii = {16, 24}};

@@ -1,3 +1,4 @@
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -19,7 +20,7 @@ Scene with_route(std::vector<WideVec3> waypoints, Fixed32 speed, Fixed32 wait = 
 } // namespace
 
 TEST_CASE("a platform waits, travels at its speed, and stops on the waypoint") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     const int rate = GENERATE(10, 60, 1000);
     settings.world.tick_rate_hz = static_cast<uint32_t>(rate);
     Stage stage(with_route({point(0, 1, 0), point(3, 1, -4)}, 2.5_fx, 1_fx), settings);
@@ -64,6 +65,7 @@ TEST_CASE("a route shows in the hash, and one that cannot be travelled is refuse
     CHECK(Stage(with_route({point(0, 1, 0), point(1, 1, 0)}, 1_fx))->hash() !=
           Stage(with_route({point(0, 1, 0), point(2, 1, 0)}, 1_fx))->hash());
     WorkerPool pool(1);
-    CHECK_FALSE(Simulation::create({}, with_route({point(0, 1, 0)}, 0_fx), pool));
-    CHECK_FALSE(Simulation::create({}, with_route({point(0, 1, 0), point(2e7, 1, 0)}, 1_fx), pool));
+    CHECK_FALSE(Simulation::create(plain_settings(), with_route({point(0, 1, 0)}, 0_fx), pool));
+    CHECK_FALSE(
+        Simulation::create(plain_settings(), with_route({point(0, 1, 0), point(2e7, 1, 0)}, 1_fx), pool));
 }

@@ -1,3 +1,4 @@
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -25,7 +26,7 @@ double feet(const Stage& stage, EntityId avatar) {
 } // namespace
 
 TEST_CASE("a player has one avatar from joining to leaving, and a full world refuses") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 1;
     Stage stage({}, settings);
     stage.frame.joins = {ada, ada};
@@ -184,7 +185,7 @@ TEST_CASE("concentration scales the walking speed from 0.7 to 1.3, whatever a cl
                                                  {LPL_MOST_CONCENTRATION_EFFECT, 50, 1.15},
                                                  {LPL_MOST_CONCENTRATION_EFFECT, 0, 1},
                                                  {0, 100, 1}}));
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.avatar.concentration_effect = {effect};
     Stage stage({}, settings);
     const EntityId walker = stage.join(ada, point(0, 0.9, 0));

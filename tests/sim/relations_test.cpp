@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -73,7 +74,7 @@ TEST_CASE("outside the active tier a force acts, and an edited support wakes its
     const EntityId top = scene.add(box(point(0, 1.5, 0)));
     const EntityId blown = scene.add(box(point(5, 0.5, 0), vec(1, 1, 1), trait::sleepless));
     scene.anchors.push_back({"eye", {}});
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.tiers.enabled = true;
     Stage stage(scene, settings);
     stage.run(60);

@@ -1,4 +1,5 @@
 #include "support/jumble.hpp"
+#include "support/plain_settings.hpp"
 #include "support/seeds.hpp"
 
 #include <catch2/catch.hpp>
@@ -80,7 +81,7 @@ std::vector<PlacedBody> as_seen(const std::vector<Picture>& film, uint32_t lag) 
 TEST_CASE("a rewound ray agrees with a plain one in a world rebuilt from recorded positions") {
     const uint64_t seed = GENERATE_SEEDS(1U, 2U, 3U);
     const WideVec3 centre = seed == 3 ? point(-10'000'003.25, 0, 10'000'007.5) : WideVec3{};
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 2000;
     settings.world.chunk_metres = 16;
     Stage stage(half_rewindable(seed, centre), settings);
@@ -123,7 +124,7 @@ TEST_CASE("a rewound ray agrees with a plain one in a world rebuilt from recorde
 
 TEST_CASE("history, refusals and hits are the same for any threads, chunk size and order of storage") {
     const auto play = [](unsigned workers, uint32_t chunk_metres, std::optional<uint64_t> shuffle_seed) {
-        SimulationSettings settings;
+        SimulationSettings settings = plain_settings();
         settings.world.max_entities = 2000;
         settings.world.chunk_metres = chunk_metres;
         settings.scene.shuffle_seed = shuffle_seed;

@@ -1,4 +1,5 @@
 #include "support/allocation_count.hpp"
+#include "support/plain_settings.hpp"
 #include "tier_stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -18,7 +19,7 @@ BodyDef target(double x, double speed, double z = 0) {
 
 /// At 64 Hz, 64 m/s is exactly a metre a tick.
 SimulationSettings exact() {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 10'000;
     settings.world.tick_rate_hz = 64;
     settings.world.chunk_metres = 16;
@@ -260,7 +261,7 @@ TEST_CASE("the hash covers the history for as long as a ray can reach it") {
 }
 
 TEST_CASE("keeping history and casting into it allocate nothing") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.scene.bodies = 500;
     Scene scene = make_scene(settings.scene).value();
     for (PlacedBody& placed : scene.bodies) {

@@ -1,6 +1,7 @@
 #include "sim/frame_codec.hpp"
 #include "sim/scene_diff.hpp"
 #include "support/mischief.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 #include "world/placement.hpp"
 
@@ -12,7 +13,7 @@ using namespace lpl::test;
 namespace {
 
 SimulationSettings yard_settings(uint32_t max_entities = 100) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = max_entities;
     settings.tiers = {.enabled = true, .radii = {16, 24}};
     return settings;

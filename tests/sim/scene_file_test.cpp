@@ -1,5 +1,6 @@
 #include "core/text_file.hpp"
 #include "sim/scene_file.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -11,7 +12,7 @@ using Catch::Contains;
 namespace {
 
 /// Its lines are numbered from 2.
-SceneResult parse(const std::string& tables, const SimulationSettings& settings = {}) {
+SceneResult parse(const std::string& tables, const SimulationSettings& settings = plain_settings()) {
     return parse_scene("format = 1\n" + tables, "s.toml", settings);
 }
 
@@ -130,7 +131,7 @@ TEST_CASE("an avatar walks up stairs of the greatest rise") {
 
 TEST_CASE("a scatter follows its seed, and keeps out of walls and spawn areas") {
     const auto scatter = [](const std::string& seed, uint64_t world_seed) {
-        SimulationSettings settings;
+        SimulationSettings settings = plain_settings();
         settings.scene.seed = world_seed;
         return accepted(
             parse("spawn = [{base = [-8, 0, 0], size = [6, 6]}]\n"
@@ -289,7 +290,7 @@ TEST_CASE("every example in the reference loads and runs") {
 }
 
 TEST_CASE("a scene file is held to the limits on rewindable bodies and on anchors") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.max_rewindable = 3;
     const auto stack = [](int count) {
         return fmt::format("[[stack]]\nbase = [9, 0, 0]\nrewindable = true\ncount = {}\n", count);

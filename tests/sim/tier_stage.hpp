@@ -1,12 +1,13 @@
 #pragma once
 
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 namespace lpl::test {
 
 /// Around an observer at the origin, x from 0 to 64 m is active, and from there to 144 m background.
 inline SimulationSettings tiered() {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 10'000;
     settings.tiers = {.enabled = true, .radii = {.active_m = 50, .background_m = 130}};
     return settings;

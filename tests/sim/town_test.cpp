@@ -1,5 +1,6 @@
 #include "level/cast.hpp"
 #include "sim/scene_file.hpp"
+#include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
 #include <catch2/catch.hpp>
@@ -9,7 +10,7 @@ using namespace lpl::test;
 
 namespace {
 
-Scene town(const SimulationSettings& settings = {}) {
+Scene town(const SimulationSettings& settings = plain_settings()) {
     const SceneResult scene = read_scene(LPL_SOURCE_DIR "/config/hill_town.toml", settings).value();
     INFO((scene ? "" : scene.error().front().message));
     REQUIRE(scene.has_value());
@@ -87,7 +88,7 @@ double stroll(Stage& stage, PlayerId player, std::initializer_list<std::pair<dou
 } // namespace
 
 TEST_CASE("in a minute of play in the town, nothing gets into a wall or out of the town") {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.scene.seed = GENERATE(1U, 2U, 3U);
     settings.tiers.enabled = GENERATE(false, true);
     const Scene scene = town(settings);
@@ -111,7 +112,7 @@ TEST_CASE("the packaged service's town has no level, so the worlds that were mad
 }
 
 TEST_CASE("the town plays the same on any thread count, chunk size, back end and order of storage") {
-    SimulationSettings other;
+    SimulationSettings other = plain_settings();
     other.world.chunk_metres = 16;
     other.backend = BackendKind::scalar;
     other.scene.shuffle_seed = 9;

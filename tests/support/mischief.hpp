@@ -2,13 +2,14 @@
 
 #include "core/check.hpp"
 #include "support/countryside.hpp"
+#include "support/plain_settings.hpp"
 #include "world/parcel.hpp"
 
 namespace lpl::test {
 
 /// With every part of the state in use.
 inline SimulationSettings busy_settings(bool tiers = true, uint32_t chunk_metres = 128) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 4000;
     settings.world.chunk_metres = chunk_metres;
     settings.tiers = {.enabled = tiers, .radii = {32, 48}};

@@ -2,6 +2,7 @@
 
 #include "sim/simulation.hpp"
 #include "support/bodies.hpp"
+#include "support/plain_settings.hpp"
 
 #include <cstdio>
 #include <cstdlib>
@@ -14,7 +15,7 @@ namespace lpl::test {
 /// hashes of all its ticks. Any test's scenes can then be compared between back ends.
 class Stage {
 public:
-    explicit Stage(Scene scene, const SimulationSettings& settings = {}, unsigned workers = 1)
+    explicit Stage(Scene scene, const SimulationSettings& settings = plain_settings(), unsigned workers = 1)
         : pool_(workers),
           simulation_(std::move(Simulation::create(traced(settings), std::move(scene), pool_).value())) {}
 

@@ -30,7 +30,7 @@ completions() {
 # shellcheck disable=SC1091
 source "$prefix/share/bash-completion/completions/lplserverd"
 [[ $(completions c) == 'check ctl' ]] || fail "commands: $(completions c)"
-[[ $(completions ctl s) == 'status sessions spawn step save speed seek' ]] || fail "ctl: $(completions ctl s)"
+[[ $(completions ctl s) == 'status step sessions spawn save speed seek' ]] || fail "ctl: $(completions ctl s)"
 [[ $(completions replay v) == verify ]] || fail "replay: $(completions replay v)"
 [[ $(completions bots --re) == '--reconnect --reorder' ]] || fail "flags: $(completions bots --re)"
 [[ $(completions serve --set net.li) == net.listen= ]] || fail "settings: $(completions serve --set net.li)"

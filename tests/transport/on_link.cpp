@@ -40,7 +40,7 @@ std::unique_ptr<Transport> open_in(const NetworkNamespace& place, TransportKind 
 }
 
 std::unique_ptr<Transport> open_in(const NetworkNamespace& place, std::string_view ip, uint16_t port) {
-    return open_in(place, TransportKind::socket, address(ip, port));
+    return open_in(place, transport_kind::socket, address(ip, port));
 }
 
 Bytes frame(const Address& from, const Address& to, const Bytes& payload, uint8_t vlan) {

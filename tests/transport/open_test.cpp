@@ -57,18 +57,18 @@ bool hears_itself(Transport& transport) {
 } // namespace
 
 TEST_CASE("a transport's name is read in any case") {
-    CHECK(parse_transport_kind("IO_URING") == TransportKind::io_uring);
-    CHECK(parse_transport_kind("Socket") == TransportKind::socket);
+    CHECK(parse_transport_kind("IO_URING") == transport_kind::io_uring);
+    CHECK(parse_transport_kind("Socket") == transport_kind::socket);
     CHECK_FALSE(parse_transport_kind("io_uring "));
     CHECK_FALSE(parse_transport_kind(""));
 }
 
 TEST_CASE("the first kind in the list that works is taken") {
-    const auto kinds = GENERATE(std::vector{TransportKind::io_uring, TransportKind::socket},
-                                std::vector{TransportKind::socket, TransportKind::io_uring});
+    const auto kinds = GENERATE(std::vector{transport_kind::io_uring, transport_kind::socket},
+                                std::vector{transport_kind::socket, transport_kind::io_uring});
     const auto opened = open_transport(kinds, any_loopback_port());
     REQUIRE(opened);
-    CHECK(opened->transport->name() == to_string(kinds[0]));
+    CHECK(opened->transport->name() == kinds[0].name);
     CHECK(opened->passed_over.empty());
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("where io_uring is unavailable the socket takes over, and the reason h
     REQUIRE(opened->transport->name() == "socket");
     CHECK(hears_itself(*opened->transport));
     REQUIRE(opened->passed_over.size() == 1);
-    CHECK(opened->passed_over[0].kind == TransportKind::io_uring);
+    CHECK(opened->passed_over[0].kind == transport_kind::io_uring);
     CHECK_THAT(opened->passed_over[0].hindrance.reason, Catch::Contains(remedy));
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("XDP is passed over where no interface is named, or one that it cannot
         GENERATE(table<std::string, bool, std::string>({{"", true, "set net.xdp_interface"},
                                                         {"no-such-0", false, "has no interface 'no-such-0'"},
                                                         {"lo", false, "not an Ethernet"}}));
-    const auto opened = open_transport(std::array{TransportKind::xdp, TransportKind::socket},
+    const auto opened = open_transport(std::array{transport_kind::xdp, transport_kind::socket},
                                        any_loopback_port(), {.xdp = {.interface = interface}});
     REQUIRE(opened);
     CHECK(hears_itself(*opened->transport));
@@ -106,7 +106,7 @@ TEST_CASE("XDP is passed over where no interface is named, or one that it cannot
 TEST_CASE("a list of which nothing works is an error that gives each reason") {
     Result<OpenedTransport> opened;
     with_system_call_failing(SYS_io_uring_setup, EPERM, [&] {
-        opened = open_transport(std::array{TransportKind::io_uring}, any_loopback_port());
+        opened = open_transport(std::array{transport_kind::io_uring}, any_loopback_port());
     });
     REQUIRE_FALSE(opened);
     CHECK_THAT(opened.error().message, Catch::Contains("io_uring: ") && Catch::Contains("'socket'"));
@@ -178,8 +178,8 @@ TEST_CASE("the default buffer holds the inputs of 1,000 players through a stall"
     constexpr size_t inputs = 6 * 1000;
     const TransportKind kind = GENERATE(from_range(plain_transport_kinds));
     const Address loopback = parse_address("127.0.0.1:0").value();
-    const auto server = open_transport(std::array{kind, TransportKind::socket}, loopback);
-    const auto players = open_transport(std::array{TransportKind::socket}, loopback);
+    const auto server = open_transport(std::array{kind, transport_kind::socket}, loopback);
+    const auto players = open_transport(std::array{transport_kind::socket}, loopback);
     REQUIRE((server && players));
     if (!server->warnings.empty()) {
         WARN("not checked: " << server->warnings.front());

@@ -1,5 +1,6 @@
 #include "support/allocation_count.hpp"
 #include "support/jumble.hpp"
+#include "support/plain_settings.hpp"
 #include "support/seeds.hpp"
 #include "support/simd_targets.hpp"
 #include "world/query_reference.hpp"
@@ -91,7 +92,7 @@ TEST_CASE("queries from several workers at once agree with brute force, in a jum
     const uint32_t chunk_metres = GENERATE(16U, 128U);
     const uint64_t seed = GENERATE_SEEDS(1U, 2U, 3U);
     const WideVec3 centre = seed == 1 ? WideVec3{} : point(-10'000'000, 0, 15'999'990 - 40);
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.chunk_metres = chunk_metres;
     settings.world.max_entities = 10'000;
     settings.scene.shuffle_seed = chunk_metres;

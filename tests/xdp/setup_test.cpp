@@ -16,7 +16,7 @@ namespace {
 OpenedTransport open_or_fall_back(const PrivateLink& link, std::string_view ip,
                                   XdpMode mode = XdpMode::automatic) {
     const NetworkNamespace::Visit visit(link.server);
-    return open_transport(std::array{TransportKind::xdp, TransportKind::socket}, address(ip, 0),
+    return open_transport(std::array{transport_kind::xdp, transport_kind::socket}, address(ip, 0),
                           {.ring_slots = 64, .xdp = {.interface = PrivateLink::interface, .mode = mode}})
         .value();
 }

@@ -28,7 +28,7 @@ Bytes data() {
 std::unique_ptr<Transport> open_xdp(const PrivateLink& link, XdpOptions options = {},
                                     std::string_view ip = "::") {
     options.interface = options.interface.empty() ? PrivateLink::interface : options.interface;
-    return open_in(link.server, TransportKind::xdp, address(ip, port), {.ring_slots = 256, .xdp = options});
+    return open_in(link.server, transport_kind::xdp, address(ip, port), {.ring_slots = 256, .xdp = options});
 }
 
 /// One packet goes there and back.

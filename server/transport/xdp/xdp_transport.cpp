@@ -1,6 +1,5 @@
-#include "transport/xdp/xdp_transport.hpp"
-
 #include "core/check.hpp"
+#include "transport/kinds.hpp"
 #include "transport/ring_transport.hpp"
 #include "transport/xdp/program.hpp"
 #include "transport/xdp/queue.hpp"
@@ -29,7 +28,7 @@ public:
     XdpTransport(const std::shared_ptr<UdpSocket>& socket, Program program, Queues queues)
         : RingTransport(socket), udp_(*socket), queues_(std::move(queues)), program_(std::move(program)) {}
 
-    [[nodiscard]] std::string_view name() const override { return "xdp"; }
+    [[nodiscard]] std::string_view name() const override { return transport_kind::xdp.name; }
 
     void send(std::span<const Datagram> batch) override {
         // Runs of those with no known way go to the socket together.

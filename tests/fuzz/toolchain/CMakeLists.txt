@@ -22,7 +22,7 @@ link_libraries(PkgConfig::libraries fmt::fmt Threads::Threads)
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
 
-set(daemon_sources bans.cpp setting_type.cpp settings.cpp settings_reader.cpp)
+set(daemon_sources bans.cpp setting_type.cpp config/setting_table.cpp settings_reader.cpp)
 list(TRANSFORM daemon_sources PREPEND ${root}/server/daemon/)
 set(mesh_sources letter.cpp piece_codec.cpp plan.cpp)
 list(TRANSFORM mesh_sources PREPEND ${root}/server/mesh/)
@@ -39,8 +39,7 @@ set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS 
 
 # No reader is in these. Physics has the sanitizers, for the states that a store can lead it into. Of the rest the
 # readers borrow a function or two, and the tables of coverage would keep all the others.
-set(borrowed daemon/secret_file.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp
-    transport/open.cpp)
+set(borrowed daemon/secret_file.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp)
 list(TRANSFORM borrowed PREPEND ${root}/server/)
 add_library(unmeasured STATIC ${physics_sources} ${borrowed})
 target_compile_options(unmeasured PRIVATE -O0)
@@ -58,4 +57,5 @@ foreach(name IN LISTS LPL_FUZZERS)
 endforeach()
 target_include_directories(fuzz_mesh PRIVATE ${root}/tests)
 target_include_directories(fuzz_store PRIVATE ${root}/tests)
+target_include_directories(fuzz_toml PRIVATE ${root}/tests)
 target_compile_definitions(fuzz_toml PRIVATE LPL_CONFIG_FOLDER="${root}/config")

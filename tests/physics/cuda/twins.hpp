@@ -1,13 +1,14 @@
 #pragma once
 
 #include "support/countryside.hpp"
+#include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>
 
 namespace lpl::test {
 
 inline SimulationSettings on_device(BackendKind kind = BackendKind::cuda_host, const GpuSettings& gpu = {}) {
-    SimulationSettings settings;
+    SimulationSettings settings = plain_settings();
     settings.world.max_entities = 400'000;
     settings.backend = kind;
     settings.gpu = gpu;
