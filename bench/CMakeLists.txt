@@ -5,14 +5,14 @@ add_subdirectory(network)
 add_subdirectory(peers)
 
 # What every benchmark shares: timing, the host's description and the output.
-add_library(lpl_bench_harness STATIC harness.cpp host.cpp report.cpp)
+add_library(lpl_bench_harness STATIC harness/harness.cpp harness/host.cpp harness/report.cpp)
 target_include_directories(lpl_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lpl_bench_harness PUBLIC lpl_core PRIVATE nlohmann_json::nlohmann_json lpl_physics)
 lpl_product_flags(lpl_bench_harness)
 target_compile_definitions(lpl_bench_harness PRIVATE
     LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${CMAKE_BUILD_TYPE}")
 
-add_library(lpl_bench_scenes STATIC scenes.cpp)
+add_library(lpl_bench_scenes STATIC simulation/scenes.cpp)
 target_link_libraries(lpl_bench_scenes PUBLIC lpl_bench_harness lpl_sim)
 lpl_product_flags(lpl_bench_scenes)
 
@@ -22,8 +22,9 @@ add_subdirectory(plugin)
 add_subdirectory(storage)
 
 add_executable(lpl-bench
-    hibernation.cpp ingest.cpp level.cpp main.cpp peer_scene.cpp physics.cpp queries.cpp scaling.cpp soak.cpp transport.cpp
-    two_nodes.cpp)
+    ingest.cpp main.cpp soak.cpp transport.cpp two_nodes.cpp
+    simulation/hibernation.cpp simulation/level.cpp simulation/peer_scene.cpp simulation/physics.cpp
+    simulation/queries.cpp simulation/scaling.cpp)
 target_link_libraries(lpl-bench
     PRIVATE lpl_bench_scenes lpl_bench_netcode lpl_bench_network lpl_bench_peers lpl_bench_plugin
             lpl_bench_storage lpl_memory_mesh lpl_private_link lpl_transport CLI11::CLI11)

@@ -1,8 +1,8 @@
 #include "ingest.hpp"
 
-#include "core/clock.hpp"
-#include "core/descriptors.hpp"
-#include "core/random.hpp"
+#include "core/host/clock.hpp"
+#include "core/host/descriptors.hpp"
+#include "core/maths/random.hpp"
 #include "link/private_link.hpp"
 #include "proto/bytes.h"
 #include "proto/wire.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "physics.hpp"
+#include "simulation/physics.hpp"
 
 namespace lpl::bench {
 

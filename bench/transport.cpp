@@ -1,7 +1,7 @@
 #include "transport.hpp"
 
-#include "core/clock.hpp"
-#include "core/descriptors.hpp"
+#include "core/host/clock.hpp"
+#include "core/host/descriptors.hpp"
 #include "network/udp_exchange.hpp"
 #include "peers/enet.hpp"
 #include "transport/open.hpp"

@@ -43,7 +43,7 @@ endfunction()
 
 lpl_targets_under(${PROJECT_SOURCE_DIR} targets)
 
-set(simulation <fmt/format.h> <sim/simulation.hpp> <world/query.hpp>)
+set(simulation <fmt/format.h> <sim/simulation.hpp> <world/query/query.hpp>)
 lpl_add_precompiled(lpl_product_headers ${simulation})
 target_link_libraries(lpl_product_headers PRIVATE lpl_physics)
 lpl_product_flags(lpl_product_headers)

@@ -80,7 +80,7 @@ function(lpl_add_test_program name)
     target_compile_options(test_${name} PRIVATE -O0)
     # The linker keeps the first copy of an inline function. With the test's, the simulation would run at half speed.
     lpl_visible_libraries(test_${name} libraries)
-    foreach(module lpl_world lpl_physics lpl_sim)
+    foreach(module lpl_world lpl_physics lpl_scene lpl_sim)
         if(module IN_LIST libraries)
             target_link_options(test_${name} PRIVATE LINKER:--whole-archive,$<TARGET_FILE:${module}>,--no-whole-archive)
         endif()

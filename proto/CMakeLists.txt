@@ -8,7 +8,7 @@ if(NOT TARGET lpl::sodium OR NOT LPL_SODIUM_INCLUDE_DIR)
 endif()
 
 # Compiled once for lpl_proto and for the SDK's libraries, which carry these objects inside. Hidden symbols
-# keep the shared SDK's exports to its public functions. Headers are included as "proto/NAME.h".
+# keep the shared SDK's exports to its public functions. Headers are included by their path from the root.
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
 add_library(lpl_proto_objects OBJECT ${lpl_proto_sources})
 target_include_directories(lpl_proto_objects PUBLIC ${root})

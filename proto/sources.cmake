@@ -1,8 +1,11 @@
 set(lpl_proto_sources
-    address.c byte_queue.c channel.c control.c handshake.c input_batch.c level_stream.c meter.c
-    packet.c snapshot.c token.c welcome.c)
+    address.c
+    connection/byte_queue.c connection/channel.c connection/handshake.c connection/meter.c connection/packet.c
+    connection/token.c
+    messages/control.c messages/input_batch.c messages/level_stream.c messages/snapshot.c messages/welcome.c)
 set(lpl_proto_geometry_sources
-    character.c cooked_level.c level.c packed_rotation.c tile.c tile_codec.c tile_draw.c)
+    geometry/character.c geometry/cooked_level.c geometry/level.c geometry/tile.c geometry/tile_codec.c
+    geometry/tile_draw.c messages/packed_rotation.c)
 list(TRANSFORM lpl_proto_geometry_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 list(TRANSFORM lpl_proto_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 # What the simulation needs, which is free of libsodium.

@@ -1,4 +1,4 @@
-# One target a folder. docs/architecture.md gives the direction in which they may depend.
+# One library for each of these folders. docs/architecture.md gives the direction in which they may depend.
 add_subdirectory(text)
 add_subdirectory(http)
 add_subdirectory(core)
@@ -7,7 +7,9 @@ add_subdirectory(level)
 add_subdirectory(level/import)
 add_subdirectory(world)
 add_subdirectory(physics)
+add_subdirectory(scene)
 add_subdirectory(sim)
+add_subdirectory(scene/file)
 add_subdirectory(store)
 add_subdirectory(transport)
 add_subdirectory(session)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bci/synthetic.hpp"
-#include "core/descriptor.hpp"
+#include "bci/sources/synthetic.hpp"
+#include "core/host/descriptor.hpp"
 
 #include <atomic>
 #include <functional>

@@ -1,5 +1,5 @@
 #include "checks.hpp"
-#include "flags.hpp"
+#include "harness/flags.hpp"
 #include "physics/cuda/device.hpp"
 
 namespace lpl::bench {

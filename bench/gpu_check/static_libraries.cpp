@@ -1,7 +1,7 @@
 // Debian has fmt and Highway only as shared libraries. With the little that the simulation needs of them
 // defined here, the linker drops both.
 
-#include "core/simd.hpp"
+#include "core/maths/simd.hpp"
 
 #include <fmt/format-inl.h>
 #include <hwy/targets.h>

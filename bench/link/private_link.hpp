@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/descriptor.hpp"
 #include "core/error.hpp"
+#include "core/host/descriptor.hpp"
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #include "mesh/memory_node.hpp"
 
-#include "mesh/node/terms.hpp"
+#include "mesh/node/configuration.hpp"
 
 namespace lpl::bench {
 namespace {

@@ -2,9 +2,9 @@
 
 // etcd and the shared store in memory, on any clock, for nodes in one process.
 
-#include "core/clock.hpp"
-#include "mesh/etcd.hpp"
-#include "mesh/shared_store.hpp"
+#include "core/host/clock.hpp"
+#include "mesh/checkpoints/shared_store.hpp"
+#include "mesh/membership/etcd.hpp"
 
 #include <atomic>
 #include <mutex>

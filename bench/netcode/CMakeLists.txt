@@ -2,7 +2,7 @@
 # tests' library is missing from a build without tests, and the pacer, to do without the rest of the daemon.
 add_library(lpl_bench_netcode STATIC
     bare_sender.cpp flood.cpp flooder.cpp loopback_server.cpp player.cpp prediction.cpp snapshots.cpp
-    ${PROJECT_SOURCE_DIR}/server/daemon/tick_pacer.cpp ${PROJECT_SOURCE_DIR}/tests/session/virtual_client.cpp)
+    ${PROJECT_SOURCE_DIR}/server/daemon/run/tick_pacer.cpp ${PROJECT_SOURCE_DIR}/tests/session/virtual_client.cpp)
 target_include_directories(lpl_bench_netcode PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(lpl_bench_netcode
     PUBLIC lpl_bench_scenes PRIVATE lpl_bench_network lpl_client lpl_tick)

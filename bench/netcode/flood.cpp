@@ -1,6 +1,6 @@
 #include "netcode/flood.hpp"
 
-#include "daemon/tick_pacer.hpp"
+#include "daemon/run/tick_pacer.hpp"
 #include "netcode/flooder.hpp"
 #include "netcode/quotient.hpp"
 #include "plain_settings.hpp"

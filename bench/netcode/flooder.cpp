@@ -2,8 +2,8 @@
 
 #include "core/check.hpp"
 #include "network/udp_exchange.hpp"
-#include "proto/handshake.h"
-#include "proto/packet.h"
+#include "proto/connection/handshake.h"
+#include "proto/connection/packet.h"
 
 namespace lpl::bench {
 namespace {

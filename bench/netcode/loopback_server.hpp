@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/clock.hpp"
+#include "core/host/clock.hpp"
 #include "netcode/player.hpp"
 #include "sim/simulation.hpp"
 #include "tick/server.hpp"

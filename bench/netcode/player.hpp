@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/stroller.hpp"
+#include "client/bots/random_walker.hpp"
 #include "transport/udp_socket.hpp"
 
 #include <functional>

@@ -1,9 +1,9 @@
 #include "netcode/prediction.hpp"
 
-#include "client/stroller.hpp"
+#include "client/bots/random_walker.hpp"
 #include "netcode/quotient.hpp"
 #include "replication/obstacle_course.hpp"
-#include "replication/server_rig.hpp"
+#include "tick/server_rig.hpp"
 
 namespace lpl::bench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report.hpp"
+#include "harness/report.hpp"
 
 namespace lpl::bench {
 

@@ -1,6 +1,6 @@
 #include "netcode/snapshots.hpp"
 
-#include "core/descriptors.hpp"
+#include "core/host/descriptors.hpp"
 #include "netcode/bare_sender.hpp"
 #include "netcode/loopback_server.hpp"
 #include "netcode/quotient.hpp"

@@ -1,6 +1,6 @@
 #include "network/traffic.hpp"
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 
 #include <algorithm>
 #include <cstring>

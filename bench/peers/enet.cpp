@@ -1,6 +1,6 @@
 #include "peers/enet.hpp"
 
-#include "core/clock.hpp"
+#include "core/host/clock.hpp"
 
 #include <enet/enet.h>
 

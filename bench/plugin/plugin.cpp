@@ -2,7 +2,7 @@
 
 #include "plain_settings.hpp"
 #include "plugin/recharge.h"
-#include "plugin_host/game.hpp"
+#include "plugin_host/game/game.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/simulation.hpp"
 

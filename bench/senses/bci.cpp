@@ -1,9 +1,9 @@
 #include "senses/bci.hpp"
 
-#include "bci/processor.hpp"
-#include "core/clock.hpp"
+#include "bci/signal/processor.hpp"
+#include "core/host/clock.hpp"
 #include "cyton/simulated_cyton.hpp"
-#include "plugin_host/adapters.hpp"
+#include "plugin_host/adapter/adapters.hpp"
 #include "plugin_host/plugins.hpp"
 
 namespace lpl::bench {

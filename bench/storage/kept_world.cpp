@@ -1,8 +1,8 @@
 #include "storage/kept_world.hpp"
 
 #include "store/folder.hpp"
-#include "store/recovery.hpp"
-#include "store/sqlite_store.hpp"
+#include "store/recovery/recovery.hpp"
+#include "store/sqlite/sqlite_store.hpp"
 
 #include <filesystem>
 #include <malloc.h>

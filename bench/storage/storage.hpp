@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenes.hpp"
+#include "simulation/scenes.hpp"
 
 namespace lpl::bench {
 

@@ -1,7 +1,7 @@
-#include "render/wardrobe.hpp"
-#include "spectator/rasteriser.hpp"
+#include "render/assets/style_table.hpp"
+#include "spectator/renderers/rasteriser.hpp"
 #include "views/views.hpp"
-#include "vulkan/offscreen.hpp"
+#include "vulkan/renderer/offscreen.hpp"
 
 #include <sched.h>
 

@@ -1,6 +1,6 @@
-#include "core/clock.hpp"
-#include "core/descriptor.hpp"
-#include "plugin_host/daemon_adapters.hpp"
+#include "core/host/clock.hpp"
+#include "core/host/descriptor.hpp"
+#include "plugin_host/adapter/daemon_adapters.hpp"
 #include "plugin_host/plugins.hpp"
 #include "views/views.hpp"
 

@@ -2,8 +2,8 @@
 
 #include "lpl/level.h"
 #include "lpl/token.h"
-#include "movement.h"
-#include "predictor.h"
+#include "prediction/movement.h"
+#include "prediction/predictor.h"
 #include "sized.h"
 #include "traffic.h"
 

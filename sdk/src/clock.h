@@ -3,7 +3,7 @@
 #ifndef LPL_SDK_CLOCK_H
 #define LPL_SDK_CLOCK_H
 
-#include "proto/control.h"
+#include "proto/messages/control.h"
 
 /* The offset that would have been enough lately: it has to cover the worst of the last few seconds. */
 typedef struct lpl_follower {

@@ -1,6 +1,6 @@
 #include "lpl/fields.h"
-#include "predictor.h"
-#include "proto/packed_rotation.h"
+#include "prediction/predictor.h"
+#include "proto/messages/packed_rotation.h"
 #include "sized.h"
 #include "state.h"
 

@@ -4,7 +4,7 @@
 
 #include "clock.h"
 #include "lpl/client.h"
-#include "proto/input_batch.h"
+#include "proto/messages/input_batch.h"
 
 typedef struct lpl_saved_input {
     uint64_t tick;

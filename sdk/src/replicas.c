@@ -1,6 +1,6 @@
 #include "replicas.h"
 
-#include "proto/packed_rotation.h"
+#include "proto/messages/packed_rotation.h"
 
 #include <stdlib.h>
 #include <string.h>

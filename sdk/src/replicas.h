@@ -3,8 +3,8 @@
 #define LPL_SDK_REPLICAS_H
 
 #include "lpl/client.h"
-#include "proto/welcome.h"
-#include "trail.h"
+#include "prediction/trail.h"
+#include "proto/messages/welcome.h"
 
 #define LPL_NO_HANDLE UINT32_MAX
 

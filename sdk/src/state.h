@@ -1,6 +1,6 @@
 /* The client, as the files of the library share it. Those files form layers, and each uses only lower ones:
  *
- *   client.c, entities.c, events.c, level_access.c   the public functions
+ *   client.c, entities.c, events.c, level/access.c   the public functions
  *   traffic.c                                        data packets
  *   predictor.c, then movement.c                     prediction
  *   this header
@@ -9,13 +9,13 @@
 #ifndef LPL_SDK_STATE_H
 #define LPL_SDK_STATE_H
 
-#include "downloads.h"
 #include "inputs.h"
+#include "level/downloads.h"
 #include "lpl/prediction.h"
-#include "proto/channel.h"
-#include "proto/control.h"
-#include "proto/handshake.h"
-#include "proto/meter.h"
+#include "proto/connection/channel.h"
+#include "proto/connection/handshake.h"
+#include "proto/connection/meter.h"
+#include "proto/messages/control.h"
 #include "reconnect.h"
 #include "replicas.h"
 

@@ -1,6 +1,6 @@
 #include "lpl/token.h"
 
-#include "proto/token.h"
+#include "proto/connection/token.h"
 #include "sized.h"
 
 #include <sodium.h>

@@ -1,6 +1,6 @@
 #include "traffic.h"
 
-#include "predictor.h"
+#include "prediction/predictor.h"
 
 #include <math.h>
 #include <sodium.h>

@@ -1,4 +1,4 @@
 lpl_add_module(client
-    SOURCES avoidance.cpp bots.cpp client_painter.cpp connection.cpp faulty_link.cpp guest.cpp level_copier.cpp level_probe.cpp
-            movement_check.cpp stroller.cpp
+    SOURCES client_scene_extractor.cpp connection.cpp faulty_link.cpp guest.cpp level_copier.cpp
+            bots/avoidance.cpp bots/bots.cpp bots/level_probe.cpp bots/movement_check.cpp bots/random_walker.cpp
     USES lpl_plugin_host lpl_sdk)

@@ -1,7 +1,7 @@
 #include "client/guest.hpp"
 
-#include "client/client_painter.hpp"
-#include "plugin_host/adapters.hpp"
+#include "client/client_scene_extractor.hpp"
+#include "plugin_host/adapter/adapters.hpp"
 
 namespace lpl {
 

@@ -2,7 +2,7 @@
 
 #include "core/check.hpp"
 #include "lpl/level.h"
-#include "sdk/src/held_level.h"
+#include "sdk/src/level/held_level.h"
 
 #include <algorithm>
 #include <cstdlib>

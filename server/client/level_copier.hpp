@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lpl/client.h"
-#include "plugin_host/picture_level.hpp"
+#include "plugin_host/adapter/picture_level.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scratch.hpp"
+#include "core/containers/scratch.hpp"
 
 #include <bit>
 #include <cstdint>

@@ -5,23 +5,35 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
-# Those that use JSON come first, so that they share a unit and its templates.
+# These use JSON. They come first, so that they share a unit and its templates.
+set(json_sources
+    admin/admin.cpp admin/bans.cpp admin/entities.cpp admin/loop.cpp admin/players.cpp admin/saved_players.cpp
+    cli/commands.cpp cli/ctl.cpp cli/json_output.cpp cli/replay_commands.cpp cli/report.cpp
+    run/serve.cpp)
+
 lpl_add_module(daemon
-    SOURCES admin.cpp admin_entities.cpp admin_loop.cpp admin_players.cpp admin_saved_players.cpp bans.cpp commands.cpp ctl_command.cpp
-            json_output.cpp replay_commands.cpp report.cpp serve.cpp trace.cpp
-            admin_socket.cpp command_line.cpp credentials.cpp engine.cpp errands.cpp governor.cpp join.cpp
-            live_world.cpp log.cpp mesh_preflight.cpp mesh_world.cpp metrics.cpp metrics_endpoint.cpp output.cpp
-            past.cpp placement.cpp playback.cpp plugin_commands.cpp plugin_log.cpp plugin_runtime.cpp
-            preflight.cpp progress_line.cpp reloader.cpp render_command.cpp reporter.cpp secret_file.cpp
-            service_manager.cpp setting_type.cpp config/setting_table.cpp settings_reader.cpp setup_log.cpp signals.cpp
-            tick_history.cpp tick_loop.cpp tick_pacer.cpp scene_level.cpp level_command.cpp
-            address_space.cpp crash_report.cpp direct_log.cpp saved_schema.cpp watchdog.cpp admin/help.cpp
-    USES lpl_client lpl_http lpl_mesh lpl_replication lpl_store lpl_tick lpl_transport PkgConfig::prometheus
+    SOURCES ${json_sources}
+            admin/help.cpp admin/socket.cpp admin/task_queue.cpp
+            cli/command_line.cpp cli/join.cpp cli/level_command.cpp cli/output.cpp cli/plugin_commands.cpp
+            cli/progress_line.cpp cli/render_command.cpp
+            config/credentials.cpp config/reloader.cpp config/secret_file.cpp config/setting_table.cpp
+            config/setting_type.cpp config/settings_reader.cpp
+            run/engine.cpp run/governor.cpp run/plugin_runtime.cpp run/tick_loop.cpp run/tick_pacer.cpp
+            run/preflight/address_space.cpp run/preflight/mesh_preflight.cpp run/preflight/preflight.cpp
+            run/process/crash_report.cpp run/process/placement.cpp run/process/service_manager.cpp
+            run/process/signals.cpp run/process/watchdog.cpp
+            run/sources/history.cpp run/sources/live_world.cpp run/sources/mesh_world.cpp run/sources/playback.cpp
+            run/sources/saved_schema.cpp run/sources/scene_level.cpp
+            telemetry/direct_log.cpp telemetry/log.cpp telemetry/metrics.cpp telemetry/metrics_endpoint.cpp
+            telemetry/plugin_log.cpp telemetry/reporter.cpp telemetry/setup_log.cpp telemetry/tick_history.cpp
+            telemetry/trace.cpp
+    USES lpl_client lpl_http lpl_mesh lpl_replication lpl_scene_file lpl_store lpl_tick lpl_transport
+         PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM
                  spdlog::spdlog)
 target_compile_definitions(lpl_daemon PRIVATE LPL_VERSION="${PROJECT_VERSION}")
 # CLI11 throws, and optimising it would take longer than all the rest.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fexceptions;-frtti")
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fexceptions;-frtti")
 
 add_executable(lplserverd main.cpp)
 target_link_libraries(lplserverd PRIVATE lpl_daemon)

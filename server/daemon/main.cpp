@@ -1,6 +1,6 @@
-#include "daemon/commands.hpp"
-#include "daemon/crash_report.hpp"
-#include "daemon/watchdog.hpp"
+#include "daemon/cli/commands.hpp"
+#include "daemon/run/process/crash_report.hpp"
+#include "daemon/run/process/watchdog.hpp"
 
 int main(int argc, char** argv) {
     lpl::report_crashes();

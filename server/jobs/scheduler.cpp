@@ -1,7 +1,7 @@
 #include "jobs/scheduler.hpp"
 
-#include "core/clock.hpp"
-#include "core/spelling.hpp"
+#include "core/host/clock.hpp"
+#include "core/parsing/spelling.hpp"
 
 #include <algorithm>
 #include <numeric>

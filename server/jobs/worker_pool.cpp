@@ -1,7 +1,7 @@
 #include "jobs/worker_pool.hpp"
 
-#include "core/clock.hpp"
-#include "core/signal_mask.hpp"
+#include "core/host/clock.hpp"
+#include "core/host/signal_mask.hpp"
 
 #include <pthread.h>
 #include <sched.h>

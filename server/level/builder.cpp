@@ -1,7 +1,7 @@
 #include "level/builder.hpp"
 
 #include "core/check.hpp"
-#include "proto/solid.h"
+#include "proto/geometry/solid.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "level/cast.hpp"
 
-#include "proto/level_search.h"
+#include "proto/geometry/level_search.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 // Rays, sweeps and overlaps against a level's triangles. The ground plane is no part of them.
 
 #include "level/level.hpp"
-#include "proto/solid.h"
+#include "proto/geometry/solid.h"
 
 namespace lpl {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "level/level.hpp"
-#include "proto/cooked_level.h"
+#include "proto/geometry/cooked_level.h"
 
 namespace lpl {
 

@@ -1,6 +1,6 @@
 #include "level/generate.hpp"
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 
 #include "core/bytes.hpp"
 #include "core/error.hpp"
-#include "core/geometry.hpp"
-#include "proto/level.h"
+#include "core/maths/geometry.hpp"
+#include "proto/geometry/level.h"
 
 #include <memory>
 
@@ -73,7 +73,7 @@ private:
 /// Appends what lpl_tile_decode() reads.
 void append_tile(const lpl_tile& tile, Bytes& bytes);
 
-/// The level in the format of proto/cooked_level.h.
+/// The level in the format of proto/geometry/cooked_level.h.
 [[nodiscard]] Bytes write_cooked(const Level& level);
 /// The error says what is wrong with "it", and names no file.
 [[nodiscard]] Result<std::shared_ptr<const Level>> read_cooked(ByteView bytes);

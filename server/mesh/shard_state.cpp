@@ -3,7 +3,7 @@
 #include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "sim/state/table.hpp"
-#include "world/parcel.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl {
 namespace {

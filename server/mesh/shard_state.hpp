@@ -5,7 +5,7 @@
 // of these between steps, with no command queued.
 
 #include "core/ids.hpp"
-#include "sim/snapshot.hpp"
+#include "sim/state/saved_state.hpp"
 
 namespace lpl {
 

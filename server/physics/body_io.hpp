@@ -2,7 +2,7 @@
 
 // Between the world's columns and the values that the kernels work on.
 
-#include "physics/obstacle.hpp"
+#include "physics/stages/obstacle.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

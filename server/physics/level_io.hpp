@@ -2,8 +2,8 @@
 
 // The stages of level_stages.hpp, on the world's columns.
 
-#include "physics/level_step.hpp"
-#include "physics/touch.hpp"
+#include "physics/stages/level_step.hpp"
+#include "physics/stages/touch.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

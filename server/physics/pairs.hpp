@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/index_table.hpp"
-#include "core/scratch.hpp"
-#include "physics/step_params.hpp"
+#include "core/containers/index_table.hpp"
+#include "core/containers/scratch.hpp"
+#include "physics/stages/step_params.hpp"
 
 namespace lpl {
 

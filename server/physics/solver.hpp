@@ -1,8 +1,8 @@
 #pragma once
 
 #include "physics/backend_status.hpp"
-#include "physics/body_stages.hpp"
 #include "physics/pairs.hpp"
+#include "physics/stages/body_stages.hpp"
 #include "world/resting_search.hpp"
 #include "world/world.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "physics/cpu/box_columns.hpp"
-#include "physics/obstacle.hpp"
+#include "physics/stages/obstacle.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

@@ -1,12 +1,15 @@
 lpl_add_module(plugin_host
-    SOURCES adapter.cpp adapter_api.cpp adapters.cpp batch.cpp call.cpp command_api.cpp daemon_adapters.cpp
-            declarations.cpp dependencies.cpp effect_buffer.cpp field.cpp game.cpp handlers.cpp host_table.cpp library.cpp
-            mail.cpp options.cpp orders.cpp picture_level.cpp plugins.cpp read_api.cpp setup_api.cpp system_plan.cpp
-            system_runner.cpp world_painter.cpp call_tracking.cpp migrations.cpp admission.cpp
+    SOURCES call_tracking.cpp dependencies.cpp host_table.cpp library.cpp options.cpp plugins.cpp
+            adapter/adapter.cpp adapter/adapters.cpp adapter/api.cpp adapter/daemon_adapters.cpp
+            adapter/picture_level.cpp adapter/scene_extractor.cpp
+            game/admission.cpp game/batch.cpp game/call.cpp game/command_api.cpp game/command_buffer.cpp
+            game/effect_buffer.cpp game/forwarded_commands.cpp game/game.cpp game/handlers.cpp game/read_api.cpp
+            game/system_runner.cpp
+            setup/api.cpp setup/declarations.cpp setup/field.cpp setup/migrations.cpp setup/system_plan.cpp
     USES lpl_sim lpl_plugin
     PRIVATE_USES ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH plugins_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${LPL_PLUGIN_DIRECTORY})
 target_compile_definitions(lpl_plugin_host PRIVATE LPL_PLUGINS_FROM_BIN="${plugins_from_bin}")
 # At -O2 GCC 12 turns no loop of unknown length into SIMD.
-set_source_files_properties(system_runner.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(game/system_runner.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

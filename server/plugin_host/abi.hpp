@@ -2,7 +2,7 @@
 
 // Between the types of the plugin ABI and the server's own.
 
-#include "core/geometry.hpp"
+#include "core/maths/geometry.hpp"
 #include "lpl/plugin.h"
 #include "sdk/src/sized.h"
 

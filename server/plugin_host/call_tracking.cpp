@@ -1,6 +1,6 @@
 #include "plugin_host/call_tracking.hpp"
 
-#include "core/spelling.hpp"
+#include "core/parsing/spelling.hpp"
 
 #include <fmt/format.h>
 

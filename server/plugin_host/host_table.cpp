@@ -1,6 +1,6 @@
-#include "core/quat.hpp"
+#include "core/maths/quat.hpp"
 #include "plugin_host/abi.hpp"
-#include "proto/packed_rotation.h"
+#include "proto/messages/packed_rotation.h"
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #include "plugin_host/library.hpp"
 
-#include "core/descriptor.hpp"
-#include "core/spelling.hpp"
+#include "core/host/descriptor.hpp"
+#include "core/parsing/spelling.hpp"
 #include "plugin_host/abi.hpp"
 #include "plugin_host/call_tracking.hpp"
 

@@ -1,6 +1,6 @@
 #include "plugin_host/options.hpp"
 
-#include "core/spelling.hpp"
+#include "core/parsing/spelling.hpp"
 
 #include <algorithm>
 #include <filesystem>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/error.hpp"
-#include "core/spelling.hpp"
-#include "core/toml.hpp"
+#include "core/parsing/spelling.hpp"
+#include "core/parsing/toml.hpp"
 
 #include <deque>
 #include <variant>

@@ -1,7 +1,7 @@
 #include "plugin_host/plugins.hpp"
 
-#include "core/signal_mask.hpp"
-#include "core/spelling.hpp"
+#include "core/host/signal_mask.hpp"
+#include "core/parsing/spelling.hpp"
 #include "plugin_host/abi.hpp"
 #include "plugin_host/dependencies.hpp"
 #include "plugin_host/library.hpp"

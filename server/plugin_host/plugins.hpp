@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plugin_host/settings.hpp"
-#include "plugin_host/system_plan.hpp"
-#include "sim/effects.hpp"
+#include "plugin_host/setup/system_plan.hpp"
+#include "sim/game/effects.hpp"
 
 #include <mutex>
 

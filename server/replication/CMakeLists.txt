@@ -1,7 +1,8 @@
 lpl_add_module(replication
-    SOURCES courier.cpp download_rate.cpp field_store.cpp interest.cpp level_streamer.cpp replicator.cpp
-            snapshot_packer.cpp survey.cpp tile_cache.cpp view.cpp
+    SOURCES field_store.cpp interest.cpp interest_grid.cpp message_router.cpp replicator.cpp snapshot_packer.cpp
+            view.cpp
+            level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
     USES lpl_session lpl_sim)
 
 # At -O2 GCC 12 turns no loop of unknown length into SIMD.
-set_source_files_properties(survey.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(interest_grid.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -1,6 +1,6 @@
 #include "replication/field_store.hpp"
 
-#include "core/wire_rotation.hpp"
+#include "core/maths/wire_rotation.hpp"
 
 #include <algorithm>
 #include <bit>

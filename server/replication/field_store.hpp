@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/reservation.hpp"
-#include "proto/welcome.h"
-#include "world/chunk.hpp"
+#include "core/containers/reservation.hpp"
+#include "proto/messages/welcome.h"
+#include "world/chunks/chunk.hpp"
 
 namespace lpl {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "replication/interest_grid.hpp"
 #include "replication/settings.hpp"
-#include "replication/survey.hpp"
-#include "session/ack_history.hpp"
+#include "session/pacing/ack_history.hpp"
 
 namespace lpl {
 

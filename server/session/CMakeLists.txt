@@ -1,7 +1,9 @@
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-bp)
 
 lpl_add_module(session
-    SOURCES departure.cpp gate.cpp input_buffer.cpp outbox.cpp pacer.cpp send_backlog.cpp session.cpp session_hop.cpp
-            session_table.cpp sessions.cpp sessions_messages.cpp
+    SOURCES input_buffer.cpp outbox.cpp session.cpp session_table.cpp sessions.cpp sessions_messages.cpp
+            admission/gate.cpp
+            handoff/redirect.cpp handoff/session_handoff.cpp
+            pacing/pacer.cpp pacing/send_backlog.cpp
     USES lpl_core
     PRIVATE_USES PkgConfig::SODIUM PkgConfig::URCU Threads::Threads)

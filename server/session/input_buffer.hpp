@@ -3,8 +3,8 @@
 #include "core/bytes.hpp"
 #include "core/function_ref.hpp"
 #include "core/ids.hpp"
-#include "proto/control.h"
-#include "proto/input_batch.h"
+#include "proto/messages/control.h"
+#include "proto/messages/input_batch.h"
 
 #include <optional>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/transport.hpp"
+#include "core/net/transport.hpp"
 
 #include <array>
 

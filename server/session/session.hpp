@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/geometry.hpp"
-#include "proto/channel.h"
-#include "proto/level_stream.h"
-#include "session/ack_history.hpp"
-#include "session/departure.hpp"
-#include "session/gate.hpp"
+#include "core/maths/geometry.hpp"
+#include "proto/connection/channel.h"
+#include "proto/messages/level_stream.h"
+#include "session/admission/gate.hpp"
+#include "session/handoff/redirect.hpp"
 #include "session/input_buffer.hpp"
-#include "session/pacer.hpp"
-#include "session/upload_budget.hpp"
+#include "session/pacing/ack_history.hpp"
+#include "session/pacing/pacer.hpp"
+#include "session/pacing/upload_budget.hpp"
 
 #include <atomic>
 #include <expected>
@@ -154,7 +154,7 @@ public:
     size_t send_level(const SessionTurn& turn, std::span<const uint8_t> sections);
     void send_close(Outbox& outbox, uint16_t close_reason);
 
-    // How it moves to another server, in session_hop.cpp.
+    // How it moves to another server, in handoff/session_handoff.cpp.
 
     /// Nothing more may be sealed afterwards, but by the result.
     [[nodiscard]] Departure pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;

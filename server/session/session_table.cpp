@@ -1,6 +1,6 @@
 #include "session/session_table.hpp"
 
-#include "core/signal_mask.hpp"
+#include "core/host/signal_mask.hpp"
 
 // The "bulletproof" flavour registers a thread at its first read, so the worker pool need not know of RCU.
 #include <urcu/urcu-bp.h>

@@ -2,8 +2,8 @@
 
 #include "core/function_ref.hpp"
 #include "core/player_input.hpp"
+#include "session/pacing/send_backlog.hpp"
 #include "session/presence_changes.hpp"
-#include "session/send_backlog.hpp"
 #include "session/session_table.hpp"
 
 #include <functional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/address.hpp"
+#include "core/net/address.hpp"
 
 #include <array>
 #include <cstdint>

@@ -1,25 +1,25 @@
-set(step_sources avatars.cpp body_placement.cpp paging/paging.cpp scene_editor.cpp state/state.cpp state/table.cpp)
-
 lpl_add_module(sim
-    SOURCES events.cpp platforms.cpp players.cpp scene.cpp scene_file.cpp scene_file_components.cpp
-            scene_file_entry.cpp scene_file_fields.cpp scene_file_layout.cpp scene_file_relations.cpp simulation.cpp
-            wander.cpp effects.cpp rewind.cpp rewind_history.cpp rewind_index.cpp tables.cpp timers.cpp
-            tier_background.cpp tier_chunks.cpp tier_map.cpp tier_observers.cpp tier_placement.cpp tiers.cpp
-            tier_flight.cpp tier_walk.cpp rewind_movers.cpp
-            offline_players.cpp saved_avatar.cpp frame_codec.cpp pages.cpp
-            state_difference.cpp state_ring.cpp
-            falls.cpp level_history.cpp spawn_places.cpp surfacing.cpp
-            scene_file_level.cpp scene_file_site.cpp scene_file_spawns.cpp
-            game_schema.cpp sorted_keys.cpp
-            fixtures.cpp scene_diff.cpp scene_edit.cpp
-            ${step_sources}
-    USES lpl_import lpl_physics)
+    SOURCES body_placement.cpp events.cpp falls.cpp frame_codec.cpp simulation.cpp surfacing.cpp
+            game/effects.cpp game/schema.cpp game/sorted_keys.cpp game/tables.cpp game/timers.cpp
+            lag_compensation/history.cpp lag_compensation/index.cpp lag_compensation/movers.cpp
+            lag_compensation/rewind.cpp
+            paging/pages.cpp paging/paging.cpp
+            players/avatars.cpp players/offline_players.cpp players/players.cpp players/saved_avatar.cpp
+            players/spawn_places.cpp
+            scene_edits/diff.cpp scene_edits/edit.cpp scene_edits/editor.cpp scene_edits/fixtures.cpp
+            scene_edits/level_history.cpp
+            state/difference.cpp state/ring.cpp state/state.cpp state/table.cpp
+            tiers/background.cpp tiers/chunks.cpp tiers/flight.cpp tiers/map.cpp tiers/observers.cpp
+            tiers/placement.cpp tiers/tiers.cpp tiers/walk.cpp
+    USES lpl_physics lpl_scene)
 
-# The readers of scene files are a unit of their own, so that a program which reads none links no model library.
+# Sources that call each other in a step share a unit, so that the compiler can inline those calls.
 set_target_properties(lpl_sim PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources lpl_sim SOURCES)
-foreach(source IN LISTS sources)
-    string(REGEX MATCH "^(scene_file|simulation|tier)" group ${source})
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP sim_${group})
-endforeach()
-set_source_files_properties(${step_sources} PROPERTIES UNITY_GROUP sim_simulation)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP sim_parts)
+list(FILTER sources INCLUDE REGEX "^tiers/")
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP sim_tiers)
+set_source_files_properties(
+    body_placement.cpp simulation.cpp paging/paging.cpp players/avatars.cpp scene_edits/editor.cpp state/state.cpp
+    state/table.cpp
+    PROPERTIES UNITY_GROUP sim_simulation)

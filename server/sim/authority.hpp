@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sim/offline_players.hpp"
-#include "world/chunk.hpp"
+#include "sim/players/offline_players.hpp"
+#include "world/chunks/chunk.hpp"
 
 namespace lpl {
 

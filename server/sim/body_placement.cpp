@@ -3,8 +3,8 @@
 #include "sim/edit_batch.hpp"
 #include "sim/falls.hpp"
 #include "sim/surfacing.hpp"
-#include "world/parcel.hpp"
-#include "world/placement.hpp"
+#include "world/query/placement.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl {
 namespace {

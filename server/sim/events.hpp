@@ -1,6 +1,6 @@
 #pragma once
 
-#include "physics/touch.hpp"
+#include "physics/stages/touch.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

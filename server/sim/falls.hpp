@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/tiers.hpp"
+#include "sim/tiers/tiers.hpp"
 
 namespace lpl {
 

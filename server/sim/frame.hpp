@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/geometry.hpp"
 #include "core/ids.hpp"
+#include "core/maths/geometry.hpp"
 #include "core/player_input.hpp"
-#include "sim/tier_map.hpp"
+#include "sim/tiers/map.hpp"
 
 #include <memory>
 #include <optional>

@@ -1,8 +1,8 @@
 #include "sim/frame_codec.hpp"
 
-#include "sim/level_change.hpp"
-#include "sim/scene_edit.hpp"
-#include "sim/spawn_places.hpp"
+#include "sim/players/spawn_places.hpp"
+#include "sim/scene_edits/edit.hpp"
+#include "sim/scene_edits/level_change.hpp"
 
 namespace lpl {
 namespace {

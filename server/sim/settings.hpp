@@ -1,23 +1,15 @@
 #pragma once
 
 #include "physics/backend.hpp"
-#include "proto/character.h"
-#include "sim/storage_keys.hpp"
-#include "sim/tier_settings.hpp"
+#include "proto/geometry/character.h"
+#include "scene/settings.hpp"
+#include "sim/game/storage_keys.hpp"
+#include "sim/tiers/settings.hpp"
 
 #include <optional>
 #include <string>
 
 namespace lpl {
-
-struct SceneSettings {
-    /// One of `scene_names`.
-    std::string name = "crowd";
-    uint32_t bodies = 1000;
-    uint64_t seed = 1;
-    /// Stores the bodies in a random order, which must change nothing.
-    std::optional<uint64_t> shuffle_seed;
-};
 
 /// How avatars are built and how they move.
 struct AvatarSettings {

@@ -2,8 +2,8 @@
 
 #include "core/check.hpp"
 #include "sim/state/table.hpp"
-#include "world/column_word.hpp"
-#include "world/parcel.hpp"
+#include "world/chunks/column_word.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl {
 namespace {

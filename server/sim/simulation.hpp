@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sim/avatars.hpp"
+#include "scene/wander.hpp"
 #include "sim/falls.hpp"
 #include "sim/paging/paging.hpp"
-#include "sim/scene_editor.hpp"
+#include "sim/players/avatars.hpp"
+#include "sim/scene_edits/editor.hpp"
 #include "sim/state/state.hpp"
-#include "sim/wander.hpp"
 
 #include <functional>
 

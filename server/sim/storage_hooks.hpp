@@ -4,8 +4,8 @@
 // knows the other.
 
 #include "sim/frame.hpp"
-#include "sim/pages.hpp"
-#include "sim/player_lookup.hpp"
+#include "sim/paging/pages.hpp"
+#include "sim/players/player_lookup.hpp"
 
 #include <functional>
 

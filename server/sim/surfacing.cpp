@@ -1,8 +1,8 @@
 #include "sim/surfacing.hpp"
 
 #include "level/cast.hpp"
-#include "proto/level_search.h"
-#include "world/placement.hpp"
+#include "proto/geometry/level_search.h"
+#include "world/query/placement.hpp"
 
 namespace lpl {
 namespace {

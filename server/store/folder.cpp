@@ -1,6 +1,6 @@
 #include "store/folder.hpp"
 
-#include "store/sqlite_store.hpp"
+#include "store/sqlite/sqlite_store.hpp"
 
 #include <cerrno>
 #include <fcntl.h>

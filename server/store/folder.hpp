@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/descriptor.hpp"
 #include "core/function_ref.hpp"
+#include "core/host/descriptor.hpp"
 #include "store/store.hpp"
 
 #include <memory>

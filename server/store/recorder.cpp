@@ -1,10 +1,10 @@
 #include "store/recorder.hpp"
 
 #include "sim/simulation.hpp"
-#include "store/checkpoint_encoder.hpp"
-#include "store/pager.hpp"
-#include "store/player_pager.hpp"
-#include "store/player_records.hpp"
+#include "store/paging/pager.hpp"
+#include "store/paging/player_pager.hpp"
+#include "store/records/player_records.hpp"
+#include "store/writing/checkpoint_encoder.hpp"
 
 namespace lpl {
 namespace {

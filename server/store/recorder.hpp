@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/clock.hpp"
-#include "store/records.hpp"
+#include "core/host/clock.hpp"
+#include "store/records/records.hpp"
 #include "store/settings.hpp"
 
 #include <memory>

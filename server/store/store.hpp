@@ -24,7 +24,7 @@ enum class RecordKind : uint8_t {
     shares,
     level,       ///< The key is the level's hash, and the tick the number of a part of it.
     level_use,   ///< From this tick on, the world has the level whose hash is the key.
-    player,      ///< An offline player. store/player_records.hpp has its tick and its key.
+    player,      ///< An offline player. store/records/player_records.hpp has its tick and its key.
     player_move, ///< The player who is the key has a record of this tick.
 };
 

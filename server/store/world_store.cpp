@@ -1,10 +1,10 @@
 #include "store/world_store.hpp"
 
-#include "store/blob.hpp"
 #include "store/folder.hpp"
-#include "store/rebuild.hpp"
-#include "store/sqlite_scan.hpp"
-#include "store/sqlite_store.hpp"
+#include "store/records/blob.hpp"
+#include "store/recovery/rebuild.hpp"
+#include "store/sqlite/scan.hpp"
+#include "store/sqlite/sqlite_store.hpp"
 
 namespace lpl {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/function_ref.hpp"
 #include "core/ids.hpp"
-#include "sim/player_lookup.hpp"
+#include "sim/players/player_lookup.hpp"
 #include "tick/counters.hpp"
 #include "tick/settings.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "core/function_ref.hpp"
 #include "sim/frame.hpp"
-#include "sim/player_lookup.hpp"
+#include "sim/players/player_lookup.hpp"
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/replayer.hpp"
+#include "store/replay/replayer.hpp"
 #include "tick/driver.hpp"
 
 namespace lpl {

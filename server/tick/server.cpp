@@ -1,8 +1,8 @@
 #include "tick/server.hpp"
 
 #include "core/check.hpp"
-#include "replication/courier.hpp"
-#include "replication/level_streamer.hpp"
+#include "replication/level_streaming/level_streamer.hpp"
+#include "replication/message_router.hpp"
 #include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
 #include "tick/frame_builder.hpp"

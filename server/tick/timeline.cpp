@@ -1,7 +1,7 @@
 #include "tick/timeline.hpp"
 
 #include "sim/simulation.hpp"
-#include "sim/state_ring.hpp"
+#include "sim/state/ring.hpp"
 
 namespace lpl {
 

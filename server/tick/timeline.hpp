@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/clock.hpp"
+#include "core/host/clock.hpp"
 #include "sim/storage_hooks.hpp"
 #include "tick/hold.hpp"
 #include "tick/rollback_settings.hpp"

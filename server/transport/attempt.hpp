@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
-#include "core/transport.hpp"
+#include "core/net/transport.hpp"
 
 #include <memory>
 

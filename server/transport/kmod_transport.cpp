@@ -1,4 +1,4 @@
-#include "core/descriptor.hpp"
+#include "core/host/descriptor.hpp"
 #include "proto/ring.h"
 #include "transport/kinds.hpp"
 #include "transport/ring_transport.hpp"

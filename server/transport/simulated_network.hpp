@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/clock.hpp"
 #include "core/error.hpp"
-#include "core/random.hpp"
-#include "core/transport.hpp"
+#include "core/host/clock.hpp"
+#include "core/maths/random.hpp"
+#include "core/net/transport.hpp"
 
 #include <array>
 #include <deque>

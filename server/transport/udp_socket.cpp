@@ -1,6 +1,6 @@
 #include "transport/udp_socket.hpp"
 
-#include "transport/patience.hpp"
+#include "transport/busy_retry.hpp"
 
 #include <linux/sock_diag.h>
 #include <unistd.h>

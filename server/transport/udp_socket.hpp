@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/descriptor.hpp"
 #include "core/error.hpp"
-#include "core/socket_address.hpp"
-#include "core/transport.hpp"
+#include "core/host/descriptor.hpp"
+#include "core/net/socket_address.hpp"
+#include "core/net/transport.hpp"
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world/chunk.hpp"
+#include "world/chunks/chunk.hpp"
 
 #include <string_view>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/bitset.hpp"
+#include "core/containers/bitset.hpp"
 
 namespace lpl {
 

@@ -1,6 +1,6 @@
 #include "world/flush.hpp"
 
-#include "world/listed_box.hpp"
+#include "world/chunks/listed_box.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/bytes.hpp"
-#include "world/chunk.hpp"
+#include "world/chunks/chunk.hpp"
 
 #include <string_view>
 

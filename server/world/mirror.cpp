@@ -1,8 +1,8 @@
 // Brings the ghosts up to date. A node simulates its ghosts too, so most already are, and are only compared.
 
-#include "world/column_word.hpp"
+#include "world/chunks/column_word.hpp"
+#include "world/chunks/rows.hpp"
 #include "world/flush.hpp"
-#include "world/rows.hpp"
 
 namespace lpl {
 

@@ -2,8 +2,8 @@
 
 #include "core/bytes.hpp"
 #include "core/function_ref.hpp"
-#include "core/geometry.hpp"
-#include "world/id_map.hpp"
+#include "core/maths/geometry.hpp"
+#include "world/chunks/id_map.hpp"
 
 #include <array>
 #include <optional>

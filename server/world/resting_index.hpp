@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/geometry.hpp"
-#include "core/index_table.hpp"
-#include "core/reservation.hpp"
+#include "core/containers/index_table.hpp"
+#include "core/containers/reservation.hpp"
+#include "core/maths/geometry.hpp"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scratch.hpp"
+#include "core/containers/scratch.hpp"
 #include "world/resting_index.hpp"
 
 namespace lpl {

@@ -2,10 +2,10 @@
 
 #include "level/level.hpp"
 #include "world/changes.hpp"
-#include "world/chunk_pool.hpp"
+#include "world/chunks/chunk_pool.hpp"
+#include "world/chunks/paged_tiles.hpp"
 #include "world/commands.hpp"
 #include "world/flush_observer.hpp"
-#include "world/paged_tiles.hpp"
 #include "world/resting_index.hpp"
 
 #include <list>

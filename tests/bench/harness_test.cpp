@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 #include <catch2/catch.hpp>
 

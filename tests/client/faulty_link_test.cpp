@@ -1,6 +1,6 @@
 #include "client/faulty_link.hpp"
 
-#include "core/clock.hpp"
+#include "core/host/clock.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,1 +1,3 @@
-lpl_add_test(core SOURCES address_test.cpp containers_test.cpp maths_test.cpp text_test.cpp USES lpl_core)
+lpl_add_test(core
+    SOURCES containers/containers_test.cpp maths/maths_test.cpp net/address_test.cpp parsing/text_test.cpp
+    USES lpl_core)

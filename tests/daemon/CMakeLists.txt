@@ -1,7 +1,9 @@
 lpl_add_test(daemon
-    SOURCES credentials_test.cpp documents_test.cpp hold_test.cpp log_test.cpp overload_test.cpp signals_test.cpp
-            reporter_test.cpp settings_test.cpp tick_loop_test.cpp tick_pacer_test.cpp admin_socket_test.cpp
-            bans_test.cpp watchdog_test.cpp config/setting_documents.cpp
+    SOURCES admin/bans_test.cpp admin/socket_test.cpp
+            config/credentials_test.cpp config/documents_test.cpp config/setting_documents.cpp config/settings_test.cpp
+            run/hold_test.cpp run/overload_test.cpp run/tick_loop_test.cpp run/tick_pacer_test.cpp
+            run/process/signals_test.cpp run/process/watchdog_test.cpp
+            telemetry/log_test.cpp telemetry/reporter_test.cpp
     USES lpl_allocation_count lpl_daemon lpl_virtual_client
     LABELS threads)
 target_compile_definitions(test_daemon PRIVATE LPL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,5 +1,6 @@
 # Starts the real daemon and real SDK clients, on loopback only.
-add_library(lpl_e2e_support STATIC bots.cpp daemon.cpp loopback_socket.cpp player.cpp process.cpp)
+add_library(lpl_e2e_support STATIC
+    harness/bots.cpp harness/daemon.cpp harness/loopback_socket.cpp harness/player.cpp harness/process.cpp)
 target_link_libraries(lpl_e2e_support PUBLIC lpl_core lpl_sdk lpl_test_support)
 target_compile_options(lpl_e2e_support PRIVATE -O0)
 target_compile_definitions(lpl_e2e_support PRIVATE LPL_DAEMON_PATH="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/lplserverd")

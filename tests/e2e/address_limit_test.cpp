@@ -1,4 +1,4 @@
-#include "e2e/daemon.hpp"
+#include "e2e/harness/daemon.hpp"
 
 #include <catch2/catch.hpp>
 

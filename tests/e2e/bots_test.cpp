@@ -1,5 +1,5 @@
-#include "e2e/bots.hpp"
-#include "e2e/loopback_socket.hpp"
+#include "e2e/harness/bots.hpp"
+#include "e2e/harness/loopback_socket.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,6 +1,6 @@
-#include "core/text_file.hpp"
-#include "e2e/daemon.hpp"
-#include "e2e/loopback_socket.hpp"
+#include "core/parsing/text_file.hpp"
+#include "e2e/harness/daemon.hpp"
+#include "e2e/harness/loopback_socket.hpp"
 
 #include <catch2/catch.hpp>
 

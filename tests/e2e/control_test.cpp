@@ -1,7 +1,7 @@
-#include "e2e/controlled.hpp"
+#include "e2e/harness/controlled.hpp"
 
-#include "core/descriptor.hpp"
-#include "core/text_file.hpp"
+#include "core/host/descriptor.hpp"
+#include "core/parsing/text_file.hpp"
 
 #include <csignal>
 #include <filesystem>

@@ -1,8 +1,8 @@
-#include "core/random.hpp"
-#include "core/text_file.hpp"
-#include "e2e/daemon.hpp"
-#include "e2e/loopback_socket.hpp"
-#include "e2e/player.hpp"
+#include "core/maths/random.hpp"
+#include "core/parsing/text_file.hpp"
+#include "e2e/harness/daemon.hpp"
+#include "e2e/harness/loopback_socket.hpp"
+#include "e2e/harness/player.hpp"
 
 #include <catch2/catch.hpp>
 #include <fmt/core.h>

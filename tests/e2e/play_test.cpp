@@ -1,6 +1,6 @@
-#include "core/text_file.hpp"
-#include "e2e/daemon.hpp"
-#include "e2e/player.hpp"
+#include "core/parsing/text_file.hpp"
+#include "e2e/harness/daemon.hpp"
+#include "e2e/harness/player.hpp"
 
 #include <catch2/catch.hpp>
 

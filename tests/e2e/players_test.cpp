@@ -1,4 +1,4 @@
-#include "e2e/controlled.hpp"
+#include "e2e/harness/controlled.hpp"
 
 #include <filesystem>
 

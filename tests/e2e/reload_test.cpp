@@ -1,6 +1,6 @@
-#include "e2e/controlled.hpp"
+#include "e2e/harness/controlled.hpp"
 
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 
 #include <csignal>
 #include <filesystem>

@@ -1,6 +1,6 @@
-#include "core/random.hpp"
-#include "e2e/daemon.hpp"
-#include "e2e/player.hpp"
+#include "core/maths/random.hpp"
+#include "e2e/harness/daemon.hpp"
+#include "e2e/harness/player.hpp"
 
 #include <catch2/catch.hpp>
 

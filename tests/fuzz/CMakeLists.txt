@@ -16,7 +16,7 @@ if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
 endif()
 
 set(source_list ${CMAKE_CURRENT_BINARY_DIR}/sources.cmake)
-lpl_export_modules(${source_list} text core jobs level import world physics sim store session)
+lpl_export_modules(${source_list} text core jobs level import world physics scene sim scene_file store session)
 
 list(JOIN fuzzers " " joined)
 set(build ${CMAKE_CURRENT_BINARY_DIR}/clang)

@@ -2,7 +2,7 @@
 // Where a tag guards a reader, the harness signs the fuzzed bytes.
 
 #include "lpl/token.h"
-#include "proto/handshake.h"
+#include "proto/connection/handshake.h"
 #include "samples.hpp"
 
 #include <sodium.h>

@@ -2,7 +2,7 @@
 // arrive whole, once and in order, and all of them once the link has healed.
 
 #include "fuzz.hpp"
-#include "proto/channel.h"
+#include "proto/connection/channel.h"
 
 namespace lpl::fuzz {
 namespace {

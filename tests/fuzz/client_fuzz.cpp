@@ -5,9 +5,9 @@
 #include "lpl/fields.h"
 #include "lpl/level.h"
 #include "lpl/prediction.h"
-#include "proto/channel.h"
-#include "proto/handshake.h"
-#include "proto/level_stream.h"
+#include "proto/connection/channel.h"
+#include "proto/connection/handshake.h"
+#include "proto/messages/level_stream.h"
 #include "samples.hpp"
 
 #include <cmath>

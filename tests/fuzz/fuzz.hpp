@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/packet.h"
+#include "proto/connection/packet.h"
 
 #include <cstdint>
 #include <cstring>

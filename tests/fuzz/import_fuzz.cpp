@@ -2,7 +2,7 @@
 
 #include "fuzz.hpp"
 #include "level/cast.hpp"
-#include "level/import/gltf.hpp"
+#include "level/import/gltf/gltf.hpp"
 #include "level/import/importer.hpp"
 #include "level/import/level_file.hpp"
 #include "level/import/obj.hpp"

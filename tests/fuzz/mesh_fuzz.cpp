@@ -1,10 +1,10 @@
 // What a node reads from the others and from etcd: letters, pieces of chunks, plans and enrolments.
 
 #include "fuzz.hpp"
-#include "mesh/letter.hpp"
-#include "mesh/piece_codec.hpp"
-#include "mesh/plan.hpp"
-#include "world/schema.hpp"
+#include "mesh/exchange/piece_codec.hpp"
+#include "mesh/partition_map.hpp"
+#include "mesh/peers/tick_message.hpp"
+#include "world/chunks/schema.hpp"
 
 #include <numeric>
 

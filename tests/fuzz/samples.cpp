@@ -1,9 +1,9 @@
 #include "samples.hpp"
 
-#include "proto/channel.h"
-#include "proto/cooked_level.h"
-#include "proto/input_batch.h"
-#include "proto/level_stream.h"
+#include "proto/connection/channel.h"
+#include "proto/geometry/cooked_level.h"
+#include "proto/messages/input_batch.h"
+#include "proto/messages/level_stream.h"
 
 #include <cstdlib>
 

@@ -3,7 +3,7 @@
 // Well-formed messages, from the real writers, for seeds to start from.
 
 #include "fuzz.hpp"
-#include "proto/welcome.h"
+#include "proto/messages/welcome.h"
 
 namespace lpl::fuzz {
 

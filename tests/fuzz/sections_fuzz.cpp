@@ -1,10 +1,10 @@
 // Each section's reader, on a body in a block of its own: inside a payload, a read past the end would land in
 // the next section and go unseen. Whatever a reader accepts must survive being written and read again.
 
-#include "proto/channel.h"
-#include "proto/input_batch.h"
-#include "proto/level_stream.h"
-#include "proto/packed_rotation.h"
+#include "proto/connection/channel.h"
+#include "proto/messages/input_batch.h"
+#include "proto/messages/level_stream.h"
+#include "proto/messages/packed_rotation.h"
 #include "samples.hpp"
 
 #include <cstdlib>

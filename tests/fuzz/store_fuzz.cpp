@@ -3,12 +3,12 @@
 
 #include "fuzz.hpp"
 #include "sim/simulation.hpp"
-#include "store/checkpoint_encoder.hpp"
-#include "store/levels.hpp"
-#include "store/replayer.hpp"
+#include "store/records/levels.hpp"
+#include "store/replay/replayer.hpp"
+#include "store/writing/checkpoint_encoder.hpp"
 #include "support/meadows.hpp"
 #include "support/plain_settings.hpp"
-#include "world/parcel.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl::fuzz {
 namespace {

@@ -2,8 +2,8 @@
 // that it accepts must survive being written and read again, be drawn within its square, and be safe to walk
 // on.
 
-#include "proto/cooked_level.h"
-#include "proto/level_stream.h"
+#include "proto/geometry/cooked_level.h"
+#include "proto/messages/level_stream.h"
 #include "samples.hpp"
 
 #include <cmath>

@@ -1,11 +1,11 @@
 // What an operator writes: a settings file, an override from the command line, a scene file, and the list
 // of bans.
 
-#include "core/text_file.hpp"
-#include "daemon/bans.hpp"
-#include "daemon/settings_reader.hpp"
+#include "core/parsing/text_file.hpp"
+#include "daemon/admin/bans.hpp"
+#include "daemon/config/settings_reader.hpp"
 #include "fuzz.hpp"
-#include "sim/scene_file.hpp"
+#include "scene/file/scene_file.hpp"
 #include "support/plain_settings.hpp"
 
 #include <sys/mman.h>

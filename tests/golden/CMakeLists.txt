@@ -14,7 +14,7 @@ if(LPL_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
 endif()
 
 set(source_list ${CMAKE_CURRENT_BINARY_DIR}/sources.cmake)
-lpl_export_modules(${source_list} core jobs level world physics sim)
+lpl_export_modules(${source_list} core jobs level world physics scene sim)
 
 # lpl_add_golden_build(NAME TYPE CC CXX [EMULATOR PROGRAM] [OPTIONS ...]) makes the test golden_NAME, which
 # builds toolchain/ and runs it. The test is disabled where one of its programs is missing.

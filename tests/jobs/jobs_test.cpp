@@ -1,4 +1,4 @@
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 #include "jobs/scheduler.hpp"
 
 #include <catch2/catch.hpp>

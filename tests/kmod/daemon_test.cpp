@@ -1,6 +1,6 @@
 // The real daemon and the real module.
 
-#include "e2e/bots.hpp"
+#include "e2e/harness/bots.hpp"
 #include "transport/on_link.hpp"
 
 #include <catch2/catch.hpp>

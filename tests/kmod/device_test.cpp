@@ -4,7 +4,7 @@
 #include "transport/on_link.hpp"
 #include "transport/udp_socket.hpp"
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 
 #include <catch2/catch.hpp>
 

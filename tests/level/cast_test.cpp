@@ -1,6 +1,6 @@
 // Casts against a level, held against every triangle in turn and against geometry done in floating point.
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 #include "level/cast.hpp"
 #include "support/brute_force.hpp"
 #include "support/levels.hpp"

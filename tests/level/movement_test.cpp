@@ -1,11 +1,11 @@
 // Characters and bodies on a level and on rotated boxes.
 
-#include "proto/mover.h"
+#include "proto/geometry/mover.h"
 #include "support/levels.hpp"
 #include "support/plain_settings.hpp"
 #include "support/stage.hpp"
-#include "world/placement.hpp"
-#include "world/query.hpp"
+#include "world/query/placement.hpp"
+#include "world/query/query.hpp"
 
 #include <catch2/catch.hpp>
 

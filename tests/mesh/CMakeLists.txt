@@ -4,7 +4,7 @@ target_compile_options(lpl_simulated_mesh PRIVATE -O0)
 
 lpl_add_test(mesh
     SOURCES game_test.cpp parts_test.cpp tables_test.cpp world_test.cpp
-    USES lpl_simulated_mesh
+    USES lpl_scene_file lpl_simulated_mesh
     LABELS mesh)
 target_compile_definitions(test_mesh PRIVATE
     LPL_ARENA="$<TARGET_FILE:plugin_arena>" LPL_TOWN="${PROJECT_SOURCE_DIR}/config/hill_town.toml")

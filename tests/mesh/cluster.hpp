@@ -1,6 +1,6 @@
 #pragma once
 
-#include "e2e/daemon.hpp"
+#include "e2e/harness/daemon.hpp"
 #include "link/private_link.hpp"
 
 #include <map>

@@ -1,11 +1,11 @@
 // Times depend on the machine, so they are printed here and checked in the simulated host.
 
-#include "core/clock.hpp"
-#include "e2e/bots.hpp"
+#include "core/host/clock.hpp"
+#include "e2e/harness/bots.hpp"
+#include "mesh/checkpoints/shared_store.hpp"
 #include "mesh/cluster.hpp"
-#include "mesh/shared_store.hpp"
 #include "sim/simulation.hpp"
-#include "store/blob.hpp"
+#include "store/records/blob.hpp"
 #include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,8 +1,8 @@
 #include "mesh/simulated_mesh.hpp"
-#include "store/levels.hpp"
+#include "store/records/levels.hpp"
 #include "support/meadows.hpp"
 #include "support/plain_settings.hpp"
-#include "world/placement.hpp"
+#include "world/query/placement.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "core/descriptor.hpp"
+#include "core/host/descriptor.hpp"
 #include "mesh/simulated_mesh.hpp"
 
 #include <catch2/catch.hpp>

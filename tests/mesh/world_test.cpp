@@ -1,8 +1,8 @@
 // A mesh's world is the one that a single simulation has, whatever happens to its nodes.
 
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 #include "mesh/simulated_mesh.hpp"
-#include "sim/scene_file.hpp"
+#include "scene/file/scene_file.hpp"
 #include "support/plain_settings.hpp"
 
 #include <catch2/catch.hpp>

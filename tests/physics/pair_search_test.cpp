@@ -1,6 +1,6 @@
 #include "physics/cpu/pair_search.hpp"
 #include "support/simd_targets.hpp"
-#include "world/traits.hpp"
+#include "world/chunks/traits.hpp"
 
 #include <catch2/catch.hpp>
 

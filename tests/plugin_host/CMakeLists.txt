@@ -19,9 +19,11 @@ target_compile_options(lpl_script PRIVATE -O0 PUBLIC -Wno-missing-field-initiali
 target_compile_definitions(lpl_script PUBLIC LPL_TEST_PLUGINS="${LPL_TEST_PLUGINS}")
 add_dependencies(lpl_script plugin_arena plugin_probe)
 
-lpl_add_test(plugin_host SOURCES handlers_test.cpp migration_test.cpp scene_test.cpp setup_test.cpp USES lpl_script)
+lpl_add_test(plugin_host
+    SOURCES scene_test.cpp game/handlers_test.cpp setup/migration_test.cpp setup/setup_test.cpp
+    USES lpl_scene_file lpl_script)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)
 lpl_add_test(plugin_threads
-    SOURCES effects_test.cpp limits_test.cpp served_test.cpp systems_test.cpp
+    SOURCES served_test.cpp game/effects_test.cpp game/limits_test.cpp game/systems_test.cpp
     USES lpl_script lpl_daemon lpl_virtual_client
     LABELS threads)

@@ -1,5 +1,5 @@
 #include "plugin_host/script.hpp"
-#include "sim/scene_file.hpp"
+#include "scene/file/scene_file.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugin_host/abi.hpp"
-#include "plugin_host/game.hpp"
+#include "plugin_host/game/game.hpp"
 #include "plugin_host/plugins.hpp"
 #include "support/stage.hpp"
 

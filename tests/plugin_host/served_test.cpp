@@ -1,12 +1,12 @@
 // Plugins in the real server, with real clients, in virtual time.
-#include "daemon/plugin_runtime.hpp"
-#include "daemon/settings.hpp"
-#include "plugin_host/adapters.hpp"
+#include "daemon/config/settings.hpp"
+#include "daemon/run/plugin_runtime.hpp"
+#include "plugin_host/adapter/adapters.hpp"
+#include "plugin_host/adapter/scene_extractor.hpp"
 #include "plugin_host/script.hpp"
-#include "plugin_host/world_painter.hpp"
-#include "proto/handshake.h"
-#include "proto/packet.h"
-#include "replication/server_rig.hpp"
+#include "proto/connection/handshake.h"
+#include "proto/connection/packet.h"
+#include "tick/server_rig.hpp"
 #include "tick/timeline.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,7 +1,7 @@
-#include "core/random.hpp"
-#include "proto/input_batch.h"
-#include "proto/packed_rotation.h"
-#include "proto/snapshot.h"
+#include "core/maths/random.hpp"
+#include "proto/messages/input_batch.h"
+#include "proto/messages/packed_rotation.h"
+#include "proto/messages/snapshot.h"
 
 #include <catch2/catch.hpp>
 #include <rapidcheck/catch.h>

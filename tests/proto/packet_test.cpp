@@ -1,6 +1,6 @@
-#include "proto/control.h"
-#include "proto/handshake.h"
-#include "proto/packet.h"
+#include "proto/connection/handshake.h"
+#include "proto/connection/packet.h"
+#include "proto/messages/control.h"
 
 #include <catch2/catch.hpp>
 #include <rapidcheck/catch.h>

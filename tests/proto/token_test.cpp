@@ -1,5 +1,5 @@
-#include "core/address.hpp"
-#include "proto/token.h"
+#include "core/net/address.hpp"
+#include "proto/connection/token.h"
 
 #include <catch2/catch.hpp>
 #include <sodium.h>

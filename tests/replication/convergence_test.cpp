@@ -1,6 +1,6 @@
-#include "replication/server_rig.hpp"
 #include "session/sessions.hpp"
 #include "support/jumble.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,5 +1,5 @@
 #include "lpl/fields.h"
-#include "replication/server_rig.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

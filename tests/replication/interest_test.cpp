@@ -1,4 +1,4 @@
-#include "replication/server_rig.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,8 +1,8 @@
-#include "proto/channel.h"
-#include "replication/server_rig.hpp"
+#include "proto/connection/channel.h"
 #include "session/impostor.hpp"
 #include "session/sessions.hpp"
 #include "sim/frame_codec.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

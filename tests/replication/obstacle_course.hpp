@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/random.hpp"
-#include "sim/scene.hpp"
+#include "core/maths/random.hpp"
+#include "scene/scene.hpp"
+#include "sim/settings.hpp"
 
 namespace lpl::testing {
 

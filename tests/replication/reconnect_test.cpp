@@ -1,5 +1,5 @@
-#include "replication/server_rig.hpp"
 #include "session/sessions.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,7 +1,7 @@
-#include "client/stroller.hpp"
+#include "client/bots/random_walker.hpp"
 #include "lpl/prediction.h"
 #include "replication/obstacle_course.hpp"
-#include "replication/server_rig.hpp"
+#include "tick/server_rig.hpp"
 
 #include <catch2/catch.hpp>
 

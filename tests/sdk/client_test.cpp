@@ -1,4 +1,4 @@
-#include "proto/welcome.h"
+#include "proto/messages/welcome.h"
 #include "session/session_rig.hpp"
 
 #include <catch2/catch.hpp>

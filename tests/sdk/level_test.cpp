@@ -1,7 +1,7 @@
 // The client against a server that says what the test does.
 #include "lpl/level.h"
-#include "proto/level_stream.h"
-#include "proto/welcome.h"
+#include "proto/messages/level_stream.h"
+#include "proto/messages/welcome.h"
 #include "session/session_rig.hpp"
 
 #include <catch2/catch.hpp>

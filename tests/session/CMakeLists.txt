@@ -4,6 +4,7 @@ target_include_directories(lpl_virtual_client PUBLIC ${PROJECT_SOURCE_DIR}/tests
 target_link_libraries(lpl_virtual_client PUBLIC lpl_sdk lpl_transport)
 
 lpl_add_test(session
-    SOURCES admission_test.cpp connection_test.cpp input_test.cpp path_test.cpp read_limit_test.cpp version_test.cpp
+    SOURCES connection_test.cpp input_test.cpp path_test.cpp read_limit_test.cpp admission/admission_test.cpp
+            admission/version_test.cpp
     USES lpl_session lpl_virtual_client)
 lpl_add_test(session_table SOURCES session_table_test.cpp USES lpl_session PkgConfig::SODIUM LABELS threads)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/check.hpp"
-#include "proto/handshake.h"
-#include "proto/packet.h"
+#include "proto/connection/handshake.h"
+#include "proto/connection/packet.h"
 #include "session/virtual_client.hpp"
 
 namespace lpl::testing {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "store/audit.hpp"
 #include "store/folder.hpp"
 #include "store/recorder.hpp"
-#include "store/recovery.hpp"
-#include "store/sqlite_store.hpp"
+#include "store/recovery/recovery.hpp"
+#include "store/replay/audit.hpp"
+#include "store/sqlite/sqlite_store.hpp"
 #include "store/world_store.hpp"
 #include "support/mischief.hpp"
 #include "support/scratch_folder.hpp"

@@ -1,6 +1,6 @@
-#include "store/export.hpp"
 #include "store/kept_world.hpp"
-#include "store/levels.hpp"
+#include "store/records/levels.hpp"
+#include "store/replay/export.hpp"
 #include "support/meadows.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 #include "level/cast.hpp"
 
 #include <catch2/catch.hpp>

@@ -3,9 +3,9 @@
 // Small levels that differ in known tiles, for tests of what an edit does.
 
 #include "core/check.hpp"
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 #include "level/builder.hpp"
-#include "sim/level_change.hpp"
+#include "sim/scene_edits/level_change.hpp"
 #include "support/bodies.hpp"
 
 namespace lpl::test {

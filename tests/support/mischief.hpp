@@ -3,7 +3,7 @@
 #include "core/check.hpp"
 #include "support/countryside.hpp"
 #include "support/plain_settings.hpp"
-#include "world/parcel.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl::test {
 

@@ -1,10 +1,10 @@
 #include "system/census.hpp"
 
-#include "sim/saved_avatar.hpp"
-#include "store/archive.hpp"
-#include "store/player_records.hpp"
+#include "sim/players/saved_avatar.hpp"
+#include "store/records/archive.hpp"
+#include "store/records/player_records.hpp"
 #include "system/drawn_settings.hpp"
-#include "world/parcel.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl::test {
 namespace {

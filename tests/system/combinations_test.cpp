@@ -1,5 +1,5 @@
-#include "daemon/preflight.hpp"
-#include "daemon/world_source.hpp"
+#include "daemon/run/preflight/preflight.hpp"
+#include "daemon/run/sources/world_source.hpp"
 #include "physics/cuda/device.hpp"
 #include "support/scratch_folder.hpp"
 

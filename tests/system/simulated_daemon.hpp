@@ -1,11 +1,11 @@
 #pragma once
 
-#include "daemon/admin.hpp"
-#include "daemon/bans.hpp"
-#include "daemon/plugin_log.hpp"
-#include "daemon/plugin_runtime.hpp"
-#include "daemon/reloader.hpp"
-#include "daemon/tick_loop.hpp"
+#include "daemon/admin/admin.hpp"
+#include "daemon/admin/bans.hpp"
+#include "daemon/config/reloader.hpp"
+#include "daemon/run/plugin_runtime.hpp"
+#include "daemon/run/tick_loop.hpp"
+#include "daemon/telemetry/plugin_log.hpp"
 #include "sim/simulation.hpp"
 
 #include <list>

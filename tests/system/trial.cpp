@@ -1,6 +1,6 @@
 #include "system/trial.hpp"
 
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 #include "store/folder.hpp"
 
 #include <sodium.h>

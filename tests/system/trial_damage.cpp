@@ -3,7 +3,7 @@
 
 #include "system/trial.hpp"
 
-#include "daemon/preflight.hpp"
+#include "daemon/run/preflight/preflight.hpp"
 
 #include <filesystem>
 #include <fstream>

@@ -2,8 +2,8 @@
 
 #include "system/trial.hpp"
 
-#include "store/player_records.hpp"
-#include "store/sqlite_store.hpp"
+#include "store/records/player_records.hpp"
+#include "store/sqlite/sqlite_store.hpp"
 
 namespace lpl::test {
 

@@ -2,10 +2,10 @@
 
 #include "system/trial.hpp"
 
-#include "daemon/past.hpp"
-#include "daemon/preflight.hpp"
-#include "store/audit.hpp"
+#include "daemon/run/preflight/preflight.hpp"
+#include "daemon/run/sources/history.hpp"
 #include "store/recorder.hpp"
+#include "store/replay/audit.hpp"
 
 namespace lpl::test {
 

@@ -1,10 +1,10 @@
 #include "system/visitor.hpp"
 
 #include "lpl/fields.h"
-#include "replication/server_rig.hpp"
-#include "sim/state_difference.hpp"
+#include "sim/state/difference.hpp"
 #include "system/drawn_settings.hpp"
 #include "system/tally.h"
+#include "tick/server_rig.hpp"
 
 namespace lpl::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "transport/datagrams.hpp"
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 
 #include <catch2/catch.hpp>
 

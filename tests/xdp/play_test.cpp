@@ -1,4 +1,4 @@
-#include "e2e/bots.hpp"
+#include "e2e/harness/bots.hpp"
 #include "transport/on_link.hpp"
 
 #include <catch2/catch.hpp>

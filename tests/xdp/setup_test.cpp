@@ -1,6 +1,6 @@
 // Attaching and falling back.
 
-#include "e2e/daemon.hpp"
+#include "e2e/harness/daemon.hpp"
 #include "transport/on_link.hpp"
 
 #include <catch2/catch.hpp>

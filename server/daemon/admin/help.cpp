@@ -1,6 +1,6 @@
 #include "daemon/admin/help.hpp"
 
-#include "daemon/admin.hpp"
+#include "daemon/admin/admin.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/setting_type.hpp"
+#include "daemon/config/setting_type.hpp"
 
 #include <cstdint>
 #include <span>

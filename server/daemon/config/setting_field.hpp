@@ -4,7 +4,7 @@
 
 #include "core/check.hpp"
 #include "daemon/config/setting.hpp"
-#include "daemon/settings.hpp"
+#include "daemon/config/settings.hpp"
 
 #include <algorithm>
 #include <limits>

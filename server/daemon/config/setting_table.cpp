@@ -6,7 +6,7 @@
 #include "daemon/config/setting_field.hpp"
 #include "jobs/worker_pool.hpp"
 #include "proto/wire.h"
-#include "sim/scene.hpp"
+#include "scene/scene.hpp"
 
 #include <fmt/format.h>
 

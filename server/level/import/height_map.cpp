@@ -1,6 +1,6 @@
 #include "level/import/height_map.hpp"
 
-#include "core/spelling.hpp"
+#include "core/parsing/spelling.hpp"
 
 #include <png.h>
 

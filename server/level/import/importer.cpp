@@ -1,10 +1,10 @@
 #include "level/import/importer.hpp"
 
-#include "core/spelling.hpp"
-#include "level/import/gltf.hpp"
+#include "core/parsing/spelling.hpp"
+#include "level/import/gltf/gltf.hpp"
 #include "level/import/level_file.hpp"
 #include "level/import/obj.hpp"
-#include "proto/cooked_level.h"
+#include "proto/geometry/cooked_level.h"
 
 #include <cstdlib>
 

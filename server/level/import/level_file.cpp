@@ -1,8 +1,8 @@
 #include "level/import/level_file.hpp"
 
-#include "core/descriptor.hpp"
-#include "core/spelling.hpp"
-#include "proto/cooked_level.h"
+#include "core/host/descriptor.hpp"
+#include "core/parsing/spelling.hpp"
+#include "proto/geometry/cooked_level.h"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "level/import/model.hpp"
 
-#include "proto/cooked_level.h"
+#include "proto/geometry/cooked_level.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include "level/import/obj.hpp"
 
-#include "core/spelling.hpp"
+#include "core/parsing/spelling.hpp"
 #include "level/import/polygon.hpp"
 #include "text/unicode.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "level/import/spawn_search.hpp"
 
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 #include "level/cast.hpp"
 #include "level/import/surface.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "level/cast.hpp"
 #include "level/import/transform.hpp"
-#include "proto/level_search.h"
+#include "proto/geometry/level_search.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 // Only +, -, * and /, which IEEE 754 makes the same on every machine.
 
-#include "core/geometry.hpp"
+#include "core/maths/geometry.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mesh/letter.hpp"
 #include "mesh/node/parts.hpp"
+#include "mesh/peers/tick_message.hpp"
 #include "sim/frame.hpp"
 
 namespace lpl {

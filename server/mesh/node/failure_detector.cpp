@@ -1,6 +1,6 @@
 #include "mesh/node/failure_detector.hpp"
 
-#include "mesh/membership.hpp"
+#include "mesh/membership/membership.hpp"
 
 namespace lpl {
 

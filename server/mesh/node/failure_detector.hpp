@@ -1,8 +1,8 @@
 #pragma once
 
+#include "mesh/membership/membership_client.hpp"
 #include "mesh/node/group_view.hpp"
-#include "mesh/post.hpp"
-#include "mesh/registrar.hpp"
+#include "mesh/peers/peer_transport.hpp"
 #include "mesh/settings.hpp"
 
 namespace lpl {

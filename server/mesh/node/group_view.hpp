@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mesh/letter.hpp"
-#include "mesh/plan.hpp"
+#include "mesh/partition_map.hpp"
+#include "mesh/peers/tick_message.hpp"
 #include "store/store.hpp"
 
 #include <algorithm>

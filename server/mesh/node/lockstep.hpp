@@ -1,13 +1,13 @@
 #pragma once
 
-#include "mesh/hops.hpp"
-#include "mesh/lead.hpp"
-#include "mesh/node/border_exchange.hpp"
+#include "mesh/exchange/border_exchange.hpp"
+#include "mesh/exchange/effect_exchange.hpp"
+#include "mesh/exchange/frame_exchange.hpp"
+#include "mesh/exchange/session_handoffs.hpp"
+#include "mesh/leader/leader.hpp"
+#include "mesh/metric_values.hpp"
 #include "mesh/node/census.hpp"
-#include "mesh/node/effect_exchange.hpp"
 #include "mesh/node/failure_detector.hpp"
-#include "mesh/node/frame_exchange.hpp"
-#include "mesh/readings.hpp"
 #include "mesh/shard.hpp"
 
 namespace lpl {

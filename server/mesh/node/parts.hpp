@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sim/level_change.hpp"
-#include "sim/scene_diff.hpp"
+#include "sim/scene_edits/diff.hpp"
+#include "sim/scene_edits/level_change.hpp"
 #include "store/store.hpp"
 
 #include <functional>

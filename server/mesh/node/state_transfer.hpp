@@ -2,8 +2,8 @@
 
 // How a node gets its state: from the store when an epoch begins, or from the leader when it joins one.
 
-#include "mesh/plan.hpp"
-#include "mesh/shares.hpp"
+#include "mesh/checkpoints/shard_checkpoint.hpp"
+#include "mesh/partition_map.hpp"
 
 namespace lpl {
 

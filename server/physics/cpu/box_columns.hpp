@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/geometry.hpp"
-#include "core/scratch.hpp"
+#include "core/containers/scratch.hpp"
+#include "core/maths/geometry.hpp"
 
 namespace lpl {
 

@@ -7,7 +7,7 @@
 #endif
 
 #include "physics/cpu/lanes.hpp"
-#include "proto/floor.h"
+#include "proto/geometry/floor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lpl::HWY_NAMESPACE {

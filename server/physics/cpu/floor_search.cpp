@@ -1,6 +1,6 @@
 #include "physics/cpu/floor_search.hpp"
 
-#include "core/simd.hpp"
+#include "core/maths/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "physics/cpu/floor_search.cpp"

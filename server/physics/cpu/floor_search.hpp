@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/scratch.hpp"
+#include "core/containers/scratch.hpp"
 #include "level/level.hpp"
-#include "proto/floor.h"
+#include "proto/geometry/floor.h"
 
 namespace lpl {
 

@@ -1,6 +1,6 @@
 #include "physics/cpu/free_step.hpp"
 
-#include "core/simd.hpp"
+#include "core/maths/simd.hpp"
 #include "physics/backend.hpp"
 #include "physics/body_io.hpp"
 #include "physics/level_io.hpp"

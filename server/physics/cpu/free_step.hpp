@@ -4,7 +4,7 @@
 
 #include "physics/cpu/box_columns.hpp"
 #include "physics/static_boxes.hpp"
-#include "world/chunk.hpp"
+#include "world/chunks/chunk.hpp"
 
 namespace lpl {
 

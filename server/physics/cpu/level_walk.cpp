@@ -3,8 +3,8 @@
 #include "physics/body_io.hpp"
 #include "physics/cpu/floor_search.hpp"
 #include "physics/level_io.hpp"
-#include "physics/level_stages.hpp"
-#include "world/listed_box.hpp"
+#include "physics/stages/level_stages.hpp"
+#include "world/chunks/listed_box.hpp"
 
 #include <numeric>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "physics/cpu/terrain_walk.hpp"
-#include "physics/solver_body.hpp"
-#include "physics/step_params.hpp"
+#include "physics/stages/solver_body.hpp"
+#include "physics/stages/step_params.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

@@ -1,7 +1,7 @@
 #include "physics/cpu/pair_search.hpp"
 
-#include "core/simd.hpp"
-#include "world/traits.hpp"
+#include "core/maths/simd.hpp"
+#include "world/chunks/traits.hpp"
 
 #include <bit>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "physics/cpu/resting_map.hpp"
 
-#include "world/listed_box.hpp"
+#include "world/chunks/listed_box.hpp"
 
 namespace lpl {
 namespace {

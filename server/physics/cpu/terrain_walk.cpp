@@ -1,8 +1,8 @@
 #include "physics/cpu/terrain_walk.hpp"
 
-#include "core/simd.hpp"
+#include "core/maths/simd.hpp"
 #include "physics/body_io.hpp"
-#include "proto/floor.h"
+#include "proto/geometry/floor.h"
 
 #include <numeric>
 

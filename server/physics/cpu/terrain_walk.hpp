@@ -1,6 +1,6 @@
 #pragma once
 
-#include "physics/step_params.hpp"
+#include "physics/stages/step_params.hpp"
 #include "world/world.hpp"
 
 namespace lpl {

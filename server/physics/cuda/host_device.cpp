@@ -1,6 +1,6 @@
 // Built with exceptions, which Thrust's headers need.
 
-#include "core/clock.hpp"
+#include "core/host/clock.hpp"
 #include "jobs/worker_pool.hpp"
 #include "physics/cuda/device.hpp"
 #include "physics/cuda/kernels.hpp"

@@ -4,7 +4,7 @@
 
 #include "physics/cuda/atomics.hpp"
 #include "physics/cuda/grid.hpp"
-#include "physics/level_stages.hpp"
+#include "physics/stages/level_stages.hpp"
 
 namespace lpl::gpu {
 

@@ -2,9 +2,9 @@
 
 // What the kernels work on. nvcc reads this header, so it stays C++20.
 
-#include "core/quat.hpp"
-#include "physics/body_stages.hpp"
-#include "proto/level.h"
+#include "core/maths/quat.hpp"
+#include "physics/stages/body_stages.hpp"
+#include "proto/geometry/level.h"
 
 namespace lpl::gpu {
 

@@ -8,14 +8,15 @@ if(NOT Eigen3_FOUND OR NOT Boost_FOUND)
 endif()
 
 add_library(lpl_bci STATIC
-    blinks.cpp brainflow_source.cpp calibration.cpp covariance.cpp cyton.cpp feed.cpp lsl_source.cpp paced_source.cpp
-    processor.cpp recording.cpp spectrum.cpp table.cpp)
+    feed.cpp
+    signal/blinks.cpp signal/calibration.cpp signal/covariance.cpp signal/processor.cpp signal/spectrum.cpp
+    sources/brainflow.cpp sources/cyton.cpp sources/lsl.cpp sources/paced.cpp sources/recording.cpp sources/table.cpp)
 target_link_libraries(lpl_bci PUBLIC lpl_senses lpl_text PRIVATE Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json)
 lpl_plugin_part(lpl_bci)
 # Boost's tokenizer has throw statements.
-set_source_files_properties(table.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
+set_source_files_properties(sources/table.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
 lpl_add_plugin(bci COMPONENT adapters
-    SOURCES analyze.cpp bci.cpp command_line.cpp commands.cpp plot.cpp
+    SOURCES bci.cpp cli/analyze.cpp cli/command_line.cpp cli/commands.cpp cli/plot.cpp
     USES lpl_bci lpl_render CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 throws, and optimising it would take longer than all the rest.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fexceptions;-frtti")
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fexceptions;-frtti")

@@ -1,6 +1,6 @@
 // A headset as an input. Its EEG stays in this plugin. docs/senses.md is its manual.
 
-#include "bci/commands.hpp"
+#include "bci/cli/commands.hpp"
 #include "bci/settings.hpp"
 #include "kit/entry.hpp"
 #include "kit/setting_reader.hpp"

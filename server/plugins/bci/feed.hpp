@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bci/processor.hpp"
-#include "bci/source.hpp"
+#include "bci/signal/processor.hpp"
+#include "bci/sources/source.hpp"
 
 namespace lpl::bci {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "render/facts.hpp"
-#include "render/tile_cache.hpp"
+#include "render/scene/entity_details.hpp"
+#include "render/scene/tile_cache.hpp"
 
 namespace lpl::render {
 

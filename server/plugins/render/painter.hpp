@@ -1,6 +1,6 @@
 #pragma once
 
-#include "render/image.hpp"
+#include "render/assets/image.hpp"
 
 namespace lpl::render {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lpl/plugin.h"
-#include "render/camera.hpp"
-#include "render/image.hpp"
+#include "render/assets/image.hpp"
+#include "render/scene/camera.hpp"
 
 #include <array>
 

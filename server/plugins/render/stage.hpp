@@ -1,9 +1,9 @@
 #pragma once
 
-#include "render/camera.hpp"
-#include "render/mesh.hpp"
-#include "render/texture.hpp"
-#include "render/tile_mesh.hpp"
+#include "render/assets/mesh.hpp"
+#include "render/assets/texture.hpp"
+#include "render/scene/camera.hpp"
+#include "render/scene/tile_mesh.hpp"
 
 namespace lpl::render {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kit/link.hpp"
-#include "render/shadow_map.hpp"
-#include "render/wardrobe.hpp"
+#include "render/assets/style_table.hpp"
+#include "render/scene/shadow_map.hpp"
 
 namespace lpl::render {
 

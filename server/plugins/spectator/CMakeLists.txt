@@ -6,11 +6,12 @@ if(NOT turbojpeg_FOUND)
     return()
 endif()
 
-add_library(lpl_software_renderers STATIC box_tree.cpp coverage.cpp facet.cpp geometry.cpp rasteriser.cpp
-            ray_tracer.cpp shade.cpp)
+add_library(lpl_software_renderers STATIC
+    renderers/box_tree.cpp renderers/coverage.cpp renderers/facet.cpp renderers/geometry.cpp renderers/rasteriser.cpp
+    renderers/ray_tracer.cpp renderers/shade.cpp)
 target_link_libraries(lpl_software_renderers PUBLIC lpl_jobs lpl_render PRIVATE hwy::hwy)
 lpl_plugin_part(lpl_software_renderers)
-lpl_compile_alone(coverage.cpp shade.cpp)
+lpl_compile_alone(renderers/coverage.cpp renderers/shade.cpp)
 # Without errno, a square root or a rounding is one instruction.
 target_compile_options(lpl_software_renderers PRIVATE -fno-math-errno)
 # The shading keeps vectors in structs, which those of SVE cannot be in.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "spectator/gestures.hpp"
-#include "spectator/rasteriser.hpp"
+#include "spectator/renderers/rasteriser.hpp"
 
 #include <chrono>
 #include <mutex>

@@ -3,7 +3,7 @@
 #include "kit/files.hpp"
 #include "render/stills.hpp"
 #include "spectator/broadcast.hpp"
-#include "spectator/ray_tracer.hpp"
+#include "spectator/renderers/ray_tracer.hpp"
 
 #include <sched.h>
 #include <thread>

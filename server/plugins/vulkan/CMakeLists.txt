@@ -8,8 +8,9 @@ endif()
 # Vulkan's structs are meant to be mostly zero.
 add_compile_options(-Wno-missing-field-initializers)
 
-add_library(lpl_vulkan_renderer STATIC device.cpp device_assets.cpp device_tiles.cpp memory.cpp offscreen.cpp
-            pipelines.cpp scene_pass.cpp)
+add_library(lpl_vulkan_renderer STATIC
+    renderer/device.cpp renderer/device_assets.cpp renderer/device_tiles.cpp renderer/memory.cpp renderer/offscreen.cpp
+    renderer/pipelines.cpp renderer/scene_pass.cpp)
 target_link_libraries(lpl_vulkan_renderer PUBLIC lpl_render PkgConfig::vulkan)
 lpl_plugin_part(lpl_vulkan_renderer)
 

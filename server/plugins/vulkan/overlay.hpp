@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vulkan/device_assets.hpp"
+#include "vulkan/renderer/device_assets.hpp"
 
 struct GLFWwindow;
 

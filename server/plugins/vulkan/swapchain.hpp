@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vulkan/scene_pass.hpp"
+#include "vulkan/renderer/scene_pass.hpp"
 
 namespace lpl::vulkan {
 

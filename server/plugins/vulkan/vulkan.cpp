@@ -1,9 +1,9 @@
 // The view in a window, which in `join` is a client to play with. docs/views.md is its manual.
 
 #include "render/stills.hpp"
-#include "vulkan/offscreen.hpp"
 #include "vulkan/overlay.hpp"
 #include "vulkan/panels.hpp"
+#include "vulkan/renderer/offscreen.hpp"
 #include "vulkan/swapchain.hpp"
 #include "vulkan/window.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vulkan/device.hpp"
+#include "vulkan/renderer/device.hpp"
 
 struct GLFWwindow;
 

@@ -1,8 +1,8 @@
 #include "sim/paging/paging.hpp"
 
-#include "world/parcel.hpp"
-#include "world/placement.hpp"
-#include "world/query_search.hpp"
+#include "world/query/placement.hpp"
+#include "world/query/search.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/function_ref.hpp"
 #include "core/ids.hpp"
-#include "core/random.hpp"
+#include "core/maths/random.hpp"
 
 #include <array>
 

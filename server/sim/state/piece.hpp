@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sim/snapshot.hpp"
 #include "sim/state/hasher.hpp"
+#include "sim/state/saved_state.hpp"
 
 #include <string_view>
 #include <type_traits>

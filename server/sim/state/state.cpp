@@ -1,7 +1,7 @@
 #include "sim/state/state.hpp"
 
 #include "sim/state/table.hpp"
-#include "world/parcel.hpp"
+#include "world/serial/entity_bundle.hpp"
 
 namespace lpl {
 

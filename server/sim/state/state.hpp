@@ -1,16 +1,16 @@
 #pragma once
 
 #include "sim/authority.hpp"
-#include "sim/effects.hpp"
 #include "sim/events.hpp"
-#include "sim/level_history.hpp"
-#include "sim/players.hpp"
-#include "sim/rewind.hpp"
-#include "sim/scene_edit.hpp"
-#include "sim/starts.hpp"
-#include "sim/tables.hpp"
-#include "sim/tiers.hpp"
-#include "sim/timers.hpp"
+#include "sim/game/effects.hpp"
+#include "sim/game/starts.hpp"
+#include "sim/game/tables.hpp"
+#include "sim/game/timers.hpp"
+#include "sim/lag_compensation/rewind.hpp"
+#include "sim/players/players.hpp"
+#include "sim/scene_edits/edit.hpp"
+#include "sim/scene_edits/level_history.hpp"
+#include "sim/tiers/tiers.hpp"
 
 namespace lpl {
 

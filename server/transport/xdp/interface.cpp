@@ -1,6 +1,6 @@
 #include "transport/xdp/interface.hpp"
 
-#include "core/descriptor.hpp"
+#include "core/host/descriptor.hpp"
 
 #include <ifaddrs.h>
 #include <net/if.h>

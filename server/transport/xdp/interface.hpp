@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bpf/steer.h"
-#include "core/address.hpp"
+#include "core/net/address.hpp"
 
 #include <string>
 #include <vector>

@@ -1,8 +1,8 @@
 #include "transport/xdp/program.hpp"
 
 #include "bpf/object.h"
-#include "core/clock.hpp"
-#include "transport/patience.hpp"
+#include "core/host/clock.hpp"
+#include "transport/busy_retry.hpp"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/descriptor.hpp"
+#include "core/host/descriptor.hpp"
 #include "transport/options.hpp"
 #include "transport/xdp/interface.hpp"
 

@@ -1,6 +1,6 @@
 #include "transport/xdp/queue.hpp"
 
-#include "transport/patience.hpp"
+#include "transport/busy_retry.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>

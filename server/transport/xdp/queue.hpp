@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/reservation.hpp"
+#include "core/containers/reservation.hpp"
 #include "transport/xdp/frame.hpp"
 #include "transport/xdp/interface.hpp"
 

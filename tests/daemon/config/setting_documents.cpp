@@ -1,7 +1,7 @@
 #include "setting_documents.hpp"
 
 #include "core/check.hpp"
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 #include "daemon/config/setting.hpp"
 
 #include <fmt/format.h>

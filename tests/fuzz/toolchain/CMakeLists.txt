@@ -22,24 +22,27 @@ link_libraries(PkgConfig::libraries fmt::fmt Threads::Threads)
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
 
-set(daemon_sources bans.cpp setting_type.cpp config/setting_table.cpp settings_reader.cpp)
+set(daemon_sources admin/bans.cpp config/setting_table.cpp config/setting_type.cpp config/settings_reader.cpp)
 list(TRANSFORM daemon_sources PREPEND ${root}/server/daemon/)
-set(mesh_sources letter.cpp piece_codec.cpp plan.cpp)
+set(mesh_sources partition_map.cpp exchange/piece_codec.cpp peers/tick_message.cpp)
 list(TRANSFORM mesh_sources PREPEND ${root}/server/mesh/)
 set_property(SOURCE ${daemon_sources} PROPERTY UNITY_GROUP daemon)
 set_property(SOURCE ${mesh_sources} PROPERTY UNITY_GROUP mesh)
 
 # Only the product is measured: a path through the harness is no reason to keep an input. The depth of the
 # stack is left out because it varies with where the stack starts, and a seed would then not repeat a run.
-add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${core_sources} ${jobs_sources} ${level_sources} ${world_sources}
-            ${text_sources} ${import_sources} ${sim_sources} ${store_sources} ${session_sources} ${mesh_sources} ${daemon_sources})
+add_library(product STATIC ${lpl_proto_sources} ${lpl_sdk_sources} ${text_sources} ${core_sources} ${jobs_sources}
+            ${level_sources} ${import_sources} ${world_sources} ${scene_sources} ${sim_sources} ${scene_file_sources}
+            ${store_sources} ${session_sources} ${mesh_sources} ${daemon_sources})
 target_compile_options(product PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
 # Optimising these would take longer than it saves.
 set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS -O0)
 
 # No reader is in these. Physics has the sanitizers, for the states that a store can lead it into. Of the rest the
 # readers borrow a function or two, and the tables of coverage would keep all the others.
-set(borrowed daemon/secret_file.cpp daemon/errands.cpp daemon/json_output.cpp daemon/placement.cpp daemon/report.cpp)
+set(borrowed
+    daemon/admin/task_queue.cpp daemon/cli/json_output.cpp daemon/cli/report.cpp daemon/config/secret_file.cpp
+    daemon/run/process/placement.cpp)
 list(TRANSFORM borrowed PREPEND ${root}/server/)
 add_library(unmeasured STATIC ${physics_sources} ${borrowed})
 target_compile_options(unmeasured PRIVATE -O0)

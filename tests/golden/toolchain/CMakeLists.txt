@@ -13,9 +13,9 @@ include(${root}/proto/sources.cmake)
 include(${LPL_SOURCE_LIST})
 
 set(simulation_sources ${core_sources} ${jobs_sources} ${level_sources} ${world_sources}
-    ${physics_sources} ${sim_sources})
+    ${physics_sources} ${scene_sources} ${sim_sources})
 # The readers of files are slow to compile, and no part of a hash.
-list(FILTER simulation_sources EXCLUDE REGEX "/(scene_file|toml|text_file|spelling|address)[^/]*$")
+list(FILTER simulation_sources EXCLUDE REGEX "/(toml|text_file|spelling|address)[^/]*$")
 # An archive, so that the linker asks for nothing that only unused files need.
 add_library(simulation STATIC ${simulation_sources} ${lpl_proto_geometry_sources})
 target_include_directories(simulation PUBLIC ${root} ${root}/server)

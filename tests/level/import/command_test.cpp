@@ -1,4 +1,4 @@
-#include "e2e/process.hpp"
+#include "e2e/harness/process.hpp"
 #include "models.hpp"
 
 #include <nlohmann/json.hpp>

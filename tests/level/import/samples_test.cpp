@@ -1,9 +1,9 @@
 // Real levels, from the folder that LPL_LEVEL_SAMPLES names, beside what its SOURCES.md says of each.
 
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 #include "level/import/spawn_search.hpp"
 #include "models.hpp"
-#include "sim/scene_file.hpp"
+#include "scene/file/scene_file.hpp"
 #include "support/brute_force.hpp"
 #include "support/stage.hpp"
 

@@ -1,6 +1,6 @@
-#include "core/text_file.hpp"
+#include "core/parsing/text_file.hpp"
 #include "models.hpp"
-#include "sim/scene_file.hpp"
+#include "scene/file/scene_file.hpp"
 
 using namespace lpl;
 using namespace lpl::test;

@@ -1,7 +1,7 @@
 // Stands in for BrainFlow 5's libBoardController.so, with the functions and error codes of its published
 // headers. Its one board, 0, is laid out as a Cyton, and is found only on the port "double". After five
 // seconds it blinks once in each.
-#include "bci/synthetic.hpp"
+#include "bci/sources/synthetic.hpp"
 #include "kit/entry.hpp"
 
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
-#include "bci/cyton.hpp"
-#include "bci/source.hpp"
+#include "bci/sources/cyton.hpp"
+#include "bci/sources/source.hpp"
 #include "cyton/simulated_cyton.hpp"
 #include "support/scratch_folder.hpp"
 

@@ -1,5 +1,5 @@
 // The real liblsl, inside a network namespace with only a loopback interface.
-#include "bci/synthetic.hpp"
+#include "bci/sources/synthetic.hpp"
 #include "link/private_link.hpp"
 #include "plugins/senses/served.hpp"
 #include "senses/lsl.hpp"

@@ -1,4 +1,4 @@
-#include "bci/recording.hpp"
+#include "bci/sources/recording.hpp"
 
 #include <catch2/catch.hpp>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // Real recordings, from the folder that LPL_EEG_SAMPLES names, beside what SciPy and pyRiemann make of one.
-#include "bci/processor.hpp"
-#include "bci/recording.hpp"
-#include "e2e/process.hpp"
+#include "bci/signal/processor.hpp"
+#include "bci/sources/recording.hpp"
+#include "e2e/harness/process.hpp"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>

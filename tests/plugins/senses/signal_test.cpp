@@ -1,5 +1,5 @@
-#include "bci/processor.hpp"
-#include "bci/synthetic.hpp"
+#include "bci/signal/processor.hpp"
+#include "bci/sources/synthetic.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,7 +1,7 @@
 #include "plugins/views/browser.hpp"
 
-#include "e2e/daemon.hpp"
-#include "e2e/loopback_socket.hpp"
+#include "e2e/harness/daemon.hpp"
+#include "e2e/harness/loopback_socket.hpp"
 
 #include <unistd.h>
 

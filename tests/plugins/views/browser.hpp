@@ -1,6 +1,6 @@
 #pragma once
 
-#include "e2e/process.hpp"
+#include "e2e/harness/process.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include "core/check.hpp"
 #include "kit/files.hpp"
-#include "render/shadow_map.hpp"
+#include "render/scene/shadow_map.hpp"
 
 #include <random>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugins/views/landscape.hpp"
-#include "render/scene_graph.hpp"
+#include "render/scene/scene_graph.hpp"
 
 namespace lpl::test {
 

@@ -2,7 +2,7 @@
 
 #include "core/check.hpp"
 #include "level/builder.hpp"
-#include "plugin_host/picture_level.hpp"
+#include "plugin_host/adapter/picture_level.hpp"
 
 #include <random>
 

@@ -1,8 +1,8 @@
 // How the views show a level.
 #include "plugins/views/exhibit.hpp"
 #include "render/view.hpp"
-#include "spectator/rasteriser.hpp"
-#include "spectator/ray_tracer.hpp"
+#include "spectator/renderers/rasteriser.hpp"
+#include "spectator/renderers/ray_tracer.hpp"
 
 #include <catch2/catch.hpp>
 

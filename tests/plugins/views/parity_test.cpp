@@ -1,8 +1,8 @@
-#include "e2e/process.hpp"
+#include "e2e/harness/process.hpp"
 #include "plugins/views/exhibit.hpp"
-#include "spectator/rasteriser.hpp"
-#include "vulkan/device.hpp"
-#include "vulkan/offscreen.hpp"
+#include "spectator/renderers/rasteriser.hpp"
+#include "vulkan/renderer/device.hpp"
+#include "vulkan/renderer/offscreen.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,6 +1,6 @@
 // What the two views share.
 #include "plugins/views/exhibit.hpp"
-#include "render/assets.hpp"
+#include "render/assets/assets.hpp"
 #include "render/painter.hpp"
 #include "support/scratch_folder.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "e2e/controlled.hpp"
+#include "e2e/harness/controlled.hpp"
 
 namespace lpl::test {
 

@@ -1,6 +1,6 @@
 #include "plugins/views/exhibit.hpp"
-#include "spectator/rasteriser.hpp"
-#include "spectator/ray_tracer.hpp"
+#include "spectator/renderers/rasteriser.hpp"
+#include "spectator/renderers/ray_tracer.hpp"
 #include "support/seeds.hpp"
 #include "support/simd_targets.hpp"
 

@@ -1,0 +1,40 @@
+#include "client/client_scene_extractor.hpp"
+
+#include "proto/messages/snapshot.h"
+
+namespace lpl {
+
+bool paint(Picture& picture, const lpl_client* client) {
+    lpl_stats stats = lpl_stats_default();
+    lpl_client_stats(client, &stats);
+    if (stats.snapshots == 0) {
+        return false;
+    }
+    picture.connection = stats;
+    picture.tick = stats.server_tick;
+    picture.tick_rate = stats.tick_rate;
+    // The built-in fields are in lpl_entity already.
+    picture.fields.clear();
+    for (lpl_field field = lpl_field_default(); lpl_client_field(
+             client, static_cast<uint32_t>(LPL_BUILT_IN_FIELDS + picture.fields.size()), &field);) {
+        picture.fields.push_back(field);
+    }
+
+    picture.avatar = 0;
+    picture.entities.clear();
+    for (lpl_entity entity = lpl_entity_default();
+         lpl_client_entity(client, picture.entities.size(), &entity);) {
+        picture.entities.push_back(entity);
+        picture.avatar = entity.is_own_avatar ? entity.id : picture.avatar;
+    }
+    std::ranges::sort(picture.entities, {}, &lpl_entity::id);
+    int64_t* value = picture.values.resize(picture.entities.size() * picture.fields.size());
+    for (const lpl_entity& entity : picture.entities) {
+        for (uint32_t field = 0; field < picture.fields.size(); ++field) {
+            lpl_client_read_field(client, entity.id, LPL_BUILT_IN_FIELDS + field, value++);
+        }
+    }
+    return true;
+}
+
+} // namespace lpl

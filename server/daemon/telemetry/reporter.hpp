@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/host/clock.hpp"
+#include "daemon/telemetry/log.hpp"
+#include "daemon/telemetry/metric_values.hpp"
+
+namespace lpl {
+
+/// Tells a person what the readings say. It logs summaries and never single events, so that no amount of
+/// traffic can flood the log.
+class Reporter {
+public:
+    /// The least time from one summary to the next.
+    static constexpr uint64_t summary_interval_ns = 10 * ns_per_second;
+
+    Reporter(Log& log, bool status_line, const Readings& first, uint64_t now_ns);
+
+    /// Call it after each tick.
+    void update(const Readings& now, uint64_t now_ns);
+    /// Logs what has happened since the last summary, and returns whether anything has.
+    bool summarise(const Readings& now);
+
+private:
+    void show_status(const Readings& now, uint64_t elapsed_ns);
+
+    Log& log_;
+    bool status_line_;
+    Readings at_summary_;
+    Readings at_status_;
+    uint64_t next_summary_ns_;
+    uint64_t status_ns_;
+    uint64_t next_status_ns_;
+};
+
+} // namespace lpl

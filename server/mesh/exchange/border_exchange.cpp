@@ -1,0 +1,83 @@
+#include "mesh/exchange/border_exchange.hpp"
+
+#include "mesh/exchange/session_handoffs.hpp"
+#include "sim/simulation.hpp"
+
+namespace lpl {
+namespace {
+
+uint32_t ghost_sight_m(const ReplicationSettings& replication) {
+    // Beyond the view's margin, for what a tick or two may bring into it.
+    constexpr uint32_t spare_m = 4;
+    return replication.view_radius_m * (100 + replication.view_margin_percent) / 100 + spare_m;
+}
+
+} // namespace
+
+BorderExchange::BorderExchange(Simulation& simulation, const Sessions& sessions, uint32_t border_m,
+                               const ReplicationSettings& replication)
+    : simulation_(simulation), sessions_(sessions), writer_(simulation, border_m, ghost_sight_m(replication)),
+      reader_(simulation) {}
+
+void BorderExchange::reset() {
+    cameras_.clear();
+    writer_.reset();
+    reader_.reset();
+}
+
+ByteView BorderExchange::write_cameras(const GroupView& view) {
+    const World& world = simulation_.world();
+    const Plan& plan = view.coming_plan();
+    std::vector<WideVec3> cameras;
+    sessions_.for_each_session([&](const Session& session) {
+        if (session.is_spectator()) {
+            // A camera may be anywhere, and the ghosts around it must not fill the node.
+            if (world.entity_count() < spawn_limit_of(simulation_.settings().world.max_entities)) {
+                cameras.push_back(session.camera());
+            }
+        } else if (const EntityView avatar = world.find(simulation_.avatar_of(session.player()));
+                   avatar &&
+                   plan.members[seat_of_avatar(simulation_, plan, session.player())].id != view.self) {
+            // The session has yet to follow its avatar to the other node.
+            cameras.push_back(avatar.position());
+        }
+    });
+    own_cameras_.clear();
+    ByteWriter(own_cameras_).list(cameras);
+    return own_cameras_;
+}
+
+void BorderExchange::write(const GroupView& view) {
+    const Plan& plan = view.coming_plan();
+    parts_.resize(plan.members.size());
+    std::vector<std::vector<WideVec3>> cameras(plan.members.size());
+    for (size_t rank = 0; rank < parts_.size(); ++rank) {
+        parts_[rank].clear();
+        cameras[rank] = std::exchange(cameras_[plan.members[rank].id], {});
+    }
+    cameras_.clear();
+    if (plan.placed) {
+        writer_.write(plan, plan.seat_of(view.self), cameras, parts_);
+        handed_out_ += writer_.handed_over().size();
+    }
+}
+
+bool BorderExchange::read(const GroupView& view, NodeId from, const Letter& letter) {
+    ByteReader in(letter.cameras);
+    in.list(cameras_[from]);
+    std::erase_if(cameras_[from], [](WideVec3 at) { return !position_fault({at.x, 0, at.z}).empty(); });
+    const Plan& plan = view.coming_plan();
+    const bool has_part = plan.has(view.self) && plan.placed && from != view.self;
+    return in.finished() && (!has_part || reader_.read(from, letter.border));
+}
+
+Result<> BorderExchange::apply() {
+    const Result<uint32_t> taken = reader_.apply(writer_.handed_over());
+    if (!taken) {
+        return std::unexpected(taken.error());
+    }
+    handed_in_ += *taken;
+    return {};
+}
+
+} // namespace lpl

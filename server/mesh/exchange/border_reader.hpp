@@ -1,0 +1,40 @@
+#pragma once
+
+#include "mesh/exchange/piece_codec.hpp"
+#include "mesh/partition_map.hpp"
+#include "world/world.hpp"
+
+namespace lpl {
+
+class Simulation;
+
+/// Takes in what the other nodes' BorderWriters wrote for this one.
+///
+/// It keeps each piece for as long as its sender names it. One that is not sent again is applied all the
+/// same, since a step that lacked some neighbour may have moved its ghosts.
+class BorderReader {
+public:
+    explicit BorderReader(Simulation& simulation) : simulation_(simulation) {}
+
+    void reset() { pieces_.clear(); }
+    /// The bytes must last until apply(). False if they are malformed.
+    [[nodiscard]] bool read(NodeId from, ByteView part);
+    /// Ends a round, and gives how many entities have become this node's. `kept` is
+    /// BorderWriter::handed_over().
+    [[nodiscard]] Result<uint32_t> apply(std::span<const uint32_t> kept);
+
+private:
+    struct Piece {
+        Rows rows;
+        bool named = false;
+    };
+
+    Simulation& simulation_;
+    std::map<std::pair<NodeId, uint64_t>, Piece> pieces_;
+    Rows earlier_;
+    std::vector<ForeignRows> named_;
+    std::vector<ByteView> belongings_;
+    Relations relations_;
+};
+
+} // namespace lpl

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "mesh/exchange/piece_codec.hpp"
+#include "mesh/partition_map.hpp"
+#include "world/world.hpp"
+
+#include <unordered_map>
+
+namespace lpl {
+
+class Simulation;
+
+/// Works out in each round what the other nodes must have of this one's entities: as ghosts, or for good.
+///
+/// A node wants what lies within the border of its chunks, what its avatars and clients can see, and what its
+/// large moving bodies can touch. All want the avatars, and what is named or always visible. A family goes
+/// whole.
+class BorderWriter {
+public:
+    /// The simulation must outlive it.
+    BorderWriter(Simulation& simulation, uint32_t border_m, uint32_t sight_m);
+    BorderWriter(const BorderWriter&) = delete;
+    BorderWriter& operator=(const BorderWriter&) = delete;
+    ~BorderWriter();
+
+    /// Forgets what the others have been sent.
+    void reset();
+    /// By seat, `cameras` has where each node's clients look from, and `parts` gets what is for that node. A
+    /// node that is leaving has no seat.
+    void write(const Plan& plan, size_t own_seat, std::span<const std::vector<WideVec3>> cameras,
+               std::span<Bytes> parts);
+    /// The slots of what the latest write() gave away. They are ghosts now, and up to date.
+    [[nodiscard]] std::span<const uint32_t> handed_over() const { return handed_; }
+
+private:
+    /// Which of a chunk's 8 by 8 cells a seat wants.
+    struct Want {
+        uint32_t chunk;
+        uint32_t seat;
+        uint64_t cells;
+    };
+    struct Neighbours {
+        ChunkCoord coord{};
+        uint64_t revision = 0;
+        std::vector<Want> wants{};
+    };
+    /// An entity that goes to a seat on other grounds than its cell.
+    struct Pick {
+        uint32_t seat;
+        uint32_t chunk;
+        PieceKind kind;
+        uint32_t row;
+
+        friend constexpr auto operator<=>(const Pick&, const Pick&) = default;
+    };
+    struct Sent {
+        uint64_t checksum = 0;
+        uint64_t round = 0;
+    };
+
+    void follow_changes();
+    void hand_over_if_abroad(EntityView entity);
+    void list_family(EntityView root);
+    void want_borders();
+    void want_around(const Box& box, size_t seat);
+    void want_sights(std::span<const std::vector<WideVec3>> cameras);
+    void for_each_seat_under(const Box& box, FunctionRef<void(size_t)> visit) const;
+    void pick_family(EntityView root, std::span<const std::vector<WideVec3>> cameras);
+    void write_cells(const Want& want, Bytes& part);
+    void write_picks(std::span<const Pick> picks, Bytes& part);
+    void write_rows(size_t seat, const Chunk& chunk, PieceKind kind, Bytes& part);
+
+    Simulation& simulation_;
+    World& world_;
+    Changes& changes_;
+    int64_t border_;
+    int64_t sight_;
+    const Plan* plan_ = nullptr;
+    size_t own_seat_ = 0;
+    uint64_t revision_ = 0;
+    uint64_t round_ = 0;
+
+    /// By slot: those that are in a family, are large, or are wanted by all.
+    Bitset apart_;
+    /// By slot: 1 more than the seat that gets it in this round.
+    std::vector<uint8_t> handed_to_;
+    Scratch<uint32_t> handed_;
+    /// By chunk index.
+    std::vector<Neighbours> neighbours_;
+    Scratch<Want> wants_;
+    Scratch<Pick> picks_;
+    Scratch<uint32_t> family_;
+    Scratch<uint32_t> rows_;
+    std::vector<Relations> relations_;
+    /// The dormant pieces that each node has, by their keys.
+    std::map<NodeId, std::unordered_map<uint64_t, Sent>> sent_;
+};
+
+} // namespace lpl

@@ -1,0 +1,30 @@
+#pragma once
+
+// Rows of one chunk on their way between two nodes. Both have one schema and one chunk size, so unlike the
+// store's format this names no column and sorts nothing: it is made and read in every tick.
+
+#include "core/bytes.hpp"
+#include "world/chunks/rows.hpp"
+
+namespace lpl {
+
+enum class PieceKind : uint8_t {
+    awake,
+    dormant,
+    /// Those that are sent with their families, or for more than where their centres are.
+    awake_apart,
+    dormant_apart,
+    handed_over,
+};
+
+/// Names a piece among those of one sender.
+[[nodiscard]] constexpr uint64_t piece_key(ChunkCoord coord, PieceKind kind) {
+    return morton_key(coord) << 3 | static_cast<uint64_t>(kind);
+}
+
+/// There must be at least one row.
+void write_piece(ByteWriter& out, const Chunk& chunk, std::span<const uint32_t> rows, const Schema& schema);
+/// Fills `rows`, which must be empty.
+void read_piece(ByteReader& in, const Schema& schema, Rows& rows);
+
+} // namespace lpl

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "mesh/partition_map.hpp"
+#include "mesh/peers/tick_message.hpp"
+
+namespace lpl {
+
+class Simulation;
+
+/// A run of one node's chunks, from a Morton key up to the next slice's.
+struct Slice {
+    uint64_t key;
+    /// Guesses how the node's measured time is shared among its slices.
+    uint32_t weight;
+    uint32_t entities;
+};
+
+/// What the lead knows of a member.
+struct NodeLoad {
+    Status status;
+    std::vector<Slice> slices;
+};
+
+/// Up to 256, of about equal weight. Under a plan that is not placed, all chunks count as the node's own.
+[[nodiscard]] std::vector<Slice> measure_slices(const Simulation& simulation, const Plan& plan,
+                                                size_t own_seat, uint32_t& chunks);
+
+/// Moves the borders between the members' ranges, so that their ticks take about equally long.
+///
+/// It aims once and then walks there, a few thousand entities at a time. It aims anew when the members or
+/// their wishes change, and otherwise only for an imbalance that has lasted, is worth having, and that it can
+/// lessen. It aims at nothing that a member has no room for, so a drain may have to wait for another node.
+class Balancer {
+public:
+    static constexpr uint32_t reports_per_second = 4;
+    static constexpr uint32_t patient_reports = 2 * reports_per_second;
+    static constexpr uint32_t step_entities = 8192;
+
+    Balancer(double imbalance, uint64_t period_ns) : imbalance_(imbalance), period_ns_(period_ns) {}
+
+    /// Call it once for each report, with the loads by seat. Gives each seat's first key, if any is to
+    /// change.
+    [[nodiscard]] std::optional<std::vector<uint64_t>> next(const Plan& plan,
+                                                            std::span<const NodeLoad> loads);
+
+private:
+    double imbalance_;
+    uint64_t period_ns_;
+    /// Each member, and whether it takes chunks, when the aim was taken.
+    std::vector<std::pair<NodeId, bool>> aimed_for_;
+    std::vector<uint64_t> aim_;
+    uint32_t uneven_reports_ = 0;
+};
+
+} // namespace lpl

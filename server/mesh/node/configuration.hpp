@@ -1,0 +1,18 @@
+#pragma once
+
+#include "mesh/partition_map.hpp"
+#include "mesh/settings.hpp"
+#include "replication/settings.hpp"
+
+namespace lpl {
+
+class Simulation;
+struct LevelChange;
+struct Rules;
+
+/// What two nodes must agree in, but for their key. `level_change` is as in NodeServices.
+[[nodiscard]] Terms terms_of(const MeshSettings& settings, const ReplicationSettings& replication,
+                             const Simulation& simulation, const Rules& rules,
+                             const LevelChange* level_change);
+
+} // namespace lpl

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "core/net/address.hpp"
+#include "world/chunks/chunk.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lpl {
+
+/// The number of a node's lease, so a node that has lost one comes back as another.
+enum class NodeId : uint64_t { none = 0 };
+
+/// Above every chunk's Morton key.
+inline constexpr uint64_t key_bound = uint64_t{1} << 42;
+
+struct Member {
+    NodeId id = NodeId::none;
+    std::string name;
+    /// Where the other nodes reach it.
+    Address address{};
+    /// It owns the chunks from this Morton key up to the next member's.
+    uint64_t first_key = 0;
+
+    friend bool operator==(const Member&, const Member&) = default;
+};
+
+/// Only writes under the store's own are taken.
+struct Fence {
+    /// Drawn at random for etcd's first plan, since revisions of one etcd say nothing of another's.
+    uint64_t lineage = 0;
+    uint64_t epoch = 0;
+
+    friend bool operator==(Fence, Fence) = default;
+};
+
+/// Who owns what. A member's place in it is its seat, and the first leads.
+struct Plan {
+    static constexpr size_t no_seat = SIZE_MAX;
+
+    /// An epoch starts from the store's latest checkpoint, and is the revision of its first plan. That one is
+    /// proposed with epoch 0.
+    Fence fence;
+    /// In etcd. In a proposal, that of the plan which it replaces.
+    uint64_t revision = 0;
+    /// False for an epoch's first plan, under which the members load the world and report where it lies.
+    bool placed = false;
+    std::vector<Member> members;
+
+    [[nodiscard]] size_t seat_of(NodeId id) const;
+    [[nodiscard]] bool has(NodeId id) const { return seat_of(id) != no_seat; }
+    [[nodiscard]] size_t owner_of(uint64_t key) const;
+    [[nodiscard]] size_t owner_of(ChunkCoord chunk) const { return owner_of(morton_key(chunk)); }
+    [[nodiscard]] uint64_t end_key(size_t seat) const {
+        return seat + 1 < members.size() ? members[seat + 1].first_key : key_bound;
+    }
+};
+
+/// By name, all in which the nodes of a mesh must agree.
+using Terms = std::map<std::string, std::string>;
+
+/// What a living node says of itself.
+struct Enrolment {
+    Member member;
+    Terms terms;
+};
+
+// As etcd holds them, in JSON. The readers give nothing for text that is malformed.
+[[nodiscard]] std::string to_text(const Plan& plan);
+[[nodiscard]] std::string to_text(const Enrolment& enrolment);
+[[nodiscard]] std::optional<Plan> read_plan(std::string_view text, uint64_t revision);
+[[nodiscard]] std::optional<Enrolment> read_enrolment(std::string_view text);
+
+// As a letter holds a plan.
+void write_plan(ByteWriter& out, const Plan& plan);
+[[nodiscard]] std::optional<Plan> read_plan(ByteReader& in);
+
+} // namespace lpl

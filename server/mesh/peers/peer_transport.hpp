@@ -1,0 +1,74 @@
+#pragma once
+
+#include "mesh/partition_map.hpp"
+#include "mesh/peers/links.hpp"
+#include "mesh/peers/tick_message.hpp"
+
+#include <deque>
+
+namespace lpl {
+
+/// One exchange of letters among all members. A step follows unless one of them holds.
+struct Round {
+    uint64_t epoch = 0;
+    uint64_t number = 0;
+
+    friend constexpr auto operator<=>(Round, Round) = default;
+};
+
+/// Sends letters, keeps those that have come until their round, and knows who has been heard from. A node
+/// that has no letter to send knocks, which tells a slow one from one that cannot be reached.
+class Post {
+public:
+    Post(Links& links, const Clock& clock) : links_(links), clock_(clock) {}
+
+    /// What was for or from an earlier self is dropped.
+    void set_self(NodeId self);
+    /// Keeps links to just these, and knocks where it is time to. A node is `ready` to join once all members
+    /// and it hear each other.
+    void keep_in_touch(std::span<const Member> peers, bool ready);
+    void send(const Member& to, Round round, const Letter& letter);
+    /// Takes in what has come, waiting for that until the deadline. False if that came first.
+    bool collect(uint64_t deadline_ns);
+    [[nodiscard]] bool is_flushed() const { return links_.is_flushed(); }
+
+    /// Null if it has not come. It lasts until the next collect().
+    [[nodiscard]] const Letter* find(NodeId from, Round round) const;
+    /// A letter of this epoch or a later one that has a welcome, and its round.
+    [[nodiscard]] std::optional<std::pair<Round, const Letter*>> find_welcome(uint64_t epoch) const;
+    void forget_before(Round round);
+
+    /// 0 if never.
+    [[nodiscard]] uint64_t heard_ns(NodeId from) const;
+    /// By its latest knock, if that was just now.
+    [[nodiscard]] bool hears_us(NodeId from) const;
+    [[nodiscard]] bool is_ready(NodeId from) const;
+    [[nodiscard]] uint64_t sent_bytes() const { return sent_bytes_; }
+    [[nodiscard]] uint64_t received_bytes() const { return received_bytes_; }
+
+private:
+    struct Kept {
+        Round round;
+        Bytes bytes;
+        Letter letter;
+    };
+    struct Peer {
+        std::deque<Kept> letters;
+        uint64_t heard_ns = 0;
+        uint64_t sent_ns = 0;
+        bool hears_us = false;
+        bool ready = false;
+    };
+
+    void take(Bytes message);
+    [[nodiscard]] const Peer* fresh(NodeId id) const;
+
+    Links& links_;
+    const Clock& clock_;
+    NodeId self_ = NodeId::none;
+    std::map<NodeId, Peer> peers_;
+    uint64_t sent_bytes_ = 0;
+    uint64_t received_bytes_ = 0;
+};
+
+} // namespace lpl

@@ -1,0 +1,154 @@
+#pragma once
+
+// What an awake body does about a fixture or a sleeper. nvcc reads this header, so it stays C++20.
+
+#include "physics/stages/relative_motion.hpp"
+#include "physics/stages/solver_body.hpp"
+
+namespace lpl {
+
+/// Something that the solver cannot move in this tick. It never enters the iterations: it becomes a wall of
+/// each body that comes near.
+struct Obstacle {
+    uint32_t centre[3];
+    int32_t half_size[3];
+    int32_t velocity[3];
+    int32_t shift[3];
+    uint32_t traits;
+    EntityId id;
+
+    [[nodiscard]] LPL_HOST_DEVICE bool sleeps() const { return (traits & trait::fixture) == 0; }
+};
+
+/// The body for which obstacles are sought.
+struct Seeker {
+    Box reach;
+    uint32_t layers;
+    EntityId id;
+};
+
+/// Sets where the obstacle is and how it moves, and returns all that it covers in this tick. Its traits
+/// must be set. `velocity()` is called only for a kinematic one.
+template <class ReadVelocity>
+[[gnu::always_inline]] LPL_HOST_DEVICE inline Box place_obstacle(Obstacle& obstacle, WideVec3 position,
+                                                                 Vec3 half_size, ReadVelocity velocity,
+                                                                 uint32_t tick_length) {
+    const Box box = Box::around(position, half_size);
+    LPL_UNROLL(3)
+    for (int axis = 0; axis < 3; ++axis) {
+        obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
+        obstacle.half_size[axis] = half_size[axis].raw;
+        obstacle.velocity[axis] = obstacle.shift[axis] = 0;
+    }
+    if ((obstacle.traits & trait::kinematic) == 0) {
+        return box;
+    }
+    const Vec3 speeds = velocity();
+    for (int axis = 0; axis < 3; ++axis) {
+        obstacle.velocity[axis] = speeds[axis].raw;
+        obstacle.shift[axis] = lpl_per_tick(speeds[axis].raw, tick_length);
+    }
+    return box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
+}
+
+LPL_HOST_DEVICE inline Encounter encounter(const SolverBody& body, const Obstacle& obstacle) {
+    Encounter meeting;
+    LPL_UNROLL(3)
+    for (int axis = 0; axis < 3; ++axis) {
+        meeting.offset[axis] = static_cast<int32_t>(obstacle.centre[axis] - body.centre[axis]);
+        meeting.shift[axis] = obstacle.shift[axis] - body.axes[axis].shift;
+        meeting.span[axis] = body.half_size[axis] + obstacle.half_size[axis];
+    }
+    meeting.above_on_ties = obstacle.id > body.id;
+    return meeting;
+}
+
+/// Whether B starts the tick lying on A.
+LPL_HOST_DEVICE inline bool rests_on(const Encounter& meeting) {
+    return meeting.b_is_above(axis_y) && abs32(meeting.gap(axis_y)) <= skin && meeting.gap(axis_x) < 0 &&
+           meeting.gap(axis_z) < 0;
+}
+
+struct ObstacleVerdict {
+    /// The obstacle is a sleeper, and has been hit.
+    bool wake;
+    /// The obstacle is a sleeper that rests on the body, and must wake if the body moves.
+    bool rests_on_body;
+    /// The body's path misses a corner of it, so it is no wall. If the path changes, look again.
+    bool grazed;
+};
+
+/// Adds a solid obstacle to the body's walls and supports. Call before meet_walls().
+///
+/// A sleeper that is hit stops the body's shift but not its velocity. Both are awake in the next tick, and
+/// the impact happens then, with all of its momentum. So a tick never has to search around what it wakes.
+LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obstacle& obstacle,
+                                                     const StepParams& params) {
+    Encounter meeting = encounter(body, obstacle);
+    // The controller has already taken a character around static boxes, by a path that need not be straight.
+    // They only hem it in where it ends up, so that nothing here departs from what its client predicts.
+    const bool steered_clear = (body.traits & trait::character) != 0 && (obstacle.traits & trait::fixed) != 0;
+    if (steered_clear) {
+        for (int axis = 0; axis < 3; ++axis) {
+            meeting.offset[axis] += meeting.shift[axis];
+            meeting.shift[axis] = 0;
+        }
+    }
+    const int axis = contact_axis(meeting);
+    if (axis == no_axis) {
+        return {false, false, true};
+    }
+    const int side = meeting.b_is_above(axis) ? above : below;
+    const int32_t outward = side == above ? 1 : -1;
+    const bool is_floor = axis == axis_y && side == below;
+    const int32_t gap = meeting.gap(axis);
+    const int32_t room = gap + outward * (steered_clear ? body.axes[axis].shift : obstacle.shift[axis]);
+
+    ObstacleVerdict verdict{};
+    bool firm = true;
+    if (obstacle.sleeps()) {
+        // Lying on a sleeper, or being set down gently, does not wake it.
+        const int32_t gentle = is_floor ? params.sleep_speed + body.gravity_step : 0;
+        const bool hit = meeting.closing(axis) >= gap && outward * body.axes[axis].velocity > gentle;
+        verdict.wake = hit || gap < -skin;
+        verdict.rests_on_body = rests_on(meeting);
+        firm = is_floor && !verdict.wake;
+    }
+    add_wall(body.axes[axis].walls[side],
+             {room, firm && !steered_clear ? outward * obstacle.velocity[axis] : yielding});
+
+    const bool moves = (obstacle.velocity[0] | obstacle.velocity[1] | obstacle.velocity[2]) != 0;
+    if (is_floor) {
+        const uint32_t kind = (firm ? motion::supported : 0) |
+                              ((obstacle.traits & trait::fixed) == 0 ? motion::on_body : 0) |
+                              (moves ? motion::carried : 0);
+        offer_support(body.support, {-room,
+                                     kind,
+                                     obstacle.id,
+                                     {obstacle.velocity[0], obstacle.velocity[1], obstacle.velocity[2]},
+                                     obstacle.shift[axis_x],
+                                     obstacle.shift[axis_z],
+                                     trait::friction(obstacle.traits)});
+    } else if (moves && room < 0) {
+        body.motion |= motion::carried;
+    }
+    return verdict;
+}
+
+/// meet_obstacle() for a static box that lies under all of the body's reach, where the body is no character.
+[[gnu::always_inline]] LPL_HOST_DEVICE inline void meet_floor(SolverBody& body, const Obstacle& floor) {
+    const int32_t room = static_cast<int32_t>(body.centre[axis_y] - floor.centre[axis_y]) -
+                         body.half_size[axis_y] - floor.half_size[axis_y];
+    add_wall(body.axes[axis_y].walls[below], {room, 0});
+    offer_support(body.support,
+                  {-room, motion::supported, floor.id, {0, 0, 0}, 0, 0, trait::friction(floor.traits)});
+}
+
+/// The part of its final shift, in 2^-16, that the body can make before it would enter a static box.
+LPL_HOST_DEVICE inline int32_t free_part(const SolverBody& body, const Obstacle& obstacle) {
+    const int32_t time = time_of_overlap(encounter(body, obstacle));
+    // One that it starts in, or flush with, is a wall already.
+    return time == 0 ? LPL_FIXED_ONE : time;
+}
+
+} // namespace lpl

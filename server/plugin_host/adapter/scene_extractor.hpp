@@ -1,0 +1,53 @@
+#pragma once
+
+#include "plugin_host/adapter/picture.hpp"
+#include "plugin_host/adapter/picture_level.hpp"
+#include "plugin_host/setup/declarations.hpp"
+#include "sim/players/players.hpp"
+
+namespace lpl {
+
+/// Copies a sphere of the world into a picture, with every field of the game's. The level is shared.
+class WorldPainter {
+public:
+    /// The references must outlive it, and the declarations its pictures too.
+    WorldPainter(const World& world, const Players& players, const Declarations& declarations,
+                 uint32_t max_entities);
+
+    /// Where there are too many, the nearest win. `contents` has the `LPL_CONTENT_` flags.
+    void paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
+
+private:
+    struct Column {
+        ColumnPlace place;
+        lpl_type type;
+    };
+
+    struct Found {
+        uint64_t distance_squared;
+        EntityId id;
+        EntityView entity;
+    };
+
+    struct NearChunk {
+        uint64_t distance_squared;
+        const Chunk* chunk;
+    };
+
+    /// Those that reach into a box, the nearest to its middle first.
+    void list_chunks(WideVec3 centre, const Box& sight);
+    /// Gives the squared distance of the farthest that is kept, if there were enough to drop any.
+    uint64_t keep_nearest();
+    void find(WideVec3 centre, int64_t radius, uint32_t hidden_traits);
+
+    const World& world_;
+    const Players& players_;
+    uint32_t max_entities_;
+    std::vector<lpl_field> fields_;
+    std::vector<Column> columns_;
+    std::shared_ptr<const PictureLevel> level_;
+    Scratch<NearChunk> chunks_;
+    Scratch<Found> found_;
+};
+
+} // namespace lpl

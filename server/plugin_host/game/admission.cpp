@@ -1,0 +1,78 @@
+#include "plugin_host/game/admission.hpp"
+
+#include "sim/simulation.hpp"
+#include "world/hash.hpp"
+
+namespace lpl {
+
+bool Admission::is_free(const World& world, std::string_view name, EntityId taker) const {
+    const uint64_t hash = hash_text(name);
+    const Claim* claim = claims_.find(EntityId{hash});
+    EntityId holder = claim != nullptr ? claim->entity : world.relations().named(name);
+    if (name.empty() || holder == EntityId::none || holder == taker) {
+        return true;
+    }
+    // A command on a ghost waits for the end of the tick, so the name is not given up in time.
+    if (world.is_ghost(holder) && !world.is_ghost(taker)) {
+        return false;
+    }
+    if (const Fate* fate = fates_.find(holder);
+        fate != nullptr && fate->is_renamed && fate->name_hash != hash) {
+        return true;
+    }
+    for (;;) {
+        if (const Fate* fate = fates_.find(holder); fate != nullptr && fate->is_gone) {
+            return true;
+        }
+        // A despawn takes the children along, but for avatars.
+        const Attachment* link = world.relations().attachment_of(holder);
+        if (link == nullptr || (world.find(holder)[column::traits] & trait::character) != 0) {
+            return false;
+        }
+        holder = link->parent;
+    }
+}
+
+void Admission::note_rename(EntityId id, std::string_view name) {
+    Fate& fate = fates_[id];
+    fate.is_renamed = true;
+    fate.name_hash = hash_text(name);
+    claims_[EntityId{fate.name_hash}].entity = id;
+}
+
+void Admission::copy_from(const Admission& other) {
+    clear();
+    commands = other.commands;
+    forwarded = other.forwarded;
+    spawns = other.spawns;
+    timers = other.timers;
+    for (const Fate& fate : other.fates_.all()) {
+        fates_[fate.id] = fate;
+    }
+    for (const Claim& claim : other.claims_.all()) {
+        claims_[claim.id] = claim;
+    }
+}
+
+void Admission::report(Simulation& simulation) const {
+    simulation.world().count_refused(0, refused.commands, refused.spawns, refused.unsuitable);
+    simulation.timers().count_refused(refused.timers);
+    simulation.tables().count_refused(refused.table_entries);
+}
+
+void Admission::clear() {
+    commands = 0;
+    forwarded = 0;
+    spawns = 0;
+    timers = 0;
+    for (std::atomic<uint64_t>* count :
+         {&refused.commands, &refused.spawns, &refused.timers, &refused.table_entries, &refused.unsuitable}) {
+        *count = 0;
+    }
+    if (!fates_.all().empty()) {
+        fates_.clear();
+        claims_.clear();
+    }
+}
+
+} // namespace lpl

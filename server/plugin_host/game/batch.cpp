@@ -1,0 +1,166 @@
+#include "plugin_host/game/batch.hpp"
+
+#include "world/chunks/column_word.hpp"
+
+namespace lpl {
+namespace {
+
+// A trial moves the origin by this, which shows up a system that takes a column for a place in the world.
+constexpr auto trial_shift = static_cast<int32_t>(metres(48) + 12'345);
+
+} // namespace
+
+Batch::Batch(size_t slot_count) : columns_(slot_count) {
+    space_.resize((slot_count + 1) * max_rows);
+    handed_.reserve(slot_count);
+}
+
+void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint32_t first,
+                const uint32_t* rows, uint32_t count) {
+    pass_ = &pass;
+    chunk_ = &chunk;
+    first_ = first;
+    rows_ = rows;
+    count_ = count;
+    const bool is_trial = pass.kind == Pass::Kind::trial;
+    const void* ids = chunk[column::id] + first;
+    if (rows != nullptr) {
+        copy_out(column::id, room(columns_.size()));
+        ids = room(columns_.size());
+    }
+    const int64_t shift = is_trial ? trial_shift : 0;
+    lpl_call call(pass, worker, 0, this);
+    const lpl_batch batch{sizeof batch,
+                          count,
+                          &call,
+                          static_cast<const uint64_t*>(ids),
+                          to_abi(chunk.origin() - WideVec3{shift, shift, shift}),
+                          ticks};
+    {
+        const PluginCall running(pass.routine.site,
+                                 {pass.simulation.tick(), (*chunk_)[column::id][row(0)], count});
+        pass.routine.system->declared->run(pass.routine.plugin.user, &batch);
+    }
+
+    bool wrote = false;
+    for (const auto [field, use] : handed_) {
+        std::byte* const values = std::exchange(columns_[use.slot], nullptr);
+        if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_stand_in)) {
+            defer_stand_ins(call, *field, reinterpret_cast<uint64_t*>(values));
+        }
+        if (use.writes && field->kind == Field::Kind::rotation) {
+            defer_fixture_rotations(call, *field, values);
+        }
+        if (use.writes && pass.kind != Pass::Kind::plain) {
+            pass.digest += digest(*field, values);
+        }
+        if (use.writes && !is_trial && values == room(use.slot)) {
+            copy_back(*field, values, worker);
+        }
+        wrote |= use.writes;
+    }
+    handed_.clear();
+    if (wrote) {
+        call.world.mark_changed(worker, chunk);
+    }
+}
+
+void* Batch::column(const Field& field, SystemPlan::Use use) {
+    std::byte*& values = columns_[use.slot];
+    if (values != nullptr) {
+        return values;
+    }
+    handed_.push_back({&field, use});
+    if (!chunk_->has(field.place.group)) {
+        values = room(use.slot);
+        std::memset(values, 0, size_t{count_} * field.place.bytes);
+    } else if (rows_ == nullptr && (!use.writes || field.kind == Field::Kind::game)) {
+        values = chunk_->raw(field.place) + size_t{first_} * field.place.bytes;
+    } else {
+        values = room(use.slot);
+        copy_out(field.place, values);
+    }
+    if (pass_->kind == Pass::Kind::trial && field.kind == Field::Kind::position) {
+        std::for_each_n(reinterpret_cast<int32_t*>(values), count_,
+                        [](int32_t& value) { value += trial_shift; });
+    }
+    // So a row that keeps its value counts the same as one whose column was never asked for.
+    if (use.writes && pass_->kind != Pass::Kind::plain) {
+        pass_->digest -= digest(field, values);
+    }
+    return values;
+}
+
+void Batch::defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* values) const {
+    const lpl_field_id handle{static_cast<uint32_t>(&field - call.declarations.fields().data() + 1)};
+    for (uint32_t index = 0; index < count_; ++index) {
+        if (call.has_spawned(values[index])) {
+            const EntityId id = (*chunk_)[column::id][row(index)];
+            pass_->orders.push(
+                call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
+                order::SetField{handle, 0, static_cast<int64_t>(std::exchange(values[index], 0))});
+        }
+    }
+}
+
+// A fixture collides as it is rotated, so queries on other threads are reading the value.
+void Batch::defer_fixture_rotations(const lpl_call& call, const Field& field, std::byte* values) const {
+    const lpl_field_id handle{static_cast<uint32_t>(&field - call.declarations.fields().data() + 1)};
+    for (uint32_t index = 0; index < count_; ++index) {
+        const EntityView entity{chunk_, row(index)};
+        const PackedQuat& old = entity[column::rotation];
+        std::byte* const value = values + size_t{index} * sizeof old;
+        if ((entity[column::traits] & trait::fixture) != 0 && std::memcmp(value, &old, sizeof old) != 0) {
+            const EntityId id = entity[column::id];
+            pass_->orders.push(call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
+                               order::SetField{handle, 0, load_value(field.type, value)});
+            std::memcpy(value, &old, sizeof old);
+        }
+    }
+}
+
+void Batch::copy_out(ColumnPlace place, std::byte* to) const {
+    const std::byte* const from = chunk_->raw(place);
+    if (rows_ == nullptr) {
+        std::memcpy(to, from + size_t{first_} * place.bytes, size_t{count_} * place.bytes);
+        return;
+    }
+    with_word(place.bytes, [to, from, rows = rows_, count = count_](auto word) {
+        for (size_t index = 0; index < count; ++index) {
+            std::memcpy(to + index * sizeof word, from + rows[index] * sizeof word, sizeof word);
+        }
+    });
+}
+
+void Batch::copy_back(const Field& field, const std::byte* from, unsigned worker) {
+    std::byte* const to = chunk_->raw(field.place);
+    with_word(field.place.bytes, [&, rows = rows_, count = count_](auto word) {
+        if (field.kind == Field::Kind::game) {
+            for (size_t index = 0; index < count; ++index) {
+                std::memcpy(to + rows[index] * sizeof word, from + index * sizeof word, sizeof word);
+            }
+            return;
+        }
+        for (uint32_t index = 0; index < count; ++index) {
+            if (const std::byte* value = from + index * sizeof word;
+                std::memcmp(to + row(index) * sizeof word, value, sizeof word) != 0) {
+                write_field(pass_->simulation.world(), worker, {chunk_, row(index)}, field,
+                            load_value(field.type, value));
+            }
+        }
+    });
+}
+
+uint64_t Batch::digest(const Field& field, const std::byte* values) const {
+    const uint64_t salt = mix64(static_cast<uint64_t>(field.place.group) << 16 | field.place.offset);
+    uint64_t sum = 0;
+    for (uint32_t index = 0; index < count_; ++index) {
+        const auto id = static_cast<uint64_t>((*chunk_)[column::id][row(index)]);
+        sum +=
+            mix64(mix64(salt + id) +
+                  static_cast<uint64_t>(load_value(field.type, values + size_t{index} * field.place.bytes)));
+    }
+    return sum;
+}
+
+} // namespace lpl

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "plugin_host/abi.hpp"
+#include "plugin_host/call_tracking.hpp"
+#include "plugin_host/game/command_buffer.hpp"
+#include "plugin_host/plugins.hpp"
+#include "sim/simulation.hpp"
+
+namespace lpl {
+
+class Batch;
+
+inline constexpr std::string_view bad_handle = "its handle is not valid";
+
+/// A system or a handler of a plugin.
+struct Routine {
+    Routine(std::string full_name, lpl_instance& owner, size_t place, const SystemPlan* plan = nullptr);
+
+    std::string name;
+    lpl_instance& plugin;
+    /// Its place in the tick, and so the order of its commands.
+    SystemId rank;
+    /// Null for a handler.
+    const SystemPlan* system;
+    /// Sets its random numbers apart from the others'.
+    uint64_t salt;
+    const CallSite& site;
+    /// Only its first mistake is logged.
+    mutable std::atomic_flag complained;
+};
+
+/// One run of a routine. To check that it is deterministic there are two, which must leave the same digest.
+struct Pass {
+    enum class Kind : uint8_t {
+        plain,
+        trial,   ///< It leaves no trace in the world, and sees its rows in other batches and another order.
+        checked, ///< The real one, after a trial.
+    };
+
+    Simulation& simulation;
+    const Routine& routine;
+    Orders& orders;
+    Kind kind = Kind::plain;
+    /// For the handlers of a trial.
+    Scratch<Overwritten>* undo = nullptr;
+    /// Of what it wrote to the columns, unless it is plain.
+    std::atomic<uint64_t> digest = 0;
+};
+
+[[nodiscard]] lpl_player to_abi(const Players::Player& player);
+
+} // namespace lpl
+
+/// What lies behind an actor or a batch.
+struct lpl_call {
+    lpl_call(lpl::Pass& running, unsigned on_worker, uint64_t event_salt = 0, lpl::Batch* columns = nullptr)
+        : pass(running), world(running.simulation.world()),
+          declarations(running.routine.plugin.host.declarations()), worker(on_worker),
+          salt(running.routine.salt + event_salt), batch(columns),
+          first_stand_in(running.orders.next_stand_in(on_worker)) {}
+
+    /// Whether it names an entity that exists, or that this call has spawned.
+    [[nodiscard]] bool knows(lpl::EntityId id) const {
+        return has_spawned(id) || world.registry().slot_of(id) != lpl::no_index;
+    }
+    [[nodiscard]] bool has_spawned(auto stand_in) const {
+        const auto id = static_cast<lpl::EntityId>(stand_in);
+        return id >= first_stand_in && id < pass.orders.next_stand_in(worker);
+    }
+
+    /// Counts a mistake of the plugin's, logs it if it is the routine's first, and returns `result`.
+    lpl_result refuse(lpl_result result, std::string_view function, std::string_view why,
+                      std::string_view subject = {}) const;
+
+    lpl::Pass& pass;
+    lpl::World& world;
+    lpl::Declarations& declarations;
+    unsigned worker;
+    uint64_t salt;
+    /// Null in a handler.
+    lpl::Batch* batch;
+    lpl::EntityId first_stand_in;
+    bool began_with_room = pass.orders.has_room();
+};

@@ -1,0 +1,275 @@
+#include "plugin_host/game/command_buffer.hpp"
+
+#include "core/check.hpp"
+#include "plugin_host/game/forwarded_commands.hpp"
+#include "sim/simulation.hpp"
+#include "world/hash.hpp"
+
+namespace lpl {
+namespace {
+
+// Far from any number that a game would use, so that a stand-in can be told from a plain value.
+constexpr uint64_t first_stand_in = 0xb6005eed00000000;
+constexpr int stand_in_worker_shift = 48;
+constexpr int stand_in_trial_shift = 56;
+
+void note(Scratch<Overwritten>* undo, EntityRow entity, ColumnPlace place) {
+    if (undo != nullptr) {
+        Overwritten old{entity.chunk->raw(place) + size_t{entity.row} * place.bytes, 0, place.bytes};
+        std::memcpy(&old.bytes, old.at, place.bytes);
+        undo->push_back(old);
+    }
+}
+
+template <class T>
+uint64_t hash_bytes(const T& value) {
+    if constexpr (std::is_empty_v<T>) {
+        return 0;
+    } else {
+        static_assert(std::has_unique_object_representations_v<T>);
+        return hash_text({reinterpret_cast<const char*>(&value), sizeof value});
+    }
+}
+
+} // namespace
+
+void set_component(World& world, const Declarations& declarations, EntityRow entity,
+                   order::SetComponent change, Scratch<Overwritten>* undo) {
+    const Component& component = *declarations[change.component];
+    if (entity.value(component.presence) == change.present) {
+        return;
+    }
+    const unsigned worker = world.pool().current_worker();
+    world.add_group(*entity.chunk, component.presence.group);
+    note(undo, entity, component.presence);
+    entity[component.presence] = static_cast<uint8_t>(change.present);
+    entity.chunk->clear_filled(component.presence.group);
+    world.mark_changed(worker, *entity.chunk);
+    world.mark_written(worker, entity[column::slot]);
+    for (const uint32_t index : component.fields) {
+        const Field& field = *declarations[lpl_field_id{index}];
+        note(undo, entity, field.place);
+        write_field(world, worker, entity, field, change.present != 0 ? field.initial : 0);
+    }
+}
+
+bool set_field(World& world, const Declarations& declarations, EntityRow entity, order::SetField change,
+               Scratch<Overwritten>* undo) {
+    const Field& field = *declarations[change.field];
+    if (const Component* component = declarations[lpl_component_id{field.component}];
+        component != nullptr && entity.value(component->presence) == 0) {
+        return false;
+    }
+    note(undo, entity, field.place);
+    write_field(world, world.pool().current_worker(), entity, field,
+                change.adds != 0 ? add_within(field.type, read_field(entity, field), change.value)
+                                 : limit_to(field.type, change.value));
+    return true;
+}
+
+namespace {
+
+/// What each request does to its target.
+class Applier {
+public:
+    Applier(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target)
+        : simulation_(simulation), world_(simulation.world()), declarations_(declarations), self_(self),
+          target_(target) {}
+
+    bool operator()(const edit::Spawn&) const { return true; }
+    bool operator()(const order::Attach& link) const {
+        return (*this)(edit::Attach{{link.parent, link.offset, link.turns != 0}});
+    }
+    bool operator()(const order::SetComponent& change) const {
+        const EntityRow entity = row();
+        if (entity) {
+            set_component(world_, declarations_, entity, change, nullptr);
+        }
+        return !!entity;
+    }
+    bool operator()(const order::SetField& change) const {
+        const EntityRow entity = row();
+        return entity && set_field(world_, declarations_, entity, change, nullptr);
+    }
+    bool operator()(const order::SetTimer& change) const {
+        if (target_ != EntityId::none && !row()) {
+            return false;
+        }
+        if (change.ticks == 0) {
+            simulation_.timers().stop(change.timer.index - 1, target_);
+        } else {
+            simulation_.timers().start(change.timer.index - 1,
+                                       {target_, simulation_.tick() + change.ticks, change.value});
+        }
+        return true;
+    }
+    bool operator()(const order::UpdateTable& change) const {
+        simulation_.tables().update(change.table.index - 1, change.key, static_cast<Update>(change.how),
+                                    change.value);
+        return true;
+    }
+    /// The world counts its own refusals.
+    bool operator()(const auto& edit) const {
+        world_.commands(world_.pool().current_worker()).push({self_, 0}, target_, edit);
+        return true;
+    }
+
+private:
+    [[nodiscard]] EntityRow row() const {
+        const uint32_t slot = world_.registry().slot_of(target_);
+        return slot == no_index ? EntityRow{} : world_.at(slot);
+    }
+
+    Simulation& simulation_;
+    World& world_;
+    const Declarations& declarations_;
+    SystemId self_;
+    EntityId target_;
+};
+
+} // namespace
+
+bool carry_out(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
+               const Request& request) {
+    return std::visit(Applier(simulation, declarations, self, target), request);
+}
+
+Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
+    : effects_(workers, max_effect_bytes), max_commands_(max_commands) {
+    for (uint64_t worker = 0; worker < workers; ++worker) {
+        workers_.push_back(
+            {OrderedQueue<Order>(2 * max_commands), first_stand_in | worker << stand_in_worker_shift |
+                                                        uint64_t{for_trials} << stand_in_trial_shift});
+    }
+}
+
+EntityId Orders::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
+    const EntityId stand_in{workers_[worker].next_stand_in++};
+    push(worker, issuer, stand_in, edit::Spawn{body});
+    return stand_in;
+}
+
+Orders::Worker& Orders::gather() {
+    Worker& all = workers_.front();
+    for (Worker& worker : std::span(workers_).subspan(1)) {
+        all.commands.take_from(worker.commands);
+    }
+    return all;
+}
+
+void Orders::spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self) {
+    World& world = simulation.world();
+    CommandQueue& commands = world.commands(world.pool().current_worker());
+    size_t queued = 0;
+    const auto flush = [&] {
+        simulation.flush();
+        for (const Spawned& spawned : world.spawned()) {
+            if (spawned.issuer.system == self) {
+                resolved_.push_back({orders[spawned.issuer.id].target, spawned.id});
+            }
+        }
+        queued = 0;
+    };
+    resolved_.clear();
+    for (size_t index = 0; index < orders.size(); ++index) {
+        if (const auto* spawn = std::get_if<edit::Spawn>(&orders[index].request)) {
+            commands.spawn({self, index}, spawn->body);
+            ++queued;
+        }
+        if (queued == max_commands_ || (queued != 0 && index + 1 == orders.size())) {
+            flush();
+        }
+    }
+    std::ranges::sort(resolved_, {}, &Resolved::stand_in);
+}
+
+Orders::Order Orders::resolve(Order order, const Declarations& declarations) const {
+    const auto real = [&](EntityId id) {
+        if (!is_stand_in(id)) {
+            return id;
+        }
+        const Resolved* found = std::ranges::lower_bound(resolved_, id, {}, &Resolved::stand_in);
+        return found != resolved_.end() && found->stand_in == id ? found->id : EntityId::none;
+    };
+    order.target = real(order.target);
+    if (auto* link = std::get_if<order::Attach>(&order.request)) {
+        link->parent = real(link->parent);
+    } else if (auto* change = std::get_if<order::SetField>(&order.request);
+               change != nullptr && declarations[change->field]->type == LPL_TYPE_ENTITY) {
+        change->value = static_cast<int64_t>(real(static_cast<EntityId>(change->value)));
+    }
+    return order;
+}
+
+void Orders::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
+    Worker& all = gather();
+    std::span<const Order> orders = all.commands.sorted();
+    // The handlers' come first, and have all been promised. Of a system's, half of an actor's commands would
+    // leave, say, a rocket with no fuse.
+    const size_t queued_count = orders.size();
+    LPL_CHECK(admission_.commands <= queued_count);
+    if (const size_t limit = std::max(max_commands_, admission_.commands); queued_count > limit) {
+        orders = {orders.begin(), std::ranges::lower_bound(orders, orders[limit].issuer, {}, &Order::issuer)};
+    }
+    LPL_CHECK(admission_.commands <= orders.size());
+    spawn_all(simulation, orders, self);
+    uint64_t stale = 0;
+    for (const Order& given : orders) {
+        if (&given == orders.data() + std::min(max_commands_, orders.size())) {
+            simulation.flush();
+        }
+        const Order order = resolve(given, declarations);
+        // To a timer, `none` would mean the world.
+        const bool is_orphan = is_stand_in(given.target) && order.target == EntityId::none;
+        if (is_orphan) {
+            stale += std::holds_alternative<edit::Spawn>(order.request) ? 0 : 1;
+        } else if (!simulation.authority().is_partial() ||
+                   !post(simulation, self, order.target, order.request)) {
+            stale += carry_out(simulation, declarations, self, order.target, order.request) ? 0 : 1;
+        }
+    }
+    simulation.flush();
+    simulation.world().count_refused(stale, all.commands.dropped() + queued_count - orders.size());
+    admission_.report(simulation);
+
+    effects_.hand_over(simulation.tick(), simulation.effects());
+    clear();
+}
+
+void Orders::clear() {
+    admission_.clear();
+    for (Worker& worker : workers_) {
+        worker.commands.clear();
+    }
+    effects_.clear();
+}
+
+std::optional<uint64_t> Orders::digest(const Declarations& declarations, SystemId rank) {
+    Worker& all = gather();
+    const auto rank_of = [](const auto& item) { return item.issuer.system; };
+    const auto orders = std::ranges::equal_range(all.commands.sorted(), rank, {}, rank_of);
+    const std::optional<uint64_t> effects = effects_.digest(rank);
+    if (all.commands.dropped() != 0 || !effects) {
+        return std::nullopt;
+    }
+    resolved_.clear();
+    for (const Order& order : orders) {
+        if (std::holds_alternative<edit::Spawn>(order.request)) {
+            resolved_.push_back({order.target, EntityId{stand_in_bit | resolved_.size()}});
+        }
+    }
+    std::ranges::sort(resolved_, {}, &Resolved::stand_in);
+
+    uint64_t digest = *effects;
+    const auto add = [&](auto... parts) {
+        ((digest = mix64(digest + 1 + static_cast<uint64_t>(parts))), ...);
+    };
+    for (const Order& given : orders) {
+        const Order order = resolve(given, declarations);
+        add(order.issuer.id, order.target, order.request.index(),
+            std::visit([](const auto& request) { return hash_bytes(request); }, order.request));
+    }
+    return digest;
+}
+
+} // namespace lpl

@@ -1,0 +1,147 @@
+#pragma once
+
+#include "plugin_host/game/admission.hpp"
+#include "plugin_host/game/effect_buffer.hpp"
+#include "plugin_host/setup/declarations.hpp"
+#include "sim/game/tables.hpp"
+
+namespace lpl {
+
+class Simulation;
+
+/// What a plugin can ask for beyond the world's own edits. None has padding, so that its bytes can be
+/// compared.
+namespace order {
+
+struct Attach {
+    EntityId parent;
+    Vec3 offset;
+    uint32_t turns;
+};
+struct SetComponent {
+    lpl_component_id component;
+    uint32_t present;
+};
+struct SetField {
+    lpl_field_id field;
+    uint32_t adds;
+    int64_t value;
+};
+/// With 0 ticks it stops the timer.
+struct SetTimer {
+    lpl_timer_id timer;
+    uint32_t ticks;
+    int64_t value;
+};
+struct UpdateTable {
+    lpl_table_id table;
+    uint32_t how;
+    uint64_t key;
+    int64_t value;
+};
+
+} // namespace order
+
+using Request =
+    std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
+                 edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
+                 edit::SetLayers, edit::Rename, edit::Detach, order::Attach, order::SetComponent,
+                 order::SetField, order::SetTimer, order::UpdateTable>;
+
+/// An entity's id is not known until the flush that spawns it, so until then a number with this bit stands
+/// in. It depends on the worker, and so must never reach the state.
+inline constexpr uint64_t stand_in_bit = uint64_t{1} << 63;
+
+constexpr bool is_stand_in(EntityId id) {
+    return (static_cast<uint64_t>(id) & stand_in_bit) != 0;
+}
+
+/// A column's bytes before a write, so that a trial run can be taken back.
+struct Overwritten {
+    std::byte* at;
+    uint64_t bytes;
+    uint8_t byte_count;
+};
+
+/// Both need the world to themselves. With `undo`, they note what they overwrite.
+void set_component(World& world, const Declarations& declarations, EntityRow entity,
+                   order::SetComponent change, Scratch<Overwritten>* undo);
+/// False if the entity lacks the field's component.
+bool set_field(World& world, const Declarations& declarations, EntityRow entity, order::SetField change,
+               Scratch<Overwritten>* undo);
+
+/// False if its target is gone, or lacks what it changes. What it asks of the world waits for a flush.
+bool carry_out(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
+               const Request& request);
+
+/// The commands and effects that plugins have given in a phase. The system of an issuer is here the rank of
+/// the plugin's routine.
+class Orders {
+public:
+    /// A trial gets other stand-ins, so that one which leaks into the state shows.
+    Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
+
+    [[nodiscard]] Admission& admission() { return admission_; }
+    /// Whether a call that begins now may give commands. So that an actor's stay together, a handler's call
+    /// that has begun may go on to twice the limit.
+    [[nodiscard]] bool has_room(size_t limits = 1) const {
+        return admission_.commands + admission_.forwarded < limits * max_commands_;
+    }
+
+    /// Those that a worker has been given lie below this, in rising order.
+    [[nodiscard]] EntityId next_stand_in(unsigned worker) const {
+        return EntityId{workers_[worker].next_stand_in};
+    }
+    EntityId spawn(unsigned worker, Issuer issuer, const BodyDef& body);
+    void push(unsigned worker, Issuer issuer, EntityId target, const Request& request) {
+        workers_[worker].commands.push({issuer, 0, target, request});
+    }
+    /// False if it is a reliable message or a kick, and its routine has used up its allowance. The game may
+    /// act on that answer, so it depends on neither the worker nor the disk.
+    [[nodiscard]] bool push(unsigned worker, Issuer issuer, bool is_system, const Effect& effect,
+                            std::span<const uint8_t> bytes) {
+        return effects_.push(worker, issuer, is_system, effect, bytes);
+    }
+
+    /// Applies the commands, flushes the world and hands the effects to the simulation, all for the system
+    /// `self`.
+    void apply(Simulation& simulation, const Declarations& declarations, SystemId self);
+    void clear();
+
+    /// Of what one routine has given, whichever workers ran it. Nothing if a limit has cut any off.
+    [[nodiscard]] std::optional<uint64_t> digest(const Declarations& declarations, SystemId rank);
+
+private:
+    struct Order {
+        Issuer issuer;
+        uint64_t sequence;
+        /// Of a spawn, its stand-in.
+        EntityId target;
+        Request request;
+    };
+
+    struct alignas(64) Worker {
+        OrderedQueue<Order> commands;
+        uint64_t next_stand_in;
+    };
+
+    struct Resolved {
+        EntityId stand_in;
+        EntityId id;
+    };
+
+    /// Moves all into the first worker's queues.
+    Worker& gather();
+    void spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self);
+    /// With each stand-in replaced: by `none` if its spawn was refused.
+    [[nodiscard]] Order resolve(Order order, const Declarations& declarations) const;
+
+    std::vector<Worker> workers_;
+    EffectBuffer effects_;
+    Admission admission_;
+    size_t max_commands_;
+    /// Sorted by stand-in.
+    Scratch<Resolved> resolved_;
+};
+
+} // namespace lpl

@@ -1,0 +1,382 @@
+#include "plugin_host/setup/declarations.hpp"
+
+#include "core/parsing/spelling.hpp"
+#include "plugin_host/abi.hpp"
+#include "plugin_host/dependencies.hpp"
+#include "plugin_host/library.hpp"
+#include "proto/geometry/character.h"
+#include "proto/messages/snapshot.h"
+
+namespace lpl {
+namespace {
+
+/// The simulation adds a group of columns under each of these names, after the game's.
+constexpr std::string_view later_groups[] = {"wander", "platform"};
+constexpr size_t max_components = max_column_groups - 3 - std::size(later_groups);
+constexpr size_t max_fields_of_component = 64;
+constexpr uint32_t max_shared_columns = LPL_MAX_FIELDS - LPL_BUILT_IN_FIELDS;
+
+template <class Items, class Name>
+Result<> check_new(const Items& items, Name name_of, std::string_view name, const std::string& full_name,
+                   size_t limit) {
+    if (const std::string_view fault = name_fault(name); !fault.empty()) {
+        return fail("its name {}", fault);
+    }
+    if (std::ranges::find(items, full_name, name_of) != items.end()) {
+        return fail("it is declared twice");
+    }
+    return items.size() < limit ? Result<>() : fail("there are {} already, which is the limit", limit);
+}
+
+template <class Items>
+std::string hint(const Items& items, std::string_view name) {
+    std::vector<std::string_view> names;
+    names.reserve(items.size());
+    for (const auto& item : items) {
+        names.emplace_back(item.name);
+    }
+    return names.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest_name(name, names));
+}
+
+std::string qualified(const lpl_instance& plugin, std::string_view name) {
+    return fmt::format("{}.{}", plugin.name, name);
+}
+
+ComponentSpec::Field for_scenes(const Field& field, std::string own_name) {
+    using Form = ComponentSpec::Field::Form;
+    const Form form = field.type == LPL_TYPE_FIXED      ? Form::number
+                      : field.type == LPL_TYPE_ENTITY   ? Form::body_name
+                      : field.type == LPL_TYPE_ROTATION ? Form::none
+                                                        : Form::integer;
+    const int64_t least = field.type == LPL_TYPE_U64 ? 0 : limit_to(field.type, INT64_MIN);
+    return {std::move(own_name), field.place, form, least, limit_to(field.type, INT64_MAX), field.initial};
+}
+
+// The tangent of an angle from 0 to 80 degrees, of which 0 stands for the default.
+Fixed32 slope_for(lpl_fixed degrees) {
+    if (degrees == 0) {
+        return {LPL_DEFAULT_MAX_SLOPE};
+    }
+    const SinCos both = sin_cos({static_cast<uint32_t>((int64_t{degrees} << LPL_FIXED_BITS) / 360)});
+    return {std::clamp<int32_t>((both.sin / both.cos).raw, 1, LPL_STEEPEST_MAX_SLOPE)};
+}
+
+} // namespace
+
+Declarations::Declarations(const SimulationSettings& base) : schema_(base.schema), avatar_(base.avatar) {
+    using Kind = Field::Kind;
+    constexpr std::tuple<std::string_view, lpl_type, Kind> built_in[] = {
+        {"position", LPL_TYPE_FIXED, Kind::position},  {"velocity", LPL_TYPE_FIXED, Kind::velocity},
+        {"half_size", LPL_TYPE_FIXED, Kind::constant}, {"mass", LPL_TYPE_FIXED, Kind::constant},
+        {"drive", LPL_TYPE_FIXED, Kind::drive},        {"rotation", LPL_TYPE_ROTATION, Kind::rotation},
+        {"health", LPL_TYPE_I32, Kind::health}};
+    for (const auto& [name, type, kind] : built_in) {
+        for (const ColumnSpec& spec : schema_.columns(ColumnGroup::dense)) {
+            if (is_under(spec.name, name)) {
+                fields_.push_back({spec.name, spec.place, type, kind});
+            }
+        }
+    }
+}
+
+Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGroup group,
+                                             const lpl_field_def& def) {
+    if (def.visibility != LPL_SERVER_ONLY && def.visibility != LPL_OWNER_ONLY &&
+        def.visibility != LPL_PUBLIC) {
+        return fail("its visibility ({}) is none of the three", +def.visibility);
+    }
+    const bool shared = def.visibility != LPL_SERVER_ONLY;
+    if (shared && ++shared_columns_ > max_shared_columns) {
+        return fail("clients can be sent at most {} fields and components", max_shared_columns);
+    }
+    const Result<ColumnPlace> place = schema_.add(name, group, bytes_of(def.type));
+    if (!place) {
+        return place;
+    }
+    // One that is never sent still has its type noted, for whoever inspects it.
+    const Sharing sharing{!shared                        ? Visibility::server
+                          : def.visibility == LPL_PUBLIC ? Visibility::everyone
+                                                         : Visibility::owner,
+                          value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
+    return then(schema_.share(name, sharing), [&] { return *place; });
+}
+
+Result<uint32_t> Declarations::add_component(const lpl_instance& plugin, std::string_view name,
+                                             lpl_visibility visibility) {
+    if (const auto other = std::ranges::find(components_, name, &Component::name);
+        other != components_.end() && other->plugin != &plugin) {
+        return fail("plugin '{}' has one of that name", other->plugin->name);
+    }
+    Component component{std::string(name), &plugin};
+    if (Result<> fresh = check_new(components_, &Component::name, name, component.name, max_components);
+        !fresh) {
+        return std::unexpected(fresh.error());
+    }
+    if (schema_.find(name) != nullptr || schema_.find(component.name + ".x") != nullptr ||
+        std::ranges::count(later_groups, name) != 0) {
+        return fail("the server has a column of that name");
+    }
+    lpl_field_def presence{};
+    presence.type = LPL_TYPE_U8;
+    presence.visibility = visibility;
+    return then(then(schema_.add_group(),
+                     [&](ColumnGroup group) { return add_column(component.name, group, presence); }),
+                [&](ColumnPlace place) {
+                    component.presence = {place};
+                    components_.push_back(std::move(component));
+                    return static_cast<uint32_t>(components_.size());
+                });
+}
+
+Result<uint32_t> Declarations::add_field(const lpl_instance& plugin, lpl_component_id id,
+                                         const lpl_field_def& def) {
+    Component* component = at(components_, id.index);
+    if (component == nullptr || component->plugin != &plugin) {
+        return fail("its component is not one that this plugin has added");
+    }
+    const std::string name = fmt::format("{}.{}", component->name, text_of(def.name));
+    if (Result<> fresh = check_new(fields_, &Field::name, text_of(def.name), name, SIZE_MAX); !fresh) {
+        return std::unexpected(fresh.error());
+    }
+    if (component->fields.size() == max_fields_of_component) {
+        return fail("a component has at most {} fields", max_fields_of_component);
+    }
+    if (bytes_of(def.type) == 0) {
+        return fail("its type ({}) is not an LPL_TYPE_", +def.type);
+    }
+    const bool is_number = def.type != LPL_TYPE_ENTITY && def.type != LPL_TYPE_ROTATION;
+    if (def.dropped_bits >= (is_number ? 8U * bytes_of(def.type) : 1)) {
+        return fail("its type cannot have {} bits dropped", def.dropped_bits);
+    }
+    if (limit_to(def.type, def.initial) != def.initial) {
+        return fail("its type cannot hold the initial value {}", def.initial);
+    }
+    const bool is_unturned = def.type == LPL_TYPE_ROTATION && def.initial == 0;
+    return then(add_column(name, component->presence.group, def), [&](ColumnPlace place) {
+        fields_.push_back({name, place, def.type, Field::Kind::game, id.index,
+                           is_unturned ? std::bit_cast<int64_t>(PackedQuat{}) : def.initial,
+                           def.visibility != LPL_SERVER_ONLY});
+        component->fields.push_back(static_cast<uint32_t>(fields_.size()));
+        return component->fields.back();
+    });
+}
+
+Result<> Declarations::add_system(lpl_instance& plugin, const lpl_system_def& def) {
+    const std::string_view name = text_of(def.name);
+    if (Result<> fresh =
+            check_new(systems_, &DeclaredSystem::name, name, qualified(plugin, name), max_systems);
+        !fresh) {
+        return fresh;
+    }
+    if (name.starts_with("on_")) {
+        return fail("names that start with 'on_' are for handlers");
+    }
+    if (def.run == nullptr) {
+        return fail("it has no run function");
+    }
+    if ((def.phase != LPL_BEFORE_PHYSICS && def.phase != LPL_AFTER_PHYSICS) ||
+        (def.tier != LPL_TIER_ACTIVE && def.tier != LPL_TIER_BACKGROUND)) {
+        return fail("its phase ({}) or its tier ({}) does not exist", +def.phase, +def.tier);
+    }
+    const auto names = [](const char* list) { return split_names(text_of(list)); };
+    systems_.push_back({qualified(plugin, name), &plugin, def.phase, def.tier, def.run, names(def.with),
+                        names(def.reads), names(def.writes), names(def.after), names(def.before)});
+    return {};
+}
+
+Result<uint32_t> Declarations::add_timer(const lpl_instance& plugin, std::string_view name,
+                                         lpl_timer_fn* handler) {
+    if (handler == nullptr) {
+        return fail("it has no handler");
+    }
+    return then(check_new(timers_, &DeclaredTimer::name, name, qualified(plugin, name), max_of_a_kind), [&] {
+        timers_.push_back({qualified(plugin, name), &plugin, handler});
+        return static_cast<uint32_t>(timers_.size());
+    });
+}
+
+Result<uint32_t> Declarations::add_table(const lpl_instance& plugin, std::string_view name) {
+    return then(check_new(tables_, std::identity{}, name, qualified(plugin, name), max_of_a_kind), [&] {
+        tables_.push_back(qualified(plugin, name));
+        return static_cast<uint32_t>(tables_.size());
+    });
+}
+
+Result<uint32_t> Declarations::add_metric(const lpl_instance& plugin, std::string_view name,
+                                          lpl_metric_kind kind, std::string_view help) {
+    if (kind != LPL_COUNTER && kind != LPL_GAUGE) {
+        return fail("its kind ({}) does not exist", +kind);
+    }
+    const std::string full_name = fmt::format("{}_{}", plugin.name, name);
+    if (full_name.starts_with("lpl_")) {
+        return fail("names like '{}' are the server's", full_name);
+    }
+    return then(check_new(metrics_, &PluginMetric::name, name, full_name, max_of_a_kind), [&] {
+        PluginMetric& metric = metrics_.emplace_back();
+        metric.name = full_name;
+        metric.kind = kind;
+        // The exposition format gives both a line break and a backslash a meaning.
+        metric.help = printable(help);
+        std::ranges::replace(metric.help, '\\', '/');
+        return static_cast<uint32_t>(metrics_.size());
+    });
+}
+
+Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_def& def) {
+    if (const lpl_instance* other = std::exchange(avatar_owner_, &plugin)) {
+        return fail("plugin '{}' has set it already", other->name);
+    }
+    if ((def.flags & ~(trait::reports | trait::always_visible)) != 0) {
+        return fail("its flags can only be LPL_BODY_REPORTS and LPL_BODY_ALWAYS_VISIBLE");
+    }
+    BodyDef body;
+    body.half_size = from_abi(def.half_size);
+    body.mass = {def.mass};
+    if (const std::string_view fault = body_fault(body); !fault.empty()) {
+        return fail("{}", fault);
+    }
+    for (const lpl_fixed rule :
+         {def.walk_speed, def.ground_acceleration, def.air_acceleration, def.jump_speed, def.step_height}) {
+        if (rule < 0 || rule > limits::max_speed) {
+            return fail("its speeds, accelerations and step height must be from 0 to 1,000");
+        }
+    }
+    if (def.concentration_effect < 0 || def.concentration_effect > LPL_MOST_CONCENTRATION_EFFECT) {
+        return fail("its concentration_effect must be from 0 to 0.3");
+    }
+    if (def.max_slope_degrees < 0 || def.max_slope_degrees > (80_fx).raw) {
+        return fail("its max_slope_degrees must be from 0 to 80");
+    }
+    avatar_ = {body.half_size,
+               body.mass,
+               {def.walk_speed},
+               {def.ground_acceleration},
+               {def.air_acceleration},
+               {def.jump_speed},
+               {def.step_height},
+               def.flags,
+               def.layers,
+               def.collides_with,
+               {def.concentration_effect},
+               slope_for(def.max_slope_degrees)};
+    return {};
+}
+
+Result<> Declarations::set_bot(const lpl_instance& plugin, lpl_bot_fn* decide) {
+    if (decide == nullptr) {
+        return fail("it is null");
+    }
+    if (const lpl_instance* other = std::exchange(bot_owner_, &plugin)) {
+        return fail("plugin '{}' has set it already", other->name);
+    }
+    bot_ = decide;
+    return {};
+}
+
+Result<> Declarations::check_use(const lpl_instance& plugin, uint32_t component_index) const {
+    const Component* component = at(components_, component_index);
+    if (component == nullptr || component->plugin == &plugin ||
+        std::ranges::count(plugin.needs, component->plugin) != 0) {
+        return {};
+    }
+    return fail("'{}' belongs to plugin '{}' (add that to this one's needs)", component->name,
+                component->plugin->name);
+}
+
+Result<uint32_t> Declarations::find_component(const lpl_instance& plugin, std::string_view name) const {
+    const auto found = std::ranges::find(components_, name, &Component::name);
+    if (found == components_.end()) {
+        return fail("there is no component '{}'{}", name, hint(components_, name));
+    }
+    const auto index = static_cast<uint32_t>(found - components_.begin() + 1);
+    return then(check_use(plugin, index), [&] { return index; });
+}
+
+Result<uint32_t> Declarations::find_field(const lpl_instance& plugin, std::string_view name) const {
+    const auto found = std::ranges::find(fields_, name, &Field::name);
+    if (found == fields_.end()) {
+        return fail("there is no field '{}'{}", name, hint(fields_, name));
+    }
+    return then(check_use(plugin, found->component),
+                [&] { return static_cast<uint32_t>(found - fields_.begin() + 1); });
+}
+
+Result<std::vector<uint32_t>> Declarations::find_fields(const lpl_instance& plugin,
+                                                        std::string_view name) const {
+    std::vector<uint32_t> found;
+    for (uint32_t index = 0; index < fields_.size(); ++index) {
+        if (is_under(fields_[index].name, name)) {
+            found.push_back(index + 1);
+        }
+    }
+    if (found.empty()) {
+        return std::unexpected(find_field(plugin, name).error());
+    }
+    return then(check_use(plugin, fields_[found.front() - 1].component), [&] { return found; });
+}
+
+std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) const {
+    std::vector<std::string> parts;
+    for (const Component& component : components_) {
+        if (component.plugin != &plugin) {
+            continue;
+        }
+        parts.push_back("component " + component.name);
+        for (const uint32_t index : component.fields) {
+            parts.push_back(
+                fmt::format("field {} ({})", fields_[index - 1].name, name_of(fields_[index - 1].type)));
+        }
+    }
+    for (const DeclaredTimer& timer : timers_) {
+        if (timer.plugin == &plugin) {
+            parts.push_back("timer " + timer.name);
+        }
+    }
+    for (const std::string& table : tables_) {
+        if (is_under(table, plugin.name)) {
+            parts.push_back("table " + table);
+        }
+    }
+    return parts;
+}
+
+bool Declarations::takes_part(const lpl_instance& plugin) const {
+    return plugin.handlers || avatar_owner_ == &plugin || !state_of(plugin).empty() ||
+           std::ranges::count(systems_, &plugin, &DeclaredSystem::plugin) != 0;
+}
+
+void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& keys) const {
+    settings.game.keys = keys;
+    settings.schema = schema_;
+    settings.game.components.clear();
+    // The host marks each change that it makes itself. Only a system writes behind its back.
+    for (const Component& component : components_) {
+        ComponentSpec& spec = settings.game.components.emplace_back(component.name, component.presence);
+        settings.schema.watch(component.name, {false, component.presence});
+        settings.schema.store_as(component.name, keys.key_of({StateKind::component, component.name}));
+        for (const uint32_t index : component.fields) {
+            const std::string& name = fields_[index - 1].name;
+            const auto writes_it = [&](const DeclaredSystem& system) {
+                return std::ranges::any_of(system.writes,
+                                           [&](const std::string& listed) { return is_under(name, listed); });
+            };
+            settings.schema.watch(name, {std::ranges::any_of(systems_, writes_it), component.presence});
+            settings.schema.store_as(name, keys.key_of({StateKind::field, name}));
+            const Field& field = fields_[index - 1];
+            const ValueType type = value_type_of(field.type);
+            settings.schema.keep(
+                name, {type == ValueType::signed_integer || type == ValueType::fixed_point, field.initial});
+            spec.fields.push_back(for_scenes(field, name.substr(component.name.size() + 1)));
+        }
+    }
+    settings.avatar = avatar_;
+    settings.game.tables.resize(tables_.size());
+    std::ranges::transform(tables_, settings.game.tables.begin(),
+                           [&](const std::string& table) { return keys.key_of({StateKind::table, table}); });
+    settings.game.timers.resize(timers_.size());
+    std::ranges::transform(timers_, settings.game.timers.begin(), [&](const DeclaredTimer& timer) {
+        return keys.key_of({StateKind::timer, timer.name});
+    });
+}
+
+} // namespace lpl

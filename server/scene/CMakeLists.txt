@@ -1,0 +1,1 @@
+lpl_add_module(scene SOURCES platforms.cpp scene.cpp wander.cpp USES lpl_world)

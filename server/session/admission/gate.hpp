@@ -1,0 +1,76 @@
+#pragma once
+
+#include "core/host/clock.hpp"
+#include "proto/connection/handshake.h"
+#include "session/admission/rate_limit.hpp"
+#include "session/counters.hpp"
+#include "session/outbox.hpp"
+#include "session/settings.hpp"
+
+#include <optional>
+
+namespace lpl {
+
+/// Whoever sent a hello with an authentic token, and holds that token's key.
+struct Applicant {
+    Path path;
+    lpl_netcode_private token;
+    ClientRandom client_random;
+    /// When its challenge was issued. No two challenges share a stamp, so this orders a player's attempts.
+    uint64_t challenge_stamp_ns;
+
+    [[nodiscard]] PlayerId player() const { return PlayerId{token.client_id}; }
+};
+
+/// The half of admission that remembers no client. It answers only those who hold a token or speak
+/// another version, and always with fewer bytes than they sent.
+class Gate {
+public:
+    static constexpr uint64_t cookie_lifetime_ns = 5 * ns_per_second;
+    /// For authentic tokens that are not good here, and again for other versions. Beyond it they get no
+    /// answer.
+    static constexpr uint32_t denials_per_second = 1000;
+
+    Gate(const SessionSettings& settings, const Clock& clock, const Address& bound, Outbox& outbox,
+         SessionCounters& counters);
+    Gate(const Gate&) = delete;
+    Gate& operator=(const Gate&) = delete;
+    ~Gate();
+
+    /// Takes a request or a response. Gives an applicant only once its address is proven; anything else is
+    /// challenged, denied or dropped here.
+    [[nodiscard]] std::optional<Applicant> examine(const Datagram& datagram);
+
+    /// Takes a datagram of another version. A request is answered with the version that is spoken here.
+    void refuse_version(const Datagram& datagram);
+
+    /// Call it when the settings that it was made with have changed.
+    void follow_settings();
+
+    void reply(const Applicant& applicant, const lpl_reply& reply);
+    void deny(const Applicant& applicant, uint16_t close_reason);
+
+private:
+    using Cookie = std::array<uint8_t, LPL_COOKIE_BYTES>;
+
+    [[nodiscard]] Cookie bake(const lpl_hello& hello, const Address& peer, uint64_t stamp_ns) const;
+    [[nodiscard]] bool proves_address(const lpl_hello& hello, const Address& peer) const;
+    [[nodiscard]] bool lists_this_server(const Applicant& applicant) const;
+    void challenge(const Applicant& applicant, const lpl_hello& hello);
+    std::nullopt_t turn_away(const Applicant& applicant, uint16_t close_reason, DropReason reason);
+    std::nullopt_t drop(DropReason reason);
+
+    const SessionSettings& settings_;
+    const Clock& clock_;
+    Address bound_;
+    Outbox& outbox_;
+    SessionCounters& counters_;
+    HandshakeBudget unproven_;
+    HandshakeBudget proven_;
+    HandshakeBudget denials_;
+    RateLimit version_refusals_;
+    std::array<uint8_t, LPL_KEY_BYTES> cookie_key_{};
+    uint64_t last_stamp_ns_ = 0;
+};
+
+} // namespace lpl

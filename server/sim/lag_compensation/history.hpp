@@ -1,0 +1,110 @@
+#pragma once
+
+#include "sim/lag_compensation/index.hpp"
+#include "world/world.hpp"
+
+#include <optional>
+
+namespace lpl {
+
+/// Where each rewindable entity was at the end of each of the last few ticks.
+///
+/// Its state is two arrays of plain records in the order of ids, and two numbers. It holds no slot, chunk or
+/// pointer, so a copy of it fits any world that has the same entities.
+class RewindHistory {
+public:
+    /// Keeps `depth` ticks for at most `limit` entities, starting with those in the world, as of tick 0.
+    [[nodiscard]] static Result<RewindHistory> create(const World& world, uint32_t depth, uint32_t limit);
+
+    /// These two go around each flush that may apply commands. They find the entities that it spawned,
+    /// despawned and teleported.
+    void before_flush(const World& world);
+    void after_flush(const World& world);
+    /// In place of the second, for World::mirror(), whose small corrections are no teleports.
+    void after_mirror(const World& world, std::span<const EntityId> added);
+    /// Adds the state at the end of the next tick.
+    void record(const World& world);
+    /// Starts to follow the rewindable ones among entities that are back in the world, as if just spawned.
+    void adopt(const World& world, std::span<const EntityId> added);
+
+    void save(ByteWriter& out) const;
+    /// The world must be as after this tick. A history of another depth starts anew.
+    void restore(ByteReader& in, const World& world, Tick tick);
+
+    [[nodiscard]] Tick newest_tick() const { return newest_tick_; }
+    [[nodiscard]] bool follows(EntityId id) const { return find(id) != nullptr; }
+    /// The entity's box at a time in 1/LPL_LAG_STEPS ticks, which must lie within the ticks that are kept.
+    /// Nothing if it is not followed, or had not yet spawned.
+    [[nodiscard]] std::optional<Box> box_at(EntityId id, uint64_t time) const;
+
+    /// Lists boxes that together hold all that box_at() can give. A teleport starts a new one, so that none
+    /// spans the gap. It must be called after each record().
+    void list_trails(Scratch<Trail>& trails);
+
+    [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
+    /// Entities that spawned while the history was full.
+    [[nodiscard]] uint64_t refused() const { return refused_; }
+    [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts = [](EntityId) { return true; }) const;
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(tracks_, samples_, watches_); }
+
+private:
+    struct Track {
+        EntityId id;
+        /// Of its first sample, which may still be to come.
+        Tick first_tick;
+    };
+
+    struct Sample {
+        WideVec3 position;
+        Vec3 half_size;
+        /// 1 if it did not travel here from the sample before.
+        uint32_t jumped;
+    };
+    static_assert(std::has_unique_object_representations_v<Sample>);
+
+    /// Centres and sizes are bounded apart, since a box between two ticks has the size of only one.
+    struct Reach {
+        Box centres;
+        WideVec3 half_size;
+
+        void add(const Sample& sample);
+        [[nodiscard]] Box bounds() const { return {centres.min - half_size, centres.max + half_size}; }
+    };
+
+    /// What is noted of a track. None of it is state.
+    struct Watch {
+        /// These three last for one tick.
+        WideVec3 position;
+        uint64_t footing;
+        bool jumped;
+        /// Whether `reach` holds all the samples kept, and perhaps a few older ones.
+        bool reach_is_whole;
+        Reach reach;
+    };
+
+    RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}
+    void follow(EntityId id, Tick first_tick);
+    /// Drops the tracks of entities that are gone, and asks of the others whether they have jumped.
+    void review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped);
+    void list_if_rewindable(EntityView entity);
+    /// From the next tick on. At the limit the highest ids lose.
+    void follow_listed();
+    void write_samples(const World& world);
+    void list_from_samples(const Track& track, Watch& watch, Scratch<Trail>& trails) const;
+    [[nodiscard]] const Track* find(EntityId id) const;
+    [[nodiscard]] const Sample* ring_of(const Track& track) const;
+    template <class Visit>
+    void for_each_sample(const Track& track, Visit visit) const;
+
+    uint32_t depth_;
+    uint32_t limit_;
+    Tick newest_tick_ = 0;
+    uint64_t refused_ = 0;
+    Scratch<Track> tracks_;
+    /// A ring of `depth_` for each track, indexed by tick.
+    Scratch<Sample> samples_;
+    Scratch<Watch> watches_;
+    Scratch<EntityId> listed_;
+};
+
+} // namespace lpl

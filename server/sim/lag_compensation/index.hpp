@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/containers/scratch.hpp"
+#include "core/function_ref.hpp"
+#include "core/ids.hpp"
+#include "core/maths/geometry.hpp"
+
+namespace lpl {
+
+/// A box around the places where an entity has lately been.
+struct Trail {
+    EntityId id;
+    Box bounds;
+};
+
+[[nodiscard]] constexpr WideVec3 lowest(WideVec3 a, WideVec3 b) {
+    return {std::min(a.x, b.x), std::min(a.y, b.y), std::min(a.z, b.z)};
+}
+
+[[nodiscard]] constexpr WideVec3 highest(WideVec3 a, WideVec3 b) {
+    return {std::max(a.x, b.x), std::max(a.y, b.y), std::max(a.z, b.z)};
+}
+
+/// A tree of boxes over trails. One tree serves every lag. It is built anew in each tick, and is no part of
+/// the state.
+class RewindIndex {
+public:
+    void build(std::span<const Trail> trails);
+    /// Visits the owner of each trail that meets the region, in no defined order.
+    void for_each_near(const Box& region, FunctionRef<void(EntityId)> visit) const;
+
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(order_, nodes_); }
+
+private:
+    struct Rank {
+        uint64_t key;
+        size_t trail;
+    };
+
+    struct Node {
+        Box bounds;
+        /// Of a leaf.
+        EntityId id;
+        uint32_t first_child;
+        uint32_t end_child;
+    };
+
+    void search(const Node& node, const Box& region, FunctionRef<void(EntityId)> visit) const;
+
+    Scratch<Rank> order_;
+    /// Level by level, from the leaves to the root.
+    Scratch<Node> nodes_;
+};
+
+} // namespace lpl

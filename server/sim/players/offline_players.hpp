@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "sim/frame.hpp"
+#include "sim/state/saved_state.hpp"
+
+#include <set>
+
+namespace lpl {
+
+/// The players who have left. Those in memory are spread over many sections, so that one player's leaving
+/// does not have all the others saved again. Of those in a store the state has only the number and the hash:
+/// a frame that needs one brings the record along. Nothing but erase() loses a player.
+class OfflinePlayers {
+public:
+    /// What the store's records must add up to. It is for checks and metrics, and decides no join.
+    struct Ledger {
+        uint64_t count = 0;
+        uint64_t hash = 0;
+        /// Records that were deleted or counted unread. With any, the sum of the hashes cannot be checked.
+        uint64_t unread = 0;
+    };
+
+    struct Refusal {
+        PlayerId player;
+        Error cause;
+    };
+
+    void keep(OfflinePlayer player);
+    /// Null unless the player is in memory.
+    [[nodiscard]] const OfflinePlayer* find(PlayerId player) const;
+    /// For a player in memory who comes back or is deleted.
+    void erase(PlayerId player);
+
+    /// It does nothing unless the player is in memory.
+    void move_out(PlayerId player);
+    /// It does nothing if the player is. See Frame::player_ins.
+    void move_in(const OfflinePlayer& player);
+    void refuse(PlayerId player, Error cause);
+
+    /// What the store must do for the latest tick: write these records, and drop those that have no avatar.
+    [[nodiscard]] const std::vector<OfflinePlayer>& moves() const { return moves_; }
+    /// The joins of the latest tick whose avatars could not be read.
+    [[nodiscard]] std::span<const Refusal> refusals() const { return refusals_; }
+    void forget_latest_tick();
+
+    /// Those in memory, by the tick in which they left.
+    [[nodiscard]] const std::set<std::pair<Tick, PlayerId>>& by_age() const { return by_age_; }
+    [[nodiscard]] const Ledger& stored() const { return stored_; }
+    /// In memory and in the store.
+    [[nodiscard]] uint64_t count() const { return by_age_.size() + stored_.count; }
+    [[nodiscard]] uint64_t refused_joins() const { return refused_joins_; }
+
+    void save(size_t part, ByteWriter& out) const;
+    void restore(size_t part, ByteReader& in);
+    void restore(const Ledger& stored) { stored_ = stored; }
+    [[nodiscard]] uint64_t hash(size_t part) const { return hashes_[part]; }
+    /// The sum of hash_of() over all of them, so that a move to or from the store does not show in it.
+    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] static uint64_t hash_of(const OfflinePlayer& player);
+
+private:
+    struct Entry {
+        OfflinePlayer player;
+        uint64_t hash = 0;
+    };
+
+    std::array<std::map<PlayerId, Entry>, absentee_sections> parts_;
+    std::array<uint64_t, absentee_sections> hashes_{};
+    std::set<std::pair<Tick, PlayerId>> by_age_;
+    Ledger stored_;
+    std::vector<OfflinePlayer> moves_;
+    std::vector<Refusal> refusals_;
+    uint64_t refused_joins_ = 0;
+};
+
+} // namespace lpl

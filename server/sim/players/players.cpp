@@ -1,0 +1,242 @@
+#include "sim/players/players.hpp"
+
+#include "sim/players/spawn_places.hpp"
+#include "world/hash.hpp"
+#include "world/query/placement.hpp"
+
+namespace lpl {
+namespace {
+
+constexpr size_t players_per_job = 64;
+
+// Avatars are scattered among the other rows, so each of an avatar's values is a cache miss of its own.
+// GCC drops the call of a function that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch_steered(EntityView avatar) {
+    if (!avatar) {
+        return;
+    }
+    for (size_t axis = 0; axis < 3; ++axis) {
+        __builtin_prefetch(&avatar[column::half_size[axis]]);
+        __builtin_prefetch(&avatar[column::velocity[axis]], 1);
+        __builtin_prefetch(&avatar[column::stride[axis]], 1);
+    }
+    __builtin_prefetch(&avatar[column::motion]);
+    __builtin_prefetch(&avatar[column::rotation], 1);
+}
+
+} // namespace
+
+Players::Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas)
+    : world_(world), seed_(settings.scene.seed), avatar_(settings.avatar),
+      rules_{.half_size = {},
+             .walk_speed = avatar_.walk_speed.raw,
+             .ground_acceleration = avatar_.ground_acceleration.raw,
+             .air_acceleration = avatar_.air_acceleration.raw,
+             .jump_speed = avatar_.jump_speed.raw,
+             .gravity = settings.physics.gravity.raw,
+             .step_height = avatar_.step_height.raw,
+             .max_slope = avatar_.max_slope.raw,
+             .concentration_effect = avatar_.concentration_effect.raw,
+             .tick_length = world.tick_length()},
+      spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {}
+
+size_t Players::place_of(PlayerId id) const {
+    return static_cast<size_t>(std::ranges::lower_bound(players_, id, {}, &Player::id) - players_.begin());
+}
+
+const Players::Player* Players::find(PlayerId id) const {
+    const size_t place = place_of(id);
+    return place < players_.size() && players_[place].id == id ? &players_[place] : nullptr;
+}
+
+EntityId Players::avatar_of(PlayerId id) const {
+    const Player* player = find(id);
+    return player != nullptr ? player->avatar : EntityId::none;
+}
+
+std::optional<PlayerId> Players::player_of(EntityId avatar) const {
+    const Owner* owner = owners_.find(avatar);
+    return owner != nullptr ? std::optional(owner->player) : std::nullopt;
+}
+
+uint16_t Players::view_lag_of(PlayerId id) const {
+    const Player* player = find(id);
+    return player != nullptr ? player->input.view_lag : 0;
+}
+
+WideVec3 Players::spawn_place(PlayerId id, Tick tick, Vec3 half_size) const {
+    return choose_spawn_place(world_, spawn_areas_, half_size,
+                              Random(seed_, tick, static_cast<uint64_t>(id)));
+}
+
+BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
+    BodyDef body;
+    body.position = spawn_place(id, tick, avatar_.half_size);
+    body.half_size = avatar_.half_size;
+    body.mass = avatar_.mass;
+    body.restitution = 0_fx;
+    body.traits = trait::character | trait::rewindable | avatar_.traits;
+    body.layers = avatar_.layers;
+    body.collides_with = avatar_.collides_with;
+    return body;
+}
+
+void Players::note_connections(const Frame& frame) {
+    for (const EndedConnection& ended : frame.disconnections) {
+        std::erase(connected_, ended.player);
+    }
+    for (const NewConnection& begun : frame.connections) {
+        // One for whom there was no room is turned away, and no frame will say so.
+        if (!begun.spectator && find(begun.player) == nullptr) {
+            continue;
+        }
+        if (const auto place = std::ranges::lower_bound(connected_, begun.player);
+            place == connected_.end() || *place != begun.player) {
+            connected_.insert(place, begun.player);
+        }
+    }
+}
+
+void Players::admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar) {
+
+    CommandQueue& commands = world_.commands(world_.pool().current_worker());
+    for (const PlayerId id : frame.leaves) {
+        if (const Player* player = find(id)) {
+            // Under the lowest issuer, so that the room which a leave frees is there for this tick's joins.
+            commands.push({system, 0}, player->avatar, edit::Despawn{});
+            owners_.erase(player->avatar);
+            players_.erase(players_.begin() + (player - players_.data()));
+        }
+    }
+    for (const PlayerId id : frame.joins) {
+        if (find(id) == nullptr) {
+            players_.insert(players_.begin() + static_cast<ptrdiff_t>(place_of(id)),
+                            {id, EntityId::none, {}});
+            if (!has_avatar(id)) {
+                commands.spawn({system, static_cast<uint64_t>(id)}, new_avatar(id, tick));
+            }
+        }
+    }
+    world_.flush(tick, World::Notify::always);
+    joined_.clear();
+    for (const Spawned& spawned : world_.spawned()) {
+        Player* player = spawned.issuer.system == system ? entry_of(PlayerId{spawned.issuer.id}) : nullptr;
+        if (player != nullptr && player->avatar == EntityId::none) {
+            player->avatar = spawned.id;
+            owners_[spawned.id].player = player->id;
+            joined_.push_back(player->id);
+        }
+    }
+}
+
+void Players::complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back) {
+    returned_.clear();
+    if (!frame.joins.empty()) {
+        for (Player& player : players_) {
+            if (player.avatar != EntityId::none) {
+                continue;
+            }
+            player.avatar = bring_back(player.id);
+            if (player.avatar != EntityId::none) {
+                owners_[player.avatar].player = player.id;
+                returned_.push_back(player.id);
+            }
+        }
+        joined_.append(returned_);
+        std::ranges::sort(joined_);
+        std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
+    }
+    note_connections(frame);
+    for (const PlayerInput& given : frame.inputs) {
+        if (Player* player = entry_of(given.player)) {
+            player->input = given.input;
+        }
+    }
+}
+
+void Players::steer() {
+    world_.pool().parallel_for((players_.size() + players_per_job - 1) / players_per_job,
+                               [&](size_t job, unsigned worker) {
+                                   const size_t end = std::min(players_.size(), (job + 1) * players_per_job);
+                                   for (size_t index = job * players_per_job; index < end; ++index) {
+                                       prefetch_steered(world_.find(players_[index].avatar));
+                                   }
+                                   for (size_t index = job * players_per_job; index < end; ++index) {
+                                       steer_one(players_[index], worker);
+                                   }
+                               });
+}
+
+void Players::steer_one(const Player& player, unsigned worker) {
+    const uint32_t slot = world_.registry().slot_of(player.avatar);
+    if (slot == no_index) {
+        return;
+    }
+    const EntityRow avatar = world_.at(slot);
+    if (avatar.row >= avatar.chunk->end(Partition::active)) {
+        return;
+    }
+    const WideVec3 position = avatar.position();
+    lpl_character_rules rules = rules_;
+    lpl_character character{.position = {position.x, position.y, position.z},
+                            .velocity = {},
+                            .on_body = (avatar[column::motion] & motion::on_body) != 0};
+    for (size_t axis = 0; axis < 3; ++axis) {
+        rules.half_size[axis] = avatar[column::half_size[axis]];
+        character.velocity[axis] = avatar[column::velocity[axis]];
+    }
+
+    const lpl_scenery scenery =
+        scenery_near(world_, avatar, lpl_character_reach(&rules, &character), solids_[worker]);
+    int32_t stride[3];
+    lpl_character_step(&rules, &player.input, &scenery, &character, stride);
+    for (size_t axis = 0; axis < 3; ++axis) {
+        avatar[column::velocity[axis]] = limit_speed(character.velocity[axis]).raw;
+        avatar[column::stride[axis]] = stride[axis];
+    }
+    avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
+    world_.mark_written(worker, slot);
+}
+
+void Players::save(ByteWriter& out) const {
+    out.list(players_);
+    out.list(connected_);
+}
+
+void Players::restore(ByteReader& in) {
+    in.list(players_);
+    in.list(connected_);
+    in.require(std::ranges::adjacent_find(players_, std::greater_equal{}, &Player::id) == players_.end() &&
+               std::ranges::adjacent_find(connected_, std::greater_equal{}) == connected_.end());
+    owners_.clear();
+    for (const Player& player : players_) {
+        const EntityView avatar = world_.find(player.avatar);
+        in.require(player.avatar != EntityId::none && owners_.find(player.avatar) == nullptr &&
+                   (!avatar || (avatar[column::traits] & trait::character) != 0));
+        owners_[player.avatar].player = player.id;
+    }
+}
+
+void Players::restore_spawn_areas(ByteReader& in) {
+    read_spawn_areas(in, spawn_areas_);
+}
+
+uint64_t Players::spawn_areas_stamp() const {
+    return hash_text(
+        {reinterpret_cast<const char*>(spawn_areas_.data()), spawn_areas_.size() * sizeof(SpawnArea)});
+}
+
+uint64_t Players::hash() const {
+    static_assert(std::has_unique_object_representations_v<Player>);
+    return hash_text({reinterpret_cast<const char*>(players_.data()), players_.size() * sizeof(Player)});
+}
+
+uint64_t Players::connected_hash() const {
+    uint64_t hash = connected_.size();
+    for (const PlayerId player : connected_) {
+        hash = mix64(hash + static_cast<uint64_t>(player));
+    }
+    return hash;
+}
+
+} // namespace lpl

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "proto/geometry/character.h"
+#include "scene/scene.hpp"
+#include "sim/frame.hpp"
+#include "sim/settings.hpp"
+
+namespace lpl {
+
+/// Who is playing, which avatar is theirs, and what they last asked of it.
+class Players {
+public:
+    struct Player {
+        PlayerId id;
+        EntityId avatar;
+        lpl_player_input input;
+    };
+
+    Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas);
+
+    /// Sorted by id.
+    [[nodiscard]] std::span<const Player> all() const { return players_; }
+    /// Null if the player is not in.
+    [[nodiscard]] const Player* find(PlayerId id) const;
+    [[nodiscard]] EntityId avatar_of(PlayerId id) const;
+    /// Nothing unless the entity is an avatar.
+    [[nodiscard]] std::optional<PlayerId> player_of(EntityId avatar) const;
+    /// Those who got an avatar in the latest tick, and those of them whose old one it is. Both are sorted.
+    [[nodiscard]] std::span<const PlayerId> joined() const { return joined_; }
+    [[nodiscard]] std::span<const PlayerId> returned() const { return returned_; }
+    /// Players and spectators whose connections a frame has begun and none has ended, sorted. It tells a
+    /// mesh, or a server that starts on this state, whose connections to end.
+    [[nodiscard]] std::span<const PlayerId> connected() const { return connected_; }
+    /// Of the input in force. 0 if the player is not in.
+    [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
+    [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
+
+    /// Where the player's avatar appears in that tick, before it is moved out of any static box.
+    [[nodiscard]] WideVec3 spawn_place(PlayerId id, Tick tick, Vec3 half_size) const;
+    [[nodiscard]] std::span<const SpawnArea> spawn_areas() const { return spawn_areas_; }
+    void set_spawn_areas(std::vector<SpawnArea> areas) { spawn_areas_ = std::move(areas); }
+
+    /// Applies a frame's leaves and joins, and flushes the world. One who `has_avatar` gets no new one.
+    void admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar);
+    /// Asks for the avatar of each who has joined and has none, and then applies the frame's inputs.
+    void complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back);
+    /// Runs the character controller, and leaves each avatar's stride and velocity for physics.
+    void steer();
+
+    void save(ByteWriter& out) const;
+    void restore(ByteReader& in);
+    void save_spawn_areas(ByteWriter& out) const { out.list(spawn_areas_); }
+    void restore_spawn_areas(ByteReader& in);
+    /// Differs whenever they do.
+    [[nodiscard]] uint64_t spawn_areas_stamp() const;
+
+    /// Of all(), and of connected().
+    [[nodiscard]] uint64_t hash() const;
+    [[nodiscard]] uint64_t connected_hash() const;
+
+private:
+    struct Owner {
+        EntityId id;
+        PlayerId player{};
+    };
+
+    [[nodiscard]] size_t place_of(PlayerId id) const;
+    [[nodiscard]] Player* entry_of(PlayerId id) { return const_cast<Player*>(find(id)); }
+    [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
+    void note_connections(const Frame& frame);
+    void steer_one(const Player& player, unsigned worker);
+
+    World& world_;
+    uint64_t seed_;
+    AvatarSettings avatar_;
+    lpl_character_rules rules_;
+    std::vector<SpawnArea> spawn_areas_;
+    std::vector<Player> players_;
+    IdMap<Owner> owners_;
+    std::vector<PlayerId> connected_;
+    Scratch<PlayerId> joined_;
+    Scratch<PlayerId> returned_;
+    std::vector<Scratch<lpl_solid>> solids_;
+};
+
+} // namespace lpl

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "world/serial/entity_bundle.hpp"
+
+namespace lpl {
+
+/// OfflinePlayer::avatar, decoded.
+struct SavedAvatar {
+    EntityId id;
+    /// The avatar and its children.
+    Parcel parcel;
+    /// For Timers::resume(). It points into the bytes that were read.
+    ByteView timers;
+};
+
+/// How many entities read_avatar() would give.
+[[nodiscard]] uint64_t count_avatar_rows(ByteView bytes);
+/// The bytes name their columns as a page's do, so they may have been written under another schema.
+[[nodiscard]] Result<SavedAvatar> read_avatar(ByteView bytes, const RowTerms& terms);
+
+} // namespace lpl

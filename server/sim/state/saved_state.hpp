@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/bytes.hpp"
+#include "level/level.hpp"
+#include "world/chunks/rows.hpp"
+
+#include <map>
+
+namespace lpl {
+
+/// Rises whenever some state and frame give another next state than before. A journal is replayed only by the
+/// version that wrote it.
+inline constexpr uint32_t simulation_version = 2;
+
+/// No world gets this old, and its ids would reach those that stand in for spawns.
+inline constexpr Tick tick_limit = Tick{1} << 38;
+
+/// The state is its entities and these, each of which is saved whole. Stores hold the numbers.
+/// state/table.cpp declares the sections, and one that no other file mentions needs no name here.
+enum class Section : uint16_t {
+    scenery,
+    relations,
+    players,
+    events,
+    rewind,
+    tiers,
+    timers,
+    tables,
+    pages,
+    starts,
+    level,
+    scene,
+    /// The first of `absentee_sections`.
+    absentees = 256,
+};
+
+inline constexpr size_t absentee_sections = 256;
+inline constexpr size_t section_bound = static_cast<size_t>(Section::absentees) + absentee_sections;
+
+struct SectionView {
+    Section section;
+    ByteView bytes;
+};
+
+/// All of a simulation's state after a tick, but for what lies in pages.
+struct Snapshot {
+    Tick tick = 0;
+    std::vector<Rows> rows;
+    /// One that is missing is empty.
+    std::map<Section, Bytes> sections;
+    /// The one that the sections name.
+    std::shared_ptr<const Level> level = Level::flat();
+};
+
+/// The hash of the level that a state with these sections has.
+[[nodiscard]] inline uint64_t level_named_by(const std::map<Section, Bytes>& sections) {
+    const auto found = sections.find(Section::level);
+    return found != sections.end() ? ByteReader(found->second).get<uint64_t>() : 0;
+}
+
+} // namespace lpl

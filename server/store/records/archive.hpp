@@ -1,0 +1,72 @@
+#pragma once
+
+// What a store's records add up to.
+
+#include "core/function_ref.hpp"
+#include "store/records/records.hpp"
+
+#include <memory>
+
+namespace lpl {
+
+class Simulation;
+struct Page;
+struct Parcel;
+struct RowTerms;
+
+/// Which ticks a store has.
+struct Extent {
+    /// These two rise, and are not empty.
+    std::vector<Tick> checkpoints;
+    std::vector<Tick> rules;
+    Tick first = 0;
+    Tick last = 0;
+    /// Why the journal's last record does not count.
+    std::optional<Error> torn_tail;
+
+    /// The latest at or before the tick, or else the first.
+    [[nodiscard]] Tick checkpoint_for(Tick tick) const;
+    /// Of those that make the tick after this one.
+    [[nodiscard]] Tick rules_after(Tick tick) const;
+    /// The same, but rules that have made no tick yet do not count.
+    [[nodiscard]] Tick rules_to_load(Tick checkpoint) const {
+        return rules_after(checkpoint == last && checkpoint != 0 ? checkpoint - 1 : checkpoint);
+    }
+};
+
+[[nodiscard]] Result<Extent> read_extent(Store& store);
+
+/// Of pieces of one kind in the order of their ticks, those that still hold after the last.
+[[nodiscard]] std::vector<Listed> still_holding(std::span<const Listed> pieces);
+/// The same for all of a kind from `first` to `last`.
+[[nodiscard]] Result<std::vector<Listed>> list_holding(Store& store, RecordKind kind, Tick first, Tick last);
+
+/// Hands over the chunks and sections of a checkpoint, a few at a time and with their checksums checked. At
+/// the end it fails if they were not all.
+[[nodiscard]] Result<> read_pieces(Store& store, const Checkpoint& checkpoint,
+                                   FunctionRef<Result<>(std::span<Record>)> take);
+
+/// Replaces the simulation's state. If it is under the rules that the checkpoint was, the hash must be too.
+/// The level is read unless the simulation has it already.
+/// After an error the simulation is of no more use.
+[[nodiscard]] Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const Rules& rules);
+
+[[nodiscard]] Result<std::shared_ptr<const Parcel>> read_page(Store& store, const Page& page,
+                                                              const RowTerms& terms);
+
+/// Reads frames, fastest in the order of their ticks.
+class JournalReader {
+public:
+    explicit JournalReader(Store& store) : store_(store) {}
+
+    /// False if the journal does not have the tick. The frame gets its pages and its level too.
+    [[nodiscard]] Result<bool> read(Tick tick, const RowTerms& terms, Frame& frame,
+                                    std::optional<uint64_t>& hash);
+
+private:
+    Store& store_;
+    JournalPart part_;
+    std::vector<ByteView> entries_;
+};
+
+} // namespace lpl

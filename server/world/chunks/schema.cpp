@@ -1,0 +1,114 @@
+#include "world/chunks/schema.hpp"
+
+#include "core/check.hpp"
+#include "world/chunks/traits.hpp"
+
+namespace lpl {
+namespace {
+
+constexpr size_t max_row_bytes = 4096;
+
+} // namespace
+
+Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
+    const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
+        LPL_CHECK(place.offset == row_bytes(place.group));
+        LPL_CHECK(
+            declare({.name = name, .place = place, .hashed = hashed, .keeping = {std::is_signed_v<T>}}));
+    };
+    const auto vector = [&](const std::string& name, const VectorColumn& axes, bool hashed = true) {
+        for (size_t axis = 0; axis < axes.size(); ++axis) {
+            scalar(name + '.' + "xyz"[axis], axes[axis], hashed);
+        }
+    };
+    vector("position", column::position);
+    vector("velocity", column::velocity);
+    scalar("motion", column::motion);
+    vector("half_size", column::half_size);
+    scalar("traits", column::traits);
+    scalar("drive.x", column::drive_x);
+    scalar("drive.z", column::drive_z);
+    scalar("mass", column::mass);
+    scalar("layers", column::layers);
+    scalar("slot", column::slot, false);
+    scalar("id", column::id);
+    scalar("rotation", column::rotation);
+    scalar("health", column::health);
+    vector("force", column::force);
+    scalar("force.damping", column::damping);
+    scalar("force.gravity", column::extra_gravity);
+    vector("stride", column::stride, false);
+
+    for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {
+        LPL_CHECK(share(name, {Visibility::everyone, ValueType::fixed_point}));
+    }
+    LPL_CHECK(share("traits", {.visibility = Visibility::everyone,
+                               .mask = trait::fixture | trait::trigger | trait::character}));
+    LPL_CHECK(share("layers", {Visibility::everyone}));
+    LPL_CHECK(share("rotation", {Visibility::everyone, ValueType::rotation}));
+    LPL_CHECK(share("health", {Visibility::everyone, ValueType::signed_integer}));
+}
+
+Result<ColumnGroup> Schema::add_group() {
+    if (groups_.size() == max_column_groups) {
+        return fail("cannot add a group of columns: the limit is {}", max_column_groups);
+    }
+    groups_.emplace_back();
+    return static_cast<ColumnGroup>(groups_.size() - 1);
+}
+
+Result<ColumnPlace> Schema::add(std::string name, ColumnGroup group, uint8_t bytes) {
+    const ColumnPlace place{.group = group, .bytes = bytes, .offset = row_bytes(group)};
+    return then(declare({std::move(name), place}), [&] { return place; });
+}
+
+Result<> Schema::share(std::string_view name, const Sharing& sharing) {
+    auto* spec = const_cast<ColumnSpec*>(find(name));
+    if (spec == nullptr) {
+        return fail("cannot share column '{}': there is none", name);
+    }
+    if (spec->sharing.visibility != Visibility::server) {
+        return fail("cannot share column '{}': it is shared already", name);
+    }
+    const bool fits = sharing.type == ValueType::rotation
+                          ? spec->place.bytes == sizeof(PackedQuat) && sharing.dropped_bits == 0
+                          : sharing.dropped_bits < 8 * spec->place.bytes;
+    if (!fits) {
+        return fail("cannot share column '{}': its {} bytes do not suit that type with {} bits dropped", name,
+                    spec->place.bytes, sharing.dropped_bits);
+    }
+    spec->sharing = sharing;
+    return {};
+}
+
+const ColumnSpec* Schema::find(std::string_view name) const {
+    for (const auto& group : groups_) {
+        for (const ColumnSpec& spec : group) {
+            if (spec.name == name) {
+                return &spec;
+            }
+        }
+    }
+    return nullptr;
+}
+
+const ColumnSpec* Schema::find_stored(std::string_view key) const {
+    const ColumnSpec* found = nullptr;
+    for_each_column(UINT64_MAX,
+                    [&](const ColumnSpec& spec) { found = spec.stored_name() == key ? &spec : found; });
+    return found;
+}
+
+Result<> Schema::declare(ColumnSpec spec) {
+    if (find(spec.name) != nullptr) {
+        return fail("there is already a column named '{}'", spec.name);
+    }
+    if (spec.place.end() > max_row_bytes) {
+        return fail("cannot add column '{}': a group holds at most {} bytes for each entity", spec.name,
+                    max_row_bytes);
+    }
+    groups_[static_cast<size_t>(spec.place.group)].push_back(std::move(spec));
+    return {};
+}
+
+} // namespace lpl

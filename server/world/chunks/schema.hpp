@@ -1,0 +1,197 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/ids.hpp"
+#include "core/maths/quat.hpp"
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace lpl {
+
+/// Columns come in groups. Every chunk has group 0. It takes memory for another group only once one of its
+/// entities has a value there; until then the group reads as zeros.
+enum class ColumnGroup : uint8_t { dense = 0, force = 1, stride = 2 };
+
+inline constexpr size_t max_column_groups = 64;
+
+/// Where a column lies in each chunk.
+struct ColumnPlace {
+    ColumnGroup group = ColumnGroup::dense;
+    uint8_t bytes = 0;
+    bool double_buffered = false;
+    /// Bytes that each row takes in the group's earlier columns.
+    uint16_t offset = 0;
+
+    [[nodiscard]] constexpr uint16_t end() const {
+        return static_cast<uint16_t>(offset + bytes * (double_buffered ? 2 : 1));
+    }
+};
+
+template <class T>
+struct Column : ColumnPlace {
+    static_assert(std::has_unique_object_representations_v<T>, "the hash reads every byte");
+    static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4 || sizeof(T) == 8);
+};
+
+/// A vector is three columns, so that SIMD code loads one axis of many bodies.
+using VectorColumn = std::array<Column<int32_t>, 3>;
+
+/// The built-in columns. Their places are constants, so reaching one costs a multiplication. Lengths,
+/// speeds and masses are the raw values of Fixed32.
+namespace column {
+
+enum class Buffers : uint8_t { one, two };
+
+template <class T>
+constexpr Column<T> after(ColumnPlace previous, Buffers buffers = Buffers::one) {
+    return {{previous.group, sizeof(T), buffers == Buffers::two, previous.end()}};
+}
+
+constexpr VectorColumn vector_after(ColumnPlace previous, Buffers buffers = Buffers::one) {
+    const auto x = after<int32_t>(previous, buffers);
+    const auto y = after<int32_t>(x, buffers);
+    return {x, y, after<int32_t>(y, buffers)};
+}
+
+/// The centre, from the chunk's origin.
+inline constexpr auto position = vector_after({}, Buffers::two);
+inline constexpr auto velocity = vector_after(position[2], Buffers::two);
+inline constexpr auto motion = after<uint32_t>(velocity[2], Buffers::two);
+inline constexpr auto half_size = vector_after(motion);
+inline constexpr auto traits = after<uint32_t>(half_size[2]);
+inline constexpr auto drive_x = after<int32_t>(traits);
+inline constexpr auto drive_z = after<int32_t>(drive_x);
+inline constexpr auto mass = after<int32_t>(drive_z);
+inline constexpr auto layers = after<uint32_t>(mass);
+inline constexpr auto slot = after<uint32_t>(layers);
+inline constexpr auto id = after<EntityId>(slot);
+inline constexpr auto rotation = after<PackedQuat>(id);
+inline constexpr auto health = after<int32_t>(rotation);
+
+/// For each kilogram. The next step applies it, and leaves zero in the other buffer.
+inline constexpr auto force = vector_after({.group = ColumnGroup::force}, Buffers::two);
+/// As PhysicsSettings::damping, or 0 for that.
+inline constexpr auto damping = after<int32_t>(force[2]);
+/// What the body's gravity scale is over 1. A scale of 0 is `trait::weightless` instead.
+inline constexpr auto extra_gravity = after<int32_t>(damping);
+/// How far the character controller moves a character in this tick.
+inline constexpr auto stride = vector_after({.group = ColumnGroup::stride});
+
+} // namespace column
+
+enum class Visibility : uint8_t {
+    server,   ///< It is never sent.
+    owner,    ///< To the player whose avatar the entity is, or is attached to.
+    everyone, ///< To every client that sees the entity.
+};
+
+enum class ValueType : uint8_t { unsigned_integer, signed_integer, fixed_point, rotation };
+
+/// Which clients get a column, and how exactly.
+struct Sharing {
+    Visibility visibility = Visibility::server;
+    ValueType type = ValueType::unsigned_integer;
+    /// A value is rounded to a multiple of two to this power, and a change within that is not sent.
+    uint8_t dropped_bits = 0;
+    /// The other bits of an unsigned value are sent as zeros.
+    uint64_t mask = UINT64_MAX;
+};
+
+/// How replication learns that a game's shared column has changed, other than by a command.
+struct Watching {
+    /// By comparing it for each snapshot. Otherwise whoever writes it calls World::mark_written().
+    bool compares = true;
+    /// Only in the rows where this byte of the same group is not 0.
+    std::optional<ColumnPlace> where{};
+};
+
+/// What it takes to read a column's values from a store that another schema wrote.
+struct Keeping {
+    bool is_signed = false;
+    /// For a stored entity that lacks the column and has the byte `Watching::where`.
+    int64_t initial = 0;
+};
+
+struct ColumnSpec {
+    std::string name;
+    ColumnPlace place;
+    /// False for what is local to this process, or is derived anew in each tick.
+    bool hashed = true;
+    Sharing sharing{};
+    Watching watching{};
+    Keeping keeping{};
+    /// What records call it, if that is not its name.
+    std::string key{};
+
+    [[nodiscard]] const std::string& stored_name() const { return key.empty() ? name : key; }
+};
+
+/// The columns of a world. Whatever is declared here is migrated, hashed, saved and replicated, with no code
+/// for it.
+class Schema {
+public:
+    /// Declares the built-in columns.
+    Schema();
+
+    [[nodiscard]] Result<ColumnGroup> add_group();
+
+    template <class T>
+    [[nodiscard]] Result<Column<T>> add(std::string_view name, ColumnGroup group) {
+        const auto added = column::after<T>({.group = group, .offset = row_bytes(group)});
+        if (auto declared =
+                declare({.name = std::string(name), .place = added, .keeping = {std::is_signed_v<T>}});
+            !declared) {
+            return std::unexpected(declared.error());
+        }
+        return added;
+    }
+
+    /// The same for a type that is known only at run time. `bytes` must be 1, 2, 4 or 8.
+    [[nodiscard]] Result<ColumnPlace> add(std::string name, ColumnGroup group, uint8_t bytes);
+
+    /// Has a declared column sent to clients.
+    [[nodiscard]] Result<> share(std::string_view name, const Sharing& sharing);
+    /// The column must exist.
+    void watch(std::string_view name, const Watching& watching) {
+        const_cast<ColumnSpec*>(find(name))->watching = watching;
+    }
+    void keep(std::string_view name, const Keeping& keeping) {
+        const_cast<ColumnSpec*>(find(name))->keeping = keeping;
+    }
+    void store_as(std::string_view name, std::string key) {
+        const_cast<ColumnSpec*>(find(name))->key = std::move(key);
+    }
+
+    [[nodiscard]] size_t group_count() const { return groups_.size(); }
+    [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {
+        return groups_[static_cast<size_t>(group)];
+    }
+    [[nodiscard]] uint16_t row_bytes(ColumnGroup group) const {
+        return columns(group).empty() ? 0 : columns(group).back().place.end();
+    }
+    /// Visits the columns of each group whose bit is set.
+    template <class Visit>
+    void for_each_column(uint64_t groups, Visit visit) const {
+        for (size_t group = 0; group < groups_.size(); ++group) {
+            for (size_t index = 0; (groups >> group & 1) != 0 && index < groups_[group].size(); ++index) {
+                visit(groups_[group][index]);
+            }
+        }
+    }
+    /// Null if there is none.
+    [[nodiscard]] const ColumnSpec* find(std::string_view name) const;
+    /// The same by what records call it.
+    [[nodiscard]] const ColumnSpec* find_stored(std::string_view key) const;
+
+private:
+    [[nodiscard]] Result<> declare(ColumnSpec spec);
+
+    std::vector<std::vector<ColumnSpec>> groups_;
+};
+
+} // namespace lpl
