@@ -1,9 +1,12 @@
 """Checks which code may use which.
 
-Each folder includes only what its row in docs/architecture.md names, and what those use. In the C code that studios
-read and copy, no two files may depend on each other, directly or through others.
+docs/architecture.md has two tables. A folder of the first includes only what its row names, and what those use. A
+subfolder of the second includes, of what lies in its parent, only what its row names. Each folder has a row, and is
+small enough to take in at a glance. In the C code that studios read and copy, no two files may depend on each other,
+directly or through others.
 """
 
+import collections
 import graphlib
 import pathlib
 import re
@@ -11,11 +14,14 @@ import sys
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/architecture.md"
+SUBFOLDERS_HEADING = "### Subfolders"
 ROW = re.compile(r"^\| `((?:\w+/)+)` \|.*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 SOURCES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
 SEARCHED = [ROOT, ROOT / "server", ROOT / "server/plugins", ROOT / "sdk/include"]
 PUBLIC_HEADERS = "sdk/include/"
+LAID_OUT = ["proto", "sdk/src", "server"]
+MOST_SOURCES_IN_A_FOLDER = 24
 ACYCLIC_FOLDERS = ["sdk/src", "server/plugins/arena"]
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL)
 # A function or variable that other files can use. clang-format starts only those of file scope in the first column.
@@ -25,9 +31,9 @@ DECLARATION = re.compile(r"^(?:extern [^;{]*|\w[^;{}]*\));", re.MULTILINE)
 NAME = re.compile(r"(?<![\w.])(?<!->)\w+")
 
 
-def read_uses() -> dict[str, set[str]]:
+def read_uses(table: str) -> dict[str, set[str]]:
     """By folder, the folders that its row names."""
-    rows: list[tuple[str, str]] = ROW.findall(PAGE.read_text(encoding="utf-8"))
+    rows: list[tuple[str, str]] = ROW.findall(table)
     by_name = {folder.split("/")[-2]: folder for folder, _ in rows}
     uses: dict[str, set[str]] = {PUBLIC_HEADERS: set()}
     for folder, cell in rows:
@@ -52,12 +58,70 @@ def reach_of(folder: str, uses: dict[str, set[str]]) -> set[str]:
     return reached
 
 
-def faults_of(source: pathlib.Path, allowed: set[str]) -> list[str]:
-    faults = []
+def sources_under(folder: str) -> list[pathlib.Path]:
+    return [path for path in sorted((ROOT / folder).rglob("*")) if path.suffix in SOURCES]
+
+
+def name_of(path: pathlib.Path) -> str:
+    return path.resolve().relative_to(ROOT).as_posix()
+
+
+def includes_of(source: pathlib.Path) -> list[str]:
+    """The files of this tree that a source includes, by their paths from the root."""
+    included = []
     for name in INCLUDE.findall(source.read_text(encoding="utf-8")):
         found = next((place / name for place in [source.parent, *SEARCHED] if (place / name).is_file()), None)
-        if found is not None and not found.resolve().relative_to(ROOT).as_posix().startswith(tuple(allowed)):
-            faults.append(f"{source.relative_to(ROOT)} includes {name}, which its folder may not use")
+        if found is not None:
+            included.append(name_of(found))
+    return included
+
+
+def folder_faults(uses: dict[str, set[str]]) -> list[str]:
+    # The other keys of `uses` are single headers and the SDK's public ones, which also belong to a folder.
+    folders = [name for name in uses if name.endswith("/") and name != PUBLIC_HEADERS]
+
+    def folder_of(name: str) -> str:
+        """The deepest folder with a row, since server/scene/file/ has other rights than server/scene/."""
+        return max((folder for folder in folders if name.startswith(folder)), key=len, default="")
+
+    faults = []
+    for folder in folders:
+        allowed = reach_of(folder, uses)
+        headers = tuple(allowed.difference(folders))
+        for source in sources_under(folder):
+            if folder_of(name_of(source)) == folder:
+                faults += [
+                    f"{name_of(source)} includes {name}, which its folder may not use"
+                    for name in includes_of(source)
+                    if folder_of(name) not in allowed and not name.startswith(headers)
+                ]
+    return faults
+
+
+def subfolder_faults(subfolder: str, cell: str) -> list[str]:
+    names = {name.strip(" `") for name in cell.split(",")}
+    if "any" in names:
+        return []
+    parent, _, own_name = subfolder.rstrip("/").rpartition("/")
+    faults = []
+    for source in sources_under(subfolder):
+        for name in includes_of(source):
+            if name.startswith(parent + "/"):
+                sibling, is_nested, _ = name.removeprefix(parent + "/").partition("/")
+                if (sibling if is_nested else "..") not in names | {own_name}:
+                    faults.append(f"{name_of(source)} includes {name}, which its subfolder may not use")
+    return faults
+
+
+def layout_faults(rows: set[str]) -> list[str]:
+    sizes = collections.Counter(name_of(source.parent) + "/" for top in LAID_OUT for source in sources_under(top))
+    faults = [f"{row} has a row, and does not exist" for row in sorted(rows) if not (ROOT / row).exists()]
+    for folder, size in sizes.items():
+        # The rows of sdk/ and server/plugins/ stand for the SDK's sources and for each plugin.
+        if folder not in rows and not re.fullmatch(r"sdk/src/|server/plugins/\w+/", folder):
+            faults.append(f"{folder} has no row")
+        if size > MOST_SOURCES_IN_A_FOLDER:
+            faults.append(f"{folder} has {size} sources, over {MOST_SOURCES_IN_A_FOLDER}: give it subfolders")
     return faults
 
 
@@ -66,15 +130,15 @@ def file_dependencies(folder: pathlib.Path) -> dict[str, dict[str, str]]:
 
     Includes alone would miss a cycle of calls through a shared header, so the use of a name counts too.
     """
-    texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.[ch]"))}
+    texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.rglob("*.[ch]"))}
     code = {path: COMMENT_OR_LITERAL.sub(" ", text) for path, text in texts.items()}
     definers = {name: path.stem for path in code if path.suffix == ".c" for name in DEFINITION.findall(code[path])}
     dependencies: dict[str, dict[str, str]] = {path.stem: {} for path in texts}
     for path, text in texts.items():
         found = dependencies[path.stem]
         for name in INCLUDE.findall(text):
-            if folder / name in texts:
-                found.setdefault((folder / name).stem, f"includes {name}")
+            if (included := (path.parent / name).resolve()) in texts:
+                found.setdefault(included.stem, f"includes {name}")
         for name in NAME.findall(DECLARATION.sub("", code[path])):
             if name in definers:
                 found.setdefault(definers[name], f"uses {name} of {definers[name]}.c")
@@ -96,14 +160,12 @@ def cycles_in(folder: str) -> list[str]:
 
 
 def main() -> int:
-    uses = read_uses()
-    folders = [f"server/{path.name}/" for path in (ROOT / "server").iterdir() if path.is_dir()]
-    faults = [f"{folder} has no row" for folder in folders if folder not in uses]
-    for folder in uses:
-        allowed = reach_of(folder, uses)
-        for source in sorted((ROOT / folder).rglob("*")):
-            if source.suffix in SOURCES:
-                faults += faults_of(source, allowed)
+    first_table, _, second_table = PAGE.read_text(encoding="utf-8").partition(SUBFOLDERS_HEADING)
+    uses = read_uses(first_table)
+    subfolders: dict[str, str] = dict(ROW.findall(second_table))
+    faults = layout_faults({*uses, *subfolders}) + folder_faults(uses)
+    for subfolder, cell in subfolders.items():
+        faults += subfolder_faults(subfolder, cell)
     for folder in ACYCLIC_FOLDERS:
         faults += cycles_in(folder)
     for fault in faults:

@@ -2,7 +2,7 @@
  *
  *   client.c, entities.c, events.c, level/access.c   the public functions
  *   traffic.c                                        data packets
- *   predictor.c, then movement.c                     prediction
+ *   prediction/predictor.c, then movement.c          prediction
  *   this header
  *   the parts that it includes, which know nothing of the client as a whole
  */

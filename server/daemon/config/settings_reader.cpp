@@ -35,7 +35,7 @@ bool is_plugins_own(std::string_view key) {
     return key.starts_with(plugins_prefix) && key.substr(plugins_prefix.size()).contains('.');
 }
 
-std::string to_toml(const Options::Effective& option) {
+std::string option_line(const Options::Effective& option) {
     std::string line;
     for (const auto range : option.key | std::views::split('.')) {
         const std::string part(range.begin(), range.end());
@@ -43,7 +43,7 @@ std::string to_toml(const Options::Effective& option) {
             return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
         };
         line += line.empty() ? "" : ".";
-        line += !part.empty() && std::ranges::all_of(part, is_bare) ? part : lpl::to_toml(SettingValue(part));
+        line += !part.empty() && std::ranges::all_of(part, is_bare) ? part : to_toml(SettingValue(part));
     }
     return fmt::format("{} = {}\n", line, value_to_toml(option));
 }
@@ -267,7 +267,7 @@ std::string to_toml(const LoadedSettings& loaded) {
     for (const auto& [plugin, options] : loaded.plugin_options) {
         text += fmt::format("\n[plugins.{}]\n", plugin);
         for (const Options::Effective& option : options) {
-            text += to_toml(option);
+            text += option_line(option);
         }
     }
     return text;

@@ -1,5 +1,5 @@
-#include "bci/sources/source.hpp"
 #include "senses/lsl.hpp"
+#include "bci/sources/source.hpp"
 
 namespace lpl::bci {
 namespace {
