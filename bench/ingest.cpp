@@ -26,7 +26,7 @@ constexpr size_t stamp_offset = input_bytes - sizeof(uint64_t);
 constexpr uint32_t probes_per_tick = 100;
 // Long enough that a probe never waits for the one before.
 constexpr uint64_t probe_gap_ns = 50'000;
-constexpr uint64_t arrival_patience_ns = 5 * ns_per_second;
+constexpr uint64_t arrival_timeout_ns = 5 * ns_per_second;
 
 uint64_t thread_cpu_ns() {
     timespec now{};
@@ -104,7 +104,7 @@ struct IngestSide {
     /// Reads as the sessions do, until `count` have come and nothing more is waiting.
     [[nodiscard]] Result<> receive(size_t count, auto visit) const {
         std::array<Datagram, 64> batch;
-        const uint64_t deadline_ns = stopwatch_ns() + arrival_patience_ns;
+        const uint64_t deadline_ns = stopwatch_ns() + arrival_timeout_ns;
         size_t received = 0;
         for (size_t more = 1; more != 0 || (received < count && stopwatch_ns() < deadline_ns);
              received += more) {
@@ -118,7 +118,7 @@ struct IngestSide {
     }
 
     [[nodiscard]] Result<> peers_receive() const {
-        const uint64_t deadline_ns = stopwatch_ns() + arrival_patience_ns;
+        const uint64_t deadline_ns = stopwatch_ns() + arrival_timeout_ns;
         std::array<uint8_t, max_datagram_bytes> bytes{};
         for (const auto& peer : peers) {
             while (recv(peer->descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT) != reply_bytes) {
@@ -257,7 +257,7 @@ Result<std::vector<Measurement>> run_ingest(const TransportBenchOptions& options
             sides.push_back(std::move(*side));
         } else {
             left_out += fmt::format("{}{}: {}", left_out.empty() ? "" : "; ", kind.name,
-                                    side->opened.passed_over[0].hindrance.reason);
+                                    side->opened.passed_over[0].unavailable.reason);
         }
     }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr bool have_enet = LPL_HAVE_ENET;
 const TransportOptions buffers;
 // Loopback nearly always delivers inside the send, but a busy kernel may finish it later.
-constexpr uint64_t patience_ns = ns_per_second;
+constexpr uint64_t receive_timeout_ns = ns_per_second;
 
 constexpr std::string_view enet_caveat =
     "ENet also keeps connections: it finds each packet's peer, frames it and drops duplicates. Our "
@@ -46,7 +46,7 @@ Result<Sides> open_sides(const PeerSockets& sockets) {
         }
         if (!opened->passed_over.empty()) {
             sides.left_out.push_back(
-                fmt::format("{}: {}", kind.name, opened->passed_over[0].hindrance.reason));
+                fmt::format("{}: {}", kind.name, opened->passed_over[0].unavailable.reason));
             continue;
         }
         sides.warnings = std::move(opened->warnings);
@@ -78,8 +78,8 @@ Result<Sides> open_sides(const PeerSockets& sockets) {
 }
 
 /// Calls `read` until it returns that nothing is missing, or until a loss is certain.
-void read_patiently(auto read) {
-    const uint64_t deadline_ns = stopwatch_ns() + patience_ns;
+void read_with_retries(auto read) {
+    const uint64_t deadline_ns = stopwatch_ns() + receive_timeout_ns;
     while (read() != 0 && stopwatch_ns() < deadline_ns) {
     }
 }
@@ -91,7 +91,7 @@ Contender serving(Side& side, uint32_t warmup_ticks) {
     };
     const auto step = [&side, warmup_ticks](uint64_t tick) -> Result<> {
         const uint64_t start_ns = stopwatch_ns();
-        read_patiently([&] {
+        read_with_retries([&] {
             side.exchange->server_receive(side.traffic);
             return side.traffic.missing_inputs();
         });
@@ -107,7 +107,7 @@ Contender serving(Side& side, uint32_t warmup_ticks) {
     };
     const auto check = [&side]() -> Result<> {
         if (side.traffic.missing_inputs() == 0) {
-            read_patiently([&] {
+            read_with_retries([&] {
                 side.exchange->peers_receive(side.traffic);
                 return side.traffic.missing_replies();
             });

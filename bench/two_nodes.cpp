@@ -6,7 +6,7 @@
 namespace lpl::bench {
 namespace {
 
-constexpr uint64_t round_patience_ns = 120 * ns_per_second;
+constexpr uint64_t round_timeout_ns = 120 * ns_per_second;
 // More than cross a border by themselves in one tick.
 constexpr uint64_t bulk_entities = 200;
 
@@ -24,13 +24,13 @@ struct MeshSide {
           links(std::move(opened)), simulation(Simulation::create(settings, {}, pool).value()),
           parts(mesh, {}, {simulation_version, settings.world.tick_rate_hz},
                 {clock, services, *endpoint, *links, *simulation, Background::Kind::prompt}) {
-        parts.registrar.start_thread();
+        parts.membership_client.start_thread();
     }
 
     void turn() {
-        const MeshReadings before = parts.node.readings();
+        const MeshMetricValues before = parts.node.metric_values();
         parts.server->tick();
-        if (const MeshReadings now = parts.node.readings(); now.state == NodeState::running) {
+        if (const MeshMetricValues now = parts.node.metric_values(); now.state == NodeState::running) {
             costs.push_back({parts.server->counters().last_exchange_ns, now.sent_bytes - before.sent_bytes,
                              now.handed_in + now.handed_out - before.handed_in - before.handed_out});
         } else if (now.state == NodeState::outside || now.state == NodeState::loading) {
@@ -39,7 +39,7 @@ struct MeshSide {
     }
 
     Result<> turn_until(FunctionRef<bool()> done) {
-        for (const uint64_t end_ns = stopwatch_ns() + round_patience_ns; !done(); turn()) {
+        for (const uint64_t end_ns = stopwatch_ns() + round_timeout_ns; !done(); turn()) {
             if (parts.node.ended() || stopwatch_ns() > end_ns) {
                 return then(parts.node.ended().value_or(Result<>()),
                             []() -> Result<> { return fail("the mesh has stopped"); });
@@ -120,7 +120,7 @@ Result<Measurement> compare(const PhysicsOptions& options, bool saves) {
     if (!timings) {
         return std::unexpected(timings.error());
     }
-    const MeshReadings steady = first.parts.node.readings();
+    const MeshMetricValues steady = first.parts.node.metric_values();
     const size_t rounds = first.costs.size();
     first.parts.server->set_paused(true);
     first.parts.node.ask_census();
@@ -130,8 +130,9 @@ Result<Measurement> compare(const PhysicsOptions& options, bool saves) {
     }
     if (done && !saves) {
         first.parts.server->set_paused(false);
-        first.parts.server->sessions().set_door(Sessions::Door::draining);
-        done = first.turn_until([&] { return first.parts.node.readings().entities <= steady.entities / 2; });
+        first.parts.server->sessions().set_admission_mode(Sessions::AdmissionMode::draining);
+        done = first.turn_until(
+            [&] { return first.parts.node.metric_values().entities <= steady.entities / 2; });
     }
     other = {};
     if (!done) {

@@ -114,7 +114,7 @@ static size_t write_fragment(lpl_channel* channel, uint8_t* at, uint16_t number,
 }
 
 static size_t write_reliable(lpl_channel* channel, uint8_t* at, size_t room_bytes, uint64_t now_ns,
-                             uint64_t patience_ns) {
+                             uint64_t timeout_ns) {
     size_t written = 0;
     uint32_t offset = 0;
     for (uint16_t number = channel->oldest_number; number != channel->next_number; ++number) {
@@ -122,7 +122,7 @@ static size_t write_reliable(lpl_channel* channel, uint8_t* at, size_t room_byte
         /* The oldest goes again even if it is held, since the ack that said it was taken may have been lost.
          */
         const bool wanted = !fragment->held || number == channel->oldest_number;
-        if (wanted && now_ns - fragment->sent_ns >= patience_ns << fragment->resends &&
+        if (wanted && now_ns - fragment->sent_ns >= timeout_ns << fragment->resends &&
             written + FRAGMENT_OVERHEAD + fragment->size <= room_bytes) {
             fragment->resends += fragment->resends < MOST_DOUBLINGS;
             channel->resent_fragments += 1;
@@ -147,7 +147,7 @@ static size_t write_reliable(lpl_channel* channel, uint8_t* at, size_t room_byte
 }
 
 size_t lpl_channel_write(lpl_channel* channel, uint8_t* at, size_t room_bytes, bool only_ack, uint64_t now_ns,
-                         uint64_t patience_ns) {
+                         uint64_t timeout_ns) {
     size_t written = 0;
     if (channel->ack_due && room_bytes >= LPL_SECTION_HEADER_BYTES + ACK_BODY_BYTES) {
         channel->ack_due = false;
@@ -161,7 +161,7 @@ size_t lpl_channel_write(lpl_channel* channel, uint8_t* at, size_t room_bytes, b
     /* The two sorts take turns to go first, so that neither can starve the other. */
     channel->unreliable_first = !channel->unreliable_first;
     written += channel->unreliable_first ? write_unreliable(channel, at + written, room_bytes - written) : 0;
-    written += write_reliable(channel, at + written, room_bytes - written, now_ns, patience_ns);
+    written += write_reliable(channel, at + written, room_bytes - written, now_ns, timeout_ns);
     return written + write_unreliable(channel, at + written, room_bytes - written);
 }
 

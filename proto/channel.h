@@ -87,7 +87,7 @@ bool lpl_channel_has_backlog(const lpl_channel* channel);
 
 /* Writes the sections that are due and fit, and returns their length. With `only_ack` it sends no message. */
 size_t lpl_channel_write(lpl_channel* channel, uint8_t* at, size_t room_bytes, bool only_ack, uint64_t now_ns,
-                         uint64_t patience_ns);
+                         uint64_t timeout_ns);
 
 /* Whether the section is well formed, or is none of a channel's. */
 bool lpl_channel_accepts(const lpl_section* section);

@@ -34,7 +34,7 @@ static int32_t take_off_speed(const lpl_character_rules* rules) {
                                    2;
 }
 
-int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character) {
+int32_t lpl_character_range(const lpl_character_rules* rules, const lpl_character* character) {
     const int32_t* velocity = character->velocity;
     const int64_t speed = lpl_max(lpl_abs(velocity[X]) + lpl_abs(velocity[Z]), lpl_abs(velocity[Y]));
     const int64_t gained = 2 * (int64_t)walk_speed(rules, LPL_FULL_CONCENTRATION) + rules->jump_speed +
@@ -46,7 +46,7 @@ int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_characte
 }
 
 void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input* input,
-                        const lpl_scenery* scenery, lpl_character* character, int32_t stride[3]) {
+                        const lpl_scenery* scenery, lpl_character* character, int32_t displacement[3]) {
     lpl_mover mover = {.ground = (int32_t)(scenery->ground + rules->half_size[Y] - character->position[Y]),
                        .level = scenery->level,
                        .boxes = scenery->boxes,
@@ -81,5 +81,5 @@ void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input
     const lpl_footing footing = on_solid && !jumps ? LPL_STANDS : grounded ? LPL_PUSHES_OFF : LPL_AIRBORNE;
     const lpl_path path = lpl_walk(&mover, &gait, start, by, footing);
     lpl_clip_velocity(velocity, &path);
-    memcpy(stride, path.at, sizeof path.at);
+    memcpy(displacement, path.at, sizeof path.at);
 }

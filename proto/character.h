@@ -51,12 +51,13 @@ typedef struct lpl_scenery {
 } lpl_scenery;
 
 /* The next step can touch nothing that is further than this from the character's own. */
-int32_t lpl_character_reach(const lpl_character_rules* rules, const lpl_character* character);
+int32_t lpl_character_range(const lpl_character_rules* rules, const lpl_character* character);
 
-/* Works out one tick: updates the velocity, and gives in `stride` how far the character moves. The order of
- * the boxes does not matter. An upright one that the character is already inside does not stop it. */
+/* Works out one tick: updates the velocity, and gives in `displacement` how far the character moves. The
+ * order of the boxes does not matter. An upright one that the character is already inside does not stop it.
+ */
 void lpl_character_step(const lpl_character_rules* rules, const lpl_player_input* input,
-                        const lpl_scenery* scenery, lpl_character* character, int32_t stride[3]);
+                        const lpl_scenery* scenery, lpl_character* character, int32_t displacement[3]);
 
 #ifdef __cplusplus
 }

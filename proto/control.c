@@ -87,30 +87,31 @@ bool lpl_path_read(const lpl_section* section, uint64_t* secret) {
     return true;
 }
 
-enum { HOP_PORT = 1, HOP_IP = 3, HOP_ID = 19, HOP_KEYS = 23 };
+enum { REDIRECT_PORT = 1, REDIRECT_IP = 3, REDIRECT_ID = 19, REDIRECT_KEYS = 23 };
 
-size_t lpl_hop_write(uint8_t* at, const lpl_hop* hop) {
+size_t lpl_redirect_write(uint8_t* at, const lpl_redirect* redirect) {
     uint8_t* body = at + LPL_SECTION_HEADER_BYTES;
-    body[0] = (uint8_t)hop->server.family;
-    lpl_store_u16(body + HOP_PORT, hop->server.port);
-    memcpy(body + HOP_IP, hop->server.ip, sizeof hop->server.ip);
-    lpl_store_u32(body + HOP_ID, hop->connection_id);
-    memcpy(body + HOP_KEYS, hop->keys.client_to_server, LPL_KEY_BYTES);
-    memcpy(body + HOP_KEYS + LPL_KEY_BYTES, hop->keys.server_to_client, LPL_KEY_BYTES);
-    return lpl_section_finish(at, LPL_SECTION_HOP, LPL_HOP_SECTION_BYTES - LPL_SECTION_HEADER_BYTES);
+    body[0] = (uint8_t)redirect->server.family;
+    lpl_store_u16(body + REDIRECT_PORT, redirect->server.port);
+    memcpy(body + REDIRECT_IP, redirect->server.ip, sizeof redirect->server.ip);
+    lpl_store_u32(body + REDIRECT_ID, redirect->connection_id);
+    memcpy(body + REDIRECT_KEYS, redirect->keys.client_to_server, LPL_KEY_BYTES);
+    memcpy(body + REDIRECT_KEYS + LPL_KEY_BYTES, redirect->keys.server_to_client, LPL_KEY_BYTES);
+    return lpl_section_finish(at, LPL_SECTION_REDIRECT,
+                              LPL_REDIRECT_SECTION_BYTES - LPL_SECTION_HEADER_BYTES);
 }
 
-bool lpl_hop_read(const lpl_section* section, lpl_hop* out) {
-    if (section->body_bytes < LPL_HOP_SECTION_BYTES - LPL_SECTION_HEADER_BYTES) {
+bool lpl_redirect_read(const lpl_section* section, lpl_redirect* out) {
+    if (section->body_bytes < LPL_REDIRECT_SECTION_BYTES - LPL_SECTION_HEADER_BYTES) {
         return false;
     }
     const uint8_t* body = section->body;
     out->server.family = body[0];
-    out->server.port = lpl_load_u16(body + HOP_PORT);
-    memcpy(out->server.ip, body + HOP_IP, sizeof out->server.ip);
-    out->connection_id = lpl_load_u32(body + HOP_ID);
-    memcpy(out->keys.client_to_server, body + HOP_KEYS, LPL_KEY_BYTES);
-    memcpy(out->keys.server_to_client, body + HOP_KEYS + LPL_KEY_BYTES, LPL_KEY_BYTES);
+    out->server.port = lpl_load_u16(body + REDIRECT_PORT);
+    memcpy(out->server.ip, body + REDIRECT_IP, sizeof out->server.ip);
+    out->connection_id = lpl_load_u32(body + REDIRECT_ID);
+    memcpy(out->keys.client_to_server, body + REDIRECT_KEYS, LPL_KEY_BYTES);
+    memcpy(out->keys.server_to_client, body + REDIRECT_KEYS + LPL_KEY_BYTES, LPL_KEY_BYTES);
     return body[0] == LPL_FAMILY_IPV4 || body[0] == LPL_FAMILY_IPV6;
 }
 

@@ -56,16 +56,16 @@ size_t lpl_camera_write(uint8_t* at, const int64_t position_q16[3]);
 bool lpl_camera_read(const lpl_section* section, int64_t position_q16[3]);
 
 /* Where a connection goes on, on another node of a mesh. */
-typedef struct lpl_hop {
+typedef struct lpl_redirect {
     lpl_address server;
     uint32_t connection_id;
     lpl_connection_keys keys;
-} lpl_hop;
+} lpl_redirect;
 
-#define LPL_HOP_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 23 + 2 * LPL_KEY_BYTES)
+#define LPL_REDIRECT_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 23 + 2 * LPL_KEY_BYTES)
 
-size_t lpl_hop_write(uint8_t* at, const lpl_hop* hop);
-bool lpl_hop_read(const lpl_section* section, lpl_hop* out);
+size_t lpl_redirect_write(uint8_t* at, const lpl_redirect* redirect);
+bool lpl_redirect_read(const lpl_section* section, lpl_redirect* out);
 
 /* The entities whose exact state a client wants. */
 typedef struct lpl_predicted_handles {

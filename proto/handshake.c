@@ -151,14 +151,14 @@ bool lpl_version_refusal_read(const uint8_t* packet, size_t packet_bytes,
            crypto_verify_16(packet + LPL_WIRE_HEADER_BYTES, request + TAG_OFFSET) == 0;
 }
 
-void lpl_connection_keys_derive(const lpl_netcode_terms* terms,
+void lpl_connection_keys_derive(const lpl_netcode_configuration* configuration,
                                 const uint8_t client_random[LPL_CLIENT_RANDOM_BYTES],
                                 const uint8_t server_random[LPL_SERVER_RANDOM_BYTES],
                                 lpl_connection_keys* out) {
     crypto_generichash_blake2b_salt_personal(out->client_to_server, LPL_KEY_BYTES, server_random,
-                                             LPL_SERVER_RANDOM_BYTES, terms->client_to_server_key,
+                                             LPL_SERVER_RANDOM_BYTES, configuration->client_to_server_key,
                                              LPL_KEY_BYTES, client_random, client_key_label);
     crypto_generichash_blake2b_salt_personal(out->server_to_client, LPL_KEY_BYTES, server_random,
-                                             LPL_SERVER_RANDOM_BYTES, terms->server_to_client_key,
+                                             LPL_SERVER_RANDOM_BYTES, configuration->server_to_client_key,
                                              LPL_KEY_BYTES, client_random, server_key_label);
 }

@@ -74,7 +74,7 @@ typedef struct lpl_connection_keys {
 } lpl_connection_keys;
 
 /* Both sides add randomness, so a replay aimed at either one leads to keys that were never used before. */
-void lpl_connection_keys_derive(const lpl_netcode_terms* terms,
+void lpl_connection_keys_derive(const lpl_netcode_configuration* configuration,
                                 const uint8_t client_random[LPL_CLIENT_RANDOM_BYTES],
                                 const uint8_t server_random[LPL_SERVER_RANDOM_BYTES],
                                 lpl_connection_keys* out);

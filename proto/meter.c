@@ -59,7 +59,7 @@ void lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_n
     lpl_loss_update(&meter->loss, &ack->received);
 }
 
-uint64_t lpl_meter_patience_ns(const lpl_meter* meter) {
+uint64_t lpl_meter_timeout_ns(const lpl_meter* meter) {
     const uint64_t round_trip_us = meter->has_round_trip
                                        ? meter->round_trip_us + UINT64_C(4) * meter->deviation_us
                                        : UNKNOWN_ROUND_TRIP_US;

@@ -36,7 +36,7 @@ void lpl_meter_sent(lpl_meter* meter, uint64_t sequence, uint64_t now_ns);
 /* For the ack of the peer's newest packet. */
 void lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns);
 /* How long to wait for an acknowledgement before taking a packet for lost. */
-uint64_t lpl_meter_patience_ns(const lpl_meter* meter);
+uint64_t lpl_meter_timeout_ns(const lpl_meter* meter);
 
 #ifdef __cplusplus
 }

@@ -46,15 +46,15 @@ static inline int64_t lpl_grid_to_q16(int64_t grid) {
     return (int64_t)((uint64_t)grid << LPL_GRID_SHIFT);
 }
 
-/* The bits that a move needs when the client's position may be up to `reach` steps away, either way. It is
+/* The bits that a move needs when the client's position may be up to `range` steps away, either way. It is
  * under 2^17. */
-static inline uint8_t lpl_move_bits(uint32_t reach) {
+static inline uint8_t lpl_move_bits(uint32_t range) {
     /* The exponent of a float is the bit length, and on AMD's processors far quicker than the instruction for
      * it. */
-    const float twice = (float)(int32_t)(2 * reach);
+    const float twice = (float)(int32_t)(2 * range);
     uint32_t bits;
     memcpy(&bits, &twice, sizeof bits);
-    return (uint8_t)(reach == 0 ? 0 : (bits >> 23) - 126);
+    return (uint8_t)(range == 0 ? 0 : (bits >> 23) - 126);
 }
 
 /* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */

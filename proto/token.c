@@ -16,16 +16,18 @@ enum {
     EXPIRE_OFFSET = CREATE_OFFSET + 8,
     NONCE_OFFSET = EXPIRE_OFFSET + 8,
     PRIVATE_OFFSET = NONCE_OFFSET + LPL_NETCODE_NONCE_BYTES,
-    TERMS_OFFSET = PRIVATE_OFFSET + LPL_NETCODE_PRIVATE_BYTES,
+    CONFIGURATION_OFFSET = PRIVATE_OFFSET + LPL_NETCODE_PRIVATE_BYTES,
     PLAIN_BYTES = LPL_NETCODE_PRIVATE_BYTES - crypto_aead_xchacha20poly1305_ietf_ABYTES,
     GRANT_OFFSET = PLAIN_BYTES - crypto_auth_hmacsha256_BYTES,
     ASSOCIATED_BYTES = sizeof version + 8 + 8,
-    MAX_TERMS_BYTES = 4 + 4 + LPL_NETCODE_MAX_ADDRESSES * (1 + 16 + 2) + 2 * LPL_KEY_BYTES
+    MAX_CONFIGURATION_BYTES = 4 + 4 + LPL_NETCODE_MAX_ADDRESSES * (1 + 16 + 2) + 2 * LPL_KEY_BYTES
 };
 
 /* The longest terms fit in both places, so checking the address count is the only bound needed. */
-_Static_assert(TERMS_OFFSET + MAX_TERMS_BYTES <= LPL_NETCODE_TOKEN_BYTES, "public terms");
-_Static_assert(8 + MAX_TERMS_BYTES + LPL_NETCODE_USER_DATA_BYTES <= GRANT_OFFSET, "private terms");
+_Static_assert(CONFIGURATION_OFFSET + MAX_CONFIGURATION_BYTES <= LPL_NETCODE_TOKEN_BYTES,
+               "public configuration");
+_Static_assert(8 + MAX_CONFIGURATION_BYTES + LPL_NETCODE_USER_DATA_BYTES <= GRANT_OFFSET,
+               "private configuration");
 
 /* The format stores IPv6 as eight little-endian groups, which swaps each pair of network-order bytes. */
 static void swap_pairs(uint8_t to[16], const uint8_t from[16]) {
@@ -35,15 +37,15 @@ static void swap_pairs(uint8_t to[16], const uint8_t from[16]) {
 }
 
 /* Returns the end of what it wrote, or null. */
-static uint8_t* write_terms(uint8_t* at, const lpl_netcode_terms* terms) {
-    if (terms->address_count < 1 || terms->address_count > LPL_NETCODE_MAX_ADDRESSES) {
+static uint8_t* write_configuration(uint8_t* at, const lpl_netcode_configuration* configuration) {
+    if (configuration->address_count < 1 || configuration->address_count > LPL_NETCODE_MAX_ADDRESSES) {
         return NULL;
     }
-    lpl_store_u32(at, (uint32_t)terms->timeout_seconds);
-    lpl_store_u32(at + 4, terms->address_count);
+    lpl_store_u32(at, (uint32_t)configuration->timeout_seconds);
+    lpl_store_u32(at + 4, configuration->address_count);
     at += 8;
-    for (uint32_t i = 0; i < terms->address_count; ++i) {
-        const lpl_address* address = &terms->addresses[i];
+    for (uint32_t i = 0; i < configuration->address_count; ++i) {
+        const lpl_address* address = &configuration->addresses[i];
         *at++ = (uint8_t)address->family;
         if (address->family == LPL_FAMILY_IPV4) {
             memcpy(at, address->ip, 4);
@@ -57,22 +59,22 @@ static uint8_t* write_terms(uint8_t* at, const lpl_netcode_terms* terms) {
         lpl_store_u16(at, address->port);
         at += 2;
     }
-    memcpy(at, terms->client_to_server_key, LPL_KEY_BYTES);
-    memcpy(at + LPL_KEY_BYTES, terms->server_to_client_key, LPL_KEY_BYTES);
+    memcpy(at, configuration->client_to_server_key, LPL_KEY_BYTES);
+    memcpy(at + LPL_KEY_BYTES, configuration->server_to_client_key, LPL_KEY_BYTES);
     return at + 2 * LPL_KEY_BYTES;
 }
 
 /* Returns the end of what it read, or null. */
-static const uint8_t* read_terms(const uint8_t* at, lpl_netcode_terms* terms) {
-    memset(terms, 0, sizeof *terms);
-    terms->timeout_seconds = (int32_t)lpl_load_u32(at);
-    terms->address_count = lpl_load_u32(at + 4);
+static const uint8_t* read_configuration(const uint8_t* at, lpl_netcode_configuration* configuration) {
+    memset(configuration, 0, sizeof *configuration);
+    configuration->timeout_seconds = (int32_t)lpl_load_u32(at);
+    configuration->address_count = lpl_load_u32(at + 4);
     at += 8;
-    if (terms->address_count < 1 || terms->address_count > LPL_NETCODE_MAX_ADDRESSES) {
+    if (configuration->address_count < 1 || configuration->address_count > LPL_NETCODE_MAX_ADDRESSES) {
         return NULL;
     }
-    for (uint32_t i = 0; i < terms->address_count; ++i) {
-        lpl_address* address = &terms->addresses[i];
+    for (uint32_t i = 0; i < configuration->address_count; ++i) {
+        lpl_address* address = &configuration->addresses[i];
         const uint8_t family = *at++;
         if (family == LPL_FAMILY_IPV4) {
             address->family = LPL_FAMILY_IPV4;
@@ -89,8 +91,8 @@ static const uint8_t* read_terms(const uint8_t* at, lpl_netcode_terms* terms) {
         address->port = lpl_load_u16(at);
         at += 2;
     }
-    memcpy(terms->client_to_server_key, at, LPL_KEY_BYTES);
-    memcpy(terms->server_to_client_key, at + LPL_KEY_BYTES, LPL_KEY_BYTES);
+    memcpy(configuration->client_to_server_key, at, LPL_KEY_BYTES);
+    memcpy(configuration->server_to_client_key, at + LPL_KEY_BYTES, LPL_KEY_BYTES);
     return at + 2 * LPL_KEY_BYTES;
 }
 
@@ -126,7 +128,7 @@ bool lpl_netcode_mint(const lpl_netcode_private* contents, uint64_t protocol_id,
                       uint64_t expire_unix_seconds, const uint8_t key[LPL_KEY_BYTES],
                       uint8_t token[LPL_NETCODE_TOKEN_BYTES]) {
     memset(token, 0, LPL_NETCODE_TOKEN_BYTES);
-    if (write_terms(token + TERMS_OFFSET, &contents->terms) == NULL) {
+    if (write_configuration(token + CONFIGURATION_OFFSET, &contents->configuration) == NULL) {
         return false;
     }
     memcpy(token, version, sizeof version);
@@ -137,7 +139,8 @@ bool lpl_netcode_mint(const lpl_netcode_private* contents, uint64_t protocol_id,
 
     uint8_t* plain = token + PRIVATE_OFFSET;
     lpl_store_u64(plain, contents->client_id);
-    memcpy(write_terms(plain + 8, &contents->terms), contents->user_data, LPL_NETCODE_USER_DATA_BYTES);
+    memcpy(write_configuration(plain + 8, &contents->configuration), contents->user_data,
+           LPL_NETCODE_USER_DATA_BYTES);
     if (contents->spectator) {
         write_spectator_grant(plain + GRANT_OFFSET, token + NONCE_OFFSET, key);
     }
@@ -157,7 +160,7 @@ bool lpl_netcode_read(const uint8_t token[LPL_NETCODE_TOKEN_BYTES], lpl_netcode_
     memcpy(out->sealed.bytes, token + PRIVATE_OFFSET, LPL_NETCODE_PRIVATE_BYTES);
     return memcmp(token, version, sizeof version) == 0 &&
            out->create_unix_seconds <= out->sealed.expire_unix_seconds &&
-           read_terms(token + TERMS_OFFSET, &out->terms) != NULL;
+           read_configuration(token + CONFIGURATION_OFFSET, &out->configuration) != NULL;
 }
 
 bool lpl_netcode_open(const lpl_netcode_sealed* sealed, const uint8_t key[LPL_KEY_BYTES],
@@ -170,7 +173,7 @@ bool lpl_netcode_open(const lpl_netcode_sealed* sealed, const uint8_t key[LPL_KE
         return false;
     }
     out->client_id = lpl_load_u64(plain);
-    const uint8_t* user_data = read_terms(plain + 8, &out->terms);
+    const uint8_t* user_data = read_configuration(plain + 8, &out->configuration);
     if (user_data != NULL) {
         memcpy(out->user_data, user_data, LPL_NETCODE_USER_DATA_BYTES);
     }

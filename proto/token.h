@@ -24,13 +24,13 @@ enum {
 extern const uint8_t lpl_development_key[LPL_KEY_BYTES];
 
 /* The fields that a token holds twice: in the clear for the client, and sealed for the server. */
-typedef struct lpl_netcode_terms {
+typedef struct lpl_netcode_configuration {
     int32_t timeout_seconds; /* none unless positive */
     uint32_t address_count;
     lpl_address addresses[LPL_NETCODE_MAX_ADDRESSES];
     uint8_t client_to_server_key[LPL_KEY_BYTES];
     uint8_t server_to_client_key[LPL_KEY_BYTES];
-} lpl_netcode_terms;
+} lpl_netcode_configuration;
 
 /* What the client passes to the server unread. */
 typedef struct lpl_netcode_sealed {
@@ -43,12 +43,12 @@ typedef struct lpl_netcode_sealed {
 typedef struct lpl_netcode_public {
     uint64_t create_unix_seconds;
     lpl_netcode_sealed sealed;
-    lpl_netcode_terms terms;
+    lpl_netcode_configuration configuration;
 } lpl_netcode_public;
 
 typedef struct lpl_netcode_private {
     uint64_t client_id;
-    lpl_netcode_terms terms;
+    lpl_netcode_configuration configuration;
     uint8_t user_data[LPL_NETCODE_USER_DATA_BYTES];
     bool spectator; /* our one addition to the format, in bytes that it leaves zero */
 } lpl_netcode_private;

@@ -10,7 +10,7 @@ Result<> time_one(const PhysicsOptions& physics, const SimulationSettings& setti
     if (!simulation) {
         return std::unexpected(simulation.error());
     }
-    const GpuReadings& gpu = (*simulation)->backend().gpu;
+    const GpuMetricValues& gpu = (*simulation)->backend().gpu;
     std::array<std::vector<uint64_t>, gpu_stage_names.size()> stage_ns;
     Contender contender = stepping(**simulation);
     contender.after_timed = [&] {

@@ -14,26 +14,27 @@ Simulation& with_stored_level(Simulation& simulation, Store& store) {
 
 MemoryNode::MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,
                        const Parts& parts)
-    : etcd(parts.services.etcd(reach)), store(parts.services.store(reach)),
-      terms(terms_of(mesh, settings.replication, with_stored_level(parts.simulation, *store), rules,
-                     parts.level_change.get())),
-      registrar(*etcd, parts.clock, mesh, {{NodeId::none, mesh.node, parts.links.local_address()}, terms},
-                parts.log),
-      keeper(*store, parts.simulation, rules, parts.keeper_kind, parts.log),
+    : etcd(parts.services.etcd(reachability)), store(parts.services.store(reachability)),
+      configuration(configuration_of(mesh, settings.replication, with_stored_level(parts.simulation, *store),
+                                     rules, parts.level_change.get())),
+      membership_client(*etcd, parts.clock, mesh,
+                        {{NodeId::none, mesh.node, parts.links.local_address()}, configuration}, parts.log),
+      checkpoint_writer(*store, parts.simulation, rules, parts.checkpoint_writer_kind, parts.log),
       server(Server::create(settings, parts.clock, parts.transport, parts.simulation,
                             [&](const TickContext& context) {
                                 return std::make_unique<MeshDriver>(
-                                    context, mesh, terms,
-                                    NodeServices{parts.links, registrar, keeper, parts.log, parts.work_ns,
-                                                 parts.level_change, parts.scene});
+                                    context, mesh, configuration,
+                                    NodeServices{parts.links, membership_client, checkpoint_writer, parts.log,
+                                                 parts.work_ns, parts.level_change, parts.scene});
                             })
                  .value()),
       node(static_cast<MeshDriver&>(server->driver()).node()) {}
 
 Result<> found_in_memory(MemoryServices& services, Simulation& first, const Rules& rules) {
-    const MemoryServices::Reach reach;
-    return found_shares(*services.store(reach), {1, 0}, rules,
-                        [&]() -> Result<FirstWorld> { return FirstWorld{{&first, [](Simulation*) {}}}; });
+    const MemoryServices::Reachability reachability;
+    return write_initial_shards(*services.store(reachability), {1, 0}, rules, [&]() -> Result<InitialWorld> {
+        return InitialWorld{{&first, [](Simulation*) {}}};
+    });
 }
 
 } // namespace lpl::bench

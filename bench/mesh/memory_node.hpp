@@ -17,7 +17,7 @@ struct MemoryNode {
         Links& links;
         /// With no entity. It is given the level that the services have.
         Simulation& simulation;
-        Background::Kind keeper_kind;
+        Background::Kind checkpoint_writer_kind;
         StoreLog log{};
         std::function<uint64_t()> work_ns{};
         std::shared_ptr<const LevelChange> level_change{};
@@ -27,12 +27,12 @@ struct MemoryNode {
     MemoryNode(const MeshSettings& mesh, const ServerSettings& settings, const Rules& rules,
                const Parts& parts);
 
-    MemoryServices::Reach reach;
+    MemoryServices::Reachability reachability;
     std::unique_ptr<Etcd> etcd;
     std::unique_ptr<SharedStore> store;
-    Terms terms;
-    Registrar registrar;
-    Keeper keeper;
+    Configuration configuration;
+    MembershipClient membership_client;
+    CheckpointWriter checkpoint_writer;
     std::unique_ptr<Server> server;
     /// That of the server's driver.
     Node& node;

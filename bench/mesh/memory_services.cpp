@@ -4,7 +4,8 @@ namespace lpl::bench {
 
 class MemoryServices::EtcdClient final : public Etcd {
 public:
-    EtcdClient(MemoryServices& all, const Reach& reach) : all_(all), reach_(reach) {}
+    EtcdClient(MemoryServices& all, const Reachability& reachability)
+        : all_(all), reachability_(reachability) {}
 
     Result<uint64_t> grant(uint32_t seconds) override {
         return call<uint64_t>([&] {
@@ -49,7 +50,7 @@ private:
     template <class T>
     Result<T> call(auto work) {
         const std::lock_guard lock(all_.mutex_);
-        return then(reach_.etcd ? Result<>() : fail("cannot reach etcd"), [&] {
+        return then(reachability_.etcd ? Result<>() : fail("cannot reach etcd"), [&] {
             std::erase_if(all_.leases_,
                           [&](const auto& each) { return each.second.end_ns <= all_.clock_.now_ns(); });
             std::erase_if(all_.keys_, [&](const auto& each) {
@@ -60,12 +61,13 @@ private:
     }
 
     MemoryServices& all_;
-    const Reach& reach_;
+    const Reachability& reachability_;
 };
 
 class MemoryServices::StoreClient final : public SharedStore {
 public:
-    StoreClient(MemoryServices& all, const Reach& reach) : all_(all), reach_(reach) {}
+    StoreClient(MemoryServices& all, const Reachability& reachability)
+        : all_(all), reachability_(reachability) {}
     ~StoreClient() override { release(); }
 
     Result<> claim(Fence fence) override {
@@ -133,20 +135,20 @@ private:
     template <class T>
     Result<T> call(auto work) {
         const std::lock_guard lock(all_.mutex_);
-        return then(reach_.store ? Result<>() : fail("cannot reach the store"), work);
+        return then(reachability_.store ? Result<>() : fail("cannot reach the store"), work);
     }
 
     MemoryServices& all_;
-    const Reach& reach_;
+    const Reachability& reachability_;
     std::optional<Fence> fence_;
 };
 
-std::unique_ptr<Etcd> MemoryServices::etcd(const Reach& reach) {
-    return std::make_unique<EtcdClient>(*this, reach);
+std::unique_ptr<Etcd> MemoryServices::etcd(const Reachability& reachability) {
+    return std::make_unique<EtcdClient>(*this, reachability);
 }
 
-std::unique_ptr<SharedStore> MemoryServices::store(const Reach& reach) {
-    return std::make_unique<StoreClient>(*this, reach);
+std::unique_ptr<SharedStore> MemoryServices::store(const Reachability& reachability) {
+    return std::make_unique<StoreClient>(*this, reachability);
 }
 
 void MemoryServices::restart_etcd() {

@@ -14,16 +14,16 @@ namespace lpl::bench {
 class MemoryServices {
 public:
     /// Whether one node's calls get through.
-    struct Reach {
+    struct Reachability {
         std::atomic<bool> etcd = true;
         std::atomic<bool> store = true;
     };
 
     explicit MemoryServices(const Clock& clock) : clock_(clock) {}
 
-    // `reach` and the services must outlive the results.
-    [[nodiscard]] std::unique_ptr<Etcd> etcd(const Reach& reach);
-    [[nodiscard]] std::unique_ptr<SharedStore> store(const Reach& reach);
+    // `reachability` and the services must outlive the results.
+    [[nodiscard]] std::unique_ptr<Etcd> etcd(const Reachability& reachability);
+    [[nodiscard]] std::unique_ptr<SharedStore> store(const Reachability& reachability);
 
     /// As after a restart, which gives each lease its whole time again.
     void restart_etcd();

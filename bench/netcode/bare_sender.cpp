@@ -56,11 +56,11 @@ Result<> BareSender::send() {
 
 Result<> BareSender::drain() {
     // Loopback nearly always delivers inside the send, but a busy kernel may finish it later.
-    constexpr int patience_ms = 1000;
+    constexpr int timeout_ms = 1000;
     std::array<uint8_t, max_datagram_bytes> buffer;
     for (const auto [peer, bytes] : queued_) {
         pollfd waiting{peers_[peer]->descriptor(), POLLIN, 0};
-        poll(&waiting, 1, patience_ms);
+        poll(&waiting, 1, timeout_ms);
         const ssize_t size = recv(waiting.fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
         if (size < 0) {
             return fail("a datagram of the bare sendmmsg was lost, so its time would not be comparable");

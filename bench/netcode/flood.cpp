@@ -16,7 +16,7 @@ constexpr uint32_t flooded_bodies = 1000;
 
 /// One player's share of the flood.
 struct Stay {
-    uint64_t knocked_ns = 0;
+    uint64_t requested_ns = 0;
     std::optional<uint64_t> admitted_ns;
     uint64_t snapshots_before = 0;
 };
@@ -97,7 +97,7 @@ Result<Run> endure(LoopbackServer& host, const Overheard& overheard, const Flood
         return std::unexpected(flooder.error());
     }
     run.start_ns = host.clock.now_ns();
-    run.stays.resize(early_players, {.knocked_ns = run.start_ns, .admitted_ns = {}});
+    run.stays.resize(early_players, {.requested_ns = run.start_ns, .admitted_ns = {}});
     const uint64_t duration_ns = options.seconds * ns_per_second;
     TickPacer pacer = make_pacer(host.clock);
     for (uint64_t elapsed_ns = 0; elapsed_ns < duration_ns; elapsed_ns = host.clock.now_ns() - run.start_ns) {
@@ -108,7 +108,7 @@ Result<Run> endure(LoopbackServer& host, const Overheard& overheard, const Flood
             if (const Result<> joined = host.join(); !joined) {
                 return std::unexpected(joined.error());
             }
-            run.stays.push_back({.knocked_ns = host.clock.now_ns(), .admitted_ns = {}});
+            run.stays.push_back({.requested_ns = host.clock.now_ns(), .admitted_ns = {}});
         }
         await_tick(pacer);
         const uint64_t cpu_start_ns = thread_cpu_ns();
@@ -146,7 +146,7 @@ void describe_players(const LoopbackServer& host, const Run& run, Measurement& m
         }
         const Player& player = *host.players[i];
         ++(player.connected() ? connected : dropped);
-        slowest_join_ns = std::max(slowest_join_ns, *stay.admitted_ns - stay.knocked_ns);
+        slowest_join_ns = std::max(slowest_join_ns, *stay.admitted_ns - stay.requested_ns);
         const double rate = quotient((player.stats().snapshots - stay.snapshots_before) * ns_per_second,
                                      run.end_ns - *stay.admitted_ns);
         rate_sum += rate;

@@ -34,7 +34,7 @@ Player::~Player() {
 
 void Player::play(uint64_t now_ns) {
     if (lpl_client_update(client_, now_ns) == LPL_STATE_CONNECTED) {
-        const lpl_input input = stroller_.next(1.0F / 60);
+        const lpl_input input = random_walker_.next(1.0F / 60);
         lpl_client_send_input(client_, &input);
     }
 }

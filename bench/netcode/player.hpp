@@ -35,13 +35,14 @@ public:
     Tap on_receive;
 
 private:
-    Player(std::shared_ptr<UdpSocket> socket, uint64_t seed) : socket_(std::move(socket)), stroller_(seed) {}
+    Player(std::shared_ptr<UdpSocket> socket, uint64_t seed)
+        : socket_(std::move(socket)), random_walker_(seed) {}
 
     static bool send(void* user, const lpl_endpoint* to, const uint8_t* bytes, size_t byte_count);
     static size_t receive(void* user, uint8_t* buffer, size_t capacity);
 
     std::shared_ptr<UdpSocket> socket_;
-    Stroller stroller_;
+    RandomWalker random_walker_;
     lpl_client* client_ = nullptr;
 };
 

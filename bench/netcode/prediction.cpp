@@ -32,9 +32,9 @@ Result<> stroll(uint64_t seed, uint32_t seconds, Tally& tally) {
     testing::ServerRig rig(testing::obstacle_course(seed), testing::scene("empty", 0), {}, 1, seed);
     rig.network.set_conditions(poor);
     testing::VirtualClient& client = rig.join(1);
-    Stroller stroller(seed);
+    RandomWalker random_walker(seed);
     for (uint32_t tick = 0; tick < seconds * tick_rate; ++tick) {
-        client.input = stroller.next(1.0F / tick_rate);
+        client.input = random_walker.next(1.0F / tick_rate);
         const uint64_t start_ns = stopwatch_ns();
         rig.run(1);
         tally.tick_ns.push_back(stopwatch_ns() - start_ns);

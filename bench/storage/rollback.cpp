@@ -54,7 +54,7 @@ Result<Measurement> run_rollback(const PhysicsOptions& options) {
             rollbacks_ns.push_back(stopwatch_ns() - start_ns);
         }
         if ((*late)->hash() != (*punctual)->hash() || timeline.counters().repeated_ticks != (*late)->tick()) {
-            return fail("the ticks from {} were not made again as they should have been", first);
+            return fail("the ticks from {} were not resimulated as they should have been", first);
         }
     }
 

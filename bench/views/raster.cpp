@@ -98,9 +98,11 @@ Result<Measurement> run_raster(const PhysicsOptions& options) {
     picture.entities = boxes.data();
     picture.entity_count = boxes.size();
     render::Assets assets({});
-    render::Wardrobe wardrobe({}, assets);
-    const auto dress = [&] { wardrobe.dress(render::Facts(picture), render::Colouring::team, 0, stage); };
-    dress();
+    render::StyleTable style_table({}, assets);
+    const auto apply_styles = [&] {
+        style_table.apply_styles(render::EntityDetails(picture), render::Colouring::team, 0, stage);
+    };
+    apply_styles();
     if (!all_visible(stage)) {
         return fail("with {} boxes, some hide others", count);
     }
@@ -110,7 +112,7 @@ Result<Measurement> run_raster(const PhysicsOptions& options) {
     const auto drawing = [&](render::Renderer& renderer) {
         return Contender{.before = {},
                          .step = [&](uint64_t) -> Result<> {
-                             dress();
+                             apply_styles();
                              const render::Result<> drawn = renderer.draw(stage, image);
                              return drawn ? Result<>() : fail("{}", drawn.error());
                          },

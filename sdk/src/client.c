@@ -50,7 +50,7 @@ static void begin_attempt(lpl_client* client, uint32_t server_index) {
     client->phase = LPL_PHASE_HELLO;
     client->server_index = server_index;
     client->connection =
-        (lpl_connection){.server = client->token.terms.addresses[server_index],
+        (lpl_connection){.server = client->token.configuration.addresses[server_index],
                          .hello = {.type = LPL_PACKET_REQUEST, .token = client->token.sealed},
                          .send_now = true,
                          .started_ns = client->now_ns,
@@ -113,7 +113,7 @@ static void fail(lpl_client* client, lpl_reason reason) {
     if (!silence || client->reason == LPL_REASON_NONE || client->reason == LPL_REASON_UNREACHABLE) {
         client->reason = reason;
     }
-    if (client->server_index + 1 < client->token.terms.address_count) {
+    if (client->server_index + 1 < client->token.configuration.address_count) {
         begin_attempt(client, client->server_index + 1);
     } else {
         finish_or_wait(client, client->reason);
@@ -129,7 +129,7 @@ static void break_off(lpl_client* client, lpl_reason reason) {
 
 static void take_accept(lpl_client* client, const lpl_reply* accept) {
     lpl_connection* link = &client->connection;
-    lpl_connection_keys_derive(&client->token.terms, link->hello.client_random, accept->server_random,
+    lpl_connection_keys_derive(&client->token.configuration, link->hello.client_random, accept->server_random,
                                &link->keys);
     link->id = accept->connection_id;
     link->send_now = true;
@@ -149,7 +149,7 @@ static bool receive_version_refusal(lpl_client* client, const uint8_t* packet, s
         return false;
     }
     uint8_t request[LPL_WIRE_HELLO_BYTES];
-    lpl_hello_write(&link->hello, client->token.terms.client_to_server_key, request);
+    lpl_hello_write(&link->hello, client->token.configuration.client_to_server_key, request);
     if (!lpl_version_refusal_read(packet, packet_bytes, request)) {
         return false;
     }
@@ -162,7 +162,7 @@ static bool receive_reply(lpl_client* client, const uint8_t* packet, size_t pack
     lpl_connection* link = &client->connection;
     lpl_reply reply;
     if (!lpl_reply_read(packet, packet_bytes, link->hello.client_random,
-                        client->token.terms.server_to_client_key, &reply)) {
+                        client->token.configuration.server_to_client_key, &reply)) {
         return receive_version_refusal(client, packet, packet_bytes);
     }
     link->version_refused = false;
@@ -229,7 +229,7 @@ static bool plan_downloads(lpl_client* client) {
 }
 
 static void check_timeouts(lpl_client* client) {
-    const int32_t timeout_seconds = client->token.terms.timeout_seconds;
+    const int32_t timeout_seconds = client->token.configuration.timeout_seconds;
     if (client->phase == LPL_PHASE_CONNECTED) {
         if (timeout_seconds > 0 &&
             lpl_has_passed(client, client->connection.last_received_ns, (uint64_t)timeout_seconds * 1000)) {
@@ -259,7 +259,7 @@ static void send_due(lpl_client* client) {
         return;
     }
     uint8_t packet[LPL_WIRE_HELLO_BYTES];
-    lpl_hello_write(&link->hello, client->token.terms.client_to_server_key, packet);
+    lpl_hello_write(&link->hello, client->token.configuration.client_to_server_key, packet);
     if (!lpl_traffic_transmit(client, packet, sizeof packet)) {
         fail(client, LPL_REASON_UNREACHABLE);
     }

@@ -34,7 +34,7 @@ static void clamp_motion(const int64_t position[3], const int32_t velocity[3], l
 
 /* False if it is out of reach. */
 static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_body* body,
-                       const int32_t reach[3], lpl_solid* solid) {
+                       const int32_t range[3], lpl_solid* solid) {
     int64_t offset[3];
     int32_t half_size[3];
     lpl_replicas_position(replicas, handle, offset);
@@ -44,7 +44,7 @@ static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_
             clamp(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0, MAX_FIXTURE_HALF_SIZE);
     }
     /* However it is rotated. Most boxes end here, before the divisions that make their shape. */
-    const int64_t furthest = lpl_taxicab(half_size) + reach[0];
+    const int64_t furthest = lpl_taxicab(half_size) + range[0];
     if (offset[0] > furthest || offset[0] < -furthest) {
         return false;
     }
@@ -53,7 +53,7 @@ static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_
     lpl_make_box(solid, half_size, rotation);
     int32_t centre[3];
     for (int axis = 0; axis < 3; ++axis) {
-        if (offset[axis] > solid->max[axis] + reach[axis] || offset[axis] < solid->min[axis] - reach[axis]) {
+        if (offset[axis] > solid->max[axis] + range[axis] || offset[axis] < solid->min[axis] - range[axis]) {
             return false;
         }
         centre[axis] = (int32_t)offset[axis];
@@ -63,11 +63,11 @@ static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_
 }
 
 static size_t find_solids(const lpl_replicas* replicas, uint32_t layers, const lpl_body* body,
-                          const int32_t reach[3], lpl_solid solids[MAX_SOLIDS]) {
+                          const int32_t range[3], lpl_solid solids[MAX_SOLIDS]) {
     size_t count = 0;
     for (uint32_t index = 0; index < replicas->static_count && count < MAX_SOLIDS; ++index) {
         const uint32_t handle = replicas->list[index];
-        count += read_solid(replicas, handle, body, reach, &solids[count]) &&
+        count += read_solid(replicas, handle, body, range, &solids[count]) &&
                  (lpl_replicas_value(replicas, handle, LPL_FIELD_TRAITS) & LPL_TRAIT_TRIGGER) == 0 &&
                  layers_meet(layers, (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_LAYERS));
     }
@@ -102,7 +102,7 @@ bool lpl_movement_has_level(const lpl_client* client, const lpl_body* body) {
     }
     const int32_t half_width = (int32_t)lpl_max(rules.half_size[0], rules.half_size[2]);
     return lpl_tile_store_covers(&client->tiles, character.position,
-                                 half_width + lpl_character_reach(&rules, &character));
+                                 half_width + lpl_character_range(&rules, &character));
 }
 
 bool lpl_movement_viewer(const lpl_client* client, int64_t position_q16[3], int32_t velocity_q16[3]) {
@@ -126,28 +126,28 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     if (handle == LPL_NO_HANDLE) {
         return;
     }
-    const int32_t margin = lpl_character_reach(&rules, &character);
-    const int32_t reach[3] = {rules.half_size[0] + margin, rules.half_size[1] + margin,
+    const int32_t margin = lpl_character_range(&rules, &character);
+    const int32_t range[3] = {rules.half_size[0] + margin, rules.half_size[1] + margin,
                               rules.half_size[2] + margin};
     lpl_solid solids[MAX_SOLIDS];
     const size_t solid_count = find_solids(
-        replicas, (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_LAYERS), body, reach, solids);
+        replicas, (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_LAYERS), body, range, solids);
 
     const lpl_player_input moves = {.move_x = input->move_x,
                                     .move_z = input->move_z,
                                     .flags = input->jump ? LPL_PLAYER_JUMP : 0,
                                     .concentration = input->concentration};
-    int32_t stride[3];
+    int32_t displacement[3];
     const lpl_scenery scenery = {&client->tiles.level, client->tiles.summary.ground, solids,
                                  (uint32_t)solid_count};
-    lpl_character_step(&rules, &moves, &scenery, &character, stride);
+    lpl_character_step(&rules, &moves, &scenery, &character, displacement);
     /* Only the server's solver knows what it stands on. The best guess is that this goes on holding it. */
     body->on_body = body->on_body && character.velocity[1] <= 0;
-    if (body->on_body && stride[1] < 0) {
-        stride[1] = character.velocity[1] = 0;
+    if (body->on_body && displacement[1] < 0) {
+        displacement[1] = character.velocity[1] = 0;
     }
     for (int axis = 0; axis < 3; ++axis) {
-        body->position_q16[axis] = lpl_wrapping_add(body->position_q16[axis], stride[axis]);
+        body->position_q16[axis] = lpl_wrapping_add(body->position_q16[axis], displacement[axis]);
         body->velocity_q16[axis] = clamp(character.velocity[axis], -MAX_SPEED, MAX_SPEED);
     }
 }
@@ -158,9 +158,10 @@ void lpl_predict_default(void* user, const lpl_client* client, const lpl_tick_in
     lpl_client_move_avatar(client, input, body_count != 0 ? &bodies[0] : NULL);
     for (size_t index = 1; index < body_count; ++index) {
         for (int axis = 0; axis < 3; ++axis) {
-            const int32_t shift =
+            const int32_t displacement =
                 lpl_per_tick(bodies[index].velocity_q16[axis], lpl_tick_length(client->stats.tick_rate));
-            bodies[index].position_q16[axis] = lpl_wrapping_add(bodies[index].position_q16[axis], shift);
+            bodies[index].position_q16[axis] =
+                lpl_wrapping_add(bodies[index].position_q16[axis], displacement);
         }
     }
 }

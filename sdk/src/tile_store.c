@@ -213,12 +213,12 @@ static bool knows_place(const lpl_tile_store* store, int32_t x, int32_t z) {
            lpl_level_find(&store->level, x, z) != NULL;
 }
 
-bool lpl_tile_store_covers(const lpl_tile_store* store, const int64_t point[3], int32_t reach) {
+bool lpl_tile_store_covers(const lpl_tile_store* store, const int64_t point[3], int32_t range) {
     if (lpl_tile_store_is_complete(store)) {
         return true;
     }
-    for (int64_t z = (point[2] - reach) >> LPL_TILE_SHIFT; z <= (point[2] + reach) >> LPL_TILE_SHIFT; ++z) {
-        for (int64_t x = (point[0] - reach) >> LPL_TILE_SHIFT; x <= (point[0] + reach) >> LPL_TILE_SHIFT;
+    for (int64_t z = (point[2] - range) >> LPL_TILE_SHIFT; z <= (point[2] + range) >> LPL_TILE_SHIFT; ++z) {
+        for (int64_t x = (point[0] - range) >> LPL_TILE_SHIFT; x <= (point[0] + range) >> LPL_TILE_SHIFT;
              ++x) {
             if (!knows_place(store, (int32_t)x, (int32_t)z)) {
                 return false;

@@ -63,7 +63,7 @@ static inline bool lpl_tile_store_is_complete(const lpl_tile_store* store) {
            store->tile_hash_sum == store->summary.tile_hash_sum;
 }
 
-/* Whether it holds all that the level has within `reach` of a point, on x and z. Both are Q16. */
-bool lpl_tile_store_covers(const lpl_tile_store* store, const int64_t point[3], int32_t reach);
+/* Whether it holds all that the level has within `range` of a point, on x and z. Both are Q16. */
+bool lpl_tile_store_covers(const lpl_tile_store* store, const int64_t point[3], int32_t range);
 
 #endif

@@ -23,10 +23,11 @@ lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_
     }
     lpl_netcode_private contents = {
         .client_id = grant.player_id,
-        .terms = {.timeout_seconds = grant.timeout_seconds, .address_count = grant.server_count},
+        .configuration = {.timeout_seconds = grant.timeout_seconds, .address_count = grant.server_count},
         .spectator = grant.spectator};
     for (uint32_t i = 0; i < grant.server_count; ++i) {
-        if (grant.servers[i] == NULL || !lpl_address_parse(grant.servers[i], &contents.terms.addresses[i])) {
+        if (grant.servers[i] == NULL ||
+            !lpl_address_parse(grant.servers[i], &contents.configuration.addresses[i])) {
             return LPL_ERROR_ADDRESS;
         }
     }
@@ -36,8 +37,8 @@ lpl_result lpl_token_mint(const lpl_token_def* def, const uint8_t key[LPL_TOKEN_
     if (sodium_init() < 0) {
         return LPL_ERROR_SYSTEM;
     }
-    randombytes_buf(contents.terms.client_to_server_key, LPL_KEY_BYTES);
-    randombytes_buf(contents.terms.server_to_client_key, LPL_KEY_BYTES);
+    randombytes_buf(contents.configuration.client_to_server_key, LPL_KEY_BYTES);
+    randombytes_buf(contents.configuration.server_to_client_key, LPL_KEY_BYTES);
     const bool minted = lpl_netcode_mint(&contents, grant.protocol_id, grant.now_unix_seconds,
                                          grant.now_unix_seconds + grant.lifetime_seconds, key, token);
     sodium_memzero(&contents, sizeof contents);

@@ -83,7 +83,7 @@ static bool send_packet(lpl_client* client, bool due) {
     const bool ack_due = client->channel.ack_due;
     const size_t message_bytes = lpl_channel_write(
         &client->channel, payload + bytes, LPL_WIRE_MAX_PAYLOAD_BYTES - bytes,
-        link->message_credit_bytes <= 0, client->now_ns, lpl_meter_patience_ns(&link->meter));
+        link->message_credit_bytes <= 0, client->now_ns, lpl_meter_timeout_ns(&link->meter));
     if (!due && message_bytes == (ack_due ? LPL_FRAGMENT_ACK_SECTION_BYTES : 0)) {
         /* An acknowledgement alone is not worth a packet before it is due. */
         client->channel.ack_due = ack_due;
@@ -154,16 +154,16 @@ static bool read_control(lpl_client* client, const lpl_section* section, bool is
 }
 
 /* The messages, the inputs, the clocks and the replicas all go on. Only the packets are counted anew. */
-static bool follow_hop(lpl_client* client, const lpl_section* section) {
+static bool follow_redirect(lpl_client* client, const lpl_section* section) {
     lpl_connection* link = &client->connection;
-    lpl_hop hop;
-    if (!lpl_hop_read(section, &hop)) {
+    lpl_redirect redirect;
+    if (!lpl_redirect_read(section, &redirect)) {
         return false;
     }
-    link->server = hop.server;
-    link->id = hop.connection_id;
-    link->keys = hop.keys;
-    sodium_memzero(&hop, sizeof hop);
+    link->server = redirect.server;
+    link->id = redirect.connection_id;
+    link->keys = redirect.keys;
+    sodium_memzero(&redirect, sizeof redirect);
     link->earlier_packets += link->received.newest;
     link->sent_sequence = link->acknowledged_sequence = 0;
     link->received = (lpl_window){0};
@@ -215,8 +215,8 @@ lpl_reason lpl_traffic_receive(lpl_client* client, const lpl_payload* payload) {
             return LPL_REASON_PROTOCOL_ERROR;
         }
         /* Nothing after it is read, since that would be of the connection as it was. */
-        if (section.type == LPL_SECTION_HOP) {
-            return follow_hop(client, &section) ? LPL_REASON_NONE : LPL_REASON_PROTOCOL_ERROR;
+        if (section.type == LPL_SECTION_REDIRECT) {
+            return follow_redirect(client, &section) ? LPL_REASON_NONE : LPL_REASON_PROTOCOL_ERROR;
         }
         const lpl_reason reason = read_section(client, &section, payload->sequence);
         if (reason != LPL_REASON_NONE) {

@@ -33,8 +33,8 @@ struct Totals {
 class Bot {
 public:
     Bot(const BotsSettings& settings, uint64_t seed)
-        : settings_(settings), connection_(settings.faults, seed), stroller_(~seed), avoidance_(~seed + 1),
-          random_(seed + 1) {}
+        : settings_(settings), connection_(settings.faults, seed), random_walker_(~seed),
+          avoidance_(~seed + 1), random_(seed + 1) {}
 
     Result<> connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token) {
         next_thought_ns_ = now_ns + random_.below(thought_period_ns);
@@ -63,7 +63,7 @@ public:
             ++totals.visible_samples;
         }
         const float frame_seconds = static_cast<float>(frame_ns) / 1e9F;
-        const lpl_input stroll = stroller_.next(frame_seconds);
+        const lpl_input stroll = random_walker_.next(frame_seconds);
         input_ = settings_.brain != nullptr ? input_ : stroll;
         input_.jump = stroll.jump;
         if (now_ns >= next_thought_ns_) {
@@ -73,7 +73,7 @@ public:
         }
         lpl_input input = input_;
         if (const std::optional<float> yaw = avoidance_.steer(client, frame_seconds, input)) {
-            stroller_.face(*yaw);
+            random_walker_.face(*yaw);
         }
         lpl_client_send_input(client, &input);
         check_.observe(client, input, frame_seconds);
@@ -121,7 +121,7 @@ private:
                 notices_.add(message_notice(tick, {event.bytes, event.byte_count}));
             }
         }
-        if (settings_.brain == nullptr || !paint(picture, client) || picture.avatar == 0) {
+        if (settings_.brain == nullptr || !extract_scene(picture, client) || picture.avatar == 0) {
             return;
         }
         const lpl_picture view = picture.view(notices_);
@@ -138,7 +138,7 @@ private:
 
     const BotsSettings& settings_;
     Connection connection_;
-    Stroller stroller_;
+    RandomWalker random_walker_;
     Avoidance avoidance_;
     MovementCheck check_;
     Random random_;

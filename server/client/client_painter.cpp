@@ -4,7 +4,7 @@
 
 namespace lpl {
 
-bool paint(Picture& picture, const lpl_client* client) {
+bool extract_scene(Picture& picture, const lpl_client* client) {
     lpl_stats stats = lpl_stats_default();
     lpl_client_stats(client, &stats);
     if (stats.snapshots == 0) {

@@ -31,7 +31,7 @@ void serve_adapters(lpl_client* client, Adapters& adapters, LevelCopier& level) 
     adapters.for_each([&](lpl_adapter& adapter) {
         adapter.publish([&](Picture& picture) {
             picture.level = level.copy(client);
-            return paint(picture, client);
+            return extract_scene(picture, client);
         });
     });
 }

@@ -10,10 +10,10 @@ constexpr float full_turn = 2 * std::numbers::pi_v<float>;
 
 } // namespace
 
-Stroller::Stroller(uint64_t seed)
+RandomWalker::RandomWalker(uint64_t seed)
     : random_(seed), yaw_(between(0, full_turn)), seconds_to_jump_(between(0, 8)) {}
 
-lpl_input Stroller::next(float frame_seconds) {
+lpl_input RandomWalker::next(float frame_seconds) {
     seconds_to_veer_ -= frame_seconds;
     if (seconds_to_veer_ <= 0) {
         seconds_to_veer_ = between(1, 3);
@@ -33,7 +33,7 @@ lpl_input Stroller::next(float frame_seconds) {
     return input;
 }
 
-float Stroller::between(float low, float high) {
+float RandomWalker::between(float low, float high) {
     constexpr uint32_t steps = 1 << 16;
     return low + (high - low) * static_cast<float>(random_.below(steps)) / steps;
 }

@@ -8,9 +8,9 @@
 namespace lpl {
 
 /// Plays like someone with nowhere to be: walks ahead, veers for a while, and now and then jumps.
-class Stroller {
+class RandomWalker {
 public:
-    explicit Stroller(uint64_t seed);
+    explicit RandomWalker(uint64_t seed);
 
     /// The input for a frame that lasts `frame_seconds`.
     [[nodiscard]] lpl_input next(float frame_seconds);

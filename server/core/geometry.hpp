@@ -67,17 +67,17 @@ LPL_HOST_DEVICE inline Vec3 normalized(Vec3 v) {
     return {v.x / size, v.y / size, v.z / size};
 }
 
-/// Whether two places in the world are at most `reach` apart, which must fit a Fixed32.
-LPL_HOST_DEVICE constexpr bool within(WideVec3 a, WideVec3 b, int64_t reach) {
+/// Whether two places in the world are at most `range` apart, which must fit a Fixed32.
+LPL_HOST_DEVICE constexpr bool within(WideVec3 a, WideVec3 b, int64_t range) {
     uint64_t squared = 0;
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t way = a[axis] - b[axis];
-        if (way < -reach || way > reach) {
+        if (way < -range || way > range) {
             return false;
         }
         squared += static_cast<uint64_t>(way * way);
     }
-    return squared <= static_cast<uint64_t>(reach * reach);
+    return squared <= static_cast<uint64_t>(range * range);
 }
 
 /// An axis-aligned box in world coordinates.

@@ -16,22 +16,22 @@ constexpr uint64_t most_steps = 1'000'000;
 
 Report status(const Parts& parts) {
     const SimulationCounters now = parts.simulation.counters();
-    const Readings& readings = parts.loop.readings();
+    const MetricValues& metric_values = parts.loop.metric_values();
     Report report;
     report.add("tick", parts.simulation.tick())
         .add("paused", parts.loop.paused())
-        .add("draining", readings.draining);
-    report.add("hold", std::string(to_string(readings.server.hold)));
-    report.add("shedding", std::string(to_string(readings.shedding)));
+        .add("draining", metric_values.draining);
+    report.add("hold", std::string(to_string(metric_values.server.hold)));
+    report.add("shedding", std::string(to_string(metric_values.shedding)));
     const WorldSource::Summary world = parts.source.summarise();
     report.add("entities", world.entities).add("paged_entities", now.paged_entities);
-    report.add("sessions", uint64_t{readings.server.session.sessions}).add_hash("hash", world.hash);
+    report.add("sessions", uint64_t{metric_values.server.session.sessions}).add_hash("hash", world.hash);
     parts.source.add_status(report);
     return report;
 }
 
 AdminAnswer top(const Parts& parts, AdminRequest& /*request*/) {
-    const Readings& now = parts.loop.readings();
+    const MetricValues& now = parts.loop.metric_values();
     Report report;
     report.add("tick", now.world_tick).add("state", std::string(now.state()));
     report.add("sessions", uint64_t{now.server.session.sessions});

@@ -13,7 +13,7 @@
 namespace lpl {
 namespace {
 
-constexpr uint64_t patience_ns = 5 * ns_per_second;
+constexpr uint64_t client_timeout_ns = 5 * ns_per_second;
 // For each client in a tick.
 constexpr size_t piece_bytes = size_t{64} << 10;
 
@@ -108,14 +108,14 @@ bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnsw
         client.text = writer_.run([result = std::move(*given), json = client.json] {
             return (result ? "ok\n" + result->to_text(json) : "error\n" + result.error().message) + '\0';
         });
-        client.deadline_ns = now_ns + patience_ns;
+        client.deadline_ns = now_ns + client_timeout_ns;
     }
     if (const std::string* text = client.text ? client.text->get() : nullptr) {
         const std::string_view piece = std::string_view(*text).substr(client.sent_bytes, piece_bytes);
         const ssize_t sent = send(client.socket.get(), piece.data(), piece.size(), MSG_NOSIGNAL);
         if (sent > 0) {
             client.sent_bytes += static_cast<size_t>(sent);
-            client.deadline_ns = now_ns + patience_ns;
+            client.deadline_ns = now_ns + client_timeout_ns;
         }
         if (sent < 0 ? errno != EAGAIN : client.sent_bytes == text->size()) {
             return false;
@@ -133,7 +133,7 @@ bool AdminSocket::make_room(uint64_t now_ns) {
         return client.sent_bytes != 0 ? client.deadline_ns : UINT64_MAX;
     });
     // One whose deadline is new has just read some more.
-    if (stalled->sent_bytes == 0 || stalled->deadline_ns == now_ns + patience_ns) {
+    if (stalled->sent_bytes == 0 || stalled->deadline_ns == now_ns + client_timeout_ns) {
         return false;
     }
     clients_.erase(stalled);
@@ -162,7 +162,7 @@ void AdminSocket::serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)>
     pollfd waiting{listener_.get(), POLLIN, 0};
     for (size_t turn = 0; turn < most_in_a_tick && poll(&waiting, 1, 0) > 0 && make_room(now_ns); ++turn) {
         Client client{Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)),
-                      now_ns + patience_ns};
+                      now_ns + client_timeout_ns};
         if (!client.socket) {
             break;
         }

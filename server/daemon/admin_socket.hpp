@@ -78,7 +78,7 @@ private:
     std::string path_;
     Descriptor listener_;
     std::vector<Client> clients_;
-    Errands writer_;
+    TaskQueue writer_;
 };
 
 /// The client's side. It waits for as long as the command takes, but only `timeout_seconds` for a daemon that

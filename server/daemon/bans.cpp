@@ -124,7 +124,7 @@ Result<> Bans::save() const {
 }
 
 Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
-    return errands_.run([this, player, ban, now = read_clock()] {
+    return task_queue_.run([this, player, ban, now = read_clock()] {
         forget_expired(now);
         // The sessions have made room in the same way, and refuse a ban if none has ended.
         if (list_.size() >= Sessions::max_bans && !list_.contains(player)) {
@@ -142,7 +142,7 @@ Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
 }
 
 Pending<Result<Report>> Bans::remove(PlayerId player) {
-    return errands_.run([this, player, now = read_clock()]() -> Result<Report> {
+    return task_queue_.run([this, player, now = read_clock()]() -> Result<Report> {
         forget_expired(now);
         const auto lifted = list_.extract(player);
         return then(lifted ? save() : Result<>(), [&]() -> Result<Report> {
@@ -155,7 +155,7 @@ Pending<Result<Report>> Bans::remove(PlayerId player) {
 }
 
 Pending<Result<Report>> Bans::list() {
-    return errands_.run([this, now = read_clock()]() -> Result<Report> {
+    return task_queue_.run([this, now = read_clock()]() -> Result<Report> {
         Report::Table table{"bans", {"player", "until", "reason"}};
         for (const auto& [player, ban] : list_) {
             if (ban.until_unix_seconds > now.unix_seconds) {

@@ -62,7 +62,7 @@ private:
     uint64_t started_ns_;
     /// The earliest time of the start that any look at the wall clock has implied.
     uint64_t started_unix_seconds_;
-    Errands errands_;
+    TaskQueue task_queue_;
 };
 
 } // namespace lpl

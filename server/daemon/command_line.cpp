@@ -201,17 +201,17 @@ void add_token(CLI::App& app, TokenCommand& command) {
 void add_faults(CLI::App& app, LinkFaults& faults) {
     constexpr uint32_t max_delay_ms = 10'000;
     constexpr uint32_t max_udp_payload_bytes = 65'507;
-    const auto add_share = [&](const std::string& name, const std::string& help, double& share) {
-        add_typed<double>(app, name, "SHARE", help, number_type(0, 1), share);
+    const auto add_fraction = [&](const std::string& name, const std::string& help, double& fraction) {
+        add_typed<double>(app, name, "SHARE", help, number_type(0, 1), fraction);
     };
-    add_share("--loss", "Lose this share of the datagrams each way, such as 0.05", faults.loss);
+    add_fraction("--loss", "Lose this share of the datagrams each way, such as 0.05", faults.loss);
     add_integer(app, "--latency", "Add this to the round trip", 0, max_delay_ms, faults.latency_ms)
         ->type_name("MS");
     add_integer(app, "--jitter", "Delay each datagram by up to this much more, each way", 0, max_delay_ms,
                 faults.jitter_ms)
         ->type_name("MS");
-    add_share("--duplicate", "Deliver this share of the datagrams twice, each way", faults.duplication);
-    add_share(
+    add_fraction("--duplicate", "Deliver this share of the datagrams twice, each way", faults.duplication);
+    add_fraction(
         "--reorder",
         fmt::format("Hold back this share of the datagrams by {} ms, each way", LinkFaults::reorder_delay_ms),
         faults.reordering);

@@ -4,12 +4,12 @@
 
 namespace lpl {
 
-Errands::Errands() {
+TaskQueue::TaskQueue() {
     const SignalsBlocked blocked;
     thread_ = std::thread([this] { serve(); });
 }
 
-Errands::~Errands() {
+TaskQueue::~TaskQueue() {
     {
         const std::lock_guard lock(mutex_);
         stopping_ = true;
@@ -18,32 +18,32 @@ Errands::~Errands() {
     thread_.join();
 }
 
-void Errands::post(std::function<void()> errand) {
+void TaskQueue::post(std::function<void()> task) {
     {
         const std::lock_guard lock(mutex_);
-        queue_.push_back(std::move(errand));
+        queue_.push_back(std::move(task));
         ++unfinished_;
     }
     changed_.notify_all();
 }
 
-void Errands::wait() {
+void TaskQueue::wait() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return unfinished_ == 0; });
 }
 
-void Errands::serve() {
+void TaskQueue::serve() {
     pthread_setname_np(pthread_self(), "lpl-errands");
     for (std::unique_lock lock(mutex_);;) {
         changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
         if (queue_.empty()) {
             return;
         }
-        std::function<void()> errand = std::move(queue_.front());
+        std::function<void()> task = std::move(queue_.front());
         queue_.pop_front();
         lock.unlock();
-        errand();
-        errand = nullptr;
+        task();
+        task = nullptr;
         lock.lock();
         --unfinished_;
         changed_.notify_all();

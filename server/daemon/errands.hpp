@@ -21,7 +21,7 @@ public:
     }
 
 private:
-    friend class Errands;
+    friend class TaskQueue;
 
     struct State {
         std::atomic<bool> done = false;
@@ -31,13 +31,13 @@ private:
 };
 
 /// A thread that does, in order, what an operator asks for and a tick must not wait for.
-class Errands {
+class TaskQueue {
 public:
-    Errands();
-    Errands(const Errands&) = delete;
-    Errands& operator=(const Errands&) = delete;
+    TaskQueue();
+    TaskQueue(const TaskQueue&) = delete;
+    TaskQueue& operator=(const TaskQueue&) = delete;
     /// Finishes them all.
-    ~Errands();
+    ~TaskQueue();
 
     template <class Work>
     auto run(Work work) {
@@ -53,7 +53,7 @@ public:
     void wait();
 
 private:
-    void post(std::function<void()> errand);
+    void post(std::function<void()> task);
     void serve();
 
     std::mutex mutex_;

@@ -15,21 +15,21 @@ struct Health {
     std::string_view state = "starting";
 };
 
-[[nodiscard]] inline Health health_of(const Readings& readings, uint64_t now_ns) {
-    if (readings.stopping) {
+[[nodiscard]] inline Health health_of(const MetricValues& metric_values, uint64_t now_ns) {
+    if (metric_values.stopping) {
         return {true, false, "stopping"};
     }
-    if (readings.turned_ns == 0) {
+    if (metric_values.turned_ns == 0) {
         return {};
     }
-    if (now_ns > readings.turned_ns + Health::stall_ns) {
+    if (now_ns > metric_values.turned_ns + Health::stall_ns) {
         return {false, false, "stalled"};
     }
-    const std::string_view state = readings.state();
-    if (state == "running" && readings.server.session.sessions >= readings.max_sessions) {
+    const std::string_view state = metric_values.state();
+    if (state == "running" && metric_values.server.session.sessions >= metric_values.max_sessions) {
         return {true, false, "full"};
     }
-    if (state == "running" && readings.storage && readings.storage->retention_failing) {
+    if (state == "running" && metric_values.storage && metric_values.storage->retention_failing) {
         return {true, true, "retention_failing"};
     }
     return {true, state == "running", state};

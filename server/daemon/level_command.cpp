@@ -80,7 +80,7 @@ SceneResult read_for_level(const LevelCommand& command, LevelReport& learnt) {
     SimulationSettings settings = loaded->settings.simulation;
     settings.world.max_entities = WorldSettings::most_entities;
     settings.max_rewindable = WorldSettings::most_entities;
-    ShareLine line;
+    FractionLine line;
     Result<SceneResult> scene = read_scene(
         *command.path, settings, {.progress = line.progress(), .report = &learnt, .level_only = true});
     return scene ? std::move(*scene) : std::unexpected(std::vector{from_program(scene.error())});

@@ -87,9 +87,9 @@ public:
         return driver;
     }
 
-    void add_readings(Readings& readings) const override {
+    void add_metric_values(MetricValues& metric_values) const override {
         if (recorder_) {
-            readings.storage = recorder_->counters();
+            metric_values.storage = recorder_->counters();
         }
     }
 
@@ -199,29 +199,29 @@ private:
                              : write_level(*store_, (*recovered)->world().level());
     }
 
-    Result<SceneSurvey> survey(const Simulation& simulation) {
-        SceneSurvey found;
+    Result<SceneInventory> take_inventory(const Simulation& simulation) {
+        SceneInventory found;
         const World& world = simulation.world();
         world.for_each_chunk([&](const Chunk& chunk) { found.add(chunk, world.relations()); });
         for (const Pages::Entry& page : simulation.pages().all()) {
-            const auto parcel = read_page(*store_, {page.tile, page.tick}, simulation.row_terms());
-            if (!parcel) {
-                return std::unexpected(parcel.error());
+            const auto bundle = read_page(*store_, {page.tile, page.tick}, simulation.row_configuration());
+            if (!bundle) {
+                return std::unexpected(bundle.error());
             }
-            found.add(**parcel);
+            found.add(**bundle);
         }
         return found;
     }
 
     void follow_scene(SceneOffer& offer, const Simulation& simulation) {
         if (!simulation.scene_ledger().is_known()) {
-            Result<SceneSurvey> found = survey(simulation);
+            Result<SceneInventory> found = take_inventory(simulation);
             if (!found) {
                 host_.log.warning("the saved world is not compared with its scene: {}",
                                   found.error().message);
                 return;
             }
-            offer.survey = std::move(*found);
+            offer.inventory = std::move(*found);
         }
         const SceneDiff diff = diff_scene(offer, simulation);
         for (const std::string& note : diff.notes) {

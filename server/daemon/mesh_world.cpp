@@ -18,7 +18,7 @@
 namespace lpl {
 namespace {
 
-constexpr uint64_t opening_patience_ns = 60 * ns_per_second;
+constexpr uint64_t opening_timeout_ns = 60 * ns_per_second;
 
 // Shows that two nodes have different keys, and nothing of either.
 std::string fingerprint(const MeshKey& key) {
@@ -30,26 +30,26 @@ std::string fingerprint(const MeshKey& key) {
 }
 
 Report describe_mesh(const Node& node, Tick tick) {
-    const MeshReadings readings = node.readings();
-    const Plan& plan = node.plan();
+    const MeshMetricValues metric_values = node.metric_values();
+    const PartitionMap& partition_map = node.partition_map();
     Report report;
-    report.add("state", std::string(node_state_names.at(std::to_underlying(readings.state))));
-    report.add("epoch", readings.epoch).add("tick", node.census() ? node.census()->tick : tick);
-    report.add("durable_tick", readings.durable_tick);
+    report.add("state", std::string(node_state_names.at(std::to_underlying(metric_values.state))));
+    report.add("epoch", metric_values.epoch).add("tick", node.census() ? node.census()->tick : tick);
+    report.add("durable_tick", metric_values.durable_tick);
     if (const auto& census = node.census()) {
         report.add("entities", census->entities).add_hash("hash", census->hash);
     }
     Report::Table nodes{
         "nodes", {"name", "address", "role", "keys", "chunks", "entities", "ghosts", "sessions", "tick_ms"}};
-    for (size_t seat = 0; seat < node.statuses().size(); ++seat) {
-        const Member& member = plan.members[seat];
-        const Status& status = node.statuses()[seat];
+    for (size_t rank = 0; rank < node.statuses().size(); ++rank) {
+        const Member& member = partition_map.members[rank];
+        const Status& status = node.statuses()[rank];
         const char* role = status.has(Status::draining) ? "draining"
                            : status.has(Status::holds)  ? "holding"
-                           : seat == 0                  ? "lead"
+                           : rank == 0                  ? "lead"
                                                         : "member";
         nodes.rows.push_back({member.name, to_string(member.address), std::string(role),
-                              fmt::format("{:x}-{:x}", member.first_key, plan.end_key(seat)),
+                              fmt::format("{:x}-{:x}", member.first_key, partition_map.end_key(rank)),
                               uint64_t{status.chunks}, uint64_t{status.entities}, uint64_t{status.ghosts},
                               uint64_t{status.sessions},
                               rounded(static_cast<double>(status.tick_ns) / ns_per_ms)});
@@ -88,7 +88,7 @@ public:
             return then(Engine::create(loaded_, std::move(empty), host_.pool),
                         [&](std::shared_ptr<Engine> made) {
                             engine_ = std::move(made);
-                            survey_old_world();
+                            take_inventory_of_old_world();
                         });
         });
     }
@@ -101,24 +101,26 @@ public:
     std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
         sessions_ = &context.sessions;
         Simulation& simulation = *engine_->simulation;
-        Terms terms =
-            terms_of(settings_, context.settings.replication, simulation, rules_, level_change_.get());
-        terms["mesh key's fingerprint"] = fingerprint(settings_.key);
+        Configuration configuration = configuration_of(settings_, context.settings.replication, simulation,
+                                                       rules_, level_change_.get());
+        configuration["mesh key's fingerprint"] = fingerprint(settings_.key);
         const Address address =
             settings_.advertise.family != LPL_FAMILY_NONE ? settings_.advertise : links_->local_address();
         host_.log.info("other nodes reach this one at {}", to_string(address));
-        registrar_ = std::make_unique<Registrar>(
-            *etcd_, host_.clock, settings_, Enrolment{{NodeId::none, settings_.node, address}, terms}, log_);
-        keeper_ = std::make_unique<Keeper>(*store_, simulation, rules_, Background::Kind::prompt, log_);
-        auto driver = std::make_unique<MeshDriver>(context, settings_, std::move(terms),
+        membership_client_ = std::make_unique<MembershipClient>(
+            *etcd_, host_.clock, settings_,
+            Registration{{NodeId::none, settings_.node, address}, configuration}, log_);
+        checkpoint_writer_ =
+            std::make_unique<CheckpointWriter>(*store_, simulation, rules_, Background::Kind::prompt, log_);
+        auto driver = std::make_unique<MeshDriver>(context, settings_, std::move(configuration),
                                                    NodeServices{.links = *links_,
-                                                                .registrar = *registrar_,
-                                                                .keeper = *keeper_,
+                                                                .membership_client = *membership_client_,
+                                                                .checkpoint_writer = *checkpoint_writer_,
                                                                 .log = log_,
                                                                 .level_change = level_change_,
                                                                 .scene = std::move(scene_)});
         node_ = &driver->node();
-        registrar_->start_thread();
+        membership_client_->start_thread();
         return driver;
     }
 
@@ -129,10 +131,10 @@ public:
                 hash_shard(simulation)};
     }
 
-    void add_readings(Readings& readings) const override {
-        const MeshReadings& now = readings.mesh.emplace(node_->readings());
-        readings.storage = {.durable_tick = now.durable_tick, .checkpoint_tick = now.durable_tick};
-        readings.storage->failing = now.store_failing;
+    void add_metric_values(MetricValues& metric_values) const override {
+        const MeshMetricValues& now = metric_values.mesh.emplace(node_->metric_values());
+        metric_values.storage = {.durable_tick = now.durable_tick, .checkpoint_tick = now.durable_tick};
+        metric_values.storage->failing = now.store_failing;
     }
 
     AdminCommands commands() override {
@@ -141,11 +143,12 @@ public:
     }
 
     void add_status(Report& report) const override {
-        const MeshReadings readings = node_->readings();
+        const MeshMetricValues metric_values = node_->metric_values();
         report.add("node", settings_.node)
-            .add("mesh", std::string(node_state_names.at(std::to_underlying(readings.state))));
-        report.add("ghosts", uint64_t{readings.ghosts}).add("durable_tick", readings.durable_tick);
-        report.add("storage_failing", readings.store_failing).add("hops_in", sessions_->counters().hops_in);
+            .add("mesh", std::string(node_state_names.at(std::to_underlying(metric_values.state))));
+        report.add("ghosts", uint64_t{metric_values.ghosts}).add("durable_tick", metric_values.durable_tick);
+        report.add("storage_failing", metric_values.store_failing)
+            .add("hops_in", sessions_->counters().handoffs_in);
     }
 
     [[nodiscard]] std::optional<Result<>> ended() const override {
@@ -156,14 +159,14 @@ public:
     }
 
     Result<> finish() override {
-        const MeshReadings readings = node_->readings();
+        const MeshMetricValues metric_values = node_->metric_values();
         if (!node_->ended() && !ended()) {
             return fail("this node could neither hand its chunks over nor save them; the world is saved up "
                         "to tick {} of {}",
-                        readings.durable_tick, engine_->simulation->tick());
+                        metric_values.durable_tick, engine_->simulation->tick());
         }
         if (const auto& census = node_->census();
-            !ended() && census && !node_->statuses().empty() && census->tick == readings.durable_tick &&
+            !ended() && census && !node_->statuses().empty() && census->tick == metric_values.durable_tick &&
             std::ranges::all_of(node_->statuses(),
                                 [](const Status& each) { return each.has(Status::stopping); })) {
             host_.log.info("saved the world at tick {}, with the hash {:016x}", census->tick, census->hash);
@@ -176,7 +179,7 @@ private:
     // first.
     Result<> find_world() {
         const uint64_t start_ns = host_.clock.now_ns();
-        if (const auto reached = store_->list({.kind = RecordKind::shares, .limit = 1}); !reached) {
+        if (const auto reached = store_->list({.kind = RecordKind::shards, .limit = 1}); !reached) {
             return std::unexpected(reached.error());
         }
         for (;; host_.clock.sleep_until(host_.clock.now_ns() + 100 * ns_per_ms)) {
@@ -188,8 +191,8 @@ private:
                 }
                 Fence fence;
                 randombytes_buf(&fence.lineage, sizeof fence.lineage);
-                return found_shares(*store_, fence, rules_, [&] {
-                    Result<FirstWorld> world = first_world();
+                return write_initial_shards(*store_, fence, rules_, [&] {
+                    Result<InitialWorld> world = first_world();
                     verdict.emplace();
                     if (!world) {
                         verdict.emplace(std::unexpect, world.error());
@@ -197,12 +200,12 @@ private:
                     return world;
                 });
             });
-            past_.reset();
+            history_.reset();
             // The scene has been used up by a try that failed, so there is no second.
             if (verdict) {
                 return then(*verdict, [&] { return done; });
             }
-            if (!done && host_.clock.now_ns() - start_ns >= opening_patience_ns) {
+            if (!done && host_.clock.now_ns() - start_ns >= opening_timeout_ns) {
                 return done;
             }
         }
@@ -220,20 +223,20 @@ private:
     // No node has all of the world, so the bodies of one that has no record of its scene are read here. The
     // reading fails only beside a running mesh, which takes no edit, or for a cause that the node will
     // report.
-    void survey_old_world() {
+    void take_inventory_of_old_world() {
         if (!scene_) {
             return;
         }
-        Plan alone;
+        PartitionMap alone;
         alone.members.resize(1);
-        RowTerms terms = engine_->simulation->row_terms();
-        terms.max_rows = UINT32_MAX;
-        const auto common = load_shares(*store_, alone, Plan::no_seat, terms);
+        RowConfiguration configuration = engine_->simulation->row_configuration();
+        configuration.max_rows = UINT32_MAX;
+        const auto common = load_shards(*store_, alone, PartitionMap::no_rank, configuration);
         if (!common || !*common || (*common)->common.contains(Section::scene)) {
             return;
         }
-        if (const auto all = load_shares(*store_, alone, 0, terms); all && *all) {
-            scene_->survey.emplace().add((*all)->parcel);
+        if (const auto all = load_shards(*store_, alone, 0, configuration); all && *all) {
+            scene_->inventory.emplace().add((*all)->bundle);
         } else {
             host_.log.warning("the saved world is not compared with its scene: {}",
                               all ? all->error().message : all.error().message);
@@ -252,15 +255,16 @@ private:
         });
     }
 
-    Result<FirstWorld> first_world() {
+    Result<InitialWorld> first_world() {
         const std::string& folder = loaded_.settings.storage.folder;
         if (folder.empty() || !WorldFolder::seems_to_have_world(folder)) {
             host_.log.info("making the world '{}' from scene {}", settings_.world,
                            loaded_.settings.simulation.scene.name);
             return then(take_scene(loaded_), [&](Scene scene) {
-                return then(
-                    Engine::create(loaded_, std::move(scene), host_.pool),
-                    [](const std::shared_ptr<Engine>& engine) { return FirstWorld{simulation_of(engine)}; });
+                return then(Engine::create(loaded_, std::move(scene), host_.pool),
+                            [](const std::shared_ptr<Engine>& engine) {
+                                return InitialWorld{simulation_of(engine)};
+                            });
             });
         }
         host_.log.info("copying the world in '{}' into PostgreSQL as '{}'", folder, settings_.world);
@@ -273,9 +277,9 @@ private:
         if (const Result<> finished = source->finish(); !finished) {
             return std::unexpected(finished.error());
         }
-        return then(open_past(folder, {}), [&](Past past) {
-            past_ = std::move(past.store);
-            return FirstWorld{{source, source->engine().simulation.get()}, past_.get()};
+        return then(open_history(folder, {}), [&](History history) {
+            history_ = std::move(history.store);
+            return InitialWorld{{source, source->engine().simulation.get()}, history_.get()};
         });
     }
 
@@ -292,12 +296,12 @@ private:
 
     AdminAnswer save(AdminRequest& request) {
         request.later = [this, tick = engine_->simulation->tick()]() -> AdminAnswer {
-            const MeshReadings readings = node_->readings();
-            if (readings.state == NodeState::outside || readings.store_failing) {
+            const MeshMetricValues metric_values = node_->metric_values();
+            if (metric_values.state == NodeState::outside || metric_values.store_failing) {
                 return fail("this node is outside the mesh, or the store cannot be written (see its log)");
             }
-            return readings.durable_tick >= tick
-                       ? AdminAnswer(Report().add("checkpoint_tick", readings.durable_tick))
+            return metric_values.durable_tick >= tick
+                       ? AdminAnswer(Report().add("checkpoint_tick", metric_values.durable_tick))
                        : std::nullopt;
         };
         return request.later();
@@ -310,15 +314,15 @@ private:
     Rules rules_;
     std::unique_ptr<SharedStore> store_;
     /// Of the world that is being copied.
-    std::unique_ptr<Store> past_;
+    std::unique_ptr<Store> history_;
     std::unique_ptr<Links> links_;
     std::unique_ptr<Etcd> etcd_;
     std::shared_ptr<const LevelChange> level_change_;
     std::shared_ptr<SceneOffer> scene_;
     std::shared_ptr<Engine> engine_;
     const Sessions* sessions_ = nullptr;
-    std::unique_ptr<Registrar> registrar_;
-    std::unique_ptr<Keeper> keeper_;
+    std::unique_ptr<MembershipClient> membership_client_;
+    std::unique_ptr<CheckpointWriter> checkpoint_writer_;
     /// The driver's.
     Node* node_ = nullptr;
 };

@@ -84,7 +84,7 @@ void add_starting(Families& out, bool starting) {
     out.gauge("lpl_starting", "1 until the world has loaded and the loop has turned.").add(starting ? 1 : 0);
 }
 
-void add_loop(Families& out, const Readings& now) {
+void add_loop(Families& out, const MetricValues& now) {
     add_starting(out, now.turned_ns == 0);
     out.counter("lpl_ticks_total", "Ticks that this process has run.").add(now.ticks);
     out.gauge("lpl_world_tick", "The world's age in ticks, over all its starts.").add(now.world_tick);
@@ -101,11 +101,11 @@ void add_loop(Families& out, const Readings& now) {
         .add(now.tick_duration);
     out.family(MetricType::Histogram, "lpl_system_duration_seconds", "The work of one system in a tick.",
                "system");
-    for (const SystemReading& system : now.systems) {
+    for (const SystemMetricValues& system : now.systems) {
         out.add(system.duration, system.name);
     }
     out.counter("lpl_system_overruns_total", "Overruns in which this system took the longest.", "system");
-    for (const SystemReading& system : now.systems) {
+    for (const SystemMetricValues& system : now.systems) {
         out.add(system.overruns, system.name);
     }
     out.family(MetricType::Histogram, "lpl_tick_lateness_seconds", "How long after its time a tick began.")
@@ -156,8 +156,8 @@ void add_world(Families& out, const SimulationCounters& now) {
         .add(now.world.refused_stale, "stale");
 }
 
-void add_backend(Families& out, const Readings& now) {
-    const GpuReadings& gpu = now.simulation.gpu;
+void add_backend(Families& out, const MetricValues& now) {
+    const GpuMetricValues& gpu = now.simulation.gpu;
     out.gauge("lpl_physics_backend_info", "The back end that ran the latest tick.", "backend")
         .add(1, to_string(now.simulation.backend));
     out.family(MetricType::Histogram, "lpl_gpu_stage_duration_seconds", "One stage of a tick on the GPU.",
@@ -188,8 +188,8 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.timeouts, "timed_out")
         .add(now.session.replacements, "replaced")
         .add(now.session.migrations, "changed_address")
-        .add(now.session.hops_in, "hopped_in")
-        .add(now.session.hops_out, "hopped_out")
+        .add(now.session.handoffs_in, "hopped_in")
+        .add(now.session.handoffs_out, "hopped_out")
         .add(now.refused_joins, "world_full");
     out.family(MetricType::Histogram, "lpl_round_trip_seconds",
                "Each client's round trip, sampled once a second.")
@@ -204,7 +204,7 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.timeline.amended_inputs);
     out.counter("lpl_rollbacks_total", "Times that the world went back for late inputs.")
         .add(now.timeline.rollbacks);
-    out.counter("lpl_rollback_ticks_total", "Ticks that were made again.").add(now.timeline.repeated_ticks);
+    out.counter("lpl_rollback_ticks_total", "Ticks that were resimulated.").add(now.timeline.repeated_ticks);
     out.counter("lpl_messages_total", "The game's messages.", "event")
         .add(now.session.sent_messages, "sent")
         .add(now.session.received_messages, "received")
@@ -248,10 +248,10 @@ void add_components(Families& out, const ReplicationCounters& now, std::span<con
     }
 }
 
-void add_storage(Families& out, const Readings& readings) {
-    const Tick tick = readings.world_tick;
+void add_storage(Families& out, const MetricValues& metric_values) {
+    const Tick tick = metric_values.world_tick;
     const StorageCounters now =
-        readings.storage.value_or(StorageCounters{.durable_tick = tick, .checkpoint_tick = tick});
+        metric_values.storage.value_or(StorageCounters{.durable_tick = tick, .checkpoint_tick = tick});
     out.gauge("lpl_storage_failing", "1 while the store cannot be written.").add(now.failing ? 1 : 0);
     out.gauge("lpl_storage_retention_failing", "1 while expired history cannot be erased.")
         .add(now.retention_failing ? 1 : 0);
@@ -265,7 +265,7 @@ void add_storage(Families& out, const Readings& readings) {
         .add(now.write_errors, "write")
         .add(now.page_errors, "fetch");
     out.counter("lpl_player_load_errors_total", "Times that an offline player could not be loaded.")
-        .add(now.player_errors + readings.simulation.unreadable_avatars);
+        .add(now.player_errors + metric_values.simulation.unreadable_avatars);
     out.counter("lpl_checkpoints_total", "Checkpoints that this process has written.").add(now.checkpoints);
     out.gauge("lpl_checkpoint_age_ticks", "Ticks since the latest checkpoint.")
         .add(tick - std::min(tick, now.checkpoint_tick));
@@ -278,14 +278,15 @@ void add_storage(Families& out, const Readings& readings) {
         .add(now.waiting_ticks);
 }
 
-void add_mesh(Families& out, const Readings& readings) {
-    const MeshReadings now = readings.mesh.value_or(MeshReadings{});
+void add_mesh(Families& out, const MetricValues& metric_values) {
+    const MeshMetricValues now = metric_values.mesh.value_or(MeshMetricValues{});
     out.gauge("lpl_mesh_state", "1 for what this node is doing. All are 0 on a daemon that is no node.",
               "state");
     for (size_t state = 0; state < node_state_names.size(); ++state) {
-        out.add(readings.mesh && std::to_underlying(now.state) == state ? 1 : 0, node_state_names.at(state));
+        out.add(metric_values.mesh && std::to_underlying(now.state) == state ? 1 : 0,
+                node_state_names.at(state));
     }
-    out.gauge("lpl_mesh_nodes", "Members of the plan that this node is in.").add(now.nodes);
+    out.gauge("lpl_mesh_nodes", "Members of the partition map that this node is in.").add(now.nodes);
     out.gauge("lpl_mesh_lead", "1 on the node that leads.").add(now.leads ? 1 : 0);
     out.gauge("lpl_mesh_epoch", "The revision of etcd at which the world was last loaded.").add(now.epoch);
     out.gauge("lpl_mesh_chunks", "Chunks with entities that this node owns.").add(now.chunks);
@@ -297,14 +298,14 @@ void add_mesh(Families& out, const Readings& readings) {
     out.counter("lpl_mesh_hand_overs_total", "Entities that changed their owner.", "direction")
         .add(now.handed_in, "in")
         .add(now.handed_out, "out");
-    out.counter("lpl_mesh_bytes_total", "Letters between the nodes.", "direction")
+    out.counter("lpl_mesh_bytes_total", "Tick messages between the nodes.", "direction")
         .add(now.received_bytes, "received")
         .add(now.sent_bytes, "sent");
     out.counter("lpl_mesh_wait_seconds_total", "Time spent waiting for other nodes.")
         .add(to_seconds(now.waited_ns));
 }
 
-void add_traffic(Families& out, const Readings& now) {
+void add_traffic(Families& out, const MetricValues& now) {
     out.counter("lpl_packets_total", "UDP datagrams.", "direction")
         .add(now.transport.received_datagrams, "received")
         .add(now.transport.sent_datagrams, "sent");
@@ -345,8 +346,8 @@ void add_plugins(Families& out, const Plugins* plugins) {
 
 } // namespace
 
-Metrics::Metrics(const Settings& settings, std::string_view transport, Readings first, const Plugins* plugins,
-                 std::vector<std::string> field_names)
+Metrics::Metrics(const Settings& settings, std::string_view transport, MetricValues first,
+                 const Plugins* plugins, std::vector<std::string> field_names)
     : plugins_(plugins), field_names_(std::move(field_names)), published_(std::move(first)) {
     Families out;
     out.gauge("lpl_build_info", "The version of the daemon.", "version").add(1, LPL_VERSION);
@@ -364,15 +365,15 @@ Metrics::Metrics(const Settings& settings, std::string_view transport, Readings 
 
 Metrics::~Metrics() = default;
 
-void Metrics::publish(const Readings& readings) {
+void Metrics::publish(const MetricValues& metric_values) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-        published_ = readings;
+        published_ = metric_values;
     }
 }
 
-void Metrics::publish_last(const Readings& readings) {
+void Metrics::publish_last(const MetricValues& metric_values) {
     const std::lock_guard lock(mutex_);
-    published_ = readings;
+    published_ = metric_values;
 }
 
 std::vector<MetricFamily> Metrics::while_starting() {
@@ -381,13 +382,13 @@ std::vector<MetricFamily> Metrics::while_starting() {
     return out.take();
 }
 
-Readings Metrics::latest() const {
+MetricValues Metrics::latest() const {
     const std::lock_guard lock(mutex_);
     return published_;
 }
 
 std::vector<MetricFamily> Metrics::Collect() const {
-    const Readings now = latest();
+    const MetricValues now = latest();
     Families out(constants_);
     out.gauge("lpl_limit", "The value of a setting that bounds one of the gauges.", "setting")
         .add(now.max_sessions, "net.max_sessions")

@@ -12,25 +12,25 @@ namespace lpl {
 class Plugins;
 struct Settings;
 
-/// Shows Readings to Prometheus. The tick only copies plain numbers, and the scraper's thread builds the
+/// Shows MetricValues to Prometheus. The tick only copies plain numbers, and the scraper's thread builds the
 /// families from them: the library's own counters and histograms would put locks and look-ups in the tick,
 /// and a scrape could see half of one.
 class Metrics final : public prometheus::Collectable {
 public:
     /// `first` fixes the list of systems, whose names must outlive this, as must the plugins.
-    Metrics(const Settings& settings, std::string_view transport, Readings first,
+    Metrics(const Settings& settings, std::string_view transport, MetricValues first,
             const Plugins* plugins = nullptr, std::vector<std::string> field_names = {});
     ~Metrics() override;
 
     /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
-    void publish(const Readings& readings);
+    void publish(const MetricValues& metric_values);
     /// Waits for a scraper if need be, since none will follow.
-    void publish_last(const Readings& readings);
+    void publish_last(const MetricValues& metric_values);
 
     /// All that there is to show before the world has loaded.
     [[nodiscard]] static std::vector<prometheus::MetricFamily> while_starting();
     /// For any thread.
-    [[nodiscard]] Readings latest() const;
+    [[nodiscard]] MetricValues latest() const;
     [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
 
 private:
@@ -39,7 +39,7 @@ private:
     std::vector<std::string> field_names_;
     std::vector<std::pair<const char*, uint64_t>> fixed_limits_;
     mutable std::mutex mutex_;
-    Readings published_;
+    MetricValues published_;
 };
 
 } // namespace lpl

@@ -5,8 +5,8 @@
 
 namespace lpl {
 
-Result<Past> open_past(const std::string& path, const PlaybackOptions& range) {
-    return then(open_to_read(path), [&](std::unique_ptr<Store> store) -> Result<Past> {
+Result<History> open_history(const std::string& path, const PlaybackOptions& range) {
+    return then(open_to_read(path), [&](std::unique_ptr<Store> store) -> Result<History> {
         Result<Extent> extent = read_extent(*store);
         if (!extent) {
             return fail("cannot read '{}': {}", path, extent.error().message);
@@ -21,7 +21,7 @@ Result<Past> open_past(const std::string& path, const PlaybackOptions& range) {
             return fail("'{}' has the ticks {} to {}, not {} to {}", path, extent->first, extent->last, first,
                         last);
         }
-        return Past{std::move(store), std::move(*extent), first, last};
+        return History{std::move(store), std::move(*extent), first, last};
     });
 }
 

@@ -6,7 +6,7 @@
 namespace lpl {
 
 /// A store that is open for reading, and the ticks that the command is about.
-struct Past {
+struct History {
     std::unique_ptr<Store> store;
     Extent extent;
     Tick first = 0;
@@ -15,6 +15,6 @@ struct Past {
 
 /// `path` is a `storage.dir` or an exported recording. A torn end of the journal is left out, with a word on
 /// standard error.
-[[nodiscard]] Result<Past> open_past(const std::string& path, const PlaybackOptions& range);
+[[nodiscard]] Result<History> open_history(const std::string& path, const PlaybackOptions& range);
 
 } // namespace lpl

@@ -10,17 +10,17 @@ namespace lpl {
 namespace {
 
 void read_load(const TickLoop& loop, Load& load) {
-    const Readings& readings = loop.readings();
+    const MetricValues& metric_values = loop.metric_values();
     load.figures = {};
-    load.figures.sessions = readings.server.session.sessions;
-    load.figures.entities = readings.simulation.entities;
-    load.figures.overruns = readings.overruns;
-    load.figures.paused = readings.paused;
+    load.figures.sessions = metric_values.server.session.sessions;
+    load.figures.entities = metric_values.simulation.entities;
+    load.figures.overruns = metric_values.overruns;
+    load.figures.paused = metric_values.paused;
     load.system_names.clear();
-    for (const SystemReading& system : readings.systems) {
+    for (const SystemMetricValues& system : metric_values.systems) {
         load.system_names.add(system.name);
     }
-    std::fill_n(load.system_ms.resize(readings.systems.size()), readings.systems.size(), 0.0F);
+    std::fill_n(load.system_ms.resize(metric_values.systems.size()), metric_values.systems.size(), 0.0F);
     load.tick_ms.clear();
     TickSummary first;
     TickSummary last;

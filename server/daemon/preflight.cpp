@@ -66,7 +66,7 @@ void check_advertised(const LoadedSettings& loaded, Errors& errors) {
 }
 
 void load_scene_file(LoadedSettings& loaded, const SimulationSettings& settings, Errors& errors) {
-    ShareLine line;
+    FractionLine line;
     LevelReport learnt;
     Result<SceneResult> read =
         read_scene(settings.scene.name, settings, {.progress = line.progress(), .report = &learnt});

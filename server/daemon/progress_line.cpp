@@ -16,20 +16,20 @@ constexpr uint64_t line_interval_ns = 5 * ns_per_second;
 
 } // namespace
 
-ShareLine::ShareLine()
+FractionLine::FractionLine()
     : on_terminal_(isatty(STDERR_FILENO) != 0), next_line_ns_(stopwatch_ns() + ns_per_second) {}
 
-ShareLine::~ShareLine() {
+FractionLine::~FractionLine() {
     if (shown_ && on_terminal_) {
         (void)std::fputs(erase_line, stderr);
     }
 }
 
-bool ShareLine::is_due() const {
+bool FractionLine::is_due() const {
     return stopwatch_ns() >= next_line_ns_;
 }
 
-void ShareLine::show(std::string_view line) {
+void FractionLine::show(std::string_view line) {
     next_line_ns_ = stopwatch_ns() + (on_terminal_ ? look_interval_ns / 2 : line_interval_ns);
     shown_ = true;
     (void)std::fputs(
@@ -38,10 +38,10 @@ void ShareLine::show(std::string_view line) {
         stderr);
 }
 
-std::function<void(std::string_view, double)> ShareLine::progress() {
-    return [this](std::string_view work, double share) {
+std::function<void(std::string_view, double)> FractionLine::progress() {
+    return [this](std::string_view work, double fraction) {
         if (is_due()) {
-            show(fmt::format("{}: {}%", work, static_cast<int>(100 * share)));
+            show(fmt::format("{}: {}%", work, static_cast<int>(100 * fraction)));
         }
     };
 }

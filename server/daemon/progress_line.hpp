@@ -6,19 +6,19 @@
 namespace lpl {
 
 /// Shows on standard error how far long work is. Work that is done within a second shows nothing.
-class ShareLine {
+class FractionLine {
 public:
-    ShareLine();
-    ShareLine(const ShareLine&) = delete;
-    ShareLine& operator=(const ShareLine&) = delete;
-    ~ShareLine();
+    FractionLine();
+    FractionLine(const FractionLine&) = delete;
+    FractionLine& operator=(const FractionLine&) = delete;
+    ~FractionLine();
 
     /// Whether it is time for another line.
     [[nodiscard]] bool is_due() const;
     void show(std::string_view line);
 
     /// For work that is told in shares from 0 to 1, and has nothing to tidy up.
-    [[nodiscard]] std::function<void(std::string_view work, double share)> progress();
+    [[nodiscard]] std::function<void(std::string_view work, double fraction)> progress();
 
 private:
     bool on_terminal_;
@@ -41,7 +41,7 @@ private:
 
     std::string_view work_;
     StopSignals signals_;
-    ShareLine line_;
+    FractionLine line_;
     uint64_t next_look_ns_ = 0;
 };
 

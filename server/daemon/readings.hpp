@@ -31,7 +31,7 @@ struct DurationHistogram {
     }
 };
 
-struct SystemReading {
+struct SystemMetricValues {
     std::string_view name;
     DurationHistogram duration = {};
     /// Those in which no other took longer.
@@ -41,7 +41,7 @@ struct SystemReading {
 /// All that the daemon knows of its own running, as totals since the start. The metrics, the log's
 /// summaries and the status line are each a view of it. Copying one over another with as many systems
 /// allocates nothing.
-struct Readings {
+struct MetricValues {
     bool paused = false;
     bool draining = false;
     /// The last tick has been.
@@ -66,7 +66,7 @@ struct Readings {
     uint64_t players_over_limit = 0;
     DurationHistogram tick_duration;
     DurationHistogram lateness;
-    std::vector<SystemReading> systems;
+    std::vector<SystemMetricValues> systems;
     std::array<DurationHistogram, gpu_stage_names.size()> gpu_stages;
     TransportCounters transport;
     ServerCounters server;
@@ -75,7 +75,7 @@ struct Readings {
     /// Nothing where there is no store.
     std::optional<StorageCounters> storage;
     /// Nothing unless the daemon is a node.
-    std::optional<MeshReadings> mesh;
+    std::optional<MeshMetricValues> mesh;
 
     [[nodiscard]] std::string_view state() const {
         if (server.hold != Hold::none) {

@@ -60,7 +60,7 @@ void Reloader::update() {
         return;
     }
     if (!planning_) {
-        planning_ = errands_.run([source = source_, state = state_, key = asked_.front().key] {
+        planning_ = task_queue_.run([source = source_, state = state_, key = asked_.front().key] {
             return source ? plan(*source, state, key)
                           : std::unexpected(std::vector{
                                 Error{"a recording plays under the settings that it began with"}});

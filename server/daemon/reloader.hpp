@@ -54,7 +54,7 @@ private:
     /// One at a time, since each starts from the last one's outcome. The first is the one under way.
     std::deque<Asked> asked_;
     std::optional<Pending<Planned>> planning_;
-    Errands errands_;
+    TaskQueue task_queue_;
 };
 
 } // namespace lpl

@@ -74,15 +74,15 @@ MadeEngine step_scene(LoadedSettings& loaded, Tick tick, WorkerPool& pool, const
     return engine;
 }
 
-MadeEngine replay_to(const Past& past, const LoadedSettings& host, WorkerPool& pool,
+MadeEngine replay_to(const History& history, const LoadedSettings& host, WorkerPool& pool,
                      const Progress& progress) {
     std::shared_ptr<Engine> engine;
-    Replayer replayer(*past.store, past.extent, [&](const Rules& rules) {
+    Replayer replayer(*history.store, history.extent, [&](const Rules& rules) {
         return then(then(under_rules(host, rules, true),
                          [&](const LoadedSettings& loaded) { return Engine::create(loaded, {}, pool); }),
                     [&](std::shared_ptr<Engine> made) { return simulation_of(engine = std::move(made)); });
     });
-    return then(replayer.seek(past.last, progress), [&] { return engine; });
+    return then(replayer.seek(history.last, progress), [&] { return engine; });
 }
 
 Result<> show(const Engine& engine, const Settings& settings, std::string_view plugin) {
@@ -120,10 +120,11 @@ int run(const RenderCommand& command) {
         ProgressLine line("simulating");
         WorkerPool pool(loaded->settings.threads);
         const MadeEngine engine =
-            command.path
-                ? then(open_past(*command.path, {.from = command.tick, .to = command.tick}),
-                       [&](const Past& past) { return replay_to(past, *loaded, pool, line.progress()); })
-                : step_scene(*loaded, command.tick.value_or(1), pool, line.progress());
+            command.path ? then(open_history(*command.path, {.from = command.tick, .to = command.tick}),
+                                [&](const History& history) {
+                                    return replay_to(history, *loaded, pool, line.progress());
+                                })
+                         : step_scene(*loaded, command.tick.value_or(1), pool, line.progress());
         return then(engine, [&](const std::shared_ptr<Engine>& made) {
             return show(*made, loaded->settings, plugin_for(command));
         });

@@ -28,11 +28,11 @@ namespace fs = std::filesystem;
 using Action = ReplayCommand::Action;
 
 // For each checkpoint its tick, its time and its hash, or what is wrong with it.
-std::vector<std::string> describe_checkpoints(const Past& past) {
+std::vector<std::string> describe_checkpoints(const History& history) {
     constexpr uint64_t year_9999 = 253'370'764'800;
     std::vector<std::string> lines;
-    for (const Tick tick : past.extent.checkpoints) {
-        const Result<Checkpoint> checkpoint = read_checkpoint(*past.store, tick);
+    for (const Tick tick : history.extent.checkpoints) {
+        const Result<Checkpoint> checkpoint = read_checkpoint(*history.store, tick);
         lines.push_back(
             checkpoint
                 ? fmt::format("tick {} at {:%FT%TZ}: {} entities, hash {:016x}", tick,
@@ -43,12 +43,12 @@ std::vector<std::string> describe_checkpoints(const Past& past) {
     return lines;
 }
 
-Result<Report> info(const Past& past) {
-    const Extent& extent = past.extent;
-    const Result<Rules> rules = read_rules(*past.store, extent.rules.back());
-    const auto journal = past.store->list({RecordKind::journal, extent.first + 1, extent.last});
-    const Result<uint64_t> bytes = past.store->size_bytes();
-    const auto uses = list_level_uses(*past.store, extent.first, extent.last);
+Result<Report> info(const History& history) {
+    const Extent& extent = history.extent;
+    const Result<Rules> rules = read_rules(*history.store, extent.rules.back());
+    const auto journal = history.store->list({RecordKind::journal, extent.first + 1, extent.last});
+    const Result<uint64_t> bytes = history.store->size_bytes();
+    const auto uses = list_level_uses(*history.store, extent.first, extent.last);
     if (!rules || !journal || !bytes || !uses) {
         return std::unexpected(!rules     ? rules.error()
                                : !journal ? journal.error()
@@ -75,7 +75,7 @@ Result<Report> info(const Past& past) {
     reach(extent.last + 1);
     std::vector<std::string> changes;
     for (const Tick tick : extent.rules) {
-        if (const Result<Rules> next = read_rules(*past.store, tick); next && tick > extent.first) {
+        if (const Result<Rules> next = read_rules(*history.store, tick); next && tick > extent.first) {
             changes.push_back(fmt::format("after tick {}, to lplserverd {} with simulation version {}", tick,
                                           next->release, next->simulation_version));
         }
@@ -84,29 +84,29 @@ Result<Report> info(const Past& past) {
     std::ranges::transform(rules->plugins, plugins.begin(), &Rules::Plugin::name);
 
     Report report;
-    report.add("format", uint64_t{past.store->format()}).add("release", rules->release);
+    report.add("format", uint64_t{history.store->format()}).add("release", rules->release);
     report.add("simulation_version", uint64_t{rules->simulation_version})
         .add("tick_rate", uint64_t{rules->tick_rate});
     report.add("first_tick", extent.first).add("last_tick", extent.last);
     const uint64_t hundredths = (extent.last - extent.first) * 100 / rules->tick_rate;
     report.add("seconds", static_cast<double>(hundredths) / 100);
     report.add("bytes", *bytes).add("journal_bytes", journal_bytes).add("gaps", gaps);
-    report.add("checkpoints", describe_checkpoints(past))
+    report.add("checkpoints", describe_checkpoints(history))
         .add("changes_of_rules", changes)
         .add("levels", levels);
     return report.add("plugins", plugins).add("schema", rules->schema).add("settings", rules->settings);
 }
 
-Result<Report> verify(const Past& past, const LoadedSettings& host) {
+Result<Report> verify(const History& history, const LoadedSettings& host) {
     ProgressLine line("verifying");
     WorkerPool pool(host.settings.threads);
-    const auto done = verify(*past.store, past.extent, recorded_simulations(host, pool), past.first,
-                             past.last, line.progress());
+    const auto done = verify(*history.store, history.extent, recorded_simulations(host, pool), history.first,
+                             history.last, line.progress());
     return then(done, [&](const Verification& checked) {
         Report report;
         report.add("verified", true)
-            .add("first_tick", past.first)
-            .add("last_tick", past.last)
+            .add("first_tick", history.first)
+            .add("last_tick", history.last)
             .add("ticks", checked.ticks);
         report.add("hashes", checked.hashes)
             .add("checkpoints", checked.checkpoints)
@@ -119,19 +119,19 @@ Result<Report> verify(const Past& past, const LoadedSettings& host) {
 }
 
 /// Gives the size of the file.
-Result<uint64_t> copy(const Past& past, Tick first, const std::string& file, bool advises = false) {
+Result<uint64_t> copy(const History& history, Tick first, const std::string& file, bool advises = false) {
     ProgressLine line("copying");
     const StoreLog log{.warning = [](const std::string& text) { (void)report(Error{text}); }};
     const Result<> copied = create_store(
         file,
         [&](Store& store) {
-            const Result<> exported =
-                export_ticks(*past.store, past.extent, first, past.last, store, line.progress(), log);
+            const Result<> exported = export_ticks(*history.store, history.extent, first, history.last, store,
+                                                   line.progress(), log);
             return exported || !advises ? exported
                                         : fail("{} (if the world is damaged, restore an earlier backup, {})",
                                                exported.error().message, or_salvage);
         },
-        export_format(*past.store, past.extent, past.last));
+        export_format(*history.store, history.extent, history.last));
     std::error_code ignored;
     return then(copied, [&] { return uint64_t{fs::file_size(file, ignored)}; });
 }
@@ -174,19 +174,19 @@ Result<uint64_t> copy_bans(const std::string& from, const std::string& folder) {
 }
 
 // A daemon that is given a folder with no world in it starts a new one, so a backup that fails leaves none.
-Result<Report> backup(const Past& past, const std::string& ban_file, const std::string& path) {
+Result<Report> backup(const History& history, const std::string& ban_file, const std::string& path) {
     std::error_code error;
     const fs::path target = (fs::absolute(path, error) / "").lexically_normal().parent_path();
     const bool is_new = !fs::exists(target, error);
     const std::string building = is_new ? fmt::format("{}.unfinished-{}", target.string(), getpid()) : path;
-    const Tick first = std::max(past.extent.checkpoints.back(), past.first);
+    const Tick first = std::max(history.extent.checkpoints.back(), history.first);
     uint64_t bans = 0;
     Result<uint64_t> bytes = then(WorldFolder::claim(building), [&](const WorldFolder& folder) {
         // They go first, so that no world is ever there without them. A folder with a world is refused below.
         const bool is_free = !folder.has_world().value_or(true);
         return then(is_free ? copy_bans(ban_file, building) : Result<uint64_t>(0), [&](uint64_t count) {
             bans = count;
-            return copy(past, first, folder.file(), true);
+            return copy(history, first, folder.file(), true);
         });
     });
     if (is_new && bytes) {
@@ -196,24 +196,25 @@ Result<Report> backup(const Past& past, const std::string& ban_file, const std::
         fs::remove_all(building, error);
     }
     return then(bytes, [&](uint64_t count) {
-        return describe_copy(path, first, past.last, count).add("bans", bans);
+        return describe_copy(path, first, history.last, count).add("bans", bans);
     });
 }
 
 // A reader keeps a running daemon from reusing its log, which would grow for as long as the show lasts.
-Result<Past> detach(Past past, const std::string& path) {
+Result<History> detach(History history, const std::string& path) {
     std::error_code error;
     if (!fs::is_directory(path, error) && !fs::exists(path + "-wal", error)) {
-        return past;
+        return history;
     }
     const std::string file =
         fs::temp_directory_path(error) / fmt::format("lplserverd-{}-{}.lpl", getpid(), stopwatch_ns());
-    Result<Past> detached = then(copy(past, past.first, file), [&](uint64_t) { return open_past(file, {}); });
+    Result<History> detached =
+        then(copy(history, history.first, file), [&](uint64_t) { return open_history(file, {}); });
     fs::remove(file, error);
     return detached;
 }
 
-Result<Report> diff(const Past& left, const Past& right, const LoadedSettings& host, bool& parted) {
+Result<Report> diff(const History& left, const History& right, const LoadedSettings& host, bool& parted) {
     const Tick first = std::max(left.first, right.first);
     const Tick last = std::min(left.last, right.last);
     if (first > last) {
@@ -224,18 +225,18 @@ Result<Report> diff(const Past& left, const Past& right, const LoadedSettings& h
     WorkerPool pool(host.settings.threads);
     Replayer here(*left.store, left.extent, recorded_simulations(host, pool));
     Replayer there(*right.store, right.extent, recorded_simulations(host, pool));
-    return then(find_parting(here, there, first, last, line.progress()),
-                [&](const std::optional<Parting>& parting) {
-                    parted = parting.has_value();
+    return then(find_divergence(here, there, first, last, line.progress()),
+                [&](const std::optional<Divergence>& divergence) {
+                    parted = divergence.has_value();
                     Report report;
                     report.add("same", !parted).add("first_tick", first).add("last_tick", last);
-                    if (parting) {
-                        report.add("tick", parting->tick);
+                    if (divergence) {
+                        report.add("tick", divergence->tick);
                     }
                     if (const StateDifference* found =
-                            parting && parting->difference ? &*parting->difference : nullptr) {
-                        if (parting->difference_tick != parting->tick) {
-                            report.add("seen_at_tick", parting->difference_tick);
+                            divergence && divergence->difference ? &*divergence->difference : nullptr) {
+                        if (divergence->difference_tick != divergence->tick) {
+                            report.add("seen_at_tick", divergence->difference_tick);
                         }
                         if (found->entity != EntityId::none) {
                             report.add_id("entity", found->entity);
@@ -258,18 +259,19 @@ int play(const ReplayCommand& command) {
     if (!host) {
         return report(host.error());
     }
-    const Result<Past> opened = then(open_past(*command.path, command.range),
-                                     [&](Past past) { return detach(std::move(past), *command.path); });
+    const Result<History> opened = then(open_history(*command.path, command.range), [&](History history) {
+        return detach(std::move(history), *command.path);
+    });
     if (!opened) {
         return report(opened.error());
     }
-    const Past& past = *opened;
-    const Result<Rules> rules =
-        read_rules(*past.store, past.extent.rules_to_load(past.extent.checkpoint_for(past.first)));
+    const History& history = *opened;
+    const Result<Rules> rules = read_rules(
+        *history.store, history.extent.rules_to_load(history.extent.checkpoint_for(history.first)));
     return exit_status(then(then(rules, [&](const Rules& first) { return under_rules(*host, first, true); }),
                             [&](const LoadedSettings& loaded) {
                                 return serve(loaded, {}, [&](const WorldSource::Host& parts) {
-                                    return open_playback(loaded, parts, *past.store, past.extent,
+                                    return open_playback(loaded, parts, *history.store, history.extent,
                                                          command.range);
                                 });
                             }));
@@ -289,21 +291,21 @@ int run(const ReplayCommand& command) {
         return trouble;
     }
     bool parted = false;
-    const Result<Report> done = then(open_past(*command.path, command.range), [&](const Past& past) {
+    const Result<Report> done = then(open_history(*command.path, command.range), [&](const History& history) {
         switch (command.action) {
         case Action::verify:
-            return verify(past, *host);
+            return verify(history, *host);
         case Action::export_range:
-            return then(copy(past, past.first, *command.other), [&](uint64_t bytes) {
-                return describe_copy(*command.other, past.first, past.last, bytes);
+            return then(copy(history, history.first, *command.other), [&](uint64_t bytes) {
+                return describe_copy(*command.other, history.first, history.last, bytes);
             });
         case Action::backup:
-            return backup(past, ban_file_of(*command.path, host->settings), *command.other);
+            return backup(history, ban_file_of(*command.path, host->settings), *command.other);
         case Action::diff:
-            return then(open_past(*command.other, command.range),
-                        [&](const Past& other) { return diff(past, other, *host, parted); });
+            return then(open_history(*command.other, command.range),
+                        [&](const History& other) { return diff(history, other, *host, parted); });
         default:
-            return info(past);
+            return info(history);
         }
     });
     if (!done && command.json) {

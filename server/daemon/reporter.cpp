@@ -8,14 +8,14 @@ namespace lpl {
 namespace {
 
 using Line = fmt::basic_memory_buffer<char, 1024>;
-using CountVisitor = void (Readings::*)(FunctionRef<void(std::string_view, uint64_t)>) const;
+using CountVisitor = void (MetricValues::*)(FunctionRef<void(std::string_view, uint64_t)>) const;
 
 std::string_view view(const Line& line) {
     return {line.data(), line.size()};
 }
 
 /// "3 malformed, 1 replayed": those of the counts that have grown.
-Line list_growth(const Readings& before, const Readings& now, CountVisitor for_each) {
+Line list_growth(const MetricValues& before, const MetricValues& now, CountVisitor for_each) {
     Line line;
     (now.*for_each)([&](std::string_view name, uint64_t count) {
         (before.*for_each)([&](std::string_view old_name, uint64_t old_count) {
@@ -30,7 +30,7 @@ Line list_growth(const Readings& before, const Readings& now, CountVisitor for_e
 
 /// The one that was the longest in most of the overruns, which need not be the one that is busiest on
 /// average.
-std::string_view culprit(const Readings& before, const Readings& now) {
+std::string_view culprit(const MetricValues& before, const MetricValues& now) {
     std::string_view name = "none";
     uint64_t most = 0;
     for (size_t i = 0; i < now.systems.size(); ++i) {
@@ -44,11 +44,11 @@ std::string_view culprit(const Readings& before, const Readings& now) {
 
 } // namespace
 
-Reporter::Reporter(Log& log, bool status_line, const Readings& first, uint64_t now_ns)
+Reporter::Reporter(Log& log, bool status_line, const MetricValues& first, uint64_t now_ns)
     : log_(log), status_line_(status_line), at_summary_(first), at_status_(first),
       next_summary_ns_(now_ns + ns_per_second), status_ns_(now_ns), next_status_ns_(now_ns + ns_per_second) {}
 
-void Reporter::update(const Readings& now, uint64_t now_ns) {
+void Reporter::update(const MetricValues& now, uint64_t now_ns) {
     if (now.ticks == 1) {
         // A rate is measured from the end of one tick to the end of another.
         at_status_ = now;
@@ -64,8 +64,8 @@ void Reporter::update(const Readings& now, uint64_t now_ns) {
     }
 }
 
-bool Reporter::summarise(const Readings& now) {
-    const Readings& before = at_summary_;
+bool Reporter::summarise(const MetricValues& now) {
+    const MetricValues& before = at_summary_;
     const SessionCounters& old_sessions = before.server.session;
     const SessionCounters& sessions = now.server.session;
     bool news = false;
@@ -93,11 +93,11 @@ bool Reporter::summarise(const Readings& now) {
             sessions.last_other_version, LPL_WIRE_VERSION);
         news = true;
     }
-    if (const Line drops = list_growth(before, now, &Readings::for_each_drop); drops.size() != 0) {
+    if (const Line drops = list_growth(before, now, &MetricValues::for_each_drop); drops.size() != 0) {
         log_.info("dropped packets: {}", view(drops));
         news = true;
     }
-    if (const Line hits = list_growth(before, now, &Readings::for_each_limit); hits.size() != 0) {
+    if (const Line hits = list_growth(before, now, &MetricValues::for_each_limit); hits.size() != 0) {
         log_.info("limits hit: {}", view(hits));
         news = true;
     }
@@ -105,7 +105,7 @@ bool Reporter::summarise(const Readings& now) {
     return news;
 }
 
-void Reporter::show_status(const Readings& now, uint64_t elapsed_ns) {
+void Reporter::show_status(const MetricValues& now, uint64_t elapsed_ns) {
     const auto ticks = static_cast<double>(now.ticks - at_status_.ticks);
     const auto work_ns = static_cast<double>(now.tick_duration.sum_ns - at_status_.tick_duration.sum_ns);
     const auto sent_bytes = static_cast<double>(now.transport.sent_bytes - at_status_.transport.sent_bytes);

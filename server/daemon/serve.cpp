@@ -68,7 +68,7 @@ struct Controls {
 void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& controls, uint64_t max_ticks) {
     TickLoop& loop = parts.loop;
     std::optional<uint64_t> drained_ns;
-    while (loop.readings().ticks < max_ticks && !parts.source.ended()) {
+    while (loop.metric_values().ticks < max_ticks && !parts.source.ended()) {
         if (const auto signal = controls.stops.take()) {
             parts.log.info("stopping on {}", *signal);
             if (drained_ns) {
@@ -78,7 +78,7 @@ void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& co
             drained_ns = parts.clock.now_ns() + loop.settings().drain_seconds * ns_per_second;
         }
         if (drained_ns) {
-            const SessionCounters& sessions = loop.readings().server.session;
+            const SessionCounters& sessions = loop.metric_values().server.session;
             if (parts.clock.now_ns() >= *drained_ns || sessions.sessions == sessions.spectators) {
                 return;
             }
@@ -102,7 +102,7 @@ void run_ticks(const Admin::Parts& parts, const Admin& admin, const Controls& co
 Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, ServiceWatch& watch,
                            uint64_t max_ticks) {
     const Admin admin(parts);
-    const Readings& readings = parts.loop.readings();
+    const MetricValues& metric_values = parts.loop.metric_values();
     WorldSource& source = parts.source;
     run_ticks(parts, admin, controls, max_ticks);
     parts.loop.begin_stop();
@@ -118,8 +118,8 @@ Result<> run_until_stopped(const Admin::Parts& parts, const Controls& controls, 
         controls.socket->finish(parts.clock.now_ns(),
                                 [&](AdminRequest& request) { return admin.answer(request); });
     }
-    parts.log.info("stopped after {} ticks; {} overran and {} were skipped", readings.ticks,
-                   readings.overruns, readings.skipped_ticks);
+    parts.log.info("stopped after {} ticks; {} overran and {} were skipped", metric_values.ticks,
+                   metric_values.overruns, metric_values.skipped_ticks);
     return then(finished, [&] { return source.ended().value_or(Result<>()); });
 }
 
@@ -206,7 +206,7 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
 
     log->info("lplserverd {}: {} with {} entities, at {} Hz on {} thread{} ({})", LPL_VERSION,
               (*source)->describe(),
-              loop.readings().simulation.entities + loop.readings().simulation.paged_entities,
+              loop.metric_values().simulation.entities + loop.metric_values().simulation.paged_entities,
               settings.server.tick_rate, workers.worker_count(), workers.worker_count() == 1 ? "" : "s",
               settings.simulation.backend == BackendKind::scalar ? "scalar" : simd_target_name());
     log_setup(*log, loaded, simulation.backend(), *opened);

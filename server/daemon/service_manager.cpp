@@ -18,7 +18,7 @@ void notify(const std::string& text) {
     sd_notify(0, text.c_str());
 }
 
-std::string status_of(const Readings& now) {
+std::string status_of(const MetricValues& now) {
     return fmt::format("STATUS={}: tick {}, {} sessions, {} entities, {:.0f}% of the tick budget{}",
                        now.state(), now.world_tick, now.server.session.sessions,
                        now.simulation.entities + now.simulation.paged_entities, 100 * now.load,
@@ -39,7 +39,7 @@ void watch(const std::stop_token& stop, const Metrics& metrics) {
     for (uint64_t seen_ns = 0;
          !never.wait_for(lock, stop, microseconds(seen_ns == 0 ? first_look_us : period_us),
                          [&] { return stop.stop_requested(); });) {
-        if (const Readings now = metrics.latest(); now.turned_ns != seen_ns) {
+        if (const MetricValues now = metrics.latest(); now.turned_ns != seen_ns) {
             notify(fmt::format("{}WATCHDOG=1\n{}", seen_ns == 0 ? "READY=1\n" : "", status_of(now)));
             seen_ns = now.turned_ns;
         }

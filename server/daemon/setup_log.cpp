@@ -10,8 +10,8 @@ namespace {
 void log_transport(Log& log, const Settings& settings, const OpenedTransport& opened) {
     for (const PassedOver& passed : opened.passed_over) {
         const std::string line =
-            fmt::format("passed over the transport {}: {}", passed.kind.name, passed.hindrance.reason);
-        if (passed.hindrance.not_set_up) {
+            fmt::format("passed over the transport {}: {}", passed.kind.name, passed.unavailable.reason);
+        if (passed.unavailable.not_set_up) {
             log.info("{}", line);
         } else {
             log.warning("{}", line);

@@ -30,20 +30,20 @@ void for_each_system(const Simulation& simulation, const ServerCounters& server,
     visit("adapters", {server.last_after_tick_ns, from_start(server.last_send_ended_ns)});
 }
 
-Readings first_readings(const Settings& settings, const Simulation& simulation, bool has_peers) {
-    Readings readings;
-    readings.simulation = simulation.counters();
-    readings.world_tick = simulation.tick();
-    readings.max_sessions = settings.server.session.max_sessions;
-    readings.max_handshakes = settings.server.session.max_handshakes;
+MetricValues first_metric_values(const Settings& settings, const Simulation& simulation, bool has_peers) {
+    MetricValues metric_values;
+    metric_values.simulation = simulation.counters();
+    metric_values.world_tick = simulation.tick();
+    metric_values.max_sessions = settings.server.session.max_sessions;
+    metric_values.max_handshakes = settings.server.session.max_handshakes;
     for_each_system(simulation, {}, has_peers, 0,
-                    [&](std::string_view name, const Run&) { readings.systems.push_back({name}); });
-    return readings;
+                    [&](std::string_view name, const Run&) { metric_values.systems.push_back({name}); });
+    return metric_values;
 }
 
-std::vector<std::string> names_of(std::span<const SystemReading> systems) {
+std::vector<std::string> names_of(std::span<const SystemMetricValues> systems) {
     std::vector<std::string> names(systems.size());
-    std::ranges::transform(systems, names.begin(), &SystemReading::name);
+    std::ranges::transform(systems, names.begin(), &SystemMetricValues::name);
     return names;
 }
 
@@ -60,11 +60,11 @@ TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
     : parts_(parts), settings_(settings),
       pacer_(parts.clock, settings.server.tick_rate, settings.max_catch_up_ticks),
       governor_(parts.clock.now_ns()), asked_radii_(settings.simulation.tiers.radii),
-      readings_(first_readings(settings, parts.simulation, parts.server.driver().has_peers())),
-      history_(names_of(readings_.systems), pacer_.period_ns()),
-      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), readings_, parts.plugins,
+      metric_values_(first_metric_values(settings, parts.simulation, parts.server.driver().has_peers())),
+      history_(names_of(metric_values_.systems), pacer_.period_ns()),
+      metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), metric_values_, parts.plugins,
                                          parts.server.field_names())),
-      reporter_(parts.log, status_line, readings_, parts.clock.now_ns()) {
+      reporter_(parts.log, status_line, metric_values_, parts.clock.now_ns()) {
     if (parts.server.driver().has_peers()) {
         pacer_.align_with_wall_clock();
     }
@@ -81,32 +81,32 @@ void TickLoop::advance() {
     parts_.server.tick();
     const uint64_t end_ns = parts_.clock.now_ns();
     record_backend(parts_.simulation.backend());
-    const uint64_t received_before = readings_.transport.received_datagrams;
-    const uint64_t offline_before = readings_.simulation.absent_players;
+    const uint64_t received_before = metric_values_.transport.received_datagrams;
+    const uint64_t offline_before = metric_values_.simulation.absent_players;
     read_counters();
-    if (readings_.server.stepped) {
+    if (metric_values_.server.stepped) {
         watch_offline_players(offline_before);
     }
-    if (const ServerCounters& server = readings_.server;
+    if (const ServerCounters& server = metric_values_.server;
         parts_.server.driver().has_peers() || server.session.sessions + server.session.handshakes != 0 ||
-        server.last_after_tick_ns != 0 || readings_.transport.received_datagrams != received_before ||
-        readings_.load > idle_load) {
+        server.last_after_tick_ns != 0 || metric_values_.transport.received_datagrams != received_before ||
+        metric_values_.load > idle_load) {
         busy_ns_ = end_ns;
     }
-    const uint64_t work_ns = end_ns - start_ns - readings_.server.last_wait_ns;
-    if (readings_.server.stepped) {
+    const uint64_t work_ns = end_ns - start_ns - metric_values_.server.last_wait_ns;
+    if (metric_values_.server.stepped) {
         record_tick(
             {.start_ns = start_ns, .work_ns = work_ns, .late_ns = start_ns - std::min(due_ns, start_ns)},
             stopwatch_start_ns);
     }
     govern(work_ns, end_ns);
     log_hold(end_ns);
-    if (readings_.server.stepped && steps_left_ != 0 && --steps_left_ == 0) {
+    if (metric_values_.server.stepped && steps_left_ != 0 && --steps_left_ == 0) {
         set_paused(true);
     }
-    readings_.turned_ns = end_ns;
-    metrics_->publish(readings_);
-    reporter_.update(readings_, end_ns);
+    metric_values_.turned_ns = end_ns;
+    metrics_->publish(metric_values_);
+    reporter_.update(metric_values_, end_ns);
     push_output();
 }
 
@@ -126,19 +126,19 @@ void TickLoop::doze() {
 
 void TickLoop::govern(uint64_t work_ns, uint64_t now_ns) {
     governor_.update(settings_.overload, work_ns, now_ns);
-    readings_.load = governor_.load();
-    const Shedding before = std::exchange(readings_.shedding, governor_.shedding());
-    if (before != readings_.shedding) {
-        parts_.log.at(readings_.shedding > before ? LogLevel::warning : LogLevel::info,
-                      "ticks take {:.0f}% of the time, so {}", 100 * readings_.load,
-                      consequence(readings_.shedding));
+    metric_values_.load = governor_.load();
+    const Shedding before = std::exchange(metric_values_.shedding, governor_.shedding());
+    if (before != metric_values_.shedding) {
+        parts_.log.at(metric_values_.shedding > before ? LogLevel::warning : LogLevel::info,
+                      "ticks take {:.0f}% of the time, so {}", 100 * metric_values_.load,
+                      consequence(metric_values_.shedding));
         apply_policy();
     }
 }
 
 // At most a line a second, since a disk that is only slow may hold the world every few ticks.
 void TickLoop::log_hold(uint64_t now_ns) {
-    const Hold hold = readings_.server.hold;
+    const Hold hold = metric_values_.server.hold;
     if (hold == logged_hold_ || now_ns < next_hold_line_ns_) {
         return;
     }
@@ -150,18 +150,19 @@ void TickLoop::log_hold(uint64_t now_ns) {
     }
     parts_.log.warning("the world holds at tick {}, because {}. It goes on by itself once the store can be "
                        "written; a restart would lose the ticks after {}",
-                       readings_.world_tick,
+                       metric_values_.world_tick,
                        hold == Hold::journal
                            ? "the unsaved ticks fill storage.max_backlog_mib"
                            : "the reliable messages of unsaved ticks fill plugins.max_effect_kib",
-                       readings_.storage.value_or(StorageCounters{}).durable_tick);
+                       metric_values_.storage.value_or(StorageCounters{}).durable_tick);
 }
 
 void TickLoop::apply_policy() {
-    const Shedding shedding = readings_.shedding;
-    parts_.server.sessions().set_door(readings_.draining            ? Sessions::Door::draining
-                                      : shedding >= Shedding::joins ? Sessions::Door::overloaded
-                                                                    : Sessions::Door::open);
+    const Shedding shedding = metric_values_.shedding;
+    parts_.server.sessions().set_admission_mode(metric_values_.draining ? Sessions::AdmissionMode::draining
+                                                : shedding >= Shedding::joins
+                                                    ? Sessions::AdmissionMode::overloaded
+                                                    : Sessions::AdmissionMode::open);
     parts_.server.thin_snapshots(shedding >= Shedding::snapshots);
     TierRadii radii = settings_.simulation.tiers.radii;
     radii.background_m = shedding >= Shedding::background ? radii.active_m : radii.background_m;
@@ -177,7 +178,7 @@ void TickLoop::step(uint64_t ticks) {
 }
 
 void TickLoop::set_draining(bool draining) {
-    if (std::exchange(readings_.draining, draining) != draining) {
+    if (std::exchange(metric_values_.draining, draining) != draining) {
         parts_.log.info("{}", draining ? "draining: nobody new is admitted" : "admitting players again");
         apply_policy();
     }
@@ -185,8 +186,8 @@ void TickLoop::set_draining(bool draining) {
 
 void TickLoop::reconfigure(const Settings& settings) {
     settings_ = settings;
-    readings_.max_sessions = settings.server.session.max_sessions;
-    readings_.max_handshakes = settings.server.session.max_handshakes;
+    metric_values_.max_sessions = settings.server.session.max_sessions;
+    metric_values_.max_handshakes = settings.server.session.max_handshakes;
     parts_.log.set_level(settings.log.level);
     parts_.server.sessions().reconfigure(settings.server.session);
     pacer_.set_max_catch_up(settings.max_catch_up_ticks);
@@ -194,15 +195,15 @@ void TickLoop::reconfigure(const Settings& settings) {
 }
 
 void TickLoop::count_reload(bool applied, uint64_t settings_awaiting_restart) {
-    ++(applied ? readings_.reloads : readings_.refused_reloads);
-    readings_.settings_awaiting_restart =
-        applied ? settings_awaiting_restart : readings_.settings_awaiting_restart;
+    ++(applied ? metric_values_.reloads : metric_values_.refused_reloads);
+    metric_values_.settings_awaiting_restart =
+        applied ? settings_awaiting_restart : metric_values_.settings_awaiting_restart;
 }
 
 void TickLoop::begin_stop() {
-    readings_.stopping = true;
-    parts_.server.sessions().set_door(Sessions::Door::draining);
-    metrics_->publish_last(readings_);
+    metric_values_.stopping = true;
+    parts_.server.sessions().set_admission_mode(Sessions::AdmissionMode::draining);
+    metrics_->publish_last(metric_values_);
     if (const Frame* frame = parts_.server.next_frame(); frame != nullptr && frame->edit_count() != 0) {
         parts_.log.warning("dropped {} of an operator's edits, which were waiting for a tick",
                            frame->edit_count());
@@ -261,11 +262,11 @@ void TickLoop::finish() {
     }
     parts_.server.shut_down();
     push_output();
-    reporter_.summarise(readings_);
+    reporter_.summarise(metric_values_);
 }
 
 void TickLoop::record_backend(const BackendStatus& now) {
-    const SimulationCounters& before = readings_.simulation;
+    const SimulationCounters& before = metric_values_.simulation;
     if (now.gpu.faults != before.gpu.faults) {
         parts_.log.warning(
             "{} failed ({}); physics runs on the CPU from tick {} until a restart, and nothing was lost",
@@ -277,21 +278,21 @@ void TickLoop::record_backend(const BackendStatus& now) {
     }
     if (now.gpu.steps != before.gpu.steps) {
         for (size_t stage = 0; stage < gpu_stage_names.size(); ++stage) {
-            readings_.gpu_stages.at(stage).add(now.gpu.last_stage_ns.at(stage));
+            metric_values_.gpu_stages.at(stage).add(now.gpu.last_stage_ns.at(stage));
         }
     }
 }
 
 void TickLoop::read_counters() {
-    readings_.paused = parts_.server.paused();
-    readings_.skipped_ticks = pacer_.skipped_ticks();
-    readings_.dropped_log_lines = parts_.log.dropped_lines();
-    readings_.transport = parts_.transport.counters();
-    readings_.server = parts_.server.counters();
-    readings_.simulation = parts_.simulation.counters();
-    readings_.world_tick = parts_.simulation.tick();
+    metric_values_.paused = parts_.server.paused();
+    metric_values_.skipped_ticks = pacer_.skipped_ticks();
+    metric_values_.dropped_log_lines = parts_.log.dropped_lines();
+    metric_values_.transport = parts_.transport.counters();
+    metric_values_.server = parts_.server.counters();
+    metric_values_.simulation = parts_.simulation.counters();
+    metric_values_.world_tick = parts_.simulation.tick();
     if (parts_.source != nullptr) {
-        parts_.source->add_readings(readings_);
+        parts_.source->add_metric_values(metric_values_);
     }
 }
 
@@ -300,40 +301,40 @@ void TickLoop::watch_offline_players(uint64_t before) {
         parts_.log.warning("player {} cannot join, and their avatar is kept: {} (if it stays so, {})",
                            static_cast<uint64_t>(player), cause.message, unreadable_player_remedy(player));
     }
-    const SimulationCounters& now = readings_.simulation;
+    const SimulationCounters& now = metric_values_.simulation;
     const uint64_t in_memory = now.absent_players - now.stored_players;
     const uint64_t limit = parts_.simulation.settings().max_absent_players.value_or(0);
     if (in_memory <= limit || now.absent_players <= before ||
-        (readings_.storage && readings_.storage->takes_players)) {
+        (metric_values_.storage && metric_values_.storage->takes_players)) {
         return;
     }
-    if (readings_.players_over_limit == 0) {
+    if (metric_values_.players_over_limit == 0) {
         parts_.log.warning(
             "over world.max_absent_players ({}) players are offline, and no store can take them "
             "from memory; all are kept, so memory grows with each new one",
             limit);
     }
-    readings_.players_over_limit += std::min(now.absent_players - before, in_memory - limit);
+    metric_values_.players_over_limit += std::min(now.absent_players - before, in_memory - limit);
 }
 
 void TickLoop::record_tick(TickSummary tick, uint64_t stopwatch_start_ns) {
-    ++readings_.ticks;
-    readings_.tick_duration.add(tick.work_ns);
-    readings_.lateness.add(tick.late_ns);
-    tick.tick = readings_.world_tick;
-    tick.sent_bytes = readings_.transport.sent_bytes;
-    tick.received_bytes = readings_.transport.received_bytes;
-    tick.sessions = readings_.server.session.sessions;
+    ++metric_values_.ticks;
+    metric_values_.tick_duration.add(tick.work_ns);
+    metric_values_.lateness.add(tick.late_ns);
+    tick.tick = metric_values_.world_tick;
+    tick.sent_bytes = metric_values_.transport.sent_bytes;
+    tick.received_bytes = metric_values_.transport.received_bytes;
+    tick.sessions = metric_values_.server.session.sessions;
     const std::span runs = history_.add(tick);
     size_t index = 0;
-    for_each_system(parts_.simulation, readings_.server, parts_.server.driver().has_peers(),
+    for_each_system(parts_.simulation, metric_values_.server, parts_.server.driver().has_peers(),
                     stopwatch_start_ns, [&](std::string_view, const Run& run) {
-                        readings_.systems.at(index).duration.add(run.duration_ns);
+                        metric_values_.systems.at(index).duration.add(run.duration_ns);
                         runs[index++] = run;
                     });
     if (tick.work_ns > pacer_.period_ns()) {
-        ++readings_.overruns;
-        ++readings_
+        ++metric_values_.overruns;
+        ++metric_values_
               .systems[static_cast<size_t>(std::ranges::max_element(runs, {}, &Run::duration_ns) -
                                            runs.begin())]
               .overruns;

@@ -36,7 +36,7 @@ public:
     void set_paused(bool paused);
     [[nodiscard]] bool paused() const { return parts_.server.paused(); }
     /// See Hold. The loop goes on as in a pause.
-    [[nodiscard]] bool is_held() const { return readings_.server.hold != Hold::none; }
+    [[nodiscard]] bool is_held() const { return metric_values_.server.hold != Hold::none; }
     /// Runs that many ticks at the usual rate, and pauses.
     void step(uint64_t ticks);
     [[nodiscard]] bool is_stepping() const { return steps_left_ != 0; }
@@ -56,7 +56,7 @@ public:
     /// Tells the clients that the server is stopping, and logs what has yet to be summarised.
     void finish();
 
-    [[nodiscard]] const Readings& readings() const { return readings_; }
+    [[nodiscard]] const MetricValues& metric_values() const { return metric_values_; }
     [[nodiscard]] const TickHistory& history() const { return history_; }
     /// It must not be collected once the simulation is gone.
     [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
@@ -88,7 +88,7 @@ private:
     uint64_t dozed_until_ns_ = 0;
     Hold logged_hold_ = Hold::none;
     uint64_t next_hold_line_ns_ = 0;
-    Readings readings_;
+    MetricValues metric_values_;
     TickHistory history_;
     std::shared_ptr<Metrics> metrics_;
     Reporter reporter_;

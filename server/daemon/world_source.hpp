@@ -11,7 +11,7 @@ namespace lpl {
 
 class Clock;
 class Recorder;
-struct Readings;
+struct MetricValues;
 
 /// What a daemon serves: a live world, a part of one, or a recording. It opens and closes that, and answers
 /// for it to the operator. It has no part in a tick, which is its driver's job.
@@ -55,7 +55,7 @@ public:
         return {now.entities + now.paged_entities, simulation.hash()};
     }
     /// After each tick.
-    virtual void add_readings(Readings& /*readings*/) const {}
+    virtual void add_metric_values(MetricValues& /*metric_values*/) const {}
     /// Those that only this kind of source has.
     [[nodiscard]] virtual AdminCommands commands() = 0;
     virtual void add_status(Report& report) const = 0;

@@ -45,19 +45,20 @@ double cost_between(std::span<const Costed> slices, uint64_t first, uint64_t end
 
 double highest_cost(std::span<const Costed> slices, std::span<const uint64_t> keys) {
     double highest = 0;
-    for (size_t seat = 0; seat < keys.size(); ++seat) {
+    for (size_t rank = 0; rank < keys.size(); ++rank) {
         highest = std::max(
-            highest, cost_between(slices, keys[seat], seat + 1 < keys.size() ? keys[seat + 1] : key_bound));
+            highest, cost_between(slices, keys[rank], rank + 1 < keys.size() ? keys[rank + 1] : key_bound));
     }
     return highest;
 }
 
 // Where nobody wants chunks, those that are not stopping have to keep them.
-std::vector<std::pair<NodeId, bool>> list_takers(const Plan& plan, std::span<const NodeLoad> loads) {
+std::vector<std::pair<NodeId, bool>> list_takers(const PartitionMap& partition_map,
+                                                 std::span<const NodeLoad> loads) {
     std::vector<std::pair<NodeId, bool>> takers(loads.size());
     for (const uint32_t excuse : {uint32_t{Status::draining}, uint32_t{Status::stopping}, 0U}) {
-        for (size_t seat = 0; seat < loads.size(); ++seat) {
-            takers[seat] = {plan.members[seat].id, (loads[seat].status.flags & excuse) == 0};
+        for (size_t rank = 0; rank < loads.size(); ++rank) {
+            takers[rank] = {partition_map.members[rank].id, (loads[rank].status.flags & excuse) == 0};
         }
         if (std::ranges::any_of(takers, &std::pair<NodeId, bool>::second)) {
             break;
@@ -133,13 +134,13 @@ uint64_t step_toward(std::span<const Costed> slices, uint64_t from, uint64_t to,
 
 } // namespace
 
-std::vector<Slice> measure_slices(const Simulation& simulation, const Plan& plan, size_t own_seat,
-                                  uint32_t& chunks) {
+std::vector<Slice> measure_slices(const Simulation& simulation, const PartitionMap& partition_map,
+                                  size_t own_rank, uint32_t& chunks) {
     const World& world = simulation.world();
     std::vector<Slice> each;
     uint64_t total = 0;
     world.for_each_chunk([&](const Chunk& chunk) {
-        if (!plan.placed || plan.owner_of(chunk.coord()) == own_seat) {
+        if (!partition_map.placed || partition_map.owner_of(chunk.coord()) == own_rank) {
             each.push_back({morton_key(chunk.coord()),
                             chunk.size() + chunk.end(Partition::kinematic) * awake_weight, chunk.size()});
             total += each.back().weight;
@@ -168,13 +169,14 @@ std::vector<Slice> measure_slices(const Simulation& simulation, const Plan& plan
     return slices;
 }
 
-std::optional<std::vector<uint64_t>> Balancer::next(const Plan& plan, std::span<const NodeLoad> loads) {
-    std::vector<uint64_t> present(plan.members.size());
-    std::ranges::transform(plan.members, present.begin(), &Member::first_key);
-    const auto takers = list_takers(plan, loads);
+std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partition_map,
+                                                    std::span<const NodeLoad> loads) {
+    std::vector<uint64_t> present(partition_map.members.size());
+    std::ranges::transform(partition_map.members, present.begin(), &Member::first_key);
+    const auto takers = list_takers(partition_map, loads);
     double sum_ns = 0;
     double highest_ns = 0;
-    uint64_t budget = plan.placed ? step_entities : UINT64_MAX;
+    uint64_t budget = partition_map.placed ? step_entities : UINT64_MAX;
     for (const NodeLoad& load : loads) {
         sum_ns += static_cast<double>(load.status.tick_ns);
         highest_ns = std::max(highest_ns, static_cast<double>(load.status.tick_ns));
@@ -182,26 +184,26 @@ std::optional<std::vector<uint64_t>> Balancer::next(const Plan& plan, std::span<
         budget = std::max<uint64_t>(budget, load.status.has(Status::stopping) ? load.status.entities / 4 : 0);
     }
     const double slight_ns = static_cast<double>(period_ns_) / slight_share;
-    const std::vector<Costed> slices = cost_slices(loads, plan.placed && highest_ns > 2 * slight_ns);
+    const std::vector<Costed> slices = cost_slices(loads, partition_map.placed && highest_ns > 2 * slight_ns);
     const double mean_ns =
         sum_ns / static_cast<double>(std::ranges::count(takers, true, &std::pair<NodeId, bool>::second));
     const bool uneven = highest_ns > mean_ns * (1 + imbalance_) && highest_ns - mean_ns > slight_ns;
     uneven_reports_ = uneven && aim_ == present ? uneven_reports_ + 1 : 0;
 
-    const bool is_new = std::exchange(aimed_for_, takers) != takers || !plan.placed;
+    const bool is_new = std::exchange(aimed_for_, takers) != takers || !partition_map.placed;
     const bool is_full = aim_ == present && !fits(slices, present, loads);
-    if (is_new || is_full || uneven_reports_ >= patient_reports) {
+    if (is_new || is_full || uneven_reports_ >= max_uneven_reports) {
         uneven_reports_ = 0;
         const auto [keys, fit] = fitting_keys(slices, takers, loads);
         const bool helps = highest_cost(slices, keys) < highest_cost(slices, present) / (1 + imbalance_ / 2);
-        aim_ = !plan.placed || (fit && (is_new || is_full || helps)) ? keys : present;
+        aim_ = !partition_map.placed || (fit && (is_new || is_full || helps)) ? keys : present;
     }
-    if (aim_ == present && plan.placed) {
+    if (aim_ == present && partition_map.placed) {
         return std::nullopt;
     }
     std::vector<uint64_t> keys(present.size());
-    for (size_t seat = 1; seat < keys.size(); ++seat) {
-        keys[seat] = std::max(keys[seat - 1], step_toward(slices, present[seat], aim_[seat], budget));
+    for (size_t rank = 1; rank < keys.size(); ++rank) {
+        keys[rank] = std::max(keys[rank - 1], step_toward(slices, present[rank], aim_[rank], budget));
     }
     return keys;
 }

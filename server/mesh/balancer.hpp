@@ -22,8 +22,9 @@ struct NodeLoad {
 };
 
 /// Up to 256, of about equal weight. Under a plan that is not placed, all chunks count as the node's own.
-[[nodiscard]] std::vector<Slice> measure_slices(const Simulation& simulation, const Plan& plan,
-                                                size_t own_seat, uint32_t& chunks);
+[[nodiscard]] std::vector<Slice> measure_slices(const Simulation& simulation,
+                                                const PartitionMap& partition_map, size_t own_rank,
+                                                uint32_t& chunks);
 
 /// Moves the borders between the members' ranges, so that their ticks take about equally long.
 ///
@@ -33,14 +34,14 @@ struct NodeLoad {
 class Balancer {
 public:
     static constexpr uint32_t reports_per_second = 4;
-    static constexpr uint32_t patient_reports = 2 * reports_per_second;
+    static constexpr uint32_t max_uneven_reports = 2 * reports_per_second;
     static constexpr uint32_t step_entities = 8192;
 
     Balancer(double imbalance, uint64_t period_ns) : imbalance_(imbalance), period_ns_(period_ns) {}
 
     /// Call it once for each report, with the loads by seat. Gives each seat's first key, if any is to
     /// change.
-    [[nodiscard]] std::optional<std::vector<uint64_t>> next(const Plan& plan,
+    [[nodiscard]] std::optional<std::vector<uint64_t>> next(const PartitionMap& partition_map,
                                                             std::span<const NodeLoad> loads);
 
 private:

@@ -8,9 +8,9 @@ namespace {
 
 // Most rows were in the last round's piece, in nearly this order, and a right guess saves looking the id up.
 void guess_slots(const Rows& earlier, Rows& rows) {
-    constexpr uint32_t reach = 4;
+    constexpr uint32_t range = 4;
     for (uint32_t row = 0, next = 0; row < rows.size(); ++row) {
-        for (uint32_t old = next; old < std::min(next + reach, earlier.size()); ++old) {
+        for (uint32_t old = next; old < std::min(next + range, earlier.size()); ++old) {
             if (earlier.chunk()[column::id][old] == rows.chunk()[column::id][row]) {
                 rows.chunk()[column::slot][row] = earlier.chunk()[column::slot][old];
                 next = old + 1;
@@ -42,7 +42,7 @@ bool BorderReader::read(NodeId from, ByteView part) {
         named_.push_back({&piece.rows, kind == PieceKind::handed_over});
     }
     if (in.flag()) {
-        belongings_.push_back(in.bytes());
+        side_state_.push_back(in.bytes());
     }
     Relations relations;
     relations.restore(in);
@@ -53,7 +53,7 @@ bool BorderReader::read(NodeId from, ByteView part) {
 Result<uint32_t> BorderReader::apply(std::span<const uint32_t> kept) {
     const bool fits = simulation_.world().mirror(named_, kept, relations_);
     bool sound = fits;
-    for (const ByteView bytes : belongings_) {
+    for (const ByteView bytes : side_state_) {
         ByteReader in(bytes);
         take_side_state(simulation_, in);
         sound &= in.finished();
@@ -63,7 +63,7 @@ Result<uint32_t> BorderReader::apply(std::span<const uint32_t> kept) {
         taken += handed_over ? rows->size() : 0;
     }
     named_.clear();
-    belongings_.clear();
+    side_state_.clear();
     relations_ = {};
     for (auto entry = pieces_.begin(); entry != pieces_.end();) {
         entry = std::exchange(entry->second.named, false) ? std::next(entry) : pieces_.erase(entry);

@@ -33,7 +33,7 @@ private:
     std::map<std::pair<NodeId, uint64_t>, Piece> pieces_;
     Rows earlier_;
     std::vector<ForeignRows> named_;
-    std::vector<ByteView> belongings_;
+    std::vector<ByteView> side_state_;
     Relations relations_;
 };
 

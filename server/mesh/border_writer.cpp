@@ -88,18 +88,18 @@ void BorderWriter::hand_over_if_abroad(EntityView entity) {
                                                     handed_to_[slot] != 0) {
         return;
     }
-    const size_t seat = plan_->owner_of(entity.chunk->coord());
-    if (seat == own_seat_) {
+    const size_t rank = partition_map_->owner_of(entity.chunk->coord());
+    if (rank == own_rank_) {
         return;
     }
     list_family(entity);
     for (const uint32_t slot : family_) {
         const EntityView member = std::as_const(world_).at(slot);
-        handed_to_[slot] = static_cast<uint8_t>(seat + 1);
+        handed_to_[slot] = static_cast<uint8_t>(rank + 1);
         handed_.push_back(slot);
         picks_.push_back(
-            {static_cast<uint32_t>(seat), member.chunk->index(), PieceKind::handed_over, member.row});
-        relations_[seat].add_of(member[column::id], world_.relations());
+            {static_cast<uint32_t>(rank), member.chunk->index(), PieceKind::handed_over, member.row});
+        relations_[rank].add_of(member[column::id], world_.relations());
     }
 }
 
@@ -121,9 +121,9 @@ void BorderWriter::follow_changes() {
         }
     });
     changes_.clear();
-    if (std::exchange(revision_, plan_->revision) != plan_->revision) {
+    if (std::exchange(revision_, partition_map_->revision) != partition_map_->revision) {
         world.for_each_chunk([&](const Chunk& chunk) {
-            const uint32_t end = plan_->owner_of(chunk.coord()) != own_seat_ ? chunk.size() : 0;
+            const uint32_t end = partition_map_->owner_of(chunk.coord()) != own_rank_ ? chunk.size() : 0;
             for (uint32_t row = 0; row < end; ++row) {
                 hand_over_if_abroad({&chunk, row});
             }
@@ -139,8 +139,8 @@ void BorderWriter::want_borders() {
         if (known.revision != revision_ || known.coord != chunk.coord()) {
             known = {chunk.coord(), revision_};
             for_each_coord(world_, square_of(chunk.coord(), shift).grown(border_), [&](ChunkCoord coord) {
-                if (const size_t seat = plan_->owner_of(coord); seat != own_seat_) {
-                    known.wants.push_back({chunk.index(), static_cast<uint32_t>(seat),
+                if (const size_t rank = partition_map_->owner_of(coord); rank != own_rank_) {
+                    known.wants.push_back({chunk.index(), static_cast<uint32_t>(rank),
                                            cells_in(square_of(coord, shift).grown(border_), chunk, shift)});
                 }
             });
@@ -149,14 +149,14 @@ void BorderWriter::want_borders() {
     });
 }
 
-void BorderWriter::want_around(const Box& box, size_t seat) {
-    if (seat == own_seat_) {
+void BorderWriter::want_around(const Box& box, size_t rank) {
+    if (rank == own_rank_) {
         return;
     }
     for_each_coord(world_, box, [&](ChunkCoord coord) {
         if (const Chunk* chunk = world_.find_chunk(coord)) {
             wants_.push_back(
-                {chunk->index(), static_cast<uint32_t>(seat), cells_in(box, *chunk, world_.chunk_shift())});
+                {chunk->index(), static_cast<uint32_t>(rank), cells_in(box, *chunk, world_.chunk_shift())});
         }
     });
 }
@@ -172,72 +172,72 @@ void BorderWriter::want_sights(std::span<const std::vector<WideVec3>> cameras) {
                                         ? world.find(world.relations().root_of(entity[column::id]))
                                         : entity;
             want_around(entity.box().grown((traits & trait::character) != 0 ? sight_ : border_),
-                        plan_->owner_of(root.chunk->coord()));
+                        partition_map_->owner_of(root.chunk->coord()));
         }
     });
-    for (size_t seat = 0; seat < cameras.size(); ++seat) {
-        for (const WideVec3 camera : cameras[seat]) {
-            want_around(Box{camera, camera}.grown(sight_), seat);
+    for (size_t rank = 0; rank < cameras.size(); ++rank) {
+        for (const WideVec3 camera : cameras[rank]) {
+            want_around(Box{camera, camera}.grown(sight_), rank);
         }
     }
 }
 
 // The keys of a rectangle lie between those of two of its corners.
-void BorderWriter::for_each_seat_under(const Box& box, FunctionRef<void(size_t)> visit) const {
+void BorderWriter::for_each_rank_under(const Box& box, FunctionRef<void(size_t)> visit) const {
     const ChunkCoord low = world_.chunk_at(box.min);
     const ChunkCoord high = world_.chunk_at(box.max);
-    const size_t first = plan_->owner_of(low);
-    const size_t last = plan_->owner_of(high);
+    const size_t first = partition_map_->owner_of(low);
+    const size_t last = partition_map_->owner_of(high);
     if (first != last && int64_t{high.x - low.x + 1} * (high.z - low.z + 1) <= 64) {
-        return for_each_coord(world_, box, [&](ChunkCoord coord) { visit(plan_->owner_of(coord)); });
+        return for_each_coord(world_, box, [&](ChunkCoord coord) { visit(partition_map_->owner_of(coord)); });
     }
-    for (size_t seat = first; seat <= last; ++seat) {
-        visit(seat);
+    for (size_t rank = first; rank <= last; ++rank) {
+        visit(rank);
     }
 }
 
 void BorderWriter::pick_family(EntityView root, std::span<const std::vector<WideVec3>> cameras) {
     const World& world = world_;
-    std::bitset<MeshSettings::most_nodes> seats;
+    std::bitset<MeshSettings::most_nodes> ranks;
     list_family(root);
     for (const uint32_t slot : family_) {
         const EntityView member = world.at(slot);
         if ((member[column::traits] & wanted_by_all) != 0 ||
             !world.relations().name_of(member[column::id]).empty()) {
-            seats.set();
+            ranks.set();
             break;
         }
         for (const Want& want : std::ranges::equal_range(wants_, member.chunk->index(), {}, &Want::chunk)) {
-            seats[want.seat] =
-                seats[want.seat] || is_in(want.cells, *member.chunk, member.row, world.chunk_shift());
+            ranks[want.rank] =
+                ranks[want.rank] || is_in(want.cells, *member.chunk, member.row, world.chunk_shift());
         }
         if ((member[column::traits] & trait::large) == 0) {
             continue;
         }
-        const Box reach = member.box().grown(sight_);
-        for_each_seat_under(reach, [&](size_t seat) { seats[seat] = true; });
-        for (size_t seat = 0; seat < cameras.size(); ++seat) {
-            seats[seat] = seats[seat] || std::ranges::any_of(cameras[seat], [&](WideVec3 at) {
-                              return reach.meets({at, at});
+        const Box region = member.box().grown(sight_);
+        for_each_rank_under(region, [&](size_t rank) { ranks[rank] = true; });
+        for (size_t rank = 0; rank < cameras.size(); ++rank) {
+            ranks[rank] = ranks[rank] || std::ranges::any_of(cameras[rank], [&](WideVec3 at) {
+                              return region.meets({at, at});
                           });
         }
     }
-    for (uint32_t seat = 0; seat < plan_->members.size() && seats.any(); ++seat) {
-        if (!seats[seat] || seat == own_seat_ || handed_to_[root[column::slot]] == seat + 1) {
+    for (uint32_t rank = 0; rank < partition_map_->members.size() && ranks.any(); ++rank) {
+        if (!ranks[rank] || rank == own_rank_ || handed_to_[root[column::slot]] == rank + 1) {
             continue;
         }
         for (const uint32_t slot : family_) {
             const EntityView member = world.at(slot);
-            picks_.push_back({seat, member.chunk->index(),
+            picks_.push_back({rank, member.chunk->index(),
                               is_dormant(member) ? PieceKind::dormant_apart : PieceKind::awake_apart,
                               member.row});
-            relations_[seat].add_of(member[column::id], world.relations());
+            relations_[rank].add_of(member[column::id], world.relations());
         }
     }
 }
 
 // A piece is its kind plus 1, its place, and its rows, or none if they are the same as last time.
-void BorderWriter::write_rows(size_t seat, const Chunk& chunk, PieceKind kind, Bytes& part) {
+void BorderWriter::write_rows(size_t rank, const Chunk& chunk, PieceKind kind, Bytes& part) {
     if (rows_.empty()) {
         return;
     }
@@ -249,7 +249,7 @@ void BorderWriter::write_rows(size_t seat, const Chunk& chunk, PieceKind kind, B
     if (kind == PieceKind::dormant || kind == PieceKind::dormant_apart) {
         const Sent now{checksum(ByteView(part).subspan(start)), round_};
         const Sent before =
-            std::exchange(sent_[plan_->members[seat].id][piece_key(chunk.coord(), kind)], now);
+            std::exchange(sent_[partition_map_->members[rank].id][piece_key(chunk.coord(), kind)], now);
         if (before.round != 0 && before.checksum == now.checksum) {
             part.resize(start);
             part.back() = 0;
@@ -267,11 +267,11 @@ void BorderWriter::write_cells(const Want& want, Bytes& part) {
                 continue;
             }
             if (const uint32_t slot = chunk[column::slot][row];
-                !registry.is_ghost(slot) && !apart_.contains(slot) && handed_to_[slot] != want.seat + 1) {
+                !registry.is_ghost(slot) && !apart_.contains(slot) && handed_to_[slot] != want.rank + 1) {
                 rows_.push_back(row);
             }
         }
-        write_rows(want.seat, chunk, kind, part);
+        write_rows(want.rank, chunk, kind, part);
     };
     write(0, chunk.begin(Partition::dormant), PieceKind::awake);
     write(chunk.begin(Partition::dormant), chunk.size(), PieceKind::dormant);
@@ -288,38 +288,38 @@ void BorderWriter::write_picks(std::span<const Pick> picks, Bytes& part) {
         }
         if (index + 1 == picks.size() || picks[index + 1].chunk != pick.chunk ||
             picks[index + 1].kind != pick.kind) {
-            write_rows(pick.seat, chunk, pick.kind, part);
+            write_rows(pick.rank, chunk, pick.kind, part);
         }
     }
     ByteWriter out(part);
     out.put(uint8_t{0}, !given.empty());
     if (!given.empty()) {
-        Bytes belongings;
-        ByteWriter kept(belongings);
+        Bytes side_state;
+        ByteWriter kept(side_state);
         std::ranges::sort(given);
         give_up(simulation_, given, kept);
-        out.list(belongings);
+        out.list(side_state);
     }
 }
 
-void BorderWriter::write(const Plan& plan, size_t own_seat, std::span<const std::vector<WideVec3>> cameras,
-                         std::span<Bytes> parts) {
-    plan_ = &plan;
-    own_seat_ = own_seat;
+void BorderWriter::write(const PartitionMap& partition_map, size_t own_rank,
+                         std::span<const std::vector<WideVec3>> cameras, std::span<Bytes> parts) {
+    partition_map_ = &partition_map;
+    own_rank_ = own_rank;
     ++round_;
     handed_.clear();
     picks_.clear();
     wants_.clear();
     relations_.clear();
-    relations_.resize(plan.members.size());
+    relations_.resize(partition_map.members.size());
     follow_changes();
 
     want_borders();
     want_sights(cameras);
-    std::ranges::sort(wants_, {}, [](const Want& want) { return std::pair(want.chunk, want.seat); });
+    std::ranges::sort(wants_, {}, [](const Want& want) { return std::pair(want.chunk, want.rank); });
     size_t kept = 0;
     for (const Want& want : wants_) {
-        if (kept != 0 && wants_[kept - 1].chunk == want.chunk && wants_[kept - 1].seat == want.seat) {
+        if (kept != 0 && wants_[kept - 1].chunk == want.chunk && wants_[kept - 1].rank == want.rank) {
             wants_[kept - 1].cells |= want.cells;
         } else {
             wants_[kept++] = want;
@@ -335,19 +335,19 @@ void BorderWriter::write(const Plan& plan, size_t own_seat, std::span<const std:
     });
     std::ranges::sort(picks_);
     for (const Want& want : wants_) {
-        write_cells(want, parts[want.seat]);
+        write_cells(want, parts[want.rank]);
     }
     // Only now, since this makes ghosts of what is handed over.
-    for (uint32_t seat = 0; seat < plan.members.size(); ++seat) {
-        write_picks(std::ranges::equal_range(picks_, seat, {}, &Pick::seat), parts[seat]);
-        ByteWriter out(parts[seat]);
-        relations_[seat].save(out);
+    for (uint32_t rank = 0; rank < partition_map.members.size(); ++rank) {
+        write_picks(std::ranges::equal_range(picks_, rank, {}, &Pick::rank), parts[rank]);
+        ByteWriter out(parts[rank]);
+        relations_[rank].save(out);
     }
 
     for (const uint32_t slot : handed_) {
         handed_to_[slot] = 0;
     }
-    std::erase_if(sent_, [&](const auto& entry) { return !plan.has(entry.first); });
+    std::erase_if(sent_, [&](const auto& entry) { return !partition_map.has(entry.first); });
     for (auto& [node, pieces] : sent_) {
         std::erase_if(pieces, [&](const auto& entry) { return entry.second.round != round_; });
     }

@@ -27,8 +27,8 @@ public:
     void reset();
     /// By seat, `cameras` has where each node's clients look from, and `parts` gets what is for that node. A
     /// node that is leaving has no seat.
-    void write(const Plan& plan, size_t own_seat, std::span<const std::vector<WideVec3>> cameras,
-               std::span<Bytes> parts);
+    void write(const PartitionMap& partition_map, size_t own_rank,
+               std::span<const std::vector<WideVec3>> cameras, std::span<Bytes> parts);
     /// The slots of what the latest write() gave away. They are ghosts now, and up to date.
     [[nodiscard]] std::span<const uint32_t> handed_over() const { return handed_; }
 
@@ -36,7 +36,7 @@ private:
     /// Which of a chunk's 8 by 8 cells a seat wants.
     struct Want {
         uint32_t chunk;
-        uint32_t seat;
+        uint32_t rank;
         uint64_t cells;
     };
     struct Neighbours {
@@ -46,7 +46,7 @@ private:
     };
     /// An entity that goes to a seat on other grounds than its cell.
     struct Pick {
-        uint32_t seat;
+        uint32_t rank;
         uint32_t chunk;
         PieceKind kind;
         uint32_t row;
@@ -62,21 +62,21 @@ private:
     void hand_over_if_abroad(EntityView entity);
     void list_family(EntityView root);
     void want_borders();
-    void want_around(const Box& box, size_t seat);
+    void want_around(const Box& box, size_t rank);
     void want_sights(std::span<const std::vector<WideVec3>> cameras);
-    void for_each_seat_under(const Box& box, FunctionRef<void(size_t)> visit) const;
+    void for_each_rank_under(const Box& box, FunctionRef<void(size_t)> visit) const;
     void pick_family(EntityView root, std::span<const std::vector<WideVec3>> cameras);
     void write_cells(const Want& want, Bytes& part);
     void write_picks(std::span<const Pick> picks, Bytes& part);
-    void write_rows(size_t seat, const Chunk& chunk, PieceKind kind, Bytes& part);
+    void write_rows(size_t rank, const Chunk& chunk, PieceKind kind, Bytes& part);
 
     Simulation& simulation_;
     World& world_;
     Changes& changes_;
     int64_t border_;
     int64_t sight_;
-    const Plan* plan_ = nullptr;
-    size_t own_seat_ = 0;
+    const PartitionMap* partition_map_ = nullptr;
+    size_t own_rank_ = 0;
     uint64_t revision_ = 0;
     uint64_t round_ = 0;
 

@@ -120,7 +120,7 @@ private:
         return answer;
     }
 
-    Result<Json> post(std::string_view route, const Json& request, long patience_ms) {
+    Result<Json> post(std::string_view route, const Json& request, long call_timeout_ms) {
         std::string_view endpoint = settings_.endpoints[endpoint_];
         endpoint.remove_suffix(endpoint.ends_with('/') ? 1 : 0);
         const std::string body = to_text(request);
@@ -133,7 +133,7 @@ private:
         curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
         curl_easy_setopt(curl, CURLOPT_WRITEDATA, &text);
-        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, patience_ms);
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, call_timeout_ms);
         error_.front() = '\0';
         if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
             return fail("cannot reach etcd at {}: {}", endpoint,

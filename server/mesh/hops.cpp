@@ -12,26 +12,27 @@ constexpr size_t most_in_a_round = 64;
 
 } // namespace
 
-size_t seat_of_avatar(const Simulation& simulation, const Plan& plan, PlayerId player) {
+size_t rank_of_avatar(const Simulation& simulation, const PartitionMap& partition_map, PlayerId player) {
     const World& world = simulation.world();
     const EntityView root = world.find(world.relations().root_of(simulation.avatar_of(player)));
-    return root ? plan.owner_of(root.chunk->coord()) : Plan::no_seat;
+    return root ? partition_map.owner_of(root.chunk->coord()) : PartitionMap::no_rank;
 }
 
-void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> statuses, bool draining) {
+void SessionHandoffs::choose(const PartitionMap& partition_map, size_t own_rank,
+                             std::span<const Status> statuses, bool draining) {
     // All the others may be sending too.
     std::vector<size_t> rooms(statuses.size());
     std::ranges::transform(statuses, rooms.begin(), [&](const Status& status) {
         return (status.room + statuses.size() - 1) / statuses.size();
     });
-    rooms[own_seat] = 0;
+    rooms[own_rank] = 0;
     const Tick tick = simulation_.tick();
     const Tick linger_ticks = simulation_.settings().world.tick_rate_hz * linger_ms / 1000;
     std::map<PlayerId, Tick> away_since;
     std::vector<std::pair<PlayerId, size_t>> due;
     sessions_.for_each_session([&](const Session& session) {
-        const size_t seat = seat_of_avatar(simulation_, plan, session.player());
-        if (seat == own_seat || (seat == Plan::no_seat && !(draining && session.is_spectator()))) {
+        const size_t rank = rank_of_avatar(simulation_, partition_map, session.player());
+        if (rank == own_rank || (rank == PartitionMap::no_rank && !(draining && session.is_spectator()))) {
             return;
         }
         const auto known = away_since_.find(session.player());
@@ -39,30 +40,30 @@ void Hops::choose(const Plan& plan, size_t own_seat, std::span<const Status> sta
         // A session takes its channel along, and not the messages that wait for room in it.
         if (tick - since >= linger_ticks && session.is_announced() &&
             !sessions_.has_backlog(session.player())) {
-            due.emplace_back(session.player(), seat);
+            due.emplace_back(session.player(), rank);
         }
     });
     away_since_ = std::move(away_since);
     std::ranges::sort(due);
-    for (auto [player, seat] : due) {
-        if (draining && (seat == Plan::no_seat || rooms[seat] == 0)) {
-            seat = static_cast<size_t>(std::ranges::max_element(rooms) - rooms.begin());
+    for (auto [player, rank] : due) {
+        if (draining && (rank == PartitionMap::no_rank || rooms[rank] == 0)) {
+            rank = static_cast<size_t>(std::ranges::max_element(rooms) - rooms.begin());
         }
         // Right after a snapshot, which keeps the gap to the next one short.
         const Session& session = *sessions_.session_of(player);
-        const auto view = rooms[seat] != 0 && outbound_.size() < most_in_a_round
+        const auto view = rooms[rank] != 0 && outbound_.size() < most_in_a_round
                               ? replicator_.fresh_view(session)
                               : std::nullopt;
         if (view) {
-            --rooms[seat];
-            Outbound& going = outbound_.emplace_back(Outbound{plan.members[seat].id});
+            --rooms[rank];
+            Outbound& going = outbound_.emplace_back(Outbound{partition_map.members[rank].id});
             going.delivered_tick = delivered_tick_;
             going.connection_id = sessions_.send_off(player, *view, delivered_tick_, going.session);
         }
     }
 }
 
-Bytes Hops::write(NodeId to) {
+Bytes SessionHandoffs::write(NodeId to) {
     Bytes bytes;
     ByteWriter out(bytes);
     for (Outbound& going : outbound_) {
@@ -73,15 +74,15 @@ Bytes Hops::write(NodeId to) {
     }
     for (const Answer& answer : answers_) {
         if (answer.to == to) {
-            out.put(false, answer.connection_id, answer.hop ? uint16_t{0} : answer.hop.error(),
-                    answer.hop.value_or(lpl_hop{}));
+            out.put(false, answer.connection_id, answer.redirect ? uint16_t{0} : answer.redirect.error(),
+                    answer.redirect.value_or(lpl_redirect{}));
         }
     }
     std::erase_if(answers_, [&](const Answer& answer) { return answer.to == to; });
     return bytes;
 }
 
-bool Hops::read(NodeId from, ByteView bytes) {
+bool SessionHandoffs::read(NodeId from, ByteView bytes) {
     ByteReader in(bytes);
     while (!in.at_end()) {
         const bool is_session = in.flag();
@@ -91,30 +92,30 @@ bool Hops::read(NodeId from, ByteView bytes) {
             continue;
         }
         const auto refusal = in.get<uint16_t>();
-        const auto hop = in.get<lpl_hop>();
+        const auto redirect = in.get<lpl_redirect>();
         if (in.ok() && std::erase_if(outbound_, [&](const Outbound& going) {
                            return going.to == from && going.connection_id == connection_id;
                        }) != 0) {
-            sessions_.redirect(connection_id, refusal == 0 ? std::expected<lpl_hop, uint16_t>(hop)
+            sessions_.redirect(connection_id, refusal == 0 ? std::expected<lpl_redirect, uint16_t>(redirect)
                                                            : std::unexpected(refusal));
         }
     }
     return in.ok();
 }
 
-void Hops::restart(const Plan& plan) {
+void SessionHandoffs::restart(const PartitionMap& partition_map) {
     answers_.clear();
     away_since_.clear();
     for (Outbound& going : outbound_) {
         going.sent = false;
-        if (!plan.has(going.to)) {
+        if (!partition_map.has(going.to)) {
             // A gap in its messages would be worse than its end.
             sessions_.redirect(going.connection_id, going.delivered_tick == delivered_tick_
                                                         ? sessions_.take_in(going.session)
                                                         : std::unexpected(LPL_CLOSE_SERVER_STOPPING));
         }
     }
-    std::erase_if(outbound_, [&](const Outbound& going) { return !plan.has(going.to); });
+    std::erase_if(outbound_, [&](const Outbound& going) { return !partition_map.has(going.to); });
 }
 
 } // namespace lpl

@@ -13,13 +13,14 @@ class Simulation;
 /// comes in the next, which the client is then told.
 ///
 /// Nothing hangs on how soon: until then the node has the avatar and all that it sees as ghosts.
-class Hops {
+class SessionHandoffs {
 public:
-    Hops(Sessions& sessions, const Replicator& replicator, const Simulation& simulation)
+    SessionHandoffs(Sessions& sessions, const Replicator& replicator, const Simulation& simulation)
         : sessions_(sessions), replicator_(replicator), simulation_(simulation) {}
 
     /// Sends sessions off. Call it right after a step, with each member's latest status by seat.
-    void choose(const Plan& plan, size_t own_seat, std::span<const Status> statuses, bool draining);
+    void choose(const PartitionMap& partition_map, size_t own_rank, std::span<const Status> statuses,
+                bool draining);
     /// What this round's letter to a node has.
     [[nodiscard]] Bytes write(NodeId to);
     /// False if the bytes are malformed.
@@ -27,7 +28,7 @@ public:
     /// Says that the sessions here have been given the reliable messages up to this tick.
     void note_delivered(Tick tick) { delivered_tick_ = tick; }
     /// For a new epoch. What has had no answer goes again, or comes back here if its node is gone.
-    void restart(const Plan& plan);
+    void restart(const PartitionMap& partition_map);
 
 private:
     struct Outbound {
@@ -40,7 +41,7 @@ private:
     struct Answer {
         NodeId to;
         uint32_t connection_id;
-        std::expected<lpl_hop, uint16_t> hop;
+        std::expected<lpl_redirect, uint16_t> redirect;
     };
 
     Sessions& sessions_;
@@ -53,7 +54,8 @@ private:
     std::map<PlayerId, Tick> away_since_;
 };
 
-/// The seat that owns the player's avatar, or `Plan::no_seat` if there is no avatar.
-[[nodiscard]] size_t seat_of_avatar(const Simulation& simulation, const Plan& plan, PlayerId player);
+/// The seat that owns the player's avatar, or `PartitionMap::no_rank` if there is no avatar.
+[[nodiscard]] size_t rank_of_avatar(const Simulation& simulation, const PartitionMap& partition_map,
+                                    PlayerId player);
 
 } // namespace lpl

@@ -7,32 +7,33 @@
 
 namespace lpl {
 
-struct Keeper::Epoch {
+struct CheckpointWriter::Epoch {
     explicit Epoch(const Schema& schema) : encoder(schema) {}
 
-    std::optional<Result<LoadedShares>> loaded;
+    std::optional<Result<LoadedShards>> loaded;
     std::atomic<bool> has_loaded = false;
     /// The tick's thread fills it only while no job reads it.
-    ShareCopy copy;
-    ShareEncoder encoder;
+    ShardCopy copy;
+    ShardEncoder encoder;
     std::deque<Record> unwritten;
     uint64_t encoded = 0;
     std::atomic<uint64_t> saved = 0;
     std::atomic<uint64_t> committed = 0;
 };
 
-Keeper::Keeper(SharedStore& store, Simulation& simulation, Rules rules, Background::Kind kind, StoreLog log)
+CheckpointWriter::CheckpointWriter(SharedStore& store, Simulation& simulation, Rules rules,
+                                   Background::Kind kind, StoreLog log)
     : store_(store), simulation_(simulation), rules_(std::move(rules)), log_(std::move(log)),
       epoch_(std::make_shared<Epoch>(simulation.world().schema())),
       background_(kind, "lpl-keeper", [this] { work(); }) {}
 
-Keeper::~Keeper() {
+CheckpointWriter::~CheckpointWriter() {
     store_.cancel();
     const std::lock_guard lock(mutex_);
     jobs_.clear();
 }
 
-void Keeper::end() {
+void CheckpointWriter::end() {
     copier_.reset();
     epoch_ = std::make_shared<Epoch>(simulation_.world().schema());
     {
@@ -45,35 +46,36 @@ void Keeper::end() {
     });
 }
 
-void Keeper::begin(const Plan& plan, size_t seat) {
+void CheckpointWriter::begin(const PartitionMap& partition_map, size_t rank) {
     end();
-    add([this, fence = plan.fence] { return store_.claim(fence); });
-    if (seat != Plan::no_seat) {
-        add([this, plan, seat, epoch = epoch_, terms = simulation_.row_terms()] {
-            return then(load_shares(store_, plan, seat, terms), [&](Result<LoadedShares> loaded) {
-                epoch->loaded = std::move(loaded);
-                epoch->has_loaded = true;
-            });
+    add([this, fence = partition_map.fence] { return store_.claim(fence); });
+    if (rank != PartitionMap::no_rank) {
+        add([this, partition_map, rank, epoch = epoch_, configuration = simulation_.row_configuration()] {
+            return then(load_shards(store_, partition_map, rank, configuration),
+                        [&](Result<LoadedShards> loaded) {
+                            epoch->loaded = std::move(loaded);
+                            epoch->has_loaded = true;
+                        });
         });
     }
 }
 
-std::optional<Result<LoadedShares>> Keeper::take_loaded() {
+std::optional<Result<LoadedShards>> CheckpointWriter::take_loaded() {
     return epoch_->has_loaded ? std::exchange(epoch_->loaded, std::nullopt) : std::nullopt;
 }
 
-void Keeper::save(uint64_t serial, size_t seat) {
+void CheckpointWriter::save(uint64_t serial, size_t rank) {
     if (!copier_) {
-        copier_ = std::make_unique<ShareCopier>(simulation_);
+        copier_ = std::make_unique<ShardCopier>(simulation_);
     }
-    copier_->copy(seat == 0, epoch_->copy);
-    add([this, serial, seat, epoch = epoch_]() -> Result<> {
-        if (Result<> written = seat == 0 ? write_level(store_, *epoch->copy.level) : Result<>(); !written) {
+    copier_->copy(rank == 0, epoch_->copy);
+    add([this, serial, rank, epoch = epoch_]() -> Result<> {
+        if (Result<> written = rank == 0 ? write_level(store_, *epoch->copy.level) : Result<>(); !written) {
             return written;
         }
         std::deque<Record>& unwritten = epoch->unwritten;
         if (std::exchange(epoch->encoded, serial) != serial) {
-            epoch->encoder.encode(epoch->copy, serial, seat,
+            epoch->encoder.encode(epoch->copy, serial, rank,
                                   [&](Record record) { unwritten.push_back(std::move(record)); });
         }
         while (!unwritten.empty()) {
@@ -91,29 +93,29 @@ void Keeper::save(uint64_t serial, size_t seat) {
     });
 }
 
-void Keeper::commit(Manifest manifest) {
+void CheckpointWriter::commit(Manifest manifest) {
     manifest.level = epoch_->copy.level->hash();
     add([this, whole = std::move(manifest), epoch = epoch_] {
         return then(lpl::commit(store_, whole, rules_), [&] { epoch->committed = whole.serial; });
     });
 }
 
-uint64_t Keeper::saved() const {
+uint64_t CheckpointWriter::saved() const {
     return epoch_->saved;
 }
 
-uint64_t Keeper::committed() const {
+uint64_t CheckpointWriter::committed() const {
     return epoch_->committed;
 }
 
-void Keeper::poll(uint64_t now_ns) {
+void CheckpointWriter::poll(uint64_t now_ns) {
     if (failing_ && now_ns >= retry_ns_) {
         retry_ns_ = now_ns + 200 * ns_per_ms;
         background_.ask();
     }
 }
 
-void Keeper::add(Job job) {
+void CheckpointWriter::add(Job job) {
     {
         const std::lock_guard lock(mutex_);
         jobs_.push_back(std::make_shared<Job>(std::move(job)));
@@ -121,7 +123,7 @@ void Keeper::add(Job job) {
     background_.ask();
 }
 
-void Keeper::work() {
+void CheckpointWriter::work() {
     for (std::unique_lock lock(mutex_); !jobs_.empty();) {
         const std::shared_ptr<Job> job = jobs_.front();
         lock.unlock();

@@ -10,22 +10,23 @@ namespace lpl {
 
 /// Does a node's work on the shared store, off the tick's thread. What fails is tried again until the epoch
 /// ends.
-class Keeper {
+class CheckpointWriter {
 public:
     /// The references must outlive it.
-    Keeper(SharedStore& store, Simulation& simulation, Rules rules, Background::Kind kind, StoreLog log);
-    ~Keeper();
+    CheckpointWriter(SharedStore& store, Simulation& simulation, Rules rules, Background::Kind kind,
+                     StoreLog log);
+    ~CheckpointWriter();
 
     /// Drops all work, and begins under the plan's epoch. With a seat, it loads that seat's shares.
-    void begin(const Plan& plan, size_t seat);
+    void begin(const PartitionMap& partition_map, size_t rank);
     /// Drops all work, and lets go of the store.
     void end();
     /// Once, when they are there.
-    [[nodiscard]] std::optional<Result<LoadedShares>> take_loaded();
+    [[nodiscard]] std::optional<Result<LoadedShards>> take_loaded();
 
     /// Copies the node's share now. The last must have been written. The first seat also writes the level,
     /// if the store lacks it.
-    void save(uint64_t serial, size_t seat);
+    void save(uint64_t serial, size_t rank);
     /// For the node that has saved the first seat's share.
     void commit(Manifest manifest);
     /// The latest serials for which each of those is done.
@@ -47,7 +48,7 @@ private:
     Simulation& simulation_;
     Rules rules_;
     StoreLog log_;
-    std::unique_ptr<ShareCopier> copier_;
+    std::unique_ptr<ShardCopier> copier_;
     /// A job that outlasts its epoch leaves its results in that one's.
     std::shared_ptr<Epoch> epoch_;
     uint64_t retry_ns_ = 0;

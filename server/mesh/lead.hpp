@@ -8,7 +8,7 @@
 namespace lpl {
 
 /// Which checkpoints the mesh has begun and finished. Every node knows, so any can take the lead.
-struct Saving {
+struct CheckpointProgress {
     uint64_t begun_serial = 0;
     uint64_t committed_serial = 0;
     Tick durable_tick = 0;
@@ -16,15 +16,15 @@ struct Saving {
 
 /// What the first member does for all: it times the checkpoints, and amends the plan. An amendment goes to
 /// etcd first, and then into a letter, so that all take it up in the same round.
-class Lead {
+class Leader {
 public:
     /// The references must outlive it.
-    Lead(const MeshSettings& settings, uint32_t tick_rate, const Clock& clock, Registrar& registrar,
-         Keeper& keeper);
+    Leader(const MeshSettings& settings, uint32_t tick_rate, const Clock& clock,
+           MembershipClient& membership_client, CheckpointWriter& checkpoint_writer);
 
     struct Round {
-        const Plan& plan;
-        const Roster& roster;
+        const PartitionMap& partition_map;
+        const MembershipView& membership;
         /// By seat, of the round before.
         std::span<const Status> statuses;
         Tick tick;
@@ -32,16 +32,17 @@ public:
         bool urgent;
     };
 
-    /// Before the lead's letter, unless a new plan comes into force in that round. Updates `saving`, and
-    /// gives the plan to announce, if there is one.
-    [[nodiscard]] const Plan* direct(const Round& round, Saving& saving);
+    /// Before the lead's letter, unless a new plan comes into force in that round. Updates
+    /// `checkpoint_progress`, and gives the plan to announce, if there is one.
+    [[nodiscard]] const PartitionMap* direct(const Round& round, CheckpointProgress& checkpoint_progress);
     /// After a round in which all have reported.
-    void amend(const Plan& plan, const Roster& roster, std::span<const NodeLoad> loads, const Post& post);
+    void amend(const PartitionMap& partition_map, const MembershipView& membership,
+               std::span<const NodeLoad> loads, const PeerTransport& peer_transport);
 
 private:
     const Clock& clock_;
-    Registrar& registrar_;
-    Keeper& keeper_;
+    MembershipClient& membership_client_;
+    CheckpointWriter& checkpoint_writer_;
     uint64_t interval_ns_;
     Balancer balancer_;
     Manifest begun_;

@@ -5,26 +5,28 @@
 namespace lpl {
 namespace {
 
-constexpr std::array letter_parts = {&Letter::frame,   &Letter::cameras,   &Letter::orders, &Letter::absences,
-                                     &Letter::effects, &Letter::next_plan, &Letter::hops,   &Letter::load,
-                                     &Letter::welcome, &Letter::border};
+constexpr std::array tick_message_parts = {&TickMessage::frame,    &TickMessage::cameras,
+                                           &TickMessage::commands, &TickMessage::saved_avatars,
+                                           &TickMessage::effects,  &TickMessage::next_partition_map,
+                                           &TickMessage::handoffs, &TickMessage::load,
+                                           &TickMessage::welcome,  &TickMessage::border};
 
 } // namespace
 
-void write_letter(ByteWriter& out, const Letter& letter) {
-    out.put(letter.status);
-    for (const auto part : letter_parts) {
-        out.list(letter.*part);
+void write_tick_message(ByteWriter& out, const TickMessage& tick_message) {
+    out.put(tick_message.status);
+    for (const auto part : tick_message_parts) {
+        out.list(tick_message.*part);
     }
 }
 
-std::optional<Letter> read_letter(ByteView bytes) {
+std::optional<TickMessage> read_tick_message(ByteView bytes) {
     ByteReader in(bytes);
-    Letter letter{in.get<Status>()};
-    for (const auto part : letter_parts) {
-        letter.*part = in.bytes();
+    TickMessage tick_message{in.get<Status>()};
+    for (const auto part : tick_message_parts) {
+        tick_message.*part = in.bytes();
     }
-    return in.finished() ? std::optional(letter) : std::nullopt;
+    return in.finished() ? std::optional(tick_message) : std::nullopt;
 }
 
 } // namespace lpl

@@ -48,27 +48,27 @@ struct Status {
 };
 
 /// One node's message to another in one round. Each part is empty where there is nothing to say.
-struct Letter {
+struct TickMessage {
     Status status;
     ByteView frame{};
     ByteView cameras{};
-    ByteView orders{};
-    ByteView absences{};
+    ByteView commands{};
+    ByteView saved_avatars{};
     ByteView effects{};
     /// From the lead: the plan that holds from the next round on.
-    ByteView next_plan{};
+    ByteView next_partition_map{};
 
     // These differ from one receiver to the next.
     ByteView border{};
-    ByteView hops{};
+    ByteView handoffs{};
     /// To the lead.
     ByteView load{};
     /// From the lead to a node that joins: both plans, and the common state.
     ByteView welcome{};
 };
 
-void write_letter(ByteWriter& out, const Letter& letter);
+void write_tick_message(ByteWriter& out, const TickMessage& tick_message);
 /// The result points into the bytes.
-[[nodiscard]] std::optional<Letter> read_letter(ByteView bytes);
+[[nodiscard]] std::optional<TickMessage> read_tick_message(ByteView bytes);
 
 } // namespace lpl

@@ -5,25 +5,25 @@
 
 namespace lpl {
 
-std::optional<Plan> next_epoch(const Roster& roster, const Terms& terms, uint32_t start_nodes,
-                               std::span<const NodeId> silent) {
-    Plan next{.fence = {}, .revision = roster.plan_revision, .members = {}};
-    if (roster.plan) {
-        next.fence.lineage = roster.plan->fence.lineage;
-        std::ranges::copy_if(roster.plan->members, std::back_inserter(next.members),
+std::optional<PartitionMap> next_epoch(const MembershipView& membership, const Configuration& configuration,
+                                       uint32_t start_nodes, std::span<const NodeId> silent) {
+    PartitionMap next{.fence = {}, .revision = membership.partition_map_revision, .members = {}};
+    if (membership.partition_map) {
+        next.fence.lineage = membership.partition_map->fence.lineage;
+        std::ranges::copy_if(membership.partition_map->members, std::back_inserter(next.members),
                              [&](const Member& member) {
-                                 return roster.find(member.id) != nullptr &&
+                                 return membership.find(member.id) != nullptr &&
                                         std::ranges::find(silent, member.id) == silent.end();
                              });
-        if (next.members.size() == roster.plan->members.size() && silent.empty()) {
+        if (next.members.size() == membership.partition_map->members.size() && silent.empty()) {
             return std::nullopt;
         }
     } else {
         randombytes_buf(&next.fence.lineage, sizeof next.fence.lineage);
     }
     if (next.members.empty()) {
-        for (const Enrolment& each : roster.living) {
-            if (each.terms == terms && next.members.size() < MeshSettings::most_nodes) {
+        for (const Registration& each : membership.living) {
+            if (each.configuration == configuration && next.members.size() < MeshSettings::most_nodes) {
                 next.members.push_back(each.member);
             }
         }
@@ -37,21 +37,22 @@ std::optional<Plan> next_epoch(const Roster& roster, const Terms& terms, uint32_
     return next;
 }
 
-std::optional<Error> refusal_of(const Roster& roster, const Terms& terms) {
-    for (const auto& [member, theirs] : roster.living) {
-        if (!roster.plan || !roster.plan->has(member.id) || theirs == terms) {
+std::optional<Error> refusal_of(const MembershipView& membership, const Configuration& configuration) {
+    for (const auto& [member, theirs] : membership.living) {
+        if (!membership.partition_map || !membership.partition_map->has(member.id) ||
+            theirs == configuration) {
             continue;
         }
-        Terms all = theirs;
-        all.insert(terms.begin(), terms.end());
-        const auto value_in = [](const Terms& side, const std::string& name) {
+        Configuration all = theirs;
+        all.insert(configuration.begin(), configuration.end());
+        const auto value_in = [](const Configuration& side, const std::string& name) {
             return side.contains(name) ? side.at(name) : "missing";
         };
         for (const auto& [name, value] : all) {
-            if (value_in(terms, name) != value_in(theirs, name)) {
+            if (value_in(configuration, name) != value_in(theirs, name)) {
                 return Error{
                     fmt::format("this node cannot join the mesh: its {} is {}, and that of node '{}' is {}",
-                                name, value_in(terms, name), member.name, value_in(theirs, name))};
+                                name, value_in(configuration, name), member.name, value_in(theirs, name))};
             }
         }
     }

@@ -24,74 +24,76 @@ std::optional<Member> read_member(const Json& object) {
 
 } // namespace
 
-size_t Plan::seat_of(NodeId id) const {
+size_t PartitionMap::rank_of(NodeId id) const {
     const auto found = std::ranges::find(members, id, &Member::id);
-    return found != members.end() ? static_cast<size_t>(found - members.begin()) : no_seat;
+    return found != members.end() ? static_cast<size_t>(found - members.begin()) : no_rank;
 }
 
-size_t Plan::owner_of(uint64_t key) const {
+size_t PartitionMap::owner_of(uint64_t key) const {
     return static_cast<size_t>(std::ranges::upper_bound(members, key, {}, &Member::first_key) -
                                members.begin()) -
            1;
 }
 
-std::string to_text(const Plan& plan) {
+std::string to_text(const PartitionMap& partition_map) {
     Json members = Json::array();
-    for (const Member& member : plan.members) {
+    for (const Member& member : partition_map.members) {
         members.push_back(to_json(member));
         members.back()["first_key"] = std::to_string(member.first_key);
     }
-    return to_text(Json{{"lineage", std::to_string(plan.fence.lineage)},
-                        {"epoch", std::to_string(plan.fence.epoch)},
+    return to_text(Json{{"lineage", std::to_string(partition_map.fence.lineage)},
+                        {"epoch", std::to_string(partition_map.fence.epoch)},
                         {"members", members}});
 }
 
-std::string to_text(const Enrolment& enrolment) {
-    Json object = to_json(enrolment.member);
-    object["terms"] = enrolment.terms;
+std::string to_text(const Registration& registration) {
+    Json object = to_json(registration.member);
+    object["terms"] = registration.configuration;
     return to_text(object);
 }
 
-std::optional<Plan> read_plan(std::string_view text, uint64_t revision) {
+std::optional<PartitionMap> read_partition_map(std::string_view text, uint64_t revision) {
     const Json object = parse_json(text);
     const uint64_t epoch = number_at(object, "epoch");
-    Plan plan{{number_at(object, "lineage"), epoch != 0 ? epoch : revision}, revision, epoch != 0, {}};
+    PartitionMap partition_map{
+        {number_at(object, "lineage"), epoch != 0 ? epoch : revision}, revision, epoch != 0, {}};
     for (const Json& each : field_at(object, "members")) {
         const std::optional<Member> member = read_member(each);
-        if (!member || plan.has(member->id) || plan.members.size() == MeshSettings::most_nodes) {
+        if (!member || partition_map.has(member->id) ||
+            partition_map.members.size() == MeshSettings::most_nodes) {
             return std::nullopt;
         }
-        plan.members.push_back(*member);
+        partition_map.members.push_back(*member);
     }
-    if (plan.members.empty() || plan.members.front().first_key != 0 ||
-        !std::ranges::is_sorted(plan.members, {}, &Member::first_key)) {
+    if (partition_map.members.empty() || partition_map.members.front().first_key != 0 ||
+        !std::ranges::is_sorted(partition_map.members, {}, &Member::first_key)) {
         return std::nullopt;
     }
-    return plan;
+    return partition_map;
 }
 
-std::optional<Enrolment> read_enrolment(std::string_view text) {
+std::optional<Registration> read_registration(std::string_view text) {
     const Json object = parse_json(text);
     const std::optional<Member> member = read_member(object);
-    const Json& terms = field_at(object, "terms");
-    if (!member || !terms.is_object()) {
+    const Json& configuration = field_at(object, "terms");
+    if (!member || !configuration.is_object()) {
         return std::nullopt;
     }
-    Enrolment enrolment{*member, {}};
-    for (auto term = terms.begin(); term != terms.end(); ++term) {
-        enrolment.terms[term.key()] = text_at(terms, term.key());
+    Registration registration{*member, {}};
+    for (auto term = configuration.begin(); term != configuration.end(); ++term) {
+        registration.configuration[term.key()] = text_at(configuration, term.key());
     }
-    return enrolment;
+    return registration;
 }
 
-void write_plan(ByteWriter& out, const Plan& plan) {
-    out.put(plan.revision);
-    out.list(to_text(plan));
+void write_partition_map(ByteWriter& out, const PartitionMap& partition_map) {
+    out.put(partition_map.revision);
+    out.list(to_text(partition_map));
 }
 
-std::optional<Plan> read_plan(ByteReader& in) {
+std::optional<PartitionMap> read_partition_map(ByteReader& in) {
     const auto revision = in.get<uint64_t>();
-    return read_plan(in.text(), revision);
+    return read_partition_map(in.text(), revision);
 }
 
 } // namespace lpl

@@ -38,8 +38,8 @@ struct Fence {
 };
 
 /// Who owns what. A member's place in it is its seat, and the first leads.
-struct Plan {
-    static constexpr size_t no_seat = SIZE_MAX;
+struct PartitionMap {
+    static constexpr size_t no_rank = SIZE_MAX;
 
     /// An epoch starts from the store's latest checkpoint, and is the revision of its first plan. That one is
     /// proposed with epoch 0.
@@ -50,32 +50,32 @@ struct Plan {
     bool placed = false;
     std::vector<Member> members;
 
-    [[nodiscard]] size_t seat_of(NodeId id) const;
-    [[nodiscard]] bool has(NodeId id) const { return seat_of(id) != no_seat; }
+    [[nodiscard]] size_t rank_of(NodeId id) const;
+    [[nodiscard]] bool has(NodeId id) const { return rank_of(id) != no_rank; }
     [[nodiscard]] size_t owner_of(uint64_t key) const;
     [[nodiscard]] size_t owner_of(ChunkCoord chunk) const { return owner_of(morton_key(chunk)); }
-    [[nodiscard]] uint64_t end_key(size_t seat) const {
-        return seat + 1 < members.size() ? members[seat + 1].first_key : key_bound;
+    [[nodiscard]] uint64_t end_key(size_t rank) const {
+        return rank + 1 < members.size() ? members[rank + 1].first_key : key_bound;
     }
 };
 
 /// By name, all in which the nodes of a mesh must agree.
-using Terms = std::map<std::string, std::string>;
+using Configuration = std::map<std::string, std::string>;
 
 /// What a living node says of itself.
-struct Enrolment {
+struct Registration {
     Member member;
-    Terms terms;
+    Configuration configuration;
 };
 
 // As etcd holds them, in JSON. The readers give nothing for text that is malformed.
-[[nodiscard]] std::string to_text(const Plan& plan);
-[[nodiscard]] std::string to_text(const Enrolment& enrolment);
-[[nodiscard]] std::optional<Plan> read_plan(std::string_view text, uint64_t revision);
-[[nodiscard]] std::optional<Enrolment> read_enrolment(std::string_view text);
+[[nodiscard]] std::string to_text(const PartitionMap& partition_map);
+[[nodiscard]] std::string to_text(const Registration& registration);
+[[nodiscard]] std::optional<PartitionMap> read_partition_map(std::string_view text, uint64_t revision);
+[[nodiscard]] std::optional<Registration> read_registration(std::string_view text);
 
 // As a letter holds a plan.
-void write_plan(ByteWriter& out, const Plan& plan);
-[[nodiscard]] std::optional<Plan> read_plan(ByteReader& in);
+void write_partition_map(ByteWriter& out, const PartitionMap& partition_map);
+[[nodiscard]] std::optional<PartitionMap> read_partition_map(ByteReader& in);
 
 } // namespace lpl

@@ -5,19 +5,19 @@
 namespace lpl {
 namespace {
 
-constexpr uint64_t knock_ns = 100 * ns_per_ms;
-constexpr uint64_t fresh_ns = 5 * knock_ns;
+constexpr uint64_t heartbeat_interval_ns = 100 * ns_per_ms;
+constexpr uint64_t fresh_ns = 5 * heartbeat_interval_ns;
 // Two rounds of one epoch, and the first of the next.
-constexpr size_t kept_letters = 4;
+constexpr size_t kept_tick_messages = 4;
 
 } // namespace
 
-void Post::set_self(NodeId self) {
+void PeerTransport::set_self(NodeId self) {
     self_ = self;
     peers_.clear();
 }
 
-void Post::keep_in_touch(std::span<const Member> peers, bool ready) {
+void PeerTransport::send_heartbeats(std::span<const Member> peers, bool ready) {
     const uint64_t now_ns = clock_.now_ns();
     std::vector<Address> addresses(peers.size());
     std::ranges::transform(peers, addresses.begin(), &Member::address);
@@ -27,31 +27,31 @@ void Post::keep_in_touch(std::span<const Member> peers, bool ready) {
                std::ranges::find(peers, entry.first, &Member::id) == peers.end();
     });
     for (const Member& member : peers) {
-        if (Peer& peer = peers_[member.id]; now_ns - peer.sent_ns >= knock_ns) {
+        if (Peer& peer = peers_[member.id]; now_ns - peer.sent_ns >= heartbeat_interval_ns) {
             peer.sent_ns = now_ns;
-            Bytes knock;
-            ByteWriter(knock).put(self_, member.id, Round{}, fresh(member.id) != nullptr, ready);
-            links_.send(member.address, std::move(knock), false);
+            Bytes heartbeat;
+            ByteWriter(heartbeat).put(self_, member.id, Round{}, fresh(member.id) != nullptr, ready);
+            links_.send(member.address, std::move(heartbeat), false);
         }
     }
 }
 
-void Post::send(const Member& to, Round round, const Letter& letter) {
+void PeerTransport::send(const Member& to, Round round, const TickMessage& tick_message) {
     Bytes bytes;
-    bytes.reserve(letter.border.size() + letter.frame.size() + 1024);
+    bytes.reserve(tick_message.border.size() + tick_message.frame.size() + 1024);
     ByteWriter out(bytes);
     out.put(self_, to.id, round);
-    write_letter(out, letter);
+    write_tick_message(out, tick_message);
     peers_[to.id].sent_ns = clock_.now_ns();
     sent_bytes_ += bytes.size();
     links_.send(to.address, std::move(bytes), true);
 }
 
-bool Post::collect(uint64_t deadline_ns) {
+bool PeerTransport::collect(uint64_t deadline_ns) {
     return links_.poll(deadline_ns, [this](Bytes message) { take(std::move(message)); });
 }
 
-void Post::take(Bytes message) {
+void PeerTransport::take(Bytes message) {
     ByteReader in(message);
     const auto from = in.get<NodeId>();
     const auto to = in.get<NodeId>();
@@ -67,61 +67,61 @@ void Post::take(Bytes message) {
         return;
     }
     // Moving the bytes leaves them where they are.
-    const std::optional<Letter> letter = read_letter(in.take(in.left()));
-    if (letter && (peer.letters.empty() || peer.letters.back().round < round)) {
+    const std::optional<TickMessage> tick_message = read_tick_message(in.take(in.left()));
+    if (tick_message && (peer.tick_messages.empty() || peer.tick_messages.back().round < round)) {
         received_bytes_ += message.size();
         peer.ready = false;
-        peer.letters.push_back({round, std::move(message), *letter});
+        peer.tick_messages.push_back({round, std::move(message), *tick_message});
     }
-    if (peer.letters.size() > kept_letters) {
-        peer.letters.pop_front();
+    if (peer.tick_messages.size() > kept_tick_messages) {
+        peer.tick_messages.pop_front();
     }
 }
 
-const Letter* Post::find(NodeId from, Round round) const {
+const TickMessage* PeerTransport::find(NodeId from, Round round) const {
     const auto peer = peers_.find(from);
     if (peer == peers_.end()) {
         return nullptr;
     }
-    const auto kept = std::ranges::find(peer->second.letters, round, &Kept::round);
-    return kept != peer->second.letters.end() ? &kept->letter : nullptr;
+    const auto kept = std::ranges::find(peer->second.tick_messages, round, &Kept::round);
+    return kept != peer->second.tick_messages.end() ? &kept->tick_message : nullptr;
 }
 
-std::optional<std::pair<Round, const Letter*>> Post::find_welcome(uint64_t epoch) const {
+std::optional<std::pair<Round, const TickMessage*>> PeerTransport::find_welcome(uint64_t epoch) const {
     for (const auto& [id, peer] : peers_) {
-        for (const Kept& kept : peer.letters) {
-            if (kept.round.epoch >= epoch && !kept.letter.welcome.empty()) {
-                return std::pair(kept.round, &kept.letter);
+        for (const Kept& kept : peer.tick_messages) {
+            if (kept.round.epoch >= epoch && !kept.tick_message.welcome.empty()) {
+                return std::pair(kept.round, &kept.tick_message);
             }
         }
     }
     return std::nullopt;
 }
 
-void Post::forget_before(Round round) {
+void PeerTransport::forget_before(Round round) {
     for (auto& [id, peer] : peers_) {
-        while (!peer.letters.empty() && peer.letters.front().round < round) {
-            peer.letters.pop_front();
+        while (!peer.tick_messages.empty() && peer.tick_messages.front().round < round) {
+            peer.tick_messages.pop_front();
         }
     }
 }
 
-const Post::Peer* Post::fresh(NodeId id) const {
+const PeerTransport::Peer* PeerTransport::fresh(NodeId id) const {
     const uint64_t since_ns = heard_ns(id);
     return since_ns != 0 && clock_.now_ns() - since_ns < fresh_ns ? &peers_.at(id) : nullptr;
 }
 
-uint64_t Post::heard_ns(NodeId from) const {
+uint64_t PeerTransport::heard_ns(NodeId from) const {
     const auto peer = peers_.find(from);
     return peer != peers_.end() ? peer->second.heard_ns : 0;
 }
 
-bool Post::hears_us(NodeId from) const {
+bool PeerTransport::hears_us(NodeId from) const {
     const Peer* peer = fresh(from);
     return peer != nullptr && peer->hears_us;
 }
 
-bool Post::is_ready(NodeId from) const {
+bool PeerTransport::is_ready(NodeId from) const {
     const Peer* peer = fresh(from);
     return peer != nullptr && peer->ready;
 }

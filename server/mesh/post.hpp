@@ -18,24 +18,24 @@ struct Round {
 
 /// Sends letters, keeps those that have come until their round, and knows who has been heard from. A node
 /// that has no letter to send knocks, which tells a slow one from one that cannot be reached.
-class Post {
+class PeerTransport {
 public:
-    Post(Links& links, const Clock& clock) : links_(links), clock_(clock) {}
+    PeerTransport(Links& links, const Clock& clock) : links_(links), clock_(clock) {}
 
     /// What was for or from an earlier self is dropped.
     void set_self(NodeId self);
     /// Keeps links to just these, and knocks where it is time to. A node is `ready` to join once all members
     /// and it hear each other.
-    void keep_in_touch(std::span<const Member> peers, bool ready);
-    void send(const Member& to, Round round, const Letter& letter);
+    void send_heartbeats(std::span<const Member> peers, bool ready);
+    void send(const Member& to, Round round, const TickMessage& tick_message);
     /// Takes in what has come, waiting for that until the deadline. False if that came first.
     bool collect(uint64_t deadline_ns);
     [[nodiscard]] bool is_flushed() const { return links_.is_flushed(); }
 
     /// Null if it has not come. It lasts until the next collect().
-    [[nodiscard]] const Letter* find(NodeId from, Round round) const;
+    [[nodiscard]] const TickMessage* find(NodeId from, Round round) const;
     /// A letter of this epoch or a later one that has a welcome, and its round.
-    [[nodiscard]] std::optional<std::pair<Round, const Letter*>> find_welcome(uint64_t epoch) const;
+    [[nodiscard]] std::optional<std::pair<Round, const TickMessage*>> find_welcome(uint64_t epoch) const;
     void forget_before(Round round);
 
     /// 0 if never.
@@ -50,10 +50,10 @@ private:
     struct Kept {
         Round round;
         Bytes bytes;
-        Letter letter;
+        TickMessage tick_message;
     };
     struct Peer {
-        std::deque<Kept> letters;
+        std::deque<Kept> tick_messages;
         uint64_t heard_ns = 0;
         uint64_t sent_ns = 0;
         bool hears_us = false;

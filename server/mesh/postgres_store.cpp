@@ -232,9 +232,9 @@ private:
         return fail("PostgreSQL: {}", message.empty() ? "it does not answer" : message);
     }
 
-    bool wait(short events, uint64_t patience_ns) const {
+    bool wait(short events, uint64_t timeout_ns) const {
         pollfd socket{PQsocket(connection_.get()), events, 0};
-        for (const uint64_t end_ns = stopwatch_ns() + patience_ns; !cancelled_ && stopwatch_ns() < end_ns;) {
+        for (const uint64_t end_ns = stopwatch_ns() + timeout_ns; !cancelled_ && stopwatch_ns() < end_ns;) {
             if (poll(&socket, 1, 50) > 0) {
                 return true;
             }

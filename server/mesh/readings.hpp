@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 5> node_state_names{"outside", "lo
                                                                   "waiting"};
 
 /// One node's view of itself. The counts of events are since its start.
-struct MeshReadings {
+struct MeshMetricValues {
     NodeState state = NodeState::outside;
     bool leads = false;
     bool store_failing = false;

@@ -6,17 +6,17 @@
 
 namespace lpl {
 
-const Enrolment* Roster::find(NodeId id) const {
-    const auto found = std::ranges::find(living, id, [](const Enrolment& each) { return each.member.id; });
+const Registration* MembershipView::find(NodeId id) const {
+    const auto found = std::ranges::find(living, id, [](const Registration& each) { return each.member.id; });
     return found != living.end() ? &*found : nullptr;
 }
 
-Registrar::Registrar(Etcd& etcd, const Clock& clock, const MeshSettings& settings, Enrolment own,
-                     StoreLog log)
+MembershipClient::MembershipClient(Etcd& etcd, const Clock& clock, const MeshSettings& settings,
+                                   Registration own, StoreLog log)
     : etcd_(etcd), clock_(clock), prefix_(fmt::format("lplserverd/{}/", settings.world)),
       lease_seconds_(settings.lease_seconds), own_(std::move(own)), log_(std::move(log)) {}
 
-Registrar::~Registrar() {
+MembershipClient::~MembershipClient() {
     if (thread_.joinable()) {
         {
             const std::lock_guard lock(mutex_);
@@ -30,7 +30,7 @@ Registrar::~Registrar() {
     }
 }
 
-void Registrar::start_thread() {
+void MembershipClient::start_thread() {
     const SignalsBlocked blocked;
     thread_ = std::thread([this] {
         pthread_setname_np(pthread_self(), "lpl-etcd");
@@ -44,26 +44,26 @@ void Registrar::start_thread() {
     });
 }
 
-std::shared_ptr<const Roster> Registrar::roster() const {
+std::shared_ptr<const MembershipView> MembershipClient::membership() const {
     const std::lock_guard lock(mutex_);
-    return roster_;
+    return membership_;
 }
 
-void Registrar::propose(Plan plan) {
+void MembershipClient::propose(PartitionMap partition_map) {
     {
         const std::lock_guard lock(mutex_);
-        proposal_ = std::move(plan);
+        proposal_ = std::move(partition_map);
     }
     woken_.notify_one();
 }
 
-void Registrar::lose_lease() {
-    log_.warning("this node's lease in etcd has run out, so it enrols anew");
+void MembershipClient::lose_lease() {
+    log_.warning("this node's lease in etcd has run out, so it registers again");
     (void)etcd_.revoke(std::to_underlying(std::exchange(own_.member.id, NodeId::none)));
-    enrolled_ = false;
+    registered_ = false;
 }
 
-Result<Roster> Registrar::converse() {
+Result<MembershipView> MembershipClient::converse() {
     NodeId& id = own_.member.id;
     const uint64_t asked_ns = clock_.now_ns();
     Result<uint64_t> seconds = id != NodeId::none ? etcd_.renew(std::to_underlying(id)) : 0;
@@ -78,55 +78,55 @@ Result<Roster> Registrar::converse() {
         });
     }
     const std::string nodes = prefix_ + "nodes/";
-    const std::string plan = prefix_ + "plan";
+    const std::string partition_map = prefix_ + "plan";
     Result<> done = then(seconds, [&](uint64_t) {
-        return enrolled_ ? Result<>()
-                         : etcd_.put_if({nodes + own_.member.name, to_text(own_)}, std::to_underlying(id));
+        return registered_ ? Result<>()
+                           : etcd_.put_if({nodes + own_.member.name, to_text(own_)}, std::to_underlying(id));
     });
     std::unique_lock lock(mutex_);
-    const std::optional<Plan> proposal = std::exchange(proposal_, std::nullopt);
+    const std::optional<PartitionMap> proposal = std::exchange(proposal_, std::nullopt);
     lock.unlock();
-    if (done && proposal && enrolled_) {
-        done = etcd_.put_if({plan, to_text(*proposal), proposal->revision}, 0);
+    if (done && proposal && registered_) {
+        done = etcd_.put_if({partition_map, to_text(*proposal), proposal->revision}, 0);
     }
     const auto entries = then(done, [&] { return etcd_.read(prefix_); });
     if (!entries) {
         return std::unexpected(entries.error());
     }
 
-    Roster roster;
+    MembershipView membership;
     for (const Etcd::Entry& entry : *entries) {
-        if (entry.key == plan) {
-            roster.plan = read_plan(entry.value, entry.revision);
-            roster.plan_revision = entry.revision;
-        } else if (auto enrolment =
-                       entry.key.starts_with(nodes) ? read_enrolment(entry.value) : std::nullopt) {
-            roster.living.push_back(std::move(*enrolment));
+        if (entry.key == partition_map) {
+            membership.partition_map = read_partition_map(entry.value, entry.revision);
+            membership.partition_map_revision = entry.revision;
+        } else if (auto registration =
+                       entry.key.starts_with(nodes) ? read_registration(entry.value) : std::nullopt) {
+            membership.living.push_back(std::move(*registration));
         }
     }
     // A renewal alone proves nothing: etcd 3.4 can renew a lease that it has revoked.
-    if (roster.find(id) != nullptr) {
-        enrolled_ = ever_enrolled_ = true;
-        roster.self = id;
-        roster.lease_end_ns = asked_ns + *seconds * ns_per_second;
-    } else if (enrolled_) {
+    if (membership.find(id) != nullptr) {
+        registered_ = ever_registered_ = true;
+        membership.self = id;
+        membership.lease_end_ns = asked_ns + *seconds * ns_per_second;
+    } else if (registered_) {
         lose_lease();
-    } else if (!ever_enrolled_ && asked_ns - granted_ns_ > (2 * *seconds + 1) * ns_per_second) {
-        roster.refusal = Error{fmt::format(
+    } else if (!ever_registered_ && asked_ns - granted_ns_ > (2 * *seconds + 1) * ns_per_second) {
+        membership.refusal = Error{fmt::format(
             "another running node is called '{}' (give each its own mesh.node)", own_.member.name)};
     }
-    return roster;
+    return membership;
 }
 
-void Registrar::poll() {
-    Result<Roster> roster = converse();
-    if (std::exchange(failing_, !roster) != !roster) {
-        roster ? log_.info("etcd answers again") : log_.warning(roster.error().message);
+void MembershipClient::poll() {
+    Result<MembershipView> membership = converse();
+    if (std::exchange(failing_, !membership) != !membership) {
+        membership ? log_.info("etcd answers again") : log_.warning(membership.error().message);
     }
-    if (roster) {
-        auto shared = std::make_shared<const Roster>(std::move(*roster));
+    if (membership) {
+        auto shared = std::make_shared<const MembershipView>(std::move(*membership));
         const std::lock_guard lock(mutex_);
-        roster_.swap(shared);
+        membership_.swap(shared);
     }
 }
 

@@ -12,61 +12,62 @@
 namespace lpl {
 
 /// What etcd held when it last answered.
-struct Roster {
+struct MembershipView {
     /// `none` while this node is not enrolled.
     NodeId self = NodeId::none;
     /// By the node's clock, and never later than etcd's own deadline.
     uint64_t lease_end_ns = 0;
     /// In the order of their names.
-    std::vector<Enrolment> living;
-    std::optional<Plan> plan;
+    std::vector<Registration> living;
+    std::optional<PartitionMap> partition_map;
     /// Also of a plan that cannot be read.
-    uint64_t plan_revision = 0;
+    uint64_t partition_map_revision = 0;
     /// Why the node will never be enrolled.
     std::optional<Error> refusal;
 
-    [[nodiscard]] const Enrolment* find(NodeId id) const;
+    [[nodiscard]] const Registration* find(NodeId id) const;
 };
 
 /// Keeps a node enrolled in etcd, and follows what is there. It polls, since Debian's etcd can lose a watch's
 /// events.
-class Registrar {
+class MembershipClient {
 public:
     static constexpr uint64_t period_ns = 150 * ns_per_ms;
 
     /// The references must outlive it.
-    Registrar(Etcd& etcd, const Clock& clock, const MeshSettings& settings, Enrolment own, StoreLog log);
+    MembershipClient(Etcd& etcd, const Clock& clock, const MeshSettings& settings, Registration own,
+                     StoreLog log);
     /// Gives the lease up, so that the others need not wait for its end.
-    ~Registrar();
+    ~MembershipClient();
 
     /// One turn of work, which waits for etcd. Call it each period, or have a thread do so.
     void poll();
     void start_thread();
 
     // These two never wait for etcd.
-    [[nodiscard]] std::shared_ptr<const Roster> roster() const;
+    [[nodiscard]] std::shared_ptr<const MembershipView> membership() const;
     /// It is tried once, and the roster shows whether it won.
-    void propose(Plan plan);
+    void propose(PartitionMap partition_map);
 
 private:
-    [[nodiscard]] Result<Roster> converse();
+    [[nodiscard]] Result<MembershipView> converse();
     void lose_lease();
 
     Etcd& etcd_;
     const Clock& clock_;
     std::string prefix_;
     uint32_t lease_seconds_;
-    Enrolment own_;
+    Registration own_;
     StoreLog log_;
-    bool enrolled_ = false;
-    bool ever_enrolled_ = false;
+    bool registered_ = false;
+    bool ever_registered_ = false;
     uint64_t granted_ns_ = 0;
     bool failing_ = false;
 
     mutable std::mutex mutex_;
     std::condition_variable woken_;
-    std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
-    std::optional<Plan> proposal_;
+    std::shared_ptr<const MembershipView> membership_ = std::make_shared<MembershipView>();
+    std::optional<PartitionMap> proposal_;
     bool stopping_ = false;
     std::thread thread_;
 };

@@ -35,15 +35,15 @@ void Shard::inherit_owner(EntityId id) {
     world.set_ghost(world.registry().slot_of(id), world.is_ghost(world.relations().root_of(id)));
 }
 
-// Offline players are global state, so this node too waits for take_mail(), and keeps them in the same order
-// as the others.
+// Offline players are global state, so this node too waits for receive_forwarded(), and keeps them in the
+// same order as the others.
 void Shard::keep_offline(OfflinePlayer player) {
     ByteWriter out(saved_avatars_);
     out.put(player.id);
     out.list(player.avatar);
 }
 
-bool Shard::take_mail(ByteView commands, ByteView saved_avatars) {
+bool Shard::receive_forwarded(ByteView commands, ByteView saved_avatars) {
     ByteReader in(saved_avatars);
     while (!in.at_end()) {
         const auto player = in.get<PlayerId>();

@@ -34,7 +34,7 @@ public:
     /// The saved avatars of the players who have left since the last call.
     [[nodiscard]] Bytes take_saved_avatars() { return std::exchange(saved_avatars_, {}); }
     /// Applies what those two calls gave on one node, which may be this one. False if it is malformed.
-    [[nodiscard]] bool take_mail(ByteView commands, ByteView saved_avatars);
+    [[nodiscard]] bool receive_forwarded(ByteView commands, ByteView saved_avatars);
 
     /// Replaces all of the state with the sections that save_common() gave, and no entity.
     [[nodiscard]] Result<> load_common(Tick tick, std::map<Section, Bytes> sections,

@@ -13,26 +13,26 @@
 namespace lpl {
 namespace {
 
-constexpr int seat_shift = 48;
+constexpr int rank_shift = 48;
 
-struct StoredShare {
+struct StoredShard {
     std::vector<RecordId> pieces;
     uint64_t entities = 0;
     Relations relations;
-    Bytes belongings;
+    Bytes side_state;
 };
 
-Result<StoredShare> read_share(const RecordId& id, ByteView content) {
+Result<StoredShard> read_shard(const RecordId& id, ByteView content) {
     ByteReader in(content);
-    StoredShare share;
-    share.pieces.resize(in.count(3));
-    for (RecordId& piece : share.pieces) {
+    StoredShard shard;
+    shard.pieces.resize(in.count(3));
+    for (RecordId& piece : shard.pieces) {
         piece = {in.flag() ? RecordKind::section : RecordKind::chunk, in.number(), in.number()};
     }
-    share.entities = in.number();
-    share.relations.restore(in);
-    in.list(share.belongings);
-    return in.finished() ? Result<StoredShare>(std::move(share)) : fail("{} is malformed", describe(id));
+    shard.entities = in.number();
+    shard.relations.restore(in);
+    in.list(shard.side_state);
+    return in.finished() ? Result<StoredShard>(std::move(shard)) : fail("{} is malformed", describe(id));
 }
 
 void copy_own_rows(const World& world, const Chunk& chunk, Rows& rows) {
@@ -47,29 +47,29 @@ void copy_own_rows(const World& world, const Chunk& chunk, Rows& rows) {
     }
 }
 
-std::vector<size_t> loaders_of(const Manifest& manifest, const Plan& plan) {
-    std::vector<size_t> seats;
-    std::vector<size_t> counts(plan.members.size());
+std::vector<size_t> loaders_of(const Manifest& manifest, const PartitionMap& partition_map) {
+    std::vector<size_t> ranks;
+    std::vector<size_t> counts(partition_map.members.size());
     for (const std::string& writer : manifest.writers) {
-        const auto same = std::ranges::find(plan.members, writer, &Member::name);
-        seats.push_back(static_cast<size_t>(same - plan.members.begin()));
-        if (same != plan.members.end()) {
-            ++counts[seats.back()];
+        const auto same = std::ranges::find(partition_map.members, writer, &Member::name);
+        ranks.push_back(static_cast<size_t>(same - partition_map.members.begin()));
+        if (same != partition_map.members.end()) {
+            ++counts[ranks.back()];
         }
     }
-    for (size_t& seat : seats) {
-        if (seat == plan.members.size()) {
-            seat = static_cast<size_t>(std::ranges::min_element(counts) - counts.begin());
-            ++counts[seat];
+    for (size_t& rank : ranks) {
+        if (rank == partition_map.members.size()) {
+            rank = static_cast<size_t>(std::ranges::min_element(counts) - counts.begin());
+            ++counts[rank];
         }
     }
-    return seats;
+    return ranks;
 }
 
 } // namespace
 
 Result<std::optional<Manifest>> read_manifest(Store& store) {
-    const auto listed = store.list({.kind = RecordKind::shares, .limit = 1, .newest_first = true});
+    const auto listed = store.list({.kind = RecordKind::shards, .limit = 1, .newest_first = true});
     if (!listed || listed->empty()) {
         return listed ? Result<std::optional<Manifest>>() : std::unexpected(listed.error());
     }
@@ -99,23 +99,23 @@ Result<std::shared_ptr<const Level>> read_shared_level(Store& store,
 Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
     uint64_t entities = 0;
     std::set<RecordId> kept;
-    for (uint64_t seat = 0; seat < manifest.writers.size(); ++seat) {
-        const RecordId id{RecordKind::share, manifest.serial, seat};
-        const auto share =
-            then(read_content(store, id), [&](const Bytes& bytes) { return read_share(id, bytes); });
-        if (!share) {
-            return std::unexpected(share.error());
+    for (uint64_t rank = 0; rank < manifest.writers.size(); ++rank) {
+        const RecordId id{RecordKind::shard, manifest.serial, rank};
+        const auto shard =
+            then(read_content(store, id), [&](const Bytes& bytes) { return read_shard(id, bytes); });
+        if (!shard) {
+            return std::unexpected(shard.error());
         }
-        entities += share->entities;
+        entities += shard->entities;
         kept.insert(id);
-        kept.insert(share->pieces.begin(), share->pieces.end());
+        kept.insert(shard->pieces.begin(), shard->pieces.end());
     }
     if (manifest.level != 0) {
         kept.insert({RecordKind::level, 0, manifest.level});
     }
     std::vector<RecordId> erased;
     for (const RecordKind kind : {RecordKind::rules, RecordKind::chunk, RecordKind::section,
-                                  RecordKind::share, RecordKind::shares, RecordKind::level}) {
+                                  RecordKind::shard, RecordKind::shards, RecordKind::level}) {
         const auto listed = store.list({kind});
         if (!listed) {
             return std::unexpected(listed.error());
@@ -140,13 +140,13 @@ Result<> commit(Store& store, const Manifest& manifest, const Rules& rules) {
     out.number(entities);
     out.put(manifest.level);
     const std::array records{to_record(manifest.serial, rules),
-                             seal({RecordKind::shares, manifest.serial}, content)};
+                             seal({RecordKind::shards, manifest.serial}, content)};
     return store.write(records, erased);
 }
 
-ShareCopier::ShareCopier(Simulation& simulation) : simulation_(simulation), watch_(simulation.world()) {}
+ShardCopier::ShardCopier(Simulation& simulation) : simulation_(simulation), watch_(simulation.world()) {}
 
-void ShareCopier::copy(bool with_common, ShareCopy& copy) {
+void ShardCopier::copy(bool with_common, ShardCopy& copy) {
     const World& world = simulation_.world();
     size_t count = 0;
     const auto add = [&](ChunkCoord coord) {
@@ -186,14 +186,14 @@ void ShareCopier::copy(bool with_common, ShareCopy& copy) {
             copy.relations.add_of(id, world.relations());
         }
     }
-    copy.belongings.clear();
-    ByteWriter out(copy.belongings);
+    copy.side_state.clear();
+    ByteWriter out(copy.side_state);
     save_side_state(simulation_, out);
     copy.entities = world.entity_count() - world.registry().ghost_count();
     copy.level = world.shared_level();
 }
 
-void ShareEncoder::replace(const RecordId& id, uint64_t place, ByteView content,
+void ShardEncoder::replace(const RecordId& id, uint64_t place, ByteView content,
                            FunctionRef<void(Record)> emit) {
     if (content.empty()) {
         pieces_.erase({id.kind, place});
@@ -207,7 +207,7 @@ void ShareEncoder::replace(const RecordId& id, uint64_t place, ByteView content,
     }
 }
 
-void ShareEncoder::add_loose(std::span<const Rows> rows, uint64_t serial, FunctionRef<void(Record)> emit) {
+void ShardEncoder::add_loose(std::span<const Rows> rows, uint64_t serial, FunctionRef<void(Record)> emit) {
     Bytes content;
     ByteWriter out(content);
     write_rows(out, rows, schema_);
@@ -215,7 +215,7 @@ void ShareEncoder::add_loose(std::span<const Rows> rows, uint64_t serial, Functi
     replace({RecordKind::chunk, serial, place}, place, content, emit);
 }
 
-void ShareEncoder::encode(const ShareCopy& copy, uint64_t serial, size_t seat,
+void ShardEncoder::encode(const ShardCopy& copy, uint64_t serial, size_t rank,
                           FunctionRef<void(Record)> emit) {
     Bytes content;
     ByteWriter out(content);
@@ -225,7 +225,7 @@ void ShareEncoder::encode(const ShareCopy& copy, uint64_t serial, size_t seat,
             write_rows(out, {&rows, 1}, schema_);
         }
         const uint64_t place = morton_key(rows.chunk().coord());
-        replace({RecordKind::chunk, serial, uint64_t{seat} << seat_shift | place}, place, content, emit);
+        replace({RecordKind::chunk, serial, uint64_t{rank} << rank_shift | place}, place, content, emit);
     }
     for (const auto& [section, bytes] : copy.sections) {
         const uint64_t place = std::to_underlying(section);
@@ -240,16 +240,17 @@ void ShareEncoder::encode(const ShareCopy& copy, uint64_t serial, size_t seat,
     }
     out.number(copy.entities);
     copy.relations.save(out);
-    out.list(copy.belongings);
-    emit(seal({RecordKind::share, serial, seat}, content));
+    out.list(copy.side_state);
+    emit(seal({RecordKind::shard, serial, rank}, content));
 }
 
-Result<Result<LoadedShares>> load_shares(Store& store, const Plan& plan, size_t seat, const RowTerms& terms) {
+Result<Result<LoadedShards>> load_shards(Store& store, const PartitionMap& partition_map, size_t rank,
+                                         const RowConfiguration& configuration) {
     const auto manifest = read_manifest(store);
     if (!manifest || !*manifest) {
         return manifest ? fail("the store has no world") : std::unexpected(manifest.error());
     }
-    LoadedShares loaded{**manifest, {}, {}, {}};
+    LoadedShards loaded{**manifest, {}, {}, {}};
     std::optional<Error> store_fault;
     const auto read = [&](const RecordId& id) {
         const Result<Bytes> blob = store.read(id);
@@ -263,51 +264,51 @@ Result<Result<LoadedShares>> load_shares(Store& store, const Plan& plan, size_t 
         return then(blob, [&](const Bytes& bytes) { return unseal(id, bytes); });
     };
     const auto load = [&](uint64_t index, bool is_ours) -> Result<> {
-        const RecordId id{RecordKind::share, loaded.manifest.serial, index};
-        auto share = then(read(id), [&](const Bytes& content) { return read_share(id, content); });
-        const size_t first = loaded.parcel.rows.size();
-        const uint64_t before = loaded.parcel.size();
-        Result<> done = share ? Result<>() : std::unexpected(share.error());
-        for (size_t each = 0; done && each < share->pieces.size(); ++each) {
-            if (const RecordId piece = share->pieces[each]; piece.kind == RecordKind::section) {
+        const RecordId id{RecordKind::shard, loaded.manifest.serial, index};
+        auto shard = then(read(id), [&](const Bytes& content) { return read_shard(id, content); });
+        const size_t first = loaded.bundle.rows.size();
+        const uint64_t before = loaded.bundle.size();
+        Result<> done = shard ? Result<>() : std::unexpected(shard.error());
+        for (size_t each = 0; done && each < shard->pieces.size(); ++each) {
+            if (const RecordId piece = shard->pieces[each]; piece.kind == RecordKind::section) {
                 done = then(read(piece), [&](Bytes content) {
                     loaded.common[static_cast<Section>(piece.key)] = std::move(content);
                 });
             } else if (is_ours) {
                 done = then(read(piece), [&](const Bytes& content) {
                     ByteReader in(content);
-                    return read_rows(in, terms, loaded.parcel.rows);
+                    return read_rows(in, configuration, loaded.bundle.rows);
                 });
             }
         }
         if (!done || !is_ours) {
             return done;
         }
-        if (loaded.parcel.size() - before != share->entities ||
-            !relations_fit(share->relations, std::span(loaded.parcel.rows).subspan(first))) {
+        if (loaded.bundle.size() - before != shard->entities ||
+            !relations_fit(shard->relations, std::span(loaded.bundle.rows).subspan(first))) {
             return fail("{} does not fit its entities", describe(id));
         }
-        loaded.parcel.relations.add(share->relations);
-        loaded.belongings.push_back(std::move(share->belongings));
+        loaded.bundle.relations.add(shard->relations);
+        loaded.side_state.push_back(std::move(shard->side_state));
         return {};
     };
-    const std::vector<size_t> loaders = loaders_of(loaded.manifest, plan);
+    const std::vector<size_t> loaders = loaders_of(loaded.manifest, partition_map);
     for (size_t index = 0; index < loaders.size(); ++index) {
         // The first has the common sections.
-        if (const bool is_ours = loaders[index] == seat; is_ours || index == 0) {
+        if (const bool is_ours = loaders[index] == rank; is_ours || index == 0) {
             if (const Result<> done = load(index, is_ours); store_fault) {
                 return std::unexpected(*store_fault);
             } else if (!done) {
-                return Result<LoadedShares>(std::unexpect, done.error());
+                return Result<LoadedShards>(std::unexpect, done.error());
             }
         }
     }
-    return Result<LoadedShares>(std::move(loaded));
+    return Result<LoadedShards>(std::move(loaded));
 }
 
-Result<> found_shares(SharedStore& store, Fence fence, const Rules& rules,
-                      FunctionRef<Result<FirstWorld>()> make) {
-    const auto write = [&](const FirstWorld& world) -> Result<> {
+Result<> write_initial_shards(SharedStore& store, Fence fence, const Rules& rules,
+                              FunctionRef<Result<InitialWorld>()> make) {
+    const auto write = [&](const InitialWorld& world) -> Result<> {
         constexpr uint64_t serial = 1;
         Simulation& simulation = *world.simulation;
         // A mesh keeps all offline players in its state.
@@ -315,19 +316,20 @@ Result<> found_shares(SharedStore& store, Fence fence, const Rules& rules,
             !taken) {
             return taken;
         }
-        ShareCopy copy;
-        ShareCopier(simulation).copy(true, copy);
-        ShareEncoder encoder(simulation.world().schema());
+        ShardCopy copy;
+        ShardCopier(simulation).copy(true, copy);
+        ShardEncoder encoder(simulation.world().schema());
         BatchWriter writer(store);
         const auto emit = [&](Record record) { writer.add(std::move(record)); };
         for (const Pages::Entry& page : simulation.pages().all()) {
-            const auto parcel = read_page(*world.pages, {page.tile, page.tick}, simulation.row_terms());
-            if (!parcel) {
-                return std::unexpected(parcel.error());
+            const auto bundle =
+                read_page(*world.pages, {page.tile, page.tick}, simulation.row_configuration());
+            if (!bundle) {
+                return std::unexpected(bundle.error());
             }
-            encoder.add_loose((*parcel)->rows, serial, emit);
-            copy.relations.add((*parcel)->relations);
-            copy.entities += (*parcel)->size();
+            encoder.add_loose((*bundle)->rows, serial, emit);
+            copy.relations.add((*bundle)->relations);
+            copy.entities += (*bundle)->size();
         }
         encoder.encode(copy, serial, 0, emit);
         return then(then(writer.finish(), [&] { return write_level(store, *copy.level); }), [&] {

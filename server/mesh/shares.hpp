@@ -36,22 +36,22 @@ read_shared_level(Store& store, const std::shared_ptr<const Level>& known = Leve
 [[nodiscard]] Result<> commit(Store& store, const Manifest& manifest, const Rules& rules);
 
 /// What has changed of one node's part of the world since its last share.
-struct ShareCopy {
+struct ShardCopy {
     /// With no rows, the node has nothing left there.
     std::deque<Rows> chunks;
     std::map<Section, Bytes> sections;
     Relations relations;
-    Bytes belongings;
+    Bytes side_state;
     uint64_t entities = 0;
     std::shared_ptr<const Level> level;
 };
 
 /// Takes those copies, between ticks. The first has everything.
-class ShareCopier {
+class ShardCopier {
 public:
-    explicit ShareCopier(Simulation& simulation);
+    explicit ShardCopier(Simulation& simulation);
     /// It uses the memory that `copy` has.
-    void copy(bool with_common, ShareCopy& copy);
+    void copy(bool with_common, ShardCopy& copy);
 
 private:
     Simulation& simulation_;
@@ -60,10 +60,10 @@ private:
 };
 
 /// Turns one copier's copies into records, on any thread. The next builds on them, so each must be written.
-class ShareEncoder {
+class ShardEncoder {
 public:
-    explicit ShareEncoder(const Schema& schema) : schema_(schema) {}
-    void encode(const ShareCopy& copy, uint64_t serial, size_t seat, FunctionRef<void(Record)> emit);
+    explicit ShardEncoder(const Schema& schema) : schema_(schema) {}
+    void encode(const ShardCopy& copy, uint64_t serial, size_t rank, FunctionRef<void(Record)> emit);
     /// For entities that are in no chunk of a copy. Call it before encode().
     void add_loose(std::span<const Rows> rows, uint64_t serial, FunctionRef<void(Record)> emit);
 
@@ -80,27 +80,27 @@ private:
 };
 
 /// What one node starts an epoch with.
-struct LoadedShares {
+struct LoadedShards {
     Manifest manifest;
     std::map<Section, Bytes> common;
-    Parcel parcel;
-    std::vector<Bytes> belongings;
+    EntityBundle bundle;
+    std::vector<Bytes> side_state;
 };
 
 /// Each share goes to the member that has its writer's name, and the rest go round. The outer error is the
 /// store's and may pass, and the inner one is for records that are damaged.
-[[nodiscard]] Result<Result<LoadedShares>> load_shares(Store& store, const Plan& plan, size_t seat,
-                                                       const RowTerms& terms);
+[[nodiscard]] Result<Result<LoadedShards>> load_shards(Store& store, const PartitionMap& partition_map,
+                                                       size_t rank, const RowConfiguration& configuration);
 
 /// A world for a mesh to start from.
-struct FirstWorld {
+struct InitialWorld {
     std::shared_ptr<Simulation> simulation;
     /// For its pages and its offline players.
     Store* pages = nullptr;
 };
 
 /// Writes a world into a store that has none, unless another node does so first.
-[[nodiscard]] Result<> found_shares(SharedStore& store, Fence fence, const Rules& rules,
-                                    FunctionRef<Result<FirstWorld>()> make);
+[[nodiscard]] Result<> write_initial_shards(SharedStore& store, Fence fence, const Rules& rules,
+                                            FunctionRef<Result<InitialWorld>()> make);
 
 } // namespace lpl

@@ -37,7 +37,7 @@ Result<StepParams> make_params(const PhysicsSettings& settings, uint32_t tick_ra
         .gravity_step = lpl_per_tick(settings.gravity.raw, tick_length),
         .ground_friction = settings.ground_friction.raw >> (LPL_FIXED_BITS - trait::material_bits),
         .sleep_speed = settings.sleep_speed.raw,
-        .sleep_shift = lpl_per_tick(settings.sleep_speed.raw, tick_length),
+        .sleep_displacement = lpl_per_tick(settings.sleep_speed.raw, tick_length),
         .sleep_ticks = std::min(sleep_ticks, motion::rest_ticks),
         .iterations = settings.iterations,
         .support_levels = settings.support_levels,

@@ -36,7 +36,7 @@ inline constexpr std::array<std::string_view, 7> gpu_stage_names = {"upload",  "
                                                                     "support", "finish", "download"};
 
 /// Totals since the start, unless the name says otherwise.
-struct GpuReadings {
+struct GpuMetricValues {
     uint64_t steps = 0;
     /// Those that were run again with more room.
     uint64_t repeated_steps = 0;
@@ -56,7 +56,7 @@ struct BackendStatus {
     std::string device{};
     /// Why a device that was wanted cannot be used, or no longer can.
     std::string why_no_device{};
-    GpuReadings gpu{};
+    GpuMetricValues gpu{};
 };
 
 } // namespace lpl

@@ -74,7 +74,7 @@ public:
             body.extra_gravity = (*chunk_)[column::extra_gravity][row];
         }
         if ((body.traits & trait::character) != 0) [[unlikely]] {
-            read_vector(column::stride, row, body.steering);
+            read_vector(column::displacement, row, body.steering);
         }
         body.mass = mass_[row];
         body.motion = motion_[row];
@@ -87,7 +87,7 @@ public:
     int32_t write(uint32_t row, const SolverBody& body) const {
 #pragma GCC unroll 3
         for (size_t axis = 0; axis < 3; ++axis) {
-            next_position_[axis][row] = position_[axis][row] + body.axes[axis].shift;
+            next_position_[axis][row] = position_[axis][row] + body.axes[axis].displacement;
             next_velocity_[axis][row] = body.axes[axis].velocity;
         }
         next_motion_[row] = body.motion;
@@ -97,7 +97,7 @@ public:
     /// Leaves it in the next buffers until the solver comes to the row.
     void write(uint32_t row, const LevelStep& step) const {
         for (size_t axis = 0; axis < 3; ++axis) {
-            next_position_[axis][row] = position_[axis][row] + step.free.shift[axis];
+            next_position_[axis][row] = position_[axis][row] + step.free.displacement[axis];
             next_velocity_[axis][row] = step.free.velocity[axis];
         }
         next_motion_[row] = step.flags | needs_solver;
@@ -112,7 +112,7 @@ public:
         LevelStep step;
         LPL_UNROLL(3)
         for (size_t axis = 0; axis < 3; ++axis) {
-            step.free.shift[axis] = next_position_[axis][row] - position_[axis][row];
+            step.free.displacement[axis] = next_position_[axis][row] - position_[axis][row];
             step.free.velocity[axis] = next_velocity_[axis][row];
         }
         step.flags = next_motion_[row];
@@ -164,25 +164,25 @@ inline bool hangs_from(const World& world, EntityView entity, EntityId root) {
 
 /// False unless the slot holds an upright fixture or a sleeper that is within the reach and on a layer that
 /// meets these.
-inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const Seeker& seeker) {
+inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const ObstacleQuery& query) {
     const EntityView entity = world.at(slot);
     obstacle.traits = entity[column::traits];
     const Box box = place_obstacle(
         obstacle, entity.position(), entity.half_size(), [&] { return entity.velocity(); },
         world.tick_length());
-    if (!box.meets(seeker.reach)) {
+    if (!box.meets(query.swept_bounds)) {
         return false;
     }
     obstacle.id = entity[column::id];
     return is_obstacle(obstacle.traits, entity[column::motion]) && !entity.is_rotated() &&
-           layers_meet(seeker.layers, entity[column::layers]) && !hangs_from(world, entity, seeker.id);
+           layers_meet(query.layers, entity[column::layers]) && !hangs_from(world, entity, query.id);
 }
 
 /// Calls visit(obstacle, slot) for each obstacle within the reach. It may name one twice.
 template <class Visit>
-void for_each_obstacle(const World& world, const Seeker& seeker, Visit&& visit) {
-    world.resting().for_each_near(seeker.reach, [&](uint32_t slot) {
-        if (Obstacle obstacle; read_obstacle(obstacle, world, slot, seeker)) {
+void for_each_obstacle(const World& world, const ObstacleQuery& query, Visit&& visit) {
+    world.resting().for_each_near(query.swept_bounds, [&](uint32_t slot) {
+        if (Obstacle obstacle; read_obstacle(obstacle, world, slot, query)) {
             visit(obstacle, slot);
         }
     });

@@ -19,19 +19,19 @@ LPL_HOST_DEVICE inline Touch contact_touch(EntityId low, EntityId high, int axis
 }
 
 /// The axis across which the boxes touch at the end of the tick, if they do.
-LPL_HOST_DEVICE inline int touching_axis(const Encounter& meeting) {
+LPL_HOST_DEVICE inline int touching_axis(const RelativeMotion& relative) {
     constexpr int floor_first[3] = {axis_y, axis_x, axis_z};
     int widest = axis_y;
     int32_t gaps[3];
     for (const int axis : floor_first) {
-        gaps[axis] = abs32(meeting.offset[axis] + meeting.shift[axis]) - meeting.span[axis];
+        gaps[axis] = abs32(relative.offset[axis] + relative.displacement[axis]) - relative.span[axis];
         widest = gaps[axis] > gaps[widest] ? axis : widest;
     }
     return gaps[widest] <= skin ? widest : no_axis;
 }
 
 /// Why a body must be shown its obstacles again once its path is final.
-struct SecondLook {
+struct Recheck {
     bool needed;
     bool grazed;
 };
@@ -39,22 +39,22 @@ struct SecondLook {
 /// Walls the body in. `for_each_obstacle(visit)` calls visit(obstacle, slot) for each obstacle within the
 /// body's reach, in any order and perhaps twice. `out` has wake(slot) and touch(Touch).
 template <class ForEachObstacle, class Out>
-LPL_HOST_DEVICE SecondLook meet_obstacles(SolverBody& body, const StepParams& params,
-                                          ForEachObstacle for_each_obstacle, Out out) {
-    SecondLook look{};
+LPL_HOST_DEVICE Recheck meet_obstacles(SolverBody& body, const StepParams& params,
+                                       ForEachObstacle for_each_obstacle, Out out) {
+    Recheck recheck{};
     for_each_obstacle([&](const Obstacle& obstacle, uint32_t slot) {
-        look.needed |= ((obstacle.traits | body.traits) & (trait::trigger | trait::reports)) != 0;
+        recheck.needed |= ((obstacle.traits | body.traits) & (trait::trigger | trait::reports)) != 0;
         if ((obstacle.traits & trait::trigger) == 0) {
             const ObstacleVerdict verdict = meet_obstacle(body, obstacle, params);
             if (verdict.wake) {
                 out.wake(slot);
             }
-            look.needed |= verdict.rests_on_body || verdict.grazed;
-            look.grazed |= verdict.grazed;
+            recheck.needed |= verdict.rests_on_body || verdict.grazed;
+            recheck.grazed |= verdict.grazed;
         }
     });
     meet_walls(body);
-    return look;
+    return recheck;
 }
 
 /// After the support pass: stops a body that grazed a corner short of it, if its changed path would cut it.
@@ -70,39 +70,40 @@ LPL_HOST_DEVICE void avoid_corners(SolverBody& body, ForEachObstacle for_each_ob
         }
     });
     for (AxisState& axis : body.axes) {
-        axis.shift = lpl_fixed_mul(axis.shift, part);
+        axis.displacement = lpl_fixed_mul(axis.displacement, part);
     }
 }
 
 /// Once the body's shift is final: wakes what it no longer holds up, and reports the obstacles that it
 /// touches.
 template <class ForEachObstacle, class Out>
-LPL_HOST_DEVICE void look_again(const SolverBody& body, ForEachObstacle for_each_obstacle, Out out) {
-    const bool moved = (body.axes[0].shift | body.axes[1].shift | body.axes[2].shift) != 0;
+LPL_HOST_DEVICE void recheck_obstacles(const SolverBody& body, ForEachObstacle for_each_obstacle, Out out) {
+    const bool moved =
+        (body.axes[0].displacement | body.axes[1].displacement | body.axes[2].displacement) != 0;
     for_each_obstacle([&](const Obstacle& obstacle, uint32_t slot) {
-        const Encounter meeting = encounter(body, obstacle);
+        const RelativeMotion relative = relative_motion(body, obstacle);
         if ((obstacle.traits & trait::trigger) != 0) {
-            if (time_of_overlap(meeting) < LPL_FIXED_ONE) {
+            if (time_of_overlap(relative) < LPL_FIXED_ONE) {
                 out.touch(
                     {.a = obstacle.id, .b = body.id, .speed = {}, .axis = 0, .sign = 0, .trigger = true});
             }
             return;
         }
-        if (moved && obstacle.sleeps() && rests_on(meeting)) {
+        if (moved && obstacle.sleeps() && rests_on(relative)) {
             out.wake(slot);
         }
-        const int axis = touching_axis(meeting);
+        const int axis = touching_axis(relative);
         if (axis != no_axis && ((obstacle.traits | body.traits) & trait::reports) != 0) {
             const int32_t approach = body.free_velocity[axis] - obstacle.velocity[axis];
-            out.touch(meeting.b_is_above(axis) ? contact_touch(body.id, obstacle.id, axis, approach)
-                                               : contact_touch(obstacle.id, body.id, axis, -approach));
+            out.touch(relative.b_is_above(axis) ? contact_touch(body.id, obstacle.id, axis, approach)
+                                                : contact_touch(obstacle.id, body.id, axis, -approach));
         }
     });
 }
 
 template <class Out>
 LPL_HOST_DEVICE void report_ground(const SolverBody& body, const StepParams& params, Out out) {
-    const int32_t clearance = static_cast<int32_t>(body.centre[axis_y]) + body.axes[axis_y].shift -
+    const int32_t clearance = static_cast<int32_t>(body.centre[axis_y]) + body.axes[axis_y].displacement -
                               body.half_size[axis_y] - params.ground;
     if ((body.traits & trait::reports) != 0 && clearance <= skin) {
         out.touch(contact_touch(EntityId::none, body.id, axis_y, -body.free_velocity[axis_y]));
@@ -116,7 +117,7 @@ LPL_HOST_DEVICE void report_contact(const Contact& contact, const SolverBody* bo
     const SolverBody& high = bodies[contact.high];
     const int axis = contact.axis;
     if (((low.traits | high.traits) & trait::reports) != 0 &&
-        contact.gap + high.axes[axis].shift - low.axes[axis].shift <= skin) {
+        contact.gap + high.axes[axis].displacement - low.axes[axis].displacement <= skin) {
         out.touch(contact_touch(low.id, high.id, axis, low.free_velocity[axis] - high.free_velocity[axis]));
     }
 }

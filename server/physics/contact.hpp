@@ -24,23 +24,23 @@ struct Contact {
 /// False if the pair needs no contact. `a` and `b` are the bodies' indices.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bodies,
                                                                 uint32_t a, uint32_t b) {
-    Encounter meeting;
+    RelativeMotion relative;
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
-        meeting.offset[axis] = static_cast<int32_t>(bodies[b].centre[axis] - bodies[a].centre[axis]);
-        meeting.shift[axis] = bodies[b].axes[axis].shift - bodies[a].axes[axis].shift;
-        meeting.span[axis] = bodies[a].half_size[axis] + bodies[b].half_size[axis];
+        relative.offset[axis] = static_cast<int32_t>(bodies[b].centre[axis] - bodies[a].centre[axis]);
+        relative.displacement[axis] = bodies[b].axes[axis].displacement - bodies[a].axes[axis].displacement;
+        relative.span[axis] = bodies[a].half_size[axis] + bodies[b].half_size[axis];
     }
-    meeting.above_on_ties = bodies[b].id > bodies[a].id;
-    const int axis = contact_axis(meeting);
+    relative.above_on_ties = bodies[b].id > bodies[a].id;
+    const int axis = contact_axis(relative);
     if (axis == no_axis) {
         return false;
     }
-    contact.low = meeting.b_is_above(axis) ? a : b;
+    contact.low = relative.b_is_above(axis) ? a : b;
     contact.high = a ^ b ^ contact.low;
     const int64_t low_mass = bodies[contact.low].mass;
     const int64_t high_mass = bodies[contact.high].mass;
-    contact.gap = meeting.gap(axis);
+    contact.gap = relative.gap(axis);
     contact.low_share = low_mass == high_mass
                             ? LPL_FIXED_ONE / 2
                             : static_cast<int32_t>(high_mass * LPL_FIXED_ONE / (low_mass + high_mass));
@@ -60,8 +60,8 @@ LPL_HOST_DEVICE inline void weigh_contact(Contact& contact, const SolverBody* bo
 
 /// What one contact asks of its bodies in one iteration. Each number counts away from the other body.
 struct Correction {
-    int32_t low_shift;
-    int32_t high_shift;
+    int32_t low_displacement;
+    int32_t high_displacement;
     int32_t low_velocity;
     int32_t high_velocity;
 };
@@ -73,19 +73,20 @@ LPL_HOST_DEVICE inline int32_t part_of(int32_t amount, int32_t share) {
 /// Whether the contact has nothing to ask for: the bodies are apart, or touch and are not closing in.
 LPL_HOST_DEVICE inline bool is_satisfied(const Contact& contact, const AxisState& low,
                                          const AxisState& high) {
-    return low.shift - high.shift - contact.gap + (low.velocity > high.velocity ? 1 : 0) <= 0;
+    return low.displacement - high.displacement - contact.gap + (low.velocity > high.velocity ? 1 : 0) <= 0;
 }
 
 /// For a contact that is not satisfied. It reads only what the last iteration left, so contacts can be taken
 /// in any order, or all at once.
 LPL_HOST_DEVICE inline Correction correct(const Contact& contact, const AxisState& low, const AxisState& high,
                                           bool may_bounce) {
-    const int32_t depth = low.shift - high.shift - contact.gap;
+    const int32_t depth = low.displacement - high.displacement - contact.gap;
     // What a wall keeps one body from giving, the other gives.
-    const int32_t low_room = low.walls[below].room + low.shift;
-    const int32_t high_room = high.walls[above].room - high.shift;
-    const int32_t high_shift = min32(depth - min32(part_of(depth, contact.low_share), low_room), high_room);
-    const int32_t low_shift = min32(depth - high_shift, low_room);
+    const int32_t low_room = low.walls[below].room + low.displacement;
+    const int32_t high_room = high.walls[above].room - high.displacement;
+    const int32_t high_displacement =
+        min32(depth - min32(part_of(depth, contact.low_share), low_room), high_room);
+    const int32_t low_displacement = min32(depth - high_displacement, low_room);
 
     int32_t approach = max32(low.velocity - high.velocity, 0);
     approach += may_bounce ? rebound(approach, contact.restitution) : 0;
@@ -94,7 +95,7 @@ LPL_HOST_DEVICE inline Correction correct(const Contact& contact, const AxisStat
     const bool high_held = high_room == 0 && high.velocity >= high.walls[above].speed;
     const int32_t low_velocity = low_held ? 0 : high_held ? approach : part_of(approach, contact.low_share);
 
-    return {part_of(low_shift, contact.weight), part_of(high_shift, contact.weight),
+    return {part_of(low_displacement, contact.weight), part_of(high_displacement, contact.weight),
             part_of(low_velocity, contact.weight), part_of(approach - low_velocity, contact.weight)};
 }
 

@@ -45,7 +45,7 @@ struct BodyState {
 struct FreeMotion {
     int32_t velocity[3];
     /// How far it moves in this tick.
-    int32_t shift[3];
+    int32_t displacement[3];
 };
 
 /// Flags of a LevelStep, besides those of `motion`.
@@ -100,7 +100,7 @@ LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const Step
         }
         if (character) [[unlikely]] {
             free.velocity[axis] = velocity;
-            free.shift[axis] = body.steering[axis];
+            free.displacement[axis] = body.steering[axis];
             continue;
         }
         if (axis == axis_y) {
@@ -112,9 +112,9 @@ LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const Step
             velocity = damp(velocity, loss);
         }
         free.velocity[axis] = velocity;
-        free.shift[axis] = velocity == 0 ? 0 : lpl_per_tick(velocity, params.tick_length);
+        free.displacement[axis] = velocity == 0 ? 0 : lpl_per_tick(velocity, params.tick_length);
     }
-    free.shift[axis_y] = max32(free.shift[axis_y], to_ground(body, params));
+    free.displacement[axis_y] = max32(free.displacement[axis_y], to_ground(body, params));
     return free;
 }
 
@@ -133,10 +133,11 @@ LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t mo
 }
 
 /// All that the body can touch in this tick. The solver never lets it out of this box.
-LPL_HOST_DEVICE inline Box reach_of(const BodyState& body, const FreeMotion& free, const StepParams& params) {
+LPL_HOST_DEVICE inline Box swept_bounds_of(const BodyState& body, const FreeMotion& free,
+                                           const StepParams& params) {
     const Vec3 half{{body.half_size[0]}, {body.half_size[1]}, {body.half_size[2]}};
     return Box::around(body.position, half)
-        .swept({free.shift[0], free.shift[1], free.shift[2]})
+        .swept({free.displacement[0], free.displacement[1], free.displacement[2]})
         .grown(margin_of(body.half_size, body.motion, params));
 }
 

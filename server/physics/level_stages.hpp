@@ -42,8 +42,8 @@ struct RotatedFixture {
 
 /// How far from a body to look for its rotated fixtures. It may slide sideways by as much as it meant to go
 /// ahead, and down a slope by a little more.
-LPL_HOST_DEVICE inline int64_t surroundings_margin(const int32_t shift[3]) {
-    return lpl_taxicab(shift) * 5 / 4 + LPL_FIXED_ONE;
+LPL_HOST_DEVICE inline int64_t surroundings_margin(const int32_t displacement[3]) {
+    return lpl_taxicab(displacement) * 5 / 4 + LPL_FIXED_ONE;
 }
 
 /// The level and the rotated fixtures around one body.
@@ -54,7 +54,7 @@ public:
 
     struct Fixture {
         int32_t velocity[3];
-        int32_t shift[3];
+        int32_t displacement[3];
         uint32_t traits;
         int32_t distance;
         EntityId id;
@@ -80,7 +80,7 @@ public:
         };
         region =
             Box::around(state.position, {{state.half_size[0]}, {state.half_size[1]}, {state.half_size[2]}})
-                .grown(surroundings_margin(free.shift) +
+                .grown(surroundings_margin(free.displacement) +
                        max32(margin_of(state.half_size, state.motion, params) - least_carried_margin, 0));
         for_each_rotated(region, gather);
         // One of them may carry or push the body as far as it goes itself.
@@ -103,7 +103,7 @@ public:
     /// Takes the kinematic boxes to where they are at the end of the tick.
     LPL_HOST_DEVICE void move_boxes() {
         for (uint32_t index = 0; index < mover.box_count; ++index) {
-            lpl_move_box(&boxes_[index], fixtures_[index].shift);
+            lpl_move_box(&boxes_[index], fixtures_[index].displacement);
         }
     }
 
@@ -138,8 +138,8 @@ private:
         Fixture added{{}, {}, found.traits, 0, found.id};
         for (int axis = 0; axis < 3; ++axis) {
             added.velocity[axis] = (found.traits & trait::kinematic) != 0 ? found.velocity[axis].raw : 0;
-            added.shift[axis] = lpl_per_tick(added.velocity[axis], params.tick_length);
-            const int32_t way = free.shift[axis] - added.shift[axis];
+            added.displacement[axis] = lpl_per_tick(added.velocity[axis], params.tick_length);
+            const int32_t way = free.displacement[axis] - added.displacement[axis];
             added.distance = max32(added.distance,
                                    max32(solid.min[axis] - max32(way, 0), min32(way, 0) - solid.max[axis]) -
                                        state.half_size[axis]);
@@ -152,7 +152,7 @@ private:
         }
         any_kinematic |= (found.traits & trait::kinematic) != 0;
         if (place == most_boxes || (place < mover.box_count && fixtures_[place].id == added.id)) {
-            return lpl_taxicab(added.shift);
+            return lpl_taxicab(added.displacement);
         }
         mover.box_count += mover.box_count < most_boxes ? 1 : 0;
         for (uint32_t index = mover.box_count - 1; index > place; --index) {
@@ -161,7 +161,7 @@ private:
         }
         boxes_[place] = solid;
         fixtures_[place] = added;
-        return lpl_taxicab(added.shift);
+        return lpl_taxicab(added.displacement);
     }
 
     lpl_solid boxes_[most_boxes];
@@ -212,7 +212,7 @@ LPL_HOST_DEVICE inline bool is_floor(const int32_t normal[3]) {
 LPL_HOST_DEVICE inline void coast(Passage& passage, const BodyState& state, const Surroundings& around,
                                   const StepParams& params) {
     int32_t* const velocity = passage.free.velocity;
-    int32_t* const at = passage.free.shift;
+    int32_t* const at = passage.free.displacement;
     int32_t way[3] = {at[0], at[1], at[2]};
     at[0] = at[1] = at[2] = 0;
     lpl_bump bump;
@@ -240,7 +240,8 @@ LPL_HOST_DEVICE inline void coast(Passage& passage, const BodyState& state, cons
         passage.floor = bounces ? int32_t{LPL_MET_NOTHING} : bump.met;
         for (int axis = 0; axis < 3; ++axis) {
             at[axis] = settled[axis];
-            way[axis] = lpl_per_tick(velocity[axis], params.tick_length) - (bounces ? 0 : under.shift[axis]);
+            way[axis] =
+                lpl_per_tick(velocity[axis], params.tick_length) - (bounces ? 0 : under.displacement[axis]);
         }
         lpl_add_plane(&planes, bump.impact.normal);
         lpl_slide(way, bump.impact.normal);
@@ -262,7 +263,7 @@ LPL_HOST_DEVICE inline void coast(Passage& passage, const BodyState& state, cons
         }
         passage.floor = lands && passage.floor == LPL_MET_NOTHING ? bump.met : passage.floor;
         // From here on a platform carries it, and the rest of this way was not counted from the platform.
-        if (passage.floor == bump.met && !lpl_is_zero(around.fixture(bump.met, params).shift)) {
+        if (passage.floor == bump.met && !lpl_is_zero(around.fixture(bump.met, params).displacement)) {
             return;
         }
     }
@@ -273,7 +274,7 @@ LPL_HOST_DEVICE inline void take_path(Passage& passage, const lpl_path& path) {
     off_ground.floor = passage.floor = path.floor == LPL_MET_GROUND ? int32_t{LPL_MET_NOTHING} : path.floor;
     lpl_clip_velocity(passage.free.velocity, &off_ground);
     for (int axis = 0; axis < 3; ++axis) {
-        passage.free.shift[axis] = path.at[axis];
+        passage.free.displacement[axis] = path.at[axis];
     }
 }
 
@@ -291,8 +292,8 @@ LPL_HOST_DEVICE inline void drive(Passage& passage, const BodyState& state, cons
                                 : (state.motion & motion::supported) != 0           ? LPL_PUSHES_OFF
                                                                                     : LPL_AIRBORNE;
     // The mover knows the ground, and a step up leaves more room to fall than integrate() saw.
-    const int32_t by[3] = {free.shift[axis_x], lpl_per_tick(free.velocity[axis_y], params.tick_length),
-                           free.shift[axis_z]};
+    const int32_t by[3] = {free.displacement[axis_x], lpl_per_tick(free.velocity[axis_y], params.tick_length),
+                           free.displacement[axis_z]};
     int32_t from[3] = {};
     lpl_path path = lpl_walk(&around.mover, &gait, from, by, footing);
     if (path.inside) {
@@ -311,8 +312,9 @@ LPL_HOST_DEVICE inline void drive(Passage& passage, const BodyState& state, cons
 
 /// The controller has taken a character through all that is static, so only kinematic boxes can change its
 /// stride.
-LPL_HOST_DEVICE inline void stride(Passage& passage, const Surroundings& around, const StepParams& params) {
-    int32_t* const at = passage.free.shift;
+LPL_HOST_DEVICE inline void move_character(Passage& passage, const Surroundings& around,
+                                           const StepParams& params) {
+    int32_t* const at = passage.free.displacement;
     const lpl_gait gait{0, LPL_STEEPEST_MAX_SLOPE};
     for (uint32_t index = 0; index < around.mover.box_count && around.any_kinematic; ++index) {
         if ((around.fixture(static_cast<int32_t>(index), params).traits & trait::kinematic) == 0) {
@@ -345,18 +347,20 @@ LPL_HOST_DEVICE inline void stride(Passage& passage, const Surroundings& around,
 /// it.
 LPL_HOST_DEVICE inline void follow_boxes(Passage& passage, const BodyState& state, Surroundings& around,
                                          const StepParams& params) {
-    int32_t* const at = passage.free.shift;
+    int32_t* const at = passage.free.displacement;
     const Surroundings::Fixture under = around.fixture(passage.floor, params);
-    int32_t by[3] = {under.shift[0], under.shift[1], under.shift[2]};
+    int32_t by[3] = {under.displacement[0], under.displacement[1], under.displacement[2]};
     if (passage.floor >= 0 && (state.traits & trait::steered) != 0) {
         passage.free.velocity[axis_y] = under.velocity[axis_y];
     }
     for (uint32_t index = 0; index < around.mover.box_count; ++index) {
         const Surroundings::Fixture box = around.fixture(static_cast<int32_t>(index), params);
-        int32_t way[3] = {by[0] - box.shift[0], by[1] - box.shift[1], by[2] - box.shift[2]};
+        int32_t way[3] = {by[0] - box.displacement[0], by[1] - box.displacement[1],
+                          by[2] - box.displacement[2]};
         const lpl_sweep sweep = lpl_mover_sweep(&around.mover, at, way);
         lpl_impact impact;
-        if (lpl_is_zero(box.shift) || lpl_sweep_solid(&sweep, &around.box(index), &impact) != LPL_HITS) {
+        if (lpl_is_zero(box.displacement) ||
+            lpl_sweep_solid(&sweep, &around.box(index), &impact) != LPL_HITS) {
             continue;
         }
         int32_t made[3];
@@ -366,14 +370,15 @@ LPL_HOST_DEVICE inline void follow_boxes(Passage& passage, const BodyState& stat
         }
         lpl_slide(way, impact.normal);
         for (int axis = 0; axis < 3; ++axis) {
-            by[axis] = box.shift[axis] + made[axis] + way[axis];
+            by[axis] = box.displacement[axis] + made[axis] + way[axis];
         }
         if ((state.traits & trait::steered) == 0) {
             strike(passage.free.velocity, impact.normal, box, state.traits, false);
         }
     }
     // Those that move have had their say. Any other may still be in the way.
-    around.slide_among([](const Surroundings::Fixture& other) { return lpl_is_zero(other.shift); }, at, by);
+    around.slide_among([](const Surroundings::Fixture& other) { return lpl_is_zero(other.displacement); }, at,
+                       by);
 }
 
 /// Replaces a body's free motion by what its surroundings leave of it.
@@ -381,7 +386,7 @@ LPL_HOST_DEVICE inline LevelStep meet_level(const BodyState& state, const FreeMo
                                             Surroundings& around, const StepParams& params) {
     Passage passage{free, LPL_MET_NOTHING};
     if ((state.traits & trait::character) != 0) {
-        stride(passage, around, params);
+        move_character(passage, around, params);
     } else if ((state.traits & trait::driven) != 0) {
         drive(passage, state, around, params);
     } else {
@@ -391,9 +396,9 @@ LPL_HOST_DEVICE inline LevelStep meet_level(const BodyState& state, const FreeMo
         follow_boxes(passage, state, around, params);
     }
     LevelStep step{passage.free, around.watched ? level_flag::watched : 0};
-    step.free.shift[axis_y] =
-        min32(step.free.shift[axis_y],
-              max32(limits::top - static_cast<int32_t>(state.position.y), free.shift[axis_y]));
+    step.free.displacement[axis_y] =
+        min32(step.free.displacement[axis_y],
+              max32(limits::top - static_cast<int32_t>(state.position.y), free.displacement[axis_y]));
     if (passage.floor != LPL_MET_NOTHING) {
         const Surroundings::Fixture under = around.fixture(passage.floor, params);
         step.flags |= motion::on_level | motion::supported |
@@ -401,7 +406,8 @@ LPL_HOST_DEVICE inline LevelStep meet_level(const BodyState& state, const FreeMo
                       (lpl_is_zero(under.velocity) ? 0 : motion::carried);
     }
     for (int axis = 0; axis < 3; ++axis) {
-        if (step.free.shift[axis] != free.shift[axis] || step.free.velocity[axis] != free.velocity[axis]) {
+        if (step.free.displacement[axis] != free.displacement[axis] ||
+            step.free.velocity[axis] != free.velocity[axis]) {
             step.flags |= level_flag::deflected;
         }
     }
@@ -425,14 +431,15 @@ LPL_HOST_DEVICE inline lpl_gait pushed_gait(const SolverBody& body) {
 
 /// A body that is pushed downhill follows the slope only as far as its wall.
 LPL_HOST_DEVICE inline int32_t lowest_pushed(const SolverBody& body) {
-    return min32(-body.axes[axis_y].walls[below].room, body.axes[axis_y].shift);
+    return min32(-body.axes[axis_y].walls[below].room, body.axes[axis_y].displacement);
 }
 
 /// Takes what the solver has added to a body's motion through its surroundings, whose boxes must have moved.
 LPL_HOST_DEVICE inline void divert_on_level(SolverBody& body, const LevelStep& step,
                                             const Surroundings& around) {
-    const int32_t wanted[3] = {body.axes[0].shift, body.axes[1].shift, body.axes[2].shift};
-    const int32_t* const from = step.free.shift;
+    const int32_t wanted[3] = {body.axes[0].displacement, body.axes[1].displacement,
+                               body.axes[2].displacement};
+    const int32_t* const from = step.free.displacement;
     const int32_t change[3] = {wanted[0] - from[0], wanted[1] - from[1], wanted[2] - from[2]};
     lpl_path path = lpl_path_from(from);
     if ((body.motion & motion::on_level) != 0 && change[axis_y] == 0) {
@@ -459,7 +466,7 @@ LPL_HOST_DEVICE inline void divert_on_level(SolverBody& body, const LevelStep& s
         lpl_slide_among(velocity, &path.walls);
     }
     for (int axis = 0; axis < 3; ++axis) {
-        body.axes[axis].shift = path.at[axis];
+        body.axes[axis].displacement = path.at[axis];
         body.axes[axis].velocity = velocity[axis];
     }
 }
@@ -481,7 +488,7 @@ template <class ForEachRotated, class Out>
 LPL_HOST_DEVICE void report_level(const SolverBody& body, const BodyState& state, const FreeMotion& free,
                                   const Surroundings& around, const StepParams& params,
                                   ForEachRotated for_each_rotated, Out out) {
-    const int32_t at[3] = {body.axes[0].shift, body.axes[1].shift, body.axes[2].shift};
+    const int32_t at[3] = {body.axes[0].displacement, body.axes[1].displacement, body.axes[2].displacement};
     const int32_t nowhere[3] = {};
     lpl_mover grown = around.mover;
     grown.box_count = 0;

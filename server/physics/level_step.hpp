@@ -16,7 +16,7 @@ LPL_HOST_DEVICE inline void take_level_step(SolverBody& body, uint32_t flags) {
     // The level has done all that it does to the velocity, so this support moves with the body, and only
     // keeps it from being pressed down.
     if ((flags & motion::on_level) != 0) {
-        body.support = {body.axes[axis_y].shift,
+        body.support = {body.axes[axis_y].displacement,
                         flags & (motion::on_level | motion::supported | motion::on_body | motion::carried),
                         EntityId::none,
                         {body.free_velocity[0], body.free_velocity[1], body.free_velocity[2]},
@@ -27,8 +27,9 @@ LPL_HOST_DEVICE inline void take_level_step(SolverBody& body, uint32_t flags) {
 }
 
 LPL_HOST_DEVICE inline bool was_diverted(const SolverBody& body, const LevelStep& step) {
-    return ((body.axes[0].shift ^ step.free.shift[0]) | (body.axes[1].shift ^ step.free.shift[1]) |
-            (body.axes[2].shift ^ step.free.shift[2])) != 0;
+    return ((body.axes[0].displacement ^ step.free.displacement[0]) |
+            (body.axes[1].displacement ^ step.free.displacement[1]) |
+            (body.axes[2].displacement ^ step.free.displacement[2])) != 0;
 }
 
 /// Whether meet_level_again() could do anything.

@@ -13,7 +13,7 @@ struct Obstacle {
     uint32_t centre[3];
     int32_t half_size[3];
     int32_t velocity[3];
-    int32_t shift[3];
+    int32_t displacement[3];
     uint32_t traits;
     EntityId id;
 
@@ -21,8 +21,8 @@ struct Obstacle {
 };
 
 /// The body for which obstacles are sought.
-struct Seeker {
-    Box reach;
+struct ObstacleQuery {
+    Box swept_bounds;
     uint32_t layers;
     EntityId id;
 };
@@ -38,7 +38,7 @@ template <class ReadVelocity>
     for (int axis = 0; axis < 3; ++axis) {
         obstacle.centre[axis] = static_cast<uint32_t>(position[axis]);
         obstacle.half_size[axis] = half_size[axis].raw;
-        obstacle.velocity[axis] = obstacle.shift[axis] = 0;
+        obstacle.velocity[axis] = obstacle.displacement[axis] = 0;
     }
     if ((obstacle.traits & trait::kinematic) == 0) {
         return box;
@@ -46,27 +46,27 @@ template <class ReadVelocity>
     const Vec3 speeds = velocity();
     for (int axis = 0; axis < 3; ++axis) {
         obstacle.velocity[axis] = speeds[axis].raw;
-        obstacle.shift[axis] = lpl_per_tick(speeds[axis].raw, tick_length);
+        obstacle.displacement[axis] = lpl_per_tick(speeds[axis].raw, tick_length);
     }
-    return box.swept({obstacle.shift[0], obstacle.shift[1], obstacle.shift[2]});
+    return box.swept({obstacle.displacement[0], obstacle.displacement[1], obstacle.displacement[2]});
 }
 
-LPL_HOST_DEVICE inline Encounter encounter(const SolverBody& body, const Obstacle& obstacle) {
-    Encounter meeting;
+LPL_HOST_DEVICE inline RelativeMotion relative_motion(const SolverBody& body, const Obstacle& obstacle) {
+    RelativeMotion relative;
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
-        meeting.offset[axis] = static_cast<int32_t>(obstacle.centre[axis] - body.centre[axis]);
-        meeting.shift[axis] = obstacle.shift[axis] - body.axes[axis].shift;
-        meeting.span[axis] = body.half_size[axis] + obstacle.half_size[axis];
+        relative.offset[axis] = static_cast<int32_t>(obstacle.centre[axis] - body.centre[axis]);
+        relative.displacement[axis] = obstacle.displacement[axis] - body.axes[axis].displacement;
+        relative.span[axis] = body.half_size[axis] + obstacle.half_size[axis];
     }
-    meeting.above_on_ties = obstacle.id > body.id;
-    return meeting;
+    relative.above_on_ties = obstacle.id > body.id;
+    return relative;
 }
 
 /// Whether B starts the tick lying on A.
-LPL_HOST_DEVICE inline bool rests_on(const Encounter& meeting) {
-    return meeting.b_is_above(axis_y) && abs32(meeting.gap(axis_y)) <= skin && meeting.gap(axis_x) < 0 &&
-           meeting.gap(axis_z) < 0;
+LPL_HOST_DEVICE inline bool rests_on(const RelativeMotion& relative) {
+    return relative.b_is_above(axis_y) && abs32(relative.gap(axis_y)) <= skin && relative.gap(axis_x) < 0 &&
+           relative.gap(axis_z) < 0;
 }
 
 struct ObstacleVerdict {
@@ -84,34 +84,35 @@ struct ObstacleVerdict {
 /// the impact happens then, with all of its momentum. So a tick never has to search around what it wakes.
 LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obstacle& obstacle,
                                                      const StepParams& params) {
-    Encounter meeting = encounter(body, obstacle);
+    RelativeMotion relative = relative_motion(body, obstacle);
     // The controller has already taken a character around static boxes, by a path that need not be straight.
     // They only hem it in where it ends up, so that nothing here departs from what its client predicts.
     const bool steered_clear = (body.traits & trait::character) != 0 && (obstacle.traits & trait::fixed) != 0;
     if (steered_clear) {
         for (int axis = 0; axis < 3; ++axis) {
-            meeting.offset[axis] += meeting.shift[axis];
-            meeting.shift[axis] = 0;
+            relative.offset[axis] += relative.displacement[axis];
+            relative.displacement[axis] = 0;
         }
     }
-    const int axis = contact_axis(meeting);
+    const int axis = contact_axis(relative);
     if (axis == no_axis) {
         return {false, false, true};
     }
-    const int side = meeting.b_is_above(axis) ? above : below;
+    const int side = relative.b_is_above(axis) ? above : below;
     const int32_t outward = side == above ? 1 : -1;
     const bool is_floor = axis == axis_y && side == below;
-    const int32_t gap = meeting.gap(axis);
-    const int32_t room = gap + outward * (steered_clear ? body.axes[axis].shift : obstacle.shift[axis]);
+    const int32_t gap = relative.gap(axis);
+    const int32_t room =
+        gap + outward * (steered_clear ? body.axes[axis].displacement : obstacle.displacement[axis]);
 
     ObstacleVerdict verdict{};
     bool firm = true;
     if (obstacle.sleeps()) {
         // Lying on a sleeper, or being set down gently, does not wake it.
         const int32_t gentle = is_floor ? params.sleep_speed + body.gravity_step : 0;
-        const bool hit = meeting.closing(axis) >= gap && outward * body.axes[axis].velocity > gentle;
+        const bool hit = relative.closing(axis) >= gap && outward * body.axes[axis].velocity > gentle;
         verdict.wake = hit || gap < -skin;
-        verdict.rests_on_body = rests_on(meeting);
+        verdict.rests_on_body = rests_on(relative);
         firm = is_floor && !verdict.wake;
     }
     add_wall(body.axes[axis].walls[side],
@@ -126,8 +127,8 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
                                      kind,
                                      obstacle.id,
                                      {obstacle.velocity[0], obstacle.velocity[1], obstacle.velocity[2]},
-                                     obstacle.shift[axis_x],
-                                     obstacle.shift[axis_z],
+                                     obstacle.displacement[axis_x],
+                                     obstacle.displacement[axis_z],
                                      trait::friction(obstacle.traits)});
     } else if (moves && room < 0) {
         body.motion |= motion::carried;
@@ -146,7 +147,7 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
 
 /// The part of its final shift, in 2^-16, that the body can make before it would enter a static box.
 LPL_HOST_DEVICE inline int32_t free_part(const SolverBody& body, const Obstacle& obstacle) {
-    const int32_t time = time_of_overlap(encounter(body, obstacle));
+    const int32_t time = time_of_overlap(relative_motion(body, obstacle));
     // One that it starts in, or flush with, is a wall already.
     return time == 0 ? LPL_FIXED_ONE : time;
 }

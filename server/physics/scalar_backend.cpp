@@ -8,7 +8,7 @@ namespace lpl {
 void ScalarBackend::advance() {
     const unsigned worker = world_.pool().current_worker();
     entities_.clear();
-    reaches_.clear();
+    swept_bodies_.clear();
     for (Chunk* chunk : world_.awake_chunks()) {
         advance_unsolved(*chunk, worker);
         for (uint32_t row = 0; row < chunk->end(Partition::active); ++row) {
@@ -18,16 +18,17 @@ void ScalarBackend::advance() {
             move_through_level(world_, {chunk, row}, params_);
             const BodyColumns columns(*chunk);
             const BodyState body = columns.read(row);
-            reaches_.push_back({reach_of(body, columns.level_step(row, body, params_).free, params_),
-                                body.layers, static_cast<uint32_t>(entities_.size())});
+            swept_bodies_.push_back(
+                {swept_bounds_of(body, columns.level_step(row, body, params_).free, params_), body.layers,
+                 static_cast<uint32_t>(entities_.size())});
             entities_.push_back({chunk, row});
         }
     }
 
-    std::ranges::sort(reaches_, {}, [](const Reach& reach) { return reach.box.min.x; });
+    std::ranges::sort(swept_bodies_, {}, [](const SweptBody& swept) { return swept.box.min.x; });
     pairs_.reset(entities_.size());
-    for (const Reach* a = reaches_.begin(); a != reaches_.end(); ++a) {
-        for (const Reach* b = a + 1; b != reaches_.end() && b->box.min.x <= a->box.max.x; ++b) {
+    for (const SweptBody* a = swept_bodies_.begin(); a != swept_bodies_.end(); ++a) {
+        for (const SweptBody* b = a + 1; b != swept_bodies_.end() && b->box.min.x <= a->box.max.x; ++b) {
             if (a->box.meets(b->box) && layers_meet(a->layers, b->layers)) {
                 pairs_.add(a->body, b->body);
             }
@@ -37,7 +38,7 @@ void ScalarBackend::advance() {
 }
 
 size_t ScalarBackend::memory_bytes() const {
-    return PhysicsBackend::memory_bytes() + total_memory_bytes(entities_, reaches_, pairs_);
+    return PhysicsBackend::memory_bytes() + total_memory_bytes(entities_, swept_bodies_, pairs_);
 }
 
 } // namespace lpl

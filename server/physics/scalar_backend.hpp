@@ -16,7 +16,7 @@ public:
     [[nodiscard]] size_t memory_bytes() const override;
 
 private:
-    struct Reach {
+    struct SweptBody {
         Box box;
         uint32_t layers;
         uint32_t body;
@@ -25,7 +25,7 @@ private:
     void advance() override;
 
     Scratch<EntityRow> entities_;
-    Scratch<Reach> reaches_;
+    Scratch<SweptBody> swept_bodies_;
     PairList pairs_;
 };
 

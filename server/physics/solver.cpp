@@ -32,7 +32,7 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
     const StepParams params = params_;
     SolverBody* const bodies = bodies_.resize(entities.size());
     LevelStep* const level_steps = level_steps_.resize(slanted ? entities.size() : 0);
-    second_looks_.clear();
+    rechecks_.clear();
     const NearRows known = near != nullptr ? *near : NearRows{};
     const uint32_t hit_by_default =
         near != nullptr || world_.resting().empty() ? no_index : RestingIndex::Search::skipped;
@@ -65,7 +65,7 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
         if (first_hit != no_index || statics == StaticBoxes::several || statics == StaticBoxes::unknown ||
             ((statics & wall) != StaticBoxes::none &&
              (state.traits & (trait::character | trait::reports)) != 0)) {
-            wall_in(index, row, {reach_of(state, step.free, params), state.layers, state.id}, near);
+            wall_in(index, row, {swept_bounds_of(state, step.free, params), state.layers, state.id}, near);
             continue;
         }
         if (statics != StaticBoxes::none) {
@@ -77,15 +77,15 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
             continue;
         }
         if (meet_obstacle(body, known.statics->obstacle(wall), params).grazed) {
-            second_looks_.push_back(
-                {index, {true, true}, {reach_of(state, step.free, params), state.layers, state.id}});
+            rechecks_.push_back(
+                {index, {true, true}, {swept_bounds_of(state, step.free, params), state.layers, state.id}});
         }
         meet_walls(body);
     }
     any_reports_ = (all_traits & trait::reports) != 0;
 }
 
-void Solver::wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const NearRows* near) {
+void Solver::wall_in(uint32_t index, uint32_t row, const ObstacleQuery& query, const NearRows* near) {
     const uint32_t first_hit = near == nullptr           ? RestingIndex::Search::skipped
                                : near->search != nullptr ? near->search->first_hit(row)
                                                          : no_index;
@@ -93,31 +93,32 @@ void Solver::wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const N
         near != nullptr && near->statics != nullptr ? near->static_hits[row] : StaticBoxes::none;
     const auto obstacles = [&](auto visit) {
         if (first_hit == RestingIndex::Search::skipped || statics == StaticBoxes::unknown) {
-            for_each_obstacle(world_, seeker, visit);
+            for_each_obstacle(world_, query, visit);
             return;
         }
         if (near->statics != nullptr) {
-            near->statics->for_each_near(seeker, visit);
+            near->statics->for_each_near(query, visit);
         }
         for (uint32_t hit = first_hit; hit != no_index; hit = near->search->hits()[hit].next) {
             const uint32_t slot = near->search->hits()[hit].slot;
-            if (Obstacle obstacle; read_obstacle(obstacle, world_, slot, seeker)) {
+            if (Obstacle obstacle; read_obstacle(obstacle, world_, slot, query)) {
                 visit(obstacle, slot);
             }
         }
     };
-    if (const SecondLook look = meet_obstacles(bodies_[index], params_, obstacles, Out{this}); look.needed) {
-        second_looks_.push_back({index, look, seeker});
+    if (const Recheck recheck = meet_obstacles(bodies_[index], params_, obstacles, Out{this});
+        recheck.needed) {
+        rechecks_.push_back({index, recheck, query});
     }
 }
 
 // All that follows the support pass, but for storing.
 void Solver::conclude(std::span<const EntityRow> entities, LevelWalk* level_walk) {
-    const auto obstacles_of = [&](const PendingLook& pending) {
-        return [&](auto visit) { for_each_obstacle(world_, pending.seeker, visit); };
+    const auto obstacles_of = [&](const PendingRecheck& pending) {
+        return [&](auto visit) { for_each_obstacle(world_, pending.query, visit); };
     };
-    for (const PendingLook& pending : second_looks_) {
-        if (pending.look.grazed) {
+    for (const PendingRecheck& pending : rechecks_) {
+        if (pending.recheck.grazed) {
             avoid_corners(bodies_[pending.body], obstacles_of(pending));
         }
     }
@@ -129,8 +130,8 @@ void Solver::conclude(std::span<const EntityRow> entities, LevelWalk* level_walk
             settle_on_level(world_, entities[index], bodies_[index], level_steps_[index], params_, touches_);
         }
     }
-    for (const PendingLook& pending : second_looks_) {
-        look_again(bodies_[pending.body], obstacles_of(pending), Out{this});
+    for (const PendingRecheck& pending : rechecks_) {
+        recheck_obstacles(bodies_[pending.body], obstacles_of(pending), Out{this});
     }
     if (any_reports_) {
         for (const SolverBody& body : bodies_) {
@@ -204,9 +205,9 @@ void Solver::iterate() {
                 continue;
             }
             const Correction correction = correct(contact, low, high, iteration == 0);
-            low.shift_sum -= correction.low_shift;
+            low.displacement_sum -= correction.low_displacement;
             low.velocity_sum -= correction.low_velocity;
-            high.shift_sum += correction.high_shift;
+            high.displacement_sum += correction.high_displacement;
             high.velocity_sum += correction.high_velocity;
             changed[changed_count++] = &low;
             changed[changed_count++] = &high;
@@ -278,7 +279,7 @@ void Solver::store(std::span<const EntityRow> entities) {
 
 size_t Solver::memory_bytes() const {
     return total_memory_bytes(touches_, bodies_, contacts_, sides_, changed_axes_, neighbours_, kept_pairs_,
-                              drifting_, stacking_, next_above_, ready_, second_looks_, level_steps_);
+                              drifting_, stacking_, next_above_, ready_, rechecks_, level_steps_);
 }
 
 } // namespace lpl

@@ -49,10 +49,10 @@ private:
         void touch(const Touch& touch) const { solver->touches_.add(touch); }
     };
 
-    struct PendingLook {
+    struct PendingRecheck {
         uint32_t body;
-        SecondLook look;
-        Seeker seeker;
+        Recheck recheck;
+        ObstacleQuery query;
     };
 
     /// The two states that a contact works on.
@@ -70,7 +70,7 @@ private:
 
     template <bool slanted>
     void start(std::span<const EntityRow> entities, const NearRows* near);
-    void wall_in(uint32_t index, uint32_t row, const Seeker& seeker, const NearRows* near);
+    void wall_in(uint32_t index, uint32_t row, const ObstacleQuery& query, const NearRows* near);
     void conclude(std::span<const EntityRow> entities, LevelWalk* level_walk);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
@@ -95,7 +95,7 @@ private:
     Scratch<Stacking> stacking_;
     Scratch<uint32_t> next_above_;
     Scratch<uint32_t> ready_;
-    Scratch<PendingLook> second_looks_;
+    Scratch<PendingRecheck> rechecks_;
     /// By body, or empty in a world with nothing slanted.
     Scratch<LevelStep> level_steps_;
 };

@@ -23,10 +23,10 @@ struct Wall {
 
 /// Contacts are axis-aligned, so each axis is a problem of its own.
 struct AxisState {
-    int32_t shift;
+    int32_t displacement;
     int32_t velocity;
     /// What the contacts ask for in the current iteration.
-    int32_t shift_sum;
+    int32_t displacement_sum;
     int32_t velocity_sum;
     Wall walls[2];
 };
@@ -40,8 +40,8 @@ struct Support {
     EntityId id;
     /// Its own on x and z. On y, that of the firm thing at the bottom of the stack.
     int32_t velocity[3];
-    int32_t shift_x;
-    int32_t shift_z;
+    int32_t displacement_x;
+    int32_t displacement_z;
     int32_t friction;
 };
 
@@ -91,13 +91,13 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
     body.margin = margin_of(state.half_size, state.motion, params);
     LPL_UNROLL(3)
     for (int axis = 0; axis < 3; ++axis) {
-        const int32_t shift = free.shift[axis];
-        body.axes[axis] = {
-            shift,
-            free.velocity[axis],
-            0,
-            0,
-            {{body.margin + max32(-shift, 0), yielding}, {body.margin + max32(shift, 0), yielding}}};
+        const int32_t displacement = free.displacement[axis];
+        body.axes[axis] = {displacement,
+                           free.velocity[axis],
+                           0,
+                           0,
+                           {{body.margin + max32(-displacement, 0), yielding},
+                            {body.margin + max32(displacement, 0), yielding}}};
         body.centre[axis] = static_cast<uint32_t>(state.position[axis]);
         body.half_size[axis] = state.half_size[axis];
         body.free_velocity[axis] = free.velocity[axis];
@@ -131,14 +131,14 @@ LPL_HOST_DEVICE inline int32_t rebound(int32_t approach, int32_t restitution) {
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void keep_within_walls(AxisState& state, int32_t restitution) {
     const Wall low = state.walls[below];
     const Wall high = state.walls[above];
-    if (state.shift > -low.room && state.shift < high.room) {
+    if (state.displacement > -low.room && state.displacement < high.room) {
         return;
     }
-    state.shift = clamp32(state.shift, -low.room, high.room);
-    if (state.shift == -low.room && -state.velocity > low.speed) {
+    state.displacement = clamp32(state.displacement, -low.room, high.room);
+    if (state.displacement == -low.room && -state.velocity > low.speed) {
         state.velocity = rebound(-state.velocity - low.speed, restitution) - low.speed;
     }
-    if (state.shift == high.room && state.velocity > high.speed) {
+    if (state.displacement == high.room && state.velocity > high.speed) {
         state.velocity = high.speed - rebound(state.velocity - high.speed, restitution);
     }
 }
@@ -153,7 +153,7 @@ LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
         if (low + high < 0) {
             // It is being crushed. Neither wall may push it any further into the other than it is where it
             // is known to be clear of static boxes: at its start, or at the end of a character's stride.
-            const int32_t clear = (body.traits & trait::character) != 0 ? state.shift : 0;
+            const int32_t clear = (body.traits & trait::character) != 0 ? state.displacement : 0;
             const int32_t old_low = low;
             low = max32(low, -max32(high, clear));
             high = max32(high, -max32(old_low, -clear));
@@ -165,17 +165,17 @@ LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
 /// Crowded bodies pass through each other, so something else has to part them: each drifts its own way.
 LPL_HOST_DEVICE inline void drift(SolverBody& body) {
     const uint64_t bits = mix64(static_cast<uint64_t>(body.id));
-    body.axes[axis_x].shift += static_cast<int16_t>(bits) * body.margin / 32768;
-    body.axes[axis_z].shift += static_cast<int16_t>(bits >> 16) * body.margin / 32768;
+    body.axes[axis_x].displacement += static_cast<int16_t>(bits) * body.margin / 32768;
+    body.axes[axis_z].displacement += static_cast<int16_t>(bits >> 16) * body.margin / 32768;
     keep_within_walls(body.axes[axis_x], 0);
     keep_within_walls(body.axes[axis_z], 0);
 }
 
 /// Ends an iteration. Doing it twice changes nothing.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void apply_sums(AxisState& state) {
-    state.shift += state.shift_sum;
+    state.displacement += state.displacement_sum;
     state.velocity += state.velocity_sum;
-    state.shift_sum = 0;
+    state.displacement_sum = 0;
     state.velocity_sum = 0;
     keep_within_walls(state, 0);
 }
@@ -190,9 +190,9 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
     const int64_t load = max32(body.axes[axis_y].velocity - body.free_velocity[axis_y], 0);
     const int32_t friction = min32(trait::friction(body.traits), body.support.friction);
     lpl_limit_length(&slip_x, &slip_z, lpl_saturate((load * friction) >> trait::material_bits));
-    x.shift +=
+    x.displacement +=
         lpl_per_tick(x.velocity - slip_x, params.tick_length) - lpl_per_tick(x.velocity, params.tick_length);
-    z.shift +=
+    z.displacement +=
         lpl_per_tick(z.velocity - slip_z, params.tick_length) - lpl_per_tick(z.velocity, params.tick_length);
     x.velocity -= slip_x;
     z.velocity -= slip_z;
@@ -206,10 +206,10 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
                                                                     const StepParams& params) {
     AxisState& y = body.axes[axis_y];
     const Support& support = body.support;
-    if (y.shift > support.height) {
+    if (y.displacement > support.height) {
         return;
     }
-    y.shift = max32(y.shift, min32(support.height, y.walls[above].room));
+    y.displacement = max32(y.displacement, min32(support.height, y.walls[above].room));
     // Bodies in the air trade momentum in the iterations only. Lifting their speed here would add energy.
     if ((support.kind & motion::supported) == 0) {
         return;
@@ -221,10 +221,10 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
             body.axes[axis_z].velocity != support.velocity[axis_z]) {
             apply_friction(body, params);
         }
-    } else if ((support.shift_x | support.shift_z) != 0) {
+    } else if ((support.displacement_x | support.displacement_z) != 0) {
         body.motion |= motion::carried;
-        body.axes[axis_x].shift += support.shift_x;
-        body.axes[axis_z].shift += support.shift_z;
+        body.axes[axis_x].displacement += support.displacement_x;
+        body.axes[axis_z].displacement += support.displacement_z;
         keep_within_walls(body.axes[axis_x], 0);
         keep_within_walls(body.axes[axis_z], 0);
     }
@@ -232,12 +232,12 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
 
 /// What a body that has had its support pass offers to one that starts `gap` above it.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline Support as_support(const SolverBody& body, int32_t gap) {
-    return {body.axes[axis_y].shift - gap,
+    return {body.axes[axis_y].displacement - gap,
             (body.motion & (motion::supported | motion::carried)) | motion::on_body,
             body.id,
             {body.axes[axis_x].velocity, body.support.velocity[axis_y], body.axes[axis_z].velocity},
-            body.axes[axis_x].shift,
-            body.axes[axis_z].shift,
+            body.axes[axis_x].displacement,
+            body.axes[axis_z].displacement,
             trait::friction(body.traits)};
 }
 
@@ -252,15 +252,16 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
         }
     }
     // Its support may be sliding out from under it in this very tick.
-    const bool left_behind =
-        (body.motion & motion::supported) != 0 && (body.support.shift_x | body.support.shift_z) != 0;
-    const bool resting = (body.traits & (trait::steered | trait::sleepless)) == 0 &&
-                         speed < params.sleep_speed && params.sleep_ticks != 0 &&
-                         max32(abs32(axes[0].shift), max32(abs32(axes[1].shift), abs32(axes[2].shift))) <=
-                             params.sleep_shift &&
-                         (body.motion & motion::carried) == 0 && !left_behind &&
-                         ((body.motion & motion::supported) != 0 || (body.traits & trait::weightless) != 0 ||
-                          params.gravity_step == 0);
+    const bool left_behind = (body.motion & motion::supported) != 0 &&
+                             (body.support.displacement_x | body.support.displacement_z) != 0;
+    const bool resting =
+        (body.traits & (trait::steered | trait::sleepless)) == 0 && speed < params.sleep_speed &&
+        params.sleep_ticks != 0 &&
+        max32(abs32(axes[0].displacement), max32(abs32(axes[1].displacement), abs32(axes[2].displacement))) <=
+            params.sleep_displacement &&
+        (body.motion & motion::carried) == 0 && !left_behind &&
+        ((body.motion & motion::supported) != 0 || (body.traits & trait::weightless) != 0 ||
+         params.gravity_step == 0);
     const uint32_t rest_ticks = resting ? (body.motion & motion::rest_ticks) + 1 : 0;
     // Friction keeps any other body up with its platform, so only a steered one needs the wide margin.
     const uint32_t kept = motion::supported | motion::on_body | motion::on_level |

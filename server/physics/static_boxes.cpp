@@ -159,29 +159,31 @@ bool StaticBoxes::fill_grid() {
     return true;
 }
 
-void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, StaticHits& found) const {
+void StaticBoxes::note_small_boxes(const Chunk& chunk, const BoxColumns& swept_boxes,
+                                   StaticHits& found) const {
     const int32_t* const heights = chunk[column::position[axis_y]];
     const int32_t* const halves = chunk[column::half_size[axis_y]];
     const uint32_t* const layers = chunk[column::layers];
-    const int32_t* const faces = reaches.min(axis_x);
-    const size_t stride = reaches.stride();
+    const int32_t* const faces = swept_boxes.min(axis_x);
+    const size_t stride = swept_boxes.stride();
     size_t walled = 0;
     for (const uint32_t row : found.rows) {
         uint32_t hit = found.hits[row];
         uint32_t wall = none;
         const int32_t* const face = faces + row;
-        const Bounds reach{{face[0], face[stride], face[2 * stride]},
-                           {face[3 * stride], face[4 * stride], face[5 * stride]},
-                           layers[row],
-                           0};
-        for_each_listed(reach, [&](uint32_t index) __attribute__((always_inline)) {
+        const Bounds swept_bounds{{face[0], face[stride], face[2 * stride]},
+                                  {face[3 * stride], face[4 * stride], face[5 * stride]},
+                                  layers[row],
+                                  0};
+        for_each_listed(swept_bounds, [&](uint32_t index) __attribute__((always_inline)) {
             const Bounds& box = bounds_[index];
-            if (!meet(reach, box) || index == hit || index == wall || hit == several || hit == unknown) {
+            if (!meet(swept_bounds, box) || index == hit || index == wall || hit == several ||
+                hit == unknown) {
                 return;
             }
             const bool is_under =
-                ((reach.min[axis_x] - box.min[axis_x]) | (box.max[axis_x] - reach.max[axis_x]) |
-                 (reach.min[axis_z] - box.min[axis_z]) | (box.max[axis_z] - reach.max[axis_z]) |
+                ((swept_bounds.min[axis_x] - box.min[axis_x]) | (box.max[axis_x] - swept_bounds.max[axis_x]) |
+                 (swept_bounds.min[axis_z] - box.min[axis_z]) | (box.max[axis_z] - swept_bounds.max[axis_z]) |
                  (heights[row] - halves[row] - box.max[axis_y])) >= 0;
             if (box.plain != 0 && is_under && hit == none) {
                 hit = index;

@@ -74,18 +74,18 @@ public:
     static constexpr int32_t overlap = metres(5) / 4;
 
     /// Brings what is known of `found.rows` up to date for the boxes that are not wide.
-    void note_small_boxes(const Chunk& chunk, const BoxColumns& reaches, StaticHits& found) const;
+    void note_small_boxes(const Chunk& chunk, const BoxColumns& swept_boxes, StaticHits& found) const;
 
     /// As for_each_obstacle(), for a reach within the border.
     template <class Visit>
-    void for_each_near(const Seeker& seeker, Visit&& visit) const {
-        Bounds reach{.min = {}, .max = {}, .layers = seeker.layers, .plain = 0};
+    void for_each_near(const ObstacleQuery& query, Visit&& visit) const {
+        Bounds swept_bounds{.min = {}, .max = {}, .layers = query.layers, .plain = 0};
         for (int axis = 0; axis < 3; ++axis) {
-            reach.min[axis] = static_cast<int32_t>(seeker.reach.min[axis] - origin_[axis]);
-            reach.max[axis] = static_cast<int32_t>(seeker.reach.max[axis] - origin_[axis]);
+            swept_bounds.min[axis] = static_cast<int32_t>(query.swept_bounds.min[axis] - origin_[axis]);
+            swept_bounds.max[axis] = static_cast<int32_t>(query.swept_bounds.max[axis] - origin_[axis]);
         }
         const auto offer = [&](uint32_t index) {
-            if (meet(reach, bounds_[index])) {
+            if (meet(swept_bounds, bounds_[index])) {
                 // A static box never wakes, which is all that its slot would be for.
                 visit(obstacles_[index], no_index);
             }
@@ -93,7 +93,7 @@ public:
         for (uint32_t index = 0; index < wide_count_; ++index) {
             offer(index);
         }
-        for_each_listed(reach, offer);
+        for_each_listed(swept_bounds, offer);
     }
 
     [[nodiscard]] size_t memory_bytes() const;
@@ -125,7 +125,7 @@ private:
 
     /// Calls visit(index) for each box that is not wide and may meet the reach, perhaps twice.
     template <class Visit>
-    void for_each_listed(const Bounds& reach, Visit visit) const {
+    void for_each_listed(const Bounds& swept_bounds, Visit visit) const {
         if (cells_.empty()) {
             return;
         }
@@ -136,13 +136,14 @@ private:
                 visit(*entry & (listed - 1U));
             } while ((*entry++ & listed) != 0);
         };
-        if (max32(reach.max[axis_x] - reach.min[axis_x], reach.max[axis_z] - reach.min[axis_z]) <= overlap)
-            [[likely]] {
-            visit_cell(
-                static_cast<size_t>(cell_of(reach.min[axis_z]) << grid_bits | cell_of(reach.min[axis_x])));
+        if (max32(swept_bounds.max[axis_x] - swept_bounds.min[axis_x],
+                  swept_bounds.max[axis_z] - swept_bounds.min[axis_z]) <= overlap) [[likely]] {
+            visit_cell(static_cast<size_t>(cell_of(swept_bounds.min[axis_z]) << grid_bits |
+                                           cell_of(swept_bounds.min[axis_x])));
             return;
         }
-        for_each_cell(reach.min[axis_x], reach.min[axis_z], reach.max[axis_x], reach.max[axis_z], visit_cell);
+        for_each_cell(swept_bounds.min[axis_x], swept_bounds.min[axis_z], swept_bounds.max[axis_x],
+                      swept_bounds.max[axis_z], visit_cell);
     }
 
     [[nodiscard]] Box region() const;

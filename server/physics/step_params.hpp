@@ -27,7 +27,7 @@ struct StepParams {
     int32_t gravity_step;
     int32_t ground_friction; ///< In 128ths.
     int32_t sleep_speed;
-    int32_t sleep_shift;
+    int32_t sleep_displacement;
     uint32_t sleep_ticks;
     uint32_t iterations;
     uint32_t support_levels;

@@ -58,11 +58,11 @@ void lpl_adapter::note(const lpl_notice& notice) {
     }
 }
 
-void lpl_adapter::publish(lpl::FunctionRef<bool(lpl::Picture&)> paint) {
+void lpl_adapter::publish(lpl::FunctionRef<bool(lpl::Picture&)> extract) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         host_.view = shared_.view;
     }
-    const bool painted = (asked_.exchange(false) || waiting_) && paint(host_.picture);
+    const bool painted = (asked_.exchange(false) || waiting_) && extract(host_.picture);
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         if (painted) {
             std::swap(host_.picture, shared_.picture);

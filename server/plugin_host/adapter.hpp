@@ -41,9 +41,9 @@ public:
     [[nodiscard]] bool wants(uint32_t content) const { return (host_.view.contents & content) != 0; }
     /// Ignores one of a kind that the adapter has not asked for.
     void note(const lpl_notice& notice);
-    /// Ends the host's turn. `paint` is called once for each picture that the adapter asks for, and says
+    /// Ends the host's turn. `extract` is called once for each picture that the adapter asks for, and says
     /// whether it made one.
-    void publish(lpl::FunctionRef<bool(lpl::Picture&)> paint);
+    void publish(lpl::FunctionRef<bool(lpl::Picture&)> extract);
     void ask_to_stop();
     /// Whether take_messages() has more to give. It may wait.
     [[nodiscard]] bool has_messages();

@@ -79,14 +79,14 @@ std::optional<lpl_input> Adapters::take_input() {
     return sum;
 }
 
-Result<> Adapters::stop(uint32_t patience_ms) {
+Result<> Adapters::stop(uint32_t timeout_ms) {
     for_each([](lpl_adapter& adapter) { adapter.ask_to_stop(); });
-    const uint64_t deadline_ns = stopwatch_ns() + patience_ms * ns_per_ms;
+    const uint64_t deadline_ns = stopwatch_ns() + timeout_ms * ns_per_ms;
     for (const Running& running : running_) {
         while (!running.finished) {
             if (stopwatch_ns() >= deadline_ns) {
                 return fail("plugin '{}': its adapter did not stop within {} ms",
-                            running.adapter.plugin().name, patience_ms);
+                            running.adapter.plugin().name, timeout_ms);
             }
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
         }

@@ -28,7 +28,7 @@ public:
 
     /// Asks them all to stop. An error names one that has not done so in time, whose thread is still using
     /// this.
-    [[nodiscard]] Result<> stop(uint32_t patience_ms = 5000);
+    [[nodiscard]] Result<> stop(uint32_t timeout_ms = 5000);
 
 private:
     struct Running {

@@ -16,12 +16,12 @@ bool Admission::is_free(const World& world, std::string_view name, EntityId take
     if (world.is_ghost(holder) && !world.is_ghost(taker)) {
         return false;
     }
-    if (const Fate* fate = fates_.find(holder);
+    if (const PendingChanges* fate = fates_.find(holder);
         fate != nullptr && fate->is_renamed && fate->name_hash != hash) {
         return true;
     }
     for (;;) {
-        if (const Fate* fate = fates_.find(holder); fate != nullptr && fate->is_gone) {
+        if (const PendingChanges* fate = fates_.find(holder); fate != nullptr && fate->is_gone) {
             return true;
         }
         // A despawn takes the children along, but for avatars.
@@ -34,7 +34,7 @@ bool Admission::is_free(const World& world, std::string_view name, EntityId take
 }
 
 void Admission::note_rename(EntityId id, std::string_view name) {
-    Fate& fate = fates_[id];
+    PendingChanges& fate = fates_[id];
     fate.is_renamed = true;
     fate.name_hash = hash_text(name);
     claims_[EntityId{fate.name_hash}].entity = id;
@@ -46,7 +46,7 @@ void Admission::copy_from(const Admission& other) {
     forwarded = other.forwarded;
     spawns = other.spawns;
     timers = other.timers;
-    for (const Fate& fate : other.fates_.all()) {
+    for (const PendingChanges& fate : other.fates_.all()) {
         fates_[fate.id] = fate;
     }
     for (const Claim& claim : other.claims_.all()) {

@@ -40,7 +40,7 @@ public:
     Refusals refused{};
 
 private:
-    struct Fate {
+    struct PendingChanges {
         EntityId id;
         bool is_gone = false;
         bool is_renamed = false;
@@ -53,7 +53,7 @@ private:
         EntityId entity{};
     };
 
-    IdMap<Fate> fates_;
+    IdMap<PendingChanges> fates_;
     IdMap<Claim> claims_;
 };
 

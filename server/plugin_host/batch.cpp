@@ -45,8 +45,8 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
     bool wrote = false;
     for (const auto [field, use] : handed_) {
         std::byte* const values = std::exchange(columns_[use.slot], nullptr);
-        if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_stand_in)) {
-            defer_stand_ins(call, *field, reinterpret_cast<uint64_t*>(values));
+        if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_provisional_id)) {
+            defer_provisional_ids(call, *field, reinterpret_cast<uint64_t*>(values));
         }
         if (use.writes && field->kind == Field::Kind::rotation) {
             defer_fixture_rotations(call, *field, values);
@@ -91,14 +91,14 @@ void* Batch::column(const Field& field, SystemPlan::Use use) {
     return values;
 }
 
-void Batch::defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* values) const {
+void Batch::defer_provisional_ids(const lpl_call& call, const Field& field, uint64_t* values) const {
     const lpl_field_id handle{static_cast<uint32_t>(&field - call.declarations.fields().data() + 1)};
     for (uint32_t index = 0; index < count_; ++index) {
         if (call.has_spawned(values[index])) {
             const EntityId id = (*chunk_)[column::id][row(index)];
-            pass_->orders.push(
+            pass_->command_buffer.push(
                 call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
-                order::SetField{handle, 0, static_cast<int64_t>(std::exchange(values[index], 0))});
+                plugin_edit::SetField{handle, 0, static_cast<int64_t>(std::exchange(values[index], 0))});
         }
     }
 }
@@ -112,8 +112,8 @@ void Batch::defer_fixture_rotations(const lpl_call& call, const Field& field, st
         std::byte* const value = values + size_t{index} * sizeof old;
         if ((entity[column::traits] & trait::fixture) != 0 && std::memcmp(value, &old, sizeof old) != 0) {
             const EntityId id = entity[column::id];
-            pass_->orders.push(call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
-                               order::SetField{handle, 0, load_value(field.type, value)});
+            pass_->command_buffer.push(call.worker, {pass_->routine.rank, static_cast<uint64_t>(id)}, id,
+                                       plugin_edit::SetField{handle, 0, load_value(field.type, value)});
             std::memcpy(value, &old, sizeof old);
         }
     }

@@ -24,7 +24,7 @@ public:
     [[nodiscard]] void* column(const Field& field, SystemPlan::Use use);
 
 private:
-    struct Handed {
+    struct BoundField {
         const Field* field;
         SystemPlan::Use use;
     };
@@ -36,7 +36,7 @@ private:
         return reinterpret_cast<std::byte*>(&space_[slot * max_rows]);
     }
     /// Turns each stand-in in an entity column into a command that sets the id.
-    void defer_stand_ins(const lpl_call& call, const Field& field, uint64_t* values) const;
+    void defer_provisional_ids(const lpl_call& call, const Field& field, uint64_t* values) const;
     void defer_fixture_rotations(const lpl_call& call, const Field& field, std::byte* values) const;
     void copy_out(ColumnPlace place, std::byte* to) const;
     void copy_back(const Field& field, const std::byte* from, unsigned worker);
@@ -51,7 +51,7 @@ private:
     Scratch<uint64_t> space_;
     /// By slot. Null until the system asks.
     std::vector<std::byte*> columns_;
-    std::vector<Handed> handed_;
+    std::vector<BoundField> handed_;
 };
 
 } // namespace lpl

@@ -39,7 +39,7 @@ struct Pass {
 
     Simulation& simulation;
     const Routine& routine;
-    Orders& orders;
+    CommandBuffer& command_buffer;
     Kind kind = Kind::plain;
     /// For the handlers of a trial.
     Scratch<Overwritten>* undo = nullptr;
@@ -57,15 +57,15 @@ struct lpl_call {
         : pass(running), world(running.simulation.world()),
           declarations(running.routine.plugin.host.declarations()), worker(on_worker),
           salt(running.routine.salt + event_salt), batch(columns),
-          first_stand_in(running.orders.next_stand_in(on_worker)) {}
+          first_provisional_id(running.command_buffer.next_provisional_id(on_worker)) {}
 
     /// Whether it names an entity that exists, or that this call has spawned.
     [[nodiscard]] bool knows(lpl::EntityId id) const {
         return has_spawned(id) || world.registry().slot_of(id) != lpl::no_index;
     }
-    [[nodiscard]] bool has_spawned(auto stand_in) const {
-        const auto id = static_cast<lpl::EntityId>(stand_in);
-        return id >= first_stand_in && id < pass.orders.next_stand_in(worker);
+    [[nodiscard]] bool has_spawned(auto provisional_id) const {
+        const auto id = static_cast<lpl::EntityId>(provisional_id);
+        return id >= first_provisional_id && id < pass.command_buffer.next_provisional_id(worker);
     }
 
     /// Counts a mistake of the plugin's, logs it if it is the routine's first, and returns `result`.
@@ -79,6 +79,6 @@ struct lpl_call {
     uint64_t salt;
     /// Null in a handler.
     lpl::Batch* batch;
-    lpl::EntityId first_stand_in;
-    bool began_with_room = pass.orders.has_room();
+    lpl::EntityId first_provisional_id;
+    bool began_with_room = pass.command_buffer.has_room();
 };

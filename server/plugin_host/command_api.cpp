@@ -12,14 +12,14 @@ static_assert(LPL_UPDATE_ADD == static_cast<int>(Update::add) &&
               LPL_UPDATE_SET == static_cast<int>(Update::set) &&
               LPL_UPDATE_ERASE == static_cast<int>(Update::erase));
 
-constexpr std::string_view stray_stand_in = "only an entity field can keep a stand-in";
+constexpr std::string_view stray_provisional_id = "only an entity field can keep a provisional id";
 
 Issuer issuer_of(lpl_actor me) {
     return {me.call->pass.routine.rank, me.id};
 }
 
 Admission& admission_of(lpl_actor me) {
-    return me.call->pass.orders.admission();
+    return me.call->pass.command_buffer.admission();
 }
 
 bool in_handler(lpl_actor me) {
@@ -33,7 +33,7 @@ lpl_result decline(std::atomic<uint64_t>& count, lpl_result result = LPL_ERROR_F
 }
 
 bool can_queue(lpl_actor me) {
-    return me.call->began_with_room && me.call->pass.orders.has_room(2);
+    return me.call->began_with_room && me.call->pass.command_buffer.has_room(2);
 }
 
 lpl_result queue(lpl_actor me, uint64_t target, const Request& request) {
@@ -43,7 +43,7 @@ lpl_result queue(lpl_actor me, uint64_t target, const Request& request) {
     if (in_handler(me)) {
         ++admission_of(me).commands;
     }
-    me.call->pass.orders.push(me.call->worker, issuer_of(me), EntityId{target}, request);
+    me.call->pass.command_buffer.push(me.call->worker, issuer_of(me), EntityId{target}, request);
     return LPL_OK;
 }
 
@@ -103,7 +103,7 @@ lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
     Admission& admission = admission_of(me);
     // Not 0, which a game that ignores the result would pass to start_timer, where it means the world.
     if (entity != nullptr) {
-        *entity = stand_in_bit;
+        *entity = provisional_id_bit;
     }
     if (!can_queue(me)) {
         return decline(admission.refused.commands);
@@ -115,9 +115,9 @@ lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
         ++admission.commands;
         ++admission.spawns;
     }
-    const EntityId stand_in = me.call->pass.orders.spawn(me.call->worker, issuer_of(me), body);
+    const EntityId provisional_id = me.call->pass.command_buffer.spawn(me.call->worker, issuer_of(me), body);
     if (entity != nullptr) {
-        *entity = static_cast<uint64_t>(stand_in);
+        *entity = static_cast<uint64_t>(provisional_id);
     }
     return LPL_OK;
 }
@@ -189,7 +189,7 @@ lpl_result change_component(lpl_actor me, uint64_t id, lpl_component_id componen
     if (call.declarations[component] == nullptr) {
         return call.refuse(LPL_ERROR_ARGUMENT, present != 0 ? "give" : "take", bad_handle);
     }
-    const order::SetComponent change{component, present};
+    const plugin_edit::SetComponent change{component, present};
     if (const EntityRow entity = writable_now(me, id, ~uint64_t{component.index}, present)) {
         set_component(call.world, call.declarations, entity, change, call.pass.undo);
         return pass_on(me, entity, change);
@@ -209,13 +209,13 @@ lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t 
         (adds != 0 && (field->type == LPL_TYPE_ENTITY || field->type == LPL_TYPE_ROTATION))) {
         return call.refuse(LPL_ERROR_ACCESS, function, "it is not how to change ", field->name);
     }
-    const order::SetField change{handle, adds, value};
+    const plugin_edit::SetField change{handle, adds, value};
     if (const auto other = static_cast<EntityId>(value);
-        field->type == LPL_TYPE_ENTITY && is_stand_in(other)) {
+        field->type == LPL_TYPE_ENTITY && is_provisional(other)) {
         return call.knows(other) ? command(me, id, change) : LPL_ERROR_NOT_FOUND;
     }
     if (call.has_spawned(value)) {
-        return call.refuse(LPL_ERROR_ARGUMENT, function, stray_stand_in);
+        return call.refuse(LPL_ERROR_ARGUMENT, function, stray_provisional_id);
     }
     if (const EntityRow entity =
             writable_now(me, id, 2 * handle.index + adds, static_cast<uint64_t>(value))) {
@@ -226,12 +226,12 @@ lpl_result change_field(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t 
     return command(me, id, change);
 }
 
-lpl_result set_timer(lpl_actor me, uint64_t id, order::SetTimer change) {
+lpl_result set_timer(lpl_actor me, uint64_t id, plugin_edit::SetTimer change) {
     if (!me.call->declarations.has(change.timer)) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", bad_handle);
     }
     if (me.call->has_spawned(change.value)) {
-        return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", stray_stand_in);
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "a timer", stray_provisional_id);
     }
     if (id != 0 && !me.call->knows(EntityId{id})) {
         return LPL_ERROR_NOT_FOUND;
@@ -254,12 +254,12 @@ lpl_result update_table(lpl_actor me, lpl_table_id table, uint64_t key, lpl_upda
         return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
     }
     if (me.call->has_spawned(key) || me.call->has_spawned(value)) {
-        return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_stand_in);
+        return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_provisional_id);
     }
     Pass& pass = me.call->pass;
     Tables& tables = pass.simulation.tables();
     Admission& admission = admission_of(me);
-    const order::UpdateTable change{table, static_cast<uint32_t>(how), key, value};
+    const plugin_edit::UpdateTable change{table, static_cast<uint32_t>(how), key, value};
     if (!tables.has_room_for(table.index - 1, key, static_cast<Update>(how))) {
         return decline(admission.refused.table_entries);
     }
@@ -274,7 +274,7 @@ lpl_result update_table(lpl_actor me, lpl_table_id table, uint64_t key, lpl_upda
     note_write(pass, key, uint64_t{table.index} << 32 | change.how, static_cast<uint64_t>(value));
     if (pass.kind == Pass::Kind::trial) {
         tables.update_provisionally(table.index - 1, key, static_cast<Update>(how), value);
-    } else if (!is_forwarded || !post(pass.simulation, {}, EntityId::none, change)) {
+    } else if (!is_forwarded || !forward_command(pass.simulation, {}, EntityId::none, change)) {
         tables.update(table.index - 1, key, static_cast<Update>(how), value);
     }
     return LPL_OK;
@@ -322,7 +322,7 @@ void add_body_commands(lpl_host& host) {
     host.attach = [](lpl_actor me, uint64_t child, uint64_t parent, lpl_vec offset, bool turns) {
         return me.call->knows(EntityId{parent})
                    ? command_motion(me, "attach", child,
-                                    order::Attach{EntityId{parent}, from_abi(offset), turns})
+                                    plugin_edit::Attach{EntityId{parent}, from_abi(offset), turns})
                    : LPL_ERROR_NOT_FOUND;
     };
     host.detach = [](lpl_actor me, uint64_t child) { return command(me, child, edit::Detach{}); };
@@ -331,8 +331,8 @@ void add_body_commands(lpl_host& host) {
 
 lpl_result cause(lpl_actor me, const Effect& effect, const void* bytes = nullptr, size_t byte_count = 0) {
     const lpl_call& call = *me.call;
-    return call.pass.orders.push(call.worker, issuer_of(me), call.batch != nullptr, effect,
-                                 {static_cast<const uint8_t*>(bytes), byte_count})
+    return call.pass.command_buffer.push(call.worker, issuer_of(me), call.batch != nullptr, effect,
+                                         {static_cast<const uint8_t*>(bytes), byte_count})
                ? LPL_OK
                : call.refuse(LPL_ERROR_FULL, effect.is_message() ? "a reliable message" : "kick",
                              "it is more than plugins.max_effect_kib allows in one tick");

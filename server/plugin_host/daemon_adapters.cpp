@@ -17,7 +17,7 @@ DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarati
                                const Simulation& simulation, uint32_t view_radius_m,
                                uint32_t max_picture_entities)
     : adapters_(adapters), simulation_(simulation), view_radius_m_(view_radius_m),
-      painter_(simulation.world(), simulation.players(), declarations, max_picture_entities),
+      extractor_(simulation.world(), simulation.players(), declarations, max_picture_entities),
       noted_tick_(simulation.tick()) {}
 
 void DaemonAdapters::add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_join) {
@@ -90,10 +90,10 @@ void DaemonAdapters::note_touches(lpl_adapter& adapter, std::span<const TouchEve
     }
 }
 
-void DaemonAdapters::paint(Picture& picture, const lpl_adapter& adapter) {
+void DaemonAdapters::extract(Picture& picture, const lpl_adapter& adapter) {
     const auto [centre, radius] = sphere_of(adapter);
     picture.contents = adapter.view().contents;
-    painter_.paint(picture, centre, radius, simulation_.avatar_of(local_player), picture.contents);
+    extractor_.extract(picture, centre, radius, simulation_.avatar_of(local_player), picture.contents);
     picture.tick = simulation_.tick();
     picture.tick_rate = simulation_.settings().world.tick_rate_hz;
     picture.centre = {to_double(centre.x), to_double(centre.y), to_double(centre.z)};
@@ -114,7 +114,7 @@ void DaemonAdapters::publish() {
             note_touches(adapter, simulation_.events().triggers());
         }
         adapter.publish([&](Picture& picture) {
-            paint(picture, adapter);
+            extract(picture, adapter);
             return true;
         });
     });

@@ -31,13 +31,13 @@ private:
     };
 
     [[nodiscard]] Sphere sphere_of(const lpl_adapter& adapter) const;
-    void paint(Picture& picture, const lpl_adapter& adapter);
+    void extract(Picture& picture, const lpl_adapter& adapter);
     void note_touches(lpl_adapter& adapter, std::span<const TouchEvent> events) const;
 
     Adapters& adapters_;
     const Simulation& simulation_;
     uint32_t view_radius_m_;
-    WorldPainter painter_;
+    SceneExtractor extractor_;
     std::function<void(Load&)> gauge_;
     bool connected_ = false;
     Tick next_join_tick_ = 0;

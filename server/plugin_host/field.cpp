@@ -31,9 +31,9 @@ auto with_type(lpl_type type, Visit visit) {
 
 // The flush wakes those that touch it where it is by then.
 void wake_sleepers_on(World& world, unsigned worker, EntityView fixture) {
-    const Box reach = fixture.bounds().grown((0.004_fx).raw);
-    world.resting().for_each_near(RestingIndex::Kind::sleeper, reach, [&](uint32_t slot) {
-        if (world.at(slot).box().meets(reach)) {
+    const Box region = fixture.bounds().grown((0.004_fx).raw);
+    world.resting().for_each_near(RestingIndex::Kind::sleeper, region, [&](uint32_t slot) {
+        if (world.at(slot).box().meets(region)) {
             world.wake(worker, slot);
         }
     });

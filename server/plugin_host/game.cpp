@@ -9,7 +9,7 @@ namespace {
 
 using Step = std::function<void()>;
 
-Orders orders_for(const Simulation& simulation, bool for_trials) {
+CommandBuffer command_buffer_for(const Simulation& simulation, bool for_trials) {
     return {simulation.world().pool().worker_count(), simulation.settings().world.max_commands,
             simulation.settings().game.max_effect_bytes, for_trials};
 }
@@ -24,8 +24,9 @@ void run_all(const std::vector<Step>& steps) {
 
 struct Game::Parts {
     Parts(Plugins& loaded, Simulation& stepped, bool checking)
-        : plugins(loaded), simulation(stepped), check(checking), orders(orders_for(stepped, false)),
-          trial_orders(orders_for(stepped, true)) {
+        : plugins(loaded), simulation(stepped), check(checking),
+          command_buffer(command_buffer_for(stepped, false)),
+          trial_command_buffer(command_buffer_for(stepped, true)) {
         size_t slot_count = 0;
         for (const SystemPlan& plan : plugins.systems()) {
             slot_count = std::max<size_t>(slot_count, plan.slot_count);
@@ -50,8 +51,8 @@ struct Game::Parts {
     Plugins& plugins;
     Simulation& simulation;
     bool check;
-    Orders orders;
-    Orders trial_orders;
+    CommandBuffer command_buffer;
+    CommandBuffer trial_command_buffer;
     Scratch<Overwritten> undo;
     Handlers handlers;
     std::vector<SystemRunner::Space> spaces;
@@ -64,25 +65,25 @@ struct Game::Parts {
 
 void Game::Parts::run(const Routine& routine, FunctionRef<void(Pass&)> body) {
     if (!check) {
-        Pass pass{simulation, routine, orders};
+        Pass pass{simulation, routine, command_buffer};
         body(pass);
         return;
     }
-    Pass trial{simulation, routine, trial_orders, Pass::Kind::trial, &undo};
+    Pass trial{simulation, routine, trial_command_buffer, Pass::Kind::trial, &undo};
     const size_t table_mark = simulation.tables().undo_mark();
-    trial_orders.admission().copy_from(orders.admission());
+    trial_command_buffer.admission().copy_from(command_buffer.admission());
     body(trial);
     simulation.tables().undo_to(table_mark);
     for (size_t index = undo.size(); index-- > 0;) {
         std::memcpy(undo[index].at, &undo[index].bytes, undo[index].byte_count);
     }
     undo.clear();
-    const std::optional<uint64_t> tried = trial_orders.digest(plugins.declarations(), routine.rank);
-    trial_orders.clear();
+    const std::optional<uint64_t> tried = trial_command_buffer.digest(plugins.declarations(), routine.rank);
+    trial_command_buffer.clear();
 
-    Pass real{simulation, routine, orders, Pass::Kind::checked};
+    Pass real{simulation, routine, command_buffer, Pass::Kind::checked};
     body(real);
-    const std::optional<uint64_t> given = orders.digest(plugins.declarations(), routine.rank);
+    const std::optional<uint64_t> given = command_buffer.digest(plugins.declarations(), routine.rank);
     const bool same_writes = trial.digest == real.digest;
     if (!fault && (!same_writes || (tried && given && *tried != *given))) {
         fault = Error{
@@ -140,7 +141,7 @@ void Game::Parts::add_leaving() {
         handlers.prepare(simulation);
         if (handlers.anyone_goes()) {
             run_all(steps);
-            orders.apply(simulation, plugins.declarations(), self);
+            command_buffer.apply(simulation, plugins.declarations(), self);
         }
     });
 }
@@ -207,8 +208,9 @@ void Game::Parts::add_phase(lpl_phase phase) {
         }
     }
     if (systems.size() != earlier_systems) {
-        add_exclusive(before ? "commands" : "late_commands", order,
-                      [this](SystemId self) { orders.apply(simulation, plugins.declarations(), self); });
+        add_exclusive(before ? "commands" : "late_commands", order, [this](SystemId self) {
+            command_buffer.apply(simulation, plugins.declarations(), self);
+        });
     }
 }
 
@@ -225,7 +227,8 @@ Result<std::unique_ptr<Game>> Game::install(Plugins& plugins, Simulation& simula
             return std::unexpected(added.error());
         }
     }
-    simulation.set_command_reader([&](ByteReader& in) { read_mail(simulation, plugins.declarations(), in); });
+    simulation.set_command_reader(
+        [&](ByteReader& in) { apply_forwarded_commands(simulation, plugins.declarations(), in); });
     return std::unique_ptr<Game>(new Game(std::move(parts)));
 }
 

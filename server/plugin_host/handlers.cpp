@@ -130,7 +130,7 @@ void Handlers::on_start(Pass& pass) const {
     call_for(pass, handlers_of(pass).start, EntityId::none, 0);
 }
 
-void Handlers::greet(Pass& pass, Greeting handler, PlayerId id, const NewConnection* connection) {
+void Handlers::greet(Pass& pass, JoinHandler handler, PlayerId id, const NewConnection* connection) {
     std::array<uint8_t, LPL_TOKEN_USER_DATA_BYTES> user_data{};
     if (connection != nullptr) {
         const std::span<const uint8_t> bytes = pass.simulation.frame().bytes_of(*connection);

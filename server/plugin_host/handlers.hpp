@@ -45,12 +45,12 @@ private:
         uint32_t buttons;
     };
 
-    using Greeting = decltype(lpl_handlers::join);
+    using JoinHandler = decltype(lpl_handlers::join);
 
     [[nodiscard]] bool goes(PlayerId player) const;
     void deliver_messages(Pass& pass, bool parting) const;
     /// `connection` may be null.
-    static void greet(Pass& pass, Greeting handler, PlayerId id, const NewConnection* connection);
+    static void greet(Pass& pass, JoinHandler handler, PlayerId id, const NewConnection* connection);
 
     // All sorted by player.
     Scratch<PlayerId> leaves_;

@@ -50,22 +50,22 @@ Request read_request(ByteReader& in, size_t wanted) {
 }
 
 bool has_valid_handle(const Declarations& declarations, const Request& request) {
-    if (const auto* change = std::get_if<order::SetComponent>(&request)) {
+    if (const auto* change = std::get_if<plugin_edit::SetComponent>(&request)) {
         return declarations[change->component] != nullptr;
     }
-    if (const auto* change = std::get_if<order::SetField>(&request)) {
+    if (const auto* change = std::get_if<plugin_edit::SetField>(&request)) {
         return declarations[change->field] != nullptr && declarations[change->field]->is_settable();
     }
-    if (const auto* change = std::get_if<order::SetTimer>(&request)) {
+    if (const auto* change = std::get_if<plugin_edit::SetTimer>(&request)) {
         return declarations.has(change->timer);
     }
-    const auto* change = std::get_if<order::UpdateTable>(&request);
+    const auto* change = std::get_if<plugin_edit::UpdateTable>(&request);
     return change == nullptr || declarations.has(change->table);
 }
 
 // A family has one owner. So a child of ours first goes to where its parent's root is, which hands it over,
 // and the order follows it.
-void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const order::Attach& link,
+void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const plugin_edit::Attach& link,
                     uint8_t attempts) {
     World& world = simulation.world();
     const EntityView entity = world.find(child);
@@ -83,12 +83,12 @@ void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const
 
 } // namespace
 
-bool post(Simulation& simulation, SystemId self, EntityId target, const Request& request) {
+bool forward_command(Simulation& simulation, SystemId self, EntityId target, const Request& request) {
     const World& world = simulation.world();
     if (std::holds_alternative<edit::Spawn>(request)) {
         return false;
     }
-    if (const auto* change = std::get_if<order::UpdateTable>(&request)) {
+    if (const auto* change = std::get_if<plugin_edit::UpdateTable>(&request)) {
         simulation.tables().update_provisionally(change->table.index - 1, change->key,
                                                  static_cast<Update>(change->how), change->value);
     }
@@ -96,7 +96,7 @@ bool post(Simulation& simulation, SystemId self, EntityId target, const Request&
         write(simulation.authority(), target, request, 0);
         return true;
     }
-    const auto* link = std::get_if<order::Attach>(&request);
+    const auto* link = std::get_if<plugin_edit::Attach>(&request);
     if (link == nullptr || !world.is_ghost(link->parent)) {
         return false;
     }
@@ -104,7 +104,7 @@ bool post(Simulation& simulation, SystemId self, EntityId target, const Request&
     return true;
 }
 
-void read_mail(Simulation& simulation, const Declarations& declarations, ByteReader& in) {
+void apply_forwarded_commands(Simulation& simulation, const Declarations& declarations, ByteReader& in) {
     const World& world = simulation.world();
     while (!in.at_end()) {
         const auto target = in.get<EntityId>();
@@ -113,8 +113,8 @@ void read_mail(Simulation& simulation, const Declarations& declarations, ByteRea
         if (!in.require(has_valid_handle(declarations, request))) {
             break;
         }
-        const auto* link = std::get_if<order::Attach>(&request);
-        const bool is_owners = link != nullptr || std::holds_alternative<order::SetTimer>(request);
+        const auto* link = std::get_if<plugin_edit::Attach>(&request);
+        const bool is_owners = link != nullptr || std::holds_alternative<plugin_edit::SetTimer>(request);
         if (target != EntityId::none && (!world.find(target) || (is_owners && world.is_ghost(target)))) {
             continue;
         }

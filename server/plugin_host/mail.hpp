@@ -8,9 +8,10 @@
 namespace lpl {
 
 /// Forwards the order if it is for a ghost or for world-wide state, and says whether it was.
-[[nodiscard]] bool post(Simulation& simulation, SystemId self, EntityId target, const Request& request);
+[[nodiscard]] bool forward_command(Simulation& simulation, SystemId self, EntityId target,
+                                   const Request& request);
 
 /// Carries out one node's forwarded orders, and flushes the world.
-void read_mail(Simulation& simulation, const Declarations& declarations, ByteReader& in);
+void apply_forwarded_commands(Simulation& simulation, const Declarations& declarations, ByteReader& in);
 
 } // namespace lpl

@@ -9,9 +9,9 @@ namespace lpl {
 namespace {
 
 // Far from any number that a game would use, so that a stand-in can be told from a plain value.
-constexpr uint64_t first_stand_in = 0xb6005eed00000000;
-constexpr int stand_in_worker_shift = 48;
-constexpr int stand_in_trial_shift = 56;
+constexpr uint64_t first_provisional_id = 0xb6005eed00000000;
+constexpr int provisional_id_worker_shift = 48;
+constexpr int provisional_id_trial_shift = 56;
 
 void note(Scratch<Overwritten>* undo, EntityRow entity, ColumnPlace place) {
     if (undo != nullptr) {
@@ -34,7 +34,7 @@ uint64_t hash_bytes(const T& value) {
 } // namespace
 
 void set_component(World& world, const Declarations& declarations, EntityRow entity,
-                   order::SetComponent change, Scratch<Overwritten>* undo) {
+                   plugin_edit::SetComponent change, Scratch<Overwritten>* undo) {
     const Component& component = *declarations[change.component];
     if (entity.value(component.presence) == change.present) {
         return;
@@ -53,7 +53,7 @@ void set_component(World& world, const Declarations& declarations, EntityRow ent
     }
 }
 
-bool set_field(World& world, const Declarations& declarations, EntityRow entity, order::SetField change,
+bool set_field(World& world, const Declarations& declarations, EntityRow entity, plugin_edit::SetField change,
                Scratch<Overwritten>* undo) {
     const Field& field = *declarations[change.field];
     if (const Component* component = declarations[lpl_component_id{field.component}];
@@ -77,21 +77,21 @@ public:
           target_(target) {}
 
     bool operator()(const edit::Spawn&) const { return true; }
-    bool operator()(const order::Attach& link) const {
+    bool operator()(const plugin_edit::Attach& link) const {
         return (*this)(edit::Attach{{link.parent, link.offset, link.turns != 0}});
     }
-    bool operator()(const order::SetComponent& change) const {
+    bool operator()(const plugin_edit::SetComponent& change) const {
         const EntityRow entity = row();
         if (entity) {
             set_component(world_, declarations_, entity, change, nullptr);
         }
         return !!entity;
     }
-    bool operator()(const order::SetField& change) const {
+    bool operator()(const plugin_edit::SetField& change) const {
         const EntityRow entity = row();
         return entity && set_field(world_, declarations_, entity, change, nullptr);
     }
-    bool operator()(const order::SetTimer& change) const {
+    bool operator()(const plugin_edit::SetTimer& change) const {
         if (target_ != EntityId::none && !row()) {
             return false;
         }
@@ -103,7 +103,7 @@ public:
         }
         return true;
     }
-    bool operator()(const order::UpdateTable& change) const {
+    bool operator()(const plugin_edit::UpdateTable& change) const {
         simulation_.tables().update(change.table.index - 1, change.key, static_cast<Update>(change.how),
                                     change.value);
         return true;
@@ -134,22 +134,23 @@ bool carry_out(Simulation& simulation, const Declarations& declarations, SystemI
     return std::visit(Applier(simulation, declarations, self, target), request);
 }
 
-Orders::Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials)
+CommandBuffer::CommandBuffer(unsigned workers, uint32_t max_commands, size_t max_effect_bytes,
+                             bool for_trials)
     : effects_(workers, max_effect_bytes), max_commands_(max_commands) {
     for (uint64_t worker = 0; worker < workers; ++worker) {
-        workers_.push_back(
-            {OrderedQueue<Order>(2 * max_commands), first_stand_in | worker << stand_in_worker_shift |
-                                                        uint64_t{for_trials} << stand_in_trial_shift});
+        workers_.push_back({OrderedQueue<BufferedCommand>(2 * max_commands),
+                            first_provisional_id | worker << provisional_id_worker_shift |
+                                uint64_t{for_trials} << provisional_id_trial_shift});
     }
 }
 
-EntityId Orders::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
-    const EntityId stand_in{workers_[worker].next_stand_in++};
-    push(worker, issuer, stand_in, edit::Spawn{body});
-    return stand_in;
+EntityId CommandBuffer::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
+    const EntityId provisional_id{workers_[worker].next_provisional_id++};
+    push(worker, issuer, provisional_id, edit::Spawn{body});
+    return provisional_id;
 }
 
-Orders::Worker& Orders::gather() {
+CommandBuffer::Worker& CommandBuffer::gather() {
     Worker& all = workers_.front();
     for (Worker& worker : std::span(workers_).subspan(1)) {
         all.commands.take_from(worker.commands);
@@ -157,7 +158,8 @@ Orders::Worker& Orders::gather() {
     return all;
 }
 
-void Orders::spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self) {
+void CommandBuffer::spawn_all(Simulation& simulation, std::span<const BufferedCommand> buffered,
+                              SystemId self) {
     World& world = simulation.world();
     CommandQueue& commands = world.commands(world.pool().current_worker());
     size_t queued = 0;
@@ -165,78 +167,80 @@ void Orders::spawn_all(Simulation& simulation, std::span<const Order> orders, Sy
         simulation.flush();
         for (const Spawned& spawned : world.spawned()) {
             if (spawned.issuer.system == self) {
-                resolved_.push_back({orders[spawned.issuer.id].target, spawned.id});
+                resolved_.push_back({buffered[spawned.issuer.id].target, spawned.id});
             }
         }
         queued = 0;
     };
     resolved_.clear();
-    for (size_t index = 0; index < orders.size(); ++index) {
-        if (const auto* spawn = std::get_if<edit::Spawn>(&orders[index].request)) {
+    for (size_t index = 0; index < buffered.size(); ++index) {
+        if (const auto* spawn = std::get_if<edit::Spawn>(&buffered[index].request)) {
             commands.spawn({self, index}, spawn->body);
             ++queued;
         }
-        if (queued == max_commands_ || (queued != 0 && index + 1 == orders.size())) {
+        if (queued == max_commands_ || (queued != 0 && index + 1 == buffered.size())) {
             flush();
         }
     }
-    std::ranges::sort(resolved_, {}, &Resolved::stand_in);
+    std::ranges::sort(resolved_, {}, &Resolved::provisional_id);
 }
 
-Orders::Order Orders::resolve(Order order, const Declarations& declarations) const {
+CommandBuffer::BufferedCommand CommandBuffer::resolve(BufferedCommand command,
+                                                      const Declarations& declarations) const {
     const auto real = [&](EntityId id) {
-        if (!is_stand_in(id)) {
+        if (!is_provisional(id)) {
             return id;
         }
-        const Resolved* found = std::ranges::lower_bound(resolved_, id, {}, &Resolved::stand_in);
-        return found != resolved_.end() && found->stand_in == id ? found->id : EntityId::none;
+        const Resolved* found = std::ranges::lower_bound(resolved_, id, {}, &Resolved::provisional_id);
+        return found != resolved_.end() && found->provisional_id == id ? found->id : EntityId::none;
     };
-    order.target = real(order.target);
-    if (auto* link = std::get_if<order::Attach>(&order.request)) {
+    command.target = real(command.target);
+    if (auto* link = std::get_if<plugin_edit::Attach>(&plugin_edit.request)) {
         link->parent = real(link->parent);
-    } else if (auto* change = std::get_if<order::SetField>(&order.request);
+    } else if (auto* change = std::get_if<plugin_edit::SetField>(&plugin_edit.request);
                change != nullptr && declarations[change->field]->type == LPL_TYPE_ENTITY) {
         change->value = static_cast<int64_t>(real(static_cast<EntityId>(change->value)));
     }
-    return order;
+    return command;
 }
 
-void Orders::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
+void CommandBuffer::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
     Worker& all = gather();
-    std::span<const Order> orders = all.commands.sorted();
+    std::span<const BufferedCommand> buffered = all.commands.sorted();
     // The handlers' come first, and have all been promised. Of a system's, half of an actor's commands would
     // leave, say, a rocket with no fuse.
-    const size_t queued_count = orders.size();
+    const size_t queued_count = buffered.size();
     LPL_CHECK(admission_.commands <= queued_count);
     if (const size_t limit = std::max(max_commands_, admission_.commands); queued_count > limit) {
-        orders = {orders.begin(), std::ranges::lower_bound(orders, orders[limit].issuer, {}, &Order::issuer)};
+        buffered = {buffered.begin(),
+                    std::ranges::lower_bound(buffered, buffered[limit].issuer, {}, &BufferedCommand::issuer)};
     }
-    LPL_CHECK(admission_.commands <= orders.size());
-    spawn_all(simulation, orders, self);
+    LPL_CHECK(admission_.commands <= buffered.size());
+    spawn_all(simulation, buffered, self);
     uint64_t stale = 0;
-    for (const Order& given : orders) {
-        if (&given == orders.data() + std::min(max_commands_, orders.size())) {
+    for (const BufferedCommand& given : buffered) {
+        if (&given == buffered.data() + std::min(max_commands_, buffered.size())) {
             simulation.flush();
         }
-        const Order order = resolve(given, declarations);
+        const BufferedCommand command = resolve(given, declarations);
         // To a timer, `none` would mean the world.
-        const bool is_orphan = is_stand_in(given.target) && order.target == EntityId::none;
+        const bool is_orphan = is_provisional(given.target) && command.target == EntityId::none;
         if (is_orphan) {
-            stale += std::holds_alternative<edit::Spawn>(order.request) ? 0 : 1;
+            stale += std::holds_alternative<edit::Spawn>(command.request) ? 0 : 1;
         } else if (!simulation.authority().is_partial() ||
-                   !post(simulation, self, order.target, order.request)) {
-            stale += carry_out(simulation, declarations, self, order.target, order.request) ? 0 : 1;
+                   !forward_command(simulation, self, command.target, command.request)) {
+            stale += carry_out(simulation, declarations, self, command.target, command.request) ? 0 : 1;
         }
     }
     simulation.flush();
-    simulation.world().count_refused(stale, all.commands.dropped() + queued_count - orders.size());
+    simulation.world().count_refused(stale, all.commands.dropped() + queued_count - buffered.size());
     admission_.report(simulation);
 
     effects_.hand_over(simulation.tick(), simulation.effects());
     clear();
 }
 
-void Orders::clear() {
+void CommandBuffer::clear() {
     admission_.clear();
     for (Worker& worker : workers_) {
         worker.commands.clear();
@@ -244,30 +248,30 @@ void Orders::clear() {
     effects_.clear();
 }
 
-std::optional<uint64_t> Orders::digest(const Declarations& declarations, SystemId rank) {
+std::optional<uint64_t> CommandBuffer::digest(const Declarations& declarations, SystemId rank) {
     Worker& all = gather();
     const auto rank_of = [](const auto& item) { return item.issuer.system; };
-    const auto orders = std::ranges::equal_range(all.commands.sorted(), rank, {}, rank_of);
+    const auto buffered = std::ranges::equal_range(all.commands.sorted(), rank, {}, rank_of);
     const std::optional<uint64_t> effects = effects_.digest(rank);
     if (all.commands.dropped() != 0 || !effects) {
         return std::nullopt;
     }
     resolved_.clear();
-    for (const Order& order : orders) {
-        if (std::holds_alternative<edit::Spawn>(order.request)) {
-            resolved_.push_back({order.target, EntityId{stand_in_bit | resolved_.size()}});
+    for (const BufferedCommand& command : buffered) {
+        if (std::holds_alternative<edit::Spawn>(command.request)) {
+            resolved_.push_back({command.target, EntityId{provisional_id_bit | resolved_.size()}});
         }
     }
-    std::ranges::sort(resolved_, {}, &Resolved::stand_in);
+    std::ranges::sort(resolved_, {}, &Resolved::provisional_id);
 
     uint64_t digest = *effects;
     const auto add = [&](auto... parts) {
         ((digest = mix64(digest + 1 + static_cast<uint64_t>(parts))), ...);
     };
-    for (const Order& given : orders) {
-        const Order order = resolve(given, declarations);
-        add(order.issuer.id, order.target, order.request.index(),
-            std::visit([](const auto& request) { return hash_bytes(request); }, order.request));
+    for (const BufferedCommand& given : buffered) {
+        const BufferedCommand command = resolve(given, declarations);
+        add(command.issuer.id, command.target, command.request.index(),
+            std::visit([](const auto& request) { return hash_bytes(request); }, command.request));
     }
     return digest;
 }

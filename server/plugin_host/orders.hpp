@@ -11,7 +11,7 @@ class Simulation;
 
 /// What a plugin can ask for beyond the world's own edits. None has padding, so that its bytes can be
 /// compared.
-namespace order {
+namespace plugin_edit {
 
 struct Attach {
     EntityId parent;
@@ -40,20 +40,20 @@ struct UpdateTable {
     int64_t value;
 };
 
-} // namespace order
+} // namespace plugin_edit
 
 using Request =
     std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
                  edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
-                 edit::SetLayers, edit::Rename, edit::Detach, order::Attach, order::SetComponent,
-                 order::SetField, order::SetTimer, order::UpdateTable>;
+                 edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
+                 plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit stands
 /// in. It depends on the worker, and so must never reach the state.
-inline constexpr uint64_t stand_in_bit = uint64_t{1} << 63;
+inline constexpr uint64_t provisional_id_bit = uint64_t{1} << 63;
 
-constexpr bool is_stand_in(EntityId id) {
-    return (static_cast<uint64_t>(id) & stand_in_bit) != 0;
+constexpr bool is_provisional(EntityId id) {
+    return (static_cast<uint64_t>(id) & provisional_id_bit) != 0;
 }
 
 /// A column's bytes before a write, so that a trial run can be taken back.
@@ -65,9 +65,9 @@ struct Overwritten {
 
 /// Both need the world to themselves. With `undo`, they note what they overwrite.
 void set_component(World& world, const Declarations& declarations, EntityRow entity,
-                   order::SetComponent change, Scratch<Overwritten>* undo);
+                   plugin_edit::SetComponent change, Scratch<Overwritten>* undo);
 /// False if the entity lacks the field's component.
-bool set_field(World& world, const Declarations& declarations, EntityRow entity, order::SetField change,
+bool set_field(World& world, const Declarations& declarations, EntityRow entity, plugin_edit::SetField change,
                Scratch<Overwritten>* undo);
 
 /// False if its target is gone, or lacks what it changes. What it asks of the world waits for a flush.
@@ -76,10 +76,10 @@ bool carry_out(Simulation& simulation, const Declarations& declarations, SystemI
 
 /// The commands and effects that plugins have given in a phase. The system of an issuer is here the rank of
 /// the plugin's routine.
-class Orders {
+class CommandBuffer {
 public:
     /// A trial gets other stand-ins, so that one which leaks into the state shows.
-    Orders(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
+    CommandBuffer(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
 
     [[nodiscard]] Admission& admission() { return admission_; }
     /// Whether a call that begins now may give commands. So that an actor's stay together, a handler's call
@@ -89,8 +89,8 @@ public:
     }
 
     /// Those that a worker has been given lie below this, in rising order.
-    [[nodiscard]] EntityId next_stand_in(unsigned worker) const {
-        return EntityId{workers_[worker].next_stand_in};
+    [[nodiscard]] EntityId next_provisional_id(unsigned worker) const {
+        return EntityId{workers_[worker].next_provisional_id};
     }
     EntityId spawn(unsigned worker, Issuer issuer, const BodyDef& body);
     void push(unsigned worker, Issuer issuer, EntityId target, const Request& request) {
@@ -112,7 +112,7 @@ public:
     [[nodiscard]] std::optional<uint64_t> digest(const Declarations& declarations, SystemId rank);
 
 private:
-    struct Order {
+    struct BufferedCommand {
         Issuer issuer;
         uint64_t sequence;
         /// Of a spawn, its stand-in.
@@ -121,20 +121,20 @@ private:
     };
 
     struct alignas(64) Worker {
-        OrderedQueue<Order> commands;
-        uint64_t next_stand_in;
+        OrderedQueue<BufferedCommand> commands;
+        uint64_t next_provisional_id;
     };
 
     struct Resolved {
-        EntityId stand_in;
+        EntityId provisional_id;
         EntityId id;
     };
 
     /// Moves all into the first worker's queues.
     Worker& gather();
-    void spawn_all(Simulation& simulation, std::span<const Order> orders, SystemId self);
+    void spawn_all(Simulation& simulation, std::span<const BufferedCommand> buffered, SystemId self);
     /// With each stand-in replaced: by `none` if its spawn was refused.
-    [[nodiscard]] Order resolve(Order order, const Declarations& declarations) const;
+    [[nodiscard]] BufferedCommand resolve(BufferedCommand command, const Declarations& declarations) const;
 
     std::vector<Worker> workers_;
     EffectBuffer effects_;

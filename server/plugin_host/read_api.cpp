@@ -188,10 +188,10 @@ void add_queries(lpl_host& host) {
                 .size();
         });
     };
-    host.nearest = [](lpl_actor me, lpl_point centre, lpl_fixed reach, const lpl_filter* filter,
+    host.nearest = [](lpl_actor me, lpl_point centre, lpl_fixed range, const lpl_filter* filter,
                       lpl_neighbour* neighbours, size_t capacity) {
         return with_filter(me, filter, neighbours != nullptr, [&](const QueryFilter& which) {
-            return query_nearest(me.call->world, from_abi(centre), {reach},
+            return query_nearest(me.call->world, from_abi(centre), {range},
                                  {reinterpret_cast<Neighbour*>(neighbours), capacity}, which)
                 .size();
         });

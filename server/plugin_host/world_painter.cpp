@@ -40,8 +40,8 @@ lpl_entity describe(EntityView entity, EntityId avatar) {
 
 } // namespace
 
-WorldPainter::WorldPainter(const World& world, const Players& players, const Declarations& declarations,
-                           uint32_t max_entities)
+SceneExtractor::SceneExtractor(const World& world, const Players& players, const Declarations& declarations,
+                               uint32_t max_entities)
     : world_(world), players_(players), max_entities_(max_entities) {
     const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type) {
         fields_.push_back(
@@ -57,7 +57,7 @@ WorldPainter::WorldPainter(const World& world, const Players& players, const Dec
     }
 }
 
-void WorldPainter::list_chunks(WideVec3 centre, const Box& sight) {
+void SceneExtractor::list_chunks(WideVec3 centre, const Box& sight) {
     chunks_.clear();
     const int64_t side = int64_t{1} << world_.chunk_shift();
     world_.for_each_chunk_under(sight, [&](const Chunk& chunk) {
@@ -68,7 +68,7 @@ void WorldPainter::list_chunks(WideVec3 centre, const Box& sight) {
     std::ranges::sort(chunks_, {}, &NearChunk::distance_squared);
 }
 
-uint64_t WorldPainter::keep_nearest() {
+uint64_t SceneExtractor::keep_nearest() {
     if (found_.size() <= max_entities_) {
         return UINT64_MAX;
     }
@@ -78,7 +78,7 @@ uint64_t WorldPainter::keep_nearest() {
     return found_.back().distance_squared;
 }
 
-void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
+void SceneExtractor::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
     found_.clear();
     uint64_t farthest = UINT64_MAX;
     const auto consider = [&](EntityView entity, WideVec3 nearest) {
@@ -113,14 +113,14 @@ void WorldPainter::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits)
         2 * int64_t{limits::small_half_size});
 }
 
-void WorldPainter::paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar,
-                         uint32_t contents) {
+void SceneExtractor::extract(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar,
+                             uint32_t contents) {
     // Outward in steps, so that a wide view of a dense world costs what it shows.
-    int64_t reach = metres(64);
+    int64_t range = metres(64);
     do {
-        reach = std::min(2 * reach, radius);
-        find(centre, reach, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated);
-    } while (reach < radius && found_.size() < max_entities_);
+        range = std::min(2 * range, radius);
+        find(centre, range, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated);
+    } while (range < radius && found_.size() < max_entities_);
     keep_nearest();
     if ((contents & LPL_CONTENT_AVATARS) != 0) {
         for (const Players::Player& player : players_.all()) {

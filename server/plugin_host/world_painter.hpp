@@ -8,14 +8,14 @@
 namespace lpl {
 
 /// Copies a sphere of the world into a picture, with every field of the game's. The level is shared.
-class WorldPainter {
+class SceneExtractor {
 public:
     /// The references must outlive it, and the declarations its pictures too.
-    WorldPainter(const World& world, const Players& players, const Declarations& declarations,
-                 uint32_t max_entities);
+    SceneExtractor(const World& world, const Players& players, const Declarations& declarations,
+                   uint32_t max_entities);
 
     /// Where there are too many, the nearest win. `contents` has the `LPL_CONTENT_` flags.
-    void paint(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
+    void extract(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
 
 private:
     struct Column {

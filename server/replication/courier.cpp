@@ -4,10 +4,10 @@
 
 namespace lpl {
 
-Courier::Courier(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m)
+MessageRouter::MessageRouter(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m)
     : sessions_(sessions), simulation_(simulation), view_radius_(metres(view_radius_m)) {}
 
-void Courier::deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
+void MessageRouter::deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
     if (effect.kind == Effect::Kind::kick) {
         return sessions_.expel(effect.player, effect.code);
     }
@@ -30,7 +30,7 @@ void Courier::deliver(Tick tick, const Effect& effect, std::span<const uint8_t> 
     }
 }
 
-void Courier::list_listeners() {
+void MessageRouter::list_listeners() {
     if (std::exchange(listed_, true)) {
         return;
     }
@@ -44,7 +44,7 @@ void Courier::list_listeners() {
     }
 }
 
-void Courier::add_recipient(PlayerId player, Tick tick) {
+void MessageRouter::add_recipient(PlayerId player, Tick tick) {
     if (const Session* session = sessions_.session_of(player);
         session != nullptr && session->was_known_in(tick)) {
         recipients_.push_back(player);

@@ -8,9 +8,9 @@ namespace lpl {
 class Simulation;
 
 /// Carries a game's messages and kicks to the sessions that they are for.
-class Courier {
+class MessageRouter {
 public:
-    Courier(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m);
+    MessageRouter(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m);
 
     /// Call it before each run of deliver(), since sessions come, go and move.
     void begin() { listed_ = false; }

@@ -25,36 +25,37 @@ int64_t Interest::search_radius(WideVec3 centre) {
     return search_radius_;
 }
 
-bool Interest::choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const View& view,
+bool Interest::choose(Scratch<Candidate>& candidates, uint32_t avatar_slot, const View& view,
                       const View::Index& index) {
     const auto inner_squared = static_cast<uint64_t>(inner_radius_ * inner_radius_) >> 2 * LPL_GRID_SHIFT;
-    const Sighting* end = std::remove_if(sightings.begin(), sightings.end(), [&](const Sighting& sighting) {
-        return sighting.distance_squared > inner_squared && !view.sees(sighting.entity->slot, index);
-    });
-    sightings.resize(static_cast<size_t>(end - sightings.begin()));
+    const Candidate* end =
+        std::remove_if(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
+            return candidate.distance_squared > inner_squared && !view.sees(candidate.entity->slot, index);
+        });
+    candidates.resize(static_cast<size_t>(end - candidates.begin()));
 
-    const bool crowded = sightings.size() > max_visible_;
+    const bool crowded = candidates.size() > max_visible_;
     const double margin = static_cast<double>(outer_radius_) / static_cast<double>(inner_radius_);
-    auto reach = static_cast<double>(search_radius_);
+    auto range = static_cast<double>(search_radius_);
     if (crowded) {
-        for (Sighting& sighting : sightings) {
-            const double scale = view.sees(sighting.entity->slot, index) ? 1 / (margin * margin) : 1;
-            sighting.distance_squared =
-                sighting.entity->slot == avatar_slot
+        for (Candidate& candidate : candidates) {
+            const double scale = view.sees(candidate.entity->slot, index) ? 1 / (margin * margin) : 1;
+            candidate.distance_squared =
+                candidate.entity->slot == avatar_slot
                     ? 0
-                    : 1 + static_cast<uint64_t>(static_cast<double>(sighting.distance_squared) * scale);
+                    : 1 + static_cast<uint64_t>(static_cast<double>(candidate.distance_squared) * scale);
         }
         // Ties go by slot, so that a view does not flicker when rows move in storage.
-        Sighting* const first_out = sightings.begin() + max_visible_;
+        Candidate* const first_out = candidates.begin() + max_visible_;
         std::nth_element(
-            sightings.begin(), first_out, sightings.end(), [](const Sighting& a, const Sighting& b) {
+            candidates.begin(), first_out, candidates.end(), [](const Candidate& a, const Candidate& b) {
                 return a.distance_squared != b.distance_squared ? a.distance_squared < b.distance_squared
                                                                 : a.entity->slot < b.entity->slot;
             });
-        reach = std::sqrt(static_cast<double>(first_out->distance_squared)) * margin * (1 << LPL_GRID_SHIFT);
-        sightings.resize(max_visible_);
+        range = std::sqrt(static_cast<double>(first_out->distance_squared)) * margin * (1 << LPL_GRID_SHIFT);
+        candidates.resize(max_visible_);
     }
-    search_radius_ = std::min(static_cast<int64_t>(reach * search_growth) + search_slack, outer_radius_);
+    search_radius_ = std::min(static_cast<int64_t>(range * search_growth) + search_slack, outer_radius_);
     return crowded;
 }
 

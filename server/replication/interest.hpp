@@ -16,7 +16,7 @@ public:
     /// keeps the cost to what is seen.
     [[nodiscard]] int64_t search_radius(WideVec3 centre);
     /// Drops the sightings that are not seen, and never the avatar's. True if some in range had to go.
-    bool choose(Scratch<Sighting>& sightings, uint32_t avatar_slot, const View& view,
+    bool choose(Scratch<Candidate>& candidates, uint32_t avatar_slot, const View& view,
                 const View::Index& index);
 
 private:

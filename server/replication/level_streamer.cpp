@@ -126,7 +126,7 @@ void LevelStreamer::serve(Session& session, uint64_t now_ns) {
     }
     download->rate.update(session.meter(), now_ns);
     // What the client still asks for after this long was lost.
-    const uint64_t timeout_ns = lpl_meter_patience_ns(&session.meter());
+    const uint64_t timeout_ns = lpl_meter_timeout_ns(&session.meter());
     const bool is_same_level = std::exchange(download->level_hash, level_->hash()) == level_->hash();
     std::erase_if(download->in_flight,
                   [&](const Sent& sent) { return !is_same_level || now_ns - sent.sent_ns >= timeout_ns; });

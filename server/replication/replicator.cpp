@@ -54,12 +54,12 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
     return {};
 }
 
-Replicator::Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
-                       Simulation& simulation, Sessions& sessions)
-    : settings_(settings), terms_(terms), simulation_(simulation), sessions_(sessions),
-      fields_(std::move(fields)), survey_(simulation.world(), fields_), clients_(sessions.table().capacity()),
-      workers_(simulation.world().pool().worker_count()) {
-    settings_.snapshot_rate = std::min(settings.snapshot_rate, terms.tick_rate);
+Replicator::Replicator(const ReplicationSettings& settings, const SessionConfiguration& configuration,
+                       FieldStore fields, Simulation& simulation, Sessions& sessions)
+    : settings_(settings), configuration_(configuration), simulation_(simulation), sessions_(sessions),
+      fields_(std::move(fields)), interest_grid_(simulation.world(), fields_),
+      clients_(sessions.table().capacity()), workers_(simulation.world().pool().worker_count()) {
+    settings_.snapshot_rate = std::min(settings.snapshot_rate, configuration.tick_rate);
     jobs_.reserve(sessions.table().capacity());
 }
 
@@ -101,7 +101,7 @@ void Replicator::build(Tick tick) {
     // Otherwise sequence numbers would have been spent on snapshots that never left.
     LPL_CHECK(jobs_.empty());
     tick_ = tick;
-    tick_of_second_ = (tick_of_second_ + 1) % terms_.tick_rate;
+    tick_of_second_ = (tick_of_second_ + 1) % configuration_.tick_rate;
     for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
         if (is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
             jobs_.push_back({slot});
@@ -118,9 +118,9 @@ void Replicator::build(Tick tick) {
             worker.index.resize(slot_bound + slot_bound / 4 + 256);
         }
     }
-    survey_.begin();
+    interest_grid_.begin();
     for_each_job(&Replicator::plan);
-    survey_.run();
+    interest_grid_.run();
     // Neighbours in turn, so that what the survey holds for one is still in the cache for the next.
     std::ranges::sort(jobs_, {}, [&](const Job& job) {
         const WideVec3 centre = job.request ? job.request->centre : WideVec3{};
@@ -160,7 +160,7 @@ void Replicator::plan(Job& job, const Session& session, unsigned worker) {
     if (session.is_spectator() || job.avatar_slot != no_index) {
         const WideVec3 centre =
             session.is_spectator() ? session.camera() : world.at(job.avatar_slot).position();
-        job.request = survey_.ask(centre, client->interest.search_radius(centre), worker);
+        job.request = interest_grid_.ask(centre, client->interest.search_radius(centre), worker);
     }
 }
 
@@ -207,14 +207,14 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     view.prefetch();
     view.acknowledge(session.acknowledged());
     view.fill(work.index);
-    work.sightings.clear();
+    work.candidates.clear();
     bool crowded = false;
     if (job.request) {
-        survey_.find(*job.request, work.sightings);
-        crowded = interest.choose(work.sightings, job.avatar_slot, view, work.index);
+        interest_grid_.find(*job.request, work.candidates);
+        crowded = interest.choose(work.candidates, job.avatar_slot, view, work.index);
     }
     list_owned(job.avatar_slot, work.owned);
-    view.observe(work.sightings, work.owned, work.index, work.packer.handles());
+    view.observe(work.candidates, work.owned, work.index, work.packer.handles());
 
     job.worker = worker;
     job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
@@ -275,7 +275,7 @@ ReplicationCounters Replicator::counters() const {
 /// True on exactly rate() ticks of each second, evenly spaced. Neighbouring slots are a tick apart, so
 /// every tick has the same share of the work.
 bool Replicator::is_due(uint32_t slot) const {
-    return (uint64_t{tick_of_second_} + slot) * rate() % terms_.tick_rate < rate();
+    return (uint64_t{tick_of_second_} + slot) * rate() % configuration_.tick_rate < rate();
 }
 
 } // namespace lpl

@@ -16,8 +16,8 @@ public:
     [[nodiscard]] static Result<> check(const ReplicationSettings& settings);
 
     /// The settings must have passed check().
-    Replicator(const ReplicationSettings& settings, const SessionTerms& terms, FieldStore fields,
-               Simulation& simulation, Sessions& sessions);
+    Replicator(const ReplicationSettings& settings, const SessionConfiguration& configuration,
+               FieldStore fields, Simulation& simulation, Sessions& sessions);
 
     /// What a connection must start with, for its snapshots to make sense.
     [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
@@ -57,13 +57,13 @@ private:
         /// False if there turns out to be nobody to send it to.
         bool wanted = false;
         uint32_t avatar_slot = no_index;
-        std::optional<Survey::Request> request{};
+        std::optional<InterestGrid::Request> request{};
         unsigned worker = 0;
         SnapshotPacker::Packed packed{};
     };
 
     struct alignas(64) Worker {
-        Scratch<Sighting> sightings;
+        Scratch<Candidate> candidates;
         Scratch<uint32_t> owned;
         View::Index index;
         SnapshotPacker packer;
@@ -83,11 +83,11 @@ private:
                                                  const View::Index& index) const;
 
     ReplicationSettings settings_;
-    SessionTerms terms_;
+    SessionConfiguration configuration_;
     const Simulation& simulation_;
     Sessions& sessions_;
     FieldStore fields_;
-    Survey survey_;
+    InterestGrid interest_grid_;
     bool thinned_ = false;
     Tick tick_ = 0;
     uint32_t tick_of_second_ = 0;

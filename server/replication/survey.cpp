@@ -28,7 +28,7 @@ uint64_t distance_squared(const Box& box, WideVec3 point) {
 
 } // namespace
 
-Survey::Survey(World& world, FieldStore& fields)
+InterestGrid::InterestGrid(World& world, FieldStore& fields)
     : world_(world), fields_(fields), changes_(world.track_changes()), workers_(world.pool().worker_count()) {
     changes_.with_steering = false;
     world.for_each_chunk([&](const Chunk& chunk) {
@@ -36,7 +36,7 @@ Survey::Survey(World& world, FieldStore& fields)
     });
 }
 
-void Survey::note_always_visible(uint32_t slot) {
+void InterestGrid::note_always_visible(uint32_t slot) {
     const Registry& registry = world_.registry();
     always_visible_.reserve(registry.slot_bound());
     if (registry.in_use(slot) && (world_.at(slot)[column::traits] & trait::always_visible) != 0) {
@@ -46,7 +46,7 @@ void Survey::note_always_visible(uint32_t slot) {
     }
 }
 
-void Survey::begin() {
+void InterestGrid::begin() {
     changes_.slots.for_each([&](uint32_t slot) {
         fields_.note_changed(slot);
         note_always_visible(slot);
@@ -61,7 +61,7 @@ void Survey::begin() {
 
 // Calls visit(chunk, first cell, end cell) for each row of cells in each chunk that the sphere reaches.
 template <class Visit>
-void Survey::for_each_run(const Request& request, Visit visit) const {
+void InterestGrid::for_each_run(const Request& request, Visit visit) const {
     const int chunk_shift = world_.chunk_shift();
     const int shift = chunk_shift - cell_bits;
     const int64_t last = (1 << cell_bits) - 1;
@@ -85,7 +85,7 @@ void Survey::for_each_run(const Request& request, Visit visit) const {
     world_.for_each_chunk_under(Box{request.centre, request.centre}.grown(request.radius), visit_chunk);
 }
 
-Survey::Request Survey::ask(WideVec3 centre, int64_t radius, unsigned worker) {
+InterestGrid::Request InterestGrid::ask(WideVec3 centre, int64_t radius, unsigned worker) {
     Worker& work = workers_[worker];
     // A spectator's camera can be anywhere.
     centre = {std::clamp(centre.x, -limits::edge, limits::edge),
@@ -119,17 +119,17 @@ Survey::Request Survey::ask(WideVec3 centre, int64_t radius, unsigned worker) {
     return request;
 }
 
-void Survey::refresh(uint32_t slot) {
+void InterestGrid::refresh(uint32_t slot) {
     const EntityView entity = world_.at(slot);
     (void)fields_.refresh(fields_.source(*entity.chunk), entity.row, slot);
 }
 
-Surveyed Survey::surveyed(uint32_t slot) const {
+GridEntity InterestGrid::grid_entity(uint32_t slot) const {
     const WideVec3 position = on_grid(world_.at(slot).position());
     return {position.x, position.z, static_cast<int32_t>(position.y), slot, fields_.version(slot)};
 }
 
-void Survey::run() {
+void InterestGrid::run() {
     if (digests_.size() < world_.chunk_index_bound()) {
         digests_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
     }
@@ -150,19 +150,19 @@ void Survey::run() {
     large_slots_.clear();
     for (Worker& worker : workers_) {
         std::ranges::transform(worker.large_slots, worker.large.resize(worker.large_slots.size()),
-                               [&](uint32_t slot) { return surveyed(slot); });
+                               [&](uint32_t slot) { return grid_entity(slot); });
     }
-    always_surveyed_.clear();
+    always_visible_entities_.clear();
     always_visible_.for_each([&](uint32_t slot) {
         refresh(slot);
-        always_surveyed_.push_back(surveyed(slot));
+        always_visible_entities_.push_back(grid_entity(slot));
     });
     world_.pool().parallel_for(wanted_chunks_.size(), [&](size_t index, unsigned worker) {
         digest(*wanted_chunks_[index], worker);
     });
 }
 
-void Survey::digest(const Chunk& chunk, unsigned worker) {
+void InterestGrid::digest(const Chunk& chunk, unsigned worker) {
     Worker& work = workers_[worker];
     Digest& made = digests_[chunk.index()];
     const uint64_t wanted = std::exchange(made.cells, 0);
@@ -209,7 +209,7 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
     }
 
     work.entries.extend(count);
-    Surveyed* const entries = work.entries.data();
+    GridEntity* const entries = work.entries.data();
     // Both are reached in no order, and neither is in the cache.
     for (size_t index = 0; index < count; ++index) {
         __builtin_prefetch(entries + made.starts[0] + index, 1);
@@ -225,13 +225,13 @@ void Survey::digest(const Chunk& chunk, unsigned worker) {
     }
 }
 
-void Survey::find(const Request& request, Scratch<Sighting>& out) const {
+void InterestGrid::find(const Request& request, Scratch<Candidate>& out) const {
     const uint64_t limit = length_squared(on_grid({request.radius, 0, 0}));
     out.clear();
-    for (const Surveyed& entity : always_surveyed_) {
+    for (const GridEntity& entity : always_visible_entities_) {
         out.push_back({0, &entity});
     }
-    for (const Surveyed& entity :
+    for (const GridEntity& entity :
          std::span(workers_[request.worker].large).subspan(request.first_large, request.large_count)) {
         if (const uint64_t distance = distance_squared(world_.at(entity.slot).bounds(), request.centre);
             distance <= limit) {
@@ -243,8 +243,8 @@ void Survey::find(const Request& request, Scratch<Sighting>& out) const {
         const Digest& made = digests_[chunk.index()];
         const std::span entries(workers_[made.worker].entries.data() + made.starts[first],
                                 made.starts[end] - made.starts[first]);
-        Sighting* next = out.extend(entries.size());
-        for (const Surveyed& entity : entries) {
+        Candidate* next = out.extend(entries.size());
+        for (const GridEntity& entity : entries) {
             const uint64_t distance = length_squared(WideVec3{entity.x, entity.y, entity.z} - centre);
             *next = {distance, &entity};
             next += distance <= limit ? 1 : 0;

@@ -6,7 +6,7 @@
 namespace lpl {
 
 /// An entity as all viewers get it in one tick.
-struct Surveyed {
+struct GridEntity {
     /// On the wire's grid.
     int64_t x;
     int64_t z;
@@ -17,16 +17,16 @@ struct Surveyed {
 };
 
 /// An entity near one viewer.
-struct Sighting {
+struct Candidate {
     /// In steps of the grid.
     uint64_t distance_squared;
-    const Surveyed* entity;
+    const GridEntity* entity;
 };
 
 /// The part of a tick's replication that clients share. Each viewer asks for a sphere. Every entity in a cell
 /// that any of them touches is then read once, and sorted into that cell. So the work follows what is seen,
 /// and a viewer's own part is a scan of a few short runs.
-class Survey {
+class InterestGrid {
 public:
     struct Request {
         WideVec3 centre;
@@ -37,7 +37,7 @@ public:
         uint32_t large_count = 0;
     };
 
-    Survey(World& world, FieldStore& fields);
+    InterestGrid(World& world, FieldStore& fields);
 
     // A tick is begin(), any number of ask(), run(), and any number of find(). Any worker may ask and find.
     void begin();
@@ -46,7 +46,7 @@ public:
     /// Lists, each once, the entities within the radius and those that are always visible, which count as
     /// being at the centre. A large body is as far as its nearest point, since a floor can be underfoot while
     /// its centre is far away.
-    void find(const Request& request, Scratch<Sighting>& out) const;
+    void find(const Request& request, Scratch<Candidate>& out) const;
 
 private:
     /// A chunk is 8 by 8 cells.
@@ -69,8 +69,8 @@ private:
         Scratch<Want> wants;
         Scratch<uint32_t> large_slots;
         /// One for each of those.
-        Scratch<Surveyed> large;
-        Scratch<Surveyed> entries;
+        Scratch<GridEntity> large;
+        Scratch<GridEntity> entries;
         Scratch<uint8_t> cells;
         Scratch<uint32_t> rows;
     };
@@ -80,13 +80,13 @@ private:
     void note_always_visible(uint32_t slot);
     void refresh(uint32_t slot);
     void digest(const Chunk& chunk, unsigned worker);
-    [[nodiscard]] Surveyed surveyed(uint32_t slot) const;
+    [[nodiscard]] GridEntity grid_entity(uint32_t slot) const;
 
     const World& world_;
     FieldStore& fields_;
     Changes& changes_;
     Bitset always_visible_;
-    Scratch<Surveyed> always_surveyed_;
+    Scratch<GridEntity> always_visible_entities_;
     std::vector<Worker> workers_;
     Scratch<const Chunk*> wanted_chunks_;
     /// By chunk index.

@@ -100,14 +100,14 @@ inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
     }
     if (is_at_or_after(snapshot, tracked.changed_at)) {
         tracked.owed = 0;
-        tracked.reach = {};
+        tracked.motion_bound = {};
         tracked.priority = 0;
         if (tracked.presence == Presence::leaving) {
             tracked = {};
         }
     } else if (is_at_or_after(snapshot, tracked.milestone)) {
         tracked.owed = std::exchange(tracked.owed_since_milestone, 0);
-        tracked.reach = std::exchange(tracked.reach_since_milestone, {});
+        tracked.motion_bound = std::exchange(tracked.motion_bound_since_milestone, {});
         tracked.milestone = snapshot_;
     }
 }
@@ -120,13 +120,13 @@ void View::fill(Index& index) const {
     }
 }
 
-void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index,
+void View::observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
                    Scratch<uint16_t>& owed) {
     ++snapshot_;
     const bool has_secrets = fields_.owner_fields() != 0;
     uint32_t last_claimed = 0;
-    for (const Sighting& sighting : visible) {
-        const Surveyed& entity = *sighting.entity;
+    for (const Candidate& candidate : visible) {
+        const GridEntity& entity = *candidate.entity;
         uint32_t handle = find(entity.slot, index);
         if (handle == no_index) [[unlikely]] {
             // The last handle is kept for the avatar, which must not have to wait for one.
@@ -141,7 +141,7 @@ void View::observe(std::span<const Sighting> visible, std::span<const uint32_t> 
         follow(tracked, entity, has_secrets && std::ranges::count(owned, entity.slot) != 0);
         if (contended_ && tracked.owes()) {
             const auto eighths_squared = static_cast<uint32_t>(std::min(
-                static_cast<float>(static_cast<int64_t>(sighting.distance_squared)) * distance_scale_,
+                static_cast<float>(static_cast<int64_t>(candidate.distance_squared)) * distance_scale_,
                 64.0F));
             const uint32_t weight =
                 (edge_weight + 4 * (64 - eighths_squared)) >> (tracked.repeats ? repeat_shift : 0);
@@ -181,12 +181,12 @@ void View::owe_presence(Tracked& tracked, Presence presence) const {
     tracked.presence = presence;
     tracked.owed = presence_part;
     tracked.owed_since_milestone = 0;
-    tracked.reach = tracked.reach_since_milestone = {};
+    tracked.motion_bound = tracked.motion_bound_since_milestone = {};
     tracked.milestone = tracked.changed_at = snapshot_;
     tracked.moving = tracked.repeats = false;
 }
 
-inline void View::follow(Tracked& tracked, const Surveyed& entity, bool owned) const {
+inline void View::follow(Tracked& tracked, const GridEntity& entity, bool owned) const {
     const int64_t horizontal = std::max(std::abs(entity.x - tracked.x), std::abs(entity.z - tracked.z));
     const int64_t vertical = std::abs(entity.y - tracked.y);
     const bool moved = (horizontal | vertical) != 0;
@@ -207,28 +207,28 @@ inline void View::follow(Tracked& tracked, const Surveyed& entity, bool owned) c
 
     // A way of over 128 m is sent as a spawn.
     if (tracked.presence != Presence::visible || (parts & presence_part) != 0 ||
-        std::max(tracked.reach.horizontal + horizontal, tracked.reach.vertical + vertical) > UINT16_MAX)
-        [[unlikely]] {
+        std::max(tracked.motion_bound.horizontal + horizontal, tracked.motion_bound.vertical + vertical) >
+            UINT16_MAX) [[unlikely]] {
         owe_presence(tracked, Presence::visible);
         return;
     }
     if (!moved && parts == 0) {
         return;
     }
-    const auto add = [&](Reach reach) {
-        return Reach{static_cast<uint16_t>(reach.horizontal + horizontal),
-                     static_cast<uint16_t>(reach.vertical + vertical)};
+    const auto add = [&](MotionBound motion_bound) {
+        return MotionBound{static_cast<uint16_t>(motion_bound.horizontal + horizontal),
+                           static_cast<uint16_t>(motion_bound.vertical + vertical)};
     };
     if (tracked.owes()) {
         tracked.owed_since_milestone |= parts;
-        tracked.reach_since_milestone = add(tracked.reach_since_milestone);
+        tracked.motion_bound_since_milestone = add(tracked.motion_bound_since_milestone);
     } else {
         tracked.owed_since_milestone = 0;
-        tracked.reach_since_milestone = {};
+        tracked.motion_bound_since_milestone = {};
         tracked.milestone = snapshot_;
     }
     tracked.owed |= parts;
-    tracked.reach = add(tracked.reach);
+    tracked.motion_bound = add(tracked.motion_bound);
     tracked.changed_at = snapshot_;
     tracked.repeats = false;
 }
@@ -250,8 +250,8 @@ bool View::write_record(lpl_snapshot_writer& writer, uint16_t handle) const {
     std::array<uint64_t, LPL_MAX_FIELDS> values;
     lpl_record record{handle,
                       LPL_RECORD_UPDATE,
-                      lpl_move_bits(tracked.reach.horizontal),
-                      lpl_move_bits(tracked.reach.vertical),
+                      lpl_move_bits(tracked.motion_bound.horizontal),
+                      lpl_move_bits(tracked.motion_bound.vertical),
                       0,
                       {tracked.x, tracked.y, tracked.z},
                       tracked.owed & all_fields,
@@ -283,8 +283,8 @@ size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handle
                 break;
             }
             moves[count++] = {handle,
-                              lpl_move_bits(tracked.reach.horizontal),
-                              lpl_move_bits(tracked.reach.vertical),
+                              lpl_move_bits(tracked.motion_bound.horizontal),
+                              lpl_move_bits(tracked.motion_bound.vertical),
                               {static_cast<uint32_t>(tracked.x), static_cast<uint32_t>(tracked.y),
                                static_cast<uint32_t>(tracked.z)}};
         }

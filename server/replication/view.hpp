@@ -39,7 +39,7 @@ public:
     /// `visible` holds distinct slots, at most max_visible of them. `owned` are the client's own, avatar
     /// first.
     /// Lists in `owed`, in rising order, the handles of which something is then owed.
-    void observe(std::span<const Sighting> visible, std::span<const uint32_t> owned, Index& index,
+    void observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
                  Scratch<uint16_t>& owed);
     /// Keeps those that have waited longest for their weight, again in rising order.
     void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
@@ -72,7 +72,7 @@ private:
     static constexpr uint64_t stop_part = presence_part >> 1;
 
     /// A bound on the grid steps between two positions.
-    struct Reach {
+    struct MotionBound {
         uint16_t horizontal = 0;
         uint16_t vertical = 0;
     };
@@ -89,8 +89,8 @@ private:
         /// stand in for a history, at the price of at most one more bit an axis and one more round trip of
         /// repeats.
         uint64_t owed_since_milestone = 0;
-        Reach reach{};
-        Reach reach_since_milestone{};
+        MotionBound motion_bound{};
+        MotionBound motion_bound_since_milestone{};
         uint32_t milestone = 0;
         uint32_t changed_at = 0;
         uint32_t version = 0;
@@ -103,7 +103,9 @@ private:
         /// Nothing has changed since it was last sent.
         bool repeats : 1 = false;
 
-        [[nodiscard]] bool owes() const { return (owed | reach.horizontal | reach.vertical) != 0; }
+        [[nodiscard]] bool owes() const {
+            return (owed | motion_bound.horizontal | motion_bound.vertical) != 0;
+        }
     };
     static_assert(sizeof(Tracked) == 64);
 
@@ -122,7 +124,7 @@ private:
     }
     [[nodiscard]] bool write_record(lpl_snapshot_writer& writer, uint16_t handle) const;
     void owe_presence(Tracked& tracked, Presence presence) const;
-    void follow(Tracked& tracked, const Surveyed& entity, bool owned) const;
+    void follow(Tracked& tracked, const GridEntity& entity, bool owned) const;
     void confirm(Tracked& tracked, uint32_t snapshot) const;
 
     const FieldStore& fields_;

@@ -67,8 +67,8 @@ struct SessionCounters {
     uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
     uint64_t replacements = 0; ///< Neither a join nor a leave: the player stays.
     uint64_t migrations = 0;   ///< Changes of a client's address.
-    uint64_t hops_in = 0;      ///< Sessions that other servers have handed to this one.
-    uint64_t hops_out = 0;
+    uint64_t handoffs_in = 0;  ///< Sessions that other servers have handed to this one.
+    uint64_t handoffs_out = 0;
     /// Requests from clients of another version of the wire, and the version of the latest.
     uint64_t other_version_requests = 0;
     uint32_t last_other_version = 0;

@@ -10,20 +10,20 @@ namespace lpl {
 
 /// What remains of a session that has gone to another server: enough to tell its client where. It speaks when
 /// the client does, so it is silent once the client has followed.
-class Departure {
+class Redirect {
 public:
     static constexpr uint64_t lifetime_ns = 10 * ns_per_second;
 
-    Departure(const Path& path, uint32_t connection_id, const lpl_connection_keys& keys,
-              uint64_t sent_sequence, uint64_t now_ns);
-    Departure(Departure&&) = default;
-    Departure& operator=(Departure&&) = default;
-    ~Departure();
+    Redirect(const Path& path, uint32_t connection_id, const lpl_connection_keys& keys,
+             uint64_t sent_sequence, uint64_t now_ns);
+    Redirect(Redirect&&) = default;
+    Redirect& operator=(Redirect&&) = default;
+    ~Redirect();
 
     [[nodiscard]] uint32_t connection_id() const { return connection_id_; }
     /// For a datagram with that id. It need not be authentic, since the answer goes to the proven address.
     void hear(uint64_t now_ns) { heard_ns_ = now_ns; }
-    void redirect(const lpl_hop& hop, uint64_t now_ns);
+    void set_target(const lpl_redirect& target, uint64_t now_ns);
     void close(Outbox& outbox, uint16_t close_reason);
     /// Call it once a tick. Until there is somewhere to go, it keeps the client waiting.
     void send(Outbox& outbox);
@@ -31,7 +31,7 @@ public:
     [[nodiscard]] bool has_ended(uint64_t now_ns) const { return now_ns - began_ns_ >= lifetime_ns; }
     /// The client seems to have followed.
     [[nodiscard]] bool is_quiet(uint64_t now_ns) const {
-        return hop_ && now_ns >= heard_ns_ + ns_per_second / 2;
+        return target_ && now_ns >= heard_ns_ + ns_per_second / 2;
     }
 
 private:
@@ -44,7 +44,7 @@ private:
     uint64_t began_ns_;
     uint64_t heard_ns_ = 0;
     uint64_t answered_ns_ = 0;
-    std::optional<lpl_hop> hop_;
+    std::optional<lpl_redirect> target_;
 };
 
 } // namespace lpl

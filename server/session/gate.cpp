@@ -32,46 +32,46 @@ Gate::~Gate() {
     sodium_memzero(cookie_key_.data(), cookie_key_.size());
 }
 
-std::optional<Applicant> Gate::examine(const Datagram& datagram) {
+std::optional<ConnectionRequest> Gate::examine(const Datagram& datagram) {
     lpl_hello hello;
     if (!lpl_hello_read(datagram.bytes.data(), datagram.bytes.size(), &hello)) {
         return drop(DropReason::malformed);
     }
     // Tokens are opened before any budget is charged. Refusing a forgery costs about as much as receiving
     // it did, and a budget that garbage could spend would lock real players out.
-    Applicant applicant{};
-    if (!lpl_netcode_open(&hello.token, settings_.key.data(), &applicant.token) &&
+    ConnectionRequest request{};
+    if (!lpl_netcode_open(&hello.token, settings_.key.data(), &request.token) &&
         !(clock_.now_ns() < settings_.old_key_until_ns &&
-          lpl_netcode_open(&hello.token, settings_.old_key.data(), &applicant.token))) {
+          lpl_netcode_open(&hello.token, settings_.old_key.data(), &request.token))) {
         return drop(DropReason::forged_token);
     }
-    if (!lpl_hello_verify(datagram.bytes.data(), applicant.token.terms.client_to_server_key)) {
+    if (!lpl_hello_verify(datagram.bytes.data(), request.token.configuration.client_to_server_key)) {
         return drop(DropReason::forged_packet);
     }
-    applicant.path = {datagram.peer, datagram.local};
-    std::ranges::copy(hello.client_random, applicant.client_random.begin());
+    request.path = {datagram.peer, datagram.local};
+    std::ranges::copy(hello.client_random, request.client_random.begin());
 
     // These come first, so that a token which admits nobody spends nothing that a good one needs.
     if (hello.token.protocol_id != settings_.protocol_id) {
-        return turn_away(applicant, LPL_CLOSE_WRONG_PROTOCOL, DropReason::wrong_protocol);
+        return turn_away(request, LPL_CLOSE_WRONG_PROTOCOL, DropReason::wrong_protocol);
     }
     if (hello.token.expire_unix_seconds <= clock_.unix_seconds()) {
-        return turn_away(applicant, LPL_CLOSE_TOKEN_EXPIRED, DropReason::expired_token);
+        return turn_away(request, LPL_CLOSE_TOKEN_EXPIRED, DropReason::expired_token);
     }
-    if (!lists_this_server(applicant)) {
-        return turn_away(applicant, LPL_CLOSE_WRONG_SERVER, DropReason::wrong_server);
+    if (!lists_this_server(request)) {
+        return turn_away(request, LPL_CLOSE_WRONG_SERVER, DropReason::wrong_server);
     }
     const bool proven = proves_address(hello, datagram.peer);
-    if (!(proven ? proven_ : unproven_).take(applicant.player(), applicant.client_random, clock_.now_ns())) {
+    if (!(proven ? proven_ : unproven_).take(request.player(), request.client_random, clock_.now_ns())) {
         return drop(proven ? DropReason::proven_rate_limit : DropReason::unproven_rate_limit);
     }
     if (!proven) {
         // A response with a bad cookie lands here too: the client may have changed address, or we restarted.
-        challenge(applicant, hello);
+        challenge(request, hello);
         return std::nullopt;
     }
-    applicant.challenge_stamp_ns = lpl_load_u64(hello.cookie);
-    return applicant;
+    request.challenge_stamp_ns = lpl_load_u64(hello.cookie);
+    return request;
 }
 
 void Gate::refuse_version(const Datagram& datagram) {
@@ -94,18 +94,19 @@ void Gate::follow_settings() {
     proven_.set_total(settings_.proven_handshakes_per_second);
 }
 
-void Gate::reply(const Applicant& applicant, const lpl_reply& reply) {
+void Gate::reply(const ConnectionRequest& request, const lpl_reply& reply) {
     std::array<uint8_t, LPL_REPLY_MAX_BYTES> packet{};
-    const size_t packet_bytes = lpl_reply_write(&reply, applicant.client_random.data(),
-                                                applicant.token.terms.server_to_client_key, packet.data());
-    outbox_.add(applicant.path, {packet.data(), packet_bytes});
+    const size_t packet_bytes =
+        lpl_reply_write(&reply, request.client_random.data(),
+                        request.token.configuration.server_to_client_key, packet.data());
+    outbox_.add(request.path, {packet.data(), packet_bytes});
 }
 
-void Gate::deny(const Applicant& applicant, uint16_t close_reason) {
+void Gate::deny(const ConnectionRequest& request, uint16_t close_reason) {
     lpl_reply denial{};
     denial.type = LPL_PACKET_DENY;
     denial.reason = close_reason;
-    reply(applicant, denial);
+    reply(request, denial);
 }
 
 Gate::Cookie Gate::bake(const lpl_hello& hello, const Address& peer, uint64_t stamp_ns) const {
@@ -129,30 +130,30 @@ bool Gate::proves_address(const lpl_hello& hello, const Address& peer) const {
            clock_.now_ns() < stamp_ns + cookie_lifetime_ns;
 }
 
-bool Gate::lists_this_server(const Applicant& applicant) const {
-    const std::span listed(applicant.token.terms.addresses, applicant.token.terms.address_count);
+bool Gate::lists_this_server(const ConnectionRequest& request) const {
+    const std::span listed(request.token.configuration.addresses, request.token.configuration.address_count);
     const auto is_listed = [&](const Address& ours) {
         return std::ranges::find(listed, ours) != listed.end();
     };
     if (!settings_.advertise.empty()) {
         return std::ranges::any_of(settings_.advertise, is_listed);
     }
-    Address reached = applicant.path.local.family == LPL_FAMILY_NONE ? bound_ : applicant.path.local;
+    Address reached = request.path.local.family == LPL_FAMILY_NONE ? bound_ : request.path.local;
     reached.port = bound_.port;
     return is_listed(reached);
 }
 
-void Gate::challenge(const Applicant& applicant, const lpl_hello& hello) {
+void Gate::challenge(const ConnectionRequest& request, const lpl_hello& hello) {
     last_stamp_ns_ = std::max(clock_.now_ns(), last_stamp_ns_ + 1);
     lpl_reply challenge{};
     challenge.type = LPL_PACKET_CHALLENGE;
-    std::ranges::copy(bake(hello, applicant.path.peer, last_stamp_ns_), challenge.cookie);
-    reply(applicant, challenge);
+    std::ranges::copy(bake(hello, request.path.peer, last_stamp_ns_), challenge.cookie);
+    reply(request, challenge);
 }
 
-std::nullopt_t Gate::turn_away(const Applicant& applicant, uint16_t close_reason, DropReason reason) {
-    if (denials_.take(applicant.player(), applicant.client_random, clock_.now_ns())) {
-        deny(applicant, close_reason);
+std::nullopt_t Gate::turn_away(const ConnectionRequest& request, uint16_t close_reason, DropReason reason) {
+    if (denials_.take(request.player(), request.client_random, clock_.now_ns())) {
+        deny(request, close_reason);
     }
     return drop(reason);
 }

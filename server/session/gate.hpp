@@ -12,7 +12,7 @@
 namespace lpl {
 
 /// Whoever sent a hello with an authentic token, and holds that token's key.
-struct Applicant {
+struct ConnectionRequest {
     Path path;
     lpl_netcode_private token;
     ClientRandom client_random;
@@ -39,7 +39,7 @@ public:
 
     /// Takes a request or a response. Gives an applicant only once its address is proven; anything else is
     /// challenged, denied or dropped here.
-    [[nodiscard]] std::optional<Applicant> examine(const Datagram& datagram);
+    [[nodiscard]] std::optional<ConnectionRequest> examine(const Datagram& datagram);
 
     /// Takes a datagram of another version. A request is answered with the version that is spoken here.
     void refuse_version(const Datagram& datagram);
@@ -47,17 +47,17 @@ public:
     /// Call it when the settings that it was made with have changed.
     void follow_settings();
 
-    void reply(const Applicant& applicant, const lpl_reply& reply);
-    void deny(const Applicant& applicant, uint16_t close_reason);
+    void reply(const ConnectionRequest& request, const lpl_reply& reply);
+    void deny(const ConnectionRequest& request, uint16_t close_reason);
 
 private:
     using Cookie = std::array<uint8_t, LPL_COOKIE_BYTES>;
 
     [[nodiscard]] Cookie bake(const lpl_hello& hello, const Address& peer, uint64_t stamp_ns) const;
     [[nodiscard]] bool proves_address(const lpl_hello& hello, const Address& peer) const;
-    [[nodiscard]] bool lists_this_server(const Applicant& applicant) const;
-    void challenge(const Applicant& applicant, const lpl_hello& hello);
-    std::nullopt_t turn_away(const Applicant& applicant, uint16_t close_reason, DropReason reason);
+    [[nodiscard]] bool lists_this_server(const ConnectionRequest& request) const;
+    void challenge(const ConnectionRequest& request, const lpl_hello& hello);
+    std::nullopt_t turn_away(const ConnectionRequest& request, uint16_t close_reason, DropReason reason);
     std::nullopt_t drop(DropReason reason);
 
     const SessionSettings& settings_;

@@ -37,25 +37,26 @@ struct Session::Sections {
     lpl_wants wants;
 };
 
-Session::Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
-                 uint64_t now_ns)
-    : serial_(serial), player_(applicant.player()), spectator_(applicant.token.spectator),
-      client_random_(applicant.client_random), challenge_stamp_ns_(applicant.challenge_stamp_ns),
-      timeout_seconds_(applicant.token.terms.timeout_seconds),
-      max_packets_per_second_(terms.tick_rate + spare_packets_per_second),
-      most_bytes_per_second_(terms.bandwidth_bytes_per_second), path_(applicant.path),
-      pacer_(terms.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
-      inputs_(terms.tick_rate) {
+Session::Session(const ConnectionRequest& request, uint32_t slot, uint64_t serial,
+                 const SessionConfiguration& configuration, uint64_t now_ns)
+    : serial_(serial), player_(request.player()), spectator_(request.token.spectator),
+      client_random_(request.client_random), challenge_stamp_ns_(request.challenge_stamp_ns),
+      timeout_seconds_(request.token.configuration.timeout_seconds),
+      max_packets_per_second_(configuration.tick_rate + spare_packets_per_second),
+      most_bytes_per_second_(configuration.bandwidth_bytes_per_second), path_(request.path),
+      pacer_(configuration.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
+      inputs_(configuration.tick_rate) {
     LPL_CHECK(slot <= slot_mask);
     channel_.metered = true;
     accept_.type = LPL_PACKET_ACCEPT;
-    accept_.tick_rate = static_cast<uint16_t>(terms.tick_rate);
+    accept_.tick_rate = static_cast<uint16_t>(configuration.tick_rate);
     // The random half is never 0, and lets most strays be dropped without trying to decrypt them.
     accept_.connection_id = (1 + randombytes_uniform(UINT16_MAX)) << 16 | slot;
     randombytes_buf(accept_.server_random, sizeof accept_.server_random);
     randombytes_buf(path_key_.data(), path_key_.size());
-    lpl_connection_keys_derive(&applicant.token.terms, client_random_.data(), accept_.server_random, &keys_);
-    std::ranges::copy(applicant.token.user_data, user_data_.begin());
+    lpl_connection_keys_derive(&request.token.configuration, client_random_.data(), accept_.server_random,
+                               &keys_);
+    std::ranges::copy(request.token.user_data, user_data_.begin());
 }
 
 Session::~Session() {
@@ -245,7 +246,7 @@ bool Session::queue_welcome(std::span<const uint8_t> welcome) {
 
 bool Session::timed_out(uint64_t now_ns) const {
     if (expected_) {
-        return silence_ns(now_ns) >= Departure::lifetime_ns;
+        return silence_ns(now_ns) >= Redirect::lifetime_ns;
     }
     return timeout_seconds_ > 0 &&
            silence_ns(now_ns) >= static_cast<uint64_t>(timeout_seconds_) * ns_per_second;
@@ -287,7 +288,7 @@ size_t Session::write_messages(std::span<uint8_t> room) {
     const size_t ack_bytes = channel_.ack_due ? LPL_FRAGMENT_ACK_SECTION_BYTES : 0;
     const size_t written =
         lpl_channel_write(&channel_, room.data(), room.size(), !pacer_.allows_messages(now_ns_), now_ns_,
-                          lpl_meter_patience_ns(&meter_));
+                          lpl_meter_timeout_ns(&meter_));
     if (written > ack_bytes) {
         pacer_.note_messages(now_ns_);
     }

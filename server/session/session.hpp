@@ -23,7 +23,7 @@ struct SealedPacket {
 };
 
 /// What all sessions of a server are made with.
-struct SessionTerms {
+struct SessionConfiguration {
     uint32_t tick_rate = 60;
     uint32_t bandwidth_bytes_per_second = 64 * 1024;
 };
@@ -55,8 +55,8 @@ public:
         uint16_t close_reason = 0; ///< Not 0 if the client is leaving.
     };
 
-    Session(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
-            uint64_t now_ns);
+    Session(const ConnectionRequest& request, uint32_t slot, uint64_t serial,
+            const SessionConfiguration& configuration, uint64_t now_ns);
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
     ~Session();
@@ -157,14 +157,16 @@ public:
     // How it moves to another server, in session_hop.cpp.
 
     /// Nothing more may be sealed afterwards, but by the result.
-    [[nodiscard]] Departure pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;
+    [[nodiscard]] Redirect pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;
     /// Reads the start of that, and makes up new keys.
-    [[nodiscard]] static Applicant unpack_applicant(ByteReader& in);
+    [[nodiscard]] static ConnectionRequest unpack_request(ByteReader& in);
     /// Reads the rest, before the session is published.
     void unpack(ByteReader& in);
     /// It has come from another server, and its client has yet to follow.
     [[nodiscard]] bool is_expected() const { return expected_; }
-    [[nodiscard]] lpl_hop hop_to(const Address& server) const { return {server, connection_id(), keys_}; }
+    [[nodiscard]] lpl_redirect redirect_to(const Address& server) const {
+        return {server, connection_id(), keys_};
+    }
 
 private:
     static constexpr uint32_t slot_mask = 0xffff;

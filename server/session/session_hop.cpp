@@ -60,7 +60,7 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 
 } // namespace
 
-Departure Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
+Redirect Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
     out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_, spectator_);
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.put(budget_.reliable.refill_ns(now_ns_), budget_.unreliable.refill_ns(now_ns_),
@@ -71,18 +71,20 @@ Departure Session::pack(std::span<const EntityId> view, Tick delivered, ByteWrit
     return {path_, connection_id(), keys_, sent_sequence_.load(std::memory_order_relaxed), now_ns_};
 }
 
-Applicant Session::unpack_applicant(ByteReader& in) {
-    Applicant applicant{};
-    lpl_netcode_private& token = applicant.token;
+ConnectionRequest Session::unpack_request(ByteReader& in) {
+    ConnectionRequest request{};
+    lpl_netcode_private& token = request.token;
     token.client_id = in.get<uint64_t>();
-    applicant.path.peer = in.get<Address>();
-    applicant.client_random = in.get<ClientRandom>();
-    token.terms.timeout_seconds = in.get<int32_t>();
+    request.path.peer = in.get<Address>();
+    request.client_random = in.get<ClientRandom>();
+    token.configuration.timeout_seconds = in.get<int32_t>();
     std::ranges::copy(in.take(sizeof token.user_data), token.user_data);
     token.spectator = in.flag();
-    randombytes_buf(token.terms.client_to_server_key, sizeof token.terms.client_to_server_key);
-    randombytes_buf(token.terms.server_to_client_key, sizeof token.terms.server_to_client_key);
-    return applicant;
+    randombytes_buf(token.configuration.client_to_server_key,
+                    sizeof token.configuration.client_to_server_key);
+    randombytes_buf(token.configuration.server_to_client_key,
+                    sizeof token.configuration.server_to_client_key);
+    return request;
 }
 
 void Session::unpack(ByteReader& in) {
@@ -112,31 +114,31 @@ uint32_t Sessions::send_off(PlayerId player, std::span<const EntityId> view, Tic
     keep_budget(session);
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
-    departures_.insert_or_assign(connection_id, session.pack(view, delivered, out));
+    redirects_.insert_or_assign(connection_id, session.pack(view, delivered, out));
     established_.erase(session.player());
     table_.remove(session);
-    ++counters_.hops_out;
+    ++counters_.handoffs_out;
     return connection_id;
 }
 
-std::expected<lpl_hop, uint16_t> Sessions::take_in(ByteView packed) {
+std::expected<lpl_redirect, uint16_t> Sessions::take_in(ByteView packed) {
     ByteReader in(packed);
-    const Applicant applicant = Session::unpack_applicant(in);
+    const ConnectionRequest request = Session::unpack_request(in);
     const std::vector<Address>& advertised = settings_.advertise;
-    const auto reachable = std::ranges::find(advertised, applicant.path.peer.family, &Address::family);
+    const auto reachable = std::ranges::find(advertised, request.path.peer.family, &Address::family);
     const Address address = reachable != advertised.end() ? *reachable
                             : advertised.empty()          ? transport_.local_address()
                                                           : advertised.front();
-    if (const Session* known = session_of(applicant.player())) {
-        if (known->client_random() != applicant.client_random) {
+    if (const Session* known = session_of(request.player())) {
+        if (known->client_random() != request.client_random) {
             return std::unexpected(LPL_CLOSE_REPLACED);
         }
-        return known->hop_to(address);
+        return known->redirect_to(address);
     }
-    if (is_banned(applicant.player())) {
+    if (is_banned(request.player())) {
         return std::unexpected(LPL_CLOSE_BANNED);
     }
-    Session* session = table_.insert(applicant, terms_, clock_.now_ns());
+    Session* session = table_.insert(request, configuration_, clock_.now_ns());
     if (session == nullptr) {
         return std::unexpected(LPL_CLOSE_SERVER_FULL);
     }
@@ -147,23 +149,22 @@ std::expected<lpl_hop, uint16_t> Sessions::take_in(ByteView packed) {
     }
     established_.emplace(session->player(), session);
     publish(*session);
-    ++counters_.hops_in;
-    return session->hop_to(address);
+    ++counters_.handoffs_in;
+    return session->redirect_to(address);
 }
 
-void Sessions::redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer) {
-    if (const auto found = departures_.find(connection_id); found != departures_.end() && answer) {
-        found->second.redirect(*answer, clock_.now_ns());
-    } else if (found != departures_.end()) {
+void Sessions::redirect(uint32_t connection_id, const std::expected<lpl_redirect, uint16_t>& answer) {
+    if (const auto found = redirects_.find(connection_id); found != redirects_.end() && answer) {
+        found->second.set_target(*answer, clock_.now_ns());
+    } else if (found != redirects_.end()) {
         found->second.close(outbox_, answer.error());
-        departures_.erase(found);
+        redirects_.erase(found);
     }
 }
 
 bool Sessions::is_empty() const {
-    return established_.empty() && std::ranges::all_of(departures_, [&](const auto& entry) {
-               return entry.second.is_quiet(now_ns_);
-           });
+    return established_.empty() &&
+           std::ranges::all_of(redirects_, [&](const auto& entry) { return entry.second.is_quiet(now_ns_); });
 }
 
 } // namespace lpl

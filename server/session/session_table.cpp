@@ -45,9 +45,9 @@ void start_reclaimer() {
 } // namespace
 
 struct SessionTable::Node : rcu_head {
-    Node(const Applicant& applicant, uint32_t slot, uint64_t serial, const SessionTerms& terms,
-         uint64_t now_ns)
-        : rcu_head{}, session(applicant, slot, serial, terms, now_ns) {}
+    Node(const ConnectionRequest& request, uint32_t slot, uint64_t serial,
+         const SessionConfiguration& configuration, uint64_t now_ns)
+        : rcu_head{}, session(request, slot, serial, configuration, now_ns) {}
 
     static void reclaim(rcu_head* head) {
         auto* node = static_cast<Node*>(head);
@@ -90,7 +90,8 @@ SessionTable::~SessionTable() {
     }
 }
 
-Session* SessionTable::insert(const Applicant& applicant, const SessionTerms& terms, uint64_t now_ns) {
+Session* SessionTable::insert(const ConnectionRequest& request, const SessionConfiguration& configuration,
+                              uint64_t now_ns) {
     if (free_slots_.empty() || awaiting_free_.load(std::memory_order_relaxed) >= max_awaiting_free) {
         return nullptr;
     }
@@ -98,7 +99,7 @@ Session* SessionTable::insert(const Applicant& applicant, const SessionTerms& te
     const uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
     slot_end_.store(std::max(slot_end(), slot + 1), std::memory_order_relaxed);
-    owned_[slot] = new Node(applicant, slot, ++last_serial_, terms, now_ns);
+    owned_[slot] = new Node(request, slot, ++last_serial_, configuration, now_ns);
     return &owned_[slot]->session;
 }
 

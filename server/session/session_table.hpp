@@ -54,7 +54,8 @@ public:
 
     /// Makes a session that readers do not see yet. Null if the table is full, or if a stuck reader holds up
     /// the freeing of too many.
-    [[nodiscard]] Session* insert(const Applicant& applicant, const SessionTerms& terms, uint64_t now_ns);
+    [[nodiscard]] Session* insert(const ConnectionRequest& request, const SessionConfiguration& configuration,
+                                  uint64_t now_ns);
     void publish(Session& session);
     /// The slot is free at once, and `session` must not be touched again.
     void remove(const Session& session);

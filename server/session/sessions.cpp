@@ -58,7 +58,7 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
 
 Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock,
                    Transport& transport)
-    : settings_(settings), terms_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
+    : settings_(settings), configuration_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
       transport_(transport), outbox_(transport),
       gate_(settings_, clock, transport.local_address(), outbox_, counters_),
       table_(std::max(settings.slots, settings.max_sessions + settings.max_handshakes)),
@@ -70,7 +70,7 @@ Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Cl
 
 void Sessions::reconfigure(const SessionSettings& settings) {
     settings_ = settings;
-    terms_.bandwidth_bytes_per_second = settings.bandwidth_bytes_per_second;
+    configuration_.bandwidth_bytes_per_second = settings.bandwidth_bytes_per_second;
     gate_.follow_settings();
     for (const ByPlayer* sessions : {&handshakes_, &established_}) {
         for (const auto& [player, session] : *sessions) {
@@ -144,10 +144,10 @@ void Sessions::flush() {
             counters_.backed_off += session->has_backed_off() ? 1 : 0;
         }
     }
-    for (auto& [connection_id, departure] : departures_) {
-        departure.send(outbox_);
+    for (auto& [connection_id, pending] : redirects_) {
+        pending.send(outbox_);
     }
-    std::erase_if(departures_, [&](const auto& entry) { return entry.second.has_ended(clock_.now_ns()); });
+    std::erase_if(redirects_, [&](const auto& entry) { return entry.second.has_ended(clock_.now_ns()); });
     outbox_.flush();
 }
 
@@ -259,8 +259,8 @@ void Sessions::dispatch(const Datagram& datagram) {
         counters_.count(DropReason::malformed);
     } else if (!hello) {
         deliver(datagram, header.connection_id);
-    } else if (const std::optional<Applicant> applicant = gate_.examine(datagram)) {
-        admit(*applicant);
+    } else if (const std::optional<ConnectionRequest> request = gate_.examine(datagram)) {
+        admit(*request);
     }
 }
 
@@ -269,48 +269,49 @@ bool Sessions::is_banned(PlayerId player) const {
     return ban != banned_until_.end() && clock_.unix_seconds() < ban->second;
 }
 
-bool Sessions::turn_away(const Applicant& applicant) {
-    const PlayerId player = applicant.player();
+bool Sessions::turn_away(const ConnectionRequest& request) {
+    const PlayerId player = request.player();
     const auto deny = [&](DropReason reason, uint16_t close_reason) {
         counters_.count(reason);
-        gate_.deny(applicant, close_reason);
+        gate_.deny(request, close_reason);
         return true;
     };
     if (is_banned(player)) {
         return deny(DropReason::banned, LPL_CLOSE_BANNED);
     }
     const bool is_new = !established_.contains(player);
-    if (stopping_ || !has_world_ || (door_ == Door::draining && is_new)) {
+    if (stopping_ || !has_world_ || (admission_mode_ == AdmissionMode::draining && is_new)) {
         return deny(DropReason::draining, LPL_CLOSE_SERVER_STOPPING);
     }
     // With nobody playing there is nobody to protect.
-    if (door_ == Door::overloaded && is_new && established_.size() > counters_.spectators) {
+    if (admission_mode_ == AdmissionMode::overloaded && is_new &&
+        established_.size() > counters_.spectators) {
         return deny(DropReason::overloaded, LPL_CLOSE_OVERLOADED);
     }
     return !has_room_for(player) && deny(DropReason::server_full, LPL_CLOSE_SERVER_FULL);
 }
 
-void Sessions::admit(const Applicant& applicant) {
-    const PlayerId player = applicant.player();
+void Sessions::admit(const ConnectionRequest& request) {
+    const PlayerId player = request.player();
     const Session* playing = find(established_, player);
     Session* waiting = find(handshakes_, player);
-    if (waiting != nullptr && waiting->client_random() == applicant.client_random &&
-        waiting->path().peer == applicant.path.peer) {
+    if (waiting != nullptr && waiting->client_random() == request.client_random &&
+        waiting->path().peer == request.path.peer) {
         // Our accept was lost or is still on its way. A different one would leave the client with wrong keys.
-        gate_.reply(applicant, waiting->accept());
+        gate_.reply(request, waiting->accept());
         return;
     }
     // Anyone who has seen a request can have it challenged again, but cannot sign the new cookie. So a
     // response that is no newer than what the player has already is a replay.
     const auto is_newer_than = [&](const Session* session) {
-        return session == nullptr || applicant.challenge_stamp_ns > session->challenge_stamp_ns();
+        return session == nullptr || request.challenge_stamp_ns > session->challenge_stamp_ns();
     };
     if (!is_newer_than(playing) || !is_newer_than(waiting) ||
-        (playing != nullptr && playing->client_random() == applicant.client_random)) {
+        (playing != nullptr && playing->client_random() == request.client_random)) {
         counters_.count(DropReason::replayed);
         return;
     }
-    if (turn_away(applicant)) {
+    if (turn_away(request)) {
         return;
     }
     // The client goes on trying, and gets in within a second.
@@ -319,30 +320,31 @@ void Sessions::admit(const Applicant& applicant) {
         ++counters_.over_budget;
         return;
     }
-    const bool spectator = applicant.token.spectator;
-    if (const uint16_t reason = admission_ ? admission_(player, spectator, applicant.token.user_data) : 0) {
+    const bool spectator = request.token.spectator;
+    if (const uint16_t reason = admission_ ? admission_(player, spectator, request.token.user_data) : 0) {
         counters_.count(DropReason::refused_by_game);
-        gate_.deny(applicant, reason);
+        gate_.deny(request, reason);
         return;
     }
     if (waiting != nullptr) {
         remove(*waiting);
     }
-    Session* session =
-        handshakes_.size() < settings_.max_handshakes ? table_.insert(applicant, terms_, now_ns_) : nullptr;
+    Session* session = handshakes_.size() < settings_.max_handshakes
+                           ? table_.insert(request, configuration_, now_ns_)
+                           : nullptr;
     if (session == nullptr) {
         // This passes within a round trip, so the client is left to try again.
         counters_.count(DropReason::handshakes_full);
         return;
     }
     handshakes_.emplace(player, session);
-    gate_.reply(applicant, session->accept());
+    gate_.reply(request, session->accept());
 }
 
 void Sessions::deliver(const Datagram& datagram, uint32_t connection_id) {
     Session* session = table_.at(Session::slot_of(connection_id));
     if (session == nullptr || session->connection_id() != connection_id) {
-        if (const auto gone = departures_.find(connection_id); gone != departures_.end()) {
+        if (const auto gone = redirects_.find(connection_id); gone != redirects_.end()) {
             gone->second.hear(now_ns_);
         } else {
             counters_.count(DropReason::unknown_connection);

@@ -51,13 +51,13 @@ public:
     /// A lower limit ends no connection. The settings must be such as create() takes.
     void reconfigure(const SessionSettings& settings);
 
-    enum class Door : uint8_t {
+    enum class AdmissionMode : uint8_t {
         open,
         overloaded, ///< Closed to all but those who are replacing their own connection.
         draining,   ///< The same, with another reason.
     };
-    void set_door(Door door) { door_ = door; }
-    [[nodiscard]] Door door() const { return door_; }
+    void set_admission_mode(AdmissionMode admission_mode) { admission_mode_ = admission_mode; }
+    [[nodiscard]] AdmissionMode admission_mode() const { return admission_mode_; }
     /// A server that has no world to show admits nobody, whatever its door.
     void set_has_world(bool has_world) { has_world_ = has_world; }
     static constexpr size_t max_bans = 65'536;
@@ -116,8 +116,8 @@ public:
     [[nodiscard]] uint32_t send_off(PlayerId player, std::span<const EntityId> view, Tick delivered,
                                     Bytes& packed);
     /// Gives what its client must be told, or why its connection must end. It may be asked twice.
-    [[nodiscard]] std::expected<lpl_hop, uint16_t> take_in(ByteView packed);
-    void redirect(uint32_t connection_id, const std::expected<lpl_hop, uint16_t>& answer);
+    [[nodiscard]] std::expected<lpl_redirect, uint16_t> take_in(ByteView packed);
+    void redirect(uint32_t connection_id, const std::expected<lpl_redirect, uint16_t>& answer);
     /// The slots of those that take_in() made, and whose clients were first heard in the latest receive().
     [[nodiscard]] std::span<const uint32_t> resumed_slots() const { return resumed_slots_; }
     /// Nobody is connected, or still has to be told where to go.
@@ -161,8 +161,8 @@ private:
     void read_transport();
     void dispatch(const Datagram& datagram);
     /// Denies them, and returns true, if the operator or the load keeps them out.
-    [[nodiscard]] bool turn_away(const Applicant& applicant);
-    void admit(const Applicant& applicant);
+    [[nodiscard]] bool turn_away(const ConnectionRequest& request);
+    void admit(const ConnectionRequest& request);
     void deliver(const Datagram& datagram, uint32_t connection_id);
     void establish(Session& session);
     void publish(Session& session);
@@ -174,14 +174,14 @@ private:
     [[nodiscard]] bool has_room_for(PlayerId player) const;
 
     SessionSettings settings_;
-    SessionTerms terms_;
+    SessionConfiguration configuration_;
     const Clock& clock_;
     Transport& transport_;
     uint64_t now_ns_ = 0;
     Tick tick_ = 0;
     bool stopping_ = false;
     bool has_world_ = true;
-    Door door_ = Door::open;
+    AdmissionMode admission_mode_ = AdmissionMode::open;
     std::unordered_map<PlayerId, uint64_t> banned_until_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
     std::optional<lpl_level_summary> level_;
@@ -197,7 +197,7 @@ private:
     ByPlayer handshakes_;
     ByPlayer established_;
     /// By connection id.
-    std::unordered_map<uint32_t, Departure> departures_;
+    std::unordered_map<uint32_t, Redirect> redirects_;
 
     SendBacklog backlog_;
     std::vector<PlayerId> backlogged_;

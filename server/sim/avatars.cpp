@@ -60,7 +60,7 @@ void Avatars::keep_avatar(PlayerId player) {
     Bytes bytes;
     ByteWriter out(bytes);
     out.put(avatar);
-    write_parcel(out, world_.copy_out(family), world_.schema());
+    write_bundle(out, world_.copy_out(family), world_.schema());
     state_.timers.save_of(family, state_.tick, out);
     state_.authority->keep_offline({player, state_.tick, std::move(bytes)});
 }
@@ -72,14 +72,14 @@ EntityId Avatars::bring_back(PlayerId player) {
         count_avatar_rows(saved->avatar) > state_.settings.world.max_entities - world_.entity_count()) {
         return EntityId::none;
     }
-    const Result<SavedAvatar> avatar = read_avatar(saved->avatar, state_.row_terms());
-    if (!avatar || !world_.put_back(avatar->parcel, state_.tick)) {
+    const Result<SavedAvatar> avatar = read_avatar(saved->avatar, state_.row_configuration());
+    if (!avatar || !world_.put_back(avatar->bundle, state_.tick)) {
         state_.offline.refuse(player, avatar ? Error{"it has the id of another entity"} : avatar.error());
         return EntityId::none;
     }
     ByteReader timers(avatar->timers);
     state_.timers.resume(timers, state_.tick);
-    placement_.note_return(avatar->parcel, saved->since);
+    placement_.note_return(avatar->bundle, saved->since);
     state_.offline.erase(player);
     return avatar->id;
 }

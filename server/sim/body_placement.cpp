@@ -10,7 +10,7 @@ namespace lpl {
 namespace {
 
 // A body may rest on a tile that it is this far from.
-constexpr int64_t resting_reach = (0.1_fx).raw;
+constexpr int64_t resting_range = (0.1_fx).raw;
 
 bool is_loose(EntityView entity) {
     return entity && (entity[column::traits] & (trait::fixture | trait::attached)) == 0;
@@ -18,22 +18,22 @@ bool is_loose(EntityView entity) {
 
 } // namespace
 
-void BodyPlacement::note_return(const Parcel& parcel, Tick left) {
+void BodyPlacement::note_return(const EntityBundle& bundle, Tick left) {
     if (!state_.level_history.changed_since(left)) {
         return;
     }
-    for (const Rows& rows : parcel.rows) {
+    for (const Rows& rows : bundle.rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
             note_if_on_change({&rows.chunk(), row}, left);
         }
     }
 }
 
-void BodyPlacement::note_return_to_scene(const Parcel& parcel, Tick left) {
+void BodyPlacement::note_return_to_scene(const EntityBundle& bundle, Tick left) {
     if (state_.scene_ledger.edit_tick() == 0 || state_.scene_ledger.edit_tick() < left) {
         return;
     }
-    for (const Rows& rows : parcel.rows) {
+    for (const Rows& rows : bundle.rows) {
         for (const EntityId id : std::span(rows.chunk()[column::id], rows.size())) {
             unsettled_.push_back({id, Unsettled::Cause::boxes});
         }
@@ -60,7 +60,7 @@ void BodyPlacement::note_bodies_in(EntityView fixture) {
 }
 
 void BodyPlacement::note_if_on_change(EntityView body, Tick since) {
-    if (is_loose(body) && (state_.level_history.changed_since(since, body.box().grown(resting_reach)) ||
+    if (is_loose(body) && (state_.level_history.changed_since(since, body.box().grown(resting_range)) ||
                            Falls::has_fallen(world_.level(), body))) {
         unsettled_.push_back({body[column::id], Unsettled::Cause::level});
     }

@@ -14,9 +14,9 @@ public:
 
     /// Notes the entities that are back from a page or with a player, if the level has changed where they are
     /// since they left in that tick.
-    void note_return(const Parcel& parcel, Tick left);
+    void note_return(const EntityBundle& bundle, Tick left);
     /// Notes all of those entities, if the scene has been edited since they left.
-    void note_return_to_scene(const Parcel& parcel, Tick left);
+    void note_return_to_scene(const EntityBundle& bundle, Tick left);
     /// Notes the bodies that overlap a fixture which has been added or changed.
     void note_bodies_in(EntityView fixture);
 

@@ -4,7 +4,7 @@ namespace lpl {
 namespace {
 
 // Physics may hold a body this little over the bottom.
-constexpr int32_t bottom_reach = metres(1);
+constexpr int32_t bottom_range = metres(1);
 
 // Without a branch, and in granules, so that even a cautious compiler makes vector code of it.
 bool any_below(const int32_t* heights, uint32_t count, int32_t limit) {
@@ -23,13 +23,13 @@ bool any_below(const int32_t* heights, uint32_t count, int32_t limit) {
 bool Falls::has_fallen(const Level& level, EntityView body) {
     const int32_t height = body[column::position[axis_y]];
     return height < level.layout().fall_limit.raw ||
-           (!level.layout().ground && height - body.half_size().y.raw < LPL_LEVEL_BOTTOM + bottom_reach);
+           (!level.layout().ground && height - body.half_size().y.raw < LPL_LEVEL_BOTTOM + bottom_range);
 }
 
 void Falls::find_in(const World& world, const Chunk& chunk, Partition part,
                     FunctionRef<bool(EntityView)> is_due) {
     const int32_t limit = std::max(world.level().layout().fall_limit.raw,
-                                   LPL_LEVEL_BOTTOM + bottom_reach + limits::max_half_size);
+                                   LPL_LEVEL_BOTTOM + bottom_range + limits::max_half_size);
     const uint32_t first = chunk.begin(part);
     if (!any_below(chunk[column::position[axis_y]] + first, chunk.end(part) - first, limit)) [[likely]] {
         return;

@@ -105,7 +105,7 @@ std::vector<SceneFixture> list_fixtures(const Scene& scene, const SimulationSett
     return fixtures;
 }
 
-void SceneSurvey::add(const Chunk& chunk, const Relations& relations) {
+void SceneInventory::add(const Chunk& chunk, const Relations& relations) {
     for (uint32_t row = 0; row < chunk.size(); ++row) {
         const EntityView entity{&chunk, row};
         const EntityId id = entity[column::id];
@@ -126,9 +126,9 @@ void SceneSurvey::add(const Chunk& chunk, const Relations& relations) {
     }
 }
 
-void SceneSurvey::add(const Parcel& parcel) {
-    for (const Rows& rows : parcel.rows) {
-        add(rows.chunk(), parcel.relations);
+void SceneInventory::add(const EntityBundle& bundle) {
+    for (const Rows& rows : bundle.rows) {
+        add(rows.chunk(), bundle.relations);
     }
 }
 

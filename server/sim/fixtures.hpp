@@ -48,14 +48,14 @@ struct SceneFixture {
 [[nodiscard]] std::vector<SceneFixture> list_fixtures(const Scene& scene, const SimulationSettings& settings);
 
 /// What is left of its scene in a world that has no record of that, as release 0.1 saved them.
-struct SceneSurvey {
+struct SceneInventory {
     /// They have no values, and platforms are among them.
     std::vector<SceneFixture> fixtures;
     /// All of the scene's entities.
     std::vector<EntityId> ids;
 
     void add(const Chunk& chunk, const Relations& relations);
-    void add(const Parcel& parcel);
+    void add(const EntityBundle& bundle);
 };
 
 } // namespace lpl

@@ -14,7 +14,7 @@
 namespace lpl {
 
 struct LevelChange;
-struct Parcel;
+struct EntityBundle;
 struct SceneEdit;
 
 struct NewConnection {
@@ -58,7 +58,7 @@ struct Page {
     TierMap::TileCoord tile;
     Tick tick = 0;
     /// Null if it is lost for good.
-    std::shared_ptr<const Parcel> parcel{};
+    std::shared_ptr<const EntityBundle> bundle{};
 };
 
 /// What the world keeps of a player who has left.

@@ -100,11 +100,11 @@ void write_frame(ByteWriter& out, const Frame& frame) {
         out.list(frame.player_outs);
     }
     write_each(out, frame.page_ins,
-               [&](const Page& page) { out.put(page.tile, page.tick, page.parcel != nullptr); });
+               [&](const Page& page) { out.put(page.tile, page.tick, page.bundle != nullptr); });
     out.list(frame.page_outs);
 }
 
-void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel>& stand_in) {
+void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const EntityBundle>& placeholder) {
     frame.clear();
     in.list(frame.leaves);
     in.list(frame.joins);
@@ -153,7 +153,7 @@ void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const Parcel
     }
     read_each(in, 17, [&] {
         frame.page_ins.push_back(
-            {in.get<TierMap::TileCoord>(), in.get<Tick>(), in.flag() ? stand_in : nullptr});
+            {in.get<TierMap::TileCoord>(), in.get<Tick>(), in.flag() ? placeholder : nullptr});
     });
     in.list(frame.page_outs);
 }

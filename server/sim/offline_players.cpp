@@ -10,7 +10,7 @@ namespace lpl {
 namespace {
 
 size_t part_of(PlayerId player) {
-    return mix64(static_cast<uint64_t>(player)) % absentee_sections;
+    return mix64(static_cast<uint64_t>(player)) % offline_player_sections;
 }
 
 } // namespace

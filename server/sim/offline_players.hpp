@@ -65,8 +65,8 @@ private:
         uint64_t hash = 0;
     };
 
-    std::array<std::map<PlayerId, Entry>, absentee_sections> parts_;
-    std::array<uint64_t, absentee_sections> hashes_{};
+    std::array<std::map<PlayerId, Entry>, offline_player_sections> parts_;
+    std::array<uint64_t, offline_player_sections> hashes_{};
     std::set<std::pair<Tick, PlayerId>> by_age_;
     Ledger stored_;
     std::vector<OfflinePlayer> moves_;

@@ -18,7 +18,7 @@ constexpr size_t players_per_job = 64;
     for (size_t axis = 0; axis < 3; ++axis) {
         __builtin_prefetch(&avatar[column::half_size[axis]]);
         __builtin_prefetch(&avatar[column::velocity[axis]], 1);
-        __builtin_prefetch(&avatar[column::stride[axis]], 1);
+        __builtin_prefetch(&avatar[column::displacement[axis]], 1);
     }
     __builtin_prefetch(&avatar[column::motion]);
     __builtin_prefetch(&avatar[column::rotation], 1);
@@ -187,12 +187,12 @@ void Players::steer_one(const Player& player, unsigned worker) {
     }
 
     const lpl_scenery scenery =
-        scenery_near(world_, avatar, lpl_character_reach(&rules, &character), solids_[worker]);
-    int32_t stride[3];
-    lpl_character_step(&rules, &player.input, &scenery, &character, stride);
+        scenery_near(world_, avatar, lpl_character_range(&rules, &character), solids_[worker]);
+    int32_t displacement[3];
+    lpl_character_step(&rules, &player.input, &scenery, &character, displacement);
     for (size_t axis = 0; axis < 3; ++axis) {
         avatar[column::velocity[axis]] = limit_speed(character.velocity[axis]).raw;
-        avatar[column::stride[axis]] = stride[axis];
+        avatar[column::displacement[axis]] = displacement[axis];
     }
     avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
     world_.mark_written(worker, slot);

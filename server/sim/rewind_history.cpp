@@ -245,7 +245,7 @@ std::optional<Box> RewindHistory::box_at(EntityId id, uint64_t time) const {
     return Box::around(centre, before.half_size);
 }
 
-void RewindHistory::Reach::add(const Sample& sample) {
+void RewindHistory::SweptBounds::add(const Sample& sample) {
     centres = {lowest(centres.min, sample.position), highest(centres.max, sample.position)};
     half_size = highest(half_size, widen(sample.half_size));
 }
@@ -255,19 +255,19 @@ void RewindHistory::list_from_samples(const Track& track, Watch& watch, Scratch<
     bool open = false;
     const auto close = [&] {
         if (open) {
-            trails.push_back({track.id, watch.reach.bounds()});
+            trails.push_back({track.id, watch.swept.bounds()});
         }
     };
     for_each_sample(track, [&](const Sample& sample) {
         if (!open || sample.jumped != 0) [[unlikely]] {
             close();
-            watch.reach = {{sample.position, sample.position}, {}};
+            watch.swept = {{sample.position, sample.position}, {}};
             open = true;
         }
-        watch.reach.add(sample);
+        watch.swept.add(sample);
     });
     close();
-    watch.reach_is_whole = trails.size() == first + 1;
+    watch.swept_is_whole = trails.size() == first + 1;
 }
 
 void RewindHistory::list_trails(Scratch<Trail>& trails) {
@@ -279,10 +279,10 @@ void RewindHistory::list_trails(Scratch<Trail>& trails) {
         const Track& track = tracks_[index];
         const Sample& newest = samples_[index * depth_ + place];
         Watch& watch = watches_[index];
-        if (watch.reach_is_whole && newest.jumped == 0 &&
+        if (watch.swept_is_whole && newest.jumped == 0 &&
             (newest_tick_ + static_cast<uint64_t>(track.id)) % trim_period != 0) {
-            watch.reach.add(newest);
-            trails.push_back({track.id, watch.reach.bounds()});
+            watch.swept.add(newest);
+            trails.push_back({track.id, watch.swept.bounds()});
         } else {
             list_from_samples(track, watch, trails);
         }

@@ -63,7 +63,7 @@ private:
     static_assert(std::has_unique_object_representations_v<Sample>);
 
     /// Centres and sizes are bounded apart, since a box between two ticks has the size of only one.
-    struct Reach {
+    struct SweptBounds {
         Box centres;
         WideVec3 half_size;
 
@@ -77,9 +77,9 @@ private:
         WideVec3 position;
         uint64_t footing;
         bool jumped;
-        /// Whether `reach` holds all the samples kept, and perhaps a few older ones.
-        bool reach_is_whole;
-        Reach reach;
+        /// Whether `swept` holds all the samples kept, and perhaps a few older ones.
+        bool swept_is_whole;
+        SweptBounds swept;
     };
 
     RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}

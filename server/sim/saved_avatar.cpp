@@ -5,8 +5,8 @@
 namespace lpl {
 namespace {
 
-bool has_character(const Parcel& parcel, EntityId id) {
-    for (const Rows& rows : parcel.rows) {
+bool has_character(const EntityBundle& bundle, EntityId id) {
+    for (const Rows& rows : bundle.rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
             if (rows.chunk()[column::id][row] == id) {
                 return (rows.chunk()[column::traits][row] & trait::character) != 0;
@@ -33,18 +33,18 @@ uint64_t count_avatar_rows(ByteView bytes) {
     return count_rows(in);
 }
 
-Result<SavedAvatar> read_avatar(ByteView bytes, const RowTerms& terms) {
+Result<SavedAvatar> read_avatar(ByteView bytes, const RowConfiguration& configuration) {
     ByteReader in(bytes);
     const auto id = in.get<EntityId>();
-    return then(read_parcel(in, terms), [&](Parcel parcel) -> Result<SavedAvatar> {
+    return then(read_bundle(in, configuration), [&](EntityBundle bundle) -> Result<SavedAvatar> {
         const ByteView timers = in.take(in.left());
-        if (!has_character(parcel, id)) {
+        if (!has_character(bundle, id)) {
             return fail("it holds no avatar");
         }
         if (!are_timers(timers)) {
             return fail("its timers are cut off or malformed");
         }
-        return SavedAvatar{id, std::move(parcel), timers};
+        return SavedAvatar{id, std::move(bundle), timers};
     });
 }
 

@@ -8,7 +8,7 @@ namespace lpl {
 struct SavedAvatar {
     EntityId id;
     /// The avatar and its children.
-    Parcel parcel;
+    EntityBundle bundle;
     /// For Timers::resume(). It points into the bytes that were read.
     ByteView timers;
 };
@@ -16,6 +16,6 @@ struct SavedAvatar {
 /// How many entities read_avatar() would give.
 [[nodiscard]] uint64_t count_avatar_rows(ByteView bytes);
 /// The bytes name their columns as a page's do, so they may have been written under another schema.
-[[nodiscard]] Result<SavedAvatar> read_avatar(ByteView bytes, const RowTerms& terms);
+[[nodiscard]] Result<SavedAvatar> read_avatar(ByteView bytes, const RowConfiguration& configuration);
 
 } // namespace lpl

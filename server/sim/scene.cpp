@@ -209,8 +209,8 @@ Result<Scene> make_scene(const SceneSettings& settings) {
         return fail("there is no scene named '{}' (the built-in ones are {})", settings.name,
                     fmt::join(scene_names, ", "));
     }
-    const Fixed32 spawn_reach{std::max(half_width, 2 * grid_spacing)};
-    scene.spawn_areas.push_back({{}, spawn_reach, spawn_reach});
+    const Fixed32 spawn_range{std::max(half_width, 2 * grid_spacing)};
+    scene.spawn_areas.push_back({{}, spawn_range, spawn_range});
     return scene;
 }
 

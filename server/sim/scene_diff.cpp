@@ -17,12 +17,12 @@ class SceneDiffer {
 public:
     SceneDiffer(const SceneOffer& offer, const Simulation& simulation)
         : offer_(offer), simulation_(simulation), ledger_(simulation.scene_ledger()),
-          is_surveyed_(!ledger_.is_known()), before_(ledger_.records().begin(), ledger_.records().end()),
+          uses_inventory_(!ledger_.is_known()), before_(ledger_.records().begin(), ledger_.records().end()),
           match_(offer.fixtures.size(), unmatched) {
-        if (is_surveyed_ && offer.survey) {
-            std::ranges::transform(offer.survey->fixtures, std::back_inserter(before_), FixtureRecord::of);
+        if (uses_inventory_ && offer.inventory) {
+            std::ranges::transform(offer.inventory->fixtures, std::back_inserter(before_), FixtureRecord::of);
             std::ranges::sort(before_, {}, &FixtureRecord::id);
-            survivors_ = offer.survey->ids;
+            survivors_ = offer.inventory->ids;
             std::ranges::sort(survivors_);
         }
         std::ranges::transform(offer.fixtures, std::back_inserter(now_), FixtureRecord::of);
@@ -38,7 +38,7 @@ public:
         match([](const FixtureRecord& each) { return each.place; });
         // What stands on a surface rises and sinks with an edit of the level.
         match([](const FixtureRecord& each) { return each.place >> FixtureRecord::height_bits; });
-        if (is_surveyed_) {
+        if (uses_inventory_) {
             match([](const FixtureRecord& each) { return std::to_underlying(each.id); });
         }
         list_removals();
@@ -58,7 +58,7 @@ public:
                             "{} changed and {} removed",
                             count(Action::add), count(Action::change), count(Action::remove)));
         }
-        if (notes_.empty() && edit_.records.empty() && !is_surveyed_) {
+        if (notes_.empty() && edit_.records.empty() && !uses_inventory_) {
             return {};
         }
         return {std::make_shared<const SceneEdit>(std::move(edit_)), std::move(notes_)};
@@ -100,7 +100,7 @@ private:
     void list_removals() {
         for (size_t index = 0; index < before_.size(); ++index) {
             // A survey cannot tell the scene's kinematic fixtures from its platforms.
-            if (!is_kept_[index] && (!is_surveyed_ || (before_[index].traits & trait::fixed) != 0)) {
+            if (!is_kept_[index] && (!uses_inventory_ || (before_[index].traits & trait::fixed) != 0)) {
                 FixtureChange change;
                 change.fixture.id = before_[index].id;
                 change.fixture.traits = before_[index].traits;
@@ -110,7 +110,7 @@ private:
     }
 
     void give_ids() {
-        bool ids_agree = is_surveyed_ && !survivors_.empty();
+        bool ids_agree = uses_inventory_ && !survivors_.empty();
         for (size_t index = 0; index < now_.size(); ++index) {
             ids_agree &= match_[index] == unmatched || before_[match_[index]].id == now_[index].id;
         }
@@ -146,14 +146,14 @@ private:
         // A survey shows what the game has made of a body. Names, health and the places of kinematic bodies
         // are mostly the game's doing.
         const bool has_moved =
-            now.place != before.place && (!is_surveyed_ || (now.traits & trait::fixed) != 0);
+            now.place != before.place && (!uses_inventory_ || (now.traits & trait::fixed) != 0);
         return static_cast<uint8_t>(
-            bit(now.name != before.name && (!is_surveyed_ || now.name != 0), FixtureChange::name) |
+            bit(now.name != before.name && (!uses_inventory_ || now.name != 0), FixtureChange::name) |
             bit(has_moved || (!parent.empty() && added_names_.contains(parent)), FixtureChange::place) |
             bit(now.shape != before.shape, FixtureChange::shape) |
             bit(now.traits != before.traits, FixtureChange::traits) |
             bit(now.layers != before.layers, FixtureChange::layers) |
-            bit(now.health != before.health && !is_surveyed_, FixtureChange::health));
+            bit(now.health != before.health && !uses_inventory_, FixtureChange::health));
     }
 
     /// Those that differ from the recorded ones, and all of a component that is new.
@@ -190,7 +190,7 @@ private:
         const auto range = std::ranges::equal_range(ledger_.values(), fixture.id, {}, &ValueRecord::id);
         const std::span<const ValueRecord> recorded(range.begin(), range.end());
         const bool is_matched = match_[index] != unmatched;
-        if (!is_matched || is_surveyed_ || now_[index] != before_[match_[index]] ||
+        if (!is_matched || uses_inventory_ || now_[index] != before_[match_[index]] ||
             !std::ranges::is_permutation(values, recorded)) {
             edit_.records.push_back(now_[index]);
             edit_.values.insert(edit_.values.end(), values.begin(), values.end());
@@ -204,7 +204,8 @@ private:
             change.action = Action::change;
             change.aspects = changed_aspects(index);
             change.former_health = before_[match_[index]].health;
-            fixture.values = is_surveyed_ ? std::vector<FixtureValue>() : changed_values(fixture, recorded);
+            fixture.values =
+                uses_inventory_ ? std::vector<FixtureValue>() : changed_values(fixture, recorded);
             if (change.aspects != 0 || !fixture.values.empty()) {
                 add_change(std::move(change));
             }
@@ -282,7 +283,7 @@ private:
     const SceneOffer& offer_;
     const Simulation& simulation_;
     const SceneLedger& ledger_;
-    bool is_surveyed_;
+    bool uses_inventory_;
     std::vector<FixtureRecord> before_;
     /// For each of the offer's fixtures: its place in `before_`, its record, and whether it is new.
     std::vector<size_t> match_;
@@ -300,8 +301,8 @@ private:
 } // namespace
 
 SceneDiff diff_scene(const SceneOffer& offer, const Simulation& simulation) {
-    return simulation.scene_ledger().is_known() || offer.survey ? SceneDiffer(offer, simulation).run()
-                                                                : SceneDiff();
+    return simulation.scene_ledger().is_known() || offer.inventory ? SceneDiffer(offer, simulation).run()
+                                                                   : SceneDiff();
 }
 
 } // namespace lpl

@@ -14,7 +14,7 @@ struct SceneOffer {
     std::vector<SpawnArea> spawn_areas;
     std::vector<Anchor> anchors;
     /// It stands in for a ledger that is not known. With neither, nothing can be compared.
-    std::optional<SceneSurvey> survey{};
+    std::optional<SceneInventory> inventory{};
 
     [[nodiscard]] static SceneOffer of(const Scene& scene, const SimulationSettings& settings) {
         return {list_fixtures(scene, settings), scene.spawn_areas, scene.anchors};

@@ -9,9 +9,9 @@
 namespace lpl::scene_file {
 namespace {
 
-class Giver {
+class ComponentAssigner {
 public:
-    Giver(Scene& scene, Faults& faults) : scene_(scene), faults_(faults) {}
+    ComponentAssigner(Scene& scene, Faults& faults) : scene_(scene), faults_(faults) {}
 
     void give(const Entry& entry, const ComponentSpec& spec, const TomlValue& table) {
         Fields fields(table, fmt::format("the component '{}'", spec.name), faults_);
@@ -64,7 +64,7 @@ private:
 } // namespace
 
 void give_components(const Plan& plan, std::span<const ComponentSpec> specs, Scene& scene, Faults& faults) {
-    Giver giver(scene, faults);
+    ComponentAssigner assigner(scene, faults);
     for (const Entry& entry : plan.entries) {
         if (entry.components == nullptr || entry.components->children.empty()) {
             continue;
@@ -78,7 +78,7 @@ void give_components(const Plan& plan, std::span<const ComponentSpec> specs, Sce
         Fields given(*entry.components, "'components'", faults);
         for (const ComponentSpec& spec : specs) {
             if (const TomlValue* table = given.table(spec.name)) {
-                giver.give(entry, spec, *table);
+                assigner.give(entry, spec, *table);
             }
         }
         given.finish();

@@ -22,8 +22,8 @@ bool is_wall(const BodyDef& body) {
     return (body.traits & (trait::fixed | trait::trigger)) == trait::fixed;
 }
 
-int64_t within(Random& random, int64_t reach) {
-    return random.between(static_cast<int32_t>(-reach), static_cast<int32_t>(reach));
+int64_t within(Random& random, int64_t range) {
+    return random.between(static_cast<int32_t>(-range), static_cast<int32_t>(range));
 }
 
 class Layout {
@@ -166,9 +166,9 @@ private:
                         site_.level().empty() ? "" : "on the level and ", index + 1, entry.count);
                     return;
                 }
-                body.position = entry.body.position + WideVec3{within(random, layout.reach.x),
-                                                               within(random, layout.reach.y),
-                                                               within(random, layout.reach.z)};
+                body.position = entry.body.position + WideVec3{within(random, layout.range.x),
+                                                               within(random, layout.range.y),
+                                                               within(random, layout.range.z)};
             } while (!set_down(entry, layout, body) ||
                      (solid && site_.obstacle_in(starting_box(body).grown(-flush_margin), layers_of(body),
                                                  is_wall(body)) != nullptr));
@@ -186,10 +186,10 @@ private:
         }
         if (entry.on_surface) {
             // A spread on y goes up from the surface.
-            const int64_t over = body.position.y - entry.body.position.y + layout.reach.y;
+            const int64_t over = body.position.y - entry.body.position.y + layout.range.y;
             height = site_.on_top(body);
             height = height ? std::optional(*height + over) : std::nullopt;
-        } else if (!site_.level().empty() && entry.has_base && layout.reach.y == 0 &&
+        } else if (!site_.level().empty() && entry.has_base && layout.range.y == 0 &&
                    (body.traits & trait::weightless) == 0) {
             height = site_.stood(body);
         } else if (!site_.level().empty() && is_dynamic(body)) {
@@ -236,9 +236,9 @@ private:
             if (is_dynamic(entry.body) || (scattered != nullptr && entry.on_surface)) {
                 continue;
             }
-            const int64_t reach = scattered != nullptr ? scattered->reach.y : 0;
+            const int64_t range = scattered != nullptr ? scattered->range.y : 0;
             for (const PlacedBody& placed : std::span(scene_.bodies).subspan(entry.first, entry.count)) {
-                lowest = std::min(lowest, placed.body.position.y - placed.body.half_size.y.raw - reach);
+                lowest = std::min(lowest, placed.body.position.y - placed.body.half_size.y.raw - range);
             }
             for (const WideVec3& waypoint :
                  entry.route ? entry.route->waypoints : std::span<const WideVec3>()) {

@@ -18,10 +18,10 @@ struct Lattice {
     int64_t jitter = 0;
 };
 
-/// Copies at random places within `reach` of the body on each axis.
+/// Copies at random places within `range` of the body on each axis.
 struct Scatter {
     uint32_t count = 0;
-    WideVec3 reach;
+    WideVec3 range;
 };
 
 /// The body is the first step. Each next one is `advance` further on, and taller by the first one's height.

@@ -12,9 +12,9 @@ namespace {
 
 constexpr int64_t max_offset = metres(16'000);
 
-class Relater {
+class RelationBuilder {
 public:
-    Relater(Scene& scene, Faults& faults) : scene_(scene), faults_(faults) {}
+    RelationBuilder(Scene& scene, Faults& faults) : scene_(scene), faults_(faults) {}
 
     void name(const Entry& entry) {
         const auto [text, line] = entry.name;
@@ -111,15 +111,15 @@ private:
 } // namespace
 
 void relate(const Plan& plan, Scene& scene, Faults& faults) {
-    Relater relater(scene, faults);
+    RelationBuilder relation_builder(scene, faults);
     for (const Entry& entry : plan.entries) {
         if (!entry.name.text.empty()) {
-            relater.name(entry);
+            relation_builder.name(entry);
         }
     }
     for (const Entry& entry : plan.entries) {
         if (!entry.parent.text.empty()) {
-            relater.attach(entry);
+            relation_builder.attach(entry);
         }
     }
 }

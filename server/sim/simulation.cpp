@@ -273,8 +273,8 @@ void Simulation::save(Section section, Bytes& bytes) const {
     save_section(state_, section, bytes);
 }
 
-RowTerms Simulation::row_terms() const {
-    return state_.row_terms();
+RowConfiguration Simulation::row_configuration() const {
+    return state_.row_configuration();
 }
 
 size_t Simulation::memory_bytes() const {

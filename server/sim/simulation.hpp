@@ -36,7 +36,7 @@ struct SimulationCounters {
     TierCounts tiers;
     uint64_t refused_tier_changes = 0;
     BackendKind backend = BackendKind::cpu;
-    GpuReadings gpu;
+    GpuMetricValues gpu;
     /// Entities whose past positions are kept.
     uint32_t rewindable = 0;
     /// Rewindable entities that spawned at max_rewindable, and so have no history.
@@ -152,12 +152,12 @@ public:
     /// Replaces `bytes`.
     void save(Section section, Bytes& bytes) const;
     /// See SimulationState for these three.
-    [[nodiscard]] Result<> load(const Snapshot& snapshot) { return state_.load(snapshot); }
+    [[nodiscard]] Result<> load(const SavedState& saved_state) { return state_.load(saved_state); }
     [[nodiscard]] Result<> restore(Tick tick, std::span<const ChunkCoord> emptied,
                                    std::span<const Rows* const> rows, std::span<const SectionView> sections) {
         return state_.restore(tick, emptied, rows, sections);
     }
-    [[nodiscard]] RowTerms row_terms() const;
+    [[nodiscard]] RowConfiguration row_configuration() const;
 
     [[nodiscard]] Paging& paging() { return paging_; }
 

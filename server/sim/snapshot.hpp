@@ -30,12 +30,13 @@ enum class Section : uint16_t {
     starts,
     level,
     scene,
-    /// The first of `absentee_sections`.
-    absentees = 256,
+    /// The first of `offline_player_sections`.
+    offline_players = 256,
 };
 
-inline constexpr size_t absentee_sections = 256;
-inline constexpr size_t section_bound = static_cast<size_t>(Section::absentees) + absentee_sections;
+inline constexpr size_t offline_player_sections = 256;
+inline constexpr size_t section_bound =
+    static_cast<size_t>(Section::offline_players) + offline_player_sections;
 
 struct SectionView {
     Section section;
@@ -43,7 +44,7 @@ struct SectionView {
 };
 
 /// All of a simulation's state after a tick, but for what lies in pages.
-struct Snapshot {
+struct SavedState {
     Tick tick = 0;
     std::vector<Rows> rows;
     /// One that is missing is empty.

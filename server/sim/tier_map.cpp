@@ -80,9 +80,9 @@ void TierMap::recompute(std::span<const WideVec3> observers, TierRadii radii,
 }
 
 void TierMap::cover(WideVec3 observer, TierRadii radii, FunctionRef<bool(TileCoord)> is_away) {
-    const Box reach = Box{observer, observer}.grown(metres(radii.background_m + hysteresis_m));
-    const TileCoord first = tile_at(reach.min);
-    const TileCoord last = tile_at(reach.max);
+    const Box region = Box{observer, observer}.grown(metres(radii.background_m + hysteresis_m));
+    const TileCoord first = tile_at(region.min);
+    const TileCoord last = tile_at(region.max);
     for (int32_t z = first.z; z <= last.z; ++z) {
         const Band gains_active(observer, radii.active_m, z);
         const Band keeps_active(observer, radii.active_m + hysteresis_m, z);

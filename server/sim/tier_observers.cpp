@@ -60,10 +60,10 @@ std::string_view TierObservers::apply(const AnchorChange& change) {
 }
 
 bool TierObservers::avatars_changed(const World& world, std::span<const Players::Player> players) const {
-    const Sighting* seen = sightings_.begin();
+    const Observer* seen = observers_.begin();
     for (const Players::Player& player : players) {
         if (const EntityView avatar = world.find(player.avatar)) {
-            if (seen == sightings_.end() || seen->avatar != player.avatar) {
+            if (seen == observers_.end() || seen->avatar != player.avatar) {
                 return true;
             }
             const WideVec3 drift = avatar.position() - (seen++)->position;
@@ -72,15 +72,15 @@ bool TierObservers::avatars_changed(const World& world, std::span<const Players:
             }
         }
     }
-    return seen != sightings_.end();
+    return seen != observers_.end();
 }
 
 std::span<const WideVec3> TierObservers::look(const World& world, std::span<const Players::Player> players) {
-    sightings_.clear();
+    observers_.clear();
     positions_.clear();
     for (const Players::Player& player : players) {
         if (const EntityView avatar = world.find(player.avatar)) {
-            sightings_.push_back({player.avatar, avatar.position()});
+            observers_.push_back({player.avatar, avatar.position()});
             positions_.push_back(avatar.position());
         }
     }
@@ -92,12 +92,12 @@ std::span<const WideVec3> TierObservers::look(const World& world, std::span<cons
 
 bool TierObservers::any_in(const Box& box) const {
     const auto is_in = [&](const auto& seen) { return box.meets({seen.position, seen.position}); };
-    return std::ranges::any_of(sightings_, is_in) || std::ranges::any_of(anchors_, is_in);
+    return std::ranges::any_of(observers_, is_in) || std::ranges::any_of(anchors_, is_in);
 }
 
 void TierObservers::save(ByteWriter& out) const {
     write_anchors(out, anchors_);
-    out.list(sightings_);
+    out.list(observers_);
 }
 
 void TierObservers::restore(ByteReader& in) {
@@ -105,8 +105,8 @@ void TierObservers::restore(ByteReader& in) {
     for (Anchor& anchor : read_anchors(in)) {
         in.require(apply({std::move(anchor.name), anchor.position}).empty());
     }
-    in.list(sightings_);
-    in.require(std::ranges::all_of(sightings_, [](const Sighting& seen) {
+    in.list(observers_);
+    in.require(std::ranges::all_of(observers_, [](const Observer& seen) {
         return Box{}.grown(limits::edge).meets({seen.position, seen.position});
     }));
 }
@@ -116,8 +116,8 @@ uint64_t TierObservers::hash() const {
     for (const Anchor& anchor : anchors_) {
         sum += hash_place(hash_text(anchor.name), anchor.position);
     }
-    for (const Sighting& sighting : sightings_) {
-        sum += hash_place(static_cast<uint64_t>(sighting.avatar), sighting.position);
+    for (const Observer& observer : observers_) {
+        sum += hash_place(static_cast<uint64_t>(observer.avatar), observer.position);
     }
     return sum;
 }

@@ -35,14 +35,14 @@ public:
     [[nodiscard]] uint64_t hash() const;
 
 private:
-    struct Sighting {
+    struct Observer {
         EntityId avatar;
         WideVec3 position;
     };
 
     std::vector<Anchor> anchors_;
     /// In the order of the players.
-    Scratch<Sighting> sightings_;
+    Scratch<Observer> observers_;
     Scratch<WideVec3> positions_;
 };
 

@@ -18,7 +18,7 @@ static_assert(TierMap::tile_shift == PagedTiles::tile_shift);
 constexpr int32_t target_speed = metres(15);
 
 // All that the body may reach in the next tick.
-Box next_reach(const World& world, EntityView body) {
+Box next_swept_bounds(const World& world, EntityView body) {
     const bool is_driven = (body[column::traits] & trait::driven) != 0;
     const Vec3 velocity = body.velocity();
     const auto in_tick = [&](int32_t speed) { return lpl_per_tick(speed, world.tick_length()); };
@@ -273,7 +273,7 @@ Tier Tiers::choose_tier(EntityRow body, Tick tick) {
 
 bool Tiers::waits_at_sealed_tile(EntityView body) {
     const size_t before = awaited_in_flight_.size();
-    world_.paged_tiles().for_each_sealed(next_reach(world_, body), [&](ChunkCoord tile, const Box&) {
+    world_.paged_tiles().for_each_sealed(next_swept_bounds(world_, body), [&](ChunkCoord tile, const Box&) {
         awaited_in_flight_.push_back({tile.x, tile.z});
     });
     if (awaited_in_flight_.size() == before) {
@@ -288,12 +288,12 @@ bool Tiers::steer_inward(EntityRow wanderer) {
     int32_t& along_x = wanderer[column::drive_x];
     int32_t& along_z = wanderer[column::drive_z];
     // It may turn outward once more before it is back.
-    const int64_t reach =
+    const int64_t range =
         metres(1) + 3 * int64_t{lpl_per_tick(std::abs(along_x) + std::abs(along_z), world_.tick_length())};
     constexpr std::pair<int32_t, int32_t> ways[] = {{1, 0}, {-1, 0}, {0, 1},  {0, -1},
                                                     {1, 1}, {1, -1}, {-1, 1}, {-1, -1}};
     for (const auto& [x, z] : ways) {
-        if (map_.at(wanderer.position() + WideVec3{x * reach, 0, z * reach}) != Tier::hibernated) {
+        if (map_.at(wanderer.position() + WideVec3{x * range, 0, z * range}) != Tier::hibernated) {
             along_x = x != 0 ? x * std::abs(along_x) : along_x;
             along_z = z != 0 ? z * std::abs(along_z) : along_z;
             world_.mark_steered(world_.pool().current_worker(), wanderer[column::slot]);
@@ -328,15 +328,16 @@ void Tiers::activate_targets() {
     const auto look_ahead = [&](EntityView body, Scratch<uint32_t>& targets) {
         // A second's notice, for the pages on its way.
         world.paged_tiles().request(Box{body.position(), body.position()}.swept(widen(body.velocity())));
-        for_each_body_meeting(world, next_reach(world, body), {}, [&](EntityId id, const Box&, PackedQuat) {
-            const EntityView other = world.find(id);
-            const uint32_t traits = other[column::traits];
-            if ((traits & (trait::driven | trait::attached)) == trait::driven &&
-                (traits & tier_traits) != 0 && layers_meet(body[column::layers], other[column::layers]) &&
-                !world.paged_tiles().any_sealed(next_reach(world, other))) {
-                targets.push_back(other[column::slot]);
-            }
-        });
+        for_each_body_meeting(
+            world, next_swept_bounds(world, body), {}, [&](EntityId id, const Box&, PackedQuat) {
+                const EntityView other = world.find(id);
+                const uint32_t traits = other[column::traits];
+                if ((traits & (trait::driven | trait::attached)) == trait::driven &&
+                    (traits & tier_traits) != 0 && layers_meet(body[column::layers], other[column::layers]) &&
+                    !world.paged_tiles().any_sealed(next_swept_bounds(world, other))) {
+                    targets.push_back(other[column::slot]);
+                }
+            });
     };
     world.pool().parallel_for((flying_.size() + bodies_per_job - 1) / bodies_per_job,
                               [&](size_t job, unsigned worker) {

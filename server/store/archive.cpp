@@ -26,8 +26,8 @@ Tick at_or_before(const std::vector<Tick>& ticks, Tick tick) {
     return after == ticks.begin() ? *after : after[-1];
 }
 
-Result<> decode_piece(const Record& record, const RowTerms& terms, std::atomic<int64_t>& rows_left,
-                      Snapshot& into) {
+Result<> decode_piece(const Record& record, const RowConfiguration& configuration,
+                      std::atomic<int64_t>& rows_left, SavedState& into) {
     return then(unseal(record.id, record.blob), [&](Bytes content) -> Result<> {
         if (record.id.kind == RecordKind::section) {
             if (record.id.key >= section_bound) {
@@ -41,23 +41,23 @@ Result<> decode_piece(const Record& record, const RowTerms& terms, std::atomic<i
         if (rows_left < 0) {
             return fail("it has more entities than it says");
         }
-        const Result<> read = read_rows(in, terms, into.rows);
+        const Result<> read = read_rows(in, configuration, into.rows);
         return read && in.finished()
                    ? read
                    : fail("{}: {}", describe(record.id), read ? "it is too long" : read.error().message);
     });
 }
 
-Result<Snapshot> read_snapshot(Store& store, const Checkpoint& checkpoint, const RowTerms& terms,
-                               WorkerPool& pool) {
-    Snapshot whole;
+Result<SavedState> read_saved_state(Store& store, const Checkpoint& checkpoint,
+                                    const RowConfiguration& configuration, WorkerPool& pool) {
+    SavedState whole;
     whole.tick = checkpoint.tick;
     std::atomic<int64_t> rows_left = static_cast<int64_t>(checkpoint.entities);
     const auto take = [&](std::span<Record> records) -> Result<> {
-        std::vector<Snapshot> parts(records.size());
+        std::vector<SavedState> parts(records.size());
         std::vector<Result<>> results(records.size());
         pool.parallel_for(records.size(), [&](size_t index, unsigned) {
-            results[index] = decode_piece(records[index], terms, rows_left, parts[index]);
+            results[index] = decode_piece(records[index], configuration, rows_left, parts[index]);
         });
         for (size_t index = 0; index < records.size(); ++index) {
             if (!results[index]) {
@@ -71,11 +71,11 @@ Result<Snapshot> read_snapshot(Store& store, const Checkpoint& checkpoint, const
     return then(read_pieces(store, checkpoint, take), [&] { return std::move(whole); });
 }
 
-Result<> load_snapshot(Store& store, Snapshot snapshot, Simulation& simulation) {
-    return then(read_level(store, level_named_by(snapshot.sections), simulation.world().shared_level()),
+Result<> load_saved_state(Store& store, SavedState saved_state, Simulation& simulation) {
+    return then(read_level(store, level_named_by(saved_state.sections), simulation.world().shared_level()),
                 [&](std::shared_ptr<const Level> level) {
-                    snapshot.level = std::move(level);
-                    return simulation.load(snapshot);
+                    saved_state.level = std::move(level);
+                    return simulation.load(saved_state);
                 });
 }
 
@@ -173,14 +173,15 @@ Result<> read_pieces(Store& store, const Checkpoint& checkpoint,
 
 Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const Rules& rules) {
     return then(read_checkpoint(store, tick), [&](const Checkpoint& checkpoint) -> Result<> {
-        const RowTerms terms = simulation.row_terms();
-        Result<> loaded = checkpoint.entities > terms.max_rows
-                              ? fail("it has {} entities, and world.max_entities is {}", checkpoint.entities,
-                                     terms.max_rows)
-                              : then(read_snapshot(store, checkpoint, terms, simulation.world().pool()),
-                                     [&](Snapshot snapshot) {
-                                         return load_snapshot(store, std::move(snapshot), simulation);
-                                     });
+        const RowConfiguration configuration = simulation.row_configuration();
+        Result<> loaded =
+            checkpoint.entities > configuration.max_rows
+                ? fail("it has {} entities, and world.max_entities is {}", checkpoint.entities,
+                       configuration.max_rows)
+                : then(read_saved_state(store, checkpoint, configuration, simulation.world().pool()),
+                       [&](SavedState saved_state) {
+                           return load_saved_state(store, std::move(saved_state), simulation);
+                       });
         if (loaded && checkpoint.rules_digest == rules.digest() && simulation.hash() != checkpoint.hash) {
             loaded = fail("it gives the hash {:016x}, not {:016x}", simulation.hash(), checkpoint.hash);
         }
@@ -189,19 +190,21 @@ Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const 
     });
 }
 
-Result<std::shared_ptr<const Parcel>> read_page(Store& store, const Page& page, const RowTerms& terms) {
+Result<std::shared_ptr<const EntityBundle>> read_page(Store& store, const Page& page,
+                                                      const RowConfiguration& configuration) {
     const RecordId id{RecordKind::page, page.tick, page.tile.key()};
-    return then(read_content(store, id), [&](const Bytes& content) -> Result<std::shared_ptr<const Parcel>> {
-        ByteReader in(content);
-        Result<Parcel> parcel = read_parcel(in, terms);
-        if (!parcel || !in.finished()) {
-            return fail("{}: {}", describe(id), parcel ? "it is too long" : parcel.error().message);
-        }
-        return std::make_shared<Parcel>(std::move(*parcel));
-    });
+    return then(
+        read_content(store, id), [&](const Bytes& content) -> Result<std::shared_ptr<const EntityBundle>> {
+            ByteReader in(content);
+            Result<EntityBundle> bundle = read_bundle(in, configuration);
+            if (!bundle || !in.finished()) {
+                return fail("{}: {}", describe(id), bundle ? "it is too long" : bundle.error().message);
+            }
+            return std::make_shared<EntityBundle>(std::move(*bundle));
+        });
 }
 
-Result<bool> JournalReader::read(Tick tick, const RowTerms& terms, Frame& frame,
+Result<bool> JournalReader::read(Tick tick, const RowConfiguration& configuration, Frame& frame,
                                  std::optional<uint64_t>& hash) {
     if (tick < part_.first || tick >= part_.end()) {
         const auto next = store_.list({.kind = RecordKind::journal, .first = tick, .limit = 1});
@@ -217,8 +220,8 @@ Result<bool> JournalReader::read(Tick tick, const RowTerms& terms, Frame& frame,
     }
     ByteReader in(entries_[tick - part_.first]);
     hash = in.flag() ? std::optional(in.get<uint64_t>()) : std::nullopt;
-    static const auto stand_in = std::make_shared<const Parcel>();
-    read_frame(in, frame, stand_in);
+    static const auto placeholder = std::make_shared<const EntityBundle>();
+    read_frame(in, frame, placeholder);
     if (!in.finished() || frame.page_ins.size() > Pages::most_in_a_tick) {
         return fail("the frame of tick {} is malformed", tick);
     }
@@ -230,14 +233,14 @@ Result<bool> JournalReader::read(Tick tick, const RowTerms& terms, Frame& frame,
         frame.level_change = LevelChange::to(std::move(*level), frame.level_change->spawn_areas);
     }
     for (Page& page : frame.page_ins) {
-        if (!page.parcel) {
+        if (!page.bundle) {
             continue;
         }
-        auto parcel = read_page(store_, page, terms);
-        if (!parcel) {
-            return std::unexpected(parcel.error());
+        auto bundle = read_page(store_, page, configuration);
+        if (!bundle) {
+            return std::unexpected(bundle.error());
         }
-        page.parcel = std::move(*parcel);
+        page.bundle = std::move(*bundle);
     }
     return true;
 }

@@ -11,8 +11,8 @@ namespace lpl {
 
 class Simulation;
 struct Page;
-struct Parcel;
-struct RowTerms;
+struct EntityBundle;
+struct RowConfiguration;
 
 /// Which ticks a store has.
 struct Extent {
@@ -51,8 +51,8 @@ struct Extent {
 /// After an error the simulation is of no more use.
 [[nodiscard]] Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const Rules& rules);
 
-[[nodiscard]] Result<std::shared_ptr<const Parcel>> read_page(Store& store, const Page& page,
-                                                              const RowTerms& terms);
+[[nodiscard]] Result<std::shared_ptr<const EntityBundle>> read_page(Store& store, const Page& page,
+                                                                    const RowConfiguration& configuration);
 
 /// Reads frames, fastest in the order of their ticks.
 class JournalReader {
@@ -60,7 +60,7 @@ public:
     explicit JournalReader(Store& store) : store_(store) {}
 
     /// False if the journal does not have the tick. The frame gets its pages and its level too.
-    [[nodiscard]] Result<bool> read(Tick tick, const RowTerms& terms, Frame& frame,
+    [[nodiscard]] Result<bool> read(Tick tick, const RowConfiguration& configuration, Frame& frame,
                                     std::optional<uint64_t>& hash);
 
 private:

@@ -34,7 +34,7 @@ Result<> check_pages(Store& store, const Simulation& simulation, const Progress&
     const std::span<const Pages::Entry> pages = simulation.pages().all();
     Result<> done;
     for (size_t index = 0; done && index < pages.size(); ++index) {
-        done = then(read_page(store, {pages[index].tile, pages[index].tick}, simulation.row_terms()),
+        done = then(read_page(store, {pages[index].tile, pages[index].tick}, simulation.row_configuration()),
                     [&](const auto&) { return progress(index, pages.size()); });
     }
     return done;
@@ -97,9 +97,9 @@ Result<Verification> verify(Store& store, const Extent& extent, const Simulation
     return then(checked, [&] { return done; });
 }
 
-Result<std::optional<Parting>> find_parting(Replayer& left, Replayer& right, Tick first, Tick last,
-                                            const Progress& progress) {
-    std::optional<Parting> parting;
+Result<std::optional<Divergence>> find_divergence(Replayer& left, Replayer& right, Tick first, Tick last,
+                                                  const Progress& progress) {
+    std::optional<Divergence> divergence;
     Result<> done = then(left.seek(first, progress), [&] { return right.seek(first, progress); });
     while (done) {
         const Tick now = std::max(left.simulation()->tick(), right.simulation()->tick());
@@ -113,20 +113,20 @@ Result<std::optional<Parting>> find_parting(Replayer& left, Replayer& right, Tic
             continue;
         }
         if (auto difference = first_difference(*left.simulation(), *right.simulation())) {
-            return Parting{parting ? parting->tick : now, std::move(difference), now};
+            return Divergence{divergence ? divergence->tick : now, std::move(difference), now};
         }
         if (now == last) {
             break;
         }
         const auto here = then(progress(now - first, last - first), [&] { return follow(left); });
         done = then(then(here, [&](const auto&) { return follow(right); }), [&](const Replayer::Step& there) {
-            if (!parting && here->recorded_hash && there.recorded_hash &&
+            if (!divergence && here->recorded_hash && there.recorded_hash &&
                 here->recorded_hash != there.recorded_hash) {
-                parting = {now + 1};
+                divergence = {now + 1};
             }
         });
     }
-    return then(done, [&] { return parting; });
+    return then(done, [&] { return divergence; });
 }
 
 } // namespace lpl

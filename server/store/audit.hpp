@@ -23,7 +23,7 @@ struct Verification {
 [[nodiscard]] Result<Verification> verify(Store& store, const Extent& extent, const SimulationMaker& make,
                                           Tick first, Tick last, const Progress& progress = no_progress);
 
-struct Parting {
+struct Divergence {
     /// The first tick that is known to differ.
     Tick tick = 0;
     /// Where a run does not replay as it was recorded, this is as of the next checkpoint, or missing.
@@ -32,8 +32,9 @@ struct Parting {
 };
 
 /// Nothing if the two are the same in each of these ticks.
-[[nodiscard]] Result<std::optional<Parting>> find_parting(Replayer& left, Replayer& right, Tick first,
-                                                          Tick last, const Progress& progress = no_progress);
+[[nodiscard]] Result<std::optional<Divergence>> find_divergence(Replayer& left, Replayer& right, Tick first,
+                                                                Tick last,
+                                                                const Progress& progress = no_progress);
 
 /// Such as "entity 7, health: 90 and 100".
 [[nodiscard]] std::string describe(const StateDifference& difference);

@@ -42,11 +42,11 @@ void Background::ask() {
     changed_.notify_all();
 }
 
-bool Background::wait(std::optional<uint32_t> patience_ms) {
+bool Background::wait(std::optional<uint32_t> timeout_ms) {
     std::unique_lock lock(mutex_);
     const auto is_idle = [&] { return !asked_ && !running_; };
-    if (patience_ms) {
-        return changed_.wait_for(lock, std::chrono::milliseconds(*patience_ms), is_idle);
+    if (timeout_ms) {
+        return changed_.wait_for(lock, std::chrono::milliseconds(*timeout_ms), is_idle);
     }
     changed_.wait(lock, is_idle);
     return true;

@@ -24,7 +24,7 @@ public:
     /// It will run again from the start. This does not wait for it.
     void ask();
     /// Returns once no run is going on or asked for, or with false once the time is up.
-    bool wait(std::optional<uint32_t> patience_ms = std::nullopt);
+    bool wait(std::optional<uint32_t> timeout_ms = std::nullopt);
 
 private:
     void serve(Kind kind, const char* name);

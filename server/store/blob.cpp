@@ -83,10 +83,10 @@ std::string describe(const RecordId& id) {
     case RecordKind::page:
         return fmt::format("the page of tile ({}, {}) from tick {}", static_cast<int32_t>(id.key >> 32),
                            static_cast<int32_t>(id.key), id.tick);
-    case RecordKind::share:
-        return fmt::format("share {} of checkpoint {}", id.key, id.tick);
-    case RecordKind::shares:
-        return fmt::format("the list of the shares of checkpoint {}", id.tick);
+    case RecordKind::shard:
+        return fmt::format("shard {} of checkpoint {}", id.key, id.tick);
+    case RecordKind::shards:
+        return fmt::format("the list of the shards of checkpoint {}", id.tick);
     case RecordKind::level:
         return fmt::format("part {} of the level {:016x}", id.tick, id.key);
     case RecordKind::player:

@@ -26,7 +26,8 @@ Pager::Pager(Simulation& simulation, StoreWriter& writer, const StorageSettings&
 std::vector<Page> Pager::find_unreadable(Store& store, const Simulation& simulation, const StoreLog& log) {
     std::vector<Page> pages;
     for (const Pages::Entry& entry : simulation.pages().all()) {
-        if (const auto read = read_page(store, {entry.tile, entry.tick}, simulation.row_terms()); !read) {
+        if (const auto read = read_page(store, {entry.tile, entry.tick}, simulation.row_configuration());
+            !read) {
             log.warning(
                 fmt::format("{}; its {} entities are given up", read.error().message, entry.entities));
             pages.push_back({entry.tile, entry.tick});
@@ -70,10 +71,10 @@ void Pager::want_around(WideVec3 place) {
         !position_fault({place.x, 0, place.z}).empty()) {
         return;
     }
-    const Box reach = Box{place, place}.grown(
+    const Box region = Box{place, place}.grown(
         metres(simulation_.tiers()->radii().background_m + TierMap::hysteresis_m + settings_.prefetch_m));
-    const TierMap::TileCoord first = TierMap::tile_at(reach.min);
-    const TierMap::TileCoord last = TierMap::tile_at(reach.max);
+    const TierMap::TileCoord first = TierMap::tile_at(region.min);
+    const TierMap::TileCoord last = TierMap::tile_at(region.max);
     for (int32_t z = first.z; z <= last.z; ++z) {
         for (int32_t x = first.x; x <= last.x; ++x) {
             note({x, z}).wanted = simulation_.tick();

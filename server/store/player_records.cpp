@@ -202,14 +202,14 @@ Result<> copy_players(Store& from, Tick first, Tick last, BatchWriter& to, const
 
 Result<> check_players(Store& store, const Simulation& simulation, const Progress& progress) {
     const OfflinePlayers::Ledger& expected = simulation.offline_players().stored();
-    const RowTerms terms = simulation.row_terms();
+    const RowConfiguration configuration = simulation.row_configuration();
     OfflinePlayers::Ledger found;
     const auto check = [&](const RecordId& id) -> Result<> {
         const Result<OfflinePlayer> player = read_player(store, id);
         if (!player) {
             return is_elsewhere(simulation, id) ? Result<>() : unreadable_player(id, player.error());
         }
-        if (const Result<SavedAvatar> avatar = read_avatar(player->avatar, terms); !avatar) {
+        if (const Result<SavedAvatar> avatar = read_avatar(player->avatar, configuration); !avatar) {
             return unreadable_player(id, {fmt::format("{}: {}", describe(id), avatar.error().message)});
         }
         found.hash += OfflinePlayers::hash_of(*player);

@@ -103,12 +103,12 @@ Record to_record(const Checkpoint& checkpoint) {
 
 Record to_record(const Page& page, const Schema& schema) {
     const RecordId id{RecordKind::page, page.tick, page.tile.key()};
-    if (!page.parcel) {
+    if (!page.bundle) {
         return {id};
     }
     Bytes bytes;
     ByteWriter out(bytes);
-    write_parcel(out, *page.parcel, schema);
+    write_bundle(out, *page.bundle, schema);
     return seal(id, bytes);
 }
 

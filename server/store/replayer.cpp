@@ -85,7 +85,8 @@ Result<Replayer::Step> Replayer::step(bool keep_effects) {
         }
     }
     Step made;
-    const Result<bool> found = journal_.read(now + 1, simulation_->row_terms(), frame_, made.recorded_hash);
+    const Result<bool> found =
+        journal_.read(now + 1, simulation_->row_configuration(), frame_, made.recorded_hash);
     if (!found) {
         return std::unexpected(found.error());
     }

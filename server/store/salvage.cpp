@@ -12,8 +12,8 @@
 namespace lpl {
 namespace {
 
-bool has_statics(const Parcel& parcel) {
-    return std::ranges::any_of(parcel.rows, [](const Rows& rows) {
+bool has_statics(const EntityBundle& bundle) {
+    return std::ranges::any_of(bundle.rows, [](const Rows& rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
             if ((EntityView{&rows.chunk(), row}[column::traits] & trait::fixed) != 0) {
                 return true;
@@ -62,7 +62,7 @@ private:
         std::vector<Rows> rows;
         const Result<> read = then(read_content(store_, id), [&](const Bytes& content) {
             ByteReader in(content);
-            return read_rows(in, simulation_.row_terms(), rows);
+            return read_rows(in, simulation_.row_configuration(), rows);
         });
         for (size_t index = 0; read && index < rows.size(); ++index) {
             Rows& some = rows[index];
@@ -157,11 +157,11 @@ private:
                 for (const auto& [id, bytes] : all) {
                     const Page page{{static_cast<int32_t>(id.key >> 32), static_cast<int32_t>(id.key)},
                                     id.tick};
-                    if (const auto parcel = read_page(store_, page, simulation_.row_terms())) {
-                        pages.note_out(page, (*parcel)->size(), (*parcel)->hash(simulation_.world().schema()),
-                                       !has_statics(**parcel));
+                    if (const auto bundle = read_page(store_, page, simulation_.row_configuration())) {
+                        pages.note_out(page, (*bundle)->size(), (*bundle)->hash(simulation_.world().schema()),
+                                       !has_statics(**bundle));
                     } else {
-                        log_.warning(fmt::format("{}; its entities are given up", parcel.error().message));
+                        log_.warning(fmt::format("{}; its entities are given up", bundle.error().message));
                     }
                 }
                 ByteWriter out(state_.sections[Section::pages]);
@@ -245,7 +245,7 @@ private:
     Simulation& simulation_;
     const Rules& rules_;
     const StoreLog& log_;
-    Snapshot state_;
+    SavedState state_;
     std::unordered_set<EntityId> ids_;
 };
 

@@ -20,8 +20,8 @@ enum class RecordKind : uint8_t {
     section,
     page,
     start, ///< The first tick that a recording shows.
-    share, ///< These two are a mesh's: which pieces one node has, and which shares make a checkpoint.
-    shares,
+    shard, ///< These two are a mesh's: which pieces one node has, and which shares make a checkpoint.
+    shards,
     level,       ///< The key is the level's hash, and the tick the number of a part of it.
     level_use,   ///< From this tick on, the world has the level whose hash is the key.
     player,      ///< An offline player. store/player_records.hpp has its tick and its key.

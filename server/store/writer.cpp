@@ -20,11 +20,12 @@ void move_all(Items& from, Items& to) {
 
 } // namespace
 
-StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const RowTerms& terms,
+StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const RowConfiguration& configuration,
                          uint32_t tick_rate, Tick tick, Tick checkpoint_tick, StoreLog log)
-    : store_(store), settings_(settings), terms_(terms), tick_rate_(tick_rate), log_(std::move(log)),
-      durable_tick_(tick), thread_(settings.threads ? Background::Kind::prompt : Background::Kind::none,
-                                   "lpl-store", [this] { work(); }) {
+    : store_(store), settings_(settings), configuration_(configuration), tick_rate_(tick_rate),
+      log_(std::move(log)), durable_tick_(tick),
+      thread_(settings.threads ? Background::Kind::prompt : Background::Kind::none, "lpl-store",
+              [this] { work(); }) {
     counters_.checkpoint_tick = checkpoint_tick;
     publish();
 }
@@ -83,9 +84,9 @@ void StoreWriter::take_fetched(std::deque<Fetched>& fetched) {
     fetched_.clear();
 }
 
-Result<> StoreWriter::wait(std::optional<uint32_t> patience_ms) {
+Result<> StoreWriter::wait(std::optional<uint32_t> timeout_ms) {
     sync();
-    if (!thread_.wait(patience_ms)) {
+    if (!thread_.wait(timeout_ms)) {
         return fail("the disk does not answer");
     }
     const std::lock_guard lock(mutex_);
@@ -162,10 +163,10 @@ void StoreWriter::serve_fetch(const Page& page) {
         own_.pages, [&](const Page& each) { return each.tile == page.tile && each.tick == page.tick; });
     if (unwritten != own_.pages.end()) {
         fetched.page = *unwritten;
-    } else if (auto parcel = read_page(store_, page, terms_)) {
-        fetched.page.parcel = std::move(*parcel);
+    } else if (auto bundle = read_page(store_, page, configuration_)) {
+        fetched.page.bundle = std::move(*bundle);
     } else {
-        fetched.error = parcel.error();
+        fetched.error = bundle.error();
     }
     const std::lock_guard lock(mutex_);
     fetched_.push_back(std::move(fetched));
@@ -221,7 +222,7 @@ void StoreWriter::write_journal() {
     std::vector<Record> records(players_.unwritten().begin(), players_.unwritten().end());
     records.reserve(records.size() + own_.pages.size() + 1);
     for (const Page& page : own_.pages) {
-        records.push_back(to_record(page, terms_.schema));
+        records.push_back(to_record(page, configuration_.schema));
     }
     // A long backlog goes in parts, or each attempt on a full disk would compress all of it.
     const JournalPart part = own_.journal.front(BatchWriter::batch_bytes);

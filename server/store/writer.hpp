@@ -34,8 +34,8 @@ public:
     };
 
     /// The store must end at `tick`, and be used by nobody else while this lives.
-    StoreWriter(Store& store, const StorageSettings& settings, const RowTerms& terms, uint32_t tick_rate,
-                Tick tick, Tick checkpoint_tick, StoreLog log);
+    StoreWriter(Store& store, const StorageSettings& settings, const RowConfiguration& configuration,
+                uint32_t tick_rate, Tick tick, Tick checkpoint_tick, StoreLog log);
 
     /// For each final tick, in order.
     void add(const TickRecord& record);
@@ -52,7 +52,7 @@ public:
     [[nodiscard]] PlayerQueue& players() { return players_; }
 
     /// Returns once all that was asked for has been tried, with the error if that has failed.
-    [[nodiscard]] Result<> wait(std::optional<uint32_t> patience_ms = std::nullopt);
+    [[nodiscard]] Result<> wait(std::optional<uint32_t> timeout_ms = std::nullopt);
     [[nodiscard]] Status status() const;
 
 private:
@@ -82,7 +82,7 @@ private:
 
     Store& store_;
     const StorageSettings settings_;
-    const RowTerms terms_;
+    const RowConfiguration configuration_;
     const uint32_t tick_rate_;
     StoreLog log_;
 

@@ -28,9 +28,9 @@ NodeParts node_parts_of(const TickContext& context, NodeServices services) {
 
 } // namespace
 
-MeshDriver::MeshDriver(const TickContext& context, const MeshSettings& settings, Terms terms,
+MeshDriver::MeshDriver(const TickContext& context, const MeshSettings& settings, Configuration configuration,
                        NodeServices services)
-    : context_(context), node_(settings, context.settings.replication, std::move(terms),
+    : context_(context), node_(settings, context.settings.replication, std::move(configuration),
                                node_parts_of(context, std::move(services))) {}
 
 void MeshDriver::receive() {

@@ -10,7 +10,8 @@ namespace lpl {
 class MeshDriver final : public TickDriver {
 public:
     /// Rollback must be off. Where `services.work_ns` is empty, the driver measures the ticks.
-    MeshDriver(const TickContext& context, const MeshSettings& settings, Terms terms, NodeServices services);
+    MeshDriver(const TickContext& context, const MeshSettings& settings, Configuration configuration,
+               NodeServices services);
 
     [[nodiscard]] Node& node() { return node_; }
 

@@ -61,10 +61,10 @@ void Server::send() {
 void Server::send_messages_and_level() {
     // A spectator of a recording is none of its players, whatever their id, and so gets only broadcasts.
     const bool broadcasts_only = driver_->is_read_only();
-    courier_->begin();
+    message_router_->begin();
     driver_->release([&](Tick client_tick, const Effect& effect, std::span<const uint8_t> bytes) {
         if (!broadcasts_only || (effect.is_message() && effect.kind != Effect::Kind::message)) {
-            courier_->deliver(client_tick, effect, bytes);
+            message_router_->deliver(client_tick, effect, bytes);
         }
         if (hooks_.release) {
             hooks_.release(effect, bytes);
@@ -115,11 +115,13 @@ Server::Server(const ServerSettings& settings, const Clock& clock, Simulation& s
     : settings_(settings), clock_(clock), simulation_(simulation), sessions_(std::move(opened)),
       frames_(std::make_unique<FrameBuilder>(*sessions_, simulation, settings.session.max_sessions)),
       replicator_(std::make_unique<Replicator>(
-          settings.replication, SessionTerms{settings.tick_rate, settings.session.bandwidth_bytes_per_second},
+          settings.replication,
+          SessionConfiguration{settings.tick_rate, settings.session.bandwidth_bytes_per_second},
           std::move(fields), simulation, *sessions_)),
       streamer_(std::make_unique<LevelStreamer>(settings.replication, settings.tick_rate,
                                                 simulation.world().shared_level(), *sessions_)),
-      courier_(std::make_unique<Courier>(*sessions_, simulation, settings.replication.view_radius_m)),
+      message_router_(
+          std::make_unique<MessageRouter>(*sessions_, simulation, settings.replication.view_radius_m)),
       driver_(make_driver(TickContext{settings_, clock_, simulation_, *sessions_, *replicator_, *frames_,
                                       hooks_, counters_})) {
     LPL_CHECK(driver_ != nullptr);

@@ -8,7 +8,7 @@
 
 namespace lpl {
 
-class Courier;
+class MessageRouter;
 class FieldStore;
 class LevelStreamer;
 class Transport;
@@ -79,7 +79,7 @@ private:
     std::unique_ptr<FrameBuilder> frames_;
     std::unique_ptr<Replicator> replicator_;
     std::unique_ptr<LevelStreamer> streamer_;
-    std::unique_ptr<Courier> courier_;
+    std::unique_ptr<MessageRouter> message_router_;
     /// Last, since it borrows the others.
     std::unique_ptr<TickDriver> driver_;
 };

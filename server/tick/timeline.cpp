@@ -58,7 +58,7 @@ bool Timeline::afford(Tick from, PlayerId player) {
     const Tick now = simulation_.tick();
     const Tick depth = now + 1 - from;
     const EntityId key{static_cast<uint64_t>(player)};
-    if (const Rest* rest = resting_.find(key);
+    if (const Cooldown* rest = resting_.find(key);
         depth > credit_ || depth * tick_ns_ > spare_ns_ || (rest != nullptr && now < rest->until)) {
         return false;
     }
@@ -125,7 +125,7 @@ void Timeline::step(Frame& frame) {
     finalise(now - std::min<Tick>(now, settings_.window_ticks));
     credit_ = std::min(credit_ + settings_.budget_ticks, settings_.window_ticks);
     for (size_t index = resting_.all().size(); index-- > 0;) {
-        if (const Rest rest = resting_.all()[index]; rest.until <= now) {
+        if (const Cooldown rest = resting_.all()[index]; rest.until <= now) {
             resting_.erase(rest.id);
         }
     }

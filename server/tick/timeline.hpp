@@ -65,7 +65,7 @@ private:
     };
 
     /// A player who has caused a rollback, and the tick from which they may cause the next.
-    struct Rest {
+    struct Cooldown {
         EntityId id;
         Tick until = 0;
     };
@@ -91,7 +91,7 @@ private:
     std::optional<Tick> amended_;
     /// Ticks that may be made again.
     uint32_t credit_;
-    IdMap<Rest> resting_;
+    IdMap<Cooldown> resting_;
     uint64_t spare_ns_ = UINT64_MAX;
     uint64_t repeat_ns_ = 0;
     /// What making one tick again is expected to take.

@@ -14,18 +14,19 @@ struct Running {
 };
 
 /// Why a kind of transport does not work here.
-struct Hindrance {
+struct Unavailable {
     std::string reason; ///< With the remedy.
     /// Nobody has set it up, which is no fault.
     bool not_set_up = false;
 };
 
 /// What comes of opening one kind.
-using Attempt = std::expected<Running, Hindrance>;
+using Attempt = std::expected<Running, Unavailable>;
 
 template <class... Args>
-[[nodiscard]] std::unexpected<Hindrance> hindrance(fmt::format_string<Args...> format, Args&&... args) {
-    return std::unexpected(Hindrance{fmt::format(format, std::forward<Args>(args)...)});
+[[nodiscard]] std::unexpected<Unavailable> unavailable_because(fmt::format_string<Args...> format,
+                                                               Args&&... args) {
+    return std::unexpected(Unavailable{fmt::format(format, std::forward<Args>(args)...)});
 }
 
 } // namespace lpl

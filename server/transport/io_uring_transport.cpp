@@ -83,24 +83,24 @@ private:
     bool open_ = false;
 };
 
-std::unexpected<Hindrance> unavailable(int negated_errno) {
+std::unexpected<Unavailable> unavailable(int negated_errno) {
     switch (-negated_errno) {
     case EPERM:
     case EACCES:
-        return hindrance(
+        return unavailable_because(
             "this process is not permitted to use it (set the sysctl kernel.io_uring_disabled to 0, and "
             "allow the io_uring system calls in the seccomp profile of the container or service)");
     case ENOSYS:
-        return hindrance(
+        return unavailable_because(
             "the kernel lacks it or a sandbox hides it (use a kernel with CONFIG_IO_URING, and allow the "
             "io_uring system calls in the seccomp profile)");
     case EINVAL:
-        return hindrance("the kernel has no multishot receive (use Linux 6.0 or later)");
+        return unavailable_because("the kernel has no multishot receive (use Linux 6.0 or later)");
     case ENOMEM:
-        return hindrance(
+        return unavailable_because(
             "there is not enough lockable memory for its rings (raise 'ulimit -l' or LimitMEMLOCK)");
     default:
-        return hindrance("setting it up failed: {}", std::strerror(-negated_errno));
+        return unavailable_because("setting it up failed: {}", std::strerror(-negated_errno));
     }
 }
 

@@ -116,35 +116,36 @@ private:
     uint32_t tx_tail_ = 0; // As last seen.
 };
 
-std::unexpected<Hindrance> cannot_open(int error) {
+std::unexpected<Unavailable> cannot_open(int error) {
     switch (error) {
     case ENOENT:
     case ENODEV:
     case ENXIO:
-        return std::unexpected(Hindrance{
+        return std::unexpected(Unavailable{
             fmt::format("there is no {} (install the module and run 'modprobe lpl_kmod'; a sandbox must also "
                         "show the device)",
                         device_path),
             true});
     case EACCES:
     case EPERM:
-        return hindrance("this process may not open {} (give its user read and write access, and allow the "
-                         "device in the service or container)",
-                         device_path);
+        return unavailable_because(
+            "this process may not open {} (give its user read and write access, and allow the "
+            "device in the service or container)",
+            device_path);
     default:
-        return hindrance("cannot open {}: {}", device_path, std::strerror(error));
+        return unavailable_because("cannot open {}: {}", device_path, std::strerror(error));
     }
 }
 
-std::unexpected<Hindrance> cannot_attach(int error) {
+std::unexpected<Unavailable> cannot_attach(int error) {
     switch (error) {
     case EUSERS:
-        return hindrance(
+        return unavailable_because(
             "all of the module's rings are in use (raise /sys/module/lpl_kmod/parameters/max_rings)");
     case ENOMEM:
-        return hindrance("there is not enough memory for the rings (lower net.ring_slots)");
+        return unavailable_because("there is not enough memory for the rings (lower net.ring_slots)");
     default:
-        return hindrance("attaching to {} failed: {}", device_path, std::strerror(error));
+        return unavailable_because("attaching to {} failed: {}", device_path, std::strerror(error));
     }
 }
 
@@ -157,10 +158,11 @@ Attempt open_kmod_transport(const std::shared_ptr<UdpSocket>& socket, const Tran
     }
     const int version = ioctl(device.get(), LPL_IOC_VERSION);
     if (version < 0) {
-        return hindrance("{} is not lpl_kmod's device (remove it, and load the module again)", device_path);
+        return unavailable_because("{} is not lpl_kmod's device (remove it, and load the module again)",
+                                   device_path);
     }
     if (version != LPL_RING_VERSION) {
-        return hindrance(
+        return unavailable_because(
             "the module has ring version {} and this daemon {} (install the module of this release, "
             "then run 'rmmod lpl_kmod' and 'modprobe lpl_kmod')",
             version, LPL_RING_VERSION);

@@ -11,7 +11,7 @@ namespace lpl {
 
 struct PassedOver {
     TransportKind kind;
-    Hindrance hindrance;
+    Unavailable unavailable;
 };
 
 struct OpenedTransport {

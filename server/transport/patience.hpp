@@ -9,10 +9,10 @@ namespace lpl {
 ///
 /// `attempt` returns 0 or an errno, and so does this.
 template <class Attempt>
-[[nodiscard]] int retry_while(int busy, Attempt attempt, int patience_ms = 250) {
+[[nodiscard]] int retry_while(int busy, Attempt attempt, int timeout_ms = 250) {
     constexpr int pause_ms = 10;
     int error = attempt();
-    for (; error == busy && patience_ms > 0; patience_ms -= pause_ms) {
+    for (; error == busy && timeout_ms > 0; timeout_ms -= pause_ms) {
         usleep(pause_ms * 1000);
         error = attempt();
     }

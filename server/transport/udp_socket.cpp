@@ -30,7 +30,7 @@ size_t set_buffer(int descriptor, int forced_option, int option, size_t bytes) {
 }
 
 /// Returns 0 or an errno. There is no SO_REUSEADDR, with which two servers would share one UDP port.
-int bind_patiently(int descriptor, const Address& address) {
+int bind_with_retries(int descriptor, const Address& address) {
     SocketAddress name{};
     const socklen_t size = to_socket_address(address, address.family, name);
     return retry_while(EADDRINUSE, [&] { return bind(descriptor, &name.any, size) == 0 ? 0 : errno; });
@@ -95,7 +95,7 @@ Result<std::shared_ptr<UdpSocket>> UdpSocket::open(const Address& address) {
                                     : set_option(descriptor, IPPROTO_IP, IP_PKTINFO, 1))) {
         return cannot_listen(address, errno);
     }
-    if (const int error = bind_patiently(descriptor, address)) {
+    if (const int error = bind_with_retries(descriptor, address)) {
         return cannot_listen(address, error);
     }
 

@@ -256,7 +256,7 @@ bool Flush::apply(EntityRow entity, const edit::Detach&) {
 bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
     const ColumnPlace place = edit.place;
     const bool guarded = place.group == ColumnGroup::dense ? place.offset < column::rotation.offset
-                                                           : place.group <= ColumnGroup::stride;
+                                                           : place.group <= ColumnGroup::displacement;
     if (guarded) {
         return false;
     }

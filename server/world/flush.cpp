@@ -237,7 +237,7 @@ void Flush::move_rows() {
         }
         // Physics looks for characters only in chunks that have a place for their strides.
         if (((arrival.from ? arrival.from[column::traits] : arrival.body->traits) & trait::character) != 0) {
-            chunks.add_group(chunks[arrival.chunk], ColumnGroup::stride);
+            chunks.add_group(chunks[arrival.chunk], ColumnGroup::displacement);
         }
     }
     for_each_chunk_run(arrivals_, [&](Chunk& chunk, std::span<const Arrival> run) {
@@ -296,10 +296,10 @@ void Flush::wake_disturbed() {
     for (int level = 0; level < wake_levels && !disturbed_.empty(); ++level) {
         woken_.clear();
         for (const Box& cause : disturbed_) {
-            const Box reach = cause.grown(touch_distance);
-            world_.resting_.for_each_near(RestingIndex::Kind::sleeper, reach, [&](uint32_t slot) {
+            const Box region = cause.grown(touch_distance);
+            world_.resting_.for_each_near(RestingIndex::Kind::sleeper, region, [&](uint32_t slot) {
                 const EntityRow entity = world_.at(slot);
-                if ((entity[column::motion] & motion::asleep) != 0 && entity.box().meets(reach)) {
+                if ((entity[column::motion] & motion::asleep) != 0 && entity.box().meets(region)) {
                     entity[column::motion] = 0;
                     woken_.push_back(slot);
                 }

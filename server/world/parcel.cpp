@@ -4,7 +4,7 @@
 
 namespace lpl {
 
-uint32_t Parcel::size() const {
+uint32_t EntityBundle::size() const {
     uint32_t count = 0;
     for (const Rows& some : rows) {
         count += some.size();
@@ -12,7 +12,7 @@ uint32_t Parcel::size() const {
     return count;
 }
 
-uint64_t Parcel::hash(const Schema& schema) const {
+uint64_t EntityBundle::hash(const Schema& schema) const {
     uint64_t sum = relations.hash();
     for (const Rows& some : rows) {
         sum += hash_chunk(some.chunk(), schema);
@@ -20,21 +20,21 @@ uint64_t Parcel::hash(const Schema& schema) const {
     return sum;
 }
 
-void write_parcel(ByteWriter& out, const Parcel& parcel, const Schema& schema) {
-    write_rows(out, parcel.rows, schema);
-    parcel.relations.save(out);
+void write_bundle(ByteWriter& out, const EntityBundle& bundle, const Schema& schema) {
+    write_rows(out, bundle.rows, schema);
+    bundle.relations.save(out);
 }
 
-Result<Parcel> read_parcel(ByteReader& in, const RowTerms& terms) {
-    Parcel parcel;
-    if (Result<> read = read_rows(in, terms, parcel.rows); !read) {
+Result<EntityBundle> read_bundle(ByteReader& in, const RowConfiguration& configuration) {
+    EntityBundle bundle;
+    if (Result<> read = read_rows(in, configuration, bundle.rows); !read) {
         return std::unexpected(read.error());
     }
-    parcel.relations.restore(in);
-    if (!in.ok() || !relations_fit(parcel.relations, parcel.rows)) {
+    bundle.relations.restore(in);
+    if (!in.ok() || !relations_fit(bundle.relations, bundle.rows)) {
         return fail("its names and attachments do not fit its entities");
     }
-    return parcel;
+    return bundle;
 }
 
 bool relations_fit(const Relations& relations, std::span<const Rows> rows) {

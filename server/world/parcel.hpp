@@ -6,7 +6,7 @@
 namespace lpl {
 
 /// Whole families of entities, apart from any world.
-struct Parcel {
+struct EntityBundle {
     std::vector<Rows> rows;
     Relations relations;
 
@@ -16,7 +16,7 @@ struct Parcel {
 };
 
 /// The world that stored rows are read for.
-struct RowTerms {
+struct RowConfiguration {
     const Schema& schema;
     int chunk_shift;
     uint32_t max_rows;
@@ -32,10 +32,11 @@ void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schem
 }
 /// Adds to `rows`, sorted into chunks. A column that the schema lacks is dropped, one that the bytes lack
 /// gets its initial value, and a value is cut to what its column now holds. Each body is checked.
-[[nodiscard]] Result<> read_rows(ByteReader& in, const RowTerms& terms, std::vector<Rows>& rows);
+[[nodiscard]] Result<> read_rows(ByteReader& in, const RowConfiguration& configuration,
+                                 std::vector<Rows>& rows);
 
-void write_parcel(ByteWriter& out, const Parcel& parcel, const Schema& schema);
-[[nodiscard]] Result<Parcel> read_parcel(ByteReader& in, const RowTerms& terms);
+void write_bundle(ByteWriter& out, const EntityBundle& bundle, const Schema& schema);
+[[nodiscard]] Result<EntityBundle> read_bundle(ByteReader& in, const RowConfiguration& configuration);
 
 /// Whether the names and links are of these entities alone, and agree with their traits.
 [[nodiscard]] bool relations_fit(const Relations& relations, std::span<const Rows> rows);

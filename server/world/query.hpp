@@ -40,9 +40,9 @@ struct Neighbour {
     friend constexpr auto operator<=>(const Neighbour&, const Neighbour&) = default;
 };
 
-/// Fills the buffer with as many of the nearest bodies within `reach` as fit, by distance and then by id,
+/// Fills the buffer with as many of the nearest bodies within `range` as fit, by distance and then by id,
 /// and returns the part that it filled.
-[[nodiscard]] std::span<Neighbour> query_nearest(const World& world, WideVec3 centre, Fixed32 reach,
+[[nodiscard]] std::span<Neighbour> query_nearest(const World& world, WideVec3 centre, Fixed32 range,
                                                  std::span<Neighbour> buffer, const QueryFilter& filter = {});
 
 struct Hit {

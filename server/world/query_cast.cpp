@@ -147,7 +147,7 @@ bool comes_before(const Impact& body, const Impact& other) {
 }
 
 std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, Vec3 by,
-                             const QueryFilter& filter, const StandIns* stand_ins) {
+                             const QueryFilter& filter, const ProxyBoxes* proxies) {
     if (!in_query_space(from) || std::min({half_size.x, half_size.y, half_size.z}) < 0_fx) {
         return std::nullopt;
     }
@@ -173,7 +173,7 @@ std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, 
         const Box region = cast.leg({leg, legs}, end);
         for_each_body_meeting(world, region, filter, [&](EntityId id, const Box& body, PackedQuat rotation) {
             const std::optional<Impact> impact = against(id, body, rotation);
-            if (leads(impact) && (stand_ins == nullptr || !stand_ins->hides(id))) {
+            if (leads(impact) && (proxies == nullptr || !proxies->hides(id))) {
                 first = impact;
             }
         });
@@ -183,8 +183,8 @@ std::optional<Hit> first_hit(const World& world, WideVec3 from, Vec3 half_size, 
                 first = impact;
             }
         });
-        if (stand_ins != nullptr) {
-            stand_ins->for_each_near(region, [&](EntityId id, const Box& body, PackedQuat rotation) {
+        if (proxies != nullptr) {
+            proxies->for_each_near(region, [&](EntityId id, const Box& body, PackedQuat rotation) {
                 if (const std::optional<Impact> impact = against(id, body, rotation); leads(impact)) {
                     first = impact;
                 }
@@ -205,8 +205,8 @@ std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by, const Q
 }
 
 std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by, const QueryFilter& filter,
-                             const StandIns& stand_ins) {
-    return first_hit(world, from, {}, by, filter, &stand_ins);
+                             const ProxyBoxes& proxies) {
+    return first_hit(world, from, {}, by, filter, &proxies);
 }
 
 std::optional<Hit> query_sweep(const World& world, WideVec3 from, Vec3 half_size, Vec3 by,

@@ -110,16 +110,16 @@ std::span<EntityId> query_sphere(const World& world, WideVec3 centre, Fixed32 ra
     return found.sorted();
 }
 
-std::span<Neighbour> query_nearest(const World& world, WideVec3 centre, Fixed32 reach,
+std::span<Neighbour> query_nearest(const World& world, WideVec3 centre, Fixed32 range,
                                    std::span<Neighbour> buffer, const QueryFilter& filter) {
     // Once a sphere fills the buffer, nothing outside it can be nearer. Each covers four times the ground
     // of the one before, so all the earlier ones together cost less than the last.
     for (int64_t radius = metres(4);; radius *= 2) {
         Lowest found(buffer);
-        for_each_body_within(world, centre, std::min<int64_t>(radius, reach.raw), filter,
+        for_each_body_within(world, centre, std::min<int64_t>(radius, range.raw), filter,
                              [&](Neighbour body) { found.add(body); });
         const std::span<Neighbour> nearest = found.sorted();
-        if (nearest.size() == buffer.size() || radius >= reach.raw) {
+        if (nearest.size() == buffer.size() || radius >= range.raw) {
             return nearest;
         }
     }

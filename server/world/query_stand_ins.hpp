@@ -5,7 +5,7 @@
 namespace lpl {
 
 /// Boxes that a ray meets in place of some of the world's bodies.
-struct StandIns {
+struct ProxyBoxes {
     /// Whether a body is left out where it really is.
     FunctionRef<bool(EntityId)> hides;
     /// Visits at least the stand-ins that meet a region, in any order and any number of times. The ray's
@@ -15,6 +15,6 @@ struct StandIns {
 
 /// Bodies and stand-ins are ranked together, before any rounding, so ties go as in any other ray.
 [[nodiscard]] std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by,
-                                           const QueryFilter& filter, const StandIns& stand_ins);
+                                           const QueryFilter& filter, const ProxyBoxes& proxies);
 
 } // namespace lpl

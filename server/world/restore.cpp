@@ -18,56 +18,56 @@ void World::take_out(std::span<const EntityId> ids) {
     notify_observers(&FlushObserver::after_flush);
 }
 
-Parcel World::copy_out(std::span<const EntityId> ids) const {
+EntityBundle World::copy_out(std::span<const EntityId> ids) const {
     std::vector<EntityId> sorted(ids.begin(), ids.end());
     std::ranges::sort(sorted);
-    Parcel parcel;
+    EntityBundle bundle;
     std::vector<EntityView> entities;
     entities.reserve(ids.size());
     for (const EntityId id : sorted) {
         entities.push_back(find(id));
         if (const Attachment* link = relations_.attachment_of(id);
             link != nullptr && std::ranges::binary_search(sorted, link->parent)) {
-            parcel.relations.attach(id, *link);
+            bundle.relations.attach(id, *link);
         }
         if (const std::string_view name = relations_.name_of(id); !name.empty()) {
-            parcel.relations.rename(id, *Name::from(name));
+            bundle.relations.rename(id, *Name::from(name));
         }
     }
     std::ranges::sort(entities, {},
                       [](EntityView entity) { return std::pair(entity.chunk->index(), entity.row); });
     for (size_t first = 0, end = 0; first < entities.size(); first = end) {
         const Chunk& chunk = *entities[first].chunk;
-        if (parcel.rows.empty() || parcel.rows.back().chunk().coord() != chunk.coord()) {
-            parcel.rows.emplace_back().reset(schema_, chunk.coord(), chunk.origin());
+        if (bundle.rows.empty() || bundle.rows.back().chunk().coord() != chunk.coord()) {
+            bundle.rows.emplace_back().reset(schema_, chunk.coord(), chunk.origin());
         }
         while (end < entities.size() && entities[end].chunk == &chunk &&
                entities[end].row == entities[first].row + (end - first)) {
             ++end;
         }
-        parcel.rows.back().append(chunk, entities[first].row, entities[end - 1].row + 1);
+        bundle.rows.back().append(chunk, entities[first].row, entities[end - 1].row + 1);
     }
-    for (Rows& rows : parcel.rows) {
+    for (Rows& rows : bundle.rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
             const EntityRow entity{&rows.chunk(), row};
             if (uint32_t& traits = entity[column::traits];
                 (traits & (trait::attached | trait::parent)) != 0) {
                 traits = (traits & ~(trait::attached | trait::parent)) |
-                         link_traits(parcel.relations, entity[column::id]);
+                         link_traits(bundle.relations, entity[column::id]);
             }
         }
     }
-    return parcel;
+    return bundle;
 }
 
-bool World::put_back(const Parcel& parcel, Tick tick) {
-    if (parcel.size() > settings_.max_entities - entity_count()) {
+bool World::put_back(const EntityBundle& bundle, Tick tick) {
+    if (bundle.size() > settings_.max_entities - entity_count()) {
         return false;
     }
     std::vector<const Rows*> all;
     std::vector<EntityId> added;
-    added.reserve(parcel.size());
-    for (const Rows& rows : parcel.rows) {
+    added.reserve(bundle.size());
+    for (const Rows& rows : bundle.rows) {
         if (std::ranges::any_of(std::span(rows.chunk()[column::id], rows.size()),
                                 [&](EntityId id) { return id >= id_for(tick, 0) || find(id); })) {
             return false;
@@ -76,7 +76,7 @@ bool World::put_back(const Parcel& parcel, Tick tick) {
         std::ranges::copy(std::span(rows.chunk()[column::id], rows.size()), std::back_inserter(added));
     }
     LPL_CHECK(flush_->restore({}, all));
-    relations_.add(parcel.relations);
+    relations_.add(bundle.relations);
     notify_observers(&FlushObserver::after_insert, std::span<const EntityId>(added));
     return true;
 }
@@ -148,7 +148,7 @@ bool Flush::put_in(const Chunk& copy) {
         registry[slot].chunk = chunk.index();
         registry[slot].row = row;
         if ((entity[column::traits] & trait::character) != 0) {
-            world_.add_group(chunk, ColumnGroup::stride);
+            world_.add_group(chunk, ColumnGroup::displacement);
         }
         world_.note_changed_slot(slot);
         reindex(slot);

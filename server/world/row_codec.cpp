@@ -158,11 +158,12 @@ std::string_view row_fault(EntityView entity) {
 
 class RowReader {
 public:
-    RowReader(const RowTerms& terms, size_t count) : terms_(terms), values_(count), places_(count) {}
+    RowReader(const RowConfiguration& configuration, size_t count)
+        : configuration_(configuration), values_(count), places_(count) {}
 
     void read_columns(ByteReader& in) {
         for (size_t left = in.count(4); left != 0 && in.ok(); --left) {
-            const ColumnSpec* spec = terms_.schema.find_stored(in.text());
+            const ColumnSpec* spec = configuration_.schema.find_stored(in.text());
             const bool is_signed = (in.get<uint8_t>() & signed_bit) != 0;
             const Planes planes = Planes::read(in, values_.size());
             if (spec != nullptr && is_written(*spec) && in.require(find(spec->place) == nullptr)) {
@@ -185,8 +186,8 @@ public:
         std::vector<std::pair<uint64_t, uint32_t>> order(values_.size());
         const auto coord_of = [&](size_t index) {
             return ChunkCoord{
-                static_cast<int32_t>(static_cast<int64_t>(xs[index]) >> terms_.chunk_shift),
-                static_cast<int32_t>(static_cast<int64_t>(values_[index]) >> terms_.chunk_shift)};
+                static_cast<int32_t>(static_cast<int64_t>(xs[index]) >> configuration_.chunk_shift),
+                static_cast<int32_t>(static_cast<int64_t>(values_[index]) >> configuration_.chunk_shift)};
         };
         for (uint32_t index = 0; index < order.size(); ++index) {
             if (!position_fault({static_cast<int64_t>(xs[index]), 0, static_cast<int64_t>(values_[index])})
@@ -204,7 +205,8 @@ public:
                 ++end;
             }
             const ChunkCoord coord = coord_of(order[first].second);
-            rows.emplace_back().reset(terms_.schema, coord, origin_of(coord, terms_.chunk_shift));
+            rows.emplace_back().reset(configuration_.schema, coord,
+                                      origin_of(coord, configuration_.chunk_shift));
             rows.back().append_blank(static_cast<uint32_t>(end - first), groups_);
         }
         const auto* next = order.data();
@@ -233,13 +235,13 @@ public:
                 store(places_[index], spec->place, fit(values_[index] - origin, is_signed, *spec));
             }
         }
-        terms_.schema.for_each_column(groups_, [&](const ColumnSpec& spec) { complete(spec); });
+        configuration_.schema.for_each_column(groups_, [&](const ColumnSpec& spec) { complete(spec); });
         return true;
     }
 
     Result<> check() const {
         for (const EntityRow entity : places_) {
-            entity[column::traits] &= ~terms_.without_traits;
+            entity[column::traits] &= ~configuration_.without_traits;
             if (const std::string_view fault = row_fault(entity); !fault.empty()) {
                 return fail("entity {}: {}", static_cast<uint64_t>(entity[column::id]), fault);
             }
@@ -270,7 +272,7 @@ private:
         }
     }
 
-    const RowTerms& terms_;
+    const RowConfiguration& configuration_;
     std::vector<StoredColumn> columns_;
     uint64_t groups_ = 0;
     std::vector<uint64_t> values_;
@@ -314,13 +316,13 @@ void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schem
     });
 }
 
-Result<> read_rows(ByteReader& in, const RowTerms& terms, std::vector<Rows>& rows) {
+Result<> read_rows(ByteReader& in, const RowConfiguration& configuration, std::vector<Rows>& rows) {
     const size_t count = in.count(1);
-    if (count > terms.max_rows) {
+    if (count > configuration.max_rows) {
         return fail("it has more entities than the world has room for (raise world.max_entities)");
     }
     const Planes id_steps = Planes::read(in, count);
-    RowReader reader(terms, count);
+    RowReader reader(configuration, count);
     reader.read_columns(in);
     if (!in.ok()) {
         return fail("its entities are cut off or malformed");

@@ -10,7 +10,7 @@ constexpr size_t max_row_bytes = 4096;
 
 } // namespace
 
-Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
+Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::displacement) + 1) {
     const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
         LPL_CHECK(place.offset == row_bytes(place.group));
         LPL_CHECK(
@@ -37,7 +37,7 @@ Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::stride) + 1) {
     vector("force", column::force);
     scalar("force.damping", column::damping);
     scalar("force.gravity", column::extra_gravity);
-    vector("stride", column::stride, false);
+    vector("stride", column::displacement, false);
 
     for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {
         LPL_CHECK(share(name, {Visibility::everyone, ValueType::fixed_point}));

@@ -15,7 +15,7 @@ namespace lpl {
 
 /// Columns come in groups. Every chunk has group 0. It takes memory for another group only once one of its
 /// entities has a value there; until then the group reads as zeros.
-enum class ColumnGroup : uint8_t { dense = 0, force = 1, stride = 2 };
+enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2 };
 
 inline constexpr size_t max_column_groups = 64;
 
@@ -80,7 +80,7 @@ inline constexpr auto damping = after<int32_t>(force[2]);
 /// What the body's gravity scale is over 1. A scale of 0 is `trait::weightless` instead.
 inline constexpr auto extra_gravity = after<int32_t>(damping);
 /// How far the character controller moves a character in this tick.
-inline constexpr auto stride = vector_after({.group = ColumnGroup::stride});
+inline constexpr auto displacement = vector_after({.group = ColumnGroup::displacement});
 
 } // namespace column
 

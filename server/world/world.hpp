@@ -15,7 +15,7 @@ namespace lpl {
 
 class Flush;
 class Rows;
-struct Parcel;
+struct EntityBundle;
 
 struct WorldSettings {
     static constexpr uint32_t min_chunk_metres = 16;
@@ -229,11 +229,11 @@ public:
     void restore_relations(ByteReader& in) { relations_.restore(in); }
 
     /// Copies the entities, with their names and the links among them.
-    [[nodiscard]] Parcel copy_out(std::span<const EntityId> ids) const;
+    [[nodiscard]] EntityBundle copy_out(std::span<const EntityId> ids) const;
     /// Removes whole families as if they had never been there: nothing wakes, and none counts as despawned.
     void take_out(std::span<const EntityId> ids);
     /// Adds entities that were there before `tick`. If one is there now or there is no room, it adds none.
-    [[nodiscard]] bool put_back(const Parcel& parcel, Tick tick);
+    [[nodiscard]] bool put_back(const EntityBundle& bundle, Tick tick);
 
     /// See Registry::is_ghost().
     [[nodiscard]] bool is_ghost(EntityId id) const {

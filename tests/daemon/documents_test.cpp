@@ -70,6 +70,6 @@ TEST_CASE("the page on monitoring names every metric, every reason for a drop an
     const auto require_label = [&](std::string_view label, uint64_t) {
         require_in(runbook, fmt::format("`{}`", label));
     };
-    Readings{}.for_each_drop(require_label);
-    Readings{}.for_each_limit(require_label);
+    MetricValues{}.for_each_drop(require_label);
+    MetricValues{}.for_each_limit(require_label);
 }

@@ -67,7 +67,7 @@ struct HeldWorld {
         }
     }
 
-    [[nodiscard]] Health health() const { return health_of(loop.readings(), rig.clock.now_ns()); }
+    [[nodiscard]] Health health() const { return health_of(loop.metric_values(), rig.clock.now_ns()); }
     [[nodiscard]] double held_gauge(Hold reason) const {
         const auto families = loop.metrics()->Collect();
         const auto held = std::ranges::find(families, "lpl_held", &prometheus::MetricFamily::name);
@@ -122,7 +122,7 @@ TEST_CASE("reliable messages wait for a stuck disk, and with no more room the wo
         std::iota(all.begin(), all.end(), first);
         CHECK(world.reliable == all);
         CHECK((world.client.connected() && world.inbound == 1 && world.health().ready));
-        CHECK(world.loop.readings().server.session.backlog_bytes == 0);
+        CHECK(world.loop.metric_values().server.session.backlog_bytes == 0);
         CHECK_THAT(world.read_log(), Contains(fmt::format("the world holds at tick {}", held_at)) &&
                                          Contains("fill plugins.max_effect_kib") &&
                                          Contains("the world goes on"));
@@ -152,6 +152,6 @@ TEST_CASE("a full backlog of the journal holds the world too, and neither resume
     world.journal_is_full = false;
     world.run(10);
     CHECK((simulation.tick() == held_at + 3 && world.health().state == "paused"));
-    CHECK(world.loop.readings().server.holds[std::to_underlying(Hold::journal)] == 1);
+    CHECK(world.loop.metric_values().server.holds[std::to_underlying(Hold::journal)] == 1);
     CHECK_THAT(world.read_log(), Contains("fill storage.max_backlog_mib"));
 }

@@ -59,8 +59,8 @@ TEST_CASE_METHOD(
 
     work_ns = too_long_ns;
     run(3.5);
-    REQUIRE(loop.readings().shedding == Shedding::joins);
-    CHECK(health_of(loop.readings(), server.clock.now_ns()).state == "overloaded");
+    REQUIRE(loop.metric_values().shedding == Shedding::joins);
+    CHECK(health_of(loop.metric_values(), server.clock.now_ns()).state == "overloaded");
     const VirtualClient& refused = server.join(2);
     CHECK(snapshots_in_a_second(playing) == Approx(20).margin(1));
     CHECK(refused.reason() == LPL_REASON_OVERLOADED);
@@ -69,22 +69,22 @@ TEST_CASE_METHOD(
     // A player who is in may still replace their own connection.
     VirtualClient& again = server.join(1);
     run(2);
-    REQUIRE(loop.readings().shedding == Shedding::background);
+    REQUIRE(loop.metric_values().shedding == Shedding::background);
     CHECK(server.simulation->tiers()->radii() == TierRadii{usual.active_m, usual.active_m});
     CHECK(snapshots_in_a_second(again) == Approx(20).margin(1));
 
     run(10);
-    REQUIRE(loop.readings().shedding == Shedding::snapshots);
+    REQUIRE(loop.metric_values().shedding == Shedding::snapshots);
     CHECK(snapshots_in_a_second(again) == Approx(10).margin(1));
 
     // Between the two thresholds it stays as it is.
     work_ns = 12 * ns_per_ms;
     run(15);
-    CHECK(loop.readings().shedding == Shedding::snapshots);
+    CHECK(loop.metric_values().shedding == Shedding::snapshots);
 
     work_ns = 0;
     run(11.5);
-    CHECK(loop.readings().shedding == Shedding::background);
+    CHECK(loop.metric_values().shedding == Shedding::background);
     CHECK(snapshots_in_a_second(again) == Approx(20).margin(1));
     run(20);
     CHECK(server.simulation->tiers()->radii() == usual);
@@ -98,16 +98,16 @@ TEST_CASE_METHOD(OverloadRig, "one long tick sheds nothing, and makes the next l
     loop.advance();
     work_ns = 0;
     run(5);
-    CHECK(loop.readings().shedding == Shedding::nothing);
-    CHECK(loop.readings().overruns == 1);
-    CHECK(loop.readings().lateness.sum_ns > 7 * ns_per_second);
+    CHECK(loop.metric_values().shedding == Shedding::nothing);
+    CHECK(loop.metric_values().overruns == 1);
+    CHECK(loop.metric_values().lateness.sum_ns > 7 * ns_per_second);
 }
 
 TEST_CASE_METHOD(OverloadRig,
                  "an overloaded server with nobody on it admits a player, and turning shedding off ends it") {
     work_ns = too_long_ns;
     run(4.5);
-    REQUIRE(loop.readings().shedding == Shedding::joins);
+    REQUIRE(loop.metric_values().shedding == Shedding::joins);
     const VirtualClient& first = server.join(1);
     run(0.5);
     CHECK(first.connected());
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(OverloadRig,
 
 TEST_CASE_METHOD(OverloadRig,
                  "it is alive while it starts or is paused, and not once the loop stands still") {
-    const auto health = [&] { return health_of(loop.readings(), server.clock.now_ns()); };
+    const auto health = [&] { return health_of(loop.metric_values(), server.clock.now_ns()); };
     server.clock.advance(60 * ns_per_second);
     CHECK((health().alive && !health().ready));
     run(1);
@@ -162,8 +162,8 @@ TEST_CASE_METHOD(OverloadRig,
     };
     run(3);
     CHECK(wakes_in_60_ticks() == Approx(20).margin(1));
-    CHECK(static_cast<double>(loop.readings().ticks) == Approx(240).margin(3));
-    CHECK(loop.readings().skipped_ticks + loop.readings().lateness.sum_ns / ns_per_ms == 0);
+    CHECK(static_cast<double>(loop.metric_values().ticks) == Approx(240).margin(3));
+    CHECK(loop.metric_values().skipped_ticks + loop.metric_values().lateness.sum_ns / ns_per_ms == 0);
 
     const VirtualClient& client = server.join(1);
     run(0.3);
@@ -174,10 +174,10 @@ TEST_CASE_METHOD(OverloadRig,
 TEST_CASE_METHOD(OverloadRig, "a spike does not keep players out of a server that is merely busy") {
     work_ns = too_long_ns;
     run(4.5);
-    REQUIRE(loop.readings().shedding == Shedding::joins);
+    REQUIRE(loop.metric_values().shedding == Shedding::joins);
     work_ns = 13 * ns_per_ms;
     run(12);
-    CHECK(loop.readings().shedding == Shedding::nothing);
+    CHECK(loop.metric_values().shedding == Shedding::nothing);
 }
 
 TEST_CASE_METHOD(OverloadRig,

@@ -65,7 +65,7 @@ TEST_CASE("each setting has a key of its own, and each limit in the metrics is n
         CAPTURE(row.key);
         CHECK(count(row.key) == 1);
     }
-    Readings{}.for_each_limit([&](std::string_view key, uint64_t) {
+    MetricValues{}.for_each_limit([&](std::string_view key, uint64_t) {
         CAPTURE(key);
         CHECK(count(key) == 1);
     });

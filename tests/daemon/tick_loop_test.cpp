@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Rig, "a long tick is one overrun, and the ticks that it cost ar
     for (const auto& [count, bound] : durations.bucket) {
         CHECK(count == (bound < 0.010 ? 4 : bound < 0.075 ? 9 : 10));
     }
-    CHECK(std::ranges::count(loop->readings().systems, "slow", &SystemReading::name) == 1);
+    CHECK(std::ranges::count(loop->metric_values().systems, "slow", &SystemMetricValues::name) == 1);
 }
 
 TEST_CASE_METHOD(Rig, "a pause runs no system, counts no tick, and leaves none to be repaid") {

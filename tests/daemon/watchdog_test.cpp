@@ -37,10 +37,10 @@ TEST_CASE("only one call that lasts is a hang, and it is reported once") {
 }
 
 TEST_CASE("the probes say that retention fails, and still let players in") {
-    Readings readings;
-    readings.turned_ns = 1;
-    readings.max_sessions = 1;
-    readings.storage.emplace().retention_failing = true;
-    const Health health = health_of(readings, 2);
+    MetricValues metric_values;
+    metric_values.turned_ns = 1;
+    metric_values.max_sessions = 1;
+    metric_values.storage.emplace().retention_failing = true;
+    const Health health = health_of(metric_values, 2);
     CHECK((health.alive && health.ready && health.state == "retention_failing"));
 }

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Controlled, "an operator's edits and steps take effect, and rep
     ctl({"resume"});
     CHECK(ctl({"despawn", wall})["despawned"] == wall);
     CHECK_THAT(refusal({"inspect", wall}), Contains("no entity in memory"));
-    verify_past();
+    verify_history();
 }
 
 TEST_CASE_METHOD(Controlled, "an operator's anchor keeps its surroundings running, also after a restart") {
@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Controlled, "an operator's anchor keeps its surroundings runnin
     CHECK_THAT(refusal({"unanchor", "market"}), Contains("no anchor 'market'"));
     CHECK_THAT(refusal({"anchor", "a\nb", "0,0,0"}), Contains("no control characters"));
     CHECK_THAT(refusal({"anchor", "pit", "0,-9000,0"}), Contains("cannot be"));
-    verify_past();
+    verify_history();
 }
 
 TEST_CASE_METHOD(Controlled, "wrong arguments are refused with their cause, and change nothing") {

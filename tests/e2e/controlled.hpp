@@ -48,7 +48,7 @@ struct Controlled {
     }
 
     /// Stops the daemon, and checks that its past replays.
-    void verify_past() {
+    void verify_history() {
         daemon.reset();
         const Finished verified = run(lplserverd({"replay", "verify", folder.path("world")}));
         INFO(verified.out << verified.err);

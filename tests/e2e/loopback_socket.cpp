@@ -19,8 +19,8 @@ sockaddr_in loopback(uint16_t port) {
 LoopbackSocket::LoopbackSocket(int type) : descriptor_(socket(AF_INET, type | SOCK_CLOEXEC, 0)) {
     const sockaddr_in any_port = loopback(0);
     LPL_CHECK(bind(descriptor_, reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port) == 0);
-    const timeval patience{.tv_sec = 30, .tv_usec = 0};
-    setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval timeout{.tv_sec = 30, .tv_usec = 0};
+    setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
 }
 
 LoopbackSocket::~LoopbackSocket() {

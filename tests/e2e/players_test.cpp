@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Controlled,
     CHECK(ctl({"delete-player", "2"}).contains("waits_for_tick"));
     ctl({"resume"});
     CHECK(eventually([&] { return daemon->metric("lpl_absent_players") == 3; }));
-    verify_past();
+    verify_history();
 }
 
 TEST_CASE_METHOD(Controlled,

@@ -34,7 +34,7 @@ TEST_CASE_METHOD(Controlled, "a reload applies what it can, names the rest, and 
     CHECK(daemon->metric("lpl_settings_awaiting_restart") == 2);
     // They are named for as long as they differ from what is in force.
     CHECK(ctl({"reload"})["needs_restart"].size() == 2);
-    verify_past();
+    verify_history();
 }
 
 TEST_CASE_METHOD(Controlled, "SIGHUP reloads, and a bad file changes nothing") {

@@ -32,9 +32,10 @@ void check_address(const lpl_address& address) {
     FUZZ_REQUIRE(lpl_address_parse(text, &again) && lpl_address_equal(&address, &again));
 }
 
-void check_terms(const lpl_netcode_terms& terms) {
-    FUZZ_REQUIRE(terms.address_count >= 1 && terms.address_count <= LPL_NETCODE_MAX_ADDRESSES);
-    for (const lpl_address& address : std::span(terms.addresses, terms.address_count)) {
+void check_configuration(const lpl_netcode_configuration& configuration) {
+    FUZZ_REQUIRE(configuration.address_count >= 1 &&
+                 configuration.address_count <= LPL_NETCODE_MAX_ADDRESSES);
+    for (const lpl_address& address : std::span(configuration.addresses, configuration.address_count)) {
         check_address(address);
     }
 }
@@ -60,7 +61,7 @@ void read_key(const Bytes& bytes) {
 void read_token(Bytes token) {
     token.resize(LPL_NETCODE_TOKEN_BYTES);
     if (lpl_netcode_public outside; lpl_netcode_read(token.data(), &outside)) {
-        check_terms(outside.terms);
+        check_configuration(outside.configuration);
         ++tokens.count;
     }
 }
@@ -72,7 +73,7 @@ void open_token(Bytes plain) {
     crypto_aead_xchacha20poly1305_ietf_encrypt(sealed.bytes, nullptr, plain.data(), plain.size(), associated,
                                                sizeof associated, nullptr, sealed.nonce, key);
     if (lpl_netcode_private inside; lpl_netcode_open(&sealed, key, &inside)) {
-        check_terms(inside.terms);
+        check_configuration(inside.configuration);
         FUZZ_REQUIRE(!inside.spectator);
         ++sealed_tokens.count;
     }
@@ -157,10 +158,10 @@ std::vector<Bytes> seeds() {
     FUZZ_REQUIRE(lpl_netcode_mint(&grant, 0, 1, 2, key, token));
     all.push_back(Script().put(Parser::token, token).bytes);
     // The sealed terms have the layout of the public ones.
-    const size_t terms_offset = 13 + 3 * 8 + LPL_NETCODE_NONCE_BYTES + LPL_NETCODE_PRIVATE_BYTES;
+    const size_t configuration_offset = 13 + 3 * 8 + LPL_NETCODE_NONCE_BYTES + LPL_NETCODE_PRIVATE_BYTES;
     all.push_back(Script()
                       .put(Parser::sealed_token, grant.client_id)
-                      .raw(View(token).subspan(terms_offset, 128))
+                      .raw(View(token).subspan(configuration_offset, 128))
                       .bytes);
 
     uint8_t packet[LPL_WIRE_HELLO_BYTES];

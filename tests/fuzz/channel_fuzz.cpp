@@ -13,7 +13,7 @@ Goal delivered("reliable messages delivered");
 Goal resent("fragments sent again");
 Goal held("packets that left a fragment held");
 
-constexpr uint64_t patience_ns = 100'000'000;
+constexpr uint64_t channel_timeout_ns = 100'000'000;
 constexpr size_t most_queued_bytes = 2 * LPL_CHANNEL_MAX_RELIABLE_BYTES + 16;
 
 /// A part of one fixed noise, so that a message costs the harness nothing to make or to remember.
@@ -51,7 +51,7 @@ struct End {
     void write(size_t room_bytes, uint64_t now_ns) {
         Bytes payload(room_bytes);
         const size_t written =
-            lpl_channel_write(&channel, payload.data(), room_bytes, false, now_ns, patience_ns);
+            lpl_channel_write(&channel, payload.data(), room_bytes, false, now_ns, channel_timeout_ns);
         FUZZ_REQUIRE(written <= room_bytes);
         payload.resize(written);
         if (written != 0) {
@@ -143,7 +143,7 @@ void run(Reader input) {
     }
     for (int round = 0; ends[0].channel.outgoing.size + ends[1].channel.outgoing.size != 0; ++round) {
         FUZZ_REQUIRE(round < 4000);
-        now_ns += patience_ns;
+        now_ns += channel_timeout_ns;
         exchange(ends, now_ns);
         ends[0].read(ends[1]);
         ends[1].read(ends[0]);

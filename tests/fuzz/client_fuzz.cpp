@@ -186,10 +186,10 @@ private:
         const uint8_t type = types[input.get<uint8_t>() % 3];
         const auto number = input.get<uint16_t>();
         const lpl_reply answer{type, {}, number, number, 1, {}};
-        lpl_connection_keys_derive(&grant_.terms, hello_.client_random, answer.server_random, &keys_);
+        lpl_connection_keys_derive(&grant_.configuration, hello_.client_random, answer.server_random, &keys_);
         Bytes& packet = waiting_.emplace_back(LPL_REPLY_MAX_BYTES);
-        packet.resize(
-            lpl_reply_write(&answer, hello_.client_random, grant_.terms.server_to_client_key, packet.data()));
+        packet.resize(lpl_reply_write(&answer, hello_.client_random,
+                                      grant_.configuration.server_to_client_key, packet.data()));
         update(now_ns_);
     }
 

@@ -13,7 +13,7 @@ namespace {
 enum class Format : uint8_t { obj, gltf, glb, png, raw, cooked, count };
 
 // A few bytes can ask for kilometres of tiles or millions of triangles, and a run should take milliseconds.
-constexpr import::ModelLimits small_model{.triangles = 2000, .reach_m = 200};
+constexpr import::ModelLimits small_model{.triangles = 2000, .range_m = 200};
 constexpr uint64_t max_samples = 1 << 14;
 
 Goal obj_triangles("OBJ triangles read");

@@ -11,22 +11,22 @@
 namespace lpl::fuzz {
 namespace {
 
-enum class Parser : uint8_t { letter, piece, plan, enrolment, count };
+enum class Parser : uint8_t { tick_message, piece, partition_map, registration, count };
 
-Goal letters("letters read");
+Goal tick_messages("tick messages read");
 Goal pieces("pieces read");
-Goal plans("plans read");
-Goal enrolments("enrolments read");
+Goal partition_maps("partition maps read");
+Goal registrations("registrations read");
 
 const Schema& schema() {
     static const Schema built_in;
     return built_in;
 }
 
-Bytes encoded(const Letter& letter) {
+Bytes encoded(const TickMessage& tick_message) {
     Bytes bytes;
     ByteWriter out(bytes);
-    write_letter(out, letter);
+    write_tick_message(out, tick_message);
     return bytes;
 }
 
@@ -48,19 +48,19 @@ std::optional<Bytes> rewritten_piece(View bytes) {
     return in.finished() ? std::optional(encoded(rows)) : std::nullopt;
 }
 
-void check_plan(std::string_view text) {
-    const std::optional<Plan> plan = read_plan(text, 7);
-    if (!plan) {
+void check_partition_map(std::string_view text) {
+    const std::optional<PartitionMap> partition_map = read_partition_map(text, 7);
+    if (!partition_map) {
         return;
     }
-    const std::optional<Plan> again = read_plan(to_text(*plan), 7);
-    FUZZ_REQUIRE(again && again->members == plan->members && again->fence == plan->fence);
+    const std::optional<PartitionMap> again = read_partition_map(to_text(*partition_map), 7);
+    FUZZ_REQUIRE(again && again->members == partition_map->members && again->fence == partition_map->fence);
     for (const uint64_t key : {uint64_t{0}, key_bound / 3, key_bound - 1}) {
-        const size_t seat = plan->owner_of(key);
-        FUZZ_REQUIRE(seat < plan->members.size());
-        FUZZ_REQUIRE(plan->members[seat].first_key <= key && key < plan->end_key(seat));
+        const size_t rank = partition_map->owner_of(key);
+        FUZZ_REQUIRE(rank < partition_map->members.size());
+        FUZZ_REQUIRE(partition_map->members[rank].first_key <= key && key < partition_map->end_key(rank));
     }
-    ++plans.count;
+    ++partition_maps.count;
 }
 
 } // namespace
@@ -69,11 +69,11 @@ void run(Reader input) {
     const auto parser = static_cast<Parser>(input.get<uint8_t>() % static_cast<uint8_t>(Parser::count));
     const Bytes bytes = input.rest();
     const std::string text(bytes.begin(), bytes.end());
-    if (parser == Parser::letter) {
-        if (const std::optional<Letter> letter = read_letter(bytes)) {
-            const Bytes written = encoded(*letter);
-            FUZZ_REQUIRE(encoded(read_letter(written).value()) == written);
-            ++letters.count;
+    if (parser == Parser::tick_message) {
+        if (const std::optional<TickMessage> tick_message = read_tick_message(bytes)) {
+            const Bytes written = encoded(*tick_message);
+            FUZZ_REQUIRE(encoded(read_tick_message(written).value()) == written);
+            ++tick_messages.count;
         }
     } else if (parser == Parser::piece) {
         if (const std::optional<Bytes> written = rewritten_piece(bytes)) {
@@ -82,12 +82,13 @@ void run(Reader input) {
             FUZZ_REQUIRE(!again || again == written);
             pieces.count += again.has_value();
         }
-    } else if (parser == Parser::plan) {
-        check_plan(text);
-    } else if (const std::optional<Enrolment> enrolment = read_enrolment(text)) {
-        const std::optional<Enrolment> again = read_enrolment(to_text(*enrolment));
-        FUZZ_REQUIRE(again && again->member == enrolment->member && again->terms == enrolment->terms);
-        ++enrolments.count;
+    } else if (parser == Parser::partition_map) {
+        check_partition_map(text);
+    } else if (const std::optional<Registration> registration = read_registration(text)) {
+        const std::optional<Registration> again = read_registration(to_text(*registration));
+        FUZZ_REQUIRE(again && again->member == registration->member &&
+                     again->configuration == registration->configuration);
+        ++registrations.count;
     }
 }
 
@@ -102,12 +103,15 @@ std::vector<Bytes> seeds() {
     const Member first{NodeId{1}, "east", parse_address("10.0.0.1:7900").value(), 0};
     const Member second{NodeId{2}, "west", parse_address("[::1]:7900").value(), key_bound / 2};
     return {Script()
-                .put(Parser::letter)
+                .put(Parser::tick_message)
                 .raw(encoded({.status = {.tick = 9}, .frame = part, .border = part}))
                 .bytes,
             Script().put(Parser::piece).raw(encoded(rows)).bytes,
-            Script().put(Parser::plan).text(to_text(Plan{{5, 6}, 7, true, {first, second}})).bytes,
-            Script().put(Parser::enrolment).text(to_text(Enrolment{first, {{"schema", "1"}}})).bytes};
+            Script()
+                .put(Parser::partition_map)
+                .text(to_text(PartitionMap{{5, 6}, 7, true, {first, second}}))
+                .bytes,
+            Script().put(Parser::registration).text(to_text(Registration{first, {{"schema", "1"}}})).bytes};
 }
 
 } // namespace lpl::fuzz

@@ -90,7 +90,7 @@ public:
             return restart(who, input.get<uint8_t>());
         case Op::hello: {
             Bytes packet(LPL_WIRE_HELLO_BYTES);
-            lpl_hello_write(&peer.hello, peer.grant.terms.client_to_server_key, packet.data());
+            lpl_hello_write(&peer.hello, peer.grant.configuration.client_to_server_key, packet.data());
             return post(who, std::move(packet));
         }
         case Op::section:
@@ -125,7 +125,9 @@ public:
     }
 
     [[nodiscard]] std::string_view name() const override { return "fuzz"; }
-    [[nodiscard]] Address local_address() const override { return sample_grant(1).terms.addresses[0]; }
+    [[nodiscard]] Address local_address() const override {
+        return sample_grant(1).configuration.addresses[0];
+    }
     [[nodiscard]] TransportCounters counters() const override { return {}; }
 
     size_t receive_within(std::span<Datagram> out, size_t& budget) override {
@@ -156,8 +158,8 @@ private:
         Peer& peer = peers_[who % peer_count] = {};
         peer.grant = sample_grant(static_cast<uint64_t>(player_of(who)));
         peer.grant.spectator = (flaws & 1) != 0;
-        peer.grant.terms.timeout_seconds = (flaws & 2) != 0 ? -1 : 10;
-        peer.grant.terms.addresses[0].port += flaws & 4;
+        peer.grant.configuration.timeout_seconds = (flaws & 2) != 0 ? -1 : 10;
+        peer.grant.configuration.addresses[0].port += flaws & 4;
         uint8_t token[LPL_NETCODE_TOKEN_BYTES];
         lpl_netcode_public outside;
         FUZZ_REQUIRE(lpl_netcode_mint(&peer.grant, flaws & 8, 1,
@@ -171,14 +173,14 @@ private:
         lpl_reply reply;
         lpl_payload payload;
         if (lpl_reply_read(packet.data(), packet.size(), peer.hello.client_random,
-                           peer.grant.terms.server_to_client_key, &reply)) {
+                           peer.grant.configuration.server_to_client_key, &reply)) {
             if (reply.type == LPL_PACKET_CHALLENGE) {
                 peer.hello.type = LPL_PACKET_RESPONSE;
                 std::memcpy(peer.hello.cookie, reply.cookie, sizeof reply.cookie);
             } else if (reply.type == LPL_PACKET_ACCEPT) {
                 peer.connection_id = reply.connection_id;
-                lpl_connection_keys_derive(&peer.grant.terms, peer.hello.client_random, reply.server_random,
-                                           &peer.keys);
+                lpl_connection_keys_derive(&peer.grant.configuration, peer.hello.client_random,
+                                           reply.server_random, &peer.keys);
             }
         } else if (lpl_packet_open(packet.data(), packet.size(), peer.keys.server_to_client, &peer.received,
                                    &payload) == LPL_OPENED) {

@@ -373,7 +373,7 @@ TEST_CASE("a mesh keeps every offline player, and any node deletes one, online o
     }
 }
 
-TEST_CASE("a failure in the midst of hops leaves no gap and no repeat in anyone's reliable messages") {
+TEST_CASE("a failure during session handoffs leaves no gap and no repeat in anyone's reliable messages") {
     const char* const asked = std::getenv("LPL_MESH_SEEDS");
     const uint64_t seed = GENERATE_COPY(range<uint64_t>(0, asked != nullptr ? std::stoul(asked) : 6));
     CAPTURE(seed);
@@ -444,7 +444,7 @@ TEST_CASE("with the store down, all nodes hold once the reliable messages have n
     mesh.run(60);
     const auto set_store = [&](bool up) {
         for (Host& each : mesh.hosts) {
-            each.parts->reach.store = up;
+            each.parts->reachability.store = up;
         }
     };
     set_store(false);
@@ -469,7 +469,7 @@ TEST_CASE("with the store down, all nodes hold once the reliable messages have n
     CHECK(client.connected());
 }
 
-TEST_CASE("arena puts no pickup into a wall that its lead could not see") {
+TEST_CASE("arena puts no pickup into a wall that its leader could not see") {
     Posts field;
     for (PlacedBody& post : field.scene.bodies) {
         post.body.half_size = {2.5_fx, 3.9_fx, 2.5_fx};

@@ -133,9 +133,9 @@ TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
     Scene scene = crates_on_meadow();
     scene.level = Level::flat();
     SimulatedMesh mesh(meadow_settings(), scene, 0);
-    const bench::MemoryServices::Reach reach;
-    const auto store = mesh.services.store(reach);
-    const RecordId id{RecordKind::shares, 1};
+    const bench::MemoryServices::Reachability reachability;
+    const auto store = mesh.services.store(reachability);
+    const RecordId id{RecordKind::shards, 1};
     Bytes manifest = read_content(*store, id).value();
     manifest.resize(manifest.size() - sizeof(uint64_t));
     REQUIRE((store->claim({1, 0}) && store->write({{seal(id, manifest)}}, {})));
@@ -148,8 +148,8 @@ TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
     CHECK(census.hash == hash_of_one(scene, change, census.tick));
 }
 
-TEST_CASE("a mesh follows an edited scene, also if its lead fails before that is saved") {
-    const bool lead_fails = GENERATE(false, true);
+TEST_CASE("a mesh follows an edited scene, also if its leader fails before that is saved") {
+    const bool leader_fails = GENERATE(false, true);
     Scene scene = crates_on_meadow();
     Scene edited = scene;
     const EntityId gate = scene.add(box(point(-54, 1, -54), vec(2, 2, 2), trait::fixed));
@@ -161,7 +161,7 @@ TEST_CASE("a mesh follows an edited scene, also if its lead fails before that is
     mesh.scene_offer = std::make_shared<const SceneOffer>(SceneOffer::of(edited, mesh.settings));
     start_nodes(mesh, nullptr);
     mesh.run_to_tick(2);
-    if (lead_fails) {
+    if (leader_fails) {
         mesh.kill(mesh["a"]);
     }
     mesh.run_to_tick(300);

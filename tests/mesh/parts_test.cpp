@@ -16,8 +16,8 @@ struct LinkPair {
     }
 
     /// Until that many have come, or for this long.
-    void pump(size_t count, uint64_t patience_ms = 30'000) {
-        for (const uint64_t end_ns = clock.now_ns() + patience_ms * ns_per_ms;
+    void pump(size_t count, uint64_t timeout_ms = 30'000) {
+        for (const uint64_t end_ns = clock.now_ns() + timeout_ms * ns_per_ms;
              got.size() < count && clock.now_ns() < end_ns;) {
             sender->poll(0, [](const Bytes&) { FAIL("a message has come back"); });
             receiver->poll(clock.now_ns() + ns_per_ms,
@@ -73,34 +73,35 @@ TEST_CASE_METHOD(LinkPair,
     CHECK(got == std::vector<Bytes>{{7}});
 }
 
-TEST_CASE("a plan survives its text, and no damage to that gives one with a gap") {
+TEST_CASE("a partition map survives its text, and no damage to that gives one with a gap") {
     const Address address = parse_address("[2001:db8::1]:7877").value();
-    const Plan plan{{UINT64_MAX, 5},
-                    9,
-                    true,
-                    {{NodeId{UINT64_MAX}, "a\"", address, 0}, {NodeId{2}, "b", address, key_bound}}};
-    const std::string text = to_text(plan);
-    const Plan read = read_plan(text, 9).value();
-    CHECK((read.fence == plan.fence && read.members == plan.members && read.placed));
+    const PartitionMap partition_map{
+        {UINT64_MAX, 5},
+        9,
+        true,
+        {{NodeId{UINT64_MAX}, "a\"", address, 0}, {NodeId{2}, "b", address, key_bound}}};
+    const std::string text = to_text(partition_map);
+    const PartitionMap read = read_partition_map(text, 9).value();
+    CHECK((read.fence == partition_map.fence && read.members == partition_map.members && read.placed));
 
     Random random(1);
     for (int attempt = 0; attempt < 3000; ++attempt) {
         std::string damaged = text;
         damaged[random.below(static_cast<uint32_t>(text.size()))] = "019\"{}[],:x\xff"[random.below(12)];
-        if (const auto odd = read_plan(damaged, 9)) {
+        if (const auto odd = read_partition_map(damaged, 9)) {
             REQUIRE(odd->owner_of(0) < odd->members.size());
         }
-        REQUIRE(!read_enrolment(damaged));
+        REQUIRE(!read_registration(damaged));
     }
 }
 
-TEST_CASE("a letter that is cut short anywhere is refused") {
+TEST_CASE("a tick message that is cut short anywhere is refused") {
     const Bytes part{1, 2, 3};
     Bytes bytes;
     ByteWriter out(bytes);
-    write_letter(out, {.status = {.tick = 4}, .frame = part, .border = part});
-    CHECK(read_letter(bytes).value().border.size() == 3);
+    write_tick_message(out, {.status = {.tick = 4}, .frame = part, .border = part});
+    CHECK(read_tick_message(bytes).value().border.size() == 3);
     for (size_t size = 0; size < bytes.size(); ++size) {
-        REQUIRE(!read_letter(ByteView(bytes).first(size)));
+        REQUIRE(!read_tick_message(ByteView(bytes).first(size)));
     }
 }

@@ -24,7 +24,7 @@ SimulatedMesh::Host::Host(SimulatedMesh& all, std::string own_name, uint16_t num
                                  *simulation,
                                  Background::Kind::none,
                                  {write, write},
-                                 [this] { return readings().entities * entity_ns; },
+                                 [this] { return metric_values().entities * entity_ns; },
                                  all.level_change,
                                  all.scene_offer});
 }
@@ -74,7 +74,7 @@ SimulatedMesh::Host& SimulatedMesh::start(const std::string& name) {
 }
 
 void SimulatedMesh::kill(Host& one) {
-    one.parts->reach.etcd = false;
+    one.parts->reachability.etcd = false;
     hosts.remove_if([&](const Host& each) { return &each == &one; });
 }
 
@@ -93,13 +93,13 @@ void SimulatedMesh::run(uint32_t turns) {
                     continue;
                 }
                 if (is_first && (turns_ + one.local_address().port) % 9 == 0) {
-                    one.parts->registrar.poll();
+                    one.parts->membership_client.poll();
                 }
                 one.parts->server->tick();
                 if (!one.parts->server->counters().stepped) {
                     continue;
                 }
-                const Fence fence = one.node().plan().fence;
+                const Fence fence = one.node().partition_map().fence;
                 if (fence.lineage == stepped_fence_.lineage && fence.epoch < stepped_fence_.epoch) {
                     FAIL("node " << one.name << " has stepped in an epoch that is over");
                 }
@@ -134,7 +134,8 @@ double SimulatedMesh::run_until(const std::function<bool()>& done) {
 double SimulatedMesh::run_until_whole() {
     return run_until([&] {
         return std::ranges::all_of(hosts, [&](const Host& one) {
-            return one.readings().state == NodeState::running && one.readings().nodes == hosts.size();
+            return one.metric_values().state == NodeState::running &&
+                   one.metric_values().nodes == hosts.size();
         });
     });
 }
@@ -156,14 +157,14 @@ WorldCensus SimulatedMesh::census() {
     size_t abroad = 0;
     for (Host& one : hosts) {
         const World& world = one.simulation->world();
-        const Plan& plan = one.node().plan();
+        const PartitionMap& partition_map = one.node().partition_map();
         world.for_each_chunk([&](const Chunk& chunk) {
             for (uint32_t row = 0; row < chunk.size(); ++row) {
                 if (!world.registry().is_ghost(chunk[column::slot][row])) {
                     owned.insert(chunk[column::id][row]);
                     ++count;
                     abroad += (chunk[column::traits][row] & trait::attached) == 0 &&
-                              plan.members[plan.owner_of(chunk.coord())].name != one.name;
+                              partition_map.members[partition_map.owner_of(chunk.coord())].name != one.name;
                 }
             }
         });

@@ -71,7 +71,7 @@ struct SimulatedMesh::Host final : Links {
     [[nodiscard]] Address local_address() const override { return endpoint->local_address(); }
 
     [[nodiscard]] Node& node() { return parts->node; }
-    [[nodiscard]] MeshReadings readings() const { return parts->node.readings(); }
+    [[nodiscard]] MeshMetricValues metric_values() const { return parts->node.metric_values(); }
     [[nodiscard]] Sessions& sessions() const { return parts->server->sessions(); }
 
     SimulatedMesh& mesh;

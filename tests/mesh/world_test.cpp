@@ -44,7 +44,7 @@ void cut_off(SimulatedMesh& mesh, const Host& each) {
 uint64_t loads_of(SimulatedMesh& mesh) {
     uint64_t loads = 0;
     for (const Host& each : mesh.hosts) {
-        loads += each.readings().loads;
+        loads += each.metric_values().loads;
     }
     return loads;
 }
@@ -59,12 +59,12 @@ TEST_CASE("a scene has one hash on any number of nodes, while they come, drain a
     SimulatedMesh mesh(sample.settings, sample.scene, nodes);
     mesh.run_to_tick(100);
     for (const Host& each : mesh.hosts) {
-        CHECK(each.readings().entities > 0);
-        CHECK((each.readings().ghosts > 0) == (nodes > 1));
+        CHECK(each.metric_values().entities > 0);
+        CHECK((each.metric_values().ghosts > 0) == (nodes > 1));
     }
     const Host& newcomer = mesh.start("new");
     mesh.run_to_tick(300);
-    CHECK(newcomer.readings().entities > 0);
+    CHECK(newcomer.metric_values().entities > 0);
     mesh["a"].node().stop();
     mesh.run_to_tick(600);
     CHECK(mesh.tick() == 600);
@@ -109,11 +109,13 @@ TEST_CASE("after any failure the others go on within 5 s, from a state at most 1
     const std::string name = victim.name;
 
     if (fault == kill_in_hand_over) {
-        victim.sessions().set_door(Sessions::Door::draining);
+        victim.sessions().set_admission_mode(Sessions::AdmissionMode::draining);
         // The next round's letters have the chunks, and only some of them arrive.
-        Host& lead = mesh["a"];
-        mesh.run_until(
-            [&] { return lead.parts->registrar.roster()->plan_revision > lead.node().plan().revision; });
+        Host& leader = mesh["a"];
+        mesh.run_until([&] {
+            return leader.parts->membership_client.membership()->partition_map_revision >
+                   leader.node().partition_map().revision;
+        });
         mesh.cuts.insert({name, witness.name});
         mesh.run(2);
     }
@@ -124,23 +126,23 @@ TEST_CASE("after any failure the others go on within 5 s, from a state at most 1
     } else if (fault == cut_one_way) {
         mesh.cuts.insert({name, witness.name});
     } else {
-        victim.parts->reach.etcd = victim.parts->reach.store = fault == cut_from_nodes;
+        victim.parts->reachability.etcd = victim.parts->reachability.store = fault == cut_from_nodes;
         if (fault != cut_from_etcd) {
             cut_off(mesh, victim);
         }
     }
     Tick last = mesh.tick();
-    const uint64_t epoch = witness.readings().epoch;
+    const uint64_t epoch = witness.metric_values().epoch;
     const double seconds = mesh.run_until([&] {
         const bool is_new =
-            witness.readings().epoch != epoch && witness.readings().state == NodeState::running;
+            witness.metric_values().epoch != epoch && witness.metric_values().state == NodeState::running;
         last = is_new ? last : mesh.tick();
         return is_new;
     });
     CHECK(seconds < 5);
     CHECK(mesh.tick() + 60 >= last);
-    CHECK(std::ranges::count(witness.node().plan().members, name, &Member::name) == 0);
-    CHECK(witness.node().plan().members.size() + 1 ==
+    CHECK(std::ranges::count(witness.node().partition_map().members, name, &Member::name) == 0);
+    CHECK(witness.node().partition_map().members.size() + 1 ==
           mesh.hosts.size() + (fault == kill || fault == kill_in_hand_over));
 
     // While the fault lasts, nothing more happens.
@@ -149,9 +151,9 @@ TEST_CASE("after any failure the others go on within 5 s, from a state at most 1
     mesh.cuts.clear();
     Host& back = fault == kill || fault == kill_in_hand_over ? mesh.start(name) : victim;
     back.frozen = false;
-    back.parts->reach.etcd = back.parts->reach.store = true;
+    back.parts->reachability.etcd = back.parts->reachability.store = true;
     mesh.run_until_whole();
-    mesh.run_until([&] { return back.readings().entities > 0; });
+    mesh.run_until([&] { return back.metric_values().entities > 0; });
     CHECK(loads_of(mesh) == loads);
     sample.check(mesh);
 }
@@ -173,20 +175,21 @@ TEST_CASE("a storm of faults, each before the last is over, loses and doubles no
             return *std::next(mesh.hosts.begin(), random.below(static_cast<uint32_t>(mesh.hosts.size())));
         };
         Host& each = any();
-        const std::function<void()> events[] = {[&] { mesh.kill(each); },
-                                                [&] { each.frozen = !each.frozen; },
-                                                [&] { each.node().stop(); },
-                                                [&] { mesh.start(fmt::format("n{}", ++names)); },
-                                                [&] { mesh.cuts.insert({each.name, any().name}); },
-                                                [&] { mesh.cuts.clear(); },
-                                                [&] { each.parts->reach.etcd = !each.parts->reach.etcd; },
-                                                [&] { each.parts->reach.store = !each.parts->reach.store; }};
+        const std::function<void()> events[] = {
+            [&] { mesh.kill(each); },
+            [&] { each.frozen = !each.frozen; },
+            [&] { each.node().stop(); },
+            [&] { mesh.start(fmt::format("n{}", ++names)); },
+            [&] { mesh.cuts.insert({each.name, any().name}); },
+            [&] { mesh.cuts.clear(); },
+            [&] { each.parts->reachability.etcd = !each.parts->reachability.etcd; },
+            [&] { each.parts->reachability.store = !each.parts->reachability.store; }};
         events[random.below(std::size(events))]();
     }
     mesh.cuts.clear();
     for (Host& each : mesh.hosts) {
         each.frozen = false;
-        each.parts->reach.etcd = each.parts->reach.store = true;
+        each.parts->reachability.etcd = each.parts->reachability.store = true;
     }
     mesh.start("last");
     mesh.run(400);
@@ -200,19 +203,19 @@ TEST_CASE("an outage of etcd or of the store loses no tick") {
     mesh.run_to_tick(50);
     Tick newest = 0;
     mesh.watch = [&] { REQUIRE(mesh.tick() >= std::exchange(newest, mesh.tick())); };
-    const auto set = [&](std::atomic<bool> bench::MemoryServices::Reach::* service, bool up) {
+    const auto set = [&](std::atomic<bool> bench::MemoryServices::Reachability::* service, bool up) {
         for (Host& each : mesh.hosts) {
-            each.parts->reach.*service = up;
+            each.parts->reachability.*service = up;
         }
     };
     SECTION("etcd") {
-        set(&bench::MemoryServices::Reach::etcd, false);
+        set(&bench::MemoryServices::Reachability::etcd, false);
         mesh.run(100);
         const Tick held = mesh.tick();
         CHECK(held > 110);
         mesh.run(200);
         CHECK(mesh.tick() == held);
-        CHECK(mesh["a"].readings().durable_tick == held);
+        CHECK(mesh["a"].metric_values().durable_tick == held);
         const std::string_view leases = GENERATE("kept", "ended", "lost with all else");
         CAPTURE(leases);
         if (leases == "kept") {
@@ -220,18 +223,18 @@ TEST_CASE("an outage of etcd or of the store loses no tick") {
         } else if (leases != "ended") {
             mesh.services.wipe_etcd();
         }
-        set(&bench::MemoryServices::Reach::etcd, true);
+        set(&bench::MemoryServices::Reachability::etcd, true);
         mesh.run_to_tick(held + 1);
         CHECK(loads_of(mesh) == (leases == "kept" ? 3 : 6));
     }
     SECTION("the store") {
-        set(&bench::MemoryServices::Reach::store, false);
+        set(&bench::MemoryServices::Reachability::store, false);
         mesh.run(300);
         CHECK(mesh.tick() == 350);
-        CHECK(mesh["a"].readings().store_failing);
-        set(&bench::MemoryServices::Reach::store, true);
+        CHECK(mesh["a"].metric_values().store_failing);
+        set(&bench::MemoryServices::Reachability::store, true);
     }
-    mesh.run_until([&] { return mesh["a"].readings().durable_tick > 400; });
+    mesh.run_until([&] { return mesh["a"].metric_values().durable_tick > 400; });
     mesh.run_until_whole();
     sample.check(mesh);
 }
@@ -298,7 +301,7 @@ TEST_CASE("chunks move from a slow node until the ticks are about even, and then
         each.entity_ns = 3000;
     }
     mesh.run_to_tick(60);
-    const auto revision = [&] { return mesh["a"].node().plan().revision; };
+    const auto revision = [&] { return mesh["a"].node().partition_map().revision; };
     const uint64_t first = revision();
     mesh["b"].entity_ns = 3400;
     mesh.run(300);
@@ -312,7 +315,7 @@ TEST_CASE("chunks move from a slow node until the ticks are about even, and then
     mesh.run(900);
     const auto [least, most] = std::ranges::minmax(mesh["a"].node().statuses(), {}, &Status::tick_ns);
     CHECK(most.tick_ns < 3 * least.tick_ns / 2);
-    CHECK(mesh["b"].readings().entities < 900);
+    CHECK(mesh["b"].metric_values().entities < 900);
     const uint64_t settled = revision();
     mesh.run(300);
     CHECK(revision() == settled);
@@ -322,7 +325,7 @@ TEST_CASE("a node that alone has lost the store holds the world, so that its end
     const Sample sample("crowd", 200);
     SimulatedMesh mesh(sample.settings, sample.scene, 3);
     mesh.run_to_tick(50);
-    mesh["b"].parts->reach.store = false;
+    mesh["b"].parts->reachability.store = false;
     mesh.run(300);
     const Tick held = mesh.tick();
     CHECK(held < 110);
@@ -347,13 +350,13 @@ TEST_CASE("no node is given more bodies than it has room for, however little tim
     }
     SimulatedMesh mesh(sample.settings, sample.scene, 2);
     mesh.run_to_tick(100);
-    const auto is_within_room = [](const Host& each) { return each.readings().entities <= 2625; };
+    const auto is_within_room = [](const Host& each) { return each.metric_values().entities <= 2625; };
     CHECK(std::ranges::all_of(mesh.hosts, is_within_room));
 
-    mesh["b"].sessions().set_door(Sessions::Door::draining);
+    mesh["b"].sessions().set_admission_mode(Sessions::AdmissionMode::draining);
     mesh.run(100);
     CHECK(std::ranges::all_of(mesh.hosts, is_within_room));
     mesh.start("c");
-    mesh.run_until([&] { return mesh["b"].readings().entities == 0; });
+    mesh.run_until([&] { return mesh["b"].metric_values().entities == 0; });
     sample.check(mesh);
 }

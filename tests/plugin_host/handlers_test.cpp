@@ -93,7 +93,7 @@ TEST_CASE("a leave handler can save what hangs on the avatar") {
     CHECK(play.stage.at(play.stage->world().relations().named("flag"), axis_x) == 30);
 }
 
-TEST_CASE("a stand-in works wherever an id does, until its call returns") {
+TEST_CASE("a provisional id works wherever an id does, until its call returns") {
     Script script;
     lpl_component_id link{};
     lpl_field_id other{}, weight{};

@@ -158,7 +158,7 @@ TEST_CASE("a record of any age follows renames, and never gives a dropped value 
     Bytes page;
     ByteWriter out(page);
     World& first = world.play->stage->world();
-    write_parcel(out, first.copy_out({&chest, 1}), first.schema());
+    write_bundle(out, first.copy_out({&chest, 1}), first.schema());
     first.take_out({&chest, 1});
 
     game.setup = [&] {
@@ -190,8 +190,8 @@ TEST_CASE("a record of any age follows renames, and never gives a dropped value 
     world.start(realm);
     Play& play = *world.play;
     ByteReader in(page);
-    REQUIRE(
-        play.stage->world().put_back(read_parcel(in, play.stage->row_terms()).value(), play.stage->tick()));
+    REQUIRE(play.stage->world().put_back(read_bundle(in, play.stage->row_configuration()).value(),
+                                         play.stage->tick()));
     play.stage.frame.joins = {PlayerId{1}};
     play.run(6);
 

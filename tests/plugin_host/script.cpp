@@ -191,9 +191,9 @@ uint64_t spawn(lpl_actor me, double x, double z, uint32_t flags) {
     lpl_body_def def = lpl_body_def_default();
     def.position = to_abi(point(x, 0.5, z));
     def.flags = flags;
-    uint64_t stand_in = 0;
-    LPL_CHECK(host->spawn(me, &def, &stand_in) == LPL_OK);
-    return stand_in;
+    uint64_t provisional_id = 0;
+    LPL_CHECK(host->spawn(me, &def, &provisional_id) == LPL_OK);
+    return provisional_id;
 }
 
 } // namespace lpl::test

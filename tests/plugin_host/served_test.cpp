@@ -81,8 +81,8 @@ struct Wiretap {
         lpl_payload payload;
         if (lpl_reply reply{}; type == LPL_PACKET_ACCEPT && packet.to == client) {
             REQUIRE(lpl_reply_read(packet.bytes.data(), packet.bytes.size(), hello.client_random,
-                                   token.terms.server_to_client_key, &reply));
-            lpl_connection_keys_derive(&token.terms, hello.client_random, reply.server_random, &keys);
+                                   token.configuration.server_to_client_key, &reply));
+            lpl_connection_keys_derive(&token.configuration, hello.client_random, reply.server_random, &keys);
         } else if (type == LPL_PACKET_REQUEST && packet.from == client) {
             REQUIRE(lpl_hello_read(packet.bytes.data(), packet.bytes.size(), &hello));
         } else if (type == LPL_PACKET_DATA && packet.to == client) {
@@ -512,8 +512,8 @@ TEST_CASE("a picture has the nearest entities wherever it is centred, and the ex
     const Simulation& simulation = *served.rig.simulation;
     const auto avatar = static_cast<uint64_t>(simulation.avatar_of(PlayerId{1}));
     constexpr uint32_t most = 100;
-    WorldPainter painter(simulation.world(), simulation.players(), served.plugins->declarations(), most);
-    WorldPainter unlimited(simulation.world(), simulation.players(), served.plugins->declarations(), 4000);
+    SceneExtractor extractor(simulation.world(), simulation.players(), served.plugins->declarations(), most);
+    SceneExtractor unlimited(simulation.world(), simulation.players(), served.plugins->declarations(), 4000);
     Picture all;
     Picture picture;
     for (const WideVec3 centre : {point(700, 0, 700), point(-2500, 0, 64), point(600, 900, -2000)}) {
@@ -523,17 +523,17 @@ TEST_CASE("a picture has the nearest entities wherever it is centred, and the ex
                                         entity.position[2] - to_double(centre.z)),
                              entity.id);
         };
-        unlimited.paint(all, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
+        unlimited.extract(all, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
         REQUIRE(all.entities.size() == 3001);
         std::ranges::sort(all.entities, {}, distance_of);
         std::ranges::sort(std::span(all.entities).first(most), {}, &lpl_entity::id);
-        painter.paint(picture, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
+        extractor.extract(picture, centre, metres(4096), {}, LPL_CONTENT_HIBERNATED);
         CHECK(std::ranges::equal(picture.entities, std::span(all.entities).first(most), {}, &lpl_entity::id,
                                  &lpl_entity::id));
         CHECK(picture.names.list() == nullptr);
 
-        painter.paint(picture, centre, metres(4096), {},
-                      LPL_CONTENT_HIBERNATED | LPL_CONTENT_AVATARS | LPL_CONTENT_NAMES);
+        extractor.extract(picture, centre, metres(4096), {},
+                          LPL_CONTENT_HIBERNATED | LPL_CONTENT_AVATARS | LPL_CONTENT_NAMES);
         REQUIRE(picture.entities.size() == most + 1);
         CHECK(picture.entities.back().id == avatar);
         CHECK(std::string_view(picture.names.list()[most]).empty());
@@ -544,13 +544,13 @@ TEST_CASE("pictures share the world's level, and keep it when the world takes an
     const Script script;
     Served served(script, {});
     Simulation& simulation = *served.rig.simulation;
-    WorldPainter painter(simulation.world(), simulation.players(), served.plugins->declarations(), 100);
+    SceneExtractor extractor(simulation.world(), simulation.players(), served.plugins->declarations(), 100);
     std::array<Picture, 3> pictures;
-    painter.paint(pictures[0], {}, metres(10), {}, 0);
-    painter.paint(pictures[1], {}, metres(10), {}, 0);
+    extractor.extract(pictures[0], {}, metres(10), {}, 0);
+    extractor.extract(pictures[1], {}, metres(10), {}, 0);
     CHECK(pictures[0].level == pictures[1].level);
     simulation.world().set_level(Level::bare({.ground = -7_fx}));
-    painter.paint(pictures[2], {}, metres(10), {}, 0);
+    extractor.extract(pictures[2], {}, metres(10), {}, 0);
     simulation.world().set_level(Level::flat());
     CHECK((pictures[0].level->has_ground && pictures[0].level->ground == 0));
     CHECK(pictures[2].level->ground == -7);

@@ -215,7 +215,7 @@ TEST_CASE("a system's tier says how far from the players it runs, for fixtures t
     CHECK(play.value(3, "counter.ticks") == 0);
 }
 
-TEST_CASE("an entity column takes a stand-in") {
+TEST_CASE("an entity column takes a provisional id") {
     Script script;
     lpl_field_id pet{};
     script.setup = [&] {
@@ -339,7 +339,7 @@ TEST_CASE("the check names the routine that is not deterministic") {
              std::copy_n(LPL_READ(host, batch, lpl_fixed, x), batch->count, marks);
          }},
         {"one row acting for the batch", [&](auto* batch, auto*) { spawn(lpl_row(batch, 0), 0, 0); }},
-        {"a stand-in in a column of numbers",
+        {"a provisional id in a column of numbers",
          [&](auto* batch, auto* marks) {
              for (uint32_t row = 0; row < batch->count; ++row) {
                  marks[row] = static_cast<int64_t>(spawn(lpl_row(batch, row), 0, 0));

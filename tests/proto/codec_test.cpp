@@ -101,10 +101,10 @@ TEST_CASE("a packed rotation is within a quarter of a degree") {
 }
 
 TEST_CASE("a move") {
-    rc::prop("decodes from any position within its reach", [](int32_t base, bool at_edge, bool negative) {
-        const auto reach = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, LPL_MAX_MOVE_BITS));
+    rc::prop("decodes from any position within its range", [](int32_t base, bool at_edge, bool negative) {
+        const auto range = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, LPL_MAX_MOVE_BITS));
         const int64_t error =
-            (at_edge ? reach : *rc::gen::inRange<int64_t>(0, int64_t{reach} + 1)) * (negative ? -1L : 1L);
+            (at_edge ? range : *rc::gen::inRange<int64_t>(0, int64_t{range} + 1)) * (negative ? -1L : 1L);
         const int64_t truth = int64_t{base} * 1000;
         int64_t held[3] = {truth + error, truth, truth - error};
 
@@ -113,7 +113,7 @@ TEST_CASE("a move") {
         lpl_snapshot_writer writer;
         lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
         lpl_record record{
-            7, LPL_RECORD_UPDATE, lpl_move_bits(reach), 0, 0, {truth, truth, truth}, 0, nullptr, false};
+            7, LPL_RECORD_UPDATE, lpl_move_bits(range), 0, 0, {truth, truth, truth}, 0, nullptr, false};
         const auto low = static_cast<uint32_t>(truth);
         const lpl_move move{7, record.horizontal_bits, 0, {low, low, low}};
         const bool put = (base % 2 == 00 ? lpl_snapshot_put(&writer, &record)

@@ -120,12 +120,13 @@ TEST_CASE("a reply counts only for the hello that it answers") {
 }
 
 TEST_CASE("either side's randomness changes both keys, even where the token's two keys are one") {
-    const lpl_netcode_terms terms{};
+    const lpl_netcode_configuration configuration{};
     std::set<Bytes> distinct;
     for (const uint8_t client : {1, 2}) {
         for (const uint8_t server : {1, 2}) {
             lpl_connection_keys keys;
-            lpl_connection_keys_derive(&terms, Bytes(16, client).data(), Bytes(32, server).data(), &keys);
+            lpl_connection_keys_derive(&configuration, Bytes(16, client).data(), Bytes(32, server).data(),
+                                       &keys);
             distinct.emplace(keys.client_to_server, std::end(keys.client_to_server));
             distinct.emplace(keys.server_to_client, std::end(keys.server_to_client));
         }

@@ -39,24 +39,26 @@ struct Layout {
     Bytes last_bytes = Bytes(32);
 
     [[nodiscard]] Bytes token() const {
-        const Bytes terms = timeout + count + ipv4 + ipv6 + Bytes(32, 0xc2) + Bytes(32, 0x52);
-        const Bytes plain = padded(client_id + terms + user_data, 976) + last_bytes;
+        const Bytes configuration = timeout + count + ipv4 + ipv6 + Bytes(32, 0xc2) + Bytes(32, 0x52);
+        const Bytes plain = padded(client_id + configuration + user_data, 976) + last_bytes;
         const Bytes associated = version + protocol + expire;
         Bytes sealed(1024);
         crypto_aead_xchacha20poly1305_ietf_encrypt(sealed.data(), nullptr, plain.data(), plain.size(),
                                                    associated.data(), associated.size(), nullptr,
                                                    nonce.data(), key.data());
-        return padded(version + protocol + create + expire + nonce + sealed + terms, 2048);
+        return padded(version + protocol + create + expire + nonce + sealed + configuration, 2048);
     }
 };
 
-void check_terms(const lpl_netcode_terms& terms) {
-    CHECK(terms.timeout_seconds == -1);
-    REQUIRE(terms.address_count == 2);
-    CHECK(to_string(terms.addresses[0]) == "192.0.2.9:7777");
-    CHECK(to_string(terms.addresses[1]) == "[2001:db8::1234]:40000");
-    CHECK(Bytes(terms.client_to_server_key, std::end(terms.client_to_server_key)) == Bytes(32, 0xc2));
-    CHECK(Bytes(terms.server_to_client_key, std::end(terms.server_to_client_key)) == Bytes(32, 0x52));
+void check_configuration(const lpl_netcode_configuration& configuration) {
+    CHECK(configuration.timeout_seconds == -1);
+    REQUIRE(configuration.address_count == 2);
+    CHECK(to_string(configuration.addresses[0]) == "192.0.2.9:7777");
+    CHECK(to_string(configuration.addresses[1]) == "[2001:db8::1234]:40000");
+    CHECK(Bytes(configuration.client_to_server_key, std::end(configuration.client_to_server_key)) ==
+          Bytes(32, 0xc2));
+    CHECK(Bytes(configuration.server_to_client_key, std::end(configuration.server_to_client_key)) ==
+          Bytes(32, 0x52));
 }
 
 } // namespace
@@ -69,13 +71,13 @@ TEST_CASE("a token laid out from the standard is read, opened and minted again b
     CHECK(outside.sealed.protocol_id == 0x1122334455667788);
     CHECK(outside.create_unix_seconds == 1000);
     CHECK(outside.sealed.expire_unix_seconds == 2000);
-    check_terms(outside.terms);
+    check_configuration(outside.configuration);
 
     lpl_netcode_private inside;
     REQUIRE(lpl_netcode_open(&outside.sealed, layout.key.data(), &inside));
     CHECK(inside.client_id == 0x0102030405060708);
     CHECK(Bytes(inside.user_data, std::end(inside.user_data)) == Bytes(256, 0x55));
-    check_terms(inside.terms);
+    check_configuration(inside.configuration);
 
     Bytes minted(2048, 0xaa);
     REQUIRE(lpl_netcode_mint(&inside, 0x1122334455667788, 1000, 2000, layout.key.data(), minted.data()));
@@ -124,8 +126,8 @@ TEST_CASE("a token of another version, or that expires before it was made, is re
 
 TEST_CASE("the longest token keeps its last address and its user data") {
     lpl_netcode_private contents{};
-    contents.terms.address_count = LPL_NETCODE_MAX_ADDRESSES;
-    for (Address& address : contents.terms.addresses) {
+    contents.configuration.address_count = LPL_NETCODE_MAX_ADDRESSES;
+    for (Address& address : contents.configuration.addresses) {
         address = parse_address("[2001:db8::ffff]:9").value();
     }
     contents.user_data[255] = 7;
@@ -136,7 +138,7 @@ TEST_CASE("the longest token keeps its last address and its user data") {
     REQUIRE(lpl_netcode_mint(&contents, 0, 1, 2, lpl_development_key, token.data()));
     REQUIRE(lpl_netcode_read(token.data(), &outside));
     REQUIRE(lpl_netcode_open(&outside.sealed, lpl_development_key, &inside));
-    CHECK(inside.terms.addresses[31] == contents.terms.addresses[31]);
+    CHECK(inside.configuration.addresses[31] == contents.configuration.addresses[31]);
     CHECK(inside.user_data[255] == 7);
     CHECK(inside.spectator);
 }

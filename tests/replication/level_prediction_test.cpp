@@ -57,9 +57,9 @@ struct WalkingBot {
     void play(ServerRig& rig, VirtualClient& client, uint32_t ticks) {
         constexpr float frame_seconds = 1.0F / tick_rate;
         for (uint32_t tick = 0; tick < ticks; ++tick) {
-            lpl_input input = stroller.next(frame_seconds);
+            lpl_input input = random_walker.next(frame_seconds);
             if (const std::optional<float> yaw = avoidance.steer(client.handle, frame_seconds, input)) {
-                stroller.face(*yaw);
+                random_walker.face(*yaw);
             }
             client.input = input;
             rig.run(1);
@@ -72,7 +72,7 @@ struct WalkingBot {
         }
     }
 
-    Stroller stroller;
+    RandomWalker random_walker;
     Avoidance avoidance{1};
     MovementCheck check{};
     lpl_entity avatar = lpl_entity_default();
@@ -97,7 +97,7 @@ TEST_CASE("a lone walker at 150 ms has no correction after its first second, and
     ServerRig rig(bodies, world);
     rig.network.set_conditions(distant);
     VirtualClient& client = rig.join(1);
-    WalkingBot bot{Stroller(seed)};
+    WalkingBot bot{RandomWalker(seed)};
     bot.play(rig, client, 60 * tick_rate);
     CHECK(bot.walked_m > 150);
     CHECK(bot.check.faults().late_corrections == 0);

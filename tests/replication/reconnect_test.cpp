@@ -35,7 +35,7 @@ struct ReconnectRig : ServerRig {
 
 TEST_CASE_METHOD(ReconnectRig, "a client waits out a draining server, asking for a token ever less often") {
     REQUIRE(client.connected());
-    server->sessions().set_door(Sessions::Door::draining);
+    server->sessions().set_admission_mode(Sessions::AdmissionMode::draining);
     server->sessions().kick(PlayerId{1}, LPL_CLOSE_SERVER_STOPPING);
     run(30 * tick_rate);
     CHECK(lpl_client_state(client.handle) == LPL_STATE_CONNECTING);
@@ -47,7 +47,7 @@ TEST_CASE_METHOD(ReconnectRig, "a client waits out a draining server, asking for
     CHECK(asked_ns.size() <= 18);
     CHECK(asked_ns[1] - asked_ns[0] < asked_ns[5] - asked_ns[4]);
 
-    server->sessions().set_door(Sessions::Door::open);
+    server->sessions().set_admission_mode(Sessions::AdmissionMode::open);
     run(5 * tick_rate);
     CHECK(client.connected());
     CHECK(lpl_client_reconnect_reason(client.handle) == LPL_REASON_NONE);
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(ReconnectRig, "it does not come back after a kick, a ban or its
     CHECK(asked_ns.size() == (reason == LPL_REASON_BANNED ? 1 : 0));
 }
 
-TEST_CASE_METHOD(ReconnectRig, "a client that has slept for longer than its patience stays out") {
+TEST_CASE_METHOD(ReconnectRig, "a client that has slept for longer than its timeout stays out") {
     client.frozen = true;
     without_server(200);
     client.frozen = false;

@@ -229,8 +229,8 @@ TEST_CASE("a session made from the same response as the one before it starts wit
     REQUIRE(lpl_hello_read(resent.data(), resent.size(), &hello));
     REQUIRE(lpl_netcode_open(&hello.token, lpl_token_development_key(), &token));
     REQUIRE(lpl_reply_read(accept.data(), accept.size(), hello.client_random,
-                           token.terms.server_to_client_key, &reply));
-    lpl_connection_keys_derive(&token.terms, hello.client_random, reply.server_random, &keys);
+                           token.configuration.server_to_client_key, &reply));
+    lpl_connection_keys_derive(&token.configuration, hello.client_random, reply.server_random, &keys);
     for (uint64_t sequence = 1; sequence <= 2; ++sequence) {
         // The second acknowledges the welcome's one fragment.
         Bytes data(LPL_WIRE_MAX_BYTES);

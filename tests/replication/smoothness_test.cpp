@@ -45,11 +45,11 @@ TEST_CASE("an avatar among static boxes is predicted to the bit, and seldom wron
     ServerRig rig(obstacle_course(1), world);
     rig.network.set_conditions(lossy ? poor : NetworkConditions{.delay_ns = 75 * ns_per_ms});
     VirtualClient& client = rig.join(1);
-    Stroller stroller(1);
+    RandomWalker random_walker(1);
     int ticks_off_the_ground = 0;
     lpl_stats before{};
     for (uint32_t tick = 0; tick < 62 * tick_rate; ++tick) {
-        client.input = stroller.next(1.0F / tick_rate);
+        client.input = random_walker.next(1.0F / tick_rate);
         client.input->concentration = 1.2F * std::sin(static_cast<float>(tick - tick % 3) / 100);
         rig.run(1);
         before = tick == 2 * tick_rate ? client.stats() : before;
@@ -70,10 +70,10 @@ TEST_CASE("prediction holds at any tick rate and frame rate") {
     rig.network.set_conditions({.delay_ns = 30 * ns_per_ms});
     VirtualClient& client = rig.join(1);
     client.frame_ticks = frame_ticks;
-    Stroller stroller(3);
+    RandomWalker random_walker(3);
     lpl_stats before{};
     for (uint32_t tick = 0; tick < 12 * rate; ++tick) {
-        client.input = stroller.next(1.0F / static_cast<float>(rate));
+        client.input = random_walker.next(1.0F / static_cast<float>(rate));
         rig.run(1);
         before = tick == 6 * rate ? client.stats() : before;
     }
@@ -256,10 +256,10 @@ TEST_CASE("a client whose clock or pace is odd recovers, and its delay does not 
     client.clock_rate = oddity == Oddity::fast_clock ? 1.01 : oddity == Oddity::slow_clock ? 0.99 : 1;
     client.frame_ticks = oddity == Oddity::five_hertz ? 12 : 1;
     client.connect(VirtualNetwork::mint(rig.grant(1)));
-    Stroller stroller(2);
+    RandomWalker random_walker(2);
     const auto play = [&](uint32_t seconds) {
         for (uint32_t tick = 0; tick < seconds * tick_rate; ++tick) {
-            client.input = stroller.next(1.0F / tick_rate);
+            client.input = random_walker.next(1.0F / tick_rate);
             rig.run(1);
         }
     };

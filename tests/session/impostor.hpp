@@ -25,7 +25,7 @@ struct Impostor {
                 LPL_CHECK(lpl_hello_read(packet.bytes.data(), packet.bytes.size(), &hello));
             } else if (type == LPL_PACKET_ACCEPT && packet.to == from) {
                 LPL_CHECK(lpl_reply_read(packet.bytes.data(), packet.bytes.size(), hello.client_random,
-                                         outside.terms.server_to_client_key, &reply));
+                                         outside.configuration.server_to_client_key, &reply));
             }
             return true;
         });
@@ -34,7 +34,7 @@ struct Impostor {
         LPL_CHECK(client.connected());
         client.frozen = true;
         endpoint = client.endpoint.get();
-        lpl_connection_keys_derive(&outside.terms, hello.client_random, reply.server_random, &keys);
+        lpl_connection_keys_derive(&outside.configuration, hello.client_random, reply.server_random, &keys);
         connection_id = reply.connection_id;
     }
 

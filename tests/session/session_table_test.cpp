@@ -11,10 +11,10 @@ using namespace lpl;
 namespace {
 
 Session* publish(SessionTable& table, uint64_t player) {
-    Applicant applicant{};
-    applicant.token.client_id = player;
-    applicant.challenge_stamp_ns = ~player;
-    Session* session = table.insert(applicant, {}, 0);
+    ConnectionRequest request{};
+    request.token.client_id = player;
+    request.challenge_stamp_ns = ~player;
+    Session* session = table.insert(request, {}, 0);
     if (session != nullptr) {
         table.publish(*session);
     }

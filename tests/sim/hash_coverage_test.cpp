@@ -58,8 +58,8 @@ std::unique_ptr<Simulation> crowded_state(WorkerPool& pool) {
     return simulation;
 }
 
-Snapshot saved_state(Simulation& simulation) {
-    Snapshot state;
+SavedState saved_state(Simulation& simulation) {
+    SavedState state;
     state.tick = simulation.tick();
     state.level = simulation.world().shared_level();
     simulation.world().for_each_chunk([&](const Chunk& chunk) {
@@ -84,7 +84,7 @@ TEST_CASE("a change to any byte of a saved section is refused, is undone by load
     WorkerPool pool(1);
     const auto original = crowded_state(pool);
     const uint64_t hash = original->hash();
-    const Snapshot state = saved_state(*original);
+    const SavedState state = saved_state(*original);
     const auto copy = covered_simulation({}, pool);
     REQUIRE(copy->load(state));
     REQUIRE(copy->hash() == hash);
@@ -94,7 +94,7 @@ TEST_CASE("a change to any byte of a saved section is refused, is undone by load
         const Bytes& sound = entry.second;
         CAPTURE(section);
         // Whoever adds a section must give it content here.
-        CHECK((!sound.empty() || section >= Section::absentees));
+        CHECK((!sound.empty() || section >= Section::offline_players));
         // Only the entities in pages count, so that the hash does not depend on when tiles leave memory.
         if (section == Section::pages) {
             continue;
@@ -141,7 +141,7 @@ TEST_CASE("a column changes an entity's saved bytes exactly if it changes its ha
 TEST_CASE("a state of simulation version 1 keeps its hash through saving and loading, until its next tick") {
     WorkerPool pool(1);
     const auto original = covered_simulation({}, pool);
-    Snapshot state = saved_state(*original);
+    SavedState state = saved_state(*original);
     const auto loaded_with = [&](std::vector<PlayerId> connected) {
         Bytes& bytes = state.sections[Section::players];
         bytes.clear();

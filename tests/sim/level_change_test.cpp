@@ -185,8 +185,8 @@ TEST_CASE("a rollback across a change of level gives the hash of a punctual inpu
     scene.add(box(point(48, 0.51, 48)));
     scene.spawn_areas.push_back({point(46, 0, 46), {}, {}});
     const auto change = LevelChange::to(meadow(4), {{point(1, 0, 1), {}, {}}});
-    lpl_player_input stride{};
-    stride.move_x = INT16_MAX;
+    lpl_player_input walk_input{};
+    walk_input.move_x = INT16_MAX;
     const auto run = [&](bool late) {
         Stage stage(scene, keeping_players());
         SimulatedClock clock;
@@ -194,10 +194,10 @@ TEST_CASE("a rollback across a change of level gives the hash of a punctual inpu
         for (Tick tick = 1; tick <= 30; ++tick) {
             Frame frame;
             frame.joins = {tick < 9 ? ada : bob};
-            frame.inputs = {{ada, tick >= (late ? 13 : 8) ? stride : lpl_player_input{}}};
+            frame.inputs = {{ada, tick >= (late ? 13 : 8) ? walk_input : lpl_player_input{}}};
             frame.level_change = tick == 10 ? change : nullptr;
             if (late && tick == 13) {
-                REQUIRE(timeline.amend(8, {ada, stride}));
+                REQUIRE(timeline.amend(8, {ada, walk_input}));
             }
             timeline.step(frame);
         }

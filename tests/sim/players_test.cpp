@@ -166,11 +166,11 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
             const int32_t offset[3] = {int32_t(way.x), int32_t(way.y), int32_t(way.z)};
             lpl_move_box(&solids.emplace_back(box_solid(placed.body.half_size, {})), offset);
         }
-        int32_t stride[3];
+        int32_t displacement[3];
         character.position[1] = static_cast<int32_t>(position.y);
         const lpl_scenery scenery{nullptr, 0, solids.data(), static_cast<uint32_t>(solids.size())};
-        lpl_character_step(&rules, &input, &scenery, &character, stride);
-        position = position + WideVec3{stride[0], stride[1], stride[2]};
+        lpl_character_step(&rules, &input, &scenery, &character, displacement);
+        position = position + WideVec3{displacement[0], displacement[1], displacement[2]};
         stage.run(1);
         CAPTURE(tick);
         REQUIRE(stage[avatar].position() == position);

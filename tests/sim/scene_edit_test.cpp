@@ -148,9 +148,9 @@ TEST_CASE("a world with no record of its scene is compared by its bodies") {
     scene.bodies[1].body.position = point(12, 1, 0);
     add_wall(scene, point(30, 1, 0));
     SceneOffer offer = SceneOffer::of(scene, stage->settings());
-    offer.survey.emplace();
+    offer.inventory.emplace();
     stage->world().for_each_chunk(
-        [&](const Chunk& chunk) { offer.survey->add(chunk, stage->world().relations()); });
+        [&](const Chunk& chunk) { offer.inventory->add(chunk, stage->world().relations()); });
     follow(stage, offer);
     CHECK((!stage[razed] && stage[kept] && stage[moved].position() == point(12, 1, 0)));
     CHECK(stage->world().entity_count() == 3);

@@ -125,14 +125,14 @@ TEST_CASE("a frame reads back as it was written, and no part of one does") {
     for (Tick tick = 1; tick < 300; ++tick) {
         Frame frame = busy_frame(5, tick);
         frame.page_outs.push_back({-3, 4});
-        frame.page_ins = {{{1, -2}, 9, std::make_shared<Parcel>()}, {{0, 0}, 8}};
+        frame.page_ins = {{{1, -2}, 9, std::make_shared<EntityBundle>()}, {{0, 0}, 8}};
         frame.player_ins.assign(tick % 3, {PlayerId{4}, 7, Bytes{1, 2}});
         frame.deleted_players.assign(tick % 2, PlayerId{5});
         frame.player_outs.assign(tick % 5, PlayerId{6});
         const Bytes bytes = bytes_of(frame);
         Frame read;
         ByteReader whole(bytes);
-        read_frame(whole, read, std::make_shared<Parcel>());
+        read_frame(whole, read, std::make_shared<EntityBundle>());
         REQUIRE((whole.finished() && bytes_of(read) == bytes));
         ByteReader part(ByteView(bytes).first(tick % bytes.size()));
         read_frame(part, read, nullptr);
@@ -380,7 +380,7 @@ TEST_CASE("what leaves with a tile, and what stays") {
     CHECK(stage->counters().paged_entities == leaving.size());
     CHECK(stage->world().hash() + stage->pages().hash() == hash);
 
-    stage.frame.page_ins = {{far_tile, page.tick - 1, page.parcel}};
+    stage.frame.page_ins = {{far_tile, page.tick - 1, page.bundle}};
     stage.run(1);
     CHECK(!stage[parent]);
     stage.frame.page_ins = {page, page};

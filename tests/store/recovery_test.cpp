@@ -275,11 +275,11 @@ TEST_CASE("two runs part at the tick, the entity and the field at which they fir
     const auto there = right.open();
     Replayer one(*here, read_extent(*here).value(), left.maker());
     Replayer other(*there, read_extent(*there).value(), right.maker());
-    CHECK(!find_parting(one, other, 0, 99).value());
-    const Parting parting = find_parting(one, other, 20, 200).value().value();
-    CHECK(parting.tick == 100);
-    CHECK(parting.difference.value().entity == player.avatar);
-    CHECK(parting.difference->field == "rotation");
+    CHECK(!find_divergence(one, other, 0, 99).value());
+    const Divergence divergence = find_divergence(one, other, 20, 200).value().value();
+    CHECK(divergence.tick == 100);
+    CHECK(divergence.difference.value().entity == player.avatar);
+    CHECK(divergence.difference->field == "rotation");
 }
 
 TEST_CASE("a game that does not replay is caught, with an entity and a field") {

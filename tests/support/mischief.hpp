@@ -125,9 +125,9 @@ inline Frame busy_frame(uint64_t seed, Tick tick) {
 
 /// Through the bytes that a store would hold.
 inline Result<> copy_state(Simulation& from, Simulation& to) {
-    Snapshot snapshot;
-    snapshot.tick = from.tick();
-    snapshot.level = from.world().shared_level();
+    SavedState saved_state;
+    saved_state.tick = from.tick();
+    saved_state.level = from.world().shared_level();
     Result<> done;
     from.world().for_each_chunk([&](const Chunk& chunk) {
         Bytes bytes;
@@ -137,11 +137,11 @@ inline Result<> copy_state(Simulation& from, Simulation& to) {
         rows.append(chunk, 0, chunk.size());
         write_rows(out, {&rows, 1}, from.world().schema());
         ByteReader in(bytes);
-        done = then(done, [&] { return read_rows(in, to.row_terms(), snapshot.rows); });
+        done = then(done, [&] { return read_rows(in, to.row_configuration(), saved_state.rows); });
     });
     from.for_each_section(
-        [&](Section section, std::optional<uint64_t>) { from.save(section, snapshot.sections[section]); });
-    return then(done, [&] { return to.load(snapshot); });
+        [&](Section section, std::optional<uint64_t>) { from.save(section, saved_state.sections[section]); });
+    return then(done, [&] { return to.load(saved_state); });
 }
 
 } // namespace lpl::test

@@ -23,10 +23,10 @@ bool awaits_change(const Simulation& simulation, EntityId id) {
 
 // No game of the trial moves or resizes a static box.
 void compare_fixtures(const Simulation& simulation, const Chunk& chunk, Findings& findings) {
-    SceneSurvey survey;
-    survey.add(chunk, Relations());
+    SceneInventory inventory;
+    inventory.add(chunk, Relations());
     const std::span<const FixtureRecord> records = simulation.scene_ledger().records();
-    for (const SceneFixture& fixture : survey.fixtures) {
+    for (const SceneFixture& fixture : inventory.fixtures) {
         if ((fixture.traits & trait::fixed) == 0 || awaits_change(simulation, fixture.id)) {
             continue;
         }
@@ -49,22 +49,22 @@ Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findin
         findings.exercised[fmt::format("entities counted {}", place)] += chunk.size();
         compare_fixtures(simulation, chunk, findings);
     };
-    const auto add_parcel = [&](const Parcel& parcel, std::string_view place) {
-        for (const Rows& rows : parcel.rows) {
+    const auto add_bundle = [&](const EntityBundle& bundle, std::string_view place) {
+        for (const Rows& rows : bundle.rows) {
             add(rows.chunk(), place);
         }
     };
     simulation.world().for_each_chunk([&](const Chunk& chunk) { add(chunk, "in memory"); });
     for (const Pages::Entry& page : simulation.pages().all()) {
-        const auto parcel = read_page(store, {page.tile, page.tick}, simulation.row_terms());
-        if (findings.expect(parcel, "a page is lost")) {
-            add_parcel(**parcel, "in a page");
+        const auto bundle = read_page(store, {page.tile, page.tick}, simulation.row_configuration());
+        if (findings.expect(bundle, "a page is lost")) {
+            add_bundle(**bundle, "in a page");
         }
     }
     const auto add_player = [&](const OfflinePlayer& player, std::string_view place) {
-        const Result<SavedAvatar> avatar = read_avatar(player.avatar, simulation.row_terms());
+        const Result<SavedAvatar> avatar = read_avatar(player.avatar, simulation.row_configuration());
         if (findings.expect(avatar, "an offline player's avatar is lost")) {
-            add_parcel(avatar->parcel, place);
+            add_bundle(avatar->bundle, place);
         }
     };
     for (const auto& [since, player] : simulation.offline_players().by_age()) {
@@ -82,12 +82,12 @@ Whereabouts find_everyone(Simulation& simulation, Store& store, Findings& findin
 }
 
 /// How many there must be of each.
-std::map<EntityId, int64_t> read_books(Simulation& simulation, std::span<const NotedTick> past) {
+std::map<EntityId, int64_t> read_books(Simulation& simulation, std::span<const NotedTick> history) {
     std::map<EntityId, int64_t> books;
     for (uint64_t id = 1; id <= scene_bodies(); ++id) {
         books[EntityId{id}] = 1;
     }
-    for (const NotedTick& tick : past.first(simulation.tick() + 1)) {
+    for (const NotedTick& tick : history.first(simulation.tick() + 1)) {
         for (const EntityId id : tick.spawned) {
             ++books[id];
         }
@@ -108,9 +108,10 @@ int64_t tally_entry(Simulation& simulation, std::string_view table, uint64_t key
     return simulation.tables().find(tally_table(simulation, table), key).value_or(0);
 }
 
-void take_census(Simulation& simulation, Store& store, std::span<const NotedTick> past, Findings& findings) {
+void take_census(Simulation& simulation, Store& store, std::span<const NotedTick> history,
+                 Findings& findings) {
     const Whereabouts found = find_everyone(simulation, store, findings);
-    for (const auto& [id, count] : read_books(simulation, past)) {
+    for (const auto& [id, count] : read_books(simulation, history)) {
         const auto place = found.find(id);
         findings.expect(count == (place != found.end() ? 1 : 0) || awaits_change(simulation, id),
                         "entity {} is {}, and the books have {} of it", std::to_underlying(id),

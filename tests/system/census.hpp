@@ -21,7 +21,8 @@ struct NotedTick {
 
 /// Finds every entity: in memory, in the store's pages, and away with its player. Each must be in one place,
 /// and be there exactly if the scene, the operator's edits or tally's books say so. The store must have all
-/// of the simulation's pages, and `past` is indexed by tick.
-void take_census(Simulation& simulation, Store& store, std::span<const NotedTick> past, Findings& findings);
+/// of the simulation's pages, and `history` is indexed by tick.
+void take_census(Simulation& simulation, Store& store, std::span<const NotedTick> history,
+                 Findings& findings);
 
 } // namespace lpl::test

@@ -37,7 +37,7 @@ public:
     [[nodiscard]] const LoadedSettings& loaded() const { return loaded_; }
     [[nodiscard]] WorldSource& world() const { return *world_; }
     [[nodiscard]] Simulation& simulation() const { return *world_->engine().simulation; }
-    [[nodiscard]] const Readings& readings() const { return loop_->readings(); }
+    [[nodiscard]] const MetricValues& metric_values() const { return loop_->metric_values(); }
 
 private:
     [[nodiscard]] uint64_t now_ns() const override { return clock_.now_ns(); }

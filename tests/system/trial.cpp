@@ -72,7 +72,7 @@ Findings Trial::run() {
     if (sound()) {
         stop();
         const std::optional<uint64_t> hash = verify_replay(true);
-        findings_.expect(!hash || hash == past_.back().hash, "the replay ends with another hash");
+        findings_.expect(!hash || hash == history_.back().hash, "the replay ends with another hash");
     }
     if (!sound()) {
         tell("the fault is found");
@@ -85,7 +85,7 @@ Findings Trial::run() {
 
 void Trial::tell(const std::string& event) {
     findings_.story += fmt::format("{} ms, tick {}: {}\n", network_.clock.now_ns() / ns_per_ms,
-                                   std::max<size_t>(past_.size(), 1) - 1, event);
+                                   std::max<size_t>(history_.size(), 1) - 1, event);
 }
 
 void Trial::update_visitors() {
@@ -100,7 +100,8 @@ void Trial::turn() {
     if (const std::optional<Result<>> ended = daemon_->world().ended()) {
         findings_.expect(*ended, "the daemon gave up");
     }
-    findings_.exercised["ticks with load shed"] += daemon_->readings().shedding != Shedding::nothing ? 1 : 0;
+    findings_.exercised["ticks with load shed"] +=
+        daemon_->metric_values().shedding != Shedding::nothing ? 1 : 0;
     if (dead_) {
         bury();
         start();
@@ -112,11 +113,11 @@ void Trial::turn() {
 void Trial::note_tick() {
     network_.clock.advance(work_ns_);
     Simulation& simulation = daemon_->simulation();
-    if (simulation.tick() == past_.size()) {
-        past_.push_back({.made_ns = network_.clock.now_ns()});
+    if (simulation.tick() == history_.size()) {
+        history_.push_back({.made_ns = network_.clock.now_ns()});
         flooder_.check_budget(simulation.frame());
     }
-    NotedTick& noted = past_.at(simulation.tick());
+    NotedTick& noted = history_.at(simulation.tick());
     noted.hash = simulation.hash();
     noted.despawned = simulation.frame().despawns;
     noted.spawned.assign(simulation.new_bodies().begin(), simulation.new_bodies().end());
@@ -242,10 +243,11 @@ void Trial::calm_down() {
             tiers != nullptr && settings_.roomy && !tiers->awaited().empty()) {
             fault = "a player waits for a page";
         }
-        if (daemon_->readings().storage->failing || daemon_->readings().shedding != Shedding::nothing) {
+        if (daemon_->metric_values().storage->failing ||
+            daemon_->metric_values().shedding != Shedding::nothing) {
             fault = "the store is failing, or load is shed";
         }
-        if (daemon_->readings().server.hold != Hold::none) {
+        if (daemon_->metric_values().server.hold != Hold::none) {
             fault = "the world holds";
         }
         if (fault.empty()) {
@@ -256,7 +258,7 @@ void Trial::calm_down() {
         // A pause makes every tick final, and has it written.
         daemon_->ctl({"pause"});
         turn();
-        findings_.expect(daemon_->readings().storage->durable_tick == daemon_->simulation().tick(),
+        findings_.expect(daemon_->metric_values().storage->durable_tick == daemon_->simulation().tick(),
                          "a pause after a calm spell leaves ticks unsaved");
         count_entities();
         daemon_->ctl({"resume"});
@@ -266,7 +268,7 @@ void Trial::calm_down() {
 void Trial::count_entities() {
     const auto store = open_to_read(world_folder());
     if (findings_.expect(store, "the store cannot be read")) {
-        take_census(daemon_->simulation(), **store, past_, findings_);
+        take_census(daemon_->simulation(), **store, history_, findings_);
     }
 }
 

@@ -76,7 +76,7 @@ private:
     void check_recovery();
     void stop();
     void die(Death death);
-    [[nodiscard]] bool disk_works() const { return past_.back().made_ns >= disk_trusted_ns_; }
+    [[nodiscard]] bool disk_works() const { return history_.back().made_ns >= disk_trusted_ns_; }
     [[nodiscard]] Tick oldest_tick_allowed() const;
     void bury();
     /// Of the whole store, or of its last tick alone. Gives that tick's hash.
@@ -102,7 +102,7 @@ private:
     std::unique_ptr<SimulatedDaemon> daemon_;
 
     /// By tick, as each was last made.
-    std::vector<NotedTick> past_;
+    std::vector<NotedTick> history_;
     uint64_t period_ns_ = 0;
     /// What a tick's work takes.
     uint64_t work_ns_ = 0;

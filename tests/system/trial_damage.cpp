@@ -55,7 +55,7 @@ void Trial::damage_a_copy(Random& chance) {
     if (whole) {
         // A tick from before a change of the rules has another hash under the new ones.
         findings_.expect(
-            whole->tick < past_.size() && (tiers_toggled_ || whole->hash == past_[whole->tick].hash),
+            whole->tick < history_.size() && (tiers_toggled_ || whole->hash == history_[whole->tick].hash),
             "a damaged copy opens at tick {} with a state that the world never had", whole->tick);
         return;
     }
@@ -83,7 +83,7 @@ void Trial::crash_and_change_build() {
     tell("open " + copy_world() + " with another build");
     const Result<OpenedCopy> opened = open_copy(repaired, false);
     if (findings_.expect(opened, "another build is refused after a recovery")) {
-        findings_.expect(opened->tick + 1 == past_.size() && opened->hash == past_.back().hash,
+        findings_.expect(opened->tick + 1 == history_.size() && opened->hash == history_.back().hash,
                          "another build opens a recovered world at tick {} with another state", opened->tick);
     }
     ++findings_.exercised["changed builds after a recovery"];

@@ -27,7 +27,7 @@ std::string link_text(const NetworkConditions& link) {
 
 void Trial::cause_event() {
     const uint32_t dice = random_.below(100);
-    if (daemon_->readings().paused && dice % 2 == 0) {
+    if (daemon_->metric_values().paused && dice % 2 == 0) {
         tell("resume");
         daemon_->ctl({"resume"});
     } else if (dice < 4) {
@@ -120,11 +120,11 @@ void Trial::operate() {
     } else if (dice == 12) {
         words = {"kick", std::to_string(1 + random_.below(visitors_.size()))};
     } else if (dice == 13) {
-        words = daemon_->readings().draining ? std::vector<std::string>{"drain", "off"}
-                                             : std::vector<std::string>{"drain"};
+        words = daemon_->metric_values().draining ? std::vector<std::string>{"drain", "off"}
+                                                  : std::vector<std::string>{"drain"};
     } else {
-        words = daemon_->readings().paused ? std::vector<std::string>{"step", "3"}
-                                           : std::vector<std::string>{"pause"};
+        words = daemon_->metric_values().paused ? std::vector<std::string>{"step", "3"}
+                                                : std::vector<std::string>{"pause"};
     }
     const AdminAnswer answer = daemon_->ctl(words);
     const bool refused = answer && !*answer;
@@ -167,7 +167,7 @@ void Trial::stall_disk() {
     if (!sound()) {
         return;
     }
-    const uint64_t waited = seconds > 1 && daemon_->readings().server.unsaved_message_bytes != 0 ? 1 : 0;
+    const uint64_t waited = seconds > 1 && daemon_->metric_values().server.unsaved_message_bytes != 0 ? 1 : 0;
     if (random_.below(2) == 0) {
         findings_.exercised["deaths while messages wait for a stuck disk"] += waited;
         die(one_of(random_, {Death::crash, Death::power_cut}));

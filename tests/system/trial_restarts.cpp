@@ -41,8 +41,8 @@ Result<> Trial::try_start() {
 }
 
 void Trial::start() {
-    const bool is_first = past_.empty();
-    Random chance(past_.size(), deaths_, 1);
+    const bool is_first = history_.empty();
+    Random chance(history_.size(), deaths_, 1);
     if (!is_first) {
         if (chance.below(2) == 0) {
             damage_a_copy(chance);
@@ -60,12 +60,12 @@ void Trial::start() {
             tiers_toggled_ = true;
             ++findings_.exercised["changes of rules"];
         }
-        if (Random designer(past_.size()); designer.below(3) == 0) {
+        if (Random designer(history_.size()); designer.below(3) == 0) {
             tell("edit the scene and its level");
             scratch_.write("villages.toml", village_scene(1 + designer.below(6)));
             ++findings_.exercised["edits of the level"];
         }
-        if (Random programmer(past_.size() + 1);
+        if (Random programmer(history_.size() + 1);
             programmer.below(4) == 0 && settings_.values.emplace("plugins.tally.renamed", "true").second) {
             ++findings_.exercised["renamed fields"];
         }
@@ -88,7 +88,7 @@ void Trial::start() {
     flooder_.reset_budget();
     disk_trusted_ns_ = disk_.full ? UINT64_MAX : 0;
     if (is_first) {
-        past_.push_back({.hash = daemon_->simulation().hash()});
+        history_.push_back({.hash = daemon_->simulation().hash()});
     }
     check_recovery();
     // A full disk takes no checkpoint.
@@ -107,11 +107,12 @@ void Trial::check_recovery() {
         return;
     }
     findings_.exercised["ticks lost in the window"] += ending_.most - tick;
-    past_.resize(tick + 1);
+    history_.resize(tick + 1);
     const uint64_t hash = std::exchange(hash_before_toggle_, std::nullopt).value_or(simulation.hash());
-    findings_.expect(hash == past_.back().hash, "tick {} comes back with the hash {:016x}, and had {:016x}",
-                     tick, hash, past_.back().hash);
-    past_.back().hash = simulation.hash();
+    findings_.expect(hash == history_.back().hash,
+                     "tick {} comes back with the hash {:016x}, and had {:016x}", tick, hash,
+                     history_.back().hash);
+    history_.back().hash = simulation.hash();
     count_entities();
     for (size_t connection = 0; connection < venue_.conversations.size(); ++connection) {
         const Conversation& own = venue_.conversations[connection];
@@ -143,14 +144,14 @@ Tick Trial::oldest_tick_allowed() const {
     const Settings& settings = daemon_->loaded().settings;
     const Tick durable = daemon_->world().recorder()->counters().durable_tick;
     const Tick window = settings.server.rollback.enabled ? settings.server.rollback.window_ticks : 0;
-    if (!disk_works() || past_.size() <= window + 2) {
+    if (!disk_works() || history_.size() <= window + 2) {
         return durable;
     }
     // The turn in which it died has not had its sync.
-    const uint64_t last_turn_ns = past_[past_.size() - 2].made_ns;
+    const uint64_t last_turn_ns = history_[history_.size() - 2].made_ns;
     Tick oldest = durable;
-    while (oldest + window + 2 < past_.size() &&
-           past_[oldest + 1 + window].made_ns + settings.storage.sync_ms * ns_per_ms < last_turn_ns) {
+    while (oldest + window + 2 < history_.size() &&
+           history_[oldest + 1 + window].made_ns + settings.storage.sync_ms * ns_per_ms < last_turn_ns) {
         ++oldest;
     }
     return oldest;
@@ -162,7 +163,7 @@ void Trial::die(Death death) {
     fuse_.reset();
     dead_ = true;
     if (serving_) {
-        ending_ = {oldest_tick_allowed(), past_.size() - 1};
+        ending_ = {oldest_tick_allowed(), history_.size() - 1};
     }
     const std::string from = world_folder();
     ++deaths_;
@@ -175,16 +176,16 @@ void Trial::die(Death death) {
 
 void Trial::bury() {
     if (std::exchange(serving_, false)) {
-        const Readings& readings = daemon_->readings();
+        const MetricValues& metric_values = daemon_->metric_values();
         const StorageCounters storage = daemon_->world().recorder()->counters();
         for (const auto& [what, count] : std::initializer_list<std::pair<const char*, uint64_t>>{
-                 {"ticks", readings.ticks},
-                 {"rollbacks", readings.server.timeline.rollbacks},
-                 {"joins", readings.server.session.joins},
-                 {"leaves", readings.server.session.leaves},
-                 {"timeouts", readings.server.session.timeouts},
-                 {"replaced connections", readings.server.session.replacements},
-                 {"spawns refused by a full world", readings.simulation.world.refused_world_full},
+                 {"ticks", metric_values.ticks},
+                 {"rollbacks", metric_values.server.timeline.rollbacks},
+                 {"joins", metric_values.server.session.joins},
+                 {"leaves", metric_values.server.session.leaves},
+                 {"timeouts", metric_values.server.session.timeouts},
+                 {"replaced connections", metric_values.server.session.replacements},
+                 {"spawns refused by a full world", metric_values.simulation.world.refused_world_full},
                  {"records that failed to load", storage.player_errors},
                  {"ticks that waited for a player", daemon_->stalled_fetches()},
                  {"checkpoints", storage.checkpoints},
@@ -192,10 +193,11 @@ void Trial::bury() {
                  {"pages in", storage.pages_in},
                  {"ticks that waited for a page", storage.waiting_ticks},
                  {"refused writes", storage.write_errors},
-                 {"effects dropped in a burst", readings.simulation.dropped_effects},
-                 {"uploads over a budget", readings.server.session.over_budget},
-                 {"holds for messages", readings.server.holds[std::to_underlying(Hold::reliable_messages)]},
-                 {"holds for the journal", readings.server.holds[std::to_underlying(Hold::journal)]}}) {
+                 {"effects dropped in a burst", metric_values.simulation.dropped_effects},
+                 {"uploads over a budget", metric_values.server.session.over_budget},
+                 {"holds for messages",
+                  metric_values.server.holds[std::to_underlying(Hold::reliable_messages)]},
+                 {"holds for the journal", metric_values.server.holds[std::to_underlying(Hold::journal)]}}) {
             findings_.exercised[what] += count;
         }
     }
@@ -212,9 +214,9 @@ std::optional<uint64_t> Trial::verify_replay(bool whole) {
     const SettingsResult host = read_settings(
         {write_settings().file, {"world.chunk_size=64", "sim.threads=2", "physics.backend=auto"}});
     WorkerPool workers(host->settings.threads);
-    const auto verified = then(open_past(world_folder(), {}), [&](const Past& past) {
-        return verify(*past.store, past.extent, recorded_simulations(*host, workers),
-                      whole ? past.first : past.last, past.last);
+    const auto verified = then(open_history(world_folder(), {}), [&](const History& history) {
+        return verify(*history.store, history.extent, recorded_simulations(*host, workers),
+                      whole ? history.first : history.last, history.last);
     });
     if (!findings_.expect(verified, "the replay does not verify")) {
         return std::nullopt;

@@ -86,7 +86,7 @@ TEST_CASE("where io_uring is unavailable the socket takes over, and the reason h
     CHECK(hears_itself(*opened->transport));
     REQUIRE(opened->passed_over.size() == 1);
     CHECK(opened->passed_over[0].kind == transport_kind::io_uring);
-    CHECK_THAT(opened->passed_over[0].hindrance.reason, Catch::Contains(remedy));
+    CHECK_THAT(opened->passed_over[0].unavailable.reason, Catch::Contains(remedy));
 }
 
 TEST_CASE("XDP is passed over where no interface is named, or one that it cannot use") {
@@ -99,8 +99,8 @@ TEST_CASE("XDP is passed over where no interface is named, or one that it cannot
     REQUIRE(opened);
     CHECK(hears_itself(*opened->transport));
     REQUIRE(opened->passed_over.size() == 1);
-    CHECK(opened->passed_over[0].hindrance.not_set_up == not_set_up);
-    CHECK_THAT(opened->passed_over[0].hindrance.reason, Catch::Contains(reason));
+    CHECK(opened->passed_over[0].unavailable.not_set_up == not_set_up);
+    CHECK_THAT(opened->passed_over[0].unavailable.reason, Catch::Contains(reason));
 }
 
 TEST_CASE("a list of which nothing works is an error that gives each reason") {

@@ -23,7 +23,7 @@ OpenedTransport open_or_fall_back(const PrivateLink& link, std::string_view ip,
 
 std::string reason(const OpenedTransport& opened) {
     REQUIRE(opened.passed_over.size() == 1);
-    return opened.passed_over[0].hindrance.reason;
+    return opened.passed_over[0].unavailable.reason;
 }
 
 bool has_program(const PrivateLink& link) {

@@ -10,14 +10,14 @@ namespace {
 
 constexpr uint64_t triangles_between_reports = 1 << 16;
 
-Result<WideVec3> to_world(Point point, double reach) {
+Result<WideVec3> to_world(Point point, double range) {
     WideVec3 place;
     for (int axis = 0; axis < 3; ++axis) {
         if (!std::isfinite(point[axis])) {
             return fail(
                 "a position is NaN or infinite (repair the mesh or its transform, and export it again)");
         }
-        place[axis] = *to_q16(std::clamp(point[axis], -reach, reach), reach);
+        place[axis] = *to_q16(std::clamp(point[axis], -range, range), range);
     }
     return place;
 }
@@ -64,7 +64,7 @@ Result<> ModelSink::add_triangle(Point a, Point b, Point c) {
     const std::array placed{placement_(a), placement_(mirrored_ ? c : b), placement_(mirrored_ ? b : c)};
     std::array<WideVec3, 3> corners;
     for (size_t corner = 0; corner < 3; ++corner) {
-        const Result<WideVec3> place = to_world(placed[corner], limits_.reach_m);
+        const Result<WideVec3> place = to_world(placed[corner], limits_.range_m);
         if (!place) {
             return std::unexpected(place.error());
         }
@@ -78,7 +78,7 @@ Result<> ModelSink::add_triangle(Point a, Point b, Point c) {
 }
 
 Result<> ModelSink::add_spawn_point(Point feet) {
-    return then(to_world(placement_(feet), limits_.reach_m), [&](WideVec3 place) -> Result<> {
+    return then(to_world(placement_(feet), limits_.range_m), [&](WideVec3 place) -> Result<> {
         if (!level_space.meets({place, place})) {
             return fail("a spawn point is outside the world (check the scale and position)");
         }

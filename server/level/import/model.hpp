@@ -16,7 +16,7 @@ enum class Role : uint8_t { solid, not_solid, spawn_point };
 struct ModelLimits {
     uint64_t triangles = LevelBuilder::max_mesh_triangles;
     /// From the origin, on each axis. A corner that is further out is moved in to this.
-    double reach_m = 1e9;
+    double range_m = 1e9;
 };
 
 /// Takes what a reader finds in one model, places it in the world, and rounds it. Floats end here. An error

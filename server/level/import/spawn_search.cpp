@@ -34,7 +34,7 @@ constexpr double gentle_slope_squared = 0.34;
 /// The middles of the windows to try, best first. A town has more triangles than the plain around it.
 std::vector<WideVec3> window_centres(const Level& level) {
     constexpr size_t max_candidates = 4096;
-    constexpr int reach = 2;
+    constexpr int range = 2;
     const WideVec3 sum = level.bounds().min + level.bounds().max;
     struct Candidate {
         int64_t negated_detail;
@@ -50,12 +50,12 @@ std::vector<WideVec3> window_centres(const Level& level) {
             continue;
         }
         int64_t detail = 0;
-        for (int z = -reach; z <= reach; ++z) {
-            for (int x = -reach; x <= reach; ++x) {
+        for (int z = -range; z <= range; ++z) {
+            for (int x = -range; x <= range; ++x) {
                 if (const lpl_tile* near = level.find_tile(tile.x + x, tile.z + z)) {
                     // The root keeps one statue from outweighing a street.
                     detail += int64_t{lpl_isqrt(near->triangle_count) + near->patch_count} *
-                              (reach + 1 - std::abs(x)) * (reach + 1 - std::abs(z));
+                              (range + 1 - std::abs(x)) * (range + 1 - std::abs(z));
                 }
             }
         }
@@ -193,9 +193,9 @@ private:
 
     /// A designer spends triangles where players go, and few on a roof or on the plain around a town.
     [[nodiscard]] uint32_t detail_near(WideVec3 feet) const {
-        constexpr int64_t reach = metres(2);
+        constexpr int64_t range = metres(2);
         return count_triangles(
-            level_, {feet - WideVec3{reach, step_height, reach}, feet + WideVec3{reach, 2 * reach, reach}},
+            level_, {feet - WideVec3{range, step_height, range}, feet + WideVec3{range, 2 * range, range}},
             full_detail);
     }
 
@@ -254,9 +254,9 @@ private:
     }
 
     bool is_near_void(const Floor& floor) {
-        const int64_t reach = void_margin / cell_;
-        for (int64_t z = floor.z - reach; z <= floor.z + reach; ++z) {
-            for (int64_t x = floor.x - reach; x <= floor.x + reach; ++x) {
+        const int64_t range = void_margin / cell_;
+        for (int64_t z = floor.z - range; z <= floor.z + range; ++z) {
+            for (int64_t x = floor.x - range; x <= floor.x + range; ++x) {
                 // A column whose lowest surface is far overhead has nothing to land on either.
                 const Cell* cell = cell_at(x, z);
                 if (!ground_ && (cell == nullptr || cell->lowest_surface > floor.feet.y + 2 * void_margin)) {

@@ -27,7 +27,7 @@ void BorderExchange::reset() {
 
 ByteView BorderExchange::write_cameras(const GroupView& view) {
     const World& world = simulation_.world();
-    const Plan& plan = view.coming_plan();
+    const PartitionMap& partition_map = view.coming_partition_map();
     std::vector<WideVec3> cameras;
     sessions_.for_each_session([&](const Session& session) {
         if (session.is_spectator()) {
@@ -37,7 +37,8 @@ ByteView BorderExchange::write_cameras(const GroupView& view) {
             }
         } else if (const EntityView avatar = world.find(simulation_.avatar_of(session.player()));
                    avatar &&
-                   plan.members[seat_of_avatar(simulation_, plan, session.player())].id != view.self) {
+                   partition_map.members[rank_of_avatar(simulation_, partition_map, session.player())].id !=
+                       view.self) {
             // The session has yet to follow its avatar to the other node.
             cameras.push_back(avatar.position());
         }
@@ -48,27 +49,27 @@ ByteView BorderExchange::write_cameras(const GroupView& view) {
 }
 
 void BorderExchange::write(const GroupView& view) {
-    const Plan& plan = view.coming_plan();
-    parts_.resize(plan.members.size());
-    std::vector<std::vector<WideVec3>> cameras(plan.members.size());
+    const PartitionMap& partition_map = view.coming_partition_map();
+    parts_.resize(partition_map.members.size());
+    std::vector<std::vector<WideVec3>> cameras(partition_map.members.size());
     for (size_t rank = 0; rank < parts_.size(); ++rank) {
         parts_[rank].clear();
-        cameras[rank] = std::exchange(cameras_[plan.members[rank].id], {});
+        cameras[rank] = std::exchange(cameras_[partition_map.members[rank].id], {});
     }
     cameras_.clear();
-    if (plan.placed) {
-        writer_.write(plan, plan.seat_of(view.self), cameras, parts_);
+    if (partition_map.placed) {
+        writer_.write(partition_map, partition_map.rank_of(view.self), cameras, parts_);
         handed_out_ += writer_.handed_over().size();
     }
 }
 
-bool BorderExchange::read(const GroupView& view, NodeId from, const Letter& letter) {
-    ByteReader in(letter.cameras);
+bool BorderExchange::read(const GroupView& view, NodeId from, const TickMessage& tick_message) {
+    ByteReader in(tick_message.cameras);
     in.list(cameras_[from]);
     std::erase_if(cameras_[from], [](WideVec3 at) { return !position_fault({at.x, 0, at.z}).empty(); });
-    const Plan& plan = view.coming_plan();
-    const bool has_part = plan.has(view.self) && plan.placed && from != view.self;
-    return in.finished() && (!has_part || reader_.read(from, letter.border));
+    const PartitionMap& partition_map = view.coming_partition_map();
+    const bool has_part = partition_map.has(view.self) && partition_map.placed && from != view.self;
+    return in.finished() && (!has_part || reader_.read(from, tick_message.border));
 }
 
 Result<> BorderExchange::apply() {

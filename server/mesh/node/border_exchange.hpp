@@ -28,7 +28,7 @@ public:
     [[nodiscard]] ByteView part_for(size_t rank) const { return parts_.at(rank); }
 
     /// The letter's bytes must last until apply(). False if they are malformed.
-    [[nodiscard]] bool read(const GroupView& view, NodeId from, const Letter& letter);
+    [[nodiscard]] bool read(const GroupView& view, NodeId from, const TickMessage& tick_message);
     /// Brings all that has been read into the world.
     [[nodiscard]] Result<> apply();
 

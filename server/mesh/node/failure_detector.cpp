@@ -4,21 +4,23 @@
 
 namespace lpl {
 
-FailureDetector::FailureDetector(const MeshSettings& settings, Terms terms, const Clock& clock,
-                                 Registrar& registrar, Post& post, const GroupView& view)
-    : settings_(settings), terms_(std::move(terms)), clock_(clock), registrar_(registrar), post_(post),
-      view_(view), roster_(registrar.roster()) {}
+FailureDetector::FailureDetector(const MeshSettings& settings, Configuration configuration,
+                                 const Clock& clock, MembershipClient& membership_client,
+                                 PeerTransport& peer_transport, const GroupView& view)
+    : settings_(settings), configuration_(std::move(configuration)), clock_(clock),
+      membership_client_(membership_client), peer_transport_(peer_transport), view_(view),
+      membership_(membership_client.membership()) {}
 
 void FailureDetector::poll() {
-    roster_ = registrar_.roster();
-    if (roster_->self != view_.self) {
+    membership_ = membership_client_.membership();
+    if (membership_->self != view_.self) {
         // This node has a new lease. Where all have lost theirs, the others are about to enrol too.
-        next_proposal_ns_ = clock_.now_ns() + 2 * Registrar::period_ns;
+        next_proposal_ns_ = clock_.now_ns() + 2 * MembershipClient::period_ns;
     }
 }
 
 std::optional<Error> FailureDetector::refusal() const {
-    return roster_->refusal ? roster_->refusal : refusal_of(*roster_, terms_);
+    return membership_->refusal ? membership_->refusal : refusal_of(*membership_, configuration_);
 }
 
 void FailureDetector::propose_if_needed(const std::optional<Wait>& wait) {
@@ -28,9 +30,10 @@ void FailureDetector::propose_if_needed(const std::optional<Wait>& wait) {
         return;
     }
     const std::vector<NodeId> silent = wait ? list_silent(*wait) : std::vector<NodeId>();
-    if (std::optional<Plan> plan = next_epoch(*roster_, terms_, settings_.start_nodes, silent)) {
+    if (std::optional<PartitionMap> partition_map =
+            next_epoch(*membership_, configuration_, settings_.start_nodes, silent)) {
         next_proposal_ns_ = now_ns + proposal_interval_ns;
-        registrar_.propose(std::move(*plan));
+        membership_client_.propose(std::move(*partition_map));
     }
 }
 
@@ -39,9 +42,9 @@ std::vector<NodeId> FailureDetector::list_silent(const Wait& wait) const {
     const uint64_t now_ns = clock_.now_ns();
     const auto silent_for = [&](uint64_t duration_ns) {
         std::vector<NodeId> silent;
-        for (const Member& member : view_.plan.members) {
+        for (const Member& member : view_.partition_map.members) {
             if (member.id != view_.self &&
-                now_ns - std::max(post_.heard_ns(member.id), wait.began_ns) >= duration_ns) {
+                now_ns - std::max(peer_transport_.heard_ns(member.id), wait.began_ns) >= duration_ns) {
                 silent.push_back(member.id);
             }
         }
@@ -51,7 +54,8 @@ std::vector<NodeId> FailureDetector::list_silent(const Wait& wait) const {
     // larger side of a split goes on.
     const uint64_t timeout_ns = settings_.lease_seconds * ns_per_second + 500 * ns_per_ms + wait.grace_ns;
     const std::vector<NodeId> missed = silent_for(timeout_ns / 2);
-    return silent_for(timeout_ns + missed.size() * 900 * ns_per_ms / view_.plan.members.size()).empty()
+    return silent_for(timeout_ns + missed.size() * 900 * ns_per_ms / view_.partition_map.members.size())
+                   .empty()
                ? std::vector<NodeId>()
                : missed;
 }
@@ -63,13 +67,14 @@ void FailureDetector::send_heartbeats(bool is_outside) {
             peers.push_back(member);
         }
     };
-    std::ranges::for_each(roster_->living, add, &Enrolment::member);
-    std::ranges::for_each(view_.plan.members, add);
-    std::ranges::for_each(view_.coming_plan().members, add);
-    const bool ready = is_outside && lease_lasts(0) && roster_->plan &&
-                       std::ranges::all_of(roster_->plan->members,
-                                           [&](const Member& member) { return post_.hears_us(member.id); });
-    post_.keep_in_touch(peers, ready);
+    std::ranges::for_each(membership_->living, add, &Registration::member);
+    std::ranges::for_each(view_.partition_map.members, add);
+    std::ranges::for_each(view_.coming_partition_map().members, add);
+    const bool ready = is_outside && lease_lasts(0) && membership_->partition_map &&
+                       std::ranges::all_of(membership_->partition_map->members, [&](const Member& member) {
+                           return peer_transport_.hears_us(member.id);
+                       });
+    peer_transport_.send_heartbeats(peers, ready);
 }
 
 } // namespace lpl

@@ -19,15 +19,16 @@ public:
     };
 
     /// The references must outlive it.
-    FailureDetector(const MeshSettings& settings, Terms terms, const Clock& clock, Registrar& registrar,
-                    Post& post, const GroupView& view);
+    FailureDetector(const MeshSettings& settings, Configuration configuration, const Clock& clock,
+                    MembershipClient& membership_client, PeerTransport& peer_transport,
+                    const GroupView& view);
 
     /// Takes etcd's latest answer. Call it at the start of each tick.
     void poll();
-    [[nodiscard]] const Roster& roster() const { return *roster_; }
+    [[nodiscard]] const MembershipView& membership() const { return *membership_; }
     /// Whether this node's own lease is good for so long from now.
     [[nodiscard]] bool lease_lasts(uint64_t duration_ns) const {
-        return clock_.now_ns() + duration_ns < roster_->lease_end_ns;
+        return clock_.now_ns() + duration_ns < membership_->lease_end_ns;
     }
     /// Why this node will never be a member.
     [[nodiscard]] std::optional<Error> refusal() const;
@@ -41,12 +42,12 @@ private:
     [[nodiscard]] std::vector<NodeId> list_silent(const Wait& wait) const;
 
     const MeshSettings& settings_;
-    Terms terms_;
+    Configuration configuration_;
     const Clock& clock_;
-    Registrar& registrar_;
-    Post& post_;
+    MembershipClient& membership_client_;
+    PeerTransport& peer_transport_;
     const GroupView& view_;
-    std::shared_ptr<const Roster> roster_;
+    std::shared_ptr<const MembershipView> membership_;
     uint64_t next_proposal_ns_ = 0;
 };
 

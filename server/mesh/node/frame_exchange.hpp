@@ -24,7 +24,8 @@ public:
     [[nodiscard]] ByteView write(const Frame& own, bool leads);
     /// Call it for each of the `members`, this node included. False if the bytes are malformed.
     [[nodiscard]] bool read(size_t rank, size_t members, ByteView bytes);
-    /// Makes merged() of what has been read. `own_rank` is Plan::no_seat if this node offered nothing.
+    /// Makes merged() of what has been read. `own_rank` is PartitionMap::no_rank if this node offered
+    /// nothing.
     void merge(size_t own_rank, std::span<const Status> statuses);
     /// The step is certain: tells the sessions what the merged frame means for them, and takes from `own`
     /// what was offered.

@@ -4,20 +4,20 @@
 
 namespace lpl {
 
-void GroupView::reset(Plan first) {
-    plan = std::move(first);
-    next_plan.reset();
-    statuses.assign(plan.members.size(), {});
+void GroupView::reset(PartitionMap first) {
+    partition_map = std::move(first);
+    next_partition_map.reset();
+    statuses.assign(partition_map.members.size(), {});
 }
 
-void GroupView::install_next_plan(Tick tick, const StoreLog& log) {
-    LPL_CHECK(next_plan.has_value() && statuses.size() == plan.members.size());
-    const Plan before = std::exchange(plan, std::move(*next_plan));
-    next_plan.reset();
-    std::vector<Status> carried(plan.members.size(), {.tick = tick});
+void GroupView::install_next_partition_map(Tick tick, const StoreLog& log) {
+    LPL_CHECK(next_partition_map.has_value() && statuses.size() == partition_map.members.size());
+    const PartitionMap before = std::exchange(partition_map, std::move(*next_partition_map));
+    next_partition_map.reset();
+    std::vector<Status> carried(partition_map.members.size(), {.tick = tick});
     for (size_t index = 0; index < carried.size(); ++index) {
-        const Member& member = plan.members[index];
-        if (const size_t earlier = before.seat_of(member.id); earlier != Plan::no_seat) {
+        const Member& member = partition_map.members[index];
+        if (const size_t earlier = before.rank_of(member.id); earlier != PartitionMap::no_rank) {
             carried[index] = statuses[earlier];
         } else if (member.id != self) {
             log.info(fmt::format("node '{}' joins at tick {}", member.name, tick));
@@ -25,7 +25,7 @@ void GroupView::install_next_plan(Tick tick, const StoreLog& log) {
     }
     statuses = std::move(carried);
     for (const Member& member : before.members) {
-        if (!plan.has(member.id)) {
+        if (!partition_map.has(member.id)) {
             log.info(fmt::format("node '{}' leaves at tick {}", member.name, tick));
         }
     }

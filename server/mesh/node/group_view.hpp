@@ -12,17 +12,19 @@ namespace lpl {
 struct GroupView {
     NodeId self = NodeId::none;
     /// Its members send this round's tick messages. It has no members while the node is outside.
-    Plan plan;
+    PartitionMap partition_map;
     /// Set for one round, once the leader has announced it. Its members get this round's tick messages too,
     /// and own the chunks from this round on.
-    std::optional<Plan> next_plan;
-    /// By rank in `plan`, from the latest round that is complete.
+    std::optional<PartitionMap> next_partition_map;
+    /// By rank in `partition_map`, from the latest round that is complete.
     std::vector<Status> statuses;
 
-    /// Plan::no_seat for a node that is outside, or has only just been welcomed.
-    [[nodiscard]] size_t rank() const { return plan.seat_of(self); }
+    /// PartitionMap::no_rank for a node that is outside, or has only just been welcomed.
+    [[nodiscard]] size_t rank() const { return partition_map.rank_of(self); }
     [[nodiscard]] bool leads() const { return rank() == 0; }
-    [[nodiscard]] const Plan& coming_plan() const { return next_plan ? *next_plan : plan; }
+    [[nodiscard]] const PartitionMap& coming_partition_map() const {
+        return next_partition_map ? *next_partition_map : partition_map;
+    }
     [[nodiscard]] bool any_has(Status::Flag flag) const {
         return std::ranges::any_of(statuses, [&](const Status& status) { return status.has(flag); });
     }
@@ -31,9 +33,9 @@ struct GroupView {
     }
 
     /// Starts again under this plan, knowing nothing of its members.
-    void reset(Plan first);
+    void reset(PartitionMap first);
     /// Puts the next plan in force, and logs who has joined and left.
-    void install_next_plan(Tick tick, const StoreLog& log);
+    void install_next_partition_map(Tick tick, const StoreLog& log);
 };
 
 } // namespace lpl

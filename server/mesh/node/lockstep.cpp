@@ -8,22 +8,23 @@
 namespace lpl {
 
 Lockstep::Lockstep(const MeshSettings& settings, const ReplicationSettings& replication,
-                   const NodeParts& parts, Shard& shard, Post& post, GroupView& view,
+                   const NodeParts& parts, Shard& shard, PeerTransport& peer_transport, GroupView& view,
                    const FailureDetector& detector, ContentRollout& content)
-    : settings_(settings), parts_(parts), simulation_(parts.simulation), shard_(shard), post_(post),
-      view_(view), detector_(detector), content_(content), frames_(parts.sessions, simulation_, content),
+    : settings_(settings), parts_(parts), simulation_(parts.simulation), shard_(shard),
+      peer_transport_(peer_transport), view_(view), detector_(detector), content_(content),
+      frames_(parts.sessions, simulation_, content),
       borders_(simulation_, parts.sessions, settings.border_m, replication),
       effects_(simulation_.settings().game.max_effect_bytes),
-      hops_(parts.sessions, parts.replicator, simulation_) {}
+      handoffs_(parts.sessions, parts.replicator, simulation_) {}
 
 void Lockstep::end_epoch() {
-    lead_.reset();
-    hops_.restart(view_.plan);
+    leader_.reset();
+    handoffs_.restart(view_.partition_map);
 }
 
 void Lockstep::start_from_checkpoint(const Manifest& manifest) {
-    round_ = {view_.plan.fence.epoch, 1};
-    saving_ = {manifest.serial, manifest.serial, manifest.tick};
+    round_ = {view_.partition_map.fence.epoch, 1};
+    checkpoint_progress_ = {manifest.serial, manifest.serial, manifest.tick};
     effects_.reset(manifest.tick);
     start_at(manifest.tick);
 }
@@ -55,8 +56,8 @@ uint32_t Lockstep::spawn_limit() const {
 
 // Whether the members tell the leader in this round where their load lies.
 bool Lockstep::is_report_due() const {
-    return !view_.next_plan &&
-           (!view_.plan.placed ||
+    return !view_.next_partition_map &&
+           (!view_.partition_map.placed ||
             round_.number % (simulation_.settings().world.tick_rate_hz / Balancer::reports_per_second) == 0);
 }
 
@@ -71,34 +72,36 @@ void Lockstep::send(const Frame& own, bool paused, bool stopping) {
     }
     own_bytes_ = {shard_.take_commands(), shard_.take_saved_avatars(), {}, {}};
     if (is_report_due()) {
-        ByteWriter(own_bytes_.load).list(measure_slices(simulation_, view_.plan, rank, load_.chunks));
+        ByteWriter(own_bytes_.load)
+            .list(measure_slices(simulation_, view_.partition_map, rank, load_.chunks));
     }
     Status status = own_status(paused, stopping);
-    const Saving saving = view_.leads() ? lead_round(has_stepped) : saving_;
-    status.begun_serial = saving.begun_serial;
-    status.committed_serial = saving.committed_serial;
-    status.durable_tick = saving.durable_tick;
+    const CheckpointProgress checkpoint_progress =
+        view_.leads() ? run_leader_round(has_stepped) : checkpoint_progress_;
+    status.begun_serial = checkpoint_progress.begun_serial;
+    status.committed_serial = checkpoint_progress.committed_serial;
+    status.durable_tick = checkpoint_progress.durable_tick;
     own_message_ = {.status = status,
                     .frame = frames_.write(own, view_.leads()),
                     .cameras = borders_.write_cameras(view_),
-                    .orders = own_bytes_.orders,
-                    .absences = own_bytes_.absences,
+                    .commands = own_bytes_.commands,
+                    .saved_avatars = own_bytes_.saved_avatars,
                     .effects = effects_.write(),
-                    .next_plan = own_bytes_.next_plan,
+                    .next_partition_map = own_bytes_.next_partition_map,
                     .load = own_bytes_.load};
 
     // After the frame is written, so that a player whose session moves is in it all the same.
-    if (has_stepped && !view_.next_plan) {
-        hops_.choose(view_.plan, rank, view_.statuses, status.has(Status::draining));
+    if (has_stepped && !view_.next_partition_map) {
+        handoffs_.choose(view_.partition_map, rank, view_.statuses, status.has(Status::draining));
     }
     borders_.write(view_);
-    for (const Member& member : view_.plan.members) {
+    for (const Member& member : view_.partition_map.members) {
         if (member.id != view_.self) {
             send_to(member);
         }
     }
-    for (const Member& member : view_.coming_plan().members) {
-        if (!view_.plan.has(member.id)) {
+    for (const Member& member : view_.coming_partition_map().members) {
+        if (!view_.partition_map.has(member.id)) {
             send_to(member);
         }
     }
@@ -112,26 +115,27 @@ bool Lockstep::must_hold() const {
     }
     // A node that has lost the store and etcd, or that alone has lost the store, will be left behind in the
     // end. All would then go back to the latest checkpoint, so it keeps them from getting far past that.
-    const Keeper& keeper = parts_.services.keeper;
-    const bool lags = keeper.is_failing() && keeper.saved() != saving_.begun_serial &&
-                      std::ranges::count(view_.statuses, saving_.begun_serial, &Status::saved_serial) != 0;
+    const CheckpointWriter& checkpoint_writer = parts_.services.checkpoint_writer;
+    const bool lags =
+        checkpoint_writer.is_failing() && checkpoint_writer.saved() != checkpoint_progress_.begun_serial &&
+        std::ranges::count(view_.statuses, checkpoint_progress_.begun_serial, &Status::saved_serial) != 0;
     const bool is_cut_off =
-        !detector_.lease_lasts(settings_.lease_seconds * ns_per_second - 3 * Registrar::period_ns);
-    const uint64_t unsaved_ms =
-        1000 * (simulation_.tick() - saving_.durable_tick) / simulation_.settings().world.tick_rate_hz;
+        !detector_.lease_lasts(settings_.lease_seconds * ns_per_second - 3 * MembershipClient::period_ns);
+    const uint64_t unsaved_ms = 1000 * (simulation_.tick() - checkpoint_progress_.durable_tick) /
+                                simulation_.settings().world.tick_rate_hz;
     return (lags || is_cut_off) && unsaved_ms > 2 * uint64_t{settings_.checkpoint_ms};
 }
 
 Status Lockstep::own_status(bool paused, bool stopping) {
     const Sessions& sessions = parts_.sessions;
     const Registry& registry = simulation_.world().registry();
-    const bool draining = stopping || sessions.door() == Sessions::Door::draining;
+    const bool draining = stopping || sessions.admission_mode() == Sessions::AdmissionMode::draining;
     load_.draining_rounds = draining ? load_.draining_rounds + 1 : 0;
     const auto flag = [](bool set, Status::Flag bit) { return set ? uint32_t{bit} : 0; };
     return {.tick = simulation_.tick(),
             .tick_offset = tick_offset_,
             .hash = census_.is_hash_due() ? hash_shard(simulation_) : 0,
-            .saved_serial = parts_.services.keeper.saved(),
+            .saved_serial = parts_.services.checkpoint_writer.saved(),
             .tick_ns = load_.smoothed_work_ns,
             // A session may be on its way here until the others have heard that there is no room.
             .flags = flag((paused && !stopping) || must_hold(), Status::holds) |
@@ -145,40 +149,41 @@ Status Lockstep::own_status(bool paused, bool stopping) {
             .sessions = sessions.counters().sessions,
             // It has the reliable messages only of the ticks after it joined, and a session may need earlier
             // ones until that tick is durable.
-            .room = !draining && saving_.durable_tick >= joined_tick_ ? sessions.room() : 0,
+            .room = !draining && checkpoint_progress_.durable_tick >= joined_tick_ ? sessions.room() : 0,
             .chunks = load_.chunks,
             .capacity = spawn_limit() - std::min(spawn_limit(), registry.ghost_count())};
 }
 
-Saving Lockstep::lead_round(bool has_stepped) {
-    if (!lead_) {
-        lead_.emplace(settings_, simulation_.settings().world.tick_rate_hz, parts_.clock,
-                      parts_.services.registrar, parts_.services.keeper);
+CheckpointProgress Lockstep::run_leader_round(bool has_stepped) {
+    if (!leader_) {
+        leader_.emplace(settings_, simulation_.settings().world.tick_rate_hz, parts_.clock,
+                        parts_.services.membership_client, parts_.services.checkpoint_writer);
     }
-    Saving saving = saving_;
-    if (!view_.next_plan) {
+    CheckpointProgress checkpoint_progress = checkpoint_progress_;
+    if (!view_.next_partition_map) {
         const bool urgent = !has_stepped || effects_.unsaved().has_reliable(0, UINT64_MAX);
-        if (const Plan* next = lead_->direct(
-                {view_.plan, detector_.roster(), view_.statuses, simulation_.tick(), urgent}, saving)) {
-            ByteWriter out(own_bytes_.next_plan);
-            write_plan(out, *next);
+        if (const PartitionMap* next = leader_->direct(
+                {view_.partition_map, detector_.membership(), view_.statuses, simulation_.tick(), urgent},
+                checkpoint_progress)) {
+            ByteWriter out(own_bytes_.next_partition_map);
+            write_partition_map(out, *next);
         }
     }
-    return saving;
+    return checkpoint_progress;
 }
 
 void Lockstep::send_to(const Member& to) {
-    const Plan& coming = view_.coming_plan();
-    const Bytes hops = hops_.write(to.id);
-    const Bytes welcome = view_.leads() && !view_.plan.has(to.id)
-                              ? write_mesh_welcome(view_.plan, coming, simulation_)
+    const PartitionMap& coming = view_.coming_partition_map();
+    const Bytes handoffs = handoffs_.write(to.id);
+    const Bytes welcome = view_.leads() && !view_.partition_map.has(to.id)
+                              ? write_mesh_welcome(view_.partition_map, coming, simulation_)
                               : Bytes();
-    Letter message = own_message_;
-    message.border = coming.has(to.id) ? borders_.part_for(coming.seat_of(to.id)) : ByteView();
-    message.hops = hops;
-    message.load = view_.plan.seat_of(to.id) == 0 ? message.load : ByteView();
+    TickMessage message = own_message_;
+    message.border = coming.has(to.id) ? borders_.part_for(coming.rank_of(to.id)) : ByteView();
+    message.handoffs = handoffs;
+    message.load = view_.partition_map.rank_of(to.id) == 0 ? message.load : ByteView();
     message.welcome = welcome;
-    post_.send(to, round_, message);
+    peer_transport_.send(to, round_, message);
 }
 
 bool Lockstep::await_peers() {
@@ -186,23 +191,25 @@ bool Lockstep::await_peers() {
     constexpr uint64_t timeout_ns = 50 * ns_per_ms;
     const auto are_in = [&] {
         messages_.clear();
-        for (const Member& member : view_.plan.members) {
-            messages_.push_back(member.id == view_.self ? &own_message_ : post_.find(member.id, round_));
+        for (const Member& member : view_.partition_map.members) {
+            messages_.push_back(member.id == view_.self ? &own_message_
+                                                        : peer_transport_.find(member.id, round_));
         }
         return std::ranges::find(messages_, nullptr) == messages_.end();
     };
     const uint64_t deadline_ns = parts_.clock.now_ns() + timeout_ns;
-    while (!(are_in() && post_.is_flushed()) && post_.collect(deadline_ns)) {
+    while (!(are_in() && peer_transport_.is_flushed()) && peer_transport_.collect(deadline_ns)) {
     }
     // The process may have been frozen since it said that its lease would last, and must not step without
     // one.
-    return are_in() && (detector_.lease_lasts(0) || std::ranges::any_of(messages_, [](const Letter* message) {
-                            return message->status.has(Status::holds);
-                        }));
+    return are_in() &&
+           (detector_.lease_lasts(0) || std::ranges::any_of(messages_, [](const TickMessage* message) {
+                return message->status.has(Status::holds);
+            }));
 }
 
 Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
-    LPL_CHECK(!messages_.empty() && messages_.size() == view_.plan.members.size());
+    LPL_CHECK(!messages_.empty() && messages_.size() == view_.partition_map.members.size());
     read_statuses();
     if (const Result<> read = read_messages(); !read) {
         return std::unexpected(read.error());
@@ -210,18 +217,18 @@ Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
     // These are of the members who took part in the round, and so are asked before the plan changes.
     const size_t offered_rank = view_.rank();
     const bool all_stop = view_.all_have(Status::stopping);
-    const bool steps = view_.coming_plan().placed && !all_stop && !view_.any_has(Status::holds);
+    const bool steps = view_.coming_partition_map().placed && !all_stop && !view_.any_has(Status::holds);
     const bool has_census = view_.all_have(Status::has_hash);
     const bool crowded = view_.any_has(Status::crowded);
 
     follow_checkpoints();
-    if (const Result<> followed = follow_plan(); !followed) {
+    if (const Result<> followed = follow_partition_map(); !followed) {
         return std::unexpected(followed.error());
     }
     ++round_.number;
-    post_.forget_before(round_);
-    if (view_.rank() == Plan::no_seat ||
-        (all_stop && has_census && saving_.durable_tick == simulation_.tick())) {
+    peer_transport_.forget_before(round_);
+    if (view_.rank() == PartitionMap::no_rank ||
+        (all_stop && has_census && checkpoint_progress_.durable_tick == simulation_.tick())) {
         return Outcome::leave;
     }
     shard_.set_leads(view_.leads());
@@ -230,7 +237,7 @@ Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
     }
     assign_spawn_ranks(crowded);
     frames_.merge(offered_rank, view_.statuses);
-    if (offered_rank != Plan::no_seat) {
+    if (offered_rank != PartitionMap::no_rank) {
         frames_.commit(own, client_tick() + 1);
     }
     return Outcome::step;
@@ -238,7 +245,7 @@ Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
 
 void Lockstep::read_statuses() {
     view_.statuses.resize(messages_.size());
-    std::ranges::transform(messages_, view_.statuses.begin(), &Letter::status);
+    std::ranges::transform(messages_, view_.statuses.begin(), &TickMessage::status);
     for (const Status& status : view_.statuses) {
         tick_offset_ = std::max(tick_offset_, status.tick_offset);
     }
@@ -248,19 +255,19 @@ void Lockstep::read_statuses() {
 Result<> Lockstep::read_messages() {
     const Tick tick = simulation_.tick();
     const auto malformed = [&](size_t rank) {
-        return fail("the letter from node '{}' for tick {} is malformed", view_.plan.members[rank].name,
-                    tick);
+        return fail("the tick message from node '{}' for tick {} is malformed",
+                    view_.partition_map.members[rank].name, tick);
     };
     for (size_t rank = 0; rank < messages_.size(); ++rank) {
-        const Letter& message = *messages_[rank];
-        const NodeId from = view_.plan.members[rank].id;
+        const TickMessage& message = *messages_[rank];
+        const NodeId from = view_.partition_map.members[rank].id;
         if (message.status.tick != tick || !frames_.read(rank, messages_.size(), message.frame) ||
-            !effects_.read(message.effects, tick, client_tick()) || !hops_.read(from, message.hops) ||
+            !effects_.read(message.effects, tick, client_tick()) || !handoffs_.read(from, message.handoffs) ||
             !borders_.read(view_, from, message)) {
             return malformed(rank);
         }
     }
-    const Plan& coming = view_.coming_plan();
+    const PartitionMap& coming = view_.coming_partition_map();
     if (!coming.has(view_.self)) {
         return {};
     }
@@ -269,7 +276,7 @@ Result<> Lockstep::read_messages() {
     }
     // After the hand-overs, since a forwarded command goes to whoever owns its entity now.
     for (size_t rank = 0; rank < messages_.size(); ++rank) {
-        if (!shard_.take_mail(messages_[rank]->orders, messages_[rank]->absences)) {
+        if (!shard_.receive_forwarded(messages_[rank]->commands, messages_[rank]->saved_avatars)) {
             return malformed(rank);
         }
     }
@@ -278,32 +285,32 @@ Result<> Lockstep::read_messages() {
 
 void Lockstep::follow_checkpoints() {
     const Status& leader = view_.statuses.front();
-    if (leader.begun_serial != saving_.begun_serial && view_.rank() != Plan::no_seat) {
-        parts_.services.keeper.save(leader.begun_serial, view_.rank());
+    if (leader.begun_serial != checkpoint_progress_.begun_serial && view_.rank() != PartitionMap::no_rank) {
+        parts_.services.checkpoint_writer.save(leader.begun_serial, view_.rank());
     }
-    saving_ = {leader.begun_serial, leader.committed_serial, leader.durable_tick};
-    if (saving_.durable_tick > joined_tick_) {
+    checkpoint_progress_ = {leader.begun_serial, leader.committed_serial, leader.durable_tick};
+    if (checkpoint_progress_.durable_tick > joined_tick_) {
         content_.note_durable();
     }
 }
 
 // A plan is amended by the leader, announced in one round, and in force at the end of the next.
-Result<> Lockstep::follow_plan() {
+Result<> Lockstep::follow_partition_map() {
     if (view_.leads() && is_report_due()) {
-        LPL_CHECK(lead_.has_value());
+        LPL_CHECK(leader_.has_value());
         std::vector<NodeLoad> loads(messages_.size());
         for (size_t rank = 0; rank < loads.size(); ++rank) {
             loads[rank].status = view_.statuses[rank];
             ByteReader(messages_[rank]->load).list(loads[rank].slices);
         }
-        lead_->amend(view_.plan, detector_.roster(), loads, post_);
+        leader_->amend(view_.partition_map, detector_.membership(), loads, peer_transport_);
     }
-    if (view_.next_plan) {
-        view_.install_next_plan(simulation_.tick(), parts_.services.log);
-    } else if (ByteReader in(messages_.front()->next_plan); !in.at_end()) {
-        view_.next_plan = read_plan(in);
-        if (!view_.next_plan) {
-            return fail("the lead's next plan is malformed");
+    if (view_.next_partition_map) {
+        view_.install_next_partition_map(simulation_.tick(), parts_.services.log);
+    } else if (ByteReader in(messages_.front()->next_partition_map); !in.at_end()) {
+        view_.next_partition_map = read_partition_map(in);
+        if (!view_.next_partition_map) {
+            return fail("the leader's next partition map is malformed");
         }
     }
     return {};
@@ -323,18 +330,19 @@ void Lockstep::release(bool in_epoch, EffectExchange::Sink sink) {
     effects_.release_unreliable(sink);
     // A session that was between two nodes at a failure is on neither until the epoch's first round is over.
     if (in_epoch && round_.number > 1) {
-        effects_.release_reliable(saving_.durable_tick, [&](Tick tick, const Effect& effect, ByteView bytes) {
-            hops_.note_delivered(tick);
-            sink(tick, effect, bytes);
-        });
+        effects_.release_reliable(checkpoint_progress_.durable_tick,
+                                  [&](Tick tick, const Effect& effect, ByteView bytes) {
+                                      handoffs_.note_delivered(tick);
+                                      sink(tick, effect, bytes);
+                                  });
     }
 }
 
-void Lockstep::add_readings(MeshReadings& readings) const {
-    readings.chunks = load_.chunks;
-    readings.durable_tick = saving_.durable_tick;
-    readings.handed_in = borders_.handed_in();
-    readings.handed_out = borders_.handed_out();
+void Lockstep::add_metric_values(MeshMetricValues& metric_values) const {
+    metric_values.chunks = load_.chunks;
+    metric_values.durable_tick = checkpoint_progress_.durable_tick;
+    metric_values.handed_in = borders_.handed_in();
+    metric_values.handed_out = borders_.handed_out();
 }
 
 } // namespace lpl

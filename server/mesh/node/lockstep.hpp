@@ -25,7 +25,7 @@ public:
 
     /// The references must outlive it.
     Lockstep(const MeshSettings& settings, const ReplicationSettings& replication, const NodeParts& parts,
-             Shard& shard, Post& post, GroupView& view, const FailureDetector& detector,
+             Shard& shard, PeerTransport& peer_transport, GroupView& view, const FailureDetector& detector,
              ContentRollout& content);
 
     /// The view has a new plan, or none, and the rounds under the old one are over.
@@ -56,7 +56,7 @@ public:
     [[nodiscard]] uint64_t round_began_ns() const { return round_began_ns_; }
     [[nodiscard]] CensusTaker& census() { return census_; }
     [[nodiscard]] const CensusTaker& census() const { return census_; }
-    void add_readings(MeshReadings& readings) const;
+    void add_metric_values(MeshMetricValues& metric_values) const;
 
 private:
     void start_at(Tick tick);
@@ -65,20 +65,20 @@ private:
     [[nodiscard]] bool must_hold() const;
     [[nodiscard]] Status own_status(bool paused, bool stopping);
     /// Gives the checkpoints' progress as this round is to announce it.
-    [[nodiscard]] Saving lead_round(bool has_stepped);
+    [[nodiscard]] CheckpointProgress run_leader_round(bool has_stepped);
     void send_to(const Member& to);
 
     void read_statuses();
     [[nodiscard]] Result<> read_messages();
     void follow_checkpoints();
-    [[nodiscard]] Result<> follow_plan();
+    [[nodiscard]] Result<> follow_partition_map();
     void assign_spawn_ranks(bool crowded);
 
     const MeshSettings& settings_;
     const NodeParts& parts_;
     Simulation& simulation_;
     Shard& shard_;
-    Post& post_;
+    PeerTransport& peer_transport_;
     GroupView& view_;
     const FailureDetector& detector_;
     ContentRollout& content_;
@@ -87,14 +87,14 @@ private:
     FrameExchange frames_;
     BorderExchange borders_;
     EffectExchange effects_;
-    Hops hops_;
+    SessionHandoffs handoffs_;
     CensusTaker census_;
     /// Only on the leader.
-    std::optional<Lead> lead_;
+    std::optional<Leader> leader_;
 
     Round round_;
     uint64_t round_began_ns_ = 0;
-    Saving saving_;
+    CheckpointProgress checkpoint_progress_;
     Tick tick_offset_ = 0;
     Tick joined_tick_ = 0;
 
@@ -106,11 +106,11 @@ private:
     } load_;
     /// The parts of `own_message_` whose bytes no exchange keeps.
     struct OwnBytes {
-        Bytes orders, absences, next_plan, load;
+        Bytes commands, saved_avatars, next_partition_map, load;
     } own_bytes_;
-    Letter own_message_;
-    /// By rank. They last until the next Post::collect().
-    std::vector<const Letter*> messages_;
+    TickMessage own_message_;
+    /// By rank. They last until the next PeerTransport::collect().
+    std::vector<const TickMessage*> messages_;
 };
 
 } // namespace lpl

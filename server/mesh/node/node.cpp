@@ -9,24 +9,27 @@
 namespace lpl {
 namespace {
 
-std::string names_in(const Plan& plan) {
-    std::vector<std::string_view> names(plan.members.size());
-    std::ranges::transform(plan.members, names.begin(), &Member::name);
+std::string names_in(const PartitionMap& partition_map) {
+    std::vector<std::string_view> names(partition_map.members.size());
+    std::ranges::transform(partition_map.members, names.begin(), &Member::name);
     return fmt::format("{}", fmt::join(names, ", "));
 }
 
 } // namespace
 
-Node::Node(MeshSettings settings, const ReplicationSettings& replication, Terms terms, NodeParts parts)
-    : settings_(std::move(settings)), parts_(std::move(parts)), post_(parts_.services.links, parts_.clock),
+Node::Node(MeshSettings settings, const ReplicationSettings& replication, Configuration configuration,
+           NodeParts parts)
+    : settings_(std::move(settings)), parts_(std::move(parts)),
+      peer_transport_(parts_.services.links, parts_.clock),
       shard_(parts_.simulation,
              [this](ChunkCoord coord) {
-                 return view_.plan.members[view_.plan.owner_of(coord)].id == view_.self;
+                 return view_.partition_map.members[view_.partition_map.owner_of(coord)].id == view_.self;
              }),
-      detector_(settings_, std::move(terms), parts_.clock, parts_.services.registrar, post_, view_),
+      detector_(settings_, std::move(configuration), parts_.clock, parts_.services.membership_client,
+                peer_transport_, view_),
       content_(parts_.simulation, std::move(parts_.services.level_change), std::move(parts_.services.scene),
                parts_.services.log),
-      lockstep_(settings_, replication, parts_, shard_, post_, view_, detector_, content_) {
+      lockstep_(settings_, replication, parts_, shard_, peer_transport_, view_, detector_, content_) {
     LPL_CHECK(parts_.services.work_ns != nullptr);
     parts_.sessions.set_has_world(false);
 }
@@ -37,20 +40,20 @@ Frame* Node::exchange(Frame& own, bool paused) {
     if (ended_) {
         return nullptr;
     }
-    post_.collect(0);
-    parts_.services.keeper.poll(parts_.clock.now_ns());
-    follow_roster();
+    peer_transport_.collect(0);
+    parts_.services.checkpoint_writer.poll(parts_.clock.now_ns());
+    follow_membership();
     if (phase_ == Phase::loading) {
-        if (std::optional<Result<LoadedShares>> loaded = parts_.services.keeper.take_loaded()) {
+        if (std::optional<Result<LoadedShards>> loaded = parts_.services.checkpoint_writer.take_loaded()) {
             end_on_error(*loaded
                              ? load_checkpoint(std::move(**loaded))
                              : fail("the world in the store cannot be loaded: {}", loaded->error().message));
         }
         return nullptr;
     }
-    if (const std::optional<Plan>& current = detector_.roster().plan;
+    if (const std::optional<PartitionMap>& current = detector_.membership().partition_map;
         phase_ == Phase::outside && current && !ended_) {
-        if (const auto found = post_.find_welcome(current->fence.epoch)) {
+        if (const auto found = peer_transport_.find_welcome(current->fence.epoch)) {
             end_on_error(join_epoch(found->first, found->second->welcome));
         }
     }
@@ -81,20 +84,20 @@ Frame* Node::run_round(Frame& own, bool paused) {
     return nullptr;
 }
 
-void Node::follow_roster() {
+void Node::follow_membership() {
     detector_.poll();
-    const Roster& roster = detector_.roster();
-    if (roster.self != view_.self) {
+    const MembershipView& membership = detector_.membership();
+    if (membership.self != view_.self) {
         // A node that has lost its lease comes back as another.
         go_outside();
-        view_.self = roster.self;
-        post_.set_self(roster.self);
+        view_.self = membership.self;
+        peer_transport_.set_self(membership.self);
     }
-    if (roster.plan && roster.plan->fence != view_.plan.fence) {
-        if (roster.plan->has(view_.self) && !roster.plan->placed) {
-            begin_epoch(*roster.plan);
-        } else if (roster.plan->fence.lineage != view_.plan.fence.lineage ||
-                   roster.plan->fence.epoch > view_.plan.fence.epoch) {
+    if (membership.partition_map && membership.partition_map->fence != view_.partition_map.fence) {
+        if (membership.partition_map->has(view_.self) && !membership.partition_map->placed) {
+            begin_epoch(*membership.partition_map);
+        } else if (membership.partition_map->fence.lineage != view_.partition_map.fence.lineage ||
+                   membership.partition_map->fence.epoch > view_.partition_map.fence.epoch) {
             go_outside();
         }
     }
@@ -131,19 +134,19 @@ void Node::go_outside() {
     round_state_ = RoundState::held;
     view_.reset({});
     lockstep_.end_epoch();
-    parts_.services.keeper.end();
+    parts_.services.checkpoint_writer.end();
 }
 
-void Node::begin_epoch(const Plan& first) {
+void Node::begin_epoch(const PartitionMap& first) {
     parts_.services.log.info(fmt::format("epoch {} begins, with {}", first.fence.epoch, names_in(first)));
     phase_ = Phase::loading;
     round_state_ = RoundState::held;
     view_.reset(first);
     lockstep_.end_epoch();
-    parts_.services.keeper.begin(first, view_.rank());
+    parts_.services.checkpoint_writer.begin(first, view_.rank());
 }
 
-Result<> Node::load_checkpoint(LoadedShares loaded) {
+Result<> Node::load_checkpoint(LoadedShards loaded) {
     const Tick tick = loaded.manifest.tick;
     // The world has gone on without this node, whose clients have missed the messages of those ticks.
     if (tick > parts_.simulation.tick() && has_had_world_) {
@@ -156,7 +159,7 @@ Result<> Node::load_checkpoint(LoadedShares loaded) {
                                [&] { return load_own_entities(parts_.simulation, loaded); });
     return then(done, [&] {
         shard_.set_leads(view_.leads());
-        parts_.services.log.info(fmt::format("loaded {} entities of tick {}", loaded.parcel.size(), tick));
+        parts_.services.log.info(fmt::format("loaded {} entities of tick {}", loaded.bundle.size(), tick));
     });
 }
 
@@ -167,13 +170,13 @@ Result<> Node::join_epoch(Round round, ByteView bytes) {
     }
     // The game has seen this node's players leave, and they may be playing elsewhere by now.
     close_sessions();
-    view_.reset(std::move(welcome->plan));
-    view_.next_plan = std::move(welcome->next_plan);
+    view_.reset(std::move(welcome->partition_map));
+    view_.next_partition_map = std::move(welcome->next_partition_map);
     round_state_ = RoundState::waiting;
     lockstep_.start_from_welcome(round, welcome->tick);
-    parts_.services.keeper.begin(view_.plan, Plan::no_seat);
+    parts_.services.checkpoint_writer.begin(view_.partition_map, PartitionMap::no_rank);
     parts_.services.log.info(fmt::format("joining epoch {} at tick {}, with {}", round.epoch, welcome->tick,
-                                         names_in(view_.plan)));
+                                         names_in(view_.partition_map)));
     return load_common(welcome->tick, std::move(welcome->common));
 }
 
@@ -221,9 +224,9 @@ void Node::stop() {
     stop_ns_ = stop_ns_.value_or(parts_.clock.now_ns());
 }
 
-MeshReadings Node::readings() const {
-    MeshReadings now;
-    lockstep_.add_readings(now);
+MeshMetricValues Node::metric_values() const {
+    MeshMetricValues now;
+    lockstep_.add_metric_values(now);
     now.state = phase_ == Phase::outside             ? NodeState::outside
                 : phase_ == Phase::loading           ? NodeState::loading
                 : round_state_ == RoundState::moving ? NodeState::running
@@ -232,15 +235,15 @@ MeshReadings Node::readings() const {
     const Registry& registry = parts_.simulation.world().registry();
     const bool is_member = phase_ == Phase::member;
     now.leads = view_.leads();
-    now.store_failing = parts_.services.keeper.is_failing();
-    now.nodes = static_cast<uint32_t>(view_.plan.members.size());
+    now.store_failing = parts_.services.checkpoint_writer.is_failing();
+    now.nodes = static_cast<uint32_t>(view_.partition_map.members.size());
     now.chunks = is_member ? now.chunks : 0;
     now.entities = is_member ? registry.size() - registry.ghost_count() : 0;
     now.ghosts = is_member ? registry.ghost_count() : 0;
-    now.epoch = view_.plan.fence.epoch;
+    now.epoch = view_.partition_map.fence.epoch;
     now.loads = checkpoint_loads_;
-    now.sent_bytes = post_.sent_bytes();
-    now.received_bytes = post_.received_bytes();
+    now.sent_bytes = peer_transport_.sent_bytes();
+    now.received_bytes = peer_transport_.received_bytes();
     now.waited_ns = total_waited_ns_;
     return now;
 }

@@ -14,7 +14,8 @@ enum class RoundState : uint8_t {
 /// has Lockstep run the rounds in between.
 class Node {
 public:
-    Node(MeshSettings settings, const ReplicationSettings& replication, Terms terms, NodeParts parts);
+    Node(MeshSettings settings, const ReplicationSettings& replication, Configuration configuration,
+         NodeParts parts);
     Node(const Node&) = delete;
     Node& operator=(const Node&) = delete;
 
@@ -43,19 +44,19 @@ public:
     void ask_census() { lockstep_.census().ask(); }
     [[nodiscard]] const std::optional<WorldCensus>& census() const { return lockstep_.census().latest(); }
     /// It has no members while the node is outside.
-    [[nodiscard]] const Plan& plan() const { return view_.plan; }
+    [[nodiscard]] const PartitionMap& partition_map() const { return view_.partition_map; }
     /// By rank.
     [[nodiscard]] std::span<const Status> statuses() const { return view_.statuses; }
-    [[nodiscard]] MeshReadings readings() const;
+    [[nodiscard]] MeshMetricValues metric_values() const;
 
 private:
     enum class Phase : uint8_t { outside, loading, member };
 
-    void follow_roster();
+    void follow_membership();
     [[nodiscard]] std::optional<FailureDetector::Wait> current_wait() const;
     void go_outside();
-    void begin_epoch(const Plan& first);
-    [[nodiscard]] Result<> load_checkpoint(LoadedShares loaded);
+    void begin_epoch(const PartitionMap& first);
+    [[nodiscard]] Result<> load_checkpoint(LoadedShards loaded);
     [[nodiscard]] Result<> join_epoch(Round round, ByteView bytes);
     [[nodiscard]] Result<> load_common(Tick tick, std::map<Section, Bytes> common);
     [[nodiscard]] Frame* run_round(Frame& own, bool paused);
@@ -65,7 +66,7 @@ private:
 
     MeshSettings settings_;
     NodeParts parts_;
-    Post post_;
+    PeerTransport peer_transport_;
     GroupView view_;
     Shard shard_;
     FailureDetector detector_;

@@ -10,9 +10,9 @@
 namespace lpl {
 
 class Clock;
-class Keeper;
+class CheckpointWriter;
 class Links;
-class Registrar;
+class MembershipClient;
 class Replicator;
 class Sessions;
 class Simulation;
@@ -20,8 +20,8 @@ class Simulation;
 /// What a node has besides its server. The references must outlive the node.
 struct NodeServices {
     Links& links;
-    Registrar& registrar;
-    Keeper& keeper;
+    MembershipClient& membership_client;
+    CheckpointWriter& checkpoint_writer;
     StoreLog log{};
     /// What the latest tick took, by which the leader balances the load.
     std::function<uint64_t()> work_ns{};

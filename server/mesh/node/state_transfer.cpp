@@ -5,11 +5,12 @@
 
 namespace lpl {
 
-Bytes write_mesh_welcome(const Plan& plan, const Plan& next_plan, const Simulation& simulation) {
+Bytes write_mesh_welcome(const PartitionMap& partition_map, const PartitionMap& next_partition_map,
+                         const Simulation& simulation) {
     Bytes bytes;
     ByteWriter out(bytes);
-    write_plan(out, plan);
-    write_plan(out, next_plan);
+    write_partition_map(out, partition_map);
+    write_partition_map(out, next_partition_map);
     out.put(simulation.tick());
     Bytes content;
     simulation.for_each_section([&](Section section, std::optional<uint64_t>) {
@@ -24,32 +25,33 @@ Bytes write_mesh_welcome(const Plan& plan, const Plan& next_plan, const Simulati
 
 std::optional<MeshWelcome> read_mesh_welcome(ByteView bytes, NodeId self) {
     ByteReader in(bytes);
-    std::optional<Plan> plan = read_plan(in);
-    std::optional<Plan> next_plan = read_plan(in);
+    std::optional<PartitionMap> partition_map = read_partition_map(in);
+    std::optional<PartitionMap> next_partition_map = read_partition_map(in);
     const auto tick = in.get<Tick>();
     std::map<Section, Bytes> common;
     while (!in.at_end()) {
         in.list(common[in.get<Section>()]);
     }
-    if (!in.ok() || !plan || !next_plan || plan->has(self) || !next_plan->has(self)) {
+    if (!in.ok() || !partition_map || !next_partition_map || partition_map->has(self) ||
+        !next_partition_map->has(self)) {
         return std::nullopt;
     }
-    return MeshWelcome{std::move(*plan), std::move(*next_plan), tick, std::move(common)};
+    return MeshWelcome{std::move(*partition_map), std::move(*next_partition_map), tick, std::move(common)};
 }
 
-Result<> load_own_entities(Simulation& simulation, LoadedShares& loaded) {
-    std::vector<ForeignRows> rows(loaded.parcel.rows.size());
-    std::ranges::transform(loaded.parcel.rows, rows.begin(),
+Result<> load_own_entities(Simulation& simulation, LoadedShards& loaded) {
+    std::vector<ForeignRows> rows(loaded.bundle.rows.size());
+    std::ranges::transform(loaded.bundle.rows, rows.begin(),
                            [](Rows& some) { return ForeignRows{&some, true}; });
-    bool sound = simulation.world().mirror(rows, {}, loaded.parcel.relations);
-    for (const Bytes& belongings : loaded.belongings) {
-        ByteReader in(belongings);
+    bool sound = simulation.world().mirror(rows, {}, loaded.bundle.relations);
+    for (const Bytes& side_state : loaded.side_state) {
+        ByteReader in(side_state);
         take_side_state(simulation, in);
         sound &= in.finished();
     }
     if (!sound) {
         return fail("this node's {} entities of tick {} are malformed, or more than world.max_entities ({})",
-                    loaded.parcel.size(), loaded.manifest.tick, simulation.settings().world.max_entities);
+                    loaded.bundle.size(), loaded.manifest.tick, simulation.settings().world.max_entities);
     }
     return {};
 }

@@ -10,8 +10,9 @@
 
 namespace lpl {
 
-Terms terms_of(const MeshSettings& settings, const ReplicationSettings& replication,
-               const Simulation& simulation, const Rules& rules, const LevelChange* level_change) {
+Configuration configuration_of(const MeshSettings& settings, const ReplicationSettings& replication,
+                               const Simulation& simulation, const Rules& rules,
+                               const LevelChange* level_change) {
     std::string schema = fmt::format("{}", fmt::join(rules.schema, "\n"));
     simulation.world().schema().for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {
         schema += fmt::format("\n{} {} {} {} {} {}", spec.name, std::to_underlying(spec.place.group),
@@ -23,7 +24,7 @@ Terms terms_of(const MeshSettings& settings, const ReplicationSettings& replicat
     }
     std::vector<std::string_view> games(rules.plugins.size());
     std::ranges::transform(rules.plugins, games.begin(), &Rules::Plugin::name);
-    Terms terms{
+    Configuration configuration{
         {"mesh protocol", std::to_string(mesh_protocol)},
         {"simulation version", std::to_string(rules.simulation_version)},
         {"game", games.empty() ? "none" : fmt::format("{}", fmt::join(games, " + "))},
@@ -41,10 +42,10 @@ Terms terms_of(const MeshSettings& settings, const ReplicationSettings& replicat
     for (const std::string& setting : rules.settings) {
         const std::string name = setting.substr(0, setting.find('='));
         if (!(name.starts_with("tiers.") && name.ends_with("_radius")) && name != "world.max_entities") {
-            terms[name] = setting.substr(std::min(name.size() + 1, setting.size()));
+            configuration[name] = setting.substr(std::min(name.size() + 1, setting.size()));
         }
     }
-    return terms;
+    return configuration;
 }
 
 } // namespace lpl

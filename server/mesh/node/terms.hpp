@@ -11,8 +11,9 @@ struct LevelChange;
 struct Rules;
 
 /// What two nodes must agree in, but for their key. `level_change` is as in NodeServices.
-[[nodiscard]] Terms terms_of(const MeshSettings& settings, const ReplicationSettings& replication,
-                             const Simulation& simulation, const Rules& rules,
-                             const LevelChange* level_change);
+[[nodiscard]] Configuration configuration_of(const MeshSettings& settings,
+                                             const ReplicationSettings& replication,
+                                             const Simulation& simulation, const Rules& rules,
+                                             const LevelChange* level_change);
 
 } // namespace lpl

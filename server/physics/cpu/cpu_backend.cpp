@@ -5,15 +5,15 @@
 namespace lpl {
 namespace {
 
-Box free_reach(Chunk& chunk, uint32_t row, const StepParams& params) {
+Box free_swept_bounds(Chunk& chunk, uint32_t row, const StepParams& params) {
     int32_t half[3];
-    WideVec3 shift;
+    WideVec3 displacement;
     for (size_t axis = 0; axis < 3; ++axis) {
         half[axis] = chunk[column::half_size[axis]][row];
-        shift[static_cast<int>(axis)] =
+        displacement[static_cast<int>(axis)] =
             chunk.next(column::position[axis])[row] - chunk[column::position[axis]][row];
     }
-    return chunk.box(row).swept(shift).grown(margin_of(half, chunk[column::motion][row], params));
+    return chunk.box(row).swept(displacement).grown(margin_of(half, chunk[column::motion][row], params));
 }
 
 bool are_neighbours(ChunkCoord a, ChunkCoord b) {
@@ -27,15 +27,15 @@ CpuBackend::CpuBackend(World& world, const StepParams& params, uint32_t max_touc
 
 void CpuBackend::advance() {
     ++step_;
-    if (rims_.size() < world_.chunk_index_bound()) {
-        rims_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
-        neighbours_.resize(rims_.size());
+    if (borders_.size() < world_.chunk_index_bound()) {
+        borders_.resize(std::max<size_t>(size_t{world_.chunk_index_bound()} * 3 / 2, 256));
+        neighbours_.resize(borders_.size());
     }
     if (world_.resting().static_count() != 0) {
-        statics_.resize(rims_.size());
+        statics_.resize(borders_.size());
     }
     for (Worker& work : workers_) {
-        work.rim_bodies.clear();
+        work.published_bodies.clear();
         work.wide_chunks.clear();
         work.border_pairs.clear();
         work.border_bodies.clear();
@@ -56,20 +56,20 @@ void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
         work.level_walk.run(world_, chunk, params_);
     }
     advance_unsolved(chunk, worker);
-    find_rim_rows(chunk, params_, world_.chunk_shift(), work.rows);
+    find_border_rows(chunk, params_, world_.chunk_shift(), work.rows);
 
     const int64_t side = int64_t{1} << world_.chunk_shift();
     const Box square{chunk.origin() + WideVec3{0, INT32_MIN, 0},
                      chunk.origin() + WideVec3{side - 1, INT32_MAX, side - 1}};
     Box bounds = square;
-    const auto first = static_cast<uint32_t>(work.rim_bodies.size());
+    const auto first = static_cast<uint32_t>(work.published_bodies.size());
     for (const uint32_t row : work.rows) {
-        const Box reach = free_reach(chunk, row, params_);
+        const Box swept_bounds = free_swept_bounds(chunk, row, params_);
         const uint32_t slot = chunk[column::slot][row];
-        work.rim_bodies.push_back({reach, row, slot, chunk[column::layers][row]});
+        work.published_bodies.push_back({swept_bounds, row, slot, chunk[column::layers][row]});
         for (const int axis : {axis_x, axis_z}) {
-            bounds.min[axis] = std::min(bounds.min[axis], reach.min[axis]);
-            bounds.max[axis] = std::max(bounds.max[axis], reach.max[axis]);
+            bounds.min[axis] = std::min(bounds.min[axis], swept_bounds.min[axis]);
+            bounds.max[axis] = std::max(bounds.max[axis], swept_bounds.max[axis]);
         }
         if ((chunk.next(column::position[axis_x])[row] | chunk.next(column::position[axis_z])[row]) >>
                 world_.chunk_shift() !=
@@ -79,7 +79,7 @@ void CpuBackend::move_freely(Chunk& chunk, unsigned worker) {
     }
     const bool wide = std::max({square.min.x - bounds.min.x, square.min.z - bounds.min.z,
                                 bounds.max.x - square.max.x, bounds.max.z - square.max.z}) > side / 2;
-    rims_[chunk.index()] = {step_, worker, first, static_cast<uint32_t>(work.rows.size()), wide, bounds};
+    borders_[chunk.index()] = {step_, worker, first, static_cast<uint32_t>(work.rows.size()), wide, bounds};
     if (wide) {
         work.wide_chunks.push_back(&chunk);
     }
@@ -102,18 +102,19 @@ std::span<const uint32_t> CpuBackend::neighbours_of(const Chunk& chunk) {
 }
 
 void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
-    const Rim& own = rims_[chunk.index()];
+    const Border& own = borders_[chunk.index()];
     work.visitors.clear();
     const auto gather_from = [&](uint32_t other) {
-        const Rim& rim = rims_[other];
-        if (rim.count == 0 || rim.step != step_ || &rim == &own || !rim.bounds.meets(own.bounds)) {
+        const Border& border = borders_[other];
+        if (border.count == 0 || border.step != step_ || &border == &own ||
+            !border.bounds.meets(own.bounds)) {
             return;
         }
-        for (const RimBody& body : bodies_of(rim)) {
+        for (const BorderBody& body : bodies_of(border)) {
             // Negative if they are apart on x or z. One branch is easier to predict than four.
-            const Box& reach = body.reach;
-            if (((own.bounds.max.x - reach.min.x) | (reach.max.x - own.bounds.min.x) |
-                 (own.bounds.max.z - reach.min.z) | (reach.max.z - own.bounds.min.z)) >= 0) {
+            const Box& swept_bounds = body.swept_bounds;
+            if (((own.bounds.max.x - swept_bounds.min.x) | (swept_bounds.max.x - own.bounds.min.x) |
+                 (own.bounds.max.z - swept_bounds.min.z) | (swept_bounds.max.z - own.bounds.min.z)) >= 0) {
                 work.visitors.push_back(&body);
             }
         }
@@ -137,24 +138,24 @@ void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
 void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     const uint32_t own_count = chunk.end(Partition::active);
     gather_visitors(chunk, work);
-    work.reaches.reset(own_count + work.visitors.size());
-    find_reaches(chunk, params_, work.reaches, work.rows);
+    work.swept_boxes.reset(own_count + work.visitors.size());
+    find_swept_bounds(chunk, params_, work.swept_boxes, work.rows);
     work.layers.clear();
     work.layers.append({chunk[column::layers], own_count});
-    for (const RimBody* visitor : work.visitors) {
-        work.reaches.set(work.layers.size(), visitor->reach, chunk.origin());
+    for (const BorderBody* visitor : work.visitors) {
+        work.swept_boxes.set(work.layers.size(), visitor->swept_bounds, chunk.origin());
         work.layers.push_back(visitor->layers);
     }
 
     // Two rim bodies are found by both of their chunks. The pair is left to the one with the lower slot.
     const auto accepts = [&](uint32_t own, uint32_t visitor) {
-        const BoxColumns& boxes = work.reaches;
+        const BoxColumns& boxes = work.swept_boxes;
         const int32_t faces =
             boxes.min(axis_x)[own] | boxes.max(axis_x)[own] | boxes.min(axis_z)[own] | boxes.max(axis_z)[own];
         return faces >> world_.chunk_shift() == 0 ||
                chunk[column::slot][own] < work.visitors[visitor - own_count]->slot;
     };
-    work.search.find(work.reaches, {work.layers.data(), own_count, accepts}, work.pairs);
+    work.search.find(work.swept_boxes, {work.layers.data(), own_count, accepts}, work.pairs);
 }
 
 // Also adds the rows that need the solver to the islands.
@@ -164,7 +165,8 @@ NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     NearRows near{.level_walk = &work.level_walk};
     if (resting.static_count() != 0 && statics_[chunk.index()].update(world_, chunk)) {
         near.statics = &statics_[chunk.index()];
-        meet_static_boxes(world_, chunk, params_, *near.statics, work.reaches, work.static_hits, work.rows);
+        meet_static_boxes(world_, chunk, params_, *near.statics, work.swept_boxes, work.static_hits,
+                          work.rows);
         near.static_hits = work.static_hits.hits.data();
         near.static_walls = work.static_hits.walls.data();
     }
@@ -175,13 +177,13 @@ NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     if (statics_done && resting.size() == resting.static_count()) {
         return near;
     }
-    const auto reach_of = [&](uint32_t row) { return work.reaches.get(row, chunk.origin()); };
+    const auto swept_bounds_of = [&](uint32_t row) { return work.swept_boxes.get(row, chunk.origin()); };
     work.near.skip_statics(statics_done);
     if (statics_done && resting_map_.usable()) {
-        resting_map_.sift(chunk, work.reaches, own_count, work.rows);
-        work.near.run(resting, own_count, work.rows, reach_of);
+        resting_map_.sift(chunk, work.swept_boxes, own_count, work.rows);
+        work.near.run(resting, own_count, work.rows, swept_bounds_of);
     } else {
-        work.near.run(resting, own_count, reach_of);
+        work.near.run(resting, own_count, swept_bounds_of);
     }
     for (uint32_t row = 0; row < own_count; ++row) {
         if (work.near.first_hit(row) != no_index) {
@@ -206,18 +208,18 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     find_pairs(chunk, work);
 
     Islands& islands = work.islands;
-    islands.reset(work.reaches.size());
+    islands.reset(work.swept_boxes.size());
     islands.add_pairs(work.pairs.pairs());
     const NearRows near = find_obstacles(chunk, work);
 
     // An island with a rim body in it may go on in another chunk.
-    for (const RimBody& body : bodies_of(rims_[chunk.index()])) {
+    for (const BorderBody& body : bodies_of(borders_[chunk.index()])) {
         if (islands.contains(body.row)) {
             islands.set_aside(body.row);
             work.border_bodies.push_back(body.slot);
         }
     }
-    for (uint32_t visitor = own_count; visitor < work.reaches.size(); ++visitor) {
+    for (uint32_t visitor = own_count; visitor < work.swept_boxes.size(); ++visitor) {
         if (islands.contains(visitor)) {
             islands.set_aside(visitor);
         }
@@ -277,13 +279,13 @@ void CpuBackend::solve_borders() {
 
 size_t CpuBackend::memory_bytes() const {
     size_t bytes =
-        PhysicsBackend::memory_bytes() + rims_.capacity() * (sizeof(Rim) + sizeof(Neighbours)) +
+        PhysicsBackend::memory_bytes() + borders_.capacity() * (sizeof(Border) + sizeof(Neighbours)) +
         total_memory_bytes(resting_map_, border_slots_, border_nodes_, border_pairs_, border_islands_);
     for (const Worker& work : workers_) {
-        bytes +=
-            total_memory_bytes(work.rim_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
-                               work.rows, work.visitors, work.layers, work.reaches, work.search, work.pairs,
-                               work.near, work.static_hits, work.level_walk, work.islands, work.batch);
+        bytes += total_memory_bytes(work.published_bodies, work.wide_chunks, work.border_pairs,
+                                    work.border_bodies, work.rows, work.visitors, work.layers,
+                                    work.swept_boxes, work.search, work.pairs, work.near, work.static_hits,
+                                    work.level_walk, work.islands, work.batch);
     }
     for (const StaticBoxes& statics : statics_) {
         bytes += statics.memory_bytes();

@@ -27,14 +27,14 @@ protected:
     void advance() override;
 
 private:
-    struct RimBody {
-        Box reach;
+    struct BorderBody {
+        Box swept_bounds;
         uint32_t row;
         uint32_t slot;
         uint32_t layers;
     };
 
-    struct alignas(64) Rim {
+    struct alignas(64) Border {
         /// The step in which it was published. An older one is of a chunk that is no longer awake.
         uint64_t step = 0;
         unsigned worker = 0;
@@ -54,16 +54,16 @@ private:
     };
 
     struct alignas(64) Worker {
-        Scratch<RimBody> rim_bodies;
+        Scratch<BorderBody> published_bodies;
         Scratch<const Chunk*> wide_chunks;
         /// What is left for the third pass, by slot.
         Scratch<Pair> border_pairs;
         Scratch<uint32_t> border_bodies;
 
         Scratch<uint32_t> rows;
-        Scratch<const RimBody*> visitors;
+        Scratch<const BorderBody*> visitors;
         Scratch<uint32_t> layers;
-        BoxColumns reaches;
+        BoxColumns swept_boxes;
         PairSearch search;
         PairList pairs;
         RestingIndex::Search near;
@@ -80,14 +80,14 @@ private:
     [[nodiscard]] NearRows find_obstacles(Chunk& chunk, Worker& work);
     void solve_chunk(Chunk& chunk, unsigned worker);
     void solve_borders();
-    [[nodiscard]] std::span<const RimBody> bodies_of(const Rim& rim) const {
-        return {workers_[rim.worker].rim_bodies.data() + rim.first, rim.count};
+    [[nodiscard]] std::span<const BorderBody> bodies_of(const Border& border) const {
+        return {workers_[border.worker].published_bodies.data() + border.first, border.count};
     }
 
     uint64_t step_ = 0;
     std::vector<Worker> workers_;
     /// By chunk index.
-    std::vector<Rim> rims_;
+    std::vector<Border> borders_;
     std::vector<Neighbours> neighbours_;
     std::vector<StaticBoxes> statics_;
 

@@ -29,8 +29,8 @@ HWY_INLINE Ints per_tick(Ints velocity, uint32_t tick_length) {
 }
 
 // The columns that give a body's reach, taken once so that the loops do not reload them after each store.
-struct ReachColumns {
-    ReachColumns(Chunk& chunk, const StepParams& params)
+struct SweptBoundsColumns {
+    SweptBoundsColumns(Chunk& chunk, const StepParams& params)
         : motion(chunk[column::motion]), carried_margin(params.carried_margin) {
         for (size_t axis = 0; axis < 3; ++axis) {
             from[axis] = chunk[column::position[axis]];
@@ -67,7 +67,7 @@ template <bool on_floors>
 HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int32_t* floors) {
     const StepParams params = step_params;
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk, params);
+    const SweptBoundsColumns columns(chunk, params);
     const int32_t* const velocity[3] = {chunk[column::velocity[0]], chunk[column::velocity[1]],
                                         chunk[column::velocity[2]]};
     int32_t* const next_velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
@@ -113,8 +113,8 @@ HWY_INLINE void step_rows(Chunk& chunk, const StepParams& step_params, const int
                             vy);
 
         const Ints speed = hn::Max(hn::Abs(vx), hn::Max(hn::Abs(vy), hn::Abs(vz)));
-        const Ints shift = hn::Max(hn::Abs(dx), hn::Max(hn::Abs(dy), hn::Abs(dz)));
-        const Mask slow = hn::AndNot(shift > splat(params.sleep_shift),
+        const Ints displacement = hn::Max(hn::Abs(dx), hn::Max(hn::Abs(dy), hn::Abs(dz)));
+        const Mask slow = hn::AndNot(displacement > splat(params.sleep_displacement),
                                      speed < splat(params.sleep_ticks != 0 ? params.sleep_speed : 0));
         const Mask resting = hn::And(hn::And(slow, hn::Or(grounded, gravity == zero)),
                                      none_of(traits, trait::steered | trait::sleepless));
@@ -185,16 +185,17 @@ size_t unfinished_rows(Chunk& chunk, const int32_t* floors, const uint32_t* hits
 }
 
 // Lists the rows that may meet a box of the grid.
-size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& reaches, size_t count, uint32_t* out) {
+size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& swept_boxes, size_t count,
+                      uint32_t* out) {
     const auto [hulls, shift] = statics.grid();
     const Ints last_cell = splat((statics.side() >> shift) - 1);
     const Ints overlap = splat(StaticBoxes::overlap);
     size_t listed = 0;
     for (size_t row = 0; row < count; row += lanes) {
-        const Ints min_x = load(reaches.min(axis_x) + row);
-        const Ints max_x = load(reaches.max(axis_x) + row);
-        const Ints min_z = load(reaches.min(axis_z) + row);
-        const Ints max_z = load(reaches.max(axis_z) + row);
+        const Ints min_x = load(swept_boxes.min(axis_x) + row);
+        const Ints max_x = load(swept_boxes.max(axis_x) + row);
+        const Ints min_z = load(swept_boxes.min(axis_z) + row);
+        const Ints max_z = load(swept_boxes.max(axis_z) + row);
         const Ints x = hn::ShiftRightSame(min_x, shift);
         const Ints z = hn::ShiftRightSame(min_z, shift);
         const Ints hull =
@@ -217,14 +218,14 @@ size_t small_box_rows(const StaticBoxes& statics, const BoxColumns& reaches, siz
 }
 
 // Fills in StaticHits for the wide boxes.
-void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches, uint32_t* hits,
-                   int32_t* floors) {
+void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColumns& swept_boxes,
+                   uint32_t* hits, int32_t* floors) {
     const size_t count = chunk.end(Partition::active);
     const int32_t* const heights = chunk[column::position[axis_y]];
     const int32_t* const halves = chunk[column::half_size[axis_y]];
     const uint32_t* const all_layers = chunk[column::layers];
-    const int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
-    const int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
+    const int32_t* const mins[3] = {swept_boxes.min(0), swept_boxes.min(1), swept_boxes.min(2)};
+    const int32_t* const maxes[3] = {swept_boxes.max(0), swept_boxes.max(1), swept_boxes.max(2)};
     const std::span<const StaticBoxes::Bounds> wide = statics.wide();
     const Ints zero = hn::Zero(tag);
     const Ints lowest = splat(-StaticBoxes::border);
@@ -262,9 +263,9 @@ void wide_box_rows(const Chunk& chunk, const StaticBoxes& statics, const BoxColu
     }
 }
 
-size_t rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, uint32_t* out) {
+size_t border_rows(Chunk& chunk, const StepParams& params, int chunk_shift, uint32_t* out) {
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk, params);
+    const SweptBoundsColumns columns(chunk, params);
     size_t listed = 0;
     for (size_t row = 0; row < count; row += lanes) {
         const Ints margin = columns.margin(row);
@@ -275,12 +276,12 @@ size_t rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, uint32_
     return listed;
 }
 
-size_t reach_rows(Chunk& chunk, const StepParams& params, BoxColumns& reaches, uint32_t* marked) {
+size_t swept_bounds_rows(Chunk& chunk, const StepParams& params, BoxColumns& swept_boxes, uint32_t* marked) {
     const size_t count = chunk.end(Partition::active);
-    const ReachColumns columns(chunk, params);
+    const SweptBoundsColumns columns(chunk, params);
     const uint32_t* const next_motion = chunk.next(column::motion);
-    int32_t* const mins[3] = {reaches.min(0), reaches.min(1), reaches.min(2)};
-    int32_t* const maxes[3] = {reaches.max(0), reaches.max(1), reaches.max(2)};
+    int32_t* const mins[3] = {swept_boxes.min(0), swept_boxes.min(1), swept_boxes.min(2)};
+    int32_t* const maxes[3] = {swept_boxes.max(0), swept_boxes.max(1), swept_boxes.max(2)};
     // The solver will pick rows out of these columns in no order that the processor could foresee. Asked
     // for now, they arrive while the pairs are being searched.
     const int32_t* const wanted[] = {chunk[column::velocity[0]],
@@ -330,8 +331,8 @@ HWY_EXPORT(land_rows);
 HWY_EXPORT(unfinished_rows);
 HWY_EXPORT(small_box_rows);
 HWY_EXPORT(wide_box_rows);
-HWY_EXPORT(rim_rows);
-HWY_EXPORT(reach_rows);
+HWY_EXPORT(border_rows);
+HWY_EXPORT(swept_bounds_rows);
 HWY_EXPORT(target_name);
 
 std::string_view simd_target_name() {
@@ -340,7 +341,7 @@ std::string_view simd_target_name() {
 
 void free_step(Chunk& chunk, const StepParams& params) {
     HWY_DYNAMIC_DISPATCH(free_step_rows)(chunk, params);
-    if (!chunk.has(ColumnGroup::force) && !chunk.has(ColumnGroup::stride)) {
+    if (!chunk.has(ColumnGroup::force) && !chunk.has(ColumnGroup::displacement)) {
         return;
     }
     // Characters, and bodies with forces of their own, are too few to deserve lanes.
@@ -353,7 +354,7 @@ void free_step(Chunk& chunk, const StepParams& params) {
             const FreeMotion free = integrate(read_body({&chunk, row}), params);
             for (size_t axis = 0; axis < 3; ++axis) {
                 chunk.next(column::position[axis])[row] =
-                    chunk[column::position[axis]][row] + free.shift[axis];
+                    chunk[column::position[axis]][row] + free.displacement[axis];
             }
             chunk.next(column::motion)[row] = needs_solver;
         }
@@ -362,7 +363,7 @@ void free_step(Chunk& chunk, const StepParams& params) {
 
 // What meet_obstacle() and the solver do to a driven body that has one wall squarely at its side. Any other
 // row is marked for the solver, and so is one whose changed way would have to go through what is `slanted`.
-static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxColumns& reaches,
+static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxColumns& swept_boxes,
                           const StaticHits& found, bool slanted) {
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
                                     chunk[column::position[2]]};
@@ -374,8 +375,8 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
                                   chunk.next(column::velocity[2])};
     const uint32_t* const traits = chunk[column::traits];
     uint32_t* const next_motion = chunk.next(column::motion);
-    const int32_t* const bottoms = reaches.min(axis_y);
-    const int32_t* const tops = reaches.max(axis_y);
+    const int32_t* const bottoms = swept_boxes.min(axis_y);
+    const int32_t* const tops = swept_boxes.max(axis_y);
     // Which side a wall is on is a coin toss, so nothing here branches on it.
     for (const uint32_t row : found.rows) {
         const StaticBoxes::Bounds& wall = statics.bounds(found.walls[row]);
@@ -407,33 +408,33 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
 }
 
 void meet_static_boxes(const World& world, Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
-                       const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows) {
+                       const BoxColumns& swept_boxes, StaticHits& found, Scratch<uint32_t>& marked_rows) {
     const size_t room = chunk.end(Partition::active) + Chunk::row_granule;
     uint32_t* const hits = found.hits.resize(room);
     int32_t* const floors = found.floors.resize(room);
-    HWY_DYNAMIC_DISPATCH(wide_box_rows)(chunk, statics, reaches, hits, floors);
+    HWY_DYNAMIC_DISPATCH(wide_box_rows)(chunk, statics, swept_boxes, hits, floors);
     found.walls.assign(room, StaticBoxes::none);
     uint32_t* const near_small = found.rows.resize(room);
     found.rows.resize(statics.grid().hulls.empty()
                           ? 0
-                          : HWY_DYNAMIC_DISPATCH(small_box_rows)(statics, reaches,
+                          : HWY_DYNAMIC_DISPATCH(small_box_rows)(statics, swept_boxes,
                                                                  chunk.end(Partition::active), near_small));
-    statics.note_small_boxes(chunk, reaches, found);
+    statics.note_small_boxes(chunk, swept_boxes, found);
     HWY_DYNAMIC_DISPATCH(land_rows)(chunk, params, floors);
-    stop_at_walls(chunk, statics, reaches, found, has_slanted_solids(world));
+    stop_at_walls(chunk, statics, swept_boxes, found, has_slanted_solids(world));
     uint32_t* const out = marked_rows.resize(room);
     marked_rows.resize(HWY_DYNAMIC_DISPATCH(unfinished_rows)(chunk, floors, hits, out));
 }
 
-void find_rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows) {
+void find_border_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows) {
     uint32_t* const out = rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
-    rows.resize(HWY_DYNAMIC_DISPATCH(rim_rows)(chunk, params, chunk_shift, out));
+    rows.resize(HWY_DYNAMIC_DISPATCH(border_rows)(chunk, params, chunk_shift, out));
 }
 
-void find_reaches(Chunk& chunk, const StepParams& params, BoxColumns& reaches,
-                  Scratch<uint32_t>& marked_rows) {
+void find_swept_bounds(Chunk& chunk, const StepParams& params, BoxColumns& swept_boxes,
+                       Scratch<uint32_t>& marked_rows) {
     uint32_t* const out = marked_rows.resize(chunk.end(Partition::active) + Chunk::row_granule);
-    marked_rows.resize(HWY_DYNAMIC_DISPATCH(reach_rows)(chunk, params, reaches, out));
+    marked_rows.resize(HWY_DYNAMIC_DISPATCH(swept_bounds_rows)(chunk, params, swept_boxes, out));
 }
 
 } // namespace lpl

@@ -13,16 +13,16 @@ namespace lpl {
 void free_step(Chunk& chunk, const StepParams& params);
 
 /// Lists the rows whose reach crosses the border of the chunk. Call after free_step().
-void find_rim_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows);
+void find_border_rows(Chunk& chunk, const StepParams& params, int chunk_shift, Scratch<uint32_t>& rows);
 
-/// Fills the first entries of `reaches`, one for each active row, and lists the rows marked `needs_solver`.
-/// Call after free_step().
-void find_reaches(Chunk& chunk, const StepParams& params, BoxColumns& reaches,
-                  Scratch<uint32_t>& marked_rows);
+/// Fills the first entries of `swept_boxes`, one for each active row, and lists the rows marked
+/// `needs_solver`. Call after free_step().
+void find_swept_bounds(Chunk& chunk, const StepParams& params, BoxColumns& swept_boxes,
+                       Scratch<uint32_t>& marked_rows);
 
 /// Finds the static boxes within each reach. A body that has a floor there is stepped again, with that for
 /// its ground, and a driven one is stopped at one plain wall. Lists the rows that need the solver.
 void meet_static_boxes(const World& world, Chunk& chunk, const StepParams& params, const StaticBoxes& statics,
-                       const BoxColumns& reaches, StaticHits& found, Scratch<uint32_t>& marked_rows);
+                       const BoxColumns& swept_boxes, StaticHits& found, Scratch<uint32_t>& marked_rows);
 
 } // namespace lpl

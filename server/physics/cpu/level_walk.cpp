@@ -44,11 +44,11 @@ void LevelWalk::mark_rotated(const World& world, const Chunk& chunk) {
     });
 }
 
-bool LevelWalk::is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t shift[3],
+bool LevelWalk::is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t displacement[3],
                                     int grid_shift) const {
     const Vec3 half = chunk.vector(column::half_size, row);
     const Vec3 place = chunk.vector(column::position, row);
-    return max32(half.x.raw, half.z.raw) + surroundings_margin(shift) <= small_surroundings &&
+    return max32(half.x.raw, half.z.raw) + surroundings_margin(displacement) <= small_surroundings &&
            (chunk[column::motion][row] & motion::carried) == 0 &&
            (near_rotated_[static_cast<size_t>(place.z.raw >> grid_shift)] >> (place.x.raw >> grid_shift) &
             1) == 0;
@@ -77,26 +77,26 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
     const uint32_t* const state = chunk[column::motion];
     const uint32_t* const next_state = chunk.next(column::motion);
     for (const uint32_t row : rows_) {
-        const int32_t shift[3] = {to[0][row] - from[0][row], to[1][row] - from[1][row],
-                                  to[2][row] - from[2][row]};
+        const int32_t displacement[3] = {to[0][row] - from[0][row], to[1][row] - from[1][row],
+                                         to[2][row] - from[2][row]};
         const bool clear =
-            !any_rotated || is_clear_of_rotated(chunk, row, shift, world.chunk_shift() - grid_bits);
+            !any_rotated || is_clear_of_rotated(chunk, row, displacement, world.chunk_shift() - grid_bits);
         if (clear && !any_tiles) {
             continue;
         }
         const int32_t half[3] = {half_x[row], 0, half_z[row]};
         if (!clear || (traits[row] & trait::driven) == 0 || (state[row] & motion::on_level) == 0 ||
             velocity_y[row] > 0 || (next_state[row] & needs_solver) != 0 ||
-            !lpl_is_short(half, shift[axis_x], shift[axis_z]) ||
+            !lpl_is_short(half, displacement[axis_x], displacement[axis_z]) ||
             from[axis_y][row] >= limits::top - LPL_DEFAULT_STEP_HEIGHT) {
             move_through_level(world, {&chunk, row}, params);
             continue;
         }
         Walker& walker = *walkers_.extend(1);
         walker.row = row;
-        walker.way[axis_x] = shift[axis_x];
+        walker.way[axis_x] = displacement[axis_x];
         walker.way[axis_y] = 0;
-        walker.way[axis_z] = shift[axis_z];
+        walker.way[axis_z] = displacement[axis_z];
         if (walkers_.size() == walkers_at_once) {
             walk(world, chunk, params);
         }
@@ -172,16 +172,16 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
     pushed_.clear();
     for (uint32_t index = 0; index < steps.size(); ++index) {
         const SolverBody& body = bodies[index];
-        const int32_t* const from = steps[index].free.shift;
+        const int32_t* const from = steps[index].free.displacement;
         const AxisState* const axes = body.axes;
-        if ((body.motion & motion::on_level) != 0 && axes[axis_y].shift == from[axis_y] &&
+        if ((body.motion & motion::on_level) != 0 && axes[axis_y].displacement == from[axis_y] &&
             was_diverted(body, steps[index]) &&
-            lpl_is_short(body.half_size, axes[axis_x].shift - from[axis_x],
-                         axes[axis_z].shift - from[axis_z])) {
+            lpl_is_short(body.half_size, axes[axis_x].displacement - from[axis_x],
+                         axes[axis_z].displacement - from[axis_z])) {
             const WideVec3 start = entities[index].position();
             const lpl_gait gait = pushed_gait(body);
-            floors_->add(start.x + axes[axis_x].shift, static_cast<int32_t>(start.y) + from[axis_y],
-                         start.z + axes[axis_z].shift, body.half_size[0], body.half_size[1],
+            floors_->add(start.x + axes[axis_x].displacement, static_cast<int32_t>(start.y) + from[axis_y],
+                         start.z + axes[axis_z].displacement, body.half_size[0], body.half_size[1],
                          body.half_size[2], lpl_floor_range(body.half_size[axis_y], &gait));
             pushed_.push_back(index);
         }
@@ -192,12 +192,12 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
         if (heights[nth] == LPL_NO_FLOOR) {
             continue;
         }
-        const int32_t at[3] = {body.axes[axis_x].shift,
-                               max32(body.axes[axis_y].shift + heights[nth], lowest_pushed(body)),
-                               body.axes[axis_z].shift};
+        const int32_t at[3] = {body.axes[axis_x].displacement,
+                               max32(body.axes[axis_y].displacement + heights[nth], lowest_pushed(body)),
+                               body.axes[axis_z].displacement};
         if (is_within_walls(body, at)) {
-            body.axes[axis_y].shift = at[axis_y];
-            std::ranges::copy(at, steps[pushed_[nth]].free.shift);
+            body.axes[axis_y].displacement = at[axis_y];
+            std::ranges::copy(at, steps[pushed_[nth]].free.displacement);
         }
     }
 }

@@ -38,7 +38,7 @@ private:
     };
 
     void mark_rotated(const World& world, const Chunk& chunk);
-    [[nodiscard]] bool is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t shift[3],
+    [[nodiscard]] bool is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t displacement[3],
                                            int grid_shift) const;
     void walk(const World& world, Chunk& chunk, const StepParams& params);
 

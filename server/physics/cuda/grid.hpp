@@ -51,11 +51,11 @@ LPL_HOST_DEVICE inline uint32_t bucket_of(const Grid& grid, const GridEntry& ent
 
 /// Calls visit(index) once for each entry of the level, from the index `first` on, that meets the seeker.
 template <class Visit>
-LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& seeker, uint32_t first,
+LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& query, uint32_t first,
                                   Visit& visit) {
-    const Box box = box_of(seeker);
+    const Box box = box_of(query);
     const auto meets = [&](const GridEntry& entry) {
-        return entry.level == level && box_of(entry).meets(box) && layers_meet(entry.layers, seeker.layers);
+        return entry.level == level && box_of(entry).meets(box) && layers_meet(entry.layers, query.layers);
     };
     const int shift = cell_shift(level);
     const int64_t first_x = (box.min.x - grid.levels->widest[level]) >> shift;
@@ -89,11 +89,11 @@ LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& 
 
 /// Calls visit(index) once for each entry that meets the seeker.
 template <class Visit>
-LPL_HOST_DEVICE void for_each_near(const Grid& grid, const GridEntry& seeker, Visit visit) {
+LPL_HOST_DEVICE void for_each_near(const Grid& grid, const GridEntry& query, Visit visit) {
     const uint32_t used = grid.count == 0 ? 0 : grid.levels->used;
     for (int level = 0; used >> level != 0; ++level) {
         if ((used >> level & 1) != 0) {
-            search_level(grid, level, seeker, 0, visit);
+            search_level(grid, level, query, 0, visit);
         }
     }
 }
@@ -102,11 +102,11 @@ LPL_HOST_DEVICE void for_each_near(const Grid& grid, const GridEntry& seeker, Vi
 /// the finer level, which has few cells to look in, or else by the earlier one.
 template <class Visit>
 LPL_HOST_DEVICE void for_each_partner(const Grid& grid, uint32_t index, Visit visit) {
-    const GridEntry seeker = grid.entries[index];
+    const GridEntry query = grid.entries[index];
     const uint32_t used = grid.levels->used;
-    for (int level = seeker.level; used >> level != 0; ++level) {
+    for (int level = query.level; used >> level != 0; ++level) {
         if ((used >> level & 1) != 0) {
-            search_level(grid, level, seeker, level == seeker.level ? index + 1 : 0, visit);
+            search_level(grid, level, query, level == query.level ? index + 1 : 0, visit);
         }
     }
 }

@@ -13,8 +13,8 @@ constexpr uint32_t usual_reports = 1U << 16;
 
 } // namespace
 
-Pipeline::Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuReadings& readings)
-    : device_(std::move(device)), readings_(readings) {
+Pipeline::Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuMetricValues& metric_values)
+    : device_(std::move(device)), metric_values_(metric_values) {
     work_.params = params;
     work_.params.ground = Level::flat()->floor();
     work_.awake.role = Role::awake;
@@ -52,14 +52,14 @@ void Pipeline::use_level(const Level& level) {
     }
     device_->copy(on_device, gathered.data(), std::span(gathered).size_bytes());
     device_->copy(work_.level.slots, slots.data(), std::span(slots).size_bytes());
-    readings_.uploaded_bytes += std::span(gathered).size_bytes() + std::span(slots).size_bytes();
+    metric_values_.uploaded_bytes += std::span(gathered).size_bytes() + std::span(slots).size_bytes();
     wait();
 }
 
 void Pipeline::wait() {
     device_->synchronize();
     staging_in_use_ = false;
-    ++readings_.synchronisations;
+    ++metric_values_.synchronisations;
 }
 
 void Pipeline::begin_step(uint32_t slot_count, bool mapped) {
@@ -89,7 +89,7 @@ void Pipeline::upload(std::span<const ResidentBody> staged) {
     }
     launch(Kernel::apply_update, static_cast<uint32_t>(staged.size()));
     updated_ += static_cast<uint32_t>(staged.size());
-    readings_.uploaded_bytes += staged.size_bytes();
+    metric_values_.uploaded_bytes += staged.size_bytes();
 }
 
 void Pipeline::build_grid(Grid& grid, GridBuffers& buffers, const Census& census) {
@@ -166,7 +166,7 @@ void Pipeline::queue_step() {
 
 void Pipeline::download(uint32_t first, uint32_t end) {
     device_->copy(host_downloads_.data() + first, work_.downloads + first, (end - first) * sizeof(Outcome));
-    readings_.downloaded_bytes += (end - first) * sizeof(Outcome);
+    metric_values_.downloaded_bytes += (end - first) * sizeof(Outcome);
 }
 
 // How many pairs, touches, wakes and outcomes a step has is known only once it is over. Waiting to learn each
@@ -214,20 +214,20 @@ Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obst
         tally.pairs += tally.pairs > work_.links.room ? tally.pairs / 2 : 0;
         tally.touches += tally.touches > work_.touches.room ? tally.touches / 2 : 0;
         tally.wakes += tally.wakes > work_.wakes.room ? tally.wakes / 2 : 0;
-        ++readings_.repeated_steps;
+        ++metric_values_.repeated_steps;
     }
 
     last_outcomes_ = static_cast<uint32_t>(tally.outcomes);
     if (mapped_) {
-        readings_.downloaded_bytes += last_outcomes_ * sizeof(Outcome);
+        metric_values_.downloaded_bytes += last_outcomes_ * sizeof(Outcome);
     } else if (last_outcomes_ > guess) {
         download(guess, last_outcomes_);
         wait();
     }
     for (uint32_t stage = 0; stage < gpu_stage_names.size(); ++stage) {
-        readings_.last_stage_ns.at(stage) = device_->elapsed_ns(stage);
+        metric_values_.last_stage_ns.at(stage) = device_->elapsed_ns(stage);
     }
-    readings_.device_bytes = heap_.device_bytes;
+    metric_values_.device_bytes = heap_.device_bytes;
     if (failed()) {
         return fail("{}", device_->fault());
     }

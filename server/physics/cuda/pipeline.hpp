@@ -28,7 +28,7 @@ struct StepOutput {
 /// The bodies on a device, and the order of the kernels that step them. It knows nothing of the world.
 class Pipeline {
 public:
-    Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuReadings& readings);
+    Pipeline(std::unique_ptr<Device> device, const StepParams& params, GpuMetricValues& metric_values);
 
     /// Copies the level to the device, unless it is there.
     void use_level(const Level& level);
@@ -70,7 +70,7 @@ private:
     void download(uint32_t first, uint32_t end);
 
     std::unique_ptr<Device> device_;
-    GpuReadings& readings_;
+    GpuMetricValues& metric_values_;
     Heap heap_{*device_};
     Workspace work_{};
     bool mapped_ = false;

@@ -43,7 +43,7 @@ LPL_HOST_DEVICE inline LevelStep level_step_of(const Workspace& work, uint32_t s
 LPL_HOST_DEVICE inline GridEntry entry_for(const Workspace& work, uint32_t slot) {
     const BodyState& state = work.resident[slot].state;
     if (work.building == Role::awake) {
-        return grid_entry(reach_of(state, level_step_of(work, slot).free, work.params), state.layers);
+        return grid_entry(swept_bounds_of(state, level_step_of(work, slot).free, work.params), state.layers);
     }
     const lpl_solid shape =
         box_solid(as_vector(state.half_size),

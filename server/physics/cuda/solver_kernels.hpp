@@ -45,8 +45,8 @@ LPL_HOST_DEVICE inline bool changes(const Outcome& outcome, const BodyState& sta
 
 /// All that follows the support pass.
 LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, SolverBody& body,
-                                     SecondLook look) {
-    if (look.grazed) {
+                                     Recheck recheck) {
+    if (recheck.grazed) {
         avoid_corners(body, ObstaclesNear{work, index, body.id});
     }
     if (const uint32_t slot = work.awake.slots[index];
@@ -55,8 +55,8 @@ LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, Solv
         meet_level_again(body, state, work.level_steps[slot], &work.level, work.params,
                          RotatedNear{work, state}, Out{work});
     }
-    if (look.needed) {
-        look_again(body, ObstaclesNear{work, index, body.id}, Out{work});
+    if (recheck.needed) {
+        recheck_obstacles(body, ObstaclesNear{work, index, body.id}, Out{work});
     }
     report_ground(body, work.params, Out{work});
     finish_body(body, work.params);
@@ -65,7 +65,7 @@ LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, Solv
     outcome.slot = work.awake.slots[index];
     outcome.motion = body.motion;
     for (int axis = 0; axis < 3; ++axis) {
-        outcome.position[axis] = body.centre[axis] + static_cast<uint32_t>(body.axes[axis].shift);
+        outcome.position[axis] = body.centre[axis] + static_cast<uint32_t>(body.axes[axis].displacement);
         outcome.velocity[axis] = body.axes[axis].velocity;
     }
     work.outcomes[index] = outcome;
@@ -83,13 +83,13 @@ LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
     const LevelStep step = level_step_of(work, work.awake.slots[index]);
     lpl::start_body(body, state, step.free, work.params);
     take_level_step(body, step.flags);
-    const SecondLook look = meet_obstacles(body, work.params, ObstaclesNear{work, index, body.id}, Out{work});
+    const Recheck recheck = meet_obstacles(body, work.params, ObstaclesNear{work, index, body.id}, Out{work});
     if (work.nodes[index].neighbours == 0) {
         stand_on_support(body, work.params);
-        conclude(work, index, body, look);
+        conclude(work, index, body, recheck);
     } else {
         work.bodies[index] = body;
-        work.nodes[index].look = look;
+        work.nodes[index].recheck = recheck;
     }
 }
 
@@ -137,9 +137,9 @@ LPL_HOST_DEVICE inline void correct_contact(const Workspace& work, uint32_t inde
         return;
     }
     const Correction correction = correct(contact, low, high, work.first_iteration);
-    atomic_add(low.shift_sum, -correction.low_shift);
+    atomic_add(low.displacement_sum, -correction.low_displacement);
     atomic_add(low.velocity_sum, -correction.low_velocity);
-    atomic_add(high.shift_sum, correction.high_shift);
+    atomic_add(high.displacement_sum, correction.high_displacement);
     atomic_add(high.velocity_sum, correction.high_velocity);
     atomic_or(work.nodes[contact.low].corrected, 1U << contact.axis);
     atomic_or(work.nodes[contact.high].corrected, 1U << contact.axis);
@@ -195,7 +195,7 @@ LPL_HOST_DEVICE inline void climb_stack(const Workspace& work, uint32_t index) {
 
 LPL_HOST_DEVICE inline void finish_body(const Workspace& work, uint32_t index) {
     if (work.nodes[index].neighbours != 0) {
-        conclude(work, index, work.bodies[index], work.nodes[index].look);
+        conclude(work, index, work.bodies[index], work.nodes[index].recheck);
     }
 }
 

@@ -81,7 +81,7 @@ struct alignas(16) Node {
     uint32_t waiting_below;
     uint32_t next_ready;
     uint16_t level;
-    SecondLook look;
+    Recheck recheck;
 };
 
 /// A pair, and then its contact, whose axis is `no_axis` if it has none.

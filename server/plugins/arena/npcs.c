@@ -13,9 +13,9 @@ enum { MOST_REWINDABLE = 2000 };
 enum { LIVING = 0 };
 
 #define PATROL_SPEED LPL_Q16(1.5)
-#define PATROL_REACH LPL_Q16(3)
+#define PATROL_RANGE LPL_Q16(3)
 #define CHASE_SPEED LPL_Q16(4)
-#define BITE_REACH LPL_Q16(1.4)
+#define BITE_RANGE LPL_Q16(1.4)
 #define LEASH LPL_Q16(24)
 
 static const lpl_vec half_size = {LPL_Q16(0.4), LPL_Q16(0.6), LPL_Q16(0.4)};
@@ -98,8 +98,8 @@ static plan patrol(lpl_actor me, mind npc) {
     const uint64_t random = host->random(me, 0);
     lpl_vec way = {0, 0, 0};
     for (int turn = 0; turn < 2; ++turn) {
-        const lpl_vec corner = {(*npc.corner + 1) & 2 ? PATROL_REACH : -PATROL_REACH, 0,
-                                *npc.corner & 2 ? PATROL_REACH : -PATROL_REACH};
+        const lpl_vec corner = {(*npc.corner + 1) & 2 ? PATROL_RANGE : -PATROL_RANGE, 0,
+                                *npc.corner & 2 ? PATROL_RANGE : -PATROL_RANGE};
         way = along_ground(npc.place, lpl_offset(npc.home, corner));
         /* Now and then it gives a corner up, since that may lie inside a wall. */
         if (turn != 0 || (host->length(way) > PATROL_SPEED && random % 8 != 0)) {
@@ -115,7 +115,7 @@ static plan patrol(lpl_actor me, mind npc) {
 static bool can_bite(lpl_actor me, lpl_point from, lpl_point to) {
     lpl_filter walls = lpl_filter_default();
     walls.layers = LAYER_WORLD;
-    return host->length(lpl_way(from, to)) <= BITE_REACH &&
+    return host->length(lpl_way(from, to)) <= BITE_RANGE &&
            !host->ray(me, from, lpl_way(from, to), &walls, NULL);
 }
 
@@ -129,7 +129,7 @@ static plan think(const arena* game, lpl_actor me, mind npc) {
     }
     const lpl_vec way = along_ground(npc.place, prey.position);
     lpl_body_info own = {.size = sizeof own};
-    if (host->length(way) > BITE_REACH || host->body(me, me.id, &own) != LPL_OK ||
+    if (host->length(way) > BITE_RANGE || host->body(me, me.id, &own) != LPL_OK ||
         !can_bite(me, own.position, prey.position)) {
         return (plan){lpl_scale(host->normalise(way), CHASE_SPEED), CHASE_THINK_MS};
     }

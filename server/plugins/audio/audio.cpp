@@ -90,7 +90,7 @@ private:
                                       "kHz, and libopenal-data)");
         }
         Soundscape soundscape(scape);
-        Senser senser;
+        SensationDetector detector;
         link.host.look(link.adapter, &scape.listener.x, 0);
         for (std::optional<double> moment; !link.is_stopping();) {
             const lpl_picture* picture = link.host.next_picture(link.adapter, 100);
@@ -106,8 +106,9 @@ private:
                 !advanced) {
                 return advanced;
             }
-            link.host.measure_now(link.self, dropped_,
-                                  static_cast<int64_t>(soundscape.update(*picture, senser.sense(*picture))));
+            link.host.measure_now(
+                link.self, dropped_,
+                static_cast<int64_t>(soundscape.update(*picture, detector.sense(*picture))));
         }
         return {};
     }

@@ -55,7 +55,7 @@ struct Outlets {
 
     /// What befalls the player, and what the game says to them.
     void publish(const lpl_picture& picture) {
-        for (const Sensation& sensation : senser.sense(picture)) {
+        for (const Sensation& sensation : detector.sense(picture)) {
             if ((sensation.entity == picture.avatar || sensation.entity == 0) && sensation.name != "step") {
                 mark(sensation.name);
             }
@@ -76,7 +76,7 @@ struct Outlets {
     Outlet markers;
     Outlet codes;
     bool blinked = false;
-    Senser senser{};
+    SensationDetector detector{};
 };
 
 class Bci {

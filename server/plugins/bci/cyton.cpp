@@ -27,7 +27,7 @@ public:
     }
 
     Result<> start() {
-        constexpr double patience_s = 2.5;
+        constexpr double timeout_s = 2.5;
         termios line{};
         tcgetattr(descriptor_, &line);
         cfmakeraw(&line);
@@ -37,8 +37,7 @@ public:
         // It may still be streaming for a program that has crashed. The reset's answer ends in three dollars.
         Result<> going = send("sv");
         std::string answer;
-        for (const double end_s = now_s() + patience_s;
-             going && !answer.contains("$$$") && now_s() < end_s;) {
+        for (const double end_s = now_s() + timeout_s; going && !answer.contains("$$$") && now_s() < end_s;) {
             answer.erase(0, answer.size() - std::min<size_t>(answer.size(), 256));
             going =
                 receive([&](std::span<const uint8_t> bytes) { answer.append(bytes.begin(), bytes.end()); });

@@ -7,7 +7,7 @@ namespace {
 using senses::Lsl;
 using Handle = std::unique_ptr<void, void (*)(void*)>;
 
-constexpr double patience_s = 1;
+constexpr double stream_timeout_s = 1;
 
 class LslSource final : public Source {
 public:
@@ -48,7 +48,7 @@ OpenedSource open_lsl(const SourceSettings& settings) {
         is_named ? fmt::format("LSL stream called '{}'", settings.stream) : "LSL stream of the type EEG";
     void* found = nullptr;
     if (lsl->resolve_byprop(&found, 1, is_named ? "name" : "type", is_named ? settings.stream.c_str() : "EEG",
-                            1, patience_s) < 1) {
+                            1, stream_timeout_s) < 1) {
         return fail("there is no {} (start the program that sends it)", about);
     }
     const Handle info(found, lsl->destroy_streaminfo);
@@ -62,7 +62,7 @@ OpenedSource open_lsl(const SourceSettings& settings) {
     Handle inlet(lsl->create_inlet(found, 1, 1, 0), lsl->destroy_inlet);
     int32_t error = inlet ? 0 : 1;
     if (inlet) {
-        lsl->open_stream(inlet.get(), patience_s, &error);
+        lsl->open_stream(inlet.get(), stream_timeout_s, &error);
     }
     return error == 0 ? OpenedSource(std::make_unique<LslSource>(*lsl, std::move(inlet), format))
                       : fail("cannot connect to the {} (is a firewall in the way?)", about);

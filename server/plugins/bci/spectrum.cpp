@@ -37,13 +37,13 @@ Spectrum::Spectrum(const Window& window, double rate) : bin_hz(rate / window_siz
 
 double Spectrum::power(Band band, int mains_hz) const {
     // Four bins out, the taper lets through under a ten-thousandth of the hum.
-    const double hum_reach_hz = mains_hz != 0 ? 4.096 * bin_hz : 0;
+    const double hum_range_hz = mains_hz != 0 ? 4.096 * bin_hz : 0;
     const auto first_from = [&](double hz) {
         return std::min(static_cast<size_t>(std::ceil(hz / bin_hz)), density.size());
     };
     double sum = 0;
     for (size_t bin = first_from(band.low_hz), end = first_from(band.high_hz); bin < end; ++bin) {
-        sum += std::abs(static_cast<double>(bin) * bin_hz - mains_hz) >= hum_reach_hz ? density[bin] : 0;
+        sum += std::abs(static_cast<double>(bin) * bin_hz - mains_hz) >= hum_range_hz ? density[bin] : 0;
     }
     return sum * bin_hz;
 }

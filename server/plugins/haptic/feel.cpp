@@ -54,7 +54,7 @@ void Feel::take(const lpl_picture& picture) {
         pulse_ = pulse;
         pulse_s_ = now_s_;
     }
-    const std::span<const Sensation> sensations = senser_.sense(picture);
+    const std::span<const Sensation> sensations = detector_.sense(picture);
     const lpl_entity* avatar = find_entity(picture, picture.avatar);
     if (avatar == nullptr) {
         velocity_.reset();

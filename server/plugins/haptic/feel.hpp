@@ -70,7 +70,7 @@ private:
     [[nodiscard]] vec3 wash_out(float seconds);
 
     FeelSettings settings_;
-    Senser senser_;
+    SensationDetector detector_;
     std::vector<Playing> playing_;
     std::vector<Limiter> limiters_;
     double now_s_ = 0;

@@ -50,10 +50,10 @@ void outline(const Lens& lens, const lpl_entity& entity, Painter& painter) {
     }
 }
 
-void mark_players(const View& view, const Lens& lens, const Facts& facts, Painter& painter) {
+void mark_players(const View& view, const Lens& lens, const EntityDetails& details, Painter& painter) {
     std::vector<std::pair<double, size_t>> players;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        if (const lpl_entity& entity = facts.entity(index); (entity.flags & LPL_ENTITY_AVATAR) != 0) {
+    for (size_t index = 0; index < details.count(); ++index) {
+        if (const lpl_entity& entity = details.entity(index); (entity.flags & LPL_ENTITY_AVATAR) != 0) {
             players.emplace_back(distance(position_of(entity), view.camera.target), index);
         }
     }
@@ -61,14 +61,14 @@ void mark_players(const View& view, const Lens& lens, const Facts& facts, Painte
     players.resize(std::min(players.size(), max_marked_players));
     std::vector<vec2> labelled;
     for (const auto& [metres, index] : players) {
-        const lpl_entity& entity = facts.entity(index);
+        const lpl_entity& entity = details.entity(index);
         const vec3 centre = lens.relative(position_of(entity));
-        if (view.display.radii && facts.picture().view_radius != 0) {
-            circle(lens, centre, static_cast<float>(facts.picture().view_radius),
-                   team_colour(facts.team(index)), painter);
+        if (view.display.radii && details.picture().view_radius != 0) {
+            circle(lens, centre, static_cast<float>(details.picture().view_radius),
+                   team_colour(details.team(index)), painter);
         }
         const vec3 head = lens.to_view(centre + vec3(0, entity.half_size[1], 0));
-        if (const std::string name = facts.name(index);
+        if (const std::string name = details.name(index);
             view.display.names && !name.empty() && !entity.is_own_avatar && head.z > 1) {
             const float clearance = 4 + (lens.has_perspective ? 0 : entity.half_size[0] * lens.focal);
             const vec2 foot = lens.to_pixel(head) - vec2(0, clearance);
@@ -100,12 +100,12 @@ void paint_legend(std::span<const Swatch> legend, Painter& painter) {
 
 } // namespace
 
-void annotate(const View& view, const Facts& facts, Painter& painter) {
+void annotate(const View& view, const EntityDetails& details, Painter& painter) {
     const Lens lens = view.shown_camera().lens(static_cast<uint32_t>(painter.size().x),
                                                static_cast<uint32_t>(painter.size().y));
-    mark_players(view, lens, facts, painter);
-    if (const auto selected = facts.find(view.selected)) {
-        outline(lens, facts.entity(*selected), painter);
+    mark_players(view, lens, details, painter);
+    if (const auto selected = details.find(view.selected)) {
+        outline(lens, details.entity(*selected), painter);
     }
     if (const std::span legend = legend_of(view.display.colour_by); !legend.empty()) {
         paint_legend(legend, painter);

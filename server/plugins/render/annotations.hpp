@@ -6,6 +6,6 @@
 namespace lpl::render {
 
 /// Paints what lies over a view's latest stage: players' names and view radii, the selection and the legend.
-void annotate(const View& view, const Facts& facts, Painter& painter);
+void annotate(const View& view, const EntityDetails& details, Painter& painter);
 
 } // namespace lpl::render

@@ -39,7 +39,7 @@ std::string traffic(float in, float out) {
 
 } // namespace
 
-Facts::Facts(const lpl_picture& picture) : picture_(picture) {
+EntityDetails::EntityDetails(const lpl_picture& picture) : picture_(picture) {
     for (size_t field = 0; field < picture.field_count; ++field) {
         const std::string_view name = lpl_picture_field(&picture, field)->name;
         if (name.ends_with(".team")) {
@@ -50,12 +50,12 @@ Facts::Facts(const lpl_picture& picture) : picture_(picture) {
     }
 }
 
-std::optional<size_t> Facts::find(uint64_t id) const {
+std::optional<size_t> EntityDetails::find(uint64_t id) const {
     const size_t index = lpl_picture_find_entity(&picture_, id);
     return index < count() ? std::optional(index) : std::nullopt;
 }
 
-std::optional<size_t> Facts::find(std::string_view name) const {
+std::optional<size_t> EntityDetails::find(std::string_view name) const {
     // An id comes first, since a player can be called anything.
     if (uint64_t id = 0; std::from_chars(name.begin(), name.end(), id).ptr == name.end() && find(id)) {
         return find(id);
@@ -68,7 +68,7 @@ std::optional<size_t> Facts::find(std::string_view name) const {
     return std::nullopt;
 }
 
-uint64_t Facts::team(size_t index) const {
+uint64_t EntityDetails::team(size_t index) const {
     for (const size_t field : team_fields_) {
         if (const int64_t team = lpl_picture_value(&picture_, index, field); team != 0) {
             return static_cast<uint64_t>(team);
@@ -77,7 +77,7 @@ uint64_t Facts::team(size_t index) const {
     return 0;
 }
 
-std::string Facts::name(size_t index) const {
+std::string EntityDetails::name(size_t index) const {
     std::string bytes;
     for (const size_t field : name_fields_) {
         for (int shift = 0; shift < 64; shift += 8) {
@@ -88,25 +88,25 @@ std::string Facts::name(size_t index) const {
     return bytes.empty() ? std::string(own_name(index)) : bytes;
 }
 
-std::vector<Fact> Facts::inspect(size_t index) const {
+std::vector<EntityDetail> EntityDetails::inspect(size_t index) const {
     const lpl_entity& body = entity(index);
-    std::vector<Fact> facts{{"id", std::to_string(body.id)}};
+    std::vector<EntityDetail> details{{"id", std::to_string(body.id)}};
     if (std::string known = name(index); !known.empty()) {
-        facts.push_back({"name", std::move(known)});
+        details.push_back({"name", std::move(known)});
     }
-    facts.push_back({"kind", kind_name(body.flags)});
+    details.push_back({"kind", kind_name(body.flags)});
     if (picture_.connection == nullptr) {
-        facts.push_back({"tier", (body.flags & LPL_ENTITY_HIBERNATED) != 0   ? "hibernated"
-                                 : (body.flags & LPL_ENTITY_BACKGROUND) != 0 ? "background"
-                                                                             : "active"});
+        details.push_back({"tier", (body.flags & LPL_ENTITY_HIBERNATED) != 0   ? "hibernated"
+                                   : (body.flags & LPL_ENTITY_BACKGROUND) != 0 ? "background"
+                                                                               : "active"});
     }
     if ((body.flags & LPL_ENTITY_GHOST) != 0) {
-        facts.push_back({"owner", "another node"});
+        details.push_back({"owner", "another node"});
     }
-    facts.push_back({"position", to_text(position_of(body))});
-    facts.push_back({"velocity", to_text(to_vec3(body.velocity))});
-    facts.push_back({"size", to_text(to_vec3(body.half_size) * 2.0F)});
-    facts.push_back({"health", std::to_string(body.health)});
+    details.push_back({"position", to_text(position_of(body))});
+    details.push_back({"velocity", to_text(to_vec3(body.velocity))});
+    details.push_back({"size", to_text(to_vec3(body.half_size) * 2.0F)});
+    details.push_back({"health", std::to_string(body.health)});
     // A component's own field comes before its others. A client may be sent those without it, and then a 0
     // could as well be of a component that the entity lacks.
     std::string present;
@@ -119,53 +119,53 @@ std::vector<Fact> Facts::inspect(size_t index) const {
         }
         if ((value != 0 || (!present.empty() && field_name.starts_with(present))) &&
             std::ranges::count(name_fields_, field) == 0) {
-            facts.push_back({about.name, to_text(about.type, value)});
+            details.push_back({about.name, to_text(about.type, value)});
         }
     }
-    return facts;
+    return details;
 }
 
-std::vector<Fact> Facts::status() const {
+std::vector<EntityDetail> EntityDetails::status() const {
     const lpl_load* load = picture_.load;
-    std::vector<Fact> facts{
+    std::vector<EntityDetail> details{
         {"tick", fmt::format("{}{}", picture_.tick, load != nullptr && load->paused ? " (paused)" : "")}};
-    facts.push_back({"entities", load != nullptr ? fmt::format("{} of {}", count(), load->entities)
-                                                 : std::to_string(count())});
+    details.push_back({"entities", load != nullptr ? fmt::format("{} of {}", count(), load->entities)
+                                                   : std::to_string(count())});
     if (load != nullptr && load->tick_count != 0) {
         const std::span ticks(load->tick_ms, load->tick_count);
         const double mean_ms =
             std::accumulate(ticks.begin(), ticks.end(), 0.0) / static_cast<double>(ticks.size());
-        facts.push_back({"budget", fmt::format("{:.0f}% of {:.1f} ms", mean_ms * picture_.tick_rate / 10,
-                                               1000.0 / picture_.tick_rate)});
-        facts.push_back(
+        details.push_back({"budget", fmt::format("{:.0f}% of {:.1f} ms", mean_ms * picture_.tick_rate / 10,
+                                                 1000.0 / picture_.tick_rate)});
+        details.push_back(
             {"tick time", fmt::format("{:.2f} ms, at most {:.2f}", mean_ms, std::ranges::max(ticks))});
     }
     if (load != nullptr) {
-        facts.push_back({"overruns", std::to_string(load->overruns)});
-        facts.push_back({"sessions", std::to_string(load->sessions)});
-        facts.push_back({"KiB/s", traffic(load->received_bytes_per_second, load->sent_bytes_per_second)});
+        details.push_back({"overruns", std::to_string(load->overruns)});
+        details.push_back({"sessions", std::to_string(load->sessions)});
+        details.push_back({"KiB/s", traffic(load->received_bytes_per_second, load->sent_bytes_per_second)});
     }
     if (const lpl_stats* link = picture_.connection) {
-        facts.push_back({"round trip", fmt::format("{:.1f} ms", link->round_trip_ms)});
-        facts.push_back({"loss", fmt::format("{:.0f}% in, {:.0f}% out", 100 * link->received_loss,
-                                             100 * link->sent_loss)});
-        facts.push_back({"KiB/s", traffic(link->received_bytes_per_second, link->sent_bytes_per_second)});
-        facts.push_back({"corrections", std::to_string(link->corrections)});
+        details.push_back({"round trip", fmt::format("{:.1f} ms", link->round_trip_ms)});
+        details.push_back({"loss", fmt::format("{:.0f}% in, {:.0f}% out", 100 * link->received_loss,
+                                               100 * link->sent_loss)});
+        details.push_back({"KiB/s", traffic(link->received_bytes_per_second, link->sent_bytes_per_second)});
+        details.push_back({"corrections", std::to_string(link->corrections)});
     }
-    return facts;
+    return details;
 }
 
-std::vector<Fact> Facts::slowest_systems() const {
+std::vector<EntityDetail> EntityDetails::slowest_systems() const {
     constexpr size_t most = 6;
     const lpl_load* load = picture_.load;
     std::vector<size_t> order(load != nullptr ? load->system_count : 0);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater{}, [&](size_t system) { return load->system_ms[system]; });
-    std::vector<Fact> facts;
+    std::vector<EntityDetail> details;
     for (const size_t system : std::span(order).first(std::min(order.size(), most))) {
-        facts.push_back({load->system_names[system], fmt::format("{:.3f} ms", load->system_ms[system])});
+        details.push_back({load->system_names[system], fmt::format("{:.3f} ms", load->system_ms[system])});
     }
-    return facts;
+    return details;
 }
 
 } // namespace lpl::render

@@ -12,15 +12,15 @@ namespace lpl::render {
 
 using namespace kit;
 
-struct Fact {
+struct EntityDetail {
     std::string name;
     std::string value;
 };
 
 /// Reads a picture, which must outlive it. Entities go by their index there.
-class Facts {
+class EntityDetails {
 public:
-    explicit Facts(const lpl_picture& picture);
+    explicit EntityDetails(const lpl_picture& picture);
 
     [[nodiscard]] const lpl_picture& picture() const { return picture_; }
     [[nodiscard]] size_t count() const { return picture_.entity_count; }
@@ -42,11 +42,11 @@ public:
     [[nodiscard]] std::string name(size_t index) const;
 
     /// All that is known of an entity.
-    [[nodiscard]] std::vector<Fact> inspect(size_t index) const;
+    [[nodiscard]] std::vector<EntityDetail> inspect(size_t index) const;
     /// The tick, the load and the network.
-    [[nodiscard]] std::vector<Fact> status() const;
+    [[nodiscard]] std::vector<EntityDetail> status() const;
     /// The mean milliseconds of the systems that take the longest.
-    [[nodiscard]] std::vector<Fact> slowest_systems() const;
+    [[nodiscard]] std::vector<EntityDetail> slowest_systems() const;
 
 private:
     const lpl_picture& picture_;

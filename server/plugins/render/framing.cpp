@@ -57,12 +57,12 @@ Camera fitted_to(Extent extent, Camera camera, double aspect) {
 
 } // namespace
 
-Camera framed(const Facts& facts, TileCache& tiles, Camera camera, double aspect) {
+Camera framed(const EntityDetails& details, TileCache& tiles, Camera camera, double aspect) {
     Extent bodies;
     std::vector<dvec3> places;
     std::optional<dvec3> far_avatar;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        const lpl_entity& entity = facts.entity(index);
+    for (size_t index = 0; index < details.count(); ++index) {
+        const lpl_entity& entity = details.entity(index);
         const dvec3 place = position_of(entity);
         if (const dvec3 half = to_vec3(entity.half_size); length(half) > farthest_fit_m) {
             continue;
@@ -73,7 +73,7 @@ Camera framed(const Facts& facts, TileCache& tiles, Camera camera, double aspect
             places.push_back(place);
         }
     }
-    const lpl_picture_level* level = facts.picture().level;
+    const lpl_picture_level* level = details.picture().level;
     if (Extent all = level != nullptr ? detail_of(*level, tiles, camera.target) : Extent(); !all.empty()) {
         all.add(bodies.low, bodies.high);
         Camera whole = fitted_to(all, camera, aspect);

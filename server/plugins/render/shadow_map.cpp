@@ -46,8 +46,8 @@ void cast_polygon(std::span<const vec3> corners, std::span<float> heights) {
 
 bool may_cast(const Scenery& scenery, vec3 centre, float radius) {
     const vec3 place = to_shadow_map(scenery, centre);
-    const float reach = radius / scenery.to_sun.y * scenery.shadow_texels_per_metre + map_middle;
-    return std::abs(place.x - map_middle) < reach && std::abs(place.z - map_middle) < reach;
+    const float range = radius / scenery.to_sun.y * scenery.shadow_texels_per_metre + map_middle;
+    return std::abs(place.x - map_middle) < range && std::abs(place.z - map_middle) < range;
 }
 
 void cast_level(const Stage& stage, std::span<float> heights) {

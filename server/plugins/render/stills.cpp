@@ -11,12 +11,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Result<> write_still(const Link& link, View& view, const Facts& facts, const ViewSettings& settings,
+Result<> write_still(const Link& link, View& view, const EntityDetails& details, const ViewSettings& settings,
                      Renderer& renderer) {
     const uint32_t scale = 2 * std::max(settings.width, settings.height) <= Image::max_side ? 2 : 1;
     Image image;
     if (Result<> drawn =
-            renderer.draw(view.compose(facts, settings.width * scale, settings.height * scale), image);
+            renderer.draw(view.compose(details, settings.width * scale, settings.height * scale), image);
         !drawn) {
         return drawn;
     }
@@ -28,7 +28,7 @@ Result<> write_still(const Link& link, View& view, const Facts& facts, const Vie
         image = halved(image);
     }
     ImagePainter painter(image);
-    annotate(view, facts, painter);
+    annotate(view, details, painter);
     return replace_file(settings.out, encode_png(image));
 }
 
@@ -36,9 +36,9 @@ Result<> write_still(const Link& link, View& view, const Facts& facts, const Vie
 
 Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& renderer) {
     Assets assets(link.warnings());
-    Wardrobe wardrobe(settings.styles, assets);
+    StyleTable style_table(settings.styles, assets);
     TileCache tiles;
-    View view(settings, wardrobe, tiles);
+    View view(settings, style_table, tiles);
     const bool once = settings.out_seconds == 0;
     Result<> before;
     for (Clock::time_point due = Clock::now(); !link.is_stopping();) {
@@ -64,7 +64,7 @@ Result<> write_stills(const Link& link, const ViewSettings& settings, Renderer& 
                 fmt::format("there is no entity near {:.0f}, {:.0f}, {:.0f}, where the camera's target is",
                             at.x, at.y, at.z));
         }
-        Result<> written = write_still(link, view, Facts(*picture), settings, renderer);
+        Result<> written = write_still(link, view, EntityDetails(*picture), settings, renderer);
         if (once) {
             return written;
         }

@@ -74,13 +74,15 @@ void TileCache::place(const lpl_picture_level& level, double range_m, dvec3 targ
     }
 }
 
-double TileCache::cast(const lpl_picture_level& level, dvec3 from, dvec3 direction, double reach_m) {
-    const auto whole = static_cast<float>(reach_m);
-    float reach = whole;
-    for (const lpl_picture_tile& tile : tiles_near(level, from + direction * (reach_m / 2), reach_m / 2)) {
-        reach = mesh(level, tile)->cast({from - dvec3(tile.low[0], 0, tile.low[2]), direction}, 0, reach);
+double TileCache::cast(const lpl_picture_level& level, dvec3 from, dvec3 direction, double max_distance_m) {
+    const auto whole = static_cast<float>(max_distance_m);
+    float max_distance = whole;
+    for (const lpl_picture_tile& tile :
+         tiles_near(level, from + direction * (max_distance_m / 2), max_distance_m / 2)) {
+        max_distance =
+            mesh(level, tile)->cast({from - dvec3(tile.low[0], 0, tile.low[2]), direction}, 0, max_distance);
     }
-    return reach < whole ? reach : reach_m;
+    return max_distance < whole ? max_distance : max_distance_m;
 }
 
 } // namespace lpl::render

@@ -24,8 +24,9 @@ public:
     /// Replaces the stage's tiles: those in its lens's view up to `range_m` from the eye, and for their
     /// shadows all within `near_m` of `target`.
     void place(const lpl_picture_level& level, double range_m, dvec3 target, double near_m, Stage& stage);
-    /// How far a ray goes before it meets the level, up to `reach_m`. `direction` is of length 1.
-    [[nodiscard]] double cast(const lpl_picture_level& level, dvec3 from, dvec3 direction, double reach_m);
+    /// How far a ray goes before it meets the level, up to `max_distance_m`. `direction` is of length 1.
+    [[nodiscard]] double cast(const lpl_picture_level& level, dvec3 from, dvec3 direction,
+                              double max_distance_m);
 
 private:
     size_t max_faces_;

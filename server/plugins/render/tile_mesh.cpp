@@ -88,25 +88,25 @@ void TileMesh::add(const std::array<vec3, 3>& corners, bool is_terrain) {
     bounds_.add(clusters_.back());
 }
 
-float TileMesh::cast(const Ray& ray, float least, float reach) const {
+float TileMesh::cast(const Ray& ray, float least, float max_distance) const {
     const auto may_meet = [&](const Bounds& box) {
         // A flat box would have no inside.
         const vec3 half = box.half_size() + 0.01F;
         const auto entry = enter_unit_box({(ray.origin - box.middle()) / half, ray.direction / half});
-        return entry && entry->distance < reach;
+        return entry && entry->distance < max_distance;
     };
     if (faces_.empty() || !may_meet(bounds_)) {
-        return reach;
+        return max_distance;
     }
     for (size_t cluster = 0; cluster < clusters_.size(); ++cluster) {
         if (may_meet(clusters_[cluster])) {
             for (const LevelFace& face : faces_of(cluster)) {
                 const float distance = face.meet(ray);
-                reach = distance >= least && distance < reach ? distance : reach;
+                max_distance = distance >= least && distance < max_distance ? distance : max_distance;
             }
         }
     }
-    return reach;
+    return max_distance;
 }
 
 } // namespace lpl::render

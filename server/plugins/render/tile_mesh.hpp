@@ -38,8 +38,8 @@ public:
     }
     [[nodiscard]] const Bounds& bounds() const { return bounds_; }
 
-    /// The distance to the first face between `least` and `reach`, or else `reach`.
-    [[nodiscard]] float cast(const Ray& ray, float least, float reach) const;
+    /// The distance to the first face between `least` and `max_distance`, or else `max_distance`.
+    [[nodiscard]] float cast(const Ray& ray, float least, float max_distance) const;
 
 private:
     void add(const std::array<vec3, 3>& corners, bool is_terrain);

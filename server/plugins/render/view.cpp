@@ -25,10 +25,10 @@ double floor_of(const lpl_picture_level* level) {
 }
 
 /// How far the camera can back away from its target before a static box is in between.
-double room_behind(const Camera& camera, const Facts& facts) {
+double room_behind(const Camera& camera, const EntityDetails& details) {
     double room = camera.distance;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        if (const lpl_entity& entity = facts.entity(index);
+    for (size_t index = 0; index < details.count(); ++index) {
+        if (const lpl_entity& entity = details.entity(index);
             (entity.flags & (LPL_ENTITY_STATIC | LPL_ENTITY_TRIGGER)) == LPL_ENTITY_STATIC) {
             const vec3 half = to_vec3(entity.half_size) + wall_margin_m;
             const mat3 rotation = to_matrix(entity.rotation);
@@ -42,8 +42,8 @@ double room_behind(const Camera& camera, const Facts& facts) {
 
 } // namespace
 
-View::View(const ViewSettings& settings, Wardrobe& wardrobe, TileCache& tiles)
-    : camera(settings.camera), display(settings.display), settings_(settings), wardrobe_(wardrobe),
+View::View(const ViewSettings& settings, StyleTable& style_table, TileCache& tiles)
+    : camera(settings.camera), display(settings.display), settings_(settings), style_table_(style_table),
       tiles_(tiles), wanted_(settings.follow) {}
 
 void View::steer(const Steering& steering) {
@@ -87,15 +87,15 @@ bool View::suits(const lpl_picture& picture) const {
             picture.radius >= sight_radius() * 0.75);
 }
 
-void View::place(const Facts& facts) {
-    const lpl_picture& picture = facts.picture();
+void View::place(const EntityDetails& details) {
+    const lpl_picture& picture = details.picture();
     if (picture.connection != nullptr && picture.connection->snapshots < snapshots_to_fill &&
         picture.avatar == 0) {
         return;
     }
     placed_ = true;
     const Camera fitted =
-        framed(facts, tiles_, camera, static_cast<double>(settings_.width) / settings_.height);
+        framed(details, tiles_, camera, static_cast<double>(settings_.width) / settings_.height);
     camera.target = settings_.has_target ? camera.target : fitted.target;
     camera.distance = settings_.has_distance ? camera.distance : fitted.distance;
     if (wanted_.empty() && !settings_.has_target && picture.avatar != 0) {
@@ -103,17 +103,17 @@ void View::place(const Facts& facts) {
     }
 }
 
-void View::track(const Facts& facts) {
-    if (const auto found = placed_ && !wanted_.empty() ? facts.find(wanted_) : std::nullopt) {
-        const lpl_entity& entity = facts.entity(*found);
+void View::track(const EntityDetails& details) {
+    if (const auto found = placed_ && !wanted_.empty() ? details.find(wanted_) : std::nullopt) {
+        const lpl_entity& entity = details.entity(*found);
         follow(entity.id);
         if (!settings_.has_distance) {
             camera.distance = std::min(following_distance_m + 3 * length(to_vec3(entity.half_size)),
                                        Camera::max_distance_m);
         }
     }
-    if (const auto found = facts.find(followed())) {
-        const lpl_entity& entity = facts.entity(*found);
+    if (const auto found = details.find(followed())) {
+        const lpl_entity& entity = details.entity(*found);
         // An avatar's eyes, or from behind just over its head, which would otherwise hide what it aims at.
         const double raised = (entity.flags & LPL_ENTITY_AVATAR) == 0 ? 0 : camera.distance == 0 ? 0.67 : 1.3;
         camera.target = position_of(entity) + dvec3(0, raised * entity.half_size[1], 0);
@@ -122,23 +122,23 @@ void View::track(const Facts& facts) {
 
 const lpl_picture* View::take_picture(const Link& link) {
     constexpr int most_tries = 8;
-    constexpr uint32_t patience_ms = 250;
+    constexpr uint32_t timeout_ms = 250;
     link.host.ask_for(link.adapter, contents);
     for (int tries = 1;; ++tries) {
         if (leads || !is_remote_) {
             link.host.look(link.adapter, &camera.target.x, sight_radius());
         }
-        const lpl_picture* picture = link.host.next_picture(link.adapter, patience_ms);
+        const lpl_picture* picture = link.host.next_picture(link.adapter, timeout_ms);
         if (picture == nullptr) {
             return nullptr;
         }
         is_remote_ = picture->connection != nullptr;
         camera.floor = floor_of(picture->level);
-        const Facts facts(*picture);
+        const EntityDetails details(*picture);
         if (!placed_ && suits(*picture)) {
-            place(facts);
+            place(details);
         }
-        track(facts);
+        track(details);
         // What it follows may be too fast to catch.
         if (suits(*picture) || tries == most_tries) {
             return picture;
@@ -146,7 +146,7 @@ const lpl_picture* View::take_picture(const Link& link) {
     }
 }
 
-const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) {
+const Stage& View::compose(const EntityDetails& details, uint32_t width, uint32_t height) {
     constexpr double inside_m = 1;
     // Whoever has backed away farther wants an overview.
     constexpr double farthest_indoors_m = 40;
@@ -155,27 +155,28 @@ const Stage& View::compose(const Facts& facts, uint32_t width, uint32_t height) 
         display.colour_by = Colouring::team;
     }
     shown_ = camera;
-    if (!camera.top_down && followed() != 0 && followed() == facts.picture().avatar) {
-        shown_.distance = room_behind(camera, facts);
+    if (!camera.top_down && followed() != 0 && followed() == details.picture().avatar) {
+        shown_.distance = room_behind(camera, details);
     }
-    const lpl_picture_level* level = facts.picture().level;
+    const lpl_picture_level* level = details.picture().level;
     if (level != nullptr && !camera.top_down && followed() != 0 && camera.distance <= farthest_indoors_m) {
-        const double reach = shown_.distance + wall_margin_m;
-        if (const double room = tiles_.cast(*level, camera.target, -camera.forward(), reach); room < reach) {
+        const double max_distance = shown_.distance + wall_margin_m;
+        if (const double room = tiles_.cast(*level, camera.target, -camera.forward(), max_distance);
+            room < max_distance) {
             shown_.distance = std::max(room - wall_margin_m, 0.0);
         }
     }
     stage_.lens = shown_.lens(width, height);
     stage_.ground = ground_of(level);
     stage_.scenery = daylight(stage_.lens, static_cast<float>(sight_radius() * 2), stage_.ground);
-    stage_.scenery.chunk_metres = display.chunks ? static_cast<float>(facts.picture().chunk_metres) : 0;
+    stage_.scenery.chunk_metres = display.chunks ? static_cast<float>(details.picture().chunk_metres) : 0;
     if (display.colour_by != Colouring::team) {
         // So that every colour in the image has a meaning.
         stage_.scenery.ground_albedo = vec3(0.07F);
     }
     stage_.has_shadows = display.shadows;
-    wardrobe_.dress(facts, display.colour_by, !camera.top_down && shown_.distance < inside_m ? followed() : 0,
-                    stage_);
+    style_table_.apply_styles(details, display.colour_by,
+                              !camera.top_down && shown_.distance < inside_m ? followed() : 0, stage_);
     stage_.shadow_map.clear();
     if (level != nullptr) {
         add_level(*level);

@@ -22,7 +22,7 @@ struct Steering {
 class View {
 public:
     /// All three must outlive it.
-    View(const ViewSettings& settings, Wardrobe& wardrobe, TileCache& tiles);
+    View(const ViewSettings& settings, StyleTable& style_table, TileCache& tiles);
 
     Camera camera;
     Display display;
@@ -47,7 +47,7 @@ public:
     /// until the adapter takes another. Null if the host has none for the time being.
     [[nodiscard]] const lpl_picture* take_picture(const Link& link);
     /// It is good until the next call.
-    const Stage& compose(const Facts& facts, uint32_t width, uint32_t height);
+    const Stage& compose(const EntityDetails& details, uint32_t width, uint32_t height);
     /// As of the latest compose(): with `camera`, but in front of any wall that would hide the viewer's own
     /// avatar, and of any part of the level that would hide what it follows.
     [[nodiscard]] const Camera& shown_camera() const { return shown_; }
@@ -57,12 +57,12 @@ public:
 private:
     [[nodiscard]] double sight_radius() const;
     [[nodiscard]] bool suits(const lpl_picture& picture) const;
-    void place(const Facts& facts);
-    void track(const Facts& facts);
+    void place(const EntityDetails& details);
+    void track(const EntityDetails& details);
     void add_level(const lpl_picture_level& level);
 
     const ViewSettings& settings_;
-    Wardrobe& wardrobe_;
+    StyleTable& style_table_;
     TileCache& tiles_;
     bool placed_ = false;
     bool is_remote_ = false;

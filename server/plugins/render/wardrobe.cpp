@@ -91,7 +91,7 @@ Pixel team_colour(uint64_t team) {
     return team != 0 ? teams[(team - 1) % std::size(teams)] : rgb(0xf0f0f0);
 }
 
-Wardrobe::Wardrobe(const std::vector<Style>& styles, Assets& assets) {
+StyleTable::StyleTable(const std::vector<Style>& styles, Assets& assets) {
     for (Style style : styles) {
         std::shared_ptr<const Mesh> mesh = style.model.empty() ? box_mesh() : assets.model(style.model);
         std::shared_ptr<const Texture> texture =
@@ -104,22 +104,23 @@ Wardrobe::Wardrobe(const std::vector<Style>& styles, Assets& assets) {
             style.colour = rgb(0xffffff);
         }
         style.texture_metres = mesh == box_mesh() ? style.texture_metres : 0;
-        outfits_.push_back({std::move(style), graph_.look(mesh, texture)});
+        resolved_styles_.push_back({std::move(style), graph_.look(mesh, texture)});
     }
 }
 
-const Wardrobe::Outfit* Wardrobe::outfit_of(const Facts& facts, size_t index) const {
-    const auto found = std::ranges::find_if(outfits_, [&](const Outfit& outfit) {
-        const Style& style = outfit.style;
-        return (style.kind == BodyKind::any || style.kind == kind_of(facts.entity(index).flags)) &&
-               facts.own_name(index).starts_with(style.name) &&
-               (style.field.empty() || lpl_picture_value(&facts.picture(), index, outfit.field) != 0);
+const StyleTable::ResolvedStyle* StyleTable::resolved_style_of(const EntityDetails& details,
+                                                               size_t index) const {
+    const auto found = std::ranges::find_if(resolved_styles_, [&](const ResolvedStyle& resolved) {
+        const Style& style = resolved.style;
+        return (style.kind == BodyKind::any || style.kind == kind_of(details.entity(index).flags)) &&
+               details.own_name(index).starts_with(style.name) &&
+               (style.field.empty() || lpl_picture_value(&details.picture(), index, resolved.field) != 0);
     });
-    return found != outfits_.end() ? &*found : nullptr;
+    return found != resolved_styles_.end() ? &*found : nullptr;
 }
 
 // A body, and a head whose visor shows which way it faces.
-void Wardrobe::add_avatar(Node body) {
+void StyleTable::add_avatar(Node body) {
     const vec3 half = body.half_size;
     const uint32_t look = std::exchange(body.look, Node::none);
     const uint32_t root = graph_.add(body);
@@ -136,7 +137,7 @@ void Wardrobe::add_avatar(Node body) {
 }
 
 // It is not solid, so only its edges are drawn. A small one is something to pick up, and gets a gem.
-void Wardrobe::add_trigger(Node body) {
+void StyleTable::add_trigger(Node body) {
     const vec3 half = body.half_size;
     const float least = std::min({half.x, half.y, half.z});
     const float most = std::max({half.x, half.y, half.z});
@@ -163,13 +164,14 @@ void Wardrobe::add_trigger(Node body) {
     }
 }
 
-void Wardrobe::dress(const Facts& facts, Colouring colouring, uint64_t hidden, Stage& stage) {
-    for (Outfit& outfit : outfits_) {
-        outfit.field = lpl_picture_find_field(&facts.picture(), outfit.style.field.c_str());
+void StyleTable::apply_styles(const EntityDetails& details, Colouring colouring, uint64_t hidden,
+                              Stage& stage) {
+    for (ResolvedStyle& resolved : resolved_styles_) {
+        resolved.field = lpl_picture_find_field(&details.picture(), resolved.style.field.c_str());
     }
     graph_.clear();
-    for (size_t index = 0; index < facts.count(); ++index) {
-        const lpl_entity& entity = facts.entity(index);
+    for (size_t index = 0; index < details.count(); ++index) {
+        const lpl_entity& entity = details.entity(index);
         if (entity.id == hidden) {
             continue;
         }
@@ -179,15 +181,15 @@ void Wardrobe::dress(const Facts& facts, Colouring colouring, uint64_t hidden, S
                   .look = box_,
                   .material = usual_material(entity),
                   .entity = entity.id};
-        if (const Outfit* outfit = outfit_of(facts, index)) {
-            const Style& style = outfit->style;
-            node.look = outfit->look;
+        if (const ResolvedStyle* resolved = resolved_style_of(details, index)) {
+            const Style& style = resolved->style;
+            node.look = resolved->look;
             node.material = {style.colour ? to_linear(*style.colour) : node.material.albedo, style.metallic,
                              style.roughness, style.texture_metres != 0 ? 1 / style.texture_metres : 0};
         }
         if (colouring != Colouring::team) {
             node.material = {coded_colour(entity, colouring), 0, 0.7F, node.material.repeats_per_metre};
-        } else if (const uint64_t team = facts.team(index); team != 0) {
+        } else if (const uint64_t team = details.team(index); team != 0) {
             node.material.albedo = to_linear(team_colour(team));
         }
         if (const BodyKind kind = kind_of(entity.flags); node.look == box_ && kind == BodyKind::avatar) {

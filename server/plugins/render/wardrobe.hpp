@@ -19,29 +19,29 @@ struct Swatch {
 [[nodiscard]] Pixel team_colour(uint64_t team);
 
 /// Decides how each entity looks.
-class Wardrobe {
+class StyleTable {
 public:
     /// Loads what the styles name.
-    Wardrobe(const std::vector<Style>& styles, Assets& assets);
+    StyleTable(const std::vector<Style>& styles, Assets& assets);
 
     /// Replaces the stage's batches, for the lens that it has. The entity `hidden` is left out.
-    void dress(const Facts& facts, Colouring colouring, uint64_t hidden, Stage& stage);
+    void apply_styles(const EntityDetails& details, Colouring colouring, uint64_t hidden, Stage& stage);
 
 private:
-    struct Outfit {
+    struct ResolvedStyle {
         Style style;
         uint32_t look;
         /// In the current picture.
         size_t field = 0;
     };
 
-    [[nodiscard]] const Outfit* outfit_of(const Facts& facts, size_t index) const;
+    [[nodiscard]] const ResolvedStyle* resolved_style_of(const EntityDetails& details, size_t index) const;
     void add_avatar(Node body);
     void add_trigger(Node body);
 
     SceneGraph graph_;
     uint32_t box_ = graph_.look(box_mesh(), nullptr);
-    std::vector<Outfit> outfits_;
+    std::vector<ResolvedStyle> resolved_styles_;
 };
 
 } // namespace lpl::render

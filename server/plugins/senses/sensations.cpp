@@ -55,14 +55,14 @@ std::optional<Sensation> from_message(std::string_view message) {
     return Sensation{std::string(name)};
 }
 
-void Senser::knock(const char* name, const lpl_entity& entity, Body& body, float speed) {
+void SensationDetector::knock(const char* name, const lpl_entity& entity, Body& body, float speed) {
     if (now_s_ >= body.numb_until_s) {
         body.numb_until_s = now_s_ + numb_s;
         found_.push_back({name, entity.id, position_of(entity), std::min(speed / fullest_knock, 1.0F)});
     }
 }
 
-void Senser::compare(const lpl_entity& entity, Body& body, float seconds) {
+void SensationDetector::compare(const lpl_entity& entity, Body& body, float seconds) {
     const bool is_avatar = (entity.flags & LPL_ENTITY_AVATAR) != 0;
     const vec3 velocity = to_vec3(entity.velocity);
     const vec2 along(body.velocity.x, body.velocity.z);
@@ -89,7 +89,7 @@ void Senser::compare(const lpl_entity& entity, Body& body, float seconds) {
     }
 }
 
-std::span<const Sensation> Senser::sense(const lpl_picture& picture) {
+std::span<const Sensation> SensationDetector::sense(const lpl_picture& picture) {
     found_.clear();
     // A client's velocities change with its ticks, however many pictures lie between those.
     const double moment = std::floor(moment_of(picture));

@@ -36,7 +36,7 @@ struct Sensation {
 
 /// Finds what has happened from one picture to the next. It goes by how bodies change, and so works as well
 /// for a client, which is not told of contacts.
-class Senser {
+class SensationDetector {
 public:
     /// The result is good until the next call.
     [[nodiscard]] std::span<const Sensation> sense(const lpl_picture& picture);

@@ -14,10 +14,10 @@ class BoxTree {
 public:
     explicit BoxTree(std::span<const Bounds> items);
 
-    /// Calls `visit(item)` for those that the ray may meet before `reach`, the nearer ones mostly first. That
-    /// may lower `reach`, and ends the search by returning true, as this then does.
+    /// Calls `visit(item)` for those that the ray may meet before `max_distance`, the nearer ones mostly
+    /// first. That may lower `max_distance`, and ends the search by returning true, as this then does.
     template <class Visit>
-    bool search(const Ray& ray, const float& reach, Visit visit) const {
+    bool search(const Ray& ray, const float& max_distance, Visit visit) const {
         const vec3 inverse = 1.0F / ray.direction;
         // Each split halves the items.
         uint32_t waiting[40];
@@ -29,7 +29,7 @@ public:
             const vec3 enters = min(to_low, to_high);
             const vec3 leaves = max(to_low, to_high);
             if (std::max({0.0F, enters.x, enters.y, enters.z}) >
-                std::min({reach, leaves.x, leaves.y, leaves.z})) {
+                std::min({max_distance, leaves.x, leaves.y, leaves.z})) {
                 continue;
             }
             if (node.axis != Node::leaf) {

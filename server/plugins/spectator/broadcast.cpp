@@ -37,7 +37,7 @@ glm::uvec2 capped(vec2 size, const ViewSettings& settings) {
 
 Broadcast::Broadcast(const Link& link, const ViewSettings& view, const BroadcastSettings& settings)
     : link_(link), view_settings_(view), settings_(settings), assets_(link.warnings()),
-      wardrobe_(view.styles, assets_), rasteriser_(settings.threads) {}
+      style_table_(view.styles, assets_), rasteriser_(settings.threads) {}
 
 std::shared_ptr<Broadcast::Viewer> Broadcast::await_turn(const std::string& name) {
     std::unique_lock lock(viewers_mutex_);
@@ -50,7 +50,7 @@ std::shared_ptr<Broadcast::Viewer> Broadcast::await_turn(const std::string& name
             }
             viewers_.erase(oldest);
         }
-        viewers_[name].reset(new Viewer{{view_settings_, wardrobe_, tiles_}});
+        viewers_[name].reset(new Viewer{{view_settings_, style_table_, tiles_}});
     }
     const std::shared_ptr<Viewer> viewer = viewers_[name];
     const Clock::time_point turn = std::max(viewer->due, Clock::now());
@@ -82,16 +82,16 @@ Result<std::string> Broadcast::draw(Viewer& viewer, const Gestures& gestures, Im
         return fail("Waiting for the world.");
     }
     const Clock::time_point began = Clock::now();
-    const Facts facts(*picture);
+    const EntityDetails details(*picture);
     const glm::uvec2 size = capped(gestures.size, view_settings_);
     rasteriser_.gaze = gestures.gaze;
-    if (const Result<> drawn = rasteriser_.draw(view.compose(facts, size.x, size.y), image); !drawn) {
+    if (const Result<> drawn = rasteriser_.draw(view.compose(details, size.x, size.y), image); !drawn) {
         return std::unexpected(drawn.error());
     }
     ImagePainter painter(image);
-    annotate(view, facts, painter);
+    annotate(view, details, painter);
     link_.host.measure_now(link_.self, settings_.frames, 1);
-    return report(view, facts, gestures.search,
+    return report(view, details, gestures.search,
                   std::chrono::duration<double, std::milli>(Clock::now() - began).count());
 }
 

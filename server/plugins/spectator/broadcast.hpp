@@ -57,7 +57,7 @@ private:
     /// Guards each viewer's `view` too.
     std::mutex drawing_mutex_;
     Assets assets_;
-    Wardrobe wardrobe_;
+    StyleTable style_table_;
     TileCache tiles_;
     Rasteriser rasteriser_;
 };

@@ -35,17 +35,17 @@ void Geometry::begin(const Stage& stage) {
 }
 
 // It goes by the cube around the sphere, in the view's axes.
-Geometry::Reach Geometry::reach_of(vec3 centre, float radius) const {
+Geometry::Containment Geometry::containment_of(vec3 centre, float radius) const {
     const vec3 view = lens_.to_view(centre);
     const vec2 aside = abs(vec2(view));
     const auto span_at = [&](float depth) { return lens_.has_perspective ? depth : 1.0F; };
     const vec2 beyond = (aside - radius) * lens_.focal - lens_.middle() * span_at(view.z + radius);
     if (view.z + radius < Lens::near_m || beyond.x > 0 || beyond.y > 0) {
-        return Reach::outside;
+        return Containment::outside;
     }
     const bool fits = view.z - radius > Lens::near_m && (std::max(aside.x, aside.y) + radius) * lens_.focal <
                                                             Outline::guard_band * span_at(view.z - radius);
-    return fits ? Reach::inside : Reach::needs_clipping;
+    return fits ? Containment::inside : Containment::needs_clipping;
 }
 
 [[gnu::always_inline]] inline Geometry::Corner Geometry::project(vec3 view) const {
@@ -99,8 +99,9 @@ void Geometry::clip(std::span<const vec3> face, Emit emit) const {
 }
 
 template <class Place, class Faces, class Emit>
-void Geometry::outline_faces(const Mesh& mesh, Reach reach, Place place, Faces is_drawn, Emit emit) {
-    if (reach == Reach::inside) {
+void Geometry::outline_faces(const Mesh& mesh, Containment containment, Place place, Faces is_drawn,
+                             Emit emit) {
+    if (containment == Containment::inside) {
         corners_.resize(mesh.positions.size());
         std::ranges::transform(mesh.positions, corners_.begin(),
                                [&](vec3 position) { return project(lens_.to_view(place(position))); });
@@ -109,7 +110,7 @@ void Geometry::outline_faces(const Mesh& mesh, Reach reach, Place place, Faces i
         if (!is_drawn(face)) {
             continue;
         }
-        if (const auto& at = face.positions; reach == Reach::inside) {
+        if (const auto& at = face.positions; containment == Containment::inside) {
             emit(face, {corners_[at[0]], corners_[at[1]], corners_[at[2]], corners_[at[3]]});
         } else {
             std::array<vec3, 4> corners{};
@@ -144,12 +145,13 @@ void Geometry::outline_faces(const Mesh& mesh, Reach reach, Place place, Faces i
     return true;
 }
 
-void Geometry::add_body(const Batch& batch, const Instance& instance, const mat3& duals, Reach reach) {
+void Geometry::add_body(const Batch& batch, const Instance& instance, const mat3& duals,
+                        Containment containment) {
     // The eye in the mesh's frame. With no perspective it is infinitely far away, and only a direction.
     const vec3 eye = -(lens_.has_perspective ? instance.centre : lens_.forward) * duals;
     const float weight = stage_->scenery.perspective;
     outline_faces(
-        *batch.mesh, reach, [&](vec3 position) { return instance.to_stage(position); },
+        *batch.mesh, containment, [&](vec3 position) { return instance.to_stage(position); },
         [&](const Mesh::Face& face) { return dot(face.normal, eye) > face.offset * weight; },
         [&](const Mesh::Face& face, const std::array<Corner, 4>& at) {
             const Outline outline{{at[0].x, at[1].x, at[2].x, at[3].x}, {at[0].y, at[1].y, at[2].y, at[3].y}};
@@ -166,16 +168,17 @@ void Geometry::add_body(const Batch& batch, const Instance& instance, const mat3
         });
 }
 
-void Geometry::add_level_face(const PlacedTile& tile, const LevelFace& face, Reach reach) {
+void Geometry::add_level_face(const PlacedTile& tile, const LevelFace& face, Containment containment) {
     std::array corners{stage_->to_stage(tile, face.corners[0]), stage_->to_stage(tile, face.corners[1]),
                        stage_->to_stage(tile, face.corners[2])};
-    if (reach == Reach::needs_clipping) {
+    if (containment == Containment::needs_clipping) {
         const Bounds box{min(min(corners[0], corners[1]), corners[2]),
                          max(max(corners[0], corners[1]), corners[2])};
-        reach = lens_.may_see(box) ? reach_of(box.middle(), length(box.half_size())) : Reach::outside;
+        containment =
+            lens_.may_see(box) ? containment_of(box.middle(), length(box.half_size())) : Containment::outside;
     }
     const float away = dot(face.normal, lens_.has_perspective ? corners[0] : lens_.forward);
-    if (reach == Reach::outside || away == 0) {
+    if (containment == Containment::outside || away == 0) {
         return;
     }
     const vec3 normal = away < 0 ? face.normal : -face.normal;
@@ -193,7 +196,7 @@ void Geometry::add_level_face(const PlacedTile& tile, const LevelFace& face, Rea
                                  {nullptr, nullptr, nullptr, &face}});
         }
     };
-    if (reach == Reach::needs_clipping) {
+    if (containment == Containment::needs_clipping) {
         clip(corners, emit);
         return;
     }
@@ -207,19 +210,20 @@ void Geometry::add(const PlacedTile& tile, size_t first, size_t last) {
         const Bounds& own = tile.mesh->clusters()[cluster];
         const Bounds box{stage_->to_stage(tile, own.low), stage_->to_stage(tile, own.high)};
         if (lens_.may_see(box)) {
-            const Reach reach = reach_of(box.middle(), length(box.half_size()));
+            const Containment containment = containment_of(box.middle(), length(box.half_size()));
             for (const LevelFace& face : tile.mesh->faces_of(cluster)) {
-                add_level_face(tile, face, reach);
+                add_level_face(tile, face, containment);
             }
         }
     }
 }
 
-void Geometry::add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals, Reach reach) {
+void Geometry::add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals,
+                          Containment containment) {
     const Scenery& scenery = stage_->scenery;
     const vec3 sun = scenery.to_sun * duals;
     outline_faces(
-        mesh, reach, [&](vec3 position) { return shadow_of(scenery, instance.to_stage(position)); },
+        mesh, containment, [&](vec3 position) { return shadow_of(scenery, instance.to_stage(position)); },
         [&](const Mesh::Face& face) { return dot(face.normal, sun) > 0; },
         [&](const Mesh::Face&, const std::array<Corner, 4>& at) {
             const Outline outline{{at[0].x, at[1].x, at[2].x, at[3].x}, {at[0].y, at[1].y, at[2].y, at[3].y}};
@@ -233,18 +237,19 @@ void Geometry::add(const Batch& batch, std::span<const Instance> instances) {
     const Scenery& scenery = stage_->scenery;
     for (const Instance& instance : instances) {
         const float radius = instance.radius();
-        const Reach body = reach_of(instance.centre, radius);
-        const Reach shadow = stage_->has_planar_shadows()
-                                 ? reach_of(shadow_of(scenery, instance.centre), radius / scenery.to_sun.y)
-                                 : Reach::outside;
-        if (body == Reach::outside && shadow == Reach::outside) {
+        const Containment body = containment_of(instance.centre, radius);
+        const Containment shadow =
+            stage_->has_planar_shadows()
+                ? containment_of(shadow_of(scenery, instance.centre), radius / scenery.to_sun.y)
+                : Containment::outside;
+        if (body == Containment::outside && shadow == Containment::outside) {
             continue;
         }
         const mat3 duals = instance.duals();
-        if (body != Reach::outside) {
+        if (body != Containment::outside) {
             add_body(batch, instance, duals, body);
         }
-        if (shadow != Reach::outside) {
+        if (shadow != Containment::outside) {
             add_shadow(*batch.mesh, instance, duals, shadow);
         }
     }

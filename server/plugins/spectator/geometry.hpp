@@ -58,7 +58,7 @@ public:
     [[nodiscard]] const Polygon& polygon(uint32_t index) const { return polygons_[index]; }
 
 private:
-    enum class Reach : uint8_t { outside, inside, needs_clipping };
+    enum class Containment : uint8_t { outside, inside, needs_clipping };
 
     struct Corner {
         int32_t x;
@@ -66,18 +66,18 @@ private:
         float nearness;
     };
 
-    [[nodiscard]] Reach reach_of(vec3 centre, float radius) const;
+    [[nodiscard]] Containment containment_of(vec3 centre, float radius) const;
     [[nodiscard]] Corner project(vec3 view) const;
     /// Calls `emit` with the four corners of each piece that is left of a convex face on the stage.
     template <class Emit>
     void clip(std::span<const vec3> face, Emit emit) const;
     template <class Place, class Faces, class Emit>
-    void outline_faces(const Mesh& mesh, Reach reach, Place place, Faces is_drawn, Emit emit);
+    void outline_faces(const Mesh& mesh, Containment containment, Place place, Faces is_drawn, Emit emit);
     /// False if it covers no pixel's centre.
     bool file(const Outline& outline, std::vector<uint32_t> Bin::* list, size_t index);
-    void add_body(const Batch& batch, const Instance& instance, const mat3& duals, Reach reach);
-    void add_level_face(const PlacedTile& tile, const LevelFace& face, Reach reach);
-    void add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals, Reach reach);
+    void add_body(const Batch& batch, const Instance& instance, const mat3& duals, Containment containment);
+    void add_level_face(const PlacedTile& tile, const LevelFace& face, Containment containment);
+    void add_shadow(const Mesh& mesh, const Instance& instance, const mat3& duals, Containment containment);
 
     const Stage* stage_ = nullptr;
     Lens lens_;

@@ -16,7 +16,7 @@ int shift_for(const Tile& tile, const Lens& lens, vec2 gaze) {
 } // namespace
 
 Rasteriser::Rasteriser(unsigned threads)
-    : workers_(threads), slices_(threads == 1 ? 1 : 2 * threads), benches_(threads) {}
+    : workers_(threads), slices_(threads == 1 ? 1 : 2 * threads), workspaces_(threads) {}
 
 // Each slice has about as many faces, and they keep the stage's order.
 void Rasteriser::outline(const Stage& stage, size_t slice) {
@@ -49,23 +49,23 @@ void Rasteriser::outline(const Stage& stage, size_t slice) {
 }
 
 // Each sample of a facet that varies gets a surface of its own.
-void Rasteriser::add_details(const Stage& stage, Bench& bench) {
-    if (std::ranges::none_of(bench.polygons,
+void Rasteriser::add_details(const Stage& stage, Workspace& workspace) {
+    if (std::ranges::none_of(workspace.polygons,
                              [](const Polygon* polygon) { return polygon->facet.varies(); })) {
         return;
     }
-    Tile& tile = bench.tile;
-    bench.details.assign(bench.polygons.size(), std::nullopt);
+    Tile& tile = workspace.tile;
+    workspace.details.assign(workspace.polygons.size(), std::nullopt);
     for (int row = 0; row < tile.rows; ++row) {
         for (int column = 0; column < tile.columns; ++column) {
             int32_t& seen = tile.seen[row][column];
             const auto index = static_cast<size_t>(seen - Tile::shadow - 1);
-            if (seen <= Tile::shadow || !bench.polygons[index]->facet.varies()) {
+            if (seen <= Tile::shadow || !workspace.polygons[index]->facet.varies()) {
                 continue;
             }
-            std::optional<FacetDetail>& detail = bench.details[index];
+            std::optional<FacetDetail>& detail = workspace.details[index];
             if (!detail) {
-                detail.emplace(bench.polygons[index]->facet);
+                detail.emplace(workspace.polygons[index]->facet);
             }
             seen = static_cast<int32_t>(tile.surfaces.size());
             tile.surfaces.push_back(detail->at(stage.lens.ray(tile.place(column, row)),
@@ -82,15 +82,15 @@ Result<> Rasteriser::draw(const Stage& stage, Image& image) {
     const Slope ground = stage.ground ? nearness_of(stage.scenery, {0, 1, 0}, stage.scenery.ground_y)
                                       : Slope{nearness_of(stage.lens, farthest_m), 0, 0};
     workers_.parallel_for(Tile::count(stage.lens), [&](size_t index, unsigned worker) {
-        Bench& bench = benches_[worker];
-        bench.tile.begin(stage.lens, index);
+        Workspace& workspace = workspaces_[worker];
+        workspace.tile.begin(stage.lens, index);
         if (gaze) {
-            bench.tile.thin_out(stage.lens, shift_for(bench.tile, stage.lens, *gaze));
+            workspace.tile.thin_out(stage.lens, shift_for(workspace.tile, stage.lens, *gaze));
         }
-        bench.polygons.clear();
-        cover(bench.tile, index, ground, slices_, bench.polygons);
-        add_details(stage, bench);
-        shade(bench.tile, stage, image);
+        workspace.polygons.clear();
+        cover(workspace.tile, index, ground, slices_, workspace.polygons);
+        add_details(stage, workspace);
+        shade(workspace.tile, stage, image);
     });
     return {};
 }

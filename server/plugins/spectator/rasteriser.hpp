@@ -17,7 +17,7 @@ public:
     [[nodiscard]] Result<> draw(const Stage& stage, Image& image) override;
 
 private:
-    struct Bench {
+    struct Workspace {
         Tile tile;
         /// For each of the tile's surfaces that is a body's.
         std::vector<const Polygon*> polygons;
@@ -25,11 +25,11 @@ private:
     };
 
     void outline(const Stage& stage, size_t slice);
-    static void add_details(const Stage& stage, Bench& bench);
+    static void add_details(const Stage& stage, Workspace& workspace);
 
     WorkerPool workers_;
     std::vector<Geometry> slices_;
-    std::vector<Bench> benches_;
+    std::vector<Workspace> workspaces_;
 };
 
 } // namespace lpl::spectator

@@ -14,7 +14,7 @@ constexpr int sky_rays = 6;
 // Four times the real one's, in radians, since softer shadows read better.
 constexpr float sun_radius = 0.02F;
 // What is farther away than this keeps no ambient light off.
-constexpr float sky_reach_m = 3;
+constexpr float sky_range_m = 3;
 
 BoxTree tree_of(const Mesh& mesh) {
     // A ray along a flat box's plane would make 0 times infinity.
@@ -56,16 +56,17 @@ public:
         : bodies_(list_bodies(stage)), tree_(bounds_of(bodies_)), level_(list_faces(stage)),
           level_tree_(bounds_of(level_)) {}
 
-    /// Lowers `reach` to the distance of what it finds.
-    [[nodiscard]] std::optional<Facet> trace(const Ray& ray, float least, float& reach, Aim aim) const {
+    /// Lowers `max_distance` to the distance of what it finds.
+    [[nodiscard]] std::optional<Facet> trace(const Ray& ray, float least, float& max_distance,
+                                             Aim aim) const {
         std::optional<Facet> found;
-        tree_.search(ray, reach, [&](uint32_t index) {
+        tree_.search(ray, max_distance, [&](uint32_t index) {
             const Body& body = bodies_[index];
             const Mesh& mesh = *body.batch->mesh;
             const Ray local{(ray.origin - body.instance->centre) * body.duals, ray.direction * body.duals};
             const auto consider = [&](uint32_t face, float distance) {
-                if (distance >= least && distance < reach) {
-                    reach = distance;
+                if (distance >= least && distance < max_distance) {
+                    max_distance = distance;
                     found = {body.batch, body.instance, &mesh.faces[face]};
                 }
                 return found && aim == Aim::any;
@@ -74,7 +75,7 @@ public:
                 const std::optional<Entry> entry = enter_unit_box(local);
                 return entry && consider(entry->face, entry->distance);
             }
-            return body.faces->search(local, reach, [&](uint32_t face) {
+            return body.faces->search(local, max_distance, [&](uint32_t face) {
                 return (aim == Aim::any || dot(mesh.faces[face].normal, local.direction) < 0) &&
                        consider(face, meet(mesh, mesh.faces[face], local));
             });
@@ -82,9 +83,10 @@ public:
         if (found && aim == Aim::any) {
             return found;
         }
-        level_tree_.search(ray, reach, [&](uint32_t index) {
-            if (const float distance = level_[index].meet(ray); distance >= least && distance < reach) {
-                reach = distance;
+        level_tree_.search(ray, max_distance, [&](uint32_t index) {
+            if (const float distance = level_[index].meet(ray);
+                distance >= least && distance < max_distance) {
+                max_distance = distance;
                 found = {nullptr, nullptr, nullptr, &level_[index]};
             }
             return found && aim == Aim::any;
@@ -188,9 +190,11 @@ private:
 float sunlit_at(const Scene& scene, vec3 point, const Fan& fan) {
     int clear = 0;
     for (int ray = 0; ray < sun_rays; ++ray) {
-        float reach = INFINITY;
+        float max_distance = INFINITY;
         clear +=
-            scene.trace({point, fan.direction(ray, sun_rays, sun_radius)}, 0, reach, Scene::Aim::any) ? 0 : 1;
+            scene.trace({point, fan.direction(ray, sun_rays, sun_radius)}, 0, max_distance, Scene::Aim::any)
+                ? 0
+                : 1;
     }
     return static_cast<float>(clear) / sun_rays;
 }
@@ -200,10 +204,10 @@ float openness_at(const Scene& scene, vec3 point, const Fan& fan, float ground_y
     float sum = 0;
     for (int ray = 0; ray < sky_rays; ++ray) {
         const vec3 direction = fan.direction(ray, sky_rays, 1);
-        float reach =
-            direction.y < 0 ? std::clamp((ground_y - point.y) / direction.y, 0.0F, sky_reach_m) : sky_reach_m;
-        (void)scene.trace({point, direction}, 0, reach, Scene::Aim::nearest);
-        sum += 0.2F + 0.8F * reach / sky_reach_m;
+        float max_distance =
+            direction.y < 0 ? std::clamp((ground_y - point.y) / direction.y, 0.0F, sky_range_m) : sky_range_m;
+        (void)scene.trace({point, direction}, 0, max_distance, Scene::Aim::nearest);
+        sum += 0.2F + 0.8F * max_distance / sky_range_m;
     }
     return sum / sky_rays;
 }

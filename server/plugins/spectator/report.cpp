@@ -10,26 +10,26 @@ using Json = nlohmann::json;
 
 constexpr size_t max_listed_players = 50;
 
-Json rows_of(const std::vector<Fact>& facts) {
+Json rows_of(const std::vector<EntityDetail>& details) {
     Json rows = Json::array();
-    for (const Fact& fact : facts) {
-        rows.push_back(Json::array({fact.name, fact.value}));
+    for (const EntityDetail& detail : details) {
+        rows.push_back(Json::array({detail.name, detail.value}));
     }
     return rows;
 }
 
 // Ids are text, since JavaScript's numbers have only 53 bits.
-void add_players(const Facts& facts, std::string_view search, Json& all) {
+void add_players(const EntityDetails& details, std::string_view search, Json& all) {
     Json& players = all["players"] = Json::array();
     size_t count = 0;
-    for (size_t index = 0; index < facts.count(); ++index) {
-        if ((facts.entity(index).flags & LPL_ENTITY_AVATAR) == 0) {
+    for (size_t index = 0; index < details.count(); ++index) {
+        if ((details.entity(index).flags & LPL_ENTITY_AVATAR) == 0) {
             continue;
         }
         ++count;
-        const std::string id = std::to_string(facts.entity(index).id);
-        const std::string name = facts.name(index).empty() ? id : facts.name(index);
-        if (const Pixel colour = team_colour(facts.team(index));
+        const std::string id = std::to_string(details.entity(index).id);
+        const std::string name = details.name(index).empty() ? id : details.name(index);
+        if (const Pixel colour = team_colour(details.team(index));
             players.size() < max_listed_players && name.contains(search)) {
             players.push_back(
                 {{"id", id}, {"name", name}, {"colour", fmt::format("#{:06x}", rgb(colour & 0xffffff, 0))}});
@@ -40,10 +40,11 @@ void add_players(const Facts& facts, std::string_view search, Json& all) {
 
 } // namespace
 
-std::string report(const View& view, const Facts& facts, std::string_view search, double drawing_ms) {
-    const lpl_picture& picture = facts.picture();
+std::string report(const View& view, const EntityDetails& details, std::string_view search,
+                   double drawing_ms) {
+    const lpl_picture& picture = details.picture();
     const Camera& camera = view.camera;
-    const std::optional<size_t> selected = facts.find(view.selected);
+    const std::optional<size_t> selected = details.find(view.selected);
     Json all{{"tick", picture.tick},
              {"period_ms", 1000.0 / picture.tick_rate},
              {"drawing_ms", drawing_ms},
@@ -63,14 +64,14 @@ std::string report(const View& view, const Facts& facts, std::string_view search
                {"shadows", view.display.shadows}}},
              {"followed", std::to_string(view.followed())},
              {"selected", std::to_string(view.selected)},
-             {"fields", rows_of(selected ? facts.inspect(*selected) : std::vector<Fact>())},
-             {"status", rows_of(facts.status())},
-             {"systems", rows_of(facts.slowest_systems())}};
+             {"fields", rows_of(selected ? details.inspect(*selected) : std::vector<EntityDetail>())},
+             {"status", rows_of(details.status())},
+             {"systems", rows_of(details.slowest_systems())}};
     Json& ticks = all["tick_us"] = Json::array();
     for (size_t index = 0; picture.load != nullptr && index < picture.load->tick_count; ++index) {
         ticks.push_back(std::lrint(picture.load->tick_ms[index] * 1000));
     }
-    add_players(facts, search, all);
+    add_players(details, search, all);
     // A name need not be UTF-8.
     return all.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -36,13 +36,13 @@ private:
     ImDrawList& list_ = *ImGui::GetBackgroundDrawList();
 };
 
-void show_rows(const char* table, const std::vector<Fact>& facts) {
-    if (!facts.empty() && ImGui::BeginTable(table, 2, ImGuiTableFlags_SizingFixedFit)) {
-        for (const Fact& fact : facts) {
+void show_rows(const char* table, const std::vector<EntityDetail>& details) {
+    if (!details.empty() && ImGui::BeginTable(table, 2, ImGuiTableFlags_SizingFixedFit)) {
+        for (const EntityDetail& detail : details) {
             ImGui::TableNextColumn();
-            ImGui::TextDisabled("%s", fact.name.c_str());
+            ImGui::TextDisabled("%s", detail.name.c_str());
             ImGui::TableNextColumn();
-            ImGui::TextUnformatted(fact.value.c_str());
+            ImGui::TextUnformatted(detail.value.c_str());
         }
         ImGui::EndTable();
     }
@@ -80,8 +80,8 @@ void show_switches(View& view, Controls& controls, const lpl_picture& picture) {
     }
 }
 
-void show_figures(View& view, Controls& controls, const Facts& facts) {
-    const lpl_picture& picture = facts.picture();
+void show_figures(View& view, Controls& controls, const EntityDetails& details) {
+    const lpl_picture& picture = details.picture();
     ImGui::SetNextWindowPos({margin, margin}, ImGuiCond_Once);
     if (ImGui::Begin("lplserverd", nullptr, panel_flags)) {
         if (picture.load != nullptr) {
@@ -89,11 +89,11 @@ void show_figures(View& view, Controls& controls, const Facts& facts) {
                                  0, nullptr, 0, 1000.0F / static_cast<float>(picture.tick_rate),
                                  {ImGui::GetContentRegionAvail().x, 44});
         }
-        std::vector<Fact> status = facts.status();
+        std::vector<EntityDetail> status = details.status();
         status.push_back({"frames/s", fmt::format("{:.0f}", ImGui::GetIO().Framerate)});
         show_rows("status", status);
         if (picture.load != nullptr && ImGui::CollapsingHeader("Slowest systems")) {
-            show_rows("systems", facts.slowest_systems());
+            show_rows("systems", details.slowest_systems());
         }
         if (ImGui::CollapsingHeader("View",
                                     picture.connection == nullptr ? ImGuiTreeNodeFlags_DefaultOpen : 0)) {
@@ -103,17 +103,17 @@ void show_figures(View& view, Controls& controls, const Facts& facts) {
     ImGui::End();
 }
 
-void show_inspector(View& view, const Controls& controls, const Facts& facts) {
+void show_inspector(View& view, const Controls& controls, const EntityDetails& details) {
     const std::optional<size_t> index =
-        facts.find(view.selected != 0 ? view.selected : facts.picture().avatar);
+        details.find(view.selected != 0 ? view.selected : details.picture().avatar);
     if (!index) {
         return;
     }
     ImGui::SetNextWindowPos({ImGui::GetIO().DisplaySize.x - margin, margin}, ImGuiCond_Always, {1, 0});
     ImGui::SetNextWindowSizeConstraints({field_width, 0}, {FLT_MAX, FLT_MAX});
     if (ImGui::Begin("Inspector", nullptr, panel_flags)) {
-        show_rows("fields", facts.inspect(*index));
-        const uint64_t id = facts.entity(*index).id;
+        show_rows("fields", details.inspect(*index));
+        const uint64_t id = details.entity(*index).id;
         if (bool follows = view.followed() == id; !controls.playing && ImGui::Checkbox("Follow", &follows)) {
             view.follow(follows ? id : 0);
         }
@@ -123,14 +123,14 @@ void show_inspector(View& view, const Controls& controls, const Facts& facts) {
 
 } // namespace
 
-void show_panels(View& view, Controls& controls, const Facts& facts) {
+void show_panels(View& view, Controls& controls, const EntityDetails& details) {
     constexpr Pixel white = rgb(0xffffff);
     WindowPainter painter;
     const vec2 middle = painter.size() / 2.0F;
-    if (facts.picture().tick_rate == 0) {
+    if (details.picture().tick_rate == 0) {
         return painter.label(middle, "Waiting for the world", white);
     }
-    annotate(view, facts, painter);
+    annotate(view, details, painter);
     if (controls.has_mouse()) {
         painter.line(middle - vec2(6, 0), middle + vec2(6, 0), white);
         painter.line(middle - vec2(0, 6), middle + vec2(0, 6), white);
@@ -141,8 +141,8 @@ void show_panels(View& view, Controls& controls, const Facts& facts) {
                           : "Drag turns, right-drag pans, the wheel zooms, WASDQE moves. Click picks.",
                       white);
     }
-    show_figures(view, controls, facts);
-    show_inspector(view, controls, facts);
+    show_figures(view, controls, details);
+    show_inspector(view, controls, details);
 }
 
 } // namespace lpl::vulkan

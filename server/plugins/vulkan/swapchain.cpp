@@ -80,7 +80,7 @@ Result<> Swapchain::make_images(const VkSurfaceCapabilitiesKHR& can) {
 
 Result<> Swapchain::show(const Stage& stage, const std::function<void(VkCommandBuffer)>& on_top) {
     // A hidden window may get no image, and the host must not have to wait for us when it stops.
-    constexpr uint64_t patience_ns = 200'000'000;
+    constexpr uint64_t timeout_ns = 200'000'000;
     const auto survive = [&](VkResult result, std::string_view call) {
         outdated_ |= result == VK_ERROR_OUT_OF_DATE_KHR || result == VK_SUBOPTIMAL_KHR;
         return result == VK_ERROR_OUT_OF_DATE_KHR ? Result<>() : checked(result, call);
@@ -88,7 +88,7 @@ Result<> Swapchain::show(const Stage& stage, const std::function<void(VkCommandB
     LPL_TRY(pass_.prepare(stage));
     uint32_t image = 0;
     const VkResult got =
-        vkAcquireNextImageKHR(device_, handle_, patience_ns, acquired_, VK_NULL_HANDLE, &image);
+        vkAcquireNextImageKHR(device_, handle_, timeout_ns, acquired_, VK_NULL_HANDLE, &image);
     if (Result<> survived = survive(got, "vkAcquireNextImageKHR");
         got != VK_SUCCESS && got != VK_SUBOPTIMAL_KHR) {
         return survived;

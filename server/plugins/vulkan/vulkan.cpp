@@ -21,9 +21,9 @@ struct Plugin {
 
 Result<> show_frames(const Plugin& plugin, const Link& link, Window& window, Swapchain& swapchain) {
     Assets assets(link.warnings());
-    Wardrobe wardrobe(plugin.view.styles, assets);
+    StyleTable style_table(plugin.view.styles, assets);
     TileCache tiles;
-    View view(plugin.view, wardrobe, tiles);
+    View view(plugin.view, style_table, tiles);
     Controls controls(window.handle(), view, plugin.controls, plugin.view.has_distance);
     const lpl_picture nothing{};
     bool has_seen_world = false;
@@ -49,10 +49,10 @@ Result<> show_frames(const Plugin& plugin, const Link& link, Window& window, Swa
             Overlay::end();
             continue;
         }
-        const Facts facts(picture != nullptr ? *picture : nothing);
-        controls.notice(facts.picture());
-        const Stage& stage = view.compose(facts, size->width, size->height);
-        show_panels(view, controls, facts);
+        const EntityDetails details(picture != nullptr ? *picture : nothing);
+        controls.notice(details.picture());
+        const Stage& stage = view.compose(details, size->width, size->height);
+        show_panels(view, controls, details);
         Overlay::end();
         LPL_TRY(swapchain.show(stage, Overlay::record));
         link.host.measure_now(link.self, plugin.frames, 1);

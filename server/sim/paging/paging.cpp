@@ -12,7 +12,7 @@ constexpr uint32_t staying_traits =
     trait::kinematic | trait::character | trait::always_visible | trait::large;
 
 // A child further than this outside its root's tile may be in someone's sight.
-constexpr int64_t child_reach = metres(16);
+constexpr int64_t child_range = metres(16);
 
 // A body rests on what is this near to its underside.
 constexpr int32_t footing_depth = 2 * skin;
@@ -109,7 +109,7 @@ std::vector<EntityId> Paging::pageable(TierMap::TileCoord tile, bool with_static
             const EntityView entity{chunk, row};
             const size_t before = ids.size();
             if (may_leave(world_, entity, tile, with_statics) &&
-                !list_family(entity, tile.box().grown(child_reach), ids)) {
+                !list_family(entity, tile.box().grown(child_range), ids)) {
                 ids.resize(before);
             }
         }
@@ -163,9 +163,9 @@ std::optional<Page> Paging::page_out(TierMap::TileCoord tile, bool with_statics)
     const bool is_sealed = with_statics && std::ranges::any_of(ids, [&](EntityId id) {
                                return (world_.find(id)[column::traits] & trait::fixed) != 0;
                            });
-    Page page{tile, state_.tick, std::make_shared<Parcel>(world_.copy_out(ids))};
+    Page page{tile, state_.tick, std::make_shared<EntityBundle>(world_.copy_out(ids))};
     world_.take_out(ids);
-    state_.pages.note_out(page, page.parcel->size(), page.parcel->hash(world_.schema()), !is_sealed);
+    state_.pages.note_out(page, page.bundle->size(), page.bundle->hash(world_.schema()), !is_sealed);
     world_.paged_tiles().set_sealed({tile.x, tile.z}, is_sealed);
     return page;
 }
@@ -175,21 +175,21 @@ void Paging::page_in(const Page& page) {
     if (entry == nullptr || entry->tick != page.tick) {
         return;
     }
-    if (page.parcel) {
-        if (!world_.put_back(*page.parcel, state_.tick)) {
+    if (page.bundle) {
+        if (!world_.put_back(*page.bundle, state_.tick)) {
             return;
         }
-        placement_.note_return(*page.parcel, page.tick);
-        placement_.note_return_to_scene(*page.parcel, page.tick);
+        placement_.note_return(*page.bundle, page.tick);
+        placement_.note_return_to_scene(*page.bundle, page.tick);
     }
     state_.pages.note_in(page);
     world_.paged_tiles().set_sealed({page.tile.x, page.tile.z}, false);
     state_.pages.moves().in.push_back({page.tile, page.tick});
-    if (!page.parcel || state_.settings.physics.gravity == 0_fx) {
+    if (!page.bundle || state_.settings.physics.gravity == 0_fx) {
         return;
     }
     bool has_woken = false;
-    for (const Rows& rows : page.parcel->rows) {
+    for (const Rows& rows : page.bundle->rows) {
         for (uint32_t row = 0; row < rows.size(); ++row) {
             if (const EntityView body{&rows.chunk(), row}; has_lost_support(world_, state_.pages, body)) {
                 world_.wake(world_.pool().current_worker(), world_.registry().slot_of(body[column::id]));

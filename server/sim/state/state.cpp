@@ -15,7 +15,7 @@ SimulationState::SimulationState(const SimulationSettings& given, std::unique_pt
     world->add_observer(timers);
 }
 
-RowTerms SimulationState::row_terms() const {
+RowConfiguration SimulationState::row_configuration() const {
     return {world->schema(), world->chunk_shift(), settings.world.max_entities,
             tiers ? 0 : trait::background | trait::hibernated};
 }
@@ -38,7 +38,7 @@ Result<> SimulationState::restore(Tick earlier, std::span<const ChunkCoord> empt
     return {};
 }
 
-Result<> SimulationState::load(const Snapshot& saved) {
+Result<> SimulationState::load(const SavedState& saved) {
     std::vector<const Rows*> rows;
     for (const Rows& some : saved.rows) {
         rows.push_back(&some);

@@ -14,7 +14,7 @@
 
 namespace lpl {
 
-struct RowTerms;
+struct RowConfiguration;
 
 /// All that one tick leaves for the next. The step's systems change it, and hold no state of their own.
 struct SimulationState {
@@ -30,10 +30,10 @@ struct SimulationState {
         return id == EntityId::none ? authority->leads() : !world->is_ghost(id);
     }
     /// How to read stored entities for this world.
-    [[nodiscard]] RowTerms row_terms() const;
+    [[nodiscard]] RowConfiguration row_configuration() const;
 
     /// Replaces all of the state, and checks that it is sound. After an error the state is of no more use.
-    [[nodiscard]] Result<> load(const Snapshot& saved);
+    [[nodiscard]] Result<> load(const SavedState& saved);
     /// Goes back to an earlier state of its own, given all of it that differs. The world must have that
     /// state's level already. See World::restore().
     [[nodiscard]] Result<> restore(Tick earlier, std::span<const ChunkCoord> emptied,

@@ -225,8 +225,8 @@ constexpr StatePiece state_pieces[] = {
             },
     },
     {
-        .section = Section::absentees,
-        .section_count = absentee_sections,
+        .section = Section::offline_players,
+        .section_count = offline_player_sections,
         .name = "absent players",
         .scope = StateScope::global,
         .save = [](const SimulationState& state, ByteWriter& out,

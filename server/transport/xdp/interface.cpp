@@ -25,7 +25,7 @@ namespace {
 constexpr int least_mtu_bytes = 1280;
 
 /// Asks the kernel about interfaces by name. None of it takes a privilege.
-class Questions {
+class InterfaceQueries {
 public:
     [[nodiscard]] std::optional<ifreq> ask(unsigned long what, std::string_view name,
                                            void* data = nullptr) const {
@@ -58,16 +58,16 @@ private:
 
 /// Fills in the hardware address and VLAN ids that frames for `device` carry on `interface`. False if they do
 /// not come that way.
-bool find_link(const Questions& questions, std::string device, const std::string& interface,
+bool find_link(const InterfaceQueries& queries, std::string device, const std::string& interface,
                lpl_steer_destination& destination) {
-    const auto hardware = questions.ask(SIOCGIFHWADDR, device);
+    const auto hardware = queries.ask(SIOCGIFHWADDR, device);
     if (!hardware) {
         return false;
     }
     std::memcpy(destination.mac, hardware->ifr_hwaddr.sa_data, sizeof destination.mac);
     for (size_t tags = 0; device != interface; ++tags) {
-        const auto id = questions.ask_vlan(GET_VLAN_VID_CMD, device);
-        const auto parent = questions.ask_vlan(GET_VLAN_REALDEV_NAME_CMD, device);
+        const auto id = queries.ask_vlan(GET_VLAN_VID_CMD, device);
+        const auto parent = queries.ask_vlan(GET_VLAN_REALDEV_NAME_CMD, device);
         if (!id || !parent || tags == LPL_STEER_MAX_VLAN_TAGS) {
             return false;
         }
@@ -93,7 +93,7 @@ bool find_ip(const sockaddr* name, const Address& bound, lpl_steer_destination& 
                                            : address == bound;
 }
 
-Result<> find_destinations(const Questions& questions, const Address& bound, Interface& interface) {
+Result<> find_destinations(const InterfaceQueries& queries, const Address& bound, Interface& interface) {
     ifaddrs* list = nullptr;
     if (getifaddrs(&list) != 0) {
         return fail("cannot list this host's addresses: {} (allow AF_NETLINK sockets)", std::strerror(errno));
@@ -104,7 +104,7 @@ Result<> find_destinations(const Questions& questions, const Address& bound, Int
         const std::string label = entry->ifa_name;
         if (lpl_steer_destination destination{};
             find_ip(entry->ifa_addr, bound, destination) &&
-            find_link(questions, label.substr(0, label.find(':')), interface.name, destination)) {
+            find_link(queries, label.substr(0, label.find(':')), interface.name, destination)) {
             interface.destinations.push_back(destination);
         }
     }
@@ -129,32 +129,31 @@ Result<Interface> examine_interface(const std::string& name, const Address& boun
     // It may have been given by an alternative name, under which its addresses are not listed.
     interface.name = own_name;
 
-    const Questions questions;
-    if (const auto hardware = questions.ask(SIOCGIFHWADDR, own_name);
+    const InterfaceQueries queries;
+    if (const auto hardware = queries.ask(SIOCGIFHWADDR, own_name);
         !hardware || hardware->ifr_hwaddr.sa_family != ARPHRD_ETHER) {
         return fail("{} is not an Ethernet interface (set net.xdp_interface to one that is)", name);
     }
-    if (const auto mtu = questions.ask(SIOCGIFMTU, own_name); mtu && mtu->ifr_mtu < least_mtu_bytes) {
+    if (const auto mtu = queries.ask(SIOCGIFMTU, own_name); mtu && mtu->ifr_mtu < least_mtu_bytes) {
         return fail("{} has an MTU of {} (raise it to at least {})", name, mtu->ifr_mtu, least_mtu_bytes);
     }
-    const std::string driver = questions.driver(own_name);
+    const std::string driver = queries.driver(own_name);
     interface.delegates = driver == "bonding" || driver == "hv_netvsc";
-    if (Result<> found = find_destinations(questions, bound, interface); !found) {
+    if (Result<> found = find_destinations(queries, bound, interface); !found) {
         return std::unexpected(std::move(found.error()));
     }
     return interface;
 }
 
 ReceiveQueues examine_queues(const Interface& interface) {
-    const Questions questions;
+    const InterfaceQueries queries;
     ethtool_channels channels{};
     channels.cmd = ETHTOOL_GCHANNELS;
     ethtool_ringparam rings{};
     rings.cmd = ETHTOOL_GRINGPARAM;
-    return {questions.ask(SIOCETHTOOL, interface.name, &channels)
-                ? channels.rx_count + channels.combined_count
-                : 0,
-            questions.ask(SIOCETHTOOL, interface.name, &rings) ? rings.rx_pending : 0};
+    return {queries.ask(SIOCETHTOOL, interface.name, &channels) ? channels.rx_count + channels.combined_count
+                                                                : 0,
+            queries.ask(SIOCETHTOOL, interface.name, &rings) ? rings.rx_pending : 0};
 }
 
 } // namespace lpl::xdp

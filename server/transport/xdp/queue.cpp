@@ -20,7 +20,7 @@ static_assert(XDP_PACKET_HEADROOM + max_frame_bytes <= frame_bytes);
 constexpr uint32_t copy_batch = 32;
 
 // Releasing a queue waits for several RCU grace periods.
-constexpr int patience_ms = 2000;
+constexpr int bind_timeout_ms = 2000;
 
 std::unexpected<Error> cannot_bind(const Interface& interface, const Queue::Shape& shape, int error) {
     switch (error) {
@@ -59,7 +59,8 @@ Result<std::unique_ptr<Queue>> Queue::open(const Interface& interface, const Sha
         return std::unexpected(memory.error());
     }
     queue->memory_ = std::move(*memory);
-    if (const int error = retry_while(EBUSY, [&] { return queue->bind(interface, shape); }, patience_ms)) {
+    if (const int error =
+            retry_while(EBUSY, [&] { return queue->bind(interface, shape); }, bind_timeout_ms)) {
         if (error == EINVAL && shape.id != 0) {
             return nullptr;
         }

@@ -193,11 +193,11 @@ Result<Running> start(const std::shared_ptr<UdpSocket>& socket, const TransportO
 
 Attempt open_xdp_transport(const std::shared_ptr<UdpSocket>& socket, const TransportOptions& options) {
     if (options.xdp.interface.empty()) {
-        return std::unexpected(Hindrance{"no interface is named (set net.xdp_interface)", true});
+        return std::unexpected(Unavailable{"no interface is named (set net.xdp_interface)", true});
     }
     Result<Running> running = start(socket, options);
     if (!running) {
-        return hindrance("{}", running.error().message);
+        return unavailable_because("{}", running.error().message);
     }
     return std::move(*running);
 }

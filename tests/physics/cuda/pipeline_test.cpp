@@ -78,9 +78,9 @@ TEST_CASE("only changes go up, only changed bodies come down, and the host waits
     constexpr uint64_t ticks = 30;
     Stage stage(built_in(name, bodies), either_mode());
     stage.run(60);
-    const GpuReadings before = stage->backend().gpu;
+    const GpuMetricValues before = stage->backend().gpu;
     stage.run(ticks);
-    const GpuReadings after = stage->backend().gpu;
+    const GpuMetricValues after = stage->backend().gpu;
 
     const uint64_t up = (after.uploaded_bytes - before.uploaded_bytes) / sizeof(gpu::ResidentBody) / ticks;
     const uint64_t down = (after.downloaded_bytes - before.downloaded_bytes) / sizeof(gpu::Outcome) / ticks;
@@ -104,7 +104,7 @@ TEST_CASE("a world goes up in pieces if it is large, and more outcomes come down
     CHECK(twins.gpu().synchronisations > 1 + twins.gpu().repeated_steps);
 
     twins.play(10);
-    const GpuReadings before = twins.gpu();
+    const GpuMetricValues before = twins.gpu();
     twins.play(1, [&](Stage& stage) {
         stage.edit(lift, edit::SetVelocity{vec(0, 1, 0)});
         stage.run(1);

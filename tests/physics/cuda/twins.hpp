@@ -33,7 +33,7 @@ struct Twins {
         }
     }
 
-    [[nodiscard]] GpuReadings gpu() { return device->backend().gpu; }
+    [[nodiscard]] GpuMetricValues gpu() { return device->backend().gpu; }
 
     Stage cpu;
     Stage device;

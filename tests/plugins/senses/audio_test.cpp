@@ -21,11 +21,11 @@ struct Studio {
             const auto output = std::move(Output::open({.file = path}).value());
             REQUIRE(output->has_hrtf());
             Soundscape soundscape(settings);
-            Senser senser;
+            SensationDetector detector;
             for (int tick = 0; tick < ticks; ++tick) {
                 act(tick);
                 const lpl_picture& picture = world.next();
-                dropped += soundscape.update(picture, senser.sense(picture));
+                dropped += soundscape.update(picture, detector.sense(picture));
                 REQUIRE(output->advance(1.0 / Sketch::tick_rate));
             }
         }

@@ -57,7 +57,7 @@ TEST_CASE(
         }
         std::filesystem::remove(port);
     }
-    match.server.verify_past();
+    match.server.verify_history();
 }
 
 TEST_CASE("a Cyton in the daemon steers its local player, and lost packets are counted") {

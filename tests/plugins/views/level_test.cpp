@@ -48,7 +48,8 @@ struct Watcher {
             return LPL_OK;
         };
         host.next_picture = [](lpl_adapter*, uint32_t) -> const lpl_picture* { return &picture; };
-        return view.compose(Facts(*view.take_picture({host, nullptr, nullptr})), image_width, image_height);
+        return view.compose(EntityDetails(*view.take_picture({host, nullptr, nullptr})), image_width,
+                            image_height);
     }
 
     Image image() {
@@ -61,9 +62,9 @@ struct Watcher {
     std::vector<lpl_entity> boxes;
     ViewSettings settings;
     Assets assets{{}};
-    Wardrobe wardrobe{{}, assets};
+    StyleTable style_table{{}, assets};
     TileCache tiles;
-    View view{settings, wardrobe, tiles};
+    View view{settings, style_table, tiles};
 };
 
 Landscape square_plate(dvec3 centre, double half) {
