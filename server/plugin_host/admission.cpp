@@ -16,12 +16,13 @@ bool Admission::is_free(const World& world, std::string_view name, EntityId take
     if (world.is_ghost(holder) && !world.is_ghost(taker)) {
         return false;
     }
-    if (const PendingChanges* fate = fates_.find(holder);
-        fate != nullptr && fate->is_renamed && fate->name_hash != hash) {
+    if (const PendingChanges* changes = pending_changes_.find(holder);
+        changes != nullptr && changes->is_renamed && changes->name_hash != hash) {
         return true;
     }
     for (;;) {
-        if (const PendingChanges* fate = fates_.find(holder); fate != nullptr && fate->is_gone) {
+        if (const PendingChanges* changes = pending_changes_.find(holder);
+            changes != nullptr && changes->is_gone) {
             return true;
         }
         // A despawn takes the children along, but for avatars.
@@ -34,10 +35,10 @@ bool Admission::is_free(const World& world, std::string_view name, EntityId take
 }
 
 void Admission::note_rename(EntityId id, std::string_view name) {
-    PendingChanges& fate = fates_[id];
-    fate.is_renamed = true;
-    fate.name_hash = hash_text(name);
-    claims_[EntityId{fate.name_hash}].entity = id;
+    PendingChanges& changes = pending_changes_[id];
+    changes.is_renamed = true;
+    changes.name_hash = hash_text(name);
+    claims_[EntityId{changes.name_hash}].entity = id;
 }
 
 void Admission::copy_from(const Admission& other) {
@@ -46,8 +47,8 @@ void Admission::copy_from(const Admission& other) {
     forwarded = other.forwarded;
     spawns = other.spawns;
     timers = other.timers;
-    for (const PendingChanges& fate : other.fates_.all()) {
-        fates_[fate.id] = fate;
+    for (const PendingChanges& changes : other.pending_changes_.all()) {
+        pending_changes_[changes.id] = changes;
     }
     for (const Claim& claim : other.claims_.all()) {
         claims_[claim.id] = claim;
@@ -69,8 +70,8 @@ void Admission::clear() {
          {&refused.commands, &refused.spawns, &refused.timers, &refused.table_entries, &refused.unsuitable}) {
         *count = 0;
     }
-    if (!fates_.all().empty()) {
-        fates_.clear();
+    if (!pending_changes_.all().empty()) {
+        pending_changes_.clear();
         claims_.clear();
     }
 }

@@ -24,7 +24,7 @@ public:
     /// Whether no other entity would have the name by the time that this rename is applied.
     [[nodiscard]] bool is_free(const World& world, std::string_view name, EntityId taker) const;
     void note_rename(EntityId id, std::string_view name);
-    void note_despawn(EntityId id) { fates_[id].is_gone = true; }
+    void note_despawn(EntityId id) { pending_changes_[id].is_gone = true; }
 
     /// For a trial, which must get the answers that the real run will.
     void copy_from(const Admission& other);
@@ -53,7 +53,7 @@ private:
         EntityId entity{};
     };
 
-    IdMap<PendingChanges> fates_;
+    IdMap<PendingChanges> pending_changes_;
     IdMap<Claim> claims_;
 };
 

@@ -12,7 +12,7 @@ constexpr auto trial_shift = static_cast<int32_t>(metres(48) + 12'345);
 
 Batch::Batch(size_t slot_count) : columns_(slot_count) {
     space_.resize((slot_count + 1) * max_rows);
-    handed_.reserve(slot_count);
+    bound_fields_.reserve(slot_count);
 }
 
 void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint32_t first,
@@ -43,7 +43,7 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
     }
 
     bool wrote = false;
-    for (const auto [field, use] : handed_) {
+    for (const auto [field, use] : bound_fields_) {
         std::byte* const values = std::exchange(columns_[use.slot], nullptr);
         if (use.writes && field->type == LPL_TYPE_ENTITY && call.has_spawned(call.first_provisional_id)) {
             defer_provisional_ids(call, *field, reinterpret_cast<uint64_t*>(values));
@@ -59,7 +59,7 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
         }
         wrote |= use.writes;
     }
-    handed_.clear();
+    bound_fields_.clear();
     if (wrote) {
         call.world.mark_changed(worker, chunk);
     }
@@ -70,7 +70,7 @@ void* Batch::column(const Field& field, SystemPlan::Use use) {
     if (values != nullptr) {
         return values;
     }
-    handed_.push_back({&field, use});
+    bound_fields_.push_back({&field, use});
     if (!chunk_->has(field.place.group)) {
         values = room(use.slot);
         std::memset(values, 0, size_t{count_} * field.place.bytes);

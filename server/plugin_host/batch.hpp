@@ -51,7 +51,7 @@ private:
     Scratch<uint64_t> space_;
     /// By slot. Null until the system asks.
     std::vector<std::byte*> columns_;
-    std::vector<BoundField> handed_;
+    std::vector<BoundField> bound_fields_;
 };
 
 } // namespace lpl

@@ -58,12 +58,12 @@ bool Timeline::afford(Tick from, PlayerId player) {
     const Tick now = simulation_.tick();
     const Tick depth = now + 1 - from;
     const EntityId key{static_cast<uint64_t>(player)};
-    if (const Cooldown* rest = resting_.find(key);
-        depth > credit_ || depth * tick_ns_ > spare_ns_ || (rest != nullptr && now < rest->until)) {
+    if (const Cooldown* cooldown = cooldowns_.find(key);
+        depth > credit_ || depth * tick_ns_ > spare_ns_ || (cooldown != nullptr && now < cooldown->until)) {
         return false;
     }
     // So one who is always late takes about half of the budget, and leaves the rest to the others.
-    resting_[key].until = now + 2 * (depth - 1) / settings_.budget_ticks;
+    cooldowns_[key].until = now + 2 * (depth - 1) / settings_.budget_ticks;
     amended_ = from;
     return true;
 }
@@ -124,9 +124,9 @@ void Timeline::step(Frame& frame) {
     const Tick now = simulation_.tick();
     finalise(now - std::min<Tick>(now, settings_.window_ticks));
     credit_ = std::min(credit_ + settings_.budget_ticks, settings_.window_ticks);
-    for (size_t index = resting_.all().size(); index-- > 0;) {
-        if (const Cooldown rest = resting_.all()[index]; rest.until <= now) {
-            resting_.erase(rest.id);
+    for (size_t index = cooldowns_.all().size(); index-- > 0;) {
+        if (const Cooldown cooldown = cooldowns_.all()[index]; cooldown.until <= now) {
+            cooldowns_.erase(cooldown.id);
         }
     }
 }

@@ -91,7 +91,7 @@ private:
     std::optional<Tick> amended_;
     /// Ticks that may be made again.
     uint32_t credit_;
-    IdMap<Cooldown> resting_;
+    IdMap<Cooldown> cooldowns_;
     uint64_t spare_ns_ = UINT64_MAX;
     uint64_t repeat_ns_ = 0;
     /// What making one tick again is expected to take.
