@@ -37,7 +37,10 @@ struct TileRig : SessionRig {
     void say(FunctionRef<size_t(uint8_t*)> write) {
         Bytes section(Session::max_level_bytes);
         section.resize(write(section.data()));
-        (void)sessions->send_level(0, section);
+        {
+const SessionTable::Editor editor(sessions->table());
+(void)sessions->send_level(*editor.find(0), section);
+}
         run(3);
     }
 
