@@ -38,9 +38,9 @@ struct TileRig : SessionRig {
         Bytes section(Session::max_level_bytes);
         section.resize(write(section.data()));
         {
-const SessionTable::Editor editor(sessions->table());
-(void)sessions->send_level(*editor.find(0), section);
-}
+            const SessionTable::Editor editor(sessions->table());
+            (void)sessions->send_level(*editor.find(0), section);
+        }
         run(3);
     }
 
