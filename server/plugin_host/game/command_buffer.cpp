@@ -195,9 +195,9 @@ CommandBuffer::BufferedCommand CommandBuffer::resolve(BufferedCommand command,
         return found != resolved_.end() && found->provisional_id == id ? found->id : EntityId::none;
     };
     command.target = real(command.target);
-    if (auto* link = std::get_if<plugin_edit::Attach>(&plugin_edit.request)) {
+    if (auto* link = std::get_if<plugin_edit::Attach>(&command.request)) {
         link->parent = real(link->parent);
-    } else if (auto* change = std::get_if<plugin_edit::SetField>(&plugin_edit.request);
+    } else if (auto* change = std::get_if<plugin_edit::SetField>(&command.request);
                change != nullptr && declarations[change->field]->type == LPL_TYPE_ENTITY) {
         change->value = static_cast<int64_t>(real(static_cast<EntityId>(change->value)));
     }
