@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the types of the plugin ABI and the server's own.
+// Conversions between the types of the plugin ABI and the server's own.
 
 #include "core/maths/geometry.hpp"
 #include "lpl/plugin.h"
@@ -102,7 +102,7 @@ constexpr WideVec3 bounded(lpl_point point) {
             std::clamp(point.z, -most, most)};
 }
 
-/// Why a plugin may not send this, if so.
+/// Why a plugin may not send this message, or LPL_OK if it may.
 constexpr lpl_result message_fault(lpl_delivery delivery, const void* bytes, size_t byte_count) {
     if ((delivery != LPL_RELIABLE && delivery != LPL_UNRELIABLE) || (bytes == nullptr && byte_count != 0)) {
         return LPL_ERROR_ARGUMENT;

@@ -28,7 +28,7 @@ public:
                 break;
             }
         }
-        // A sanitizer gives each thread one.
+        // A sanitizer has already given each thread a stack for signals.
         if (stack_t present{}; sigaltstack(nullptr, &present) != 0 || (present.ss_flags & SS_DISABLE) == 0) {
             return;
         }

@@ -32,7 +32,7 @@ struct CallSite {
 /// What a routine is called for.
 struct CallSubject {
     Tick tick = 0;
-    /// For a system, the first of its batch.
+    /// For a system, the first entity of its batch.
     EntityId entity = EntityId::none;
     uint32_t entity_count = 1;
     std::optional<PlayerId> player{};
@@ -42,7 +42,7 @@ struct CallSubject {
 struct RunningCall {
     const CallSite* site = nullptr;
     CallSubject subject;
-    /// Sets it apart from the same thread's other calls.
+    /// Sets the call apart from the same thread's other calls.
     uint64_t number = 0;
 };
 
@@ -61,7 +61,7 @@ struct alignas(64) CallSlot {
 /// Marks the thread as being in a plugin's routine while it lives. That costs a few plain stores.
 class PluginCall {
 public:
-    /// Other threads can see the calls of this many.
+    /// Other threads can see the calls of this many threads.
     static constexpr size_t max_threads = 512;
 
     explicit PluginCall(const CallSite& site, const CallSubject& subject = {})

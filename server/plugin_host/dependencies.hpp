@@ -12,9 +12,10 @@ namespace lpl {
 /// The words of a list of names, as a plugin writes it: with spaces or commas between them.
 [[nodiscard]] std::vector<std::string> split_names(std::string_view list);
 
+/// A plugin or a system, as order_by_dependencies() sees it.
 struct Dependent {
     std::string_view name;
-    /// The indices of those that must come earlier.
+    /// The indices of the items that must come earlier.
     std::vector<size_t> after{};
 };
 

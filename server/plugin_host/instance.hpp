@@ -31,7 +31,7 @@ struct lpl_instance {
 
     /// Calls of the host that were refused as mistakes.
     std::atomic<uint64_t> mistakes = 0;
-    /// That its adapter has taken.
+    /// How many pictures its adapter has taken, and how many notices those pictures lacked.
     std::atomic<uint64_t> pictures = 0;
     std::atomic<uint64_t> lost_notices = 0;
 };

@@ -81,7 +81,7 @@ Result<lpl_plugin> open_file(const std::string& path) {
     if (is_cut_short(path, file_bytes)) {
         return fail("'{}' is cut short (is it still being copied?)", path);
     }
-    // It is never closed: a thread or an exit handler of the plugin's might outlive us.
+    // The library is never closed: a thread or an exit handler of the plugin's might outlive us.
     void* library = dlopen(fs::absolute(path, error).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
         return fail("cannot load it: {}", dlerror());
@@ -112,7 +112,7 @@ Result<lpl_plugin> open_file(const std::string& path) {
 // The original must have been loaded, since the libraries that it needs may be found from its folder.
 Result<lpl_plugin> open_copy(const std::string& path) {
     const Descriptor original(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    // It is never closed, or the next copy would get its name and be taken for it.
+    // The descriptor is never closed, or the next copy would get its name and be taken for it.
     const int copy = memfd_create("lpl-plugin", MFD_CLOEXEC);
     ssize_t copied = original && copy >= 0 ? 1 : -1;
     while (copied > 0) {

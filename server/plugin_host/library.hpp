@@ -17,8 +17,8 @@ namespace lpl {
 [[nodiscard]] std::vector<std::string> installed_plugins();
 
 /// Loads a plugin for good, by its name or, if that has a dot or a slash in it, by its path. Its entry has
-/// been checked, and none of its functions has run. One that is `apart` is a copy with variables of its own,
-/// so that it can be set up beside another that keeps its settings in them.
+/// been checked, and none of its functions has run. With `apart`, the plugin is a copy with variables of its
+/// own, so that it can be set up beside another that keeps its settings in them.
 [[nodiscard]] Result<lpl_plugin> open_plugin(const std::string& name_or_path, bool apart = false);
 
 /// The file that a loaded plugin's code is from.

@@ -31,14 +31,14 @@ public:
         std::variant<bool, int64_t, double, std::string> value;
     };
 
-    /// Takes those of `all` that are the plugin's.
+    /// Takes the options in `all` that are the plugin's.
     Options(std::string_view plugin, const std::vector<GivenOption>& all);
 
     // After an error each gives `usual`.
     bool boolean(std::string_view key, bool usual);
     int64_t integer(std::string_view key, int64_t usual, int64_t min, int64_t max);
     double number(std::string_view key, double usual, double min, double max);
-    /// It lives as long as this does.
+    /// The result lives as long as this object does.
     const std::string& text(std::string_view key, std::string_view usual, bool is_path);
     uint32_t count(std::string_view key);
 

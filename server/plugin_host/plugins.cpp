@@ -38,7 +38,8 @@ Result<std::vector<Dependent>> list_needs(std::span<const lpl_plugin> entries) {
     return graph;
 }
 
-// The table of an installed plugin may stay while that is not loaded. Any other is a slip of the pen.
+// The table of an installed plugin may stay while the plugin is not loaded. Any other unknown table is a
+// typing mistake.
 void check_tables(std::span<const lpl_plugin> entries, const std::vector<GivenOption>& options,
                   Errors& errors) {
     std::vector<std::string> known = options.empty() ? std::vector<std::string>() : installed_plugins();

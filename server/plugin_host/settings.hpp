@@ -7,7 +7,7 @@ namespace lpl {
 struct PluginSettings {
     /// Names or paths.
     std::vector<std::string> load;
-    /// Of all the plugins.
+    /// The options of all the plugins.
     std::vector<GivenOption> options;
     /// See open_plugin().
     bool apart = false;

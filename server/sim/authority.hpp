@@ -15,7 +15,7 @@ public:
 
     /// Whether other simulations step the same frames, and hold entities that this one lacks.
     [[nodiscard]] bool is_partial() const { return is_partial_; }
-    /// Whether it decides for what belongs to no entity: the world itself, and spectators.
+    /// Whether this simulation decides for what belongs to no entity: the world itself, and spectators.
     [[nodiscard]] virtual bool leads() const = 0;
     [[nodiscard]] virtual bool owns(ChunkCoord chunk) const = 0;
 
@@ -23,7 +23,8 @@ public:
     virtual void assign_owner(EntityId id) = 0;
     /// Gives an entity that a frame has attached to the owner of its root.
     virtual void inherit_owner(EntityId id) = 0;
-    /// Takes the saved avatar of a player who is leaving. It is among the offline players by the next tick.
+    /// Takes the saved avatar of a player who is leaving. The player is among the offline players by the next
+    /// tick.
     virtual void keep_offline(OfflinePlayer player) = 0;
     /// Where a game appends the commands that other simulations must apply too. Null unless is_partial().
     [[nodiscard]] virtual Bytes* forwarded_commands() = 0;

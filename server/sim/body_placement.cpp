@@ -53,7 +53,7 @@ void BodyPlacement::note_bodies_in(EntityView fixture) {
             note({&chunk, row});
         }
     });
-    // The large ones.
+    // A large body may have its centre in a chunk further away, so the resting index is asked too.
     for (const RestingIndex::Kind kind : {RestingIndex::Kind::sleeper, RestingIndex::Kind::other}) {
         world.resting().for_each_near(kind, bounds, [&](uint32_t slot) { note(world.at(slot)); });
     }
@@ -101,7 +101,7 @@ WideVec3 BodyPlacement::settled_place(EntityView body, Unsettled::Cause cause) c
     const Floor floor = cause == Unsettled::Cause::level && !state_.level_history.was_underground(centre)
                             ? Floor::submerged
                             : Floor::cellar;
-    // What is weightless needs no floor, and may be meant to hang under one.
+    // A weightless body needs no floor, and may be meant to hang under one.
     const std::optional<WideVec3> place =
         cause == Unsettled::Cause::boxes || (traits & trait::weightless) != 0
             ? find_free_place(world_, centre, body.half_size(), body[column::layers])
@@ -109,8 +109,8 @@ WideVec3 BodyPlacement::settled_place(EntityView body, Unsettled::Cause cause) c
     return place ? *place : (traits & trait::character) != 0 ? respawn_place(body) : centre;
 }
 
-// It runs after the tiers, whose map must be the same on all nodes of a mesh, and so must not depend on the
-// static boxes, of which each node has only some.
+// Placement runs after the tiers, whose map must be the same on all nodes of a mesh, and so must not depend
+// on the static boxes, of which each node has only some.
 void BodyPlacement::place_bodies(SystemId system) {
     if (state_.level_history.changed_since(state_.tick)) {
         std::as_const(world_).for_each_chunk([&](const Chunk& chunk) {
@@ -170,7 +170,7 @@ void BodyPlacement::place_bodies(SystemId system) {
 void BodyPlacement::resolve_falls(std::span<const EntityId> fallen, SystemId system) {
     EditBatch edits(world_, system, state_.tick);
     for (const EntityId id : fallen) {
-        // The game has had its turn.
+        // The game's fall handler may have removed or rescued the body.
         const EntityView body = world_.find(id);
         if (!is_loose(body) || !Falls::has_fallen(world_.level(), body)) {
             continue;

@@ -12,17 +12,17 @@ class BodyPlacement {
 public:
     explicit BodyPlacement(SimulationState& state) : state_(state), world_(*state.world) {}
 
-    /// Notes the entities that are back from a page or with a player, if the level has changed where they are
-    /// since they left in that tick.
+    /// Notes the entities that are back from a page or with a player, if the level has changed around them
+    /// since the tick `left`.
     void note_return(const EntityBundle& bundle, Tick left);
-    /// Notes all of those entities, if the scene has been edited since they left.
+    /// Notes all of the bundle's entities, if the scene has been edited since the tick `left`.
     void note_return_to_scene(const EntityBundle& bundle, Tick left);
     /// Notes the bodies that overlap a fixture which has been added or changed.
     void note_bodies_in(EntityView fixture);
 
     /// Moves the noted bodies, and this tick's new avatars, to free places.
     void place_bodies(SystemId system);
-    /// Removes those of the bodies that are still out of the world, but respawns an avatar.
+    /// Removes the fallen bodies that are still out of the world. An avatar is respawned instead.
     void resolve_falls(std::span<const EntityId> fallen, SystemId system);
 
     /// How many bodies a change of level has moved, since the start.
@@ -47,7 +47,7 @@ private:
 
     SimulationState& state_;
     World& world_;
-    /// place_bodies() empties it, so it is no part of the state.
+    /// place_bodies() empties this list, so the list is no part of the state.
     Scratch<Unsettled> unsettled_;
     uint64_t displaced_bodies_ = 0;
 };

@@ -25,13 +25,14 @@ Touch read_touch(ByteReader& in) {
     return touch;
 }
 
+/// The entity whose owner follows the touch on a mesh.
 EntityId follower_of(const World& world, const Touch& touch) {
     const EntityView first = world.find(touch.a);
     return touch.a == EntityId::none || (first && (first[column::traits] & trait::fixture) != 0) ? touch.b
                                                                                                  : touch.a;
 }
 
-// Physics reports only on the bodies that it moved. What it passed over still touches what it touched.
+// Physics reports only on the bodies that it moved. A body that physics passed over keeps its touches.
 bool passed_over(const World& world, EntityId id, uint32_t& slot) {
     if (id == EntityId::none) {
         return true;

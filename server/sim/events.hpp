@@ -5,8 +5,9 @@
 
 namespace lpl {
 
+/// The beginning or the end of a contact or of a trigger overlap.
 struct TouchEvent {
-    /// At an end, it is as it was at the beginning.
+    /// An end repeats the touch as it was when it began.
     Touch touch;
     /// Each beginning is followed by one end, at the latest in the tick after either entity is despawned.
     bool began;
@@ -24,8 +25,8 @@ public:
     /// The events of the latest update, sorted by (a, b).
     [[nodiscard]] std::span<const TouchEvent> contacts() const { return contacts_; }
     [[nodiscard]] std::span<const TouchEvent> triggers() const { return triggers_; }
-    /// Call it before each tick. Those two are a tick's output and no part of the state, so the next tick
-    /// must not see them.
+    /// Call it before each tick. contacts() and triggers() are a tick's output and no part of the state, so
+    /// the next tick must not see them.
     void forget_latest() {
         contacts_.clear();
         triggers_.clear();
@@ -40,7 +41,7 @@ public:
     /// On a mesh, a touch is followed by the node that owns its first body that is no fixture. This writes
     /// and forgets the touches that go with these entities, whose ids must rise.
     void give_up(const World& world, std::span<const EntityId> ids, ByteWriter& out);
-    /// Adds what that or save() wrote.
+    /// Adds the touches that give_up() or save() wrote.
     void take_over(ByteReader& in);
 
     [[nodiscard]] size_t touch_count() const { return open_.size(); }
@@ -53,6 +54,7 @@ public:
     }
 
 private:
+    /// A touch that has begun. `a` and `b` cache the slots of its two entities.
     struct Open {
         Touch touch;
         uint32_t a = no_index;

@@ -3,7 +3,7 @@
 namespace lpl {
 namespace {
 
-// Physics may hold a body this little over the bottom.
+// Physics may stop a body up to this far over the bottom of the world.
 constexpr int32_t bottom_range = metres(1);
 
 // Without a branch, and in granules, so that even a cautious compiler makes vector code of it.
@@ -59,7 +59,8 @@ void Falls::find(World& world, const Tiers* tiers, Tick tick) {
                 background_.add(world, tile.coord, tile.background());
             }
         }
-        // Which other rows those chunks hold depends on the chunk size.
+        // Those chunks also hold rows of other cells. Which ones depends on the chunk size, so none of them
+        // may count.
         const auto is_due = [&](EntityView body) {
             return tiers->background().is_due(TierMap::tile_at(body.position()), tick) &&
                    tiers->map().at(body.position()) == Tier::background;

@@ -13,17 +13,18 @@ struct FallCounts {
 /// Finds the dynamic bodies that have fallen out of the world.
 class Falls {
 public:
-    /// Not where the ground plane is at or over the fall limit.
+    /// False where the ground plane is at or over the fall limit, and so catches every body.
     [[nodiscard]] static bool can_happen(const Level& level) {
         return !level.layout().ground || level.layout().fall_limit > *level.layout().ground;
     }
-    /// Whether its centre is under the level's fall limit, or it lies on the bottom of the world.
+    /// Whether the body's centre is under the level's fall limit, or the body lies on the bottom of the
+    /// world.
     [[nodiscard]] static bool has_fallen(const Level& level, EntityView body);
 
-    /// Looks at what may have moved in this tick, but for ghosts. Call it after the flush that follows
-    /// physics.
+    /// Checks the bodies that may have moved in this tick, except ghosts. Call it after the flush that
+    /// follows physics.
     void find(World& world, const Tiers* tiers, Tick tick);
-    /// By id.
+    /// What the latest find() found, sorted by id.
     [[nodiscard]] std::span<const EntityId> fallen() const { return fallen_; }
     [[nodiscard]] FallCounts counts() const { return counts_; }
 

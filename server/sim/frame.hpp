@@ -33,7 +33,7 @@ struct EndedConnection {
 struct PlayerMessage {
     PlayerId player;
     bool reliable;
-    /// Its place in Frame::message_bytes.
+    /// Where the message is in Frame::message_bytes.
     uint32_t offset;
     uint32_t size;
 };
@@ -44,7 +44,7 @@ struct AnchorChange {
     std::optional<WideVec3> position;
 };
 
-/// A box that an operator adds. The rest of it is as a BodyDef starts.
+/// A box that an operator adds. Its other properties are BodyDef's defaults.
 struct NewBody {
     WideVec3 position;
     Vec3 half_size;
@@ -53,11 +53,11 @@ struct NewBody {
     uint32_t traits = 0;
 };
 
-/// What left memory of one tile of the tier map, in one tick.
+/// The entities of one tile of the tier map that left memory together, and the tick in which they did.
 struct Page {
     TierMap::TileCoord tile;
     Tick tick = 0;
-    /// Null if it is lost for good.
+    /// Null if the page is lost for good.
     std::shared_ptr<const EntityBundle> bundle{};
 };
 
@@ -66,7 +66,7 @@ struct OfflinePlayer {
     PlayerId id{};
     /// The tick in which they left.
     Tick since = 0;
-    /// For read_avatar().
+    /// The encoded avatar, which read_avatar() decodes.
     std::vector<uint8_t> avatar{};
 };
 
@@ -77,33 +77,35 @@ struct OfflinePlayer {
 struct Frame {
     /// Applied before all else. Null in nearly every frame.
     std::shared_ptr<const LevelChange> level_change;
-    /// The same, though its bodies change after the pages have turned.
+    /// Also applied first and nearly always null, but its fixtures change only after the pages have moved.
     std::shared_ptr<const SceneEdit> scene_edit;
     std::vector<PlayerId> leaves;
-    /// A player who is in already keeps their avatar. One for whom there is no room gets none.
+    /// A player who is in already keeps their avatar. A player for whom the world has no room gets no avatar.
     std::vector<PlayerId> joins;
     std::vector<PlayerInput> inputs;
     /// A client that has just connected has had no message yet. Where it took the place of the player's older
-    /// connection, there is no join, and what was still on its way to that one is lost.
+    /// connection, there is no join, and what was still on its way to the older connection is lost.
     std::vector<NewConnection> connections;
-    /// Of connections that an earlier frame named.
+    /// The ends of connections that an earlier frame began.
     std::vector<EndedConnection> disconnections;
     /// For the game's systems to read, like the connections. Each player's reliable ones are in the order in
     /// which they were sent.
     std::vector<PlayerMessage> messages;
     std::vector<uint8_t> message_bytes;
-    /// Applied in order. One that is invalid is refused and counted, like invalid radii.
+    /// Applied in order. A change that is invalid is refused and counted, like invalid radii.
     std::vector<AnchorChange> anchors;
     std::optional<TierRadii> tier_radii;
     /// An operator's edits, applied after the players, removals first. An avatar is not removed, and a body
     /// that is invalid is refused and counted.
     std::vector<EntityId> despawns;
     std::vector<NewBody> spawns;
-    /// Applied after those, in order, those that come in first. See Pages for which are ignored.
+    /// Applied after the operator's edits, in order, and before `page_outs`. Paging ignores a move that is
+    /// not possible.
     std::vector<Page> page_ins;
     std::vector<TierMap::TileCoord> page_outs;
     /// Offline players who come back from the store into memory, before the leaves. Whoever makes the frame
-    /// must bring each who joins or is deleted in it. One with no avatar could not be read, and is dropped.
+    /// must list each stored player whom the frame joins or deletes. An entry with no avatar is a record that
+    /// could not be read, and is dropped.
     std::vector<OfflinePlayer> player_ins;
     /// An operator's edit, applied between the leaves and the joins. A player who stays in is not deleted.
     std::vector<PlayerId> deleted_players;
@@ -119,12 +121,12 @@ struct Frame {
     void add_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes) {
         messages.push_back({player, reliable, keep(bytes), static_cast<uint32_t>(bytes.size())});
     }
-    /// Of a message or a connection.
+    /// The bytes of a PlayerMessage, or the user data of a NewConnection.
     [[nodiscard]] std::span<const uint8_t> bytes_of(const auto& item) const {
         return std::span(message_bytes).subspan(item.offset, item.size);
     }
 
-    /// An operator's.
+    /// How many of an operator's edits the frame has.
     [[nodiscard]] size_t edit_count() const {
         return anchors.size() + despawns.size() + spawns.size() + deleted_players.size();
     }

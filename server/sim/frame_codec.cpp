@@ -27,7 +27,8 @@ void read_each(ByteReader& in, size_t least_bytes, Read read) {
     }
 }
 
-// The nth bytes of all inputs together: most of them are the same for all players.
+// Transposed, so that the nth bytes of all inputs lie together. Most are the same for all players, and so
+// compress well.
 void write_inputs(ByteWriter& out, std::span<const PlayerInput> inputs) {
     static_assert(Plain<PlayerInput>);
     out.number(inputs.size());

@@ -5,9 +5,10 @@
 
 namespace lpl {
 
-/// Of a page or a level it writes only the name.
+/// Encodes a frame for the journal or a peer. Of a page it writes only the tile and the tick, and of a level
+/// only the hash.
 void write_frame(ByteWriter& out, const Frame& frame);
-/// Replaces the frame. Each page that was not lost gets `placeholder` for its parcel, and a change of level
+/// Replaces the frame. Each page that was not lost gets `placeholder` for its bundle, and a change of level
 /// has no level yet.
 void read_frame(ByteReader& in, Frame& frame, const std::shared_ptr<const EntityBundle>& placeholder);
 

@@ -20,12 +20,12 @@ struct AvatarSettings {
     Fixed32 air_acceleration = 15_fx;
     Fixed32 jump_speed = 5_fx;
     Fixed32 step_height{LPL_DEFAULT_STEP_HEIGHT};
-    /// Besides those that every avatar has.
+    /// Traits besides those that every avatar has.
     uint32_t traits = 0;
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
     Fixed32 concentration_effect{};
-    /// The steepest slope that it walks up, as its rise over its run. This is 50 degrees.
+    /// The steepest slope that an avatar walks up, as its rise over its run. This is 50 degrees.
     Fixed32 max_slope{LPL_DEFAULT_MAX_SLOPE};
 };
 
@@ -35,11 +35,11 @@ struct ComponentSpec {
         /// How a file writes its value.
         enum class Form : uint8_t { integer, number, body_name, none };
 
-        /// Without the component's.
+        /// Without the component's name.
         std::string name;
         ColumnPlace place;
         Form form;
-        /// Of an integer.
+        /// The range of an integer field.
         int64_t least;
         int64_t most;
         int64_t initial;
@@ -62,6 +62,7 @@ struct GameSettings {
     size_t max_effect_bytes = size_t{16} << 20;
 };
 
+/// All that a simulation is created from, besides its scene.
 struct SimulationSettings {
     WorldSettings world;
     /// With the game's own columns, if it has any.

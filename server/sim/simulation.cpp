@@ -15,7 +15,7 @@ void shuffle(std::vector<PlacedBody>& bodies, uint64_t seed) {
     }
 }
 
-// In pieces that fit the command queue.
+// Gives the scene's names or attachments to the world, in batches that fit the command queue.
 template <class Kind, class Value>
 Result<> relate(World& world, const std::vector<std::pair<EntityId, Value>>& relations,
                 std::string_view fault) {
@@ -181,7 +181,8 @@ void Simulation::add_systems() {
                         .reads = {"players", "events"},
                         .writes = {"world"},
                         .run = [this](SystemId self) { placement_.resolve_falls(falls_.fallen(), self); }});
-    // It claims the world, so that a system which casts rays need declare no more than for any query.
+    // This system claims the world, so that a system which casts rays need declare no more than for any
+    // query.
     add(stage::record,
         {.name = "rewind", .writes = {"world"}, .run = [this](SystemId) { state_.rewind.record(); }});
     // Ahead of the frame, whose flush applies its commands.
@@ -236,8 +237,8 @@ void Simulation::advance(const Frame& frame) {
     state_.events.forget_latest();
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
-    // A mesh's node has seen its own updates so far. It gets them again with the other nodes', in their
-    // order.
+    // On a mesh, this node's updates of tables were provisional. The node gets them again with the other
+    // nodes' updates, in an order that all agree on.
     state_.tables.undo_to(0);
     frame_ = nullptr;
 }

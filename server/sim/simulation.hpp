@@ -24,6 +24,7 @@ inline constexpr int after_physics = 2; ///< A game's: the buffers are swapped, 
 inline constexpr int record = 3;
 } // namespace stage
 
+/// A simulation's figures, for metrics and status.
 struct SimulationCounters {
     uint32_t entities = 0;
     uint32_t chunks = 0;
@@ -73,7 +74,8 @@ public:
 
     /// Runs the PreSwap systems, swaps and flushes, and runs the PostSwap systems.
     void step(const Frame& frame);
-    /// Its two halves. A tick that nobody is to be shown needs only the first.
+    /// The two halves of step(). A tick that nobody is to be shown, such as a resimulated one, needs only
+    /// advance().
     void advance(const Frame& frame);
     void publish(const Frame& frame);
 
@@ -97,10 +99,12 @@ public:
     [[nodiscard]] const OfflinePlayers& offline_players() const { return state_.offline; }
     /// What became of each of the latest frame's `spawns`: `none` if it was refused.
     [[nodiscard]] std::span<const EntityId> new_bodies() const { return new_bodies_; }
-    /// A system sees this tick's after physics, and none before it. It declares "events".
+    /// A system sees this tick's events after physics, and none before physics. The system must read
+    /// "events".
     [[nodiscard]] const Events& events() const { return state_.events; }
     /// After physics: the bodies that have fallen out of the world in this tick, by id. Those that are still
-    /// out after the game's turn are removed, or if they are avatars respawned. It declares "events".
+    /// out after the game's turn are removed, or if they are avatars respawned. A system that asks must read
+    /// "events".
     [[nodiscard]] std::span<const EntityId> fallen() const { return falls_.fallen(); }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
     /// Only a system that writes "world" may change these four.
@@ -142,9 +146,9 @@ public:
 
     // All from here to the counters is for between steps, with no command queued.
 
-    /// Of all simulated state.
+    /// The state hash.
     [[nodiscard]] uint64_t hash() { return state_.world->entities_hash() + sections_hash(); }
-    /// Of all but the entities in memory.
+    /// The hash of all state except the entities in memory.
     [[nodiscard]] uint64_t sections_hash() const;
 
     /// Names each section. If it has a stamp, that differs whenever the section does.
@@ -176,7 +180,7 @@ private:
                Platforms platforms, Rewind rewind, Scene scene);
     void add_systems();
     void apply_frame(SystemId system);
-    /// The frame's spawns and despawns, which are an operator's.
+    /// Applies the frame's spawns and despawns, which are an operator's.
     void apply_edits(SystemId system);
 
     SimulationState state_;

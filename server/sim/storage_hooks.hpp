@@ -16,7 +16,7 @@ struct TickRecord {
     Tick tick = 0;
     const Frame* frame = nullptr;
     PageMoves pages;
-    /// Of the state after it, if StorageHooks::stepped has asked.
+    /// The hash of the state after the tick, if StorageHooks::stepped has set it.
     std::optional<uint64_t> hash;
     /// See OfflinePlayers::moves().
     std::vector<OfflinePlayer> players{};
@@ -31,13 +31,14 @@ struct StorageHooks {
     std::function<void(const TickRecord& record)> finalised;
     /// After each tick, and also while paused. It gives the last tick that is durable.
     std::function<Tick(Tick final_tick, bool paused)> between_ticks;
-    /// Someone with no avatar looks at this place, which may be anywhere. It may be empty.
+    /// Someone with no avatar looks at this place, which may be anywhere. This hook and those below may be
+    /// empty.
     std::function<void(WideVec3 place)> watch{};
-    /// Whether the ticks that wait to be written leave no room for another. It may be empty.
+    /// Whether the ticks that wait to be written leave no room for another.
     std::function<bool()> is_full{};
-    /// See Timeline::look_up(). It may be empty.
+    /// See Timeline::look_up().
     std::function<PlayerLookup(PlayerId player)> look_up{};
-    /// Before a stop: waits until the final ticks are durable, but not for long. It may be empty.
+    /// Before a stop: waits until the final ticks are durable, but not for long.
     std::function<void()> flush{};
 };
 

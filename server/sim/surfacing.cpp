@@ -14,7 +14,7 @@ Vec3 vertical(int64_t by) {
     return {{}, {static_cast<int32_t>(by)}, {}};
 }
 
-// At a place in the tile's own coordinates.
+// The patch's height at a place in the tile's own coordinates. Nothing outside the patch.
 std::optional<int64_t> patch_height_at(const lpl_tile& tile, const lpl_patch& patch, WideVec3 place) {
     const lpl_tile_box column{{place.x, LPL_LEVEL_BOTTOM, place.z}, {place.x, LPL_LEVEL_TOP, place.z}};
     lpl_cells cells;
@@ -50,7 +50,7 @@ std::optional<int64_t> terrain_height_at(const Level& level, WideVec3 place) {
     return lowest;
 }
 
-// Whether the level or a static box would stop its fall. The ground plane does not count.
+// Whether the level or a static box would stop the box's fall. The ground plane does not count.
 bool is_over_floor(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers) {
     const Vec3 sole{half_size.x, {1}, half_size.z};
     const int64_t drop = std::min<int64_t>(world.level().bounds().min.y - surface_margin - centre.y, 0);

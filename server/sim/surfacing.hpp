@@ -7,14 +7,14 @@
 
 namespace lpl {
 
-/// What a box that is under a height field and over a floor of its own takes that floor for.
+/// How to treat a box that is under a height field and has a floor beneath it.
 enum class Floor : uint8_t {
-    cellar,    ///< It is meant to be there.
-    submerged, ///< The terrain may have risen over it. It has, unless there is a ceiling in between.
+    cellar,    ///< The box is meant to be there.
+    submerged, ///< The terrain has risen over the box, unless there is a ceiling in between.
 };
 
-/// As find_free_place(), but a box that is buried first comes straight up onto the surface over it. It is
-/// buried under a height field, and under any triangle if it would otherwise fall out of the world.
+/// As find_free_place(), but a box that is buried first comes straight up onto the surface over it. A box
+/// counts as buried under a height field, and under any triangle if it would otherwise fall out of the world.
 [[nodiscard]] std::optional<WideVec3> find_open_place(const World& world, WideVec3 centre, Vec3 half_size,
                                                       uint32_t layers, Floor floor = Floor::cellar);
 

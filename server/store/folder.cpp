@@ -193,7 +193,7 @@ Result<std::unique_ptr<Store>> open_to_read(const std::string& path) {
     if (is_folder && !is_there(file)) {
         return fail("there is no world in '{}'", path);
     }
-    // It also fails for a pipe or a device.
+    // file_size() also fails for a pipe or a device.
     if (fs::file_size(file, error) == 0 || error) {
         return fail("cannot read '{}': {}", file, error ? error.message() : "it is empty");
     }

@@ -14,7 +14,7 @@ public:
     /// Makes the folder if it is missing.
     [[nodiscard]] static Result<WorldFolder> claim(const std::string& path);
 
-    /// Without claiming it, and so only a hint.
+    /// Looks without claiming the folder, so the answer is only a hint.
     [[nodiscard]] static bool seems_to_have_world(const std::string& path);
 
     /// False only if there is no trace of a world.
@@ -45,7 +45,7 @@ private:
 /// Copies the file and its log durably into that folder. No connection of this process may have them open.
 [[nodiscard]] Result<> copy_original(const std::string& file, const std::string& folder);
 
-/// A world's folder, its file, or a recording. A daemon may be running on it.
+/// Opens a world's folder, its file, or a recording. A daemon may be running on it.
 [[nodiscard]] Result<std::unique_ptr<Store>> open_to_read(const std::string& path);
 
 } // namespace lpl

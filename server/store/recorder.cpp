@@ -9,14 +9,14 @@
 namespace lpl {
 namespace {
 
-// A row that is copied ahead costs about what a step of one does.
+// A row that is copied ahead costs about as much as stepping a row.
 constexpr uint64_t awake_rows_per_copied_row = 24;
 constexpr uint64_t least_rows_per_tick = 1024;
-// While someone waits for the checkpoint. It takes half a millisecond, or more where the wait would be too
-// long.
+// While someone waits for the checkpoint. This many take half a millisecond. More are copied where the wait
+// would otherwise be too long.
 constexpr uint64_t hurried_rows_per_tick = 2048;
 constexpr Tick longest_hurry_seconds = 10;
-// While no tick waits.
+// While the world is paused, so that no tick is delayed.
 constexpr uint64_t paused_rows_per_tick = 131'072;
 
 // Hashing takes up to half as long as a step, and this many take some milliseconds.
@@ -29,6 +29,7 @@ constexpr size_t most_unwritten_pages = 256;
 
 } // namespace
 
+/// The recorder's state, kept out of the header. A checkpoint goes through each Stage in turn.
 class Recorder::Parts {
 public:
     Parts(Store& store, Simulation& simulation, const Rules& rules, StorageSettings settings,
@@ -106,11 +107,11 @@ private:
     enum class Stage : uint8_t {
         idle,
         gathering,
-        cut, ///< Until its tick is final.
+        cut, ///< The state is copied, and waits until its tick is final.
         writing,
     };
 
-    /// Up to the end of that partition.
+    /// Counts each chunk's rows up to the end of the partition `last`.
     [[nodiscard]] uint64_t rows_in_awake_chunks(Partition last) const {
         uint64_t rows = 0;
         for (const Chunk* chunk : simulation_.world().awake_chunks()) {
@@ -237,7 +238,7 @@ private:
     PlayerPager player_pager_;
 
     Stage stage_ = Stage::idle;
-    /// Of the latest checkpoint, which may be on its way.
+    /// The tick of the latest checkpoint, which may not be written yet.
     Tick cut_tick_;
     Tick wanted_tick_ = 0;
     Tick synced_tick_;

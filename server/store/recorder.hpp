@@ -19,13 +19,14 @@ public:
     [[nodiscard]] static Result<std::unique_ptr<Recorder>>
     start(Store& store, Simulation& simulation, const Rules& rules, const StorageSettings& settings,
           const Clock& clock, const StoreLog& log = {});
-    /// What has not been written by then is lost, as in a crash.
+    /// What has not been written yet is lost, as in a crash.
     ~Recorder();
 
-    /// For the timeline that steps the simulation, which must not step it once this is gone.
+    /// For the timeline that steps the simulation, which must not step once the recorder is gone.
     [[nodiscard]] StorageHooks hooks();
 
-    /// Asks for a checkpoint soon. It is there once StorageCounters::checkpoint_tick has reached the result.
+    /// Asks for a checkpoint soon. The checkpoint is written once StorageCounters::checkpoint_tick has
+    /// reached the result.
     Tick save();
     /// Waits until the final ticks are durable, but not for long.
     [[nodiscard]] Result<> flush();

@@ -12,7 +12,7 @@ struct StorageSettings {
     std::string folder;
     uint32_t sync_ms = 250;
     uint32_t checkpoint_seconds = 60;
-    /// 0 for once a second, where that is cheap.
+    /// The journal gets a state hash once in this many ticks. 0 means once a second, where that is cheap.
     uint32_t hash_ticks = 0;
     uint32_t keep_minutes = 60;
     uint64_t max_bytes = uint64_t{4096} << 20;

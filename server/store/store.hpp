@@ -8,7 +8,7 @@
 
 namespace lpl {
 
-/// Of everything in docs/storage-format.md. A store with a higher one is refused.
+/// The version of everything in docs/storage-format.md. A store with a higher one is refused.
 inline constexpr uint32_t store_format = 2;
 
 /// Stores hold these numbers.
@@ -20,7 +20,7 @@ enum class RecordKind : uint8_t {
     section,
     page,
     start, ///< The first tick that a recording shows.
-    shard, ///< These two are a mesh's: which pieces one node has, and which shares make a checkpoint.
+    shard, ///< These two are a mesh's: which pieces one node has, and which shards make a checkpoint.
     shards,
     level,       ///< The key is the level's hash, and the tick the number of a part of it.
     level_use,   ///< From this tick on, the world has the level whose hash is the key.
@@ -42,11 +42,13 @@ struct Record {
     Bytes blob{};
 };
 
+/// A record's id and the size of its blob, as Store::list() gives them.
 struct Listed {
     RecordId id;
     uint64_t bytes = 0;
 };
 
+/// Which records Store::list() is to give: those of one kind, with ticks from `first` to `last`.
 struct Listing {
     RecordKind kind{};
     Tick first = 0;
@@ -68,9 +70,9 @@ public:
     [[nodiscard]] virtual Result<std::vector<Listed>> list(const Listing& which) = 0;
     /// A record that is missing is an error.
     [[nodiscard]] virtual Result<Bytes> read(const RecordId& id) = 0;
-    /// What its records take.
+    /// The space that the records take.
     [[nodiscard]] virtual Result<uint64_t> size_bytes() = 0;
-    /// That of an older store rises with the first write.
+    /// The format of an older store rises with the first write.
     [[nodiscard]] virtual uint32_t format() const { return store_format; }
     /// Whether calls have failed on damage to its structure, which trying again does not get past.
     [[nodiscard]] virtual bool damaged() const { return false; }

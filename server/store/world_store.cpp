@@ -9,7 +9,7 @@
 namespace lpl {
 namespace {
 
-// Each keeps a copy of the store, so a disk that is dying must not be filled with them.
+// Each repair keeps a copy of the store, so a disk that is dying must not be filled with them.
 constexpr uint32_t most_repairs = 4;
 constexpr uint32_t most_failures_between_repairs = 1024;
 constexpr size_t most_lost_records_logged = 20;

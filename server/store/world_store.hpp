@@ -38,7 +38,7 @@ private:
     template <class Call>
     auto with_repair(Call call);
     [[nodiscard]] Result<> connect();
-    /// It leaves the file closed.
+    /// Rebuilds the file, and leaves it closed.
     [[nodiscard]] Result<> repair(const Error& cause);
     [[nodiscard]] Result<> replace_with_rebuilt();
 
@@ -49,8 +49,8 @@ private:
     std::unique_ptr<Store> inner_;
     bool original_is_kept_ = false;
     uint32_t repairs_ = 0;
-    /// Of the latest repair. The next is tried only after some more calls have failed, since each reads the
-    /// file.
+    /// Why the latest repair failed. The next repair is tried only after some more calls have failed, since
+    /// each repair reads the file.
     std::optional<Error> repair_error_;
     uint32_t failures_between_repairs_ = 1;
     uint32_t failures_until_repair_ = 0;

@@ -62,19 +62,19 @@ void lpl_adapter::publish(lpl::FunctionRef<bool(lpl::Picture&)> extract) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
         host_.view = shared_.view;
     }
-    const bool painted = (asked_.exchange(false) || waiting_) && extract(host_.picture);
+    const bool extracted = (asked_.exchange(false) || waiting_) && extract(host_.picture);
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-        if (painted) {
+        if (extracted) {
             std::swap(host_.picture, shared_.picture);
             shared_.age = 0;
         } else if (shared_.age) {
             ++*shared_.age;
         }
         shared_.notices.take_from(host_.notices);
-    } else if (painted) {
+    } else if (extracted) {
         asked_ = true;
     }
-    if (painted && waiting_) {
+    if (extracted && waiting_) {
         wake();
     }
 }
@@ -130,7 +130,7 @@ const lpl_picture* lpl_adapter::next_picture(uint32_t timeout_ms) {
         eventfd_t wakes = 0;
         eventfd_read(wake_descriptor_.get(), &wakes);
     }
-    // The next one is painted while the adapter works on this.
+    // The next picture is extracted while the adapter works on this one.
     asked_ = true;
     waiting_ = false;
     return taken ? &taken_.view : nullptr;

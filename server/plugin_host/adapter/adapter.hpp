@@ -11,11 +11,11 @@
 /// What passes between a host and one adapter's thread.
 ///
 /// The host's side only ever tries the lock, and leaves for its next turn whatever it could not hand over. Of
-/// three pictures, the host paints one, the adapter holds one, and the newest lies between them.
+/// three pictures, the host fills one, the adapter holds one, and the newest lies between them.
 struct lpl_adapter {
 public:
     struct View {
-        /// In metres. Nothing follows the avatar.
+        /// In metres. Without a centre, the view follows the avatar.
         std::optional<std::array<double, 3>> centre;
         /// 0 for the view radius.
         double radius = 0;
@@ -39,7 +39,7 @@ public:
     /// As of the latest publish().
     [[nodiscard]] const View& view() const { return host_.view; }
     [[nodiscard]] bool wants(uint32_t content) const { return (host_.view.contents & content) != 0; }
-    /// Ignores one of a kind that the adapter has not asked for.
+    /// Ignores a notice of a kind that the adapter has not asked for.
     void note(const lpl_notice& notice);
     /// Ends the host's turn. `extract` is called once for each picture that the adapter asks for, and says
     /// whether it made one.
@@ -72,7 +72,7 @@ private:
     };
 
     void wake() const;
-    /// False if there is no new one that has waited for at most this many of the host's turns.
+    /// False if there is no new picture that has waited for at most this many of the host's turns.
     bool take_picture(uint64_t max_age);
 
     lpl_instance& plugin_;
@@ -95,7 +95,7 @@ private:
     std::mutex mutex_;
     struct {
         lpl::Picture picture;
-        /// In turns. Nothing once the picture has been taken.
+        /// How many of the host's turns the picture has waited. Nothing once it has been taken.
         std::optional<uint64_t> age;
         lpl::Notices notices;
         View view;

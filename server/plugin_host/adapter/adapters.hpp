@@ -14,20 +14,20 @@ public:
     /// plugin of that name runs.
     [[nodiscard]] static Result<std::unique_ptr<Adapters>> start(Plugins& plugins,
                                                                  std::string_view only = "");
-    /// Waits for each for as long as it takes.
+    /// Asks the adapters to stop, and waits for as long as that takes.
     ~Adapters();
 
     [[nodiscard]] bool empty() const { return running_.empty(); }
     /// Whether every adapter's function has returned.
     [[nodiscard]] bool finished() const;
-    /// Nothing until one has quit, and then an error if any has given a cause.
+    /// Nothing until an adapter has quit, and then an error if any has given a cause.
     [[nodiscard]] std::optional<Result<>> verdict() const;
     void for_each(FunctionRef<void(lpl_adapter&)> visit);
     /// The sum of their inputs. Nothing until one has supplied any.
     [[nodiscard]] std::optional<lpl_input> take_input();
 
-    /// Asks them all to stop. An error names one that has not done so in time, whose thread is still using
-    /// this.
+    /// Asks all adapters to stop. An error names one that has not done so in time, and whose thread is still
+    /// using this object.
     [[nodiscard]] Result<> stop(uint32_t timeout_ms = 5000);
 
 private:

@@ -21,7 +21,7 @@ DaemonAdapters::DaemonAdapters(Adapters& adapters, const Declarations& declarati
       noted_tick_(simulation.tick()) {}
 
 void DaemonAdapters::add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_join) {
-    // To the game they are a spectator from the start, as they are in `join`, until they steer.
+    // As in `join`, the game sees the local player as a spectator until an adapter supplies an input.
     const std::optional<lpl_input> input = adapters_.take_input();
     const bool joins = input && simulation_.avatar_of(local_player) == EntityId::none &&
                        simulation_.tick() >= next_join_tick_ && may_join(local_player);
@@ -33,7 +33,7 @@ void DaemonAdapters::add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_
     }
     if (joins) {
         frame.joins.push_back(local_player);
-        // In case the world is full.
+        // If the world is full, the join is tried again in a second.
         next_join_tick_ = simulation_.tick() + simulation_.settings().world.tick_rate_hz;
     }
     if (input) {

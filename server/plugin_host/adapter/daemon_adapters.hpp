@@ -14,12 +14,13 @@ public:
     DaemonAdapters(Adapters& adapters, const Declarations& declarations, const Simulation& simulation,
                    uint32_t view_radius_m, uint32_t max_picture_entities);
 
-    /// Without one, pictures have no load. It must be good for as long as publish() is called.
+    /// Without a gauge, pictures have no load. The gauge must be valid for as long as publish() is called.
     void set_gauge(std::function<void(Load&)> gauge) { gauge_ = std::move(gauge); }
 
-    /// They remain a spectator until `may_join` says that the store has answered for them.
+    /// Adds the local player's connection, join, input and messages. The player remains a spectator until
+    /// `may_join` says that the store has answered.
     void add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_join);
-    /// Passes on a message that is for them, and ignores any other effect.
+    /// Passes on a message that is for the local player, and ignores any other effect.
     void release(const Effect& effect, std::span<const uint8_t> bytes);
     /// Call it after each tick, and also while paused, so that a view can still move.
     void publish();

@@ -17,7 +17,7 @@ public:
     static constexpr size_t max_count = 4096;
     static constexpr size_t max_bytes = size_t{1} << 20;
 
-    /// Copies the bytes too. One for which there is no room is counted.
+    /// Copies the bytes too. A notice for which there is no room is counted.
     void add(const lpl_notice& notice) {
         if (notices_.size() == max_count || bytes_.size() + notice.byte_count > max_bytes) {
             ++lost_;
@@ -36,7 +36,7 @@ public:
         other.clear();
     }
 
-    /// It is good until the next change.
+    /// The result is valid until the list next changes.
     [[nodiscard]] std::span<const lpl_notice> list() {
         const uint8_t* bytes = bytes_.data();
         for (lpl_notice& notice : notices_) {
@@ -68,7 +68,7 @@ public:
         bytes_.push_back('\0');
     }
 
-    /// Null if there is none. It is good until the next change.
+    /// Null if there is no text. The result is valid until the list next changes.
     [[nodiscard]] const char* const* list() {
         starts_.clear();
         for (size_t at = 0; at < bytes_.size(); at += std::strlen(&bytes_[at]) + 1) {
@@ -86,7 +86,7 @@ private:
 struct Load {
     static constexpr size_t max_ticks = 120;
 
-    /// But for its arrays.
+    /// All but the arrays, which view() fills in.
     lpl_load figures{};
     Scratch<float> tick_ms;
     TextList system_names;

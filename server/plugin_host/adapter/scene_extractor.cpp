@@ -131,7 +131,7 @@ void SceneExtractor::extract(Picture& picture, WideVec3 centre, int64_t radius, 
     }
     std::span<Found> found = found_;
     std::ranges::sort(found, {}, &Found::id);
-    // The resting index may name one twice, and an avatar may be in sight.
+    // The resting index may name an entity twice, and an avatar may be in sight.
     found = {found.begin(), std::ranges::unique(found, {}, &Found::id).begin()};
 
     if (!level_ || !level_->shows(world_.level())) {

@@ -14,7 +14,7 @@ public:
     SceneExtractor(const World& world, const Players& players, const Declarations& declarations,
                    uint32_t max_entities);
 
-    /// Where there are too many, the nearest win. `contents` has the `LPL_CONTENT_` flags.
+    /// Where there are too many entities, the nearest are kept. `contents` has the `LPL_CONTENT_` flags.
     void extract(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
 
 private:
@@ -34,7 +34,7 @@ private:
         const Chunk* chunk;
     };
 
-    /// Those that reach into a box, the nearest to its middle first.
+    /// Lists the chunks that reach into `sight`, the nearest to `centre` first.
     void list_chunks(WideVec3 centre, const Box& sight);
     /// Gives the squared distance of the farthest that is kept, if there were enough to drop any.
     uint64_t keep_nearest();

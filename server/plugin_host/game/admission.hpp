@@ -12,8 +12,8 @@ class World;
 /// What the handlers of a phase have been promised, so that a call can be refused at once and not when its
 /// command is applied.
 ///
-/// Only handlers add to it. They run on one thread before the phase's systems, so every worker of a system
-/// reads the same, and no answer depends on how the rows were shared out.
+/// Only handlers add promises. Handlers run on one thread before the phase's systems, so every worker of a
+/// system reads the same, and no answer depends on how the rows were shared out.
 class Admission {
 public:
     /// Calls that were refused. Any worker may count one.
@@ -32,7 +32,8 @@ public:
     void report(Simulation& simulation) const;
     void clear();
 
-    /// Those that are queued, and the updates of tables that have gone straight to a mesh's other nodes.
+    /// The commands that are queued, and the updates of tables that have gone straight to a mesh's other
+    /// nodes.
     size_t commands = 0;
     size_t forwarded = 0;
     size_t spawns = 0;

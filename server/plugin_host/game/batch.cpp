@@ -84,7 +84,8 @@ void* Batch::column(const Field& field, SystemPlan::Use use) {
         std::for_each_n(reinterpret_cast<int32_t*>(values), count_,
                         [](int32_t& value) { value += trial_shift; });
     }
-    // So a row that keeps its value counts the same as one whose column was never asked for.
+    // The old values are subtracted, so that a row which keeps its value counts the same as a row whose
+    // column was never asked for.
     if (use.writes && pass_->kind != Pass::Kind::plain) {
         pass_->digest -= digest(field, values);
     }

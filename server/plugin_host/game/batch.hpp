@@ -35,7 +35,7 @@ private:
     [[nodiscard]] std::byte* room(size_t slot) {
         return reinterpret_cast<std::byte*>(&space_[slot * max_rows]);
     }
-    /// Turns each stand-in in an entity column into a command that sets the id.
+    /// Turns each provisional id in an entity column into a command that sets the id.
     void defer_provisional_ids(const lpl_call& call, const Field& field, uint64_t* values) const;
     void defer_fixture_rotations(const lpl_call& call, const Field& field, std::byte* values) const;
     void copy_out(ColumnPlace place, std::byte* to) const;

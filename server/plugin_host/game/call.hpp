@@ -41,9 +41,9 @@ struct Pass {
     const Routine& routine;
     CommandBuffer& command_buffer;
     Kind kind = Kind::plain;
-    /// For the handlers of a trial.
+    /// Where a trial's handlers note what they overwrite.
     Scratch<Overwritten>* undo = nullptr;
-    /// Of what it wrote to the columns, unless it is plain.
+    /// A digest of what the pass wrote to the columns. A plain pass keeps none.
     std::atomic<uint64_t> digest = 0;
 };
 
@@ -59,7 +59,7 @@ struct lpl_call {
           salt(running.routine.salt + event_salt), batch(columns),
           first_provisional_id(running.command_buffer.next_provisional_id(on_worker)) {}
 
-    /// Whether it names an entity that exists, or that this call has spawned.
+    /// Whether the id names an entity that exists, or that this call has spawned.
     [[nodiscard]] bool knows(lpl::EntityId id) const {
         return has_spawned(id) || world.registry().slot_of(id) != lpl::no_index;
     }

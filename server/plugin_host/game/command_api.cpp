@@ -59,7 +59,8 @@ lpl_result command_motion(lpl_actor me, std::string_view function, uint64_t targ
                : command(me, target, request);
 }
 
-/// The same for a body with any of these traits. A blast pushes whatever is near, so that is no mistake.
+/// Declines the command for a body with any of these traits. A blast pushes whatever is near, so that is no
+/// mistake of the plugin's.
 lpl_result command_unless(lpl_actor me, uint32_t traits, uint64_t target, const Request& request) {
     const EntityView entity = me.call->world.find(EntityId{target});
     return entity && (entity[column::traits] & traits) != 0

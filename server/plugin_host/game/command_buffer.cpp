@@ -8,7 +8,7 @@
 namespace lpl {
 namespace {
 
-// Far from any number that a game would use, so that a stand-in can be told from a plain value.
+// Far from any number that a game would use, so that a provisional id can be told from a plain value.
 constexpr uint64_t first_provisional_id = 0xb6005eed00000000;
 constexpr int provisional_id_worker_shift = 48;
 constexpr int provisional_id_trial_shift = 56;
@@ -207,8 +207,8 @@ CommandBuffer::BufferedCommand CommandBuffer::resolve(BufferedCommand command,
 void CommandBuffer::apply(Simulation& simulation, const Declarations& declarations, SystemId self) {
     Worker& all = gather();
     std::span<const BufferedCommand> buffered = all.commands.sorted();
-    // The handlers' come first, and have all been promised. Of a system's, half of an actor's commands would
-    // leave, say, a rocket with no fuse.
+    // The handlers' commands come first, and have all been promised. A system's are cut off between two
+    // actors, since half of an actor's commands would leave, say, a rocket with no fuse.
     const size_t queued_count = buffered.size();
     LPL_CHECK(admission_.commands <= queued_count);
     if (const size_t limit = std::max(max_commands_, admission_.commands); queued_count > limit) {

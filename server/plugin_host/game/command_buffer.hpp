@@ -48,8 +48,8 @@ using Request =
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
                  plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable>;
 
-/// An entity's id is not known until the flush that spawns it, so until then a number with this bit stands
-/// in. It depends on the worker, and so must never reach the state.
+/// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
+/// its provisional id. That number depends on the worker, and so must never reach the state.
 inline constexpr uint64_t provisional_id_bit = uint64_t{1} << 63;
 
 constexpr bool is_provisional(EntityId id) {
@@ -70,7 +70,8 @@ void set_component(World& world, const Declarations& declarations, EntityRow ent
 bool set_field(World& world, const Declarations& declarations, EntityRow entity, plugin_edit::SetField change,
                Scratch<Overwritten>* undo);
 
-/// False if its target is gone, or lacks what it changes. What it asks of the world waits for a flush.
+/// Applies one request. False if its target is gone, or lacks what the request changes. An edit of the world
+/// waits for a flush.
 bool carry_out(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
                const Request& request);
 
@@ -78,7 +79,7 @@ bool carry_out(Simulation& simulation, const Declarations& declarations, SystemI
 /// the plugin's routine.
 class CommandBuffer {
 public:
-    /// A trial gets other stand-ins, so that one which leaks into the state shows.
+    /// A trial gets other provisional ids, so that one which leaks into the state shows.
     CommandBuffer(unsigned workers, uint32_t max_commands, size_t max_effect_bytes, bool for_trials);
 
     [[nodiscard]] Admission& admission() { return admission_; }
@@ -88,7 +89,7 @@ public:
         return admission_.commands + admission_.forwarded < limits * max_commands_;
     }
 
-    /// Those that a worker has been given lie below this, in rising order.
+    /// The provisional ids that a worker has given out lie below this, in rising order.
     [[nodiscard]] EntityId next_provisional_id(unsigned worker) const {
         return EntityId{workers_[worker].next_provisional_id};
     }
@@ -108,14 +109,14 @@ public:
     void apply(Simulation& simulation, const Declarations& declarations, SystemId self);
     void clear();
 
-    /// Of what one routine has given, whichever workers ran it. Nothing if a limit has cut any off.
+    /// A digest of what one routine has given, whichever workers ran it. Nothing if a limit has cut any off.
     [[nodiscard]] std::optional<uint64_t> digest(const Declarations& declarations, SystemId rank);
 
 private:
     struct BufferedCommand {
         Issuer issuer;
         uint64_t sequence;
-        /// Of a spawn, its stand-in.
+        /// For a spawn, the new entity's provisional id.
         EntityId target;
         Request request;
     };
@@ -130,17 +131,17 @@ private:
         EntityId id;
     };
 
-    /// Moves all into the first worker's queues.
+    /// Moves all commands into the first worker's queues.
     Worker& gather();
     void spawn_all(Simulation& simulation, std::span<const BufferedCommand> buffered, SystemId self);
-    /// With each stand-in replaced: by `none` if its spawn was refused.
+    /// The command with each provisional id replaced by the real one, or by `none` if its spawn was refused.
     [[nodiscard]] BufferedCommand resolve(BufferedCommand command, const Declarations& declarations) const;
 
     std::vector<Worker> workers_;
     EffectBuffer effects_;
     Admission admission_;
     size_t max_commands_;
-    /// Sorted by stand-in.
+    /// Sorted by provisional id.
     Scratch<Resolved> resolved_;
 };
 

@@ -22,11 +22,11 @@ public:
     /// are dropped and counted.
     [[nodiscard]] bool push(unsigned worker, Issuer issuer, bool is_system, const Effect& effect,
                             std::span<const uint8_t> bytes);
-    /// Each lane in the order of the issuers.
+    /// Adds the effects to the simulation's, each lane in the order of the issuers.
     void hand_over(Tick tick, Effects& effects);
     void clear();
 
-    /// Of what one routine has caused. Nothing if any effect has been dropped.
+    /// A digest of what one routine has caused. Nothing if any effect has been dropped.
     [[nodiscard]] std::optional<uint64_t> digest(SystemId rank);
 
 private:
@@ -44,7 +44,7 @@ private:
         Scratch<uint8_t> bytes{};
     };
 
-    /// Kicks count apart, so that a flood of messages cannot keep the game from ending it.
+    /// Kicks count apart, so that a flood of messages cannot keep the game from kicking its cause.
     struct Spent {
         EntityId id;
         size_t message_bytes = 0;
@@ -63,7 +63,7 @@ private:
 
     [[nodiscard]] bool afford(Worker& own, Issuer issuer, bool is_system, const Effect& effect,
                               size_t byte_count) const;
-    /// Moves all into the first worker's queues.
+    /// Moves all effects into the first worker's queues.
     Worker& gather();
     [[nodiscard]] std::span<const uint8_t> bytes_of(const Queued& queued) const;
 

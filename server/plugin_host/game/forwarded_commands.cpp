@@ -64,7 +64,7 @@ bool has_valid_handle(const Declarations& declarations, const Request& request) 
 }
 
 // A family has one owner. So a child of ours first goes to where its parent's root is, which hands it over,
-// and the order follows it.
+// and the command follows it.
 void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const plugin_edit::Attach& link,
                     uint8_t attempts) {
     World& world = simulation.world();

@@ -176,7 +176,8 @@ void Game::Parts::add_phase(lpl_phase phase) {
         std::vector<Step> steps;
         if (before) {
             add_step(steps, *plugin, "start", &lpl_handlers::start, &Handlers::on_start);
-            // Also with no handler, since an earlier build may have had one, and the state's hash says so.
+            // The plugin is declared even with no handler, since an earlier build may have had one, and the
+            // state's hash says so.
             if (const size_t game = simulation.starts().declare(
                     simulation.settings().game.keys.key_of({StateKind::plugin, plugin->name}));
                 !steps.empty()) {

@@ -35,7 +35,7 @@ void call_for(Pass& pass, Handler handler, auto actor, uint64_t salt, Arguments.
     }
 }
 
-/// One who is not in, such as a spectator, has no avatar and no input.
+/// A player who is not in, such as a spectator, has no avatar and no input.
 lpl_player describe(const Pass& pass, PlayerId id) {
     const Players::Player* player = pass.simulation.players().find(id);
     return to_abi(player != nullptr ? *player : Players::Player{id, EntityId::none, {}});
@@ -140,7 +140,7 @@ void Handlers::greet(Pass& pass, JoinHandler handler, PlayerId id, const NewConn
     const lpl_grant grant{sizeof grant, connection != nullptr && connection->spectator, player.id,
                           user_data.data(),
                           std::ranges::binary_search(pass.simulation.players().returned(), id)};
-    // One for whom the world had no room is about to be disconnected.
+    // A player for whom the world had no room is about to be disconnected.
     if (grant.spectator || player.avatar != 0) {
         call_for(pass, handler, id, 0, &player, &grant);
     }

@@ -13,7 +13,7 @@ public:
     void prepare(const Simulation& simulation);
     [[nodiscard]] bool anyone_goes() const { return !leaves_.empty() || !disconnections_.empty(); }
 
-    /// From those who go in this tick.
+    /// The messages of the players who leave or disconnect in this tick.
     void on_parting_message(Pass& pass) const { deliver_messages(pass, true); }
     void on_disconnect(Pass& pass) const;
     void on_leave(Pass& pass) const;
@@ -57,7 +57,7 @@ private:
     Scratch<Entry> connections_;
     Scratch<Entry> disconnections_;
     Scratch<Entry> messages_;
-    /// In the tick before.
+    /// The buttons that each player held in the tick before.
     Scratch<HeldButtons> held_;
     Scratch<Timers::Timer> due_;
 };

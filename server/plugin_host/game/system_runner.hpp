@@ -34,7 +34,7 @@ private:
 
     void list_jobs(Simulation& simulation);
     void add_jobs(Chunk& chunk, Tier tier);
-    /// A byte for each row of the job, which is 1 if the system is for it.
+    /// A byte for each row of the job, which is 1 if the system is to run on that row.
     [[nodiscard]] const uint8_t* choose(const Simulation& simulation, const Job& job, bool all_in_tier,
                                         Space& space) const;
     void run_job(Pass& pass, const Job& job, unsigned worker) const;

@@ -93,7 +93,7 @@ Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGrou
     if (!place) {
         return place;
     }
-    // One that is never sent still has its type noted, for whoever inspects it.
+    // A column that is never sent still has its type noted, for whoever inspects it.
     const Sharing sharing{!shared                        ? Visibility::server
                           : def.visibility == LPL_PUBLIC ? Visibility::everyone
                                                          : Visibility::owner,

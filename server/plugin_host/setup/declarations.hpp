@@ -7,6 +7,7 @@
 
 namespace lpl {
 
+/// A group of fields that a plugin has declared, and that an entity has as a whole or not at all.
 struct Component {
     std::string name;
     const lpl_instance* plugin = nullptr;
@@ -15,7 +16,7 @@ struct Component {
     std::vector<uint32_t> fields{};
 };
 
-/// As the plugin gave it. system_plan.hpp makes sense of the lists.
+/// A system as its plugin declared it. system_plan.hpp makes sense of the lists.
 struct DeclaredSystem {
     std::string name;
     lpl_instance* plugin;
@@ -75,7 +76,8 @@ public:
     Result<> add_drop(const lpl_instance& plugin, lpl_state_kind kind, std::string_view name);
     [[nodiscard]] const Migrations& migrations() const { return migrations_; }
 
-    /// Among those that the plugin may use: its own, those of the plugins that it needs, and built-in ones.
+    /// These search among the declarations that the plugin may use: its own, those of the plugins that it
+    /// needs, and built-in ones.
     [[nodiscard]] Result<uint32_t> find_component(const lpl_instance& plugin, std::string_view name) const;
     [[nodiscard]] Result<uint32_t> find_field(const lpl_instance& plugin, std::string_view name) const;
     /// The same for each field whose name is this, or starts with it and a dot.
@@ -97,9 +99,10 @@ public:
     /// Both are null if no plugin has a bot.
     [[nodiscard]] std::pair<lpl_bot_fn*, const lpl_instance*> bot() const { return {bot_, bot_owner_}; }
 
-    /// Its components and their fields, its kinds of timer and its tables, such as "field tank.fuel (i32)".
+    /// The plugin's components and their fields, its kinds of timer and its tables, such as "field tank.fuel
+    /// (i32)".
     [[nodiscard]] std::vector<std::string> state_of(const lpl_instance& plugin) const;
-    /// Whether the step would be another without it.
+    /// Whether the step would differ without the plugin.
     [[nodiscard]] bool takes_part(const lpl_instance& plugin) const;
 
     /// Gives the settings the columns, timers, tables and avatar.

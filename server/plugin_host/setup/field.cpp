@@ -29,7 +29,7 @@ auto with_type(lpl_type type, Visit visit) {
     }
 }
 
-// The flush wakes those that touch it where it is by then.
+// Wakes the sleepers that touch the fixture before it turns. The flush wakes those that touch it afterwards.
 void wake_sleepers_on(World& world, unsigned worker, EntityView fixture) {
     const Box region = fixture.bounds().grown((0.004_fx).raw);
     world.resting().for_each_near(RestingIndex::Kind::sleeper, region, [&](uint32_t slot) {

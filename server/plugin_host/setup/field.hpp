@@ -20,9 +20,10 @@ struct Field {
     /// Whether any client is sent it.
     bool shared = true;
 
-    /// Through its column.
+    /// Whether a system may write the field through its column.
     [[nodiscard]] bool is_writable() const { return kind < Kind::position; }
-    /// By lpl_host::set. The others have commands, whose order would be lost.
+    /// Whether lpl_host::set may change the field. The other fields have commands, whose order a direct write
+    /// would ignore.
     [[nodiscard]] bool is_settable() const { return kind < Kind::velocity; }
 };
 

@@ -33,7 +33,7 @@ Result<StateName> state_name(const lpl_instance& plugin, lpl_state_kind given, s
     return StateName{kind, is_own ? fmt::format("{}.{}", plugin.name, name) : std::string(name)};
 }
 
-/// With the dot. It is empty for a plugin or a component.
+/// The name of the part's owner, with the dot. It is empty for a plugin or a component.
 std::string owner_prefix(const StateName& part) {
     return part.name.substr(0, part.name.find('.') + 1);
 }

@@ -24,7 +24,7 @@ struct Effect {
     uint8_t reliable = 0;
     /// A kick's reason, or a log line's level.
     uint16_t code = 0;
-    /// Which plugin logs, or which metric is measured.
+    /// The index of the plugin that logs, or the handle of the metric that is measured.
     uint32_t source = 0;
     PlayerId player{};
     int64_t value = 0;
@@ -39,7 +39,7 @@ struct Effect {
     }
 };
 
-/// Holds effects until their tick can no longer be undone. They are no part of the state.
+/// Holds effects until their tick can no longer be undone. Effects are no part of the state.
 ///
 /// The reliable lane drops nothing, since the game has been told that those effects will happen. Whoever
 /// steps the simulation bounds that lane, by making no tick while is_full().
@@ -56,14 +56,14 @@ public:
     /// Ticks must not fall. In any lane but the reliable one, an effect past the limit is dropped and
     /// counted.
     void add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
-    /// For those that were dropped or refused on their way here.
+    /// Counts effects that were dropped or refused before they reached add().
     void count_dropped(uint64_t count) { dropped_ += count; }
     /// Hands over the reliable lane up to `durable_tick` and the others up to `final_tick`, each in order.
     void release(Tick final_tick, Tick durable_tick, Sink sink);
     void release(Tick last, Sink sink) { release(last, last, sink); }
     /// Within a sink, the tick of the effect that it has been given.
     [[nodiscard]] Tick releasing() const { return releasing_; }
-    /// For ticks that are undone.
+    /// Forgets the effects of later ticks, which a rollback undoes.
     void discard_after(Tick tick);
 
     /// Whether any of these ticks has effects that wait for the disk.

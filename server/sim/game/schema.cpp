@@ -67,7 +67,7 @@ private:
         return found != links.end() ? &found->second : nullptr;
     }
 
-    /// The names that it may have in the earlier schema. The first is the one that needs no rename.
+    /// The names that the part may have in the earlier schema. The first is the one that needs no rename.
     [[nodiscard]] std::vector<StateName> names_for(const StateName& part) const {
         std::string prefix;
         if (const std::optional<StateName> owner = owner_of(part)) {
@@ -131,7 +131,7 @@ void note_fate(const StateName& part, const std::string& type, const GameSchema&
         if (part.kind == StateKind::field && later_owner == nullptr) {
             return;
         }
-        // A plugin says it under the name that the owner has now.
+        // A plugin declares a drop under the name that the part's owner has now.
         const bool is_intended = migrations.drops.contains(part) ||
                                  (later_owner != nullptr &&
                                   migrations.drops.contains(
@@ -239,7 +239,7 @@ SchemaChange compare_schemas(const GameSchema& before, const StorageKeys& keys, 
             LPL_CHECK(*matcher.later_of(*earlier) == part);
             key = keys.key_of(*earlier);
         } else {
-            // No name has this sign.
+            // No declared name contains '#', so the key cannot clash with a later name.
             for (int number = 2; !taken.insert({part.kind, key}).second; ++number) {
                 key = fmt::format("{}#{}", part.name, number);
             }

@@ -10,7 +10,7 @@
 
 namespace lpl {
 
-/// The parts of a game's state. A field has its type, such as "i32", and the others have "".
+/// The parts of a game's state. A field has its type, such as "i32", and any other part has "".
 using GameSchema = std::map<StateName, std::string>;
 
 /// `lines` read like "field tank.fuel (i32)" or "table arena.scores".
@@ -20,40 +20,41 @@ using GameSchema = std::map<StateName, std::string>;
 
 /// What the plugins and the operator say about earlier schemas.
 struct Migrations {
-    /// A part, and a name that it has had. That of a field leaves out the component, and that of a timer or a
-    /// table may leave out the plugin.
+    /// A part, and a name that it has had. A field's former name leaves out the component, and the former
+    /// name of a timer or a table may leave out the plugin.
     std::vector<std::pair<StateName, std::string>> renames;
-    /// Their values may be lost. A component stands for its fields too.
+    /// The parts whose values may be lost. A component stands for its fields too.
     std::set<StateName> drops;
     /// A field, and an earlier type from which its values may be converted.
     std::set<std::pair<std::string, std::string>> conversions;
 };
 
+/// The result of compare_schemas().
 struct SchemaChange {
     struct Loss {
         /// As the earlier schema names it.
         StateName part;
         /// Such as "the field tank.fuel (i32) is no longer declared".
         std::string cause;
-        /// The migrations allow it.
+        /// Whether the migrations allow the loss.
         bool is_intended;
     };
 
-    /// For the later schema.
+    /// The storage keys under the later schema.
     StorageKeys keys;
     std::vector<Loss> losses;
     /// A sentence for each change that loses nothing.
     std::vector<std::string> notes;
-    /// Those that only the earlier schema has.
+    /// The plugins that only the earlier schema has.
     std::vector<std::string> missing_plugins;
 
     [[nodiscard]] bool has_unintended_loss() const;
-    /// Lists each such loss, and the ways to go on.
+    /// Lists each unintended loss, and the ways to go on.
     [[nodiscard]] Error refusal() const;
 };
 
-/// It reads no record, so a part counts as lost whether or not anything has a value in it. `keys` are those
-/// of `before`.
+/// Works out what a change of schema keeps and loses. It reads no record, so a part counts as lost whether or
+/// not any entity has a value in it. `keys` are the storage keys of `before`.
 [[nodiscard]] SchemaChange compare_schemas(const GameSchema& before, const StorageKeys& keys,
                                            const GameSchema& now, const Migrations& migrations);
 

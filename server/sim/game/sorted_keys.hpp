@@ -18,7 +18,7 @@ public:
     void erase(uint64_t key);
     void clear();
 
-    /// Visits those from `first` up, for as long as `visit` returns true.
+    /// Visits the keys from `first` up, for as long as `visit` returns true.
     void walk(uint64_t first, FunctionRef<bool(uint64_t)> visit) const;
 
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(leaves_, order_, free_); }

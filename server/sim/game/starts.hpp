@@ -7,15 +7,16 @@
 
 namespace lpl {
 
-/// Which games have had their first tick in this world. One may be added to a world that is old already.
+/// Which game plugins have had their first tick in this world, and so have run `start`. A plugin may be added
+/// to a world that is old already.
 class Starts {
 public:
-    /// Before the first step or load.
+    /// Gives the index for start(). Call it before the first step or load.
     size_t declare(std::string game) {
         games_.push_back({std::move(game)});
         return games_.size() - 1;
     }
-    /// True the first time.
+    /// Marks the game as started. True if it had not started before.
     bool start(size_t game) { return !std::exchange(games_[game].started, true); }
 
     [[nodiscard]] uint64_t hash() const {

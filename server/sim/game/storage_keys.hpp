@@ -14,6 +14,7 @@ enum class StateKind : uint8_t { plugin, component, field, timer, table };
 inline constexpr std::array<std::string_view, 5> state_kind_names = {"plugin", "component", "field", "timer",
                                                                      "table"};
 
+/// Names one part of a game's state.
 struct StateName {
     StateKind kind;
     /// In full, such as "tank.fuel" or "arena.scores".
@@ -25,9 +26,9 @@ struct StateName {
 /// Records name each part of a game's state by its key, which is the name that it first had in this world.
 /// A key outlasts renames and is never given twice. So a record needs no rewriting, however old it is.
 struct StorageKeys {
-    /// Only those that differ from the name.
+    /// The key of each part whose key differs from its name.
     std::map<StateName, std::string> of_name;
-    /// Of what has been dropped, which old records may still hold.
+    /// The keys of dropped parts, which old records may still hold.
     std::set<StateName> retired;
 
     [[nodiscard]] std::string key_of(const StateName& part) const {

@@ -29,7 +29,7 @@ Tables::Tables(std::span<const std::string> names, uint32_t limit) : limit_(limi
 }
 
 void Tables::update(uint32_t table, uint64_t key, Update how, int64_t value) {
-    // An undo would take this update along.
+    // A later undo_to() would overwrite this update.
     LPL_CHECK(undo_.empty());
     apply(table, key, how, value);
 }

@@ -26,7 +26,7 @@ public:
 
     /// A missing entry is made with the value, also past the limit.
     void update(uint32_t table, uint64_t key, Update how, int64_t value);
-    /// The same, until undo_to() takes it back.
+    /// As update(), but undo_to() can take the update back.
     void update_provisionally(uint32_t table, uint64_t key, Update how, int64_t value);
     /// How many provisional updates there are.
     [[nodiscard]] size_t undo_mark() const { return undo_.size(); }
@@ -41,7 +41,8 @@ public:
     [[nodiscard]] std::vector<uint64_t> keys(uint32_t table) const;
 
     void save(ByteWriter& out) const;
-    /// By name. A table that there no longer is, is dropped. The limit refuses nothing here.
+    /// Matches tables by storage key, and drops a table that is no longer declared. The limit refuses nothing
+    /// here.
     void restore(ByteReader& in);
 
     [[nodiscard]] uint32_t size() const { return size_; }
@@ -51,7 +52,7 @@ public:
 
 private:
     struct Entry {
-        /// The key.
+        /// The entry's key, as the type that IdMap needs.
         EntityId id;
         int64_t value = 0;
     };

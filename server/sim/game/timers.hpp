@@ -22,8 +22,8 @@ public:
     /// A kind is an index into `kinds`, which are storage keys.
     Timers(std::span<const std::string> kinds, uint32_t limit);
 
-    /// Whether starting it, after `pending` others, adds no timer past the limit. The world's always has
-    /// room: such a one tends to restart itself, and would stop for good.
+    /// Whether starting the timer, after `pending` others, adds no timer past the limit. A timer of the
+    /// world's always has room: such a timer tends to restart itself, and one refusal would stop it for good.
     [[nodiscard]] bool has_room_for(uint32_t kind, EntityId id, size_t pending) const {
         return size_ + pending < limit_ || id == EntityId::none || is_running(kind, id);
     }
@@ -39,22 +39,23 @@ public:
     void forget(std::span<const EntityId> gone);
     /// A despawned entity's timers end with it.
     void after_flush(const World& world) override;
-    /// Removes those of the kind that are due by this tick, and appends them in the order of their ids.
+    /// Removes the timers of the kind that are due by this tick, and appends them by due tick and then by id.
     void take_due(uint32_t kind, Tick tick, Scratch<Timer>& due);
 
     [[nodiscard]] bool any_for(EntityId id) const;
 
     void save(ByteWriter& out) const;
-    /// By the kinds' names. Those of a kind that there no longer is are dropped. The limit refuses none.
+    /// Matches kinds by storage key, and drops the timers of a kind that is no longer declared. The limit
+    /// refuses nothing here.
     void restore(ByteReader& in);
-    /// The same for the timers of some entities, which stand still in between.
+    /// Save and resume the timers of some entities. The timers stand still in between.
     void save_of(std::span<const EntityId> ids, Tick now, ByteWriter& out) const;
     void resume(ByteReader& in, Tick now);
 
     [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] uint64_t refused() const { return refused_; }
     [[nodiscard]] uint64_t hash() const { return hash_; }
-    /// What one entity's timers add to it.
+    /// What one entity's timers add to hash().
     [[nodiscard]] uint64_t hash_of(EntityId id) const;
     [[nodiscard]] size_t memory_bytes() const;
 
@@ -71,7 +72,7 @@ private:
         uint64_t salt;
         IdMap<Timer> running{};
         /// A heap with the earliest in front. An alarm counts only while its timer still has that tick, so
-        /// stopping one need not search here.
+        /// stopping a timer need not search here.
         Scratch<Alarm> alarms{};
     };
 

@@ -271,7 +271,7 @@ void RewindHistory::list_from_samples(const Track& track, Watch& watch, Scratch<
 }
 
 void RewindHistory::list_trails(Scratch<Trail>& trails) {
-    // Reading a whole ring is what costs. So a trail only grows, and is cut back once in this many ticks.
+    // Reading a whole ring is slow. So a trail only grows, and is cut back once in this many ticks.
     constexpr uint64_t trim_period = 8;
     const size_t place = newest_tick_ % depth_;
     trails.clear();

@@ -20,7 +20,7 @@ public:
     /// despawned and teleported.
     void before_flush(const World& world);
     void after_flush(const World& world);
-    /// In place of the second, for World::mirror(), whose small corrections are no teleports.
+    /// In place of after_flush(), for World::mirror(), whose small corrections are no teleports.
     void after_mirror(const World& world, std::span<const EntityId> added);
     /// Adds the state at the end of the next tick.
     void record(const World& world);
@@ -34,11 +34,11 @@ public:
     [[nodiscard]] Tick newest_tick() const { return newest_tick_; }
     [[nodiscard]] bool follows(EntityId id) const { return find(id) != nullptr; }
     /// The entity's box at a time in 1/LPL_LAG_STEPS ticks, which must lie within the ticks that are kept.
-    /// Nothing if it is not followed, or had not yet spawned.
+    /// Nothing if the entity is not followed, or had not yet spawned.
     [[nodiscard]] std::optional<Box> box_at(EntityId id, uint64_t time) const;
 
-    /// Lists boxes that together hold all that box_at() can give. A teleport starts a new one, so that none
-    /// spans the gap. It must be called after each record().
+    /// Lists boxes that together hold all that box_at() can give. A teleport starts a new box, so that no box
+    /// spans the gap. Call it after each record().
     void list_trails(Scratch<Trail>& trails);
 
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(tracks_.size()); }
@@ -50,14 +50,14 @@ public:
 private:
     struct Track {
         EntityId id;
-        /// Of its first sample, which may still be to come.
+        /// The tick of the entity's first sample, which may still be to come.
         Tick first_tick;
     };
 
     struct Sample {
         WideVec3 position;
         Vec3 half_size;
-        /// 1 if it did not travel here from the sample before.
+        /// 1 if the entity did not travel here from the sample before.
         uint32_t jumped;
     };
     static_assert(std::has_unique_object_representations_v<Sample>);
@@ -71,7 +71,7 @@ private:
         [[nodiscard]] Box bounds() const { return {centres.min - half_size, centres.max + half_size}; }
     };
 
-    /// What is noted of a track. None of it is state.
+    /// Working data beside a track, which is neither saved nor hashed.
     struct Watch {
         /// These three last for one tick.
         WideVec3 position;
@@ -87,7 +87,7 @@ private:
     /// Drops the tracks of entities that are gone, and asks of the others whether they have jumped.
     void review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped);
     void list_if_rewindable(EntityView entity);
-    /// From the next tick on. At the limit the highest ids lose.
+    /// Follows the entities in `listed_` from the next tick on. At the limit the highest ids are refused.
     void follow_listed();
     void write_samples(const World& world);
     void list_from_samples(const Track& track, Watch& watch, Scratch<Trail>& trails) const;

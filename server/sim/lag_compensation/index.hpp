@@ -39,7 +39,7 @@ private:
 
     struct Node {
         Box bounds;
-        /// Of a leaf.
+        /// A leaf's entity. An inner node has `none`.
         EntityId id;
         uint32_t first_child;
         uint32_t end_child;

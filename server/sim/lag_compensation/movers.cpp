@@ -13,8 +13,7 @@ using Pose = MoverHistory::Pose;
 // A game may animate a door by small teleports, which clients show as motion.
 constexpr int64_t longest_nudge = metres(1);
 
-// Reading a whole ring is what costs. So a track's bounds only grow, and are cut back once in this many
-// ticks.
+// Reading a whole ring is slow. So a track's bounds only grow, and are cut back once in this many ticks.
 constexpr uint64_t mover_trim_period = 8;
 
 Pose pose_of(EntityView entity) {
@@ -130,11 +129,11 @@ void MoverHistory::record(const RewindHistory& marked) {
     }
     tracks_.resize(kept);
 
-    // At the limit the highest ids lose.
+    // At the limit the highest ids are refused.
     std::ranges::sort(disturbed_, {}, &Latest::entity);
     for (const Latest& before : disturbed_) {
         const EntityView entity = world_->find(before.entity);
-        // One with the trait that got no room for a history is hit where it is.
+        // A rewindable entity for which `marked` had no room is not rewound here either.
         if (!is_mover(entity) || pose_of(entity).same_place(before.pose) ||
             ((entity[column::traits] & trait::rewindable) != 0 && !marked.follows(before.entity))) {
             continue;

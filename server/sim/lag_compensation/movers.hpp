@@ -6,16 +6,17 @@
 namespace lpl {
 
 /// The recent past of what one can ride or hide behind: kinematic bodies, and whatever hangs from one or from
-/// a rewindable entity. They need no trait. One has a history only from when it moves, turns or changes its
-/// size until it has rested for as long as a ray can be rewound, so a resting one costs a tick nothing.
+/// a rewindable entity. These movers need no trait. A mover has a history only from when it moves, turns or
+/// changes its size until it has rested for as long as a ray can be rewound, so a resting mover costs a tick
+/// nothing.
 class MoverHistory {
 public:
     struct Pose {
         WideVec3 position;
         Vec3 half_size;
-        /// 1 if it did not travel here from the pose before.
+        /// 1 if the body did not travel here from the pose before.
         uint32_t jumped = 0;
-        /// That with which it collides.
+        /// The rotation with which the body collides.
         PackedQuat rotation;
 
         [[nodiscard]] bool same_place(const Pose& other) const {
@@ -34,12 +35,13 @@ public:
     /// The world and its relations must be as after this tick. A history of another depth starts anew.
     void restore(ByteReader& in, Tick tick);
 
-    /// Whether it is of a sort that is kept here when it moves.
+    /// Whether the entity gets a history here when it moves.
     [[nodiscard]] bool is_mover(EntityView entity) const;
     [[nodiscard]] bool follows(EntityId id) const { return find(id) != nullptr; }
-    /// At a time in 1/LPL_LAG_STEPS ticks, within the ticks that are kept. Nothing if it is not followed.
+    /// The mover's pose at a time in 1/LPL_LAG_STEPS ticks, within the ticks that are kept. Nothing if it is
+    /// not followed.
     [[nodiscard]] std::optional<Pose> pose_at(EntityId id, uint64_t time) const;
-    /// Lists a box around all the poses of each.
+    /// Lists a box around all the poses of each mover.
     void list_trails(Scratch<Trail>& trails) const;
 
     [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts) const;
@@ -57,19 +59,20 @@ private:
         Tick last_moved;
         /// Where its `depth_` poses start, which are indexed by tick.
         size_t ring;
-        /// Holds them all, and perhaps a few older ones.
+        /// Encloses all of those poses, and perhaps a few older ones.
         Box bounds;
     };
 
     /// A mover as the last tick left it, which is where it was in all the ticks before it next moves.
     struct Latest {
-        /// Its slot, plus one.
+        /// The mover's slot plus one, as the key for IdMap.
         EntityId id;
         EntityId entity = EntityId::none;
         Pose pose{};
     };
 
-    /// Brings `latest_` up to date, and lists in `disturbed_` what it had of those that have no track.
+    /// Brings `latest_` up to date, and lists in `disturbed_` the earlier poses of the changed movers that
+    /// have no track.
     void take_changes();
     void note(uint32_t slot);
     Track& add_track(EntityId id);

@@ -64,7 +64,7 @@ std::optional<Hit> Rewind::ray(Tick tick, uint32_t lag, EntityId shooter, WideVe
     const auto hides = [&](EntityId id) {
         return id == shooter || (lag != 0 && (history_.follows(id) || has_moved(id) || is_too_new(id)));
     };
-    // For an entity with the trait, the movers know only the rotation better.
+    // A rewindable entity's box comes from `history_`, and only its rotation from `movers_`.
     const auto offer = [&](EntityId id, BodyVisitor visit) {
         const EntityView entity = world_->find(id);
         if (id == shooter || !entity || !passes(entity, filter)) {
@@ -90,7 +90,7 @@ std::optional<Hit> Rewind::ray(Tick tick, uint32_t lag, EntityId shooter, WideVe
             }
         });
         mover_index_.for_each_near(region, [&](EntityId id) { offer(id, visit); });
-        // The trails of the first index are those of upright boxes, so a rotated one is found by where it is.
+        // The trails of `index_` are those of upright boxes, so a rotated body is found by where it is now.
         world_->rotated().for_each_near(region.grown(furthest_rewound), [&](uint32_t slot) {
             if (const EntityView entity = world_->at(slot);
                 history_.follows(entity[column::id]) &&

@@ -40,13 +40,13 @@ public:
         reindex();
     }
 
-    /// Into the world `lag` 1/LPL_LAG_STEPS ticks before `tick`, which is the tick last recorded or the next.
-    /// It passes through `shooter`, as well as through what the filter ignores.
+    /// Casts a ray into the world as it was `lag` 1/LPL_LAG_STEPS ticks before `tick`, which is the tick last
+    /// recorded or the next. It passes through `shooter`, as well as through what the filter ignores.
     [[nodiscard]] std::optional<Hit> ray(Tick tick, uint32_t lag, EntityId shooter, WideVec3 from, Vec3 by,
                                          const QueryFilter& filter) const;
 
     [[nodiscard]] const RewindHistory& history() const { return history_; }
-    /// A sum over the entities that count.
+    /// A sum over the entities for which `counts` is true.
     [[nodiscard]] uint64_t hash(FunctionRef<bool(EntityId)> counts = [](EntityId) { return true; }) const {
         return history_.hash(counts) + movers_.hash(counts);
     }

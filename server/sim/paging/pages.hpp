@@ -16,13 +16,13 @@ struct PageMoves {
 /// hash: a frame that wakes a page brings it along.
 class Pages {
 public:
-    /// No frame wakes more.
+    /// The most pages that one frame may bring in.
     static constexpr size_t most_in_a_tick = 16;
 
     /// Over this many entities in memory, the world is short of room.
     static constexpr uint64_t crowded_at(uint32_t max_entities) { return uint64_t{max_entities} / 4 * 3; }
-    /// Static boxes stay when their tile leaves, unless there are more than this in memory. So those that
-    /// have stayed never take more.
+    /// Static boxes stay when their tile leaves, unless there are more than this in memory. So the static
+    /// boxes of paged-out tiles never take more room than this.
     static constexpr uint64_t room_for_statics(uint32_t max_entities) { return max_entities / 2; }
 
     struct Entry {
@@ -43,7 +43,7 @@ public:
     [[nodiscard]] std::span<const Entry> all() const { return entries_.all(); }
     [[nodiscard]] uint64_t entity_count() const { return entity_count_; }
 
-    /// Of the latest tick.
+    /// The pages that moved in the latest tick.
     [[nodiscard]] const PageMoves& moves() const { return moves_; }
     [[nodiscard]] PageMoves& moves() { return moves_; }
     void forget_moves() {
@@ -52,7 +52,7 @@ public:
     }
     /// The tile must have no page.
     void note_out(const Page& page, uint32_t entities, uint64_t hash, bool statics_stayed);
-    /// The tile must have one.
+    /// The tile must have this page.
     void note_in(const Page& page);
 
     void save(ByteWriter& out) const { out.list(entries_.all()); }
@@ -60,7 +60,7 @@ public:
     /// Seals exactly the tiles whose static boxes are out of memory.
     void seal_tiles(PagedTiles& tiles) const;
 
-    /// What their entities would add to the world's hash, so that paging itself does not show in it.
+    /// What the paged-out entities would add to the world's hash, so that paging itself does not show in it.
     [[nodiscard]] uint64_t hash() const { return hash_; }
     /// Differs whenever the pages do.
     [[nodiscard]] uint64_t stamp() const { return stamp_; }

@@ -7,7 +7,7 @@
 namespace lpl {
 namespace {
 
-// These act or show far from their centres, or are a player's.
+// Entities with these traits stay in memory: they act or show far from their centres, or are a player's.
 constexpr uint32_t staying_traits =
     trait::kinematic | trait::character | trait::always_visible | trait::large;
 
@@ -76,7 +76,7 @@ bool may_leave(const World& world, EntityView root, TierMap::TileCoord tile, boo
 
 } // namespace
 
-// Lists the entity and all below it, and says whether they may leave.
+// Lists the entity and its descendants, and says whether all of them may leave.
 bool Paging::list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const {
     const EntityId id = entity[column::id];
     const Relations& relations = world_.relations();
@@ -121,7 +121,8 @@ uint64_t Paging::static_count() const {
     return uint64_t{world_.resting().static_count()} + world_.rotated().size();
 }
 
-// Those that have stayed can leave only if their page comes back first, which takes the room that is short.
+// Static boxes that have stayed can leave only if their tile's page comes back first, which takes the room
+// that is short.
 bool Paging::statics_must_leave(TierMap::TileCoord tile) const {
     const Pages::Entry* const page = state_.pages.find(tile);
     const uint32_t most = state_.settings.world.max_entities;

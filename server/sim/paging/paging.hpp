@@ -22,7 +22,7 @@ public:
     }
     /// How many static boxes are in memory.
     [[nodiscard]] uint64_t static_count() const;
-    /// Pages out all that it can of a scene that has yet to be saved, for a world that is to hold at most
+    /// Pages out as much as possible of a scene that has yet to be saved, for a world that is to hold at most
     /// `max_entities`. Call it between steps.
     void page_out_scene(uint32_t max_entities, FunctionRef<void(const Page&)> save_page);
 

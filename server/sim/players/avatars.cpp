@@ -54,7 +54,7 @@ void Avatars::keep_avatar(PlayerId player) {
     if (!world_.find(avatar) || !state_.acts_for(avatar)) {
         return;
     }
-    // What a despawn takes along.
+    // The avatar, and the descendants that its despawn takes along.
     std::vector<EntityId> family = world_.family_of(avatar, false);
     std::ranges::sort(family);
     Bytes bytes;

@@ -8,9 +8,9 @@
 
 namespace lpl {
 
-/// The players who have left. Those in memory are spread over many sections, so that one player's leaving
-/// does not have all the others saved again. Of those in a store the state has only the number and the hash:
-/// a frame that needs one brings the record along. Nothing but erase() loses a player.
+/// The players who have left. The ones in memory are spread over many sections, so that one player's leaving
+/// does not have all the others saved again. Of the players in a store the state has only the count and the
+/// hash: a frame that needs such a player brings the record along. Nothing but erase() loses a player.
 class OfflinePlayers {
 public:
     /// What the store's records must add up to. It is for checks and metrics, and decides no join.
@@ -32,9 +32,9 @@ public:
     /// For a player in memory who comes back or is deleted.
     void erase(PlayerId player);
 
-    /// It does nothing unless the player is in memory.
+    /// Moves a player from memory to the store. It does nothing unless the player is in memory.
     void move_out(PlayerId player);
-    /// It does nothing if the player is. See Frame::player_ins.
+    /// Moves a player from the store to memory, unless the player is there already. See Frame::player_ins.
     void move_in(const OfflinePlayer& player);
     void refuse(PlayerId player, Error cause);
 
@@ -44,10 +44,10 @@ public:
     [[nodiscard]] std::span<const Refusal> refusals() const { return refusals_; }
     void forget_latest_tick();
 
-    /// Those in memory, by the tick in which they left.
+    /// The players in memory, by the tick in which they left.
     [[nodiscard]] const std::set<std::pair<Tick, PlayerId>>& by_age() const { return by_age_; }
     [[nodiscard]] const Ledger& stored() const { return stored_; }
-    /// In memory and in the store.
+    /// All offline players, in memory and in the store.
     [[nodiscard]] uint64_t count() const { return by_age_.size() + stored_.count; }
     [[nodiscard]] uint64_t refused_joins() const { return refused_joins_; }
 
@@ -55,7 +55,8 @@ public:
     void restore(size_t part, ByteReader& in);
     void restore(const Ledger& stored) { stored_ = stored; }
     [[nodiscard]] uint64_t hash(size_t part) const { return hashes_[part]; }
-    /// The sum of hash_of() over all of them, so that a move to or from the store does not show in it.
+    /// The sum of hash_of() over all offline players, so that a move to or from the store does not show in
+    /// it.
     [[nodiscard]] uint64_t hash() const;
     [[nodiscard]] static uint64_t hash_of(const OfflinePlayer& player);
 

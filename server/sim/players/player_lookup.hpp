@@ -11,11 +11,11 @@ struct OfflinePlayer;
 /// What a store has of one player. The pointers last until the next step.
 struct PlayerLookup {
     enum class State : uint8_t {
-        none,    ///< It has no record: the player is in the world, is offline in memory, or is new.
+        none,    ///< No record: the player is in the world, is offline in memory, or is new.
         waiting, ///< The disk has yet to answer. Ask again after the next tick.
         found,
-        damaged, ///< It has a record, which cannot be read.
-        failed,  ///< It cannot say whether it has one.
+        damaged, ///< The store has a record, which cannot be read.
+        failed,  ///< The store cannot say whether it has a record.
     };
 
     State state = State::none;

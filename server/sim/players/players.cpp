@@ -86,7 +86,7 @@ void Players::note_connections(const Frame& frame) {
         std::erase(connected_, ended.player);
     }
     for (const NewConnection& begun : frame.connections) {
-        // One for whom there was no room is turned away, and no frame will say so.
+        // A player for whom there was no room is turned away, and no frame will say so.
         if (!begun.spectator && find(begun.player) == nullptr) {
             continue;
         }

@@ -25,13 +25,14 @@ public:
     [[nodiscard]] EntityId avatar_of(PlayerId id) const;
     /// Nothing unless the entity is an avatar.
     [[nodiscard]] std::optional<PlayerId> player_of(EntityId avatar) const;
-    /// Those who got an avatar in the latest tick, and those of them whose old one it is. Both are sorted.
+    /// The players who got an avatar in the latest tick, and those among them who got their saved one back.
+    /// Both lists are sorted.
     [[nodiscard]] std::span<const PlayerId> joined() const { return joined_; }
     [[nodiscard]] std::span<const PlayerId> returned() const { return returned_; }
     /// Players and spectators whose connections a frame has begun and none has ended, sorted. It tells a
     /// mesh, or a server that starts on this state, whose connections to end.
     [[nodiscard]] std::span<const PlayerId> connected() const { return connected_; }
-    /// Of the input in force. 0 if the player is not in.
+    /// The `view_lag` of the player's input in force. 0 if the player is not in.
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
     [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
 
@@ -40,21 +41,23 @@ public:
     [[nodiscard]] std::span<const SpawnArea> spawn_areas() const { return spawn_areas_; }
     void set_spawn_areas(std::vector<SpawnArea> areas) { spawn_areas_ = std::move(areas); }
 
-    /// Applies a frame's leaves and joins, and flushes the world. One who `has_avatar` gets no new one.
+    /// Applies a frame's leaves and joins, and flushes the world. No avatar is spawned for a player of whom
+    /// `has_avatar` is true.
     void admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar);
-    /// Asks for the avatar of each who has joined and has none, and then applies the frame's inputs.
+    /// Asks `bring_back` for the avatar of each player who has joined and has none, and then applies the
+    /// frame's inputs.
     void complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back);
-    /// Runs the character controller, and leaves each avatar's stride and velocity for physics.
+    /// Runs the character controller, and leaves each avatar's displacement and velocity for physics.
     void steer();
 
     void save(ByteWriter& out) const;
     void restore(ByteReader& in);
     void save_spawn_areas(ByteWriter& out) const { out.list(spawn_areas_); }
     void restore_spawn_areas(ByteReader& in);
-    /// Differs whenever they do.
+    /// Differs whenever the spawn areas do.
     [[nodiscard]] uint64_t spawn_areas_stamp() const;
 
-    /// Of all(), and of connected().
+    /// The hashes of all() and of connected().
     [[nodiscard]] uint64_t hash() const;
     [[nodiscard]] uint64_t connected_hash() const;
 

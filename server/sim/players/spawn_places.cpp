@@ -7,7 +7,7 @@
 namespace lpl {
 namespace {
 
-// From a spawn point, on x and on z.
+// How far from a spawn point an avatar may appear, on x and on z.
 constexpr int32_t spawn_spread = metres(2);
 // How far under a spawn point the floor beside it may be.
 constexpr int64_t deepest_spawn_step = metres(1);
@@ -16,14 +16,14 @@ constexpr int tries_on_level = 64;
 // A body in no layer meets no box.
 constexpr uint32_t level_only = 0;
 
-// The rest give where the feet go.
+// The functions below give the place of the avatar's feet.
 
 WideVec3 feet_in(const SpawnArea& area, Random& random) {
     return area.centre + WideVec3{random.between(-area.half_width.raw, area.half_width.raw), 0,
                                   random.between(-area.half_depth.raw, area.half_depth.raw)};
 }
 
-// Never behind a wall, nor past an edge.
+// A place near the spawn point, but never behind a wall or past an edge.
 WideVec3 feet_near(const Level& level, WideVec3 point, Vec3 half_size, Random& random) {
     const WideVec3 waist = point + WideVec3{0, half_size.y.raw, 0};
     const int64_t lowest = point.y - deepest_spawn_step;
@@ -42,7 +42,7 @@ WideVec3 feet_near(const Level& level, WideVec3 point, Vec3 half_size, Random& r
     return point;
 }
 
-// Over the origin for choice, where it would be on a ground plane.
+// A place on top of the level. The first try is over the origin, where the avatar would be on a ground plane.
 WideVec3 feet_on_top(const Level& level, Random& random) {
     WideVec3 place;
     for (int attempt = 0; attempt < tries_on_level; ++attempt) {

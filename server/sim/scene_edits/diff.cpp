@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t max_listed_changes = 32;
 
+/// Pairs the offered fixtures with the recorded ones, by ever weaker likeness, and lists what differs.
 class SceneDiffer {
 public:
     SceneDiffer(const SceneOffer& offer, const Simulation& simulation)
@@ -68,7 +69,8 @@ private:
     using Action = FixtureChange::Action;
     static constexpr size_t unmatched = SIZE_MAX;
 
-    /// Pairs those of one kind that are still alone and have the same key, in order. The key 0 is none.
+    /// Pairs, in order, the unmatched fixtures that are of one kind and have the same key. A key of 0 matches
+    /// nothing.
     template <class KeyOf>
     void match(KeyOf key_of) {
         using Keyed = std::vector<std::pair<uint64_t, size_t>>;
@@ -99,7 +101,7 @@ private:
 
     void list_removals() {
         for (size_t index = 0; index < before_.size(); ++index) {
-            // A survey cannot tell the scene's kinematic fixtures from its platforms.
+            // An inventory cannot tell the scene's kinematic fixtures from its platforms.
             if (!is_kept_[index] && (!uses_inventory_ || (before_[index].traits & trait::fixed) != 0)) {
                 FixtureChange change;
                 change.fixture.id = before_[index].id;
@@ -143,8 +145,8 @@ private:
         const FixtureRecord& before = before_[match_[index]];
         const std::string& parent = offer_.fixtures[index].parent;
         const auto bit = [](bool differs, uint8_t aspect) { return differs ? aspect : uint8_t{0}; };
-        // A survey shows what the game has made of a body. Names, health and the places of kinematic bodies
-        // are mostly the game's doing.
+        // An inventory shows what the game has made of a body. Names, health and the places of kinematic
+        // bodies are mostly the game's doing.
         const bool has_moved =
             now.place != before.place && (!uses_inventory_ || (now.traits & trait::fixed) != 0);
         return static_cast<uint8_t>(
@@ -156,7 +158,7 @@ private:
             bit(now.health != before.health && !uses_inventory_, FixtureChange::health));
     }
 
-    /// Those that differ from the recorded ones, and all of a component that is new.
+    /// The fixture's values that differ from the recorded ones, and all values of a component that is new.
     [[nodiscard]] std::vector<FixtureValue> changed_values(const SceneFixture& fixture,
                                                            std::span<const ValueRecord> recorded) const {
         std::vector<FixtureValue> changed;
@@ -260,7 +262,7 @@ private:
         }
     }
 
-    // Against the scene's earlier ones, so that an operator's stay.
+    // Compares with the scene's earlier anchors and not with the world's, so that an operator's anchors stay.
     void compare_anchors() {
         const std::span<const Anchor> before = simulation_.state().scene_anchors;
         for (const Anchor& anchor : before) {
@@ -289,7 +291,7 @@ private:
     std::vector<size_t> match_;
     std::vector<FixtureRecord> now_;
     std::vector<bool> is_added_;
-    /// For each of `before_`.
+    /// For each of `before_`, whether an offered fixture has been matched with it.
     std::vector<bool> is_kept_;
     std::vector<EntityId> survivors_;
     std::map<std::string, EntityId> ids_;

@@ -13,7 +13,7 @@ struct SceneOffer {
     std::vector<SceneFixture> fixtures;
     std::vector<SpawnArea> spawn_areas;
     std::vector<Anchor> anchors;
-    /// It stands in for a ledger that is not known. With neither, nothing can be compared.
+    /// For a world whose ledger is not known. With neither a ledger nor this, nothing can be compared.
     std::optional<SceneInventory> inventory{};
 
     [[nodiscard]] static SceneOffer of(const Scene& scene, const SimulationSettings& settings) {
@@ -28,7 +28,8 @@ struct SceneDiff {
     std::vector<std::string> notes{};
 };
 
-/// It reads only what all nodes of a mesh have alike.
+/// Finds the edit that takes the world to the offered scene. It reads only state that all nodes of a mesh
+/// have alike.
 [[nodiscard]] SceneDiff diff_scene(const SceneOffer& offer, const Simulation& simulation);
 
 } // namespace lpl

@@ -23,19 +23,21 @@ struct FixtureRecord {
     friend bool operator==(const FixtureRecord&, const FixtureRecord&) = default;
 };
 
-/// The same of a value that is not its column's initial one.
+/// What the scene last gave a fixture in one column, where that is not the column's initial value.
 struct ValueRecord {
     EntityId id = EntityId::none;
-    /// A hash of the key, as the value of an entity is of its name.
+    /// A hash of the column's storage key. Where the value is an entity, `value` is a hash of that entity's
+    /// name.
     uint64_t column = 0;
     int64_t value = 0;
 
     [[nodiscard]] static ValueRecord of(EntityId id, const FixtureValue& value);
-    /// Appends those that the fixture needs.
+    /// Appends the records that the fixture needs.
     static void list(const SceneFixture& fixture, std::vector<ValueRecord>& records);
     friend bool operator==(const ValueRecord&, const ValueRecord&) = default;
 };
 
+/// The addition, change or removal of one fixture.
 struct FixtureChange {
     enum class Action : uint8_t { add, change, remove };
     /// What a change sets. The rest stays as the game has left it.
@@ -54,7 +56,7 @@ struct FixtureChange {
 /// A frame's event: the world follows an edit of its scene.
 struct SceneEdit {
     std::vector<FixtureChange> changes;
-    /// They take the place of the ledger's for the same ids.
+    /// These two replace the ledger's records for the same ids.
     std::vector<FixtureRecord> records;
     std::vector<ValueRecord> values;
     std::optional<std::vector<SpawnArea>> spawn_areas;
@@ -79,14 +81,14 @@ public:
     [[nodiscard]] std::span<const ValueRecord> values() const { return values_; }
     /// Added fixtures get the ids of tick 0 from the top down, and those from this one up have been given.
     [[nodiscard]] EntityId first_added() const { return first_added_; }
-    /// Of the latest edit, or of the latest change that was made.
+    /// The tick of the latest edit, or of the latest pending change that was made.
     [[nodiscard]] Tick edit_tick() const { return edit_tick_; }
-    /// In order. They wait for a page, or for room in the world.
+    /// The changes that wait for a page or for room in the world, in order.
     [[nodiscard]] std::span<const FixtureChange> pending() const { return pending_; }
     [[nodiscard]] bool waits_for_room() const { return waits_for_room_; }
 
     void take(const SceneEdit& edit, Tick tick);
-    /// After some changes have been made.
+    /// Replaces pending() with what is left after some changes have been made.
     void keep_pending(std::vector<FixtureChange> changes, Tick tick);
 
     void save(ByteWriter& out) const;

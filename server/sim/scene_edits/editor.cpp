@@ -41,7 +41,8 @@ void SceneEditor::take_scene_edit(const Frame& frame) {
     }
 }
 
-// What is attached to a fixture is a player's or the game's, or else has a change of its own.
+// Children are detached first, so that they outlive the fixture: each is a player's or the game's, or else
+// has a change of its own.
 void SceneEditor::remove_fixture(EntityId id, EditBatch& edits) {
     const Relations& relations = world_.relations();
     std::vector<EntityId> children;
@@ -124,7 +125,8 @@ void SceneEditor::set_fixture_values(const SceneFixture& fixture, EditBatch& edi
     }
 }
 
-// Each step ends with a flush, since the next needs its room, its names or its places.
+// Each step ends with a flush, since the next step needs the room, the names or the places that this one
+// gives.
 void SceneEditor::change_fixtures(const Frame& frame, SystemId system) {
     const std::span<const FixtureChange> pending = state_.scene_ledger.pending();
     const bool is_partial = state_.authority->is_partial();

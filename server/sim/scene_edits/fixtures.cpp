@@ -19,7 +19,7 @@ bool is_same_column(ColumnPlace a, ColumnPlace b) {
     return a.group == b.group && a.offset == b.offset;
 }
 
-/// Its column is empty if the schema has none there.
+/// The result's `column` is empty if the schema has no column at that place.
 FixtureValue describe_value(const ColumnValue& given, const SimulationSettings& settings) {
     FixtureValue value{.column = {}, .value = given.value};
     settings.schema.for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {

@@ -15,13 +15,14 @@ struct FixtureValue {
     int64_t value = 0;
     /// What the scene gave before. In a scene, what a column starts with.
     int64_t former = 0;
-    /// The value is an entity, which is that of `target` unless that is empty.
+    /// The value is an entity: the one named `target`, unless `target` is empty.
     bool is_entity = false;
-    /// It says that the fixture has a component, whose fields follow.
+    /// The value says that the fixture has a component, whose fields follow.
     bool is_component = false;
     std::string target{};
 };
 
+/// A static box or a trigger, as a scene gives it.
 struct SceneFixture {
     /// The traits that a body keeps for life.
     static constexpr uint32_t kind_traits = trait::fixture | trait::trigger | trait::rewindable;
@@ -37,7 +38,7 @@ struct SceneFixture {
     uint32_t layers = 0;
     int32_t health = 0;
     std::string name{};
-    /// The name of what it hangs on, at `offset`.
+    /// The name of the body that the fixture is attached to, at `offset`.
     std::string parent{};
     Vec3 offset{};
     std::vector<FixtureValue> values{};
@@ -50,7 +51,7 @@ struct SceneFixture {
 
 /// What is left of its scene in a world that has no record of that, as release 0.1 saved them.
 struct SceneInventory {
-    /// They have no values, and platforms are among them.
+    /// These have no `values`, and the scene's platforms are among them.
     std::vector<SceneFixture> fixtures;
     /// All of the scene's entities.
     std::vector<EntityId> ids;

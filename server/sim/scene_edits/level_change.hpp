@@ -7,9 +7,9 @@ namespace lpl {
 
 /// A frame's event: the world takes another level, and the spawn areas that were drawn for it.
 struct LevelChange {
-    /// The level's. It is all that a frame's bytes hold of it.
+    /// The level's hash, which is all that an encoded frame holds of the level.
     uint64_t hash = 0;
-    /// Null only between read_frame() and whoever fetches it.
+    /// Null only after read_frame(), until the caller has fetched the level by its hash.
     std::shared_ptr<const Level> level{};
     std::vector<SpawnArea> spawn_areas{};
 

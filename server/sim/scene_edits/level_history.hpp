@@ -19,7 +19,7 @@ public:
     [[nodiscard]] bool was_underground(WideVec3 place) const;
 
     void save(ByteWriter& out) const;
-    /// No bytes are no change.
+    /// No bytes mean that the level has never changed.
     void restore(ByteReader& in);
     /// It is 0 until the first change.
     [[nodiscard]] uint64_t hash() const { return hash_; }
@@ -40,13 +40,13 @@ private:
 
     /// By z, and then by x.
     std::vector<Entry> entries_;
-    /// 0 for never, like the next.
+    /// The latest ticks in which the ground plane changed, and in which anything did. 0 means never.
     Tick ground_tick_ = 0;
     Tick latest_tick_ = 0;
     uint64_t hash_ = 0;
 };
 
-/// The tiles that only one of the two has, or that they have with different content.
+/// The tiles that only one of the two levels has, or that they have with different content.
 [[nodiscard]] size_t count_changed_tiles(const Level& before, const Level& after);
 
 } // namespace lpl

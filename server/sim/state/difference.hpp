@@ -10,8 +10,9 @@ namespace lpl {
 class Simulation;
 class World;
 
+/// Where two states differ, and the two values there.
 struct StateDifference {
-    /// `none` if it lies outside the entities.
+    /// `none` if the difference lies outside the entities.
     EntityId entity = EntityId::none;
     /// A column, "existence", or a part of the state such as "timers".
     std::string field;
@@ -19,11 +20,12 @@ struct StateDifference {
     std::string right{};
 };
 
-/// Of the entity with the lowest id that differs, its first column that does; or else the first section.
-/// Nothing if the states have the same hash.
+/// The first differing column of the differing entity with the lowest id, or else the first differing
+/// section. Nothing if the states have the same hash.
 [[nodiscard]] std::optional<StateDifference> first_difference(Simulation& left, Simulation& right);
 
-/// The column of that name, whatever its type. Zero where the entity has none, as in the hash.
+/// The entity's value in the column of that name, whatever its type. Zero where the entity has none, as in
+/// the hash.
 [[nodiscard]] int64_t value_of(const World& world, EntityView entity, std::string_view name);
 
 } // namespace lpl

@@ -9,8 +9,9 @@ namespace lpl {
 
 class Simulation;
 
-/// A simulation's last few states. It keeps one copy of each chunk and section, and for each tick the copies
-/// that this replaced. So a tick costs what it changed, and going back costs what those ticks did.
+/// A simulation's last few states, for rollback. It keeps one copy of each chunk and section, and for each
+/// tick the copies which that tick replaced. So a tick costs what it changed, and going back costs what those
+/// ticks did.
 class StateRing {
 public:
     /// It starts with the state as it is now, and can go back `depth` ticks.
@@ -51,7 +52,7 @@ private:
     ChunkWatch watch_;
     IdMap<Piece> newest_;
     std::vector<Scratch<Piece>> replaced_;
-    /// By tick, like that.
+    /// The level of each tick, indexed as `replaced_` is.
     std::vector<std::shared_ptr<const Level>> levels_;
     std::deque<Copy> copies_;
     std::array<Scratch<Copy*>, kind_count> free_;

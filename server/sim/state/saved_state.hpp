@@ -12,10 +12,10 @@ namespace lpl {
 /// version that wrote it.
 inline constexpr uint32_t simulation_version = 2;
 
-/// No world gets this old, and its ids would reach those that stand in for spawns.
+/// No world gets this old, and its ids would reach the provisional ids of spawns.
 inline constexpr Tick tick_limit = Tick{1} << 38;
 
-/// The state is its entities and these, each of which is saved whole. Stores hold the numbers.
+/// The state is its entities and these sections, each of which is saved whole. Stores hold the numbers.
 /// state/table.cpp declares the sections, and one that no other file mentions needs no name here.
 enum class Section : uint16_t {
     scenery,
@@ -47,9 +47,9 @@ struct SectionView {
 struct SavedState {
     Tick tick = 0;
     std::vector<Rows> rows;
-    /// One that is missing is empty.
+    /// A section that is missing counts as empty.
     std::map<Section, Bytes> sections;
-    /// The one that the sections name.
+    /// The level whose hash Section::level holds.
     std::shared_ptr<const Level> level = Level::flat();
 };
 

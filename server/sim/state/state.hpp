@@ -61,7 +61,8 @@ struct SimulationState {
     SceneLedger scene_ledger;
     /// As the scene last gave them, for when tiers are turned on later in the world's life.
     std::vector<Anchor> scene_anchors;
-    /// Simulation version 1 saved the state, and no tick has been made since. It keeps the hash that it had.
+    /// Simulation version 1 saved the state, and no tick has been made since. Such a state keeps the hash
+    /// that version 1 gave it.
     bool is_of_version_1 = false;
 
     // These are neither saved nor hashed.

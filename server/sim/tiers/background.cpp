@@ -31,8 +31,8 @@ void BackgroundMotion::move_rows(World& world, const TierMap& map, Chunk& chunk,
         if (const TierMap::TileCoord coord = TierMap::tile_at(body.position()); coord != tile.coord) {
             tile = map.tile(coord);
         }
-        // One that a game has just edited may be in a cell of another tier, or be due for the solver. Whether
-        // its chunk is looked at then depends on the chunk size.
+        // A body that a game has just edited may be in a cell of another tier, or be due for the solver.
+        // Whether its chunk is looked at then depends on the chunk size.
         if (!is_due(tile.coord, tick) || tile.at(body.position()) != Tier::background ||
             (body[column::traits] & trait::driven) == 0 ||
             flight_.needs_solver(body, Tier::background, tick)) {
@@ -52,12 +52,12 @@ bool BackgroundMotion::move(World& world, const TierMap& map, EntityRow body, un
     const Vec3 half_size = body.half_size();
     const bool has_gravity = flight_.has_gravity(body);
     const BackgroundWalk::Outcome start{body.position(), body[column::motion]};
-    // One that stands still can only lose its floor.
+    // A body that stands still can only lose its floor.
     if (along_x == 0 && along_z == 0 &&
         (!has_gravity || start.position.y - half_size.y.raw == world.level().floor())) {
         return false;
     }
-    // In pieces, so that it strides over no gap that it would fall into, and past no trigger.
+    // In pieces, so that the body steps over no gap that it would fall into, and past no trigger.
     const int64_t pieces = std::min<int64_t>(
         std::max(std::abs(along_x) / half_size.x.raw, std::abs(along_z) / half_size.z.raw) + 1,
         period_ticks_);

@@ -58,7 +58,7 @@ bool Flight::needs_solver(EntityView body, Tier cell, Tick tick) const {
         }
         is_endless |= is_missile;
     }
-    // What a scene has set drifting was never shot.
+    // A body that the scene set drifting was never shot, and so gets no time to fly on.
     const Tick spawned = World::spawn_tick(body[column::id]);
     return !is_endless || cell != Tier::hibernated ||
            (spawned != 0 && tick - spawned < Tick{endless_seconds} * tick_rate_hz_);
@@ -69,7 +69,7 @@ bool Flight::should_park(EntityView body) const {
     const uint32_t state = body[column::motion];
     const bool never_sleeps =
         (traits & trait::sleepless) != 0 || physics_.sleep_ticks == 0 || physics_.sleep_speed == 0_fx;
-    // One that has just been woken is not yet active, and has still to feel what woke it.
+    // A body that has just been woken is not yet active, and has still to feel what woke it.
     return never_sleeps && (traits & (trait::steered | trait::background | trait::hibernated)) == 0 &&
            (state & motion::asleep) == 0 && ((state & motion::supported) != 0 || !has_gravity(body)) &&
            fastest_axis(body.velocity()) < still_speed;

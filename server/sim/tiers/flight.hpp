@@ -7,9 +7,9 @@
 namespace lpl {
 
 namespace motion {
-/// It shares a bit with `rest_ticks`, which physics counts neither for a sleeper nor for a driven body. A
-/// sleeper that has it is parked, and wakes when its cell becomes active. A driven body that has it is active
-/// in the next tick.
+/// This flag shares a bit with `rest_ticks`, which physics counts neither for a sleeper nor for a driven
+/// body. A sleeper that has it is parked, and wakes when its cell becomes active. A driven body that has it
+/// is active in the next tick.
 inline constexpr uint32_t wants_solver = 1;
 } // namespace motion
 
@@ -27,7 +27,7 @@ public:
 
     /// For a dynamic body that is not attached, in a cell of that tier.
     [[nodiscard]] bool needs_solver(EntityView body, Tier cell, Tick tick) const;
-    /// Whether the solver has brought it to rest, and would never put it to sleep.
+    /// Whether the solver has brought the body to rest, and would never put it to sleep.
     [[nodiscard]] bool should_park(EntityView body) const;
     /// Spares a scene's body the ticks in which the solver would find out that it stands still or has a
     /// floor. The row must be revisited.

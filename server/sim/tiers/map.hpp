@@ -33,12 +33,12 @@ public:
         [[nodiscard]] constexpr uint64_t key() const {
             return uint64_t{static_cast<uint32_t>(x)} << 32 | static_cast<uint32_t>(z);
         }
-        /// Whether it lies in the world or near it.
+        /// Whether the tile lies in the world or near it.
         [[nodiscard]] constexpr bool valid() const {
             constexpr int32_t most = 1 << 17;
             return -most <= x && x <= most && -most <= z && z <= most;
         }
-        /// On x and z, and at any height.
+        /// The tile's extent on x and z, at any height.
         [[nodiscard]] constexpr Box box() const {
             constexpr int64_t side = int64_t{1} << tile_shift;
             return {{x * side, INT32_MIN, z * side}, {(x + 1) * side - 1, INT32_MAX, (z + 1) * side - 1}};

@@ -22,11 +22,11 @@ public:
 
     /// Whether an avatar has come, gone or moved far since the last look.
     [[nodiscard]] bool avatars_changed(const World& world, std::span<const Players::Player> players) const;
-    /// Where all are now. The result lasts until the next look.
+    /// Notes and gives where all avatars and anchors are now. The result lasts until the next look().
     [[nodiscard]] std::span<const WideVec3> look(const World& world,
                                                  std::span<const Players::Player> players);
 
-    /// Whether any was last seen in the box.
+    /// Whether any avatar or anchor was last seen in the box.
     [[nodiscard]] bool any_in(const Box& box) const;
 
     void save(ByteWriter& out) const;

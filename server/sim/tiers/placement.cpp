@@ -43,7 +43,7 @@ int64_t distance(WideVec3 a, WideVec3 b) {
     return std::abs(a.x - b.x) + std::abs(a.y - b.y) + std::abs(a.z - b.z);
 }
 
-// Never through the level.
+// Whether the place is in the world, near enough, and reached without passing through the level.
 bool may_go_to(const World& world, EntityView body, WideVec3 centre) {
     const WideVec3 way = centre - body.position();
     return centre.y - body.half_size().y.raw >= world.level().floor() && position_fault(centre).empty() &&

@@ -34,7 +34,7 @@ constexpr uint32_t traits_for(Tier tier) {
     return tier == Tier::hibernated ? trait::hibernated : tier == Tier::background ? trait::background : 0;
 }
 
-// These are active wherever they are, and whatever they are attached to.
+// Fixtures and riding characters are active wherever they are, and whatever they are attached to.
 bool is_exempt(uint32_t traits) {
     constexpr uint32_t rider = trait::attached | trait::character;
     return (traits & trait::fixture) != 0 || (traits & rider) == rider;
@@ -201,7 +201,7 @@ void Tiers::reassign(Tick tick) {
     flying_.clear();
     awaited_in_flight_.clear();
     due.for_each([&](uint32_t slot) { review(slot, tick); });
-    // Before the flushes, whose wakings the next tick must see.
+    // Cleared before the flushes, so that the next tick reviews the bodies that they wake.
     changes_.clear();
     if (std::exchange(flush_needed_, false)) {
         world_.flush(tick);
@@ -287,7 +287,7 @@ bool Tiers::waits_at_sealed_tile(EntityView body) {
 bool Tiers::steer_inward(EntityRow wanderer) {
     int32_t& along_x = wanderer[column::drive_x];
     int32_t& along_z = wanderer[column::drive_z];
-    // It may turn outward once more before it is back.
+    // The wanderer may turn outward once more before it is back.
     const int64_t range =
         metres(1) + 3 * int64_t{lpl_per_tick(std::abs(along_x) + std::abs(along_z), world_.tick_length())};
     constexpr std::pair<int32_t, int32_t> ways[] = {{1, 0}, {-1, 0}, {0, 1},  {0, -1},
@@ -326,7 +326,7 @@ void Tiers::activate_targets() {
     constexpr size_t bodies_per_job = 64;
     const World& world = world_;
     const auto look_ahead = [&](EntityView body, Scratch<uint32_t>& targets) {
-        // A second's notice, for the pages on its way.
+        // Asks a second ahead for the pages on the body's way.
         world.paged_tiles().request(Box{body.position(), body.position()}.swept(widen(body.velocity())));
         for_each_body_meeting(
             world, next_swept_bounds(world, body), {}, [&](EntityId id, const Box&, PackedQuat) {

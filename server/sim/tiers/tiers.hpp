@@ -24,9 +24,9 @@ struct TierCounts {
 /// Decides how much of the simulation each body gets, by its distance from the avatars and anchors.
 ///
 /// After update() every dynamic body has the tier of the cell that holds its centre, or else is active for a
-/// reason of its own, or waits at a sealed tile. Those two sorts are looked at in every tick, and another
-/// look at any other body changes nothing. So it does not matter which bodies were looked at, and chunk size
-/// and storage order do not.
+/// reason of its own, or waits at a sealed tile. Those two sorts are looked at in every tick, and a second
+/// review of any other body changes nothing. So the result depends neither on which bodies were reviewed, nor
+/// on chunk size or storage order.
 class Tiers {
 public:
     /// Gives the bodies that the world already holds their first tier.
@@ -35,16 +35,16 @@ public:
                                                                const Wander& wander,
                                                                std::span<const Anchor> anchors);
 
-    /// Applies a frame's anchors and radii, recomputes the map if it is due, and moves bodies between
-    /// tiers. No command may be waiting, since it flushes the world if any body has changed tier.
+    /// Applies a frame's anchors and radii, recomputes the map if it is due, and moves bodies between tiers.
+    /// No command may be waiting, since update() flushes the world if any body has changed tier.
     void update(const Frame& frame, std::span<const Players::Player> players, const Pages& pages, Tick tick);
     /// Whether the map may have cells of this tile that are not hibernated, or would if it were not paged
     /// out.
     [[nodiscard]] bool reaches(TierMap::TileCoord tile) const;
-    /// Tiles that the latest recompute left hibernated only because they are paged out. It may name one
+    /// Tiles that the latest recompute left hibernated only because they are paged out. A tile may be listed
     /// twice.
     [[nodiscard]] std::span<const TierMap::TileCoord> awaited() const { return awaited_; }
-    /// Sealed tiles at which a body in flight is waiting. It may name one twice.
+    /// Sealed tiles at which a body in flight is waiting. A tile may be listed twice.
     [[nodiscard]] std::span<const TierMap::TileCoord> awaited_in_flight() const { return awaited_in_flight_; }
     /// The world must be flushed afterwards.
     void move_background(Tick tick) { background_.run(world_, map_, tick); }
@@ -109,7 +109,8 @@ private:
 
     Scratch<TierMap::TileCoord> awaited_;
     Scratch<TierMap::TileCoord> awaited_in_flight_;
-    /// The slots of the bodies that wait for those, and of those that are in flight outside the active cells.
+    /// The slots of the bodies that wait at a sealed tile, and of the bodies in flight outside the active
+    /// cells.
     Scratch<uint32_t> waiting_;
     Scratch<uint32_t> flying_;
     ChunksUnderCells remapped_;

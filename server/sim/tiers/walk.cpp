@@ -86,7 +86,7 @@ BackgroundWalk::Outcome BackgroundWalk::run(const World& world, EntityView body,
                                             const Outcome& from, int32_t by_x, int32_t by_z) {
     const int32_t by[3] = {by_x, 0, by_z};
     const Vec3 half_size = body.half_size();
-    // Slopes take it up and down by a little more than it goes along.
+    // Slopes take the body up and down by a little more than it goes along.
     const Box region = Box::around(from.position, half_size).grown(lpl_taxicab(by) * 5 / 4 + LPL_FIXED_ONE);
     if (world.paged_tiles().any_sealed(region)) {
         world.paged_tiles().request(region.grown(PagedTiles::overhang));
@@ -128,7 +128,7 @@ BackgroundWalk::Outcome BackgroundWalk::run(const World& world, EntityView body,
         outcome.motion =
             motion::supported | (is_slanted ? motion::on_level : 0) | (may_move ? motion::wants_solver : 0);
     }
-    // The solver reports that it has entered or left one.
+    // Only the solver reports that a body has entered or left a trigger.
     for (const lpl_solid& trigger : triggers_) {
         if (overlaps_at(trigger, {}, half_size) != overlaps_at(trigger, made, half_size)) {
             outcome.motion |= motion::wants_solver;

@@ -5,7 +5,8 @@
 namespace lpl {
 
 /// One short move of a driven body in the background, among all that the solver would not move for it: the
-/// level, the fixtures and the sleepers. A worker keeps one, for its memory.
+/// level, the fixtures and the sleepers. Each worker has a BackgroundWalk of its own, so that the lists'
+/// memory is reused.
 class BackgroundWalk {
 public:
     struct Outcome {
@@ -21,12 +22,12 @@ public:
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(solids_, traits_, triggers_); }
 
 private:
-    /// Lists the solids and triggers around the place, counted from there. False if the body is inside an
-    /// upright one, or carries a sleeper.
+    /// Lists the solids and triggers around the place, relative to that place. False if the body is inside an
+    /// upright solid, or carries a sleeper.
     [[nodiscard]] bool gather(const World& world, EntityView body, WideVec3 place, const Box& region);
 
     Scratch<lpl_solid> solids_;
-    /// Of each of the solids.
+    /// The traits of each of `solids_`.
     Scratch<uint32_t> traits_;
     Scratch<lpl_solid> triggers_;
 };

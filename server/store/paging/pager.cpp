@@ -46,7 +46,7 @@ Pager::Tile& Pager::note(TierMap::TileCoord coord) {
 
 void Pager::fetch(TierMap::TileCoord coord) {
     const Pages::Entry* page = simulation_.pages().find(coord);
-    // A tick that is not final could page out something else when it is made again.
+    // A tick that is not final could page out something else when it is resimulated.
     if (page == nullptr || page->tick > final_tick_ || on_their_way_ == most_on_their_way) {
         return;
     }
@@ -99,10 +99,11 @@ void Pager::follow_requests() {
     });
 }
 
-// Once such a page is back, its static boxes stay and the rest leaves again.
+// Fetches the pages that hold static boxes, where there is room. Once such a page is back, its static boxes
+// stay and its other entities leave again.
 void Pager::unseal_tiles() {
     const std::span<const Pages::Entry> pages = simulation_.pages().all();
-    // Half of the places are left for the pages that someone waits for.
+    // Half of the fetches are left for the pages that someone waits for.
     for (size_t left = std::min(pages.size(), most_on_their_way);
          left != 0 && on_their_way_ < most_on_their_way / 2; --left) {
         const Pages::Entry& page = pages[next_page_++ % pages.size()];
@@ -117,7 +118,7 @@ void Pager::unseal_tiles() {
     }
 }
 
-// Each chunk once a second.
+// Notes which tiles have entities in memory, visiting each chunk once a second.
 void Pager::sweep_chunks() {
     const World& world = simulation_.world();
     const int32_t across = 1 << std::max(world.chunk_shift() - TierMap::tile_shift, 0);
@@ -149,7 +150,7 @@ void Pager::list_idle() {
             idle_.push_back(tile.coord);
         }
     }
-    // The same whatever the order in which they were seen.
+    // Sorted, so that the order in which the tiles were seen does not matter.
     std::ranges::sort(idle_, {}, &TierMap::TileCoord::key);
     for (size_t index = requests_.all().size(); index-- > 0;) {
         if (const Request request = requests_.all()[index]; request.until <= now) {
@@ -244,7 +245,8 @@ void Pager::add_to_frame(Frame& frame) {
         const size_t count = simulation_.paging().pageable(coord).size();
         moved += count + entities_per_tick / 8;
         if (count != 0 && simulation_.pages().find(coord) != nullptr) {
-            // A tile has one page, so what has come to it since leaves together with that.
+            // A tile has one page, so that page comes back first, and then leaves again with the entities
+            // that have come since.
             fetch(coord);
         } else if (count != 0) {
             frame.page_outs.push_back(coord);

@@ -5,22 +5,22 @@
 namespace lpl {
 
 /// Decides when tiles leave memory and come back. What it decides goes into frames, so it may take the disk's
-/// time into account and still leave replays exact.
+/// timing into account and still leave replays exact.
 class Pager {
 public:
     Pager(Simulation& simulation, StoreWriter& writer, const StorageSettings& settings, StoreLog log);
 
-    /// Reads every page.
+    /// Reads every page, and gives the ones that cannot be read.
     [[nodiscard]] static std::vector<Page> find_unreadable(Store& store, const Simulation& simulation,
                                                            const StoreLog& log);
-    /// The next frames have their tiles run without them.
+    /// The next frames bring these pages in as lost, so that their tiles run without them.
     void give_up(std::vector<Page> pages) { lost_ = std::move(pages); }
 
     /// Call it once after each tick. Nothing leaves memory unless it `can_write`.
     void look(Tick final_tick, bool can_write);
     void want_around(WideVec3 place);
     void add_to_frame(Frame& frame);
-    /// Fills in those that are its own.
+    /// Fills in the counters that concern pages.
     void count(StorageCounters& counters) const;
 
 private:
@@ -30,13 +30,13 @@ private:
         TierMap::TileCoord coord{};
         /// When an avatar, an anchor or a query was last near, or else when the tile was first seen.
         Tick wanted = 0;
-        /// When it was last seen to be wanted, or to have entities in memory.
+        /// When the tile was last seen to be wanted, or to have entities in memory.
         Tick seen = 0;
     };
 
     struct Request {
         EntityId id;
-        /// It is on its way, or has failed and is not asked for again before this.
+        /// The page is not asked for again before this tick: it is on its way, or its fetch has failed.
         Tick until = 0;
     };
 
@@ -60,7 +60,7 @@ private:
     IdMap<Tile> tiles_;
     IdMap<Request> requests_;
     size_t on_their_way_ = 0;
-    /// Of the pages that are.
+    /// In the pages that are being fetched.
     uint64_t entities_on_their_way_ = 0;
     std::deque<StoreWriter::Fetched> fetched_;
     std::vector<Page> lost_;

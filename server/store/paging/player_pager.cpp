@@ -11,11 +11,11 @@ using LookupState = PlayerLookup::State;
 
 constexpr size_t most_player_fetches = 4096;
 constexpr size_t most_unwritten_players = 16'384;
-// A tick moves the first many while memory is over its limit, and otherwise the second. Under rollback each
-// has a section copied.
+// How many players a tick moves out while memory is over its limit, and how many otherwise. Under rollback
+// each move has a section copied.
 constexpr size_t most_outs_over_limit = 256;
 constexpr size_t most_idle_outs = 16;
-// After this a record that could not be read is tried again.
+// How long an answer is kept. After that, a record that could not be read is tried again.
 constexpr Tick answer_seconds = 5;
 
 bool lists_player(const std::vector<PlayerId>& players, PlayerId player) {
@@ -121,7 +121,7 @@ void PlayerPager::choose_outs(Frame& frame) const {
     const size_t excess = std::min(by_age.size() - std::min(by_age.size(), limit), most_outs_over_limit);
     size_t count = 0;
     for (const auto& [since, player] : by_age) {
-        // A tick that is not final could save another avatar when it is made again.
+        // A tick that is not final could save another avatar when it is resimulated.
         if (since > final_tick_ ||
             (count >= excess && (count >= most_idle_outs || final_tick_ - since < idle_ticks_))) {
             break;

@@ -7,7 +7,7 @@
 namespace lpl {
 
 /// Decides when offline players move to the store, and fetches them for their joins. What it decides goes
-/// into frames, each record with its bytes, so a replay depends neither on the disk's time nor on the
+/// into frames, each record with its bytes, so a replay depends neither on the disk's timing nor on the
 /// records.
 class PlayerPager {
 public:
@@ -20,11 +20,11 @@ public:
     /// join or a deletion that look_up() does not allow is taken out, since the step would take the player
     /// for a new one.
     void add_to_frame(Frame& frame);
-    /// Once the writer has the tick.
+    /// Call it for each final tick, once the writer has that tick.
     void finalised(Tick tick);
-    /// Nobody leaves memory unless it can.
+    /// No player leaves memory while the store cannot be written.
     void set_can_write(bool can_write) { can_write_ = can_write; }
-    /// Fills in those that are its own.
+    /// Fills in the counters that concern offline players.
     void count(StorageCounters& counters) const;
 
 private:
@@ -45,7 +45,7 @@ private:
     Tick idle_ticks_;
     Tick final_tick_;
     bool can_write_ = false;
-    /// Until it has, no join waits for the disk.
+    /// While this is false, no join waits for the disk.
     bool store_has_players_;
 
     std::map<PlayerId, Request> requests_;

@@ -16,7 +16,7 @@ struct RowConfiguration;
 
 /// Which ticks a store has.
 struct Extent {
-    /// These two rise, and are not empty.
+    /// The ticks of the checkpoints and of the records of rules. Both lists rise, and neither is empty.
     std::vector<Tick> checkpoints;
     std::vector<Tick> rules;
     Tick first = 0;
@@ -24,11 +24,11 @@ struct Extent {
     /// Why the journal's last record does not count.
     std::optional<Error> torn_tail;
 
-    /// The latest at or before the tick, or else the first.
+    /// The latest checkpoint at or before the tick, or else the first.
     [[nodiscard]] Tick checkpoint_for(Tick tick) const;
-    /// Of those that make the tick after this one.
+    /// The tick of the rules under which the tick after `tick` is made.
     [[nodiscard]] Tick rules_after(Tick tick) const;
-    /// The same, but rules that have made no tick yet do not count.
+    /// As rules_after(), but rules that have made no tick yet do not count.
     [[nodiscard]] Tick rules_to_load(Tick checkpoint) const {
         return rules_after(checkpoint == last && checkpoint != 0 ? checkpoint - 1 : checkpoint);
     }
@@ -38,17 +38,17 @@ struct Extent {
 
 /// Of pieces of one kind in the order of their ticks, those that still hold after the last.
 [[nodiscard]] std::vector<Listed> still_holding(std::span<const Listed> pieces);
-/// The same for all of a kind from `first` to `last`.
+/// As still_holding(), for all pieces of a kind from `first` to `last`.
 [[nodiscard]] Result<std::vector<Listed>> list_holding(Store& store, RecordKind kind, Tick first, Tick last);
 
 /// Hands over the chunks and sections of a checkpoint, a few at a time and with their checksums checked. At
-/// the end it fails if they were not all.
+/// the end it fails if any piece was missing.
 [[nodiscard]] Result<> read_pieces(Store& store, const Checkpoint& checkpoint,
                                    FunctionRef<Result<>(std::span<Record>)> take);
 
-/// Replaces the simulation's state. If it is under the rules that the checkpoint was, the hash must be too.
-/// The level is read unless the simulation has it already.
-/// After an error the simulation is of no more use.
+/// Replaces the simulation's state. If `rules` are those that the checkpoint was written under, the hash must
+/// match too. The level is read unless the simulation has it already. After an error the simulation is of no
+/// more use.
 [[nodiscard]] Result<> load_checkpoint(Store& store, Tick tick, Simulation& simulation, const Rules& rules);
 
 [[nodiscard]] Result<std::shared_ptr<const EntityBundle>> read_page(Store& store, const Page& page,

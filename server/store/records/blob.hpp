@@ -12,7 +12,7 @@ inline constexpr size_t max_record_bytes = size_t{900} << 20;
 /// Compresses the bytes, behind a checksum that also covers the record's name.
 [[nodiscard]] Record seal(const RecordId& id, ByteView content);
 [[nodiscard]] Result<> check_seal(const RecordId& id, ByteView blob);
-/// It takes memory only in proportion to the blob.
+/// Checks and decompresses a blob. The memory that this takes is bounded by the blob's size.
 [[nodiscard]] Result<Bytes> unseal(const RecordId& id, ByteView blob);
 /// The checksum that a blob claims.
 [[nodiscard]] inline uint64_t seal_of(ByteView blob) {

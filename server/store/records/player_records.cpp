@@ -41,7 +41,7 @@ std::optional<RecordId> holding_after(std::span<const Listed> history, Tick tick
     return past.empty() || past.back().bytes == 0 ? std::nullopt : std::optional(past.back().id);
 }
 
-// It ends with all the records of its last place, so that no player is in two batches.
+// A batch has all the records under its last `tick`, so that no player is in two batches.
 Result<std::vector<Listed>> list_batch(Store& store, Tick first) {
     auto batch = store.list({.kind = RecordKind::player, .first = first, .limit = players_listed_at_once});
     if (!batch || batch->empty()) {
@@ -87,7 +87,8 @@ Record copy_of_player(Store& from, const Listed& record, const StoreLog& log) {
     return {record.id, blob ? std::move(*blob) : Bytes(1)};
 }
 
-// Then a record of theirs that cannot be read said only that they had come back.
+// Whether the player is in the world or in memory. If so, an unreadable record of that player said only that
+// the player had come back.
 bool is_elsewhere(const Simulation& simulation, const RecordId& id) {
     return simulation.players().find(player_of(id)) != nullptr ||
            simulation.offline_players().find(player_of(id)) != nullptr;

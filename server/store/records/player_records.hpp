@@ -3,8 +3,9 @@
 // An offline player is a record of their own. It holds from the tick in which the player left memory until
 // the player's next record, which is empty if they came back or were deleted.
 //
-// A store lists records by their `tick`, so these have the player there, and finding one of a million is one
-// search of the index. Each has a `player_move` under its true tick, by which recovery and retention find it.
+// A store lists records by their `tick`, so these records have the player's id there, and finding one of a
+// million is one search of the index. Each has a `player_move` under its true tick, by which recovery and
+// retention find it.
 
 #include "core/function_ref.hpp"
 #include "sim/frame.hpp"
@@ -32,7 +33,7 @@ class Simulation;
 void add_player_records(Tick tick, const OfflinePlayer& move, std::vector<Record>& records);
 [[nodiscard]] Result<OfflinePlayer> to_player(const Record& record);
 
-/// False only if the store says that it has no such record.
+/// False only if the store says that it has no record of any player.
 [[nodiscard]] bool may_have_players(Store& store);
 /// The record that holds after that tick, if the player has one.
 [[nodiscard]] Result<std::optional<RecordId>> find_player(Store& store, PlayerId player, Tick tick);
@@ -54,9 +55,10 @@ void add_player_records(Tick tick, const OfflinePlayer& move, std::vector<Record
 /// Whether each of the simulation's stored players can be read, and they are the ones that its state has.
 [[nodiscard]] Result<> check_players(Store& store, const Simulation& simulation, const Progress& progress);
 /// For a state that has been pieced together from damaged checkpoints: it takes the records' word for who is
-/// in the store, and gets those of a lost section back from their later records. Call it before those go.
+/// in the store, and gets those of a lost section back from their later records. Call it before the later
+/// records are erased.
 [[nodiscard]] Result<> recount_players(Store& store, Simulation& simulation);
-/// Moves all of them into the simulation's memory, for a world that goes on without this store.
+/// Moves all stored players into the simulation's memory, for a world that goes on without this store.
 [[nodiscard]] Result<> take_in_players(Store& store, Simulation& simulation);
 
 /// The end of each message about a player who cannot be loaded.

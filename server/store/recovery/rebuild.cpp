@@ -29,6 +29,7 @@ uint32_t format_of(const SqlitePages& pages, const SqliteScan& scan) {
     return newest_version == 1 ? 1 : store_format;
 }
 
+/// Copies the sound records of a scan into a new store, and marks those that are known to be lost.
 class Rebuilder {
 public:
     Rebuilder(const SqlitePages& pages, const SqliteScan& scan, Store& to)
@@ -91,7 +92,8 @@ private:
                next->key <= id.key;
     }
 
-    // Recovery can make up for these two if they are damaged, but not if there is no trace of them.
+    // Recovery can make up for the rules and the checkpoint if they are damaged, but not if there is no trace
+    // of them.
     void name_what_every_world_has() {
         const auto has = [&](RecordKind kind) {
             return std::ranges::count(copied_, kind, &RecordId::kind) != 0 ||
@@ -114,7 +116,7 @@ private:
     bool trusts_index_;
     BatchWriter writer_;
     std::set<RecordId> copied_;
-    /// There was such a record, but its blob has not been found under this mention.
+    /// Ids that a row or the index mentions, but whose blobs were not found there.
     std::set<RecordId> named_;
     std::unordered_set<uint64_t> sealed_rows_;
     Rebuilt done_;

@@ -17,6 +17,7 @@ namespace {
 /// The outer error refuses the start. The inner one is a checkpoint's, and an older one may do.
 using Attempt = Result<Result<>>;
 
+/// One run of recover().
 class Recovery {
 public:
     Recovery(Store& store, const RecoveryPlan& plan, Extent extent)
@@ -138,7 +139,7 @@ private:
         });
     }
 
-    /// Under the rules to come.
+    /// Loads a checkpoint under the plan's rules.
     Attempt load(Tick checkpoint) {
         simulation_.reset();
         rules_ = plan_.rules;
@@ -148,7 +149,8 @@ private:
         });
     }
 
-    // An older checkpoint helps only against damage to a newer one. All else would befall it too.
+    // An older checkpoint helps only against damage to a newer one. Any other failure would happen with the
+    // older one too.
     Result<> reach_end() {
         std::optional<Error> first_error;
         for (size_t index = extent_.checkpoints.size(); index-- > 0; damaged_ = true) {
@@ -240,7 +242,7 @@ private:
         return Attempt(std::in_place);
     }
 
-    // What a crash left unfinished, what is damaged, and what has been given up.
+    // Erases what a crash left unfinished, what is damaged, and what has been given up.
     Result<> erase_the_rest() {
         std::vector<RecordId> erased;
         for (const RecordKind kind :
@@ -261,15 +263,15 @@ private:
     Store& store_;
     const RecoveryPlan& plan_;
     Extent extent_;
-    /// The one that the state comes from.
+    /// The checkpoint that the state comes from.
     Tick checkpoint_ = 0;
-    /// A newer one could not be used.
+    /// A newer checkpoint could not be used.
     bool damaged_ = false;
-    /// None could, and the state is what could be read of one.
+    /// No checkpoint could be used, and the state is what could be read of one.
     bool salvaged_ = false;
     bool has_lost_ = false;
     std::shared_ptr<Simulation> simulation_;
-    /// The simulation's.
+    /// The rules that `simulation_` runs under.
     Rules rules_;
 };
 

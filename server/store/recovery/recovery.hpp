@@ -4,8 +4,8 @@
 
 namespace lpl {
 
-/// Writes a new world, at tick 0, into an empty store. If it has more than `max_entities`, all that can
-/// be paged out is.
+/// Writes a new world, at tick 0, into an empty store. If the world has more than `max_entities`, as much as
+/// possible is paged out.
 [[nodiscard]] Result<> found(Store& store, Simulation& simulation, const Rules& rules, uint32_t max_entities,
                              uint64_t unix_seconds);
 
@@ -17,11 +17,12 @@ namespace lpl {
 /// compared already. It logs the settings that change.
 [[nodiscard]] Result<> check_change(const Rules& before, const Rules& now, const StoreLog& log);
 
+/// What recover() needs besides the store.
 struct RecoveryPlan {
-    /// Those that the world is to run under from now on.
+    /// The rules that the world is to run under from now on.
     const Rules& rules;
     uint32_t max_entities;
-    /// It is asked for those, and for older ones if there is a journal to replay under them.
+    /// Makes a simulation for `rules`, and for older rules if there is a journal to replay under them.
     SimulationMaker make;
     /// Goes on from the latest state that can be had, where a start would otherwise be refused.
     bool accept_loss = false;

@@ -23,6 +23,7 @@ bool has_statics(const EntityBundle& bundle) {
     });
 }
 
+/// Pieces a state together from what can be read of one checkpoint.
 class Salvage {
 public:
     Salvage(Store& store, Simulation& simulation, const Rules& rules, const StoreLog& log)
@@ -116,7 +117,7 @@ private:
     }
 
     std::optional<Tick> take_older(Section section, std::span<const Listed> all) {
-        // These describe the entities as they are in one tick.
+        // These sections describe the entities as they are in one tick, so an older copy would not fit.
         if (section == Section::events || section == Section::rewind || section == Section::tiers) {
             return std::nullopt;
         }
@@ -136,8 +137,8 @@ private:
         return std::nullopt;
     }
 
-    // As a new world has it, but no game builds its world a second time. Without a section, tiers start
-    // afresh.
+    // Gives a lost section the content that it has in a new world. But games count as started, so that none
+    // builds its world a second time, and the tiers' section stays empty, so that tiers start afresh.
     void make_up(Section section) {
         Bytes& bytes = state_.sections[section];
         if (section == Section::starts) {
@@ -149,7 +150,7 @@ private:
         }
     }
 
-    // The records of the pages say all that their list does.
+    // Rebuilds the list of pages from the pages' own records.
     Result<> list_pages() {
         return then(
             list_holding(store_, RecordKind::page, 0, state_.tick), [&](const std::vector<Listed>& all) {
@@ -210,7 +211,8 @@ private:
         kept.save(out);
     }
 
-    // The stored one may follow entities that are gone. One of depth 0 is filled from where they are now.
+    // The stored history may follow entities that are gone. This writes a history of depth 0, which the load
+    // fills from where the entities are now.
     void restart_position_history() {
         std::vector<std::array<uint64_t, 2>> stored;
         Bytes& bytes = state_.sections[Section::rewind];

@@ -7,6 +7,7 @@
 
 namespace lpl {
 
+/// How much verify() has checked.
 struct Verification {
     uint64_t ticks = 0;
     uint64_t hashes = 0;
@@ -14,15 +15,16 @@ struct Verification {
     uint64_t pages = 0;
     uint64_t stored_players = 0;
     uint64_t gaps = 0;
-    /// Of the last tick.
+    /// The state hash of the last tick.
     uint64_t hash = 0;
 };
 
-/// Makes the ticks again. It fails at a hash that differs, with the entity and the field if a later
+/// Resimulates the ticks. It fails at a hash that differs, with the entity and the field if a later
 /// checkpoint shows them, and at any checkpoint, page or offline player that cannot be read.
 [[nodiscard]] Result<Verification> verify(Store& store, const Extent& extent, const SimulationMaker& make,
                                           Tick first, Tick last, const Progress& progress = no_progress);
 
+/// Where two runs first differ.
 struct Divergence {
     /// The first tick that is known to differ.
     Tick tick = 0;
@@ -31,7 +33,7 @@ struct Divergence {
     Tick difference_tick = 0;
 };
 
-/// Nothing if the two are the same in each of these ticks.
+/// Nothing if the two runs are the same in each of these ticks.
 [[nodiscard]] Result<std::optional<Divergence>> find_divergence(Replayer& left, Replayer& right, Tick first,
                                                                 Tick last,
                                                                 const Progress& progress = no_progress);

@@ -27,7 +27,7 @@ Result<std::vector<Listed>> list_levels(Store& from, Tick first, Tick last) {
     return all;
 }
 
-// All but the first checkpoint's chunks and sections, and the journal's last record.
+// Lists all records but the first checkpoint's chunks and sections, and the journal's last record.
 Result<std::vector<Listed>> list_the_rest(Store& from, const Extent& extent, Tick base, Tick last) {
     Result<std::vector<Listed>> all = list_holding(from, RecordKind::page, 0, base);
     const Tick last_checkpoint = extent.checkpoint_for(last);

@@ -8,7 +8,7 @@ namespace lpl {
 /// Makes an empty world that steps by these rules, and keeps alive whatever that takes.
 using SimulationMaker = std::function<Result<std::shared_ptr<Simulation>>(const Rules& rules)>;
 
-/// Makes the ticks of a store or a recording again.
+/// Resimulates the ticks of a store or a recording.
 class Replayer {
 public:
     struct Step {
@@ -22,7 +22,8 @@ public:
     Replayer(Store& store, Extent extent, SimulationMaker make);
 
     [[nodiscard]] const Extent& extent() const { return extent_; }
-    /// It changes where the rules do, and is null until the first load and after one that failed.
+    /// The simulation is replaced where the rules change, and is null until the first load and after one that
+    /// failed.
     [[nodiscard]] const std::shared_ptr<Simulation>& simulation() const { return simulation_; }
     [[nodiscard]] const Rules& rules() const { return rules_; }
     [[nodiscard]] bool at_end() const;
@@ -33,8 +34,8 @@ public:
     /// Loads the last checkpoint before the tick, unless the state is already nearer, and steps from there. A
     /// hash that differs on the way is an error.
     [[nodiscard]] Result<> seek(Tick tick, const Progress& progress = no_progress);
-    /// Makes the next tick, which there must be. Its effects have been had once, and so are dropped
-    /// unless someone is to watch.
+    /// Makes the next tick, which there must be. The tick's effects happened in the original run, so they are
+    /// dropped unless `keep_effects` is set.
     [[nodiscard]] Result<Step> step(bool keep_effects = false);
 
 private:

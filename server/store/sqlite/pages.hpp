@@ -22,8 +22,8 @@ public:
     /// A page that the file lacks, or that the disk cannot read, is all zeros.
     [[nodiscard]] Bytes read(uint32_t number) const;
 
-    /// Whether the log is broken before writes that were committed, all of which SQLite would drop. They are
-    /// laid over the file too, but a page whose latest version was lost is read as it was earlier.
+    /// Whether the log is broken before writes that were committed, all of which SQLite would drop. Those
+    /// writes are laid over the file too, but a page whose latest version was lost is read as it was earlier.
     [[nodiscard]] bool log_is_damaged() const { return log_is_damaged_; }
 
 private:

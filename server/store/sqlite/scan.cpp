@@ -31,7 +31,7 @@ uint64_t read_varint(ByteReader& in) {
     return value << 8 | in.get<uint8_t>();
 }
 
-/// The visitor reads one cell, and returns whether it was sound. So does this, of all of them.
+/// The visitor reads one cell, and returns whether it was sound. The result is whether all cells were.
 bool for_each_cell(ByteView page, FunctionRef<bool(ByteReader&)> visit) {
     const size_t first = is_interior_page(page) ? 12 : 8;
     const size_t end = first + size_t{2} * big_endian_at(page, 3, 2);

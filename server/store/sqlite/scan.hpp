@@ -22,7 +22,7 @@ public:
         uint64_t number = 0;
         /// Part of the blob could not be found.
         bool is_cut_short = false;
-        /// The table does not lead to its page, so it may have been erased.
+        /// The table does not lead to its page, so the row may have been erased.
         bool is_orphan = false;
     };
 

@@ -76,7 +76,8 @@ public:
 
     Result<> write(std::span<const Record> records, std::span<const RecordId> erased) override {
         Result<> done = run("BEGIN IMMEDIATE", "write");
-        // Not when it is opened: after a start that is refused, the release that wrote it must still take it.
+        // The format rises here and not in open(): after a refused start, the release that wrote the store
+        // must still accept it.
         if (done && format_ < written_format_) {
             done = run(fmt::format("PRAGMA user_version = {}", written_format_), "write");
         }

@@ -21,7 +21,7 @@ public:
     /// Lets a run that has begun finish.
     ~Background();
 
-    /// It will run again from the start. This does not wait for it.
+    /// Has the function run once more from its start, and does not wait for that.
     void ask();
     /// Returns once no run is going on or asked for, or with false once the time is up.
     bool wait(std::optional<uint32_t> timeout_ms = std::nullopt);

@@ -101,7 +101,7 @@ bool Capture::gather(uint64_t rows) {
     follow();
     const World& world = simulation_.world();
     uint64_t done = 0;
-    // Chunks that change for the first time could keep it going for ever.
+    // Chunks that change for the first time could keep the gathering going for ever.
     const size_t end = std::min(cut_.chunks.size(), 2 * entries_at_begin_);
     for (; gathered_ < end && done < rows; ++gathered_) {
         Entry& entry = *entries_.find(entries_.all()[gathered_].id);

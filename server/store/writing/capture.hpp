@@ -13,7 +13,7 @@ class Simulation;
 /// What has changed in a simulation's state from one checkpoint to the next.
 struct Cut {
     Tick tick = 0;
-    /// It has all of the state, changed or not.
+    /// Whether the cut has all of the state, changed or not.
     bool full = false;
     uint64_t sections_hash = 0;
     uint64_t entities = 0;
@@ -37,11 +37,11 @@ public:
     void begin();
     /// Copies about this many rows, and says whether it is time to cut. Call it between any two ticks.
     bool gather(uint64_t rows);
-    /// May be done again, for a tick that has been made again.
+    /// Completes the copy as of this tick. It may be called again after the tick has been resimulated.
     void cut();
     [[nodiscard]] Cut take();
 
-    /// About how many there were to copy at the beginning.
+    /// About how many rows there were to copy at begin().
     [[nodiscard]] uint64_t rows_at_begin() const { return rows_at_begin_; }
 
 private:
@@ -81,9 +81,9 @@ private:
     size_t gathered_ = 0;
     size_t entries_at_begin_ = 0;
     uint64_t rows_at_begin_ = 0;
-    /// By slot: where its copy is, if that row has the slot.
+    /// By slot, where the entity's copy is. An entry counts only if that row of the copy has the slot.
     ReservedArray<Place> places_;
-    /// Of the latest copy of each section.
+    /// The stamp of the latest copy of each section.
     std::array<std::optional<uint64_t>, section_bound> stamps_{};
 };
 

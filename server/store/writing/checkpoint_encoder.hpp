@@ -14,8 +14,8 @@ public:
     CheckpointEncoder(const Schema& schema, const Rules& rules)
         : schema_(schema), rules_digest_(rules.digest()) {}
 
-    /// Gives the pieces that differ from the last cut's, and then the checkpoint. The next builds on all of
-    /// them, so each must be written.
+    /// Gives the pieces that differ from the last cut's, and then the checkpoint. The next checkpoint builds
+    /// on all of these records, so each must be written.
     void encode(Cut cut, uint64_t unix_seconds, FunctionRef<void(Record)> emit);
 
 private:

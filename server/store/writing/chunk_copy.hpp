@@ -10,8 +10,8 @@ public:
     /// A row with no id does not count. With no rows, the chunk is gone.
     Rows rows;
 
-    /// Takes the columns of the chunk's awake rows that change with no word to the world. Each of those
-    /// entities must be among `rows`.
+    /// Takes the columns of the chunk's awake rows that change without the world being notified. Each of
+    /// those entities must be among `rows`.
     void take_motion(const Chunk& chunk);
     void forget_motion() { motion_.clear(); }
 

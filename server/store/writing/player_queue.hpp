@@ -15,7 +15,7 @@ class PlayerQueue {
 public:
     struct Fetch {
         OfflinePlayer player;
-        /// Tells it from an earlier fetch of the same player.
+        /// Tells this fetch from an earlier fetch of the same player.
         uint64_t serial = 0;
         PlayerLookup::State state = PlayerLookup::State::waiting;
         Error error{};
@@ -23,7 +23,7 @@ public:
 
     // These four are for the tick's thread.
 
-    /// Of a final tick, before its frame is handed over.
+    /// Adds the moves of a final tick, before that tick's frame is handed to the writer.
     void add(Tick tick, std::span<const OfflinePlayer> moves);
     void ask(PlayerId player, uint64_t serial);
     [[nodiscard]] std::vector<Fetch> take_answers();
@@ -35,7 +35,7 @@ public:
     /// Takes the moves, and answers the fetches. Call it after taking frames or a checkpoint to write, and it
     /// has all the moves of their ticks.
     void serve(Store& store);
-    /// They must be on the disk no later than the frames and checkpoints that were taken before.
+    /// These records must be on the disk no later than the frames and checkpoints that were taken before.
     [[nodiscard]] std::span<const Record> unwritten() const { return unwritten_; }
     void note_written();
 
@@ -50,7 +50,7 @@ private:
 
     // The store's thread's own.
     std::vector<Record> unwritten_;
-    /// The index in it of each player's latest record.
+    /// The index in `unwritten_` of each player's latest record.
     std::map<PlayerId, size_t> latest_;
 };
 

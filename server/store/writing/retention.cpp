@@ -47,7 +47,7 @@ Result<> add_expired_levels(Store& store, Tick first, std::vector<RecordId>& exp
     return {};
 }
 
-// The newest checkpoint that could be the oldest. It reads nothing older.
+// The newest checkpoint before which all may be erased. It reads nothing older.
 std::optional<Checkpoint> find_horizon(Store& store, const Retention& retention) {
     const bool too_large = store.size_bytes().value_or(0) > retention.max_bytes;
     std::optional<Checkpoint> newest;
@@ -112,7 +112,7 @@ Result<std::vector<RecordId>> find_expired(Store& store, const Retention& retent
         return expired;
     }
     expired.push_back(checkpoints->front().id);
-    // A damaged one does not say what it needs, and so keeps all. It will go in its turn.
+    // A damaged checkpoint does not say which pieces it needs, and so keeps all. It will go in its turn.
     const Result<Checkpoint> next = read_checkpoint(store, oldest_kept);
     const Tick full_tick = next ? next->full_tick : 0;
     for (const auto& [kind, since] : {std::pair<RecordKind, Tick>{RecordKind::journal, UINT64_MAX},

@@ -198,7 +198,7 @@ bool StoreWriter::write_levels() {
             if (!note(store_.write({&use, 1}, {}), journal_error_, {})) {
                 return false;
             }
-            // The world may be going back to one that was about to be erased.
+            // The world may be going back to a level that was about to be erased.
             std::erase_if(expired_, [](const RecordId& id) { return id.kind == RecordKind::level; });
             const Result<bool> is_there = has_level(store_, level->hash());
             if (!is_there) {

@@ -22,7 +22,7 @@ class StoreWriter {
 public:
     struct Fetched {
         Page page;
-        /// If set, the page has no parcel.
+        /// If set, the page has no bundle.
         std::optional<Error> error{};
     };
 
@@ -45,7 +45,7 @@ public:
     void sync();
     /// The page's tick must have been added.
     void fetch(const Page& page);
-    /// Appends what has come.
+    /// Appends the pages whose fetches have ended.
     void take_fetched(std::deque<Fetched>& fetched);
     /// The answer comes through players().
     void fetch(PlayerId player, uint64_t serial);
@@ -59,7 +59,7 @@ private:
     /// What has been handed over. The thread takes it under the lock, and then owns its own.
     struct Queue {
         JournalPart journal;
-        /// One with no parcel has come back in that tick.
+        /// A page with no bundle has come back in that tick.
         std::vector<Page> pages;
         /// With the tick that takes each.
         std::deque<std::pair<Tick, std::shared_ptr<const Level>>> levels;
@@ -71,12 +71,12 @@ private:
     void work();
     void take_queue();
     void serve_fetch(const Page& page);
-    /// False if any is left unwritten.
+    /// False if any level is left unwritten.
     bool write_levels();
     void write_journal();
     void write_pieces();
     void prune();
-    /// Counts it, and logs a change between failing and not.
+    /// Counts a write, and logs a change between failing and not.
     bool note(const Result<>& written, std::optional<Error>& error, std::span<const Record> records);
     void publish();
 
