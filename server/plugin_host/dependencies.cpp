@@ -1,5 +1,7 @@
 #include "plugin_host/dependencies.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -51,6 +53,7 @@ Result<std::vector<size_t>> order_by_dependencies(std::span<const Dependent> ite
             return std::unexpected(placed.error());
         }
     }
+    LPL_ASSERT(sorter.order.size() == items.size() && sorter.path.empty());
     return std::move(sorter.order);
 }
 

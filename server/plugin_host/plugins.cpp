@@ -1,5 +1,6 @@
 #include "plugin_host/plugins.hpp"
 
+#include "core/check.hpp"
 #include "core/host/signal_mask.hpp"
 #include "core/parsing/spelling.hpp"
 #include "plugin_host/abi.hpp"
@@ -98,6 +99,8 @@ Plugins::Loaded Plugins::set_up(std::span<const lpl_plugin> entries, const Plugi
                              Options(entry.name, settings.options)});
         by_entry[index] = &plugin;
         for (const size_t needed : (*graph)[index].after) {
+            // A plugin is set up after those that it needs.
+            LPL_ASSERT(by_entry[needed] != nullptr);
             plugin.needs.push_back(by_entry[needed]);
         }
         plugins->run_setup(plugin, errors);

@@ -1,5 +1,6 @@
 #include "sim/body_placement.hpp"
 
+#include "core/check.hpp"
 #include "sim/edit_batch.hpp"
 #include "sim/falls.hpp"
 #include "sim/surfacing.hpp"
@@ -168,6 +169,7 @@ void BodyPlacement::place_bodies(SystemId system) {
 }
 
 void BodyPlacement::resolve_falls(std::span<const EntityId> fallen, SystemId system) {
+    LPL_ASSERT(std::ranges::is_sorted(fallen));
     EditBatch edits(world_, system, state_.tick);
     for (const EntityId id : fallen) {
         // The game's fall handler may have removed or rescued the body.

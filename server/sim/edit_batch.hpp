@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "world/world.hpp"
 
 namespace lpl {
@@ -8,6 +9,9 @@ namespace lpl {
 class EditBatch {
 public:
     EditBatch(World& world, SystemId system, Tick tick) : world_(world), system_(system), tick_(tick) {}
+    EditBatch(const EditBatch&) = delete;
+    EditBatch& operator=(const EditBatch&) = delete;
+    ~EditBatch() { LPL_ASSERT(!has_edits() || !world_.has_commands()); }
 
     void push(EntityId target, const Edit& edit) {
         world_.commands(world_.pool().current_worker()).push({system_, 0}, target, edit);

@@ -1,5 +1,7 @@
 #include "sim/events.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -49,6 +51,7 @@ void Events::update(const World& world, TouchSet& found) {
     triggers_.clear();
     next_open_.clear();
     const std::span<const Touch> touches = found.sorted();
+    LPL_ASSERT(std::ranges::is_sorted(touches, [](const Touch& a, const Touch& b) { return a.before(b); }));
     const bool has_ghosts = world.registry().ghost_count() != 0;
     bool overflowed = found.overflowed();
     size_t room = max_touches_ - std::min<size_t>(open_.size(), max_touches_);
@@ -77,6 +80,8 @@ void Events::update(const World& world, TouchSet& found) {
         ++old;
     }
     std::swap(open_, next_open_);
+    LPL_ASSERT(
+        std::ranges::is_sorted(open_, [](const Open& a, const Open& b) { return a.touch.before(b.touch); }));
     overflowed_ticks_ += overflowed ? 1 : 0;
 }
 

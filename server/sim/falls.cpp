@@ -1,5 +1,7 @@
 #include "sim/falls.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -70,6 +72,7 @@ void Falls::find(World& world, const Tiers* tiers, Tick tick) {
         }
     }
     std::ranges::sort(fallen_);
+    LPL_ASSERT(std::ranges::adjacent_find(fallen_) == fallen_.end());
 }
 
 } // namespace lpl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/ids.hpp"
 #include "core/maths/geometry.hpp"
 #include "core/player_input.hpp"
@@ -123,6 +124,7 @@ struct Frame {
     }
     /// The bytes of a PlayerMessage, or the user data of a NewConnection.
     [[nodiscard]] std::span<const uint8_t> bytes_of(const auto& item) const {
+        LPL_ASSERT(size_t{item.offset} + item.size <= message_bytes.size());
         return std::span(message_bytes).subspan(item.offset, item.size);
     }
 

@@ -232,11 +232,13 @@ void Simulation::apply_edits(SystemId system) {
 }
 
 void Simulation::advance(const Frame& frame) {
+    LPL_CHECK(frame_ == nullptr);
     ++state_.tick;
     state_.is_of_version_1 = false;
     state_.events.forget_latest();
     frame_ = &frame;
     scheduler_.run(Phase::pre_swap);
+    LPL_ASSERT(state_.rewind.history().newest_tick() == state_.tick);
     // On a mesh, this node's updates of tables were provisional. The node gets them again with the other
     // nodes' updates, in an order that all agree on.
     state_.tables.undo_to(0);
@@ -249,12 +251,14 @@ void Simulation::step(const Frame& frame) {
 }
 
 void Simulation::publish(const Frame& frame) {
+    LPL_CHECK(frame_ == nullptr);
     frame_ = &frame;
     scheduler_.run(Phase::post_swap);
     frame_ = nullptr;
 }
 
 bool Simulation::apply_commands(ByteView commands) {
+    LPL_ASSERT(frame_ == nullptr);
     ByteReader in(commands);
     if (!commands.empty() && read_commands_) {
         read_commands_(in);

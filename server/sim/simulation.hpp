@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "scene/wander.hpp"
 #include "sim/falls.hpp"
 #include "sim/paging/paging.hpp"
@@ -87,7 +88,10 @@ public:
     /// The number of steps begun, so within a step it is the tick being made.
     [[nodiscard]] Tick tick() const { return state_.tick; }
     /// Only within a step.
-    [[nodiscard]] const Frame& frame() const { return *frame_; }
+    [[nodiscard]] const Frame& frame() const {
+        LPL_ASSERT(frame_ != nullptr);
+        return *frame_;
+    }
     [[nodiscard]] const SimulationSettings& settings() const { return state_.settings; }
     [[nodiscard]] const World& world() const { return *state_.world; }
     /// Commands that are queued between steps are applied at the start of the next.

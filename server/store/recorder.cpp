@@ -1,5 +1,6 @@
 #include "store/recorder.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/paging/pager.hpp"
 #include "store/paging/player_pager.hpp"
@@ -143,7 +144,10 @@ private:
     }
 
     Tick between_ticks(Tick final_tick, bool paused) {
+        LPL_ASSERT(synced_tick_ <= final_tick && final_tick <= simulation_.tick());
         const StoreWriter::Status status = writer_.status();
+        // A tick that a rollback could still change must not be on the disk.
+        LPL_ASSERT(status.counters.durable_tick <= final_tick);
         watch_for_stall(status.counters);
         // A backlog is written before it is full, so that only a fault of the disk holds the world.
         const bool awaited = !status.journal_failing && synced_tick_ < final_tick &&
@@ -214,13 +218,16 @@ private:
     }
 
     void cut() {
+        LPL_ASSERT(simulation_.tick() >= cut_tick_);
         capture_->cut();
         cut_tick_ = simulation_.tick();
         stage_ = Stage::cut;
     }
 
     void hand_over() {
+        LPL_CHECK(stage_ == Stage::cut);
         handed_cut_ = capture_->take();
+        LPL_ASSERT(handed_cut_.tick == cut_tick_);
         handed_unix_seconds_ = clock_.unix_seconds();
         stage_ = Stage::writing;
         encoding_.ask();

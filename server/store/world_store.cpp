@@ -1,5 +1,6 @@
 #include "store/world_store.hpp"
 
+#include "core/check.hpp"
 #include "store/folder.hpp"
 #include "store/records/blob.hpp"
 #include "store/recovery/rebuild.hpp"
@@ -109,6 +110,8 @@ Result<> WorldStore::repair(const Error& cause) {
 }
 
 Result<> WorldStore::replace_with_rebuilt() {
+    // Closing the descriptor that reads the pages would drop an open connection's locks.
+    LPL_CHECK(inner_ == nullptr);
     if (repairs_ == most_repairs) {
         return fail("it has been rebuilt {} times since the start (move the world to a sound disk)",
                     repairs_);

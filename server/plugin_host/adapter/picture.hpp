@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "lpl/plugin/adapter.h"
 
@@ -43,6 +44,7 @@ public:
             notice.bytes = bytes;
             bytes += notice.byte_count;
         }
+        LPL_ASSERT(bytes == bytes_.end());
         return notices_;
     }
     [[nodiscard]] uint64_t lost() const { return lost_; }

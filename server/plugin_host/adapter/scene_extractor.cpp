@@ -1,5 +1,6 @@
 #include "plugin_host/adapter/scene_extractor.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/wire_rotation.hpp"
 
 namespace lpl {
@@ -43,6 +44,7 @@ lpl_entity describe(EntityView entity, EntityId avatar) {
 SceneExtractor::SceneExtractor(const World& world, const Players& players, const Declarations& declarations,
                                uint32_t max_entities)
     : world_(world), players_(players), max_entities_(max_entities) {
+    LPL_ASSERT(max_entities != 0);
     const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type) {
         fields_.push_back(
             {sizeof(lpl_field), static_cast<lpl_field_type>(value_type_of(type)), name.c_str()});

@@ -1,5 +1,6 @@
 #include "plugin_host/game/batch.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/column_word.hpp"
 
 namespace lpl {
@@ -17,6 +18,10 @@ Batch::Batch(size_t slot_count) : columns_(slot_count) {
 
 void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint32_t first,
                 const uint32_t* rows, uint32_t count) {
+    LPL_ASSERT(count != 0 && count <= max_rows);
+    LPL_ASSERT(rows != nullptr
+                   ? std::all_of(rows, rows + count, [&](uint32_t each) { return each < chunk.size(); })
+                   : first + count <= chunk.size());
     pass_ = &pass;
     chunk_ = &chunk;
     first_ = first;
@@ -66,6 +71,7 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
 }
 
 void* Batch::column(const Field& field, SystemPlan::Use use) {
+    LPL_ASSERT(use.reads && use.slot < columns_.size());
     std::byte*& values = columns_[use.slot];
     if (values != nullptr) {
         return values;

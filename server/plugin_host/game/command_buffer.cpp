@@ -146,6 +146,7 @@ CommandBuffer::CommandBuffer(unsigned workers, uint32_t max_commands, size_t max
 
 EntityId CommandBuffer::spawn(unsigned worker, Issuer issuer, const BodyDef& body) {
     const EntityId provisional_id{workers_[worker].next_provisional_id++};
+    LPL_ASSERT(is_provisional(provisional_id));
     push(worker, issuer, provisional_id, edit::Spawn{body});
     return provisional_id;
 }
@@ -167,6 +168,8 @@ void CommandBuffer::spawn_all(Simulation& simulation, std::span<const BufferedCo
         simulation.flush();
         for (const Spawned& spawned : world.spawned()) {
             if (spawned.issuer.system == self) {
+                LPL_ASSERT(spawned.issuer.id < buffered.size() &&
+                           std::holds_alternative<edit::Spawn>(buffered[spawned.issuer.id].request));
                 resolved_.push_back({buffered[spawned.issuer.id].target, spawned.id});
             }
         }
@@ -223,6 +226,8 @@ void CommandBuffer::apply(Simulation& simulation, const Declarations& declaratio
             simulation.flush();
         }
         const BufferedCommand command = resolve(given, declarations);
+        // A provisional id depends on the worker, so it must not reach the state or another node.
+        LPL_ASSERT(!is_provisional(command.target));
         // To a timer, `none` would mean the world.
         const bool is_orphan = is_provisional(given.target) && command.target == EntityId::none;
         if (is_orphan) {

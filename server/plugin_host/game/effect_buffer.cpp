@@ -67,6 +67,7 @@ bool EffectBuffer::push(unsigned worker, Issuer issuer, bool is_system, const Ef
 
 std::span<const uint8_t> EffectBuffer::bytes_of(const Queued& queued) const {
     const Lane& lane = workers_[queued.worker].lanes[std::to_underlying(queued.effect.lane())];
+    LPL_ASSERT(queued.offset + queued.byte_count <= lane.bytes.size());
     return {lane.bytes.data() + queued.offset, queued.byte_count};
 }
 

@@ -1,5 +1,6 @@
 #include "plugin_host/game/game.hpp"
 
+#include "core/check.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
 #include "plugin_host/game/handlers.hpp"
 #include "plugin_host/game/system_runner.hpp"
@@ -69,6 +70,7 @@ void Game::Parts::run(const Routine& routine, FunctionRef<void(Pass&)> body) {
         body(pass);
         return;
     }
+    LPL_ASSERT(undo.empty() && trial_command_buffer.admission().commands == 0);
     Pass trial{simulation, routine, trial_command_buffer, Pass::Kind::trial, &undo};
     const size_t table_mark = simulation.tables().undo_mark();
     trial_command_buffer.admission().copy_from(command_buffer.admission());

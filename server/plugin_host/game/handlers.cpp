@@ -1,5 +1,7 @@
 #include "plugin_host/game/handlers.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -22,6 +24,7 @@ CallSubject subject_of(const Pass& pass, PlayerId actor, const lpl_player* playe
 /// `salt` tells apart the events that one actor has in a tick.
 template <class Handler, class... Arguments>
 void call(Pass& pass, Handler handler, auto actor, uint64_t salt, Arguments... arguments) {
+    LPL_ASSERT(pass.routine.system == nullptr && handler != nullptr);
     lpl_call call(pass, pass.simulation.world().pool().current_worker(), mix64(salt));
     const PluginCall running(pass.routine.site, subject_of(pass, actor, arguments...));
     handler(pass.routine.plugin.user, lpl_actor{&call, static_cast<uint64_t>(actor)}, arguments...);
@@ -168,6 +171,8 @@ void Handlers::on_input(Pass& pass) const {
         const lpl_player player = to_abi(playing);
         call_for(pass, handlers_of(pass).input, playing.id, 0, &player, player.buttons & ~before);
     }
+    // Both lists are sorted, and each player in `held_` is still in.
+    LPL_ASSERT(held == held_.end());
 }
 
 void Handlers::on_tick(Pass& pass) const {

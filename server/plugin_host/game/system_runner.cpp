@@ -1,5 +1,7 @@
 #include "plugin_host/game/system_runner.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -141,6 +143,7 @@ const uint8_t* SystemRunner::choose(const Simulation& simulation, const Job& job
 void SystemRunner::run_job(Pass& pass, const Job& job, unsigned worker) const {
     Space& space = spaces_[worker];
     const Tiers* tiers = pass.simulation.tiers();
+    LPL_ASSERT(job.tier == Tier::active || (job.tier == Tier::background && tiers != nullptr));
     const bool all_in_tier =
         tiers == nullptr || (job.tier == Tier::active && tiers->is_all_active(*job.chunk));
     const uint32_t ticks = job.tier == Tier::active ? 1 : tiers->background().period_ticks();

@@ -1,5 +1,7 @@
 #include "plugin_host/setup/field.hpp"
 
+#include "core/check.hpp"
+
 #include <limits>
 
 namespace lpl {
@@ -90,6 +92,7 @@ int64_t load_value(lpl_type type, const std::byte* at) {
 }
 
 void write_field(World& world, unsigned worker, EntityRow entity, const Field& field, int64_t value) {
+    LPL_ASSERT(field.is_writable() && entity.chunk->has(field.place.group));
     const uint32_t slot = entity[column::slot];
     const uint32_t traits = entity[column::traits];
     switch (field.kind) {

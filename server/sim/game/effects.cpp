@@ -17,6 +17,7 @@ void drop_front(Scratch<T>& items, size_t count) {
 
 void Effects::add(Tick tick, const Effect& effect, std::span<const uint8_t> bytes) {
     Queue& queue = lanes_[std::to_underlying(effect.lane())];
+    LPL_ASSERT(queue.held.empty() || queue.held.back().tick <= tick);
     if (&queue != &reliable() && queue.counted_bytes() + overhead_bytes + bytes.size() > limit_bytes_) {
         ++dropped_;
         return;
@@ -39,12 +40,14 @@ void Effects::release(Tick final_tick, Tick durable_tick, Sink sink) {
         }
         drop_front(queue.held, count);
         drop_front(queue.bytes, offset);
+        LPL_ASSERT(!queue.held.empty() || queue.bytes.empty());
     }
 }
 
 void Effects::discard_after(Tick tick) {
     for (auto& [held, bytes] : lanes_) {
         while (!held.empty() && held.back().tick > tick) {
+            LPL_ASSERT(held.back().byte_count <= bytes.size());
             bytes.resize(bytes.size() - held.back().byte_count);
             held.resize(held.size() - 1);
         }

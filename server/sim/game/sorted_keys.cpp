@@ -20,6 +20,7 @@ void SortedKeys::add_leaf(size_t place) {
     order_[place] = free_.back();
     free_.resize(free_.size() - 1);
     leaves_[order_[place]].count = 0;
+    LPL_ASSERT(order_.size() + free_.size() == leaves_.size());
 }
 
 void SortedKeys::remove_leaf(size_t place) {
@@ -42,6 +43,8 @@ void SortedKeys::insert(uint64_t key) {
         place += key >= upper.keys[0] ? 1 : 0;
     }
     Leaf& leaf = leaves_[order_[place]];
+    LPL_ASSERT(leaf.count < leaf_keys);
+    LPL_ASSERT(place + 1 == order_.size() || key < leaves_[order_[place + 1]].keys[0]);
     uint64_t* const end = leaf.keys.data() + leaf.count++;
     uint64_t* const at = std::lower_bound(leaf.keys.data(), end, key);
     LPL_CHECK(at == end || *at != key);

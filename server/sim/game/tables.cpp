@@ -4,6 +4,8 @@
 #include "core/maths/random.hpp"
 #include "world/hash.hpp"
 
+#include <numeric>
+
 namespace lpl {
 namespace {
 
@@ -41,6 +43,7 @@ void Tables::update_provisionally(uint32_t table, uint64_t key, Update how, int6
 }
 
 void Tables::undo_to(size_t mark) {
+    LPL_ASSERT(mark <= undo_.size());
     for (; undo_.size() > mark; undo_.resize(undo_.size() - 1)) {
         const Undo last = undo_.back();
         apply(last.table, last.key, last.existed ? Update::set : Update::erase, last.value);
@@ -48,6 +51,7 @@ void Tables::undo_to(size_t mark) {
 }
 
 void Tables::apply(uint32_t table, uint64_t key, Update how, int64_t value) {
+    LPL_ASSERT(table < tables_.size());
     Table& own = tables_[table];
     const auto hash_of = [&](int64_t held) {
         return mix64(mix64(own.salt + key) + static_cast<uint64_t>(held));
@@ -86,6 +90,10 @@ std::optional<int64_t> Tables::find(uint32_t table, uint64_t key) const {
 
 void Tables::save(ByteWriter& out) const {
     LPL_CHECK(undo_.empty());
+    LPL_ASSERT(size_ ==
+               std::accumulate(tables_.begin(), tables_.end(), size_t{0}, [](size_t sum, const Table& table) {
+                   return sum + table.entries.all().size();
+               }));
     out.number(tables_.size());
     for (const Table& table : tables_) {
         out.list(table.name);

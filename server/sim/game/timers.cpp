@@ -1,8 +1,11 @@
 #include "sim/game/timers.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 #include "world/hash.hpp"
 #include "world/world.hpp"
+
+#include <numeric>
 
 namespace lpl {
 
@@ -27,6 +30,7 @@ uint64_t Timers::hash_of(EntityId id) const {
 }
 
 void Timers::start(uint32_t kind, const Timer& timer) {
+    LPL_ASSERT(kind < kinds_.size());
     stop(kind, timer.id);
     auto& [name, salt, running, alarms] = kinds_[kind];
     // A timer that is restarted in every tick would otherwise leave an alarm behind each time.
@@ -64,6 +68,8 @@ void Timers::after_flush(const World& world) {
 
 void Timers::take_due(uint32_t kind, Tick tick, Scratch<Timer>& due) {
     auto& [name, salt, running, alarms] = kinds_[kind];
+    // A running timer with no alarm would never fire.
+    LPL_ASSERT(alarms.size() >= running.all().size());
     while (!alarms.empty() && alarms[0].due <= tick) {
         const Alarm alarm = alarms[0];
         std::ranges::pop_heap(alarms, std::greater{});
@@ -81,6 +87,9 @@ bool Timers::any_for(EntityId id) const {
 }
 
 void Timers::save(ByteWriter& out) const {
+    LPL_ASSERT(size_ ==
+               std::accumulate(kinds_.begin(), kinds_.end(), size_t{0},
+                               [](size_t sum, const Kind& kind) { return sum + kind.running.all().size(); }));
     out.number(kinds_.size());
     for (const Kind& kind : kinds_) {
         out.list(kind.name);

@@ -1,5 +1,6 @@
 #include "sim/lag_compensation/history.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 #include "proto/input.h"
 
@@ -193,6 +194,8 @@ void RewindHistory::restore(ByteReader& in, const World& world, Tick tick) {
 }
 
 void RewindHistory::record(const World& world) {
+    LPL_ASSERT(watches_.size() == tracks_.size() && samples_.size() == tracks_.size() * depth_);
+    LPL_ASSERT(std::ranges::is_sorted(tracks_, {}, &Track::id));
     ++newest_tick_;
     write_samples(world);
 }
@@ -201,6 +204,8 @@ void RewindHistory::write_samples(const World& world) {
     const size_t place = newest_tick_ % depth_;
     for (size_t index = 0; index < tracks_.size(); ++index) {
         const EntityView entity = world.find(tracks_[index].id);
+        // Whatever removes an entity must notify the world's observers, which drops the track.
+        LPL_ASSERT(entity);
         samples_[index * depth_ + place] = {entity.position(), entity.half_size(),
                                             std::exchange(watches_[index].jumped, false) ? 1U : 0U};
     }
@@ -233,6 +238,7 @@ std::optional<Box> RewindHistory::box_at(EntityId id, uint64_t time) const {
     if (track == nullptr || tick < track->first_tick) {
         return std::nullopt;
     }
+    LPL_ASSERT(tick <= newest_tick_ && newest_tick_ - tick < depth_);
     const Sample& before = ring_of(*track)[tick % depth_];
     const Sample& after = ring_of(*track)[(tick + 1) % depth_];
     const auto steps = static_cast<int64_t>(time % LPL_LAG_STEPS);

@@ -1,5 +1,6 @@
 #include "sim/lag_compensation/movers.hpp"
 
+#include "core/check.hpp"
 #include "proto/input.h"
 #include "world/hash.hpp"
 
@@ -128,6 +129,7 @@ void MoverHistory::record(const RewindHistory& marked) {
         }
     }
     tracks_.resize(kept);
+    LPL_ASSERT((tracks_.size() + free_rings_.size()) * depth_ == poses_.size());
 
     // At the limit the highest ids are refused.
     std::ranges::sort(disturbed_, {}, &Latest::entity);

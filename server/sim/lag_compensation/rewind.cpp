@@ -1,5 +1,6 @@
 #include "sim/lag_compensation/rewind.hpp"
 
+#include "core/check.hpp"
 #include "proto/input.h"
 #include "world/query/proxy_boxes.hpp"
 
@@ -47,6 +48,7 @@ void Rewind::reindex() {
 
 std::optional<Hit> Rewind::ray(Tick tick, uint32_t lag, EntityId shooter, WideVec3 from, Vec3 by,
                                const QueryFilter& filter) const {
+    LPL_ASSERT(tick == history_.newest_tick() || tick == history_.newest_tick() + 1);
     const uint64_t now = tick * LPL_LAG_STEPS;
     const uint64_t time = std::min(now - std::min<uint64_t>({lag, max_lag(*world_), now}),
                                    history_.newest_tick() * LPL_LAG_STEPS);

@@ -1,5 +1,7 @@
 #include "sim/paging/pages.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -17,11 +19,13 @@ void Pages::add(const Entry& entry) {
 }
 
 void Pages::note_out(const Page& page, uint32_t entities, uint64_t hash, bool statics_stayed) {
+    LPL_CHECK(find(page.tile) == nullptr);
     add({EntityId{page.tile.key()}, page.tile, page.tick, entities, statics_stayed ? 1U : 0U, hash});
 }
 
 void Pages::note_in(const Page& page) {
     const Entry entry = *find(page.tile);
+    LPL_ASSERT(entry.tick == page.tick && entry.entities <= entity_count_);
     entries_.erase(entry.id);
     entity_count_ -= entry.entities;
     hash_ -= entry.hash;

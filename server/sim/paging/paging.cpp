@@ -1,5 +1,6 @@
 #include "sim/paging/paging.hpp"
 
+#include "core/check.hpp"
 #include "world/query/placement.hpp"
 #include "world/query/search.hpp"
 #include "world/serial/entity_bundle.hpp"
@@ -166,6 +167,9 @@ std::optional<Page> Paging::page_out(TierMap::TileCoord tile, bool with_statics)
                            });
     Page page{tile, state_.tick, std::make_shared<EntityBundle>(world_.copy_out(ids))};
     world_.take_out(ids);
+    // Each entity is now in the page, and only there.
+    LPL_CHECK(page.bundle->size() == ids.size());
+    LPL_ASSERT(std::ranges::none_of(ids, [&](EntityId id) { return !!world_.find(id); }));
     state_.pages.note_out(page, page.bundle->size(), page.bundle->hash(world_.schema()), !is_sealed);
     world_.paged_tiles().set_sealed({tile.x, tile.z}, is_sealed);
     return page;

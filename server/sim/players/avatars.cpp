@@ -1,5 +1,6 @@
 #include "sim/players/avatars.hpp"
 
+#include "core/check.hpp"
 #include "sim/edit_batch.hpp"
 #include "sim/players/saved_avatar.hpp"
 
@@ -57,6 +58,7 @@ void Avatars::keep_avatar(PlayerId player) {
     // The avatar, and the descendants that its despawn takes along.
     std::vector<EntityId> family = world_.family_of(avatar, false);
     std::ranges::sort(family);
+    LPL_ASSERT(std::ranges::binary_search(family, avatar));
     Bytes bytes;
     ByteWriter out(bytes);
     out.put(avatar);

@@ -40,6 +40,7 @@ const OfflinePlayer* OfflinePlayers::find(PlayerId player) const {
 void OfflinePlayers::erase(PlayerId player) {
     if (const auto gone = parts_[part_of(player)].extract(player)) {
         hashes_[part_of(player)] -= gone.mapped().hash;
+        LPL_ASSERT(by_age_.contains(std::pair(gone.mapped().player.since, player)));
         by_age_.erase({gone.mapped().player.since, player});
     }
 }
@@ -81,6 +82,7 @@ void OfflinePlayers::forget_latest_tick() {
 
 void OfflinePlayers::save(size_t part, ByteWriter& out) const {
     for (const auto& [id, entry] : parts_[part]) {
+        LPL_ASSERT(entry.player.id == id && entry.hash == hash_of(entry.player));
         out.put(id, entry.player.since);
         out.list(entry.player.avatar);
     }

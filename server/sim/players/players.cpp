@@ -1,5 +1,6 @@
 #include "sim/players/players.hpp"
 
+#include "core/check.hpp"
 #include "sim/players/spawn_places.hpp"
 #include "world/hash.hpp"
 #include "world/query/placement.hpp"
@@ -146,7 +147,11 @@ void Players::complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring
         std::ranges::sort(joined_);
         std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
     }
+    LPL_ASSERT(std::ranges::adjacent_find(players_, std::greater_equal{}, &Player::id) == players_.end());
+    LPL_ASSERT(std::ranges::find(players_, EntityId::none, &Player::avatar) == players_.end());
+    LPL_ASSERT(std::ranges::is_sorted(returned_) && std::ranges::includes(joined_, returned_));
     note_connections(frame);
+    LPL_ASSERT(std::ranges::adjacent_find(connected_, std::greater_equal{}) == connected_.end());
     for (const PlayerInput& given : frame.inputs) {
         if (Player* player = entry_of(given.player)) {
             player->input = given.input;

@@ -1,5 +1,6 @@
 #include "sim/scene_edits/diff.hpp"
 
+#include "core/check.hpp"
 #include "core/parsing/spelling.hpp"
 #include "sim/simulation.hpp"
 
@@ -42,6 +43,9 @@ public:
         if (uses_inventory_) {
             match([](const FixtureRecord& each) { return std::to_underlying(each.id); });
         }
+        // The matching is one to one.
+        LPL_ASSERT(std::count(is_kept_.begin(), is_kept_.end(), true) ==
+                   std::ssize(match_) - std::count(match_.begin(), match_.end(), unmatched));
         list_removals();
         give_ids();
         for (size_t index = 0; index < now_.size(); ++index) {

@@ -1,5 +1,6 @@
 #include "sim/scene_edits/level_history.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 
 #include <algorithm>
@@ -39,6 +40,8 @@ size_t count_changed_tiles(const Level& before, const Level& after) {
 }
 
 void LevelHistory::note_change(const Level& before, const Level& after, Tick tick) {
+    // Tick 0 stands for never.
+    LPL_ASSERT(tick != 0);
     for_each_changed_tile(before, after, [&](int32_t x, int32_t z, const lpl_tile* old) {
         entries_.push_back({x, z, tick, terrain_bottom_of(old)});
     });

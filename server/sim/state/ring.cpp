@@ -59,6 +59,7 @@ void StateRing::capture() {
     jobs_.clear();
     watch_.take(
         [&](const Chunk& chunk) {
+            LPL_ASSERT((morton_key(chunk.coord()) & section_bit) == 0);
             jobs_.push_back({&chunk, acquire(static_cast<size_t>(std::bit_width(chunk.size())))});
             replace({EntityId{morton_key(chunk.coord())}, chunk.coord(), jobs_.back().to});
         },
@@ -107,6 +108,8 @@ void StateRing::go_back_to(Tick tick) {
         }
         const Copy* copy = newest(piece.id);
         if (const auto key = static_cast<uint64_t>(piece.id); (key & section_bit) != 0) {
+            // The first capture copied every section.
+            LPL_CHECK(copy != nullptr);
             sections_.push_back({static_cast<Section>(key & ~section_bit), copy->bytes});
             continue;
         }

@@ -1,5 +1,7 @@
 #include "sim/tiers/map.hpp"
 
+#include "core/check.hpp"
+
 #include <array>
 
 namespace lpl {
@@ -70,6 +72,7 @@ void TierMap::Layer::merge(const Tile& tile) {
 
 void TierMap::recompute(std::span<const WideVec3> observers, TierRadii radii,
                         FunctionRef<bool(TileCoord)> is_away) {
+    LPL_ASSERT(radii.valid());
     std::swap(current_, previous_);
     current_.tiles.clear();
     current_.index.clear();

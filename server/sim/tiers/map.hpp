@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.hpp"
+#include "core/check.hpp"
 #include "core/containers/index_table.hpp"
 #include "core/containers/scratch.hpp"
 #include "core/function_ref.hpp"
@@ -56,6 +57,7 @@ public:
         [[nodiscard]] Cells background() const { return running & ~active; }
         /// The position must be in this tile.
         [[nodiscard]] Tier at(WideVec3 position) const {
+            LPL_ASSERT(tile_at(position) == coord);
             const Cells cell = Cells{1}
                                << ((position.z >> cell_shift & 7) * 8 + (position.x >> cell_shift & 7));
             return (active & cell) != 0    ? Tier::active

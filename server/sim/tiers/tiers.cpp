@@ -1,5 +1,6 @@
 #include "sim/tiers/tiers.hpp"
 
+#include "core/check.hpp"
 #include "sim/scene_edits/edit.hpp"
 #include "sim/tiers/placement.hpp"
 #include "world/query/search.hpp"
@@ -246,6 +247,7 @@ Tier Tiers::inherited_tier(EntityView child) const {
 }
 
 Tier Tiers::choose_tier(EntityRow body, Tick tick) {
+    LPL_ASSERT((body[column::traits] & (trait::fixture | trait::attached)) == 0);
     const Tier cell = map_.at(body.position());
     if (cell == Tier::active) {
         return cell;
@@ -356,6 +358,7 @@ void Tiers::activate_targets() {
 
 // The flush that follows moves the row, and copies its position to the other buffer.
 void Tiers::assign(EntityRow entity, Tier tier) {
+    LPL_ASSERT(tier == Tier::active || !is_exempt(entity[column::traits]));
     entity[column::traits] = (entity[column::traits] & ~tier_traits) | traits_for(tier);
     count(entity[column::slot], tier);
     world_.revisit(world_.pool().current_worker(), entity[column::slot]);
@@ -375,6 +378,8 @@ void Tiers::assign(EntityRow entity, Tier tier) {
 
 void Tiers::count(uint32_t slot, Tier tier) {
     const Tier before = std::exchange(counted_as_[slot], tier);
+    LPL_ASSERT(before != Tier::background || counts_.background != 0);
+    LPL_ASSERT(before != Tier::hibernated || counts_.hibernated != 0);
     counts_.background += (tier == Tier::background ? 1U : 0U) - (before == Tier::background ? 1U : 0U);
     counts_.hibernated += (tier == Tier::hibernated ? 1U : 0U) - (before == Tier::hibernated ? 1U : 0U);
 }

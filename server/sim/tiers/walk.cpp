@@ -1,5 +1,6 @@
 #include "sim/tiers/walk.hpp"
 
+#include "core/check.hpp"
 #include "level/cast.hpp"
 #include "physics/body_io.hpp"
 #include "proto/geometry/character.h"
@@ -115,6 +116,7 @@ BackgroundWalk::Outcome BackgroundWalk::run(const World& world, EntityView body,
     if (has_gravity && path.floor == LPL_MET_NOTHING) {
         outcome.motion = motion::wants_solver;
     } else if (has_gravity) {
+        LPL_ASSERT(path.floor < std::ssize(solids_) && traits_.size() == solids_.size());
         const auto floor = static_cast<size_t>(path.floor);
         const bool is_slanted =
             path.floor == LPL_MET_LEVEL || (path.floor >= 0 && solids_[floor].kind != LPL_SOLID_BOX);

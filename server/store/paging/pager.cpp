@@ -1,5 +1,6 @@
 #include "store/paging/pager.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/records/archive.hpp"
 
@@ -160,6 +161,7 @@ void Pager::list_idle() {
 }
 
 void Pager::look(Tick final_tick, bool can_write) {
+    LPL_ASSERT(final_tick_ <= final_tick);
     final_tick_ = final_tick;
     can_write_ = can_write;
     const Tick now = simulation_.tick();
@@ -213,6 +215,7 @@ void Pager::add_to_frame(Frame& frame) {
     if (on_their_way_ != 0) {
         writer_.take_fetched(fetched_);
     }
+    LPL_ASSERT(fetched_.size() <= on_their_way_ && on_their_way_ <= most_on_their_way);
     for (; !fetched_.empty() && moved < entities_per_tick && frame.page_ins.size() < Pages::most_in_a_tick;
          fetched_.pop_front()) {
         const auto& [page, error] = fetched_.front();

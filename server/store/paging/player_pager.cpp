@@ -61,6 +61,7 @@ void PlayerPager::take_answers() {
         return;
     }
     for (PlayerQueue::Fetch& fetch : writer_.players().take_answers()) {
+        LPL_ASSERT(on_their_way_ != 0 && fetch.state != LookupState::waiting);
         --on_their_way_;
         const PlayerId player = fetch.player.id;
         const auto request = requests_.find(player);

@@ -1,5 +1,6 @@
 #include "store/records/archive.hpp"
 
+#include "core/check.hpp"
 #include "sim/frame_codec.hpp"
 #include "sim/scene_edits/level_change.hpp"
 #include "sim/simulation.hpp"
@@ -22,6 +23,7 @@ Result<std::vector<Tick>> list_ticks(Store& store, RecordKind kind) {
 }
 
 Tick at_or_before(const std::vector<Tick>& ticks, Tick tick) {
+    LPL_ASSERT(!ticks.empty());
     const auto after = std::ranges::upper_bound(ticks, tick);
     return after == ticks.begin() ? *after : after[-1];
 }
@@ -218,6 +220,7 @@ Result<bool> JournalReader::read(Tick tick, const RowConfiguration& configuratio
         part_ = std::move(*part);
         entries_ = part_.entries();
     }
+    LPL_ASSERT(entries_.size() == part_.count && tick - part_.first < part_.count);
     ByteReader in(entries_[tick - part_.first]);
     hash = in.flag() ? std::optional(in.get<uint64_t>()) : std::nullopt;
     static const auto placeholder = std::make_shared<const EntityBundle>();

@@ -1,5 +1,6 @@
 #include "store/records/records.hpp"
 
+#include "core/check.hpp"
 #include "sim/frame_codec.hpp"
 #include "world/serial/entity_bundle.hpp"
 
@@ -142,6 +143,8 @@ Result<Checkpoint> read_checkpoint(Store& store, Tick tick) {
 }
 
 void JournalPart::add(Tick tick, const Frame& frame, std::optional<uint64_t> hash) {
+    // A tick's frame is found by its place, so a gap would replay later frames in the wrong ticks.
+    LPL_CHECK(count == 0 || tick == end());
     first = count++ == 0 ? tick : first;
     const size_t start = content.size();
     ByteWriter out(content);
@@ -155,6 +158,7 @@ void JournalPart::add(Tick tick, const Frame& frame, std::optional<uint64_t> has
 }
 
 void JournalPart::add(const JournalPart& more) {
+    LPL_CHECK(count == 0 || more.first == end());
     first = count == 0 ? more.first : first;
     count += more.count;
     ByteWriter(content).raw(more.content.data(), more.content.size());
@@ -169,6 +173,7 @@ std::vector<ByteView> JournalPart::entries() const {
 }
 
 void JournalPart::cut_after(Tick last) {
+    LPL_ASSERT(last >= first);
     if (last + 1 < end()) {
         count = last + 1 - first;
         const ByteView kept = entries()[count - 1];
@@ -187,6 +192,7 @@ JournalPart JournalPart::front(size_t bytes) const {
 }
 
 void JournalPart::remove_front(const JournalPart& part) {
+    LPL_ASSERT(part.first == first && part.count <= count && part.content.size() <= content.size());
     first += part.count;
     count -= part.count;
     content.erase(content.begin(), content.begin() + std::ssize(part.content));

@@ -1,5 +1,6 @@
 #include "store/recovery/recovery.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/paging/pager.hpp"
 #include "store/records/batch_writer.hpp"
@@ -38,6 +39,9 @@ public:
             return std::unexpected(reached.error());
         }
         const Tick tick = simulation_->tick();
+        // Records are about to be erased, and only an accepted loss may leave ticks behind.
+        LPL_CHECK(has_lost_ || tick == extent_.last);
+        LPL_ASSERT(checkpoint_ <= tick && tick <= extent_.last);
         Result<> done = gives_up_anything(latest) ? plan_.keep_original() : Result<>();
         done = then(done, [&] { return erase_the_rest(); });
         done = then(done, [&] { return forget_lost_pages(); });

@@ -1,5 +1,6 @@
 #include "store/writing/capture.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -34,6 +35,8 @@ Capture::Entry& Capture::entry_for(ChunkCoord coord) {
 }
 
 void Capture::begin() {
+    // The cut before has been taken.
+    LPL_ASSERT(entries_.all().empty() && cut_.chunks.empty() && gathered_ == 0);
     cut_.full = begun_++ % full_period == 0;
     if (cut_.full) {
         watch_.outdate_all();
@@ -129,8 +132,10 @@ bool Capture::gather(uint64_t rows) {
 void Capture::cut() {
     follow();
     const World& world = simulation_.world();
+    LPL_ASSERT(entries_.all().size() == cut_.chunks.size());
     world.pool().parallel_for(entries_.all().size(), [&](size_t index, unsigned) {
         const Entry& entry = entries_.all()[index];
+        LPL_ASSERT(entry.index == index);
         const Chunk* chunk = world.find_chunk(entry.coord);
         ChunkCopy& copy = cut_.chunks[index];
         if (chunk != nullptr && entry.progress == Progress::followed) {

@@ -1,5 +1,6 @@
 #include "store/writing/checkpoint_encoder.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/records/batch_writer.hpp"
 #include "world/hash.hpp"
@@ -25,6 +26,8 @@ void CheckpointEncoder::encode(const RecordId& id, ByteView content, uint64_t ha
 }
 
 void CheckpointEncoder::encode(Cut cut, uint64_t unix_seconds, FunctionRef<void(Record)> emit) {
+    // Any other cut builds on an earlier one.
+    LPL_CHECK(cut.full || (!sections_.empty() && cut.tick > full_tick_));
     if (cut.full) {
         full_tick_ = cut.tick;
         chunks_.clear();
@@ -32,8 +35,10 @@ void CheckpointEncoder::encode(Cut cut, uint64_t unix_seconds, FunctionRef<void(
     }
     Bytes content;
     std::vector<uint32_t> row_of_slot;
+    uint64_t row_count = 0;
     for (; !cut.chunks.empty(); cut.chunks.pop_front()) {
         const Rows rows = std::move(cut.chunks.front()).finish(schema_, row_of_slot);
+        row_count += rows.size();
         content.clear();
         if (ByteWriter out(content); rows.size() != 0) {
             write_rows(out, {&rows, 1}, schema_);
@@ -41,6 +46,8 @@ void CheckpointEncoder::encode(Cut cut, uint64_t unix_seconds, FunctionRef<void(
         encode({RecordKind::chunk, cut.tick, morton_key(rows.chunk().coord())}, content,
                hash_chunk(rows.chunk(), schema_), emit);
     }
+    // Rows were copied over many ticks, in which none may have been lost or doubled.
+    LPL_ASSERT(cut.full ? row_count == cut.entities : row_count <= cut.entities);
     for (const auto& [section, bytes] : cut.sections) {
         encode({RecordKind::section, cut.tick, static_cast<uint64_t>(section)}, bytes, 0, emit);
     }

@@ -1,5 +1,6 @@
 #include "store/writing/player_queue.hpp"
 
+#include "core/check.hpp"
 #include "sim/state/saved_state.hpp"
 #include "store/records/player_records.hpp"
 
@@ -75,6 +76,8 @@ void PlayerQueue::answer(Store& store, Fetch& fetch) const {
 
 void PlayerQueue::note_written() {
     const std::lock_guard lock(mutex_);
+    // Each move is two records.
+    LPL_ASSERT(unwritten_.size() % 2 == 0 && unwritten_.size() / 2 <= backlog_);
     backlog_ -= unwritten_.size() / 2;
     unwritten_.clear();
     latest_.clear();

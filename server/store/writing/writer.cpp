@@ -1,5 +1,6 @@
 #include "store/writing/writer.hpp"
 
+#include "core/check.hpp"
 #include "sim/scene_edits/level_change.hpp"
 #include "store/records/archive.hpp"
 #include "store/records/batch_writer.hpp"
@@ -31,6 +32,11 @@ StoreWriter::StoreWriter(Store& store, const StorageSettings& settings, const Ro
 }
 
 void StoreWriter::add(const TickRecord& record) {
+    // A replay refuses a frame with more pages, and finds a page by the tick in which it left.
+    LPL_ASSERT(record.frame->page_ins.size() <= Pages::most_in_a_tick);
+    LPL_ASSERT(std::ranges::all_of(record.pages.out, [&](const Page& page) {
+        return page.tick == record.tick && page.bundle != nullptr;
+    }));
     players_.add(record.tick, record.players);
     const std::lock_guard lock(mutex_);
     handed_.journal.add(record.tick, *record.frame, record.hash);
@@ -259,6 +265,8 @@ void StoreWriter::write_journal() {
         open_.add(part);
         open_ids_.push_back(part.id());
     }
+    // No tick is durable before all earlier ones are.
+    LPL_ASSERT(part.first <= durable_tick_ + 1);
     durable_tick_ = std::max(durable_tick_, part.end() - 1);
     own_.journal.remove_front(part);
     own_.sync = own_.journal.count != 0;
@@ -282,6 +290,7 @@ void StoreWriter::write_pieces() {
     }
     checkpoint_bytes_ += bytes;
     if (const RecordId last = records.back().id; last.kind == RecordKind::checkpoint) {
+        LPL_ASSERT(last.tick > counters_.checkpoint_tick);
         ++counters_.checkpoints;
         counters_.checkpoint_tick = last.tick;
         counters_.last_checkpoint_bytes = std::exchange(checkpoint_bytes_, 0);
