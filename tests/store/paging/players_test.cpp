@@ -1,4 +1,5 @@
 #include "level/builder.hpp"
+#include "sim/game/schema.hpp"
 #include "sim/scene_edits/level_change.hpp"
 #include "store/kept_world.hpp"
 #include "store/records/player_records.hpp"
@@ -361,6 +362,100 @@ TEST_CASE_METHOD(
     }
     CHECK(world.simulation->world().find(avatar).value(mood()) == -7);
     CHECK(world.simulation->world().find(avatar).position().y > metres(20));
+}
+
+TEST_CASE_METHOD(Inn, "an offline player's record keeps a field's value through a rename of that field") {
+    // As a start does with what the plugins have declared.
+    const auto declare = [&](const std::vector<std::string>& fields, const Migrations& migrations) {
+        std::vector<std::string> lines{"component pet"};
+        for (const std::string& name : fields) {
+            lines.push_back("field " + name + " (i16)");
+        }
+        const SchemaChange change = compare_schemas(parse_schema(world.rules.schema), world.rules.keys,
+                                                    parse_schema(lines), migrations);
+        REQUIRE(change.losses.empty());
+        world.rules.schema = lines;
+        world.rules.keys = change.keys;
+        world.settings.schema = {};
+        Schema& schema = world.settings.schema;
+        const ColumnGroup group = schema.add_group().value();
+        for (const std::string& name : fields) {
+            REQUIRE(schema.add<int16_t>(name, group));
+            schema.store_as(name, change.keys.key_of({StateKind::field, name}));
+        }
+    };
+    const auto column_named = [&](std::string_view name) {
+        return Column<int16_t>{world.simulation->world().schema().find(name)->place};
+    };
+    declare({"pet.mood"}, {});
+    REQUIRE(error_of(world.start()) == "");
+    const EntityId avatar = enter(PlayerId{1});
+    world.simulation->world().commands(0).push({}, avatar,
+                                               edit::SetValue(column_named("pet.mood"), int16_t{-7}));
+    idle(1);
+    leave(PlayerId{1});
+    idle(2);
+    REQUIRE(world.simulation->counters().stored_players == 1);
+    REQUIRE(world.stop());
+
+    // A new field takes the former name, and must not get the value.
+    Migrations migrations;
+    migrations.renames.emplace_back(StateName{StateKind::field, "pet.temper"}, "mood");
+    declare({"pet.mood", "pet.temper"}, migrations);
+    REQUIRE(error_of(world.start()) == "");
+    REQUIRE(world.simulation->counters().stored_players == 1);
+    REQUIRE(enter(PlayerId{1}) == avatar);
+    CHECK(world.simulation->world().find(avatar).value(column_named("pet.temper")) == -7);
+    CHECK(world.simulation->world().find(avatar).value(column_named("pet.mood")) == 0);
+}
+
+TEST_CASE_METHOD(Inn, "a salvage keeps the offline players' records, and the world then verifies") {
+    const bool is_backup = GENERATE(false, true);
+    // The players' section has the count and the hash of the records.
+    const bool damages_section = GENERATE(false, true);
+    const RecordId victim = damages_section
+                                ? RecordId{RecordKind::section, 0, static_cast<uint64_t>(Section::players)}
+                                : RecordId{RecordKind::checkpoint};
+    CAPTURE(is_backup, damages_section);
+    REQUIRE(world.start());
+    const EntityId first = visit(PlayerId{1}, -7);
+    const EntityId second = visit(PlayerId{2}, 5);
+    const Tick last = world.tick();
+    REQUIRE(world.stop());
+    if (is_backup) {
+        world.storage.folder = back_up("copy");
+    }
+    const RecordId record = record_of(PlayerId{1});
+    for (const Listed& checkpoint : world.list(RecordKind::checkpoint)) {
+        world.damage({victim.kind, checkpoint.id.tick, victim.key});
+    }
+    // Older checkpoints stay damaged until retention erases them. A backup has none.
+    const auto verify_since_salvage = [&] {
+        const auto store = open_to_read(world.storage.folder).value();
+        const Extent extent = read_extent(*store).value();
+        return lpl::verify(*store, extent, world.maker(), is_backup ? extent.first : last, extent.last);
+    };
+
+    CHECK_THAT(error_of(world.start()), Contains("--accept-loss"));
+    world.storage.accept_loss = true;
+    REQUIRE(error_of(world.start()) == "");
+    CHECK_THAT(world.log, Contains("salvaged"));
+    CHECK(world.tick() == last);
+    CHECK(world.simulation->counters().stored_players == 2);
+    REQUIRE(world.stop());
+    CHECK(record_of(PlayerId{1}) == record);
+    const Result<Verification> verified = verify_since_salvage();
+    REQUIRE(error_of(verified) == "");
+    CHECK(verified->stored_players == 2);
+
+    world.storage.accept_loss = false;
+    REQUIRE(error_of(world.start()) == "");
+    REQUIRE(enter(PlayerId{1}) == first);
+    REQUIRE(enter(PlayerId{2}) == second);
+    CHECK(world.simulation->world().find(first).value(mood()) == -7);
+    CHECK(world.simulation->world().find(second).value(mood()) == 5);
+    REQUIRE(world.stop());
+    CHECK(error_of(verify_since_salvage()) == "");
 }
 
 TEST_CASE_METHOD(Inn, "a state that has lost its offline players gets them back from the records") {
