@@ -1,5 +1,6 @@
 #include "jobs/scheduler.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 #include "core/parsing/spelling.hpp"
 
@@ -68,6 +69,9 @@ void Scheduler::plan() {
         }
         std::vector<Wave>& waves = waves_[static_cast<size_t>(system.phase)];
         waves.resize(std::max(waves.size(), depth + 1));
+        // The systems of a wave run at the same time.
+        LPL_ASSERT(std::ranges::none_of(waves[depth],
+                                        [&](size_t other) { return conflict(systems_[other], system); }));
         waves[depth].push_back(sequence[place]);
     }
 }

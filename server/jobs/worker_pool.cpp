@@ -1,5 +1,6 @@
 #include "jobs/worker_pool.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 #include "core/host/signal_mask.hpp"
 
@@ -76,6 +77,7 @@ WorkerPool::WorkerPool(unsigned workers)
 WorkerPool::~WorkerPool() {
     {
         const std::lock_guard lock(mutex_);
+        LPL_ASSERT(open_ == nullptr);
         stopping_ = true;
     }
     wake_.notify_all();
@@ -133,6 +135,9 @@ void WorkerPool::parallel_for(size_t count, Job job) {
 }
 
 void WorkerPool::drain(Batch& batch, unsigned worker) {
+    // A thread only ever goes deeper, so no job waits for one that lies under it on the same stack.
+    LPL_ASSERT(batch.depth > this_depth);
+    LPL_ASSERT(worker < worker_count_);
     const unsigned outer_depth = std::exchange(this_depth, batch.depth);
     for (unsigned offset = 0; offset < worker_count_; ++offset) {
         Batch::Stretch& stretch = batch.stretches[(worker + offset) % worker_count_];

@@ -94,6 +94,7 @@ lpl_patch cut_patch(const HeightField& field, WideVec3 origin, std::vector<uint1
     };
     const size_t first_column = cut(axis_x, field.columns, patch.columns);
     const size_t first_row = cut(axis_z, field.rows, patch.rows);
+    LPL_ASSERT(first_column + patch.columns <= field.columns && first_row + patch.rows <= field.rows);
     for (size_t row = first_row; row < first_row + patch.rows; ++row) {
         const uint16_t* const start = &field.samples[row * field.columns + first_column];
         samples.insert(samples.end(), start, start + patch.columns);
@@ -128,6 +129,7 @@ void order_for_tree(std::span<Centre> centres) {
             run *= LPL_TILE_FAN;
         }
         const size_t split = (centres.size() + run - 1) / run / 2 * run;
+        LPL_ASSERT(split != 0 && split < centres.size());
         std::ranges::nth_element(
             centres, centres.begin() + static_cast<ptrdiff_t>(split), {},
             [&](const Centre& centre) { return std::pair(centre.at[widest], centre.index); });

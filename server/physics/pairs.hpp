@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/index_table.hpp"
 #include "core/containers/scratch.hpp"
 #include "physics/stages/step_params.hpp"
@@ -26,6 +27,7 @@ public:
     }
 
     void add(uint32_t a, uint32_t b) {
+        LPL_ASSERT(a != b && a < neighbours_.size() && b < neighbours_.size());
         if (neighbours_[a] > crowded_neighbours && neighbours_[b] > crowded_neighbours) [[unlikely]] {
             mark(a);
             mark(b);

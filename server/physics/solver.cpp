@@ -1,5 +1,6 @@
 #include "physics/solver.hpp"
 
+#include "core/check.hpp"
 #include "physics/body_io.hpp"
 #include "physics/cpu/level_walk.hpp"
 #include "physics/level_io.hpp"
@@ -11,6 +12,14 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     if (entities.empty()) {
         return;
     }
+    LPL_ASSERT(std::ranges::all_of(
+        entities, [](EntityRow entity) { return entity.row < entity.chunk->end(Partition::active); }));
+    LPL_ASSERT(
+        std::ranges::all_of(pairs, [&](Pair pair) { return std::max(pair.a, pair.b) < entities.size(); }));
+    // `near` is indexed by the rows of one chunk.
+    LPL_ASSERT(near == nullptr || std::ranges::all_of(entities, [&](EntityRow entity) {
+                   return entity.chunk == entities.front().chunk;
+               }));
     if (has_slanted_solids(world_)) {
         start<true>(entities, near);
     } else {
@@ -176,6 +185,8 @@ void Solver::make_contacts(std::span<const Pair> pairs) {
     Contact* const first = contacts_.resize(pairs.size());
     Contact* contact = first;
     for (const auto [a, b] : pairs) {
+        // thin_out() has removed the marks of crowded bodies, which are pairs of a body with itself.
+        LPL_ASSERT(a != b);
         if (make_contact(*contact, bodies, a, b)) {
             ++bodies[a].contact_counts[contact->axis];
             ++bodies[b].contact_counts[contact->axis];
@@ -259,6 +270,7 @@ void Solver::stack() {
             }
         }
     }
+    LPL_ASSERT(ready_end == ready + body_count);
 }
 
 void Solver::store(std::span<const EntityRow> entities) {

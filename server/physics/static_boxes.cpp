@@ -1,5 +1,7 @@
 #include "physics/static_boxes.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -79,6 +81,7 @@ void StaticBoxes::copy_boxes(const World& world) {
         const EntityView entity = world.at(slot);
         Obstacle& obstacle = obstacles_.emplace_back();
         obstacle.traits = entity[column::traits];
+        LPL_ASSERT((obstacle.traits & trait::fixed) != 0);
         obstacle.id = entity[column::id];
         const Box box =
             place_obstacle(obstacle, entity.position(), entity.half_size(), [] { return Vec3{}; }, 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "physics/cpu/box_columns.hpp"
 #include "physics/stages/obstacle.hpp"
 #include "world/world.hpp"
@@ -58,7 +59,10 @@ public:
     /// They have the first indices.
     [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
     [[nodiscard]] const Bounds& bounds(uint32_t index) const { return bounds_[index]; }
-    [[nodiscard]] const Obstacle& obstacle(uint32_t index) const { return obstacles_[index]; }
+    [[nodiscard]] const Obstacle& obstacle(uint32_t index) const {
+        LPL_ASSERT(usable_ && index < obstacles_.size());
+        return obstacles_[index];
+    }
 
     /// The grid of the boxes that are not wide, for a SIMD pass. It is empty if there are none.
     struct Grid {

@@ -1,5 +1,6 @@
 #include "scene/platforms.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 
 #include <algorithm>
@@ -113,6 +114,7 @@ void Platforms::drive(const Route& route, World& world, Issuer issuer, Tick tick
     CommandQueue& commands = world.commands(world.pool().current_worker());
     const uint32_t rate = world.settings().tick_rate_hz;
     const auto count = static_cast<uint32_t>(route.waypoints.size());
+    LPL_ASSERT(count != 0);
     uint32_t goal = body.value(goal_) % count;
     Tick departure = body.value(departure_);
     if (body.position() == route.waypoints[goal]) {

@@ -66,6 +66,8 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
     } else if (world_.spawn_room(tick) == 0) {
         ++world_.counters_.refused_world_full;
     } else {
+        // A higher rank would spill into the bits of the id that hold the tick.
+        LPL_ASSERT(ranks.first + given < WorldSettings::most_entities);
         const EntityId id = World::id_for(tick, ranks.first + given++);
         LPL_CHECK(world_.registry_.slot_of(id) == no_index);
         add(id, body);
@@ -229,6 +231,7 @@ bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
     apply(entity, edit::Detach{});
     disturbed_.push_back(entity.bounds());
     rouse(entity);
+    LPL_ASSERT(world_.relations_.attachment_of(entity[column::id]) == nullptr);
     world_.relations_.attach(entity[column::id], edit.attachment);
     entity[column::traits] |= trait::attached;
     entity[column::motion] = 0;

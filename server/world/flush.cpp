@@ -1,5 +1,6 @@
 #include "world/flush.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
 
 #include <algorithm>
@@ -104,6 +105,8 @@ void Flush::finish() {
     }
     relabelled_.clear();
     settle_rows();
+    LPL_ASSERT(changed_chunks_agree_with_registry());
+    LPL_ASSERT((spawned_.empty() && despawned_.empty()) || has_one_row_per_entity());
     review_chunks();
 }
 
@@ -198,6 +201,8 @@ void Flush::for_each_chunk_run(Scratch<Item>& items, Job job) {
     run_starts_.clear();
     for (uint32_t index = 0; index < items.size(); ++index) {
         if (index == 0 || chunk_of(items[index]) != chunk_of(items[index - 1])) {
+            // Two runs of one chunk would be two jobs that write to it at once.
+            LPL_ASSERT(index == 0 || chunk_of(items[index]) > chunk_of(items[index - 1]));
             run_starts_.push_back(index);
             changed_chunks_.insert(chunk_of(items[index]));
         }
@@ -261,6 +266,9 @@ void Flush::move_rows() {
     std::ranges::sort(departures_, [](Departure a, Departure b) {
         return a.chunk != b.chunk ? a.chunk < b.chunk : a.row > b.row;
     });
+    LPL_ASSERT(std::ranges::adjacent_find(departures_, [](Departure a, Departure b) {
+                   return a.chunk == b.chunk && a.row == b.row;
+               }) == departures_.end());
     for_each_chunk_run(departures_, [&](Chunk& chunk, std::span<const Departure> run) {
         for (const Departure& departure : run) {
             chunks.remove(chunk, departure.row);
@@ -362,6 +370,17 @@ void Flush::review_chunks() {
         world_.awake_list_.clear();
         awake.for_each([&](uint32_t index) { world_.awake_list_.push_back(&world_.chunks_[index]); });
     }
+}
+
+bool Flush::changed_chunks_agree_with_registry() const {
+    bool agree = true;
+    changed_chunks_.for_each(
+        [&](uint32_t index) { agree = agree && world_.chunks_.agrees_with_registry(world_.chunks_[index]); });
+    return agree;
+}
+
+bool Flush::has_one_row_per_entity() const {
+    return world_.chunks_.row_count() == world_.registry_.size();
 }
 
 size_t Flush::memory_bytes() const {

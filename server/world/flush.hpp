@@ -100,6 +100,10 @@ private:
     void disturb_above(EntityView entity);
     void settle_rows();
     void review_chunks();
+    /// For assertions, once rows have moved and before review_chunks() forgets which chunks changed.
+    [[nodiscard]] bool changed_chunks_agree_with_registry() const;
+    /// For assertions: no move has lost or doubled a row. It visits every chunk.
+    [[nodiscard]] bool has_one_row_per_entity() const;
     [[nodiscard]] uint32_t chunk_for(WideVec3 position);
 
     [[nodiscard]] static uint32_t chunk_of(const Arrival& arrival) { return arrival.chunk; }

@@ -1,5 +1,6 @@
 // Brings the ghosts up to date. A node simulates its ghosts too, so most already are, and are only compared.
 
+#include "core/check.hpp"
 #include "world/chunks/column_word.hpp"
 #include "world/chunks/rows.hpp"
 #include "world/flush.hpp"
@@ -137,6 +138,8 @@ bool Flush::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> 
     changed_slots_.for_each([&](uint32_t slot) { reindex(slot); });
     disturbed_.clear();
     settle_rows();
+    LPL_ASSERT(changed_chunks_agree_with_registry());
+    LPL_ASSERT(has_one_row_per_entity());
     review_chunks();
     world_.relations_.add(relations);
     return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "jobs/scheduler.hpp"
 
@@ -34,6 +35,7 @@ public:
 
     /// Moves another queue's items into this one.
     void take_from(OrderedQueue& other) {
+        LPL_ASSERT(&other != this && other.pushed_ >= other.items_.size());
         items_.append(other.items_);
         pushed_ += std::exchange(other.pushed_, 0);
         other.items_.clear();

@@ -1,5 +1,6 @@
 #include "world/relations.hpp"
 
+#include "core/check.hpp"
 #include "world/hash.hpp"
 
 namespace lpl {
@@ -57,6 +58,7 @@ bool Relations::rename(EntityId id, const Name& name) {
         owners_[key_for(name.text())].entity = id;
         names_[id].name = name;
     }
+    LPL_ASSERT(names_.all().size() == owners_.all().size());
     return true;
 }
 

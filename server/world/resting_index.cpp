@@ -1,5 +1,7 @@
 #include "world/resting_index.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 
 Result<> RestingIndex::reserve(uint32_t slot_limit) {
@@ -22,6 +24,7 @@ void RestingIndex::rebuild(size_t bucket_count) {
 }
 
 void RestingIndex::insert(uint32_t slot, const Box& box, Kind kind) {
+    LPL_ASSERT(!contains(slot));
     if (kind == Kind::upright_static) {
         ++static_count_;
         changed_statics_[static_changes_++ % logged_changes] = slot;
@@ -32,6 +35,8 @@ void RestingIndex::insert(uint32_t slot, const Box& box, Kind kind) {
     }
 
     const int64_t width = std::max(box.max.x - box.min.x, box.max.z - box.min.z);
+    // No level holds a wider box, and the search for one would not end.
+    LPL_ASSERT(width <= int64_t{1} << cell_shift(size_count - 1));
     int level = size_count * static_cast<int>(kind);
     while (width > int64_t{1} << cell_shift(level)) {
         ++level;
@@ -75,12 +80,14 @@ void RestingIndex::erase(uint32_t slot) {
     const uint32_t tag = std::exchange(entries_[slot].tag, absent);
     uint32_t* from = &heads_[bucket_of(tag)];
     while (*from != slot) {
+        LPL_ASSERT(*from != no_index);
         from = &entries_[*from].next;
     }
     *from = entries_[slot].next;
 
     --size_;
     const uint32_t level = level_of(tag);
+    LPL_ASSERT(levels_[level].size != 0 && static_count_ <= size_);
     if (--levels_[level].size == 0) {
         levels_[level] = {};
         used_levels_ &= ~(1U << level);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/index_table.hpp"
 #include "core/containers/reservation.hpp"
 #include "core/maths/geometry.hpp"
@@ -53,6 +54,7 @@ public:
     [[nodiscard]] uint64_t static_changes() const { return static_changes_; }
     /// The slot of one of the last `logged_changes` of those.
     [[nodiscard]] uint32_t changed_static(uint64_t change) const {
+        LPL_ASSERT(change < static_changes_ && static_changes_ - change <= logged_changes);
         return changed_statics_[change % logged_changes];
     }
     static constexpr size_t logged_changes = 256;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "world/resting_index.hpp"
 
@@ -30,6 +31,8 @@ public:
     /// The same, where only the boxes listed, in rising order, can meet anything.
     template <class BoxOf>
     void run(const RestingIndex& index, uint32_t count, std::span<const uint32_t> listed, BoxOf box_of) {
+        // The results are spread out in place, from the back.
+        LPL_ASSERT(std::ranges::is_sorted(listed) && (listed.empty() || listed.back() < count));
         run(index, static_cast<uint32_t>(listed.size()), [&](uint32_t nth) { return box_of(listed[nth]); });
         std::fill_n(first_hits_.resize(count) + listed.size(), count - listed.size(), no_index);
         for (size_t nth = listed.size(); nth-- > 0;) {

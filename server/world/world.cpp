@@ -1,5 +1,6 @@
 #include "world/world.hpp"
 
+#include "core/check.hpp"
 #include "proto/wire.h"
 #include "world/flush.hpp"
 #include "world/hash.hpp"
@@ -80,6 +81,7 @@ Result<> World::load(std::span<const PlacedBody> bodies) {
 void World::swap_buffers() {
     ++version_;
     for (Chunk* chunk : awake_list_) {
+        LPL_ASSERT(chunks_.in_use(chunk->index()) && chunk->end(Partition::kinematic) != 0);
         ChunkPool::swap_buffers(*chunk);
         note_changed_chunk(*chunk);
     }
@@ -114,10 +116,13 @@ Changes& World::track_changes() {
 }
 
 void World::stop_tracking(const Changes& changes) {
+    LPL_ASSERT(std::ranges::any_of(readers_, [&](const Changes& each) { return &each == &changes; }));
     readers_.remove_if([&](const Changes& each) { return &each == &changes; });
 }
 
 void World::note_changed_chunk(Chunk& chunk) {
+    // Cached hashes rely on a version never coming back.
+    LPL_ASSERT(chunk.version() <= version_);
     ChunkPool::set_version(chunk, version_);
     for (Changes& changes : readers_) {
         changes.chunks.reserve(chunks_.index_bound());

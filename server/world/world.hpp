@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "level/level.hpp"
 #include "world/changes.hpp"
 #include "world/chunks/chunk_pool.hpp"
@@ -8,6 +9,7 @@
 #include "world/flush_observer.hpp"
 #include "world/resting_index.hpp"
 
+#include <algorithm>
 #include <list>
 #include <memory>
 
@@ -93,7 +95,10 @@ public:
     [[nodiscard]] const Level& level() const { return *level_; }
     [[nodiscard]] const std::shared_ptr<const Level>& shared_level() const { return level_; }
     /// Nothing moves or wakes.
-    void set_level(std::shared_ptr<const Level> level) { level_ = std::move(level); }
+    void set_level(std::shared_ptr<const Level> level) {
+        LPL_ASSERT(level != nullptr);
+        level_ = std::move(level);
+    }
     [[nodiscard]] const Relations& relations() const { return relations_; }
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
@@ -107,9 +112,11 @@ public:
     }
     /// The slot must be in use.
     [[nodiscard]] EntityView at(uint32_t slot) const {
+        LPL_ASSERT(has_row(slot));
         return {&chunks_[registry_[slot].chunk], registry_[slot].row};
     }
     [[nodiscard]] EntityRow at(uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
         return {&chunks_[registry_[slot].chunk], registry_[slot].row};
     }
 
@@ -198,15 +205,25 @@ public:
     [[nodiscard]] CommandQueue& commands(unsigned worker) { return workers_[worker].commands; }
     /// Has the next flush look at an entity that a system moved or put to sleep. Saying so twice, or
     /// needlessly, does no harm.
-    void revisit(unsigned worker, uint32_t slot) { workers_[worker].revisit.push_back(slot); }
+    void revisit(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].revisit.push_back(slot);
+    }
     /// Says that a system wrote to the current buffers of an awake row. The GPU and replication keep
     /// copies, and would not see that otherwise.
-    void mark_written(unsigned worker, uint32_t slot) { workers_[worker].written.push_back(slot); }
+    void mark_written(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].written.push_back(slot);
+    }
     /// The same for a write to the drive alone, which no client sees.
-    void mark_steered(unsigned worker, uint32_t slot) { workers_[worker].steered.push_back(slot); }
+    void mark_steered(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].steered.push_back(slot);
+    }
     /// Has the next flush raise the version of a chunk that a system wrote to, and a checkpoint copy all of
     /// it.
     void mark_changed(unsigned worker, const Chunk& chunk) {
+        LPL_ASSERT(chunk_by_index(chunk.index()) == &chunk);
         workers_[worker].changed_chunks.push_back(chunk.index());
     }
     /// Counts commands that were refused on their way to the queue.
@@ -217,7 +234,10 @@ public:
         counters_.refused_queue_full += queue_full;
     }
     /// Has the next flush wake a sleeper.
-    void wake(unsigned worker, uint32_t slot) { workers_[worker].wake.push_back(slot); }
+    void wake(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].wake.push_back(slot);
+    }
 
     /// Adds entities that already have ids, stored in the order given. If one is refused, none is added.
     [[nodiscard]] Result<> load(std::span<const PlacedBody> bodies);
@@ -263,7 +283,10 @@ public:
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
     void flush(Tick tick, Notify notify = Notify::on_commands);
     /// Observers are called in the order in which they were added. Each must live while the world changes.
-    void add_observer(FlushObserver& observer) { observers_.push_back(&observer); }
+    void add_observer(FlushObserver& observer) {
+        LPL_ASSERT(std::ranges::find(observers_, &observer) == observers_.end());
+        observers_.push_back(&observer);
+    }
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.
@@ -313,6 +336,11 @@ private:
             (observer->*event)(*this, arguments...);
         }
     }
+    /// False for a free slot, and within a flush for an entity that has not yet arrived in its chunk.
+    [[nodiscard]] bool has_row(uint32_t slot) const {
+        return slot < registry_.slot_bound() && registry_[slot].chunk != no_index;
+    }
+
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);

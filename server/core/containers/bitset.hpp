@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/check.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
@@ -24,6 +26,7 @@ public:
 
     /// False if it was there already.
     bool insert(size_t index) {
+        LPL_ASSERT(index / 64 < words_.size());
         const bool added = !contains(index);
         words_[index / 64] |= bit(index);
         summary_[index / 4096] |= bit(index / 64);
@@ -43,6 +46,7 @@ public:
     size_t take_first() {
         while (summary_[first_used_] == 0) {
             ++first_used_;
+            LPL_ASSERT(first_used_ < end_used_);
         }
         const size_t word = first_used_ * 64 + lowest(summary_[first_used_]);
         const size_t index = word * 64 + lowest(words_[word]);
@@ -99,6 +103,7 @@ public:
 
     /// Must not be full.
     uint32_t acquire() {
+        LPL_ASSERT(!full());
         if (size_++ < high_water_) {
             return static_cast<uint32_t>(freed_.take_first());
         }
@@ -107,6 +112,7 @@ public:
     }
 
     void release(uint32_t index) {
+        LPL_ASSERT(in_use(index));
         freed_.insert(index);
         --size_;
     }

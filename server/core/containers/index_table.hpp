@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 
 #include <algorithm>
@@ -29,6 +30,7 @@ public:
     /// The record's key must be absent.
     template <class KeyOf>
     void insert(uint32_t index, KeyOf key_of) {
+        LPL_ASSERT(find(key_of(index), key_of) == no_index);
         reserve(++size_, key_of);
         place(index, key_of(index));
     }
@@ -38,6 +40,7 @@ public:
     void erase(uint64_t key, KeyOf key_of) {
         // Later members of the run move back into the hole, so no tombstones build up.
         size_t hole = probe(key, key_of);
+        LPL_ASSERT(cells_[hole] != no_index);
         for (size_t cell = next(hole); cells_[cell] != no_index; cell = next(cell)) {
             if (((cell - home(key_of(cells_[cell]))) & mask()) >= ((cell - hole) & mask())) {
                 cells_[hole] = cells_[cell];

@@ -94,6 +94,7 @@ std::byte* PageArena::Segment::allocate(size_t count) {
     if ((first + count) * page_bytes > memory.size()) {
         return nullptr;
     }
+    LPL_ASSERT(find(first, true, first + count) == first + count);
     flip(first, count);
     high_water = std::max(high_water, first + count);
     std::fill(&touched[first / pages_per_huge_page], &touched[(first + count - 1) / pages_per_huge_page] + 1,
@@ -102,6 +103,8 @@ std::byte* PageArena::Segment::allocate(size_t count) {
 }
 
 void PageArena::Segment::release(size_t page, size_t count) {
+    // Flipping a page that is free would mark it as used, and hide a block that was released twice.
+    LPL_ASSERT(page + count <= high_water && find(page, false, page + count) == page + count);
     flip(page, count);
     const size_t first = start_of_free_run(page);
     const size_t end = find(page, true, high_water);

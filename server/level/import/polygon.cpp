@@ -87,6 +87,7 @@ std::span<const Triangulator::Triangle> Triangulator::cut(std::span<const Point>
             ++misses;
         }
     }
+    LPL_ASSERT(triangles_.size() == polygon.size() - 2);
     return triangles_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "core/maths/geometry.hpp"
 
@@ -31,11 +32,13 @@ public:
     [[nodiscard]] const int32_t* max(int axis) const { return min(axis + 3); }
 
     [[nodiscard]] Box get(size_t index, WideVec3 origin) const {
+        LPL_ASSERT(index < count_);
         return {origin + WideVec3{min(0)[index], min(1)[index], min(2)[index]},
                 origin + WideVec3{max(0)[index], max(1)[index], max(2)[index]}};
     }
 
     void set(size_t index, const Box& box, WideVec3 origin) {
+        LPL_ASSERT(index < count_);
         for (int axis = 0; axis < 3; ++axis) {
             min(axis)[index] = static_cast<int32_t>(box.min[axis] - origin[axis]);
             max(axis)[index] = static_cast<int32_t>(box.max[axis] - origin[axis]);

@@ -1,5 +1,6 @@
 #include "physics/cpu/cpu_backend.hpp"
 
+#include "core/check.hpp"
 #include "physics/level_io.hpp"
 
 namespace lpl {
@@ -103,6 +104,7 @@ std::span<const uint32_t> CpuBackend::neighbours_of(const Chunk& chunk) {
 
 void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
     const Border& own = borders_[chunk.index()];
+    LPL_ASSERT(own.step == step_);
     work.visitors.clear();
     const auto gather_from = [&](uint32_t other) {
         const Border& border = borders_[other];
@@ -234,6 +236,8 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
 
     for (size_t index = 0; index < islands.batch_count(); ++index) {
         const Islands::Batch batch = islands.batch(index);
+        // An island with another chunk's body in it has been set aside.
+        LPL_ASSERT(std::ranges::all_of(batch.nodes, [&](uint32_t node) { return node < own_count; }));
         std::ranges::transform(batch.nodes, work.batch.resize(batch.nodes.size()),
                                [&](uint32_t row) { return EntityRow{&chunk, row}; });
         solver(worker).solve(work.batch, batch.pairs, &near);

@@ -1,5 +1,7 @@
 #include "physics/cpu/islands.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -45,6 +47,7 @@ uint32_t Islands::root(uint32_t member) {
 }
 
 void Islands::set_aside(uint32_t node) {
+    LPL_ASSERT(contains(node));
     members_[root(places_[node])].batch = aside;
 }
 
@@ -55,6 +58,7 @@ void Islands::make_batches() {
     uint32_t open_nodes = batch_nodes;
     for (uint32_t index = 0; index < members_.size(); ++index) {
         Member& member = members_[index];
+        LPL_ASSERT(member.parent <= index);
         if (member.parent != index) {
             member.batch = members_[member.parent].batch;
         } else if (member.batch != aside) {
@@ -93,6 +97,8 @@ void Islands::make_batches() {
     pairs_.resize(pair_total);
     for (const Pair pair : pairs) {
         const Member& a = members_[places_[pair.a]];
+        // The solver needs all pairs of a body together.
+        LPL_ASSERT(a.batch == members_[places_[pair.b]].batch);
         if (a.batch != aside) {
             Extent& extent = batches_[a.batch];
             pairs_[extent.first_pair + extent.pair_count++] = {a.count, members_[places_[pair.b]].count};

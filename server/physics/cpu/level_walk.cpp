@@ -1,5 +1,6 @@
 #include "physics/cpu/level_walk.hpp"
 
+#include "core/check.hpp"
 #include "physics/body_io.hpp"
 #include "physics/cpu/floor_search.hpp"
 #include "physics/level_io.hpp"
@@ -165,6 +166,7 @@ void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params)
 
 void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, std::span<SolverBody> bodies,
                        std::span<LevelStep> steps) {
+    LPL_ASSERT(entities.size() == bodies.size() && steps.size() == bodies.size());
     if (!world.rotated().empty()) {
         return;
     }

@@ -1,5 +1,6 @@
 #include "physics/cpu/pair_search.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/simd.hpp"
 #include "world/chunks/traits.hpp"
 
@@ -217,6 +218,8 @@ constexpr size_t few_boxes = 40;
 
 void PairSearch::sort(const BoxColumns& boxes) {
     const uint32_t bin_count = HWY_DYNAMIC_DISPATCH(list_entries)(boxes, unsorted_bins_, unsorted_boxes_);
+    // An entry holds its bin in the upper half of a signed word.
+    LPL_ASSERT(bin_count < 1U << 15);
     const size_t count = unsorted_bins_.size();
     const int32_t* const unsorted_bins = unsorted_bins_.data();
     const uint32_t* const unsorted_boxes = unsorted_boxes_.data();

@@ -1,5 +1,6 @@
 #include "physics/cpu/resting_map.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
 
 namespace lpl {
@@ -69,6 +70,7 @@ void RestingMap::mark(const Chunk& chunk, const Box& box) {
 
 void RestingMap::sift(const Chunk& chunk, const BoxColumns& boxes, uint32_t count,
                       Scratch<uint32_t>& rows) const {
+    LPL_ASSERT(usable_);
     const Grid grid = grids_[chunk.index()];
     const int shift = cell_shift_;
     const int32_t* const min_x = boxes.min(axis_x);

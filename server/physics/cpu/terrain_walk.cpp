@@ -1,5 +1,6 @@
 #include "physics/cpu/terrain_walk.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/simd.hpp"
 #include "physics/body_io.hpp"
 #include "proto/geometry/floor.h"
@@ -161,6 +162,8 @@ bool TerrainWalk::copy_field(const World& world, const Chunk& chunk, Field& fiel
         if (patch == nullptr || grid_of(*patch) != grid_of(field.patch)) {
             continue;
         }
+        LPL_ASSERT(int64_t{patch->columns} <= field.row_stride &&
+                   int64_t{patch->rows} * field.row_stride <= field.tile_stride);
         origins[2 * index] = patch->origin[axis_x];
         origins[2 * index + 1] = patch->origin[axis_z];
         const uint16_t* samples = lpl_patch_samples(tile, patch);
@@ -178,6 +181,7 @@ bool TerrainWalk::copy_field(const World& world, const Chunk& chunk, Field& fiel
 }
 
 void TerrainWalk::run(const World& world, Chunk& chunk, const StepParams& params, Scratch<uint32_t>& left) {
+    LPL_ASSERT(world.rotated().empty());
     uint32_t* const rows = left.resize(chunk.end(Partition::active) + Chunk::row_granule);
     if (Field field{}; copy_field(world, chunk, field)) {
         left.resize(HWY_DYNAMIC_DISPATCH(walk_terrain_rows)(chunk, field, params.ground, rows));

@@ -1,5 +1,7 @@
 #include "physics/cuda/pipeline.hpp"
 
+#include "core/check.hpp"
+
 #include <bit>
 
 namespace lpl::gpu {
@@ -63,6 +65,8 @@ void Pipeline::wait() {
 }
 
 void Pipeline::begin_step(uint32_t slot_count, bool mapped) {
+    // A body in a slot past the count would stay on the device, and never be updated.
+    LPL_ASSERT(slot_count >= work_.slot_count);
     mapped_ = mapped;
     updated_ = 0;
     device_->mark(0);

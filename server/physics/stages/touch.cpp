@@ -1,5 +1,7 @@
 #include "physics/stages/touch.hpp"
 
+#include "core/check.hpp"
+
 #include <tuple>
 
 namespace lpl {
@@ -29,6 +31,7 @@ std::span<const Touch> TouchSet::sorted() {
 }
 
 void TouchSet::take_from(TouchSet& other) {
+    LPL_ASSERT(&other != this);
     for (const Touch& touch : other.touches_) {
         add(touch);
     }

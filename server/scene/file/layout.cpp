@@ -2,6 +2,7 @@
 
 #include "scene/file/site.hpp"
 
+#include "core/check.hpp"
 #include "core/maths/random.hpp"
 #include "level/import/spawn_search.hpp"
 
@@ -70,6 +71,8 @@ public:
 
 private:
     void add_bodies(const Entry& entry) {
+        // Names, parents and components find an entry's bodies by their places in the scene.
+        LPL_ASSERT(scene_.bodies.size() == entry.first);
         for (uint32_t index = 0; index < entry.count; ++index) {
             if (entry.wander_speed) {
                 scene_.add_wanderer(entry.body, *entry.wander_speed, settings_.scene.seed);

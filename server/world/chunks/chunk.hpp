@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/maths/box_solid.hpp"
 #include "world/chunks/schema.hpp"
 #include "world/chunks/traits.hpp"
@@ -158,6 +159,7 @@ struct RowIn {
 
     template <class T>
     auto& operator[](Column<T> column) const {
+        LPL_ASSERT(row < chunk->size() && chunk->has(column.group));
         return (*chunk)[column][row];
     }
     /// Also for a column whose group the chunk may lack.

@@ -1,8 +1,10 @@
 #include "world/chunks/chunk_pool.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/column_word.hpp"
 #include "world/chunks/rows.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace lpl {
@@ -20,6 +22,7 @@ void copy_value(std::byte* to, const std::byte* from, size_t bytes) {
 constexpr std::byte zeros[8] = {};
 
 size_t partition_of(const Chunk& chunk, uint32_t row) {
+    LPL_ASSERT(row < chunk.size());
     size_t part = 0;
     while (row >= chunk.end(static_cast<Partition>(part))) {
         ++part;
@@ -72,6 +75,7 @@ uint32_t ChunkPool::create(ChunkCoord coord) {
 }
 
 void ChunkPool::destroy(Chunk& chunk) {
+    LPL_ASSERT(chunk.size() == 0);
     resize(chunk, 0);
     by_key_.erase(morton_key(chunk.coord_), KeyOf{this});
     indices_.release(chunk.index_);
@@ -79,6 +83,7 @@ void ChunkPool::destroy(Chunk& chunk) {
 }
 
 void ChunkPool::fit(Chunk& chunk, uint32_t rows) {
+    LPL_ASSERT(rows >= chunk.size());
     // A chunk that has outgrown its room once is in a busy place, and gets more to spare than a new one.
     const uint32_t wanted =
         capacity_for(rows + (chunk.capacity_ == 0 ? rows / 32 : rows / 8 + Chunk::row_granule));
@@ -89,6 +94,8 @@ void ChunkPool::fit(Chunk& chunk, uint32_t rows) {
 }
 
 void ChunkPool::resize(Chunk& chunk, uint32_t capacity) {
+    // SIMD passes read whole granules, past the last row.
+    LPL_ASSERT(capacity >= chunk.size() && capacity % Chunk::row_granule == 0);
     const Chunk old = chunk;
     chunk.capacity_ = capacity;
     chunk.blocks_ = {};
@@ -135,6 +142,7 @@ void ChunkPool::add_groups_of(EntityView entity, Chunk& chunk) {
 }
 
 uint32_t ChunkPool::append(Chunk& chunk, uint32_t slot) {
+    LPL_ASSERT(chunk.size() < chunk.capacity_);
     const uint32_t row = chunk.ends_.back()++;
     chunk.filled_groups_ = 0;
     for_each_array(chunk,
@@ -146,6 +154,8 @@ uint32_t ChunkPool::append(Chunk& chunk, uint32_t slot) {
 }
 
 void ChunkPool::append(Chunk& chunk, const Chunk& from) {
+    // Positions count from the origin, and are copied as they are.
+    LPL_ASSERT(from.origin() == chunk.origin());
     const uint32_t first = chunk.size();
     fit(chunk, first + from.size());
     schema_.for_each_column(from.groups(schema_) | chunk.groups(schema_), [&](const ColumnSpec& spec) {
@@ -161,6 +171,7 @@ void ChunkPool::append(Chunk& chunk, const Chunk& from) {
 }
 
 void ChunkPool::copy_row(EntityView from, EntityRow to) {
+    LPL_ASSERT(from.chunk != to.chunk && to.row < to.chunk->size());
     for (size_t index = 0; index < schema_.group_count(); ++index) {
         const auto group = static_cast<ColumnGroup>(index);
         if (!from.chunk->has(group) || !to.chunk->has(group)) {
@@ -213,6 +224,7 @@ uint32_t ChunkPool::move_to(Chunk& chunk, uint32_t row, Partition target) {
         const uint32_t first = chunk.ends_[part - 1]++;
         swap_rows(chunk, std::exchange(row, first), first);
     }
+    LPL_ASSERT(row >= chunk.begin(target) && row < chunk.end(target));
     return row;
 }
 
@@ -230,6 +242,28 @@ void ChunkPool::settle(Chunk& chunk, uint32_t row, Partition target) {
             }
         }
     }
+}
+
+bool ChunkPool::agrees_with_registry(const Chunk& chunk) const {
+    for (uint32_t row = 0; row < chunk.size(); ++row) {
+        const uint32_t slot = chunk[column::slot][row];
+        if (!registry_.in_use(slot)) {
+            return false;
+        }
+        const Registry::Record& record = registry_[slot];
+        if (record.id != chunk[column::id][row] || record.chunk != chunk.index_ || record.row != row) {
+            return false;
+        }
+    }
+    return std::ranges::is_sorted(chunk.ends_);
+}
+
+size_t ChunkPool::row_count() const {
+    size_t rows = 0;
+    for (uint32_t index = 0; index < index_bound(); ++index) {
+        rows += in_use(index) ? chunks_[index].size() : 0;
+    }
+    return rows;
 }
 
 size_t ChunkPool::memory_bytes() const {

@@ -57,6 +57,12 @@ public:
     static void swap_buffers(Chunk& chunk) { chunk.front_ ^= 1U; }
     static void set_version(Chunk& chunk, uint64_t version) { chunk.version_ = version; }
 
+    /// For assertions: whether the registry leads to each of the chunk's rows, and the partitions are in
+    /// order.
+    [[nodiscard]] bool agrees_with_registry(const Chunk& chunk) const;
+    /// For assertions: the rows of all chunks. It visits every chunk.
+    [[nodiscard]] size_t row_count() const;
+
     [[nodiscard]] size_t memory_bytes() const;
 
 private:

@@ -1,5 +1,7 @@
 #include "world/chunks/registry.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 
 Result<> Registry::reserve() {
@@ -15,6 +17,7 @@ uint32_t Registry::add(EntityId id) {
 }
 
 void Registry::set_ghost(uint32_t slot, bool ghost) {
+    LPL_ASSERT(in_use(slot));
     if (ghost) {
         ghost_count_ += ghosts_.insert(slot) ? 1 : 0;
     } else if (is_ghost(slot)) {
@@ -27,6 +30,7 @@ void Registry::remove(uint32_t slot) {
     set_ghost(slot, false);
     by_id_.erase(static_cast<uint64_t>(records_[slot].id), KeyOf{this});
     records_[slot] = {EntityId::none, no_index, 0};
+    LPL_ASSERT(ghost_count_ < size());
     slots_.release(slot);
 }
 

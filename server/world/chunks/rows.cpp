@@ -1,5 +1,6 @@
 #include "world/chunks/rows.hpp"
 
+#include "core/check.hpp"
 #include "core/containers/index_table.hpp"
 
 #include <cstring>
@@ -56,6 +57,7 @@ void Rows::reserve(uint32_t rows, uint64_t groups) {
 }
 
 void Rows::overwrite(uint32_t row, EntityView from) {
+    LPL_ASSERT(row < size() && from.chunk->origin() == chunk_.origin());
     reserve(size(), from.chunk->groups(*schema_));
     schema_->for_each_column(groups_, [&](const ColumnSpec& spec) {
         copy_values(spec.place, *from.chunk, from.row, 1,
@@ -64,6 +66,9 @@ void Rows::overwrite(uint32_t row, EntityView from) {
 }
 
 void Rows::append(const Chunk& from, uint32_t first, uint32_t end) {
+    LPL_ASSERT(first <= end);
+    // append_blank() reads its zeros from a chunk that has no columns.
+    LPL_ASSERT(!from.has(ColumnGroup::dense) || (end <= from.size() && from.origin() == chunk_.origin()));
     const uint32_t at = size();
     reserve(at + end - first, from.groups(*schema_));
     schema_->for_each_column(first != end ? groups_ : 0, [&](const ColumnSpec& spec) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "world/chunks/chunk.hpp"
 
@@ -19,7 +20,10 @@ public:
     void overwrite(uint32_t row, EntityView from);
     /// Rows of zeros, with no slot. Returns the first.
     uint32_t append_blank(uint32_t count, uint64_t groups);
-    void truncate(uint32_t rows) { chunk_.ends_.back() = rows; }
+    void truncate(uint32_t rows) {
+        LPL_ASSERT(rows <= chunk_.capacity_);
+        chunk_.ends_.back() = rows;
+    }
 
     [[nodiscard]] uint32_t size() const { return chunk_.size(); }
     [[nodiscard]] const Chunk& chunk() const { return chunk_; }

@@ -26,6 +26,7 @@ EntityBundle World::copy_out(std::span<const EntityId> ids) const {
     entities.reserve(ids.size());
     for (const EntityId id : sorted) {
         entities.push_back(find(id));
+        LPL_ASSERT(entities.back().chunk != nullptr);
         if (const Attachment* link = relations_.attachment_of(id);
             link != nullptr && std::ranges::binary_search(sorted, link->parent)) {
             bundle.relations.attach(id, *link);
@@ -107,6 +108,8 @@ bool Flush::restore(std::span<const ChunkCoord> emptied, std::span<const Rows* c
     const bool fits = std::ranges::all_of(
         rows, [&](const Rows* some) { return some->size() == 0 || put_in(some->chunk()); });
     disturbed_.clear();
+    LPL_ASSERT(!fits || changed_chunks_agree_with_registry());
+    LPL_ASSERT(!fits || has_one_row_per_entity());
     review_chunks();
     return fits;
 }
@@ -180,6 +183,11 @@ void Flush::take_out(std::span<const EntityId> ids) {
         drop(entity);
     }
     move_rows();
+    // Only whole families leave, so no child is left linked to a parent that is gone.
+    LPL_ASSERT(
+        std::ranges::all_of(ids, [&](EntityId id) { return link_traits(world_.relations_, id) == 0; }));
+    LPL_ASSERT(changed_chunks_agree_with_registry());
+    LPL_ASSERT(has_one_row_per_entity());
     review_chunks();
 }
 
