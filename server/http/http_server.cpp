@@ -52,6 +52,7 @@ MHD_Result queue_reply(MHD_Connection* connection, HttpReply reply) {
 
 } // namespace
 
+// libmicrohttpd's daemon, and the state that its callbacks share.
 class HttpServer::Loop {
 public:
     Loop(Handler handler, uint16_t port) : handler_(std::move(handler)), port_(port) {}
@@ -74,7 +75,8 @@ public:
         const MHD_AccessHandlerCallback on_request = [](void* loop, MHD_Connection* connection,
                                                         const char* path, const char* method, const char*,
                                                         const char*, size_t* body_bytes, void** exchange) {
-            // It calls for the headers, for each piece of a body, and then once the request is whole.
+            // The library calls this for the headers, for each piece of a body, and then once the request is
+            // whole.
             if (*exchange == nullptr) {
                 *exchange = new Exchange;
                 return MHD_YES;
@@ -97,7 +99,8 @@ public:
                 std::erase(static_cast<Loop*>(loop)->waiting_, connection);
             }
         };
-        // At its own limit the library stops accepting, so that leaves room for those that are being closed.
+        // At its own limit the library stops accepting, so that limit is above ours, with room for the
+        // connections that are being closed.
         daemon_ = MHD_start_daemon(
             MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request, this,
             MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, max_connections + 32,
@@ -113,7 +116,7 @@ private:
         waiting_.push_back(connection);
         const std::lock_guard lock(mutex_);
         if (waiting_.size() + working_ > max_connections) {
-            // The library then finds that it has ended, and closes it.
+            // The library then finds that the connection has ended, and closes it.
             shutdown(MHD_get_connection_info(waiting_.front(), MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
                      SHUT_RDWR);
             waiting_.erase(waiting_.begin());
@@ -157,8 +160,8 @@ private:
     Handler handler_;
     uint16_t port_;
     MHD_Daemon* daemon_ = nullptr;
-    /// Those that wait for their client, in the order of their last requests. Only the polling thread uses
-    /// it.
+    /// The connections that wait for their client, in the order of their last requests. Only the polling
+    /// thread uses the list.
     std::vector<MHD_Connection*> waiting_;
 
     std::mutex mutex_;

@@ -14,19 +14,19 @@
 
 namespace lpl {
 
-/// Of a name that is given twice, the first value.
+/// Headers or query arguments, by name. A name that is given twice keeps its first value.
 using HttpFields = std::map<std::string, std::string>;
 
-/// Its body, if it had one, is left out.
+/// A request, without its body: no handler reads one.
 struct HttpRequest {
     std::string method;
     std::string path;
-    /// Decoded.
+    /// The arguments after the `?`, percent-decoded.
     HttpFields query{};
-    /// Their names are in lower case.
+    /// The names of headers are in lower case.
     HttpFields headers{};
 
-    /// Empty if it is not there.
+    /// Empty if there is no such header. `name` must be in lower case.
     [[nodiscard]] std::string_view header(const std::string& name) const;
 };
 
@@ -37,10 +37,11 @@ struct HttpReply {
     HttpFields headers{};
 };
 
-/// One thread polls all connections, so one that is silent, or slow to send or to read, holds up no other.
+/// The HTTP server of the metrics and the spectator. One thread polls all connections, so a client that is
+/// silent, or slow to send or to read, holds up no other.
 class HttpServer {
 public:
-    /// One more closes the connection that has gone longest without a request.
+    /// A connection past this limit closes the one that has gone longest without a request.
     static constexpr unsigned max_connections = 128;
     static constexpr unsigned idle_timeout_seconds = 10;
 
@@ -55,7 +56,7 @@ public:
     /// Waits for the work that has begun.
     ~HttpServer();
 
-    /// The real one, where port 0 was asked for.
+    /// The real port, where port 0 was asked for.
     [[nodiscard]] uint16_t port() const;
 
 private:

@@ -24,8 +24,8 @@ bool conflict(const System& a, const System& b) {
     return share(a.writes, b.writes) || share(a.writes, b.reads) || share(a.reads, b.writes);
 }
 
-// Waking the workers costs more than a few tiny systems do, and was most of an idle server's CPU time. It
-// goes by the last run, which changes where systems run and never what they do.
+// Waking the workers costs more than a few tiny systems do, and was most of an idle server's CPU time. The
+// choice goes by the timings of the last run, and changes where systems run and never what they do.
 bool is_worth_sharing(std::span<const size_t> wave, std::span<const SystemTiming> timings) {
     constexpr uint64_t wake_ns = 10'000;
     uint64_t sum_ns = 0;

@@ -20,6 +20,7 @@ enum class Phase : uint8_t {
 /// A system's place in the order of registration, which is also the order of its commands.
 enum class SystemId : uint16_t {};
 
+/// One stage of a tick, with what it reads and writes.
 struct System {
     std::string name;
     Phase phase = Phase::pre_swap;

@@ -49,6 +49,7 @@ void lock_spinning(std::mutex& mutex) {
 
 } // namespace
 
+// One call of parallel_for(). It lives on the caller's stack, so the caller waits until no helper uses it.
 struct WorkerPool::Batch {
     // Accessed through atomic_ref, so that the stretches beyond the worker count need no construction.
     struct alignas(64) Stretch {

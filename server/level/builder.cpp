@@ -73,7 +73,7 @@ lpl_patch whole_patch(const HeightField& field) {
     return patch;
 }
 
-// On y, from a value of 0 to the largest possible.
+// The field's bounds. On y they go from a sample of 0 to the largest possible one.
 Box extent_of(const HeightField& field) {
     return {field.origin,
             field.origin + WideVec3{spacing_of(field, axis_x) * (field.columns - 1), field.size.y,
@@ -108,8 +108,8 @@ struct Centre {
     uint32_t index;
 };
 
-// Orders them so that each aligned run of 8, 64 and so on lies close together. The comparison is total, and a
-// leaf is sorted too, so the order does not depend on the standard library.
+// Orders the triangles so that each aligned run of 8, 64 and so on lies close together. The comparison is
+// total, and a leaf is sorted too, so the order does not depend on the standard library.
 void order_for_tree(std::span<Centre> centres) {
     while (centres.size() > LPL_TILE_FAN) {
         std::array<int32_t, 3> low = centres.front().at;

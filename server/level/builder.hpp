@@ -23,9 +23,9 @@ struct HeightField {
 
 /// What has been given to a builder.
 struct LevelCounts {
-    /// Those of meshes and of height fields, the degenerate ones included.
+    /// The triangles of meshes and of height fields, the degenerate ones included.
     uint64_t triangles = 0;
-    /// Those that had no area once their corners were on the lattice, and so were left out.
+    /// The triangles that had no area once their corners were on the lattice, and so were left out.
     uint64_t degenerate_triangles = 0;
     uint64_t terrain_samples = 0;
     /// Around all that was kept.
@@ -46,7 +46,7 @@ public:
 
     [[nodiscard]] const LevelCounts& counts() const { return counts_; }
 
-    /// Leaves the builder with its counts alone. `progress` is told the share that is done, from 0 to 1.
+    /// Empties the builder, but for its counts. `progress` is told the share that is done, from 0 to 1.
     [[nodiscard]] Result<std::shared_ptr<const Level>> build(LevelLayout layout,
                                                              FunctionRef<void(double)> progress);
     [[nodiscard]] Result<std::shared_ptr<const Level>> build(LevelLayout layout) {

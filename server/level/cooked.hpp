@@ -5,7 +5,7 @@
 
 namespace lpl {
 
-/// It points into the level.
+/// The header's spawn points point into the level, which must outlive it.
 [[nodiscard]] lpl_cooked_header cooked_header(const Level& level);
 
 } // namespace lpl

@@ -35,10 +35,10 @@ public:
 
     /// A ground plane at y = 0 and nothing else. Its hash is 0.
     [[nodiscard]] static const std::shared_ptr<const Level>& flat();
-    /// One with no tiles.
+    /// A level with no tiles.
     [[nodiscard]] static std::shared_ptr<const Level> bare(LevelLayout layout);
 
-    /// Of its layout and its tiles, and the same on every machine.
+    /// Covers the layout and the tiles, and is the same on every machine.
     [[nodiscard]] uint64_t hash() const { return hash_; }
     [[nodiscard]] const LevelLayout& layout() const { return layout_; }
     /// The height under which no dynamic body can be: the ground's, or else the bottom of the world.
@@ -65,7 +65,7 @@ private:
     uint64_t hash_ = 0;
 };
 
-/// The lower corner, from which its x and z count.
+/// The tile's lower corner, from which its x and z count.
 [[nodiscard]] constexpr WideVec3 origin_of(const lpl_tile& tile) {
     return {int64_t{tile.x} * LPL_TILE_SIDE, 0, int64_t{tile.z} * LPL_TILE_SIDE};
 }

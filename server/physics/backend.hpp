@@ -16,7 +16,7 @@ struct GpuSettings {
     uint32_t min_bodies = 200'000;
     /// Up to this many awake bodies, kernels reach the host's memory directly and nothing is copied.
     uint32_t mapped_bodies = 16'384;
-    /// If set, it opens a device in place of CUDA.
+    /// If set, this opens the device in place of CUDA.
     std::function<std::unique_ptr<gpu::Device>(WorkerPool&)> open_device{};
 };
 
@@ -38,7 +38,7 @@ public:
 
     [[nodiscard]] const StepParams& params() const { return params_; }
     [[nodiscard]] const BackendStatus& status() const { return status_; }
-    /// These describe the latest step.
+    /// counts() and touches() describe the latest step.
     [[nodiscard]] const StepCounts& counts() const { return counts_; }
     [[nodiscard]] TouchSet& touches() { return solvers_.front().touches(); }
 

@@ -23,7 +23,7 @@ constexpr std::string_view to_string(BackendKind kind) {
     return backend_names[static_cast<size_t>(kind)];
 }
 
-/// Of one tick.
+/// What the solver met in one tick.
 struct StepCounts {
     uint64_t contacts = 0;
     /// Bodies that passed through others, because both had too many neighbours.
@@ -38,13 +38,13 @@ inline constexpr std::array<std::string_view, 7> gpu_stage_names = {"upload",  "
 /// Totals since the start, unless the name says otherwise.
 struct GpuMetricValues {
     uint64_t steps = 0;
-    /// Those that were run again with more room.
+    /// Steps that outgrew a buffer, and were run again with a larger one.
     uint64_t repeated_steps = 0;
     uint64_t synchronisations = 0;
     uint64_t faults = 0;
     uint64_t uploaded_bytes = 0;
     uint64_t downloaded_bytes = 0;
-    /// Now.
+    /// In use now, and not a total.
     uint64_t device_bytes = 0;
     std::array<uint64_t, gpu_stage_names.size()> last_stage_ns{};
 };

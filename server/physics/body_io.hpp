@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the world's columns and the values that the kernels work on.
+// Moves bodies between the world's columns and the structs that the stages work on.
 
 #include "physics/stages/obstacle.hpp"
 #include "world/world.hpp"
@@ -94,7 +94,7 @@ public:
         return next_position_[axis_x][row] | next_position_[axis_z][row];
     }
 
-    /// Leaves it in the next buffers until the solver comes to the row.
+    /// Parks the step in the next buffers until the solver comes to the row.
     void write(uint32_t row, const LevelStep& step) const {
         for (size_t axis = 0; axis < 3; ++axis) {
             next_position_[axis][row] = position_[axis][row] + step.free.displacement[axis];
@@ -162,8 +162,8 @@ inline bool hangs_from(const World& world, EntityView entity, EntityId root) {
            world.relations().root_of(entity[column::id]) == root;
 }
 
-/// False unless the slot holds an upright fixture or a sleeper that is within the reach and on a layer that
-/// meets these.
+/// False unless the slot holds an upright fixture or a sleeper that is within the query's swept bounds and
+/// collides with its layers.
 inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot, const ObstacleQuery& query) {
     const EntityView entity = world.at(slot);
     obstacle.traits = entity[column::traits];
@@ -178,7 +178,7 @@ inline bool read_obstacle(Obstacle& obstacle, const World& world, uint32_t slot,
            layers_meet(query.layers, entity[column::layers]) && !hangs_from(world, entity, query.id);
 }
 
-/// Calls visit(obstacle, slot) for each obstacle within the reach. It may name one twice.
+/// Calls visit(obstacle, slot) for each obstacle within the query's swept bounds, and perhaps twice for some.
 template <class Visit>
 void for_each_obstacle(const World& world, const ObstacleQuery& query, Visit&& visit) {
     world.resting().for_each_near(query.swept_bounds, [&](uint32_t slot) {

@@ -8,7 +8,8 @@
 
 namespace lpl {
 
-/// If not, both stages would leave every body as it is.
+/// Whether the world has a level or a rotated fixture. If not, both stages below would leave every body as it
+/// is.
 [[nodiscard]] inline bool has_slanted_solids(const World& world) {
     return !world.level().empty() || !world.rotated().empty();
 }

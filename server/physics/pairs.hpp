@@ -7,7 +7,7 @@
 
 namespace lpl {
 
-/// Two bodies whose reaches meet. A body paired with itself is one that has lost a pair to crowding.
+/// Two bodies whose swept bounds meet. A body paired with itself is one that has lost a pair to crowding.
 struct Pair {
     uint32_t a;
     uint32_t b;
@@ -38,7 +38,8 @@ public:
         pairs_.push_back({a, b});
     }
 
-    /// Adding a pair of two such bodies would change nothing, so a search may skip it.
+    /// Whether a pair of this body has been dropped. Adding a pair of two such bodies would change nothing,
+    /// so a search may skip it.
     [[nodiscard]] bool has_lost_pair(uint32_t body) const { return neighbours_[body] == marked; }
     [[nodiscard]] bool any_dropped() const { return any_dropped_; }
     [[nodiscard]] std::span<const Pair> pairs() const { return pairs_; }

@@ -12,8 +12,8 @@ void ScalarBackend::advance() {
     for (Chunk* chunk : world_.awake_chunks()) {
         advance_unsolved(*chunk, worker);
         for (uint32_t row = 0; row < chunk->end(Partition::active); ++row) {
-            // Whether or not the world has anything slanted, so that the others' skipping this is checked
-            // too.
+            // The other back ends skip this in a world with nothing slanted. Doing it always checks that they
+            // may.
             chunk->next(column::motion)[row] = 0;
             move_through_level(world_, {chunk, row}, params_);
             const BodyColumns columns(*chunk);

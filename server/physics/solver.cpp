@@ -81,7 +81,7 @@ void Solver::start(std::span<const EntityRow> entities, const NearRows* near) {
             meet_floor(body, known.statics->obstacle(statics));
         }
         if (wall == StaticBoxes::none) {
-            // Only on y has it a wall within its reach.
+            // Only on y does the body have a wall within its swept bounds.
             keep_within_walls(body.axes[axis_y], restitution_on(body, axis_y));
             continue;
         }

@@ -34,7 +34,7 @@ public:
     void solve(std::span<const EntityRow> entities, std::span<const Pair> pairs,
                const NearRows* near = nullptr);
 
-    /// These build up over calls of solve(), until their reader resets them.
+    /// The counts and touches build up over calls of solve(), until their reader resets them.
     [[nodiscard]] StepCounts& counts() { return counts_; }
     [[nodiscard]] TouchSet& touches() { return touches_; }
 

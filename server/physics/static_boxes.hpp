@@ -9,10 +9,11 @@ namespace lpl {
 
 inline constexpr int32_t no_floor = INT32_MIN;
 
-/// The static boxes within the reach of each of a chunk's active rows.
+/// The static boxes within the swept bounds of each of a chunk's active rows.
 struct StaticHits {
-    /// The index of its floor, which is a plain box that lies under all of its reach, or StaticBoxes::none.
-    /// With more than a floor and a wall it is StaticBoxes::several, and the other two mean nothing.
+    /// By row: the index of its floor, which is a plain box that lies under all of its swept bounds, or
+    /// StaticBoxes::none. For a row with more than a floor and a wall it is StaticBoxes::several, and
+    /// `floors` and `walls` mean nothing.
     Scratch<uint32_t> hits;
     /// The top of that floor, or `no_floor`.
     Scratch<int32_t> floors;
@@ -28,16 +29,16 @@ struct StaticHits {
 ///
 /// Asking the resting index, and then reading each box from its own chunk, costs a body several times the
 /// rest of its step. Here the few wide boxes, such as floors, are compared with all rows by SIMD, and a grid
-/// names the others. It is kept until a box there changes, and never changes a result.
+/// names the others. The copy is kept until a box there changes, and never changes a result.
 class StaticBoxes {
 public:
     /// See StaticHits.
     static constexpr uint32_t none = no_index;
     static constexpr uint32_t several = no_index - 1;
-    /// Its reach is too far outside the chunk to tell.
+    /// The row's swept bounds are too far outside the chunk to tell.
     static constexpr uint32_t unknown = no_index - 2;
 
-    /// How far outside the chunk it knows the boxes.
+    /// How far outside the chunk boxes are copied.
     static constexpr int32_t border = metres(4);
 
     /// From the chunk's origin, and cut to a little past the border.
@@ -45,7 +46,7 @@ public:
         int32_t min[3];
         int32_t max[3];
         uint32_t layers;
-        /// It is solid, and reports nothing.
+        /// 1 if the box is solid and reports nothing.
         uint32_t plain;
     };
 
@@ -56,7 +57,7 @@ public:
     void prefetch() const;
 
     [[nodiscard]] int32_t side() const { return side_; }
-    /// They have the first indices.
+    /// The wide boxes, which have the first indices.
     [[nodiscard]] std::span<const Bounds> wide() const { return {bounds_.data(), wide_count_}; }
     [[nodiscard]] const Bounds& bounds(uint32_t index) const { return bounds_[index]; }
     [[nodiscard]] const Obstacle& obstacle(uint32_t index) const {
@@ -74,13 +75,14 @@ public:
     [[nodiscard]] Grid grid() const { return {hulls_, cell_shift_}; }
     static constexpr int hull_bits = 7;
     static constexpr int grid_bits = 6;
-    /// A cell also names the boxes this far past it, so a reach that is no wider need look in one cell only.
+    /// A cell also names the boxes this far past it, so swept bounds that are no wider need look in one cell
+    /// only.
     static constexpr int32_t overlap = metres(5) / 4;
 
     /// Brings what is known of `found.rows` up to date for the boxes that are not wide.
     void note_small_boxes(const Chunk& chunk, const BoxColumns& swept_boxes, StaticHits& found) const;
 
-    /// As for_each_obstacle(), for a reach within the border.
+    /// As for_each_obstacle(), for swept bounds within the border.
     template <class Visit>
     void for_each_near(const ObstacleQuery& query, Visit&& visit) const {
         Bounds swept_bounds{.min = {}, .max = {}, .layers = query.layers, .plain = 0};
@@ -104,7 +106,8 @@ public:
 
 private:
     static constexpr uint32_t most_wide = 4;
-    /// In a cell, this says that the rest is a place in `lists_`. There it says that more indices follow.
+    /// In `cells_`, this bit says that the other bits are a place in `lists_`. In `lists_`, it says that more
+    /// indices follow.
     static constexpr uint16_t listed = 0x8000;
 
     static bool meet(const Bounds& a, const Bounds& b) {
@@ -127,7 +130,7 @@ private:
         }
     }
 
-    /// Calls visit(index) for each box that is not wide and may meet the reach, perhaps twice.
+    /// Calls visit(index) for each box that is not wide and may meet the swept bounds, perhaps twice.
     template <class Visit>
     void for_each_listed(const Bounds& swept_bounds, Visit visit) const {
         if (cells_.empty()) {

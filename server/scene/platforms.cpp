@@ -126,7 +126,7 @@ void Platforms::drive(const Route& route, World& world, Issuer issuer, Tick tick
     Vec3 velocity;
     if (tick >= departure) {
         const int32_t step = std::max(lpl_per_tick(route.speed.raw, world.tick_length()), 1);
-        // Physics turns this velocity back into exactly this shift.
+        // Physics turns this velocity back into exactly this displacement.
         velocity = limit_speed(at_most(route.waypoints[goal] - body.position(), step) * int64_t{rate});
     }
     if (velocity != body.velocity()) {

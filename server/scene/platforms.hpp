@@ -29,7 +29,7 @@ public:
     void save(ByteWriter& out) const;
     void restore(ByteReader& in);
 
-    /// Of the routes, which never change. The progress along them is in the world's columns.
+    /// Covers the routes, which never change. The progress along them is in the world's columns.
     [[nodiscard]] uint64_t hash() const { return hash_; }
 
 private:
@@ -37,9 +37,9 @@ private:
 
     std::vector<Route> routes_;
     uint64_t hash_ = 0;
-    /// The tick in which it may leave the waypoint that it reached last.
+    /// The tick in which the body may leave the waypoint that it reached last.
     Column<Tick> departure_;
-    /// The waypoint that it goes to next.
+    /// The waypoint that the body goes to next.
     Column<uint32_t> goal_;
 };
 

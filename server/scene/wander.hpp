@@ -18,7 +18,7 @@ public:
 
     /// Makes a body that was just loaded, and is `trait::driven`, a wanderer.
     void enrol(World& world, EntityId id, Fixed32 speed) const;
-    /// Steers those of the active tier.
+    /// Steers the wanderers of the active tier.
     void run(World& world, Tick tick) const;
 
     [[nodiscard]] bool wanders(EntityView body) const {
@@ -26,16 +26,16 @@ public:
     }
     // These two change only a wanderer, and say whether they did.
 
-    /// Gives it the heading that it was due in any of the last `ticks`.
+    /// Gives the body the heading that it was due in any of the last `ticks`.
     bool catch_up(const World& world, EntityRow body, Tick tick, uint32_t ticks) const;
-    /// Reverses its heading until it next turns.
+    /// Reverses the body's heading until it next turns.
     bool turn_back(EntityRow body) const;
 
 private:
     void steer(EntityRow body, uint64_t time) const;
 
     uint64_t seed_ = 0;
-    /// One more than the part of each second in which it turns; 0 for a body that does not wander.
+    /// One more than the part of each second in which the body turns; 0 for a body that does not wander.
     Column<uint8_t> turn_;
     Column<int32_t> speed_;
 };

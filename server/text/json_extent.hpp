@@ -16,7 +16,7 @@ struct JsonExtent {
     size_t values = 1;
 };
 
-/// It allocates nothing, and checks no syntax.
+/// Scans the text once. It allocates nothing, and checks no syntax.
 [[nodiscard]] JsonExtent measure_json(std::string_view text);
 
 } // namespace lpl

@@ -27,16 +27,16 @@ struct BodyDef {
     uint16_t collides_with = all_layers;
     int32_t health = 100;
     PackedQuat rotation;
-    /// As PhysicsSettings::damping, or 0 for that.
+    /// Replaces PhysicsSettings::damping for this body. 0 keeps the world's.
     Fixed32 damping{};
-    /// From 0, which makes it `trait::weightless`, to limits::max_gravity_scale.
+    /// From 0, which makes the body `trait::weightless`, to limits::max_gravity_scale.
     Fixed32 gravity_scale = 1_fx;
 
-    /// Whether it needs the group of columns that forces are in.
+    /// Whether the body needs ColumnGroup::force, which also holds its damping and gravity scale.
     [[nodiscard]] bool has_own_forces() const { return damping != 0_fx || gravity_scale != 1_fx; }
 };
 
-/// Each of these gives the reason why a value is refused, or nothing if it is fine.
+/// Each function here gives the reason why a value is refused, or an empty text if the value is valid.
 [[nodiscard]] std::string_view position_fault(WideVec3 position);
 [[nodiscard]] std::string_view size_fault(Vec3 half_size, uint32_t traits);
 [[nodiscard]] std::string_view damping_fault(Fixed32 damping);
@@ -51,12 +51,12 @@ void write_half_size(EntityRow entity, Vec3 half_size);
 /// The chunk must have the group of forces.
 void write_gravity_scale(EntityRow entity, Fixed32 scale);
 [[nodiscard]] Fixed32 gravity_scale_of(EntityView entity);
-/// The body's own, or 0.
+/// The body's own damping, or 0 if it has the world's.
 [[nodiscard]] Fixed32 damping_of(EntityView entity);
 /// Fills a new row with all but the position, which depends on the chunk.
 void write_body(EntityRow entity, const BodyDef& body);
 
-/// Its friction and restitution, as the `traits` column holds them.
+/// The body's friction and restitution, as the `traits` column holds them.
 [[nodiscard]] uint32_t material_traits(const BodyDef& body);
 
 /// The run of rows that the entity belongs in.

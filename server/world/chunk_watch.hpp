@@ -5,7 +5,8 @@
 
 namespace lpl {
 
-/// Tells one who keeps copies of chunks, by their place, which are out of date. At first all are.
+/// Tells a reader that keeps copies of chunks, by their coordinates, which copies are out of date. At first
+/// all are.
 class ChunkWatch {
 public:
     explicit ChunkWatch(World& world) : world_(world), changes_(world.track_changes()) {
@@ -41,7 +42,8 @@ public:
 private:
     World& world_;
     Changes& changes_;
-    /// By chunk index.
+    /// By chunk index: where that chunk was at the last take(). An index is reused, so this is how a chunk
+    /// that has gone is found.
     std::vector<std::optional<ChunkCoord>> seen_;
 };
 

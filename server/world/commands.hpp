@@ -9,7 +9,7 @@
 
 namespace lpl {
 
-/// What a command can do. Each one that changes how a body moves also wakes it.
+/// What a command can do. Each edit that changes how a body moves also wakes the body.
 namespace edit {
 
 struct Spawn {
@@ -40,7 +40,8 @@ struct Drive {
     Fixed32 z;
 };
 struct Coast {};
-/// These two are as in BodyDef. A character's controller has its own rules, so it refuses them.
+/// SetDamping and SetGravityScale take the values that BodyDef does. A character's controller has its own
+/// rules, so it refuses them.
 struct SetDamping {
     Fixed32 damping;
 };
@@ -79,6 +80,7 @@ using Edit =
                  edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Attach,
                  edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
 
+/// An edit of one entity, waiting for the next flush. A spawn has no target.
 struct Command {
     Issuer issuer;
     uint64_t sequence = 0;
@@ -86,6 +88,7 @@ struct Command {
     Edit edit;
 };
 
+/// One worker's commands for the next flush.
 class CommandQueue : public OrderedQueue<Command> {
 public:
     using OrderedQueue::OrderedQueue;

@@ -17,7 +17,8 @@ bool is_in_active_tier(EntityView entity) {
     return (entity[column::traits] & (trait::background | trait::hibernated)) == 0;
 }
 
-// The amount for each kilogram. It is cut first, far beyond where the result would be, so as not to overflow.
+// Divides an impulse or a force by the body's mass. The amount is clamped first so that the product cannot
+// overflow, at a size where the result saturates anyway.
 WideVec3 per_kilogram(WideVec3 amount, EntityView entity) {
     constexpr int64_t most = int64_t{1} << 46;
     for (int axis = 0; axis < 3; ++axis) {
@@ -77,11 +78,11 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
 
 void Flush::rouse(EntityRow entity) {
     uint32_t& state = entity[column::motion];
-    // Outside the active tier no solver will notice that it moves from under a sleeper.
+    // Outside the active tier no solver will notice that the body moves from under a sleeper.
     if ((state & motion::asleep) != 0 || !is_in_active_tier(entity)) {
         disturb_above(entity);
     }
-    // A driven body never rests, and the tiers keep a note of their own in its count.
+    // A driven body never rests, and the tiers keep a note of their own in its count of rest ticks.
     state &= ~(motion::asleep | ((entity[column::traits] & trait::driven) != 0 ? 0 : motion::rest_ticks));
     changed_slots_.insert(entity[column::slot]);
 }
@@ -150,8 +151,9 @@ bool Flush::apply(EntityRow entity, const edit::Force& edit) {
     if (!is_dynamic(entity)) {
         return false;
     }
-    // The next step will not take it, so the body gets at once the speed that a step would add. An avatar is
-    // waiting for a page, and must not gather that speed for as long as it waits.
+    // The next step will not move a body outside the active tier, so the body gets at once the speed that a
+    // step would add. An avatar is waiting for a page, and must not gather that speed for as long as it
+    // waits.
     if (!is_in_active_tier(entity)) {
         WideVec3 gain = per_kilogram(edit.force, entity);
         for (int axis = 0; axis < 3; ++axis) {

@@ -240,7 +240,7 @@ void Flush::move_rows() {
         } else if (arrival.body->has_own_forces()) {
             chunks.add_group(chunks[arrival.chunk], ColumnGroup::force);
         }
-        // Physics looks for characters only in chunks that have a place for their strides.
+        // Physics looks for characters only in chunks that have a place for their displacements.
         if (((arrival.from ? arrival.from[column::traits] : arrival.body->traits) & trait::character) != 0) {
             chunks.add_group(chunks[arrival.chunk], ColumnGroup::displacement);
         }
@@ -254,7 +254,8 @@ void Flush::move_rows() {
                 entity[column::id] = world_.registry_[arrival.slot].id;
                 write_body(entity, *arrival.body);
             }
-            // Only a mirrored row comes from the same place, and it must stay as it is.
+            // Only a mirrored row comes from the same place, and its position must stay exactly as its owner
+            // sent it.
             if (!arrival.from || arrival.from.chunk->coord() != chunk.coord()) {
                 write_position(world_.level(), entity, arrival.position);
             }
@@ -324,7 +325,7 @@ void Flush::wake_disturbed() {
 }
 
 void Flush::disturb_above(EntityView entity) {
-    // A sheet just over the top face and short of its rim, which misses the neighbours at its sides.
+    // A sheet just over the top face and short of its edges, which misses the neighbours at its sides.
     const Box box = entity.box();
     Box sheet = box.grown(-2 * touch_distance);
     sheet.min.y = sheet.max.y = box.max.y + 2 * touch_distance;

@@ -12,12 +12,12 @@ public:
 
     void run(Tick tick);
     void load(std::span<const PlacedBody> bodies);
-    /// These are World's functions of the same names.
+    /// The next three do the work of World's functions of the same names.
     [[nodiscard]] bool restore(std::span<const ChunkCoord> emptied, std::span<const Rows* const> rows);
     void take_out(std::span<const EntityId> ids);
     [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
                               const Relations& relations, Scratch<EntityId>& added);
-    /// The next tick gives its ids anew, even if it has been made once.
+    /// The next tick gives its ids anew, even if it is being resimulated.
     void forget_ids() { ids_given_ = {}; }
     [[nodiscard]] uint32_t ids_given(Tick tick, bool in_common) const {
         return tick == id_tick_ ? ids_given_[in_common ? 1 : 0] : 0;
@@ -114,7 +114,7 @@ private:
 
     World& world_;
     Tick id_tick_ = 0;
-    /// From the world's own ranks, and from the common ones.
+    /// How many ids `id_tick_` has taken from the world's own ranks, and from the common ones.
     std::array<uint32_t, 2> ids_given_{};
     Scratch<Spawned> spawned_;
     Scratch<EntityId> despawned_;
@@ -123,13 +123,13 @@ private:
     Bitset changed_slots_;
     Bitset placed_slots_;
     Bitset changed_chunks_;
-    /// Changed in a way that moves nothing, and so must wake nothing.
+    /// Entities that changed in a way that moves nothing, and so must wake nothing.
     Scratch<EntityId> relabelled_;
     Scratch<Teleport> teleports_;
     Scratch<Arrival> arrivals_;
     Scratch<Departure> departures_;
     Scratch<uint32_t> run_starts_;
-    /// Sleepers that touch one of these wake.
+    /// Sleepers that touch one of these boxes wake.
     Scratch<Box> disturbed_;
     Scratch<uint32_t> woken_;
     Scratch<Match> matches_;

@@ -17,8 +17,9 @@ struct Issuer {
     friend constexpr auto operator<=>(const Issuer&, const Issuer&) = default;
 };
 
-/// One worker's items, each with the members `issuer` and `sequence`. Past the limit it drops those that come
-/// last in the order of application, so which are refused does not depend on how the work was shared out.
+/// One worker's items, each with the members `issuer` and `sequence`. Past the limit the queue drops the
+/// items that come last in the order of application, so which are refused does not depend on how the work was
+/// shared out.
 template <class Item>
 class OrderedQueue {
 public:

@@ -62,13 +62,14 @@ public:
     /// The child must have a parent.
     void detach(EntityId child);
 
-    /// Takes on the name of one entity and its link to its parent.
+    /// Copies from `other` the name of one entity and its link to its parent.
     void add_of(EntityId id, const Relations& other);
-    /// In no defined order. It may name one twice.
+    /// Visits each entity that has a name or a link, in no defined order, and twice if it has both.
     void for_each_entity(FunctionRef<void(EntityId)> visit) const;
-    /// Takes on another's names and links, of entities that have none here. A name that is taken is left out.
+    /// Copies all names and links of `other`, whose entities must have none here. A name that is taken is
+    /// left out.
     void add(const Relations& other);
-    /// In the order of the ids.
+    /// Writes in the order of the ids, so that equal relations give equal bytes.
     void save(ByteWriter& out) const;
     void restore(ByteReader& in);
 
@@ -106,7 +107,7 @@ private:
     uint64_t hash_ = 0;
 };
 
-/// Those of trait::attached and trait::parent that the entity must have.
+/// Which of trait::attached and trait::parent the entity must have, given its links.
 [[nodiscard]] uint32_t link_traits(const Relations& relations, EntityId id);
 
 } // namespace lpl

@@ -12,8 +12,8 @@ namespace lpl {
 /// Finds the bodies that the search among a chunk's awake rows does not: sleepers and fixtures, so that
 /// they cost a tick nothing until something comes near, and large bodies, which reach far past their chunk.
 ///
-/// It is a hashed grid on x and z, with cells from 0.5 m up, four times as wide at each level. A box is
-/// listed once, in the cell of its lower corner, on the finest level whose cells are as wide as it is.
+/// The index is a hashed grid on x and z, with cells from 0.5 m up, four times as wide at each level. A box
+/// is listed once, in the cell of its lower corner, on the finest level whose cells are as wide as it is.
 /// Only a flush changes it.
 class RestingIndex {
 public:
@@ -52,7 +52,7 @@ public:
     }
     /// How often an upright static box has been inserted or erased.
     [[nodiscard]] uint64_t static_changes() const { return static_changes_; }
-    /// The slot of one of the last `logged_changes` of those.
+    /// The slot that such a change was to. Only the last `logged_changes` are kept.
     [[nodiscard]] uint32_t changed_static(uint64_t change) const {
         LPL_ASSERT(change < static_changes_ && static_changes_ - change <= logged_changes);
         return changed_statics_[change % logged_changes];
@@ -60,7 +60,7 @@ public:
     static constexpr size_t logged_changes = 256;
 
     [[nodiscard]] size_t bucket_count() const { return bucket_count_; }
-    /// Calls visit(slot) for every entry. It looks in each bucket, and their number never falls.
+    /// Calls visit(slot) for every entry. The cost follows bucket_count(), which never falls.
     template <class Visit>
     void for_each(Visit&& visit) const {
         for (size_t bucket = 0; bucket < bucket_count_; ++bucket) {
@@ -149,7 +149,7 @@ private:
         return {first_x, first_z, (box.max.x >> shift) - first_x + 1, (box.max.z >> shift) - first_z + 1};
     }
 
-    /// For the first of the cells, of which there must be under 2^24 on each side.
+    /// The probe for the first of the cells, of which there must be under 2^24 on each side.
     static Probe probe_for(int level, const Box& box, const Cells& cells) {
         const auto within = [fine = cell_shift(level) - fraction_bits](int64_t coordinate, int64_t cell) {
             return static_cast<int32_t>((coordinate >> fine) - cell * (1 << fraction_bits));

@@ -28,7 +28,8 @@ public:
     template <class BoxOf>
     void run(const RestingIndex& index, uint32_t count, BoxOf box_of);
 
-    /// The same, where only the boxes listed, in rising order, can meet anything.
+    /// As above, but searches only the boxes in `listed`, which must be in rising order. The others get no
+    /// hit.
     template <class BoxOf>
     void run(const RestingIndex& index, uint32_t count, std::span<const uint32_t> listed, BoxOf box_of) {
         // The results are spread out in place, from the back.

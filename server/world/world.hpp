@@ -27,7 +27,7 @@ struct WorldSettings {
     /// A power of two. It changes speed and memory, never a result.
     uint32_t chunk_metres = 128;
     uint32_t max_entities = 1U << 22;
-    /// For each flush.
+    /// The most commands that one flush applies.
     uint32_t max_commands = 1U << 18;
     uint32_t tick_rate_hz = 60;
 };
@@ -63,16 +63,16 @@ struct IdRanks {
 /// Another node's entities of one chunk, as that node has them. There is at least one.
 struct ForeignRows {
     Rows* rows;
-    /// They are this node's from now on, and no ghosts.
+    /// The entities are this node's own from now on, and not ghosts.
     bool handed_over;
 };
 
 /// The entities, in chunks.
 ///
-/// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
-/// from any worker and never waits. A system writes its own columns of awake rows directly, and asks for
-/// everything else with a command. One that writes a built-in column calls mark_written(), and one that
-/// writes another calls mark_changed().
+/// Between flushes nothing is created, removed or moved in storage, so every const function here is safe from
+/// any worker and never waits. A system writes its own columns of awake rows directly, and asks for
+/// everything else with a command. A system that writes a built-in column calls mark_written(), and one that
+/// writes any other column calls mark_changed().
 class World {
 public:
     [[nodiscard]] static Result<std::unique_ptr<World>> create(const WorldSettings& settings, Schema schema,
@@ -94,7 +94,7 @@ public:
     [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
     [[nodiscard]] const std::shared_ptr<const Level>& shared_level() const { return level_; }
-    /// Nothing moves or wakes.
+    /// Replaces the level. No body moves or wakes.
     void set_level(std::shared_ptr<const Level> level) {
         LPL_ASSERT(level != nullptr);
         level_ = std::move(level);
@@ -170,9 +170,9 @@ public:
             }
         }
     }
-    /// The same by id, for one entity and starting with it.
+    /// The ids of an entity and of its descendants, with `avatars` as in add_descendants().
     [[nodiscard]] std::vector<EntityId> family_of(EntityId root, bool avatars) const;
-    /// Those that the box is over, in no defined order.
+    /// Visits the chunks that the box overlaps on x and z, in no defined order.
     template <class Visit>
     void for_each_chunk_under(const Box& box, Visit&& visit) const {
         const ChunkCoord first = chunk_at(box.min);
@@ -266,7 +266,8 @@ public:
     /// if the limit is passed, and the world is then of no more use.
     [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
                               const Relations& relations);
-    /// Spawns take their ids from `own`, and those that every node makes alike from `common`.
+    /// Spawns take their ids from `own`. After spawn_in_common(true) they take them from `common`, which is
+    /// for entities that every node of a mesh spawns alike, such as avatars.
     void set_ranks(const IdRanks& own, const IdRanks& common) { ranks_ = {own, common}; }
     void spawn_in_common(bool in_common) { in_common_ = in_common; }
     [[nodiscard]] const IdRanks& ranks() const { return ranks_[in_common_ ? 1 : 0]; }
@@ -282,7 +283,8 @@ public:
     };
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
     void flush(Tick tick, Notify notify = Notify::on_commands);
-    /// Observers are called in the order in which they were added. Each must live while the world changes.
+    /// Observers are called in the order in which they were added. An observer cannot be removed, so it must
+    /// live as long as the world changes.
     void add_observer(FlushObserver& observer) {
         LPL_ASSERT(std::ranges::find(observers_, &observer) == observers_.end());
         observers_.push_back(&observer);
@@ -295,15 +297,15 @@ public:
     /// How many spawns a flush in that tick would take.
     [[nodiscard]] uint32_t spawn_room(Tick tick) const;
 
-    /// Starts a record of changes for one reader. It lives until the world ends, or it is stopped.
+    /// Starts a record of changes for one reader. The record lives until stop_tracking(), or as long as the
+    /// world.
     [[nodiscard]] Changes& track_changes();
     void stop_tracking(const Changes& changes);
     /// Call before reading `changes.slots`. Awake rows change in every tick, so they are entered only now,
     /// and tracking costs a tick nothing for each body.
     void complete(Changes& changes) const;
     /// Enters what mark_written() and mark_steered() were given in every record of changes. A flush does so
-    /// too. With that alone, a record holds all changes to bodies that are not physics' own or the background
-    /// tier's.
+    /// too. Without complete(), a record then lacks only what physics and the background tier have moved.
     void collect_written();
 
     /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.

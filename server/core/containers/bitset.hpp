@@ -24,7 +24,7 @@ public:
 
     [[nodiscard]] bool contains(size_t index) const { return (words_[index / 64] & bit(index)) != 0; }
 
-    /// False if it was there already.
+    /// False if the index was a member already.
     bool insert(size_t index) {
         LPL_ASSERT(index / 64 < words_.size());
         const bool added = !contains(index);

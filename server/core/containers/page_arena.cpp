@@ -54,7 +54,7 @@ std::byte* PageArena::allocate(size_t bytes) {
 
 void PageArena::release(std::byte* block, size_t bytes) {
     const std::lock_guard lock(mutex_);
-    // Before a segment it wraps around, and so is also past the end.
+    // For a block before the segment, the offset wraps around, and so is also past the end.
     const auto offset_in = [block](const Segment& segment) {
         return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(segment.memory.data());
     };

@@ -16,7 +16,7 @@ class PageArena {
 public:
     static constexpr size_t page_bytes = 512;
 
-    /// What it starts with.
+    /// Reserves the first segment.
     [[nodiscard]] Result<> reserve(size_t bytes);
 
     /// Aligned to a page, with undefined contents. Safe from any thread.

@@ -14,8 +14,9 @@ namespace lpl {
 class Reservation {
 public:
     [[nodiscard]] static Result<Reservation> create(size_t bytes);
-    /// More room for what is already large, so all of it asks for huge pages. It settles for `least_bytes`.
-    /// Without those it says so and ends the process, since a tick cannot be left half done.
+    /// More room for what is already large, so all of it asks for huge pages. If `wanted_bytes` are refused,
+    /// it settles for `least_bytes`. If those are refused too, it prints why and ends the process, since a
+    /// tick cannot be left half done.
     [[nodiscard]] static Reservation extend(size_t wanted_bytes, size_t least_bytes);
 
     Reservation() = default;

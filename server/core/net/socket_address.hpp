@@ -40,7 +40,7 @@ union SocketAddress {
     return address;
 }
 
-/// Gives its size. For an IPv6 socket an IPv4 address is mapped.
+/// Fills `out`, and returns its size. For an IPv6 socket an IPv4 address is mapped.
 inline socklen_t to_socket_address(const Address& address, uint16_t socket_family, SocketAddress& out) {
     if (socket_family == LPL_FAMILY_IPV4) {
         out.ipv4 = {AF_INET, htons(address.port), to_ipv4(address), {}};

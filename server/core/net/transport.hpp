@@ -40,7 +40,8 @@ struct TransportCounters {
     uint64_t sent_past_ring = 0;
 };
 
-/// The host's datagrams. It never blocks and never allocates once open. One thread opens and uses it.
+/// The host's datagrams. A transport never blocks, and never allocates once open. One thread opens and uses
+/// it.
 class Transport {
 public:
     virtual ~Transport() = default;

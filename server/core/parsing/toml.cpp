@@ -10,7 +10,7 @@
 // NDEBUG it would turn them into assumptions.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)
-// Its test for white space declares it unreachable that a letter such as é is not one.
+// The parser's test for white space declares it unreachable that a letter such as é is not one.
 #include <toml++/impl/preprocessor.h>
 #pragma push_macro("TOML_UNREACHABLE")
 #undef TOML_UNREACHABLE
@@ -103,7 +103,7 @@ std::string_view advice(std::string_view description, std::string_view line) {
     return "";
 }
 
-/// Counted from 1. Past the end it is the last.
+/// The number and the text of a line, counted from 1. For a number past the end, the last line.
 std::pair<size_t, std::string_view> find_line(std::string_view text, size_t wanted) {
     size_t number = 1;
     for (; number < wanted && text.contains('\n'); ++number) {

@@ -35,7 +35,7 @@ private:
     struct Scope {
         bool is_list = false;
         Path path{};
-        /// Those of the innermost table so far.
+        /// How many values the innermost table has had so far.
         size_t values = 0;
     };
 
@@ -117,7 +117,7 @@ private:
         expecting_ = Expecting::separator;
     }
 
-    /// From just after its first quote.
+    /// Call just after the string's first quote.
     void skip_string(char quote) {
         const std::string_view triple = quote == '"' ? R"(""")" : "'''";
         const bool is_long = text_.substr(token_).starts_with(triple);

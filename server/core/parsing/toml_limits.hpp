@@ -7,13 +7,14 @@
 
 namespace lpl {
 
-/// The parser takes stack for each level, and about 200 bytes for each value, however short its text is.
+/// What a TOML file may hold. The parser takes stack for each level, and about 200 bytes for each value,
+/// however short its text is.
 struct TomlLimits {
     /// Each part of a header or of a dotted key is a level, and so is each list.
     static constexpr size_t max_depth = 32;
-    /// Of a key as it is written, with those of the tables around it.
+    /// The length of a key as it is written, with the keys of the tables around it.
     static constexpr size_t max_key_bytes = 1024;
-    /// With the items of its lists, and without tables.
+    /// The items of a table's lists count, and the tables in it do not.
     static constexpr size_t max_values_in_table = 65'536;
 
     /// Tables and lists are values too.

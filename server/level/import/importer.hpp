@@ -9,7 +9,7 @@
 
 namespace lpl::import {
 
-/// Told what is being done, and the share of it that is, from 0 to 1. It may be empty.
+/// Told what is being done, and the share of it that is, from 0 to 1. The function may be empty.
 using ImportProgress = std::function<void(std::string_view work, double share)>;
 
 struct MeshFile {
@@ -35,12 +35,12 @@ class Importer {
 public:
     explicit Importer(ImportProgress progress = {}) : progress_(std::move(progress)) {}
 
-    /// Returns how many triangles and spawn points it had.
+    /// Returns how many triangles and spawn points the model had.
     [[nodiscard]] Result<uint64_t> add(const MeshFile& mesh);
     [[nodiscard]] Result<> add(const TerrainFile& terrain);
 
-    /// It has no ground plane, and its spawn points are the models' markers as they were placed. An error
-    /// names no file.
+    /// The level has no ground plane, and its spawn points are the models' markers as they were placed. An
+    /// error names no file.
     [[nodiscard]] Result<std::shared_ptr<const Level>> build();
 
     [[nodiscard]] const LevelCounts& counts() const { return builder_.counts(); }

@@ -113,6 +113,7 @@ private:
     Role group_ = Role::solid;
 };
 
+// Reads in two passes, since a face may name a vertex that comes later in the file.
 class ObjReader {
 public:
     explicit ObjReader(ModelSink& sink) : sink_(sink) {}

@@ -22,7 +22,8 @@ constexpr size_t enough_points = 16;
 constexpr int64_t point_spacing = metres(2);
 /// How far a point keeps from a drop into the void.
 constexpr int64_t void_margin = metres(3);
-/// Triangles near a place: with the first it is not bare, and more than the second add nothing.
+/// Counts of the triangles near a place. With `some_detail` the place is not bare, and more than
+/// `full_detail` add nothing to its score.
 constexpr uint32_t some_detail = 5;
 constexpr uint32_t full_detail = 32;
 constexpr int64_t avatar_height = 2 * int64_t{standard_avatar_half_size.y.raw};
@@ -78,6 +79,7 @@ std::vector<WideVec3> window_centres(const Level& level) {
     return centres;
 }
 
+// One square of the level, cut into a grid of columns and searched for places to stand.
 class Window {
 public:
     Window(const Level& level, std::optional<Fixed32> ground, WideVec3 centre)
@@ -136,7 +138,8 @@ private:
         int64_t z;
         WideVec3 feet;
         bool gentle;
-        /// It is a triangle's back, or under one: the outside of a hull, or the inside of a hill or a wall.
+        /// The floor is a triangle's back, or lies under one: the outside of a hull, or the inside of a hill
+        /// or a wall.
         bool on_back;
         bool under_back;
         bool under_ceiling;
@@ -280,7 +283,7 @@ private:
         return static_cast<uint32_t>(std::ranges::max_element(scores) - scores.begin());
     }
 
-    /// A bit for each, with the worst highest.
+    /// A bit for each of the place's faults, with the worst fault highest.
     int faults_of(const Floor& floor) {
         int faults = 0;
         for (const bool fault : {floor.on_back, floor.links < 4, is_near_void(floor), floor.under_back,

@@ -33,7 +33,7 @@ struct Crossing {
     bool faces_up;
 };
 
-/// Appends those of the line through `place`, in no order.
+/// Appends the crossings of the vertical line through `place`, in no order.
 void find_crossings(const Level& level, WideVec3 place, std::vector<Crossing>& crossings);
 
 } // namespace lpl::import

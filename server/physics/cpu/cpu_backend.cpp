@@ -135,8 +135,8 @@ void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
     }
 }
 
-// Leaves the reaches of the active rows and then of the visitors, their pairs, and the rows marked for the
-// solver.
+// Leaves in `work` the swept bounds of the active rows and then of the visitors, their pairs, and the rows
+// that are marked for the solver.
 void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     const uint32_t own_count = chunk.end(Partition::active);
     gather_visitors(chunk, work);
@@ -149,7 +149,8 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
         work.layers.push_back(visitor->layers);
     }
 
-    // Two rim bodies are found by both of their chunks. The pair is left to the one with the lower slot.
+    // A pair of two border bodies is found by both of their chunks. It is left to the chunk of the body with
+    // the lower slot.
     const auto accepts = [&](uint32_t own, uint32_t visitor) {
         const BoxColumns& boxes = work.swept_boxes;
         const int32_t faces =
@@ -202,7 +203,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
         return;
     }
     Worker& work = workers_[worker];
-    // Fewer rows would not look at most of it.
+    // Fewer rows would leave most of the prefetched static boxes unread.
     constexpr uint32_t rows_to_prefetch_for = 256;
     if (own_count >= rows_to_prefetch_for && chunk.index() < statics_.size()) {
         statics_[chunk.index()].prefetch();
@@ -214,7 +215,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     islands.add_pairs(work.pairs.pairs());
     const NearRows near = find_obstacles(chunk, work);
 
-    // An island with a rim body in it may go on in another chunk.
+    // An island with a border body in it may go on in another chunk.
     for (const BorderBody& body : bodies_of(borders_[chunk.index()])) {
         if (islands.contains(body.row)) {
             islands.set_aside(body.row);

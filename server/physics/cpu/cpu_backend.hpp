@@ -11,11 +11,10 @@ namespace lpl {
 
 /// The fast back end. A tick is three parallel passes:
 ///
-/// 1. Each chunk moves its bodies as if they met only the level, and publishes its rim: those that reach over
-/// its
-///    border.
-/// 2. Each chunk finds the pairs among its bodies and its neighbours' rims, and solves the islands that have
-///    no rim body in them, while they are still in the cache.
+/// 1. Each chunk moves its bodies as if they met only the level. It publishes its border bodies, whose swept
+///    bounds cross its border.
+/// 2. Each chunk finds the pairs among its bodies and its visitors, which are other chunks' border bodies. It
+///    solves the islands that have no border body in them, while they are still in the cache.
 /// 3. The remaining islands, which may span chunks, are pieced together and solved.
 class CpuBackend : public PhysicsBackend {
 public:
@@ -34,15 +33,16 @@ private:
         uint32_t layers;
     };
 
+    /// Where a chunk's border bodies are among those that its worker has published.
     struct alignas(64) Border {
-        /// The step in which it was published. An older one is of a chunk that is no longer awake.
+        /// The step in which the border was published. An older step means a chunk that is no longer awake.
         uint64_t step = 0;
         unsigned worker = 0;
         uint32_t first = 0;
         uint32_t count = 0;
-        /// It reaches so far that it can meet the rim of a chunk that is not its neighbour.
+        /// The border bodies reach so far that they can meet those of a chunk that is not a neighbour.
         bool wide = false;
-        /// Around the chunk and all its bodies' reaches.
+        /// Around the chunk and the swept bounds of all its bodies.
         Box bounds;
     };
 

@@ -48,7 +48,7 @@ public:
         int32_t most_steep;
     };
 
-    /// As `most_steep`, it has the box searched again singly.
+    /// In Tops::most_steep, this value has the box searched again singly.
     static constexpr int32_t unknown_top = 1 << 30;
     /// Past this, a coordinate is too large for the floats.
     static constexpr int32_t float_range = 1 << 22;

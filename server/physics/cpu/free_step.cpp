@@ -28,7 +28,8 @@ HWY_INLINE Ints per_tick(Ints velocity, uint32_t tick_length) {
     return with_sign_of(velocity, scale(hn::Abs(velocity), tick_length, uint64_t{1} << 31));
 }
 
-// The columns that give a body's reach, taken once so that the loops do not reload them after each store.
+// The columns that give a body's swept bounds, taken once so that the loops do not reload them after each
+// store.
 struct SweptBoundsColumns {
     SweptBoundsColumns(Chunk& chunk, const StepParams& params)
         : motion(chunk[column::motion]), carried_margin(params.carried_margin) {
@@ -362,7 +363,8 @@ void free_step(Chunk& chunk, const StepParams& params) {
 }
 
 // What meet_obstacle() and the solver do to a driven body that has one wall squarely at its side. Any other
-// row is marked for the solver, and so is one whose changed way would have to go through what is `slanted`.
+// row is marked for the solver, and so is one whose changed path would have to be checked against the level
+// or a rotated fixture, if `slanted` says that there are any.
 static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxColumns& swept_boxes,
                           const StaticHits& found, bool slanted) {
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
@@ -391,7 +393,8 @@ static void stop_at_walls(Chunk& chunk, const StaticBoxes& statics, const BoxCol
         const int32_t gap = max32(gap_x, gap_z);
         const int32_t outward = 1 | (wall.min[axis] - from[axis][row]) >> 31;
         const int32_t excess = outward * (to[axis][row] - from[axis][row]) - gap;
-        // It overlaps the wall on the other axes by more than it can move along them, so it passes no corner.
+        // The body overlaps the wall on the other axes by more than it can move along them, so it passes no
+        // corner.
         const int32_t nearest_corner =
             max32(min32(gap_x, gap_z) + abs32(to[across][row] - from[across][row]),
                   gap_on(axis_y) + tops[row] - bottoms[row] - 2 * half[axis_y][row]);

@@ -14,7 +14,8 @@ public:
         std::span<const Pair> pairs;
     };
 
-    /// Starts a graph whose nodes are below this bound. A node is part of it only once it has been added.
+    /// Starts a graph whose nodes are below this bound. A node is part of the graph only once it has been
+    /// added.
     void reset(size_t node_bound);
     void add_node(uint32_t node) {
         if (!contains(node)) {
@@ -22,7 +23,7 @@ public:
             members_.push_back({node, places_[node], 1, no_index});
         }
     }
-    /// Also adds their nodes. Call it once; the pairs must outlive make_batches().
+    /// Adds the pairs and their nodes. Call it once for a graph; the pairs must outlive make_batches().
     void add_pairs(std::span<const Pair> pairs);
 
     [[nodiscard]] bool contains(uint32_t node) const { return places_[node] != no_index; }

@@ -20,8 +20,9 @@ public:
 
     void run(const World& world, Chunk& chunk, const StepParams& params);
 
-    /// The same short cut for meet_level_again(). It settles the bodies that others have pushed along the
-    /// level, and gives each its final shift as its step, so that it needs nothing more.
+    /// The same short cut for meet_level_again(). Settles the bodies that others have pushed along the level,
+    /// and gives each its final displacement as its step, so that meet_level_again() has nothing left to do
+    /// for it.
     void settle(const World& world, std::span<const EntityRow> entities, std::span<SolverBody> bodies,
                 std::span<LevelStep> steps);
 

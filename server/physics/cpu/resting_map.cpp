@@ -84,7 +84,7 @@ void RestingMap::sift(const Chunk& chunk, const BoxColumns& boxes, uint32_t coun
         const int32_t x1 = max_x[row] >> shift;
         const int32_t z0 = min_z[row] >> shift;
         const int32_t z1 = max_z[row] >> shift;
-        // One that reaches out of the chunk, or over more than two rows of cells, asks anyway.
+        // A box that reaches out of the chunk, or over more than two rows of cells, is listed anyway.
         const auto unsure = static_cast<uint32_t>((x0 | x1 | z0 | z1) >> side_bits | (z1 - z0) >> 1);
         const uint32_t marked =
             (grid[z0 & (side - 1)] | grid[z1 & (side - 1)]) & span_of(x0 & (side - 1), x1 & (side - 1));

@@ -17,7 +17,7 @@ public:
 
     /// The chunk's open terrain, as the SIMD pass reads it.
     struct Field {
-        /// For its spacing, its scale and its origin on y, which all its tiles share.
+        /// Gives the spacing, the scale and the origin on y, which all tiles of the field share.
         lpl_patch patch;
         /// From the first tile's lower corner to the chunk's.
         int32_t offset_x;

@@ -6,14 +6,14 @@
 
 namespace lpl::gpu {
 
-/// A device, and what has been taken from it.
+/// A device, and how much of its memory has been taken.
 struct Heap {
     Device& device;
     size_t device_bytes = 0;
     size_t pinned_bytes = 0;
 };
 
-/// An array in a device's or in pinned memory. It only grows, so a steady tick allocates nothing.
+/// An array in a device's or in pinned memory. The array only grows, so a steady tick allocates nothing.
 template <class T, Memory memory = Memory::device>
 class Buffer {
 public:

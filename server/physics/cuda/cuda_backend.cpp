@@ -48,7 +48,7 @@ CudaBackend::CudaBackend(World& world, const StepParams& params, uint32_t max_to
     status_.running = settings.min_bodies == 0 ? kind : BackendKind::cpu;
     status_.device = device->name();
     pipeline_ = std::make_unique<gpu::Pipeline>(std::move(device), params, status_.gpu);
-    // Its record of changes starts now, and must cover every slot.
+    // The back end's record of changes starts now, and must cover every slot.
     LPL_CHECK(world.registry().slot_bound() == 0);
 }
 

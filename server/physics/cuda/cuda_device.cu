@@ -198,7 +198,7 @@ private:
 
     bool check(const char* doing, cudaError_t error) {
         if (error != cudaSuccess) {
-            // The runtime calls no driver an old one.
+            // Where there is no driver at all, the runtime's message says that the driver is too old.
             int driver = 0;
             const bool has_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver != 0;
             note_fault(doing, has_driver ? cudaGetErrorString(error) : "this host has no NVIDIA driver");

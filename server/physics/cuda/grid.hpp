@@ -49,7 +49,7 @@ LPL_HOST_DEVICE inline uint32_t bucket_of(const Grid& grid, const GridEntry& ent
     return bucket_of(grid, entry.level, entry.min_x >> shift, entry.min_z >> shift);
 }
 
-/// Calls visit(index) once for each entry of the level, from the index `first` on, that meets the seeker.
+/// Calls visit(index) once for each entry of the level, from the index `first` on, that meets the query.
 template <class Visit>
 LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& query, uint32_t first,
                                   Visit& visit) {
@@ -87,7 +87,7 @@ LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& 
     }
 }
 
-/// Calls visit(index) once for each entry that meets the seeker.
+/// Calls visit(index) once for each entry that meets the query.
 template <class Visit>
 LPL_HOST_DEVICE void for_each_near(const Grid& grid, const GridEntry& query, Visit visit) {
     const uint32_t used = grid.count == 0 ? 0 : grid.levels->used;

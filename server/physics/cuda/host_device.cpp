@@ -23,9 +23,10 @@
 namespace lpl::gpu {
 namespace {
 
-/// It is as unhelpful as a GPU may be, so that what works here relies on nothing that a GPU does not give:
-/// new memory holds rubbish, nothing is done until the host waits, and threads run in any order and at once.
-/// Under AddressSanitizer the host cannot touch its memory either.
+/// Runs the GPU's pipeline on the worker pool. This device is as unhelpful as a GPU may be, so that what
+/// works here relies on nothing that a GPU does not give: new memory holds rubbish, nothing is done until the
+/// host waits, and threads run in any order and at once. Under AddressSanitizer the host cannot touch its
+/// memory either.
 class HostDevice final : public Device {
 public:
     explicit HostDevice(WorkerPool& pool) : pool_(pool) {}

@@ -12,12 +12,13 @@ namespace lpl::gpu {
 /// How many slots have one role.
 struct Census {
     uint32_t count = 0;
-    /// Since the last step, a slot has taken or left the role; or one that has it was uploaded.
+    /// Since the last step: whether a slot has taken or left the role, and whether a body of the role was
+    /// uploaded.
     bool members_changed = false;
     bool bodies_changed = false;
 };
 
-/// It points into pinned memory, and holds until the pipeline is next used.
+/// What a step sends back. The spans point into pinned memory, and are valid until the pipeline is next used.
 struct StepOutput {
     std::span<const Outcome> outcomes;
     std::span<const Touch> touches;

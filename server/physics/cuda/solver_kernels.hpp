@@ -15,7 +15,7 @@ struct Out {
     LPL_HOST_DEVICE void touch(const Touch& touch) const { append(work.touches, work.tally->touches, touch); }
 };
 
-/// The obstacles within an awake body's reach.
+/// The obstacles within an awake body's swept bounds.
 struct ObstaclesNear {
     const Workspace& work;
     uint32_t index;

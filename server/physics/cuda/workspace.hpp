@@ -117,7 +117,7 @@ struct Workspace {
     ResidentBody* resident;
     uint32_t slot_count;
     const ResidentBody* updates;
-    /// Its slots and tiles are on the device.
+    /// The level's slots and tiles are on the device.
     lpl_level level;
     /// By slot. Null in a world with nothing slanted.
     LevelStep* level_steps;
@@ -125,7 +125,7 @@ struct Workspace {
     Grid awake;
     Grid obstacles;
     Grid rotated;
-    /// Which of the three the kernels that build a grid work on.
+    /// Which of the three grids the kernels that build a grid work on.
     Role building;
 
     /// Compaction: a 0 or 1 for each item, and the sum of those before it.

@@ -37,7 +37,7 @@ struct Recheck {
 };
 
 /// Walls the body in. `for_each_obstacle(visit)` calls visit(obstacle, slot) for each obstacle within the
-/// body's reach, in any order and perhaps twice. `out` has wake(slot) and touch(Touch).
+/// body's swept bounds, in any order and perhaps twice. `out` has wake(slot) and touch(Touch).
 template <class ForEachObstacle, class Out>
 LPL_HOST_DEVICE Recheck meet_obstacles(SolverBody& body, const StepParams& params,
                                        ForEachObstacle for_each_obstacle, Out out) {
@@ -74,7 +74,7 @@ LPL_HOST_DEVICE void avoid_corners(SolverBody& body, ForEachObstacle for_each_ob
     }
 }
 
-/// Once the body's shift is final: wakes what it no longer holds up, and reports the obstacles that it
+/// Once the body's displacement is final: wakes what it no longer holds up, and reports the obstacles that it
 /// touches.
 template <class ForEachObstacle, class Out>
 LPL_HOST_DEVICE void recheck_obstacles(const SolverBody& body, ForEachObstacle for_each_obstacle, Out out) {
@@ -110,7 +110,7 @@ LPL_HOST_DEVICE void report_ground(const SolverBody& body, const StepParams& par
     }
 }
 
-/// Once both bodies' shifts are final.
+/// Once both bodies' displacements are final.
 template <class Out>
 LPL_HOST_DEVICE void report_contact(const Contact& contact, const SolverBody* bodies, Out out) {
     const SolverBody& low = bodies[contact.low];

@@ -29,10 +29,10 @@ struct BodyState {
     WideVec3 position;
     int32_t half_size[3];
     int32_t velocity[3];
-    /// A character's stride, or else the drive on x and z.
+    /// A character's displacement, as its controller chose it, or else the drive on x and z.
     int32_t steering[3];
     int32_t force[3];
-    /// As the columns of these names.
+    /// As column::damping and column::extra_gravity.
     int32_t damping;
     int32_t extra_gravity;
     int32_t mass;
@@ -50,9 +50,9 @@ struct FreeMotion {
 
 /// Flags of a LevelStep, besides those of `motion`.
 namespace level_flag {
-/// The level or a rotated fixture has changed its motion.
+/// The level or a rotated fixture has changed the body's motion.
 inline constexpr uint32_t deflected = 1U << 29;
-/// A rotated fixture near it wants to know if it is touched.
+/// A rotated fixture near the body is a trigger, or reports its contacts.
 inline constexpr uint32_t watched = 1U << 30;
 /// With any of these, the motion is not integrate()'s.
 inline constexpr uint32_t any = deflected | watched | motion::on_level;
@@ -64,7 +64,7 @@ struct LevelStep {
     uint32_t flags;
 };
 
-/// The shift on y at which the body stands on the ground plane.
+/// The displacement on y at which the body stands on the ground plane.
 LPL_HOST_DEVICE inline int32_t to_ground(const BodyState& body, const StepParams& params) {
     return params.ground + body.half_size[axis_y] - static_cast<int32_t>(body.position.y);
 }
@@ -83,7 +83,8 @@ LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const Step
                : params.gravity_step + lpl_fixed_mul(params.gravity_step, body.extra_gravity);
 }
 
-/// Semi-implicit Euler. The ground ends the shift; what it does to the velocity is the solver's business.
+/// Semi-implicit Euler. The ground ends the displacement; what it does to the velocity is the solver's
+/// business.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline FreeMotion integrate(const BodyState& body,
                                                                    const StepParams& params) {
     FreeMotion free;
@@ -119,7 +120,7 @@ LPL_HOST_DEVICE inline int32_t gravity_step_of(const BodyState& body, const Step
 }
 
 /// Whether one tick's weight makes a body that was not falling fast enough to bounce, as long ticks and
-/// strong gravity do. It must not bounce on y then, or it would never come to rest.
+/// strong gravity do. The body must not bounce on y then, or it would never come to rest.
 LPL_HOST_DEVICE inline bool is_pressed_down(const BodyState& body, int32_t free_velocity_y) {
     return body.velocity[axis_y] - free_velocity_y > bounce_speed && free_velocity_y < 0 &&
            (body.velocity[axis_y] >= 0 || (body.motion & motion::supported) != 0);
@@ -132,7 +133,7 @@ LPL_HOST_DEVICE inline int32_t margin_of(const int32_t half_size[3], uint32_t mo
                                                  : min32(normal_margin, thinnest >> 1);
 }
 
-/// All that the body can touch in this tick. The solver never lets it out of this box.
+/// The body's swept bounds: all that it can touch in this tick. The solver never lets it out of this box.
 LPL_HOST_DEVICE inline Box swept_bounds_of(const BodyState& body, const FreeMotion& free,
                                            const StepParams& params) {
     const Vec3 half{{body.half_size[0]}, {body.half_size[1]}, {body.half_size[2]}};

@@ -2,9 +2,9 @@
 
 // What a body does about the level and about rotated fixtures, which the solver's axes cannot describe.
 //
-// Before pairs are sought, each body's free motion is taken through them, so its reach is where it can really
-// go. The solver then knows only that the body stands on something. Whatever it adds to the motion is taken
-// through them afterwards. Neither stage changes a body that touches none of them.
+// Before pairs are sought, each body's free motion is taken through them, so its swept bounds cover where it
+// can really go. The solver then knows only that the body stands on something. Whatever it adds to the motion
+// is taken through them afterwards. Neither stage changes a body that touches none of them.
 //
 // nvcc reads this header, so it stays C++20.
 
@@ -40,8 +40,8 @@ struct RotatedFixture {
     }
 };
 
-/// How far from a body to look for its rotated fixtures. It may slide sideways by as much as it meant to go
-/// ahead, and down a slope by a little more.
+/// How far from a body to look for its rotated fixtures. The body may slide sideways by as much as it meant
+/// to go ahead, and down a slope by a little more.
 LPL_HOST_DEVICE inline int64_t surroundings_margin(const int32_t displacement[3]) {
     return lpl_taxicab(displacement) * 5 / 4 + LPL_FIXED_ONE;
 }
@@ -83,7 +83,7 @@ public:
                 .grown(surroundings_margin(free.displacement) +
                        max32(margin_of(state.half_size, state.motion, params) - least_carried_margin, 0));
         for_each_rotated(region, gather);
-        // One of them may carry or push the body as far as it goes itself.
+        // A kinematic fixture may carry or push the body as far as it goes itself.
         if (fastest != 0) {
             region = region.grown(fastest);
             for_each_rotated(region, gather);
@@ -202,7 +202,7 @@ LPL_HOST_DEVICE inline bool strike(int32_t velocity[3], const int32_t normal[3],
     return bounce != 0;
 }
 
-/// Whether a body can lie on it, if its friction holds.
+/// Whether a body can lie on a face with this normal, if its friction holds.
 LPL_HOST_DEVICE inline bool is_floor(const int32_t normal[3]) {
     return lpl_is_walkable(normal, LPL_STEEPEST_MAX_SLOPE);
 }
@@ -311,7 +311,7 @@ LPL_HOST_DEVICE inline void drive(Passage& passage, const BodyState& state, cons
 }
 
 /// The controller has taken a character through all that is static, so only kinematic boxes can change its
-/// stride.
+/// displacement.
 LPL_HOST_DEVICE inline void move_character(Passage& passage, const Surroundings& around,
                                            const StepParams& params) {
     int32_t* const at = passage.free.displacement;
@@ -329,7 +329,8 @@ LPL_HOST_DEVICE inline void move_character(Passage& passage, const Surroundings&
         lpl_push_out(&alone, from);
         const lpl_path path = lpl_walk(&alone, &upright, from, at, LPL_AIRBORNE);
         const int32_t change[3] = {path.at[0] - at[0], path.at[1] - at[1], path.at[2] - at[2]};
-        // From the end of the stride, and past the box, which it may be in there.
+        // Slide from the end of the character's own displacement. It may be inside the kinematic box there,
+        // so only static ones count.
         around.slide_among(
             [](const Surroundings::Fixture& other) { return (other.traits & trait::fixed) != 0; }, at,
             change);
@@ -376,7 +377,7 @@ LPL_HOST_DEVICE inline void follow_boxes(Passage& passage, const BodyState& stat
             strike(passage.free.velocity, impact.normal, box, state.traits, false);
         }
     }
-    // Those that move have had their say. Any other may still be in the way.
+    // The moving boxes have been dealt with. A box that stands still may yet be in the way.
     around.slide_among([](const Surroundings::Fixture& other) { return lpl_is_zero(other.displacement); }, at,
                        by);
 }
@@ -483,7 +484,7 @@ LPL_HOST_DEVICE inline Touch slanted_touch(EntityId solid, const SolverBody& bod
                           : contact_touch(body.id, solid, axis, approach);
 }
 
-/// Once the body's shift is final. `free` is its motion before meet_level().
+/// Once the body's displacement is final. `free` is its motion before meet_level().
 template <class ForEachRotated, class Out>
 LPL_HOST_DEVICE void report_level(const SolverBody& body, const BodyState& state, const FreeMotion& free,
                                   const Surroundings& around, const StepParams& params,

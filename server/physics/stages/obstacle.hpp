@@ -7,8 +7,8 @@
 
 namespace lpl {
 
-/// Something that the solver cannot move in this tick. It never enters the iterations: it becomes a wall of
-/// each body that comes near.
+/// Something that the solver cannot move in this tick. An obstacle never enters the iterations: it becomes a
+/// wall of each body that comes near.
 struct Obstacle {
     uint32_t centre[3];
     int32_t half_size[3];
@@ -80,8 +80,8 @@ struct ObstacleVerdict {
 
 /// Adds a solid obstacle to the body's walls and supports. Call before meet_walls().
 ///
-/// A sleeper that is hit stops the body's shift but not its velocity. Both are awake in the next tick, and
-/// the impact happens then, with all of its momentum. So a tick never has to search around what it wakes.
+/// A sleeper that is hit stops the body's displacement but not its velocity. Both are awake in the next tick,
+/// and the impact happens then, with all of its momentum. So a tick never has to search around what it wakes.
 LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obstacle& obstacle,
                                                      const StepParams& params) {
     RelativeMotion relative = relative_motion(body, obstacle);
@@ -136,7 +136,8 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
     return verdict;
 }
 
-/// meet_obstacle() for a static box that lies under all of the body's reach, where the body is no character.
+/// meet_obstacle() for a static box that lies under all of the body's swept bounds, where the body is no
+/// character.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void meet_floor(SolverBody& body, const Obstacle& floor) {
     const int32_t room = static_cast<int32_t>(body.centre[axis_y] - floor.centre[axis_y]) -
                          body.half_size[axis_y] - floor.half_size[axis_y];
@@ -145,10 +146,10 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
                   {-room, motion::supported, floor.id, {0, 0, 0}, 0, 0, trait::friction(floor.traits)});
 }
 
-/// The part of its final shift, in 2^-16, that the body can make before it would enter a static box.
+/// The part of its final displacement, in 2^-16, that the body can make before it would enter a static box.
 LPL_HOST_DEVICE inline int32_t free_part(const SolverBody& body, const Obstacle& obstacle) {
     const int32_t time = time_of_overlap(relative_motion(body, obstacle));
-    // One that it starts in, or flush with, is a wall already.
+    // A box that the body starts in, or flush with, is a wall already.
     return time == 0 ? LPL_FIXED_ONE : time;
 }
 

@@ -10,13 +10,13 @@ namespace lpl {
 inline constexpr int below = 0;
 inline constexpr int above = 1;
 
-/// Stands for the speed of a wall that stops a body's shift but leaves its velocity alone.
+/// Stands for the speed of a wall that stops a body's displacement but leaves its velocity alone.
 inline constexpr int32_t yielding = INT32_MAX;
 
 /// The nearest thing, on one side of a body, that the solver cannot move. Both numbers count outward.
 /// A body is put back between its walls after every pass, so however hard it is pushed it crosses none.
 struct Wall {
-    /// How far the body may shift. Negative if the wall pushes it.
+    /// How far the body may move. Negative if the wall pushes it.
     int32_t room;
     int32_t speed;
 };
@@ -33,18 +33,19 @@ struct AxisState {
 
 /// What a body would land on: the highest of the things under it.
 struct Support {
-    /// The shift on y at which the body stands on it.
+    /// The displacement on y at which the body stands on the support.
     int32_t height;
     /// motion::supported if it is firm, motion::on_body, and motion::carried if it rides on a platform.
     uint32_t kind;
     EntityId id;
-    /// Its own on x and z. On y, that of the firm thing at the bottom of the stack.
+    /// The support's own velocity on x and z. On y, that of the firm thing at the bottom of the stack.
     int32_t velocity[3];
     int32_t displacement_x;
     int32_t displacement_z;
     int32_t friction;
 };
 
+/// All that the solver keeps of one awake body during a tick.
 struct SolverBody {
     AxisState axes[3];
     /// The low 32 bits of the world coordinates. Neighbours are near, so differences wrap to the truth.
@@ -85,7 +86,7 @@ LPL_HOST_DEVICE inline void add_wall(Wall& nearest, Wall wall) {
     }
 }
 
-/// Starts the body on its free motion, walled in by its reach, the ground and the top of the world.
+/// Starts the body on its free motion, walled in by its swept bounds, the ground and the top of the world.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline void
 start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, const StepParams& params) {
     body.margin = margin_of(state.half_size, state.motion, params);
@@ -151,8 +152,9 @@ LPL_HOST_DEVICE inline void meet_walls(SolverBody& body) {
         int32_t& low = state.walls[below].room;
         int32_t& high = state.walls[above].room;
         if (low + high < 0) {
-            // It is being crushed. Neither wall may push it any further into the other than it is where it
-            // is known to be clear of static boxes: at its start, or at the end of a character's stride.
+            // The body is being crushed. Neither wall may push it any further into the other than it is where
+            // it is known to be clear of static boxes: at its start, or at the end of a character's
+            // displacement.
             const int32_t clear = (body.traits & trait::character) != 0 ? state.displacement : 0;
             const int32_t old_low = low;
             low = max32(low, -max32(high, clear));
@@ -251,7 +253,7 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
             state.velocity = clamp32(state.velocity, -limits::max_speed, limits::max_speed);
         }
     }
-    // Its support may be sliding out from under it in this very tick.
+    // The body's support may be sliding out from under it in this very tick.
     const bool left_behind = (body.motion & motion::supported) != 0 &&
                              (body.support.displacement_x | body.support.displacement_z) != 0;
     const bool resting =

@@ -71,7 +71,7 @@ public:
     void refuse(std::string_view key, std::string_view what);
 
     const TomlValue* table(std::string_view key);
-    /// Those under [[key]].
+    /// The tables under [[key]].
     std::span<const TomlValue> tables(std::string_view key);
     std::optional<bool> boolean(std::string_view key);
     std::optional<std::string_view> text(std::string_view key);

@@ -27,6 +27,7 @@ int64_t within(Random& random, int64_t range) {
     return random.between(static_cast<int32_t>(-range), static_cast<int32_t>(range));
 }
 
+// Gives each body of a plan its place, and works out the level's spawn points and fall limit.
 class Layout {
 public:
     Layout(const Plan& plan, const SimulationSettings& settings, Scene& scene, Faults& faults)
@@ -128,7 +129,8 @@ private:
         }
     }
 
-    /// How many of its bodies meet the surface. Each of the others keeps its height over one of those.
+    /// How many of the entry's bodies meet the surface. Each of the others keeps its height over one of
+    /// those.
     static uint32_t lowest_layer(const Entry& entry) {
         const auto* lattice = std::get_if<Lattice>(&entry.layout);
         return lattice != nullptr ? static_cast<uint32_t>(lattice->counts.x * lattice->counts.z) : 1;
@@ -270,7 +272,7 @@ private:
         const Level& level = site_.level();
         const int64_t lowest =
             std::min({lowest_spawn, lowest_fixture(), level.empty() ? INT64_MAX : level.bounds().min.y});
-        // A cooked level keeps its own, and so its hash, unless the scene needs a lower one.
+        // A cooked level keeps its own fall limit, and so its hash, unless the scene needs a lower one.
         if (plan_.level.cooked && level.layout().fall_limit.raw <= std::min(lowest_spawn, lowest_fixture()) &&
             site_.ground() == level.layout().ground) {
             return level.layout().fall_limit;

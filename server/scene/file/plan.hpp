@@ -30,7 +30,7 @@ struct Stairs {
     WideVec3 advance;
 };
 
-/// Text that other tables can refer to, and where it was written. It is empty if it was not.
+/// Text that other tables can refer to, and where it was written. The text is empty if the key was absent.
 struct Label {
     std::string_view text;
     uint32_t line = 0;
@@ -40,12 +40,12 @@ struct Label {
 struct Entry {
     uint32_t line = 0;
     std::string_view table;
-    /// False if it has a fault, and then only its name counts.
+    /// False if the table has a fault, and then only its name counts.
     bool sound = false;
     bool generator = false;
-    /// It is placed by its underside.
+    /// The body is placed by its underside.
     bool has_base = false;
-    /// Its heights count from the surface at each body's place.
+    /// The table's heights count from the surface at each body's place.
     bool on_surface = false;
     Label name;
     Label parent;
@@ -54,7 +54,7 @@ struct Entry {
     std::optional<uint64_t> seed;
     std::optional<Fixed32> wander_speed;
     std::optional<Route> route;
-    /// Null if it has none.
+    /// Null if the table gives no components.
     const TomlValue* components = nullptr;
     /// Its first body's place in the scene, and how many it makes.
     uint32_t first = 0;
@@ -62,10 +62,10 @@ struct Entry {
 };
 
 struct Spawn {
-    /// 0 for the one that a file gets when it has none.
+    /// 0 for the spawn area at the origin, which a file without a [[spawn]] gets.
     uint32_t line = 0;
     SpawnArea area;
-    /// It was given no height.
+    /// The table gives no height, so the area follows the surface.
     bool on_surface = false;
 };
 
@@ -82,10 +82,11 @@ struct LevelPlan {
     std::vector<AtLine<import::TerrainFile>> terrains;
 };
 
-/// It refers to the text of the parsed file.
+/// What a scene file asks for, before any body is made. It points into the parsed file, which must outlive
+/// it.
 struct Plan {
     std::vector<Entry> entries;
-    /// Those without a fault.
+    /// Only the [[spawn]] tables that have no fault.
     std::vector<Spawn> spawns;
     bool has_spawn_tables = false;
     LevelPlan level;

@@ -15,7 +15,7 @@ public:
         /// Its bounds.
         Box box;
         uint32_t layers;
-        /// Null for such a room.
+        /// Null for the room that players need.
         const Entry* entry;
         /// Null unless it is a box with a yaw.
         const BodyDef* turned = nullptr;
@@ -30,13 +30,13 @@ public:
         return index_.reserve(static_cast<uint32_t>(obstacles));
     }
     void add(const Obstacle& obstacle);
-    /// It is in nobody's way, but a body may start on it.
+    /// A platform is in nobody's way, but a body may start on it.
     void add_platform(const Box& box) { platforms_.push_back(box); }
 
     [[nodiscard]] const Level& level() const { return level_; }
     [[nodiscard]] std::optional<Fixed32> ground() const { return ground_; }
     [[nodiscard]] std::span<const Obstacle> obstacles() const { return obstacles_; }
-    /// The earliest one, or null.
+    /// Of the obstacles that meet the box, the one that was added first, or null.
     [[nodiscard]] const Obstacle* obstacle_in(const Box& box, uint32_t layers, bool spawns_too) const;
 
     // These give a height for the middle of the body.
@@ -65,7 +65,7 @@ private:
     std::vector<Box> platforms_;
 };
 
-/// Of the box as it collides, which for a fixture is as it is turned.
+/// The bounds of the body as it collides, which for a fixture is as it is turned.
 [[nodiscard]] Box bounds_of(const BodyDef& body);
 
 [[nodiscard]] inline uint32_t layers_of(const BodyDef& body) {

@@ -10,7 +10,7 @@
 namespace lpl::scene_file {
 namespace {
 
-/// On each axis, of an area that follows the surface.
+/// The most places on each axis of a spawn area that follows the surface.
 constexpr int64_t max_places_across = 16;
 
 BodyDef avatar_at(WideVec3 feet, Vec3 half_size) {
@@ -45,6 +45,7 @@ std::vector<WideVec3> places_in(const SpawnArea& area) {
     return places;
 }
 
+// Fits each [[spawn]] to the surface, and refuses one in which a player could appear inside something.
 class SpawnPlacer {
 public:
     SpawnPlacer(Vec3 avatar, Site& site, Scene& scene, Faults& faults)
@@ -141,7 +142,7 @@ private:
     uint32_t layers_ = layers_of(BodyDef{});
 };
 
-/// The markers at which a player can appear. One that is a little way into the floor is put on it.
+/// The markers at which a player can appear. A marker that is a little way into the floor is put on it.
 std::vector<WideVec3> usable_markers(const Site& site, Faults& faults) {
     constexpr Vec3 avatar = import::standard_avatar_half_size;
     std::vector<WideVec3> points;

@@ -54,7 +54,7 @@ public:
     static constexpr uint32_t row_granule = 16;
 
     [[nodiscard]] ChunkCoord coord() const { return coord_; }
-    /// Its place in the pool: small, and reused once the chunk is gone.
+    /// The chunk's place in the pool: small, and reused once the chunk is gone.
     [[nodiscard]] uint32_t index() const { return index_; }
     /// The corner that positions count from. Its y is 0.
     [[nodiscard]] WideVec3 origin() const { return {origin_x_, 0, origin_z_}; }
@@ -68,7 +68,7 @@ public:
     [[nodiscard]] uint32_t end(Partition part) const { return ends_[static_cast<size_t>(part)]; }
 
     [[nodiscard]] bool has(ColumnGroup group) const { return blocks_[static_cast<size_t>(group)] != nullptr; }
-    /// A bit for each group that it has.
+    /// A bit for each column group that the chunk has.
     [[nodiscard]] uint64_t groups(const Schema& schema) const {
         uint64_t bits = 0;
         for (size_t group = 0; group < schema.group_count(); ++group) {
@@ -78,8 +78,8 @@ public:
     }
     static constexpr uint64_t bit_of(ColumnGroup group) { return uint64_t{1} << static_cast<int>(group); }
 
-    /// A note, for those who give a group to some rows only, that every row has it. A new row clears it.
-    /// Workers may set it at once.
+    /// Caches that every row has the group's component, so that a system need not test each row. A new row
+    /// clears the note. Several workers may set it at the same time.
     [[nodiscard]] bool is_filled(ColumnGroup group) const {
         return (__atomic_load_n(&filled_groups_, __ATOMIC_RELAXED) & bit_of(group)) != 0;
     }
@@ -144,7 +144,7 @@ private:
     std::array<std::byte*, max_column_groups> blocks_{};
 };
 
-/// Where an entity is stored. It is valid until the next flush.
+/// Where an entity is stored. Rows move in a flush, so it is valid only until the next.
 template <class ChunkType>
 struct RowIn {
     ChunkType* chunk = nullptr;
@@ -171,18 +171,18 @@ struct RowIn {
     [[nodiscard]] WideVec3 position() const { return chunk->position(row); }
     [[nodiscard]] Vec3 velocity() const { return chunk->vector(column::velocity, row); }
     [[nodiscard]] Vec3 half_size() const { return chunk->vector(column::half_size, row); }
-    /// As if it were upright.
+    /// The body's box, without its rotation.
     [[nodiscard]] Box box() const { return chunk->box(row); }
 
-    /// Whether it collides as a rotated box. A dynamic body's rotation is only for show.
+    /// Whether the body collides as a rotated box. A dynamic body's rotation is only for show.
     [[nodiscard]] bool is_rotated() const {
         return ((*this)[column::traits] & trait::fixture) != 0 && (*this)[column::rotation].turns();
     }
-    /// The shape with which it collides, around the origin.
+    /// The shape with which the body collides, around the origin.
     [[nodiscard]] lpl_solid solid() const {
         return box_solid(half_size(), is_rotated() ? (*this)[column::rotation] : PackedQuat{});
     }
-    /// Around that shape.
+    /// The bounds of solid(), in world coordinates.
     [[nodiscard]] Box bounds() const {
         if (!is_rotated()) [[likely]] {
             return box();

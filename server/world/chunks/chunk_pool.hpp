@@ -7,7 +7,7 @@
 
 namespace lpl {
 
-/// Owns the chunks and their columns, and moves rows about while keeping the registry true.
+/// Owns the chunks and their columns, and moves rows about while keeping the registry up to date.
 ///
 /// Only create() and destroy() change the map, and only a flush calls them, so find() never waits. The row
 /// operations may run in parallel on different chunks.
@@ -46,9 +46,9 @@ public:
     void copy_row(EntityView from, EntityRow to);
     /// Fills the hole with later rows. Rows before it stay where they are.
     void remove(Chunk& chunk, uint32_t row);
-    /// Returns where the row then is.
+    /// Moves the row into a partition, and returns its new index.
     uint32_t move_to(Chunk& chunk, uint32_t row, Partition target);
-    /// The same, and makes its two buffers equal.
+    /// As move_to(), and makes the row's two buffers equal.
     void settle(Chunk& chunk, uint32_t row, Partition target);
 
     static void remove_all(Chunk& chunk) { chunk.ends_ = {}; }

@@ -18,7 +18,7 @@ public:
     }
     [[nodiscard]] Record* find(EntityId id) { return const_cast<Record*>(std::as_const(*this).find(id)); }
 
-    /// Adds a default record if there is none. That, like erase(), may move the others.
+    /// Adds a default record if there is none. Adding, like erase(), may move the other records.
     Record& operator[](EntityId id) {
         if (Record* known = find(id)) {
             return *known;

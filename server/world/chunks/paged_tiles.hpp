@@ -16,22 +16,23 @@ public:
     static constexpr int tile_shift = LPL_FIXED_BITS + 7;
     /// No static box in a page reaches further out of its tile.
     static constexpr int64_t overhang = metres(8);
-    /// A region that is more tiles across is a survey of the world, and must not bring all of it into memory.
+    /// A query that is more tiles across than this requests none, since it could bring the whole world into
+    /// memory.
     static constexpr int64_t widest_request = 8;
 
-    /// A tile is sealed while its page may hold static boxes. Nothing passes through it then.
+    /// A tile is sealed while its page may hold static boxes. No ray or sweep passes through a sealed tile.
     void set_sealed(ChunkCoord tile, bool sealed);
     void unseal_all() { sealed_.clear(); }
     [[nodiscard]] size_t sealed_count() const { return sealed_.size(); }
-    /// Visits the sealed tiles whose boxes may meet the region, by x and then z, with all that those may
-    /// fill.
+    /// Visits the sealed tiles whose boxes may meet the region, by x and then z, each with the space that its
+    /// boxes may fill.
     void for_each_sealed(const Box& region, FunctionRef<void(ChunkCoord, const Box&)> visit) const;
     [[nodiscard]] bool any_sealed(const Box& region) const;
 
     /// Until this is called, requests are ignored.
     void accept_requests();
-    /// Asks for the tiles under the region to be in memory. It is safe from any worker, and is no part of
-    /// the state. Of very many requests some are lost, and not the same ones twice.
+    /// Asks for the tiles under the region to be in memory. A request is safe from any worker, and is no part
+    /// of the state. Of very many requests some are lost, and not the same ones twice.
     void request(const Box& region) const {
         if (!requests_.empty()) {
             note_request(region);

@@ -8,7 +8,7 @@
 namespace lpl {
 
 /// Maps persistent ids to slots, and slots to rows. Only a flush changes it. Slots are reused, and have no
-/// generation: whoever keeps one keeps the id too, which never is.
+/// generation: whoever keeps a slot keeps the id too, and ids are never reused.
 class Registry {
 public:
     struct Record {
@@ -30,13 +30,13 @@ public:
     [[nodiscard]] uint32_t slot_of(EntityId id) const {
         return by_id_.find(static_cast<uint64_t>(id), KeyOf{this});
     }
-    /// Any number may be asked about.
+    /// `slot` may be any number, even one past slot_bound().
     [[nodiscard]] bool in_use(uint32_t slot) const { return slots_.in_use(slot); }
 
     [[nodiscard]] const Record& operator[](uint32_t slot) const { return records_[slot]; }
     [[nodiscard]] Record& operator[](uint32_t slot) { return records_[slot]; }
 
-    /// A ghost is a copy of an entity that another node of a mesh owns. A new entity is none.
+    /// A ghost is a copy of an entity that another node of a mesh owns. A new entity is not a ghost.
     [[nodiscard]] bool is_ghost(uint32_t slot) const { return ghost_count_ != 0 && ghosts_.contains(slot); }
     [[nodiscard]] uint32_t ghost_count() const { return ghost_count_; }
     [[nodiscard]] const Bitset& ghosts() const { return ghosts_; }

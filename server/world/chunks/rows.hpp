@@ -6,11 +6,11 @@
 
 namespace lpl {
 
-/// Copies of entities of one chunk, apart from any world. They are laid out as a chunk, so that all which
-/// reads one reads them too; but their order means nothing, and they have only the current buffers.
+/// Copies of entities of one chunk, apart from any world. They are laid out as a chunk, so that any code that
+/// reads a chunk can read them; but their order means nothing, and they have only the current buffers.
 class Rows {
 public:
-    /// Empties it, and keeps its memory. The schema must outlive it.
+    /// Drops the rows, and keeps their memory. The schema must outlive this object.
     void reset(const Schema& schema, ChunkCoord coord, WideVec3 origin);
     /// Makes room for this many rows in all, with these groups too.
     void reserve(uint32_t rows, uint64_t groups);
@@ -18,7 +18,7 @@ public:
     /// `from` must have the same origin.
     void append(const Chunk& from, uint32_t first, uint32_t end);
     void overwrite(uint32_t row, EntityView from);
-    /// Rows of zeros, with no slot. Returns the first.
+    /// Rows of zeros, with no slot. Returns the index of the first.
     uint32_t append_blank(uint32_t count, uint64_t groups);
     void truncate(uint32_t rows) {
         LPL_ASSERT(rows <= chunk_.capacity_);

@@ -13,8 +13,8 @@
 
 namespace lpl {
 
-/// Columns come in groups. Every chunk has group 0. It takes memory for another group only once one of its
-/// entities has a value there; until then the group reads as zeros.
+/// Columns come in groups. Every chunk has group 0. A chunk takes memory for another group only once one of
+/// its entities has a value there; until then the group reads as zeros.
 enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2 };
 
 inline constexpr size_t max_column_groups = 64;
@@ -73,11 +73,12 @@ inline constexpr auto id = after<EntityId>(slot);
 inline constexpr auto rotation = after<PackedQuat>(id);
 inline constexpr auto health = after<int32_t>(rotation);
 
-/// For each kilogram. The next step applies it, and leaves zero in the other buffer.
+/// The force for each kilogram. The next step applies it, and leaves zero in the other buffer.
 inline constexpr auto force = vector_after({.group = ColumnGroup::force}, Buffers::two);
-/// As PhysicsSettings::damping, or 0 for that.
+/// Replaces PhysicsSettings::damping for this body. 0 keeps the world's.
 inline constexpr auto damping = after<int32_t>(force[2]);
-/// What the body's gravity scale is over 1. A scale of 0 is `trait::weightless` instead.
+/// The body's gravity scale minus 1, so that a chunk without the group has the default. A scale of 0 is
+/// `trait::weightless` instead.
 inline constexpr auto extra_gravity = after<int32_t>(damping);
 /// How far the character controller moves a character in this tick.
 inline constexpr auto displacement = vector_after({.group = ColumnGroup::displacement});
@@ -104,19 +105,21 @@ struct Sharing {
 
 /// How replication learns that a game's shared column has changed, other than by a command.
 struct Watching {
-    /// By comparing it for each snapshot. Otherwise whoever writes it calls World::mark_written().
+    /// If true, replication compares the column for each snapshot. Otherwise whoever writes it calls
+    /// World::mark_written().
     bool compares = true;
-    /// Only in the rows where this byte of the same group is not 0.
+    /// The column counts only in the rows where this byte of the same group is not 0: a component's presence.
     std::optional<ColumnPlace> where{};
 };
 
 /// What it takes to read a column's values from a store that another schema wrote.
 struct Keeping {
     bool is_signed = false;
-    /// For a stored entity that lacks the column and has the byte `Watching::where`.
+    /// The value for a stored entity that lacks the column and has the byte `Watching::where`.
     int64_t initial = 0;
 };
 
+/// All that is known of one column: where it lies, and how it is hashed, replicated and stored.
 struct ColumnSpec {
     std::string name;
     ColumnPlace place;
@@ -125,7 +128,7 @@ struct ColumnSpec {
     Sharing sharing{};
     Watching watching{};
     Keeping keeping{};
-    /// What records call it, if that is not its name.
+    /// What stored records call the column, if that is not its name. It survives a rename.
     std::string key{};
 
     [[nodiscard]] const std::string& stored_name() const { return key.empty() ? name : key; }
@@ -185,7 +188,7 @@ public:
     }
     /// Null if there is none.
     [[nodiscard]] const ColumnSpec* find(std::string_view name) const;
-    /// The same by what records call it.
+    /// As find(), by ColumnSpec::stored_name().
     [[nodiscard]] const ColumnSpec* find_stored(std::string_view key) const;
 
 private:

@@ -12,7 +12,7 @@ namespace {
 // A long way is searched in legs of this length, so that an early hit saves the rest.
 constexpr int64_t leg_length = metres(16);
 
-// A share of the way, kept as a quotient so that ties are exact.
+// A fraction of the cast's length, kept as a quotient so that ties are exact.
 struct Fraction {
     int64_t part = 0;
     int64_t whole = 1;
@@ -36,6 +36,7 @@ Impact to_impact(const lpl_impact& impact, EntityId entity) {
     return {{impact.when.part, impact.when.whole}, std::to_array(impact.normal), entity};
 }
 
+// A box that moves along a line. A ray is one with no size.
 struct Cast {
     WideVec3 from;
     WideVec3 half_size;
@@ -140,7 +141,7 @@ Hit Cast::describe(const Impact& impact) const {
     return hit;
 }
 
-// A body comes before the ground and the level, so that a floor laid flush with it is what gets named.
+// A body comes before the ground and the level, so that a floor laid flush with either is what gets named.
 bool comes_before(const Impact& body, const Impact& other) {
     const std::strong_ordering order = body.when <=> other.when;
     return order != 0 ? order < 0 : other.entity == EntityId::none || body.entity < other.entity;

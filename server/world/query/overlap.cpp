@@ -48,7 +48,7 @@ private:
     size_t size_ = 0;
 };
 
-// From the point to the nearest one of a rotated box, along the box's own axes.
+// From the point to the nearest point of a rotated box, along the box's own axes.
 WideVec3 gaps_to(WideVec3 point, const Box& box, PackedQuat rotation) {
     constexpr Fixed32 unit{1 << LPL_NORMAL_BITS};
     const lpl_solid axes = box_solid({unit, unit, unit}, rotation);
@@ -66,7 +66,7 @@ WideVec3 gaps_to(WideVec3 point, const Box& box, PackedQuat rotation) {
 bool meets_rotated(const Box& region, const Box& box, PackedQuat rotation) {
     const lpl_solid solid = box_solid(half_size_of(box), rotation);
     const Box bounds = Box::around(centre_of(box), {{solid.max[0]}, {solid.max[1]}, {solid.max[2]}});
-    // A little wider, since touching counts, and to be rid of a half.
+    // A little wider, since touching counts, and halving an odd size loses half a unit.
     const Box cut = Box{bounds.nearest_to(region.min), bounds.nearest_to(region.max)}.grown(2);
     const lpl_sweep sweep = to_sweep(centre_of(cut) - centre_of(box), half_size_of(cut), {});
     return lpl_overlaps_solid(&sweep, &solid);

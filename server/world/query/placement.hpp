@@ -7,14 +7,15 @@
 
 namespace lpl {
 
-/// The level, and the static boxes that are in the body's way within `margin` of it. It points into `boxes`.
+/// The level, and the static boxes that are in the body's way within `margin` of it. The result points into
+/// `boxes`.
 [[nodiscard]] lpl_scenery scenery_near(const World& world, EntityView body, int32_t margin,
                                        Scratch<lpl_solid>& boxes);
 
 /// Whether a box of a body with these `layers` would overlap the level, the ground or a static box there.
 [[nodiscard]] bool is_obstructed(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers);
 
-/// The place itself if it is not obstructed, and else a near one that is not, upward for choice. Nothing if
+/// The place itself if it is not obstructed, or else a free place near it, by preference above. Nothing if
 /// there is none within about 30 m. The answer does not depend on the order of storage.
 [[nodiscard]] std::optional<WideVec3> find_free_place(const World& world, WideVec3 centre, Vec3 half_size,
                                                       uint32_t layers);

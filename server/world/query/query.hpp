@@ -18,17 +18,18 @@ struct QueryFilter {
     bool triggers = false;
     /// Whether the ground plane, with all that lies under it, stops rays and sweeps.
     bool ground = false;
-    /// Whether the level's triangles do.
+    /// Whether the level's triangles stop them.
     bool level = true;
 };
 
-// These two return the front of the buffer, in rising order. Of more than fit, it has the lowest ids.
+// query_box() and query_sphere() return the front of the buffer, in rising order. If more bodies are found
+// than fit, the lowest ids are kept.
 
 /// The bodies that overlap or touch the box. An inverted box holds nothing.
 [[nodiscard]] std::span<EntityId> query_box(const World& world, const Box& box, std::span<EntityId> buffer,
                                             const QueryFilter& filter = {});
 
-/// The bodies that overlap or touch the sphere. One with a negative radius holds nothing.
+/// The bodies that overlap or touch the sphere. A sphere with a negative radius holds nothing.
 [[nodiscard]] std::span<EntityId> query_sphere(const World& world, WideVec3 centre, Fixed32 radius,
                                                std::span<EntityId> buffer, const QueryFilter& filter = {});
 
@@ -60,8 +61,8 @@ struct Hit {
 };
 
 /// The first body on the way from `from` to `from + by`; of several at once, the one with the lowest id. A
-/// ray that grazes a body hits it, so none slips through the seam between two. One that starts on a face and
-/// leaves it does not.
+/// ray that grazes a body hits it, so none slips through the seam between two. A ray that starts on a face
+/// and leaves it does not hit that body.
 [[nodiscard]] std::optional<Hit> query_ray(const World& world, WideVec3 from, Vec3 by,
                                            const QueryFilter& filter = {});
 

@@ -20,7 +20,8 @@ inline constexpr Box query_space = Box{}.grown(2 * limits::edge);
            entity[column::id] != filter.ignore;
 }
 
-/// The box is as if upright. The rotation is that with which it collides, so none unless it is a fixture.
+/// Gets a body's id, its box without rotation, and the rotation with which it collides. Only a fixture
+/// collides rotated.
 using BodyVisitor = FunctionRef<void(EntityId, const Box&, PackedQuat)>;
 
 [[nodiscard]] inline WideVec3 centre_of(const Box& box) {
@@ -28,7 +29,7 @@ using BodyVisitor = FunctionRef<void(EntityId, const Box&, PackedQuat)>;
     return {sum.x / 2, sum.y / 2, sum.z / 2};
 }
 
-/// Of a body's box.
+/// The box must be a body's, so that its size fits a Fixed32.
 [[nodiscard]] inline Vec3 half_size_of(const Box& box) {
     const WideVec3 half = box.max - centre_of(box);
     return {{static_cast<int32_t>(half.x)}, {static_cast<int32_t>(half.y)}, {static_cast<int32_t>(half.z)}};

@@ -11,7 +11,7 @@ struct EntityBundle {
     Relations relations;
 
     [[nodiscard]] uint32_t size() const;
-    /// What they add to the hash of a world that holds them.
+    /// What the entities add to the hash of a world that holds them.
     [[nodiscard]] uint64_t hash(const Schema& schema) const;
 };
 
@@ -20,13 +20,13 @@ struct RowConfiguration {
     const Schema& schema;
     int chunk_shift;
     uint32_t max_rows;
-    /// These traits are cleared.
+    /// These traits are cleared in each row that is read.
     uint32_t without_traits = 0;
 };
 
 /// The bytes name their columns by their keys, and depend on no order of rows and no chunk size.
 void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schema);
-/// How many read_rows() would give.
+/// How many rows read_rows() would give.
 [[nodiscard]] inline uint64_t count_rows(ByteReader in) {
     return in.count(1);
 }

@@ -156,6 +156,7 @@ std::string_view row_fault(EntityView entity) {
     return sound ? "" : "its traits contradict each other";
 }
 
+// Turns the stored columns of some entities into rows: read_columns(), place(), fill() and then check().
 class RowReader {
 public:
     RowReader(const RowConfiguration& configuration, size_t count)

@@ -18,7 +18,7 @@ public:
     [[nodiscard]] size_t replaced() const { return replaced_; }
     /// Whether it can serve as indices.
     [[nodiscard]] bool is_unsigned() const;
-    /// Those past its components are zero.
+    /// The numbers past the element's components are zero.
     [[nodiscard]] std::array<double, 4> operator[](size_t element) const;
 
 private:
@@ -38,7 +38,7 @@ private:
     size_t replaced_ = 0;
     size_t components_ = 0;
     bool normalized_ = false;
-    /// With no start, they are zeros.
+    /// With a null `start`, every element is zeros.
     Run elements_;
     Run sparse_indices_;
     Run sparse_values_;

@@ -11,8 +11,8 @@
 #include "level/import/level_file.hpp"
 #include "text/json_extent.hpp"
 
-// Its templates abort in a file that is built without exceptions, and the linker keeps one copy of each. This
-// gives those here a namespace of their own.
+// The JSON library's templates abort in a file that is built without exceptions, and the linker keeps one
+// copy of each. This gives those here a namespace of their own.
 #define NLOHMANN_JSON_NAMESPACE_NO_VERSION 1
 #include <nlohmann/json.hpp>
 

@@ -29,7 +29,7 @@ Transform own_transform(const tinygltf::Node& node) {
     return Transform::of(point(node.translation, 0, {}), rotation, point(node.scale, 0, {1, 1, 1}));
 }
 
-/// One with triangles.
+/// A primitive that has triangles.
 struct Primitive {
     const Accessor* positions;
     /// Null if the vertices are taken in order.
@@ -82,6 +82,7 @@ uint64_t capped(uint64_t triangles) {
     return std::min(triangles, LevelBuilder::max_mesh_triangles + 1);
 }
 
+// Walks a model's nodes, and gives their triangles and spawn points to the sink.
 class GltfReader {
 public:
     GltfReader(const tinygltf::Model& model, ModelSink& sink) : model_(model), sink_(sink) {}
@@ -119,7 +120,8 @@ private:
                     error.message);
     }
 
-    /// Those of the default scene, or of the first. A file with no scene has those that are nobody's child.
+    /// The root nodes of the default scene, or else of the first. In a file with no scene, the nodes that
+    /// have no parent.
     [[nodiscard]] Result<std::vector<int>> roots() const {
         if (!model_.scenes.empty()) {
             const auto scene = static_cast<size_t>(std::max(model_.defaultScene, 0));
