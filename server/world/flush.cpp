@@ -44,8 +44,12 @@ void Flush::run(Tick tick) {
             rouse(world_.at(slot));
         }
         for (const uint32_t chunk : worker.changed_chunks) {
-            changed_chunks_.insert(chunk);
-            world_.note_rewritten_chunk(chunk);
+            // A restore, a mirror or take_out() may have destroyed the chunk since it was marked, and
+            // review_chunks() would destroy it a second time.
+            if (world_.chunks_.in_use(chunk)) {
+                changed_chunks_.insert(chunk);
+                world_.note_rewritten_chunk(chunk);
+            }
         }
         worker.changed_chunks.clear();
         worker.revisit.clear();

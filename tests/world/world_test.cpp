@@ -174,6 +174,19 @@ TEST_CASE("a slot is reused, and an id is not") {
     CHECK_FALSE(fixture.world->find(first));
 }
 
+TEST_CASE("a chunk that is marked as changed may be gone by the next flush") {
+    Fixture fixture;
+    World& world = *fixture.world;
+    const EntityId staying = fixture.spawn(box(point(5, 1, 5)));
+    const EntityId leaving = fixture.spawn(box(point(5000, 1, 5)));
+    world.mark_changed(0, *world.find(leaving).chunk);
+    world.take_out({&leaving, 1});
+    REQUIRE(world.chunk_count() == 1);
+
+    fixture.edit(staying, edit::SetValue(column::health, 5));
+    CHECK(world.chunk_count() == 1);
+}
+
 TEST_CASE("the registry has room for four million entities") {
     Registry registry(WorldSettings{}.max_entities);
     REQUIRE(registry.reserve());
