@@ -1,5 +1,6 @@
 #include "world/flush.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
 
 #include <algorithm>
@@ -43,8 +44,12 @@ void Flush::run(Tick tick) {
             rouse(world_.at(slot));
         }
         for (const uint32_t chunk : worker.changed_chunks) {
-            changed_chunks_.insert(chunk);
-            world_.note_rewritten_chunk(chunk);
+            // A restore, a mirror or take_out() may have destroyed the chunk since it was marked, and
+            // review_chunks() would destroy it a second time.
+            if (world_.chunks_.in_use(chunk)) {
+                changed_chunks_.insert(chunk);
+                world_.note_rewritten_chunk(chunk);
+            }
         }
         worker.changed_chunks.clear();
         worker.revisit.clear();
@@ -104,6 +109,8 @@ void Flush::finish() {
     }
     relabelled_.clear();
     settle_rows();
+    LPL_ASSERT(changed_chunks_agree_with_registry());
+    LPL_ASSERT((spawned_.empty() && despawned_.empty()) || has_one_row_per_entity());
     review_chunks();
 }
 
@@ -198,6 +205,8 @@ void Flush::for_each_chunk_run(Scratch<Item>& items, Job job) {
     run_starts_.clear();
     for (uint32_t index = 0; index < items.size(); ++index) {
         if (index == 0 || chunk_of(items[index]) != chunk_of(items[index - 1])) {
+            // Two runs of one chunk would be two jobs that write to it at once.
+            LPL_ASSERT(index == 0 || chunk_of(items[index]) > chunk_of(items[index - 1]));
             run_starts_.push_back(index);
             changed_chunks_.insert(chunk_of(items[index]));
         }
@@ -235,7 +244,7 @@ void Flush::move_rows() {
         } else if (arrival.body->has_own_forces()) {
             chunks.add_group(chunks[arrival.chunk], ColumnGroup::force);
         }
-        // Physics looks for characters only in chunks that have a place for their strides.
+        // Physics looks for characters only in chunks that have a place for their displacements.
         if (((arrival.from ? arrival.from[column::traits] : arrival.body->traits) & trait::character) != 0) {
             chunks.add_group(chunks[arrival.chunk], ColumnGroup::displacement);
         }
@@ -249,7 +258,8 @@ void Flush::move_rows() {
                 entity[column::id] = world_.registry_[arrival.slot].id;
                 write_body(entity, *arrival.body);
             }
-            // Only a mirrored row comes from the same place, and it must stay as it is.
+            // Only a mirrored row comes from the same place, and its position must stay exactly as its owner
+            // sent it.
             if (!arrival.from || arrival.from.chunk->coord() != chunk.coord()) {
                 write_position(world_.level(), entity, arrival.position);
             }
@@ -261,6 +271,9 @@ void Flush::move_rows() {
     std::ranges::sort(departures_, [](Departure a, Departure b) {
         return a.chunk != b.chunk ? a.chunk < b.chunk : a.row > b.row;
     });
+    LPL_ASSERT(std::ranges::adjacent_find(departures_, [](Departure a, Departure b) {
+                   return a.chunk == b.chunk && a.row == b.row;
+               }) == departures_.end());
     for_each_chunk_run(departures_, [&](Chunk& chunk, std::span<const Departure> run) {
         for (const Departure& departure : run) {
             chunks.remove(chunk, departure.row);
@@ -316,7 +329,7 @@ void Flush::wake_disturbed() {
 }
 
 void Flush::disturb_above(EntityView entity) {
-    // A sheet just over the top face and short of its rim, which misses the neighbours at its sides.
+    // A sheet just over the top face and short of its edges, which misses the neighbours at its sides.
     const Box box = entity.box();
     Box sheet = box.grown(-2 * touch_distance);
     sheet.min.y = sheet.max.y = box.max.y + 2 * touch_distance;
@@ -362,6 +375,17 @@ void Flush::review_chunks() {
         world_.awake_list_.clear();
         awake.for_each([&](uint32_t index) { world_.awake_list_.push_back(&world_.chunks_[index]); });
     }
+}
+
+bool Flush::changed_chunks_agree_with_registry() const {
+    bool agree = true;
+    changed_chunks_.for_each(
+        [&](uint32_t index) { agree = agree && world_.chunks_.agrees_with_registry(world_.chunks_[index]); });
+    return agree;
+}
+
+bool Flush::has_one_row_per_entity() const {
+    return world_.chunks_.row_count() == world_.registry_.size();
 }
 
 size_t Flush::memory_bytes() const {

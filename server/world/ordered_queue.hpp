@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/scratch.hpp"
 #include "jobs/scheduler.hpp"
 
@@ -16,8 +17,9 @@ struct Issuer {
     friend constexpr auto operator<=>(const Issuer&, const Issuer&) = default;
 };
 
-/// One worker's items, each with the members `issuer` and `sequence`. Past the limit it drops those that come
-/// last in the order of application, so which are refused does not depend on how the work was shared out.
+/// One worker's items, each with the members `issuer` and `sequence`. Past the limit the queue drops the
+/// items that come last in the order of application, so which are refused does not depend on how the work was
+/// shared out.
 template <class Item>
 class OrderedQueue {
 public:
@@ -34,6 +36,7 @@ public:
 
     /// Moves another queue's items into this one.
     void take_from(OrderedQueue& other) {
+        LPL_ASSERT(&other != this && other.pushed_ >= other.items_.size());
         items_.append(other.items_);
         pushed_ += std::exchange(other.pushed_, 0);
         other.items_.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "level/level.hpp"
 #include "world/changes.hpp"
 #include "world/chunks/chunk_pool.hpp"
@@ -8,6 +9,7 @@
 #include "world/flush_observer.hpp"
 #include "world/resting_index.hpp"
 
+#include <algorithm>
 #include <list>
 #include <memory>
 
@@ -25,7 +27,7 @@ struct WorldSettings {
     /// A power of two. It changes speed and memory, never a result.
     uint32_t chunk_metres = 128;
     uint32_t max_entities = 1U << 22;
-    /// For each flush.
+    /// The most commands that one flush applies.
     uint32_t max_commands = 1U << 18;
     uint32_t tick_rate_hz = 60;
 };
@@ -61,16 +63,16 @@ struct IdRanks {
 /// Another node's entities of one chunk, as that node has them. There is at least one.
 struct ForeignRows {
     Rows* rows;
-    /// They are this node's from now on, and no ghosts.
+    /// The entities are this node's own from now on, and not ghosts.
     bool handed_over;
 };
 
 /// The entities, in chunks.
 ///
-/// Between flushes nothing is created, removed or moved in storage, so every const function here is safe
-/// from any worker and never waits. A system writes its own columns of awake rows directly, and asks for
-/// everything else with a command. One that writes a built-in column calls mark_written(), and one that
-/// writes another calls mark_changed().
+/// Between flushes nothing is created, removed or moved in storage, so every const function here is safe from
+/// any worker and never waits. A system writes its own columns of awake rows directly, and asks for
+/// everything else with a command. A system that writes a built-in column calls mark_written(), and one that
+/// writes any other column calls mark_changed().
 class World {
 public:
     [[nodiscard]] static Result<std::unique_ptr<World>> create(const WorldSettings& settings, Schema schema,
@@ -92,8 +94,11 @@ public:
     [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
     [[nodiscard]] const std::shared_ptr<const Level>& shared_level() const { return level_; }
-    /// Nothing moves or wakes.
-    void set_level(std::shared_ptr<const Level> level) { level_ = std::move(level); }
+    /// Replaces the level. No body moves or wakes.
+    void set_level(std::shared_ptr<const Level> level) {
+        LPL_ASSERT(level != nullptr);
+        level_ = std::move(level);
+    }
     [[nodiscard]] const Relations& relations() const { return relations_; }
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
@@ -107,9 +112,11 @@ public:
     }
     /// The slot must be in use.
     [[nodiscard]] EntityView at(uint32_t slot) const {
+        LPL_ASSERT(has_row(slot));
         return {&chunks_[registry_[slot].chunk], registry_[slot].row};
     }
     [[nodiscard]] EntityRow at(uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
         return {&chunks_[registry_[slot].chunk], registry_[slot].row};
     }
 
@@ -163,9 +170,9 @@ public:
             }
         }
     }
-    /// The same by id, for one entity and starting with it.
+    /// The ids of an entity and of its descendants, with `avatars` as in add_descendants().
     [[nodiscard]] std::vector<EntityId> family_of(EntityId root, bool avatars) const;
-    /// Those that the box is over, in no defined order.
+    /// Visits the chunks that the box overlaps on x and z, in no defined order.
     template <class Visit>
     void for_each_chunk_under(const Box& box, Visit&& visit) const {
         const ChunkCoord first = chunk_at(box.min);
@@ -198,15 +205,25 @@ public:
     [[nodiscard]] CommandQueue& commands(unsigned worker) { return workers_[worker].commands; }
     /// Has the next flush look at an entity that a system moved or put to sleep. Saying so twice, or
     /// needlessly, does no harm.
-    void revisit(unsigned worker, uint32_t slot) { workers_[worker].revisit.push_back(slot); }
+    void revisit(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].revisit.push_back(slot);
+    }
     /// Says that a system wrote to the current buffers of an awake row. The GPU and replication keep
     /// copies, and would not see that otherwise.
-    void mark_written(unsigned worker, uint32_t slot) { workers_[worker].written.push_back(slot); }
+    void mark_written(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].written.push_back(slot);
+    }
     /// The same for a write to the drive alone, which no client sees.
-    void mark_steered(unsigned worker, uint32_t slot) { workers_[worker].steered.push_back(slot); }
+    void mark_steered(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].steered.push_back(slot);
+    }
     /// Has the next flush raise the version of a chunk that a system wrote to, and a checkpoint copy all of
     /// it.
     void mark_changed(unsigned worker, const Chunk& chunk) {
+        LPL_ASSERT(chunk_by_index(chunk.index()) == &chunk);
         workers_[worker].changed_chunks.push_back(chunk.index());
     }
     /// Counts commands that were refused on their way to the queue.
@@ -217,7 +234,10 @@ public:
         counters_.refused_queue_full += queue_full;
     }
     /// Has the next flush wake a sleeper.
-    void wake(unsigned worker, uint32_t slot) { workers_[worker].wake.push_back(slot); }
+    void wake(unsigned worker, uint32_t slot) {
+        LPL_ASSERT(has_row(slot));
+        workers_[worker].wake.push_back(slot);
+    }
 
     /// Adds entities that already have ids, stored in the order given. If one is refused, none is added.
     [[nodiscard]] Result<> load(std::span<const PlacedBody> bodies);
@@ -246,7 +266,8 @@ public:
     /// if the limit is passed, and the world is then of no more use.
     [[nodiscard]] bool mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
                               const Relations& relations);
-    /// Spawns take their ids from `own`, and those that every node makes alike from `common`.
+    /// Spawns take their ids from `own`. After spawn_in_common(true) they take them from `common`, which is
+    /// for entities that every node of a mesh spawns alike, such as avatars.
     void set_ranks(const IdRanks& own, const IdRanks& common) { ranks_ = {own, common}; }
     void spawn_in_common(bool in_common) { in_common_ = in_common; }
     [[nodiscard]] const IdRanks& ranks() const { return ranks_[in_common_ ? 1 : 0]; }
@@ -262,8 +283,12 @@ public:
     };
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
     void flush(Tick tick, Notify notify = Notify::on_commands);
-    /// Observers are called in the order in which they were added. Each must live while the world changes.
-    void add_observer(FlushObserver& observer) { observers_.push_back(&observer); }
+    /// Observers are called in the order in which they were added. An observer cannot be removed, so it must
+    /// live as long as the world changes.
+    void add_observer(FlushObserver& observer) {
+        LPL_ASSERT(std::ranges::find(observers_, &observer) == observers_.end());
+        observers_.push_back(&observer);
+    }
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.
@@ -272,15 +297,15 @@ public:
     /// How many spawns a flush in that tick would take.
     [[nodiscard]] uint32_t spawn_room(Tick tick) const;
 
-    /// Starts a record of changes for one reader. It lives until the world ends, or it is stopped.
+    /// Starts a record of changes for one reader. The record lives until stop_tracking(), or as long as the
+    /// world.
     [[nodiscard]] Changes& track_changes();
     void stop_tracking(const Changes& changes);
     /// Call before reading `changes.slots`. Awake rows change in every tick, so they are entered only now,
     /// and tracking costs a tick nothing for each body.
     void complete(Changes& changes) const;
     /// Enters what mark_written() and mark_steered() were given in every record of changes. A flush does so
-    /// too. With that alone, a record holds all changes to bodies that are not physics' own or the background
-    /// tier's.
+    /// too. Without complete(), a record then lacks only what physics and the background tier have moved.
     void collect_written();
 
     /// A sum over all entities, so no order of storage shows in it. Each chunk's part is cached.
@@ -313,6 +338,11 @@ private:
             (observer->*event)(*this, arguments...);
         }
     }
+    /// False for a free slot, and within a flush for an entity that has not yet arrived in its chunk.
+    [[nodiscard]] bool has_row(uint32_t slot) const {
+        return slot < registry_.slot_bound() && registry_[slot].chunk != no_index;
+    }
+
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);

@@ -1,5 +1,6 @@
 #include "physics/cpu/cpu_backend.hpp"
 
+#include "core/check.hpp"
 #include "physics/level_io.hpp"
 
 namespace lpl {
@@ -103,6 +104,7 @@ std::span<const uint32_t> CpuBackend::neighbours_of(const Chunk& chunk) {
 
 void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
     const Border& own = borders_[chunk.index()];
+    LPL_ASSERT(own.step == step_);
     work.visitors.clear();
     const auto gather_from = [&](uint32_t other) {
         const Border& border = borders_[other];
@@ -133,8 +135,8 @@ void CpuBackend::gather_visitors(const Chunk& chunk, Worker& work) {
     }
 }
 
-// Leaves the reaches of the active rows and then of the visitors, their pairs, and the rows marked for the
-// solver.
+// Leaves in `work` the swept bounds of the active rows and then of the visitors, their pairs, and the rows
+// that are marked for the solver.
 void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     const uint32_t own_count = chunk.end(Partition::active);
     gather_visitors(chunk, work);
@@ -147,7 +149,8 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
         work.layers.push_back(visitor->layers);
     }
 
-    // Two rim bodies are found by both of their chunks. The pair is left to the one with the lower slot.
+    // A pair of two border bodies is found by both of their chunks. It is left to the chunk of the body with
+    // the lower slot.
     const auto accepts = [&](uint32_t own, uint32_t visitor) {
         const BoxColumns& boxes = work.swept_boxes;
         const int32_t faces =
@@ -200,7 +203,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
         return;
     }
     Worker& work = workers_[worker];
-    // Fewer rows would not look at most of it.
+    // Fewer rows would leave most of the prefetched static boxes unread.
     constexpr uint32_t rows_to_prefetch_for = 256;
     if (own_count >= rows_to_prefetch_for && chunk.index() < statics_.size()) {
         statics_[chunk.index()].prefetch();
@@ -212,7 +215,7 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
     islands.add_pairs(work.pairs.pairs());
     const NearRows near = find_obstacles(chunk, work);
 
-    // An island with a rim body in it may go on in another chunk.
+    // An island with a border body in it may go on in another chunk.
     for (const BorderBody& body : bodies_of(borders_[chunk.index()])) {
         if (islands.contains(body.row)) {
             islands.set_aside(body.row);
@@ -234,6 +237,8 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
 
     for (size_t index = 0; index < islands.batch_count(); ++index) {
         const Islands::Batch batch = islands.batch(index);
+        // An island with another chunk's body in it has been set aside.
+        LPL_ASSERT(std::ranges::all_of(batch.nodes, [&](uint32_t node) { return node < own_count; }));
         std::ranges::transform(batch.nodes, work.batch.resize(batch.nodes.size()),
                                [&](uint32_t row) { return EntityRow{&chunk, row}; });
         solver(worker).solve(work.batch, batch.pairs, &near);

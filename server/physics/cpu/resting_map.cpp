@@ -1,5 +1,6 @@
 #include "physics/cpu/resting_map.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
 
 namespace lpl {
@@ -69,6 +70,7 @@ void RestingMap::mark(const Chunk& chunk, const Box& box) {
 
 void RestingMap::sift(const Chunk& chunk, const BoxColumns& boxes, uint32_t count,
                       Scratch<uint32_t>& rows) const {
+    LPL_ASSERT(usable_);
     const Grid grid = grids_[chunk.index()];
     const int shift = cell_shift_;
     const int32_t* const min_x = boxes.min(axis_x);
@@ -82,7 +84,7 @@ void RestingMap::sift(const Chunk& chunk, const BoxColumns& boxes, uint32_t coun
         const int32_t x1 = max_x[row] >> shift;
         const int32_t z0 = min_z[row] >> shift;
         const int32_t z1 = max_z[row] >> shift;
-        // One that reaches out of the chunk, or over more than two rows of cells, asks anyway.
+        // A box that reaches out of the chunk, or over more than two rows of cells, is listed anyway.
         const auto unsure = static_cast<uint32_t>((x0 | x1 | z0 | z1) >> side_bits | (z1 - z0) >> 1);
         const uint32_t marked =
             (grid[z0 & (side - 1)] | grid[z1 & (side - 1)]) & span_of(x0 & (side - 1), x1 & (side - 1));

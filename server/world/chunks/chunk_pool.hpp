@@ -7,7 +7,7 @@
 
 namespace lpl {
 
-/// Owns the chunks and their columns, and moves rows about while keeping the registry true.
+/// Owns the chunks and their columns, and moves rows about while keeping the registry up to date.
 ///
 /// Only create() and destroy() change the map, and only a flush calls them, so find() never waits. The row
 /// operations may run in parallel on different chunks.
@@ -46,9 +46,9 @@ public:
     void copy_row(EntityView from, EntityRow to);
     /// Fills the hole with later rows. Rows before it stay where they are.
     void remove(Chunk& chunk, uint32_t row);
-    /// Returns where the row then is.
+    /// Moves the row into a partition, and returns its new index.
     uint32_t move_to(Chunk& chunk, uint32_t row, Partition target);
-    /// The same, and makes its two buffers equal.
+    /// As move_to(), and makes the row's two buffers equal.
     void settle(Chunk& chunk, uint32_t row, Partition target);
 
     static void remove_all(Chunk& chunk) { chunk.ends_ = {}; }
@@ -56,6 +56,12 @@ public:
 
     static void swap_buffers(Chunk& chunk) { chunk.front_ ^= 1U; }
     static void set_version(Chunk& chunk, uint64_t version) { chunk.version_ = version; }
+
+    /// For assertions: whether the registry leads to each of the chunk's rows, and the partitions are in
+    /// order.
+    [[nodiscard]] bool agrees_with_registry(const Chunk& chunk) const;
+    /// For assertions: the rows of all chunks. It visits every chunk.
+    [[nodiscard]] size_t row_count() const;
 
     [[nodiscard]] size_t memory_bytes() const;
 
