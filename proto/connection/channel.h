@@ -53,7 +53,7 @@ typedef struct lpl_sent_fragment {
 /* All zeros is a new one. Fragment numbers wrap. */
 typedef struct lpl_channel {
     lpl_byte_queue outgoing; /* from the oldest fragment that the peer has not taken */
-    uint32_t cut_bytes;      /* those of them that are in fragments */
+    uint32_t cut_bytes;      /* how many bytes of `outgoing` are in fragments */
     uint16_t oldest_number;
     uint16_t next_number;
     lpl_sent_fragment sent[LPL_CHANNEL_WINDOW];

@@ -23,7 +23,7 @@ enum {
     MAX_CONFIGURATION_BYTES = 4 + 4 + LPL_NETCODE_MAX_ADDRESSES * (1 + 16 + 2) + 2 * LPL_KEY_BYTES
 };
 
-/* The longest terms fit in both places, so checking the address count is the only bound needed. */
+/* The longest configuration fits in both places, so checking the address count is the only bound needed. */
 _Static_assert(CONFIGURATION_OFFSET + MAX_CONFIGURATION_BYTES <= LPL_NETCODE_TOKEN_BYTES,
                "public configuration");
 _Static_assert(8 + MAX_CONFIGURATION_BYTES + LPL_NETCODE_USER_DATA_BYTES <= GRANT_OFFSET,

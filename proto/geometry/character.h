@@ -50,7 +50,7 @@ typedef struct lpl_scenery {
     uint32_t box_count;
 } lpl_scenery;
 
-/* The next step can touch nothing that is further than this from the character's own. */
+/* The next step can touch nothing that is further than this from the character's box. */
 int32_t lpl_character_range(const lpl_character_rules* rules, const lpl_character* character);
 
 /* Works out one tick: updates the velocity, and gives in `displacement` how far the character moves. The

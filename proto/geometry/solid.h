@@ -29,7 +29,7 @@ typedef struct lpl_solid {
     lpl_triangle shape;
 } lpl_solid;
 
-/* A share of a way, kept as a quotient so that ties are exact. Neither part is negative. */
+/* A fraction of a displacement, kept as a quotient so that ties are exact. Neither part is negative. */
 typedef struct lpl_share {
     int64_t part;
     int64_t whole;

@@ -67,7 +67,7 @@ static void finish(lpl_client* client, lpl_reason reason) {
     sodium_memzero(&client->token, sizeof client->token);
 }
 
-/* The token has done all that it can. */
+/* For a token that can do no more: ends the connection, or waits to reconnect with a fresh token. */
 static void finish_or_wait(lpl_client* client, lpl_reason reason) {
     lpl_reconnect reconnect = client->reconnect;
     const bool again =

@@ -24,7 +24,7 @@ uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_cl
     lpl_player_input quantised = lpl_quantise_input(input);
     inputs->pressed_buttons |= quantised.buttons;
     inputs->pressed_flags |= quantised.flags;
-    /* It is one event, however many ticks this frame covers. */
+    /* A blink is one event, however many ticks this frame covers. */
     quantised.flags &= (uint8_t)~LPL_PLAYER_BLINK;
 
     const uint64_t furthest = server_tick + inputs->ring_size - 2;

@@ -16,11 +16,11 @@ typedef struct lpl_inputs {
     lpl_saved_input* ring; /* by the low bits of the tick */
     uint32_t ring_size;
     uint64_t newest_tick; /* 0 before the first */
-    /* The server has those up to this tick, or they are of no more use to it. */
+    /* The server has the inputs up to this tick, or they are of no more use to it. */
     uint64_t confirmed_tick;
     /* How many of the newest are for a later datagram. */
     uint32_t held_back;
-    /* Those that no tick has taken yet. */
+    /* Presses that no tick has taken yet. */
     uint32_t pressed_buttons;
     uint8_t pressed_flags;
 } lpl_inputs;
@@ -40,7 +40,7 @@ void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_cl
 static inline bool lpl_inputs_unconfirmed(const lpl_inputs* inputs) {
     return inputs->confirmed_tick < inputs->newest_tick;
 }
-/* Writes a section with the latest of those, and returns its length. */
+/* Writes a section with the latest unconfirmed inputs, and returns its length. */
 size_t lpl_inputs_write(const lpl_inputs* inputs, uint8_t at[LPL_INPUT_SECTION_MAX_BYTES]);
 
 #endif

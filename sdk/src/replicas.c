@@ -223,7 +223,7 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
         } else if (record.kind == LPL_RECORD_SPAWN || replica->id != 0) {
             apply_record(replicas, &record, header.tick);
         } else {
-            /* Likewise an update, and the spawn. */
+            /* The server sends an update only once we have acknowledged the spawn. */
             return LPL_REASON_PROTOCOL_ERROR;
         }
     }

@@ -214,7 +214,7 @@ lpl_reason lpl_traffic_receive(lpl_client* client, const lpl_payload* payload) {
         if (!lpl_section_next(payload, &offset, &section)) {
             return LPL_REASON_PROTOCOL_ERROR;
         }
-        /* Nothing after it is read, since that would be of the connection as it was. */
+        /* Sections after a redirect are not read, since they would belong to the old connection. */
         if (section.type == LPL_SECTION_REDIRECT) {
             return follow_redirect(client, &section) ? LPL_REASON_NONE : LPL_REASON_PROTOCOL_ERROR;
         }

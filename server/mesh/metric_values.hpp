@@ -8,11 +8,11 @@
 namespace lpl {
 
 enum class NodeState : uint8_t {
-    outside, ///< It is in no plan, and so has no world.
+    outside, ///< The node is in no partition map, and so has no world.
     loading,
     running,
     held,    ///< The rounds go on, but some node allows no step.
-    waiting, ///< For a letter that is overdue.
+    waiting, ///< For a tick message that is overdue.
 };
 
 inline constexpr std::array<std::string_view, 5> node_state_names{"outside", "loading", "running", "held",
@@ -29,7 +29,7 @@ struct MeshMetricValues {
     uint32_t ghosts = 0;
     uint64_t epoch = 0;
     Tick durable_tick = 0;
-    /// Those that it began by loading a checkpoint.
+    /// The epochs that the node began by loading a checkpoint.
     uint64_t loads = 0;
     uint64_t handed_in = 0;
     uint64_t handed_out = 0;

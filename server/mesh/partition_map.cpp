@@ -80,8 +80,8 @@ std::optional<Registration> read_registration(std::string_view text) {
         return std::nullopt;
     }
     Registration registration{*member, {}};
-    for (auto term = configuration.begin(); term != configuration.end(); ++term) {
-        registration.configuration[term.key()] = text_at(configuration, term.key());
+    for (auto entry = configuration.begin(); entry != configuration.end(); ++entry) {
+        registration.configuration[entry.key()] = text_at(configuration, entry.key());
     }
     return registration;
 }

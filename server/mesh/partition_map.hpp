@@ -17,36 +17,39 @@ enum class NodeId : uint64_t { none = 0 };
 /// Above every chunk's Morton key.
 inline constexpr uint64_t key_bound = uint64_t{1} << 42;
 
+/// One node, as the partition map lists it.
 struct Member {
     NodeId id = NodeId::none;
     std::string name;
-    /// Where the other nodes reach it.
+    /// Where the other nodes reach this one.
     Address address{};
-    /// It owns the chunks from this Morton key up to the next member's.
+    /// The member owns the chunks from this Morton key up to the next member's.
     uint64_t first_key = 0;
 
     friend bool operator==(const Member&, const Member&) = default;
 };
 
-/// Only writes under the store's own are taken.
+/// A fencing token. The store takes only writes under the latest fence that was claimed, so a node that has
+/// been left behind cannot overwrite a newer epoch's checkpoint.
 struct Fence {
-    /// Drawn at random for etcd's first plan, since revisions of one etcd say nothing of another's.
+    /// Drawn at random for etcd's first partition map, since the revisions of one etcd say nothing of
+    /// another's.
     uint64_t lineage = 0;
     uint64_t epoch = 0;
 
     friend bool operator==(Fence, Fence) = default;
 };
 
-/// Who owns what. A member's place in it is its seat, and the first leads.
+/// Which node owns which chunks. A member's index in `members` is its rank, and rank 0 is the leader.
 struct PartitionMap {
     static constexpr size_t no_rank = SIZE_MAX;
 
-    /// An epoch starts from the store's latest checkpoint, and is the revision of its first plan. That one is
-    /// proposed with epoch 0.
+    /// An epoch starts from the store's latest checkpoint, and its number is the revision of its first map.
+    /// That map is proposed with epoch 0.
     Fence fence;
-    /// In etcd. In a proposal, that of the plan which it replaces.
+    /// The map's revision in etcd. In a proposal, that of the map which it is to replace.
     uint64_t revision = 0;
-    /// False for an epoch's first plan, under which the members load the world and report where it lies.
+    /// False for an epoch's first map, under which the members load the world and report where it lies.
     bool placed = false;
     std::vector<Member> members;
 
@@ -59,7 +62,7 @@ struct PartitionMap {
     }
 };
 
-/// By name, all in which the nodes of a mesh must agree.
+/// All that the nodes of a mesh must agree in, as values by name.
 using Configuration = std::map<std::string, std::string>;
 
 /// What a living node says of itself.
@@ -74,7 +77,7 @@ struct Registration {
 [[nodiscard]] std::optional<PartitionMap> read_partition_map(std::string_view text, uint64_t revision);
 [[nodiscard]] std::optional<Registration> read_registration(std::string_view text);
 
-// As a letter holds a plan.
+// As a tick message holds a partition map.
 void write_partition_map(ByteWriter& out, const PartitionMap& partition_map);
 [[nodiscard]] std::optional<PartitionMap> read_partition_map(ByteReader& in);
 

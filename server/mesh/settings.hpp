@@ -22,7 +22,7 @@ struct EtcdSettings {
 };
 
 struct PostgresSettings {
-    /// As libpq takes it.
+    /// A connection string, as libpq takes it.
     std::string connection{};
     std::string password_file{};
     std::string password{};
@@ -30,15 +30,16 @@ struct PostgresSettings {
     bool makes_tables = true;
 };
 
+/// The settings under `mesh`, with the secrets that their files hold.
 struct MeshSettings {
-    /// Each takes a 128th of a tick's ids, and one is for what all spawn alike.
+    /// Each node takes a 128th of a tick's entity ids, and one 128th is for what all nodes spawn alike.
     static constexpr uint32_t most_nodes = 127;
     static constexpr uint32_t most_border_chunks = 4;
 
     std::string node{};
     std::string world = "world";
     Address listen = *parse_address("127.0.0.1:7877");
-    /// Of no family, unless the others are to use another than `listen`.
+    /// Where the other nodes reach this one. With no family, they use `listen`.
     Address advertise{};
     std::string key_file{};
     MeshKey key{};

@@ -33,7 +33,8 @@ public:
     [[nodiscard]] Bytes take_commands() { return std::exchange(commands_, {}); }
     /// The saved avatars of the players who have left since the last call.
     [[nodiscard]] Bytes take_saved_avatars() { return std::exchange(saved_avatars_, {}); }
-    /// Applies what those two calls gave on one node, which may be this one. False if it is malformed.
+    /// Applies what take_commands() and take_saved_avatars() gave on one node, which may be this one. False
+    /// if the bytes are malformed.
     [[nodiscard]] bool receive_forwarded(ByteView commands, ByteView saved_avatars);
 
     /// Replaces all of the state with the sections that save_common() gave, and no entity.

@@ -20,7 +20,7 @@ void save_common(const Simulation& simulation, Section section, Bytes& bytes);
 void give_up(Simulation& simulation, std::span<const EntityId> ids, ByteWriter& out);
 /// Writes the side state of all the node's own entities.
 void save_side_state(const Simulation& simulation, ByteWriter& out);
-/// Reads what either of those wrote, once the entities are here.
+/// Reads what give_up() or save_side_state() wrote, once the entities are here.
 void take_side_state(Simulation& simulation, ByteReader& in);
 
 /// The sum of this over all nodes is the hash that one simulation of the whole world would have.

@@ -15,7 +15,8 @@ public:
     /// How far to search from here. In a crowd it is little further than the view reached last time, which
     /// keeps the cost to what is seen.
     [[nodiscard]] int64_t search_radius(WideVec3 centre);
-    /// Drops the sightings that are not seen, and never the avatar's. True if some in range had to go.
+    /// Drops the candidates that the viewer does not see, but never its avatar. True if max_visible forced
+    /// out some that were in range.
     bool choose(Scratch<Candidate>& candidates, uint32_t avatar_slot, const View& view,
                 const View::Index& index);
 

@@ -6,7 +6,7 @@
 namespace lpl {
 namespace {
 
-// These are found in other ways, or not at all.
+// Entities with these traits are found in other ways than by cell, or not at all.
 constexpr uint32_t not_in_cells = trait::large | trait::always_visible | trait::hibernated;
 
 WideVec3 on_grid(WideVec3 position) {
@@ -111,7 +111,7 @@ InterestGrid::Request InterestGrid::ask(WideVec3 centre, int64_t radius, unsigne
             }
         },
         2 * int64_t{limits::small_half_size});
-    // The index may name one twice.
+    // The resting index may name a body twice.
     uint32_t* const first = work.large_slots.data() + request.first_large;
     std::sort(first, work.large_slots.end());
     request.large_count = static_cast<uint32_t>(std::unique(first, work.large_slots.end()) - first);
@@ -210,7 +210,7 @@ void InterestGrid::digest(const Chunk& chunk, unsigned worker) {
 
     work.entries.extend(count);
     GridEntity* const entries = work.entries.data();
-    // Both are reached in no order, and neither is in the cache.
+    // The entries and the field store are both reached in no order, and neither is in the cache.
     for (size_t index = 0; index < count; ++index) {
         __builtin_prefetch(entries + made.starts[0] + index, 1);
         fields_.prefetch(slots[rows[index]]);

@@ -31,7 +31,7 @@ public:
     struct Request {
         WideVec3 centre;
         int64_t radius = 0;
-        /// Its large bodies, in the list of the worker that asked.
+        /// The large bodies near the sphere, as a run in the list of the worker that asked.
         unsigned worker = 0;
         uint32_t first_large = 0;
         uint32_t large_count = 0;
@@ -58,17 +58,18 @@ private:
         uint64_t cells;
     };
 
+    /// One chunk's entities, sorted by cell. `cells` has the cells that are wanted and have yet to be read.
     struct Digest {
         uint64_t cells = 0;
         unsigned worker = 0;
-        /// In that worker's entries.
+        /// Where each cell starts in that worker's `entries`.
         std::array<uint32_t, cell_count + 1> starts{};
     };
 
     struct alignas(64) Worker {
         Scratch<Want> wants;
         Scratch<uint32_t> large_slots;
-        /// One for each of those.
+        /// One for each of `large_slots`.
         Scratch<GridEntity> large;
         Scratch<GridEntity> entries;
         Scratch<uint8_t> cells;

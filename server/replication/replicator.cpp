@@ -121,7 +121,8 @@ void Replicator::build(Tick tick) {
     interest_grid_.begin();
     for_each_job(&Replicator::plan);
     interest_grid_.run();
-    // Neighbours in turn, so that what the survey holds for one is still in the cache for the next.
+    // Neighbours go in turn, so that the cells of the interest grid that one reads are still in the cache for
+    // the next.
     std::ranges::sort(jobs_, {}, [&](const Job& job) {
         const WideVec3 centre = job.request ? job.request->centre : WideVec3{};
         return std::pair(morton_key(simulation_.world().chunk_at(centre)), job.slot);

@@ -36,15 +36,15 @@ public:
     void send();
 
     [[nodiscard]] ReplicationCounters counters() const;
-    /// Of all the slots that have had a session.
+    /// The memory of the views of all slots that have had a session.
     [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
     /// What is kept for a slot of the session table. It is made on the slot's first use, and then reused.
     struct Client {
-        /// Of the session that the rest belongs to.
+        /// The serial of the session that the rest belongs to.
         uint64_t serial;
-        /// What its view remembers enough datagrams for.
+        /// The bandwidth for which the view remembers enough datagrams.
         uint32_t bytes_per_second;
         Interest interest;
         View view;

@@ -8,14 +8,14 @@ namespace lpl {
 /// Turns what views owe into sealed datagrams, and holds those until they are sent. Each worker has one.
 class SnapshotPacker {
 public:
-    /// However large the budget.
+    /// The most datagrams in one snapshot, however large the budget.
     static constexpr size_t max_datagrams = 32;
 
     struct Packed {
         uint32_t entity_updates = 0;
         size_t bytes = 0;
         bool truncated = false;
-        /// For datagram().
+        /// The snapshot's run of indices for datagram().
         uint32_t first = 0;
         uint32_t count = 0;
     };
@@ -29,14 +29,15 @@ public:
                               uint32_t field_count, size_t budget_bytes);
     /// Valid until the next pack() or clear().
     [[nodiscard]] Datagram datagram(uint32_t index) const;
-    /// Of all that it has packed.
+    /// Where the bits of all records so far have gone.
     [[nodiscard]] const lpl_record_tally& tally() const { return tally_; }
 
 private:
+    /// One datagram in `bytes_`.
     struct Piece {
         uint32_t offset;
         uint32_t payload_bytes;
-        /// The end of its handles.
+        /// The end of the datagram's run in `handles_`.
         uint32_t end;
         Path path;
     };

@@ -151,8 +151,8 @@ void View::observe(std::span<const Candidate> visible, std::span<const uint32_t>
     uint16_t* next = owed.resize(tracked_.size());
     uint16_t handle = 0;
     for (Tracked& tracked : tracked_) {
-        if (tracked.sighted) {
-            tracked.sighted = false;
+        if (tracked.observed) {
+            tracked.observed = false;
         } else if (tracked.presence != Presence::free) {
             if (tracked.presence == Presence::visible) {
                 owe_presence(tracked, Presence::leaving);
@@ -203,7 +203,7 @@ inline void View::follow(Tracked& tracked, const GridEntity& entity, bool owned)
     tracked.version = entity.version;
     tracked.owned = owned;
     tracked.moving = moved;
-    tracked.sighted = true;
+    tracked.observed = true;
 
     // A way of over 128 m is sent as a spawn.
     if (tracked.presence != Presence::visible || (parts & presence_part) != 0 ||

@@ -24,7 +24,8 @@ public:
     void reset();
     /// What the client may hold under each handle, or `none`.
     [[nodiscard]] std::vector<EntityId> held() const;
-    /// For a new view, whose client holds that from another server. Each is sent anew or removed.
+    /// For a new view, whose client has `held` from another server. Each of those entities is sent anew or
+    /// removed.
     void inherit(std::span<const EntityId> held, const Registry& registry);
 
     // One snapshot is these calls, in this order.
@@ -41,14 +42,15 @@ public:
     /// Lists in `owed`, in rising order, the handles of which something is then owed.
     void observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
                  Scratch<uint16_t>& owed);
-    /// Keeps those that have waited longest for their weight, again in rising order.
+    /// Keeps the `count` handles with the highest priority, again in rising order.
     void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
-    /// Puts the first of the handles, as many as fit, and returns how many that is.
+    /// Writes a record for each handle in turn, as many as fit, and returns how many that is.
     [[nodiscard]] size_t write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const;
-    /// Returns how many of them are updates or spawns.
+    /// Remembers which handles a datagram held, for its acknowledgement. Returns how many were updates or
+    /// spawns.
     uint32_t note_sent(uint64_t sequence, std::span<const uint16_t> handles);
 
-    /// Whether some had to wait. Priorities are kept only while they do.
+    /// Says whether some records had to wait for lack of bandwidth. Priorities are kept only while they do.
     void note_contention(bool contended) { contended_ = contended; }
 
     /// `no_index` unless the entity is in view.
@@ -66,8 +68,9 @@ public:
 private:
     enum class Presence : uint8_t { free, visible, leaving };
 
-    /// Above the fields' bits. The entity's presence is owed as a spawn or a removal. That it has stopped is
-    /// owed as an update that says so, without which the client would take it to be moving on unseen.
+    /// Bits of Tracked::owed, above those of the fields. The entity's presence is owed as a spawn or a
+    /// removal. That it has stopped is owed as an update, without which the client would go on extrapolating
+    /// its motion.
     static constexpr uint64_t presence_part = FieldStore::new_entity;
     static constexpr uint64_t stop_part = presence_part >> 1;
 
@@ -97,7 +100,7 @@ private:
         /// Grows with each snapshot in which something is owed and not sent.
         uint16_t priority = 0;
         Presence presence = Presence::free;
-        bool sighted : 1 = false;
+        bool observed : 1 = false;
         bool moving : 1 = false;
         bool owned : 1 = false;
         /// Nothing has changed since it was last sent.
@@ -109,6 +112,7 @@ private:
     };
     static_assert(sizeof(Tracked) == 64);
 
+    /// A datagram that awaits its acknowledgement.
     struct InFlight {
         /// 0 once it is acknowledged.
         uint64_t sequence = 0;
@@ -139,7 +143,8 @@ private:
     uint64_t oldest_in_flight_ = 0;
     uint64_t next_in_flight_ = 0;
     bool contended_ = true;
-    /// It starts just short of wrapping, so that every connection goes through that in its first seconds.
+    /// The number of the latest snapshot. It starts just short of wrapping, so that a fault in handling the
+    /// wrap shows within seconds.
     uint32_t snapshot_ = UINT32_MAX - 50;
 };
 

@@ -13,7 +13,7 @@ void InputBuffer::add_late(Tick tick, const lpl_player_input& input, Amend amend
         pressed_.add({input.buttons & ~down_before, input.flags});
     } else {
         pressed_.add(tick <= carried_tick_ ? std::exchange(carried_, {}) : Presses{});
-        // The game sees these go down in the ticks that are made again.
+        // The game sees these buttons go down in the resimulated ticks.
         pressed_.buttons &= ~input.buttons;
     }
     spoken_tick_ = is_new ? tick : spoken_tick_;

@@ -21,7 +21,7 @@ class InputBuffer {
 public:
     explicit InputBuffer(uint32_t tick_rate);
 
-    /// Says whether a tick that has been taken will be made again, with this input.
+    /// Offers a late input for a tick that has been taken. True if that tick will be resimulated with it.
     using Amend = FunctionRef<bool(Tick tick, const lpl_player_input& input)>;
 
     /// For the batch of the client's newest packet. `next_tick` is the first that has not been taken. Of a
@@ -29,11 +29,11 @@ public:
     void add(
         const lpl_input_batch& batch, Tick next_tick,
         Amend amend = [](Tick, const lpl_player_input&) { return false; });
-    /// Where the tick has none, the last is repeated for a quarter of a second, and then the player stands
-    /// still.
+    /// Gives the tick's input. Where there is none, the last is repeated for a quarter of a second, and then
+    /// the player stands still.
     [[nodiscard]] lpl_player_input take(Tick tick);
 
-    /// Of the inputs since the last clear_report().
+    /// How near to being late the inputs since the last clear_report() were.
     [[nodiscard]] lpl_timing report(Tick tick) const;
     void clear_report() { report_.has_inputs = false; }
 
@@ -71,7 +71,8 @@ private:
     lpl_player_input held_{};
     /// From inputs that came late, so that a press is late and not lost.
     Presses pressed_;
-    /// Those that guessed ticks up to `carried_tick_` were given, which an amendment would wipe out.
+    /// The late presses that were carried into guessed ticks up to `carried_tick_`. Amending those ticks
+    /// would wipe them out, so they are then carried again.
     Presses carried_;
     Tick carried_tick_ = 0;
     /// The client has had its say on the ticks up to this one, or was not here yet.

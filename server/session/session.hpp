@@ -118,7 +118,7 @@ public:
     /// Charges the budget for what the channel has taken since the last call, and lets it take what is left.
     /// Until the first call it takes nothing. False if the budget holds the client back.
     bool renew_credit(uint64_t now_ns, uint32_t bytes_per_second);
-    /// True the first time.
+    /// Notes that the game hears of this connection in this tick. True the first time.
     [[nodiscard]] bool announce(Tick tick) {
         const bool first = !is_announced();
         announced_tick_ = first ? tick : announced_tick_;
@@ -156,13 +156,14 @@ public:
 
     // How it moves to another server, in handoff/session_handoff.cpp.
 
-    /// Nothing more may be sealed afterwards, but by the result.
+    /// Writes the session for another server. Afterwards only the returned Redirect may seal packets, since
+    /// it goes on with the session's key and sequence.
     [[nodiscard]] Redirect pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const;
-    /// Reads the start of that, and makes up new keys.
+    /// Reads the start of what pack() wrote, and makes up new keys.
     [[nodiscard]] static ConnectionRequest unpack_request(ByteReader& in);
     /// Reads the rest, before the session is published.
     void unpack(ByteReader& in);
-    /// It has come from another server, and its client has yet to follow.
+    /// Whether the session has come from another server, and its client has yet to follow.
     [[nodiscard]] bool is_expected() const { return expected_; }
     [[nodiscard]] lpl_redirect redirect_to(const Address& server) const {
         return {server, connection_id(), keys_};
@@ -194,7 +195,8 @@ private:
     lpl_connection_keys keys_{};
 
     Path path_;
-    /// It is replaced with the path, so that an old answer cannot take the connection back.
+    /// The key of path challenges. It is replaced whenever the path is, so that an old answer cannot take the
+    /// connection back.
     std::array<uint8_t, 16> path_key_{};
     uint64_t next_challenge_ns_ = 0;
 

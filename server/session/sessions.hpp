@@ -58,7 +58,7 @@ public:
     };
     void set_admission_mode(AdmissionMode admission_mode) { admission_mode_ = admission_mode; }
     [[nodiscard]] AdmissionMode admission_mode() const { return admission_mode_; }
-    /// A server that has no world to show admits nobody, whatever its door.
+    /// A server that has no world to show admits nobody, whatever its admission mode.
     void set_has_world(bool has_world) { has_world_ = has_world; }
     static constexpr size_t max_bans = 65'536;
     /// Ends the player's connection too. False, with no effect, at max_bans.
@@ -69,7 +69,7 @@ public:
     /// Starts a tick: reads the transport and applies timeouts. Replaces `inputs` with this tick's, one for
     /// each connected player, those who have just joined included.
     void receive(Tick tick, std::vector<PlayerInput>& inputs);
-    /// Of players, and never of spectators. Whoever tells the world of them clears them.
+    /// The joins and leaves of players, and never of spectators. Whoever tells the world of them clears them.
     [[nodiscard]] PresenceChanges& presence_changes() { return presence_; }
     /// Names the connections that have begun since the last call, and hands over the messages that are whole.
     /// Until it does, and past a player's UploadBudget, reliable ones hold their senders back. It passes over
@@ -115,10 +115,12 @@ public:
     /// to `delivered`. Returns what redirect() knows it by.
     [[nodiscard]] uint32_t send_off(PlayerId player, std::span<const EntityId> view, Tick delivered,
                                     Bytes& packed);
-    /// Gives what its client must be told, or why its connection must end. It may be asked twice.
+    /// Unpacks a session from send_off(). Gives the redirect that its client must be sent, or the reason to
+    /// close its connection. A second call with the same bytes gives the same session.
     [[nodiscard]] std::expected<lpl_redirect, uint16_t> take_in(ByteView packed);
     void redirect(uint32_t connection_id, const std::expected<lpl_redirect, uint16_t>& answer);
-    /// The slots of those that take_in() made, and whose clients were first heard in the latest receive().
+    /// The slots of the sessions that take_in() made, and whose clients were first heard in the latest
+    /// receive().
     [[nodiscard]] std::span<const uint32_t> resumed_slots() const { return resumed_slots_; }
     /// Nobody is connected, or still has to be told where to go.
     [[nodiscard]] bool is_empty() const;
@@ -135,7 +137,7 @@ public:
     [[nodiscard]] const SessionTable& table() const { return table_; }
     [[nodiscard]] SessionTable& table() { return table_; }
     [[nodiscard]] SessionCounters counters() const;
-    /// Of the sessions that there are.
+    /// The memory of the established sessions.
     [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
@@ -152,7 +154,7 @@ private:
     [[nodiscard]] bool charge(Session& session, const lpl_channel_message& message);
     [[nodiscard]] lpl_channel_result enqueue(Session& session, bool reliable, std::span<const uint8_t> bytes);
     void drain_backlog();
-    /// For the player's next connection.
+    /// Keeps the upload budget for the player's next connection.
     void keep_budget(Session& session);
     void resume_budget(Session& session);
     [[nodiscard]] bool may_connect(PlayerId player);
@@ -160,7 +162,7 @@ private:
 
     void read_transport();
     void dispatch(const Datagram& datagram);
-    /// Denies them, and returns true, if the operator or the load keeps them out.
+    /// Denies the request, and returns true, if the operator or the load keeps its player out.
     [[nodiscard]] bool turn_away(const ConnectionRequest& request);
     void admit(const ConnectionRequest& request);
     void deliver(const Datagram& datagram, uint32_t connection_id);
@@ -201,7 +203,8 @@ private:
 
     SendBacklog backlog_;
     std::vector<PlayerId> backlogged_;
-    /// Of players who have left, until they are full again. The budget for handshakes bounds their number.
+    /// The budgets of players who have left, until they have refilled. The rate limit on handshakes bounds
+    /// their number.
     std::unordered_map<PlayerId, UploadBudget> kept_budgets_;
     uint64_t budgets_swept_ns_ = 0;
 

@@ -50,7 +50,8 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     parting_messages_.clear();
     parting_bytes_.clear();
 
-    // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
+    // Every new connection is announced, whatever the limit on messages below cuts off, so that a join and
+    // its connection share a frame.
     const uint32_t slot_end = table_.slot_end();
     for (uint32_t slot = 0; slot < slot_end; ++slot) {
         Session* session = table_.at(slot);
@@ -70,7 +71,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
         if (session == nullptr || !table_.is_published(*session) || !session->is_announced()) {
             continue;
         }
-        // Unreliable ones first, since the session may not outlive the others.
+        // Unreliable messages go first, since a malformed reliable one ends the session.
         for (const bool reliable : {false, true}) {
             lpl_channel_message message;
             lpl_channel_result peeked = LPL_CHANNEL_OK;

@@ -7,6 +7,7 @@
 
 namespace lpl {
 
+/// What a server reports of itself, for the metrics and `ctl`.
 struct ServerCounters {
     SessionCounters session;
     ReplicationCounters replication;

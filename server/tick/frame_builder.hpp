@@ -30,7 +30,7 @@ public:
     /// After a step: ends the session of a player who should have an avatar and has none. True if so.
     bool refuse_if_unplaced(PlayerId player);
 
-    /// For lack of room in the world.
+    /// Joins that were refused for lack of room in the world.
     [[nodiscard]] uint64_t refused_joins() const { return refused_joins_; }
 
 private:

@@ -37,7 +37,7 @@ void LiveDriver::receive() {
         frames.read_inputs(next_tick);
         return;
     }
-    // So that they leave in the tick that deletes them.
+    // Players who are to be deleted are kicked first, so that they leave in the tick that deletes them.
     for (const PlayerId player : frames.frame().deleted_players) {
         context_.sessions.expel(player, LPL_CLOSE_KICKED);
     }

@@ -10,7 +10,7 @@ struct RollbackSettings {
     bool enabled = false;
     /// How many ticks late an input may be.
     uint32_t window_ticks = 8;
-    /// How many ticks may be made again for each new one, on average.
+    /// How many ticks may be resimulated for each new one, on average.
     uint32_t budget_ticks = 2;
 };
 
@@ -20,7 +20,7 @@ struct TimelineCounters {
     uint64_t repeated_ticks = 0;
     /// Late inputs that took their own tick.
     uint64_t amended_inputs = 0;
-    /// Those inside the window that did not, for lack of budget or of time.
+    /// Late inputs inside the window that did not, for lack of budget or of time.
     uint64_t unaffordable_inputs = 0;
     uint64_t last_rollback_ns = 0;
     uint64_t last_storage_ns = 0;

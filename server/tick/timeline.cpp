@@ -62,7 +62,8 @@ bool Timeline::afford(Tick from, PlayerId player) {
         depth > credit_ || depth * tick_ns_ > spare_ns_ || (cooldown != nullptr && now < cooldown->until)) {
         return false;
     }
-    // So one who is always late takes about half of the budget, and leaves the rest to the others.
+    // With this cooldown, a player who is always late takes about half of the budget, and leaves the rest to
+    // the others.
     cooldowns_[key].until = now + 2 * (depth - 1) / settings_.budget_ticks;
     amended_ = from;
     return true;
@@ -140,7 +141,7 @@ void Timeline::finalise(Tick last) {
     while (final_tick_ < last) {
         Recent& done = recent(++final_tick_);
         time_storage([&] { storage_.finalised(done.record); });
-        // Pages and levels are large.
+        // Pages and levels are large, so the ring does not keep them alive.
         done.frame.level_change.reset();
         done.frame.scene_edit.reset();
         done.frame.page_ins.clear();

@@ -10,8 +10,8 @@ namespace lpl {
 class Simulation;
 class StateRing;
 
-/// Steps a simulation, and knows which ticks are final. With rollback, a tick can be made again with a late
-/// input until it is a window old. Without, each is final as soon as it has been made.
+/// Steps a simulation, and knows which ticks are final. With rollback, a tick can be resimulated with a late
+/// input until it is a window old. Without, each tick is final as soon as it has been stepped.
 class Timeline {
 public:
     Timeline(Simulation& simulation, const RollbackSettings& settings, const Clock& clock);
@@ -25,7 +25,8 @@ public:
     /// Until the next step, no rollback is begun that would likely take longer than this.
     void limit_rollback(uint64_t spare_ns) { spare_ns_ = spare_ns; }
 
-    /// Makes the amended ticks again, and then the next. The frame has at most one input for each player.
+    /// Resimulates from the first amended tick, and then steps the next. The frame has at most one input for
+    /// each player.
     void step(Frame& frame);
     /// Has what is paged out around a camera brought back, and kept for a while.
     void watch(WideVec3 place) const {
@@ -55,7 +56,7 @@ public:
 
     [[nodiscard]] Tick final_tick() const { return final_tick_; }
     [[nodiscard]] const TimelineCounters& counters() const { return counters_; }
-    /// By the clock, the part of the latest step that made ticks again.
+    /// How long the latest step spent resimulating, by the clock.
     [[nodiscard]] uint64_t repeat_ns() const { return repeat_ns_; }
 
 private:
@@ -89,12 +90,12 @@ private:
 
     /// The first tick that has been amended since the last step.
     std::optional<Tick> amended_;
-    /// Ticks that may be made again.
+    /// How many ticks the budget allows to be resimulated now.
     uint32_t credit_;
     IdMap<Cooldown> cooldowns_;
     uint64_t spare_ns_ = UINT64_MAX;
     uint64_t repeat_ns_ = 0;
-    /// What making one tick again is expected to take.
+    /// What resimulating one tick is expected to take.
     uint64_t tick_ns_ = 0;
     TimelineCounters counters_;
 };

@@ -37,6 +37,7 @@ struct Unmap {
     void operator()(ReceiveMemory* memory) const { munmap(memory, sizeof *memory); }
 };
 
+/// Owns one io_uring.
 class Ring {
 public:
     Ring() = default;
@@ -104,6 +105,7 @@ std::unexpected<Unavailable> unavailable(int negated_errno) {
     }
 }
 
+/// Receives through one multishot request into provided buffers, and submits each batch of sends at once.
 class IoUringTransport final : public UdpTransport {
 public:
     explicit IoUringTransport(std::shared_ptr<UdpSocket> socket) : UdpTransport(std::move(socket)) {

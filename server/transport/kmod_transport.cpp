@@ -38,6 +38,7 @@ Address to_address(uint16_t family, const uint8_t (&ip)[16], uint16_t port) {
     return {.ip = {ip[0], ip[1], ip[2], ip[3]}, .port = port, .family = LPL_FAMILY_IPV4};
 }
 
+/// The daemon's side of the kernel module's two rings, which proto/ring.h describes.
 class KmodTransport final : public RingTransport {
 public:
     KmodTransport(const std::shared_ptr<UdpSocket>& socket, Descriptor device, void* mapping, uint32_t slots)

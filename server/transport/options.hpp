@@ -35,7 +35,7 @@ struct TransportOptions {
     size_t receive_buffer_bytes = size_t{4} << 20;
     /// A tick's output leaves faster than a network card takes it, and waits here.
     size_t send_buffer_bytes = size_t{4} << 20;
-    /// What stands in for both with kmod and XDP: the datagrams in each ring, a power of two.
+    /// What kmod and XDP have in place of both buffers: the datagrams in each ring, a power of two.
     uint32_t ring_slots = 4096;
     XdpOptions xdp{};
 

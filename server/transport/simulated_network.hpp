@@ -97,6 +97,7 @@ private:
     uint16_t ports_handed_out_ = 0;
 };
 
+/// One bound address on a SimulatedNetwork, which takes the place of a socket.
 class SimulatedEndpoint final : public Transport {
 public:
     SimulatedEndpoint(const SimulatedEndpoint&) = delete;

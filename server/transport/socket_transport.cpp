@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t batch_size = 128;
 
+/// Moves datagrams in batches, with recvmmsg and sendmmsg.
 class SocketTransport final : public UdpTransport {
 public:
     explicit SocketTransport(std::shared_ptr<UdpSocket> socket) : UdpTransport(std::move(socket)) {

@@ -173,14 +173,15 @@ typedef struct lpl_host {
      * actor and call. #LPL_ERROR_FULL says that a limit has been reached, and #LPL_OK that the command was
      * queued. It can still be refused if it does not suit its body by then, and is then counted.
      * @{ */
-    /** `*entity`, unless null, gets a stand-in for the id. Until the actor's call returns, commands take it
+    /** `*entity`, unless null, gets a provisional id. Until the actor's call returns, commands take it
      * wherever they take an entity, and an #LPL_TYPE_ENTITY field takes it as its value. Nothing else does.
-     * @return #LPL_ERROR_FULL if the world is. Commands on that stand-in then give #LPL_ERROR_NOT_FOUND. */
+     * @return #LPL_ERROR_FULL if the world is full. Commands on that provisional id then give
+     * #LPL_ERROR_NOT_FOUND. */
     lpl_result (*spawn)(lpl_actor me, const lpl_body_def* def, uint64_t* entity);
     /** Takes the children along. An avatar goes only with its player. */
     lpl_result (*despawn)(lpl_actor me, uint64_t entity);
-    /** In a handler, this and the next three act at once, unless they name a stand-in: those wait for the end
-     * of the phase, and so come last. Giving a component that is there already changes nothing. */
+    /** In a handler, this and the next three act at once, unless they name a provisional id: those wait for
+     * the end of the phase, and so come last. Giving a component that is there already changes nothing. */
     lpl_result (*give)(lpl_actor me, uint64_t entity, lpl_component_id component);
     /** Removes a component, and its values with it. */
     lpl_result (*take)(lpl_actor me, uint64_t entity, lpl_component_id component);

@@ -13,7 +13,8 @@ enum {
 };
 static const int64_t world_edge = (int64_t)LPL_TILE_MAX_COORDINATE * LPL_TILE_SIDE;
 
-/* Within one tick's reach. Any more are not seen, and the server's correction makes up for them. */
+/* Boxes within one tick's swept bounds. Any more are ignored, and the server's correction makes up for them.
+ */
 enum { MAX_SOLIDS = 128 };
 
 static int32_t clamp(int64_t value, int32_t low, int32_t high) {
@@ -32,7 +33,7 @@ static void clamp_motion(const int64_t position[3], const int32_t velocity[3], l
     }
 }
 
-/* False if it is out of reach. */
+/* False if the box is further than `range` from the body. */
 static bool read_solid(const lpl_replicas* replicas, uint32_t handle, const lpl_body* body,
                        const int32_t range[3], lpl_solid* solid) {
     int64_t offset[3];

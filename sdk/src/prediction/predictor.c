@@ -11,7 +11,7 @@ _Static_assert(LPL_MAX_PREDICTED == LPL_MAX_EXACT_STATES, "the public limit is t
 static const double q16 = 65536;
 /* An error falls to a third in this time. */
 static const double fade_seconds = 0.1;
-/* A larger one is a teleport, and is not smoothed. */
+/* A larger error is a teleport, and is not smoothed. */
 static const double largest_error_m = 4;
 
 static lpl_body* bodies_at(const lpl_client* client, uint64_t tick) {
@@ -51,7 +51,7 @@ static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
            predictor->predicted_tick - predictor->known_tick + 1 < client->inputs.ring_size &&
            lpl_movement_has_level(client, bodies_at(client, predictor->predicted_tick))) {
         const uint64_t tick = predictor->predicted_tick + 1;
-        /* For a tick without one, the server stands the avatar still, or soon does. */
+        /* For a tick without an input, the server stands the avatar still, or soon does. */
         const lpl_saved_input* saved = lpl_inputs_find(&client->inputs, tick);
         const lpl_player_input given = saved != NULL ? saved->input : (lpl_player_input){0};
         lpl_tick_input input = {sizeof input, is_replay,           (given.flags & LPL_PLAYER_JUMP) != 0,

@@ -7,12 +7,13 @@
 
 namespace lpl {
 
+/// What the jobs of one epoch share with the tick's thread.
 struct CheckpointWriter::Epoch {
     explicit Epoch(const Schema& schema) : encoder(schema) {}
 
     std::optional<Result<LoadedShards>> loaded;
     std::atomic<bool> has_loaded = false;
-    /// The tick's thread fills it only while no job reads it.
+    /// The tick's thread fills the copy only while no job reads it.
     ShardCopy copy;
     ShardEncoder encoder;
     std::deque<Record> unwritten;
@@ -25,7 +26,7 @@ CheckpointWriter::CheckpointWriter(SharedStore& store, Simulation& simulation, R
                                    Background::Kind kind, StoreLog log)
     : store_(store), simulation_(simulation), rules_(std::move(rules)), log_(std::move(log)),
       epoch_(std::make_shared<Epoch>(simulation.world().schema())),
-      background_(kind, "lpl-keeper", [this] { work(); }) {}
+      background_(kind, "lpl-shards", [this] { work(); }) {}
 
 CheckpointWriter::~CheckpointWriter() {
     store_.cancel();

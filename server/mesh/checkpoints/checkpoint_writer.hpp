@@ -8,8 +8,8 @@
 
 namespace lpl {
 
-/// Does a node's work on the shared store, off the tick's thread. What fails is tried again until the epoch
-/// ends.
+/// Claims the shared store, loads the node's shards and writes new ones, all off the tick's thread. A job
+/// that fails is retried until the epoch ends.
 class CheckpointWriter {
 public:
     /// The references must outlive it.
@@ -17,23 +17,25 @@ public:
                      StoreLog log);
     ~CheckpointWriter();
 
-    /// Drops all work, and begins under the plan's epoch. With a seat, it loads that seat's shares.
+    /// Drops all jobs, and claims the store for the map's epoch. Unless `rank` is PartitionMap::no_rank, it
+    /// then loads the shards that fall to that rank.
     void begin(const PartitionMap& partition_map, size_t rank);
     /// Drops all work, and lets go of the store.
     void end();
-    /// Once, when they are there.
+    /// Gives the shards that begin() asked for, once, as soon as they have been read.
     [[nodiscard]] std::optional<Result<LoadedShards>> take_loaded();
 
-    /// Copies the node's share now. The last must have been written. The first seat also writes the level,
-    /// if the store lacks it.
+    /// Copies the node's shard now, and writes it in the background. The previous shard must have been
+    /// written. Rank 0 also writes the level, if the store lacks it.
     void save(uint64_t serial, size_t rank);
-    /// For the node that has saved the first seat's share.
+    /// Writes the manifest, which makes the checkpoint the latest. Only the leader calls it, once every
+    /// member has saved its shard.
     void commit(Manifest manifest);
-    /// The latest serials for which each of those is done.
+    /// The serials of the latest save() and the latest commit() that have finished in this epoch.
     [[nodiscard]] uint64_t saved() const;
     [[nodiscard]] uint64_t committed() const;
 
-    /// Call it each tick.
+    /// Retries a failed job. Call it each tick.
     void poll(uint64_t now_ns);
     [[nodiscard]] bool is_failing() const { return failing_; }
 
@@ -49,7 +51,8 @@ private:
     Rules rules_;
     StoreLog log_;
     std::unique_ptr<ShardCopier> copier_;
-    /// A job that outlasts its epoch leaves its results in that one's.
+    /// Each job holds the epoch that it was made in, so a job that outlasts its epoch cannot disturb the
+    /// next.
     std::shared_ptr<Epoch> epoch_;
     uint64_t retry_ns_ = 0;
     std::atomic<bool> failing_ = false;

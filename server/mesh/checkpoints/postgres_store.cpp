@@ -126,6 +126,7 @@ struct Answer {
     std::unique_ptr<PGresult, Clear> result;
 };
 
+/// Keeps one world's records in PostgreSQL. Each write checks the fence within its own statement.
 class PostgresStore final : public SharedStore {
 public:
     PostgresStore(PostgresSettings settings, std::string world)

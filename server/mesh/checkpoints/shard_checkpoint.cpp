@@ -167,7 +167,7 @@ void ShardCopier::copy(bool with_common, ShardCopy& copy) {
         if (!is_common(section) || (!with_common && known == stamps_.end())) {
             return;
         }
-        // A node that no longer leads says so with empty ones.
+        // A node that no longer leads drops its common sections from the shard, by giving them empty.
         if (!with_common) {
             stamps_.erase(known);
             copy.sections[section];
@@ -294,7 +294,7 @@ Result<Result<LoadedShards>> load_shards(Store& store, const PartitionMap& parti
     };
     const std::vector<size_t> loaders = loaders_of(loaded.manifest, partition_map);
     for (size_t index = 0; index < loaders.size(); ++index) {
-        // The first has the common sections.
+        // The leader's shard, which is the first, has the common sections.
         if (const bool is_ours = loaders[index] == rank; is_ours || index == 0) {
             if (const Result<> done = load(index, is_ours); store_fault) {
                 return std::unexpected(*store_fault);

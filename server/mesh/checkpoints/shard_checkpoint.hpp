@@ -1,6 +1,6 @@
 #pragma once
 
-// A mesh's checkpoint: one share from each node, all of one tick. docs/mesh.md has the records.
+// A mesh's checkpoint: one shard from each node, all of one tick. docs/mesh.md describes the records.
 
 #include "mesh/checkpoints/shared_store.hpp"
 #include "sim/state/saved_state.hpp"
@@ -14,14 +14,14 @@ namespace lpl {
 
 class Simulation;
 
-/// Written once all of its shares are.
+/// Names the shards of a checkpoint. It is written after all of them, and so commits the checkpoint.
 struct Manifest {
-    /// It stands for the tick in records' names, since one tick may be saved twice.
+    /// Takes the place of the tick in records' names, since one tick may be saved twice.
     uint64_t serial = 0;
     Tick tick = 0;
-    /// Of the nodes that wrote the shares, by seat.
+    /// The names of the nodes that wrote the shards, by rank.
     std::vector<std::string> writers;
-    /// In all shares. commit() counts them.
+    /// In all shards together. commit() counts them.
     uint64_t entities = 0;
     /// The hash of the level that its state names.
     uint64_t level = 0;
@@ -29,15 +29,16 @@ struct Manifest {
 
 /// Nothing if the store has no world.
 [[nodiscard]] Result<std::optional<Manifest>> read_manifest(Store& store);
-/// That of the latest checkpoint. It is not read if it is `known`.
+/// The level of the latest checkpoint. If that is `known`, the store's copy is not read.
 [[nodiscard]] Result<std::shared_ptr<const Level>>
 read_shared_level(Store& store, const std::shared_ptr<const Level>& known = Level::flat());
-/// The store must have its level. Also erases all that is no part of that checkpoint.
+/// Writes the manifest, and erases every record that is no part of its checkpoint. The store must have the
+/// shards and the level already.
 [[nodiscard]] Result<> commit(Store& store, const Manifest& manifest, const Rules& rules);
 
-/// What has changed of one node's part of the world since its last share.
+/// What has changed in one node's part of the world since its previous shard.
 struct ShardCopy {
-    /// With no rows, the node has nothing left there.
+    /// A chunk with no rows is one in which the node has nothing left.
     std::deque<Rows> chunks;
     std::map<Section, Bytes> sections;
     Relations relations;
@@ -46,11 +47,11 @@ struct ShardCopy {
     std::shared_ptr<const Level> level;
 };
 
-/// Takes those copies, between ticks. The first has everything.
+/// Makes ShardCopies, between ticks. The first copy has everything.
 class ShardCopier {
 public:
     explicit ShardCopier(Simulation& simulation);
-    /// It uses the memory that `copy` has.
+    /// Reuses the memory that `copy` has. `with_common` adds the sections that all nodes hold alike.
     void copy(bool with_common, ShardCopy& copy);
 
 private:
@@ -59,7 +60,8 @@ private:
     std::map<Section, uint64_t> stamps_;
 };
 
-/// Turns one copier's copies into records, on any thread. The next builds on them, so each must be written.
+/// Turns one copier's copies into records, on any thread. A shard refers to the unchanged records of earlier
+/// ones, so every record must be written.
 class ShardEncoder {
 public:
     explicit ShardEncoder(const Schema& schema) : schema_(schema) {}
@@ -75,7 +77,8 @@ private:
     void replace(const RecordId& id, uint64_t place, ByteView content, FunctionRef<void(Record)> emit);
 
     const Schema& schema_;
-    /// By kind and place, whichever seat wrote it.
+    /// The latest record of each chunk and section, by kind and place, whichever rank the node had when it
+    /// wrote it.
     std::map<std::pair<RecordKind, uint64_t>, Piece> pieces_;
 };
 
@@ -87,8 +90,9 @@ struct LoadedShards {
     std::vector<Bytes> side_state;
 };
 
-/// Each share goes to the member that has its writer's name, and the rest go round. The outer error is the
-/// store's and may pass, and the inner one is for records that are damaged.
+/// Reads the shards that fall to `rank`. Each shard goes to the member that has its writer's name, or else to
+/// the member with the fewest. The outer error is the store's and may pass, and the inner one is for damaged
+/// records.
 [[nodiscard]] Result<Result<LoadedShards>> load_shards(Store& store, const PartitionMap& partition_map,
                                                        size_t rank, const RowConfiguration& configuration);
 

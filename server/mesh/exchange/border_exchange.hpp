@@ -20,14 +20,14 @@ public:
     /// Forgets all that has been sent and received, for a state that the node has loaded.
     void reset();
 
-    /// For all members. The bytes last until the next call.
+    /// Where this node's clients look from, which all members are told. The bytes last until the next call.
     [[nodiscard]] ByteView write_cameras(const GroupView& view);
     /// Makes each member's part. The entities that are handed over are ghosts from here on.
     void write(const GroupView& view);
-    /// By rank in the coming plan.
+    /// What write() made for one member, by rank in GroupView::coming_partition_map().
     [[nodiscard]] ByteView part_for(size_t rank) const { return parts_.at(rank); }
 
-    /// The letter's bytes must last until apply(). False if they are malformed.
+    /// The tick message's bytes must last until apply(). False if they are malformed.
     [[nodiscard]] bool read(const GroupView& view, NodeId from, const TickMessage& tick_message);
     /// Brings all that has been read into the world.
     [[nodiscard]] Result<> apply();

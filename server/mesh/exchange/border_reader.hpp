@@ -10,8 +10,9 @@ class Simulation;
 
 /// Takes in what the other nodes' BorderWriters wrote for this one.
 ///
-/// It keeps each piece for as long as its sender names it. One that is not sent again is applied all the
-/// same, since a step that lacked some neighbour may have moved its ghosts.
+/// The reader keeps each piece for as long as its sender names it. A piece that is unchanged, and so not sent
+/// again, is still applied in each round, since a step here may have moved its ghosts wrongly for lack of
+/// their neighbours.
 class BorderReader {
 public:
     explicit BorderReader(Simulation& simulation) : simulation_(simulation) {}
@@ -26,6 +27,7 @@ public:
 private:
     struct Piece {
         Rows rows;
+        /// Whether the sender has named the piece in this round.
         bool named = false;
     };
 

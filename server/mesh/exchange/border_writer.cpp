@@ -82,7 +82,7 @@ void BorderWriter::list_family(EntityView root) {
     }
 }
 
-void BorderWriter::hand_over_if_abroad(EntityView entity) {
+void BorderWriter::hand_over_if_foreign(EntityView entity) {
     if (const uint32_t slot = entity[column::slot]; (entity[column::traits] & trait::attached) != 0 ||
                                                     world_.registry().is_ghost(slot) ||
                                                     handed_to_[slot] != 0) {
@@ -103,7 +103,8 @@ void BorderWriter::hand_over_if_abroad(EntityView entity) {
     }
 }
 
-// Whatever enters another chunk goes through a flush, so under an unchanged plan only those need a look.
+// An entity enters another chunk only through a flush, so under an unchanged partition map only the entities
+// that a flush has changed can need a hand-over.
 void BorderWriter::follow_changes() {
     const World& world = world_;
     const Registry& registry = world.registry();
@@ -117,7 +118,7 @@ void BorderWriter::follow_changes() {
                 !world.relations().name_of(entity[column::id]).empty()) {
                 apart_.insert(slot);
             }
-            hand_over_if_abroad(entity);
+            hand_over_if_foreign(entity);
         }
     });
     changes_.clear();
@@ -125,7 +126,7 @@ void BorderWriter::follow_changes() {
         world.for_each_chunk([&](const Chunk& chunk) {
             const uint32_t end = partition_map_->owner_of(chunk.coord()) != own_rank_ ? chunk.size() : 0;
             for (uint32_t row = 0; row < end; ++row) {
-                hand_over_if_abroad({&chunk, row});
+                hand_over_if_foreign({&chunk, row});
             }
         });
     }
@@ -182,7 +183,7 @@ void BorderWriter::want_sights(std::span<const std::vector<WideVec3>> cameras) {
     }
 }
 
-// The keys of a rectangle lie between those of two of its corners.
+// May visit too many: the Morton keys of a rectangle lie between those of its lowest and highest corners.
 void BorderWriter::for_each_rank_under(const Box& box, FunctionRef<void(size_t)> visit) const {
     const ChunkCoord low = world_.chunk_at(box.min);
     const ChunkCoord high = world_.chunk_at(box.max);
@@ -337,7 +338,7 @@ void BorderWriter::write(const PartitionMap& partition_map, size_t own_rank,
     for (const Want& want : wants_) {
         write_cells(want, parts[want.rank]);
     }
-    // Only now, since this makes ghosts of what is handed over.
+    // The picks go after the cells, since writing them makes ghosts of what is handed over.
     for (uint32_t rank = 0; rank < partition_map.members.size(); ++rank) {
         write_picks(std::ranges::equal_range(picks_, rank, {}, &Pick::rank), parts[rank]);
         ByteWriter out(parts[rank]);

@@ -10,11 +10,12 @@ namespace lpl {
 
 class Simulation;
 
-/// Works out in each round what the other nodes must have of this one's entities: as ghosts, or for good.
+/// Works out in each round which of this node's entities the other nodes must have: as ghosts, or handed over
+/// for good.
 ///
 /// A node wants what lies within the border of its chunks, what its avatars and clients can see, and what its
-/// large moving bodies can touch. All want the avatars, and what is named or always visible. A family goes
-/// whole.
+/// large moving bodies can touch. Every node wants the avatars, and what is named or always visible. A
+/// family, which is a root with all that is attached to it, is always sent whole.
 class BorderWriter {
 public:
     /// The simulation must outlive it.
@@ -25,26 +26,27 @@ public:
 
     /// Forgets what the others have been sent.
     void reset();
-    /// By seat, `cameras` has where each node's clients look from, and `parts` gets what is for that node. A
-    /// node that is leaving has no seat.
+    /// By rank, `cameras` has where each node's clients look from, and `parts` gets the bytes for that node.
+    /// `own_rank` is PartitionMap::no_rank for a node that is leaving.
     void write(const PartitionMap& partition_map, size_t own_rank,
                std::span<const std::vector<WideVec3>> cameras, std::span<Bytes> parts);
     /// The slots of what the latest write() gave away. They are ghosts now, and up to date.
     [[nodiscard]] std::span<const uint32_t> handed_over() const { return handed_; }
 
 private:
-    /// Which of a chunk's 8 by 8 cells a seat wants.
+    /// Which of a chunk's 8 by 8 cells a member wants.
     struct Want {
         uint32_t chunk;
         uint32_t rank;
         uint64_t cells;
     };
+    /// What other members want of a chunk for their borders, cached for one revision of the partition map.
     struct Neighbours {
         ChunkCoord coord{};
         uint64_t revision = 0;
         std::vector<Want> wants{};
     };
-    /// An entity that goes to a seat on other grounds than its cell.
+    /// An entity that goes to a member on other grounds than its cell.
     struct Pick {
         uint32_t rank;
         uint32_t chunk;
@@ -59,7 +61,7 @@ private:
     };
 
     void follow_changes();
-    void hand_over_if_abroad(EntityView entity);
+    void hand_over_if_foreign(EntityView entity);
     void list_family(EntityView root);
     void want_borders();
     void want_around(const Box& box, size_t rank);
@@ -80,9 +82,10 @@ private:
     uint64_t revision_ = 0;
     uint64_t round_ = 0;
 
-    /// By slot: those that are in a family, are large, or are wanted by all.
+    /// By slot: the entities that are picked one by one and not by cell, since they are in a family, are
+    /// large, or are wanted by all.
     Bitset apart_;
-    /// By slot: 1 more than the seat that gets it in this round.
+    /// By slot: 1 more than the rank that the entity is handed over to in this round, or 0.
     std::vector<uint8_t> handed_to_;
     Scratch<uint32_t> handed_;
     /// By chunk index.

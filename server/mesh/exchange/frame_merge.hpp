@@ -13,13 +13,13 @@ struct Offer {
 /// Makes one frame of all nodes' offers, the same on each.
 ///
 /// Joins and leaves are not taken from the offers, but follow from who is connected anywhere and who is in
-/// the world. So a hop is no event, and after a failure the players are put right by the next frame like any
-/// other.
+/// the world. So a session handoff is no event, and the first frame after a failure puts the players right
+/// like any other.
 class FrameMerge {
 public:
     /// `out` must be clear.
     void run(std::span<const Offer> offers, const Players& players, size_t own_index, Frame& out);
-    /// Those whose connection to this node, if they have one, another node's has replaced.
+    /// The players whose connection to this node, if they have one, has been replaced by one to another node.
     [[nodiscard]] std::span<const PlayerId> replaced() const { return replaced_; }
     [[nodiscard]] size_t first_own_spawn() const { return first_own_spawn_; }
 
@@ -29,7 +29,7 @@ private:
         uint32_t offer;
         /// Null for a spectator.
         const lpl_player_input* input;
-        /// Null unless it has just begun.
+        /// Null unless the connection has just begun.
         const NewConnection* connection;
     };
 

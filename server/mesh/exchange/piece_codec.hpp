@@ -1,7 +1,8 @@
 #pragma once
 
-// Rows of one chunk on their way between two nodes. Both have one schema and one chunk size, so unlike the
-// store's format this names no column and sorts nothing: it is made and read in every tick.
+// A piece is some rows of one chunk on their way between two nodes. Both nodes have the same schema and chunk
+// size, and pieces are made and read in every tick. So unlike the store's format, this one names no column
+// and sorts nothing.
 
 #include "core/bytes.hpp"
 #include "world/chunks/rows.hpp"
@@ -11,7 +12,7 @@ namespace lpl {
 enum class PieceKind : uint8_t {
     awake,
     dormant,
-    /// Those that are sent with their families, or for more than where their centres are.
+    /// Entities that are picked one by one: with their families, or for more than where their centres are.
     awake_apart,
     dormant_apart,
     handed_over,

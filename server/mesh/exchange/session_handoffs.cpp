@@ -6,7 +6,7 @@
 namespace lpl {
 namespace {
 
-// So that one who walks along a border does not hop with every step.
+// So that a player who walks along a border is not handed off with every step.
 constexpr uint32_t linger_ms = 200;
 constexpr size_t most_in_a_round = 64;
 
@@ -20,7 +20,7 @@ size_t rank_of_avatar(const Simulation& simulation, const PartitionMap& partitio
 
 void SessionHandoffs::choose(const PartitionMap& partition_map, size_t own_rank,
                              std::span<const Status> statuses, bool draining) {
-    // All the others may be sending too.
+    // Takes only a fair part of each member's room, since all the others may be sending too.
     std::vector<size_t> rooms(statuses.size());
     std::ranges::transform(statuses, rooms.begin(), [&](const Status& status) {
         return (status.room + statuses.size() - 1) / statuses.size();
@@ -109,7 +109,8 @@ void SessionHandoffs::restart(const PartitionMap& partition_map) {
     for (Outbound& going : outbound_) {
         going.sent = false;
         if (!partition_map.has(going.to)) {
-            // A gap in its messages would be worse than its end.
+            // The session ends if it has missed reliable messages meanwhile, since a gap in them would be
+            // worse.
             sessions_.redirect(going.connection_id, going.delivered_tick == delivered_tick_
                                                         ? sessions_.take_in(going.session)
                                                         : std::unexpected(LPL_CLOSE_SERVER_STOPPING));

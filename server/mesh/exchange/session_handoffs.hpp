@@ -9,25 +9,26 @@ namespace lpl {
 class Replicator;
 class Simulation;
 
-/// Has clients follow their avatars. A session goes to the next node in one round and that node's answer
-/// comes in the next, which the client is then told.
+/// Moves each session to the node that owns its avatar. The session is sent in one round, and that node's
+/// answer comes in the next. The client is then redirected.
 ///
-/// Nothing hangs on how soon: until then the node has the avatar and all that it sees as ghosts.
+/// A delay does no harm: meanwhile the old node has the avatar, and all that it sees, as ghosts.
 class SessionHandoffs {
 public:
     SessionHandoffs(Sessions& sessions, const Replicator& replicator, const Simulation& simulation)
         : sessions_(sessions), replicator_(replicator), simulation_(simulation) {}
 
-    /// Sends sessions off. Call it right after a step, with each member's latest status by seat.
+    /// Chooses the sessions that are to move, and packs them. Call it right after a step, with each member's
+    /// latest status by rank.
     void choose(const PartitionMap& partition_map, size_t own_rank, std::span<const Status> statuses,
                 bool draining);
-    /// What this round's letter to a node has.
+    /// The sessions and answers for this round's tick message to a node.
     [[nodiscard]] Bytes write(NodeId to);
     /// False if the bytes are malformed.
     [[nodiscard]] bool read(NodeId from, ByteView bytes);
     /// Says that the sessions here have been given the reliable messages up to this tick.
     void note_delivered(Tick tick) { delivered_tick_ = tick; }
-    /// For a new epoch. What has had no answer goes again, or comes back here if its node is gone.
+    /// For a new epoch. A session that has had no answer is sent again, or taken back if its target is gone.
     void restart(const PartitionMap& partition_map);
 
 private:
@@ -50,11 +51,12 @@ private:
     std::vector<Outbound> outbound_;
     std::vector<Answer> answers_;
     Tick delivered_tick_ = 0;
-    /// The players whose avatars were on another node in the latest tick.
+    /// The players whose avatars were on another node in the latest tick, and the tick since which they have
+    /// been.
     std::map<PlayerId, Tick> away_since_;
 };
 
-/// The seat that owns the player's avatar, or `PartitionMap::no_rank` if there is no avatar.
+/// The rank that owns the player's avatar, or `PartitionMap::no_rank` if there is no avatar.
 [[nodiscard]] size_t rank_of_avatar(const Simulation& simulation, const PartitionMap& partition_map,
                                     PlayerId player);
 

@@ -52,7 +52,7 @@ double highest_cost(std::span<const Costed> slices, std::span<const uint64_t> ke
     return highest;
 }
 
-// Where nobody wants chunks, those that are not stopping have to keep them.
+// Which members take chunks. If all are draining, those that are not stopping have to keep them.
 std::vector<std::pair<NodeId, bool>> list_takers(const PartitionMap& partition_map,
                                                  std::span<const NodeLoad> loads) {
     std::vector<std::pair<NodeId, bool>> takers(loads.size());
@@ -95,8 +95,9 @@ bool fits(std::span<const Costed> slices, std::span<const uint64_t> keys, std::s
                               [](const NodeLoad& load) { return load.status.capacity; });
 }
 
-// Bodies at rest cost next to no time, so even ticks may mean more of them than a node has room for. Their
-// number then counts for more and more. If nothing fits, this gives the most even numbers, and false.
+// Bodies at rest cost next to no time, so balancing by time may give a node more of them than it has room
+// for. Each further attempt therefore weighs the number of entities more. If nothing fits, this gives the
+// most even numbers, and false.
 std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
                                                     std::span<const std::pair<NodeId, bool>> takers,
                                                     std::span<const NodeLoad> loads) {
@@ -116,7 +117,7 @@ std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
     }
 }
 
-// At least one slice, so that a heavy chunk is no obstacle.
+// Moves a border by about `budget` entities, but by at least one slice, so that a heavy chunk is no obstacle.
 uint64_t step_toward(std::span<const Costed> slices, uint64_t from, uint64_t to, uint64_t budget) {
     const auto at = [&](uint64_t key) { return std::ranges::lower_bound(slices, key, {}, &Costed::key); };
     uint64_t moved = 0;
@@ -180,7 +181,7 @@ std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partitio
     for (const NodeLoad& load : loads) {
         sum_ns += static_cast<double>(load.status.tick_ns);
         highest_ns = std::max(highest_ns, static_cast<double>(load.status.tick_ns));
-        // One that is stopping cannot wait for ever.
+        // A node that is stopping cannot wait long, so it sheds its entities in larger steps.
         budget = std::max<uint64_t>(budget, load.status.has(Status::stopping) ? load.status.entities / 4 : 0);
     }
     const double slight_ns = static_cast<double>(period_ns_) / slight_share;

@@ -10,27 +10,29 @@ class Simulation;
 /// A run of one node's chunks, from a Morton key up to the next slice's.
 struct Slice {
     uint64_t key;
-    /// Guesses how the node's measured time is shared among its slices.
+    /// An estimate of the slice's cost, by which the node's measured time is divided among its slices.
     uint32_t weight;
     uint32_t entities;
 };
 
-/// What the lead knows of a member.
+/// What the leader knows of a member.
 struct NodeLoad {
     Status status;
     std::vector<Slice> slices;
 };
 
-/// Up to 256, of about equal weight. Under a plan that is not placed, all chunks count as the node's own.
+/// Divides the node's chunks into up to 256 slices of about equal weight, and counts them in `chunks`. Under
+/// a partition map that is not placed, every chunk that the node holds counts as its own.
 [[nodiscard]] std::vector<Slice> measure_slices(const Simulation& simulation,
                                                 const PartitionMap& partition_map, size_t own_rank,
                                                 uint32_t& chunks);
 
 /// Moves the borders between the members' ranges, so that their ticks take about equally long.
 ///
-/// It aims once and then walks there, a few thousand entities at a time. It aims anew when the members or
-/// their wishes change, and otherwise only for an imbalance that has lasted, is worth having, and that it can
-/// lessen. It aims at nothing that a member has no room for, so a drain may have to wait for another node.
+/// The balancer chooses target borders, and then moves toward them a few thousand entities at a time. It
+/// chooses anew when a member joins, leaves or drains, and otherwise only for a lasting imbalance that is
+/// large enough to matter and that it can lessen. It chooses no target that a member has no room for, so a
+/// drain may have to wait for another node.
 class Balancer {
 public:
     static constexpr uint32_t reports_per_second = 4;
@@ -39,7 +41,7 @@ public:
 
     Balancer(double imbalance, uint64_t period_ns) : imbalance_(imbalance), period_ns_(period_ns) {}
 
-    /// Call it once for each report, with the loads by seat. Gives each seat's first key, if any is to
+    /// Call it once for each report, with the loads by rank. Gives each rank's first key, if any is to
     /// change.
     [[nodiscard]] std::optional<std::vector<uint64_t>> next(const PartitionMap& partition_map,
                                                             std::span<const NodeLoad> loads);

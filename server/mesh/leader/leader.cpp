@@ -23,13 +23,14 @@ const PartitionMap* Leader::direct(const Round& round, CheckpointProgress& check
         checkpoint_progress = {begun_.serial, begun_.serial, begun_.tick};
         took_ns_ = now_ns - begun_ns_;
     }
-    // No checkpoint spans a change of plan, so each has the shares of one set of members, and one lead.
+    // No checkpoint spans a change of the partition map, so each has the shards of one set of members, and
+    // one leader.
     if (const std::optional<PartitionMap>& latest = round.membership.partition_map;
         latest && latest->fence == round.partition_map.fence &&
         latest->revision > round.partition_map.revision) {
         return &*latest;
     }
-    // Even those that someone waits for take at most half of the time.
+    // Even urgent checkpoints take at most half of the time.
     if (round.tick > checkpoint_progress.durable_tick &&
         now_ns - begun_ns_ >= (round.urgent ? std::min(interval_ns_, 2 * took_ns_) : interval_ns_)) {
         begun_ = {++checkpoint_progress.begun_serial, round.tick,
@@ -61,7 +62,7 @@ void Leader::amend(const PartitionMap& partition_map, const MembershipView& memb
         for (const auto& [member, configuration] : membership.living) {
             if (!partition_map.has(member.id) && peer_transport.is_ready(member.id) &&
                 partition_map.members.size() < MeshSettings::most_nodes) {
-                // With no chunks, behind the busiest.
+                // A new member starts with no chunks, next to the busiest, whose chunks it can then take.
                 const auto busiest =
                     std::ranges::max_element(loads, {},
                                              [](const NodeLoad& load) { return load.status.tick_ns; }) -

@@ -7,15 +7,16 @@
 
 namespace lpl {
 
-/// Which checkpoints the mesh has begun and finished. Every node knows, so any can take the lead.
+/// Which checkpoints the mesh has begun and finished. Every node knows this, so any can become the leader.
 struct CheckpointProgress {
     uint64_t begun_serial = 0;
     uint64_t committed_serial = 0;
     Tick durable_tick = 0;
 };
 
-/// What the first member does for all: it times the checkpoints, and amends the plan. An amendment goes to
-/// etcd first, and then into a letter, so that all take it up in the same round.
+/// What the member of rank 0 does for all: it times the checkpoints, and amends the partition map. An
+/// amendment goes to etcd first, and then into a tick message, so that all members take it up in the same
+/// round.
 class Leader {
 public:
     /// The references must outlive it.
@@ -25,17 +26,18 @@ public:
     struct Round {
         const PartitionMap& partition_map;
         const MembershipView& membership;
-        /// By seat, of the round before.
+        /// By rank, from the round before.
         std::span<const Status> statuses;
         Tick tick;
         /// Someone waits for this tick to be durable.
         bool urgent;
     };
 
-    /// Before the lead's letter, unless a new plan comes into force in that round. Updates
-    /// `checkpoint_progress`, and gives the plan to announce, if there is one.
+    /// Call it before the leader's tick message, unless a new partition map comes into force in that round.
+    /// Updates `checkpoint_progress`, and gives the map to announce, if there is one.
     [[nodiscard]] const PartitionMap* direct(const Round& round, CheckpointProgress& checkpoint_progress);
-    /// After a round in which all have reported.
+    /// Proposes a partition map to etcd, if a node is to join or leave or a border is to move. Call it after
+    /// a round in which all members have reported their load.
     void amend(const PartitionMap& partition_map, const MembershipView& membership,
                std::span<const NodeLoad> loads, const PeerTransport& peer_transport);
 

@@ -13,7 +13,7 @@ public:
     struct Entry {
         std::string key;
         std::string value;
-        /// Of its last change.
+        /// The revision of etcd in which the key last changed.
         uint64_t revision = 0;
     };
 
@@ -21,13 +21,13 @@ public:
 
     /// Gives the lease's number.
     [[nodiscard]] virtual Result<uint64_t> grant(uint32_t seconds) = 0;
-    /// Gives the seconds that it now has, or 0 if it has run out.
+    /// Gives the seconds that the lease now has, or 0 if it has run out.
     [[nodiscard]] virtual Result<uint64_t> renew(uint64_t lease) = 0;
     [[nodiscard]] virtual Result<> revoke(uint64_t lease) = 0;
     /// Does nothing unless the key is at `entry.revision`, which is 0 for none. With a lease, the key ends
     /// with it.
     [[nodiscard]] virtual Result<> put_if(const Entry& entry, uint64_t lease) = 0;
-    /// All at one revision.
+    /// Every key that starts with `prefix`, all as of one revision.
     [[nodiscard]] virtual Result<std::vector<Entry>> read(const std::string& prefix) = 0;
 };
 

@@ -37,6 +37,7 @@ size_t append_answer(char* bytes, size_t, size_t count, void* user) {
     return answer.size() <= max_answer_bytes ? count : 0;
 }
 
+/// Calls etcd's JSON gateway through libcurl, and moves on to the next endpoint after each failure.
 class EtcdGateway final : public Etcd {
 public:
     EtcdGateway(EtcdSettings settings, CURL* curl) : settings_(std::move(settings)), curl_(curl) {

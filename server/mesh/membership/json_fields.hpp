@@ -36,7 +36,7 @@ using Json = nlohmann::json;
     return value.is_string() ? value.get<std::string>() : std::string();
 }
 
-/// It is text, as all of etcd's 64-bit numbers are.
+/// Reads a number that is written as a string, as all of etcd's 64-bit numbers are.
 [[nodiscard]] inline uint64_t number_at(const Json& object, const std::string& key) {
     const std::string text = text_at(object, key);
     uint64_t value = 0;

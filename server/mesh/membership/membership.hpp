@@ -7,13 +7,14 @@
 
 namespace lpl {
 
-/// A first plan of the members that are alive and not among `silent`, if some member is lost. With none of
-/// them left, it is of all living nodes that have these terms, once there are `start_nodes`.
+/// If some member is lost, gives a new epoch's first partition map, of the members that are alive and not
+/// among `silent`. If none is left, the map has all living nodes with this configuration, once there are
+/// `start_nodes` of them.
 [[nodiscard]] std::optional<PartitionMap> next_epoch(const MembershipView& membership,
                                                      const Configuration& configuration, uint32_t start_nodes,
                                                      std::span<const NodeId> silent);
 
-/// Why a node with these terms cannot join the members that are alive.
+/// Why a node with this configuration cannot join the members that are alive.
 [[nodiscard]] std::optional<Error> refusal_of(const MembershipView& membership,
                                               const Configuration& configuration);
 

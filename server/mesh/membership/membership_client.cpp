@@ -63,7 +63,7 @@ void MembershipClient::lose_lease() {
     registered_ = false;
 }
 
-Result<MembershipView> MembershipClient::converse() {
+Result<MembershipView> MembershipClient::sync_with_etcd() {
     NodeId& id = own_.member.id;
     const uint64_t asked_ns = clock_.now_ns();
     Result<uint64_t> seconds = id != NodeId::none ? etcd_.renew(std::to_underlying(id)) : 0;
@@ -78,7 +78,7 @@ Result<MembershipView> MembershipClient::converse() {
         });
     }
     const std::string nodes = prefix_ + "nodes/";
-    const std::string partition_map = prefix_ + "plan";
+    const std::string map_key = prefix_ + "plan";
     Result<> done = then(seconds, [&](uint64_t) {
         return registered_ ? Result<>()
                            : etcd_.put_if({nodes + own_.member.name, to_text(own_)}, std::to_underlying(id));
@@ -87,7 +87,7 @@ Result<MembershipView> MembershipClient::converse() {
     const std::optional<PartitionMap> proposal = std::exchange(proposal_, std::nullopt);
     lock.unlock();
     if (done && proposal && registered_) {
-        done = etcd_.put_if({partition_map, to_text(*proposal), proposal->revision}, 0);
+        done = etcd_.put_if({map_key, to_text(*proposal), proposal->revision}, 0);
     }
     const auto entries = then(done, [&] { return etcd_.read(prefix_); });
     if (!entries) {
@@ -96,7 +96,7 @@ Result<MembershipView> MembershipClient::converse() {
 
     MembershipView membership;
     for (const Etcd::Entry& entry : *entries) {
-        if (entry.key == partition_map) {
+        if (entry.key == map_key) {
             membership.partition_map = read_partition_map(entry.value, entry.revision);
             membership.partition_map_revision = entry.revision;
         } else if (auto registration =
@@ -119,7 +119,7 @@ Result<MembershipView> MembershipClient::converse() {
 }
 
 void MembershipClient::poll() {
-    Result<MembershipView> membership = converse();
+    Result<MembershipView> membership = sync_with_etcd();
     if (std::exchange(failing_, !membership) != !membership) {
         membership ? log_.info("etcd answers again") : log_.warning(membership.error().message);
     }

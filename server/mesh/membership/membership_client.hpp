@@ -13,23 +13,23 @@ namespace lpl {
 
 /// What etcd held when it last answered.
 struct MembershipView {
-    /// `none` while this node is not enrolled.
+    /// `none` while this node is not registered.
     NodeId self = NodeId::none;
     /// By the node's clock, and never later than etcd's own deadline.
     uint64_t lease_end_ns = 0;
     /// In the order of their names.
     std::vector<Registration> living;
     std::optional<PartitionMap> partition_map;
-    /// Also of a plan that cannot be read.
+    /// Set also where etcd's partition map cannot be read, so that a proposal can replace it.
     uint64_t partition_map_revision = 0;
-    /// Why the node will never be enrolled.
+    /// Why the node will never be registered.
     std::optional<Error> refusal;
 
     [[nodiscard]] const Registration* find(NodeId id) const;
 };
 
-/// Keeps a node enrolled in etcd, and follows what is there. It polls, since Debian's etcd can lose a watch's
-/// events.
+/// Keeps a node registered in etcd, and follows the other nodes and the partition map there. It polls, since
+/// Debian's etcd can lose a watch's events.
 class MembershipClient {
 public:
     static constexpr uint64_t period_ns = 150 * ns_per_ms;
@@ -46,11 +46,11 @@ public:
 
     // These two never wait for etcd.
     [[nodiscard]] std::shared_ptr<const MembershipView> membership() const;
-    /// It is tried once, and the roster shows whether it won.
+    /// The proposal is tried once, and a later membership() shows whether it won.
     void propose(PartitionMap partition_map);
 
 private:
-    [[nodiscard]] Result<MembershipView> converse();
+    [[nodiscard]] Result<MembershipView> sync_with_etcd();
     void lose_lease();
 
     Etcd& etcd_;

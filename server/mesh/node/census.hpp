@@ -4,7 +4,7 @@
 
 namespace lpl {
 
-/// Of the whole world after one tick.
+/// The hash and the size of the whole world after one tick.
 struct WorldCensus {
     Tick tick = 0;
     uint64_t hash = 0;

@@ -10,7 +10,7 @@ class Simulation;
 struct LevelChange;
 struct Rules;
 
-/// What two nodes must agree in, but for their key. `level_change` is as in NodeServices.
+/// All that two nodes must agree in, apart from the mesh's key. `level_change` is as in NodeServices.
 [[nodiscard]] Configuration configuration_of(const MeshSettings& settings,
                                              const ReplicationSettings& replication,
                                              const Simulation& simulation, const Rules& rules,

@@ -40,7 +40,8 @@ std::shared_ptr<const LevelChange> ContentRollout::resolve(const LevelChange& na
     return LevelChange::to(level_change_->level, named.spawn_areas);
 }
 
-// Every node makes each new fixture, and keeps it until the next round shows that it has no need of it.
+// Each member needs room for all the new bodies, since it makes every one, and keeps it until the next round
+// shows that it has no need of it.
 void ContentRollout::admit_scene_edit(Frame& merged, std::span<const Status> statuses) {
     if (!merged.scene_edit) {
         return;

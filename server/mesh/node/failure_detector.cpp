@@ -14,7 +14,8 @@ FailureDetector::FailureDetector(const MeshSettings& settings, Configuration con
 void FailureDetector::poll() {
     membership_ = membership_client_.membership();
     if (membership_->self != view_.self) {
-        // This node has a new lease. Where all have lost theirs, the others are about to enrol too.
+        // This node has a new lease. Where all have lost theirs, the others are about to register too, so it
+        // waits for them before it proposes an epoch.
         next_proposal_ns_ = clock_.now_ns() + 2 * MembershipClient::period_ns;
     }
 }

@@ -33,7 +33,8 @@ public:
     /// Why this node will never be a member.
     [[nodiscard]] std::optional<Error> refusal() const;
 
-    /// Proposes a new epoch if there is no plan yet, or a member's lease has ended, or a member is silent.
+    /// Proposes a new epoch if there is no partition map yet, or a member's lease has ended, or a member is
+    /// silent.
     void propose_if_needed(const std::optional<Wait>& wait);
     /// Keeps links to all living nodes and all members. A node that is outside says whether it could join.
     void send_heartbeats(bool is_outside);

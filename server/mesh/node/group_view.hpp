@@ -32,9 +32,9 @@ struct GroupView {
         return std::ranges::all_of(statuses, [&](const Status& status) { return status.has(flag); });
     }
 
-    /// Starts again under this plan, knowing nothing of its members.
+    /// Starts again under this partition map, knowing nothing of its members.
     void reset(PartitionMap first);
-    /// Puts the next plan in force, and logs who has joined and left.
+    /// Puts the next partition map in force, and logs who has joined and left.
     void install_next_partition_map(Tick tick, const StoreLog& log);
 };
 

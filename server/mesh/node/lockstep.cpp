@@ -37,7 +37,8 @@ void Lockstep::start_from_welcome(Round round, Tick tick) {
 }
 
 void Lockstep::start_at(Tick tick) {
-    // Past all that this node's clients have been told.
+    // Clients' ticks must not go back with the world's, so they go on from past all that this node's clients
+    // have been told.
     const Tick shown = parts_.sessions.is_empty() ? 0 : client_tick() + 2;
     tick_offset_ = shown - std::min(shown, tick);
     joined_tick_ = tick;
@@ -147,8 +148,8 @@ Status Lockstep::own_status(bool paused, bool stopping) {
             .entities = registry.size() - registry.ghost_count(),
             .ghosts = registry.ghost_count(),
             .sessions = sessions.counters().sessions,
-            // It has the reliable messages only of the ticks after it joined, and a session may need earlier
-            // ones until that tick is durable.
+            // A new member offers no room until its first tick is durable. It has the reliable messages only
+            // of the ticks after it joined, and until then a session may need earlier ones.
             .room = !draining && checkpoint_progress_.durable_tick >= joined_tick_ ? sessions.room() : 0,
             .chunks = load_.chunks,
             .capacity = spawn_limit() - std::min(spawn_limit(), registry.ghost_count())};
@@ -187,7 +188,7 @@ void Lockstep::send_to(const Member& to) {
 }
 
 bool Lockstep::await_peers() {
-    // Then the server gets a turn, to keep its clients and answer its operator.
+    // After this wait the server gets a turn, to keep its clients and answer its operator.
     constexpr uint64_t timeout_ns = 50 * ns_per_ms;
     const auto are_in = [&] {
         messages_.clear();
@@ -214,7 +215,8 @@ Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
     if (const Result<> read = read_messages(); !read) {
         return std::unexpected(read.error());
     }
-    // These are of the members who took part in the round, and so are asked before the plan changes.
+    // These concern the members that took part in the round, and so are read before the partition map
+    // changes.
     const size_t offered_rank = view_.rank();
     const bool all_stop = view_.all_have(Status::stopping);
     const bool steps = view_.coming_partition_map().placed && !all_stop && !view_.any_has(Status::holds);
@@ -294,7 +296,7 @@ void Lockstep::follow_checkpoints() {
     }
 }
 
-// A plan is amended by the leader, announced in one round, and in force at the end of the next.
+// A partition map is amended by the leader, announced in one round, and in force at the end of the next.
 Result<> Lockstep::follow_partition_map() {
     if (view_.leads() && is_report_due()) {
         LPL_CHECK(leader_.has_value());
@@ -316,8 +318,8 @@ Result<> Lockstep::follow_partition_map() {
     return {};
 }
 
-// An id is its tick and a rank. Each node spawns within a range of its own, so ids never clash, and the first
-// range is for the avatars, which all nodes spawn alike.
+// An entity's id is its tick and its place among that tick's spawns. Each node spawns within a range of
+// places of its own, so ids never clash. The first range is for the avatars, which all nodes spawn alike.
 void Lockstep::assign_spawn_ranks(bool crowded) {
     constexpr uint32_t ranks_per_node = (WorldSettings::most_entities + 1) / (MeshSettings::most_nodes + 1);
     simulation_.world().set_ranks(

@@ -28,7 +28,7 @@ public:
              Shard& shard, PeerTransport& peer_transport, GroupView& view, const FailureDetector& detector,
              ContentRollout& content);
 
-    /// The view has a new plan, or none, and the rounds under the old one are over.
+    /// The view has a new partition map, or none, and the rounds under the old one are over.
     void end_epoch();
     // Call one of these just before the simulation loads a state.
     void start_from_checkpoint(const Manifest& manifest);
@@ -51,7 +51,7 @@ public:
 
     /// The simulation's tick as clients count it. Theirs must not go back when the world does.
     [[nodiscard]] Tick client_tick() const;
-    /// That of the state which the node last loaded.
+    /// The tick of the state that the node last loaded.
     [[nodiscard]] Tick joined_tick() const { return joined_tick_; }
     [[nodiscard]] uint64_t round_began_ns() const { return round_began_ns_; }
     [[nodiscard]] CensusTaker& census() { return census_; }
@@ -109,7 +109,7 @@ private:
         Bytes commands, saved_avatars, next_partition_map, load;
     } own_bytes_;
     TickMessage own_message_;
-    /// By rank. They last until the next PeerTransport::collect().
+    /// This round's tick messages, by rank. They last until the next PeerTransport::collect().
     std::vector<const TickMessage*> messages_;
 };
 

@@ -26,24 +26,24 @@ public:
     void release(EffectExchange::Sink sink) { lockstep_.release(phase_ == Phase::member, sink); }
 
     [[nodiscard]] RoundState round_state() const { return round_state_; }
-    /// For the other nodes, in the latest exchange().
+    /// How long the latest exchange() waited for the other nodes.
     [[nodiscard]] uint64_t waited_ns() const { return waited_ns_; }
     // See Lockstep for these three.
     [[nodiscard]] Tick client_tick() const { return lockstep_.client_tick(); }
     [[nodiscard]] size_t first_own_spawn() const { return lockstep_.first_own_spawn(); }
-    /// No node steps while they are full.
+    /// The reliable effects that wait for a checkpoint. No node steps while their buffer is full.
     [[nodiscard]] const Effects& unsaved_effects() const { return lockstep_.unsaved_effects(); }
 
     /// Has the node hand all over and leave, or, if all nodes stop, save the world with them. The server must
     /// tick on.
     void stop();
-    /// Set once the node has done so, or has failed.
+    /// Set once the node has stopped, or has failed.
     [[nodiscard]] const std::optional<Result<>>& ended() const { return ended_; }
 
     /// census() is empty from now until a later round has made one.
     void ask_census() { lockstep_.census().ask(); }
     [[nodiscard]] const std::optional<WorldCensus>& census() const { return lockstep_.census().latest(); }
-    /// It has no members while the node is outside.
+    /// The map has no members while the node is outside the mesh.
     [[nodiscard]] const PartitionMap& partition_map() const { return view_.partition_map; }
     /// By rank.
     [[nodiscard]] std::span<const Status> statuses() const { return view_.statuses; }

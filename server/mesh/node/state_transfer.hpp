@@ -10,7 +10,7 @@ namespace lpl {
 /// What the leader sends a node that joins. The entities follow as ordinary hand-overs.
 struct MeshWelcome {
     PartitionMap partition_map;
-    /// The first that has the new node.
+    /// The first partition map that has the new node.
     PartitionMap next_partition_map;
     Tick tick = 0;
     /// The sections of the state that are the same on every node.

@@ -18,9 +18,9 @@ public:
 
     virtual ~Links() = default;
 
-    /// Ends the links to all others.
+    /// Ends every link but those to `peers`.
     virtual void keep_only(std::span<const Address> peers) = 0;
-    /// It never waits. One that is not `vital` is dropped unless the link is up and idle.
+    /// Never waits. A message that is not `vital` is dropped unless the link is up and idle.
     virtual void send(const Address& to, Bytes message, bool vital) = 0;
     /// Moves bytes both ways, and waits until something happens. False if the deadline came first.
     virtual bool poll(uint64_t deadline_ns, FunctionRef<void(Bytes&&)> take) = 0;

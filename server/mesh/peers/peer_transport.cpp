@@ -66,7 +66,7 @@ void PeerTransport::take(Bytes message) {
         peer.ready = in.flag();
         return;
     }
-    // Moving the bytes leaves them where they are.
+    // The tick message points into the bytes, which stay where they are when their vector is moved.
     const std::optional<TickMessage> tick_message = read_tick_message(in.take(in.left()));
     if (tick_message && (peer.tick_messages.empty() || peer.tick_messages.back().round < round)) {
         received_bytes_ += message.size();

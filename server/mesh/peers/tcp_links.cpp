@@ -124,6 +124,7 @@ struct Stream {
     }
 };
 
+/// Sends over a connection that it dials to each peer, and receives over those that the peers dial.
 class TcpLinks final : public Links {
 public:
     TcpLinks(Descriptor listener, const Address& address, const MeshKey& key, const Clock& clock)
@@ -218,7 +219,7 @@ private:
         }
     }
 
-    // All that comes this way is the challenge, or the end.
+    // All that an outgoing link receives is the challenge, or the end of the stream.
     bool serve(Outgoing& link, short events) const {
         Stream& stream = link.stream;
         if (stream.key) {

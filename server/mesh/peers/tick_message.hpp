@@ -7,15 +7,16 @@
 
 namespace lpl {
 
-/// Nodes of different versions refuse each other, so this is no promise to anyone else.
+/// The version of the protocol between nodes. Nodes of different versions refuse each other, so the protocol
+/// may change with any release.
 inline constexpr uint32_t mesh_protocol = 2;
 
 /// What a node tells all others of itself in each round.
 struct Status {
     enum Flag : uint32_t {
-        holds = 1U << 0,      ///< There is to be no step: it is paused, or must wait for etcd or the store.
+        holds = 1U << 0,      ///< No step: the node is paused, or must wait for etcd or the store.
         draining = 1U << 1,   ///< It wants no chunks.
-        stopping = 1U << 2,   ///< It wants out of the plan.
+        stopping = 1U << 2,   ///< It wants to leave the partition map.
         vacant = 1U << 3,     ///< No client needs it any more.
         crowded = 1U << 4,    ///< It has no room for more avatars.
         wants_hash = 1U << 5, ///< In the next round all are to give `hash`.
@@ -25,21 +26,22 @@ struct Status {
     Tick tick = 0;
     Tick tick_offset = 0;
     uint64_t hash = 0;
-    /// The latest checkpoint of which it has written its share.
+    /// The latest checkpoint for which the node has written its shard.
     uint64_t saved_serial = 0;
-    /// Only the lead's three count. A rise of the first has all save their shares after this round.
+    /// These three count only in the leader's status. When `begun_serial` rises, all members save their
+    /// shards after this round.
     uint64_t begun_serial = 0;
     uint64_t committed_serial = 0;
     Tick durable_tick = 0;
-    /// Its work in a tick, smoothed.
+    /// The node's work in a tick, smoothed.
     uint64_t tick_ns = 0;
     uint32_t flags = 0;
     uint32_t entities = 0;
     uint32_t ghosts = 0;
     uint32_t sessions = 0;
-    /// For sessions from other nodes.
+    /// How many more sessions it can take from other nodes.
     uint32_t room = 0;
-    /// As of its latest report.
+    /// How many chunks it owns, as of its latest report of load.
     uint32_t chunks = 0;
     /// How many entities it may be given in all.
     uint64_t capacity = 0;
@@ -55,15 +57,15 @@ struct TickMessage {
     ByteView commands{};
     ByteView saved_avatars{};
     ByteView effects{};
-    /// From the lead: the plan that holds from the next round on.
+    /// From the leader: the partition map that holds from the next round on.
     ByteView next_partition_map{};
 
     // These differ from one receiver to the next.
     ByteView border{};
     ByteView handoffs{};
-    /// To the lead.
+    /// To the leader: the node's Slices.
     ByteView load{};
-    /// From the lead to a node that joins: both plans, and the common state.
+    /// From the leader to a node that joins: a MeshWelcome.
     ByteView welcome{};
 };
 

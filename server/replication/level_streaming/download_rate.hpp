@@ -28,7 +28,7 @@ private:
     double credit_bytes_ = 0;
     uint64_t updated_ns_;
     uint64_t sent_ns_ = 0;
-    /// With no queue on the way.
+    /// The round trip when nothing queues on the way.
     uint32_t least_round_trip_us_ = UINT32_MAX;
     /// The packets after this one were sent at the present rate. They alone tell how that rate fares.
     uint64_t period_after_ = 0;

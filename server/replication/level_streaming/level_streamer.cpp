@@ -13,7 +13,7 @@ static_assert(std::max<size_t>(LPL_REGION_SECTION_MAX_BYTES, LPL_PIECE_SECTION_M
               Session::max_level_bytes);
 static_assert(ReplicationSettings::view_radius_limit_m <= LPL_LEVEL_MAX_RADIUS_M);
 
-// It bounds the search for what is on its way.
+// Bounds the linear searches of Download::in_flight.
 constexpr size_t most_sections_in_flight = 256;
 // A client that has been silent for this long may no longer want what it last asked for.
 constexpr uint64_t wants_lifetime_ns = ns_per_second;

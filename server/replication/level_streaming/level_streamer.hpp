@@ -25,7 +25,7 @@ public:
     [[nodiscard]] LevelStreamCounters counters() const;
 
 private:
-    /// In place of a piece's number.
+    /// In Sent::piece, marks a region's list.
     static constexpr uint32_t region_list = UINT32_MAX;
 
     /// A piece of a tile, or a region's list.
@@ -37,7 +37,7 @@ private:
     };
 
     struct Download {
-        /// Of the session that the rest belongs to.
+        /// The serial of the session that the rest belongs to.
         uint64_t serial;
         DownloadRate rate;
         uint64_t level_hash = 0;

@@ -27,8 +27,8 @@ struct ConnectionRequest {
 class Gate {
 public:
     static constexpr uint64_t cookie_lifetime_ns = 5 * ns_per_second;
-    /// For authentic tokens that are not good here, and again for other versions. Beyond it they get no
-    /// answer.
+    /// The limit on denials of authentic tokens that are not good here, and the same again for clients of
+    /// other versions. Beyond it they get no answer.
     static constexpr uint32_t denials_per_second = 1000;
 
     Gate(const SessionSettings& settings, const Clock& clock, const Address& bound, Outbox& outbox,
@@ -37,8 +37,8 @@ public:
     Gate& operator=(const Gate&) = delete;
     ~Gate();
 
-    /// Takes a request or a response. Gives an applicant only once its address is proven; anything else is
-    /// challenged, denied or dropped here.
+    /// Takes a request or a response. Gives a ConnectionRequest only once the sender's address is proven;
+    /// anything else is challenged, denied or dropped here.
     [[nodiscard]] std::optional<ConnectionRequest> examine(const Datagram& datagram);
 
     /// Takes a datagram of another version. A request is answered with the version that is spoken here.

@@ -8,8 +8,8 @@
 
 namespace lpl {
 
-/// What remains of a session that has gone to another server: enough to tell its client where. It speaks when
-/// the client does, so it is silent once the client has followed.
+/// What remains of a session that has gone to another server: enough to tell its client where. It sends only
+/// in answer to the client's packets, so it falls silent once the client has followed.
 class Redirect {
 public:
     static constexpr uint64_t lifetime_ns = 10 * ns_per_second;
@@ -23,6 +23,7 @@ public:
     [[nodiscard]] uint32_t connection_id() const { return connection_id_; }
     /// For a datagram with that id. It need not be authentic, since the answer goes to the proven address.
     void hear(uint64_t now_ns) { heard_ns_ = now_ns; }
+    /// Says where the client is to go, once the other server has answered.
     void set_target(const lpl_redirect& target, uint64_t now_ns);
     void close(Outbox& outbox, uint16_t close_reason);
     /// Call it once a tick. Until there is somewhere to go, it keeps the client waiting.

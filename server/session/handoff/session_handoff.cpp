@@ -108,7 +108,7 @@ void Session::unpack(ByteReader& in) {
 
 uint32_t Sessions::send_off(PlayerId player, std::span<const EntityId> view, Tick delivered, Bytes& packed) {
     Session& session = *established_.at(player);
-    // The unreliable ones do not go along.
+    // Unreliable messages do not go along, so they are sent now.
     send_last_messages(session);
     LPL_CHECK(!backlog_.has(session.player()));
     keep_budget(session);

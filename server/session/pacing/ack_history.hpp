@@ -31,7 +31,7 @@ public:
     [[nodiscard]] bool has(uint64_t sequence) const {
         return latest_.newest - sequence < size && (words_[sequence % size / 64] & bit_of(sequence)) != 0;
     }
-    /// No later acknowledgement can cover it.
+    /// Whether the sequence is too old for any later acknowledgement to cover.
     [[nodiscard]] bool has_passed(uint64_t sequence) const {
         return sequence + LPL_WINDOW_PACKETS <= latest_.newest;
     }

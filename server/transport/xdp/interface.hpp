@@ -12,7 +12,8 @@ namespace lpl::xdp {
 struct Interface {
     std::string name;
     unsigned index = 0;
-    /// It would hand a native program to other devices, whose packets cannot enter this one's sockets.
+    /// Whether the interface would hand a native program to other devices, whose packets cannot enter this
+    /// one's sockets.
     bool delegates = false;
     /// The addresses that the daemon listens on, of the interface itself and of the VLANs on it. Those of
     /// other interfaces are left to the stack and its firewall, and so is whatever is only passing through.
@@ -28,7 +29,7 @@ struct ReceiveQueues {
     uint32_t descriptors_each = 0;
 };
 
-/// Attaching a program can change them.
+/// Call it after attaching the program, which can change the queues.
 [[nodiscard]] ReceiveQueues examine_queues(const Interface& interface);
 
 } // namespace lpl::xdp

@@ -61,7 +61,7 @@ void Program::Close::operator()(bpf_object* object) const {
 
 Result<Program> Program::load(const Interface& interface, uint16_t port, const XdpOptions& options,
                               uint64_t secret) {
-    // It would write to standard error, past the log.
+    // libbpf would write to standard error, past the log.
     libbpf_set_print(nullptr);
 
     Program program;

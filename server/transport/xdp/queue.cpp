@@ -49,7 +49,7 @@ std::unexpected<Error> cannot_bind(const Interface& interface, const Queue::Shap
 } // namespace
 
 Result<std::unique_ptr<Queue>> Queue::open(const Interface& interface, const Shape& shape) {
-    // It would write to standard error, past the log.
+    // libxdp would write to standard error, past the log.
     libxdp_set_print(nullptr);
 
     std::unique_ptr<Queue> queue(new Queue);
@@ -71,7 +71,7 @@ Result<std::unique_ptr<Queue>> Queue::open(const Interface& interface, const Sha
         queue->free_frames_.push_back(frame * frame_bytes);
     }
 
-    // libxdp leaves that out, and a plugin's child process would keep the queue.
+    // libxdp does not set close-on-exec, and a plugin's child process would keep the queue.
     fcntl(queue->descriptor(), F_SETFD, FD_CLOEXEC);
     xdp_options options{};
     socklen_t size = sizeof options;

@@ -23,6 +23,8 @@ uint64_t make_secret() {
     return secret;
 }
 
+/// Reads Ethernet frames from an AF_XDP socket on each queue, and sends each reply back the way that its
+/// peer's latest frame came.
 class XdpTransport final : public RingTransport {
 public:
     XdpTransport(const std::shared_ptr<UdpSocket>& socket, Program program, Queues queues)
@@ -31,7 +33,7 @@ public:
     [[nodiscard]] std::string_view name() const override { return transport_kind::xdp.name; }
 
     void send(std::span<const Datagram> batch) override {
-        // Runs of those with no known way go to the socket together.
+        // Each run of datagrams with no known return path goes to the socket in one batch.
         size_t unknown = 0;
         for (size_t index = 0; index < batch.size(); ++index) {
             if (const ReturnPaths::Path* path = path_of(batch[index])) {
@@ -78,7 +80,7 @@ private:
 
     void detour(std::span<const Datagram> run) {
         if (!run.empty()) {
-            // So that they do not overtake the others.
+            // So that the run does not overtake what is queued in the ring.
             flush();
             send_through_socket(run);
         }

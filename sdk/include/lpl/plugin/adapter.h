@@ -54,7 +54,7 @@ enum {
     LPL_CONTENT_MESSAGES = 1,   /**< Notices of the game's messages. */
     LPL_CONTENT_TOUCHES = 2,    /**< Contacts and triggers. This and those below are only in the daemon. */
     LPL_CONTENT_AVATARS = 4,    /**< Every avatar, wherever it is, on top of the limit on entities. */
-    LPL_CONTENT_HIBERNATED = 8, /**< Those of them that are in memory. */
+    LPL_CONTENT_HIBERNATED = 8, /**< Hibernated entities that are in memory. */
     LPL_CONTENT_NAMES = 16,     /**< lpl_picture::names. */
     LPL_CONTENT_LOAD = 32       /**< lpl_picture::load. */
 };
@@ -121,7 +121,7 @@ typedef struct lpl_picture_level {
     bool has_ground;
     /** Its height in metres. */
     double ground;
-    /** Two pictures that have the same have the same tiles. In `join` it changes as tiles come and go. */
+    /** Two pictures with the same hash have the same tiles. In `join` it changes as tiles come and go. */
     uint64_t hash;
     /** In the daemon all of the level's, and in `join` those that the client holds. */
     size_t tile_count;
@@ -164,7 +164,7 @@ typedef struct lpl_picture {
     const void* notices;
     /** The length of `notices`. */
     size_t notice_count;
-    /** Those for which there was no room, in the same time. */
+    /** The notices for which there was no room, in the same time. */
     uint64_t lost_notices;
     /** The middle of what it shows, in metres. This and the next two can be older than the latest
      * lpl_host::look and lpl_host::ask_for. All are 0 in `join`, where the server decides. */
@@ -242,7 +242,7 @@ typedef struct lpl_bot {
     uint32_t size;
     /** New for each call. */
     uint64_t random;
-    /** Comes in as a stroll's next step. What is left here is sent until the next call. */
+    /** Comes in as a random walk's next step. What is left here is sent until the next call. */
     lpl_input* input;
     /** Set it to send a reliable message. That is copied once the call has returned, so it must not be on the
      * stack. */
