@@ -1,5 +1,6 @@
 #include "proto/connection/byte_queue.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,11 +23,13 @@ uint8_t* lpl_byte_queue_extend(lpl_byte_queue* queue, uint32_t count) {
         memmove(queue->memory, queue->memory + queue->first, queue->size);
         queue->first = 0;
     }
+    assert(queue->first + size <= queue->capacity);
     queue->size = size;
     return queue->memory + queue->first + size - count;
 }
 
 void lpl_byte_queue_pop(lpl_byte_queue* queue, uint32_t count) {
+    assert(count <= queue->size);
     queue->size -= count;
     queue->first = queue->size == 0 ? 0 : queue->first + count;
     if (queue->size == 0 && queue->capacity > KEPT_BYTES) {

@@ -2,6 +2,7 @@
 
 #include "proto/bytes.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,6 +108,7 @@ static size_t write_unreliable(lpl_channel* channel, uint8_t* at, size_t room_by
 static size_t write_fragment(lpl_channel* channel, uint8_t* at, uint16_t number, uint32_t offset,
                              uint64_t now_ns) {
     lpl_sent_fragment* fragment = &channel->sent[number % LPL_CHANNEL_WINDOW];
+    assert(offset + fragment->size <= channel->outgoing.size);
     fragment->sent_ns = now_ns;
     lpl_store_u16(at + LPL_SECTION_HEADER_BYTES, number);
     memcpy(at + FRAGMENT_OVERHEAD, lpl_byte_queue_front(&channel->outgoing) + offset, fragment->size);
@@ -130,6 +132,7 @@ static size_t write_reliable(lpl_channel* channel, uint8_t* at, size_t room_byte
         }
         offset += fragment->size;
     }
+    assert(offset == channel->cut_bytes && in_flight(channel) <= LPL_CHANNEL_WINDOW);
     while (can_cut(channel) && written + FRAGMENT_OVERHEAD < room_bytes) {
         const size_t waiting = channel->outgoing.size - channel->cut_bytes;
         size_t size = room_bytes - written - FRAGMENT_OVERHEAD;
@@ -201,6 +204,7 @@ static bool take(lpl_channel* channel, const uint8_t* bytes, uint32_t size) {
 static void take_held(lpl_channel* channel) {
     while ((channel->held_bits & 1) != 0) {
         const uint8_t* held = channel->held[channel->expected_number % LPL_CHANNEL_WINDOW];
+        assert(held != NULL);
         if (!take(channel, held + 2, held_size(held))) {
             return;
         }
@@ -221,6 +225,7 @@ static void receive_fragment(lpl_channel* channel, uint16_t number, const uint8_
     if (held != NULL) {
         lpl_store_u16(held, (uint16_t)size);
         memcpy(held + 2, bytes, size);
+        assert(channel->held[number % LPL_CHANNEL_WINDOW] == NULL);
         channel->held[number % LPL_CHANNEL_WINDOW] = held;
         channel->held_bits |= UINT64_C(1) << ahead;
     }
@@ -234,6 +239,7 @@ static void receive_ack(lpl_channel* channel, uint16_t expected_number, uint64_t
     while (channel->oldest_number != expected_number) {
         const uint16_t size = channel->sent[channel->oldest_number++ % LPL_CHANNEL_WINDOW].size;
         lpl_byte_queue_pop(&channel->outgoing, size);
+        assert(size <= channel->cut_bytes);
         channel->cut_bytes -= size;
         channel->delivered_bytes += size;
     }
@@ -243,6 +249,7 @@ static void receive_ack(lpl_channel* channel, uint16_t expected_number, uint64_t
 }
 
 void lpl_channel_receive(lpl_channel* channel, const lpl_section* section) {
+    assert(lpl_channel_accepts(section));
     const uint32_t size = (uint32_t)section->body_bytes;
     if (section->type == LPL_SECTION_FRAGMENT) {
         receive_fragment(channel, lpl_load_u16(section->body), section->body + NUMBER_BYTES,

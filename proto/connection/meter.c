@@ -1,5 +1,7 @@
 #include "proto/connection/meter.h"
 
+#include <assert.h>
+
 enum {
     REORDERING_PACKETS = 6,
     RECENT_PACKETS = 100,
@@ -24,6 +26,7 @@ void lpl_loss_update(lpl_loss* loss, const lpl_window* received) {
 }
 
 void lpl_meter_sent(lpl_meter* meter, uint64_t sequence, uint64_t now_ns) {
+    assert(sequence >= meter->newest_sent);
     for (uint64_t age = 0; age < LPL_METER_PACKETS && sequence - age > meter->newest_sent; ++age) {
         meter->sent_us[(sequence - age) % LPL_METER_PACKETS] = (uint32_t)(now_ns / 1000);
     }
@@ -45,6 +48,8 @@ static void add_round_trip(lpl_meter* meter, uint32_t sample_us) {
 
 void lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns) {
     const uint64_t newest = ack->received.newest;
+    /* lpl_ack_read() refuses any other. */
+    assert(newest <= meter->newest_sent);
     if (newest < meter->acknowledged.newest) {
         return;
     }

@@ -1,5 +1,6 @@
 #include "proto/geometry/level.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static lpl_tile_slot* slot_for(const lpl_level* level, int32_t x, int32_t z) {
@@ -35,6 +36,8 @@ bool lpl_level_insert(lpl_level* level, lpl_tile* tile) {
     }
     *slot_for(level, tile->x, tile->z) = (lpl_tile_slot){tile->x, tile->z, tile};
     ++level->tile_count;
+    /* A search ends only at a free slot. */
+    assert(2 * level->tile_count <= level->slot_count);
     return true;
 }
 

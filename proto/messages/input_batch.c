@@ -2,6 +2,7 @@
 
 #include "proto/bits.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { WORDS = 12, COUNT_BITS = 5 };
@@ -38,6 +39,7 @@ static void from_words(const uint16_t words[WORDS], lpl_player_input* input) {
 }
 
 size_t lpl_input_batch_write(uint8_t at[LPL_INPUT_SECTION_MAX_BYTES], const lpl_input_batch* batch) {
+    assert(batch->count >= 1 && batch->count <= LPL_BATCH_MAX_INPUTS);
     lpl_bit_writer bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES,
                                           LPL_INPUT_SECTION_MAX_BYTES - LPL_SECTION_HEADER_BYTES);
     lpl_bits_put(&bits, batch->newest_tick, 16);

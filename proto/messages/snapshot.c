@@ -1,5 +1,6 @@
 #include "proto/messages/snapshot.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { KIND_BITS = 2, HANDLE_BITS = 15 };
@@ -75,6 +76,7 @@ _Static_assert(sizeof width_codes / sizeof width_codes[0] == 2 * LPL_MAX_MOVE_BI
 
 static inline lpl_code widths_code(const lpl_move* move, unsigned last_horizontal_bits,
                                    unsigned last_vertical_bits) {
+    assert(move->horizontal_bits <= LPL_MAX_MOVE_BITS && move->vertical_bits <= LPL_MAX_MOVE_BITS);
     const uint32_t horizontal = width_codes[LPL_MAX_MOVE_BITS + move->horizontal_bits - last_horizontal_bits];
     const uint32_t vertical = width_codes[LPL_MAX_MOVE_BITS + move->vertical_bits - last_vertical_bits];
     return lpl_code_join((lpl_code){horizontal & 0xffff, horizontal >> 16},
@@ -97,6 +99,7 @@ static LPL_ALWAYS_INLINE size_t put_moves(lpl_snapshot_writer* writer, const lpl
     size_t done = 0;
     for (; done < count; ++done) {
         const lpl_move move = moves[done];
+        assert(move.handle >= next_handle);
         const lpl_code gap =
             move.handle == next_handle ? (lpl_code){1, 1} : lpl_small_code(move.handle - next_handle);
         const lpl_code start = lpl_code_join(lpl_code_join(gap, (lpl_code){1, 1}),
@@ -178,6 +181,7 @@ static void tally_fields(lpl_record_tally* tally, uint64_t fields, const uint64_
 }
 
 static void put_record(lpl_bit_writer* bits, const lpl_record_context* context, const lpl_record* record) {
+    assert(record->handle >= context->next_handle);
     lpl_bits_put_small(bits, record->handle - context->next_handle);
     lpl_bits_put(bits, (unsigned)record->kind << 1, 1 + KIND_BITS);
     lpl_bits_put(bits, record->at_rest, record->kind != LPL_RECORD_REMOVE ? 1 : 0);

@@ -3,6 +3,7 @@
 #include "proto/bits.h"
 #include "quantise.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 _Static_assert((int)LPL_INPUT_AXES == (int)LPL_PLAYER_AXES, "the public count is the wire's");
@@ -75,6 +76,7 @@ void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_cl
 
 size_t lpl_inputs_write(const lpl_inputs* inputs, uint8_t at[LPL_INPUT_SECTION_MAX_BYTES]) {
     const uint64_t last_tick = inputs->newest_tick - inputs->held_back;
+    assert(inputs->confirmed_tick < last_tick);
     const uint64_t unconfirmed = last_tick - inputs->confirmed_tick;
     lpl_input_batch batch;
     batch.newest_tick = (uint16_t)last_tick;

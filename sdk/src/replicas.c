@@ -2,6 +2,7 @@
 
 #include "proto/messages/packed_rotation.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +106,7 @@ static bool reserve(lpl_replicas* replicas, uint32_t handle) {
 static void move_in_list(lpl_replicas* replicas, uint32_t handle, uint32_t index) {
     const uint32_t other = replicas->list[index];
     const uint32_t old_index = replicas->by_handle[handle].list_index;
+    assert(replicas->list[old_index] == handle && replicas->by_handle[other].list_index == index);
     replicas->list[old_index] = other;
     replicas->by_handle[other].list_index = old_index;
     replicas->list[index] = handle;
@@ -129,6 +131,7 @@ static void remove_replica(lpl_replicas* replicas, uint32_t handle) {
     *from = replica->next_in_bucket;
     set_static(replicas, handle, false);
     move_in_list(replicas, handle, --replicas->count);
+    assert(replicas->static_count <= replicas->count);
     replica->id = 0;
     replica->trail.count = 0;
     replicas->event_cursor = 0;
@@ -152,6 +155,7 @@ static void begin_spawn(lpl_replicas* replicas, const lpl_record* record, const 
     }
     remove_replica(replicas, record->handle);
     replica->id = record->id;
+    assert(replicas->count < replicas->capacity);
     replica->list_index = replicas->count;
     replicas->list[replicas->count++] = record->handle;
     link(replicas, record->handle);
@@ -243,6 +247,7 @@ uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id) {
 }
 
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field) {
+    assert(lpl_replicas_id(replicas, handle) != 0 && field < replicas->welcome->field_count);
     const lpl_field_spec* spec = &replicas->welcome->fields[field];
     const uint64_t* values = values_of(replicas, handle);
     const uint64_t code = field == LPL_FIELD_ROTATION ? packed_rotation_of(values) : values[field];

@@ -2,6 +2,7 @@
 
 #include "prediction/predictor.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sodium.h>
 #include <string.h>
@@ -37,6 +38,7 @@ bool lpl_traffic_transmit(lpl_client* client, const uint8_t* packet, size_t pack
 }
 
 static void seal_and_transmit(lpl_client* client, uint8_t* packet, size_t payload_bytes) {
+    assert(client->phase >= LPL_PHASE_CONFIRMING && payload_bytes <= LPL_WIRE_MAX_PAYLOAD_BYTES);
     lpl_connection* link = &client->connection;
     const size_t packet_bytes =
         lpl_packet_seal(packet, payload_bytes, link->id, ++link->sent_sequence, link->keys.client_to_server);

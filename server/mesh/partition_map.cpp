@@ -1,5 +1,6 @@
 #include "mesh/partition_map.hpp"
 
+#include "core/check.hpp"
 #include "mesh/membership/json_fields.hpp"
 #include "mesh/settings.hpp"
 
@@ -30,6 +31,8 @@ size_t PartitionMap::rank_of(NodeId id) const {
 }
 
 size_t PartitionMap::owner_of(uint64_t key) const {
+    // The first range starts at 0, so every key has an owner.
+    LPL_ASSERT(!members.empty() && members.front().first_key == 0);
     return static_cast<size_t>(std::ranges::upper_bound(members, key, {}, &Member::first_key) -
                                members.begin()) -
            1;

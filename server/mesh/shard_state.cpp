@@ -5,6 +5,8 @@
 #include "sim/state/table.hpp"
 #include "world/serial/entity_bundle.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 namespace {
 
@@ -37,6 +39,7 @@ void save_common(const Simulation& simulation, Section section, Bytes& bytes) {
 
 void give_up(Simulation& simulation, std::span<const EntityId> ids, ByteWriter& out) {
     LPL_CHECK(std::ranges::is_sorted(ids));
+    LPL_ASSERT(std::ranges::adjacent_find(ids) == ids.end());
     for_each_side_piece([&](const StatePiece& piece) { piece.give_up(simulation.state(), ids, out); });
     World& world = simulation.world();
     for (const EntityId id : ids) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/containers/reservation.hpp"
 #include "proto/messages/welcome.h"
 #include "world/chunks/chunk.hpp"
@@ -43,6 +44,8 @@ public:
             [[unlikely]] {
             take_changes(source, row, slot);
         }
+        // The world must have reported that the slot holds another entity.
+        LPL_ASSERT(head(slot).id == (*source.chunk_)[column::id][row]);
         return version(slot);
     }
 

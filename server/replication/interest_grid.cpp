@@ -1,5 +1,7 @@
 #include "replication/interest_grid.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -166,6 +168,8 @@ void InterestGrid::digest(const Chunk& chunk, unsigned worker) {
     Worker& work = workers_[worker];
     Digest& made = digests_[chunk.index()];
     const uint64_t wanted = std::exchange(made.cells, 0);
+    // Each chunk is digested once, so no two workers refresh one entity.
+    LPL_ASSERT(wanted != 0);
     const int shift = world_.chunk_shift() - cell_bits;
     const int32_t* const xs = chunk[column::position[axis_x]];
     const int32_t* const ys = chunk[column::position[axis_y]];
@@ -197,6 +201,8 @@ void InterestGrid::digest(const Chunk& chunk, unsigned worker) {
     std::array<uint32_t, cell_count + 1> places{};
     size_t count = 0;
     for (uint32_t row = 0; row < size; ++row) {
+        // An entity's position lies within its chunk.
+        LPL_ASSERT(cells[row] <= cell_count);
         rows[count] = row;
         count += is_wanted[cells[row]];
         ++places[cells[row]];
@@ -209,6 +215,7 @@ void InterestGrid::digest(const Chunk& chunk, unsigned worker) {
     }
 
     work.entries.extend(count);
+    LPL_ASSERT(made.starts[cell_count] == work.entries.size());
     GridEntity* const entries = work.entries.data();
     // The entries and the field store are both reached in no order, and neither is in the cache.
     for (size_t index = 0; index < count; ++index) {
@@ -241,6 +248,7 @@ void InterestGrid::find(const Request& request, Scratch<Candidate>& out) const {
     const WideVec3 centre = on_grid(request.centre);
     for_each_run(request, [&out, this, centre, limit](const Chunk& chunk, size_t first, size_t end) {
         const Digest& made = digests_[chunk.index()];
+        LPL_ASSERT(made.cells == 0 && made.starts[end] <= workers_[made.worker].entries.size());
         const std::span entries(workers_[made.worker].entries.data() + made.starts[first],
                                 made.starts[end] - made.starts[first]);
         Candidate* next = out.extend(entries.size());

@@ -139,6 +139,8 @@ void Replicator::plan(Job& job, const Session& session, unsigned worker) {
     job.wanted = true;
     std::unique_ptr<Client>& client = clients_[job.slot];
     const bool is_new = !client || client->serial != session.serial();
+    // A client's ticks never go back, even where the simulation's do.
+    LPL_ASSERT(is_new || tick_ >= client->snapshot_tick);
     if (!client || client->bytes_per_second < session.most_bytes_per_second()) {
         const uint32_t full_datagrams =
             std::min<uint32_t>(session.most_bytes_per_second() / max_datagram_bytes,
@@ -192,6 +194,7 @@ lpl_snapshot_header Replicator::header_for(const Job& job, const Session& sessio
     header.states[header.state_count++] = exact_state(world.at(job.avatar_slot), avatar_handle);
     for (const uint16_t handle : std::span(session.predicted().handles, session.predicted().count)) {
         if (const uint32_t slot = view.slot_of(handle); slot != no_index) {
+            LPL_ASSERT(header.state_count < LPL_MAX_EXACT_STATES && world.registry().in_use(slot));
             header.states[header.state_count++] = exact_state(world.at(slot), handle);
         }
     }
@@ -204,6 +207,7 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     }
     Worker& work = workers_[worker];
     auto& [serial, bytes_per_second, interest, view, snapshot_tick] = *clients_[job.slot];
+    LPL_ASSERT(serial == session.serial());
     snapshot_tick = tick_;
     view.prefetch();
     view.acknowledge(session.acknowledged());

@@ -1,5 +1,7 @@
 #include "replication/snapshot_packer.hpp"
 
+#include "core/check.hpp"
+
 namespace lpl {
 namespace {
 
@@ -70,6 +72,9 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, Session& session, const 
 
     view.note_contention(packed.truncated);
     packed.bytes = bytes_.size() - start;
+    LPL_ASSERT(pieces_.size() > packed.first && pieces_.size() - packed.first <= max_datagrams);
+    // Only the one record that always goes may exceed the budget.
+    LPL_ASSERT(packed.bytes <= budget_bytes || handles_.size() <= 1);
 
     Piece& last = pieces_.back();
     const size_t room_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - last.payload_bytes;
@@ -87,6 +92,8 @@ SnapshotPacker::Packed SnapshotPacker::pack(View& view, Session& session, const 
         first_handle = piece.end;
         ++packed.count;
     }
+    // Each record that was written is noted under exactly one datagram.
+    LPL_ASSERT(first_handle == handles_.size());
     return packed;
 }
 

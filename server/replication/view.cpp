@@ -1,8 +1,11 @@
 #include "replication/view.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <functional>
 
 namespace lpl {
 namespace {
@@ -59,6 +62,7 @@ std::vector<EntityId> View::held() const {
 }
 
 void View::inherit(std::span<const EntityId> held, const Registry& registry) {
+    LPL_ASSERT(tracked_.empty() && oldest_in_flight_ == next_in_flight_);
     for (const EntityId id : held.first(std::min<size_t>(held.size(), max_handles_))) {
         if (Tracked& tracked = tracked_.emplace_back(); id != EntityId::none) {
             tracked.slot = registry.slot_of(id);
@@ -74,6 +78,7 @@ void View::prefetch() const {
 }
 
 void View::acknowledge(const AckHistory& acknowledged) {
+    LPL_ASSERT(next_in_flight_ - oldest_in_flight_ <= in_flight_.size());
     size_t place = oldest_in_flight_ % in_flight_.size();
     for (uint64_t number = oldest_in_flight_; number < next_in_flight_;
          ++number, place = place + 1 == in_flight_.size() ? 0 : place + 1) {
@@ -95,6 +100,7 @@ void View::acknowledge(const AckHistory& acknowledged) {
 
 /// The client holds this entity as it was in `snapshot`, or in a later one.
 inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
+    LPL_ASSERT(is_at_or_after(snapshot_, snapshot));
     if (!tracked.owes()) {
         return;
     }
@@ -115,6 +121,7 @@ inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
 void View::fill(Index& index) const {
     for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
         if (tracked_[handle].slot != no_index) {
+            LPL_ASSERT(tracked_[handle].slot < index.size());
             index[tracked_[handle].slot] = static_cast<uint16_t>(handle);
         }
     }
@@ -122,6 +129,7 @@ void View::fill(Index& index) const {
 
 void View::observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
                    Scratch<uint16_t>& owed) {
+    LPL_ASSERT(visible.size() < max_handles_ && tracked_.size() <= max_handles_);
     ++snapshot_;
     const bool has_secrets = fields_.owner_fields() != 0;
     uint32_t last_claimed = 0;
@@ -138,6 +146,8 @@ void View::observe(std::span<const Candidate> visible, std::span<const uint32_t>
             index[entity.slot] = static_cast<uint16_t>(handle);
         }
         Tracked& tracked = tracked_[handle];
+        // The interest grid lists each entity once.
+        LPL_ASSERT(!tracked.observed);
         follow(tracked, entity, has_secrets && std::ranges::count(owned, entity.slot) != 0);
         if (contended_ && tracked.owes()) {
             const auto eighths_squared = static_cast<uint32_t>(std::min(
@@ -160,6 +170,9 @@ void View::observe(std::span<const Candidate> visible, std::span<const uint32_t>
             tracked.priority =
                 saturating_add(tracked.priority, removal_weight >> (tracked.repeats ? repeat_shift : 0));
         }
+        // A handle stays taken for as long as its removal is owed, and a free handle owes nothing.
+        LPL_ASSERT(tracked.presence == Presence::visible ||
+                   tracked.owes() == (tracked.presence == Presence::leaving));
         *next = handle++;
         next += tracked.owes() ? 1 : 0;
     }
@@ -229,11 +242,17 @@ inline void View::follow(Tracked& tracked, const GridEntity& entity, bool owned)
     }
     tracked.owed |= parts;
     tracked.motion_bound = add(tracked.motion_bound);
+    // An acknowledgement of the milestone must never raise what is owed.
+    LPL_ASSERT((tracked.owed_since_milestone & ~tracked.owed) == 0);
+    LPL_ASSERT(tracked.motion_bound_since_milestone.horizontal <= tracked.motion_bound.horizontal &&
+               tracked.motion_bound_since_milestone.vertical <= tracked.motion_bound.vertical);
     tracked.changed_at = snapshot_;
     tracked.repeats = false;
 }
 
 void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {
+    // The packer retries with fewer each time, and always sends one.
+    LPL_ASSERT(count != 0 && count < handles.size());
     // Priorities stop at a ceiling, so ties take turns.
     const auto urgency = [&](uint16_t handle) {
         return uint32_t{tracked_[handle].priority} << 16 |
@@ -246,6 +265,9 @@ void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {
 
 bool View::write_record(lpl_snapshot_writer& writer, uint16_t handle) const {
     const Tracked& tracked = tracked_[handle];
+    LPL_ASSERT(tracked.owes());
+    // The record's values are those of the version that the view has noted.
+    LPL_ASSERT(tracked.presence != Presence::visible || tracked.version == fields_.version(tracked.slot));
     const uint64_t all_fields = (uint64_t{1} << fields_.field_count()) - 1;
     std::array<uint64_t, LPL_MAX_FIELDS> values;
     lpl_record record{handle,
@@ -299,6 +321,8 @@ size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handle
 }
 
 uint32_t View::note_sent(uint64_t sequence, std::span<const uint16_t> handles) {
+    LPL_ASSERT(sequence != 0);
+    LPL_ASSERT(std::ranges::adjacent_find(handles, std::greater_equal{}) == handles.end());
     if (handles.empty()) {
         return 0;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check.hpp"
 #include "core/net/transport.hpp"
 
 #include <array>
@@ -21,6 +22,7 @@ public:
     void add(const Path& path, std::span<const uint8_t> bytes);
     /// As add(), with no copy: the bytes must last until the next flush().
     void add_borrowed(const Datagram& datagram) {
+        LPL_ASSERT(datagram.bytes.size() <= max_datagram_bytes);
         if (count_ == datagrams_.size()) {
             flush();
         }

@@ -237,6 +237,8 @@ bool Session::renew_credit(uint64_t now_ns, uint32_t bytes_per_second) {
 }
 
 bool Session::queue_welcome(std::span<const uint8_t> welcome) {
+    // has_welcome() counts on the welcome being the stream's first bytes.
+    LPL_ASSERT(channel_.outgoing.size == 0 && channel_.delivered_bytes == 0);
     const lpl_channel_message message{welcome.data(), static_cast<uint32_t>(welcome.size()), LPL_KIND_WELCOME,
                                       true};
     const bool queued = lpl_channel_send(&channel_, &message, 0) == LPL_CHANNEL_OK;

@@ -1,5 +1,6 @@
 #include "session/session_table.hpp"
 
+#include "core/check.hpp"
 #include "core/host/signal_mask.hpp"
 
 // The "bulletproof" flavour registers a thread at its first read, so the worker pool need not know of RCU.
@@ -99,16 +100,19 @@ Session* SessionTable::insert(const ConnectionRequest& request, const SessionCon
     const uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
     slot_end_.store(std::max(slot_end(), slot + 1), std::memory_order_relaxed);
+    LPL_ASSERT(owned_[slot] == nullptr && find_published(slot) == nullptr);
     owned_[slot] = new Node(request, slot, ++last_serial_, configuration, now_ns);
     return &owned_[slot]->session;
 }
 
 void SessionTable::publish(Session& session) {
+    LPL_ASSERT(at(session.slot()) == &session && !is_published(session));
     published_[session.slot()].store(&session, std::memory_order_release);
 }
 
 void SessionTable::remove(const Session& session) {
     const uint32_t slot = session.slot();
+    LPL_CHECK(at(slot) == &session);
     Node* node = std::exchange(owned_[slot], nullptr);
     free_slots_.push_back(slot);
     std::ranges::push_heap(free_slots_, std::greater{});

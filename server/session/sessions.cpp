@@ -1,5 +1,6 @@
 #include "session/sessions.hpp"
 
+#include "core/check.hpp"
 #include "proto/bytes.h"
 
 #include <sodium.h>
@@ -114,6 +115,9 @@ void Sessions::receive(Tick tick, std::vector<PlayerInput>& inputs) {
         if (session == nullptr) {
             continue;
         }
+        // The maps by player agree with the table, so no player has two inputs in a tick.
+        LPL_ASSERT(find(table_.is_published(*session) ? established_ : handshakes_, session->player()) ==
+                   session);
         if (!table_.is_published(*session)) {
             if (session->silence_ns(now_ns_) >= handshake_timeout_ns) {
                 remove(*session);
@@ -337,6 +341,7 @@ void Sessions::admit(const ConnectionRequest& request) {
         counters_.count(DropReason::handshakes_full);
         return;
     }
+    LPL_ASSERT(!handshakes_.contains(player));
     handshakes_.emplace(player, session);
     gate_.reply(request, session->accept());
 }
@@ -395,6 +400,9 @@ void Sessions::establish(Session& session) {
     if (!stays_in) {
         note_join(session);
     }
+    LPL_ASSERT(find(handshakes_, player) == &session && !established_.contains(player));
+    // The older connection's messages must not reach the new one.
+    LPL_ASSERT(!backlog_.has(player));
     established_.insert(handshakes_.extract(player));
     publish(session);
 }
@@ -428,6 +436,7 @@ void Sessions::note_end(const Session& session, uint16_t close_reason) {
 }
 
 void Sessions::remove(Session& session) {
+    LPL_ASSERT(find(table_.is_published(session) ? established_ : handshakes_, session.player()) == &session);
     if (table_.is_published(session)) {
         keep_parting_messages(session);
         keep_budget(session);

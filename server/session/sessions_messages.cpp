@@ -3,6 +3,8 @@
 #include "core/check.hpp"
 #include "session/sessions.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
 bool Sessions::charge(Session& session, const lpl_channel_message& message) {
@@ -42,10 +44,12 @@ void Sessions::keep_parting_messages(Session& session) {
 void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
                              FunctionRef<void(PlayerId, const lpl_channel_message&)> take,
                              std::span<const PlayerId> held) {
+    LPL_ASSERT(std::ranges::is_sorted(held));
     const uint8_t* next = parting_bytes_.data();
     for (const auto [player, size, reliable] : parting_messages_) {
         take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
     }
+    LPL_ASSERT(next == parting_bytes_.data() + parting_bytes_.size());
     counters_.received_messages += parting_messages_.size();
     parting_messages_.clear();
     parting_bytes_.clear();

@@ -1,5 +1,6 @@
 #include "tick/frame_builder.hpp"
 
+#include "core/check.hpp"
 #include "session/sessions.hpp"
 #include "sim/simulation.hpp"
 
@@ -51,6 +52,8 @@ void FrameBuilder::take_joins_and_leaves(LookUp look_up) {
         if (stored.allows_join()) {
             frame_.joins.push_back(player);
         } else if (stored.state == PlayerLookup::State::waiting) {
+            // A leave would have cancelled the join.
+            LPL_ASSERT(sessions_.session_of(player) != nullptr);
             held_joins_.push_back(player);
         } else {
             unmet_.insert(player);

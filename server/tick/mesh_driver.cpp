@@ -1,5 +1,6 @@
 #include "tick/mesh_driver.hpp"
 
+#include "core/check.hpp"
 #include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
 #include "tick/frame_builder.hpp"
@@ -65,6 +66,7 @@ TickDriver::Advance MeshDriver::advance() {
     if (merged == nullptr) {
         return {};
     }
+    LPL_ASSERT(node_.round_state() == RoundState::moving);
     context_.simulation.step(*merged);
     for (const PlayerId player : merged->joins) {
         context_.frames.refuse_if_unplaced(player);

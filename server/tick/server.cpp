@@ -28,6 +28,7 @@ void Server::tick() {
     // Advance: the driver steps the simulation, unless it is paused or held.
     const TickDriver::Advance advanced = driver_->advance();
     counters_.stepped = advanced.stepped;
+    LPL_ASSERT(!advanced.stepped || advanced.client_tick.has_value());
 
     // Replicate: the workers encode and seal the snapshots that are due.
     if (advanced.client_tick) {

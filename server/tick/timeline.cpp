@@ -1,7 +1,10 @@
 #include "tick/timeline.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "sim/state/ring.hpp"
+
+#include <algorithm>
 
 namespace lpl {
 
@@ -15,6 +18,7 @@ Timeline::~Timeline() = default;
 
 lpl_player_input* Timeline::input_of(Tick tick, PlayerId player) {
     std::vector<PlayerInput>& inputs = recent(tick).frame.inputs;
+    LPL_ASSERT(tick > final_tick_ && tick <= simulation_.tick());
     const auto found = std::ranges::lower_bound(inputs, player, {}, &PlayerInput::player);
     return found != inputs.end() && found->player == player ? &found->input : nullptr;
 }
@@ -73,11 +77,15 @@ void Timeline::repeat_amended() {
     const uint64_t start_ns = clock_.now_ns();
     if (const std::optional<Tick> from = std::exchange(amended_, std::nullopt)) {
         const Tick now = simulation_.tick();
+        // A final tick may be in the journal, and its messages may have been sent.
+        LPL_CHECK(*from > final_tick_ && *from <= now);
+        LPL_ASSERT(now + 1 - *from <= credit_);
         states_->go_back_to(*from - 1);
         for (Tick tick = *from; tick <= now; ++tick) {
             simulation_.advance(recent(tick).frame);
             record(recent(tick).frame);
         }
+        LPL_ASSERT(simulation_.tick() == now);
         credit_ -= static_cast<uint32_t>(now + 1 - *from);
         counters_.rollbacks += 1;
         counters_.repeated_ticks += now + 1 - *from;
@@ -111,8 +119,11 @@ void Timeline::step(Frame& frame) {
     counters_.last_rollback_ns = stopwatch_ns() - start_ns;
 
     time_storage([&] { storage_.add_to_frame(frame); });
+    // The ring's next place must hold a tick that is final.
+    LPL_ASSERT(simulation_.tick() - final_tick_ < recent_.size());
     Frame& kept = recent(simulation_.tick() + 1).frame = frame;
     std::ranges::sort(kept.inputs, {}, &PlayerInput::player);
+    LPL_ASSERT(std::ranges::adjacent_find(kept.inputs, {}, &PlayerInput::player) == kept.inputs.end());
     const uint64_t before_ns = clock_.now_ns();
     simulation_.advance(kept);
     const uint64_t made_ns = stopwatch_ns();

@@ -247,6 +247,7 @@ private:
         message.msg_control = io_uring_recvmsg_cmsg_firsthdr(header, &receive_layout_);
         message.msg_controllen = header->controllen;
         const auto* payload = static_cast<const uint8_t*>(io_uring_recvmsg_payload(header, &receive_layout_));
+        LPL_ASSERT(lent_count_ < out.size() && lent_count_ < lent_.size());
         out[lent_count_] = socket_->unpack(message, {payload, header->payloadlen});
         lent_[lent_count_++] = buffer;
         counters_.received_bytes += header->payloadlen;

@@ -1,5 +1,6 @@
 #include "transport/ring_transport.hpp"
 
+#include "core/check.hpp"
 #include "transport/socket_transport.hpp"
 
 namespace lpl {
@@ -25,6 +26,7 @@ size_t RingTransport::receive_within(std::span<Datagram> out, size_t& budget) {
     if (count == 0) {
         return read_socket(out, budget);
     }
+    LPL_ASSERT(count <= out.size() && ring_turns_ < most_ring_turns);
     ++ring_turns_;
     counters_.received_datagrams += count;
     for (const Datagram& datagram : out.first(count)) {

@@ -46,6 +46,8 @@ SimulatedNetwork::SimulatedNetwork(const Clock& clock, uint64_t seed, NetworkLim
 
 SimulatedNetwork::~SimulatedNetwork() {
     LPL_CHECK(endpoints_.empty());
+    // Every datagram has been given back exactly once.
+    LPL_ASSERT(unused_.size() == storage_.size());
 }
 
 Result<std::unique_ptr<SimulatedEndpoint>> SimulatedNetwork::open(const Address& address) {

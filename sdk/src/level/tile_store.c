@@ -1,5 +1,6 @@
 #include "tile_store.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Regions along a side of the square: 16 km, which no radius and no look ahead spans. */
@@ -94,6 +95,8 @@ bool lpl_tile_store_set_summary(lpl_tile_store* store, const lpl_level_summary* 
 }
 
 static void drop_tile(lpl_tile_store* store, const lpl_tile* tile) {
+    assert(lpl_level_find(&store->level, tile->x, tile->z) == tile &&
+           store->memory_bytes >= tile->memory_bytes);
     store->tile_hash_sum -= tile->hash;
     store->memory_bytes -= tile->memory_bytes;
     store->revision += 1;

@@ -2,6 +2,7 @@
 
 #include "movement.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,8 @@ static uint32_t find_body(const lpl_body* bodies, uint32_t count, uint64_t id) {
 
 static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
     lpl_predictor* predictor = &client->predictor;
+    assert(predictor->known_tick <= predictor->predicted_tick);
+    assert(predictor->predicted_tick - predictor->known_tick < client->inputs.ring_size);
     while (predictor->predicted_tick < last_tick &&
            predictor->predicted_tick - predictor->known_tick + 1 < client->inputs.ring_size &&
            lpl_movement_has_level(client, bodies_at(client, predictor->predicted_tick))) {

@@ -3,6 +3,7 @@
 #include "proto/messages/packed_rotation.h"
 #include "proto/messages/snapshot.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const double metres_per_step = (1 << LPL_GRID_SHIFT) / 65536.0;
@@ -36,6 +37,7 @@ static void blend_rotations(uint32_t from, uint32_t to, double share, float out[
 
 void lpl_trail_pose(const lpl_trail* trail, const lpl_sample* older, double tick,
                     double max_extrapolation_ticks, lpl_pose* out) {
+    assert(trail->count != 0);
     unsigned age = 0;
     while (age + 2 < trail->count && (double)sample_at(trail, older, age + 1)->tick > tick) {
         ++age;

@@ -1,5 +1,6 @@
 #include "mesh/checkpoints/checkpoint_writer.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/records/batch_writer.hpp"
 #include "store/records/levels.hpp"
@@ -66,6 +67,8 @@ std::optional<Result<LoadedShards>> CheckpointWriter::take_loaded() {
 }
 
 void CheckpointWriter::save(uint64_t serial, size_t rank) {
+    // Otherwise a job would still be reading the copy that is about to be overwritten.
+    LPL_ASSERT(!copier_ || saved() + 1 == serial);
     if (!copier_) {
         copier_ = std::make_unique<ShardCopier>(simulation_);
     }
@@ -95,6 +98,7 @@ void CheckpointWriter::save(uint64_t serial, size_t rank) {
 }
 
 void CheckpointWriter::commit(Manifest manifest) {
+    LPL_ASSERT(saved() == manifest.serial && committed() < manifest.serial);
     manifest.level = epoch_->copy.level->hash();
     add([this, whole = std::move(manifest), epoch = epoch_] {
         return then(lpl::commit(store_, whole, rules_), [&] { epoch->committed = whole.serial; });

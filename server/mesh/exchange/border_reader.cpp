@@ -1,7 +1,10 @@
 #include "mesh/exchange/border_reader.hpp"
 
+#include "core/check.hpp"
 #include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
+
+#include <algorithm>
 
 namespace lpl {
 namespace {
@@ -51,6 +54,9 @@ bool BorderReader::read(NodeId from, ByteView part) {
 }
 
 Result<uint32_t> BorderReader::apply(std::span<const uint32_t> kept) {
+    const Registry& registry = simulation_.world().registry();
+    LPL_ASSERT(std::ranges::all_of(kept, [&](uint32_t slot) { return registry.is_ghost(slot); }));
+    const uint32_t owned_before = registry.size() - registry.ghost_count();
     const bool fits = simulation_.world().mirror(named_, kept, relations_);
     bool sound = fits;
     for (const ByteView bytes : side_state_) {
@@ -62,13 +68,15 @@ Result<uint32_t> BorderReader::apply(std::span<const uint32_t> kept) {
     for (const auto [rows, handed_over] : named_) {
         taken += handed_over ? rows->size() : 0;
     }
+    // Nothing but a hand-over changes what the node owns.
+    LPL_ASSERT(!fits || registry.size() - registry.ghost_count() == owned_before + taken);
     named_.clear();
     side_state_.clear();
     relations_ = {};
     for (auto entry = pieces_.begin(); entry != pieces_.end();) {
         entry = std::exchange(entry->second.named, false) ? std::next(entry) : pieces_.erase(entry);
     }
-    if (!fits && simulation_.world().registry().full()) {
+    if (!fits && registry.full()) {
         return fail("this node's entities and ghosts are more than world.max_entities ({})",
                     simulation_.settings().world.max_entities);
     }

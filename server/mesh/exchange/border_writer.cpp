@@ -1,5 +1,6 @@
 #include "mesh/exchange/border_writer.hpp"
 
+#include "core/check.hpp"
 #include "mesh/settings.hpp"
 #include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
@@ -52,6 +53,19 @@ void for_each_coord(const World& world, const Box& box, Visit visit) {
     }
 }
 
+// Whether every root that the node owns lies in one of its own chunks. An attached entity goes with its root.
+bool owns_only_own_chunks(const World& world, const PartitionMap& partition_map, size_t own_rank) {
+    bool only_own = true;
+    world.for_each_chunk([&](const Chunk& chunk) {
+        const uint32_t end = partition_map.owner_of(chunk.coord()) != own_rank ? chunk.size() : 0;
+        for (uint32_t row = 0; row < end; ++row) {
+            only_own = only_own && (world.registry().is_ghost(chunk[column::slot][row]) ||
+                                    (chunk[column::traits][row] & trait::attached) != 0);
+        }
+    });
+    return only_own;
+}
+
 bool is_dormant(EntityView entity) {
     return entity.row >= entity.chunk->begin(Partition::dormant);
 }
@@ -95,6 +109,8 @@ void BorderWriter::hand_over_if_foreign(EntityView entity) {
     list_family(entity);
     for (const uint32_t slot : family_) {
         const EntityView member = std::as_const(world_).at(slot);
+        // An entity that went to two nodes would have two owners.
+        LPL_ASSERT(handed_to_[slot] == 0);
         handed_to_[slot] = static_cast<uint8_t>(rank + 1);
         handed_.push_back(slot);
         picks_.push_back(
@@ -239,6 +255,7 @@ void BorderWriter::pick_family(EntityView root, std::span<const std::vector<Wide
 
 // A piece is its kind plus 1, its place, and its rows, or none if they are the same as last time.
 void BorderWriter::write_rows(size_t rank, const Chunk& chunk, PieceKind kind, Bytes& part) {
+    LPL_ASSERT(rank != own_rank_ && rank < partition_map_->members.size());
     if (rows_.empty()) {
         return;
     }
@@ -305,6 +322,9 @@ void BorderWriter::write_picks(std::span<const Pick> picks, Bytes& part) {
 
 void BorderWriter::write(const PartitionMap& partition_map, size_t own_rank,
                          std::span<const std::vector<WideVec3>> cameras, std::span<Bytes> parts) {
+    LPL_ASSERT(partition_map.placed);
+    LPL_ASSERT(parts.size() == partition_map.members.size() && cameras.size() == parts.size());
+    LPL_ASSERT(rows_.empty());
     partition_map_ = &partition_map;
     own_rank_ = own_rank;
     ++round_;
@@ -346,8 +366,10 @@ void BorderWriter::write(const PartitionMap& partition_map, size_t own_rank,
     }
 
     for (const uint32_t slot : handed_) {
+        LPL_ASSERT(world_.registry().is_ghost(slot));
         handed_to_[slot] = 0;
     }
+    LPL_ASSERT(owns_only_own_chunks(world_, partition_map, own_rank));
     std::erase_if(sent_, [&](const auto& entry) { return !partition_map.has(entry.first); });
     for (auto& [node, pieces] : sent_) {
         std::erase_if(pieces, [&](const auto& entry) { return entry.second.round != round_; });

@@ -5,9 +5,12 @@
 #include "sim/frame_codec.hpp"
 #include "sim/simulation.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
 ByteView FrameExchange::write(const Frame& own, bool leads) {
+    LPL_ASSERT(std::ranges::is_sorted(simulation_.players().connected()));
     std::vector<PlayerId> spectators;
     Frame supplement;
     introduced_.clear();

@@ -1,6 +1,10 @@
 #include "mesh/exchange/frame_merge.hpp"
 
+#include "core/check.hpp"
 #include "proto/wire.h"
+
+#include <algorithm>
+#include <functional>
 
 namespace lpl {
 
@@ -45,9 +49,13 @@ void FrameMerge::list_present(std::span<const Offer> offers, size_t own_index) {
         }
     }
     present_.resize(kept);
+    // Each player is left with one connection, in the order that find() searches.
+    LPL_ASSERT(std::ranges::adjacent_find(present_, std::greater_equal{}, &Presence::player) ==
+               present_.end());
 }
 
 void FrameMerge::run(std::span<const Offer> offers, const Players& players, size_t own_index, Frame& out) {
+    LPL_ASSERT(out.joins.empty() && out.leaves.empty() && out.inputs.empty() && out.spawns.empty());
     list_present(offers, own_index);
     ended_.clear();
     for (size_t index = 0; index < offers.size(); ++index) {

@@ -1,11 +1,15 @@
 #include "mesh/exchange/piece_codec.hpp"
 
+#include "core/check.hpp"
 #include "world/chunks/column_word.hpp"
+
+#include <algorithm>
 
 namespace lpl {
 
 // A column in which all rows agree, as most do, is one value.
 void write_piece(ByteWriter& out, const Chunk& chunk, std::span<const uint32_t> rows, const Schema& schema) {
+    LPL_ASSERT(!rows.empty() && std::ranges::max(rows) < chunk.size());
     const uint64_t groups = chunk.groups(schema);
     out.number(rows.size());
     out.number(groups);
@@ -28,6 +32,7 @@ void write_piece(ByteWriter& out, const Chunk& chunk, std::span<const uint32_t> 
 }
 
 void read_piece(ByteReader& in, const Schema& schema, Rows& rows) {
+    LPL_ASSERT(rows.size() == 0);
     // Ids are never uniform, so there are bytes for each row.
     const size_t count = in.count(sizeof(EntityId));
     const uint64_t groups = in.number(UINT64_MAX >> (max_column_groups - schema.group_count()));

@@ -1,5 +1,6 @@
 #include "mesh/exchange/session_handoffs.hpp"
 
+#include "core/check.hpp"
 #include "replication/replicator.hpp"
 #include "sim/simulation.hpp"
 
@@ -20,6 +21,7 @@ size_t rank_of_avatar(const Simulation& simulation, const PartitionMap& partitio
 
 void SessionHandoffs::choose(const PartitionMap& partition_map, size_t own_rank,
                              std::span<const Status> statuses, bool draining) {
+    LPL_ASSERT(statuses.size() == partition_map.members.size() && own_rank < statuses.size());
     // Takes only a fair part of each member's room, since all the others may be sending too.
     std::vector<size_t> rooms(statuses.size());
     std::ranges::transform(statuses, rooms.begin(), [&](const Status& status) {
@@ -55,6 +57,7 @@ void SessionHandoffs::choose(const PartitionMap& partition_map, size_t own_rank,
                               ? replicator_.fresh_view(session)
                               : std::nullopt;
         if (view) {
+            LPL_ASSERT(rank != own_rank);
             --rooms[rank];
             Outbound& going = outbound_.emplace_back(Outbound{partition_map.members[rank].id});
             going.delivered_tick = delivered_tick_;

@@ -1,5 +1,6 @@
 #include "mesh/leader/balancer.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -70,6 +71,7 @@ std::vector<std::pair<NodeId, bool>> list_takers(const PartitionMap& partition_m
 std::vector<uint64_t> even_keys(std::span<const Costed> slices,
                                 std::span<const std::pair<NodeId, bool>> takers) {
     const auto count = std::ranges::count(takers, true, &std::pair<NodeId, bool>::second);
+    LPL_ASSERT(count > 0);
     const double each = cost_between(slices, 0, key_bound) / static_cast<double>(count);
     std::vector<uint64_t> keys;
     auto slice = slices.begin();
@@ -172,6 +174,7 @@ std::vector<Slice> measure_slices(const Simulation& simulation, const PartitionM
 
 std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partition_map,
                                                     std::span<const NodeLoad> loads) {
+    LPL_ASSERT(loads.size() == partition_map.members.size());
     std::vector<uint64_t> present(partition_map.members.size());
     std::ranges::transform(partition_map.members, present.begin(), &Member::first_key);
     const auto takers = list_takers(partition_map, loads);
@@ -199,6 +202,8 @@ std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partitio
         const bool helps = highest_cost(slices, keys) < highest_cost(slices, present) / (1 + imbalance_ / 2);
         aim_ = !partition_map.placed || (fit && (is_new || is_full || helps)) ? keys : present;
     }
+    // A change of members always leads to a new target.
+    LPL_ASSERT(aim_.size() == present.size());
     if (aim_ == present && partition_map.placed) {
         return std::nullopt;
     }

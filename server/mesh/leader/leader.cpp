@@ -1,5 +1,7 @@
 #include "mesh/leader/leader.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -11,8 +13,13 @@ Leader::Leader(const MeshSettings& settings, uint32_t tick_rate, const Clock& cl
       balancer_(settings.imbalance, ns_per_second / tick_rate), begun_ns_(clock.now_ns()) {}
 
 const PartitionMap* Leader::direct(const Round& round, CheckpointProgress& checkpoint_progress) {
+    LPL_ASSERT(round.statuses.size() == round.partition_map.members.size());
     const uint64_t now_ns = clock_.now_ns();
     if (checkpoint_progress.begun_serial != checkpoint_progress.committed_serial) {
+        // One checkpoint is under way at a time, and this leader began it, with these members.
+        LPL_ASSERT(checkpoint_progress.begun_serial == checkpoint_progress.committed_serial + 1);
+        LPL_ASSERT(begun_.serial == checkpoint_progress.begun_serial &&
+                   begun_.writers.size() == round.statuses.size());
         const auto has_saved = [&](const Status& status) { return status.saved_serial == begun_.serial; };
         if (std::ranges::all_of(round.statuses, has_saved) && !std::exchange(committing_, true)) {
             checkpoint_writer_.commit(begun_);
@@ -20,6 +27,7 @@ const PartitionMap* Leader::direct(const Round& round, CheckpointProgress& check
         if (checkpoint_writer_.committed() != begun_.serial) {
             return nullptr;
         }
+        LPL_ASSERT(checkpoint_progress.durable_tick < begun_.tick && begun_.tick <= round.tick);
         checkpoint_progress = {begun_.serial, begun_.serial, begun_.tick};
         took_ns_ = now_ns - begun_ns_;
     }

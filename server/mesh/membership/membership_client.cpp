@@ -1,5 +1,6 @@
 #include "mesh/membership/membership_client.hpp"
 
+#include "core/check.hpp"
 #include "core/host/signal_mask.hpp"
 
 #include <algorithm>
@@ -50,6 +51,10 @@ std::shared_ptr<const MembershipView> MembershipClient::membership() const {
 }
 
 void MembershipClient::propose(PartitionMap partition_map) {
+    // No node could read any other map back from etcd.
+    LPL_ASSERT(!partition_map.members.empty() && partition_map.members.size() <= MeshSettings::most_nodes);
+    LPL_ASSERT(partition_map.members.front().first_key == 0);
+    LPL_ASSERT(std::ranges::is_sorted(partition_map.members, {}, &Member::first_key));
     {
         const std::lock_guard lock(mutex_);
         proposal_ = std::move(partition_map);

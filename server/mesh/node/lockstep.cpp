@@ -5,6 +5,8 @@
 #include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
 Lockstep::Lockstep(const MeshSettings& settings, const ReplicationSettings& replication,
@@ -65,6 +67,10 @@ bool Lockstep::is_report_due() const {
 void Lockstep::send(const Frame& own, bool paused, bool stopping) {
     const size_t rank = view_.rank();
     LPL_CHECK(rank < view_.statuses.size());
+    LPL_ASSERT(round_.epoch == view_.partition_map.fence.epoch);
+    // A round allows at most one step.
+    LPL_ASSERT(frames_.is_state_fresh() || simulation_.tick() - view_.statuses[rank].tick <= 1);
+    LPL_ASSERT(checkpoint_progress_.durable_tick <= simulation_.tick());
     const bool has_stepped = simulation_.tick() != view_.statuses[rank].tick && !frames_.is_state_fresh();
     round_began_ns_ = parts_.clock.now_ns();
     if (has_stepped) {
@@ -237,6 +243,10 @@ Result<Lockstep::Outcome> Lockstep::complete(Frame& own) {
     if (!steps) {
         return Outcome::hold;
     }
+    // Every member is about to step the same tick, and every chunk has an owner.
+    LPL_ASSERT(view_.partition_map.placed && view_.statuses.size() == view_.partition_map.members.size());
+    LPL_ASSERT(std::ranges::all_of(view_.statuses,
+                                   [&](const Status& status) { return status.tick == simulation_.tick(); }));
     assign_spawn_ranks(crowded);
     frames_.merge(offered_rank, view_.statuses);
     if (offered_rank != PartitionMap::no_rank) {
@@ -322,6 +332,7 @@ Result<> Lockstep::follow_partition_map() {
 // places of its own, so ids never clash. The first range is for the avatars, which all nodes spawn alike.
 void Lockstep::assign_spawn_ranks(bool crowded) {
     constexpr uint32_t ranks_per_node = (WorldSettings::most_entities + 1) / (MeshSettings::most_nodes + 1);
+    LPL_CHECK(view_.rank() < MeshSettings::most_nodes);
     simulation_.world().set_ranks(
         {static_cast<uint32_t>(view_.rank() + 1) * ranks_per_node, ranks_per_node - 1, spawn_limit()},
         {0, crowded ? 0 : ranks_per_node - 1});

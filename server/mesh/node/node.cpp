@@ -40,6 +40,8 @@ Frame* Node::exchange(Frame& own, bool paused) {
     if (ended_) {
         return nullptr;
     }
+    LPL_ASSERT((phase_ == Phase::outside) == view_.partition_map.members.empty());
+    LPL_ASSERT(round_state_ != RoundState::waiting || phase_ == Phase::member);
     peer_transport_.collect(0);
     parts_.services.checkpoint_writer.poll(parts_.clock.now_ns());
     follow_membership();
@@ -61,6 +63,9 @@ Frame* Node::exchange(Frame& own, bool paused) {
 }
 
 Frame* Node::run_round(Frame& own, bool paused) {
+    // A node that has just been welcomed is only in the next map, and one that is leaving only in the
+    // current.
+    LPL_ASSERT(view_.partition_map.has(view_.self) || view_.coming_partition_map().has(view_.self));
     if (std::exchange(round_state_, RoundState::waiting) != RoundState::waiting) {
         lockstep_.send(own, paused, stop_ns_.has_value());
     }
@@ -158,6 +163,8 @@ Result<> Node::load_checkpoint(LoadedShards loaded) {
     const Result<> done = then(load_common(tick, std::move(loaded.common)),
                                [&] { return load_own_entities(parts_.simulation, loaded); });
     return then(done, [&] {
+        LPL_ASSERT(parts_.simulation.tick() == tick &&
+                   parts_.simulation.world().registry().ghost_count() == 0);
         shard_.set_leads(view_.leads());
         parts_.services.log.info(fmt::format("loaded {} entities of tick {}", loaded.bundle.size(), tick));
     });

@@ -1,5 +1,7 @@
 #include "mesh/peers/peer_transport.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -37,6 +39,9 @@ void PeerTransport::send_heartbeats(std::span<const Member> peers, bool ready) {
 }
 
 void PeerTransport::send(const Member& to, Round round, const TickMessage& tick_message) {
+    // An empty round marks a heartbeat.
+    LPL_ASSERT(round != Round{});
+    LPL_ASSERT(self_ != NodeId::none && to.id != self_);
     Bytes bytes;
     bytes.reserve(tick_message.border.size() + tick_message.frame.size() + 1024);
     ByteWriter out(bytes);

@@ -1,3 +1,4 @@
+#include "core/check.hpp"
 #include "core/host/descriptor.hpp"
 #include "core/net/socket_address.hpp"
 #include "mesh/peers/links.hpp"
@@ -88,6 +89,7 @@ struct Stream {
     }
 
     void seal(ByteView message) {
+        LPL_ASSERT(key.has_value());
         uint8_t* const frame = bytes.extend(length_bytes + message.size() + tag_bytes);
         lpl_store_u32(frame, static_cast<uint32_t>(message.size()));
         crypto_aead_chacha20poly1305_ietf_encrypt(frame + length_bytes, nullptr, message.data(),

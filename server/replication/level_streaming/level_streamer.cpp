@@ -42,6 +42,7 @@ public:
         if (!has_budget()) {
             return false;
         }
+        LPL_ASSERT(size_ + section.size() <= bytes_.size());
         std::ranges::copy(section, bytes_.data() + size_);
         size_ += section.size();
         download_.in_flight.push_back({want.x, want.z, piece, now_ns_});

@@ -67,6 +67,8 @@ void TileCache::encode(const lpl_tile& tile) {
     }
     entries_.push_front({tile.hash, std::move(bytes)});
     by_hash_.emplace(tile.hash, entries_.begin());
+    LPL_ASSERT(by_hash_.size() == entries_.size());
+    LPL_ASSERT(bytes_ <= max_bytes_ || entries_.size() == 1);
     ++encoded_count_;
 }
 

@@ -61,6 +61,8 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 } // namespace
 
 Redirect Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
+    // The game must know of the connection already, since the next server does not announce it.
+    LPL_ASSERT(is_announced());
     out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_, spectator_);
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.put(budget_.reliable.refill_ns(now_ns_), budget_.unreliable.refill_ns(now_ns_),

@@ -1,5 +1,6 @@
 #include "session/pacing/pacer.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 
 #include <algorithm>
@@ -48,6 +49,7 @@ void Pacer::judge(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent) {
     } else if (lost <= clear_loss) {
         rate_ = std::min(rate_ + budget_ * lowest_share, budget_);
     }
+    LPL_ASSERT(rate_ > 0 && rate_ <= budget_);
     judged_ns_ = now_ns;
     judged_ = loss;
     period_bytes_ = 0;

@@ -24,6 +24,8 @@ void SendBacklog::add(std::span<const PlayerId> players, ByteView bytes, uint64_
     bytes_ += backlog_cost(bytes);
     for (const PlayerId player : players) {
         Queue& queue = queues_[player];
+        // A player who was named twice would get the message twice.
+        LPL_ASSERT(queue.runs.empty() || queue.runs.back().end != number + 1);
         queue.judged_ns = queue.runs.empty() ? now_ns : queue.judged_ns;
         queue.bytes += backlog_cost(bytes);
         if (!queue.runs.empty() && queue.runs.back().end == number) {
@@ -40,6 +42,7 @@ void SendBacklog::pop(Queue& queue) {
     const auto found = messages_.find(run.first++);
     LPL_CHECK(found != messages_.end());
     const size_t cost = backlog_cost(found->second.bytes);
+    LPL_ASSERT(queue.bytes >= cost && bytes_ >= cost);
     queue.bytes -= cost;
     if (--found->second.readers == 0) {
         bytes_ -= cost;
@@ -57,6 +60,7 @@ void SendBacklog::drain(FunctionRef<bool(PlayerId, ByteView)> take) {
         while (!queue.runs.empty() && take(next->first, messages_.at(queue.runs.front().first).bytes)) {
             pop(queue);
         }
+        LPL_ASSERT(queue.runs.empty() == (queue.bytes == 0));
         next = queue.runs.empty() ? queues_.erase(next) : std::next(next);
     }
     LPL_CHECK(!queues_.empty() || (bytes_ == 0 && messages_.empty()));
