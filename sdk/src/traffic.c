@@ -2,6 +2,7 @@
 
 #include "prediction/predictor.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sodium.h>
 #include <string.h>
@@ -37,6 +38,7 @@ bool lpl_traffic_transmit(lpl_client* client, const uint8_t* packet, size_t pack
 }
 
 static void seal_and_transmit(lpl_client* client, uint8_t* packet, size_t payload_bytes) {
+    assert(client->phase >= LPL_PHASE_CONFIRMING && payload_bytes <= LPL_WIRE_MAX_PAYLOAD_BYTES);
     lpl_connection* link = &client->connection;
     const size_t packet_bytes =
         lpl_packet_seal(packet, payload_bytes, link->id, ++link->sent_sequence, link->keys.client_to_server);
@@ -214,7 +216,7 @@ lpl_reason lpl_traffic_receive(lpl_client* client, const lpl_payload* payload) {
         if (!lpl_section_next(payload, &offset, &section)) {
             return LPL_REASON_PROTOCOL_ERROR;
         }
-        /* Nothing after it is read, since that would be of the connection as it was. */
+        /* Sections after a redirect are not read, since they would belong to the old connection. */
         if (section.type == LPL_SECTION_REDIRECT) {
             return follow_redirect(client, &section) ? LPL_REASON_NONE : LPL_REASON_PROTOCOL_ERROR;
         }

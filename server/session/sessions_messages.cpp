@@ -3,6 +3,8 @@
 #include "core/check.hpp"
 #include "session/sessions.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
 bool Sessions::charge(Session& session, const lpl_channel_message& message) {
@@ -42,15 +44,18 @@ void Sessions::keep_parting_messages(Session& session) {
 void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
                              FunctionRef<void(PlayerId, const lpl_channel_message&)> take,
                              std::span<const PlayerId> held) {
+    LPL_ASSERT(std::ranges::is_sorted(held));
     const uint8_t* next = parting_bytes_.data();
     for (const auto [player, size, reliable] : parting_messages_) {
         take(player, {std::exchange(next, next + size), size, LPL_KIND_GAME, reliable});
     }
+    LPL_ASSERT(next == parting_bytes_.data() + parting_bytes_.size());
     counters_.received_messages += parting_messages_.size();
     parting_messages_.clear();
     parting_bytes_.clear();
 
-    // All of them, whatever the limit below cuts off, so that a join and its connection share a frame.
+    // Every new connection is announced, whatever the limit on messages below cuts off, so that a join and
+    // its connection share a frame.
     const uint32_t slot_end = table_.slot_end();
     for (uint32_t slot = 0; slot < slot_end; ++slot) {
         Session* session = table_.at(slot);
@@ -70,7 +75,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
         if (session == nullptr || !table_.is_published(*session) || !session->is_announced()) {
             continue;
         }
-        // Unreliable ones first, since the session may not outlive the others.
+        // Unreliable messages go first, since a malformed reliable one ends the session.
         for (const bool reliable : {false, true}) {
             lpl_channel_message message;
             lpl_channel_result peeked = LPL_CHANNEL_OK;

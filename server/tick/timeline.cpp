@@ -1,7 +1,10 @@
 #include "tick/timeline.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "sim/state/ring.hpp"
+
+#include <algorithm>
 
 namespace lpl {
 
@@ -15,6 +18,7 @@ Timeline::~Timeline() = default;
 
 lpl_player_input* Timeline::input_of(Tick tick, PlayerId player) {
     std::vector<PlayerInput>& inputs = recent(tick).frame.inputs;
+    LPL_ASSERT(tick > final_tick_ && tick <= simulation_.tick());
     const auto found = std::ranges::lower_bound(inputs, player, {}, &PlayerInput::player);
     return found != inputs.end() && found->player == player ? &found->input : nullptr;
 }
@@ -62,7 +66,8 @@ bool Timeline::afford(Tick from, PlayerId player) {
         depth > credit_ || depth * tick_ns_ > spare_ns_ || (cooldown != nullptr && now < cooldown->until)) {
         return false;
     }
-    // So one who is always late takes about half of the budget, and leaves the rest to the others.
+    // With this cooldown, a player who is always late takes about half of the budget, and leaves the rest to
+    // the others.
     cooldowns_[key].until = now + 2 * (depth - 1) / settings_.budget_ticks;
     amended_ = from;
     return true;
@@ -72,11 +77,15 @@ void Timeline::repeat_amended() {
     const uint64_t start_ns = clock_.now_ns();
     if (const std::optional<Tick> from = std::exchange(amended_, std::nullopt)) {
         const Tick now = simulation_.tick();
+        // A final tick may be in the journal, and its messages may have been sent.
+        LPL_CHECK(*from > final_tick_ && *from <= now);
+        LPL_ASSERT(now + 1 - *from <= credit_);
         states_->go_back_to(*from - 1);
         for (Tick tick = *from; tick <= now; ++tick) {
             simulation_.advance(recent(tick).frame);
             record(recent(tick).frame);
         }
+        LPL_ASSERT(simulation_.tick() == now);
         credit_ -= static_cast<uint32_t>(now + 1 - *from);
         counters_.rollbacks += 1;
         counters_.repeated_ticks += now + 1 - *from;
@@ -110,8 +119,11 @@ void Timeline::step(Frame& frame) {
     counters_.last_rollback_ns = stopwatch_ns() - start_ns;
 
     time_storage([&] { storage_.add_to_frame(frame); });
+    // The ring's next place must hold a tick that is final.
+    LPL_ASSERT(simulation_.tick() - final_tick_ < recent_.size());
     Frame& kept = recent(simulation_.tick() + 1).frame = frame;
     std::ranges::sort(kept.inputs, {}, &PlayerInput::player);
+    LPL_ASSERT(std::ranges::adjacent_find(kept.inputs, {}, &PlayerInput::player) == kept.inputs.end());
     const uint64_t before_ns = clock_.now_ns();
     simulation_.advance(kept);
     const uint64_t made_ns = stopwatch_ns();
@@ -140,7 +152,7 @@ void Timeline::finalise(Tick last) {
     while (final_tick_ < last) {
         Recent& done = recent(++final_tick_);
         time_storage([&] { storage_.finalised(done.record); });
-        // Pages and levels are large.
+        // Pages and levels are large, so the ring does not keep them alive.
         done.frame.level_change.reset();
         done.frame.scene_edit.reset();
         done.frame.page_ins.clear();

@@ -1,5 +1,6 @@
 #include "mesh/checkpoints/checkpoint_writer.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "store/records/batch_writer.hpp"
 #include "store/records/levels.hpp"
@@ -7,12 +8,13 @@
 
 namespace lpl {
 
+/// What the jobs of one epoch share with the tick's thread.
 struct CheckpointWriter::Epoch {
     explicit Epoch(const Schema& schema) : encoder(schema) {}
 
     std::optional<Result<LoadedShards>> loaded;
     std::atomic<bool> has_loaded = false;
-    /// The tick's thread fills it only while no job reads it.
+    /// The tick's thread fills the copy only while no job reads it.
     ShardCopy copy;
     ShardEncoder encoder;
     std::deque<Record> unwritten;
@@ -25,7 +27,7 @@ CheckpointWriter::CheckpointWriter(SharedStore& store, Simulation& simulation, R
                                    Background::Kind kind, StoreLog log)
     : store_(store), simulation_(simulation), rules_(std::move(rules)), log_(std::move(log)),
       epoch_(std::make_shared<Epoch>(simulation.world().schema())),
-      background_(kind, "lpl-keeper", [this] { work(); }) {}
+      background_(kind, "lpl-shards", [this] { work(); }) {}
 
 CheckpointWriter::~CheckpointWriter() {
     store_.cancel();
@@ -65,6 +67,8 @@ std::optional<Result<LoadedShards>> CheckpointWriter::take_loaded() {
 }
 
 void CheckpointWriter::save(uint64_t serial, size_t rank) {
+    // Otherwise a job would still be reading the copy that is about to be overwritten.
+    LPL_ASSERT(!copier_ || saved() + 1 == serial);
     if (!copier_) {
         copier_ = std::make_unique<ShardCopier>(simulation_);
     }
@@ -94,6 +98,7 @@ void CheckpointWriter::save(uint64_t serial, size_t rank) {
 }
 
 void CheckpointWriter::commit(Manifest manifest) {
+    LPL_ASSERT(saved() == manifest.serial && committed() < manifest.serial);
     manifest.level = epoch_->copy.level->hash();
     add([this, whole = std::move(manifest), epoch = epoch_] {
         return then(lpl::commit(store_, whole, rules_), [&] { epoch->committed = whole.serial; });

@@ -1,5 +1,6 @@
 #include "mesh/leader/balancer.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -52,7 +53,7 @@ double highest_cost(std::span<const Costed> slices, std::span<const uint64_t> ke
     return highest;
 }
 
-// Where nobody wants chunks, those that are not stopping have to keep them.
+// Which members take chunks. If all are draining, those that are not stopping have to keep them.
 std::vector<std::pair<NodeId, bool>> list_takers(const PartitionMap& partition_map,
                                                  std::span<const NodeLoad> loads) {
     std::vector<std::pair<NodeId, bool>> takers(loads.size());
@@ -70,6 +71,7 @@ std::vector<std::pair<NodeId, bool>> list_takers(const PartitionMap& partition_m
 std::vector<uint64_t> even_keys(std::span<const Costed> slices,
                                 std::span<const std::pair<NodeId, bool>> takers) {
     const auto count = std::ranges::count(takers, true, &std::pair<NodeId, bool>::second);
+    LPL_ASSERT(count > 0);
     const double each = cost_between(slices, 0, key_bound) / static_cast<double>(count);
     std::vector<uint64_t> keys;
     auto slice = slices.begin();
@@ -95,8 +97,9 @@ bool fits(std::span<const Costed> slices, std::span<const uint64_t> keys, std::s
                               [](const NodeLoad& load) { return load.status.capacity; });
 }
 
-// Bodies at rest cost next to no time, so even ticks may mean more of them than a node has room for. Their
-// number then counts for more and more. If nothing fits, this gives the most even numbers, and false.
+// Bodies at rest cost next to no time, so balancing by time may give a node more of them than it has room
+// for. Each further attempt therefore weighs the number of entities more. If nothing fits, this gives the
+// most even numbers, and false.
 std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
                                                     std::span<const std::pair<NodeId, bool>> takers,
                                                     std::span<const NodeLoad> loads) {
@@ -116,7 +119,7 @@ std::pair<std::vector<uint64_t>, bool> fitting_keys(std::vector<Costed> slices,
     }
 }
 
-// At least one slice, so that a heavy chunk is no obstacle.
+// Moves a border by about `budget` entities, but by at least one slice, so that a heavy chunk is no obstacle.
 uint64_t step_toward(std::span<const Costed> slices, uint64_t from, uint64_t to, uint64_t budget) {
     const auto at = [&](uint64_t key) { return std::ranges::lower_bound(slices, key, {}, &Costed::key); };
     uint64_t moved = 0;
@@ -171,6 +174,7 @@ std::vector<Slice> measure_slices(const Simulation& simulation, const PartitionM
 
 std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partition_map,
                                                     std::span<const NodeLoad> loads) {
+    LPL_ASSERT(loads.size() == partition_map.members.size());
     std::vector<uint64_t> present(partition_map.members.size());
     std::ranges::transform(partition_map.members, present.begin(), &Member::first_key);
     const auto takers = list_takers(partition_map, loads);
@@ -180,7 +184,7 @@ std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partitio
     for (const NodeLoad& load : loads) {
         sum_ns += static_cast<double>(load.status.tick_ns);
         highest_ns = std::max(highest_ns, static_cast<double>(load.status.tick_ns));
-        // One that is stopping cannot wait for ever.
+        // A node that is stopping cannot wait long, so it sheds its entities in larger steps.
         budget = std::max<uint64_t>(budget, load.status.has(Status::stopping) ? load.status.entities / 4 : 0);
     }
     const double slight_ns = static_cast<double>(period_ns_) / slight_share;
@@ -198,6 +202,8 @@ std::optional<std::vector<uint64_t>> Balancer::next(const PartitionMap& partitio
         const bool helps = highest_cost(slices, keys) < highest_cost(slices, present) / (1 + imbalance_ / 2);
         aim_ = !partition_map.placed || (fit && (is_new || is_full || helps)) ? keys : present;
     }
+    // A change of members always leads to a new target.
+    LPL_ASSERT(aim_.size() == present.size());
     if (aim_ == present && partition_map.placed) {
         return std::nullopt;
     }

@@ -1,5 +1,7 @@
 #include "mesh/leader/leader.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -11,8 +13,13 @@ Leader::Leader(const MeshSettings& settings, uint32_t tick_rate, const Clock& cl
       balancer_(settings.imbalance, ns_per_second / tick_rate), begun_ns_(clock.now_ns()) {}
 
 const PartitionMap* Leader::direct(const Round& round, CheckpointProgress& checkpoint_progress) {
+    LPL_ASSERT(round.statuses.size() == round.partition_map.members.size());
     const uint64_t now_ns = clock_.now_ns();
     if (checkpoint_progress.begun_serial != checkpoint_progress.committed_serial) {
+        // One checkpoint is under way at a time, and this leader began it, with these members.
+        LPL_ASSERT(checkpoint_progress.begun_serial == checkpoint_progress.committed_serial + 1);
+        LPL_ASSERT(begun_.serial == checkpoint_progress.begun_serial &&
+                   begun_.writers.size() == round.statuses.size());
         const auto has_saved = [&](const Status& status) { return status.saved_serial == begun_.serial; };
         if (std::ranges::all_of(round.statuses, has_saved) && !std::exchange(committing_, true)) {
             checkpoint_writer_.commit(begun_);
@@ -20,16 +27,18 @@ const PartitionMap* Leader::direct(const Round& round, CheckpointProgress& check
         if (checkpoint_writer_.committed() != begun_.serial) {
             return nullptr;
         }
+        LPL_ASSERT(checkpoint_progress.durable_tick < begun_.tick && begun_.tick <= round.tick);
         checkpoint_progress = {begun_.serial, begun_.serial, begun_.tick};
         took_ns_ = now_ns - begun_ns_;
     }
-    // No checkpoint spans a change of plan, so each has the shares of one set of members, and one lead.
+    // No checkpoint spans a change of the partition map, so each has the shards of one set of members, and
+    // one leader.
     if (const std::optional<PartitionMap>& latest = round.membership.partition_map;
         latest && latest->fence == round.partition_map.fence &&
         latest->revision > round.partition_map.revision) {
         return &*latest;
     }
-    // Even those that someone waits for take at most half of the time.
+    // Even urgent checkpoints take at most half of the time.
     if (round.tick > checkpoint_progress.durable_tick &&
         now_ns - begun_ns_ >= (round.urgent ? std::min(interval_ns_, 2 * took_ns_) : interval_ns_)) {
         begun_ = {++checkpoint_progress.begun_serial, round.tick,
@@ -61,7 +70,7 @@ void Leader::amend(const PartitionMap& partition_map, const MembershipView& memb
         for (const auto& [member, configuration] : membership.living) {
             if (!partition_map.has(member.id) && peer_transport.is_ready(member.id) &&
                 partition_map.members.size() < MeshSettings::most_nodes) {
-                // With no chunks, behind the busiest.
+                // A new member starts with no chunks, next to the busiest, whose chunks it can then take.
                 const auto busiest =
                     std::ranges::max_element(loads, {},
                                              [](const NodeLoad& load) { return load.status.tick_ns; }) -

@@ -1,5 +1,7 @@
 #include "mesh/peers/peer_transport.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -37,6 +39,9 @@ void PeerTransport::send_heartbeats(std::span<const Member> peers, bool ready) {
 }
 
 void PeerTransport::send(const Member& to, Round round, const TickMessage& tick_message) {
+    // An empty round marks a heartbeat.
+    LPL_ASSERT(round != Round{});
+    LPL_ASSERT(self_ != NodeId::none && to.id != self_);
     Bytes bytes;
     bytes.reserve(tick_message.border.size() + tick_message.frame.size() + 1024);
     ByteWriter out(bytes);
@@ -66,7 +71,7 @@ void PeerTransport::take(Bytes message) {
         peer.ready = in.flag();
         return;
     }
-    // Moving the bytes leaves them where they are.
+    // The tick message points into the bytes, which stay where they are when their vector is moved.
     const std::optional<TickMessage> tick_message = read_tick_message(in.take(in.left()));
     if (tick_message && (peer.tick_messages.empty() || peer.tick_messages.back().round < round)) {
         received_bytes_ += message.size();

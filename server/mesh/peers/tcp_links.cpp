@@ -1,3 +1,4 @@
+#include "core/check.hpp"
 #include "core/host/descriptor.hpp"
 #include "core/net/socket_address.hpp"
 #include "mesh/peers/links.hpp"
@@ -88,6 +89,7 @@ struct Stream {
     }
 
     void seal(ByteView message) {
+        LPL_ASSERT(key.has_value());
         uint8_t* const frame = bytes.extend(length_bytes + message.size() + tag_bytes);
         lpl_store_u32(frame, static_cast<uint32_t>(message.size()));
         crypto_aead_chacha20poly1305_ietf_encrypt(frame + length_bytes, nullptr, message.data(),
@@ -124,6 +126,7 @@ struct Stream {
     }
 };
 
+/// Sends over a connection that it dials to each peer, and receives over those that the peers dial.
 class TcpLinks final : public Links {
 public:
     TcpLinks(Descriptor listener, const Address& address, const MeshKey& key, const Clock& clock)
@@ -218,7 +221,7 @@ private:
         }
     }
 
-    // All that comes this way is the challenge, or the end.
+    // All that an outgoing link receives is the challenge, or the end of the stream.
     bool serve(Outgoing& link, short events) const {
         Stream& stream = link.stream;
         if (stream.key) {
