@@ -7,16 +7,16 @@ pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
 # These use JSON. They come first, so that they share a unit and its templates.
 set(json_sources
-    admin/admin.cpp admin/bans.cpp admin/entities.cpp admin/loop.cpp admin/players.cpp admin/saved_players.cpp
-    cli/commands.cpp cli/ctl.cpp cli/json_output.cpp cli/replay_commands.cpp cli/report.cpp
-    run/serve.cpp)
+    ctl/admin.cpp admin/bans.cpp ctl/entities.cpp ctl/loop.cpp ctl/players.cpp ctl/saved_players.cpp
+    cli/commands.cpp cli/ctl.cpp output/json_output.cpp cli/replay_commands.cpp output/report.cpp
+    cli/serve.cpp)
 
 lpl_add_module(daemon
     SOURCES ${json_sources}
-            admin/help.cpp admin/socket.cpp admin/task_queue.cpp
-            cli/command_line.cpp cli/join.cpp cli/level_command.cpp cli/output.cpp cli/plugin_commands.cpp
+            ctl/help.cpp admin/socket.cpp admin/task_queue.cpp
+            cli/command_line.cpp cli/join.cpp cli/level_command.cpp output/console.cpp cli/plugin_commands.cpp
             cli/progress_line.cpp cli/render_command.cpp
-            config/credentials.cpp config/reloader.cpp config/secret_file.cpp config/setting_table.cpp
+            config/credentials.cpp run/reloader.cpp config/secret_file.cpp config/setting_table.cpp
             config/setting_type.cpp config/settings_reader.cpp
             run/engine.cpp run/governor.cpp run/plugin_runtime.cpp run/tick_loop.cpp run/tick_pacer.cpp
             run/preflight/address_space.cpp run/preflight/mesh_preflight.cpp run/preflight/preflight.cpp
@@ -27,6 +27,7 @@ lpl_add_module(daemon
             telemetry/direct_log.cpp telemetry/log.cpp telemetry/metrics.cpp telemetry/metrics_endpoint.cpp
             telemetry/plugin_log.cpp telemetry/reporter.cpp telemetry/setup_log.cpp telemetry/tick_history.cpp
             telemetry/trace.cpp
+            config/cpu_placement.cpp output/fraction_line.cpp
     USES lpl_client lpl_http lpl_mesh lpl_replication lpl_scene_file lpl_store lpl_tick lpl_transport
          PkgConfig::prometheus
     PRIVATE_USES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libsystemd PkgConfig::SODIUM

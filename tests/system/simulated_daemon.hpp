@@ -1,9 +1,9 @@
 #pragma once
 
-#include "daemon/admin/admin.hpp"
 #include "daemon/admin/bans.hpp"
-#include "daemon/config/reloader.hpp"
+#include "daemon/ctl/admin.hpp"
 #include "daemon/run/plugin_runtime.hpp"
+#include "daemon/run/reloader.hpp"
 #include "daemon/run/tick_loop.hpp"
 #include "daemon/telemetry/plugin_log.hpp"
 #include "sim/simulation.hpp"

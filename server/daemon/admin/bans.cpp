@@ -2,9 +2,9 @@
 
 #include "core/host/clock.hpp"
 #include "core/parsing/text_file.hpp"
-#include "daemon/cli/json_output.hpp"
 #include "daemon/config/secret_file.hpp"
 #include "daemon/config/setting_type.hpp"
+#include "daemon/output/json_output.hpp"
 #include "session/sessions.hpp"
 
 #include <fmt/chrono.h>

@@ -2,7 +2,7 @@
 
 #include "core/ids.hpp"
 #include "daemon/admin/task_queue.hpp"
-#include "daemon/cli/report.hpp"
+#include "daemon/output/report.hpp"
 
 #include <map>
 

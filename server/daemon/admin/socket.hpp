@@ -3,7 +3,7 @@
 #include "core/function_ref.hpp"
 #include "core/host/descriptor.hpp"
 #include "daemon/admin/task_queue.hpp"
-#include "daemon/cli/report.hpp"
+#include "daemon/output/report.hpp"
 
 #include <memory>
 

@@ -3,10 +3,10 @@
 
 #include "core/net/transport.hpp"
 #include "core/parsing/spelling.hpp"
-#include "daemon/admin/help.hpp"
-#include "daemon/cli/output.hpp"
 #include "daemon/cli/plugin_commands.hpp"
 #include "daemon/config/setting_type.hpp"
+#include "daemon/ctl/help.hpp"
+#include "daemon/output/console.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

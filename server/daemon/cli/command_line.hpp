@@ -15,9 +15,6 @@
 
 namespace lpl {
 
-inline constexpr int exit_failed = 1;
-inline constexpr int exit_usage = 2;
-
 /// How `token`, `bots` and `join` learn what a server accepts: from its settings, and then from flags.
 struct MintOptions {
     SettingsSource settings;

@@ -3,11 +3,11 @@
 #include "daemon/cli/commands.hpp"
 
 #include "daemon/admin/socket.hpp"
-#include "daemon/cli/json_output.hpp"
-#include "daemon/cli/output.hpp"
 #include "daemon/config/credentials.hpp"
 #include "daemon/config/secret_file.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/output/console.hpp"
+#include "daemon/output/json_output.hpp"
 #include "text/printable.hpp"
 
 #include <filesystem>

@@ -3,12 +3,12 @@
 #include "daemon/cli/commands.hpp"
 
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/json_output.hpp"
-#include "daemon/cli/output.hpp"
-#include "daemon/cli/progress_line.hpp"
-#include "daemon/cli/report.hpp"
 #include "daemon/config/secret_file.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/output/console.hpp"
+#include "daemon/output/fraction_line.hpp"
+#include "daemon/output/json_output.hpp"
+#include "daemon/output/report.hpp"
 #include "level/import/level_file.hpp"
 #include "scene/file/scene_file.hpp"
 

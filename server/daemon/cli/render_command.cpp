@@ -2,8 +2,8 @@
 
 #include "daemon/cli/commands.hpp"
 
-#include "daemon/cli/output.hpp"
 #include "daemon/cli/progress_line.hpp"
+#include "daemon/output/console.hpp"
 #include "daemon/run/engine.hpp"
 #include "daemon/run/preflight/preflight.hpp"
 #include "daemon/run/sources/history.hpp"

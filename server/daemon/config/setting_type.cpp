@@ -2,7 +2,7 @@
 
 #include "core/net/address.hpp"
 #include "core/parsing/spelling.hpp"
-#include "daemon/run/process/placement.hpp"
+#include "daemon/config/cpu_placement.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/run/governor.hpp"
-#include "daemon/run/process/placement.hpp"
-#include "daemon/telemetry/log.hpp"
+#include "daemon/config/cpu_placement.hpp"
+#include "daemon/config/log_settings.hpp"
+#include "daemon/config/overload_settings.hpp"
 #include "mesh/settings.hpp"
 #include "plugin_host/settings.hpp"
 #include "sim/settings.hpp"

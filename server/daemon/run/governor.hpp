@@ -1,27 +1,10 @@
 #pragma once
 
 #include "core/host/clock.hpp"
-
-#include <array>
-#include <string_view>
+#include "daemon/config/overload_settings.hpp"
+#include "daemon/telemetry/shedding.hpp"
 
 namespace lpl {
-
-struct OverloadSettings {
-    bool enabled = true;
-    /// Shares of the time that ticks take.
-    double shed_above = 0.9;
-    double restore_below = 0.6;
-    uint32_t shed_after_seconds = 3;
-    uint32_t restore_after_seconds = 10;
-};
-
-/// What is given up, in order. Each includes those before it.
-enum class Shedding : uint8_t { nothing, joins, background, snapshots };
-
-[[nodiscard]] constexpr std::string_view to_string(Shedding shedding) {
-    return std::array{"nothing", "joins", "background", "snapshots"}[static_cast<size_t>(shedding)];
-}
 
 /// Judges the load once a second, and sheds or restores one step when it has lasted. A single long tick is no
 /// overload.

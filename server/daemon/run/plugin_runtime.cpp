@@ -1,6 +1,6 @@
 #include "daemon/run/plugin_runtime.hpp"
 
-#include "daemon/cli/output.hpp"
+#include "daemon/output/console.hpp"
 #include "daemon/run/tick_loop.hpp"
 #include "plugin_host/adapter/daemon_adapters.hpp"
 #include "plugin_host/plugins.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/config/settings.hpp"
+#include "daemon/run/governor.hpp"
 #include "daemon/run/tick_pacer.hpp"
 #include "daemon/telemetry/metrics.hpp"
 #include "daemon/telemetry/reporter.hpp"

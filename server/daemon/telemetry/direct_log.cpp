@@ -1,5 +1,7 @@
 #include "daemon/telemetry/direct_log.hpp"
 
+#include "daemon/output/console.hpp"
+
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "core/host/clock.hpp"
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/output.hpp"
+#include "daemon/output/console.hpp"
 
 #include <spdlog/async_logger.h>
 #include <spdlog/details/thread_pool.h>
@@ -17,7 +17,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace lpl {
@@ -124,13 +123,6 @@ private:
 };
 
 } // namespace
-
-bool stderr_is_journal() {
-    const char* stream = std::getenv("JOURNAL_STREAM");
-    struct stat status{};
-    return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
-           stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
-}
 
 struct Log::State {
     State(int descriptor, LogLevel lowest) : level(lowest), output(std::make_shared<Output>(descriptor)) {

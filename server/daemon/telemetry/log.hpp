@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "daemon/config/log_settings.hpp"
 
 #include <array>
 #include <cstdint>
@@ -9,18 +10,6 @@
 #include <string_view>
 
 namespace lpl {
-
-enum class LogLevel : uint8_t { debug, info, warning, error };
-inline constexpr std::array<std::string_view, 4> log_level_names = {"debug", "info", "warning", "error"};
-
-/// Whether standard error goes to systemd's journal, which keeps the time itself and reads a priority from
-/// the start of each line.
-[[nodiscard]] bool stderr_is_journal();
-
-struct LogSettings {
-    LogLevel level = LogLevel::info;
-    std::string file; ///< Empty for standard error.
-};
 
 /// Hands lines to a writer thread through a bounded queue. When the reader is stuck the oldest lines are
 /// dropped and counted, so no call here waits for it. Control characters in a line are escaped.

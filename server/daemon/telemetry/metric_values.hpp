@@ -1,8 +1,9 @@
 #pragma once
 
 #include "core/function_ref.hpp"
+#include "core/host/clock.hpp"
 #include "core/net/transport.hpp"
-#include "daemon/run/governor.hpp"
+#include "daemon/telemetry/shedding.hpp"
 #include "mesh/metric_values.hpp"
 #include "sim/simulation.hpp"
 #include "store/settings.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/telemetry/log.hpp"
 #include "physics/backend_status.hpp"
 
 namespace lpl {

@@ -1,7 +1,7 @@
 #include "daemon/telemetry/trace.hpp"
 
 #include "core/host/clock.hpp"
-#include "daemon/cli/json_output.hpp"
+#include "daemon/output/json_output.hpp"
 
 #include <algorithm>
 #include <set>

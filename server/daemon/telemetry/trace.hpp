@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/cli/report.hpp"
+#include "daemon/output/report.hpp"
 #include "daemon/telemetry/tick_history.hpp"
 
 // The two views of recent ticks.

@@ -1,7 +1,7 @@
 // Keeps config/ and docs/ in step with the code. A failure prints the text that the file lacks.
 #include "core/parsing/text_file.hpp"
-#include "daemon/admin/admin.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/ctl/admin.hpp"
 #include "daemon/telemetry/metrics.hpp"
 #include "setting_documents.hpp"
 

@@ -41,8 +41,8 @@ set_property(SOURCE ../toml_fuzz.cpp ../store_fuzz.cpp PROPERTY COMPILE_OPTIONS 
 # No reader is in these. Physics has the sanitizers, for the states that a store can lead it into. Of the rest the
 # readers borrow a function or two, and the tables of coverage would keep all the others.
 set(borrowed
-    daemon/admin/task_queue.cpp daemon/cli/json_output.cpp daemon/cli/report.cpp daemon/config/secret_file.cpp
-    daemon/run/process/placement.cpp)
+    daemon/admin/task_queue.cpp daemon/config/cpu_placement.cpp daemon/config/secret_file.cpp
+    daemon/output/json_output.cpp daemon/output/report.cpp)
 list(TRANSFORM borrowed PREPEND ${root}/server/)
 add_library(unmeasured STATIC ${physics_sources} ${borrowed})
 target_compile_options(unmeasured PRIVATE -O0)

@@ -2,10 +2,11 @@
 
 #include "daemon/admin/bans.hpp"
 #include "daemon/admin/socket.hpp"
-#include "daemon/cli/progress_line.hpp"
 #include "daemon/config/credentials.hpp"
+#include "daemon/output/fraction_line.hpp"
 #include "daemon/run/preflight/address_space.hpp"
 #include "daemon/run/preflight/mesh_preflight.hpp"
+#include "daemon/run/process/placement.hpp"
 #include "plugin_host/plugins.hpp"
 #include "scene/file/scene_file.hpp"
 #include "store/folder.hpp"

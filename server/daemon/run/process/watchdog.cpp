@@ -1,11 +1,14 @@
 #include "daemon/run/process/watchdog.hpp"
 
 #include "core/host/signal_mask.hpp"
-#include "daemon/cli/command_line.hpp"
+#include "daemon/output/console.hpp"
 #include "daemon/run/process/signals.hpp"
 #include "daemon/telemetry/direct_log.hpp"
 
 #include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
 
 namespace lpl {
 namespace {

@@ -1,6 +1,6 @@
 #include "daemon/run/sources/history.hpp"
 
-#include "daemon/cli/output.hpp"
+#include "daemon/output/console.hpp"
 #include "store/folder.hpp"
 
 namespace lpl {

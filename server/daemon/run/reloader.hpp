@@ -2,6 +2,7 @@
 
 #include "daemon/admin/socket.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/telemetry/log.hpp"
 
 namespace lpl {
 

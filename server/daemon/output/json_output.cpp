@@ -1,8 +1,8 @@
-#include "daemon/cli/json_output.hpp"
+#include "daemon/output/json_output.hpp"
 
 #include "client/bots/bots.hpp"
-#include "daemon/cli/report.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/output/report.hpp"
 #include "text/printable.hpp"
 
 #include <nlohmann/json.hpp>

@@ -1,9 +1,9 @@
 // The commands that watch and steer the loop.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "daemon/config/credentials.hpp"
-#include "daemon/config/reloader.hpp"
+#include "daemon/run/reloader.hpp"
 #include "daemon/run/tick_loop.hpp"
 #include "daemon/telemetry/trace.hpp"
 

@@ -1,6 +1,6 @@
 // The commands about what the world keeps of a player, wherever that is.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "daemon/run/tick_loop.hpp"
 #include "sim/players/player_lookup.hpp"

@@ -1,6 +1,6 @@
-#include "daemon/admin/help.hpp"
+#include "daemon/ctl/help.hpp"
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include <fmt/format.h>
 

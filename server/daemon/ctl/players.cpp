@@ -1,6 +1,6 @@
 // The commands about who is connected, and who may be.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "daemon/admin/bans.hpp"
 #include "session/sessions.hpp"

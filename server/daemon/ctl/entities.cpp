@@ -1,6 +1,6 @@
 // The commands that look at the world and change it. Changes go through the frame, so replays have them.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "core/parsing/spelling.hpp"
 #include "daemon/run/tick_loop.hpp"

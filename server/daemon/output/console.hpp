@@ -7,7 +7,14 @@
 // What a command prints. Those that give a number give the process's exit status.
 namespace lpl {
 
-/// For a terminal.
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+/// Whether standard error goes to systemd's journal, which keeps the time itself and reads a priority from
+/// the start of each line.
+[[nodiscard]] bool stderr_is_journal();
+
+/// Clears a terminal's current line, so that a status line can be redrawn.
 inline constexpr const char* erase_line = "\r\x1b[K";
 
 /// Writes printable_document() of the text, so that no command can pass a control on by mistake.

@@ -1,16 +1,26 @@
-#include "daemon/cli/output.hpp"
+#include "daemon/output/console.hpp"
 
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/command_line.hpp"
-#include "daemon/telemetry/log.hpp"
+#include "text/printable.hpp"
 
 #include <systemd/sd-daemon.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace lpl {
+
+bool stderr_is_journal() {
+    const char* stream = std::getenv("JOURNAL_STREAM");
+    struct stat status{};
+    return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
+           stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
 
 void print_error(std::string_view line) {
     (void)std::fprintf(stderr, "%s%s\n", stderr_is_journal() ? SD_ERR : "", printable(line).c_str());

@@ -1,4 +1,4 @@
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "core/check.hpp"
 #include "core/parsing/spelling.hpp"

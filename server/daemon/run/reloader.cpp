@@ -1,4 +1,4 @@
-#include "daemon/config/reloader.hpp"
+#include "daemon/run/reloader.hpp"
 
 #include "daemon/run/preflight/preflight.hpp"
 #include "daemon/run/tick_loop.hpp"

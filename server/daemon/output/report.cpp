@@ -1,7 +1,7 @@
-#include "daemon/cli/report.hpp"
+#include "daemon/output/report.hpp"
 
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/json_output.hpp"
+#include "daemon/output/json_output.hpp"
 
 #include <fmt/format.h>
 
