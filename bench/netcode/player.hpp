@@ -10,7 +10,7 @@ namespace lpl::bench {
 
 using Bytes = std::vector<uint8_t>;
 
-/// A real SDK client that strolls, on a loopback socket of its own.
+/// A real SDK client that walks at random, on a loopback socket of its own.
 class Player {
 public:
     using Tap = std::function<void(std::span<const uint8_t>)>;

@@ -21,7 +21,8 @@ public:
     Connection(const LinkFaults& faults, uint64_t seed)
         : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed) {}
 
-    /// Call it once, before the rest. With `fresh_token` it reconnects to a server that has restarted.
+    /// Call it once, before any other method. With `fresh_token` the client reconnects to a server that has
+    /// restarted.
     [[nodiscard]] Result<> connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token = {});
     lpl_state update(uint64_t now_ns);
 
@@ -30,7 +31,7 @@ public:
 
 private:
     FreshToken fresh_token_;
-    // In this order, the client's goodbye still has a link and a socket to leave by.
+    // The client is declared last, so that its disconnect packet still has a link and a socket to leave by.
     std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
     FaultyLink link_;
     std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};

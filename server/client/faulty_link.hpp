@@ -67,7 +67,8 @@ private:
 
     bool send(const lpl_endpoint& to, std::span<const uint8_t> bytes);
     size_t receive(uint8_t* buffer, size_t capacity);
-    /// Draws a datagram's fate and queues the copies that must wait. True if one passes at once.
+    /// Decides at random whether a datagram is lost, duplicated or delayed, and queues the copies that must
+    /// wait. True if a copy passes at once.
     bool carry(Queue& queue, const lpl_endpoint& to, std::span<const uint8_t> bytes);
     uint64_t draw_delay_ns();
     bool happens(double chance);

@@ -11,7 +11,7 @@ namespace lpl {
 /// is copied once, and shared by all pictures.
 class LevelCopier {
 public:
-    /// Until the server has named its level, that has no ground and no tiles.
+    /// Until the server has named its level, the copy has no ground and no tiles.
     [[nodiscard]] std::shared_ptr<const lpl_picture_level> copy(const lpl_client* client);
 
 private:

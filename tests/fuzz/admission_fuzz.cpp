@@ -157,7 +157,7 @@ std::vector<Bytes> seeds() {
     uint8_t token[LPL_NETCODE_TOKEN_BYTES];
     FUZZ_REQUIRE(lpl_netcode_mint(&grant, 0, 1, 2, key, token));
     all.push_back(Script().put(Parser::token, token).bytes);
-    // The sealed terms have the layout of the public ones.
+    // The sealed configuration has the layout of the public one.
     const size_t configuration_offset = 13 + 3 * 8 + LPL_NETCODE_NONCE_BYTES + LPL_NETCODE_PRIVATE_BYTES;
     all.push_back(Script()
                       .put(Parser::sealed_token, grant.client_id)

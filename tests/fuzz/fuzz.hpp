@@ -72,7 +72,7 @@ struct Draft {
 };
 
 /// Counts the times that a target got somewhere. A run fails if one stays at zero, so a change of format
-/// cannot leave a target turning at the door unnoticed.
+/// cannot make a target reject every input unnoticed.
 struct Goal {
     explicit Goal(const char* goal_name) noexcept;
 

@@ -1,4 +1,5 @@
-// What a node reads from the others and from etcd: letters, pieces of chunks, plans and enrolments.
+// What a node reads from the others and from etcd: tick messages, pieces of chunks, partition maps and
+// registrations.
 
 #include "fuzz.hpp"
 #include "mesh/exchange/piece_codec.hpp"

@@ -35,7 +35,8 @@ public:
 
     /// Null if the node does not answer.
     nlohmann::json ctl(int node, Arguments words) const;
-    /// Waits until the node is running in a plan of that many, all of which have entities. Gives `ctl mesh`.
+    /// Waits until the node is running in a partition map of that many nodes, all of which have entities.
+    /// Gives `ctl mesh`.
     nlohmann::json await(int node, size_t count);
     [[nodiscard]] Arguments bots(int count, const Arguments& more) const;
     [[nodiscard]] std::string logs() const;

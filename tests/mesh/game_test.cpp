@@ -402,7 +402,7 @@ TEST_CASE("a failure during session handoffs leaves no gap and no repeat in anyo
     Random random(seed);
     mesh.run(30 + random.below(60));
     Host& victim = *std::next(mesh.hosts.begin(), random.below(4));
-    // Its last letters reach only some.
+    // Its last tick messages reach only some.
     mesh.cuts.insert({victim.name, std::next(mesh.hosts.begin(), random.below(4))->name});
     mesh.run(random.below(3));
     victim.frozen = true;

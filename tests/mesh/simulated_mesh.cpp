@@ -86,7 +86,7 @@ SimulatedMesh::Host& SimulatedMesh::operator[](const std::string& name) {
 
 void SimulatedMesh::run(uint32_t turns) {
     for (uint32_t turn = 0; turn < turns; ++turn, ++turns_) {
-        // A real node would wait in its first try for the letters of those that come after it.
+        // A real node would wait in its first try for the tick messages of those that come after it.
         for (const bool is_first : {true, false}) {
             for (Host& one : hosts) {
                 if (one.frozen || (!is_first && one.node().round_state() != RoundState::waiting)) {

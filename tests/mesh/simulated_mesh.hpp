@@ -26,7 +26,7 @@ struct SimulatedMesh : testing::VirtualNetwork {
     void run(uint32_t turns);
     /// Says how many seconds it took, and fails the test after a minute.
     double run_until(const std::function<bool()>& done);
-    /// Until all that are started run under one plan.
+    /// Until all that are started run under one partition map.
     double run_until_whole();
     void run_to_tick(Tick tick);
     /// Pauses for as long as it takes, and checks that each entity has one owner.

@@ -110,7 +110,7 @@ TEST_CASE("after any failure the others go on within 5 s, from a state at most 1
 
     if (fault == kill_in_hand_over) {
         victim.sessions().set_admission_mode(Sessions::AdmissionMode::draining);
-        // The next round's letters have the chunks, and only some of them arrive.
+        // The next round's tick messages have the chunks, and only some of them arrive.
         Host& leader = mesh["a"];
         mesh.run_until([&] {
             return leader.parts->membership_client.membership()->partition_map_revision >

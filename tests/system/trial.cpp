@@ -109,7 +109,7 @@ void Trial::turn() {
     update_visitors();
 }
 
-// The last system of each step, also of one that a rollback makes again.
+// The last system of each step, also of one that a rollback resimulates.
 void Trial::note_tick() {
     network_.clock.advance(work_ns_);
     Simulation& simulation = daemon_->simulation();

@@ -11,14 +11,14 @@ constexpr float detour_duration_seconds = 0.8F;
 constexpr float blocked_seconds = 0.4F;
 constexpr double headway_m = 0.3;
 constexpr uint32_t detour_headings = 12;
-// Room to stop in, and the length of a jump.
+// How many steps ahead there must be a floor: enough to stop in when walking, and to land on when jumping.
 constexpr int walk_probes = 2;
 constexpr int jump_probes = 8;
 constexpr double probe_step_m = 0.75;
 
 bool has_floor_ahead(const lpl_client* client, const Place& place, float yaw, int probes) {
     for (int probe = 1; probe <= probes; ++probe) {
-        // From high enough for the ground to have risen on the way.
+        // The probe starts higher with distance, since the ground may rise on the way.
         const double way = probe * probe_step_m;
         if (!has_floor_under(
                 client, {place[0] + way * std::sin(yaw), place[1] + way, place[2] + way * std::cos(yaw)})) {

@@ -7,8 +7,8 @@
 
 namespace lpl {
 
-/// Keeps a bot from pushing against a wall, and from walking or jumping off the level's edge, whatever it has
-/// in mind.
+/// Keeps a bot from pushing against a wall, and from walking or jumping off the level's edge, by overriding
+/// the input that the bot has chosen.
 class Avoidance {
 public:
     explicit Avoidance(uint64_t seed) : random_(seed) {}

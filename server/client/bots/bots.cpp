@@ -17,6 +17,7 @@ namespace {
 constexpr uint32_t connects_per_frame = 32;
 constexpr uint32_t thought_period_ns = 200 * ns_per_ms;
 
+/// Sums over all bots, from which the report's means are computed.
 struct Totals {
     uint64_t snapshots = 0;
     uint64_t entity_updates = 0;
@@ -30,6 +31,7 @@ struct Totals {
     uint64_t longest_gap_ns = 0;
 };
 
+/// One simulated player: a connection, the choice of its input, and a check of its avatar's movement.
 class Bot {
 public:
     Bot(const BotsSettings& settings, uint64_t seed)
@@ -41,7 +43,7 @@ public:
         return connection_.connect(token, now_ns, settings_.reconnect ? std::move(fresh_token) : nullptr);
     }
 
-    /// Returns false once the bot is out for good. All bots share one picture.
+    /// Returns false once the bot is disconnected for good. `picture` is scratch space that all bots share.
     bool play_frame(uint64_t now_ns, uint64_t frame_ns, Picture& picture, Totals& totals) {
         const lpl_state state = connection_.update(now_ns);
         const bool was_out = std::exchange(out_, state != LPL_STATE_CONNECTED);
@@ -63,12 +65,12 @@ public:
             ++totals.visible_samples;
         }
         const float frame_seconds = static_cast<float>(frame_ns) / 1e9F;
-        const lpl_input stroll = random_walker_.next(frame_seconds);
-        input_ = settings_.brain != nullptr ? input_ : stroll;
-        input_.jump = stroll.jump;
+        const lpl_input random_input = random_walker_.next(frame_seconds);
+        input_ = settings_.brain != nullptr ? input_ : random_input;
+        input_.jump = random_input.jump;
         if (now_ns >= next_thought_ns_) {
             next_thought_ns_ += ((now_ns - next_thought_ns_) / thought_period_ns + 1) * thought_period_ns;
-            input_ = stroll;
+            input_ = random_input;
             think(picture);
         }
         lpl_input input = input_;
@@ -112,7 +114,8 @@ public:
     }
 
 private:
-    /// Also with no brain it reads its messages, since unread ones would in the end have it disconnected.
+    /// Runs the game's bot function, if there is one. Messages are read in any case, since the server
+    /// disconnects a client that leaves them unread.
     void think(Picture& picture) {
         lpl_client* const client = connection_.client();
         const uint64_t tick = connection_.stats().server_tick;

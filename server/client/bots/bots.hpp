@@ -22,10 +22,10 @@ struct BotsSettings {
     /// Whether a bot comes back to a server that has restarted.
     bool reconnect = false;
     LinkFaults faults;
-    /// A game's way of playing, and its `user`. With none they stroll.
+    /// The bot function of a game's plugin, and its `user` argument. With none, bots walk at random.
     lpl_bot_fn* brain = nullptr;
     void* brain_user = nullptr;
-    /// It must be set if there is a brain.
+    /// Names the bot function in reports of a crash or a hang. It must be set if `brain` is.
     const CallSite* brain_site = nullptr;
 };
 
@@ -51,8 +51,8 @@ struct BotsReport {
     std::map<lpl_reason, uint32_t> drops;
 };
 
-/// Plays `count` SDK clients, each with its own socket, from this thread. It returns when the time is up,
-/// when `should_stop` says so, or when no bot is left. `token_for` is called just before a bot connects.
+/// Plays `count` SDK clients, each with its own socket, from this thread. Returns when the time is up, when
+/// `should_stop` says so, or when no bot is left. `token_for` is called just before a bot connects.
 [[nodiscard]] Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
                                           FunctionRef<Result<ConnectToken>(uint32_t bot)> token_for,
                                           FunctionRef<bool()> should_stop);

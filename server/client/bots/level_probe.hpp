@@ -14,8 +14,8 @@ using Place = std::array<double, 3>;
 /// Whether the line from one place to the other crosses a triangle. It must be under 1,000 m long.
 [[nodiscard]] bool crosses_level(const lpl_client* client, const Place& from, const Place& to);
 
-/// Whether what is let go there would land: on the ground plane, or within 100 m on a triangle or on a static
-/// or kinematic box.
+/// Whether a body dropped at `place` would land: on the ground plane, or within 100 m on a triangle or on a
+/// static or kinematic box.
 [[nodiscard]] bool has_floor_under(const lpl_client* client, const Place& place);
 
 } // namespace lpl

@@ -55,8 +55,8 @@ void MovementCheck::check_fall(const lpl_client* client, const lpl_entity& avata
     if (speed <= 0 || speed > fastest_fall) {
         return;
     }
-    // On a way that is this straight down, the line between two centres stays within the box, and cuts no
-    // corner.
+    // When the fall is this close to vertical, the line between the two centres stays within the avatar's
+    // box. A triangle that the line crosses was then passed through, not walked around.
     if (std::abs(after[0] - before[0]) < avatar.half_size[0] &&
         std::abs(after[2] - before[2]) < avatar.half_size[2]) {
         faults_.fell_through = faults_.fell_through || crosses_level(client, before, after);

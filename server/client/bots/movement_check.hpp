@@ -11,11 +11,11 @@ namespace lpl {
 struct MovementFaults {
     /// Wrong predictions, but for those of the avatar's first second in view.
     uint64_t late_corrections = 0;
-    /// From one snapshot to the next it dropped through one of the level's triangles.
+    /// From one snapshot to the next the avatar dropped through one of the level's triangles.
     bool fell_through = false;
-    /// It was falling fast with no floor under it.
+    /// The avatar was falling fast with no floor under it.
     bool fell_out = false;
-    /// It tried to walk for ten seconds, and stayed within half a metre.
+    /// The avatar tried to walk for ten seconds, and stayed within half a metre.
     bool was_stuck = false;
 };
 

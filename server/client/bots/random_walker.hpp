@@ -7,7 +7,7 @@
 
 namespace lpl {
 
-/// Plays like someone with nowhere to be: walks ahead, veers for a while, and now and then jumps.
+/// Makes the input of a bot that has no goal: it walks ahead, veers for a while, and now and then jumps.
 class RandomWalker {
 public:
     explicit RandomWalker(uint64_t seed);

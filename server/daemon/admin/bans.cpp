@@ -126,7 +126,8 @@ Result<> Bans::save() const {
 Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
     return task_queue_.run([this, player, ban, now = read_clock()] {
         forget_expired(now);
-        // The sessions have made room in the same way, and refuse a ban if none has ended.
+        // Sessions::ban() has made room in the same way, and would have refused this ban if no other had
+        // ended. So the ban that is erased here is over.
         if (list_.size() >= Sessions::max_bans && !list_.contains(player)) {
             list_.erase(std::ranges::min_element(
                 list_, {}, [](const auto& entry) { return entry.second.until_unix_seconds; }));
@@ -162,7 +163,7 @@ Pending<Result<Report>> Bans::list() {
                 table.rows.push_back({Report::id_text(player), ban.until_text(), ban.reason});
             }
         }
-        // So that the tick's thread has only a pointer to copy.
+        // The report is behind a shared pointer, so that the tick's thread need not copy a long list.
         return Report::later([report = std::make_shared<Report>(Report().add(std::move(table)))](bool json) {
             return report->to_text(json);
         });

@@ -25,7 +25,8 @@ inline constexpr size_t max_ban_file_bytes = size_t{128} << 20;
 
 using BanList = std::map<PlayerId, Ban>;
 
-/// A file that does not exist holds none, and nor does an empty path. It may have been edited by hand.
+/// Reads a file of bans, which may have been edited by hand. A missing file or an empty path gives an empty
+/// list.
 [[nodiscard]] Result<BanList> read_bans(const std::string& path);
 
 /// Replaces the file in one step.
@@ -37,10 +38,10 @@ using BanList = std::map<PlayerId, Ban>;
 /// It is erased once the monotonic clock bears that out, or when a full list needs its place.
 class Bans {
 public:
-    /// With an empty path they last only as long as the process.
+    /// With an empty path the bans last only as long as the process.
     Bans(std::string path, BanList list, const Clock& clock);
 
-    // Each is done when the change is on the disk.
+    // Each result is ready once the change is on the disk.
     [[nodiscard]] Pending<Result<Report>> add(PlayerId player, const Ban& ban);
     [[nodiscard]] Pending<Result<Report>> remove(PlayerId player);
     [[nodiscard]] Pending<Result<Report>> list();
@@ -48,7 +49,7 @@ public:
 private:
     struct Now {
         uint64_t unix_seconds;
-        /// No later than the true time, unless the wall clock has been ahead at each look for a day.
+        /// A lower bound on the true time, unless the wall clock has been ahead at every reading for a day.
         uint64_t sure_unix_seconds;
     };
 
@@ -60,7 +61,7 @@ private:
     BanList list_;
     const Clock& clock_;
     uint64_t started_ns_;
-    /// The earliest time of the start that any look at the wall clock has implied.
+    /// The earliest start time of the process that any reading of the wall clock has implied.
     uint64_t started_unix_seconds_;
     TaskQueue task_queue_;
 };

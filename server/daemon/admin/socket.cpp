@@ -14,7 +14,7 @@ namespace lpl {
 namespace {
 
 constexpr uint64_t client_timeout_ns = 5 * ns_per_second;
-// For each client in a tick.
+// The most that one client is sent in a tick.
 constexpr size_t piece_bytes = size_t{64} << 10;
 
 static_assert(AdminSocket::max_path_bytes + 1 == sizeof sockaddr_un::sun_path);
@@ -132,7 +132,7 @@ bool AdminSocket::make_room(uint64_t now_ns) {
     const auto stalled = std::ranges::min_element(clients_, {}, [](const Client& client) {
         return client.sent_bytes != 0 ? client.deadline_ns : UINT64_MAX;
     });
-    // One whose deadline is new has just read some more.
+    // A client whose deadline is new has just read more of its answer, and so is not stalled.
     if (stalled->sent_bytes == 0 || stalled->deadline_ns == now_ns + client_timeout_ns) {
         return false;
     }
@@ -181,8 +181,8 @@ void AdminSocket::finish(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)
 
 namespace {
 
-// A command such as `step` may take any time, so a second connection asks whether the daemon's loop still
-// turns. Any answer will do for that, and it gets a refusal. False if the daemon is silent.
+// A command such as `step` may take any time, so a second connection probes whether the daemon's loop still
+// runs. The probe is an unknown command, whose refusal is answer enough. False if the daemon is silent.
 bool wait_for_answer(const Descriptor& socket, const std::string& path, uint32_t timeout_seconds) {
     constexpr char question[] = "text\0ping";
     const uint64_t timeout_ns = timeout_seconds * ns_per_second;

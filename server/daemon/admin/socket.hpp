@@ -9,17 +9,18 @@
 
 namespace lpl {
 
-/// Nothing while it is not ready.
+/// Empty while the answer is not ready.
 using AdminAnswer = std::optional<Result<Report>>;
 
 struct AdminRequest {
     /// The command, and its arguments.
     std::vector<std::string> words;
-    /// A command that has no answer yet sets this, which is then asked after each tick.
+    /// A command that has no answer yet sets this function, which is then called after each tick until it
+    /// answers.
     std::function<AdminAnswer()> later{};
 };
 
-/// One of `ctl`'s.
+/// A `ctl` command, bound to the function that answers it.
 struct AdminCommand {
     std::string_view name;
     /// As in a usage line.
@@ -38,25 +39,27 @@ using AdminCommands = std::vector<AdminCommand>;
 /// An answer is "ok" or "error", a line end, what is to be printed, and a zero byte.
 class AdminSocket {
 public:
-    /// Of those that have not sent a whole request. One more drops the oldest.
+    /// The most clients that have not yet sent a whole request. One more drops the oldest of them.
     static constexpr size_t max_silent_clients = 64;
-    /// Of those that have. One more drops the one that has left its answer unread the longest, or else waits.
+    /// The most clients that have sent a request. One more drops the client that has left its answer unread
+    /// the longest, or else waits to be accepted.
     static constexpr size_t max_clients = 64;
     static constexpr size_t max_request_bytes = 4096;
     static constexpr size_t max_path_bytes = 107;
 
-    /// It takes the place of a socket that nobody listens on, and of nothing else.
+    /// Replaces a stale socket at `path` that nobody listens on. Any other file there is an error.
     [[nodiscard]] static Result<std::unique_ptr<AdminSocket>> open(const std::string& path);
     ~AdminSocket();
 
     void serve(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer);
-    /// The last serve(), which waits for that thread.
+    /// The last serve() before a stop. It waits for the thread that turns answers into text.
     void finish(uint64_t now_ns, FunctionRef<AdminAnswer(AdminRequest&)> answer);
 
 private:
     struct Client {
         Descriptor socket;
-        /// For its request to have come, and then for its answer to have gone.
+        /// When the client is dropped, unless by then its request has come, or later more of its answer has
+        /// gone.
         uint64_t deadline_ns;
         std::string received{};
         std::optional<AdminRequest> request{};
@@ -67,7 +70,7 @@ private:
 
     AdminSocket(std::string path, Descriptor listener)
         : path_(std::move(path)), listener_(std::move(listener)) {}
-    /// Each says whether the client is still of interest.
+    /// These two return false when the client is to be dropped.
     [[nodiscard]] static bool receive(Client& client);
     [[nodiscard]] bool advance(Client& client, uint64_t now_ns,
                                FunctionRef<AdminAnswer(AdminRequest&)> answer);

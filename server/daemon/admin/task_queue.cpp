@@ -33,7 +33,7 @@ void TaskQueue::wait() {
 }
 
 void TaskQueue::serve() {
-    pthread_setname_np(pthread_self(), "lpl-errands");
+    pthread_setname_np(pthread_self(), "lpl-tasks");
     for (std::unique_lock lock(mutex_);;) {
         changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
         if (queue_.empty()) {

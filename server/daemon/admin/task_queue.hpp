@@ -11,11 +11,11 @@
 
 namespace lpl {
 
-/// What an errand gives, once it has.
+/// The result of a task on a TaskQueue, which the tick's thread can poll.
 template <class T>
 class Pending {
 public:
-    /// Null until then. It never waits.
+    /// Null until the task has finished. It never waits.
     [[nodiscard]] T* get() const {
         return state_->done.load(std::memory_order_acquire) ? &*state_->value : nullptr;
     }
@@ -30,13 +30,13 @@ private:
     std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 
-/// A thread that does, in order, what an operator asks for and a tick must not wait for.
+/// A thread that runs tasks in order. It is for what an operator asks for and a tick must not wait for.
 class TaskQueue {
 public:
     TaskQueue();
     TaskQueue(const TaskQueue&) = delete;
     TaskQueue& operator=(const TaskQueue&) = delete;
-    /// Finishes them all.
+    /// Finishes every queued task first.
     ~TaskQueue();
 
     template <class Work>
@@ -49,7 +49,7 @@ public:
         return pending;
     }
 
-    /// Until none is left.
+    /// Blocks until every task has finished.
     void wait();
 
 private:

@@ -130,7 +130,7 @@ void add_replay(CLI::App& parent, ReplayCommand& command) {
     CLI::App& app = *parent.add_subcommand("replay", "Look into, check, cut, show or compare a world's past");
     app.require_subcommand(1, 1);
     add_action(app, "info", "Say which ticks there are, and under which rules", Action::info, command);
-    add_action(app, "verify", "Make the ticks again, and check each hash and checkpoint", Action::verify,
+    add_action(app, "verify", "Resimulate the ticks, and check each hash and checkpoint", Action::verify,
                command);
     add_path(add_action(app, "export", "Write a range of ticks as one file", Action::export_range, command),
              "--out,file", "Create this file", command.other)
@@ -354,7 +354,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     add_path(*app.add_subcommand("keygen", "Make a key for auth.key_file"), "--out,file",
              "Create this file, with mode 0600 (default: standard output)", keygen.out);
     add_token(*app.add_subcommand("token", "Mint a connect token"), token);
-    add_bots(*app.add_subcommand("bots", "Load a server with clients that stroll, or play a plugin's game"),
+    add_bots(*app.add_subcommand("bots",
+                                 "Load a server with clients that walk at random, or play a plugin's game"),
              bots);
     add_join(*app.add_subcommand("join", "Connect to a server, and run adapter plugins here"), join);
     add_ctl(*app.add_subcommand("ctl", "Give a command to a running daemon"), ctl);

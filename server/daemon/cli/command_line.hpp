@@ -50,7 +50,7 @@ struct ReplayCommand {
     Action action = Action::info;
     SettingsSource settings;
     std::optional<std::string> path;
-    /// What is written, or compared with.
+    /// The file or folder that is written, or for `diff` the second run.
     std::optional<std::string> other;
     PlaybackOptions range;
     bool json = false;

@@ -187,7 +187,7 @@ int run(const TokenCommand& command) {
     if (!command.out) {
         return exit_status(print_raw(output));
     }
-    // Tokens are minted again and again, so the file may be replaced.
+    // Tokens are minted often, so unlike a key's file this one may be replaced.
     return exit_status(
         then(refuse_key_file(*command.out), [&] { return replace_secret_file(*command.out, output); }));
 }
@@ -219,7 +219,7 @@ int run(const JoinCommand& command) {
         return report(loaded.error());
     }
     JoinSettings settings = command.join;
-    // The settings may be a server's, whose log file is not for this.
+    // The settings may be a server's, and a client must not write to the server's log file.
     const LogSettings log{loaded->settings.log.level, ""};
     return exit_status(
         then(then(tokens_for(command.mint, loaded->settings, command.token_file, 1, settings.faults),

@@ -15,12 +15,13 @@
 namespace lpl {
 namespace {
 
-/// With nothing else to go by, it is where the systemd units put it.
+/// The path of the daemon's socket. If neither a flag nor a setting gives it, it is where the systemd units
+/// put it.
 std::string socket_of(const CtlCommand& command, const Settings& settings) {
     if (command.socket || (!command.world && !settings.admin_socket.empty())) {
         return command.socket.value_or(settings.admin_socket);
     }
-    // A world's settings file has its name.
+    // The systemd units name a world's settings file after the world.
     const std::string named =
         command.settings.file ? std::filesystem::path(*command.settings.file).stem() : "default";
     return fmt::format("/run/lplserverd/{}/admin.sock", command.world.value_or(named));

@@ -10,7 +10,7 @@
 namespace lpl {
 namespace {
 
-// For the last messages of adapters that have returned.
+// How long to wait for the server to confirm the last messages of adapters that have returned.
 constexpr uint64_t linger_ns = 5 * ns_per_second;
 
 Result<> play(const JoinSettings& settings, Connection& connection, Adapters& adapters, Clock& clock,

@@ -86,7 +86,7 @@ SceneResult read_for_level(const LevelCommand& command, LevelReport& learnt) {
     return scene ? std::move(*scene) : std::unexpected(std::vector{from_program(scene.error())});
 }
 
-/// A slip of the hand must not cost a designer a model.
+/// Only a cooked level is overwritten, so that a mistyped --out cannot destroy a model.
 Result<> check_replaceable(const std::string& path) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && !std::filesystem::is_empty(path, ignored) &&

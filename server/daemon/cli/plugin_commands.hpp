@@ -11,8 +11,8 @@ namespace lpl {
 /// `failures`.
 [[nodiscard]] std::vector<lpl_command> plugin_commands(std::string* failures = nullptr);
 
-/// Null in `run` if there is none. A plugin of that very name is asked first, and is then the only one
-/// loaded; it is an error if that fails.
+/// Finds a plugin's subcommand; `run` is null if there is none. A plugin with the command's name is asked
+/// first, and if it has the command no other plugin is loaded. It is an error if that plugin fails to load.
 [[nodiscard]] Result<lpl_command> find_plugin_command(const std::string& name);
 
 } // namespace lpl

@@ -6,8 +6,8 @@
 
 namespace lpl {
 
-/// The same for work that is counted, which it ends on SIGINT or SIGTERM so that it can tidy up. Make it
-/// before any thread starts.
+/// Shows on standard error how far counted work is. On SIGINT or SIGTERM the callback fails, so that the work
+/// can stop and tidy up. Make it before any thread starts.
 class ProgressLine {
 public:
     explicit ProgressLine(std::string_view work) : work_(work) {}

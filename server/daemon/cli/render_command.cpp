@@ -87,7 +87,7 @@ MadeEngine replay_to(const History& history, const LoadedSettings& host, WorkerP
 
 Result<> show(const Engine& engine, const Settings& settings, std::string_view plugin) {
     const StopSignals signals;
-    // An error is the adapter's cause for quitting too, and so is reported below.
+    // Only warnings are printed here. An error also makes the adapter quit, and is reported below.
     engine.plugins->set_log([](lpl_log_level level, std::string_view name, std::string_view text) {
         if (level == LPL_LOG_WARNING) {
             print_error(fmt::format("lplserverd: {}: {}", name, text));

@@ -118,7 +118,7 @@ Result<Report> verify(const History& history, const LoadedSettings& host) {
     });
 }
 
-/// Gives the size of the file.
+/// Exports the ticks from `first` to a new file, and gives the size of the file.
 Result<uint64_t> copy(const History& history, Tick first, const std::string& file, bool advises = false) {
     ProgressLine line("copying");
     const StoreLog log{.warning = [](const std::string& text) { (void)report(Error{text}); }};
@@ -140,7 +140,7 @@ Report describe_copy(const std::string& path, Tick first, Tick last, uint64_t by
     return Report().add("path", path).add("first_tick", first).add("last_tick", last).add("bytes", bytes);
 }
 
-// With no file among the settings, it is where a daemon on that world would keep them.
+// Unless the settings name a file of bans, it is where a daemon on that world would keep one.
 std::string ban_file_of(const fs::path& world, const Settings& settings) {
     if (!settings.ban_file.empty() && settings.ban_file != settings.storage.folder + "/bans.toml") {
         return settings.ban_file;
@@ -182,7 +182,8 @@ Result<Report> backup(const History& history, const std::string& ban_file, const
     const Tick first = std::max(history.extent.checkpoints.back(), history.first);
     uint64_t bans = 0;
     Result<uint64_t> bytes = then(WorldFolder::claim(building), [&](const WorldFolder& folder) {
-        // They go first, so that no world is ever there without them. A folder with a world is refused below.
+        // The bans are copied first, so that the world is never there without them. A folder that has a world
+        // already is refused below.
         const bool is_free = !folder.has_world().value_or(true);
         return then(is_free ? copy_bans(ban_file, building) : Result<uint64_t>(0), [&](uint64_t count) {
             bans = count;
@@ -200,7 +201,8 @@ Result<Report> backup(const History& history, const std::string& ban_file, const
     });
 }
 
-// A reader keeps a running daemon from reusing its log, which would grow for as long as the show lasts.
+// Copies a live store to a temporary file and opens that. An open reader keeps a running daemon from reusing
+// SQLite's write-ahead log, which would grow for as long as the playback lasts.
 Result<History> detach(History history, const std::string& path) {
     std::error_code error;
     if (!fs::is_directory(path, error) && !fs::exists(path + "-wal", error)) {

@@ -25,7 +25,7 @@
 namespace lpl {
 namespace {
 
-// A line now and then, and an end when the daemon is told to stop.
+// Logs the progress of the replay at a start, and ends that replay when the daemon is told to stop.
 Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& signals) {
     constexpr uint64_t interval_ns = 2 * ns_per_second;
     return [&, next_ns = clock.now_ns() + interval_ns](uint64_t done, uint64_t total) mutable -> Result<> {
@@ -41,7 +41,8 @@ Progress progress_of_start(Log& log, const Clock& clock, const StopSignals& sign
     };
 }
 
-// Null if none is asked for. The only missing folder that preflight() lets pass is a new world's.
+// Null if admin.socket is empty. The only missing folder that preflight() lets pass is a new world's
+// storage.dir, which is made here.
 Result<std::unique_ptr<AdminSocket>> open_admin_socket(const Settings& settings) {
     if (settings.admin_socket.empty()) {
         return nullptr;
@@ -194,10 +195,11 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     }
 
     for (const auto& [player, ban] : *banned) {
-        // The file's limit is the same.
+        // This cannot fail, since read_bans() has the same limit as the sessions.
         LPL_CHECK((*server)->sessions().ban(player, ban.until_unix_seconds));
     }
-    // A recording's daemon may have the settings of a live one, whose file is not for it to write.
+    // A daemon that plays a recording may have the settings of a live one, and must not write that daemon's
+    // file of bans.
     Bans bans(options.reload_from ? settings.ban_file : "", std::move(*banned), clock);
     Reloader reloader(options.reload_from, loaded, loop, clock, *log);
     ServiceWatch watch(loop.metrics());

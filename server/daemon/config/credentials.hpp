@@ -15,7 +15,7 @@ namespace lpl {
 
 /// Reads 64 hexadecimal digits. An empty path gives the development key.
 [[nodiscard]] Result<TokenKey> read_key_file(const std::string& path);
-/// For a file that is about to be replaced: a key is for good.
+/// Fails if `path` holds a key. Call it before replacing a file, since a lost key cannot be made again.
 [[nodiscard]] Result<> refuse_key_file(const std::string& path);
 
 /// Nothing unless it is 64 hexadecimal digits.

@@ -7,7 +7,7 @@ namespace lpl {
 /// When the Governor sheds load, and when it restores what it has shed.
 struct OverloadSettings {
     bool enabled = true;
-    /// Shares of the time that ticks take.
+    /// Thresholds on the load, which is the fraction of a second that ticks take.
     double shed_above = 0.9;
     double restore_below = 0.6;
     uint32_t shed_after_seconds = 3;

@@ -40,7 +40,7 @@ struct Setting {
 
     [[nodiscard]] std::string_view table() const { return key.substr(0, key.find('.')); }
     [[nodiscard]] std::string_view name() const { return key.substr(key.find('.') + 1); }
-    /// It shapes the world, and holds for a whole run.
+    /// Whether the setting shapes the world and holds for a whole run.
     [[nodiscard]] bool is_fixed_rule() const { return shapes_world && !live; }
 };
 

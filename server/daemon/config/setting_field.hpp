@@ -20,7 +20,7 @@ namespace lpl::setting_field {
 
 template <class Member>
 inline constexpr bool holds_list = false;
-/// But for the CPU numbers, which are written as one string.
+/// Every vector is a list in TOML, except the CPU numbers, which are written as one string.
 template <class Item>
 inline constexpr bool holds_list<std::vector<Item>> = !std::is_same_v<Item, unsigned>;
 

@@ -13,7 +13,7 @@
 
 namespace lpl {
 
-/// Of a settings file, and of each `--set`.
+/// The parser's limits for a settings file, and for each `--set`.
 inline constexpr TomlLimits settings_limits{.max_values = 16'384};
 
 /// A value that has passed its type's checks, in its canonical spelling.

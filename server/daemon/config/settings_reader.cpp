@@ -48,6 +48,7 @@ std::string option_line(const Options::Effective& option) {
     return fmt::format("{} = {}\n", line, value_to_toml(option));
 }
 
+/// Builds the effective settings from the defaults, a file and overrides, and collects every error.
 class Reader {
 public:
     Reader() {

@@ -14,6 +14,7 @@ namespace lpl {
 
 class Plugins;
 
+/// A setting's value in force, and where that value came from.
 struct EffectiveSetting {
     const Setting* row = nullptr;
     SettingValue value;
@@ -22,12 +23,13 @@ struct EffectiveSetting {
     [[nodiscard]] std::string where() const { return origin.empty() ? "default" : origin; }
 };
 
+/// The settings, with the scene and the plugins that they name once those are loaded.
 struct LoadedSettings {
     Settings settings;
     std::vector<EffectiveSetting> effective; ///< In the order of the table.
     /// What preflight() read from the scene file. Nothing for a built-in scene.
     std::optional<Scene> scene;
-    /// These two are from load_plugins(). The options are by plugin.
+    /// load_plugins() sets these two. The options are grouped by the plugin's name.
     std::shared_ptr<Plugins> plugins{};
     std::vector<std::pair<std::string, std::vector<Options::Effective>>> plugin_options{};
     /// What preflight() found in the scene that loads, but is unlikely to be meant.

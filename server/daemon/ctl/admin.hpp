@@ -13,7 +13,7 @@ class TickLoop;
 /// Answers `lplserverd ctl`.
 class Admin {
 public:
-    /// All must outlive it.
+    /// What the commands work on. Each must outlive the Admin.
     struct Parts {
         const Clock& clock;
         Log& log;

@@ -14,7 +14,7 @@ namespace {
 
 using Parts = Admin::Parts;
 
-// Those that wait out a pause.
+// Limits the edits that can pile up in the next frame while the world is paused.
 constexpr size_t most_edits = 4096;
 
 Result<EntityView> find_entity(const Simulation& simulation, std::string_view text) {
@@ -47,7 +47,7 @@ std::string kind_of(uint32_t traits) {
                                               : "dynamic";
 }
 
-/// Of the plugins' components that the entity has.
+/// Lists the fields of the plugins' components that the entity has.
 Report::Table fields_of(const World& world, EntityView entity) {
     Report::Table table{"fields", {"field", "value"}};
     const Schema built_in;

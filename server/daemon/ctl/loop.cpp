@@ -71,7 +71,7 @@ AdminAnswer drain(const Parts& parts, AdminRequest& request) {
     return status(parts);
 }
 
-// The argument is not a person's: `ctl reload --key-file` puts the key there.
+// An operator never types the argument: `ctl reload --key-file` puts the key there.
 AdminAnswer reload(const Parts& parts, AdminRequest& request) {
     std::optional<TokenKey> key;
     if (request.words.size() > 1) {

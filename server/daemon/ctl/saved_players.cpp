@@ -55,7 +55,7 @@ private:
 
     const Admin::Parts& parts_;
     PlayerId player_;
-    /// The one that has the deletion, or 0 until a frame has it.
+    /// The tick whose frame has the deletion, or 0 until a frame has it.
     Tick tick_ = 0;
 };
 

@@ -4,7 +4,8 @@
 
 #include <span>
 
-// What a command prints. Those that give a number give the process's exit status.
+// Writes to standard output and standard error. The functions that return an int give the process's exit
+// status.
 namespace lpl {
 
 inline constexpr int exit_failed = 1;
@@ -23,9 +24,9 @@ inline constexpr const char* erase_line = "\r\x1b[K";
 [[nodiscard]] Result<> print_raw(std::string_view bytes);
 void print_error(std::string_view line);
 
-/// Errors in settings start with their own place, as a compiler's do.
+/// Prints errors that start with their own file and line, as a compiler's do.
 int report(std::span<const Error> errors);
-/// Any other starts with the program's name.
+/// Puts the program's name before an error that has no file and line.
 [[nodiscard]] Error from_program(const Error& error);
 int report(const Error& error);
 int exit_status(const Result<>& result);

@@ -18,7 +18,7 @@ public:
     [[nodiscard]] bool is_due() const;
     void show(std::string_view line);
 
-    /// For work that is told in shares from 0 to 1, and has nothing to tidy up.
+    /// A callback for work that reports a fraction from 0 to 1, and has nothing to tidy up at a signal.
     [[nodiscard]] std::function<void(std::string_view work, double fraction)> progress();
 
 private:

@@ -12,10 +12,10 @@ class Report;
 struct BotsReport;
 struct LoadedSettings;
 
-/// With its quotes. What is not UTF-8 is replaced.
+/// The text as a JSON string, with its quotes. Bytes that are not UTF-8 are replaced.
 [[nodiscard]] std::string json_string(std::string_view text);
 
-/// The same replacement alone.
+/// The text with bytes that are not UTF-8 replaced, and with no quotes or escapes.
 [[nodiscard]] std::string valid_utf8(std::string_view text);
 
 /// Nested as in the TOML.

@@ -24,7 +24,7 @@ std::string to_line(const Report::Value& value) {
 }
 
 std::string to_heading(std::string key) {
-    // A dotted one is the name of a field.
+    // A key with a dot is the name of a field, and keeps its underscores.
     if (!key.contains('.')) {
         std::ranges::replace(key, '_', ' ');
     }

@@ -25,12 +25,12 @@ public:
         std::vector<std::vector<Value>> rows{};
     };
 
-    /// One that is made only when it is written out, which the daemon does off the tick's thread. So `make`
-    /// must hold all that it reads.
+    /// A report whose text is made only when it is written out, which the daemon does off the tick's thread.
+    /// So `make` must own all that it reads.
     [[nodiscard]] static Report later(std::function<std::string(bool json)> make);
 
     Report& add(std::string key, Value value);
-    // These two are text, since most readers of JSON would round them.
+    // Hashes and ids are text, since most readers of JSON would round a 64-bit number.
     Report& add_hash(std::string key, uint64_t hash) {
         return add(std::move(key), fmt::format("{:016x}", hash));
     }

@@ -19,7 +19,7 @@ uint64_t build_of(const lpl_instance& plugin) {
     return checksum({reinterpret_cast<const uint8_t*>(code.data()), code.size()});
 }
 
-// Those that take part in the step, and those that they need.
+// The indices of the plugins that take part in the step, and of the plugins that those need.
 std::set<uint32_t> game_plugins(const Plugins& plugins) {
     std::set<uint32_t> indices;
     for (size_t index = plugins.all().size(); index-- > 0;) {
@@ -72,7 +72,7 @@ Result<PluginSettings> plugins_for(const PluginSettings& host, const Rules& rule
     return settings;
 }
 
-// The first that is in only one of the two.
+// Describes the first line that is in only one of the two lists. Empty if there is none.
 std::string first_unshared(const std::vector<std::string>& recorded,
                            const std::vector<std::string>& present) {
     for (const auto* side : {&recorded, &present}) {

@@ -19,7 +19,7 @@ struct Engine {
     std::unique_ptr<Game> game;
 };
 
-/// It keeps all of the engine alive.
+/// The pointer that it gives keeps the whole engine alive, the game and the plugins included.
 [[nodiscard]] inline std::shared_ptr<Simulation> simulation_of(const std::shared_ptr<Engine>& engine) {
     return {engine, engine->simulation.get()};
 }
@@ -36,7 +36,7 @@ struct Engine {
 [[nodiscard]] Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rules,
                                                  bool with_adapters);
 
-/// Both must outlive the result.
+/// Makes simulations under recorded rules, for replays. `host` and `pool` must outlive the result.
 [[nodiscard]] SimulationMaker recorded_simulations(const LoadedSettings& host, WorkerPool& pool);
 
 } // namespace lpl

@@ -17,19 +17,19 @@ struct Settings;
 /// The loaded plugins at work in a server, outside its step: admission, effects and adapters.
 class PluginRuntime {
 public:
-    /// All must outlive it, and the server must not tick once it is gone.
+    /// The arguments must outlive the runtime, and the server must not tick once the runtime is gone.
     [[nodiscard]] static Result<PluginRuntime> start(Plugins& plugins, const Settings& settings,
                                                      Simulation& simulation, Server& server);
     PluginRuntime(PluginRuntime&&) noexcept;
     ~PluginRuntime();
 
-    /// Lets adapters see how hard the loop works. The server must not tick once that is gone.
+    /// Lets adapters see how hard the loop works. The server must not tick once the loop is gone.
     void show_load_of(const TickLoop& loop) const;
 
 private:
     PluginRuntime();
 
-    /// It holds what the adapters' pictures point to, so it goes after them.
+    /// The feed holds what the adapters' pictures point to, so it is destroyed after the adapters.
     std::unique_ptr<DaemonAdapters> feed_;
     std::unique_ptr<Adapters> adapters_;
 };

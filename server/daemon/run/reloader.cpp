@@ -48,7 +48,7 @@ Reloader::Reloader(std::optional<SettingsSource> source, const LoadedSettings& r
       loop_(loop), clock_(clock), log_(log) {}
 
 std::shared_ptr<const AdminAnswer> Reloader::ask(const std::optional<TokenKey>& key) {
-    // One that has yet to begin will see all that this one would.
+    // A queued reload that has not begun will read all that this one would, so the two share an outcome.
     if (asked_.size() > 1 && asked_.back().key == key) {
         return asked_.back().outcome;
     }
@@ -139,7 +139,7 @@ Result<Report> Reloader::apply(Planned planned) {
     if (rotated) {
         planned->applied.emplace_back("the key");
     }
-    // Before the level changes, which might hide them.
+    // These lines are logged before log.level changes, since the new level might hide them.
     log_.info("reloaded; applied: {}",
               planned->applied.empty() ? "nothing" : fmt::format("{}", fmt::join(planned->applied, ", ")));
     if (!planned->needs_restart.empty()) {

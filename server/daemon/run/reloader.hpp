@@ -13,12 +13,14 @@ class TickLoop;
 /// after any error none.
 class Reloader {
 public:
-    /// With no `source`, as for a recording, it refuses. The rest must outlive it.
+    /// With no `source`, as for a recording, every reload is refused. The references must outlive the
+    /// reloader.
     Reloader(std::optional<SettingsSource> source, const LoadedSettings& running, TickLoop& loop,
              const Clock& clock, Log& log);
 
-    /// A `key` takes the place of the one in auth.key_file, until that file changes. It is for a service
-    /// whose copy of the file is fixed at its start. What it gives is set by a later update().
+    /// Queues a reload, whose answer a later update() sets. A `key` takes the place of the one in
+    /// auth.key_file until that file changes; this is for a service whose copy of the file is fixed at its
+    /// start.
     std::shared_ptr<const AdminAnswer> ask(const std::optional<TokenKey>& key = {});
     /// Call it between ticks.
     void update();
@@ -52,7 +54,7 @@ private:
     TickLoop& loop_;
     const Clock& clock_;
     Log& log_;
-    /// One at a time, since each starts from the last one's outcome. The first is the one under way.
+    /// Reloads run one at a time, since each starts from the outcome of the last. The first is under way.
     std::deque<Asked> asked_;
     std::optional<Pending<Planned>> planning_;
     TaskQueue task_queue_;

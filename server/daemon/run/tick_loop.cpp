@@ -116,7 +116,7 @@ void TickLoop::doze() {
     constexpr uint64_t longest_doze_ns = 50 * ns_per_ms;
     if (const uint64_t now_ns = parts_.clock.now_ns();
         now_ns - busy_ns_ >= quiet_ns && now_ns < pacer_.next_due_ns()) {
-        // It leaves room to catch up after a late wake-up too.
+        // Only half of sim.max_catch_up_ticks is used, so that a late wake-up still skips no tick.
         const uint64_t held_ticks =
             std::min<uint64_t>(longest_doze_ns / pacer_.period_ns(), settings_.max_catch_up_ticks / 2);
         dozed_until_ns_ = pacer_.next_due_ns(held_ticks);

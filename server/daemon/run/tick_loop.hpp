@@ -14,8 +14,8 @@ namespace lpl {
 
 class WorldSource;
 
-/// Runs a server at its rate and keeps its readings. A steady tick allocates nothing here, and waits for
-/// nothing but the clock.
+/// Runs a server at its tick rate, and keeps its metric values. A steady tick allocates nothing here, and
+/// waits for nothing but the clock.
 class TickLoop {
 public:
     /// All must outlive the loop.
@@ -48,7 +48,8 @@ public:
     void count_reload(bool applied, uint64_t settings_awaiting_restart);
     [[nodiscard]] const Settings& settings() const { return settings_; }
 
-    /// After the last tick: closes the door, and lets the probes know.
+    /// After the last tick: stops admitting players, and has /healthz and /readyz say that the daemon is
+    /// stopping.
     void begin_stop();
     /// See Server::settle(). It runs the ticks that this takes, up to a limit, and records none of them.
     void settle();
@@ -59,16 +60,16 @@ public:
 
     [[nodiscard]] const MetricValues& metric_values() const { return metric_values_; }
     [[nodiscard]] const TickHistory& history() const { return history_; }
-    /// It must not be collected once the simulation is gone.
+    /// The metrics must not be collected once the simulation is gone.
     [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
 
 private:
-    /// Before read_counters(), since it looks for what has changed.
+    /// Call it before read_counters(), since it compares `now` with the previous tick's counters.
     void record_backend(const BackendStatus& now);
     void read_counters();
     /// After a step, once read_counters() has replaced a count of `before` offline players.
     void watch_offline_players(uint64_t before);
-    /// Until the next tick is due.
+    /// Keeps pushing the transport's queued datagrams out, until none is left or the next tick is due.
     void push_output();
     void record_tick(TickSummary tick, uint64_t stopwatch_start_ns);
     /// While nobody is connected or watching and there is little to do, holds back a few ticks to run them

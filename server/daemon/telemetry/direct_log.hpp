@@ -23,7 +23,7 @@ public:
     DirectLine& operator<<(const RunningCall& call);
     DirectLine& add_number(uint64_t number, int base, size_t least_digits);
 
-    /// In the log's format. It waits a moment at most for a reader that is stuck.
+    /// Writes the line in the log's format. It waits only a moment for a reader that is stuck.
     void write(LogLevel level) const;
 
 private:

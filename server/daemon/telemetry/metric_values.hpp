@@ -35,7 +35,7 @@ struct DurationHistogram {
 struct SystemMetricValues {
     std::string_view name;
     DurationHistogram duration = {};
-    /// Those in which no other took longer.
+    /// The overrun ticks in which this system took the longest.
     uint64_t overruns = 0;
 };
 
@@ -45,7 +45,7 @@ struct SystemMetricValues {
 struct MetricValues {
     bool paused = false;
     bool draining = false;
-    /// The last tick has been.
+    /// Set once the last tick has run.
     bool stopping = false;
     Shedding shedding = Shedding::nothing;
     /// See Governor::load().
@@ -58,7 +58,7 @@ struct MetricValues {
     uint64_t settings_awaiting_restart = 0;
     uint32_t max_sessions = 0;
     uint32_t max_handshakes = 0;
-    /// Those that stepped the world.
+    /// The ticks that stepped the world, which paused and held ones do not.
     uint64_t ticks = 0;
     uint64_t overruns = 0;
     uint64_t skipped_ticks = 0;

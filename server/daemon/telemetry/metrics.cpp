@@ -320,8 +320,8 @@ void add_traffic(Families& out, const MetricValues& now) {
     now.for_each_drop([&](std::string_view reason, uint64_t count) { out.add(count, reason); });
 }
 
-// Adapters change these from their own threads, so they are read as they stand and not with a tick's
-// readings.
+// Adapters change these counts from their own threads, so they are read as they stand and not from a tick's
+// MetricValues.
 void add_plugins(Families& out, const Plugins* plugins) {
     const auto each = [&](const char* name, const char* help, std::atomic<uint64_t> lpl_instance::* count) {
         out.counter(name, help, "plugin");

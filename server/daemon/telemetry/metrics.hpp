@@ -22,9 +22,10 @@ public:
             const Plugins* plugins = nullptr, std::vector<std::string> field_names = {});
     ~Metrics() override;
 
-    /// Never waits. If a scraper is copying at this moment, the next tick's readings take their place.
+    /// Never waits. If a scraper is copying at this moment, these values are dropped, and the next tick
+    /// publishes newer ones.
     void publish(const MetricValues& metric_values);
-    /// Waits for a scraper if need be, since none will follow.
+    /// Waits for a scraper if need be, since no later values will follow.
     void publish_last(const MetricValues& metric_values);
 
     /// All that there is to show before the world has loaded.

@@ -17,7 +17,7 @@ public:
     MetricsEndpoint(const MetricsEndpoint&) = delete;
     MetricsEndpoint& operator=(const MetricsEndpoint&) = delete;
 
-    /// Until then the daemon is starting.
+    /// Until this is called, the endpoint reports that the daemon is starting.
     void serve(std::shared_ptr<const Metrics> source);
     /// With the real port, where port 0 was asked for.
     [[nodiscard]] const Address& address() const { return address_; }

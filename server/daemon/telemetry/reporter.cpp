@@ -28,8 +28,7 @@ Line list_growth(const MetricValues& before, const MetricValues& now, CountVisit
     return line;
 }
 
-/// The one that was the longest in most of the overruns, which need not be the one that is busiest on
-/// average.
+/// The system that took the longest in most of the overruns, which need not be the busiest on average.
 std::string_view culprit(const MetricValues& before, const MetricValues& now) {
     std::string_view name = "none";
     uint64_t most = 0;

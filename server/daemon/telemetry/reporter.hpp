@@ -6,8 +6,8 @@
 
 namespace lpl {
 
-/// Tells a person what the readings say. It logs summaries and never single events, so that no amount of
-/// traffic can flood the log.
+/// Turns the metric values into log lines and the status line. It logs summaries and never single events, so
+/// that no amount of traffic can flood the log.
 class Reporter {
 public:
     /// The least time from one summary to the next.

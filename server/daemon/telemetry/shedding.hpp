@@ -7,7 +7,7 @@
 
 namespace lpl {
 
-/// What is given up, in order. Each includes those before it.
+/// What an overloaded daemon gives up, in order. Each step includes those before it.
 enum class Shedding : uint8_t { nothing, joins, background, snapshots };
 
 [[nodiscard]] constexpr std::string_view to_string(Shedding shedding) {

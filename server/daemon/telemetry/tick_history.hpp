@@ -24,7 +24,7 @@ struct TickSummary {
     uint64_t start_ns = 0;
     uint64_t work_ns = 0;
     uint64_t late_ns = 0;
-    /// Totals at its end.
+    /// Totals since the start, at the end of the tick.
     uint64_t sent_bytes = 0;
     uint64_t received_bytes = 0;
     uint32_t sessions = 0;
@@ -54,7 +54,7 @@ public:
     /// Visits up to this many of the latest, oldest first. It allocates nothing.
     void for_each_latest(size_t most,
                          FunctionRef<void(const TickSummary&, std::span<const Run>)> visit) const;
-    /// Those that began at most this long before the latest.
+    /// Copies the ticks that began at most this long before the latest.
     [[nodiscard]] RecentTicks recent(uint64_t within_ns = UINT64_MAX) const;
 
 private:

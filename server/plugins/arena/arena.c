@@ -26,6 +26,8 @@ static void on_fall(void* user, lpl_actor me, uint64_t entity) {
     npcs_on_fall(user, me, entity);
 }
 
+/* Runs once, when the plugin is loaded. What it returns is the `user` argument of every handler, system and
+ * timer. The order of the parts matters: pickups_setup() reads the number of NPCs. */
 static void* setup(const lpl_host* given, lpl_instance* self) {
     host = given;
     arena* game = calloc(1, sizeof *game);

@@ -1,22 +1,24 @@
 #include "bot.h"
 
 enum { FIGHTER_RANGE_M = 30, NPC_RANGE_M = 10, ROCKET_MIN_M = 6, STRAYED_M = 15, SIGHT_M = 1000 };
-/* It knows no paths, so it strolls for one spell in three, which takes it around what is in its way. */
-enum { SPELL_SECONDS = 4 };
+/* A bot has no pathfinding. For one period in three it keeps the random walk that `lplserverd bots` supplies,
+ * which takes it around obstacles. */
+enum { PERIOD_SECONDS = 4 };
 
-typedef struct sighting {
+/* The nearest entity of some kind so far, and the way to it from the bot's eyes. */
+typedef struct candidate {
     lpl_vec way;
     double distance_squared;
     bool found;
-} sighting;
+} candidate;
 
-static void keep_nearer(sighting* nearest, const lpl_entity* own, const lpl_entity* other, double range) {
+static void keep_nearer(candidate* nearest, const lpl_entity* own, const lpl_entity* other, double range) {
     const double x = other->position[0] - own->position[0];
     const double y = other->position[1] - own->position[1];
     const double z = other->position[2] - own->position[2];
     const double squared = x * x + y * y + z * z;
     if (squared <= range * range && (!nearest->found || squared < nearest->distance_squared)) {
-        *nearest = (sighting){{LPL_Q16(x), LPL_Q16(y) - EYE_HEIGHT, LPL_Q16(z)}, squared, true};
+        *nearest = (candidate){{LPL_Q16(x), LPL_Q16(y) - EYE_HEIGHT, LPL_Q16(z)}, squared, true};
     }
 }
 
@@ -47,17 +49,17 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
         lpl_picture_value(picture, self, lpl_picture_find_field(picture, "fighter.rockets")) != 0;
     const int64_t wanted = own->health < FULL_HEALTH / 2 ? PICKUP_HEALTH : !has_rockets ? PICKUP_ROCKETS : -1;
 
-    sighting enemy = {.found = false};
-    sighting beast = enemy;
-    sighting pickup = enemy;
-    sighting landmark = enemy;
+    candidate enemy = {.found = false};
+    candidate nearest_npc = enemy;
+    candidate pickup = enemy;
+    candidate landmark = enemy;
     for (size_t index = 0; index < picture->entity_count; ++index) {
         const lpl_entity* other = lpl_picture_entity(picture, index);
         const int64_t side = lpl_picture_value(picture, index, team);
         if (side != 0 && side != lpl_picture_value(picture, self, team) && other->health > 0) {
             keep_nearer(&enemy, own, other, FIGHTER_RANGE_M);
         } else if (lpl_picture_value(picture, index, npc) != 0) {
-            keep_nearer(&beast, own, other, NPC_RANGE_M);
+            keep_nearer(&nearest_npc, own, other, NPC_RANGE_M);
         } else if (lpl_picture_value(picture, index, kind) == wanted &&
                    lpl_picture_value(picture, index, ready)) {
             keep_nearer(&pickup, own, other, FIGHTER_RANGE_M);
@@ -67,7 +69,7 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
         }
     }
 
-    const sighting* target = enemy.found ? &enemy : &beast;
+    const candidate* target = enemy.found ? &enemy : &nearest_npc;
     bot->input->buttons = 0;
     if (target->found && own->health > 0) {
         aim(bot->input, target->way);
@@ -81,8 +83,9 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
     /* The fight may be far from the origin, and is then where the pickups are. */
     const bool has_strayed = host->length(inward) / 3 > game->half_width / 2 && !target->found &&
                              (!landmark.found || landmark.distance_squared > STRAYED_M * STRAYED_M);
-    const bool strolls = (picture->tick / picture->tick_rate / SPELL_SECONDS + picture->avatar) % 3 == 0;
-    if (!strolls && (pickup.found || has_strayed)) {
+    const bool walks_at_random =
+        (picture->tick / picture->tick_rate / PERIOD_SECONDS + picture->avatar) % 3 == 0;
+    if (!walks_at_random && (pickup.found || has_strayed)) {
         walk(bot->input, pickup.found ? pickup.way : landmark.found ? landmark.way : inward);
     }
     if ((bot->random >> 32) % 3000 == 0) {

@@ -4,6 +4,7 @@
 
 #include "game.h"
 
+/* Chooses the bot's input, and now and then a line of chat, from what its client sees. */
 void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot);
 
 #endif

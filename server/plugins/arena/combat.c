@@ -11,8 +11,9 @@ enum { RIFLE_RELOAD_MS = 250, ROCKET_RELOAD_MS = 800, FUSE_MS = 2000, MOST_IN_BL
 #define BLAST_RADIUS LPL_Q16(3)
 #define BLAST_IMPULSE LPL_Q16(300)
 
-/* The systems notice who has fallen. One who is at 0 already takes no more, so the first to fell them scores.
- */
+/* Deals damage, and returns false if the victim is immune. Deaths are handled later, by the systems in
+ * fighters.c and npcs.c. A victim at 0 health takes no more damage, so the attacker who took it there gets
+ * the kill. */
 static bool hurt(const arena* game, lpl_actor me, uint64_t victim, uint64_t attacker, int64_t attackers_team,
                  int32_t damage) {
     const bool is_npc = host->has(me, victim, game->npc.component);
@@ -35,7 +36,8 @@ static int64_t centimetres(int64_t q16) {
     return q16 * 100 / LPL_Q16(1);
 }
 
-/* For those near the middle of the way to draw. */
+/* Tells the clients near the middle of a shot or a blast of it, so that they can draw it. The message is
+ * unreliable, since a lost one costs only an effect. */
 static void show(lpl_actor me, const char* what, uint64_t by, lpl_point from, lpl_point place) {
     char text[128];
     const int length = snprintf(text, sizeof text, "%s %" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64, what,
@@ -44,6 +46,7 @@ static void show(lpl_actor me, const char* what, uint64_t by, lpl_point from, lp
                     (size_t)length);
 }
 
+/* ray_seen_by() is lag compensation: it casts the ray against the world as the shooter saw it. */
 static void fire_rifle(const arena* game, lpl_actor me, const lpl_player* player, lpl_point eye,
                        lpl_vec aim) {
     lpl_filter filter = lpl_filter_default();
@@ -110,13 +113,15 @@ static void explode(const arena* game, lpl_actor me, uint64_t rocket) {
         host->body(me, rocket, &body) != LPL_OK) {
         return;
     }
-    /* Its own node may see it touch something too, and must be the only one to set it off. */
+    /* On a mesh this may be a copy of another node's rocket. The owner may see the contact too, and the
+     * rocket must explode only once, so the owner is asked to do it through the fuse. */
     if ((body.flags & LPL_BODY_GHOST) != 0) {
         host->start_timer(me, rocket, game->combat.fuse, 1, 0);
         return;
     }
     const int64_t team = value_of(me, rocket, game->combat.team);
-    /* That acts at once, so a rocket that touches two things goes off only once. */
+    /* Taking the component acts at once, whereas despawning waits. So a rocket that touches two things fails
+     * the check above the second time, and explodes only once. */
     host->take(me, rocket, game->combat.rocket);
     host->despawn(me, rocket);
     show(me, "blast", (uint64_t)shooter, body.position, body.position);
@@ -144,6 +149,7 @@ void combat_on_contact(void* user, lpl_actor me, const lpl_touch* touch) {
     }
 }
 
+/* The fuse's timer, whose actor is the rocket. */
 static void burn_out(void* user, lpl_actor me, int64_t unused) {
     (void)unused;
     explode(user, me, me.id);
@@ -155,7 +161,7 @@ void combat_setup(arena* game, lpl_instance* self) {
     game->combat.friendly_fire = host->setting_bool(self, "friendly_fire", false);
     game->combat.rocket = host->add_component(self, "rocket", LPL_PUBLIC);
     game->combat.shooter = declare(self, game->combat.rocket, "shooter", LPL_TYPE_ENTITY, LPL_SERVER_ONLY, 0);
-    /* Its own copy, since the shooter may leave while it flies. */
+    /* The rocket has its own copy of the team, since the shooter may leave while it flies. */
     game->combat.team = declare(self, game->combat.rocket, "team", LPL_TYPE_U8, LPL_SERVER_ONLY, 0);
     game->combat.fuse = host->add_timer(self, "fuse", burn_out);
     game->combat.shot_count = host->add_metric(self, "shots_total", LPL_COUNTER, "Rifle shots and rockets.");

@@ -5,10 +5,12 @@
 #include "talk.h"
 
 enum { SPOT_TRIES = 16, ALERT_PERIOD_MS = 250 };
-/* As far as a shot can be rewound: it could otherwise hit the fighter where the ghost was. */
+/* How long a respawned fighter takes no damage. It covers the longest rewind of lag compensation: a rewound
+ * shot could otherwise hit the fighter where they walked while dead. */
 enum { SAFE_MS = 500 };
 enum { FIGHTER_MEETS = LAYERS_SOLID | LAYER_ROCKET | LAYER_PICKUP };
 
+/* Moves an avatar to a free spot, if one is found, and gives it full health. */
 static void place(const arena* game, lpl_actor me, uint64_t avatar) {
     const lpl_vec half_size = lpl_avatar_def_default().half_size;
     lpl_point spot;
@@ -22,7 +24,7 @@ static void place(const arena* game, lpl_actor me, uint64_t avatar) {
     host->set(me, avatar, game->health, FULL_HEALTH);
 }
 
-/* A handler sees its own writes, so those who join in the same tick are counted too. */
+/* A handler sees its own writes, so players who join in the same tick are counted too. */
 static uint32_t smallest_team(const arena* game, lpl_actor me) {
     uint32_t sizes[MAX_TEAMS + 1] = {0};
     lpl_player player = {.size = sizeof player};
@@ -38,7 +40,8 @@ static uint32_t smallest_team(const arena* game, lpl_actor me) {
 
 void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
     const arena* game = user;
-    /* One who played before this game was loaded returns without its component. */
+    /* A returning player keeps their team and place, unless they last played before this game was loaded, and
+     * so lack its component. */
     if (!grant->returning || !host->has(me, player->avatar, game->fighter.component)) {
         host->give(me, player->avatar, game->fighter.component);
         host->set(me, player->avatar, game->fighter.team, smallest_team(game, me));
@@ -57,7 +60,8 @@ void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player
     }
 }
 
-/* The host puts them back where players join. */
+/* A fighter who falls out of the world dies, and nobody gets the kill. The host puts the avatar back where
+ * players join. */
 void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
     if (is_fighting(game, me, entity)) {
         host->set(me, entity, game->fighter.attacker, 0);
@@ -65,6 +69,7 @@ void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
     }
 }
 
+/* The respawn timer, whose actor is the dead fighter. */
 static void respawn(void* user, lpl_actor me, int64_t unused) {
     (void)unused;
     const arena* game = user;
@@ -75,7 +80,8 @@ static void respawn(void* user, lpl_actor me, int64_t unused) {
     host->set_layers(me, me.id, LAYER_FIGHTER, FIGHTER_MEETS);
 }
 
-/* The fallen walk on as ghosts, so that their client's prediction needs no rule of ours. */
+/* Scores a death. A dead fighter can still walk, and collides only with the world. Freezing the avatar would
+ * be a rule that the client's prediction does not know. */
 static void fall(const arena* game, lpl_actor me) {
     const uint64_t killer = (uint64_t)value_of(me, me.id, game->fighter.attacker);
     const int64_t killers_team = value_of(me, killer, game->fighter.team);
@@ -91,6 +97,8 @@ static void fall(const arena* game, lpl_actor me) {
     talk_announce_kill(game, me, killer, me.id);
 }
 
+/* The fighters' system. The host calls it each tick with batches of the entities that have the fields named
+ * in fighters_setup(), on several threads at once. */
 static void update(void* user, const lpl_batch* batch) {
     const arena* game = user;
     const int32_t* health = LPL_READ(host, batch, int32_t, game->health);

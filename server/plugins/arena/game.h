@@ -10,7 +10,8 @@ enum { FULL_HEALTH = 100, FULL_ROCKETS = 5 };
 enum { BUTTON_RIFLE = 1, BUTTON_ROCKET = 2 };
 enum { PICKUP_HEALTH = 1, PICKUP_ROCKETS = 2 };
 
-/* A scene's bodies are in the first unless it says otherwise. */
+/* Collision layers. A scene's bodies are in LAYER_WORLD unless the scene says otherwise. LAYER_GHOST is for
+ * dead fighters, and has nothing to do with a mesh's ghosts. */
 enum {
     LAYER_WORLD = 1,
     LAYER_FIGHTER = 2,
@@ -21,10 +22,12 @@ enum {
 };
 enum { LAYERS_SOLID = LAYER_WORLD | LAYER_FIGHTER | LAYER_NPC };
 
-/* Of a fighter's eyes over the centre of the avatar. */
+/* The height of a fighter's eyes over the centre of the avatar. LPL_Q16() makes a fixed-point number. */
 #define EYE_HEIGHT LPL_Q16(0.6)
 
-/* Settings and handles. Setup fills it, and nothing changes it later: all state is the host's. */
+/* The game's settings, and the handles of what it has declared. Setup fills this in and nothing changes it
+ * later. All state that changes lives in the host's fields, tables and timers, so that the host can save it,
+ * roll it back and replay it. */
 typedef struct arena {
     uint32_t tick_rate;
     /* Half the side of the square in which things appear. */
@@ -76,16 +79,17 @@ typedef struct arena {
     } talk;
 } arena;
 
+/* The host's functions. Setup sets this pointer. */
 extern const lpl_host* host;
 
 /* Adds a field to a component. */
 lpl_field_id declare(lpl_instance* self, lpl_component_id component, const char* name, lpl_type type,
                      lpl_visibility visibility, int64_t initial);
-/* 0 if the entity is gone, or lacks the field. */
+/* Reads a field. Gives 0 if the entity is gone, or lacks the field. */
 int64_t value_of(lpl_actor me, uint64_t entity, lpl_field_id field);
-/* At least 1. */
+/* Converts a duration to ticks, rounding up. */
 uint32_t ticks_in(const arena* game, uint32_t milliseconds);
-/* Whether the entity is a fighter who is up. */
+/* Whether the entity is a fighter and is alive. */
 bool is_fighting(const arena* game, lpl_actor me, uint64_t entity);
 
 #endif

@@ -3,13 +3,13 @@
 #include "spots.h"
 
 enum { NPC_HEALTH = 50, BITE_DAMAGE = 10, ALERTED_AT_ONCE = 3 };
-/* At four commands each, they fit the lowest world.max_commands. */
+/* An NPC takes four commands to spawn, so this many fit the lowest world.max_commands. */
 enum { SPAWNS_PER_TICK = 200 };
 enum { PATROL_THINK_MS = 1000, CHASE_THINK_MS = 200, BITE_MS = 1000 };
-/* Each one's history takes 1.3 KB and some work in every tick. Beyond this, shots find them where they are.
- */
+/* Lag compensation takes 1.3 KB for each NPC, and some work in every tick. With more NPCs than this it is off
+ * for them, and shots find them at their present position. */
 enum { MOST_REWINDABLE = 2000 };
-/* The key of the census. */
+/* The census is a world-wide table with one entry, under this key: the number of living NPCs. */
 enum { LIVING = 0 };
 
 #define PATROL_SPEED LPL_Q16(1.5)
@@ -20,6 +20,7 @@ enum { LIVING = 0 };
 
 static const lpl_vec half_size = {LPL_Q16(0.4), LPL_Q16(0.6), LPL_Q16(0.4)};
 
+/* Spawns NPCs until the census reaches the setting `npcs`. */
 void npcs_on_tick(void* user, lpl_actor me) {
     const arena* game = user;
     int64_t living;
@@ -48,7 +49,8 @@ void npcs_on_tick(void* user, lpl_actor me) {
     }
 }
 
-/* There are far fewer fighters than NPCs, so it is they who look. */
+/* There are far fewer fighters than NPCs, so it is cheaper for fighters to search for NPCs than the other way
+ * around. */
 void npcs_alert(const arena* game, lpl_actor fighter) {
     lpl_body_info body = {.size = sizeof body};
     host->body(fighter, fighter.id, &body);
@@ -69,47 +71,47 @@ static void die(const arena* game, lpl_actor me) {
     host->despawn(me, me.id);
 }
 
-/* The host removes it. */
+/* The host removes an NPC that falls out of the world, so only the census needs an update. */
 void npcs_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
     if (host->has(me, entity, game->npc.component)) {
         host->update(me, game->npc.census, LIVING, LPL_UPDATE_ADD, -1);
     }
 }
 
-/* One NPC's row. */
-typedef struct mind {
+/* What an NPC decides by. The pointers are into its row of the batch. */
+typedef struct npc_state {
     lpl_point place, home;
     uint64_t* target;
     uint8_t* corner;
-} mind;
+} npc_state;
 
-/* What it does until it thinks again. */
-typedef struct plan {
+/* What an NPC does, and for how long, until it thinks again. */
+typedef struct decision {
     lpl_vec velocity;
     uint32_t milliseconds;
-} plan;
+} decision;
 
 static lpl_vec along_ground(lpl_point from, lpl_point to) {
     to.y = from.y;
     return lpl_way(from, to);
 }
 
-static plan patrol(lpl_actor me, mind npc) {
+static decision patrol(lpl_actor me, npc_state npc) {
     const uint64_t random = host->random(me, 0);
     lpl_vec way = {0, 0, 0};
     for (int turn = 0; turn < 2; ++turn) {
         const lpl_vec corner = {(*npc.corner + 1) & 2 ? PATROL_RANGE : -PATROL_RANGE, 0,
                                 *npc.corner & 2 ? PATROL_RANGE : -PATROL_RANGE};
         way = along_ground(npc.place, lpl_offset(npc.home, corner));
-        /* Now and then it gives a corner up, since that may lie inside a wall. */
+        /* Now and then the NPC gives up on a corner, since the corner may lie inside a wall. */
         if (turn != 0 || (host->length(way) > PATROL_SPEED && random % 8 != 0)) {
             break;
         }
         *npc.corner = (*npc.corner + 1) % 4;
     }
-    /* The spread keeps those that were born together from thinking in the same tick. */
-    return (plan){lpl_scale(host->normalise(way), PATROL_SPEED),
-                  PATROL_THINK_MS / 2 + (uint32_t)(random >> 32) % PATROL_THINK_MS};
+    /* The random spread keeps NPCs that were spawned together from thinking in the same tick. */
+    return (decision){lpl_scale(host->normalise(way), PATROL_SPEED),
+                      PATROL_THINK_MS / 2 + (uint32_t)(random >> 32) % PATROL_THINK_MS};
 }
 
 static bool can_bite(lpl_actor me, lpl_point from, lpl_point to) {
@@ -119,7 +121,7 @@ static bool can_bite(lpl_actor me, lpl_point from, lpl_point to) {
            !host->ray(me, from, lpl_way(from, to), &walls, NULL);
 }
 
-static plan think(const arena* game, lpl_actor me, mind npc) {
+static decision think(const arena* game, lpl_actor me, npc_state npc) {
     lpl_body_info prey = {.size = sizeof prey};
     if (*npc.target == 0 || !is_fighting(game, me, *npc.target) ||
         host->body(me, *npc.target, &prey) != LPL_OK ||
@@ -131,13 +133,14 @@ static plan think(const arena* game, lpl_actor me, mind npc) {
     lpl_body_info own = {.size = sizeof own};
     if (host->length(way) > BITE_RANGE || host->body(me, me.id, &own) != LPL_OK ||
         !can_bite(me, own.position, prey.position)) {
-        return (plan){lpl_scale(host->normalise(way), CHASE_SPEED), CHASE_THINK_MS};
+        return (decision){lpl_scale(host->normalise(way), CHASE_SPEED), CHASE_THINK_MS};
     }
     host->add(me, *npc.target, game->health, -BITE_DAMAGE);
     host->set(me, *npc.target, game->fighter.attacker, (int64_t)me.id);
-    return (plan){{0, 0, 0}, BITE_MS};
+    return (decision){{0, 0, 0}, BITE_MS};
 }
 
+/* The NPCs' system. It also runs in the background tier, where one call stands for `batch->ticks` ticks. */
 static void update(void* user, const lpl_batch* batch) {
     const arena* game = user;
     const int32_t* health = LPL_READ(host, batch, int32_t, game->health);
@@ -156,11 +159,11 @@ static void update(void* user, const lpl_batch* batch) {
         } else if (wait[row] > batch->ticks) {
             wait[row] = (uint16_t)(wait[row] - batch->ticks);
         } else {
-            const mind npc = {{batch->origin.x + x[row], 0, batch->origin.z + z[row]},
-                              {home_x[row], 0, home_z[row]},
-                              &target[row],
-                              &corner[row]};
-            const plan next = think(game, lpl_row(batch, row), npc);
+            const npc_state npc = {{batch->origin.x + x[row], 0, batch->origin.z + z[row]},
+                                   {home_x[row], 0, home_z[row]},
+                                   &target[row],
+                                   &corner[row]};
+            const decision next = think(game, lpl_row(batch, row), npc);
             drive_x[row] = next.velocity.x;
             drive_z[row] = next.velocity.z;
             wait[row] = (uint16_t)ticks_in(game, next.milliseconds);

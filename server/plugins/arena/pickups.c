@@ -2,8 +2,9 @@
 
 #include "spots.h"
 
-enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 16, SECOND_LOOKS = 16 };
+enum { REFILL_MS = 10000, HEALING = 50, TRIES_FOR_EACH = 16, SPOT_CHECKS = 16 };
 
+/* Places the pickups, of the two kinds in turn. Each is a trigger that only fighters set off. */
 void pickups_on_start(const arena* game, lpl_actor me) {
     lpl_body_def def = lpl_body_def_default();
     def.flags = LPL_BODY_STATIC | LPL_BODY_TRIGGER;
@@ -18,7 +19,7 @@ void pickups_on_start(const arena* game, lpl_actor me) {
             host->give(me, pickup, game->pickup.component);
             host->set(me, pickup, game->pickup.kind, placed++ % 2 == 0 ? PICKUP_HEALTH : PICKUP_ROCKETS);
             if (!host->owns(me, def.position)) {
-                host->start_timer(me, pickup, game->pickup.refill, 1, SECOND_LOOKS);
+                host->start_timer(me, pickup, game->pickup.refill, 1, SPOT_CHECKS);
             }
         }
     }
@@ -39,14 +40,16 @@ void pickups_on_trigger(void* user, lpl_actor me, const lpl_touch* touch) {
     }
     host->add(me, fighter, field, heals && lacking > HEALING ? HEALING : lacking);
     host->set(me, pickup, game->pickup.ready, 0);
-    /* So whoever waits on the spot enters it anew when it is back. */
+    /* The trigger is switched off until the refill, so that a fighter who waits on the spot enters it
+     * anew. */
     host->set_layers(me, pickup, LAYER_PICKUP, 0);
     host->start_timer(me, pickup, game->pickup.refill, ticks_in(game, REFILL_MS), 0);
     host->measure(me, game->pickup.take_count, 1);
 }
 
-/* On a mesh, the node that picked its spot may not have seen what stands there. */
-static void look_again(const arena* game, lpl_actor me, int64_t looks_left) {
+/* Moves a pickup that is inside a body. On a mesh, the node that picked the spot may not have seen what
+ * stands there, so the owner checks. */
+static void recheck_spot(const arena* game, lpl_actor me, int64_t checks_left) {
     lpl_body_info body = {.size = sizeof body};
     host->body(me, me.id, &body);
     lpl_filter filter = lpl_filter_default();
@@ -56,14 +59,16 @@ static void look_again(const arena* game, lpl_actor me, int64_t looks_left) {
         if (pick_spot(game, me, 0, body.half_size, &body.position)) {
             host->teleport(me, me.id, body.position);
         }
-        host->start_timer(me, me.id, game->pickup.refill, 1, looks_left - 1);
+        host->start_timer(me, me.id, game->pickup.refill, 1, checks_left - 1);
     }
 }
 
-static void refill(void* user, lpl_actor me, int64_t looks_left) {
+/* The pickup's timer. With an argument of 0 it makes the pickup available again, and otherwise it checks the
+ * pickup's spot. */
+static void refill(void* user, lpl_actor me, int64_t checks_left) {
     const arena* game = user;
-    if (looks_left != 0) {
-        look_again(game, me, looks_left);
+    if (checks_left != 0) {
+        recheck_spot(game, me, checks_left);
         return;
     }
     host->set(me, me.id, game->pickup.ready, 1);

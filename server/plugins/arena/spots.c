@@ -6,17 +6,19 @@ enum { MOST_STOREYS = 8, LOOKS_AROUND = 8, OTHER_HEIGHT_ODDS = 8 };
 
 /* Floors are looked for this far over and under the place where a player would join. */
 #define SEARCH_HEIGHT LPL_Q16(4000)
-/* The height of the normal of a slope of 37 degrees. What is steeper is taken for a roof. */
+/* The y of the normal of a slope of 37 degrees. A steeper surface is taken for a roof. */
 #define LEAST_UPRIGHT LPL_Q16(0.8)
-/* More than such a slope rises under the corner of anything that appears. */
+/* Clearance for a box on such a slope: more than the slope rises under the corner of any body that the game
+ * places. */
 #define SLOPE_ROOM LPL_Q16(0.6)
-/* A floor that is farther over or under that place may be a flat roof, and so is seldom taken. */
+/* A floor that is farther than this over or under where a player would join may be a flat roof, and so is
+ * seldom taken. */
 #define SAME_HEIGHT LPL_Q16(5)
 #define HIGHEST_BOX_FLOOR LPL_Q16(2)
 #define WIDEST_CLOSED_ROOM LPL_Q16(12)
 #define GAP LPL_Q16(0.01)
 
-/* The level, the ground plane, and the bodies in these layers. */
+/* A filter for the level, the ground plane, and the bodies in these layers. */
 static lpl_filter floors(uint16_t layers) {
     lpl_filter filter = lpl_filter_default();
     filter.ground = true;
@@ -24,7 +26,8 @@ static lpl_filter floors(uint16_t layers) {
     return filter;
 }
 
-/* Lowers a box from `height` over its place. False if it starts in something. */
+/* Lowers a box from `height` over `centre` until it rests on a floor. False if it finds none, or starts
+ * inside something. */
 static bool settle(lpl_actor me, lpl_vec half_size, uint16_t layers, lpl_fixed height, lpl_point* centre) {
     const lpl_filter filter = floors(layers);
     lpl_hit floor = {.size = sizeof floor};
@@ -33,12 +36,13 @@ static bool settle(lpl_actor me, lpl_vec half_size, uint16_t layers, lpl_fixed h
         floor.normal.y <= 0) {
         return false;
     }
-    /* What only touches is in the way too. */
+    /* Leave a gap, since the test for overlap counts a box that only touches the floor. */
     centre->y = floor.point.y + GAP;
     return true;
 }
 
-/* A level's triangles have no inside, so a pillar is an empty room with no way out. */
+/* Whether there are walls close by on all sides. A level's triangles have no inside, so a pillar looks like
+ * an empty room with no way out. */
 static bool is_shut_in(lpl_actor me, lpl_point centre) {
     const lpl_filter level = floors(0);
     for (uint32_t look = 0; look < LOOKS_AROUND; ++look) {
@@ -56,7 +60,8 @@ static bool is_buried(lpl_actor me, lpl_point centre, lpl_vec half_size) {
     return host->free_place(me, centre, half_size, 0, &free) != LPL_OK || free.y != centre.y;
 }
 
-/* Of the storeys over and under `centre` on which a box can stand, takes the nearest. */
+/* Moves `centre` to the nearest storey, over or under it, on which the box can stand. False if there is
+ * none. */
 static bool find_floor(lpl_actor me, lpl_vec half_size, lpl_point* centre) {
     const int64_t wanted = centre->y;
     const lpl_filter level = floors(0);
@@ -86,14 +91,15 @@ static bool find_floor(lpl_actor me, lpl_vec half_size, lpl_point* centre) {
             break;
         }
     }
-    /* The next storey would be the top of whatever shuts it in. */
+    /* An enclosed spot is refused outright, since the next best storey would be the top of whatever encloses
+     * it. */
     return found && !(is_covered && is_shut_in(me, *centre));
 }
 
 bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre) {
     const uint64_t random = host->random(me, draw);
     const uint64_t width = 2 * (uint64_t)game->half_width;
-    /* With the same draw, the two would go together. */
+    /* Another draw than above, or the spawn place and the offset from it would be correlated. */
     *centre = host->spawn_place(me, ~draw);
     if (llabs(centre->x) <= game->half_width && llabs(centre->z) <= game->half_width) {
         centre->x = centre->z = 0;

@@ -4,8 +4,8 @@
 
 #include "game.h"
 
-/* Picks a spot on a floor for a box of this size, by the actor's `draw`. False if there is no floor there, or
- * it is taken. */
+/* Picks a random spot on a floor for a box of this size. `draw` tells one of the actor's tries in a tick from
+ * the next. False if there is no floor at the spot, or the spot is taken. */
 bool pick_spot(const arena* game, lpl_actor me, uint32_t draw, lpl_vec half_size, lpl_point* centre);
 
 #endif

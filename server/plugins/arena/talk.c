@@ -7,7 +7,7 @@
 enum { REASON_NO_NAME = LPL_REASON_GAME_FIRST, REASON_BANNED };
 enum { MAX_CHAT_BYTES = 200, CHAT_GAP_MS = 1000, SCOREBOARD_MS = 2000, SCOREBOARD_ROWS = 10 };
 
-/* Of all the players together. It is well within what any client's budget carries. */
+/* The chat's budget, for all players together. It is well within what any client may be sent. */
 enum { CHAT_BYTES_PER_SECOND = 2048, CHAT_OVERHEAD_BYTES = 24 };
 
 typedef struct name {
@@ -28,7 +28,8 @@ __attribute__((format(printf, 2, 3))) static void append(message* to, const char
     va_end(arguments);
 }
 
-/* Empty unless the text is a name. It reads at most one byte more than a name has. */
+/* Gives the text as a name, or an empty name if the text is not a valid one. It reads at most NAME_BYTES + 1
+ * bytes. */
 static name name_in(const void* text) {
     const char* letters = text;
     name given = {{0}};
@@ -44,6 +45,7 @@ static name name_in(const void* text) {
     return given;
 }
 
+/* Fields hold integers, so a name is packed into two of 64 bits. An entity with no name is "*". */
 static name name_of(const arena* game, lpl_actor me, uint64_t entity) {
     name known = {{0}};
     for (size_t index = 0; index < NAME_BYTES; ++index) {
@@ -53,6 +55,7 @@ static name name_of(const arena* game, lpl_actor me, uint64_t entity) {
     return known.text[0] != 0 ? known : (name){"*"};
 }
 
+/* Decides whether a client may join, by the name in its token. Gives 0, or the reason for refusing. */
 uint32_t talk_admit(void* user, const lpl_grant* grant) {
     const arena* game = user;
     const name given = name_in(grant->user_data);
@@ -132,8 +135,8 @@ void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl
         host->get(me, from->avatar, game->fighter.quiet_until, &quiet_until) != LPL_OK) {
         return;
     }
-    /* The chat's clock counts bytes. Each line puts it forward, and it may run a second ahead of the world's.
-     */
+    /* A rate limit for all chat together. Its clock counts bytes: each line puts it forward, and it may run
+     * up to a second ahead of the world's time. */
     const int64_t now = (int64_t)(host->tick(me) * CHAT_BYTES_PER_SECOND / game->tick_rate);
     int64_t clock;
     host->lookup(me, game->talk.chat_clock, 0, &clock);
@@ -160,7 +163,7 @@ void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl
 void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim) {
     message news = {.length = 0};
     append(&news, "kill %s %s", name_of(game, me, killer).text, name_of(game, me, victim).text);
-    /* A fall to an NPC is news only to the fallen. */
+    /* If no fighter made the kill, only the victim is told. */
     lpl_body_info body = {.size = sizeof body};
     if (host->has(me, killer, game->fighter.component)) {
         host->send_all(me, LPL_RELIABLE, news.text, news.length);
@@ -209,7 +212,7 @@ static void send_scoreboard(void* user, lpl_actor me, int64_t unused) {
                (int)value_of(me, leader->avatar, game->fighter.team), leader->kills,
                value_of(me, leader->avatar, game->fighter.deaths), leader->hunted);
     }
-    /* The next one makes up for one that is lost. */
+    /* Unreliable, since the next scoreboard makes up for one that is lost. */
     host->send_all(me, LPL_UNRELIABLE, board.text, board.length);
     talk_on_start(game, me);
 }

@@ -10,7 +10,7 @@ uint32_t talk_admit(void* user, const lpl_grant* grant);
 void talk_on_connect(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
 void talk_on_leave(void* user, lpl_actor me, const lpl_player* player);
 void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl_message* sent);
-/* Gives a new fighter the name in the token. */
+/* Gives a fighter who joins the name in their token, or else a guest's name. */
 void talk_assign_name(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant);
 void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim);
 

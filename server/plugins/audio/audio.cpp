@@ -57,7 +57,7 @@ public:
                 before = std::move(played);
             }
             for (const double again_s = now_s() + 10; now_s() < again_s && !link.is_stopping();) {
-                // Or what is said meanwhile would all sound at once.
+                // Pictures are taken and dropped, or the events of the wait would all sound at once.
                 (void)link.host.next_picture(link.adapter, 50);
             }
         }
@@ -115,7 +115,7 @@ private:
 
     OutputSettings output_;
     SoundscapeSettings scape_;
-    /// With no clip yet, and the file for it.
+    /// The sounds that the settings add, each with the file from which its clip is yet to be loaded.
     std::vector<std::pair<Sound, std::string>> own_;
     lpl_metric_id dropped_{};
 };

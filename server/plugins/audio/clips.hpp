@@ -8,7 +8,7 @@ namespace lpl::audio {
 
 using namespace kit;
 
-/// One channel, since only that can be given a place.
+/// A sound's samples. It is mono, since OpenAL positions only mono sources.
 struct Clip {
     int rate = 48'000;
     std::vector<float> samples;

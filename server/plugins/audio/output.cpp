@@ -12,7 +12,7 @@ Result<std::unique_ptr<Output>> Output::open(const OutputSettings& settings) {
     const bool to_file = !settings.file.empty();
     output->device_ = to_file ? alcLoopbackOpenDeviceSOFT(nullptr)
                               : alcOpenDevice(settings.device.empty() ? nullptr : settings.device.c_str());
-    // A card is given only the first pair.
+    // For a sound card the list ends after the first pair, at the 0.
     const std::array<ALCint, 9> wanted{ALC_HRTF_SOFT,
                                        settings.hrtf ? ALC_TRUE : ALC_FALSE,
                                        to_file ? ALC_FREQUENCY : 0,
@@ -39,7 +39,7 @@ Result<std::unique_ptr<Output>> Output::open(const OutputSettings& settings) {
         if (output->file_ == nullptr) {
             return fail("cannot write '{}': {}", settings.file, sf_strerror(nullptr));
         }
-        // So that it can be played however the process ends.
+        // The header is kept up to date, so that the file can be played however the process ends.
         sf_command(output->file_, SFC_SET_UPDATE_HEADER_AUTO, nullptr, SF_TRUE);
     }
     return output;

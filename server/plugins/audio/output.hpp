@@ -14,7 +14,7 @@ using namespace kit;
 struct OutputSettings {
     /// A sound card's name. Empty for the system's choice.
     std::string device{};
-    /// A WAV file to write, in place of using one.
+    /// A WAV file to write, in place of using a sound card.
     std::string file{};
     double max_file_minutes = 60;
     bool hrtf = true;
@@ -30,8 +30,8 @@ public:
     ~Output();
 
     [[nodiscard]] bool has_hrtf() const;
-    /// This much of the world's time has passed, which a file gets the sound of. It fails if that cannot be
-    /// written, or the card has gone.
+    /// Writes this much of the world's time to the file, if there is one. Fails if the file cannot be
+    /// written, or the sound card has gone.
     [[nodiscard]] Result<> advance(double seconds);
 
 private:

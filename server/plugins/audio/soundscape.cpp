@@ -11,7 +11,7 @@ namespace {
 // Within this a sound has its full gain, and beyond it falls as the inverse of the distance.
 constexpr float near_m = 2;
 constexpr float least_audible = 0.002F;
-// For each wall, of all of a sound and then of its highs.
+// The gain through each wall: of the whole sound, and then of its high frequencies.
 constexpr float through_wall = 0.5F;
 constexpr float highs_through_wall = 0.06F;
 constexpr int most_walls = 3;

@@ -16,14 +16,14 @@ struct Sound {
     float gain = 1;
     /// When voices run out, a higher one wins, and among equals the louder.
     int priority = 0;
-    /// It comes from the entity that it befell and goes with it, and otherwise stays at its place.
+    /// Whether the sound moves with its entity. Otherwise it stays where it began.
     bool follows = true;
 };
 
 [[nodiscard]] std::vector<Sound> usual_sounds();
 
 struct SoundscapeSettings {
-    /// The first with a name counts.
+    /// Of several sounds for one name, the first is played.
     std::vector<Sound> sounds = usual_sounds();
     size_t voices = 32;
     float volume = 1;
@@ -68,7 +68,7 @@ private:
     std::vector<Voice> voices_;
     ALuint muffler_ = 0;
     dvec3 ears_{};
-    /// Of the current picture.
+    /// The entities of the current picture that muffle sound.
     std::vector<const lpl_entity*> walls_;
 };
 

@@ -6,7 +6,7 @@ namespace lpl::bci {
 namespace {
 
 constexpr double lost_after_s = 2;
-// A radio drops a few at a time, and the filters ride those out.
+// A longer gap restarts the filters. A radio drops a few samples at a time, and the filters ride those out.
 constexpr double longest_gap_s = 0.1;
 
 OpenedSource open_source(const SourceSettings& settings, const Warn& warn) {

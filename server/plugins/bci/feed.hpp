@@ -38,7 +38,8 @@ private:
 
     std::unique_ptr<Source> source_;
     double scale_;
-    /// For after a gap, across which no filter must run.
+    /// An unused processor, which replaces the other after a gap in the samples, since no filter may run
+    /// across a gap.
     Processor fresh_;
     Processor processor_;
     Samples samples_;

@@ -9,12 +9,12 @@
 namespace lpl::bci {
 
 using namespace kit;
-// A program that also has the daemon's own must not find two.
+// Named here, so that they are not ambiguous in a program that also has lpl::fail and lpl::Result.
 using kit::fail;
 using kit::Result;
 
 inline constexpr size_t window_size = 256;
-/// One channel's, oldest first, in microvolts.
+/// One channel's samples, oldest first, in microvolts.
 using Window = std::array<double, window_size>;
 
 struct Format {
@@ -42,7 +42,7 @@ struct Format {
 struct Samples {
     Format format;
     std::vector<double> values{};
-    /// Those that a counter shows to be missing.
+    /// The samples that the headset's counter shows to be missing.
     uint64_t lost = 0;
 
     [[nodiscard]] size_t rows() const { return values.size() / format.channels; }

@@ -22,7 +22,7 @@ struct Effect {
     float reach_m = 0;
 };
 
-/// A game's take the place of those with the same name.
+/// The built-in effects. An effect in the settings takes the place of one with the same name.
 [[nodiscard]] std::vector<Effect> usual_effects();
 
 struct FeelSettings {

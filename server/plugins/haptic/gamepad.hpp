@@ -9,8 +9,8 @@ namespace lpl::haptic {
 
 using namespace kit;
 
-/// The first that can rumble, and has `wanted` in its name, whenever one is plugged in. It is still when this
-/// goes.
+/// Drives the first gamepad that can rumble and has `wanted` in its name, whenever one is plugged in. The
+/// destructor stops its motors.
 class Gamepad {
 public:
     Gamepad(const Link& link, std::string wanted);

@@ -24,7 +24,7 @@ public:
 
 private:
     Limits limits_;
-    /// These two are in amplitudes, and seconds of them.
+    /// The level is in amplitudes, and the credit in amplitudes times seconds.
     float level_ = 0;
     float credit_;
 };

@@ -8,8 +8,8 @@ namespace lpl::kit {
 [[nodiscard]] Result<std::string> read_file(const std::string& path, size_t max_bytes);
 /// A reader sees the old file or the new one, and never a part.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view bytes);
-/// In either case. A file that is replaced without a question must have its usual ending, so that a slip of
-/// the pen cannot name a key or a world.
+/// Ignores case. A file that is replaced without a question must have its usual extension, so that a mistyped
+/// path cannot name a key or a world.
 [[nodiscard]] bool has_extension(const std::string& path, std::string_view extension);
 
 } // namespace lpl::kit

@@ -7,7 +7,7 @@
 namespace lpl::render {
 namespace {
 
-// The nearest. More would hide the picture.
+// Only the nearest players are marked, since more labels would hide the picture.
 constexpr size_t max_marked_players = 48;
 constexpr Pixel white = rgb(0xffffff);
 

@@ -27,9 +27,9 @@ struct Display {
 
 /// How the entities look that have all of `name`, `field` and `kind`.
 struct Style {
-    /// The start of theirs.
+    /// A prefix of the entity's name.
     std::string name;
-    /// One that is not 0, such as a component's own.
+    /// A field that must not be 0, such as the one that marks a component.
     std::string field;
     BodyKind kind = BodyKind::any;
 

@@ -79,7 +79,7 @@ double View::sight_radius() const {
     return placed_ ? std::min(200 + 4 * camera.distance, max_sight_m) : max_sight_m;
 }
 
-// The host paints ahead, and for other viewers too, so a picture may be of another place.
+// The host extracts pictures ahead of time, and for other viewers too, so a picture may be of another place.
 bool View::suits(const lpl_picture& picture) const {
     const double slack_m = 8 + camera.distance / 4;
     return picture.connection != nullptr ||

@@ -46,7 +46,7 @@ public:
     /// Asks the host for what the camera sees, and moves the camera with what it follows. The picture is good
     /// until the adapter takes another. Null if the host has none for the time being.
     [[nodiscard]] const lpl_picture* take_picture(const Link& link);
-    /// It is good until the next call.
+    /// Builds the stage for an image of this size. The stage is valid until the next call.
     const Stage& compose(const EntityDetails& details, uint32_t width, uint32_t height);
     /// As of the latest compose(): with `camera`, but in front of any wall that would hide the viewer's own
     /// avatar, and of any part of the level that would hide what it follows.

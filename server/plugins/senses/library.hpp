@@ -7,11 +7,12 @@
 namespace lpl::senses {
 
 using namespace kit;
-// A program that also has the daemon's own must not find two.
+// Named here, so that they are not ambiguous in a program that also has lpl::fail and lpl::Result.
 using kit::fail;
 using kit::Result;
 
-/// Loads one that has no package, and so cannot be linked. It is never unloaded, since it may have threads.
+/// Loads a shared library that has no package, and so cannot be linked. The library is never unloaded, since
+/// it may have threads.
 class Library {
 public:
     /// With no `path` it tries the usual names.
@@ -23,7 +24,7 @@ public:
         function = reinterpret_cast<Function*>(find(name));
     }
 
-    /// Of the loading, or of the first function that was missing. Empty if there was none.
+    /// The error of the loading, or of the first function that was missing. Empty if there was none.
     [[nodiscard]] const std::string& failure() const { return failure_; }
 
 private:

@@ -102,8 +102,9 @@ std::optional<Reply> WebServer::refusal(const HttpRequest& request) const {
             given.size() == wanted.size() && sodium_memcmp(given.data(), wanted.data(), wanted.size()) == 0;
         return matches ? std::nullopt : std::optional(Reply{401, "The secret is missing or wrong.\n"});
     }
-    // Any site can make the operator's browser send to loopback. It cannot add this header without leave,
-    // unless it points a name of its own here, and then that name is the host.
+    // Any site can make the operator's browser send to loopback. The browser lets it add this header only if
+    // the site points a name of its own at loopback (DNS rebinding), and the Host header then gives that name
+    // away.
     if (!given.starts_with("Bearer")) {
         return Reply{403, "A frame needs the header 'Authorization: Bearer'.\n"};
     }

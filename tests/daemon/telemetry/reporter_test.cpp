@@ -10,7 +10,7 @@ using Catch::Contains;
 
 namespace {
 
-/// The log of a minute at 100 Hz in which `happen` changes the readings on each tick.
+/// The log of a minute at 100 Hz in which `happen` changes the metric values on each tick.
 std::string log_of_a_minute(FunctionRef<void(MetricValues&)> happen) {
     const test::ScratchFolder folder;
     {

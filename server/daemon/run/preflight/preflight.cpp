@@ -256,13 +256,14 @@ SettingsResult preflight(const SettingsSource& source) {
         return loaded;
     }
     const Result<TokenKey> key = read_key(*loaded);
-    // Without one, the checks must not take it for the development key.
+    // If the key cannot be read, zeros stand for it, so that the checks do not also complain of the
+    // development key.
     loaded->settings.server.session.key = key.value_or(TokenKey{});
     Errors errors = check_together(*loaded);
     if (!key) {
         errors.insert(errors.begin(), key.error());
     }
-    // A scene file may use their components.
+    // The plugins are loaded first, since a scene file may use their components.
     const Errors of_plugins = add_plugins(*loaded);
     check_world(*loaded, errors);
     check_transports(*loaded, errors);

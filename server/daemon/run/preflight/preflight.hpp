@@ -8,7 +8,7 @@ namespace lpl {
 /// starting that can be known without binding a port or writing a file. `check` and `serve` both begin here.
 [[nodiscard]] SettingsResult preflight(const SettingsSource& source);
 
-// The parts of it that a reload repeats.
+// The parts of preflight() that a reload repeats.
 [[nodiscard]] Result<TokenKey> read_key(const LoadedSettings& loaded);
 /// Whether the settings, with their key, fit each other. It reads no file.
 [[nodiscard]] std::vector<Error> check_together(const LoadedSettings& loaded);

@@ -24,7 +24,7 @@ std::array<FatalSignal, 7> fatal_signals = {{{SIGSEGV, "SIGSEGV"},
                                              {SIGABRT, "SIGABRT"},
                                              {SIGTRAP, "SIGTRAP"},
                                              {SIGSYS, "SIGSYS"}}};
-/// The one that is being reported.
+/// The signal that is being reported, or 0.
 constinit std::atomic<int> crash_signal = 0;
 constinit std::atomic<bool> crash_has_saved_world = false;
 

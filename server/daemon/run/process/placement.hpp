@@ -9,11 +9,11 @@ namespace lpl {
 
 class WorkerPool;
 
-/// Those on which this thread may run.
+/// The CPUs on which this thread may run.
 [[nodiscard]] std::vector<unsigned> allowed_cpus();
 
-/// Call it on the pool's own thread, once the daemon's other threads have started, which stay as they are. An
-/// error has the remedy, and the daemon can run on.
+/// Pins the pool's threads and sets their priority. Call it on the pool's own thread, once the daemon's other
+/// threads have started, so that those inherit nothing. An error names the remedy, and the daemon can run on.
 [[nodiscard]] Result<> place_workers(WorkerPool& pool, const Placement& placement);
 
 } // namespace lpl

@@ -13,7 +13,7 @@ class Metrics;
 // not for a tick.
 /// Each call gives the start another ten minutes.
 void tell_service_starting(std::string_view status);
-/// The watchdog goes on meanwhile.
+/// Extends the time that systemd allows for the stop. Its watchdog must still be fed meanwhile.
 void tell_service_draining(uint32_t seconds);
 
 /// Says that the daemon is ready once the loop has turned, and keeps its status line. It feeds the watchdog

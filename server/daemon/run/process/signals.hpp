@@ -14,7 +14,7 @@ class HeldSignals {
 public:
     explicit HeldSignals(std::initializer_list<int> signals);
 
-    /// One that has arrived, if any. It does not wait.
+    /// Takes a signal that has arrived, if any. It does not wait.
     [[nodiscard]] std::optional<int> take() const;
 
 private:
@@ -26,7 +26,7 @@ class StopSignals {
 public:
     StopSignals();
 
-    /// The name of one that has arrived.
+    /// Takes a signal that has arrived, if any, and gives its name.
     [[nodiscard]] std::optional<std::string_view> take() const;
 
     // The rest are for the Watchdog's thread, which must have the signals blocked.
@@ -34,8 +34,8 @@ public:
     /// Whether the process has made a StopSignals.
     [[nodiscard]] static bool are_held();
     [[nodiscard]] static bool is_pending();
-    /// Keeps one that has arrived for a later take(), since the kernel would merge a second with it. False if
-    /// none has.
+    /// Keeps a signal that has arrived for a later take(), since the kernel would merge a second signal with
+    /// a pending one. False if none has arrived.
     static bool defer();
     /// How many have been taken or deferred.
     [[nodiscard]] static int count();

@@ -28,6 +28,8 @@ constexpr uint32_t grace_seconds = 10;
     std::_Exit(exit_failed);
 }
 
+/// Counts the signals to stop that the main thread is too stuck to take, and ends the process after the
+/// second.
 class StopWatcher {
 public:
     void look(const std::optional<RunningCall>& hung) {

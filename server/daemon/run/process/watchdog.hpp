@@ -8,8 +8,8 @@
 
 namespace lpl {
 
-/// Finds the calls of plugins that do not return. It counts looks and reads no clock, so the time for which a
-/// process was suspended is held against nobody.
+/// Finds the calls of plugins that do not return. It counts calls of look() and reads no clock, so time for
+/// which the process was suspended does not count as a hang.
 class HangDetector {
 public:
     static constexpr uint32_t looks_per_second = 4;

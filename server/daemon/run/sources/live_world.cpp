@@ -19,6 +19,7 @@
 namespace lpl {
 namespace {
 
+/// Lets `check` rehearse the creation of a world without writing anything.
 class DiscardingStore final : public Store {
 public:
     Result<> write(std::span<const Record>, std::span<const RecordId>) override { return {}; }
@@ -27,6 +28,7 @@ public:
     Result<uint64_t> size_bytes() override { return 0; }
 };
 
+/// A world that this daemon runs alone, and saves in storage.dir if that is set.
 class LiveWorld final : public WorldSource {
 public:
     LiveWorld(LoadedSettings& loaded, Host host) : loaded_(loaded), host_(std::move(host)) {}
@@ -259,7 +261,7 @@ private:
     std::unique_ptr<WorldStore> store_;
     std::shared_ptr<Engine> engine_;
     std::unique_ptr<Recorder> recorder_;
-    /// For the first frame.
+    /// The edits that bring a saved world up to its scene file. They go into the first frame.
     std::shared_ptr<const LevelChange> level_change_;
     std::shared_ptr<const SceneEdit> scene_edit_;
 };

@@ -57,6 +57,8 @@ Report describe_mesh(const Node& node, Tick tick) {
     return report.add(std::move(nodes));
 }
 
+/// This node's shard of a world that a mesh runs, and its connections to the other nodes, etcd and
+/// PostgreSQL.
 class MeshWorld final : public WorldSource {
 public:
     MeshWorld(LoadedSettings& loaded, Host host)
@@ -175,8 +177,8 @@ public:
     }
 
 private:
-    // A running mesh replaces its checkpoint several times a second, and a starting one may be writing its
-    // first.
+    // Checks the world in PostgreSQL, or creates it. This may take several tries: a running mesh replaces its
+    // checkpoint several times a second, and a starting one may be writing its first.
     Result<> find_world() {
         const uint64_t start_ns = host_.clock.now_ns();
         if (const auto reached = store_->list({.kind = RecordKind::shards, .limit = 1}); !reached) {
@@ -211,7 +213,7 @@ private:
         }
     }
 
-    // A running mesh erases its old level once a checkpoint has the new one.
+    // Reads twice if need be, since a running mesh erases its old level once a checkpoint has the new one.
     Result<std::shared_ptr<const Level>> find_level() {
         const auto read = [&] {
             return read_shared_level(*store_, level_change_ ? level_change_->level : Level::flat());
@@ -313,7 +315,7 @@ private:
     StoreLog log_ = host_.store_log();
     Rules rules_;
     std::unique_ptr<SharedStore> store_;
-    /// Of the world that is being copied.
+    /// The store of a single daemon's world, while that world is copied into PostgreSQL.
     std::unique_ptr<Store> history_;
     std::unique_ptr<Links> links_;
     std::unique_ptr<Etcd> etcd_;
@@ -323,7 +325,7 @@ private:
     const Sessions* sessions_ = nullptr;
     std::unique_ptr<MembershipClient> membership_client_;
     std::unique_ptr<CheckpointWriter> checkpoint_writer_;
-    /// The driver's.
+    /// Owned by the driver.
     Node* node_ = nullptr;
 };
 

@@ -12,6 +12,7 @@ Error other_rules_at(Tick tick) {
         tick)};
 }
 
+/// A recording, served to spectators and adapters.
 class Playback final : public WorldSource {
 public:
     Playback(const LoadedSettings& loaded, Host host, Store& store, const Extent& extent,
@@ -52,7 +53,7 @@ public:
 private:
     [[nodiscard]] Tick now() const { return engine_->simulation->tick(); }
 
-    // The server and its clients are bound to one simulation.
+    // Fails if called a second time, since the server and its clients are bound to one simulation.
     Result<std::shared_ptr<Simulation>> make(const LoadedSettings& loaded) {
         if (engine_) {
             return std::unexpected(other_rules_at(now() + 1));

@@ -58,7 +58,7 @@ Result<std::optional<Rules>> read_shared_rules(const MeshSettings& settings) {
 } // namespace
 
 Result<> adopt_schema(LoadedSettings& loaded, const Rules& stored, const StoreLog& log) {
-    // check_change() refuses it, with the better reason.
+    // check_change() refuses a world of a newer version, with a better reason than this function could give.
     if (stored.simulation_version > simulation_version) {
         return {};
     }
@@ -66,7 +66,8 @@ Result<> adopt_schema(LoadedSettings& loaded, const Rules& stored, const StoreLo
     const Declarations& declarations = loaded.plugins->declarations();
     const GameSchema now = schema_in(rules_of(loaded));
     Migrations migrations = declarations.migrations();
-    // A plugin's word is only for what is gone. For a field that it still has it would allow any narrowing.
+    // A plugin's declared drops count only for what it no longer has. For a field that it still has, a drop
+    // would allow any narrowing.
     std::erase_if(migrations.drops, [&](const StateName& part) { return now.contains(part); });
     migrations.drops.merge(parse_state_names(storage.drop).value_or(std::set<StateName>()));
 

@@ -15,7 +15,7 @@ OfferedScene offer_of(const Scene& scene, const LoadedSettings& loaded) {
             std::make_shared<SceneOffer>(SceneOffer::of(scene, loaded.settings.simulation))};
 }
 
-/// As for a new world, and with room for bodies that will not be made.
+/// Reads the scene as for a new world. The limit on entities is lifted, since the bodies will not be made.
 std::optional<Scene> read_scene_anew(const LoadedSettings& loaded, std::vector<std::string>& warnings) {
     LoadedSettings anew = loaded;
     anew.settings.storage.folder.clear();

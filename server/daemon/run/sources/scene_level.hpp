@@ -14,7 +14,7 @@ struct OfferedScene {
     std::shared_ptr<SceneOffer> scene{};
 };
 
-/// The settings must have the world's storage keys. They keep their scene.
+/// `loaded` must have the world's storage keys. Unlike take_scene(), this leaves the scene in `loaded`.
 [[nodiscard]] OfferedScene read_offered_scene(const LoadedSettings& loaded, Log& log);
 
 /// What a start would log about the scene, for a new world or a saved one.

@@ -48,7 +48,7 @@ public:
     /// while the server lives.
     [[nodiscard]] virtual std::unique_ptr<TickDriver> make_driver(const TickContext& context) = 0;
 
-    /// Of the entities that this daemon answers for.
+    /// The count and the hash of the entities that this daemon owns.
     [[nodiscard]] virtual Summary summarise() {
         Simulation& simulation = *engine().simulation;
         const SimulationCounters now = simulation.counters();
@@ -56,7 +56,7 @@ public:
     }
     /// After each tick.
     virtual void add_metric_values(MetricValues& /*metric_values*/) const {}
-    /// Those that only this kind of source has.
+    /// The `ctl` commands that only this kind of source has.
     [[nodiscard]] virtual AdminCommands commands() = 0;
     virtual void add_status(Report& report) const = 0;
     /// Set once the daemon is to stop, with the error if that is why.
@@ -75,7 +75,8 @@ using OpenedSource = Result<std::unique_ptr<WorldSource>>;
 /// The settings must have passed preflight(), and lose the scene that it read.
 [[nodiscard]] Result<> rehearse_world(LoadedSettings& loaded);
 
-/// A node's part of the world in `mesh.postgres`. If there is none yet, it puts that one there.
+/// A node's shard of the world in `mesh.postgres`. If there is no world yet, it stores the one that
+/// open_live_world() would give.
 [[nodiscard]] OpenedSource open_mesh_world(LoadedSettings& loaded, const WorldSource::Host& host);
 /// `loaded` must be under the rules of the first tick that is played.
 [[nodiscard]] OpenedSource open_playback(const LoadedSettings& loaded, const WorldSource::Host& host,

@@ -46,7 +46,7 @@ Result<std::vector<Window>> windows_at(const Samples& samples, size_t row) {
     return samples.windows(row);
 }
 
-/// Of the rows as they are, so that any other program can check it.
+/// Analyses one window of the unfiltered rows, so that any other program can check the result.
 Result<> add_window(const Samples& samples, const SignalSettings& signal, const AnalyzeSettings& settings,
                     Json& all, std::vector<Chart>& charts) {
     const auto windows = windows_at(samples, *settings.start_row);

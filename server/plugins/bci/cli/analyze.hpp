@@ -5,7 +5,7 @@
 namespace lpl::bci {
 
 struct AnalyzeSettings {
-    /// Of the one window to look at, and of one to measure its distance from.
+    /// The first rows of the one window to analyse, and of a window to measure its distance from.
     std::optional<size_t> start_row;
     std::optional<size_t> against_row;
     /// A PNG file to write.
@@ -13,7 +13,7 @@ struct AnalyzeSettings {
     bool json = false;
 };
 
-/// Gives what to print of the settings' file.
+/// Analyses the recording that `feed` names, and gives the text to print.
 [[nodiscard]] Result<std::string> analyze(const FeedSettings& feed, const AnalyzeSettings& settings,
                                           const Warn& warn);
 /// One line, of JSON or of text.

@@ -23,11 +23,12 @@ void say(std::FILE* file, std::string_view text) {
 }
 
 void warn(const std::string& text) {
-    // It may quote a file.
+    // The text is escaped, since it may quote a file.
     say(stderr, fmt::format("lplserverd: {}\n", printable(text)));
 }
 
-/// So that a board is told to stop. Call it once before any thread starts.
+/// Polls for SIGINT and SIGTERM, so that a board can be told to stop before the process ends. Call it once
+/// before any thread starts, since it blocks those signals.
 bool is_interrupted() {
     sigset_t signals;
     sigemptyset(&signals);

@@ -11,7 +11,7 @@ struct Chart {
     std::string x_unit;
     double first_x;
     double x_step;
-    /// Otherwise it goes from 0 to 1.
+    /// Whether the y axis is logarithmic. Otherwise it goes from 0 to 1.
     bool is_logarithmic;
     /// NaN leaves a gap.
     std::vector<std::vector<double>> lines{};

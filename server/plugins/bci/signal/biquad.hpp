@@ -11,7 +11,7 @@ public:
     enum class Kind { low_pass, high_pass, notch };
 
     Biquad() = default;
-    /// It too changes nothing if `hz` is 0, or more than the rate can hold.
+    /// The filter changes nothing if `hz` is 0, or at least half of the sample rate.
     Biquad(Kind kind, double hz, double rate, double quality = std::numbers::sqrt2 / 2) {
         if (hz == 0 || hz >= rate / 2) {
             return;
@@ -33,8 +33,8 @@ public:
         return out;
     }
 
-    /// As if it had always been given this, so that an offset of 60 mV does not ring for seconds. Gives the
-    /// output.
+    /// Sets the state as if the input had always been `in`, so that an offset of 60 mV does not ring for
+    /// seconds. Gives the output.
     double settle(double in) {
         const double out = in * (b0_ + b1_ + b2_) / (1 + a1_ + a2_);
         after_ = b2_ * in - a2_ * out;

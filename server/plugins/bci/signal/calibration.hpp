@@ -12,7 +12,7 @@ struct Calibration {
     double concentration_mean = 0;
     double concentration_deviation = 0;
     double muscle = 0;
-    /// Those that were good throughout, and their covariance.
+    /// The channels that were good for most of the time, and their covariance.
     std::vector<size_t> channels{};
     Covariance covariance{};
 

@@ -15,8 +15,8 @@ struct Covariance {
     [[nodiscard]] static Covariance of(std::span<const Window> windows);
     [[nodiscard]] double at(size_t row, size_t column) const { return values[row * size + column]; }
     [[nodiscard]] Covariance among(std::span<const size_t> channels) const;
-    /// Channels that are sums of others, as under a common average, make one singular. This one is not,
-    /// unless all is 0.
+    /// Channels that are sums of others, as under a common average, make a covariance singular. This gives a
+    /// close one that is not singular, unless all values are 0.
     [[nodiscard]] Covariance regularised() const;
 };
 

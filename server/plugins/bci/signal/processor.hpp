@@ -16,7 +16,7 @@ enum class Artefact : uint8_t { none, blink, muscle, no_signal };
 inline constexpr std::array<const char*, 4> artefact_names{"none", "blink", "muscle", "no signal"};
 
 struct SignalSettings {
-    /// 0 for none. Without it, it is found.
+    /// The frequency of the mains hum to remove, or 0 for none. If it is not given, it is detected.
     std::optional<int> mains_hz{};
     std::vector<size_t> forehead{0, 1};
     double blink_uv = 60;
@@ -84,7 +84,7 @@ public:
 
 private:
     struct Channel {
-        /// Against aliases, where samples are left out.
+        /// Low-pass filters against aliasing, where samples are left out.
         std::array<Biquad, 2> smoothers{};
         Biquad offset{};
         Biquad hum{};

@@ -20,7 +20,7 @@ constexpr double hann_energy = 3.0 / 8 * window_size;
 } // namespace
 
 Spectrum::Spectrum(const Window& window, double rate) : bin_hz(rate / window_size) {
-    // It keeps its plan.
+    // Kept between calls, since the object caches its FFT plan.
     thread_local Eigen::FFT<double> fft({}, Eigen::FFT<double>::HalfSpectrum);
     const double mean = std::accumulate(window.begin(), window.end(), 0.0) / window_size;
     Window tapered;

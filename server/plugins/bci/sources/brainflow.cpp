@@ -25,7 +25,7 @@ struct BrainFlow {
     int (*set_log_level_board_controller)(int level);
 };
 
-// It wants every key.
+// BrainFlow refuses parameters that lack any of these keys.
 std::string parameters_for(const SourceSettings& settings) {
     constexpr int no_board = -100;
     nlohmann::json all{
@@ -57,7 +57,7 @@ public:
         api_.set_log_level_board_controller(log_errors);
         int rate = 0;
         int count = 0;
-        // It takes no size. Its own bindings give it this much.
+        // get_eeg_channels() is not told the size of its buffer. BrainFlow's own bindings give it this much.
         eeg_rows_.resize(512);
         if (api_.get_sampling_rate(board_, default_preset, &rate) != 0 ||
             api_.get_num_rows(board_, default_preset, &rows_) != 0 ||

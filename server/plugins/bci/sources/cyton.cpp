@@ -34,7 +34,8 @@ public:
         cfsetspeed(&line, B115200);
         line.c_cflag = (line.c_cflag | CLOCAL | CREAD) & ~tcflag_t{CSTOPB | CRTSCTS};
         tcsetattr(descriptor_, TCSAFLUSH, &line);
-        // It may still be streaming for a program that has crashed. The reset's answer ends in three dollars.
+        // The board may still be streaming for a program that has crashed, so it is stopped and reset. The
+        // reset's answer ends in three dollar signs.
         Result<> going = send("sv");
         std::string answer;
         for (const double end_s = now_s() + timeout_s; going && !answer.contains("$$$") && now_s() < end_s;) {
@@ -114,7 +115,7 @@ OpenedSource open_cyton(const std::string& port) {
                     errno == EACCES ? "join the group dialout"
                                     : "plug in the Cyton's dongle, or name its port");
     }
-    // Its commands must not be written into a file.
+    // The board's commands must not be written into an ordinary file.
     if (isatty(descriptor) == 0) {
         close(descriptor);
         return fail("'{}' is not a serial port", port);

@@ -58,7 +58,8 @@ OpenedSource open_lsl(const SourceSettings& settings) {
         !sound) {
         return fail("cannot use the {}: {}", about, sound.error());
     }
-    // It is found again here, and not by the library, since its format may then be another.
+    // liblsl's own recovery of a lost stream is off, since the stream may come back with another format. The
+    // plugin opens it anew.
     Handle inlet(lsl->create_inlet(found, 1, 1, 0), lsl->destroy_inlet);
     int32_t error = inlet ? 0 : 1;
     if (inlet) {

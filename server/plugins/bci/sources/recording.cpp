@@ -87,14 +87,15 @@ std::optional<Layout> as_gui(const Table& table) {
     if (!mentions(table, "openbci raw")) {
         return std::nullopt;
     }
-    // In 2016 it did not say. Each board has three more columns, or a few more than that.
+    // The GUI's files of 2016 do not state the number of channels. A board has three more columns than
+    // channels, or a few more than that.
     const size_t width = table.cells(table.rows.front().text).size();
     const auto said = static_cast<size_t>(std::min(stated(table, "number of channels"), 1e3));
     const size_t channels = said != 0 ? said : width >= 20 ? 16 : width >= 12 ? 8 : 4;
     return Layout{"OpenBCI GUI", 0, run_of(1, channels), channels == 8 ? size_t{1} : 0};
 }
 
-// It has no header. The Cyton's own stop byte, in its place, gives it away.
+// BrainFlow's file has no header. It is recognised by the column that holds the Cyton's stop byte.
 std::optional<Layout> as_brainflow(const Table& table) {
     const size_t width = table.cells(table.rows.front().text).size();
     const size_t channels = width == 24 ? 8 : 16;

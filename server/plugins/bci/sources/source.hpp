@@ -12,8 +12,8 @@ public:
     virtual ~Source() = default;
 
     [[nodiscard]] virtual Format format() const = 0;
-    /// Adds those that have come, waiting a few milliseconds if none has. After an error it is of no more
-    /// use.
+    /// Appends the samples that have come, waiting a few milliseconds if none has. After an error the source
+    /// is of no more use.
     [[nodiscard]] virtual Result<> read(Samples& samples) = 0;
     /// Only a recording ends.
     [[nodiscard]] virtual bool has_ended() const { return false; }

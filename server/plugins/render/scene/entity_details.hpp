@@ -1,6 +1,6 @@
 #pragma once
 
-// What a picture says, in the terms of a view.
+// Reads the names, teams and figures that a view shows out of a picture.
 
 #include "kit/vectors.hpp"
 #include "lpl/plugin.h"
@@ -33,7 +33,7 @@ public:
 
     /// From a field called `team`, in any component. 0 is none.
     [[nodiscard]] uint64_t team(size_t index) const;
-    /// The one that a scene or the game gave the entity, or "".
+    /// The name that a scene or the game gave the entity, or "".
     [[nodiscard]] std::string_view own_name(size_t index) const {
         return picture_.names != nullptr ? picture_.names[index] : "";
     }

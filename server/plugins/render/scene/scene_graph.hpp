@@ -10,7 +10,7 @@ namespace lpl::render {
 struct Node {
     static constexpr uint32_t none = UINT32_MAX;
 
-    /// It must have been added before.
+    /// The parent must have been added before its children.
     uint32_t parent = none;
     /// These two are in the parent's frame, or else in the world's.
     dvec3 position{};

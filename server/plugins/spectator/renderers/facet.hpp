@@ -11,7 +11,7 @@ struct Facet {
     const Mesh::Face* face;
     const LevelFace* level_face = nullptr;
 
-    /// Otherwise all of it is one Surface.
+    /// Whether the facet has a texture or smooth normals. Otherwise all of it is one Surface.
     [[nodiscard]] bool varies() const {
         return level_face == nullptr && (batch->texture || batch->mesh->is_smooth);
     }

@@ -81,7 +81,7 @@ private:
 
     const Stage* stage_ = nullptr;
     Lens lens_;
-    /// The lens's.
+    /// The lens's axes, in doubles for clipping.
     glm::dmat3 axes_{};
     std::vector<Corner> corners_;
     std::vector<Outline> shadows_;

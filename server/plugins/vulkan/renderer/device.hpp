@@ -88,7 +88,7 @@ public:
     [[nodiscard]] Result<> submit(VkSemaphore after = VK_NULL_HANDLE, VkSemaphore then = VK_NULL_HANDLE);
     /// Waits for the work. It also fails once the validation layer has found an error.
     [[nodiscard]] Result<> finish();
-    /// All three.
+    /// Calls begin(), `record`, submit() and finish().
     [[nodiscard]] Result<> run(const std::function<void(VkCommandBuffer)>& record);
 
     std::string name;
@@ -111,7 +111,7 @@ private:
     Owned<VkFence, vkDestroyFence> done_;
     bool working_ = false;
     std::mutex complaint_mutex_;
-    /// The validation layer's first.
+    /// The first error that the validation layer has reported.
     std::string complaint_;
 };
 

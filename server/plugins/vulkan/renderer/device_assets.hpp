@@ -16,11 +16,12 @@ struct SetLayout {
     Owned<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout> handle;
 };
 
-/// For one such set.
+/// Makes a pool for one descriptor set that has one binding.
 [[nodiscard]] Result<> make_pool(const Device& device, VkDescriptorType type,
                                  Owned<VkDescriptorPool, vkDestroyDescriptorPool>& pool);
 
-/// Such a set, in a pool of its own. It holds whichever of the two its type is for.
+/// A descriptor set with one binding, in a pool of its own. It holds the image or the buffer, as its layout's
+/// type says.
 struct Binding {
     [[nodiscard]] Result<> create(const Device& device, const SetLayout& layout,
                                   const VkDescriptorImageInfo* image, const VkDescriptorBufferInfo* buffer);

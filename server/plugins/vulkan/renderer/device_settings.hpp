@@ -5,7 +5,7 @@
 namespace lpl::vulkan {
 
 struct DeviceSettings {
-    /// A part of the name of the one to use. Without, it is a real GPU if there is one.
+    /// A part of the name of the device to use. When empty, a real GPU is preferred.
     std::string name;
     /// Loads Khronos's validation layer.
     bool validate = false;

@@ -25,9 +25,9 @@ public:
         alignas(16) vec3 anchor;
     };
 
-    /// Copies those that are new. The device must have finished its work.
+    /// Copies the stage's new tiles to the device, which must have finished its work.
     [[nodiscard]] Result<> prepare(Device& device, const Stage& stage);
-    /// Of that stage, with the level's pipeline bound.
+    /// Draws the tiles of the stage that was prepared. The level's pipeline must be bound.
     void draw(VkCommandBuffer commands, VkPipelineLayout layout, const Stage& stage) const;
 
 private:

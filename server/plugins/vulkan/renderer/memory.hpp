@@ -15,12 +15,12 @@ struct Buffer {
     Owned<VkDeviceMemory, vkFreeMemory> memory;
     Owned<VkBuffer, vkDestroyBuffer> handle;
     size_t size = 0;
-    /// Of one on the host. It needs no flushing.
+    /// The memory of a buffer on the host. It needs no flushing.
     std::byte* mapped = nullptr;
 };
 
 struct DeviceImage {
-    /// Likewise.
+    /// Replaces the image that it had, which no work may be using.
     [[nodiscard]] Result<> create(const Device& device, VkExtent2D size, VkFormat format,
                                   VkImageUsageFlags usage, uint32_t levels = 1);
 

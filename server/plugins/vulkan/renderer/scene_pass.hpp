@@ -22,7 +22,8 @@ public:
     /// Waits for the device, and copies the stage there. Copies of assets that nobody holds any more are
     /// freed.
     [[nodiscard]] Result<> prepare(const Stage& stage);
-    /// Of that stage. It leaves the pass open, for whatever is to be drawn on top.
+    /// Records the drawing of the stage that was prepared. It leaves the pass open, for whatever is to be
+    /// drawn on top.
     void record(VkCommandBuffer commands, const Stage& stage, size_t target) const;
 
 private:
