@@ -1,10 +1,13 @@
 #include "client/connection.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
 
 Result<> Connection::connect(const ConnectToken& token, uint64_t now_ns, FreshToken fresh_token) {
+    LPL_ASSERT(!client_);
     const Link link = link_.link();
     lpl_client_def def = lpl_client_def_default();
     def.send = link.send;
@@ -35,6 +38,7 @@ Result<> Connection::connect(const ConnectToken& token, uint64_t now_ns, FreshTo
 }
 
 lpl_state Connection::update(uint64_t now_ns) {
+    LPL_ASSERT(client_ != nullptr);
     link_.advance(now_ns);
     return lpl_client_update(client_.get(), now_ns);
 }

@@ -4,6 +4,7 @@
 #include "client/bots/movement_check.hpp"
 #include "client/bots/random_walker.hpp"
 #include "client/client_scene_extractor.hpp"
+#include "core/check.hpp"
 #include "core/host/descriptors.hpp"
 #include "plugin_host/call_tracking.hpp"
 
@@ -164,6 +165,7 @@ double ratio(uint64_t numerator, uint64_t denominator) {
 Result<BotsReport> run_bots(const BotsSettings& settings, Clock& clock,
                             FunctionRef<Result<ConnectToken>(uint32_t)> token_for,
                             FunctionRef<bool()> should_stop) {
+    LPL_ASSERT(settings.brain == nullptr || settings.brain_site != nullptr);
     if (const auto reserved = reserve_descriptors(settings.count); !reserved) {
         return fail("{} bots need {} (or run several processes)", settings.count, reserved.error().message);
     }

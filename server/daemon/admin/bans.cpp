@@ -1,5 +1,6 @@
 #include "daemon/admin/bans.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 #include "core/parsing/text_file.hpp"
 #include "daemon/config/secret_file.hpp"
@@ -133,6 +134,8 @@ Pending<Result<Report>> Bans::add(PlayerId player, const Ban& ban) {
                 list_, {}, [](const auto& entry) { return entry.second.until_unix_seconds; }));
         }
         list_[player] = ban;
+        // A longer list could not be read back at the next start.
+        LPL_ASSERT(list_.size() <= Sessions::max_bans);
         return then(save(), [&] {
             return Report()
                 .add_id("banned", player)

@@ -1,5 +1,6 @@
 #include "daemon/admin/socket.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 
 #include <algorithm>
@@ -111,6 +112,8 @@ bool AdminSocket::advance(Client& client, uint64_t now_ns, FunctionRef<AdminAnsw
         client.deadline_ns = now_ns + client_timeout_ns;
     }
     if (const std::string* text = client.text ? client.text->get() : nullptr) {
+        // An answer ends in a zero byte, and its client is dropped once that has gone.
+        LPL_ASSERT(client.sent_bytes < text->size());
         const std::string_view piece = std::string_view(*text).substr(client.sent_bytes, piece_bytes);
         const ssize_t sent = send(client.socket.get(), piece.data(), piece.size(), MSG_NOSIGNAL);
         if (sent > 0) {
@@ -129,6 +132,9 @@ bool AdminSocket::make_room(uint64_t now_ns) {
     if (static_cast<size_t>(std::ranges::count_if(clients_, has_asked)) < max_clients) {
         return true;
     }
+    // Silent clients may finish their requests after the limit is reached, so the two limits add up.
+    LPL_ASSERT(static_cast<size_t>(std::ranges::count_if(clients_, has_asked)) <=
+               max_clients + max_silent_clients);
     const auto stalled = std::ranges::min_element(clients_, {}, [](const Client& client) {
         return client.sent_bytes != 0 ? client.deadline_ns : UINT64_MAX;
     });

@@ -1,5 +1,6 @@
 #include "daemon/admin/task_queue.hpp"
 
+#include "core/check.hpp"
 #include "core/host/signal_mask.hpp"
 
 namespace lpl {
@@ -21,6 +22,7 @@ TaskQueue::~TaskQueue() {
 void TaskQueue::post(std::function<void()> task) {
     {
         const std::lock_guard lock(mutex_);
+        LPL_ASSERT(!stopping_);
         queue_.push_back(std::move(task));
         ++unfinished_;
     }
@@ -46,6 +48,7 @@ void TaskQueue::serve() {
         task = nullptr;
         lock.lock();
         --unfinished_;
+        LPL_ASSERT(unfinished_ == queue_.size());
         changed_.notify_all();
     }
 }

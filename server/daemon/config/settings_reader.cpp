@@ -56,6 +56,10 @@ public:
             auto value = read_value(row.type, row.default_toml);
             LPL_CHECK(value.has_value());
             LPL_CHECK((row.starting_value != nullptr) == (row.live && row.shapes_world));
+            LPL_ASSERT(std::ranges::find(keys_, row.key) == keys_.end());
+            // to_toml() writes the heading of a table once, so its settings must be adjacent.
+            LPL_ASSERT(tables_.empty() || tables_.back() == row.table() ||
+                       std::ranges::find(tables_, row.table()) == tables_.end());
             effective_.push_back({&row, std::move(*value), ""});
             keys_.push_back(row.key);
             tables_.push_back(row.table());

@@ -45,6 +45,7 @@ Admin::Admin(const Parts& parts) : parts_(parts) {
 }
 
 AdminAnswer Admin::answer(AdminRequest& request) const {
+    LPL_ASSERT(!request.words.empty());
     const auto command = std::ranges::find(commands_, request.words.front(), &AdminCommand::name);
     if (command == commands_.end()) {
         std::vector<std::string_view> names(commands_.size());

@@ -1,5 +1,6 @@
 #include "daemon/output/report.hpp"
 
+#include "core/check.hpp"
 #include "core/parsing/spelling.hpp"
 #include "daemon/output/json_output.hpp"
 
@@ -57,11 +58,15 @@ Report Report::later(std::function<std::string(bool)> make) {
 }
 
 Report& Report::add(std::string key, Value value) {
+    // A report from later() would ignore the row.
+    LPL_ASSERT(!make_);
     rows_.emplace_back(std::move(key), std::move(value));
     return *this;
 }
 
 Report& Report::add(Table table) {
+    LPL_ASSERT(std::ranges::all_of(
+        table.rows, [&](const std::vector<Value>& row) { return row.size() == table.columns.size(); }));
     tables_.push_back(std::move(table));
     return *this;
 }

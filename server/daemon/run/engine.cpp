@@ -1,5 +1,6 @@
 #include "daemon/run/engine.hpp"
 
+#include "core/check.hpp"
 #include "core/parsing/text_file.hpp"
 #include "daemon/run/preflight/preflight.hpp"
 #include "plugin_host/game/game.hpp"
@@ -91,6 +92,7 @@ std::string first_unshared(const std::vector<std::string>& recorded,
 Engine::~Engine() = default;
 
 Result<std::shared_ptr<Engine>> Engine::create(const LoadedSettings& loaded, Scene scene, WorkerPool& pool) {
+    LPL_ASSERT(loaded.plugins != nullptr);
     auto engine = std::make_shared<Engine>();
     engine->plugins = loaded.plugins;
     return then(Simulation::create(loaded.settings.simulation, std::move(scene), pool),
@@ -111,6 +113,7 @@ Result<Scene> take_scene(LoadedSettings& loaded) {
 }
 
 Rules rules_of(const LoadedSettings& loaded) {
+    LPL_ASSERT(loaded.plugins != nullptr);
     const SimulationSettings& simulation = loaded.settings.simulation;
     Rules rules{simulation_version, simulation.world.tick_rate_hz, LPL_VERSION};
     for (const EffectiveSetting& setting : loaded.effective) {
@@ -154,6 +157,7 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
     }
     LoadedSettings mixed{host.settings, host.effective, std::nullopt};
     for (size_t index = 0; index < mixed.effective.size(); ++index) {
+        LPL_ASSERT(mixed.effective[index].row == recorded->effective[index].row);
         if (mixed.effective[index].row->is_fixed_rule()) {
             mixed.effective[index] = recorded->effective[index];
         }

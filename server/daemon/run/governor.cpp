@@ -1,10 +1,13 @@
 #include "daemon/run/governor.hpp"
 
+#include "core/check.hpp"
+
 #include <utility>
 
 namespace lpl {
 
 void Governor::update(const OverloadSettings& settings, uint64_t work_ns, uint64_t now_ns) {
+    LPL_ASSERT(now_ns >= began_ns_);
     work_ns_ += work_ns;
     if (!settings.enabled) {
         shedding_ = Shedding::nothing;

@@ -1,5 +1,6 @@
 #include "daemon/run/reloader.hpp"
 
+#include "core/check.hpp"
 #include "daemon/run/preflight/preflight.hpp"
 #include "daemon/run/tick_loop.hpp"
 
@@ -57,6 +58,7 @@ std::shared_ptr<const AdminAnswer> Reloader::ask(const std::optional<TokenKey>& 
 
 void Reloader::update() {
     if (asked_.empty()) {
+        LPL_ASSERT(!planning_);
         return;
     }
     if (!planning_) {
@@ -66,6 +68,7 @@ void Reloader::update() {
                                 Error{"a recording plays under the settings that it began with"}});
         });
     } else if (Planned* planned = planning_->get()) {
+        LPL_ASSERT(!asked_.front().outcome->has_value());
         *asked_.front().outcome = apply(std::move(*planned));
         asked_.pop_front();
         planning_.reset();
@@ -94,6 +97,7 @@ Reloader::Planned Reloader::plan(const SettingsSource& source, State state,
     Plan plan{.settings = {}, .state = std::move(state)};
     for (size_t row = 0; row < wanted->effective.size(); ++row) {
         EffectiveSetting& running = plan.state.effective[row];
+        LPL_ASSERT(running.row == wanted->effective[row].row);
         const bool live = running.row->live;
         if (wanted->effective[row].value != running.value) {
             (live ? plan.applied : plan.needs_restart).emplace_back(running.row->key);

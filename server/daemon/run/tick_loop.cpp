@@ -1,5 +1,6 @@
 #include "daemon/run/tick_loop.hpp"
 
+#include "core/check.hpp"
 #include "daemon/run/sources/world_source.hpp"
 #include "session/sessions.hpp"
 #include "store/records/player_records.hpp"
@@ -173,6 +174,8 @@ void TickLoop::apply_policy() {
 }
 
 void TickLoop::step(uint64_t ticks) {
+    // With 0 the world would be left running.
+    LPL_ASSERT(ticks != 0);
     parts_.server.set_paused(false);
     steps_left_ = ticks;
 }
@@ -332,6 +335,8 @@ void TickLoop::record_tick(TickSummary tick, uint64_t stopwatch_start_ns) {
                         metric_values_.systems.at(index).duration.add(run.duration_ns);
                         runs[index++] = run;
                     });
+    // The list of systems is fixed at the start, so no run is left over from an older tick.
+    LPL_ASSERT(index == runs.size());
     if (tick.work_ns > pacer_.period_ns()) {
         ++metric_values_.overruns;
         ++metric_values_

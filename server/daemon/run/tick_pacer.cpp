@@ -12,6 +12,7 @@ TickPacer::TickPacer(Clock& clock, uint32_t rate_hz, uint32_t max_catch_up_ticks
 }
 
 void TickPacer::align_with_wall_clock() {
+    LPL_ASSERT(next_slot_ == 0);
     timespec wall{};
     clock_gettime(CLOCK_REALTIME, &wall);
     origin_ns_ = clock_.now_ns() + period_ns() - static_cast<uint64_t>(wall.tv_nsec) % period_ns();
@@ -24,6 +25,8 @@ bool TickPacer::wait() {
     if (now_ns < start_ns) {
         return false;
     }
+    // slot_at() undoes start_of() exactly, so a tick that is due is never in a later slot than the clock.
+    LPL_ASSERT(slot_at(now_ns) >= next_slot_);
     const uint64_t owed = slot_at(now_ns) - next_slot_;
     const uint64_t skipped = owed - std::min(owed, max_catch_up_ticks_);
     skipped_ticks_ += skipped;

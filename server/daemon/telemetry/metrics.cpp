@@ -1,5 +1,6 @@
 #include "daemon/telemetry/metrics.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 #include "daemon/config/settings.hpp"
 #include "plugin_host/plugins.hpp"
@@ -49,6 +50,7 @@ public:
     /// There is one bucket more than there are bounds, and they are not cumulative.
     Families& add_histogram(std::span<const uint64_t> buckets, const auto& bounds, uint64_t bound_unit_ns,
                             uint64_t sum_ns, std::string_view label_value = {}) {
+        LPL_ASSERT(buckets.size() == bounds.size() + 1);
         ClientMetric::Histogram& histogram = add_series(label_value).histogram;
         histogram.sample_sum = to_seconds(sum_ns);
         for (size_t i = 0; i < buckets.size(); ++i) {
@@ -69,6 +71,7 @@ public:
 
 private:
     ClientMetric& add_series(std::string_view label_value) {
+        LPL_ASSERT(label_ != nullptr || label_value.empty());
         ClientMetric& metric = families_.back().metric.emplace_back();
         if (label_ != nullptr) {
             metric.label.push_back({label_, std::string(label_value)});
@@ -367,6 +370,8 @@ Metrics::~Metrics() = default;
 
 void Metrics::publish(const MetricValues& metric_values) {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+        // With as many systems, the copy allocates nothing.
+        LPL_ASSERT(metric_values.systems.size() == published_.systems.size());
         published_ = metric_values;
     }
 }

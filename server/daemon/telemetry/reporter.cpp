@@ -1,5 +1,6 @@
 #include "daemon/telemetry/reporter.hpp"
 
+#include "core/check.hpp"
 #include "proto/wire.h"
 
 #include <fmt/format.h>
@@ -30,6 +31,7 @@ Line list_growth(const MetricValues& before, const MetricValues& now, CountVisit
 
 /// The system that took the longest in most of the overruns, which need not be the busiest on average.
 std::string_view culprit(const MetricValues& before, const MetricValues& now) {
+    LPL_ASSERT(before.systems.size() == now.systems.size());
     std::string_view name = "none";
     uint64_t most = 0;
     for (size_t i = 0; i < now.systems.size(); ++i) {

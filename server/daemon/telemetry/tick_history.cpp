@@ -1,5 +1,7 @@
 #include "daemon/telemetry/tick_history.hpp"
 
+#include "core/check.hpp"
+
 #include <algorithm>
 
 namespace lpl {
@@ -11,6 +13,7 @@ TickHistory::TickHistory(std::vector<std::string> systems, uint64_t period_ns)
 }
 
 std::span<Run> TickHistory::add(const TickSummary& tick) {
+    LPL_ASSERT(count_ == 0 || tick.start_ns >= ring_.ticks[(count_ - 1) % capacity].start_ns);
     const size_t place = count_++ % capacity;
     ring_.ticks[place] = tick;
     return std::span(ring_.runs).subspan(place * ring_.systems.size(), ring_.systems.size());

@@ -1,5 +1,6 @@
 #include "daemon/telemetry/trace.hpp"
 
+#include "core/check.hpp"
 #include "core/host/clock.hpp"
 #include "daemon/output/json_output.hpp"
 
@@ -16,6 +17,7 @@ double to_ms(double duration_ns) {
 } // namespace
 
 std::string to_trace(const RecentTicks& recent) {
+    LPL_ASSERT(recent.runs.size() == recent.ticks.size() * recent.systems.size());
     std::string text = R"({"displayTimeUnit":"ms","traceEvents":[)"
                        R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"lplserverd"}})";
     auto out = std::back_inserter(text);

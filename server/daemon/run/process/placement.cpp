@@ -1,5 +1,6 @@
 #include "daemon/run/process/placement.hpp"
 
+#include "core/check.hpp"
 #include "jobs/worker_pool.hpp"
 
 #include <atomic>
@@ -26,6 +27,8 @@ Result<> place_workers(WorkerPool& pool, const Placement& placement) {
     if (placement.cpus.empty() && placement.realtime_priority == 0) {
         return {};
     }
+    // preflight() has refused more threads than CPUs.
+    LPL_ASSERT(placement.cpus.empty() || pool.worker_count() <= placement.cpus.size());
     std::atomic<int> pin_error = 0;
     std::atomic<int> priority_error = 0;
     // Nobody leaves a job until all have one, so each worker gets exactly one.

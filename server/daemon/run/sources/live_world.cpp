@@ -1,5 +1,6 @@
 #include "daemon/run/sources/world_source.hpp"
 
+#include "core/check.hpp"
 #include "daemon/run/sources/saved_schema.hpp"
 #include "daemon/run/sources/scene_level.hpp"
 #include "daemon/telemetry/metric_values.hpp"
@@ -189,6 +190,8 @@ private:
             return fail("cannot open the world in '{}': {}", loaded_.settings.storage.folder,
                         recovered.error().message);
         }
+        // Recovery may pass through older rules, but it ends in the simulation that will be served.
+        LPL_ASSERT(engine_ && recovered->get() == engine_->simulation.get());
         host_.log.info("loaded tick {}, with the hash {:016x}", (*recovered)->tick(), (*recovered)->hash());
         if (!was_saved) {
             return {};

@@ -1,5 +1,6 @@
 #include "daemon/run/sources/world_source.hpp"
 
+#include "core/check.hpp"
 #include "daemon/config/credentials.hpp"
 #include "daemon/run/sources/history.hpp"
 #include "daemon/run/sources/saved_schema.hpp"
@@ -101,6 +102,7 @@ public:
     }
 
     std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        LPL_ASSERT(node_ == nullptr);
         sessions_ = &context.sessions;
         Simulation& simulation = *engine_->simulation;
         Configuration configuration = configuration_of(settings_, context.settings.replication, simulation,

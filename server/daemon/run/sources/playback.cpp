@@ -1,5 +1,6 @@
 #include "daemon/run/sources/world_source.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "tick/playback_driver.hpp"
 
@@ -29,6 +30,7 @@ public:
     }
 
     std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        LPL_ASSERT(driver_ == nullptr);
         auto driver = std::make_unique<PlaybackDriver>(
             context, replayer_,
             PlaybackDriver::Options{first_, last_, options_.speed, options_.loop, options_.hold},

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
+#include <cassert>
 
 namespace lpl::bci {
 namespace {
@@ -55,6 +56,7 @@ std::optional<Distances> distances(const Covariance& reference, const Covariance
     if (reference.size == 0 || root.info() != Eigen::Success) {
         return std::nullopt;
     }
+    assert(other.size == reference.size);
     Matrix whitened = as_matrix(other);
     root.matrixL().solveInPlace(whitened);
     whitened.transposeInPlace();

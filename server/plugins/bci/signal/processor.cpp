@@ -1,6 +1,7 @@
 #include "bci/signal/processor.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 namespace lpl::bci {
@@ -103,6 +104,7 @@ void Processor::keep(Channel& channel, double value) const {
 }
 
 Processor::News Processor::add(std::span<const double> sample) {
+    assert(sample.size() >= channels_.size());
     const bool is_kept = ++count_ % thinning_ == 0;
     for (size_t index = 0; index < channels_.size(); ++index) {
         Channel& channel = channels_[index];

@@ -1,5 +1,6 @@
 #include "render/scene/scene_graph.hpp"
 
+#include <cassert>
 #include <glm/gtc/quaternion.hpp>
 
 namespace lpl::render {
@@ -20,6 +21,7 @@ uint32_t SceneGraph::look(const std::shared_ptr<const Mesh>& mesh,
 }
 
 uint32_t SceneGraph::add(Node node) {
+    assert(node.look == Node::none || node.look < looks_.size());
     if (node.parent != Node::none) {
         const Node& parent = nodes_.at(node.parent);
         node.position = parent.position + dvec3(parent.rotation * vec3(node.position));

@@ -2,6 +2,7 @@
 
 #include <glm/mat4x4.hpp>
 
+#include <cassert>
 #include <cstring>
 
 namespace lpl::vulkan {
@@ -95,6 +96,7 @@ Result<> ScenePass::prepare(const Stage& stage) {
     }
     LPL_TRY(tiles_.prepare(device_, stage));
     if (!stage.shadow_map.empty()) {
+        assert(stage.shadow_map.size() * sizeof(float) == shadow_staging_.size);
         std::memcpy(shadow_staging_.mapped, stage.shadow_map.data(), shadow_staging_.size);
     }
     const Uniforms uniforms{to_clip(stage), stage.scenery, {size_.width, size_.height}};
