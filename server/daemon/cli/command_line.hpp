@@ -15,9 +15,6 @@
 
 namespace lpl {
 
-inline constexpr int exit_failed = 1;
-inline constexpr int exit_usage = 2;
-
 /// How `token`, `bots` and `join` learn what a server accepts: from its settings, and then from flags.
 struct MintOptions {
     SettingsSource settings;
@@ -53,7 +50,7 @@ struct ReplayCommand {
     Action action = Action::info;
     SettingsSource settings;
     std::optional<std::string> path;
-    /// What is written, or compared with.
+    /// The file or folder that is written, or for `diff` the second run.
     std::optional<std::string> other;
     PlaybackOptions range;
     bool json = false;

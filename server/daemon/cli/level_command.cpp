@@ -3,12 +3,12 @@
 #include "daemon/cli/commands.hpp"
 
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/json_output.hpp"
-#include "daemon/cli/output.hpp"
-#include "daemon/cli/progress_line.hpp"
-#include "daemon/cli/report.hpp"
 #include "daemon/config/secret_file.hpp"
 #include "daemon/config/settings_reader.hpp"
+#include "daemon/output/console.hpp"
+#include "daemon/output/fraction_line.hpp"
+#include "daemon/output/json_output.hpp"
+#include "daemon/output/report.hpp"
 #include "level/import/level_file.hpp"
 #include "scene/file/scene_file.hpp"
 
@@ -86,7 +86,7 @@ SceneResult read_for_level(const LevelCommand& command, LevelReport& learnt) {
     return scene ? std::move(*scene) : std::unexpected(std::vector{from_program(scene.error())});
 }
 
-/// A slip of the hand must not cost a designer a model.
+/// Only a cooked level is overwritten, so that a mistyped --out cannot destroy a model.
 Result<> check_replaceable(const std::string& path) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && !std::filesystem::is_empty(path, ignored) &&

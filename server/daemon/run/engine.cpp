@@ -1,5 +1,6 @@
 #include "daemon/run/engine.hpp"
 
+#include "core/check.hpp"
 #include "core/parsing/text_file.hpp"
 #include "daemon/run/preflight/preflight.hpp"
 #include "plugin_host/game/game.hpp"
@@ -19,7 +20,7 @@ uint64_t build_of(const lpl_instance& plugin) {
     return checksum({reinterpret_cast<const uint8_t*>(code.data()), code.size()});
 }
 
-// Those that take part in the step, and those that they need.
+// The indices of the plugins that take part in the step, and of the plugins that those need.
 std::set<uint32_t> game_plugins(const Plugins& plugins) {
     std::set<uint32_t> indices;
     for (size_t index = plugins.all().size(); index-- > 0;) {
@@ -72,7 +73,7 @@ Result<PluginSettings> plugins_for(const PluginSettings& host, const Rules& rule
     return settings;
 }
 
-// The first that is in only one of the two.
+// Describes the first line that is in only one of the two lists. Empty if there is none.
 std::string first_unshared(const std::vector<std::string>& recorded,
                            const std::vector<std::string>& present) {
     for (const auto* side : {&recorded, &present}) {
@@ -91,6 +92,7 @@ std::string first_unshared(const std::vector<std::string>& recorded,
 Engine::~Engine() = default;
 
 Result<std::shared_ptr<Engine>> Engine::create(const LoadedSettings& loaded, Scene scene, WorkerPool& pool) {
+    LPL_ASSERT(loaded.plugins != nullptr);
     auto engine = std::make_shared<Engine>();
     engine->plugins = loaded.plugins;
     return then(Simulation::create(loaded.settings.simulation, std::move(scene), pool),
@@ -111,6 +113,7 @@ Result<Scene> take_scene(LoadedSettings& loaded) {
 }
 
 Rules rules_of(const LoadedSettings& loaded) {
+    LPL_ASSERT(loaded.plugins != nullptr);
     const SimulationSettings& simulation = loaded.settings.simulation;
     Rules rules{simulation_version, simulation.world.tick_rate_hz, LPL_VERSION};
     for (const EffectiveSetting& setting : loaded.effective) {
@@ -154,6 +157,7 @@ Result<LoadedSettings> under_rules(const LoadedSettings& host, const Rules& rule
     }
     LoadedSettings mixed{host.settings, host.effective, std::nullopt};
     for (size_t index = 0; index < mixed.effective.size(); ++index) {
+        LPL_ASSERT(mixed.effective[index].row == recorded->effective[index].row);
         if (mixed.effective[index].row->is_fixed_rule()) {
             mixed.effective[index] = recorded->effective[index];
         }

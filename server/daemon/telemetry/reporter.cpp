@@ -1,5 +1,6 @@
 #include "daemon/telemetry/reporter.hpp"
 
+#include "core/check.hpp"
 #include "proto/wire.h"
 
 #include <fmt/format.h>
@@ -28,9 +29,9 @@ Line list_growth(const MetricValues& before, const MetricValues& now, CountVisit
     return line;
 }
 
-/// The one that was the longest in most of the overruns, which need not be the one that is busiest on
-/// average.
+/// The system that took the longest in most of the overruns, which need not be the busiest on average.
 std::string_view culprit(const MetricValues& before, const MetricValues& now) {
+    LPL_ASSERT(before.systems.size() == now.systems.size());
     std::string_view name = "none";
     uint64_t most = 0;
     for (size_t i = 0; i < now.systems.size(); ++i) {

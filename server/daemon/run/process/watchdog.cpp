@@ -1,11 +1,14 @@
 #include "daemon/run/process/watchdog.hpp"
 
 #include "core/host/signal_mask.hpp"
-#include "daemon/cli/command_line.hpp"
+#include "daemon/output/console.hpp"
 #include "daemon/run/process/signals.hpp"
 #include "daemon/telemetry/direct_log.hpp"
 
 #include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
 
 namespace lpl {
 namespace {
@@ -25,6 +28,8 @@ constexpr uint32_t grace_seconds = 10;
     std::_Exit(exit_failed);
 }
 
+/// Counts the signals to stop that the main thread is too stuck to take, and ends the process after the
+/// second.
 class StopWatcher {
 public:
     void look(const std::optional<RunningCall>& hung) {

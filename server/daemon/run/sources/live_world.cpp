@@ -1,5 +1,6 @@
 #include "daemon/run/sources/world_source.hpp"
 
+#include "core/check.hpp"
 #include "daemon/run/sources/saved_schema.hpp"
 #include "daemon/run/sources/scene_level.hpp"
 #include "daemon/telemetry/metric_values.hpp"
@@ -19,6 +20,7 @@
 namespace lpl {
 namespace {
 
+/// Lets `check` rehearse the creation of a world without writing anything.
 class DiscardingStore final : public Store {
 public:
     Result<> write(std::span<const Record>, std::span<const RecordId>) override { return {}; }
@@ -27,6 +29,7 @@ public:
     Result<uint64_t> size_bytes() override { return 0; }
 };
 
+/// A world that this daemon runs alone, and saves in storage.dir if that is set.
 class LiveWorld final : public WorldSource {
 public:
     LiveWorld(LoadedSettings& loaded, Host host) : loaded_(loaded), host_(std::move(host)) {}
@@ -187,6 +190,8 @@ private:
             return fail("cannot open the world in '{}': {}", loaded_.settings.storage.folder,
                         recovered.error().message);
         }
+        // Recovery may pass through older rules, but it ends in the simulation that will be served.
+        LPL_ASSERT(engine_ && recovered->get() == engine_->simulation.get());
         host_.log.info("loaded tick {}, with the hash {:016x}", (*recovered)->tick(), (*recovered)->hash());
         if (!was_saved) {
             return {};
@@ -259,7 +264,7 @@ private:
     std::unique_ptr<WorldStore> store_;
     std::shared_ptr<Engine> engine_;
     std::unique_ptr<Recorder> recorder_;
-    /// For the first frame.
+    /// The edits that bring a saved world up to its scene file. They go into the first frame.
     std::shared_ptr<const LevelChange> level_change_;
     std::shared_ptr<const SceneEdit> scene_edit_;
 };

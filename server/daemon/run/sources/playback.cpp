@@ -1,5 +1,6 @@
 #include "daemon/run/sources/world_source.hpp"
 
+#include "core/check.hpp"
 #include "sim/simulation.hpp"
 #include "tick/playback_driver.hpp"
 
@@ -12,6 +13,7 @@ Error other_rules_at(Tick tick) {
         tick)};
 }
 
+/// A recording, served to spectators and adapters.
 class Playback final : public WorldSource {
 public:
     Playback(const LoadedSettings& loaded, Host host, Store& store, const Extent& extent,
@@ -28,6 +30,7 @@ public:
     }
 
     std::unique_ptr<TickDriver> make_driver(const TickContext& context) override {
+        LPL_ASSERT(driver_ == nullptr);
         auto driver = std::make_unique<PlaybackDriver>(
             context, replayer_,
             PlaybackDriver::Options{first_, last_, options_.speed, options_.loop, options_.hold},
@@ -52,7 +55,7 @@ public:
 private:
     [[nodiscard]] Tick now() const { return engine_->simulation->tick(); }
 
-    // The server and its clients are bound to one simulation.
+    // Fails if called a second time, since the server and its clients are bound to one simulation.
     Result<std::shared_ptr<Simulation>> make(const LoadedSettings& loaded) {
         if (engine_) {
             return std::unexpected(other_rules_at(now() + 1));

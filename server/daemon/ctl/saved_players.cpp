@@ -1,6 +1,6 @@
 // The commands about what the world keeps of a player, wherever that is.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "daemon/run/tick_loop.hpp"
 #include "sim/players/player_lookup.hpp"
@@ -55,7 +55,7 @@ private:
 
     const Admin::Parts& parts_;
     PlayerId player_;
-    /// The one that has the deletion, or 0 until a frame has it.
+    /// The tick whose frame has the deletion, or 0 until a frame has it.
     Tick tick_ = 0;
 };
 

@@ -1,9 +1,9 @@
 // The commands that watch and steer the loop.
 
-#include "daemon/admin/admin.hpp"
+#include "daemon/ctl/admin.hpp"
 
 #include "daemon/config/credentials.hpp"
-#include "daemon/config/reloader.hpp"
+#include "daemon/run/reloader.hpp"
 #include "daemon/run/tick_loop.hpp"
 #include "daemon/telemetry/trace.hpp"
 
@@ -71,7 +71,7 @@ AdminAnswer drain(const Parts& parts, AdminRequest& request) {
     return status(parts);
 }
 
-// The argument is not a person's: `ctl reload --key-file` puts the key there.
+// An operator never types the argument: `ctl reload --key-file` puts the key there.
 AdminAnswer reload(const Parts& parts, AdminRequest& request) {
     std::optional<TokenKey> key;
     if (request.words.size() > 1) {

@@ -1,7 +1,8 @@
-#include "daemon/cli/report.hpp"
+#include "daemon/output/report.hpp"
 
+#include "core/check.hpp"
 #include "core/parsing/spelling.hpp"
-#include "daemon/cli/json_output.hpp"
+#include "daemon/output/json_output.hpp"
 
 #include <fmt/format.h>
 
@@ -24,7 +25,7 @@ std::string to_line(const Report::Value& value) {
 }
 
 std::string to_heading(std::string key) {
-    // A dotted one is the name of a field.
+    // A key with a dot is the name of a field, and keeps its underscores.
     if (!key.contains('.')) {
         std::ranges::replace(key, '_', ' ');
     }
@@ -57,11 +58,15 @@ Report Report::later(std::function<std::string(bool)> make) {
 }
 
 Report& Report::add(std::string key, Value value) {
+    // A report from later() would ignore the row.
+    LPL_ASSERT(!make_);
     rows_.emplace_back(std::move(key), std::move(value));
     return *this;
 }
 
 Report& Report::add(Table table) {
+    LPL_ASSERT(std::ranges::all_of(
+        table.rows, [&](const std::vector<Value>& row) { return row.size() == table.columns.size(); }));
     tables_.push_back(std::move(table));
     return *this;
 }
