@@ -1,5 +1,7 @@
 #include "mesh/exchange/effect_exchange.hpp"
 
+#include "proto/connection/channel.h"
+
 namespace lpl {
 
 void EffectExchange::reset(Tick last_kept) {
@@ -30,7 +32,8 @@ bool EffectExchange::read(ByteView bytes, Tick tick, Tick client_tick) {
         auto effect = in.get<Effect>();
         effect.value = static_cast<int64_t>(client_tick);
         const ByteView payload = in.bytes();
-        if (in.require(effect.kind <= Effect::Kind::kick)) {
+        if (in.require(effect.kind <= Effect::Kind::kick &&
+                       payload.size() <= LPL_CHANNEL_MAX_RELIABLE_BYTES)) {
             (effect.lane() == Effect::Lane::reliable ? reliable_ : unreliable_).add(tick, effect, payload);
         }
     }

@@ -120,6 +120,10 @@ void SessionHandoffs::restart(const PartitionMap& partition_map) {
         }
     }
     std::erase_if(outbound_, [&](const Outbound& going) { return !partition_map.has(going.to); });
+    // When no node has a session, the ticks that clients are told may start again from a lower number.
+    if (outbound_.empty() && sessions_.counters().sessions == 0) {
+        delivered_tick_ = 0;
+    }
 }
 
 } // namespace lpl

@@ -49,9 +49,9 @@ Request read_request(ByteReader& in, size_t wanted) {
     }
 }
 
-bool has_valid_handle(const Declarations& declarations, const Request& request) {
+bool is_well_formed(const Declarations& declarations, const Request& request) {
     if (const auto* change = std::get_if<plugin_edit::SetComponent>(&request)) {
-        return declarations[change->component] != nullptr;
+        return declarations[change->component] != nullptr && change->present <= 1;
     }
     if (const auto* change = std::get_if<plugin_edit::SetField>(&request)) {
         return declarations[change->field] != nullptr && declarations[change->field]->is_settable();
@@ -60,7 +60,7 @@ bool has_valid_handle(const Declarations& declarations, const Request& request) 
         return declarations.has(change->timer);
     }
     const auto* change = std::get_if<plugin_edit::UpdateTable>(&request);
-    return change == nullptr || declarations.has(change->table);
+    return change == nullptr || (declarations.has(change->table) && change->how <= LPL_UPDATE_ERASE);
 }
 
 // A family has one owner. So a child of ours first goes to where its parent's root is, which hands it over,
@@ -110,7 +110,7 @@ void apply_forwarded_commands(Simulation& simulation, const Declarations& declar
         const auto target = in.get<EntityId>();
         const auto attempts = in.get<uint8_t>();
         const Request request = read_request(in, in.get<uint8_t>());
-        if (!in.require(has_valid_handle(declarations, request))) {
+        if (!in.require(is_well_formed(declarations, request))) {
             break;
         }
         const auto* link = std::get_if<plugin_edit::Attach>(&request);
