@@ -8,7 +8,7 @@
 namespace lpl {
 namespace {
 
-using Kind = TomlValue::Kind;
+using ValueKind = TomlValue::Kind;
 
 } // namespace
 
@@ -28,7 +28,7 @@ const Options::Given* Options::take(std::string_view key, std::string_view wante
     bool complained = false;
     for (Given& given : given_) {
         if (!is_under(given.key, key)) {
-            given.asked |= given.value.kind == Kind::table && is_under(key, given.key);
+            given.asked |= given.value.kind == ValueKind::table && is_under(key, given.key);
             continue;
         }
         given.asked = true;
@@ -58,7 +58,7 @@ T Options::keep(std::string_view key, T value) {
 bool Options::boolean(std::string_view key, bool usual) {
     constexpr std::string_view wanted = "true or false";
     if (const Given* given = take(key, wanted)) {
-        if (given->value.kind == Kind::boolean) {
+        if (given->value.kind == ValueKind::boolean) {
             return keep(key, given->value.boolean);
         }
         refuse(*given, wanted);
@@ -93,7 +93,7 @@ const std::string& Options::text(std::string_view key, std::string_view usual, b
     const std::string_view wanted = is_path ? "a path" : "a string";
     std::string text(usual);
     if (const Given* given = take(key, wanted)) {
-        const bool is_string = given->value.kind == Kind::string;
+        const bool is_string = given->value.kind == ValueKind::string;
         if (is_string ? given->value.string.contains('\0') : given->bare_text.empty()) {
             refuse(*given, wanted);
         } else {
@@ -110,7 +110,7 @@ uint32_t Options::count(std::string_view key) {
     known_keys_.emplace_back(key);
     if (const auto single = std::ranges::find(given_, key, &Given::key); single != given_.end()) {
         single->asked = true;
-        if (single->value.kind != Kind::array) {
+        if (single->value.kind != ValueKind::array) {
             refuse(*single, "an array");
         }
     }

@@ -21,9 +21,9 @@ uint64_t visit(const Controlled& server, uint64_t id) {
 TEST_CASE_METHOD(Controlled,
                  "only an operator deletes a player: online, offline in memory, or in the store") {
     start("world.max_absent_players = 1");
-    std::vector<uint64_t> avatars;
-    for (uint64_t player = 0; player < 4; ++player) {
-        avatars.push_back(visit(*this, player));
+    std::vector<uint64_t> avatars(4);
+    for (uint64_t player = 0; player < avatars.size(); ++player) {
+        avatars[player] = visit(*this, player);
     }
     CHECK(eventually([&] { return daemon->metric("lpl_stored_players") >= 3; }));
     Player online(token(1));

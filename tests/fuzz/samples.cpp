@@ -148,7 +148,7 @@ Bytes sample_cooked_level() {
 }
 
 lpl_netcode_private sample_grant(uint64_t player) {
-    lpl_netcode_private grant{player, {10, 2, {}, {1}, {2}}, {}};
+    lpl_netcode_private grant{player, {10, 2, {}, {1}, {2}}, {}, false};
     FUZZ_REQUIRE(lpl_address_parse(sample_server, &grant.configuration.addresses[0]));
     FUZZ_REQUIRE(lpl_address_parse("[::1]:7777", &grant.configuration.addresses[1]));
     return grant;

@@ -43,6 +43,7 @@ class ReservedArray {
 
 public:
     [[nodiscard]] Result<> reserve(size_t count) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers.
         auto memory = Reservation::create(count * sizeof(T));
         if (!memory) {
             return std::unexpected(memory.error());

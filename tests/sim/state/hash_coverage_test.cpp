@@ -142,7 +142,7 @@ TEST_CASE("a state of simulation version 1 keeps its hash through saving and loa
     WorkerPool pool(1);
     const auto original = covered_simulation({}, pool);
     SavedState state = saved_state(*original);
-    const auto loaded_with = [&](std::vector<PlayerId> connected) {
+    const auto loaded_with = [&](const std::vector<PlayerId>& connected) {
         Bytes& bytes = state.sections[Section::players];
         bytes.clear();
         ByteWriter out(bytes);

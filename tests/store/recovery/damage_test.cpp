@@ -147,6 +147,7 @@ TEST_CASE("any one zeroed block costs a store only the records that lay in it, o
         CHECK(sample.count_lost(**store) <= most);
 
         std::vector<RecordId> all;
+        all.reserve(sample.records.size());
         for (const auto& [id, blob] : sample.records) {
             all.push_back(id);
         }
