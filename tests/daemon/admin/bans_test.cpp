@@ -69,3 +69,23 @@ TEST_CASE("a full list of bans gives up only the one that ended first") {
     CHECK(!outcome_of(bans.remove(PlayerId{1})));
     CHECK(outcome_of(bans.remove(PlayerId{2})));
 }
+
+TEST_CASE("bans are read as release 0.1 wrote them") {
+    const test::ScratchFolder folder;
+    folder.write("bans.toml",
+                 R"(# Written by 'lplserverd ctl ban', and read at the start. 'until' is in Unix seconds.
+
+[[ban]]
+player = "7"
+
+[[ban]]
+player = "18446744073709551615"
+until = 1800000000
+reason = "said \"no\""
+)");
+    const BanList list = read_bans(folder.path("bans.toml")).value();
+    REQUIRE(list.size() == 2);
+    CHECK(list.at(PlayerId{7}).until_unix_seconds == Ban::forever);
+    CHECK(list.at(PlayerId{UINT64_MAX}).until_unix_seconds == 1'800'000'000);
+    CHECK(list.at(PlayerId{UINT64_MAX}).reason == "said \"no\"");
+}
