@@ -187,7 +187,7 @@ void SqliteScan::find_orphans() {
     }
 }
 
-bool SqliteScan::for_each_row(FunctionRef<void(Row)> visit) const {
+bool SqliteScan::for_each_row(FunctionRef<void(Row&&)> visit) const {
     // Damaged chains may run in circles, or share their pages.
     uint64_t reads_left = uint64_t{4} * pages_.count();
     bool whole = table_is_whole_;

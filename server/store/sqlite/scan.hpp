@@ -35,7 +35,7 @@ public:
     [[nodiscard]] bool table_is_whole() const { return table_is_whole_; }
 
     /// Orphans come last. False if there are rows that cannot even be named.
-    bool for_each_row(FunctionRef<void(Row)> visit) const;
+    bool for_each_row(FunctionRef<void(Row&&)> visit) const;
 
 private:
     /// Visits the pages under the root, and returns whether there were no others. It marks them in
