@@ -37,4 +37,12 @@ if(LPL_BUILD_TESTS)
     add_subdirectory(tests)
 endif()
 
+set(LPL_CLANG_HEADERS "" CACHE PATH "Those of clang-tidy's version, to build the lint's plugin with")
+if(LPL_CLANG_HEADERS)
+    add_library(lpl_tidy_scope MODULE cmake/tidy_scope.cpp)
+    set_target_properties(lpl_tidy_scope PROPERTIES CXX_STANDARD 17)
+    target_compile_options(lpl_tidy_scope PRIVATE -O0)
+    target_include_directories(lpl_tidy_scope SYSTEM PRIVATE ${LPL_CLANG_HEADERS})
+endif()
+
 include(Precompile)

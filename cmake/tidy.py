@@ -1,6 +1,6 @@
 """Runs clang-tidy in parallel, and skips each unit that was clean with exactly the same inputs.
 
-Those inputs are the tool, this script, the unit's effective configuration, its compile commands, and the
+Those inputs are the tool, this script, its plugin, the unit's effective configuration, its compile commands, and the
 name and content of every file that it includes, system headers too.
 
 With CI=true a source that is not built is a failure, apart from the Jolt peer where Jolt is missing.
@@ -28,6 +28,7 @@ SCAN_DEPS = "clang-scan-deps-19"
 KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 JOLT_PEER = ROOT / "bench/peers/jolt.cpp"
+PLUGIN_SOURCE = ROOT / "cmake/tidy_scope.cpp"
 COMPILER = "clang++-19"
 # Parsing these is most of a unit's time.
 HEAVY_HEADERS = ("/catch2/catch.hpp", "/sim/simulation.hpp")
@@ -87,7 +88,7 @@ def cache_key(source: pathlib.Path, build: pathlib.Path, commands: list[str], in
     tool = shutil.which(TIDY)
     if tool is None:
         sys.exit(f"{TIDY} is not on PATH")
-    parts = [digest(tool), digest(__file__)]
+    parts = [digest(tool), digest(__file__), digest(str(PLUGIN_SOURCE))]
     parts += [run(TIDY, "-p", build, "--dump-config", source).stdout]
     parts += commands
     # A unity file has only its parts' paths.
@@ -116,9 +117,22 @@ def precompile(preamble: tuple[str, ...], output: pathlib.Path) -> None:
         output.unlink(missing_ok=True)
 
 
+def finds_a_planted_fault(tidy: list[str]) -> bool:
+    """The plugin decides what is looked at, and must not hide a template in one of our headers."""
+    with tempfile.TemporaryDirectory() as name:
+        header, source = pathlib.Path(name, "fault.hpp"), pathlib.Path(name, "fault.cpp")
+        header.write_text("#include <string>\ntemplate <class T> T twice(T a) { T b = std::move(a); return a + b; }\n")
+        source.write_text('#include "fault.hpp"\nstd::string text = twice(std::string());\n')
+        precompile(("-includestring",), pathlib.Path(name, "string.pch"))
+        command = [*tidy, f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=fault", str(source), "--"]
+        ways: list[list[str]] = [[], ["-include-pch", f"{name}/string.pch"]]
+        return all("bugprone-use-after-move" in run(*command, *more).stdout for more in ways)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True, help="holds compile_commands.json")
+    parser.add_argument("--plugin", type=pathlib.Path, help="built from tidy_scope.cpp, it saves two thirds of the time")
     parser.add_argument("--cache", type=pathlib.Path, required=True)
     parser.add_argument("files", type=pathlib.Path, nargs="+", help="headers are checked through their users")
     options = parser.parse_args()
@@ -128,6 +142,10 @@ def main() -> int:
     # The commands are GCC's.
     tidy = [TIDY, "--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
     os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
+    if options.plugin:
+        tidy.append(f"--load={options.plugin.resolve()}")
+        if not finds_a_planted_fault(tidy):
+            sys.exit(f"with {options.plugin}, {TIDY} misses a fault that was put there for it")
 
     database = options.build / "compile_commands.json"
     commands = read_commands(database)
