@@ -71,3 +71,23 @@ TEST_CASE("a jumble among static boxes that come, go and turn has one hash") {
     }
     check_one_hash(scene, 150, [&](Stage& stage) { shake(stage, seed, {}); });
 }
+
+// The cpu back end sorts so many walkers by tile. The tiles' trees differ in depth, some have a patch as
+// well, and past the level's edge there are none.
+TEST_CASE("a throng that walks off a level has one hash") {
+    const uint64_t seed = GENERATE_SEEDS(6U, 7U);
+    CAPTURE(seed);
+    const WideVec3 centre = seed == 6 ? point(60, 0, 50) : point(-9'000'010, -700, 4096);
+    Scene scene;
+    scene.level = rough_level(seed, centre);
+    Random random(seed);
+    for (int index = 0; index < 900; ++index) {
+        BodyDef body;
+        body.position =
+            centre + WideVec3{random.between(metres(-52), metres(52)), random.between(metres(1), metres(3)),
+                              random.between(metres(-52), metres(52))};
+        body.half_size = {{random.between(metres(1) / 8, metres(1))}, 0.5_fx, 0.3_fx};
+        scene.add_wanderer(body, {random.between(metres(1), metres(12))}, seed);
+    }
+    check_one_hash(scene, 80, [](Stage& stage) { stage.run(1); });
+}

@@ -49,22 +49,6 @@ HWY_INLINE Floats profile_top(const Floats (&along)[3], const Floats (&y)[3], Fl
     return hn::IfThenElse(border == summit, top, highest);
 }
 
-// Appends `first + n` for each bit n of the mask. The first few are written whether or not they count, since
-// their number cannot be predicted.
-HWY_INLINE FloorSearch::Step* append_children(FloorSearch::Step* out, uint32_t probe, uint32_t first,
-                                              uint32_t mask) {
-    LPL_UNROLL(3)
-    for (int child = 0; child < 3; ++child) {
-        *out = {probe, first + static_cast<uint32_t>(std::countr_zero(mask | 0x80U))};
-        out += mask != 0 ? 1 : 0;
-        mask &= mask - 1;
-    }
-    for (; mask != 0; mask &= mask - 1) {
-        *out++ = {probe, first + static_cast<uint32_t>(std::countr_zero(mask))};
-    }
-    return out;
-}
-
 // Copies the chosen ones of a leaf's eight values to the front of `to`, and rubbish after them.
 HWY_INLINE void pack_leaf_row(const int16_t* values, uint32_t chosen, int16_t* to) {
 #if HWY_TARGET == HWY_SCALAR
@@ -156,67 +140,119 @@ void measure_triangle_rows(FloorSearch::Triangles& block, size_t count, FloorSea
         const Ints least = hn::ConvertTo(tag, hn::Ceil(hn::Max(estimate - error, hn::Neg(limit))));
         const Ints most = hn::ConvertTo(tag, hn::Ceil(hn::Min(estimate + error, limit)));
 
-        const auto store = [&](size_t column, auto chosen, Ints values) HWY_ATTR {
-            hn::Store(hn::IfThenElse(hn::RebindMask(tag, chosen), values, splat(-FloorSearch::unknown_top)),
-                      tag, block.tops.at[column] + row);
+        const auto only = [&](auto chosen, Ints values) HWY_ATTR {
+            return hn::IfThenElse(hn::RebindMask(tag, chosen), values, splat(-FloorSearch::unknown_top));
         };
-        store(0, hn::And(overlaps, walkable), least);
-        store(1, hn::AndNot(steep, may_overlap), most);
-        store(2, hn::And(overlaps, hn::Or(walkable, steep)), least);
-        store(3, hn::AndNot(walkable, may_overlap), most);
+        hn::StoreInterleaved4(only(hn::And(overlaps, walkable), least),
+                              only(hn::AndNot(steep, may_overlap), most),
+                              only(hn::And(overlaps, hn::Or(walkable, steep)), least),
+                              only(hn::AndNot(walkable, may_overlap), most), tag, block.tops + 4 * row);
     }
+    const hn::CappedTag<int32_t, 4> four;
+    static_assert(sizeof(FloorSearch::Tops) == sizeof(int32_t[4]));
     for (size_t row = 0; row < count; ++row) {
-        FloorSearch::Tops& known = tops[block.shared.at[FloorSearch::query_column][row]];
-        known.least_walkable = std::max(known.least_walkable, block.tops.at[0][row]);
-        known.most_walkable = std::max(known.most_walkable, block.tops.at[1][row]);
-        known.least_of_any = std::max(known.least_of_any, block.tops.at[2][row]);
-        known.most_steep = std::max(known.most_steep, block.tops.at[3][row]);
+        auto* const known =
+            reinterpret_cast<int32_t*>(tops + block.shared.at[FloorSearch::query_column][row]);
+        for (size_t lane = 0; lane < 4; lane += hn::MaxLanes(four)) {
+            hn::StoreU(hn::Max(hn::LoadU(four, known + lane), hn::Load(four, block.tops + 4 * row + lane)),
+                       four, known + lane);
+        }
     }
 }
 
 } // namespace
 
-// Takes the probes from the nodes of one height to the children that they meet, and returns the end of those.
-FloorSearch::Step* descend_steps(const FloorSearch::Probe* probes, std::span<const FloorSearch::Step> steps,
-                                 size_t height, FloorSearch::Step* out) {
-    const size_t child_bytes = height == 1 ? sizeof(lpl_tile_leaf) : sizeof(lpl_tile_node);
-    for (const auto [probe, index] : steps) {
-        const lpl_tile* const tile = probes[probe].tile;
+// The two functions below find all their masks in one loop, and use them in another. In a single loop, the
+// place of each store would depend on a node or leaf that may still be on its way from memory, and the loads
+// of the later steps would wait behind that store.
+
+// Takes the probes from the nodes of one height to the children that they meet, and appends those to `below`.
+void descend_steps(const FloorSearch::Probe* probes, const FloorSearch::Steps& steps, size_t height,
+                   uint32_t* masks, FloorSearch::Steps& below) {
+    const size_t count = steps.size();
+    const uint32_t* const step_probes = steps.probes.data();
+    const uint32_t* const indices = steps.indices.data();
+    for (size_t step = 0; step < count; ++step) {
+        const FloorSearch::Probe& probe = probes[step_probes[step]];
         const auto* const nodes =
-            static_cast<const lpl_tile_node*>(lpl_tile_part(tile, tile->tree_at[height]));
-        const uint32_t mask = lpl_node_mask(nodes + index, &probes[probe].for_nodes);
-        // The first and the last of the children, which are mostly all.
-        const char* const children =
-            static_cast<const char*>(lpl_tile_part(tile, tile->tree_at[height - 1])) +
-            size_t{index} * LPL_TILE_FAN * child_bytes;
-        for (const int child : {std::countr_zero(mask | 0x80U), 31 - std::countl_zero(mask | 1U)}) {
-            const char* const start = children + static_cast<size_t>(child) * child_bytes;
-            __builtin_prefetch(start);
-            __builtin_prefetch(start + child_bytes / 2);
-            __builtin_prefetch(start + child_bytes - 1);
-        }
-        out = append_children(out, probe, index * LPL_TILE_FAN, mask);
+            static_cast<const lpl_tile_node*>(lpl_tile_part(probe.tile, probe.tile->tree_at[height]));
+        masks[step] = lpl_node_mask(nodes + indices[step], &probe.for_nodes);
     }
-    return out;
+
+    // For each mask, the numbers of its bits.
+    alignas(64) static constexpr auto children = [] {
+        std::array<std::array<uint8_t, LPL_TILE_FAN>, 256> table{};
+        for (size_t bits = 0; bits < table.size(); ++bits) {
+            for (uint8_t child = 0, found = 0; child < LPL_TILE_FAN; ++child) {
+                if ((bits >> child & 1) != 0) {
+                    table[bits][found++] = child;
+                }
+            }
+        }
+        return table;
+    }();
+    const hn::CappedTag<uint32_t, LPL_TILE_FAN> fan;
+    const hn::Rebind<uint8_t, decltype(fan)> bytes;
+    size_t end = below.size();
+    below.resize(end + count * LPL_TILE_FAN);
+    uint32_t* const below_probes = below.probes.data();
+    uint32_t* const below_indices = below.indices.data();
+    for (size_t step = 0; step < count; ++step) {
+        const uint32_t mask = masks[step];
+        const auto probe = hn::Set(fan, step_probes[step]);
+        const auto first = hn::Set(fan, indices[step] * LPL_TILE_FAN);
+        // All eight are written, since the number that count cannot be predicted.
+        for (size_t lane = 0; lane < LPL_TILE_FAN; lane += hn::MaxLanes(fan)) {
+            hn::StoreU(first + hn::PromoteTo(fan, hn::LoadU(bytes, children[mask].data() + lane)), fan,
+                       below_indices + end + lane);
+            hn::StoreU(probe, fan, below_probes + end + lane);
+        }
+        end += static_cast<size_t>(std::popcount(mask));
+    }
+    below.resize(end);
 }
 
-void measure_leaves(const FloorSearch::Probe* probes, std::span<const FloorSearch::Step> steps,
-                    FloorSearch::Triangles& block, FloorSearch::Tops* tops) {
-    const hn::CappedTag<int32_t, LPL_TILE_FAN> fan;
-    size_t count = 0;
-    for (const auto [index, leaf_index] : steps) {
-        const FloorSearch::Probe& probe = probes[index];
-        const lpl_tile_leaf& leaf = lpl_tile_leaves(probe.tile)[leaf_index];
+// Measures the triangles that the probes meet in their leaves. `masks` and `hits` need a vector to spare.
+void measure_leaves(const FloorSearch::Probe* probes, const FloorSearch::Steps& steps, uint32_t* masks,
+                    uint32_t* hits, FloorSearch::Triangles& block, FloorSearch::Tops* tops,
+                    TilePrefetcher& prefetcher) {
+    const size_t step_count = steps.size();
+    const uint32_t* const step_probes = steps.probes.data();
+    const uint32_t* const indices = steps.indices.data();
+    constexpr size_t steps_ahead = 12;
+    for (size_t step = 0; step < step_count; ++step) {
+        const size_t later = std::min(step + steps_ahead, step_count - 1);
+        const lpl_tile_leaf& coming = probes[step_probes[later]].leaves[indices[later]];
+        __builtin_prefetch(coming.corners[0]);
+        __builtin_prefetch(coming.corners[1][axis_y]);
+        __builtin_prefetch(coming.corners[2][axis_z]);
+        __builtin_prefetch(&coming.present);
+        const FloorSearch::Probe& probe = probes[step_probes[step]];
+        const lpl_tile_leaf& leaf = probe.leaves[indices[step]];
         const lpl_probe box{{probe.for_nodes.min[axis_x],
                              lpl_tile_narrow(int64_t{probe.min_y} - leaf.base_y, LPL_LATTICE_SHIFT),
                              probe.for_nodes.min[axis_z]},
                             {probe.for_nodes.max[axis_x],
                              lpl_tile_narrow(int64_t{probe.max_y} - leaf.base_y, LPL_LATTICE_SHIFT),
                              probe.for_nodes.max[axis_z]}};
-        const uint32_t chosen = lpl_leaf_mask(&leaf, &box);
+        masks[step] = lpl_leaf_mask(&leaf, &box);
+    }
+    size_t hit_count = 0;
+    for (size_t step = 0; step < step_count; step += lanes) {
+        hit_count += list_rows(load(masks + step) != hn::Zero(tag), step, step_count, hits + hit_count);
+    }
+
+    // At this rate, a batch of searches asks for about as much as it reads.
+    constexpr uint32_t lines_for_a_leaf = 2;
+    const hn::CappedTag<int32_t, LPL_TILE_FAN> fan;
+    size_t count = 0;
+    for (const uint32_t step : std::span(hits, hit_count)) {
+        const FloorSearch::Probe& probe = probes[step_probes[step]];
+        const lpl_tile_leaf& leaf = probe.leaves[indices[step]];
+        const uint32_t chosen = masks[step];
+        prefetcher.advance(lines_for_a_leaf);
         const int32_t base_y = leaf.base_y + probe.shared[axis_y];
-        if ((leaf.wide & chosen) != 0 || (std::abs(base_y) > FloorSearch::float_range && chosen != 0))
-            [[unlikely]] {
+        if ((leaf.wide & chosen) != 0 || std::abs(base_y) > FloorSearch::float_range) [[unlikely]] {
             tops[probe.shared[FloorSearch::query_column]].most_steep = FloorSearch::unknown_top;
             continue;
         }
@@ -313,11 +349,11 @@ void FloorSearch::measure_cells() {
         add_cells(query, tile, patch, box);
     }
     if (tile->triangle_count != 0) {
-        Step& step = *steps_[tile->depth].extend(1);
-        step.probe = static_cast<uint32_t>(probes_.size());
-        step.index = 0;
+        steps_[tile->depth].probes.push_back(static_cast<uint32_t>(probes_.size()));
+        steps_[tile->depth].indices.push_back(0);
         Probe& probe = *probes_.extend(1);
         probe.tile = tile;
+        probe.leaves = lpl_tile_leaves(tile);
         probe.shared[axis_x] = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_x] - box.max[axis_x]) / 2);
         probe.shared[axis_y] = -queries_[query].y;
         probe.shared[axis_z] = static_cast<int32_t>((LPL_TILE_SIDE - box.min[axis_z] - box.max[axis_z]) / 2);
@@ -331,18 +367,20 @@ void FloorSearch::measure_cells() {
     }
 }
 
-void FloorSearch::measure_triangles() {
+void FloorSearch::measure_triangles(TilePrefetcher& prefetcher) {
     for (size_t height = LPL_TILE_MAX_DEPTH; height != 0; --height) {
-        if (Scratch<Step>& below = steps_[height - 1]; !steps_[height].empty()) {
-            Step* const room = below.extend(steps_[height].size() * LPL_TILE_FAN + 1);
-            below.resize(static_cast<size_t>(
-                HWY_DYNAMIC_DISPATCH(descend_steps)(probes_.data(), steps_[height], height, room) -
-                below.data()));
-            steps_[height].clear();
+        if (Steps& steps = steps_[height]; steps.size() != 0) {
+            HWY_DYNAMIC_DISPATCH(descend_steps)
+            (probes_.data(), steps, height, masks_.resize(steps.size()), steps_[height - 1]);
+            steps.resize(0);
         }
     }
-    HWY_DYNAMIC_DISPATCH(measure_leaves)(probes_.data(), steps_[0], triangles_, tops_.data());
-    steps_[0].clear();
+    constexpr size_t most_lanes = 16;
+    const size_t room = steps_[0].size() + most_lanes;
+    HWY_DYNAMIC_DISPATCH(measure_leaves)
+    (probes_.data(), steps_[0], masks_.resize(room), hits_.resize(room), triangles_, tops_.data(),
+     prefetcher);
+    steps_[0].resize(0);
 }
 
 [[gnu::always_inline]] inline int32_t FloorSearch::conclude(const Level& level, uint32_t index) const {
@@ -373,20 +411,26 @@ void FloorSearch::measure_triangles() {
     return lpl_floor_height(&mover, here, query.range, LPL_DEFAULT_MAX_SLOPE);
 }
 
-std::span<const int32_t> FloorSearch::run(const Level& level) {
+std::span<const int32_t> FloorSearch::run(const Level& level, TilePrefetcher& prefetcher) {
     const auto count = static_cast<uint32_t>(queries_.size());
     tops_.assign(count, {-unknown_top, -unknown_top, -unknown_top, -unknown_top});
     probes_.clear();
+    // Most queries are in the same tile as the one before.
+    int64_t tile_x = INT64_MIN;
+    int64_t tile_z = INT64_MIN;
+    const lpl_tile* known_tile = nullptr;
     for (uint32_t index = 0; index < count; ++index) {
         const Query& query = queries_[index];
         const int64_t centre[3] = {query.x & (LPL_TILE_SIDE - 1), query.y, query.z & (LPL_TILE_SIDE - 1)};
         lpl_tile_box box = lpl_floor_box(centre, query.half_size, query.range);
         if ((box.min[axis_x] | box.max[axis_x] | box.min[axis_z] | box.max[axis_z]) >> LPL_TILE_SHIFT == 0)
             [[likely]] {
-            enter_tile(index,
-                       level.find_tile(static_cast<int32_t>(query.x >> LPL_TILE_SHIFT),
-                                       static_cast<int32_t>(query.z >> LPL_TILE_SHIFT)),
-                       box);
+            if (query.x >> LPL_TILE_SHIFT != tile_x || query.z >> LPL_TILE_SHIFT != tile_z) {
+                tile_x = query.x >> LPL_TILE_SHIFT;
+                tile_z = query.z >> LPL_TILE_SHIFT;
+                known_tile = level.find_tile(static_cast<int32_t>(tile_x), static_cast<int32_t>(tile_z));
+            }
+            enter_tile(index, known_tile, box);
         } else if (std::max(query.half_size[axis_x], query.half_size[axis_z]) > float_range / 8) {
             tops_[index].most_steep = unknown_top;
         } else {
@@ -400,7 +444,7 @@ std::span<const int32_t> FloorSearch::run(const Level& level) {
         }
     }
     measure_cells();
-    measure_triangles();
+    measure_triangles(prefetcher);
     int32_t* const heights = heights_.resize(count);
     for (uint32_t index = 0; index < count; ++index) {
         heights[index] = conclude(level, index);
@@ -409,8 +453,8 @@ std::span<const int32_t> FloorSearch::run(const Level& level) {
 }
 
 size_t FloorSearch::memory_bytes() const {
-    size_t bytes = total_memory_bytes(queries_, tops_, heights_, probes_);
-    for (const Scratch<Step>& steps : steps_) {
+    size_t bytes = total_memory_bytes(queries_, tops_, heights_, probes_, masks_, hits_);
+    for (const Steps& steps : steps_) {
         bytes += steps.memory_bytes();
     }
     return bytes;

@@ -2,6 +2,7 @@
 
 #include "core/containers/scratch.hpp"
 #include "level/level.hpp"
+#include "physics/cpu/tile_prefetcher.hpp"
 #include "proto/geometry/floor.h"
 
 namespace lpl {
@@ -35,8 +36,9 @@ public:
         query.half_size[axis_z] = half_z;
         query.range = range;
     }
-    /// Gives for each query the change of y that stands the box on the level, or LPL_NO_FLOOR.
-    [[nodiscard]] std::span<const int32_t> run(const Level& level);
+    /// Gives for each query the change of y that stands the box on the level, or LPL_NO_FLOOR. Advances
+    /// the prefetcher meanwhile.
+    [[nodiscard]] std::span<const int32_t> run(const Level& level, TilePrefetcher& prefetcher);
 
     [[nodiscard]] size_t memory_bytes() const;
 
@@ -77,12 +79,14 @@ public:
         /// As in a leaf.
         Block<9, int16_t> corners;
         Block<shared_columns> shared;
-        Block<4> tops;
+        /// For each row, the four values of a Tops.
+        alignas(64) int32_t tops[4 * (block_rows + 32)];
     };
 
     /// One query in one tile.
     struct Probe {
         const lpl_tile* tile;
+        const lpl_tile_leaf* leaves;
         /// The origin is that of a leaf whose `base_y` is 0.
         int32_t shared[shared_columns];
         int32_t min_y;
@@ -90,10 +94,18 @@ public:
         lpl_probe for_nodes;
     };
 
-    /// A node or a leaf that a probe is to look at.
-    struct Step {
-        uint32_t probe;
-        uint32_t index;
+    /// The nodes of one height, or the leaves, that probes are to look at. Each step is a row.
+    struct Steps {
+        Scratch<uint32_t> probes;
+        /// Of the node or leaf, among those of its height.
+        Scratch<uint32_t> indices;
+
+        [[nodiscard]] size_t size() const { return probes.size(); }
+        void resize(size_t count) {
+            probes.resize(count);
+            indices.resize(count);
+        }
+        [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(probes, indices); }
     };
 
 private:
@@ -105,7 +117,7 @@ private:
     void enter_tile(uint32_t query, const lpl_tile* tile, const lpl_tile_box& box);
     void add_cells(uint32_t query, const lpl_tile* tile, const lpl_patch& patch, const lpl_tile_box& box);
     void measure_cells();
-    void measure_triangles();
+    void measure_triangles(TilePrefetcher& prefetcher);
 
     [[nodiscard]] int32_t conclude(const Level& level, uint32_t index) const;
 
@@ -114,7 +126,11 @@ private:
     Scratch<int32_t> heights_;
     Scratch<Probe> probes_;
     /// By the height in the tree, from the leaves up.
-    std::array<Scratch<Step>, LPL_TILE_MAX_DEPTH + 1> steps_;
+    std::array<Steps, LPL_TILE_MAX_DEPTH + 1> steps_;
+    /// For each step of one height, a bit for each child or triangle that its probe meets.
+    Scratch<uint32_t> masks_;
+    /// The steps that meet a triangle.
+    Scratch<uint32_t> hits_;
 
     size_t cell_count_ = 0;
     std::array<PatchUse, block_rows> patch_uses_{};

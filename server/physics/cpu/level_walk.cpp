@@ -18,6 +18,12 @@ constexpr int32_t small_surroundings = metres(2);
 // So many searches' nodes and leaves fit in the cache together.
 constexpr size_t walkers_at_once = 128;
 
+// A search reads about this much of a tile. So with a walker for each such part, most of the tile is read.
+constexpr size_t tile_bytes_for_a_walker = 640;
+
+// A sweep along a wall takes as long as this many cache lines take to arrive.
+constexpr uint32_t lines_for_a_sweep = 16;
+
 constexpr lpl_gait walker_gait{LPL_DEFAULT_STEP_HEIGHT, LPL_DEFAULT_MAX_SLOPE};
 
 } // namespace
@@ -77,6 +83,7 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
     const uint32_t* const traits = chunk[column::traits];
     const uint32_t* const state = chunk[column::motion];
     const uint32_t* const next_state = chunk.next(column::motion);
+    size_t walker_count = 0;
     for (const uint32_t row : rows_) {
         const int32_t displacement[3] = {to[0][row] - from[0][row], to[1][row] - from[1][row],
                                          to[2][row] - from[2][row]};
@@ -93,20 +100,71 @@ void LevelWalk::run(const World& world, Chunk& chunk, const StepParams& params) 
             move_through_level(world, {&chunk, row}, params);
             continue;
         }
-        Walker& walker = *walkers_.extend(1);
-        walker.row = row;
-        walker.way[axis_x] = displacement[axis_x];
-        walker.way[axis_y] = 0;
-        walker.way[axis_z] = displacement[axis_z];
-        if (walkers_.size() == walkers_at_once) {
-            walk(world, chunk, params);
-        }
+        rows_[walker_count++] = row;
     }
-    walk(world, chunk, params);
+    rows_.resize(walker_count);
+    walk_in_batches(world, chunk, params);
+}
+
+// A counting sort of `rows_`, which also lists the busy tiles.
+void LevelWalk::sort_by_tile(const World& world, const Chunk& chunk) {
+    const int side_bits = world.chunk_shift() - LPL_TILE_SHIFT;
+    const uint32_t last = (1U << side_bits) - 1;
+    const int32_t* const x = chunk[column::position[axis_x]];
+    const int32_t* const z = chunk[column::position[axis_z]];
+    const auto tile_of = [=](uint32_t row) {
+        return (static_cast<uint32_t>(z[row] >> LPL_TILE_SHIFT) & last) << side_bits |
+               (static_cast<uint32_t>(x[row] >> LPL_TILE_SHIFT) & last);
+    };
+    uint32_t* const places = places_.assign(size_t{1} << (2 * side_bits), 0);
+    for (const uint32_t row : rows_) {
+        ++places[tile_of(row)];
+    }
+    uint32_t first = 0;
+    for (uint32_t index = 0; index < places_.size(); ++index) {
+        const uint32_t count = std::exchange(places[index], first);
+        if (count != 0) {
+            const lpl_tile* const tile = world.level().find_tile(
+                static_cast<int32_t>((chunk.origin().x >> LPL_TILE_SHIFT) + (index & last)),
+                static_cast<int32_t>((chunk.origin().z >> LPL_TILE_SHIFT) + (index >> side_bits)));
+            if (tile != nullptr && tile->memory_bytes <= count * tile_bytes_for_a_walker) {
+                busy_tiles_.push_back({tile, first});
+            }
+        }
+        first += count;
+    }
+    LPL_ASSERT(first == rows_.size());
+    uint32_t* const sorted = sorted_rows_.resize(rows_.size());
+    for (const uint32_t row : rows_) {
+        sorted[places[tile_of(row)]++] = row;
+    }
+    std::ranges::copy(sorted_rows_, rows_.begin());
+}
+
+// A large level does not stay in the cache from one tick to the next. So the walkers are taken tile by tile,
+// and the tiles of each batch are prefetched during the batch before.
+void LevelWalk::walk_in_batches(const World& world, Chunk& chunk, const StepParams& params) {
+    busy_tiles_.clear();
+    if (rows_.size() > walkers_at_once && world.chunk_shift() > LPL_TILE_SHIFT) {
+        sort_by_tile(world, chunk);
+    }
+    const BusyTile* busy = busy_tiles_.begin();
+    const auto prefetch_up_to = [&](size_t end) {
+        for (; busy != busy_tiles_.end() && busy->first < end; ++busy) {
+            prefetcher_.add(*busy->tile);
+        }
+    };
+    prefetch_up_to(walkers_at_once);
+    for (size_t first = 0; first < rows_.size(); first += walkers_at_once) {
+        prefetcher_.finish();
+        prefetch_up_to(first + 2 * walkers_at_once);
+        walk(world, chunk, {rows_.data() + first, std::min(walkers_at_once, rows_.size() - first)}, params);
+    }
 }
 
 // lpl_stand_on_level(), and then what the solver would do with a body that meets nothing else.
-void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params) {
+void LevelWalk::walk(const World& world, Chunk& chunk, std::span<const uint32_t> rows,
+                     const StepParams& params) {
     const WideVec3 origin = chunk.origin();
     const int32_t* const from[3] = {chunk[column::position[0]], chunk[column::position[1]],
                                     chunk[column::position[2]]};
@@ -117,6 +175,15 @@ void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params)
     int32_t* const velocity[3] = {chunk.next(column::velocity[0]), chunk.next(column::velocity[1]),
                                   chunk.next(column::velocity[2])};
     uint32_t* const next_state = chunk.next(column::motion);
+    // Field by field: a copy of a whole walker would wait for the stores that made it.
+    Walker* added = walkers_.resize(rows.size());
+    for (const uint32_t row : rows) {
+        added->row = row;
+        added->way[axis_x] = to[axis_x][row] - from[axis_x][row];
+        added->way[axis_y] = 0;
+        added->way[axis_z] = to[axis_z][row] - from[axis_z][row];
+        ++added;
+    }
     for (bool along_walls = false; !walkers_.empty(); along_walls = true) {
         floors_->clear();
         for (const Walker& walker : walkers_) {
@@ -125,12 +192,13 @@ void LevelWalk::walk(const World& world, Chunk& chunk, const StepParams& params)
                          origin.z + from[axis_z][row] + walker.way[axis_z], half[0][row], half[1][row],
                          half[2][row], lpl_floor_range(half[axis_y][row], &walker_gait));
         }
-        const std::span<const int32_t> heights = floors_->run(world.level());
+        const std::span<const int32_t> heights = floors_->run(world.level(), prefetcher_);
         size_t stopped = 0;
         for (size_t index = 0; index < heights.size(); ++index) {
             Walker& walker = walkers_[index];
             const uint32_t row = walker.row;
             if (heights[index] == LPL_NO_FLOOR) {
+                prefetcher_.advance(lines_for_a_sweep);
                 const lpl_mover mover{
                     {origin.x + from[axis_x][row], from[axis_y][row], origin.z + from[axis_z][row]},
                     {half[0][row], half[1][row], half[2][row]},
@@ -188,7 +256,7 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
             pushed_.push_back(index);
         }
     }
-    const std::span<const int32_t> heights = floors_->run(world.level());
+    const std::span<const int32_t> heights = floors_->run(world.level(), prefetcher_);
     for (size_t nth = 0; nth < heights.size(); ++nth) {
         SolverBody& body = bodies[pushed_[nth]];
         if (heights[nth] == LPL_NO_FLOOR) {
@@ -205,7 +273,8 @@ void LevelWalk::settle(const World& world, std::span<const EntityRow> entities, 
 }
 
 size_t LevelWalk::memory_bytes() const {
-    return sizeof(FloorSearch) + total_memory_bytes(*floors_, terrain_, rows_, walkers_, pushed_);
+    return sizeof(FloorSearch) + total_memory_bytes(*floors_, terrain_, prefetcher_, rows_, sorted_rows_,
+                                                    places_, busy_tiles_, walkers_, pushed_);
 }
 
 } // namespace lpl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "physics/cpu/terrain_walk.hpp"
+#include "physics/cpu/tile_prefetcher.hpp"
 #include "physics/stages/solver_body.hpp"
 #include "physics/stages/step_params.hpp"
 #include "world/world.hpp"
@@ -38,16 +39,29 @@ private:
         int32_t wall[3];
     };
 
+    /// A tile that is worth prefetching whole, and the place in `rows_` of its first walker.
+    struct BusyTile {
+        const lpl_tile* tile;
+        uint32_t first;
+    };
+
     void mark_rotated(const World& world, const Chunk& chunk);
     [[nodiscard]] bool is_clear_of_rotated(const Chunk& chunk, uint32_t row, const int32_t displacement[3],
                                            int grid_shift) const;
-    void walk(const World& world, Chunk& chunk, const StepParams& params);
+    void sort_by_tile(const World& world, const Chunk& chunk);
+    void walk_in_batches(const World& world, Chunk& chunk, const StepParams& params);
+    void walk(const World& world, Chunk& chunk, std::span<const uint32_t> rows, const StepParams& params);
 
     /// A bit for each cell of a grid over the chunk in which a small body may have a rotated fixture near it.
     std::array<uint32_t, 1U << grid_bits> near_rotated_{};
     std::unique_ptr<FloorSearch> floors_;
     TerrainWalk terrain_;
+    TilePrefetcher prefetcher_;
     Scratch<uint32_t> rows_;
+    Scratch<uint32_t> sorted_rows_;
+    /// For sort_by_tile(): the place of each tile's next walker.
+    Scratch<uint32_t> places_;
+    Scratch<BusyTile> busy_tiles_;
     Scratch<Walker> walkers_;
     Scratch<uint32_t> pushed_;
 };
