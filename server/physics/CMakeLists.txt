@@ -3,13 +3,14 @@ find_package(hwy REQUIRED)
 lpl_add_module(physics
     SOURCES backend.cpp level_io.cpp scalar_backend.cpp solver.cpp static_boxes.cpp
             cpu/cpu_backend.cpp cpu/floor_search.cpp cpu/free_step.cpp cpu/islands.cpp cpu/level_walk.cpp
-            cpu/pair_search.cpp cpu/resting_map.cpp cpu/terrain_walk.cpp
+            cpu/island_marks.cpp cpu/pair_search.cpp cpu/resting_map.cpp cpu/side_solver.cpp cpu/terrain_walk.cpp
             cuda/cuda_backend.cpp cuda/host_device.cpp cuda/pipeline.cpp cuda/self_check.cpp
             stages/touch.cpp
     USES lpl_world
     PRIVATE_USES hwy::hwy)
 lpl_compile_alone(
-    level_io.cpp cpu/floor_search.cpp cpu/free_step.cpp cpu/level_walk.cpp cpu/pair_search.cpp cpu/terrain_walk.cpp)
+    level_io.cpp cpu/floor_search.cpp cpu/free_step.cpp cpu/level_walk.cpp cpu/pair_search.cpp
+    cpu/side_solver.cpp cpu/terrain_walk.cpp)
 
 # The solver writes a body field by field and reads it back at once. Packing those fields into vectors
 # makes each read wait for the writes to leave the store buffer.

@@ -161,7 +161,7 @@ void CpuBackend::find_pairs(Chunk& chunk, Worker& work) {
     work.search.find(work.swept_boxes, {work.layers.data(), own_count, accepts}, work.pairs);
 }
 
-// Also adds the rows that need the solver to the islands.
+// Also lists the rows that need the solver.
 NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     const RestingIndex& resting = world_.resting();
     const uint32_t own_count = chunk.end(Partition::active);
@@ -173,9 +173,8 @@ NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
         near.static_hits = work.static_hits.hits.data();
         near.static_walls = work.static_hits.walls.data();
     }
-    for (const uint32_t row : work.rows) {
-        work.islands.add_node(row);
-    }
+    work.solver_rows.clear();
+    work.solver_rows.append(work.rows);
     const bool statics_done = near.statics != nullptr || resting.static_count() == 0;
     if (statics_done && resting.size() == resting.static_count()) {
         return near;
@@ -190,11 +189,40 @@ NearRows CpuBackend::find_obstacles(Chunk& chunk, Worker& work) {
     }
     for (uint32_t row = 0; row < own_count; ++row) {
         if (work.near.first_hit(row) != no_index) {
-            work.islands.add_node(row);
+            work.solver_rows.push_back(row);
         }
     }
     near.search = &work.near;
     return near;
+}
+
+// Solves the islands that SideSolver can, and returns the pairs of the others.
+std::span<const Pair> CpuBackend::solve_sides(Chunk& chunk, const NearRows& near, unsigned worker) {
+    Worker& work = workers_[worker];
+    const std::span<const Pair> pairs = work.pairs.pairs();
+    // Fewer would not repay the passes over all the rows.
+    constexpr size_t fewest_pairs = 8;
+    const uint32_t own_count = chunk.end(Partition::active);
+    if (pairs.size() < fewest_pairs + own_count / 128 || work.solver_rows.size() > own_count / 2 ||
+        has_slanted_solids(world_)) {
+        return pairs;
+    }
+    work.excluded.clear();
+    work.excluded.append(work.solver_rows);
+    if (near.statics != nullptr) {
+        // The rows that have a wall.
+        work.excluded.append(work.static_hits.rows);
+    }
+    for (const BorderBody& body : bodies_of(borders_[chunk.index()])) {
+        work.excluded.push_back(body.row);
+    }
+    for (uint32_t visitor = own_count; visitor < work.swept_boxes.size(); ++visitor) {
+        work.excluded.push_back(visitor);
+    }
+    const SideSolver::Outcome outcome =
+        work.sides.solve(chunk, params_, work.swept_boxes.size(), pairs, work.excluded);
+    solver(worker).counts().contacts += outcome.contact_count;
+    return outcome.pairs_left;
 }
 
 void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
@@ -209,11 +237,14 @@ void CpuBackend::solve_chunk(Chunk& chunk, unsigned worker) {
         statics_[chunk.index()].prefetch();
     }
     find_pairs(chunk, work);
+    const NearRows near = find_obstacles(chunk, work);
 
     Islands& islands = work.islands;
     islands.reset(work.swept_boxes.size());
-    islands.add_pairs(work.pairs.pairs());
-    const NearRows near = find_obstacles(chunk, work);
+    islands.add_pairs(solve_sides(chunk, near, worker));
+    for (const uint32_t row : work.solver_rows) {
+        islands.add_node(row);
+    }
 
     // An island with a border body in it may go on in another chunk.
     for (const BorderBody& body : bodies_of(borders_[chunk.index()])) {
@@ -287,10 +318,11 @@ size_t CpuBackend::memory_bytes() const {
         PhysicsBackend::memory_bytes() + borders_.capacity() * (sizeof(Border) + sizeof(Neighbours)) +
         total_memory_bytes(resting_map_, border_slots_, border_nodes_, border_pairs_, border_islands_);
     for (const Worker& work : workers_) {
-        bytes += total_memory_bytes(work.published_bodies, work.wide_chunks, work.border_pairs,
-                                    work.border_bodies, work.rows, work.visitors, work.layers,
-                                    work.swept_boxes, work.search, work.pairs, work.near, work.static_hits,
-                                    work.level_walk, work.islands, work.batch);
+        bytes +=
+            total_memory_bytes(work.published_bodies, work.wide_chunks, work.border_pairs, work.border_bodies,
+                               work.rows, work.visitors, work.layers, work.swept_boxes, work.search,
+                               work.pairs, work.near, work.static_hits, work.level_walk, work.solver_rows,
+                               work.excluded, work.sides, work.islands, work.batch);
     }
     for (const StaticBoxes& statics : statics_) {
         bytes += statics.memory_bytes();

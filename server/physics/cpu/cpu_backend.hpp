@@ -6,6 +6,7 @@
 #include "physics/cpu/level_walk.hpp"
 #include "physics/cpu/pair_search.hpp"
 #include "physics/cpu/resting_map.hpp"
+#include "physics/cpu/side_solver.hpp"
 
 namespace lpl {
 
@@ -14,7 +15,8 @@ namespace lpl {
 /// 1. Each chunk moves its bodies as if they met only the level. It publishes its border bodies, whose swept
 ///    bounds cross its border.
 /// 2. Each chunk finds the pairs among its bodies and its visitors, which are other chunks' border bodies. It
-///    solves the islands that have no border body in them, while they are still in the cache.
+///    solves the islands that have no border body in them, while they are still in the cache: those of
+///    driven bodies that only push each other sideways in SIMD, and the others in batches.
 /// 3. The remaining islands, which may span chunks, are pieced together and solved.
 class CpuBackend : public PhysicsBackend {
 public:
@@ -69,6 +71,10 @@ private:
         RestingIndex::Search near;
         StaticHits static_hits;
         LevelWalk level_walk;
+        /// The rows that need the solver even if they are in no pair. Some may be listed twice.
+        Scratch<uint32_t> solver_rows;
+        Scratch<uint32_t> excluded;
+        SideSolver sides;
         Islands islands;
         Scratch<EntityRow> batch;
     };
@@ -78,6 +84,7 @@ private:
     void gather_visitors(const Chunk& chunk, Worker& work);
     void find_pairs(Chunk& chunk, Worker& work);
     [[nodiscard]] NearRows find_obstacles(Chunk& chunk, Worker& work);
+    [[nodiscard]] std::span<const Pair> solve_sides(Chunk& chunk, const NearRows& near, unsigned worker);
     void solve_chunk(Chunk& chunk, unsigned worker);
     void solve_borders();
     [[nodiscard]] std::span<const BorderBody> bodies_of(const Border& border) const {

@@ -21,6 +21,18 @@ struct Contact {
     int16_t restitution;
 };
 
+/// See Contact::low_share.
+LPL_HOST_DEVICE inline int32_t low_share_of(int64_t low_mass, int64_t high_mass) {
+    return low_mass == high_mass ? LPL_FIXED_ONE / 2
+                                 : static_cast<int32_t>(high_mass * LPL_FIXED_ONE / (low_mass + high_mass));
+}
+
+/// See Contact::weight.
+LPL_HOST_DEVICE constexpr int32_t weight_of(uint32_t most_contacts) {
+    return static_cast<int32_t>(most_contacts <= 2 ? LPL_FIXED_ONE >> (most_contacts - 1)
+                                                   : LPL_FIXED_ONE / most_contacts);
+}
+
 /// False if the pair needs no contact. `a` and `b` are the bodies' indices.
 [[gnu::always_inline]] LPL_HOST_DEVICE inline bool make_contact(Contact& contact, const SolverBody* bodies,
                                                                 uint32_t a, uint32_t b) {
@@ -38,12 +50,8 @@ struct Contact {
     }
     contact.low = relative.b_is_above(axis) ? a : b;
     contact.high = a ^ b ^ contact.low;
-    const int64_t low_mass = bodies[contact.low].mass;
-    const int64_t high_mass = bodies[contact.high].mass;
     contact.gap = relative.gap(axis);
-    contact.low_share = low_mass == high_mass
-                            ? LPL_FIXED_ONE / 2
-                            : static_cast<int32_t>(high_mass * LPL_FIXED_ONE / (low_mass + high_mass));
+    contact.low_share = low_share_of(bodies[contact.low].mass, bodies[contact.high].mass);
     contact.axis = static_cast<int16_t>(axis);
     contact.restitution =
         static_cast<int16_t>(min32(restitution_on(bodies[a], axis), restitution_on(bodies[b], axis)));
@@ -54,8 +62,7 @@ struct Contact {
 LPL_HOST_DEVICE inline void weigh_contact(Contact& contact, const SolverBody* bodies) {
     const uint32_t low = bodies[contact.low].contact_counts[contact.axis];
     const uint32_t high = bodies[contact.high].contact_counts[contact.axis];
-    const uint32_t most = low > high ? low : high;
-    contact.weight = static_cast<int32_t>(most <= 2 ? LPL_FIXED_ONE >> (most - 1) : LPL_FIXED_ONE / most);
+    contact.weight = weight_of(low > high ? low : high);
 }
 
 /// What one contact asks of its bodies in one iteration. Each number counts away from the other body.
