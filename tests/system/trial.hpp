@@ -124,6 +124,12 @@ private:
     bool tiers_toggled_ = false;
     /// Where other rules are about to give the last tick another hash, the one under its own.
     std::optional<uint64_t> hash_before_toggle_;
+    /// The tick at which tiers were turned on or off, and its hash under the rules before.
+    struct Toggle {
+        Tick tick;
+        uint64_t stored_hash;
+    };
+    std::optional<Toggle> toggle_;
 };
 
 } // namespace lpl::test

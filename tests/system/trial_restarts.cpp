@@ -108,10 +108,20 @@ void Trial::check_recovery() {
     }
     findings_.exercised["ticks lost in the window"] += ending_.most - tick;
     history_.resize(tick + 1);
-    const uint64_t hash = std::exchange(hash_before_toggle_, std::nullopt).value_or(simulation.hash());
-    findings_.expect(hash == history_.back().hash,
-                     "tick {} comes back with the hash {:016x}, and had {:016x}", tick, hash,
-                     history_.back().hash);
+    const auto expect_hash = [&](uint64_t hash, uint64_t earlier) {
+        findings_.expect(hash == earlier, "tick {} comes back with the hash {:016x}, and had {:016x}", tick,
+                         hash, earlier);
+    };
+    if (const std::optional<uint64_t> stored = std::exchange(hash_before_toggle_, std::nullopt)) {
+        expect_hash(*stored, history_.back().hash);
+        toggle_ = {tick, *stored};
+    } else if (toggle_ && toggle_->tick == tick && simulation.tiers() != nullptr) {
+        // The store has no tick with tiers yet, so each start builds them anew with the radii of its
+        // settings.
+        expect_hash(verify_replay(false).value_or(0), toggle_->stored_hash);
+    } else {
+        expect_hash(simulation.hash(), history_.back().hash);
+    }
     history_.back().hash = simulation.hash();
     count_entities();
     for (size_t connection = 0; connection < venue_.conversations.size(); ++connection) {
