@@ -44,19 +44,18 @@ TEST_CASE("a crash is logged with the plugin, its routine and a backtrace, and k
          {"tick", "plugin 'faulty' in 'faulty.on_tick', in tick 3\n"},
          {"system", "plugin 'faulty' in 'faulty.sweep', in tick 2, for entity "},
          {"adapter", "plugin 'faulty' in its adapter\n"}}));
-    const auto [how, signal, name] =
-        GENERATE(table<std::string, int, std::string>({{"write", SIGSEGV, "SIGSEGV at address 0x"},
-                                                       {"overflow", SIGSEGV, "SIGSEGV"},
-                                                       {"abort", SIGABRT, "SIGABRT"},
-                                                       {std::to_string(SIGBUS), SIGBUS, "SIGBUS"},
-                                                       {std::to_string(SIGFPE), SIGFPE, "SIGFPE"},
-                                                       {std::to_string(SIGILL), SIGILL, "SIGILL"}}));
-#ifdef LPL_TSAN
-    // It keeps a stack of its own, which overflows first.
-    if (how == "overflow") {
-        return;
-    }
+    using Crash = std::tuple<std::string, int, std::string>;
+    const std::vector<Crash> crashes{{"write", SIGSEGV, "SIGSEGV at address 0x"},
+#ifndef LPL_TSAN
+                                     // ThreadSanitizer keeps a stack of its own, which overflows first.
+                                     {"overflow", SIGSEGV, "SIGSEGV"},
 #endif
+
+                                     {"abort", SIGABRT, "SIGABRT"},
+                                     {std::to_string(SIGBUS), SIGBUS, "SIGBUS"},
+                                     {std::to_string(SIGFPE), SIGFPE, "SIGFPE"},
+                                     {std::to_string(SIGILL), SIGILL, "SIGILL"}};
+    const auto [how, signal, name] = GENERATE_COPY(from_range(crashes));
     const Finished crashed = run(faulty(where, how));
     INFO(where << " " << how << "\n" << crashed.err);
     CHECK(died_of(crashed.status, signal));
