@@ -41,8 +41,8 @@ static bool describe(const lpl_client* client, uint32_t handle, lpl_entity* out)
 
     const double tick_rate = client->clock.tick_rate;
     lpl_pose pose;
-    lpl_trail_pose(&replica->trail, lpl_replicas_older(replicas, handle), lpl_clock_view_tick(&client->clock),
-                   client->def.max_extrapolation_ms * tick_rate / 1000, &pose);
+    lpl_replicas_pose(replicas, handle, lpl_clock_view_tick(&client->clock),
+                      client->def.max_extrapolation_ms * tick_rate / 1000, &pose);
     lpl_predictor_pose(client, entity.id, &pose);
     const bool is_static = (entity.flags & LPL_ENTITY_STATIC) != 0;
     for (uint32_t axis = 0; axis < 3; ++axis) {

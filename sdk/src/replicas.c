@@ -1,21 +1,14 @@
 #include "replicas.h"
 
-#include "proto/messages/packed_rotation.h"
-
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* In grid steps. A spawn of the same entity that is further away than this is a teleport, and not a repeat.
- */
-enum { TELEPORT_STEPS = 64 * 512 };
-
 void lpl_replicas_free(lpl_replicas* replicas) {
     free(replicas->welcome);
     free(replicas->by_handle);
-    free(replicas->older);
+    lpl_values_free(&replicas->game_values);
     free(replicas->announced_ids);
-    free(replicas->values);
     free(replicas->buckets);
     free(replicas->list);
     free(replicas->departed_ids);
@@ -28,7 +21,9 @@ void lpl_replicas_restart(lpl_replicas* replicas) {
     uint64_t* ids = *kept;
     const uint32_t count = replicas->departed_count != 0 ? replicas->departed_count : replicas->capacity;
     *kept = NULL;
+    const bool headers_only = replicas->headers_only;
     lpl_replicas_free(replicas);
+    replicas->headers_only = headers_only;
     replicas->departed_ids = ids;
     replicas->departed_count = count;
 }
@@ -77,15 +72,11 @@ static void* grown(void* block, size_t bytes, bool* all_grew) {
 
 /* The reader has checked the handle against LPL_MAX_HANDLES, which bounds this. */
 static bool reserve(lpl_replicas* replicas, uint32_t handle) {
-    const size_t capacity = (size_t)1 << lpl_bit_length(handle | (LPL_TRAIL_STRIDE - 1));
+    const size_t capacity = (size_t)1 << lpl_bit_length(handle | 63);
     bool all_grew = true;
     replicas->by_handle = grown(replicas->by_handle, capacity * sizeof *replicas->by_handle, &all_grew);
-    replicas->older =
-        grown(replicas->older, capacity * LPL_TRAIL_SAMPLES * sizeof *replicas->older, &all_grew);
     replicas->announced_ids =
         grown(replicas->announced_ids, capacity * sizeof *replicas->announced_ids, &all_grew);
-    replicas->values = grown(replicas->values,
-                             capacity * replicas->welcome->field_count * sizeof *replicas->values, &all_grew);
     replicas->buckets = grown(replicas->buckets, capacity * sizeof *replicas->buckets, &all_grew);
     replicas->list = grown(replicas->list, capacity * sizeof *replicas->list, &all_grew);
     if (!all_grew) {
@@ -132,6 +123,7 @@ static void remove_replica(lpl_replicas* replicas, uint32_t handle) {
     set_static(replicas, handle, false);
     move_in_list(replicas, handle, --replicas->count);
     assert(replicas->static_count <= replicas->count);
+    lpl_values_clear(&replicas->game_values, handle);
     replica->id = 0;
     replica->trail.count = 0;
     replicas->event_cursor = 0;
@@ -143,57 +135,73 @@ void lpl_replicas_remove_all(lpl_replicas* replicas) {
     }
 }
 
-static void begin_spawn(lpl_replicas* replicas, const lpl_record* record, const int64_t held[3]) {
-    lpl_replica* replica = &replicas->by_handle[record->handle];
-    if (replica->id == record->id) {
-        for (int axis = 0; axis < 3; ++axis) {
-            if (lpl_zigzag(lpl_wrapping_subtract(record->position[axis], held[axis])) > 2 * TELEPORT_STEPS) {
-                replica->trail.count = 0;
-            }
-        }
-        return;
-    }
-    remove_replica(replicas, record->handle);
-    replica->id = record->id;
+static void add_replica(lpl_replicas* replicas, uint32_t handle, uint64_t id) {
+    remove_replica(replicas, handle);
+    lpl_replica* replica = &replicas->by_handle[handle];
+    replica->id = id;
     assert(replicas->count < replicas->capacity);
     replica->list_index = replicas->count;
-    replicas->list[replicas->count++] = record->handle;
-    link(replicas, record->handle);
+    replicas->list[replicas->count++] = handle;
+    link(replicas, handle);
     replicas->event_cursor = 0;
 }
 
-static uint64_t* values_of(const lpl_replicas* replicas, uint32_t handle) {
-    return replicas->values + (size_t)handle * replicas->welcome->field_count;
-}
-
-/* Games get every rotation in the same 32 bits. */
-static uint32_t packed_rotation_of(const uint64_t* values) {
-    if (!lpl_has_exact_rotation(values[LPL_FIELD_TRAITS])) {
-        return (uint32_t)values[LPL_FIELD_ROTATION];
-    }
-    int16_t parts[4];
-    lpl_exact_rotation(values[LPL_FIELD_ROTATION], parts);
-    const int32_t q16[4] = {4 * parts[0], 4 * parts[1], 4 * parts[2], 4 * parts[3]};
-    return lpl_rotation_pack(q16);
-}
-
-static void apply_record(lpl_replicas* replicas, const lpl_record* record, uint64_t tick) {
+static lpl_reason apply_fields(lpl_replicas* replicas, const lpl_record* record, bool is_new) {
     lpl_replica* replica = &replicas->by_handle[record->handle];
-    uint64_t* values = values_of(replicas, record->handle);
-    int64_t position[3] = {replica->trail.newest.x, replica->trail.newest.y, replica->trail.newest.z};
-    if (record->kind == LPL_RECORD_SPAWN) {
-        begin_spawn(replicas, record, position);
+    const bool is_spawn = record->kind == LPL_RECORD_SPAWN;
+    lpl_field_value changed[LPL_BUILT_IN_FIELDS + LPL_MAX_RECORD_FIELDS];
+    uint32_t count = 0;
+    for (uint32_t field = 0; is_spawn && field < LPL_BUILT_IN_FIELDS; ++field) {
+        changed[count] = (lpl_field_value){field, record->built_in[field]};
+        count += replica->built_in[field] != record->built_in[field];
+        replica->built_in[field] = record->built_in[field];
     }
-    lpl_record_apply(record, position, values);
-    /* Most records are only a move, and need not touch the values. */
-    uint32_t rotation = replica->trail.newest.rotation;
-    if (record->fields != 0) {
-        rotation = packed_rotation_of(values);
-        set_static(replicas, record->handle, (values[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
+    for (uint32_t index = 0; index < record->field_count; ++index) {
+        const lpl_field_value value = changed[count] = record->fields[index];
+        if (value.field >= LPL_BUILT_IN_FIELDS) {
+            ++count;
+        } else if (replica->built_in[value.field] != value.code) {
+            replica->built_in[value.field] = value.code;
+            ++count;
+        }
     }
-    const lpl_sample sample = {tick, position[0], position[2], (int32_t)position[1], rotation};
-    lpl_trail_add(&replica->trail, lpl_replicas_older(replicas, record->handle), sample, record->at_rest,
-                  replicas->interval_ticks);
+    set_static(replicas, record->handle, (replica->built_in[LPL_FIELD_TRAITS] & LPL_TRAIT_STATIC) != 0);
+    return lpl_values_apply(&replicas->game_values, record->handle, changed, count, is_spawn,
+                            record->first_field, record->end_field, is_new);
+}
+
+static lpl_reason apply_record(lpl_replicas* replicas, const lpl_record* record, uint64_t packet_sequence,
+                               const lpl_arrival* arrival) {
+    lpl_replica* replica = &replicas->by_handle[record->handle];
+    /* All parts of a record count as its first packet, so they may come in any order. */
+    const uint64_t sequence = packet_sequence - record->part;
+    const bool has_newest_motion = sequence >= replica->motion_sequence;
+    const bool has_newest_fields = sequence >= replica->fields_sequence;
+    const bool is_new = record->kind == LPL_RECORD_SPAWN && record->id != replica->id;
+    if (record->kind == LPL_RECORD_REMOVE || is_new || replica->id == 0) {
+        if (!has_newest_motion || !has_newest_fields) {
+            return LPL_REASON_NONE;
+        }
+        replica->motion_sequence = replica->fields_sequence = sequence;
+        if (record->kind == LPL_RECORD_REMOVE) {
+            remove_replica(replicas, record->handle);
+            return LPL_REASON_NONE;
+        }
+        /* The server sends an update only once we have acknowledged the spawn. */
+        if (!is_new) {
+            return LPL_REASON_PROTOCOL_ERROR;
+        }
+        add_replica(replicas, record->handle, record->id);
+    }
+    if (lpl_record_has_keyframe(record->kind) && has_newest_motion) {
+        replica->motion_sequence = sequence;
+        lpl_trail_add(&replica->trail, record->keyframe, arrival);
+    }
+    if (lpl_record_has_fields(record->kind) && has_newest_fields) {
+        replica->fields_sequence = sequence;
+        return apply_fields(replicas, record, is_new);
+    }
+    return LPL_REASON_NONE;
 }
 
 lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section, uint64_t sequence,
@@ -206,29 +214,28 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
         return LPL_REASON_PROTOCOL_ERROR;
     }
     if (sequence > replicas->header_sequence) {
-        stats->snapshots += replicas->header_sequence == 0 || header.tick != replicas->header.tick;
+        if (replicas->header_sequence == 0 || header.tick != replicas->header.tick) {
+            stats->snapshots += 1;
+            replicas->previous_tick = replicas->header.tick;
+        }
         stats->server_tick = header.tick;
         replicas->header = header;
         replicas->header_sequence = sequence;
     }
+    const lpl_arrival arrival = {header.tick, replicas->previous_tick, stats->view_tick,
+                                 replicas->interval_ticks};
     lpl_record record;
-    while (lpl_snapshot_get(&reader, &record)) {
+    while (!replicas->headers_only && lpl_snapshot_get(&reader, &record)) {
+        if (record.part >= sequence) {
+            return LPL_REASON_PROTOCOL_ERROR;
+        }
         if (record.handle >= replicas->capacity && !reserve(replicas, record.handle)) {
             return LPL_REASON_OUT_OF_MEMORY;
         }
         stats->entity_updates += record.kind != LPL_RECORD_REMOVE;
-        lpl_replica* replica = &replicas->by_handle[record.handle];
-        if (sequence <= replica->sequence) {
-            continue;
-        }
-        replica->sequence = sequence;
-        if (record.kind == LPL_RECORD_REMOVE) {
-            remove_replica(replicas, record.handle);
-        } else if (record.kind == LPL_RECORD_SPAWN || replica->id != 0) {
-            apply_record(replicas, &record, header.tick);
-        } else {
-            /* The server sends an update only once we have acknowledged the spawn. */
-            return LPL_REASON_PROTOCOL_ERROR;
+        const lpl_reason reason = apply_record(replicas, &record, sequence, &arrival);
+        if (reason != LPL_REASON_NONE) {
+            return reason;
         }
     }
     return reader.bits.failed ? LPL_REASON_PROTOCOL_ERROR : LPL_REASON_NONE;
@@ -249,20 +256,25 @@ uint32_t lpl_replicas_find(const lpl_replicas* replicas, uint64_t id) {
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field) {
     assert(lpl_replicas_id(replicas, handle) != 0 && field < replicas->welcome->field_count);
     const lpl_field_spec* spec = &replicas->welcome->fields[field];
-    const uint64_t* values = values_of(replicas, handle);
-    const uint64_t code = field == LPL_FIELD_ROTATION ? packed_rotation_of(values) : values[field];
+    const lpl_replica* replica = &replicas->by_handle[handle];
+    /* Games get every rotation in the same 32 bits. */
+    const uint64_t code = field == LPL_FIELD_ROTATION ? lpl_trail_rotation(&replica->trail)
+                          : field < LPL_BUILT_IN_FIELDS
+                              ? replica->built_in[field]
+                              : lpl_values_code(&replicas->game_values, handle, field);
     const bool is_signed = spec->type == LPL_WIRE_SIGNED || spec->type == LPL_WIRE_FIXED;
     return (int64_t)((is_signed ? (uint64_t)lpl_unzigzag(code) : code) << spec->dropped_bits);
 }
 
 void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]) {
-    lpl_exact_rotation(values_of(replicas, handle)[LPL_FIELD_ROTATION], rotation);
+    lpl_exact_rotation(replicas->by_handle[handle].built_in[LPL_FIELD_ROTATION], rotation);
 }
 
 void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]) {
-    const uint64_t fine = values_of(replicas, handle)[LPL_FIELD_FINE_POSITION];
-    const lpl_sample* newest = &replicas->by_handle[handle].trail.newest;
-    position_q16[0] = lpl_fine_to_q16(newest->x, fine, 0);
-    position_q16[1] = lpl_fine_to_q16(newest->y, fine, 1);
-    position_q16[2] = lpl_fine_to_q16(newest->z, fine, 2);
+    const lpl_replica* replica = &replicas->by_handle[handle];
+    lpl_trail_position(&replica->trail, replicas->header.tick, position_q16);
+    for (int axis = 0; axis < 3; ++axis) {
+        position_q16[axis] = lpl_fine_to_q16(lpl_grid_from_q16(position_q16[axis]),
+                                             replica->built_in[LPL_FIELD_FINE_POSITION], axis);
+    }
 }

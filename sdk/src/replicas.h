@@ -2,6 +2,7 @@
 #ifndef LPL_SDK_REPLICAS_H
 #define LPL_SDK_REPLICAS_H
 
+#include "data/values.h"
 #include "lpl/client.h"
 #include "prediction/trail.h"
 #include "proto/messages/welcome.h"
@@ -9,23 +10,27 @@
 #define LPL_NO_HANDLE UINT32_MAX
 
 typedef struct lpl_replica {
-    uint64_t id;       /* 0 unless it is present */
-    uint64_t sequence; /* of the packet whose record was last applied, which outlasts a removal */
-    lpl_trail trail;
+    uint64_t id; /* 0 unless it is present */
+    /* Of the packets whose keyframe and whose fields were last applied. Both outlast a removal. */
+    uint64_t motion_sequence;
+    uint64_t fields_sequence;
     uint32_t list_index;
     uint32_t next_in_bucket;
+    uint64_t built_in[LPL_BUILT_IN_FIELDS];
+    lpl_trail trail;
 } lpl_replica;
 
 /* All zeros is an empty one. */
 typedef struct lpl_replicas {
     lpl_welcome* welcome; /* null until it has come */
     bool spectator;
+    /* For load tests: of a snapshot, only the header is read. It outlasts a connection. */
+    bool headers_only;
     uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;
     lpl_replica* by_handle;
-    lpl_sample* older;       /* see lpl_replicas_older() */
+    lpl_values game_values;
     uint64_t* announced_ids; /* what the game has last been told is there */
-    uint64_t* values;        /* the welcome's field count for each handle */
     uint32_t* buckets;       /* the first handle for each hash of an id */
     /* The handles that are present, those of static boxes first. */
     uint32_t* list;
@@ -38,6 +43,7 @@ typedef struct lpl_replicas {
     uint32_t departed_count;
     lpl_snapshot_header header;
     uint64_t header_sequence;
+    uint64_t previous_tick; /* of the snapshot before that header's */
 } lpl_replicas;
 
 void lpl_replicas_free(lpl_replicas* replicas);
@@ -62,16 +68,17 @@ static inline uint32_t lpl_replicas_avatar(const lpl_replicas* replicas) {
     return replicas->header.has_avatar && lpl_replicas_id(replicas, handle) != 0 ? handle : LPL_NO_HANDLE;
 }
 
-static inline lpl_sample* lpl_replicas_older(const lpl_replicas* replicas, uint32_t handle) {
-    return replicas->older + (size_t)(handle / LPL_TRAIL_STRIDE) * LPL_TRAIL_STRIDE * LPL_TRAIL_SAMPLES +
-           handle % LPL_TRAIL_STRIDE;
-}
-
 /* The handle must be present, here and below. */
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field);
 /* The quaternion by which a static or kinematic box collides. */
 void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]);
-/* The centre, which is exact for a static box. */
+/* The centre at the newest snapshot's tick, which is exact for a static box. */
 void lpl_replicas_position(const lpl_replicas* replicas, uint32_t handle, int64_t position_q16[3]);
+/* Where it is drawn at a tick. It goes on for at most `extrapolated_ticks` past the newest snapshot. */
+static inline void lpl_replicas_pose(const lpl_replicas* replicas, uint32_t handle, double tick,
+                                     double extrapolated_ticks, lpl_pose* pose) {
+    lpl_trail_pose(&replicas->by_handle[handle].trail, tick,
+                   (double)replicas->header.tick + extrapolated_ticks, pose);
+}
 
 #endif

@@ -1,8 +1,13 @@
+find_package(hwy REQUIRED)
+
 lpl_add_module(replication
-    SOURCES field_store.cpp interest.cpp interest_grid.cpp message_router.cpp replicator.cpp snapshot_packer.cpp
+    SOURCES field_store.cpp message_router.cpp replicator.cpp snapshot_packer.cpp snapshot_schedule.cpp tracker.cpp
             view.cpp
+            interest/far_entities.cpp interest/interest.cpp interest/row_search.cpp motion/track.cpp
             level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
-    USES lpl_session lpl_sim)
+    USES lpl_session lpl_sim
+    PRIVATE_USES hwy::hwy)
+lpl_compile_alone(interest/row_search.cpp tracker.cpp)
 
 # At -O2 GCC 12 turns no loop of unknown length into SIMD.
-set_source_files_properties(interest_grid.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(tracker.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

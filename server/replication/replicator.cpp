@@ -10,8 +10,10 @@ namespace lpl {
 namespace {
 
 constexpr size_t jobs_per_turn = 8;
-// An acknowledgement counts if it comes within this time.
-constexpr uint32_t remembered_seconds = 2;
+// A client's interest is chosen again after this long, or sooner if its view is short. A walker covers a
+// twentieth of the view in that time.
+constexpr uint32_t longest_search_interval_ms = 200;
+constexpr uint32_t search_interval_ms_per_metre = 7;
 
 lpl_exact_state exact_state(EntityView entity, uint32_t handle) {
     lpl_exact_state state{};
@@ -42,6 +44,9 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
              Range{"the snapshot rate", settings.snapshot_rate, UINT16_MAX},
              Range{"the limit on visible entities", settings.max_visible,
                    ReplicationSettings::max_visible_limit},
+             Range{"the limit on static boxes", settings.max_static, ReplicationSettings::max_static_limit},
+             Range{"the limit on always-visible entities", settings.max_always_visible,
+                   ReplicationSettings::max_always_visible_limit},
          }) {
         if (range.value < 1 || range.value > range.limit) {
             return fail("{} ({}) must be from 1 to {}", range.what, range.value, range.limit);
@@ -54,22 +59,28 @@ Result<> Replicator::check(const ReplicationSettings& settings) {
     return {};
 }
 
-Replicator::Replicator(const ReplicationSettings& settings, const SessionConfiguration& configuration,
-                       FieldStore fields, Simulation& simulation, Sessions& sessions)
-    : settings_(settings), configuration_(configuration), simulation_(simulation), sessions_(sessions),
-      fields_(std::move(fields)), interest_grid_(simulation.world(), fields_),
-      clients_(sessions.table().capacity()), workers_(simulation.world().pool().worker_count()) {
-    settings_.snapshot_rate = std::min(settings.snapshot_rate, configuration.tick_rate);
+Replicator::Replicator(const ReplicationSettings& settings, uint32_t tick_rate,
+                       std::unique_ptr<Tracker> tracker, Simulation& simulation, Sessions& sessions)
+    : settings_(settings), simulation_(simulation), sessions_(sessions), tracker_(std::move(tracker)),
+      data_(simulation, tracker_->fields()), schedule_(sessions.table().capacity(), tick_rate),
+      clients_(sessions.table().capacity()) {
+    settings_.snapshot_rate = std::min(settings.snapshot_rate, tick_rate);
     jobs_.reserve(sessions.table().capacity());
-}
-
-std::vector<std::string> Replicator::field_names() const {
-    lpl_welcome welcome{};
-    fields_.describe(welcome);
-    std::vector<std::string> names(welcome.field_count);
-    std::ranges::transform(std::span(welcome.fields, names.size()), names.begin(),
-                           [](const auto& field) { return field.name; });
-    return names;
+    for (const std::string& field : tracker_->fields().field_names()) {
+        const std::string component = field.substr(0, field.find('.'));
+        const auto known = std::ranges::find(component_names_, component);
+        // The writer counts a built-in field under its own number.
+        const bool is_new = components_.size() < LPL_BUILT_IN_FIELDS || known == component_names_.end();
+        components_.push_back(
+            static_cast<uint8_t>(is_new ? std::ssize(component_names_) : known - component_names_.begin()));
+        if (is_new) {
+            component_names_.push_back(component);
+        }
+    }
+    LPL_CHECK(component_names_.size() <= LPL_TALLY_SIZE);
+    for (unsigned worker = 0; worker < simulation.world().pool().worker_count(); ++worker) {
+        workers_.push_back({Interest(settings_, *tracker_), SnapshotPacker(components_)});
+    }
 }
 
 std::vector<uint8_t> Replicator::welcome(bool spectator) const {
@@ -77,7 +88,7 @@ std::vector<uint8_t> Replicator::welcome(bool spectator) const {
     welcome.spectator = spectator;
     welcome.snapshot_rate = static_cast<uint16_t>(settings_.snapshot_rate);
     welcome.rules = simulation_.players().rules();
-    fields_.describe(welcome);
+    tracker_->fields().describe(welcome);
     std::vector<uint8_t> bytes(LPL_WELCOME_MAX_BYTES);
     bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
     return bytes;
@@ -97,13 +108,15 @@ void Replicator::for_each_job(Step step) {
         });
 }
 
-void Replicator::build(Tick tick) {
+void Replicator::build(Tick tick, uint64_t now_ns) {
     // Otherwise sequence numbers would have been spent on snapshots that never left.
     LPL_CHECK(jobs_.empty());
     tick_ = tick;
-    tick_of_second_ = (tick_of_second_ + 1) % configuration_.tick_rate;
-    for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
-        if (is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
+    now_ns_ = now_ns;
+    const uint32_t slot_end = sessions_.table().slot_end();
+    schedule_.advance(rate(), slot_end);
+    for (uint32_t slot = 0; slot < slot_end; ++slot) {
+        if (schedule_.is_due(slot) || std::ranges::find(hurried_, slot) != hurried_.end()) {
             jobs_.push_back({slot});
         }
     }
@@ -111,59 +124,56 @@ void Replicator::build(Tick tick) {
     if (jobs_.empty()) {
         return;
     }
-    const size_t slot_bound = simulation_.world().registry().slot_bound();
     for (Worker& worker : workers_) {
         worker.packer.clear();
-        if (worker.index.size() < slot_bound) {
-            worker.index.resize(slot_bound + slot_bound / 4 + 256);
-        }
     }
-    interest_grid_.begin();
+    tracker_->begin(tick);
+    data_.update();
+    // Neighbours go in turn, so that what one reads of the world is still in the cache for the next.
+    std::ranges::sort(jobs_, {},
+                      [&](const Job& job) { return std::pair(schedule_.place_key(job.slot), job.slot); });
     for_each_job(&Replicator::plan);
-    interest_grid_.run();
-    // Neighbours go in turn, so that the cells of the interest grid that one reads are still in the cache for
-    // the next.
-    std::ranges::sort(jobs_, {}, [&](const Job& job) {
-        const WideVec3 centre = job.request ? job.request->centre : WideVec3{};
-        return std::pair(morton_key(simulation_.world().chunk_at(centre)), job.slot);
-    });
+    tracker_->check();
     for_each_job(&Replicator::finish);
 }
 
 void Replicator::plan(Job& job, const Session& session, unsigned worker) {
+    const EntityId avatar = session.is_spectator() ? EntityId::none : simulation_.avatar_of(session.player());
     // A client's first snapshot has its avatar, so one whose join waits for the store gets none yet.
-    if (!session.has_welcome() || (!session.is_announced() && !session.is_spectator() &&
-                                   simulation_.avatar_of(session.player()) == EntityId::none)) {
+    if (!session.has_welcome() ||
+        (!session.is_announced() && !session.is_spectator() && avatar == EntityId::none)) {
+        return;
+    }
+    const World& world = simulation_.world();
+    job.avatar_slot = avatar == EntityId::none ? no_index : world.registry().slot_of(avatar);
+    if (tracker_->is_withheld(job.avatar_slot)) {
         return;
     }
     job.wanted = true;
     std::unique_ptr<Client>& client = clients_[job.slot];
-    const bool is_new = !client || client->serial != session.serial();
+    if (!client) {
+        client = std::make_unique<Client>(Client{.view = View(settings_, *tracker_, data_)});
+    }
+    if (std::exchange(client->serial, session.serial()) != session.serial()) {
+        client->snapshot_tick = 0;
+        client->debt_bytes = 0;
+        client->snapshots_to_search = 0;
+        client->view.reset(session.inherited_view());
+    }
     // A client's ticks never go back, even where the simulation's do.
-    LPL_ASSERT(is_new || tick_ >= client->snapshot_tick);
-    if (!client || client->bytes_per_second < session.most_bytes_per_second()) {
-        const uint32_t full_datagrams =
-            std::min<uint32_t>(session.most_bytes_per_second() / max_datagram_bytes,
-                               SnapshotPacker::max_datagrams * settings_.snapshot_rate);
-        client = std::make_unique<Client>(Client{
-            session.serial(), session.most_bytes_per_second(), Interest(settings_),
-            View(settings_, fields_, remembered_seconds * (full_datagrams + settings_.snapshot_rate))});
-    } else if (is_new) {
-        client->serial = session.serial();
-        client->interest = Interest(settings_);
-        client->view.reset();
-    }
+    LPL_ASSERT(tick_ >= client->snapshot_tick);
 
-    const World& world = simulation_.world();
-    if (is_new) {
-        client->view.inherit(session.inherited_view(), world.registry());
-    }
-    const EntityId avatar = session.is_spectator() ? EntityId::none : simulation_.avatar_of(session.player());
-    job.avatar_slot = avatar == EntityId::none ? no_index : world.registry().slot_of(avatar);
-    if (session.is_spectator() || job.avatar_slot != no_index) {
-        const WideVec3 centre =
-            session.is_spectator() ? session.camera() : world.at(job.avatar_slot).position();
-        job.request = interest_grid_.ask(centre, client->interest.search_radius(centre), worker);
+    job.has_place = session.is_spectator() || job.avatar_slot != no_index;
+    if (job.has_place) {
+        // A spectator's camera can be anywhere.
+        constexpr Box space{{-limits::edge, limits::bottom, -limits::edge},
+                            {limits::edge, limits::top, limits::edge}};
+        job.centre = session.is_spectator() ? space.nearest_to(session.camera())
+                                            : world.at(job.avatar_slot).position();
+        const Viewer viewer(world, session.player(), job.avatar_slot);
+        job.bounds = workers_[worker].interest.bounds({viewer, job.centre, job.avatar_slot});
+        tracker_->watch(job.bounds, worker);
+        schedule_.set_place(job.slot, job.centre);
     }
 }
 
@@ -173,23 +183,61 @@ void Replicator::list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) cons
         return;
     }
     slots.push_back(avatar_slot);
-    if (fields_.owner_fields() != 0) {
+    const World& world = simulation_.world();
+    if (tracker_->fields().has_restricted_fields() &&
+        (world.at(avatar_slot)[column::traits] & trait::parent) != 0) {
         // Another player's avatar is that player's, even while it is carried.
-        simulation_.world().add_descendants(slots, false);
+        world.add_descendants(slots, false);
     }
 }
 
-lpl_snapshot_header Replicator::header_for(const Job& job, const Session& session,
-                                           const View::Index& index) const {
+void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worker) {
+    Client& client = *clients_[job.slot];
+    View& view = client.view;
+    list_owned(job.avatar_slot, worker.owned);
+    const bool is_displaced = view.find_changes(viewer, worker.owned, worker.changed);
+    if (!job.has_place) {
+        (void)view.show({}, viewer, worker.owned);
+        client.snapshots_to_search = 0;
+        return;
+    }
+
+    const int64_t radius = viewer.view_radius() != 0 ? viewer.view_radius() : metres(settings_.view_radius_m);
+    const bool has_moved = !Box{client.search_centre, client.search_centre}
+                                .grown(std::min<int64_t>(radius / 16, metres(2)))
+                                .meets({job.centre, job.centre});
+    if (client.snapshots_to_search != 0 && !is_displaced && !has_moved &&
+        !tracker_->arrivals().any_since(job.bounds, client.search_round)) {
+        --client.snapshots_to_search;
+        return;
+    }
+    const bool has_all = view.show(
+        worker.interest.choose({viewer, job.centre, job.avatar_slot}, view.slots()), viewer, worker.owned);
+    const uint32_t interval_ms =
+        std::min(static_cast<uint32_t>(radius >> LPL_FIXED_BITS) * search_interval_ms_per_metre,
+                 longest_search_interval_ms);
+    const uint32_t interval_snapshots = std::max(interval_ms * rate() / 1000, 1U);
+    // Counted from the slot, so that clients who search together after an arrival spread out again.
+    const auto phase = static_cast<uint32_t>(
+        (tick_ * rate() / simulation_.world().settings().tick_rate_hz + job.slot) % interval_snapshots);
+    client.snapshots_to_search = has_all ? interval_snapshots - 1 - phase : 0;
+    client.search_round = tracker_->round();
+    client.search_centre = job.centre;
+    client.is_crowded = worker.interest.was_crowded();
+}
+
+void Replicator::fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const {
     const View& view = clients_[job.slot]->view;
     const World& world = simulation_.world();
-    lpl_snapshot_header header{};
     header.tick = tick_;
-    const uint32_t avatar_handle =
-        job.avatar_slot == no_index ? no_index : view.handle_of(job.avatar_slot, index);
+    header.state_count = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+        header.origin_m[axis] = static_cast<int32_t>(job.centre[axis] >> LPL_FIXED_BITS);
+    }
+    const uint32_t avatar_handle = job.avatar_slot == no_index ? no_index : view.handle_of(job.avatar_slot);
     header.has_avatar = avatar_handle != no_index;
     if (!header.has_avatar) {
-        return header;
+        return;
     }
     header.states[header.state_count++] = exact_state(world.at(job.avatar_slot), avatar_handle);
     for (const uint16_t handle : std::span(session.predicted().handles, session.predicted().count)) {
@@ -198,7 +246,6 @@ lpl_snapshot_header Replicator::header_for(const Job& job, const Session& sessio
             header.states[header.state_count++] = exact_state(world.at(slot), handle);
         }
     }
-    return header;
 }
 
 void Replicator::finish(Job& job, Session& session, unsigned worker) {
@@ -206,28 +253,32 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
         return;
     }
     Worker& work = workers_[worker];
-    auto& [serial, bytes_per_second, interest, view, snapshot_tick] = *clients_[job.slot];
-    LPL_ASSERT(serial == session.serial());
-    snapshot_tick = tick_;
+    Client& client = *clients_[job.slot];
+    View& view = client.view;
+    LPL_ASSERT(client.serial == session.serial());
+    client.snapshot_tick = tick_;
     view.prefetch();
-    view.acknowledge(session.acknowledged());
-    view.fill(work.index);
-    work.candidates.clear();
-    bool crowded = false;
-    if (job.request) {
-        interest_grid_.find(*job.request, work.candidates);
-        crowded = interest.choose(work.candidates, job.avatar_slot, view, work.index);
-    }
-    list_owned(job.avatar_slot, work.owned);
-    view.observe(work.candidates, work.owned, work.index, work.packer.handles());
+    // An acknowledgement waits for the client's next packet, and is read only with its next snapshot.
+    const uint64_t timeout_ns = lpl_meter_timeout_ns(&session.meter()) + ns_per_second / rate();
+    view.settle({session.acknowledged(), session.meter().acknowledged.newest, now_ns_, timeout_ns});
+    const Viewer viewer(simulation_.world(), session.player(), job.avatar_slot);
+    update_view(job, viewer, work);
+    view.data().update(viewer, session.acknowledged(), now_ns_, timeout_ns);
 
+    lpl_snapshot_header header;
+    fill_header(job, session, header);
+    const int64_t budget_bytes =
+        session.snapshot_bytes_per_second() / settings_.snapshot_rate - client.debt_bytes;
     job.worker = worker;
-    job.packed = work.packer.pack(view, session, header_for(job, session, work.index), fields_.field_count(),
-                                  session.snapshot_bytes_per_second() / settings_.snapshot_rate);
+    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes});
+    // A header goes out whatever is owed, so a budget too small for headers must not pile up as debt.
+    client.debt_bytes = budget_bytes < 0
+                            ? -budget_bytes
+                            : std::max<int64_t>(static_cast<int64_t>(job.packed.bytes) - budget_bytes, 0);
     work.counters.snapshots += 1;
     work.counters.bytes += job.packed.bytes;
     work.counters.entity_updates += job.packed.entity_updates;
-    work.counters.crowded_snapshots += crowded ? 1 : 0;
+    work.counters.crowded_snapshots += client.is_crowded ? 1 : 0;
     work.counters.truncated_snapshots += job.packed.truncated ? 1 : 0;
 }
 
@@ -270,17 +321,11 @@ ReplicationCounters Replicator::counters() const {
         sum.crowded_snapshots += worker.counters.crowded_snapshots;
         sum.truncated_snapshots += worker.counters.truncated_snapshots;
         const lpl_record_tally& tally = worker.packer.tally();
-        static_assert(sizeof sum.field_bits == sizeof tally.field_bits);
+        static_assert(sizeof sum.component_bits == sizeof tally.bits);
         sum.record_bits += tally.all_bits;
-        std::ranges::transform(sum.field_bits, tally.field_bits, sum.field_bits.begin(), std::plus{});
+        std::ranges::transform(sum.component_bits, tally.bits, sum.component_bits.begin(), std::plus{});
     }
     return sum;
-}
-
-/// True on exactly rate() ticks of each second, evenly spaced. Neighbouring slots are a tick apart, so
-/// every tick has the same share of the work.
-bool Replicator::is_due(uint32_t slot) const {
-    return (uint64_t{tick_of_second_} + slot) * rate() % configuration_.tick_rate < rate();
 }
 
 } // namespace lpl

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replication/interest.hpp"
 #include "replication/snapshot_packer.hpp"
+#include "replication/snapshot_schedule.hpp"
 #include "session/sessions.hpp"
 
 #include <memory>
@@ -16,18 +16,19 @@ public:
     [[nodiscard]] static Result<> check(const ReplicationSettings& settings);
 
     /// The settings must have passed check().
-    Replicator(const ReplicationSettings& settings, const SessionConfiguration& configuration,
-               FieldStore fields, Simulation& simulation, Sessions& sessions);
+    Replicator(const ReplicationSettings& settings, uint32_t tick_rate, std::unique_ptr<Tracker> tracker,
+               Simulation& simulation, Sessions& sessions);
 
     /// What a connection must start with, for its snapshots to make sense.
     [[nodiscard]] std::vector<uint8_t> welcome(bool spectator) const;
 
-    [[nodiscard]] std::vector<std::string> field_names() const;
+    /// What ReplicationCounters::component_bits counts.
+    [[nodiscard]] const std::vector<std::string>& component_names() const { return component_names_; }
     /// Sends half as many snapshots, each no larger than before.
     void set_thinned(bool thinned) { thinned_ = thinned; }
 
     /// Call it between steps, with a send() after each call. Clients are told that it is this tick.
-    void build(Tick tick);
+    void build(Tick tick, uint64_t now_ns);
     /// Has the next build() make a snapshot for the slot, due or not.
     void hurry(uint32_t slot) { hurried_.push_back(slot); }
     /// See View::held(). Nothing unless the latest build() made the session a snapshot.
@@ -43,12 +44,16 @@ private:
     /// What is kept for a slot of the session table. It is made on the slot's first use, and then reused.
     struct Client {
         /// The serial of the session that the rest belongs to.
-        uint64_t serial;
-        /// The bandwidth for which the view remembers enough datagrams.
-        uint32_t bytes_per_second;
-        Interest interest;
-        View view;
+        uint64_t serial = 0;
         Tick snapshot_tick = 0;
+        /// What earlier snapshots have spent over their budgets.
+        int64_t debt_bytes = 0;
+        /// Of the last choice of its interest: the round, the place, and the snapshots until the next.
+        uint32_t search_round = 0;
+        uint32_t snapshots_to_search = 0;
+        WideVec3 search_centre{};
+        bool is_crowded = false;
+        View view;
     };
 
     /// One snapshot on its way through a tick.
@@ -56,41 +61,46 @@ private:
         uint32_t slot;
         /// False if there turns out to be nobody to send it to.
         bool wanted = false;
+        /// False for a player who has no avatar.
+        bool has_place = false;
         uint32_t avatar_slot = no_index;
-        std::optional<InterestGrid::Request> request{};
+        WideVec3 centre{};
+        Box bounds{};
         unsigned worker = 0;
         SnapshotPacker::Packed packed{};
     };
 
     struct alignas(64) Worker {
-        Scratch<Candidate> candidates;
-        Scratch<uint32_t> owned;
-        View::Index index;
+        Interest interest;
         SnapshotPacker packer;
-        ReplicationCounters counters;
+        Scratch<uint32_t> owned{};
+        Scratch<uint16_t> changed{};
+        ReplicationCounters counters{};
     };
 
     [[nodiscard]] uint32_t rate() const {
         return thinned_ ? (settings_.snapshot_rate + 1) / 2 : settings_.snapshot_rate;
     }
-    [[nodiscard]] bool is_due(uint32_t slot) const;
     template <class Step>
     void for_each_job(Step step);
     void plan(Job& job, const Session& session, unsigned worker);
     void finish(Job& job, Session& session, unsigned worker);
+    void update_view(const Job& job, const Viewer& viewer, Worker& worker);
     void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
-    [[nodiscard]] lpl_snapshot_header header_for(const Job& job, const Session& session,
-                                                 const View::Index& index) const;
+    void fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const;
 
     ReplicationSettings settings_;
-    SessionConfiguration configuration_;
     const Simulation& simulation_;
     Sessions& sessions_;
-    FieldStore fields_;
-    InterestGrid interest_grid_;
+    std::unique_ptr<Tracker> tracker_;
+    DataSource data_;
+    SnapshotSchedule schedule_;
+    std::vector<std::string> component_names_;
+    /// For each field, its place in `component_names_`.
+    std::vector<uint8_t> components_;
     bool thinned_ = false;
     Tick tick_ = 0;
-    uint32_t tick_of_second_ = 0;
+    uint64_t now_ns_ = 0;
     std::vector<std::unique_ptr<Client>> clients_;
     std::vector<Worker> workers_;
     std::vector<Job> jobs_;

@@ -9,15 +9,19 @@ struct ReplicationSettings {
     static constexpr uint32_t view_radius_limit_m = 4096;
     static constexpr uint32_t view_margin_limit_percent = 100;
     static constexpr uint32_t max_visible_limit = 16'384;
+    static constexpr uint32_t max_static_limit = 8192;
+    static constexpr uint32_t max_always_visible_limit = 4096;
 
-    /// From the avatar's centre to an entity's.
+    /// From the avatar's centre to an entity's nearest point.
     uint32_t view_radius_m = 32;
     /// An entity stays in view until it is this much further away than the radius.
     uint32_t view_margin_percent = 5;
     /// Snapshots a second for each client. There is at most one a tick.
     uint32_t snapshot_rate = 20;
-    /// Where more are in range, the nearest win.
+    /// Three budgets: for bodies that can move, for static boxes, and for what is always visible.
     uint32_t max_visible = 400;
+    uint32_t max_static = 1024;
+    uint32_t max_always_visible = 512;
 
     /// Clients get the level's tiles within this, or within the view radius if that is larger.
     uint32_t level_radius_m = 128;
@@ -41,11 +45,12 @@ struct ReplicationCounters {
     uint64_t snapshots = 0;
     uint64_t bytes = 0;
     uint64_t entity_updates = 0;
-    uint64_t crowded_snapshots = 0;   ///< More than max_visible entities were in range.
+    uint64_t crowded_snapshots = 0;   ///< More entities were in range than a budget holds.
     uint64_t truncated_snapshots = 0; ///< The client's bandwidth did not hold every change.
-    /// Of `bytes`: what entities' records took, and of that each field's share, in the order of the welcome.
+    /// Of `bytes`: what entities' records took, and of that the share of each of
+    /// Replicator::component_names().
     uint64_t record_bits = 0;
-    std::array<uint64_t, 62> field_bits{};
+    std::array<uint64_t, 96> component_bits{};
 };
 
 } // namespace lpl

@@ -6,9 +6,7 @@ namespace lpl {
 namespace {
 
 constexpr size_t framing_bytes = LPL_WIRE_HEADER_BYTES + LPL_WIRE_TAG_BYTES;
-// A spawn with every field at 64 bits.
-constexpr size_t longest_record_bytes = (35 + 4 * 70 + LPL_MAX_FIELDS * 73 + 1) / 8 + 1;
-static_assert(Session::max_feedback_bytes + LPL_SNAPSHOT_HEADER_MAX_BYTES + longest_record_bytes <=
+static_assert(Session::max_feedback_bytes + LPL_SNAPSHOT_HEADER_MAX_BYTES + LPL_RECORD_MAX_BYTES <=
               LPL_WIRE_MAX_PAYLOAD_BYTES);
 
 } // namespace
@@ -18,82 +16,152 @@ void SnapshotPacker::clear() {
     bytes_.clear();
 }
 
-// Returns how many of the handles it wrote.
-size_t SnapshotPacker::write(const View& view, std::span<const uint8_t> feedback,
-                             const lpl_snapshot_header& header, uint32_t field_count, size_t budget_bytes) {
-    const size_t overhead = framing_bytes + feedback.size();
-    const size_t start = bytes_.size();
-    size_t written = 0;
-    for (size_t count = 0; count == 0 || (written < handles_.size() && count < max_datagrams); ++count) {
-        const size_t offset = bytes_.size();
-        uint8_t* const section =
-            std::ranges::copy(feedback, bytes_.extend(max_datagram_bytes) + LPL_WIRE_HEADER_BYTES).out;
-        lpl_snapshot_writer writer;
-        lpl_snapshot_begin(&writer, section, max_datagram_bytes - overhead, &header, field_count);
-        writer.tally = &tally_;
-        const std::span<const uint16_t> waiting = std::span(handles_).subspan(written);
-        size_t taken = count == 0 && !waiting.empty() ? view.write(writer, waiting.first(1)) : 0;
-        if (const size_t spent = offset - start + overhead + LPL_SECTION_HEADER_BYTES;
-            spent < budget_bytes && lpl_snapshot_limit(&writer, budget_bytes - spent)) {
-            taken += view.write(writer, waiting.subspan(taken));
+std::span<uint8_t> SnapshotPacker::open_piece() {
+    pieces_.push_back({static_cast<uint32_t>(bytes_.size()), static_cast<uint32_t>(feedback_bytes_), 0, {}});
+    uint8_t* const payload = bytes_.extend(max_datagram_bytes) + LPL_WIRE_HEADER_BYTES;
+    std::copy_n(feedback_.data(), feedback_bytes_, payload);
+    return {payload + feedback_bytes_, LPL_WIRE_MAX_PAYLOAD_BYTES - feedback_bytes_};
+}
+
+void SnapshotPacker::close_piece(size_t section_bytes) {
+    Piece& piece = pieces_.back();
+    piece.payload_bytes += static_cast<uint32_t>(section_bytes);
+    piece.end = static_cast<uint32_t>(records_.size());
+    bytes_.resize(piece.offset + framing_bytes + piece.payload_bytes);
+}
+
+void SnapshotPacker::open_section(const Request& request) {
+    const std::span<uint8_t> room = open_piece();
+    lpl_snapshot_begin(&writer_, room.data(), room.size(), &request.header, field_count_);
+    writer_.tally = &tally_;
+}
+
+size_t SnapshotPacker::spent_bytes() const {
+    const size_t earlier_bytes = pieces_[pieces_.size() - 1].offset - pieces_[first_piece_].offset;
+    return earlier_bytes + framing_bytes + feedback_bytes_ + LPL_SECTION_HEADER_BYTES +
+           writer_.bits.flushed_bytes + 1;
+}
+
+void SnapshotPacker::write_parts(const Request& request, const lpl_record& whole) {
+    lpl_record part = whole;
+    for (uint32_t left = whole.field_count; left != 0; ++part.part) {
+        part.field_count = lpl_record_fields_that_fit(part.fields, left);
+        left -= part.field_count;
+        part.end_field = left != 0 ? part.fields[part.field_count].field : whole.end_field;
+        if (part.part != 0 || !lpl_snapshot_put(&writer_, &part)) {
+            close_piece(lpl_snapshot_finish(&writer_));
+            open_section(request);
+            LPL_CHECK(lpl_snapshot_put(&writer_, &part));
         }
-        if (count != 0 && taken == 0) {
-            bytes_.resize(offset);
-            break;
-        }
-        written += taken;
-        const size_t payload_bytes = feedback.size() + lpl_snapshot_finish(&writer);
-        bytes_.resize(offset + framing_bytes + payload_bytes);
-        pieces_.push_back({static_cast<uint32_t>(offset),
-                           static_cast<uint32_t>(payload_bytes),
-                           static_cast<uint32_t>(written),
-                           {}});
+        part.fields += part.field_count;
+        part.first_field = part.end_field;
     }
+    records_.push_back({static_cast<uint16_t>(whole.handle), 0, static_cast<uint8_t>(part.part - 1), 0});
+}
+
+// A record is begun only within the budget. What it overspends, the next snapshots pay back.
+bool SnapshotPacker::write_record(const Request& request, uint16_t handle, size_t budget_bytes) {
+    if (!records_.empty() && spent_bytes() >= budget_bytes) {
+        return false;
+    }
+    View::Draft draft;
+    const lpl_record& record = draft.record;
+    if (request.view.draft(handle, draft, fields_)) {
+        if (record.field_count > 8 &&
+            lpl_record_fields_that_fit(record.fields, record.field_count) < record.field_count) {
+            write_parts(request, record);
+            return true;
+        }
+        if (!lpl_snapshot_put(&writer_, &record)) {
+            if (pieces_.size() - first_piece_ >= max_datagrams) {
+                return false;
+            }
+            close_piece(lpl_snapshot_finish(&writer_));
+            open_section(request);
+            LPL_CHECK(lpl_snapshot_put(&writer_, &record));
+        }
+    }
+    records_.push_back({handle, 0, 0, 0});
+    return true;
+}
+
+size_t SnapshotPacker::write_records(const Request& request, size_t budget_bytes) {
+    records_.clear();
+    open_section(request);
+    size_t written = 0;
+    while (written < handles_.size() && write_record(request, handles_[written], budget_bytes)) {
+        ++written;
+    }
+    close_piece(lpl_snapshot_finish(&writer_));
     return written;
 }
 
-SnapshotPacker::Packed SnapshotPacker::pack(View& view, Session& session, const lpl_snapshot_header& header,
-                                            uint32_t field_count, size_t budget_bytes) {
-    std::array<uint8_t, Session::max_feedback_bytes> feedback;
-    const size_t feedback_bytes = session.write_feedback(feedback.data(), header.tick);
+void SnapshotPacker::seal(const Request& request, Piece& piece, Packed& packed, size_t& first_record,
+                          bool has_data) {
+    const SealedPacket sealed =
+        request.session.seal(std::span(bytes_).subspan(piece.offset), piece.payload_bytes);
+    piece.path = request.session.path();
+    packed.entity_updates += request.view.note_sent(
+        sealed.sequence, request.now_ns, std::span(records_).subspan(first_record, piece.end - first_record));
+    if (has_data) {
+        request.view.data().note_sent(sealed.sequence);
+    }
+    first_record = piece.end;
+    ++packed.count;
+}
+
+SnapshotPacker::Packed SnapshotPacker::pack(const Request& request) {
+    feedback_bytes_ = request.session.write_feedback(feedback_.data(), request.header.tick);
+    first_piece_ = pieces_.size();
     const size_t start = bytes_.size();
-    const lpl_record_tally tally_before = tally_;
-    Packed packed{.first = static_cast<uint32_t>(pieces_.size())};
+    DataSender& data = request.view.data();
+    const auto budget_bytes = static_cast<size_t>(std::max<int64_t>(request.budget_bytes, 0));
+    Packed packed{.first = static_cast<uint32_t>(first_piece_)};
+
+    request.view.list_owed(handles_);
+    if (request.budget_bytes < 0) {
+        packed.truncated = !handles_.empty();
+        handles_.clear();
+    }
     // Records are coded against each other in order of handle, so their size is known only by writing them.
     // Nearly always all fit. If not, as many of the most urgent are tried, and then a few fewer.
-    for (size_t written = 0; (written = write(view, {feedback.data(), feedback_bytes}, header, field_count,
-                                              budget_bytes)) < handles_.size();) {
-        view.keep_most_urgent(handles_, written - (packed.truncated ? written / 16 : 0));
+    const lpl_record_tally tally_before = tally_;
+    const size_t record_budget_bytes = data.has_backlog() ? budget_bytes / 2 : budget_bytes;
+    for (size_t written = 0; (written = write_records(request, record_budget_bytes)) < handles_.size();) {
+        request.view.keep_most_urgent(handles_, written - (packed.truncated ? written / 16 : 0));
         packed.truncated = true;
-        pieces_.resize(packed.first);
+        pieces_.resize(first_piece_);
         bytes_.resize(start);
         tally_ = tally_before;
     }
 
-    view.note_contention(packed.truncated);
-    packed.bytes = bytes_.size() - start;
-    LPL_ASSERT(pieces_.size() > packed.first && pieces_.size() - packed.first <= max_datagrams);
-    // Only the one record that always goes may exceed the budget.
-    LPL_ASSERT(packed.bytes <= budget_bytes || handles_.size() <= 1);
+    // The room in the last datagram goes to data, so that a name arrives with its entity, and then to
+    // messages.
+    const size_t record_bytes = bytes_.size() - start;
+    const size_t room_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - pieces_.back().payload_bytes;
+    const std::span<uint8_t> room(bytes_.extend(room_bytes) - LPL_WIRE_TAG_BYTES, room_bytes);
+    const size_t data_bytes = request.budget_bytes >= 0 && data.has_backlog() ? data.write(room) : 0;
+    close_piece(data_bytes + request.session.write_messages(room.subspan(data_bytes)));
+    packed.bytes = record_bytes + data_bytes;
 
-    Piece& last = pieces_.back();
-    const size_t room_bytes = LPL_WIRE_MAX_PAYLOAD_BYTES - last.payload_bytes;
-    last.payload_bytes += static_cast<uint32_t>(
-        session.write_messages({bytes_.extend(room_bytes) - LPL_WIRE_TAG_BYTES, room_bytes}));
-    bytes_.resize(last.offset + framing_bytes + last.payload_bytes);
-
-    uint32_t first_handle = 0;
-    for (Piece& piece : std::span(pieces_).subspan(packed.first)) {
-        const SealedPacket sealed =
-            session.seal(std::span(bytes_).subspan(piece.offset), piece.payload_bytes);
-        piece.path = session.path();
-        packed.entity_updates += view.note_sent(
-            sealed.sequence, std::span(handles_).subspan(first_handle, piece.end - first_handle));
-        first_handle = piece.end;
-        ++packed.count;
+    size_t first_record = 0;
+    for (size_t index = first_piece_; index < pieces_.size(); ++index) {
+        seal(request, pieces_[index], packed, first_record, index + 1 == pieces_.size() && data_bytes != 0);
     }
     // Each record that was written is noted under exactly one datagram.
-    LPL_ASSERT(first_handle == handles_.size());
+    LPL_ASSERT(first_record == records_.size() && records_.size() == handles_.size());
+
+    while (data.has_backlog() && packed.bytes < budget_bytes && packed.count < max_datagrams) {
+        const size_t section_bytes = data.write(open_piece());
+        close_piece(section_bytes);
+        if (section_bytes == 0) {
+            bytes_.resize(pieces_.back().offset);
+            pieces_.resize(pieces_.size() - 1);
+            break;
+        }
+        packed.bytes += framing_bytes + pieces_.back().payload_bytes;
+        seal(request, pieces_.back(), packed, first_record, true);
+    }
     return packed;
 }
 

@@ -5,14 +5,24 @@
 
 namespace lpl {
 
-/// Turns what views owe into sealed datagrams, and holds those until they are sent. Each worker has one.
+/// Turns what views owe into sealed datagrams, and holds them until they are sent. Each worker has one.
 class SnapshotPacker {
 public:
-    /// The most datagrams in one snapshot, however large the budget.
+    /// The most datagrams in one snapshot, however large the budget. A record that is cut may add its parts.
     static constexpr size_t max_datagrams = 32;
+
+    struct Request {
+        View& view;
+        Session& session;
+        const lpl_snapshot_header& header;
+        uint64_t now_ns;
+        /// Negative while the client is paying off a large record.
+        int64_t budget_bytes;
+    };
 
     struct Packed {
         uint32_t entity_updates = 0;
+        /// Of the datagrams, without the game's messages.
         size_t bytes = 0;
         bool truncated = false;
         /// The snapshot's run of indices for datagram().
@@ -20,13 +30,15 @@ public:
         uint32_t count = 0;
     };
 
+    /// `tally_places` has a place in the tally for each field, and must outlive the packer.
+    explicit SnapshotPacker(std::span<const uint8_t> tally_places)
+        : field_count_(static_cast<uint32_t>(tally_places.size())), tally_{tally_places.data(), 0, {}} {}
+
     void clear();
-    /// For View::observe() to fill before each pack().
-    [[nodiscard]] Scratch<uint16_t>& handles() { return handles_; }
-    /// Makes at least one datagram, with at least one record if any is owed. Within that it keeps to
-    /// `budget_bytes`. The session's waiting messages fill the room that is left in the last.
-    [[nodiscard]] Packed pack(View& view, Session& session, const lpl_snapshot_header& header,
-                              uint32_t field_count, size_t budget_bytes);
+    /// Makes at least one datagram, with at least one record if any is owed and the budget is not negative.
+    /// Within that it keeps to the budget. Text, bytes, arrays and tables get half of it when they need it,
+    /// and the session's waiting messages fill the room that is left in the last datagram with records.
+    [[nodiscard]] Packed pack(const Request& request);
     /// Valid until the next pack() or clear().
     [[nodiscard]] Datagram datagram(uint32_t index) const;
     /// Where the bits of all records so far have gone.
@@ -37,18 +49,36 @@ private:
     struct Piece {
         uint32_t offset;
         uint32_t payload_bytes;
-        /// The end of the datagram's run in `handles_`.
+        /// The end of the datagram's run in `records_`.
         uint32_t end;
         Path path;
     };
 
-    [[nodiscard]] size_t write(const View& view, std::span<const uint8_t> feedback,
-                               const lpl_snapshot_header& header, uint32_t field_count, size_t budget_bytes);
+    /// Writes the records of `handles_` into new pieces, as many as fit, and returns how many that is.
+    [[nodiscard]] size_t write_records(const Request& request, size_t budget_bytes);
+    [[nodiscard]] bool write_record(const Request& request, uint16_t handle, size_t budget_bytes);
+    void write_parts(const Request& request, const lpl_record& whole);
+    /// Starts a datagram with the feedback, and returns the rest of its payload.
+    std::span<uint8_t> open_piece();
+    void close_piece(size_t section_bytes);
+    void open_section(const Request& request);
+    /// The bytes of the snapshot so far, with the section that is open.
+    [[nodiscard]] size_t spent_bytes() const;
+    void seal(const Request& request, Piece& piece, Packed& packed, size_t& first_record, bool has_data);
 
-    lpl_record_tally tally_{};
-    Scratch<uint16_t> handles_;
+    uint32_t field_count_;
+    lpl_record_tally tally_;
     Scratch<Piece> pieces_;
     Scratch<uint8_t> bytes_;
+
+    // For one call of pack().
+    std::array<uint8_t, Session::max_feedback_bytes> feedback_{};
+    size_t feedback_bytes_ = 0;
+    size_t first_piece_ = 0;
+    lpl_snapshot_writer writer_{};
+    Scratch<uint16_t> handles_;
+    Scratch<SentRecord> records_;
+    Scratch<lpl_field_value> fields_;
 };
 
 } // namespace lpl

@@ -1,354 +1,403 @@
 #include "replication/view.hpp"
 
-#include "core/check.hpp"
+#include "core/host/clock.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
 #include <functional>
 
 namespace lpl {
 namespace {
 
-// What a snapshot's wait adds to a priority: from 36 at the edge of the view to 292 at its centre.
-constexpr uint32_t edge_weight = 36;
-constexpr uint32_t removal_weight = 512;
-// A repeat is needed only if the last one was lost.
-constexpr int repeat_shift = 3;
+constexpr uint16_t removal_weight = 1024;
+// A spare keyframe is needed only if the first was lost.
+constexpr int spare_shift = 4;
+// For this long after a loss, the keyframes of avatars and of what is near go twice.
+constexpr uint64_t lossy_ns = 10 * ns_per_second;
 
-/// A handle is reused only once its removal is acknowledged, so that a client never holds an entity twice.
-/// The spare quarter lets newcomers appear meanwhile.
-constexpr uint32_t handles_for(uint32_t max_visible) {
-    return max_visible + max_visible / 4 + 1;
-}
-static_assert(handles_for(ReplicationSettings::max_visible_limit) <= LPL_MAX_HANDLES);
-
-bool is_at_or_after(uint32_t snapshot, uint32_t other) {
-    return static_cast<int32_t>(snapshot - other) >= 0;
+bool is_after(uint32_t number, uint32_t other) {
+    return static_cast<int32_t>(number - other) > 0;
 }
 
-uint16_t saturating_add(uint16_t a, uint32_t b) {
-    return static_cast<uint16_t>(std::min<uint32_t>(a + b, UINT16_MAX));
+uint64_t stamp_of(std::span<const uint32_t> slots) {
+    uint64_t stamp = 0;
+    for (const uint32_t slot : slots) {
+        stamp = mix64(stamp + slot + 1);
+    }
+    return stamp;
 }
 
 } // namespace
 
-View::View(const ReplicationSettings& settings, const FieldStore& fields, uint32_t remembered_datagrams)
-    : fields_(fields), max_handles_(handles_for(settings.max_visible)),
-      handle_words_((max_handles_ + 63) / 64),
-      distance_scale_(64 /
-                      static_cast<float>(metres(settings.view_radius_m) * metres(settings.view_radius_m) >>
-                                         2 * LPL_GRID_SHIFT)),
-      in_flight_(remembered_datagrams), in_flight_handles_(remembered_datagrams * handle_words_) {
-    tracked_.reserve(max_handles_);
+// The spare quarter lets newcomers appear while the handles of those that have left are not yet free.
+View::View(const ReplicationSettings& settings, Tracker& tracker, const DataSource& data)
+    : tracker_(tracker),
+      max_handles_(std::min<uint32_t>(Interest::most_entities(settings) * 5 / 4, LPL_MAX_HANDLES)),
+      data_(data) {
+    LPL_CHECK(Interest::most_entities(settings) < max_handles_);
 }
 
-void View::reset() {
-    tracked_.clear();
-    contended_ = true;
-    oldest_in_flight_ = next_in_flight_;
+void View::grow(size_t handles) {
+    // By a quarter, since thousands of views would each waste what doubling leaves unused.
+    if (handles > replicas_.capacity()) {
+        replicas_.reserve(handles + handles / 4 + 32);
+        slots_.reserve(replicas_.capacity());
+    }
+    replicas_.resize(handles);
+    slots_.resize(handles, no_index);
+    for (HandleSet* set : {&owing_, &polled_, &leaving_}) {
+        set->resize(handles);
+    }
+}
+
+void View::reset(std::span<const EntityId> held) {
+    grow(0);
+    sent_.clear();
+    last_sequence_ = lossy_until_ns_ = 0;
+    data_.reset(!held.empty());
+    grow(std::min<size_t>(held.size(), LPL_MAX_HANDLES));
+    for (uint32_t handle = 0; handle < replicas_.size(); ++handle) {
+        if (held[handle] != EntityId::none) {
+            replicas_[handle].id = held[handle];
+            set_presence(handle, Presence::leaving);
+        }
+    }
 }
 
 std::vector<EntityId> View::held() const {
-    // No entity has this id, so the next server only frees the handle.
-    constexpr EntityId gone{UINT64_MAX};
-    std::vector<EntityId> ids(tracked_.size());
-    std::ranges::transform(tracked_, ids.begin(), [&](const Tracked& tracked) {
-        return tracked.presence == Presence::visible   ? fields_.id(tracked.slot)
-               : tracked.presence == Presence::leaving ? gone
-                                                       : EntityId::none;
-    });
+    std::vector<EntityId> ids(replicas_.size());
+    std::ranges::transform(replicas_, ids.begin(), &Replica::id);
     return ids;
 }
 
-void View::inherit(std::span<const EntityId> held, const Registry& registry) {
-    LPL_ASSERT(tracked_.empty() && oldest_in_flight_ == next_in_flight_);
-    for (const EntityId id : held.first(std::min<size_t>(held.size(), max_handles_))) {
-        if (Tracked& tracked = tracked_.emplace_back(); id != EntityId::none) {
-            tracked.slot = registry.slot_of(id);
-            owe_presence(tracked, Presence::leaving);
-        }
-    }
-}
-
 void View::prefetch() const {
-    for (const Tracked& tracked : tracked_) {
-        __builtin_prefetch(&tracked, 1, 2);
+    for (size_t handle = 0; handle < slots_.size(); handle += 64 / sizeof(uint32_t)) {
+        __builtin_prefetch(&slots_[handle]);
     }
 }
 
-void View::acknowledge(const AckHistory& acknowledged) {
-    LPL_ASSERT(next_in_flight_ - oldest_in_flight_ <= in_flight_.size());
-    size_t place = oldest_in_flight_ % in_flight_.size();
-    for (uint64_t number = oldest_in_flight_; number < next_in_flight_;
-         ++number, place = place + 1 == in_flight_.size() ? 0 : place + 1) {
-        InFlight& datagram = in_flight_[place];
-        if (datagram.sequence != 0 && acknowledged.has(datagram.sequence)) {
-            datagram.sequence = 0;
-            Tracked* group = tracked_.data();
-            for (const uint64_t word : handles_in(place)) {
-                for (uint64_t bits = word; bits != 0; bits &= bits - 1) {
-                    confirm(group[std::countr_zero(bits)], datagram.snapshot);
-                }
-                group += 64;
-            }
-        }
-        const bool settled = datagram.sequence == 0 || acknowledged.has_passed(datagram.sequence);
-        oldest_in_flight_ += number == oldest_in_flight_ && settled ? 1 : 0;
+void View::set_presence(uint32_t handle, Presence presence) {
+    Replica& replica = replicas_[handle];
+    replica.presence = presence;
+    replica.since_sequence = static_cast<uint32_t>(last_sequence_);
+    replica.keyframe = Keyframe::owed;
+    replica.owes_fields = false;
+    owing_.assign(handle, true);
+    leaving_.assign(handle, presence == Presence::leaving);
+    if (presence == Presence::leaving) {
+        replica.weight = removal_weight;
+        slots_[handle] = no_index;
+        polled_.assign(handle, false);
+        data_.forget(handle);
     }
 }
 
-/// The client holds this entity as it was in `snapshot`, or in a later one.
-inline void View::confirm(Tracked& tracked, uint32_t snapshot) const {
-    LPL_ASSERT(is_at_or_after(snapshot_, snapshot));
-    if (!tracked.owes()) {
+void View::settle(const Feedback& feedback) {
+    sent_.settle(feedback.acknowledged, feedback.newest_acknowledged, feedback.now_ns, feedback.timeout_ns,
+                 [&](const SentRecord& record, uint64_t sequence, bool arrived) {
+                     lossy_until_ns_ = arrived ? lossy_until_ns_ : feedback.now_ns + lossy_ns;
+                     // Most records are keyframes that arrived, which leaves nothing to do.
+                     if (!arrived || record.kind != LPL_RECORD_KEYFRAME || owing_.contains(record.handle)) {
+                         judge(record, sequence, arrived);
+                     }
+                 });
+}
+
+void View::judge(const SentRecord& record, uint64_t sequence, bool arrived) {
+    Replica& replica = replicas_[record.handle];
+    const auto number = static_cast<uint32_t>(sequence);
+    // A present entity's handle has not changed hands since its spawn, however long ago that was.
+    if (replica.presence == Presence::free ||
+        (!is_after(number, replica.since_sequence) && replica.since_sequence - number < UINT16_MAX)) {
         return;
     }
-    if (is_at_or_after(snapshot, tracked.changed_at)) {
-        tracked.owed = 0;
-        tracked.motion_bound = {};
-        tracked.priority = 0;
-        if (tracked.presence == Presence::leaving) {
-            tracked = {};
-        }
-    } else if (is_at_or_after(snapshot, tracked.milestone)) {
-        tracked.owed = std::exchange(tracked.owed_since_milestone, 0);
-        tracked.motion_bound = std::exchange(tracked.motion_bound_since_milestone, {});
-        tracked.milestone = snapshot_;
+    const auto kind = static_cast<lpl_record_kind>(record.kind);
+    LPL_ASSERT((kind == LPL_RECORD_REMOVE) == (replica.presence == Presence::leaving));
+    const bool is_latest = kind != LPL_RECORD_FIELDS && number == replica.keyframe_sequence;
+    if (!arrived) {
+        replica.keyframe = is_latest ? Keyframe::owed : replica.keyframe;
+        replica.owes_fields =
+            replica.owes_fields || (lpl_record_has_fields(kind) && record.version == replica.version &&
+                                    replica.version != replica.acknowledged_version);
+        owing_.assign(record.handle, true);
+        return;
+    }
+    if (kind == LPL_RECORD_REMOVE) {
+        replica = {};
+        leaving_.assign(record.handle, false);
+        return;
+    }
+    if (replica.presence == Presence::entering) {
+        LPL_ASSERT(kind == LPL_RECORD_SPAWN);
+        replica.presence = Presence::present;
+        replica.acknowledged_version = record.version;
+    } else if (lpl_record_has_fields(kind) && is_after(record.version, replica.acknowledged_version)) {
+        replica.acknowledged_version = record.version;
+    }
+    if (is_latest && replica.keyframe == Keyframe::spare) {
+        replica.keyframe = Keyframe::sent;
     }
 }
 
-void View::fill(Index& index) const {
-    for (uint32_t handle = 0; handle < tracked_.size(); ++handle) {
-        if (tracked_[handle].slot != no_index) {
-            LPL_ASSERT(tracked_[handle].slot < index.size());
-            index[tracked_[handle].slot] = static_cast<uint16_t>(handle);
-        }
+bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, Scratch<uint16_t>& scratch) {
+    const uint32_t since = std::exchange(last_round_, tracker_.round());
+    const bool has_other_groups = std::exchange(viewer_stamp_, viewer.stamp()) != viewer.stamp();
+    const uint64_t owned_stamp = stamp_of(owned);
+    const bool has_other_rights = std::exchange(owned_stamp_, owned_stamp) != owned_stamp || has_other_groups;
+
+    uint16_t* const changed = scratch.resize(slots_.size() + 1);
+    size_t count = 0;
+    for (uint32_t handle = 0; handle < slots_.size(); ++handle) {
+        const uint32_t slot = slots_[handle];
+        const bool is_used = slot != no_index;
+        changed[count] = static_cast<uint16_t>(handle);
+        // Which ones have changed is no pattern that a branch predictor could learn.
+        count += size_t{is_used} &
+                 (size_t{tracker_.changed_since(is_used ? slot : 0, since)} | size_t{has_other_rights});
     }
+    scratch.resize(count);
+    polled_.for_each([&](uint16_t handle) { scratch.push_back(handle); });
+    for (const uint16_t handle : scratch) {
+        tracker_.prefetch(slots_[handle]);
+        __builtin_prefetch(&replicas_[handle], 1);
+    }
+
+    bool is_displaced = has_other_rights;
+    for (const uint16_t handle : scratch) {
+        // A polled handle can be listed twice.
+        if (slots_[handle] == no_index) {
+            continue;
+        }
+        const TrackedEntity& entity = tracker_.update(slots_[handle]);
+        if (entity.id != replicas_[handle].id) {
+            set_presence(handle, Presence::leaving);
+            continue;
+        }
+        is_displaced = is_displaced || tracker_.round() - entity.displaced_in < tracker_.round() - since;
+        follow(handle, entity, viewer, owned);
+    }
+    return is_displaced;
 }
 
-void View::observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
-                   Scratch<uint16_t>& owed) {
-    LPL_ASSERT(visible.size() < max_handles_ && tracked_.size() <= max_handles_);
-    ++snapshot_;
-    const bool has_secrets = fields_.owner_fields() != 0;
-    uint32_t last_claimed = 0;
-    for (const Candidate& candidate : visible) {
-        const GridEntity& entity = *candidate.entity;
-        uint32_t handle = find(entity.slot, index);
-        if (handle == no_index) [[unlikely]] {
+inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Viewer& viewer,
+                         std::span<const uint32_t> owned) {
+    Replica& replica = replicas_[handle];
+    const uint32_t slot = slots_[handle];
+    const FieldStore& fields = tracker_.fields();
+    // A coarser keyframe says nothing of how long a finer one holds, so the client's own is followed to its
+    // end.
+    if (entity.renewed_in[replica.sent_detail] != replica.keyframe_round) {
+        replica.keyframe = Keyframe::owed;
+    }
+    const uint64_t access = fields.has_restricted_fields()
+                                ? fields.access(slot, viewer, std::ranges::count(owned, slot) != 0)
+                                : 0;
+    const bool has_other_access = std::exchange(replica.access, access) != access;
+    if (has_other_access) {
+        set_presence(handle, Presence::entering);
+    }
+    if (std::exchange(replica.version, entity.version) != entity.version || has_other_access) {
+        replica.owes_fields = true;
+        if (fields.has_bytes(slot)) {
+            data_.follow(handle, slot, access);
+        }
+    }
+    owing_.assign(handle, replica.owes());
+}
+
+bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
+                std::span<const uint32_t> owned) {
+    for (const Candidate& candidate : candidates) {
+        if (candidate.handle != Candidate::no_handle) {
+            replicas_[candidate.handle].is_chosen = true;
+        } else {
+            tracker_.prefetch(candidate.slot);
+        }
+    }
+    for (uint32_t handle = 0; handle < replicas_.size(); ++handle) {
+        if (!std::exchange(replicas_[handle].is_chosen, false) && slots_[handle] != no_index) {
+            set_presence(handle, Presence::leaving);
+        }
+    }
+
+    bool has_all = true;
+    uint32_t first_free = 0;
+    for (const Candidate& candidate : candidates) {
+        const bool is_own_avatar = !owned.empty() && candidate.slot == owned.front();
+        uint32_t handle = candidate.handle;
+        if (handle == Candidate::no_handle) [[unlikely]] {
+            const TrackedEntity& entity = tracker_.update(candidate.slot);
+            handle = claim_handle(entity.id, first_free);
             // The last handle is kept for the avatar, which must not have to wait for one.
-            const bool is_avatar = !owned.empty() && entity.slot == owned.front();
-            handle = last_claimed = claim_handle(last_claimed);
-            if (handle >= max_handles_ - (is_avatar ? 0 : 1)) {
+            if (handle == replicas_.size() && handle >= max_handles_ - (is_own_avatar ? 0 : 1)) {
+                has_all = false;
                 continue;
             }
-            index[entity.slot] = static_cast<uint16_t>(handle);
-        }
-        Tracked& tracked = tracked_[handle];
-        // The interest grid lists each entity once.
-        LPL_ASSERT(!tracked.observed);
-        follow(tracked, entity, has_secrets && std::ranges::count(owned, entity.slot) != 0);
-        if (contended_ && tracked.owes()) {
-            const auto eighths_squared = static_cast<uint32_t>(std::min(
-                static_cast<float>(static_cast<int64_t>(candidate.distance_squared)) * distance_scale_,
-                64.0F));
-            const uint32_t weight =
-                (edge_weight + 4 * (64 - eighths_squared)) >> (tracked.repeats ? repeat_shift : 0);
-            tracked.priority = saturating_add(tracked.priority, weight);
-        }
-    }
-    uint16_t* next = owed.resize(tracked_.size());
-    uint16_t handle = 0;
-    for (Tracked& tracked : tracked_) {
-        if (tracked.observed) {
-            tracked.observed = false;
-        } else if (tracked.presence != Presence::free) {
-            if (tracked.presence == Presence::visible) {
-                owe_presence(tracked, Presence::leaving);
+            grow(std::max<size_t>(replicas_.size(), handle + 1));
+            const FieldStore& fields = tracker_.fields();
+            const uint64_t access =
+                fields.access(candidate.slot, viewer, std::ranges::count(owned, candidate.slot) != 0);
+            replicas_[handle] = {.id = entity.id, .access = access, .version = entity.version};
+            slots_[handle] = candidate.slot;
+            set_presence(handle, Presence::entering);
+            if (fields.has_bytes(candidate.slot)) {
+                data_.follow(handle, candidate.slot, access);
             }
-            tracked.priority =
-                saturating_add(tracked.priority, removal_weight >> (tracked.repeats ? repeat_shift : 0));
         }
-        // A handle stays taken for as long as its removal is owed, and a free handle owes nothing.
-        LPL_ASSERT(tracked.presence == Presence::visible ||
-                   tracked.owes() == (tracked.presence == Presence::leaving));
-        *next = handle++;
-        next += tracked.owes() ? 1 : 0;
+        Replica& replica = replicas_[handle];
+        replica.weight = candidate.weight;
+        replica.detail = candidate.detail;
+        replica.is_avatar = candidate.is_avatar;
+        polled_.assign(handle, candidate.is_polled);
+        if (replica.detail < replica.sent_detail &&
+            tracker_.update(candidate.slot).motion.keyframe(replica.sent_detail).detail > replica.detail) {
+            replica.keyframe = Keyframe::owed;
+            owing_.assign(handle, true);
+        }
+        avatar_handle_ = is_own_avatar ? handle : avatar_handle_;
     }
-    owed.resize(static_cast<size_t>(next - owed.data()));
+    return has_all;
 }
 
-/// The lowest free handle from `from` up, or max_handles_. Dense handles take one bit each on the wire.
-uint32_t View::claim_handle(uint32_t from) {
-    while (from < tracked_.size() && tracked_[from].presence != Presence::free) {
-        ++from;
+/// An entity that is back before its removal is acknowledged gets its old handle, so that the client never
+/// holds it twice. Otherwise the lowest free one, since dense handles take fewer bits.
+uint32_t View::claim_handle(EntityId id, uint32_t& first_free) {
+    uint32_t old_handle = no_index;
+    leaving_.for_each(
+        [&](uint16_t handle) { old_handle = replicas_[handle].id == id ? handle : old_handle; });
+    while (first_free < slots_.size() && (slots_[first_free] != no_index || leaving_.contains(first_free))) {
+        ++first_free;
     }
-    if (from == tracked_.size() && from < max_handles_) {
-        tracked_.emplace_back();
-    }
-    return from;
+    return old_handle != no_index ? old_handle : first_free;
 }
 
-void View::owe_presence(Tracked& tracked, Presence presence) const {
-    tracked.presence = presence;
-    tracked.owed = presence_part;
-    tracked.owed_since_milestone = 0;
-    tracked.motion_bound = tracked.motion_bound_since_milestone = {};
-    tracked.milestone = tracked.changed_at = snapshot_;
-    tracked.moving = tracked.repeats = false;
+uint32_t View::handle_of(uint32_t slot) const {
+    if (slot_of(avatar_handle_) == slot) {
+        return avatar_handle_;
+    }
+    const auto found = std::ranges::find(slots_, slot);
+    return found != slots_.end() ? static_cast<uint32_t>(found - slots_.begin()) : no_index;
 }
 
-inline void View::follow(Tracked& tracked, const GridEntity& entity, bool owned) const {
-    const int64_t horizontal = std::max(std::abs(entity.x - tracked.x), std::abs(entity.z - tracked.z));
-    const int64_t vertical = std::abs(entity.y - tracked.y);
-    const bool moved = (horizontal | vertical) != 0;
-    uint64_t parts = tracked.moving && !moved ? stop_part : 0;
-    if (tracked.version != entity.version || tracked.owned != owned) [[unlikely]] {
-        parts |= fields_.changed_since(entity.slot, tracked.version) &
-                 (owned ? UINT64_MAX : ~fields_.owner_fields());
-        parts |= tracked.owned != owned ? fields_.owner_fields() : 0;
-    }
-    tracked.x = entity.x;
-    tracked.z = entity.z;
-    tracked.y = entity.y;
-    tracked.slot = entity.slot;
-    tracked.version = entity.version;
-    tracked.owned = owned;
-    tracked.moving = moved;
-    tracked.observed = true;
-
-    // A way of over 128 m is sent as a spawn.
-    if (tracked.presence != Presence::visible || (parts & presence_part) != 0 ||
-        std::max(tracked.motion_bound.horizontal + horizontal, tracked.motion_bound.vertical + vertical) >
-            UINT16_MAX) [[unlikely]] {
-        owe_presence(tracked, Presence::visible);
-        return;
-    }
-    if (!moved && parts == 0) {
-        return;
-    }
-    const auto add = [&](MotionBound motion_bound) {
-        return MotionBound{static_cast<uint16_t>(motion_bound.horizontal + horizontal),
-                           static_cast<uint16_t>(motion_bound.vertical + vertical)};
-    };
-    if (tracked.owes()) {
-        tracked.owed_since_milestone |= parts;
-        tracked.motion_bound_since_milestone = add(tracked.motion_bound_since_milestone);
-    } else {
-        tracked.owed_since_milestone = 0;
-        tracked.motion_bound_since_milestone = {};
-        tracked.milestone = snapshot_;
-    }
-    tracked.owed |= parts;
-    tracked.motion_bound = add(tracked.motion_bound);
-    // An acknowledgement of the milestone must never raise what is owed.
-    LPL_ASSERT((tracked.owed_since_milestone & ~tracked.owed) == 0);
-    LPL_ASSERT(tracked.motion_bound_since_milestone.horizontal <= tracked.motion_bound.horizontal &&
-               tracked.motion_bound_since_milestone.vertical <= tracked.motion_bound.vertical);
-    tracked.changed_at = snapshot_;
-    tracked.repeats = false;
+void View::list_owed(Scratch<uint16_t>& handles) {
+    handles.clear();
+    owing_.for_each([&](uint16_t handle) {
+        Replica& replica = replicas_[handle];
+        if (!replica.owes()) {
+            owing_.assign(handle, false);
+            replica.priority = 0;
+            return;
+        }
+        // What has waited, or was lost, is sent as it is now.
+        if (slots_[handle] != no_index) {
+            __builtin_prefetch(&tracker_.update(slots_[handle]).motion.keyframe(replica.detail));
+        }
+        const bool is_spare = replica.keyframe == Keyframe::spare && !replica.owes_fields;
+        const uint32_t gain = uint32_t{replica.weight} >> (is_spare ? spare_shift : 0);
+        replica.priority = static_cast<uint16_t>(std::min<uint32_t>(replica.priority + gain, UINT16_MAX));
+        handles.push_back(handle);
+    });
 }
 
 void View::keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const {
-    // The packer retries with fewer each time, and always sends one.
-    LPL_ASSERT(count != 0 && count < handles.size());
+    LPL_ASSERT(count < handles.size());
     // Priorities stop at a ceiling, so ties take turns.
     const auto urgency = [&](uint16_t handle) {
-        return uint32_t{tracked_[handle].priority} << 16 |
-               static_cast<uint16_t>((handle + snapshot_) * 40'503);
+        return uint32_t{replicas_[handle].priority} << 16 |
+               static_cast<uint16_t>((handle + last_round_) * 40'503);
     };
     std::ranges::nth_element(handles, handles.begin() + count, std::greater{}, urgency);
     handles.resize(count);
     std::ranges::sort(handles);
 }
 
-bool View::write_record(lpl_snapshot_writer& writer, uint16_t handle) const {
-    const Tracked& tracked = tracked_[handle];
-    LPL_ASSERT(tracked.owes());
-    // The record's values are those of the version that the view has noted.
-    LPL_ASSERT(tracked.presence != Presence::visible || tracked.version == fields_.version(tracked.slot));
-    const uint64_t all_fields = (uint64_t{1} << fields_.field_count()) - 1;
-    std::array<uint64_t, LPL_MAX_FIELDS> values;
-    lpl_record record{handle,
-                      LPL_RECORD_UPDATE,
-                      lpl_move_bits(tracked.motion_bound.horizontal),
-                      lpl_move_bits(tracked.motion_bound.vertical),
-                      0,
-                      {tracked.x, tracked.y, tracked.z},
-                      tracked.owed & all_fields,
-                      values.data(),
-                      !tracked.moving};
-    if ((tracked.owed & presence_part) != 0) {
-        const bool spawns = tracked.presence == Presence::visible;
-        record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_REMOVE;
-        record.fields = spawns ? all_fields : 0;
-        record.id = spawns ? static_cast<uint64_t>(fields_.id(tracked.slot)) : 0;
-    }
-    for (uint64_t bits = record.fields; bits != 0; bits &= bits - 1) {
-        const auto field = static_cast<uint32_t>(std::countr_zero(bits));
-        values[field] = tracked.owned || (fields_.owner_fields() >> field & 1) == 0
-                            ? fields_.code(tracked.slot, field)
-                            : 0;
-    }
-    return lpl_snapshot_put(&writer, &record);
+lpl_record_kind View::Replica::kind() const {
+    LPL_ASSERT(presence != Presence::free && owes());
+    return presence == Presence::leaving    ? LPL_RECORD_REMOVE
+           : presence == Presence::entering ? LPL_RECORD_SPAWN
+           : !owes_fields                   ? LPL_RECORD_KEYFRAME
+           : keyframe == Keyframe::sent     ? LPL_RECORD_FIELDS
+                                            : LPL_RECORD_KEYFRAME_AND_FIELDS;
 }
 
-size_t View::write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const {
-    std::array<lpl_move, 64> moves;
-    for (size_t written = 0; written < handles.size();) {
-        size_t count = 0;
-        for (const uint16_t handle :
-             handles.subspan(written, std::min(moves.size(), handles.size() - written))) {
-            const Tracked& tracked = tracked_[handle];
-            if ((tracked.owed & ~stop_part) != 0 || !tracked.moving) {
-                break;
-            }
-            moves[count++] = {handle,
-                              lpl_move_bits(tracked.motion_bound.horizontal),
-                              lpl_move_bits(tracked.motion_bound.vertical),
-                              {static_cast<uint32_t>(tracked.x), static_cast<uint32_t>(tracked.y),
-                               static_cast<uint32_t>(tracked.z)}};
+bool View::draft(uint16_t handle, Draft& draft, Scratch<lpl_field_value>& fields) const {
+    const Replica& replica = replicas_[handle];
+    const FieldStore& store = tracker_.fields();
+    lpl_record& record = draft.record;
+    record = {.handle = handle,
+              .kind = replica.kind(),
+              .keyframe = nullptr,
+              .fields = nullptr,
+              .field_count = 0,
+              .part = 0,
+              .first_field = 0,
+              .end_field = store.field_count(),
+              .id = static_cast<uint64_t>(replica.id),
+              .built_in = draft.built_in.data()};
+    if (record.kind == LPL_RECORD_REMOVE) {
+        return true;
+    }
+    const uint32_t slot = slots_[handle];
+    const TrackedEntity& entity = tracker_.update(slot);
+    LPL_ASSERT(entity.id == replica.id);
+    record.keyframe = &entity.motion.keyframe(replica.detail);
+    if (record.kind == LPL_RECORD_KEYFRAME) {
+        return true;
+    }
+    size_t first = 0;
+    if (record.kind == LPL_RECORD_SPAWN) {
+        store.list_all(slot, replica.access, fields);
+        draft.built_in = {};
+        for (; first < fields.size() && fields[first].field < LPL_BUILT_IN_FIELDS; ++first) {
+            draft.built_in[fields[first].field] = fields[first].code;
         }
-        const size_t put = count != 0 ? lpl_snapshot_put_moves(&writer, moves.data(), count)
-                                      : write_record(writer, handles[written]);
-        written += put;
-        if (put < std::max<size_t>(count, 1)) {
-            return written;
+    } else {
+        // All that has changed since what the client is known to have, so that this record needs no other.
+        store.list_changed(slot, replica.acknowledged_version, replica.access, fields);
+        if (fields.empty()) {
+            return std::exchange(record.kind, LPL_RECORD_KEYFRAME) != LPL_RECORD_FIELDS;
         }
     }
-    return handles.size();
+    record.fields = fields.data() + first;
+    record.field_count = static_cast<uint32_t>(fields.size() - first);
+    return true;
 }
 
-uint32_t View::note_sent(uint64_t sequence, std::span<const uint16_t> handles) {
-    LPL_ASSERT(sequence != 0);
-    LPL_ASSERT(std::ranges::adjacent_find(handles, std::greater_equal{}) == handles.end());
-    if (handles.empty()) {
-        return 0;
-    }
-    oldest_in_flight_ += next_in_flight_ - oldest_in_flight_ == in_flight_.size() ? 1 : 0;
-    const size_t place = next_in_flight_++ % in_flight_.size();
-    in_flight_[place] = {sequence, snapshot_};
-    const std::span<uint64_t> words = handles_in(place);
-    std::ranges::fill(words, 0);
+uint32_t View::note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecord> records) {
+    LPL_ASSERT(sequence > last_sequence_);
+    last_sequence_ = sequence;
     uint32_t updates = 0;
-    // Handles rise, so a word is gathered in a register and need not be read back.
-    size_t word = 0;
-    uint64_t bits = 0;
-    for (const uint16_t handle : handles) {
-        bits = (std::exchange(word, handle / 64) == handle / 64U ? bits : 0) | uint64_t{1} << (handle % 64);
-        words[word] = bits;
-        Tracked& tracked = tracked_[handle];
-        tracked.priority = 0;
-        tracked.repeats = true;
-        updates += tracked.presence == Presence::visible ? 1 : 0;
+    for (SentRecord& record : records) {
+        Replica& replica = replicas_[record.handle];
+        const lpl_record_kind kind = replica.kind();
+        record.kind = static_cast<uint8_t>(kind);
+        record.version = replica.version;
+        bool has_spare = false;
+        if (lpl_record_has_keyframe(kind)) {
+            const uint32_t round = tracker_.update(slots_[record.handle]).renewed_in[replica.detail];
+            has_spare = now_ns < lossy_until_ns_ && kind != LPL_RECORD_SPAWN &&
+                        replica.keyframe == Keyframe::owed && (replica.is_avatar || replica.detail == 0);
+            replica.keyframe_round = round;
+            replica.sent_detail = replica.detail;
+        }
+        if (kind != LPL_RECORD_FIELDS) {
+            replica.keyframe_sequence = static_cast<uint32_t>(sequence);
+        }
+        replica.keyframe = has_spare ? Keyframe::spare : Keyframe::sent;
+        replica.owes_fields = false;
+        replica.priority = 0;
+        owing_.assign(record.handle, has_spare);
+        updates += kind != LPL_RECORD_REMOVE ? 1 : 0;
+    }
+    if (!records.empty()) {
+        sent_.add(sequence, now_ns, records);
     }
     return updates;
 }
 
 size_t View::memory_bytes() const {
-    return tracked_.capacity() * sizeof(Tracked) + in_flight_.size() * sizeof(InFlight) +
-           in_flight_handles_.size() * sizeof(uint64_t);
+    const size_t set_bytes = 3 * (replicas_.capacity() + 63) / 8;
+    return replicas_.capacity() * sizeof(Replica) + slots_.capacity() * sizeof(uint32_t) + set_bytes +
+           sent_.memory_bytes() + data_.memory_bytes();
 }
 
 } // namespace lpl

@@ -1,151 +1,165 @@
 #pragma once
 
-#include "replication/interest_grid.hpp"
-#include "replication/settings.hpp"
-#include "session/pacing/ack_history.hpp"
+#include "replication/data/data_sender.hpp"
+#include "replication/interest/interest.hpp"
+#include "replication/sent_records.hpp"
 
 namespace lpl {
 
-/// What one client has been told, and what it has yet to acknowledge.
+/// What one client has been told of the entities in its view, and what it is still owed.
 ///
-/// There is no list of things to resend. What has changed of an entity stays owed, and goes out with its
-/// newest value whenever the entity has its turn, until the client acknowledges a datagram that held that
-/// value.
+/// A change is sent once. If its datagram is lost the change is owed again, and then goes out with the
+/// entity's newest state. So nothing is queued, and an entity that does not change costs one comparison.
 class View {
 public:
-    /// Handles by slot, for one view at a time. It is never cleared, since an entry is checked before it is
-    /// believed, so one serves all the views of a worker.
-    using Index = std::vector<uint16_t>;
+    /// How the client's packets have fared.
+    struct Feedback {
+        const AckHistory& acknowledged;
+        uint64_t newest_acknowledged;
+        uint64_t now_ns;
+        uint64_t timeout_ns;
+    };
 
-    /// `remembered_datagrams` is how many may be sent before the acknowledgement of one is no longer of use.
-    View(const ReplicationSettings& settings, const FieldStore& fields, uint32_t remembered_datagrams);
+    /// What a record is written from.
+    struct Draft {
+        /// Its `fields` may be more than one record holds.
+        lpl_record record;
+        std::array<uint64_t, LPL_BUILT_IN_FIELDS> built_in;
+    };
 
-    /// Starts afresh for another connection, and keeps the memory.
-    void reset();
+    View(const ReplicationSettings& settings, Tracker& tracker, const DataSource& data);
+
+    /// Starts afresh for another connection, and keeps the memory. Its client has `held` from another server,
+    /// by handle, and each of those entities is sent anew or removed.
+    void reset(std::span<const EntityId> held);
     /// What the client may hold under each handle, or `none`.
     [[nodiscard]] std::vector<EntityId> held() const;
-    /// For a new view, whose client has `held` from another server. Each of those entities is sent anew or
-    /// removed.
-    void inherit(std::span<const EntityId> held, const Registry& registry);
 
     // One snapshot is these calls, in this order.
+
     /// A view is used once in several ticks, so none of it is in the cache.
     void prefetch() const;
-    void acknowledge(const AckHistory& acknowledged);
-    /// The index must have room for every slot.
-    void fill(Index& index) const;
-    [[nodiscard]] bool sees(uint32_t slot, const Index& index) const {
-        return find(slot, index) != no_index && tracked_[index[slot]].presence == Presence::visible;
-    }
-    /// `visible` holds distinct slots, at most max_visible of them. `owned` are the client's own, avatar
-    /// first.
-    /// Lists in `owed`, in rising order, the handles of which something is then owed.
-    void observe(std::span<const Candidate> visible, std::span<const uint32_t> owned, Index& index,
-                 Scratch<uint16_t>& owed);
+    void settle(const Feedback& feedback);
+    /// Finds the changes since the last snapshot. `owned` are the slots of the client's own entities. Returns
+    /// whether one has jumped or has other rules, so that the client's interest must be chosen again.
+    [[nodiscard]] bool find_changes(const Viewer& viewer, std::span<const uint32_t> owned,
+                                    Scratch<uint16_t>& scratch);
+    /// Slots by handle, and `no_index` for a handle that is not in view.
+    [[nodiscard]] std::span<const uint32_t> slots() const { return slots_; }
+    /// Optional. Makes the view exactly these, or returns false if some have to wait for a handle.
+    [[nodiscard]] bool show(std::span<const Candidate> candidates, const Viewer& viewer,
+                            std::span<const uint32_t> owned);
+    /// Lists the handles of which something is owed, in rising order.
+    void list_owed(Scratch<uint16_t>& handles);
     /// Keeps the `count` handles with the highest priority, again in rising order.
     void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
-    /// Writes a record for each handle in turn, as many as fit, and returns how many that is.
-    [[nodiscard]] size_t write(lpl_snapshot_writer& writer, std::span<const uint16_t> handles) const;
-    /// Remembers which handles a datagram held, for its acknowledgement. Returns how many were updates or
-    /// spawns.
-    uint32_t note_sent(uint64_t sequence, std::span<const uint16_t> handles);
+    /// False if there turns out to be nothing in it that this client may see. The draft points into `fields`.
+    [[nodiscard]] bool draft(uint16_t handle, Draft& draft, Scratch<lpl_field_value>& fields) const;
+    /// Remembers a datagram's records, of which the caller has set `handle` and `earlier_parts`. Returns how
+    /// many were not removals.
+    uint32_t note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecord> records);
 
-    /// Says whether some records had to wait for lack of bandwidth. Priorities are kept only while they do.
-    void note_contention(bool contended) { contended_ = contended; }
-
-    /// `no_index` unless the entity is in view.
-    [[nodiscard]] uint32_t handle_of(uint32_t slot, const Index& index) const {
-        return sees(slot, index) ? index[slot] : no_index;
-    }
+    /// `no_index` unless the entity is in view. It is quick for the avatar.
+    [[nodiscard]] uint32_t handle_of(uint32_t slot) const;
     [[nodiscard]] uint32_t slot_of(uint32_t handle) const {
-        return handle < tracked_.size() && tracked_[handle].presence == Presence::visible
-                   ? tracked_[handle].slot
-                   : no_index;
+        return handle < slots_.size() ? slots_[handle] : no_index;
     }
-
+    [[nodiscard]] DataSender& data() { return data_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
-    enum class Presence : uint8_t { free, visible, leaving };
-
-    /// Bits of Tracked::owed, above those of the fields. The entity's presence is owed as a spawn or a
-    /// removal. That it has stopped is owed as an update, without which the client would go on extrapolating
-    /// its motion.
-    static constexpr uint64_t presence_part = FieldStore::new_entity;
-    static constexpr uint64_t stop_part = presence_part >> 1;
-
-    /// A bound on the grid steps between two positions.
-    struct MotionBound {
-        uint16_t horizontal = 0;
-        uint16_t vertical = 0;
+    enum class Presence : uint8_t {
+        free,
+        entering, ///< The client has yet to acknowledge a spawn, so every record is one.
+        present,
+        leaving, ///< The handle is reused only once the client has acknowledged its removal.
     };
 
-    /// Times are snapshot numbers. They wrap, so each is read only while something is owed.
-    struct alignas(64) Tracked {
-        int64_t x = 0;
-        int64_t z = 0;
-        int32_t y = 0;
-        uint32_t slot = no_index;
-        /// What the client may lack, and how far it is from any position that the client may hold.
-        uint64_t owed = 0;
-        /// The same, once the client is known to have the snapshot `milestone` or a later one. Two bounds
-        /// stand in for a history, at the price of at most one more bit an axis and one more round trip of
-        /// repeats.
-        uint64_t owed_since_milestone = 0;
-        MotionBound motion_bound{};
-        MotionBound motion_bound_since_milestone{};
-        uint32_t milestone = 0;
-        uint32_t changed_at = 0;
+    enum class Keyframe : uint8_t {
+        sent,
+        owed,
+        spare, ///< It has been sent, and goes once more so that a loss does not show.
+    };
+
+    struct Replica {
+        EntityId id = EntityId::none;
+        /// See FieldStore::access().
+        uint64_t access = 0;
+        /// The low bits of two sequences: the last before its presence changed, and the last with its
+        /// keyframe or its removal.
+        uint32_t since_sequence = 0;
+        uint32_t keyframe_sequence = 0;
+        /// The round that made the keyframe that was last sent.
+        uint32_t keyframe_round = 0;
+        /// Of its fields: as they are, and as the client is known to have them.
         uint32_t version = 0;
-        /// Grows with each snapshot in which something is owed and not sent.
+        uint32_t acknowledged_version = 0;
+        /// Grows by `weight` with each snapshot in which something is owed.
         uint16_t priority = 0;
+        uint16_t weight = 0;
         Presence presence = Presence::free;
-        bool observed : 1 = false;
-        bool moving : 1 = false;
-        bool owned : 1 = false;
-        /// Nothing has changed since it was last sent.
-        bool repeats : 1 = false;
+        Keyframe keyframe = Keyframe::sent;
+        /// The detail that its distance asks for, and that of the keyframe that was last sent.
+        uint8_t detail = 0;
+        uint8_t sent_detail = 0;
+        bool owes_fields = false;
+        bool is_avatar = false;
+        bool is_chosen = false;
 
-        [[nodiscard]] bool owes() const {
-            return (owed | motion_bound.horizontal | motion_bound.vertical) != 0;
+        [[nodiscard]] bool owes() const { return keyframe != Keyframe::sent || owes_fields; }
+        [[nodiscard]] lpl_record_kind kind() const;
+    };
+
+    /// A bit for each handle.
+    class HandleSet {
+    public:
+        void assign(uint32_t handle, bool is_member) {
+            uint64_t& word = words_[handle / 64];
+            word = (word & ~(uint64_t{1} << handle % 64)) | uint64_t{is_member} << handle % 64;
         }
+        [[nodiscard]] bool contains(uint32_t handle) const {
+            return (words_[handle / 64] >> handle % 64 & 1) != 0;
+        }
+        template <class Visit>
+        void for_each(Visit visit) const {
+            for (size_t word = 0; word < words_.size(); ++word) {
+                for (uint64_t bits = words_[word]; bits != 0; bits &= bits - 1) {
+                    visit(static_cast<uint16_t>(word * 64 + lpl_lowest_bit(bits)));
+                }
+            }
+        }
+        void resize(size_t handles) { words_.resize((handles + 63) / 64); }
+
+    private:
+        std::vector<uint64_t> words_;
     };
-    static_assert(sizeof(Tracked) == 64);
 
-    /// A datagram that awaits its acknowledgement.
-    struct InFlight {
-        /// 0 once it is acknowledged.
-        uint64_t sequence = 0;
-        uint32_t snapshot = 0;
-    };
+    void judge(const SentRecord& record, uint64_t sequence, bool arrived);
+    void follow(uint16_t handle, const TrackedEntity& entity, const Viewer& viewer,
+                std::span<const uint32_t> owned);
+    [[nodiscard]] uint32_t claim_handle(EntityId id, uint32_t& first_free);
+    void set_presence(uint32_t handle, Presence presence);
+    void grow(size_t handles);
 
-    [[nodiscard]] uint32_t find(uint32_t slot, const Index& index) const {
-        return index[slot] < tracked_.size() && tracked_[index[slot]].slot == slot ? index[slot] : no_index;
-    }
-    [[nodiscard]] uint32_t claim_handle(uint32_t from);
-    [[nodiscard]] std::span<uint64_t> handles_in(size_t datagram) {
-        return {in_flight_handles_.data() + datagram * handle_words_, handle_words_};
-    }
-    [[nodiscard]] bool write_record(lpl_snapshot_writer& writer, uint16_t handle) const;
-    void owe_presence(Tracked& tracked, Presence presence) const;
-    void follow(Tracked& tracked, const GridEntity& entity, bool owned) const;
-    void confirm(Tracked& tracked, uint32_t snapshot) const;
-
-    const FieldStore& fields_;
+    Tracker& tracker_;
     uint32_t max_handles_;
-    size_t handle_words_;
-    /// Turns a squared distance into eighths of the radius, squared.
-    float distance_scale_;
-    std::vector<Tracked> tracked_; // By handle.
-    // A ring, with a bit for each handle that each datagram held.
-    std::vector<InFlight> in_flight_;
-    std::vector<uint64_t> in_flight_handles_;
-    uint64_t oldest_in_flight_ = 0;
-    uint64_t next_in_flight_ = 0;
-    bool contended_ = true;
-    /// The number of the latest snapshot. It starts just short of wrapping, so that a fault in handling the
-    /// wrap shows within seconds.
-    uint32_t snapshot_ = UINT32_MAX - 50;
+    // By handle.
+    std::vector<uint32_t> slots_;
+    std::vector<Replica> replicas_;
+    /// Has at least the handles that owe something.
+    HandleSet owing_;
+    HandleSet polled_;
+    HandleSet leaving_;
+    uint32_t avatar_handle_ = 0;
+
+    SentRecords sent_;
+    uint64_t last_sequence_ = 0;
+    /// Until this time the link counts as lossy.
+    uint64_t lossy_until_ns_ = 0;
+    uint32_t last_round_ = 0;
+    uint64_t viewer_stamp_ = 0;
+    uint64_t owned_stamp_ = 0;
+    DataSender data_;
 };
 
 } // namespace lpl

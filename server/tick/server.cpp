@@ -47,7 +47,7 @@ void Server::tick() {
 void Server::replicate(Tick client_tick) {
     counters_.last_replication_began_ns = stopwatch_ns();
     streamer_->follow(simulation_.world().shared_level());
-    replicator_->build(client_tick);
+    replicator_->build(client_tick, clock_.now_ns());
     counters_.last_replication_ns = stopwatch_ns() - counters_.last_replication_began_ns;
 }
 
@@ -97,12 +97,12 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
     if (!opened) {
         return std::unexpected(opened.error());
     }
-    auto fields = FieldStore::create(simulation.world().schema(), simulation.world().settings().max_entities);
-    if (!fields) {
-        return std::unexpected(fields.error());
+    auto tracker = Tracker::create(simulation, settings.replication.view_radius_m);
+    if (!tracker) {
+        return std::unexpected(tracker.error());
     }
     return std::unique_ptr<Server>(
-        new Server(settings, clock, simulation, std::move(*fields), std::move(*opened), make_driver));
+        new Server(settings, clock, simulation, std::move(*tracker), std::move(*opened), make_driver));
 }
 
 Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, Clock& clock,
@@ -111,14 +111,12 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
                   [](const TickContext& context) { return std::make_unique<LiveDriver>(context); });
 }
 
-Server::Server(const ServerSettings& settings, const Clock& clock, Simulation& simulation, FieldStore fields,
-               std::unique_ptr<Sessions> opened, DriverFactory make_driver)
+Server::Server(const ServerSettings& settings, const Clock& clock, Simulation& simulation,
+               std::unique_ptr<Tracker> tracker, std::unique_ptr<Sessions> opened, DriverFactory make_driver)
     : settings_(settings), clock_(clock), simulation_(simulation), sessions_(std::move(opened)),
       frames_(std::make_unique<FrameBuilder>(*sessions_, simulation, settings.session.max_sessions)),
-      replicator_(std::make_unique<Replicator>(
-          settings.replication,
-          SessionConfiguration{settings.tick_rate, settings.session.bandwidth_bytes_per_second},
-          std::move(fields), simulation, *sessions_)),
+      replicator_(std::make_unique<Replicator>(settings.replication, settings.tick_rate, std::move(tracker),
+                                               simulation, *sessions_)),
       streamer_(std::make_unique<LevelStreamer>(settings.replication, settings.tick_rate,
                                                 simulation.world().shared_level(), *sessions_)),
       message_router_(
@@ -170,8 +168,8 @@ ServerCounters Server::counters() const {
     return all;
 }
 
-std::vector<std::string> Server::field_names() const {
-    return replicator_->field_names();
+std::vector<std::string> Server::component_names() const {
+    return replicator_->component_names();
 }
 
 size_t Server::session_memory_bytes() const {

@@ -9,8 +9,8 @@
 namespace lpl {
 
 class MessageRouter;
-class FieldStore;
 class LevelStreamer;
+class Tracker;
 class Transport;
 
 /// Runs one tick at a time: receive, advance, replicate, send. The daemon runs it over the host's clock and
@@ -57,14 +57,14 @@ public:
     void shut_down();
 
     [[nodiscard]] ServerCounters counters() const;
-    /// What ReplicationCounters::field_bits counts.
-    [[nodiscard]] std::vector<std::string> field_names() const;
+    /// What ReplicationCounters::component_bits counts.
+    [[nodiscard]] std::vector<std::string> component_names() const;
     /// What is kept for each client, summed over them. It takes time in proportion to their number.
     [[nodiscard]] size_t session_memory_bytes() const;
 
 private:
-    Server(const ServerSettings& settings, const Clock& clock, Simulation& simulation, FieldStore fields,
-           std::unique_ptr<Sessions> opened, DriverFactory make_driver);
+    Server(const ServerSettings& settings, const Clock& clock, Simulation& simulation,
+           std::unique_ptr<Tracker> tracker, std::unique_ptr<Sessions> opened, DriverFactory make_driver);
 
     void replicate(Tick client_tick);
     void send();

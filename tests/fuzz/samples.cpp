@@ -33,25 +33,32 @@ Bytes sample_snapshot(uint64_t tick, bool spawns) {
         tick,
         true,
         2,
-        {{{0, metre, 0}, {metre, 0, 0}, 0, false}, {{0, metre, metre}, {0, 0, metre}, 1, true}}};
+        {{{0, metre, 0}, {metre, 0, 0}, 0, false}, {{0, metre, metre}, {0, 0, metre}, 1, true}},
+        {}};
     Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES);
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, sample_field_count);
     const int64_t places[4][3] = {{0, 512, 0}, {0, 512, 512}, {0, 512, 520}, {520, -200, 0}};
     for (uint32_t handle = 0; handle < (spawns ? 4 : 2); ++handle) {
         const uint64_t traits = handle == 0 ? LPL_TRAIT_CHARACTER : handle == 1 ? 0 : LPL_TRAIT_STATIC;
-        const uint64_t values[sample_field_count] = {metre / 2, metre,     metre / 2, traits,
-                                                     0x10001,   tick << 4, 100};
+        const uint64_t built_in[LPL_BUILT_IN_FIELDS] = {metre / 2, metre, metre / 2, traits, 0x10001, 0, 100};
+        const lpl_field_value fuel{LPL_BUILT_IN_FIELDS, tick + 1};
+        lpl_keyframe keyframe{};
+        std::ranges::transform(places[handle], keyframe.position_q16, lpl_grid_to_q16);
+        keyframe.velocity_q16[0] = handle < 2 ? 1024 : 0;
+        keyframe.rotation = static_cast<uint32_t>(tick << 4);
+        keyframe.tick = static_cast<uint32_t>(tick) - handle;
         lpl_record record{};
         record.handle = handle;
-        record.kind = spawns ? LPL_RECORD_SPAWN : LPL_RECORD_UPDATE;
-        record.horizontal_bits = 8;
-        record.vertical_bits = 2;
+        record.kind = spawns        ? LPL_RECORD_SPAWN
+                      : handle == 0 ? LPL_RECORD_KEYFRAME
+                                    : LPL_RECORD_KEYFRAME_AND_FIELDS;
+        record.keyframe = &keyframe;
+        record.fields = &fuel;
+        record.field_count = 1;
+        record.end_field = sample_field_count;
         record.id = handle + 1;
-        std::memcpy(record.position, places[handle], sizeof record.position);
-        record.position[0] += static_cast<int64_t>(tick % 8);
-        record.fields = uint64_t{handle} << LPL_FIELD_ROTATION;
-        record.values = values;
+        record.built_in = built_in;
         FUZZ_REQUIRE(lpl_snapshot_put(&writer, &record));
     }
     if (spawns) {

@@ -57,7 +57,7 @@ size_t copy_snapshot(const lpl_section& section, uint32_t field_count, Buffer& o
     uint32_t next_handle = 0;
     for (lpl_record record{}; lpl_snapshot_get(&reader, &record); ++records.count) {
         FUZZ_REQUIRE(record.handle >= next_handle && record.handle < LPL_MAX_HANDLES);
-        FUZZ_REQUIRE(record.fields >> field_count == 0);
+        FUZZ_REQUIRE(record.field_count == 0 || record.fields[record.field_count - 1].field < field_count);
         FUZZ_REQUIRE(lpl_snapshot_put(&writer, &record));
         next_handle = record.handle + 1;
     }

@@ -100,35 +100,53 @@ TEST_CASE("a packed rotation is within a quarter of a degree") {
     CHECK(std::vector(identity, identity + 4) == std::vector{0, 0, 0, 65536});
 }
 
-TEST_CASE("a move") {
-    rc::prop("decodes from any position within its range", [](int32_t base, bool at_edge, bool negative) {
-        const auto range = *rc::gen::inRange<uint32_t>(0, 1U << *rc::gen::inRange(1, LPL_MAX_MOVE_BITS));
-        const int64_t error =
-            (at_edge ? range : *rc::gen::inRange<int64_t>(0, int64_t{range} + 1)) * (negative ? -1L : 1L);
-        const int64_t truth = int64_t{base} * 1000;
-        int64_t held[3] = {truth + error, truth, truth - error};
+TEST_CASE("a keyframe") {
+    rc::prop("survives the trip at any detail and distance, with or without its shared code",
+             [](std::array<int32_t, 3> origin_m, std::array<int64_t, 3> way, std::array<int32_t, 3> velocity,
+                uint32_t rotation, uint32_t tick) {
+                 lpl_snapshot_header header{};
+                 header.tick = tick;
+                 lpl_keyframe keyframe{};
+                 keyframe.detail = *rc::gen::inRange<uint8_t>(0, LPL_DETAIL_COUNT);
+                 for (size_t axis = 0; axis < 3; ++axis) {
+                     header.origin_m[axis] = origin_m[axis];
+                     keyframe.position_q16[axis] = lpl_round_to_shift(
+                         origin_m[axis] * int64_t{65536} + (way[axis] >> *rc::gen::element(20, 41, 43, 63)),
+                         lpl_position_shift(keyframe.detail));
+                     keyframe.velocity_q16[axis] = static_cast<int32_t>(
+                         lpl_round_to_shift(velocity[axis] >> *rc::gen::element(1, 18, 31),
+                                            lpl_velocity_shift(keyframe.detail)));
+                 }
+                 keyframe.rotation = rotation & *rc::gen::element(0U, 0x3ff002U, UINT32_MAX);
+                 keyframe.tick = tick - *rc::gen::inRange<uint32_t>(0, LPL_MAX_KEYFRAME_AGE + 1);
+                 if (*rc::gen::arbitrary<bool>()) {
+                     lpl_keyframe_encode(&keyframe);
+                 }
 
-        Bytes bytes(100);
-        lpl_snapshot_header header{};
-        lpl_snapshot_writer writer;
-        lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
-        lpl_record record{
-            7, LPL_RECORD_UPDATE, lpl_move_bits(range), 0, 0, {truth, truth, truth}, 0, nullptr, false};
-        const auto low = static_cast<uint32_t>(truth);
-        const lpl_move move{7, record.horizontal_bits, 0, {low, low, low}};
-        const bool put = (base % 2 == 00 ? lpl_snapshot_put(&writer, &record)
-                                         : lpl_snapshot_put_moves(&writer, &move, 1) == 1);
-        RC_ASSERT(put);
-        bytes.resize(lpl_snapshot_finish(&writer));
+                 Bytes bytes(200);
+                 lpl_snapshot_writer writer;
+                 lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
+                 lpl_record record{};
+                 record.kind = LPL_RECORD_KEYFRAME;
+                 record.keyframe = &keyframe;
+                 // The second's height is coded against the first's.
+                 for (record.handle = 7; record.handle < 9; ++record.handle) {
+                     RC_ASSERT(lpl_snapshot_put(&writer, &record));
+                 }
+                 bytes.resize(lpl_snapshot_finish(&writer));
 
-        const lpl_section section = body_of(bytes);
-        lpl_snapshot_reader reader;
-        RC_ASSERT(lpl_snapshot_open(&reader, &section, LPL_BUILT_IN_FIELDS, &header));
-        RC_ASSERT(lpl_snapshot_get(&reader, &record));
-        lpl_record_apply(&record, held, nullptr);
-        RC_ASSERT(std::ranges::count(held, truth) == 3);
-        RC_ASSERT(!lpl_snapshot_get(&reader, &record) && !reader.bits.failed);
-    });
+                 const lpl_section section = body_of(bytes);
+                 lpl_snapshot_reader reader;
+                 RC_ASSERT(lpl_snapshot_open(&reader, &section, LPL_BUILT_IN_FIELDS, &header));
+                 for (uint32_t handle = 7; handle < 9; ++handle) {
+                     RC_ASSERT(lpl_snapshot_get(&reader, &record) && record.handle == handle);
+                     RC_ASSERT(std::ranges::equal(record.keyframe->position_q16, keyframe.position_q16));
+                     RC_ASSERT(std::ranges::equal(record.keyframe->velocity_q16, keyframe.velocity_q16));
+                     RC_ASSERT(record.keyframe->rotation == keyframe.rotation &&
+                               record.keyframe->tick == keyframe.tick);
+                 }
+                 RC_ASSERT(!lpl_snapshot_get(&reader, &record) && !reader.bits.failed);
+             });
 }
 
 TEST_CASE("a static box's place survives the grid") {
@@ -142,27 +160,36 @@ TEST_CASE("a static box's place survives the grid") {
 }
 
 TEST_CASE("the longest snapshot header and the longest record fit one datagram, and survive the trip") {
-    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}};
+    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}, {}};
     std::ranges::fill(header.states, lpl_exact_state{{INT64_MIN, INT64_MAX, INT64_MIN},
                                                      {INT32_MIN, INT32_MAX, INT32_MIN},
                                                      LPL_MAX_HANDLES - 1,
                                                      true});
-    const std::vector<uint64_t> values(LPL_MAX_FIELDS, UINT64_MAX);
-    const lpl_record longest{LPL_MAX_HANDLES - 1,
-                             LPL_RECORD_SPAWN,
-                             0,
-                             0,
-                             UINT64_MAX,
-                             {INT64_MAX, INT64_MIN, INT64_MAX},
-                             0,
-                             values.data(),
-                             false};
+    std::vector<lpl_field_value> values;
+    const uint64_t code = UINT64_MAX >> GENERATE(0, 50, 63);
+    for (uint32_t field = 1024; field < LPL_MAX_FIELDS; ++field) {
+        values.push_back({field, code});
+    }
+    const std::vector<uint64_t> built_in(LPL_BUILT_IN_FIELDS, UINT64_MAX);
+    const lpl_keyframe keyframe{{0, 0, 0}, {INT32_MIN, INT32_MIN, INT32_MIN}, UINT32_MAX, 0, 0, 0, 0};
+    const lpl_record longest{.handle = LPL_MAX_HANDLES - 1,
+                             .kind = LPL_RECORD_SPAWN,
+                             .keyframe = &keyframe,
+                             .fields = values.data(),
+                             .field_count = lpl_record_fields_that_fit(values.data(), values.size()),
+                             .part = 63,
+                             .first_field = 1024,
+                             .end_field = LPL_MAX_FIELDS,
+                             .id = UINT64_MAX,
+                             .built_in = built_in.data()};
     Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES - LPL_ACK_SECTION_MAX_BYTES - LPL_TIMING_SECTION_MAX_BYTES);
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_MAX_FIELDS);
-    CHECK(lpl_snapshot_finish(&writer) <= LPL_SNAPSHOT_HEADER_MAX_BYTES);
+    const size_t header_bytes = lpl_snapshot_finish(&writer);
+    CHECK(header_bytes <= LPL_SNAPSHOT_HEADER_MAX_BYTES);
     REQUIRE(lpl_snapshot_put(&writer, &longest));
     bytes.resize(lpl_snapshot_finish(&writer));
+    CHECK(bytes.size() - header_bytes <= LPL_RECORD_MAX_BYTES);
 
     const lpl_section section = body_of(bytes);
     lpl_snapshot_reader reader;
@@ -173,6 +200,11 @@ TEST_CASE("the longest snapshot header and the longest record fit one datagram, 
     CHECK(std::ranges::equal(read.states[7].position_q16, header.states[7].position_q16));
     CHECK(std::ranges::equal(read.states[7].velocity_q16, header.states[7].velocity_q16));
     REQUIRE(lpl_snapshot_get(&reader, &record));
-    CHECK(std::ranges::equal(record.position, longest.position));
-    CHECK(std::equal(values.begin(), values.end(), record.values));
+    CHECK(std::ranges::equal(record.keyframe->velocity_q16, keyframe.velocity_q16));
+    CHECK(std::equal(built_in.begin(), built_in.end(), record.built_in));
+    REQUIRE(record.field_count == longest.field_count);
+    CHECK(record.fields[record.field_count - 1].field == 1023 + record.field_count);
+    CHECK(record.fields[record.field_count - 1].code == code);
+    CHECK(std::tuple(record.part, record.first_field, record.end_field) ==
+          std::tuple(63U, 1024U, uint32_t{LPL_MAX_FIELDS}));
 }

@@ -203,35 +203,33 @@ TEST_CASE("resting entities cost nothing, and one that has rested for an hour st
     CHECK(rig.view_errors(client, 1) == 0);
 }
 
-TEST_CASE("under a small budget near entities are sent more often than far ones, and none starves") {
+TEST_CASE("under a small budget near entities are kept more exact than far ones, and none starves") {
     ServerSettings settings;
-    settings.session.bandwidth_bytes_per_second = 5000;
+    settings.session.bandwidth_bytes_per_second = 2600;
     ServerRig rig(scene("crowd", 2500), settings);
     const VirtualClient& client = rig.admit(1);
     rig.place(1, 0, 0);
-    rig.run(5 * tick_rate);
+    rig.run(10 * tick_rate);
 
     const uint64_t bytes_before = client.stats().received_bytes;
-    std::array<double, 2> changes{};
+    std::array<double, 2> wrong{};
     std::array<double, 2> chances{};
     std::map<uint64_t, int> waits;
     int longest_wait = 0;
     for (int snapshot = 0; snapshot < 100; ++snapshot) {
-        const auto before = client.entities();
-        rig.run(3);
+        rig.run(1);
+        rig.run_to_snapshot(client);
         for (const auto& [id, now] : client.entities()) {
-            if (const auto old = before.find(id); old != before.end() && !now.is_own_avatar) {
-                const bool changed = !std::ranges::equal(old->second.position_q16, now.position_q16);
-                const size_t far = std::hypot(now.position[0], now.position[2]) > 20 ? 1 : 0;
-                changes.at(far) += changed ? 1 : 0;
-                chances.at(far) += 1;
-                longest_wait = std::max(longest_wait, waits[id] = changed ? 0 : waits[id] + 1);
-            }
+            const bool is_wrong = !ServerRig::matches(now, rig[EntityId{id}], rig.avatar_of(1));
+            const size_t far = std::hypot(now.position[0], now.position[2]) > 20 ? 1 : 0;
+            wrong.at(far) += is_wrong ? 1 : 0;
+            chances.at(far) += 1;
+            longest_wait = std::max(longest_wait, waits[id] = is_wrong ? waits[id] + 1 : 0);
         }
     }
-    CHECK(client.stats().received_bytes - bytes_before == Approx(5 * 4600).margin(5 * 400));
-    CHECK(changes[0] / chances[0] > 1.4 * changes[1] / chances[1]);
-    CHECK(longest_wait < 50);
+    CHECK(client.stats().received_bytes - bytes_before == Approx(5 * 2600).epsilon(0.05));
+    CHECK(wrong[1] / chances[1] > 1.4 * wrong[0] / chances[0]);
+    CHECK(longest_wait < 70);
     CHECK(rig.server->counters().replication.truncated_snapshots > 100);
 }
 

@@ -184,7 +184,7 @@ TEST_CASE(
         rig.run(1);
         REQUIRE(entity_of(client, cart).position[0] - x == Approx(per_tick).epsilon(0.3));
         REQUIRE(entity_of(client, cart).position[0] ==
-                Approx(-20 + client.stats().view_tick * per_tick).margin(0.005));
+                Approx(-20 + client.stats().view_tick * per_tick).margin(0.04));
     }
 
     rig.network.set_conditions({.delay_ns = 75 * ns_per_ms});

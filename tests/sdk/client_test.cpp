@@ -33,11 +33,12 @@ VirtualClient& admit_with_welcome(SessionRig& rig) {
     return rig.admit(1);
 }
 
-Bytes snapshot_with(uint32_t handle, uint8_t kind) {
+Bytes snapshot_with(uint32_t handle, lpl_record_kind kind) {
     Bytes section(200);
     const lpl_snapshot_header header{};
     const uint64_t values[LPL_BUILT_IN_FIELDS] = {32768, 65536, 16384, 0, 0, 0, lpl_zigzag(-5), 0};
-    const lpl_record record{handle, kind, 8, 0, 9, {512, -256, 1}, 0, values, false};
+    const lpl_keyframe keyframe{{65536, -32768, 128}, {}, 0, 0, 0, 0, 0};
+    const lpl_record record{handle, kind, &keyframe, nullptr, 0, 0, 0, LPL_BUILT_IN_FIELDS, 9, values};
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, section.data(), section.size(), &header, LPL_BUILT_IN_FIELDS);
     REQUIRE(lpl_snapshot_put(&writer, &record));
@@ -272,7 +273,7 @@ TEST_CASE("an entity is shown in metres, and is gone with the connection") {
 TEST_CASE("a snapshot that makes no sense ends the connection, and the server is told") {
     SessionRig rig;
     const VirtualClient& client = admit_with_welcome(rig);
-    const Bytes payloads[] = {snapshot_with(3, LPL_RECORD_UPDATE), // of an entity never spawned
+    const Bytes payloads[] = {snapshot_with(3, LPL_RECORD_KEYFRAME), // of an entity never spawned
                               snapshot_with(LPL_MAX_HANDLES, LPL_RECORD_SPAWN),
                               {LPL_SECTION_SNAPSHOT, 0}};
     send_payload(rig, payloads[GENERATE(0, 1, 2)]);

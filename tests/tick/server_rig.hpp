@@ -96,8 +96,8 @@ struct ServerRig : VirtualNetwork {
                                      EntityId avatar = EntityId::none) const {
         const auto inner = static_cast<double>(metres(settings.replication.view_radius_m));
         const double outer = inner * (1 + settings.replication.view_margin_percent / 100.0);
-        // The server measures distances on the grid.
-        constexpr double slack = 256;
+        // Interest is chosen five times a second, in which time two walkers come 2 m nearer.
+        const double slack = std::min<double>(metres(2), inner / 16 + 256);
         std::map<uint64_t, lpl_entity> seen = client.entities();
         size_t errors = 0;
         simulation->world().for_each_chunk([&](const Chunk& chunk) {
@@ -105,8 +105,9 @@ struct ServerRig : VirtualNetwork {
                 const EntityView entity{&chunk, row};
                 const auto found = seen.extract(static_cast<uint64_t>(entity[column::id]));
                 const double distance = distance_to(entity, centre);
-                errors += found ? distance > outer + slack || !matches(found.mapped(), entity, avatar)
-                                : distance < inner - slack;
+                errors += found
+                              ? distance > outer + slack || !matches(found.mapped(), entity, avatar, distance)
+                              : distance < inner - slack;
             }
         });
         return errors + seen.size();
@@ -117,21 +118,27 @@ struct ServerRig : VirtualNetwork {
         if ((traits & (trait::always_visible | trait::hibernated)) != 0) {
             return (traits & trait::always_visible) != 0 ? 0 : INFINITY;
         }
-        const Box box =
-            (traits & trait::large) != 0 ? entity.box() : Box{entity.position(), entity.position()};
+        const Box box = entity.bounds();
         const auto way = [&](int axis) {
             return static_cast<double>(std::clamp(centre[axis], box.min[axis], box.max[axis]) - centre[axis]);
         };
         return std::hypot(way(axis_x), way(axis_y), way(axis_z));
     }
 
-    static bool matches(const lpl_entity& seen, EntityView entity, EntityId avatar) {
+    /// What moves is dead-reckoned, and may be off by the tolerance for its distance. What sleeps is on the
+    /// grid.
+    static bool matches(const lpl_entity& seen, EntityView entity, EntityId avatar,
+                        double distance = INFINITY) {
+        const bool is_far = distance > metres(10) || (entity[column::traits] & trait::always_visible) != 0;
+        const int64_t tolerance = (entity[column::motion] & motion::asleep) != 0 ? 64
+                                  : is_far                                       ? 8 * 655
+                                                                                 : 655;
         const bool exact = entity[column::id] == avatar || (entity[column::traits] & trait::fixed) != 0;
         bool same =
             seen.health == entity[column::health] && seen.is_own_avatar == (entity[column::id] == avatar);
         for (int axis = 0; axis < 3; ++axis) {
             const int64_t place = entity.position()[axis];
-            same = same && seen.position_q16[axis] == (exact ? place : (place + 64) & ~int64_t{127}) &&
+            same = same && std::abs(seen.position_q16[axis] - place) <= (exact ? 0 : tolerance) &&
                    seen.half_size[axis] == static_cast<float>(to_double(entity.half_size()[axis]));
         }
         return same;

@@ -78,7 +78,7 @@ typedef struct lpl_client_def {
     lpl_receive_fn* receive;
     /** Passed to `send` and `receive`. */
     void* user;
-    /** For how long a moving entity goes on when its next position is late. Default 100. */
+    /** For how long a moving entity goes on when the next snapshot is late. Default 100. */
     uint32_t max_extrapolation_ms;
     /** The most that messages may take of the way to the server, in bytes a second. Default 65536. They
      * never take more than 300 datagrams of their own a second. */
@@ -150,8 +150,9 @@ typedef struct lpl_entity {
     int32_t health;
     /** The same for every client. It is reused only if a rollback or a crash undoes its spawn. */
     uint64_t id;
-    /** The centre as the server last gave it, in 1/65536 m: exact for static boxes and for what is predicted,
-     * and to the nearest 1/512 m for the rest. */
+    /** The centre in the newest snapshot, in 1/65536 m. It is exact for static boxes and for what is
+     * predicted, and to the nearest 1/512 m for what rests. For what moves it is within 1 cm on each axis up
+     * to 10 m away, and within 8 cm at any distance. */
     int64_t position_q16[3];
     /** Where to draw it now, in metres: predicted for the own avatar, and interpolated for the rest. */
     double position[3];

@@ -154,8 +154,7 @@ static bool take_over_from_interpolation(lpl_client* client, const lpl_body* kno
     const lpl_replicas* replicas = &client->replicas;
     const uint32_t handle = lpl_replicas_avatar(replicas);
     lpl_pose shown;
-    lpl_trail_pose(&replicas->by_handle[handle].trail, lpl_replicas_older(replicas, handle),
-                   lpl_clock_view_tick(&client->clock), 0, &shown);
+    lpl_replicas_pose(replicas, handle, lpl_clock_view_tick(&client->clock), 0, &shown);
     lpl_pose predicted = shown;
     lpl_predictor_pose(client, known[0].id, &predicted);
     double error[3];

@@ -1,57 +1,45 @@
-/* An entity's last few places, and where it is between and after them. */
+/* An entity's last few keyframes, and where it is drawn between and after them. */
 #ifndef LPL_SDK_TRAIL_H
 #define LPL_SDK_TRAIL_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "proto/messages/keyframe.h"
 
-enum { LPL_TRAIL_SAMPLES = 8 };
+enum { LPL_TRAIL_SEGMENTS = 6 };
 
-/* On the grid. */
-typedef struct lpl_sample {
-    uint64_t tick;
-    int64_t x;
-    int64_t z;
-    int32_t y;
+/* From `tick` on, the entity moves in a straight line. In the `blend_ticks` before that, it curves over from
+ * the line of the segment before. */
+typedef struct lpl_segment {
+    int64_t tick;
+    int64_t position_q16[3];
+    int32_t velocity_q16[3]; /* in a tick */
     uint32_t rotation;
-} lpl_sample;
+    uint32_t blend_ticks;
+} lpl_segment;
 
 /* With a count of 0 it is empty. */
 typedef struct lpl_trail {
-    lpl_sample newest;
-    uint8_t count; /* the newest included */
-    uint8_t last_older;
-    /* The server has said so with the newest. */
-    bool resting;
+    uint8_t count;
+    uint8_t newest;
+    lpl_segment ring[LPL_TRAIL_SEGMENTS];
 } lpl_trail;
 
-/* A trail's other samples are a ring, whose places lie this many samples apart with those of other trails
- * between them. Trails that move start at the same place, so a snapshot writes memory in order. */
-enum { LPL_TRAIL_STRIDE = 64 };
+/* What a keyframe arrives with. */
+typedef struct lpl_arrival {
+    uint64_t snapshot_tick;
+    /* The snapshot that came before. Its silence about an entity means that the entity kept to its line. */
+    uint64_t previous_tick;
+    /* What is being drawn now. The picture up to here is not changed, so that nothing jumps. */
+    double view_tick;
+    uint32_t interval_ticks; /* from one snapshot to the next */
+} lpl_arrival;
 
-static inline void lpl_trail_retire_newest(lpl_trail* trail, lpl_sample* older) {
-    trail->last_older = (trail->last_older + 1) % LPL_TRAIL_SAMPLES;
-    trail->count += trail->count <= LPL_TRAIL_SAMPLES;
-    older[trail->last_older * LPL_TRAIL_STRIDE] = trail->newest;
-}
+void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arrival* arrival);
 
-/* `interval_ticks` is the time from one snapshot to the next. */
-static inline void lpl_trail_add(lpl_trail* trail, lpl_sample* older, lpl_sample sample, bool at_rest,
-                                 uint32_t interval_ticks) {
-    const lpl_sample* last = &trail->newest;
-    if (trail->count == 0 || sample.tick <= last->tick) {
-        trail->count = 1;
-        trail->last_older = (uint8_t)(sample.tick / interval_ticks % LPL_TRAIL_SAMPLES);
-    } else {
-        if (trail->resting && sample.tick - last->tick > interval_ticks) {
-            /* Nothing is sent of what rests, so it was still there one snapshot ago. */
-            lpl_trail_retire_newest(trail, older);
-            trail->newest.tick = sample.tick - interval_ticks;
-        }
-        lpl_trail_retire_newest(trail, older);
-    }
-    trail->newest = sample;
-    trail->resting = at_rest;
+/* The trail must not be empty, here and below. Gives the place at a tick by the newest keyframe. */
+void lpl_trail_position(const lpl_trail* trail, uint64_t tick, int64_t position_q16[3]);
+
+static inline uint32_t lpl_trail_rotation(const lpl_trail* trail) {
+    return trail->ring[trail->newest].rotation;
 }
 
 typedef struct lpl_pose {
@@ -60,8 +48,7 @@ typedef struct lpl_pose {
     float rotation[4];
 } lpl_pose;
 
-/* In metres. The trail must not be empty. */
-void lpl_trail_pose(const lpl_trail* trail, const lpl_sample* older, double tick,
-                    double max_extrapolation_ticks, lpl_pose* out);
+/* In metres. Past `last_tick` the entity stands still. */
+void lpl_trail_pose(const lpl_trail* trail, double tick, double last_tick, lpl_pose* out);
 
 #endif

@@ -64,7 +64,7 @@ TickLoop::TickLoop(const Settings& settings, Parts parts, bool status_line)
       metric_values_(first_metric_values(settings, parts.simulation, parts.server.driver().has_peers())),
       history_(names_of(metric_values_.systems), pacer_.period_ns()),
       metrics_(std::make_shared<Metrics>(settings, parts.transport.name(), metric_values_, parts.plugins,
-                                         parts.server.field_names())),
+                                         parts.server.component_names())),
       reporter_(parts.log, status_line, metric_values_, parts.clock.now_ns()) {
     if (parts.server.driver().has_peers()) {
         pacer_.align_with_wall_clock();

@@ -232,15 +232,15 @@ void add_sessions(Families& out, const ServerCounters& now) {
         .add(now.session.other_version_requests);
 }
 
-/// The fields of one component, such as "fighter.team" or "half_size.x", count together.
-void add_components(Families& out, const ReplicationCounters& now, std::span<const std::string> field_names) {
+/// What is no field's is the keyframes', and counts as the position.
+void add_components(Families& out, const ReplicationCounters& now,
+                    std::span<const std::string> component_names) {
     std::map<std::string, uint64_t> bits;
     uint64_t position_bits = now.record_bits;
-    for (size_t field = 0; field < field_names.size(); ++field) {
-        if (field != LPL_FIELD_FINE_POSITION) {
-            const std::string& name = field_names[field];
-            bits[name.substr(0, name.find('.'))] += now.field_bits.at(field);
-            position_bits -= now.field_bits.at(field);
+    for (size_t place = 0; place < component_names.size(); ++place) {
+        if (place != LPL_FIELD_FINE_POSITION) {
+            bits[component_names[place]] += now.component_bits.at(place);
+            position_bits -= now.component_bits.at(place);
         }
     }
     bits["position"] += position_bits;
@@ -350,8 +350,8 @@ void add_plugins(Families& out, const Plugins* plugins) {
 } // namespace
 
 Metrics::Metrics(const Settings& settings, std::string_view transport, MetricValues first,
-                 const Plugins* plugins, std::vector<std::string> field_names)
-    : plugins_(plugins), field_names_(std::move(field_names)), published_(std::move(first)) {
+                 const Plugins* plugins, std::vector<std::string> component_names)
+    : plugins_(plugins), component_names_(std::move(component_names)), published_(std::move(first)) {
     Families out;
     out.gauge("lpl_build_info", "The version of the daemon.", "version").add(1, LPL_VERSION);
     out.gauge("lpl_transport_info", "The transport in use.", "transport").add(1, transport);
@@ -405,7 +405,7 @@ std::vector<MetricFamily> Metrics::Collect() const {
     add_world(out, now.simulation);
     add_backend(out, now);
     add_sessions(out, now.server);
-    add_components(out, now.server.replication, field_names_);
+    add_components(out, now.server.replication, component_names_);
     add_storage(out, now);
     add_mesh(out, now);
     add_traffic(out, now);

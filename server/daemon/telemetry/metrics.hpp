@@ -19,7 +19,7 @@ class Metrics final : public prometheus::Collectable {
 public:
     /// `first` fixes the list of systems, whose names must outlive this, as must the plugins.
     Metrics(const Settings& settings, std::string_view transport, MetricValues first,
-            const Plugins* plugins = nullptr, std::vector<std::string> field_names = {});
+            const Plugins* plugins = nullptr, std::vector<std::string> component_names = {});
     ~Metrics() override;
 
     /// Never waits. If a scraper is copying at this moment, these values are dropped, and the next tick
@@ -37,7 +37,7 @@ public:
 private:
     std::vector<prometheus::MetricFamily> constants_;
     const Plugins* plugins_;
-    std::vector<std::string> field_names_;
+    std::vector<std::string> component_names_;
     std::vector<std::pair<const char*, uint64_t>> fixed_limits_;
     mutable std::mutex mutex_;
     MetricValues published_;

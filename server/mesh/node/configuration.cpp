@@ -36,7 +36,9 @@ Configuration configuration_of(const MeshSettings& settings, const ReplicationSe
         {"replication.view_radius", std::to_string(replication.view_radius_m)},
         {"replication.view_margin_percent", std::to_string(replication.view_margin_percent)},
         {"replication.snapshot_rate", std::to_string(replication.snapshot_rate)},
-        {"replication.max_visible", std::to_string(replication.max_visible)}};
+        {"replication.max_visible", std::to_string(replication.max_visible)},
+        {"replication.max_static", std::to_string(replication.max_static)},
+        {"replication.max_always_visible", std::to_string(replication.max_always_visible)}};
     // The radii reach the step through frames, and each node may have room for a different number of
     // entities.
     for (const std::string& setting : rules.settings) {

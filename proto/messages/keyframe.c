@@ -1,0 +1,143 @@
+#include "proto/messages/keyframe.h"
+
+#include <assert.h>
+
+enum { FORM_BITS = 2, DISTANT_FORM = 3, WIDTH_BITS = 5 };
+
+/* A rotation about +y has no other bits than these, whichever of its two components is the larger. */
+enum { YAW_INDEX = 2, YAW_SHIFT = 12, YAW_BITS = 10 };
+static const uint32_t yaw_mask = ((1U << YAW_BITS) - 1) << YAW_SHIFT | YAW_INDEX;
+
+/* The zigzag code of a height that `small` still holds. */
+static const uint64_t height_code_limit = 1U << 26;
+
+/* The bits of x and z. They reach 16, 32 and 64 m from the origin. */
+static unsigned place_bits(unsigned detail) {
+    return detail == 0 ? 14 : 12;
+}
+
+static lpl_code rotation_code(uint32_t rotation) {
+    if (rotation == 0) {
+        return (lpl_code){0, 1};
+    }
+    if ((rotation & ~yaw_mask) == 0) {
+        return (lpl_code){3 | (rotation & YAW_INDEX) << 1 | rotation >> YAW_SHIFT << 3, 3 + YAW_BITS};
+    }
+    return (lpl_code){1 | (uint64_t)rotation << 2, 34};
+}
+
+static uint32_t get_rotation(lpl_bit_reader* bits) {
+    if (lpl_bits_get(bits, 1) == 0) {
+        return 0;
+    }
+    if (lpl_bits_get(bits, 1) == 0) {
+        return lpl_bits_get(bits, 32);
+    }
+    const uint32_t code = lpl_bits_get(bits, 1 + YAW_BITS);
+    return (code & 1) * YAW_INDEX | code >> 1 << YAW_SHIFT;
+}
+
+static void put_velocity_and_rotation(lpl_bit_writer* bits, const lpl_keyframe* keyframe) {
+    uint64_t codes[3];
+    for (int axis = 0; axis < 3; ++axis) {
+        codes[axis] = lpl_zigzag(keyframe->velocity_q16[axis] >> lpl_velocity_shift(keyframe->detail));
+    }
+    const unsigned width = lpl_bit_length(codes[0] | codes[2]);
+    lpl_bits_put(bits, width, WIDTH_BITS);
+    lpl_bits_put(bits, codes[0], width);
+    lpl_bits_put(bits, codes[2], width);
+    lpl_bits_put(bits, codes[1] != 0, 1);
+    if (codes[1] != 0) {
+        lpl_bits_put(bits, lpl_bit_length(codes[1]), WIDTH_BITS);
+        lpl_bits_put(bits, codes[1], lpl_bit_length(codes[1]));
+    }
+    const lpl_code rotation = rotation_code(keyframe->rotation);
+    lpl_bits_put(bits, rotation.value, rotation.count);
+}
+
+void lpl_keyframe_encode(lpl_keyframe* keyframe) {
+    uint8_t bytes[32] = {0};
+    lpl_bit_writer bits = lpl_bits_writer(bytes, sizeof bytes);
+    put_velocity_and_rotation(&bits, keyframe);
+    const size_t count = 8 * bits.flushed_bytes + bits.pending_bits;
+    keyframe->shared_code = lpl_load_u64(bytes);
+    keyframe->shared_bits = (uint8_t)(count <= LPL_BITS_AT_ONCE ? count : 0);
+}
+
+static int64_t steps_between(int64_t from_q16, int64_t to_q16, unsigned shift) {
+    return lpl_wrapping_subtract(to_q16 >> shift, from_q16 >> shift);
+}
+
+unsigned lpl_keyframe_put(lpl_bit_writer* bits, lpl_keyframe_context* context, const lpl_keyframe* keyframe) {
+    assert(keyframe->detail < LPL_DETAIL_COUNT);
+    const unsigned shift = lpl_position_shift(keyframe->detail);
+    const unsigned count = place_bits(keyframe->detail);
+    const int64_t x = steps_between(context->origin_q16[0], keyframe->position_q16[0], shift);
+    const int64_t y = steps_between(context->last_height_q16, keyframe->position_q16[1], shift);
+    const int64_t z = steps_between(context->origin_q16[2], keyframe->position_q16[2], shift);
+    const uint32_t age = context->tick - keyframe->tick;
+    const lpl_code age_code = lpl_small_code(age < LPL_MAX_KEYFRAME_AGE ? age : LPL_MAX_KEYFRAME_AGE);
+    if ((lpl_zigzag(x) | lpl_zigzag(z)) >> count == 0 && lpl_zigzag(y) < height_code_limit) {
+        const lpl_code start = lpl_code_join((lpl_code){keyframe->detail, FORM_BITS}, age_code);
+        const lpl_code all =
+            lpl_code_join(start, (lpl_code){lpl_zigzag(x) | lpl_zigzag(z) << count, 2 * count});
+        lpl_bits_put(bits, all.value, all.count);
+        lpl_bits_put_small(bits, (uint32_t)lpl_zigzag(y));
+    } else {
+        lpl_bits_put(bits, DISTANT_FORM, FORM_BITS);
+        lpl_bits_put(bits, age_code.value, age_code.count);
+        lpl_bits_put(bits, keyframe->detail, FORM_BITS);
+        lpl_bits_put_signed(bits, x);
+        lpl_bits_put_signed(bits, z);
+        lpl_bits_put_signed(bits, y);
+    }
+    context->last_height_q16 = keyframe->position_q16[1];
+    if (keyframe->shared_bits != 0) {
+        lpl_bits_put(bits, keyframe->shared_code, keyframe->shared_bits);
+    } else {
+        put_velocity_and_rotation(bits, keyframe);
+    }
+    return rotation_code(keyframe->rotation).count - 1;
+}
+
+static int64_t place_at(int64_t from_q16, int64_t steps, unsigned shift) {
+    return (int64_t)((uint64_t)lpl_wrapping_add(from_q16 >> shift, steps) << shift);
+}
+
+static int32_t get_speed(lpl_bit_reader* bits, unsigned width, unsigned detail) {
+    return (int32_t)((uint32_t)lpl_unzigzag(lpl_bits_get(bits, width)) << lpl_velocity_shift(detail));
+}
+
+void lpl_keyframe_get(lpl_bit_reader* bits, lpl_keyframe_context* context, lpl_keyframe* keyframe) {
+    unsigned detail = lpl_bits_get(bits, FORM_BITS);
+    const uint32_t age = lpl_bits_get_small(bits);
+    int64_t x;
+    int64_t y;
+    int64_t z;
+    if (detail != DISTANT_FORM) {
+        x = lpl_unzigzag(lpl_bits_get(bits, place_bits(detail)));
+        z = lpl_unzigzag(lpl_bits_get(bits, place_bits(detail)));
+        y = lpl_unzigzag(lpl_bits_get_small(bits));
+    } else {
+        detail = lpl_bits_get(bits, FORM_BITS);
+        x = lpl_bits_get_signed(bits);
+        z = lpl_bits_get_signed(bits);
+        y = lpl_bits_get_signed(bits);
+    }
+    bits->failed |= detail >= LPL_DETAIL_COUNT || age > LPL_MAX_KEYFRAME_AGE;
+    const unsigned shift = lpl_position_shift(detail);
+    keyframe->position_q16[0] = place_at(context->origin_q16[0], x, shift);
+    keyframe->position_q16[1] = context->last_height_q16 = place_at(context->last_height_q16, y, shift);
+    keyframe->position_q16[2] = place_at(context->origin_q16[2], z, shift);
+
+    const unsigned width = lpl_bits_get(bits, WIDTH_BITS);
+    keyframe->velocity_q16[0] = get_speed(bits, width, detail);
+    keyframe->velocity_q16[2] = get_speed(bits, width, detail);
+    keyframe->velocity_q16[1] =
+        lpl_bits_get(bits, 1) != 0 ? get_speed(bits, lpl_bits_get(bits, WIDTH_BITS), detail) : 0;
+    keyframe->rotation = get_rotation(bits);
+    keyframe->tick = context->tick - age;
+    keyframe->detail = (uint8_t)detail;
+    keyframe->shared_code = 0;
+    keyframe->shared_bits = 0;
+}

@@ -1,0 +1,275 @@
+#include "replication/interest/interest.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace lpl {
+namespace {
+
+// Where each coarser level of detail begins. Either side of a border may have moved 2 m by the next search,
+// which leaves each level's tolerance under 0.5% of the distance.
+constexpr std::array<float, LPL_DETAIL_COUNT - 1> detail_borders_m = {12, 22};
+// What walks can come this much nearer before the client has heard of it.
+constexpr float approach_m = 2;
+// What flies counts as able to touch an avatar that it could reach in this time.
+constexpr float flight_seconds = 0.25F;
+// A weight falls from 292 at the centre of the view to 36 at its edge, and is scaled by the game's priority.
+constexpr float edge_weight = 36;
+constexpr float centre_weight = 292;
+
+float in_metres(int64_t q16) {
+    return static_cast<float>(q16) * 0x1p-16F;
+}
+
+int64_t in_q16(float metres) {
+    return static_cast<int64_t>(metres * 0x1p16F) + 1;
+}
+
+float squared_metres(WideVec3 way) {
+    const float x = in_metres(way.x);
+    const float y = in_metres(way.y);
+    const float z = in_metres(way.z);
+    return x * x + y * y + z * z;
+}
+
+float squared_distance(const Box& box, WideVec3 point) {
+    return squared_metres(box.nearest_to(point) - point);
+}
+
+Box column_of(const Chunk& chunk, int chunk_shift) {
+    const int64_t side = int64_t{1} << chunk_shift;
+    return Box{chunk.origin() + WideVec3{0, limits::bottom, 0},
+               chunk.origin() + WideVec3{side, limits::top, side}};
+}
+
+} // namespace
+
+Interest::Ranges Interest::ranges_of(const Viewpoint& viewpoint) const {
+    const auto usual = static_cast<float>(settings_.view_radius_m);
+    const float radius =
+        viewpoint.viewer.view_radius() != 0 ? in_metres(viewpoint.viewer.view_radius()) : usual;
+    const float touch =
+        viewpoint.avatar_slot == no_index
+            ? 0
+            : std::sqrt(squared_metres(widen(world_.at(viewpoint.avatar_slot).half_size()))) + approach_m;
+    // A longer view than the usual is a scope, which shows an error as much larger.
+    return {radius, 1 + static_cast<float>(settings_.view_margin_percent) / 100,
+            std::min(usual / radius, 1.0F), touch};
+}
+
+Box Interest::bounds(const Viewpoint& viewpoint) const {
+    const Ranges ranges = ranges_of(viewpoint);
+    return Box{viewpoint.centre, viewpoint.centre}.grown(
+        in_q16(std::max(ranges.radius, ranges.touch) * ranges.margin) + limits::small_half_size);
+}
+
+std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::span<const uint32_t> seen) {
+    if (const size_t slot_bound = world_.registry().slot_bound(); handles_.size() < slot_bound) {
+        handles_.resize(slot_bound + slot_bound / 4 + 256);
+    }
+    for (size_t handle = 0; handle < seen.size(); ++handle) {
+        if (seen[handle] != no_index) {
+            handles_[seen[handle]] = static_cast<uint16_t>(handle);
+        }
+    }
+    seen_ = seen;
+    ranges_ = ranges_of(viewpoint);
+    crowded_ = false;
+    counts_ = {};
+    candidates_.clear();
+    ranks_.clear();
+    search(viewpoint);
+
+    uint32_t touching_left = max_touching;
+    keep_within(viewpoint, Budget::statics, settings_.max_static, touching_left);
+    keep_within(viewpoint, Budget::bodies, settings_.max_visible, touching_left);
+    keep_within(viewpoint, Budget::always_visible, settings_.max_always_visible, touching_left);
+    if (crowded_) {
+        const Candidate* const end =
+            std::remove_if(candidates_.begin(), candidates_.end(),
+                           [](const Candidate& each) { return each.slot == no_index; });
+        candidates_.resize(static_cast<size_t>(end - candidates_.begin()));
+    }
+    LPL_ASSERT(candidates_.size() <= most_entities(settings_));
+    LPL_ASSERT(viewpoint.avatar_slot == no_index || candidates_[0].slot == viewpoint.avatar_slot);
+    return candidates_;
+}
+
+// Each entity is found in exactly one of these ways.
+void Interest::search(const Viewpoint& viewpoint) {
+    if (viewpoint.avatar_slot != no_index) {
+        consider(viewpoint, world_.at(viewpoint.avatar_slot), 0, false);
+    }
+    const FarEntities& far = tracker_.far_entities();
+    for (const uint32_t slot : far.singles()) {
+        if (slot != viewpoint.avatar_slot) {
+            const EntityView entity = world_.at(slot);
+            consider(viewpoint, entity, squared_distance(entity.bounds(), viewpoint.centre), false);
+        }
+    }
+
+    const Box box = bounds(viewpoint);
+    search_large(viewpoint, box);
+    const float radius = std::max(ranges_.radius, ranges_.touch);
+    const auto far_distance = [&](const FarEntities::FarChunk& each) { return in_metres(each.distance); };
+    world_.for_each_chunk_under(box, [&](const Chunk& chunk) {
+        const auto found = std::ranges::find(far.chunks(), &chunk, &FarEntities::FarChunk::chunk);
+        search_rows(viewpoint, chunk,
+                    std::max(radius, found != far.chunks().end() ? far_distance(*found) : 0) *
+                        ranges_.margin);
+    });
+    const ChunkCoord first = world_.chunk_at(box.min);
+    const ChunkCoord last = world_.chunk_at(box.max);
+    for (const FarEntities::FarChunk& each : far.chunks()) {
+        const auto [x, z] = each.chunk->coord();
+        const float range = std::max(radius, far_distance(each)) * ranges_.margin;
+        const Box chunk_bounds = column_of(*each.chunk, world_.chunk_shift()).grown(limits::small_half_size);
+        if ((x < first.x || x > last.x || z < first.z || z > last.z) &&
+            squared_distance(chunk_bounds, viewpoint.centre) <= range * range) {
+            search_rows(viewpoint, *each.chunk, range);
+        }
+    }
+}
+
+void Interest::search_rows(const Viewpoint& viewpoint, const Chunk& chunk, float radius_m) {
+    find_rows_near(chunk, viewpoint.centre, radius_m, near_);
+    const uint32_t* const traits = chunk[column::traits];
+    const uint32_t* const slots = chunk[column::slot];
+    for (size_t index = 0; index < near_.rows.size(); ++index) {
+        const EntityView entity{&chunk, near_.rows[index]};
+        if ((traits[entity.row] & (trait::large | trait::always_visible)) == 0 &&
+            slots[entity.row] != viewpoint.avatar_slot && !entity.is_rotated()) {
+            consider(viewpoint, entity, near_.distances_squared[index], true);
+        }
+    }
+}
+
+/// Large and rotated bodies reach further from their centres than a scan of rows allows for.
+void Interest::search_large(const Viewpoint& viewpoint, const Box& box) {
+    large_slots_.clear();
+    world_.resting().for_each_near(
+        box,
+        [&](uint32_t slot) {
+            if ((world_.at(slot)[column::traits] & trait::large) != 0) {
+                large_slots_.push_back(slot);
+            }
+        },
+        2 * int64_t{limits::small_half_size});
+    world_.rotated().for_each_near(box, [&](uint32_t slot) { large_slots_.push_back(slot); });
+    std::ranges::sort(large_slots_);
+    for (const uint32_t slot :
+         std::span(large_slots_.begin(), std::unique(large_slots_.begin(), large_slots_.end()))) {
+        const EntityView entity = world_.at(slot);
+        if (slot != viewpoint.avatar_slot && !tracker_.far_entities().is_single(entity)) {
+            consider(viewpoint, entity, squared_distance(entity.bounds(), viewpoint.centre), false);
+        }
+    }
+}
+
+inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, float distance_squared,
+                               bool is_in_rows) {
+    const uint32_t slot = entity[column::slot];
+    const uint32_t traits = entity[column::traits];
+    const uint16_t handle = handles_[slot];
+    const bool is_seen = handle < seen_.size() && seen_[handle] == slot;
+    const float margin = is_seen ? ranges_.margin : 1;
+
+    float range = ranges_.radius;
+    float priority = 1;
+    if (entity.chunk->has(ColumnGroup::sight)) [[unlikely]] {
+        // A short view distance is a limit even for a scope, and a long one never is.
+        const float own = in_metres(entity[column::view_distance]);
+        range = own == 0                                            ? range
+                : own < static_cast<float>(settings_.view_radius_m) ? std::min(own, range)
+                                                                    : std::max(own, range);
+        priority = entity[column::view_priority] != 0 ? in_metres(entity[column::view_priority]) : 1;
+    }
+    range = std::max(range, ranges_.touch) * margin;
+    const bool is_in_range = distance_squared <= range * range;
+    // An avatar hibernates only while it waits for a page, and nobody should lose sight of it for that.
+    const bool is_awake = (traits & (trait::hibernated | trait::character)) != trait::hibernated;
+    const bool is_always_visible = (traits & trait::always_visible) != 0;
+    if (!(is_always_visible || (is_in_range && is_awake)) || !viewpoint.viewer.may_see(entity)) {
+        return;
+    }
+
+    const bool is_avatar = (traits & trait::character) != 0;
+    if (is_avatar && tracker_.is_withheld(slot)) {
+        return;
+    }
+    const bool is_static = (traits & trait::fixed) != 0;
+    const Budget budget = is_always_visible && !(is_avatar && is_in_range) ? Budget::always_visible
+                          : is_static                                      ? Budget::statics
+                                                                           : Budget::bodies;
+    const float scale = ranges_.zoom / std::max(priority, 1.0F);
+    const float apparent_squared = distance_squared * scale * scale;
+    const auto is_past = [&](size_t border) {
+        return apparent_squared >= detail_borders_m[border] * detail_borders_m[border] ? 1 : 0;
+    };
+    const float outer_squared = ranges_.radius * ranges_.radius * ranges_.margin * ranges_.margin;
+    const float nearness = std::max(1 - distance_squared / outer_squared, 0.0F);
+    const float weight =
+        (edge_weight + (centre_weight - edge_weight) * nearness) * priority * (is_avatar ? 2.0F : 1.0F);
+    candidates_.push_back(
+        {.slot = slot,
+         .handle = is_seen ? handle : Candidate::no_handle,
+         .weight = static_cast<uint16_t>(weight + 1),
+         .detail = static_cast<uint8_t>(is_past(0) + is_past(1)),
+         .is_polled = slot != viewpoint.avatar_slot && (!is_in_rows || distance_squared > outer_squared),
+         .is_avatar = is_avatar});
+    ranks_.push_back({entity, distance_squared / (margin * margin * priority * priority), budget});
+    ++counts_[static_cast<size_t>(budget)];
+}
+
+/// Sets the slots of those that do not fit to `no_index`.
+void Interest::keep_within(const Viewpoint& viewpoint, Budget budget, uint32_t limit,
+                           uint32_t& touching_left) {
+    if (counts_[static_cast<size_t>(budget)] <= limit) {
+        return;
+    }
+    crowded_ = true;
+    enum Precedence : uint64_t { own, touching, avatar, other };
+    const auto can_touch = [&](const Rank& rank) {
+        const float reach =
+            ranges_.touch + flight_seconds * std::sqrt(squared_metres(widen(rank.entity.velocity())));
+        return ranges_.touch != 0 &&
+               squared_distance(rank.entity.bounds(), viewpoint.centre) <= reach * reach;
+    };
+    // Only what is near, or has a high priority or speed, needs the exact test.
+    const float near_squared = 4 * ranges_.touch * ranges_.touch;
+    const auto may_touch = [&](const Rank& rank) {
+        const EntityView entity = rank.entity;
+        return rank.distance_squared <= near_squared || entity.chunk->has(ColumnGroup::sight) ||
+               std::max({std::abs(entity[column::velocity[axis_x]]),
+                         std::abs(entity[column::velocity[axis_y]]),
+                         std::abs(entity[column::velocity[axis_z]])}) > metres(6);
+    };
+    order_.clear();
+    uint32_t urgent = 0;
+    for (uint32_t index = 0; index < ranks_.size(); ++index) {
+        const Rank& rank = ranks_[index];
+        if (rank.budget != budget) {
+            continue;
+        }
+        const Precedence precedence = candidates_[index].slot == viewpoint.avatar_slot ? own
+                                      : may_touch(rank) && can_touch(rank)             ? touching
+                                      : candidates_[index].is_avatar                   ? avatar
+                                                                                       : other;
+        urgent += precedence <= touching ? 1 : 0;
+        // A positive float sorts as its bits do. At equal distances, what is in view has the margin's
+        // advantage.
+        order_.push_back(uint64_t{precedence} << 62 |
+                         uint64_t{std::bit_cast<uint32_t>(rank.distance_squared)} << 31 | index);
+    }
+    const uint32_t kept = std::max(limit, std::min(urgent, limit + touching_left));
+    touching_left -= kept - limit;
+    if (kept < order_.size()) {
+        std::nth_element(order_.begin(), order_.begin() + kept, order_.end());
+        for (const uint64_t key : std::span(order_).subspan(kept)) {
+            candidates_[key & INT32_MAX].slot = no_index;
+        }
+    }
+}
+
+} // namespace lpl

@@ -1,0 +1,175 @@
+#include "replication/motion/track.hpp"
+
+#include "core/check.hpp"
+#include "proto/wire.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace lpl {
+namespace {
+
+constexpr uint32_t all_details = (1U << LPL_DETAIL_COUNT) - 1;
+constexpr int64_t half_grid_step = 1 << (LPL_GRID_SHIFT - 1);
+// A moving body is looked at this often even if it keeps to its line, so that one which only creeps gets an
+// exact keyframe soon after it stops.
+constexpr uint32_t longest_wait_seconds = 2;
+constexpr uint32_t oldest_moving_keyframe =
+    LPL_MAX_KEYFRAME_AGE - longest_wait_seconds * LPL_FASTEST_TICK_RATE;
+// How far a rotation may lag, in steps of about 0.16 degrees.
+constexpr std::array<int64_t, LPL_DETAIL_COUNT> rotation_tolerances = {0, 16, 40};
+
+uint32_t rotation_settling_ticks(uint32_t tick_rate) {
+    return tick_rate / 5;
+}
+
+/// Compares the packed components. Two rotations that leave out different ones count as far apart, which is
+/// wrong only for an instant of a turn.
+bool rotations_within(uint32_t a, uint32_t b, int64_t steps) {
+    bool within = ((a ^ b) & 3) == 0;
+    for (const int shift : {2, 12, 22}) {
+        within =
+            within && std::abs(lpl_unzigzag(a >> shift & 1023) - lpl_unzigzag(b >> shift & 1023)) <= steps;
+    }
+    return within;
+}
+
+int64_t error_of(const lpl_keyframe& keyframe, WideVec3 position, uint32_t tick, int axis) {
+    return position[axis] - keyframe.position_q16[axis] -
+           int64_t{keyframe.velocity_q16[axis]} * (tick - keyframe.tick);
+}
+
+bool rests_at(const lpl_keyframe& keyframe, WideVec3 position) {
+    return lpl_keyframe_rests(&keyframe) && std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+               return keyframe.position_q16[axis] == lpl_round_to_shift(position[axis], LPL_GRID_SHIFT);
+           });
+}
+
+lpl_keyframe make_keyframe(const MotionSample& now, const std::array<int32_t, 3>& velocity, uint32_t detail) {
+    lpl_keyframe keyframe{};
+    for (size_t axis = 0; axis < 3; ++axis) {
+        keyframe.position_q16[axis] =
+            lpl_round_to_shift(now.position[static_cast<int>(axis)], lpl_position_shift(detail));
+        keyframe.velocity_q16[axis] =
+            static_cast<int32_t>(lpl_round_to_shift(velocity[axis], lpl_velocity_shift(detail)));
+    }
+    keyframe.rotation = now.rotation;
+    keyframe.tick = now.tick;
+    keyframe.detail = static_cast<uint8_t>(detail);
+    lpl_keyframe_encode(&keyframe);
+    return keyframe;
+}
+
+/// For how many ticks a coarse keyframe stays within its tolerance, if the body follows the finest one.
+int64_t ticks_within(const lpl_keyframe& coarse, const lpl_keyframe& fine, const MotionSample& now,
+                     int64_t tolerance, int64_t most_ticks) {
+    for (int axis = 0; axis < 3; ++axis) {
+        const int64_t drift = int64_t{fine.velocity_q16[axis]} - coarse.velocity_q16[axis];
+        const int64_t error = error_of(coarse, now.position, now.tick, axis);
+        const int64_t room = tolerance - (drift > 0 ? error : -error);
+        if (std::abs(drift) * most_ticks > room) {
+            most_ticks = room / std::abs(drift);
+        }
+    }
+    return most_ticks;
+}
+
+} // namespace
+
+int64_t MotionTrack::surprise(WideVec3 position, uint32_t tick) const {
+    return std::max({std::abs(error_of(keyframes_[0], position, tick, axis_x)),
+                     std::abs(error_of(keyframes_[0], position, tick, axis_y)),
+                     std::abs(error_of(keyframes_[0], position, tick, axis_z))});
+}
+
+MotionTrack::Outcome MotionTrack::restart(const MotionSample& now, uint32_t tick_rate) {
+    unexplained_ = 0;
+    turned_tick_ = static_cast<uint16_t>(now.tick);
+    return renew(now, now.velocity, all_details, tick_rate);
+}
+
+MotionTrack::Outcome MotionTrack::follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate) {
+    turned_tick_ = now.rotation != last_.rotation ? static_cast<uint16_t>(now.tick) : turned_tick_;
+    return renew(now, extrapolates ? estimate_velocity(now, tick_rate) : Velocity{}, 0, tick_rate);
+}
+
+// The velocity column is right at once after a turn, but it is not how a body moves that walks up a slope or
+// pushes against another. So it is used while it explains the displacement, and otherwise the displacement
+// is. One miss is forgiven, since that is what a single shove looks like.
+MotionTrack::Velocity MotionTrack::estimate_velocity(const MotionSample& now, uint32_t tick_rate) {
+    const int64_t ticks = now.tick - last_.tick;
+    Velocity velocity = now.velocity;
+    const uint8_t missed_before = std::exchange(unexplained_, 0);
+    if (ticks == 0 || ticks > (longest_wait_seconds + 1) * tick_rate) {
+        return velocity;
+    }
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const int64_t way = now.position[static_cast<int>(axis)] - last_.position[static_cast<int>(axis)];
+        const auto [slowest, fastest] = std::minmax(last_.velocity[axis], now.velocity[axis]);
+        // The column is rounded to a tick's way.
+        const int64_t slack = 2 * ticks + half_grid_step;
+        if (way < slowest * ticks - slack || way > fastest * ticks + slack) {
+            unexplained_ = static_cast<uint8_t>(unexplained_ | 1U << axis);
+            velocity[axis] = (missed_before >> axis & 1) != 0 ? lpl_saturate(way / ticks) : velocity[axis];
+        }
+    }
+    return velocity;
+}
+
+MotionTrack::Outcome MotionTrack::renew(const MotionSample& now, const Velocity& velocity, uint32_t forced,
+                                        uint32_t tick_rate) {
+    last_ = now;
+    const bool rests = velocity == Velocity{};
+    const bool has_settled =
+        static_cast<uint16_t>(now.tick - turned_tick_) >= rotation_settling_ticks(tick_rate);
+    const auto fits = [&](const lpl_keyframe& keyframe, uint32_t detail) {
+        if (keyframe.rotation != now.rotation &&
+            (has_settled ||
+             !rotations_within(keyframe.rotation, now.rotation, rotation_tolerances[detail]))) {
+            return false;
+        }
+        if (rests) {
+            return rests_at(keyframe, now.position);
+        }
+        return now.tick - keyframe.tick < oldest_moving_keyframe &&
+               std::ranges::all_of(
+                   std::array{0, 1, 2},
+                   [&](int axis) {
+                       return std::abs(error_of(keyframe, now.position, now.tick, axis)) < tolerances[detail];
+                   });
+    };
+
+    Outcome outcome{};
+    int64_t wait_ticks = rests ? INT32_MAX / 2 : longest_wait_seconds * tick_rate;
+    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
+        lpl_keyframe& keyframe = keyframes_[detail];
+        if ((forced >> detail & 1) != 0 || !fits(keyframe, detail)) {
+            // What rests is exact at any distance, since it costs nothing more until it moves.
+            keyframe = make_keyframe(now, velocity, rests ? 0 : detail);
+            outcome.renewed |= 1U << detail;
+        }
+        if (!rests && detail != 0) {
+            wait_ticks = ticks_within(keyframe, keyframes_[0], now, tolerances[detail], wait_ticks);
+        }
+        if (keyframe.rotation != now.rotation) {
+            wait_ticks = std::min<int64_t>(wait_ticks, rotation_settling_ticks(tick_rate));
+        }
+    }
+
+    const lpl_keyframe& finest = keyframes_[0];
+    const auto reach = static_cast<uint32_t>(rests ? half_grid_step : tolerances[0]);
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const auto speed = static_cast<uint32_t>(finest.velocity_q16[axis]);
+        outcome.corridor.start[axis] =
+            static_cast<uint32_t>(finest.position_q16[axis]) - speed * finest.tick - reach;
+        outcome.corridor.velocity[axis] = speed;
+    }
+    outcome.corridor.width = 2 * reach;
+    outcome.corridor.last_tick = now.tick + static_cast<uint32_t>(wait_ticks);
+    LPL_ASSERT(outcome.corridor.holds(static_cast<uint32_t>(now.position.x),
+                                      static_cast<uint32_t>(now.position.y),
+                                      static_cast<uint32_t>(now.position.z), now.tick));
+    return outcome;
+}
+
+} // namespace lpl

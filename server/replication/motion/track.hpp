@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/maths/geometry.hpp"
+#include "proto/messages/keyframe.h"
+
+#include <array>
+
+namespace lpl {
+
+/// A body's motion at one tick, as the world has it. Ticks here are the low bits of the clients' ticks.
+struct MotionSample {
+    WideVec3 position;
+    /// In a tick, by the body's velocity column.
+    std::array<int32_t, 3> velocity{};
+    uint32_t rotation = 0;
+    uint32_t tick = 0;
+};
+
+/// For as long as a body passes this test and its rotation stays, none of its keyframes needs renewing. The
+/// test is cheap enough to run on every body near a client. All zeros is a body that nobody follows.
+struct alignas(32) Corridor {
+    /// The low bits of the finest keyframe's line at tick 0, less the tolerance.
+    std::array<uint32_t, 3> start;
+    std::array<uint32_t, 3> velocity;
+    uint32_t width;
+    uint32_t last_tick;
+
+    /// Takes the low bits of the position. A jump of a multiple of 65,536 m passes, but the world reports
+    /// every teleport.
+    [[nodiscard]] bool holds(uint32_t x, uint32_t y, uint32_t z, uint32_t tick) const {
+        const uint32_t furthest =
+            std::max({x - start[0] - velocity[0] * tick, y - start[1] - velocity[1] * tick,
+                      z - start[2] - velocity[2] * tick});
+        return furthest < width && static_cast<int32_t>(last_tick - tick) >= 0;
+    }
+};
+
+/// Decides when a body needs a new keyframe, at each level of detail. The keyframes serve all clients.
+class MotionTrack {
+public:
+    /// How far a moving body may stray from a keyframe's line on each axis, in Q.16 metres. The nearest
+    /// distances that each level is used for are in Interest.
+    static constexpr std::array<int32_t, LPL_DETAIL_COUNT> tolerances = {512, 2048, 4096};
+
+    struct Outcome {
+        /// A bit for each level of detail that has a new keyframe.
+        uint32_t renewed;
+        Corridor corridor;
+    };
+
+    /// Forgets the past, and makes all keyframes anew.
+    Outcome restart(const MotionSample& now, uint32_t tick_rate);
+    /// With `extrapolates` false, the keyframes get no velocity.
+    Outcome follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate);
+
+    [[nodiscard]] const lpl_keyframe& keyframe(uint32_t detail) const { return keyframes_[detail]; }
+    /// The largest distance on any axis between a position and where the body was expected.
+    [[nodiscard]] int64_t surprise(WideVec3 position, uint32_t tick) const;
+
+private:
+    using Velocity = std::array<int32_t, 3>;
+
+    [[nodiscard]] Velocity estimate_velocity(const MotionSample& now, uint32_t tick_rate);
+    Outcome renew(const MotionSample& now, const Velocity& velocity, uint32_t forced, uint32_t tick_rate);
+
+    MotionSample last_;
+    /// When the rotation last changed, in 16 bits.
+    uint16_t turned_tick_ = 0;
+    /// A bit for each axis on which the velocity column did not explain the last displacement.
+    uint8_t unexplained_ = 0;
+    std::array<lpl_keyframe, LPL_DETAIL_COUNT> keyframes_{};
+};
+
+} // namespace lpl

@@ -1,0 +1,280 @@
+#include "replication/tracker.hpp"
+
+#include "core/maths/wire_rotation.hpp"
+#include "jobs/worker_pool.hpp"
+#include "sim/simulation.hpp"
+#include "world/sight.hpp"
+
+#include <thread>
+
+namespace lpl {
+namespace {
+
+/// In TrackedEntity::updated_in, while a worker is at it.
+constexpr uint32_t updating = UINT32_MAX;
+/// A body that is further than this from where it was expected may have entered or left a view.
+constexpr int64_t displacement = metres(1);
+constexpr size_t reports_per_job = 256;
+constexpr uint32_t rows_ahead = 12;
+
+/// The traits that decide how an entity is found and which budget it counts against.
+constexpr uint32_t traits_of_interest = trait::fixed | trait::character | trait::always_visible |
+                                        trait::large | trait::hibernated | trait::attached;
+
+/// The others stand still, or move in leaps that no velocity describes.
+bool moves_each_tick(EntityView entity) {
+    const uint32_t traits = entity[column::traits];
+    return entity.row < entity.chunk->end(Partition::kinematic) ||
+           (traits & (trait::attached | trait::background | trait::hibernated)) == trait::attached;
+}
+
+} // namespace
+
+Result<std::unique_ptr<Tracker>> Tracker::create(Simulation& simulation, uint32_t view_radius_m) {
+    auto fields = FieldStore::create(simulation);
+    if (!fields) {
+        return std::unexpected(fields.error());
+    }
+    std::unique_ptr<Tracker> tracker(new Tracker(simulation, std::move(*fields), metres(view_radius_m)));
+    const uint32_t slots = simulation.world().settings().max_entities;
+    for (const Result<>& reserved : {tracker->corridors_.reserve(slots), tracker->changed_in_.reserve(slots),
+                                     tracker->entities_.reserve(slots)}) {
+        if (!reserved) {
+            return std::unexpected(reserved.error());
+        }
+    }
+    return tracker;
+}
+
+Tracker::Tracker(Simulation& simulation, FieldStore fields, int64_t view_radius)
+    : simulation_(simulation), world_(simulation.world()), changes_(world_.track_changes()),
+      fields_(std::move(fields)), arrivals_(view_radius), far_entities_(world_, view_radius),
+      fast_speed_(static_cast<int32_t>(std::clamp<int64_t>(view_radius / 2, metres(8), metres(32)))),
+      workers_(world_.pool().worker_count()) {
+    changes_.with_steering = false;
+}
+
+Tracker::~Tracker() {
+    world_.stop_tracking(changes_);
+}
+
+void Tracker::begin(Tick tick) {
+    round_ = round_ + 1 == updating ? 1 : round_ + 1;
+    tick_ = static_cast<uint32_t>(tick);
+    watched_in_.resize(std::max<size_t>(watched_in_.size(), world_.chunk_index_bound()));
+    reported_.clear();
+    changes_.slots.for_each([&](uint32_t slot) { reported_.push_back(slot); });
+    changes_.clear();
+    for (Worker& worker : workers_) {
+        worker.chunks.clear();
+        worker.far_slots.clear();
+    }
+    const size_t jobs = (reported_.size() + reports_per_job - 1) / reports_per_job;
+    world_.pool().parallel_for(jobs, [&](size_t job, unsigned worker) {
+        const size_t end = std::min(reported_.size(), (job + 1) * reports_per_job);
+        for (size_t index = job * reports_per_job; index < end; ++index) {
+            take_report(reported_[index], workers_[worker]);
+        }
+    });
+    for (const Worker& worker : workers_) {
+        std::ranges::for_each(worker.far_slots, [&](uint32_t slot) { far_entities_.note(slot); });
+    }
+    far_entities_.update();
+
+    withheld_.clear();
+    for (const PlayerId player : simulation_.players().joined()) {
+        if (const EntityId avatar = simulation_.avatar_of(player); world_.is_ghost(avatar)) {
+            withheld_.push_back(world_.registry().slot_of(avatar));
+        }
+    }
+    std::ranges::sort(withheld_);
+}
+
+void Tracker::take_report(uint32_t slot, Worker& worker) {
+    if (far_entities_.concerns(slot)) {
+        worker.far_slots.push_back(slot);
+    }
+    // Tables that are never touched take no memory, and most entities of a large world are never seen.
+    const bool is_tracked = corridors_[slot].width != 0;
+    if (is_tracked) {
+        fields_.note_changed(slot);
+        mark_changed(slot);
+    }
+    if (!world_.registry().in_use(slot)) {
+        return;
+    }
+    const EntityView entity = world_.at(slot);
+    const TrackedEntity& tracked = entities_[slot];
+    const bool has_other_rules =
+        !is_tracked || tracked.id != entity[column::id] || tracked.rules != rules_of(entity);
+    if (has_other_rules || tracked.motion.surprise(entity.position(), tick_) > displacement) {
+        note_arrival(entity);
+    }
+    // What hangs from an entity is hidden with it.
+    if (has_other_rules && (entity[column::traits] & trait::parent) != 0) {
+        worker.slots.assign(1, slot);
+        world_.add_descendants(worker.slots, true);
+        for (const uint32_t descendant : std::span(worker.slots).subspan(1)) {
+            mark_changed(descendant);
+            note_arrival(world_.at(descendant));
+        }
+    }
+}
+
+void Tracker::note_arrival(EntityView entity) {
+    const uint32_t traits = entity[column::traits];
+    if ((traits & trait::hibernated) != 0 && (traits & (trait::always_visible | trait::character)) == 0) {
+        return;
+    }
+    if ((traits & trait::large) != 0 || far_entities_.is_far(entity)) {
+        arrivals_.note_everywhere(round_);
+    } else {
+        arrivals_.note(entity.position(), round_);
+    }
+}
+
+void Tracker::watch(const Box& box, unsigned worker) {
+    world_.for_each_chunk_under(box, [&](const Chunk& chunk) {
+        const std::atomic_ref watched_in(watched_in_[chunk.index()]);
+        if (watched_in.load(std::memory_order_relaxed) != round_ &&
+            watched_in.exchange(round_, std::memory_order_relaxed) != round_) {
+            workers_[worker].chunks.push_back(&chunk);
+        }
+    });
+}
+
+void Tracker::check() {
+    watched_chunks_.clear();
+    for (const Worker& worker : workers_) {
+        watched_chunks_.append(worker.chunks);
+    }
+    world_.pool().parallel_for(watched_chunks_.size(), [&](size_t index, unsigned) {
+        check_chunk(*watched_chunks_[index]);
+        note_fast_bodies(*watched_chunks_[index]);
+    });
+}
+
+void Tracker::check_chunk(const Chunk& chunk) {
+    const int32_t* const xs = chunk[column::position[axis_x]];
+    const int32_t* const ys = chunk[column::position[axis_y]];
+    const int32_t* const zs = chunk[column::position[axis_z]];
+    const uint32_t* const slots = chunk[column::slot];
+    const auto origin_x = static_cast<uint32_t>(chunk.origin().x);
+    const auto origin_z = static_cast<uint32_t>(chunk.origin().z);
+    const Corridor* const corridors = &corridors_[0];
+    const uint32_t tick = tick_;
+    const auto check_row = [&](uint32_t row) {
+        const Corridor& corridor = corridors[slots[row]];
+        if (!corridor.holds(origin_x + static_cast<uint32_t>(xs[row]), static_cast<uint32_t>(ys[row]),
+                            origin_z + static_cast<uint32_t>(zs[row]), tick) &&
+            corridor.width != 0) {
+            mark_changed(slots[row]);
+        }
+    };
+    const uint32_t moving_end = chunk.begin(Partition::dormant);
+    for (uint32_t row = 0; row < moving_end; ++row) {
+        __builtin_prefetch(corridors + slots[std::min(row + rows_ahead, moving_end - 1)]);
+        check_row(row);
+    }
+    const uint32_t* const traits = chunk[column::traits];
+    for (uint32_t row = moving_end; row < chunk.size(); ++row) {
+        // The world reports every change to these.
+        if ((traits[row] & (trait::fixed | trait::hibernated)) == 0 || (traits[row] & trait::attached) != 0) {
+            check_row(row);
+        }
+    }
+
+    const FieldStore::Source source = fields_.source(chunk);
+    for (uint32_t row = 0; source.is_watched() && row < chunk.size(); ++row) {
+        if (corridors[slots[row]].width != 0 && fields_.watched_differ(source, row, slots[row])) {
+            mark_changed(slots[row]);
+        }
+    }
+}
+
+void Tracker::note_fast_bodies(const Chunk& chunk) {
+    const uint32_t end = chunk.end(Partition::kinematic);
+    const auto limit = static_cast<uint32_t>(fast_speed_);
+    const auto is_fast = [limit](int32_t speed) { return static_cast<uint32_t>(speed) + limit > 2 * limit; };
+    for (const auto& axis : column::velocity) {
+        const int32_t* const speeds = chunk[axis];
+        // A loop of its own, which the compiler turns into SIMD.
+        uint32_t any = 0;
+        for (uint32_t row = 0; row < end; ++row) {
+            any |= is_fast(speeds[row]) ? 1U : 0U;
+        }
+        for (uint32_t row = 0; any != 0 && row < end; ++row) {
+            if (is_fast(speeds[row])) {
+                arrivals_.note(chunk.position(row), round_);
+            }
+        }
+    }
+}
+
+void Tracker::update_once(uint32_t slot) {
+    TrackedEntity& tracked = entities_[slot];
+    for (uint32_t seen = tracked.updated_in.load(std::memory_order_acquire); seen != round_;) {
+        if (seen == updating) {
+            std::this_thread::yield();
+            seen = tracked.updated_in.load(std::memory_order_acquire);
+        } else if (tracked.updated_in.compare_exchange_weak(seen, updating, std::memory_order_acquire)) {
+            refresh(slot, tracked);
+            tracked.updated_in.store(round_, std::memory_order_release);
+            return;
+        }
+    }
+}
+
+uint64_t Tracker::rules_of(EntityView entity) const {
+    uint64_t rules = mix64(sight_stamp(entity) + (entity[column::traits] & traits_of_interest));
+    for (const auto& axis : column::half_size) {
+        rules = rules * 0x9e3779b97f4a7c15 + static_cast<uint32_t>(entity[axis]);
+    }
+    for (EntityView link = entity; (link[column::traits] & trait::attached) != 0;) {
+        link = world_.find(world_.relations().attachment_of(link[column::id])->parent);
+        rules = mix64(rules + sight_stamp(link)) + static_cast<uint64_t>(link[column::id]);
+    }
+    return rules;
+}
+
+void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
+    if (!world_.registry().in_use(slot)) {
+        tracked.id = EntityId::none;
+        corridors_[slot] = {};
+        return;
+    }
+    const EntityView entity = world_.at(slot);
+    const bool extrapolates = moves_each_tick(entity);
+    MotionSample now{
+        .position = entity.position(), .rotation = to_wire(entity[column::rotation]), .tick = tick_};
+    for (size_t axis = 0; extrapolates && axis < 3; ++axis) {
+        now.velocity[axis] = lpl_per_tick(entity[column::velocity[axis]], world_.tick_length());
+    }
+
+    const bool is_new = std::exchange(tracked.id, entity[column::id]) != entity[column::id];
+    if (is_new) {
+        fields_.note_changed(slot);
+    }
+    const uint64_t rules = rules_of(entity);
+    const bool has_jumped = is_new || tracked.motion.surprise(now.position, tick_) > displacement;
+    const uint32_t tick_rate = world_.settings().tick_rate_hz;
+    const MotionTrack::Outcome outcome =
+        is_new ? tracked.motion.restart(now, tick_rate) : tracked.motion.follow(now, extrapolates, tick_rate);
+    corridors_[slot] = outcome.corridor;
+    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
+        tracked.renewed_in[detail] =
+            (outcome.renewed >> detail & 1) != 0 ? round_ : tracked.renewed_in[detail];
+    }
+    if (std::exchange(tracked.rules, rules) != rules || has_jumped) {
+        tracked.displaced_in = round_;
+    }
+    const uint32_t version = fields_.refresh(entity, slot);
+    // A change that nothing had announced comes to light when a client first sees the entity. Clients that
+    // already see it may have had their turn in this round, so they are to look in their next.
+    if ((std::exchange(tracked.version, version) != version || outcome.renewed != 0) && !is_new &&
+        changed_in_[slot].load(std::memory_order_relaxed) != round_) {
+        corridors_[slot].last_tick = tick_ - 1;
+    }
+}
+
+} // namespace lpl

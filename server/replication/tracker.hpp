@@ -1,0 +1,115 @@
+#pragma once
+
+#include "replication/data/field_store.hpp"
+#include "replication/interest/arrival_grid.hpp"
+#include "replication/interest/far_entities.hpp"
+#include "replication/motion/track.hpp"
+
+namespace lpl {
+
+/// What all clients share of one entity. A *round* is one call of Replicator::build().
+struct alignas(64) TrackedEntity {
+    /// `none` if the slot is free.
+    EntityId id;
+    /// The round that it is up to date for.
+    std::atomic<uint32_t> updated_in;
+    /// See FieldStore.
+    uint32_t version;
+    /// The round of its last teleport, or of the last change to what decides who sees it.
+    uint32_t displaced_in;
+    /// The round that made each keyframe.
+    std::array<uint32_t, LPL_DETAIL_COUNT> renewed_in;
+    uint64_t rules;
+    MotionTrack motion;
+};
+
+/// The part of replication that clients share. It finds which entities have changed near any client, and
+/// makes their keyframes once for all. So a client's own work follows the changes that it sees, and not the
+/// number of entities.
+class Tracker {
+public:
+    [[nodiscard]] static Result<std::unique_ptr<Tracker>> create(Simulation& simulation,
+                                                                 uint32_t view_radius_m);
+    ~Tracker();
+
+    // A round is begin(), any number of watch(), check(), and then any use of the rest. The world must not
+    // change meanwhile. Any worker may call all but begin() and check().
+
+    /// Takes in what the world has reported. Clients are told that it is this tick.
+    void begin(Tick tick);
+    /// Has check() look at the chunks under a box.
+    void watch(const Box& box, unsigned worker);
+    /// Finds the entities in those chunks that have strayed from their keyframes.
+    void check();
+
+    /// Rounds wrap, and none is 0.
+    [[nodiscard]] uint32_t round() const { return round_; }
+    /// Whether the entity may have changed after that round. Unless the world has reported a change, this
+    /// knows only of the watched chunks.
+    [[nodiscard]] bool changed_since(uint32_t slot, uint32_t round) const {
+        return round_ - changed_in_[slot].load(std::memory_order_relaxed) < round_ - round;
+    }
+    void prefetch(uint32_t slot) const { __builtin_prefetch(&entities_[slot]); }
+    /// Brings a slot up to date, which may be free. The first caller in a round does the work.
+    const TrackedEntity& update(uint32_t slot) {
+        const TrackedEntity& entity = entities_[slot];
+        if (entity.updated_in.load(std::memory_order_acquire) != round_) {
+            update_once(slot);
+        }
+        return entity;
+    }
+
+    /// Whether the slot is an avatar that has just joined on another node of a mesh. What the game there hid
+    /// at the join, or hid from that player, is known here only in the next tick.
+    [[nodiscard]] bool is_withheld(uint32_t slot) const {
+        return std::ranges::binary_search(withheld_, slot);
+    }
+
+    [[nodiscard]] const World& world() const { return world_; }
+    [[nodiscard]] const FieldStore& fields() const { return fields_; }
+    [[nodiscard]] const ArrivalGrid& arrivals() const { return arrivals_; }
+    [[nodiscard]] const FarEntities& far_entities() const { return far_entities_; }
+
+private:
+    struct alignas(64) Worker {
+        Scratch<const Chunk*> chunks;
+        Scratch<uint32_t> slots;
+        Scratch<uint32_t> far_slots;
+    };
+
+    Tracker(Simulation& simulation, FieldStore fields, int64_t view_radius);
+
+    void take_report(uint32_t slot, Worker& worker);
+    void check_chunk(const Chunk& chunk);
+    void note_fast_bodies(const Chunk& chunk);
+    void note_arrival(EntityView entity);
+    void update_once(uint32_t slot);
+    void refresh(uint32_t slot, TrackedEntity& tracked);
+    [[nodiscard]] uint64_t rules_of(EntityView entity) const;
+    void mark_changed(uint32_t slot) { changed_in_[slot].store(round_, std::memory_order_relaxed); }
+
+    const Simulation& simulation_;
+    World& world_;
+    Changes& changes_;
+    FieldStore fields_;
+    ArrivalGrid arrivals_;
+    FarEntities far_entities_;
+    /// A body that is faster than this, on any axis, can get well into a view between two searches.
+    int32_t fast_speed_;
+    uint32_t round_ = 0;
+    uint32_t tick_ = 0;
+
+    // By slot. They lie apart because check() reads only the first, and most views only the second.
+    ReservedArray<Corridor> corridors_;
+    ReservedArray<std::atomic<uint32_t>> changed_in_;
+    ReservedArray<TrackedEntity> entities_;
+
+    std::vector<Worker> workers_;
+    Scratch<uint32_t> reported_;
+    Scratch<uint32_t> withheld_;
+    Scratch<const Chunk*> watched_chunks_;
+    /// By chunk index: the last round that watched it.
+    std::vector<uint32_t> watched_in_;
+};
+
+} // namespace lpl
