@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
+#include "world/chunks/rows.hpp"
 
 #include <algorithm>
 
@@ -265,6 +266,13 @@ void Flush::move_rows() {
             }
         }
     });
+    for (const Arrival& arrival : arrivals_) {
+        if (const BlobPool* from = arrival.from ? arrival.from.chunk->blobs() : nullptr;
+            from != nullptr && from != &world_.blobs_) {
+            const EntityRow entity = world_.at(arrival.slot);
+            adopt_blobs(world_.schema_, *entity.chunk, entity.row, entity.row + 1, *from, world_.blobs_);
+        }
+    }
     arrivals_.clear();
 
     // Last rows first: a removal moves only later rows, so none that is still to be removed.

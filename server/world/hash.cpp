@@ -11,13 +11,13 @@ namespace {
 constexpr uint32_t block_rows = 512;
 
 // Each column is weighed by its own odd constant, so any one changed value changes the sum.
-template <class Word>
+template <class Word, bool is_blob>
 void add_column(uint64_t* sums, const std::byte* values, uint32_t count, uint64_t weight) {
     for (uint32_t row = 0; row < count; ++row) {
         Word word;
         std::memcpy(&word, values + row * sizeof word, sizeof word);
         // A product forgets high bits, so those of a wide value are folded down first.
-        const uint64_t wide = word;
+        const uint64_t wide = is_blob ? blob_digest(word) : uint64_t{word};
         sums[row] += (wide ^ wide >> 32) * weight;
     }
 }
@@ -48,10 +48,11 @@ uint64_t hash_chunk(const Chunk& chunk, const Schema& schema) {
                     continue;
                 }
                 const size_t bytes = spec.place.bytes;
-                const auto add = bytes == 8   ? add_column<uint64_t>
-                                 : bytes == 4 ? add_column<uint32_t>
-                                 : bytes == 2 ? add_column<uint16_t>
-                                              : add_column<uint8_t>;
+                const auto add = spec.is_blob ? add_column<BlobId, true>
+                                 : bytes == 8 ? add_column<uint64_t, false>
+                                 : bytes == 4 ? add_column<uint32_t, false>
+                                 : bytes == 2 ? add_column<uint16_t, false>
+                                              : add_column<uint8_t, false>;
                 add(sums, chunk.raw(spec.place) + first * bytes, count, weight_of(spec.stored_name()));
             }
         }

@@ -64,6 +64,9 @@ void Flush::overwrite(const Chunk& copy, Chunk& chunk) {
                 if (from != nullptr) {
                     std::memcpy(&value, from + rows.from * sizeof value, sizeof value);
                 }
+                if constexpr (std::is_same_v<Word, BlobId>) {
+                    value = spec.is_blob && value != 0 ? world_.blobs_.adopt(*copy.blobs(), value) : value;
+                }
                 if (std::memcmp(to + rows.to * sizeof value, &value, sizeof value) != 0) [[unlikely]] {
                     std::memcpy(to + rows.to * sizeof value, &value, sizeof value);
                     changed_slots_.insert(chunk[column::slot][rows.to]);

@@ -37,7 +37,7 @@ World::World(const WorldSettings& settings, Schema schema, WorkerPool& pool)
     : settings_(settings), schema_(std::move(schema)), pool_(pool),
       chunk_shift_(std::countr_zero(settings.chunk_metres) + LPL_FIXED_BITS),
       tick_length_(lpl_tick_length(settings.tick_rate_hz)), registry_(settings.max_entities),
-      chunks_(schema_, registry_, chunk_shift_, settings.max_entities),
+      chunks_(schema_, registry_, blobs_, chunk_shift_, settings.max_entities),
       flush_(std::make_unique<Flush>(*this)) {
     for (unsigned worker = 0; worker < pool.worker_count(); ++worker) {
         workers_.push_back({CommandQueue(settings.max_commands)});
@@ -168,6 +168,16 @@ void World::complete(Changes& changes) const {
     });
 }
 
+void World::mark_blobs() {
+    for_each_chunk([&](const Chunk& chunk) {
+        schema_.for_each_blob_column(chunk.groups(schema_), [&](Column<BlobId> place) {
+            for (const BlobId id : std::span(chunk[place], chunk.size())) {
+                blobs_.mark(id);
+            }
+        });
+    });
+}
+
 uint64_t World::entities_hash() {
     hashes_.resize(chunks_.index_bound());
     pool_.parallel_for(hashes_.size(), [&](size_t index, unsigned) {
@@ -186,9 +196,9 @@ uint64_t World::entities_hash() {
 }
 
 size_t World::memory_bytes() const {
-    size_t bytes =
-        total_memory_bytes(registry_, chunks_, resting_, rotated_, relations_, awake_, awake_list_, *flush_) +
-        hashes_.capacity() * sizeof(CachedHash);
+    size_t bytes = total_memory_bytes(registry_, blobs_, chunks_, resting_, rotated_, relations_, awake_,
+                                      awake_list_, *flush_) +
+                   hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
         bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.written,
                                     worker.steered, worker.changed_chunks);

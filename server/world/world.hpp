@@ -100,6 +100,11 @@ public:
         level_ = std::move(level);
     }
     [[nodiscard]] const Relations& relations() const { return relations_; }
+    /// The bytes behind the blob columns. Only what has the world to itself may add to them.
+    [[nodiscard]] const BlobPool& blobs() const { return blobs_; }
+    [[nodiscard]] BlobPool& blobs() { return blobs_; }
+    /// Marks each blob that a column holds, for BlobPool::sweep().
+    void mark_blobs();
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
     [[nodiscard]] uint32_t tick_length() const { return tick_length_; }
@@ -356,6 +361,7 @@ private:
     uint32_t tick_length_;
     WorldCounters counters_;
     Registry registry_;
+    BlobPool blobs_;
     ChunkPool chunks_;
     RestingIndex resting_;
     RestingIndex rotated_;

@@ -107,6 +107,10 @@ public:
     [[nodiscard]] const std::byte* raw(ColumnPlace place) const { return bytes(place, front_); }
     [[nodiscard]] std::byte* raw(ColumnPlace place) { return bytes(place, front_); }
 
+    /// What the ids in the blob columns refer to. It may be null while they are all 0.
+    [[nodiscard]] const BlobPool* blobs() const { return blobs_; }
+    [[nodiscard]] ByteView blob(BlobId id) const { return id != 0 ? blobs_->get(id) : ByteView(); }
+
     [[nodiscard]] Vec3 vector(const VectorColumn& axes, uint32_t row) const {
         return {{(*this)[axes[0]][row]}, {(*this)[axes[1]][row]}, {(*this)[axes[2]][row]}};
     }
@@ -142,6 +146,7 @@ private:
     uint64_t version_ = 0;
     uint64_t filled_groups_ = 0;
     std::array<std::byte*, max_column_groups> blocks_{};
+    const BlobPool* blobs_ = nullptr;
 };
 
 /// Where an entity is stored. Rows move in a flush, so it is valid only until the next.
@@ -167,6 +172,9 @@ struct RowIn {
     [[nodiscard]] T value(Column<T> column) const {
         return chunk->has(column.group) ? (*this)[column] : T{};
     }
+
+    /// The value of a blob column, whose group the chunk may lack.
+    [[nodiscard]] ByteView blob(ColumnPlace place) const { return chunk->blob(value(Column<BlobId>{place})); }
 
     [[nodiscard]] WideVec3 position() const { return chunk->position(row); }
     [[nodiscard]] Vec3 velocity() const { return chunk->vector(column::velocity, row); }

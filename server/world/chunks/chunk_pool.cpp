@@ -35,9 +35,10 @@ size_t partition_of(const Chunk& chunk, uint32_t row) {
 // At worst each entity has a chunk to itself and all of them move at once. A tighter limit would make
 // results depend on the chunk size. Few worlds come near it, so the chunks and their columns take room as
 // they grow.
-ChunkPool::ChunkPool(const Schema& schema, Registry& registry, int chunk_shift, uint32_t max_entities)
-    : schema_(schema), registry_(registry), chunk_shift_(chunk_shift), max_entities_(max_entities),
-      indices_(2 * max_entities) {}
+ChunkPool::ChunkPool(const Schema& schema, Registry& registry, BlobPool& blobs, int chunk_shift,
+                     uint32_t max_entities)
+    : schema_(schema), registry_(registry), blobs_(blobs), chunk_shift_(chunk_shift),
+      max_entities_(max_entities), indices_(2 * max_entities) {}
 
 Result<> ChunkPool::reserve() {
     // Enough for most worlds, so that their ticks never ask the system for more.
@@ -67,6 +68,7 @@ uint32_t ChunkPool::create(ChunkCoord coord) {
     Chunk& chunk = chunks_[index] = Chunk();
     chunk.coord_ = coord;
     chunk.index_ = index;
+    chunk.blobs_ = &blobs_;
     chunk.origin_x_ = coord.x * (int64_t{1} << chunk_shift_);
     chunk.origin_z_ = coord.z * (int64_t{1} << chunk_shift_);
     by_key_.insert(index, KeyOf{this});
@@ -168,6 +170,9 @@ void ChunkPool::append(Chunk& chunk, const Chunk& from) {
     });
     chunk.ends_.back() += from.size();
     chunk.filled_groups_ = 0;
+    if (from.blobs() != nullptr) {
+        adopt_blobs(schema_, chunk, first, chunk.size(), *from.blobs(), blobs_);
+    }
 }
 
 void ChunkPool::copy_row(EntityView from, EntityRow to) {

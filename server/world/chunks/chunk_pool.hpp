@@ -13,7 +13,8 @@ namespace lpl {
 /// operations may run in parallel on different chunks.
 class ChunkPool {
 public:
-    ChunkPool(const Schema& schema, Registry& registry, int chunk_shift, uint32_t max_entities);
+    ChunkPool(const Schema& schema, Registry& registry, BlobPool& blobs, int chunk_shift,
+              uint32_t max_entities);
     [[nodiscard]] Result<> reserve();
 
     [[nodiscard]] uint32_t size() const { return indices_.size(); }
@@ -40,9 +41,11 @@ public:
 
     /// Adds a dormant row of zeros for the slot. There must be room.
     uint32_t append(Chunk& chunk, uint32_t slot);
-    /// Adds all of `from` as dormant rows with equal buffers. The caller gives them their slots.
+    /// Adds all of `from` as dormant rows with equal buffers. The caller gives them their slots. Unlike
+    /// the other row operations, it must run alone.
     void append(Chunk& chunk, const Chunk& from);
-    /// Copies the current values. Touches only this row of `to`, and only reads `from`.
+    /// Copies the current values. Touches only this row of `to`, and only reads `from`. If `from` is not of
+    /// this world, the caller then adopts its blobs.
     void copy_row(EntityView from, EntityRow to);
     /// Fills the hole with later rows. Rows before it stay where they are.
     void remove(Chunk& chunk, uint32_t row);
@@ -79,6 +82,7 @@ private:
 
     const Schema& schema_;
     Registry& registry_;
+    BlobPool& blobs_;
     int chunk_shift_;
     uint32_t max_entities_;
     IndexAllocator indices_;

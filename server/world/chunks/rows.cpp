@@ -15,6 +15,29 @@ void copy_values(ColumnPlace place, const Chunk& from, uint32_t first, uint32_t 
     }
 }
 
+void adopt_blobs(const Schema& schema, Chunk& chunk, uint32_t first, uint32_t end, const BlobPool& from,
+                 BlobPool& to) {
+    schema.for_each_blob_column(chunk.groups(schema), [&](Column<BlobId> place) {
+        for (BlobId& id : std::span(chunk[place] + first, end - first)) {
+            id = id != 0 ? to.adopt(from, id) : 0;
+        }
+    });
+}
+
+BlobPool& Rows::blobs() {
+    if (!blobs_) {
+        blobs_ = std::make_unique<BlobPool>();
+        chunk_.blobs_ = blobs_.get();
+    }
+    return *blobs_;
+}
+
+void Rows::adopt_from(const Chunk& from, uint32_t first, uint32_t end) {
+    if ((groups_ & schema_->blob_groups()) != 0 && from.blobs() != nullptr && from.blobs() != blobs_.get()) {
+        adopt_blobs(*schema_, chunk_, first, end, *from.blobs(), blobs());
+    }
+}
+
 void Rows::reset(const Schema& schema, ChunkCoord coord, WideVec3 origin) {
     schema_ = &schema;
     groups_ = 0;
@@ -22,6 +45,10 @@ void Rows::reset(const Schema& schema, ChunkCoord coord, WideVec3 origin) {
     chunk_.coord_ = coord;
     chunk_.origin_x_ = origin.x;
     chunk_.origin_z_ = origin.z;
+    chunk_.blobs_ = blobs_.get();
+    if (blobs_) {
+        blobs_->clear();
+    }
 }
 
 void Rows::lay_out(uint32_t capacity, uint64_t groups) {
@@ -58,11 +85,15 @@ void Rows::reserve(uint32_t rows, uint64_t groups) {
 
 void Rows::overwrite(uint32_t row, EntityView from) {
     LPL_ASSERT(row < size() && from.chunk->origin() == chunk_.origin());
+    LPL_ASSERT(from.chunk != &chunk_);
     reserve(size(), from.chunk->groups(*schema_));
+    schema_->for_each_blob_column(blobs_ ? groups_ : 0,
+                                  [&](Column<BlobId> place) { blobs_->release(chunk_[place][row]); });
     schema_->for_each_column(groups_, [&](const ColumnSpec& spec) {
         copy_values(spec.place, *from.chunk, from.row, 1,
                     chunk_.raw(spec.place) + size_t{row} * spec.place.bytes);
     });
+    adopt_from(*from.chunk, row, row + 1);
 }
 
 void Rows::append(const Chunk& from, uint32_t first, uint32_t end) {
@@ -76,6 +107,7 @@ void Rows::append(const Chunk& from, uint32_t first, uint32_t end) {
                     chunk_.raw(spec.place) + size_t{at} * spec.place.bytes);
     });
     truncate(at + end - first);
+    adopt_from(from, at, size());
 }
 
 uint32_t Rows::append_blank(uint32_t count, uint64_t groups) {

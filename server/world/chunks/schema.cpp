@@ -1,14 +1,22 @@
 #include "world/chunks/schema.hpp"
 
 #include "core/check.hpp"
+#include "text/unicode.hpp"
 #include "world/chunks/traits.hpp"
 
 namespace lpl {
 namespace {
 
-constexpr size_t max_row_bytes = 4096;
+constexpr size_t max_row_bytes = 16384;
 
 } // namespace
+
+bool can_hold(const Sharing& sharing, ByteView bytes) {
+    return (sharing.max_bytes == 0 || bytes.size() <= sharing.max_bytes) &&
+           (sharing.element_bytes == 0 || bytes.size() % sharing.element_bytes == 0) &&
+           (sharing.type != ValueType::text ||
+            !find_invalid_utf8({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+}
 
 Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::displacement) + 1) {
     const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
@@ -62,6 +70,11 @@ Result<ColumnPlace> Schema::add(std::string name, ColumnGroup group, uint8_t byt
     return then(declare({std::move(name), place}), [&] { return place; });
 }
 
+Result<Column<BlobId>> Schema::add_blob(std::string name, ColumnGroup group) {
+    const auto added = column::after<BlobId>({.group = group, .offset = row_bytes(group)});
+    return then(declare({.name = std::move(name), .place = added, .is_blob = true}), [&] { return added; });
+}
+
 Result<> Schema::share(std::string_view name, const Sharing& sharing) {
     auto* spec = const_cast<ColumnSpec*>(find(name));
     if (spec == nullptr) {
@@ -106,6 +119,11 @@ Result<> Schema::declare(ColumnSpec spec) {
     if (spec.place.end() > max_row_bytes) {
         return fail("cannot add column '{}': a group holds at most {} bytes for each entity", spec.name,
                     max_row_bytes);
+    }
+    if (spec.is_blob) {
+        LPL_CHECK(spec.place.bytes == sizeof(BlobId) && !spec.place.double_buffered);
+        blob_columns_.push_back({spec.place});
+        blob_groups_ |= uint64_t{1} << static_cast<int>(spec.place.group);
     }
     groups_[static_cast<size_t>(spec.place.group)].push_back(std::move(spec));
     return {};

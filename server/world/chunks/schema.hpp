@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/ids.hpp"
 #include "core/maths/quat.hpp"
+#include "world/blobs/blob_pool.hpp"
 
 #include <array>
 #include <optional>
@@ -91,7 +92,15 @@ enum class Visibility : uint8_t {
     everyone, ///< To every client that sees the entity.
 };
 
-enum class ValueType : uint8_t { unsigned_integer, signed_integer, fixed_point, rotation };
+enum class ValueType : uint8_t {
+    unsigned_integer,
+    signed_integer,
+    fixed_point,
+    rotation,
+    text,
+    bytes,
+    array
+};
 
 /// Which clients get a column, and how exactly.
 struct Sharing {
@@ -101,7 +110,14 @@ struct Sharing {
     uint8_t dropped_bits = 0;
     /// The other bits of an unsigned value are sent as zeros.
     uint64_t mask = UINT64_MAX;
+    /// For text, bytes and arrays: the longest value. 0 sets no limit, and is only for a built-in column.
+    uint32_t max_bytes = 0;
+    /// For an array: the size of one element.
+    uint32_t element_bytes = 0;
 };
+
+/// Whether a blob column of this type and these limits can hold the bytes.
+[[nodiscard]] bool can_hold(const Sharing& sharing, ByteView bytes);
 
 /// How replication learns that a game's shared column has changed, other than by a command.
 struct Watching {
@@ -130,6 +146,8 @@ struct ColumnSpec {
     Keeping keeping{};
     /// What stored records call the column, if that is not its name. It survives a rename.
     std::string key{};
+    /// The column has 8 bytes, which are a BlobId in the pool of its chunk.
+    bool is_blob = false;
 
     [[nodiscard]] const std::string& stored_name() const { return key.empty() ? name : key; }
 };
@@ -156,6 +174,9 @@ public:
 
     /// The same for a type that is known only at run time. `bytes` must be 1, 2, 4 or 8.
     [[nodiscard]] Result<ColumnPlace> add(std::string name, ColumnGroup group, uint8_t bytes);
+
+    /// Adds a column of BlobIds.
+    [[nodiscard]] Result<Column<BlobId>> add_blob(std::string name, ColumnGroup group);
 
     /// Has a declared column sent to clients.
     [[nodiscard]] Result<> share(std::string_view name, const Sharing& sharing);
@@ -186,6 +207,17 @@ public:
             }
         }
     }
+    /// A bit for each group that has a blob column.
+    [[nodiscard]] uint64_t blob_groups() const { return blob_groups_; }
+    /// As for_each_column(), but only the blob columns, as Column<BlobId>.
+    template <class Visit>
+    void for_each_blob_column(uint64_t groups, Visit visit) const {
+        for (const Column<BlobId> place : blob_columns_) {
+            if ((groups >> static_cast<int>(place.group) & 1) != 0) {
+                visit(place);
+            }
+        }
+    }
     /// Null if there is none.
     [[nodiscard]] const ColumnSpec* find(std::string_view name) const;
     /// As find(), by ColumnSpec::stored_name().
@@ -195,6 +227,8 @@ private:
     [[nodiscard]] Result<> declare(ColumnSpec spec);
 
     std::vector<std::vector<ColumnSpec>> groups_;
+    std::vector<Column<BlobId>> blob_columns_;
+    uint64_t blob_groups_ = 0;
 };
 
 } // namespace lpl

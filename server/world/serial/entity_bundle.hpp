@@ -31,7 +31,8 @@ void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schem
     return in.count(1);
 }
 /// Adds to `rows`, sorted into chunks. A column that the schema lacks is dropped, one that the bytes lack
-/// gets its initial value, and a value is cut to what its column now holds. Each body is checked.
+/// gets its initial value, and a value is cut to what its column now holds. Bytes that their column cannot
+/// hold are dropped. Each body is checked.
 [[nodiscard]] Result<> read_rows(ByteReader& in, const RowConfiguration& configuration,
                                  std::vector<Rows>& rows);
 

@@ -2,12 +2,16 @@
 
 #include "world/body.hpp"
 #include "world/chunks/column_word.hpp"
+#include "world/chunks/id_map.hpp"
 #include "world/serial/entity_bundle.hpp"
+
+#include <set>
 
 namespace lpl {
 namespace {
 
 constexpr uint8_t signed_bit = 0x80;
+constexpr uint8_t blob_bit = 0x40;
 constexpr int64_t ceiling_slack = metres(2000);
 constexpr uint64_t top_bit = uint64_t{1} << 63;
 
@@ -61,6 +65,42 @@ void write_planes(ByteWriter& out, std::span<const uint64_t> values, bool is_sig
     }
 }
 
+// The planes number the distinct values from 1, in the order of their first use, and the values follow.
+void write_blobs(ByteWriter& out, Column<BlobId> place, std::span<const Rows> rows,
+                 std::span<const std::pair<EntityId, uint32_t>> order) {
+    struct Numbered {
+        EntityId id;
+        uint64_t number = 0;
+    };
+    // One pool for all, since ids of different pools cannot be compared.
+    BlobPool pool;
+    std::vector<BlobId> ids;
+    ids.reserve(order.size());
+    for (const Rows& some : rows) {
+        for (uint32_t row = 0; row < some.size(); ++row) {
+            const BlobId id = EntityView{&some.chunk(), row}.value(place);
+            ids.push_back(id != 0 ? pool.adopt(*some.chunk().blobs(), id) : 0);
+        }
+    }
+    IdMap<Numbered> known;
+    std::vector<BlobId> distinct;
+    std::vector<uint64_t> numbers(order.size());
+    for (size_t index = 0; index < order.size(); ++index) {
+        if (const BlobId id = ids[order[index].second]; id != 0) {
+            if (known.find(EntityId{id}) == nullptr) {
+                distinct.push_back(id);
+                known[EntityId{id}].number = distinct.size();
+            }
+            numbers[index] = known.find(EntityId{id})->number;
+        }
+    }
+    write_planes(out, numbers, false, 0);
+    out.number(distinct.size());
+    for (const BlobId id : distinct) {
+        out.list(pool.get(id));
+    }
+}
+
 struct Planes {
     uint64_t low = 0;
     ByteView bytes;
@@ -85,6 +125,8 @@ struct StoredColumn {
     const ColumnSpec* spec;
     bool is_signed;
     Planes planes;
+    /// Of a blob column: what the numbers from 1 stand for.
+    std::vector<ByteView> blobs;
 };
 
 bool is_written(const ColumnSpec& spec) {
@@ -156,19 +198,26 @@ std::string_view row_fault(EntityView entity) {
     return sound ? "" : "its traits contradict each other";
 }
 
-// Turns the stored columns of some entities into rows: read_columns(), place(), fill() and then check().
+// Turns the stored columns of some entities into rows: read_columns(), place(), fill(), fill_blobs() and then
+// check().
 class RowReader {
 public:
     RowReader(const RowConfiguration& configuration, size_t count)
-        : configuration_(configuration), values_(count), places_(count) {}
+        : configuration_(configuration), values_(count), places_(count), owners_(count) {}
 
     void read_columns(ByteReader& in) {
+        std::set<const ColumnSpec*> seen;
         for (size_t left = in.count(4); left != 0 && in.ok(); --left) {
-            const ColumnSpec* spec = configuration_.schema.find_stored(in.text());
-            const bool is_signed = (in.get<uint8_t>() & signed_bit) != 0;
+            const ColumnSpec* spec = find_spec(in.text());
+            const auto kind = in.get<uint8_t>();
+            const bool is_blob = (kind & blob_bit) != 0;
             const Planes planes = Planes::read(in, values_.size());
-            if (spec != nullptr && is_written(*spec) && in.require(find(spec->place) == nullptr)) {
-                columns_.push_back({spec, is_signed, planes});
+            const size_t blob_count = is_blob ? in.count(2) : 0;
+            std::vector<ByteView> blobs(in.require(blob_count <= values_.size()) ? blob_count : 0);
+            std::ranges::generate(blobs, [&] { return in.bytes(); });
+            if (spec != nullptr && is_written(*spec) && spec->is_blob == is_blob &&
+                in.require(seen.insert(spec).second)) {
+                columns_.push_back({spec, (kind & signed_bit) != 0, planes, std::move(blobs)});
                 groups_ |= Chunk::bit_of(spec->place.group);
             }
         }
@@ -213,6 +262,7 @@ public:
         const auto* next = order.data();
         for (Rows& some : std::span(rows).subspan(first_new)) {
             for (uint32_t row = 0; row < some.size(); ++row) {
+                owners_[next->second] = &some;
                 places_[(next++)->second] = {&some.chunk(), row};
             }
         }
@@ -229,7 +279,10 @@ public:
             }
             places_[index][column::id] = EntityId{id};
         }
-        for (const auto& [spec, is_signed, planes] : columns_) {
+        for (const auto& [spec, is_signed, planes, blobs] : columns_) {
+            if (spec->is_blob) {
+                continue;
+            }
             planes.unpack(values_);
             for (size_t index = 0; index < places_.size(); ++index) {
                 const auto origin = static_cast<uint64_t>(origin_for(spec->place, *places_[index].chunk));
@@ -237,6 +290,31 @@ public:
             }
         }
         configuration_.schema.for_each_column(groups_, [&](const ColumnSpec& spec) { complete(spec); });
+        return true;
+    }
+
+    /// False if an entity refers to a value that is not there.
+    bool fill_blobs() {
+        for (const StoredColumn& stored : columns_) {
+            if (!stored.spec->is_blob) {
+                continue;
+            }
+            // Entities of many chunks may share a value, which must not take memory for each.
+            BlobPool pool;
+            std::vector<BlobId> ids(1);
+            for (const ByteView bytes : stored.blobs) {
+                ids.push_back(can_hold(stored.spec->sharing, bytes) ? pool.intern(bytes) : 0);
+            }
+            stored.planes.unpack(values_);
+            for (size_t index = 0; index < places_.size(); ++index) {
+                if (values_[index] >= ids.size()) {
+                    return false;
+                }
+                if (const BlobId id = ids[values_[index]]; id != 0) {
+                    store(places_[index], stored.spec->place, owners_[index]->blobs().adopt(pool, id));
+                }
+            }
+        }
         return true;
     }
 
@@ -251,6 +329,18 @@ public:
     }
 
 private:
+    // Columns mostly come in the schema's order, and a game may have thousands to search.
+    [[nodiscard]] const ColumnSpec* find_spec(std::string_view key) const {
+        if (!columns_.empty()) {
+            const ColumnSpec* last = columns_.back().spec;
+            if (last != &configuration_.schema.columns(last->place.group).back() &&
+                last[1].stored_name() == key) {
+                return last + 1;
+            }
+        }
+        return configuration_.schema.find_stored(key);
+    }
+
     [[nodiscard]] const StoredColumn* find(ColumnPlace place) const {
         const auto found = std::ranges::find_if(
             columns_, [&](const StoredColumn& stored) { return is_at(stored.spec->place, place); });
@@ -278,6 +368,7 @@ private:
     uint64_t groups_ = 0;
     std::vector<uint64_t> values_;
     std::vector<EntityRow> places_;
+    std::vector<Rows*> owners_;
 };
 
 } // namespace
@@ -306,7 +397,11 @@ void write_rows(ByteWriter& out, std::span<const Rows> rows, const Schema& schem
     out.number(count);
     std::vector<uint64_t> values(order.size());
     schema.for_each_column(groups, [&](const ColumnSpec& spec) {
-        if (is_written(spec)) {
+        if (is_written(spec) && spec.is_blob) {
+            out.list(spec.stored_name());
+            out.put(static_cast<uint8_t>(spec.place.bytes | blob_bit));
+            write_blobs(out, {spec.place}, rows, order);
+        } else if (is_written(spec)) {
             gather(spec, rows, values.data());
             std::ranges::transform(order, sorted.begin(),
                                    [&](const auto& entry) { return values[entry.second]; });
@@ -331,7 +426,10 @@ Result<> read_rows(ByteReader& in, const RowConfiguration& configuration, std::v
     if (!reader.place(rows)) {
         return fail("an entity has no position, or is past the world's edge");
     }
-    return reader.fill(id_steps) ? reader.check() : fail("its ids do not rise");
+    if (!reader.fill(id_steps)) {
+        return fail("its ids do not rise");
+    }
+    return reader.fill_blobs() ? reader.check() : fail("an entity refers to bytes that it does not have");
 }
 
 } // namespace lpl

@@ -13,7 +13,8 @@ include(${root}/proto/sources.cmake)
 include(${LPL_SOURCE_LIST})
 
 set(simulation_sources ${core_sources} ${jobs_sources} ${level_sources} ${world_sources}
-    ${physics_sources} ${scene_sources} ${sim_sources} ${root}/server/text/printable.cpp)
+    ${physics_sources} ${scene_sources} ${sim_sources} ${root}/server/text/printable.cpp
+    ${root}/server/text/unicode.cpp)
 # The readers of files are slow to compile, and no part of a hash.
 list(FILTER simulation_sources EXCLUDE REGEX "/(toml|text_file|spelling|address)[^/]*$")
 # An archive, so that the linker asks for nothing that only unused files need.
