@@ -37,6 +37,8 @@ struct ColumnValue {
     uint32_t count;
     ColumnPlace place;
     int64_t value;
+    /// For a text field, whose `value` is 0.
+    std::string text{};
 };
 
 /// What a world starts with.

@@ -4,6 +4,7 @@
 #include "proto/geometry/character.h"
 #include "scene/settings.hpp"
 #include "sim/game/storage_keys.hpp"
+#include "sim/game/table_info.hpp"
 #include "sim/tiers/settings.hpp"
 
 #include <optional>
@@ -33,13 +34,13 @@ struct AvatarSettings {
 struct ComponentSpec {
     struct Field {
         /// How a file writes its value.
-        enum class Form : uint8_t { integer, number, body_name, none };
+        enum class Form : uint8_t { integer, number, body_name, none, text, bytes };
 
         /// Without the component's name.
         std::string name;
         ColumnPlace place;
         Form form;
-        /// The range of an integer field.
+        /// The range of an integer field. For text, `most` is the longest value.
         int64_t least;
         int64_t most;
         int64_t initial;
@@ -57,6 +58,8 @@ struct GameSettings {
     /// The storage keys of the kinds of timer, and of the tables.
     std::vector<std::string> timers;
     std::vector<std::string> tables;
+    /// In the order of `tables`.
+    std::vector<TableInfo> table_infos;
     uint32_t max_timers = 1U << 20;
     uint32_t max_table_entries = 1U << 16;
     size_t max_effect_bytes = size_t{16} << 20;

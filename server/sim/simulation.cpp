@@ -33,11 +33,15 @@ Result<> relate(World& world, const std::vector<std::pair<EntityId, Value>>& rel
 
 void set_values(World& world, std::span<const ColumnValue> values) {
     for (const ColumnValue& given : values) {
+        const ByteView text(reinterpret_cast<const uint8_t*>(given.text.data()), given.text.size());
+        const uint64_t digest = BlobPool::digest_of(text);
         for (uint32_t index = given.first; index < given.first + given.count; ++index) {
             const EntityRow entity = world.at(world.registry().slot_of(World::id_for(0, index)));
             world.add_group(*entity.chunk, given.place.group);
+            const uint64_t value =
+                text.empty() ? static_cast<uint64_t>(given.value) : world.blobs().intern(text, digest);
             with_word(given.place.bytes, [&]<class Word>(Word) {
-                entity[Column<Word>{given.place}] = static_cast<Word>(given.value);
+                entity[Column<Word>{given.place}] = static_cast<Word>(value);
             });
             world.mark_changed(0, *entity.chunk);
         }
@@ -242,6 +246,7 @@ void Simulation::advance(const Frame& frame) {
     // On a mesh, this node's updates of tables were provisional. The node gets them again with the other
     // nodes' updates, in an order that all agree on.
     state_.tables.undo_to(0);
+    state_.sweep_blobs();
     frame_ = nullptr;
 }
 

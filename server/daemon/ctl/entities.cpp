@@ -57,6 +57,14 @@ Report::Table fields_of(const World& world, EntityView entity) {
             entity.chunk->raw(*presence)[entity.row] == std::byte{0}) {
             return;
         }
+        if (spec.is_blob) {
+            // A report escapes what a terminal must not be sent.
+            const ByteView bytes = entity.blob(spec.place);
+            table.rows.push_back({spec.name, Report::Value(spec.sharing.type == ValueType::text
+                                                               ? std::string(bytes.begin(), bytes.end())
+                                                               : describe_bytes(bytes))});
+            return;
+        }
         const int64_t value = value_of(world, entity, spec.name);
         table.rows.push_back({spec.name, presence->offset == spec.place.offset ? Report::Value(true)
                                          : spec.sharing.type == ValueType::fixed_point

@@ -3,6 +3,7 @@
 #include "scene/file/plan.hpp"
 
 #include "core/parsing/spelling.hpp"
+#include "text/unicode.hpp"
 
 #include <algorithm>
 
@@ -17,6 +18,10 @@ public:
         Fields fields(table, fmt::format("the component '{}'", spec.name), faults_);
         scene_.values.push_back({entry.first, entry.count, spec.presence, 1});
         for (const ComponentSpec::Field& field : spec.fields) {
+            if (field.form == ComponentSpec::Field::Form::text) {
+                scene_.values.push_back({entry.first, entry.count, field.place, 0, read_text(fields, field)});
+                continue;
+            }
             scene_.values.push_back(
                 {entry.first, entry.count, field.place, read(fields, field).value_or(field.initial)});
         }
@@ -24,6 +29,15 @@ public:
     }
 
 private:
+    static std::string read_text(Fields& fields, const ComponentSpec::Field& field) {
+        const std::string_view text = fields.text(field.name).value_or("");
+        if (std::ssize(text) > field.most || find_invalid_utf8(text)) {
+            fields.refuse(field.name, fmt::format("must be at most {} bytes of UTF-8", field.most));
+            return {};
+        }
+        return std::string(text);
+    }
+
     std::optional<int64_t> read(Fields& fields, const ComponentSpec::Field& field) {
         using Form = ComponentSpec::Field::Form;
         if (field.form == Form::integer) {
@@ -37,7 +51,9 @@ private:
             return name.text.empty() ? std::nullopt : id_named(name);
         }
         if (fields.has(field.name)) {
-            fields.refuse(field.name, "is a rotation, which only the game can set");
+            fields.refuse(field.name, field.form == Form::bytes
+                                          ? "holds bytes, which only the game can set"
+                                          : "is a rotation, which only the game can set");
         }
         return std::nullopt;
     }

@@ -35,7 +35,22 @@ std::optional<StateName> owner_of(const StateName& part) {
                      part.name.substr(0, part.name.find('.'))};
 }
 
+// The type of text, bytes or an array reads like "text up to 32".
+constexpr std::string_view limit_words = " up to ";
+
+bool either_is_bytes(std::string_view type, std::string_view earlier) {
+    return type.contains(limit_words) || earlier.contains(limit_words);
+}
+
 bool holds_every_value(std::string_view type, std::string_view earlier) {
+    if (either_is_bytes(type, earlier)) {
+        const size_t end = type.find(limit_words);
+        if (end == std::string_view::npos || !earlier.starts_with(type.substr(0, end + limit_words.size()))) {
+            return false;
+        }
+        return parse_whole_number(type.substr(end + limit_words.size())).value_or(0) >=
+               parse_whole_number(earlier.substr(end + limit_words.size())).value_or(0);
+    }
     const auto bits_of = [](std::string_view integer) {
         return integer.starts_with('i') || integer.starts_with('u')
                    ? parse_whole_number(integer.substr(1)).value_or(0)
@@ -143,7 +158,13 @@ void note_fate(const StateName& part, const std::string& type, const GameSchema&
         change.notes.push_back(fmt::format("{} is now called {}", part_text(part), later->name));
     }
     const std::string& later_type = now.at(*later);
-    if (!holds_every_value(later_type, type)) {
+    if (!holds_every_value(later_type, type) && either_is_bytes(later_type, type)) {
+        change.losses.push_back(
+            {part,
+             fmt::format("{} becomes {}, so it starts again without its values", part_text(part, type),
+                         later_type.empty() ? "numbers" : later_type),
+             migrations.drops.contains(part)});
+    } else if (!holds_every_value(later_type, type)) {
         change.losses.push_back(
             {part,
              fmt::format("{} becomes {}, so each value is taken as an integer and clamped",
@@ -225,17 +246,24 @@ SchemaChange compare_schemas(const GameSchema& before, const StorageKeys& keys, 
     SchemaChange change;
     change.keys.retired = keys.retired;
     std::set<StateName> taken = keys.retired;
+    // Bytes are never converted or cut. A new key leaves them behind in every record, however old.
+    const auto keeps_values = [&](const StateName& earlier, const StateName& later) {
+        const std::string& old_type = before.at(earlier);
+        return !either_is_bytes(now.at(later), old_type) || holds_every_value(now.at(later), old_type);
+    };
     for (const auto& [part, type] : before) {
         const StateName key{part.kind, keys.key_of(part)};
         taken.insert(key);
-        if (matcher.later_of(part) == nullptr) {
+        if (const StateName* later = matcher.later_of(part);
+            later == nullptr || !keeps_values(part, *later)) {
             change.keys.retired.insert(key);
         }
         note_fate(part, type, now, matcher, migrations, change);
     }
     for (const auto& [part, type] : now) {
         std::string key = part.name;
-        if (const StateName* earlier = matcher.earlier_of(part)) {
+        if (const StateName* earlier = matcher.earlier_of(part);
+            earlier != nullptr && keeps_values(*earlier, part)) {
             LPL_CHECK(*matcher.later_of(*earlier) == part);
             key = keys.key_of(*earlier);
         } else {

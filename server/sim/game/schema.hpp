@@ -10,7 +10,8 @@
 
 namespace lpl {
 
-/// The parts of a game's state. A field has its type, such as "i32", and any other part has "".
+/// The parts of a game's state. A field has its type, such as "i32" or "text up to 32", and so has a table of
+/// bytes. Any other part has "".
 using GameSchema = std::map<StateName, std::string>;
 
 /// `lines` read like "field tank.fuel (i32)" or "table arena.scores".

@@ -178,7 +178,7 @@ private:
                 continue;
             }
             // A node of a mesh finds only what is near by its name.
-            if (const auto target = ids_.find(value.target); target != ids_.end()) {
+            if (const auto target = ids_.find(value.target); value.is_entity && target != ids_.end()) {
                 value.value = static_cast<int64_t>(target->second);
                 value.target.clear();
             }

@@ -3,6 +3,7 @@
 #include "core/check.hpp"
 #include "sim/scene_edits/level_change.hpp"
 #include "world/chunks/column_word.hpp"
+#include "world/hash.hpp"
 
 namespace lpl {
 namespace {
@@ -110,6 +111,17 @@ void SceneEditor::set_fixture_values(const SceneFixture& fixture, EditBatch& edi
         const bool has_component = entity.value(Column<uint8_t>{presence}) != 0;
         given = value.is_component && !has_component ? std::optional(presence) : given;
         const bool is_new = given && given->group == presence.group && given->offset == presence.offset;
+        if (spec->is_blob) {
+            const ByteView now = entity.blob(spec->place);
+            const uint64_t hash = hash_text({reinterpret_cast<const char*>(now.data()), now.size()});
+            const ByteView text(reinterpret_cast<const uint8_t*>(value.target.data()), value.target.size());
+            if ((is_new || (has_component && hash == static_cast<uint64_t>(value.former))) &&
+                can_hold(spec->sharing, text)) {
+                edits.push(fixture.id,
+                           edit::SetValue(Column<BlobId>{spec->place}, world_.blobs().intern(text)));
+            }
+            continue;
+        }
         const int64_t number =
             value.target.empty() ? value.value : static_cast<int64_t>(world_.relations().named(value.target));
         with_word(spec->place.bytes, [&]<class Word>(Word) {

@@ -21,7 +21,7 @@ bool is_same_column(ColumnPlace a, ColumnPlace b) {
 
 /// The result's `column` is empty if the schema has no column at that place.
 FixtureValue describe_value(const ColumnValue& given, const SimulationSettings& settings) {
-    FixtureValue value{.column = {}, .value = given.value};
+    FixtureValue value{.column = {}, .value = given.value, .target = given.text};
     settings.schema.for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {
         if (is_same_column(spec.place, given.place)) {
             value.column = spec.stored_name();

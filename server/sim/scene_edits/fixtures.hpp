@@ -19,6 +19,7 @@ struct FixtureValue {
     bool is_entity = false;
     /// The value says that the fixture has a component, whose fields follow.
     bool is_component = false;
+    /// The entity's name, or the value of a text field, whose `former` is then the hash of the earlier text.
     std::string target{};
 };
 

@@ -6,6 +6,11 @@
 namespace lpl {
 namespace {
 
+ByteView blob_named(const World& world, EntityView entity, std::string_view name) {
+    const ColumnSpec* spec = world.schema().find(name);
+    return spec != nullptr && spec->is_blob ? entity.blob(spec->place) : ByteView();
+}
+
 std::optional<StateDifference> compare(const World& left, const World& right, EntityId id) {
     const EntityView here = left.find(id);
     const EntityView there = right.find(id);
@@ -15,9 +20,23 @@ std::optional<StateDifference> compare(const World& left, const World& right, En
     std::optional<StateDifference> found;
     for (const World* world : {&left, &right}) {
         world->schema().for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {
+            // The other side's turn finds a value in a group that this side lacks.
+            if (found || !(world == &left ? here : there).chunk->has(spec.place.group)) {
+                return;
+            }
+            if (spec.is_blob) {
+                const ByteView one = blob_named(left, here, spec.name);
+                const ByteView other = blob_named(right, there, spec.name);
+                if (spec.hashed && !std::ranges::equal(one, other)) {
+                    const auto from =
+                        static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
+                    found = {id, spec.name, describe_bytes(one, from), describe_bytes(other, from)};
+                }
+                return;
+            }
             const int64_t a = value_of(left, here, spec.name);
             const int64_t b = value_of(right, there, spec.name);
-            if (!found && spec.hashed && a != b) {
+            if (spec.hashed && a != b) {
                 found = {id, spec.name, std::to_string(a), std::to_string(b)};
             }
         });
@@ -26,6 +45,19 @@ std::optional<StateDifference> compare(const World& left, const World& right, En
 }
 
 } // namespace
+
+std::string describe_bytes(ByteView bytes, size_t from) {
+    constexpr size_t most_shown = 64;
+    std::string text = fmt::format("{} bytes", bytes.size());
+    const size_t end = std::min(bytes.size(), from + most_shown);
+    if (from < end) {
+        text += from != 0 ? fmt::format(", from byte {}: ", from) : std::string(": ");
+    }
+    for (size_t index = from; index < end; ++index) {
+        text += fmt::format("{:02x}", unsigned{bytes[index]});
+    }
+    return end < bytes.size() ? text + "..." : text;
+}
 
 int64_t value_of(const World& world, EntityView entity, std::string_view name) {
     const ColumnSpec* spec = world.schema().find(name);

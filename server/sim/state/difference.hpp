@@ -28,4 +28,7 @@ struct StateDifference {
 /// the hash.
 [[nodiscard]] int64_t value_of(const World& world, EntityView entity, std::string_view name);
 
+/// The length, and in hexadecimal the first bytes from `from` on.
+[[nodiscard]] std::string describe_bytes(ByteView bytes, size_t from = 0);
+
 } // namespace lpl

@@ -20,6 +20,15 @@ RowConfiguration SimulationState::row_configuration() const {
             tiers ? 0 : trait::background | trait::hibernated};
 }
 
+void SimulationState::sweep_blobs() {
+    // A command that waits for the next flush may hold an id.
+    if (world->blobs().wants_sweep() && !world->has_commands()) {
+        world->mark_blobs();
+        tables.mark_blobs();
+        world->blobs().sweep();
+    }
+}
+
 Result<> SimulationState::restore(Tick earlier, std::span<const ChunkCoord> emptied,
                                   std::span<const Rows* const> rows, std::span<const SectionView> sections) {
     if (!world->restore(emptied, rows)) {

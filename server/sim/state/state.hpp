@@ -29,6 +29,8 @@ struct SimulationState {
     [[nodiscard]] bool acts_for(EntityId id) const {
         return id == EntityId::none ? authority->leads() : !world->is_ghost(id);
     }
+    /// Frees the blobs that nothing holds any more, if that is due. Call it at the end of a step.
+    void sweep_blobs();
     /// How to read stored entities for this world.
     [[nodiscard]] RowConfiguration row_configuration() const;
 
@@ -53,7 +55,8 @@ struct SimulationState {
     Rewind rewind;
     Events events{settings.max_touches};
     Timers timers{settings.game.timers, settings.game.max_timers};
-    Tables tables{settings.game.tables, settings.game.max_table_entries};
+    Tables tables{settings.game.tables, settings.game.max_table_entries, settings.game.table_infos,
+                  &world->blobs()};
     OfflinePlayers offline;
     Pages pages;
     Starts starts;

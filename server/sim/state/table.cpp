@@ -159,7 +159,7 @@ constexpr StatePiece state_pieces[] = {
         .save = [](const SimulationState& state, ByteWriter& out) { state.tables.save(out); },
         .restore = [](SimulationState& state, ByteReader& in) { state.tables.restore(in); },
         .hash = [](const SimulationState& state, StateHasher& hasher) { hasher.add(state.tables.hash()); },
-        .stamp = [](const SimulationState& state) { return state.tables.hash(); },
+        .stamp = [](const SimulationState& state) { return state.tables.stamp(); },
     },
     {
         .section = Section::pages,
