@@ -37,7 +37,7 @@ bool BorderReader::read(NodeId from, ByteView part) {
         if (in.flag()) {
             std::swap(piece.rows, earlier_);
             piece.rows.reset(world.schema(), coord, origin);
-            read_piece(in, world.schema(), piece.rows);
+            read_piece(in, world.schema(), piece.rows, &piece.blobs);
             guess_slots(earlier_, piece.rows);
         }
         in.require(!std::exchange(piece.named, true) && piece.rows.size() != 0 &&

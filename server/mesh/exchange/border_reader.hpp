@@ -27,6 +27,7 @@ public:
 private:
     struct Piece {
         Rows rows;
+        BlobHistory blobs;
         /// Whether the sender has named the piece in this round.
         bool named = false;
     };

@@ -262,13 +262,17 @@ void BorderWriter::write_rows(size_t rank, const Chunk& chunk, PieceKind kind, B
     ByteWriter out(part);
     out.put(static_cast<uint8_t>(std::to_underlying(kind) + 1), chunk.coord(), true);
     const size_t start = part.size();
-    write_piece(out, chunk, rows_, world_.schema());
+    const Schema& schema = world_.schema();
+    const bool is_resting = kind == PieceKind::dormant || kind == PieceKind::dormant_apart;
+    Sent* const sent = is_resting || (chunk.groups(schema) & schema.blob_groups()) != 0
+                           ? &sent_[partition_map_->members[rank].id][piece_key(chunk.coord(), kind)]
+                           : nullptr;
+    write_piece(out, chunk, rows_, schema, sent != nullptr ? &sent->blobs : nullptr);
     rows_.clear();
-    if (kind == PieceKind::dormant || kind == PieceKind::dormant_apart) {
-        const Sent now{checksum(ByteView(part).subspan(start)), round_};
-        const Sent before =
-            std::exchange(sent_[partition_map_->members[rank].id][piece_key(chunk.coord(), kind)], now);
-        if (before.round != 0 && before.checksum == now.checksum) {
+    const bool was_sent = sent != nullptr && std::exchange(sent->round, round_) != 0;
+    if (is_resting) {
+        const uint64_t sum = checksum(ByteView(part).subspan(start));
+        if (std::exchange(sent->checksum, sum) == sum && was_sent) {
             part.resize(start);
             part.back() = 0;
         }

@@ -58,6 +58,7 @@ private:
     struct Sent {
         uint64_t checksum = 0;
         uint64_t round = 0;
+        BlobHistory blobs{};
     };
 
     void follow_changes();

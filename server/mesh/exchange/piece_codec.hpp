@@ -5,6 +5,7 @@
 // and sorts nothing.
 
 #include "core/bytes.hpp"
+#include "mesh/exchange/blob_history.hpp"
 #include "world/chunks/rows.hpp"
 
 namespace lpl {
@@ -23,9 +24,11 @@ enum class PieceKind : uint8_t {
     return morton_key(coord) << 3 | static_cast<uint64_t>(kind);
 }
 
-/// There must be at least one row.
-void write_piece(ByteWriter& out, const Chunk& chunk, std::span<const uint32_t> rows, const Schema& schema);
+/// There must be at least one row. With a history, the blobs that the piece had last time are only named,
+/// and the reader needs a history too.
+void write_piece(ByteWriter& out, const Chunk& chunk, std::span<const uint32_t> rows, const Schema& schema,
+                 BlobHistory* history = nullptr);
 /// Fills `rows`, which must be empty.
-void read_piece(ByteReader& in, const Schema& schema, Rows& rows);
+void read_piece(ByteReader& in, const Schema& schema, Rows& rows, BlobHistory* history = nullptr);
 
 } // namespace lpl

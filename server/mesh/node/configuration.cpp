@@ -19,6 +19,9 @@ Configuration configuration_of(const MeshSettings& settings, const ReplicationSe
                               spec.place.end(), std::to_underlying(spec.sharing.visibility),
                               std::to_underlying(spec.sharing.type), spec.sharing.dropped_bits);
     });
+    for (const TableInfo& table : simulation.settings().game.table_infos) {
+        schema += fmt::format("\n{} {}", table.name, std::to_underlying(table.visibility));
+    }
     for (const auto& [part, key] : rules.keys.of_name) {
         schema += fmt::format("\n{} {} {}", std::to_underlying(part.kind), part.name, key);
     }
