@@ -19,6 +19,7 @@ namespace lpl {
 // Each fills its part of that table.
 void add_setup_functions(lpl_host& host);
 void add_read_functions(lpl_host& host);
+void add_bytes_functions(lpl_host& host);
 void add_command_functions(lpl_host& host);
 void add_adapter_functions(lpl_host& host);
 
@@ -34,6 +35,8 @@ template <>
 inline constexpr size_t least_size<lpl_command> = LPL_SIZE_THROUGH(lpl_command, run);
 template <>
 inline constexpr size_t least_size<lpl_field_def> = LPL_SIZE_THROUGH(lpl_field_def, initial);
+template <>
+inline constexpr size_t least_size<lpl_table_def> = LPL_SIZE_THROUGH(lpl_table_def, max_bytes);
 template <>
 inline constexpr size_t least_size<lpl_system_def> = LPL_SIZE_THROUGH(lpl_system_def, tier);
 template <>

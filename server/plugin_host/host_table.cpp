@@ -48,6 +48,7 @@ const lpl_host& host_table() {
         host.size = sizeof host;
         host.abi = LPL_PLUGIN_ABI;
         add_setup_functions(host);
+        add_bytes_functions(host);
         add_read_functions(host);
         add_command_functions(host);
         add_maths_functions(host);

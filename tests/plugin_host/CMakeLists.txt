@@ -22,6 +22,7 @@ add_dependencies(lpl_script plugin_arena plugin_probe)
 lpl_add_test(plugin_host
     SOURCES scene_test.cpp game/handlers_test.cpp setup/migration_test.cpp setup/setup_test.cpp
     USES lpl_scene_file lpl_script)
+lpl_add_test(plugin_bytes SOURCES game/bytes_test.cpp USES lpl_script LABELS threads)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)
 lpl_add_test(plugin_threads
     SOURCES served_test.cpp game/effects_test.cpp game/limits_test.cpp game/systems_test.cpp

@@ -358,6 +358,41 @@ typedef struct lpl_host {
     /** Says that the values of a component, field, timer or table that is no longer declared are given up. */
     void (*dropped)(lpl_instance* self, lpl_state_kind kind, const char* name);
     /** @} */
+
+    /** @name Text, bytes and arrays
+     * Since ABI 2. `get`, `set`, `add` and a system's columns do not take such a field. A value that is too
+     * long gives #LPL_ERROR_TOO_LARGE. In a handler a write acts at once, as `set` does, and gives
+     * #LPL_ERROR_FULL once the phase's handlers have written values of 64 MiB in all. As a command, it counts
+     * once, and once more for each 64 bytes or part of them.
+     * @{ */
+    /** Points `*bytes` at the value, which stays as it is until the actor's call returns. It is aligned for
+     * any number, is followed by a zero byte, and is empty on failure. A system need not declare the field.
+     * @return #LPL_ERROR_NOT_FOUND also if the entity lacks the component. */
+    lpl_result (*get_bytes)(lpl_actor me, uint64_t entity, lpl_field_id field, const void** bytes,
+                            size_t* byte_count);
+    /** Replaces the value with a copy of the bytes. Clear the padding of any struct in them, since every byte
+     * is state.
+     * @return #LPL_ERROR_ARGUMENT for text that is not UTF-8, or for a part of an element. */
+    lpl_result (*set_bytes)(lpl_actor me, uint64_t entity, lpl_field_id field, const void* bytes,
+                            size_t byte_count);
+    /** Replaces `count` elements of an array from the index `first` on. A shorter array first grows with
+     * zeros. */
+    lpl_result (*set_elements)(lpl_actor me, uint64_t entity, lpl_field_id field, uint32_t first,
+                               const void* elements, uint32_t count);
+    /** As `add_table`, for a table that holds bytes or that clients are sent. Only during `setup`. */
+    lpl_table_id (*add_table_with)(lpl_instance* self, const lpl_table_def* def);
+    /** As `update` with #LPL_UPDATE_SET, for a table of bytes. An empty value is still an entry, and `update`
+     * with #LPL_UPDATE_ERASE removes one. */
+    lpl_result (*update_bytes)(lpl_actor me, lpl_table_id table, uint64_t key, const void* bytes,
+                               size_t byte_count);
+    /** As `lookup`, with the value as `get_bytes` gives it. For such a table, `entries` gives each value's
+     * length. */
+    lpl_result (*lookup_bytes)(lpl_actor me, lpl_table_id table, uint64_t key, const void** bytes,
+                               size_t* byte_count);
+    /** Says which group is sent a table that is #LPL_GROUP_ONLY. 0, as at the start, is nobody. In a handler
+     * it acts at once. */
+    lpl_result (*share_table)(lpl_actor me, lpl_table_id table, uint64_t group);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

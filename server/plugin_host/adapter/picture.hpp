@@ -84,6 +84,41 @@ private:
     Scratch<const char*> starts_;
 };
 
+/// Bounded copies of the values of text, bytes and arrays.
+class PictureBytes {
+public:
+    /// For text and for the rest, each, so that large arrays cannot crowd out the names.
+    static constexpr size_t max_bytes = size_t{4} << 20;
+
+    void clear() {
+        bytes_.clear();
+        spans_.clear();
+        used_ = {};
+    }
+
+    /// `value` is the index among the picture's values, and must rise from call to call.
+    void add(size_t value, std::span<const uint8_t> bytes, bool is_text) {
+        // The padding ends each value with a zero byte, and aligns the next.
+        const size_t padded = (bytes.size() / 8 + 1) * 8;
+        size_t& used = used_[is_text ? 1 : 0];
+        if (bytes.empty() || used + padded > max_bytes) {
+            return;
+        }
+        used += padded;
+        spans_.push_back({value, bytes_.size()});
+        bytes_.append(bytes);
+        std::fill_n(bytes_.extend(padded - bytes.size()), padded - bytes.size(), uint8_t{0});
+    }
+
+    [[nodiscard]] const uint8_t* data() const { return bytes_.data(); }
+    [[nodiscard]] std::span<const lpl_picture_span> spans() const { return spans_; }
+
+private:
+    Scratch<uint8_t> bytes_;
+    Scratch<lpl_picture_span> spans_;
+    std::array<size_t, 2> used_{};
+};
+
 /// What lies behind an lpl_load.
 struct Load {
     static constexpr size_t max_ticks = 120;
@@ -114,6 +149,7 @@ struct Picture {
     /// The names must outlive the picture.
     Scratch<lpl_field> fields;
     Scratch<int64_t> values;
+    PictureBytes bytes;
     std::array<double, 3> centre{};
     double radius = 0;
     uint32_t contents = 0;
@@ -147,7 +183,10 @@ struct Picture {
                 .names = names.list(),
                 .load = has_load ? load.view() : nullptr,
                 .connection = connection ? &*connection : nullptr,
-                .level = level.get()};
+                .level = level.get(),
+                .bytes = bytes.data(),
+                .spans = bytes.spans().data(),
+                .span_count = bytes.spans().size()};
     }
 };
 

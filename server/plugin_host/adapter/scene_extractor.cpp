@@ -8,7 +8,10 @@ namespace {
 
 static_assert(static_cast<int>(ValueType::signed_integer) == LPL_FIELD_TYPE_SIGNED &&
               static_cast<int>(ValueType::fixed_point) == LPL_FIELD_TYPE_FIXED &&
-              static_cast<int>(ValueType::rotation) == LPL_FIELD_TYPE_ROTATION);
+              static_cast<int>(ValueType::rotation) == LPL_FIELD_TYPE_ROTATION &&
+              static_cast<int>(ValueType::text) == LPL_FIELD_TYPE_TEXT &&
+              static_cast<int>(ValueType::bytes) == LPL_FIELD_TYPE_BYTES &&
+              static_cast<int>(ValueType::array) == LPL_FIELD_TYPE_ARRAY);
 
 float to_float(Fixed32 value) {
     return static_cast<float>(to_double(value));
@@ -148,12 +151,20 @@ void SceneExtractor::extract(Picture& picture, WideVec3 centre, int64_t radius, 
     }
     picture.avatar = static_cast<uint64_t>(avatar);
     std::ranges::copy(fields_, picture.fields.resize(fields_.size()));
+    picture.bytes.clear();
     lpl_entity* shown = picture.entities.resize(found.size());
     int64_t* value = picture.values.resize(found.size() * columns_.size());
     for (const auto& [distance_squared, id, entity] : found) {
         *shown = describe(entity, avatar);
         (shown++)->flags |= world_.registry().is_ghost(entity[column::slot]) ? LPL_ENTITY_GHOST : 0;
         for (const auto [place, type] : columns_) {
+            if (is_blob_type(type)) {
+                const ByteView bytes = entity.blob(place);
+                picture.bytes.add(static_cast<size_t>(value - picture.values.data()), bytes,
+                                  type == LPL_TYPE_TEXT);
+                *value++ = std::ssize(bytes);
+                continue;
+            }
             const int64_t stored =
                 entity.chunk->has(place.group)
                     ? load_value(type, entity.chunk->raw(place) + size_t{entity.row} * place.bytes)

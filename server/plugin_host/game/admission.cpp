@@ -47,6 +47,7 @@ void Admission::copy_from(const Admission& other) {
     forwarded = other.forwarded;
     spawns = other.spawns;
     timers = other.timers;
+    written_bytes = other.written_bytes;
     for (const PendingChanges& changes : other.pending_changes_.all()) {
         pending_changes_[changes.id] = changes;
     }
@@ -66,6 +67,7 @@ void Admission::clear() {
     forwarded = 0;
     spawns = 0;
     timers = 0;
+    written_bytes = 0;
     for (std::atomic<uint64_t>* count :
          {&refused.commands, &refused.spawns, &refused.timers, &refused.table_entries, &refused.unsuitable}) {
         *count = 0;

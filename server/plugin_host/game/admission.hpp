@@ -38,6 +38,8 @@ public:
     size_t forwarded = 0;
     size_t spawns = 0;
     size_t timers = 0;
+    /// The lengths of the values of text, bytes and arrays that have been written at once.
+    size_t written_bytes = 0;
     Refusals refused{};
 
 private:

@@ -254,6 +254,10 @@ lpl_result update_table(lpl_actor me, lpl_table_id table, uint64_t key, lpl_upda
     if (!me.call->declarations.has(table) || static_cast<uint32_t>(how) > LPL_UPDATE_ERASE) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "update", "its handle or its kind is not valid");
     }
+    if (const TableInfo& info = *me.call->declarations[table];
+        info.max_bytes != 0 && how != LPL_UPDATE_ERASE) {
+        return me.call->refuse(LPL_ERROR_ACCESS, "update", "it can only erase the bytes in ", info.name);
+    }
     if (me.call->has_spawned(key) || me.call->has_spawned(value)) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "update", stray_provisional_id);
     }

@@ -1,6 +1,7 @@
 #include "plugin_host/game/command_buffer.hpp"
 
 #include "core/check.hpp"
+#include "plugin_host/game/bytes_edits.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
@@ -90,6 +91,18 @@ public:
     bool operator()(const plugin_edit::SetField& change) const {
         const EntityRow entity = row();
         return entity && set_field(world_, declarations_, entity, change, nullptr);
+    }
+    bool operator()(const plugin_edit::Part& part) const { return add_part(world_.blobs(), part); }
+    bool operator()(const plugin_edit::SetBytes& change) const {
+        const EntityRow entity = row();
+        return entity && set_bytes(world_, declarations_, entity, change);
+    }
+    bool operator()(const plugin_edit::UpdateBytes& change) const {
+        return update_bytes(simulation_, change, false);
+    }
+    bool operator()(const plugin_edit::ShareTable& change) const {
+        simulation_.tables().share(change.table.index - 1, change.group);
+        return true;
     }
     bool operator()(const plugin_edit::SetTimer& change) const {
         if (target_ != EntityId::none && !row()) {
@@ -231,7 +244,9 @@ void CommandBuffer::apply(Simulation& simulation, const Declarations& declaratio
         // To a timer, `none` would mean the world.
         const bool is_orphan = is_provisional(given.target) && command.target == EntityId::none;
         if (is_orphan) {
-            stale += std::holds_alternative<edit::Spawn>(command.request) ? 0 : 1;
+            const bool is_counted = !std::holds_alternative<edit::Spawn>(command.request) &&
+                                    !std::holds_alternative<plugin_edit::Part>(command.request);
+            stale += is_counted ? 1 : 0;
         } else if (!simulation.authority().is_partial() ||
                    !forward_command(simulation, self, command.target, command.request)) {
             stale += carry_out(simulation, declarations, self, command.target, command.request) ? 0 : 1;

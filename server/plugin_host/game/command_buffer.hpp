@@ -27,6 +27,32 @@ struct SetField {
     uint32_t adds;
     int64_t value;
 };
+/// A piece of the bytes of the next SetBytes or UpdateBytes.
+struct Part {
+    static constexpr size_t capacity = 64;
+
+    uint32_t offset;
+    uint32_t count;
+    std::array<uint8_t, capacity> bytes;
+};
+struct SetBytes {
+    /// The offset that replaces the whole value. Any other writes over a part of an array.
+    static constexpr uint32_t whole = UINT32_MAX;
+
+    lpl_field_id field;
+    uint32_t offset;
+    uint32_t byte_count;
+};
+struct UpdateBytes {
+    lpl_table_id table;
+    uint32_t byte_count;
+    uint64_t key;
+};
+struct ShareTable {
+    lpl_table_id table;
+    uint32_t padding;
+    uint64_t group;
+};
 /// With 0 ticks it stops the timer.
 struct SetTimer {
     lpl_timer_id timer;
@@ -46,7 +72,8 @@ using Request =
     std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
                  edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
-                 plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable>;
+                 plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable, plugin_edit::Part,
+                 plugin_edit::SetBytes, plugin_edit::UpdateBytes, plugin_edit::ShareTable>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
 /// its provisional id. That number depends on the worker, and so must never reach the state.
@@ -87,6 +114,10 @@ public:
     /// that has begun may go on to twice the limit.
     [[nodiscard]] bool has_room(size_t limits = 1) const {
         return admission_.commands + admission_.forwarded < limits * max_commands_;
+    }
+    /// Whether that many commands fit, all together.
+    [[nodiscard]] bool has_room_for(size_t count, size_t limits) const {
+        return admission_.commands + admission_.forwarded + count <= limits * max_commands_;
     }
 
     /// The provisional ids that a worker has given out lie below this, in rising order.

@@ -1,6 +1,7 @@
 #include "plugin_host/game/forwarded_commands.hpp"
 
 #include "core/check.hpp"
+#include "plugin_host/game/bytes_edits.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -92,6 +93,9 @@ bool forward_command(Simulation& simulation, SystemId self, EntityId target, con
         simulation.tables().update_provisionally(change->table.index - 1, change->key,
                                                  static_cast<Update>(change->how), change->value);
     }
+    if (target == EntityId::none) {
+        preview_table_edit(simulation, request);
+    }
     if (target == EntityId::none || world.is_ghost(target)) {
         write(simulation.authority(), target, request, 0);
         return true;
@@ -110,7 +114,8 @@ void apply_forwarded_commands(Simulation& simulation, const Declarations& declar
         const auto target = in.get<EntityId>();
         const auto attempts = in.get<uint8_t>();
         const Request request = read_request(in, in.get<uint8_t>());
-        if (!in.require(is_well_formed(declarations, request))) {
+        if (!in.require(is_well_formed(declarations, request) &&
+                        is_sound_bytes_edit(declarations, request))) {
             break;
         }
         const auto* link = std::get_if<plugin_edit::Attach>(&request);

@@ -28,6 +28,10 @@ void* column_of(const lpl_batch* batch, lpl_field_id id, size_t value_bytes) {
         call.refuse(LPL_ERROR_ARGUMENT, function, bad_handle);
         return nullptr;
     }
+    if (field->is_blob()) [[unlikely]] {
+        call.refuse(LPL_ERROR_ACCESS, function, "only get_bytes and set_bytes reach ", field->name);
+        return nullptr;
+    }
     const SystemPlan::Use use = call.pass.routine.system->uses[id.index];
     if (!(writes ? use.writes : use.reads)) [[unlikely]] {
         call.refuse(LPL_ERROR_ACCESS, function, writes ? "its writes lack " : "its reads lack ", field->name);
@@ -49,6 +53,9 @@ lpl_result get(lpl_actor me, uint64_t id, lpl_field_id handle, int64_t* value) {
     *value = 0;
     if (field == nullptr) {
         return call.refuse(LPL_ERROR_ARGUMENT, "get", bad_handle);
+    }
+    if (field->is_blob()) {
+        return call.refuse(LPL_ERROR_ACCESS, "get", "only get_bytes reads ", field->name);
     }
     if (const SystemPlan* system = call.pass.routine.system) {
         // Another thread may be writing the row at this moment.
@@ -127,6 +134,9 @@ lpl_result lookup(lpl_actor me, lpl_table_id table, uint64_t key, int64_t* value
     if (!me.call->declarations.has(table)) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "lookup", bad_handle);
     }
+    if (const TableInfo& info = *me.call->declarations[table]; info.max_bytes != 0) {
+        return me.call->refuse(LPL_ERROR_ACCESS, "lookup", "only lookup_bytes reads ", info.name);
+    }
     const std::optional<int64_t> found = me.call->pass.simulation.tables().find(table.index - 1, key);
     *value = found.value_or(0);
     return found ? LPL_OK : LPL_ERROR_NOT_FOUND;
@@ -138,10 +148,14 @@ size_t entries(lpl_actor me, lpl_table_id table, uint64_t first, lpl_entry* buff
         return 0;
     }
     const Tables& tables = me.call->pass.simulation.tables();
+    const bool holds_bytes = tables.info(table.index - 1).max_bytes != 0;
     size_t count = 0;
     tables.walk(table.index - 1, first, [&](uint64_t key) {
         if (count < capacity) {
-            buffer[count++] = {key, *tables.find(table.index - 1, key)};
+            const int64_t value = *tables.find(table.index - 1, key);
+            buffer[count++] = {key, holds_bytes
+                                        ? std::ssize(me.call->world.blobs().get(static_cast<BlobId>(value)))
+                                        : value};
         }
         return count < capacity;
     });

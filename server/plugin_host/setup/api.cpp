@@ -91,6 +91,13 @@ void add_state(lpl_host& host) {
         return lpl_table_id{checked(self, "table", name,
                                     [&](Declarations& all) { return all.add_table(*self, text_of(name)); })};
     };
+    host.add_table_with = [](lpl_instance* self, const lpl_table_def* given) {
+        const auto def = read_sized(given);
+        return lpl_table_id{checked(self, "table", def ? def->name : nullptr, [&](Declarations& all) {
+            return def ? all.add_table(*self, text_of(def->name), def->visibility, def->max_bytes)
+                       : fail("{}", unsized_definition);
+        })};
+    };
     host.add_metric = [](lpl_instance* self, const char* name, lpl_metric_kind kind, const char* help) {
         return lpl_metric_id{checked(self, "metric", name, [&](Declarations& all) {
             return all.add_metric(*self, text_of(name), kind, text_of(help));

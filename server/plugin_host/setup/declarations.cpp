@@ -13,7 +13,7 @@ namespace {
 /// The simulation adds a group of columns under each of these names, after the game's.
 constexpr std::string_view later_groups[] = {"wander", "platform"};
 constexpr size_t max_components = max_column_groups - 3 - std::size(later_groups);
-constexpr size_t max_fields_of_component = 64;
+constexpr size_t max_fields_of_component = 1024;
 constexpr uint32_t max_shared_columns = LPL_MAX_FIELDS - LPL_BUILT_IN_FIELDS;
 
 template <class Items, class Name>
@@ -44,12 +44,47 @@ std::string qualified(const lpl_instance& plugin, std::string_view name) {
 
 ComponentSpec::Field for_scenes(const Field& field, std::string own_name) {
     using Form = ComponentSpec::Field::Form;
+    if (field.is_blob()) {
+        return {std::move(own_name),
+                field.place,
+                field.type == LPL_TYPE_TEXT ? Form::text : Form::bytes,
+                0,
+                field.max_bytes,
+                0};
+    }
     const Form form = field.type == LPL_TYPE_FIXED      ? Form::number
                       : field.type == LPL_TYPE_ENTITY   ? Form::body_name
                       : field.type == LPL_TYPE_ROTATION ? Form::none
                                                         : Form::integer;
     const int64_t least = field.type == LPL_TYPE_U64 ? 0 : limit_to(field.type, INT64_MIN);
     return {std::move(own_name), field.place, form, least, limit_to(field.type, INT64_MAX), field.initial};
+}
+
+/// The most that the field holds, with the default filled in. 0 for a number.
+uint32_t max_bytes_of(const lpl_field_def& def) {
+    if (!is_blob_type(def.type)) {
+        return 0;
+    }
+    return def.max_bytes != 0 ? def.max_bytes
+                              : max_blob_bytes - max_blob_bytes % std::max(def.element_bytes, 1U);
+}
+
+Result<> check_lengths(const lpl_field_def& def) {
+    if (def.max_bytes > (is_blob_type(def.type) ? max_blob_bytes : 0)) {
+        return fail("its max_bytes must be at most {}, and 0 for a number", max_blob_bytes);
+    }
+    if ((def.type == LPL_TYPE_ARRAY) != (def.element_bytes != 0)) {
+        return fail("an array needs element_bytes, and no other type takes it");
+    }
+    if (def.element_bytes != 0 &&
+        (def.element_bytes > max_blob_bytes || def.max_bytes % def.element_bytes != 0)) {
+        return fail("its max_bytes must hold a whole number of elements, and at least one");
+    }
+    if (is_blob_type(def.type) && (def.initial != 0 || def.dropped_bits != 0)) {
+        return fail(
+            "text, bytes and arrays start empty and are sent exactly (leave initial and dropped_bits 0)");
+    }
+    return {};
 }
 
 // The tangent of an angle from 0 to 80 degrees, of which 0 stands for the default.
@@ -89,15 +124,19 @@ Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGrou
     if (shared && ++shared_columns_ > max_shared_columns) {
         return fail("clients can be sent at most {} fields and components", max_shared_columns);
     }
-    const Result<ColumnPlace> place = schema_.add(name, group, bytes_of(def.type));
+    const Result<ColumnPlace> place =
+        is_blob_type(def.type) ? then(schema_.add_blob(name, group), [](ColumnPlace added) { return added; })
+                               : schema_.add(name, group, bytes_of(def.type));
     if (!place) {
         return place;
     }
     // A column that is never sent still has its type noted, for whoever inspects it.
-    const Sharing sharing{!shared                        ? Visibility::server
-                          : def.visibility == LPL_PUBLIC ? Visibility::everyone
-                                                         : Visibility::owner,
-                          value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
+    Sharing sharing{!shared                        ? Visibility::server
+                    : def.visibility == LPL_PUBLIC ? Visibility::everyone
+                                                   : Visibility::owner,
+                    value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
+    sharing.max_bytes = max_bytes_of(def);
+    sharing.element_bytes = def.element_bytes;
     return then(schema_.share(name, sharing), [&] { return *place; });
 }
 
@@ -144,6 +183,9 @@ Result<uint32_t> Declarations::add_field(const lpl_instance& plugin, lpl_compone
     if (bytes_of(def.type) == 0) {
         return fail("its type ({}) is not an LPL_TYPE_", +def.type);
     }
+    if (Result<> sound = check_lengths(def); !sound) {
+        return std::unexpected(sound.error());
+    }
     const bool is_number = def.type != LPL_TYPE_ENTITY && def.type != LPL_TYPE_ROTATION;
     if (def.dropped_bits >= (is_number ? 8U * bytes_of(def.type) : 1)) {
         return fail("its type cannot have {} bits dropped", def.dropped_bits);
@@ -155,7 +197,7 @@ Result<uint32_t> Declarations::add_field(const lpl_instance& plugin, lpl_compone
     return then(add_column(name, component->presence.group, def), [&](ColumnPlace place) {
         fields_.push_back({name, place, def.type, Field::Kind::game, id.index,
                            is_unturned ? std::bit_cast<int64_t>(PackedQuat{}) : def.initial,
-                           def.visibility != LPL_SERVER_ONLY});
+                           def.visibility != LPL_SERVER_ONLY, max_bytes_of(def), def.element_bytes});
         component->fields.push_back(static_cast<uint32_t>(fields_.size()));
         return component->fields.back();
     });
@@ -195,9 +237,20 @@ Result<uint32_t> Declarations::add_timer(const lpl_instance& plugin, std::string
     });
 }
 
-Result<uint32_t> Declarations::add_table(const lpl_instance& plugin, std::string_view name) {
-    return then(check_new(tables_, std::identity{}, name, qualified(plugin, name), max_of_a_kind), [&] {
-        tables_.push_back(qualified(plugin, name));
+Result<uint32_t> Declarations::add_table(const lpl_instance& plugin, std::string_view name,
+                                         lpl_visibility visibility, uint32_t max_bytes) {
+    if (visibility != LPL_SERVER_ONLY && visibility != LPL_PUBLIC && visibility != LPL_GROUP_ONLY) {
+        return fail("its visibility must be LPL_SERVER_ONLY, LPL_PUBLIC or LPL_GROUP_ONLY");
+    }
+    if (max_bytes > max_blob_bytes) {
+        return fail("its max_bytes must be at most {}", max_blob_bytes);
+    }
+    return then(check_new(tables_, &TableInfo::name, name, qualified(plugin, name), max_of_a_kind), [&] {
+        tables_.push_back({qualified(plugin, name),
+                           visibility == LPL_PUBLIC       ? Visibility::everyone
+                           : visibility == LPL_GROUP_ONLY ? Visibility::group
+                                                          : Visibility::server,
+                           max_bytes});
         return static_cast<uint32_t>(tables_.size());
     });
 }
@@ -324,7 +377,7 @@ std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) cons
         parts.push_back("component " + component.name);
         for (const uint32_t index : component.fields) {
             parts.push_back(
-                fmt::format("field {} ({})", fields_[index - 1].name, name_of(fields_[index - 1].type)));
+                fmt::format("field {} ({})", fields_[index - 1].name, type_name_of(fields_[index - 1])));
         }
     }
     for (const DeclaredTimer& timer : timers_) {
@@ -332,9 +385,11 @@ std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) cons
             parts.push_back("timer " + timer.name);
         }
     }
-    for (const std::string& table : tables_) {
-        if (is_under(table, plugin.name)) {
-            parts.push_back("table " + table);
+    for (const TableInfo& table : tables_) {
+        if (is_under(table.name, plugin.name)) {
+            parts.push_back(table.max_bytes != 0
+                                ? fmt::format("table {} (bytes up to {})", table.name, table.max_bytes)
+                                : "table " + table.name);
         }
     }
     return parts;
@@ -360,7 +415,9 @@ void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& key
                 return std::ranges::any_of(system.writes,
                                            [&](const std::string& listed) { return is_under(name, listed); });
             };
-            settings.schema.watch(name, {std::ranges::any_of(systems_, writes_it), component.presence});
+            settings.schema.watch(name,
+                                  {!fields_[index - 1].is_blob() && std::ranges::any_of(systems_, writes_it),
+                                   component.presence});
             settings.schema.store_as(name, keys.key_of({StateKind::field, name}));
             const Field& field = fields_[index - 1];
             const ValueType type = value_type_of(field.type);
@@ -370,9 +427,11 @@ void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& key
         }
     }
     settings.avatar = avatar_;
+    settings.game.table_infos = tables_;
     settings.game.tables.resize(tables_.size());
-    std::ranges::transform(tables_, settings.game.tables.begin(),
-                           [&](const std::string& table) { return keys.key_of({StateKind::table, table}); });
+    std::ranges::transform(tables_, settings.game.tables.begin(), [&](const TableInfo& table) {
+        return keys.key_of({StateKind::table, table.name});
+    });
     settings.game.timers.resize(timers_.size());
     std::ranges::transform(timers_, settings.game.timers.begin(), [&](const DeclaredTimer& timer) {
         return keys.key_of({StateKind::timer, timer.name});

@@ -63,7 +63,8 @@ public:
     Result<uint32_t> add_field(const lpl_instance& plugin, lpl_component_id id, const lpl_field_def& def);
     Result<> add_system(lpl_instance& plugin, const lpl_system_def& def);
     Result<uint32_t> add_timer(const lpl_instance& plugin, std::string_view name, lpl_timer_fn* handler);
-    Result<uint32_t> add_table(const lpl_instance& plugin, std::string_view name);
+    Result<uint32_t> add_table(const lpl_instance& plugin, std::string_view name,
+                               lpl_visibility visibility = LPL_SERVER_ONLY, uint32_t max_bytes = 0);
     Result<uint32_t> add_metric(const lpl_instance& plugin, std::string_view name, lpl_metric_kind kind,
                                 std::string_view help);
     Result<> set_avatar(const lpl_instance& plugin, const lpl_avatar_def& def);
@@ -87,6 +88,7 @@ public:
     // Null for a handle that is not valid.
     [[nodiscard]] const Component* operator[](lpl_component_id id) const { return at(components_, id.index); }
     [[nodiscard]] const Field* operator[](lpl_field_id id) const { return at(fields_, id.index); }
+    [[nodiscard]] const TableInfo* operator[](lpl_table_id id) const { return at(tables_, id.index); }
     [[nodiscard]] PluginMetric* operator[](lpl_metric_id id) { return at(metrics_, id.index); }
     [[nodiscard]] bool has(lpl_timer_id id) const { return id.index - 1 < timers_.size(); }
     [[nodiscard]] bool has(lpl_table_id id) const { return id.index - 1 < tables_.size(); }
@@ -127,7 +129,7 @@ private:
     std::vector<Field> fields_;
     std::vector<DeclaredSystem> systems_;
     std::vector<DeclaredTimer> timers_;
-    std::vector<std::string> tables_;
+    std::vector<TableInfo> tables_;
     std::deque<PluginMetric> metrics_;
     Migrations migrations_;
 };

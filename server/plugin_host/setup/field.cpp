@@ -44,7 +44,7 @@ void wake_sleepers_on(World& world, unsigned worker, EntityView fixture) {
 } // namespace
 
 uint8_t bytes_of(lpl_type type) {
-    return type < LPL_TYPE_I8 || type > LPL_TYPE_ROTATION
+    return type < LPL_TYPE_I8 || type > LPL_TYPE_ARRAY
                ? 0
                : with_type(type, [](auto value) { return uint8_t{sizeof value}; });
 }
@@ -57,7 +57,21 @@ std::string name_of(lpl_type type) {
                        8 * bytes_of(type));
 }
 
+std::string type_name_of(const Field& field) {
+    if (field.type == LPL_TYPE_ARRAY) {
+        return fmt::format("array of {}-byte elements up to {}", field.element_bytes, field.max_bytes);
+    }
+    return field.is_blob()
+               ? fmt::format("{} up to {}", field.type == LPL_TYPE_TEXT ? "text" : "bytes", field.max_bytes)
+               : name_of(field.type);
+}
+
 ValueType value_type_of(lpl_type type) {
+    if (is_blob_type(type)) {
+        return type == LPL_TYPE_TEXT    ? ValueType::text
+               : type == LPL_TYPE_BYTES ? ValueType::bytes
+                                        : ValueType::array;
+    }
     if (type == LPL_TYPE_FIXED || type == LPL_TYPE_ROTATION) {
         return type == LPL_TYPE_FIXED ? ValueType::fixed_point : ValueType::rotation;
     }

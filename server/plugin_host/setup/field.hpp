@@ -19,18 +19,28 @@ struct Field {
     int64_t initial = 0;
     /// Whether any client is sent it.
     bool shared = true;
+    /// For text, bytes and arrays, as in Sharing.
+    uint32_t max_bytes = 0;
+    uint32_t element_bytes = 0;
 
+    /// Whether its column holds BlobIds.
+    [[nodiscard]] bool is_blob() const { return max_bytes != 0; }
     /// Whether a system may write the field through its column.
     [[nodiscard]] bool is_writable() const { return kind < Kind::position; }
     /// Whether lpl_host::set may change the field. The other fields have commands, whose order a direct write
     /// would ignore.
-    [[nodiscard]] bool is_settable() const { return kind < Kind::velocity; }
+    [[nodiscard]] bool is_settable() const { return kind < Kind::velocity && !is_blob(); }
 };
 
 /// 0 for a type that does not exist.
 [[nodiscard]] uint8_t bytes_of(lpl_type type);
-/// Such as "u8" or "entity".
+[[nodiscard]] constexpr bool is_blob_type(lpl_type type) {
+    return type == LPL_TYPE_TEXT || type == LPL_TYPE_BYTES || type == LPL_TYPE_ARRAY;
+}
+/// For a type of number. Such as "u8" or "entity".
 [[nodiscard]] std::string name_of(lpl_type type);
+/// For any field. Such as "u8" or "text up to 32".
+[[nodiscard]] std::string type_name_of(const Field& field);
 [[nodiscard]] ValueType value_type_of(lpl_type type);
 /// The nearest value that the type holds. A 64-bit type takes any bits.
 [[nodiscard]] int64_t limit_to(lpl_type type, int64_t value);

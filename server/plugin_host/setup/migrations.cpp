@@ -95,6 +95,9 @@ Result<> Declarations::add_conversion(const lpl_instance& plugin, lpl_field_id i
     if (bytes_of(former_type) == 0) {
         return fail("its type ({}) is not an LPL_TYPE_", +former_type);
     }
+    if (field->is_blob() || is_blob_type(former_type)) {
+        return fail("text, bytes and arrays are not converted (give the field a new name, and drop the old)");
+    }
     migrations_.conversions.emplace(field->name, name_of(former_type));
     return {};
 }

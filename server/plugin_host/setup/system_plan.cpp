@@ -25,6 +25,17 @@ Result<> add_uses(SystemPlan& plan, const Declarations& declarations, const std:
         if (writes && !field.is_writable()) {
             return fail("it cannot write '{}', which only physics and commands change", field.name);
         }
+        // Only handlers and commands change such a field, so a system may read it with no declaration.
+        if (field.is_blob() && writes && field.name == name) {
+            return fail("it cannot write '{}' as a column (call set_bytes, and leave it out of writes)",
+                        name);
+        }
+        if (field.is_blob()) {
+            if (writes) {
+                require(plan, *declarations[lpl_component_id{field.component}]);
+            }
+            continue;
+        }
         SystemPlan::Use& use = plan.uses[index];
         use = {true, use.writes || writes, use.reads ? use.slot : plan.slot_count++};
         if (writes && field.component != 0) {

@@ -133,7 +133,7 @@ TEST_CASE("a world takes as many components as can be declared, and one more is 
     const auto [count, visibility, cause] = GENERATE(table<int, lpl_visibility, std::string>({
         {59, LPL_SERVER_ONLY, ""},
         {60, LPL_SERVER_ONLY, "there are 59 already"},
-        {55, LPL_PUBLIC, "at most 54 fields and components"},
+        {59, LPL_PUBLIC, ""},
     }));
     Script script;
     script.setup = [&] {

@@ -7,6 +7,7 @@
 #include "lpl/events.h"
 #include "lpl/fields.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -138,6 +139,14 @@ typedef struct lpl_picture_level {
                        lpl_picture_triangle_fn* visit, void* user);
 } lpl_picture_level;
 
+/** Where a picture has one value of text, bytes or an array. It never grows. Since ABI 2. */
+typedef struct lpl_picture_span {
+    /** Which value: its index in lpl_picture::values. */
+    size_t value;
+    /** Where it starts in lpl_picture::bytes. */
+    size_t offset;
+} lpl_picture_span;
+
 /** A copy of a part of the world at one moment. Its arrays of structs have no type, since the items are
  * larger in a newer host: reach them with the functions below. */
 typedef struct lpl_picture {
@@ -185,6 +194,12 @@ typedef struct lpl_picture {
     const lpl_stats* connection;
     /** It lasts as long as the picture. Null for a bot. Since ABI 2. */
     const lpl_picture_level* level;
+    /** The values of text, bytes and arrays, for lpl_picture_bytes(). This and the next two since ABI 2. */
+    const uint8_t* bytes;
+    /** In rising order. */
+    const lpl_picture_span* spans;
+    /** The length of `spans`. */
+    size_t span_count;
 } lpl_picture;
 
 /** One entity, which lasts as long as the picture. `index` must be below lpl_picture::entity_count. */
@@ -229,11 +244,34 @@ static inline size_t lpl_picture_find_field(const lpl_picture* picture, const ch
     return index;
 }
 
-/** As lpl_client_read_field() gives it. 0 if either index is out of range. */
+/** As lpl_client_read_field() gives it, or for text, bytes and arrays the length. 0 if either index is out of
+ * range. */
 static inline int64_t lpl_picture_value(const lpl_picture* picture, size_t entity, size_t field) {
     return entity < picture->entity_count && field < picture->field_count
                ? picture->values[entity * picture->field_count + field]
                : 0;
+}
+
+/** A value of text, bytes or an array. It is lpl_picture_value() bytes long, is aligned to 8 bytes, is
+ * followed by a zero byte, and lasts as long as the picture. A picture has room for 4 MiB of text and 4 MiB
+ * of the rest.
+ * @return Null if the value is empty or a number, or there was no room for it. */
+static inline const void* lpl_picture_bytes(const lpl_picture* picture, size_t entity, size_t field) {
+    const size_t wanted = entity * picture->field_count + field;
+    const size_t count = picture->size > offsetof(lpl_picture, span_count) && field < picture->field_count
+                             ? picture->span_count
+                             : 0;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (picture->spans[middle].value < wanted) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < count && picture->spans[low].value == wanted ? picture->bytes + picture->spans[low].offset
+                                                              : NULL;
 }
 
 /** One client of `lplserverd bots`. */

@@ -32,8 +32,8 @@ typedef struct lpl_timer_id {
     uint32_t index;
 } lpl_timer_id;
 
-/** World-wide state: a map from 64-bit keys to 64-bit values. As with a field, a handler's update acts at
- * once, and a system's is a command. */
+/** World-wide state: a map from 64-bit keys to 64-bit values, or to bytes. As with a field, a handler's
+ * update acts at once, and a system's is a command. */
 typedef struct lpl_table_id {
     /** The host's to choose. 0 is never valid. */
     uint32_t index;
@@ -41,19 +41,27 @@ typedef struct lpl_table_id {
 
 /** How a field is stored, and so the type of its column. */
 typedef enum lpl_type {
-    LPL_TYPE_I8 = 1,           /**< An `int8_t`. */
-    LPL_TYPE_U8 = 2,           /**< A `uint8_t`. */
-    LPL_TYPE_I16 = 3,          /**< An `int16_t`. */
-    LPL_TYPE_U16 = 4,          /**< A `uint16_t`. */
-    LPL_TYPE_I32 = 5,          /**< An `int32_t`. */
-    LPL_TYPE_U32 = 6,          /**< A `uint32_t`. */
-    LPL_TYPE_I64 = 7,          /**< An `int64_t`. */
-    LPL_TYPE_U64 = 8,          /**< A `uint64_t`. */
-    LPL_TYPE_FIXED = 9,        /**< An #lpl_fixed. */
-    LPL_TYPE_ENTITY = 10,      /**< A `uint64_t` id, or 0. */
-    LPL_TYPE_ROTATION = 11,    /**< An `int64_t` from lpl_host::rotation. */
+    LPL_TYPE_I8 = 1,        /**< An `int8_t`. */
+    LPL_TYPE_U8 = 2,        /**< A `uint8_t`. */
+    LPL_TYPE_I16 = 3,       /**< An `int16_t`. */
+    LPL_TYPE_U16 = 4,       /**< A `uint16_t`. */
+    LPL_TYPE_I32 = 5,       /**< An `int32_t`. */
+    LPL_TYPE_U32 = 6,       /**< A `uint32_t`. */
+    LPL_TYPE_I64 = 7,       /**< An `int64_t`. */
+    LPL_TYPE_U64 = 8,       /**< A `uint64_t`. */
+    LPL_TYPE_FIXED = 9,     /**< An #lpl_fixed. */
+    LPL_TYPE_ENTITY = 10,   /**< A `uint64_t` id, or 0. */
+    LPL_TYPE_ROTATION = 11, /**< An `int64_t` from lpl_host::rotation. */
+    LPL_TYPE_TEXT = 12,     /**< Valid UTF-8, for lpl_host::get_bytes. This and the next two since ABI 2. */
+    LPL_TYPE_BYTES = 13,    /**< Any bytes. */
+    LPL_TYPE_ARRAY = 14,    /**< Elements of one size. Clients are sent only the part that changes. */
     LPL_TYPE_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_type;
+
+/** Limits of a game's data. */
+enum {
+    LPL_MAX_FIELD_BYTES = 65536 /**< The longest value of a field, or of an entry of a table. */
+};
 
 /** What lpl_host::renamed and lpl_host::dropped speak of. Since ABI 2. */
 typedef enum lpl_state_kind {
@@ -87,7 +95,24 @@ typedef struct lpl_field_def {
     uint32_t dropped_bits;
     /** Its value when the component is added. */
     int64_t initial;
+    /** For text, bytes and arrays, which start empty: the longest value. 0 means the most that
+     * #LPL_MAX_FIELD_BYTES allows. Since ABI 2. */
+    uint32_t max_bytes;
+    /** For an array, and no other type: the size of an element. It must divide `max_bytes`. Since ABI 2. */
+    uint32_t element_bytes;
 } lpl_field_def;
+
+/** A table, for lpl_host::add_table_with. Since ABI 2. */
+typedef struct lpl_table_def {
+    /** Its `sizeof`. */
+    uint32_t size;
+    /** Which clients are sent it. A table has no owner, so it cannot be #LPL_OWNER_ONLY. */
+    lpl_visibility visibility;
+    /** Clients know it as "plugin.name". */
+    const char* name;
+    /** The longest value, up to #LPL_MAX_FIELD_BYTES. 0 makes a table of numbers. */
+    uint32_t max_bytes;
+} lpl_table_def;
 
 /** One call of a plugin's code by the host. */
 typedef struct lpl_call lpl_call;
