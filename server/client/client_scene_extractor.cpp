@@ -28,10 +28,24 @@ bool extract_scene(Picture& picture, const lpl_client* client) {
         picture.avatar = entity.is_own_avatar ? entity.id : picture.avatar;
     }
     std::ranges::sort(picture.entities, {}, &lpl_entity::id);
+    picture.bytes.clear();
     int64_t* value = picture.values.resize(picture.entities.size() * picture.fields.size());
     for (const lpl_entity& entity : picture.entities) {
         for (uint32_t field = 0; field < picture.fields.size(); ++field) {
-            lpl_client_read_field(client, entity.id, LPL_BUILT_IN_FIELDS + field, value++);
+            const lpl_field_type type = picture.fields[field].type;
+            if (type != LPL_FIELD_TYPE_TEXT && type != LPL_FIELD_TYPE_BYTES && type != LPL_FIELD_TYPE_ARRAY) {
+                lpl_client_read_field(client, entity.id, LPL_BUILT_IN_FIELDS + field, value++);
+                continue;
+            }
+            const void* bytes = nullptr;
+            size_t count = 0;
+            if (lpl_client_read_bytes(client, entity.id, LPL_BUILT_IN_FIELDS + field, &bytes, &count) !=
+                LPL_OK) {
+                count = 0;
+            }
+            picture.bytes.add(static_cast<size_t>(value - picture.values.data()),
+                              {static_cast<const uint8_t*>(bytes), count}, type == LPL_FIELD_TYPE_TEXT);
+            *value++ = static_cast<int64_t>(count);
         }
     }
     return true;

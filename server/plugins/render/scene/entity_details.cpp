@@ -19,6 +19,9 @@ std::string to_text(lpl_field_type type, int64_t value) {
         return std::to_string(value);
     case LPL_FIELD_TYPE_FIXED:
         return fmt::format("{:.3f}", static_cast<double>(value) / 65536);
+    case LPL_FIELD_TYPE_BYTES:
+    case LPL_FIELD_TYPE_ARRAY:
+        return fmt::format("{} bytes", value);
     default:
         return std::to_string(static_cast<uint64_t>(value));
     }
@@ -42,7 +45,12 @@ std::string traffic(float in, float out) {
 EntityDetails::EntityDetails(const lpl_picture& picture) : picture_(picture) {
     for (size_t field = 0; field < picture.field_count; ++field) {
         const std::string_view name = lpl_picture_field(&picture, field)->name;
-        if (name.ends_with(".team")) {
+        if (lpl_picture_field(&picture, field)->type == LPL_FIELD_TYPE_TEXT) {
+            revealed_name_ = name == "name" ? field : revealed_name_;
+            if (name.ends_with(".name")) {
+                text_name_fields_.push_back(field);
+            }
+        } else if (name.ends_with(".team")) {
             team_fields_.push_back(field);
         } else if (name.ends_with(fmt::format(".name_{}", name_fields_.size()))) {
             name_fields_.push_back(field);
@@ -77,7 +85,24 @@ uint64_t EntityDetails::team(size_t index) const {
     return 0;
 }
 
+std::string_view EntityDetails::text(size_t index, size_t field) const {
+    // A name tag or a panel has no use for more.
+    constexpr size_t most_shown = 256;
+    const auto* start = static_cast<const char*>(lpl_picture_bytes(&picture_, index, field));
+    const std::string_view whole = start != nullptr ? start : "";
+    size_t end = std::min(whole.size(), most_shown);
+    while (end != 0 && end < whole.size() && (whole[end] & 0xc0) == 0x80) {
+        --end;
+    }
+    return whole.substr(0, end);
+}
+
 std::string EntityDetails::name(size_t index) const {
+    for (const size_t field : text_name_fields_) {
+        if (const std::string_view given = text(index, field); !given.empty()) {
+            return std::string(given);
+        }
+    }
     std::string bytes;
     for (const size_t field : name_fields_) {
         for (int shift = 0; shift < 64; shift += 8) {
@@ -118,8 +143,10 @@ std::vector<EntityDetail> EntityDetails::inspect(size_t index) const {
             present = value != 0 ? fmt::format("{}.", field_name) : "";
         }
         if ((value != 0 || (!present.empty() && field_name.starts_with(present))) &&
-            std::ranges::count(name_fields_, field) == 0) {
-            details.push_back({about.name, to_text(about.type, value)});
+            std::ranges::count(name_fields_, field) == 0 &&
+            std::ranges::count(text_name_fields_, field) == 0 && field != revealed_name_) {
+            details.push_back({about.name, about.type == LPL_FIELD_TYPE_TEXT ? std::string(text(index, field))
+                                                                             : to_text(about.type, value)});
         }
     }
     return details;

@@ -35,10 +35,11 @@ public:
     [[nodiscard]] uint64_t team(size_t index) const;
     /// The name that a scene or the game gave the entity, or "".
     [[nodiscard]] std::string_view own_name(size_t index) const {
-        return picture_.names != nullptr ? picture_.names[index] : "";
+        return picture_.names != nullptr ? std::string_view(picture_.names[index])
+                                         : text(index, revealed_name_);
     }
-    /// The bytes of its fields `name_0`, `name_1` and so on, lowest first, or else its own name. They are
-    /// anyone's text.
+    /// A text field called `name`, in any component; or the bytes of its fields `name_0`, `name_1` and so on,
+    /// lowest first; or else its own name. They are anyone's text.
     [[nodiscard]] std::string name(size_t index) const;
 
     /// All that is known of an entity.
@@ -49,9 +50,15 @@ public:
     [[nodiscard]] std::vector<EntityDetail> slowest_systems() const;
 
 private:
+    /// "" for a field that the picture does not have.
+    [[nodiscard]] std::string_view text(size_t index, size_t field) const;
+
     const lpl_picture& picture_;
     std::vector<size_t> team_fields_;
     std::vector<size_t> name_fields_;
+    std::vector<size_t> text_name_fields_;
+    /// The field in which a client gets the entities' own names, if the game reveals them.
+    size_t revealed_name_ = SIZE_MAX;
 };
 
 } // namespace lpl::render
