@@ -56,7 +56,11 @@ std::string_view route_fault(const Route& route) {
 } // namespace
 
 Result<Platforms> Platforms::declare(Schema& schema, std::vector<Route> routes) {
-    const Result<ColumnGroup> group = schema.add_group();
+    // A game with the most components leaves no group, so the platforms then share the one declared last.
+    const Result<ColumnGroup> group =
+        schema.group_count() < max_column_groups
+            ? schema.add_group()
+            : Result<ColumnGroup>(static_cast<ColumnGroup>(max_column_groups - 1));
     if (!group) {
         return std::unexpected(group.error());
     }

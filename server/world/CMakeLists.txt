@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 lpl_add_module(world
     SOURCES body.cpp edits.cpp flush.cpp hash.cpp mirror.cpp relations.cpp resting_index.cpp resting_search.cpp
-            world.cpp
+            sight.cpp world.cpp
             chunks/chunk_pool.cpp chunks/paged_tiles.cpp chunks/registry.cpp chunks/rows.cpp chunks/schema.cpp
             query/cast.cpp query/overlap.cpp query/placement.cpp query/search.cpp
             serial/entity_bundle.cpp serial/restore.cpp serial/row_codec.cpp

@@ -131,8 +131,9 @@ void note_fate(const StateName& part, const std::string& type, const GameSchema&
         if (part.kind == StateKind::field && later_owner == nullptr) {
             return;
         }
-        // A plugin declares a drop under the name that the part's owner has now.
-        const bool is_intended = migrations.drops.contains(part) ||
+        // A plugin declares a drop under the name that the part's owner has now. A component's group means
+        // nothing once none of its fields is for a group.
+        const bool is_intended = migrations.drops.contains(part) || part.name.ends_with(group_field_suffix) ||
                                  (later_owner != nullptr &&
                                   migrations.drops.contains(
                                       {part.kind, later_owner->name + part.name.substr(owner->name.size())}));

@@ -13,6 +13,10 @@ namespace lpl {
 /// The parts of a game's state. A field has its type, such as "i32", and any other part has "".
 using GameSchema = std::map<StateName, std::string>;
 
+/// Ends the name of the field that the host adds to a component, for the group with which it is shared. No
+/// name of a game's starts with `_`.
+inline constexpr std::string_view group_field_suffix = "._group";
+
 /// `lines` read like "field tank.fuel (i32)" or "table arena.scores".
 [[nodiscard]] GameSchema parse_schema(std::span<const std::string> lines);
 /// Reads a list like "field:tank.fuel, table:arena.scores". An error completes a sentence about the list.

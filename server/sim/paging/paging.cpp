@@ -18,6 +18,12 @@ constexpr int64_t child_range = metres(16);
 // A body rests on what is this near to its underside.
 constexpr int32_t footing_depth = 2 * skin;
 
+// Pages lie beyond the active radius, and so beyond the usual view, but not beyond every view distance. A
+// hibernated body is not sent at any distance.
+bool is_seen_from_afar(EntityView entity) {
+    return entity.value(column::view_distance) != 0 && (entity[column::traits] & trait::hibernated) == 0;
+}
+
 Box sheet_under(EntityView body) {
     Box sheet = body.box();
     sheet.max.y = sheet.min.y;
@@ -81,7 +87,7 @@ bool may_leave(const World& world, EntityView root, TierMap::TileCoord tile, boo
 bool Paging::list_family(EntityView entity, const Box& bounds, std::vector<EntityId>& ids) const {
     const EntityId id = entity[column::id];
     const Relations& relations = world_.relations();
-    if ((entity[column::traits] & staying_traits) != 0 ||
+    if ((entity[column::traits] & staying_traits) != 0 || is_seen_from_afar(entity) ||
         !bounds.meets({entity.position(), entity.position()}) || touching_.contains(entity[column::slot]) ||
         !relations.name_of(id).empty() || state_.timers.any_for(id)) {
         return false;

@@ -10,7 +10,7 @@ constexpr size_t max_row_bytes = 4096;
 
 } // namespace
 
-Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::displacement) + 1) {
+Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::sight) + 1) {
     const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
         LPL_CHECK(place.offset == row_bytes(place.group));
         LPL_CHECK(
@@ -38,6 +38,17 @@ Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::displacement) + 1) {
     scalar("force.damping", column::damping);
     scalar("force.gravity", column::extra_gravity);
     vector("stride", column::displacement, false);
+    const auto blob = [&](const std::string& name, Column<uint64_t> place) {
+        LPL_CHECK(place.offset == row_bytes(place.group));
+        LPL_CHECK(add_blob(name, place.group));
+    };
+    scalar("_sight.distance", column::view_distance);
+    scalar("_sight.priority", column::view_priority);
+    scalar("_sight.only_to", column::shown_only_to);
+    blob("_sight.hidden_from_players", column::hidden_from_players);
+    blob("_sight.hidden_from_groups", column::hidden_from_groups);
+    blob("_sight.groups", column::groups);
+    scalar("_sight.radius", column::view_radius);
 
     for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {
         LPL_CHECK(share(name, {Visibility::everyone, ValueType::fixed_point}));
@@ -76,6 +87,12 @@ Result<> Schema::share(std::string_view name, const Sharing& sharing) {
     if (!fits) {
         return fail("cannot share column '{}': its {} bytes do not suit that type with {} bits dropped", name,
                     spec->place.bytes, sharing.dropped_bits);
+    }
+    if (sharing.visibility == Visibility::group &&
+        (!sharing.group_column || sharing.group_column->bytes != sizeof(uint64_t) ||
+         sharing.group_column->group != spec->place.group)) {
+        return fail("cannot share column '{}' with a group: no 8-byte column beside it names the group",
+                    name);
     }
     spec->sharing = sharing;
     return {};

@@ -15,7 +15,7 @@ namespace lpl {
 
 /// Columns come in groups. Every chunk has group 0. A chunk takes memory for another group only once one of
 /// its entities has a value there; until then the group reads as zeros.
-enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2 };
+enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2, sight = 3 };
 
 inline constexpr size_t max_column_groups = 64;
 
@@ -83,13 +83,36 @@ inline constexpr auto extra_gravity = after<int32_t>(damping);
 /// How far the character controller moves a character in this tick.
 inline constexpr auto displacement = vector_after({.group = ColumnGroup::displacement});
 
+/// From how far clients are sent the entity. 0 means each client's view radius.
+inline constexpr auto view_distance = after<int32_t>({.group = ColumnGroup::sight});
+/// How much the entity counts where entities compete for a client's budget. 0 means 1.
+inline constexpr auto view_priority = after<int32_t>(view_distance);
+/// The only group whose members see the entity, or 0.
+inline constexpr auto shown_only_to = after<uint64_t>(view_priority);
+/// These two, and `groups`, are blobs. IdSet in world/sight.hpp reads them.
+inline constexpr auto hidden_from_players = after<uint64_t>(shown_only_to);
+inline constexpr auto hidden_from_groups = after<uint64_t>(hidden_from_players);
+/// Of an avatar: the groups that its player is in, and how far the player sees. A radius of 0 means
+/// `replication.view_radius`.
+inline constexpr auto groups = after<uint64_t>(hidden_from_groups);
+inline constexpr auto view_radius = after<int32_t>(groups);
+
 } // namespace column
 
 enum class Visibility : uint8_t {
     server,   ///< It is never sent.
     owner,    ///< To the player whose avatar the entity is, or is attached to.
     everyone, ///< To every client that sees the entity.
+    group,    ///< To the owner, and to the members of the group that `Sharing::group_column` names.
 };
+
+/// The bits of Schema::revealed(): what clients are told of an entity besides its columns.
+namespace reveal {
+inline constexpr uint32_t names = 1U << 0;
+inline constexpr uint32_t parents = 1U << 1;
+inline constexpr uint32_t players = 1U << 2;
+inline constexpr uint32_t all = names | parents | players;
+} // namespace reveal
 
 enum class ValueType : uint8_t { unsigned_integer, signed_integer, fixed_point, rotation };
 
@@ -101,6 +124,9 @@ struct Sharing {
     uint8_t dropped_bits = 0;
     /// The other bits of an unsigned value are sent as zeros.
     uint64_t mask = UINT64_MAX;
+    /// For Visibility::group: the 8-byte column, beside this one, that names each entity's group. 0 is
+    /// nobody.
+    std::optional<ColumnPlace> group_column{};
 };
 
 /// How replication learns that a game's shared column has changed, other than by a command.
@@ -170,6 +196,11 @@ public:
         const_cast<ColumnSpec*>(find(name))->key = std::move(key);
     }
 
+    /// Adds to revealed().
+    void add_revealed(uint32_t bits) { revealed_ |= bits; }
+    /// The `reveal::` bits.
+    [[nodiscard]] uint32_t revealed() const { return revealed_; }
+
     [[nodiscard]] size_t group_count() const { return groups_.size(); }
     [[nodiscard]] std::span<const ColumnSpec> columns(ColumnGroup group) const {
         return groups_[static_cast<size_t>(group)];
@@ -195,6 +226,7 @@ private:
     [[nodiscard]] Result<> declare(ColumnSpec spec);
 
     std::vector<std::vector<ColumnSpec>> groups_;
+    uint32_t revealed_ = 0;
 };
 
 } // namespace lpl

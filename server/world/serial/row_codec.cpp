@@ -3,6 +3,7 @@
 #include "world/body.hpp"
 #include "world/chunks/column_word.hpp"
 #include "world/serial/entity_bundle.hpp"
+#include "world/sight.hpp"
 
 namespace lpl {
 namespace {
@@ -148,6 +149,9 @@ std::string_view row_fault(EntityView entity) {
     if (is_too_fast(velocity.x.raw) || is_too_fast(velocity.y.raw) || is_too_fast(velocity.z.raw) ||
         is_too_fast(entity[column::drive_x]) || is_too_fast(entity[column::drive_z])) {
         return "it is faster than a body can be";
+    }
+    if (!has_valid_view_numbers(entity)) {
+        return "its view distance, view radius or priority is out of range";
     }
     const bool large = std::max(half_size.x, half_size.z).raw > limits::small_half_size;
     const bool sound = (traits & 0xffff & ~flags) == 0 && ((traits & trait::large) != 0) == large &&
