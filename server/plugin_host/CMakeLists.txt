@@ -4,7 +4,7 @@ lpl_add_module(plugin_host
             adapter/picture_level.cpp adapter/scene_extractor.cpp
             game/admission.cpp game/batch.cpp game/call.cpp game/command_api.cpp game/command_buffer.cpp
             game/effect_buffer.cpp game/forwarded_commands.cpp game/game.cpp game/handlers.cpp game/read_api.cpp
-            game/system_runner.cpp
+            game/sight_api.cpp game/sight_edits.cpp game/system_runner.cpp
             setup/api.cpp setup/declarations.cpp setup/field.cpp setup/migrations.cpp setup/system_plan.cpp
     USES lpl_sim lpl_plugin
     PRIVATE_USES ${CMAKE_DL_LIBS})

@@ -21,6 +21,7 @@ void add_setup_functions(lpl_host& host);
 void add_read_functions(lpl_host& host);
 void add_command_functions(lpl_host& host);
 void add_adapter_functions(lpl_host& host);
+void add_sight_functions(lpl_host& host);
 
 /// The size that each struct had in ABI 1, through its last member of then. These never change.
 template <class T>

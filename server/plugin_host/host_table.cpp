@@ -52,6 +52,7 @@ const lpl_host& host_table() {
         add_command_functions(host);
         add_maths_functions(host);
         add_adapter_functions(host);
+        add_sight_functions(host);
         return host;
     }();
     return table;

@@ -358,6 +358,45 @@ typedef struct lpl_host {
     /** Says that the values of a component, field, timer or table that is no longer declared are given up. */
     void (*dropped)(lpl_instance* self, lpl_state_kind kind, const char* name);
     /** @} */
+
+    /** @name Who sees what
+     * Since ABI 2. docs/visibility.md has the details. A group is any number but 0 that the game chooses.
+     * Like `set`, these act at once in a handler, and are commands in a system or for a provisional id. Those
+     * that change a player give #LPL_ERROR_NOT_FOUND unless the player has an avatar in the world.
+     * @{ */
+    /** The player stays in the group until `leave_group`, also while offline.
+     * @return #LPL_ERROR_FULL past #LPL_MAX_PLAYER_GROUPS. */
+    lpl_result (*join_group)(lpl_actor me, uint64_t player, uint64_t group);
+    /** Leaving a group that the player is not in changes nothing. */
+    lpl_result (*leave_group)(lpl_actor me, uint64_t player, uint64_t group);
+    /** False also for a spectator, and for a player who is not in the world. */
+    bool (*in_group)(lpl_actor me, uint64_t player, uint64_t group);
+    /** Sends what is #LPL_GROUP_ONLY in the entity's component to the members of `group`, in place of the
+     * last group. 0, as at first, is nobody. The owner always gets it.
+     * @return #LPL_ERROR_ACCESS if nothing in the component is #LPL_GROUP_ONLY. In a handler,
+     * #LPL_ERROR_NOT_FOUND also if the entity lacks the component. */
+    lpl_result (*share)(lpl_actor me, uint64_t entity, lpl_component_id component, uint64_t group);
+    /** While `hidden`, the client is sent nothing of the entity or of what is attached to it. `player` may be
+     * a spectator, or offline. A player always sees their own avatar.
+     * @return #LPL_ERROR_FULL past #LPL_MAX_HIDDEN_FROM_PLAYERS. */
+    lpl_result (*hide_from_player)(lpl_actor me, uint64_t entity, uint64_t player, bool hidden);
+    /** The same for whoever is in the group, now or later.
+     * @return #LPL_ERROR_FULL past #LPL_MAX_HIDDEN_FROM_GROUPS. */
+    lpl_result (*hide_from_group)(lpl_actor me, uint64_t entity, uint64_t group, bool hidden);
+    /** Hides the entity from all who are not in the group, spectators too. 0 ends that. The two functions
+     * above still hide it from a member. */
+    lpl_result (*show_only_to)(lpl_actor me, uint64_t entity, uint64_t group);
+    /** From how far clients are sent the entity, up to #LPL_MAX_VIEW_METRES. 0 means each one's view radius.
+     */
+    lpl_result (*set_view_distance)(lpl_actor me, uint64_t entity, lpl_fixed metres);
+    /** How much the entity counts where a client's budget is short, from 1/256 to 256. 1 is usual. */
+    lpl_result (*set_priority)(lpl_actor me, uint64_t entity, lpl_fixed priority);
+    /** How far the player sees, up to #LPL_MAX_VIEW_METRES. 0 means `replication.view_radius`. */
+    lpl_result (*set_view_radius)(lpl_actor me, uint64_t player, lpl_fixed metres);
+    /** Only during `setup`: has clients told more of each entity. `flags` are `LPL_REVEAL_` flags, and those
+     * of all calls and plugins add up. */
+    void (*reveal)(lpl_instance* self, uint32_t flags);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

@@ -5,6 +5,7 @@
 #include "core/parsing/spelling.hpp"
 #include "daemon/run/tick_loop.hpp"
 #include "sim/state/difference.hpp"
+#include "world/sight.hpp"
 
 #include <charconv>
 #include <ranges>
@@ -69,6 +70,34 @@ Report::Table fields_of(const World& world, EntityView entity) {
     return table;
 }
 
+/// Adds the rules of who sees what that the game has set for the entity.
+void add_sight_rules(Report& report, EntityView entity) {
+    const auto add_number = [&](const char* key, Column<int32_t> place) {
+        if (const int32_t value = entity.value(place); value != 0) {
+            report.add(key, rounded(to_double(value)));
+        }
+    };
+    const auto add_list = [&](const char* key, Column<uint64_t> place) {
+        const IdSet members(entity.blob(place));
+        std::vector<std::string> ids(members.size());
+        for (size_t index = 0; index < ids.size(); ++index) {
+            ids[index] = Report::id_text(members[index]);
+        }
+        if (!ids.empty()) {
+            report.add(key, std::move(ids));
+        }
+    };
+    add_number("view_distance", column::view_distance);
+    add_number("priority", column::view_priority);
+    if (const uint64_t group = entity.value(column::shown_only_to); group != 0) {
+        report.add_id("shown_only_to", group);
+    }
+    add_list("hidden_from_players", column::hidden_from_players);
+    add_list("hidden_from_groups", column::hidden_from_groups);
+    add_list("groups", column::groups);
+    add_number("view_radius", column::view_radius);
+}
+
 Report inspect(const World& world, EntityView entity) {
     const EntityId id = entity[column::id];
     const uint32_t traits = entity[column::traits];
@@ -86,6 +115,7 @@ Report inspect(const World& world, EntityView entity) {
                                                                        : "active"));
     report.add("asleep", (entity[column::motion] & motion::asleep) != 0);
     report.add_id("parent", attachment != nullptr ? attachment->parent : EntityId::none);
+    add_sight_rules(report, entity);
     return report.add(fields_of(world, entity));
 }
 

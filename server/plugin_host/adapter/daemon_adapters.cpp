@@ -49,10 +49,11 @@ void DaemonAdapters::add_to_frame(Frame& frame, FunctionRef<bool(PlayerId)> may_
 
 DaemonAdapters::Sphere DaemonAdapters::sphere_of(const lpl_adapter& adapter) const {
     const auto& [centre, radius, contents] = adapter.view();
-    Sphere sphere{{}, radius != 0 ? from_metres(radius) : metres(view_radius_m_)};
+    const EntityView avatar = simulation_.world().find(simulation_.avatar_of(local_player));
+    Sphere sphere{{}, radius != 0 ? from_metres(radius) : view_radius_of(avatar, metres(view_radius_m_))};
     if (centre) {
         sphere.centre = {from_metres((*centre)[0]), from_metres((*centre)[1]), from_metres((*centre)[2])};
-    } else if (const EntityView avatar = simulation_.world().find(simulation_.avatar_of(local_player))) {
+    } else if (avatar) {
         sphere.centre = avatar.position();
     }
     return sphere;
@@ -78,9 +79,14 @@ void DaemonAdapters::note_touches(lpl_adapter& adapter, std::span<const TouchEve
     const auto is_small = [](EntityView entity) {
         return entity && (entity[column::traits] & trait::large) == 0;
     };
+    const std::optional<Viewer> viewer = extractor_.viewer_of(simulation_.avatar_of(local_player));
+    const auto is_hidden = [&](EntityView entity) { return entity && viewer && !viewer->may_see(entity); };
     for (const auto& [touch, began] : events) {
         const EntityView a = simulation_.world().find(touch.a);
         const EntityView b = simulation_.world().find(touch.b);
+        if (is_hidden(a) || is_hidden(b)) {
+            continue;
+        }
         // The game may have removed the only body that could say where it was, as it does a rocket.
         if (in_sight(a) || in_sight(b) || (!is_small(a) && !is_small(b))) {
             adapter.note({sizeof(lpl_notice), touch.trigger ? LPL_NOTICE_TRIGGER : LPL_NOTICE_CONTACT,

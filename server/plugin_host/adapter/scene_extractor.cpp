@@ -80,12 +80,19 @@ uint64_t SceneExtractor::keep_nearest() {
     return found_.back().distance_squared;
 }
 
-void SceneExtractor::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits) {
+std::optional<Viewer> SceneExtractor::viewer_of(EntityId avatar) const {
+    const uint32_t slot = world_.registry().slot_of(avatar);
+    const std::optional<PlayerId> player = slot != no_index ? players_.player_of(avatar) : std::nullopt;
+    return player ? std::optional(Viewer(world_, *player, slot)) : std::nullopt;
+}
+
+void SceneExtractor::find(WideVec3 centre, int64_t radius, uint32_t hidden_traits,
+                          const std::optional<Viewer>& viewer) {
     found_.clear();
     uint64_t farthest = UINT64_MAX;
     const auto consider = [&](EntityView entity, WideVec3 nearest) {
         if ((entity[column::traits] & hidden_traits) == 0 && within(nearest, centre, radius) &&
-            length_squared(nearest - centre) <= farthest) {
+            length_squared(nearest - centre) <= farthest && (!viewer || viewer->may_see(entity))) {
             found_.push_back({length_squared(nearest - centre), entity[column::id], entity});
         }
     };
@@ -117,16 +124,18 @@ void SceneExtractor::find(WideVec3 centre, int64_t radius, uint32_t hidden_trait
 
 void SceneExtractor::extract(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar,
                              uint32_t contents) {
+    const std::optional<Viewer> viewer = viewer_of(avatar);
     // Outward in steps, so that a wide view of a dense world costs what it shows.
     int64_t range = metres(64);
     do {
         range = std::min(2 * range, radius);
-        find(centre, range, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated);
+        find(centre, range, (contents & LPL_CONTENT_HIBERNATED) != 0 ? 0 : trait::hibernated, viewer);
     } while (range < radius && found_.size() < max_entities_);
     keep_nearest();
     if ((contents & LPL_CONTENT_AVATARS) != 0) {
         for (const Players::Player& player : players_.all()) {
-            if (const EntityView entity = world_.find(player.avatar)) {
+            if (const EntityView entity = world_.find(player.avatar);
+                entity && (!viewer || viewer->may_see(entity))) {
                 found_.push_back({0, player.avatar, entity});
             }
         }

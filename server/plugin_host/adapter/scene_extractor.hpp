@@ -4,6 +4,7 @@
 #include "plugin_host/adapter/picture_level.hpp"
 #include "plugin_host/setup/declarations.hpp"
 #include "sim/players/players.hpp"
+#include "world/sight.hpp"
 
 namespace lpl {
 
@@ -15,7 +16,10 @@ public:
                    uint32_t max_entities);
 
     /// Where there are too many entities, the nearest are kept. `contents` has the `LPL_CONTENT_` flags.
+    /// What is hidden from the player of `avatar` is left out. With no avatar, nothing is.
     void extract(Picture& picture, WideVec3 centre, int64_t radius, EntityId avatar, uint32_t contents);
+    /// Nothing unless `avatar` is a player's.
+    [[nodiscard]] std::optional<Viewer> viewer_of(EntityId avatar) const;
 
 private:
     struct Column {
@@ -38,7 +42,7 @@ private:
     void list_chunks(WideVec3 centre, const Box& sight);
     /// Gives the squared distance of the farthest that is kept, if there were enough to drop any.
     uint64_t keep_nearest();
-    void find(WideVec3 centre, int64_t radius, uint32_t hidden_traits);
+    void find(WideVec3 centre, int64_t radius, uint32_t hidden_traits, const std::optional<Viewer>& viewer);
 
     const World& world_;
     const Players& players_;

@@ -25,6 +25,11 @@ public:
     [[nodiscard]] bool is_free(const World& world, std::string_view name, EntityId taker) const;
     void note_rename(EntityId id, std::string_view name);
     void note_despawn(EntityId id) { pending_changes_[id].is_gone = true; }
+    /// Counts a call that hides a provisional id from a group, or else from a player, and gives the total.
+    uint32_t note_hiding(EntityId id, bool from_group) {
+        PendingChanges& changes = pending_changes_[id];
+        return ++(from_group ? changes.hidden_from_groups : changes.hidden_from_players);
+    }
 
     /// For a trial, which must get the answers that the real run will.
     void copy_from(const Admission& other);
@@ -46,6 +51,8 @@ private:
         bool is_gone = false;
         bool is_renamed = false;
         uint64_t name_hash = 0;
+        uint32_t hidden_from_players = 0;
+        uint32_t hidden_from_groups = 0;
     };
 
     /// The latest entity to be given a name, by the name's hash.

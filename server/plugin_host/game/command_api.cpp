@@ -1,6 +1,7 @@
 // The host's functions that give commands and have effects.
 
-#include "plugin_host/game/call.hpp"
+#include "plugin_host/game/command_api.hpp"
+
 #include "plugin_host/game/forwarded_commands.hpp"
 
 namespace lpl {
@@ -45,10 +46,6 @@ lpl_result queue(lpl_actor me, uint64_t target, const Request& request) {
     }
     me.call->pass.command_buffer.push(me.call->worker, issuer_of(me), EntityId{target}, request);
     return LPL_OK;
-}
-
-lpl_result command(lpl_actor me, uint64_t target, const Request& request) {
-    return me.call->knows(EntityId{target}) ? queue(me, target, request) : LPL_ERROR_NOT_FOUND;
 }
 
 /// No body ever stops being static, so this can be refused now and not silently at the end of the phase.
@@ -160,28 +157,6 @@ void note_write(Pass& pass, uint64_t where, uint64_t what, uint64_t value) {
     if (pass.kind != Pass::Kind::plain) {
         pass.digest = mix64(mix64(mix64(pass.digest + where) + what) + value);
     }
-}
-
-/// The row, if this is a handler's call and the entity has one. A handler has the world to itself.
-EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value) {
-    lpl_call& call = *me.call;
-    const uint32_t slot = call.batch == nullptr ? call.world.registry().slot_of(EntityId{id}) : no_index;
-    if (slot == no_index) {
-        return {};
-    }
-    // What is written to a ghost must be queued for its owner too, or not be written.
-    if (call.world.registry().is_ghost(slot) && !can_queue(me)) {
-        return {};
-    }
-    note_write(call.pass, id, what, value);
-    return call.world.at(slot);
-}
-
-/// What has been written to a ghost must reach its owner too.
-lpl_result pass_on(lpl_actor me, EntityRow entity, const Request& request) {
-    return me.call->world.registry().is_ghost(entity[column::slot])
-               ? queue(me, static_cast<uint64_t>(entity[column::id]), request)
-               : LPL_OK;
 }
 
 template <uint32_t present>
@@ -390,6 +365,30 @@ void add_effects(lpl_host& host) {
 }
 
 } // namespace
+
+lpl_result command(lpl_actor me, uint64_t target, const Request& request) {
+    return me.call->knows(EntityId{target}) ? queue(me, target, request) : LPL_ERROR_NOT_FOUND;
+}
+
+EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value) {
+    lpl_call& call = *me.call;
+    const uint32_t slot = call.batch == nullptr ? call.world.registry().slot_of(EntityId{id}) : no_index;
+    if (slot == no_index) {
+        return {};
+    }
+    // What is written to a ghost must be queued for its owner too, or not be written.
+    if (call.world.registry().is_ghost(slot) && !can_queue(me)) {
+        return {};
+    }
+    note_write(call.pass, id, what, value);
+    return call.world.at(slot);
+}
+
+lpl_result pass_on(lpl_actor me, EntityRow entity, const Request& request) {
+    return me.call->world.registry().is_ghost(entity[column::slot])
+               ? queue(me, static_cast<uint64_t>(entity[column::id]), request)
+               : LPL_OK;
+}
 
 void add_command_functions(lpl_host& host) {
     host.spawn = spawn;

@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
+#include "plugin_host/game/sight_edits.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 
@@ -46,6 +47,10 @@ void set_component(World& world, const Declarations& declarations, EntityRow ent
     entity.chunk->clear_filled(component.presence.group);
     world.mark_changed(worker, *entity.chunk);
     world.mark_written(worker, entity[column::slot]);
+    if (component.group_column) {
+        note(undo, entity, *component.group_column);
+        entity[*component.group_column] = 0;
+    }
     for (const uint32_t index : component.fields) {
         const Field& field = *declarations[lpl_field_id{index}];
         note(undo, entity, field.place);
@@ -90,6 +95,15 @@ public:
     bool operator()(const plugin_edit::SetField& change) const {
         const EntityRow entity = row();
         return entity && set_field(world_, declarations_, entity, change, nullptr);
+    }
+    bool operator()(const plugin_edit::SetSight& change) const {
+        const EntityRow entity = row();
+        return entity && set_sight(world_, entity, change, nullptr);
+    }
+    bool operator()(const plugin_edit::Share& change) const {
+        const EntityRow entity = row();
+        return entity &&
+               share_component(world_, *declarations_[change.component], entity, change.group, nullptr);
     }
     bool operator()(const plugin_edit::SetTimer& change) const {
         if (target_ != EntityId::none && !row()) {

@@ -27,6 +27,27 @@ struct SetField {
     uint32_t adds;
     int64_t value;
 };
+enum class SightRule : uint32_t {
+    member_of,
+    hidden_from_player,
+    hidden_from_group,
+    shown_only_to,
+    view_distance,
+    priority,
+    view_radius,
+};
+struct SetSight {
+    SightRule rule;
+    /// For a rule that is a list: whether `value` is added to it, or removed.
+    uint32_t present;
+    /// A group, a player, or the raw value of a Fixed32.
+    uint64_t value;
+};
+struct Share {
+    lpl_component_id component;
+    uint32_t padding;
+    uint64_t group;
+};
 /// With 0 ticks it stops the timer.
 struct SetTimer {
     lpl_timer_id timer;
@@ -46,7 +67,8 @@ using Request =
     std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
                  edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
-                 plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable>;
+                 plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable,
+                 plugin_edit::SetSight, plugin_edit::Share>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
 /// its provisional id. That number depends on the worker, and so must never reach the state.

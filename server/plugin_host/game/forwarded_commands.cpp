@@ -1,6 +1,7 @@
 #include "plugin_host/game/forwarded_commands.hpp"
 
 #include "core/check.hpp"
+#include "plugin_host/game/sight_edits.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -55,6 +56,13 @@ bool is_well_formed(const Declarations& declarations, const Request& request) {
     }
     if (const auto* change = std::get_if<plugin_edit::SetField>(&request)) {
         return declarations[change->field] != nullptr && declarations[change->field]->is_settable();
+    }
+    if (const auto* change = std::get_if<plugin_edit::SetSight>(&request)) {
+        return sight_fault(*change).empty();
+    }
+    if (const auto* change = std::get_if<plugin_edit::Share>(&request)) {
+        return declarations[change->component] != nullptr &&
+               declarations[change->component]->group_column.has_value();
     }
     if (const auto* change = std::get_if<plugin_edit::SetTimer>(&request)) {
         return declarations.has(change->timer);

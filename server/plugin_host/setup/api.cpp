@@ -135,6 +135,9 @@ void add_behaviour(lpl_host& host) {
             return def ? all.set_avatar(*self, *def) : fail("{}", unsized_definition);
         });
     };
+    host.reveal = [](lpl_instance* self, uint32_t flags) {
+        checked(self, "reveal", nullptr, [&](Declarations& all) { return all.add_revealed(flags); });
+    };
     host.set_bot = [](lpl_instance* self, lpl_bot_fn* bot) {
         checked(self, "the bot", nullptr, [&](Declarations& all) { return all.set_bot(*self, bot); });
     };

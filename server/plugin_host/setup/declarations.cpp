@@ -10,9 +10,10 @@
 namespace lpl {
 namespace {
 
-/// The simulation adds a group of columns under each of these names, after the game's.
+/// The simulation adds a group of columns under each of these names, after the game's. The two can share
+/// one group.
 constexpr std::string_view later_groups[] = {"wander", "platform"};
-constexpr size_t max_components = max_column_groups - 3 - std::size(later_groups);
+constexpr size_t max_components = max_column_groups - (static_cast<size_t>(ColumnGroup::sight) + 1) - 1;
 constexpr size_t max_fields_of_component = 64;
 constexpr uint32_t max_shared_columns = LPL_MAX_FIELDS - LPL_BUILT_IN_FIELDS;
 
@@ -40,6 +41,11 @@ std::string hint(const Items& items, std::string_view name) {
 
 std::string qualified(const lpl_instance& plugin, std::string_view name) {
     return fmt::format("{}.{}", plugin.name, name);
+}
+
+/// `name` is that of a component or of one of its fields.
+std::string group_column_name(std::string_view name) {
+    return fmt::format("{}{}", name.substr(0, name.find('.')), group_field_suffix);
 }
 
 ComponentSpec::Field for_scenes(const Field& field, std::string own_name) {
@@ -81,9 +87,8 @@ Declarations::Declarations(const SimulationSettings& base) : schema_(base.schema
 
 Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGroup group,
                                              const lpl_field_def& def) {
-    if (def.visibility != LPL_SERVER_ONLY && def.visibility != LPL_OWNER_ONLY &&
-        def.visibility != LPL_PUBLIC) {
-        return fail("its visibility ({}) is none of the three", +def.visibility);
+    if (static_cast<uint32_t>(def.visibility) > LPL_GROUP_ONLY) {
+        return fail("its visibility ({}) is none of the four", +def.visibility);
     }
     const bool shared = def.visibility != LPL_SERVER_ONLY;
     if (shared && ++shared_columns_ > max_shared_columns) {
@@ -94,11 +99,25 @@ Result<ColumnPlace> Declarations::add_column(const std::string& name, ColumnGrou
         return place;
     }
     // A column that is never sent still has its type noted, for whoever inspects it.
-    const Sharing sharing{!shared                        ? Visibility::server
-                          : def.visibility == LPL_PUBLIC ? Visibility::everyone
-                                                         : Visibility::owner,
-                          value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
+    Sharing sharing{!shared                        ? Visibility::server
+                    : def.visibility == LPL_PUBLIC ? Visibility::everyone
+                                                   : Visibility::owner,
+                    value_type_of(def.type), static_cast<uint8_t>(shared ? def.dropped_bits : 0)};
+    if (def.visibility == LPL_GROUP_ONLY) {
+        if (!find_group_column(name)) {
+            if (const auto added = schema_.add<uint64_t>(group_column_name(name), group); !added) {
+                return std::unexpected(added.error());
+            }
+        }
+        sharing.visibility = Visibility::group;
+        sharing.group_column = ColumnPlace(*find_group_column(name));
+    }
     return then(schema_.share(name, sharing), [&] { return *place; });
+}
+
+std::optional<Column<uint64_t>> Declarations::find_group_column(std::string_view name) const {
+    const ColumnSpec* spec = schema_.find(group_column_name(name));
+    return spec != nullptr ? std::optional(Column<uint64_t>{spec->place}) : std::nullopt;
 }
 
 Result<uint32_t> Declarations::add_component(const lpl_instance& plugin, std::string_view name,
@@ -123,6 +142,7 @@ Result<uint32_t> Declarations::add_component(const lpl_instance& plugin, std::st
                      [&](ColumnGroup group) { return add_column(component.name, group, presence); }),
                 [&](ColumnPlace place) {
                     component.presence = {place};
+                    component.group_column = find_group_column(component.name);
                     components_.push_back(std::move(component));
                     return static_cast<uint32_t>(components_.size());
                 });
@@ -157,6 +177,7 @@ Result<uint32_t> Declarations::add_field(const lpl_instance& plugin, lpl_compone
                            is_unturned ? std::bit_cast<int64_t>(PackedQuat{}) : def.initial,
                            def.visibility != LPL_SERVER_ONLY});
         component->fields.push_back(static_cast<uint32_t>(fields_.size()));
+        component->group_column = find_group_column(name);
         return component->fields.back();
     });
 }
@@ -273,6 +294,14 @@ Result<> Declarations::set_bot(const lpl_instance& plugin, lpl_bot_fn* decide) {
     return {};
 }
 
+Result<> Declarations::add_revealed(uint32_t flags) {
+    if ((flags & ~reveal::all) != 0) {
+        return fail("its flags ({}) are not all LPL_REVEAL_ flags", flags);
+    }
+    schema_.add_revealed(flags);
+    return {};
+}
+
 Result<> Declarations::check_use(const lpl_instance& plugin, uint32_t component_index) const {
     const Component* component = at(components_, component_index);
     if (component == nullptr || component->plugin == &plugin ||
@@ -322,6 +351,9 @@ std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) cons
             continue;
         }
         parts.push_back("component " + component.name);
+        if (component.group_column) {
+            parts.push_back(fmt::format("field {} (u64)", group_column_name(component.name)));
+        }
         for (const uint32_t index : component.fields) {
             parts.push_back(
                 fmt::format("field {} ({})", fields_[index - 1].name, name_of(fields_[index - 1].type)));
@@ -354,6 +386,11 @@ void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& key
         ComponentSpec& spec = settings.game.components.emplace_back(component.name, component.presence);
         settings.schema.watch(component.name, {false, component.presence});
         settings.schema.store_as(component.name, keys.key_of({StateKind::component, component.name}));
+        if (component.group_column) {
+            const std::string name = group_column_name(component.name);
+            settings.schema.watch(name, {false, component.presence});
+            settings.schema.store_as(name, keys.key_of({StateKind::field, name}));
+        }
         for (const uint32_t index : component.fields) {
             const std::string& name = fields_[index - 1].name;
             const auto writes_it = [&](const DeclaredSystem& system) {

@@ -14,6 +14,8 @@ struct Component {
     /// 1 where the entity has the component. Where it has not, all the fields are 0 too.
     Column<uint8_t> presence{};
     std::vector<uint32_t> fields{};
+    /// The group with which each entity's component is shared. Only if it, or a field, is LPL_GROUP_ONLY.
+    std::optional<Column<uint64_t>> group_column{};
 };
 
 /// A system as its plugin declared it. system_plan.hpp makes sense of the lists.
@@ -68,6 +70,7 @@ public:
                                 std::string_view help);
     Result<> set_avatar(const lpl_instance& plugin, const lpl_avatar_def& def);
     Result<> set_bot(const lpl_instance& plugin, lpl_bot_fn* decide);
+    Result<> add_revealed(uint32_t flags);
 
     // These three are in migrations.cpp.
     Result<> add_rename(const lpl_instance& plugin, lpl_state_kind kind, std::string_view former_name,
@@ -115,6 +118,8 @@ private:
     }
 
     Result<ColumnPlace> add_column(const std::string& name, ColumnGroup group, const lpl_field_def& def);
+    /// The group column of the component that a column of this name belongs to, if it has one.
+    [[nodiscard]] std::optional<Column<uint64_t>> find_group_column(std::string_view name) const;
     [[nodiscard]] Result<> check_use(const lpl_instance& plugin, uint32_t component_index) const;
 
     Schema schema_;

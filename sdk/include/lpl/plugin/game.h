@@ -70,8 +70,24 @@ typedef enum lpl_visibility {
     LPL_SERVER_ONLY = 0,             /**< None. */
     LPL_OWNER_ONLY = 1,              /**< The player whose avatar the entity is, or is attached to. */
     LPL_PUBLIC = 2,                  /**< Every client that sees the entity. */
+    LPL_GROUP_ONLY = 3,              /**< The owner, and the group that lpl_host::share names. Since ABI 2. */
     LPL_VISIBILITY_LIMIT = INT32_MAX /**< Makes room in the type. */
 } lpl_visibility;
+
+/** What lpl_host::reveal tells clients of each entity that they see. Since ABI 2. */
+enum {
+    LPL_REVEAL_NAMES = 1 << 0,   /**< Its name, as the text field "name". */
+    LPL_REVEAL_PARENTS = 1 << 1, /**< The id of what it is attached to, as the field "parent". */
+    LPL_REVEAL_PLAYERS = 1 << 2  /**< Of an avatar: its player's id, as the field "player". */
+};
+
+/** The limits of who sees what. Since ABI 2. */
+enum {
+    LPL_MAX_PLAYER_GROUPS = 256,        /**< The groups that one player is in. */
+    LPL_MAX_HIDDEN_FROM_PLAYERS = 1024, /**< The players that one entity is hidden from by id. */
+    LPL_MAX_HIDDEN_FROM_GROUPS = 64,    /**< The groups that one entity is hidden from. */
+    LPL_MAX_VIEW_METRES = 4096          /**< A view distance or a view radius. */
+};
 
 /** A field of a component. */
 typedef struct lpl_field_def {
