@@ -3,7 +3,7 @@ target_link_libraries(lpl_simulated_mesh PUBLIC lpl_memory_mesh lpl_script lpl_v
 target_compile_options(lpl_simulated_mesh PRIVATE -O0)
 
 lpl_add_test(mesh
-    SOURCES game_test.cpp parts_test.cpp tables_test.cpp world_test.cpp
+    SOURCES game_test.cpp parts_test.cpp sight_test.cpp tables_test.cpp world_test.cpp
     USES lpl_scene_file lpl_simulated_mesh
     LABELS mesh)
 target_compile_definitions(test_mesh PRIVATE

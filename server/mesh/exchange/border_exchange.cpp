@@ -4,19 +4,11 @@
 #include "sim/simulation.hpp"
 
 namespace lpl {
-namespace {
-
-uint32_t ghost_sight_m(const ReplicationSettings& replication) {
-    // Beyond the view's margin, for what a tick or two may bring into it.
-    constexpr uint32_t spare_m = 4;
-    return replication.view_radius_m * (100 + replication.view_margin_percent) / 100 + spare_m;
-}
-
-} // namespace
 
 BorderExchange::BorderExchange(Simulation& simulation, const Sessions& sessions, uint32_t border_m,
                                const ReplicationSettings& replication)
-    : simulation_(simulation), sessions_(sessions), writer_(simulation, border_m, ghost_sight_m(replication)),
+    : simulation_(simulation), sessions_(sessions),
+      writer_(simulation, border_m, replication.view_radius_m, replication.view_margin_percent),
       reader_(simulation) {}
 
 void BorderExchange::reset() {

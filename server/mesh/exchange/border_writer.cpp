@@ -72,9 +72,11 @@ bool is_dormant(EntityView entity) {
 
 } // namespace
 
-BorderWriter::BorderWriter(Simulation& simulation, uint32_t border_m, uint32_t sight_m)
+BorderWriter::BorderWriter(Simulation& simulation, uint32_t border_m, uint32_t view_radius_m,
+                           uint32_t view_margin_percent)
     : simulation_(simulation), world_(simulation.world()), changes_(world_.track_changes()),
-      border_(metres(border_m)), sight_(metres(std::max(sight_m, border_m))) {
+      border_(metres(border_m)), view_margin_percent_(view_margin_percent),
+      sight_(std::max(with_margin(metres(view_radius_m)), border_)) {
     changes_.with_steering = false;
 }
 
@@ -87,6 +89,12 @@ void BorderWriter::reset() {
     neighbours_.clear();
     handed_.clear();
     revision_ = 0;
+}
+
+int64_t BorderWriter::with_margin(int64_t view_radius) const {
+    // Beyond the view's margin, for what a tick or two may bring into it.
+    constexpr int64_t spare = metres(4);
+    return view_radius * (100 + view_margin_percent_) / 100 + spare;
 }
 
 void BorderWriter::list_family(EntityView root) {
@@ -131,6 +139,7 @@ void BorderWriter::follow_changes() {
         if (registry.in_use(slot)) {
             const EntityView entity = world.at(slot);
             if ((entity[column::traits] & sent_apart) != 0 ||
+                with_margin(entity.value(column::view_distance)) > sight_ ||
                 !world.relations().name_of(entity[column::id]).empty()) {
                 apart_.insert(slot);
             }
@@ -170,17 +179,16 @@ void BorderWriter::want_around(const Box& box, size_t rank) {
     if (rank == own_rank_) {
         return;
     }
-    for_each_coord(world_, box, [&](ChunkCoord coord) {
-        if (const Chunk* chunk = world_.find_chunk(coord)) {
-            wants_.push_back(
-                {chunk->index(), static_cast<uint32_t>(rank), cells_in(box, *chunk, world_.chunk_shift())});
-        }
+    world_.for_each_chunk_under(box, [&](const Chunk& chunk) {
+        wants_.push_back(
+            {chunk.index(), static_cast<uint32_t>(rank), cells_in(box, chunk, world_.chunk_shift())});
     });
 }
 
 // Every node has every avatar, and the large bodies that reach into its chunks, so nobody need ask for these.
 void BorderWriter::want_sights(std::span<const std::vector<WideVec3>> cameras) {
     const World& world = world_;
+    widest_sight_ = sight_;
     apart_.for_each([&](uint32_t slot) {
         const EntityView entity = world.at(slot);
         const uint32_t traits = entity[column::traits];
@@ -188,7 +196,10 @@ void BorderWriter::want_sights(std::span<const std::vector<WideVec3>> cameras) {
             const EntityView root = (traits & trait::attached) != 0
                                         ? world.find(world.relations().root_of(entity[column::id]))
                                         : entity;
-            want_around(entity.box().grown((traits & trait::character) != 0 ? sight_ : border_),
+            const int64_t own_radius = std::min<int64_t>(entity.value(column::view_radius), max_ghost_radius);
+            const int64_t sight = std::max(sight_, with_margin(own_radius));
+            widest_sight_ = std::max(widest_sight_, sight);
+            want_around(entity.box().grown((traits & trait::character) != 0 ? sight : border_),
                         partition_map_->owner_of(root.chunk->coord()));
         }
     });
@@ -228,10 +239,12 @@ void BorderWriter::pick_family(EntityView root, std::span<const std::vector<Wide
             ranks[want.rank] =
                 ranks[want.rank] || is_in(want.cells, *member.chunk, member.row, world.chunk_shift());
         }
-        if ((member[column::traits] & trait::large) == 0) {
+        const bool is_large = (member[column::traits] & trait::large) != 0;
+        const int64_t own_sight = with_margin(member.value(column::view_distance));
+        if (!is_large && own_sight <= sight_) {
             continue;
         }
-        const Box region = member.box().grown(sight_);
+        const Box region = member.box().grown(std::max(own_sight, is_large ? widest_sight_ : 0));
         for_each_rank_under(region, [&](size_t rank) { ranks[rank] = true; });
         for (size_t rank = 0; rank < cameras.size(); ++rank) {
             ranks[rank] = ranks[rank] || std::ranges::any_of(cameras[rank], [&](WideVec3 at) {

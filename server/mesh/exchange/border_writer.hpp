@@ -14,12 +14,17 @@ class Simulation;
 /// for good.
 ///
 /// A node wants what lies within the border of its chunks, what its avatars and clients can see, and what its
-/// large moving bodies can touch. Every node wants the avatars, and what is named or always visible. A
-/// family, which is a root with all that is attached to it, is always sent whole.
+/// large moving bodies can touch, and what has a view distance that reaches its chunks. Every node wants the
+/// avatars, and what is named or always visible. A family, which is a root with all that is attached to it,
+/// is always sent whole.
 class BorderWriter {
 public:
-    /// The simulation must outlive it.
-    BorderWriter(Simulation& simulation, uint32_t border_m, uint32_t sight_m);
+    /// A player's own view radius brings ghosts from at most this far, so that it cannot fill the node.
+    static constexpr int64_t max_ghost_radius = metres(512);
+
+    /// The simulation must outlive it. The last two arguments are those of ReplicationSettings.
+    BorderWriter(Simulation& simulation, uint32_t border_m, uint32_t view_radius_m,
+                 uint32_t view_margin_percent);
     BorderWriter(const BorderWriter&) = delete;
     BorderWriter& operator=(const BorderWriter&) = delete;
     ~BorderWriter();
@@ -60,6 +65,8 @@ private:
         uint64_t round = 0;
     };
 
+    /// How far ghosts must reach for a view of this radius.
+    [[nodiscard]] int64_t with_margin(int64_t view_radius) const;
     void follow_changes();
     void hand_over_if_foreign(EntityView entity);
     void list_family(EntityView root);
@@ -76,14 +83,17 @@ private:
     World& world_;
     Changes& changes_;
     int64_t border_;
+    uint32_t view_margin_percent_;
     int64_t sight_;
+    /// The largest sight of any avatar in this round, and at least `sight_`.
+    int64_t widest_sight_ = 0;
     const PartitionMap* partition_map_ = nullptr;
     size_t own_rank_ = 0;
     uint64_t revision_ = 0;
     uint64_t round_ = 0;
 
     /// By slot: the entities that are picked one by one and not by cell, since they are in a family, are
-    /// large, or are wanted by all.
+    /// large, have a view distance past `sight_`, or are wanted by all.
     Bitset apart_;
     /// By slot: 1 more than the rank that the entity is handed over to in this round, or 0.
     std::vector<uint8_t> handed_to_;

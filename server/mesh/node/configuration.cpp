@@ -19,6 +19,7 @@ Configuration configuration_of(const MeshSettings& settings, const ReplicationSe
                               spec.place.end(), std::to_underlying(spec.sharing.visibility),
                               std::to_underlying(spec.sharing.type), spec.sharing.dropped_bits);
     });
+    schema += fmt::format("\nrevealed {}", simulation.world().schema().revealed());
     for (const auto& [part, key] : rules.keys.of_name) {
         schema += fmt::format("\n{} {} {}", std::to_underlying(part.kind), part.name, key);
     }
