@@ -22,6 +22,7 @@ Configuration configuration_of(const MeshSettings& settings, const ReplicationSe
     for (const TableInfo& table : simulation.settings().game.table_infos) {
         schema += fmt::format("\n{} {}", table.name, std::to_underlying(table.visibility));
     }
+    schema += fmt::format("\nrevealed {}", simulation.world().schema().revealed());
     for (const auto& [part, key] : rules.keys.of_name) {
         schema += fmt::format("\n{} {} {}", std::to_underlying(part.kind), part.name, key);
     }

@@ -50,6 +50,26 @@ struct UpdateBytes {
 };
 struct ShareTable {
     lpl_table_id table;
+    uint64_t group;
+};
+enum class SightRule : uint32_t {
+    member_of,
+    hidden_from_player,
+    hidden_from_group,
+    shown_only_to,
+    view_distance,
+    priority,
+    view_radius,
+};
+struct SetSight {
+    SightRule rule;
+    /// For a rule that is a list: whether `value` is added to it, or removed.
+    uint32_t present;
+    /// A group, a player, or the raw value of a Fixed32.
+    uint64_t value;
+};
+struct Share {
+    lpl_component_id component;
     uint32_t padding;
     uint64_t group;
 };
@@ -73,7 +93,7 @@ using Request =
                  edit::Force, edit::Drive, edit::Coast, edit::SetDamping, edit::SetGravityScale,
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
                  plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable, plugin_edit::Part,
-                 plugin_edit::SetBytes, plugin_edit::UpdateBytes, plugin_edit::ShareTable>;
+                 plugin_edit::SetBytes, plugin_edit::UpdateBytes, plugin_edit::ShareTable, plugin_edit::SetSight, plugin_edit::Share>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
 /// its provisional id. That number depends on the worker, and so must never reach the state.
