@@ -69,12 +69,15 @@ void BodyPlacement::note_if_on_change(EntityView body, Tick since) {
 
 // The boxes of a page were not there when an avatar that has waited for it was placed.
 void BodyPlacement::note_waiting_avatars() {
-    for (const Page& page : state_.pages.moves().in) {
-        for (const Players::Player& player : state_.players.all()) {
-            if (const EntityView avatar = world_.find(player.avatar);
-                avatar && TierMap::tile_at(avatar.position()) == page.tile) {
-                unsettled_.push_back({player.avatar, Unsettled::Cause::boxes});
-            }
+    const std::vector<Page>& pages = state_.pages.moves().in;
+    if (pages.empty()) {
+        return;
+    }
+    for (const Players::Player& player : state_.players.all()) {
+        if (const EntityView avatar = world_.find(player.avatar);
+            avatar &&
+            std::ranges::find(pages, TierMap::tile_at(avatar.position()), &Page::tile) != pages.end()) {
+            unsettled_.push_back({player.avatar, Unsettled::Cause::boxes});
         }
     }
 }

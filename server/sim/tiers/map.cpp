@@ -2,7 +2,7 @@
 
 #include "core/check.hpp"
 
-#include <array>
+#include <bit>
 
 namespace lpl {
 namespace {
@@ -11,42 +11,55 @@ using Cells = TierMap::Cells;
 
 constexpr int cells_across = 8;
 
-// Where a disc crosses one row of tiles: a run of cells in each of its eight rows of cells.
-class Band {
-public:
-    Band(WideVec3 centre, uint32_t radius_m, int64_t tile_z) {
-        const int64_t radius = metres(radius_m);
-        for (size_t row = 0; row < runs_.size(); ++row) {
-            const int64_t low = (tile_z * cells_across + static_cast<int64_t>(row)) << TierMap::cell_shift;
-            const int64_t high = low + (int64_t{1} << TierMap::cell_shift) - 1;
-            const int64_t gap = std::clamp(centre.z, low, high) - centre.z;
-            if (gap * gap <= radius * radius) {
-                const int64_t half_chord = lpl_isqrt(static_cast<uint64_t>(radius * radius - gap * gap));
-                runs_[row] = {(centre.x - half_chord) >> TierMap::cell_shift,
-                              ((centre.x + half_chord) >> TierMap::cell_shift) + 1};
-            }
-        }
-    }
-
-    [[nodiscard]] Cells cells(int64_t tile_x) const {
-        const auto below = [&](int64_t cell) {
-            return (Cells{1} << std::clamp<int64_t>(cell - tile_x * cells_across, 0, cells_across)) - 1;
-        };
-        Cells cells = 0;
-        for (size_t row = 0; row < runs_.size(); ++row) {
-            cells |= (below(runs_[row].end) - below(runs_[row].first)) << (row * cells_across);
-        }
-        return cells;
-    }
-
-private:
-    struct Run {
-        int64_t first = 0;
-        int64_t end = 0;
+// The bits of the columns or rows of a tile that lie within `radius` of a coordinate on their axis.
+Cells band_around(int64_t coordinate, int64_t radius, int bits_per_cell) {
+    const auto below = [&](int64_t cell) {
+        return cell >= cells_across ? ~Cells{0}
+                                    : (Cells{1} << std::max<int64_t>(cell, 0) * bits_per_cell) - 1;
     };
+    const Cells all = bits_per_cell == 1 ? 0xff : ~Cells{0};
+    return all & below(((coordinate + radius) >> TierMap::cell_shift) + 1) &
+           ~below((coordinate - radius) >> TierMap::cell_shift);
+}
 
-    std::array<Run, cells_across> runs_{};
-};
+int64_t squared_gap_to_cell(int64_t coordinate, int cell) {
+    const int64_t low = int64_t{cell} << TierMap::cell_shift;
+    const int64_t high = low + (int64_t{1} << TierMap::cell_shift) - 1;
+    const int64_t gap = std::clamp(coordinate, low, high) - coordinate;
+    return gap * gap;
+}
+
+// Those of the `asked` cells of a tile that lie within the radius of a place, which counts from the tile's
+// corner.
+Cells cells_within(WideVec3 place, uint32_t radius_m, Cells asked) {
+    if (asked == 0) {
+        return 0;
+    }
+    const int64_t radius = metres(radius_m);
+    constexpr Cells first_column = 0x0101010101010101;
+    asked &= (band_around(place.x, radius, 1) * first_column) & band_around(place.z, radius, cells_across);
+    const auto furthest = [](int64_t coordinate) {
+        return std::max(squared_gap_to_cell(coordinate, 0),
+                        squared_gap_to_cell(coordinate, cells_across - 1));
+    };
+    if (asked == 0 || furthest(place.x) + furthest(place.z) <= radius * radius) {
+        return asked;
+    }
+    Cells found = 0;
+    for (; asked != 0; asked &= asked - 1) {
+        const int cell = std::countr_zero(asked);
+        const int64_t squared_distance = squared_gap_to_cell(place.x, cell % cells_across) +
+                                         squared_gap_to_cell(place.z, cell / cells_across);
+        found |= (squared_distance <= radius * radius ? Cells{1} : Cells{0}) << cell;
+    }
+    return found;
+}
+
+// Adds the cells that an observer at `place` gives a tier, or lets keep the one that they had `before`.
+Cells with_cells_reached(Cells cells, WideVec3 place, uint32_t radius_m, Cells before) {
+    return cells | cells_within(place, radius_m, ~cells & ~before) |
+           cells_within(place, radius_m + TierMap::hysteresis_m, ~cells & before);
+}
 
 } // namespace
 
@@ -74,29 +87,39 @@ void TierMap::recompute(std::span<const WideVec3> observers, TierRadii radii,
                         FunctionRef<bool(TileCoord)> is_away) {
     LPL_ASSERT(radii.valid());
     std::swap(current_, previous_);
-    current_.tiles.clear();
-    current_.index.clear();
+    current_.clear();
+    away_.clear();
     for (const WideVec3 observer : observers) {
         cover(observer, radii, is_away);
     }
     list_changes();
 }
 
+// Only the cells that no earlier observer has reached are measured. So an observer within a crowd costs a few
+// look-ups, and the work grows with the crowd's outline.
 void TierMap::cover(WideVec3 observer, TierRadii radii, FunctionRef<bool(TileCoord)> is_away) {
     const Box region = Box{observer, observer}.grown(metres(radii.background_m + hysteresis_m));
     const TileCoord first = tile_at(region.min);
     const TileCoord last = tile_at(region.max);
     for (int32_t z = first.z; z <= last.z; ++z) {
-        const Band gains_active(observer, radii.active_m, z);
-        const Band keeps_active(observer, radii.active_m + hysteresis_m, z);
-        const Band gains_running(observer, radii.background_m, z);
-        const Band keeps_running(observer, radii.background_m + hysteresis_m, z);
         for (int32_t x = first.x; x <= last.x; ++x) {
-            const Tile before = previous_.get({x, z});
-            const Cells running = gains_running.cells(x) | (keeps_running.cells(x) & before.running);
-            if (running != 0 && !is_away({x, z})) {
-                current_.merge(
-                    {{x, z}, gains_active.cells(x) | (keeps_active.cells(x) & before.active), running});
+            const TileCoord coord{x, z};
+            const uint32_t known = current_.find(coord);
+            Tile tile = known != no_index ? current_.tiles[known] : Tile{coord};
+            if (tile.active == ~Cells{0} || (known == no_index && away_.find(coord) != no_index)) {
+                continue;
+            }
+            const Tile before = previous_.get(coord);
+            const WideVec3 place = observer - coord.box().min;
+            tile.running = with_cells_reached(tile.running, place, radii.background_m, before.running);
+            if (tile.running == 0) {
+                continue;
+            }
+            tile.active = with_cells_reached(tile.active, place, radii.active_m, before.active);
+            if (known != no_index) {
+                current_.tiles[known] = tile;
+            } else {
+                (is_away(coord) ? away_ : current_).merge(tile);
             }
         }
     }
@@ -119,8 +142,7 @@ void TierMap::list_changes() {
 }
 
 void TierMap::restore(ByteReader& in) {
-    current_.tiles.clear();
-    current_.index.clear();
+    current_.clear();
     for (size_t left = in.count(sizeof(Tile)); left != 0; --left) {
         if (const auto tile = in.get<Tile>(); in.require(tile.coord.valid())) {
             current_.merge(tile);

@@ -88,7 +88,7 @@ public:
     }
 
     /// A cell's distance is from the observer to its nearest point, on x and z. The radii must be valid.
-    /// A tile that `is_away` stays hibernated.
+    /// A tile that `is_away` stays hibernated. That is asked once of each tile that an observer reaches.
     void recompute(
         std::span<const WideVec3> observers, TierRadii radii,
         FunctionRef<bool(TileCoord)> is_away = [](TileCoord) { return false; });
@@ -104,13 +104,19 @@ public:
     void restore(ByteReader& in);
 
     [[nodiscard]] uint64_t hash() const;
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(current_, previous_, changes_); }
+    [[nodiscard]] size_t memory_bytes() const {
+        return total_memory_bytes(current_, previous_, away_, changes_);
+    }
 
 private:
     struct Layer {
         [[nodiscard]] uint32_t find(TileCoord coord) const;
         [[nodiscard]] Tile get(TileCoord coord) const;
         void merge(const Tile& tile);
+        void clear() {
+            tiles.clear();
+            index.clear();
+        }
         [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(tiles, index); }
 
         Scratch<Tile> tiles;
@@ -122,6 +128,8 @@ private:
 
     Layer current_;
     Layer previous_;
+    /// The tiles that the latest recompute reached and left out.
+    Layer away_;
     Scratch<Change> changes_;
 };
 

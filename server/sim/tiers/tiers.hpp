@@ -41,8 +41,7 @@ public:
     /// Whether the map may have cells of this tile that are not hibernated, or would if it were not paged
     /// out.
     [[nodiscard]] bool reaches(TierMap::TileCoord tile) const;
-    /// Tiles that the latest recompute left hibernated only because they are paged out. A tile may be listed
-    /// twice.
+    /// Tiles that the latest recompute left hibernated only because they are paged out.
     [[nodiscard]] std::span<const TierMap::TileCoord> awaited() const { return awaited_; }
     /// Sealed tiles at which a body in flight is waiting. A tile may be listed twice.
     [[nodiscard]] std::span<const TierMap::TileCoord> awaited_in_flight() const { return awaited_in_flight_; }

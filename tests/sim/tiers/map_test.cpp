@@ -72,6 +72,50 @@ TEST_CASE("the tier map and its list of changes agree with brute force as observ
     CHECK(map.tiles().empty());
 }
 
+TEST_CASE("a crowd's tier map agrees with brute force, and each tile that is away is asked about once") {
+    const int spread_m = GENERATE(50, 200);
+    const TierRadii radii = GENERATE(TierRadii{16, 16}, TierRadii{48, 64}, TierRadii{170, 230});
+    constexpr TierMap::TileCoord away{0, -1};
+    Random random(2);
+    const auto within = [&](int range_m) {
+        const auto range = static_cast<int32_t>(metres(range_m));
+        return WideVec3{random.between(-range, range), 0, random.between(-range, range)};
+    };
+    std::vector<WideVec3> observers(60);
+    for (WideVec3& observer : observers) {
+        observer = within(spread_m);
+    }
+    TierMap map;
+    std::map<std::pair<int, int>, Tier> tiers;
+    int wrong = 0;
+    for (int round = 0; round < 6; ++round) {
+        for (WideVec3& observer : observers) {
+            observer = observer + within(8);
+        }
+        // Exactly a radius from the nearest point of a cell.
+        observers[0] = point(-256, 0, 16 * round);
+        observers[1] = point(10, 0, -10);
+        int asked = 0;
+        map.recompute(observers, radii, [&](TierMap::TileCoord tile) {
+            asked += tile == away;
+            return tile == away;
+        });
+        CHECK(asked == 1);
+        for (int z = -24; z < 24; ++z) {
+            for (int x = -34; x < 24; ++x) {
+                const WideVec3 corner{x * cell_side, 0, z * cell_side};
+                Tier& tier = tiers.try_emplace({x, z}, Tier::hibernated).first->second;
+                const Tier before = tier;
+                if (TierMap::tile_at(corner) != away) {
+                    tier = expected_tier(corner, before, observers, radii);
+                }
+                wrong += map.at(corner) != tier || is_listed(map, corner) != (tier != before);
+            }
+        }
+    }
+    CHECK(wrong == 0);
+}
+
 TEST_CASE("the tier map's hash follows its cells, not the order of the observers") {
     const auto hash_of = [](const std::vector<WideVec3>& observers) {
         TierMap map;
