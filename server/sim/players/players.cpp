@@ -41,18 +41,11 @@ Players::Players(World& world, const SimulationSettings& settings, std::vector<S
              .tick_length = world.tick_length()},
       spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {}
 
-size_t Players::place_of(PlayerId id) const {
-    return static_cast<size_t>(std::ranges::lower_bound(players_, id, {}, &Player::id) - players_.begin());
-}
-
-const Players::Player* Players::find(PlayerId id) const {
-    const size_t place = place_of(id);
-    return place < players_.size() && players_[place].id == id ? &players_[place] : nullptr;
-}
-
-EntityId Players::avatar_of(PlayerId id) const {
-    const Player* player = find(id);
-    return player != nullptr ? player->avatar : EntityId::none;
+void Players::reindex() {
+    places_.clear();
+    for (uint32_t place = 0; place < players_.size(); ++place) {
+        places_.insert(place, IdAt{this});
+    }
 }
 
 std::optional<PlayerId> Players::player_of(EntityId avatar) const {
@@ -84,7 +77,10 @@ BodyDef Players::new_avatar(PlayerId id, Tick tick) const {
 
 void Players::note_connections(const Frame& frame) {
     for (const EndedConnection& ended : frame.disconnections) {
-        std::erase(connected_, ended.player);
+        if (const auto place = std::ranges::lower_bound(connected_, ended.player);
+            place != connected_.end() && *place == ended.player) {
+            connected_.erase(place);
+        }
     }
     for (const NewConnection& begun : frame.connections) {
         // A player for whom there was no room is turned away, and no frame will say so.
@@ -99,24 +95,28 @@ void Players::note_connections(const Frame& frame) {
 }
 
 void Players::admit(const Frame& frame, SystemId system, Tick tick, FunctionRef<bool(PlayerId)> has_avatar) {
-
     CommandQueue& commands = world_.commands(world_.pool().current_worker());
+    const auto place_of = [this](PlayerId id) {
+        return std::ranges::lower_bound(players_, id, {}, &Player::id);
+    };
     for (const PlayerId id : frame.leaves) {
-        if (const Player* player = find(id)) {
+        if (const auto player = place_of(id); player != players_.end() && player->id == id) {
             // Under the lowest issuer, so that the room which a leave frees is there for this tick's joins.
             commands.push({system, 0}, player->avatar, edit::Despawn{});
             owners_.erase(player->avatar);
-            players_.erase(players_.begin() + (player - players_.data()));
+            players_.erase(player);
         }
     }
     for (const PlayerId id : frame.joins) {
-        if (find(id) == nullptr) {
-            players_.insert(players_.begin() + static_cast<ptrdiff_t>(place_of(id)),
-                            {id, EntityId::none, {}});
+        if (const auto place = place_of(id); place == players_.end() || place->id != id) {
+            players_.insert(place, Player{id, EntityId::none, {}});
             if (!has_avatar(id)) {
                 commands.spawn({system, static_cast<uint64_t>(id)}, new_avatar(id, tick));
             }
         }
+    }
+    if (!frame.leaves.empty() || !frame.joins.empty()) {
+        reindex();
     }
     world_.flush(tick, World::Notify::always);
     joined_.clear();
@@ -145,7 +145,10 @@ void Players::complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring
         }
         joined_.append(returned_);
         std::ranges::sort(joined_);
-        std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; });
+        if (std::erase_if(players_, [](const Player& player) { return player.avatar == EntityId::none; }) !=
+            0) {
+            reindex();
+        }
     }
     LPL_ASSERT(std::ranges::adjacent_find(players_, std::greater_equal{}, &Player::id) == players_.end());
     LPL_ASSERT(std::ranges::find(players_, EntityId::none, &Player::avatar) == players_.end());
@@ -213,6 +216,11 @@ void Players::restore(ByteReader& in) {
     in.list(connected_);
     in.require(std::ranges::adjacent_find(players_, std::greater_equal{}, &Player::id) == players_.end() &&
                std::ranges::adjacent_find(connected_, std::greater_equal{}) == connected_.end());
+    // The index cannot hold an id twice.
+    if (!in.ok()) {
+        players_.clear();
+    }
+    reindex();
     owners_.clear();
     for (const Player& player : players_) {
         const EntityView avatar = world_.find(player.avatar);

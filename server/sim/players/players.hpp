@@ -20,9 +20,15 @@ public:
 
     /// Sorted by id.
     [[nodiscard]] std::span<const Player> all() const { return players_; }
-    /// Null if the player is not in.
-    [[nodiscard]] const Player* find(PlayerId id) const;
-    [[nodiscard]] EntityId avatar_of(PlayerId id) const;
+    /// Null if the player is not in. It takes constant time.
+    [[nodiscard]] const Player* find(PlayerId id) const {
+        const uint32_t place = places_.find(static_cast<uint64_t>(id), IdAt{this});
+        return place != no_index ? &players_[place] : nullptr;
+    }
+    [[nodiscard]] EntityId avatar_of(PlayerId id) const {
+        const Player* player = find(id);
+        return player != nullptr ? player->avatar : EntityId::none;
+    }
     /// Nothing unless the entity is an avatar.
     [[nodiscard]] std::optional<PlayerId> player_of(EntityId avatar) const;
     /// The players who got an avatar in the latest tick, and those among them who got their saved one back.
@@ -67,7 +73,15 @@ private:
         PlayerId player{};
     };
 
-    [[nodiscard]] size_t place_of(PlayerId id) const;
+    struct IdAt {
+        const Players* players;
+        uint64_t operator()(uint32_t place) const {
+            return static_cast<uint64_t>(players->players_[place].id);
+        }
+    };
+
+    /// Call it after adding or removing players, before the next find().
+    void reindex();
     [[nodiscard]] Player* entry_of(PlayerId id) { return const_cast<Player*>(find(id)); }
     [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
     void note_connections(const Frame& frame);
@@ -79,6 +93,8 @@ private:
     lpl_character_rules rules_;
     std::vector<SpawnArea> spawn_areas_;
     std::vector<Player> players_;
+    /// From a player's id to their place in `players_`.
+    IndexTable places_;
     IdMap<Owner> owners_;
     std::vector<PlayerId> connected_;
     Scratch<PlayerId> joined_;

@@ -47,6 +47,33 @@ TEST_CASE("a player has one avatar from joining to leaving, and a full world ref
     CHECK(stage[stage->avatar_of(bob)]);
 }
 
+TEST_CASE("looking a player up agrees with the list of all, through joins, leaves and refusals") {
+    SimulationSettings settings = plain_settings();
+    settings.world.max_entities = 150;
+    Stage stage({}, settings);
+    Random random(5);
+    constexpr uint32_t ids = 400;
+    int wrong = 0;
+    size_t most = 0;
+    for (int tick = 0; tick < 40; ++tick) {
+        for (uint32_t count = random.below(3) * 15; count != 0; --count) {
+            stage.frame.joins.push_back(PlayerId{random.below(ids)});
+        }
+        for (uint32_t count = random.below(3) * 5; count != 0; --count) {
+            stage.frame.leaves.push_back(PlayerId{random.below(ids)});
+        }
+        stage.run(1);
+        const std::span<const Players::Player> all = stage->players().all();
+        most = std::max(most, all.size());
+        for (uint32_t id = 0; id < ids; ++id) {
+            const auto listed = std::ranges::find(all, PlayerId{id}, &Players::Player::id);
+            wrong += stage->players().find(PlayerId{id}) != (listed != all.end() ? &*listed : nullptr);
+        }
+    }
+    CHECK(wrong == 0);
+    CHECK(most == 150);
+}
+
 TEST_CASE("what a tool spawns under the default issuer is no one's avatar") {
     Stage stage({});
     stage->world().commands(0).spawn({}, box(point(0, 1, 0)));
