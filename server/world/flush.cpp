@@ -83,6 +83,7 @@ void Flush::load(std::span<const PlacedBody> bodies) {
 void Flush::prepare() {
     spawned_.clear();
     despawned_.clear();
+    displaced_.clear();
     changed_slots_.reserve(world_.registry_.slot_bound());
     placed_slots_.reserve(world_.registry_.slot_bound());
     changed_chunks_.reserve(world_.chunks_.index_bound());
@@ -135,6 +136,9 @@ void Flush::plan_move(uint32_t slot, WideVec3 position) {
     if (const int32_t height = allowed_height(world_.level(), entity, position.y); height != position.y) {
         position.y = height;
         entity[column::velocity[axis_y]] = 0;
+    }
+    if (position != entity.position()) {
+        displaced_.push_back(entity[column::id]);
     }
     if ((entity[column::traits] & trait::parent) != 0) {
         plan_children(entity, position);
@@ -389,9 +393,9 @@ bool Flush::has_one_row_per_entity() const {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, despawned_, relabelled_, settling_, changed_slots_, placed_slots_,
-                              changed_chunks_, teleports_, arrivals_, departures_, run_starts_, disturbed_,
-                              woken_, matches_);
+    return total_memory_bytes(spawned_, despawned_, displaced_, relabelled_, settling_, changed_slots_,
+                              placed_slots_, changed_chunks_, teleports_, arrivals_, departures_, run_starts_,
+                              disturbed_, woken_, matches_);
 }
 
 } // namespace lpl

@@ -8,7 +8,11 @@ namespace lpl {
 /// thread, in the order of the commands, and moves rows in parallel, a chunk to a job.
 class Flush {
 public:
-    explicit Flush(World& world) : world_(world) {}
+    explicit Flush(World& world) : world_(world) {
+        // Takes its memory now, since the first use may come in an otherwise steady tick.
+        displaced_.resize(1);
+        displaced_.clear();
+    }
 
     void run(Tick tick);
     void load(std::span<const PlacedBody> bodies);
@@ -25,6 +29,7 @@ public:
 
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
     [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }
+    [[nodiscard]] std::span<const EntityId> displaced() const { return displaced_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -118,6 +123,7 @@ private:
     std::array<uint32_t, 2> ids_given_{};
     Scratch<Spawned> spawned_;
     Scratch<EntityId> despawned_;
+    Scratch<EntityId> displaced_;
     Scratch<uint32_t> settling_;
 
     Bitset changed_slots_;

@@ -16,11 +16,13 @@ class FlushObserver {
 public:
     virtual ~FlushObserver() = default;
 
-    /// Entities may be about to be spawned, removed or teleported. after_flush() or after_mirror() follows.
+    /// Entities may be about to be spawned, removed or teleported. after_flush() follows.
     virtual void before_flush(const World& /*world*/) {}
     /// World::spawned() and World::despawned() say what the commands did. Entities that World::take_out()
     /// has removed are in neither list.
     virtual void after_flush(const World& /*world*/) {}
+    /// World::mirror() is about to run. after_mirror() follows.
+    virtual void before_mirror(const World& world) { before_flush(world); }
     /// World::mirror() has corrected some entities, removed some, and added those in `added`.
     virtual void after_mirror(const World& /*world*/, std::span<const EntityId> /*added*/) {}
     /// World::load() or World::put_back() has added entities, and has touched no other.

@@ -17,7 +17,7 @@ void World::set_ghost(uint32_t slot, bool ghost) {
 
 bool World::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> kept,
                    const Relations& relations) {
-    notify_observers(&FlushObserver::before_flush);
+    notify_observers(&FlushObserver::before_mirror);
     if (!flush_->mirror(rows, kept, relations, mirrored_)) {
         return false;
     }

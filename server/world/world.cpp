@@ -107,6 +107,10 @@ std::span<const EntityId> World::despawned() const {
     return flush_->despawned();
 }
 
+std::span<const EntityId> World::displaced() const {
+    return flush_->displaced();
+}
+
 bool World::has_commands() const {
     return !std::ranges::all_of(workers_, &CommandQueue::empty, &WorkerRequests::commands);
 }

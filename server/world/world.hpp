@@ -274,7 +274,7 @@ public:
 
     /// Makes the buffers that physics wrote the current ones, in the awake chunks.
     void swap_buffers();
-    /// When a flush notifies the observers, which costs them a pass over the entities that they follow.
+    /// When a flush notifies the observers, which may cost them a pass over the entities that they follow.
     enum class Notify : uint8_t {
         /// Only a command spawns, removes or teleports, so most flushes without one are of no interest.
         on_commands,
@@ -293,6 +293,9 @@ public:
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.
     [[nodiscard]] std::span<const EntityId> despawned() const;
+    /// The entities whose positions the latest flush changed: by a teleport, by placing a child after its
+    /// parent, or by pushing a body back inside the world's bounds. In no defined order.
+    [[nodiscard]] std::span<const EntityId> displaced() const;
     [[nodiscard]] bool has_commands() const;
     /// How many spawns a flush in that tick would take.
     [[nodiscard]] uint32_t spawn_room(Tick tick) const;

@@ -15,6 +15,6 @@ lpl_add_test(state SOURCES state/state_test.cpp USES lpl_tick LABELS threads)
 lpl_add_test(hash_coverage SOURCES state/hash_coverage_test.cpp USES lpl_sim)
 lpl_add_test(level_change SOURCES scene_edits/level_change_test.cpp USES lpl_tick LABELS level threads)
 lpl_add_test(rewind
-    SOURCES lag_compensation/cost_test.cpp lag_compensation/rewind_test.cpp
+    SOURCES lag_compensation/cost_test.cpp lag_compensation/rewind_test.cpp lag_compensation/shortcuts_test.cpp
     USES lpl_sim lpl_allocation_count)
 lpl_add_test(rewind_seeded SOURCES lag_compensation/seeded_test.cpp USES lpl_sim LABELS threads)

@@ -4,6 +4,8 @@
 #include "core/maths/random.hpp"
 #include "proto/input.h"
 
+#include <numeric>
+
 namespace lpl {
 namespace {
 
@@ -29,15 +31,6 @@ uint64_t footing_of(const World& world, EntityView entity) {
         entity = world.find(link.parent);
     }
     return fold(digest, entity.position());
-}
-
-[[gnu::always_inline]] inline void prefetch_footing(EntityView entity) {
-    if (entity) {
-        __builtin_prefetch(&entity[column::traits]);
-        for (const auto& axis : column::position) {
-            __builtin_prefetch(&entity[axis]);
-        }
-    }
 }
 
 } // namespace
@@ -70,36 +63,24 @@ void RewindHistory::follow(EntityId id, Tick first_tick) {
     std::fill_n(samples_.extend(depth_), depth_, Sample{});
 }
 
-void RewindHistory::before_flush(const World& world) {
-    // Finding an entity and reading it are a chain of cache misses, which overlap only in short loops.
-    std::array<EntityView, 32> found;
-    for (size_t first = 0; first < tracks_.size(); first += found.size()) {
-        const size_t count = std::min(found.size(), tracks_.size() - first);
-        for (size_t index = 0; index < count; ++index) {
-            found[index] = world.find(tracks_[first + index].id);
-            prefetch_footing(found[index]);
-        }
-        for (size_t index = 0; index < count; ++index) {
-            if (found[index]) {
-                watches_[first + index].position = found[index].position();
-                watches_[first + index].footing = footing_of(world, found[index]);
-            }
-        }
+EntityView RewindHistory::entity_at(const World& world, size_t index) {
+    const Registry& registry = world.registry();
+    uint32_t& slot = watches_[index].slot;
+    if (!registry.in_use(slot) || registry[slot].id != tracks_[index].id) [[unlikely]] {
+        slot = registry.slot_of(tracks_[index].id);
     }
+    return slot != no_index ? world.at(slot) : EntityView{};
 }
 
-void RewindHistory::review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped) {
+void RewindHistory::drop_tracks_of_removed(const World& world) {
     size_t kept = 0;
     for (size_t index = 0; index < tracks_.size(); ++index) {
-        const EntityView entity = world.find(tracks_[index].id);
-        if (!entity) {
+        if (!entity_at(world, index)) {
             continue;
         }
-        Watch& watch = watches_[index];
-        watch.jumped |= entity.position() != watch.position && has_jumped(entity, watch);
         if (kept != index) {
             tracks_[kept] = tracks_[index];
-            watches_[kept] = watch;
+            watches_[kept] = watches_[index];
             std::copy_n(&samples_[index * depth_], depth_, &samples_[kept * depth_]);
         }
         ++kept;
@@ -109,20 +90,52 @@ void RewindHistory::review(const World& world, FunctionRef<bool(EntityView, cons
     samples_.resize(kept * depth_);
 }
 
+void RewindHistory::before_flush(const World& world) {
+    entity_count_ = world.entity_count();
+    had_links_ = !world.relations().no_links();
+    for (size_t index = 0; had_links_ && index < tracks_.size(); ++index) {
+        const EntityView entity = entity_at(world, index);
+        Watch& watch = watches_[index];
+        watch.was_attached = entity && (entity[column::traits] & trait::attached) != 0;
+        watch.footing = watch.was_attached ? footing_of(world, entity) : 0;
+    }
+}
+
 void RewindHistory::after_flush(const World& world) {
-    review(world,
-           [&](EntityView entity, const Watch& watch) { return footing_of(world, entity) != watch.footing; });
+    // The count also shows the entities that were taken out, which no list has.
+    if (world.entity_count() != entity_count_ + world.spawned().size()) {
+        drop_tracks_of_removed(world);
+    }
+    for (const EntityId id : world.displaced()) {
+        if (const Track* track = find(id)) {
+            Watch& watch = watches_[static_cast<size_t>(track - tracks_.data())];
+            const bool has_ridden =
+                had_links_ && watch.was_attached && footing_of(world, world.find(id)) == watch.footing;
+            watch.jumped = watch.jumped || !has_ridden;
+        }
+    }
     for (const Spawned& spawned : world.spawned()) {
         list_if_rewindable(world.find(spawned.id));
     }
     follow_listed();
 }
 
+void RewindHistory::before_mirror(const World& world) {
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        if (const EntityView entity = entity_at(world, index)) {
+            watches_[index].position = entity.position();
+        }
+    }
+}
+
 void RewindHistory::after_mirror(const World& world, std::span<const EntityId> added) {
-    review(world, [](EntityView entity, const Watch& watch) {
-        return !Box{watch.position, watch.position}.grown(metres(2)).meets(
-            {entity.position(), entity.position()});
-    });
+    drop_tracks_of_removed(world);
+    for (size_t index = 0; index < tracks_.size(); ++index) {
+        const WideVec3 now = entity_at(world, index).position();
+        Watch& watch = watches_[index];
+        watch.jumped =
+            watch.jumped || !Box{watch.position, watch.position}.grown(metres(2)).meets({now, now});
+    }
     adopt(world, added);
 }
 
@@ -202,8 +215,11 @@ void RewindHistory::record(const World& world) {
 
 void RewindHistory::write_samples(const World& world) {
     const size_t place = newest_tick_ % depth_;
+    // The rings are too far apart for the processor to see the pattern.
+    constexpr size_t lookahead = 8;
     for (size_t index = 0; index < tracks_.size(); ++index) {
-        const EntityView entity = world.find(tracks_[index].id);
+        __builtin_prefetch(&samples_[std::min(index + lookahead, tracks_.size() - 1) * depth_ + place], 1);
+        const EntityView entity = entity_at(world, index);
         // Whatever removes an entity must notify the world's observers, which drops the track.
         LPL_ASSERT(entity);
         samples_[index * depth_ + place] = {entity.position(), entity.half_size(),
@@ -220,11 +236,15 @@ const RewindHistory::Sample* RewindHistory::ring_of(const Track& track) const {
     return &samples_[static_cast<size_t>(&track - tracks_.data()) * depth_];
 }
 
+Tick RewindHistory::sample_count(const Track& track) const {
+    return std::min<Tick>(newest_tick_ + 1 - track.first_tick, depth_);
+}
+
 // Oldest first.
 template <class Visit>
 void RewindHistory::for_each_sample(const Track& track, Visit visit) const {
     const Sample* const ring = ring_of(track);
-    const Tick count = std::min<Tick>(newest_tick_ + 1 - track.first_tick, depth_);
+    const Tick count = sample_count(track);
     size_t place = (newest_tick_ + 1 - count) % depth_;
     for (Tick left = count; left != 0; --left) {
         visit(ring[place]);
@@ -295,14 +315,57 @@ void RewindHistory::list_trails(Scratch<Trail>& trails) {
     }
 }
 
+// A track's hash is one long chain of multiplications, each of which waits for the one before. The processor
+// works on several chains at once only if their steps alternate.
+template <size_t lanes>
+uint64_t RewindHistory::hash_tracks(const std::array<const Track*, lanes>& tracks) const {
+    std::array<uint64_t, lanes> hashes{};
+    std::array<const Sample*, lanes> rings{};
+    const Tick count = sample_count(*tracks[0]);
+    for (size_t lane = 0; lane < lanes; ++lane) {
+        LPL_ASSERT(sample_count(*tracks[lane]) == count);
+        hashes[lane] = mix64(mix64(static_cast<uint64_t>(tracks[lane]->id)) + tracks[lane]->first_tick);
+        rings[lane] = ring_of(*tracks[lane]);
+    }
+    size_t place = (newest_tick_ + 1 - count) % depth_;
+    const auto mix_in = [&](auto value_of) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < lanes; ++lane) {
+            hashes[lane] = mix64(hashes[lane] + static_cast<uint64_t>(value_of(rings[lane][place])));
+        }
+    };
+    for (Tick left = count; left != 0; --left) {
+        mix_in([](const Sample& sample) { return sample.position.x + sample.jumped; });
+        mix_in([](const Sample& sample) { return sample.position.y; });
+        mix_in([](const Sample& sample) { return sample.position.z; });
+        mix_in([](const Sample& sample) { return int64_t{sample.half_size.x.raw}; });
+        mix_in([](const Sample& sample) { return int64_t{sample.half_size.y.raw}; });
+        mix_in([](const Sample& sample) { return int64_t{sample.half_size.z.raw}; });
+        place = place + 1 == depth_ ? 0 : place + 1;
+    }
+    return std::accumulate(hashes.begin(), hashes.end(), uint64_t{0});
+}
+
 uint64_t RewindHistory::hash(FunctionRef<bool(EntityId)> counts) const {
     uint64_t sum = 0;
+    std::array<const Track*, 4> full{};
+    size_t waiting = 0;
     for (const Track& track : tracks_) {
-        uint64_t hash = mix64(mix64(static_cast<uint64_t>(track.id)) + track.first_tick);
-        for_each_sample(track, [&](const Sample& sample) {
-            hash = fold(fold(hash + sample.jumped, sample.position), widen(sample.half_size));
-        });
-        sum += counts(track.id) ? hash : 0;
+        if (!counts(track.id)) {
+            continue;
+        }
+        if (sample_count(track) != depth_) {
+            sum += hash_tracks<1>({&track});
+            continue;
+        }
+        full[waiting++] = &track;
+        if (waiting == full.size()) {
+            sum += hash_tracks(full);
+            waiting = 0;
+        }
+    }
+    for (const Track* track : std::span(full).first(waiting)) {
+        sum += hash_tracks<1>({track});
     }
     return sum;
 }

@@ -3,6 +3,7 @@
 #include "sim/lag_compensation/index.hpp"
 #include "world/world.hpp"
 
+#include <array>
 #include <optional>
 
 namespace lpl {
@@ -17,10 +18,11 @@ public:
     [[nodiscard]] static Result<RewindHistory> create(const World& world, uint32_t depth, uint32_t limit);
 
     /// These two go around each flush that may apply commands. They find the entities that it spawned,
-    /// despawned and teleported.
+    /// despawned and teleported. In a world with no attachments, they visit the tracks only after a removal.
     void before_flush(const World& world);
     void after_flush(const World& world);
-    /// In place of after_flush(), for World::mirror(), whose small corrections are no teleports.
+    /// These two go around World::mirror(), whose small corrections are no teleports.
+    void before_mirror(const World& world);
     void after_mirror(const World& world, std::span<const EntityId> added);
     /// Adds the state at the end of the next tick.
     void record(const World& world);
@@ -73,9 +75,14 @@ private:
 
     /// Working data beside a track, which is neither saved nor hashed.
     struct Watch {
-        /// These three last for one tick.
+        /// As of before_mirror().
         WideVec3 position;
+        /// These two are as of before_flush(), if the world had links.
         uint64_t footing;
+        bool was_attached;
+        /// Where the entity was last found, which saves a look-up if it is still there.
+        uint32_t slot;
+        /// Since the latest sample.
         bool jumped;
         /// Whether `swept` holds all the samples kept, and perhaps a few older ones.
         bool swept_is_whole;
@@ -84,8 +91,9 @@ private:
 
     RewindHistory(uint32_t depth, uint32_t limit) : depth_(depth), limit_(limit) {}
     void follow(EntityId id, Tick first_tick);
-    /// Drops the tracks of entities that are gone, and asks of the others whether they have jumped.
-    void review(const World& world, FunctionRef<bool(EntityView, const Watch&)> has_jumped);
+    /// The entity of the track at this index. False if it is gone.
+    [[nodiscard]] EntityView entity_at(const World& world, size_t index);
+    void drop_tracks_of_removed(const World& world);
     void list_if_rewindable(EntityView entity);
     /// Follows the entities in `listed_` from the next tick on. At the limit the highest ids are refused.
     void follow_listed();
@@ -93,13 +101,20 @@ private:
     void list_from_samples(const Track& track, Watch& watch, Scratch<Trail>& trails) const;
     [[nodiscard]] const Track* find(EntityId id) const;
     [[nodiscard]] const Sample* ring_of(const Track& track) const;
+    [[nodiscard]] Tick sample_count(const Track& track) const;
     template <class Visit>
     void for_each_sample(const Track& track, Visit visit) const;
+    /// The sum of the hashes of tracks that have equally many samples.
+    template <size_t lanes>
+    [[nodiscard]] uint64_t hash_tracks(const std::array<const Track*, lanes>& tracks) const;
 
     uint32_t depth_;
     uint32_t limit_;
     Tick newest_tick_ = 0;
     uint64_t refused_ = 0;
+    /// These two are of the world at before_flush().
+    uint32_t entity_count_ = 0;
+    bool had_links_ = false;
     Scratch<Track> tracks_;
     /// A ring of `depth_` for each track, indexed by tick.
     Scratch<Sample> samples_;

@@ -28,8 +28,11 @@ public:
     void build(std::span<const Trail> trails);
     /// Visits the owner of each trail that meets the region, in no defined order.
     void for_each_near(const Box& region, FunctionRef<void(EntityId)> visit) const;
+    /// The same, but it leaves out the trails that the line from `from` along `by` passes on one side, on x
+    /// and z, within the region. The region must lie within 2^31 + 2^16 units of `from` on those axes.
+    void for_each_along(const Box& region, WideVec3 from, Vec3 by, FunctionRef<void(EntityId)> visit) const;
 
-    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(order_, nodes_); }
+    [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(order_, reordered_, nodes_); }
 
 private:
     struct Rank {
@@ -45,9 +48,13 @@ private:
         uint32_t end_child;
     };
 
-    void search(const Node& node, const Box& region, FunctionRef<void(EntityId)> visit) const;
+    void sort_along_curve(std::span<const Trail> trails);
+    /// Looks at the nodes from `first` to `end`, and under those whose bounds are `wanted`.
+    template <class Wanted>
+    void search(size_t first, size_t end, const Wanted& wanted, FunctionRef<void(EntityId)> visit) const;
 
     Scratch<Rank> order_;
+    Scratch<Rank> reordered_;
     /// Level by level, from the leaves to the root.
     Scratch<Node> nodes_;
 };

@@ -86,7 +86,7 @@ std::optional<Hit> Rewind::ray(Tick tick, uint32_t lag, EntityId shooter, WideVe
         if (lag == 0) {
             return;
         }
-        index_.for_each_near(region, [&](EntityId id) {
+        index_.for_each_along(region, from, by, [&](EntityId id) {
             if (const std::optional<Box> box = history_.box_at(id, time); box && box->meets(region)) {
                 offer(id, visit);
             }

@@ -15,6 +15,7 @@ public:
 
     void before_flush(const World& world) override { history_.before_flush(world); }
     void after_flush(const World& world) override { history_.after_flush(world); }
+    void before_mirror(const World& world) override { history_.before_mirror(world); }
     void after_mirror(const World& world, std::span<const EntityId> added) override {
         history_.after_mirror(world, added);
     }
