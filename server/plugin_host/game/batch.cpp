@@ -30,6 +30,7 @@ void Batch::run(Pass& pass, unsigned worker, Chunk& chunk, uint32_t ticks, uint3
     const bool is_trial = pass.kind == Pass::Kind::trial;
     const void* ids = chunk[column::id] + first;
     if (rows != nullptr) {
+        scattered_.assign({rows, count});
         copy_out(column::id, room(columns_.size()));
         ids = room(columns_.size());
     }
@@ -132,30 +133,39 @@ void Batch::copy_out(ColumnPlace place, std::byte* to) const {
         std::memcpy(to, from + size_t{first_} * place.bytes, size_t{count_} * place.bytes);
         return;
     }
-    with_word(place.bytes, [to, from, rows = rows_, count = count_](auto word) {
-        for (size_t index = 0; index < count; ++index) {
-            std::memcpy(to + index * sizeof word, from + rows[index] * sizeof word, sizeof word);
-        }
-    });
+    scattered_.gather(from, place.bytes, to);
 }
 
 void Batch::copy_back(const Field& field, const std::byte* from, unsigned worker) {
     std::byte* const to = chunk_->raw(field.place);
-    with_word(field.place.bytes, [&, rows = rows_, count = count_](auto word) {
-        if (field.kind == Field::Kind::game) {
-            for (size_t index = 0; index < count; ++index) {
-                std::memcpy(to + rows[index] * sizeof word, from + index * sizeof word, sizeof word);
+    const size_t value_bytes = field.place.bytes;
+    if (field.kind == Field::Kind::game) {
+        // A run of a game's own column is written where it lies.
+        LPL_ASSERT(rows_ != nullptr);
+        return scattered_.scatter(from, value_bytes, to);
+    }
+    const auto write_changed = [&](size_t in_dense, size_t in_column, size_t byte_count) {
+        with_word(value_bytes, [&](auto word) {
+            for (size_t offset = 0; offset < byte_count; offset += sizeof word) {
+                const std::byte* const value = from + in_dense + offset;
+                if (std::memcmp(to + in_column + offset, value, sizeof word) != 0) {
+                    const auto changed_row = static_cast<uint32_t>((in_column + offset) / sizeof word);
+                    write_field(pass_->simulation.world(), worker, {chunk_, changed_row}, field,
+                                load_value(field.type, value));
+                }
             }
-            return;
-        }
-        for (uint32_t index = 0; index < count; ++index) {
-            if (const std::byte* value = from + index * sizeof word;
-                std::memcmp(to + row(index) * sizeof word, value, sizeof word) != 0) {
-                write_field(pass_->simulation.world(), worker, {chunk_, row(index)}, field,
-                            load_value(field.type, value));
+        });
+    };
+    if (rows_ == nullptr) {
+        return write_changed(0, first_ * value_bytes, count_ * value_bytes);
+    }
+    // Few rows change in a tick, so a whole block is compared first.
+    scattered_.for_each_piece(
+        value_bytes, [from, to, &write_changed](size_t in_dense, size_t in_column, size_t byte_count) {
+            if (std::memcmp(to + in_column, from + in_dense, byte_count) != 0) [[unlikely]] {
+                write_changed(in_dense, in_column, byte_count);
             }
-        }
-    });
+        });
 }
 
 uint64_t Batch::digest(const Field& field, const std::byte* values) const {

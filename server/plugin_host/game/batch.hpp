@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin_host/game/call.hpp"
+#include "plugin_host/game/scattered_rows.hpp"
 
 namespace lpl {
 
@@ -47,6 +48,8 @@ private:
     uint32_t first_ = 0;
     const uint32_t* rows_ = nullptr;
     uint32_t count_ = 0;
+    /// Only while `rows_` is set.
+    ScatteredRows scattered_{max_rows};
     /// A column for each slot, and one for the ids.
     Scratch<uint64_t> space_;
     /// By slot. Null until the system asks.
