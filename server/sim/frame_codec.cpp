@@ -4,6 +4,9 @@
 #include "sim/scene_edits/edit.hpp"
 #include "sim/scene_edits/level_change.hpp"
 
+#include <array>
+#include <bit>
+
 namespace lpl {
 namespace {
 
@@ -27,16 +30,55 @@ void read_each(ByteReader& in, size_t least_bytes, Read read) {
     }
 }
 
+// Transposes 8 by 8 bytes, a row in each word, by swapping the two off-diagonal quarters of squares of 2, 4
+// and 8 bytes.
+void transpose_bytes(std::array<uint64_t, 8>& rows) {
+    const auto swap_quarters = [&](size_t upper, size_t side, uint64_t left_half) {
+        const uint64_t difference = ((rows[upper] >> 8 * side) ^ rows[upper + side]) & left_half;
+        rows[upper] ^= difference << 8 * side;
+        rows[upper + side] ^= difference;
+    };
+#pragma GCC unroll 4
+    for (size_t pair = 0; pair < 4; ++pair) {
+        swap_quarters(2 * pair, 1, 0x00ff00ff00ff00ff);
+    }
+#pragma GCC unroll 4
+    for (size_t pair = 0; pair < 4; ++pair) {
+        swap_quarters(pair / 2 * 4 + pair % 2, 2, 0x0000ffff0000ffff);
+    }
+#pragma GCC unroll 4
+    for (size_t pair = 0; pair < 4; ++pair) {
+        swap_quarters(pair, 4, 0x00000000ffffffff);
+    }
+}
+
 // Transposed, so that the nth bytes of all inputs lie together. Most are the same for all players, and so
 // compress well.
 void write_inputs(ByteWriter& out, std::span<const PlayerInput> inputs) {
-    static_assert(Plain<PlayerInput>);
-    out.number(inputs.size());
-    const auto* from = reinterpret_cast<const uint8_t*>(inputs.data());
-    uint8_t* to = out.extend(inputs.size_bytes());
-    for (size_t byte = 0; byte < sizeof(PlayerInput); ++byte) {
-        for (size_t index = 0; index < inputs.size(); ++index) {
-            *to++ = from[index * sizeof(PlayerInput) + byte];
+    static_assert(Plain<PlayerInput> && sizeof(PlayerInput) % 8 == 0);
+    static_assert(std::endian::native == std::endian::little);
+    const size_t count = inputs.size();
+    out.number(count);
+    const auto* const from = reinterpret_cast<const uint8_t*>(inputs.data());
+    uint8_t* const to = out.extend(inputs.size_bytes());
+    size_t index = 0;
+    for (; index + 8 <= count; index += 8) {
+        for (size_t byte = 0; byte < sizeof(PlayerInput); byte += 8) {
+            std::array<uint64_t, 8> square{};
+#pragma GCC unroll 8
+            for (size_t row = 0; row < 8; ++row) {
+                std::memcpy(&square[row], from + (index + row) * sizeof(PlayerInput) + byte, 8);
+            }
+            transpose_bytes(square);
+#pragma GCC unroll 8
+            for (size_t row = 0; row < 8; ++row) {
+                std::memcpy(to + (byte + row) * count + index, &square[row], 8);
+            }
+        }
+    }
+    for (; index < count; ++index) {
+        for (size_t byte = 0; byte < sizeof(PlayerInput); ++byte) {
+            to[byte * count + index] = from[index * sizeof(PlayerInput) + byte];
         }
     }
 }

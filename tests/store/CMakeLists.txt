@@ -3,7 +3,8 @@ target_include_directories(lpl_simulated_disk PUBLIC ${PROJECT_SOURCE_DIR}/tests
 target_link_libraries(lpl_simulated_disk PUBLIC lpl_core PRIVATE PkgConfig::sqlite)
 
 lpl_add_test(store
-    SOURCES paging/paging_test.cpp recovery/damage_test.cpp recovery/faults_test.cpp recovery/recovery_test.cpp
+    SOURCES journal_test.cpp paging/paging_test.cpp recovery/damage_test.cpp recovery/faults_test.cpp
+            recovery/recovery_test.cpp
     USES lpl_tick lpl_allocation_count lpl_simulated_disk PkgConfig::sqlite)
 lpl_add_test(stored_players SOURCES paging/players_test.cpp USES lpl_tick)
 lpl_add_test(level_store SOURCES level_test.cpp USES lpl_tick LABELS level)

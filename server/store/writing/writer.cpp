@@ -12,6 +12,9 @@ namespace lpl {
 namespace {
 
 constexpr size_t erases_at_once = 256;
+// A journal record of this size is not merged into a larger one. That would save little, and compressing a
+// whole second of a crowd's inputs again would keep a core from the ticks.
+constexpr size_t full_journal_bytes = size_t{512} << 10;
 
 template <class Items>
 void move_all(Items& from, Items& to) {
@@ -237,8 +240,9 @@ void StoreWriter::write_journal() {
         open_ids_.clear();
     }
     // A record of a few frames compresses badly, so each second's are written again as one.
-    const bool merges = part.count != 0 && open_.count + part.count >= tick_rate_;
-    if (merges) {
+    const bool merges = part.count != 0 && (open_.count + part.count >= tick_rate_ ||
+                                            open_.content.size() + part.content.size() >= full_journal_bytes);
+    if (merges && open_.count != 0) {
         JournalPart whole = open_;
         whole.add(part);
         records.push_back(seal(whole.id(), whole.content));
