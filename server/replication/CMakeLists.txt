@@ -1,6 +1,6 @@
 lpl_add_module(replication
     SOURCES field_store.cpp interest.cpp interest_grid.cpp message_router.cpp replicator.cpp snapshot_packer.cpp
-            view.cpp
+            listener_grid.cpp view.cpp
             level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
     USES lpl_session lpl_sim)
 

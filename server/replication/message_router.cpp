@@ -1,6 +1,7 @@
 #include "replication/message_router.hpp"
 
 #include "sim/simulation.hpp"
+#include "world/sight.hpp"
 
 namespace lpl {
 
@@ -11,44 +12,52 @@ void MessageRouter::deliver(Tick tick, const Effect& effect, std::span<const uin
     if (effect.kind == Effect::Kind::kick) {
         return sessions_.expel(effect.player, effect.code);
     }
+    if (!effect.is_message()) {
+        return;
+    }
+    SessionTable& table = sessions_.table();
+    const bool is_reliable = effect.reliable != 0;
     recipients_.clear();
-    if (effect.kind == Effect::Kind::message) {
-        add_recipient(effect.player, tick);
-    } else if (effect.is_message()) {
-        list_listeners();
-        for (const auto& [player, place] : listeners_) {
-            if (effect.kind == Effect::Kind::message_to_all || within(place, effect.place, view_radius_)) {
-                add_recipient(player, tick);
-            }
+    const auto offer = [&](uint32_t slot) {
+        // A kick may have emptied the slot since the grid was built. No session begins meanwhile.
+        Session* const session = table.at(slot);
+        if (session == nullptr || !table.is_published(*session) || !session->was_known_in(tick)) {
+            return;
         }
+        if (is_reliable) {
+            recipients_.push_back(session->player());
+        } else {
+            sessions_.send_unreliable(*session, bytes);
+        }
+    };
+    if (effect.kind == Effect::Kind::message_near) {
+        if (!std::exchange(is_grid_built_, true)) {
+            build_grid();
+        }
+        grid_.for_each_hearing(effect.place, offer);
+    } else if (effect.kind == Effect::Kind::message_to_all) {
+        for (uint32_t slot = 0; slot < table.slot_end(); ++slot) {
+            offer(slot);
+        }
+    } else if (const Session* session = sessions_.session_of(effect.player)) {
+        offer(session->slot());
     }
-    if (effect.reliable != 0) {
-        return sessions_.send_reliable(recipients_, bytes);
-    }
-    for (const PlayerId player : recipients_) {
-        (void)sessions_.send_message(player, false, bytes);
+    if (is_reliable) {
+        sessions_.send_reliable(recipients_, bytes);
     }
 }
 
-void MessageRouter::list_listeners() {
-    if (std::exchange(listed_, true)) {
-        return;
-    }
+void MessageRouter::build_grid() {
     listeners_.clear();
     const SessionTable::Reader reader(sessions_.table());
     for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
         if (const Session* session = reader.find(slot)) {
             const EntityView avatar = simulation_.world().find(simulation_.avatar_of(session->player()));
-            listeners_.push_back({session->player(), avatar ? avatar.position() : session->camera()});
+            listeners_.push_back({avatar ? avatar.position() : session->camera(),
+                                  static_cast<int32_t>(view_radius_of(avatar, view_radius_)), slot});
         }
     }
-}
-
-void MessageRouter::add_recipient(PlayerId player, Tick tick) {
-    if (const Session* session = sessions_.session_of(player);
-        session != nullptr && session->was_known_in(tick)) {
-        recipients_.push_back(player);
-    }
+    grid_.build(listeners_);
 }
 
 } // namespace lpl

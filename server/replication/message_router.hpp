@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replication/listener_grid.hpp"
 #include "session/sessions.hpp"
 #include "sim/game/effects.hpp"
 
@@ -13,24 +14,20 @@ public:
     MessageRouter(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m);
 
     /// Call it before each run of deliver(), since sessions come, go and move.
-    void begin() { listed_ = false; }
+    void begin() { is_grid_built_ = false; }
     /// Ignores any other kind of effect. A message passes over connections that began after its tick.
     void deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
 
 private:
-    struct Listener {
-        PlayerId player;
-        WideVec3 place;
-    };
-
-    void list_listeners();
-    void add_recipient(PlayerId player, Tick tick);
+    /// Lists the sessions by their slots, at their avatars or else at their cameras.
+    void build_grid();
 
     Sessions& sessions_;
     const Simulation& simulation_;
     int64_t view_radius_;
-    bool listed_ = false;
-    Scratch<Listener> listeners_;
+    bool is_grid_built_ = false;
+    Scratch<ListenerGrid::Listener> listeners_;
+    ListenerGrid grid_;
     Scratch<PlayerId> recipients_;
 };
 

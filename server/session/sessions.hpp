@@ -93,6 +93,8 @@ public:
 
     /// Queues a copy. A refusal leaves the connection as it was.
     [[nodiscard]] SendResult send_message(PlayerId player, bool reliable, std::span<const uint8_t> bytes);
+    /// As send_message(), for a published session that the caller has at hand. A refusal is only counted.
+    void send_unreliable(Session& session, std::span<const uint8_t> bytes);
     /// Refuses nothing: what finds no room in a channel waits in the backlog. flush() disconnects a client
     /// that does not catch up. All the players must be connected, and the message within its limit.
     void send_reliable(std::span<const PlayerId> players, std::span<const uint8_t> bytes);

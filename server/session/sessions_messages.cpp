@@ -151,6 +151,12 @@ SendResult Sessions::send_message(PlayerId player, bool reliable, std::span<cons
     }
 }
 
+void Sessions::send_unreliable(Session& session, std::span<const uint8_t> bytes) {
+    LPL_ASSERT(session_of(session.player()) == &session);
+    const lpl_channel_result result = enqueue(session, false, bytes);
+    counters_.refused_messages += result != LPL_CHANNEL_OK && result != LPL_CHANNEL_TOO_LARGE ? 1 : 0;
+}
+
 void Sessions::send_reliable(std::span<const PlayerId> players, std::span<const uint8_t> bytes) {
     LPL_CHECK(bytes.size() <= LPL_CHANNEL_MAX_RELIABLE_BYTES);
     backlogged_.clear();

@@ -269,6 +269,41 @@ TEST_CASE("messages reach one, all, or those who are near, and a kick its player
     CHECK(ended == "1:777 3:1 2:6 ");
 }
 
+TEST_CASE("a message for those near goes by each player's own view radius, and passes over one just kicked") {
+    Script script;
+    script.message = [](lpl_actor me, const lpl_player*, const lpl_message* sent) {
+        if (sent->byte_count == 0) {
+            host->set_view_radius(me, 1, LPL_Q16(300));
+            host->set_view_radius(me, 2, LPL_Q16(5));
+            return;
+        }
+        const lpl_point place{LPL_Q16(200), 0, 0};
+        host->send_near(me, place, LPL_UNRELIABLE, "bang", 4);
+        host->send_near(me, place, LPL_RELIABLE, "first", 5);
+        host->kick(me, 4, 777);
+        host->send_near(me, place, LPL_RELIABLE, "second", 6);
+    };
+    Served served(script);
+    VirtualClient& sniper = served.join(1, "");
+    VirtualClient& blinded = served.join(2, "");
+    VirtualClient& usual = served.join(3, "");
+    VirtualClient& kicked = served.join(4, "");
+    served.rig.place(2, 210, 0);
+    served.rig.place(3, 190, 0);
+    served.rig.place(4, 200, 10);
+    REQUIRE(sniper.send({}) == LPL_OK);
+    served.rig.run(12);
+    REQUIRE(sniper.send({1}) == LPL_OK);
+    served.rig.run(12);
+    for (VirtualClient* client : {&sniper, &usual}) {
+        const std::string text = heard(*client);
+        CHECK((text == "bang first second " || text == "first second bang "));
+    }
+    CHECK(heard(blinded).empty());
+    CHECK(kicked.reason() == 777);
+    CHECK(heard(kicked).find("second") == std::string::npos);
+}
+
 TEST_CASE("a client that cannot take the game's reliable messages is disconnected, not left with a gap") {
     // One falls behind for half a minute, and the other by more than the server keeps.
     const bool is_deluge = GENERATE(false, true);

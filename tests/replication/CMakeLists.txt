@@ -1,6 +1,7 @@
 lpl_add_test(replication SOURCES convergence_test.cpp fields_test.cpp USES lpl_tick lpl_virtual_client)
 lpl_add_test(messages
-    SOURCES messages_test.cpp reconnect_test.cpp ../tick/held_joins_test.cpp ../tick/rollback_test.cpp
+    SOURCES listener_grid_test.cpp messages_test.cpp reconnect_test.cpp ../tick/held_joins_test.cpp
+            ../tick/rollback_test.cpp
     USES lpl_tick lpl_virtual_client)
 lpl_add_test(smoothness SOURCES smoothness_test.cpp USES lpl_client lpl_tick lpl_virtual_client)
 lpl_add_test(level_stream
