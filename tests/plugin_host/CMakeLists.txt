@@ -25,6 +25,6 @@ lpl_add_test(plugin_host
     USES lpl_scene_file lpl_script)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)
 lpl_add_test(plugin_threads
-    SOURCES served_test.cpp game/effects_test.cpp game/limits_test.cpp game/systems_test.cpp
+    SOURCES adapter_test.cpp served_test.cpp game/effects_test.cpp game/limits_test.cpp game/systems_test.cpp
     USES lpl_script lpl_daemon lpl_virtual_client
     LABELS threads)
