@@ -13,6 +13,8 @@ target_compile_definitions(lpl_bench_harness PRIVATE
     LPL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" LPL_BUILD="${CMAKE_BUILD_TYPE}")
 
 add_library(lpl_bench_scenes STATIC simulation/scenes.cpp)
+# For the settings and the games that benchmarks share with the tests.
+target_include_directories(lpl_bench_scenes PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(lpl_bench_scenes PUBLIC lpl_bench_harness lpl_sim)
 lpl_product_flags(lpl_bench_scenes)
 

@@ -2,8 +2,6 @@
 # host's own.
 add_executable(lpl-gpu-check comparison.cpp main.cpp static_libraries.cpp timing.cpp)
 lpl_compile_alone(static_libraries.cpp)
-# For the games that the tests play.
-target_include_directories(lpl-gpu-check PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 find_package(hwy REQUIRED)
 target_link_libraries(lpl-gpu-check PRIVATE lpl_bench_scenes CLI11::CLI11 hwy::hwy)
 target_link_options(lpl-gpu-check PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)

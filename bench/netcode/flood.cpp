@@ -3,7 +3,7 @@
 #include "daemon/run/tick_pacer.hpp"
 #include "netcode/flooder.hpp"
 #include "netcode/quotient.hpp"
-#include "plain_settings.hpp"
+#include "support/plain_settings.hpp"
 
 #include <ctime>
 
@@ -208,7 +208,7 @@ Measurement describe(LoopbackServer& host, const Run& run, const FloodOptions& o
 } // namespace
 
 Result<Measurement> run_flood(const FloodOptions& options) {
-    SimulationSettings world = plain_settings();
+    SimulationSettings world = test::plain_settings();
     world.scene.bodies = flooded_bodies;
     LinuxClock clock;
     const auto host = LoopbackServer::create(world, players, clock);

@@ -4,7 +4,7 @@
 #include "netcode/bare_sender.hpp"
 #include "netcode/loopback_server.hpp"
 #include "netcode/quotient.hpp"
-#include "plain_settings.hpp"
+#include "support/plain_settings.hpp"
 
 namespace lpl::bench {
 namespace {
@@ -140,7 +140,7 @@ Result<Measurement> run_snapshots(const PhysicsOptions& options, uint32_t peers)
     if (const Result<> reserved = reserve_descriptors(uint64_t{peers} * 2); !reserved) {
         return fail("{} peers need {} (or lower --peers)", peers, reserved.error().message);
     }
-    SimulationSettings world = plain_settings();
+    SimulationSettings world = test::plain_settings();
     world.scene.name = "crowd";
     world.scene.bodies = options.bodies;
     world.tiers.enabled = false;

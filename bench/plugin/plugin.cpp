@@ -1,10 +1,10 @@
 #include "plugin/plugin.hpp"
 
-#include "plain_settings.hpp"
 #include "plugin/recharge.h"
 #include "plugin_host/game/game.hpp"
 #include "plugin_host/plugins.hpp"
 #include "sim/simulation.hpp"
+#include "support/plain_settings.hpp"
 
 namespace lpl::bench {
 namespace {
@@ -81,7 +81,7 @@ Contender timing(Simulation& simulation, std::vector<std::string_view> systems,
 }
 
 Result<Measurement> run_case(const PhysicsOptions& options, Plugins& plugins, const Case& chosen) {
-    SimulationSettings settings = plain_settings();
+    SimulationSettings settings = test::plain_settings();
     plugins.declarations().apply_to(settings);
     settings.scene = {.name = "crowd", .bodies = options.bodies, .seed = options.seed, .shuffle_seed = {}};
     settings.world.max_entities = options.bodies;

@@ -1,7 +1,7 @@
 #include "simulation/hibernation.hpp"
 
-#include "plain_settings.hpp"
 #include "sim/simulation.hpp"
+#include "support/plain_settings.hpp"
 
 #include <cstdlib>
 
@@ -40,7 +40,7 @@ Result<Measurement> run_hibernation(const PhysicsOptions& options) {
     }
     // The crowd is a square with a side of 4 sqrt(active) metres, so this is past its corners.
     const uint32_t radius_m = 3 * lpl_isqrt(active) + margin_m;
-    SimulationSettings settings = plain_settings();
+    SimulationSettings settings = test::plain_settings();
     settings.scene = {.name = "crowd", .bodies = active, .seed = options.seed, .shuffle_seed = {}};
     settings.world.max_entities = active + hibernated;
     settings.tiers = {.enabled = true, .radii = {.active_m = radius_m, .background_m = radius_m + 16}};

@@ -1,14 +1,14 @@
 #include "simulation/scenes.hpp"
 
 #include "core/check.hpp"
-#include "plain_settings.hpp"
+#include "support/plain_settings.hpp"
 
 #include <algorithm>
 
 namespace lpl::bench {
 
 SimulationSettings settings_for(const PhysicsOptions& options) {
-    SimulationSettings settings = plain_settings();
+    SimulationSettings settings = test::plain_settings();
     settings.scene = {options.scene, options.bodies, options.seed, options.shuffle_seed};
     settings.world.chunk_metres = options.chunk_metres.value_or(settings.world.chunk_metres);
     settings.world.max_entities = std::clamp(options.bodies + options.bodies / 2, settings.world.max_entities,

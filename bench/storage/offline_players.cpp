@@ -1,6 +1,6 @@
-#include "plain_settings.hpp"
 #include "storage/kept_world.hpp"
 #include "storage/storage.hpp"
+#include "support/plain_settings.hpp"
 
 #include <malloc.h>
 #include <thread>
@@ -102,7 +102,7 @@ Result<std::vector<uint64_t>> time_returns(KeptWorld& world, uint64_t players) {
 
 Result<Measurement> run_offline_players(const PhysicsOptions& options) {
     const uint64_t players = std::max(options.bodies, 10U);
-    SimulationSettings settings = plain_settings();
+    SimulationSettings settings = test::plain_settings();
     settings.max_absent_players = 0;
     settings.avatar.collides_with = 0;
     WorkerPool pool(options.threads);

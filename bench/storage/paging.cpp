@@ -1,6 +1,6 @@
-#include "plain_settings.hpp"
 #include "storage/kept_world.hpp"
 #include "storage/storage.hpp"
+#include "support/plain_settings.hpp"
 
 #include <fstream>
 #include <thread>
@@ -41,7 +41,7 @@ Result<Measurement> run_paging(const PhysicsOptions& options) {
     // The walker's surroundings must fit.
     const uint32_t limit = std::clamp(options.bodies / 2, 25'000U, WorldSettings::most_entities / 10);
     const uint32_t bodies = 10 * limit;
-    SimulationSettings settings = plain_settings();
+    SimulationSettings settings = test::plain_settings();
     settings.world.max_entities = limit;
     settings.tiers.enabled = true;
     settings.avatar.walk_speed = walk_speed;
