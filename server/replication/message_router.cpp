@@ -53,8 +53,10 @@ void MessageRouter::build_grid() {
     for (uint32_t slot = 0; slot < sessions_.table().slot_end(); ++slot) {
         if (const Session* session = reader.find(slot)) {
             const EntityView avatar = simulation_.world().find(simulation_.avatar_of(session->player()));
-            listeners_.push_back({avatar ? avatar.position() : session->camera(),
-                                  static_cast<int32_t>(view_radius_of(avatar, view_radius_)), slot});
+            // A radius from a store has not been through the checks of the game's call.
+            const int64_t radius = std::max<int64_t>(view_radius_of(avatar, view_radius_), 1);
+            listeners_.push_back(
+                {avatar ? avatar.position() : session->camera(), static_cast<int32_t>(radius), slot});
         }
     }
     grid_.build(listeners_);
