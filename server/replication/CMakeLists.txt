@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 lpl_add_module(replication
     SOURCES field_store.cpp message_router.cpp replicator.cpp snapshot_packer.cpp snapshot_schedule.cpp tracker.cpp
-            view.cpp
+            listener_grid.cpp view.cpp
             interest/far_entities.cpp interest/interest.cpp interest/row_search.cpp motion/track.cpp
             level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
     USES lpl_session lpl_sim

@@ -50,6 +50,7 @@ struct UpdateBytes {
 };
 struct ShareTable {
     lpl_table_id table;
+    uint32_t padding;
     uint64_t group;
 };
 enum class SightRule : uint32_t {
