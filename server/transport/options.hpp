@@ -38,6 +38,9 @@ struct TransportOptions {
     /// What kmod and XDP have in place of both buffers: the datagrams in each ring, a power of two.
     uint32_t ring_slots = 4096;
     XdpOptions xdp{};
+    /// With more than 1, io_uring and socket have a lane for each, and a sender thread for every two. At most
+    /// max_lanes.
+    uint32_t threads = 1;
 
     bool operator==(const TransportOptions&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "transport/socket_transport.hpp"
 
 #include "transport/kinds.hpp"
+#include "transport/socket_sender.hpp"
 #include "transport/udp_transport.hpp"
 
 #include <algorithm>
@@ -47,17 +48,7 @@ public:
         return filled;
     }
 
-    void send(std::span<const Datagram> batch) override {
-        size_t packed = 0;
-        for (const Datagram& datagram : batch) {
-            if (!socket_->pack(datagram, outgoing_envelopes_[packed], outgoing_[packed].msg_hdr)) {
-                ++counters_.dropped_send;
-            } else if (++packed == batch_size) {
-                flush(std::exchange(packed, 0));
-            }
-        }
-        flush(packed);
-    }
+    void send(std::span<const Datagram> batch) override { sender_.send(*socket_, batch, counters_); }
 
 private:
     void prepare_receive(size_t index) {
@@ -72,30 +63,10 @@ private:
         message.msg_controllen = sizeof envelope.control;
     }
 
-    void flush(size_t count) {
-        std::span<mmsghdr> rest = std::span(outgoing_).first(count);
-        while (!rest.empty()) {
-            // sendmmsg stops at the first message that fails, and reports it only when it comes first.
-            const int sent = sendmmsg(socket_->descriptor(), rest.data(), static_cast<unsigned>(rest.size()),
-                                      MSG_DONTWAIT);
-            if (sent <= 0) {
-                ++counters_.dropped_send;
-                rest = rest.subspan(1);
-                continue;
-            }
-            for (const mmsghdr& message : rest.first(static_cast<size_t>(sent))) {
-                ++counters_.sent_datagrams;
-                counters_.sent_bytes += message.msg_len;
-            }
-            rest = rest.subspan(static_cast<size_t>(sent));
-        }
-    }
-
     std::array<mmsghdr, batch_size> incoming_{};
     std::array<Envelope, batch_size> incoming_envelopes_{};
     std::array<std::array<uint8_t, max_datagram_bytes>, batch_size> payloads_{};
-    std::array<mmsghdr, batch_size> outgoing_{};
-    std::array<Envelope, batch_size> outgoing_envelopes_{};
+    SocketSender sender_;
 };
 
 } // namespace

@@ -1,7 +1,9 @@
 #include "transport/udp_socket.hpp"
 
+#include "proto/wire.h"
 #include "transport/busy_retry.hpp"
 
+#include <linux/filter.h>
 #include <linux/sock_diag.h>
 #include <unistd.h>
 
@@ -80,6 +82,39 @@ bool read_control(const msghdr& message, int level, int type, T& value) {
 } // namespace
 
 Result<std::shared_ptr<UdpSocket>> UdpSocket::open(const Address& address) {
+    return open_bound(address, false);
+}
+
+// The port is shared only now that it is ours. A second daemon's first socket does not ask to share, and so
+// is refused. Any other socket that joins the group comes after ours, and the program never picks it.
+Result<std::vector<std::shared_ptr<UdpSocket>>> UdpSocket::split(uint32_t lane_count) {
+    std::vector<std::shared_ptr<UdpSocket>> others;
+    const auto give_up = [&](const std::string& reason) {
+        others.clear();
+        set_option(descriptor(), SOL_SOCKET, SO_REUSEPORT, 0);
+        return fail("{}", reason);
+    };
+    if (!set_option(descriptor(), SOL_SOCKET, SO_REUSEPORT, 1)) {
+        return give_up(std::strerror(errno));
+    }
+    while (others.size() + 1 < lane_count) {
+        auto other = open_bound(address_, true);
+        if (!other) {
+            return give_up(other.error().message);
+        }
+        others.push_back(std::move(*other));
+    }
+    // It sees the UDP payload, and gives 0 for one that is too short.
+    sock_filter steering[] = {BPF_STMT(BPF_LD | BPF_B | BPF_ABS, LPL_WIRE_CONNECTION_OFFSET),
+                              BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, lane_count), BPF_STMT(BPF_RET | BPF_A, 0)};
+    const sock_fprog program{std::size(steering), steering};
+    if (setsockopt(descriptor(), SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program, sizeof program) != 0) {
+        return give_up(std::strerror(errno));
+    }
+    return others;
+}
+
+Result<std::shared_ptr<UdpSocket>> UdpSocket::open_bound(const Address& address, bool shares_port) {
     const bool ipv6 = address.family == LPL_FAMILY_IPV6;
     const int descriptor = ::socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0) {
@@ -93,6 +128,9 @@ Result<std::shared_ptr<UdpSocket>> UdpSocket::open(const Address& address) {
     }
     if (socket->wildcard_ && !(ipv6 ? set_option(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
                                     : set_option(descriptor, IPPROTO_IP, IP_PKTINFO, 1))) {
+        return cannot_listen(address, errno);
+    }
+    if (shares_port && !set_option(descriptor, SOL_SOCKET, SO_REUSEPORT, 1)) {
         return cannot_listen(address, errno);
     }
     if (const int error = bind_with_retries(descriptor, address)) {

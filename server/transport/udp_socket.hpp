@@ -6,6 +6,7 @@
 #include "core/net/transport.hpp"
 
 #include <memory>
+#include <vector>
 
 namespace lpl {
 
@@ -24,6 +25,9 @@ struct Envelope {
 class UdpSocket {
 public:
     [[nodiscard]] static Result<std::shared_ptr<UdpSocket>> open(const Address& address);
+    /// Binds `lane_count` - 1 more sockets to this one's address, and has the kernel sort datagrams among
+    /// them by lane_of(), with this one as lane 0. After an error this one still gets them all.
+    [[nodiscard]] Result<std::vector<std::shared_ptr<UdpSocket>>> split(uint32_t lane_count);
 
     [[nodiscard]] int descriptor() const { return descriptor_.get(); }
     [[nodiscard]] const Address& address() const { return address_; }
@@ -53,6 +57,9 @@ public:
 
 private:
     explicit UdpSocket(int descriptor) : descriptor_(descriptor) {}
+
+    [[nodiscard]] static Result<std::shared_ptr<UdpSocket>> open_bound(const Address& address,
+                                                                       bool shares_port);
 
     Descriptor descriptor_;
     Address address_{};

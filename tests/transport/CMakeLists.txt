@@ -5,5 +5,6 @@ target_compile_options(lpl_datagram_support PRIVATE -O0)
 lpl_add_test(transport
     SOURCES open_test.cpp simulated_network_test.cpp xdp_frame_test.cpp
     USES lpl_datagram_support)
+lpl_add_test(threaded_transport SOURCES threaded_test.cpp USES lpl_datagram_support LABELS threads)
 # ../xdp and ../kmod run it on their transports too.
 lpl_add_test(conformance SOURCES conformance_test.cpp USES lpl_datagram_support)

@@ -29,6 +29,8 @@ struct TransportCounters {
     uint64_t dropped_oversize = 0;      ///< Longer than max_datagram_bytes.
     uint64_t dropped_receive_queue = 0; ///< Lost before we read them, because a queue was full.
     uint64_t dropped_send = 0;
+    uint64_t sender_cpu_ns = 0;  ///< Of the sender threads, if there are any.
+    uint64_t sender_wait_ns = 0; ///< For which send() waited for room in their queues.
 
     // Only kmod and XDP count the rest.
     uint64_t dropped_malformed = 0;
@@ -40,8 +42,16 @@ struct TransportCounters {
     uint64_t sent_past_ring = 0;
 };
 
-/// The host's datagrams. A transport never blocks, and never allocates once open. One thread opens and uses
-/// it.
+inline constexpr uint32_t max_lanes = 16;
+
+/// The lane in which a connection's datagrams arrive. It goes by the id's low byte, which the kernel can
+/// read, and not by the address, which may change.
+[[nodiscard]] constexpr size_t lane_of(uint32_t connection_id, size_t lane_count) {
+    return (connection_id & 0xff) % lane_count;
+}
+
+/// The host's datagrams. A transport never waits for the network, and never allocates once open. One thread
+/// opens and uses it, but for receive_lane().
 class Transport {
 public:
     virtual ~Transport() = default;
@@ -60,7 +70,16 @@ public:
         size_t budget = SIZE_MAX;
         return receive_within(out, budget);
     }
-    /// Sends in order. The caller may reuse the bytes on return. What cannot be sent is counted.
+    /// Into how many lanes the incoming datagrams are sorted, by lane_of(). receive_within() reads them all.
+    [[nodiscard]] virtual size_t lane_count() const { return 1; }
+    /// As receive_within(), for one lane. Different threads may read different lanes at once, but lane 0 is
+    /// for the thread that opened the transport.
+    [[nodiscard]] virtual size_t receive_lane(size_t /*lane*/, std::span<Datagram> out, size_t& budget) {
+        return receive_within(out, budget);
+    }
+
+    /// Sends each peer's datagrams in order, now or from another thread soon after, and at the latest when
+    /// the transport is destroyed. The caller may reuse the bytes on return. What cannot be sent is counted.
     virtual void send(std::span<const Datagram> batch) = 0;
     /// Sends on what a busy network card has left queued, and returns whether there is still some. Call it
     /// between ticks. Most transports leave that to the kernel.
