@@ -56,7 +56,6 @@ typedef struct lpl_channel {
     uint32_t cut_bytes;      /* how many bytes of `outgoing` are in fragments */
     uint16_t oldest_number;
     uint16_t next_number;
-    lpl_sent_fragment sent[LPL_CHANNEL_WINDOW];
     uint64_t delivered_bytes;
     uint64_t resent_fragments;
     lpl_byte_queue unreliable_out;
@@ -64,14 +63,17 @@ typedef struct lpl_channel {
 
     lpl_byte_queue incoming;
     uint16_t expected_number;
-    uint64_t held_bits;                /* bit i stands for expected_number + i */
-    uint8_t* held[LPL_CHANNEL_WINDOW]; /* each is a u16 size and the bytes */
+    uint64_t held_bits; /* bit i stands for expected_number + i */
     bool ack_due;
     /* A metered channel takes fragments only while it has credit, and each lowers that by its size. */
     bool metered;
     int64_t credit_bytes;
     lpl_byte_queue unreliable_in;
     uint64_t dropped_unreliable;
+
+    /* Last, so that a look at an idle channel touches few cache lines. */
+    lpl_sent_fragment sent[LPL_CHANNEL_WINDOW];
+    uint8_t* held[LPL_CHANNEL_WINDOW]; /* each is a u16 size and the bytes */
 } lpl_channel;
 
 void lpl_channel_free(lpl_channel* channel);

@@ -34,6 +34,7 @@ void lpl_meter_sent(lpl_meter* meter, uint64_t sequence, uint64_t now_ns) {
 }
 
 static void add_round_trip(lpl_meter* meter, uint32_t sample_us) {
+    meter->latest_round_trip_us = sample_us;
     if (!meter->has_round_trip) {
         meter->has_round_trip = true;
         meter->round_trip_us = sample_us;
@@ -46,22 +47,25 @@ static void add_round_trip(lpl_meter* meter, uint32_t sample_us) {
     meter->round_trip_us = (7 * meter->round_trip_us + sample_us) / 8;
 }
 
-void lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns) {
+bool lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns) {
     const uint64_t newest = ack->received.newest;
     /* lpl_ack_read() refuses any other. */
     assert(newest <= meter->newest_sent);
     if (newest < meter->acknowledged.newest) {
-        return;
+        return false;
     }
+    bool sampled = false;
     if (newest > meter->acknowledged.newest && meter->newest_sent - newest < LPL_METER_PACKETS) {
         const uint32_t elapsed_us = (uint32_t)(now_ns / 1000) - meter->sent_us[newest % LPL_METER_PACKETS];
         const uint64_t delay_us = ack->delay_ns / 1000;
         if (elapsed_us <= LONGEST_ROUND_TRIP_US) {
             add_round_trip(meter, elapsed_us > delay_us ? (uint32_t)(elapsed_us - delay_us) : 0);
+            sampled = true;
         }
     }
     meter->acknowledged = ack->received;
     lpl_loss_update(&meter->loss, &ack->received);
+    return sampled;
 }
 
 uint64_t lpl_meter_timeout_ns(const lpl_meter* meter) {

@@ -22,19 +22,20 @@ enum { LPL_METER_PACKETS = 128 };
 
 /* All zeros is a new one. */
 typedef struct lpl_meter {
-    uint32_t sent_us[LPL_METER_PACKETS]; /* by the low bits of the sequence */
     uint64_t newest_sent;
     lpl_window acknowledged;
     lpl_loss loss;
     bool has_round_trip;
     uint32_t round_trip_us; /* smoothed, as is its mean deviation */
     uint32_t deviation_us;
+    uint32_t latest_round_trip_us;
+    uint32_t sent_us[LPL_METER_PACKETS]; /* by the low bits of the sequence */
 } lpl_meter;
 
 /* Notes that all packets up to this one have been sent by now. */
 void lpl_meter_sent(lpl_meter* meter, uint64_t sequence, uint64_t now_ns);
-/* For the ack of the peer's newest packet. */
-void lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns);
+/* For the ack of the peer's newest packet. True if it gave a new `latest_round_trip_us`. */
+bool lpl_meter_acknowledged(lpl_meter* meter, const lpl_ack* ack, uint64_t now_ns);
 /* How long to wait for an acknowledgement before taking a packet for lost. */
 uint64_t lpl_meter_timeout_ns(const lpl_meter* meter);
 

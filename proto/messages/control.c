@@ -59,6 +59,7 @@ size_t lpl_timing_write(uint8_t* at, const lpl_timing* timing) {
         lpl_bits_put_signed(&bits, (int32_t)(timing->tightest_input_tick - timing->tick));
         lpl_bits_put_signed(&bits, timing->slack_ticks);
     }
+    lpl_bits_put(&bits, timing->pair_inputs, 1);
     return lpl_section_finish(at, LPL_SECTION_TIMING, lpl_bits_finish(&bits));
 }
 
@@ -71,6 +72,7 @@ bool lpl_timing_read(const lpl_section* section, lpl_timing* out) {
         out->tightest_input_tick = out->tick + (uint64_t)lpl_bits_get_signed(&bits);
         out->slack_ticks = (int32_t)lpl_bits_get_signed(&bits);
     }
+    out->pair_inputs = lpl_bits_get(&bits, 1) != 0;
     return !bits.failed && out->tick < LPL_TICK_LIMIT;
 }
 

@@ -36,12 +36,14 @@ bool lpl_ack_read(const lpl_section* section, uint64_t newest_sent, lpl_ack* out
 /* What a client sets its clocks by. */
 typedef struct lpl_timing {
     uint64_t tick; /* the server's latest */
-    /* Whether inputs have come since the last report. Without them the rest is zero. */
+    /* Whether inputs have come since the last report. Without them the next three are zero. */
     bool has_inputs;
     uint64_t newest_input_tick;
     /* Of the one that came with the least time to spare, and how many ticks that was. 0 is just in time. */
     uint64_t tightest_input_tick;
     int32_t slack_ticks;
+    /* The server is busy, and asks for two ticks' inputs in each datagram. */
+    bool pair_inputs;
 } lpl_timing;
 
 size_t lpl_timing_write(uint8_t* at, const lpl_timing* timing);

@@ -37,7 +37,7 @@ uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_cl
     }
     if (inputs->newest_tick == 0 || due < inputs->newest_tick || due - inputs->newest_tick > half_second) {
         /* The game has paused or the clock has jumped. Ticks that have passed are not made up. */
-        inputs->newest_tick = inputs->confirmed_tick = due - 1;
+        inputs->newest_tick = inputs->confirmed_tick = inputs->sent_tick = due - 1;
     }
 
     const uint32_t count = (uint32_t)(due - inputs->newest_tick);
@@ -70,7 +70,10 @@ void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_cl
     }
     const lpl_saved_input* tightest = lpl_inputs_find(inputs, timing->tightest_input_tick);
     if (tightest != NULL) {
-        lpl_clock_learn_slack(clock, tightest->lead, timing->slack_ticks);
+        /* The wait for a pair's second input is in the slack already. But a lost datagram now costs two
+         * ticks, so the lead keeps one more to spare. */
+        const bool spare = inputs->paired && timing->slack_ticks > INT32_MIN;
+        lpl_clock_learn_slack(clock, tightest->lead, timing->slack_ticks - (spare ? 1 : 0));
     }
 }
 

@@ -18,6 +18,10 @@ typedef struct lpl_inputs {
     uint64_t newest_tick; /* 0 before the first */
     /* The server has the inputs up to this tick, or they are of no more use to it. */
     uint64_t confirmed_tick;
+    /* The newest that has been in a datagram. */
+    uint64_t sent_tick;
+    /* The server has asked for two ticks' inputs in each datagram. */
+    bool paired;
     /* How many of the newest are for a later datagram. */
     uint32_t held_back;
     /* Presses that no tick has taken yet. */
@@ -39,6 +43,10 @@ void lpl_inputs_take_report(lpl_inputs* inputs, const lpl_timing* timing, lpl_cl
 
 static inline bool lpl_inputs_unconfirmed(const lpl_inputs* inputs) {
     return inputs->confirmed_tick < inputs->newest_tick;
+}
+/* Whether the newest input is the first of a pair, and so waits for the second. */
+static inline bool lpl_inputs_await_pair(const lpl_inputs* inputs) {
+    return inputs->paired && inputs->newest_tick - inputs->sent_tick < 2;
 }
 /* Writes a section with the latest unconfirmed inputs, and returns its length. */
 size_t lpl_inputs_write(const lpl_inputs* inputs, uint8_t at[LPL_INPUT_SECTION_MAX_BYTES]);

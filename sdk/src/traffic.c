@@ -81,6 +81,7 @@ static bool send_packet(lpl_client* client, bool due) {
     size_t bytes = write_standing_sections(client, payload);
     if (due && lpl_inputs_unconfirmed(&client->inputs)) {
         bytes += lpl_inputs_write(&client->inputs, payload + bytes);
+        client->inputs.sent_tick = client->inputs.newest_tick - client->inputs.held_back;
     }
     const bool ack_due = client->channel.ack_due;
     const size_t message_bytes = lpl_channel_write(
@@ -100,11 +101,18 @@ static bool send_packet(lpl_client* client, bool due) {
     return true;
 }
 
+/* Paired inputs leave every two ticks, and an acknowledgement waits a little longer than that to ride along.
+ */
+static uint64_t ack_delay_ms(const lpl_client* client) {
+    const uint64_t paired_ms = client->inputs.paired ? 2500 / client->stats.tick_rate : 0;
+    return paired_ms < ACK_DELAY_MS ? ACK_DELAY_MS : paired_ms > LPL_RESEND_MS ? LPL_RESEND_MS : paired_ms;
+}
+
 void lpl_traffic_send(lpl_client* client, bool urgent) {
     const lpl_connection* link = &client->connection;
     const bool waiting = link->ack_due || client->channel.ack_due || lpl_inputs_unconfirmed(&client->inputs);
-    if (urgent || link->send_now ||
-        lpl_has_passed(client, link->last_sent_ns, waiting ? ACK_DELAY_MS : LPL_RESEND_MS)) {
+    if ((urgent && !lpl_inputs_await_pair(&client->inputs)) || link->send_now ||
+        lpl_has_passed(client, link->last_sent_ns, waiting ? ack_delay_ms(client) : LPL_RESEND_MS)) {
         (void)send_packet(client, true);
     }
     for (bool sent = true; sent;) {
@@ -137,7 +145,7 @@ static bool read_control(lpl_client* client, const lpl_section* section, bool is
         if (!lpl_ack_read(section, link->sent_sequence, &ack)) {
             return false;
         }
-        lpl_meter_acknowledged(&link->meter, &ack, client->now_ns);
+        (void)lpl_meter_acknowledged(&link->meter, &ack, client->now_ns);
     } else if (section->type == LPL_SECTION_TIMING) {
         lpl_timing timing;
         if (!lpl_timing_read(section, &timing)) {
@@ -146,6 +154,7 @@ static bool read_control(lpl_client* client, const lpl_section* section, bool is
         if (is_newest) {
             link->server_tick = timing.tick;
             link->heard = true;
+            client->inputs.paired = timing.pair_inputs;
         }
         lpl_inputs_take_report(&client->inputs, &timing, &client->clock);
     } else if (section->type == LPL_SECTION_PATH_CHALLENGE) {

@@ -5,7 +5,7 @@
 #include "state.h"
 
 bool lpl_traffic_transmit(lpl_client* client, const uint8_t* packet, size_t packet_bytes);
-/* Sends what is due. With `urgent`, at least one packet. */
+/* Sends what is due. `urgent` says that there are new inputs, which go at once unless they await a pair. */
 void lpl_traffic_send(lpl_client* client, bool urgent);
 void lpl_traffic_send_close(lpl_client* client, lpl_reason reason);
 /* Gives LPL_REASON_NONE, or why the connection cannot go on. */

@@ -55,13 +55,14 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
 
 inline constexpr std::array<uint32_t, 10> round_trip_bounds_ms{5, 10, 20, 35, 50, 75, 100, 150, 250, 500};
 
-/// Totals since the start, but for the first five.
+/// Totals since the start, but for the first six.
 struct SessionCounters {
     uint32_t sessions = 0;
     uint32_t handshakes = 0;
     uint32_t spectators = 0;    ///< Among the sessions.
-    uint32_t backed_off = 0;    ///< Sessions that get less than their budget, because of loss.
+    uint32_t backed_off = 0;    ///< Sessions that get less than their budget, because of congestion.
     uint64_t backlog_bytes = 0; ///< See SendBacklog.
+    bool pairs_inputs = false;  ///< See InputPairing.
     uint64_t joins = 0;
     uint64_t leaves = 0;
     uint64_t timeouts = 0;     ///< Those of the leaves that fell silent.
@@ -88,6 +89,21 @@ struct SessionCounters {
     uint64_t round_trip_sum_us = 0;
     std::array<uint64_t, drop_reason_count> dropped{};
 
+    /// Adds the totals that a Session counts by itself.
+    void add_session_totals(const SessionCounters& more) {
+        late_inputs += more.late_inputs;
+        dropped_messages += more.dropped_messages;
+        resent_fragments += more.resent_fragments;
+        judged_packets += more.judged_packets;
+        lost_packets += more.lost_packets;
+        round_trip_sum_us += more.round_trip_sum_us;
+        for (size_t bucket = 0; bucket < round_trips.size(); ++bucket) {
+            round_trips[bucket] += more.round_trips[bucket];
+        }
+        for (size_t reason = 0; reason < dropped.size(); ++reason) {
+            dropped[reason] += more.dropped[reason];
+        }
+    }
     void count(DropReason reason) { ++dropped[static_cast<size_t>(reason)]; }
     [[nodiscard]] uint64_t dropped_for(DropReason reason) const {
         return dropped[static_cast<size_t>(reason)];

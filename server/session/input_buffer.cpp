@@ -1,5 +1,7 @@
 #include "session/input_buffer.hpp"
 
+#include <algorithm>
+
 namespace lpl {
 
 InputBuffer::InputBuffer(uint32_t tick_rate) : ring_(tick_rate) {}
@@ -32,7 +34,7 @@ void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick, Amend amend)
         const Tick tick = next_tick + static_cast<Tick>(slack);
         const lpl_player_input& input = batch.inputs[index];
         if (!report_.has_inputs || slack < report_.slack_ticks) {
-            report_ = {0, true, 0, tick, slack};
+            report_ = {0, true, 0, tick, slack, false};
         }
         if (slack < 0) {
             add_late(tick, input, amend);
@@ -41,6 +43,15 @@ void InputBuffer::add(const lpl_input_batch& batch, Tick next_tick, Amend amend)
         }
     }
     newest_tick_ = next_tick + static_cast<Tick>(newest_slack);
+}
+
+bool InputBuffer::has_late(const lpl_input_batch& batch, Tick next_tick) const {
+    const int64_t newest_slack = static_cast<int16_t>(batch.newest_tick - next_tick);
+    const int64_t oldest_slack = newest_slack + 1 - int64_t{batch.count};
+    const auto known_slack = static_cast<int64_t>(newest_tick_ - next_tick);
+    const int64_t first_new =
+        newest_slack < known_slack ? oldest_slack : std::max(oldest_slack, known_slack + 1);
+    return first_new < 0 && first_new <= newest_slack;
 }
 
 lpl_player_input InputBuffer::take(Tick tick) {

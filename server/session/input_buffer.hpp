@@ -29,6 +29,11 @@ public:
     void add(
         const lpl_input_batch& batch, Tick next_tick,
         Amend amend = [](Tick, const lpl_player_input&) { return false; });
+    /// Whether add() would find a late input in the batch.
+    [[nodiscard]] bool has_late(const lpl_input_batch& batch, Tick next_tick) const;
+    [[gnu::always_inline]] void prefetch(Tick tick) const {
+        __builtin_prefetch(&ring_[tick % ring_.size()], 1);
+    }
     /// Gives the tick's input. Where there is none, the last is repeated for a quarter of a second, and then
     /// the player stands still.
     [[nodiscard]] lpl_player_input take(Tick tick);

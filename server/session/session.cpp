@@ -39,19 +39,18 @@ struct Session::Sections {
 
 Session::Session(const ConnectionRequest& request, uint32_t slot, uint64_t serial,
                  const SessionConfiguration& configuration, uint64_t now_ns)
-    : serial_(serial), player_(request.player()), spectator_(request.token.spectator),
-      client_random_(request.client_random), challenge_stamp_ns_(request.challenge_stamp_ns),
-      timeout_seconds_(request.token.configuration.timeout_seconds),
-      max_packets_per_second_(configuration.tick_rate + spare_packets_per_second),
+    : serial_(serial), max_packets_per_second_(configuration.tick_rate + spare_packets_per_second),
       most_bytes_per_second_(configuration.bandwidth_bytes_per_second), path_(request.path),
-      pacer_(configuration.bandwidth_bytes_per_second, now_ns), last_received_ns_(now_ns), now_ns_(now_ns),
-      inputs_(configuration.tick_rate) {
+      player_(request.player()), timeout_seconds_(request.token.configuration.timeout_seconds),
+      spectator_(request.token.spectator), now_ns_(now_ns),
+      pacer_(configuration.bandwidth_bytes_per_second, now_ns), inputs_(configuration.tick_rate),
+      client_random_(request.client_random), challenge_stamp_ns_(request.challenge_stamp_ns) {
     LPL_CHECK(slot <= slot_mask);
     channel_.metered = true;
     accept_.type = LPL_PACKET_ACCEPT;
     accept_.tick_rate = static_cast<uint16_t>(configuration.tick_rate);
     // The random half is never 0, and lets most strays be dropped without trying to decrypt them.
-    accept_.connection_id = (1 + randombytes_uniform(UINT16_MAX)) << 16 | slot;
+    accept_.connection_id = connection_id_ = (1 + randombytes_uniform(UINT16_MAX)) << 16 | slot;
     randombytes_buf(accept_.server_random, sizeof accept_.server_random);
     randombytes_buf(path_key_.data(), path_key_.size());
     lpl_connection_keys_derive(&request.token.configuration, client_random_.data(), accept_.server_random,
@@ -66,7 +65,8 @@ Session::~Session() {
 
 size_t Session::write_feedback(uint8_t* at, Tick tick) const {
     const lpl_ack ack{received_, now_ns_ - newest_received_ns_};
-    const lpl_timing timing = inputs_.report(tick);
+    lpl_timing timing = inputs_.report(tick);
+    timing.pair_inputs = pairs_inputs_;
     size_t bytes = lpl_ack_write(at, &ack);
     bytes += lpl_timing_write(at + bytes, &timing);
     return bytes + (level_told_from_ != 0 ? lpl_level_summary_write(at + bytes, &level_) : 0);
@@ -77,13 +77,27 @@ void Session::set_level(const lpl_level_summary& level) {
     level_told_from_ = sent_sequence_.load(std::memory_order_relaxed) + 1;
 }
 
+// The books are kept here, while the session is in the cache, so that flush() need not come back to it.
 SealedPacket Session::seal(std::span<uint8_t> packet, size_t payload_bytes) {
+    const SealedPacket sealed = encrypt(packet, payload_bytes);
+    note_sent(sealed.sequence);
+    pacer_.spend(sealed.datagram.bytes.size());
+    return sealed;
+}
+
+void Session::note_sent(uint64_t sequence) {
+    lpl_meter_sent(&meter_, sequence, now_ns_);
+    has_sent_ = true;
+    last_sent_ns_ = now_ns_;
+    inputs_.clear_report();
+}
+
+SealedPacket Session::encrypt(std::span<uint8_t> packet, size_t payload_bytes) {
     LPL_CHECK(LPL_WIRE_HEADER_BYTES + payload_bytes + LPL_WIRE_TAG_BYTES <=
               std::min(packet.size(), max_datagram_bytes));
     const uint64_t sequence = sent_sequence_.fetch_add(1, std::memory_order_relaxed) + 1;
     const size_t packet_bytes =
         lpl_packet_seal(packet.data(), payload_bytes, connection_id(), sequence, keys_.server_to_client);
-    sealed_bytes_.fetch_add(packet_bytes, std::memory_order_relaxed);
     return {{.peer = path_.peer, .bytes = packet.first(packet_bytes), .local = path_.local}, sequence};
 }
 
@@ -126,20 +140,32 @@ bool Session::read_sections(const lpl_payload& payload, Sections& out) const {
 
 std::expected<Session::Received, DropReason> Session::receive(const Datagram& datagram,
                                                               const SessionTurn& turn) {
+    constexpr Received deferred{.close_reason = 0, .deferred = true};
+    deferring_ = deferring_ && turn.is_parallel;
+    if (deferring_) {
+        return deferred;
+    }
     // Only authentic packets are charged, or anyone who saw the connection id could spend the client's share.
     if (!packet_limit_.allows(turn.now_ns, max_packets_per_second_)) {
         return std::unexpected(DropReason::session_rate_limit);
     }
     lpl_payload payload;
+    lpl_window window = received_;
     const lpl_open_result opened = lpl_packet_open(datagram.bytes.data(), datagram.bytes.size(),
-                                                   keys_.client_to_server, &received_, &payload);
+                                                   keys_.client_to_server, &window, &payload);
     if (opened != LPL_OPENED) {
         return std::unexpected(opened == LPL_OPEN_REPLAYED ? DropReason::replayed
                                                            : DropReason::forged_packet);
     }
-    (void)packet_limit_.take(turn.now_ns, max_packets_per_second_);
     Sections sections;
-    if (!read_sections(payload, sections)) {
+    const bool is_well_formed = read_sections(payload, sections);
+    if (is_well_formed && turn.is_parallel && needs_order(sections, datagram, turn)) {
+        deferring_ = true;
+        return deferred;
+    }
+    received_ = window;
+    (void)packet_limit_.take(turn.now_ns, max_packets_per_second_);
+    if (!is_well_formed) {
         return std::unexpected(DropReason::malformed);
     }
     last_received_ns_ = turn.now_ns;
@@ -157,16 +183,25 @@ std::expected<Session::Received, DropReason> Session::receive(const Datagram& da
     return Received{sections.close_reason};
 }
 
+// These are rare, so it costs little to decrypt their packets a second time.
+bool Session::needs_order(const Sections& sections, const Datagram& datagram, const SessionTurn& turn) const {
+    return sections.close_reason != 0 || expected_ || datagram.peer != path_.peer ||
+           (turn.amend && sections.has_inputs && !spectator_ && inputs_.has_late(sections.inputs, turn.tick));
+}
+
 // All this is repeated in each packet, so one that was overtaken has nothing to add.
 void Session::take_newest(const Sections& sections, const Datagram& datagram, const SessionTurn& turn) {
     newest_received_ns_ = turn.now_ns;
     if (sections.ack) {
-        lpl_meter_acknowledged(&meter_, &*sections.ack, turn.now_ns);
+        if (lpl_meter_acknowledged(&meter_, &*sections.ack, turn.now_ns)) {
+            pacer_.add_round_trip(turn.now_ns, meter_.latest_round_trip_us);
+        }
         acknowledged_.add(sections.ack->received);
         level_told_from_ = sections.ack->received.newest >= level_told_from_ ? 0 : level_told_from_;
     }
     if (sections.has_inputs && !spectator_) {
         inputs_.add(sections.inputs, turn.tick, [&](Tick tick, const lpl_player_input& input) {
+            LPL_ASSERT(!turn.amend || !turn.is_parallel);
             return turn.amend && turn.amend(player_, tick, input);
         });
         turn.counters.late_inputs += inputs_.take_late_count();
@@ -213,7 +248,7 @@ void Session::follow_path(const Sections& sections, const Datagram& datagram, co
         next_challenge_ns_ = turn.now_ns + challenge_interval_ns;
         const size_t payload_bytes =
             lpl_path_write(packet.data() + LPL_WIRE_HEADER_BYTES, LPL_SECTION_PATH_CHALLENGE, secret);
-        const SealedPacket sealed = seal(packet, payload_bytes);
+        const SealedPacket sealed = encrypt(packet, payload_bytes);
         turn.outbox.add(path, sealed.datagram.bytes);
         lpl_meter_sent(&meter_, sealed.sequence, turn.now_ns);
         // The acknowledgement of this packet would not show that the client knows the level.
@@ -221,9 +256,31 @@ void Session::follow_path(const Sections& sections, const Datagram& datagram, co
     }
 }
 
-lpl_player_input Session::take_input(const SessionTurn& turn) {
+lpl_player_input Session::start_tick(const SessionTurn& turn) {
     now_ns_ = turn.now_ns;
+    pairs_inputs_ = turn.pairs_inputs;
+    if (!expected_) {
+        if (now_ns_ - sampled_ns_ >= ns_per_second) {
+            sample_path(turn);
+        }
+        pacer_.update(now_ns_, meter_.loss, silence_ns(now_ns_) >= long_silence_ns);
+    }
     return inputs_.take(turn.tick);
+}
+
+bool Session::may_deliver(uint32_t upload_bytes_per_second) const {
+    return !is_announced() || channel_.incoming.size != 0 || channel_.unreliable_in.size != 0 ||
+           channel_.held_bits != 0 || channel_.credit_bytes != granted_bytes_ ||
+           granted_bytes_ != budget_.reliable.left(now_ns_, upload_bytes_per_second);
+}
+
+bool Session::is_keep_alive_due() const {
+    return !has_sent_ || now_ns_ - last_sent_ns_ >= keep_alive_ns;
+}
+
+bool Session::may_send() const {
+    return is_keep_alive_due() || channel_.ack_due || channel_.outgoing.size != 0 ||
+           channel_.unreliable_out.size != 0;
 }
 
 // The budget works where fragments are confirmed, and not where messages are read. So a client is never told
@@ -257,18 +314,6 @@ bool Session::timed_out(uint64_t now_ns) const {
 size_t Session::memory_bytes() const {
     return sizeof *this + inputs_.memory_bytes() + lpl_channel_heap_bytes(&channel_) +
            wants_.capacity() * sizeof(lpl_want);
-}
-
-uint64_t Session::note_sealed(uint64_t now_ns) {
-    if (const uint64_t sequence = sent_sequence_.load(std::memory_order_relaxed);
-        sequence != meter_.newest_sent) {
-        lpl_meter_sent(&meter_, sequence, now_ns);
-        last_sent_ns_ = now_ns;
-        inputs_.clear_report();
-    }
-    return sealed_bytes_.load(std::memory_order_relaxed) != 0
-               ? sealed_bytes_.exchange(0, std::memory_order_relaxed)
-               : 0;
 }
 
 void Session::sample_path(const SessionTurn& turn) {
@@ -308,15 +353,16 @@ bool Session::messages_can_wait(uint64_t gather_ns) const {
 }
 
 void Session::send(const SessionTurn& turn, uint64_t gather_ns) {
+    LPL_ASSERT(!turn.is_parallel);
+    send(turn, gather_ns, [&](const Datagram& sealed) { turn.outbox.add(path_, sealed.bytes); });
+}
+
+void Session::send(const SessionTurn& turn, uint64_t gather_ns, FunctionRef<void(const Datagram&)> emit) {
     if (expected_) {
         return;
     }
-    const uint64_t now_ns = now_ns_ = turn.now_ns;
-    if (now_ns - sampled_ns_ >= ns_per_second) {
-        sample_path(turn);
-    }
-    pacer_.update(now_ns, note_sealed(now_ns), meter_.loss, silence_ns(now_ns) >= long_silence_ns);
-    bool due = meter_.newest_sent == 0 || now_ns - last_sent_ns_ >= keep_alive_ns;
+    now_ns_ = turn.now_ns;
+    bool due = is_keep_alive_due();
     while (due || channel_.ack_due ||
            ((channel_.outgoing.size != 0 || channel_.unreliable_out.size != 0) &&
             !messages_can_wait(gather_ns))) {
@@ -328,28 +374,28 @@ void Session::send(const SessionTurn& turn, uint64_t gather_ns) {
         if (!std::exchange(due, false) && message_bytes == 0) {
             break;
         }
-        turn.outbox.add(path_, seal(packet, feedback_bytes + message_bytes).datagram.bytes);
-        pacer_.spend(note_sealed(now_ns));
+        emit(seal(packet, feedback_bytes + message_bytes).datagram);
     }
     turn.counters.resent_fragments += std::exchange(channel_.resent_fragments, 0);
 }
 
 size_t Session::send_level(const SessionTurn& turn, std::span<const uint8_t> sections) {
     LPL_CHECK(!expected_ && sections.size() <= max_level_bytes);
-    pacer_.spend(note_sealed(turn.now_ns));
     Packet packet;
     uint8_t* const payload = packet.data() + LPL_WIRE_HEADER_BYTES;
     const size_t feedback_bytes = write_feedback(payload, turn.tick);
     std::ranges::copy(sections, payload + feedback_bytes);
-    turn.outbox.add(path_, seal(packet, feedback_bytes + sections.size()).datagram.bytes);
-    return note_sealed(turn.now_ns);
+    const SealedPacket sealed = encrypt(packet, feedback_bytes + sections.size());
+    note_sent(sealed.sequence);
+    turn.outbox.add(path_, sealed.datagram.bytes);
+    return sealed.datagram.bytes.size();
 }
 
 void Session::send_close(Outbox& outbox, uint16_t close_reason) {
     for (int copy = 0; copy < LPL_CLOSE_COPIES; ++copy) {
         Packet packet;
         const size_t payload_bytes = lpl_close_write(packet.data() + LPL_WIRE_HEADER_BYTES, close_reason);
-        outbox.add(path_, seal(packet, payload_bytes).datagram.bytes);
+        outbox.add(path_, encrypt(packet, payload_bytes).datagram.bytes);
     }
 }
 

@@ -40,9 +40,13 @@ struct SessionTurn {
     SessionCounters& counters;
     /// May be empty.
     const LateInputSink& amend;
+    /// See InputPairing.
+    bool pairs_inputs = false;
+    /// Other threads have turns too, so the outbox and `amend` are out of bounds.
+    bool is_parallel = false;
 };
 
-/// One connection, from its accept to its end. It belongs to the tick thread, but for what is marked.
+/// One connection, from its accept to its end. One thread at a time uses it, but for what is marked.
 class Session {
 public:
     static constexpr size_t max_feedback_bytes =
@@ -53,6 +57,9 @@ public:
     /// What an authentic packet held.
     struct Received {
         uint16_t close_reason = 0; ///< Not 0 if the client is leaving.
+        /// In a parallel turn only: the packet has had no effect, and must be given again in a turn that is
+        /// not.
+        bool deferred = false;
     };
 
     Session(const ConnectionRequest& request, uint32_t slot, uint64_t serial,
@@ -67,8 +74,8 @@ public:
     // These never change, and any thread may read them.
     [[nodiscard]] PlayerId player() const { return player_; }
     [[nodiscard]] bool is_spectator() const { return spectator_; }
-    [[nodiscard]] uint32_t slot() const { return slot_of(accept_.connection_id); }
-    [[nodiscard]] uint32_t connection_id() const { return accept_.connection_id; }
+    [[nodiscard]] uint32_t slot() const { return slot_of(connection_id_); }
+    [[nodiscard]] uint32_t connection_id() const { return connection_id_; }
     /// From 1, and never the same for two sessions of one server.
     [[nodiscard]] uint64_t serial() const { return serial_; }
     /// Larger for a later attempt. A response that is sent again after a close brings the same one.
@@ -100,19 +107,35 @@ public:
     /// Returns their length.
     [[nodiscard]] size_t write_feedback(uint8_t* at, Tick tick) const;
 
-    // A worker calls these two through a SessionTable::Editor, in the same span of the tick.
+    /// Asks for the memory that receiving or sending a packet touches. It reads nothing. These are all
+    /// inlined because GCC takes a function that only prefetches for one with no effect, and drops the call.
+    [[gnu::always_inline]] void prefetch() const {
+        prefetch_bytes(this, channel_.sent);
+        prefetch_bytes(&meter_, meter_.sent_us);
+        __builtin_prefetch(&acknowledged_, 1, 2);
+    }
+    /// The same for start_tick().
+    [[gnu::always_inline]] void prefetch_tick() const { prefetch_bytes(&player_, channel_.sent); }
+    [[gnu::always_inline]] void prefetch_input(Tick tick) const { inputs_.prefetch(tick); }
 
-    /// Writes the messages that fit and that the budget allows, and returns their length. No other thread may
-    /// use the session meanwhile.
+    // A worker calls these two through a SessionTable::Editor, in the same span of the tick. No other thread
+    // may use the session meanwhile.
+
+    /// Writes the messages that fit and that the budget allows, and returns their length.
     [[nodiscard]] size_t write_messages(std::span<uint8_t> room);
     /// Encrypts the payload that lies LPL_WIRE_HEADER_BYTES into `packet`, under the next sequence number.
+    /// The packet counts as sent in this tick, with what write_feedback() gave, and is charged to the budget.
     [[nodiscard]] SealedPacket seal(std::span<uint8_t> packet, size_t payload_bytes);
 
     /// A packet that is dropped leaves the inputs, the acknowledgements and the timeout as they were.
     [[nodiscard]] std::expected<Received, DropReason> receive(const Datagram& datagram,
                                                               const SessionTurn& turn);
-    /// Call it once in each turn, after the packets.
-    [[nodiscard]] lpl_player_input take_input(const SessionTurn& turn);
+    /// Call it once in each turn, after the packets. Brings the pacer up to date, and gives the tick's input.
+    [[nodiscard]] lpl_player_input start_tick(const SessionTurn& turn);
+    /// After start_tick(). False if announce(), renew_credit() and reading the channel would all do nothing.
+    [[nodiscard]] bool may_deliver(uint32_t upload_bytes_per_second) const;
+    /// After start_tick(). False if send() will do nothing in this tick unless the channel changes.
+    [[nodiscard]] bool may_send() const;
     [[nodiscard]] lpl_channel& channel() { return channel_; }
     [[nodiscard]] UploadBudget& budget() { return budget_; }
     /// Charges the budget for what the channel has taken since the last call, and lets it take what is left.
@@ -149,6 +172,8 @@ public:
     /// Ends a tick: sends the messages that the budget allows, or a keep-alive if nothing has gone for a
     /// while. See SessionSettings for `gather_ns`.
     void send(const SessionTurn& turn, uint64_t gather_ns);
+    /// The same past the outbox. The bytes last only until `emit` returns.
+    void send(const SessionTurn& turn, uint64_t gather_ns, FunctionRef<void(const Datagram&)> emit);
     /// Sends sections of the level after send(), outside the budget of snapshots and messages. Returns the
     /// datagram's length.
     size_t send_level(const SessionTurn& turn, std::span<const uint8_t> sections);
@@ -180,59 +205,79 @@ private:
     [[nodiscard]] uint64_t path_secret(const Address& peer) const;
     [[nodiscard]] bool messages_can_wait(uint64_t gather_ns) const;
     void sample_path(const SessionTurn& turn);
-    /// Takes note of what has been sealed since it was last called, and returns how many bytes that was.
-    uint64_t note_sealed(uint64_t now_ns);
+    [[nodiscard]] bool needs_order(const Sections& sections, const Datagram& datagram,
+                                   const SessionTurn& turn) const;
+    [[nodiscard]] bool is_keep_alive_due() const;
+    /// seal() is these two, and the charge to the budget.
+    [[nodiscard]] SealedPacket encrypt(std::span<uint8_t> packet, size_t payload_bytes);
+    void note_sent(uint64_t sequence);
 
+    [[gnu::always_inline]] static void prefetch_bytes(const void* first, const void* end) {
+        constexpr uintptr_t line_bytes = 64;
+        for (uintptr_t line = reinterpret_cast<uintptr_t>(first) & ~(line_bytes - 1);
+             line < reinterpret_cast<uintptr_t>(end); line += line_bytes) {
+            __builtin_prefetch(reinterpret_cast<const void*>(line), 1, 2);
+        }
+    }
+
+    // The members are in the order of their use, for prefetch(). First, what each packet touches.
     uint64_t serial_;
-    PlayerId player_;
-    bool spectator_;
-    ClientRandom client_random_;
-    uint64_t challenge_stamp_ns_;
-    int32_t timeout_seconds_;
     uint32_t max_packets_per_second_;
     uint32_t most_bytes_per_second_;
-    lpl_reply accept_{};
     lpl_connection_keys keys_{};
-
     Path path_;
+    // Atomic, so that no mistake of threading can ever seal twice under one nonce.
+    std::atomic<uint64_t> sent_sequence_ = 0;
+    lpl_window received_{};
+    RateLimit packet_limit_;
+    /// For the delay in an acknowledgement.
+    uint64_t newest_received_ns_ = 0;
+    /// The first of the packets that have all told of the level, or 0 once the client has one of them.
+    uint64_t level_told_from_ = 0;
+    size_t welcome_bytes_ = 0;
+    lpl_predicted_handles predicted_{};
+
+    // What each tick touches, up to the channel's arrays.
+    PlayerId player_;
+    uint32_t connection_id_ = 0;
+    int32_t timeout_seconds_;
+    bool spectator_;
+    bool expected_ = false;
+    bool has_sent_ = false;
+    bool pairs_inputs_ = false;
+    /// A packet has been deferred, so the later ones must be too, or they would overtake it.
+    bool deferring_ = false;
+    /// Of the latest turn.
+    uint64_t now_ns_;
+    uint64_t last_received_ns_ = now_ns_;
+    uint64_t last_sent_ns_ = 0;
+    uint64_t sampled_ns_ = now_ns_;
+    Tick announced_tick_ = UINT64_MAX;
+    UploadBudget budget_;
+    int64_t granted_bytes_ = 0;
+    std::vector<lpl_want> wants_;
+    uint64_t wanted_level_ = 0;
+    Pacer pacer_;
+    InputBuffer inputs_;
+    lpl_channel channel_{};
+
+    lpl_meter meter_{};
+    AckHistory acknowledged_;
+
+    // What is seldom touched.
+    ClientRandom client_random_;
+    uint64_t challenge_stamp_ns_;
+    lpl_reply accept_{};
     /// The key of path challenges. It is replaced whenever the path is, so that an old answer cannot take the
     /// connection back.
     std::array<uint8_t, 16> path_key_{};
     uint64_t next_challenge_ns_ = 0;
-
-    // Atomic, so that no two threads can ever seal under one nonce.
-    std::atomic<uint64_t> sent_sequence_ = 0;
-    std::atomic<uint64_t> sealed_bytes_ = 0;
-    uint64_t last_sent_ns_ = 0;
-    Pacer pacer_;
     /// When the last of the waiting messages left. Empty if some were left behind.
     std::optional<uint64_t> emptied_ns_;
-
-    lpl_window received_{};
-    RateLimit packet_limit_;
-    uint64_t last_received_ns_;
-    /// For the delay in an acknowledgement: when the newest packet came, and the time of the latest turn.
-    uint64_t newest_received_ns_ = 0;
-    uint64_t now_ns_;
-    InputBuffer inputs_;
     WideVec3 camera_;
-    lpl_predicted_handles predicted_{};
-    std::vector<lpl_want> wants_;
-    uint64_t wanted_level_ = 0;
-    /// The first of the packets that have all told of the level, or 0 once the client has one of them.
-    uint64_t level_told_from_ = 0;
-    size_t welcome_bytes_ = 0;
-    Tick announced_tick_ = UINT64_MAX;
-    bool expected_ = false;
     std::vector<EntityId> inherited_view_;
     uint64_t began_ns_ = now_ns_;
-    lpl_meter meter_{};
-    uint64_t sampled_ns_ = now_ns_;
     lpl_loss sampled_loss_{};
-    AckHistory acknowledged_;
-    UploadBudget budget_;
-    int64_t granted_bytes_ = 0;
-    lpl_channel channel_{};
     lpl_level_summary level_{};
     std::array<uint8_t, LPL_NETCODE_USER_DATA_BYTES> user_data_{};
 };

@@ -1,7 +1,7 @@
 #include "session/sessions.hpp"
 
 #include "core/check.hpp"
-#include "proto/bytes.h"
+#include "jobs/worker_pool.hpp"
 
 #include <sodium.h>
 
@@ -10,21 +10,9 @@
 namespace lpl {
 namespace {
 
-constexpr size_t receive_batch = 64;
-
 Session* find(const std::unordered_map<PlayerId, Session*>& sessions, PlayerId player) {
     const auto found = sessions.find(player);
     return found == sessions.end() ? nullptr : found->second;
-}
-
-// The step has pushed every session out of the cache.
-[[gnu::always_inline]] inline void prefetch(const Session* session) {
-    // What every packet touches comes first, and the long rings last.
-    constexpr size_t busy_bytes = 768;
-    static_assert(busy_bytes <= sizeof(Session));
-    for (size_t offset = 0; session != nullptr && offset < busy_bytes; offset += 64) {
-        __builtin_prefetch(reinterpret_cast<const char*>(session) + offset, 1, 2);
-    }
 }
 
 } // namespace
@@ -34,7 +22,8 @@ TokenKey development_key() {
 }
 
 Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settings, uint32_t tick_rate,
-                                                   const Clock& clock, Transport& transport) {
+                                                   const Clock& clock, Transport& transport,
+                                                   WorkerPool* pool) {
     constexpr uint32_t limit = SessionSettings::max_sessions_limit;
     if (std::min(settings.max_sessions, settings.max_handshakes) < 1 ||
         std::max(settings.max_sessions, settings.max_handshakes) > limit) {
@@ -51,19 +40,26 @@ Result<std::unique_ptr<Sessions>> Sessions::create(const SessionSettings& settin
         return fail("the tick rate ({}) must be from {} to {}", tick_rate, int{LPL_SLOWEST_TICK_RATE},
                     int{LPL_FASTEST_TICK_RATE});
     }
+    if (settings.threads > max_lanes) {
+        return fail("the sessions' threads ({}) must be at most {}", settings.threads, max_lanes);
+    }
     if (sodium_init() < 0) {
         return fail("libsodium cannot start: the host gives no random numbers");
     }
-    return std::unique_ptr<Sessions>(new Sessions(settings, tick_rate, clock, transport));
+    return std::unique_ptr<Sessions>(new Sessions(settings, tick_rate, clock, transport, pool));
 }
 
 Sessions::Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock,
-                   Transport& transport)
+                   Transport& transport, WorkerPool* pool)
     : settings_(settings), configuration_{tick_rate, settings.bandwidth_bytes_per_second}, clock_(clock),
-      transport_(transport), outbox_(transport),
+      transport_(transport), pool_(pool), outbox_(transport),
       gate_(settings_, clock, transport.local_address(), outbox_, counters_),
       table_(std::max(settings.slots, settings.max_sessions + settings.max_handshakes)),
-      presence_(settings.max_sessions) {
+      presence_(settings.max_sessions), slot_states_(table_.capacity()) {
+    if (pool != nullptr && pool->worker_count() > 1) {
+        lanes_.resize(transport.lane_count() > 1 ? transport.lane_count()
+                                                 : size_t{settings.threads_for(pool->worker_count())});
+    }
     handshakes_.reserve(settings.max_handshakes);
     established_.reserve(settings.max_sessions);
     ended_.reserve(settings.max_sessions);
@@ -102,57 +98,10 @@ bool Sessions::ban(PlayerId player, uint64_t until_unix_seconds) {
     return true;
 }
 
-void Sessions::receive(Tick tick, std::vector<PlayerInput>& inputs) {
-    inputs.clear();
-    resumed_slots_.clear();
-    tick_ = tick;
-    now_ns_ = clock_.now_ns();
-    // Reading comes before the timeouts, so that a stall of our own is not taken for the clients' silence.
-    read_transport();
-    forget_full_budgets();
-    for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
-        Session* session = table_.at(slot);
-        if (session == nullptr) {
-            continue;
-        }
-        // The maps by player agree with the table, so no player has two inputs in a tick.
-        LPL_ASSERT(find(table_.is_published(*session) ? established_ : handshakes_, session->player()) ==
-                   session);
-        if (!table_.is_published(*session)) {
-            if (session->silence_ns(now_ns_) >= handshake_timeout_ns) {
-                remove(*session);
-            }
-        } else if (session->timed_out(now_ns_)) {
-            counters_.timeouts += session->is_spectator() ? 0 : 1;
-            kick(session->player(), LPL_CLOSE_TIMED_OUT);
-        } else if (const lpl_player_input input = session->take_input(turn()); !session->is_spectator()) {
-            inputs.push_back({session->player(), input});
-        }
-    }
-}
-
 void Sessions::announce(PlayerId player, Tick tick) {
     if (Session* session = find(established_, player)) {
         (void)session->announce(tick);
     }
-}
-
-void Sessions::flush() {
-    drain_backlog();
-    counters_.spectators = counters_.backed_off = 0;
-    for (uint32_t slot = 0; slot < table_.slot_end(); ++slot) {
-        Session* session = table_.at(slot);
-        if (session != nullptr && table_.is_published(*session)) {
-            session->send(turn(), settings_.gather_messages_ms * ns_per_ms);
-            counters_.spectators += session->is_spectator() ? 1 : 0;
-            counters_.backed_off += session->has_backed_off() ? 1 : 0;
-        }
-    }
-    for (auto& [connection_id, pending] : redirects_) {
-        pending.send(outbox_);
-    }
-    std::erase_if(redirects_, [&](const auto& entry) { return entry.second.has_ended(clock_.now_ns()); });
-    outbox_.flush();
 }
 
 void Sessions::send_last_messages(Session& session) {
@@ -217,6 +166,9 @@ void Sessions::for_each_session(FunctionRef<void(const Session&)> visit) const {
 
 SessionCounters Sessions::counters() const {
     SessionCounters counters = counters_;
+    for (const Lane& lane : lanes_) {
+        counters.add_session_totals(lane.counters);
+    }
     counters.sessions = static_cast<uint32_t>(established_.size());
     counters.handshakes = static_cast<uint32_t>(handshakes_.size());
     counters.backlog_bytes = backlog_.bytes();
@@ -229,25 +181,6 @@ size_t Sessions::session_memory_bytes() const {
         bytes += session->memory_bytes();
     }
     return bytes;
-}
-
-void Sessions::read_transport() {
-    std::array<Datagram, receive_batch> batch;
-    for (size_t budget = settings_.max_datagrams_per_tick; budget != 0;) {
-        const size_t count = transport_.receive_within(batch, budget);
-        if (count == 0) {
-            return;
-        }
-        for (const Datagram& datagram : std::span(batch).first(count)) {
-            if (datagram.bytes.size() >= LPL_WIRE_HEADER_BYTES) {
-                const uint32_t id = lpl_load_u32(datagram.bytes.data() + LPL_WIRE_CONNECTION_OFFSET);
-                prefetch(table_.at(Session::slot_of(id)));
-            }
-        }
-        for (const Datagram& datagram : std::span(batch).first(count)) {
-            dispatch(datagram);
-        }
-    }
 }
 
 void Sessions::dispatch(const Datagram& datagram) {
@@ -411,6 +344,7 @@ void Sessions::publish(Session& session) {
     if (level_) {
         session.set_level(*level_);
     }
+    counters_.spectators += session.is_spectator() ? 1 : 0;
     table_.publish(session);
 }
 
@@ -441,6 +375,7 @@ void Sessions::remove(Session& session) {
         keep_parting_messages(session);
         keep_budget(session);
         backlog_.forget(session.player());
+        counters_.spectators -= session.is_spectator() ? 1 : 0;
     }
     (table_.is_published(session) ? established_ : handshakes_).erase(session.player());
     table_.remove(session);

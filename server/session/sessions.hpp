@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/function_ref.hpp"
+#include "core/net/datagram_queue.hpp"
 #include "core/player_input.hpp"
 #include "session/pacing/send_backlog.hpp"
 #include "session/presence_changes.hpp"
@@ -12,6 +13,8 @@
 
 namespace lpl {
 
+class WorkerPool;
+
 /// The server's end of every connection. One thread drives it; others reach sessions through table().
 ///
 /// An accepted client is only a handshake until its first packet under the new keys. That packet cannot be
@@ -20,8 +23,11 @@ class Sessions {
 public:
     static constexpr uint64_t handshake_timeout_ns = 5 * ns_per_second;
 
-    [[nodiscard]] static Result<std::unique_ptr<Sessions>>
-    create(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
+    /// The workers of `pool`, if there is one, share receive() and flush() when there are many sessions.
+    [[nodiscard]] static Result<std::unique_ptr<Sessions>> create(const SessionSettings& settings,
+                                                                  uint32_t tick_rate, const Clock& clock,
+                                                                  Transport& transport,
+                                                                  WorkerPool* pool = nullptr);
 
     /// The most that one tick takes in, from each client and from all. The rest waits.
     static constexpr uint32_t messages_per_session = 16;
@@ -50,6 +56,9 @@ public:
 
     /// A lower limit ends no connection. The settings must be such as create() takes.
     void reconfigure(const SessionSettings& settings);
+
+    /// The share of its time that the server spends in ticks. See InputPairing.
+    void set_load(double load) { load_ = load; }
 
     enum class AdmissionMode : uint8_t {
         open,
@@ -143,9 +152,36 @@ public:
 private:
     using ByPlayer = std::unordered_map<PlayerId, Session*>;
 
-    Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport);
+    /// One worker's part of a pass.
+    struct alignas(64) Lane {
+        /// From a transport that has one lane, or on their way to the outbox. Empty between passes.
+        DatagramQueue queue;
+        /// What is left to dispatch().
+        DatagramQueue deferred;
+        /// How many more datagrams it may read in this round.
+        size_t budget = 0;
+        SessionCounters counters;
+    };
+    struct Deferred {
+        uint32_t arrival;
+        uint32_t lane;
+        uint32_t index;
+    };
+    /// What start_tick() found, so that the tick's later passes need not touch a session that is idle.
+    struct SlotState {
+        bool expired : 1;
+        bool has_input : 1;
+        bool may_deliver : 1;
+        bool may_send : 1;
+        bool backed_off : 1;
+    };
 
-    [[nodiscard]] SessionTurn turn() { return {now_ns_, tick_, outbox_, counters_, amend_}; }
+    Sessions(const SessionSettings& settings, uint32_t tick_rate, const Clock& clock, Transport& transport,
+             WorkerPool* pool);
+
+    [[nodiscard]] SessionTurn turn() {
+        return {now_ns_, tick_, outbox_, counters_, amend_, counters_.pairs_inputs, false};
+    }
     void send_last_messages(Session& session);
 
     // sessions_messages.cpp
@@ -160,7 +196,22 @@ private:
     [[nodiscard]] bool may_connect(PlayerId player);
     void forget_full_budgets();
 
-    void read_transport();
+    // sessions_tick.cpp
+    [[nodiscard]] bool is_worth_sharing(size_t sessions) const;
+    [[nodiscard]] bool should_pair_inputs() const;
+    [[nodiscard]] SessionTurn turn_in(Lane& lane);
+    void read_in_order();
+    void read_in_parallel();
+    /// One round, from a transport with several lanes or with one. True if more datagrams may be waiting.
+    [[nodiscard]] bool read_lanes(size_t& budget);
+    [[nodiscard]] bool read_and_share(size_t& budget);
+    void deliver_in_lane(size_t index, const Datagram& datagram, uint32_t arrival);
+    void dispatch_deferred();
+    void start_tick(std::vector<PlayerInput>& inputs);
+    void start_slots(uint32_t first, uint32_t end, const SessionTurn& current);
+    void expire(Session& session);
+    void send_in_parallel(std::span<Session* const> sessions, uint64_t gather_ns);
+
     void dispatch(const Datagram& datagram);
     /// Denies the request, and returns true, if the operator or the load keeps its player out.
     [[nodiscard]] bool turn_away(const ConnectionRequest& request);
@@ -179,6 +230,8 @@ private:
     SessionConfiguration configuration_;
     const Clock& clock_;
     Transport& transport_;
+    WorkerPool* pool_;
+    double load_ = 0;
     uint64_t now_ns_ = 0;
     Tick tick_ = 0;
     bool stopping_ = false;
@@ -189,7 +242,8 @@ private:
     std::optional<lpl_level_summary> level_;
     Admission admission_;
     LateInputSink amend_;
-    /// Where take_messages() starts, so that the limit for a tick cuts off a different client each time.
+    /// take_messages() starts after this slot, so that the limit for a tick cuts off a different client each
+    /// time.
     uint32_t first_reader_ = 0;
 
     SessionCounters counters_;
@@ -219,6 +273,15 @@ private:
     std::vector<std::pair<PlayerId, uint16_t>> ended_;
     PresenceChanges presence_;
     std::vector<uint32_t> resumed_slots_;
+
+    /// Fewer than two where one thread does it all.
+    std::vector<Lane> lanes_;
+    Scratch<Deferred> deferred_;
+    std::vector<SlotState> slot_states_;
+    Scratch<PlayerInput> slot_inputs_;
+    /// Those with SlotState::may_deliver, in rising order.
+    Scratch<uint32_t> delivering_slots_;
+    Scratch<Session*> sending_;
 };
 
 } // namespace lpl

@@ -56,8 +56,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
 
     // Every new connection is announced, whatever the limit on messages below cuts off, so that a join and
     // its connection share a frame.
-    const uint32_t slot_end = table_.slot_end();
-    for (uint32_t slot = 0; slot < slot_end; ++slot) {
+    for (const uint32_t slot : delivering_slots_) {
         Session* session = table_.at(slot);
         if (session == nullptr || !table_.is_published(*session)) {
             continue;
@@ -69,12 +68,18 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
     }
 
     size_t bytes = 0;
-    for (uint32_t visited = 0; visited < slot_end && bytes < message_bytes_per_tick; ++visited) {
-        first_reader_ = first_reader_ + 1 < slot_end ? first_reader_ + 1 : 0;
-        Session* session = table_.at(first_reader_);
+    const auto start = static_cast<size_t>(
+        std::upper_bound(delivering_slots_.begin(), delivering_slots_.end(), first_reader_) -
+        delivering_slots_.begin());
+    for (size_t visited = 0; visited < delivering_slots_.size() && bytes < message_bytes_per_tick;
+         ++visited) {
+        const uint32_t slot = delivering_slots_[(start + visited) % delivering_slots_.size()];
+        Session* session = table_.at(slot);
         if (session == nullptr || !table_.is_published(*session) || !session->is_announced()) {
             continue;
         }
+        // Reading makes room for fragments that were held, which are then acknowledged.
+        slot_states_[slot].may_send = true;
         // Unreliable messages go first, since a malformed reliable one ends the session.
         for (const bool reliable : {false, true}) {
             lpl_channel_message message;
@@ -94,6 +99,7 @@ void Sessions::take_messages(FunctionRef<void(const Session&)> begun,
                 kick(session->player(), LPL_CLOSE_PROTOCOL_ERROR);
             }
         }
+        first_reader_ = bytes >= message_bytes_per_tick ? slot : first_reader_;
     }
 }
 
@@ -131,6 +137,7 @@ lpl_channel_result Sessions::enqueue(Session& session, bool reliable, std::span<
                                       LPL_KIND_GAME, reliable};
     const lpl_channel_result result =
         lpl_channel_send(&session.channel(), &message, settings_.max_queued_bytes);
+    slot_states_[session.slot()].may_send = true;
     counters_.sent_messages += result == LPL_CHANNEL_OK ? 1 : 0;
     return result;
 }

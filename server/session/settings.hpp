@@ -2,8 +2,10 @@
 
 #include "core/net/address.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace lpl {
@@ -15,9 +17,16 @@ using TokenKey = std::array<uint8_t, 32>;
 
 enum class SendResult : uint8_t { queued, not_connected, too_large, full };
 
-/// All may change while the sessions run, but for `slots`.
+/// When clients are asked for two ticks' inputs in each datagram.
+enum class InputPairing : uint8_t { automatic, always, never };
+
+/// As spelled in `net.pair_inputs`.
+inline constexpr std::array<std::string_view, 3> input_pairing_names = {"auto", "always", "never"};
+
+/// All may change while the sessions run, but for `slots` and `threads`.
 struct SessionSettings {
     static constexpr uint32_t max_sessions_limit = 32'768;
+    static constexpr uint32_t most_automatic_threads = 8;
 
     TokenKey key = development_key();
     /// A key that is being replaced, whose tokens are still good until that time on the sessions' clock.
@@ -47,6 +56,15 @@ struct SessionSettings {
     size_t max_backlog_bytes = size_t{64} << 20;
     /// For this long after messages have left, small ones wait for a datagram that goes anyway.
     uint32_t gather_messages_ms = 50;
+    InputPairing input_pairing = InputPairing::automatic;
+    /// Among how many workers the sessions are shared. 0 is all of them, up to most_automatic_threads.
+    uint32_t threads = 0;
+    /// The work for fewer takes less time than waking a worker.
+    uint32_t fewest_shared_sessions = 128;
+
+    [[nodiscard]] uint32_t threads_for(uint32_t workers) const {
+        return threads != 0 ? threads : std::min(workers, most_automatic_threads);
+    }
 };
 
 } // namespace lpl

@@ -93,7 +93,8 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
         return fail("the window and the budget of rollback must each be from 1 to {} ticks",
                     RollbackSettings::most_ticks);
     }
-    auto opened = Sessions::create(settings.session, settings.tick_rate, clock, transport);
+    auto opened =
+        Sessions::create(settings.session, settings.tick_rate, clock, transport, &simulation.world().pool());
     if (!opened) {
         return std::unexpected(opened.error());
     }

@@ -197,7 +197,8 @@ private:
     void add_timing(int8_t slack_ticks) {
         const lpl_stats now = stats();
         const auto input_tick = static_cast<uint64_t>(now.input_tick);
-        const lpl_timing timing{now.server_tick + 1, true, input_tick - 1, input_tick - 1, slack_ticks};
+        const lpl_timing timing{now.server_tick + 1, true,        input_tick - 1,
+                                input_tick - 1,      slack_ticks, now.server_tick % 16 >= 8};
         uint8_t at[LPL_TIMING_SECTION_MAX_BYTES];
         draft_.add({at, lpl_timing_write(at, &timing)});
     }
@@ -371,7 +372,7 @@ void play(Script& script, uint64_t first_tick, uint64_t frames) {
         const Bytes snapshot = sample_snapshot(first_tick + 2 * frame, frame == 0);
         if (frame == 0) {
             uint8_t at[LPL_TIMING_SECTION_MAX_BYTES];
-            const lpl_timing timing{first_tick, false, 0, 0, 0};
+            const lpl_timing timing{first_tick, false, 0, 0, 0, false};
             script.put(Op::section).section(at, lpl_timing_write(at, &timing));
         } else {
             script.put(Op::timing, int8_t{0});

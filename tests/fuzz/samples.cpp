@@ -83,7 +83,7 @@ std::vector<Bytes> sample_sections() {
     keep(lpl_ack_write(at, &ack));
     const lpl_input_batch batch{8, 6, {{}, {100, -100, 7, 7, 1, {}, LPL_PLAYER_JUMP, 0, 64}}};
     keep(lpl_input_batch_write(at, &batch));
-    const lpl_timing timing{110, true, 112, 111, 1};
+    const lpl_timing timing{110, true, 112, 111, 1, true};
     keep(lpl_timing_write(at, &timing));
     keep(lpl_path_write(at, LPL_SECTION_PATH_CHALLENGE, 7));
     keep(lpl_path_write(at, LPL_SECTION_PATH_RESPONSE, 7));

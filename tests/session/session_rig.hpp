@@ -15,9 +15,9 @@ struct SessionRig : VirtualNetwork {
         [[nodiscard]] uint8_t type() const { return bytes.at(LPL_WIRE_TYPE_OFFSET); }
     };
 
-    explicit SessionRig(const SessionSettings& settings = {}, uint64_t seed = 1)
+    explicit SessionRig(const SessionSettings& settings = {}, uint64_t seed = 1, WorkerPool* pool = nullptr)
         : VirtualNetwork(seed),
-          sessions(Sessions::create(settings, tick_rate, clock, *server_endpoint).value()) {
+          sessions(Sessions::create(settings, tick_rate, clock, *server_endpoint, pool).value()) {
         network.set_tap([this](const NetworkPacket& packet) {
             traffic.push_back({packet.from, packet.to, {packet.bytes.begin(), packet.bytes.end()}});
             return !swallow || !swallow(traffic.back());

@@ -77,11 +77,11 @@ TEST_CASE("threads seal for sessions that come and go") {
     SessionTable table(slots);
     std::atomic<uint64_t> sealed = 0;
     std::atomic<uint64_t> damaged = 0;
-    const auto broadcast = [&](const std::stop_token& stop) {
+    const auto broadcast = [&](const std::stop_token& stop, uint32_t first_slot) {
         std::array<uint8_t, 64> packet{};
         while (!stop.stop_requested()) {
             const SessionTable::Editor editor(table);
-            for (uint32_t slot = 0; slot < table.slot_end(); ++slot) {
+            for (uint32_t slot = first_slot; slot < table.slot_end(); slot += 2) {
                 if (Session* session = editor.find(slot)) {
                     const bool sound = session->seal(packet, 8).sequence != 0 && is_intact(*session);
                     (sound ? sealed : damaged).fetch_add(1, std::memory_order_relaxed);
@@ -90,8 +90,8 @@ TEST_CASE("threads seal for sessions that come and go") {
         }
     };
     {
-        const std::jthread one(broadcast);
-        const std::jthread other(broadcast);
+        const std::jthread one(broadcast, 0U);
+        const std::jthread other(broadcast, 1U);
         for (uint64_t player = 0; player < 5000 || sealed + damaged < 20'000; ++player) {
             if (const Session* old = table.at(player % slots)) {
                 table.remove(*old);

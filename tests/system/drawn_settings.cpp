@@ -141,6 +141,7 @@ void DrawnSettings::draw_for_reload(Random& random) {
     values["net.max_sessions"] = one_of(random, {"2", "16", "16"});
     values["net.max_queued_kib"] = one_of(random, {"4", "1024", "1024"});
     values["net.gather_messages_ms"] = one_of(random, {"0", "50", "100"});
+    values["net.pair_inputs"] = one_of(random, {"'auto'", "'always'", "'never'"});
 }
 
 void DrawnSettings::relax() {

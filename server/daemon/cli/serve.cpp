@@ -146,7 +146,11 @@ Result<> serve(const LoadedSettings& loaded, const ServeOptions& options,
     }
     const PluginLog plugin_log(*loaded.plugins, *log);
     // Before the world, so that a busy address is reported at once, and leaves a store as it was.
-    const auto opened = open_transport(settings.transports, settings.listen, settings.transport);
+    TransportOptions transport_options = settings.transport;
+    transport_options.threads = settings.server.session.threads_for(
+        settings.threads != 0 ? settings.threads
+                              : std::max(static_cast<uint32_t>(allowed_cpus().size()), 1U));
+    const auto opened = open_transport(settings.transports, settings.listen, transport_options);
     if (!opened) {
         return std::unexpected(opened.error());
     }

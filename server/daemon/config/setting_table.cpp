@@ -43,6 +43,22 @@ const Setting setting_rows[] = {
      .default_toml = all_transports_toml,
      .field = LPL_FIELD(transports),
      .help = "The transports to try, in order. The first that works on this host is used."},
+    {.key = "net.threads",
+     .type = integer_type(0, max_lanes),
+     .default_toml = "0",
+     .field = LPL_FIELD(server.session.threads),
+     .help =
+         "How many of the simulation's threads share the reading and decrypting of datagrams; 0 means all "
+         "of them, up to 8. Half as many more threads send. With 1, the thread that runs the tick does it "
+         "all."},
+    {.key = "net.pair_inputs",
+     .type = choice_type(input_pairing_names),
+     .default_toml = R"("auto")",
+     .field = LPL_FIELD(server.session.input_pairing),
+     .help =
+         "Whether clients send two ticks' inputs in each datagram, which halves their datagrams and delays "
+         "their inputs by two ticks. With auto they do while the server has many clients or is loaded.",
+     .live = true},
     {.key = "net.max_sessions",
      .type = integer_type(1, SessionSettings::max_sessions_limit),
      .default_toml = "1024",
@@ -87,7 +103,7 @@ const Setting setting_rows[] = {
      .type = integer_type(4, 4 * kib),
      .default_toml = "64",
      .field = LPL_SCALED_FIELD(server.session.bandwidth_bytes_per_second, kib),
-     .help = "The most that one client is sent, in snapshots and messages. Under heavy packet loss the "
+     .help = "The most that one client is sent, in snapshots and messages. On a congested link the "
              "server sends less, down to an eighth of this.",
      .live = true},
     {.key = "net.client_upload_kib_per_second",

@@ -128,6 +128,7 @@ void TickLoop::doze() {
 void TickLoop::govern(uint64_t work_ns, uint64_t now_ns) {
     governor_.update(settings_.overload, work_ns, now_ns);
     metric_values_.load = governor_.load();
+    parts_.server.sessions().set_load(metric_values_.load);
     const Shedding before = std::exchange(metric_values_.shedding, governor_.shedding());
     if (before != metric_values_.shedding) {
         parts_.log.at(metric_values_.shedding > before ? LogLevel::warning : LogLevel::info,

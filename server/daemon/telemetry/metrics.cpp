@@ -181,8 +181,11 @@ void add_backend(Families& out, const MetricValues& now) {
 void add_sessions(Families& out, const ServerCounters& now) {
     out.gauge("lpl_sessions", "Connected clients.").add(now.session.sessions);
     out.gauge("lpl_spectators", "Connected clients that have no avatar.").add(now.session.spectators);
-    out.gauge("lpl_backed_off_sessions", "Clients that are sent less than their budget, because of loss.")
+    out.gauge("lpl_backed_off_sessions",
+              "Clients that are sent less than their budget, because of loss or rising delay.")
         .add(now.session.backed_off);
+    out.gauge("lpl_inputs_paired", "1 while clients are asked for two ticks' inputs in each datagram.")
+        .add(now.session.pairs_inputs ? 1 : 0);
     out.gauge("lpl_handshakes", "Accepted clients that have yet to use their keys.")
         .add(now.session.handshakes);
     out.counter("lpl_session_events_total", "Changes to the set of clients.", "event")
@@ -319,6 +322,11 @@ void add_traffic(Families& out, const MetricValues& now) {
                 "Datagrams that took the socket instead of a kmod or XDP ring.", "direction")
         .add(now.transport.received_past_ring, "received")
         .add(now.transport.sent_past_ring, "sent");
+    out.counter("lpl_sender_cpu_seconds_total",
+                "CPU time of the sender threads, which is in no tick's duration.")
+        .add(to_seconds(now.transport.sender_cpu_ns));
+    out.counter("lpl_sender_wait_seconds_total", "Time for which ticks waited for room in a sender's queue.")
+        .add(to_seconds(now.transport.sender_wait_ns));
     out.counter("lpl_packets_dropped_total", "Datagrams that had no effect.", "reason");
     now.for_each_drop([&](std::string_view reason, uint64_t count) { out.add(count, reason); });
 }

@@ -117,6 +117,7 @@ uint32_t Sessions::send_off(PlayerId player, std::span<const EntityId> view, Tic
     ByteWriter out(packed);
     const uint32_t connection_id = session.connection_id();
     redirects_.insert_or_assign(connection_id, session.pack(view, delivered, out));
+    counters_.spectators -= session.is_spectator() ? 1 : 0;
     established_.erase(session.player());
     table_.remove(session);
     ++counters_.handoffs_out;

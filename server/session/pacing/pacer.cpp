@@ -14,6 +14,14 @@ constexpr uint64_t period_packets = 20;
 constexpr double congested_loss = 0.1;
 constexpr double clear_loss = 0.05;
 constexpr double lowest_share = 1.0 / 8;
+// The share of a link's capacity that is left to empty its queue: enough for this time, within these limits.
+constexpr double drain_seconds = 2;
+constexpr double least_drain = 0.2;
+constexpr double most_drain = 0.5;
+// Near a known capacity the rate climbs by this share of itself, since any excess goes into the queue.
+constexpr double careful_step = 1.0 / 12;
+constexpr double near_capacity = 1.5;
+constexpr double recent_seconds = 0.5;
 constexpr double burst_seconds = 0.1;
 // Messages may run this far into debt, so that a small one need not wait for the snapshots to make room.
 constexpr double overdraft_bytes = 2 * LPL_WIRE_MAX_BYTES;
@@ -26,12 +34,18 @@ double seconds(uint64_t duration_ns) {
 
 } // namespace
 
-void Pacer::update(uint64_t now_ns, uint64_t sent_bytes, const lpl_loss& loss, bool peer_is_silent) {
-    period_bytes_ += sent_bytes;
-    credit_bytes_ =
-        std::clamp(credit_bytes_ + rate_ * seconds(now_ns - updated_ns_) - static_cast<double>(sent_bytes),
-                   -rate_ - overdraft_bytes, rate_ * burst_seconds);
+void Pacer::update(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent) {
+    const double elapsed = seconds(now_ns - updated_ns_);
     updated_ns_ = now_ns;
+    credit_bytes_ =
+        std::clamp(credit_bytes_ + rate_ * elapsed, -rate_ - overdraft_bytes, rate_ * burst_seconds);
+    if (const std::optional<DelayDetector::Queue> queue = delay_.judge(now_ns)) {
+        capacity_ = std::min(rate_, recent_bytes_ / recent_seconds) * queue->carried;
+        const double drain = std::clamp(queue->seconds / drain_seconds, least_drain, most_drain);
+        rate_ = std::max(capacity_ * (1 - drain), budget_ * lowest_share);
+    }
+    // Under a byte it is cleared, or it would decay into the subnormal numbers, which are slow.
+    recent_bytes_ = recent_bytes_ < 1 ? 0 : recent_bytes_ * std::max(1 - elapsed / recent_seconds, 0.0);
     if (now_ns - judged_ns_ >= period_ns &&
         (peer_is_silent || loss.judged - judged_.judged >= period_packets)) {
         judge(now_ns, loss, peer_is_silent);
@@ -46,8 +60,9 @@ void Pacer::judge(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent) {
         // A rate that is far from being used would have to fall for a long time before it made a difference.
         const double used = static_cast<double>(period_bytes_) / seconds(now_ns - judged_ns_);
         rate_ = std::max(std::min(rate_, 2 * used) * (1 - lost), budget_ * lowest_share);
-    } else if (lost <= clear_loss) {
-        rate_ = std::min(rate_ + budget_ * lowest_share, budget_);
+    } else if (lost <= clear_loss && delay_.is_clear()) {
+        capacity_ = rate_ < capacity_ * near_capacity ? capacity_ : 0;
+        rate_ = std::min(rate_ + (capacity_ != 0 ? rate_ * careful_step : budget_ * lowest_share), budget_);
     }
     LPL_ASSERT(rate_ > 0 && rate_ <= budget_);
     judged_ns_ = now_ns;
@@ -57,6 +72,7 @@ void Pacer::judge(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent) {
 
 void Pacer::spend(size_t bytes) {
     period_bytes_ += bytes;
+    recent_bytes_ += static_cast<double>(bytes);
     credit_bytes_ -= static_cast<double>(bytes);
 }
 

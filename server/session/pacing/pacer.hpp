@@ -1,13 +1,15 @@
 #pragma once
 
 #include "proto/connection/meter.h"
+#include "session/pacing/delay_detector.hpp"
 
 namespace lpl {
 
 /// One client's budget for bytes from the server, which snapshots and messages share.
 ///
 /// Radio links lose a few per cent whatever is sent, so only a loss of over a tenth counts as congestion. The
-/// rate then falls by the share that was lost, and climbs back in steps once the loss is low again.
+/// rate then falls by the share that was lost, and climbs back in steps once the loss is low again. A link
+/// with a deep buffer loses nothing until that is full, so the rate also falls when the delay keeps rising.
 class Pacer {
 public:
     explicit Pacer(uint32_t budget_bytes_per_second, uint64_t now_ns)
@@ -19,9 +21,12 @@ public:
         budget_ = bytes_per_second;
     }
 
-    /// Call it once a tick, with the bytes that were sent since the last call.
-    void update(uint64_t now_ns, uint64_t sent_bytes, const lpl_loss& loss, bool peer_is_silent);
-    /// For what is sent between updates.
+    /// For each round trip that a tick's acknowledgements give, before that tick's update().
+    void add_round_trip(uint64_t now_ns, uint32_t round_trip_us) {
+        delay_.add(round_trip_us, now_ns - updated_ns_);
+    }
+    /// Call it once a tick, before anything is sent.
+    void update(uint64_t now_ns, const lpl_loss& loss, bool peer_is_silent);
     void spend(size_t bytes);
     void note_messages(uint64_t now_ns) { last_message_ns_ = now_ns; }
 
@@ -45,6 +50,11 @@ private:
     uint64_t judged_ns_;
     lpl_loss judged_{};
     uint64_t period_bytes_ = 0;
+    /// What has been sent, with older bytes counting for less and less.
+    double recent_bytes_ = 0;
+    /// What the link carried when its delay last rose, or 0.
+    double capacity_ = 0;
+    DelayDetector delay_;
 };
 
 } // namespace lpl

@@ -48,7 +48,7 @@ size_t bodies_at_start(const LoadedSettings& loaded) {
 size_t allowance_bytes(const LoadedSettings& loaded) {
     constexpr size_t working_bytes = size_t{384} << 20;
     constexpr size_t bytes_per_body = 1024;
-    // The threads of the log, the store, the metrics and the like.
+    // The threads of the log, the store, the metrics and the like, and the senders.
     constexpr size_t other_threads = 16;
     const size_t workers = loaded.settings.threads != 0 ? loaded.settings.threads : allowed_cpus().size();
     return working_bytes + bodies_at_start(loaded) * bytes_per_body +
