@@ -2,6 +2,7 @@
 
 #include "harness/flags.hpp"
 #include "ingest.hpp"
+#include "netcode/bandwidth.hpp"
 #include "netcode/flood.hpp"
 #include "netcode/prediction.hpp"
 #include "netcode/snapshots.hpp"
@@ -99,8 +100,9 @@ void add_peers(CLI::App& app, Options& options) {
 
 void add_seconds(CLI::App& app, Options& options) {
     add_integer(app, "--seconds",
-                "Of simulated time for each seed of prediction (default: 60), and in all also of flood", 1,
-                3600, options.seconds);
+                "Of simulated time for each seed of prediction (default: 60) and each scene of bandwidth "
+                "(default: 30), and in all also of flood",
+                1, 3600, options.seconds);
 }
 
 void add_flood(CLI::App& app, Options& options) {
@@ -170,6 +172,9 @@ std::vector<Benchmark> benchmarks() {
     const Run plugin = [](const Options& options) { return run_plugin(options.physics); };
     const Run prediction = [](const Options& options) {
         return as_list(run_prediction(options.seconds.value_or(60)));
+    };
+    const Run bandwidth = [](const Options& options) {
+        return as_list(run_bandwidth(options.seconds.value_or(30)));
     };
     const Run flood = [](const Options& options) {
         const uint32_t seconds =
@@ -281,6 +286,11 @@ std::vector<Benchmark> benchmarks() {
                  return run_snapshots_with(options, TransportBenchOptions::usual_peers);
              },
          .run_in_all = [](const Options& options) { return run_snapshots_with(options, peers_that_fit()); },
+         .single = true},
+        {.name = "bandwidth",
+         .help = "Measure a moving entity's bytes a second and its drawn error at 100 ms and 2% loss",
+         .flags = {add_seconds},
+         .run = bandwidth,
          .single = true},
         {.name = "prediction",
          .help = "Count an avatar's corrections at 150 ms and 5% loss",

@@ -184,6 +184,29 @@ TEST_CASE("the snapshots benchmark gives the bare side the bytes that the server
     CHECK(number("bytes_per_session") > 0);
 }
 
+TEST_CASE("the bandwidth benchmark gives a cost for each scene, and an error for each kind and distance") {
+    const auto json = report("bandwidth --seconds 2");
+    INFO(json.dump());
+    const auto number = [&](const std::string& key) { return json.at(key).get<double>(); };
+    for (const std::string scene : {"", "walkers_alone_", "dodgers_alone_"}) {
+        CHECK(number(scene + "bytes_per_entity_second") > 0);
+        CHECK(number(scene + "ip_bytes_per_entity_second") > number(scene + "bytes_per_entity_second"));
+    }
+    // One walker in 16 square metres, out to 32 m.
+    CHECK(number("walkers_alone_entities_in_view") == Approx(210).epsilon(0.15));
+    CHECK(number("entities_in_view") > number("walkers_alone_entities_in_view"));
+    for (const char* kind : {"walker", "dodger", "walkers_alone", "dodgers_alone"}) {
+        for (const char* band : {"0_10m", "10_20m", "20_32m"}) {
+            const std::string key = fmt::format("{}_{}", kind, band);
+            CHECK(number(key + "_samples") > 100);
+            CHECK(number(key + "_p99_mm") > number(key + "_median_mm"));
+        }
+    }
+    // A walker covers 50 mm in a tick, so the truth is taken from the right one.
+    CHECK(number("walkers_alone_0_10m_median_mm") < 25);
+    CHECK(number("view_lag_ms") > 50);
+}
+
 TEST_CASE("the prediction benchmark counts every seed, and repeats exactly") {
     const auto json = report("prediction --seconds 2");
     INFO(json.dump());
@@ -227,6 +250,7 @@ TEST_CASE("a bad flag gives one line that names it") {
                                                   {"transport --peers 4096", "4095"},
                                                   {"snapshots --peers 0", "--peers"},
                                                   {"prediction --seconds 0", "--seconds"},
+                                                  {"bandwidth --seconds 0", "--seconds"},
                                                   {"flood --rate 1000001", "--rate"},
                                                   {"physics --ticks 0", "--ticks"},
                                                   {"physics --chunk 24", "power of two"},
