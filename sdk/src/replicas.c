@@ -27,8 +27,10 @@ void lpl_replicas_restart(lpl_replicas* replicas) {
     uint64_t** kept = replicas->departed_count != 0 ? &replicas->departed_ids : &replicas->announced_ids;
     uint64_t* ids = *kept;
     const uint32_t count = replicas->departed_count != 0 ? replicas->departed_count : replicas->capacity;
+    const bool headers_only = replicas->headers_only;
     *kept = NULL;
     lpl_replicas_free(replicas);
+    replicas->headers_only = headers_only;
     replicas->departed_ids = ids;
     replicas->departed_count = count;
 }
@@ -210,6 +212,9 @@ lpl_reason lpl_replicas_apply(lpl_replicas* replicas, const lpl_section* section
         stats->server_tick = header.tick;
         replicas->header = header;
         replicas->header_sequence = sequence;
+    }
+    if (replicas->headers_only) {
+        return LPL_REASON_NONE;
     }
     lpl_record record;
     while (lpl_snapshot_get(&reader, &record)) {

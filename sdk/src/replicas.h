@@ -20,6 +20,8 @@ typedef struct lpl_replica {
 typedef struct lpl_replicas {
     lpl_welcome* welcome; /* null until it has come */
     bool spectator;
+    /* Of a snapshot only the header is read, so the view stays empty. It outlasts a restart. */
+    bool headers_only;
     uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;
     lpl_replica* by_handle;

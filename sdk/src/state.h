@@ -1,6 +1,7 @@
 /* The client, as the files of the library share it. Those files form layers, and each uses only lower ones:
  *
  *   client.c, entities.c, events.c, level/access.c   the public functions
+ *   bot_access.c                                     what the daemon's own clients need besides
  *   traffic.c                                        data packets
  *   prediction/predictor.c, then movement.c          prediction
  *   this header

@@ -181,6 +181,13 @@ static bool follow_redirect(lpl_client* client, const lpl_section* section) {
 }
 
 static lpl_reason read_section(lpl_client* client, const lpl_section* section, uint64_t sequence) {
+    /* Those of text, bytes, arrays and tables, which the ack of their packet confirms. */
+    enum { FIRST_DATA_SECTION = 18, LAST_DATA_SECTION = 20 };
+    if (client->replicas.headers_only && section->type >= FIRST_DATA_SECTION &&
+        section->type <= LAST_DATA_SECTION) {
+        client->connection.ack_due = true;
+        return LPL_REASON_NONE;
+    }
     if (section->type == LPL_SECTION_CLOSE) {
         uint16_t reason = 0;
         return lpl_close_read(section, &reason) ? (lpl_reason)reason : LPL_REASON_PROTOCOL_ERROR;

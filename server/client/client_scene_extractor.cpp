@@ -1,6 +1,7 @@
 #include "client/client_scene_extractor.hpp"
 
 #include "proto/messages/snapshot.h"
+#include "sdk/src/bot_access.h"
 
 namespace lpl {
 
@@ -29,10 +30,10 @@ bool extract_scene(Picture& picture, const lpl_client* client) {
     }
     std::ranges::sort(picture.entities, {}, &lpl_entity::id);
     int64_t* value = picture.values.resize(picture.entities.size() * picture.fields.size());
+    const auto field_count = static_cast<uint32_t>(picture.fields.size());
     for (const lpl_entity& entity : picture.entities) {
-        for (uint32_t field = 0; field < picture.fields.size(); ++field) {
-            lpl_client_read_field(client, entity.id, LPL_BUILT_IN_FIELDS + field, value++);
-        }
+        lpl_client_read_fields(client, entity.id, LPL_BUILT_IN_FIELDS, field_count, value);
+        value += field_count;
     }
     return true;
 }

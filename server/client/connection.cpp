@@ -25,7 +25,7 @@ Result<> Connection::connect(const ConnectToken& token, uint64_t now_ns, FreshTo
         };
     }
     lpl_client* client = nullptr;
-    lpl_result result = socket_ ? lpl_client_create(&def, &client) : LPL_ERROR_SYSTEM;
+    lpl_result result = has_socket_ ? lpl_client_create(&def, &client) : LPL_ERROR_SYSTEM;
     client_.reset(client);
     if (result == LPL_OK) {
         link_.advance(now_ns);

@@ -19,7 +19,11 @@ using FreshToken = std::function<Result<ConnectToken>()>;
 class Connection {
 public:
     Connection(const LinkFaults& faults, uint64_t seed)
-        : link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed) {}
+        : socket_(lpl_udp_create(), lpl_udp_destroy), has_socket_(socket_ != nullptr),
+          link_({lpl_udp_send, lpl_udp_receive, socket_.get()}, faults, seed) {}
+    /// On the caller's socket, which must outlive it.
+    Connection(Link lent_socket, const LinkFaults& faults, uint64_t seed)
+        : link_(lent_socket, faults, seed) {}
 
     /// Call it once, before any other method. With `fresh_token` the client reconnects to a server that has
     /// restarted.
@@ -32,7 +36,8 @@ public:
 private:
     FreshToken fresh_token_;
     // The client is declared last, so that its disconnect packet still has a link and a socket to leave by.
-    std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{lpl_udp_create(), lpl_udp_destroy};
+    std::unique_ptr<lpl_udp, void (*)(lpl_udp*)> socket_{nullptr, lpl_udp_destroy};
+    bool has_socket_ = true;
     FaultyLink link_;
     std::unique_ptr<lpl_client, void (*)(lpl_client*)> client_{nullptr, lpl_client_destroy};
 };

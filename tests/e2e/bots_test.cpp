@@ -106,3 +106,48 @@ TEST_CASE("a fault out of range is refused with its flag and its range") {
     CHECK_THAT(finished.err, Contains(flag) && Contains(range));
     CHECK(count_lines(finished.err) == 1);
 }
+
+TEST_CASE("light bots get snapshots, and are reported apart from the full ones that check the view") {
+    const Daemon daemon({"world.bodies=100"});
+    const bool is_chosen = GENERATE(false, true);
+    Arguments arguments =
+        lplserverd({"bots", "--server", daemon.address(), "--light", "--count", "12", "--json"});
+    if (is_chosen) {
+        arguments.insert(arguments.end(), {"--full", "3"});
+    }
+    Process bots(arguments);
+    let_play(daemon, 12);
+    check_played(bots, 12);
+    const std::string json = bots.out();
+    CHECK(field(json, "full_connected") == (is_chosen ? 3 : 1));
+    CHECK(field(json, "light_connected") == (is_chosen ? 9 : 11));
+    CHECK(field(json, "full_snapshots_per_second") > 0);
+    CHECK(field(json, "light_snapshots_per_second") > 0);
+    CHECK(eventually([&] { return daemon.metric("lpl_sessions") == 0; }));
+}
+
+TEST_CASE("light bots download the level, and report being dropped") {
+    Daemon daemon({"world.scene=terrain", "world.bodies=100"});
+    Process bots(lplserverd(
+        {"bots", "--server", daemon.address(), "--light", "--full", "0", "--count", "2", "--json"}));
+    let_play(daemon, 2);
+    CHECK(eventually([&] { return daemon.metric("lpl_level_sent_bytes_total") > 1000; }));
+    daemon.process().signal(SIGTERM);
+    CHECK(bots.wait() == 0);
+    CHECK(field(bots.out(), "light_dropped") == 2);
+    CHECK(field(bots.out(), "visible_entities") == 0);
+}
+
+TEST_CASE("--full needs --light, and must fit --count") {
+    const LoopbackSocket silent(SOCK_DGRAM);
+    Arguments arguments =
+        lplserverd({"bots", "--server", silent.address(), "--seconds", "0.1", "--full", "2"});
+    const Finished alone = run(arguments);
+    CHECK(alone.status == 2);
+    CHECK_THAT(alone.err, Contains("--light"));
+
+    arguments.emplace_back("--light");
+    const Finished too_many = run(arguments);
+    CHECK(too_many.status == 1);
+    CHECK_THAT(too_many.err, Contains("--full (2) must not be more than --count (1)"));
+}

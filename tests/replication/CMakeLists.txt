@@ -5,6 +5,7 @@ lpl_add_test(messages
 lpl_add_test(smoothness SOURCES smoothness_test.cpp USES lpl_client lpl_tick lpl_virtual_client)
 lpl_add_test(level_stream
     SOURCES level_streaming/level_prediction_test.cpp level_streaming/level_stream_test.cpp
+            level_streaming/light_client_test.cpp
     USES lpl_client lpl_tick lpl_virtual_client
     LABELS level)
 lpl_add_test(level_hop SOURCES level_streaming/level_handoff_test.cpp USES lpl_simulated_mesh LABELS level)

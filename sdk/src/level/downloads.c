@@ -79,7 +79,22 @@ static lpl_reason receive_region(lpl_downloads* downloads, lpl_tile_store* store
     return lpl_tile_store_add_region(store, &list) ? LPL_REASON_NONE : LPL_REASON_OUT_OF_MEMORY;
 }
 
+static lpl_reason finish_with_stub(lpl_downloads* downloads, lpl_tile_store* store, uint32_t index) {
+    const lpl_download* done = &downloads->list[index];
+    lpl_tile* stub = malloc(sizeof *stub);
+    if (stub == NULL) {
+        return LPL_REASON_OUT_OF_MEMORY;
+    }
+    *stub = (lpl_tile){
+        .x = done->place.x, .z = done->place.z, .hash = done->hash, .memory_bytes = done->memory_bytes};
+    end_download(downloads, index);
+    return lpl_tile_store_add(store, stub) ? LPL_REASON_NONE : LPL_REASON_OUT_OF_MEMORY;
+}
+
 static lpl_reason finish_tile(lpl_downloads* downloads, lpl_tile_store* store, uint32_t index) {
+    if (downloads->discards_tiles) {
+        return finish_with_stub(downloads, store, index);
+    }
     const lpl_download* done = &downloads->list[index];
     lpl_tile* tile = lpl_listed_tile_decode(done->bytes, done->byte_count, done->place.x, done->place.z,
                                             done->hash, done->memory_bytes);

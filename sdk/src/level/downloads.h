@@ -27,6 +27,8 @@ typedef struct lpl_downloads {
     uint64_t summary_sequence;
     /* The list is out of date, wherever the viewer is. */
     bool needs_plan;
+    /* A finished tile is not decoded. A stub takes its place, so that the plans stay the same. */
+    bool discards_tiles;
     uint64_t plan_number;
     /* Roughly where the viewer was for the last plan, and where it was heading. */
     lpl_place planned_from;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace lpl {
@@ -21,6 +22,10 @@ struct BotsSettings {
     uint32_t frame_rate = 60;
     /// Whether a bot comes back to a server that has restarted.
     bool reconnect = false;
+    /// Most bots then send as a real client does, but decode no entities, predict nothing and keep no level.
+    bool light = false;
+    /// With `light`, how many of `count` stay full. By default one in a hundred, rounded up.
+    std::optional<uint64_t> full_count;
     LinkFaults faults;
     /// The bot function of a game's plugin, and its `user` argument. With none, bots walk at random.
     lpl_bot_fn* brain = nullptr;
@@ -29,6 +34,14 @@ struct BotsSettings {
     const CallSite* brain_site = nullptr;
 };
 
+/// BotsReport's figures of those names, for the full or the light bots alone.
+struct BotKindReport {
+    uint32_t connected = 0;
+    uint32_t dropped = 0;
+    double snapshots_per_second = 0;
+};
+
+/// What takes a view or a prediction to know is of the full bots alone.
 struct BotsReport {
     uint32_t connected = 0; ///< Got in at some time.
     uint32_t dropped = 0;   ///< Those of the connected that lost their connection before the end.
@@ -46,6 +59,8 @@ struct BotsReport {
     uint32_t fell_through = 0;
     uint32_t fell_out = 0;
     uint32_t stuck = 0;
+    BotKindReport full;
+    BotKindReport light;
     /// How many bots gave each reason. LPL_REASON_NONE is for those whose turn to connect never came.
     std::map<lpl_reason, uint32_t> refusals;
     std::map<lpl_reason, uint32_t> drops;

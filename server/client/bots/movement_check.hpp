@@ -22,7 +22,8 @@ struct MovementFaults {
 /// Judges an avatar's movement by the positions that the server sends.
 class MovementCheck {
 public:
-    /// Call it in every frame, with the input that the client is given.
+    /// Call it in every frame, or at least after each snapshot, with the input that the client is given and
+    /// the time since the last call.
     void observe(const lpl_client* client, const lpl_input& input, float frame_seconds);
 
     [[nodiscard]] const MovementFaults& faults() const { return faults_; }

@@ -230,6 +230,11 @@ void add_bots(CLI::App& app, BotsCommand& command) {
     add_path(app, "--token", "Use these tokens, one for each bot, instead of minting", command.token_file)
         ->excludes("--key-file", "--protocol-id", "--player-id", "--user-data");
     app.add_flag("--reconnect", command.bots.reconnect, "Come back when the server restarts");
+    CLI::Option* const light = app.add_flag("--light", command.bots.light,
+                                            "Send as real clients do, but decode and predict nothing");
+    add_integer(app, "--full", "How many of the bots stay full, to check the view (default: 1 in 100)", 0,
+                max_players, command.bots.full_count)
+        ->needs(light);
     add_faults(app, command.bots.faults);
     add_integer(app, "--frame-rate", "Updates and inputs a second for each bot (default: 60)", 5, 1000,
                 command.bots.frame_rate);

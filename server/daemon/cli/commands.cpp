@@ -115,11 +115,17 @@ std::string to_text(const BotsReport& bots) {
             ? ""
             : fmt::format("{} fell through a surface, {} fell out of the world and {} got stuck\n",
                           bots.fell_through, bots.fell_out, bots.stuck);
+    const auto kind_text = [](const char* name, const BotKindReport& kind) {
+        return fmt::format("{}: {} connected and {} dropped, with {:.1f} snapshots a second\n", name,
+                           kind.connected, kind.dropped, kind.snapshots_per_second);
+    };
+    const std::string kinds =
+        bots.light.connected == 0 ? "" : kind_text("light", bots.light) + kind_text("full", bots.full);
     return fmt::format(
         "{} connected and {} dropped in {:.1f} s; each had {:.1f} snapshots a second and saw {:.0f} "
-        "entities, at {:.1f} bytes an update\n{}",
+        "entities, at {:.1f} bytes an update\n{}{}",
         bots.connected, bots.dropped, bots.seconds, bots.snapshots_per_second, bots.visible_entities,
-        bots.bytes_per_update, faults);
+        bots.bytes_per_update, kinds, faults);
 }
 
 } // namespace

@@ -141,6 +141,13 @@ std::string to_json(const BotsReport& report) {
     object["stuck"] = report.stuck;
     object["round_trip_ms"] = report.round_trip_ms;
     object["seconds"] = report.seconds;
+    const auto add_kind = [&object](const std::string& prefix, const BotKindReport& kind) {
+        object[prefix + "connected"] = kind.connected;
+        object[prefix + "dropped"] = kind.dropped;
+        object[prefix + "snapshots_per_second"] = kind.snapshots_per_second;
+    };
+    add_kind("full_", report.full);
+    add_kind("light_", report.light);
     object["refusal_reasons"] = count_by_reason(report.refusals);
     object["drop_reasons"] = count_by_reason(report.drops);
     return dump(object);
