@@ -24,6 +24,11 @@ def fetch(port: int, method: str, path: str) -> bytes:
         return response.read()
 
 
+def cpu_seconds_of(pid: int) -> float:
+    threads = pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
 @dataclass
 class Daemon:
     program: str
@@ -37,17 +42,19 @@ class Daemon:
         return int(re.findall(logged_after + r" (?:http://)?[\d.]+:(\d+)", self.log())[0])
 
     def cpu_seconds(self) -> float:
-        threads = pathlib.Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+        return cpu_seconds_of(self.process.pid)
 
     def scrape(self) -> dict[str, float]:
         lines = fetch(self.port("metrics at"), "GET", "/metrics").decode().splitlines()
         samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name: float(value) for name, value in samples}
 
+    def trace(self) -> bytes:
+        return subprocess.check_output([self.program, "ctl", "--socket", self.folder / "socket", "trace"])
+
     def tick_lengths_us(self, seconds: float) -> list[int]:
         """Of the ticks in that many seconds up to now."""
-        trace = subprocess.check_output([self.program, "ctl", "--socket", self.folder / "socket", "trace"])
+        trace = self.trace()
         ticks = [event for event in json.loads(trace)["traceEvents"] if event["name"] in ("tick", "overrun")]
         return [tick["dur"] for tick in ticks if tick["ts"] > ticks[-1]["ts"] - seconds * 1e6]
 

@@ -6,6 +6,8 @@
 #include "netcode/quotient.hpp"
 #include "plain_settings.hpp"
 
+#include <ctime>
+
 namespace lpl::bench {
 namespace {
 
@@ -18,12 +20,16 @@ constexpr std::string_view bare_caveat =
 struct Samples {
     std::vector<uint64_t> build_ns;
     std::vector<uint64_t> send_ns;
-    std::vector<uint64_t> both_ns;
+    std::vector<uint64_t> elsewhere_ns;
+    std::vector<uint64_t> all_ns;
+    std::vector<uint64_t> receive_ns;
+    int64_t elsewhere_before_ns = 0;
 };
 
 struct Totals {
     ReplicationCounters replication;
     uint64_t sent_bytes = 0;
+    uint64_t sent_datagrams = 0;
     uint64_t bare_bytes = 0;
 };
 
@@ -54,15 +60,31 @@ uint64_t lost_datagrams(const Transport& transport) {
     return counters.dropped_receive_queue + counters.dropped_send;
 }
 
+/// The CPU time of every thread but this one, which includes the kernel's workers for io_uring.
+int64_t other_threads_cpu_ns() {
+    timespec process{};
+    timespec thread{};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
+    return (process.tv_sec - thread.tv_sec) * static_cast<int64_t>(ns_per_second) + process.tv_nsec -
+           thread.tv_nsec;
+}
+
 Contender serving(LoopbackServer& host, Samples& samples) {
-    const auto step = [&host](uint64_t) -> Result<> {
+    const auto step = [&host, &samples](uint64_t) -> Result<> {
+        samples.elsewhere_before_ns = other_threads_cpu_ns();
         host.server->tick();
         return {};
     };
     const auto record = [&host, &samples] {
         samples.build_ns.push_back(host.server->counters().last_replication_ns);
         samples.send_ns.push_back(host.server->counters().last_send_ns);
-        samples.both_ns.push_back(samples.build_ns.back() + samples.send_ns.back());
+        // The clients have had their frame by now, so a send that outlasts the tick is in this too.
+        samples.elsewhere_ns.push_back(static_cast<uint64_t>(
+            std::max<int64_t>(other_threads_cpu_ns() - samples.elsewhere_before_ns, 0)));
+        samples.all_ns.push_back(samples.build_ns.back() + samples.send_ns.back() +
+                                 samples.elsewhere_ns.back());
+        samples.receive_ns.push_back(host.server->counters().last_receive_ns);
     };
     const auto play = [&host, lost_before = lost_datagrams(host.transport())]() -> Result<> {
         host.clock.sleep_until(host.clock.now_ns() + period_ns);
@@ -78,7 +100,7 @@ Contender serving(LoopbackServer& host, Samples& samples) {
 
 Totals totals_of(const LoopbackServer& host, const BareSender& bare) {
     return {host.server->counters().replication, host.transport().counters().sent_bytes,
-            bare.delivered_bytes()};
+            host.transport().counters().sent_datagrams, bare.delivered_bytes()};
 }
 
 Measurement describe(LoopbackServer& host, const Schedule& schedule, const Samples& samples,
@@ -98,6 +120,8 @@ Measurement describe(LoopbackServer& host, const Schedule& schedule, const Sampl
     for (const auto& player : host.players) {
         visible += player->visible();
     }
+    const double timed_seconds = quotient(schedule.timed_ticks, LoopbackServer::tick_rate);
+    const double entity_second_bytes = quotient(bytes, static_cast<double>(visible) * timed_seconds);
     const double session_bytes = quotient(host.server->session_memory_bytes(), peers);
 
     Measurement ours;
@@ -105,32 +129,41 @@ Measurement describe(LoopbackServer& host, const Schedule& schedule, const Sampl
     ours.variant = fmt::format("{} bodies, {} peers", bodies, peers);
     ours.settings = {{"bodies", bodies},
                      {"peers", peers},
+                     {"threads", uint64_t{host.workers.worker_count()}},
                      {"transport", std::string(host.transport().name())},
                      {"warmup_ticks", uint64_t{schedule.warmup_ticks}},
                      {"timed_ticks", uint64_t{schedule.timed_ticks}}};
-    ours.timing = summarise(samples.both_ns);
+    ours.timing = summarise(samples.all_ns);
     ours.hash = host.simulation->hash();
     const double over_bare = quotient(ours.timing.mean_ms, bare.mean_ms);
-    ours.figures = {{"us_per_snapshot", us_per_snapshot(ours.timing)},
-                    {"over_bare", over_bare},
-                    {"snapshots", snapshots},
-                    {"truncated_snapshots", gained(&ReplicationCounters::truncated_snapshots)},
-                    {"sent_bytes", bytes},
-                    {"visible_entities", quotient(visible, peers)},
-                    {"updates_per_snapshot", quotient(updates, snapshots)},
-                    {"bytes_per_update", quotient(bytes, updates)},
-                    {"bytes_per_session", session_bytes}};
+    ours.figures = {
+        {"us_per_snapshot", us_per_snapshot(ours.timing)},
+        {"over_bare", over_bare},
+        {"snapshots", snapshots},
+        {"truncated_snapshots", gained(&ReplicationCounters::truncated_snapshots)},
+        {"sent_bytes", bytes},
+        {"visible_entities", quotient(visible, peers)},
+        {"updates_per_snapshot", quotient(updates, snapshots)},
+        {"bytes_per_update", quotient(bytes, updates)},
+        {"bytes_per_session", session_bytes},
+        {"bytes_per_snapshot", quotient(bytes, snapshots)},
+        {"datagrams_per_snapshot", quotient(end.sent_datagrams - start.sent_datagrams, snapshots)},
+        {"snapshots_per_second", quotient(snapshots, static_cast<double>(peers) * timed_seconds)},
+        {"bytes_per_entity_second", entity_second_bytes},
+        {"receive_us_per_snapshot", us_per_snapshot(summarise(samples.receive_ns))}};
     ours.stages = {{"replication", summarise(samples.build_ns).median_ms},
-                   {"send", summarise(samples.send_ns).median_ms}};
+                   {"send", summarise(samples.send_ns).median_ms},
+                   {"other_threads", summarise(samples.elsewhere_ns).median_ms}};
     ours.peer = {
         "sendmmsg",
         bare,
         {{"us_per_snapshot", us_per_snapshot(bare)}, {"sent_bytes", end.bare_bytes - start.bare_bytes}},
         std::string(bare_caveat)};
-    ours.summary = fmt::format("{:.1f} us a snapshot, {:.2f} times a bare sendmmsg; {:.0f} entities in view, "
-                               "{:.2f} bytes an update, {:.1f} KiB a session",
-                               us_per_snapshot(ours.timing), over_bare, quotient(visible, peers),
-                               quotient(bytes, updates), session_bytes / 1024);
+    ours.summary = fmt::format(
+        "{:.1f} us a snapshot on one thread, {:.2f} times a bare sendmmsg; {:.0f} entities in view, "
+        "{:.1f} bytes a second for each, {:.1f} KiB a session",
+        us_per_snapshot(ours.timing), over_bare, quotient(visible, peers), entity_second_bytes,
+        session_bytes / 1024);
     return ours;
 }
 

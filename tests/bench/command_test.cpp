@@ -182,6 +182,11 @@ TEST_CASE("the snapshots benchmark gives the bare side the bytes that the server
     CHECK(number("visible_entities") > 1);
     CHECK(number("bytes_per_update") > 0);
     CHECK(number("bytes_per_session") > 0);
+    CHECK(json.at("threads") == 1);
+    CHECK(number("snapshots_per_second") == Approx(20));
+    CHECK(number("datagrams_per_snapshot") >= 1);
+    CHECK(number("bytes_per_entity_second") * number("visible_entities") ==
+          Approx(20 * number("bytes_per_snapshot")));
 }
 
 TEST_CASE("the bandwidth benchmark gives a cost for each scene, and an error for each kind and distance") {
