@@ -20,6 +20,7 @@ void lpl_replicas_restart(lpl_replicas* replicas) {
     uint64_t** kept = replicas->departed_count != 0 ? &replicas->departed_ids : &replicas->announced_ids;
     uint64_t* ids = *kept;
     const uint32_t count = replicas->departed_count != 0 ? replicas->departed_count : replicas->capacity;
+    const bool headers_only = replicas->headers_only;
     *kept = NULL;
     const bool headers_only = replicas->headers_only;
     lpl_replicas_free(replicas);

@@ -24,7 +24,7 @@ typedef struct lpl_replica {
 typedef struct lpl_replicas {
     lpl_welcome* welcome; /* null until it has come */
     bool spectator;
-    /* For load tests: of a snapshot, only the header is read. It outlasts a connection. */
+    /* Of a snapshot only the header is read, so the view stays empty. It outlasts a restart. */
     bool headers_only;
     uint32_t interval_ticks; /* from one snapshot to the next */
     uint32_t capacity;

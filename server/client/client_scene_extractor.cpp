@@ -1,6 +1,7 @@
 #include "client/client_scene_extractor.hpp"
 
 #include "proto/messages/snapshot.h"
+#include "sdk/src/bot_access.h"
 
 namespace lpl {
 
@@ -30,11 +31,12 @@ bool extract_scene(Picture& picture, const lpl_client* client) {
     std::ranges::sort(picture.entities, {}, &lpl_entity::id);
     picture.bytes.clear();
     int64_t* value = picture.values.resize(picture.entities.size() * picture.fields.size());
+    const auto field_count = static_cast<uint32_t>(picture.fields.size());
     for (const lpl_entity& entity : picture.entities) {
-        for (uint32_t field = 0; field < picture.fields.size(); ++field) {
+        lpl_client_read_fields(client, entity.id, LPL_BUILT_IN_FIELDS, field_count, value);
+        for (uint32_t field = 0; field < field_count; ++field, ++value) {
             const lpl_field_type type = picture.fields[field].type;
             if (type != LPL_FIELD_TYPE_TEXT && type != LPL_FIELD_TYPE_BYTES && type != LPL_FIELD_TYPE_ARRAY) {
-                lpl_client_read_field(client, entity.id, LPL_BUILT_IN_FIELDS + field, value++);
                 continue;
             }
             const void* bytes = nullptr;
@@ -45,7 +47,7 @@ bool extract_scene(Picture& picture, const lpl_client* client) {
             }
             picture.bytes.add(static_cast<size_t>(value - picture.values.data()),
                               {static_cast<const uint8_t*>(bytes), count}, type == LPL_FIELD_TYPE_TEXT);
-            *value++ = static_cast<int64_t>(count);
+            *value = static_cast<int64_t>(count);
         }
     }
     return true;
