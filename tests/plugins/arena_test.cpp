@@ -5,6 +5,7 @@
 
 #include <catch2/catch.hpp>
 
+#include <cstring>
 #include <set>
 
 using namespace lpl;
@@ -84,6 +85,30 @@ struct Arena : Play {
         return std::ranges::find(plugins->declarations().metrics(), name, &PluginMetric::name)->value;
     }
 
+    /// The newest scoreboard, once a kill has had time to reach it.
+    std::string scoreboard() {
+        run(20);
+        effects.clear();
+        run(120);
+        return said("score");
+    }
+    /// Connects a player who may have been in before, and gives the game's greeting.
+    std::string greeting(uint64_t player, std::string_view name) {
+        stage.frame.add_connection(PlayerId{player}, false, bytes(name));
+        stage.frame.joins.push_back(PlayerId{player});
+        run(1);
+        return said("hello");
+    }
+    void leave(uint64_t player) {
+        stage.frame.leaves.push_back(PlayerId{player});
+        run(1);
+    }
+    template <class T>
+    void set(uint64_t entity, std::string_view field, T to) {
+        const Column<T> column{stage->world().schema().find(field)->place};
+        stage.edit(EntityId{entity}, edit::SetValue(column, to));
+    }
+
     /// Players who walk, aim and fire at random, and come and go.
     void brawl(Random& random, uint64_t players) {
         for (uint64_t player = 1; player <= players; ++player) {
@@ -106,6 +131,12 @@ struct Arena : Play {
     }
 };
 
+SimulationSettings keeping_players() {
+    SimulationSettings settings = small_world();
+    settings.max_absent_players = 100;
+    return settings;
+}
+
 } // namespace
 
 TEST_CASE("teams stay even, also for those who join in one tick") {
@@ -119,6 +150,86 @@ TEST_CASE("teams stay even, also for those who join in one tick") {
         ++sizes.at(static_cast<size_t>(arena.value(fighter, "fighter.team").value()));
     }
     CHECK(sizes == std::array{0, 3, 3, 2});
+}
+
+TEST_CASE("a newcomer takes the place of one who has left, and one who returns is counted again") {
+    Arena arena("npcs = 0", {}, keeping_players());
+    const auto team_of_new = [&](uint64_t player) {
+        return arena.value(arena.join(player, "", 3 * static_cast<double>(player)), "fighter.team").value();
+    };
+    CHECK(std::array{team_of_new(1), team_of_new(2)} == std::array<int64_t, 2>{1, 2});
+    arena.leave(2);
+    CHECK(team_of_new(3) == 2);
+    CHECK(team_of_new(2) == 2);
+    CHECK(std::array{team_of_new(4), team_of_new(5), team_of_new(6)} == std::array<int64_t, 3>{1, 1, 2});
+}
+
+TEST_CASE("the scoreboard has the best ten who are in the world, by kills and then by NPCs") {
+    Arena arena("npcs = 0", {}, keeping_players());
+    // The last two ids give the same bits for breaking a tie.
+    const std::vector<uint64_t> players = {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 1, uint64_t{1} << 24};
+    std::vector<uint64_t> avatars;
+    for (const uint64_t player : players) {
+        const std::string name(1, static_cast<char>('a' + avatars.size()));
+        avatars.push_back(arena.join(player, name, 3 * static_cast<double>(avatars.size())));
+    }
+    const auto order = [&] {
+        const std::string board = arena.scoreboard();
+        std::string initials;
+        for (size_t at = board.find('\n'); at < board.size() - 1; at = board.find('\n', at + 1)) {
+            initials += board[at + 1];
+        }
+        return initials;
+    };
+    arena.set<uint32_t>(avatars[9], "fighter.kills", 1);
+    arena.set<uint32_t>(avatars[8], "fighter.hunted", UINT32_MAX);
+    arena.set<uint32_t>(avatars[10], "fighter.hunted", 7);
+    arena.set<uint32_t>(avatars[11], "fighter.hunted", 7);
+    const std::string first = order();
+    CHECK((first == "jiklabcdef" || first == "jilkabcdef"));
+    arena.leave(11);
+    arena.leave(1);
+    CHECK(order() == "ilabcdefgh");
+    arena.join(11, "j", 50);
+    CHECK(order() == "jilabcdefg");
+}
+
+TEST_CASE("a name that was saved as integers becomes text, and only a token's name replaces it") {
+    Arena arena("npcs = 0", {}, keeping_players());
+    const uint64_t avatar = arena.join(1, "", 0);
+    CHECK(arena.said("hello") == "hello guest.1 1\n");
+    std::array<uint64_t, 2> words{};
+    std::memcpy(words.data(), "sixteen_letters_", sizeof words);
+    arena.set(avatar, "fighter.name_0", words[0]);
+    arena.set(avatar, "fighter.name_1", words[1]);
+    arena.run(1);
+    arena.leave(1);
+    CHECK(arena.greeting(1, "") == "hello sixteen_letters_ 1\n");
+    CHECK(arena.value(avatar, "fighter.name_0") == 0);
+    arena.leave(1);
+    CHECK(arena.greeting(1, "ann") == "hello ann 1\n");
+    arena.leave(1);
+    CHECK(arena.greeting(1, "") == "hello ann 1\n");
+}
+
+TEST_CASE("all are told of only so many kills, and the killer and the victim of each") {
+    Arena arena;
+    constexpr uint64_t victims = 60;
+    const uint64_t killer = arena.join(1, "ann", 0);
+    std::vector<uint64_t> avatars;
+    for (uint64_t player = 2; player < 2 + victims; ++player) {
+        avatars.push_back(arena.join(player, "bob", 2 * static_cast<double>(player)));
+    }
+    arena.effects.clear();
+    for (const uint64_t avatar : avatars) {
+        arena.set(avatar, "fighter.attacker", killer);
+        arena.stage.edit(EntityId{avatar}, edit::SetValue(column::health, 0));
+        arena.run(1);
+    }
+    // A kill makes one message to all, or else two. That took a second, which adds 5 to the burst of 20.
+    const auto to_all = 2 * static_cast<int64_t>(victims) - std::ranges::count(arena.said("kill"), '\n');
+    CHECK(to_all >= 24);
+    CHECK(to_all <= 27);
 }
 
 TEST_CASE("four rifle shots fell an enemy, who scores for the shooter and comes back") {

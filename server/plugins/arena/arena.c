@@ -7,18 +7,25 @@
 #include "fighters.h"
 #include "npcs.h"
 #include "pickups.h"
+#include "scoreboard.h"
 #include "talk.h"
 
 #include <stdlib.h>
 
 static void on_start(void* user, lpl_actor me) {
     pickups_on_start(user, me);
-    talk_on_start(user, me);
+    scoreboard_on_start(user, me);
+}
+
+static void on_leave(void* user, lpl_actor me, const lpl_player* player) {
+    scoreboard_on_leave(user, me, player);
+    talk_on_leave(user, me, player);
 }
 
 static void on_input(void* user, lpl_actor me, const lpl_player* player, uint32_t pressed) {
     fighters_on_input(user, me, player);
     combat_on_input(user, me, player, pressed);
+    scoreboard_on_input(user, me, player);
 }
 
 static void on_fall(void* user, lpl_actor me, uint64_t entity) {
@@ -42,6 +49,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
     combat_setup(game, self);
     pickups_setup(game, self);
     talk_setup(game, self);
+    scoreboard_setup(game, self);
 
     /* 16 square metres for each NPC, and at least the middle of the demo town. */
     int64_t usual_width = 60;
@@ -53,7 +61,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
 
     const lpl_handlers handlers = {.size = sizeof handlers,
                                    .admit = talk_admit,
-                                   .leave = talk_on_leave,
+                                   .leave = on_leave,
                                    .start = on_start,
                                    .join = fighters_on_join,
                                    .connect = talk_on_connect,

@@ -1,6 +1,7 @@
 #include "fighters.h"
 
 #include "npcs.h"
+#include "scoreboard.h"
 #include "spots.h"
 #include "talk.h"
 
@@ -24,31 +25,18 @@ static void place(const arena* game, lpl_actor me, uint64_t avatar) {
     host->set(me, avatar, game->health, FULL_HEALTH);
 }
 
-/* A handler sees its own writes, so players who join in the same tick are counted too. */
-static uint32_t smallest_team(const arena* game, lpl_actor me) {
-    uint32_t sizes[MAX_TEAMS + 1] = {0};
-    lpl_player player = {.size = sizeof player};
-    for (uint32_t index = 0; host->player_at(me, index, &player) == LPL_OK; ++index) {
-        ++sizes[value_of(me, player.avatar, game->fighter.team) % (MAX_TEAMS + 1)];
-    }
-    uint32_t smallest = 1;
-    for (uint32_t team = 2; team <= game->fighter.teams; ++team) {
-        smallest = sizes[team] < sizes[smallest] ? team : smallest;
-    }
-    return smallest;
-}
-
 void fighters_on_join(void* user, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
     const arena* game = user;
     /* A returning player keeps their team and place, unless they last played before this game was loaded, and
      * so lack its component. */
     if (!grant->returning || !host->has(me, player->avatar, game->fighter.component)) {
         host->give(me, player->avatar, game->fighter.component);
-        host->set(me, player->avatar, game->fighter.team, smallest_team(game, me));
+        host->set(me, player->avatar, game->fighter.team, scoreboard_smallest_team(game, me));
         host->set_layers(me, player->avatar, LAYER_FIGHTER, FIGHTER_MEETS);
         place(game, me, player->avatar);
     }
     talk_assign_name(game, me, player, grant);
+    scoreboard_add(game, me, player);
 }
 
 void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player) {
@@ -87,7 +75,7 @@ static void fall(const arena* game, lpl_actor me) {
     const int64_t killers_team = value_of(me, killer, game->fighter.team);
     if (killers_team != 0 && killers_team != value_of(me, me.id, game->fighter.team)) {
         host->add(me, killer, game->fighter.kills, 1);
-        host->update(me, game->talk.team_scores, (uint64_t)killers_team, LPL_UPDATE_ADD, 1);
+        host->update(me, game->scoreboard.team_scores, (uint64_t)killers_team, LPL_UPDATE_ADD, 1);
         host->measure(me, game->fighter.kill_count, 1);
     }
     host->add(me, me.id, game->fighter.deaths, 1);
@@ -142,10 +130,17 @@ void fighters_setup(arena* game, lpl_instance* self) {
     game->fighter.attacker = declare(self, fighter, "attacker", LPL_TYPE_ENTITY, LPL_SERVER_ONLY, 0);
     game->fighter.safe_until = declare(self, fighter, "safe_until", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.quiet_until = declare(self, fighter, "quiet_until", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
-    game->fighter.name[0] = declare(self, fighter, "name_0", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
-    game->fighter.name[1] = declare(self, fighter, "name_1", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
+    game->fighter.packed_name[0] = declare(self, fighter, "name_0", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
+    game->fighter.packed_name[1] = declare(self, fighter, "name_1", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
     game->fighter.concentration = declare(self, fighter, "concentration", LPL_TYPE_FIXED, LPL_OWNER_ONLY, 0);
     game->fighter.blinks = declare(self, fighter, "blinks", LPL_TYPE_U32, LPL_OWNER_ONLY, 0);
+    game->fighter.rank_key = declare(self, fighter, "rank_key", LPL_TYPE_U64, LPL_SERVER_ONLY, 0);
+    const lpl_field_def text = {.size = sizeof text,
+                                .name = "name",
+                                .type = LPL_TYPE_TEXT,
+                                .visibility = LPL_PUBLIC,
+                                .max_bytes = NAME_BYTES};
+    game->fighter.name = host->add_field(self, fighter, &text);
     game->fighter.respawn = host->add_timer(self, "respawn", respawn);
     game->fighter.kill_count =
         host->add_metric(self, "kills_total", LPL_COUNTER, "Fighters felled by another team.");
@@ -153,8 +148,7 @@ void fighters_setup(arena* game, lpl_instance* self) {
     const lpl_system_def system = {.size = sizeof system,
                                    .name = "fighters",
                                    .run = update,
-                                   .reads =
-                                       "health fighter.team fighter.attacker fighter.name_0 fighter.name_1",
+                                   .reads = "health fighter.team fighter.attacker fighter.name npc.target",
                                    .writes = "fighter.reload fighter.down"};
     host->add_system(self, &system);
 }

@@ -37,7 +37,12 @@ typedef struct arena {
     struct {
         lpl_component_id component;
         lpl_field_id team, kills, deaths, hunted, rockets, reload, down, attacker, safe_until, quiet_until,
-            name[2], concentration, blinks;
+            name, concentration, blinks;
+        /* The fighter's key in the scoreboard's ranking. It is 0 while the player is away. */
+        lpl_field_id rank_key;
+        /* Where release 0.1 kept the name, lowest byte first. A saved player has it there until they return.
+         */
+        lpl_field_id packed_name[2];
         lpl_timer_id respawn;
         lpl_metric_id kill_count;
         uint32_t teams, respawn_ticks;
@@ -71,12 +76,19 @@ typedef struct arena {
     } pickup;
 
     struct {
-        lpl_table_id team_scores, chat_clock;
-        lpl_timer_id scoreboard;
+        /* The clocks of the rate limits on what is sent to all. */
+        lpl_table_id clocks;
         bool require_name;
         uint32_t banned_count;
         const char* banned[MAX_BANNED];
     } talk;
+
+    struct {
+        lpl_table_id team_scores, team_sizes, ranking;
+        /* What clients are sent. */
+        lpl_table_id scores, leaders;
+        lpl_timer_id publish;
+    } scoreboard;
 } arena;
 
 /* The host's functions. Setup sets this pointer. */

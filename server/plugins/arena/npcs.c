@@ -60,7 +60,10 @@ void npcs_alert(const arena* game, lpl_actor fighter) {
     const size_t count =
         host->nearest(fighter, body.position, game->npc.sight, &filter, near, ALERTED_AT_ONCE);
     for (size_t index = 0; index < count && game->npc.sight != 0; ++index) {
-        host->set(fighter, near[index].entity, game->npc.target, (int64_t)fighter.id);
+        /* Most are after this fighter already, and a read is far cheaper than a command. */
+        if ((uint64_t)value_of(fighter, near[index].entity, game->npc.target) != fighter.id) {
+            host->set(fighter, near[index].entity, game->npc.target, (int64_t)fighter.id);
+        }
     }
 }
 

@@ -5,21 +5,17 @@
 #include <stdio.h>
 
 enum { REASON_NO_NAME = LPL_REASON_GAME_FIRST, REASON_BANNED };
-enum { MAX_CHAT_BYTES = 200, CHAT_GAP_MS = 1000, SCOREBOARD_MS = 2000, SCOREBOARD_ROWS = 10 };
+enum { MAX_CHAT_BYTES = 200, CHAT_GAP_MS = 1000 };
 
 /* The chat's budget, for all players together. It is well within what any client may be sent. */
 enum { CHAT_BYTES_PER_SECOND = 2048, CHAT_OVERHEAD_BYTES = 24 };
 
-typedef struct name {
-    char text[NAME_BYTES + 1];
-} name;
+/* Kills grow with the players, so telling all of each would grow as their square. */
+enum { KILL_NEWS_PER_SECOND = 5, KILL_NEWS_BURST = 20 };
+/* The keys of the table of clocks. */
+enum { CHAT_CLOCK = 0, KILL_CLOCK = 1 };
 
-typedef struct message {
-    char text[1280];
-    size_t length;
-} message;
-
-__attribute__((format(printf, 2, 3))) static void append(message* to, const char* format, ...) {
+void append(message* to, const char* format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const size_t room = sizeof to->text - to->length;
@@ -45,14 +41,46 @@ static name name_in(const void* text) {
     return given;
 }
 
-/* Fields hold integers, so a name is packed into two of 64 bits. An entity with no name is "*". */
-static name name_of(const arena* game, lpl_actor me, uint64_t entity) {
-    name known = {{0}};
-    for (size_t index = 0; index < NAME_BYTES; ++index) {
-        known.text[index] =
-            (char)((uint64_t)value_of(me, entity, game->fighter.name[index / 8]) >> index % 8 * 8);
+name name_of(const arena* game, lpl_actor me, uint64_t entity) {
+    const void* bytes = NULL;
+    size_t byte_count = 0;
+    if (host->get_bytes(me, entity, game->fighter.name, &bytes, &byte_count) != LPL_OK || byte_count == 0) {
+        return (name){"*"};
     }
-    return known.text[0] != 0 ? known : (name){"*"};
+    name known = {{0}};
+    memcpy(known.text, bytes, byte_count < NAME_BYTES ? byte_count : NAME_BYTES);
+    return known;
+}
+
+/* The host converts no integers to text, so the game moves a packed name itself. A player's join is the first
+ * time that a game can reach an offline avatar. */
+static void unpack_name(const arena* game, lpl_actor me, uint64_t avatar) {
+    name packed = {{0}};
+    for (size_t index = 0; index < NAME_BYTES; ++index) {
+        const uint64_t word = (uint64_t)value_of(me, avatar, game->fighter.packed_name[index / 8]);
+        packed.text[index] = (char)(word >> index % 8 * 8);
+    }
+    if (packed.text[0] != 0) {
+        host->set_bytes(me, avatar, game->fighter.name, packed.text, strlen(packed.text));
+        host->set(me, avatar, game->fighter.packed_name[0], 0);
+        host->set(me, avatar, game->fighter.packed_name[1], 0);
+    }
+}
+
+/* A rate limit is a clock that counts in what it limits. Spending puts the clock forward, and it may run up
+ * to `burst` ahead of the world's time. The rows of a system all see the clock as the phase began, so they
+ * may overspend together, and then the wait is that much longer. */
+static bool spend(const arena* game, lpl_actor me, uint64_t key, int64_t amount, uint32_t per_second,
+                  int64_t burst) {
+    const int64_t now = (int64_t)(host->tick(me) * per_second / game->tick_rate);
+    int64_t clock;
+    host->lookup(me, game->talk.clocks, key, &clock);
+    if (clock > now + burst) {
+        return false;
+    }
+    host->update(me, game->talk.clocks, key, LPL_UPDATE_MAX, now);
+    host->update(me, game->talk.clocks, key, LPL_UPDATE_ADD, amount);
+    return true;
 }
 
 /* Decides whether a client may join, by the name in its token. Gives 0, or the reason for refusing. */
@@ -71,16 +99,15 @@ uint32_t talk_admit(void* user, const lpl_grant* grant) {
 }
 
 void talk_assign_name(const arena* game, lpl_actor me, const lpl_player* player, const lpl_grant* grant) {
+    unpack_name(game, me, player->avatar);
     name given = name_in(grant->user_data);
     if (given.text[0] == 0) {
+        given = name_of(game, me, player->avatar);
+    }
+    if (given.text[0] == '*') {
         (void)snprintf(given.text, sizeof given.text, "guest.%u", (unsigned)(player->id % 100000));
     }
-    uint64_t words[2] = {0, 0};
-    for (size_t index = 0; index < NAME_BYTES; ++index) {
-        words[index / 8] |= (uint64_t)(uint8_t)given.text[index] << index % 8 * 8;
-    }
-    host->set(me, player->avatar, game->fighter.name[0], (int64_t)words[0]);
-    host->set(me, player->avatar, game->fighter.name[1], (int64_t)words[1]);
+    host->set_bytes(me, player->avatar, game->fighter.name, given.text, strlen(given.text));
     message news = {.length = 0};
     append(&news, "joined %s", given.text);
     host->log(me, LPL_LOG_DEBUG, news.text);
@@ -95,8 +122,7 @@ void talk_on_connect(void* user, lpl_actor me, const lpl_player* player, const l
     host->send(me, player->id, LPL_RELIABLE, hello.text, hello.length);
 }
 
-void talk_on_leave(void* user, lpl_actor me, const lpl_player* player) {
-    const arena* game = user;
+void talk_on_leave(const arena* game, lpl_actor me, const lpl_player* player) {
     message news = {.length = 0};
     append(&news, "left %s with %" PRId64 " kills", name_of(game, me, player->avatar).text,
            value_of(me, player->avatar, game->fighter.kills));
@@ -135,21 +161,15 @@ void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl
         host->get(me, from->avatar, game->fighter.quiet_until, &quiet_until) != LPL_OK) {
         return;
     }
-    /* A rate limit for all chat together. Its clock counts bytes: each line puts it forward, and it may run
-     * up to a second ahead of the world's time. */
-    const int64_t now = (int64_t)(host->tick(me) * CHAT_BYTES_PER_SECOND / game->tick_rate);
-    int64_t clock;
-    host->lookup(me, game->talk.chat_clock, 0, &clock);
     if (byte_count > lead + MAX_CHAT_BYTES || host->tick(me) < (uint64_t)quiet_until ||
-        clock > now + CHAT_BYTES_PER_SECOND) {
+        !spend(game, me, CHAT_CLOCK, (int64_t)byte_count + CHAT_OVERHEAD_BYTES, CHAT_BYTES_PER_SECOND,
+               CHAT_BYTES_PER_SECOND)) {
         static const char refusal[] = "unsaid";
         host->send(me, from->id, LPL_UNRELIABLE, refusal, sizeof refusal - 1);
         return;
     }
     host->set(me, from->avatar, game->fighter.quiet_until,
               (int64_t)(host->tick(me) + ticks_in(game, CHAT_GAP_MS)));
-    host->update(me, game->talk.chat_clock, 0, LPL_UPDATE_MAX, now);
-    host->update(me, game->talk.chat_clock, 0, LPL_UPDATE_ADD, (int64_t)byte_count + CHAT_OVERHEAD_BYTES);
     message chat = {.length = 0};
     append(&chat, "chat %s ", name_of(game, me, from->avatar).text);
     for (size_t at = lead; at < byte_count;) {
@@ -160,65 +180,25 @@ void talk_on_message(void* user, lpl_actor me, const lpl_player* from, const lpl
     host->send_all(me, LPL_RELIABLE, chat.text, chat.length);
 }
 
+static void tell(lpl_actor me, uint64_t avatar, const message* news) {
+    lpl_body_info body = {.size = sizeof body};
+    if (host->body(me, avatar, &body) == LPL_OK) {
+        host->send(me, body.player, LPL_RELIABLE, news->text, news->length);
+    }
+}
+
 void talk_announce_kill(const arena* game, lpl_actor me, uint64_t killer, uint64_t victim) {
     message news = {.length = 0};
     append(&news, "kill %s %s", name_of(game, me, killer).text, name_of(game, me, victim).text);
-    /* If no fighter made the kill, only the victim is told. */
-    lpl_body_info body = {.size = sizeof body};
-    if (host->has(me, killer, game->fighter.component)) {
+    const bool is_by_fighter = host->has(me, killer, game->fighter.component);
+    if (is_by_fighter && spend(game, me, KILL_CLOCK, 1, KILL_NEWS_PER_SECOND, KILL_NEWS_BURST)) {
         host->send_all(me, LPL_RELIABLE, news.text, news.length);
-    } else if (host->body(me, victim, &body) == LPL_OK) {
-        host->send(me, body.player, LPL_RELIABLE, news.text, news.length);
+        return;
     }
-}
-
-typedef struct row {
-    uint64_t avatar;
-    int64_t kills, hunted;
-} row;
-
-static size_t list_leaders(const arena* game, lpl_actor me, row leaders[SCOREBOARD_ROWS + 1]) {
-    size_t count = 0;
-    lpl_player player = {.size = sizeof player};
-    for (uint32_t index = 0; host->player_at(me, index, &player) == LPL_OK; ++index) {
-        const row own = {player.avatar, value_of(me, player.avatar, game->fighter.kills),
-                         value_of(me, player.avatar, game->fighter.hunted)};
-        size_t place = count;
-        for (; place > 0 && (own.kills != leaders[place - 1].kills ? own.kills > leaders[place - 1].kills
-                                                                   : own.hunted > leaders[place - 1].hunted);
-             --place) {
-            leaders[place] = leaders[place - 1];
-        }
-        leaders[place] = own;
-        count += count < SCOREBOARD_ROWS;
+    tell(me, victim, &news);
+    if (is_by_fighter && killer != victim) {
+        tell(me, killer, &news);
     }
-    return count;
-}
-
-static void send_scoreboard(void* user, lpl_actor me, int64_t unused) {
-    (void)unused;
-    const arena* game = user;
-    message board = {.length = 0};
-    append(&board, "score");
-    for (uint32_t team = 1; team <= game->fighter.teams; ++team) {
-        int64_t score;
-        host->lookup(me, game->talk.team_scores, team, &score);
-        append(&board, " %" PRId64, score);
-    }
-    row leaders[SCOREBOARD_ROWS + 1];
-    const size_t count = list_leaders(game, me, leaders);
-    for (const row* leader = leaders; leader != leaders + count; ++leader) {
-        append(&board, "\n%s %d %" PRId64 " %" PRId64 " %" PRId64, name_of(game, me, leader->avatar).text,
-               (int)value_of(me, leader->avatar, game->fighter.team), leader->kills,
-               value_of(me, leader->avatar, game->fighter.deaths), leader->hunted);
-    }
-    /* Unreliable, since the next scoreboard makes up for one that is lost. */
-    host->send_all(me, LPL_UNRELIABLE, board.text, board.length);
-    talk_on_start(game, me);
-}
-
-void talk_on_start(const arena* game, lpl_actor me) {
-    host->start_timer(me, 0, game->talk.scoreboard, ticks_in(game, SCOREBOARD_MS), 0);
 }
 
 void talk_setup(arena* game, lpl_instance* self) {
@@ -238,7 +218,5 @@ void talk_setup(arena* game, lpl_instance* self) {
             host->fail(self, why.text);
         }
     }
-    game->talk.team_scores = host->add_table(self, "team_scores");
-    game->talk.chat_clock = host->add_table(self, "chat_clock");
-    game->talk.scoreboard = host->add_timer(self, "scoreboard", send_scoreboard);
+    game->talk.clocks = host->add_table(self, "chat_clock");
 }
