@@ -1,5 +1,7 @@
 lpl_add_test(arena SOURCES arena_test.cpp USES lpl_script lpl_allocation_count LABELS level threads)
 target_compile_definitions(test_arena PRIVATE LPL_ARENA="$<TARGET_FILE:plugin_arena>")
+lpl_add_test(arena_client SOURCES arena_client_test.cpp USES lpl_script lpl_tick lpl_virtual_client)
+target_compile_definitions(test_arena_client PRIVATE LPL_ARENA="$<TARGET_FILE:plugin_arena>")
 if(NOT LPL_SANITIZE AND CMAKE_BUILD_TYPE STREQUAL "Release")
     add_test(NAME arena_full COMMAND test_arena [full] --warn NoTests)
     set_tests_properties(arena_full PROPERTIES TIMEOUT 600)

@@ -105,8 +105,8 @@ struct Arena : Play {
     }
     template <class T>
     void set(uint64_t entity, std::string_view field, T to) {
-        const Column<T> column{stage->world().schema().find(field)->place};
-        stage.edit(EntityId{entity}, edit::SetValue(column, to));
+        const Column<T> values{stage->world().schema().find(field)->place};
+        stage.edit(EntityId{entity}, edit::SetValue(values, to));
     }
 
     /// Players who walk, aim and fire at random, and come and go.
@@ -197,6 +197,7 @@ TEST_CASE("the scoreboard has the best ten who are in the world, by kills and th
 TEST_CASE("a name that was saved as integers becomes text, and only a token's name replaces it") {
     Arena arena("npcs = 0", {}, keeping_players());
     const uint64_t avatar = arena.join(1, "", 0);
+    arena.run(1);
     CHECK(arena.said("hello") == "hello guest.1 1\n");
     std::array<uint64_t, 2> words{};
     std::memcpy(words.data(), "sixteen_letters_", sizeof words);

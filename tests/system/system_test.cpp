@@ -31,6 +31,7 @@ constexpr const char* must_happen[] = {
     "entities counted in a player's record", "records that failed to load", "ticks that waited for a player",
     "hashes verified", "edits of the level", "damaged blocks", "changed builds after a recovery",
     "fixtures edited", "fixtures compared", "renamed fields", "looks at a pen in the background",
+    "texts compared", "arrays compared", "hidden entities in range",
     // clang-format on
 };
 

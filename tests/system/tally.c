@@ -11,13 +11,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NEARBY = 4, NOBODY = 1000, EFFECT_OVERHEAD_BYTES = 64 };
+enum { NEARBY = 4, NOBODY = 1000, EFFECT_OVERHEAD_BYTES = 64, MARKS = 40 };
 
 static const lpl_host* host;
 static lpl_component_id coin;
-static lpl_field_id booked, age, secret, child, carried;
+static lpl_field_id booked, age, secret, child, carried, veil, label, marks;
 static lpl_table_id coins, avatars, starts, heard;
-static lpl_timer_id book_timer, melt_timer, pulse_timer, beat_timer, bulk_timer;
+static lpl_timer_id book_timer, melt_timer, pulse_timer, beat_timer, bulk_timer, veil_timer;
 static lpl_metric_id noise;
 
 /* A replay sets the plugin up again beside the running one, with the same settings. */
@@ -71,11 +71,51 @@ static void mint(lpl_actor me, uint64_t avatar, uint32_t draw) {
     }
 }
 
+/* Writes the public text, and one element of the owner's array. */
+static void inscribe(lpl_actor me) {
+    const uint32_t mark = (uint32_t)host->random(me, 2);
+    char text[48];
+    const int length =
+        snprintf(text, sizeof text, "%llu \xc3\xa9 %u", (unsigned long long)me.id, mark % 1000);
+    host->set_bytes(me, me.id, label, text, (size_t)length);
+    host->set_elements(me, me.id, marks, mark % MARKS, &mark, 1);
+}
+
+static void set_hidden(lpl_actor me, uint64_t how, bool hidden) {
+    if (how > TALLY_VEIL_ONLY_TO_GROUP) {
+        host->show_only_to(me, me.id, hidden ? how - TALLY_VEIL_ONLY_TO_GROUP : 0);
+    } else if (how > TALLY_VEIL_FROM_GROUP) {
+        host->hide_from_group(me, me.id, how - TALLY_VEIL_FROM_GROUP, hidden);
+    } else if (how != 0) {
+        host->hide_from_player(me, me.id, how, hidden);
+    }
+}
+
+/* A timer that hides a coin in another way, or shows it, a few times. */
+static void change_veil(void* user, lpl_actor me, int64_t changes_left) {
+    (void)user;
+    const uint64_t dice = host->random(me, 0);
+    const uint64_t ways[] = {0, 1 + (dice >> 8) % TALLY_VEILED_PLAYERS,
+                             TALLY_VEIL_FROM_GROUP + 1 + (dice >> 8) % 2,
+                             TALLY_VEIL_ONLY_TO_GROUP + 1 + (dice >> 8) % 2};
+    set_hidden(me, (uint64_t)value_of(me, me.id, veil), false);
+    set_hidden(me, ways[dice % 4], true);
+    host->set(me, me.id, veil, (int64_t)ways[dice % 4]);
+    inscribe(me);
+    if (changes_left > 1) {
+        host->start_timer(me, me.id, veil_timer, (uint32_t)(1 + (dice >> 32) % 40), changes_left - 1);
+    }
+}
+
 static void book(void* user, lpl_actor me, int64_t lifetime) {
     (void)user;
     host->set(me, me.id, booked, 1);
     host->set(me, me.id, secret, (int64_t)(host->random(me, 0) % 1000));
     host->update(me, coins, me.id, LPL_UPDATE_ADD, 1);
+    inscribe(me);
+    if (host->random(me, 3) % 2 == 0) {
+        host->start_timer(me, me.id, veil_timer, 1, 3);
+    }
     if (lifetime != 0) {
         host->start_timer(me, me.id, melt_timer, (uint32_t)lifetime, 0);
     } else if (host->random(me, 1) % 8 == 0) {
@@ -98,6 +138,7 @@ static void melt(void* user, lpl_actor me, int64_t value) {
 static void pulse(void* user, lpl_actor me, int64_t value) {
     (void)user, (void)value;
     host->add(me, me.id, secret, 1);
+    inscribe(me);
     host->start_timer(me, me.id, pulse_timer, 17, 0);
 }
 
@@ -207,6 +248,7 @@ static void on_join(void* user, lpl_actor me, const lpl_player* player, const lp
     (void)user;
     if (!grant->returning) {
         host->give(me, player->avatar, coin);
+        host->join_group(me, player->id, 1 + player->id % 2);
         host->update(me, coins, player->avatar, LPL_UPDATE_ADD, 1);
         host->update(me, avatars, player->id, LPL_UPDATE_ADD, 1);
         host->start_timer(me, player->avatar, pulse_timer, 1, 0);
@@ -257,6 +299,15 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
         host->renamed(self, LPL_STATE_FIELD, "coin.child", "coin.rider");
     }
     carried = add_field(self, "carried", LPL_TYPE_ENTITY, LPL_PUBLIC);
+    veil = add_field(self, "veil", LPL_TYPE_U8, LPL_PUBLIC);
+    label = add_field(self, "label", LPL_TYPE_TEXT, LPL_PUBLIC);
+    marks = host->add_field(self, coin,
+                            &(lpl_field_def){.size = sizeof(lpl_field_def),
+                                             .name = "marks",
+                                             .type = LPL_TYPE_ARRAY,
+                                             .visibility = LPL_OWNER_ONLY,
+                                             .max_bytes = MARKS * sizeof(uint32_t),
+                                             .element_bytes = sizeof(uint32_t)});
     coins = host->add_table(self, "coins");
     avatars = host->add_table(self, "avatars");
     starts = host->add_table(self, "starts");
@@ -266,6 +317,7 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
     pulse_timer = host->add_timer(self, "pulse", pulse);
     beat_timer = host->add_timer(self, "beat", beat);
     bulk_timer = host->add_timer(self, "bulk", bulk);
+    veil_timer = host->add_timer(self, "veil", change_veil);
     noise = host->add_metric(self, "noise", LPL_COUNTER, "Measurements in bursts.");
     host->add_system(self, &(lpl_system_def){.size = sizeof(lpl_system_def),
                                              .name = "grow_older",

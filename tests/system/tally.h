@@ -17,6 +17,11 @@ enum {
     TALLY_BUTTON_TRAVEL = 8
 };
 
+/* The values of the public field `coin.veil`, which says from whom the game has hidden a coin. From 1 to
+ * TALLY_VEILED_PLAYERS it is a player's id. The others are added to one of the groups 1 and 2. A player is in
+ * the group 1 + id % 2, and a spectator in none. */
+enum { TALLY_VEILED_PLAYERS = 6, TALLY_VEIL_FROM_GROUP = 10, TALLY_VEIL_ONLY_TO_GROUP = 20 };
+
 typedef enum tally_kind {
     TALLY_NOTHING = 0,
     TALLY_TRAVEL = 1, /* To a village. */

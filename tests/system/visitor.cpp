@@ -19,13 +19,46 @@ testing::Bytes padded_note(const tally_note& note) {
     return bytes;
 }
 
-// An avatar that hibernates while it waits for a page is still seen.
+// To the nearest point. An avatar that hibernates while it waits for a page is still seen.
 double sight_distance(EntityView entity, WideVec3 centre) {
-    if ((entity[column::traits] & trait::character) == 0) {
-        return testing::ServerRig::distance_to(entity, centre);
+    const uint32_t traits = entity[column::traits];
+    if ((traits & trait::always_visible) != 0) {
+        return 0;
     }
-    const WideVec3 way = entity.position() - centre;
-    return std::hypot(static_cast<double>(way.x), static_cast<double>(way.y), static_cast<double>(way.z));
+    if ((traits & (trait::hibernated | trait::character)) == trait::hibernated) {
+        return INFINITY;
+    }
+    const Box body = entity.box();
+    const auto way = [&](int axis) {
+        return static_cast<double>(std::clamp(centre[axis], body.min[axis], body.max[axis]) - centre[axis]);
+    };
+    return std::hypot(way(axis_x), way(axis_y), way(axis_z));
+}
+
+// The server measures distances on a grid, and may take 250 ms to notice that a body has crossed the border.
+double sight_slack(EntityView entity) {
+    const Vec3 velocity = entity.velocity();
+    const double speed =
+        std::hypot(to_double(velocity[axis_x]), to_double(velocity[axis_y]), to_double(velocity[axis_z]));
+    return (0.125 + speed / 4) * LPL_FIXED_ONE;
+}
+
+// A body that moves is dead-reckoned, within a tolerance that grows with its distance.
+bool has_same_body(const lpl_entity& seen, EntityView entity, EntityId avatar, double distance) {
+    const bool is_own = entity[column::id] == avatar;
+    const bool is_exact = is_own || (entity[column::traits] & trait::fixed) != 0;
+    const bool is_asleep = (entity[column::motion] & motion::asleep) != 0 && entity.velocity() == Vec3{};
+    const double tolerance = (distance < 10.0 * LPL_FIXED_ONE ? 0.015 : 0.08) * LPL_FIXED_ONE;
+    bool same = seen.health == entity[column::health] && seen.is_own_avatar == is_own;
+    for (int axis = 0; axis < 3; ++axis) {
+        const int64_t place = entity.position()[axis];
+        const int64_t got = seen.position_q16[axis];
+        same = same && seen.half_size[axis] == static_cast<float>(to_double(entity.half_size()[axis])) &&
+               (is_exact    ? got == place
+                : is_asleep ? got == ((place + 64) & ~int64_t{127})
+                            : static_cast<double>(std::abs(got - place)) <= tolerance);
+    }
+    return same;
 }
 
 } // namespace
@@ -79,6 +112,7 @@ void Visitor::update() {
         hear(message);
     }
     if (client_->connected()) {
+        look_for_leaks();
         play();
     } else {
         if (connection_ && lpl_client_state(client_->handle) == LPL_STATE_CONNECTING) {
@@ -164,6 +198,48 @@ bool Visitor::has_all_answers() const {
     return own.answered == own.sent;
 }
 
+bool Visitor::is_veiled(int64_t veil) const {
+    const int64_t group = spectator_ ? 0 : static_cast<int64_t>(1 + player_ % 2);
+    return veil > TALLY_VEIL_ONLY_TO_GROUP ? group != veil - TALLY_VEIL_ONLY_TO_GROUP
+           : veil > TALLY_VEIL_FROM_GROUP  ? group == veil - TALLY_VEIL_FROM_GROUP
+                                           : veil == static_cast<int64_t>(player_);
+}
+
+// By the game's own field, and not by the server's rules, which are what is tested.
+bool Visitor::is_hidden(const Simulation& simulation, EntityView entity) const {
+    const World& world = simulation.world();
+    if (is_veiled(value_of(world, entity, "coin.veil"))) {
+        return true;
+    }
+    const Attachment* attachment = world.relations().attachment_of(entity[column::id]);
+    const EntityView parent = attachment != nullptr ? world.find(attachment->parent) : EntityView{};
+    return parent && is_hidden(simulation, parent);
+}
+
+// The game sets a coin's veil in the tick that hides the coin. So whatever the trouble, no client ever reads
+// a veil that is against it.
+void Visitor::look_for_leaks() const {
+    uint32_t handle = 0;
+    if (lpl_client_find_field(client_->handle, "coin.veil", &handle) != LPL_OK) {
+        return;
+    }
+    lpl_entity entity = lpl_entity_default();
+    for (size_t index = 0; lpl_client_entity(client_->handle, index, &entity); ++index) {
+        int64_t veil = 0;
+        if (lpl_client_read_field(client_->handle, entity.id, handle, &veil) == LPL_OK && veil != 0) {
+            venue_.findings.expect(!is_veiled(veil), "player {} was sent entity {}, which has the veil {}",
+                                   player_, entity.id, veil);
+        }
+    }
+}
+
+bool Visitor::has_bytes(uint64_t id, uint32_t handle, std::span<const uint8_t> wanted) const {
+    const void* bytes = nullptr;
+    size_t byte_count = 0;
+    return lpl_client_read_bytes(client_->handle, id, handle, &bytes, &byte_count) == LPL_OK &&
+           std::ranges::equal(std::span(static_cast<const uint8_t*>(bytes), byte_count), wanted);
+}
+
 std::string Visitor::field_fault(const Simulation& simulation, EntityView entity) const {
     const World& world = simulation.world();
     EntityId root = entity[column::id];
@@ -179,6 +255,16 @@ std::string Visitor::field_fault(const Simulation& simulation, EntityView entity
         }
         const bool is_sent = spec->sharing.visibility == Visibility::everyone || is_own;
         const int64_t wanted = is_sent ? value_of(world, entity, field.name) : 0;
+        if (field.type == LPL_FIELD_TYPE_TEXT || field.type == LPL_FIELD_TYPE_ARRAY) {
+            const std::span<const uint8_t> bytes =
+                wanted != 0 ? world.blobs().get(static_cast<BlobId>(wanted)) : std::span<const uint8_t>();
+            if (!has_bytes(std::to_underlying(entity[column::id]), handle, bytes)) {
+                return fmt::format("has other bytes in {}", field.name);
+            }
+            const char* what = field.type == LPL_FIELD_TYPE_TEXT ? "texts compared" : "arrays compared";
+            venue_.findings.exercised[what] += wanted != 0 ? 1 : 0;
+            continue;
+        }
         int64_t seen = 0;
         if (lpl_client_read_field(client_->handle, std::to_underlying(entity[column::id]), handle, &seen) !=
                 LPL_OK ||
@@ -191,14 +277,11 @@ std::string Visitor::field_fault(const Simulation& simulation, EntityView entity
 }
 
 std::string Visitor::view_fault(const Simulation& simulation, const ReplicationSettings& settings) const {
-    using testing::ServerRig;
     const EntityId avatar = simulation.avatar_of(PlayerId{player_});
     if (spectator_ != !simulation.world().find(avatar)) {
         return spectator_ ? "has an avatar" : "has no avatar";
     }
     const WideVec3 centre = spectator_ ? camera_ : simulation.world().find(avatar).position();
-    // The server measures distances on a grid.
-    constexpr double slack = 256;
     const auto inner = static_cast<double>(metres(settings.view_radius_m));
     const double outer = inner * (1 + settings.view_margin_percent / 100.0);
     std::map<uint64_t, lpl_entity> seen = client_->entities();
@@ -209,9 +292,13 @@ std::string Visitor::view_fault(const Simulation& simulation, const ReplicationS
             const uint64_t id = std::to_underlying(entity[column::id]);
             const auto found = seen.extract(id);
             const double distance = sight_distance(entity, centre);
-            const std::string wrong = !found ? distance < inner - slack ? "is missing" : ""
+            const double slack = sight_slack(entity);
+            const bool hidden = is_hidden(simulation, entity);
+            venue_.findings.exercised["hidden entities in range"] += hidden && distance < inner ? 1 : 0;
+            const std::string wrong = !found   ? !hidden && distance < inner - slack ? "is missing" : ""
+                                      : hidden ? "should be hidden"
                                       : distance > outer + slack ? "is out of range"
-                                      : !ServerRig::matches(found.mapped(), entity, avatar)
+                                      : !has_same_body(found.mapped(), entity, avatar, distance)
                                           ? "has another place, size or health"
                                           : field_fault(simulation, entity);
             fault = wrong.empty() ? "" : fmt::format("has a view in which entity {} {}", id, wrong);

@@ -52,6 +52,11 @@ private:
     void hear(const testing::Bytes& message);
     void play();
     void say(uint32_t kind);
+    /// By a value of the field `coin.veil`.
+    [[nodiscard]] bool is_veiled(int64_t veil) const;
+    [[nodiscard]] bool is_hidden(const Simulation& simulation, EntityView entity) const;
+    void look_for_leaks() const;
+    [[nodiscard]] bool has_bytes(uint64_t id, uint32_t handle, std::span<const uint8_t> wanted) const;
     [[nodiscard]] std::string field_fault(const Simulation& simulation, EntityView entity) const;
 
     Venue& venue_;
