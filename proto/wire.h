@@ -49,7 +49,10 @@ enum {
     LPL_SECTION_LEVEL = 14,
     LPL_SECTION_WANTS = 15,
     LPL_SECTION_REGION = 16,
-    LPL_SECTION_PIECE = 17
+    LPL_SECTION_PIECE = 17,
+    LPL_SECTION_VALUE = 18,
+    LPL_SECTION_TABLE = 19,
+    LPL_SECTION_PART = 20
 };
 
 /* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */

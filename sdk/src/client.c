@@ -44,7 +44,9 @@ static void end_attempt(lpl_client* client) {
 
 static void begin_attempt(lpl_client* client, uint32_t server_index) {
     end_attempt(client);
+    lpl_data_free(&client->data, &client->replicas.game_values.budget);
     lpl_replicas_restart(&client->replicas);
+    client->replicas.game_values.budget.max_bytes = client->def.max_data_bytes;
     lpl_channel_free(&client->channel);
     client->lent.bytes = NULL;
     client->phase = LPL_PHASE_HELLO;
@@ -274,7 +276,7 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
     if ((def != NULL &&
          !lpl_sized_copy(&chosen, def, LPL_SIZE_THROUGH(lpl_client_def, reconnect_timeout_ms))) ||
         (chosen.send == NULL) != (chosen.receive == NULL) || chosen.connect_timeout_ms == 0 ||
-        chosen.message_bytes_per_second == 0) {
+        chosen.message_bytes_per_second == 0 || chosen.max_data_bytes == 0) {
         return LPL_ERROR_ARGUMENT;
     }
     lpl_client* made = sodium_init() < 0 ? NULL : calloc(1, sizeof *made);
@@ -302,6 +304,7 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
 void lpl_client_destroy(lpl_client* client) {
     if (client != NULL) {
         lpl_client_disconnect(client, LPL_REASON_QUIT);
+        lpl_data_free(&client->data, &client->replicas.game_values.budget);
         lpl_replicas_free(&client->replicas);
         lpl_tile_store_free(&client->tiles);
         lpl_channel_free(&client->channel);

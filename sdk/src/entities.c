@@ -1,6 +1,4 @@
-#include "lpl/fields.h"
 #include "prediction/predictor.h"
-#include "proto/messages/packed_rotation.h"
 #include "sized.h"
 #include "state.h"
 
@@ -11,11 +9,6 @@ _Static_assert((int)LPL_ENTITY_STATIC == (int)LPL_TRAIT_STATIC &&
                    (int)LPL_ENTITY_TRIGGER == (int)LPL_TRAIT_TRIGGER &&
                    (int)LPL_ENTITY_AVATAR == (int)LPL_TRAIT_CHARACTER,
                "the public flags are the wire's");
-_Static_assert((int)LPL_FIELD_TYPE_UNSIGNED == (int)LPL_WIRE_UNSIGNED &&
-                   (int)LPL_FIELD_TYPE_SIGNED == (int)LPL_WIRE_SIGNED &&
-                   (int)LPL_FIELD_TYPE_FIXED == (int)LPL_WIRE_FIXED &&
-                   (int)LPL_FIELD_TYPE_ROTATION == (int)LPL_WIRE_ROTATION,
-               "the public types are the wire's");
 
 static const double q16 = 65536;
 static const double world_edge_m = 16e6;
@@ -84,51 +77,4 @@ lpl_result lpl_client_set_camera(lpl_client* client, const double position[3]) {
         client->camera_q16[axis] = (int64_t)(position[axis] * q16);
     }
     return LPL_OK;
-}
-
-static uint32_t field_count(const lpl_client* client) {
-    return client->replicas.welcome != NULL ? client->replicas.welcome->field_count : 0;
-}
-
-bool lpl_client_field(const lpl_client* client, uint32_t handle, lpl_field* field) {
-    if (handle >= field_count(client)) {
-        return false;
-    }
-    const lpl_field_spec* spec = &client->replicas.welcome->fields[handle];
-    const lpl_field whole = {sizeof whole, (lpl_field_type)spec->type, spec->name};
-    return lpl_sized_copy(field, &whole, LPL_SIZE_THROUGH(lpl_field, name));
-}
-
-lpl_result lpl_client_find_field(const lpl_client* client, const char* name, uint32_t* handle) {
-    if (name == NULL || handle == NULL) {
-        return LPL_ERROR_ARGUMENT;
-    }
-    for (uint32_t field = 0; field < field_count(client); ++field) {
-        if (strcmp(client->replicas.welcome->fields[field].name, name) == 0) {
-            *handle = field;
-            return LPL_OK;
-        }
-    }
-    return LPL_ERROR_NOT_FOUND;
-}
-
-lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, uint32_t handle,
-                                 int64_t* value) {
-    if (value == NULL) {
-        return LPL_ERROR_ARGUMENT;
-    }
-    const uint32_t entity = lpl_replicas_find(&client->replicas, entity_id);
-    if (entity == LPL_NO_HANDLE || handle >= field_count(client)) {
-        return LPL_ERROR_NOT_FOUND;
-    }
-    *value = lpl_replicas_value(&client->replicas, entity, handle);
-    return LPL_OK;
-}
-
-void lpl_unpack_rotation(int64_t value, float rotation[4]) {
-    int32_t parts[4];
-    lpl_rotation_unpack((uint32_t)value, parts);
-    for (int i = 0; i < 4; ++i) {
-        rotation[i] = (float)(parts[i] / q16);
-    }
 }

@@ -59,6 +59,29 @@ static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
     return false;
 }
 
+static bool next_field_event(lpl_replicas* replicas, lpl_event* event) {
+    uint32_t handle = 0;
+    uint32_t field = 0;
+    while (lpl_values_next_change(&replicas->game_values, &handle, &field)) {
+        const uint64_t id = lpl_replicas_id(replicas, handle);
+        if (id != 0 && replicas->announced_ids[handle] == id) {
+            event->type = LPL_EVENT_FIELD;
+            event->entity_id = id;
+            event->field = field;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool next_table_event(lpl_client* client, lpl_event* event) {
+    if (!lpl_held_tables_next_change(&client->data.tables, &event->table, &event->key)) {
+        return false;
+    }
+    event->type = LPL_EVENT_TABLE;
+    return true;
+}
+
 static bool next_message(lpl_client* client, lpl_delivery delivery, lpl_event* event) {
     lpl_channel_message message;
     while (lpl_channel_peek(&client->channel, delivery == LPL_RELIABLE, &message) == LPL_CHANNEL_OK) {
@@ -82,7 +105,8 @@ bool lpl_client_next_event(lpl_client* client, lpl_event* event) {
         return false;
     }
     lpl_take_back_message(client);
-    return (next_entity_event(&client->replicas, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
+    return (next_entity_event(&client->replicas, &whole) || next_field_event(&client->replicas, &whole) ||
+ next_table_event(client, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
             next_message(client, LPL_UNRELIABLE, &whole)) &&
            lpl_sized_copy(event, &whole, first_release_bytes);
 }

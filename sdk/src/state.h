@@ -1,6 +1,7 @@
 /* The client, as the files of the library share it. Those files form layers, and each uses only lower ones:
  *
- *   client.c, entities.c, events.c, level/access.c   the public functions
+ *   client.c, entities.c, events.c, level/access.c,  the public functions
+ *   data/fields.c, data/tables.c
  *   traffic.c                                        data packets
  *   prediction/predictor.c, then movement.c          prediction
  *   this header
@@ -9,6 +10,7 @@
 #ifndef LPL_SDK_STATE_H
 #define LPL_SDK_STATE_H
 
+#include "data/receiver.h"
 #include "inputs.h"
 #include "level/downloads.h"
 #include "lpl/prediction.h"
@@ -111,6 +113,7 @@ struct lpl_client {
 
     /* These outlast the connection, for the game to read. */
     lpl_replicas replicas;
+    lpl_data_receiver data;
     lpl_tile_store tiles;
     lpl_channel channel;
     /* The message that the latest event points into. Its `bytes` are null if there is none. */

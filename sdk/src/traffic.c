@@ -176,6 +176,7 @@ static bool follow_redirect(lpl_client* client, const lpl_section* section) {
                               .deviation_us = link->meter.deviation_us};
     link->path_response_due = false;
     link->send_now = link->ack_due = true;
+    lpl_data_restart_lanes(&client->data, &client->replicas.game_values.budget);
     client->stats.hops += 1;
     return true;
 }
@@ -189,6 +190,12 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
         client->connection.ack_due = true;
         return lpl_replicas_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
                                   &client->stats);
+    }
+    if (section->type == LPL_SECTION_VALUE || section->type == LPL_SECTION_TABLE ||
+        section->type == LPL_SECTION_PART) {
+        client->connection.ack_due = true;
+        return lpl_data_receive(&client->data, &client->replicas, section, client->connection.earlier_packets,
+                                sequence);
     }
     if (section->type == LPL_SECTION_LEVEL || section->type == LPL_SECTION_REGION ||
         section->type == LPL_SECTION_PIECE) {

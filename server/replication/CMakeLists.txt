@@ -1,6 +1,8 @@
 lpl_add_module(replication
-    SOURCES field_store.cpp interest.cpp interest_grid.cpp message_router.cpp replicator.cpp snapshot_packer.cpp
+    SOURCES interest.cpp interest_grid.cpp message_router.cpp replicator.cpp snapshot_packer.cpp
             view.cpp
+            data/block_pool.cpp data/bytes_value.cpp data/data_sender.cpp data/data_source.cpp data/field_layout.cpp
+            data/field_store.cpp data/table_mirror.cpp data/transfers.cpp
             level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
     USES lpl_session lpl_sim)
 

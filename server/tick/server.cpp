@@ -97,7 +97,7 @@ Result<std::unique_ptr<Server>> Server::create(const ServerSettings& settings, C
     if (!opened) {
         return std::unexpected(opened.error());
     }
-    auto fields = FieldStore::create(simulation.world().schema(), simulation.world().settings().max_entities);
+    auto fields = FieldStore::create(simulation);
     if (!fields) {
         return std::unexpected(fields.error());
     }

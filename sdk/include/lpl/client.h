@@ -65,6 +65,9 @@ LPL_API const char* lpl_reason_text(lpl_reason reason);
  * @return False if the game has none yet, having asked its back end. It is then called in each update. */
 typedef bool lpl_token_fn(void* user, uint8_t* token);
 
+/** The default of lpl_client_def::max_data_bytes. */
+#define LPL_DEFAULT_DATA_BYTES (UINT64_C(256) << 20)
+
 /** How a client is to behave, for lpl_client_create(). */
 typedef struct lpl_client_def {
     /** Its `sizeof`. */
@@ -90,12 +93,16 @@ typedef struct lpl_client_def {
     void* token_user;
     /** How long to go on reconnecting. Default 120000. */
     uint64_t reconnect_timeout_ms;
+    /** The most memory that the game's fields and tables may take, with their unread events. A server that
+     * sends more ends the connection with #LPL_REASON_OUT_OF_MEMORY. The default, 256 MiB, is four times what
+     * lplserverd lets a client hold of text, bytes, arrays and tables. */
+    uint64_t max_data_bytes;
 } lpl_client_def;
 
 /** A client with a socket of its own, which does not reconnect. */
 static inline lpl_client_def lpl_client_def_default(void) {
     const lpl_client_def def = {
-        sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000};
+        sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000, LPL_DEFAULT_DATA_BYTES};
     return def;
 }
 

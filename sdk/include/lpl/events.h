@@ -1,5 +1,6 @@
 /** @file
- * Messages to and from the game on the server, and entities that come into view or leave it.
+ * Messages to and from the game on the server, entities that come into view or leave it, and changes to the
+ * fields and tables that the client watches.
  */
 #ifndef LPL_EVENTS_H
 #define LPL_EVENTS_H
@@ -35,6 +36,8 @@ typedef enum lpl_event_type {
     LPL_EVENT_SPAWN = 1,             /**< An entity has come into view. */
     LPL_EVENT_DESPAWN = 2,           /**< One that had a spawn event has left the view, or the world. */
     LPL_EVENT_MESSAGE = 3,           /**< The game has sent a message. */
+    LPL_EVENT_FIELD = 4, /**< A field has changed: see lpl_client_watch_field(). */
+    LPL_EVENT_TABLE = 5, /**< A table's entry has: see lpl_client_watch_table(). */
     LPL_EVENT_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_event_type;
 
@@ -44,7 +47,7 @@ typedef struct lpl_event {
     uint32_t size;
     /** Says which of the other members count. */
     lpl_event_type type;
-    /** For a spawn or a despawn. */
+    /** For a spawn, a despawn or a field. */
     uint64_t entity_id;
     /** For a message. Valid until the next call of lpl_client_next_event(), lpl_client_update() or
      * lpl_client_connect(). */
@@ -53,18 +56,24 @@ typedef struct lpl_event {
     size_t byte_count;
     /** How the message was sent. */
     lpl_delivery delivery;
+    /** For a table: the key of the entry that was added, changed or erased. */
+    uint64_t key;
+    /** For a field: its handle. */
+    uint32_t field;
+    /** For a table: its handle. */
+    uint32_t table;
 } lpl_event;
 
 /** An empty one, for the library to fill. */
 static inline lpl_event lpl_event_default(void) {
-    const lpl_event event = {sizeof(lpl_event), LPL_EVENT_SPAWN, 0, LPL_NULL, 0, LPL_RELIABLE};
+    const lpl_event event = {sizeof(lpl_event), LPL_EVENT_SPAWN, 0, LPL_NULL, 0, LPL_RELIABLE, 0, 0, 0};
     return event;
 }
 
-/** Fills `event`, whose `size` must be set. Despawns come first, then spawns, then messages.
+/** Fills `event`, whose `size` must be set. Despawns come first, then spawns, fields, tables and messages.
  *
  * Events that are not read take bounded memory: an entity that comes and goes between two calls has none,
- * reliable messages hold the server back, and unreliable ones are dropped. After a connection has ended, the
+ * a field or an entry that changes many times has one, reliable messages hold the server back, and unreliable ones are dropped. After a connection has ended, the
  * messages that had arrived can be read until the next lpl_client_connect() or try at reconnecting, and every
  * entity despawns.
  * @return False if there is none. */

@@ -4,7 +4,7 @@
 #include "core/parsing/text_file.hpp"
 #include "daemon/run/process/placement.hpp"
 #include "jobs/worker_pool.hpp"
-#include "replication/field_store.hpp"
+#include "replication/data/field_store.hpp"
 #include "sim/simulation.hpp"
 #include "store/folder.hpp"
 #include "store/writing/capture.hpp"
@@ -68,7 +68,7 @@ Result<> check_address_space(const LoadedSettings& loaded) {
     if (!simulation) {
         return std::unexpected(simulation.error());
     }
-    const auto fields = FieldStore::create((*simulation)->world().schema(), settings.world.max_entities);
+    const auto fields = FieldStore::create(**simulation);
     if (!fields) {
         return std::unexpected(fields.error());
     }

@@ -1,0 +1,22 @@
+/* All memory for the game's data comes through here, so that no packet can take it past the client's limit. */
+#ifndef LPL_SDK_DATA_BUDGET_H
+#define LPL_SDK_DATA_BUDGET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct lpl_budget {
+    uint64_t max_bytes; /* 0 stands for the default */
+    uint64_t used_bytes;
+} lpl_budget;
+
+/* As realloc(), to a size that is not 0. `old_bytes` is ignored for a null block. Gives null, and keeps the
+ * block, past the limit. */
+void* lpl_budget_resize(lpl_budget* budget, void* block, size_t old_bytes, size_t new_bytes);
+/* The same for an array that must hold `count` elements, at least one. New elements are all zeros. */
+void* lpl_budget_reserve(lpl_budget* budget, void* array, uint32_t* capacity, uint32_t count,
+                         size_t element_bytes);
+/* The block may be null. */
+void lpl_budget_free(lpl_budget* budget, void* block, size_t bytes);
+
+#endif

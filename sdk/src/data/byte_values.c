@@ -1,0 +1,131 @@
+#include "byte_values.h"
+
+#include <string.h>
+
+void lpl_held_value_empty(lpl_held_value* value, lpl_budget* budget) {
+    lpl_budget_free(budget, value->bytes, (size_t)value->size + 1);
+    value->bytes = NULL;
+    value->size = 0;
+}
+
+void lpl_byte_values_free(lpl_byte_values* values, lpl_budget* budget) {
+    for (uint32_t handle = 0; handle < values->capacity; ++handle) {
+        lpl_held_values* held = &values->by_handle[handle];
+        for (uint32_t index = 0; index < held->count; ++index) {
+            lpl_held_value_empty(&held->list[index], budget);
+        }
+        lpl_budget_free(budget, held->list, held->capacity * sizeof *held->list);
+    }
+    lpl_budget_free(budget, values->by_handle, values->capacity * sizeof *values->by_handle);
+    memset(values, 0, sizeof *values);
+}
+
+static lpl_held_value* find_held_value(const lpl_byte_values* values, uint32_t handle, uint32_t field) {
+    if (handle >= values->capacity) {
+        return NULL;
+    }
+    const lpl_held_values* held = &values->by_handle[handle];
+    for (uint32_t low = 0, high = held->count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        if (held->list[middle].field == field) {
+            return &held->list[middle];
+        }
+        if (held->list[middle].field < field) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return NULL;
+}
+
+const lpl_held_value* lpl_byte_values_find(const lpl_byte_values* values, uint32_t handle, uint32_t field) {
+    return find_held_value(values, handle, field);
+}
+
+/* Null if there is no memory. */
+static lpl_held_value* add_held_value(lpl_byte_values* values, lpl_budget* budget, uint32_t handle,
+                                      uint32_t field, uint64_t sequence) {
+    lpl_held_values* all =
+        lpl_budget_reserve(budget, values->by_handle, &values->capacity, handle + 1, sizeof *all);
+    if (all == NULL) {
+        return NULL;
+    }
+    values->by_handle = all;
+    lpl_held_values* held = &all[handle];
+    /* An empty value has done its work once the window against replays shuts out every earlier packet. */
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < held->count; ++index) {
+        if (held->list[index].bytes != NULL || held->list[index].sequence + LPL_WINDOW_PACKETS > sequence) {
+            held->list[kept++] = held->list[index];
+        }
+    }
+    held->count = kept;
+    lpl_held_value* list = lpl_budget_reserve(budget, held->list, &held->capacity, kept + 1, sizeof *list);
+    if (list == NULL) {
+        return NULL;
+    }
+    held->list = list;
+    uint32_t place = held->count++;
+    for (; place != 0 && list[place - 1].field > field; --place) {
+        list[place] = list[place - 1];
+    }
+    list[place] = (lpl_held_value){.field = field};
+    return &list[place];
+}
+
+/* New bytes are zeros. False if there is no memory. */
+static bool resize_held_value(lpl_held_value* value, lpl_budget* budget, uint32_t size) {
+    if (size == value->size) {
+        return true;
+    }
+    uint8_t* bytes = lpl_budget_resize(budget, value->bytes, (size_t)value->size + 1, (size_t)size + 1);
+    if (bytes == NULL) {
+        return false;
+    }
+    const uint32_t kept = size < value->size ? size : value->size;
+    memset(bytes + kept, 0, (size_t)(size - kept) + 1);
+    value->bytes = bytes;
+    value->size = size;
+    return true;
+}
+
+/* Whether anything differed. */
+static bool overwrite(uint8_t* to, const uint8_t* from, size_t count) {
+    const bool differs = memcmp(to, from, count) != 0;
+    memcpy(to, from, count);
+    return differs;
+}
+
+lpl_reason lpl_byte_values_apply(lpl_byte_values* values, lpl_budget* budget, const lpl_value_head* head,
+                                 lpl_data_reader* reader, uint64_t sequence, uint64_t* changed_id) {
+    *changed_id = 0;
+    lpl_held_value* value = find_held_value(values, head->handle, head->field);
+    if (value != NULL && sequence <= value->sequence) {
+        return LPL_REASON_NONE;
+    }
+    /* The server sends a patch only once we have acknowledged the whole. */
+    if (head->kind == LPL_VALUE_PATCH && (value == NULL || value->bytes == NULL)) {
+        return LPL_REASON_PROTOCOL_ERROR;
+    }
+    value = value != NULL ? value : add_held_value(values, budget, head->handle, head->field, sequence);
+    if (value == NULL) {
+        return LPL_REASON_OUT_OF_MEMORY;
+    }
+    value->sequence = sequence;
+    bool changed = value->size != head->size;
+    if (head->kind == LPL_VALUE_EMPTY) {
+        lpl_held_value_empty(value, budget);
+    } else if (!resize_held_value(value, budget, head->size)) {
+        return LPL_REASON_OUT_OF_MEMORY;
+    } else if (head->kind == LPL_VALUE_WHOLE) {
+        changed = overwrite(value->bytes, reader->at, head->size) || changed || value->id != head->id;
+        value->id = head->id;
+    } else {
+        for (lpl_value_run run = {0, 0, NULL}; lpl_value_run_read(reader, head->size, &run);) {
+            changed = overwrite(value->bytes + run.offset, run.bytes, run.size) || changed;
+        }
+    }
+    *changed_id = changed ? value->id : 0;
+    return reader->failed ? LPL_REASON_PROTOCOL_ERROR : LPL_REASON_NONE;
+}
