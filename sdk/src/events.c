@@ -106,7 +106,7 @@ bool lpl_client_next_event(lpl_client* client, lpl_event* event) {
     }
     lpl_take_back_message(client);
     return (next_entity_event(&client->replicas, &whole) || next_field_event(&client->replicas, &whole) ||
- next_table_event(client, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
+            next_table_event(client, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
             next_message(client, LPL_UNRELIABLE, &whole)) &&
            lpl_sized_copy(event, &whole, first_release_bytes);
 }

@@ -30,17 +30,15 @@ void lpl_replicas_restart(lpl_replicas* replicas) {
 
 lpl_reason lpl_replicas_welcome(lpl_replicas* replicas, const uint8_t* bytes, size_t byte_count,
                                 uint32_t tick_rate) {
-    lpl_welcome welcome;
-    if (replicas->welcome != NULL || !lpl_welcome_read(bytes, byte_count, &welcome)) {
+    if (replicas->welcome != NULL || !lpl_welcome_parse(bytes, byte_count, &replicas->welcome)) {
         return LPL_REASON_PROTOCOL_ERROR;
     }
-    replicas->welcome = malloc(sizeof welcome);
-    if (replicas->welcome == NULL) {
+    const lpl_welcome* welcome = replicas->welcome;
+    if (welcome == NULL) {
         return LPL_REASON_OUT_OF_MEMORY;
     }
-    *replicas->welcome = welcome;
-    replicas->spectator = welcome.spectator;
-    replicas->interval_ticks = (tick_rate + welcome.snapshot_rate - 1) / welcome.snapshot_rate;
+    replicas->spectator = welcome->spectator;
+    replicas->interval_ticks = (tick_rate + welcome->snapshot_rate - 1) / welcome->snapshot_rate;
     return LPL_REASON_NONE;
 }
 

@@ -191,13 +191,6 @@ static bool follow_redirect(lpl_client* client, const lpl_section* section) {
 }
 
 static lpl_reason read_section(lpl_client* client, const lpl_section* section, uint64_t sequence) {
-    /* Those of text, bytes, arrays and tables, which the ack of their packet confirms. */
-    enum { FIRST_DATA_SECTION = 18, LAST_DATA_SECTION = 20 };
-    if (client->replicas.headers_only && section->type >= FIRST_DATA_SECTION &&
-        section->type <= LAST_DATA_SECTION) {
-        client->connection.ack_due = true;
-        return LPL_REASON_NONE;
-    }
     if (section->type == LPL_SECTION_CLOSE) {
         uint16_t reason = 0;
         return lpl_close_read(section, &reason) ? (lpl_reason)reason : LPL_REASON_PROTOCOL_ERROR;
@@ -210,8 +203,9 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
     if (section->type == LPL_SECTION_VALUE || section->type == LPL_SECTION_TABLE ||
         section->type == LPL_SECTION_PART) {
         client->connection.ack_due = true;
-        return lpl_data_receive(&client->data, &client->replicas, section, client->connection.earlier_packets,
-                                sequence);
+        return client->replicas.headers_only ? LPL_REASON_NONE
+                                             : lpl_data_receive(&client->data, &client->replicas, section,
+                                                                client->connection.earlier_packets, sequence);
     }
     if (section->type == LPL_SECTION_LEVEL || section->type == LPL_SECTION_REGION ||
         section->type == LPL_SECTION_PIECE) {

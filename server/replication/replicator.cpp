@@ -99,8 +99,11 @@ void Replicator::for_each_job(Step step) {
     simulation_.world().pool().parallel_for(
         (jobs_.size() + jobs_per_turn - 1) / jobs_per_turn, [&](size_t turn, unsigned worker) {
             const SessionTable::Editor editor(sessions_.table());
-            for (size_t index = turn * jobs_per_turn;
-                 index < std::min(jobs_.size(), (turn + 1) * jobs_per_turn); ++index) {
+            const size_t end = std::min(jobs_.size(), (turn + 1) * jobs_per_turn);
+            for (size_t index = turn * jobs_per_turn; index < end; ++index) {
+                if (const Session* next = index + 1 < end ? editor.find(jobs_[index + 1].slot) : nullptr) {
+                    next->prefetch();
+                }
                 if (Session* session = editor.find(jobs_[index].slot)) {
                     (this->*step)(jobs_[index], *session, worker);
                 }

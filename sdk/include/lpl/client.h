@@ -102,7 +102,8 @@ typedef struct lpl_client_def {
 /** A client with a socket of its own, which does not reconnect. */
 static inline lpl_client_def lpl_client_def_default(void) {
     const lpl_client_def def = {
-        sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000, LPL_DEFAULT_DATA_BYTES};
+        sizeof(lpl_client_def), 5000, LPL_NULL, LPL_NULL, LPL_NULL, 100, 65536, LPL_NULL, LPL_NULL, 120000,
+        LPL_DEFAULT_DATA_BYTES};
     return def;
 }
 

@@ -36,8 +36,8 @@ typedef enum lpl_event_type {
     LPL_EVENT_SPAWN = 1,             /**< An entity has come into view. */
     LPL_EVENT_DESPAWN = 2,           /**< One that had a spawn event has left the view, or the world. */
     LPL_EVENT_MESSAGE = 3,           /**< The game has sent a message. */
-    LPL_EVENT_FIELD = 4, /**< A field has changed: see lpl_client_watch_field(). */
-    LPL_EVENT_TABLE = 5, /**< A table's entry has: see lpl_client_watch_table(). */
+    LPL_EVENT_FIELD = 4,             /**< A field has changed: see lpl_client_watch_field(). */
+    LPL_EVENT_TABLE = 5,             /**< A table's entry has: see lpl_client_watch_table(). */
     LPL_EVENT_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_event_type;
 
@@ -73,9 +73,9 @@ static inline lpl_event lpl_event_default(void) {
 /** Fills `event`, whose `size` must be set. Despawns come first, then spawns, fields, tables and messages.
  *
  * Events that are not read take bounded memory: an entity that comes and goes between two calls has none,
- * a field or an entry that changes many times has one, reliable messages hold the server back, and unreliable ones are dropped. After a connection has ended, the
- * messages that had arrived can be read until the next lpl_client_connect() or try at reconnecting, and every
- * entity despawns.
+ * a field or an entry that changes many times has one, reliable messages hold the server back, and unreliable
+ * ones are dropped. After a connection has ended, the messages that had arrived can be read until the next
+ * lpl_client_connect() or try at reconnecting, and every entity despawns.
  * @return False if there is none. */
 LPL_API bool lpl_client_next_event(lpl_client* client, lpl_event* event);
 

@@ -16,9 +16,9 @@ typedef enum lpl_field_type {
     LPL_FIELD_TYPE_SIGNED = 1,       /**< A whole number. */
     LPL_FIELD_TYPE_FIXED = 2,        /**< Signed, in 1/65536. */
     LPL_FIELD_TYPE_ROTATION = 3,     /**< For lpl_unpack_rotation(). */
-    LPL_FIELD_TYPE_TEXT = 4, /**< UTF-8, for lpl_client_read_bytes(). */
-    LPL_FIELD_TYPE_BYTES = 5, /**< Any bytes, for the same. */
-    LPL_FIELD_TYPE_ARRAY = 6, /**< Elements of one size, for the same. */
+    LPL_FIELD_TYPE_TEXT = 4,         /**< UTF-8, for lpl_client_read_bytes(). */
+    LPL_FIELD_TYPE_BYTES = 5,        /**< Any bytes, for the same. */
+    LPL_FIELD_TYPE_ARRAY = 6,        /**< Elements of one size, for the same. */
     LPL_FIELD_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_field_type;
 
@@ -59,9 +59,9 @@ LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* n
 LPL_API lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, uint32_t handle,
                                          int64_t* value);
 
-/** Gives the newest text, bytes or array that has arrived whole. It is empty if the client may not see it, and
- * until it has come, which for a long one is some time after the entity's spawn. `*bytes` is never null, is
- * aligned for any number, is followed by a zero byte, and is valid until the next lpl_client_update() or
+/** Gives the newest text, bytes or array that has arrived whole. It is empty if the client may not see it,
+ * and until it has come, which for a long one is some time after the entity's spawn. `*bytes` is never null,
+ * is aligned for any number, is followed by a zero byte, and is valid until the next lpl_client_update() or
  * lpl_client_connect().
  * @return #LPL_ERROR_NOT_FOUND if the entity is not in view, or there is no such field, and
  * #LPL_ERROR_ARGUMENT if the field is a number. */

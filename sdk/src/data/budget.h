@@ -1,4 +1,5 @@
-/* All memory for the game's data comes through here, so that no packet can take it past the client's limit. */
+/* All memory for the game's data comes through here, so that no packet can take it past the client's limit.
+ */
 #ifndef LPL_SDK_DATA_BUDGET_H
 #define LPL_SDK_DATA_BUDGET_H
 

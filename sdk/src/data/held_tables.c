@@ -82,8 +82,8 @@ static bool note_entry_change(lpl_held_table* table, lpl_budget* budget, uint64_
         }
         return true;
     }
-    changes =
-        lpl_budget_reserve(budget, changes, &table->change_capacity, table->change_count + 1, sizeof *changes);
+    changes = lpl_budget_reserve(budget, changes, &table->change_capacity, table->change_count + 1,
+                                 sizeof *changes);
     if (changes == NULL) {
         return false;
     }

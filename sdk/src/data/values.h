@@ -1,5 +1,5 @@
-/* The numbers in the game's fields, by handle, and which watched fields have changed. Only values that are not
- * 0 take memory.
+/* The numbers in the game's fields, by handle, and which watched fields have changed. Only values that are
+ * not 0 take memory.
  *
  * The fields are listed in the welcome. lpl_welcome_parse() gives that as one block, sized by what it lists,
  * for free(). */
@@ -36,8 +36,8 @@ void lpl_values_free(lpl_values* values);
 /* The entity has gone. */
 void lpl_values_clear(lpl_values* values, uint32_t handle);
 /* Sets the listed fields, which rise, and with `replace` zeroes the others in [first_field, end_field).
- * Built-in fields in the list are only noted for events. `is_new`: a spawn, which gives no field events. Gives
- * LPL_REASON_NONE, or why the connection must end. */
+ * Built-in fields in the list are only noted for events. `is_new`: a spawn, which gives no field events.
+ * Gives LPL_REASON_NONE, or why the connection must end. */
 lpl_reason lpl_values_apply(lpl_values* values, uint32_t handle, const lpl_field_value* list, uint32_t count,
                             bool replace, uint32_t first_field, uint32_t end_field, bool is_new);
 uint64_t lpl_values_code(const lpl_values* values, uint32_t handle, uint32_t field);

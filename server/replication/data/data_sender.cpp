@@ -16,7 +16,8 @@ static_assert(LPL_MAX_FIELDS <= keys_per_handle && LPL_MAX_HANDLES <= UINT32_MAX
 // A patch repeats all that is unacknowledged. A longer message waits for the answer to the one before.
 constexpr size_t most_repeated_bytes = 128;
 constexpr uint8_t most_timeout_doublings = 3;
-// After a handoff the view takes a while to fill, and a client that keeps getting more must not wait for good.
+// After a handoff the view takes a while to fill, and a client that keeps getting more must not wait for
+// good.
 constexpr uint64_t earliest_sweep_ns = 1'000'000'000;
 constexpr uint64_t latest_sweep_ns = 10'000'000'000;
 
@@ -35,7 +36,8 @@ size_t write_value_message(uint8_t* at, const lpl_value_head& head, const BytesV
     } else if (head.kind == LPL_VALUE_PATCH) {
         uint32_t end = 0;
         value->for_each_change(base, [&](uint32_t offset, uint32_t size) {
-            length += lpl_value_run_head_write(at != nullptr ? at + length : unused.data(), offset - end, size);
+            length +=
+                lpl_value_run_head_write(at != nullptr ? at + length : unused.data(), offset - end, size);
             append(offset, size);
             end = offset + size;
         });
@@ -311,8 +313,8 @@ DataSender::Turn DataSender::write_value(Item& item, std::span<uint8_t>& room) {
     const BytesValue* value = nullptr;
     if (item.slot != no_index) {
         const std::span<const BytesValue> values = source_->fields().bytes_values(item.slot);
-        const auto at = std::ranges::lower_bound(values, static_cast<uint16_t>(head.field), {},
-                                                 &BytesValue::field);
+        const auto at =
+            std::ranges::lower_bound(values, static_cast<uint16_t>(head.field), {}, &BytesValue::field);
         // Only follow() knows whether the client may have a later version.
         if (at == values.end() || at->field() != head.field || at->version() != item.version) {
             return Turn::done;

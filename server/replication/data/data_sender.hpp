@@ -11,9 +11,9 @@ class AckHistory;
 /// Sends one client the text, bytes and arrays of the entities in its view, and the tables that it may see.
 ///
 /// Each value and each table is an item, which is brought from what the client has acknowledged to what is
-/// there now. Nothing is queued but the item itself, so a value that changes faster than the link carries only
-/// skips versions. Items take turns. A message that fits goes whole into a datagram and is written anew if that
-/// is lost; a longer one is left to Transfers.
+/// there now. Nothing is queued but the item itself, so a value that changes faster than the link carries
+/// only skips versions. Items take turns. A message that fits goes whole into a datagram and is written anew
+/// if that is lost; a longer one is left to Transfers.
 class DataSender {
 public:
     explicit DataSender(const DataSource& source) : source_(&source) {}
@@ -99,8 +99,8 @@ private:
     void write_queue(std::span<uint8_t>& room);
     Turn write_value(Item& item, std::span<uint8_t>& room);
     Turn write_table(Item& item, std::span<uint8_t>& room);
-    Turn write_message(Item& item, unsigned type, uint32_t held_bytes, size_t body_bytes, FunctionRef<void(uint8_t*)> write_body,
-                       std::span<uint8_t>& room);
+    Turn write_message(Item& item, unsigned type, uint32_t held_bytes, size_t body_bytes,
+                       FunctionRef<void(uint8_t*)> write_body, std::span<uint8_t>& room);
 
     const DataSource* source_;
     /// By rising key.

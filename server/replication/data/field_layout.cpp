@@ -190,7 +190,8 @@ Result<FieldLayout> FieldLayout::create(const Schema& schema, const Tables& game
                                Origin::column));
     }
     for (size_t group = 0; group < schema.group_count(); ++group) {
-        if (Result<> added = append_columns(layout, schema.columns(static_cast<ColumnGroup>(group))); !added) {
+        if (Result<> added = append_columns(layout, schema.columns(static_cast<ColumnGroup>(group)));
+            !added) {
             return std::unexpected(added.error());
         }
     }

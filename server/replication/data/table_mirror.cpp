@@ -24,7 +24,8 @@ TableMirror::TableMirror(uint32_t handle, uint32_t table, const Tables& tables)
 
 void TableMirror::update(Tables& tables, const BlobPool& blobs, size_t& spare_bytes) {
     group_ = tables.group(table_);
-    const bool compares_all = !has_compared_ || (is_withholding_ && ++updates_ % updates_between_retries == 0);
+    const bool compares_all =
+        !has_compared_ || (is_withholding_ && ++updates_ % updates_between_retries == 0);
     if (std::exchange(version_, tables.version(table_)) == tables.version(table_) && !compares_all) {
         return;
     }

@@ -16,8 +16,8 @@ struct DataReceipt {
     uint32_t held_bytes = 0;
 };
 
-/// One client's messages that are too long for a datagram. Each is a copy, so it arrives as it was however its
-/// value changes meanwhile. They take turns at sending parts, and only lost parts are sent again.
+/// One client's messages that are too long for a datagram. Each is a copy, so it arrives as it was however
+/// its value changes meanwhile. They take turns at sending parts, and only lost parts are sent again.
 class Transfers {
 public:
     static constexpr size_t least_room_bytes =

@@ -214,7 +214,7 @@ inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, fl
     candidates_.push_back(
         {.slot = slot,
          .handle = is_seen ? handle : Candidate::no_handle,
-         .weight = static_cast<uint16_t>(weight + 1),
+         .weight = static_cast<uint16_t>(std::min<float>(weight + 1, UINT16_MAX)),
          .detail = static_cast<uint8_t>(is_past(0) + is_past(1)),
          .is_polled = slot != viewpoint.avatar_slot && (!is_in_rows || distance_squared > outer_squared),
          .is_avatar = is_avatar});
