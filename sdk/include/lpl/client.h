@@ -228,11 +228,14 @@ typedef struct lpl_stats {
     uint32_t queued_message_bytes;
     /** Times that the connection has moved to another node of a mesh. The game need do nothing about it. */
     uint64_t hops;
+    /** Those of `corrections` that moved the own avatar, as it was predicted by then, by over 5 cm. */
+    uint64_t large_corrections;
 } lpl_stats;
 
 /** Zeros, for the library to fill. */
 static inline lpl_stats lpl_stats_default(void) {
-    const lpl_stats stats = {sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    const lpl_stats stats = {
+        sizeof(lpl_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     return stats;
 }
 

@@ -14,6 +14,7 @@ static const double q16 = 65536;
 static const double fade_seconds = 0.1;
 /* A larger error is a teleport, and is not smoothed. */
 static const double largest_error_m = 4;
+static const double large_correction_m = 0.05;
 
 static lpl_body* bodies_at(const lpl_client* client, uint64_t tick) {
     return client->predictor.ring + (size_t)(tick % client->inputs.ring_size) * client->predictor.body_count;
@@ -103,6 +104,14 @@ static bool moves_alike(const lpl_body* a, const lpl_body* b) {
            memcmp(a->velocity_q16, b->velocity_q16, sizeof a->velocity_q16) == 0 && a->on_body == b->on_body;
 }
 
+static double metres_between(const lpl_body* a, const lpl_body* b) {
+    double way[3];
+    for (int axis = 0; axis < 3; ++axis) {
+        way[axis] = ((double)a->position_q16[axis] - (double)b->position_q16[axis]) / q16;
+    }
+    return hypot(hypot(way[0], way[1]), way[2]);
+}
+
 /* Starts again from the server's state, and takes the jump that this causes into the errors. */
 static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, uint64_t tick) {
     lpl_predictor* predictor = &client->predictor;
@@ -127,6 +136,8 @@ static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, ui
     predict_to(client, old_count != 0 ? shown_tick : tick, true);
 
     const lpl_body* bodies = bodies_at(client, predictor->predicted_tick);
+    client->stats.large_corrections += old_count != 0 && shown[0].id == bodies[0].id &&
+                                       metres_between(&shown[0], &bodies[0]) > large_correction_m;
     memset(predictor->errors, 0, sizeof predictor->errors);
     for (uint32_t index = 0; index < count; ++index) {
         const uint32_t old = find_body(shown, old_count, bodies[index].id);
