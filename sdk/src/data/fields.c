@@ -1,8 +1,8 @@
 #include "lpl/fields.h"
 
 #include "proto/messages/packed_rotation.h"
-#include "sized.h"
-#include "state.h"
+#include "../sized.h"
+#include "../state.h"
 
 #define SAME_TYPE(name) ((int)LPL_FIELD_TYPE_##name == (int)LPL_WIRE_##name)
 _Static_assert(SAME_TYPE(UNSIGNED) && SAME_TYPE(SIGNED) && SAME_TYPE(FIXED) && SAME_TYPE(ROTATION) &&

@@ -4,7 +4,7 @@
 
 #include "byte_values.h"
 #include "held_tables.h"
-#include "replicas.h"
+#include "../replicas.h"
 
 typedef struct lpl_data_lane {
     /* The message, and then a bit for each unit that has come. Null once it is complete. */

@@ -1,7 +1,7 @@
 #include "lpl/tables.h"
 
-#include "sized.h"
-#include "state.h"
+#include "../sized.h"
+#include "../state.h"
 
 static uint32_t table_count(const lpl_client* client) {
     return client->replicas.welcome != NULL ? client->replicas.welcome->table_count : 0;

@@ -5,6 +5,8 @@
 #include "../state.h"
 #include "proto/fixed.h"
 
+#include <string.h>
+
 /* The server's bounds, to which whatever came from outside is cut, so that no sum overflows. */
 enum {
     MAX_SPEED = 1000 * LPL_FIXED_ONE,
