@@ -48,16 +48,18 @@ SceneExtractor::SceneExtractor(const World& world, const Players& players, const
                                uint32_t max_entities)
     : world_(world), players_(players), max_entities_(max_entities) {
     LPL_ASSERT(max_entities != 0);
-    const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type) {
-        fields_.push_back(
-            {sizeof(lpl_field), static_cast<lpl_field_type>(value_type_of(type)), name.c_str()});
+    const auto add = [&](const std::string& name, ColumnPlace place, lpl_type type, uint32_t max_bytes,
+                         uint32_t element_bytes) {
+        fields_.push_back({sizeof(lpl_field), static_cast<lpl_field_type>(value_type_of(type)), name.c_str(),
+                           max_bytes, element_bytes});
         columns_.push_back({place, type});
     };
     for (const Component& component : declarations.components()) {
-        add(component.name, component.presence, LPL_TYPE_U8);
+        add(component.name, component.presence, LPL_TYPE_U8, 0, 0);
         for (const uint32_t index : component.fields) {
             const Field& field = *declarations[lpl_field_id{index}];
-            add(field.name, field.place, field.type);
+            add(field.name, field.place, field.type, field.max_bytes,
+                field.type == LPL_TYPE_ARRAY ? field.element_bytes : uint32_t{field.is_blob()});
         }
     }
 }

@@ -93,7 +93,7 @@ private:
     std::array<uint32_t, 3> counts_{};
     Scratch<Candidate> candidates_;
     Scratch<Rank> ranks_;
-    NearRows near_;
+    RowsInRange near_;
     Scratch<uint32_t> large_slots_;
     Scratch<uint64_t> order_;
     /// Handles by slot. It is never cleared, since an entry is checked against `seen_` before it is believed.

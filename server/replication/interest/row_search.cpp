@@ -54,7 +54,7 @@ HWY_EXPORT(scan_near);
 
 } // namespace
 
-void find_rows_near(const Chunk& chunk, WideVec3 point, float radius_m, NearRows& out) {
+void find_rows_near(const Chunk& chunk, WideVec3 point, float radius_m, RowsInRange& out) {
     const size_t room = chunk.size() + Chunk::row_granule;
     const size_t count = HWY_DYNAMIC_DISPATCH(scan_near)(
         chunk, point - chunk.origin(), radius_m, out.rows.resize(room), out.distances_squared.resize(room));
