@@ -72,6 +72,21 @@ void Wander::run(World& world, Tick tick) const {
     });
 }
 
+std::optional<Wander::Turn> Wander::next_turn(const World& world, EntityView body, Tick tick,
+                                              uint32_t ticks) const {
+    if (!wanders(body)) {
+        return std::nullopt;
+    }
+    const EntityId id = body[column::id];
+    const uint64_t now = wander_time(world, tick);
+    const uint64_t time = now + wander_clock_hz - (now + wander_clock_hz - turn_part(id)) % wander_clock_hz;
+    const Tick due = (time * world.settings().tick_rate_hz + wander_clock_hz - 1) / wander_clock_hz;
+    if (due - tick > ticks) {
+        return std::nullopt;
+    }
+    return Turn{static_cast<uint32_t>(due - tick), wander_velocity(seed_, id, {body[speed_]}, time)};
+}
+
 bool Wander::catch_up(const World& world, EntityRow body, Tick tick, uint32_t ticks) const {
     const uint64_t now = wander_time(world, tick);
     const uint64_t passed = now - wander_time(world, tick - std::min<Tick>(tick, ticks));

@@ -2,6 +2,8 @@
 
 #include "world/world.hpp"
 
+#include <optional>
+
 namespace lpl {
 
 /// Wanderers are driven at a steady speed, each to a new random heading once a second. Their clock counts in
@@ -24,6 +26,14 @@ public:
     [[nodiscard]] bool wanders(EntityView body) const {
         return (body[column::traits] & trait::driven) != 0 && body.value(turn_) != 0;
     }
+    struct Turn {
+        uint32_t ticks_ahead;
+        Vec3 velocity;
+    };
+    /// The heading that run() next gives a wanderer, if that is within `ticks` after `tick`.
+    [[nodiscard]] std::optional<Turn> next_turn(const World& world, EntityView body, Tick tick,
+                                                uint32_t ticks) const;
+
     // These two change only a wanderer, and say whether they did.
 
     /// Gives the body the heading that it was due in any of the last `ticks`.

@@ -1,0 +1,174 @@
+#include "proto/messages/neighbours.h"
+
+#include "proto/bits.h"
+#include "proto/fixed.h"
+#include "proto/messages/snapshot.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { WIDTH_BITS = 5, FLAG_BITS = 8, MATERIAL_BITS = 8, FULL_RESTITUTION = 128, MOST_REST_TICKS = 65535 };
+/* 100 times a gravity of 1,000 m/s^2, at 10 Hz. */
+enum { LARGEST_GRAVITY_STEP = 10001 * LPL_FIXED_ONE };
+
+static lpl_material usual_material(int32_t mass_kg, int32_t restitution, const lpl_physics_rules* rules) {
+    return (lpl_material){mass_kg * LPL_FIXED_ONE, 64, restitution, rules->gravity_step, rules->damping_loss};
+}
+
+static lpl_material usual_avatar(const lpl_physics_rules* rules) {
+    return usual_material(80, 0, rules);
+}
+
+static lpl_material usual_body(const lpl_physics_rules* rules) {
+    return usual_material(1, 64, rules);
+}
+
+/* Each is under 2^30 in size. */
+static void put_numbers(lpl_bit_writer* bits, const int32_t* numbers, int count, int stride) {
+    uint64_t all = 0;
+    for (int index = 0; index < count; ++index) {
+        all |= lpl_zigzag(numbers[index * stride]);
+    }
+    const unsigned width = lpl_bit_length(all);
+    assert(width < 1U << WIDTH_BITS);
+    lpl_bits_put(bits, width, WIDTH_BITS);
+    for (int index = 0; index < count; ++index) {
+        lpl_bits_put(bits, lpl_zigzag(numbers[index * stride]), width);
+    }
+}
+
+static void get_numbers(lpl_bit_reader* bits, int32_t* numbers, int count, int stride, int32_t limit) {
+    const unsigned width = lpl_bits_get(bits, WIDTH_BITS);
+    for (int index = 0; index < count; ++index) {
+        const int32_t number = numbers[index * stride] = (int32_t)lpl_unzigzag(lpl_bits_get(bits, width));
+        bits->failed |= number < -limit || number > limit;
+    }
+}
+
+/* Most bodies are on one floor, so y has a width of its own. */
+static void put_vector(lpl_bit_writer* bits, const int32_t vector[3]) {
+    put_numbers(bits, vector, 2, 2);
+    put_numbers(bits, vector + 1, 1, 1);
+}
+
+static void get_vector(lpl_bit_reader* bits, int32_t vector[3], int32_t limit) {
+    get_numbers(bits, vector, 2, 2, limit);
+    get_numbers(bits, vector + 1, 1, 1, limit);
+}
+
+static bool put_flag(lpl_bit_writer* bits, bool flag) {
+    lpl_bits_put(bits, flag, 1);
+    return flag;
+}
+
+static void put_material(lpl_bit_writer* bits, const lpl_material* material, const lpl_material* last) {
+    if (!put_flag(bits, memcmp(material, last, sizeof *last) != 0)) {
+        return;
+    }
+    lpl_bits_put_sized(bits, (uint32_t)material->mass);
+    lpl_bits_put(bits, (uint32_t)material->friction, MATERIAL_BITS);
+    lpl_bits_put(bits, (uint32_t)material->restitution, MATERIAL_BITS);
+    if (put_flag(bits, material->gravity_step != last->gravity_step ||
+                           material->damping_loss != last->damping_loss)) {
+        lpl_bits_put(bits, (uint32_t)material->gravity_step, 32);
+        lpl_bits_put(bits, material->damping_loss, 32);
+    }
+}
+
+static lpl_material get_material(lpl_bit_reader* bits, lpl_material material) {
+    if (lpl_bits_get(bits, 1) == 0) {
+        return material;
+    }
+    const uint64_t mass = lpl_bits_get_sized(bits);
+    material.mass = (int32_t)(mass & INT32_MAX);
+    material.friction = (int32_t)lpl_bits_get(bits, MATERIAL_BITS);
+    material.restitution = (int32_t)lpl_bits_get(bits, MATERIAL_BITS);
+    if (lpl_bits_get(bits, 1) != 0) {
+        material.gravity_step = (int32_t)lpl_bits_get(bits, 32);
+        material.damping_loss = lpl_bits_get(bits, 32);
+    }
+    bits->failed |= mass == 0 || mass > INT32_MAX || material.restitution > FULL_RESTITUTION ||
+                    material.gravity_step < 0 || material.gravity_step > LARGEST_GRAVITY_STEP;
+    return material;
+}
+
+static void put_body(lpl_bit_writer* bits, const lpl_neighbour* body, const lpl_material* last) {
+    lpl_bits_put_small(bits, body->handle);
+    lpl_bits_put(bits, body->flags, FLAG_BITS);
+    put_vector(bits, body->offset);
+    put_vector(bits, body->velocity);
+    if ((body->flags & LPL_NEIGHBOUR_WALKER) == 0) {
+        lpl_bits_put_small(bits, body->rest_ticks);
+    } else if (put_flag(bits, body->wish[0] != body->velocity[0] || body->wish[1] != body->velocity[2])) {
+        put_numbers(bits, body->wish, 2, 1);
+    }
+    if ((body->flags & LPL_NEIGHBOUR_CHARACTER) != 0) {
+        put_numbers(bits, &body->acceleration, 1, 1);
+    }
+    if ((body->flags & LPL_NEIGHBOUR_DRIVEN) != 0) {
+        lpl_bits_put_small(bits, body->ticks_to_turn);
+        if (body->ticks_to_turn != 0) {
+            put_numbers(bits, body->next_wish, 2, 1);
+        }
+    }
+    put_material(bits, &body->material, last);
+}
+
+static void get_body(lpl_bit_reader* bits, lpl_neighbour* body, const lpl_material* last) {
+    *body = (lpl_neighbour){.handle = lpl_bits_get_small(bits)};
+    body->flags = lpl_bits_get(bits, FLAG_BITS);
+    get_vector(bits, body->offset, LPL_NEIGHBOUR_MAX_OFFSET);
+    get_vector(bits, body->velocity, LPL_NEIGHBOUR_MAX_SPEED);
+    if ((body->flags & LPL_NEIGHBOUR_WALKER) == 0) {
+        body->rest_ticks = lpl_bits_get_small(bits);
+    } else if (lpl_bits_get(bits, 1) != 0) {
+        get_numbers(bits, body->wish, 2, 1, LPL_NEIGHBOUR_MAX_SPEED);
+    } else {
+        body->wish[0] = body->velocity[0];
+        body->wish[1] = body->velocity[2];
+    }
+    if ((body->flags & LPL_NEIGHBOUR_CHARACTER) != 0) {
+        get_numbers(bits, &body->acceleration, 1, 1, INT32_MAX);
+    }
+    body->ticks_to_turn = (body->flags & LPL_NEIGHBOUR_DRIVEN) != 0 ? lpl_bits_get_small(bits) : 0;
+    if (body->ticks_to_turn != 0) {
+        get_numbers(bits, body->next_wish, 2, 1, LPL_NEIGHBOUR_MAX_SPEED);
+    }
+    body->material = get_material(bits, *last);
+    bits->failed |=
+        body->handle >= LPL_MAX_HANDLES || body->rest_ticks > MOST_REST_TICKS || body->acceleration < 0;
+}
+
+size_t lpl_neighbours_write(uint8_t at[LPL_NEIGHBOURS_SECTION_MAX_BYTES], const lpl_neighbour_list* list,
+                            const lpl_physics_rules* rules) {
+    assert(list->count >= 1 && list->count <= LPL_MAX_NEIGHBOURS);
+    lpl_bit_writer bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES,
+                                          LPL_NEIGHBOURS_SECTION_MAX_BYTES - LPL_SECTION_HEADER_BYTES);
+    lpl_bits_put(&bits, list->tick, 8);
+    lpl_bits_put(&bits, list->own_is_carried, 1);
+    const lpl_material avatar = usual_avatar(rules);
+    put_material(&bits, &list->own, &avatar);
+    lpl_bits_put_small(&bits, list->count - 1);
+    const lpl_material first = usual_body(rules);
+    for (uint32_t index = 0; index < list->count; ++index) {
+        put_body(&bits, &list->bodies[index], index == 0 ? &first : &list->bodies[index - 1].material);
+    }
+    assert(lpl_bits_fit(&bits));
+    return lpl_section_finish(at, LPL_SECTION_NEIGHBOURS, lpl_bits_finish(&bits));
+}
+
+bool lpl_neighbours_read(const lpl_section* section, const lpl_physics_rules* rules, lpl_neighbour_list* out) {
+    lpl_bit_reader bits = lpl_bits_reader(section->body, section->body_bytes);
+    out->tick = (uint8_t)lpl_bits_get(&bits, 8);
+    out->own_is_carried = lpl_bits_get(&bits, 1) != 0;
+    out->own = get_material(&bits, usual_avatar(rules));
+    out->count = lpl_bits_get_small(&bits) + 1;
+    if (out->count > LPL_MAX_NEIGHBOURS) {
+        return false;
+    }
+    const lpl_material first = usual_body(rules);
+    for (uint32_t index = 0; index < out->count; ++index) {
+        get_body(&bits, &out->bodies[index], index == 0 ? &first : &out->bodies[index - 1].material);
+    }
+    return !bits.failed;
+}
