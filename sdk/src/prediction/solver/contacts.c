@@ -1,20 +1,9 @@
 #include "contacts.h"
 
+#include "chains.h"
 #include "relative_motion.h"
 
-enum { MOST_CONTACTS = LPL_MOST_LOCAL_BODIES * (LPL_MOST_LOCAL_BODIES - 1) / 2 };
-
-typedef struct contact {
-    /* The bodies on the lower and the higher side of the axis. */
-    uint32_t low;
-    uint32_t high;
-    int axis;
-    int32_t gap;
-    int32_t low_share;
-    int32_t restitution;
-} contact;
-
-static bool make_contact(contact* made, lpl_solver_body* bodies, uint32_t a, uint32_t b) {
+static bool make_contact(lpl_contact* made, lpl_solver_body* bodies, uint32_t a, uint32_t b) {
     lpl_relative_motion relative = {.above_on_ties = bodies[b].shape->id > bodies[a].shape->id};
     for (int axis = 0; axis < 3; ++axis) {
         relative.offset[axis] = bodies[b].start->offset[axis] - bodies[a].start->offset[axis];
@@ -27,25 +16,19 @@ static bool make_contact(contact* made, lpl_solver_body* bodies, uint32_t a, uin
     }
     const uint32_t low = b_is_above(&relative, axis) ? a : b;
     const uint32_t high = a ^ b ^ low;
-    const int64_t low_mass = bodies[low].start->material.mass;
-    const int64_t high_mass = bodies[high].start->material.mass;
-    *made = (contact){low,
+    *made = (lpl_contact){low,
                       high,
                       axis,
                       gap_on(&relative, axis),
-                      (int32_t)(high_mass * LPL_FIXED_ONE / (low_mass + high_mass)),
+                      low_share_of(&bodies[low], &bodies[high]),
                       min32(restitution_on(&bodies[a], axis), restitution_on(&bodies[b], axis))};
     ++bodies[a].contact_counts[axis];
     ++bodies[b].contact_counts[axis];
     return true;
 }
 
-static int32_t part_of(int32_t amount, int32_t share) {
-    return (int32_t)((int64_t)amount * share >> LPL_FIXED_BITS);
-}
-
 /* Adds what the contact asks for to its bodies' sums. False if it is satisfied. */
-static bool correct(const contact* met, lpl_solver_body* bodies, bool may_bounce) {
+static bool correct(const lpl_contact* met, lpl_solver_body* bodies, bool may_bounce) {
     lpl_axis_state* low = &bodies[met->low].axes[met->axis];
     lpl_axis_state* high = &bodies[met->high].axes[met->axis];
     const int32_t depth = low->displacement - high->displacement - met->gap;
@@ -79,10 +62,10 @@ static void apply_sums(lpl_axis_state* state) {
     keep_within_walls(state, 0);
 }
 
-static void iterate(const lpl_local_world* world, lpl_solver_body* bodies, const contact* contacts,
+static void iterate(const lpl_local_world* world, lpl_solver_body* bodies, const lpl_contact* contacts,
                     uint32_t contact_count, uint32_t pressed[LPL_MOST_LOCAL_BODIES]) {
     for (uint32_t iteration = 0; iteration < world->rules->iterations; ++iteration) {
-        const contact* changed[MOST_CONTACTS];
+        const lpl_contact* changed[MOST_CONTACTS];
         uint32_t changed_count = 0;
         for (uint32_t index = 0; index < contact_count; ++index) {
             changed[changed_count] = &contacts[index];
@@ -92,7 +75,7 @@ static void iterate(const lpl_local_world* world, lpl_solver_body* bodies, const
             return;
         }
         for (uint32_t index = 0; index < changed_count; ++index) {
-            const contact* met = changed[index];
+            const lpl_contact* met = changed[index];
             apply_sums(&bodies[met->low].axes[met->axis]);
             apply_sums(&bodies[met->high].axes[met->axis]);
             pressed[met->low] |= 1U << met->high;
@@ -155,7 +138,7 @@ static lpl_support as_support(const lpl_solver_body* body, int32_t gap) {
 
 /* Contacts on y follow the order of the centres, so that order takes each stack from the bottom up. */
 static void stack(const lpl_local_world* world, lpl_solver_body* bodies, uint32_t count, uint32_t waiting,
-                  const contact* contacts, uint32_t contact_count) {
+                  const lpl_contact* contacts, uint32_t contact_count) {
     while (waiting != 0) {
         uint32_t lowest = count;
         for (uint32_t index = 0; index < count; ++index) {
@@ -177,7 +160,7 @@ static void stack(const lpl_local_world* world, lpl_solver_body* bodies, uint32_
 
 void lpl_solve_contacts(const lpl_local_world* world, lpl_solver_body* bodies, uint32_t count, uint32_t awake,
                         uint32_t pressed[LPL_MOST_LOCAL_BODIES]) {
-    contact contacts[MOST_CONTACTS];
+    lpl_contact contacts[MOST_CONTACTS];
     uint32_t contact_count = 0;
     for (uint32_t a = 0; a < count; ++a) {
         for (uint32_t b = a + 1; b < count; ++b) {
@@ -186,5 +169,6 @@ void lpl_solve_contacts(const lpl_local_world* world, lpl_solver_body* bodies, u
         }
     }
     iterate(world, bodies, contacts, contact_count, pressed);
+    lpl_hold_chains(bodies, contacts, contact_count);
     stack(world, bodies, count, awake, contacts, contact_count);
 }

@@ -93,11 +93,7 @@ static verdict meet_obstacle(const lpl_local_world* world, lpl_solver_body* body
                               gap_on(&relative, X) < 0 && gap_on(&relative, Z) < 0;
         firm = is_floor && !found.hit;
     }
-    const lpl_wall wall = {room, firm && !steered_clear ? outward * met->velocity[axis] : YIELDING};
-    lpl_wall* nearest = &state->walls[side];
-    if (wall.room < nearest->room || (wall.room == nearest->room && wall.speed < nearest->speed)) {
-        *nearest = wall;
-    }
+    add_wall(&state->walls[side], (lpl_wall){room, firm && !steered_clear ? outward * met->velocity[axis] : YIELDING});
     const bool moves = (met->velocity[X] | met->velocity[Y] | met->velocity[Z]) != 0;
     if (is_floor) {
         stand_over(body, met, room, firm, moves);

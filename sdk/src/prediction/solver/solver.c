@@ -7,7 +7,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { NORMAL_MARGIN = LPL_FIXED_ONE / 32, LEAST_CARRIED_MARGIN = LPL_FIXED_ONE / 2 };
+enum { LEAST_CARRIED_MARGIN = LPL_FIXED_ONE / 2 };
 
 static void turn(lpl_neighbour* body) {
     if (body->ticks_to_turn != 0 && --body->ticks_to_turn == 0) {

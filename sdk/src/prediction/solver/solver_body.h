@@ -6,7 +6,7 @@
 
 enum { X, Y, Z };
 enum { BELOW, ABOVE };
-enum { MATERIAL_BITS = 7, BOUNCE_SPEED = LPL_FIXED_ONE };
+enum { MATERIAL_BITS = 7, BOUNCE_SPEED = LPL_FIXED_ONE, NORMAL_MARGIN = LPL_FIXED_ONE / 32 };
 /* The speed of a wall that stops a body's displacement but leaves its velocity alone. */
 enum { YIELDING = INT32_MAX };
 
@@ -58,6 +58,18 @@ typedef struct lpl_solver_body {
     lpl_support support;
 } lpl_solver_body;
 
+enum { MOST_CONTACTS = LPL_MOST_LOCAL_BODIES * (LPL_MOST_LOCAL_BODIES - 1) / 2 };
+
+typedef struct lpl_contact {
+    /* The bodies on the lower and the higher side of the axis. */
+    uint32_t low;
+    uint32_t high;
+    int axis;
+    int32_t gap;
+    int32_t low_share;
+    int32_t restitution;
+} lpl_contact;
+
 static inline int32_t min32(int32_t a, int32_t b) {
     return a < b ? a : b;
 }
@@ -97,6 +109,22 @@ static inline int32_t restitution_on(const lpl_solver_body* body, int axis) {
 
 static inline int32_t rebound(int32_t approach, int32_t restitution) {
     return approach > BOUNCE_SPEED ? (int32_t)((int64_t)approach * restitution >> MATERIAL_BITS) : 0;
+}
+
+static inline int32_t part_of(int32_t amount, int32_t share) {
+    return (int32_t)((int64_t)amount * share >> LPL_FIXED_BITS);
+}
+
+/* The lower body's share of a correction, by inverse mass. */
+static inline int32_t low_share_of(const lpl_solver_body* low, const lpl_solver_body* high) {
+    const int64_t high_mass = high->start->material.mass;
+    return (int32_t)(high_mass * LPL_FIXED_ONE / (low->start->material.mass + high_mass));
+}
+
+static inline void add_wall(lpl_wall* nearest, lpl_wall wall) {
+    if (wall.room < nearest->room || (wall.room == nearest->room && wall.speed < nearest->speed)) {
+        *nearest = wall;
+    }
 }
 
 static inline void keep_within_walls(lpl_axis_state* state, int32_t restitution) {
