@@ -99,16 +99,16 @@ lpl_local_outcome lpl_local_step(const lpl_local_world* world, const lpl_local_s
     for (uint32_t index = 0; index < count; ++index) {
         lpl_solver_body* body = &solved[index];
         *body = (lpl_solver_body){.shape = &shapes[index], .start = &bodies[index]};
-        if (index == 0) {
+        if (index == 0 && displacement != NULL) {
             memcpy(body->free.velocity, bodies[0].velocity, sizeof body->free.velocity);
             memcpy(body->free.displacement, displacement, sizeof body->free.displacement);
-        } else if (!is_a(body, LPL_NEIGHBOUR_ASLEEP)) {
+        } else if (index != 0 && !is_a(body, LPL_NEIGHBOUR_ASLEEP)) {
             turn(&bodies[index]);
             lpl_move_freely(world, body);
             awake |= 1U << index;
         }
         sweep(world, body);
-        outcome.met_avatar = outcome.met_avatar || (index != 0 && bounds_meet(&solved[0], body));
+        outcome.met_avatar = outcome.met_avatar || (index != 0 && displacement != NULL && bounds_meet(&solved[0], body));
     }
     if (outcome.met_avatar) {
         solved[0].free.on_level = lpl_ends_on_level(world, &solved[0]);
