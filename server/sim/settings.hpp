@@ -63,6 +63,8 @@ struct GameSettings {
     uint32_t max_timers = 1U << 20;
     uint32_t max_table_entries = 1U << 16;
     size_t max_effect_bytes = size_t{16} << 20;
+    /// Of the text, bytes and arrays of all entities and tables. Equal values count once for each place.
+    uint64_t max_value_bytes = uint64_t{1} << 30;
 };
 
 /// All that a simulation is created from, besides its scene.

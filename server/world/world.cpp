@@ -182,6 +182,18 @@ void World::mark_blobs() {
     });
 }
 
+uint64_t World::value_bytes() const {
+    uint64_t sum = 0;
+    for_each_chunk([&](const Chunk& chunk) {
+        schema_.for_each_blob_column(chunk.groups(schema_), [&](Column<BlobId> place) {
+            for (const BlobId id : std::span(chunk[place], chunk.size())) {
+                sum += blobs_.get(id).size();
+            }
+        });
+    });
+    return sum;
+}
+
 uint64_t World::entities_hash() {
     hashes_.resize(chunks_.index_bound());
     pool_.parallel_for(hashes_.size(), [&](size_t index, unsigned) {

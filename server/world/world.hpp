@@ -105,6 +105,8 @@ public:
     [[nodiscard]] BlobPool& blobs() { return blobs_; }
     /// Marks each blob that a column holds, for BlobPool::sweep().
     void mark_blobs();
+    /// The sum of the lengths of the values in all blob columns. It reads each of them.
+    [[nodiscard]] uint64_t value_bytes() const;
     [[nodiscard]] WorkerPool& pool() const { return pool_; }
     /// In 2^-32 s.
     [[nodiscard]] uint32_t tick_length() const { return tick_length_; }

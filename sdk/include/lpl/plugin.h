@@ -362,8 +362,9 @@ typedef struct lpl_host {
     /** @name Text, bytes and arrays
      * Since ABI 2. `get`, `set`, `add` and a system's columns do not take such a field. A value that is too
      * long gives #LPL_ERROR_TOO_LARGE. In a handler a write acts at once, as `set` does, and gives
-     * #LPL_ERROR_FULL once the phase's handlers have written values of 64 MiB in all. As a command, it counts
-     * once, and once more for each 64 bytes or part of them.
+     * #LPL_ERROR_FULL once the phase's handlers have written values of 64 MiB in all, or if the world's
+     * values would pass 1 GiB. As a command, it counts once, and once more for each 64 bytes or part of them.
+     * A system's write that would pass 1 GiB is dropped and counted.
      * @{ */
     /** Points `*bytes` at the value, which stays as it is until the actor's call returns. It is aligned for
      * any number, is followed by a zero byte, and is empty on failure. A system need not declare the field.

@@ -3,7 +3,29 @@
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 
+#include <algorithm>
+
 namespace lpl {
+namespace {
+
+// With a limit on one phase, a world that is far from full need not be measured.
+constexpr uint64_t most_growth_in_a_phase = uint64_t{256} << 20;
+
+// The answer follows from the state alone. The pool's history decides only how it is found.
+uint64_t spare_value_bytes(const Simulation& simulation) {
+    const World& world = simulation.world();
+    const Tables& tables = simulation.state().tables;
+    const uint64_t limit = simulation.settings().game.max_value_bytes;
+    const uint64_t places =
+        uint64_t{world.entity_count()} * world.schema().blob_column_count() + tables.size();
+    if (places * world.blobs().longest_bytes() + most_growth_in_a_phase <= limit) {
+        return most_growth_in_a_phase;
+    }
+    return std::min(limit - std::min(limit, world.value_bytes() + tables.value_bytes()),
+                    most_growth_in_a_phase);
+}
+
+} // namespace
 
 bool Admission::is_free(const World& world, std::string_view name, EntityId taker) const {
     const uint64_t hash = hash_text(name);
@@ -41,6 +63,20 @@ void Admission::note_rename(EntityId id, std::string_view name) {
     claims_[EntityId{changes.name_hash}].entity = id;
 }
 
+bool Admission::admit_length(const Simulation& simulation, size_t before, size_t after) {
+    if (after <= before) {
+        return true;
+    }
+    if (!spare_value_bytes_) {
+        spare_value_bytes_ = spare_value_bytes(simulation);
+    }
+    if (after - before > *spare_value_bytes_) {
+        return false;
+    }
+    *spare_value_bytes_ -= after - before;
+    return true;
+}
+
 void Admission::copy_from(const Admission& other) {
     clear();
     commands = other.commands;
@@ -48,6 +84,7 @@ void Admission::copy_from(const Admission& other) {
     spawns = other.spawns;
     timers = other.timers;
     written_bytes = other.written_bytes;
+    spare_value_bytes_ = other.spare_value_bytes_;
     for (const PendingChanges& changes : other.pending_changes_.all()) {
         pending_changes_[changes.id] = changes;
     }
@@ -68,6 +105,7 @@ void Admission::clear() {
     spawns = 0;
     timers = 0;
     written_bytes = 0;
+    spare_value_bytes_.reset();
     for (std::atomic<uint64_t>* count :
          {&refused.commands, &refused.spawns, &refused.timers, &refused.table_entries, &refused.unsuitable}) {
         *count = 0;

@@ -3,6 +3,7 @@
 #include "world/relations.hpp"
 
 #include <atomic>
+#include <optional>
 
 namespace lpl {
 
@@ -30,6 +31,10 @@ public:
         PendingChanges& changes = pending_changes_[id];
         return ++(from_group ? changes.hidden_from_groups : changes.hidden_from_players);
     }
+
+    /// Counts a value of text, bytes or an array that is to go from one length to another. False if it grows
+    /// by more than the world has room for. What shrinks gives its room to the next phase. Not for a system.
+    [[nodiscard]] bool admit_length(const Simulation& simulation, size_t before, size_t after);
 
     /// For a trial, which must get the answers that the real run will.
     void copy_from(const Admission& other);
@@ -65,6 +70,8 @@ private:
 
     IdMap<PendingChanges> pending_changes_;
     IdMap<Claim> claims_;
+    /// Measured when a value first grows in the phase.
+    std::optional<uint64_t> spare_value_bytes_;
 };
 
 } // namespace lpl

@@ -31,6 +31,20 @@ public:
         return LPL_ERROR_FULL;
     }
 
+    /// False, and reported, if the world has no room for what a handler's command adds. A system's command is
+    /// judged when it is applied.
+    [[nodiscard]] bool admit(std::string_view function, std::string_view name) const {
+        const lpl_call& call = *me_.call;
+        if (!is_handlers() ||
+            admit_growth(buffer_.admission(), call.pass.simulation, call.declarations, target_, request_)) {
+            return true;
+        }
+        call.refuse(LPL_ERROR_FULL, function,
+                    "the world is at its limit on text, bytes and arrays, so there is no room for more in ",
+                    name);
+        return false;
+    }
+
     [[nodiscard]] lpl_result enqueue() const {
         if (!fits()) {
             return overflow();
@@ -170,11 +184,14 @@ lpl_result change_field_bytes(lpl_actor me, std::string_view function, uint64_t 
                                plugin_edit::SetBytes{handle, offset, static_cast<uint32_t>(byte_count)});
     const uint32_t slot = call.batch == nullptr ? call.world.registry().slot_of(EntityId{id}) : no_index;
     if (slot == no_index) {
-        return carried.enqueue();
+        return carried.admit(function, field.name) ? carried.enqueue() : LPL_ERROR_FULL;
     }
     const EntityRow entity = call.world.at(slot);
     if (!has_component_of(call, entity, field)) {
         return LPL_ERROR_NOT_FOUND;
+    }
+    if (!carried.admit(function, field.name)) {
+        return LPL_ERROR_FULL;
     }
     // What is written to a ghost must be queued for its owner too, or not be written.
     const bool is_ghost = call.world.registry().is_ghost(slot);
@@ -271,6 +288,9 @@ lpl_result update_table_bytes(lpl_actor me, lpl_table_id handle, uint64_t key, c
     const ByteView bytes(static_cast<const uint8_t*>(given), byte_count);
     const BytesCommand carried(me, 0, bytes,
                                plugin_edit::UpdateBytes{handle, static_cast<uint32_t>(byte_count), key});
+    if (!carried.admit("update_bytes", table->name)) {
+        return LPL_ERROR_FULL;
+    }
     if (call.batch == nullptr) {
         if (!admit_written_bytes(me, byte_count)) {
             return carried.overflow();

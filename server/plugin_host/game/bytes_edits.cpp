@@ -48,6 +48,23 @@ BlobId write_bytes(World& world, const Field& field, EntityRow entity, uint32_t 
     return before;
 }
 
+bool admit_growth(Admission& admission, const Simulation& simulation, const Declarations& declarations,
+                  EntityId target, const Request& request) {
+    const World& world = simulation.world();
+    if (const auto* change = std::get_if<plugin_edit::SetBytes>(&request)) {
+        const EntityView entity = world.find(target);
+        const size_t before = entity ? entity.blob(declarations[change->field]->place).size() : 0;
+        const size_t start = change->offset == plugin_edit::SetBytes::whole ? 0 : change->offset;
+        return admission.admit_length(simulation, before, start + change->byte_count);
+    }
+    if (const auto* change = std::get_if<plugin_edit::UpdateBytes>(&request)) {
+        const int64_t held = simulation.state().tables.find(change->table.index - 1, change->key).value_or(0);
+        return admission.admit_length(simulation, world.blobs().get(static_cast<BlobId>(held)).size(),
+                                      change->byte_count);
+    }
+    return true;
+}
+
 bool add_part(BlobPool& blobs, const plugin_edit::Part& part) {
     Bytes& draft = blobs.draft();
     if (part.offset != draft.size()) {

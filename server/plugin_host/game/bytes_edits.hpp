@@ -14,6 +14,10 @@ namespace lpl {
 BlobId write_bytes(World& world, const Field& field, EntityRow entity, uint32_t offset, ByteView bytes,
                    Scratch<Overwritten>* undo);
 
+/// Counts what the request adds to the world's text, bytes and arrays. False if there is no room for that.
+[[nodiscard]] bool admit_growth(Admission& admission, const Simulation& simulation,
+                                const Declarations& declarations, EntityId target, const Request& request);
+
 // Each of these is false if the command cannot be applied, such as when a part of its value is missing.
 
 bool add_part(BlobPool& blobs, const plugin_edit::Part& part);

@@ -261,6 +261,9 @@ void CommandBuffer::apply(Simulation& simulation, const Declarations& declaratio
             const bool is_counted = !std::holds_alternative<edit::Spawn>(command.request) &&
                                     !std::holds_alternative<plugin_edit::Part>(command.request);
             stale += is_counted ? 1 : 0;
+        } else if (&given >= buffered.data() + admission_.commands &&
+                   !admit_growth(admission_, simulation, declarations, command.target, command.request)) {
+            ++stale;
         } else if (!simulation.authority().is_partial() ||
                    !forward_command(simulation, self, command.target, command.request)) {
             stale += carry_out(simulation, declarations, self, command.target, command.request) ? 0 : 1;

@@ -195,6 +195,18 @@ void Tables::restore_extensions(ByteReader& in) {
     }
 }
 
+uint64_t Tables::value_bytes() const {
+    uint64_t sum = 0;
+    for (const Table& table : tables_) {
+        if (table.holds_bytes()) {
+            for (const Entry& entry : table.entries.all()) {
+                sum += blobs_->get(static_cast<BlobId>(entry.value)).size();
+            }
+        }
+    }
+    return sum;
+}
+
 void Tables::mark_blobs() const {
     LPL_CHECK(undo_.empty());
     for (const Table& table : tables_) {

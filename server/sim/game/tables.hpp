@@ -59,6 +59,8 @@ public:
 
     /// Marks each blob that a table holds, for BlobPool::sweep(). No update may be provisional.
     void mark_blobs() const;
+    /// The sum of the lengths of the values in all tables of bytes. It reads each of them.
+    [[nodiscard]] uint64_t value_bytes() const;
 
     void save(ByteWriter& out) const;
     /// Matches tables by storage key, and drops a table that is no longer declared. The limit refuses nothing

@@ -143,6 +143,7 @@ BlobPool::Entry& BlobPool::entry_for(std::span<const uint8_t> bytes, uint64_t di
         ++number;
     }
     ++size_;
+    longest_bytes_ = std::max(longest_bytes_, bytes.size());
     held_bytes_ += Blob::footprint(bytes.size());
     added_bytes_ += Blob::footprint(bytes.size());
     return entries_[place] = {.id = digest << 8 | number, .uses = 1};

@@ -62,6 +62,8 @@ public:
 
     [[nodiscard]] static uint64_t digest_of(std::span<const uint8_t> bytes);
     [[nodiscard]] size_t size() const { return size_; }
+    /// The length of the longest blob that the pool has ever had.
+    [[nodiscard]] size_t longest_bytes() const { return longest_bytes_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -93,6 +95,7 @@ private:
     /// Open addressing with linear probing, at most half full.
     std::vector<Entry> entries_;
     size_t size_ = 0;
+    size_t longest_bytes_ = 0;
     size_t held_bytes_ = 0;
     size_t added_bytes_ = 0;
     size_t sweep_period_bytes_ = least_sweep_period_bytes;

@@ -240,6 +240,7 @@ public:
     }
     /// A bit for each group that has a blob column.
     [[nodiscard]] uint64_t blob_groups() const { return blob_groups_; }
+    [[nodiscard]] size_t blob_column_count() const { return blob_columns_.size(); }
     /// As for_each_column(), but only the blob columns, as Column<BlobId>.
     template <class Visit>
     void for_each_blob_column(uint64_t groups, Visit visit) const {

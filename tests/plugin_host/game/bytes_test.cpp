@@ -154,6 +154,62 @@ TEST_CASE("systems set bytes by commands, also on provisional ids, alike on any 
     CHECK(hashes.size() == 1);
 }
 
+TEST_CASE("a handler is refused what would take the world's values past their limit, until some are freed") {
+    const bool check = GENERATE(false, true);
+    BagGame game;
+    const std::string letters(400, 'a');
+    game.script.tick = [&, first_tick = uint64_t{0}](lpl_actor me) mutable {
+        first_tick = first_tick == 0 ? host->tick(me) : first_tick;
+        const auto set = [&](uint64_t entity, size_t count) {
+            return host->set_bytes(me, entity, game.data, letters.data(), count);
+        };
+        if (host->tick(me) == first_tick) {
+            const uint64_t made = spawn(me, 0, 50);
+            host->give(me, first_box, game.bag);
+            host->give(me, made, game.bag);
+            CHECK(set(first_box, 400) == LPL_OK);
+            CHECK(set(made, 400) == LPL_OK);
+            CHECK(host->update_bytes(me, game.notes, 1, letters.data(), 201) == LPL_ERROR_FULL);
+            CHECK(host->update_bytes(me, game.notes, 1, letters.data(), 200) == LPL_OK);
+        } else if (host->tick(me) == first_tick + 1) {
+            CHECK(host->set_elements(me, first_box, game.slots, 0, letters.data(), 1) == LPL_ERROR_FULL);
+            CHECK(set(first_box, 400) == LPL_OK);
+            CHECK(set(first_box, 300) == LPL_OK);
+        } else {
+            CHECK(host->set_elements(me, first_box, game.slots, 25, letters.data(), 1) == LPL_ERROR_FULL);
+            CHECK(host->set_elements(me, first_box, game.slots, 24, letters.data(), 1) == LPL_OK);
+        }
+    };
+    SimulationSettings settings = small_world();
+    settings.game.max_value_bytes = 1000;
+    Play play(set_up({&game.script}), row_of_boxes(1), settings, 1, check);
+    play.run(3);
+    CHECK(play.stage->world().value_bytes() == 800);
+    CHECK(play.stage->tables().value_bytes() == 200);
+    CHECK(!play.game->fault());
+}
+
+TEST_CASE("systems stop at the limit on the world's values, alike on any thread count") {
+    const unsigned workers = GENERATE(1U, 4U);
+    BagGame game;
+    const std::string letters(400, 'a');
+    game.script.start = [&](lpl_actor me) {
+        for (uint64_t index = 0; index < 4; ++index) {
+            host->give(me, first_box + index, game.bag);
+        }
+    };
+    game.each_row = [&](lpl_actor me) {
+        host->set_bytes(me, me.id, game.data, letters.data(), letters.size());
+    };
+    SimulationSettings settings = small_world();
+    settings.game.max_value_bytes = 1000;
+    Play play(set_up({&game.script}), row_of_boxes(4), settings, workers);
+    play.run(3);
+    for (uint64_t index = 0; index < 4; ++index) {
+        CHECK(stored_in(play, first_box + index, "bag.data") == (index < 2 ? letters : ""));
+    }
+}
+
 TEST_CASE("bytes that change in every tick take flat memory, and survive rollback and a restart") {
     BagGame game;
     game.script.tick = [&](lpl_actor me) {
