@@ -5,6 +5,7 @@
 #include "lpl/fields.h"
 #include "lpl/level.h"
 #include "lpl/prediction.h"
+#include "lpl/tables.h"
 #include "proto/connection/channel.h"
 #include "proto/connection/handshake.h"
 #include "proto/messages/level_stream.h"
@@ -36,6 +37,7 @@ enum class Op : uint8_t {
     stream_tile,
     load_level,
     level_memory,
+    watch,
     disconnect,
     count
 };
@@ -50,6 +52,20 @@ Goal streamed_tiles("tiles downloaded");
 Goal loaded_levels("cooked levels loaded");
 Goal drawn_tiles("tiles drawn");
 Goal despawns("despawn events");
+Goal texts("texts read");
+Goal arrays("arrays read");
+Goal table_entries("entries of tables read");
+Goal field_events("field events");
+Goal table_events("table events");
+
+/// As many as the sample welcome lists, and one that it does not.
+constexpr uint32_t tried_tables = 3;
+
+/// Reads each byte, for the sanitizer, and the zero that is promised after them.
+void read_through(const void* bytes, size_t byte_count) {
+    const auto* const first = static_cast<const uint8_t*>(bytes);
+    FUZZ_REQUIRE(first != nullptr && Bytes(first, first + byte_count + 1).back() == 0);
+}
 
 void predict(void* user, const lpl_client* client, const lpl_tick_input* input, lpl_body* bodies,
              size_t count) {
@@ -73,6 +89,8 @@ public:
         def.receive = [](void* game, uint8_t* buffer, size_t) {
             return static_cast<Game*>(game)->tell(buffer);
         };
+        // Low enough for a few packets to reach.
+        def.max_data_bytes = 2 << 20;
         FUZZ_REQUIRE(lpl_client_create(&def, &client_) == LPL_OK);
         // A server may promise tiles up to the limit, and reserving those would be slow.
         lpl_client_set_level_memory(client_, 1 << 20);
@@ -136,6 +154,8 @@ public:
         }
         case Op::level_memory:
             return lpl_client_set_level_memory(client_, input.get<uint16_t>());
+        case Op::watch:
+            return watch(input.get<uint8_t>() != 0);
         default:
             return lpl_client_disconnect(client_, LPL_REASON_QUIT);
         }
@@ -289,8 +309,54 @@ private:
         return now;
     }
 
+    void watch(bool watched) {
+        for (uint32_t field = 0; field <= sample_field_count; ++field) {
+            (void)lpl_client_watch_field(client_, field, watched);
+        }
+        for (uint32_t table = 0; table < tried_tables; ++table) {
+            (void)lpl_client_watch_table(client_, table, watched);
+        }
+    }
+
+    void look_at_tables() const {
+        for (uint32_t table = 0; table < tried_tables; ++table) {
+            size_t index = 0;
+            uint64_t last_key = 0;
+            for (lpl_table_entry entry = lpl_table_entry_default();
+                 lpl_client_table_entry(client_, table, index, &entry); ++index) {
+                FUZZ_REQUIRE(index == 0 || entry.key > last_key);
+                last_key = entry.key;
+                read_through(entry.bytes, entry.byte_count);
+                lpl_table_entry found = lpl_table_entry_default();
+                FUZZ_REQUIRE(lpl_client_find_table_entry(client_, table, entry.key, &found) &&
+                             found.value == entry.value && found.bytes == entry.bytes);
+                ++table_entries.count;
+            }
+            FUZZ_REQUIRE(index == lpl_client_table_size(client_, table));
+        }
+    }
+
+    void look_at_field(uint64_t entity_id, uint32_t handle) const {
+        lpl_field field = lpl_field_default();
+        const bool exists = lpl_client_field(client_, handle, &field);
+        int64_t value = 0;
+        FUZZ_REQUIRE((lpl_client_read_field(client_, entity_id, handle, &value) == LPL_OK) ==
+                     (exists && field.max_bytes == 0));
+        const void* bytes = nullptr;
+        size_t byte_count = 0;
+        const bool has_bytes =
+            lpl_client_read_bytes(client_, entity_id, handle, &bytes, &byte_count) == LPL_OK;
+        FUZZ_REQUIRE(has_bytes == (exists && field.max_bytes != 0));
+        if (has_bytes) {
+            FUZZ_REQUIRE(byte_count <= field.max_bytes && byte_count % field.element_bytes == 0);
+            read_through(bytes, byte_count);
+            (field.type == LPL_FIELD_TYPE_ARRAY ? arrays : texts).count += byte_count != 0 ? 1 : 0;
+        }
+    }
+
     void look() const {
         look_at_level();
+        look_at_tables();
         uint32_t field_count = 0;
         for (lpl_field field = lpl_field_default(); lpl_client_field(client_, field_count, &field);
              ++field_count) {
@@ -312,9 +378,7 @@ private:
             lpl_entity found = lpl_entity_default();
             FUZZ_REQUIRE(lpl_client_find_entity(client_, entity.id, &found) && found.id == entity.id);
             for (uint32_t field = 0; field <= field_count; ++field) {
-                int64_t value = 0;
-                FUZZ_REQUIRE((lpl_client_read_field(client_, entity.id, field, &value) == LPL_OK) ==
-                             (field < field_count));
+                look_at_field(entity.id, field);
             }
             ++entities.count;
         }
@@ -334,9 +398,12 @@ private:
             } else if (event.type == LPL_EVENT_SPAWN) {
                 lpl_entity entity = lpl_entity_default();
                 FUZZ_REQUIRE(lpl_client_find_entity(client_, event.entity_id, &entity));
+            } else if (event.type == LPL_EVENT_TABLE) {
+                FUZZ_REQUIRE(event.table < tried_tables);
+                ++table_events.count;
             } else {
                 FUZZ_REQUIRE(event.entity_id != 0);
-                ++despawns.count;
+                ++(event.type == LPL_EVENT_FIELD ? field_events : despawns).count;
             }
         }
     }
@@ -406,6 +473,16 @@ std::vector<Bytes> seeds() {
         for (const Bytes& section : sample_sections()) {
             script.put(Op::section).section(section.data(), section.size());
             script.put(Op::send, int8_t{1}, Op::update, uint16_t{30}, Op::events, uint8_t{9});
+        }
+        all.push_back(script.bytes);
+    }
+    for (const uint8_t watched : {0, 1}) {
+        Script script = joined(false, 60);
+        play(script, 100, 2);
+        script.put(Op::watch, watched);
+        for (const Bytes& section : sample_data_sections()) {
+            script.put(Op::section).section(section.data(), section.size());
+            script.put(Op::send, int8_t{1}, Op::update, uint16_t{30}, Op::look, Op::events, uint8_t{9});
         }
         all.push_back(script.bytes);
     }

@@ -2,15 +2,20 @@
 
 #include "proto/connection/channel.h"
 #include "proto/geometry/cooked_level.h"
+#include "proto/messages/game_data.h"
 #include "proto/messages/input_batch.h"
 #include "proto/messages/level_stream.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace lpl::fuzz {
 namespace {
 
 constexpr int32_t metre = 65536;
+constexpr uint32_t text_field = LPL_BUILT_IN_FIELDS + 2;
+constexpr uint32_t array_field = LPL_BUILT_IN_FIELDS + 3;
+constexpr uint32_t title_bytes = 64;
 
 } // namespace
 
@@ -21,8 +26,15 @@ Bytes sample_welcome(bool spectator) {
     welcome.rules = {
         {}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, LPL_DEFAULT_MAX_SLOPE, 0, 0};
     welcome.field_count = sample_field_count;
-    welcome.fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
-    welcome.fields[LPL_BUILT_IN_FIELDS] = {LPL_WIRE_FIXED, 4, "fuel"};
+    lpl_field_spec fields[sample_field_count]{};
+    fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
+    fields[LPL_BUILT_IN_FIELDS] = {LPL_WIRE_FIXED, 4, "fuel", 0, 0};
+    fields[text_field] = {LPL_WIRE_TEXT, 0, "name", 32, 1};
+    fields[array_field] = {LPL_WIRE_ARRAY, 0, "slots", LPL_MAX_VALUE_BYTES, 4};
+    const lpl_table_spec tables[] = {{0, "scores"}, {title_bytes, "titles"}};
+    welcome.fields = fields;
+    welcome.table_count = 2;
+    welcome.tables = tables;
     Bytes bytes(LPL_WELCOME_MAX_BYTES);
     bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
     return bytes;
@@ -76,6 +88,53 @@ Bytes sample_fragment(uint16_t number, uint8_t kind, View message) {
         .put(number, static_cast<uint32_t>(message.size() | uint32_t{kind} << 24))
         .raw(message)
         .bytes;
+}
+
+std::vector<Bytes> sample_data_sections() {
+    std::vector<Bytes> sections;
+    uint8_t at[LPL_WIRE_MAX_PAYLOAD_BYTES];
+    const auto keep = [&](unsigned type, const Script& body) {
+        std::copy(body.bytes.begin(), body.bytes.end(), at + LPL_SECTION_HEADER_BYTES);
+        sections.emplace_back(at, at + lpl_section_finish(at, type, body.bytes.size()));
+    };
+    const auto value = [&](const lpl_value_head& head) {
+        Script body;
+        body.raw({at, lpl_value_head_write(at, &head)});
+        return body;
+    };
+    const auto keep_table = [&](uint32_t table, uint8_t flags,
+                                std::initializer_list<lpl_wire_entry> entries) {
+        Script body;
+        body.raw({at, lpl_table_head_write(at, table, flags)});
+        for (const lpl_wire_entry& entry : entries) {
+            body.raw({at, lpl_wire_entry_write(at, table == 0 ? 0 : title_bytes, &entry)});
+        }
+        keep(LPL_SECTION_TABLE, body);
+    };
+    keep(LPL_SECTION_VALUE, value({0, text_field, LPL_VALUE_WHOLE, 3, 1}).text("Ann"));
+
+    const Bytes array = value({1, array_field, LPL_VALUE_WHOLE, 100, 2}).raw(Bytes(100, 7)).bytes;
+    const auto array_bytes = static_cast<uint32_t>(array.size());
+    for (const uint32_t unit : {1U, 0U}) {
+        const uint32_t offset = unit * LPL_DATA_UNIT_BYTES;
+        const uint32_t size = std::min<uint32_t>(array_bytes - offset, LPL_DATA_UNIT_BYTES);
+        const lpl_part part{3, LPL_SECTION_VALUE, 1, array_bytes, unit, size, array.data() + offset};
+        sections.emplace_back(at, at + lpl_part_write(at, &part));
+    }
+    Script patch = value({1, array_field, LPL_VALUE_PATCH, 104, 0});
+    for (const uint32_t gap_bytes : {8U, 88U}) {
+        patch.raw({at, lpl_value_run_head_write(at, gap_bytes, 4)}).text("slot");
+    }
+    keep(LPL_SECTION_VALUE, patch);
+
+    const uint8_t title[] = {'a', 'c', 'e'};
+    keep_table(0, LPL_TABLE_FIRST, {{1, false, 300, nullptr, 0}, {UINT64_MAX, false, -1, nullptr, 0}});
+    keep_table(0, LPL_TABLE_LAST, {{2, false, 0, nullptr, 0}});
+    keep_table(0, 0, {{1, true, 0, nullptr, 0}});
+    keep_table(1, LPL_TABLE_FIRST | LPL_TABLE_LAST, {{1, false, 0, title, sizeof title}});
+    keep(LPL_SECTION_VALUE, value({0, text_field, LPL_VALUE_EMPTY, 0, 0}));
+    keep(LPL_SECTION_VALUE, Script());
+    return sections;
 }
 
 std::vector<Bytes> sample_sections() {

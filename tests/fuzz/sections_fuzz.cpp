@@ -2,11 +2,13 @@
 // the next section and go unseen. Whatever a reader accepts must survive being written and read again.
 
 #include "proto/connection/channel.h"
+#include "proto/messages/game_data.h"
 #include "proto/messages/input_batch.h"
 #include "proto/messages/level_stream.h"
 #include "proto/messages/packed_rotation.h"
 #include "samples.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace lpl::fuzz {
@@ -20,6 +22,9 @@ constexpr uint8_t as_payload = 31;
 Goal round_trips("sections written and read again");
 Goal records("snapshot records");
 Goal welcomes("welcomes");
+Goal value_heads("heads of values");
+Goal runs("runs of patches");
+Goal entries("entries of tables");
 
 // A writer may take more room than the fuzzer did.
 using Buffer = uint8_t[4 * LPL_WIRE_MAX_BYTES];
@@ -73,14 +78,59 @@ void read_snapshot(const lpl_section& section, uint32_t field_count) {
     }
 }
 
+/// Empty if the welcome is malformed.
+Bytes copy_welcome(View bytes) {
+    lpl_welcome* welcome = nullptr;
+    if (!lpl_welcome_parse(bytes.data(), bytes.size(), &welcome)) {
+        return {};
+    }
+    FUZZ_REQUIRE(welcome != nullptr);
+    Bytes written(LPL_WELCOME_MAX_BYTES);
+    written.resize(lpl_welcome_write(written.data(), welcome));
+    std::free(welcome);
+    return written;
+}
+
 void read_welcome(View bytes) {
-    if (lpl_welcome welcome; lpl_welcome_read(bytes.data(), bytes.size(), &welcome)) {
-        uint8_t written[LPL_WELCOME_MAX_BYTES];
-        lpl_welcome again;
-        FUZZ_REQUIRE(lpl_welcome_read(written, lpl_welcome_write(written, &welcome), &again));
-        FUZZ_REQUIRE(again.field_count == welcome.field_count &&
-                     again.rules.gravity == welcome.rules.gravity);
+    if (const Bytes first = copy_welcome(bytes); !first.empty()) {
+        FUZZ_REQUIRE(copy_welcome(first) == first);
         ++welcomes.count;
+    }
+}
+
+void read_value(View body) {
+    lpl_data_reader reader{body.data(), body.size(), false};
+    lpl_value_head head;
+    if (!lpl_value_head_read(&reader, &head)) {
+        return;
+    }
+    FUZZ_REQUIRE(head.handle < LPL_MAX_HANDLES && head.field < LPL_MAX_FIELDS &&
+                 head.size <= LPL_MAX_VALUE_BYTES);
+    FUZZ_REQUIRE(head.kind != LPL_VALUE_WHOLE || head.size == reader.left_bytes);
+    ++value_heads.count;
+    Bytes value(head.size);
+    for (lpl_value_run run{}; head.kind == LPL_VALUE_PATCH && lpl_value_run_read(&reader, head.size, &run);
+         ++runs.count) {
+        FUZZ_REQUIRE(uint64_t{run.offset} + run.size <= head.size);
+        std::copy_n(run.bytes, run.size, value.data() + run.offset);
+    }
+}
+
+void read_table(View body, uint32_t max_bytes) {
+    lpl_data_reader reader{body.data(), body.size(), false};
+    uint32_t table = 0;
+    uint8_t flags = 0;
+    if (!lpl_table_head_read(&reader, &table, &flags)) {
+        return;
+    }
+    FUZZ_REQUIRE(table < LPL_MAX_SHARED_TABLES);
+    for (lpl_wire_entry entry{}; lpl_wire_entry_read(&reader, max_bytes, &entry); ++entries.count) {
+        Buffer written;
+        lpl_data_reader copy{written, lpl_wire_entry_write(written, max_bytes, &entry), false};
+        lpl_wire_entry again{};
+        FUZZ_REQUIRE(entry.size <= max_bytes && lpl_wire_entry_read(&copy, max_bytes, &again));
+        FUZZ_REQUIRE(copy.left_bytes == 0 && again.key == entry.key && again.erased == entry.erased &&
+                     again.value == entry.value && again.size == entry.size);
     }
 }
 
@@ -158,6 +208,13 @@ void run(Reader input) {
         return round_trip<lpl_region>(section, lpl_region_read, lpl_region_write);
     case LPL_SECTION_PIECE:
         return round_trip<lpl_piece>(section, lpl_piece_read, lpl_piece_write);
+    case LPL_SECTION_VALUE:
+        return read_value(body);
+    case LPL_SECTION_TABLE:
+        read_table(body, 0);
+        return read_table(body, static_cast<uint32_t>(1 + context % LPL_MAX_VALUE_BYTES));
+    case LPL_SECTION_PART:
+        return round_trip<lpl_part>(section, lpl_part_read, lpl_part_write);
     default:
         if (lpl_channel_accepts(&section)) {
             lpl_channel channel{};
@@ -170,6 +227,9 @@ void run(Reader input) {
 std::vector<Bytes> seeds() {
     const uint64_t context = sample_field_count - LPL_BUILT_IN_FIELDS;
     std::vector<Bytes> sections = sample_sections();
+    for (const Bytes& section : sample_data_sections()) {
+        sections.push_back(section);
+    }
     sections.push_back(sample_snapshot(100, true));
     sections.push_back(sample_snapshot(101, false));
     std::vector<Bytes> all{Script().put(context, as_welcome).blob(sample_welcome(false)).bytes,

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Game, "a column that cannot be shared is refused by name") {
     CHECK_THAT(world.schema.share("health", {Visibility::owner}).error().message, Contains("shared already"));
     CHECK_THAT(world.schema.share("plan", {Visibility::owner, ValueType::rotation}).error().message,
                Contains("'plan'"));
-    for (int index = 0; index < 51; ++index) {
+    for (int index = 0; index < 2037; ++index) {
         const std::string name = fmt::format("extra{}", index);
         REQUIRE(world.schema.add<uint8_t>(name, team.group));
         REQUIRE(world.schema.share(name, {Visibility::everyone}));
@@ -137,5 +137,5 @@ TEST_CASE_METHOD(Game, "a column that cannot be shared is refused by name") {
     const auto simulation = Simulation::create(world, pool).value();
     const auto server = Server::create({}, network.clock, *network.server_endpoint, *simulation);
     REQUIRE(!server);
-    CHECK_THAT(server.error().message, Contains("at most 54"));
+    CHECK_THAT(server.error().message, Contains("at most 2040"));
 }

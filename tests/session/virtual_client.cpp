@@ -30,12 +30,14 @@ Address address(std::string_view text) {
     return parse_address(text).value();
 }
 
-VirtualClient::VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects)
+VirtualClient::VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects,
+                             uint64_t max_data_bytes)
     : endpoint(network.open(address("198.51.100.1:0")).value()), clock_(clock) {
     lpl_client_def def = lpl_client_def_default();
     def.send = send_simulated;
     def.receive = receive_simulated;
     def.user = endpoint.get();
+    def.max_data_bytes = max_data_bytes;
     if (reconnects) {
         def.token_user = this;
         def.fresh_token = [](void* user, uint8_t* token) {

@@ -18,7 +18,8 @@ inline constexpr uint32_t tick_rate = 60;
 /// A real SDK client on the simulated network.
 class VirtualClient {
 public:
-    VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects = false);
+    VirtualClient(SimulatedNetwork& network, const Clock& clock, bool reconnects = false,
+                  uint64_t max_data_bytes = LPL_DEFAULT_DATA_BYTES);
     VirtualClient(const VirtualClient&) = delete;
     VirtualClient& operator=(const VirtualClient&) = delete;
     ~VirtualClient() { lpl_client_destroy(handle); }

@@ -90,6 +90,41 @@ std::string with_item(std::string array, uint32_t slot, uint64_t kind) {
     return array.replace(size_t{slot} * slot_bytes, slot_bytes, item(kind));
 }
 
+/// A wall with a public array of the largest size.
+struct Mural {
+    static constexpr uint32_t pixels = LPL_MAX_FIELD_BYTES / slot_bytes;
+
+    Mural() {
+        for (uint32_t index = 0; index < pixels; ++index) {
+            picture += item(index);
+        }
+        rig.act([this](lpl_actor me) {
+            CHECK(host->give(me, wall, mural) == LPL_OK);
+            CHECK(set_text(me, wall, paint, picture) == LPL_OK);
+        });
+    }
+
+    Script& declared() {
+        script.setup = [this] {
+            mural = script.component("mural");
+            paint = add_bytes_field(script, mural, "paint", LPL_TYPE_ARRAY, LPL_PUBLIC, 0, slot_bytes);
+        };
+        return script;
+    }
+    Scene with_wall() {
+        Scene scene;
+        wall = static_cast<uint64_t>(scene.add(box(point(0, 0.5, 6), vec(1, 1, 1), trait::fixed)));
+        return scene;
+    }
+
+    Script script;
+    lpl_component_id mural{};
+    lpl_field_id paint{};
+    uint64_t wall = 0;
+    std::string picture;
+    GameRig rig{declared(), with_wall()};
+};
+
 /// 1,024 public fields in 16 components, and a crate to put them on.
 struct Dashboard {
     static constexpr size_t field_count = 1024;
@@ -184,6 +219,50 @@ TEST_CASE("an inventory that changes all the time ends up right under loss") {
     rig.act([&](lpl_actor me) { set_text(me, avatar, game.inventory, item(4)); });
     rig.settle();
     CHECK(bytes_at(owner, avatar, "bag.slots") == item(4));
+}
+
+TEST_CASE("an array of 64 KiB arrives whole or not at all, and then only its changes are sent") {
+    const bool lossy = GENERATE(false, true);
+    CAPTURE(lossy);
+    Mural game;
+    GameRig& rig = game.rig;
+    if (lossy) {
+        rig.lose_packets();
+    }
+    const VirtualClient& client = rig.enter(1, 0);
+    const auto seen = [&] { return bytes_at(client, game.wall, "mural.paint"); };
+    for (uint32_t tick = 0; tick < 60 * testing::tick_rate && (seen().empty() || !sees(client, game.wall));
+         ++tick) {
+        rig.run(1);
+    }
+    REQUIRE((seen() == game.picture));
+
+    const int64_t two_elements = rig.cost_of(client, [&](lpl_actor me) {
+        Adventure::put(me, game.wall, game.paint, 5, 9000);
+        Adventure::put(me, game.wall, game.paint, Mural::pixels - 1, 9001);
+    });
+    rig.settle();
+    CHECK((seen() == with_item(with_item(game.picture, 5, 9000), Mural::pixels - 1, 9001)));
+    // Under loss, the second that it is compared with varies by more than that.
+    CHECK(two_elements < (lossy ? 2000 : 150));
+}
+
+TEST_CASE("a client that is sent more data than it allows is disconnected, and says why") {
+    Mural game;
+    GameRig& rig = game.rig;
+    const VirtualClient& roomy = rig.enter(1, 0);
+    VirtualClient& tight = rig.clients.emplace_back(rig.network, rig.clock, false, uint64_t{48} << 10);
+    tight.connect(GameRig::mint(rig.grant(2)));
+    rig.run(30);
+    // It may have appeared within sight of the wall, and be gone already.
+    if (tight.connected()) {
+        rig.act([avatar = rig.avatar_of(2)](lpl_actor me) {
+            host->teleport(me, avatar, to_abi(point(3, 0.9, 0)));
+        });
+    }
+    rig.run(10 * testing::tick_rate);
+    CHECK(tight.reason() == LPL_REASON_OUT_OF_MEMORY);
+    CHECK((bytes_at(roomy, game.wall, "mural.paint") == game.picture));
 }
 
 TEST_CASE("a chest's contents reach those who have it open, for as long as they do") {
