@@ -26,7 +26,9 @@ VirtualClient& admit_with_welcome(SessionRig& rig) {
     lpl_welcome welcome{};
     welcome.snapshot_rate = 20;
     welcome.field_count = LPL_BUILT_IN_FIELDS;
-    welcome.fields[LPL_FIELD_HEALTH].type = LPL_WIRE_SIGNED;
+    std::array<lpl_field_spec, LPL_BUILT_IN_FIELDS> fields{};
+    fields[LPL_FIELD_HEALTH].type = LPL_WIRE_SIGNED;
+    welcome.fields = fields.data();
     Bytes bytes(LPL_WELCOME_MAX_BYTES);
     bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
     rig.sessions->set_welcome(false, bytes);

@@ -1,6 +1,6 @@
 // The host's functions that give commands and have effects.
 
-#include "plugin_host/game/command_api.hpp"
+#include "plugin_host/game/api/command_api.hpp"
 
 #include "plugin_host/game/forwarded_commands.hpp"
 

@@ -1,6 +1,6 @@
 // The host's functions that decide who sees what.
 
-#include "plugin_host/game/command_api.hpp"
+#include "plugin_host/game/api/command_api.hpp"
 #include "plugin_host/game/sight_edits.hpp"
 #include "world/sight.hpp"
 
