@@ -1,7 +1,7 @@
 find_package(hwy REQUIRED)
 
 lpl_add_module(physics
-    SOURCES backend.cpp level_io.cpp scalar_backend.cpp solver.cpp static_boxes.cpp
+    SOURCES backend.cpp chain_solver.cpp level_io.cpp pair_tree.cpp scalar_backend.cpp solver.cpp static_boxes.cpp
             cpu/cpu_backend.cpp cpu/floor_search.cpp cpu/free_step.cpp cpu/islands.cpp cpu/level_walk.cpp
             cpu/island_marks.cpp cpu/pair_search.cpp cpu/resting_map.cpp cpu/side_solver.cpp cpu/terrain_walk.cpp
             cuda/cuda_backend.cpp cuda/host_device.cpp cuda/pipeline.cpp cuda/self_check.cpp

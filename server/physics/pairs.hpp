@@ -16,14 +16,13 @@ struct Pair {
 /// Gathers pairs in bounded memory, by dropping at once those that the solver is sure to drop.
 ///
 /// A pair goes only when both of its bodies already have more than `crowded_neighbours` pairs here. So the
-/// pairs that stay show each body to be crowded if and only if it is, in whatever order they came and
+/// pairs and the marks show each body to be crowded if and only if it is, in whatever order they came and
 /// however the search was divided.
 class PairList {
 public:
     void reset(size_t body_count) {
         pairs_.clear();
         neighbours_.assign(body_count, 0);
-        any_dropped_ = false;
     }
 
     void add(uint32_t a, uint32_t b) {
@@ -38,10 +37,13 @@ public:
         pairs_.push_back({a, b});
     }
 
-    /// Whether a pair of this body has been dropped. Adding a pair of two such bodies would change nothing,
-    /// so a search may skip it.
-    [[nodiscard]] bool has_lost_pair(uint32_t body) const { return neighbours_[body] == marked; }
-    [[nodiscard]] bool any_dropped() const { return any_dropped_; }
+    /// Notes that the body is crowded, and has lost a pair with another such body.
+    void mark(uint32_t body) {
+        if (std::exchange(neighbours_[body], marked) != marked) {
+            pairs_.push_back({body, body});
+        }
+    }
+
     [[nodiscard]] std::span<const Pair> pairs() const { return pairs_; }
 
     [[nodiscard]] size_t memory_bytes() const { return total_memory_bytes(pairs_, neighbours_); }
@@ -49,16 +51,8 @@ public:
 private:
     static constexpr uint16_t marked = UINT16_MAX;
 
-    void mark(uint32_t body) {
-        any_dropped_ = true;
-        if (std::exchange(neighbours_[body], marked) != marked) {
-            pairs_.push_back({body, body});
-        }
-    }
-
     Scratch<Pair> pairs_;
     Scratch<uint16_t> neighbours_;
-    bool any_dropped_ = false;
 };
 
 } // namespace lpl

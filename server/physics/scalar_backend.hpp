@@ -1,6 +1,7 @@
 #pragma once
 
 #include "physics/backend.hpp"
+#include "physics/pair_tree.hpp"
 
 namespace lpl {
 
@@ -16,16 +17,14 @@ public:
     [[nodiscard]] size_t memory_bytes() const override;
 
 private:
-    struct SweptBody {
-        Box box;
-        uint32_t layers;
-        uint32_t body;
-    };
+    using SweptBody = PairTree::Entry;
 
     void advance() override;
+    [[nodiscard]] bool sweep();
 
     Scratch<EntityRow> entities_;
     Scratch<SweptBody> swept_bodies_;
+    PairTree tree_;
     PairList pairs_;
 };
 

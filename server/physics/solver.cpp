@@ -4,6 +4,7 @@
 #include "physics/body_io.hpp"
 #include "physics/cpu/level_walk.hpp"
 #include "physics/level_io.hpp"
+#include "physics/stages/impact.hpp"
 #include "physics/static_boxes.hpp"
 
 namespace lpl {
@@ -31,6 +32,7 @@ void Solver::solve(std::span<const EntityRow> entities, std::span<const Pair> pa
     }
     counts_.crowded_bodies += drifting_.size();
     iterate();
+    chains_.solve(bodies_, contacts_, params_);
     stack();
     conclude(entities, near != nullptr ? near->level_walk : nullptr);
     store(entities);
@@ -157,9 +159,9 @@ std::span<const Pair> Solver::thin_out(std::span<const Pair> pairs) {
     drifting_.clear();
     constexpr uint32_t lost_a_pair = 1U << 31;
     uint32_t* const neighbours = neighbours_.assign(bodies_.size(), 0);
-    // A body is paired with itself only if it is crowded anyway, so counting that pair changes nothing.
+    // A body that is paired with itself is crowded, however few of its pairs are listed.
     for (const auto [a, b] : pairs) {
-        ++neighbours[a];
+        neighbours[a] += a == b ? crowded_neighbours : 1;
         ++neighbours[b];
     }
     if (std::ranges::max(neighbours_) <= crowded_neighbours) [[likely]] {
@@ -184,16 +186,21 @@ void Solver::make_contacts(std::span<const Pair> pairs) {
     SolverBody* const bodies = bodies_.data();
     Contact* const first = contacts_.resize(pairs.size());
     Contact* contact = first;
+    bool any_impact = false;
     for (const auto [a, b] : pairs) {
         // thin_out() has removed the marks of crowded bodies, which are pairs of a body with itself.
         LPL_ASSERT(a != b);
         if (make_contact(*contact, bodies, a, b)) {
             ++bodies[a].contact_counts[contact->axis];
             ++bodies[b].contact_counts[contact->axis];
+            any_impact |= is_impact(*contact, bodies);
             ++contact;
         }
     }
     contacts_.resize(static_cast<size_t>(contact - first));
+    if (any_impact) [[unlikely]] {
+        stop_at_impacts();
+    }
     counts_.contacts += contacts_.size();
 
     Sides* sides = sides_.resize(contacts_.size());
@@ -201,6 +208,29 @@ void Solver::make_contacts(std::span<const Pair> pairs) {
         weigh_contact(made, bodies);
         *sides++ = {&bodies[made.low].axes[made.axis], &bodies[made.high].axes[made.axis]};
     }
+}
+
+void Solver::stop_at_impacts() {
+    SolverBody* const bodies = bodies_.data();
+    for (const Contact& contact : contacts_) {
+        if (is_impact(contact, bodies)) {
+            note_impact(contact, bodies,
+                        [](uint32_t& place, uint32_t value) { place = std::max(place, value); });
+        }
+    }
+    for (SolverBody& body : bodies_) {
+        stop_at_impact(body);
+    }
+    size_t kept = 0;
+    for (const Contact& contact : contacts_) {
+        if (is_out_of_reach(contact, bodies)) {
+            --bodies[contact.low].contact_counts[contact.axis];
+            --bodies[contact.high].contact_counts[contact.axis];
+        } else {
+            contacts_[kept++] = contact;
+        }
+    }
+    contacts_.resize(kept);
 }
 
 void Solver::iterate() {
@@ -291,7 +321,7 @@ void Solver::store(std::span<const EntityRow> entities) {
 
 size_t Solver::memory_bytes() const {
     return total_memory_bytes(touches_, bodies_, contacts_, sides_, changed_axes_, neighbours_, kept_pairs_,
-                              drifting_, stacking_, next_above_, ready_, rechecks_, level_steps_);
+                              drifting_, chains_, stacking_, next_above_, ready_, rechecks_, level_steps_);
 }
 
 } // namespace lpl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "physics/backend_status.hpp"
+#include "physics/chain_solver.hpp"
 #include "physics/pairs.hpp"
 #include "physics/stages/body_stages.hpp"
 #include "world/resting_search.hpp"
@@ -74,6 +75,7 @@ private:
     void conclude(std::span<const EntityRow> entities, LevelWalk* level_walk);
     [[nodiscard]] std::span<const Pair> thin_out(std::span<const Pair> pairs);
     void make_contacts(std::span<const Pair> pairs);
+    void stop_at_impacts();
     void iterate();
     void stack();
     void store(std::span<const EntityRow> entities);
@@ -92,6 +94,7 @@ private:
     Scratch<uint32_t> neighbours_;
     Scratch<Pair> kept_pairs_;
     Scratch<uint32_t> drifting_;
+    ChainSolver chains_;
     Scratch<Stacking> stacking_;
     Scratch<uint32_t> next_above_;
     Scratch<uint32_t> ready_;

@@ -14,7 +14,7 @@ void IslandMarks::reset(size_t node_bound, std::span<const Pair> pairs) {
         LPL_ASSERT(from < node_bound);
         links[++last_link] = {to, nodes[from].first_link};
         nodes[from].first_link = last_link;
-        if (nodes[from].neighbours++ == crowded_neighbours) [[unlikely]] {
+        if (nodes[from].neighbours++ == crowded_neighbours || from == to) [[unlikely]] {
             crowded_.push_back(from);
         }
     };

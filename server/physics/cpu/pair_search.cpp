@@ -21,8 +21,7 @@ namespace {
 // Hits wait here until there are enough to be worth a loop, which spares the sweep a branch for each.
 class Hits {
 public:
-    Hits(const PairSearch::Entries& entries, const PairSearch::Filter& filter, PairList& pairs)
-        : entries_(entries), filter_(filter), pairs_(pairs) {}
+    Hits(const PairSearch::Filter& filter, PairList& pairs) : filter_(filter), pairs_(pairs) {}
 
     HWY_INLINE void add(hn::Mask<Tag> met, Ints firsts, Ints seconds) {
         hn::StoreU(compress(firsts, met), tag, firsts_ + count_);
@@ -34,36 +33,26 @@ public:
     }
 
     HWY_NOINLINE void drain() {
-        const uint32_t* const layers = filter_.layers;
-        const uint32_t own_count = filter_.own_count;
+        const PairSearch::Filter filter = filter_;
+        drained_ += count_;
         for (size_t hit = 0, count = std::exchange(count_, 0); hit < count; ++hit) {
             const uint32_t a = static_cast<uint32_t>(firsts_[hit]) & ~PairSearch::continued;
             const uint32_t b = static_cast<uint32_t>(seconds_[hit]) & ~PairSearch::continued;
-            if (HWY_UNLIKELY(std::max(a, b) >= own_count) &&
-                (std::min(a, b) >= own_count || !filter_.accepts_foreign(std::min(a, b), std::max(a, b)))) {
-                continue;
-            }
-            if (layers_meet(layers[a], layers[b])) {
+            if (filter.accepts(a, b) && layers_meet(filter.layers[a], filter.layers[b])) {
                 pairs_.add(a, b);
             }
         }
     }
 
-    // Brings `muted` up to date for a vector of entries.
-    void mute(size_t first) {
-        for (size_t entry = first; entry < std::min(first + lanes, entries_.boxes.size()); ++entry) {
-            entries_.muted[entry] =
-                pairs_.has_lost_pair(entries_.indices[entry] & ~PairSearch::continued) ? -1 : 0;
-        }
-    }
+    [[nodiscard]] size_t drained() const { return drained_; }
 
 private:
     static constexpr size_t capacity = 256;
 
-    const PairSearch::Entries& entries_;
     const PairSearch::Filter& filter_;
     PairList& pairs_;
     size_t count_ = 0;
+    size_t drained_ = 0;
     int32_t firsts_[capacity + lanes];
     int32_t seconds_[capacity + lanes];
 };
@@ -146,7 +135,8 @@ uint32_t list_entries(const BoxColumns& boxes, Scratch<int32_t>& bins, Scratch<u
     return strips * strip_bins;
 }
 
-void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter, PairList& pairs) {
+// False if it gave up, because its time would grow with the square of the number of entries.
+bool sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter, PairList& pairs) {
     const size_t count = entries.boxes.size();
     const int32_t* const bins = entries.bins;
     const int32_t* const min_x = entries.boxes.min(axis_x);
@@ -157,7 +147,10 @@ void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter,
     const int32_t* const max_z = entries.boxes.max(axis_z);
 
     const auto* const indices = reinterpret_cast<const int32_t*>(entries.indices);
-    Hits hits(entries, filter, pairs);
+    Hits hits(filter, pairs);
+    // In steps and hits. PairTree takes about as long as this many.
+    const size_t most_work = 128 * count;
+    size_t steps = 0;
 
     for (size_t first = 0; first < count; first += lanes) {
         // Entries from this key on start past the box's end. The padding's limit is 0, which none is under.
@@ -173,6 +166,7 @@ void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter,
         for (size_t second = first + 1;; ++second) {
             const auto in_range = hn::LoadU(tag, bins + second) < limit;
             if (hn::AllFalse(tag, in_range)) {
+                steps += second - first;
                 break;
             }
             // Negative in a lane where the boxes are apart on any axis.
@@ -183,21 +177,14 @@ void sweep(const PairSearch::Entries& entries, const PairSearch::Filter& filter,
             // Two boxes that both come from an earlier strip have met there.
             const Ints others = hn::LoadU(tag, indices + second);
             apart = hn::OrAnd(apart, own, others);
-            if (HWY_LIKELY(!pairs.any_dropped())) {
-                hits.add(hn::AndNot(apart < hn::Zero(tag), in_range), own, others);
-                continue;
-            }
-            apart = hn::OrAnd(apart, hn::LoadU(tag, entries.muted + first),
-                              hn::LoadU(tag, entries.muted + second));
-            if (const auto met = hn::AndNot(apart < hn::Zero(tag), in_range); !hn::AllFalse(tag, met)) {
-                hits.add(met, own, others);
-                hits.drain();
-                hits.mute(first);
-                hits.mute(second);
-            }
+            hits.add(hn::AndNot(apart < hn::Zero(tag), in_range), own, others);
+        }
+        if (HWY_UNLIKELY(steps + hits.drained() > most_work)) {
+            return false;
         }
     }
     hits.drain();
+    return true;
 }
 
 } // namespace lpl::HWY_NAMESPACE
@@ -261,9 +248,15 @@ void PairSearch::find(const BoxColumns& boxes, const Filter& filter, PairList& p
     }
     const size_t count = entry_boxes_.size() - BoxColumns::padding;
     std::fill_n(entry_bins_.data() + count, BoxColumns::padding, INT32_MAX);
-    muted_.assign(count + BoxColumns::padding, 0);
-    HWY_DYNAMIC_DISPATCH(sweep)(
-        {few ? boxes : sorted_, entry_bins_.data(), entry_boxes_.data(), muted_.data()}, filter, pairs);
+    if (HWY_DYNAMIC_DISPATCH(sweep)({few ? boxes : sorted_, entry_bins_.data(), entry_boxes_.data()}, filter,
+                                    pairs)) [[likely]] {
+        return;
+    }
+    const std::span<PairTree::Entry> entries = tree_.reset(boxes.size());
+    for (uint32_t index = 0; index < entries.size(); ++index) {
+        entries[index] = {boxes.get(index, {}), filter.layers[index], index};
+    }
+    tree_.find([&](uint32_t a, uint32_t b) { return filter.accepts(a, b); }, pairs);
 }
 
 } // namespace lpl

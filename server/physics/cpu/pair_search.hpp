@@ -2,7 +2,7 @@
 
 #include "core/function_ref.hpp"
 #include "physics/cpu/box_columns.hpp"
-#include "physics/pairs.hpp"
+#include "physics/pair_tree.hpp"
 
 namespace lpl {
 
@@ -11,6 +11,7 @@ namespace lpl {
 /// It cuts the area into strips along x, lists each box in every strip that it covers, and counting-sorts
 /// each strip by x. A box's partners are then among the next few entries, so it compares a whole vector of
 /// entries with the same vector one place on, two places on, and so on, with no branch for each box.
+/// Where that would take too long, as among boxes on one point, it turns to PairTree.
 class PairSearch {
 public:
     /// Decides whether a pair that meets goes on the list.
@@ -21,13 +22,20 @@ public:
         uint32_t own_count;
         /// Has the last word on a pair of an own box and another chunk's.
         FunctionRef<bool(uint32_t own, uint32_t foreign)> accepts_foreign;
+
+        [[nodiscard]] bool accepts(uint32_t a, uint32_t b) const {
+            if (std::max(a, b) < own_count) [[likely]] {
+                return true;
+            }
+            return std::min(a, b) < own_count && accepts_foreign(std::min(a, b), std::max(a, b));
+        }
     };
 
     void find(const BoxColumns& boxes, const Filter& filter, PairList& pairs);
 
     [[nodiscard]] size_t memory_bytes() const {
         return total_memory_bytes(unsorted_bins_, unsorted_boxes_, bin_starts_, sorted_, entry_bins_,
-                                  entry_boxes_, muted_);
+                                  entry_boxes_, tree_);
     }
 
     /// The entries in order, as the SIMD sweep reads them.
@@ -37,8 +45,6 @@ public:
         const int32_t* bins;
         /// The box's index, with `continued` set in each strip but its first.
         const uint32_t* indices;
-        /// All ones for an entry whose box is known to have lost a pair.
-        int32_t* muted;
     };
 
     static constexpr uint32_t continued = 1U << 31;
@@ -52,7 +58,7 @@ private:
     BoxColumns sorted_;
     Scratch<int32_t> entry_bins_;
     Scratch<uint32_t> entry_boxes_;
-    Scratch<int32_t> muted_;
+    PairTree tree_;
 };
 
 } // namespace lpl

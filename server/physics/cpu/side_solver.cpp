@@ -2,7 +2,8 @@
 
 #include "core/check.hpp"
 #include "core/maths/simd.hpp"
-#include "physics/stages/contact.hpp"
+#include "physics/stages/chain.hpp"
+#include "physics/stages/impact.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "physics/cpu/side_solver.cpp"
@@ -75,7 +76,8 @@ struct Sides {
     Ints b_is_above;
 };
 
-// What contact_axis() says of boxes that meet squarely at a side. Sets `unsure` for any others.
+// What contact_axis() says of boxes that meet squarely at a side. Sets `unsure` for any others, and for those
+// that may need Solver.
 HWY_INLINE Sides square_sides(const Paths& a, const Paths& b, Mask& unsure) {
     Ints gaps[3];
     Ints end_gaps[3];
@@ -93,9 +95,18 @@ HWY_INLINE Sides square_sides(const Paths& a, const Paths& b, Mask& unsure) {
     const Mask diagonal = hn::Max(hn::Min(gaps[axis_x], gaps[axis_z]), gaps[axis_y]) > splat(-skin - 1);
     const Mask may_part =
         hn::Max(hn::IfThenElse(on_z, end_gaps[axis_x], end_gaps[axis_z]), end_gaps[axis_y]) > zero;
-    unsure =
-        hn::Or(hn::Or(diagonal, hn::And(may_part, gap > zero)), hn::Or(gaps[axis_y] > gap, offset == zero));
+    const Ints end_offset = hn::IfThenElse(on_z, b.to[axis_z] - a.to[axis_z], b.to[axis_x] - a.to[axis_x]);
+    const Mask hard = hn::Or(hn::Abs(end_offset - offset) > splat(impact_depth),
+                             gap + hn::ShiftRight<2>(hn::Abs(offset) - gap) < zero);
+    unsure = hn::Or(hn::Or(hn::Or(diagonal, hard), hn::And(may_part, gap > zero)),
+                    hn::Or(gaps[axis_y] > gap, offset == zero));
     return {hn::IfThenElse(on_z, splat(axis_z), splat(axis_x)), hn::VecFromMask(tag, offset > zero)};
+}
+
+// Whether the contact of two driven bodies needs more than the iterations.
+bool needs_more(const RelativeMotion& relative, int axis) {
+    return axis == axis_y || is_impact(relative.closing(axis), relative.gap(axis)) ||
+           !is_within_give(relative.gap(axis), relative.span[axis]);
 }
 
 HWY_INLINE void append(Ints values, Mask chosen, int32_t* end) {
@@ -136,9 +147,9 @@ size_t list_unfit_rows(const Chunk& chunk, uint32_t* out) {
     return listed;
 }
 
-// The geometry of make_contact(). A pair that meets on y gets no contact, and a row of it goes in `stacked`.
+// The geometry of make_contact(). Of each pair that needs Solver, a row goes in `rejected`.
 void make_side_contacts(Chunk& chunk, std::span<const uint32_t> firsts, std::span<const uint32_t> seconds,
-                        SideSolver::Contacts* contacts, Scratch<uint32_t>& stacked) {
+                        SideSolver::Contacts* contacts, Scratch<uint32_t>& rejected) {
     const PathColumns columns(chunk);
     for (size_t first = 0; first < firsts.size(); first += lanes) {
         const Mask valid = hn::FirstN(tag, std::min(lanes, firsts.size() - first));
@@ -152,8 +163,8 @@ void make_side_contacts(Chunk& chunk, std::span<const uint32_t> firsts, std::spa
         for (const uint32_t pair : std::span(unsure_pairs, unsure_count)) {
             const RelativeMotion relative = columns.relative_motion(firsts[pair], seconds[pair]);
             const int axis = contact_axis(relative);
-            if (axis == axis_y) {
-                stacked.push_back(firsts[pair]);
+            if (axis != no_axis && needs_more(relative, axis)) {
+                rejected.push_back(firsts[pair]);
             }
             const Mask lane = hn::Iota(tag, 0) == splat(pair - first);
             const bool b_is_above = axis != no_axis && relative.b_is_above(axis);
@@ -260,7 +271,7 @@ SideSolver::Outcome SideSolver::solve(Chunk& chunk, const StepParams& params, si
     marks_.reset(node_bound, pairs);
     marks_.mark(excluded);
 
-    // Contacts on y are rare here, so they are not sought beforehand. A second round finds none.
+    // Contacts that need Solver are rare here, so they are not sought beforehand. A second round finds none.
     do {
         split(pairs);
         for (Contacts& contacts : contacts_) {
@@ -271,10 +282,10 @@ SideSolver::Outcome SideSolver::solve(Chunk& chunk, const StepParams& params, si
                 values->resize(firsts_.size() + Chunk::row_granule);
             }
         }
-        stacked_.clear();
-        HWY_DYNAMIC_DISPATCH(make_side_contacts)(chunk, firsts_, seconds_, contacts_, stacked_);
-        marks_.mark(stacked_);
-    } while (!stacked_.empty());
+        rejected_.clear();
+        HWY_DYNAMIC_DISPATCH(make_side_contacts)(chunk, firsts_, seconds_, contacts_, rejected_);
+        marks_.mark(rejected_);
+    } while (!rejected_.empty());
 
     for (const int axis : {axis_x, axis_z}) {
         Contacts& contacts = contacts_[axis == axis_x ? 0 : 1];

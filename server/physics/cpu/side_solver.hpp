@@ -47,7 +47,7 @@ public:
                                 std::span<const Pair> pairs, Scratch<uint32_t>& excluded);
 
     [[nodiscard]] size_t memory_bytes() const {
-        return total_memory_bytes(marks_, pairs_left_, firsts_, seconds_, stacked_, contacts_[0],
+        return total_memory_bytes(marks_, pairs_left_, firsts_, seconds_, rejected_, contacts_[0],
                                   contacts_[1], contact_counts_, corrections_);
     }
 
@@ -60,8 +60,8 @@ private:
     /// The rows of the pairs that are solved here.
     Scratch<uint32_t> firsts_;
     Scratch<uint32_t> seconds_;
-    /// Rows that turn out to have a contact on y.
-    Scratch<uint32_t> stacked_;
+    /// Rows that turn out to have a contact on y, an impact, or a contact that is part of a chain.
+    Scratch<uint32_t> rejected_;
     /// On x and on z.
     Contacts contacts_[2];
     /// By row, for the axis that is being solved.

@@ -49,13 +49,18 @@ LPL_HOST_DEVICE inline uint32_t bucket_of(const Grid& grid, const GridEntry& ent
     return bucket_of(grid, entry.level, entry.min_x >> shift, entry.min_z >> shift);
 }
 
-/// Calls visit(index) once for each entry of the level, from the index `first` on, that meets the query.
+LPL_HOST_DEVICE inline bool entries_meet(const GridEntry& a, const GridEntry& b) {
+    return box_of(a).meets(box_of(b)) && layers_meet(a.layers, b.layers);
+}
+
+/// Calls visit(index) once for each entry of the level, from the index `first` on, that meets the query. Like
+/// the searches below, it stops when that returns true, and returns whether it has.
 template <class Visit>
-LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& query, uint32_t first,
+LPL_HOST_DEVICE bool search_level(const Grid& grid, int level, const GridEntry& query, uint32_t first,
                                   Visit& visit) {
     const Box box = box_of(query);
     const auto meets = [&](const GridEntry& entry) {
-        return entry.level == level && box_of(entry).meets(box) && layers_meet(entry.layers, query.layers);
+        return entry.level == level && entries_meet(entry, query);
     };
     const int shift = cell_shift(level);
     const int64_t first_x = (box.min.x - grid.levels->widest[level]) >> shift;
@@ -65,11 +70,11 @@ LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& 
     if ((last_x - first_x + 1) * (last_z - first_z + 1) > int64_t{grid.count} + 16) [[unlikely]] {
         // Looking at every entry is quicker than looking in so many cells.
         for (uint32_t index = first; index < grid.count; ++index) {
-            if (meets(grid.entries[index])) {
-                visit(index);
+            if (meets(grid.entries[index]) && visit(index)) {
+                return true;
             }
         }
-        return;
+        return false;
     }
     for (int64_t z = first_z; z <= last_z; ++z) {
         for (int64_t x = first_x; x <= last_x; ++x) {
@@ -79,36 +84,64 @@ LPL_HOST_DEVICE void search_level(const Grid& grid, int level, const GridEntry& 
                  index < grid.count && grid.buckets[index] == bucket; ++index) {
                 // Another of these cells may have the same bucket.
                 const GridEntry& entry = grid.entries[index];
-                if (entry.min_x >> shift == x && entry.min_z >> shift == z && meets(entry)) {
-                    visit(index);
+                if (entry.min_x >> shift == x && entry.min_z >> shift == z && meets(entry) && visit(index)) {
+                    return true;
                 }
             }
         }
     }
+    return false;
+}
+
+/// Searches all levels.
+template <class Visit>
+LPL_HOST_DEVICE bool search_near(const Grid& grid, const GridEntry& query, Visit visit) {
+    const uint32_t used = grid.count == 0 ? 0 : grid.levels->used;
+    for (int level = 0; used >> level != 0; ++level) {
+        if ((used >> level & 1) != 0 && search_level(grid, level, query, 0, visit)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /// Calls visit(index) once for each entry that meets the query.
 template <class Visit>
 LPL_HOST_DEVICE void for_each_near(const Grid& grid, const GridEntry& query, Visit visit) {
-    const uint32_t used = grid.count == 0 ? 0 : grid.levels->used;
-    for (int level = 0; used >> level != 0; ++level) {
-        if ((used >> level & 1) != 0) {
-            search_level(grid, level, query, 0, visit);
-        }
-    }
+    search_near(grid, query, [&](uint32_t index) {
+        visit(index);
+        return false;
+    });
 }
 
-/// Calls visit(other) for the pairs that this entry is to find. Each pair is found once: by the entry on
-/// the finer level, which has few cells to look in, or else by the earlier one.
+/// Searches the other entries that meet this one. Its own bucket comes first: where entries lie thickly, many
+/// of those meet it, while a cell beside it may hold thousands that it just misses.
 template <class Visit>
-LPL_HOST_DEVICE void for_each_partner(const Grid& grid, uint32_t index, Visit visit) {
+LPL_HOST_DEVICE bool search_neighbours(const Grid& grid, uint32_t index, Visit visit) {
+    const GridEntry query = grid.entries[index];
+    const uint32_t bucket = grid.buckets[index];
+    for (uint32_t other = grid.firsts[bucket]; other < grid.count && grid.buckets[other] == bucket; ++other) {
+        if (other != index && entries_meet(grid.entries[other], query) && visit(other)) {
+            return true;
+        }
+    }
+    return search_near(grid, query,
+                       [&](uint32_t other) { return grid.buckets[other] != bucket && visit(other); });
+}
+
+/// Searches the pairs that this entry is to find. Each pair is found once: by the entry on the finer level,
+/// which has few cells to look in, or else by the earlier one.
+template <class Visit>
+LPL_HOST_DEVICE bool search_partners(const Grid& grid, uint32_t index, Visit visit) {
     const GridEntry query = grid.entries[index];
     const uint32_t used = grid.levels->used;
     for (int level = query.level; used >> level != 0; ++level) {
-        if ((used >> level & 1) != 0) {
-            search_level(grid, level, query, level == query.level ? index + 1 : 0, visit);
+        if ((used >> level & 1) != 0 &&
+            search_level(grid, level, query, level == query.level ? index + 1 : 0, visit)) {
+            return true;
         }
     }
+    return false;
 }
 
 } // namespace lpl::gpu

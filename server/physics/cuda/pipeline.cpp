@@ -134,6 +134,8 @@ void Pipeline::make_room(uint32_t bodies, const Tally& needed) {
     host_downloads_.fit(bodies);
     work_.downloads = mapped_ ? host_downloads_.data() : downloads_.fit(bodies);
     links_.fit(needed.pairs);
+    work_.chain_nodes = chain_nodes_.fit(bodies);
+    work_.chain_links = chain_links_.fit(links_.room());
     touches_.fit(needed.touches);
     wakes_.fit(needed.wakes);
     work_.links = links_.list();
@@ -145,17 +147,30 @@ void Pipeline::queue_step() {
     const uint32_t bodies = work_.awake.count;
     const uint32_t pairs = work_.links.room;
     device_->fill(work_.tally, 0, sizeof(Tally));
-    launch(Kernel::find_pairs, bodies);
+    if (crowded_) {
+        launch(Kernel::count_neighbours, bodies);
+        launch(Kernel::find_uncrowded_pairs, bodies);
+    } else {
+        launch(Kernel::find_pairs, bodies);
+    }
     end(GpuStage::pairs);
 
     launch(Kernel::start_body, bodies);
     launch(Kernel::make_contact, pairs);
-    launch(Kernel::drift_body, bodies);
+    launch(Kernel::stop_or_drift, bodies);
+    launch(Kernel::count_contact, pairs);
     for (uint32_t iteration = 0; iteration < work_.params.iterations; ++iteration) {
         work_.first_iteration = iteration == 0;
         launch(Kernel::correct_contact, pairs);
         launch(Kernel::apply_corrections, pairs);
     }
+    launch(Kernel::link_chain, pairs);
+    for (uint32_t round = 1; round <= chain_rounds; ++round) {
+        work_.chain_round = round;
+        launch(Kernel::look_ahead, pairs);
+    }
+    launch(Kernel::push_head, pairs);
+    launch(Kernel::hold_chain, pairs);
     end(GpuStage::solve);
 
     launch(Kernel::climb_stack, bodies);
@@ -214,6 +229,7 @@ Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obst
         if (tally.touches > most_reports || tally.wakes > most_reports) {
             return fail("a tick had more than {} touches or hits on sleepers", most_reports);
         }
+        crowded_ |= tally.gave_up != 0;
         // With plenty to spare, since what has outgrown its room once is likely to be growing.
         tally.pairs += tally.pairs > work_.links.room ? tally.pairs / 2 : 0;
         tally.touches += tally.touches > work_.touches.room ? tally.touches / 2 : 0;
@@ -221,6 +237,7 @@ Result<StepOutput> Pipeline::finish_step(const Census& awake, const Census& obst
         ++metric_values_.repeated_steps;
     }
 
+    crowded_ &= tally.crowded_bodies != 0;
     last_outcomes_ = static_cast<uint32_t>(tally.outcomes);
     if (mapped_) {
         metric_values_.downloaded_bytes += last_outcomes_ * sizeof(Outcome);

@@ -76,6 +76,8 @@ private:
     Workspace work_{};
     bool mapped_ = false;
     bool staging_in_use_ = false;
+    /// Pairs are sought in the way that suits crowded bodies, until there are none.
+    bool crowded_ = false;
     uint32_t updated_ = 0;
     uint32_t last_outcomes_ = 0;
 
@@ -95,6 +97,8 @@ private:
     Buffer<SolverBody> bodies_{heap_};
     Buffer<Outcome> outcomes_{heap_};
     Buffer<Link> links_{heap_};
+    Buffer<ChainNode> chain_nodes_{heap_};
+    Buffer<ChainLink> chain_links_{heap_};
     Buffer<Tally> tally_{heap_};
     Buffer<Outcome> downloads_{heap_};
     PinnedBuffer<Tally> host_tally_{heap_};

@@ -70,6 +70,10 @@ struct RotatedNear {
     }
 };
 
+LPL_HOST_DEVICE inline void add_pair(const Workspace& work, uint32_t a, uint32_t b) {
+    append(work.links, work.tally->pairs, Link{{a, b, 0, 0, 0, no_axis, 0}, {none, none}});
+}
+
 namespace thread {
 
 LPL_HOST_DEVICE inline void apply_update(const Workspace& work, uint32_t index) {
@@ -117,27 +121,44 @@ LPL_HOST_DEVICE inline void enter_in_grid(const Workspace& work, uint32_t index)
     }
 }
 
-/// Drops at once the pairs that are sure to be dropped, as PairList does. Each pair that stays is among the
-/// first 64 of one of its bodies, which bounds their number.
+/// The usual search. It gives up when one body finds so many pairs that the time could be quadratic, and the
+/// host then runs the step again with the next two kernels.
 LPL_HOST_DEVICE inline void find_pairs(const Workspace& work, uint32_t index) {
-    const auto is_crowded = [&](uint32_t body) {
-        uint32_t& neighbours = work.nodes[body].neighbours;
-        return peek(neighbours) > crowded_neighbours || atomic_add(neighbours, 1U) >= crowded_neighbours;
-    };
-    const auto set_adrift = [&](uint32_t body) {
-        if (peek(work.nodes[body].drifts) == 0) {
-            atomic_exchange(work.nodes[body].drifts, 1);
-        }
-    };
-    for_each_partner(work.awake, index, [&](uint32_t other) {
-        const bool crowded = is_crowded(index);
-        if (is_crowded(other) && crowded) {
-            set_adrift(index);
-            set_adrift(other);
-        } else {
-            append(work.links, work.tally->pairs, Link{{index, other, 0, 0, 0, no_axis, 0}, {none, none}});
-        }
+    if (peek(work.tally->gave_up) != 0) {
+        return;
+    }
+    uint32_t found = 0;
+    const bool too_many = search_partners(work.awake, index, [&](uint32_t other) {
+        atomic_add(work.nodes[index].neighbours, 1U);
+        atomic_add(work.nodes[other].neighbours, 1U);
+        add_pair(work, index, other);
+        return ++found > crowded_neighbours;
     });
+    if (too_many) {
+        atomic_raise(work.tally->gave_up, 1);
+    }
+}
+
+/// Counts no further than it takes to know that the body is crowded.
+LPL_HOST_DEVICE inline void count_neighbours(const Workspace& work, uint32_t index) {
+    uint32_t count = 0;
+    search_neighbours(work.awake, index, [&](uint32_t) { return ++count > crowded_neighbours; });
+    work.nodes[index].neighbours = count;
+}
+
+/// As PairTree::find().
+LPL_HOST_DEVICE inline void find_uncrowded_pairs(const Workspace& work, uint32_t index) {
+    const auto is_crowded = [&](uint32_t body) { return work.nodes[body].neighbours > crowded_neighbours; };
+    if (is_crowded(index)) {
+        work.nodes[index].drifts = search_neighbours(work.awake, index, is_crowded) ? 1 : 0;
+    } else if (work.nodes[index].neighbours != 0) {
+        search_neighbours(work.awake, index, [&](uint32_t other) {
+            if (other > index || is_crowded(other)) {
+                add_pair(work, index, other);
+            }
+            return false;
+        });
+    }
 }
 
 } // namespace thread

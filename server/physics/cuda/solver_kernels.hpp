@@ -4,6 +4,7 @@
 // the arithmetic is shared with it. nvcc reads this header, so it stays C++20.
 
 #include "physics/cuda/search_kernels.hpp"
+#include "physics/stages/impact.hpp"
 
 namespace lpl::gpu {
 
@@ -74,6 +75,10 @@ LPL_HOST_DEVICE inline void conclude(const Workspace& work, uint32_t index, Solv
         before.unsettled || (body.traits & trait::watched) != 0 || changes(outcome, before.state) ? 1 : 0;
 }
 
+LPL_HOST_DEVICE inline ChainGraph chains_of(const Workspace& work) {
+    return {work.bodies, work.chain_nodes, work.chain_links};
+}
+
 namespace thread {
 
 /// A body that has no pair goes through the whole tick here, and takes no place in `work.bodies`.
@@ -90,6 +95,7 @@ LPL_HOST_DEVICE inline void start_body(const Workspace& work, uint32_t index) {
     } else {
         work.bodies[index] = body;
         work.nodes[index].recheck = recheck;
+        work.chain_nodes[index] = unlinked_node();
     }
 }
 
@@ -102,24 +108,36 @@ LPL_HOST_DEVICE inline void make_contact(const Workspace& work, uint32_t index) 
         atomic_exchange(work.nodes[b].drifts, 1);
         return;
     }
+    if (lpl::make_contact(link.contact, work.bodies, a, b) && is_impact(link.contact, work.bodies)) {
+        note_impact(link.contact, work.bodies,
+                    [](uint32_t& place, uint32_t value) { atomic_raise(place, value); });
+    }
+}
+
+LPL_HOST_DEVICE inline void stop_or_drift(const Workspace& work, uint32_t index) {
+    if (work.nodes[index].neighbours != 0) {
+        stop_at_impact(work.bodies[index]);
+    }
+    if (work.nodes[index].drifts != 0) {
+        drift(work.bodies[index]);
+        atomic_add(work.tally->crowded_bodies, Count{1});
+    }
+}
+
+LPL_HOST_DEVICE inline void count_contact(const Workspace& work, uint32_t index) {
+    Link& link = work.links.items[index];
     Contact& contact = link.contact;
-    if (!lpl::make_contact(contact, work.bodies, a, b)) {
+    if (contact.axis == no_axis || is_out_of_reach(contact, work.bodies)) {
+        contact.axis = no_axis;
         return;
     }
     atomic_add(work.tally->contacts, Count{1});
-    atomic_add(work.bodies[a].contact_counts[contact.axis], 1U);
-    atomic_add(work.bodies[b].contact_counts[contact.axis], 1U);
+    atomic_add(work.bodies[contact.low].contact_counts[contact.axis], 1U);
+    atomic_add(work.bodies[contact.high].contact_counts[contact.axis], 1U);
     if (contact.axis == axis_y) {
         link.next[below] = atomic_exchange(work.nodes[contact.high].first[below], index);
         link.next[above] = atomic_exchange(work.nodes[contact.low].first[above], index);
         atomic_add(work.nodes[contact.high].waiting_below, 1U);
-    }
-}
-
-LPL_HOST_DEVICE inline void drift_body(const Workspace& work, uint32_t index) {
-    if (work.nodes[index].drifts != 0) {
-        drift(work.bodies[index]);
-        atomic_add(work.tally->crowded_bodies, Count{1});
     }
 }
 
@@ -159,6 +177,32 @@ LPL_HOST_DEVICE inline void apply_corrections(const Workspace& work, uint32_t in
             apply_sums(work.bodies[body].axes[contact.axis]);
         }
     }
+}
+
+LPL_HOST_DEVICE inline void link_chain(const Workspace& work, uint32_t index) {
+    const Contact& contact = work.links.items[index].contact;
+    if (contact.axis == no_axis || !is_chained(contact, work.bodies)) {
+        return;
+    }
+    add_link(
+        chains_of(work), atomic_add(work.tally->chain_links, 1U), contact,
+        [](uint32_t& place, uint32_t value) { return atomic_exchange(place, value); },
+        [](uint32_t& place, uint32_t value) { atomic_add(place, value); });
+    if (is_strained(contact, work.bodies)) {
+        atomic_raise(work.tally->strained, 1);
+    }
+}
+
+LPL_HOST_DEVICE inline void look_ahead(const Workspace& work, uint32_t index) {
+    lpl::look_ahead(chains_of(work), index, work.chain_round, work.params);
+}
+
+LPL_HOST_DEVICE inline void push_head(const Workspace& work, uint32_t index) {
+    lpl::push_head(chains_of(work), index, [](int32_t& place, int32_t value) { atomic_add(place, value); });
+}
+
+LPL_HOST_DEVICE inline void hold_chain(const Workspace& work, uint32_t index) {
+    lpl::hold_chain(chains_of(work), index, [](uint32_t& place, uint32_t bits) { atomic_or(place, bits); });
 }
 
 /// The support pass. A thread starts at each body that has none under it. The one that finishes the last of

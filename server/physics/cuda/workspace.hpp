@@ -4,6 +4,7 @@
 
 #include "core/maths/quat.hpp"
 #include "physics/stages/body_stages.hpp"
+#include "physics/stages/chain.hpp"
 #include "proto/geometry/level.h"
 
 namespace lpl::gpu {
@@ -102,6 +103,10 @@ struct Tally {
     Count contacts;
     Count crowded_bodies;
     Count outcomes;
+    uint32_t chain_links;
+    /// Flags: a chain is strained; find_pairs has given up among crowded bodies.
+    uint32_t strained;
+    uint32_t gave_up;
 };
 
 template <class T>
@@ -138,6 +143,10 @@ struct Workspace {
     Outcome* outcomes;
     List<Link> links;
     bool first_iteration;
+    /// Beside `bodies`, and with as much room as `links`.
+    ChainNode* chain_nodes;
+    ChainLink* chain_links;
+    uint32_t chain_round;
 
     Tally* tally;
     List<Touch> touches;
@@ -148,7 +157,7 @@ struct Workspace {
 
 LPL_HOST_DEVICE inline bool all_fits(const Tally& tally, const Workspace& work) {
     return tally.pairs <= work.links.room && tally.touches <= work.touches.room &&
-           tally.wakes <= work.wakes.room;
+           tally.wakes <= work.wakes.room && tally.gave_up == 0;
 }
 
 /// In the order of a step. kernels.hpp says what each runs.
@@ -160,11 +169,18 @@ enum class Kernel : uint8_t {
     choose_bucket,
     enter_in_grid,
     find_pairs,
+    count_neighbours,
+    find_uncrowded_pairs,
     start_body,
     make_contact,
-    drift_body,
+    stop_or_drift,
+    count_contact,
     correct_contact,
     apply_corrections,
+    link_chain,
+    look_ahead,
+    push_head,
+    hold_chain,
     climb_stack,
     finish_body,
     report_contact,

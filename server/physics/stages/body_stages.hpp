@@ -65,7 +65,7 @@ LPL_HOST_DEVICE void avoid_corners(SolverBody& body, ForEachObstacle for_each_ob
     }
     int32_t part = LPL_FIXED_ONE;
     for_each_obstacle([&](const Obstacle& obstacle, uint32_t) {
-        if ((obstacle.traits & (trait::fixed | trait::trigger)) == trait::fixed) {
+        if ((obstacle.traits & (trait::kinematic | trait::trigger)) == 0) {
             part = min32(part, free_part(body, obstacle));
         }
     });

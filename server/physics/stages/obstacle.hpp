@@ -146,7 +146,8 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
                   {-room, motion::supported, floor.id, {0, 0, 0}, 0, 0, trait::friction(floor.traits)});
 }
 
-/// The part of its final displacement, in 2^-16, that the body can make before it would enter a static box.
+/// The part of its final displacement, in 2^-16, that the body can make before it would enter a static box
+/// or a sleeper.
 LPL_HOST_DEVICE inline int32_t free_part(const SolverBody& body, const Obstacle& obstacle) {
     const int32_t time = time_of_overlap(relative_motion(body, obstacle));
     // A box that the body starts in, or flush with, is a wall already.

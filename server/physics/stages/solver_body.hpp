@@ -59,12 +59,28 @@ struct SolverBody {
     uint32_t motion;
     int32_t margin;
     int32_t gravity_step;
+    /// The part of its path, in 2^-16, that lies beyond its first impact. See impact.hpp.
+    uint32_t path_lost;
     EntityId id;
     Support support;
 };
 
 /// In SolverBody::motion, for one tick. See is_pressed_down().
 inline constexpr uint32_t pressed_down = 1U << 28;
+
+/// In the `motion` column, for x and z: a kinematic body has pushed this one through others. See chain.hpp.
+LPL_HOST_DEVICE constexpr uint32_t shoved_on(int axis) {
+    return axis == axis_y ? 0 : axis == axis_x ? 1U << 26 : 1U << 27;
+}
+
+inline constexpr uint32_t shoved_flags = shoved_on(axis_x) | shoved_on(axis_z);
+
+/// In SolverBody::motion, for one tick: the last tick's flags lie this much lower.
+inline constexpr int was_shoved_shift = 2;
+
+LPL_HOST_DEVICE constexpr uint32_t was_shoved_on(int axis) {
+    return shoved_on(axis) >> was_shoved_shift;
+}
 
 LPL_HOST_DEVICE inline int32_t restitution_on(const SolverBody& body, int axis) {
     return axis == axis_y && (body.motion & pressed_down) != 0 ? 0 : trait::restitution(body.traits);
@@ -115,7 +131,8 @@ start_body(SolverBody& body, const BodyState& state, const FreeMotion& free, con
     body.mass = state.mass;
     body.gravity_step = gravity_step_of(state, params);
     body.traits = state.traits;
-    body.motion = (state.motion & motion::rest_ticks) |
+    body.path_lost = 0;
+    body.motion = (state.motion & motion::rest_ticks) | (state.motion & shoved_flags) >> was_shoved_shift |
                   (is_pressed_down(state, free.velocity[axis_y]) ? pressed_down : 0);
     body.id = state.id;
     body.support = {to_ground(state, params), motion::supported, EntityId::none, {0, 0, 0}, 0, 0,
@@ -171,6 +188,8 @@ LPL_HOST_DEVICE inline void drift(SolverBody& body) {
     body.axes[axis_z].displacement += static_cast<int16_t>(bits >> 16) * body.margin / 32768;
     keep_within_walls(body.axes[axis_x], 0);
     keep_within_walls(body.axes[axis_z], 0);
+    // If it fell asleep, it would be an obstacle that each of its neighbours has to meet.
+    body.traits |= trait::sleepless;
 }
 
 /// Ends an iteration. Doing it twice changes nothing.
@@ -266,7 +285,7 @@ LPL_HOST_DEVICE inline void apply_friction(SolverBody& body, const StepParams& p
          params.gravity_step == 0);
     const uint32_t rest_ticks = resting ? (body.motion & motion::rest_ticks) + 1 : 0;
     // Friction keeps any other body up with its platform, so only a steered one needs the wide margin.
-    const uint32_t kept = motion::supported | motion::on_body | motion::on_level |
+    const uint32_t kept = motion::supported | motion::on_body | motion::on_level | shoved_flags |
                           ((body.traits & trait::steered) != 0 ? motion::carried : 0);
     body.motion = (body.motion & kept) | rest_ticks;
     if (resting && rest_ticks >= params.sleep_ticks) {

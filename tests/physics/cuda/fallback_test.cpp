@@ -78,9 +78,9 @@ TEST_CASE("auto moves to the device and back as the number of awake bodies chang
 }
 
 TEST_CASE("a device that gives wrong results fails the self-check") {
-    Faults faults{.lost_kernel =
-                      GENERATE(gpu::Kernel::find_pairs, gpu::Kernel::drift_body, gpu::Kernel::correct_contact,
-                               gpu::Kernel::climb_stack, gpu::Kernel::report_contact)};
+    Faults faults{.lost_kernel = GENERATE(gpu::Kernel::find_pairs, gpu::Kernel::stop_or_drift,
+                                          gpu::Kernel::correct_contact, gpu::Kernel::climb_stack,
+                                          gpu::Kernel::report_contact)};
     const GpuSettings gpu{.min_bodies = 0, .open_device = faulty_devices(faults)};
 
     Twins twins(small_jumble(), on_device(BackendKind::automatic, gpu));
