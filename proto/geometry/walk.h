@@ -34,11 +34,14 @@ typedef struct lpl_path {
     bool met_low_wall;
     /* The height at which its head just passes under the lowest of those that it could pass under. */
     int32_t lintel;
+    /* How far it was lifted to try a step, and whether only that has made it meet one of the walls. */
+    int32_t rise;
+    bool met_high_wall;
 } lpl_path;
 
 static inline LPL_HOST_DEVICE lpl_path lpl_path_from(const int32_t at[3]) {
-    const lpl_path path = {{at[0], at[1], at[2]}, LPL_MET_NOTHING, false,    false,
-                           {{{0, 0, 0}}, 0},      false,           INT32_MAX};
+    const lpl_path path = {
+        {at[0], at[1], at[2]}, LPL_MET_NOTHING, false, false, {{{0, 0, 0}}, 0}, false, INT32_MAX, 0, false};
     return path;
 }
 
@@ -62,6 +65,11 @@ static inline LPL_HOST_DEVICE void lpl_note_wall(const lpl_mover* mover, const l
     const lpl_sweep sweep = lpl_mover_sweep(mover, raised, way);
     lpl_impact unused;
     path->met_low_wall = path->met_low_wall || lpl_sweep_solid(&sweep, &bump->solid, &unused) == LPL_MISSES;
+    if (path->rise != 0 && !path->met_high_wall) {
+        const int32_t lowered[3] = {path->at[0], path->at[1] - path->rise, path->at[2]};
+        const lpl_sweep beneath = lpl_mover_sweep(mover, lowered, way);
+        path->met_high_wall = lpl_sweep_solid(&beneath, &bump->solid, &unused) == LPL_MISSES;
+    }
 }
 
 /* Goes along the ground: up what can be walked on, and around the rest as if it were upright. */
@@ -182,39 +190,52 @@ static inline LPL_HOST_DEVICE int64_t lpl_progress(const lpl_path* path, const i
     return lpl_dot(made, made);
 }
 
+/* Sets a raised path down again. False if that ends on something too steep to stand on. */
+static inline LPL_HOST_DEVICE bool lpl_end_step(const lpl_mover* mover, const lpl_gait* gait, int32_t start_y,
+                                                lpl_path* raised) {
+    int32_t way[3] = {0, start_y - raised->at[1], 0};
+    lpl_bump bump;
+    if (!lpl_move(mover, raised->at, way, &bump) || lpl_is_walkable(bump.impact.normal, gait->max_slope)) {
+        return true;
+    }
+    const int32_t foot[3] = {raised->at[0], start_y, raised->at[2]};
+    return lpl_is_kerb(mover, gait, foot, bump.impact.normal);
+}
+
+/* Enough halvings to find an opening with a few millimetres to spare. */
+enum { LPL_MOST_STEP_TRIES = 8 };
+
 /* Tries the move again from higher up, and takes that if it gets further and ends on something to stand on.
- */
+ * Where the full rise meets something overhead, it seeks a rise between the step and that. */
 static inline LPL_HOST_DEVICE void lpl_try_step(const lpl_mover* mover, const lpl_gait* gait,
                                                 const int32_t from[3], const int32_t by[3], lpl_path* path) {
-    int32_t rise = lpl_step_rise(gait);
-    /* The second try is for a step with a lintel over it. */
-    for (int tries = 0; tries < 2; ++tries) {
+    int32_t too_low = 0;
+    int32_t too_high = lpl_step_rise(gait);
+    int32_t rise = too_high;
+    for (int tries = 0; tries < LPL_MOST_STEP_TRIES && rise > too_low; ++tries) {
         lpl_path raised = lpl_path_from(from);
         int32_t way[3] = {0, rise, 0};
         lpl_bump bump;
         lpl_move(mover, raised.at, way, &bump);
-        rise = raised.at[1] - from[1];
+        raised.rise = raised.at[1] - from[1];
         lpl_advance(mover, gait, by, from[1], &raised);
-        if (lpl_progress(&raised, from) > lpl_progress(path, from)) {
-            const int32_t down[3] = {0, from[1] - raised.at[1], 0};
-            for (int axis = 0; axis < 3; ++axis) {
-                way[axis] = down[axis];
-            }
-            const bool landed = lpl_move(mover, raised.at, way, &bump);
-            if (landed && !lpl_is_walkable(bump.impact.normal, gait->max_slope)) {
-                const int32_t foot[3] = {raised.at[0], from[1], raised.at[2]};
-                if (!lpl_is_kerb(mover, gait, foot, bump.impact.normal)) {
-                    return;
-                }
-            }
+        if (lpl_progress(&raised, from) > lpl_progress(path, from) &&
+            lpl_end_step(mover, gait, from[1], &raised)) {
             raised.inside = path->inside;
             *path = raised;
+        }
+        if (raised.met_high_wall) {
+            too_high = raised.rise;
+        } else if (tries != 0 && raised.met_low_wall) {
+            too_low = raised.rise;
+        } else {
             return;
         }
-        if (raised.lintel == INT32_MAX || raised.lintel - from[1] >= rise) {
-            return;
-        }
-        rise = raised.lintel - from[1];
+        /* A level lintel says exactly how high to go. One that slopes, as an arch does, is found by halving.
+         */
+        const int64_t under_lintel = (int64_t)raised.lintel - from[1];
+        rise = under_lintel > too_low && under_lintel < too_high ? (int32_t)under_lintel
+                                                                 : too_low + (too_high - too_low) / 2;
     }
 }
 

@@ -165,6 +165,38 @@ TEST_CASE("an avatar takes a sill under a low lintel") {
     CHECK(sketch.x_of(body.position()) > 4.5);
 }
 
+TEST_CASE("an avatar takes any step that leaves room for it under a wall of boxes, and no other") {
+    const double sill = GENERATE(0.05, 0.2, 0.39);
+    const double spare = GENERATE(-0.005, 0.001, 0.2);
+    const double set_back = GENERATE(-0.1, 0.0, 0.05);
+    CAPTURE(sill, spare, set_back);
+    Scene scene;
+    scene.add(box(point(2, sill / 2, 0), vec(0.2, sill, 2), trait::fixed));
+    for (int course = 0; course < 4; ++course) {
+        const double height = sill + 1.8 + spare + 0.03 + 0.06 * course;
+        scene.add(box(point(2 + set_back, height, 0), vec(0.2, 0.06, 2), trait::fixed));
+    }
+    Walker body(scene, {}, true);
+    body.go(vec(1, 0, 0), 60);
+    CHECK((spare > 0 ? body.position().x > point(4.7, 0, 0).x : body.position().x < metres(2)));
+}
+
+TEST_CASE("a walker takes a sill under a pointed arch") {
+    const bool avatar = GENERATE(true, false);
+    const double sill = GENERATE(0.05, 0.2, 0.3);
+    CAPTURE(avatar, sill);
+    Sketch sketch;
+    sketch.profile({{-5, 0}, {2, 0}, {2, sill}, {2.3, sill}, {2.3, 0}, {9, 0}});
+    // The sides slope at 45 degrees, and leave 2 cm over the walker's shoulders.
+    const double apex = sill + 1.8 + 0.3 + 0.02;
+    for (const double side : {-1.0, 1.0}) {
+        sketch.quad(point(2, apex, 0), point(2, apex - 1, side), point(2, 4, side), point(2, 4, 0));
+    }
+    Walker body(scene_on(sketch.build()), {}, avatar);
+    body.go(vec(1, 0, 0), 60);
+    CHECK(sketch.x_of(body.position()) > 4.5);
+}
+
 TEST_CASE("a walker slides along a slanted wall of many pieces, and walks out of a sharp corner") {
     const bool avatar = GENERATE(true, false);
     const double yaw = GENERATE(0, 17, 45, 133);

@@ -11,6 +11,8 @@ constexpr uint32_t body_count = 1000;
 // These fall apart from the rest for the first ticks. A sort of so many takes other kernels than a small one.
 constexpr uint32_t extra_count = 12'000;
 constexpr Tick extra_ticks = 3;
+// Pairs are sought in another way while bodies are crowded. After this tick, none are.
+constexpr Tick crowded_ticks = 10;
 constexpr uint32_t max_touches = 1U << 14;
 constexpr Tick ticks = 60;
 
@@ -72,6 +74,9 @@ uint64_t step(World& world, PhysicsBackend& physics, Tick tick) {
     edit(200 + tick, edit::Attach{{World::id_for(0, static_cast<uint32_t>(300 + tick))}});
     for (uint32_t extra = 0; tick == extra_ticks && extra < extra_count; ++extra) {
         edit(body_count + extra, edit::Despawn{});
+    }
+    for (uint32_t nth = 0; tick == crowded_ticks && nth < crowded_neighbours; ++nth) {
+        edit(body_count - 1 - nth, edit::Despawn{});
     }
     physics.step();
     world.swap_buffers();
