@@ -359,3 +359,41 @@ TEST_CASE("10,000 bodies on one point have bounded contacts, and drift apart") {
     CHECK(stage->memory_bytes() < 100'000'000);
     CHECK(stage[EntityId{1}].position() != stage[EntityId{2}].position());
 }
+
+TEST_CASE("a throng on the corner of four chunks drifts as on the scalar back end") {
+    const auto history_on = [](BackendKind backend) {
+        Random random(1);
+        Scene scene;
+        for (int index = 0; index < 2500; ++index) {
+            // One in 25 is on the fringe, where some have few neighbours.
+            const int32_t spread = index % 25 == 0 ? metres(3) : metres(1) / 4;
+            const WideVec3 centre{random.between(-spread, spread), metres(1) / 2,
+                                  random.between(-spread, spread)};
+            scene.add(box(centre, vec(1, 1, 1), trait::driven));
+        }
+        SimulationSettings settings = plain_settings();
+        settings.backend = backend;
+        Stage stage(scene, settings);
+        std::vector<uint64_t> history;
+        for (int tick = 0; tick < 4; ++tick) {
+            stage.run(1);
+            const StepCounts counts = stage->counters().physics;
+            history.insert(history.end(), {stage->hash(), counts.contacts, counts.crowded_bodies});
+        }
+        return history;
+    };
+    CHECK(history_on(BackendKind::cpu) == history_on(BackendKind::scalar));
+}
+
+TEST_CASE("no crowded body falls asleep, however slowly it drifts") {
+    SimulationSettings settings = plain_settings();
+    settings.physics.sleep_ticks = 2;
+    settings.physics.sleep_speed = 5_fx;
+    Scene scene;
+    for (int index = 0; index < 200; ++index) {
+        scene.add(box(point(3, 0.5, 3)));
+    }
+    Stage stage(scene, settings);
+    stage.run(4);
+    CHECK(stage->counters().physics.crowded_bodies == 200);
+}
