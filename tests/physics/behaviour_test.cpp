@@ -21,11 +21,6 @@ BodyDef slippery(BodyDef body) {
     return body;
 }
 
-BodyDef weighing(BodyDef body, Fixed32 mass) {
-    body.mass = mass;
-    return body;
-}
-
 std::vector<EntityId> add_stack(Scene& scene, int height, double base = 0, double gap = 0) {
     std::vector<EntityId> ids(static_cast<size_t>(height));
     for (int level = 0; level < height; ++level) {

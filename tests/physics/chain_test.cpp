@@ -16,11 +16,6 @@ Fixed32 any_mass(Random& random) {
     return to_fixed(std::pow(10.0, random.between(-200, 400) / 100.0)).value();
 }
 
-BodyDef weighing(BodyDef body, Fixed32 mass) {
-    body.mass = mass;
-    return body;
-}
-
 /// Bodies on a line through the origin, which is the corner of four chunks.
 struct Row {
     int axis = axis_x;

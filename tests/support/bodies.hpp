@@ -27,4 +27,9 @@ inline BodyDef moving(BodyDef body, Vec3 velocity) {
     return body;
 }
 
+inline BodyDef weighing(BodyDef body, Fixed32 mass) {
+    body.mass = mass;
+    return body;
+}
+
 } // namespace lpl::test
