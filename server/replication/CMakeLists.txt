@@ -7,6 +7,7 @@ lpl_add_module(replication
             data/field_store.cpp data/table_mirror.cpp data/transfers.cpp
             interest/far_entities.cpp interest/interest.cpp interest/row_search.cpp motion/track.cpp
             level_streaming/download_rate.cpp level_streaming/level_streamer.cpp level_streaming/tile_cache.cpp
+            neighbours/neighbours.cpp
     USES lpl_session lpl_sim
     PRIVATE_USES hwy::hwy)
 lpl_compile_alone(interest/row_search.cpp tracker.cpp)

@@ -3,7 +3,7 @@ lpl_add_test(messages
     SOURCES listener_grid_test.cpp messages_test.cpp reconnect_test.cpp ../tick/held_joins_test.cpp
             ../tick/rollback_test.cpp
     USES lpl_tick lpl_virtual_client)
-lpl_add_test(smoothness SOURCES smoothness_test.cpp USES lpl_client lpl_tick lpl_virtual_client)
+lpl_add_test(smoothness SOURCES neighbours_test.cpp smoothness_test.cpp USES lpl_client lpl_tick lpl_virtual_client)
 lpl_add_test(level_stream
     SOURCES level_streaming/level_prediction_test.cpp level_streaming/level_stream_test.cpp
             level_streaming/light_client_test.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replication/interest/near_bodies.hpp"
 #include "replication/interest/row_search.hpp"
 #include "replication/settings.hpp"
 #include "replication/tracker.hpp"
@@ -36,6 +37,9 @@ class Interest {
 public:
     /// Bodies that can touch the avatar are sent past every other limit, up to this many.
     static constexpr uint32_t max_touching = 256;
+    /// The solver does not move bodies with any of these traits.
+    static constexpr uint32_t never_neighbours =
+        trait::fixture | trait::attached | trait::background | trait::hibernated;
 
     Interest(const ReplicationSettings& settings, const Tracker& tracker)
         : settings_(settings), tracker_(tracker), world_(tracker.world()) {}
@@ -53,6 +57,8 @@ public:
                                                     std::span<const uint32_t> seen);
     /// Whether the last choose() had to leave anything out.
     [[nodiscard]] bool was_crowded() const { return crowded_; }
+    /// Of the last choose().
+    void list_near_bodies(NearBodies& out);
 
 private:
     /// Each has a limit of its own.
@@ -64,6 +70,11 @@ private:
         /// Squared metres, less the advantages of a high priority and of being in view.
         float distance_squared;
         Budget budget;
+    };
+
+    struct Near {
+        EntityView entity;
+        float distance_squared;
     };
 
     /// One client's distances in metres.
