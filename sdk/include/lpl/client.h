@@ -134,20 +134,29 @@ typedef struct lpl_input {
     /** From a headset: -1 to 1, in steps of 0.01, where 0 is neutral. A game can have it change the walking
      * speed. */
     float concentration;
+    /** Held: goes faster, if the game allows it. */
+    bool sprint;
+    /** Held: crouches, if the game allows it. It goes down while swimming or flying, and `jump` goes up. */
+    bool crouch;
+    /** Zeros. */
+    uint8_t padding[2];
 } lpl_input;
 
 /** Standing still and facing +z, with nothing pressed. */
 static inline lpl_input lpl_input_default(void) {
-    const lpl_input input = {sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false, false, 0};
+    const lpl_input input = {
+        sizeof(lpl_input), 0, 0, 0, 0, 0, {0, 0, 0, 0}, false, false, 0, false, false, {0, 0}};
     return input;
 }
 
 /** What kind of body an entity is. With neither of the first two it is dynamic. */
 enum {
-    LPL_ENTITY_STATIC = 1,    /**< Physics never moves it. */
-    LPL_ENTITY_KINEMATIC = 2, /**< It moves at its velocity, and nothing stops it. */
-    LPL_ENTITY_TRIGGER = 4,   /**< It is not solid. */
-    LPL_ENTITY_AVATAR = 16    /**< A player steers it. */
+    LPL_ENTITY_STATIC = 1,       /**< Physics never moves it. */
+    LPL_ENTITY_KINEMATIC = 2,    /**< It moves at its velocity, and nothing stops it. */
+    LPL_ENTITY_TRIGGER = 4,      /**< It is not solid. */
+    LPL_ENTITY_AVATAR = 16,      /**< A player steers it. */
+    LPL_ENTITY_LADDER = 1 << 20, /**< A trigger in which avatars climb. */
+    LPL_ENTITY_WATER = 1 << 21   /**< A trigger in which avatars swim. */
 };
 
 /** An entity in view. Vectors are x, y, z. */

@@ -432,6 +432,34 @@ typedef struct lpl_host {
      * of all calls and plugins add up. */
     void (*reveal)(lpl_instance* self, uint32_t flags);
     /** @} */
+
+    /** @name Movement
+     * Since ABI 2. docs/movement.md is the guide. Those that take an entity give #LPL_ERROR_ACCESS for a
+     * static or kinematic body, and #LPL_ERROR_ARGUMENT for a value out of range. Like `set`, the changes act
+     * at once in a handler, and are commands in a system or for a provisional id. `resize` changes an
+     * avatar's size.
+     * @{ */
+    /** Only during `setup`, and only one plugin may. `rules`, unless null, are those of every body that has
+     * none of its own, and replace the figures of `set_avatar`. `move`, unless null, moves every body that a
+     * player steers, and is given the plugin's `user`. */
+    void (*set_movement)(lpl_instance* self, const lpl_movement_rules* rules, lpl_movement_fn* move);
+    /** Fills `rules` with the body's. */
+    lpl_result (*movement_rules)(lpl_actor me, uint64_t entity, lpl_movement_rules* rules);
+    /** Gives the body rules of its own. Null takes them away. */
+    lpl_result (*set_movement_rules)(lpl_actor me, uint64_t entity, const lpl_movement_rules* rules);
+    /** Fills `info`. */
+    lpl_result (*movement)(lpl_actor me, uint64_t entity, lpl_movement_info* info);
+    /** Sets one of lpl_movement::fields. */
+    lpl_result (*set_movement_field)(lpl_actor me, uint64_t entity, uint32_t index, int32_t value);
+    /** Always a command. Adds `velocity` to the body's. For `ticks`, at most 65,535, the built-in movement
+     * then neither steers, brakes nor jumps. */
+    lpl_result (*knock_back)(lpl_actor me, uint64_t entity, lpl_vec velocity, uint32_t ticks);
+    /** Always a command. The player's input then steers this dynamic body, by the body's own rules, and the
+     * avatar stands still unless it is attached. That lasts until the player leaves, the body goes or another
+     * player takes it. Entity 0 gives the player their avatar back.
+     * @return #LPL_ERROR_ACCESS for an avatar, and #LPL_ERROR_NOT_FOUND unless the player is in the world. */
+    lpl_result (*control)(lpl_actor me, uint64_t player, uint64_t entity);
+    /** @} */
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

@@ -10,6 +10,7 @@
 #define LPL_PREDICTION_H
 
 #include "lpl/client.h"
+#include "lpl/movement.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -59,11 +60,17 @@ typedef struct lpl_tick_input {
     int8_t concentration;
     /** From a headset: a blink has just begun. */
     bool blink;
+    /** Zeros. */
+    uint8_t padding[2];
+    /** Whether sprint is held. */
+    bool sprint;
+    /** Whether crouch is held. */
+    bool crouch;
 } lpl_tick_input;
 
-/** Takes the bodies through one tick. The own avatar is the first. It may call the functions that take a
- * const client, and no others. It is called from lpl_client_update() and lpl_client_send_input(), and the
- * pointers are valid only during the call. */
+/** Takes the bodies through one tick. The first is the own avatar, or the body that the player controls in
+ * its place. It may call the functions that take a const client, and no others. It is called from
+ * lpl_client_update() and lpl_client_send_input(), and the pointers are valid only during the call. */
 typedef void lpl_predict_fn(void* user, const lpl_client* client, const lpl_tick_input* input,
                             lpl_body* bodies, size_t body_count);
 
@@ -71,8 +78,8 @@ typedef void lpl_predict_fn(void* user, const lpl_client* client, const lpl_tick
 LPL_API void lpl_predict_default(void* user, const lpl_client* client, const lpl_tick_input* input,
                                  lpl_body* bodies, size_t body_count);
 
-/** The server's movement code, on the level and among the static boxes in view. Does nothing to a body that
- * is not in view. */
+/** The server's movement code, or the game's own function, on the level and among the static and kinematic
+ * boxes nearby. Does nothing to a body that is not in view, or to an avatar that is attached. */
 LPL_API void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* input, lpl_body* body);
 
 /** Sets the function that predicts, for this and later connections. With null nothing is predicted, and the
@@ -84,6 +91,33 @@ LPL_API void lpl_client_set_predictor(lpl_client* client, lpl_predict_fn* predic
  * @return #LPL_ERROR_NOT_FOUND if it is not in view, #LPL_ERROR_FULL past #LPL_MAX_PREDICTED, and
  * #LPL_ERROR_ARGUMENT for the own avatar. */
 LPL_API lpl_result lpl_client_set_predicted(lpl_client* client, uint64_t entity_id, bool predicted);
+
+/** Gives the client the function that the game's plugin gives to lpl_host::set_movement, for this and later
+ * connections. With null, as at first, the client predicts the built-in movement. */
+LPL_API void lpl_client_set_movement(lpl_client* client, lpl_movement_fn* move, void* user);
+
+/** Fills `info`, whose `size` must be set, for the body that the input steers, as it is predicted to be now.
+ * @return False until the avatar has arrived. */
+LPL_API bool lpl_client_movement(const lpl_client* client, lpl_movement_info* info);
+
+/** Fills `rules`, whose `size` must be set, with those of the same body.
+ * @return False until the avatar has arrived. */
+LPL_API bool lpl_client_movement_rules(const lpl_client* client, lpl_movement_rules* rules);
+
+/** As lpl_movement_api::sweep, from any place, at the newest predicted tick. It sees the tiles that the
+ * client holds, the static boxes in view, and the kinematic boxes near the avatar. A box counts if it is in
+ * one of `layers`. `hit` may be null.
+ * @return False also if `way` or `half_size` is over 1,000 m on an axis, or the place is not in the world. */
+LPL_API bool lpl_client_sweep(const lpl_client* client, lpl_point from, lpl_vec half_size, lpl_vec way,
+                              uint16_t layers, lpl_movement_hit* hit);
+
+/** The same for a ray. */
+LPL_API bool lpl_client_ray(const lpl_client* client, lpl_point from, lpl_vec way, uint16_t layers,
+                            lpl_movement_hit* hit);
+
+/** As lpl_movement_api::volumes, with what lpl_client_sweep() sees. */
+LPL_API uint32_t lpl_client_volumes(const lpl_client* client, lpl_point centre, lpl_vec half_size,
+                                    uint16_t layers);
 
 #ifdef __cplusplus
 }

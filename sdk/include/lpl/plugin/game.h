@@ -5,6 +5,7 @@
 #define LPL_PLUGIN_GAME_H
 
 #include "lpl/events.h"
+#include "lpl/movement.h"
 #include "lpl/plugin/maths.h"
 #include "lpl/token.h"
 
@@ -247,6 +248,10 @@ typedef struct lpl_player {
     bool blink;
     /** From a headset: -1 to 1, where 0 is neutral. */
     lpl_fixed concentration;
+    /** Whether sprint is held, allowed or not. Since ABI 2. */
+    bool sprint;
+    /** Whether crouch is held, allowed or not. Since ABI 2. */
+    bool crouch;
 } lpl_player;
 
 /** From a client. */
@@ -331,6 +336,8 @@ enum {
     LPL_BODY_WEIGHTLESS = 1 << 7,      /**< Gravity leaves it alone. */
     LPL_BODY_REWINDABLE = 1 << 13,     /**< lpl_host::ray_seen_by finds it where it was, as any platform. */
     LPL_BODY_ALWAYS_VISIBLE = 1 << 14, /**< Every client is sent it, at any distance. */
+    LPL_BODY_LADDER = 1 << 20,         /**< With #LPL_BODY_TRIGGER: avatars climb in it. Since ABI 2. */
+    LPL_BODY_WATER = 1 << 21,          /**< With #LPL_BODY_TRIGGER: avatars swim in it. Since ABI 2. */
     /* Only the host sets the rest. */
     LPL_BODY_AVATAR = 1 << 4,      /**< A player steers it. */
     LPL_BODY_BACKGROUND = 1 << 10, /**< It is in the background tier. */
