@@ -52,7 +52,8 @@ enum {
     LPL_SECTION_PIECE = 17,
     LPL_SECTION_VALUE = 18,
     LPL_SECTION_TABLE = 19,
-    LPL_SECTION_PART = 20
+    LPL_SECTION_PART = 20,
+    LPL_SECTION_AWAIT = 21
 };
 
 /* Why a connection is denied or closed. From 128 to 255 is never sent, and from 256 up is the game's. */

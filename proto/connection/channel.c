@@ -271,7 +271,13 @@ lpl_channel_result lpl_channel_peek(lpl_channel* channel, bool reliable, lpl_cha
     return peek_queue(reliable ? &channel->incoming : &channel->unreliable_in, out);
 }
 
+uint64_t lpl_channel_end_of(const lpl_channel* channel, const lpl_channel_message* peeked) {
+    assert(peeked->reliable);
+    return channel->popped_bytes + PREFIX_BYTES + peeked->size;
+}
+
 void lpl_channel_pop(lpl_channel* channel, const lpl_channel_message* peeked) {
+    channel->popped_bytes += peeked->reliable ? PREFIX_BYTES + peeked->size : 0;
     lpl_byte_queue_pop(peeked->reliable ? &channel->incoming : &channel->unreliable_in,
                        PREFIX_BYTES + peeked->size);
 }

@@ -62,6 +62,7 @@ typedef struct lpl_channel {
     bool unreliable_first;
 
     lpl_byte_queue incoming;
+    uint64_t popped_bytes; /* of the stream, before those in `incoming` */
     uint16_t expected_number;
     uint64_t held_bits; /* bit i stands for expected_number + i */
     bool ack_due;
@@ -100,6 +101,8 @@ void lpl_channel_receive(lpl_channel* channel, const lpl_section* section);
  * means that the peer has broken the limit on size, and the stream cannot go on. */
 lpl_channel_result lpl_channel_peek(lpl_channel* channel, bool reliable, lpl_channel_message* out);
 void lpl_channel_pop(lpl_channel* channel, const lpl_channel_message* peeked);
+/* Where in the stream a reliable message ends, counted as `popped_bytes` is. */
+uint64_t lpl_channel_end_of(const lpl_channel* channel, const lpl_channel_message* peeked);
 
 #ifdef __cplusplus
 }

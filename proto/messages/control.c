@@ -135,6 +135,22 @@ bool lpl_camera_read(const lpl_section* section, int64_t position_q16[3]) {
     return true;
 }
 
+_Static_assert(LPL_TICK_LIMIT == 1ULL << 48, "a tick takes six bytes");
+
+size_t lpl_await_write(uint8_t* at, uint64_t tick) {
+    lpl_store_u32(at + LPL_SECTION_HEADER_BYTES, (uint32_t)tick);
+    lpl_store_u16(at + LPL_SECTION_HEADER_BYTES + 4, (uint16_t)(tick >> 32));
+    return lpl_section_finish(at, LPL_SECTION_AWAIT, 6);
+}
+
+bool lpl_await_read(const lpl_section* section, uint64_t* tick) {
+    if (section->body_bytes < 6) {
+        return false;
+    }
+    *tick = lpl_load_u32(section->body) | (uint64_t)lpl_load_u16(section->body + 4) << 32;
+    return true;
+}
+
 size_t lpl_predicted_write(uint8_t* at, const lpl_predicted_handles* predicted) {
     for (uint32_t i = 0; i < predicted->count; ++i) {
         lpl_store_u16(at + LPL_SECTION_HEADER_BYTES + 2 * i, predicted->handles[i]);

@@ -57,6 +57,12 @@ bool lpl_path_read(const lpl_section* section, uint64_t* secret);
 size_t lpl_camera_write(uint8_t* at, const int64_t position_q16[3]);
 bool lpl_camera_read(const lpl_section* section, int64_t position_q16[3]);
 
+/* Goes ahead of fragments. Their messages are to wait for the entities that had appeared by this tick. */
+#define LPL_AWAIT_SECTION_BYTES (LPL_SECTION_HEADER_BYTES + 6)
+
+size_t lpl_await_write(uint8_t* at, uint64_t tick);
+bool lpl_await_read(const lpl_section* section, uint64_t* tick);
+
 /* Where a connection goes on, on another node of a mesh. */
 typedef struct lpl_redirect {
     lpl_address server;

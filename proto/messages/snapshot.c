@@ -7,6 +7,10 @@ enum { KIND_BITS = 2, HANDLE_BITS = 15, MAX_PARTS = 64 };
 
 _Static_assert(LPL_MAX_HANDLES == 1 << HANDLE_BITS, "every handle that can be read must be valid");
 
+static bool can_have_events(lpl_record_kind kind) {
+    return kind != LPL_RECORD_KEYFRAME && kind != LPL_RECORD_FIELDS;
+}
+
 static void start_context(lpl_record_context* context, const lpl_snapshot_header* header,
                           uint32_t field_count) {
     *context =
@@ -27,6 +31,10 @@ void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacit
     start_context(&writer->context, header, field_count);
     lpl_bit_writer bits = writer->bits;
     lpl_bits_put_sized(&bits, header->tick);
+    lpl_bits_put(&bits, header->unsettled_ticks != 0, 1);
+    if (header->unsettled_ticks != 0) {
+        lpl_bits_put_sized(&bits, header->unsettled_ticks);
+    }
     lpl_bits_put(&bits, header->has_avatar, 1);
     lpl_bits_put_small(&bits, header->state_count);
     for (uint32_t i = 0; i < header->state_count; ++i) {
@@ -113,6 +121,9 @@ bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record) {
     lpl_bits_put(&bits, start.value, start.count);
     const unsigned rotation_bits =
         lpl_record_has_keyframe(record->kind) ? lpl_keyframe_put(&bits, &keyframes, record->keyframe) : 0;
+    if (can_have_events(record->kind)) {
+        lpl_motion_events_put(&bits, &keyframes, record->events);
+    }
 
     lpl_field_value differing[LPL_BUILT_IN_FIELDS];
     uint32_t differing_count = 0;
@@ -157,6 +168,8 @@ bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, 
     reader->bits = lpl_bits_reader(section->body, section->body_bytes);
     lpl_bit_reader* bits = &reader->bits;
     header->tick = lpl_bits_get_sized(bits);
+    header->unsettled_ticks = lpl_bits_get(bits, 1) != 0 ? lpl_bits_get_sized(bits) : 0;
+    bits->failed |= header->unsettled_ticks > header->tick;
     header->has_avatar = lpl_bits_get(bits, 1) != 0;
     header->state_count = lpl_bits_get_small(bits);
     if (header->tick >= LPL_TICK_LIMIT || header->state_count > LPL_MAX_EXACT_STATES ||
@@ -221,6 +234,9 @@ bool lpl_snapshot_get(lpl_snapshot_reader* reader, lpl_record* record) {
                            .built_in = context->built_in};
     if (lpl_record_has_keyframe(kind)) {
         lpl_keyframe_get(bits, &context->keyframes, &reader->keyframe);
+    }
+    if (can_have_events(kind) && lpl_motion_events_get(bits, &context->keyframes, &reader->events)) {
+        record->events = &reader->events;
     }
     if (kind == LPL_RECORD_SPAWN) {
         record->id = lpl_bits_get_sized(bits);

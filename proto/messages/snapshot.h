@@ -7,7 +7,7 @@
 #define LPL_PROTO_SNAPSHOT_H
 
 #include "proto/messages/control.h"
-#include "proto/messages/keyframe.h"
+#include "proto/messages/motion_events.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -63,6 +63,8 @@ typedef struct lpl_exact_state {
 
 typedef struct lpl_snapshot_header {
     uint64_t tick;
+    /* The client has acknowledged every entity of its view that had appeared this long before `tick`. */
+    uint64_t unsettled_ticks;
     bool has_avatar; /* if so, it is the first state */
     uint32_t state_count;
     lpl_exact_state states[LPL_MAX_EXACT_STATES];
@@ -71,7 +73,7 @@ typedef struct lpl_snapshot_header {
 } lpl_snapshot_header;
 
 /* With the longest header, the longest record still fits a datagram. */
-#define LPL_SNAPSHOT_HEADER_MAX_BYTES 356
+#define LPL_SNAPSHOT_HEADER_MAX_BYTES 364
 
 /* A field's value, as docs/protocol.md codes it. */
 typedef struct lpl_field_value {
@@ -80,7 +82,7 @@ typedef struct lpl_field_value {
 } lpl_field_value;
 
 /* The most fields in one record, and the most bits that they take. More go into further parts. */
-enum { LPL_MAX_RECORD_FIELDS = 256, LPL_MAX_RECORD_FIELD_BITS = 8 * 560 };
+enum { LPL_MAX_RECORD_FIELDS = 256, LPL_MAX_RECORD_FIELD_BITS = 8 * 504 };
 /* The most that a record takes with those. */
 #define LPL_RECORD_MAX_BYTES 720
 
@@ -116,7 +118,15 @@ typedef struct lpl_record {
     /* Only in a spawn. */
     uint64_t id;
     const uint64_t* built_in; /* LPL_BUILT_IN_FIELDS codes */
+    /* Null if there are none, as always in LPL_RECORD_KEYFRAME and LPL_RECORD_FIELDS. */
+    const lpl_motion_events* events;
 } lpl_record;
+
+/* A spawn that has an end is of an entity that came and went between two snapshots. Its handle means nothing.
+ */
+static inline bool lpl_record_is_short_lived(const lpl_record* record) {
+    return record->kind == LPL_RECORD_SPAWN && record->events != NULL && record->events->has_end;
+}
 
 /* How many fields from the front of a list fit in one record. */
 uint32_t lpl_record_fields_that_fit(const lpl_field_value* fields, size_t count);
@@ -160,6 +170,7 @@ typedef struct lpl_snapshot_reader {
     lpl_bit_reader bits; /* `failed` tells a malformed section from its end */
     lpl_record_context context;
     lpl_keyframe keyframe;
+    lpl_motion_events events;
     lpl_field_value fields[LPL_MAX_RECORD_FIELDS];
 } lpl_snapshot_reader;
 

@@ -21,9 +21,14 @@ lpl_glance lpl_client_glance(const lpl_client* client) {
 
 void lpl_client_read_fields(const lpl_client* client, uint64_t entity_id, uint32_t first_field,
                             uint32_t count, int64_t* values) {
-    const uint32_t handle = lpl_replicas_find(&client->replicas, entity_id);
-    assert(handle != LPL_NO_HANDLE);
-    for (uint32_t index = 0; index < count; ++index) {
-        values[index] = lpl_replicas_value(&client->replicas, handle, first_field + index);
+    lpl_entity_source entity;
+    const bool is_in_view = lpl_replicas_source_of(&client->replicas, entity_id, &entity);
+    assert(is_in_view);
+    for (uint32_t index = 0; is_in_view && index < count; ++index) {
+        values[index] = lpl_source_value(&client->replicas, &entity, first_field + index);
     }
+}
+
+void lpl_client_read_newest(lpl_client* client, bool newest) {
+    client->replicas.reads_newest = newest;
 }

@@ -27,6 +27,10 @@ lpl_glance lpl_client_glance(const lpl_client* client);
 void lpl_client_read_fields(const lpl_client* client, uint64_t entity_id, uint32_t first_field,
                             uint32_t count, int64_t* values);
 
+/* While this is set, the calls that read entities and fields give the newest snapshot's, as they do within a
+ * predictor. Events keep to the view's time. */
+void lpl_client_read_newest(lpl_client* client, bool newest);
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,6 +5,7 @@
 #include "prediction/movement.h"
 #include "prediction/predictor.h"
 #include "sized.h"
+#include "timeline/advance.h"
 #include "traffic.h"
 
 #include <sodium.h>
@@ -40,13 +41,14 @@ static void end_attempt(lpl_client* client) {
     lpl_predictor_free(&client->predictor);
     lpl_downloads_restart(&client->downloads);
     lpl_replicas_remove_all(&client->replicas);
+    client->gate = (lpl_message_gate){0};
 }
 
 static void begin_attempt(lpl_client* client, uint32_t server_index) {
     end_attempt(client);
-    lpl_data_free(&client->data, &client->replicas.game_values.budget);
+    lpl_data_free(&client->data, &client->replicas.budget);
     lpl_replicas_restart(&client->replicas);
-    client->replicas.game_values.budget.max_bytes = client->def.max_data_bytes;
+    client->replicas.budget.max_bytes = client->def.max_data_bytes;
     lpl_channel_free(&client->channel);
     client->lent.bytes = NULL;
     client->phase = LPL_PHASE_HELLO;
@@ -304,7 +306,7 @@ lpl_result lpl_client_create(const lpl_client_def* def, lpl_client** client) {
 void lpl_client_destroy(lpl_client* client) {
     if (client != NULL) {
         lpl_client_disconnect(client, LPL_REASON_QUIT);
-        lpl_data_free(&client->data, &client->replicas.game_values.budget);
+        lpl_data_free(&client->data, &client->replicas.budget);
         lpl_replicas_free(&client->replicas);
         lpl_tile_store_free(&client->tiles);
         lpl_channel_free(&client->channel);
@@ -344,7 +346,8 @@ lpl_state lpl_client_update(lpl_client* client, uint64_t now_ns) {
     receive_all(client);
     if (client->phase == LPL_PHASE_CONNECTED) {
         lpl_traffic_measure(client, elapsed_ns);
-        if (!plan_downloads(client) || !lpl_predictor_update(client, elapsed_ns)) {
+        if (!plan_downloads(client) || !lpl_predictor_update(client, elapsed_ns) ||
+            !lpl_timeline_advance(client)) {
             break_off(client, LPL_REASON_OUT_OF_MEMORY);
         }
     }

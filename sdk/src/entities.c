@@ -1,6 +1,6 @@
 #include "prediction/predictor.h"
 #include "sized.h"
-#include "state.h"
+#include "timeline/poses.h"
 
 #include <math.h>
 
@@ -13,55 +13,81 @@ _Static_assert((int)LPL_ENTITY_STATIC == (int)LPL_TRAIT_STATIC &&
 static const double q16 = 65536;
 static const double world_edge_m = 16e6;
 
-static bool describe(const lpl_client* client, uint32_t handle, lpl_entity* out) {
-    if (handle == LPL_NO_HANDLE) {
-        return false;
-    }
-    const lpl_replicas* replicas = &client->replicas;
-    const lpl_replica* replica = &replicas->by_handle[handle];
-    lpl_entity entity = lpl_entity_default();
-    entity.id = replica->id;
-    entity.health = (int32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_HEALTH);
-    entity.flags = (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_TRAITS) &
-                   (LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LPL_ENTITY_TRIGGER | LPL_ENTITY_AVATAR);
-    entity.is_own_avatar = handle == lpl_replicas_avatar(replicas);
-    lpl_replicas_position(replicas, handle, entity.position_q16);
-    for (uint32_t i = 0; i < replicas->header.state_count; ++i) {
-        if (replicas->header.states[i].handle == handle) {
-            memcpy(entity.position_q16, replicas->header.states[i].position_q16, sizeof entity.position_q16);
+static uint64_t own_avatar_id(const lpl_replicas* replicas) {
+    return lpl_replicas_id(replicas, lpl_replicas_avatar(replicas));
+}
+
+static void read_newest_position(const lpl_replicas* replicas, const lpl_entity_source* source,
+                                 const lpl_pose* drawn, int64_t position_q16[3]) {
+    if (source->handle != LPL_NO_HANDLE) {
+        lpl_replicas_position(replicas, source->handle, position_q16);
+        for (uint32_t i = 0; i < replicas->header.state_count; ++i) {
+            if (replicas->header.states[i].handle == source->handle) {
+                memcpy(position_q16, replicas->header.states[i].position_q16, 3 * sizeof *position_q16);
+            }
+        }
+    } else if (source->trail != NULL) {
+        lpl_trail_position(source->trail, (uint64_t)source->shown->remains->last_tick, position_q16);
+        lpl_refine_position(source->built_in, position_q16);
+    } else {
+        for (int axis = 0; axis < 3; ++axis) {
+            position_q16[axis] =
+                (int64_t)(fmin(fmax(drawn->position[axis], -world_edge_m), world_edge_m) * q16);
         }
     }
+}
+
+static bool describe(const lpl_client* client, const lpl_entity_source* source, lpl_entity* out) {
+    const lpl_replicas* replicas = &client->replicas;
+    lpl_entity entity = lpl_entity_default();
+    entity.id = source->id;
+    entity.health = (int32_t)lpl_source_value(replicas, source, LPL_FIELD_HEALTH);
+    entity.flags = (uint32_t)lpl_source_value(replicas, source, LPL_FIELD_TRAITS) &
+                   (LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LPL_ENTITY_TRIGGER | LPL_ENTITY_AVATAR);
+    entity.flags |= source->trail == NULL ? LPL_ENTITY_PROVISIONAL : 0;
+    entity.is_own_avatar = entity.id == own_avatar_id(replicas);
 
     const double tick_rate = client->clock.tick_rate;
     lpl_pose pose;
-    lpl_replicas_pose(replicas, handle, lpl_clock_view_tick(&client->clock),
-                      client->def.max_extrapolation_ms * tick_rate / 1000, &pose);
-    lpl_predictor_pose(client, entity.id, &pose);
+    if (source->shown != NULL) {
+        lpl_drawn_pose(client, source->shown, &pose);
+    } else {
+        lpl_replicas_pose(replicas, source->handle, client->stats.view_tick,
+                          client->def.max_extrapolation_ms * tick_rate / 1000, &pose);
+        lpl_predictor_pose(client, entity.id, &pose);
+    }
+    read_newest_position(replicas, source, &pose, entity.position_q16);
     const bool is_static = (entity.flags & LPL_ENTITY_STATIC) != 0;
     for (uint32_t axis = 0; axis < 3; ++axis) {
-        entity.position[axis] = is_static ? (double)entity.position_q16[axis] / q16 : pose.position[axis];
+        entity.position[axis] = is_static && source->shown == NULL ? (double)entity.position_q16[axis] / q16
+                                                                   : pose.position[axis];
         entity.velocity[axis] = is_static ? 0 : (float)(pose.per_tick[axis] * tick_rate);
         entity.half_size[axis] =
-            (float)((double)lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis) / q16);
+            (float)((double)lpl_source_value(replicas, source, LPL_FIELD_HALF_SIZE + axis) / q16);
     }
     memcpy(entity.rotation, pose.rotation, sizeof entity.rotation);
     return lpl_sized_copy(out, &entity, LPL_SIZE_THROUGH(lpl_entity, velocity));
 }
 
 size_t lpl_client_entity_count(const lpl_client* client) {
-    return client->replicas.count;
+    return lpl_replicas_count_in_view(&client->replicas);
 }
 
 bool lpl_client_entity(const lpl_client* client, size_t index, lpl_entity* entity) {
-    return index < client->replicas.count && describe(client, client->replicas.list[index], entity);
+    if (index >= lpl_replicas_count_in_view(&client->replicas)) {
+        return false;
+    }
+    const lpl_entity_source source = lpl_replicas_source_at(&client->replicas, index);
+    return describe(client, &source, entity);
 }
 
 bool lpl_client_find_entity(const lpl_client* client, uint64_t id, lpl_entity* entity) {
-    return describe(client, lpl_replicas_find(&client->replicas, id), entity);
+    lpl_entity_source source;
+    return lpl_replicas_source_of(&client->replicas, id, &source) && describe(client, &source, entity);
 }
 
 bool lpl_client_avatar(const lpl_client* client, lpl_entity* entity) {
-    return describe(client, lpl_replicas_avatar(&client->replicas), entity);
+    return lpl_client_find_entity(client, own_avatar_id(&client->replicas), entity);
 }
 
 bool lpl_client_is_spectator(const lpl_client* client) {

@@ -32,41 +32,41 @@ lpl_result lpl_client_send_message(lpl_client* client, lpl_delivery delivery, co
 }
 
 /* Events are not queued but found, where what the game has been told differs from what is there. The cursor
- * goes over the handles twice. */
-static bool next_entity_event(lpl_replicas* replicas, lpl_event* event) {
-    while (replicas->departed_count != 0) {
-        const uint64_t id = replicas->departed_ids[--replicas->departed_count];
+ * goes over the timeline twice. */
+static bool next_entity_event(lpl_timeline* timeline, lpl_event* event) {
+    while (timeline->stale_count != 0) {
+        const uint64_t id = timeline->stale_ids[--timeline->stale_count];
         if (id != 0) {
             event->type = LPL_EVENT_DESPAWN;
             event->entity_id = id;
             return true;
         }
     }
-    for (; replicas->event_cursor < 2 * replicas->capacity; ++replicas->event_cursor) {
-        const bool spawns = replicas->event_cursor >= replicas->capacity;
-        const uint32_t handle = replicas->event_cursor & (replicas->capacity - 1);
-        const uint64_t id = replicas->by_handle[handle].id;
-        uint64_t* announced = &replicas->announced_ids[handle];
-        /* After a rollback or a player's return an entity can get a new handle, and word of that can overtake
-         * the removal of the old. Its spawn then waits for that despawn. */
-        if (*announced != id && (spawns ? !lpl_replicas_is_announced(replicas, id) : *announced != 0)) {
-            event->type = spawns ? LPL_EVENT_SPAWN : LPL_EVENT_DESPAWN;
-            event->entity_id = spawns ? id : *announced;
-            *announced = spawns ? id : 0;
-            return true;
+    for (; timeline->event_cursor < 2 * timeline->capacity; ++timeline->event_cursor) {
+        const bool spawns = timeline->event_cursor >= timeline->capacity;
+        const uint32_t index = timeline->event_cursor & (timeline->capacity - 1);
+        const uint64_t id = timeline->ids_in_view[index];
+        const uint64_t announced = timeline->announced_ids[index];
+        if (announced == id || (!spawns && announced == 0)) {
+            continue;
         }
+        const bool matches = !spawns && id != 0 && timeline->entities[index].provisional_id == announced;
+        event->type = spawns ? LPL_EVENT_SPAWN : matches ? LPL_EVENT_MATCH : LPL_EVENT_DESPAWN;
+        event->entity_id = spawns || matches ? id : announced;
+        event->key = matches ? announced : 0;
+        timeline->announced_ids[index] = spawns || matches ? id : 0;
+        return true;
     }
     return false;
 }
 
-static bool next_field_event(lpl_replicas* replicas, lpl_event* event) {
-    uint32_t handle = 0;
+static bool next_field_event(lpl_timeline* timeline, lpl_event* event) {
+    uint32_t index = 0;
     uint32_t field = 0;
-    while (lpl_values_next_change(&replicas->game_values, &handle, &field)) {
-        const uint64_t id = lpl_replicas_id(replicas, handle);
-        if (id != 0 && replicas->announced_ids[handle] == id) {
+    while (lpl_values_next_change(&timeline->game_values, &index, &field)) {
+        if (timeline->ids_in_view[index] != 0) {
             event->type = LPL_EVENT_FIELD;
-            event->entity_id = id;
+            event->entity_id = timeline->ids_in_view[index];
             event->field = field;
             return true;
         }
@@ -85,6 +85,10 @@ static bool next_table_event(lpl_client* client, lpl_event* event) {
 static bool next_message(lpl_client* client, lpl_delivery delivery, lpl_event* event) {
     lpl_channel_message message;
     while (lpl_channel_peek(&client->channel, delivery == LPL_RELIABLE, &message) == LPL_CHANNEL_OK) {
+        if (message.reliable &&
+            !lpl_gate_admits(&client->gate, lpl_channel_end_of(&client->channel, &message))) {
+            return false;
+        }
         if (message.kind == LPL_KIND_GAME) {
             client->lent = message;
             event->type = LPL_EVENT_MESSAGE;
@@ -105,8 +109,8 @@ bool lpl_client_next_event(lpl_client* client, lpl_event* event) {
         return false;
     }
     lpl_take_back_message(client);
-    return (next_entity_event(&client->replicas, &whole) || next_field_event(&client->replicas, &whole) ||
-            next_table_event(client, &whole) || next_message(client, LPL_RELIABLE, &whole) ||
-            next_message(client, LPL_UNRELIABLE, &whole)) &&
+    return (next_entity_event(&client->replicas.timeline, &whole) ||
+            next_field_event(&client->replicas.timeline, &whole) || next_table_event(client, &whole) ||
+            next_message(client, LPL_RELIABLE, &whole) || next_message(client, LPL_UNRELIABLE, &whole)) &&
            lpl_sized_copy(event, &whole, first_release_bytes);
 }

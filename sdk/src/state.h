@@ -4,8 +4,10 @@
  *   data/fields.c, data/tables.c
  *   bot_access.c                                     what the daemon's own clients need besides
  *   traffic.c                                        data packets
+ *   timeline/advance.c, projectiles.c, poses.c       what is shown, and where
  *   prediction/predictor.c, then movement.c          prediction
  *   this header
+ *   snapshots.c, then timeline/arrivals.c            what a snapshot changes
  *   the parts that it includes, which know nothing of the client as a whole
  */
 #ifndef LPL_SDK_STATE_H
@@ -21,6 +23,7 @@
 #include "proto/messages/control.h"
 #include "reconnect.h"
 #include "replicas.h"
+#include "timeline/message_gate.h"
 
 #define LPL_NS_PER_MS UINT64_C(1000000)
 
@@ -111,6 +114,8 @@ struct lpl_client {
     lpl_inputs inputs;
     lpl_predictor predictor;
     lpl_downloads downloads;
+    lpl_message_gate gate;
+    uint64_t projectiles_fired;
 
     /* These outlast the connection, for the game to read. */
     lpl_replicas replicas;

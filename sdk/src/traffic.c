@@ -1,6 +1,7 @@
 #include "traffic.h"
 
 #include "prediction/predictor.h"
+#include "snapshots.h"
 
 #include <assert.h>
 #include <math.h>
@@ -157,6 +158,13 @@ static bool read_control(lpl_client* client, const lpl_section* section, bool is
             client->inputs.paired = timing.pair_inputs;
         }
         lpl_inputs_take_report(&client->inputs, &timing, &client->clock);
+    } else if (section->type == LPL_SECTION_AWAIT) {
+        lpl_barrier barrier = {client->channel.popped_bytes + client->channel.incoming.size, 0,
+                               client->now_ns};
+        if (!lpl_await_read(section, &barrier.tick)) {
+            return false;
+        }
+        lpl_gate_add(&client->gate, &barrier);
     } else if (section->type == LPL_SECTION_PATH_CHALLENGE) {
         link->path_response_due = link->send_now = true;
         return lpl_path_read(section, &link->path_secret);
@@ -185,7 +193,7 @@ static bool follow_redirect(lpl_client* client, const lpl_section* section) {
                               .deviation_us = link->meter.deviation_us};
     link->path_response_due = false;
     link->send_now = link->ack_due = true;
-    lpl_data_restart_lanes(&client->data, &client->replicas.game_values.budget);
+    lpl_data_restart_lanes(&client->data, &client->replicas.budget);
     client->stats.hops += 1;
     return true;
 }
@@ -197,7 +205,7 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
     }
     if (section->type == LPL_SECTION_SNAPSHOT) {
         client->connection.ack_due = true;
-        return lpl_replicas_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
+        return lpl_snapshot_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
                                   &client->stats);
     }
     if (section->type == LPL_SECTION_VALUE || section->type == LPL_SECTION_TABLE ||

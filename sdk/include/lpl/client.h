@@ -151,15 +151,18 @@ static inline lpl_input lpl_input_default(void) {
 
 /** What kind of body an entity is. With neither of the first two it is dynamic. */
 enum {
-    LPL_ENTITY_STATIC = 1,       /**< Physics never moves it. */
-    LPL_ENTITY_KINEMATIC = 2,    /**< It moves at its velocity, and nothing stops it. */
-    LPL_ENTITY_TRIGGER = 4,      /**< It is not solid. */
-    LPL_ENTITY_AVATAR = 16,      /**< A player steers it. */
+    LPL_ENTITY_STATIC = 1,    /**< Physics never moves it. */
+    LPL_ENTITY_KINEMATIC = 2, /**< It moves at its velocity, and nothing stops it. */
+    LPL_ENTITY_TRIGGER = 4,   /**< It is not solid. */
+    LPL_ENTITY_AVATAR = 16,   /**< A player steers it. */
+    /** The client's own projectile, for which the server's entity has yet to arrive. */
+    LPL_ENTITY_PROVISIONAL = 1 << 16,
     LPL_ENTITY_LADDER = 1 << 20, /**< A trigger in which avatars climb. */
     LPL_ENTITY_WATER = 1 << 21   /**< A trigger in which avatars swim. */
 };
 
-/** An entity in view. Vectors are x, y, z. */
+/** An entity in view, as it is at lpl_stats::view_tick. What is predicted, and what is attached to that, is
+ * as new as the client has it. Vectors are x, y, z. */
 typedef struct lpl_entity {
     /** Its `sizeof`. */
     uint32_t size;
@@ -171,7 +174,8 @@ typedef struct lpl_entity {
      * predicted, and to the nearest 1/512 m for what rests. For what moves it is within 1 cm on each axis up
      * to 10 m away, and within 8 cm at any distance. */
     int64_t position_q16[3];
-    /** Where to draw it now, in metres: predicted for the own avatar, and interpolated for the rest. */
+    /** Where to draw it now, in metres: predicted for the own avatar, and interpolated for the rest. What is
+     * attached to a body or rides on one is drawn with that body, and a teleport is a jump. */
     double position[3];
     /** Half of the box's width, height and depth, in metres. */
     float half_size[3];

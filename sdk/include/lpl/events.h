@@ -38,6 +38,7 @@ typedef enum lpl_event_type {
     LPL_EVENT_MESSAGE = 3,           /**< The game has sent a message. */
     LPL_EVENT_FIELD = 4,             /**< A field has changed: see lpl_client_watch_field(). */
     LPL_EVENT_TABLE = 5,             /**< A table's entry has: see lpl_client_watch_table(). */
+    LPL_EVENT_MATCH = 6,             /**< A projectile has a new id: see lpl_client_predict_projectile(). */
     LPL_EVENT_TYPE_LIMIT = INT32_MAX /**< Makes room in the type for those. */
 } lpl_event_type;
 
@@ -47,7 +48,7 @@ typedef struct lpl_event {
     uint32_t size;
     /** Says which of the other members count. */
     lpl_event_type type;
-    /** For a spawn, a despawn or a field. */
+    /** For a spawn, a despawn or a field. For a match, the id from now on. */
     uint64_t entity_id;
     /** For a message. Valid until the next call of lpl_client_next_event(), lpl_client_update() or
      * lpl_client_connect(). */
@@ -56,7 +57,7 @@ typedef struct lpl_event {
     size_t byte_count;
     /** How the message was sent. */
     lpl_delivery delivery;
-    /** For a table: the key of the entry that was added, changed or erased. */
+    /** For a table: the key of the entry that was added, changed or erased. For a match: the id until now. */
     uint64_t key;
     /** For a field: its handle. */
     uint32_t field;
@@ -70,7 +71,9 @@ static inline lpl_event lpl_event_default(void) {
     return event;
 }
 
-/** Fills `event`, whose `size` must be set. Despawns come first, then spawns, fields, tables and messages.
+/** Fills `event`, whose `size` must be set. Despawns and matches come first, then spawns, fields, tables and
+ * messages. A reliable message waits, for up to 5 s, until the entities that were spawned into the view ahead
+ * of it have had their events.
  *
  * Events that are not read take bounded memory: an entity that comes and goes between two calls has none,
  * a field or an entry that changes many times has one, reliable messages hold the server back, and unreliable

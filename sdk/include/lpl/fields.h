@@ -52,7 +52,8 @@ LPL_API bool lpl_client_field(const lpl_client* client, uint32_t handle, lpl_fie
  * @return #LPL_ERROR_NOT_FOUND if the server has no such field, or has yet to list its fields. */
 LPL_API lpl_result lpl_client_find_field(const lpl_client* client, const char* name, uint32_t* handle);
 
-/** Gives the newest value, as the server quantised it. Cast an unsigned one to `uint64_t`. A field that only
+/** Gives the value at the moment that #lpl_entity shows, as the server quantised it. Within a predictor it
+ * gives the newest. Cast an unsigned one to `uint64_t`. A field that only
  * an entity's owner or a group may see is 0 for everyone else.
  * @return #LPL_ERROR_NOT_FOUND if the entity is not in view, or there is no such field, and
  * #LPL_ERROR_ARGUMENT if the field is not a number. */

@@ -8,23 +8,50 @@ void lpl_held_value_empty(lpl_held_value* value, lpl_budget* budget) {
     value->size = 0;
 }
 
+void lpl_held_values_free(lpl_held_values* held, lpl_budget* budget) {
+    for (uint32_t index = 0; index < held->count; ++index) {
+        lpl_held_value_empty(&held->list[index], budget);
+    }
+    lpl_budget_free(budget, held->list, held->capacity * sizeof *held->list);
+    *held = (lpl_held_values){0};
+}
+
+bool lpl_held_values_copy(lpl_held_values* to, const lpl_held_values* from, lpl_budget* budget) {
+    for (uint32_t index = 0; index < from->count; ++index) {
+        lpl_held_value value = from->list[index];
+        if (value.bytes == NULL) {
+            continue;
+        }
+        lpl_held_value* list =
+            lpl_budget_reserve(budget, to->list, &to->capacity, to->count + 1, sizeof *list);
+        if (list == NULL) {
+            return false;
+        }
+        to->list = list;
+        value.bytes = lpl_budget_resize(budget, NULL, 0, (size_t)value.size + 1);
+        if (value.bytes == NULL) {
+            return false;
+        }
+        memcpy(value.bytes, from->list[index].bytes, (size_t)value.size + 1);
+        list[to->count++] = value;
+    }
+    return true;
+}
+
 void lpl_byte_values_free(lpl_byte_values* values, lpl_budget* budget) {
     for (uint32_t handle = 0; handle < values->capacity; ++handle) {
-        lpl_held_values* held = &values->by_handle[handle];
-        for (uint32_t index = 0; index < held->count; ++index) {
-            lpl_held_value_empty(&held->list[index], budget);
-        }
-        lpl_budget_free(budget, held->list, held->capacity * sizeof *held->list);
+        lpl_held_values_free(&values->by_handle[handle], budget);
     }
     lpl_budget_free(budget, values->by_handle, values->capacity * sizeof *values->by_handle);
     memset(values, 0, sizeof *values);
 }
 
-static lpl_held_value* find_held_value(const lpl_byte_values* values, uint32_t handle, uint32_t field) {
-    if (handle >= values->capacity) {
-        return NULL;
-    }
-    const lpl_held_values* held = &values->by_handle[handle];
+const lpl_held_values* lpl_byte_values_of(const lpl_byte_values* values, uint32_t handle) {
+    static const lpl_held_values none = {0};
+    return handle < values->capacity ? &values->by_handle[handle] : &none;
+}
+
+lpl_held_value* lpl_held_values_find(const lpl_held_values* held, uint32_t field) {
     for (uint32_t low = 0, high = held->count; low < high;) {
         const uint32_t middle = (low + high) / 2;
         if (held->list[middle].field == field) {
@@ -37,10 +64,6 @@ static lpl_held_value* find_held_value(const lpl_byte_values* values, uint32_t h
         }
     }
     return NULL;
-}
-
-const lpl_held_value* lpl_byte_values_find(const lpl_byte_values* values, uint32_t handle, uint32_t field) {
-    return find_held_value(values, handle, field);
 }
 
 /* Null if there is no memory. */
@@ -100,7 +123,7 @@ static bool overwrite(uint8_t* to, const uint8_t* from, size_t count) {
 lpl_reason lpl_byte_values_apply(lpl_byte_values* values, lpl_budget* budget, const lpl_value_head* head,
                                  lpl_data_reader* reader, uint64_t sequence, uint64_t* changed_id) {
     *changed_id = 0;
-    lpl_held_value* value = find_held_value(values, head->handle, head->field);
+    lpl_held_value* value = lpl_held_values_find(lpl_byte_values_of(values, head->handle), head->field);
     if (value != NULL && sequence <= value->sequence) {
         return LPL_REASON_NONE;
     }

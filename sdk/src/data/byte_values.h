@@ -31,12 +31,18 @@ typedef struct lpl_byte_values {
 } lpl_byte_values;
 
 void lpl_byte_values_free(lpl_byte_values* values, lpl_budget* budget);
-/* Null if there is none. */
-const lpl_held_value* lpl_byte_values_find(const lpl_byte_values* values, uint32_t handle, uint32_t field);
+/* Never null. */
+const lpl_held_values* lpl_byte_values_of(const lpl_byte_values* values, uint32_t handle);
 /* Takes the rest of a message. Sets `*changed_id` to the entity whose value has changed, or to 0. Gives
  * LPL_REASON_NONE, or why the connection must end. */
 lpl_reason lpl_byte_values_apply(lpl_byte_values* values, lpl_budget* budget, const lpl_value_head* head,
                                  lpl_data_reader* reader, uint64_t sequence, uint64_t* changed_id);
+
+/* Null if there is none. */
+lpl_held_value* lpl_held_values_find(const lpl_held_values* held, uint32_t field);
+/* Copies the values that are not empty into `to`, which must be. False if there is no memory. */
+bool lpl_held_values_copy(lpl_held_values* to, const lpl_held_values* from, lpl_budget* budget);
+void lpl_held_values_free(lpl_held_values* held, lpl_budget* budget);
 /* Keeps the id and the sequence. */
 void lpl_held_value_empty(lpl_held_value* value, lpl_budget* budget);
 

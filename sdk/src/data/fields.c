@@ -1,8 +1,8 @@
 #include "lpl/fields.h"
 
-#include "proto/messages/packed_rotation.h"
 #include "../sized.h"
 #include "../state.h"
+#include "proto/messages/packed_rotation.h"
 
 #define SAME_TYPE(name) ((int)LPL_FIELD_TYPE_##name == (int)LPL_WIRE_##name)
 _Static_assert(SAME_TYPE(UNSIGNED) && SAME_TYPE(SIGNED) && SAME_TYPE(FIXED) && SAME_TYPE(ROTATION) &&
@@ -45,11 +45,11 @@ lpl_result lpl_client_read_field(const lpl_client* client, uint64_t entity_id, u
     if (value == NULL || (spec != NULL && lpl_wire_type_has_bytes(spec->type))) {
         return LPL_ERROR_ARGUMENT;
     }
-    const uint32_t entity = lpl_replicas_find(&client->replicas, entity_id);
-    if (entity == LPL_NO_HANDLE || spec == NULL) {
+    lpl_entity_source entity;
+    if (spec == NULL || !lpl_replicas_source_of(&client->replicas, entity_id, &entity)) {
         return LPL_ERROR_NOT_FOUND;
     }
-    *value = lpl_replicas_value(&client->replicas, entity, handle);
+    *value = lpl_source_value(&client->replicas, &entity, handle);
     return LPL_OK;
 }
 
@@ -60,11 +60,15 @@ lpl_result lpl_client_read_bytes(const lpl_client* client, uint64_t entity_id, u
     if (bytes == NULL || byte_count == NULL || (spec != NULL && !lpl_wire_type_has_bytes(spec->type))) {
         return LPL_ERROR_ARGUMENT;
     }
-    const uint32_t entity = lpl_replicas_find(&client->replicas, entity_id);
-    if (entity == LPL_NO_HANDLE || spec == NULL) {
+    lpl_entity_source entity;
+    if (spec == NULL || !lpl_replicas_source_of(&client->replicas, entity_id, &entity)) {
         return LPL_ERROR_NOT_FOUND;
     }
-    const lpl_held_value* value = lpl_byte_values_find(&client->data.values, entity, handle);
+    const lpl_remains* remains = entity.shown != NULL ? entity.shown->remains : NULL;
+    const lpl_held_value* value = lpl_held_values_find(
+        remains != NULL ? &remains->byte_values
+                        : lpl_byte_values_of(&client->replicas.byte_values, entity.handle),
+        handle);
     const bool has_bytes = value != NULL && value->bytes != NULL && value->id == entity_id;
     *bytes = has_bytes ? (const void*)value->bytes : (const void*)&no_bytes;
     *byte_count = has_bytes ? value->size : 0;
@@ -75,7 +79,7 @@ lpl_result lpl_client_watch_field(lpl_client* client, uint32_t handle, bool watc
     if (spec_of(client, handle) == NULL) {
         return LPL_ERROR_NOT_FOUND;
     }
-    lpl_values_watch(&client->replicas.game_values, handle, watched);
+    lpl_values_watch(&client->replicas.timeline.game_values, handle, watched);
     return LPL_OK;
 }
 

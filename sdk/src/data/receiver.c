@@ -20,15 +20,14 @@ void lpl_data_restart_lanes(lpl_data_receiver* data, lpl_budget* budget) {
 
 void lpl_data_free(lpl_data_receiver* data, lpl_budget* budget) {
     lpl_data_restart_lanes(data, budget);
-    lpl_byte_values_free(&data->values, budget);
     lpl_held_tables_free(&data->tables, budget);
 }
 
-/* An entity that the game has not been told of needs no event, since its spawn is still to come. False if
- * there is no memory. */
+/* False if there is no memory. */
 static bool note_value_change(lpl_replicas* replicas, uint32_t handle, uint32_t field, uint64_t id) {
-    return id == 0 || lpl_replicas_id(replicas, handle) != id || replicas->announced_ids[handle] != id ||
-           lpl_values_note_change(&replicas->game_values, handle, field);
+    return id == 0 || lpl_replicas_id(replicas, handle) != id ||
+           lpl_timeline_note_change(&replicas->timeline, &replicas->budget, replicas->by_handle[handle].shown,
+                                    field);
 }
 
 /* A node that has taken over the client cannot know what the last one sent. It sends what there is, and then
@@ -41,7 +40,7 @@ static lpl_reason drop_inherited_values(lpl_byte_values* values, lpl_replicas* r
             if (value->bytes == NULL || value->sequence > earlier_packets) {
                 continue;
             }
-            lpl_held_value_empty(value, &replicas->game_values.budget);
+            lpl_held_value_empty(value, &replicas->budget);
             if (!note_value_change(replicas, handle, value->field, value->id)) {
                 return LPL_REASON_OUT_OF_MEMORY;
             }
@@ -63,7 +62,7 @@ static lpl_reason take_value(lpl_byte_values* values, lpl_replicas* replicas, lp
     }
     uint64_t changed_id = 0;
     const lpl_reason reason =
-        lpl_byte_values_apply(values, &replicas->game_values.budget, &head, reader, sequence, &changed_id);
+        lpl_byte_values_apply(values, &replicas->budget, &head, reader, sequence, &changed_id);
     if (reason == LPL_REASON_NONE && !note_value_change(replicas, head.handle, head.field, changed_id)) {
         return LPL_REASON_OUT_OF_MEMORY;
     }
@@ -74,15 +73,14 @@ static lpl_reason take_data_message(lpl_data_receiver* data, lpl_replicas* repli
                                     const lpl_section* message, uint64_t sequence) {
     lpl_data_reader reader = {message->body, message->body_bytes, false};
     if (message->type == LPL_SECTION_TABLE) {
-        return lpl_held_tables_apply(&data->tables, &replicas->game_values.budget, replicas->welcome, &reader,
-                                     sequence);
+        return lpl_held_tables_apply(&data->tables, &replicas->budget, replicas->welcome, &reader, sequence);
     }
-    return take_value(&data->values, replicas, &reader, sequence);
+    return take_value(&replicas->byte_values, replicas, &reader, sequence);
 }
 
 static lpl_reason take_part(lpl_data_receiver* data, lpl_replicas* replicas, const lpl_section* section,
                             uint64_t sequence) {
-    lpl_budget* budget = &replicas->game_values.budget;
+    lpl_budget* budget = &replicas->budget;
     lpl_part part;
     if (!lpl_part_read(section, &part)) {
         return LPL_REASON_PROTOCOL_ERROR;
@@ -130,7 +128,7 @@ lpl_reason lpl_data_receive(lpl_data_receiver* data, lpl_replicas* replicas, con
         return take_part(data, replicas, section, earlier_packets + sequence);
     }
     if (section->type == LPL_SECTION_VALUE && section->body_bytes == 0) {
-        return drop_inherited_values(&data->values, replicas, earlier_packets);
+        return drop_inherited_values(&replicas->byte_values, replicas, earlier_packets);
     }
     return take_data_message(data, replicas, section, earlier_packets + sequence);
 }

@@ -2,9 +2,8 @@
 #ifndef LPL_SDK_DATA_RECEIVER_H
 #define LPL_SDK_DATA_RECEIVER_H
 
-#include "byte_values.h"
-#include "held_tables.h"
 #include "../replicas.h"
+#include "held_tables.h"
 
 typedef struct lpl_data_lane {
     /* The message, and then a bit for each unit that has come. Null once it is complete. */
@@ -15,9 +14,8 @@ typedef struct lpl_data_lane {
     unsigned type;
 } lpl_data_lane;
 
-/* All zeros is an empty one. It draws on the budget of the replicas' values, so it is freed before them. */
+/* All zeros is an empty one. It draws on the replicas' budget, so it is freed before them. */
 typedef struct lpl_data_receiver {
-    lpl_byte_values values;
     lpl_held_tables tables;
     lpl_data_lane lanes[LPL_DATA_LANES];
 } lpl_data_receiver;

@@ -32,7 +32,7 @@ lpl_result lpl_client_watch_table(lpl_client* client, uint32_t handle, bool watc
     if (handle >= table_count(client)) {
         return LPL_ERROR_NOT_FOUND;
     }
-    return lpl_held_tables_watch(&client->data.tables, &client->replicas.game_values.budget, handle, watched)
+    return lpl_held_tables_watch(&client->data.tables, &client->replicas.budget, handle, watched)
                ? LPL_OK
                : LPL_ERROR_SYSTEM;
 }

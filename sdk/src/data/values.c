@@ -9,32 +9,30 @@ static uint64_t field_bit(uint32_t field) {
     return UINT64_C(1) << field % 64;
 }
 
-void lpl_values_clear(lpl_values* values, uint32_t handle) {
+void lpl_values_clear(lpl_values* values, lpl_budget* budget, uint32_t handle) {
     if (handle < values->capacity) {
         /* It stays in the queue, where it is passed over. */
         lpl_entity_values* entity = &values->by_handle[handle];
-        lpl_budget_free(&values->budget, entity->list, entity->capacity * sizeof *entity->list);
-        lpl_budget_free(&values->budget, entity->changed, CHANGED_BYTES);
+        lpl_budget_free(budget, entity->list, entity->capacity * sizeof *entity->list);
+        lpl_budget_free(budget, entity->changed, CHANGED_BYTES);
         entity->list = NULL;
         entity->changed = NULL;
         entity->count = entity->capacity = 0;
     }
 }
 
-void lpl_values_free(lpl_values* values) {
+void lpl_values_free(lpl_values* values, lpl_budget* budget) {
     for (uint32_t handle = 0; handle < values->capacity; ++handle) {
-        lpl_values_clear(values, handle);
+        lpl_values_clear(values, budget, handle);
     }
-    lpl_budget_free(&values->budget, values->by_handle, values->capacity * sizeof *values->by_handle);
-    /* Whatever else draws on the budget has been freed first. */
-    assert(values->budget.used_bytes == 0);
+    lpl_budget_free(budget, values->by_handle, values->capacity * sizeof *values->by_handle);
     memset(values, 0, sizeof *values);
 }
 
 /* Null if there is no memory. */
-static lpl_entity_values* reserve_entity(lpl_values* values, uint32_t handle) {
+static lpl_entity_values* reserve_entity(lpl_values* values, lpl_budget* budget, uint32_t handle) {
     lpl_entity_values* all =
-        lpl_budget_reserve(&values->budget, values->by_handle, &values->capacity, handle + 1, sizeof *all);
+        lpl_budget_reserve(budget, values->by_handle, &values->capacity, handle + 1, sizeof *all);
     if (all == NULL) {
         return NULL;
     }
@@ -65,9 +63,9 @@ uint64_t lpl_values_code(const lpl_values* values, uint32_t handle, uint32_t fie
     return rank < entity->count && entity->list[rank].field == field ? entity->list[rank].code : 0;
 }
 
-/* The code differs from the one that is held. False if there is no memory. */
-static bool change_code(lpl_values* values, uint32_t handle, lpl_field_value value) {
-    lpl_entity_values* entity = reserve_entity(values, handle);
+bool lpl_values_change(lpl_values* values, lpl_budget* budget, uint32_t handle, lpl_field_value value) {
+    assert(value.code != lpl_values_code(values, handle, value.field));
+    lpl_entity_values* entity = reserve_entity(values, budget, handle);
     if (entity == NULL) {
         return false;
     }
@@ -80,7 +78,7 @@ static bool change_code(lpl_values* values, uint32_t handle, lpl_field_value val
         return true;
     }
     if (rank == entity->count || list[rank].field != value.field) {
-        list = lpl_budget_reserve(&values->budget, list, &entity->capacity, entity->count + 1, sizeof *list);
+        list = lpl_budget_reserve(budget, list, &entity->capacity, entity->count + 1, sizeof *list);
         if (list == NULL) {
             return false;
         }
@@ -92,65 +90,23 @@ static bool change_code(lpl_values* values, uint32_t handle, lpl_field_value val
     return true;
 }
 
-/* False if there is no memory for an event. */
-static bool zero_unlisted(lpl_values* values, uint32_t handle, const lpl_field_value* list, uint32_t count,
-                          uint32_t first_field, uint32_t end_field, bool is_new) {
-    lpl_entity_values* entity = &values->by_handle[handle];
-    bool has_memory = true;
-    uint32_t kept = 0;
-    for (uint32_t index = 0; index < entity->count; ++index) {
-        const uint32_t field = entity->list[index].field;
-        const uint32_t rank = rank_of_field(list, count, field);
-        if (field < first_field || field >= end_field || (rank < count && list[rank].field == field)) {
-            entity->list[kept++] = entity->list[index];
-        } else if (!is_new && !lpl_values_note_change(values, handle, field)) {
-            has_memory = false;
-        }
-    }
-    entity->count = kept;
-    return has_memory;
-}
-
-lpl_reason lpl_values_apply(lpl_values* values, uint32_t handle, const lpl_field_value* list, uint32_t count,
-                            bool replace, uint32_t first_field, uint32_t end_field, bool is_new) {
-    if (replace && handle < values->capacity &&
-        !zero_unlisted(values, handle, list, count, first_field, end_field, is_new)) {
-        return LPL_REASON_OUT_OF_MEMORY;
-    }
-    for (uint32_t index = 0; index < count; ++index) {
-        const lpl_field_value value = list[index];
-        if (value.field >= LPL_BUILT_IN_FIELDS) {
-            if (lpl_values_code(values, handle, value.field) == value.code) {
-                continue;
-            }
-            if (!change_code(values, handle, value)) {
-                return LPL_REASON_OUT_OF_MEMORY;
-            }
-        }
-        if (!is_new && !lpl_values_note_change(values, handle, value.field)) {
-            return LPL_REASON_OUT_OF_MEMORY;
-        }
-    }
-    return LPL_REASON_NONE;
-}
-
 void lpl_values_watch(lpl_values* values, uint32_t field, bool watched) {
     assert(field < LPL_MAX_FIELDS);
     uint64_t* word = &values->watched[field / 64];
     *word = watched ? *word | field_bit(field) : *word & ~field_bit(field);
 }
 
-bool lpl_values_note_change(lpl_values* values, uint32_t handle, uint32_t field) {
-    assert(handle < LPL_MAX_HANDLES && field < LPL_MAX_FIELDS);
+bool lpl_values_note_change(lpl_values* values, lpl_budget* budget, uint32_t handle, uint32_t field) {
+    assert(field < LPL_MAX_FIELDS);
     if ((values->watched[field / 64] & field_bit(field)) == 0) {
         return true;
     }
-    lpl_entity_values* entity = reserve_entity(values, handle);
+    lpl_entity_values* entity = reserve_entity(values, budget, handle);
     if (entity == NULL) {
         return false;
     }
     if (entity->changed == NULL) {
-        entity->changed = lpl_budget_resize(&values->budget, NULL, 0, CHANGED_BYTES);
+        entity->changed = lpl_budget_resize(budget, NULL, 0, CHANGED_BYTES);
         if (entity->changed == NULL) {
             return false;
         }

@@ -1,8 +1,5 @@
 /* The numbers in the game's fields, by handle, and which watched fields have changed. Only values that are
- * not 0 take memory.
- *
- * The fields are listed in the welcome. lpl_welcome_parse() gives that as one block, sized by what it lists,
- * for free(). */
+ * not 0 take memory. */
 #ifndef LPL_SDK_DATA_VALUES_H
 #define LPL_SDK_DATA_VALUES_H
 
@@ -24,7 +21,6 @@ typedef struct lpl_entity_values {
 
 /* All zeros is an empty one. */
 typedef struct lpl_values {
-    lpl_budget budget; /* text, bytes, arrays and tables draw on it too */
     lpl_entity_values* by_handle;
     uint32_t capacity;
     uint32_t first_queued;
@@ -32,19 +28,20 @@ typedef struct lpl_values {
     uint64_t watched[LPL_FIELD_WORDS];
 } lpl_values;
 
-void lpl_values_free(lpl_values* values);
+void lpl_values_free(lpl_values* values, lpl_budget* budget);
 /* The entity has gone. */
-void lpl_values_clear(lpl_values* values, uint32_t handle);
-/* Sets the listed fields, which rise, and with `replace` zeroes the others in [first_field, end_field).
- * Built-in fields in the list are only noted for events. `is_new`: a spawn, which gives no field events.
- * Gives LPL_REASON_NONE, or why the connection must end. */
-lpl_reason lpl_values_apply(lpl_values* values, uint32_t handle, const lpl_field_value* list, uint32_t count,
-                            bool replace, uint32_t first_field, uint32_t end_field, bool is_new);
+void lpl_values_clear(lpl_values* values, lpl_budget* budget, uint32_t handle);
+/* The code must differ from the one that is held. False if there is no memory. */
+bool lpl_values_change(lpl_values* values, lpl_budget* budget, uint32_t handle, lpl_field_value value);
+/* How many of the entity's values are not 0. */
+static inline uint32_t lpl_values_count(const lpl_values* values, uint32_t handle) {
+    return handle < values->capacity ? values->by_handle[handle].count : 0;
+}
 uint64_t lpl_values_code(const lpl_values* values, uint32_t handle, uint32_t field);
 
 void lpl_values_watch(lpl_values* values, uint32_t field, bool watched);
 /* Queues an event if the field is watched. False if there is no memory. */
-bool lpl_values_note_change(lpl_values* values, uint32_t handle, uint32_t field);
+bool lpl_values_note_change(lpl_values* values, lpl_budget* budget, uint32_t handle, uint32_t field);
 /* Takes one from the queue. False if there is none. */
 bool lpl_values_next_change(lpl_values* values, uint32_t* handle, uint32_t* field);
 

@@ -12,7 +12,7 @@ _Static_assert(LPL_MAX_PREDICTED == LPL_MAX_EXACT_STATES, "the public limit is t
 static const double q16 = 65536;
 /* An error falls to a third in this time. */
 static const double fade_seconds = 0.1;
-/* A larger error is a teleport, and is not smoothed. */
+/* A larger error is not smoothed. */
 static const double largest_error_m = 4;
 
 static lpl_body* bodies_at(const lpl_client* client, uint64_t tick) {
@@ -64,7 +64,10 @@ static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
         memcpy(input.axes, given.axes, sizeof input.axes);
         lpl_body* bodies = bodies_at(client, tick);
         memcpy(bodies, bodies_at(client, tick - 1), predictor->body_count * sizeof *bodies);
+        const bool read_newest = client->replicas.reads_newest;
+        client->replicas.reads_newest = true;
         client->predict(client->predict_user, client, &input, bodies, predictor->body_count);
+        client->replicas.reads_newest = read_newest;
         predictor->predicted_tick = tick;
     }
 }
@@ -246,6 +249,15 @@ void lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose) {
         const double start = (double)before[index].position_q16[axis] / q16;
         pose->per_tick[axis] = (double)after[index].position_q16[axis] / q16 - start;
         pose->position[axis] = start + pose->per_tick[axis] * share + predictor->errors[index][axis];
+    }
+}
+
+void lpl_predictor_snap(lpl_client* client, uint64_t id) {
+    lpl_predictor* predictor = &client->predictor;
+    for (uint32_t index = 0; index < predictor->body_count; ++index) {
+        if (bodies_at(client, predictor->predicted_tick)[index].id == id) {
+            memset(predictor->errors[index], 0, sizeof predictor->errors[index]);
+        }
     }
 }
 

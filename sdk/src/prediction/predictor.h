@@ -11,6 +11,8 @@ bool lpl_predictor_update(lpl_client* client, uint64_t elapsed_ns);
 void lpl_predictor_advance(lpl_client* client);
 /* Sets the pose's position and speed, if the entity is being predicted. */
 void lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose);
+/* Stops smoothing a body that has been teleported. */
+void lpl_predictor_snap(lpl_client* client, uint64_t id);
 void lpl_predictor_handles(const lpl_client* client, lpl_predicted_handles* out);
 
 #endif

@@ -1,5 +1,6 @@
 #include "trail.h"
 
+#include "proto/fixed.h"
 #include "proto/messages/packed_rotation.h"
 
 #include <assert.h>
@@ -7,7 +8,8 @@
 #include <string.h>
 
 static const double metres_per_q16 = 1.0 / 65536;
-/* A keyframe that is further than this from the line before it is a teleport. */
+/* A keyframe that is further than this from the line before it is a teleport, even if the server has not
+ * said so. */
 static const uint64_t teleport_q16 = UINT64_C(64) << 16;
 /* After a longer silence, an entity is taken to have left its line only lately. */
 enum { MOST_BLENDED_INTERVALS = 4 };
@@ -43,12 +45,53 @@ static bool is_same_line(const lpl_segment* a, const lpl_segment* b, bool* is_fa
     return same;
 }
 
-void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arrival* arrival) {
-    const uint32_t age = (uint32_t)arrival->snapshot_tick - keyframe->tick;
-    lpl_segment added = {.tick = (int64_t)arrival->snapshot_tick - age, .rotation = keyframe->rotation};
-    memcpy(added.position_q16, keyframe->position_q16, sizeof added.position_q16);
-    memcpy(added.velocity_q16, keyframe->velocity_q16, sizeof added.velocity_q16);
+static lpl_segment segment_of(const lpl_keyframe* keyframe, uint64_t snapshot_tick) {
+    lpl_segment segment = {.tick = lpl_keyframe_tick(keyframe, snapshot_tick),
+                           .rotation = keyframe->rotation};
+    memcpy(segment.position_q16, keyframe->position_q16, sizeof segment.position_q16);
+    memcpy(segment.velocity_q16, keyframe->velocity_q16, sizeof segment.velocity_q16);
+    return segment;
+}
 
+static void append(lpl_trail* trail, const lpl_segment* segment) {
+    trail->newest = (uint8_t)((trail->newest + 1) % LPL_TRAIL_SEGMENTS);
+    trail->count = (uint8_t)(trail->count + (trail->count < LPL_TRAIL_SEGMENTS));
+    trail->ring[trail->newest] = *segment;
+}
+
+void lpl_trail_jump(lpl_trail* trail, const lpl_waypoint* origin, const lpl_keyframe* keyframe,
+                    uint64_t snapshot_tick) {
+    lpl_segment added = segment_of(keyframe, snapshot_tick);
+    lpl_segment start = {.tick = (int64_t)snapshot_tick - origin->age, .rotation = added.rotation};
+    const int64_t ticks = added.tick - start.tick;
+    if (ticks <= 0) {
+        move_start(&added, start.tick);
+    } else {
+        for (int axis = 0; axis < 3; ++axis) {
+            start.position_q16[axis] = origin->position_q16[axis];
+            start.velocity_q16[axis] = lpl_saturate(
+                lpl_wrapping_subtract(added.position_q16[axis], start.position_q16[axis]) / ticks);
+        }
+        append(trail, &start);
+        added.blend_ticks = (uint32_t)ticks;
+    }
+    append(trail, &added);
+}
+
+void lpl_trail_end(lpl_trail* trail, const lpl_waypoint* end, const lpl_arrival* arrival) {
+    assert(trail->count != 0);
+    const lpl_segment* last = segment_at(trail, 0);
+    lpl_segment added = *last;
+    added.tick = (int64_t)arrival->snapshot_tick - end->age;
+    memcpy(added.position_q16, end->position_q16, sizeof added.position_q16);
+    const int64_t drawn = (int64_t)ceil(fmin(arrival->view_tick, (double)added.tick));
+    const int64_t start = larger(larger(added.tick - arrival->interval_ticks, drawn), last->tick);
+    added.blend_ticks = (uint32_t)larger(added.tick - start, 0);
+    append(trail, &added);
+}
+
+void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arrival* arrival) {
+    lpl_segment added = segment_of(keyframe, arrival->snapshot_tick);
     const lpl_segment* last = segment_at(trail, 0);
     bool is_far = false;
     if (trail->count != 0 && is_same_line(last, &added, &is_far)) {
@@ -56,10 +99,14 @@ void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arr
     }
     const int64_t interval = arrival->interval_ticks;
     /* Nothing is put that far ahead of a snapshot, unless the server's ticks have gone back. */
-    if (trail->count == 0 || is_far ||
+    if (trail->count == 0 ||
         last->tick > (int64_t)arrival->snapshot_tick + (MOST_BLENDED_INTERVALS + 2) * interval) {
         trail->count = 1;
         trail->ring[trail->newest] = added;
+        return;
+    }
+    if (is_far) {
+        append(trail, &added);
         return;
     }
 
@@ -74,9 +121,7 @@ void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arr
         move_start(&added, start + (start == drawn ? interval : 1));
     }
     added.blend_ticks = (uint32_t)(added.tick - start);
-    trail->newest = (uint8_t)((trail->newest + 1) % LPL_TRAIL_SEGMENTS);
-    trail->count += trail->count < LPL_TRAIL_SEGMENTS;
-    trail->ring[trail->newest] = added;
+    append(trail, &added);
 }
 
 void lpl_trail_position(const lpl_trail* trail, uint64_t tick, int64_t position_q16[3]) {

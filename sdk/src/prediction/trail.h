@@ -2,7 +2,7 @@
 #ifndef LPL_SDK_TRAIL_H
 #define LPL_SDK_TRAIL_H
 
-#include "proto/messages/keyframe.h"
+#include "proto/messages/motion_events.h"
 
 enum { LPL_TRAIL_SEGMENTS = 6 };
 
@@ -33,9 +33,18 @@ typedef struct lpl_arrival {
     uint32_t interval_ticks; /* from one snapshot to the next */
 } lpl_arrival;
 
-void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arrival* arrival);
+static inline int64_t lpl_keyframe_tick(const lpl_keyframe* keyframe, uint64_t snapshot_tick) {
+    return (int64_t)snapshot_tick - (uint32_t)((uint32_t)snapshot_tick - keyframe->tick);
+}
 
-/* The trail must not be empty, here and below. Gives the place at a tick by the newest keyframe. */
+void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arrival* arrival);
+/* The entity keeps to its old path until the tick of `origin`, and goes from there to the keyframe. */
+void lpl_trail_jump(lpl_trail* trail, const lpl_waypoint* origin, const lpl_keyframe* keyframe,
+                    uint64_t snapshot_tick);
+
+/* The trail must not be empty, here and below. Bends it so that it passes through `end`. */
+void lpl_trail_end(lpl_trail* trail, const lpl_waypoint* end, const lpl_arrival* arrival);
+/* Gives the place at a tick by the newest keyframe. */
 void lpl_trail_position(const lpl_trail* trail, uint64_t tick, int64_t position_q16[3]);
 
 static inline uint32_t lpl_trail_rotation(const lpl_trail* trail) {
