@@ -25,6 +25,8 @@ void MessageRouter::deliver(Tick tick, const Effect& effect, std::span<const uin
             return;
         }
         if (is_reliable) {
+            // Tick 1 stands for the client's first view.
+            session->await_entities(std::max<Tick>(std::min(tick, last_appearance_tick_), 1));
             recipients_.push_back(session->player());
         } else {
             sessions_.send_unreliable(*session, bytes);

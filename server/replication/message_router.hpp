@@ -13,8 +13,12 @@ class MessageRouter {
 public:
     MessageRouter(Sessions& sessions, const Simulation& simulation, uint32_t view_radius_m);
 
-    /// Call it before each run of deliver(), since sessions come, go and move.
-    void begin() { is_grid_built_ = false; }
+    /// Call it before each run of deliver(), since sessions come, go and move. Nothing has been spawned or
+    /// has jumped since `last_appearance_tick`.
+    void begin(Tick last_appearance_tick) {
+        is_grid_built_ = false;
+        last_appearance_tick_ = last_appearance_tick;
+    }
     /// Ignores any other kind of effect. A message passes over connections that began after its tick.
     void deliver(Tick tick, const Effect& effect, std::span<const uint8_t> bytes);
 
@@ -26,6 +30,7 @@ private:
     const Simulation& simulation_;
     int64_t view_radius_;
     bool is_grid_built_ = false;
+    Tick last_appearance_tick_ = 0;
     Scratch<ListenerGrid::Listener> listeners_;
     ListenerGrid grid_;
     Scratch<PlayerId> recipients_;

@@ -116,6 +116,8 @@ void Replicator::build(Tick tick, uint64_t now_ns) {
     LPL_CHECK(jobs_.empty());
     tick_ = tick;
     now_ns_ = now_ns;
+    // A client's phase may shift by a tick.
+    tracker_->end_tick(tick, (simulation_.world().settings().tick_rate_hz + rate() - 1) / rate() + 1);
     const uint32_t slot_end = sessions_.table().slot_end();
     schedule_.advance(rate(), slot_end);
     for (uint32_t slot = 0; slot < slot_end; ++slot) {
@@ -229,10 +231,32 @@ void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worke
     client.is_crowded = worker.interest.was_crowded();
 }
 
+void Replicator::list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick,
+                                  Worker& worker) const {
+    worker.short_lived.clear();
+    const int64_t radius = viewer.view_radius() != 0 ? viewer.view_radius() : metres(settings_.view_radius_m);
+    for (const Lifetimes::ShortLived& entity : tracker_->lifetimes().short_lived()) {
+        if (!job.has_place || previous_tick == 0 || entity.spawn_tick <= previous_tick) {
+            continue;
+        }
+        const WideVec3 start = entity.origin.waypoint.position;
+        const WideVec3 way =
+            Box{start, start}.swept(entity.end.position - start).nearest_to(job.centre) - job.centre;
+        const auto squared = [](int64_t length) {
+            return static_cast<double>(length) * static_cast<double>(length);
+        };
+        if (squared(way.x) + squared(way.y) + squared(way.z) <=
+            squared(entity.view_distance != 0 ? entity.view_distance : radius)) {
+            worker.short_lived.push_back(&entity);
+        }
+    }
+}
+
 void Replicator::fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const {
     const View& view = clients_[job.slot]->view;
     const World& world = simulation_.world();
     header.tick = tick_;
+    header.unsettled_ticks = tick_ - view.settled_tick();
     header.state_count = 0;
     for (int axis = 0; axis < 3; ++axis) {
         header.origin_m[axis] = static_cast<int32_t>(job.centre[axis] >> LPL_FIXED_BITS);
@@ -259,13 +283,14 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     Client& client = *clients_[job.slot];
     View& view = client.view;
     LPL_ASSERT(client.serial == session.serial());
-    client.snapshot_tick = tick_;
+    const Tick previous_tick = std::exchange(client.snapshot_tick, tick_);
     view.prefetch();
     // An acknowledgement waits for the client's next packet, and is read only with its next snapshot.
     const uint64_t timeout_ns = lpl_meter_timeout_ns(&session.meter()) + ns_per_second / rate();
     view.settle({session.acknowledged(), session.meter().acknowledged.newest, now_ns_, timeout_ns});
     const Viewer viewer(simulation_.world(), session.player(), job.avatar_slot);
     update_view(job, viewer, work);
+    list_short_lived(job, viewer, previous_tick, work);
     view.data().update(viewer, session.acknowledged(), now_ns_, timeout_ns);
 
     lpl_snapshot_header header;
@@ -273,7 +298,7 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     const int64_t budget_bytes =
         session.snapshot_bytes_per_second() / settings_.snapshot_rate - client.debt_bytes;
     job.worker = worker;
-    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes});
+    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes, viewer, work.short_lived});
     // A header goes out whatever is owed, so a budget too small for headers must not pile up as debt.
     client.debt_bytes = budget_bytes < 0
                             ? -budget_bytes

@@ -36,6 +36,9 @@ public:
     /// Sends what build() made, in an order that does not depend on how the work was shared out.
     void send();
 
+    /// The last tick in which an entity was spawned or jumped.
+    [[nodiscard]] Tick last_appearance_tick() const { return tracker_->lifetimes().last_appearance_tick(); }
+
     [[nodiscard]] ReplicationCounters counters() const;
     /// The memory of the views of all slots that have had a session.
     [[nodiscard]] size_t session_memory_bytes() const;
@@ -75,6 +78,7 @@ private:
         SnapshotPacker packer;
         Scratch<uint32_t> owned{};
         Scratch<uint16_t> changed{};
+        Scratch<const Lifetimes::ShortLived*> short_lived{};
         ReplicationCounters counters{};
     };
 
@@ -87,6 +91,7 @@ private:
     void finish(Job& job, Session& session, unsigned worker);
     void update_view(const Job& job, const Viewer& viewer, Worker& worker);
     void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
+    void list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick, Worker& worker) const;
     void fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const;
 
     ReplicationSettings settings_;

@@ -66,7 +66,7 @@ bool SnapshotPacker::write_record(const Request& request, uint16_t handle, size_
     }
     View::Draft draft;
     const lpl_record& record = draft.record;
-    if (request.view.draft(handle, draft, fields_)) {
+    if (request.view.draft(handle, request.viewer, draft, fields_)) {
         if (record.field_count > 8 &&
             lpl_record_fields_that_fit(record.fields, record.field_count) < record.field_count) {
             write_parts(request, record);
@@ -85,12 +85,33 @@ bool SnapshotPacker::write_record(const Request& request, uint16_t handle, size_
     return true;
 }
 
+void SnapshotPacker::write_short_lived(const Request& request, size_t budget_bytes) {
+    for (const Lifetimes::ShortLived* entity : request.short_lived) {
+        if (spent_bytes() >= budget_bytes || writer_.context.next_handle == LPL_MAX_HANDLES ||
+            pieces_.size() - first_piece_ >= max_datagrams) {
+            return;
+        }
+        View::Draft draft;
+        request.view.draft(*entity, request.viewer, draft);
+        draft.record.handle = writer_.context.next_handle;
+        if (!lpl_snapshot_put(&writer_, &draft.record)) {
+            close_piece(lpl_snapshot_finish(&writer_));
+            open_section(request);
+            draft.record.handle = 0;
+            LPL_CHECK(lpl_snapshot_put(&writer_, &draft.record));
+        }
+    }
+}
+
 size_t SnapshotPacker::write_records(const Request& request, size_t budget_bytes) {
     records_.clear();
     open_section(request);
     size_t written = 0;
     while (written < handles_.size() && write_record(request, handles_[written], budget_bytes)) {
         ++written;
+    }
+    if (written == handles_.size()) {
+        write_short_lived(request, budget_bytes);
     }
     close_piece(lpl_snapshot_finish(&writer_));
     return written;

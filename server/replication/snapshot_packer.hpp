@@ -18,6 +18,9 @@ public:
         uint64_t now_ns;
         /// Negative while the client is paying off a large record.
         int64_t budget_bytes;
+        const Viewer& viewer;
+        /// They are sent once, if the budget has room after all that is owed.
+        std::span<const Lifetimes::ShortLived* const> short_lived;
     };
 
     struct Packed {
@@ -57,6 +60,7 @@ private:
     /// Writes the records of `handles_` into new pieces, as many as fit, and returns how many that is.
     [[nodiscard]] size_t write_records(const Request& request, size_t budget_bytes);
     [[nodiscard]] bool write_record(const Request& request, uint16_t handle, size_t budget_bytes);
+    void write_short_lived(const Request& request, size_t budget_bytes);
     void write_parts(const Request& request, const lpl_record& whole);
     /// Starts a datagram with the feedback, and returns the rest of its payload.
     std::span<uint8_t> open_piece();

@@ -2,6 +2,7 @@
 
 #include "core/maths/wire_rotation.hpp"
 #include "jobs/worker_pool.hpp"
+#include "replication/motion/base.hpp"
 #include "sim/simulation.hpp"
 #include "world/sight.hpp"
 
@@ -16,10 +17,6 @@ constexpr uint32_t updating = UINT32_MAX;
 constexpr int64_t displacement = metres(1);
 constexpr size_t reports_per_job = 256;
 constexpr uint32_t rows_ahead = 12;
-
-/// The traits that decide how an entity is found and which budget it counts against.
-constexpr uint32_t traits_of_interest = trait::fixed | trait::character | trait::always_visible |
-                                        trait::large | trait::hibernated | trait::attached;
 
 /// The others stand still, or move in leaps that no velocity describes.
 bool moves_each_tick(EntityView entity) {
@@ -48,7 +45,8 @@ Result<std::unique_ptr<Tracker>> Tracker::create(Simulation& simulation, uint32_
 
 Tracker::Tracker(Simulation& simulation, FieldStore fields, int64_t view_radius)
     : simulation_(simulation), world_(simulation.world()), changes_(world_.track_changes()),
-      fields_(std::move(fields)), arrivals_(view_radius), far_entities_(world_, view_radius),
+      fields_(std::move(fields)), lifetimes_(simulation, fields_), arrivals_(view_radius),
+      far_entities_(world_, view_radius),
       fast_speed_(static_cast<int32_t>(std::clamp<int64_t>(view_radius / 2, metres(8), metres(32)))),
       workers_(world_.pool().worker_count()) {
     changes_.with_steering = false;
@@ -58,8 +56,24 @@ Tracker::~Tracker() {
     world_.stop_tracking(changes_);
 }
 
+void Tracker::end_tick(Tick tick, uint32_t interval_ticks) {
+    lifetimes_.end_tick(
+        tick, interval_ticks,
+        [&](uint32_t slot) {
+            if (corridors_[slot].width != 0) {
+                entities_[slot].has_jumped = true;
+            }
+        },
+        [&](Lifetimes::End& end) {
+            const bool is_as_tracked = corridors_[end.slot].width != 0 && entities_[end.slot].id == end.id &&
+                                       entities_[end.slot].rules == end.rules;
+            end.displaced_in = is_as_tracked ? entities_[end.slot].displaced_in : round_ + 1;
+        });
+}
+
 void Tracker::begin(Tick tick) {
     round_ = round_ + 1 == updating ? 1 : round_ + 1;
+    client_tick_ = tick;
     tick_ = static_cast<uint32_t>(tick);
     watched_in_.resize(std::max<size_t>(watched_in_.size(), world_.chunk_index_bound()));
     reported_.clear();
@@ -225,16 +239,21 @@ void Tracker::update_once(uint32_t slot) {
     }
 }
 
-uint64_t Tracker::rules_of(EntityView entity) const {
-    uint64_t rules = mix64(sight_stamp(entity) + (entity[column::traits] & traits_of_interest));
-    for (const auto& axis : column::half_size) {
-        rules = rules * 0x9e3779b97f4a7c15 + static_cast<uint32_t>(entity[axis]);
+bool Tracker::find_origin(TrackedEntity& tracked, const MotionSample& now, uint64_t rules, bool is_new,
+                          bool has_leapt) const {
+    const Waypoint here{now.position, client_tick_};
+    if (std::exchange(tracked.has_jumped, false) || is_new) {
+        const Lifetimes::Origin* const origin = lifetimes_.origin_of(tracked.id);
+        tracked.origin = origin == nullptr        ? (is_new ? Waypoint{} : here)
+                         : origin->rules == rules ? origin->waypoint
+                                                  : here;
+        return true;
     }
-    for (EntityView link = entity; (link[column::traits] & trait::attached) != 0;) {
-        link = world_.find(world_.relations().attachment_of(link[column::id])->parent);
-        rules = mix64(rules + sight_stamp(link)) + static_cast<uint64_t>(link[column::id]);
+    // A client that may see the entity only now must not learn where it was before.
+    if (has_leapt || tracked.rules != rules) {
+        tracked.origin = here;
     }
-    return rules;
+    return has_leapt;
 }
 
 void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
@@ -258,8 +277,12 @@ void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
     const uint64_t rules = rules_of(entity);
     const bool has_jumped = is_new || tracked.motion.surprise(now.position, tick_) > displacement;
     const uint32_t tick_rate = world_.settings().tick_rate_hz;
-    const MotionTrack::Outcome outcome =
-        is_new ? tracked.motion.restart(now, tick_rate) : tracked.motion.follow(now, extrapolates, tick_rate);
+    // On a mesh, another node's teleports come with no word of them.
+    const bool restarts =
+        find_origin(tracked, now, rules, is_new,
+                    has_jumped && extrapolates && !is_new && tracked.motion.has_leapt(now, displacement));
+    const MotionTrack::Outcome outcome = restarts ? tracked.motion.restart(now, tick_rate)
+                                                  : tracked.motion.follow(now, extrapolates, tick_rate);
     corridors_[slot] = outcome.corridor;
     for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
         tracked.renewed_in[detail] =
@@ -268,7 +291,25 @@ void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
     if (std::exchange(tracked.rules, rules) != rules || has_jumped) {
         tracked.displaced_in = round_;
     }
+    const lpl_base old_base = tracked.has_base ? tracked.base : lpl_base{};
+    lpl_base base = old_base;
+    if (const uint32_t ticks = follow_base(world_, entity, restarts, base);
+        ticks < corridors_[slot].last_tick - tick_) {
+        corridors_[slot].last_tick = tick_ + ticks;
+    }
+    tracked.has_base = base.id != 0;
+    if (tracked.has_base) {
+        tracked.base = base;
+    }
+    const bool has_events = restarts || !lpl_same_base(&base, &old_base);
+    if (has_events) {
+        fields_.raise_version(slot);
+    }
     const uint32_t version = fields_.refresh(entity, slot);
+    tracked.events_version = has_events ? version : tracked.events_version;
+    if (restarts) {
+        tracked.origin_version = version;
+    }
     // A change that nothing had announced comes to light when a client first sees the entity. Clients that
     // already see it may have had their turn in this round, so they are to look in their next.
     if ((std::exchange(tracked.version, version) != version || outcome.renewed != 0) && !is_new &&

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "replication/data/field_store.hpp"
 #include "replication/interest/arrival_grid.hpp"
 #include "replication/interest/far_entities.hpp"
+#include "replication/lifetimes.hpp"
 #include "replication/motion/track.hpp"
 
 namespace lpl {
@@ -19,8 +19,17 @@ struct alignas(64) TrackedEntity {
     uint32_t displaced_in;
     /// The round that made each keyframe.
     std::array<uint32_t, LPL_DETAIL_COUNT> renewed_in;
+    /// The version that brought its last jump or change of base.
+    uint32_t events_version;
+    bool has_base;
+    /// It has been teleported since it was last brought up to date.
+    bool has_jumped;
     uint64_t rules;
     MotionTrack motion;
+    /// Where its present path began, if that is known, and the version that brought that.
+    Waypoint origin;
+    uint32_t origin_version;
+    lpl_base base;
 };
 
 /// The part of replication that clients share. It finds which entities have changed near any client, and
@@ -32,6 +41,9 @@ public:
                                                                  uint32_t view_radius_m);
     ~Tracker();
 
+    /// Call it after each step, whether or not a round follows. See Lifetimes::end_tick().
+    void end_tick(Tick tick, uint32_t interval_ticks);
+
     // A round is begin(), any number of watch(), check(), and then any use of the rest. The world must not
     // change meanwhile. Any worker may call all but begin() and check().
 
@@ -42,6 +54,7 @@ public:
     /// Finds the entities in those chunks that have strayed from their keyframes.
     void check();
 
+    [[nodiscard]] Tick tick() const { return client_tick_; }
     /// Rounds wrap, and none is 0.
     [[nodiscard]] uint32_t round() const { return round_; }
     /// Whether the entity may have changed after that round. Unless the world has reported a change, this
@@ -67,6 +80,7 @@ public:
 
     [[nodiscard]] const World& world() const { return world_; }
     [[nodiscard]] const FieldStore& fields() const { return fields_; }
+    [[nodiscard]] const Lifetimes& lifetimes() const { return lifetimes_; }
     [[nodiscard]] const ArrivalGrid& arrivals() const { return arrivals_; }
     [[nodiscard]] const FarEntities& far_entities() const { return far_entities_; }
 
@@ -85,18 +99,24 @@ private:
     void note_arrival(EntityView entity);
     void update_once(uint32_t slot);
     void refresh(uint32_t slot, TrackedEntity& tracked);
-    [[nodiscard]] uint64_t rules_of(EntityView entity) const;
+    [[nodiscard]] uint64_t rules_of(EntityView entity) const { return rules_of_interest(world_, entity); }
+    /// Sets the entity's origin, and returns whether it has jumped there.
+    bool find_origin(TrackedEntity& tracked, const MotionSample& now, uint64_t rules, bool is_new,
+                     bool has_leapt) const;
     void mark_changed(uint32_t slot) { changed_in_[slot].store(round_, std::memory_order_relaxed); }
 
     const Simulation& simulation_;
     World& world_;
     Changes& changes_;
     FieldStore fields_;
+    Lifetimes lifetimes_;
     ArrivalGrid arrivals_;
     FarEntities far_entities_;
     /// A body that is faster than this, on any axis, can get well into a view between two searches.
     int32_t fast_speed_;
     uint32_t round_ = 0;
+    Tick client_tick_ = 0;
+    /// Its low bits.
     uint32_t tick_ = 0;
 
     // By slot. They lie apart because check() reads only the first, and most views only the second.

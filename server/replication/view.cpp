@@ -26,6 +26,21 @@ uint64_t stamp_of(std::span<const uint32_t> slots) {
     return stamp;
 }
 
+void add_tag(const Lifetimes::Origin* origin, const Viewer& viewer, lpl_motion_events& events) {
+    events.has_tag = origin != nullptr && origin->is_predicted && origin->predictor == viewer.player();
+    events.tag = events.has_tag ? origin->tag : 0;
+}
+
+/// Moves the built-in fields from the front of the list to the draft, and gives the rest to its record.
+void draft_spawn_fields(std::span<const lpl_field_value> fields, View::Draft& draft) {
+    draft.built_in = {};
+    for (; !fields.empty() && fields.front().field < LPL_BUILT_IN_FIELDS; fields = fields.subspan(1)) {
+        draft.built_in[fields.front().field] = fields.front().code;
+    }
+    draft.record.fields = fields.data();
+    draft.record.field_count = static_cast<uint32_t>(fields.size());
+}
+
 } // namespace
 
 // The spare quarter lets newcomers appear while the handles of those that have left are not yet free.
@@ -52,7 +67,8 @@ void View::grow(size_t handles) {
 void View::reset(std::span<const EntityId> held) {
     grow(0);
     sent_.clear();
-    last_sequence_ = lossy_until_ns_ = 0;
+    last_sequence_ = lossy_until_ns_ = previous_tick_ = complete_tick_ = 0;
+    awaited_.clear();
     data_.reset(!held.empty());
     grow(std::min<size_t>(held.size(), LPL_MAX_HANDLES));
     for (uint32_t handle = 0; handle < replicas_.size(); ++handle) {
@@ -78,6 +94,7 @@ void View::prefetch() const {
 void View::set_presence(uint32_t handle, Presence presence) {
     Replica& replica = replicas_[handle];
     replica.presence = presence;
+    replica.has_ended = false;
     replica.since_sequence = static_cast<uint32_t>(last_sequence_);
     replica.keyframe = Keyframe::owed;
     replica.owes_fields = false;
@@ -143,6 +160,9 @@ bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
     const bool has_other_groups = std::exchange(viewer_stamp_, viewer.stamp()) != viewer.stamp();
     const uint64_t owned_stamp = stamp_of(owned);
     const bool has_other_rights = std::exchange(owned_stamp_, owned_stamp) != owned_stamp || has_other_groups;
+    has_other_rights_ = has_other_rights;
+    previous_tick_ = std::exchange(complete_tick_, tracker_.tick());
+    const auto is_since = [&](uint32_t round) { return tracker_.round() - round < tracker_.round() - since; };
 
     uint16_t* const changed = scratch.resize(slots_.size() + 1);
     size_t count = 0;
@@ -170,11 +190,18 @@ bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
         const TrackedEntity& entity = tracker_.update(slots_[handle]);
         if (entity.id != replicas_[handle].id) {
             set_presence(handle, Presence::leaving);
+            // It may have been hidden from this client just before its end.
+            const Lifetimes::End* const end = tracker_.lifetimes().end_of(replicas_[handle].id);
+            replicas_[handle].has_ended =
+                end != nullptr &&
+                (!end->is_hidden_from_some || (!has_other_rights && !is_since(end->displaced_in)));
             continue;
         }
-        is_displaced = is_displaced || tracker_.round() - entity.displaced_in < tracker_.round() - since;
+        is_displaced = is_displaced || is_since(entity.displaced_in);
         follow(handle, entity, viewer, owned);
     }
+    std::erase_if(awaited_,
+                  [&](Awaited each) { return replicas_[each.handle].presence != Presence::entering; });
     return is_displaced;
 }
 
@@ -192,7 +219,11 @@ inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Vie
                                 ? fields.access(slot, viewer, std::ranges::count(owned, slot) != 0)
                                 : 0;
     const bool has_other_access = std::exchange(replica.access, access) != access;
-    if (has_other_access) {
+    const bool had_hidden_base = replica.has_hidden_base;
+    // A child that the client sees has no hidden parent, unless it is the client's own avatar.
+    replica.has_hidden_base =
+        entity.has_base && (replica.is_avatar || !entity.base.is_parent) && !may_see_base(entity, viewer);
+    if (has_other_access || (entity.has_base && had_hidden_base != replica.has_hidden_base)) {
         set_presence(handle, Presence::entering);
     }
     if (std::exchange(replica.version, entity.version) != entity.version || has_other_access) {
@@ -202,6 +233,36 @@ inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Vie
         }
     }
     owing_.assign(handle, replica.owes());
+}
+
+bool View::may_see_base(const TrackedEntity& entity, const Viewer& viewer) const {
+    const EntityView base = tracker_.world().find(EntityId{entity.base.id});
+    return base && viewer.may_see(base);
+}
+
+void View::note_newcomer(uint32_t handle, const TrackedEntity& entity, const Viewer& viewer) {
+    Replica& replica = replicas_[handle];
+    replica.has_hidden_base = entity.has_base && !may_see_base(entity, viewer);
+    // The client learns where the path began only if it could have seen that.
+    const bool saw_origin = previous_tick_ != 0 && entity.origin.tick >= previous_tick_ && !has_other_rights_;
+    replica.acknowledged_version = saw_origin ? entity.origin_version - 1 : entity.version;
+    // Another node's spawn is known here a tick late.
+    const Tick spawn_tick = tracker_.lifetimes().spawn_tick_of(entity.id);
+    if (previous_tick_ == 0) {
+        awaited_.push_back({1, handle});
+    } else if (entity.origin.tick >= previous_tick_) {
+        awaited_.push_back({entity.origin.tick, handle});
+    } else if (spawn_tick + 1 >= previous_tick_ && spawn_tick <= tracker_.tick()) {
+        awaited_.push_back({std::max<Tick>(spawn_tick, 1), handle});
+    }
+}
+
+Tick View::settled_tick() const {
+    Tick settled = complete_tick_;
+    for (const Awaited each : awaited_) {
+        settled = std::min(settled, each.appeared_tick - 1);
+    }
+    return settled;
 }
 
 bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
@@ -239,6 +300,7 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
             replicas_[handle] = {.id = entity.id, .access = access, .version = entity.version};
             slots_[handle] = candidate.slot;
             set_presence(handle, Presence::entering);
+            note_newcomer(handle, entity, viewer);
             if (fields.has_bytes(candidate.slot)) {
                 data_.follow(handle, candidate.slot, access);
             }
@@ -255,6 +317,7 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
         }
         avatar_handle_ = is_own_avatar ? handle : avatar_handle_;
     }
+    complete_tick_ = has_all ? complete_tick_ : previous_tick_;
     return has_all;
 }
 
@@ -319,7 +382,42 @@ lpl_record_kind View::Replica::kind() const {
                                             : LPL_RECORD_KEYFRAME_AND_FIELDS;
 }
 
-bool View::draft(uint16_t handle, Draft& draft, Scratch<lpl_field_value>& fields) const {
+void View::draft_events(const Replica& replica, const TrackedEntity& entity, const Viewer& viewer,
+                        Draft& draft) const {
+    lpl_motion_events& events = draft.events = {};
+    events.has_origin =
+        replica.lacks(entity.origin_version, entity.version) && entity.origin.is_recent(tracker_.tick());
+    if (events.has_origin) {
+        events.origin = entity.origin.on_wire(tracker_.tick());
+    }
+    if (entity.has_base && may_see_base(entity, viewer)) {
+        events.base = entity.base;
+    }
+    const bool is_spawn = replica.presence == Presence::entering;
+    if (is_spawn) {
+        add_tag(tracker_.lifetimes().origin_of(entity.id), viewer, events);
+    }
+    draft.record.events =
+        !is_spawn || events.has_origin || events.has_tag || events.base.id != 0 ? &events : nullptr;
+}
+
+void View::draft(const Lifetimes::ShortLived& entity, const Viewer& viewer, Draft& draft) const {
+    draft.events = {};
+    draft.events.has_end = draft.events.has_end_position = true;
+    draft.events.end = entity.end.on_wire(tracker_.tick());
+    add_tag(&entity.origin, viewer, draft.events);
+    draft.record = {};
+    draft.record.kind = LPL_RECORD_SPAWN;
+    draft.record.keyframe = &entity.keyframe;
+    draft.record.end_field = tracker_.fields().field_count();
+    draft.record.id = static_cast<uint64_t>(entity.origin.id);
+    draft.record.built_in = draft.built_in.data();
+    draft.record.events = &draft.events;
+    draft_spawn_fields(tracker_.lifetimes().fields_of(entity), draft);
+}
+
+bool View::draft(uint16_t handle, const Viewer& viewer, Draft& draft,
+                 Scratch<lpl_field_value>& fields) const {
     const Replica& replica = replicas_[handle];
     const FieldStore& store = tracker_.fields();
     lpl_record& record = draft.record;
@@ -332,33 +430,44 @@ bool View::draft(uint16_t handle, Draft& draft, Scratch<lpl_field_value>& fields
               .first_field = 0,
               .end_field = store.field_count(),
               .id = static_cast<uint64_t>(replica.id),
-              .built_in = draft.built_in.data()};
+              .built_in = draft.built_in.data(),
+              .events = nullptr};
     if (record.kind == LPL_RECORD_REMOVE) {
+        const Lifetimes::End* const end =
+            replica.has_ended ? tracker_.lifetimes().end_of(replica.id) : nullptr;
+        if (end != nullptr && end->waypoint.is_recent(tracker_.tick())) {
+            draft.events = {};
+            draft.events.has_end = true;
+            draft.events.has_end_position = end->has_position;
+            draft.events.end = end->waypoint.on_wire(tracker_.tick());
+            record.events = &draft.events;
+        }
         return true;
     }
     const uint32_t slot = slots_[handle];
     const TrackedEntity& entity = tracker_.update(slot);
     LPL_ASSERT(entity.id == replica.id);
     record.keyframe = &entity.motion.keyframe(replica.detail);
-    if (record.kind == LPL_RECORD_KEYFRAME) {
+    if (record.kind == LPL_RECORD_SPAWN) {
+        draft_events(replica, entity, viewer, draft);
+        store.list_all(slot, replica.access, fields);
+        draft_spawn_fields(fields, draft);
         return true;
     }
-    size_t first = 0;
-    if (record.kind == LPL_RECORD_SPAWN) {
-        store.list_all(slot, replica.access, fields);
-        draft.built_in = {};
-        for (; first < fields.size() && fields[first].field < LPL_BUILT_IN_FIELDS; ++first) {
-            draft.built_in[fields[first].field] = fields[first].code;
-        }
-    } else {
-        // All that has changed since what the client is known to have, so that this record needs no other.
-        store.list_changed(slot, replica.acknowledged_version, replica.access, fields);
-        if (fields.empty()) {
-            return std::exchange(record.kind, LPL_RECORD_KEYFRAME) != LPL_RECORD_FIELDS;
-        }
+    // Each record repeats a jump until one is acknowledged, so no keyframe from after it arrives without it.
+    if (replica.lacks(entity.events_version, entity.version)) [[unlikely]] {
+        record.kind = LPL_RECORD_KEYFRAME_AND_FIELDS;
+        draft_events(replica, entity, viewer, draft);
+    } else if (record.kind == LPL_RECORD_KEYFRAME) {
+        return true;
     }
-    record.fields = fields.data() + first;
-    record.field_count = static_cast<uint32_t>(fields.size() - first);
+    // All that has changed since what the client is known to have, so that this record needs no other.
+    store.list_changed(slot, replica.acknowledged_version, replica.access, fields);
+    if (fields.empty() && record.events == nullptr) {
+        return std::exchange(record.kind, LPL_RECORD_KEYFRAME) != LPL_RECORD_FIELDS;
+    }
+    record.fields = fields.data();
+    record.field_count = static_cast<uint32_t>(fields.size());
     return true;
 }
 
@@ -397,7 +506,7 @@ uint32_t View::note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecor
 size_t View::memory_bytes() const {
     const size_t set_bytes = 3 * (replicas_.capacity() + 63) / 8;
     return replicas_.capacity() * sizeof(Replica) + slots_.capacity() * sizeof(uint32_t) + set_bytes +
-           sent_.memory_bytes() + data_.memory_bytes();
+           awaited_.capacity() * sizeof(Awaited) + sent_.memory_bytes() + data_.memory_bytes();
 }
 
 } // namespace lpl

@@ -25,6 +25,7 @@ public:
         /// Its `fields` may be more than one record holds.
         lpl_record record;
         std::array<uint64_t, LPL_BUILT_IN_FIELDS> built_in;
+        lpl_motion_events events;
     };
 
     View(const ReplicationSettings& settings, Tracker& tracker, const DataSource& data);
@@ -49,12 +50,17 @@ public:
     /// Optional. Makes the view exactly these, or returns false if some have to wait for a handle.
     [[nodiscard]] bool show(std::span<const Candidate> candidates, const Viewer& viewer,
                             std::span<const uint32_t> owned);
+    /// The client has acknowledged every entity of its view that had appeared by this tick.
+    [[nodiscard]] Tick settled_tick() const;
     /// Lists the handles of which something is owed, in rising order.
     void list_owed(Scratch<uint16_t>& handles);
     /// Keeps the `count` handles with the highest priority, again in rising order.
     void keep_most_urgent(Scratch<uint16_t>& handles, size_t count) const;
     /// False if there turns out to be nothing in it that this client may see. The draft points into `fields`.
-    [[nodiscard]] bool draft(uint16_t handle, Draft& draft, Scratch<lpl_field_value>& fields) const;
+    [[nodiscard]] bool draft(uint16_t handle, const Viewer& viewer, Draft& draft,
+                             Scratch<lpl_field_value>& fields) const;
+    /// For an entity that came and went since the last snapshot. The caller sets the handle.
+    void draft(const Lifetimes::ShortLived& entity, const Viewer& viewer, Draft& draft) const;
     /// Remembers a datagram's records, of which the caller has set `handle` and `earlier_parts`. Returns how
     /// many were not removals.
     uint32_t note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecord> records);
@@ -103,11 +109,24 @@ private:
         uint8_t detail = 0;
         uint8_t sent_detail = 0;
         bool owes_fields = false;
-        bool is_avatar = false;
         bool is_chosen = false;
+        bool is_avatar : 1 = false;
+        /// It is leaving because it was despawned, and the client may know where.
+        bool has_ended : 1 = false;
+        bool has_hidden_base : 1 = false;
 
         [[nodiscard]] bool owes() const { return keyframe != Keyframe::sent || owes_fields; }
         [[nodiscard]] lpl_record_kind kind() const;
+        /// Whether the client has yet to acknowledge a version, which is at most `newest`.
+        [[nodiscard]] bool lacks(uint32_t wanted, uint32_t newest) const {
+            return wanted - acknowledged_version - 1 < newest - acknowledged_version;
+        }
+    };
+
+    /// A newcomer for which messages wait.
+    struct Awaited {
+        Tick appeared_tick;
+        uint32_t handle;
     };
 
     /// A bit for each handle.
@@ -137,6 +156,10 @@ private:
     void judge(const SentRecord& record, uint64_t sequence, bool arrived);
     void follow(uint16_t handle, const TrackedEntity& entity, const Viewer& viewer,
                 std::span<const uint32_t> owned);
+    void note_newcomer(uint32_t handle, const TrackedEntity& entity, const Viewer& viewer);
+    [[nodiscard]] bool may_see_base(const TrackedEntity& entity, const Viewer& viewer) const;
+    void draft_events(const Replica& replica, const TrackedEntity& entity, const Viewer& viewer,
+                      Draft& draft) const;
     [[nodiscard]] uint32_t claim_handle(EntityId id, uint32_t& first_free);
     void set_presence(uint32_t handle, Presence presence);
     void grow(size_t handles);
@@ -157,6 +180,12 @@ private:
     /// Until this time the link counts as lossy.
     uint64_t lossy_until_ns_ = 0;
     uint32_t last_round_ = 0;
+    /// Of the last snapshot, before the one in hand, that lacked no entity for want of a handle. 0 if none.
+    Tick previous_tick_ = 0;
+    /// The same with the one in hand.
+    Tick complete_tick_ = 0;
+    bool has_other_rights_ = false;
+    std::vector<Awaited> awaited_;
     uint64_t viewer_stamp_ = 0;
     uint64_t owned_stamp_ = 0;
     DataSender data_;

@@ -5,6 +5,7 @@
 #include <sodium.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace lpl {
 namespace {
@@ -333,11 +334,18 @@ void Session::sample_path(const SessionTurn& turn) {
 size_t Session::write_messages(std::span<uint8_t> room) {
     const bool had_backlog = lpl_channel_has_backlog(&channel_);
     const size_t ack_bytes = channel_.ack_due ? LPL_FRAGMENT_ACK_SECTION_BYTES : 0;
-    const size_t written =
-        lpl_channel_write(&channel_, room.data(), room.size(), !pacer_.allows_messages(now_ns_), now_ns_,
-                          lpl_meter_timeout_ns(&meter_));
+    // Any packet with a fragment may be the first to arrive, so each says what the messages wait for.
+    const size_t await_bytes = awaited_tick_ != 0 && channel_.outgoing.size != 0
+                                   ? std::min<size_t>(LPL_AWAIT_SECTION_BYTES, room.size())
+                                   : 0;
+    size_t written =
+        lpl_channel_write(&channel_, room.data() + await_bytes, room.size() - await_bytes,
+                          !pacer_.allows_messages(now_ns_), now_ns_, lpl_meter_timeout_ns(&meter_));
     if (written > ack_bytes) {
         pacer_.note_messages(now_ns_);
+        written += await_bytes != 0 ? lpl_await_write(room.data(), awaited_tick_) : 0;
+    } else if (await_bytes != 0) {
+        std::memmove(room.data(), room.data() + await_bytes, written);
     }
     if (had_backlog) {
         emptied_ns_ = lpl_channel_has_backlog(&channel_) ? std::nullopt : std::optional(now_ns_);

@@ -150,6 +150,8 @@ public:
     [[nodiscard]] bool is_announced() const { return announced_tick_ != UINT64_MAX; }
     /// Whether the game had heard of this connection in that tick.
     [[nodiscard]] bool was_known_in(Tick tick) const { return announced_tick_ <= tick; }
+    /// Has the client hold the reliable messages that follow until it shows what had appeared by this tick.
+    void await_entities(Tick tick) { awaited_tick_ = std::max(awaited_tick_, tick); }
     /// Before any other message. False if there is no memory.
     [[nodiscard]] bool queue_welcome(std::span<const uint8_t> welcome);
 
@@ -235,6 +237,7 @@ private:
     /// The first of the packets that have all told of the level, or 0 once the client has one of them.
     uint64_t level_told_from_ = 0;
     size_t welcome_bytes_ = 0;
+    Tick awaited_tick_ = 0;
     lpl_predicted_handles predicted_{};
 
     // What each tick touches, up to the channel's arrays.

@@ -62,7 +62,7 @@ void Server::send() {
 void Server::send_messages_and_level() {
     // A spectator of a recording is none of its players, whatever their id, and so gets only broadcasts.
     const bool broadcasts_only = driver_->is_read_only();
-    message_router_->begin();
+    message_router_->begin(replicator_->last_appearance_tick());
     driver_->release([&](Tick client_tick, const Effect& effect, std::span<const uint8_t> bytes) {
         if (!broadcasts_only || (effect.is_message() && effect.kind != Effect::Kind::message)) {
             message_router_->deliver(client_tick, effect, bytes);

@@ -62,6 +62,13 @@ struct Attach {
     Attachment attachment;
 };
 struct Detach {};
+/// Says that a player's client has predicted this entity's spawn. It changes nothing, and only observers hear
+/// of it.
+struct PredictedBy {
+    PlayerId player;
+    uint32_t tag;
+    uint32_t padding = 0;
+};
 /// Sets rotation, health or a declared column. The columns that physics reads have their own edits.
 struct SetValue {
     template <class T>
@@ -78,7 +85,7 @@ struct SetValue {
 using Edit =
     std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
                  edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Attach,
-                 edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
+                 edit::Detach, edit::PredictedBy, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
 
 /// An edit of one entity, waiting for the next flush. A spawn has no target.
 struct Command {

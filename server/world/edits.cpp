@@ -88,6 +88,7 @@ void Flush::rouse(EntityRow entity) {
 }
 
 bool Flush::apply(EntityRow entity, const edit::Despawn&) {
+    world_.notify_observers(&FlushObserver::before_despawn, EntityView(entity));
     const EntityId id = entity[column::id];
     while ((entity[column::traits] & trait::parent) != 0) {
         const EntityRow child = row_of(world_.relations_.first_child(id));
@@ -118,6 +119,7 @@ bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::motion] = 0;
+    world_.notify_observers(&FlushObserver::before_jump, EntityView(entity));
     teleports_.push_back({entity[column::id], edit.position});
     return true;
 }
@@ -230,6 +232,10 @@ bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
         !world_.relations_.can_attach(entity[column::id], parent)) {
         return false;
     }
+    const Attachment* const old = world_.relations_.attachment_of(entity[column::id]);
+    if (old == nullptr || old->parent != parent || old->offset != edit.attachment.offset) {
+        world_.notify_observers(&FlushObserver::before_jump, EntityView(entity));
+    }
     apply(entity, edit::Detach{});
     disturbed_.push_back(entity.bounds());
     rouse(entity);
@@ -239,6 +245,11 @@ bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
     entity[column::motion] = 0;
     row_of(parent)[column::traits] |= trait::parent;
     changed_slots_.insert(world_.registry_.slot_of(parent));
+    return true;
+}
+
+bool Flush::apply(EntityRow entity, const edit::PredictedBy& edit) {
+    world_.notify_observers(&FlushObserver::on_predicted, EntityView(entity), edit.player, edit.tag);
     return true;
 }
 

@@ -69,6 +69,7 @@ private:
     bool apply(EntityRow entity, const edit::Rename& edit);
     bool apply(EntityRow entity, const edit::Attach& edit);
     bool apply(EntityRow entity, const edit::Detach& edit);
+    bool apply(EntityRow entity, const edit::PredictedBy& edit);
     bool apply(EntityRow entity, const edit::SetValue& edit);
     /// The entity must exist and have a row.
     [[nodiscard]] EntityRow row_of(EntityId id) { return world_.at(world_.registry_.slot_of(id)); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ids.hpp"
+#include "world/chunks/chunk.hpp"
 
 #include <span>
 
@@ -21,6 +22,15 @@ public:
     /// World::spawned() and World::despawned() say what the commands did. Entities that World::take_out()
     /// has removed are in neither list.
     virtual void after_flush(const World& /*world*/) {}
+    // A flush calls these three as it applies a command. The entity and its ancestors can be read.
+    /// The entity is being teleported, or attached.
+    virtual void before_jump(const World& /*world*/, EntityView /*entity*/) {}
+    virtual void before_despawn(const World& /*world*/, EntityView /*entity*/) {}
+    /// See edit::PredictedBy.
+    virtual void on_predicted(const World& /*world*/, EntityView /*entity*/, PlayerId /*player*/,
+                              uint32_t /*tag*/) {}
+    /// The bodies are now where this tick's physics has moved them.
+    virtual void after_swap(const World& /*world*/) {}
     /// World::mirror() is about to run. after_mirror() follows.
     virtual void before_mirror(const World& world) { before_flush(world); }
     /// World::mirror() has corrected some entities, removed some, and added those in `added`.

@@ -99,6 +99,7 @@ public:
         }
         return may_see_by_rules(entity);
     }
+    [[nodiscard]] PlayerId player() const { return player_; }
     /// Nobody is in group 0.
     [[nodiscard]] bool in_group(uint64_t group) const { return groups_.contains(group); }
     /// In Q.16 metres. 0 means `replication.view_radius`.

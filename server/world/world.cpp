@@ -85,6 +85,7 @@ void World::swap_buffers() {
         ChunkPool::swap_buffers(*chunk);
         note_changed_chunk(*chunk);
     }
+    notify_observers(&FlushObserver::after_swap);
 }
 
 void World::flush(Tick tick, Notify notify) {

@@ -290,12 +290,13 @@ public:
     };
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
     void flush(Tick tick, Notify notify = Notify::on_commands);
-    /// Observers are called in the order in which they were added. An observer cannot be removed, so it must
-    /// live as long as the world changes.
+    /// Observers are called in the order in which they were added. Each must live until it is removed, or
+    /// for as long as the world changes.
     void add_observer(FlushObserver& observer) {
         LPL_ASSERT(std::ranges::find(observers_, &observer) == observers_.end());
         observers_.push_back(&observer);
     }
+    void remove_observer(FlushObserver& observer) { std::erase(observers_, &observer); }
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.

@@ -461,6 +461,11 @@ typedef struct lpl_host {
      * @return #LPL_ERROR_ACCESS for an avatar, and #LPL_ERROR_NOT_FOUND unless the player is in the world. */
     lpl_result (*control)(lpl_actor me, uint64_t player, uint64_t entity);
     /** @} */
+
+    /** A command for the provisional id of a projectile that the player's client shows already. The client
+     * matches the two by `tag`: see lpl_client_predict_projectile(). Since ABI 2.
+     * @return #LPL_ERROR_ARGUMENT for any other id. */
+    lpl_result (*predicted_by)(lpl_actor me, uint64_t entity, uint64_t player, uint32_t tag);
 } lpl_host;
 
 /** lpl_host::read_column with a type. */

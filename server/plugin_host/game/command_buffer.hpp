@@ -95,7 +95,7 @@ using Request =
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
                  plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable, plugin_edit::Part,
                  plugin_edit::SetBytes, plugin_edit::UpdateBytes, plugin_edit::ShareTable,
-                 plugin_edit::SetSight, plugin_edit::Share>;
+                 plugin_edit::SetSight, plugin_edit::Share, edit::PredictedBy>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
 /// its provisional id. That number depends on the worker, and so must never reach the state.

@@ -67,6 +67,9 @@ public:
         return version(slot);
     }
 
+    /// Raises the version with no field changed, for other news that clients are to acknowledge.
+    void raise_version(uint32_t slot) { ++states_[slot].version; }
+
     // The slot must have been refreshed since the world last changed.
     [[nodiscard]] uint32_t version(uint32_t slot) const { return states_[slot].version; }
     [[nodiscard]] EntityId id(uint32_t slot) const { return records_[slot].id; }

@@ -82,6 +82,16 @@ int64_t MotionTrack::surprise(WideVec3 position, uint32_t tick) const {
                      std::abs(error_of(keyframes_[0], position, tick, axis_z))});
 }
 
+bool MotionTrack::has_leapt(const MotionSample& now, int64_t slack) const {
+    return std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+        const auto index = static_cast<size_t>(axis);
+        const int64_t speed =
+            std::max({std::abs(int64_t{last_.velocity[index]}), std::abs(int64_t{now.velocity[index]}),
+                      std::abs(int64_t{keyframes_[0].velocity_q16[axis]})});
+        return std::abs(now.position[axis] - last_.position[axis]) - slack > speed * (now.tick - last_.tick);
+    });
+}
+
 MotionTrack::Outcome MotionTrack::restart(const MotionSample& now, uint32_t tick_rate) {
     unexplained_ = 0;
     turned_tick_ = static_cast<uint16_t>(now.tick);

@@ -56,6 +56,8 @@ public:
     [[nodiscard]] const lpl_keyframe& keyframe(uint32_t detail) const { return keyframes_[detail]; }
     /// The largest distance on any axis between a position and where the body was expected.
     [[nodiscard]] int64_t surprise(WideVec3 position, uint32_t tick) const;
+    /// Whether the body has come more than `slack` further than any of its velocities could take it.
+    [[nodiscard]] bool has_leapt(const MotionSample& now, int64_t slack) const;
 
 private:
     using Velocity = std::array<int32_t, 3>;

@@ -67,6 +67,7 @@ Redirect Session::pack(std::span<const EntityId> view, Tick delivered, ByteWrite
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.put(budget_.reliable.refill_ns(now_ns_), budget_.unreliable.refill_ns(now_ns_),
             budget_.connections.refill_ns(now_ns_));
+    out.put(awaited_tick_);
     out.list(view);
     inputs_.pack(out);
     pack_channel(channel_, out);
@@ -103,6 +104,7 @@ void Session::unpack(ByteReader& in) {
     read_refill(budget_.reliable);
     read_refill(budget_.unreliable);
     read_refill(budget_.connections);
+    awaited_tick_ = in.get<Tick>();
     in.list(inherited_view_);
     inputs_.unpack(in);
     unpack_channel(in, channel_);

@@ -307,6 +307,11 @@ void add_body_commands(lpl_host& host) {
     };
     host.detach = [](lpl_actor me, uint64_t child) { return command(me, child, edit::Detach{}); };
     host.rename = give_name;
+    host.predicted_by = [](lpl_actor me, uint64_t id, uint64_t player, uint32_t tag) {
+        return is_provisional(EntityId{id}) ? command(me, id, edit::PredictedBy{PlayerId{player}, tag})
+                                            : me.call->refuse(LPL_ERROR_ARGUMENT, "predicted_by",
+                                                              "it takes the id that spawn has just given");
+    };
 }
 
 lpl_result cause(lpl_actor me, const Effect& effect, const void* bytes = nullptr, size_t byte_count = 0) {
