@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 enum { LPL_PLAYER_AXES = 4 };
-enum { LPL_PLAYER_JUMP = 1, LPL_PLAYER_BLINK = 2 };
+enum { LPL_PLAYER_JUMP = 1, LPL_PLAYER_BLINK = 2, LPL_PLAYER_SPRINT = 4, LPL_PLAYER_CROUCH = 8 };
+/* These flags stay in force when an input is repeated. The others are presses, which do not. */
+enum { LPL_PLAYER_HELD = LPL_PLAYER_SPRINT | LPL_PLAYER_CROUCH };
 enum { LPL_FULL_CONCENTRATION = 100 };
 enum { LPL_LAG_STEPS = 64 };
 
@@ -19,7 +21,7 @@ typedef struct lpl_player_input {
     int16_t pitch;
     uint32_t buttons; /* the game's own */
     int16_t axes[LPL_PLAYER_AXES];
-    uint8_t flags;        /* LPL_PLAYER_JUMP and LPL_PLAYER_BLINK. Each is a press, and so is not repeated. */
+    uint8_t flags;        /* LPL_PLAYER_JUMP and the like */
     int8_t concentration; /* 0 is neutral. Read it with lpl_concentration_of(). */
     /* How far the world that the player saw lay behind the tick of this input, in 1/LPL_LAG_STEPS ticks. A
      * lag of one tick is the state that this tick starts from. 0 means unknown. Its reader clamps it. */

@@ -19,13 +19,8 @@ static void start_context(lpl_record_context* context, const lpl_snapshot_header
     context->keyframes.last_height_q16 = context->keyframes.origin_q16[1];
 }
 
-void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacity_bytes,
-                        const lpl_snapshot_header* header, uint32_t field_count) {
-    writer->section = at;
-    writer->tally = NULL;
-    writer->bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES, capacity_bytes - LPL_SECTION_HEADER_BYTES);
-    start_context(&writer->context, header, field_count);
-    lpl_bit_writer bits = writer->bits;
+static void put_header(lpl_bit_writer* writer, const lpl_snapshot_header* header) {
+    lpl_bit_writer bits = *writer;
     lpl_bits_put_sized(&bits, header->tick);
     lpl_bits_put(&bits, header->has_avatar, 1);
     lpl_bits_put_small(&bits, header->state_count);
@@ -41,7 +36,43 @@ void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacit
     for (int axis = 0; axis < 3 && header->state_count == 0; ++axis) {
         lpl_bits_put_signed(&bits, header->origin_m[axis]);
     }
-    writer->bits = bits;
+    *writer = bits;
+    if (header->has_avatar) {
+        lpl_own_movement_put(writer, &header->movement);
+    }
+}
+
+static size_t bits_written(const lpl_bit_writer* bits) {
+    return 8 * bits->flushed_bytes + bits->pending_bits;
+}
+
+size_t lpl_snapshot_header_bits(const lpl_snapshot_header* header) {
+    lpl_bit_writer counter = lpl_bits_writer(NULL, 0);
+    put_header(&counter, header);
+    return 8 * (size_t)LPL_SECTION_HEADER_BYTES + bits_written(&counter);
+}
+
+void lpl_snapshot_header_trim(lpl_snapshot_header* header) {
+    lpl_own_movement* movement = &header->movement;
+    while (!lpl_own_movement_is_plain(movement) &&
+           lpl_snapshot_header_bits(header) > 8 * (size_t)LPL_SNAPSHOT_HEADER_MAX_BYTES) {
+        if (movement->platform_count > 1) {
+            --movement->platform_count;
+        } else {
+            /* Two states, all words and one platform always fit. */
+            assert(header->state_count > 2);
+            --header->state_count;
+        }
+    }
+}
+
+void lpl_snapshot_begin(lpl_snapshot_writer* writer, uint8_t* at, size_t capacity_bytes,
+                        const lpl_snapshot_header* header, uint32_t field_count) {
+    writer->section = at;
+    writer->tally = NULL;
+    writer->bits = lpl_bits_writer(at + LPL_SECTION_HEADER_BYTES, capacity_bytes - LPL_SECTION_HEADER_BYTES);
+    start_context(&writer->context, header, field_count);
+    put_header(&writer->bits, header);
 }
 
 bool lpl_snapshot_limit(lpl_snapshot_writer* writer, size_t body_bytes) {
@@ -95,10 +126,6 @@ static void put_part(lpl_bit_writer* bits, const lpl_record* record, uint32_t fi
         lpl_bits_put_small(bits, record->first_field);
         lpl_bits_put_small(bits, record->end_field - record->first_field);
     }
-}
-
-static size_t bits_written(const lpl_bit_writer* bits) {
-    return 8 * bits->flushed_bytes + bits->pending_bits;
 }
 
 bool lpl_snapshot_put(lpl_snapshot_writer* writer, const lpl_record* record) {
@@ -174,6 +201,11 @@ bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, 
     }
     for (int axis = 0; axis < 3; ++axis) {
         header->origin_m[axis] = header->state_count == 0 ? (int32_t)lpl_bits_get_signed(bits) : 0;
+    }
+    lpl_own_movement_clear(&header->movement);
+    if (header->has_avatar) {
+        lpl_own_movement_get(bits, &header->movement);
+        bits->failed |= header->movement.steered >= header->state_count;
     }
     start_context(&reader->context, header, field_count);
     return !bits->failed;

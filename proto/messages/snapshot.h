@@ -8,6 +8,7 @@
 
 #include "proto/messages/control.h"
 #include "proto/messages/keyframe.h"
+#include "proto/messages/own_movement.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,6 +33,13 @@ enum {
 
 /* In LPL_FIELD_TRAITS. */
 enum { LPL_TRAIT_STATIC = 1, LPL_TRAIT_KINEMATIC = 2, LPL_TRAIT_TRIGGER = 4, LPL_TRAIT_CHARACTER = 16 };
+/* A volume is a ladder, unless it is liquid. The second bit has no meaning without the first. */
+enum { LPL_TRAIT_VOLUME = 1 << 15, LPL_TRAIT_LIQUID = 1 << 6 };
+
+/* LPL_LADDER, LPL_WATER or 0. */
+static inline uint8_t lpl_volume_of(uint64_t traits) {
+    return (traits & LPL_TRAIT_VOLUME) == 0 ? 0 : (traits & LPL_TRAIT_LIQUID) != 0 ? LPL_WATER : LPL_LADDER;
+}
 
 /* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */
 static inline uint32_t lpl_fine_position(uint32_t x, uint32_t y, uint32_t z) {
@@ -68,10 +76,17 @@ typedef struct lpl_snapshot_header {
     lpl_exact_state states[LPL_MAX_EXACT_STATES];
     /* With no exact state, the place that positions are coded against, in metres. */
     int32_t origin_m[3];
+    /* Only with an avatar. */
+    lpl_own_movement movement;
 } lpl_snapshot_header;
 
 /* With the longest header, the longest record still fits a datagram. */
-#define LPL_SNAPSHOT_HEADER_MAX_BYTES 356
+#define LPL_SNAPSHOT_HEADER_MAX_BYTES 357
+
+/* What the header takes of a section, with the section's own header. */
+size_t lpl_snapshot_header_bits(const lpl_snapshot_header* header);
+/* Makes it fit that limit, by dropping its last platforms and then its last marked states. */
+void lpl_snapshot_header_trim(lpl_snapshot_header* header);
 
 /* A field's value, as docs/protocol.md codes it. */
 typedef struct lpl_field_value {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RULE_COUNT = 8, LARGEST_RULE = 4000 * LPL_FIXED_ONE };
+enum { AVATAR_WORDS = sizeof(lpl_usual_avatar) / sizeof(uint32_t), MOST_GRAVITY = 4000 * LPL_FIXED_ONE };
 
 static void put_name(lpl_bit_writer* bits, const char* name) {
     lpl_bits_put(bits, strlen(name), 8);
@@ -15,16 +15,15 @@ static void put_name(lpl_bit_writer* bits, const char* name) {
 }
 
 size_t lpl_welcome_write(uint8_t at[LPL_WELCOME_MAX_BYTES], const lpl_welcome* welcome) {
-    const lpl_character_rules* rules = &welcome->rules;
-    const int32_t numbers[RULE_COUNT] = {
-        rules->walk_speed, rules->ground_acceleration, rules->air_acceleration,     rules->jump_speed,
-        rules->gravity,    rules->step_height,         rules->concentration_effect, rules->max_slope};
+    uint32_t words[AVATAR_WORDS];
+    memcpy(words, &welcome->avatar, sizeof words);
     lpl_bit_writer bits = lpl_bits_writer(at, LPL_WELCOME_MAX_BYTES);
     lpl_bits_put(&bits, welcome->spectator, 8);
     lpl_bits_put(&bits, welcome->snapshot_rate, 16);
-    for (int i = 0; i < RULE_COUNT; ++i) {
-        lpl_bits_put(&bits, (uint32_t)numbers[i], 32);
+    for (int i = 0; i < AVATAR_WORDS; ++i) {
+        lpl_bits_put(&bits, words[i], 32);
     }
+    lpl_bits_put(&bits, (uint32_t)welcome->gravity, 32);
     lpl_bits_put(&bits, welcome->field_count, 16);
     lpl_bits_put(&bits, welcome->table_count, 16);
     for (uint32_t i = 0; i < welcome->field_count; ++i) {
@@ -73,22 +72,18 @@ static bool get_field(lpl_bit_reader* bits, uint32_t index, lpl_field_spec* fiel
 
 /* All that comes before the lists. */
 static bool get_head(lpl_bit_reader* bits, lpl_welcome* out) {
-    lpl_character_rules* rules = &out->rules;
-    int32_t* const numbers[RULE_COUNT] = {
-        &rules->walk_speed, &rules->ground_acceleration, &rules->air_acceleration,     &rules->jump_speed,
-        &rules->gravity,    &rules->step_height,         &rules->concentration_effect, &rules->max_slope};
     out->spectator = (lpl_bits_get(bits, 8) & 1) != 0;
     out->snapshot_rate = (uint16_t)lpl_bits_get(bits, 16);
-    bool valid = out->snapshot_rate != 0;
-    for (int i = 0; i < RULE_COUNT; ++i) {
-        const uint32_t number = lpl_bits_get(bits, 32);
-        valid = valid && number <= LARGEST_RULE;
-        *numbers[i] = (int32_t)number;
+    uint32_t words[AVATAR_WORDS];
+    for (int i = 0; i < AVATAR_WORDS; ++i) {
+        words[i] = lpl_bits_get(bits, 32);
     }
+    memcpy(&out->avatar, words, sizeof words);
+    out->gravity = (int32_t)lpl_bits_get(bits, 32);
     out->field_count = lpl_bits_get(bits, 16);
     out->table_count = lpl_bits_get(bits, 16);
-    return valid && !bits->failed && rules->concentration_effect <= LPL_MOST_CONCENTRATION_EFFECT &&
-           rules->max_slope <= LPL_STEEPEST_MAX_SLOPE && out->field_count >= LPL_BUILT_IN_FIELDS &&
+    return !bits->failed && out->snapshot_rate != 0 && lpl_rules_fault(&out->avatar.rules) == NULL &&
+           out->gravity >= 0 && out->gravity <= MOST_GRAVITY && out->field_count >= LPL_BUILT_IN_FIELDS &&
            out->field_count <= LPL_MAX_FIELDS && out->table_count <= LPL_MAX_SHARED_TABLES;
 }
 

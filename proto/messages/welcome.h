@@ -2,7 +2,6 @@
 #ifndef LPL_PROTO_WELCOME_H
 #define LPL_PROTO_WELCOME_H
 
-#include "proto/geometry/character.h"
 #include "proto/messages/snapshot.h"
 
 #ifdef __cplusplus
@@ -50,9 +49,8 @@ typedef struct lpl_table_spec {
 typedef struct lpl_welcome {
     bool spectator;
     uint16_t snapshot_rate;
-    /* Without the half size, which is each avatar's own, or the tick length, which follows from the accept.
-     */
-    lpl_character_rules rules;
+    lpl_usual_avatar avatar;
+    int32_t gravity;
     uint32_t field_count; /* from LPL_BUILT_IN_FIELDS to LPL_MAX_FIELDS */
     uint32_t table_count; /* up to LPL_MAX_SHARED_TABLES */
     const lpl_field_spec* fields;
@@ -60,7 +58,7 @@ typedef struct lpl_welcome {
 } lpl_welcome;
 
 #define LPL_WELCOME_MAX_BYTES                                                                                \
-    (39 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                  \
+    (91 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                  \
      LPL_MAX_SHARED_TABLES * (4 + LPL_MAX_TABLE_NAME_BYTES))
 
 /* Returns the length. */
