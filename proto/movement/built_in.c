@@ -8,7 +8,7 @@ enum { FULL_MOVE = INT16_MAX, TERMINAL_SPEED = 55 * LPL_FIXED_ONE };
 enum { LEAST_HALF_HEIGHT = 1639 };
 /* With a pitch under this, which is 30 degrees down, forward on a ladder is down. */
 enum { LOOKS_DOWN = -65536 / 12 };
-/* A swimmer leaps out from this far under the surface, at a bank that is this around. */
+/* A swimmer leaps out from this far under the surface, at a bank that is this near. */
 enum { LEAP_DEPTH = LPL_FIXED_ONE / 4, LEAP_DISTANCE = LPL_FIXED_ONE / 8 };
 
 static const int32_t nothing[3] = {0, 0, 0};

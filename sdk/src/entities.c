@@ -24,6 +24,8 @@ static bool describe(const lpl_client* client, uint32_t handle, lpl_entity* out)
     entity.health = (int32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_HEALTH);
     entity.flags = (uint32_t)lpl_replicas_value(replicas, handle, LPL_FIELD_TRAITS) &
                    (LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LPL_ENTITY_TRIGGER | LPL_ENTITY_AVATAR);
+    const uint8_t volume = lpl_volume_of((uint64_t)lpl_replicas_value(replicas, handle, LPL_FIELD_TRAITS));
+    entity.flags |= volume == LPL_LADDER ? LPL_ENTITY_LADDER : volume == LPL_WATER ? LPL_ENTITY_WATER : 0U;
     entity.is_own_avatar = handle == lpl_replicas_avatar(replicas);
     lpl_replicas_position(replicas, handle, entity.position_q16);
     for (uint32_t i = 0; i < replicas->header.state_count; ++i) {
@@ -44,6 +46,7 @@ static bool describe(const lpl_client* client, uint32_t handle, lpl_entity* out)
         entity.half_size[axis] =
             (float)((double)lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis) / q16);
     }
+    lpl_predictor_half_height(client, entity.id, &entity.half_size[1]);
     memcpy(entity.rotation, pose.rotation, sizeof entity.rotation);
     return lpl_sized_copy(out, &entity, LPL_SIZE_THROUGH(lpl_entity, velocity));
 }

@@ -24,7 +24,7 @@ uint32_t lpl_inputs_add(lpl_inputs* inputs, const lpl_input* input, const lpl_cl
                         uint64_t server_tick) {
     lpl_player_input quantised = lpl_quantise_input(input);
     inputs->pressed_buttons |= quantised.buttons;
-    inputs->pressed_flags |= quantised.flags;
+    inputs->pressed_flags |= quantised.flags & (uint8_t)~LPL_PLAYER_HELD;
     /* A blink is one event, however many ticks this frame covers. */
     quantised.flags &= (uint8_t)~LPL_PLAYER_BLINK;
 

@@ -4,7 +4,8 @@
  *   data/fields.c, data/tables.c
  *   bot_access.c                                     what the daemon's own clients need besides
  *   traffic.c                                        data packets
- *   prediction/predictor.c, then movement.c          prediction
+ *   prediction/predictor.c and queries.c,            prediction
+ *   then movement.c, then scenery.c
  *   this header
  *   the parts that it includes, which know nothing of the client as a whole
  */
@@ -15,6 +16,7 @@
 #include "inputs.h"
 #include "level/downloads.h"
 #include "lpl/prediction.h"
+#include "prediction/platforms.h"
 #include "proto/connection/channel.h"
 #include "proto/connection/handshake.h"
 #include "proto/connection/meter.h"
@@ -74,6 +76,18 @@ typedef struct lpl_connection {
     uint64_t measured_sent_bytes;
 } lpl_connection;
 
+/* What is saved of the steered body in each tick, besides its lpl_body. */
+typedef struct lpl_predicted_movement {
+    lpl_character_state state;
+    int32_t half_size[3];
+    /* How far a change of height raised its centre in this tick. */
+    int32_t lift;
+    uint32_t facing;
+    bool has_facing;
+    bool grounded;
+    bool on_dynamic_body;
+} lpl_predicted_movement;
+
 /* What predictor.c keeps between updates. */
 typedef struct lpl_predictor {
     /* The ids that the game has marked. */
@@ -83,6 +97,14 @@ typedef struct lpl_predictor {
     /* `body_count` bodies for each place in the ring of inputs. It is 0 while there is no avatar. */
     lpl_body* ring;
     uint32_t body_count;
+    /* For the first body, in each of those places. It is part of the same allocation. */
+    lpl_predicted_movement* movements;
+    /* What the ring was predicted with. */
+    lpl_character_rules rules;
+    bool is_held;
+    /* The predictor's function is making the tick after `predicted_tick`. */
+    bool is_stepping;
+    lpl_platforms platforms;
     uint64_t snapshot_sequence; /* of the header that was last reconciled */
     /* The ring holds the ticks from the first, which is a snapshot's, to the second. */
     uint64_t known_tick;
@@ -98,6 +120,8 @@ struct lpl_client {
     lpl_udp* own_socket;
     lpl_predict_fn* predict;
     void* predict_user;
+    lpl_movement_fn* move;
+    void* move_user;
     int64_t camera_q16[3];
 
     lpl_phase phase;

@@ -9,8 +9,11 @@ void lpl_predictor_free(lpl_predictor* predictor);
 bool lpl_predictor_update(lpl_client* client, uint64_t elapsed_ns);
 /* Predicts the ticks up to the newest input's. */
 void lpl_predictor_advance(lpl_client* client);
-/* Sets the pose's position and speed, if the entity is being predicted. */
-void lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose);
+/* Takes an entity's interpolated pose to the predicted tick, if the entity is being predicted. Returns whether
+ * it is. */
+bool lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose);
+/* The same for half of its height, in metres. */
+void lpl_predictor_half_height(const lpl_client* client, uint64_t id, float* half_height);
 void lpl_predictor_handles(const lpl_client* client, lpl_predicted_handles* out);
 
 #endif
