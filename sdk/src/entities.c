@@ -42,8 +42,11 @@ static bool describe(const lpl_client* client, const lpl_entity_source* source, 
     lpl_entity entity = lpl_entity_default();
     entity.id = source->id;
     entity.health = (int32_t)lpl_source_value(replicas, source, LPL_FIELD_HEALTH);
-    entity.flags = (uint32_t)lpl_source_value(replicas, source, LPL_FIELD_TRAITS) &
-                   (LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LPL_ENTITY_TRIGGER | LPL_ENTITY_AVATAR);
+    const uint32_t traits = (uint32_t)lpl_source_value(replicas, source, LPL_FIELD_TRAITS);
+    entity.flags =
+        traits & (LPL_ENTITY_STATIC | LPL_ENTITY_KINEMATIC | LPL_ENTITY_TRIGGER | LPL_ENTITY_AVATAR);
+    const uint8_t volume = lpl_volume_of(traits);
+    entity.flags |= volume == LPL_LADDER ? LPL_ENTITY_LADDER : volume == LPL_WATER ? LPL_ENTITY_WATER : 0U;
     entity.flags |= source->trail == NULL ? LPL_ENTITY_PROVISIONAL : 0;
     entity.is_own_avatar = entity.id == own_avatar_id(replicas);
 
@@ -65,6 +68,7 @@ static bool describe(const lpl_client* client, const lpl_entity_source* source, 
         entity.half_size[axis] =
             (float)((double)lpl_source_value(replicas, source, LPL_FIELD_HALF_SIZE + axis) / q16);
     }
+    lpl_predictor_half_height(client, entity.id, &entity.half_size[1]);
     memcpy(entity.rotation, pose.rotation, sizeof entity.rotation);
     return lpl_sized_copy(out, &entity, LPL_SIZE_THROUGH(lpl_entity, velocity));
 }

@@ -152,13 +152,13 @@ lpl_reason lpl_snapshot_apply(lpl_replicas* replicas, const lpl_section* section
         if (record.part >= sequence) {
             return LPL_REASON_PROTOCOL_ERROR;
         }
-        stats->entity_updates += record.kind != LPL_RECORD_REMOVE;
         if (lpl_record_is_short_lived(&record)) {
             if (!lpl_arrive_short_lived(replicas, &record, &arrival)) {
                 return LPL_REASON_OUT_OF_MEMORY;
             }
             continue;
         }
+        stats->entity_updates += record.kind != LPL_RECORD_REMOVE;
         if (record.handle >= replicas->capacity && !lpl_replicas_reserve(replicas, record.handle)) {
             return LPL_REASON_OUT_OF_MEMORY;
         }

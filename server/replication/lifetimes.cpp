@@ -99,6 +99,16 @@ void Lifetimes::after_mirror(const World& world, std::span<const EntityId> added
     }
 }
 
+// A player who returns appears like one who joins. What a page brings back is far from every client.
+void Lifetimes::after_insert(const World& world, std::span<const EntityId> added) {
+    for (const EntityId id : added) {
+        if (const EntityView entity = world.find(id);
+            entity && (entity[column::traits] & (trait::character | trait::attached)) != 0) {
+            note_spawn(entity);
+        }
+    }
+}
+
 void Lifetimes::on_predicted(const World& /*world*/, EntityView entity, PlayerId player, uint32_t tag) {
     if (Origin* const origin = origins_.find(entity[column::id])) {
         origin->predictor = player;

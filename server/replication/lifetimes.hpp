@@ -100,6 +100,7 @@ public:
 
     void after_flush(const World& world) override;
     void after_mirror(const World& world, std::span<const EntityId> added) override;
+    void after_insert(const World& world, std::span<const EntityId> added) override;
     void after_swap(const World& world) override;
     void before_jump(const World& world, EntityView entity) override;
     void before_despawn(const World& world, EntityView entity) override;

@@ -277,10 +277,15 @@ void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
     const uint64_t rules = rules_of(entity);
     const bool has_jumped = is_new || tracked.motion.surprise(now.position, tick_) > displacement;
     const uint32_t tick_rate = world_.settings().tick_rate_hz;
+    // A crouch moves the centre and changes the height at once, or the feet would be drawn in the floor.
+    const int32_t half_height = entity[column::half_size[axis_y]];
+    const bool has_crouched = tracked.rules != rules &&
+                              std::exchange(tracked.half_height, half_height) != half_height &&
+                              (entity[column::traits] & trait::character) != 0;
     // On a mesh, another node's teleports come with no word of them.
-    const bool restarts =
-        find_origin(tracked, now, rules, is_new,
-                    has_jumped && extrapolates && !is_new && tracked.motion.has_leapt(now, displacement));
+    const bool has_leapt =
+        has_jumped && extrapolates && !is_new && tracked.motion.has_leapt(now, displacement);
+    const bool restarts = find_origin(tracked, now, rules, is_new, has_crouched || has_leapt);
     const MotionTrack::Outcome outcome = restarts ? tracked.motion.restart(now, tick_rate)
                                                   : tracked.motion.follow(now, extrapolates, tick_rate);
     corridors_[slot] = outcome.corridor;

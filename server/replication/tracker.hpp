@@ -29,6 +29,7 @@ struct alignas(64) TrackedEntity {
     /// Where its present path began, if that is known, and the version that brought that.
     Waypoint origin;
     uint32_t origin_version;
+    int32_t half_height;
     lpl_base base;
 };
 

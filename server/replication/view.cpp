@@ -382,6 +382,17 @@ lpl_record_kind View::Replica::kind() const {
                                             : LPL_RECORD_KEYFRAME_AND_FIELDS;
 }
 
+/// A client sees its own avatar even if that hangs from something hidden, whose id it must not be told.
+void View::hide_parent(const TrackedEntity& entity, const Viewer& viewer,
+                       Scratch<lpl_field_value>& fields) const {
+    for (lpl_field_value& value : fields) {
+        if (tracker_.fields().layout().fields[value.field].origin == FieldLayout::Origin::parent &&
+            !may_see_base(entity, viewer)) {
+            value.code = 0;
+        }
+    }
+}
+
 void View::draft_events(const Replica& replica, const TrackedEntity& entity, const Viewer& viewer,
                         Draft& draft) const {
     lpl_motion_events& events = draft.events = {};
@@ -451,6 +462,9 @@ bool View::draft(uint16_t handle, const Viewer& viewer, Draft& draft,
     if (record.kind == LPL_RECORD_SPAWN) {
         draft_events(replica, entity, viewer, draft);
         store.list_all(slot, replica.access, fields);
+        if (entity.has_base) {
+            hide_parent(entity, viewer, fields);
+        }
         draft_spawn_fields(fields, draft);
         return true;
     }
@@ -463,6 +477,9 @@ bool View::draft(uint16_t handle, const Viewer& viewer, Draft& draft,
     }
     // All that has changed since what the client is known to have, so that this record needs no other.
     store.list_changed(slot, replica.acknowledged_version, replica.access, fields);
+    if (entity.has_base) {
+        hide_parent(entity, viewer, fields);
+    }
     if (fields.empty() && record.events == nullptr) {
         return std::exchange(record.kind, LPL_RECORD_KEYFRAME) != LPL_RECORD_FIELDS;
     }

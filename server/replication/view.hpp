@@ -158,6 +158,8 @@ private:
                 std::span<const uint32_t> owned);
     void note_newcomer(uint32_t handle, const TrackedEntity& entity, const Viewer& viewer);
     [[nodiscard]] bool may_see_base(const TrackedEntity& entity, const Viewer& viewer) const;
+    void hide_parent(const TrackedEntity& entity, const Viewer& viewer,
+                     Scratch<lpl_field_value>& fields) const;
     void draft_events(const Replica& replica, const TrackedEntity& entity, const Viewer& viewer,
                       Draft& draft) const;
     [[nodiscard]] uint32_t claim_handle(EntityId id, uint32_t& first_free);

@@ -341,7 +341,7 @@ size_t Session::write_messages(std::span<uint8_t> room) {
     size_t written =
         lpl_channel_write(&channel_, room.data() + await_bytes, room.size() - await_bytes,
                           !pacer_.allows_messages(now_ns_), now_ns_, lpl_meter_timeout_ns(&meter_));
-    if (written > ack_bytes) {
+    if (written > (channel_.ack_due ? 0 : ack_bytes)) {
         pacer_.note_messages(now_ns_);
         written += await_bytes != 0 ? lpl_await_write(room.data(), awaited_tick_) : 0;
     } else if (await_bytes != 0) {
