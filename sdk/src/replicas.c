@@ -135,6 +135,7 @@ void lpl_replicas_add(lpl_replicas* replicas, uint32_t handle, uint64_t id) {
     assert(replica->id == 0 && replicas->count < replicas->capacity);
     replica->id = id;
     replica->shown = LPL_NO_INDEX;
+    replica->jump_tick = 0;
     replica->motion_tick = INT64_MIN;
     replica->base = (lpl_base){0};
     replica->list_index = replicas->count;
@@ -206,6 +207,14 @@ int64_t lpl_source_value(const lpl_replicas* replicas, const lpl_entity_source* 
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field) {
     const lpl_entity_source source = newest_source(replicas, handle);
     return lpl_source_value(replicas, &source, field);
+}
+
+bool lpl_replicas_is_small(const lpl_replicas* replicas, uint32_t handle) {
+    bool is_small = true;
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+        is_small = is_small && lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis) < 65536 / 4;
+    }
+    return is_small;
 }
 
 void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]) {

@@ -16,8 +16,8 @@ typedef struct lpl_replica {
     uint32_t next_in_bucket;
     /* Its index in the timeline. LPL_NO_INDEX while an older handle of the same entity has that. */
     uint32_t shown;
-    /* Since the prediction last looked. */
-    bool has_jumped;
+    /* Of a teleport that the prediction has yet to take in, or 0. */
+    int64_t jump_tick;
     /* Of its newest keyframe or jump. */
     int64_t motion_tick;
     uint64_t built_in[LPL_BUILT_IN_FIELDS];
@@ -107,6 +107,8 @@ int64_t lpl_source_value(const lpl_replicas* replicas, const lpl_entity_source* 
 
 /* The handle must be present, here and below. */
 int64_t lpl_replicas_value(const lpl_replicas* replicas, uint32_t handle, uint32_t field);
+/* Whether it is too small to stand on or to bar a way, like a bullet. */
+bool lpl_replicas_is_small(const lpl_replicas* replicas, uint32_t handle);
 /* The quaternion by which a static or kinematic box collides. */
 void lpl_replicas_exact_rotation(const lpl_replicas* replicas, uint32_t handle, int16_t rotation[4]);
 /* The centre at the newest snapshot's tick, which is exact for a static box. */

@@ -70,8 +70,13 @@ static void apply_motion(lpl_replicas* replicas, const lpl_record* record, const
     /* An origin is repeated until we have acknowledged it. */
     const bool jumps = events->has_origin && origin_tick > replica->motion_tick;
     if (jumps) {
+        const bool is_teleport = replica->shown != LPL_NO_INDEX;
+        const bool was_at_hand = is_teleport && lpl_is_obstacle_at_hand(replicas, record->handle);
         lpl_trail_jump(&replica->trail, &events->origin, record->keyframe, arrival->snapshot_tick);
-        replica->has_jumped = true;
+        if (was_at_hand || (is_teleport && lpl_is_obstacle_at_hand(replicas, record->handle))) {
+            lpl_trail_forget_past(&replica->trail);
+        }
+        replica->jump_tick = is_teleport ? origin_tick : 0;
         replica->motion_tick = origin_tick;
     } else {
         lpl_trail_add(&replica->trail, record->keyframe, arrival);

@@ -5,6 +5,7 @@
 #include "lpl/fields.h"
 #include "lpl/level.h"
 #include "lpl/prediction.h"
+#include "lpl/projectiles.h"
 #include "lpl/tables.h"
 #include "proto/connection/channel.h"
 #include "proto/connection/handshake.h"
@@ -38,6 +39,7 @@ enum class Op : uint8_t {
     load_level,
     level_memory,
     watch,
+    fire,
     disconnect,
     count
 };
@@ -52,6 +54,7 @@ Goal streamed_tiles("tiles downloaded");
 Goal loaded_levels("cooked levels loaded");
 Goal drawn_tiles("tiles drawn");
 Goal despawns("despawn events");
+Goal matches("projectiles matched");
 Goal texts("texts read");
 Goal arrays("arrays read");
 Goal table_entries("entries of tables read");
@@ -154,6 +157,8 @@ public:
         }
         case Op::level_memory:
             return lpl_client_set_level_memory(client_, input.get<uint16_t>());
+        case Op::fire:
+            return fire(input);
         case Op::watch:
             return watch(input.get<uint8_t>() != 0);
         default:
@@ -406,6 +411,16 @@ private:
                 ++(event.type == LPL_EVENT_FIELD ? field_events : despawns).count;
             }
         }
+    }
+
+    void fire(Reader& input) {
+        lpl_projectile_def def = lpl_projectile_def_default();
+        def.tag = input.get<uint8_t>();
+        def.position[1] = def.velocity[0] = def.gravity = input.get<float>();
+        uint64_t id = 0;
+        lpl_entity entity = lpl_entity_default();
+        const bool fired = lpl_client_predict_projectile(client_, &def, &id) == LPL_OK;
+        FUZZ_REQUIRE(fired == lpl_client_find_entity(client_, id, &entity));
     }
 
     void mark(uint8_t code) {

@@ -93,7 +93,7 @@ TEST_CASE("the avatar answers at once, and a push from the server is smoothed aw
     CHECK(client.avatar().position[0] > start.position[0] + 0.03);
     CHECK(client.avatar().position_q16[0] == start.position_q16[0]);
 
-    rig.command(rig.avatar_of(1), edit::Teleport{rig[rig.avatar_of(1)].position() + point(0, 0, 1)});
+    rig.command(rig.avatar_of(1), edit::SetVelocity{vec(5, 0, 11)});
     double largest_step = 0;
     for (uint32_t tick = 0; tick < 2 * tick_rate; ++tick) {
         const double z = client.avatar().position[2];
@@ -101,7 +101,8 @@ TEST_CASE("the avatar answers at once, and a push from the server is smoothed aw
         largest_step = std::max(largest_step, client.avatar().position[2] - z);
     }
     CHECK(client.stats().corrections == 1);
-    CHECK(client.avatar().position[2] == Approx(start.position[2] + 1).margin(1e-4));
+    CHECK(client.avatar().position[2] == Approx(to_double(rig[rig.avatar_of(1)].position().z)).margin(1e-4));
+    CHECK(client.avatar().position[2] > start.position[2] + 0.8);
     CHECK(largest_step < 0.2);
     CHECK(client.avatar().velocity[0] == Approx(5).margin(0.01));
 }

@@ -1,6 +1,7 @@
 #include "session/virtual_client.hpp"
 
 #include "core/check.hpp"
+#include "sdk/src/bot_access.h"
 
 #include <algorithm>
 
@@ -89,6 +90,13 @@ std::map<uint64_t, lpl_entity> VirtualClient::entities() const {
         LPL_CHECK(listed_once);
     }
     return entities;
+}
+
+std::map<uint64_t, lpl_entity> VirtualClient::newest_entities() const {
+    lpl_client_read_newest(handle, true);
+    std::map<uint64_t, lpl_entity> newest = entities();
+    lpl_client_read_newest(handle, false);
+    return newest;
 }
 
 VirtualNetwork::VirtualNetwork(uint64_t seed)

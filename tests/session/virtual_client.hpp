@@ -33,6 +33,8 @@ public:
     [[nodiscard]] lpl_stats stats() const;
     [[nodiscard]] lpl_entity avatar() const;
     [[nodiscard]] std::map<uint64_t, lpl_entity> entities() const;
+    /// As the newest snapshot has them, whether or not the view has reached that.
+    [[nodiscard]] std::map<uint64_t, lpl_entity> newest_entities() const;
 
     /// Reads all events. Messages are added to `messages`.
     std::vector<lpl_event> take_events();

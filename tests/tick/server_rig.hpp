@@ -98,7 +98,7 @@ struct ServerRig : VirtualNetwork {
         const double outer = inner * (1 + settings.replication.view_margin_percent / 100.0);
         // Interest is chosen five times a second, in which time two walkers come 2 m nearer.
         const double slack = std::min<double>(metres(2), inner / 16 + 256);
-        std::map<uint64_t, lpl_entity> seen = client.entities();
+        std::map<uint64_t, lpl_entity> seen = client.newest_entities();
         size_t errors = 0;
         simulation->world().for_each_chunk([&](const Chunk& chunk) {
             for (uint32_t row = 0; row < chunk.size(); ++row) {

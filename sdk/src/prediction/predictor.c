@@ -372,10 +372,13 @@ bool lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose) {
     const uint32_t index = find_body(after, predictor->body_count, id);
     if (index == predictor->body_count) {
         const lpl_platform* platform = lpl_platforms_find(&predictor->platforms, id);
-        if (platform != NULL) {
-            platform_pose(client, platform, now, pose);
+        const uint32_t handle = platform != NULL ? lpl_replicas_find(&client->replicas, id) : LPL_NO_HANDLE;
+        /* A bullet stays at the view's time, or it would be drawn past its end. */
+        if (handle == LPL_NO_HANDLE || lpl_replicas_is_small(&client->replicas, handle)) {
+            return false;
         }
-        return platform != NULL;
+        platform_pose(client, platform, now, pose);
+        return true;
     }
     if (index == 0 && predictor->is_held) {
         return false;
@@ -403,11 +406,29 @@ void lpl_predictor_half_height(const lpl_client* client, uint64_t id, float* hal
     }
 }
 
-void lpl_predictor_snap(lpl_client* client, uint64_t id) {
+/* Whether the entity has been teleported since the last call, and not long ago. */
+static bool take_jump(lpl_replicas* replicas, uint64_t id) {
+    const uint32_t handle = lpl_replicas_find(replicas, id);
+    if (handle == LPL_NO_HANDLE || replicas->by_handle[handle].jump_tick == 0) {
+        return false;
+    }
+    const int64_t age = (int64_t)replicas->header.tick - replicas->by_handle[handle].jump_tick;
+    replicas->by_handle[handle].jump_tick = 0;
+    return age <= (int64_t)replicas->interval_ticks + replicas->tick_rate / 2;
+}
+
+void lpl_predictor_snap(lpl_client* client) {
     lpl_predictor* predictor = &client->predictor;
     for (uint32_t index = 0; index < predictor->body_count; ++index) {
-        if (bodies_at(client, predictor->predicted_tick)[index].id == id) {
+        if (take_jump(&client->replicas, bodies_at(client, predictor->predicted_tick)[index].id)) {
             memset(predictor->errors[index], 0, sizeof predictor->errors[index]);
+        }
+    }
+    for (uint32_t index = 0; index < predictor->platforms.count; ++index) {
+        lpl_platform* platform = &predictor->platforms.all[index];
+        if (take_jump(&client->replicas, platform->id)) {
+            memset(platform->error, 0, sizeof platform->error);
+            platform->share = platform->is_listed ? 1 : 0;
         }
     }
 }

@@ -14,8 +14,8 @@ void lpl_predictor_advance(lpl_client* client);
 bool lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose);
 /* The same for half of its height, in metres. */
 void lpl_predictor_half_height(const lpl_client* client, uint64_t id, float* half_height);
-/* Stops smoothing a body that has been teleported. */
-void lpl_predictor_snap(lpl_client* client, uint64_t id);
+/* Stops smoothing the bodies that have been teleported. */
+void lpl_predictor_snap(lpl_client* client);
 void lpl_predictor_handles(const lpl_client* client, lpl_predicted_handles* out);
 
 #endif

@@ -124,6 +124,11 @@ void lpl_trail_add(lpl_trail* trail, const lpl_keyframe* keyframe, const lpl_arr
     append(trail, &added);
 }
 
+void lpl_trail_forget_past(lpl_trail* trail) {
+    assert(trail->count != 0);
+    trail->count = 1;
+}
+
 void lpl_trail_position(const lpl_trail* trail, uint64_t tick, int64_t position_q16[3]) {
     assert(trail->count != 0);
     for (int axis = 0; axis < 3; ++axis) {

@@ -44,6 +44,8 @@ void lpl_trail_jump(lpl_trail* trail, const lpl_waypoint* origin, const lpl_keyf
 
 /* The trail must not be empty, here and below. Bends it so that it passes through `end`. */
 void lpl_trail_end(lpl_trail* trail, const lpl_waypoint* end, const lpl_arrival* arrival);
+/* Until the tick of its newest keyframe, the entity will be drawn at that keyframe. */
+void lpl_trail_forget_past(lpl_trail* trail);
 /* Gives the place at a tick by the newest keyframe. */
 void lpl_trail_position(const lpl_trail* trail, uint64_t tick, int64_t position_q16[3]);
 

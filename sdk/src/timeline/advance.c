@@ -67,22 +67,11 @@ static bool advance_entity(lpl_client* client, const lpl_pending_ticks* pending,
     return shown->list_index == LPL_NO_INDEX || shown->remains != NULL || shown->has_next_base;
 }
 
-static void snap_teleported(lpl_client* client) {
-    lpl_replicas* replicas = &client->replicas;
-    for (uint32_t state = 0; state < replicas->header.state_count; ++state) {
-        const uint32_t handle = replicas->header.states[state].handle;
-        if (lpl_replicas_id(replicas, handle) != 0 && replicas->by_handle[handle].has_jumped) {
-            replicas->by_handle[handle].has_jumped = false;
-            lpl_predictor_snap(client, replicas->by_handle[handle].id);
-        }
-    }
-}
-
 bool lpl_timeline_advance(lpl_client* client) {
     lpl_replicas* replicas = &client->replicas;
     lpl_timeline* timeline = &replicas->timeline;
     const lpl_pending_ticks pending = pending_ticks(client);
-    snap_teleported(client);
+    lpl_predictor_snap(client);
     lpl_projectiles_advance(client);
     while (timeline->delayed_count != 0 &&
            is_due(&pending, timeline->delayed[timeline->first_delayed].tick)) {

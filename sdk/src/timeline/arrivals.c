@@ -1,6 +1,7 @@
 #include "arrivals.h"
 
 #include <assert.h>
+#include <math.h>
 
 /* What the client predicts is drawn ahead of the view, and so is all that hangs from it. Nothing of these
  * waits. */
@@ -15,6 +16,24 @@ static bool is_ahead_of_view(const lpl_replicas* replicas, uint32_t handle) {
         handle = base->is_parent ? lpl_replicas_find(replicas, base->id) : LPL_NO_HANDLE;
     }
     return false;
+}
+
+bool lpl_is_obstacle_at_hand(const lpl_replicas* replicas, uint32_t handle) {
+    const double range_q16 = 3 * 65536;
+    const uint64_t traits = replicas->by_handle[handle].built_in[LPL_FIELD_TRAITS];
+    if (!replicas->header.has_avatar || (traits & (LPL_TRAIT_STATIC | LPL_TRAIT_KINEMATIC)) == 0 ||
+        (traits & LPL_TRAIT_TRIGGER) != 0 || lpl_replicas_is_small(replicas, handle)) {
+        return false;
+    }
+    int64_t centre[3];
+    lpl_replicas_position(replicas, handle, centre);
+    bool is_near = true;
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+        is_near = is_near &&
+                  fabs((double)centre[axis] - (double)replicas->header.states[0].position_q16[axis]) <=
+                      range_q16 + (double)lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis);
+    }
+    return is_near;
 }
 
 /* Shows the newest value of every field, and voids the changes that were waiting. */
@@ -136,7 +155,7 @@ bool lpl_arrive_spawn(lpl_replicas* replicas, uint32_t handle, const lpl_record*
         /* One with no origin has been there for a while. If it moves, it waits for its first keyframe, before
          * which it would hang still. */
         shown->awaited_from_tick -= has_origin ? 0 : arrival->interval_ticks;
-        if (is_ahead_of_view(replicas, handle) ||
+        if (is_ahead_of_view(replicas, handle) || lpl_is_obstacle_at_hand(replicas, handle) ||
             (!has_origin && (is_first_view || lpl_keyframe_rests(record->keyframe)))) {
             shown->spawn_tick = LPL_AT_ONCE;
         }
@@ -178,7 +197,7 @@ bool lpl_arrive_removal(lpl_replicas* replicas, uint32_t handle, const lpl_motio
     if (remains == NULL) {
         return true;
     }
-    if (is_ahead_of_view(replicas, handle)) {
+    if (is_ahead_of_view(replicas, handle) || lpl_is_obstacle_at_hand(replicas, handle)) {
         lpl_shown* shown = &replicas->timeline.entities[replica->shown];
         shown->despawn_tick = LPL_AT_ONCE;
         shown->lingers = false;

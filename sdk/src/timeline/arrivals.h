@@ -1,9 +1,13 @@
-/* Enters each change to the replicas in their timeline, with the tick at which it is to be shown. The
- * functions that give a bool give false if there is no memory. */
+/* Enters each change to the replicas in their timeline, with the tick at which it is to be shown. Each
+ * lpl_arrive_ function that gives a bool gives false if there is no memory. */
 #ifndef LPL_SDK_ARRIVALS_H
 #define LPL_SDK_ARRIVALS_H
 
 #include "../replicas.h"
+
+/* Whether it is a solid box so near the avatar that the prediction may meet it before the view has caught up.
+ * Such a box comes, goes and jumps at once, or the avatar would be drawn inside it. */
+bool lpl_is_obstacle_at_hand(const lpl_replicas* replicas, uint32_t handle);
 
 /* For a new replica. If its entity left the view so lately that it is still drawn, its trail goes on. */
 void lpl_resume_trail(lpl_replicas* replicas, uint32_t handle);
