@@ -44,7 +44,7 @@ Result<Measurement> run_paging(const PhysicsOptions& options) {
     SimulationSettings settings = test::plain_settings();
     settings.world.max_entities = limit;
     settings.tiers.enabled = true;
-    settings.avatar.walk_speed = walk_speed;
+    settings.avatar.rules.walk_speed = walk_speed.raw;
     settings.avatar.collides_with = 0;
     WorkerPool pool(options.threads);
     KeptWorld world(settings, {.folder = {}, .keep_minutes = 0, .page_after_seconds = 5}, pool);

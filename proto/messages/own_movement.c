@@ -24,7 +24,8 @@ void lpl_own_movement_pack(lpl_own_movement* movement, const lpl_usual_avatar* u
     memcpy(usual_words, usual, sizeof *usual);
     memcpy(movement->words, rules, sizeof *rules);
     memcpy(movement->words + HALF_SIZE_WORD, half_size, 3 * sizeof *half_size);
-    memcpy(movement->words + STATE_WORD, (const char*)state + offsetof(lpl_character_state, carry), STATE_BYTES);
+    memcpy(movement->words + STATE_WORD, (const char*)state + offsetof(lpl_character_state, carry),
+           STATE_BYTES);
     movement->given = 0;
     for (int word = 0; word < LPL_MOVEMENT_WORDS; ++word) {
         movement->given |= (uint64_t)(movement->words[word] != usual_words[word]) << word;

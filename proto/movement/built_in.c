@@ -81,7 +81,8 @@ static void go(lpl_controller* controller, bool takes_off) {
 static void crouch(lpl_controller* controller) {
     const int32_t standing = controller->around.mover.half_size[Y];
     if (controller->state.standing_half_height == 0) {
-        const int64_t lowered = lpl_max(lpl_fixed_mul(standing, controller->rules.crouch_height), LEAST_HALF_HEIGHT);
+        const int64_t lowered =
+            lpl_max(lpl_fixed_mul(standing, controller->rules.crouch_height), LEAST_HALF_HEIGHT);
         lpl_controller_set_height(controller, (int32_t)lpl_min(lowered, standing));
         controller->state.standing_half_height = standing;
     }
@@ -119,8 +120,9 @@ static void walk(lpl_controller* controller, const lpl_player_input* input, bool
         lpl_wished_velocity(rules, &controller->state, input, &change_x, &change_z);
         change_x -= velocity[X];
         change_z -= velocity[Z];
-        lpl_limit_length(&change_x, &change_z,
-                         per_tick(controller, grounded ? rules->ground_acceleration : rules->air_acceleration));
+        lpl_limit_length(
+            &change_x, &change_z,
+            per_tick(controller, grounded ? rules->ground_acceleration : rules->air_acceleration));
         velocity[X] += change_x;
         velocity[Z] += change_z;
     }
@@ -129,7 +131,8 @@ static void walk(lpl_controller* controller, const lpl_player_input* input, bool
         velocity[Y] = (int32_t)lpl_max(velocity[Y], 0) + take_off_speed(controller);
     }
     const bool rises = velocity[Y] > 0;
-    velocity[Y] = (int32_t)lpl_max(velocity[Y] - per_tick(controller, gravity_of(controller)), -TERMINAL_SPEED);
+    velocity[Y] =
+        (int32_t)lpl_max(velocity[Y] - per_tick(controller, gravity_of(controller)), -TERMINAL_SPEED);
     go(controller, jumps || rises);
 }
 
@@ -243,7 +246,8 @@ void lpl_move_built_in(lpl_controller* controller, const lpl_player_input* input
         return;
     }
     /* A game's function may have looked elsewhere. */
-    lpl_vicinity_cover(&controller->around, controller->at, LEAP_DEPTH + per_tick(controller, rules->swim_speed));
+    lpl_vicinity_cover(&controller->around, controller->at,
+                       LEAP_DEPTH + per_tick(controller, rules->swim_speed));
     if (climb(controller, input, grounded)) {
         return;
     }

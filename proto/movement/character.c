@@ -125,7 +125,8 @@ static void follow_kinematic_bodies(lpl_controller* controller) {
     int32_t reach[3];
     bool is_covered = true;
     for (int axis = 0; axis < 3; ++axis) {
-        reach[axis] = (int32_t)lpl_max(around->mover.half_size[axis] + 2 * lpl_taxicab(by), around->reach[axis]);
+        reach[axis] =
+            (int32_t)lpl_max(around->mover.half_size[axis] + 2 * lpl_taxicab(by), around->reach[axis]);
         is_covered = is_covered && reach[axis] == around->reach[axis];
     }
     if (!is_covered) {
@@ -288,7 +289,8 @@ lpl_character_step lpl_controller_end(lpl_controller* controller, uint32_t facin
     for (int axis = 0; axis < 3; ++axis) {
         step.displacement[axis] = controller->at[axis] - (axis == Y ? controller->lift : 0);
         step.state.carry[axis] = within(step.state.carry[axis], LPL_MAX_SPEED);
-        step.velocity[axis] = within((int64_t)controller->velocity[axis] + step.state.carry[axis], LPL_MAX_SPEED);
+        step.velocity[axis] =
+            within((int64_t)controller->velocity[axis] + step.state.carry[axis], LPL_MAX_SPEED);
     }
     /* As the solver does, when a lift sets it down on the ground plane. */
     if (controller->at[Y] <= mover->ground && step.velocity[Y] < 0) {

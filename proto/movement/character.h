@@ -1,5 +1,5 @@
-/* The character controller: how a body that a player steers gets through one tick. The server and a predicting
- * client run this same code, on integers, so they agree to the bit. Lengths and speeds are Q16.16.
+/* The character controller: how a body that a player steers gets through one tick. The server and a
+ * predicting client run this same code, on integers, so they agree to the bit. Lengths and speeds are Q16.16.
  *
  * A tick is lpl_controller_begin(), then any moves, then lpl_controller_end(). The first lets the kinematic
  * bodies carry and push the character. From then on they stand where the tick ends, and the character moves
@@ -47,7 +47,7 @@ typedef struct lpl_character {
     lpl_character_state state;
 } lpl_character;
 
-/* A character within a tick. A copy is as good as the original, after lpl_vicinity_forget(). */
+/* A character within a tick. A copy is as good as the original, after lpl_vicinity_regather(). */
 typedef struct lpl_controller {
     lpl_character_rules rules;
     lpl_character_state state;
@@ -71,8 +71,8 @@ typedef struct lpl_controller {
 /* What a tick has made of a character. It has no padding. */
 typedef struct lpl_character_step {
     lpl_character_state state;
-    /* The box takes its new height and rises by `lift`, which leaves its feet where they are. It then moves by
-     * `displacement`. */
+    /* The box takes its new height and rises by `lift`, which leaves its feet where they are. It then moves
+     * by `displacement`. */
     int32_t half_height;
     int32_t lift;
     int32_t displacement[3];
@@ -90,7 +90,8 @@ int32_t lpl_character_range(const lpl_character_rules* rules, const lpl_scenery*
 void lpl_controller_begin(lpl_controller* controller, const lpl_character_rules* rules,
                           const lpl_scenery* scenery, const lpl_character* character);
 
-/* Whether it stands on anything. If it is inside something, this first moves it toward the nearest way out. */
+/* Whether it stands on anything. If it is inside something, this first moves it toward the nearest way out.
+ */
 bool lpl_controller_is_grounded(lpl_controller* controller);
 /* Both take out of the velocity what stops the character. A walker that stands keeps its feet, unless it
  * `takes_off`. */

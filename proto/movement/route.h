@@ -1,4 +1,5 @@
-/* How a platform follows its route. The server steers by this, and a client predicts by it. Lengths are Q16. */
+/* How a platform follows its route. The server steers by this, and a client predicts by it. Lengths are Q16.
+ */
 #ifndef LPL_PROTO_ROUTE_H
 #define LPL_PROTO_ROUTE_H
 

@@ -19,8 +19,8 @@ static bool is_within(const lpl_solid* solid, const lpl_fixture* fixture, const 
     return within;
 }
 
-/* Where a fixture belongs among the first `count`, which are in order of class and id. Among static solids the
- * order changes no result, and there can be many, so those are not sorted among themselves. */
+/* Where a fixture belongs among the first `count`, which are in order of class and id. Among static solids
+ * the order changes no result, and there can be many, so those are not sorted among themselves. */
 static uint32_t place_for(const lpl_fixture* details, uint32_t count, const lpl_fixture* fixture) {
     const int own_class = class_of(fixture);
     const bool is_sorted = fixture->is_kinematic || own_class == VOLUME;
@@ -126,7 +126,7 @@ typedef struct first_hit {
 /* A start inside something, which has no normal, comes before any hit. Ties go to the lower id. */
 static void keep_first(first_hit* first, const first_hit* offer) {
     const bool is_inside = lpl_is_zero(offer->impact.normal);
-    if (!first->exists || (is_inside != lpl_is_zero(first->impact.normal)       ? is_inside
+    if (!first->exists || (is_inside != lpl_is_zero(first->impact.normal)        ? is_inside
                            : lpl_impact_precedes(&offer->impact, &first->impact) ? true
                            : lpl_impact_precedes(&first->impact, &offer->impact) ? false
                            : offer->id != first->id                              ? offer->id < first->id

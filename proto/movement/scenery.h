@@ -1,6 +1,6 @@
 /* All that a character meets by itself: the level, the ground plane, and the fixtures, which are static and
- * kinematic boxes and volumes. The server and a predicting client each find the fixtures in their own way, and
- * this code makes the same of what they find. Lengths and speeds are Q16.16. */
+ * kinematic boxes and volumes. The server and a predicting client each find the fixtures in their own way,
+ * and this code makes the same of what they find. Lengths and speeds are Q16.16. */
 #ifndef LPL_PROTO_SCENERY_H
 #define LPL_PROTO_SCENERY_H
 
@@ -63,6 +63,13 @@ void lpl_vicinity_gather(lpl_vicinity* around, const int32_t reach[3]);
 void lpl_vicinity_advance(lpl_vicinity* around);
 /* Does both, unless the box at `at` and `margin` around it are within reach already. */
 void lpl_vicinity_cover(lpl_vicinity* around, const int32_t at[3], int32_t margin);
+
+/* Does both, with the reach that it has, so that a copy goes on exactly as the original would have. */
+static inline void lpl_vicinity_regather(lpl_vicinity* around) {
+    const int32_t reach[3] = {around->reach[0], around->reach[1], around->reach[2]};
+    lpl_vicinity_gather(around, reach);
+    lpl_vicinity_advance(around);
+}
 
 /* Call it when something else has gathered from the same scenery, which reuses the arrays. */
 static inline void lpl_vicinity_forget(lpl_vicinity* around) {

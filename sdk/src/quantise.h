@@ -28,7 +28,8 @@ static inline lpl_player_input lpl_quantise_input(const lpl_input* input) {
         .pitch = (int16_t)lpl_round_within(input->pitch * steps_per_radian, 65536 / 4),
         .buttons = input->buttons,
         .axes = {0},
-        .flags = (uint8_t)((input->jump ? LPL_PLAYER_JUMP : 0) | (input->blink ? LPL_PLAYER_BLINK : 0) | (input->sprint ? LPL_PLAYER_SPRINT : 0) | (input->crouch ? LPL_PLAYER_CROUCH : 0)),
+        .flags = (uint8_t)((input->jump ? LPL_PLAYER_JUMP : 0) | (input->blink ? LPL_PLAYER_BLINK : 0) |
+                           (input->sprint ? LPL_PLAYER_SPRINT : 0) | (input->crouch ? LPL_PLAYER_CROUCH : 0)),
         .concentration = (int8_t)lpl_round_within(
             (double)input->concentration * (double)LPL_FULL_CONCENTRATION, LPL_FULL_CONCENTRATION),
         .view_lag = 0,

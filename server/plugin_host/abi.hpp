@@ -23,6 +23,7 @@ void add_bytes_functions(lpl_host& host);
 void add_command_functions(lpl_host& host);
 void add_adapter_functions(lpl_host& host);
 void add_sight_functions(lpl_host& host);
+void add_movement_functions(lpl_host& host);
 
 /// The size that each struct had in ABI 1, through its last member of then. These never change.
 template <class T>
@@ -56,6 +57,11 @@ template <>
 inline constexpr size_t least_size<lpl_hit> = LPL_SIZE_THROUGH(lpl_hit, normal);
 template <>
 inline constexpr size_t least_size<lpl_input> = LPL_SIZE_THROUGH(lpl_input, concentration);
+template <>
+inline constexpr size_t least_size<lpl_movement_rules> =
+    LPL_SIZE_THROUGH(lpl_movement_rules, concentration_effect);
+template <>
+inline constexpr size_t least_size<lpl_movement_info> = LPL_SIZE_THROUGH(lpl_movement_info, fields);
 
 /// A plugin's struct, with zeros for the members that it lacks. Nothing if it is null or its size is not set.
 template <class T>

@@ -54,6 +54,7 @@ const lpl_host& host_table() {
         add_maths_functions(host);
         add_adapter_functions(host);
         add_sight_functions(host);
+        add_movement_functions(host);
         return host;
     }();
     return table;

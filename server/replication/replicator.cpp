@@ -2,7 +2,9 @@
 
 #include "core/check.hpp"
 #include "jobs/worker_pool.hpp"
+#include "replication/own_movement.hpp"
 #include "sim/simulation.hpp"
+#include "world/movement.hpp"
 
 #include <algorithm>
 
@@ -87,7 +89,8 @@ std::vector<uint8_t> Replicator::welcome(bool spectator) const {
     lpl_welcome welcome{};
     welcome.spectator = spectator;
     welcome.snapshot_rate = static_cast<uint16_t>(settings_.snapshot_rate);
-    welcome.rules = simulation_.players().rules();
+    welcome.avatar = simulation_.settings().avatar.as_told();
+    welcome.gravity = simulation_.settings().physics.gravity.raw;
     tracker_->fields().describe(welcome);
     std::vector<uint8_t> bytes(LPL_WELCOME_MAX_BYTES);
     bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
@@ -234,6 +237,7 @@ void Replicator::fill_header(const Job& job, const Session& session, lpl_snapsho
     const World& world = simulation_.world();
     header.tick = tick_;
     header.state_count = 0;
+    lpl_own_movement_clear(&header.movement);
     for (int axis = 0; axis < 3; ++axis) {
         header.origin_m[axis] = static_cast<int32_t>(job.centre[axis] >> LPL_FIXED_BITS);
     }
@@ -242,13 +246,29 @@ void Replicator::fill_header(const Job& job, const Session& session, lpl_snapsho
     if (!header.has_avatar) {
         return;
     }
-    header.states[header.state_count++] = exact_state(world.at(job.avatar_slot), avatar_handle);
+    EntityView steered = world.at(job.avatar_slot);
+    header.states[header.state_count++] = exact_state(steered, avatar_handle);
+    const EntityView controlled = control_partner_of(world, steered);
+    const uint32_t controlled_handle = controlled ? view.handle_of(controlled[column::slot]) : no_index;
+    if (controlled_handle != no_index) {
+        steered = controlled;
+        header.movement.steered = header.state_count;
+        header.states[header.state_count++] = exact_state(controlled, controlled_handle);
+    }
+    if (controlled && controlled_handle == no_index) {
+        header.movement.is_held = true;
+    } else {
+        describe_own_movement(simulation_, view, steered, header.states[header.movement.steered],
+                              header.movement);
+    }
     for (const uint16_t handle : std::span(session.predicted().handles, session.predicted().count)) {
-        if (const uint32_t slot = view.slot_of(handle); slot != no_index) {
-            LPL_ASSERT(header.state_count < LPL_MAX_EXACT_STATES && world.registry().in_use(slot));
+        if (const uint32_t slot = view.slot_of(handle);
+            slot != no_index && handle != controlled_handle && header.state_count < LPL_MAX_EXACT_STATES) {
+            LPL_ASSERT(world.registry().in_use(slot));
             header.states[header.state_count++] = exact_state(world.at(slot), handle);
         }
     }
+    lpl_snapshot_header_trim(&header);
 }
 
 void Replicator::finish(Job& job, Session& session, unsigned worker) {

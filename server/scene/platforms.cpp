@@ -4,25 +4,31 @@
 #include "core/maths/random.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
 
 namespace lpl {
 namespace {
 
-/// `way`, cut to the length `step` if it is longer.
-WideVec3 at_most(WideVec3 way, int64_t step) {
-    // A way across the world is too long to square, and only its direction matters.
-    while (std::max({std::abs(way.x), std::abs(way.y), std::abs(way.z)}) > INT32_MAX / 2) {
-        way = {way.x / 2, way.y / 2, way.z / 2};
-    }
-    const int64_t distance = lpl_isqrt(length_squared(way));
-    if (distance > step) {
-        for (int axis = 0; axis < 3; ++axis) {
-            // To the nearest, so that even the shortest step moves on some axis.
-            way[axis] = (way[axis] * step + (way[axis] < 0 ? -distance : distance) / 2) / distance;
-        }
-    }
-    return way;
+int32_t step_of(const Route& route, const World& world) {
+    return std::max(lpl_per_tick(route.speed.raw, world.tick_length()), 1);
+}
+
+uint32_t wait_ticks_of(const Route& route, const World& world) {
+    return static_cast<uint32_t>(
+        (static_cast<uint64_t>(route.wait.raw) * world.settings().tick_rate_hz + LPL_FIXED_ONE / 2) /
+        LPL_FIXED_ONE);
+}
+
+Vec3 velocity_along(const Route& route, const World& world, WideVec3 to_goal) {
+    const int64_t way[3] = {to_goal.x, to_goal.y, to_goal.z};
+    int32_t velocity[3];
+    lpl_route_velocity(way, step_of(route, world), world.settings().tick_rate_hz, velocity);
+    return {{velocity[0]}, {velocity[1]}, {velocity[2]}};
+}
+
+bool follows_route(EntityView body) {
+    return (body[column::traits] & (trait::kinematic | trait::attached | trait::hibernated)) ==
+           trait::kinematic;
 }
 
 uint64_t hash_route(const Route& route) {
@@ -56,16 +62,9 @@ std::string_view route_fault(const Route& route) {
 } // namespace
 
 Result<Platforms> Platforms::declare(Schema& schema, std::vector<Route> routes) {
-    // A game with the most components leaves no group, so the platforms then share the one declared last.
-    const Result<ColumnGroup> group =
-        schema.group_count() < max_column_groups
-            ? schema.add_group()
-            : Result<ColumnGroup>(static_cast<ColumnGroup>(max_column_groups - 1));
-    if (!group) {
-        return std::unexpected(group.error());
-    }
-    const auto departure = schema.add<Tick>("platform.departure", *group);
-    const auto goal = schema.add<uint32_t>("platform.goal", *group);
+    const ColumnGroup group = schema.add_or_share_group();
+    const auto departure = schema.add<Tick>("platform.departure", group);
+    const auto goal = schema.add<uint32_t>("platform.goal", group);
     if (!departure || !goal) {
         return std::unexpected(departure ? goal.error() : departure.error());
     }
@@ -77,6 +76,7 @@ Result<Platforms> Platforms::declare(Schema& schema, std::vector<Route> routes) 
         platforms.hash_ += hash_route(route);
     }
     platforms.routes_ = std::move(routes);
+    platforms.index_routes();
     platforms.departure_ = *departure;
     platforms.goal_ = *goal;
     return platforms;
@@ -101,6 +101,7 @@ void Platforms::restore(ByteReader& in) {
             routes_.push_back(std::move(route));
         }
     }
+    index_routes();
 }
 
 void Platforms::run(World& world, SystemId system, Tick tick) const {
@@ -109,30 +110,62 @@ void Platforms::run(World& world, SystemId system, Tick tick) const {
     }
 }
 
+void Platforms::index_routes() {
+    by_id_.resize(routes_.size());
+    std::iota(by_id_.begin(), by_id_.end(), uint32_t{0});
+    std::ranges::sort(by_id_, {}, [&](uint32_t place) { return routes_[place].id; });
+}
+
+lpl_route_plan Platforms::plan_of(const World& world, EntityView body, Tick tick) const {
+    const auto found = std::ranges::lower_bound(by_id_, body[column::id], {},
+                                                [&](uint32_t place) { return routes_[place].id; });
+    if (found == by_id_.end() || routes_[*found].id != body[column::id] || !follows_route(body)) {
+        return {};
+    }
+    const Route& route = routes_[*found];
+    const size_t goal = body.value(goal_) % route.waypoints.size();
+    const Tick departure = body.value(departure_);
+    WideVec3 start = body.position();
+    for (int axis = 0; axis < 3; ++axis) {
+        start[axis] -= lpl_per_tick(body.velocity()[axis].raw, world.tick_length());
+    }
+    // A game has overruled the route in this tick, and may well do so in the next.
+    if (body.velocity() !=
+        (tick >= departure ? velocity_along(route, world, route.waypoints[goal] - start) : Vec3{})) {
+        return {};
+    }
+    lpl_route_plan plan{
+        step_of(route, world),
+        static_cast<uint32_t>(std::min<Tick>(departure - std::min(departure, tick + 1), UINT32_MAX)),
+        wait_ticks_of(route, world),
+        {}};
+    for (size_t leg = 0; leg < 2; ++leg) {
+        for (int axis = 0; axis < 3; ++axis) {
+            plan.goals[leg][axis] =
+                route.waypoints[(goal + leg) % route.waypoints.size()][axis] - body.position()[axis];
+        }
+    }
+    return plan;
+}
+
 void Platforms::drive(const Route& route, World& world, Issuer issuer, Tick tick) const {
     const EntityView body = world.find(route.id);
-    if (!body || (body[column::traits] & (trait::kinematic | trait::attached | trait::hibernated)) !=
-                     trait::kinematic) {
+    if (!body || !follows_route(body)) {
         return;
     }
     CommandQueue& commands = world.commands(world.pool().current_worker());
-    const uint32_t rate = world.settings().tick_rate_hz;
     const auto count = static_cast<uint32_t>(route.waypoints.size());
     LPL_ASSERT(count != 0);
     uint32_t goal = body.value(goal_) % count;
     Tick departure = body.value(departure_);
     if (body.position() == route.waypoints[goal]) {
         goal = (goal + 1) % count;
-        departure = tick + (static_cast<uint64_t>(route.wait.raw) * rate + LPL_FIXED_ONE / 2) / LPL_FIXED_ONE;
+        departure = tick + wait_ticks_of(route, world);
         commands.push(issuer, route.id, edit::SetValue(departure_, departure));
         commands.push(issuer, route.id, edit::SetValue(goal_, goal));
     }
-    Vec3 velocity;
-    if (tick >= departure) {
-        const int32_t step = std::max(lpl_per_tick(route.speed.raw, world.tick_length()), 1);
-        // Physics turns this velocity back into exactly this displacement.
-        velocity = limit_speed(at_most(route.waypoints[goal] - body.position(), step) * int64_t{rate});
-    }
+    const Vec3 velocity =
+        tick >= departure ? velocity_along(route, world, route.waypoints[goal] - body.position()) : Vec3{};
     if (velocity != body.velocity()) {
         commands.push(issuer, route.id, edit::SetVelocity{velocity});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proto/movement/route.h"
 #include "world/world.hpp"
 
 namespace lpl {
@@ -26,6 +27,9 @@ public:
     /// Only gives commands, so a flush must come between it and physics.
     void run(World& world, SystemId system, Tick tick) const;
 
+    /// What the body will do after `tick`, for a client to predict. Its `step` is 0 if no route says.
+    [[nodiscard]] lpl_route_plan plan_of(const World& world, EntityView body, Tick tick) const;
+
     void save(ByteWriter& out) const;
     void restore(ByteReader& in);
 
@@ -34,8 +38,11 @@ public:
 
 private:
     void drive(const Route& route, World& world, Issuer issuer, Tick tick) const;
+    void index_routes();
 
     std::vector<Route> routes_;
+    /// Places in `routes_`, in the order of the ids.
+    std::vector<uint32_t> by_id_;
     uint64_t hash_ = 0;
     /// The tick in which the body may leave the waypoint that it reached last.
     Column<Tick> departure_;

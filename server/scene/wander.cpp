@@ -21,12 +21,9 @@ Vec3 wander_velocity(uint64_t seed, EntityId id, Fixed32 speed, uint64_t time) {
 }
 
 Result<Wander> Wander::declare(Schema& schema, uint64_t seed) {
-    const Result<ColumnGroup> group = schema.add_group();
-    if (!group) {
-        return std::unexpected(group.error());
-    }
-    const auto speed = schema.add<int32_t>("wander.speed", *group);
-    const auto turn = schema.add<uint8_t>("wander.turn", *group);
+    const ColumnGroup group = schema.add_or_share_group();
+    const auto speed = schema.add<int32_t>("wander.speed", group);
+    const auto turn = schema.add<uint8_t>("wander.turn", group);
     if (!speed || !turn) {
         return std::unexpected(speed ? turn.error() : speed.error());
     }

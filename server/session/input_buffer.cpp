@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace lpl {
+namespace {
+
+uint8_t presses_of(const lpl_player_input& input) {
+    return static_cast<uint8_t>(input.flags & ~LPL_PLAYER_HELD);
+}
+
+} // namespace
 
 InputBuffer::InputBuffer(uint32_t tick_rate) : ring_(tick_rate) {}
 
@@ -12,7 +19,7 @@ void InputBuffer::add_late(Tick tick, const lpl_player_input& input, Amend amend
     starved_ticks_ = 0;
     const bool is_new = spoken_tick_ && static_cast<int64_t>(tick - *spoken_tick_) > 0;
     if (!is_new || !amend(tick, input)) {
-        pressed_.add({input.buttons & ~down_before, input.flags});
+        pressed_.add({input.buttons & ~down_before, presses_of(input)});
     } else {
         pressed_.add(tick <= carried_tick_ ? std::exchange(carried_, {}) : Presses{});
         // The game sees these buttons go down in the resimulated ticks.
@@ -63,7 +70,7 @@ lpl_player_input InputBuffer::take(Tick tick) {
     }
     if (Stored& stored = ring_[tick % ring_.size()]; stored.tick == tick) {
         held_ = std::exchange(stored, {}).input;
-        pressed_.flags |= held_.flags;
+        pressed_.flags |= presses_of(held_);
         spoken_tick_ = tick;
         starved_ticks_ = 0;
     } else if (starved_ticks_ < ring_.size() / 4) {
@@ -74,10 +81,10 @@ lpl_player_input InputBuffer::take(Tick tick) {
         standing.pitch = held_.pitch;
         held_ = standing;
     }
-    // A repeated input keeps its buttons down, but does not jump again.
+    // A repeated input keeps its buttons, sprint and crouch down, but does not jump again.
     lpl_player_input input = held_;
     input.buttons |= std::exchange(pressed_.buttons, 0);
-    input.flags = std::exchange(pressed_.flags, 0);
+    input.flags = static_cast<uint8_t>((held_.flags & LPL_PLAYER_HELD) | std::exchange(pressed_.flags, 0));
     return input;
 }
 

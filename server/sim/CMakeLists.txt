@@ -5,7 +5,7 @@ lpl_add_module(sim
             lag_compensation/rewind.cpp
             paging/pages.cpp paging/paging.cpp
             players/avatars.cpp players/offline_players.cpp players/players.cpp players/saved_avatar.cpp
-            players/spawn_places.cpp
+            players/spawn_places.cpp players/steering.cpp
             scene_edits/diff.cpp scene_edits/edit.cpp scene_edits/editor.cpp scene_edits/fixtures.cpp
             scene_edits/level_history.cpp
             state/difference.cpp state/ring.cpp state/state.cpp state/table.cpp

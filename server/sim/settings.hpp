@@ -1,7 +1,7 @@
 #pragma once
 
 #include "physics/backend.hpp"
-#include "proto/geometry/character.h"
+#include "proto/messages/own_movement.h"
 #include "scene/settings.hpp"
 #include "sim/game/storage_keys.hpp"
 #include "sim/game/table_info.hpp"
@@ -16,18 +16,17 @@ namespace lpl {
 struct AvatarSettings {
     Vec3 half_size{0.3_fx, 0.9_fx, 0.3_fx};
     Fixed32 mass = 80_fx;
-    Fixed32 walk_speed = 5_fx;
-    Fixed32 ground_acceleration = 60_fx;
-    Fixed32 air_acceleration = 15_fx;
-    Fixed32 jump_speed = 5_fx;
-    Fixed32 step_height{LPL_DEFAULT_STEP_HEIGHT};
+    /// Those of every body that has none of its own. They must be in range.
+    lpl_character_rules rules = lpl_usual_rules();
     /// Traits besides those that every avatar has.
     uint32_t traits = 0;
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
-    Fixed32 concentration_effect{};
-    /// The steepest slope that an avatar walks up, as its rise over its run. This is 50 degrees.
-    Fixed32 max_slope{LPL_DEFAULT_MAX_SLOPE};
+
+    /// What a client is told in its welcome.
+    [[nodiscard]] lpl_usual_avatar as_told() const {
+        return {rules, {half_size.x.raw, half_size.y.raw, half_size.z.raw}};
+    }
 };
 
 /// One of a game's components, as a scene file sees it.

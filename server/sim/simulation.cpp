@@ -158,12 +158,14 @@ void Simulation::add_systems() {
                          .writes = {"world.drive"},
                          .run = [this](SystemId) { wander_.run(*state_.world, state_.tick); }});
     add(stage::physics, {.name = "characters",
-                         .reads = {"players", "world.position", "world.half_size", "world.traits",
-                                   "world.layers", "world.motion"},
-                         .writes = {"world.velocity", "world.stride", "world.rotation"},
-                         .run = [this](SystemId) { state_.players.steer(); }});
-    add(stage::physics,
-        {.name = "physics", .writes = {"world"}, .run = [this](SystemId) { physics_->step(); }});
+                         .reads = {"players", "world.layers", "world.motion"},
+                         .writes = {"world.position", "world.half_size", "world.traits", "world.velocity",
+                                    "world.stride", "world.rotation", "world._movement"},
+                         .run = [this](SystemId) { steering_.run(); }});
+    add(stage::physics, {.name = "physics", .writes = {"world"}, .run = [this](SystemId) {
+                             physics_->step();
+                             steering_.release();
+                         }});
     add(stage::physics, {.name = "events", .reads = {"world"}, .writes = {"events"}, .run = [this](SystemId) {
                              state_.events.update(*state_.world, physics_->touches());
                          }});

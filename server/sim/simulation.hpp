@@ -5,6 +5,7 @@
 #include "sim/falls.hpp"
 #include "sim/paging/paging.hpp"
 #include "sim/players/avatars.hpp"
+#include "sim/players/steering.hpp"
 #include "sim/scene_edits/editor.hpp"
 #include "sim/state/state.hpp"
 
@@ -99,6 +100,8 @@ public:
     /// `none` if the player is not in, or was refused for lack of room.
     [[nodiscard]] EntityId avatar_of(PlayerId player) const { return state_.players.avatar_of(player); }
     [[nodiscard]] const Players& players() const { return state_.players; }
+    [[nodiscard]] const Steering& steering() const { return steering_; }
+    [[nodiscard]] Steering& steering() { return steering_; }
     /// Not for a game: whether a player is in memory or in the store depends on the disk's time.
     [[nodiscard]] const OfflinePlayers& offline_players() const { return state_.offline; }
     /// What became of each of the latest frame's `spawns`: `none` if it was refused.
@@ -190,6 +193,7 @@ private:
     SimulationState state_;
     std::unique_ptr<PhysicsBackend> physics_;
     Wander wander_;
+    Steering steering_{*state_.world, state_.players, state_.settings};
     Falls falls_;
     BodyPlacement placement_{state_};
     Avatars avatars_{state_, placement_};

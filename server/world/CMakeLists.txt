@@ -1,8 +1,8 @@
 find_package(hwy REQUIRED)
 
 lpl_add_module(world
-    SOURCES body.cpp edits.cpp flush.cpp hash.cpp mirror.cpp relations.cpp resting_index.cpp resting_search.cpp
-            sight.cpp world.cpp
+    SOURCES body.cpp edits.cpp flush.cpp hash.cpp mirror.cpp movement.cpp relations.cpp resting_index.cpp
+            resting_search.cpp sight.cpp world.cpp
             blobs/blob_pool.cpp
             chunks/chunk_pool.cpp chunks/paged_tiles.cpp chunks/registry.cpp chunks/rows.cpp chunks/schema.cpp
             query/cast.cpp query/overlap.cpp query/placement.cpp query/search.cpp

@@ -20,6 +20,9 @@ std::string_view traits_fault(uint32_t traits) {
     if ((traits & trait::trigger) != 0 && (traits & trait::fixture) == 0) {
         return "a trigger must be static or kinematic";
     }
+    if ((traits & (trait::volume | trait::trigger)) == trait::volume) {
+        return "a ladder or water must be a trigger";
+    }
     if ((traits & trait::steered) != 0 && (traits & trait::fixture) != 0) {
         return "only a dynamic body can be steered";
     }

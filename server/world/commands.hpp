@@ -48,6 +48,15 @@ struct SetDamping {
 struct SetGravityScale {
     Fixed32 scale;
 };
+/// Adds to the velocity. For `ticks`, a body that a player steers then ignores its input.
+struct KnockBack {
+    Vec3 velocity;
+    uint32_t ticks;
+};
+/// Sets column::control_partner.
+struct SetControlPartner {
+    EntityId partner;
+};
 struct SetLayers {
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
@@ -75,10 +84,10 @@ struct SetValue {
 
 } // namespace edit
 
-using Edit =
-    std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
-                 edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Attach,
-                 edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
+using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity,
+                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename,
+                          edit::Attach, edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale,
+                          edit::KnockBack, edit::SetControlPartner>;
 
 /// An edit of one entity, waiting for the next flush. A spawn has no target.
 struct Command {

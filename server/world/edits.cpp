@@ -3,6 +3,7 @@
 #include "world/flush.hpp"
 
 #include "core/check.hpp"
+#include "world/movement.hpp"
 
 #include <algorithm>
 
@@ -25,6 +26,14 @@ WideVec3 per_kilogram(WideVec3 amount, EntityView entity) {
         amount[axis] = std::clamp(amount[axis], -most, most) * LPL_FIXED_ONE / entity[column::mass];
     }
     return amount;
+}
+
+// For a body that is taken from where it stood.
+void forget_ride(EntityRow entity) {
+    if (entity.chunk->has(ColumnGroup::movement)) {
+        entity[column::ride] = EntityId::none;
+        entity.chunk->set_vector(column::carry, entity.row, {});
+    }
 }
 
 } // namespace
@@ -118,6 +127,7 @@ bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::motion] = 0;
+    forget_ride(entity);
     teleports_.push_back({entity[column::id], edit.position});
     return true;
 }
@@ -129,6 +139,10 @@ bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     write_half_size(entity, edit.half_size);
+    // The new size is the one that it stands at.
+    if (entity.chunk->has(ColumnGroup::movement)) {
+        entity[column::standing_half_height] = 0;
+    }
     return true;
 }
 
@@ -212,6 +226,32 @@ bool Flush::apply(EntityRow entity, const edit::SetGravityScale& edit) {
     return true;
 }
 
+bool Flush::apply(EntityRow entity, const edit::KnockBack& edit) {
+    if (!is_dynamic(entity) || edit.ticks > UINT16_MAX) {
+        return false;
+    }
+    // Only the controller counts the ticks down.
+    if (edit.ticks != 0 &&
+        ((entity[column::traits] & trait::character) != 0 || control_partner_of(world_, entity))) {
+        world_.add_group(*entity.chunk, ColumnGroup::movement);
+        entity[column::knock_back_ticks] =
+            std::max(entity[column::knock_back_ticks], static_cast<uint16_t>(edit.ticks));
+    }
+    return apply(entity, edit::SetVelocity{limit_speed(widen(entity.velocity()) + widen(edit.velocity))});
+}
+
+bool Flush::apply(EntityRow entity, const edit::SetControlPartner& edit) {
+    if ((entity[column::traits] & trait::fixture) != 0) {
+        return false;
+    }
+    if (entity.value(column::control_partner) != edit.partner) {
+        world_.add_group(*entity.chunk, ColumnGroup::movement);
+        entity[column::control_partner] = edit.partner;
+    }
+    rouse(entity);
+    return true;
+}
+
 bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
@@ -237,6 +277,7 @@ bool Flush::apply(EntityRow entity, const edit::Attach& edit) {
     world_.relations_.attach(entity[column::id], edit.attachment);
     entity[column::traits] |= trait::attached;
     entity[column::motion] = 0;
+    forget_ride(entity);
     row_of(parent)[column::traits] |= trait::parent;
     changed_slots_.insert(world_.registry_.slot_of(parent));
     return true;
@@ -261,7 +302,8 @@ bool Flush::apply(EntityRow entity, const edit::Detach&) {
 bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
     const ColumnPlace place = edit.place;
     const bool guarded = place.group == ColumnGroup::dense ? place.offset < column::rotation.offset
-                                                           : place.group <= ColumnGroup::displacement;
+                                                           : place.group <= ColumnGroup::displacement ||
+                                                                 place.group == ColumnGroup::movement;
     if (guarded) {
         return false;
     }

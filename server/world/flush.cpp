@@ -3,6 +3,7 @@
 #include "core/check.hpp"
 #include "world/chunks/listed_box.hpp"
 #include "world/chunks/rows.hpp"
+#include "world/movement.hpp"
 
 #include <algorithm>
 
@@ -312,6 +313,9 @@ void Flush::reindex(uint32_t slot) {
         }
         if (entity.is_rotated()) {
             world_.rotated_.insert(slot, box);
+        }
+        if (is_platform(traits)) {
+            world_.platforms_.insert(slot, platform_reach(entity, world_.tick_length_));
         }
     }
 }

@@ -65,6 +65,8 @@ private:
     bool apply(EntityRow entity, const edit::Coast& edit);
     bool apply(EntityRow entity, const edit::SetDamping& edit);
     bool apply(EntityRow entity, const edit::SetGravityScale& edit);
+    bool apply(EntityRow entity, const edit::KnockBack& edit);
+    bool apply(EntityRow entity, const edit::SetControlPartner& edit);
     bool apply(EntityRow entity, const edit::SetLayers& edit);
     bool apply(EntityRow entity, const edit::Rename& edit);
     bool apply(EntityRow entity, const edit::Attach& edit);

@@ -25,7 +25,8 @@ Result<std::unique_ptr<World>> World::create(const WorldSettings& settings, Sche
     std::unique_ptr<World> world(new World(settings, std::move(schema), pool));
     for (const Result<>& reserved :
          {world->registry_.reserve(), world->chunks_.reserve(),
-          world->resting_.reserve(settings.max_entities), world->rotated_.reserve(settings.max_entities)}) {
+          world->resting_.reserve(settings.max_entities), world->rotated_.reserve(settings.max_entities),
+          world->platforms_.reserve(settings.max_entities)}) {
         if (!reserved) {
             return std::unexpected(reserved.error());
         }
@@ -49,6 +50,7 @@ World::~World() = default;
 void World::unlist(uint32_t slot) {
     resting_.erase(slot);
     rotated_.erase(slot);
+    platforms_.erase(slot);
 }
 
 Result<> World::load(std::span<const PlacedBody> bodies) {
@@ -212,8 +214,8 @@ uint64_t World::entities_hash() {
 }
 
 size_t World::memory_bytes() const {
-    size_t bytes = total_memory_bytes(registry_, blobs_, chunks_, resting_, rotated_, relations_, awake_,
-                                      awake_list_, *flush_) +
+    size_t bytes = total_memory_bytes(registry_, blobs_, chunks_, resting_, rotated_, platforms_, relations_,
+                                      awake_, awake_list_, *flush_) +
                    hashes_.capacity() * sizeof(CachedHash);
     for (const WorkerRequests& worker : workers_) {
         bytes += total_memory_bytes(worker.commands, worker.revisit, worker.wake, worker.written,

@@ -90,6 +90,8 @@ public:
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
     /// The rotated fixtures, which are in the resting index too.
     [[nodiscard]] const RestingIndex& rotated() const { return rotated_; }
+    /// The kinematic bodies that a character meets, likewise. Each is listed with its platform_reach().
+    [[nodiscard]] const RestingIndex& platforms() const { return platforms_; }
     [[nodiscard]] const PagedTiles& paged_tiles() const { return paged_tiles_; }
     [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
@@ -370,6 +372,7 @@ private:
     ChunkPool chunks_;
     RestingIndex resting_;
     RestingIndex rotated_;
+    RestingIndex platforms_;
     PagedTiles paged_tiles_;
     std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;

@@ -23,8 +23,8 @@ Bytes sample_welcome(bool spectator) {
     lpl_welcome welcome{};
     welcome.spectator = spectator;
     welcome.snapshot_rate = 30;
-    welcome.rules = {
-        {}, 5 * metre, 50 * metre, 10 * metre, 5 * metre, 10 * metre, metre / 2, LPL_DEFAULT_MAX_SLOPE, 0, 0};
+    welcome.avatar = {lpl_usual_rules(), {metre / 4, metre, metre / 4}};
+    welcome.gravity = 10 * metre;
     welcome.field_count = sample_field_count;
     lpl_field_spec fields[sample_field_count]{};
     fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;

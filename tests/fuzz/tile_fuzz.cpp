@@ -4,6 +4,7 @@
 
 #include "proto/geometry/cooked_level.h"
 #include "proto/messages/level_stream.h"
+#include "proto/movement/built_in.h"
 #include "samples.hpp"
 
 #include <cmath>
@@ -27,29 +28,27 @@ void check_drawn(void*, const float corners[3][3], bool) {
 /// Drops a character onto the middle of the tile.
 void walk_on(const lpl_level& level, const lpl_tile& tile) {
     constexpr int32_t metre = LPL_FIXED_ONE;
-    const lpl_character_rules rules{{metre / 4, metre, metre / 4},
-                                    5 * metre,
-                                    50 * metre,
-                                    10 * metre,
-                                    5 * metre,
-                                    10 * metre,
-                                    metre / 2,
-                                    LPL_DEFAULT_MAX_SLOPE,
-                                    0,
-                                    lpl_tick_length(10)};
-    const lpl_scenery scenery{&level, LPL_LEVEL_BOTTOM, nullptr, 0};
+    const lpl_character_rules rules = lpl_usual_rules();
+    const auto no_fixtures = [](void*, const int64_t*, const int32_t*) { return lpl_fixtures{}; };
+    const lpl_scenery scenery{&level,      LPL_LEVEL_BOTTOM, 10 * metre, lpl_tick_length(10),
+                              no_fixtures, nullptr};
     lpl_character character{{int64_t{tile.x} * LPL_TILE_SIDE + LPL_TILE_SIDE / 2,
                              lpl_min(tile.max_y + 2 * metre, LPL_LEVEL_TOP),
                              int64_t{tile.z} * LPL_TILE_SIDE + LPL_TILE_SIDE / 2},
                             {0, -20 * metre, 0},
-                            false};
+                            {metre / 4, metre, metre / 4},
+                            false,
+                            {}};
     lpl_player_input input{};
     input.move_x = INT16_MAX;
     for (int tick = 0; tick < 4; ++tick) {
-        int32_t displacement[3];
-        lpl_character_step(&rules, &input, &scenery, &character, displacement);
+        lpl_controller controller;
+        lpl_controller_begin(&controller, &rules, &scenery, &character);
+        lpl_move_built_in(&controller, &input);
+        const lpl_character_step step = lpl_controller_end(&controller, 0);
         for (int axis = 0; axis < 3; ++axis) {
-            character.position[axis] += displacement[axis];
+            character.position[axis] += step.displacement[axis];
+            character.velocity[axis] = step.velocity[axis];
         }
     }
     landings.count += character.velocity[1] > -20 * metre ? 1 : 0;

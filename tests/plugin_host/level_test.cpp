@@ -83,7 +83,7 @@ TEST_CASE("an avatar's slope limit is given in degrees") {
     script.setup = [&] { host->set_avatar(script.self, &def); };
     const auto slope_of = [&](int degrees) {
         def.max_slope_degrees = degrees * LPL_FIXED_ONE;
-        return to_double(with_plugins(plain_settings(), *set_up({&script}).value()).avatar.max_slope);
+        return to_double(with_plugins(plain_settings(), *set_up({&script}).value()).avatar.rules.max_slope);
     };
     CHECK(slope_of(0) == Approx(1.19175).margin(0.0001));
     CHECK(slope_of(45) == Approx(1).margin(0.0001));

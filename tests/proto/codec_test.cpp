@@ -159,8 +159,59 @@ TEST_CASE("a static box's place survives the grid") {
     });
 }
 
+TEST_CASE(
+    "a plain walker's movement takes one bit, and the longest is trimmed to fit and survives the trip") {
+    lpl_snapshot_header header{};
+    header.state_count = LPL_MAX_EXACT_STATES;
+    std::ranges::fill(header.states, lpl_exact_state{{-(int64_t{1} << 40), 1 << 30, int64_t{1} << 40},
+                                                     {-LPL_MAX_SPEED, LPL_MAX_SPEED, LPL_MAX_SPEED},
+                                                     1,
+                                                     true});
+    const size_t bits_of_states = lpl_snapshot_header_bits(&header);
+    header.has_avatar = true;
+    CHECK(lpl_snapshot_header_bits(&header) == bits_of_states + 1);
+
+    lpl_own_movement& movement = header.movement;
+    movement.steered = 1;
+    movement.rides = true;
+    movement.given = (uint64_t{1} << LPL_MOVEMENT_WORDS) - 1;
+    std::ranges::fill(movement.words, INT32_MIN);
+    movement.platform_count = LPL_MAX_PLATFORMS;
+    constexpr int64_t across = int64_t{1} << 41;
+    std::ranges::fill(movement.platforms,
+                      lpl_platform_state{{1 << 29, -(1 << 29), 1 << 29},
+                                         {LPL_MAX_SPEED, -LPL_MAX_SPEED, LPL_MAX_SPEED},
+                                         7,
+                                         {LPL_MAX_SPEED,
+                                          UINT32_MAX,
+                                          UINT32_MAX,
+                                          {{across, 1 << 30, across}, {-across, 1 << 30, -across}}}});
+    lpl_snapshot_header_trim(&header);
+    CHECK((header.state_count >= 2 && movement.platform_count >= 1));
+    Bytes bytes(LPL_SNAPSHOT_HEADER_MAX_BYTES);
+    lpl_snapshot_writer writer;
+    lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_BUILT_IN_FIELDS);
+    bytes.resize(lpl_snapshot_finish(&writer));
+
+    const lpl_section section = body_of(bytes);
+    lpl_snapshot_reader reader;
+    lpl_snapshot_header read{};
+    REQUIRE(lpl_snapshot_open(&reader, &section, LPL_BUILT_IN_FIELDS, &read));
+    CHECK((read.movement.steered == 1 && read.movement.rides && read.movement.given == movement.given));
+    CHECK(std::ranges::equal(read.movement.words, movement.words));
+    CHECK(read.movement.platforms[0].route.goals[1][2] == -across);
+
+    // Whatever the words say, the controller gets rules that it can take.
+    lpl_character_rules rules{};
+    lpl_character_state state{};
+    int32_t half_size[3];
+    const lpl_usual_avatar usual{lpl_usual_rules(), {}};
+    lpl_own_movement_unpack(&read.movement, &usual, &rules, half_size, &state);
+    CHECK((lpl_rules_fault(&rules) == nullptr && half_size[1] > 0 && state.carry[0] == -LPL_MAX_SPEED));
+}
+
 TEST_CASE("the longest snapshot header and the longest record fit one datagram, and survive the trip") {
-    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}, {}};
+    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}, {}, {}};
     std::ranges::fill(header.states, lpl_exact_state{{INT64_MIN, INT64_MAX, INT64_MIN},
                                                      {INT32_MIN, INT32_MAX, INT32_MIN},
                                                      LPL_MAX_HANDLES - 1,

@@ -11,6 +11,6 @@ lpl_add_test(level_stream
     LABELS level)
 lpl_add_test(level_hop SOURCES level_streaming/level_handoff_test.cpp USES lpl_simulated_mesh LABELS level)
 lpl_add_test(replicated_game
-    SOURCES game/data_test.cpp game/game_rig.cpp game/hiding_test.cpp game/range_test.cpp
+    SOURCES game/data_test.cpp game/game_rig.cpp game/hiding_test.cpp game/movement_test.cpp game/range_test.cpp
     USES lpl_script lpl_tick lpl_virtual_client)
 lpl_add_test(replicated_game_handoff SOURCES game/handoff_test.cpp USES lpl_simulated_mesh LABELS mesh)

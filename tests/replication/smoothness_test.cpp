@@ -41,7 +41,7 @@ Delays delays_of(const ServerRig& rig, const VirtualClient& client) {
 TEST_CASE("an avatar among static boxes is predicted to the bit, and seldom wrongly on a poor connection") {
     const bool lossy = GENERATE(false, true);
     SimulationSettings world = scene("empty", 0);
-    world.avatar.concentration_effect = {LPL_MOST_CONCENTRATION_EFFECT};
+    world.avatar.rules.concentration_effect = LPL_MOST_CONCENTRATION_EFFECT;
     ServerRig rig(obstacle_course(1), world);
     rig.network.set_conditions(lossy ? poor : NetworkConditions{.delay_ns = 75 * ns_per_ms});
     VirtualClient& client = rig.join(1);

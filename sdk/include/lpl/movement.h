@@ -149,10 +149,10 @@ typedef struct lpl_movement_hit {
 /** One tick of one body, as a game's function is given it. */
 typedef struct lpl_movement lpl_movement;
 
-/** What a game's function may call, with the pointer that it was given. The moves and queries see the same on the server and in a client: the
- * level, the ground plane, and the static and kinematic boxes and volumes that the body's layers meet, where
- * those are at the end of the tick. They see no dynamic body. A call past the limits above does nothing and
- * finds nothing, and the server logs it as a mistake.
+/** What a game's function may call, with the pointer that it was given. The moves and queries see the same on
+ * the server and in a client: the level, the ground plane, and the static and kinematic boxes and volumes
+ * that the body's layers meet, where those are at the end of the tick. They see no dynamic body. A call past
+ * the limits above does nothing and finds nothing, and the server logs it as a mistake.
  */
 typedef struct lpl_movement_api {
     /** Its `sizeof` in the host or the library, which may be larger than yours. */

@@ -79,7 +79,8 @@ LPL_API void lpl_predict_default(void* user, const lpl_client* client, const lpl
                                  lpl_body* bodies, size_t body_count);
 
 /** The server's movement code, or the game's own function, on the level and among the static and kinematic
- * boxes nearby. Does nothing to a body that is not in view, or to an avatar that is attached. It takes `sprint` and `crouch` from what was sent for the tick of `input`. */
+ * boxes nearby. Does nothing to a body that is not in view, or to an avatar that is attached. It takes
+ * `sprint` and `crouch` from what was sent for the tick of `input`. */
 LPL_API void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* input, lpl_body* body);
 
 /** Sets the function that predicts, for this and later connections. With null nothing is predicted, and the

@@ -11,8 +11,9 @@
 
 static_assert(sizeof(lpl_movement_rules) == sizeof(uint32_t) + sizeof(lpl_character_rules) &&
                   (int)LPL_ABILITY_SPRINT == (int)LPL_CAN_SPRINT &&
-                  (int)LPL_ABILITY_CROUCH == (int)LPL_CAN_CROUCH && (int)LPL_ABILITY_FLY == (int)LPL_CAN_FLY &&
-                  (int)LPL_VOLUME_LADDER == (int)LPL_LADDER && (int)LPL_VOLUME_WATER == (int)LPL_WATER &&
+                  (int)LPL_ABILITY_CROUCH == (int)LPL_CAN_CROUCH &&
+                  (int)LPL_ABILITY_FLY == (int)LPL_CAN_FLY && (int)LPL_VOLUME_LADDER == (int)LPL_LADDER &&
+                  (int)LPL_VOLUME_WATER == (int)LPL_WATER &&
                   (int)LPL_MOVEMENT_FIELDS == (int)LPL_CHARACTER_FIELDS,
               "the public forms are the controller's");
 
@@ -53,10 +54,11 @@ static inline bool lpl_public_cast(const lpl_scenery* scenery, lpl_point from, l
         return false;
     }
     if (hit != LPL_NULL) {
-        const lpl_movement_hit result = {{from.x + found.way[0], from.y + found.way[1], from.z + found.way[2]},
-                                         found.id,
-                                         {found.normal[0], found.normal[1], found.normal[2]},
-                                         found.fraction};
+        const lpl_movement_hit result = {
+            {from.x + found.way[0], from.y + found.way[1], from.z + found.way[2]},
+            found.id,
+            {found.normal[0], found.normal[1], found.normal[2]},
+            found.fraction};
         *hit = result;
     }
     return true;
@@ -151,7 +153,8 @@ static inline lpl_movement_call* lpl_call_admit(lpl_movement* move, bool is_vali
         return call;
     }
     if (call->mistake == LPL_NULL) {
-        call->mistake = has_room ? mistake : "a function makes at most 64 moves and queries for a body in a tick";
+        call->mistake =
+            has_room ? mistake : "a function makes at most 64 moves and queries for a body in a tick";
     }
     return LPL_NULL;
 }
@@ -178,8 +181,9 @@ static inline void lpl_call_step(lpl_movement* move) {
 }
 
 static inline void lpl_call_move(lpl_movement* move, lpl_vec way, bool walks) {
-    lpl_movement_call* call = lpl_call_admit(move, lpl_is_within(way, -LPL_MOVEMENT_REACH, LPL_MOVEMENT_REACH),
-                                             "the way of a move is at most 32 m on each axis");
+    lpl_movement_call* call =
+        lpl_call_admit(move, lpl_is_within(way, -LPL_MOVEMENT_REACH, LPL_MOVEMENT_REACH),
+                       "the way of a move is at most 32 m on each axis");
     if (call == LPL_NULL) {
         return;
     }
@@ -209,8 +213,9 @@ static inline const lpl_scenery* lpl_call_query(lpl_movement* move, lpl_point fr
         lpl_is_within(lpl_call_way_to(controller, from), -LPL_MOVEMENT_REACH, LPL_MOVEMENT_REACH) &&
         lpl_is_within(half_size, 0, LPL_MOVEMENT_REACH) &&
         lpl_is_within(way, -LPL_MOVEMENT_REACH, LPL_MOVEMENT_REACH);
-    if (lpl_call_admit(move, is_valid,
-                       "a query's way, its half size and how far off it starts are at most 32 m on each axis") ==
+    if (lpl_call_admit(
+            move, is_valid,
+            "a query's way, its half size and how far off it starts are at most 32 m on each axis") ==
         LPL_NULL) {
         return LPL_NULL;
     }
@@ -236,7 +241,8 @@ static inline uint32_t lpl_call_volumes(lpl_movement* move, lpl_point centre, lp
 }
 
 static inline lpl_fixed lpl_call_per_tick(const lpl_movement* move, lpl_fixed per_second) {
-    return lpl_per_tick(per_second, ((const lpl_movement_call*)move)->controller->around.scenery->tick_length);
+    return lpl_per_tick(per_second,
+                        ((const lpl_movement_call*)move)->controller->around.scenery->tick_length);
 }
 
 static inline void lpl_call_sin_cos(lpl_angle angle, lpl_fixed* sine, lpl_fixed* cosine) {
@@ -281,8 +287,9 @@ typedef struct lpl_movement_job {
 static inline lpl_character_step lpl_run_movement(const lpl_movement_job* job, lpl_controller* controller,
                                                   const lpl_player_input* input, const char** mistake) {
     static const lpl_movement_api api = {
-        sizeof(lpl_movement_api), lpl_call_step,     lpl_call_walk,    lpl_call_slide, lpl_call_ray,   lpl_call_sweep,
-        lpl_call_volumes,         lpl_call_per_tick, lpl_call_sin_cos, lpl_atan2,      lpl_call_length};
+        sizeof(lpl_movement_api), lpl_call_step,    lpl_call_walk,     lpl_call_slide,   lpl_call_ray,
+        lpl_call_sweep,           lpl_call_volumes, lpl_call_per_tick, lpl_call_sin_cos, lpl_atan2,
+        lpl_call_length};
     lpl_movement_call call;
     memset(&call, 0, sizeof call);
     call.rules = lpl_public_rules(&controller->rules);

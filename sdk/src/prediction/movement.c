@@ -72,20 +72,20 @@ bool lpl_movement_viewer(const lpl_client* client, int64_t position_q16[3], int3
     return replicas->spectator || replicas->header.has_avatar;
 }
 
-/* A game may pass a copy that it has made with an older header. That has the library's `size` but not the later
- * members, so those are never read. */
+/* A game may pass a copy that it has made with an older header. That has the library's `size` but not the
+ * later members, so those are never read. */
 static lpl_player_input to_player_input(const lpl_client* client, const lpl_tick_input* given) {
     const lpl_saved_input* saved =
         client->inputs.ring != NULL ? lpl_inputs_find(&client->inputs, given->tick) : NULL;
-    lpl_player_input input = {
-        .move_x = given->move_x,
-        .move_z = given->move_z,
-        .yaw = given->yaw,
-        .pitch = given->pitch,
-        .buttons = given->buttons,
-        .flags = (uint8_t)((given->jump ? LPL_PLAYER_JUMP : 0) | (given->blink ? LPL_PLAYER_BLINK : 0) |
-                           (saved != NULL ? saved->input.flags & LPL_PLAYER_HELD : 0)),
-        .concentration = given->concentration};
+    lpl_player_input input = {.move_x = given->move_x,
+                              .move_z = given->move_z,
+                              .yaw = given->yaw,
+                              .pitch = given->pitch,
+                              .buttons = given->buttons,
+                              .flags = (uint8_t)((given->jump ? LPL_PLAYER_JUMP : 0) |
+                                                 (given->blink ? LPL_PLAYER_BLINK : 0) |
+                                                 (saved != NULL ? saved->input.flags & LPL_PLAYER_HELD : 0)),
+                              .concentration = given->concentration};
     memcpy(input.axes, given->axes, sizeof input.axes);
     return input;
 }
@@ -97,7 +97,8 @@ static lpl_predicted_movement guess_movement(const lpl_client* client, uint32_t 
     *rules = client->replicas.welcome->avatar.rules;
     for (uint32_t axis = 0; axis < 3; ++axis) {
         guess.half_size[axis] = (int32_t)lpl_min(
-            lpl_max(lpl_replicas_value(&client->replicas, handle, LPL_FIELD_HALF_SIZE + axis), 1), MAX_HALF_SIZE);
+            lpl_max(lpl_replicas_value(&client->replicas, handle, LPL_FIELD_HALF_SIZE + axis), 1),
+            MAX_HALF_SIZE);
     }
     return guess;
 }
@@ -137,7 +138,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     if (is_steered) {
         movement = lpl_movement_at(client, input->tick - 1);
     }
-    lpl_character character = {.on_body = body->on_body && (movement.state.ride == 0 || movement.on_dynamic_body),
+    lpl_character character = {.on_body =
+                                   body->on_body && (movement.state.ride == 0 || movement.on_dynamic_body),
                                .state = movement.state};
     clamp_motion(body->position_q16, body->velocity_q16, &character);
     memcpy(character.half_size, movement.half_size, sizeof character.half_size);
@@ -151,8 +153,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     }
     body->on_body = movement.on_dynamic_body || step.state.ride != 0;
     for (int axis = 0; axis < 3; ++axis) {
-        body->position_q16[axis] =
-            lpl_wrapping_add(body->position_q16[axis], (int64_t)step.displacement[axis] + (axis == 1 ? step.lift : 0));
+        body->position_q16[axis] = lpl_wrapping_add(
+            body->position_q16[axis], (int64_t)step.displacement[axis] + (axis == 1 ? step.lift : 0));
         body->velocity_q16[axis] = step.velocity[axis];
     }
     if (is_steered && client->predictor.is_stepping && input->tick == client->predictor.predicted_tick + 1) {

@@ -28,8 +28,9 @@ lpl_platform_motion lpl_platform_at(const lpl_platform* platform, uint64_t tick,
             lpl_follow_route(&motion.route, tick_rate, motion.velocity_q16);
         }
         for (int axis = 0; axis < 3; ++axis) {
-            motion.position_q16[axis] = lpl_wrapping_add(
-                motion.position_q16[axis], lpl_per_tick(motion.velocity_q16[axis], lpl_tick_length(tick_rate)));
+            motion.position_q16[axis] =
+                lpl_wrapping_add(motion.position_q16[axis],
+                                 lpl_per_tick(motion.velocity_q16[axis], lpl_tick_length(tick_rate)));
         }
     }
     return motion;
@@ -134,7 +135,8 @@ void lpl_platforms_ease_out(lpl_platforms* platforms, uint64_t id, const lpl_pla
 void lpl_platforms_fade(lpl_platforms* platforms, double seconds, double kept) {
     for (uint32_t index = platforms->count; index-- > 0;) {
         lpl_platform* platform = &platforms->all[index];
-        platform->share = fmin(platform->share + (platform->is_listed ? seconds : -seconds) / easing_seconds, 1);
+        platform->share =
+            fmin(platform->share + (platform->is_listed ? seconds : -seconds) / easing_seconds, 1);
         for (int axis = 0; axis < 3; ++axis) {
             platform->error[axis] = fabs(platform->error[axis]) * q16 < 1 ? 0 : platform->error[axis] * kept;
         }

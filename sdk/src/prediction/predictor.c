@@ -105,7 +105,8 @@ static uint32_t read_known(const lpl_client* client, lpl_body known[LPL_MAX_PRED
         const lpl_exact_state* state = &header->states[i];
         const uint64_t id = lpl_replicas_id(&client->replicas, state->handle);
         if (count == 0 || find_mark(&client->predictor, id) < client->predictor.mark_count) {
-            known[count] = (lpl_body){.id = id, .on_body = state->on_body || (count == 0 && header->movement.rides)};
+            known[count] =
+                (lpl_body){.id = id, .on_body = state->on_body || (count == 0 && header->movement.rides)};
             memcpy(known[count].position_q16, state->position_q16, sizeof state->position_q16);
             memcpy(known[count++].velocity_q16, state->velocity_q16, sizeof state->velocity_q16);
         }
@@ -118,15 +119,18 @@ static bool moves_alike(const lpl_body* a, const lpl_body* b) {
            memcmp(a->velocity_q16, b->velocity_q16, sizeof a->velocity_q16) == 0 && a->on_body == b->on_body;
 }
 
-/* Whether the steered body was predicted rightly for the newest header's tick. A rider is judged from its ride,
- * since the two are drawn together whatever the ride does. The platforms must not have that header yet. */
-static bool was_foreseen(const lpl_client* client, const lpl_body* known, const lpl_predicted_movement* movement) {
+/* Whether the steered body was predicted rightly for the newest header's tick. A rider is judged from its
+ * ride, since the two are drawn together whatever the ride does. The platforms must not have that header yet.
+ */
+static bool was_foreseen(const lpl_client* client, const lpl_body* known,
+                         const lpl_predicted_movement* movement) {
     const lpl_snapshot_header* header = &client->replicas.header;
     const lpl_predicted_movement* saved = lpl_predicted_at(client, header->tick);
     lpl_body expected = *bodies_at(client, header->tick);
     lpl_character_state state = saved->state;
-    const lpl_platform* ride =
-        state.ride == movement->state.ride ? lpl_platforms_find(&client->predictor.platforms, state.ride) : NULL;
+    const lpl_platform* ride = state.ride == movement->state.ride
+                                   ? lpl_platforms_find(&client->predictor.platforms, state.ride)
+                                   : NULL;
     if (ride != NULL) {
         const lpl_platform_motion motion = lpl_platform_at(ride, header->tick, client->stats.tick_rate);
         for (int axis = 0; axis < 3; ++axis) {
@@ -134,8 +138,8 @@ static bool was_foreseen(const lpl_client* client, const lpl_body* known, const 
                 lpl_wrapping_add(known->position_q16[axis], header->movement.platforms[0].offset[axis]);
             expected.position_q16[axis] = lpl_wrapping_add(
                 expected.position_q16[axis], lpl_wrapping_subtract(actual, motion.position_q16[axis]));
-            expected.velocity_q16[axis] =
-                lpl_saturate((int64_t)expected.velocity_q16[axis] + movement->state.carry[axis] - state.carry[axis]);
+            expected.velocity_q16[axis] = lpl_saturate((int64_t)expected.velocity_q16[axis] +
+                                                       movement->state.carry[axis] - state.carry[axis]);
             state.carry[axis] = movement->state.carry[axis];
         }
     }
@@ -259,7 +263,8 @@ static bool reconcile(lpl_client* client) {
     client->stats.corrections += was_predicted && wrong;
     const bool same_platforms = !lpl_platforms_update(&predictor->platforms, &client->replicas,
                                                       predictor->predicted_tick, client->stats.tick_rate);
-    if (steers_another && client->replicas.header.states[0].handle != lpl_replicas_find(&client->replicas, saved[0].id)) {
+    if (steers_another &&
+        client->replicas.header.states[0].handle != lpl_replicas_find(&client->replicas, saved[0].id)) {
         hand_back_to_interpolation(client);
     }
     if (awaited_level || steers_another) {
@@ -322,14 +327,17 @@ static bool find_moment(const lpl_client* client, moment* out) {
     return true;
 }
 
-static void platform_pose(const lpl_client* client, const lpl_platform* platform, moment now, lpl_pose* pose) {
+static void platform_pose(const lpl_client* client, const lpl_platform* platform, moment now,
+                          lpl_pose* pose) {
     const uint32_t tick_rate = client->stats.tick_rate;
     const lpl_platform_motion motion = lpl_platform_at(platform, now.after, tick_rate);
     /* With no jump in its speed at either end. */
     const double weight = platform->share * platform->share * (3 - 2 * platform->share);
     for (int axis = 0; axis < 3; ++axis) {
         const double per_tick =
-            now.before != now.after ? lpl_per_tick(motion.velocity_q16[axis], lpl_tick_length(tick_rate)) / q16 : 0;
+            now.before != now.after
+                ? lpl_per_tick(motion.velocity_q16[axis], lpl_tick_length(tick_rate)) / q16
+                : 0;
         const double position =
             (double)motion.position_q16[axis] / q16 - per_tick * (1 - now.share) + platform->error[axis];
         pose->position[axis] += (position - pose->position[axis]) * weight;
@@ -342,7 +350,8 @@ static void steered_rotation(const lpl_client* client, moment now, float rotatio
     const lpl_predicted_movement* after = lpl_predicted_at(client, now.after);
     if (after->has_facing) {
         const double turn = before->has_facing ? (double)(int32_t)(after->facing - before->facing) : 0;
-        const double half_angle = ((double)(int32_t)after->facing - turn * (1 - now.share)) * (3.141592653589793 / 0x1p32);
+        const double half_angle =
+            ((double)(int32_t)after->facing - turn * (1 - now.share)) * (3.141592653589793 / 0x1p32);
         rotation[0] = rotation[2] = 0;
         rotation[1] = (float)sin(half_angle);
         rotation[3] = (float)cos(half_angle);

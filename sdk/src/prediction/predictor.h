@@ -9,8 +9,8 @@ void lpl_predictor_free(lpl_predictor* predictor);
 bool lpl_predictor_update(lpl_client* client, uint64_t elapsed_ns);
 /* Predicts the ticks up to the newest input's. */
 void lpl_predictor_advance(lpl_client* client);
-/* Takes an entity's interpolated pose to the predicted tick, if the entity is being predicted. Returns whether
- * it is. */
+/* Takes an entity's interpolated pose to the predicted tick, if the entity is being predicted. Returns
+ * whether it is. */
 bool lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose);
 /* The same for half of its height, in metres. */
 void lpl_predictor_half_height(const lpl_client* client, uint64_t id, float* half_height);

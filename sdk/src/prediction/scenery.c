@@ -23,7 +23,8 @@ static bool make_room(lpl_client_scenery* scenery) {
     if (found->count < scenery->capacity) {
         return true;
     }
-    const uint32_t capacity = scenery->client->replicas.static_count + scenery->client->predictor.platforms.count;
+    const uint32_t capacity =
+        scenery->client->replicas.static_count + scenery->client->predictor.platforms.count;
     lpl_fixture* details = malloc(capacity * (sizeof *found->details + sizeof *found->solids));
     if (details == NULL) {
         return false;
@@ -37,13 +38,14 @@ static bool make_room(lpl_client_scenery* scenery) {
 }
 
 /* Lists the entity, whose centre is at `offset`, if it is a solid or a volume within `reach`. */
-static void offer(lpl_client_scenery* scenery, uint32_t handle, const int64_t offset[3], const int32_t reach[3],
-                  lpl_fixture fixture) {
+static void offer(lpl_client_scenery* scenery, uint32_t handle, const int64_t offset[3],
+                  const int32_t reach[3], lpl_fixture fixture) {
     const lpl_replicas* replicas = &scenery->client->replicas;
     int32_t half_size[3];
     for (uint32_t axis = 0; axis < 3; ++axis) {
-        half_size[axis] = (int32_t)lpl_min(
-            lpl_max(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0), MAX_FIXTURE_HALF_SIZE);
+        half_size[axis] =
+            (int32_t)lpl_min(lpl_max(lpl_replicas_value(replicas, handle, LPL_FIELD_HALF_SIZE + axis), 0),
+                             MAX_FIXTURE_HALF_SIZE);
     }
     /* However it is rotated. Most boxes end here, before the divisions that make their shape. */
     const int64_t furthest = lpl_taxicab(half_size) + reach[0];
@@ -88,8 +90,10 @@ static lpl_fixtures gather(void* context, const int64_t centre[3], const int32_t
         offer(scenery, replicas->list[index], offset, reach, (lpl_fixture){0});
     }
     const lpl_platforms* platforms = &client->predictor.platforms;
-    for (const lpl_platform* platform = platforms->all; platform != platforms->all + platforms->count; ++platform) {
-        const uint32_t handle = platform->is_listed ? lpl_replicas_find(replicas, platform->id) : LPL_NO_HANDLE;
+    for (const lpl_platform* platform = platforms->all; platform != platforms->all + platforms->count;
+         ++platform) {
+        const uint32_t handle =
+            platform->is_listed ? lpl_replicas_find(replicas, platform->id) : LPL_NO_HANDLE;
         if (handle == LPL_NO_HANDLE) {
             continue;
         }

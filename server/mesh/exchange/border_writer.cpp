@@ -5,6 +5,7 @@
 #include "mesh/shard_state.hpp"
 #include "sim/simulation.hpp"
 #include "store/records/blob.hpp"
+#include "world/movement.hpp"
 
 #include <bitset>
 
@@ -139,6 +140,7 @@ void BorderWriter::follow_changes() {
         if (registry.in_use(slot)) {
             const EntityView entity = world.at(slot);
             if ((entity[column::traits] & sent_apart) != 0 ||
+                entity.value(column::control_partner) != EntityId::none ||
                 with_margin(entity.value(column::view_distance)) > sight_ ||
                 !world.relations().name_of(entity[column::id]).empty()) {
                 apart_.insert(slot);
@@ -230,7 +232,8 @@ void BorderWriter::pick_family(EntityView root, std::span<const std::vector<Wide
     list_family(root);
     for (const uint32_t slot : family_) {
         const EntityView member = world.at(slot);
-        if ((member[column::traits] & wanted_by_all) != 0 ||
+        // The avatar's owner must know that the input is not the avatar's, however far off the other body is.
+        if ((member[column::traits] & wanted_by_all) != 0 || control_partner_of(world, member) ||
             !world.relations().name_of(member[column::id]).empty()) {
             ranks.set();
             break;

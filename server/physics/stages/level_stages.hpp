@@ -310,37 +310,20 @@ LPL_HOST_DEVICE inline void drive(Passage& passage, const BodyState& state, cons
     take_path(passage, path);
 }
 
-/// The controller has taken a character through all that is static, so only kinematic boxes can change its
-/// displacement.
-LPL_HOST_DEVICE inline void move_character(Passage& passage, const Surroundings& around,
-                                           const StepParams& params) {
-    int32_t* const at = passage.free.displacement;
-    const lpl_gait gait{0, LPL_STEEPEST_MAX_SLOPE};
-    for (uint32_t index = 0; index < around.mover.box_count && around.any_kinematic; ++index) {
-        if ((around.fixture(static_cast<int32_t>(index), params).traits & trait::kinematic) == 0) {
-            continue;
-        }
-        lpl_mover alone = around.mover;
-        alone.level = nullptr;
-        alone.boxes = &around.box(index);
-        alone.box_count = 1;
-        const lpl_gait upright{0, LPL_DEFAULT_MAX_SLOPE};
-        int32_t from[3] = {};
-        lpl_push_out(&alone, from);
-        const lpl_path path = lpl_walk(&alone, &upright, from, at, LPL_AIRBORNE);
-        const int32_t change[3] = {path.at[0] - at[0], path.at[1] - at[1], path.at[2] - at[2]};
-        // Slide from the end of the character's own displacement. It may be inside the kinematic box there,
-        // so only static ones count.
-        around.slide_among(
-            [](const Surroundings::Fixture& other) { return (other.traits & trait::fixed) != 0; }, at,
-            change);
-        lpl_clip_velocity(passage.free.velocity, &path);
-        passage.floor = path.floor == 0 ? static_cast<int32_t>(index) : passage.floor;
+/// The controller has carried a character and taken it through its surroundings. That leaves only to find
+/// what it ends up on.
+LPL_HOST_DEVICE inline void find_character_floor(Passage& passage, Surroundings& around,
+                                                 const StepParams& params) {
+    const int32_t rise = passage.free.velocity[axis_y];
+    if (rise != 0 && !around.any_kinematic) {
+        return;
     }
-    if (passage.floor == LPL_MET_NOTHING && passage.free.velocity[axis_y] == 0) {
-        lpl_path probe = lpl_path_from(at);
-        lpl_fall(&around.mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
-        passage.floor = probe.floor == LPL_MET_GROUND ? int32_t{LPL_MET_NOTHING} : probe.floor;
+    around.move_boxes();
+    const lpl_gait gait{0, LPL_STEEPEST_MAX_SLOPE};
+    lpl_path probe = lpl_path_from(passage.free.displacement);
+    lpl_fall(&around.mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
+    if (probe.floor != LPL_MET_GROUND && rise == around.fixture(probe.floor, params).velocity[axis_y]) {
+        passage.floor = probe.floor;
     }
 }
 
@@ -386,14 +369,15 @@ LPL_HOST_DEVICE inline void follow_boxes(Passage& passage, const BodyState& stat
 LPL_HOST_DEVICE inline LevelStep meet_level(const BodyState& state, const FreeMotion& free,
                                             Surroundings& around, const StepParams& params) {
     Passage passage{free, LPL_MET_NOTHING};
-    if ((state.traits & trait::character) != 0) {
-        move_character(passage, around, params);
+    const bool is_character = (state.traits & trait::character) != 0;
+    if (is_character) {
+        find_character_floor(passage, around, params);
     } else if ((state.traits & trait::driven) != 0) {
         drive(passage, state, around, params);
     } else {
         coast(passage, state, around, params);
     }
-    if (around.any_kinematic) {
+    if (around.any_kinematic && !is_character) {
         follow_boxes(passage, state, around, params);
     }
     LevelStep step{passage.free, around.watched ? level_flag::watched : 0};
@@ -403,7 +387,7 @@ LPL_HOST_DEVICE inline LevelStep meet_level(const BodyState& state, const FreeMo
     if (passage.floor != LPL_MET_NOTHING) {
         const Surroundings::Fixture under = around.fixture(passage.floor, params);
         step.flags |= motion::on_level | motion::supported |
-                      ((under.traits & trait::fixed) == 0 ? motion::on_body : 0) |
+                      ((under.traits & trait::fixed) == 0 && !is_character ? motion::on_body : 0) |
                       (lpl_is_zero(under.velocity) ? 0 : motion::carried);
     }
     for (int axis = 0; axis < 3; ++axis) {

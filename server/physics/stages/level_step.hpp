@@ -8,11 +8,6 @@ namespace lpl {
 
 /// Call after start_body(), with the step's flags.
 LPL_HOST_DEVICE inline void take_level_step(SolverBody& body, uint32_t flags) {
-    // The controller has not taken this displacement around the upright boxes, so they must stop it as they
-    // would any body's.
-    if ((flags & level_flag::deflected) != 0 && (body.traits & trait::character) != 0) {
-        body.traits ^= trait::character | trait::driven;
-    }
     // The level has done all that it does to the velocity, so this support moves with the body, and only
     // keeps it from being pressed down.
     if ((flags & motion::on_level) != 0) {

@@ -85,9 +85,10 @@ struct ObstacleVerdict {
 LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obstacle& obstacle,
                                                      const StepParams& params) {
     RelativeMotion relative = relative_motion(body, obstacle);
-    // The controller has already taken a character around static boxes, by a path that need not be straight.
-    // They only hem it in where it ends up, so that nothing here departs from what its client predicts.
-    const bool steered_clear = (body.traits & trait::character) != 0 && (obstacle.traits & trait::fixed) != 0;
+    // The controller has already carried a character and taken it around fixtures, by a path that need not be
+    // straight. They only hem it in where the tick ends, so that nothing here departs from what its client
+    // predicts.
+    const bool steered_clear = (body.traits & trait::character) != 0 && !obstacle.sleeps();
     if (steered_clear) {
         for (int axis = 0; axis < 3; ++axis) {
             relative.offset[axis] += relative.displacement[axis];
@@ -119,7 +120,15 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
              {room, firm && !steered_clear ? outward * obstacle.velocity[axis] : yielding});
 
     const bool moves = (obstacle.velocity[0] | obstacle.velocity[1] | obstacle.velocity[2]) != 0;
-    if (is_floor) {
+    if (is_floor && steered_clear) {
+        offer_support(body.support, {-room,
+                                     motion::supported | (moves ? motion::carried : 0),
+                                     obstacle.id,
+                                     {0, body.free_velocity[axis_y], 0},
+                                     0,
+                                     0,
+                                     trait::friction(obstacle.traits)});
+    } else if (is_floor) {
         const uint32_t kind = (firm ? motion::supported : 0) |
                               ((obstacle.traits & trait::fixed) == 0 ? motion::on_body : 0) |
                               (moves ? motion::carried : 0);

@@ -32,7 +32,9 @@ std::optional<lpl_input> lpl_adapter::take_input() {
     }
     std::optional<lpl_input> input = host_.controls.input;
     if (input && lpl::stopwatch_ns() - host_.controls.supplied_ns > input_lifetime_ns) {
-        input = {sizeof(lpl_input), 0, 0, input->yaw, input->pitch, 0, {}, false, false, 0};
+        const lpl_input last = std::exchange(*input, lpl_input_default());
+        input->yaw = last.yaw;
+        input->pitch = last.pitch;
     }
     if (input) {
         input->buttons |= pressed;

@@ -73,6 +73,8 @@ std::optional<lpl_input> Adapters::take_input() {
         sum->buttons |= input->buttons;
         sum->jump |= input->jump;
         sum->blink |= input->blink;
+        sum->sprint |= input->sprint;
+        sum->crouch |= input->crouch;
         sum->concentration += input->concentration;
         std::ranges::transform(sum->axes, input->axes, sum->axes, std::plus{});
     });

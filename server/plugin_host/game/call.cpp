@@ -8,6 +8,16 @@ Routine::Routine(std::string full_name, lpl_instance& owner, size_t place, const
     : name(std::move(full_name)), plugin(owner), rank(static_cast<SystemId>(place)), system(plan),
       salt(hash_text(name)), site(CallSite::of(owner.name, "'" + name + "'", CallSite::Kind::step)) {}
 
+void Routine::note_mistake(std::string_view function, std::string_view why, std::string_view subject,
+                           bool counts) const {
+    plugin.mistakes += counts ? 1 : 0;
+    if (!complained.test_and_set()) {
+        plugin.host.log(LPL_LOG_ERROR, plugin,
+                        fmt::format("{} in '{}' was refused: {}{} (its later mistakes are only counted)",
+                                    function, name, why, subject));
+    }
+}
+
 lpl_player to_abi(const Players::Player& player) {
     const auto unit = [](int16_t axis) {
         return std::max<int32_t>(axis, -INT16_MAX) * LPL_FIXED_ONE / INT16_MAX;
@@ -26,6 +36,8 @@ lpl_player to_abi(const Players::Player& player) {
     result.jump = (input.flags & LPL_PLAYER_JUMP) != 0;
     result.blink = (input.flags & LPL_PLAYER_BLINK) != 0;
     result.concentration = lpl_concentration_of(&input) * LPL_FIXED_ONE / LPL_FULL_CONCENTRATION;
+    result.sprint = (input.flags & LPL_PLAYER_SPRINT) != 0;
+    result.crouch = (input.flags & LPL_PLAYER_CROUCH) != 0;
     return result;
 }
 
@@ -33,13 +45,6 @@ lpl_player to_abi(const Players::Player& player) {
 
 lpl_result lpl_call::refuse(lpl_result result, std::string_view function, std::string_view why,
                             std::string_view subject) const {
-    const lpl::Routine& routine = pass.routine;
-    routine.plugin.mistakes += pass.kind == lpl::Pass::Kind::trial ? 0 : 1;
-    if (!routine.complained.test_and_set()) {
-        routine.plugin.host.log(
-            LPL_LOG_ERROR, routine.plugin,
-            fmt::format("{} in '{}' was refused: {}{} (its later mistakes are only counted)", function,
-                        routine.name, why, subject));
-    }
+    pass.routine.note_mistake(function, why, subject, pass.kind != lpl::Pass::Kind::trial);
     return result;
 }

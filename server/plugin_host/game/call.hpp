@@ -16,6 +16,10 @@ inline constexpr std::string_view bad_handle = "its handle is not valid";
 struct Routine {
     Routine(std::string full_name, lpl_instance& owner, size_t place, const SystemPlan* plan = nullptr);
 
+    /// Counts a call that was refused, if it `counts`, and logs it if it is the routine's first.
+    void note_mistake(std::string_view function, std::string_view why, std::string_view subject,
+                      bool counts) const;
+
     std::string name;
     lpl_instance& plugin;
     /// Its place in the tick, and so the order of its commands.

@@ -3,6 +3,7 @@
 #include "core/check.hpp"
 #include "plugin_host/game/bytes_edits.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
+#include "plugin_host/game/movement_edits.hpp"
 #include "plugin_host/game/sight_edits.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
@@ -118,6 +119,14 @@ public:
         return entity &&
                share_component(world_, *declarations_[change.component], entity, change.group, nullptr);
     }
+    bool operator()(const plugin_edit::SetMovementRules& change) const {
+        const EntityRow entity = row();
+        return entity && set_movement_rules(simulation_, entity, change, nullptr);
+    }
+    bool operator()(const plugin_edit::SetMovementField& change) const {
+        const EntityRow entity = row();
+        return entity && set_movement_field(world_, entity, change, nullptr);
+    }
     bool operator()(const plugin_edit::SetTimer& change) const {
         if (target_ != EntityId::none && !row()) {
             return false;
@@ -227,6 +236,8 @@ CommandBuffer::BufferedCommand CommandBuffer::resolve(BufferedCommand command,
     command.target = real(command.target);
     if (auto* link = std::get_if<plugin_edit::Attach>(&command.request)) {
         link->parent = real(link->parent);
+    } else if (auto* control = std::get_if<edit::SetControlPartner>(&command.request)) {
+        control->partner = real(control->partner);
     } else if (auto* change = std::get_if<plugin_edit::SetField>(&command.request);
                change != nullptr && declarations[change->field]->type == LPL_TYPE_ENTITY) {
         change->value = static_cast<int64_t>(real(static_cast<EntityId>(change->value)));

@@ -74,6 +74,13 @@ struct Share {
     uint32_t padding;
     uint64_t group;
 };
+struct SetMovementRules {
+    lpl_character_rules rules;
+};
+struct SetMovementField {
+    uint32_t index;
+    int32_t value;
+};
 /// With 0 ticks it stops the timer.
 struct SetTimer {
     lpl_timer_id timer;
@@ -95,7 +102,8 @@ using Request =
                  edit::SetLayers, edit::Rename, edit::Detach, plugin_edit::Attach, plugin_edit::SetComponent,
                  plugin_edit::SetField, plugin_edit::SetTimer, plugin_edit::UpdateTable, plugin_edit::Part,
                  plugin_edit::SetBytes, plugin_edit::UpdateBytes, plugin_edit::ShareTable,
-                 plugin_edit::SetSight, plugin_edit::Share>;
+                 plugin_edit::SetSight, plugin_edit::Share, edit::KnockBack, edit::SetControlPartner,
+                 plugin_edit::SetMovementRules, plugin_edit::SetMovementField>;
 
 /// An entity's id is not known until the flush that spawns it, so until then a number with this bit serves as
 /// its provisional id. That number depends on the worker, and so must never reach the state.
@@ -111,6 +119,26 @@ struct Overwritten {
     uint64_t bytes;
     uint8_t byte_count;
 };
+
+/// For a built-in column outside the dense group. A game may repeat a rule in every tick, so a write that
+/// changes nothing must cost clients and the store nothing, and give the chunk no columns.
+template <class T>
+void write_built_in(World& world, EntityRow entity, Column<T> place, T value, Scratch<Overwritten>* undo) {
+    const T former = entity.value(place);
+    if (former == value) {
+        return;
+    }
+    world.add_group(*entity.chunk, place.group);
+    if (undo != nullptr) {
+        Overwritten old{reinterpret_cast<std::byte*>(&entity[place]), 0, place.bytes};
+        std::memcpy(&old.bytes, &former, sizeof former);
+        undo->push_back(old);
+    }
+    entity[place] = value;
+    const unsigned worker = world.pool().current_worker();
+    world.mark_written(worker, entity[column::slot]);
+    world.mark_changed(worker, *entity.chunk);
+}
 
 /// Both need the world to themselves. With `undo`, they note what they overwrite.
 void set_component(World& world, const Declarations& declarations, EntityRow entity,

@@ -65,6 +65,12 @@ bool is_well_formed(const Declarations& declarations, const Request& request) {
         return declarations[change->component] != nullptr &&
                declarations[change->component]->group_column.has_value();
     }
+    if (const auto* change = std::get_if<plugin_edit::SetMovementRules>(&request)) {
+        return lpl_rules_fault(&change->rules) == nullptr;
+    }
+    if (const auto* change = std::get_if<plugin_edit::SetMovementField>(&request)) {
+        return change->index < LPL_CHARACTER_FIELDS;
+    }
     if (const auto* change = std::get_if<plugin_edit::SetTimer>(&request)) {
         return declarations.has(change->timer);
     }

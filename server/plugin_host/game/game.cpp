@@ -3,6 +3,7 @@
 #include "core/check.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
 #include "plugin_host/game/handlers.hpp"
+#include "plugin_host/game/movement_runner.hpp"
 #include "plugin_host/game/system_runner.hpp"
 
 namespace lpl {
@@ -59,6 +60,7 @@ struct Game::Parts {
     std::vector<SystemRunner::Space> spaces;
     std::deque<Routine> routines;
     std::deque<SystemRunner> runners;
+    std::optional<MovementRunner> movement;
     /// For the scheduler, in order.
     std::vector<System> systems;
     std::optional<Error> fault;
@@ -230,6 +232,11 @@ Result<std::unique_ptr<Game>> Game::install(Plugins& plugins, Simulation& simula
             return std::unexpected(added.error());
         }
     }
+    if (const auto [function, plugin] = plugins.declarations().movement(); function != nullptr) {
+        simulation.steering().set_function(
+            std::bind_front(&MovementRunner::run,
+                            &parts->movement.emplace(simulation, *plugin, function, check_determinism)));
+    }
     simulation.set_command_reader(
         [&](ByteReader& in) { apply_forwarded_commands(simulation, plugins.declarations(), in); });
     return std::unique_ptr<Game>(new Game(std::move(parts)));
@@ -240,7 +247,7 @@ Game::Game(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Game::~Game() = default;
 
 const std::optional<Error>& Game::fault() const {
-    return parts_->fault;
+    return parts_->fault || !parts_->movement ? parts_->fault : parts_->movement->fault();
 }
 
 } // namespace lpl

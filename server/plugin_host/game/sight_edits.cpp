@@ -4,29 +4,6 @@
 #include "world/sight.hpp"
 
 namespace lpl {
-namespace {
-
-/// A game may repeat a rule in every tick, so a write that changes nothing must cost clients and the store
-/// nothing, and give the chunk no columns.
-template <class T>
-void write_rule(World& world, EntityRow entity, Column<T> place, T value, Scratch<Overwritten>* undo) {
-    const T former = entity.value(place);
-    if (former == value) {
-        return;
-    }
-    world.add_group(*entity.chunk, place.group);
-    if (undo != nullptr) {
-        Overwritten old{reinterpret_cast<std::byte*>(&entity[place]), 0, place.bytes};
-        std::memcpy(&old.bytes, &former, sizeof former);
-        undo->push_back(old);
-    }
-    entity[place] = value;
-    const unsigned worker = world.pool().current_worker();
-    world.mark_written(worker, entity[column::slot]);
-    world.mark_changed(worker, *entity.chunk);
-}
-
-} // namespace
 
 const SightList* list_of(plugin_edit::SightRule rule) {
     using Rule = plugin_edit::SightRule;
@@ -76,16 +53,16 @@ bool set_sight(World& world, EntityRow entity, const plugin_edit::SetSight& chan
         if (members.size() + (adds ? 1 : 0) > IdSet::max_size) {
             return false;
         }
-        write_rule(world, entity, list->place, members.toggled(world.blobs(), change.value), undo);
+        write_built_in(world, entity, list->place, members.toggled(world.blobs(), change.value), undo);
     } else if (change.rule == Rule::shown_only_to) {
-        write_rule(world, entity, column::shown_only_to, change.value, undo);
+        write_built_in(world, entity, column::shown_only_to, change.value, undo);
     } else if (const auto number = static_cast<int32_t>(change.value); change.rule == Rule::priority) {
         // The usual priority has one form, so an entity that returns to it hashes as one that never left.
-        write_rule(world, entity, column::view_priority, number == LPL_FIXED_ONE ? 0 : number, undo);
+        write_built_in(world, entity, column::view_priority, number == LPL_FIXED_ONE ? 0 : number, undo);
     } else {
-        write_rule(world, entity,
-                   change.rule == Rule::view_radius ? column::view_radius : column::view_distance, number,
-                   undo);
+        write_built_in(world, entity,
+                       change.rule == Rule::view_radius ? column::view_radius : column::view_distance, number,
+                       undo);
     }
     return true;
 }
@@ -96,7 +73,7 @@ bool share_component(World& world, const Component& component, EntityRow entity,
     if (entity.value(component.presence) == 0) {
         return false;
     }
-    write_rule(world, entity, *component.group_column, group, undo);
+    write_built_in(world, entity, *component.group_column, group, undo);
     return true;
 }
 

@@ -142,6 +142,13 @@ void add_behaviour(lpl_host& host) {
             return def ? all.set_avatar(*self, *def) : fail("{}", unsized_definition);
         });
     };
+    host.set_movement = [](lpl_instance* self, const lpl_movement_rules* given, lpl_movement_fn* function) {
+        const auto rules = read_sized(given);
+        checked(self, "the movement", nullptr, [&](Declarations& all) {
+            return rules || given == nullptr ? all.set_movement(*self, rules ? &*rules : nullptr, function)
+                                             : fail("{}", unsized_definition);
+        });
+    };
     host.reveal = [](lpl_instance* self, uint32_t flags) {
         checked(self, "reveal", nullptr, [&](Declarations& all) { return all.add_revealed(flags); });
     };

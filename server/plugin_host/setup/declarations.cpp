@@ -4,16 +4,15 @@
 #include "plugin_host/abi.hpp"
 #include "plugin_host/dependencies.hpp"
 #include "plugin_host/library.hpp"
-#include "proto/geometry/character.h"
 #include "proto/messages/snapshot.h"
+#include "sdk/src/prediction/game_movement.h"
 
 namespace lpl {
 namespace {
 
-/// The simulation adds a group of columns under each of these names, after the game's. The two can share
-/// one group.
+/// The simulation adds columns under each of these names, after the game's.
 constexpr std::string_view later_groups[] = {"wander", "platform"};
-constexpr size_t max_components = max_column_groups - (static_cast<size_t>(ColumnGroup::sight) + 1) - 1;
+constexpr size_t max_components = max_column_groups - built_in_column_groups;
 constexpr size_t max_fields_of_component = 1024;
 constexpr uint32_t max_shared_columns = LPL_MAX_FIELDS - LPL_BUILT_IN_FIELDS;
 
@@ -321,18 +320,31 @@ Result<> Declarations::set_avatar(const lpl_instance& plugin, const lpl_avatar_d
     if (def.max_slope_degrees < 0 || def.max_slope_degrees > (80_fx).raw) {
         return fail("its max_slope_degrees must be from 0 to 80");
     }
-    avatar_ = {body.half_size,
-               body.mass,
-               {def.walk_speed},
-               {def.ground_acceleration},
-               {def.air_acceleration},
-               {def.jump_speed},
-               {def.step_height},
-               def.flags,
-               def.layers,
-               def.collides_with,
-               {def.concentration_effect},
-               slope_for(def.max_slope_degrees)};
+    lpl_character_rules rules = lpl_usual_rules();
+    rules.walk_speed = def.walk_speed;
+    rules.ground_acceleration = def.ground_acceleration;
+    rules.air_acceleration = def.air_acceleration;
+    rules.jump_speed = def.jump_speed;
+    rules.step_height = def.step_height;
+    rules.concentration_effect = def.concentration_effect;
+    rules.max_slope = slope_for(def.max_slope_degrees).raw;
+    avatar_ = {body.half_size, body.mass, rules, def.flags, def.layers, def.collides_with};
+    return {};
+}
+
+Result<> Declarations::set_movement(lpl_instance& plugin, const lpl_movement_rules* rules,
+                                    lpl_movement_fn* function) {
+    if (const lpl_instance* other = std::exchange(movement_owner_, &plugin)) {
+        return fail("plugin '{}' has set it already", other->name);
+    }
+    movement_ = function;
+    if (rules != nullptr) {
+        const lpl_character_rules given = lpl_private_rules(rules);
+        if (const char* fault = lpl_rules_fault(&given)) {
+            return fail("its {}", fault);
+        }
+        movement_rules_ = given;
+    }
     return {};
 }
 
@@ -428,8 +440,8 @@ std::vector<std::string> Declarations::state_of(const lpl_instance& plugin) cons
 }
 
 bool Declarations::takes_part(const lpl_instance& plugin) const {
-    return plugin.handlers || avatar_owner_ == &plugin || !state_of(plugin).empty() ||
-           std::ranges::count(systems_, &plugin, &DeclaredSystem::plugin) != 0;
+    return plugin.handlers || avatar_owner_ == &plugin || movement_owner_ == &plugin ||
+           !state_of(plugin).empty() || std::ranges::count(systems_, &plugin, &DeclaredSystem::plugin) != 0;
 }
 
 void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& keys) const {
@@ -464,6 +476,7 @@ void Declarations::apply_to(SimulationSettings& settings, const StorageKeys& key
         }
     }
     settings.avatar = avatar_;
+    settings.avatar.rules = movement_rules_.value_or(avatar_.rules);
     settings.game.table_infos = tables_;
     settings.game.tables.resize(tables_.size());
     std::ranges::transform(tables_, settings.game.tables.begin(), [&](const TableInfo& table) {

@@ -70,6 +70,8 @@ public:
     Result<uint32_t> add_metric(const lpl_instance& plugin, std::string_view name, lpl_metric_kind kind,
                                 std::string_view help);
     Result<> set_avatar(const lpl_instance& plugin, const lpl_avatar_def& def);
+    /// `rules` may be null.
+    Result<> set_movement(lpl_instance& plugin, const lpl_movement_rules* rules, lpl_movement_fn* function);
     Result<> set_bot(const lpl_instance& plugin, lpl_bot_fn* decide);
     Result<> add_revealed(uint32_t flags);
 
@@ -103,6 +105,10 @@ public:
     [[nodiscard]] const std::deque<PluginMetric>& metrics() const { return metrics_; }
     /// Both are null if no plugin has a bot.
     [[nodiscard]] std::pair<lpl_bot_fn*, const lpl_instance*> bot() const { return {bot_, bot_owner_}; }
+    /// The function is null if no plugin has one.
+    [[nodiscard]] std::pair<lpl_movement_fn*, lpl_instance*> movement() const {
+        return {movement_, movement_owner_};
+    }
 
     /// The plugin's components and their fields, its kinds of timer and its tables, such as "field tank.fuel
     /// (i32)".
@@ -127,6 +133,10 @@ private:
     Schema schema_;
     AvatarSettings avatar_;
     const lpl_instance* avatar_owner_ = nullptr;
+    /// These replace the rules in `avatar_`, whichever was declared first.
+    std::optional<lpl_character_rules> movement_rules_;
+    lpl_movement_fn* movement_ = nullptr;
+    lpl_instance* movement_owner_ = nullptr;
     lpl_bot_fn* bot_ = nullptr;
     const lpl_instance* bot_owner_ = nullptr;
     uint32_t shared_columns_ = 0;

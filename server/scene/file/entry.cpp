@@ -76,6 +76,10 @@ void read_body(Fields& fields, BodyKind kind, Entry& entry) {
         body.traits |= kind == BodyKind::platform ? trait::kinematic : trait::fixed;
         body.traits |= kind == BodyKind::trigger ? trait::trigger : 0;
     }
+    constexpr std::string_view volumes[] = {"ladder", "water"};
+    if (const auto volume = kind == BodyKind::trigger ? fields.choice("volume", volumes) : std::nullopt) {
+        body.traits |= *volume == 0 ? trait::ladder : trait::water;
+    }
     if (const auto drive = kind == BodyKind::body ? fields.pair("drive", any_speed) : std::nullopt) {
         body.traits |= trait::driven;
         body.drive_x = narrow(drive->x);

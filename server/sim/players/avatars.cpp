@@ -79,6 +79,12 @@ EntityId Avatars::bring_back(PlayerId player) {
         state_.offline.refuse(player, avatar ? Error{"it has the id of another entity"} : avatar.error());
         return EntityId::none;
     }
+    // Control of another body ended when the player left.
+    if (const EntityRow row = world_.at(world_.registry().slot_of(avatar->id));
+        row.value(column::control_partner) != EntityId::none) {
+        row[column::control_partner] = EntityId::none;
+        world_.mark_changed(world_.pool().current_worker(), *row.chunk);
+    }
     ByteReader timers(avatar->timers);
     state_.timers.resume(timers, state_.tick);
     placement_.note_return(avatar->bundle, saved->since);

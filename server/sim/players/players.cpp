@@ -3,43 +3,12 @@
 #include "core/check.hpp"
 #include "sim/players/spawn_places.hpp"
 #include "world/hash.hpp"
-#include "world/query/placement.hpp"
 
 namespace lpl {
-namespace {
-
-constexpr size_t players_per_job = 64;
-
-// Avatars are scattered among the other rows, so each of an avatar's values is a cache miss of its own.
-// GCC drops the call of a function that only prefetches, unless it is inlined first.
-[[gnu::always_inline]] inline void prefetch_steered(EntityView avatar) {
-    if (!avatar) {
-        return;
-    }
-    for (size_t axis = 0; axis < 3; ++axis) {
-        __builtin_prefetch(&avatar[column::half_size[axis]]);
-        __builtin_prefetch(&avatar[column::velocity[axis]], 1);
-        __builtin_prefetch(&avatar[column::displacement[axis]], 1);
-    }
-    __builtin_prefetch(&avatar[column::motion]);
-    __builtin_prefetch(&avatar[column::rotation], 1);
-}
-
-} // namespace
 
 Players::Players(World& world, const SimulationSettings& settings, std::vector<SpawnArea> spawn_areas)
     : world_(world), seed_(settings.scene.seed), avatar_(settings.avatar),
-      rules_{.half_size = {},
-             .walk_speed = avatar_.walk_speed.raw,
-             .ground_acceleration = avatar_.ground_acceleration.raw,
-             .air_acceleration = avatar_.air_acceleration.raw,
-             .jump_speed = avatar_.jump_speed.raw,
-             .gravity = settings.physics.gravity.raw,
-             .step_height = avatar_.step_height.raw,
-             .max_slope = avatar_.max_slope.raw,
-             .concentration_effect = avatar_.concentration_effect.raw,
-             .tick_length = world.tick_length()},
-      spawn_areas_(std::move(spawn_areas)), solids_(world.pool().worker_count()) {}
+      spawn_areas_(std::move(spawn_areas)) {}
 
 void Players::reindex() {
     places_.clear();
@@ -160,50 +129,6 @@ void Players::complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring
             player->input = given.input;
         }
     }
-}
-
-void Players::steer() {
-    world_.pool().parallel_for((players_.size() + players_per_job - 1) / players_per_job,
-                               [&](size_t job, unsigned worker) {
-                                   const size_t end = std::min(players_.size(), (job + 1) * players_per_job);
-                                   for (size_t index = job * players_per_job; index < end; ++index) {
-                                       prefetch_steered(world_.find(players_[index].avatar));
-                                   }
-                                   for (size_t index = job * players_per_job; index < end; ++index) {
-                                       steer_one(players_[index], worker);
-                                   }
-                               });
-}
-
-void Players::steer_one(const Player& player, unsigned worker) {
-    const uint32_t slot = world_.registry().slot_of(player.avatar);
-    if (slot == no_index) {
-        return;
-    }
-    const EntityRow avatar = world_.at(slot);
-    if (avatar.row >= avatar.chunk->end(Partition::active)) {
-        return;
-    }
-    const WideVec3 position = avatar.position();
-    lpl_character_rules rules = rules_;
-    lpl_character character{.position = {position.x, position.y, position.z},
-                            .velocity = {},
-                            .on_body = (avatar[column::motion] & motion::on_body) != 0};
-    for (size_t axis = 0; axis < 3; ++axis) {
-        rules.half_size[axis] = avatar[column::half_size[axis]];
-        character.velocity[axis] = avatar[column::velocity[axis]];
-    }
-
-    const lpl_scenery scenery =
-        scenery_near(world_, avatar, lpl_character_range(&rules, &character), solids_[worker]);
-    int32_t displacement[3];
-    lpl_character_step(&rules, &player.input, &scenery, &character, displacement);
-    for (size_t axis = 0; axis < 3; ++axis) {
-        avatar[column::velocity[axis]] = limit_speed(character.velocity[axis]).raw;
-        avatar[column::displacement[axis]] = displacement[axis];
-    }
-    avatar[column::rotation] = pack(Quat::from_yaw({uint32_t{player.input.yaw} << 16}));
-    world_.mark_written(worker, slot);
 }
 
 void Players::save(ByteWriter& out) const {

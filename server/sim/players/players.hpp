@@ -1,6 +1,5 @@
 #pragma once
 
-#include "proto/geometry/character.h"
 #include "scene/scene.hpp"
 #include "sim/frame.hpp"
 #include "sim/settings.hpp"
@@ -40,7 +39,6 @@ public:
     [[nodiscard]] std::span<const PlayerId> connected() const { return connected_; }
     /// The `view_lag` of the player's input in force. 0 if the player is not in.
     [[nodiscard]] uint16_t view_lag_of(PlayerId id) const;
-    [[nodiscard]] const lpl_character_rules& rules() const { return rules_; }
 
     /// Where the player's avatar appears in that tick, before it is moved out of any static box.
     [[nodiscard]] WideVec3 spawn_place(PlayerId id, Tick tick, Vec3 half_size) const;
@@ -53,8 +51,6 @@ public:
     /// Asks `bring_back` for the avatar of each player who has joined and has none, and then applies the
     /// frame's inputs.
     void complete(const Frame& frame, FunctionRef<EntityId(PlayerId)> bring_back);
-    /// Runs the character controller, and leaves each avatar's displacement and velocity for physics.
-    void steer();
 
     void save(ByteWriter& out) const;
     void restore(ByteReader& in);
@@ -85,12 +81,10 @@ private:
     [[nodiscard]] Player* entry_of(PlayerId id) { return const_cast<Player*>(find(id)); }
     [[nodiscard]] BodyDef new_avatar(PlayerId id, Tick tick) const;
     void note_connections(const Frame& frame);
-    void steer_one(const Player& player, unsigned worker);
 
     World& world_;
     uint64_t seed_;
     AvatarSettings avatar_;
-    lpl_character_rules rules_;
     std::vector<SpawnArea> spawn_areas_;
     std::vector<Player> players_;
     /// From a player's id to their place in `players_`.
@@ -99,7 +93,6 @@ private:
     std::vector<PlayerId> connected_;
     Scratch<PlayerId> joined_;
     Scratch<PlayerId> returned_;
-    std::vector<Scratch<lpl_solid>> solids_;
 };
 
 } // namespace lpl

@@ -3,7 +3,6 @@
 #include "core/check.hpp"
 #include "level/cast.hpp"
 #include "physics/body_io.hpp"
-#include "proto/geometry/character.h"
 #include "proto/geometry/walk.h"
 #include "sim/tiers/flight.hpp"
 

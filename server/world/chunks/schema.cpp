@@ -18,7 +18,7 @@ bool can_hold(const Sharing& sharing, ByteView bytes) {
             !find_invalid_utf8({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
 }
 
-Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::sight) + 1) {
+Schema::Schema() : groups_(built_in_column_groups) {
     const auto scalar = [this]<class T>(const std::string& name, Column<T> place, bool hashed = true) {
         LPL_CHECK(place.offset == row_bytes(place.group));
         LPL_CHECK(
@@ -57,12 +57,22 @@ Schema::Schema() : groups_(static_cast<size_t>(ColumnGroup::sight) + 1) {
     blob("_sight.hidden_from_groups", column::hidden_from_groups);
     blob("_sight.groups", column::groups);
     scalar("_sight.radius", column::view_radius);
+    blob("_movement.rules", column::movement_rules);
+    scalar("_movement.partner", column::control_partner);
+    scalar("_movement.ride", column::ride);
+    vector("_movement.carry", column::carry);
+    scalar("_movement.standing", column::standing_half_height);
+    scalar("_movement.mode", column::movement_mode);
+    scalar("_movement.knock_back", column::knock_back_ticks);
+    for (size_t index = 0; index < column::movement_fields.size(); ++index) {
+        scalar("_movement.field" + std::to_string(index), column::movement_fields[index]);
+    }
 
     for (const char* name : {"half_size.x", "half_size.y", "half_size.z"}) {
         LPL_CHECK(share(name, {Visibility::everyone, ValueType::fixed_point}));
     }
     LPL_CHECK(share("traits", {.visibility = Visibility::everyone,
-                               .mask = trait::fixture | trait::trigger | trait::character}));
+                               .mask = trait::fixture | trait::trigger | trait::character | trait::water}));
     LPL_CHECK(share("layers", {Visibility::everyone}));
     LPL_CHECK(share("rotation", {Visibility::everyone, ValueType::rotation}));
     LPL_CHECK(share("health", {Visibility::everyone, ValueType::signed_integer}));
@@ -73,6 +83,13 @@ Result<ColumnGroup> Schema::add_group() {
         return fail("cannot add a group of columns: the limit is {}", max_column_groups);
     }
     groups_.emplace_back();
+    return static_cast<ColumnGroup>(groups_.size() - 1);
+}
+
+ColumnGroup Schema::add_or_share_group() {
+    if (groups_.size() < max_column_groups) {
+        groups_.emplace_back();
+    }
     return static_cast<ColumnGroup>(groups_.size() - 1);
 }
 

@@ -16,7 +16,9 @@ namespace lpl {
 
 /// Columns come in groups. Every chunk has group 0. A chunk takes memory for another group only once one of
 /// its entities has a value there; until then the group reads as zeros.
-enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2, sight = 3 };
+enum class ColumnGroup : uint8_t { dense = 0, force = 1, displacement = 2, sight = 3, movement = 4 };
+
+inline constexpr size_t built_in_column_groups = 5;
 
 inline constexpr size_t max_column_groups = 64;
 
@@ -97,6 +99,26 @@ inline constexpr auto hidden_from_groups = after<uint64_t>(hidden_from_players);
 /// `replication.view_radius`.
 inline constexpr auto groups = after<uint64_t>(hidden_from_groups);
 inline constexpr auto view_radius = after<int32_t>(groups);
+
+/// A blob of the body's own rules of movement. world/movement.hpp reads this and the rest.
+inline constexpr auto movement_rules = after<uint64_t>({.group = ColumnGroup::movement});
+/// An avatar whose player controls another body names that body here, and the body names the avatar.
+inline constexpr auto control_partner = after<EntityId>(movement_rules);
+/// From here on, the members of lpl_character_state.
+inline constexpr auto ride = after<EntityId>(control_partner);
+inline constexpr auto carry = vector_after(ride);
+inline constexpr auto standing_half_height = after<int32_t>(carry[2]);
+inline constexpr auto movement_mode = after<uint16_t>(standing_half_height);
+inline constexpr auto knock_back_ticks = after<uint16_t>(movement_mode);
+inline constexpr auto movement_fields = [] {
+    std::array<Column<int32_t>, 8> fields{};
+    ColumnPlace previous = knock_back_ticks;
+    for (Column<int32_t>& field : fields) {
+        field = after<int32_t>(previous);
+        previous = field;
+    }
+    return fields;
+}();
 
 } // namespace column
 
@@ -186,6 +208,9 @@ public:
     Schema();
 
     [[nodiscard]] Result<ColumnGroup> add_group();
+    /// For the simulation's own columns. A game with the most components leaves no group, so those columns
+    /// then share the one that was declared last.
+    [[nodiscard]] ColumnGroup add_or_share_group();
 
     template <class T>
     [[nodiscard]] Result<Column<T>> add(std::string_view name, ColumnGroup group) {

@@ -36,13 +36,19 @@ inline constexpr uint32_t sleepless = 1U << 6;
 inline constexpr uint32_t weightless = 1U << 7;
 inline constexpr uint32_t rewindable = 1U << 13;     ///< Its recent positions are kept, for lag compensation.
 inline constexpr uint32_t always_visible = 1U << 14; ///< Every client is sent it, at any distance.
+inline constexpr uint32_t volume = 1U << 15;         ///< A trigger that changes how characters move in it.
 /// The flags above are a game's to choose. The world keeps those below.
-inline constexpr uint32_t chosen = 0xff | rewindable | always_visible;
+inline constexpr uint32_t chosen = 0xff | rewindable | always_visible | volume;
 inline constexpr uint32_t large = 1U << 8;
 inline constexpr uint32_t attached = 1U << 9;
 inline constexpr uint32_t background = 1U << 10;
 inline constexpr uint32_t hibernated = 1U << 11;
 inline constexpr uint32_t parent = 1U << 12;
+
+/// No bit is left for the kind of a volume. A trigger never sleeps, so that bit serves.
+inline constexpr uint32_t liquid = sleepless;
+inline constexpr uint32_t ladder = volume;
+inline constexpr uint32_t water = volume | liquid;
 
 /// Whoever moves such a body must call World::revisit(): it is in the resting index, or has children.
 inline constexpr uint32_t watched = large | parent;
@@ -71,8 +77,9 @@ namespace motion {
 inline constexpr uint32_t rest_ticks = 0xffff;
 inline constexpr uint32_t asleep = 1U << 16;
 inline constexpr uint32_t supported = 1U
-                                      << 17;   ///< It rests, through any number of bodies, on something firm.
-inline constexpr uint32_t on_body = 1U << 18;  ///< It stands on something that is neither ground nor static.
+                                      << 17; ///< It rests, through any number of bodies, on something firm.
+inline constexpr uint32_t on_body =
+    1U << 18; ///< It stands on a dynamic body, or, unless it is a character, a kinematic one.
 inline constexpr uint32_t carried = 1U << 19;  ///< It is steered, and something moving takes it along.
 inline constexpr uint32_t on_level = 1U << 20; ///< It stands on the level, or on a rotated box.
 } // namespace motion

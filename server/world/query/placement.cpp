@@ -53,17 +53,6 @@ WideVec3 lowered(const World& world, WideVec3 centre, Vec3 half_size, uint32_t l
 
 } // namespace
 
-lpl_scenery scenery_near(const World& world, EntityView body, int32_t margin, Scratch<lpl_solid>& boxes) {
-    boxes.clear();
-    for_each_static_box(world, body.box().grown(margin), body[column::layers], [&](EntityView other) {
-        const WideVec3 way = other.position() - body.position();
-        const int32_t offset[3] = {static_cast<int32_t>(way.x), static_cast<int32_t>(way.y),
-                                   static_cast<int32_t>(way.z)};
-        lpl_move_box(&(*boxes.extend(1) = other.solid()), offset);
-    });
-    return {&world.level().table(), world.level().floor(), boxes.data(), static_cast<uint32_t>(boxes.size())};
-}
-
 bool is_obstructed(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers) {
     return centre.y - half_size.y.raw < world.level().floor() ||
            cast_static(world, centre, half_size, {}, layers).has_value();

@@ -2,15 +2,9 @@
 
 // What never moves around a body, and where that leaves room for it.
 
-#include "proto/geometry/character.h"
 #include "world/world.hpp"
 
 namespace lpl {
-
-/// The level, and the static boxes that are in the body's way within `margin` of it. The result points into
-/// `boxes`.
-[[nodiscard]] lpl_scenery scenery_near(const World& world, EntityView body, int32_t margin,
-                                       Scratch<lpl_solid>& boxes);
 
 /// Whether a box of a body with these `layers` would overlap the level, the ground or a static box there.
 [[nodiscard]] bool is_obstructed(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers);

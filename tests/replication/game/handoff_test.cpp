@@ -1,3 +1,4 @@
+#include "lpl/prediction.h"
 #include "mesh/simulated_mesh.hpp"
 #include "replication/game/game_data.hpp"
 
@@ -113,5 +114,43 @@ TEST_CASE("a player's text, array, groups and tables stay right as they are hand
     }
     CHECK(sees(bystander, spy_id));
     CHECK(table_at(bystander, "game.plans") == "");
+    CHECK(mesh.plugins->all()[0]->mistakes == 0);
+}
+
+TEST_CASE("a player's input reaches the body that they control on another node, however far it goes") {
+    Script script;
+    script.join = [](lpl_actor me, const lpl_player* player, const lpl_grant*) {
+        lpl_movement_rules rules = lpl_movement_rules_default();
+        rules.walk_speed = LPL_Q16(40);
+        const uint64_t drone = spawn(me, 12, 12);
+        host->teleport(me, player->avatar, to_abi(point(12, 0.9, 4)));
+        host->set_movement_rules(me, drone, &rules);
+        host->control(me, player->id, drone);
+    };
+    SimulationSettings settings = small_world();
+    settings.world.chunk_metres = 16;
+    Scene scene;
+    for (int index = 0; index < 256; ++index) {
+        scene.add(box(point(8 * (index % 16) - 60, 9, 8 * (index >> 4) - 60), vec(1, 1, 1), trait::fixed));
+    }
+    SimulatedMesh mesh(settings, scene, 4, 1, set_up({&script}).value());
+    mesh.run_until_whole();
+    VirtualClient& pilot = mesh.join(1, mesh.hosts.front());
+    pilot.input = lpl_input_default();
+    mesh.run(180);
+    lpl_movement_info info = lpl_movement_info_default();
+    REQUIRE(lpl_client_movement(pilot.handle, &info));
+    const EntityId drone{info.entity};
+    const EntityId avatar{info.controller};
+    REQUIRE(avatar != EntityId::none);
+
+    const uint64_t corrections = pilot.stats().corrections;
+    pilot.input->move_x = -1;
+    mesh.run(80);
+    CHECK(mesh.owner_of(drone) != mesh.owner_of(avatar));
+    CHECK(pilot.stats().corrections == corrections);
+    mesh.run(600);
+    CHECK(to_double(mesh.find(drone).position().x) < -400);
+    CHECK(mesh.find(avatar).position().x == metres(12));
     CHECK(mesh.plugins->all()[0]->mistakes == 0);
 }

@@ -93,7 +93,7 @@ TEST_CASE("a lone walker at 150 ms has no correction after its first second, and
         bodies.add(body);
     }
     SimulationSettings world = scene("empty", 0);
-    world.avatar.max_slope = seed == 1 ? world.avatar.max_slope : 0.7_fx;
+    world.avatar.rules.max_slope = seed == 1 ? world.avatar.rules.max_slope : (0.7_fx).raw;
     ServerRig rig(bodies, world);
     rig.network.set_conditions(distant);
     VirtualClient& client = rig.join(1);

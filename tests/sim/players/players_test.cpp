@@ -1,3 +1,4 @@
+#include "proto/movement/built_in.h"
 #include "support/plain_settings.hpp"
 #include "support/stage.hpp"
 
@@ -171,13 +172,32 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
     }
     Stage stage(scene);
     const EntityId avatar = stage.join(ada, point(0, 9, 0));
-    lpl_character_rules rules = stage->players().rules();
+    WideVec3 position = stage[avatar].position();
     lpl_character character{};
     for (int axis = 0; axis < 3; ++axis) {
-        rules.half_size[axis] = stage[avatar].half_size()[axis].raw;
+        character.position[axis] = position[axis];
+        character.half_size[axis] = stage[avatar].half_size()[axis].raw;
         character.velocity[axis] = stage[avatar].velocity()[axis].raw;
     }
-    WideVec3 position = stage[avatar].position();
+    struct Boxes {
+        const Scene& scene;
+        std::vector<lpl_solid> solids{};
+        std::vector<lpl_fixture> details{};
+    } boxes{scene};
+    const auto gather = [](void* context, const int64_t centre[3], const int32_t*) {
+        Boxes& all = *static_cast<Boxes*>(context);
+        all.solids.clear();
+        all.details.clear();
+        for (const PlacedBody& placed : all.scene.bodies) {
+            const WideVec3 way = placed.body.position - WideVec3{centre[0], centre[1], centre[2]};
+            const int32_t offset[3] = {int32_t(way.x), int32_t(way.y), int32_t(way.z)};
+            lpl_move_box(&all.solids.emplace_back(box_solid(placed.body.half_size, {})), offset);
+            all.details.push_back({static_cast<uint64_t>(placed.id), {}, false, 0});
+        }
+        return lpl_fixtures{all.solids.data(), all.details.data(), static_cast<uint32_t>(all.solids.size())};
+    };
+    const lpl_scenery scenery{
+        nullptr, 0, stage->settings().physics.gravity.raw, stage->world().tick_length(), gather, &boxes};
     lpl_player_input input{};
     for (int tick = 0; tick < 1500; ++tick) {
         if (tick % 15 == 0) {
@@ -187,17 +207,14 @@ TEST_CASE("among static boxes the controller alone predicts the server to the bi
                   random.below(4) == 0);
             input = stage.frame.inputs.back().input;
         }
-        std::vector<lpl_solid> solids;
-        for (const PlacedBody& placed : scene.bodies) {
-            const WideVec3 way = placed.body.position - position;
-            const int32_t offset[3] = {int32_t(way.x), int32_t(way.y), int32_t(way.z)};
-            lpl_move_box(&solids.emplace_back(box_solid(placed.body.half_size, {})), offset);
+        lpl_controller controller;
+        lpl_controller_begin(&controller, &stage->settings().avatar.rules, &scenery, &character);
+        lpl_move_built_in(&controller, &input);
+        const lpl_character_step step = lpl_controller_end(&controller, 0);
+        for (int axis = 0; axis < 3; ++axis) {
+            position[axis] = character.position[axis] += step.displacement[axis];
+            character.velocity[axis] = step.velocity[axis];
         }
-        int32_t displacement[3];
-        character.position[1] = static_cast<int32_t>(position.y);
-        const lpl_scenery scenery{nullptr, 0, solids.data(), static_cast<uint32_t>(solids.size())};
-        lpl_character_step(&rules, &input, &scenery, &character, displacement);
-        position = position + WideVec3{displacement[0], displacement[1], displacement[2]};
         stage.run(1);
         CAPTURE(tick);
         REQUIRE(stage[avatar].position() == position);
@@ -213,7 +230,7 @@ TEST_CASE("concentration scales the walking speed from 0.7 to 1.3, whatever a cl
                                                  {LPL_MOST_CONCENTRATION_EFFECT, 0, 1},
                                                  {0, 100, 1}}));
     SimulationSettings settings = plain_settings();
-    settings.avatar.concentration_effect = {effect};
+    settings.avatar.rules.concentration_effect = effect;
     Stage stage({}, settings);
     const EntityId walker = stage.join(ada, point(0, 0.9, 0));
     press(stage, ada, 1, 0);

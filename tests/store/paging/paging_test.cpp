@@ -31,8 +31,8 @@ Scene long_strip() {
 void set_up(KeptWorld& world) {
     world.rules = KeptWorld::rules_for(0);
     world.scene = long_strip();
-    world.settings.avatar.walk_speed = 200_fx;
-    world.settings.avatar.ground_acceleration = 1000_fx;
+    world.settings.avatar.rules.walk_speed = (200_fx).raw;
+    world.settings.avatar.rules.ground_acceleration = (1000_fx).raw;
     world.storage.page_after_seconds = 1;
     world.storage.checkpoint_seconds = 4;
 }

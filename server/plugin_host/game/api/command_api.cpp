@@ -56,19 +56,17 @@ lpl_result command_motion(lpl_actor me, std::string_view function, uint64_t targ
                : command(me, target, request);
 }
 
-/// Declines the command for a body with any of these traits. A blast pushes whatever is near, so that is no
-/// mistake of the plugin's.
-lpl_result command_unless(lpl_actor me, uint32_t traits, uint64_t target, const Request& request) {
-    const EntityView entity = me.call->world.find(EntityId{target});
-    return entity && (entity[column::traits] & traits) != 0
-               ? decline(admission_of(me).refused.unsuitable, LPL_ERROR_ACCESS)
-               : command(me, target, request);
-}
-
 lpl_result command_flight(lpl_actor me, std::string_view function, uint64_t target, std::string_view fault,
                           const Request& request) {
     return fault.empty() ? command_unless(me, trait::fixture | trait::character, target, request)
                          : me.call->refuse(LPL_ERROR_ARGUMENT, function, fault);
+}
+
+uint32_t traits_of(uint32_t flags) {
+    constexpr uint32_t volumes = LPL_BODY_LADDER | LPL_BODY_WATER;
+    return (flags & volumes) == 0 ? flags
+                                  : (flags & ~(volumes | trait::water)) |
+                                        ((flags & LPL_BODY_WATER) != 0 ? trait::water : trait::ladder);
 }
 
 lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
@@ -88,13 +86,17 @@ lpl_result spawn(lpl_actor me, const lpl_body_def* given, uint64_t* entity) {
                        .mass = {def->mass},
                        .friction = {def->friction},
                        .restitution = {def->restitution},
-                       .traits = def->flags,
+                       .traits = traits_of(def->flags),
                        .layers = def->layers,
                        .collides_with = def->collides_with,
                        .health = def->health,
                        .rotation = def->yaw != 0 ? pack(Quat::from_yaw({def->yaw})) : PackedQuat{}};
+    constexpr uint32_t both_volumes = LPL_BODY_LADDER | LPL_BODY_WATER;
     const std::string_view fault =
-        (def->flags & trait::character) != 0 ? "only a player's join makes an avatar" : body_fault(body);
+        (def->flags & trait::character) != 0          ? "only a player's join makes an avatar"
+        : (def->flags & trait::volume) != 0           ? "it has a flag that does not exist"
+        : (def->flags & both_volumes) == both_volumes ? "it cannot be both a ladder and water"
+                                                      : body_fault(body);
     if (!fault.empty()) {
         return me.call->refuse(LPL_ERROR_ARGUMENT, "spawn", fault);
     }
@@ -372,6 +374,13 @@ void add_effects(lpl_host& host) {
 
 lpl_result command(lpl_actor me, uint64_t target, const Request& request) {
     return me.call->knows(EntityId{target}) ? queue(me, target, request) : LPL_ERROR_NOT_FOUND;
+}
+
+lpl_result command_unless(lpl_actor me, uint32_t traits, uint64_t target, const Request& request) {
+    const EntityView entity = me.call->world.find(EntityId{target});
+    return entity && (entity[column::traits] & traits) != 0
+               ? decline(admission_of(me).refused.unsuitable, LPL_ERROR_ACCESS)
+               : command(me, target, request);
 }
 
 EntityRow writable_now(lpl_actor me, uint64_t id, uint64_t what, uint64_t value) {

@@ -100,6 +100,11 @@ lpl_result body(lpl_actor me, uint64_t id, lpl_body_info* target) {
         const uint32_t traits = entity[column::traits];
         body.flags = (traits & (trait::chosen | trait::background | trait::hibernated)) |
                      (entity[column::motion] & (motion::asleep | motion::supported));
+        if ((traits & trait::volume) != 0) {
+            body.flags =
+                (body.flags & ~trait::water) |
+                ((traits & trait::liquid) != 0 ? uint32_t{LPL_BODY_WATER} : uint32_t{LPL_BODY_LADDER});
+        }
         body.flags |= me.call->world.registry().is_ghost(entity[column::slot]) ? LPL_BODY_GHOST : 0;
         body.position = to_abi(entity.position());
         body.half_size = to_abi(entity.half_size());
