@@ -47,7 +47,7 @@ typedef struct lpl_character {
     lpl_character_state state;
 } lpl_character;
 
-/* A character within a tick. A copy is as good as the original, after lpl_vicinity_forget(). */
+/* A character within a tick. A copy is as good as the original, after lpl_vicinity_regather(). */
 typedef struct lpl_controller {
     lpl_character_rules rules;
     lpl_character_state state;
