@@ -7,7 +7,8 @@
 #define LPL_PROTO_SNAPSHOT_H
 
 #include "proto/messages/control.h"
-#include "proto/messages/keyframe.h"
+#include "proto/messages/motion_events.h"
+#include "proto/messages/own_movement.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,6 +33,13 @@ enum {
 
 /* In LPL_FIELD_TRAITS. */
 enum { LPL_TRAIT_STATIC = 1, LPL_TRAIT_KINEMATIC = 2, LPL_TRAIT_TRIGGER = 4, LPL_TRAIT_CHARACTER = 16 };
+/* A volume is a ladder, unless it is liquid. The second bit has no meaning without the first. */
+enum { LPL_TRAIT_VOLUME = 1 << 15, LPL_TRAIT_LIQUID = 1 << 6 };
+
+/* LPL_LADDER, LPL_WATER or 0. */
+static inline uint8_t lpl_volume_of(uint64_t traits) {
+    return (traits & LPL_TRAIT_VOLUME) == 0 ? 0 : (traits & LPL_TRAIT_LIQUID) != 0 ? LPL_WATER : LPL_LADDER;
+}
 
 /* What LPL_FIELD_FINE_POSITION holds for a box whose coordinates end in these bits. */
 static inline uint32_t lpl_fine_position(uint32_t x, uint32_t y, uint32_t z) {
@@ -63,15 +71,24 @@ typedef struct lpl_exact_state {
 
 typedef struct lpl_snapshot_header {
     uint64_t tick;
+    /* The client has acknowledged every entity of its view that had appeared this long before `tick`. */
+    uint64_t unsettled_ticks;
     bool has_avatar; /* if so, it is the first state */
     uint32_t state_count;
     lpl_exact_state states[LPL_MAX_EXACT_STATES];
     /* With no exact state, the place that positions are coded against, in metres. */
     int32_t origin_m[3];
+    /* Only with an avatar. */
+    lpl_own_movement movement;
 } lpl_snapshot_header;
 
 /* With the longest header, the longest record still fits a datagram. */
-#define LPL_SNAPSHOT_HEADER_MAX_BYTES 356
+#define LPL_SNAPSHOT_HEADER_MAX_BYTES 364
+
+/* What the header takes of a section, with the section's own header. */
+size_t lpl_snapshot_header_bits(const lpl_snapshot_header* header);
+/* Makes it fit that limit, by dropping its last platforms and then its last marked states. */
+void lpl_snapshot_header_trim(lpl_snapshot_header* header);
 
 /* A field's value, as docs/protocol.md codes it. */
 typedef struct lpl_field_value {
@@ -80,7 +97,7 @@ typedef struct lpl_field_value {
 } lpl_field_value;
 
 /* The most fields in one record, and the most bits that they take. More go into further parts. */
-enum { LPL_MAX_RECORD_FIELDS = 256, LPL_MAX_RECORD_FIELD_BITS = 8 * 560 };
+enum { LPL_MAX_RECORD_FIELDS = 256, LPL_MAX_RECORD_FIELD_BITS = 8 * 504 };
 /* The most that a record takes with those. */
 #define LPL_RECORD_MAX_BYTES 720
 
@@ -116,7 +133,15 @@ typedef struct lpl_record {
     /* Only in a spawn. */
     uint64_t id;
     const uint64_t* built_in; /* LPL_BUILT_IN_FIELDS codes */
+    /* Null if there are none, as always in LPL_RECORD_KEYFRAME and LPL_RECORD_FIELDS. */
+    const lpl_motion_events* events;
 } lpl_record;
+
+/* A spawn that has an end is of an entity that came and went between two snapshots. Its handle means nothing.
+ */
+static inline bool lpl_record_is_short_lived(const lpl_record* record) {
+    return record->kind == LPL_RECORD_SPAWN && record->events != NULL && record->events->has_end;
+}
 
 /* How many fields from the front of a list fit in one record. */
 uint32_t lpl_record_fields_that_fit(const lpl_field_value* fields, size_t count);
@@ -160,6 +185,7 @@ typedef struct lpl_snapshot_reader {
     lpl_bit_reader bits; /* `failed` tells a malformed section from its end */
     lpl_record_context context;
     lpl_keyframe keyframe;
+    lpl_motion_events events;
     lpl_field_value fields[LPL_MAX_RECORD_FIELDS];
 } lpl_snapshot_reader;
 

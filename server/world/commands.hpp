@@ -48,6 +48,15 @@ struct SetDamping {
 struct SetGravityScale {
     Fixed32 scale;
 };
+/// Adds to the velocity. For `ticks`, a body that a player steers then ignores its input.
+struct KnockBack {
+    Vec3 velocity;
+    uint32_t ticks;
+};
+/// Sets column::control_partner.
+struct SetControlPartner {
+    EntityId partner;
+};
 struct SetLayers {
     uint16_t layers = 1;
     uint16_t collides_with = all_layers;
@@ -62,6 +71,13 @@ struct Attach {
     Attachment attachment;
 };
 struct Detach {};
+/// Says that a player's client has predicted this entity's spawn. It changes nothing, and only observers hear
+/// of it.
+struct PredictedBy {
+    PlayerId player;
+    uint32_t tag;
+    uint32_t padding = 0;
+};
 /// Sets rotation, health or a declared column. The columns that physics reads have their own edits.
 struct SetValue {
     template <class T>
@@ -75,10 +91,10 @@ struct SetValue {
 
 } // namespace edit
 
-using Edit =
-    std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity, edit::Impulse,
-                 edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename, edit::Attach,
-                 edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale>;
+using Edit = std::variant<edit::Spawn, edit::Despawn, edit::Teleport, edit::Resize, edit::SetVelocity,
+                          edit::Impulse, edit::Force, edit::Drive, edit::Coast, edit::SetLayers, edit::Rename,
+                          edit::Attach, edit::Detach, edit::SetValue, edit::SetDamping, edit::SetGravityScale,
+                          edit::KnockBack, edit::SetControlPartner, edit::PredictedBy>;
 
 /// An edit of one entity, waiting for the next flush. A spawn has no target.
 struct Command {

@@ -90,6 +90,8 @@ public:
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
     /// The rotated fixtures, which are in the resting index too.
     [[nodiscard]] const RestingIndex& rotated() const { return rotated_; }
+    /// The kinematic bodies that a character meets, likewise. Each is listed with its platform_reach().
+    [[nodiscard]] const RestingIndex& platforms() const { return platforms_; }
     [[nodiscard]] const PagedTiles& paged_tiles() const { return paged_tiles_; }
     [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
@@ -290,12 +292,13 @@ public:
     };
     /// Applies the commands, and then moves each changed entity to the chunk and partition where it belongs.
     void flush(Tick tick, Notify notify = Notify::on_commands);
-    /// Observers are called in the order in which they were added. An observer cannot be removed, so it must
-    /// live as long as the world changes.
+    /// Observers are called in the order in which they were added. Each must live until it is removed, or
+    /// for as long as the world changes.
     void add_observer(FlushObserver& observer) {
         LPL_ASSERT(std::ranges::find(observers_, &observer) == observers_.end());
         observers_.push_back(&observer);
     }
+    void remove_observer(FlushObserver& observer) { std::erase(observers_, &observer); }
     /// What the latest flush spawned, in the order of the commands.
     [[nodiscard]] std::span<const Spawned> spawned() const;
     /// What the latest flush removed, children included.
@@ -370,6 +373,7 @@ private:
     ChunkPool chunks_;
     RestingIndex resting_;
     RestingIndex rotated_;
+    RestingIndex platforms_;
     PagedTiles paged_tiles_;
     std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;
