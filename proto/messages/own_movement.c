@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { HANDLE_BITS = 15 };
+enum { HANDLE_BITS = 15, GOAL_COUNT_BITS = 2 };
 enum { HALF_SIZE_WORD = LPL_RULE_COUNT, STATE_WORD = HALF_SIZE_WORD + 3 };
 enum { STATE_BYTES = (LPL_MOVEMENT_WORDS - STATE_WORD) * sizeof(int32_t) };
 /* The server's bounds. A goal is at most the world's width away. */
@@ -11,6 +11,7 @@ static const int64_t furthest_goal = INT64_C(1) << 42;
 
 _Static_assert(offsetof(lpl_character_state, carry) + STATE_BYTES == sizeof(lpl_character_state),
                "a part of the state is not sent");
+_Static_assert(LPL_MOST_GOALS == 1 << GOAL_COUNT_BITS, "every count that can be read must be valid");
 _Static_assert(sizeof(lpl_usual_avatar) == STATE_WORD * sizeof(int32_t), "its words come first");
 
 static int32_t between(int32_t value, int32_t least, int32_t most) {
@@ -62,7 +63,8 @@ static void put_platform(lpl_bit_writer* bits, const lpl_platform_state* platfor
     if (route->step != 0) {
         lpl_bits_put_sized(bits, route->pause_ticks);
         lpl_bits_put_sized(bits, route->wait_ticks);
-        for (int place = 0; place < 6; ++place) {
+        lpl_bits_put(bits, route->goal_count - 1, GOAL_COUNT_BITS);
+        for (uint32_t place = 0; place < 3 * route->goal_count; ++place) {
             lpl_bits_put_signed(bits, route->goals[place / 3][place % 3]);
         }
     }
@@ -108,7 +110,8 @@ static void get_platform(lpl_bit_reader* bits, lpl_platform_state* platform) {
     if (route->step != 0) {
         route->pause_ticks = (uint32_t)lpl_bits_get_sized(bits);
         route->wait_ticks = (uint32_t)lpl_bits_get_sized(bits);
-        for (int place = 0; place < 6; ++place) {
+        route->goal_count = lpl_bits_get(bits, GOAL_COUNT_BITS) + 1;
+        for (uint32_t place = 0; place < 3 * route->goal_count; ++place) {
             route->goals[place / 3][place % 3] = get_within(bits, -furthest_goal, furthest_goal);
         }
     }

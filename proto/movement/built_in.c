@@ -1,12 +1,13 @@
 #include "proto/movement/built_in.h"
 
+#include "proto/geometry/floor.h"
 #include "proto/movement/concentration.h"
 
 enum { X, Y, Z };
 enum { FULL_MOVE = INT16_MAX, TERMINAL_SPEED = 55 * LPL_FIXED_ONE };
 /* The least that the world allows any body. */
 enum { LEAST_HALF_HEIGHT = 1639 };
-/* With a pitch under this, which is 30 degrees down, forward on a ladder is down. */
+/* With a pitch under this, which is 30 degrees down, a climber goes down. */
 enum { LOOKS_DOWN = -65536 / 12 };
 /* A swimmer leaps out from this far under the surface, at a bank that is this near. */
 enum { LEAP_DEPTH = LPL_FIXED_ONE / 4, LEAP_DISTANCE = LPL_FIXED_ONE / 8 };
@@ -136,6 +137,25 @@ static void walk(lpl_controller* controller, const lpl_player_input* input, bool
     go(controller, jumps || rises);
 }
 
+/* The part of the wish that heads into a wall within `distance`. It is 0 for one who only brushes past. */
+static int32_t pressure_on_wall(const lpl_controller* controller, const wish* wished, int32_t distance) {
+    const int32_t whole[3] = {wished->x, 0, wished->z};
+    int32_t at[3] = {controller->at[X], controller->at[Y], controller->at[Z]};
+    int32_t way[3];
+    lpl_unit(whole, way);
+    way[X] = lpl_fixed_mul(way[X], distance);
+    way[Z] = lpl_fixed_mul(way[Z], distance);
+    lpl_bump bump;
+    if (lpl_is_zero(way) || !lpl_move(&controller->around.mover, at, way, &bump) ||
+        lpl_is_walkable(bump.impact.normal, controller->rules.max_slope)) {
+        return 0;
+    }
+    int32_t wall[3];
+    lpl_unit((const int32_t[]){bump.impact.normal[X], 0, bump.impact.normal[Z]}, wall);
+    const int64_t pressure = lpl_min(-lpl_dot(whole, wall) / LPL_FIXED_ONE, FULL_MOVE);
+    return pressure > 0 && 4 * pressure * pressure >= lpl_dot(whole, whole) ? (int32_t)pressure : 0;
+}
+
 /* False if it takes no hold of a ladder, or lets go. */
 static bool climb(lpl_controller* controller, const lpl_player_input* input, bool grounded) {
     lpl_character_state* state = &controller->state;
@@ -163,11 +183,15 @@ static bool climb(lpl_controller* controller, const lpl_player_input* input, boo
         state->mode = LPL_MODE_LETTING_GO;
         return false;
     }
-    const int32_t upward = input->pitch < LOOKS_DOWN ? -wished.forward : wished.forward;
+    const bool looks_down = input->pitch < LOOKS_DOWN;
+    const int32_t pressure = pressure_on_wall(controller, &wished, per_tick(controller, speed) + 4 * LPL_CLEARANCE);
+    int32_t upward = looks_down ? -pressure : pressure;
     if (grounded && (upward <= 0 || holds(input, LPL_PLAYER_JUMP))) {
         return false;
     }
-    if (upward < 0) {
+    /* It goes down in place of leaving the ladder. */
+    if (pressure == 0 && (wished.forward < 0 || looks_down)) {
+        upward = -(int32_t)lpl_abs(wished.forward);
         add_forward(&wished, -wished.forward);
     }
     state->mode = LPL_MODE_CLIMBING;
@@ -183,13 +207,6 @@ static bool climb(lpl_controller* controller, const lpl_player_input* input, boo
 static bool is_in_water(const lpl_controller* controller, int32_t rise) {
     const int32_t at[3] = {controller->at[X], controller->at[Y] + rise, controller->at[Z]};
     return lpl_find_volume(&controller->around, LPL_WATER, at, nothing) != NULL;
-}
-
-static bool is_at_bank(const lpl_controller* controller, const wish* wished) {
-    int32_t at[3] = {controller->at[X], controller->at[Y], controller->at[Z]};
-    int32_t way[3] = {share_of(LEAP_DISTANCE, wished->x), 0, share_of(LEAP_DISTANCE, wished->z)};
-    lpl_bump bump;
-    return !lpl_is_zero(way) && lpl_move(&controller->around.mover, at, way, &bump);
 }
 
 /* Steers with no gravity, along the pitch. */
@@ -225,7 +242,7 @@ static void swim_or_fly(lpl_controller* controller, const lpl_player_input* inpu
     }
     /* Leaping in open water would let it travel at the speed that it has in the air. */
     if (swims && holds(input, LPL_PLAYER_JUMP) && rules->jump_speed != 0 &&
-        !is_in_water(controller, LEAP_DEPTH) && is_at_bank(controller, &wished)) {
+        !is_in_water(controller, LEAP_DEPTH) && pressure_on_wall(controller, &wished, LEAP_DISTANCE) != 0) {
         velocity[Y] = take_off_speed(controller);
     } else if (swims && velocity[Y] > 0 && velocity[Y] <= speed &&
                !is_in_water(controller, per_tick(controller, velocity[Y]))) {
@@ -247,7 +264,7 @@ void lpl_move_built_in(lpl_controller* controller, const lpl_player_input* input
     }
     /* A game's function may have looked elsewhere. */
     lpl_vicinity_cover(&controller->around, controller->at,
-                       LEAP_DEPTH + per_tick(controller, rules->swim_speed));
+                       LEAP_DEPTH + per_tick(controller, (int32_t)lpl_max(rules->swim_speed, rules->climb_speed)));
     if (climb(controller, input, grounded)) {
         return;
     }

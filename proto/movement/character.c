@@ -50,13 +50,13 @@ void lpl_controller_set_carry(lpl_controller* controller, const int32_t carry[3]
                    2 * (int64_t)LPL_MAX_SPEED);
         controller->state.carry[axis] = carry[axis];
     }
+    controller->state.ride = 0;
 }
 
 /* In the air it keeps the speed along the ground that it had from its ride, and steers relative to that. */
 static void leave_ride(lpl_controller* controller) {
     const int32_t* carry = controller->state.carry;
     lpl_controller_set_carry(controller, controller->on_body ? at_rest : (int32_t[]){carry[X], 0, carry[Z]});
-    controller->state.ride = 0;
 }
 
 /* The body that it rode in the last tick, if it still stands on that. */

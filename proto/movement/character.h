@@ -99,7 +99,7 @@ void lpl_controller_walk(lpl_controller* controller, const int32_t way[3], bool 
 void lpl_controller_slide(lpl_controller* controller, const int32_t way[3]);
 /* Changes the height and keeps the feet where they are. False, with no change, if there is no room. */
 bool lpl_controller_set_height(lpl_controller* controller, int32_t half_height);
-/* Counts its velocity from this one in place of `state.carry`. Its velocity in the world stays as it is. */
+/* Ends any ride, and counts its velocity from this one in place of `state.carry`. Its velocity in the world stays as it is. */
 void lpl_controller_set_carry(lpl_controller* controller, const int32_t carry[3]);
 
 lpl_character_step lpl_controller_end(lpl_controller* controller, uint32_t facing);

@@ -26,6 +26,8 @@ static inline void lpl_route_velocity(const int64_t to_goal[3], int32_t step, ui
     }
 }
 
+enum { LPL_MOST_GOALS = 4 };
+
 /* What a platform is about to do. */
 typedef struct lpl_route_plan {
     /* How far it goes in a tick. With 0 it has no route, and keeps its velocity. */
@@ -33,16 +35,18 @@ typedef struct lpl_route_plan {
     /* The ticks for which it still stands, and for which it will at each goal. */
     uint32_t pause_ticks;
     uint32_t wait_ticks;
-    /* From the platform to the waypoint that it goes to, and to the one after. */
-    int64_t goals[2][3];
+    /* From the platform to its next few waypoints. There is at least one. */
+    uint32_t goal_count;
+    int64_t goals[LPL_MOST_GOALS][3];
 } lpl_route_plan;
 
-/* Gives the velocity of the next tick, and takes the plan through that tick. It stays at the second goal. */
+/* Gives the velocity of the next tick, and takes the plan through that tick. It stays at the last goal. */
 static inline void lpl_follow_route(lpl_route_plan* plan, uint32_t tick_rate, int32_t velocity[3]) {
-    if ((plan->goals[0][0] | plan->goals[0][1] | plan->goals[0][2]) == 0) {
+    if ((plan->goals[0][0] | plan->goals[0][1] | plan->goals[0][2]) == 0 && plan->goal_count > 1) {
         plan->pause_ticks = plan->wait_ticks;
-        for (int axis = 0; axis < 3; ++axis) {
-            plan->goals[0][axis] = plan->goals[1][axis];
+        --plan->goal_count;
+        for (uint32_t place = 0; place < 3 * plan->goal_count; ++place) {
+            plan->goals[place / 3][place % 3] = plan->goals[place / 3 + 1][place % 3];
         }
     }
     if (plan->pause_ticks != 0) {
@@ -51,10 +55,8 @@ static inline void lpl_follow_route(lpl_route_plan* plan, uint32_t tick_rate, in
         return;
     }
     lpl_route_velocity(plan->goals[0], plan->step, tick_rate, velocity);
-    for (int axis = 0; axis < 3; ++axis) {
-        const int32_t travel = lpl_per_tick(velocity[axis], lpl_tick_length(tick_rate));
-        plan->goals[0][axis] -= travel;
-        plan->goals[1][axis] -= travel;
+    for (uint32_t place = 0; place < 3 * plan->goal_count; ++place) {
+        plan->goals[place / 3][place % 3] -= lpl_per_tick(velocity[place % 3], lpl_tick_length(tick_rate));
     }
 }
 

@@ -2,11 +2,11 @@ lpl_add_module(plugin_host
     SOURCES call_tracking.cpp dependencies.cpp host_table.cpp library.cpp options.cpp plugins.cpp
             adapter/adapter.cpp adapter/adapters.cpp adapter/api.cpp adapter/daemon_adapters.cpp
             adapter/picture_level.cpp adapter/scene_extractor.cpp
-            game/admission.cpp game/batch.cpp game/api/bytes_api.cpp game/bytes_edits.cpp
+            game/admission.cpp game/batch.cpp game/api/bytes_api.cpp game/edits/bytes_edits.cpp
             game/call.cpp game/api/command_api.cpp game/command_buffer.cpp
             game/effect_buffer.cpp game/forwarded_commands.cpp game/game.cpp game/handlers.cpp game/api/read_api.cpp
-            game/api/movement_api.cpp game/movement_edits.cpp game/movement_runner.cpp
-            game/api/sight_api.cpp game/sight_edits.cpp game/system_runner.cpp
+            game/api/movement_api.cpp game/edits/movement_edits.cpp game/movement_runner.cpp
+            game/api/sight_api.cpp game/edits/sight_edits.cpp game/system_runner.cpp
             setup/api.cpp setup/declarations.cpp setup/field.cpp setup/migrations.cpp setup/system_plan.cpp
     USES lpl_sim lpl_plugin
     PRIVATE_USES ${CMAKE_DL_LIBS})

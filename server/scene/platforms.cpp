@@ -134,17 +134,23 @@ lpl_route_plan Platforms::plan_of(const World& world, EntityView body, Tick tick
         (tick >= departure ? velocity_along(route, world, route.waypoints[goal] - start) : Vec3{})) {
         return {};
     }
-    lpl_route_plan plan{
-        step_of(route, world),
-        static_cast<uint32_t>(std::min<Tick>(departure - std::min(departure, tick + 1), UINT32_MAX)),
-        wait_ticks_of(route, world),
-        {}};
-    for (size_t leg = 0; leg < 2; ++leg) {
+    lpl_route_plan plan{};
+    plan.step = step_of(route, world);
+    plan.pause_ticks = static_cast<uint32_t>(std::min<Tick>(departure - std::min(departure, tick + 1), UINT32_MAX));
+    plan.wait_ticks = wait_ticks_of(route, world);
+    // Every waypoint that it may set out for within a second.
+    WideVec3 from = body.position();
+    int64_t ticks = plan.pause_ticks;
+    do {
+        const WideVec3 to = route.waypoints[(goal + plan.goal_count) % route.waypoints.size()];
+        int64_t longest = 0;
         for (int axis = 0; axis < 3; ++axis) {
-            plan.goals[leg][axis] =
-                route.waypoints[(goal + leg) % route.waypoints.size()][axis] - body.position()[axis];
+            plan.goals[plan.goal_count][axis] = to[axis] - body.position()[axis];
+            longest = std::max(longest, lpl_abs(to[axis] - from[axis]));
         }
-    }
+        ticks += longest / plan.step + plan.wait_ticks;
+        from = to;
+    } while (++plan.goal_count < LPL_MOST_GOALS && ticks < world.settings().tick_rate_hz);
     return plan;
 }
 

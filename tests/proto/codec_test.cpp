@@ -178,14 +178,14 @@ TEST_CASE(
     std::ranges::fill(movement.words, INT32_MIN);
     movement.platform_count = LPL_MAX_PLATFORMS;
     constexpr int64_t across = int64_t{1} << 41;
-    std::ranges::fill(movement.platforms,
-                      lpl_platform_state{{1 << 29, -(1 << 29), 1 << 29},
-                                         {LPL_MAX_SPEED, -LPL_MAX_SPEED, LPL_MAX_SPEED},
-                                         7,
-                                         {LPL_MAX_SPEED,
-                                          UINT32_MAX,
-                                          UINT32_MAX,
-                                          {{across, 1 << 30, across}, {-across, 1 << 30, -across}}}});
+    for (lpl_platform_state& platform : movement.platforms) {
+        platform = {{1 << 29, -(1 << 29), 1 << 29}, {LPL_MAX_SPEED, -LPL_MAX_SPEED, LPL_MAX_SPEED}, 7,
+                    {LPL_MAX_SPEED, UINT32_MAX, UINT32_MAX, LPL_MOST_GOALS, {}}};
+        for (int64_t* goal : platform.route.goals) {
+            goal[0] = goal[2] = -across;
+            goal[1] = 1 << 30;
+        }
+    }
     lpl_snapshot_header_trim(&header);
     CHECK((header.state_count >= 2 && movement.platform_count >= 1));
     Bytes bytes(LPL_SNAPSHOT_HEADER_MAX_BYTES);

@@ -63,7 +63,7 @@ static bool goes_alike(const lpl_platform_motion* a, const lpl_platform_motion* 
            memcmp(a->velocity_q16, b->velocity_q16, sizeof a->velocity_q16) == 0 &&
            a->route.step == b->route.step && a->route.pause_ticks == b->route.pause_ticks &&
            a->route.wait_ticks == b->route.wait_ticks &&
-           memcmp(a->route.goals, b->route.goals, sizeof a->route.goals) == 0;
+           a->route.goal_count == b->route.goal_count && memcmp(a->route.goals, b->route.goals, a->route.goal_count * sizeof a->route.goals[0]) == 0;
 }
 
 /* Returns whether it was mispredicted. */

@@ -1,10 +1,10 @@
 #include "plugin_host/game/command_buffer.hpp"
 
 #include "core/check.hpp"
-#include "plugin_host/game/bytes_edits.hpp"
+#include "plugin_host/game/edits/bytes_edits.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
-#include "plugin_host/game/movement_edits.hpp"
-#include "plugin_host/game/sight_edits.hpp"
+#include "plugin_host/game/edits/movement_edits.hpp"
+#include "plugin_host/game/edits/sight_edits.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 

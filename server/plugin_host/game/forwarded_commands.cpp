@@ -1,8 +1,8 @@
 #include "plugin_host/game/forwarded_commands.hpp"
 
 #include "core/check.hpp"
-#include "plugin_host/game/bytes_edits.hpp"
-#include "plugin_host/game/sight_edits.hpp"
+#include "plugin_host/game/edits/bytes_edits.hpp"
+#include "plugin_host/game/edits/sight_edits.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {

@@ -88,6 +88,7 @@ TEST_CASE("each table makes its kind of body, in the order of the file") {
         [[trigger]]
         waypoints = [[0, 1, 0], [1, 1, 0], [2, 1, 0]]
         route = "Loop"
+        volume = "water"
         [[box]]
         base = [9, 0, 0]
         [[anchor]]
@@ -97,7 +98,7 @@ TEST_CASE("each table makes its kind of body, in the order of the file") {
     std::ranges::transform(scene.bodies, std::back_inserter(traits),
                            [](const PlacedBody& placed) { return placed.body.traits; });
     CHECK(traits == std::vector{trait::fixed, trait::kinematic, trait::driven,
-                                trait::kinematic | trait::trigger, trait::fixed});
+                                trait::kinematic | trait::trigger | trait::water, trait::fixed});
     CHECK(scene.wanderers.at(0).speed == 3_fx);
     CHECK(scene.routes.at(0).id == scene.bodies[1].id);
     CHECK(scene.routes.at(0).waypoints ==

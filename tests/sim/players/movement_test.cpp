@@ -127,6 +127,27 @@ TEST_CASE("an avatar climbs a ladder onto a ledge, holds on, comes down, and let
     }
 }
 
+TEST_CASE("a ladder takes no hold of an avatar that runs past it, or walks away from it") {
+    Scene scene;
+    scene.add(box(point(7, 3, 0), vec(10, 6, 40), trait::fixed));
+    scene.add(box(point(1.9, 3, 0), vec(0.2, 6, 1), ladder_traits));
+    const bool passes = GENERATE(false, true);
+    Mover avatar(scene, point(1.69, 0.9, passes ? -3 : 0));
+    for (int tick = 0; tick < 90; ++tick) {
+        avatar.hold(1, passes ? 0.3 : -1, passes ? 1 : 0);
+        REQUIRE(avatar.feet() == 0);
+    }
+}
+
+TEST_CASE("a flyer that touches a moving deck gains no speed from it") {
+    Scene scene;
+    scene.add(moving(box(point(0, 0.25, 0), vec(90, 0.5, 90), trait::kinematic), vec(2, 0, 0)));
+    Mover avatar(scene, point(0, 1.5, 0), with_abilities(LPL_CAN_FLY));
+    avatar.hold(120, 0, 0, LPL_PLAYER_CROUCH);
+    CHECK(avatar.feet() == 0.5);
+    CHECK(avatar.at(axis_x) < 4.01);
+}
+
 TEST_CASE("an avatar floats, dives, stays under the surface, and leaps out only at a bank") {
     Scene scene;
     scene.add(box(point(0, 2.5, 0), vec(20, 5, 20), water_traits));

@@ -1,6 +1,6 @@
 // The host's functions for fields of text, bytes and arrays, and for tables of bytes and their groups.
 
-#include "plugin_host/game/bytes_edits.hpp"
+#include "plugin_host/game/edits/bytes_edits.hpp"
 #include "plugin_host/game/call.hpp"
 #include "plugin_host/game/forwarded_commands.hpp"
 

@@ -1,7 +1,7 @@
 // The host's functions that read and change how bodies move.
 
 #include "plugin_host/game/api/command_api.hpp"
-#include "plugin_host/game/movement_edits.hpp"
+#include "plugin_host/game/edits/movement_edits.hpp"
 #include "sdk/src/prediction/game_movement.h"
 #include "world/hash.hpp"
 #include "world/movement.hpp"

@@ -1,7 +1,7 @@
 // The host's functions that decide who sees what.
 
 #include "plugin_host/game/api/command_api.hpp"
-#include "plugin_host/game/sight_edits.hpp"
+#include "plugin_host/game/edits/sight_edits.hpp"
 #include "world/sight.hpp"
 
 namespace lpl {

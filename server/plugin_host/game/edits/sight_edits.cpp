@@ -1,4 +1,4 @@
-#include "plugin_host/game/sight_edits.hpp"
+#include "plugin_host/game/edits/sight_edits.hpp"
 
 #include "core/check.hpp"
 #include "world/sight.hpp"

@@ -1,4 +1,4 @@
-#include "plugin_host/game/movement_edits.hpp"
+#include "plugin_host/game/edits/movement_edits.hpp"
 
 #include "core/check.hpp"
 #include "sim/simulation.hpp"
