@@ -85,4 +85,23 @@ bool overlaps_level(const Level& level, WideVec3 centre, Vec3 half_size) {
     return cast_level(level, centre, half_size, {}).has_value();
 }
 
+void for_each_overlapped_triangle(const Level& level, WideVec3 centre, Vec3 half_size,
+                                  FunctionRef<void(const lpl_sweep&, const lpl_solid&)> visit) {
+    const Box region = Box::around(centre, half_size);
+    if (level.empty() || !region.meets(level.bounds())) {
+        return;
+    }
+    const lpl_tile_box box = within_level(region, level);
+    lpl_level_search search;
+    lpl_search_begin(&search, &level.table(), &box);
+    const lpl_sweep in_world = to_sweep(centre, half_size, {});
+    lpl_sweep in_tile = in_world;
+    for (lpl_solid triangle; lpl_search_next(&search, &triangle);) {
+        lpl_in_tile(&search.tiles, in_world.from, in_tile.from);
+        if (lpl_overlaps_solid(&in_tile, &triangle)) {
+            visit(in_tile, triangle);
+        }
+    }
+}
+
 } // namespace lpl

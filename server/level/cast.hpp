@@ -2,6 +2,7 @@
 
 // Rays, sweeps and overlaps against a level's triangles. The ground plane is no part of them.
 
+#include "core/function_ref.hpp"
 #include "level/level.hpp"
 #include "proto/geometry/solid.h"
 
@@ -14,6 +15,10 @@ namespace lpl {
 
 /// Touching is not overlapping.
 [[nodiscard]] bool overlaps_level(const Level& level, WideVec3 centre, Vec3 half_size);
+/// Gives each triangle that the box overlaps, and the box in that triangle's coordinates. They come in no
+/// defined order, and some more than once.
+void for_each_overlapped_triangle(const Level& level, WideVec3 centre, Vec3 half_size,
+                                  FunctionRef<void(const lpl_sweep&, const lpl_solid&)> visit);
 
 [[nodiscard]] inline lpl_sweep to_sweep(WideVec3 from, Vec3 half_size, Vec3 by) {
     return {.from = {from.x, from.y, from.z},

@@ -1,11 +1,11 @@
 lpl_add_module(sim
-    SOURCES body_placement.cpp events.cpp falls.cpp frame_codec.cpp simulation.cpp surfacing.cpp
+    SOURCES body_placement.cpp crushes.cpp events.cpp falls.cpp frame_codec.cpp simulation.cpp surfacing.cpp
             game/effects.cpp game/schema.cpp game/sorted_keys.cpp game/tables.cpp game/timers.cpp
             lag_compensation/history.cpp lag_compensation/index.cpp lag_compensation/movers.cpp
             lag_compensation/rewind.cpp
             paging/pages.cpp paging/paging.cpp
             players/avatars.cpp players/offline_players.cpp players/players.cpp players/saved_avatar.cpp
-            players/spawn_places.cpp
+            players/occupancy.cpp players/spawn_places.cpp players/spreader.cpp
             scene_edits/diff.cpp scene_edits/edit.cpp scene_edits/editor.cpp scene_edits/fixtures.cpp
             scene_edits/level_history.cpp
             state/difference.cpp state/ring.cpp state/state.cpp state/table.cpp

@@ -151,7 +151,11 @@ void Simulation::add_systems() {
     }
     add(stage::frame,
         {.name = "placement", .reads = {"players"}, .writes = {"world"}, .run = [this](SystemId self) {
-             placement_.place_bodies(self);
+             placement_.place_after_frame(self);
+         }});
+    add(stage::physics,
+        {.name = "teleports", .reads = {"players"}, .writes = {"world"}, .run = [this](SystemId self) {
+             placement_.place_noted(self);
          }});
     add(stage::physics, {.name = "wander",
                          .reads = {"world.wander", "world.id"},
@@ -181,10 +185,16 @@ void Simulation::add_systems() {
         {.name = "falls", .reads = {"world", "tiers"}, .writes = {"events"}, .run = [this](SystemId) {
              falls_.find(*state_.world, state_.tiers.get(), state_.tick);
          }});
+    add(stage::physics,
+        {.name = "crushes", .reads = {"world", "players"}, .writes = {"events"}, .run = [this](SystemId) {
+             crushes_.find(*state_.world, state_.players.all());
+         }});
     add(stage::record, {.name = "respawn",
                         .reads = {"players", "events"},
                         .writes = {"world"},
-                        .run = [this](SystemId self) { placement_.resolve_falls(falls_.fallen(), self); }});
+                        .run = [this](SystemId self) {
+                            placement_.place_after_physics(falls_.fallen(), crushes_.crushed(), self);
+                        }});
     // This system claims the world, so that a system which casts rays need declare no more than for any
     // query.
     add(stage::record,
@@ -289,7 +299,7 @@ RowConfiguration Simulation::row_configuration() const {
 
 size_t Simulation::memory_bytes() const {
     return total_memory_bytes(*state_.world, *physics_, state_.events, state_.rewind, state_.timers,
-                              state_.tables, state_.effects, state_.pages, state_.scene_ledger) +
+                              state_.tables, state_.effects, state_.pages, state_.scene_ledger, placement_) +
            (state_.tiers ? state_.tiers->memory_bytes() : 0);
 }
 
@@ -317,7 +327,8 @@ SimulationCounters Simulation::counters() const {
             state_.offline.stored().count,
             state_.offline.refused_joins(),
             falls_.counts(),
-            placement_.displaced_bodies()};
+            placement_.displaced_bodies(),
+            crushes_.count()};
 }
 
 } // namespace lpl

@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "scene/wander.hpp"
+#include "sim/crushes.hpp"
 #include "sim/falls.hpp"
 #include "sim/paging/paging.hpp"
 #include "sim/players/avatars.hpp"
@@ -58,6 +59,8 @@ struct SimulationCounters {
     FallCounts falls{};
     /// Bodies that a change of level has moved.
     uint64_t displaced_bodies = 0;
+    /// Times that a kinematic body has crushed an avatar.
+    uint64_t crushes = 0;
 };
 
 /// The world and the systems that advance it: state(t + 1) = step(state(t), frame(t)). It reads no clock,
@@ -110,6 +113,13 @@ public:
     /// out after the game's turn are removed, or if they are avatars respawned. A system that asks must read
     /// "events".
     [[nodiscard]] std::span<const EntityId> fallen() const { return falls_.fallen(); }
+    /// Likewise: the avatars that have been crushed in this tick. Those that still are after the game's turn
+    /// are moved to a free place.
+    [[nodiscard]] std::span<const Crush> crushed() const { return crushes_.crushed(); }
+    /// The players who have returned in this tick and were attached when they left, by id.
+    [[nodiscard]] std::span<const LostRide> lost_rides() const { return avatars_.lost_rides(); }
+    /// See BodyPlacement::exempt(). Only a system that writes "world" may call it.
+    void exempt_from_placement(EntityId id) { placement_.exempt(id); }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
     /// Only a system that writes "world" may change these four.
     [[nodiscard]] Starts& starts() { return state_.starts; }
@@ -191,6 +201,7 @@ private:
     std::unique_ptr<PhysicsBackend> physics_;
     Wander wander_;
     Falls falls_;
+    Crushes crushes_;
     BodyPlacement placement_{state_};
     Avatars avatars_{state_, placement_};
     SceneEditor scene_editor_{state_, placement_};

@@ -73,7 +73,8 @@ std::optional<int64_t> find_burying_surface(const World& world, WideVec3 centre,
                                   !find_surface(level, centre, std::max(centre.y, *terrain - surface_margin));
         return is_submerged || !is_over_floor(world, centre, half_size, layers) ? terrain : std::nullopt;
     }
-    if (level.empty() || level.layout().ground || is_over_floor(world, centre, half_size, layers)) {
+    if (floor == Floor::unneeded || level.empty() || level.layout().ground ||
+        is_over_floor(world, centre, half_size, layers)) {
         return std::nullopt;
     }
     return find_surface(level, centre, std::max(centre.y, level.bounds().max.y + surface_margin));
@@ -90,13 +91,17 @@ std::optional<int64_t> find_surface(const Level& level, WideVec3 from, int64_t e
     return from.y + (end < from.y ? -distance : distance);
 }
 
-std::optional<WideVec3> find_open_place(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers,
-                                        Floor floor) {
+WideVec3 unbury(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers, Floor floor) {
     if (const std::optional<int64_t> surface =
             find_burying_surface(world, centre, half_size, layers, floor)) {
         centre.y = std::min<int64_t>(*surface + half_size.y.raw + surface_margin, limits::top);
     }
-    return find_free_place(world, centre, half_size, layers);
+    return centre;
+}
+
+std::optional<WideVec3> find_open_place(const World& world, WideVec3 centre, Vec3 half_size,
+                                        uint32_t layers) {
+    return find_free_place(world, unbury(world, centre, half_size, layers), half_size, layers);
 }
 
 } // namespace lpl

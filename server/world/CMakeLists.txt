@@ -5,7 +5,7 @@ lpl_add_module(world
             sight.cpp world.cpp
             blobs/blob_pool.cpp
             chunks/chunk_pool.cpp chunks/paged_tiles.cpp chunks/registry.cpp chunks/rows.cpp chunks/schema.cpp
-            query/cast.cpp query/overlap.cpp query/placement.cpp query/search.cpp
+            query/cast.cpp query/free_space.cpp query/overlap.cpp query/placement.cpp query/search.cpp
             serial/entity_bundle.cpp serial/restore.cpp serial/row_codec.cpp
     USES lpl_jobs lpl_level
     PRIVATE_USES hwy::hwy)

@@ -73,6 +73,9 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
         LPL_CHECK(world_.registry_.slot_of(id) == no_index);
         add(id, body);
         spawned_.push_back({issuer, id});
+        if ((body.traits & trait::fixture) != 0 && (body.traits & trait::trigger) == 0) {
+            intruders_.push_back({id, Intruder::Kind::fixture});
+        }
     }
 }
 
@@ -85,6 +88,15 @@ void Flush::rouse(EntityRow entity) {
     // A driven body never rests, and the tiers keep a note of their own in its count of rest ticks.
     state &= ~(motion::asleep | ((entity[column::traits] & trait::driven) != 0 ? 0 : motion::rest_ticks));
     changed_slots_.insert(entity[column::slot]);
+}
+
+// A kinematic body that a game moves in jumps is left to push, and to crush, like any other.
+void Flush::note_intruder(EntityView entity, Intruder::Kind if_avatar) {
+    if (const uint32_t traits = entity[column::traits]; (traits & trait::character) != 0) {
+        intruders_.push_back({entity[column::id], if_avatar});
+    } else if ((traits & (trait::fixed | trait::trigger)) == trait::fixed) {
+        intruders_.push_back({entity[column::id], Intruder::Kind::fixture});
+    }
 }
 
 bool Flush::apply(EntityRow entity, const edit::Despawn&) {
@@ -119,6 +131,7 @@ bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
     rouse(entity);
     entity[column::motion] = 0;
     teleports_.push_back({entity[column::id], edit.position});
+    note_intruder(entity, Intruder::Kind::moved_avatar);
     return true;
 }
 
@@ -129,6 +142,7 @@ bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     write_half_size(entity, edit.half_size);
+    note_intruder(entity, Intruder::Kind::reshaped_avatar);
     return true;
 }
 
@@ -216,6 +230,7 @@ bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::layers] = pack_layers(edit.layers, edit.collides_with);
+    note_intruder(entity, Intruder::Kind::reshaped_avatar);
     return true;
 }
 
@@ -251,6 +266,7 @@ bool Flush::apply(EntityRow entity, const edit::Detach&) {
     world_.relations_.detach(entity[column::id]);
     entity[column::traits] &= ~trait::attached;
     rouse(entity);
+    note_intruder(entity, Intruder::Kind::moved_avatar);
     if (world_.relations_.first_child(parent[column::id]) == EntityId::none) {
         parent[column::traits] &= ~trait::parent;
         changed_slots_.insert(parent[column::slot]);

@@ -85,6 +85,7 @@ void Flush::prepare() {
     spawned_.clear();
     despawned_.clear();
     displaced_.clear();
+    intruders_.clear();
     changed_slots_.reserve(world_.registry_.slot_bound());
     placed_slots_.reserve(world_.registry_.slot_bound());
     changed_chunks_.reserve(world_.chunks_.index_bound());
@@ -313,6 +314,9 @@ void Flush::reindex(uint32_t slot) {
         if (entity.is_rotated()) {
             world_.rotated_.insert(slot, box);
         }
+        if ((traits & (trait::kinematic | trait::trigger)) == trait::kinematic) {
+            world_.list_as_kinematic(slot);
+        }
     }
 }
 
@@ -401,9 +405,9 @@ bool Flush::has_one_row_per_entity() const {
 }
 
 size_t Flush::memory_bytes() const {
-    return total_memory_bytes(spawned_, despawned_, displaced_, relabelled_, settling_, changed_slots_,
-                              placed_slots_, changed_chunks_, teleports_, arrivals_, departures_, run_starts_,
-                              disturbed_, woken_, matches_);
+    return total_memory_bytes(spawned_, despawned_, displaced_, intruders_, relabelled_, settling_,
+                              changed_slots_, placed_slots_, changed_chunks_, teleports_, arrivals_,
+                              departures_, run_starts_, disturbed_, woken_, matches_);
 }
 
 } // namespace lpl

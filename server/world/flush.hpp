@@ -12,6 +12,8 @@ public:
         // Takes its memory now, since the first use may come in an otherwise steady tick.
         displaced_.resize(1);
         displaced_.clear();
+        intruders_.resize(1);
+        intruders_.clear();
     }
 
     void run(Tick tick);
@@ -30,6 +32,7 @@ public:
     [[nodiscard]] std::span<const Spawned> spawned() const { return spawned_; }
     [[nodiscard]] std::span<const EntityId> despawned() const { return despawned_; }
     [[nodiscard]] std::span<const EntityId> displaced() const { return displaced_; }
+    [[nodiscard]] std::span<const Intruder> intruders() const { return intruders_; }
     [[nodiscard]] size_t memory_bytes() const;
 
 private:
@@ -75,6 +78,8 @@ private:
     [[nodiscard]] bool has_row(EntityId id) const;
     /// Marks an entity as edited, and wakes it.
     void rouse(EntityRow entity);
+    /// Lists an avatar as `if_avatar`, and a solid static body as a fixture.
+    void note_intruder(EntityView entity, Intruder::Kind if_avatar);
 
     // restore.cpp: rows that come and go as they are.
     [[nodiscard]] uint32_t slot_of(const Chunk& copy, uint32_t row) const;
@@ -88,6 +93,7 @@ private:
         uint32_t from;
         uint32_t to;
     };
+    void note_far_avatars(const Chunk& handed_over);
     [[nodiscard]] bool match(Chunk& copy);
     void overwrite(const Chunk& copy, Chunk& chunk);
     [[nodiscard]] bool bring_in(Chunk& copy, Scratch<EntityId>& added);
@@ -124,6 +130,7 @@ private:
     Scratch<Spawned> spawned_;
     Scratch<EntityId> despawned_;
     Scratch<EntityId> displaced_;
+    Scratch<Intruder> intruders_;
     Scratch<uint32_t> settling_;
 
     Bitset changed_slots_;

@@ -26,6 +26,21 @@ bool World::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> 
     return true;
 }
 
+// An avatar that walks over the border arrives just where this node's own physics has taken its ghost.
+void Flush::note_far_avatars(const Chunk& handed_over) {
+    constexpr int64_t longest_step = metres(1);
+    for (uint32_t row = 0; row < handed_over.size(); ++row) {
+        const EntityView entity{&handed_over, row};
+        if ((entity[column::traits] & trait::character) == 0) {
+            continue;
+        }
+        if (const EntityView ghost = world_.find(entity[column::id]);
+            ghost && !within(ghost.position(), entity.position(), longest_step)) {
+            intruders_.push_back({entity[column::id], Intruder::Kind::moved_avatar});
+        }
+    }
+}
+
 // Leaves each row's slot in the copy, and overwrites the entities that are in the right chunk.
 bool Flush::match(Chunk& copy) {
     const Registry& registry = world_.registry_;
@@ -108,6 +123,11 @@ bool Flush::mirror(std::span<const ForeignRows> rows, std::span<const uint32_t> 
     prepare();
     added.clear();
     const Registry& registry = world_.registry_;
+    for (const auto [some, handed_over] : rows) {
+        if (handed_over) {
+            note_far_avatars(some->chunk());
+        }
+    }
     for (const uint32_t slot : kept) {
         placed_slots_.insert(slot);
     }

@@ -46,9 +46,20 @@ World::World(const WorldSettings& settings, Schema schema, WorkerPool& pool)
 
 World::~World() = default;
 
+void World::list_as_kinematic(uint32_t slot) {
+    is_kinematic_.resize(std::max<size_t>(is_kinematic_.size(), slot + 1));
+    LPL_ASSERT(!is_kinematic_[slot]);
+    is_kinematic_[slot] = true;
+    ++kinematic_count_;
+}
+
 void World::unlist(uint32_t slot) {
     resting_.erase(slot);
     rotated_.erase(slot);
+    if (slot < is_kinematic_.size() && is_kinematic_[slot]) {
+        is_kinematic_[slot] = false;
+        --kinematic_count_;
+    }
 }
 
 Result<> World::load(std::span<const PlacedBody> bodies) {
@@ -109,6 +120,10 @@ std::span<const EntityId> World::despawned() const {
 
 std::span<const EntityId> World::displaced() const {
     return flush_->displaced();
+}
+
+std::span<const Intruder> World::intruders() const {
+    return flush_->intruders();
 }
 
 bool World::has_commands() const {

@@ -52,6 +52,18 @@ struct Spawned {
     EntityId id;
 };
 
+/// An entity whose change may have left an avatar inside something.
+struct Intruder {
+    enum class Kind : uint8_t {
+        moved_avatar,    ///< It was teleported or detached, or was handed over from far away.
+        reshaped_avatar, ///< It has another size or other layers.
+        fixture,         ///< It is solid, and is new, or else is static and has been moved or reshaped.
+    };
+
+    EntityId id;
+    Kind kind;
+};
+
 /// Which of a tick's ids a world may give. The nodes of a mesh each have their own.
 struct IdRanks {
     uint32_t first = 0;
@@ -90,6 +102,8 @@ public:
     [[nodiscard]] const RestingIndex& resting() const { return resting_; }
     /// The rotated fixtures, which are in the resting index too.
     [[nodiscard]] const RestingIndex& rotated() const { return rotated_; }
+    /// Whether there is a kinematic body that is solid.
+    [[nodiscard]] bool has_kinematic_bodies() const { return kinematic_count_ != 0; }
     [[nodiscard]] const PagedTiles& paged_tiles() const { return paged_tiles_; }
     [[nodiscard]] PagedTiles& paged_tiles() { return paged_tiles_; }
     [[nodiscard]] const Level& level() const { return *level_; }
@@ -301,6 +315,8 @@ public:
     /// The entities whose positions the latest flush changed: by a teleport, by placing a child after its
     /// parent, or by pushing a body back inside the world's bounds. In no defined order.
     [[nodiscard]] std::span<const EntityId> displaced() const;
+    /// Of the latest flush or mirror(). An entity may be there twice, or be gone.
+    [[nodiscard]] std::span<const Intruder> intruders() const;
     [[nodiscard]] bool has_commands() const;
     /// How many spawns a flush in that tick would take.
     [[nodiscard]] uint32_t spawn_room(Tick tick) const;
@@ -354,7 +370,8 @@ private:
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);
-    /// Takes the slot out of the resting indices.
+    void list_as_kinematic(uint32_t slot);
+    /// Takes the slot out of the resting indices, and out of the kinematic bodies.
     void unlist(uint32_t slot);
 
     WorldSettings settings_;
@@ -368,6 +385,9 @@ private:
     ChunkPool chunks_;
     RestingIndex resting_;
     RestingIndex rotated_;
+    /// Whether each slot, as far as the list goes, holds a solid kinematic body.
+    std::vector<bool> is_kinematic_;
+    uint32_t kinematic_count_ = 0;
     PagedTiles paged_tiles_;
     std::shared_ptr<const Level> level_ = Level::flat();
     Relations relations_;

@@ -129,6 +129,55 @@ TEST_CASE("an avatar that falls on one node is respawned clear of another node's
     CHECK(is_clear());
 }
 
+TEST_CASE("an avatar that is teleported into another node's blocks is put clear by that node") {
+    Scene scene;
+    for (int block = 0; block < 9; ++block) {
+        const int row = block / 3;
+        scene.add(box(point(-501 + block % 3, 2, -501 + row), vec(1, 4, 1), trait::fixed));
+        scene.add(box(point(499 + block % 3, 2, 499 + row), vec(1, 4, 1), trait::fixed));
+    }
+    scene.spawn_areas.push_back({point(-500, 0, -490), {}, {}});
+    SimulatedMesh mesh(meadow_settings(), scene, 2);
+    mesh.run_until_whole();
+    mesh.join(1, mesh["a"]);
+    mesh.run_until([&] { return mesh["a"].simulation->avatar_of(PlayerId{1}) != EntityId::none; });
+    mesh.run(60);
+    const EntityId avatar = mesh["a"].simulation->avatar_of(PlayerId{1});
+    World& first = mesh.owner_of(avatar)->simulation->world();
+    REQUIRE(!first.find(scene.bodies.back().id));
+    first.commands(0).push({}, avatar, edit::Teleport{point(500.2, 0.9, 500)});
+    mesh.run_to_tick(mesh.tick() + 3);
+    CHECK(within(mesh.find(avatar).position(), point(501.8, 0.9, 500), 2));
+}
+
+TEST_CASE("an avatar is seated in a vehicle that stands just across a border") {
+    Scene scene;
+    for (const double side : {-1, 1}) {
+        scene.add(box(point(side * 100, 0.5, side * 100)));
+    }
+    // The way out of each of these is toward the origin, and one of them is across a border from there.
+    std::vector<EntityId> carts;
+    for (const double side : {-1, 1}) {
+        carts.push_back(scene.add(box(point(side * 9, 2, side * 0.1), vec(6, 4, 1), trait::kinematic)));
+        scene.add(box(point(side * 9, 4, side * 3), vec(9, 8, 5), trait::fixed));
+    }
+    const EntityId cart = carts[GENERATE(values<size_t>({0, 1}))];
+    Script script;
+    script.message = [&](lpl_actor me, const lpl_player* from, const lpl_message*) {
+        host->attach(me, from->avatar, static_cast<uint64_t>(cart), {}, false);
+    };
+    scene.spawn_areas.push_back({point(0, 0, cart == carts[0] ? 3 : -3), {}, {}});
+    SimulatedMesh mesh(meadow_settings(), scene, 2, 1, set_up({&script}).value());
+    mesh.run_until_whole();
+    testing::VirtualClient& client = mesh.join(1, mesh["a"]);
+    mesh.run(60);
+    const EntityId avatar = mesh["a"].simulation->avatar_of(PlayerId{1});
+    REQUIRE(mesh.owner_of(avatar) != mesh.owner_of(cart));
+    REQUIRE(client.send(Bytes{1}) == LPL_OK);
+    mesh.run(30);
+    CHECK(mesh.find(avatar).position() == mesh.find(cart).position());
+}
+
 TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {
     Scene scene = crates_on_meadow();
     scene.level = Level::flat();

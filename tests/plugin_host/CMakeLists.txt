@@ -20,8 +20,8 @@ target_compile_definitions(lpl_script PUBLIC LPL_TEST_PLUGINS="${LPL_TEST_PLUGIN
 add_dependencies(lpl_script plugin_arena plugin_probe)
 
 lpl_add_test(plugin_host
-    SOURCES scene_test.cpp game/handlers_test.cpp game/scattered_rows_test.cpp setup/migration_test.cpp
-            setup/setup_test.cpp
+    SOURCES scene_test.cpp game/handlers_test.cpp game/placement_test.cpp game/scattered_rows_test.cpp
+            setup/migration_test.cpp setup/setup_test.cpp
     USES lpl_scene_file lpl_script)
 lpl_add_test(plugin_bytes SOURCES game/bytes_test.cpp USES lpl_script LABELS threads)
 lpl_add_test(level_plugins SOURCES level_test.cpp USES lpl_script LABELS level)

@@ -47,6 +47,8 @@ void* set_up_script(const lpl_host*, lpl_instance* self) {
     bind<&Script::contact>(script, handlers.contact);
     bind<&Script::trigger>(script, handlers.trigger);
     bind<&Script::fall>(script, handlers.fall);
+    bind<&Script::crush>(script, handlers.crush);
+    bind<&Script::lost_ride>(script, handlers.lost_ride);
     host->set_handlers(self, &handlers);
     lpl_adapter_fn* adapter = nullptr;
     bind<&Script::adapter>(script, adapter);

@@ -41,6 +41,8 @@ struct Script {
     std::function<void(lpl_actor, const lpl_player*, const lpl_message*)> message;
     std::function<void(lpl_actor, const lpl_touch*)> contact, trigger;
     std::function<void(lpl_actor, uint64_t)> fall;
+    std::function<void(lpl_actor, uint64_t, uint64_t)> crush;
+    std::function<void(lpl_actor, const lpl_player*, const lpl_ride*)> lost_ride;
     std::function<void(lpl_adapter*)> adapter;
 
     std::vector<std::function<void(const lpl_batch*)>> systems;

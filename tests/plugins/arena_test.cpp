@@ -441,6 +441,17 @@ TEST_CASE("a fighter who drops out of the world is felled and respawns, and an N
     CHECK(arena.all_with("npc")[0] != npc);
 }
 
+TEST_CASE("a fighter whom a platform crushes is felled, and nobody scores") {
+    Scene scene;
+    scene.add(moving(box(point(100, 3, 0), vec(6, 1, 6), trait::kinematic), vec(0, -2, 0)));
+    Arena arena("npcs = 0\npickups = 0\nrespawn_ms = 500", scene);
+    const uint64_t ann = arena.join(1, "ann", 100);
+    arena.run(35);
+    CHECK(arena.said("kill") == "kill * ann\n");
+    arena.run(40);
+    CHECK((arena.health(ann) == 100 && arena.value(ann, "fighter.deaths") == 1));
+}
+
 TEST_CASE("a rocket spares its team even once its shooter has left") {
     Arena arena;
     arena.join(1, "", 0);

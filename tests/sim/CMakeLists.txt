@@ -4,6 +4,7 @@ lpl_add_test(determinism SOURCES determinism_test.cpp USES lpl_sim hwy::hwy LABE
 lpl_add_test(sim
     SOURCES events_test.cpp relations_test.cpp players/players_test.cpp ../scene/platforms_test.cpp
     USES lpl_sim)
+lpl_add_test(placement SOURCES players/placement_test.cpp USES lpl_sim LABELS threads)
 lpl_add_test(game_state SOURCES game/schema_test.cpp game/tables_test.cpp USES lpl_sim)
 lpl_add_test(scene_edit SOURCES scene_edits/edit_test.cpp USES lpl_sim)
 lpl_add_test(allocation SOURCES allocation_test.cpp USES lpl_sim lpl_allocation_count)

@@ -189,7 +189,9 @@ typedef struct lpl_host {
     lpl_result (*set)(lpl_actor me, uint64_t entity, lpl_field_id field, int64_t value);
     /** Adds to a field that `set` takes, but not to an entity or a rotation. */
     lpl_result (*add)(lpl_actor me, uint64_t entity, lpl_field_id field, int64_t amount);
-    /** Puts the centre there, and keeps the velocity. It is refused for a body that is attached then. */
+    /** Puts the centre there, and keeps the velocity. It is refused for a body that is attached then. An
+     * avatar that would be inside something solid is put in the nearest free place, as after `resize`,
+     * `set_layers` and `detach`. */
     lpl_result (*teleport)(lpl_actor me, uint64_t entity, lpl_point position);
     /** Changes the box, and leaves the centre where it is. */
     lpl_result (*resize)(lpl_actor me, uint64_t entity, lpl_vec half_size);
@@ -323,9 +325,9 @@ typedef struct lpl_host {
      * @{ */
     /** A centre for an avatar, chosen as for a player who joins. `draw` is as for `random`. */
     lpl_point (*spawn_place)(lpl_actor me, uint32_t draw);
-    /** Sets `*place` to `centre` if a box there is free, and else to a near centre that is, upward for
-     * choice. A box that is buried under the level comes up onto it. Static boxes count if they are in a
-     * layer of `collides_with`.
+    /** Sets `*place` to `centre` if a box there is free, and else to the nearest centre that is. A box that
+     * is buried under the level comes up onto it. Static boxes count if they are in a layer of
+     * `collides_with`.
      * @return #LPL_ERROR_NOT_FOUND if there is no room within about 30 m. `*place` is then `centre`. */
     lpl_result (*free_place)(lpl_actor me, lpl_point centre, lpl_vec half_size, uint16_t collides_with,
                              lpl_point* place);

@@ -142,6 +142,7 @@ void add_world(Families& out, const SimulationCounters& now) {
     out.counter("lpl_falls_total", "Times that something fell out of the world.", "kind")
         .add(now.falls.bodies, "body")
         .add(now.falls.avatars, "avatar");
+    out.counter("lpl_crushes_total", "Times that a kinematic body crushed an avatar.").add(now.crushes);
     out.counter("lpl_displaced_bodies_total", "Bodies and avatars that a change of level has moved.")
         .add(now.displaced_bodies);
     out.gauge("lpl_chunks", "Chunks that hold entities.").add(now.chunks);

@@ -87,6 +87,8 @@ void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const
     }
     commands.push({self, 0}, child,
                   edit::Teleport{world.find(world.relations().root_of(link.parent)).position()});
+    // The nearest free place may be on this side of the border.
+    simulation.exempt_from_placement(child);
     write(simulation.authority(), child, link, static_cast<uint8_t>(attempts + 1));
 }
 

@@ -190,6 +190,7 @@ void Game::Parts::add_phase(lpl_phase phase) {
                 };
             }
             add_step(steps, *plugin, "join", &lpl_handlers::join, &Handlers::on_join);
+            add_step(steps, *plugin, "lost_ride", &lpl_handlers::lost_ride, &Handlers::on_lost_ride);
             add_step(steps, *plugin, "connect", &lpl_handlers::connect, &Handlers::on_connect);
             add_step(steps, *plugin, "input", &lpl_handlers::input, &Handlers::on_input);
             add_step(steps, *plugin, "message", &lpl_handlers::message, &Handlers::on_message);
@@ -199,6 +200,7 @@ void Game::Parts::add_phase(lpl_phase phase) {
             add_step(steps, *plugin, "contact", &lpl_handlers::contact, &Handlers::on_contact);
             add_step(steps, *plugin, "trigger", &lpl_handlers::trigger, &Handlers::on_trigger);
             add_step(steps, *plugin, "fall", &lpl_handlers::fall, &Handlers::on_fall);
+            add_step(steps, *plugin, "crush", &lpl_handlers::crush, &Handlers::on_crush);
         }
         if (!steps.empty()) {
             add_exclusive(plugin->name + (before ? ".on_frame" : ".on_touch"), order,

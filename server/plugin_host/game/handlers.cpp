@@ -158,6 +158,14 @@ void Handlers::on_join(Pass& pass) const {
     }
 }
 
+void Handlers::on_lost_ride(Pass& pass) const {
+    for (const auto& [id, link] : pass.simulation.lost_rides()) {
+        const lpl_player player = describe(pass, id);
+        const lpl_ride ride{sizeof ride, link.turns, static_cast<uint64_t>(link.parent), to_abi(link.offset)};
+        call_for(pass, handlers_of(pass).lost_ride, id, 0, &player, &ride);
+    }
+}
+
 void Handlers::on_connect(Pass& pass) const {
     for (const auto [id, index] : connections_) {
         greet(pass, handlers_of(pass).connect, id, &pass.simulation.frame().connections[index]);
@@ -190,6 +198,13 @@ void Handlers::on_trigger(Pass& pass) const {
 void Handlers::on_fall(Pass& pass) const {
     for (const EntityId id : pass.simulation.fallen()) {
         call(pass, handlers_of(pass).fall, id, 0, static_cast<uint64_t>(id));
+    }
+}
+
+void Handlers::on_crush(Pass& pass) const {
+    for (const auto [avatar, by] : pass.simulation.crushed()) {
+        call(pass, handlers_of(pass).crush, avatar, 0, static_cast<uint64_t>(avatar),
+             static_cast<uint64_t>(by));
     }
 }
 

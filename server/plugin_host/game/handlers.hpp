@@ -19,6 +19,7 @@ public:
     void on_leave(Pass& pass) const;
     void on_start(Pass& pass) const;
     void on_join(Pass& pass) const;
+    void on_lost_ride(Pass& pass) const;
     void on_connect(Pass& pass) const;
     void on_input(Pass& pass) const;
     void on_message(Pass& pass) const { deliver_messages(pass, false); }
@@ -26,6 +27,7 @@ public:
     void on_contact(Pass& pass) const;
     void on_trigger(Pass& pass) const;
     void on_fall(Pass& pass) const;
+    void on_crush(Pass& pass) const;
 
     /// Takes the timers of a kind that have run out, for on_timer().
     void take_timers(Simulation& simulation, uint32_t kind);

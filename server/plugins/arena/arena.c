@@ -28,9 +28,16 @@ static void on_input(void* user, lpl_actor me, const lpl_player* player, uint32_
     scoreboard_on_input(user, me, player);
 }
 
+/* The host then puts an avatar back where players join. */
 static void on_fall(void* user, lpl_actor me, uint64_t entity) {
-    fighters_on_fall(user, me, entity);
+    fighters_on_accident(user, me, entity);
     npcs_on_fall(user, me, entity);
+}
+
+/* The host then moves the avatar out of the platform's way. */
+static void on_crush(void* user, lpl_actor me, uint64_t avatar, uint64_t by) {
+    (void)by;
+    fighters_on_accident(user, me, avatar);
 }
 
 /* Runs once, when the plugin is loaded. What it returns is the `user` argument of every handler, system and
@@ -70,7 +77,8 @@ static void* setup(const lpl_host* given, lpl_instance* self) {
                                    .tick = npcs_on_tick,
                                    .contact = combat_on_contact,
                                    .trigger = pickups_on_trigger,
-                                   .fall = on_fall};
+                                   .fall = on_fall,
+                                   .crush = on_crush};
     host->set_handlers(self, &handlers);
     host->set_bot(self, bot_decide);
     return game;

@@ -48,9 +48,7 @@ void fighters_on_input(const arena* game, lpl_actor me, const lpl_player* player
     }
 }
 
-/* A fighter who falls out of the world dies, and nobody gets the kill. The host puts the avatar back where
- * players join. */
-void fighters_on_fall(const arena* game, lpl_actor me, uint64_t entity) {
+void fighters_on_accident(const arena* game, lpl_actor me, uint64_t entity) {
     if (is_fighting(game, me, entity)) {
         host->set(me, entity, game->fighter.attacker, 0);
         host->set(me, entity, game->health, 0);

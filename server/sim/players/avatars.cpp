@@ -27,10 +27,12 @@ void Avatars::apply(const Frame& frame, SystemId system) {
     state_.players.admit(frame, system, state_.tick,
                          [&](PlayerId player) { return state_.offline.find(player) != nullptr; });
     despawn_leftovers(system);
+    lost_rides_.clear();
     state_.players.complete(frame, [&](PlayerId player) { return bring_back(player); });
     for (const PlayerId player : state_.players.joined()) {
         state_.authority->assign_owner(state_.players.avatar_of(player));
     }
+    stop_riders(system);
     for (const PlayerId player : frame.player_outs) {
         state_.offline.move_out(player);
     }
@@ -44,6 +46,18 @@ void Avatars::despawn_leftovers(SystemId system) {
         if (world_.find(avatar)) {
             edits.push(avatar, edit::Despawn{});
         }
+    }
+    if (edits.has_edits()) {
+        edits.flush();
+    }
+}
+
+// They were saved with the velocity of what they rode, which would fling them.
+void Avatars::stop_riders(SystemId system) {
+    LPL_ASSERT(std::ranges::is_sorted(lost_rides_, {}, &LostRide::player));
+    EditBatch edits(world_, system, state_.tick);
+    for (const LostRide& ride : lost_rides_) {
+        edits.push(state_.players.avatar_of(ride.player), edit::SetVelocity{});
     }
     if (edits.has_edits()) {
         edits.flush();
@@ -64,6 +78,9 @@ void Avatars::keep_avatar(PlayerId player) {
     out.put(avatar);
     write_bundle(out, world_.copy_out(family), world_.schema());
     state_.timers.save_of(family, state_.tick, out);
+    if (const Attachment* ride = world_.relations().attachment_of(avatar)) {
+        write_ride(out, *ride);
+    }
     state_.authority->keep_offline({player, state_.tick, std::move(bytes)});
 }
 
@@ -82,6 +99,9 @@ EntityId Avatars::bring_back(PlayerId player) {
     ByteReader timers(avatar->timers);
     state_.timers.resume(timers, state_.tick);
     placement_.note_return(avatar->bundle, saved->since);
+    if (avatar->ride) {
+        lost_rides_.push_back({player, *avatar->ride});
+    }
     state_.offline.erase(player);
     return avatar->id;
 }

@@ -16,16 +16,18 @@ bool has_character(const EntityBundle& bundle, EntityId id) {
     return false;
 }
 
-bool are_timers(ByteView bytes) {
-    ByteReader in(bytes);
+void skip_timers(ByteReader& in) {
     for (size_t left = in.count(2); left != 0; --left) {
         in.text();
         in.take(in.count(sizeof(Timers::Timer)) * sizeof(Timers::Timer));
     }
-    return in.finished();
 }
 
 } // namespace
+
+void write_ride(ByteWriter& out, const Attachment& ride) {
+    out.put(ride.parent, ride.offset, ride.turns);
+}
 
 uint64_t count_avatar_rows(ByteView bytes) {
     ByteReader in(bytes);
@@ -41,10 +43,20 @@ Result<SavedAvatar> read_avatar(ByteView bytes, const RowConfiguration& configur
         if (!has_character(bundle, id)) {
             return fail("it holds no avatar");
         }
-        if (!are_timers(timers)) {
+        ByteReader rest(timers);
+        skip_timers(rest);
+        if (!rest.ok()) {
             return fail("its timers are cut off or malformed");
         }
-        return SavedAvatar{id, std::move(bundle), timers};
+        SavedAvatar avatar{id, std::move(bundle), timers.first(timers.size() - rest.left()), std::nullopt};
+        if (!rest.at_end()) {
+            avatar.ride = Attachment{rest.get<EntityId>(), rest.get<Vec3>(), rest.flag()};
+            rest.require(avatar.ride->parent != EntityId::none);
+        }
+        if (!rest.finished()) {
+            return fail("what follows its timers is cut off or malformed");
+        }
+        return avatar;
     });
 }
 

@@ -11,7 +11,12 @@ struct SavedAvatar {
     EntityBundle bundle;
     /// For Timers::resume(). It points into the bytes that were read.
     ByteView timers;
+    /// What the avatar was attached to. The bundle has it detached.
+    std::optional<Attachment> ride;
 };
+
+/// Ends the bytes of an avatar that is attached.
+void write_ride(ByteWriter& out, const Attachment& ride);
 
 /// How many entities read_avatar() would give.
 [[nodiscard]] uint64_t count_avatar_rows(ByteView bytes);

@@ -15,8 +15,8 @@ namespace lpl {
 /// Whether a box of a body with these `layers` would overlap the level, the ground or a static box there.
 [[nodiscard]] bool is_obstructed(const World& world, WideVec3 centre, Vec3 half_size, uint32_t layers);
 
-/// The place itself if it is not obstructed, or else a free place near it, by preference above. Nothing if
-/// there is none within about 30 m. The answer does not depend on the order of storage.
+/// The place itself if it is not obstructed, or else the nearest that is not. Nothing if there is none within
+/// about 30 m. See FreeSpace::nearest().
 [[nodiscard]] std::optional<WideVec3> find_free_place(const World& world, WideVec3 centre, Vec3 half_size,
                                                       uint32_t layers);
 

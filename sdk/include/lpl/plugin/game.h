@@ -282,10 +282,22 @@ typedef struct lpl_touch {
     lpl_vec normal;
 } lpl_touch;
 
+/** What an avatar was attached to, with the arguments that `attach` had. Since ABI 2. */
+typedef struct lpl_ride {
+    /** Its `sizeof` in the host, which may be larger than yours. */
+    uint32_t size;
+    /** Whether the avatar turned with the parent. */
+    bool turns;
+    /** The entity, which may have moved on or be gone. */
+    uint64_t parent;
+    /** From the parent's centre to the avatar's. */
+    lpl_vec offset;
+} lpl_ride;
+
 /** A game's handlers. Any may be null, and what they are handed is valid only during the call. All but
  * `admit` are part of the tick, and run on one thread. Events of one kind come in the order of their ids, and
- * the kinds in this order: the messages of those who go, `disconnect`, `leave`, `start`, `join`, `connect`,
- * `input`, `message`, timers, `tick`, and after physics `contact`, `trigger` and `fall`.
+ * the kinds in this order: the messages of those who go, `disconnect`, `leave`, `start`, `join`, `lost_ride`,
+ * `connect`, `input`, `message`, timers, `tick`, and after physics `contact`, `trigger`, `fall` and `crush`.
  */
 typedef struct lpl_handlers {
     /** Its `sizeof`. */
@@ -320,6 +332,13 @@ typedef struct lpl_handlers {
      * once this phase's commands are applied, the host removes it, or puts an avatar at a spawn place, at
      * rest. Since ABI 2. */
     void (*fall)(void* user, lpl_actor me, uint64_t entity);
+    /** After physics: the kinematic body `by` is more than 10 cm into an avatar that had no room to give way.
+     * If that is still so once this phase's commands are applied, the host moves the avatar to the nearest
+     * free place. Since ABI 2. */
+    void (*crush)(void* user, lpl_actor me, uint64_t avatar, uint64_t by);
+    /** After `join`: the player was attached to something when they left. Their avatar has come back where it
+     * was then, detached and at rest. Call `attach` to seat it again. Since ABI 2. */
+    void (*lost_ride)(void* user, lpl_actor me, const lpl_player* player, const lpl_ride* ride);
 } lpl_handlers;
 
 /** A handler for a timer that has run out. `me.id` is its entity, or 0 for the world's. */
