@@ -15,7 +15,7 @@
 
 #define LPL_WIRE_TAG_BYTES 16
 #define LPL_WIRE_MAX_PAYLOAD_BYTES (LPL_WIRE_MAX_BYTES - LPL_WIRE_HEADER_BYTES - LPL_WIRE_TAG_BYTES)
-#define LPL_WIRE_HELLO_BYTES 1130 /* a request or a response */
+#define LPL_WIRE_HELLO_BYTES 1138 /* a request or a response */
 
 /* In every version a request has this header, with zeros after the type, and is at least this long. So a
  * server can tell a client of any version from noise, and refuse it. */

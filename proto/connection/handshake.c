@@ -13,7 +13,8 @@ enum {
     PRIVATE_OFFSET = NONCE_OFFSET + LPL_NETCODE_NONCE_BYTES,
     RANDOM_OFFSET = PRIVATE_OFFSET + LPL_NETCODE_PRIVATE_BYTES,
     COOKIE_OFFSET = RANDOM_OFFSET + LPL_CLIENT_RANDOM_BYTES,
-    TAG_OFFSET = COOKIE_OFFSET + LPL_COOKIE_BYTES
+    LOGIN_OFFSET = COOKIE_OFFSET + LPL_COOKIE_BYTES,
+    TAG_OFFSET = LOGIN_OFFSET + 8
 };
 
 _Static_assert(TAG_OFFSET + LPL_WIRE_TAG_BYTES == LPL_WIRE_HELLO_BYTES, "hello layout");
@@ -48,6 +49,7 @@ void lpl_hello_write(const lpl_hello* hello, const uint8_t client_to_server_key[
     memcpy(packet + PRIVATE_OFFSET, hello->token.bytes, LPL_NETCODE_PRIVATE_BYTES);
     memcpy(packet + RANDOM_OFFSET, hello->client_random, LPL_CLIENT_RANDOM_BYTES);
     memcpy(packet + COOKIE_OFFSET, hello->cookie, LPL_COOKIE_BYTES);
+    lpl_store_u64(packet + LOGIN_OFFSET, hello->login);
     compute_tag(packet + TAG_OFFSET, packet, TAG_OFFSET, hello->client_random, client_to_server_key);
 }
 
@@ -63,6 +65,7 @@ bool lpl_hello_read(const uint8_t* packet, size_t packet_bytes, lpl_hello* out) 
     memcpy(out->token.bytes, packet + PRIVATE_OFFSET, LPL_NETCODE_PRIVATE_BYTES);
     memcpy(out->client_random, packet + RANDOM_OFFSET, LPL_CLIENT_RANDOM_BYTES);
     memcpy(out->cookie, packet + COOKIE_OFFSET, LPL_COOKIE_BYTES);
+    out->login = lpl_load_u64(packet + LOGIN_OFFSET);
     return true;
 }
 
@@ -77,7 +80,7 @@ static size_t reply_bytes(uint8_t type) {
     case LPL_PACKET_CHALLENGE:
         return LPL_WIRE_HEADER_BYTES + LPL_COOKIE_BYTES;
     case LPL_PACKET_ACCEPT:
-        return LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2;
+        return LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2 + 8;
     case LPL_PACKET_DENY:
         return LPL_WIRE_HEADER_BYTES + 2;
     default:
@@ -95,6 +98,7 @@ size_t lpl_reply_write(const lpl_reply* reply, const uint8_t client_random[LPL_C
     } else if (reply->type == LPL_PACKET_ACCEPT) {
         memcpy(body, reply->server_random, LPL_SERVER_RANDOM_BYTES);
         lpl_store_u16(body + LPL_SERVER_RANDOM_BYTES, reply->tick_rate);
+        lpl_store_u64(body + LPL_SERVER_RANDOM_BYTES + 2, reply->login);
     } else {
         lpl_store_u16(body, reply->reason);
     }
@@ -126,6 +130,7 @@ bool lpl_reply_read(const uint8_t* packet, size_t packet_bytes,
     } else if (header.type == LPL_PACKET_ACCEPT) {
         memcpy(out->server_random, body, LPL_SERVER_RANDOM_BYTES);
         out->tick_rate = lpl_load_u16(body + LPL_SERVER_RANDOM_BYTES);
+        out->login = lpl_load_u64(body + LPL_SERVER_RANDOM_BYTES + 2);
     } else {
         out->reason = lpl_load_u16(body);
     }

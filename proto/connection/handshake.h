@@ -19,7 +19,7 @@ extern "C" {
 #define LPL_CLIENT_RANDOM_BYTES 16
 #define LPL_SERVER_RANDOM_BYTES 32
 #define LPL_COOKIE_BYTES 24
-#define LPL_REPLY_MAX_BYTES (LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2 + LPL_WIRE_TAG_BYTES)
+#define LPL_REPLY_MAX_BYTES (LPL_WIRE_HEADER_BYTES + LPL_SERVER_RANDOM_BYTES + 2 + 8 + LPL_WIRE_TAG_BYTES)
 
 /* A request, or a response, which is the request again with the challenge's cookie filled in. Repeating the
  * token is what lets the server keep nothing between the two. */
@@ -28,6 +28,9 @@ typedef struct lpl_hello {
     lpl_netcode_sealed token;
     uint8_t client_random[LPL_CLIENT_RANDOM_BYTES];
     uint8_t cookie[LPL_COOKIE_BYTES];
+    /* 0 to log in. A client that reconnects by itself repeats the number from its last accept, by which the
+     * server tells whether the player has logged in again since. A later login has a higher number. */
+    uint64_t login;
 } lpl_hello;
 
 void lpl_hello_write(const lpl_hello* hello, const uint8_t client_to_server_key[LPL_KEY_BYTES],
@@ -45,6 +48,7 @@ typedef struct lpl_reply {
     uint16_t tick_rate;                             /* accept */
     uint32_t connection_id;                         /* accept */
     uint8_t server_random[LPL_SERVER_RANDOM_BYTES]; /* accept */
+    uint64_t login;                                 /* accept */
 } lpl_reply;
 
 /* Returns the packet's length. */

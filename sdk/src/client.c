@@ -58,6 +58,7 @@ static void begin_attempt(lpl_client* client, uint32_t server_index) {
                          .started_ns = client->now_ns,
                          .known_alive_ns = client->now_ns,
                          .measured_ns = client->now_ns};
+    client->connection.hello.login = client->reconnect.cause != LPL_REASON_NONE ? client->login : 0;
     randombytes_buf(client->connection.hello.client_random, LPL_CLIENT_RANDOM_BYTES);
 }
 
@@ -134,6 +135,7 @@ static void take_accept(lpl_client* client, const lpl_reply* accept) {
     lpl_connection_keys_derive(&client->token.configuration, link->hello.client_random, accept->server_random,
                                &link->keys);
     link->id = accept->connection_id;
+    client->login = accept->login;
     link->send_now = true;
     client->stats.tick_rate = accept->tick_rate;
     client->phase = LPL_PHASE_CONFIRMING;

@@ -107,6 +107,7 @@ struct lpl_client {
     uint32_t server_index;
     lpl_connection connection;
     lpl_reconnect reconnect;
+    uint64_t login; /* from the latest accept; see lpl_hello */
     lpl_clock clock;
     lpl_inputs inputs;
     lpl_predictor predictor;

@@ -23,6 +23,7 @@ enum class DropReason : uint8_t {
     proven_rate_limit,
     refused_by_game,
     banned,
+    superseded,
     draining,
     overloaded,
     handshakes_full,
@@ -32,24 +33,17 @@ inline constexpr size_t drop_reason_count = static_cast<size_t>(DropReason::serv
 
 /// The enumerator's name, as a metric label.
 [[nodiscard]] constexpr std::string_view to_string(DropReason reason) {
-    constexpr std::array<std::string_view, drop_reason_count> names{"malformed",
-                                                                    "wrong_version",
-                                                                    "wrong_protocol",
-                                                                    "forged_token",
-                                                                    "expired_token",
-                                                                    "wrong_server",
-                                                                    "forged_packet",
-                                                                    "replayed",
-                                                                    "unknown_connection",
-                                                                    "session_rate_limit",
-                                                                    "unproven_rate_limit",
-                                                                    "proven_rate_limit",
-                                                                    "refused_by_game",
-                                                                    "banned",
-                                                                    "draining",
-                                                                    "overloaded",
-                                                                    "handshakes_full",
-                                                                    "server_full"};
+    constexpr std::array<std::string_view, drop_reason_count> names{
+        "malformed",           "wrong_version",
+        "wrong_protocol",      "forged_token",
+        "expired_token",       "wrong_server",
+        "forged_packet",       "replayed",
+        "unknown_connection",  "session_rate_limit",
+        "unproven_rate_limit", "proven_rate_limit",
+        "refused_by_game",     "banned",
+        "superseded",          "draining",
+        "overloaded",          "handshakes_full",
+        "server_full"};
     return names[static_cast<size_t>(reason)];
 }
 

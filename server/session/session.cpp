@@ -48,6 +48,7 @@ Session::Session(const ConnectionRequest& request, uint32_t slot, uint64_t seria
     LPL_CHECK(slot <= slot_mask);
     channel_.metered = true;
     accept_.type = LPL_PACKET_ACCEPT;
+    accept_.login = request.login;
     accept_.tick_rate = static_cast<uint16_t>(configuration.tick_rate);
     // The random half is never 0, and lets most strays be dropped without trying to decrypt them.
     accept_.connection_id = connection_id_ = (1 + randombytes_uniform(UINT16_MAX)) << 16 | slot;

@@ -80,6 +80,8 @@ public:
     [[nodiscard]] uint64_t serial() const { return serial_; }
     /// Larger for a later attempt. A response that is sent again after a close brings the same one.
     [[nodiscard]] uint64_t challenge_stamp_ns() const { return challenge_stamp_ns_; }
+    /// See lpl_hello::login. It is never 0.
+    [[nodiscard]] uint64_t login() const { return accept_.login; }
     [[nodiscard]] const ClientRandom& client_random() const { return client_random_; }
     [[nodiscard]] uint32_t most_bytes_per_second() const { return most_bytes_per_second_; }
     [[nodiscard]] const lpl_reply& accept() const { return accept_; }

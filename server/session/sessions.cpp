@@ -206,6 +206,11 @@ bool Sessions::is_banned(PlayerId player) const {
     return ban != banned_until_.end() && clock_.unix_seconds() < ban->second;
 }
 
+uint64_t Sessions::newest_login(PlayerId player) const {
+    const Session* playing = find(established_, player);
+    return std::max(playing != nullptr ? playing->login() : 0, known_logins_.find(player, clock_.now_ns()));
+}
+
 bool Sessions::turn_away(const ConnectionRequest& request) {
     const PlayerId player = request.player();
     const auto deny = [&](DropReason reason, uint16_t close_reason) {
@@ -215,6 +220,9 @@ bool Sessions::turn_away(const ConnectionRequest& request) {
     };
     if (is_banned(player)) {
         return deny(DropReason::banned, LPL_CLOSE_BANNED);
+    }
+    if (request.login != 0 && request.login < newest_login(player)) {
+        return deny(DropReason::superseded, LPL_CLOSE_REPLACED);
     }
     const bool is_new = !established_.contains(player);
     if (stopping_ || !has_world_ || (admission_mode_ == AdmissionMode::draining && is_new)) {
@@ -251,6 +259,11 @@ void Sessions::admit(const ConnectionRequest& request) {
     if (turn_away(request)) {
         return;
     }
+    // The newer login may yet come to nothing, so the client is left to try again.
+    if (request.login != 0 && waiting != nullptr && request.login < waiting->login()) {
+        counters_.count(DropReason::superseded);
+        return;
+    }
     // The client goes on trying, and gets in within a second.
     if (!may_connect(player)) {
         counters_.count(DropReason::proven_rate_limit);
@@ -266,8 +279,13 @@ void Sessions::admit(const ConnectionRequest& request) {
     if (waiting != nullptr) {
         remove(*waiting);
     }
+    // The time of day orders logins across a restart, which no counter would.
+    ConnectionRequest granted = request;
+    if (request.login == 0) {
+        granted.login = std::max({clock_.unix_seconds(), newest_login(player) + 1, uint64_t{1}});
+    }
     Session* session = handshakes_.size() < settings_.max_handshakes
-                           ? table_.insert(request, configuration_, now_ns_)
+                           ? table_.insert(granted, configuration_, now_ns_)
                            : nullptr;
     if (session == nullptr) {
         // This passes within a round trip, so the client is left to try again.

@@ -3,6 +3,7 @@
 #include "core/function_ref.hpp"
 #include "core/net/datagram_queue.hpp"
 #include "core/player_input.hpp"
+#include "session/admission/known_logins.hpp"
 #include "session/pacing/send_backlog.hpp"
 #include "session/presence_changes.hpp"
 #include "session/session_table.hpp"
@@ -74,6 +75,8 @@ public:
     [[nodiscard]] bool ban(PlayerId player, uint64_t until_unix_seconds);
     /// False if there was no ban.
     bool unban(PlayerId player) { return banned_until_.erase(player) != 0; }
+    /// Says that a server of this world has a session with that login, which no older one may then replace.
+    void note_login(PlayerId player, uint64_t login) { known_logins_.note(player, login, clock_.now_ns()); }
 
     /// Starts a tick: reads the transport and applies timeouts. Replaces `inputs` with this tick's, one for
     /// each connected player, those who have just joined included.
@@ -226,6 +229,8 @@ private:
     void note_end(const Session& session, uint16_t close_reason);
     void remove(Session& session);
     [[nodiscard]] bool is_banned(PlayerId player) const;
+    /// Of the player's sessions, here or on another server. 0 if there is none.
+    [[nodiscard]] uint64_t newest_login(PlayerId player) const;
     [[nodiscard]] bool has_room_for(PlayerId player) const;
 
     SessionSettings settings_;
@@ -240,6 +245,7 @@ private:
     bool has_world_ = true;
     AdmissionMode admission_mode_ = AdmissionMode::open;
     std::unordered_map<PlayerId, uint64_t> banned_until_;
+    KnownLogins known_logins_;
     std::array<std::vector<uint8_t>, 2> welcomes_;
     std::optional<lpl_level_summary> level_;
     Admission admission_;

@@ -165,11 +165,11 @@ std::vector<Bytes> seeds() {
                       .bytes);
 
     uint8_t packet[LPL_WIRE_HELLO_BYTES];
-    const lpl_hello hello{LPL_PACKET_REQUEST, {}, {}, {}};
+    const lpl_hello hello{LPL_PACKET_REQUEST, {}, {}, {}, 0};
     lpl_hello_write(&hello, key, packet);
     all.push_back(Script().put(Parser::hello, packet).bytes);
     for (const uint8_t type : {LPL_PACKET_CHALLENGE, LPL_PACKET_ACCEPT, LPL_PACKET_DENY}) {
-        const lpl_reply reply{type, {}, LPL_CLOSE_SERVER_FULL, 60, 1, {}};
+        const lpl_reply reply{type, {}, LPL_CLOSE_SERVER_FULL, 60, 1, {}, 1};
         const size_t packet_bytes = lpl_reply_write(&reply, client_random, key, packet);
         all.push_back(Script().put(Parser::reply).raw({packet, packet_bytes - LPL_WIRE_TAG_BYTES}).bytes);
     }

@@ -185,7 +185,7 @@ private:
         constexpr uint8_t types[] = {LPL_PACKET_ACCEPT, LPL_PACKET_CHALLENGE, LPL_PACKET_DENY};
         const uint8_t type = types[input.get<uint8_t>() % 3];
         const auto number = input.get<uint16_t>();
-        const lpl_reply answer{type, {}, number, number, 1, {}};
+        const lpl_reply answer{type, {}, number, number, 1, {}, 1};
         lpl_connection_keys_derive(&grant_.configuration, hello_.client_random, answer.server_random, &keys_);
         Bytes& packet = waiting_.emplace_back(LPL_REPLY_MAX_BYTES);
         packet.resize(lpl_reply_write(&answer, hello_.client_random,

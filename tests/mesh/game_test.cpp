@@ -279,6 +279,37 @@ TEST_CASE("a player is one player, whichever nodes they connect to") {
     CHECK(mesh.census().entities == field.scene.bodies.size() + 1);
 }
 
+TEST_CASE("a client that was cut off does not displace its player's newer login on another node") {
+    const Posts field;
+    SimulatedMesh mesh(field.settings, field.scene, 2);
+    mesh.run_until_whole();
+    VirtualClient& older = mesh.clients.emplace_back(mesh.network, mesh.clock, true);
+    const auto token_for = [&](Host& node) {
+        const std::string text = to_string(node.local_address());
+        const char* const servers = text.c_str();
+        lpl_token_def def = mesh.grant(7);
+        def.servers = &servers;
+        return SimulatedMesh::mint(def);
+    };
+    Host* retry_at = nullptr;
+    older.fresh_token = [&] { return retry_at != nullptr ? token_for(*retry_at) : Bytes{}; };
+    older.connect(token_for(mesh["a"]));
+    mesh.run(60);
+    for (Host& node : mesh.hosts) {
+        node.sessions().kick(PlayerId{7}, LPL_CLOSE_SERVER_STOPPING);
+    }
+    const VirtualClient& newer = mesh.join(7, mesh["b"]);
+    mesh.run(60);
+    // A node that was not there when the newer client logged in.
+    Host& newcomer = mesh.start("new");
+    mesh.run_until_whole();
+    mesh.run(70);
+    retry_at = newcomer.sessions().session_of(PlayerId{7}) == nullptr ? &newcomer : &mesh["a"];
+    mesh.run(120);
+    CHECK(older.reason() == LPL_REASON_REPLACED);
+    CHECK(newer.connected());
+}
+
 TEST_CASE("arena's players stay through a rolling restart, and those of other nodes through a failure") {
     Posts field;
     field.scene.spawn_areas.front() = {{}, 20_fx, 20_fx};

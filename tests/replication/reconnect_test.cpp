@@ -103,3 +103,60 @@ TEST_CASE_METHOD(ReconnectRig, "a client that has slept for longer than its time
     CHECK(client.reason() == LPL_REASON_TIMED_OUT);
     CHECK(asked_ns.empty());
 }
+
+TEST_CASE_METHOD(ReconnectRig, "it does not displace a newer login that came while it was cut off") {
+    const bool was_still_in = GENERATE(true, false);
+    network.set_tap([&](const NetworkPacket& packet) {
+        return packet.to != client.endpoint->local_address() &&
+               packet.from != client.endpoint->local_address();
+    });
+    run(was_still_in ? 1 : 20 * tick_rate);
+    const VirtualClient& newer = join(1);
+    run(20 * tick_rate);
+    REQUIRE((newer.connected() && lpl_client_reconnect_reason(client.handle) == LPL_REASON_TIMED_OUT));
+    network.set_tap({});
+    run(15 * tick_rate);
+    CHECK(newer.connected());
+    CHECK(client.reason() == LPL_REASON_REPLACED);
+    CHECK(server->sessions().counters().dropped_for(DropReason::superseded) != 0);
+
+    // Its player may still log in with it again.
+    client.connect(mint(grant(1)));
+    run(tick_rate);
+    CHECK(client.connected());
+    CHECK(newer.reason() == LPL_REASON_REPLACED);
+}
+
+TEST_CASE_METHOD(ReconnectRig,
+                 "of two clients that both reconnect, the newer login stays, whichever is first") {
+    const bool older_is_first = GENERATE(true, false);
+    VirtualClient& newer = clients.emplace_back(network, clock, true);
+    bool newer_has_token = false;
+    newer.fresh_token = [&] { return newer_has_token ? mint(grant(1)) : Bytes{}; };
+    has_token = false;
+    server->sessions().kick(PlayerId{1}, LPL_CLOSE_SERVER_STOPPING);
+    run(2 * tick_rate);
+    newer.connect(mint(grant(1)));
+    run(tick_rate);
+    server->sessions().kick(PlayerId{1}, LPL_CLOSE_SERVER_STOPPING);
+    (older_is_first ? has_token : newer_has_token) = true;
+    run(2 * tick_rate);
+    REQUIRE((older_is_first ? client : newer).connected());
+    has_token = newer_has_token = true;
+    run(2 * tick_rate);
+    CHECK(newer.connected());
+    CHECK(client.reason() == LPL_REASON_REPLACED);
+}
+
+TEST_CASE_METHOD(ReconnectRig, "it replaces its own session, which the server has yet to give up") {
+    // The client's clock jumps past its timeout while nothing gets through, not even its goodbye.
+    network.set_tap([](const NetworkPacket&) { return false; });
+    run(5);
+    client.clock_rate += 20.0 * ns_per_second / static_cast<double>(clock.now_ns());
+    run(2);
+    REQUIRE(lpl_client_reconnect_reason(client.handle) == LPL_REASON_TIMED_OUT);
+    network.set_tap({});
+    run(2 * tick_rate);
+    CHECK(client.connected());
+    CHECK(server->sessions().counters().replacements == 1);
+}

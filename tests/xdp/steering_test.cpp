@@ -52,7 +52,7 @@ TEST_CASE("what cannot be a client's packet is dropped in the kernel, and counte
     const PrivateLink link = make_link();
     const auto server = open_xdp(link, {.mode = GENERATE(XdpMode::native, XdpMode::generic)});
     const std::vector good{packet(LPL_PACKET_DATA, 26), packet(LPL_PACKET_DATA, 1200),
-                           packet(LPL_PACKET_REQUEST, 1130), packet(LPL_PACKET_RESPONSE, 1130),
+                           packet(LPL_PACKET_REQUEST, 1138), packet(LPL_PACKET_RESPONSE, 1138),
                            packet(LPL_PACKET_REQUEST, 1000, LPL_WIRE_VERSION + 1)};
     for (const auto& [from, to] :
          {std::pair(client_has.ipv4, server_has.ipv4), std::pair(client_has.ipv6, server_has.ipv6)}) {
@@ -77,7 +77,7 @@ TEST_CASE("one source's handshakes are limited, and nobody else pays for it") {
         {{"198.51.100.1:1", "198.51.100.1:2", "198.51.100.2:1", server_has.ipv4},
          {"[2001:db8:1::1]:1", "[2001:db8:1::2]:1", "[2001:db8:2::1]:1", server_has.ipv6}}));
     const Address target = address(to, port);
-    const Bytes request = packet(LPL_PACKET_REQUEST, 1130);
+    const Bytes request = packet(LPL_PACKET_REQUEST, 1138);
     std::vector<Bytes> frames;
     for (int i = 0; i < 25; ++i) {
         frames.push_back(frame(address(noisy), target, request));
@@ -94,7 +94,7 @@ TEST_CASE("one source's handshakes are limited, and nobody else pays for it") {
     CHECK(through.size() < 20);
 
     inject(link, {frame(address(other), target, request), frame(address(noisy), target, data()),
-                  frame(address(noisy), target, packet(LPL_PACKET_RESPONSE, 1130))});
+                  frame(address(noisy), target, packet(LPL_PACKET_RESPONSE, 1138))});
     expect(*server, 3);
     CHECK(wait_until([&] {
         inject(link, {frame(address(noisy), target, request)});

@@ -8,16 +8,29 @@
 #include <algorithm>
 
 namespace lpl {
+namespace {
+
+// A session's login is reported when it begins, and then once in this many rounds, for nodes that join later.
+constexpr uint64_t rounds_per_login_report = 64;
+static_assert(rounds_per_login_report * ns_per_second / LPL_SLOWEST_TICK_RATE < KnownLogins::lifetime_ns);
+
+} // namespace
 
 ByteView FrameExchange::write(const Frame& own, bool leads) {
     LPL_ASSERT(std::ranges::is_sorted(simulation_.players().connected()));
     std::vector<PlayerId> spectators;
     Frame supplement;
     introduced_.clear();
+    logins_.clear();
+    ++rounds_;
     sessions_.for_each_session([&](const Session& session) {
         const PlayerId player = session.player();
         if (session.is_spectator()) {
             spectators.push_back(player);
+        }
+        if (!session.is_announced() ||
+            (static_cast<uint64_t>(player) + rounds_) % rounds_per_login_report == 0) {
+            logins_.push_back({player, session.login()});
         }
         if (!session.is_announced() ||
             (is_state_fresh_ && !std::ranges::binary_search(simulation_.players().connected(), player))) {
@@ -37,6 +50,7 @@ ByteView FrameExchange::write(const Frame& own, bool leads) {
     write_frame(out, own);
     out.list(spectators);
     write_frame(out, supplement);
+    out.list(logins_);
     return written_;
 }
 
@@ -49,6 +63,10 @@ bool FrameExchange::read(size_t rank, size_t members, ByteView bytes) {
     read_frame(in, frame, nullptr);
     in.list(offers_[rank].spectators);
     read_frame(in, supplement, nullptr);
+    in.list(logins_);
+    for (const auto [player, number] : logins_) {
+        sessions_.note_login(player, number);
+    }
     for (const NewConnection& connection : supplement.connections) {
         frame.add_connection(connection.player, connection.spectator, supplement.bytes_of(connection));
     }

@@ -36,11 +36,18 @@ public:
     [[nodiscard]] size_t first_own_spawn() const { return merge_.first_own_spawn(); }
 
 private:
+    struct Login {
+        PlayerId player;
+        uint64_t number;
+    };
+
     Sessions& sessions_;
     const Simulation& simulation_;
     ContentRollout& content_;
     bool is_state_fresh_ = false;
     Bytes written_;
+    uint64_t rounds_ = 0;
+    Scratch<Login> logins_;
     /// The players whose connections the latest supplement named.
     std::vector<PlayerId> introduced_;
     std::optional<TierRadii> offered_radii_;

@@ -71,6 +71,7 @@ std::optional<ConnectionRequest> Gate::examine(const Datagram& datagram) {
         return std::nullopt;
     }
     request.challenge_stamp_ns = lpl_load_u64(hello.cookie);
+    request.login = hello.login;
     return request;
 }
 

@@ -18,6 +18,8 @@ struct ConnectionRequest {
     ClientRandom client_random;
     /// When its challenge was issued. No two challenges share a stamp, so this orders a player's attempts.
     uint64_t challenge_stamp_ns;
+    /// See lpl_hello::login.
+    uint64_t login;
 
     [[nodiscard]] PlayerId player() const { return PlayerId{token.client_id}; }
 };

@@ -63,7 +63,7 @@ void unpack_channel(ByteReader& in, lpl_channel& channel) {
 Redirect Session::pack(std::span<const EntityId> view, Tick delivered, ByteWriter& out) const {
     // The game must know of the connection already, since the next server does not announce it.
     LPL_ASSERT(is_announced());
-    out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_, spectator_);
+    out.put(player_, path_.peer, client_random_, timeout_seconds_, user_data_, spectator_, login());
     out.put(std::max(announced_tick_, delivered + 1), camera_, meter_.round_trip_us, meter_.deviation_us);
     out.put(budget_.reliable.refill_ns(now_ns_), budget_.unreliable.refill_ns(now_ns_),
             budget_.connections.refill_ns(now_ns_));
@@ -82,6 +82,7 @@ ConnectionRequest Session::unpack_request(ByteReader& in) {
     token.configuration.timeout_seconds = in.get<int32_t>();
     std::ranges::copy(in.take(sizeof token.user_data), token.user_data);
     token.spectator = in.flag();
+    request.login = in.get<uint64_t>();
     randombytes_buf(token.configuration.client_to_server_key,
                     sizeof token.configuration.client_to_server_key);
     randombytes_buf(token.configuration.server_to_client_key,
