@@ -184,7 +184,8 @@ static bool climb(lpl_controller* controller, const lpl_player_input* input, boo
         return false;
     }
     const bool looks_down = input->pitch < LOOKS_DOWN;
-    const int32_t pressure = pressure_on_wall(controller, &wished, per_tick(controller, speed) + 4 * LPL_CLEARANCE);
+    const int32_t pressure =
+        pressure_on_wall(controller, &wished, per_tick(controller, speed) + 4 * LPL_CLEARANCE);
     int32_t upward = looks_down ? -pressure : pressure;
     if (grounded && (upward <= 0 || holds(input, LPL_PLAYER_JUMP))) {
         return false;
@@ -264,7 +265,8 @@ void lpl_move_built_in(lpl_controller* controller, const lpl_player_input* input
     }
     /* A game's function may have looked elsewhere. */
     lpl_vicinity_cover(&controller->around, controller->at,
-                       LEAP_DEPTH + per_tick(controller, (int32_t)lpl_max(rules->swim_speed, rules->climb_speed)));
+                       LEAP_DEPTH +
+                           per_tick(controller, (int32_t)lpl_max(rules->swim_speed, rules->climb_speed)));
     if (climb(controller, input, grounded)) {
         return;
     }

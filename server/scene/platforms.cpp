@@ -136,7 +136,8 @@ lpl_route_plan Platforms::plan_of(const World& world, EntityView body, Tick tick
     }
     lpl_route_plan plan{};
     plan.step = step_of(route, world);
-    plan.pause_ticks = static_cast<uint32_t>(std::min<Tick>(departure - std::min(departure, tick + 1), UINT32_MAX));
+    plan.pause_ticks =
+        static_cast<uint32_t>(std::min<Tick>(departure - std::min(departure, tick + 1), UINT32_MAX));
     plan.wait_ticks = wait_ticks_of(route, world);
     // Every waypoint that it may set out for within a second.
     WideVec3 from = body.position();

@@ -82,6 +82,9 @@ void Flush::spawn(const Issuer& issuer, const BodyDef& body, Tick tick) {
         LPL_CHECK(world_.registry_.slot_of(id) == no_index);
         add(id, body);
         spawned_.push_back({issuer, id});
+        if ((body.traits & trait::fixture) != 0 && (body.traits & trait::trigger) == 0) {
+            intruders_.push_back({id, Intruder::Kind::fixture});
+        }
     }
 }
 
@@ -94,6 +97,15 @@ void Flush::rouse(EntityRow entity) {
     // A driven body never rests, and the tiers keep a note of their own in its count of rest ticks.
     state &= ~(motion::asleep | ((entity[column::traits] & trait::driven) != 0 ? 0 : motion::rest_ticks));
     changed_slots_.insert(entity[column::slot]);
+}
+
+// A kinematic body that a game moves in jumps is left to push, and to crush, like any other.
+void Flush::note_intruder(EntityView entity, Intruder::Kind if_avatar) {
+    if (const uint32_t traits = entity[column::traits]; (traits & trait::character) != 0) {
+        intruders_.push_back({entity[column::id], if_avatar});
+    } else if ((traits & (trait::fixed | trait::trigger)) == trait::fixed) {
+        intruders_.push_back({entity[column::id], Intruder::Kind::fixture});
+    }
 }
 
 bool Flush::apply(EntityRow entity, const edit::Despawn&) {
@@ -129,6 +141,7 @@ bool Flush::apply(EntityRow entity, const edit::Teleport& edit) {
     entity[column::motion] = 0;
     forget_ride(entity);
     teleports_.push_back({entity[column::id], edit.position});
+    note_intruder(entity, Intruder::Kind::moved_avatar);
     return true;
 }
 
@@ -143,6 +156,7 @@ bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
     if (entity.chunk->has(ColumnGroup::movement)) {
         entity[column::standing_half_height] = 0;
     }
+    note_intruder(entity, Intruder::Kind::reshaped_avatar);
     return true;
 }
 
@@ -256,6 +270,7 @@ bool Flush::apply(EntityRow entity, const edit::SetLayers& edit) {
     disturbed_.push_back(entity.bounds());
     rouse(entity);
     entity[column::layers] = pack_layers(edit.layers, edit.collides_with);
+    note_intruder(entity, Intruder::Kind::reshaped_avatar);
     return true;
 }
 
@@ -292,6 +307,7 @@ bool Flush::apply(EntityRow entity, const edit::Detach&) {
     world_.relations_.detach(entity[column::id]);
     entity[column::traits] &= ~trait::attached;
     rouse(entity);
+    note_intruder(entity, Intruder::Kind::moved_avatar);
     if (world_.relations_.first_child(parent[column::id]) == EntityId::none) {
         parent[column::traits] &= ~trait::parent;
         changed_slots_.insert(parent[column::slot]);

@@ -113,6 +113,10 @@ std::span<const EntityId> World::displaced() const {
     return flush_->displaced();
 }
 
+std::span<const Intruder> World::intruders() const {
+    return flush_->intruders();
+}
+
 bool World::has_commands() const {
     return !std::ranges::all_of(workers_, &CommandQueue::empty, &WorkerRequests::commands);
 }

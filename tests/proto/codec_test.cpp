@@ -179,7 +179,9 @@ TEST_CASE(
     movement.platform_count = LPL_MAX_PLATFORMS;
     constexpr int64_t across = int64_t{1} << 41;
     for (lpl_platform_state& platform : movement.platforms) {
-        platform = {{1 << 29, -(1 << 29), 1 << 29}, {LPL_MAX_SPEED, -LPL_MAX_SPEED, LPL_MAX_SPEED}, 7,
+        platform = {{1 << 29, -(1 << 29), 1 << 29},
+                    {LPL_MAX_SPEED, -LPL_MAX_SPEED, LPL_MAX_SPEED},
+                    7,
                     {LPL_MAX_SPEED, UINT32_MAX, UINT32_MAX, LPL_MOST_GOALS, {}}};
         for (int64_t* goal : platform.route.goals) {
             goal[0] = goal[2] = -across;

@@ -81,7 +81,7 @@ typedef struct lpl_movement_call {
     const char* mistake;
 } lpl_movement_call;
 
-enum { LPL_MOVEMENT_REACH = LPL_MOVEMENT_REACH_METRES * LPL_FIXED_ONE };
+enum { LPL_MOVEMENT_REACH = (int)LPL_MOVEMENT_REACH_METRES * LPL_FIXED_ONE };
 
 static inline int32_t lpl_cut_to(int64_t value, int32_t limit) {
     return (int32_t)lpl_min(lpl_max(value, -(int64_t)limit), limit);

@@ -1,5 +1,6 @@
 #include "client/bots/bot.hpp"
 
+#include "lpl/prediction.h"
 #include "plugin_host/call_tracking.hpp"
 #include "sdk/src/bot_access.h"
 
@@ -29,6 +30,9 @@ Result<> Bot::connect(const ConnectToken& token, uint64_t now_ns, FreshToken fre
         connection_.connect(token, now_ns, commons_.settings.reconnect ? std::move(fresh_token) : nullptr);
     if (connecting && is_light_) {
         lpl_client_make_light(connection_.client());
+    } else if (connecting) {
+        lpl_client_set_movement(connection_.client(), commons_.settings.movement,
+                                commons_.settings.movement_user);
     }
     return connecting;
 }

@@ -5,6 +5,7 @@
 #include "daemon/run/plugin_runtime.hpp"
 #include "daemon/run/process/signals.hpp"
 #include "daemon/telemetry/plugin_log.hpp"
+#include "lpl/prediction.h"
 #include "plugin_host/adapter/adapters.hpp"
 
 namespace lpl {
@@ -76,6 +77,9 @@ Result<> join(const JoinSettings& settings, const ConnectToken& token, Plugins& 
         return fail("join runs adapter plugins, and plugins.load names none (try --set plugins.load=NAME)");
     }
     const Result<> played = then(connection.connect(token, clock.now_ns()), [&] {
+        if (const auto [movement, plugin] = plugins.declarations().movement(); movement != nullptr) {
+            lpl_client_set_movement(connection.client(), movement, plugin->user);
+        }
         const Result<> result = play(settings, connection, **adapters, clock, signals, *log);
         lpl_client_disconnect(connection.client(), LPL_REASON_QUIT);
         return result;

@@ -2,9 +2,9 @@
 
 #include "core/check.hpp"
 #include "plugin_host/game/edits/bytes_edits.hpp"
-#include "plugin_host/game/forwarded_commands.hpp"
 #include "plugin_host/game/edits/movement_edits.hpp"
 #include "plugin_host/game/edits/sight_edits.hpp"
+#include "plugin_host/game/forwarded_commands.hpp"
 #include "sim/simulation.hpp"
 #include "world/hash.hpp"
 

@@ -35,7 +35,7 @@ public:
     [[nodiscard]] Intent intent_of(EntityView avatar) const;
 
 private:
-    struct Result {
+    struct Outcome {
         uint32_t slot;
         lpl_character_step step;
     };
@@ -43,12 +43,12 @@ private:
     struct alignas(64) Worker {
         BodyScenery::Space space;
         /// Those whose chunks may lack a group of columns, which only one thread may add.
-        Scratch<Result> deferred;
+        Scratch<Outcome> deferred;
     };
 
     void steer_player(const Players::Player& player, unsigned worker);
     void steer(uint32_t slot, const lpl_player_input& input, PlayerId player, unsigned worker);
-    void write(const Result& result, unsigned worker);
+    void write(const Outcome& outcome, unsigned worker);
 
     World& world_;
     const Players& players_;
