@@ -52,6 +52,18 @@ struct Spawned {
     EntityId id;
 };
 
+/// An entity whose change may have left an avatar inside something.
+struct Intruder {
+    enum class Kind : uint8_t {
+        moved_avatar,    ///< It was teleported or detached, or was handed over from far away.
+        reshaped_avatar, ///< It has another size or other layers.
+        fixture,         ///< It is solid, and is new, or else is static and has been moved or reshaped.
+    };
+
+    EntityId id;
+    Kind kind;
+};
+
 /// Which of a tick's ids a world may give. The nodes of a mesh each have their own.
 struct IdRanks {
     uint32_t first = 0;
@@ -306,6 +318,8 @@ public:
     /// The entities whose positions the latest flush changed: by a teleport, by placing a child after its
     /// parent, or by pushing a body back inside the world's bounds. In no defined order.
     [[nodiscard]] std::span<const EntityId> displaced() const;
+    /// Of the latest flush or mirror(). An entity may be there twice, or be gone.
+    [[nodiscard]] std::span<const Intruder> intruders() const;
     [[nodiscard]] bool has_commands() const;
     /// How many spawns a flush in that tick would take.
     [[nodiscard]] uint32_t spawn_room(Tick tick) const;
@@ -359,7 +373,7 @@ private:
     void note_changed_chunk(Chunk& chunk);
     void note_rewritten_chunk(uint32_t index);
     void note_changed_slot(uint32_t slot);
-    /// Takes the slot out of the resting indices.
+    /// Takes the slot out of the resting indices, and out of the kinematic bodies.
     void unlist(uint32_t slot);
 
     WorldSettings settings_;

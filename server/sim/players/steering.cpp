@@ -57,15 +57,15 @@ void Steering::run() {
                                    }
                                });
     for (Worker& worker : workers_) {
-        for (const Result& result : worker.deferred) {
-            const EntityRow body = world_.at(result.slot);
+        for (const Outcome& outcome : worker.deferred) {
+            const EntityRow body = world_.at(outcome.slot);
             world_.add_group(*body.chunk, ColumnGroup::movement);
             if ((body[column::traits] & trait::character) == 0) {
                 world_.add_group(*body.chunk, ColumnGroup::displacement);
                 body[column::traits] |= trait::character;
-                controlled_.push_back(result.slot);
+                controlled_.push_back(outcome.slot);
             }
-            write(result, world_.pool().current_worker());
+            write(outcome, world_.pool().current_worker());
         }
         worker.deferred.clear();
     }
@@ -115,31 +115,31 @@ void Steering::steer(uint32_t slot, const lpl_player_input& input, PlayerId play
     const BodyScenery scenery(world_, body, gravity_, workers_[worker].space);
     lpl_controller controller;
     lpl_controller_begin(&controller, &rules, &scenery.get(), &character);
-    Result result{slot, {}};
+    Outcome outcome{slot, {}};
     if (function_) {
-        result.step = function_(controller, input, body[column::id], player);
+        outcome.step = function_(controller, input, body[column::id], player);
     } else {
         lpl_move_built_in(&controller, &input);
-        result.step = lpl_controller_end(&controller, uint32_t{input.yaw} << 16);
+        outcome.step = lpl_controller_end(&controller, uint32_t{input.yaw} << 16);
     }
     const bool has_columns =
-        body.chunk->has(ColumnGroup::movement) || is_same_state(result.step.state, character.state);
+        body.chunk->has(ColumnGroup::movement) || is_same_state(outcome.step.state, character.state);
     if (has_columns && (body[column::traits] & trait::character) != 0) [[likely]] {
-        write(result, worker);
+        write(outcome, worker);
     } else {
-        workers_[worker].deferred.push_back(result);
+        workers_[worker].deferred.push_back(outcome);
     }
 }
 
-void Steering::write(const Result& result, unsigned worker) {
-    const EntityRow body = world_.at(result.slot);
-    const lpl_character_step& step = result.step;
+void Steering::write(const Outcome& outcome, unsigned worker) {
+    const EntityRow body = world_.at(outcome.slot);
+    const lpl_character_step& step = outcome.step;
     for (size_t axis = 0; axis < 3; ++axis) {
         body[column::velocity[axis]] = step.velocity[axis];
         body[column::displacement[axis]] = step.displacement[axis];
     }
     body[column::rotation] = pack(Quat::from_yaw({step.facing}));
-    world_.mark_written(worker, result.slot);
+    world_.mark_written(worker, outcome.slot);
     if (body.chunk->has(ColumnGroup::movement) &&
         (step.lift != 0 || !is_same_state(step.state, movement_state_of(body)))) {
         write_movement_state(body, step.state);
