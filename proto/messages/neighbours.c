@@ -1,6 +1,5 @@
 #include "proto/messages/neighbours.h"
 
-#include "proto/bits.h"
 #include "proto/fixed.h"
 #include "proto/messages/snapshot.h"
 
@@ -10,6 +9,31 @@
 enum { WIDTH_BITS = 5, FLAG_BITS = 8, MATERIAL_BITS = 8, FULL_RESTITUTION = 128, MOST_REST_TICKS = 65535 };
 /* 100 times a gravity of 1,000 m/s^2, at 10 Hz. */
 enum { LARGEST_GRAVITY_STEP = 10001 * LPL_FIXED_ONE };
+enum { LARGEST_GROUND_FRICTION = 256, LARGEST_SLEEP_SPEED = 10 * LPL_FIXED_ONE, MOST_ITERATIONS = 64 };
+
+void lpl_physics_rules_put(lpl_bit_writer* bits, const lpl_physics_rules* rules) {
+    lpl_bits_put(bits, (uint32_t)rules->gravity_step, 32);
+    lpl_bits_put(bits, rules->damping_loss, 32);
+    lpl_bits_put(bits, (uint32_t)rules->ground_friction, 32);
+    lpl_bits_put(bits, (uint32_t)rules->sleep_speed, 32);
+    lpl_bits_put(bits, rules->sleep_ticks, 32);
+    lpl_bits_put(bits, rules->iterations, 32);
+}
+
+static uint32_t get_at_most(lpl_bit_reader* bits, uint32_t limit) {
+    const uint32_t value = lpl_bits_get(bits, 32);
+    bits->failed |= value > limit;
+    return value;
+}
+
+void lpl_physics_rules_get(lpl_bit_reader* bits, lpl_physics_rules* rules) {
+    rules->gravity_step = (int32_t)get_at_most(bits, LARGEST_GRAVITY_STEP);
+    rules->damping_loss = lpl_bits_get(bits, 32);
+    rules->ground_friction = (int32_t)get_at_most(bits, LARGEST_GROUND_FRICTION);
+    rules->sleep_speed = (int32_t)get_at_most(bits, LARGEST_SLEEP_SPEED);
+    rules->sleep_ticks = get_at_most(bits, MOST_REST_TICKS);
+    rules->iterations = get_at_most(bits, MOST_ITERATIONS);
+}
 
 static lpl_material usual_material(int32_t mass_kg, int32_t restitution, const lpl_physics_rules* rules) {
     return (lpl_material){mass_kg * LPL_FIXED_ONE, 64, restitution, rules->gravity_step, rules->damping_loss};
@@ -84,11 +108,10 @@ static lpl_material get_material(lpl_bit_reader* bits, lpl_material material) {
     material.friction = (int32_t)lpl_bits_get(bits, MATERIAL_BITS);
     material.restitution = (int32_t)lpl_bits_get(bits, MATERIAL_BITS);
     if (lpl_bits_get(bits, 1) != 0) {
-        material.gravity_step = (int32_t)lpl_bits_get(bits, 32);
+        material.gravity_step = (int32_t)get_at_most(bits, LARGEST_GRAVITY_STEP);
         material.damping_loss = lpl_bits_get(bits, 32);
     }
-    bits->failed |= mass == 0 || mass > INT32_MAX || material.restitution > FULL_RESTITUTION ||
-                    material.gravity_step < 0 || material.gravity_step > LARGEST_GRAVITY_STEP;
+    bits->failed |= mass == 0 || mass > INT32_MAX || material.restitution > FULL_RESTITUTION;
     return material;
 }
 

@@ -3,6 +3,7 @@
 #ifndef LPL_PROTO_NEIGHBOURS_H
 #define LPL_PROTO_NEIGHBOURS_H
 
+#include "proto/bits.h"
 #include "proto/messages/control.h"
 
 #ifdef __cplusplus
@@ -24,6 +25,10 @@ typedef struct lpl_physics_rules {
     uint32_t sleep_ticks; /* 0 if bodies never sleep */
     uint32_t iterations;
 } lpl_physics_rules;
+
+void lpl_physics_rules_put(lpl_bit_writer* bits, const lpl_physics_rules* rules);
+/* Sets the reader's `failed` if a value is past the server's limits. */
+void lpl_physics_rules_get(lpl_bit_reader* bits, lpl_physics_rules* rules);
 
 enum {
     LPL_NEIGHBOUR_DRIVEN = 1 << 0,

@@ -47,6 +47,7 @@ static void put_header(lpl_bit_writer* writer, const lpl_snapshot_header* header
     *writer = bits;
     if (header->has_avatar) {
         lpl_own_movement_put(writer, &header->movement);
+        lpl_bits_put(writer, header->has_neighbours, 1);
     }
 }
 
@@ -220,6 +221,7 @@ bool lpl_snapshot_open(lpl_snapshot_reader* reader, const lpl_section* section, 
         lpl_own_movement_get(bits, &header->movement);
         bits->failed |= header->movement.steered >= header->state_count;
     }
+    header->has_neighbours = header->has_avatar && lpl_bits_get(bits, 1) != 0;
     start_context(&reader->context, header, field_count);
     return !bits->failed;
 }

@@ -80,6 +80,8 @@ typedef struct lpl_snapshot_header {
     int32_t origin_m[3];
     /* Only with an avatar. */
     lpl_own_movement movement;
+    /* Likewise. The snapshot's first datagram has a neighbours section. */
+    bool has_neighbours;
 } lpl_snapshot_header;
 
 /* With the longest header, the longest record still fits a datagram. */

@@ -24,6 +24,7 @@ size_t lpl_welcome_write(uint8_t at[LPL_WELCOME_MAX_BYTES], const lpl_welcome* w
         lpl_bits_put(&bits, words[i], 32);
     }
     lpl_bits_put(&bits, (uint32_t)welcome->gravity, 32);
+    lpl_physics_rules_put(&bits, &welcome->physics);
     lpl_bits_put(&bits, welcome->field_count, 16);
     lpl_bits_put(&bits, welcome->table_count, 16);
     for (uint32_t i = 0; i < welcome->field_count; ++i) {
@@ -80,6 +81,7 @@ static bool get_head(lpl_bit_reader* bits, lpl_welcome* out) {
     }
     memcpy(&out->avatar, words, sizeof words);
     out->gravity = (int32_t)lpl_bits_get(bits, 32);
+    lpl_physics_rules_get(bits, &out->physics);
     out->field_count = lpl_bits_get(bits, 16);
     out->table_count = lpl_bits_get(bits, 16);
     return !bits->failed && out->snapshot_rate != 0 && lpl_rules_fault(&out->avatar.rules) == NULL &&

@@ -2,6 +2,7 @@
 #ifndef LPL_PROTO_WELCOME_H
 #define LPL_PROTO_WELCOME_H
 
+#include "proto/messages/neighbours.h"
 #include "proto/messages/snapshot.h"
 
 #ifdef __cplusplus
@@ -51,6 +52,7 @@ typedef struct lpl_welcome {
     uint16_t snapshot_rate;
     lpl_usual_avatar avatar;
     int32_t gravity;
+    lpl_physics_rules physics;
     uint32_t field_count; /* from LPL_BUILT_IN_FIELDS to LPL_MAX_FIELDS */
     uint32_t table_count; /* up to LPL_MAX_SHARED_TABLES */
     const lpl_field_spec* fields;
@@ -58,7 +60,7 @@ typedef struct lpl_welcome {
 } lpl_welcome;
 
 #define LPL_WELCOME_MAX_BYTES                                                                                \
-    (91 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                  \
+    (115 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                  \
      LPL_MAX_SHARED_TABLES * (4 + LPL_MAX_TABLE_NAME_BYTES))
 
 /* Returns the length. */

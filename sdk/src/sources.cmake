@@ -3,8 +3,10 @@ set(lpl_sdk_sources
     traffic.c udp.c
     data/budget.c data/byte_values.c data/fields.c data/held_tables.c data/receiver.c data/tables.c data/values.c
     level/access.c level/downloads.c level/tile_store.c
-    prediction/movement.c prediction/platforms.c prediction/predictor.c prediction/queries.c prediction/scenery.c
-    prediction/trail.c
+    prediction/movement.c prediction/neighbours.c prediction/platforms.c prediction/predictor.c
+    prediction/pushed_bodies.c prediction/queries.c prediction/scenery.c prediction/trail.c
+    prediction/solver/chains.c prediction/solver/contacts.c prediction/solver/free_motion.c
+    prediction/solver/obstacles.c prediction/solver/relative_motion.c prediction/solver/solver.c
     timeline/advance.c timeline/arrivals.c timeline/message_gate.c timeline/poses.c
     timeline/projectiles.c timeline/shots.c timeline/timeline.c)
 list(TRANSFORM lpl_sdk_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)

@@ -6,7 +6,8 @@
  *   traffic.c                                        data packets
  *   timeline/advance.c, projectiles.c, poses.c       what is shown, and where
  *   prediction/predictor.c and queries.c,            prediction
- *   then movement.c, then scenery.c
+ *   then neighbours.c, then movement.c,
+ *   then pushed_bodies.c and scenery.c
  *   this header
  *   snapshots.c, then timeline/arrivals.c            what a snapshot changes
  *   the parts that it includes, which know nothing of the client as a whole
@@ -18,6 +19,7 @@
 #include "inputs.h"
 #include "level/downloads.h"
 #include "lpl/prediction.h"
+#include "prediction/neighbour_state.h"
 #include "prediction/platforms.h"
 #include "proto/connection/channel.h"
 #include "proto/connection/handshake.h"
@@ -107,6 +109,8 @@ typedef struct lpl_predictor {
     bool is_held;
     /* The predictor's function is making the tick after `predicted_tick`. */
     bool is_stepping;
+    /* The steered body starts that tick on a neighbour, so the solver will say what holds it up. */
+    bool is_on_neighbour;
     lpl_platforms platforms;
     uint64_t snapshot_sequence; /* of the header that was last reconciled */
     /* The ring holds the ticks from the first, which is a snapshot's, to the second. */
@@ -116,6 +120,7 @@ typedef struct lpl_predictor {
     bool awaits_level;
     /* From where each body now is to where it would have been shown without corrections, in metres. */
     double errors[LPL_MAX_PREDICTED][3];
+    lpl_neighbours neighbours;
 } lpl_predictor;
 
 struct lpl_client {

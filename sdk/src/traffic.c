@@ -1,5 +1,6 @@
 #include "traffic.h"
 
+#include "prediction/neighbours.h"
 #include "prediction/predictor.h"
 #include "snapshots.h"
 
@@ -207,6 +208,11 @@ static lpl_reason read_section(lpl_client* client, const lpl_section* section, u
         client->connection.ack_due = true;
         return lpl_snapshot_apply(&client->replicas, section, client->connection.earlier_packets + sequence,
                                   &client->stats);
+    }
+    if (section->type == LPL_SECTION_NEIGHBOURS) {
+        return lpl_neighbours_receive(client, section, client->connection.earlier_packets + sequence)
+                   ? LPL_REASON_NONE
+                   : LPL_REASON_PROTOCOL_ERROR;
     }
     if (section->type == LPL_SECTION_VALUE || section->type == LPL_SECTION_TABLE ||
         section->type == LPL_SECTION_PART) {

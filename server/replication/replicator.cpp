@@ -16,6 +16,9 @@ constexpr size_t jobs_per_turn = 8;
 // twentieth of the view in that time.
 constexpr uint32_t longest_search_interval_ms = 200;
 constexpr uint32_t search_interval_ms_per_metre = 7;
+// Besides its round trip, a client predicts the ticks by which its inputs are early.
+constexpr uint32_t early_input_ticks = 4;
+constexpr uint64_t longest_predicted_us = 500'000;
 
 lpl_exact_state exact_state(EntityView entity, uint32_t handle) {
     lpl_exact_state state{};
@@ -81,7 +84,7 @@ Replicator::Replicator(const ReplicationSettings& settings, uint32_t tick_rate,
     }
     LPL_CHECK(component_names_.size() <= LPL_TALLY_SIZE);
     for (unsigned worker = 0; worker < simulation.world().pool().worker_count(); ++worker) {
-        workers_.push_back({Interest(settings_, *tracker_), SnapshotPacker(components_)});
+        workers_.push_back({Interest(settings_, *tracker_), SnapshotPacker(components_), NeighbourWriter(simulation, *tracker_)});
     }
 }
 
@@ -91,6 +94,7 @@ std::vector<uint8_t> Replicator::welcome(bool spectator) const {
     welcome.snapshot_rate = static_cast<uint16_t>(settings_.snapshot_rate);
     welcome.avatar = simulation_.settings().avatar.as_told();
     welcome.gravity = simulation_.settings().physics.gravity.raw;
+    welcome.physics = NeighbourWriter::rules_of(simulation_);
     tracker_->fields().describe(welcome);
     std::vector<uint8_t> bytes(LPL_WELCOME_MAX_BYTES);
     bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
@@ -232,6 +236,7 @@ void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worke
     client.search_round = tracker_->round();
     client.search_centre = job.centre;
     client.is_crowded = worker.interest.was_crowded();
+    worker.interest.list_near_bodies(client.near);
 }
 
 void Replicator::list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick,
@@ -261,6 +266,7 @@ void Replicator::fill_header(const Job& job, const Session& session, lpl_snapsho
     header.tick = tick_;
     header.unsettled_ticks = tick_ - view.settled_tick();
     header.state_count = 0;
+    header.has_neighbours = false;
     lpl_own_movement_clear(&header.movement);
     for (int axis = 0; axis < 3; ++axis) {
         header.origin_m[axis] = static_cast<int32_t>(job.centre[axis] >> LPL_FIXED_BITS);
@@ -295,6 +301,27 @@ void Replicator::fill_header(const Job& job, const Session& session, lpl_snapsho
     lpl_snapshot_header_trim(&header);
 }
 
+std::span<const uint8_t> Replicator::write_neighbours(const Job& job, const Session& session,
+                                                      const lpl_snapshot_header& header, Worker& worker) const {
+    const Client& client = *clients_[job.slot];
+    if (client.near.count == 0 || !header.has_avatar || header.movement.is_held) {
+        return {};
+    }
+    const World& world = simulation_.world();
+    const uint32_t tick_rate = world.settings().tick_rate_hz;
+    const uint64_t round_trip_us = std::min(
+        uint64_t{session.meter().round_trip_us} + 2 * uint64_t{session.meter().deviation_us}, longest_predicted_us);
+    return worker.neighbours.write(
+        {.view = client.view,
+         .near = client.near,
+         .avatar = world.at(job.avatar_slot),
+         .steered = world.at(client.view.slot_of(header.states[header.movement.steered].handle)),
+         .marked_handles = std::span(session.predicted().handles, session.predicted().count),
+         .tick = tick_,
+         .span_ticks = static_cast<uint32_t>(round_trip_us * tick_rate / 1'000'000) + tick_rate / rate() +
+                       early_input_ticks});
+}
+
 void Replicator::finish(Job& job, Session& session, unsigned worker) {
     if (!job.wanted) {
         return;
@@ -315,10 +342,12 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
 
     lpl_snapshot_header header;
     fill_header(job, session, header);
+    const std::span<const uint8_t> neighbours = write_neighbours(job, session, header, work);
+    header.has_neighbours = !neighbours.empty();
     const int64_t budget_bytes =
         session.snapshot_bytes_per_second() / settings_.snapshot_rate - client.debt_bytes;
     job.worker = worker;
-    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes, viewer, work.short_lived});
+    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes, viewer, work.short_lived, neighbours});
     // A header goes out whatever is owed, so a budget too small for headers must not pile up as debt.
     client.debt_bytes = budget_bytes < 0
                             ? -budget_bytes

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replication/neighbours/neighbours.hpp"
 #include "replication/snapshot_packer.hpp"
 #include "replication/snapshot_schedule.hpp"
 #include "session/sessions.hpp"
@@ -56,6 +57,7 @@ private:
         uint32_t snapshots_to_search = 0;
         WideVec3 search_centre{};
         bool is_crowded = false;
+        NearBodies near{};
         View view;
     };
 
@@ -76,6 +78,7 @@ private:
     struct alignas(64) Worker {
         Interest interest;
         SnapshotPacker packer;
+        NeighbourWriter neighbours;
         Scratch<uint32_t> owned{};
         Scratch<uint16_t> changed{};
         Scratch<const Lifetimes::ShortLived*> short_lived{};
@@ -93,6 +96,8 @@ private:
     void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
     void list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick, Worker& worker) const;
     void fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const;
+    [[nodiscard]] std::span<const uint8_t> write_neighbours(const Job& job, const Session& session,
+                                                            const lpl_snapshot_header& header, Worker& worker) const;
 
     ReplicationSettings settings_;
     const Simulation& simulation_;

@@ -1,12 +1,15 @@
 #include "replication/snapshot_packer.hpp"
 
 #include "core/check.hpp"
+#include "proto/messages/neighbours.h"
 
 namespace lpl {
 namespace {
 
 constexpr size_t framing_bytes = LPL_WIRE_HEADER_BYTES + LPL_WIRE_TAG_BYTES;
 static_assert(Session::max_feedback_bytes + LPL_SNAPSHOT_HEADER_MAX_BYTES + LPL_RECORD_MAX_BYTES <=
+              LPL_WIRE_MAX_PAYLOAD_BYTES);
+static_assert(Session::max_feedback_bytes + LPL_NEIGHBOURS_SECTION_MAX_BYTES + LPL_SNAPSHOT_HEADER_MAX_BYTES <=
               LPL_WIRE_MAX_PAYLOAD_BYTES);
 
 } // namespace
@@ -31,14 +34,19 @@ void SnapshotPacker::close_piece(size_t section_bytes) {
 }
 
 void SnapshotPacker::open_section(const Request& request) {
-    const std::span<uint8_t> room = open_piece();
+    std::span<uint8_t> room = open_piece();
+    if (pieces_.size() == first_piece_ + 1) {
+        std::ranges::copy(request.neighbours, room.begin());
+        pieces_.back().payload_bytes += static_cast<uint32_t>(request.neighbours.size());
+        room = room.subspan(request.neighbours.size());
+    }
     lpl_snapshot_begin(&writer_, room.data(), room.size(), &request.header, field_count_);
     writer_.tally = &tally_;
 }
 
 size_t SnapshotPacker::spent_bytes() const {
     const size_t earlier_bytes = pieces_[pieces_.size() - 1].offset - pieces_[first_piece_].offset;
-    return earlier_bytes + framing_bytes + feedback_bytes_ + LPL_SECTION_HEADER_BYTES +
+    return earlier_bytes + framing_bytes + pieces_[pieces_.size() - 1].payload_bytes + LPL_SECTION_HEADER_BYTES +
            writer_.bits.flushed_bytes + 1;
 }
 

@@ -21,6 +21,8 @@ public:
         const Viewer& viewer;
         /// They are sent once, if the budget has room after all that is owed.
         std::span<const Lifetimes::ShortLived* const> short_lived;
+        /// A whole section for the first datagram, or nothing.
+        std::span<const uint8_t> neighbours;
     };
 
     struct Packed {

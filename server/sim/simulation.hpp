@@ -124,6 +124,8 @@ public:
     /// See BodyPlacement::exempt(). Only a system that writes "world" may call it.
     void exempt_from_placement(EntityId id) { placement_.exempt(id); }
     [[nodiscard]] const BackendStatus& backend() const { return physics_->status(); }
+    [[nodiscard]] const StepParams& step_params() const { return physics_->params(); }
+    [[nodiscard]] const Wander& wander() const { return wander_; }
     /// Only a system that writes "world" may change these four.
     [[nodiscard]] Starts& starts() { return state_.starts; }
     [[nodiscard]] Timers& timers() { return state_.timers; }

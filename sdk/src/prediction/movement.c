@@ -145,9 +145,10 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     memcpy(character.half_size, movement.half_size, sizeof character.half_size);
 
     lpl_character_step step = take_step(client, input, handle, &rules, &character);
-    /* Only the server's solver knows which dynamic body it stands on. The best guess is that this goes on
+    /* A body that it stands on and that is no neighbour is unknown. The best guess is that this goes on
      * holding it. */
-    movement.on_dynamic_body = character.on_body && step.velocity[1] <= 0;
+    const bool is_on_neighbour = is_steered && client->predictor.is_stepping && client->predictor.is_on_neighbour;
+    movement.on_dynamic_body = character.on_body && step.velocity[1] <= 0 && !is_on_neighbour;
     if (movement.on_dynamic_body && step.state.ride == 0 && step.displacement[1] < 0) {
         step.displacement[1] = step.velocity[1] = 0;
     }

@@ -242,7 +242,6 @@ void lpl_neighbours_step(lpl_client* client, const lpl_body* before, lpl_body* a
         return;
     }
     const uint64_t tick = client->predictor.predicted_tick + 1;
-    const bool was_on_neighbour = lpl_neighbours_are_under(client, before);
     lpl_neighbour* bodies = lpl_neighbours_at(client, tick);
     memcpy(bodies, lpl_neighbours_at(client, tick - 1), neighbours->body_count * sizeof *bodies);
     int32_t displacement[3];
@@ -268,7 +267,7 @@ void lpl_neighbours_step(lpl_client* client, const lpl_body* before, lpl_body* a
     }
     bodies[0].flags = outcome.met_avatar ? bodies[0].flags : 0;
     const bool is_on_neighbour = (bodies[0].flags & LPL_NEIGHBOUR_ON_BODY) != 0;
-    if (is_on_neighbour || was_on_neighbour) {
+    if (is_on_neighbour || client->predictor.is_on_neighbour) {
         lpl_predicted_movement* movement = lpl_predicted_at(client, tick);
         movement->on_dynamic_body = is_on_neighbour;
         after->on_body = is_on_neighbour || movement->state.ride != 0;

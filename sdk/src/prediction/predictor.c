@@ -1,6 +1,8 @@
 #include "predictor.h"
 
 #include "movement.h"
+#include "neighbours.h"
+#include "pushed_bodies.h"
 
 #include <assert.h>
 #include <math.h>
@@ -27,8 +29,14 @@ static void drop_bodies(lpl_predictor* predictor) {
     predictor->body_count = 0;
 }
 
-void lpl_predictor_free(lpl_predictor* predictor) {
+static void stop_predicting(lpl_predictor* predictor) {
     drop_bodies(predictor);
+    predictor->platforms.count = 0;
+    lpl_neighbours_free(&predictor->neighbours);
+}
+
+void lpl_predictor_free(lpl_predictor* predictor) {
+    stop_predicting(predictor);
     memset(predictor, 0, sizeof *predictor);
 }
 
@@ -78,12 +86,14 @@ static void predict_to(lpl_client* client, uint64_t last_tick, bool is_replay) {
         *lpl_predicted_at(client, tick) = *lpl_predicted_at(client, tick - 1);
         lpl_predicted_at(client, tick)->lift = 0;
         lpl_platforms_seek(&predictor->platforms, tick, client->stats.tick_rate);
+        predictor->is_on_neighbour = lpl_neighbours_are_under(client, &bodies[0]);
         predictor->is_stepping = true;
         const bool read_newest = client->replicas.reads_newest;
         client->replicas.reads_newest = true;
         client->predict(client->predict_user, client, &input, bodies, predictor->body_count);
         client->replicas.reads_newest = read_newest;
         predictor->is_stepping = false;
+        lpl_neighbours_step(client, bodies_at(client, tick - 1), &bodies[0]);
         predictor->predicted_tick = tick;
     }
 }
@@ -161,9 +171,12 @@ static bool was_foreseen(const lpl_client* client, const lpl_body* known,
            memcmp(saved->half_size, movement->half_size, sizeof saved->half_size) == 0;
 }
 
-/* Starts again from the server's state, and takes the jump that this causes into the errors. */
-static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, uint64_t tick) {
+/* Starts again from the server's state, and takes the jump that this causes into the errors. It ends
+ * on the tick that was predicted before. */
+static bool replay(lpl_client* client, const lpl_body* known, uint32_t count,
+                   const lpl_known_neighbours* neighbours) {
     lpl_predictor* predictor = &client->predictor;
+    const uint64_t tick = client->replicas.header.tick;
     const uint64_t shown_tick = predictor->predicted_tick;
     const uint32_t old_count = shown_tick > tick ? predictor->body_count : 0;
     lpl_body shown[LPL_MAX_PREDICTED];
@@ -171,6 +184,9 @@ static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, ui
     memcpy(old_errors, predictor->errors, sizeof old_errors);
     if (old_count != 0) {
         memcpy(shown, bodies_at(client, shown_tick), old_count * sizeof shown[0]);
+    }
+    if (!lpl_neighbours_restart(client, neighbours)) {
+        return false;
     }
     if (count != predictor->body_count) {
         drop_bodies(predictor);
@@ -187,10 +203,9 @@ static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, ui
     *lpl_predicted_at(client, tick) = lpl_movement_known(client, &predictor->rules);
     predictor->is_held = client->replicas.header.movement.is_held;
     predict_to(client, old_count != 0 ? shown_tick : tick, true);
+    lpl_pushed_after_replay(client);
 
     const lpl_body* bodies = bodies_at(client, predictor->predicted_tick);
-    client->stats.large_corrections += old_count != 0 && shown[0].id == bodies[0].id &&
-                                       metres_between(&shown[0], &bodies[0]) > large_correction_m;
     memset(predictor->errors, 0, sizeof predictor->errors);
     for (uint32_t index = 0; index < count; ++index) {
         const uint32_t old = find_body(shown, old_count, bodies[index].id);
@@ -204,17 +219,17 @@ static bool replay(lpl_client* client, const lpl_body* known, uint32_t count, ui
             memcpy(predictor->errors[index], error, sizeof error);
         }
     }
-    lpl_predictor_advance(client);
     return true;
 }
 
 /* The prediction is a round trip ahead of where the avatar has been shown, and that gap fades like an error.
  */
 static bool take_over_from_interpolation(lpl_client* client, const lpl_body* known, uint32_t count,
-                                         uint64_t tick) {
-    if (!replay(client, known, count, tick)) {
+                                         const lpl_known_neighbours* neighbours) {
+    if (!replay(client, known, count, neighbours)) {
         return false;
     }
+    lpl_predictor_advance(client);
     const lpl_replicas* replicas = &client->replicas;
     const uint32_t handle = lpl_movement_steered(client);
     lpl_pose shown;
@@ -249,8 +264,7 @@ static bool reconcile(lpl_client* client) {
     const bool awaited_level = predictor->awaits_level;
     predictor->awaits_level = count != 0 && !lpl_movement_has_level(client, &known[0]);
     if (count == 0 || predictor->awaits_level) {
-        drop_bodies(predictor);
-        predictor->platforms.count = 0;
+        stop_predicting(predictor);
         return true;
     }
     const bool was_predicted =
@@ -274,7 +288,8 @@ static bool reconcile(lpl_client* client) {
             wrong = wrong || (index != 0 && !moves_alike(&known[index], &saved[old]));
         }
     }
-    client->stats.corrections += was_predicted && wrong;
+    lpl_known_neighbours neighbours;
+    const bool same_neighbours = lpl_neighbours_read_known(client, was_predicted, &neighbours);
     const bool same_platforms = !lpl_platforms_update(&predictor->platforms, &client->replicas,
                                                       predictor->predicted_tick, client->stats.tick_rate);
     if (steers_another &&
@@ -282,16 +297,24 @@ static bool reconcile(lpl_client* client) {
         hand_back_to_interpolation(client);
     }
     if (awaited_level || steers_another) {
-        return take_over_from_interpolation(client, known, count, tick);
+        return take_over_from_interpolation(client, known, count, &neighbours);
     }
-    if (was_predicted && same_start && same_platforms && !wrong) {
+    if (was_predicted && same_start && same_platforms && same_neighbours && !wrong) {
         predictor->known_tick = tick;
         return true;
     }
     const bool was_held = predictor->is_held;
-    if (!replay(client, known, count, tick)) {
+    const lpl_body shown = was_predicted ? *bodies_at(client, predictor->predicted_tick) : known[0];
+    if (!replay(client, known, count, &neighbours)) {
         return false;
     }
+    /* A neighbour that was mispredicted can change the avatar's path after the snapshot's tick too. */
+    const double jump_m = metres_between(&shown, bodies_at(client, predictor->predicted_tick));
+    if (was_predicted && (wrong || (same_start && same_platforms && jump_m != 0))) {
+        client->stats.corrections += 1;
+        client->stats.large_corrections += jump_m > large_correction_m;
+    }
+    lpl_predictor_advance(client);
     /* What was held was not drawn from the ring. */
     if (was_held) {
         memset(predictor->errors[0], 0, sizeof predictor->errors[0]);
@@ -309,6 +332,7 @@ bool lpl_predictor_update(lpl_client* client, uint64_t elapsed_ns) {
         }
     }
     lpl_platforms_fade(&predictor->platforms, (double)elapsed_ns * 1e-9, kept);
+    lpl_pushed_fade(client, kept);
     if (predictor->snapshot_sequence == client->replicas.header_sequence) {
         return true;
     }
@@ -442,6 +466,12 @@ void lpl_predictor_snap(lpl_client* client) {
             platform->share = platform->is_listed ? 1 : 0;
         }
     }
+    for (uint32_t index = 0; index < predictor->neighbours.pushed_count; ++index) {
+        lpl_pushed_body* pushed = &predictor->neighbours.pushed[index];
+        if (take_jump(&client->replicas, pushed->id)) {
+            memset(pushed->error, 0, sizeof pushed->error);
+        }
+    }
 }
 
 void lpl_predictor_handles(const lpl_client* client, lpl_predicted_handles* out) {
@@ -457,8 +487,7 @@ void lpl_predictor_handles(const lpl_client* client, lpl_predicted_handles* out)
 void lpl_client_set_predictor(lpl_client* client, lpl_predict_fn* predict, void* user) {
     client->predict = predict;
     client->predict_user = user;
-    drop_bodies(&client->predictor);
-    client->predictor.platforms.count = 0;
+    stop_predicting(&client->predictor);
 }
 
 lpl_result lpl_client_set_predicted(lpl_client* client, uint64_t entity_id, bool predicted) {

@@ -14,6 +14,10 @@ constexpr std::array<float, LPL_DETAIL_COUNT - 1> detail_borders_m = {12, 22};
 constexpr float approach_m = 2;
 // What flies counts as able to touch an avatar that it could reach in this time.
 constexpr float flight_seconds = 0.25F;
+// How far past that a neighbour is sought: what two walkers cover while a client predicts, or the length of a
+// row of crates.
+constexpr float near_walker_m = 3.5F;
+constexpr float near_body_m = 7;
 // A weight falls from 292 at the centre of the view to 36 at its edge, and is scaled by the game's priority.
 constexpr float edge_weight = 36;
 constexpr float centre_weight = 292;
@@ -79,6 +83,7 @@ std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::spa
     counts_ = {};
     candidates_.clear();
     ranks_.clear();
+    near_bodies_.clear();
     search(viewpoint);
 
     uint32_t touching_left = max_touching;
@@ -94,6 +99,24 @@ std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::spa
     LPL_ASSERT(candidates_.size() <= most_entities(settings_));
     LPL_ASSERT(viewpoint.avatar_slot == no_index || candidates_[0].slot == viewpoint.avatar_slot);
     return candidates_;
+}
+
+void Interest::list_near_bodies(NearBodies& out) {
+    out.count = static_cast<uint32_t>(std::min<size_t>(near_bodies_.size(), NearBodies::capacity));
+    if (out.count < near_bodies_.size()) {
+        std::nth_element(near_bodies_.begin(), near_bodies_.begin() + out.count, near_bodies_.end(),
+                         [](const Near& a, const Near& b) { return a.distance_squared < b.distance_squared; });
+    }
+    for (uint32_t index = 0; index < out.count; ++index) {
+        const EntityView entity = near_bodies_[index].entity;
+        NearBody& body = out.bodies[index];
+        body.slot = entity[column::slot];
+        body.is_walker = (entity[column::traits] & trait::steered) != 0;
+        for (size_t axis = 0; axis < 3; ++axis) {
+            body.half_size[axis] = static_cast<uint16_t>(
+                (entity[column::half_size[axis]] + NearBody::step_q16 - 1) / NearBody::step_q16);
+        }
+    }
 }
 
 // Each entity is found in exactly one of these ways.
@@ -197,6 +220,10 @@ inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, fl
     const bool is_avatar = (traits & trait::character) != 0;
     if (is_avatar && tracker_.is_withheld(slot)) {
         return;
+    }
+    if (const float near = ranges_.touch + ((traits & trait::steered) != 0 ? near_walker_m : near_body_m);
+        distance_squared <= near * near && (traits & never_neighbours) == 0 && slot != viewpoint.avatar_slot) {
+        near_bodies_.push_back({entity, distance_squared});
     }
     const bool is_static = (traits & trait::fixed) != 0;
     const Budget budget = is_always_visible && !(is_avatar && is_in_range) ? Budget::always_visible

@@ -104,6 +104,7 @@ private:
     std::array<uint32_t, 3> counts_{};
     Scratch<Candidate> candidates_;
     Scratch<Rank> ranks_;
+    Scratch<Near> near_bodies_;
     RowsInRange near_;
     Scratch<uint32_t> large_slots_;
     Scratch<uint64_t> order_;

@@ -8,7 +8,7 @@ namespace lpl {
 
 /// A dynamic body that may become one of an avatar's neighbours before its client's interest is next chosen.
 struct NearBody {
-    static constexpr float steps_per_metre = 64;
+    static constexpr int32_t step_q16 = 1024;
 
     uint32_t slot;
     /// In steps, rounded up.
@@ -21,7 +21,7 @@ struct NearBodies {
     static constexpr uint32_t capacity = 24;
 
     uint32_t count = 0;
-    std::array<NearBody, capacity> bodies;
+    std::array<NearBody, capacity> bodies{};
 
     [[nodiscard]] std::span<const NearBody> all() const { return std::span(bodies).first(count); }
 };

@@ -1,10 +1,12 @@
 #include "replication/neighbours/neighbours.hpp"
 
+#include "core/check.hpp"
 #include "physics/stages/step_params.hpp"
 #include "sim/simulation.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lpl {
 namespace {
@@ -44,7 +46,7 @@ Course course_of(const NearBody& body, const Corridor& corridor, WideVec3 origin
         course.centre[axis] = static_cast<float>(static_cast<int32_t>(place)) * metres_per_q16;
         course.way[axis] =
             static_cast<float>(static_cast<int32_t>(corridor.velocity[axis])) * metres_per_q16 * ticks;
-        course.half_size[axis] = static_cast<float>(body.half_size[axis]) / NearBody::steps_per_metre;
+        course.half_size[axis] = static_cast<float>(body.half_size[axis] * NearBody::step_q16) * metres_per_q16;
     }
     return course;
 }
@@ -80,12 +82,10 @@ lpl_physics_rules NeighbourWriter::rules_of(const Simulation& simulation) {
 // crates costs no more than its first.
 std::span<const uint8_t> NeighbourWriter::write(const Request& request) {
     const std::span<const NearBody> near = request.near.all();
-    if (near.empty() || request.steered.row >= request.steered.chunk->end(Partition::active)) {
-        return {};
-    }
+    LPL_ASSERT(!near.empty());
     const auto ticks = static_cast<float>(request.span_ticks);
     Course own{};
-    int32_t speed = simulation_.players().rules().walk_speed;
+    int32_t speed = simulation_.settings().avatar.rules.walk_speed;
     for (size_t axis = 0; axis < 3; ++axis) {
         own.half_size[axis] = static_cast<float>(request.steered[column::half_size[axis]]) * metres_per_q16;
         speed = std::max(speed, std::abs(request.steered[column::velocity[axis]]));
@@ -169,9 +169,9 @@ bool NeighbourWriter::add(const Request& request, uint32_t slot) {
 void NeighbourWriter::describe_walker(EntityView body, uint32_t span_ticks, lpl_neighbour& out) const {
     if ((body[column::traits] & trait::character) != 0) {
         const Steering::Intent intent = simulation_.steering().intent_of(body);
-        out.wish[0] = std::clamp(intent.wish_x, -limits::max_speed, limits::max_speed);
-        out.wish[1] = std::clamp(intent.wish_z, -limits::max_speed, limits::max_speed);
-        out.acceleration = std::clamp(intent.acceleration, 0, (1 << 30) - 1);
+        out.wish[0] = std::clamp(intent.wish_x.raw, -limits::max_speed, limits::max_speed);
+        out.wish[1] = std::clamp(intent.wish_z.raw, -limits::max_speed, limits::max_speed);
+        out.acceleration = std::clamp(intent.acceleration.raw, 0, (1 << 30) - 1);
         return;
     }
     out.wish[0] = body[column::drive_x];

@@ -11,6 +11,7 @@ class NeighbourWriter {
 public:
     struct Request {
         const View& view;
+        /// It must not be empty.
         const NearBodies& near;
         /// Places count from the avatar. `steered` is the avatar too, or the body that its player controls.
         EntityView avatar;

@@ -24,7 +24,7 @@ static bool surround(const lpl_local_world* world, const lpl_solver_body* body, 
     }
     for (uint32_t index = 0; index < world->fixture_count; ++index) {
         const lpl_local_fixture* fixture = &world->fixtures[index];
-        if ((fixture->solid.kind != LPL_SOLID_BOX || (with_upright && !fixture->is_kinematic)) &&
+        if ((fixture->solid.kind != LPL_SOLID_BOX || with_upright) &&
             layers_collide(body->shape->layers, fixture->layers)) {
             around->boxes[mover->box_count] = fixture->solid;
             lpl_move_box(&around->boxes[mover->box_count++], back);

@@ -64,8 +64,8 @@ static void stand_over(lpl_solver_body* body, const obstacle* met, int32_t room,
 }
 
 static verdict meet_obstacle(const lpl_local_world* world, lpl_solver_body* body, const obstacle* met) {
-    /* A controller has taken a character around static boxes, so they only hem it in where it ends up. */
-    const bool steered_clear = is_a(body, LPL_NEIGHBOUR_CHARACTER) && met->is_static;
+    /* A controller has taken a character around fixtures, so they only hem it in where it ends up. */
+    const bool steered_clear = is_a(body, LPL_NEIGHBOUR_CHARACTER) && !met->sleeps;
     lpl_relative_motion relative = {.above_on_ties = met->id > body->shape->id};
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t way = met->displacement[axis] - body->axes[axis].displacement;
@@ -95,7 +95,13 @@ static verdict meet_obstacle(const lpl_local_world* world, lpl_solver_body* body
     }
     add_wall(&state->walls[side], (lpl_wall){room, firm && !steered_clear ? outward * met->velocity[axis] : YIELDING});
     const bool moves = (met->velocity[X] | met->velocity[Y] | met->velocity[Z]) != 0;
-    if (is_floor) {
+    if (is_floor && steered_clear) {
+        const lpl_support offer = {.height = -room,
+                                   .flags = LPL_NEIGHBOUR_SUPPORTED | (moves ? LPL_NEIGHBOUR_CARRIED : 0U),
+                                   .id = met->id,
+                                   .velocity = {0, body->free.velocity[Y], 0}};
+        offer_support(&body->support, &offer);
+    } else if (is_floor) {
         stand_over(body, met, room, firm, moves);
     } else if (moves && room < 0) {
         body->flags |= LPL_NEIGHBOUR_CARRIED;
