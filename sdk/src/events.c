@@ -47,14 +47,18 @@ static bool next_entity_event(lpl_timeline* timeline, lpl_event* event) {
         const uint32_t index = timeline->event_cursor & (timeline->capacity - 1);
         const uint64_t id = timeline->ids_in_view[index];
         const uint64_t announced = timeline->announced_ids[index];
-        if (announced == id || (!spawns && announced == 0)) {
+        if (announced == id) {
             continue;
         }
-        const bool matches = !spawns && id != 0 && timeline->entities[index].provisional_id == announced;
-        event->type = spawns ? LPL_EVENT_SPAWN : matches ? LPL_EVENT_MATCH : LPL_EVENT_DESPAWN;
-        event->entity_id = spawns || matches ? id : announced;
+        const bool matches =
+            announced != 0 && id != 0 && timeline->entities[index].provisional_id == announced;
+        if (!spawns && (announced == 0 || matches)) {
+            continue;
+        }
+        event->type = matches ? LPL_EVENT_MATCH : spawns ? LPL_EVENT_SPAWN : LPL_EVENT_DESPAWN;
+        event->entity_id = spawns ? id : announced;
         event->key = matches ? announced : 0;
-        timeline->announced_ids[index] = spawns || matches ? id : 0;
+        timeline->announced_ids[index] = spawns ? id : 0;
         return true;
     }
     return false;

@@ -400,7 +400,8 @@ private:
                 const Bytes copy(event.bytes, event.bytes + event.byte_count);
                 FUZZ_REQUIRE(copy.size() <= LPL_MAX_RELIABLE_BYTES);
                 ++messages.count;
-            } else if (event.type == LPL_EVENT_SPAWN) {
+            } else if (event.type == LPL_EVENT_SPAWN || event.type == LPL_EVENT_MATCH) {
+                matches.count += event.type == LPL_EVENT_MATCH ? 1 : 0;
                 lpl_entity entity = lpl_entity_default();
                 FUZZ_REQUIRE(lpl_client_find_entity(client_, event.entity_id, &entity));
             } else if (event.type == LPL_EVENT_TABLE) {
@@ -501,6 +502,17 @@ std::vector<Bytes> seeds() {
         }
         all.push_back(script.bytes);
     }
+    Script shooting = joined(false, 60);
+    play(shooting, 100, 2);
+    shooting.put(Op::fire, uint8_t{0}, 2.0F, Op::fire, uint8_t{1}, 3.0F, Op::events, uint8_t{9});
+    for (const bool ends : {false, true}) {
+        const Bytes snapshot = sample_lifetimes(ends ? 108 : 106, ends);
+        shooting.put(Op::section).section(snapshot.data(), snapshot.size());
+        shooting.put(Op::send, int8_t{1}, Op::update, uint16_t{33}, Op::look, Op::events, uint8_t{9});
+    }
+    all.push_back(
+        shooting.put(Op::update, uint16_t{200}, Op::look, Op::update, uint16_t{200}, Op::events, uint8_t{9})
+            .bytes);
     for (const uint8_t tile_count : {1, 2}) {
         Script script = joined(false, 60);
         script.put(Op::load_level).blob(sample_cooked_level());

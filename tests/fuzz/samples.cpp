@@ -41,12 +41,13 @@ Bytes sample_welcome(bool spectator) {
 }
 
 Bytes sample_snapshot(uint64_t tick, bool spawns) {
-    const lpl_snapshot_header header{
-        tick,
-        true,
-        2,
-        {{{0, metre, 0}, {metre, 0, 0}, 0, false}, {{0, metre, metre}, {0, 0, metre}, 1, true}},
-        {}};
+    lpl_snapshot_header header{};
+    header.tick = tick;
+    header.unsettled_ticks = spawns ? tick : 0;
+    header.has_avatar = true;
+    header.state_count = 2;
+    header.states[0] = {{0, metre, 0}, {metre, 0, 0}, 0, false};
+    header.states[1] = {{0, metre, metre}, {0, 0, metre}, 1, true};
     Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES);
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, sample_field_count);
@@ -78,6 +79,38 @@ Bytes sample_snapshot(uint64_t tick, bool spawns) {
         removal.handle = 70;
         removal.kind = LPL_RECORD_REMOVE;
         FUZZ_REQUIRE(lpl_snapshot_put(&writer, &removal));
+    }
+    bytes.resize(lpl_snapshot_finish(&writer));
+    return bytes;
+}
+
+Bytes sample_lifetimes(uint64_t tick, bool ends) {
+    lpl_snapshot_header header{};
+    header.tick = tick;
+    Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES);
+    lpl_snapshot_writer writer;
+    lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, sample_field_count);
+    for (uint32_t handle = 8; handle < 11; ++handle) {
+        const uint64_t built_in[LPL_BUILT_IN_FIELDS] = {metre / 8, metre / 8, metre / 8};
+        lpl_keyframe keyframe{};
+        keyframe.velocity_q16[1] = 1024;
+        keyframe.tick = static_cast<uint32_t>(tick);
+        lpl_motion_events events{};
+        events.has_origin = true;
+        events.origin = {{metre, 0, 0}, 1};
+        events.has_end = events.has_end_position = ends && handle != 9;
+        events.has_tag = handle == 8;
+        events.base =
+            handle == 9 ? lpl_base{ends ? 2U : 1U, {0, metre, 0}, LPL_ALL_AXES, true, true} : lpl_base{};
+        lpl_record record{};
+        record.handle = handle;
+        record.kind = ends && handle == 8 ? LPL_RECORD_REMOVE : LPL_RECORD_SPAWN;
+        record.keyframe = &keyframe;
+        record.end_field = sample_field_count;
+        record.id = handle == 10 ? tick : handle;
+        record.built_in = built_in;
+        record.events = &events;
+        FUZZ_REQUIRE(lpl_snapshot_put(&writer, &record));
     }
     bytes.resize(lpl_snapshot_finish(&writer));
     return bytes;
@@ -155,6 +188,9 @@ std::vector<Bytes> sample_sections() {
     keep(lpl_path_write(at, LPL_SECTION_PATH_RESPONSE, 7));
     const int64_t camera[3] = {metre, -metre, 0};
     keep(lpl_camera_write(at, camera));
+    keep(lpl_await_write(at, 103));
+    sections.push_back(sample_lifetimes(104, false));
+    sections.push_back(sample_lifetimes(106, true));
     const lpl_predicted_handles predicted{2, {1, 5}};
     keep(lpl_predicted_write(at, &predicted));
     const uint8_t message[] = {1, 2, 3};

@@ -14,6 +14,9 @@ inline constexpr const char* sample_server = "127.0.0.1:7777";
 [[nodiscard]] Bytes sample_welcome(bool spectator);
 /// A whole section. The avatar has handle 0 and id 1, with a crate, a wall and a step after it.
 [[nodiscard]] Bytes sample_snapshot(uint64_t tick, bool spawns);
+/// Another. It spawns a projectile with tag 0, and a child of the avatar. With `ends` it despawns the first,
+/// moves the second to another parent, and has a short-lived entity.
+[[nodiscard]] Bytes sample_lifetimes(uint64_t tick, bool ends);
 /// Whole value, table and part sections, in an order that a client takes after the spawns above.
 [[nodiscard]] std::vector<Bytes> sample_data_sections();
 /// One whole section of each other type, with the close last.

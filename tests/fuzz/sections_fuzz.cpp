@@ -192,6 +192,9 @@ void run(Reader input) {
         return round_trip<Camera>(
             section, [](auto* from, Camera* camera) { return lpl_camera_read(from, camera->position_q16); },
             [](uint8_t* at, Camera* camera) { return lpl_camera_write(at, camera->position_q16); });
+    case LPL_SECTION_AWAIT:
+        return round_trip<uint64_t>(section, lpl_await_read,
+                                    [](uint8_t* at, uint64_t* tick) { return lpl_await_write(at, *tick); });
     case LPL_SECTION_PREDICTED:
         return round_trip<lpl_predicted_handles>(
             section,

@@ -211,7 +211,10 @@ TEST_CASE(
 }
 
 TEST_CASE("the longest snapshot header and the longest record fit one datagram, and survive the trip") {
-    lpl_snapshot_header header{LPL_TICK_LIMIT - 1, true, LPL_MAX_EXACT_STATES, {}, {}, {}};
+    lpl_snapshot_header header{};
+    header.tick = header.unsettled_ticks = LPL_TICK_LIMIT - 1;
+    header.has_avatar = true;
+    header.state_count = LPL_MAX_EXACT_STATES;
     std::ranges::fill(header.states, lpl_exact_state{{INT64_MIN, INT64_MAX, INT64_MIN},
                                                      {INT32_MIN, INT32_MAX, INT32_MIN},
                                                      LPL_MAX_HANDLES - 1,
@@ -223,6 +226,11 @@ TEST_CASE("the longest snapshot header and the longest record fit one datagram, 
     }
     const std::vector<uint64_t> built_in(LPL_BUILT_IN_FIELDS, UINT64_MAX);
     const lpl_keyframe keyframe{{0, 0, 0}, {INT32_MIN, INT32_MIN, INT32_MIN}, UINT32_MAX, 0, 0, 0, 0};
+    lpl_motion_events events{};
+    events.has_origin = events.has_tag = true;
+    events.tag = UINT32_MAX;
+    events.origin = {{int64_t{1} << 42, -128, 0}, LPL_MAX_KEYFRAME_AGE};
+    events.base = {UINT64_MAX, {INT32_MIN, INT32_MIN, INT32_MAX}, LPL_ALL_AXES, true, true};
     const lpl_record longest{.handle = LPL_MAX_HANDLES - 1,
                              .kind = LPL_RECORD_SPAWN,
                              .keyframe = &keyframe,
@@ -232,7 +240,8 @@ TEST_CASE("the longest snapshot header and the longest record fit one datagram, 
                              .first_field = 1024,
                              .end_field = LPL_MAX_FIELDS,
                              .id = UINT64_MAX,
-                             .built_in = built_in.data()};
+                             .built_in = built_in.data(),
+                             .events = &events};
     Bytes bytes(LPL_WIRE_MAX_PAYLOAD_BYTES - LPL_ACK_SECTION_MAX_BYTES - LPL_TIMING_SECTION_MAX_BYTES);
     lpl_snapshot_writer writer;
     lpl_snapshot_begin(&writer, bytes.data(), bytes.size(), &header, LPL_MAX_FIELDS);
@@ -248,11 +257,16 @@ TEST_CASE("the longest snapshot header and the longest record fit one datagram, 
     lpl_record record;
     REQUIRE(lpl_snapshot_open(&reader, &section, LPL_MAX_FIELDS, &read));
     CHECK(read.tick == header.tick);
+    CHECK(read.unsettled_ticks == header.unsettled_ticks);
     CHECK(std::ranges::equal(read.states[7].position_q16, header.states[7].position_q16));
     CHECK(std::ranges::equal(read.states[7].velocity_q16, header.states[7].velocity_q16));
     REQUIRE(lpl_snapshot_get(&reader, &record));
     CHECK(std::ranges::equal(record.keyframe->velocity_q16, keyframe.velocity_q16));
     CHECK(std::equal(built_in.begin(), built_in.end(), record.built_in));
+    REQUIRE(record.events != nullptr);
+    CHECK(std::ranges::equal(record.events->origin.position_q16, events.origin.position_q16));
+    CHECK(lpl_same_base(&record.events->base, &events.base));
+    CHECK(record.events->tag == events.tag);
     REQUIRE(record.field_count == longest.field_count);
     CHECK(record.fields[record.field_count - 1].field == 1023 + record.field_count);
     CHECK(record.fields[record.field_count - 1].code == code);

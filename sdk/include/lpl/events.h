@@ -71,7 +71,7 @@ static inline lpl_event lpl_event_default(void) {
     return event;
 }
 
-/** Fills `event`, whose `size` must be set. Despawns and matches come first, then spawns, fields, tables and
+/** Fills `event`, whose `size` must be set. Despawns come first, then spawns and matches, fields, tables and
  * messages. A reliable message waits, for up to 5 s, until the entities that were spawned into the view ahead
  * of it have had their events.
  *
