@@ -83,7 +83,7 @@ typedef struct lpl_snapshot_header {
 } lpl_snapshot_header;
 
 /* With the longest header, the longest record still fits a datagram. */
-#define LPL_SNAPSHOT_HEADER_MAX_BYTES 364
+#define LPL_SNAPSHOT_HEADER_MAX_BYTES 375
 
 /* What the header takes of a section, with the section's own header. */
 size_t lpl_snapshot_header_bits(const lpl_snapshot_header* header);

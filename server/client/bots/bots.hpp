@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/function_ref.hpp"
 #include "core/host/clock.hpp"
+#include "lpl/movement.h"
 #include "lpl/plugin/adapter.h"
 
 #include <cstdint>
@@ -32,6 +33,9 @@ struct BotsSettings {
     void* brain_user = nullptr;
     /// Names the bot function in reports of a crash or a hang. It must be set if `brain` is.
     const CallSite* brain_site = nullptr;
+    /// The movement function of a game's plugin, and its `user` argument, for the bots to predict with.
+    lpl_movement_fn* movement = nullptr;
+    void* movement_user = nullptr;
 };
 
 /// BotsReport's figures of those names, for the full or the light bots alone.

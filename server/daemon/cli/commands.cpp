@@ -96,6 +96,10 @@ std::expected<BotsReport, Errors> play(const BotsCommand& command) {
         settings.brain_user = plugin->user;
         settings.brain_site = &CallSite::of(plugin->name, "its bot", CallSite::Kind::brief);
     }
+    if (const auto [movement, plugin] = loaded->plugins->declarations().movement(); movement != nullptr) {
+        settings.movement = movement;
+        settings.movement_user = plugin->user;
+    }
     const StopSignals signals;
     LinuxClock clock;
     auto played =
