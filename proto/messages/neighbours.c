@@ -180,7 +180,8 @@ size_t lpl_neighbours_write(uint8_t at[LPL_NEIGHBOURS_SECTION_MAX_BYTES], const 
     return lpl_section_finish(at, LPL_SECTION_NEIGHBOURS, lpl_bits_finish(&bits));
 }
 
-bool lpl_neighbours_read(const lpl_section* section, const lpl_physics_rules* rules, lpl_neighbour_list* out) {
+bool lpl_neighbours_read(const lpl_section* section, const lpl_physics_rules* rules,
+                         lpl_neighbour_list* out) {
     lpl_bit_reader bits = lpl_bits_reader(section->body, section->body_bytes);
     out->tick = (uint8_t)lpl_bits_get(&bits, 8);
     out->own_is_carried = lpl_bits_get(&bits, 1) != 0;

@@ -60,7 +60,7 @@ typedef struct lpl_welcome {
 } lpl_welcome;
 
 #define LPL_WELCOME_MAX_BYTES                                                                                \
-    (115 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                  \
+    (115 + LPL_MAX_FIELDS * (9 + LPL_MAX_FIELD_NAME_BYTES) +                                                 \
      LPL_MAX_SHARED_TABLES * (4 + LPL_MAX_TABLE_NAME_BYTES))
 
 /* Returns the length. */

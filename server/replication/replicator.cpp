@@ -84,7 +84,8 @@ Replicator::Replicator(const ReplicationSettings& settings, uint32_t tick_rate,
     }
     LPL_CHECK(component_names_.size() <= LPL_TALLY_SIZE);
     for (unsigned worker = 0; worker < simulation.world().pool().worker_count(); ++worker) {
-        workers_.push_back({Interest(settings_, *tracker_), SnapshotPacker(components_), NeighbourWriter(simulation, *tracker_)});
+        workers_.push_back({Interest(settings_, *tracker_), SnapshotPacker(components_),
+                            NeighbourWriter(simulation, *tracker_)});
     }
 }
 
@@ -302,15 +303,17 @@ void Replicator::fill_header(const Job& job, const Session& session, lpl_snapsho
 }
 
 std::span<const uint8_t> Replicator::write_neighbours(const Job& job, const Session& session,
-                                                      const lpl_snapshot_header& header, Worker& worker) const {
+                                                      const lpl_snapshot_header& header,
+                                                      Worker& worker) const {
     const Client& client = *clients_[job.slot];
     if (client.near.count == 0 || !header.has_avatar || header.movement.is_held) {
         return {};
     }
     const World& world = simulation_.world();
     const uint32_t tick_rate = world.settings().tick_rate_hz;
-    const uint64_t round_trip_us = std::min(
-        uint64_t{session.meter().round_trip_us} + 2 * uint64_t{session.meter().deviation_us}, longest_predicted_us);
+    const uint64_t round_trip_us =
+        std::min(uint64_t{session.meter().round_trip_us} + 2 * uint64_t{session.meter().deviation_us},
+                 longest_predicted_us);
     return worker.neighbours.write(
         {.view = client.view,
          .near = client.near,
@@ -347,7 +350,8 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     const int64_t budget_bytes =
         session.snapshot_bytes_per_second() / settings_.snapshot_rate - client.debt_bytes;
     job.worker = worker;
-    job.packed = work.packer.pack({view, session, header, now_ns_, budget_bytes, viewer, work.short_lived, neighbours});
+    job.packed = work.packer.pack(
+        {view, session, header, now_ns_, budget_bytes, viewer, work.short_lived, neighbours});
     // A header goes out whatever is owed, so a budget too small for headers must not pile up as debt.
     client.debt_bytes = budget_bytes < 0
                             ? -budget_bytes

@@ -97,7 +97,8 @@ private:
     void list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick, Worker& worker) const;
     void fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const;
     [[nodiscard]] std::span<const uint8_t> write_neighbours(const Job& job, const Session& session,
-                                                            const lpl_snapshot_header& header, Worker& worker) const;
+                                                            const lpl_snapshot_header& header,
+                                                            Worker& worker) const;
 
     ReplicationSettings settings_;
     const Simulation& simulation_;

@@ -9,7 +9,8 @@ namespace {
 constexpr size_t framing_bytes = LPL_WIRE_HEADER_BYTES + LPL_WIRE_TAG_BYTES;
 static_assert(Session::max_feedback_bytes + LPL_SNAPSHOT_HEADER_MAX_BYTES + LPL_RECORD_MAX_BYTES <=
               LPL_WIRE_MAX_PAYLOAD_BYTES);
-static_assert(Session::max_feedback_bytes + LPL_NEIGHBOURS_SECTION_MAX_BYTES + LPL_SNAPSHOT_HEADER_MAX_BYTES <=
+static_assert(Session::max_feedback_bytes + LPL_NEIGHBOURS_SECTION_MAX_BYTES +
+                  LPL_SNAPSHOT_HEADER_MAX_BYTES <=
               LPL_WIRE_MAX_PAYLOAD_BYTES);
 
 } // namespace
@@ -46,8 +47,8 @@ void SnapshotPacker::open_section(const Request& request) {
 
 size_t SnapshotPacker::spent_bytes() const {
     const size_t earlier_bytes = pieces_[pieces_.size() - 1].offset - pieces_[first_piece_].offset;
-    return earlier_bytes + framing_bytes + pieces_[pieces_.size() - 1].payload_bytes + LPL_SECTION_HEADER_BYTES +
-           writer_.bits.flushed_bytes + 1;
+    return earlier_bytes + framing_bytes + pieces_[pieces_.size() - 1].payload_bytes +
+           LPL_SECTION_HEADER_BYTES + writer_.bits.flushed_bytes + 1;
 }
 
 void SnapshotPacker::write_parts(const Request& request, const lpl_record& whole) {

@@ -73,7 +73,8 @@ public:
         return entity;
     }
 
-    /// It has the line that the entity follows, once update() has been called for it or check() has passed it.
+    /// It has the line that the entity follows, once update() has been called for it or check() has passed
+    /// it.
     [[nodiscard]] const Corridor& corridor(uint32_t slot) const { return corridors_[slot]; }
 
     /// Whether the slot is an avatar that has just joined on another node of a mesh. What the game there hid

@@ -460,6 +460,10 @@ void play(Script& script, uint64_t first_tick, uint64_t frames) {
         } else {
             script.put(Op::timing, int8_t{0});
         }
+        if (frame % 3 != 2) {
+            const Bytes neighbours = sample_neighbours(first_tick + 2 * frame);
+            script.put(Op::section).section(neighbours.data(), neighbours.size());
+        }
         script.put(Op::section).section(snapshot.data(), snapshot.size());
         script.put(Op::send, int8_t{1}, Op::update, uint16_t{33}, Op::input, 1.0F, 0.5F, uint8_t{frame == 3});
         script.put(Op::mark, uint8_t{3}, Op::look, Op::events, uint8_t{4});

@@ -25,6 +25,7 @@ Bytes sample_welcome(bool spectator) {
     welcome.snapshot_rate = 30;
     welcome.avatar = {lpl_usual_rules(), {metre / 4, metre, metre / 4}};
     welcome.gravity = 10 * metre;
+    welcome.physics = sample_physics;
     welcome.field_count = sample_field_count;
     lpl_field_spec fields[sample_field_count]{};
     fields[LPL_FIELD_ROTATION].type = LPL_WIRE_ROTATION;
@@ -40,11 +41,25 @@ Bytes sample_welcome(bool spectator) {
     return bytes;
 }
 
+Bytes sample_neighbours(uint64_t tick) {
+    lpl_neighbour_list list{};
+    list.tick = static_cast<uint8_t>(tick);
+    list.own = {80 * metre, 64, 0, sample_physics.gravity_step, sample_physics.damping_loss};
+    list.count = 2;
+    list.bodies[0] = {1, LPL_NEIGHBOUR_SUPPORTED, {metre, 0, 0}, {}, {}, 0, 0, {}, 3, list.own};
+    list.bodies[1] = {2,       LPL_NEIGHBOUR_DRIVEN, {2 * metre, 0, 0}, {}, {-metre, 0}, 0, 2, {0, metre}, 0,
+                      list.own};
+    Bytes bytes(LPL_NEIGHBOURS_SECTION_MAX_BYTES);
+    bytes.resize(lpl_neighbours_write(bytes.data(), &list, &sample_physics));
+    return bytes;
+}
+
 Bytes sample_snapshot(uint64_t tick, bool spawns) {
     lpl_snapshot_header header{};
     header.tick = tick;
     header.unsettled_ticks = spawns ? tick : 0;
     header.has_avatar = true;
+    header.has_neighbours = true;
     header.state_count = 2;
     header.states[0] = {{0, metre, 0}, {metre, 0, 0}, 0, false};
     header.states[1] = {{0, metre, metre}, {0, 0, metre}, 1, true};

@@ -8,6 +8,7 @@
 namespace lpl::fuzz {
 
 inline constexpr uint32_t sample_field_count = LPL_BUILT_IN_FIELDS + 4;
+inline constexpr lpl_physics_rules sample_physics{10'715, 21'474'836, 128, 6'553, 30, 4};
 inline constexpr const char* sample_server = "127.0.0.1:7777";
 
 /// It lists text, an array, and the tables "scores" of numbers and "titles" of bytes.
@@ -17,6 +18,8 @@ inline constexpr const char* sample_server = "127.0.0.1:7777";
 /// Another. It spawns a projectile with tag 0, and a child of the avatar. With `ends` it despawns the first,
 /// moves the second to another parent, and has a short-lived entity.
 [[nodiscard]] Bytes sample_lifetimes(uint64_t tick, bool ends);
+/// A whole section, to go before that snapshot. The crate is in the avatar's way.
+[[nodiscard]] Bytes sample_neighbours(uint64_t tick);
 /// Whole value, table and part sections, in an order that a client takes after the spawns above.
 [[nodiscard]] std::vector<Bytes> sample_data_sections();
 /// One whole section of each other type, with the close last.

@@ -195,6 +195,10 @@ void run(Reader input) {
     case LPL_SECTION_AWAIT:
         return round_trip<uint64_t>(section, lpl_await_read,
                                     [](uint8_t* at, uint64_t* tick) { return lpl_await_write(at, *tick); });
+    case LPL_SECTION_NEIGHBOURS:
+        return round_trip<lpl_neighbour_list>(
+            section, [](auto* from, auto* list) { return lpl_neighbours_read(from, &sample_physics, list); },
+            [](uint8_t* at, auto* list) { return lpl_neighbours_write(at, list, &sample_physics); });
     case LPL_SECTION_PREDICTED:
         return round_trip<lpl_predicted_handles>(
             section,
@@ -233,6 +237,7 @@ std::vector<Bytes> seeds() {
     for (const Bytes& section : sample_data_sections()) {
         sections.push_back(section);
     }
+    sections.push_back(sample_neighbours(100));
     sections.push_back(sample_snapshot(100, true));
     sections.push_back(sample_snapshot(101, false));
     std::vector<Bytes> all{Script().put(context, as_welcome).blob(sample_welcome(false)).bytes,

@@ -12,7 +12,8 @@ using namespace lpl::testing;
 namespace {
 
 constexpr NetworkConditions far_link{.delay_ns = 75 * ns_per_ms};
-constexpr NetworkConditions far_lossy_link{.delay_ns = 75 * ns_per_ms, .jitter_ns = 10 * ns_per_ms, .loss = 0.05};
+constexpr NetworkConditions far_lossy_link{
+    .delay_ns = 75 * ns_per_ms, .jitter_ns = 10 * ns_per_ms, .loss = 0.05};
 
 /// A player who stands at the origin, 150 ms from the server, until all bodies have gone to sleep.
 struct Yard {
@@ -47,7 +48,8 @@ struct Yard {
 };
 
 lpl_section section_in(const std::array<uint8_t, LPL_NEIGHBOURS_SECTION_MAX_BYTES>& bytes, size_t length) {
-    return {LPL_SECTION_NEIGHBOURS, bytes.data() + LPL_SECTION_HEADER_BYTES, length - LPL_SECTION_HEADER_BYTES};
+    return {LPL_SECTION_NEIGHBOURS, bytes.data() + LPL_SECTION_HEADER_BYTES,
+            length - LPL_SECTION_HEADER_BYTES};
 }
 
 } // namespace
@@ -126,7 +128,8 @@ TEST_CASE("two players who walk into each other are not pulled back") {
     yard.client->input = walking(1, 0);
     other.input = walking(-1, 0);
     yard.rig.run(2 * tick_rate);
-    CHECK(yard.true_x(yard.rig.avatar_of(2)) - yard.true_x(yard.rig.avatar_of(1)) == Approx(0.6).margin(0.01));
+    CHECK(yard.true_x(yard.rig.avatar_of(2)) - yard.true_x(yard.rig.avatar_of(1)) ==
+          Approx(0.6).margin(0.01));
     CHECK(yard.corrections() == 0);
     CHECK(other.stats().corrections == others_before);
 
@@ -155,10 +158,10 @@ TEST_CASE("in a crowd on a poor connection, under 0.5% of ticks have a correctio
         rig.run(1);
         const EntityView avatar = rig[rig.avatar_of(1)];
         const WideVec3 way = avatar.position() - place;
-        hindered_ticks += way.x != avatar[column::displacement[axis_x]] ||
-                                  way.z != avatar[column::displacement[axis_z]]
-                              ? 1
-                              : 0;
+        hindered_ticks +=
+            way.x != avatar[column::displacement[axis_x]] || way.z != avatar[column::displacement[axis_z]]
+                ? 1
+                : 0;
     }
     const uint64_t ticks = client.stats().input_ticks - before.input_ticks;
     CHECK(hindered_ticks > ticks / 20);

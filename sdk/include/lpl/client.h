@@ -174,8 +174,9 @@ typedef struct lpl_entity {
      * predicted, and to the nearest 1/512 m for what rests. For what moves it is within 1 cm on each axis up
      * to 10 m away, and within 8 cm at any distance. */
     int64_t position_q16[3];
-    /** Where to draw it now, in metres: predicted for the own avatar, and interpolated for the rest. What is
-     * attached to a body or rides on one is drawn with that body, and a teleport is a jump. */
+    /** Where to draw it now, in metres: predicted for the own avatar and what it pushes, and interpolated for
+     * the rest. What is attached to a body or rides on one is drawn with that body, and a teleport is a jump.
+     */
     double position[3];
     /** Half of the box's width, height and depth, in metres. */
     float half_size[3];

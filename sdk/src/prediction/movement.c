@@ -147,7 +147,8 @@ void lpl_client_move_avatar(const lpl_client* client, const lpl_tick_input* inpu
     lpl_character_step step = take_step(client, input, handle, &rules, &character);
     /* A body that it stands on and that is no neighbour is unknown. The best guess is that this goes on
      * holding it. */
-    const bool is_on_neighbour = is_steered && client->predictor.is_stepping && client->predictor.is_on_neighbour;
+    const bool is_on_neighbour =
+        is_steered && client->predictor.is_stepping && client->predictor.is_on_neighbour;
     movement.on_dynamic_body = character.on_body && step.velocity[1] <= 0 && !is_on_neighbour;
     if (movement.on_dynamic_body && step.state.ride == 0 && step.displacement[1] < 0) {
         step.displacement[1] = step.velocity[1] = 0;

@@ -36,7 +36,8 @@ bool lpl_neighbours_receive(lpl_client* client, const lpl_section* section, uint
 }
 
 /* False if the place is too far from the origin. */
-static bool offset_from(const int64_t origin[3], const int64_t position[3], int64_t limit, int32_t offset[3]) {
+static bool offset_from(const int64_t origin[3], const int64_t position[3], int64_t limit,
+                        int32_t offset[3]) {
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t way = lpl_wrapping_subtract(position[axis], origin[axis]);
         if (way < -limit || way > limit) {
@@ -73,7 +74,8 @@ static void add_known(const lpl_replicas* replicas, const lpl_neighbour* body, c
         find_shape(known->shapes, known->body_count, id) != known->body_count) {
         return;
     }
-    const int64_t position[3] = {from[0] + body->offset[0], from[1] + body->offset[1], from[2] + body->offset[2]};
+    const int64_t position[3] = {from[0] + body->offset[0], from[1] + body->offset[1],
+                                 from[2] + body->offset[2]};
     lpl_neighbour* added = &known->bodies[known->body_count];
     *added = *body;
     if (offset_from(known->origin_q16, position, LPL_NEIGHBOUR_MAX_OFFSET, added->offset)) {
@@ -95,7 +97,8 @@ static bool slides_on(const lpl_client* client, uint64_t id, const lpl_neighbour
         position[axis] = lpl_wrapping_subtract(position[axis], body->offset[axis]);
     }
     int32_t unused[3];
-    return offset_from(neighbours->origin_q16, position, rests ? RESTING_TOLERANCE : MOVING_TOLERANCE, unused);
+    return offset_from(neighbours->origin_q16, position, rests ? RESTING_TOLERANCE : MOVING_TOLERANCE,
+                       unused);
 }
 
 static bool was_foreseen(const lpl_neighbours* neighbours, const lpl_neighbour* saved,
@@ -120,7 +123,8 @@ bool lpl_neighbours_read_known(lpl_client* client, bool was_predicted, lpl_known
     const lpl_replicas* replicas = &client->replicas;
     const lpl_snapshot_header* header = &replicas->header;
     const lpl_neighbour_list* list = &neighbours->received;
-    const bool has_list = header->has_neighbours && neighbours->has_received && list->tick == (uint8_t)header->tick;
+    const bool has_list =
+        header->has_neighbours && neighbours->has_received && list->tick == (uint8_t)header->tick;
     const lpl_neighbour* saved =
         was_predicted && neighbours->body_count != 0 ? lpl_neighbours_at(client, header->tick) : NULL;
     neighbours->has_received = false;
@@ -192,9 +196,9 @@ static uint32_t find_fixtures(const lpl_client* client, uint64_t tick, const lpl
         centre[axis] = neighbours->origin_q16[axis] + bodies[0].offset[axis];
         for (uint32_t index = 0; index < neighbours->body_count; ++index) {
             const int64_t travel = lpl_taxicab(bodies[index].velocity) / client->stats.tick_rate;
-            reach[axis] = (int32_t)lpl_max(reach[axis], lpl_abs(bodies[index].offset[axis] - bodies[0].offset[axis]) +
-                                                            neighbours->shapes[index].half_size[axis] + travel +
-                                                            LPL_FIXED_ONE);
+            reach[axis] = (int32_t)lpl_max(
+                reach[axis], lpl_abs(bodies[index].offset[axis] - bodies[0].offset[axis]) +
+                                 neighbours->shapes[index].half_size[axis] + travel + LPL_FIXED_ONE);
         }
     }
     lpl_client_scenery scenery;
@@ -219,17 +223,18 @@ static uint32_t find_fixtures(const lpl_client* client, uint64_t tick, const lpl
 }
 
 /* Gives the solver the steered body as its controller has left it. False if it is to meet nothing. */
-static bool enter_steered(lpl_client* client, const lpl_body* before, const lpl_body* after, lpl_neighbour* own,
-                          int32_t displacement[3]) {
+static bool enter_steered(lpl_client* client, const lpl_body* before, const lpl_body* after,
+                          lpl_neighbour* own, int32_t displacement[3]) {
     lpl_predictor* predictor = &client->predictor;
     const lpl_predicted_movement* movement = lpl_predicted_at(client, predictor->predicted_tick + 1);
-    const int64_t start[3] = {before->position_q16[0], lpl_wrapping_add(before->position_q16[1], movement->lift),
+    const int64_t start[3] = {before->position_q16[0],
+                              lpl_wrapping_add(before->position_q16[1], movement->lift),
                               before->position_q16[2]};
     own->flags |= LPL_NEIGHBOUR_CHARACTER;
     for (int axis = 0; axis < 3; ++axis) {
         predictor->neighbours.shapes[0].half_size[axis] = movement->half_size[axis];
-        own->velocity[axis] =
-            (int32_t)lpl_min(lpl_max(after->velocity_q16[axis], -LPL_NEIGHBOUR_MAX_SPEED), LPL_NEIGHBOUR_MAX_SPEED);
+        own->velocity[axis] = (int32_t)lpl_min(lpl_max(after->velocity_q16[axis], -LPL_NEIGHBOUR_MAX_SPEED),
+                                               LPL_NEIGHBOUR_MAX_SPEED);
     }
     return !predictor->is_held &&
            offset_from(predictor->neighbours.origin_q16, start, LPL_NEIGHBOUR_MAX_OFFSET, own->offset) &&
@@ -257,8 +262,8 @@ void lpl_neighbours_step(lpl_client* client, const lpl_body* before, lpl_body* a
         (int32_t)lpl_min(lpl_max(client->tiles.summary.ground - origin[1], INT32_MIN / 4), INT32_MAX / 4),
         fixtures,
         find_fixtures(client, tick, bodies, fixtures)};
-    const lpl_local_outcome outcome =
-        lpl_local_step(&world, neighbours->shapes, bodies, neighbours->body_count, takes_part ? displacement : NULL);
+    const lpl_local_outcome outcome = lpl_local_step(
+        &world, neighbours->shapes, bodies, neighbours->body_count, takes_part ? displacement : NULL);
     lpl_pushed_add(client, outcome.pushed);
 
     for (int axis = 0; outcome.met_avatar && axis < 3; ++axis) {

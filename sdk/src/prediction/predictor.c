@@ -406,6 +406,10 @@ bool lpl_predictor_pose(const lpl_client* client, uint64_t id, lpl_pose* pose) {
     const lpl_body* after = bodies_at(client, now.after);
     const uint32_t index = find_body(after, predictor->body_count, id);
     if (index == predictor->body_count) {
+        if (predictor->neighbours.pushed_count != 0 &&
+            lpl_pushed_pose(client, id, now.before, now.share, pose)) {
+            return true;
+        }
         const lpl_platform* platform = lpl_platforms_find(&predictor->platforms, id);
         const uint32_t handle = platform != NULL ? lpl_replicas_find(&client->replicas, id) : LPL_NO_HANDLE;
         /* A bullet stays at the view's time, or it would be drawn past its end. */

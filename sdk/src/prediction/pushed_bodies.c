@@ -1,6 +1,7 @@
 #include "pushed_bodies.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double q16 = 65536;
 /* A body that is further than this from where the view has it, such as a bullet, stays in the view. */
@@ -141,7 +142,8 @@ void lpl_pushed_fade(lpl_client* client, double kept) {
     }
 }
 
-bool lpl_pushed_pose(const lpl_client* client, uint64_t id, uint64_t before_tick, double share, lpl_pose* pose) {
+bool lpl_pushed_pose(const lpl_client* client, uint64_t id, uint64_t before_tick, double share,
+                     lpl_pose* pose) {
     const lpl_neighbours* neighbours = &client->predictor.neighbours;
     const uint32_t index = find_pushed(neighbours, id);
     if (index == neighbours->pushed_count) {

@@ -23,6 +23,7 @@ void lpl_pushed_after_replay(lpl_client* client);
 void lpl_pushed_fade(lpl_client* client, double kept);
 
 /* Changes an interpolated pose to the one between two predicted ticks. False if the entity is not pushed. */
-bool lpl_pushed_pose(const lpl_client* client, uint64_t id, uint64_t before_tick, double share, lpl_pose* pose);
+bool lpl_pushed_pose(const lpl_client* client, uint64_t id, uint64_t before_tick, double share,
+                     lpl_pose* pose);
 
 #endif

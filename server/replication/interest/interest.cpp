@@ -104,8 +104,9 @@ std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::spa
 void Interest::list_near_bodies(NearBodies& out) {
     out.count = static_cast<uint32_t>(std::min<size_t>(near_bodies_.size(), NearBodies::capacity));
     if (out.count < near_bodies_.size()) {
-        std::nth_element(near_bodies_.begin(), near_bodies_.begin() + out.count, near_bodies_.end(),
-                         [](const Near& a, const Near& b) { return a.distance_squared < b.distance_squared; });
+        std::nth_element(
+            near_bodies_.begin(), near_bodies_.begin() + out.count, near_bodies_.end(),
+            [](const Near& a, const Near& b) { return a.distance_squared < b.distance_squared; });
     }
     for (uint32_t index = 0; index < out.count; ++index) {
         const EntityView entity = near_bodies_[index].entity;
@@ -222,7 +223,8 @@ inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, fl
         return;
     }
     if (const float near = ranges_.touch + ((traits & trait::steered) != 0 ? near_walker_m : near_body_m);
-        distance_squared <= near * near && (traits & never_neighbours) == 0 && slot != viewpoint.avatar_slot) {
+        distance_squared <= near * near && (traits & never_neighbours) == 0 &&
+        slot != viewpoint.avatar_slot) {
         near_bodies_.push_back({entity, distance_squared});
     }
     const bool is_static = (traits & trait::fixed) != 0;

@@ -46,7 +46,8 @@ Course course_of(const NearBody& body, const Corridor& corridor, WideVec3 origin
         course.centre[axis] = static_cast<float>(static_cast<int32_t>(place)) * metres_per_q16;
         course.way[axis] =
             static_cast<float>(static_cast<int32_t>(corridor.velocity[axis])) * metres_per_q16 * ticks;
-        course.half_size[axis] = static_cast<float>(body.half_size[axis] * NearBody::step_q16) * metres_per_q16;
+        course.half_size[axis] =
+            static_cast<float>(body.half_size[axis] * NearBody::step_q16) * metres_per_q16;
     }
     return course;
 }
@@ -90,8 +91,8 @@ std::span<const uint8_t> NeighbourWriter::write(const Request& request) {
         own.half_size[axis] = static_cast<float>(request.steered[column::half_size[axis]]) * metres_per_q16;
         speed = std::max(speed, std::abs(request.steered[column::velocity[axis]]));
     }
-    const float range = static_cast<float>(lpl_per_tick(speed, simulation_.world().tick_length())) *
-                        metres_per_q16 * ticks;
+    const float range =
+        static_cast<float>(lpl_per_tick(speed, simulation_.world().tick_length())) * metres_per_q16 * ticks;
 
     const WideVec3 origin = request.steered.position();
     std::array<Course, NearBodies::capacity> courses;

@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { CHAIN_ROUNDS = 7, ADVANCE_ROUNDS = 3, TRUSTED_ADVANCE = 3 * NORMAL_MARGIN, CHAIN_SLACK = LPL_SKIN / 2 };
+enum {
+    CHAIN_ROUNDS = 7,
+    ADVANCE_ROUNDS = 3,
+    TRUSTED_ADVANCE = 3 * NORMAL_MARGIN,
+    CHAIN_SLACK = LPL_SKIN / 2
+};
 
 /* What one body knows of all that lies on one side of it. The numbers count toward that side. */
 typedef struct ahead {
@@ -156,7 +161,8 @@ void lpl_hold_chains(lpl_solver_body* bodies, const lpl_contact* contacts, uint3
     uint32_t strained_axes = 0;
     for (uint32_t index = 0; index < contact_count; ++index) {
         const lpl_contact* contact = &contacts[index];
-        strained_axes |= (uint32_t)(is_strained(contact, bodies) && is_chained(contact, bodies)) << contact->axis;
+        strained_axes |= (uint32_t)(is_strained(contact, bodies) && is_chained(contact, bodies))
+                         << contact->axis;
     }
     for (int axis = 0; axis < 3; ++axis) {
         if ((strained_axes >> axis & 1) == 0) {

@@ -17,11 +17,11 @@ static bool make_contact(lpl_contact* made, lpl_solver_body* bodies, uint32_t a,
     const uint32_t low = b_is_above(&relative, axis) ? a : b;
     const uint32_t high = a ^ b ^ low;
     *made = (lpl_contact){low,
-                      high,
-                      axis,
-                      gap_on(&relative, axis),
-                      low_share_of(&bodies[low], &bodies[high]),
-                      min32(restitution_on(&bodies[a], axis), restitution_on(&bodies[b], axis))};
+                          high,
+                          axis,
+                          gap_on(&relative, axis),
+                          low_share_of(&bodies[low], &bodies[high]),
+                          min32(restitution_on(&bodies[a], axis), restitution_on(&bodies[b], axis))};
     ++bodies[a].contact_counts[axis];
     ++bodies[b].contact_counts[axis];
     return true;
@@ -37,7 +37,8 @@ static bool correct(const lpl_contact* met, lpl_solver_body* bodies, bool may_bo
     }
     const int32_t low_room = low->walls[BELOW].room + low->displacement;
     const int32_t high_room = high->walls[ABOVE].room - high->displacement;
-    const int32_t high_displacement = min32(depth - min32(part_of(depth, met->low_share), low_room), high_room);
+    const int32_t high_displacement =
+        min32(depth - min32(part_of(depth, met->low_share), low_room), high_room);
     const int32_t low_displacement = min32(depth - high_displacement, low_room);
 
     int32_t approach = max32(low->velocity - high->velocity, 0);
@@ -96,8 +97,8 @@ static void apply_friction(const lpl_local_world* world, lpl_solver_body* body) 
     const uint32_t tick_length = lpl_tick_length(world->tick_rate);
     for (int axis = X; axis <= Z; axis += 2) {
         lpl_axis_state* state = &body->axes[axis];
-        state->displacement +=
-            lpl_per_tick(state->velocity - slips[axis], tick_length) - lpl_per_tick(state->velocity, tick_length);
+        state->displacement += lpl_per_tick(state->velocity - slips[axis], tick_length) -
+                               lpl_per_tick(state->velocity, tick_length);
         state->velocity -= slips[axis];
         keep_within_walls(state, 0);
     }
@@ -128,7 +129,8 @@ static void stand_on_support(const lpl_local_world* world, lpl_solver_body* body
 
 static lpl_support as_support(const lpl_solver_body* body, int32_t gap) {
     return (lpl_support){body->axes[Y].displacement - gap,
-                         (body->flags & (LPL_NEIGHBOUR_SUPPORTED | LPL_NEIGHBOUR_CARRIED)) | LPL_NEIGHBOUR_ON_BODY,
+                         (body->flags & (LPL_NEIGHBOUR_SUPPORTED | LPL_NEIGHBOUR_CARRIED)) |
+                             LPL_NEIGHBOUR_ON_BODY,
                          body->shape->id,
                          {body->axes[X].velocity, body->support.velocity[Y], body->axes[Z].velocity},
                          body->axes[X].displacement,

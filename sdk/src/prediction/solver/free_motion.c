@@ -83,7 +83,8 @@ static void coast(const lpl_local_world* world, const lpl_mover* mover, lpl_solv
 
     lpl_planes planes = {.count = 0};
     const int32_t* const normal = bump.impact.normal;
-    if (is_level(bump.met) && lpl_is_walkable(normal, LPL_STEEPEST_MAX_SLOPE) && lpl_dot(velocity, normal) < 0) {
+    if (is_level(bump.met) && lpl_is_walkable(normal, LPL_STEEPEST_MAX_SLOPE) &&
+        lpl_dot(velocity, normal) < 0) {
         body->free.on_level = !strike(velocity, normal, restitution_on(body, Y), friction);
         for (int axis = 0; axis < 3; ++axis) {
             at[axis] = settled[axis];
@@ -158,8 +159,8 @@ static void walk(const lpl_local_world* world, lpl_solver_body* body) {
     const lpl_path path = lpl_walk(&around.mover, &usual_gait, from, by, footing);
     lpl_clip_velocity(velocity, &path);
     memcpy(body->free.displacement, path.at, sizeof path.at);
-    body->free.on_level = path.floor == LPL_MET_LEVEL ||
-                          (path.floor >= 0 && around.boxes[path.floor].kind != LPL_SOLID_BOX);
+    body->free.on_level =
+        path.floor == LPL_MET_LEVEL || (path.floor >= 0 && around.boxes[path.floor].kind != LPL_SOLID_BOX);
 }
 
 static void integrate(const lpl_local_world* world, lpl_solver_body* body) {
@@ -205,7 +206,8 @@ static bool is_within_walls(const lpl_solver_body* body, const int32_t at[3]) {
     bool within = true;
     for (int axis = 0; axis < 3; ++axis) {
         const lpl_wall* walls = body->axes[axis].walls;
-        within = within && at[axis] >= min32(-walls[BELOW].room, 0) && at[axis] <= max32(walls[ABOVE].room, 0);
+        within =
+            within && at[axis] >= min32(-walls[BELOW].room, 0) && at[axis] <= max32(walls[ABOVE].room, 0);
     }
     return within;
 }

@@ -31,13 +31,13 @@ static void start_body(const lpl_local_world* world, lpl_solver_body* body) {
     if (-ground <= body->axes[Y].walls[BELOW].room) {
         body->axes[Y].walls[BELOW] = (lpl_wall){-ground, 0};
     }
-    body->support =
-        free->on_level
-            ? (lpl_support){.height = free->displacement[Y],
-                            .flags = LPL_NEIGHBOUR_SUPPORTED | LPL_NEIGHBOUR_ON_LEVEL,
-                            .velocity = {free->velocity[X], free->velocity[Y], free->velocity[Z]}}
-            : (lpl_support){
-                  .height = ground, .flags = LPL_NEIGHBOUR_SUPPORTED, .friction = world->rules->ground_friction};
+    body->support = free->on_level
+                        ? (lpl_support){.height = free->displacement[Y],
+                                        .flags = LPL_NEIGHBOUR_SUPPORTED | LPL_NEIGHBOUR_ON_LEVEL,
+                                        .velocity = {free->velocity[X], free->velocity[Y], free->velocity[Z]}}
+                        : (lpl_support){.height = ground,
+                                        .flags = LPL_NEIGHBOUR_SUPPORTED,
+                                        .friction = world->rules->ground_friction};
 }
 
 static bool is_within_bounds(const lpl_solver_body* body, const obstacle* met) {
@@ -88,12 +88,14 @@ static verdict meet_obstacle(const lpl_local_world* world, lpl_solver_body* body
     bool firm = true;
     if (met->sleeps) {
         const int32_t gentle = is_floor ? world->rules->sleep_speed + body->start->material.gravity_step : 0;
-        found.hit = (closing_on(&relative, axis) >= gap && outward * state->velocity > gentle) || gap < -LPL_SKIN;
+        found.hit =
+            (closing_on(&relative, axis) >= gap && outward * state->velocity > gentle) || gap < -LPL_SKIN;
         found.rests_on_body = b_is_above(&relative, Y) && abs32(gap_on(&relative, Y)) <= LPL_SKIN &&
                               gap_on(&relative, X) < 0 && gap_on(&relative, Z) < 0;
         firm = is_floor && !found.hit;
     }
-    add_wall(&state->walls[side], (lpl_wall){room, firm && !steered_clear ? outward * met->velocity[axis] : YIELDING});
+    add_wall(&state->walls[side],
+             (lpl_wall){room, firm && !steered_clear ? outward * met->velocity[axis] : YIELDING});
     const bool moves = (met->velocity[X] | met->velocity[Y] | met->velocity[Z]) != 0;
     if (is_floor && steered_clear) {
         const lpl_support offer = {.height = -room,
@@ -150,7 +152,8 @@ lpl_sleepers_met lpl_wall_in(const lpl_local_world* world, lpl_solver_body* body
     lpl_sleepers_met sleepers = {0, 0};
     for (uint32_t index = 0; index < count; ++index) {
         const lpl_solver_body* other = &bodies[index];
-        if (!is_a(other, LPL_NEIGHBOUR_ASLEEP) || !layers_collide(body->shape->layers, other->shape->layers)) {
+        if (!is_a(other, LPL_NEIGHBOUR_ASLEEP) ||
+            !layers_collide(body->shape->layers, other->shape->layers)) {
             continue;
         }
         obstacle met = {.friction = other->start->material.friction, .id = other->shape->id, .sleeps = true};

@@ -64,5 +64,6 @@ int lpl_contact_axis(const lpl_relative_motion* relative) {
     }
     const int widest = gap_y > sideways ? Y : gap_z > gap_x ? Z : X;
     const int32_t gap = max32(sideways, gap_y);
-    return gap > 0 && closing_on(relative, widest) >= gap && passes_corner(relative, widest) ? NO_AXIS : widest;
+    return gap > 0 && closing_on(relative, widest) >= gap && passes_corner(relative, widest) ? NO_AXIS
+                                                                                             : widest;
 }

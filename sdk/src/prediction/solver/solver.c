@@ -18,10 +18,10 @@ static void turn(lpl_neighbour* body) {
 
 static void sweep(const lpl_local_world* world, lpl_solver_body* body) {
     const int32_t* half = body->shape->half_size;
-    body->margin = is_a(body, LPL_NEIGHBOUR_CARRIED)
-                       ? max32(LEAST_CARRIED_MARGIN * LPL_TUNING_RATE / (int32_t)world->tick_rate,
-                               LEAST_CARRIED_MARGIN)
-                       : min32(NORMAL_MARGIN, min32(half[X], min32(half[Y], half[Z])) >> 1);
+    body->margin =
+        is_a(body, LPL_NEIGHBOUR_CARRIED)
+            ? max32(LEAST_CARRIED_MARGIN * LPL_TUNING_RATE / (int32_t)world->tick_rate, LEAST_CARRIED_MARGIN)
+            : min32(NORMAL_MARGIN, min32(half[X], min32(half[Y], half[Z])) >> 1);
     const int32_t margin = is_a(body, LPL_NEIGHBOUR_ASLEEP) ? 0 : body->margin;
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t way = body->free.displacement[axis];
@@ -108,7 +108,8 @@ lpl_local_outcome lpl_local_step(const lpl_local_world* world, const lpl_local_s
             awake |= 1U << index;
         }
         sweep(world, body);
-        outcome.met_avatar = outcome.met_avatar || (index != 0 && displacement != NULL && bounds_meet(&solved[0], body));
+        outcome.met_avatar =
+            outcome.met_avatar || (index != 0 && displacement != NULL && bounds_meet(&solved[0], body));
     }
     if (outcome.met_avatar) {
         solved[0].free.on_level = lpl_ends_on_level(world, &solved[0]);
@@ -118,8 +119,8 @@ lpl_local_outcome lpl_local_step(const lpl_local_world* world, const lpl_local_s
     lpl_sleepers_met sleepers[LPL_MOST_LOCAL_BODIES];
     uint32_t pressed[LPL_MOST_LOCAL_BODIES];
     for (uint32_t index = 0; index < count; ++index) {
-        sleepers[index] =
-            (awake >> index & 1) != 0 ? lpl_wall_in(world, &solved[index], solved, count) : (lpl_sleepers_met){0};
+        sleepers[index] = (awake >> index & 1) != 0 ? lpl_wall_in(world, &solved[index], solved, count)
+                                                    : (lpl_sleepers_met){0};
         pressed[index] = sleepers[index].hit;
     }
     lpl_solve_contacts(world, solved, count, awake, pressed);

@@ -2,7 +2,7 @@
 #ifndef LPL_SDK_SOLVER_BODY_H
 #define LPL_SDK_SOLVER_BODY_H
 
-#include "solver.h"
+#include "local_world.h"
 
 enum { X, Y, Z };
 enum { BELOW, ABOVE };
