@@ -40,7 +40,7 @@ double sight_slack(EntityView entity) {
     const Vec3 velocity = entity.velocity();
     const double speed =
         std::hypot(to_double(velocity[axis_x]), to_double(velocity[axis_y]), to_double(velocity[axis_z]));
-    return (0.125 + speed / 4) * LPL_FIXED_ONE;
+    return (0.125 + speed / 4) * 65536;
 }
 
 // A body that moves is dead-reckoned, within a tolerance that grows with its distance.
@@ -48,7 +48,7 @@ bool has_same_body(const lpl_entity& seen, EntityView entity, EntityId avatar, d
     const bool is_own = entity[column::id] == avatar;
     const bool is_exact = is_own || (entity[column::traits] & trait::fixed) != 0;
     const bool is_asleep = (entity[column::motion] & motion::asleep) != 0 && entity.velocity() == Vec3{};
-    const double tolerance = (distance < 10.0 * LPL_FIXED_ONE ? 0.015 : 0.08) * LPL_FIXED_ONE;
+    const double tolerance = (distance < 10.0 * 65536 ? 0.015 : 0.08) * 65536;
     bool same = seen.health == entity[column::health] && seen.is_own_avatar == is_own;
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t place = entity.position()[axis];
