@@ -19,7 +19,8 @@ install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT daemon FILES_MATCHING PATTERN *.md PATTERN *.png)
 set(examples ${CMAKE_INSTALL_DATADIR}/doc/lplserverd-sdk/examples)
 install(FILES sdk/examples/walk.c DESTINATION ${examples} COMPONENT sdk)
-install(DIRECTORY server/plugins/arena DESTINATION ${examples} COMPONENT sdk FILES_MATCHING PATTERN *.[ch])
+install(DIRECTORY sdk/examples/movement server/plugins/arena DESTINATION ${examples} COMPONENT sdk
+        FILES_MATCHING PATTERN *.[ch])
 
 file(STRINGS kmod/dkms.conf dkms_version REGEX "^PACKAGE_VERSION=")
 if(NOT dkms_version STREQUAL "PACKAGE_VERSION=\"${PROJECT_VERSION}\"")

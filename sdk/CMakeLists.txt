@@ -77,6 +77,23 @@ set_target_properties(lpl_plugin PROPERTIES EXPORT_NAME plugin)
 if(LPL_SDK_EXAMPLES)
     add_executable(lpl-walk examples/walk.c)
     target_link_libraries(lpl-walk PRIVATE lpl::sdk)
+
+    # A movement function is compiled into both the client and the plugin.
+    add_library(lpl_example_movement STATIC examples/movement/cart.c examples/movement/dash.c)
+    target_include_directories(lpl_example_movement INTERFACE examples)
+    target_link_libraries(lpl_example_movement PUBLIC lpl::plugin)
+    add_executable(lpl-move examples/movement/move.c)
+    target_link_libraries(lpl-move PRIVATE lpl_example_movement lpl::sdk)
+    # The server runs only on Linux.
+    if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+        foreach(name cart dash)
+            add_library(lpl_example_${name} MODULE examples/movement/${name}_plugin.c examples/movement/${name}.c)
+            target_link_libraries(lpl_example_${name} PRIVATE lpl::plugin)
+            set_target_properties(lpl_example_${name} PROPERTIES
+                OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples
+                C_VISIBILITY_PRESET hidden)
+        endforeach()
+    endif()
 endif()
 
 if(LPL_SDK_INSTALL)
