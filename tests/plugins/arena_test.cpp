@@ -273,6 +273,33 @@ TEST_CASE("a wall stops a shot, and so does a friend, who is not hurt") {
     CHECK(arena.health(behind_wall) + arena.health(mate) + arena.health(behind_mate) == 300);
 }
 
+TEST_CASE("a fighter sprints and crouches, and one who crouches shoots from lower down") {
+    Arena arena("npcs = 0\npickups = 0\nwalk_speed = 10");
+    const uint64_t ann = arena.join(1, "ann", 0);
+    const uint64_t bob = arena.join(2, "bob", 10);
+    const auto speed_with = [&](uint8_t flags) {
+        arena.input(2, {.move_z = INT16_MAX, .flags = flags});
+        arena.run(30);
+        return arena.stage.speed(EntityId{bob}, axis_z);
+    };
+    CHECK(speed_with(LPL_PLAYER_SPRINT) == 16);
+    CHECK(speed_with(LPL_PLAYER_CROUCH) == 5);
+
+    arena.input(2, {.flags = LPL_PLAYER_CROUCH});
+    arena.run(30);
+    arena.move(bob, point(10, 0.54, 0));
+    arena.run(60);
+    arena.input(1, {.yaw = east, .buttons = rifle});
+    arena.run(1);
+    arena.input(1, {.flags = LPL_PLAYER_CROUCH});
+    arena.run(30);
+    CHECK(arena.health(bob) == 100);
+    arena.input(1, {.yaw = east, .buttons = rifle, .flags = LPL_PLAYER_CROUCH});
+    arena.run(2);
+    CHECK(arena.health(bob) == 75);
+    CHECK(arena.health(ann) == 100);
+}
+
 TEST_CASE("the rifle hits where its shooter saw the target") {
     const uint16_t lag_ticks = GENERATE(0, 20);
     Arena arena;

@@ -18,7 +18,8 @@ static void keep_nearer(candidate* nearest, const lpl_entity* own, const lpl_ent
     const double z = other->position[2] - own->position[2];
     const double squared = x * x + y * y + z * z;
     if (squared <= range * range && (!nearest->found || squared < nearest->distance_squared)) {
-        *nearest = (candidate){{LPL_Q16(x), LPL_Q16(y) - EYE_HEIGHT, LPL_Q16(z)}, squared, true};
+        const lpl_fixed eyes = eye_height(LPL_Q16(own->half_size[1]));
+        *nearest = (candidate){{LPL_Q16(x), LPL_Q16(y) - eyes, LPL_Q16(z)}, squared, true};
     }
 }
 
@@ -87,7 +88,10 @@ void bot_decide(void* user, const lpl_picture* picture, lpl_bot* bot) {
         (picture->tick / picture->tick_rate / PERIOD_SECONDS + picture->avatar) % 3 == 0;
     if (!walks_at_random && (pickup.found || has_strayed)) {
         walk(bot->input, pickup.found ? pickup.way : landmark.found ? landmark.way : inward);
+        bot->input->sprint = !target->found;
     }
+    /* A hurt bot that knows of no health to fetch makes itself a smaller target. */
+    bot->input->crouch = enemy.found && own->health > 0 && wanted == PICKUP_HEALTH && !pickup.found;
     if ((bot->random >> 32) % 3000 == 0) {
         static const char line[] = "say good game";
         bot->message = line;

@@ -99,7 +99,7 @@ void combat_on_input(void* user, lpl_actor me, const lpl_player* player, uint32_
         host->body(me, player->avatar, &body) != LPL_OK) {
         return;
     }
-    const lpl_point eye = lpl_offset(body.position, (lpl_vec){0, EYE_HEIGHT, 0});
+    const lpl_point eye = lpl_offset(body.position, (lpl_vec){0, eye_height(body.half_size.y), 0});
     (rocket ? fire_rocket : fire_rifle)(game, me, player, eye, host->direction(player->yaw, player->pitch));
     host->set(me, player->avatar, game->fighter.reload,
               ticks_in(game, rocket ? ROCKET_RELOAD_MS : RIFLE_RELOAD_MS));

@@ -68,8 +68,7 @@ static void respawn(void* user, lpl_actor me, int64_t unused) {
     host->set_layers(me, me.id, LAYER_FIGHTER, FIGHTER_MEETS);
 }
 
-/* Scores a death. A dead fighter can still walk, and collides only with the world. Freezing the avatar would
- * be a rule that the client's prediction does not know. */
+/* Scores a death. A dead fighter can still walk, and collides only with the world. */
 static void fall(const arena* game, lpl_actor me) {
     const uint64_t killer = (uint64_t)value_of(me, me.id, game->fighter.attacker);
     const int64_t killers_team = value_of(me, killer, game->fighter.team);
@@ -110,10 +109,16 @@ void fighters_setup(arena* game, lpl_instance* self) {
     game->fighter.respawn_ticks =
         ticks_in(game, (uint32_t)host->setting_integer(self, "respawn_ms", 3000, 1, 600000));
 
+    lpl_movement_rules rules = lpl_movement_rules_default();
+    rules.abilities = LPL_ABILITY_SPRINT | LPL_ABILITY_CROUCH;
+    rules.walk_speed = host->setting_fixed(self, "walk_speed", 5, 0, 100);
+    rules.sprint_speed = rules.walk_speed * 8 / 5;
+    rules.crouch_speed = rules.walk_speed / 2;
+    rules.jump_speed = host->setting_fixed(self, "jump_speed", 5, 0, 100);
+    rules.concentration_effect = host->setting_fixed(self, "concentration_effect", 0.3, 0, 0.3);
+    host->set_movement(self, &rules, NULL);
+
     lpl_avatar_def avatar = lpl_avatar_def_default();
-    avatar.walk_speed = host->setting_fixed(self, "walk_speed", 5, 0, 100);
-    avatar.jump_speed = host->setting_fixed(self, "jump_speed", 5, 0, 100);
-    avatar.concentration_effect = host->setting_fixed(self, "concentration_effect", 0.3, 0, 0.3);
     avatar.layers = LAYER_FIGHTER;
     avatar.collides_with = FIGHTER_MEETS;
     host->set_avatar(self, &avatar);

@@ -22,8 +22,10 @@ enum {
 };
 enum { LAYERS_SOLID = LAYER_WORLD | LAYER_FIGHTER | LAYER_NPC };
 
-/* The height of a fighter's eyes over the centre of the avatar. LPL_Q16() makes a fixed-point number. */
-#define EYE_HEIGHT LPL_Q16(0.6)
+/* The height of a fighter's eyes over the centre of the avatar, which is lower while it crouches. */
+static inline lpl_fixed eye_height(lpl_fixed half_height) {
+    return half_height * 2 / 3;
+}
 
 /* The game's settings, and the handles of what it has declared. Setup fills this in and nothing changes it
  * later. All state that changes lives in the host's fields, tables and timers, so that the host can save it,

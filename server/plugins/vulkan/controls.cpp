@@ -48,6 +48,8 @@ void Controls::play(const Link& link, vec2 mouse_way, double zoom) {
     input.yaw = static_cast<float>(camera.yaw);
     input.pitch = static_cast<float>(camera.pitch);
     input.jump = glfwGetKey(window_, GLFW_KEY_SPACE) == GLFW_PRESS;
+    input.sprint = glfwGetKey(window_, GLFW_KEY_LEFT_SHIFT) == GLFW_PRESS;
+    input.crouch = glfwGetKey(window_, GLFW_KEY_C) == GLFW_PRESS;
     for (int button = 0; button <= GLFW_MOUSE_BUTTON_MIDDLE; ++button) {
         input.buttons |= glfwGetMouseButton(window_, button) == GLFW_PRESS ? 1U << button : 0;
     }

@@ -135,11 +135,12 @@ void show_panels(View& view, Controls& controls, const EntityDetails& details) {
         painter.line(middle - vec2(6, 0), middle + vec2(6, 0), white);
         painter.line(middle - vec2(0, 6), middle + vec2(0, 6), white);
     } else {
-        painter.label({middle.x, painter.size().y - margin},
-                      controls.playing
-                          ? "WASD walks, space jumps. Click to look around with the mouse; Esc frees it."
-                          : "Drag turns, right-drag pans, the wheel zooms, WASDQE moves. Click picks.",
-                      white);
+        painter.label(
+            {middle.x, painter.size().y - margin},
+            controls.playing
+                ? "WASD walks, space jumps, shift sprints, C crouches. Click takes the mouse; Esc frees it."
+                : "Drag turns, right-drag pans, the wheel zooms, WASDQE moves. Click picks.",
+            white);
     }
     show_figures(view, controls, details);
     show_inspector(view, controls, details);

@@ -118,6 +118,11 @@ TEST_CASE("keys and the mouse in the window of join move the avatar on the serve
     CHECK(way_with("w").z > 0.99);
     CHECK(way_with("a").x > 0.99);
     CHECK(way_with("space").y > 0.99);
+    Desktop::act({"keydown", "Shift_L", "keydown", "w"});
+    CHECK(eventually([&] { return server.ctl({"inspect", "player:9"})["velocity"][2].get<double>() > 7; }));
+    Desktop::act({"keyup", "w", "keyup", "Shift_L", "keydown", "c"});
+    CHECK(eventually([&] { return position().y < 0.6; }));
+    Desktop::act({"keyup", "c"});
 
     // A click takes the mouse, and the next ones shoot.
     CHECK(eventually([&] {
