@@ -18,7 +18,13 @@ target_include_directories(lpl_bench_scenes PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(lpl_bench_scenes PUBLIC lpl_bench_harness lpl_sim)
 lpl_product_flags(lpl_bench_scenes)
 
+# Compiled here too, because the tests' library is missing from a build without tests.
+add_library(lpl_bench_virtual_client STATIC ${PROJECT_SOURCE_DIR}/tests/session/virtual_client.cpp)
+target_link_libraries(lpl_bench_virtual_client PRIVATE lpl_bench_scenes lpl_client lpl_transport)
+lpl_product_flags(lpl_bench_virtual_client)
+
 add_subdirectory(gpu_check)
+add_subdirectory(movement)
 add_subdirectory(netcode)
 add_subdirectory(plugin)
 add_subdirectory(storage)

@@ -100,7 +100,7 @@ void add_peers(CLI::App& app, Options& options) {
 
 void add_seconds(CLI::App& app, Options& options) {
     add_integer(app, "--seconds",
-                "Of simulated time for each seed of prediction (default: 60) and each scene of bandwidth "
+                "Of simulated time for each run of prediction (default: 60) and each scene of bandwidth "
                 "(default: 30), and in all also of flood",
                 1, 3600, options.seconds);
 }
@@ -293,7 +293,7 @@ std::vector<Benchmark> benchmarks() {
          .run = bandwidth,
          .single = true},
         {.name = "prediction",
-         .help = "Count an avatar's corrections at 150 ms and 5% loss",
+         .help = "Count the corrections of each kind of movement at 150 ms and 5% loss",
          .flags = {add_seconds},
          .run = prediction,
          .single = true},

@@ -1,6 +1,7 @@
 #include "netcode/prediction.hpp"
 
 #include "client/bots/random_walker.hpp"
+#include "movement/movement.hpp"
 #include "netcode/quotient.hpp"
 #include "replication/obstacle_course.hpp"
 #include "tick/server_rig.hpp"
@@ -93,9 +94,19 @@ Result<Measurement> run_prediction(uint32_t seconds) {
                            {"view_lag_ms", lag_ms},
                            {"late_inputs", tally.late_inputs}};
     measurement.summary =
-        fmt::format("corrected on {:.3f}% of ticks, and {:.3f}% on the worst seed; inputs lead "
+        fmt::format("among boxes, corrected on {:.3f}% of ticks, and {:.3f}% on the worst seed; inputs lead "
                     "by {:.0f} ms, the view lags by {:.0f} ms, {} late inputs",
                     100 * share, 100 * tally.worst_share, lead_ms, lag_ms, tally.late_inputs);
+
+    for (const Result<Findings>& part :
+         {play_kinds(poor, seconds), play_crowd(poor, seconds), time_characters(seconds)}) {
+        if (!part) {
+            return std::unexpected(part.error());
+        }
+        measurement.figures.insert(measurement.figures.end(), part->figures.begin(), part->figures.end());
+        measurement.summary += "; " + part->summary;
+        measurement.hash = mix64(measurement.hash ^ part->hash);
+    }
     return measurement;
 }
 

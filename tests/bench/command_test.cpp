@@ -212,7 +212,7 @@ TEST_CASE("the bandwidth benchmark gives a cost for each scene, and an error for
     CHECK(number("view_lag_ms") > 50);
 }
 
-TEST_CASE("the prediction benchmark counts every seed, and repeats exactly") {
+TEST_CASE("the prediction benchmark counts every seed and kind of movement, and repeats exactly") {
     const auto json = report("prediction --seconds 2");
     INFO(json.dump());
     CHECK(json.at("input_ticks") > 600);
@@ -220,8 +220,17 @@ TEST_CASE("the prediction benchmark counts every seed, and repeats exactly") {
     // Neither can be less than the way there.
     CHECK(json.at("input_lead_ms") > 75);
     CHECK(json.at("view_lag_ms") > 75);
+    for (const std::string kind : {"walk", "sprint", "crouch", "ladder", "swim", "fly", "knock_back", "lift",
+                                   "door", "ferry_jump", "dash", "cart", "server_change"}) {
+        CHECK(json.at(kind + "_snapshots") > 30);
+        CHECK(json.at(kind + "_corrected_percent") <= json.at("worst_kind_corrected_percent"));
+    }
+    CHECK(json.at("server_change_corrections_each") == 1);
+    CHECK(json.at("knock_back_corrections_each") == 1);
+    CHECK(json.at("crowd_large_corrected_percent") <= json.at("crowd_corrected_percent"));
+    CHECK(json.at("controller_us") > 0);
     const auto again = report("prediction --seconds 2");
-    for (const char* key : {"hash", "corrections", "late_inputs"}) {
+    for (const char* key : {"hash", "corrections", "late_inputs", "worst_kind_corrected_percent"}) {
         CHECK(again.at(key) == json.at(key));
     }
 }
