@@ -1,6 +1,6 @@
 # The tests below build this with other compilers and flags. Here it gets the tree's warnings and lint.
-add_library(lpl_sdk_consumer OBJECT consumer/consumer.c pilot.c)
-lpl_compile_alone(consumer/consumer.c pilot.c)
+add_library(lpl_sdk_consumer OBJECT consumer/consumer.c pilot.c runner.c)
+lpl_compile_alone(consumer/consumer.c pilot.c runner.c)
 target_link_libraries(lpl_sdk_consumer PRIVATE lpl_sdk)
 
 add_executable(sdk_socket_check socket_check.c)
@@ -32,6 +32,7 @@ lpl_add_package_test(install PROPERTIES FIXTURES_SETUP sdk_installed)
 lpl_add_package_test(find_package PROPERTIES FIXTURES_REQUIRED sdk_installed)
 lpl_add_package_test(pkg_config PROPERTIES FIXTURES_REQUIRED sdk_installed)
 lpl_add_package_test(plugin ARGUMENTS $<TARGET_FILE:lplserverd> PROPERTIES FIXTURES_REQUIRED sdk_installed)
+lpl_add_package_test(movement ARGUMENTS $<TARGET_FILE:lplserverd> PROPERTIES FIXTURES_REQUIRED sdk_installed)
 lpl_add_package_test(embedded)
 
 set(LPL_WINDOWS_SODIUM "" CACHE PATH "The prefix of a static libsodium for MinGW, for the Windows test")

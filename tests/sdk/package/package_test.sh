@@ -178,6 +178,42 @@ step_plugin() {
         fail "the adapter did not see its avatar"
 }
 
+# Builds and runs the code of docs/movement.md, whose blocks on the dash and the cart are the examples' own.
+step_movement() {
+    local daemon=$1 examples=$root/sdk/examples/movement flags
+    export PKG_CONFIG_PATH=$installed/lib/pkgconfig LD_LIBRARY_PATH=$installed/lib
+    # shellcheck disable=SC2162
+    read -a flags <<<"$(pkg-config --cflags --libs lpl)"
+    [[ $(grep -c '^```c$' "$root/docs/movement.md") == 6 ]] || fail "the page has a block that is not tested"
+    local excerpt block
+    for excerpt in 3:dash.c 4:dash_plugin.c 6:cart_plugin.c; do
+        block=$(code_block movement.md c "${excerpt%:*}")
+        [[ -n $block && $(<"$examples/${excerpt#*:}") == *"$block"* ]] || fail "the page differs from $excerpt"
+    done
+    code_block movement.md c 1 >athlete.c
+    { code_block movement.md c 5 && code_block movement.md c 2; } >snippet.c
+    code_block movement.md toml 1 >bath.toml
+    cp "$examples"/* .
+    code_block movement.md sh 1 | bash -e
+    cc -std=c11 -Wall -Wpedantic -Werror -shared -fPIC athlete.c -o athlete.so "${flags[@]}"
+    cc -std=c11 -Wall -Wpedantic -Werror -I. "$here/runner.c" dash.c -o runner "${flags[@]}"
+    "$daemon" check --set world.scene=bath.toml
+
+    trap stop_daemon EXIT
+    start_daemon "$daemon" --set plugins.load=./athlete.so
+    ./runner "$address" || fail "the athlete did not sprint: $(<daemon.log)"
+    local example
+    for example in dash cart; do
+        stop_daemon
+        address=
+        start_daemon "$daemon" --set "plugins.load=./$example.so" --set plugins.check_determinism=true
+        timeout 60 ./lpl-move $example "$address" 2 | tee move.log || fail "$example: $(<daemon.log)"
+        # The client asks for no walk, so only a dash or a cart takes it anywhere.
+        awk -F '[(,)]' '/^at / { if (!lines++) { x = $2; z = $4 } far += ($2 - x) ^ 2 + ($4 - z) ^ 2 > 4 }
+                        END { exit !far }' move.log || fail "the $example went nowhere"
+    done
+}
+
 stop_windows() {
     stop_daemon
     # Only the server of our own WINEPREFIX.
