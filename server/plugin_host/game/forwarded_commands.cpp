@@ -1,8 +1,8 @@
 #include "plugin_host/game/forwarded_commands.hpp"
 
 #include "core/check.hpp"
-#include "plugin_host/game/bytes_edits.hpp"
-#include "plugin_host/game/sight_edits.hpp"
+#include "plugin_host/game/edits/bytes_edits.hpp"
+#include "plugin_host/game/edits/sight_edits.hpp"
 #include "sim/simulation.hpp"
 
 namespace lpl {
@@ -64,6 +64,12 @@ bool is_well_formed(const Declarations& declarations, const Request& request) {
     if (const auto* change = std::get_if<plugin_edit::Share>(&request)) {
         return declarations[change->component] != nullptr &&
                declarations[change->component]->group_column.has_value();
+    }
+    if (const auto* change = std::get_if<plugin_edit::SetMovementRules>(&request)) {
+        return lpl_rules_fault(&change->rules) == nullptr;
+    }
+    if (const auto* change = std::get_if<plugin_edit::SetMovementField>(&request)) {
+        return change->index < LPL_CHARACTER_FIELDS;
     }
     if (const auto* change = std::get_if<plugin_edit::SetTimer>(&request)) {
         return declarations.has(change->timer);
