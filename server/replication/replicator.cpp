@@ -12,6 +12,8 @@ namespace lpl {
 namespace {
 
 constexpr size_t jobs_per_turn = 8;
+// For more entities than this, a search is quicker than looking at each.
+constexpr size_t most_amended = 64;
 // A client's interest is chosen again after this long, or sooner if its view is short. A walker covers a
 // twentieth of the view in that time.
 constexpr uint32_t longest_search_interval_ms = 200;
@@ -208,7 +210,8 @@ void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worke
     Client& client = *clients_[job.slot];
     View& view = client.view;
     list_owned(job.avatar_slot, worker.owned);
-    const bool is_displaced = view.find_changes(viewer, worker.owned, worker.changed);
+    worker.unsettled.clear();
+    view.find_changes(viewer, worker.owned, worker.changed, worker.unsettled);
     if (!job.has_place) {
         (void)view.show({}, viewer, worker.owned);
         client.snapshots_to_search = 0;
@@ -219,8 +222,10 @@ void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worke
     const bool has_moved = !Box{client.search_centre, client.search_centre}
                                 .grown(std::min<int64_t>(radius / 16, metres(2)))
                                 .meets({job.centre, job.centre});
-    if (client.snapshots_to_search != 0 && !is_displaced && !has_moved &&
-        !tracker_->arrivals().any_since(job.bounds, client.search_round)) {
+    const bool is_amended = client.snapshots_to_search != 0 && !view.has_other_rights() && !has_moved &&
+                            amend_view(job, viewer, worker);
+    client.arrivals_end = tracker_->arrivals().end();
+    if (is_amended) {
         --client.snapshots_to_search;
         return;
     }
@@ -234,10 +239,34 @@ void Replicator::update_view(const Job& job, const Viewer& viewer, Worker& worke
     const auto phase = static_cast<uint32_t>(
         (tick_ * rate() / simulation_.world().settings().tick_rate_hz + job.slot) % interval_snapshots);
     client.snapshots_to_search = has_all ? interval_snapshots - 1 - phase : 0;
-    client.search_round = tracker_->round();
+    client.room = worker.interest.room();
     client.search_centre = job.centre;
     client.is_crowded = worker.interest.was_crowded();
-    worker.interest.list_near_bodies(client.near);
+    client.near.count = 0;
+    worker.interest.add_near_bodies(client.near);
+}
+
+bool Replicator::amend_view(const Job& job, const Viewer& viewer, Worker& worker) {
+    Client& client = *clients_[job.slot];
+    Scratch<uint32_t>& slots = worker.unsettled;
+    if (!tracker_->arrivals().list(client.arrivals_end, job.bounds, slots)) {
+        return false;
+    }
+    if (slots.empty()) {
+        return true;
+    }
+    std::ranges::sort(slots);
+    slots.resize(static_cast<size_t>(std::unique(slots.begin(), slots.end()) - slots.begin()));
+    if (slots.size() > most_amended) {
+        return false;
+    }
+    const auto candidates = worker.interest.reconsider({viewer, job.centre, job.avatar_slot},
+                                                       client.view.slots(), slots, client.room);
+    if (!candidates || !client.view.amend(slots, *candidates, viewer, worker.owned)) {
+        return false;
+    }
+    worker.interest.add_near_bodies(client.near);
+    return true;
 }
 
 void Replicator::list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick,

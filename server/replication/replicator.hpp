@@ -52,8 +52,10 @@ private:
         Tick snapshot_tick = 0;
         /// What earlier snapshots have spent over their budgets.
         int64_t debt_bytes = 0;
-        /// Of the last choice of its interest: the round, the place, and the snapshots until the next.
-        uint32_t search_round = 0;
+        /// How far it has read the log of arrivals.
+        uint64_t arrivals_end = 0;
+        /// Of the last choice of its interest: the room left, the snapshots until the next, and the place.
+        Interest::Room room{};
         uint32_t snapshots_to_search = 0;
         WideVec3 search_centre{};
         bool is_crowded = false;
@@ -81,6 +83,7 @@ private:
         NeighbourWriter neighbours;
         Scratch<uint32_t> owned{};
         Scratch<uint16_t> changed{};
+        Scratch<uint32_t> unsettled{};
         Scratch<const Lifetimes::ShortLived*> short_lived{};
         ReplicationCounters counters{};
     };
@@ -93,6 +96,8 @@ private:
     void plan(Job& job, const Session& session, unsigned worker);
     void finish(Job& job, Session& session, unsigned worker);
     void update_view(const Job& job, const Viewer& viewer, Worker& worker);
+    /// Deals with the entities that have turned up or jumped, one by one. False if that takes a search.
+    [[nodiscard]] bool amend_view(const Job& job, const Viewer& viewer, Worker& worker);
     void list_owned(uint32_t avatar_slot, Scratch<uint32_t>& slots) const;
     void list_short_lived(const Job& job, const Viewer& viewer, Tick previous_tick, Worker& worker) const;
     void fill_header(const Job& job, const Session& session, lpl_snapshot_header& header) const;

@@ -24,6 +24,12 @@ struct SentRecord {
 /// The records that one client has been sent, until it is known whether each arrived.
 class SentRecords {
 public:
+    /// With room for what a usual link has in flight, so that a steady tick does not allocate.
+    SentRecords() {
+        datagrams_.reserve(16);
+        records_.reserve(256);
+    }
+
     void clear() {
         datagrams_.clear();
         records_.clear();

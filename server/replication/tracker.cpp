@@ -17,6 +17,8 @@ constexpr uint32_t updating = UINT32_MAX;
 constexpr int64_t displacement = metres(1);
 constexpr size_t reports_per_job = 256;
 constexpr uint32_t rows_ahead = 12;
+constexpr size_t strays_ahead = 4;
+constexpr uint32_t every_detail = (1U << LPL_DETAIL_COUNT) - 1;
 
 /// The others stand still, or move in leaps that no velocity describes.
 bool moves_each_tick(EntityView entity) {
@@ -45,8 +47,7 @@ Result<std::unique_ptr<Tracker>> Tracker::create(Simulation& simulation, uint32_
 
 Tracker::Tracker(Simulation& simulation, FieldStore fields, int64_t view_radius)
     : simulation_(simulation), world_(simulation.world()), changes_(world_.track_changes()),
-      fields_(std::move(fields)), lifetimes_(simulation, fields_), arrivals_(view_radius),
-      far_entities_(world_, view_radius),
+      fields_(std::move(fields)), lifetimes_(simulation, fields_), far_entities_(world_, view_radius),
       fast_speed_(static_cast<int32_t>(std::clamp<int64_t>(view_radius / 2, metres(8), metres(32)))),
       workers_(world_.pool().worker_count()) {
     changes_.with_steering = false;
@@ -82,6 +83,7 @@ void Tracker::begin(Tick tick) {
     for (Worker& worker : workers_) {
         worker.chunks.clear();
         worker.far_slots.clear();
+        worker.arrivals.clear();
     }
     const size_t jobs = (reported_.size() + reports_per_job - 1) / reports_per_job;
     world_.pool().parallel_for(jobs, [&](size_t job, unsigned worker) {
@@ -112,7 +114,7 @@ void Tracker::take_report(uint32_t slot, Worker& worker) {
     const bool is_tracked = corridors_[slot].width != 0;
     if (is_tracked) {
         fields_.note_changed(slot);
-        mark_changed(slot);
+        mark_changed(slot, every_detail, round_);
     }
     if (!world_.registry().in_use(slot)) {
         return;
@@ -122,29 +124,46 @@ void Tracker::take_report(uint32_t slot, Worker& worker) {
     const bool has_other_rules =
         !is_tracked || tracked.id != entity[column::id] || tracked.rules != rules_of(entity);
     if (has_other_rules || tracked.motion.surprise(entity.position(), tick_) > displacement) {
-        note_arrival(entity);
+        note_arrival(entity, worker);
     }
     // What hangs from an entity is hidden with it.
     if (has_other_rules && (entity[column::traits] & trait::parent) != 0) {
         worker.slots.assign(1, slot);
         world_.add_descendants(worker.slots, true);
         for (const uint32_t descendant : std::span(worker.slots).subspan(1)) {
-            mark_changed(descendant);
-            note_arrival(world_.at(descendant));
+            mark_changed(descendant, every_detail, round_);
+            note_arrival(world_.at(descendant), worker);
         }
     }
 }
 
-void Tracker::note_arrival(EntityView entity) {
+void Tracker::mark_changed(uint32_t slot, uint32_t details, uint32_t round) {
+    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
+        if ((details >> detail & 1) != 0) {
+            changed_in_[slot][detail].store(static_cast<uint8_t>(round), std::memory_order_relaxed);
+        }
+    }
+}
+
+uint32_t Tracker::marked_details(uint32_t slot) const {
+    uint32_t details = 0;
+    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
+        details |= uint32_t{changed_in_[slot][detail].load(std::memory_order_relaxed) ==
+                            static_cast<uint8_t>(round_)}
+                   << detail;
+    }
+    return details;
+}
+
+void Tracker::note_arrival(EntityView entity, Worker& worker) const {
     const uint32_t traits = entity[column::traits];
     if ((traits & trait::hibernated) != 0 && (traits & (trait::always_visible | trait::character)) == 0) {
         return;
     }
-    if ((traits & trait::large) != 0 || far_entities_.is_far(entity)) {
-        arrivals_.note_everywhere(round_);
-    } else {
-        arrivals_.note(entity.position(), round_);
-    }
+    const WideVec3 position = entity.position();
+    worker.arrivals.push_back({entity[column::slot], static_cast<int32_t>(position.x >> LPL_FIXED_BITS),
+                               static_cast<int32_t>(position.z >> LPL_FIXED_BITS),
+                               (traits & trait::large) != 0 || far_entities_.is_far(entity)});
 }
 
 void Tracker::watch(const Box& box, unsigned worker) {
@@ -162,13 +181,54 @@ void Tracker::check() {
     for (const Worker& worker : workers_) {
         watched_chunks_.append(worker.chunks);
     }
-    world_.pool().parallel_for(watched_chunks_.size(), [&](size_t index, unsigned) {
-        check_chunk(*watched_chunks_[index]);
-        note_fast_bodies(*watched_chunks_[index]);
+    world_.pool().parallel_for(watched_chunks_.size(), [&](size_t index, unsigned worker) {
+        check_chunk(*watched_chunks_[index], workers_[worker]);
+        note_fast_bodies(*watched_chunks_[index], workers_[worker]);
     });
+    for (const Worker& worker : workers_) {
+        std::ranges::for_each(worker.arrivals, [&](const Arrival& arrival) { arrivals_.add(arrival); });
+    }
 }
 
-void Tracker::check_chunk(const Chunk& chunk) {
+// A refresh reads a dozen cache lines that no other entity shares, so those of the next few are fetched
+// meanwhile.
+void Tracker::check_chunk(const Chunk& chunk, Worker& worker) {
+    list_strays(chunk, worker.rows);
+    const uint32_t* const slots = chunk[column::slot];
+    for (size_t index = 0; index < worker.rows.size() + strays_ahead; ++index) {
+        if (index < worker.rows.size()) {
+            const EntityView next{&chunk, worker.rows[index]};
+            const auto* const bytes = reinterpret_cast<const std::byte*>(&entities_[slots[next.row]]);
+            for (size_t offset = 0; offset < sizeof(TrackedEntity); offset += alignof(TrackedEntity)) {
+                __builtin_prefetch(bytes + offset, 1);
+            }
+            for (size_t axis = 0; axis < 3; ++axis) {
+                __builtin_prefetch(&next[column::half_size[axis]]);
+                __builtin_prefetch(&next[column::velocity[axis]]);
+            }
+            __builtin_prefetch(&next[column::id]);
+            __builtin_prefetch(&next[column::rotation]);
+            __builtin_prefetch(&next[column::traits]);
+            __builtin_prefetch(&changed_in_[slots[next.row]], 1);
+            fields_.prefetch(slots[next.row]);
+        }
+        if (index >= strays_ahead) {
+            const uint32_t row = worker.rows[index - strays_ahead];
+            TrackedEntity& tracked = entities_[slots[row]];
+            mark_changed(slots[row], refresh({&chunk, row}, slots[row], tracked), round_);
+            tracked.updated_in.store(round_, std::memory_order_relaxed);
+        }
+    }
+
+    const FieldStore::Source source = fields_.source(chunk);
+    for (uint32_t row = 0; source.is_watched() && row < chunk.size(); ++row) {
+        if (corridors_[slots[row]].width != 0 && fields_.watched_differ(source, row, slots[row])) {
+            mark_changed(slots[row], every_detail, round_);
+        }
+    }
+}
+
+void Tracker::list_strays(const Chunk& chunk, Scratch<uint32_t>& rows) const {
     const int32_t* const xs = chunk[column::position[axis_x]];
     const int32_t* const ys = chunk[column::position[axis_y]];
     const int32_t* const zs = chunk[column::position[axis_z]];
@@ -177,13 +237,15 @@ void Tracker::check_chunk(const Chunk& chunk) {
     const auto origin_z = static_cast<uint32_t>(chunk.origin().z);
     const Corridor* const corridors = &corridors_[0];
     const uint32_t tick = tick_;
+    uint32_t* const strays = rows.resize(chunk.size());
+    size_t count = 0;
     const auto check_row = [&](uint32_t row) {
         const Corridor& corridor = corridors[slots[row]];
-        if (!corridor.holds(origin_x + static_cast<uint32_t>(xs[row]), static_cast<uint32_t>(ys[row]),
-                            origin_z + static_cast<uint32_t>(zs[row]), tick) &&
-            corridor.width != 0) {
-            mark_changed(slots[row]);
-        }
+        const bool holds =
+            corridor.holds(origin_x + static_cast<uint32_t>(xs[row]), static_cast<uint32_t>(ys[row]),
+                           origin_z + static_cast<uint32_t>(zs[row]), tick);
+        strays[count] = row;
+        count += size_t{!holds} & size_t{corridor.width != 0};
     };
     const uint32_t moving_end = chunk.begin(Partition::dormant);
     for (uint32_t row = 0; row < moving_end; ++row) {
@@ -197,30 +259,29 @@ void Tracker::check_chunk(const Chunk& chunk) {
             check_row(row);
         }
     }
-
-    const FieldStore::Source source = fields_.source(chunk);
-    for (uint32_t row = 0; source.is_watched() && row < chunk.size(); ++row) {
-        if (corridors[slots[row]].width != 0 && fields_.watched_differ(source, row, slots[row])) {
-            mark_changed(slots[row]);
-        }
-    }
+    rows.resize(count);
 }
 
-void Tracker::note_fast_bodies(const Chunk& chunk) {
+void Tracker::note_fast_bodies(const Chunk& chunk, Worker& worker) const {
     const uint32_t end = chunk.end(Partition::kinematic);
     const auto limit = static_cast<uint32_t>(fast_speed_);
     const auto is_fast = [limit](int32_t speed) { return static_cast<uint32_t>(speed) + limit > 2 * limit; };
-    for (const auto& axis : column::velocity) {
-        const int32_t* const speeds = chunk[axis];
-        // A loop of its own, which the compiler turns into SIMD.
-        uint32_t any = 0;
-        for (uint32_t row = 0; row < end; ++row) {
-            any |= is_fast(speeds[row]) ? 1U : 0U;
-        }
-        for (uint32_t row = 0; any != 0 && row < end; ++row) {
-            if (is_fast(speeds[row])) {
-                arrivals_.note(chunk.position(row), round_);
-            }
+    const int32_t* const xs = chunk[column::velocity[axis_x]];
+    const int32_t* const ys = chunk[column::velocity[axis_y]];
+    const int32_t* const zs = chunk[column::velocity[axis_z]];
+    const auto fast_axes = [&](uint32_t row) {
+        return uint32_t{is_fast(xs[row])} | uint32_t{is_fast(ys[row])} | uint32_t{is_fast(zs[row])};
+    };
+    // A loop of its own, which the compiler turns into SIMD.
+    uint32_t any = 0;
+    for (uint32_t row = 0; row < end; ++row) {
+        any |= fast_axes(row);
+    }
+    for (uint32_t row = 0; any != 0 && row < end; ++row) {
+        if (fast_axes(row) != 0) {
+            note_arrival({&chunk, row}, worker);
+            // From afar the periodic search finds it soon enough.
+            worker.arrivals.back().is_far = false;
         }
     }
 }
@@ -232,7 +293,16 @@ void Tracker::update_once(uint32_t slot) {
             std::this_thread::yield();
             seen = tracked.updated_in.load(std::memory_order_acquire);
         } else if (tracked.updated_in.compare_exchange_weak(seen, updating, std::memory_order_acquire)) {
-            refresh(slot, tracked);
+            if (world_.registry().in_use(slot)) {
+                // A change that nothing had announced comes to light when a client first sees the entity.
+                // Clients that already see it may have had their turn in this round, so they are to look in
+                // their next.
+                const uint32_t details = refresh(world_.at(slot), slot, tracked);
+                mark_changed(slot, details & ~marked_details(slot), round_ + 1);
+            } else {
+                tracked.id = EntityId::none;
+                corridors_[slot] = {};
+            }
             tracked.updated_in.store(round_, std::memory_order_release);
             return;
         }
@@ -256,13 +326,7 @@ bool Tracker::find_origin(TrackedEntity& tracked, const MotionSample& now, uint6
     return has_leapt;
 }
 
-void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
-    if (!world_.registry().in_use(slot)) {
-        tracked.id = EntityId::none;
-        corridors_[slot] = {};
-        return;
-    }
-    const EntityView entity = world_.at(slot);
+uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& tracked) {
     const bool extrapolates = moves_each_tick(entity);
     MotionSample now{
         .position = entity.position(), .rotation = to_wire(entity[column::rotation]), .tick = tick_};
@@ -315,12 +379,8 @@ void Tracker::refresh(uint32_t slot, TrackedEntity& tracked) {
     if (restarts) {
         tracked.origin_version = version;
     }
-    // A change that nothing had announced comes to light when a client first sees the entity. Clients that
-    // already see it may have had their turn in this round, so they are to look in their next.
-    if ((std::exchange(tracked.version, version) != version || outcome.renewed != 0) && !is_new &&
-        changed_in_[slot].load(std::memory_order_relaxed) != round_) {
-        corridors_[slot].last_tick = tick_ - 1;
-    }
+    const bool has_other_fields = std::exchange(tracked.version, version) != version;
+    return has_other_fields || tracked.displaced_in == round_ ? every_detail : outcome.renewed;
 }
 
 } // namespace lpl

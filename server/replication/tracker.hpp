@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replication/interest/arrival_grid.hpp"
+#include "replication/interest/arrival_log.hpp"
 #include "replication/interest/far_entities.hpp"
 #include "replication/lifetimes.hpp"
 #include "replication/motion/track.hpp"
@@ -52,18 +52,19 @@ public:
     void begin(Tick tick);
     /// Has check() look at the chunks under a box.
     void watch(const Box& box, unsigned worker);
-    /// Finds the entities in those chunks that have strayed from their keyframes.
+    /// Renews the keyframes from which entities in those chunks have strayed.
     void check();
 
     [[nodiscard]] Tick tick() const { return client_tick_; }
     /// Rounds wrap, and none is 0.
     [[nodiscard]] uint32_t round() const { return round_; }
-    /// Whether the entity may have changed after that round. Unless the world has reported a change, this
-    /// knows only of the watched chunks.
-    [[nodiscard]] bool changed_since(uint32_t slot, uint32_t round) const {
-        return round_ - changed_in_[slot].load(std::memory_order_relaxed) < round_ - round;
+    /// Whether the entity may have changed after that round, for a client that has its keyframe at this
+    /// detail. Unless the world has reported a change, this knows only of the watched chunks.
+    [[nodiscard]] bool changed_since(uint32_t slot, uint32_t detail, uint32_t round) const {
+        const uint8_t stamp = changed_in_[slot][detail].load(std::memory_order_relaxed);
+        return static_cast<uint8_t>(round_ + 1 - stamp) < round_ + 1 - round;
     }
-    void prefetch(uint32_t slot) const { __builtin_prefetch(&entities_[slot]); }
+    [[gnu::always_inline]] void prefetch(uint32_t slot) const { __builtin_prefetch(&entities_[slot]); }
     /// Brings a slot up to date, which may be free. The first caller in a round does the work.
     const TrackedEntity& update(uint32_t slot) {
         const TrackedEntity& entity = entities_[slot];
@@ -86,7 +87,7 @@ public:
     [[nodiscard]] const World& world() const { return world_; }
     [[nodiscard]] const FieldStore& fields() const { return fields_; }
     [[nodiscard]] const Lifetimes& lifetimes() const { return lifetimes_; }
-    [[nodiscard]] const ArrivalGrid& arrivals() const { return arrivals_; }
+    [[nodiscard]] const ArrivalLog& arrivals() const { return arrivals_; }
     [[nodiscard]] const FarEntities& far_entities() const { return far_entities_; }
 
 private:
@@ -94,28 +95,34 @@ private:
         Scratch<const Chunk*> chunks;
         Scratch<uint32_t> slots;
         Scratch<uint32_t> far_slots;
+        Scratch<uint32_t> rows;
+        Scratch<Arrival> arrivals;
     };
 
     Tracker(Simulation& simulation, FieldStore fields, int64_t view_radius);
 
     void take_report(uint32_t slot, Worker& worker);
-    void check_chunk(const Chunk& chunk);
-    void note_fast_bodies(const Chunk& chunk);
-    void note_arrival(EntityView entity);
+    void check_chunk(const Chunk& chunk, Worker& worker);
+    void list_strays(const Chunk& chunk, Scratch<uint32_t>& rows) const;
+    void note_fast_bodies(const Chunk& chunk, Worker& worker) const;
+    void note_arrival(EntityView entity, Worker& worker) const;
     void update_once(uint32_t slot);
-    void refresh(uint32_t slot, TrackedEntity& tracked);
+    /// Returns a bit for each detail whose clients have something to learn.
+    [[nodiscard]] uint32_t refresh(EntityView entity, uint32_t slot, TrackedEntity& tracked);
     [[nodiscard]] uint64_t rules_of(EntityView entity) const { return rules_of_interest(world_, entity); }
     /// Sets the entity's origin, and returns whether it has jumped there.
     bool find_origin(TrackedEntity& tracked, const MotionSample& now, uint64_t rules, bool is_new,
                      bool has_leapt) const;
-    void mark_changed(uint32_t slot) { changed_in_[slot].store(round_, std::memory_order_relaxed); }
+    void mark_changed(uint32_t slot, uint32_t details, uint32_t round);
+    /// Those that are marked for this round.
+    [[nodiscard]] uint32_t marked_details(uint32_t slot) const;
 
     const Simulation& simulation_;
     World& world_;
     Changes& changes_;
     FieldStore fields_;
     Lifetimes lifetimes_;
-    ArrivalGrid arrivals_;
+    ArrivalLog arrivals_;
     FarEntities far_entities_;
     /// A body that is faster than this, on any axis, can get well into a view between two searches.
     int32_t fast_speed_;
@@ -126,7 +133,9 @@ private:
 
     // By slot. They lie apart because check() reads only the first, and most views only the second.
     ReservedArray<Corridor> corridors_;
-    ReservedArray<std::atomic<uint32_t>> changed_in_;
+    /// By detail, the low bits of a round. So an old change passes for a new one now and then, which is
+    /// harmless.
+    ReservedArray<std::array<std::atomic<uint8_t>, std::bit_ceil(size_t{LPL_DETAIL_COUNT})>> changed_in_;
     ReservedArray<TrackedEntity> entities_;
 
     std::vector<Worker> workers_;

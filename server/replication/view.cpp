@@ -56,10 +56,12 @@ void View::grow(size_t handles) {
     if (handles > replicas_.capacity()) {
         replicas_.reserve(handles + handles / 4 + 32);
         slots_.reserve(replicas_.capacity());
+        sent_details_.reserve(replicas_.capacity());
     }
     replicas_.resize(handles);
     slots_.resize(handles, no_index);
-    for (HandleSet* set : {&owing_, &polled_, &leaving_}) {
+    sent_details_.resize(handles);
+    for (HandleSet* set : {&owing_, &polled_, &leaving_, &chosen_}) {
         set->resize(handles);
     }
 }
@@ -155,7 +157,8 @@ void View::judge(const SentRecord& record, uint64_t sequence, bool arrived) {
     }
 }
 
-bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, Scratch<uint16_t>& scratch) {
+void View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, Scratch<uint16_t>& scratch,
+                        Scratch<uint32_t>& displaced) {
     const uint32_t since = std::exchange(last_round_, tracker_.round());
     const bool has_other_groups = std::exchange(viewer_stamp_, viewer.stamp()) != viewer.stamp();
     const uint64_t owned_stamp = stamp_of(owned);
@@ -172,7 +175,8 @@ bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
         changed[count] = static_cast<uint16_t>(handle);
         // Which ones have changed is no pattern that a branch predictor could learn.
         count += size_t{is_used} &
-                 (size_t{tracker_.changed_since(is_used ? slot : 0, since)} | size_t{has_other_rights});
+                 (size_t{tracker_.changed_since(is_used ? slot : 0, sent_details_[handle], since)} |
+                  size_t{has_other_rights});
     }
     scratch.resize(count);
     polled_.for_each([&](uint16_t handle) { scratch.push_back(handle); });
@@ -181,7 +185,6 @@ bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
         __builtin_prefetch(&replicas_[handle], 1);
     }
 
-    bool is_displaced = has_other_rights;
     for (const uint16_t handle : scratch) {
         // A polled handle can be listed twice.
         if (slots_[handle] == no_index) {
@@ -197,12 +200,13 @@ bool View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
                 (!end->is_hidden_from_some || (!has_other_rights && !is_since(end->displaced_in)));
             continue;
         }
-        is_displaced = is_displaced || is_since(entity.displaced_in);
+        if (is_since(entity.displaced_in)) {
+            displaced.push_back(slots_[handle]);
+        }
         follow(handle, entity, viewer, owned);
     }
     std::erase_if(awaited_,
                   [&](Awaited each) { return replicas_[each.handle].presence != Presence::entering; });
-    return is_displaced;
 }
 
 inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Viewer& viewer,
@@ -212,7 +216,7 @@ inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Vie
     const FieldStore& fields = tracker_.fields();
     // A coarser keyframe says nothing of how long a finer one holds, so the client's own is followed to its
     // end.
-    if (entity.renewed_in[replica.sent_detail] != replica.keyframe_round) {
+    if (entity.renewed_in[sent_details_[handle]] != replica.keyframe_round) {
         replica.keyframe = Keyframe::owed;
     }
     const uint64_t access = fields.has_restricted_fields()
@@ -269,17 +273,37 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
                 std::span<const uint32_t> owned) {
     for (const Candidate& candidate : candidates) {
         if (candidate.handle != Candidate::no_handle) {
-            replicas_[candidate.handle].is_chosen = true;
+            chosen_.assign(candidate.handle, true);
+            __builtin_prefetch(&replicas_[candidate.handle], 1);
         } else {
             tracker_.prefetch(candidate.slot);
         }
     }
-    for (uint32_t handle = 0; handle < replicas_.size(); ++handle) {
-        if (!std::exchange(replicas_[handle].is_chosen, false) && slots_[handle] != no_index) {
+    for (uint32_t handle = 0; handle < slots_.size(); ++handle) {
+        if (!chosen_.contains(handle) && slots_[handle] != no_index) {
             set_presence(handle, Presence::leaving);
         }
     }
+    chosen_.clear();
+    return take(candidates, viewer, owned);
+}
 
+bool View::amend(std::span<const uint32_t> slots, std::span<const Candidate> candidates, const Viewer& viewer,
+                 std::span<const uint32_t> owned) {
+    auto candidate = candidates.begin();
+    for (const uint32_t slot : slots) {
+        if (candidate != candidates.end() && candidate->slot == slot) {
+            ++candidate;
+        } else if (const uint32_t handle = handle_of(slot); handle != no_index) {
+            set_presence(handle, Presence::leaving);
+        }
+    }
+    LPL_ASSERT(candidate == candidates.end());
+    return take(candidates, viewer, owned);
+}
+
+bool View::take(std::span<const Candidate> candidates, const Viewer& viewer,
+                std::span<const uint32_t> owned) {
     bool has_all = true;
     uint32_t first_free = 0;
     for (const Candidate& candidate : candidates) {
@@ -299,6 +323,7 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
                 fields.access(candidate.slot, viewer, std::ranges::count(owned, candidate.slot) != 0);
             replicas_[handle] = {.id = entity.id, .access = access, .version = entity.version};
             slots_[handle] = candidate.slot;
+            sent_details_[handle] = 0;
             set_presence(handle, Presence::entering);
             note_newcomer(handle, entity, viewer);
             if (fields.has_bytes(candidate.slot)) {
@@ -310,8 +335,8 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
         replica.detail = candidate.detail;
         replica.is_avatar = candidate.is_avatar;
         polled_.assign(handle, candidate.is_polled);
-        if (replica.detail < replica.sent_detail &&
-            tracker_.update(candidate.slot).motion.keyframe(replica.sent_detail).detail > replica.detail) {
+        if (replica.detail < sent_details_[handle] &&
+            tracker_.update(candidate.slot).motion.keyframe(sent_details_[handle]).detail > replica.detail) {
             replica.keyframe = Keyframe::owed;
             owing_.assign(handle, true);
         }
@@ -503,7 +528,7 @@ uint32_t View::note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecor
             has_spare = now_ns < lossy_until_ns_ && kind != LPL_RECORD_SPAWN &&
                         replica.keyframe == Keyframe::owed && (replica.is_avatar || replica.detail == 0);
             replica.keyframe_round = round;
-            replica.sent_detail = replica.detail;
+            sent_details_[record.handle] = replica.detail;
         }
         if (kind != LPL_RECORD_FIELDS) {
             replica.keyframe_sequence = static_cast<uint32_t>(sequence);
@@ -521,7 +546,7 @@ uint32_t View::note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecor
 }
 
 size_t View::memory_bytes() const {
-    const size_t set_bytes = 3 * (replicas_.capacity() + 63) / 8;
+    const size_t set_bytes = 4 * (replicas_.capacity() + 63) / 8 + sent_details_.capacity();
     return replicas_.capacity() * sizeof(Replica) + slots_.capacity() * sizeof(uint32_t) + set_bytes +
            awaited_.capacity() * sizeof(Awaited) + sent_.memory_bytes() + data_.memory_bytes();
 }

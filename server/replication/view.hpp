@@ -41,15 +41,21 @@ public:
     /// A view is used once in several ticks, so none of it is in the cache.
     void prefetch() const;
     void settle(const Feedback& feedback);
-    /// Finds the changes since the last snapshot. `owned` are the slots of the client's own entities. Returns
-    /// whether one has jumped or has other rules, so that the client's interest must be chosen again.
-    [[nodiscard]] bool find_changes(const Viewer& viewer, std::span<const uint32_t> owned,
-                                    Scratch<uint16_t>& scratch);
+    /// Finds the changes since the last snapshot. `owned` are the slots of the client's own entities. Appends
+    /// to `displaced` the slots of those that have jumped or have other rules.
+    void find_changes(const Viewer& viewer, std::span<const uint32_t> owned, Scratch<uint16_t>& scratch,
+                      Scratch<uint32_t>& displaced);
+    /// Whether find_changes() saw that the client has other groups, another radius or other entities of its
+    /// own.
+    [[nodiscard]] bool has_other_rights() const { return has_other_rights_; }
     /// Slots by handle, and `no_index` for a handle that is not in view.
     [[nodiscard]] std::span<const uint32_t> slots() const { return slots_; }
     /// Optional. Makes the view exactly these, or returns false if some have to wait for a handle.
     [[nodiscard]] bool show(std::span<const Candidate> candidates, const Viewer& viewer,
                             std::span<const uint32_t> owned);
+    /// The same for a part of the view. Of these slots, in rising order, only the candidates are to be in it.
+    [[nodiscard]] bool amend(std::span<const uint32_t> slots, std::span<const Candidate> candidates,
+                             const Viewer& viewer, std::span<const uint32_t> owned);
     /// The client has acknowledged every entity of its view that had appeared by this tick.
     [[nodiscard]] Tick settled_tick() const;
     /// Lists the handles of which something is owed, in rising order.
@@ -105,11 +111,9 @@ private:
         uint16_t weight = 0;
         Presence presence = Presence::free;
         Keyframe keyframe = Keyframe::sent;
-        /// The detail that its distance asks for, and that of the keyframe that was last sent.
+        /// The detail that its distance asks for.
         uint8_t detail = 0;
-        uint8_t sent_detail = 0;
         bool owes_fields = false;
-        bool is_chosen = false;
         bool is_avatar : 1 = false;
         /// It is leaving because it was despawned, and the client may know where.
         bool has_ended : 1 = false;
@@ -147,6 +151,7 @@ private:
                 }
             }
         }
+        void clear() { std::ranges::fill(words_, 0); }
         void resize(size_t handles) { words_.resize((handles + 63) / 64); }
 
     private:
@@ -156,6 +161,8 @@ private:
     void judge(const SentRecord& record, uint64_t sequence, bool arrived);
     void follow(uint16_t handle, const TrackedEntity& entity, const Viewer& viewer,
                 std::span<const uint32_t> owned);
+    [[nodiscard]] bool take(std::span<const Candidate> candidates, const Viewer& viewer,
+                            std::span<const uint32_t> owned);
     void note_newcomer(uint32_t handle, const TrackedEntity& entity, const Viewer& viewer);
     [[nodiscard]] bool may_see_base(const TrackedEntity& entity, const Viewer& viewer) const;
     void hide_parent(const TrackedEntity& entity, const Viewer& viewer,
@@ -170,11 +177,15 @@ private:
     uint32_t max_handles_;
     // By handle.
     std::vector<uint32_t> slots_;
+    /// The detail of the keyframe that was last sent.
+    std::vector<uint8_t> sent_details_;
     std::vector<Replica> replicas_;
     /// Has at least the handles that owe something.
     HandleSet owing_;
     HandleSet polled_;
     HandleSet leaving_;
+    /// Empty between calls.
+    HandleSet chosen_;
     uint32_t avatar_handle_ = 0;
 
     SentRecords sent_;

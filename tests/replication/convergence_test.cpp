@@ -235,9 +235,8 @@ TEST_CASE("under a small budget near entities are kept more exact than far ones,
 
 TEST_CASE("the rate falls on a link that cannot carry it, recovers after, and ignores a little loss") {
     ServerSettings settings;
-    settings.replication.view_radius_m = 70;
     settings.replication.max_visible = 1500;
-    ServerRig rig(scene("crowd", 2500), settings);
+    ServerRig rig(scene("dense", 2500), settings);
     const VirtualClient& client = rig.admit(1);
     rig.place(1, 0, 0);
     rig.run(3 * tick_rate);

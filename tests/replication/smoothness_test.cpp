@@ -196,7 +196,9 @@ TEST_CASE(
             rig.command(cart, edit::SetVelocity{vec(tick < tick_rate ? 0 : 3, 0, 0)});
             rig.run(1);
             const double step = entity_of(client, cart).position[0] - x;
-            REQUIRE((step >= 0 && step < 1.3 * per_tick));
+            // A cubic from rest that covers a whole interval's way peaks at 4/3 of the speed.
+            REQUIRE(step >= 0);
+            REQUIRE(step < 1.4 * per_tick);
         }
     }
 }

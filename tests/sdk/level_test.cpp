@@ -24,7 +24,9 @@ struct TileRig : SessionRig {
         lpl_welcome welcome{};
         welcome.spectator = true;
         welcome.snapshot_rate = 20;
+        const std::array<lpl_field_spec, LPL_BUILT_IN_FIELDS> fields{};
         welcome.field_count = LPL_BUILT_IN_FIELDS;
+        welcome.fields = fields.data();
         Bytes bytes(LPL_WELCOME_MAX_BYTES);
         bytes.resize(lpl_welcome_write(bytes.data(), &welcome));
         sessions->set_welcome(false, bytes);

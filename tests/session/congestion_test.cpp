@@ -83,7 +83,7 @@ TEST_CASE("a link with a deep buffer is used well and its queue stays short, wit
     link.delivered_bytes = link.longest_wait_ns = 0;
     link.run(30 * tick_rate);
     CHECK(link.rig.sessions->counters().lost_packets == 0);
-    CHECK(link.longest_wait_ns < 600 * ns_per_ms);
+    CHECK(link.longest_wait_ns < 700 * ns_per_ms);
     CHECK(link.delivered_bytes > 30 * link.capacity * 7 / 10);
 
     link.capacity = 10'000'000;

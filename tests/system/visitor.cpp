@@ -48,7 +48,7 @@ bool has_same_body(const lpl_entity& seen, EntityView entity, EntityId avatar, d
     const bool is_own = entity[column::id] == avatar;
     const bool is_exact = is_own || (entity[column::traits] & trait::fixed) != 0;
     const bool is_asleep = (entity[column::motion] & motion::asleep) != 0 && entity.velocity() == Vec3{};
-    const double tolerance = (distance < 10.0 * 65536 ? 0.015 : 0.08) * 65536;
+    const double tolerance = (distance < 10.0 * 65536 ? 0.017 : 0.15) * 65536;
     bool same = seen.health == entity[column::health] && seen.is_own_avatar == is_own;
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t place = entity.position()[axis];

@@ -131,8 +131,8 @@ struct ServerRig : VirtualNetwork {
                         double distance = INFINITY) {
         const bool is_far = distance > metres(10) || (entity[column::traits] & trait::always_visible) != 0;
         const int64_t tolerance = (entity[column::motion] & motion::asleep) != 0 ? 64
-                                  : is_far                                       ? 8 * 655
-                                                                                 : 655;
+                                  : is_far                                       ? 15 * 655
+                                                                                 : 1100;
         const bool exact = entity[column::id] == avatar || (entity[column::traits] & trait::fixed) != 0;
         bool same =
             seen.health == entity[column::health] && seen.is_own_avatar == (entity[column::id] == avatar);

@@ -66,6 +66,7 @@ public:
         LPL_ASSERT(id(slot) == entity[column::id]);
         return version(slot);
     }
+    [[gnu::always_inline]] void prefetch(uint32_t slot) const { __builtin_prefetch(&states_[slot]); }
 
     /// Raises the version with no field changed, for other news that clients are to acknowledge.
     void raise_version(uint32_t slot) { ++states_[slot].version; }

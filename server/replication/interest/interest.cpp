@@ -22,6 +22,22 @@ constexpr float near_body_m = 7;
 constexpr float edge_weight = 36;
 constexpr float centre_weight = 292;
 
+// What is slower than this on each axis can touch an avatar only from nearby.
+constexpr int64_t walking_speed = metres(6);
+/// An entity with any of these traits needs more thought than its distance.
+constexpr uint32_t special_traits =
+    trait::large | trait::always_visible | trait::attached | trait::hibernated | trait::fixture;
+
+/// The order in which a full budget takes entities, in the top bits of a key.
+enum Precedence : uint64_t { own_avatar, touching, other_avatar, other_body };
+constexpr int precedence_shift = 62;
+constexpr int distance_shift = 31;
+
+bool is_fast(EntityView entity) {
+    return std::max({std::abs(entity[column::velocity[axis_x]]), std::abs(entity[column::velocity[axis_y]]),
+                     std::abs(entity[column::velocity[axis_z]])}) > walking_speed;
+}
+
 float in_metres(int64_t q16) {
     return static_cast<float>(q16) * 0x1p-16F;
 }
@@ -57,9 +73,10 @@ Interest::Ranges Interest::ranges_of(const Viewpoint& viewpoint) const {
         viewpoint.avatar_slot == no_index
             ? 0
             : std::sqrt(squared_metres(widen(world_.at(viewpoint.avatar_slot).half_size()))) + approach_m;
+    const float margin = 1 + static_cast<float>(settings_.view_margin_percent) / 100;
+    const float outer_squared = radius * radius * margin * margin;
     // A longer view than the usual is a scope, which shows an error as much larger.
-    return {radius, 1 + static_cast<float>(settings_.view_margin_percent) / 100,
-            std::min(usual / radius, 1.0F), touch};
+    return {radius, margin, std::min(usual / radius, 1.0F), touch, outer_squared, 1 / outer_squared};
 }
 
 Box Interest::bounds(const Viewpoint& viewpoint) const {
@@ -68,7 +85,42 @@ Box Interest::bounds(const Viewpoint& viewpoint) const {
         in_q16(std::max(ranges.radius, ranges.touch) * ranges.margin) + limits::small_half_size);
 }
 
-std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::span<const uint32_t> seen) {
+[[gnu::always_inline]] inline void Interest::add(const Viewpoint& viewpoint, EntityView entity,
+                                                 const Standing& standing) {
+    const uint32_t slot = entity[column::slot];
+    const uint32_t traits = entity[column::traits];
+    const float distance_squared = standing.distance_squared;
+    const bool is_own = slot == viewpoint.avatar_slot;
+    const bool is_avatar = (traits & trait::character) != 0;
+    if (const float near = ranges_.touch + ((traits & trait::steered) != 0 ? near_walker_m : near_body_m);
+        distance_squared <= near * near && (traits & never_neighbours) == 0 && !is_own) {
+        near_bodies_.push_back({entity, distance_squared});
+    }
+    const float scale = ranges_.zoom / std::max(standing.priority, 1.0F);
+    const float apparent_squared = distance_squared * scale * scale;
+    const auto is_past = [&](size_t border) {
+        return apparent_squared >= detail_borders_m[border] * detail_borders_m[border] ? 1 : 0;
+    };
+    const float nearness = std::max(1 - distance_squared * ranges_.per_outer_squared, 0.0F);
+    const float weight = (edge_weight + (centre_weight - edge_weight) * nearness) * standing.priority *
+                         (is_avatar ? 2.0F : 1.0F);
+    Candidate& candidate = *candidates_.extend(1);
+    candidate.slot = slot;
+    candidate.handle = standing.handle;
+    candidate.weight = static_cast<uint16_t>(std::min<float>(weight + 1, UINT16_MAX));
+    candidate.detail = static_cast<uint8_t>(is_past(0) + is_past(1));
+    candidate.is_polled = !is_own && (!standing.is_in_rows || distance_squared > ranges_.outer_squared);
+    candidate.is_avatar = is_avatar;
+    const float advantage =
+        standing.priority * (standing.handle != Candidate::no_handle ? ranges_.margin : 1);
+    Rank& rank = *ranks_.extend(1);
+    rank.entity = entity;
+    rank.distance_squared = distance_squared / (advantage * advantage);
+    rank.budget = standing.budget;
+    ++counts_[static_cast<size_t>(standing.budget)];
+}
+
+void Interest::begin(const Viewpoint& viewpoint, std::span<const uint32_t> seen) {
     if (const size_t slot_bound = world_.registry().slot_bound(); handles_.size() < slot_bound) {
         handles_.resize(slot_bound + slot_bound / 4 + 256);
     }
@@ -84,6 +136,10 @@ std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::spa
     candidates_.clear();
     ranks_.clear();
     near_bodies_.clear();
+}
+
+std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::span<const uint32_t> seen) {
+    begin(viewpoint, seen);
     search(viewpoint);
 
     uint32_t touching_left = max_touching;
@@ -101,16 +157,49 @@ std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::spa
     return candidates_;
 }
 
-void Interest::list_near_bodies(NearBodies& out) {
-    out.count = static_cast<uint32_t>(std::min<size_t>(near_bodies_.size(), NearBodies::capacity));
-    if (out.count < near_bodies_.size()) {
+std::optional<std::span<const Candidate>> Interest::reconsider(const Viewpoint& viewpoint,
+                                                               std::span<const uint32_t> seen,
+                                                               std::span<const uint32_t> slots, Room& room) {
+    begin(viewpoint, seen);
+    for (const uint32_t slot : slots) {
+        if (world_.registry().in_use(slot)) {
+            const EntityView entity = world_.at(slot);
+            const bool is_in_rows = (entity[column::traits] & (trait::large | trait::always_visible)) == 0 &&
+                                    !entity.is_rotated();
+            consider(viewpoint, entity, squared_distance(entity.bounds(), viewpoint.centre), is_in_rows);
+        }
+    }
+    size_t kept = 0;
+    for (uint32_t index = 0; index < candidates_.size(); ++index) {
+        const auto budget = static_cast<size_t>(ranks_[index].budget);
+        if (candidates_[index].handle == Candidate::no_handle) {
+            if (room.places[budget] == 0) {
+                if (key_of(viewpoint, index) < room.last_key[budget]) {
+                    return std::nullopt;
+                }
+                continue;
+            }
+            --room.places[budget];
+        }
+        candidates_[kept++] = candidates_[index];
+    }
+    candidates_.resize(kept);
+    return candidates_;
+}
+
+void Interest::add_near_bodies(NearBodies& out) {
+    const size_t count = std::min<size_t>(near_bodies_.size(), NearBodies::capacity - out.count);
+    if (count < near_bodies_.size()) {
         std::nth_element(
-            near_bodies_.begin(), near_bodies_.begin() + out.count, near_bodies_.end(),
+            near_bodies_.begin(), near_bodies_.begin() + count, near_bodies_.end(),
             [](const Near& a, const Near& b) { return a.distance_squared < b.distance_squared; });
     }
-    for (uint32_t index = 0; index < out.count; ++index) {
+    const std::span<const NearBody> known = out.all();
+    for (size_t index = 0; index < count; ++index) {
         const EntityView entity = near_bodies_[index].entity;
-        NearBody& body = out.bodies[index];
+        const auto found = std::ranges::find(known, entity[column::slot], &NearBody::slot);
+        NearBody& body =
+            out.bodies[found != known.end() ? static_cast<size_t>(found - known.begin()) : out.count++];
         body.slot = entity[column::slot];
         body.is_walker = (entity[column::traits] & trait::steered) != 0;
         for (size_t axis = 0; axis < 3; ++axis) {
@@ -135,13 +224,14 @@ void Interest::search(const Viewpoint& viewpoint) {
 
     const Box box = bounds(viewpoint);
     search_large(viewpoint, box);
+    scans_.clear();
+    rows_.clear();
     const float radius = std::max(ranges_.radius, ranges_.touch);
     const auto far_distance = [&](const FarEntities::FarChunk& each) { return in_metres(each.distance); };
     world_.for_each_chunk_under(box, [&](const Chunk& chunk) {
         const auto found = std::ranges::find(far.chunks(), &chunk, &FarEntities::FarChunk::chunk);
-        search_rows(viewpoint, chunk,
-                    std::max(radius, found != far.chunks().end() ? far_distance(*found) : 0) *
-                        ranges_.margin);
+        scan(viewpoint, chunk,
+             std::max(radius, found != far.chunks().end() ? far_distance(*found) : 0) * ranges_.margin);
     });
     const ChunkCoord first = world_.chunk_at(box.min);
     const ChunkCoord last = world_.chunk_at(box.max);
@@ -151,20 +241,76 @@ void Interest::search(const Viewpoint& viewpoint) {
         const Box chunk_bounds = column_of(*each.chunk, world_.chunk_shift()).grown(limits::small_half_size);
         if ((x < first.x || x > last.x || z < first.z || z > last.z) &&
             squared_distance(chunk_bounds, viewpoint.centre) <= range * range) {
-            search_rows(viewpoint, *each.chunk, range);
+            scan(viewpoint, *each.chunk, range);
         }
+    }
+
+    const float limit_squared = crowd_limit_squared();
+    size_t begin = 0;
+    for (const Scan& each : scans_) {
+        consider_rows(viewpoint, *each.chunk, std::span(rows_).subspan(begin, each.end - begin),
+                      limit_squared);
+        begin = each.end;
     }
 }
 
-void Interest::search_rows(const Viewpoint& viewpoint, const Chunk& chunk, float radius_m) {
-    find_rows_near(chunk, viewpoint.centre, radius_m, near_);
+void Interest::scan(const Viewpoint& viewpoint, const Chunk& chunk, float radius_m) {
+    find_rows_near(chunk, viewpoint.centre, radius_m, rows_);
+    scans_.push_back({&chunk, rows_.size()});
+}
+
+/// In a crowd, a plain body that is further than this has no chance of a place, which spares ranking it.
+float Interest::crowd_limit_squared() const {
+    constexpr uint32_t rings = 64;
+    const float radius_squared = ranges_.radius * ranges_.radius;
+    if (rows_.size() <= settings_.max_visible + settings_.max_visible / 4) {
+        return ranges_.outer_squared;
+    }
+    const float rings_per_square = rings / radius_squared;
+    std::array<uint32_t, rings + 1> counts{};
+    size_t begin = 0;
+    for (const Scan& each : scans_) {
+        const std::span<const RowInRange> rows(rows_.data() + begin, each.end - begin);
+        begin = each.end;
+        if (each.chunk->has(ColumnGroup::sight)) {
+            continue;
+        }
+        const uint32_t* const traits = (*each.chunk)[column::traits];
+        for (const RowInRange row : rows) {
+            const auto ring =
+                static_cast<uint32_t>(std::min<float>(row.distance_squared * rings_per_square, rings));
+            // An avatar in range goes before any such body.
+            const bool goes_first = (traits[row.row] & trait::character) != 0 && ring < rings;
+            counts[goes_first ? 0 : ring] += (traits[row.row] & special_traits) == 0 ? 1 : 0;
+        }
+    }
+    uint32_t ring = 0;
+    for (uint32_t sum = counts[0]; ring < rings && sum <= settings_.max_visible;) {
+        sum += counts[++ring];
+    }
+    const float limit_squared = static_cast<float>(ring + 1) / rings * ranges_.outer_squared;
+    return std::min(std::max(limit_squared, 4 * ranges_.touch * ranges_.touch), ranges_.outer_squared);
+}
+
+void Interest::consider_rows(const Viewpoint& viewpoint, const Chunk& chunk, std::span<const RowInRange> rows,
+                             float limit_squared) {
     const uint32_t* const traits = chunk[column::traits];
     const uint32_t* const slots = chunk[column::slot];
-    for (size_t index = 0; index < near_.rows.size(); ++index) {
-        const EntityView entity{&chunk, near_.rows[index]};
-        if ((traits[entity.row] & (trait::large | trait::always_visible)) == 0 &&
-            slots[entity.row] != viewpoint.avatar_slot && !entity.is_rotated()) {
-            consider(viewpoint, entity, near_.distances_squared[index], true);
+    const bool has_rules = chunk.has(ColumnGroup::sight) || ranges_.touch > ranges_.radius;
+    const float radius_squared = ranges_.radius * ranges_.radius;
+    for (const RowInRange row : rows) {
+        const EntityView entity{&chunk, row.row};
+        const uint32_t slot = slots[row.row];
+        if (has_rules || (traits[row.row] & (special_traits | trait::character)) != 0) {
+            if ((traits[row.row] & (trait::large | trait::always_visible)) == 0 &&
+                slot != viewpoint.avatar_slot && !entity.is_rotated()) {
+                consider(viewpoint, entity, row.distance_squared, true);
+            }
+        } else if (row.distance_squared > limit_squared && !is_fast(entity)) {
+            crowded_ = crowded_ || row.distance_squared <= radius_squared;
+        } else if (const uint16_t handle = handle_of(slot);
+                   handle != Candidate::no_handle || row.distance_squared <= radius_squared) {
+            add(viewpoint, entity, {row.distance_squared, 1, handle, Budget::bodies, true});
         }
     }
 }
@@ -191,13 +337,12 @@ void Interest::search_large(const Viewpoint& viewpoint, const Box& box) {
     }
 }
 
-inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, float distance_squared,
-                               bool is_in_rows) {
+void Interest::consider(const Viewpoint& viewpoint, EntityView entity, float distance_squared,
+                        bool is_in_rows) {
     const uint32_t slot = entity[column::slot];
     const uint32_t traits = entity[column::traits];
-    const uint16_t handle = handles_[slot];
-    const bool is_seen = handle < seen_.size() && seen_[handle] == slot;
-    const float margin = is_seen ? ranges_.margin : 1;
+    const uint16_t handle = handle_of(slot);
+    const float margin = handle != Candidate::no_handle ? ranges_.margin : 1;
 
     float range = ranges_.radius;
     float priority = 1;
@@ -222,79 +367,57 @@ inline void Interest::consider(const Viewpoint& viewpoint, EntityView entity, fl
     if (is_avatar && tracker_.is_withheld(slot)) {
         return;
     }
-    if (const float near = ranges_.touch + ((traits & trait::steered) != 0 ? near_walker_m : near_body_m);
-        distance_squared <= near * near && (traits & never_neighbours) == 0 &&
-        slot != viewpoint.avatar_slot) {
-        near_bodies_.push_back({entity, distance_squared});
-    }
     const bool is_static = (traits & trait::fixed) != 0;
     const Budget budget = is_always_visible && !(is_avatar && is_in_range) ? Budget::always_visible
                           : is_static                                      ? Budget::statics
                                                                            : Budget::bodies;
-    const float scale = ranges_.zoom / std::max(priority, 1.0F);
-    const float apparent_squared = distance_squared * scale * scale;
-    const auto is_past = [&](size_t border) {
-        return apparent_squared >= detail_borders_m[border] * detail_borders_m[border] ? 1 : 0;
-    };
-    const float outer_squared = ranges_.radius * ranges_.radius * ranges_.margin * ranges_.margin;
-    const float nearness = std::max(1 - distance_squared / outer_squared, 0.0F);
-    const float weight =
-        (edge_weight + (centre_weight - edge_weight) * nearness) * priority * (is_avatar ? 2.0F : 1.0F);
-    candidates_.push_back(
-        {.slot = slot,
-         .handle = is_seen ? handle : Candidate::no_handle,
-         .weight = static_cast<uint16_t>(std::min<float>(weight + 1, UINT16_MAX)),
-         .detail = static_cast<uint8_t>(is_past(0) + is_past(1)),
-         .is_polled = slot != viewpoint.avatar_slot && (!is_in_rows || distance_squared > outer_squared),
-         .is_avatar = is_avatar});
-    ranks_.push_back({entity, distance_squared / (margin * margin * priority * priority), budget});
-    ++counts_[static_cast<size_t>(budget)];
+    add(viewpoint, entity, {distance_squared, priority, handle, budget, is_in_rows});
 }
 
-/// Sets the slots of those that do not fit to `no_index`.
-void Interest::keep_within(const Viewpoint& viewpoint, Budget budget, uint32_t limit,
-                           uint32_t& touching_left) {
-    if (counts_[static_cast<size_t>(budget)] <= limit) {
-        return;
-    }
-    crowded_ = true;
-    enum Precedence : uint64_t { own, touching, avatar, other };
-    const auto can_touch = [&](const Rank& rank) {
+/// The lowest keys get the places.
+uint64_t Interest::key_of(const Viewpoint& viewpoint, uint32_t index) const {
+    const Rank& rank = ranks_[index];
+    const auto can_touch = [&] {
         const float reach =
             ranges_.touch + flight_seconds * std::sqrt(squared_metres(widen(rank.entity.velocity())));
         return ranges_.touch != 0 &&
                squared_distance(rank.entity.bounds(), viewpoint.centre) <= reach * reach;
     };
     // Only what is near, or has a high priority or speed, needs the exact test.
-    const float near_squared = 4 * ranges_.touch * ranges_.touch;
-    const auto may_touch = [&](const Rank& rank) {
-        const EntityView entity = rank.entity;
-        return rank.distance_squared <= near_squared || entity.chunk->has(ColumnGroup::sight) ||
-               std::max({std::abs(entity[column::velocity[axis_x]]),
-                         std::abs(entity[column::velocity[axis_y]]),
-                         std::abs(entity[column::velocity[axis_z]])}) > metres(6);
-    };
+    const bool may_touch = rank.distance_squared <= 4 * ranges_.touch * ranges_.touch ||
+                           rank.entity.chunk->has(ColumnGroup::sight) || is_fast(rank.entity);
+    const Precedence precedence = candidates_[index].slot == viewpoint.avatar_slot ? own_avatar
+                                  : may_touch && can_touch()                       ? touching
+                                  : candidates_[index].is_avatar                   ? other_avatar
+                                                                                   : other_body;
+    // A positive float sorts as its bits do. At equal distances, what is in view has the margin's advantage.
+    return uint64_t{precedence} << precedence_shift |
+           uint64_t{std::bit_cast<uint32_t>(rank.distance_squared)} << distance_shift | index;
+}
+
+/// Sets the slots of those that do not fit to `no_index`.
+void Interest::keep_within(const Viewpoint& viewpoint, Budget budget, uint32_t limit,
+                           uint32_t& touching_left) {
+    const auto place = static_cast<size_t>(budget);
+    room_.places[place] = limit - std::min(counts_[place], limit);
+    room_.last_key[place] = UINT64_MAX;
+    if (counts_[place] <= limit) {
+        return;
+    }
+    crowded_ = true;
     order_.clear();
     uint32_t urgent = 0;
     for (uint32_t index = 0; index < ranks_.size(); ++index) {
-        const Rank& rank = ranks_[index];
-        if (rank.budget != budget) {
-            continue;
+        if (ranks_[index].budget == budget) {
+            order_.push_back(key_of(viewpoint, index));
+            urgent += order_.back() >> precedence_shift <= touching ? 1 : 0;
         }
-        const Precedence precedence = candidates_[index].slot == viewpoint.avatar_slot ? own
-                                      : may_touch(rank) && can_touch(rank)             ? touching
-                                      : candidates_[index].is_avatar                   ? avatar
-                                                                                       : other;
-        urgent += precedence <= touching ? 1 : 0;
-        // A positive float sorts as its bits do. At equal distances, what is in view has the margin's
-        // advantage.
-        order_.push_back(uint64_t{precedence} << 62 |
-                         uint64_t{std::bit_cast<uint32_t>(rank.distance_squared)} << 31 | index);
     }
     const uint32_t kept = std::max(limit, std::min(urgent, limit + touching_left));
     touching_left -= kept - limit;
     if (kept < order_.size()) {
         std::nth_element(order_.begin(), order_.begin() + kept, order_.end());
+        room_.last_key[place] = order_[kept];
         for (const uint64_t key : std::span(order_).subspan(kept)) {
             candidates_[key & INT32_MAX].slot = no_index;
         }

@@ -2,6 +2,8 @@
 
 #include "core/maths/simd.hpp"
 
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "replication/interest/row_search.cpp"
 #include <hwy/foreach_target.h>
@@ -13,8 +15,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-size_t scan_near(const Chunk& chunk, WideVec3 local, float radius_m, uint32_t* rows,
-                 float* distances_squared) {
+size_t scan_near(const Chunk& chunk, WideVec3 local, float radius_m, RowInRange* rows) {
     constexpr hn::CappedTag<int32_t, Chunk::row_granule> tag;
     constexpr hn::RebindToFloat<decltype(tag)> float_tag;
     constexpr auto lanes = static_cast<uint32_t>(hn::MaxLanes(tag));
@@ -27,17 +28,25 @@ size_t scan_near(const Chunk& chunk, WideVec3 local, float radius_m, uint32_t* r
     };
     const auto to_metres = hn::Set(float_tag, 0x1p-32F);
     const auto limit = hn::Set(float_tag, radius_m * radius_m);
-    const uint32_t end = chunk.size();
     size_t count = 0;
-    for (uint32_t first = 0; first < end; first += lanes) {
-        const auto squared =
-            (gap_squared(axis_x, first) + gap_squared(axis_y, first) + gap_squared(axis_z, first)) *
-            to_metres;
-        const auto is_near = hn::And(squared <= limit, hn::FirstN(float_tag, std::min(lanes, end - first)));
-        hn::StoreU(hn::Compress(squared, is_near), float_tag, distances_squared + count);
-        hn::StoreU(hn::Compress(hn::Iota(tag, static_cast<int32_t>(first)), hn::RebindMask(tag, is_near)),
-                   tag, reinterpret_cast<int32_t*>(rows + count));
-        count += hn::CountTrue(float_tag, is_near);
+    // Highway's Compress copies a table to the stack in each call on AVX2, so the rows are taken from a mask.
+    for (uint32_t block = 0; block < chunk.size(); block += 64) {
+        const uint32_t length = std::min(chunk.size() - block, 64U);
+        alignas(64) float squares[64];
+        uint64_t near = 0;
+        for (uint32_t first = 0; first < length; first += lanes) {
+            const uint32_t row = block + first;
+            const auto squared =
+                (gap_squared(axis_x, row) + gap_squared(axis_y, row) + gap_squared(axis_z, row)) * to_metres;
+            hn::Store(squared, float_tag, squares + first);
+            uint64_t bits = 0;
+            hn::StoreMaskBits(float_tag, squared <= limit, reinterpret_cast<uint8_t*>(&bits));
+            near |= bits << first;
+        }
+        for (near &= UINT64_MAX >> (64 - length); near != 0; near &= near - 1) {
+            const auto index = static_cast<uint32_t>(std::countr_zero(near));
+            rows[count++] = {block + index, squares[index]};
+        }
     }
     return count;
 }
@@ -54,12 +63,10 @@ HWY_EXPORT(scan_near);
 
 } // namespace
 
-void find_rows_near(const Chunk& chunk, WideVec3 point, float radius_m, RowsInRange& out) {
-    const size_t room = chunk.size() + Chunk::row_granule;
-    const size_t count = HWY_DYNAMIC_DISPATCH(scan_near)(
-        chunk, point - chunk.origin(), radius_m, out.rows.resize(room), out.distances_squared.resize(room));
-    out.rows.resize(count);
-    out.distances_squared.resize(count);
+void find_rows_near(const Chunk& chunk, WideVec3 point, float radius_m, Scratch<RowInRange>& out) {
+    const size_t first = out.size();
+    RowInRange* const rows = out.extend(chunk.size());
+    out.resize(first + HWY_DYNAMIC_DISPATCH(scan_near)(chunk, point - chunk.origin(), radius_m, rows));
 }
 
 } // namespace lpl

@@ -31,7 +31,8 @@ struct alignas(32) Corridor {
         const uint32_t furthest =
             std::max({x - start[0] - velocity[0] * tick, y - start[1] - velocity[1] * tick,
                       z - start[2] - velocity[2] * tick});
-        return furthest < width && static_cast<int32_t>(last_tick - tick) >= 0;
+        // No branch, since which bodies have strayed is no pattern.
+        return (uint32_t{furthest < width} & uint32_t{static_cast<int32_t>(last_tick - tick) >= 0}) != 0;
     }
 };
 
@@ -40,7 +41,7 @@ class MotionTrack {
 public:
     /// How far a moving body may stray from a keyframe's line on each axis, in Q.16 metres. The nearest
     /// distances that each level is used for are in Interest.
-    static constexpr std::array<int32_t, LPL_DETAIL_COUNT> tolerances = {512, 2048, 4096};
+    static constexpr std::array<int32_t, LPL_DETAIL_COUNT> tolerances = {960, 3840, 7680};
 
     struct Outcome {
         /// A bit for each level of detail that has a new keyframe.

@@ -100,7 +100,7 @@ TEST_CASE("a bad declaration is refused with the plugin, the declaration and the
         {[](Script& s) { host->add_field(s.self, s.component("tank"), nullptr); }, "its size is not set"},
         {[](Script& s) { s.field(s.component("tank"), "fuel"), s.field({1}, "fuel"); }, "declared twice"},
         {field(lpl_type(0), 0, LPL_PUBLIC, 0), "its type (0)"},
-        {field(lpl_type(12), 0, LPL_PUBLIC, 0), "its type (12)"},
+        {field(lpl_type(15), 0, LPL_PUBLIC, 0), "its type (15)"},
         {field(LPL_TYPE_U8, 256, LPL_PUBLIC, 0), "cannot hold the initial value 256"},
         {field(LPL_TYPE_U8, 0, LPL_PUBLIC, 8), "cannot have 8 bits dropped"},
         {field(LPL_TYPE_I64, 0, LPL_PUBLIC, 257), "cannot have 257 bits dropped"},

@@ -125,15 +125,22 @@ TEST_CASE("a column changes an entity's saved bytes exactly if it changes its ha
     rows.append_blank(1, (uint64_t{1} << schema.group_count()) - 1);
     const uint64_t hash = hash_chunk(rows.chunk(), schema);
     const Bytes bytes = bytes_of_rows(rows, schema);
+    const BlobId blob = rows.blobs().intern(Bytes(8, 1));
     size_t saved = 0;
     schema.for_each_column(UINT64_MAX, [&](const ColumnSpec& spec) {
         CAPTURE(spec.name);
-        std::byte& value = *rows.chunk().raw(spec.place);
-        value ^= std::byte{1};
+        std::byte* const value = rows.chunk().raw(spec.place);
+        const uint64_t change = spec.is_blob ? blob : 1;
+        const auto flip = [&] {
+            for (size_t index = 0; index < std::min<size_t>(spec.place.bytes, sizeof change); ++index) {
+                value[index] ^= static_cast<std::byte>(change >> 8 * index);
+            }
+        };
+        flip();
         const bool is_saved = bytes_of_rows(rows, schema) != bytes;
         CHECK(is_saved == (hash_chunk(rows.chunk(), schema) != hash));
         saved += is_saved ? 1 : 0;
-        value ^= std::byte{1};
+        flip();
     });
     CHECK(saved > 10);
 }

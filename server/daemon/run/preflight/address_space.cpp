@@ -4,7 +4,7 @@
 #include "core/parsing/text_file.hpp"
 #include "daemon/run/process/placement.hpp"
 #include "jobs/worker_pool.hpp"
-#include "replication/data/field_store.hpp"
+#include "replication/tracker.hpp"
 #include "sim/simulation.hpp"
 #include "store/folder.hpp"
 #include "store/writing/capture.hpp"
@@ -68,9 +68,9 @@ Result<> check_address_space(const LoadedSettings& loaded) {
     if (!simulation) {
         return std::unexpected(simulation.error());
     }
-    const auto fields = FieldStore::create(**simulation);
-    if (!fields) {
-        return std::unexpected(fields.error());
+    const auto tracker = Tracker::create(**simulation, loaded.settings.server.replication.view_radius_m);
+    if (!tracker) {
+        return std::unexpected(tracker.error());
     }
     const auto capture = Capture::create(**simulation);
     if (!capture) {
