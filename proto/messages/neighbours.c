@@ -115,7 +115,7 @@ static lpl_material get_material(lpl_bit_reader* bits, lpl_material material) {
     return material;
 }
 
-static void put_body(lpl_bit_writer* bits, const lpl_neighbour* body, const lpl_material* last) {
+static void put_body(lpl_bit_writer* bits, const lpl_neighbour_body* body, const lpl_material* last) {
     lpl_bits_put_small(bits, body->handle);
     lpl_bits_put(bits, body->flags, FLAG_BITS);
     put_vector(bits, body->offset);
@@ -137,8 +137,8 @@ static void put_body(lpl_bit_writer* bits, const lpl_neighbour* body, const lpl_
     put_material(bits, &body->material, last);
 }
 
-static void get_body(lpl_bit_reader* bits, lpl_neighbour* body, const lpl_material* last) {
-    *body = (lpl_neighbour){.handle = lpl_bits_get_small(bits)};
+static void get_body(lpl_bit_reader* bits, lpl_neighbour_body* body, const lpl_material* last) {
+    *body = (lpl_neighbour_body){.handle = lpl_bits_get_small(bits)};
     body->flags = lpl_bits_get(bits, FLAG_BITS);
     get_vector(bits, body->offset, LPL_NEIGHBOUR_MAX_OFFSET);
     get_vector(bits, body->velocity, LPL_NEIGHBOUR_MAX_SPEED);

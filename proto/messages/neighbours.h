@@ -53,7 +53,7 @@ typedef struct lpl_material {
     uint32_t damping_loss;
 } lpl_material;
 
-typedef struct lpl_neighbour {
+typedef struct lpl_neighbour_body {
     uint32_t handle;
     uint32_t flags;
     int32_t offset[3]; /* of its centre, from the avatar's */
@@ -68,7 +68,7 @@ typedef struct lpl_neighbour {
     /* For how long a body that is no walker has been about to sleep. */
     uint32_t rest_ticks;
     lpl_material material;
-} lpl_neighbour;
+} lpl_neighbour_body;
 
 typedef struct lpl_neighbour_list {
     uint8_t tick; /* the low bits of the snapshot's */
@@ -76,7 +76,7 @@ typedef struct lpl_neighbour_list {
     lpl_material own;
     bool own_is_carried;
     uint32_t count; /* from 1 */
-    lpl_neighbour bodies[LPL_MAX_NEIGHBOURS];
+    lpl_neighbour_body bodies[LPL_MAX_NEIGHBOURS];
 } lpl_neighbour_list;
 
 /* Returns the section's length. */

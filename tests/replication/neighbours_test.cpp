@@ -236,9 +236,9 @@ TEST_CASE("the longest list of neighbours fits its section, and one past the ser
         spoil(spoilt.bodies[3]);
         return !survives(spoilt, 0);
     };
-    CHECK(is_refused([](lpl_neighbour& body) { ++body.handle; }));
-    CHECK(is_refused([](lpl_neighbour& body) { ++body.offset[0]; }));
-    CHECK(is_refused([](lpl_neighbour& body) { --body.velocity[1]; }));
-    CHECK(is_refused([](lpl_neighbour& body) { body.material.mass = 0; }));
-    CHECK(is_refused([](lpl_neighbour& body) { ++body.material.restitution; }));
+    CHECK(is_refused([](lpl_neighbour_body& body) { ++body.handle; }));
+    CHECK(is_refused([](lpl_neighbour_body& body) { ++body.offset[0]; }));
+    CHECK(is_refused([](lpl_neighbour_body& body) { --body.velocity[1]; }));
+    CHECK(is_refused([](lpl_neighbour_body& body) { body.material.mass = 0; }));
+    CHECK(is_refused([](lpl_neighbour_body& body) { ++body.material.restitution; }));
 }

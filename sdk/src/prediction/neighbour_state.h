@@ -23,7 +23,7 @@ typedef struct lpl_neighbours {
     bool has_received;
     uint64_t received_sequence;
     /* `body_count` bodies for each place in the ring of inputs. Their offsets count from `origin_q16`. */
-    lpl_neighbour* ring;
+    lpl_neighbour_body* ring;
     int64_t origin_q16[3];
     lpl_local_shape shapes[LPL_MOST_LOCAL_BODIES];
     lpl_pushed_body pushed[LPL_MAX_NEIGHBOURS];

@@ -67,7 +67,7 @@ static lpl_local_shape shape_of(const lpl_replicas* replicas, uint32_t handle) {
 }
 
 /* `from` is the place that the body's offset counts from. */
-static void add_known(const lpl_replicas* replicas, const lpl_neighbour* body, const int64_t from[3],
+static void add_known(const lpl_replicas* replicas, const lpl_neighbour_body* body, const int64_t from[3],
                       lpl_known_neighbours* known) {
     const uint64_t id = lpl_replicas_id(replicas, body->handle);
     if (id == 0 || known->body_count == LPL_MOST_LOCAL_BODIES ||
@@ -76,7 +76,7 @@ static void add_known(const lpl_replicas* replicas, const lpl_neighbour* body, c
     }
     const int64_t position[3] = {from[0] + body->offset[0], from[1] + body->offset[1],
                                  from[2] + body->offset[2]};
-    lpl_neighbour* added = &known->bodies[known->body_count];
+    lpl_neighbour_body* added = &known->bodies[known->body_count];
     *added = *body;
     if (offset_from(known->origin_q16, position, LPL_NEIGHBOUR_MAX_OFFSET, added->offset)) {
         known->shapes[known->body_count++] = shape_of(replicas, body->handle);
@@ -85,7 +85,7 @@ static void add_known(const lpl_replicas* replicas, const lpl_neighbour* body, c
 
 /* A pushed crate that slides out of the avatar's reach is no longer listed. It would jump back if it were
  * drawn in the view again, so its prediction goes on for as long as its keyframes bear that out. */
-static bool slides_on(const lpl_client* client, uint64_t id, const lpl_neighbour* body) {
+static bool slides_on(const lpl_client* client, uint64_t id, const lpl_neighbour_body* body) {
     const lpl_neighbours* neighbours = &client->predictor.neighbours;
     if (!lpl_pushed_is_predicted(neighbours, id)) {
         return false;
@@ -101,7 +101,7 @@ static bool slides_on(const lpl_client* client, uint64_t id, const lpl_neighbour
                        unused);
 }
 
-static bool was_foreseen(const lpl_neighbours* neighbours, const lpl_neighbour* saved,
+static bool was_foreseen(const lpl_neighbours* neighbours, const lpl_neighbour_body* saved,
                          const lpl_known_neighbours* known) {
     bool same = known->body_count == neighbours->body_count &&
                 memcmp(known->origin_q16, neighbours->origin_q16, sizeof known->origin_q16) == 0 &&
@@ -125,7 +125,7 @@ bool lpl_neighbours_read_known(lpl_client* client, bool was_predicted, lpl_known
     const lpl_neighbour_list* list = &neighbours->received;
     const bool has_list =
         header->has_neighbours && neighbours->has_received && list->tick == (uint8_t)header->tick;
-    const lpl_neighbour* saved =
+    const lpl_neighbour_body* saved =
         was_predicted && neighbours->body_count != 0 ? lpl_neighbours_at(client, header->tick) : NULL;
     neighbours->has_received = false;
     known->body_count = 0;
@@ -139,9 +139,10 @@ bool lpl_neighbours_read_known(lpl_client* client, bool was_predicted, lpl_known
     const bool keeps_origin = saved != NULL && offset_from(neighbours->origin_q16, avatar, MAX_DRIFT, drift);
     memcpy(known->origin_q16, keeps_origin ? neighbours->origin_q16 : avatar, sizeof avatar);
     known->shapes[0] = shape_of(replicas, lpl_movement_steered(client));
-    known->bodies[0] = has_list ? (lpl_neighbour){.flags = list->own_is_carried ? LPL_NEIGHBOUR_CARRIED : 0,
+    known->bodies[0] = has_list
+                           ? (lpl_neighbour_body){.flags = list->own_is_carried ? LPL_NEIGHBOUR_CARRIED : 0,
                                                   .material = list->own}
-                                : saved[0];
+                           : saved[0];
     known->body_count = 1;
     for (uint32_t index = 0; has_list && index < list->count; ++index) {
         add_known(replicas, &list->bodies[index], avatar, known);
@@ -184,7 +185,7 @@ bool lpl_neighbours_restart(lpl_client* client, const lpl_known_neighbours* know
 }
 
 /* The solid boxes that any of the bodies can meet in a tick. */
-static uint32_t find_fixtures(const lpl_client* client, uint64_t tick, const lpl_neighbour* bodies,
+static uint32_t find_fixtures(const lpl_client* client, uint64_t tick, const lpl_neighbour_body* bodies,
                               lpl_local_fixture fixtures[LPL_MOST_LOCAL_FIXTURES]) {
     const lpl_neighbours* neighbours = &client->predictor.neighbours;
     if (client->replicas.static_count == 0 && client->predictor.platforms.count == 0) {
@@ -224,7 +225,7 @@ static uint32_t find_fixtures(const lpl_client* client, uint64_t tick, const lpl
 
 /* Gives the solver the steered body as its controller has left it. False if it is to meet nothing. */
 static bool enter_steered(lpl_client* client, const lpl_body* before, const lpl_body* after,
-                          lpl_neighbour* own, int32_t displacement[3]) {
+                          lpl_neighbour_body* own, int32_t displacement[3]) {
     lpl_predictor* predictor = &client->predictor;
     const lpl_predicted_movement* movement = lpl_predicted_at(client, predictor->predicted_tick + 1);
     const int64_t start[3] = {before->position_q16[0],
@@ -247,7 +248,7 @@ void lpl_neighbours_step(lpl_client* client, const lpl_body* before, lpl_body* a
         return;
     }
     const uint64_t tick = client->predictor.predicted_tick + 1;
-    lpl_neighbour* bodies = lpl_neighbours_at(client, tick);
+    lpl_neighbour_body* bodies = lpl_neighbours_at(client, tick);
     memcpy(bodies, lpl_neighbours_at(client, tick - 1), neighbours->body_count * sizeof *bodies);
     int32_t displacement[3];
     const bool takes_part = enter_steered(client, before, after, &bodies[0], displacement);
@@ -286,7 +287,7 @@ bool lpl_neighbours_are_under(const lpl_client* client, const lpl_body* body) {
         !offset_from(neighbours->origin_q16, body->position_q16, LPL_NEIGHBOUR_MAX_OFFSET, centre)) {
         return false;
     }
-    const lpl_neighbour* bodies = lpl_neighbours_at(client, client->predictor.predicted_tick);
+    const lpl_neighbour_body* bodies = lpl_neighbours_at(client, client->predictor.predicted_tick);
     const int32_t* half_size = lpl_predicted_at(client, client->predictor.predicted_tick)->half_size;
     for (uint32_t index = 1; index < neighbours->body_count; ++index) {
         int64_t gaps[3];

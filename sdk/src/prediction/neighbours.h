@@ -14,7 +14,7 @@ typedef struct lpl_known_neighbours {
     uint32_t body_count; /* 0 if there is no neighbour */
     int64_t origin_q16[3];
     lpl_local_shape shapes[LPL_MOST_LOCAL_BODIES];
-    lpl_neighbour bodies[LPL_MOST_LOCAL_BODIES];
+    lpl_neighbour_body bodies[LPL_MOST_LOCAL_BODIES];
 } lpl_known_neighbours;
 
 /* Fills `known`, and returns whether the prediction had just that. `was_predicted` says whether the

@@ -7,7 +7,7 @@
 #include "../state.h"
 
 /* The avatar and its neighbours after a tick. There must be some. */
-static inline lpl_neighbour* lpl_neighbours_at(const lpl_client* client, uint64_t tick) {
+static inline lpl_neighbour_body* lpl_neighbours_at(const lpl_client* client, uint64_t tick) {
     const lpl_neighbours* neighbours = &client->predictor.neighbours;
     return neighbours->ring + (size_t)(tick % client->inputs.ring_size) * neighbours->body_count;
 }

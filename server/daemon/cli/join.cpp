@@ -7,6 +7,7 @@
 #include "daemon/telemetry/plugin_log.hpp"
 #include "lpl/prediction.h"
 #include "plugin_host/adapter/adapters.hpp"
+#include "plugin_host/plugins.hpp"
 
 namespace lpl {
 namespace {

@@ -48,7 +48,6 @@ public:
     [[nodiscard]] bool watched_differ(const Source& source, uint32_t row, uint32_t slot) const {
         return may_differ({source.chunk_, row}, slot);
     }
-    void prefetch(uint32_t slot) const { __builtin_prefetch(&states_[slot]); }
     /// The world has reported the slot, which may be free. Threads may do different slots at once.
     void note_changed(uint32_t slot) {
         states_[slot].compared = false;

@@ -150,7 +150,7 @@ bool NeighbourWriter::add(const Request& request, uint32_t slot) {
         std::max({std::abs(offset.x), std::abs(offset.y), std::abs(offset.z)}) > LPL_NEIGHBOUR_MAX_OFFSET) {
         return false;
     }
-    lpl_neighbour& out = list_.bodies[list_.count++];
+    lpl_neighbour_body& out = list_.bodies[list_.count++];
     out = {};
     out.handle = handle;
     out.flags = neighbour_flags(traits, body[column::motion]);
@@ -167,7 +167,7 @@ bool NeighbourWriter::add(const Request& request, uint32_t slot) {
     return true;
 }
 
-void NeighbourWriter::describe_walker(EntityView body, uint32_t span_ticks, lpl_neighbour& out) const {
+void NeighbourWriter::describe_walker(EntityView body, uint32_t span_ticks, lpl_neighbour_body& out) const {
     if ((body[column::traits] & trait::character) != 0) {
         const Steering::Intent intent = simulation_.steering().intent_of(body);
         out.wish[0] = std::clamp(intent.wish_x.raw, -limits::max_speed, limits::max_speed);

@@ -34,7 +34,7 @@ public:
 private:
     /// Adds the body to the list, unless the client may not or need not know of it.
     [[nodiscard]] bool add(const Request& request, uint32_t slot);
-    void describe_walker(EntityView body, uint32_t span_ticks, lpl_neighbour& out) const;
+    void describe_walker(EntityView body, uint32_t span_ticks, lpl_neighbour_body& out) const;
     [[nodiscard]] lpl_material material_of(EntityView body) const;
 
     const Simulation& simulation_;

@@ -138,7 +138,7 @@ static void drive(const lpl_local_world* world, const lpl_mover* mover, lpl_solv
 
 /* Another player's avatar walks as its controller would with the last input held. */
 static void walk(const lpl_local_world* world, lpl_solver_body* body) {
-    const lpl_neighbour* start = body->start;
+    const lpl_neighbour_body* start = body->start;
     const uint32_t tick_length = lpl_tick_length(world->tick_rate);
     int32_t change_x = start->wish[0] - start->velocity[X];
     int32_t change_z = start->wish[1] - start->velocity[Z];
@@ -164,7 +164,7 @@ static void walk(const lpl_local_world* world, lpl_solver_body* body) {
 }
 
 static void integrate(const lpl_local_world* world, lpl_solver_body* body) {
-    const lpl_neighbour* start = body->start;
+    const lpl_neighbour_body* start = body->start;
     lpl_free_motion* free = &body->free;
     for (int axis = 0; axis < 3; ++axis) {
         const int32_t weight = axis == Y ? start->material.gravity_step : 0;

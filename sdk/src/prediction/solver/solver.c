@@ -9,7 +9,7 @@
 
 enum { LEAST_CARRIED_MARGIN = LPL_FIXED_ONE / 2 };
 
-static void turn(lpl_neighbour* body) {
+static void turn(lpl_neighbour_body* body) {
     if (body->ticks_to_turn != 0 && --body->ticks_to_turn == 0) {
         memcpy(body->wish, body->next_wish, sizeof body->wish);
         memset(body->next_wish, 0, sizeof body->next_wish);
@@ -45,7 +45,7 @@ static bool is_resting(const lpl_local_world* world, const lpl_solver_body* body
     return resting;
 }
 
-static void finish(const lpl_local_world* world, const lpl_solver_body* body, lpl_neighbour* state) {
+static void finish(const lpl_local_world* world, const lpl_solver_body* body, lpl_neighbour_body* state) {
     state->rest_ticks = is_resting(world, body) ? state->rest_ticks + 1 : 0;
     const bool sleeps = state->rest_ticks != 0 && state->rest_ticks >= world->rules->sleep_ticks;
     const uint32_t dropped = is_a(body, LPL_NEIGHBOUR_WALKER) ? 0 : LPL_NEIGHBOUR_CARRIED;
@@ -72,7 +72,7 @@ static uint32_t pushed_by_avatar(const uint32_t pressed[LPL_MOST_LOCAL_BODIES], 
 }
 
 /* A sleeper that wakes takes with it those that lie on it. */
-static void wake(const lpl_local_shape* shapes, lpl_neighbour* bodies, uint32_t count, uint32_t index) {
+static void wake(const lpl_local_shape* shapes, lpl_neighbour_body* bodies, uint32_t count, uint32_t index) {
     if ((bodies[index].flags & LPL_NEIGHBOUR_ASLEEP) == 0) {
         return;
     }
@@ -91,7 +91,7 @@ static void wake(const lpl_local_shape* shapes, lpl_neighbour* bodies, uint32_t 
 }
 
 lpl_local_outcome lpl_local_step(const lpl_local_world* world, const lpl_local_shape* shapes,
-                                 lpl_neighbour* bodies, uint32_t count, const int32_t displacement[3]) {
+                                 lpl_neighbour_body* bodies, uint32_t count, const int32_t displacement[3]) {
     assert(count >= 1 && count <= LPL_MOST_LOCAL_BODIES);
     lpl_solver_body solved[LPL_MOST_LOCAL_BODIES];
     lpl_local_outcome outcome = {false, 0};

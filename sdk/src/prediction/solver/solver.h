@@ -17,6 +17,6 @@ typedef struct lpl_local_outcome {
 /* The first body is the own avatar, which its controller is about to move by `displacement` and has given its
  * velocity. With a null `displacement` the avatar takes no part. */
 lpl_local_outcome lpl_local_step(const lpl_local_world* world, const lpl_local_shape* shapes,
-                                 lpl_neighbour* bodies, uint32_t count, const int32_t displacement[3]);
+                                 lpl_neighbour_body* bodies, uint32_t count, const int32_t displacement[3]);
 
 #endif

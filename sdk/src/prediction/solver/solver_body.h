@@ -44,7 +44,7 @@ typedef struct lpl_free_motion {
 typedef struct lpl_solver_body {
     const lpl_local_shape* shape;
     /* As it starts the tick. */
-    const lpl_neighbour* start;
+    const lpl_neighbour_body* start;
     lpl_free_motion free;
     /* Its swept bounds. */
     int32_t min[3];
