@@ -13,7 +13,7 @@ static const uint64_t height_code_limit = 1U << 26;
 
 /* The bits of x and z. They reach 16, 32 and 64 m from the origin. */
 static unsigned place_bits(unsigned detail) {
-    return detail == 0 ? 14 : 12;
+    return detail == 0 ? 14 : 11;
 }
 
 static lpl_code rotation_code(uint32_t rotation) {
@@ -55,13 +55,24 @@ static void put_velocity_and_rotation(lpl_bit_writer* bits, const lpl_keyframe* 
     lpl_bits_put(bits, rotation.value, rotation.count);
 }
 
+/* What put_velocity_and_rotation() writes, if that fits one code. */
 void lpl_keyframe_encode(lpl_keyframe* keyframe) {
-    uint8_t bytes[32] = {0};
-    lpl_bit_writer bits = lpl_bits_writer(bytes, sizeof bytes);
-    put_velocity_and_rotation(&bits, keyframe);
-    const size_t count = 8 * bits.flushed_bytes + bits.pending_bits;
-    keyframe->shared_code = lpl_load_u64(bytes);
-    keyframe->shared_bits = (uint8_t)(count <= LPL_BITS_AT_ONCE ? count : 0);
+    const unsigned shift = lpl_velocity_shift(keyframe->detail);
+    const uint64_t x = lpl_zigzag(keyframe->velocity_q16[0] >> shift);
+    const uint64_t y = lpl_zigzag(keyframe->velocity_q16[1] >> shift);
+    const uint64_t z = lpl_zigzag(keyframe->velocity_q16[2] >> shift);
+    const unsigned width = lpl_bit_length(x | z);
+    const lpl_code rise = y == 0 ? (lpl_code){0, 1}
+                                 : (lpl_code){1 | lpl_bit_length(y) << 1 | y << (1 + WIDTH_BITS),
+                                              1 + WIDTH_BITS + lpl_bit_length(y)};
+    const lpl_code rotation = rotation_code(keyframe->rotation);
+    lpl_code code = {0, 0};
+    if (WIDTH_BITS + 2 * width + rise.count + rotation.count <= LPL_BITS_AT_ONCE) {
+        code = (lpl_code){width | (x | z << width) << WIDTH_BITS, WIDTH_BITS + 2 * width};
+        code = lpl_code_join(lpl_code_join(code, rise), rotation);
+    }
+    keyframe->shared_code = code.value;
+    keyframe->shared_bits = (uint8_t)code.count;
 }
 
 static int64_t steps_between(int64_t from_q16, int64_t to_q16, unsigned shift) {

@@ -19,11 +19,11 @@ enum { LPL_MAX_KEYFRAME_AGE = 4094 };
 
 /* The low bits of Q.16 that a level of detail drops. */
 static inline unsigned lpl_position_shift(unsigned detail) {
-    return detail == 0 ? LPL_GRID_SHIFT : 9 + detail;
+    return detail == 0 ? LPL_GRID_SHIFT : 10 + detail;
 }
 
 static inline unsigned lpl_velocity_shift(unsigned detail) {
-    return 3 + detail;
+    return 4 + detail;
 }
 
 /* To the nearest multiple of 2^shift. */

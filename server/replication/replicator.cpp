@@ -11,7 +11,7 @@
 namespace lpl {
 namespace {
 
-constexpr size_t jobs_per_turn = 8;
+constexpr size_t jobs_per_turn = 12;
 // For more entities than this, a search is quicker than looking at each.
 constexpr size_t most_amended = 64;
 // A client's interest is chosen again after this long, or sooner if its view is short. A walker covers a
@@ -105,7 +105,7 @@ std::vector<uint8_t> Replicator::welcome(bool spectator) const {
 }
 
 template <class Step>
-void Replicator::for_each_job(Step step) {
+void Replicator::for_each_job(Step step, bool is_last_step) {
     simulation_.world().pool().parallel_for(
         (jobs_.size() + jobs_per_turn - 1) / jobs_per_turn, [&](size_t turn, unsigned worker) {
             const SessionTable::Editor editor(sessions_.table());
@@ -113,6 +113,10 @@ void Replicator::for_each_job(Step step) {
             for (size_t index = turn * jobs_per_turn; index < end; ++index) {
                 if (const Session* next = index + 1 < end ? editor.find(jobs_[index + 1].slot) : nullptr) {
                     next->prefetch();
+                    if (const Client* client = clients_[next->slot()].get();
+                        client != nullptr && is_last_step) {
+                        client->view.prefetch();
+                    }
                 }
                 if (Session* session = editor.find(jobs_[index].slot)) {
                     (this->*step)(jobs_[index], *session, worker);
@@ -147,9 +151,9 @@ void Replicator::build(Tick tick, uint64_t now_ns) {
     // Neighbours go in turn, so that what one reads of the world is still in the cache for the next.
     std::ranges::sort(jobs_, {},
                       [&](const Job& job) { return std::pair(schedule_.place_key(job.slot), job.slot); });
-    for_each_job(&Replicator::plan);
+    for_each_job(&Replicator::plan, false);
     tracker_->check();
-    for_each_job(&Replicator::finish);
+    for_each_job(&Replicator::finish, true);
 }
 
 void Replicator::plan(Job& job, const Session& session, unsigned worker) {
@@ -363,7 +367,6 @@ void Replicator::finish(Job& job, Session& session, unsigned worker) {
     View& view = client.view;
     LPL_ASSERT(client.serial == session.serial());
     const Tick previous_tick = std::exchange(client.snapshot_tick, tick_);
-    view.prefetch();
     // An acknowledgement waits for the client's next packet, and is read only with its next snapshot.
     const uint64_t timeout_ns = lpl_meter_timeout_ns(&session.meter()) + ns_per_second / rate();
     view.settle({session.acknowledged(), session.meter().acknowledged.newest, now_ns_, timeout_ns});

@@ -92,7 +92,7 @@ private:
         return thinned_ ? (settings_.snapshot_rate + 1) / 2 : settings_.snapshot_rate;
     }
     template <class Step>
-    void for_each_job(Step step);
+    void for_each_job(Step step, bool is_last_step);
     void plan(Job& job, const Session& session, unsigned worker);
     void finish(Job& job, Session& session, unsigned worker);
     void update_view(const Job& job, const Viewer& viewer, Worker& worker);

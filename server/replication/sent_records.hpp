@@ -35,6 +35,13 @@ public:
         records_.clear();
     }
 
+    [[gnu::always_inline]] void prefetch() const {
+        __builtin_prefetch(datagrams_.data(), 1);
+        for (size_t index = 0; index < records_.size(); index += 64 / sizeof(SentRecord)) {
+            __builtin_prefetch(&records_[index], 1);
+        }
+    }
+
     /// Sequences must rise.
     void add(uint64_t sequence, uint64_t now_ns, std::span<const SentRecord> records) {
         LPL_ASSERT(datagrams_.empty() || sequence > datagrams_.back().sequence);

@@ -182,15 +182,16 @@ void Tracker::check() {
         watched_chunks_.append(worker.chunks);
     }
     world_.pool().parallel_for(watched_chunks_.size(), [&](size_t index, unsigned worker) {
-        check_chunk(*watched_chunks_[index], workers_[worker]);
+        // This first, since it reads all velocities in order, of which the other then needs a few.
         note_fast_bodies(*watched_chunks_[index], workers_[worker]);
+        check_chunk(*watched_chunks_[index], workers_[worker]);
     });
     for (const Worker& worker : workers_) {
         std::ranges::for_each(worker.arrivals, [&](const Arrival& arrival) { arrivals_.add(arrival); });
     }
 }
 
-// A refresh reads a dozen cache lines that no other entity shares, so those of the next few are fetched
+// A refresh reads several cache lines that no other entity shares, so those of the next few are fetched
 // meanwhile.
 void Tracker::check_chunk(const Chunk& chunk, Worker& worker) {
     list_strays(chunk, worker.rows);
@@ -199,23 +200,18 @@ void Tracker::check_chunk(const Chunk& chunk, Worker& worker) {
         if (index < worker.rows.size()) {
             const EntityView next{&chunk, worker.rows[index]};
             const auto* const bytes = reinterpret_cast<const std::byte*>(&entities_[slots[next.row]]);
-            for (size_t offset = 0; offset < sizeof(TrackedEntity); offset += alignof(TrackedEntity)) {
+            for (size_t offset = 0; offset < offsetof(TrackedEntity, origin);
+                 offset += alignof(TrackedEntity)) {
                 __builtin_prefetch(bytes + offset, 1);
             }
-            for (size_t axis = 0; axis < 3; ++axis) {
-                __builtin_prefetch(&next[column::half_size[axis]]);
-                __builtin_prefetch(&next[column::velocity[axis]]);
-            }
-            __builtin_prefetch(&next[column::id]);
             __builtin_prefetch(&next[column::rotation]);
-            __builtin_prefetch(&next[column::traits]);
             __builtin_prefetch(&changed_in_[slots[next.row]], 1);
             fields_.prefetch(slots[next.row]);
         }
         if (index >= strays_ahead) {
             const uint32_t row = worker.rows[index - strays_ahead];
             TrackedEntity& tracked = entities_[slots[row]];
-            mark_changed(slots[row], refresh({&chunk, row}, slots[row], tracked), round_);
+            mark_changed(slots[row], follow_stray({&chunk, row}, slots[row], tracked), round_);
             tracked.updated_in.store(round_, std::memory_order_relaxed);
         }
     }
@@ -326,13 +322,46 @@ bool Tracker::find_origin(TrackedEntity& tracked, const MotionSample& now, uint6
     return has_leapt;
 }
 
-uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& tracked) {
-    const bool extrapolates = moves_each_tick(entity);
-    MotionSample now{
-        .position = entity.position(), .rotation = to_wire(entity[column::rotation]), .tick = tick_};
+MotionSample Tracker::sample_of(EntityView entity, bool extrapolates, uint32_t rotation) const {
+    MotionSample now{.position = entity.chunk->origin(), .rotation = rotation, .tick = tick_};
+    now.position.x += entity[column::position[axis_x]];
+    now.position.y += entity[column::position[axis_y]];
+    now.position.z += entity[column::position[axis_z]];
     for (size_t axis = 0; extrapolates && axis < 3; ++axis) {
         now.velocity[axis] = lpl_per_tick(entity[column::velocity[axis]], world_.tick_length());
     }
+    return now;
+}
+
+inline void Tracker::note_renewed(TrackedEntity& tracked, uint32_t details) const {
+    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
+        tracked.renewed_in[detail] = (details >> detail & 1) != 0 ? round_ : tracked.renewed_in[detail];
+    }
+}
+
+uint32_t Tracker::follow_stray(EntityView entity, uint32_t slot, TrackedEntity& tracked) {
+    if (!tracked.is_plain || tracked.has_base || tracked.has_jumped || fields_.is_reported(slot) ||
+        entity.row >= entity.chunk->end(Partition::active) || entity[column::rotation] != tracked.rotation ||
+        (!world_.platforms().empty() && (entity[column::motion] & motion::on_body) != 0)) {
+        return refresh(entity, slot, tracked);
+    }
+    LPL_ASSERT(tracked.id == entity[column::id] && tracked.rules == rules_of(entity));
+    const MotionSample now = sample_of(entity, true, tracked.motion.last_rotation());
+    if (tracked.motion.surprise(now.position, tick_) > displacement ||
+        fields_.refresh(entity, slot) != tracked.version) {
+        return refresh(entity, slot, tracked);
+    }
+    const uint32_t renewed =
+        tracked.motion.follow(now, true, world_.settings().tick_rate_hz, corridors_[slot]);
+    note_renewed(tracked, renewed);
+    return renewed;
+}
+
+uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& tracked) {
+    const bool extrapolates = moves_each_tick(entity);
+    tracked.rotation = entity[column::rotation];
+    tracked.is_plain = (entity[column::traits] & (trait::character | trait::attached)) == 0;
+    const MotionSample now = sample_of(entity, extrapolates, to_wire(tracked.rotation));
 
     const bool is_new = std::exchange(tracked.id, entity[column::id]) != entity[column::id];
     if (is_new) {
@@ -350,13 +379,9 @@ uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& track
     const bool has_leapt =
         has_jumped && extrapolates && !is_new && tracked.motion.has_leapt(now, displacement);
     const bool restarts = find_origin(tracked, now, rules, is_new, has_crouched || has_leapt);
-    const MotionTrack::Outcome outcome = restarts ? tracked.motion.restart(now, tick_rate)
-                                                  : tracked.motion.follow(now, extrapolates, tick_rate);
-    corridors_[slot] = outcome.corridor;
-    for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
-        tracked.renewed_in[detail] =
-            (outcome.renewed >> detail & 1) != 0 ? round_ : tracked.renewed_in[detail];
-    }
+    const uint32_t renewed = restarts ? tracked.motion.restart(now, tick_rate, corridors_[slot])
+                                      : tracked.motion.follow(now, extrapolates, tick_rate, corridors_[slot]);
+    note_renewed(tracked, renewed);
     if (std::exchange(tracked.rules, rules) != rules || has_jumped) {
         tracked.displaced_in = round_;
     }
@@ -380,7 +405,7 @@ uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& track
         tracked.origin_version = version;
     }
     const bool has_other_fields = std::exchange(tracked.version, version) != version;
-    return has_other_fields || tracked.displaced_in == round_ ? every_detail : outcome.renewed;
+    return has_other_fields || tracked.displaced_in == round_ ? every_detail : renewed;
 }
 
 } // namespace lpl

@@ -24,7 +24,11 @@ struct alignas(64) TrackedEntity {
     bool has_base;
     /// It has been teleported since it was last brought up to date.
     bool has_jumped;
+    /// It is no avatar and hangs from nothing, so nothing but its motion changes unless the world reports it.
+    bool is_plain;
     uint64_t rules;
+    /// As the world stores it. The motion has it as it is sent.
+    PackedQuat rotation;
     MotionTrack motion;
     /// Where its present path began, if that is known, and the version that brought that.
     Waypoint origin;
@@ -58,13 +62,18 @@ public:
     [[nodiscard]] Tick tick() const { return client_tick_; }
     /// Rounds wrap, and none is 0.
     [[nodiscard]] uint32_t round() const { return round_; }
-    /// Whether the entity may have changed after that round, for a client that has its keyframe at this
-    /// detail. Unless the world has reported a change, this knows only of the watched chunks.
-    [[nodiscard]] bool changed_since(uint32_t slot, uint32_t detail, uint32_t round) const {
-        const uint8_t stamp = changed_in_[slot][detail].load(std::memory_order_relaxed);
-        return static_cast<uint8_t>(round_ + 1 - stamp) < round_ + 1 - round;
+    /// Gives a test of whether a slot may have changed after that round, for a client that has its keyframe
+    /// at some detail. Unless the world has reported a change, this knows only of the watched chunks.
+    [[nodiscard]] auto changed_since(uint32_t round) const {
+        return [stamps = &changed_in_[0], next = round_ + 1, span = round_ + 1 - round](uint32_t slot,
+                                                                                        uint32_t detail) {
+            return static_cast<uint8_t>(next - stamps[slot][detail].load(std::memory_order_relaxed)) < span;
+        };
     }
-    [[gnu::always_inline]] void prefetch(uint32_t slot) const { __builtin_prefetch(&entities_[slot]); }
+    [[gnu::always_inline]] void prefetch(uint32_t slot, uint32_t detail) const {
+        __builtin_prefetch(&entities_[slot]);
+        __builtin_prefetch(&entities_[slot].motion.keyframe(detail));
+    }
     /// Brings a slot up to date, which may be free. The first caller in a round does the work.
     const TrackedEntity& update(uint32_t slot) {
         const TrackedEntity& entity = entities_[slot];
@@ -107,12 +116,16 @@ private:
     void note_fast_bodies(const Chunk& chunk, Worker& worker) const;
     void note_arrival(EntityView entity, Worker& worker) const;
     void update_once(uint32_t slot);
+    /// The same as refresh(), which it leaves all but a plain body's turns and bumps to.
+    [[nodiscard]] uint32_t follow_stray(EntityView entity, uint32_t slot, TrackedEntity& tracked);
+    [[nodiscard]] MotionSample sample_of(EntityView entity, bool extrapolates, uint32_t rotation) const;
     /// Returns a bit for each detail whose clients have something to learn.
     [[nodiscard]] uint32_t refresh(EntityView entity, uint32_t slot, TrackedEntity& tracked);
     [[nodiscard]] uint64_t rules_of(EntityView entity) const { return rules_of_interest(world_, entity); }
     /// Sets the entity's origin, and returns whether it has jumped there.
     bool find_origin(TrackedEntity& tracked, const MotionSample& now, uint64_t rules, bool is_new,
                      bool has_leapt) const;
+    void note_renewed(TrackedEntity& tracked, uint32_t details) const;
     void mark_changed(uint32_t slot, uint32_t details, uint32_t round);
     /// Those that are marked for this round.
     [[nodiscard]] uint32_t marked_details(uint32_t slot) const;

@@ -11,7 +11,7 @@ namespace {
 constexpr uint16_t removal_weight = 1024;
 // A spare keyframe is needed only if the first was lost.
 constexpr int spare_shift = 4;
-// For this long after a loss, the keyframes of avatars and of what is near go twice.
+// For this long after a loss, the keyframes of avatars that are near go twice.
 constexpr uint64_t lossy_ns = 10 * ns_per_second;
 
 bool is_after(uint32_t number, uint32_t other) {
@@ -91,6 +91,10 @@ void View::prefetch() const {
     for (size_t handle = 0; handle < slots_.size(); handle += 64 / sizeof(uint32_t)) {
         __builtin_prefetch(&slots_[handle]);
     }
+    for (size_t handle = 0; handle < sent_details_.size(); handle += 64) {
+        __builtin_prefetch(&sent_details_[handle]);
+    }
+    sent_.prefetch();
 }
 
 void View::set_presence(uint32_t handle, Presence presence) {
@@ -169,19 +173,21 @@ void View::find_changes(const Viewer& viewer, std::span<const uint32_t> owned, S
 
     uint16_t* const changed = scratch.resize(slots_.size() + 1);
     size_t count = 0;
-    for (uint32_t handle = 0; handle < slots_.size(); ++handle) {
-        const uint32_t slot = slots_[handle];
+    const auto has_changed = tracker_.changed_since(since);
+    const std::span<const uint32_t> slots = slots_;
+    const uint8_t* const details = sent_details_.data();
+    for (uint32_t handle = 0; handle < slots.size(); ++handle) {
+        const uint32_t slot = slots[handle];
         const bool is_used = slot != no_index;
         changed[count] = static_cast<uint16_t>(handle);
         // Which ones have changed is no pattern that a branch predictor could learn.
         count += size_t{is_used} &
-                 (size_t{tracker_.changed_since(is_used ? slot : 0, sent_details_[handle], since)} |
-                  size_t{has_other_rights});
+                 (size_t{has_changed(is_used ? slot : 0, details[handle])} | size_t{has_other_rights});
     }
     scratch.resize(count);
     polled_.for_each([&](uint16_t handle) { scratch.push_back(handle); });
     for (const uint16_t handle : scratch) {
-        tracker_.prefetch(slots_[handle]);
+        tracker_.prefetch(slots_[handle], details[handle]);
         __builtin_prefetch(&replicas_[handle], 1);
     }
 
@@ -276,7 +282,7 @@ bool View::show(std::span<const Candidate> candidates, const Viewer& viewer,
             chosen_.assign(candidate.handle, true);
             __builtin_prefetch(&replicas_[candidate.handle], 1);
         } else {
-            tracker_.prefetch(candidate.slot);
+            tracker_.prefetch(candidate.slot, candidate.detail);
         }
     }
     for (uint32_t handle = 0; handle < slots_.size(); ++handle) {
@@ -526,7 +532,7 @@ uint32_t View::note_sent(uint64_t sequence, uint64_t now_ns, std::span<SentRecor
         if (lpl_record_has_keyframe(kind)) {
             const uint32_t round = tracker_.update(slots_[record.handle]).renewed_in[replica.detail];
             has_spare = now_ns < lossy_until_ns_ && kind != LPL_RECORD_SPAWN &&
-                        replica.keyframe == Keyframe::owed && (replica.is_avatar || replica.detail == 0);
+                        replica.keyframe == Keyframe::owed && replica.is_avatar && replica.detail == 0;
             replica.keyframe_round = round;
             sent_details_[record.handle] = replica.detail;
         }

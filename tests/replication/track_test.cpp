@@ -12,17 +12,16 @@ constexpr uint32_t tick_rate = 60;
 
 /// Follows a body as the Tracker does: only when it has left its corridor.
 struct Follower {
-    explicit Follower(const MotionSample& first) : corridor(track.restart(first, tick_rate).corridor) {}
+    explicit Follower(const MotionSample& first) { (void)track.restart(first, tick_rate, corridor); }
 
     void see(const MotionSample& now) {
         if (corridor.holds(static_cast<uint32_t>(now.position.x), static_cast<uint32_t>(now.position.y),
                            static_cast<uint32_t>(now.position.z), now.tick)) {
             return;
         }
-        const MotionTrack::Outcome outcome = track.follow(now, true, tick_rate);
-        corridor = outcome.corridor;
+        const uint32_t renewed = track.follow(now, true, tick_rate, corridor);
         for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
-            keyframes.at(detail) += outcome.renewed >> detail & 1;
+            keyframes.at(detail) += renewed >> detail & 1;
         }
     }
 
@@ -38,7 +37,7 @@ struct Follower {
     }
 
     MotionTrack track;
-    Corridor corridor;
+    Corridor corridor{};
     std::array<uint32_t, LPL_DETAIL_COUNT> keyframes{};
 };
 

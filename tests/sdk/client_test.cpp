@@ -212,8 +212,19 @@ TEST_CASE("a client can connect again, and a pause or a clock that steps back do
 TEST_CASE("inputs are clamped and quantised") {
     SessionRig rig;
     constexpr float pi = std::numbers::pi_v<float>;
-    rig.admit(1).input = lpl_input{sizeof(lpl_input), 7,    NAN,  -4.5F * pi, -INFINITY, 0x80000001,
-                                   {0.5F, -1, -2, 0}, true, true, -7};
+    rig.admit(1).input = lpl_input{sizeof(lpl_input),
+                                   7,
+                                   NAN,
+                                   -4.5F * pi,
+                                   -INFINITY,
+                                   0x80000001,
+                                   {0.5F, -1, -2, 0},
+                                   true,
+                                   true,
+                                   -7,
+                                   false,
+                                   false,
+                                   {}};
     rig.run(8);
     const lpl_player_input& got = rig.inputs[1].back();
     CHECK(got.move_x == 32767);

@@ -65,6 +65,8 @@ public:
         LPL_ASSERT(id(slot) == entity[column::id]);
         return version(slot);
     }
+    /// Whether note_changed() has been called since refresh().
+    [[nodiscard]] bool is_reported(uint32_t slot) const { return !states_[slot].compared; }
     [[gnu::always_inline]] void prefetch(uint32_t slot) const { __builtin_prefetch(&states_[slot]); }
 
     /// Raises the version with no field changed, for other news that clients are to acknowledge.

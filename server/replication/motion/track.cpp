@@ -39,14 +39,20 @@ int64_t error_of(const lpl_keyframe& keyframe, WideVec3 position, uint32_t tick,
            int64_t{keyframe.velocity_q16[axis]} * (tick - keyframe.tick);
 }
 
+int64_t largest_error(const lpl_keyframe& keyframe, WideVec3 position, uint32_t tick) {
+    return std::max(std::max(std::abs(error_of(keyframe, position, tick, axis_x)),
+                             std::abs(error_of(keyframe, position, tick, axis_y))),
+                    std::abs(error_of(keyframe, position, tick, axis_z)));
+}
+
 bool rests_at(const lpl_keyframe& keyframe, WideVec3 position) {
     return lpl_keyframe_rests(&keyframe) && std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
                return keyframe.position_q16[axis] == lpl_round_to_shift(position[axis], LPL_GRID_SHIFT);
            });
 }
 
-lpl_keyframe make_keyframe(const MotionSample& now, const std::array<int32_t, 3>& velocity, uint32_t detail) {
-    lpl_keyframe keyframe{};
+void set_keyframe(lpl_keyframe& keyframe, const MotionSample& now, const std::array<int32_t, 3>& velocity,
+                  uint32_t detail) {
     for (size_t axis = 0; axis < 3; ++axis) {
         keyframe.position_q16[axis] =
             lpl_round_to_shift(now.position[static_cast<int>(axis)], lpl_position_shift(detail));
@@ -57,7 +63,6 @@ lpl_keyframe make_keyframe(const MotionSample& now, const std::array<int32_t, 3>
     keyframe.tick = now.tick;
     keyframe.detail = static_cast<uint8_t>(detail);
     lpl_keyframe_encode(&keyframe);
-    return keyframe;
 }
 
 /// For how many ticks a coarse keyframe stays within its tolerance, if the body follows the finest one.
@@ -77,9 +82,7 @@ int64_t ticks_within(const lpl_keyframe& coarse, const lpl_keyframe& fine, const
 } // namespace
 
 int64_t MotionTrack::surprise(WideVec3 position, uint32_t tick) const {
-    return std::max({std::abs(error_of(keyframes_[0], position, tick, axis_x)),
-                     std::abs(error_of(keyframes_[0], position, tick, axis_y)),
-                     std::abs(error_of(keyframes_[0], position, tick, axis_z))});
+    return largest_error(keyframes_[0], position, tick);
 }
 
 bool MotionTrack::has_leapt(const MotionSample& now, int64_t slack) const {
@@ -92,15 +95,16 @@ bool MotionTrack::has_leapt(const MotionSample& now, int64_t slack) const {
     });
 }
 
-MotionTrack::Outcome MotionTrack::restart(const MotionSample& now, uint32_t tick_rate) {
+uint32_t MotionTrack::restart(const MotionSample& now, uint32_t tick_rate, Corridor& corridor) {
     unexplained_ = 0;
     turned_tick_ = static_cast<uint16_t>(now.tick);
-    return renew(now, now.velocity, all_details, tick_rate);
+    return renew(now, now.velocity, all_details, tick_rate, corridor);
 }
 
-MotionTrack::Outcome MotionTrack::follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate) {
+uint32_t MotionTrack::follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate,
+                             Corridor& corridor) {
     turned_tick_ = now.rotation != last_.rotation ? static_cast<uint16_t>(now.tick) : turned_tick_;
-    return renew(now, extrapolates ? estimate_velocity(now, tick_rate) : Velocity{}, 0, tick_rate);
+    return renew(now, extrapolates ? estimate_velocity(now, tick_rate) : Velocity{}, 0, tick_rate, corridor);
 }
 
 // The velocity column is right at once after a turn, but it is not how a body moves that walks up a slope or
@@ -126,8 +130,8 @@ MotionTrack::Velocity MotionTrack::estimate_velocity(const MotionSample& now, ui
     return velocity;
 }
 
-MotionTrack::Outcome MotionTrack::renew(const MotionSample& now, const Velocity& velocity, uint32_t forced,
-                                        uint32_t tick_rate) {
+uint32_t MotionTrack::renew(const MotionSample& now, const Velocity& velocity, uint32_t forced,
+                            uint32_t tick_rate, Corridor& corridor) {
     last_ = now;
     const bool rests = velocity == Velocity{};
     const bool has_settled =
@@ -142,21 +146,17 @@ MotionTrack::Outcome MotionTrack::renew(const MotionSample& now, const Velocity&
             return rests_at(keyframe, now.position);
         }
         return now.tick - keyframe.tick < oldest_moving_keyframe &&
-               std::ranges::all_of(
-                   std::array{0, 1, 2},
-                   [&](int axis) {
-                       return std::abs(error_of(keyframe, now.position, now.tick, axis)) < tolerances[detail];
-                   });
+               largest_error(keyframe, now.position, now.tick) < tolerances[detail];
     };
 
-    Outcome outcome{};
+    uint32_t renewed = 0;
     int64_t wait_ticks = rests ? INT32_MAX / 2 : longest_wait_seconds * tick_rate;
     for (uint32_t detail = 0; detail < LPL_DETAIL_COUNT; ++detail) {
         lpl_keyframe& keyframe = keyframes_[detail];
         if ((forced >> detail & 1) != 0 || !fits(keyframe, detail)) {
             // What rests is exact at any distance, since it costs nothing more until it moves.
-            keyframe = make_keyframe(now, velocity, rests ? 0 : detail);
-            outcome.renewed |= 1U << detail;
+            set_keyframe(keyframe, now, velocity, rests ? 0 : detail);
+            renewed |= 1U << detail;
         }
         if (!rests && detail != 0) {
             wait_ticks = ticks_within(keyframe, keyframes_[0], now, tolerances[detail], wait_ticks);
@@ -170,16 +170,14 @@ MotionTrack::Outcome MotionTrack::renew(const MotionSample& now, const Velocity&
     const auto reach = static_cast<uint32_t>(rests ? half_grid_step : tolerances[0]);
     for (size_t axis = 0; axis < 3; ++axis) {
         const auto speed = static_cast<uint32_t>(finest.velocity_q16[axis]);
-        outcome.corridor.start[axis] =
-            static_cast<uint32_t>(finest.position_q16[axis]) - speed * finest.tick - reach;
-        outcome.corridor.velocity[axis] = speed;
+        corridor.start[axis] = static_cast<uint32_t>(finest.position_q16[axis]) - speed * finest.tick - reach;
+        corridor.velocity[axis] = speed;
     }
-    outcome.corridor.width = 2 * reach;
-    outcome.corridor.last_tick = now.tick + static_cast<uint32_t>(wait_ticks);
-    LPL_ASSERT(outcome.corridor.holds(static_cast<uint32_t>(now.position.x),
-                                      static_cast<uint32_t>(now.position.y),
-                                      static_cast<uint32_t>(now.position.z), now.tick));
-    return outcome;
+    corridor.width = 2 * reach;
+    corridor.last_tick = now.tick + static_cast<uint32_t>(wait_ticks);
+    LPL_ASSERT(corridor.holds(static_cast<uint32_t>(now.position.x), static_cast<uint32_t>(now.position.y),
+                              static_cast<uint32_t>(now.position.z), now.tick));
+    return renewed;
 }
 
 } // namespace lpl

@@ -43,18 +43,15 @@ public:
     /// distances that each level is used for are in Interest.
     static constexpr std::array<int32_t, LPL_DETAIL_COUNT> tolerances = {960, 3840, 7680};
 
-    struct Outcome {
-        /// A bit for each level of detail that has a new keyframe.
-        uint32_t renewed;
-        Corridor corridor;
-    };
+    // These two set the corridor, and return a bit for each level of detail that has a new keyframe.
 
     /// Forgets the past, and makes all keyframes anew.
-    Outcome restart(const MotionSample& now, uint32_t tick_rate);
+    uint32_t restart(const MotionSample& now, uint32_t tick_rate, Corridor& corridor);
     /// With `extrapolates` false, the keyframes get no velocity.
-    Outcome follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate);
+    uint32_t follow(const MotionSample& now, bool extrapolates, uint32_t tick_rate, Corridor& corridor);
 
     [[nodiscard]] const lpl_keyframe& keyframe(uint32_t detail) const { return keyframes_[detail]; }
+    [[nodiscard]] uint32_t last_rotation() const { return last_.rotation; }
     /// The largest distance on any axis between a position and where the body was expected.
     [[nodiscard]] int64_t surprise(WideVec3 position, uint32_t tick) const;
     /// Whether the body has come more than `slack` further than any of its velocities could take it.
@@ -62,16 +59,19 @@ public:
 
 private:
     using Velocity = std::array<int32_t, 3>;
+    /// A client reads only one, and so only one cache line.
+    struct alignas(64) Keyframe : lpl_keyframe {};
 
     [[nodiscard]] Velocity estimate_velocity(const MotionSample& now, uint32_t tick_rate);
-    Outcome renew(const MotionSample& now, const Velocity& velocity, uint32_t forced, uint32_t tick_rate);
+    uint32_t renew(const MotionSample& now, const Velocity& velocity, uint32_t forced, uint32_t tick_rate,
+                   Corridor& corridor);
 
     MotionSample last_;
     /// When the rotation last changed, in 16 bits.
     uint16_t turned_tick_ = 0;
     /// A bit for each axis on which the velocity column did not explain the last displacement.
     uint8_t unexplained_ = 0;
-    std::array<lpl_keyframe, LPL_DETAIL_COUNT> keyframes_{};
+    std::array<Keyframe, LPL_DETAIL_COUNT> keyframes_{};
 };
 
 } // namespace lpl

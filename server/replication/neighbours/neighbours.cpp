@@ -23,14 +23,25 @@ struct Course {
     std::array<float, 3> half_size;
 };
 
-float gap_between(const Course& a, const Course& b, float share_of_span) {
+[[gnu::always_inline]] inline float gap_between(const Course& a, const Course& b, float share_of_span) {
     float squared = 0;
     for (size_t axis = 0; axis < 3; ++axis) {
         const float offset = b.centre[axis] - a.centre[axis] + (b.way[axis] - a.way[axis]) * share_of_span;
-        const float gap = std::max(std::abs(offset) - a.half_size[axis] - b.half_size[axis], 0.0F);
+        const float apart = std::abs(offset) - a.half_size[axis] - b.half_size[axis];
+        // No branch, since whether the boxes overlap on an axis is no pattern.
+        const float gap = (apart + std::abs(apart)) / 2;
         squared += gap * gap;
     }
     return std::sqrt(squared);
+}
+
+/// Spares most pairs of walkers the square roots.
+bool may_pass(const Course& a, const Course& b) {
+    const auto gap_on = [&](size_t axis) {
+        return std::abs(b.centre[axis] - a.centre[axis]) - std::abs(b.way[axis] - a.way[axis]) -
+               a.half_size[axis] - b.half_size[axis];
+    };
+    return std::max(gap_on(axis_x), gap_on(axis_z)) < passing_gap_m;
 }
 
 float least_gap(const Course& a, const Course& b) {
@@ -117,7 +128,8 @@ std::span<const uint8_t> NeighbourWriter::write(const Request& request) {
             continue;
         }
         for (size_t index = 0; index < near.size(); ++index) {
-            if ((taken >> index & 1) != 0) {
+            if ((taken >> index & 1) != 0 ||
+                (near[best].is_walker && !may_pass(courses[best], courses[index]))) {
                 continue;
             }
             // A walker keeps its own way, and hardly goes where it is pushed.
