@@ -1,5 +1,6 @@
 #include "client/bots/random_walker.hpp"
 #include "proto/messages/neighbours.h"
+#include "proto/messages/snapshot.h"
 #include "support/levels.hpp"
 #include "tick/server_rig.hpp"
 
