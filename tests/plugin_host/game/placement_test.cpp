@@ -21,7 +21,7 @@ TEST_CASE("a teleport into a box is put right before physics and before the snap
     lpl_component_id mark{};
     script.setup = [&] {
         mark = script.component("mark");
-        script.system({.name = "warp", .phase = phase, .with = "mark"}, [](const lpl_batch* batch) {
+        script.system({.phase = phase, .name = "warp", .with = "mark"}, [](const lpl_batch* batch) {
             const lpl_actor me = lpl_row(batch, 0);
             host->teleport(me, me.id, to_abi(point(21, 0.9, 0)));
         });
