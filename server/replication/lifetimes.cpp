@@ -175,7 +175,8 @@ void Lifetimes::keep_short_lived(EntityView entity, const Origin& origin, const 
         start.velocity[axis] = static_cast<int32_t>(std::clamp<int64_t>(speed, -metres(1000), metres(1000)));
     }
     MotionTrack track;
-    (void)track.restart(start, world_.settings().tick_rate_hz);
+    Corridor unused{};
+    (void)track.restart(start, world_.settings().tick_rate_hz, unused);
     short_lived_.push_back({.origin = origin,
                             .end = end,
                             .spawn_tick = spawn_tick_of(origin.id),
