@@ -37,13 +37,31 @@ static uint32_t get_rotation(lpl_bit_reader* bits) {
     return (code & 1) * YAW_INDEX | code >> 1 << YAW_SHIFT;
 }
 
+/* The widths that walking and running need have short codes. */
+enum { SHORT_WIDTH_BITS = 3, LONG_WIDTH = 7, WIDTH_BIAS = 5 };
+
+static unsigned usable_width(unsigned least) {
+    return least == 0 || least > WIDTH_BIAS ? least : WIDTH_BIAS + 1;
+}
+
+static lpl_code width_code(unsigned width) {
+    return width < WIDTH_BIAS + LONG_WIDTH
+               ? (lpl_code){width == 0 ? 0 : width - WIDTH_BIAS, SHORT_WIDTH_BITS}
+               : (lpl_code){LONG_WIDTH | width << SHORT_WIDTH_BITS, SHORT_WIDTH_BITS + WIDTH_BITS};
+}
+
+static unsigned get_width(lpl_bit_reader* bits) {
+    const unsigned code = lpl_bits_get(bits, SHORT_WIDTH_BITS);
+    return code == 0 ? 0 : code == LONG_WIDTH ? lpl_bits_get(bits, WIDTH_BITS) : code + WIDTH_BIAS;
+}
+
 static void put_velocity_and_rotation(lpl_bit_writer* bits, const lpl_keyframe* keyframe) {
     uint64_t codes[3];
     for (int axis = 0; axis < 3; ++axis) {
         codes[axis] = lpl_zigzag(keyframe->velocity_q16[axis] >> lpl_velocity_shift(keyframe->detail));
     }
-    const unsigned width = lpl_bit_length(codes[0] | codes[2]);
-    lpl_bits_put(bits, width, WIDTH_BITS);
+    const unsigned width = usable_width(lpl_bit_length(codes[0] | codes[2]));
+    lpl_bits_put(bits, width_code(width).value, width_code(width).count);
     lpl_bits_put(bits, codes[0], width);
     lpl_bits_put(bits, codes[2], width);
     lpl_bits_put(bits, codes[1] != 0, 1);
@@ -61,14 +79,14 @@ void lpl_keyframe_encode(lpl_keyframe* keyframe) {
     const uint64_t x = lpl_zigzag(keyframe->velocity_q16[0] >> shift);
     const uint64_t y = lpl_zigzag(keyframe->velocity_q16[1] >> shift);
     const uint64_t z = lpl_zigzag(keyframe->velocity_q16[2] >> shift);
-    const unsigned width = lpl_bit_length(x | z);
+    const unsigned width = usable_width(lpl_bit_length(x | z));
     const lpl_code rise = y == 0 ? (lpl_code){0, 1}
                                  : (lpl_code){1 | lpl_bit_length(y) << 1 | y << (1 + WIDTH_BITS),
                                               1 + WIDTH_BITS + lpl_bit_length(y)};
     const lpl_code rotation = rotation_code(keyframe->rotation);
     lpl_code code = {0, 0};
-    if (WIDTH_BITS + 2 * width + rise.count + rotation.count <= LPL_BITS_AT_ONCE) {
-        code = (lpl_code){width | (x | z << width) << WIDTH_BITS, WIDTH_BITS + 2 * width};
+    if (width_code(width).count + 2 * width + rise.count + rotation.count <= LPL_BITS_AT_ONCE) {
+        code = lpl_code_join(width_code(width), (lpl_code){x | z << width, 2 * width});
         code = lpl_code_join(lpl_code_join(code, rise), rotation);
     }
     keyframe->shared_code = code.value;
@@ -141,7 +159,7 @@ void lpl_keyframe_get(lpl_bit_reader* bits, lpl_keyframe_context* context, lpl_k
     keyframe->position_q16[1] = context->last_height_q16 = place_at(context->last_height_q16, y, shift);
     keyframe->position_q16[2] = place_at(context->origin_q16[2], z, shift);
 
-    const unsigned width = lpl_bits_get(bits, WIDTH_BITS);
+    const unsigned width = get_width(bits);
     keyframe->velocity_q16[0] = get_speed(bits, width, detail);
     keyframe->velocity_q16[2] = get_speed(bits, width, detail);
     keyframe->velocity_q16[1] =

@@ -15,6 +15,12 @@ static void start_context(lpl_record_context* context, const lpl_snapshot_header
                           uint32_t field_count) {
     *context =
         (lpl_record_context){.field_count = field_count, .keyframes = {.tick = (uint32_t)header->tick}};
+    /* Most sections have one spawn at most, so that is coded against a default body. */
+    for (int axis = 0; axis < 3; ++axis) {
+        context->built_in[LPL_FIELD_HALF_SIZE + axis] = lpl_zigzag(32768);
+    }
+    context->built_in[LPL_FIELD_LAYERS] = 0xffff0001;
+    context->built_in[LPL_FIELD_HEALTH] = lpl_zigzag(100);
     for (int axis = 0; axis < 3; ++axis) {
         context->keyframes.origin_q16[axis] = header->state_count != 0
                                                   ? header->states[0].position_q16[axis]
