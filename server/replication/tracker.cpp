@@ -36,8 +36,9 @@ Result<std::unique_ptr<Tracker>> Tracker::create(Simulation& simulation, uint32_
     }
     std::unique_ptr<Tracker> tracker(new Tracker(simulation, std::move(*fields), metres(view_radius_m)));
     const uint32_t slots = simulation.world().settings().max_entities;
-    for (const Result<>& reserved : {tracker->corridors_.reserve(slots), tracker->changed_in_.reserve(slots),
-                                     tracker->entities_.reserve(slots)}) {
+    for (const Result<>& reserved :
+         {tracker->corridors_.reserve(slots), tracker->changed_in_.reserve(slots),
+          tracker->entities_.reserve(slots), tracker->untracked_rules_.reserve(slots)}) {
         if (!reserved) {
             return std::unexpected(reserved.error());
         }
@@ -63,6 +64,8 @@ void Tracker::end_tick(Tick tick, uint32_t interval_ticks) {
         [&](uint32_t slot) {
             if (corridors_[slot].width != 0) {
                 entities_[slot].has_jumped = true;
+            } else {
+                untracked_rules_[slot] = 0;
             }
         },
         [&](Lifetimes::End& end) {
@@ -121,9 +124,13 @@ void Tracker::take_report(uint32_t slot, Worker& worker) {
     }
     const EntityView entity = world_.at(slot);
     const TrackedEntity& tracked = entities_[slot];
-    const bool has_other_rules =
-        !is_tracked || tracked.id != entity[column::id] || tracked.rules != rules_of(entity);
-    if (has_other_rules || tracked.motion.surprise(entity.position(), tick_) > displacement) {
+    const uint64_t rules = rules_of(entity);
+    const auto digest = static_cast<uint32_t>(mix64(rules + static_cast<uint64_t>(entity[column::id]))) | 1U;
+    // Another node's teleports come with no word of them.
+    const bool has_other_rules = is_tracked ? tracked.id != entity[column::id] || tracked.rules != rules
+                                            : std::exchange(untracked_rules_[slot], digest) != digest ||
+                                                  world_.is_ghost(entity[column::id]);
+    if (has_other_rules || (is_tracked && tracked.motion.surprise(entity.position(), tick_) > displacement)) {
         note_arrival(entity, worker);
     }
     // What hangs from an entity is hidden with it.

@@ -150,6 +150,9 @@ private:
     /// harmless.
     ReservedArray<std::array<std::atomic<uint8_t>, std::bit_ceil(size_t{LPL_DETAIL_COUNT})>> changed_in_;
     ReservedArray<TrackedEntity> entities_;
+    /// For an entity that no client has seen: a digest of its id and rules at its last report, or 0 after a
+    /// jump.
+    ReservedArray<uint32_t> untracked_rules_;
 
     std::vector<Worker> workers_;
     Scratch<uint32_t> reported_;

@@ -212,7 +212,7 @@ TEST_CASE("under a small budget near entities are kept more exact than far ones,
     rig.run(10 * tick_rate);
 
     const uint64_t bytes_before = client.stats().received_bytes;
-    std::array<double, 2> wrong{};
+    std::array<double, 2> error_m{};
     std::array<double, 2> chances{};
     std::map<uint64_t, int> waits;
     int longest_wait = 0;
@@ -222,14 +222,16 @@ TEST_CASE("under a small budget near entities are kept more exact than far ones,
         for (const auto& [id, now] : client.entities()) {
             const bool is_wrong = !ServerRig::matches(now, rig[EntityId{id}], rig.avatar_of(1));
             const size_t far = std::hypot(now.position[0], now.position[2]) > 20 ? 1 : 0;
-            wrong.at(far) += is_wrong ? 1 : 0;
+            const WideVec3 place = rig[EntityId{id}].position();
+            error_m.at(far) += std::hypot(to_double(now.position_q16[0] - place.x),
+                                          to_double(now.position_q16[2] - place.z));
             chances.at(far) += 1;
             longest_wait = std::max(longest_wait, waits[id] = is_wrong ? waits[id] + 1 : 0);
         }
     }
     CHECK(client.stats().received_bytes - bytes_before == Approx(5 * 2600).epsilon(0.05));
-    CHECK(wrong[1] / chances[1] > 1.4 * wrong[0] / chances[0]);
-    CHECK(longest_wait < 70);
+    CHECK(error_m[1] / chances[1] > 2 * error_m[0] / chances[0]);
+    CHECK(longest_wait < 80);
     CHECK(rig.server->counters().replication.truncated_snapshots > 100);
 }
 

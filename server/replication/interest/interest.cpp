@@ -124,11 +124,6 @@ void Interest::begin(const Viewpoint& viewpoint, std::span<const uint32_t> seen)
     if (const size_t slot_bound = world_.registry().slot_bound(); handles_.size() < slot_bound) {
         handles_.resize(slot_bound + slot_bound / 4 + 256);
     }
-    for (size_t handle = 0; handle < seen.size(); ++handle) {
-        if (seen[handle] != no_index) {
-            handles_[seen[handle]] = static_cast<uint16_t>(handle);
-        }
-    }
     seen_ = seen;
     ranges_ = ranges_of(viewpoint);
     crowded_ = false;
@@ -140,6 +135,11 @@ void Interest::begin(const Viewpoint& viewpoint, std::span<const uint32_t> seen)
 
 std::span<const Candidate> Interest::choose(const Viewpoint& viewpoint, std::span<const uint32_t> seen) {
     begin(viewpoint, seen);
+    for (size_t handle = 0; handle < seen.size(); ++handle) {
+        if (seen[handle] != no_index) {
+            handles_[seen[handle]] = static_cast<uint16_t>(handle);
+        }
+    }
     search(viewpoint);
 
     uint32_t touching_left = max_touching;
@@ -163,6 +163,7 @@ std::optional<std::span<const Candidate>> Interest::reconsider(const Viewpoint& 
     begin(viewpoint, seen);
     for (const uint32_t slot : slots) {
         if (world_.registry().in_use(slot)) {
+            handles_[slot] = static_cast<uint16_t>(std::ranges::find(seen, slot) - seen.begin());
             const EntityView entity = world_.at(slot);
             const bool is_in_rows = (entity[column::traits] & (trait::large | trait::always_visible)) == 0 &&
                                     !entity.is_rotated();
