@@ -106,6 +106,7 @@ void Tracker::begin(Tick tick) {
             withheld_.push_back(world_.registry().slot_of(avatar));
         }
     }
+    world_.add_descendants(withheld_, true);
     std::ranges::sort(withheld_);
 }
 
@@ -304,7 +305,7 @@ void Tracker::update_once(uint32_t slot) {
                 mark_changed(slot, details & ~marked_details(slot), round_ + 1);
             } else {
                 tracked.id = EntityId::none;
-                corridors_[slot] = {};
+                __atomic_store_n(&corridors_[slot].width, 0U, __ATOMIC_RELAXED);
             }
             tracked.updated_in.store(round_, std::memory_order_release);
             return;
@@ -386,8 +387,10 @@ uint32_t Tracker::refresh(EntityView entity, uint32_t slot, TrackedEntity& track
     const bool has_leapt =
         has_jumped && extrapolates && !is_new && tracked.motion.has_leapt(now, displacement);
     const bool restarts = find_origin(tracked, now, rules, is_new, has_crouched || has_leapt);
-    const uint32_t renewed = restarts ? tracked.motion.restart(now, tick_rate, corridors_[slot])
-                                      : tracked.motion.follow(now, extrapolates, tick_rate, corridors_[slot]);
+    // An old keyframe would tell a client where the entity was while it was hidden.
+    const uint32_t renewed = restarts || tracked.rules != rules
+                                 ? tracked.motion.restart(now, tick_rate, corridors_[slot])
+                                 : tracked.motion.follow(now, extrapolates, tick_rate, corridors_[slot]);
     note_renewed(tracked, renewed);
     if (std::exchange(tracked.rules, rules) != rules || has_jumped) {
         tracked.displaced_in = round_;

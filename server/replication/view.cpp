@@ -136,6 +136,12 @@ void View::judge(const SentRecord& record, uint64_t sequence, bool arrived) {
     const auto kind = static_cast<lpl_record_kind>(record.kind);
     LPL_ASSERT((kind == LPL_RECORD_REMOVE) == (replica.presence == Presence::leaving));
     const bool is_latest = kind != LPL_RECORD_FIELDS && number == replica.keyframe_sequence;
+    if (!arrived && record.earlier_parts != 0 && replica.presence == Presence::present) {
+        // A part that did arrive makes the client pass over earlier records, which it acknowledges all the
+        // same.
+        set_presence(record.handle, Presence::entering);
+        return;
+    }
     if (!arrived) {
         replica.keyframe = is_latest ? Keyframe::owed : replica.keyframe;
         replica.owes_fields =
@@ -238,6 +244,10 @@ inline void View::follow(uint16_t handle, const TrackedEntity& entity, const Vie
     }
     if (std::exchange(replica.version, entity.version) != entity.version || has_other_access) {
         replica.owes_fields = true;
+        // Events travel with a keyframe.
+        if (replica.lacks(entity.events_version, entity.version)) {
+            replica.keyframe = Keyframe::owed;
+        }
         if (fields.has_bytes(slot)) {
             data_.follow(handle, slot, access);
         }
@@ -341,10 +351,20 @@ bool View::take(std::span<const Candidate> candidates, const Viewer& viewer,
         replica.detail = candidate.detail;
         replica.is_avatar = candidate.is_avatar;
         polled_.assign(handle, candidate.is_polled);
-        if (replica.detail < sent_details_[handle] &&
-            tracker_.update(candidate.slot).motion.keyframe(sent_details_[handle]).detail > replica.detail) {
-            replica.keyframe = Keyframe::owed;
-            owing_.assign(handle, true);
+        if (replica.detail < sent_details_[handle]) {
+            const TrackedEntity& entity = tracker_.update(candidate.slot);
+            const lpl_keyframe& sent = entity.motion.keyframe(sent_details_[handle]);
+            const lpl_keyframe& finer = entity.motion.keyframe(replica.detail);
+            // What rests is exact at every detail, so the client has the finer keyframe already.
+            if (sent.detail == 0 && lpl_keyframe_rests(&finer) && sent.rotation == finer.rotation &&
+                std::ranges::equal(sent.position_q16, finer.position_q16) &&
+                replica.keyframe_round == entity.renewed_in[sent_details_[handle]]) {
+                sent_details_[handle] = replica.detail;
+                replica.keyframe_round = entity.renewed_in[replica.detail];
+            } else {
+                replica.keyframe = Keyframe::owed;
+                owing_.assign(handle, true);
+            }
         }
         avatar_handle_ = is_own_avatar ? handle : avatar_handle_;
     }

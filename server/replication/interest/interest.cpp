@@ -365,7 +365,7 @@ void Interest::consider(const Viewpoint& viewpoint, EntityView entity, float dis
     }
 
     const bool is_avatar = (traits & trait::character) != 0;
-    if (is_avatar && tracker_.is_withheld(slot)) {
+    if (tracker_.is_withheld(slot)) {
         return;
     }
     const bool is_static = (traits & trait::fixed) != 0;

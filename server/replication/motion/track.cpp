@@ -170,10 +170,12 @@ uint32_t MotionTrack::renew(const MotionSample& now, const Velocity& velocity, u
     const auto reach = static_cast<uint32_t>(rests ? half_grid_step : tolerances[0]);
     for (size_t axis = 0; axis < 3; ++axis) {
         const auto speed = static_cast<uint32_t>(finest.velocity_q16[axis]);
-        corridor.start[axis] = static_cast<uint32_t>(finest.position_q16[axis]) - speed * finest.tick - reach;
-        corridor.velocity[axis] = speed;
+        const uint32_t start = static_cast<uint32_t>(finest.position_q16[axis]) - speed * finest.tick - reach;
+        // Another worker may be guessing from these who an avatar's neighbours are.
+        __atomic_store_n(&corridor.start[axis], start, __ATOMIC_RELAXED);
+        __atomic_store_n(&corridor.velocity[axis], speed, __ATOMIC_RELAXED);
     }
-    corridor.width = 2 * reach;
+    __atomic_store_n(&corridor.width, 2 * reach, __ATOMIC_RELAXED);
     corridor.last_tick = now.tick + static_cast<uint32_t>(wait_ticks);
     LPL_ASSERT(corridor.holds(static_cast<uint32_t>(now.position.x), static_cast<uint32_t>(now.position.y),
                               static_cast<uint32_t>(now.position.z), now.tick));

@@ -15,6 +15,8 @@ constexpr float metres_per_q16 = 0x1p-16F;
 constexpr float unreachable = 1e9F;
 // A body that passes this near a neighbour may hit it, since the two are looked at only at three moments.
 constexpr float passing_gap_m = 0.25F;
+// An avatar goes on for about this long before it can head elsewhere, so it reaches little that is behind it.
+constexpr float turning_seconds = 0.067F;
 
 /// A box in metres, from the steered body's centre, and the way that it goes in the predicted span.
 struct Course {
@@ -52,11 +54,14 @@ float least_gap(const Course& a, const Course& b) {
 Course course_of(const NearBody& body, const Corridor& corridor, WideVec3 origin, Tick tick, float ticks) {
     Course course{};
     for (size_t axis = 0; axis < 3; ++axis) {
-        const uint32_t place = corridor.start[axis] + corridor.velocity[axis] * static_cast<uint32_t>(tick) +
-                               corridor.width / 2 - static_cast<uint32_t>(origin[static_cast<int>(axis)]);
+        // Another worker may be renewing it. At worst that spoils one guess.
+        const auto read = [](const uint32_t& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); };
+        const uint32_t speed = read(corridor.velocity[axis]);
+        const uint32_t place = read(corridor.start[axis]) + speed * static_cast<uint32_t>(tick) +
+                               read(corridor.width) / 2 -
+                               static_cast<uint32_t>(origin[static_cast<int>(axis)]);
         course.centre[axis] = static_cast<float>(static_cast<int32_t>(place)) * metres_per_q16;
-        course.way[axis] =
-            static_cast<float>(static_cast<int32_t>(corridor.velocity[axis])) * metres_per_q16 * ticks;
+        course.way[axis] = static_cast<float>(static_cast<int32_t>(speed)) * metres_per_q16 * ticks;
         course.half_size[axis] =
             static_cast<float>(body.half_size[axis] * NearBody::step_q16) * metres_per_q16;
     }
@@ -96,14 +101,20 @@ std::span<const uint8_t> NeighbourWriter::write(const Request& request) {
     const std::span<const NearBody> near = request.near.all();
     LPL_ASSERT(!near.empty());
     const auto ticks = static_cast<float>(request.span_ticks);
+    const float span_seconds = ticks / static_cast<float>(simulation_.world().settings().tick_rate_hz);
+    const float drift_seconds = std::min(turning_seconds, span_seconds / 2);
     Course own{};
-    int32_t speed = simulation_.settings().avatar.rules.walk_speed;
+    std::array<float, 3> velocity{};
     for (size_t axis = 0; axis < 3; ++axis) {
         own.half_size[axis] = static_cast<float>(request.steered[column::half_size[axis]]) * metres_per_q16;
-        speed = std::max(speed, std::abs(request.steered[column::velocity[axis]]));
+        velocity[axis] = static_cast<float>(request.steered[column::velocity[axis]]) * metres_per_q16;
     }
+    own.way = {velocity[0] * drift_seconds, 0, velocity[2] * drift_seconds};
+    const float speed = std::sqrt(velocity[0] * velocity[0] + velocity[2] * velocity[2]);
+    const float walk_speed =
+        static_cast<float>(simulation_.settings().avatar.rules.walk_speed) * metres_per_q16;
     const float range =
-        static_cast<float>(lpl_per_tick(speed, simulation_.world().tick_length())) * metres_per_q16 * ticks;
+        std::max({speed, walk_speed, std::abs(velocity[1])}) * span_seconds - speed * drift_seconds;
 
     const WideVec3 origin = request.steered.position();
     std::array<Course, NearBodies::capacity> courses;
