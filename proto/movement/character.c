@@ -23,6 +23,23 @@ static int32_t range_for(const lpl_character_rules* rules, int64_t travel) {
                         2 * (int64_t)rules->step_height + 4 * (int64_t)lpl_probe_depth(rules->max_slope));
 }
 
+/* Enough for a move that nothing turns aside, as most are. */
+static int32_t short_range_for(const lpl_character_rules* rules, int64_t travel) {
+    return lpl_saturate(travel + (travel * rules->max_slope >> LPL_FIXED_BITS) + rules->step_height +
+                        4 * (int64_t)lpl_probe_depth(rules->max_slope));
+}
+
+static bool has_triangles(const lpl_mover* mover) {
+    return mover->level != NULL && mover->level->tile_count != 0;
+}
+
+/* Gathers all that a move can touch, once the short range is covered. */
+static void cover_detours(lpl_controller* controller, int64_t travel) {
+    if (controller->around.mover.box_count != 0 || has_triangles(&controller->around.mover)) {
+        lpl_vicinity_cover(&controller->around, controller->at, range_for(&controller->rules, travel));
+    }
+}
+
 static int64_t travel_of(const int32_t way[3]) {
     return lpl_max(lpl_abs(way[X]) + lpl_abs(way[Z]), lpl_abs(way[Y]));
 }
@@ -53,9 +70,14 @@ void lpl_controller_set_carry(lpl_controller* controller, const int32_t carry[3]
     controller->state.ride = 0;
 }
 
-/* In the air it keeps the speed along the ground that it had from its ride, and steers relative to that. */
+/* In the air it keeps the speed along the ground that it had from its ride, and steers relative to that. A
+ * climber keeps all of its ladder's velocity. */
 static void leave_ride(lpl_controller* controller) {
     const int32_t* carry = controller->state.carry;
+    if (controller->state.mode == LPL_MODE_CLIMBING) {
+        controller->state.ride = 0;
+        return;
+    }
     lpl_controller_set_carry(controller, controller->on_body ? at_rest : (int32_t[]){carry[X], 0, carry[Z]});
 }
 
@@ -148,7 +170,8 @@ void lpl_controller_begin(lpl_controller* controller, const lpl_character_rules*
     controller->lift = 0;
     controller->on_body = character->on_body;
     controller->knows_footing = false;
-    const int32_t range = lpl_character_range(rules, scenery, character->velocity);
+    const int64_t speed = lpl_min(travel_of(character->velocity) + lpl_top_speed(rules), LPL_MAX_SPEED);
+    const int32_t range = short_range_for(rules, lpl_per_tick((int32_t)speed, scenery->tick_length));
     int32_t reach[3];
     for (int axis = 0; axis < 3; ++axis) {
         controller->at[axis] = 0;
@@ -194,11 +217,21 @@ bool lpl_controller_is_grounded(lpl_controller* controller) {
     if (!controller->knows_footing) {
         const lpl_gait gait = gait_of(&controller->rules);
         const lpl_mover* mover = &controller->around.mover;
-        lpl_vicinity_cover(&controller->around, controller->at, range_for(&controller->rules, 0));
+        lpl_vicinity_cover(&controller->around, controller->at, short_range_for(&controller->rules, 0));
+        /* Where the last walk has set it on the level, the floor's height tells as much as a sweep. */
+        if (controller->velocity[Y] == 0 && mover->box_count == 0 && has_triangles(mover) &&
+            lpl_floor_height(mover, controller->at, LPL_CLEARANCE, gait.max_slope) == controller->at[Y]) {
+            note_floor(controller, LPL_MET_LEVEL);
+            return true;
+        }
+        if (mover->box_count != 0) {
+            cover_detours(controller, 0);
+        }
         leave_upright_boxes(mover, controller->at);
         lpl_path probe = lpl_path_from(controller->at);
         lpl_fall(mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
         if (probe.inside) {
+            cover_detours(controller, 0);
             lpl_push_out(mover, controller->at);
             probe = lpl_path_from(controller->at);
             lpl_fall(mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
@@ -208,13 +241,14 @@ bool lpl_controller_is_grounded(lpl_controller* controller) {
     return controller->on_solid || controller->on_body;
 }
 
-/* Cuts a way to what is left of the tick's allowance, and gathers what it can touch. */
+/* Cuts a way to what is left of the tick's allowance, and gathers what is in its short range. */
 static void prepare_move(lpl_controller* controller, const int32_t way[3], int32_t by[3]) {
     for (int axis = 0; axis < 3; ++axis) {
         by[axis] = within(way[axis], controller->allowance[axis]);
         controller->allowance[axis] -= (int32_t)lpl_abs(by[axis]);
     }
-    lpl_vicinity_cover(&controller->around, controller->at, range_for(&controller->rules, travel_of(by)));
+    lpl_vicinity_cover(&controller->around, controller->at,
+                       short_range_for(&controller->rules, travel_of(by)));
 }
 
 void lpl_controller_walk(lpl_controller* controller, const int32_t way[3], bool takes_off) {
@@ -225,7 +259,13 @@ void lpl_controller_walk(lpl_controller* controller, const int32_t way[3], bool 
     const lpl_footing footing = controller->on_solid && !takes_off ? LPL_STANDS
                                 : grounded                         ? LPL_PUSHES_OFF
                                                                    : LPL_AIRBORNE;
-    const lpl_path path = lpl_walk(&controller->around.mover, &gait, controller->at, by, footing);
+    const lpl_mover* mover = &controller->around.mover;
+    lpl_path path = lpl_path_from(controller->at);
+    if (footing != LPL_STANDS || !has_triangles(mover) ||
+        !lpl_stand_on_level(mover, &gait, by[X], by[Z], &path)) {
+        cover_detours(controller, travel_of(by));
+        path = lpl_walk_by_sweeps(mover, &gait, controller->at, by, footing);
+    }
     lpl_clip_velocity(controller->velocity, &path);
     memcpy(controller->at, path.at, sizeof path.at);
     note_floor(controller, path.floor);
@@ -235,6 +275,7 @@ void lpl_controller_walk(lpl_controller* controller, const int32_t way[3], bool 
 void lpl_controller_slide(lpl_controller* controller, const int32_t way[3]) {
     int32_t by[3];
     prepare_move(controller, way, by);
+    cover_detours(controller, travel_of(by));
     lpl_planes planes;
     lpl_slide_move(&controller->around.mover, controller->at, by, &planes);
     clip_by_planes(controller->velocity, &planes);

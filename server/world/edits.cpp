@@ -33,6 +33,7 @@ void forget_ride(EntityRow entity) {
     if (entity.chunk->has(ColumnGroup::movement)) {
         entity[column::ride] = EntityId::none;
         entity.chunk->set_vector(column::carry, entity.row, {});
+        entity[column::knock_back_ticks] = 0;
     }
 }
 
@@ -153,11 +154,15 @@ bool Flush::apply(EntityRow entity, const edit::Resize& edit) {
     }
     disturbed_.push_back(entity.bounds());
     rouse(entity);
-    write_half_size(entity, edit.half_size);
-    // The new size is the one that it stands at.
-    if (entity.chunk->has(ColumnGroup::movement)) {
-        entity[column::standing_half_height] = 0;
+    Vec3 half_size = edit.half_size;
+    // The new size is the one that it stands at. It stays crouched, since there may be no room to stand.
+    if (const int64_t standing = entity.value(column::standing_half_height); standing > 0) {
+        entity[column::standing_half_height] = half_size.y.raw;
+        half_size.y.raw = static_cast<int32_t>(
+            std::clamp<int64_t>(int64_t{half_size.y.raw} * entity.half_size().y.raw / standing,
+                                limits::min_half_size, half_size.y.raw));
     }
+    write_half_size(entity, half_size);
     note_intruder(entity, Intruder::Kind::reshaped_avatar);
     return true;
 }
@@ -263,6 +268,8 @@ bool Flush::apply(EntityRow entity, const edit::SetControlPartner& edit) {
     if (entity.value(column::control_partner) != edit.partner) {
         world_.add_group(*entity.chunk, ColumnGroup::movement);
         entity[column::control_partner] = edit.partner;
+        // Nothing has counted these down since its last driver left.
+        entity[column::knock_back_ticks] = 0;
     }
     rouse(entity);
     return true;
@@ -338,6 +345,7 @@ bool Flush::apply(EntityRow entity, const edit::SetValue& edit) {
     const bool is_rotation = place.group == ColumnGroup::dense && place.offset == column::rotation.offset;
     if (is_rotation && (entity[column::traits] & trait::fixture) != 0) {
         disturbed_.push_back(entity.bounds());
+        note_intruder(entity, Intruder::Kind::reshaped_avatar);
     }
     std::memcpy(entity.chunk->raw(place) + size_t{entity.row} * place.bytes, edit.bytes, place.bytes);
     if (is_rotation && (entity[column::traits] & (trait::fixture | trait::parent | trait::attached)) != 0) {

@@ -297,7 +297,9 @@ TEST_CASE("a rotated kinematic box neither pushes nor carries a walker through a
     body.stage.edit(mover, edit::SetVelocity{vec(rides ? 200 : 1, 0, 0)});
     for (int tick = 0; tick < 80; ++tick) {
         body.stage.run(1);
-        REQUIRE(body.stage.at(body.id, axis_x) < (rides ? 2 : 0.4));
+        // An avatar keeps what speed the wall leaves it, and so goes a long way along a slanted one.
+        const double slant = body.stage.at(body.id, axis_z) * std::tan(wall_yaw * std::numbers::pi / 180);
+        REQUIRE(body.stage.at(body.id, axis_x) - slant < (rides ? 2 : 0.4));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "platforms.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -114,7 +115,10 @@ bool lpl_platforms_update(lpl_platforms* platforms, const lpl_replicas* replicas
         lpl_platform* platform = (lpl_platform*)lpl_platforms_find(platforms, id);
         if (platform != NULL) {
             changed = correct(platform, &known, shown_tick, tick_rate) || changed;
-        } else if (id != 0 && (platform = add(platforms, id, &known)) != NULL) {
+        } else if (id != 0) {
+            platform = add(platforms, id, &known);
+            /* At most half of the places are listed. */
+            assert(platform != NULL);
             platform->is_listed = changed = true;
         }
         /* An avatar that is put on a platform has not seen it come near. */

@@ -318,9 +318,15 @@ LPL_HOST_DEVICE inline void find_character_floor(Passage& passage, Surroundings&
     if (rise != 0 && !around.any_kinematic) {
         return;
     }
-    around.move_boxes();
     const lpl_gait gait{0, LPL_STEEPEST_MAX_SLOPE};
-    lpl_path probe = lpl_path_from(passage.free.displacement);
+    const int32_t* const at = passage.free.displacement;
+    if (around.mover.box_count == 0 &&
+        lpl_floor_height(&around.mover, at, LPL_CLEARANCE, gait.max_slope) == at[axis_y]) {
+        passage.floor = LPL_MET_LEVEL;
+        return;
+    }
+    around.move_boxes();
+    lpl_path probe = lpl_path_from(at);
     lpl_fall(&around.mover, &gait, lpl_probe_depth(gait.max_slope), &probe);
     if (probe.floor != LPL_MET_GROUND && rise == around.fixture(probe.floor, params).velocity[axis_y]) {
         passage.floor = probe.floor;

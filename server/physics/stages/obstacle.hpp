@@ -103,8 +103,9 @@ LPL_HOST_DEVICE inline ObstacleVerdict meet_obstacle(SolverBody& body, const Obs
     const int32_t outward = side == above ? 1 : -1;
     const bool is_floor = axis == axis_y && side == below;
     const int32_t gap = relative.gap(axis);
-    const int32_t room =
-        gap + outward * (steered_clear ? body.axes[axis].displacement : obstacle.displacement[axis]);
+    // It is also the controller that takes a character out of a fixture.
+    const int32_t room = steered_clear ? max32(gap, 0) + outward * body.axes[axis].displacement
+                                       : gap + outward * obstacle.displacement[axis];
 
     ObstacleVerdict verdict{};
     bool firm = true;

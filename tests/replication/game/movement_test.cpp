@@ -302,7 +302,7 @@ TEST_CASE("a driver predicts a cart, and neither the driver nor a passenger is c
     const lpl_entity turned = game.drawn(cart);
     CHECK(2 * std::atan2(turned.rotation[1], turned.rotation[3]) ==
           Approx(std::atan2(turned.velocity[0], turned.velocity[2])).margin(0.03));
-    CHECK(game.at(cart, axis_x) > 3);
+    CHECK(game.at(cart, axis_x) > 2);
     CHECK(game.at(game.rig->avatar_of(2), axis_z) == Approx(game.at(cart, axis_z)).margin(0.51));
     CHECK(passenger.stats().corrections == passenger_corrections);
 

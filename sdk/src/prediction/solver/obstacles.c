@@ -83,7 +83,8 @@ static verdict meet_obstacle(const lpl_local_world* world, lpl_solver_body* body
     const int32_t outward = side == ABOVE ? 1 : -1;
     const bool is_floor = axis == Y && side == BELOW;
     const int32_t gap = gap_on(&relative, axis);
-    const int32_t room = gap + outward * (steered_clear ? state->displacement : met->displacement[axis]);
+    const int32_t room = steered_clear ? (gap > 0 ? gap : 0) + outward * state->displacement
+                                       : gap + outward * met->displacement[axis];
 
     bool firm = true;
     if (met->sleeps) {
