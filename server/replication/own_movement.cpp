@@ -56,6 +56,7 @@ int64_t gap_between(const Box& a, const Box& b) {
 void list_platforms(const Simulation& simulation, const View& view, EntityView body, int32_t top_speed,
                     EntityId ride, lpl_own_movement& movement) {
     constexpr int64_t furthest = metres(32);
+    constexpr int64_t furthest_target = metres(2);
     const World& world = simulation.world();
     const Vec3 velocity = body.velocity();
     const int32_t speed =
@@ -69,7 +70,11 @@ void list_platforms(const Simulation& simulation, const View& view, EntityView b
         if (platform_reach(platform, world.tick_length()).meets(region) &&
             meets_fixture(world, body, platform)) {
             const EntityId id = platform[column::id];
-            nearest.offer(view, {id == ride ? -1 : gap_between(box, platform.bounds()), id, slot, no_index});
+            const int64_t gap = id == ride ? -1 : gap_between(box, platform.bounds());
+            // A client draws what is listed ahead of its view, and a shot at that would be rewound to miss.
+            if ((platform[column::traits] & trait::rewindable) == 0 || gap <= furthest_target) {
+                nearest.offer(view, {gap, id, slot, no_index});
+            }
         }
     });
     for (const NearestPlatforms::Entry& entry : nearest.all()) {

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Game, "an owner's field follows what is attached to an avatar")
     rig.command(rig.avatar_of(2), edit::SetValue(gold, uint64_t{9}));
     const auto after = [&](EntityId target, const Edit& change) {
         rig.command(target, change);
-        rig.run(6);
+        rig.run(12);
         return std::pair(read(first, target, "gold"), read(second, target, "gold"));
     };
     CHECK(after(purse, edit::Attach{{rig.avatar_of(1), vec(0, 2, 0)}}) == std::pair<int64_t, int64_t>(50, 0));

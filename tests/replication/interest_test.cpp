@@ -10,7 +10,7 @@ namespace {
 
 std::vector<EntityId> seen_by(const VirtualClient& client) {
     std::vector<EntityId> ids;
-    for (const auto& [id, entity] : client.entities()) {
+    for (const auto& [id, entity] : client.newest_entities()) {
         ids.push_back(EntityId{id});
     }
     return ids;
@@ -59,7 +59,7 @@ TEST_CASE("an entity comes into view at the radius, and leaves only past the mar
     std::vector<std::pair<double, lpl_event_type>> events;
     for (const double distance : {33.0, 32.1, 31.9, 32.1, 31.9, 33.5, 33.7, 33.5, 32.1, 31.9}) {
         rig.command(thing, edit::Teleport{point(distance + 0.5, 0.9, 0)});
-        rig.run(15);
+        rig.run(24);
         for (const lpl_event& event : client.take_events()) {
             events.emplace_back(distance, event.type);
         }
@@ -82,7 +82,7 @@ TEST_CASE("where more are in range than the limit, the nearest win, also just af
         }
         rig.run(1);
         rig.run_to_snapshot(client);
-        const auto seen = client.entities();
+        const auto seen = client.newest_entities();
         double furthest_seen = 0;
         double nearest_unseen = INFINITY;
         rig.simulation->world().for_each_chunk([&](const Chunk& chunk) {

@@ -196,8 +196,9 @@ TEST_CASE(
             rig.command(cart, edit::SetVelocity{vec(tick < tick_rate ? 0 : 3, 0, 0)});
             rig.run(1);
             const double step = entity_of(client, cart).position[0] - x;
+            // A resting place is rounded to the grid, which can lie behind the line that led there.
+            REQUIRE(step > -1.0 / 512);
             // A cubic from rest that covers a whole interval's way peaks at 4/3 of the speed.
-            REQUIRE(step >= 0);
             REQUIRE(step < 1.4 * per_tick);
         }
     }

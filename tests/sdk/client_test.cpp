@@ -25,6 +25,7 @@ void send_payload(SessionRig& rig, const Bytes& payload) {
 VirtualClient& admit_with_welcome(SessionRig& rig) {
     lpl_welcome welcome{};
     welcome.snapshot_rate = 20;
+    welcome.avatar = {lpl_usual_rules(), {16384, 65536, 16384}};
     welcome.field_count = LPL_BUILT_IN_FIELDS;
     std::array<lpl_field_spec, LPL_BUILT_IN_FIELDS> fields{};
     fields[LPL_FIELD_HEALTH].type = LPL_WIRE_SIGNED;

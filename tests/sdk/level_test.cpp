@@ -24,6 +24,7 @@ struct TileRig : SessionRig {
         lpl_welcome welcome{};
         welcome.spectator = true;
         welcome.snapshot_rate = 20;
+        welcome.avatar = {lpl_usual_rules(), {16384, 65536, 16384}};
         const std::array<lpl_field_spec, LPL_BUILT_IN_FIELDS> fields{};
         welcome.field_count = LPL_BUILT_IN_FIELDS;
         welcome.fields = fields.data();

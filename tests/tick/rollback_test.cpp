@@ -81,12 +81,14 @@ TEST_CASE("an entity that comes back under another handle is never despawned whi
     SimulationSettings world = scene("empty", 0);
     world.max_absent_players = 1;
     ServerRig rig(world, {}, 1, GENERATE(1, 2, 3));
-    // A guest leaves and returns, and a crate takes the slot in between.
+    // A guest leaves and returns, and a crate takes the slot in between. The view bridges so short an
+    // absence, so every two seconds the guest stays away for longer.
     rig.server->set_hooks({.admit = {},
                            .add_to_frame =
                                [&](Frame& frame) {
                                    const Tick phase = rig.simulation->tick() % 6;
-                                   if (phase == 0 || phase == 2) {
+                                   const Tick of_period = rig.simulation->tick() % 120;
+                                   if ((phase == 0 || phase == 2) && (of_period <= 60 || of_period > 102)) {
                                        (phase == 0 ? frame.leaves : frame.joins).push_back(PlayerId{9});
                                    }
                                    if (phase == 1) {

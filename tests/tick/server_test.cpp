@@ -31,7 +31,7 @@ TEST_CASE("two clients each steer their own avatar, and see the other's move and
     CHECK(EntityId{one.avatar().id} == rig.simulation->avatar_of(PlayerId{1}));
 
     lpl_client_disconnect(one.handle, LPL_REASON_QUIT);
-    rig.run(4);
+    rig.run(12);
     CHECK(other.entities().size() == 1);
     CHECK(rig.simulation->world().entity_count() == 1);
 }
@@ -48,17 +48,18 @@ TEST_CASE("edits, a despawn and a jump to the world's edge all reach the client"
     rig.run(4);
     rig.run_to_snapshot(client);
     REQUIRE(rig.view_errors(client, 1) == 0);
+    rig.run(9);
     REQUIRE(client.entities().size() == 2);
 
     const uint64_t id = client.entities().rbegin()->first;
     rig.command(EntityId{id}, edit::SetValue(column::health, -7));
     rig.command(EntityId{id}, edit::Resize{{1_fx, 2_fx, 0.25_fx}});
-    rig.run(3);
+    rig.run(12);
     CHECK(client.entities().at(id).health == -7);
     CHECK(client.entities().at(id).half_size[2] == 0.25F);
 
     rig.command(avatar, edit::Despawn{});
-    rig.run(3);
+    rig.run(12);
     CHECK(client.connected());
     CHECK(client.entities().empty());
 }

@@ -119,7 +119,10 @@ static uint32_t enter_timeline(lpl_replicas* replicas, const lpl_record* record,
                          : LPL_NO_INDEX;
     if (index != LPL_NO_INDEX) {
         lpl_timeline_rename(timeline, index, record->id);
-    } else if ((index = lpl_timeline_add(timeline, record->id)) == LPL_NO_INDEX) {
+    } else {
+        index = lpl_timeline_add(timeline, record->id);
+    }
+    if (index == LPL_NO_INDEX) {
         return index;
     }
     lpl_shown* shown = &timeline->entities[index];

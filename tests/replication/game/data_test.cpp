@@ -465,6 +465,8 @@ TEST_CASE("of 1,024 fields, only one that changes costs bytes") {
     // The tick's number may have grown by a byte in each of the second's 20 snapshots.
     CHECK(idle_bytes() <= with_none + 20);
 
+    // Past tick 512, at which it grows again.
+    rig.run(3 * testing::tick_rate);
     CHECK(rig.cost_of(client, [&](lpl_actor me) { game.set_all(me, 1); }) < 8);
     CHECK(rig.cost_of(client, [&](lpl_actor me) { host->add(me, game.crate, game.dials[700], 2); }) < 40);
     CHECK(game.wrong_at(client, 1) == 1);

@@ -143,7 +143,7 @@ TEST_CASE("a bullet moves from its first frame and is drawn to its end, however 
             }
         }
         CHECK(events == "+-");
-        REQUIRE(places.size() == static_cast<size_t>(life + 1));
+        REQUIRE(places.size() == static_cast<size_t>(life) + 1);
         CHECK(places.front() < 0.34);
         CHECK(places.back() == Approx(life / 3.0).margin(0.005));
     }

@@ -193,6 +193,7 @@ TEST_CASE("a rotated box is seen by its rotated bounds, and a game reads its rot
     CHECK(rotation[2] == Approx(std::sqrt(0.5)).margin(0.003));
 
     rig.place(1, 55, 3);
+    rig.run(9);
     CHECK(lpl_client_entity_count(client.handle) == 2);
 }
 
