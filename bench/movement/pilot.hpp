@@ -12,7 +12,7 @@ struct Evidence {
     double top_speed = 0;
     /// Of its underside, in metres.
     double lowest = INFINITY;
-    double highest = -INFINITY;
+    double highest = -HUGE_VAL;
 };
 
 /// Plays a script through a real client. It steers by what the client draws, as a player does, and judges by

@@ -135,7 +135,7 @@ bool lpl_camera_read(const lpl_section* section, int64_t position_q16[3]) {
     return true;
 }
 
-_Static_assert(LPL_TICK_LIMIT == 1ULL << 48, "a tick takes six bytes");
+_Static_assert((LPL_TICK_LIMIT - 1) >> 48 == 0, "a tick takes six bytes");
 
 size_t lpl_await_write(uint8_t* at, uint64_t tick) {
     lpl_store_u32(at + LPL_SECTION_HEADER_BYTES, (uint32_t)tick);

@@ -26,7 +26,8 @@ TEST_CASE("the pair search agrees with brute force on random worlds") {
     for (uint32_t index = 0; index < count; ++index) {
         const int32_t largest = random.below(50) == 0 ? metres(200) : metres(3);
         for (int axis = 0; axis < 3; ++axis) {
-            const int32_t range = !throng ? extent[axis] : index % 8 == 0 ? metres(4) : metres(1) / 16;
+            const int32_t range =
+                !throng ? extent[axis] : int32_t{metres(1)} * (index % 8 == 0 ? 64 : 1) / 16;
             boxes[index].min[axis] = random.between(-range, range) & snap;
             boxes[index].max[axis] = boxes[index].min[axis] + (random.between(0, largest) & snap);
         }

@@ -183,20 +183,19 @@ TableMirror::Batch TableMirror::plan(Cursor cursor) const {
 void TableMirror::write(const Batch& batch, uint8_t* at) const {
     const uint8_t* const end = at + batch.bytes;
     at += lpl_table_head_write(at, handle_, batch.flags);
-    const auto append = [&](const Entry& entry) {
-        LPL_ASSERT(entry.encoded.size() <= static_cast<size_t>(end - at));
-        std::memcpy(at, entry.encoded.data(), entry.encoded.size());
-        at += entry.encoded.size();
+    const auto put = [end](const Entry& entry, uint8_t* place) {
+        LPL_CHECK(std::ssize(entry.encoded) <= end - place);
+        return std::ranges::copy(entry.encoded, place).out;
     };
     if (!batch.from.in_pass) {
         for (const Entry* entry = newest_; at != end; entry = entry->older) {
-            append(*entry);
+            at = put(*entry, at);
         }
         return;
     }
     for (auto next = entries_.lower_bound(batch.from.next_key); at != end; ++next) {
         if (is_in_pass(batch.from, next->second)) {
-            append(next->second);
+            at = put(next->second, at);
         }
     }
 }

@@ -300,7 +300,7 @@ TEST_CASE("damaged rows are refused, or give only values that their columns can 
 
 TEST_CASE("a field of bytes may grow, and any other change to its type is a loss that takes a new key") {
     const auto change_to = [](const char* type) {
-        const auto schema = [](std::string of) {
+        const auto schema = [](const std::string& of) {
             return parse_schema(std::vector<std::string>{"component bag", "field bag.name (" + of + ")"});
         };
         return compare_schemas(schema("text up to 8"), {}, schema(type), {});

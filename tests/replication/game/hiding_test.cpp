@@ -169,6 +169,7 @@ TEST_CASE("a client's traffic is the same whether or not a hidden entity moves a
     };
     const auto lengths = [](const std::vector<Bytes>& payloads) {
         std::vector<size_t> each;
+        each.reserve(payloads.size());
         for (const Bytes& payload : payloads) {
             each.push_back(payload.size());
         }

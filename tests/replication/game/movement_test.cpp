@@ -242,6 +242,7 @@ TEST_CASE("a hidden platform is in no header, and its rider is not predicted to 
 TEST_CASE("a client's queries see static boxes, platforms and volumes by layer") {
     Scene scene;
     std::vector<uint64_t> posts;
+    posts.reserve(100);
     for (int post = 0; post < 100; ++post) {
         posts.push_back(add_to(scene, box(point(30 - post * 0.25, 1, 0), vec(0.125, 2, 1), trait::fixed)));
     }

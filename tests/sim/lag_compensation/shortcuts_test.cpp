@@ -54,6 +54,7 @@ TEST_CASE("a flush lists exactly the entities that it has moved") {
 TEST_CASE("tracks that are hashed side by side add up to their hashes one by one") {
     Scene scene;
     std::vector<EntityId> ids;
+    ids.reserve(11);
     for (int index = 0; index < 11; ++index) {
         ids.push_back(
             scene.add(moving(box(point(0, 1, 3 * index), vec(1, 1, 1), trait::kinematic | trait::rewindable),
