@@ -58,7 +58,8 @@ private:
             HeightField hills = generate_hills(seed, 16);
             hills.size.y /= 4;
             hills.origin.y = -hills.size.y / 2;
-            REQUIRE(builder.add_terrain(std::move(hills)));
+            const auto added = builder.add_terrain(std::move(hills));
+            REQUIRE(added);
         }
         for (int index = 0; index < 5; ++index) {
             const Spot at = shelters.emplace_back(anywhere(1.2, 1.9));
@@ -209,7 +210,7 @@ void play_course(uint64_t seed, Coverage& coverage) {
             FAIL("seed " << seed << ", tick " << tick << ": inside or under the level at " << at[0] << ", "
                          << at[1] << ", " << at[2]);
         }
-        exact_from = rig.simulation->crushes().empty() ? exact_from : std::max(exact_from, tick + news_ticks);
+        exact_from = rig.simulation->crushed().empty() ? exact_from : std::max(exact_from, tick + news_ticks);
         if (tick < exact_from) {
             coverage.excused += tick >= counted_from ? 1 : 0;
             continue;
