@@ -143,7 +143,8 @@ TEST_CASE("a steady tick allocates nothing") {
     for (uint64_t player = 0; player < 9; ++player) {
         rig.join(player).input = walking(0.2F, 0);
     }
-    rig.run(tick_rate);
+    // Until each view has met its largest crowd and its longest snapshot.
+    rig.run(10 * tick_rate);
     uint64_t allocations = 0;
     for (uint32_t tick = 0; tick < tick_rate; ++tick) {
         const uint64_t before = test::allocation_count();
