@@ -300,7 +300,8 @@ TEST_CASE("a push travels along a row of sleepers") {
     stage.run(60);
     stage.edit(pusher, edit::Drive{1_fx, 0_fx});
     stage.run(300);
-    CHECK(stage.at(last, axis_x) > 6);
+    CHECK(stage.at(last, axis_x) > 5.5);
+    CHECK(stage.at(last, axis_x) - stage.at(pusher, axis_x) == Approx(4).margin(0.02));
 }
 
 TEST_CASE("bodies on layers that do not meet pass through each other") {

@@ -221,6 +221,7 @@ LPL_HOST_DEVICE void push_head(const ChainGraph& graph, uint32_t index, Add add)
 /// Gives one axis of a body what the rounds have found. Returns whether a kinematic body shoves it.
 LPL_HOST_DEVICE inline bool hold_axis(AxisState& state, const Ahead& low, const Ahead& high) {
     const int32_t wanted = state.displacement;
+    const int32_t wanted_velocity = state.velocity;
     const int32_t held = wanted > 0 ? high.advance : -low.advance;
     const bool crushed = low.wall.room + high.wall.room < 0;
     state.displacement = held;
@@ -241,7 +242,10 @@ LPL_HOST_DEVICE inline bool hold_axis(AxisState& state, const Ahead& low, const 
             shoved |= wall.speed < 0;
         }
     }
-    keep_within_walls(state, 0);
+    // An unstrained chain must stay as it is, and this would stop a body that bounces between two walls.
+    if (state.displacement != wanted || state.velocity != wanted_velocity) {
+        keep_within_walls(state, 0);
+    }
     return shoved;
 }
 
