@@ -119,6 +119,10 @@ static void walk(lpl_controller* controller, const lpl_player_input* input, bool
         int32_t change_x;
         int32_t change_z;
         lpl_wished_velocity(rules, &controller->state, input, &change_x, &change_z);
+        /* Or leaping would be a faster way along a bank than swimming. */
+        if (controller->state.mode == LPL_MODE_SWIMMING) {
+            lpl_limit_length(&change_x, &change_z, rules->swim_speed);
+        }
         change_x -= velocity[X];
         change_z -= velocity[Z];
         lpl_limit_length(
@@ -137,10 +141,12 @@ static void walk(lpl_controller* controller, const lpl_player_input* input, bool
     go(controller, jumps || rises);
 }
 
-/* The part of the wish that heads into a wall within `distance`. It is 0 for one who only brushes past. */
-static int32_t pressure_on_wall(const lpl_controller* controller, const wish* wished, int32_t distance) {
+/* The part of the wish that heads into a wall within `distance` of `from`. It is 0 for one who only brushes
+ * past. */
+static int32_t pressure_on_wall(const lpl_controller* controller, const int32_t from[3], const wish* wished,
+                                int32_t distance) {
     const int32_t whole[3] = {wished->x, 0, wished->z};
-    int32_t at[3] = {controller->at[X], controller->at[Y], controller->at[Z]};
+    int32_t at[3] = {from[X], from[Y], from[Z]};
     int32_t way[3];
     lpl_unit(whole, way);
     way[X] = lpl_fixed_mul(way[X], distance);
@@ -184,8 +190,8 @@ static bool climb(lpl_controller* controller, const lpl_player_input* input, boo
         return false;
     }
     const bool looks_down = input->pitch < LOOKS_DOWN;
-    const int32_t pressure =
-        pressure_on_wall(controller, &wished, per_tick(controller, speed) + 4 * LPL_CLEARANCE);
+    const int32_t pressure = pressure_on_wall(controller, controller->at, &wished,
+                                              per_tick(controller, speed) + 4 * LPL_CLEARANCE);
     int32_t upward = looks_down ? -pressure : pressure;
     if (grounded && (upward <= 0 || holds(input, LPL_PLAYER_JUMP))) {
         return false;
@@ -208,6 +214,22 @@ static bool climb(lpl_controller* controller, const lpl_player_input* input, boo
 static bool is_in_water(const lpl_controller* controller, int32_t rise) {
     const int32_t at[3] = {controller->at[X], controller->at[Y] + rise, controller->at[Z]};
     return lpl_find_volume(&controller->around, LPL_WATER, at, nothing) != NULL;
+}
+
+/* Whether the wish heads into a wall that is low enough for a leap to clear. */
+static bool is_at_bank(lpl_controller* controller, const wish* wished) {
+    if (pressure_on_wall(controller, controller->at, wished, LEAP_DISTANCE) == 0) {
+        return false;
+    }
+    const int64_t speed = controller->rules.jump_speed;
+    const int64_t height = LEAP_DEPTH + speed * speed / lpl_max(2 * (int64_t)gravity_of(controller), 1);
+    const int32_t range = lpl_character_range(&controller->rules, controller->around.scenery, nothing);
+    int32_t up[3] = {0, (int32_t)lpl_min(height, range), 0};
+    lpl_vicinity_cover(&controller->around, controller->at, up[Y] + LEAP_DISTANCE);
+    int32_t top[3] = {controller->at[X], controller->at[Y], controller->at[Z]};
+    lpl_bump bump;
+    (void)lpl_move(&controller->around.mover, top, up, &bump);
+    return pressure_on_wall(controller, top, wished, LEAP_DISTANCE) == 0;
 }
 
 /* Steers with no gravity, along the pitch. */
@@ -241,9 +263,8 @@ static void swim_or_fly(lpl_controller* controller, const lpl_player_input* inpu
     for (int axis = 0; axis < 3; ++axis) {
         velocity[axis] += change[axis];
     }
-    /* Leaping in open water would let it travel at the speed that it has in the air. */
     if (swims && holds(input, LPL_PLAYER_JUMP) && rules->jump_speed != 0 &&
-        !is_in_water(controller, LEAP_DEPTH) && pressure_on_wall(controller, &wished, LEAP_DISTANCE) != 0) {
+        !is_in_water(controller, LEAP_DEPTH) && is_at_bank(controller, &wished)) {
         velocity[Y] = take_off_speed(controller);
     } else if (swims && velocity[Y] > 0 && velocity[Y] <= speed &&
                !is_in_water(controller, per_tick(controller, velocity[Y]))) {
@@ -267,6 +288,7 @@ void lpl_move_built_in(lpl_controller* controller, const lpl_player_input* input
     lpl_vicinity_cover(&controller->around, controller->at,
                        LEAP_DEPTH +
                            per_tick(controller, (int32_t)lpl_max(rules->swim_speed, rules->climb_speed)));
+    const bool swam = state->mode == LPL_MODE_SWIMMING;
     if (climb(controller, input, grounded)) {
         return;
     }
@@ -278,6 +300,10 @@ void lpl_move_built_in(lpl_controller* controller, const lpl_player_input* input
         state->mode = LPL_MODE_SWIMMING;
         swim_or_fly(controller, input);
         return;
+    }
+    /* One who has leapt out is a swimmer until it lands. */
+    if (swam && !grounded && rules->swim_speed != 0) {
+        state->mode = LPL_MODE_SWIMMING;
     }
     if (crouches) {
         crouch(controller);

@@ -264,7 +264,12 @@ void BodyPlacement::place_noted(SystemId system) {
         const bool is_by_level = note.cause == Unsettled::Cause::level;
         if (note.place != body.position()) {
             displaced_bodies_ += is_by_level && state_.acts_for(note.id) ? 1 : 0;
+            // A teleport ends a knock-back, but the game has not asked for this one.
+            const uint16_t knocked_back = body.value(column::knock_back_ticks);
             edits.push(note.id, edit::Teleport{note.place});
+            if (knocked_back != 0) {
+                edits.push(note.id, edit::KnockBack{{}, knocked_back});
+            }
         } else if (is_by_level && (body[column::motion] & motion::asleep) != 0) {
             world_.wake(world_.pool().current_worker(), body[column::slot]);
             has_woken = true;

@@ -23,7 +23,10 @@ EntityId Crushes::crusher_of(const World& world, EntityView avatar) {
             return;
         }
         const EntityId id = other[column::id];
-        if (world.relations().root_of(id) != avatar[column::id] && (found == EntityId::none || id < found)) {
+        // As in FreeSpace, which would leave the avatar where it is, to be crushed again in every tick.
+        const bool is_carried =
+            (world.find(world.relations().root_of(id))[column::traits] & trait::character) != 0;
+        if (!is_carried && (found == EntityId::none || id < found)) {
             found = id;
         }
     });

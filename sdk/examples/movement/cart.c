@@ -3,6 +3,22 @@
 /* At full lock a cart turns by a full circle in 32 m. This is the angle for each 1/65536 m. */
 enum { CART_TURN = 65536 / 32 };
 
+/* Riders collide with nothing, so the cart goes back to where a box around both seats first met something. */
+static void keep_riders_clear(lpl_movement* move, lpl_point from) {
+    const lpl_fixed seat_height = LPL_Q16(1.3);
+    const lpl_vec half_size = {LPL_Q16(0.7), LPL_Q16(0.9), LPL_Q16(0.7)};
+    const lpl_vec way = {(lpl_fixed)(move->position.x - from.x), (lpl_fixed)(move->position.y - from.y),
+                         (lpl_fixed)(move->position.z - from.z)};
+    from.y += seat_height;
+    lpl_movement_hit hit;
+    /* A box that began inside something has no normal, and may drive out. */
+    if (move->api->sweep(move, from, half_size, way, &hit) && move->api->length(hit.normal) != 0) {
+        move->position = hit.point;
+        move->position.y -= seat_height;
+        move->velocity = (lpl_vec){0, move->velocity.y < 0 ? move->velocity.y : 0, 0};
+    }
+}
+
 /* Forward and back are the throttle and the brake, and left and right steer. */
 void cart_move(void* user, lpl_movement* move) {
     (void)user;
@@ -30,5 +46,9 @@ void cart_move(void* user, lpl_movement* move) {
         move->move_x = lpl_mul(drive, x);
         move->move_z = lpl_mul(drive, z);
     }
+    const lpl_point from = move->position;
     move->api->step(move);
+    if (move->rules->kind == CART_KIND) {
+        keep_riders_clear(move, from);
+    }
 }

@@ -16,6 +16,13 @@ uint64_t cube_key(WideVec3 coord) {
     return low_bits(coord.x, 24) << 40 | low_bits(coord.z, 24) << 16 | low_bits(coord.y, 16);
 }
 
+// A cube's occupants are in one group for each value of the layers, so that a search passes over a crowd
+// which it does not collide with in one step. A group is kept like a cube, under this key. The cube itself
+// lists only the first occupant of each group.
+uint64_t group_key(uint64_t cube, uint32_t layers) {
+    return mix64(mix64(cube + 1) + layers);
+}
+
 } // namespace
 
 Occupancy::Occupancy(const World& world) : world_(world) {
@@ -35,8 +42,20 @@ void Occupancy::begin(std::span<const EntityId> absent, int64_t longest_side) {
 }
 
 void Occupancy::list(uint32_t cube, const Occupant& occupant) {
-    entries_.push_back({occupant, cubes_[cube].first_entry});
-    cubes_[cube].first_entry = static_cast<uint32_t>(entries_.size() - 1);
+    const auto key_of = [this](uint32_t each) { return cubes_[each].key; };
+    const auto prepend_to = [&](uint32_t owner) {
+        entries_.push_back({occupant, cubes_[owner].first_entry});
+        cubes_[owner].first_entry = static_cast<uint32_t>(entries_.size() - 1);
+    };
+    const uint64_t key = group_key(cubes_[cube].key, occupant.layers);
+    uint32_t group = index_.find(key, key_of);
+    if (group == no_index) {
+        group = static_cast<uint32_t>(cubes_.size());
+        cubes_.push_back({key, no_index});
+        index_.insert(group, key_of);
+        prepend_to(cube);
+    }
+    prepend_to(group);
 }
 
 uint32_t Occupancy::cube_at(WideVec3 coord) {
@@ -83,10 +102,19 @@ void Occupancy::add(const Occupant& occupant) {
 void Occupancy::for_each_in(const Box& box, uint32_t layers, FunctionRef<bool(const Occupant&)> visit) {
     const Box inside = box.grown(-1);
     for_each_cube(inside, [&](uint32_t cube) {
-        for (uint32_t entry = cubes_[cube].first_entry; entry != no_index; entry = entries_[entry].next) {
-            const Occupant& occupant = entries_[entry].occupant;
-            if (occupant.box.meets(inside) && layers_meet(layers, occupant.layers) && !visit(occupant)) {
-                return false;
+        for (uint32_t first = cubes_[cube].first_entry; first != no_index; first = entries_[first].next) {
+            const uint32_t theirs = entries_[first].occupant.layers;
+            if (!layers_meet(layers, theirs)) {
+                continue;
+            }
+            const uint32_t group = index_.find(group_key(cubes_[cube].key, theirs),
+                                               [this](uint32_t each) { return cubes_[each].key; });
+            for (uint32_t entry = cubes_[group].first_entry; entry != no_index;
+                 entry = entries_[entry].next) {
+                if (const Occupant& occupant = entries_[entry].occupant;
+                    occupant.box.meets(inside) && !visit(occupant)) {
+                    return false;
+                }
             }
         }
         return true;

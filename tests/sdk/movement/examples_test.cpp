@@ -193,3 +193,19 @@ TEST_CASE("a cart stops at a wall and backs off, and a driver who gets off or le
     example.press(second, CART_BUTTON);
     CHECK(EntityId{predicted_movement(second).entity} == example.cart);
 }
+
+TEST_CASE("a cart stops where its riders would hit a roof, and backs off") {
+    Scene scene;
+    scene.add(box(point(0, 1.6, 20), vec(40, 0.2, 10), trait::fixed));
+    CartExample example(scene);
+    VirtualClient& driver = example.enter(1, cart_move, 2, 0);
+    example.press(driver, CART_BUTTON);
+    const uint64_t corrections = driver.stats().corrections;
+    driver.input = testing::walking(0, 1);
+    example.rig.run(180);
+    CHECK(example.at(example.cart, axis_z) == Approx(14.3).margin(0.001));
+    driver.input = testing::walking(0, -1);
+    example.rig.run(60);
+    CHECK(example.speed() == Approx(4).margin(0.01));
+    CHECK(driver.stats().corrections == corrections);
+}

@@ -139,6 +139,35 @@ TEST_CASE("a ladder takes no hold of an avatar that runs past it, or walks away 
     }
 }
 
+TEST_CASE("a ladder that goes up or down carries its climber") {
+    Scene scene;
+    const EntityId ladder =
+        scene.add(box(point(0, 50, 0), vec(1, 20, 1), trait::kinematic | trait::trigger | trait::ladder));
+    Mover avatar(scene, point(0, 50, 0));
+    avatar.stage.edit(ladder, edit::SetVelocity{vec(1, GENERATE(2, -2), 0)});
+    avatar.hold(5, 0);
+    const WideVec3 start = avatar.stage[avatar.id].position() - avatar.stage[ladder].position();
+    avatar.hold(60, 0);
+    CHECK(avatar.state().mode == LPL_MODE_CLIMBING);
+    CHECK(avatar.stage[avatar.id].position() - avatar.stage[ladder].position() == start);
+}
+
+TEST_CASE("a swimmer leaps at no high wall, and gains no speed by leaping along a bank") {
+    const bool is_high = GENERATE(false, true);
+    Scene scene;
+    scene.add(box(point(0, 2.5, 0), vec(20, 5, 200), water_traits));
+    scene.add(box(point(15, 0, 0), vec(10, is_high ? 14 : 10.4, 200), trait::fixed));
+    Mover avatar(scene, point(9.69, 4.9, 0));
+    double highest = 0;
+    for (int tick = 0; tick < 300; ++tick) {
+        const bool is_in_air = avatar.at(axis_y) > 5;
+        avatar.hold(1, is_in_air ? 0 : 0.7, is_in_air ? 1 : 0.7, LPL_PLAYER_JUMP | LPL_PLAYER_SPRINT);
+        REQUIRE(avatar.speed(axis_z) < 3.01);
+        highest = std::max(highest, avatar.at(axis_y));
+    }
+    CHECK((highest < 5.01) == is_high);
+}
+
 TEST_CASE("a flyer that touches a moving deck gains no speed from it") {
     Scene scene;
     scene.add(moving(box(point(0, 0.25, 0), vec(90, 0.5, 90), trait::kinematic), vec(2, 0, 0)));

@@ -249,6 +249,66 @@ TEST_CASE("what an avatar carries is not in its way") {
     CHECK(stage->counters().crushes == 0);
 }
 
+TEST_CASE("what another avatar carries crushes nobody") {
+    Scene scene;
+    const EntityId shield = scene.add(box(point(9, 5, 9), vec(0.6, 1, 2), trait::kinematic));
+    scene.add(box(point(20.8, 2, 0), vec(1, 4, 9), trait::fixed));
+    Stage stage(scene);
+    const EntityId pressed = stage.join(ann, point(20, 0.9, 0));
+    stage.edit(shield, edit::Attach{{stage.join(ben, point(19, 0.9, 0)), vec(0.8, 0, 0)}});
+    stage.run(10);
+    REQUIRE(reaches_into(stage[shield], stage[pressed], (0.1_fx).raw));
+    CHECK(stage->counters().crushes == 0);
+}
+
+TEST_CASE("an avatar that is put clear stays knocked back") {
+    Scene scene;
+    scene.add(box(point(21, 2, 0), vec(1, 4, 9), trait::fixed));
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ann, point(20, 0.9, 0));
+    if (GENERATE(false, true)) {
+        stage.edit(avatar, edit::Resize{vec(1, 0.9, 1)});
+    } else {
+        stage.edit(avatar, edit::Teleport{point(20.6, 0.9, 0)});
+    }
+    stage.edit(avatar, edit::KnockBack{vec(0, 0, 2), 30});
+    stage.run(20);
+    CHECK_FALSE(is_in_fixture(stage, avatar));
+    CHECK(stage.speed(avatar, axis_z) == Approx(2));
+}
+
+TEST_CASE("an avatar comes out of a static box that is turned onto it, in that tick") {
+    Scene scene;
+    const EntityId wall = scene.add(box(point(20, 5, 0), vec(8, 10, 40), trait::fixed));
+    Stage stage(scene);
+    const EntityId avatar = stage.join(ann, point(30, 0.9, 1));
+    stage.edit(wall, edit::SetValue(column::rotation, pack(Quat::from_yaw({0x4000'0000}))));
+    stage.run(1);
+    CHECK(is_at(stage, avatar, 30, 0.9, 4.3));
+}
+
+TEST_CASE("avatars that pass through each other share a point, which others give way to") {
+    Stage stage(Scene{});
+    Occupancy occupancy(stage->world());
+    const Box room = Box::around(point(2, 2, 2), vec(0.3, 0.9, 0.3));
+    const uint32_t phantom = pack_layers(2, 1);
+    constexpr int count = 50'000;
+    int taken = 0;
+    for (int index = 0; index < count; ++index) {
+        taken += occupancy.is_taken(room, phantom) ? 1 : 0;
+        occupancy.add({room, phantom, true});
+    }
+    CHECK(taken == 0);
+    occupancy.add({room, pack_layers(1, all_layers), true});
+    const auto met_by = [&](uint32_t layers) {
+        int met = 0;
+        occupancy.for_each_in(room, layers, [&](const Occupancy::Occupant&) { return ++met != 0; });
+        return met;
+    };
+    CHECK(met_by(phantom) == 1);
+    CHECK(met_by(pack_layers(1, all_layers)) == count + 1);
+}
+
 TEST_CASE("players who join on one point stand side by side in their first tick") {
     const uint64_t count = GENERATE(values<uint64_t>({2, 60, 3000}));
     Stage stage({}, with_offline_players());
@@ -309,6 +369,7 @@ TEST_CASE("the work of spreading a crowd grows with its size, however it arrives
     Spreader spreader(stage->world());
     spreader.spread(arrivals);
     std::vector<Box> boxes;
+    boxes.reserve(arrivals.size());
     for (const Spreader::Arrival& arrival : arrivals) {
         boxes.push_back(Box::around(arrival.place, arrival.avatar.half_size()));
     }
