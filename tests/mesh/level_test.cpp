@@ -155,11 +155,11 @@ TEST_CASE("an avatar is seated in a vehicle that stands just across a border") {
     for (const double side : {-1, 1}) {
         scene.add(box(point(side * 100, 0.5, side * 100)));
     }
-    // The way out of each of these is toward the origin, and one of them is across a border from there.
+    // Each has a roof, and the nearest free place to that is back across the border at z = 0.
     std::vector<EntityId> carts;
     for (const double side : {-1, 1}) {
         carts.push_back(scene.add(box(point(side * 9, 2, side * 0.1), vec(6, 4, 1), trait::kinematic)));
-        scene.add(box(point(side * 9, 4, side * 3), vec(9, 8, 5), trait::fixed));
+        scene.add(box(point(side * 9, 6.1, side * 2.5), vec(9, 4, 5), trait::fixed));
     }
     const EntityId cart = carts[GENERATE(values<size_t>({0, 1}))];
     Script script;
@@ -176,6 +176,7 @@ TEST_CASE("an avatar is seated in a vehicle that stands just across a border") {
     REQUIRE(client.send(Bytes{1}) == LPL_OK);
     mesh.run(30);
     CHECK(mesh.find(avatar).position() == mesh.find(cart).position());
+    CHECK(mesh["a"].simulation->counters().crushes + mesh["b"].simulation->counters().crushes == 0);
 }
 
 TEST_CASE("a checkpoint of format 1, which names no level, has the flat one") {

@@ -277,15 +277,31 @@ void CommandBuffer::apply(Simulation& simulation, const Declarations& declaratio
             ++stale;
         } else if (!simulation.authority().is_partial() ||
                    !forward_command(simulation, self, command.target, command.request)) {
-            stale += carry_out(simulation, declarations, self, command.target, command.request) ? 0 : 1;
+            stale += execute(simulation, declarations, self, command.target, command.request) ? 0 : 1;
         }
     }
     simulation.flush();
     simulation.world().count_refused(stale, all.commands.dropped() + queued_count - buffered.size());
     admission_.report(simulation);
+    for (const BlobId id : replaced_bytes_) {
+        simulation.world().blobs().release(id);
+    }
+    replaced_bytes_.clear();
 
     effects_.hand_over(simulation.tick(), simulation.effects());
     clear();
+}
+
+bool CommandBuffer::execute(Simulation& simulation, const Declarations& declarations, SystemId self,
+                            EntityId target, const Request& request) {
+    const auto* change = std::get_if<plugin_edit::UpdateBytes>(&request);
+    const int64_t before =
+        change != nullptr ? simulation.tables().find(change->table.index - 1, change->key).value_or(0) : 0;
+    const bool is_done = carry_out(simulation, declarations, self, target, request);
+    if (is_done && before != 0) {
+        replaced_bytes_.push_back(static_cast<BlobId>(before));
+    }
+    return is_done;
 }
 
 void CommandBuffer::clear() {

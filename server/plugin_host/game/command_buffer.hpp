@@ -189,6 +189,10 @@ public:
     /// `self`.
     void apply(Simulation& simulation, const Declarations& declarations, SystemId self);
     void clear();
+    /// carry_out(), and if that replaces a table's bytes, the next apply() frees the old ones. A handler may
+    /// point at them until then.
+    bool execute(Simulation& simulation, const Declarations& declarations, SystemId self, EntityId target,
+                 const Request& request);
 
     /// A digest of what one routine has given, whichever workers ran it. Nothing if a limit has cut any off.
     [[nodiscard]] std::optional<uint64_t> digest(const Declarations& declarations, SystemId rank);
@@ -224,6 +228,7 @@ private:
     size_t max_commands_;
     /// Sorted by provisional id.
     Scratch<Resolved> resolved_;
+    Scratch<BlobId> replaced_bytes_;
 };
 
 } // namespace lpl

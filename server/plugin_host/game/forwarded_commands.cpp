@@ -78,6 +78,24 @@ bool is_well_formed(const Declarations& declarations, const Request& request) {
     return change == nullptr || (declarations.has(change->table) && change->how <= LPL_UPDATE_ERASE);
 }
 
+// The child is stepped once before it is handed over. So it waits well inside the root's chunk, and over all
+// of the family, which would otherwise push it away or crush it.
+WideVec3 waiting_place(const World& world, EntityView child, EntityId root) {
+    constexpr int64_t margin = metres(2);
+    const EntityView parent = world.find(root);
+    const int64_t side = int64_t{1} << world.chunk_shift();
+    WideVec3 place = parent.position();
+    for (const int axis : {axis_x, axis_z}) {
+        const int64_t low = parent.chunk->origin()[axis];
+        place[axis] = std::clamp(place[axis], low + margin, low + side - margin);
+    }
+    for (const EntityId member : world.family_of(root, true)) {
+        place.y = std::max(place.y, world.find(member).bounds().max.y + child.half_size().y.raw);
+    }
+    place.y = std::min<int64_t>(place.y, limits::top);
+    return place;
+}
+
 // A family has one owner. So a child of ours first goes to where its parent's root is, which hands it over,
 // and the command follows it.
 void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const plugin_edit::Attach& link,
@@ -92,7 +110,7 @@ void send_to_parent(Simulation& simulation, SystemId self, EntityId child, const
         commands.push({self, 0}, child, edit::Detach{});
     }
     commands.push({self, 0}, child,
-                  edit::Teleport{world.find(world.relations().root_of(link.parent)).position()});
+                  edit::Teleport{waiting_place(world, entity, world.relations().root_of(link.parent))});
     // The nearest free place may be on this side of the border.
     simulation.exempt_from_placement(child);
     write(simulation.authority(), child, link, static_cast<uint8_t>(attempts + 1));

@@ -12,6 +12,10 @@ namespace lpl {
 namespace {
 
 constexpr size_t ids_per_digest = 256;
+// Names and short lines of text share one capacity, so that they can take each other's memory.
+constexpr size_t least_blob_bytes = 32;
+// The number of short values in use swings from tick to tick, so their memory is taken with room to spare.
+constexpr int short_blobs_per_batch = 16;
 
 // SipHash-2-4, by Aumasson and Bernstein, with a key of zeros. Players choose some of the content, and with a
 // mere mixing function they could give any number of values one digest.
@@ -57,7 +61,7 @@ uint64_t sip_hash(std::span<const uint8_t> bytes) {
 
 // The logarithm of a blob's capacity, which is a power of two so that a freed blob suits the next value.
 size_t blob_size_class(size_t byte_count) {
-    return static_cast<size_t>(std::bit_width(std::max<size_t>(byte_count, 16) - 1));
+    return static_cast<size_t>(std::bit_width(std::max(byte_count, least_blob_bytes) - 1));
 }
 
 } // namespace
@@ -185,6 +189,13 @@ BlobId BlobPool::adopt(const BlobPool& from, BlobId id) {
 BlobPool::Blob* BlobPool::make(std::span<const uint8_t> bytes) {
     LPL_CHECK(bytes.size() <= UINT32_MAX);
     Blob*& spare = spare_[blob_size_class(bytes.size())];
+    if (spare == nullptr && bytes.size() <= least_blob_bytes) {
+        for (int count = 0; count < short_blobs_per_batch; ++count) {
+            Blob* const blob = new (::operator new(Blob::footprint(least_blob_bytes))) Blob;
+            blob->next_spare = std::exchange(spare, blob);
+            spare_bytes_ += Blob::footprint(least_blob_bytes);
+        }
+    }
     void* memory = nullptr;
     if (spare != nullptr) {
         memory = std::exchange(spare, spare->next_spare);

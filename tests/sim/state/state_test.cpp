@@ -255,6 +255,8 @@ TEST_CASE("a player who returns has the same avatar, with its child, name, colum
     CHECK((!stage[avatar] && !stage[hat] && stage[rider] && stage[cart]));
     CHECK(stage->counters().timers == 0);
 
+    // The rider has dropped into the avatar's place.
+    stage.edit(rider, edit::Teleport{point(45, 0.9, 0)});
     stage.frame.joins.push_back(PlayerId{1});
     stage.run(1);
     REQUIRE(stage->avatar_of(PlayerId{1}) == avatar);

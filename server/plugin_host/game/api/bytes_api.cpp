@@ -73,7 +73,7 @@ public:
             if (pass.kind == Pass::Kind::trial) {
                 preview_table_edit(pass.simulation, request);
             } else if (!is_forwarded || !forward_command(pass.simulation, {}, EntityId::none, request)) {
-                (void)carry_out(pass.simulation, me_.call->declarations, {}, EntityId::none, request);
+                (void)buffer_.execute(pass.simulation, me_.call->declarations, {}, EntityId::none, request);
             }
         });
         return LPL_OK;

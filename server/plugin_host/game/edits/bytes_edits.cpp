@@ -73,6 +73,8 @@ bool add_part(BlobPool& blobs, const plugin_edit::Part& part) {
     if (part.offset != draft.size()) {
         return false;
     }
+    // Room for a whole part, so that short values do not grow the draft a few bytes at a time.
+    draft.reserve(part.bytes.size());
     ByteWriter(draft).raw(part.bytes.data(), part.count);
     return true;
 }
