@@ -6,7 +6,8 @@
 #include <assert.h>
 #include <string.h>
 
-enum { WIDTH_BITS = 5, FLAG_BITS = 8, MATERIAL_BITS = 8, FULL_RESTITUTION = 128, MOST_REST_TICKS = 65535 };
+enum { WIDTH_BITS = 5, LOW_HANDLE_BITS = 7, FLAG_BITS = 8, MATERIAL_BITS = 8 };
+enum { FULL_RESTITUTION = 128, MOST_REST_TICKS = 65535 };
 /* 100 times a gravity of 1,000 m/s^2, at 10 Hz. */
 enum { LARGEST_GRAVITY_STEP = 10001 * LPL_FIXED_ONE };
 enum { LARGEST_GROUND_FRICTION = 256, LARGEST_SLEEP_SPEED = 10 * LPL_FIXED_ONE, MOST_ITERATIONS = 64 };
@@ -43,8 +44,9 @@ static lpl_material usual_avatar(const lpl_physics_rules* rules) {
     return usual_material(80, 0, rules);
 }
 
-static lpl_material usual_body(const lpl_physics_rules* rules) {
-    return usual_material(1, 64, rules);
+static lpl_neighbour_body usual_body(const lpl_physics_rules* rules) {
+    return (lpl_neighbour_body){.flags = LPL_NEIGHBOUR_DRIVEN | LPL_NEIGHBOUR_SUPPORTED,
+                                .material = usual_material(1, 64, rules)};
 }
 
 /* Each is under 2^30 in size. */
@@ -69,20 +71,25 @@ static void get_numbers(lpl_bit_reader* bits, int32_t* numbers, int count, int s
     }
 }
 
-/* Most bodies are on one floor, so y has a width of its own. */
-static void put_vector(lpl_bit_writer* bits, const int32_t vector[3]) {
-    put_numbers(bits, vector, 2, 2);
-    put_numbers(bits, vector + 1, 1, 1);
-}
-
-static void get_vector(lpl_bit_reader* bits, int32_t vector[3], int32_t limit) {
-    get_numbers(bits, vector, 2, 2, limit);
-    get_numbers(bits, vector + 1, 1, 1, limit);
-}
-
 static bool put_flag(lpl_bit_writer* bits, bool flag) {
     lpl_bits_put(bits, flag, 1);
     return flag;
+}
+
+/* Most bodies walk on one floor, so y is seldom other than `usual_y`. */
+static void put_vector(lpl_bit_writer* bits, const int32_t vector[3], int32_t usual_y) {
+    put_numbers(bits, vector, 2, 2);
+    if (put_flag(bits, vector[1] != usual_y)) {
+        put_numbers(bits, vector + 1, 1, 1);
+    }
+}
+
+static void get_vector(lpl_bit_reader* bits, int32_t vector[3], int32_t usual_y, int32_t limit) {
+    get_numbers(bits, vector, 2, 2, limit);
+    vector[1] = usual_y;
+    if (lpl_bits_get(bits, 1) != 0) {
+        get_numbers(bits, vector + 1, 1, 1, limit);
+    }
 }
 
 static void put_material(lpl_bit_writer* bits, const lpl_material* material, const lpl_material* last) {
@@ -115,11 +122,14 @@ static lpl_material get_material(lpl_bit_reader* bits, lpl_material material) {
     return material;
 }
 
-static void put_body(lpl_bit_writer* bits, const lpl_neighbour_body* body, const lpl_material* last) {
-    lpl_bits_put_small(bits, body->handle);
-    lpl_bits_put(bits, body->flags, FLAG_BITS);
-    put_vector(bits, body->offset);
-    put_vector(bits, body->velocity);
+static void put_body(lpl_bit_writer* bits, const lpl_neighbour_body* body, const lpl_neighbour_body* last) {
+    lpl_bits_put_small(bits, body->handle >> LOW_HANDLE_BITS);
+    lpl_bits_put(bits, body->handle, LOW_HANDLE_BITS);
+    if (put_flag(bits, body->flags != last->flags)) {
+        lpl_bits_put(bits, body->flags, FLAG_BITS);
+    }
+    put_vector(bits, body->offset, last->offset[1]);
+    put_vector(bits, body->velocity, 0);
     if ((body->flags & LPL_NEIGHBOUR_WALKER) == 0) {
         lpl_bits_put_small(bits, body->rest_ticks);
     } else if (put_flag(bits, body->wish[0] != body->velocity[0] || body->wish[1] != body->velocity[2])) {
@@ -134,14 +144,16 @@ static void put_body(lpl_bit_writer* bits, const lpl_neighbour_body* body, const
             put_numbers(bits, body->next_wish, 2, 1);
         }
     }
-    put_material(bits, &body->material, last);
+    put_material(bits, &body->material, &last->material);
 }
 
-static void get_body(lpl_bit_reader* bits, lpl_neighbour_body* body, const lpl_material* last) {
-    *body = (lpl_neighbour_body){.handle = lpl_bits_get_small(bits)};
-    body->flags = lpl_bits_get(bits, FLAG_BITS);
-    get_vector(bits, body->offset, LPL_NEIGHBOUR_MAX_OFFSET);
-    get_vector(bits, body->velocity, LPL_NEIGHBOUR_MAX_SPEED);
+static void get_body(lpl_bit_reader* bits, lpl_neighbour_body* body, const lpl_neighbour_body* last) {
+    const uint32_t high_handle = lpl_bits_get_small(bits);
+    *body =
+        (lpl_neighbour_body){.handle = high_handle << LOW_HANDLE_BITS | lpl_bits_get(bits, LOW_HANDLE_BITS)};
+    body->flags = lpl_bits_get(bits, 1) != 0 ? lpl_bits_get(bits, FLAG_BITS) : last->flags;
+    get_vector(bits, body->offset, last->offset[1], LPL_NEIGHBOUR_MAX_OFFSET);
+    get_vector(bits, body->velocity, 0, LPL_NEIGHBOUR_MAX_SPEED);
     if ((body->flags & LPL_NEIGHBOUR_WALKER) == 0) {
         body->rest_ticks = lpl_bits_get_small(bits);
     } else if (lpl_bits_get(bits, 1) != 0) {
@@ -157,9 +169,9 @@ static void get_body(lpl_bit_reader* bits, lpl_neighbour_body* body, const lpl_m
     if (body->ticks_to_turn != 0) {
         get_numbers(bits, body->next_wish, 2, 1, LPL_NEIGHBOUR_MAX_SPEED);
     }
-    body->material = get_material(bits, *last);
-    bits->failed |=
-        body->handle >= LPL_MAX_HANDLES || body->rest_ticks > MOST_REST_TICKS || body->acceleration < 0;
+    body->material = get_material(bits, last->material);
+    bits->failed |= high_handle >= LPL_MAX_HANDLES >> LOW_HANDLE_BITS || body->rest_ticks > MOST_REST_TICKS ||
+                    body->acceleration < 0;
 }
 
 size_t lpl_neighbours_write(uint8_t at[LPL_NEIGHBOURS_SECTION_MAX_BYTES], const lpl_neighbour_list* list,
@@ -172,9 +184,9 @@ size_t lpl_neighbours_write(uint8_t at[LPL_NEIGHBOURS_SECTION_MAX_BYTES], const 
     const lpl_material avatar = usual_avatar(rules);
     put_material(&bits, &list->own, &avatar);
     lpl_bits_put_small(&bits, list->count - 1);
-    const lpl_material first = usual_body(rules);
+    const lpl_neighbour_body first = usual_body(rules);
     for (uint32_t index = 0; index < list->count; ++index) {
-        put_body(&bits, &list->bodies[index], index == 0 ? &first : &list->bodies[index - 1].material);
+        put_body(&bits, &list->bodies[index], index == 0 ? &first : &list->bodies[index - 1]);
     }
     assert(lpl_bits_fit(&bits));
     return lpl_section_finish(at, LPL_SECTION_NEIGHBOURS, lpl_bits_finish(&bits));
@@ -190,9 +202,9 @@ bool lpl_neighbours_read(const lpl_section* section, const lpl_physics_rules* ru
     if (out->count > LPL_MAX_NEIGHBOURS) {
         return false;
     }
-    const lpl_material first = usual_body(rules);
+    const lpl_neighbour_body first = usual_body(rules);
     for (uint32_t index = 0; index < out->count; ++index) {
-        get_body(&bits, &out->bodies[index], index == 0 ? &first : &out->bodies[index - 1].material);
+        get_body(&bits, &out->bodies[index], index == 0 ? &first : &out->bodies[index - 1]);
     }
     return !bits.failed;
 }

@@ -19,7 +19,7 @@ constexpr size_t most_amended = 64;
 constexpr uint32_t longest_search_interval_ms = 200;
 constexpr uint32_t search_interval_ms_per_metre = 7;
 // Besides its round trip, a client predicts the ticks by which its inputs are early.
-constexpr uint32_t early_input_ticks = 4;
+constexpr uint32_t early_input_ticks = 3;
 constexpr uint64_t longest_predicted_us = 500'000;
 
 lpl_exact_state exact_state(EntityView entity, uint32_t handle) {

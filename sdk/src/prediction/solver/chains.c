@@ -120,6 +120,7 @@ static void push_head(chain* row, uint32_t body, int side) {
 
 static void hold_axis(lpl_axis_state* state, const ahead known[2]) {
     const int32_t wanted = state->displacement;
+    const int32_t wanted_velocity = state->velocity;
     const int32_t held = wanted > 0 ? known[ABOVE].advance : -known[BELOW].advance;
     const bool crushed = known[BELOW].wall.room + known[ABOVE].wall.room < 0;
     state->displacement = held;
@@ -136,7 +137,9 @@ static void hold_axis(lpl_axis_state* state, const ahead known[2]) {
             state->velocity = outward * min32(outward * state->velocity, wall.speed);
         }
     }
-    keep_within_walls(state, 0);
+    if (state->displacement != wanted || state->velocity != wanted_velocity) {
+        keep_within_walls(state, 0);
+    }
 }
 
 static void hold(chain* row) {
