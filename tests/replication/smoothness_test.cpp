@@ -189,6 +189,7 @@ TEST_CASE(
     }
 
     rig.network.set_conditions({.delay_ns = 75 * ns_per_ms});
+    double furthest = -20;
     for (int round = 0; round < 2; ++round) {
         rig.command(cart, edit::SetVelocity{});
         for (uint32_t tick = 0; tick < 2 * tick_rate; ++tick) {
@@ -196,8 +197,9 @@ TEST_CASE(
             rig.command(cart, edit::SetVelocity{vec(tick < tick_rate ? 0 : 3, 0, 0)});
             rig.run(1);
             const double step = entity_of(client, cart).position[0] - x;
-            // A resting place is rounded to the grid, which can lie behind the line that led there.
-            REQUIRE(step > -1.0 / 512);
+            // A keyframe's line may run ahead by its tolerance. One tick of overshoot would be 5 cm.
+            furthest = std::max(furthest, x);
+            REQUIRE(x + step > furthest - 0.02);
             // A cubic from rest that covers a whole interval's way peaks at 4/3 of the speed.
             REQUIRE(step < 1.4 * per_tick);
         }
