@@ -58,11 +58,13 @@ constexpr lpl_plugin athletics{
 
 /// A way with no trees runs round the town, over the hills just inside its wall.
 constexpr double ring_m = 49;
+/// The cart's riders would hit branches there, so it keeps nearer to the wall.
+constexpr double cart_ring_m = 50.1;
 
 /// Which way along x and z leads to the ring, 8 m further on.
-std::pair<double, double> way_round(const lpl_entity& self) {
-    const double angle = std::atan2(self.position[0], self.position[2]) + 8 / ring_m;
-    return {ring_m * std::sin(angle) - self.position[0], ring_m * std::cos(angle) - self.position[2]};
+std::pair<double, double> way_round(const lpl_entity& self, double radius_m = ring_m) {
+    const double angle = std::atan2(self.position[0], self.position[2]) + 8 / radius_m;
+    return {radius_m * std::sin(angle) - self.position[0], radius_m * std::cos(angle) - self.position[2]};
 }
 
 void follow_ring(Pilot& pilot, double seconds) {
@@ -273,7 +275,7 @@ void dash_lap(Pilot& pilot) {
 void board_cart(Pilot& pilot) {
     const EntityView cart = pilot.named("cart");
     const EntityId id = cart[column::id];
-    const Result<WideVec3> place = stand_on(pilot.rig.simulation->world().level(), pilot.at(axis_x) + 2,
+    const Result<WideVec3> place = stand_on(pilot.rig.simulation->world().level(), pilot.at(axis_x) - 2,
                                             pilot.at(axis_z), cart.half_size());
     pilot.rig.command(id, edit::Teleport{place.value()});
     pilot.wait(0.5);
@@ -284,7 +286,7 @@ void board_cart(Pilot& pilot) {
 void cart_lap(Pilot& pilot) {
     long left = 8 * long{testing::tick_rate};
     pilot.until("it drives round", [&] {
-        const auto [x, z] = way_round(pilot.drawn());
+        const auto [x, z] = way_round(pilot.drawn(), cart_ring_m);
         const double heading = pilot.movement().fields[CART_HEADING] * (std::numbers::pi / 0x1p31);
         const double off = std::remainder(std::atan2(x, z) - heading, 2 * std::numbers::pi);
         pilot.input.yaw = 0;
@@ -296,7 +298,7 @@ void cart_lap(Pilot& pilot) {
     const WideVec3 seat = pilot.rig[pilot.rig.avatar_of(1)].position();
     pilot.require(pilot.seen.top_speed > 10 && within(seat, pilot.body().position(), metres(2)),
                   "the cart has carried its driver at speed");
-    pilot.require(std::abs(std::hypot(pilot.at(axis_x), pilot.at(axis_z)) - ring_m) < 2,
+    pilot.require(std::abs(std::hypot(pilot.at(axis_x), pilot.at(axis_z)) - cart_ring_m) < 2,
                   "it has been steered along the ring");
 }
 
@@ -327,7 +329,7 @@ const std::array<Kind, 13> kinds{{
     {.name = "ferry_jump", .x = -9.6, .z = 22, .floor = 3, .prepare = await_ferry, .lap = ferry_jump_lap},
     {.name = "dash", .x = 0, .z = ring_m, .lap = dash_lap, .plugin = LPL_DASH, .move = dash_move},
     {.name = "cart",
-     .x = -ring_m,
+     .x = 2 - cart_ring_m,
      .z = 0,
      .prepare = board_cart,
      .lap = cart_lap,
