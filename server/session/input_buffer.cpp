@@ -20,6 +20,7 @@ void InputBuffer::add_late(Tick tick, const lpl_player_input& input, Amend amend
     const bool is_new = spoken_tick_ && static_cast<int64_t>(tick - *spoken_tick_) > 0;
     if (!is_new || !amend(tick, input)) {
         pressed_.add({input.buttons & ~down_before, presses_of(input)});
+        released_buttons_ |= down_before & ~input.buttons;
     } else {
         pressed_.add(tick <= carried_tick_ ? std::exchange(carried_, {}) : Presses{});
         // The game sees these buttons go down in the resimulated ticks.
@@ -84,6 +85,10 @@ lpl_player_input InputBuffer::take(Tick tick) {
     // A repeated input keeps its buttons, sprint and crouch down, but does not jump again.
     lpl_player_input input = held_;
     input.buttons |= std::exchange(pressed_.buttons, 0);
+    // A button whose release came late goes up for a tick, or the game would miss that it was pressed again.
+    pressed_.buttons = std::exchange(released_buttons_, 0) & taken_buttons_ & input.buttons;
+    input.buttons &= ~pressed_.buttons;
+    taken_buttons_ = input.buttons;
     input.flags = static_cast<uint8_t>((held_.flags & LPL_PLAYER_HELD) | std::exchange(pressed_.flags, 0));
     return input;
 }

@@ -76,6 +76,9 @@ private:
     lpl_player_input held_{};
     /// From inputs that came late, so that a press is late and not lost.
     Presses pressed_;
+    /// Buttons that went up in a late input, and those that take() last gave as down.
+    uint32_t released_buttons_ = 0;
+    uint32_t taken_buttons_ = 0;
     /// The late presses that were carried into guessed ticks up to `carried_tick_`. Amending those ticks
     /// would wipe them out, so they are then carried again.
     Presses carried_;

@@ -217,11 +217,13 @@ private:
     void note_sent(uint64_t sequence);
 
     [[gnu::always_inline]] static void prefetch_bytes(const void* first, const void* end) {
-        constexpr uintptr_t line_bytes = 64;
-        for (uintptr_t line = reinterpret_cast<uintptr_t>(first) & ~(line_bytes - 1);
-             line < reinterpret_cast<uintptr_t>(end); line += line_bytes) {
-            __builtin_prefetch(reinterpret_cast<const void*>(line), 1, 2);
+        constexpr ptrdiff_t line_bytes = 64;
+        const auto* const bytes = static_cast<const std::byte*>(first);
+        const ptrdiff_t count = static_cast<const std::byte*>(end) - bytes;
+        for (ptrdiff_t offset = 0; offset < count; offset += line_bytes) {
+            __builtin_prefetch(bytes + offset, 1, 2);
         }
+        __builtin_prefetch(bytes + count - 1, 1, 2);
     }
 
     // The members are in the order of their use, for prefetch(). First, what each packet touches.

@@ -166,7 +166,7 @@ private:
                                       clock_.unix_seconds() + ((flaws & 16) != 0 ? 0 : 60),
                                       lpl_development_key, token) &&
                      lpl_netcode_read(token, &outside));
-        peer.hello = {LPL_PACKET_REQUEST, outside.sealed, {++attempt_count_}, {}};
+        peer.hello = {LPL_PACKET_REQUEST, outside.sealed, {++attempt_count_}, {}, {}};
     }
 
     static void hear(Peer& peer, View packet) {

@@ -169,7 +169,8 @@ TEST_CASE(
                                                      true});
     const size_t bits_of_states = lpl_snapshot_header_bits(&header);
     header.has_avatar = true;
-    CHECK(lpl_snapshot_header_bits(&header) == bits_of_states + 1);
+    // The other says that no neighbours follow.
+    CHECK(lpl_snapshot_header_bits(&header) == bits_of_states + 2);
 
     lpl_own_movement& movement = header.movement;
     movement.steered = 1;

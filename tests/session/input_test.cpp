@@ -121,6 +121,21 @@ TEST_CASE("a late input is reported, and its press is not lost") {
     CHECK(buffer.take_late_count() == 2);
 }
 
+TEST_CASE("a second press is seen even if the release before it came late") {
+    InputBuffer buffer(tick_rate);
+    lpl_input_batch first{10, 1, {}};
+    first.inputs[0].buttons = 1;
+    buffer.add(first, 10);
+    for (Tick tick = 10; tick < 13; ++tick) {
+        CHECK(buffer.take(tick).buttons == 1);
+    }
+    lpl_input_batch again{13, 3, {}};
+    again.inputs[2].buttons = 1;
+    buffer.add(again, 13);
+    CHECK(buffer.take(13).buttons == 0);
+    CHECK(buffer.take(14).buttons == 1);
+}
+
 TEST_CASE("a press that is partly too late for a rollback counts once") {
     const Tick first_amendable = GENERATE(11, 12, 13, 14, 15, 16);
     const Tick down_from = GENERATE(9, 11);
