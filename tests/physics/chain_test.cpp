@@ -170,7 +170,7 @@ TEST_CASE("driven bodies that walk into a wall give way to each other, but do no
     }
     row.add(box(row.place(7), vec(1, 1, 1), trait::fixed));
     Stage stage(row.scene);
-    CHECK(row.deepest_overlap_during(stage, 240) < 0.35);
+    CHECK(row.deepest_overlap_during(stage, 240) < 0.6);
 }
 
 TEST_CASE("a fast body stops at the first of a row, on any axis, and the row keeps its order") {

@@ -97,7 +97,7 @@ HWY_INLINE Sides square_sides(const Paths& a, const Paths& b, Mask& unsure) {
         hn::Max(hn::IfThenElse(on_z, end_gaps[axis_x], end_gaps[axis_z]), end_gaps[axis_y]) > zero;
     const Ints end_offset = hn::IfThenElse(on_z, b.to[axis_z] - a.to[axis_z], b.to[axis_x] - a.to[axis_x]);
     const Mask hard = hn::Or(hn::Abs(end_offset - offset) > splat(impact_depth),
-                             gap + hn::ShiftRight<2>(hn::Abs(offset) - gap) < zero);
+                             gap + hn::ShiftRight<1>(hn::Abs(offset) - gap) < zero);
     unsure = hn::Or(hn::Or(hn::Or(diagonal, hard), hn::And(may_part, gap > zero)),
                     hn::Or(gaps[axis_y] > gap, offset == zero));
     return {hn::IfThenElse(on_z, splat(axis_z), splat(axis_x)), hn::VecFromMask(tag, offset > zero)};
@@ -258,6 +258,19 @@ HWY_EXPORT(make_side_contacts);
 HWY_EXPORT(iterate_side_contacts);
 HWY_EXPORT(limit_speeds);
 
+// Fills each hole from the end, since the order of contacts does not matter.
+static void drop_marked(SideSolver::Contacts& contacts, const IslandMarks& marks) {
+    for (size_t index = contacts.count; index-- != 0;) {
+        if (marks.is_marked(static_cast<uint32_t>(contacts.low[index]))) {
+            --contacts.count;
+            for (Scratch<int32_t>* values :
+                 {&contacts.low, &contacts.high, &contacts.span, &contacts.lowest, &contacts.highest}) {
+                (*values)[index] = (*values)[contacts.count];
+            }
+        }
+    }
+}
+
 SideSolver::Outcome SideSolver::solve(Chunk& chunk, const StepParams& params, size_t node_bound,
                                       std::span<const Pair> pairs, Scratch<uint32_t>& excluded) {
     const uint32_t row_count = chunk.end(Partition::active);
@@ -271,21 +284,25 @@ SideSolver::Outcome SideSolver::solve(Chunk& chunk, const StepParams& params, si
     marks_.reset(node_bound, pairs);
     marks_.mark(excluded);
 
-    // Contacts that need Solver are rare here, so they are not sought beforehand. A second round finds none.
-    do {
+    split(pairs);
+    for (Contacts& contacts : contacts_) {
+        contacts.count = 0;
+        for (Scratch<int32_t>* values :
+             {&contacts.low, &contacts.high, &contacts.span, &contacts.lowest, &contacts.highest,
+              &contacts.low_share, &contacts.weight, &contacts.restitution}) {
+            values->resize(firsts_.size() + Chunk::row_granule);
+        }
+    }
+    // Contacts that need Solver are rare here, so they are not sought beforehand.
+    rejected_.clear();
+    HWY_DYNAMIC_DISPATCH(make_side_contacts)(chunk, firsts_, seconds_, contacts_, rejected_);
+    if (!rejected_.empty()) {
+        marks_.mark(rejected_);
         split(pairs);
         for (Contacts& contacts : contacts_) {
-            contacts.count = 0;
-            for (Scratch<int32_t>* values :
-                 {&contacts.low, &contacts.high, &contacts.span, &contacts.lowest, &contacts.highest,
-                  &contacts.low_share, &contacts.weight, &contacts.restitution}) {
-                values->resize(firsts_.size() + Chunk::row_granule);
-            }
+            drop_marked(contacts, marks_);
         }
-        rejected_.clear();
-        HWY_DYNAMIC_DISPATCH(make_side_contacts)(chunk, firsts_, seconds_, contacts_, rejected_);
-        marks_.mark(rejected_);
-    } while (!rejected_.empty());
+    }
 
     for (const int axis : {axis_x, axis_z}) {
         Contacts& contacts = contacts_[axis == axis_x ? 0 : 1];

@@ -69,7 +69,7 @@ struct ChainGraph {
 
 /// Driven bodies give way to each other up to this overlap, which lets a crowd flow.
 LPL_HOST_DEVICE inline bool is_within_give(int32_t gap, int32_t span) {
-    return gap >= -(span >> 2);
+    return gap >= -(span >> 1);
 }
 
 /// Call after the iterations.
