@@ -104,9 +104,9 @@ HWY_INLINE Sides square_sides(const Paths& a, const Paths& b, Mask& unsure) {
 }
 
 // Whether the contact of two driven bodies needs more than the iterations.
-bool needs_more(const RelativeMotion& relative, int axis) {
+bool needs_more(const RelativeMotion& relative, int axis, bool weigh_the_same) {
     return axis == axis_y || is_impact(relative.closing(axis), relative.gap(axis)) ||
-           !is_within_give(relative.gap(axis), relative.span[axis]);
+           !is_within_give(relative.gap(axis), relative.span[axis], weigh_the_same);
 }
 
 HWY_INLINE void append(Ints values, Mask chosen, int32_t* end) {
@@ -163,7 +163,9 @@ void make_side_contacts(Chunk& chunk, std::span<const uint32_t> firsts, std::spa
         for (const uint32_t pair : std::span(unsure_pairs, unsure_count)) {
             const RelativeMotion relative = columns.relative_motion(firsts[pair], seconds[pair]);
             const int axis = contact_axis(relative);
-            if (axis != no_axis && needs_more(relative, axis)) {
+            if (axis != no_axis &&
+                needs_more(relative, axis,
+                           chunk[column::mass][firsts[pair]] == chunk[column::mass][seconds[pair]])) {
                 rejected.push_back(firsts[pair]);
             }
             const Mask lane = hn::Iota(tag, 0) == splat(pair - first);

@@ -67,9 +67,9 @@ struct ChainGraph {
     ChainLink* links;
 };
 
-/// Driven bodies give way to each other up to this overlap, which lets a crowd flow.
-LPL_HOST_DEVICE inline bool is_within_give(int32_t gap, int32_t span) {
-    return gap >= -(span >> 1);
+/// Driven bodies give way to each other, which lets a crowd flow. The iterations alone keep equals apart.
+LPL_HOST_DEVICE inline bool is_within_give(int32_t gap, int32_t span, bool weigh_the_same) {
+    return weigh_the_same || gap >= -(span >> 1);
 }
 
 /// Call after the iterations.
@@ -81,7 +81,8 @@ LPL_HOST_DEVICE inline bool is_within_give(int32_t gap, int32_t span) {
     // What goes down is stopped by the support pass.
     if (axis == axis_y ? low.axes[axis_y].displacement <= 0
                        : (low.traits & high.traits & trait::driven) != 0 &&
-                             is_within_give(contact.gap, low.half_size[axis] + high.half_size[axis])) {
+                             is_within_give(contact.gap, low.half_size[axis] + high.half_size[axis],
+                                            low.mass == high.mass)) {
         return false;
     }
     // Bodies that lie diagonally count only if they collide. Otherwise a swarm in flight would be a chain.

@@ -36,7 +36,8 @@ static bool is_chained(const lpl_contact* contact, const lpl_solver_body* bodies
     const int32_t* high_half = high->shape->half_size;
     if (axis == Y ? low->axes[Y].displacement <= 0
                   : is_a(low, LPL_NEIGHBOUR_DRIVEN) && is_a(high, LPL_NEIGHBOUR_DRIVEN) &&
-                        contact->gap >= -((low_half[axis] + high_half[axis]) >> 1)) {
+                        (low->start->material.mass == high->start->material.mass ||
+                         contact->gap >= -((low_half[axis] + high_half[axis]) >> 1))) {
         return false;
     }
     bool faces = true;
