@@ -424,11 +424,7 @@ private:
         FUZZ_REQUIRE(fired == lpl_client_find_entity(client_, id, &entity));
     }
 
-    void mark(uint8_t code) {
-        lpl_entity entity = lpl_entity_default();
-        (void)lpl_client_entity(client_, code % 16, &entity);
-        (void)lpl_client_set_predicted(client_, entity.id, code < 128);
-    }
+    void mark(uint8_t code) { (void)lpl_client_set_predicted(client_, code % 16, code < 128); }
 
     lpl_client* client_ = nullptr;
     uint64_t now_ns_ = 0;
@@ -506,6 +502,11 @@ std::vector<Bytes> seeds() {
         }
         all.push_back(script.bytes);
     }
+    Script marking = joined(false, 60);
+    play(marking, 100, 2);
+    marking.put(Op::mark, uint8_t{2});
+    play(marking, 104, 6);
+    all.push_back(marking.bytes);
     Script shooting = joined(false, 60);
     play(shooting, 100, 2);
     shooting.put(Op::fire, uint8_t{0}, 2.0F, Op::fire, uint8_t{1}, 3.0F, Op::events, uint8_t{9});

@@ -86,9 +86,16 @@ add_drivers
 chmod -R a+rX "$root"
 (cd "$root" && find . | cpio --quiet --create --format=newc --owner=0:0) >"$work/initramfs"
 
-timeout 1400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1024 -nic none -display none -monitor none \
-    -serial stdio -no-reboot -kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-    -append 'console=ttyS0 quiet panic=-1 oops=panic panic_on_warn=1 slub_debug=FZP' </dev/null |
-    tee "$work/console"
+# With two emulated CPUs, QEMU 7.2 can run a breakpoint that Linux has just patched out of its own code. Such a boot
+# says nothing about the module, and is repeated.
+for _ in 1 2 3; do
+    timeout 1400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1024 -nic none -display none -monitor none \
+        -serial stdio -no-reboot -kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
+        -append 'console=ttyS0 quiet panic=-1 oops=panic panic_on_warn=1 slub_debug=FZP' </dev/null |
+        tee "$work/console"
+    if ! grep -q 'int3: 0000 \[#1\]' "$work/console" || grep -q '\[lpl_kmod\]' "$work/console"; then
+        break
+    fi
+done
 # QEMU exits with 0 after a panic too.
 grep -q '^guest: passed' "$work/console"

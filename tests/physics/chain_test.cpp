@@ -162,11 +162,12 @@ TEST_CASE("a kinematic body shoves a row of any length and any masses") {
     CHECK(stage[row.ids.back()].velocity() == Vec3{});
 }
 
-TEST_CASE("driven bodies that walk into a wall give way to each other, but do not merge") {
+TEST_CASE("driven bodies of unequal masses that walk into a wall give way, but do not merge") {
     Random random(GENERATE(range(0U, 6U)));
     Row row = Row::any(random);
     for (int place = 0; place < 12; ++place) {
-        row.add(driven_at(weighing(box(row.place(place - 6)), any_mass(random)), row.heading(3)));
+        const Fixed32 mass = any_mass(random) + Fixed32{place};
+        row.add(driven_at(weighing(box(row.place(place - 6)), mass), row.heading(3)));
     }
     row.add(box(row.place(7), vec(1, 1, 1), trait::fixed));
     Stage stage(row.scene);

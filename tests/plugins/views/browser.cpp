@@ -7,7 +7,18 @@
 
 namespace lpl::test {
 
-Browser::Browser() : driver_({"chromedriver", "--port=0"}) {
+namespace {
+
+// Given port 0, chromedriver takes one on IPv6 and then needs the same on IPv4, where another test may have
+// it. So it gets one from below the kernel's ephemeral range.
+std::string port_flag() {
+    static int started = 0;
+    return "--port=" + std::to_string(20'000 + (getpid() * 8 + started++) % 10'000);
+}
+
+} // namespace
+
+Browser::Browser() : driver_({"chromedriver", port_flag()}) {
     std::string port;
     if (!eventually([&] {
             return !(port = word_after(driver_.out(), "successfully on port ")).empty() || !driver_.running();

@@ -287,7 +287,7 @@ TEST_CASE("every example in the reference loads and runs") {
         CHECK(stage->counters().world.refused_invalid == 0);
         ++examples;
     }
-    CHECK(examples == 5);
+    CHECK(examples == 6);
 }
 
 TEST_CASE("a scene file is held to the limits on rewindable bodies and on anchors") {
