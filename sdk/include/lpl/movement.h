@@ -89,11 +89,10 @@ static inline lpl_movement_rules lpl_movement_rules_default(void) {
 
 /** What a body is doing. */
 enum {
-    LPL_MOVEMENT_GROUNDED = 1 << 0,  /**< It stands on something. */
-    LPL_MOVEMENT_CROUCHING = 1 << 1, /**< Its box is lower. */
-    LPL_MOVEMENT_CLIMBING = 1 << 2,  /**< It holds on to a ladder. */
-    LPL_MOVEMENT_SWIMMING =
-        1 << 3, /**< Its centre is in water, or it has left the water and has yet to land. */
+    LPL_MOVEMENT_GROUNDED = 1 << 0,    /**< It stands on something. */
+    LPL_MOVEMENT_CROUCHING = 1 << 1,   /**< Its box is lower. */
+    LPL_MOVEMENT_CLIMBING = 1 << 2,    /**< It holds on to a ladder. */
+    LPL_MOVEMENT_SWIMMING = 1 << 3,    /**< Its centre is in water, or has been since it last landed. */
     LPL_MOVEMENT_FLYING = 1 << 4,      /**< It has #LPL_ABILITY_FLY. */
     LPL_MOVEMENT_KNOCKED_BACK = 1 << 5 /**< The built-in movement ignores its input for now. */
 };
