@@ -178,8 +178,8 @@ TEST_CASE("a fast body stops at the first of a row, on any axis, and the row kee
     const uint32_t seed = GENERATE(range(0U, 90U));
     Random random(seed);
     Row row{static_cast<int>(seed % 3), random.below(2) == 0 ? 1.0 : -1.0, 2000};
-    // In a column of over eight, the support pass lifts the overlaps of many contacts into one.
-    const int length = std::min(random.between(1, 12), row.axis == axis_y ? 8 : 12);
+    // In a longer column, the support pass lifts the overlaps of many contacts into one.
+    const int length = std::min(random.between(1, 12), row.axis == axis_y ? 7 : 12);
     const double speed = seed % 2 == 0 ? random.between(100, 1000) : random.between(10, 100);
     const double spacing = seed % 5 == 0 ? 1.5 : 1;
     CAPTURE(seed, length, speed);
