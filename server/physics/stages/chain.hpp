@@ -67,7 +67,7 @@ struct ChainGraph {
     ChainLink* links;
 };
 
-/// Driven bodies give way to each other, which lets a crowd flow. The iterations alone keep equals apart.
+/// Driven bodies give way to each other, which lets a crowd flow. Equals are left to the iterations.
 LPL_HOST_DEVICE inline bool is_within_give(int32_t gap, int32_t span, bool weigh_the_same) {
     return weigh_the_same || gap >= -(span >> 1);
 }
